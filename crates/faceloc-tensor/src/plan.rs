@@ -1,0 +1,165 @@
+//! Where the levels of an image's pyramid lie on the canvas. The network sees across the gaps between levels, so this
+//! layout is part of the result and has to be dlib's to the pixel.
+
+use std::ops::Range;
+
+/// A width and a height.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Size {
+    /// Columns.
+    pub width: usize,
+    /// Rows.
+    pub height: usize,
+}
+
+impl Size {
+    /// Width first.
+    pub const fn new(width: usize, height: usize) -> Self {
+        Self { width, height }
+    }
+
+    /// The number of cells, or `usize::MAX` if there are more.
+    pub fn area(self) -> usize {
+        self.width.saturating_mul(self.height)
+    }
+
+    /// The size after one upsampling.
+    pub fn upsampled(self) -> Self {
+        Self::new(self.width.saturating_mul(2).saturating_add(2), self.height.saturating_mul(2).saturating_add(1))
+    }
+}
+
+/// A level's place on the canvas.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rect {
+    /// First column.
+    pub x: usize,
+    /// First row.
+    pub y: usize,
+    /// Extent.
+    pub size: Size,
+}
+
+impl Rect {
+    /// The canvas columns covered.
+    pub fn columns(&self) -> Range<usize> {
+        self.x..self.x + self.size.width
+    }
+
+    /// The canvas rows covered.
+    pub fn rows(&self) -> Range<usize> {
+        self.y..self.y + self.size.height
+    }
+}
+
+/// How a model wants its pyramid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pyramid {
+    /// Each level is `(steps - 1) / steps` of the one before.
+    pub steps: usize,
+    /// The gap between levels.
+    pub padding: usize,
+    /// The margin around the canvas.
+    pub outer_padding: usize,
+}
+
+impl Default for Pyramid {
+    fn default() -> Self {
+        Self { steps: 6, padding: 10, outer_padding: 11 }
+    }
+}
+
+/// The geometry of one image's run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    /// The size of the image, then its size after each upsampling.
+    pub sizes: Vec<Size>,
+    /// Level 0 is the upsampled image, and each later level is resized from the one before. Where two overlap, the
+    /// later one shows.
+    pub levels: Vec<Rect>,
+    /// The size of the canvas, which is zero wherever there is no level.
+    pub canvas: Size,
+}
+
+impl Plan {
+    /// Plans an image of at least one pixel. The caller bounds the upsampled size.
+    pub fn new(image: Size, upsample: usize, pyramid: Pyramid) -> Self {
+        let sizes: Vec<Size> =
+            std::iter::successors(Some(image), |size| Some(size.upsampled())).take(upsample + 1).collect();
+        let base = sizes[upsample];
+        let Pyramid { padding, outer_padding: margin, .. } = pyramid;
+        let level_sizes = level_sizes(base, pyramid.steps);
+        let on_the_left = left_column_levels(&level_sizes, padding);
+
+        let mut levels = Vec::with_capacity(level_sizes.len());
+        let mut y = margin;
+        for &size in &level_sizes[..on_the_left] {
+            levels.push(Rect { x: margin, y, size });
+            y += size.height + padding;
+        }
+        let bottom = y - padding;
+        for &size in &level_sizes[on_the_left..] {
+            match y.checked_sub(size.height + padding) {
+                Some(top) if top >= margin + base.height => y = top,
+                _ => break,
+            }
+            levels.push(Rect { x: margin + base.width - size.width, y, size });
+        }
+        Self { sizes, levels, canvas: Size::new(base.width + 2 * margin, bottom + margin) }
+    }
+
+    /// How many times the image is upsampled.
+    pub fn upsample(&self) -> usize {
+        self.sizes.len() - 1
+    }
+}
+
+fn level_sizes(base: Size, steps: usize) -> Vec<Size> {
+    let ratio = (steps as f64 - 1.0) / steps as f64;
+    let shrink = |side: usize| (ratio * side as f64) as usize;
+    let next = |size: &Size| {
+        Some(Size::new(shrink(size.width), shrink(size.height))).filter(|next| next.height >= 5 && next.width > 0)
+    };
+    std::iter::successors(Some(base), next).collect()
+}
+
+/// How many levels are stacked downward on the left before the rest climb back up on the right.
+fn left_column_levels(sizes: &[Size], padding: usize) -> usize {
+    let (width, height, padding) = (sizes[0].width as i64, sizes[0].height as i64, padding as i64);
+    let total = sizes.iter().map(|size| size.height as i64 + padding).sum::<i64>() - 2 * padding;
+    let mut column = 0;
+    for (index, pair) in sizes.windows(2).enumerate() {
+        column += pair[0].height as i64 + padding;
+        let fits_beside = (pair[0].width + pair[1].width) as i64 + padding <= width;
+        if fits_beside && 2 * (column - height) >= total - height {
+            return index + 1;
+        }
+    }
+    sizes.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_1080p_frame_has_28_levels_on_dlibs_canvas() {
+        let plan = Plan::new(Size::new(1920, 1080), 0, Pyramid::default());
+        assert_eq!((plan.canvas, plan.levels.len()), (Size::new(1942, 3937), 28));
+    }
+
+    #[test]
+    fn small_levels_climb_the_right_edge() {
+        let plan = Plan::new(Size::new(5000, 40), 0, Pyramid::default());
+        assert_eq!(plan.canvas, Size::new(5022, 202));
+        assert_eq!(plan.levels[4], Rect { x: 11, y: 173, size: Size::new(2410, 18) });
+        assert_eq!(plan.levels[5], Rect { x: 3003, y: 176, size: Size::new(2008, 15) });
+        assert_eq!(plan.levels[10], Rect { x: 4206, y: 85, size: Size::new(805, 5) });
+    }
+
+    #[test]
+    fn one_pixel_is_one_level() {
+        let plan = Plan::new(Size::new(1, 1), 0, Pyramid::default());
+        assert_eq!((plan.canvas, plan.levels.len()), (Size::new(23, 23), 1));
+    }
+}
