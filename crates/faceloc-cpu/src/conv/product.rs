@@ -1,0 +1,94 @@
+//! The innermost loops: a tile of sums held in registers.
+// Indexing by constants is what lets the compiler keep the arrays in registers.
+#![allow(clippy::needless_range_loop)]
+
+use super::MOST_ROWS;
+use crate::simd::{Simd, Vector};
+
+/// How a layer's output channels are cut into blocks that are summed together.
+#[derive(Clone, Copy)]
+pub struct Blocks {
+    /// Vectors in a block, from 1 to 3.
+    pub vectors: usize,
+    /// Channels in a block.
+    pub width: usize,
+    /// Channels in all blocks.
+    pub channels: usize,
+    /// The most pixels whose blocks fit in the registers at once.
+    pub rows: usize,
+}
+
+impl Blocks {
+    pub fn new<S: Simd>(outputs: usize) -> Self {
+        let vectors = match outputs.div_ceil(S::LANES) {
+            1 => 1,
+            all if all % 3 == 0 => 3,
+            _ => 2,
+        };
+        let width = vectors * S::LANES;
+        Self { vectors, width, channels: outputs.next_multiple_of(width), rows: most_rows::<S>(vectors) }
+    }
+}
+
+pub const fn most_rows<S: Simd>(vectors: usize) -> usize {
+    if S::SUMS / vectors < MOST_ROWS { S::SUMS / vectors } else { MOST_ROWS }
+}
+
+/// Adds one input channel to a tile: `ROWS` values `step` apart, each times `VECTORS` vectors of weights.
+///
+/// # Safety
+/// Those values and weights are readable.
+#[inline(always)]
+pub unsafe fn add_channel<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    sums: &mut [[Vector<S>; VECTORS]; ROWS],
+    values: *const f32,
+    step: usize,
+    weights: *const f32,
+) {
+    let mut loaded = [simd.splat(0.0); VECTORS];
+    for vector in 0..VECTORS {
+        // SAFETY: the caller's promise.
+        loaded[vector] = unsafe { simd.load(weights.add(vector * S::LANES)) };
+    }
+    for row in 0..ROWS {
+        // SAFETY: the caller's promise.
+        let value = simd.splat(unsafe { *values.add(row * step) });
+        for vector in 0..VECTORS {
+            sums[row][vector] = sums[row][vector].plus_product(value, loaded[vector]);
+        }
+    }
+}
+
+/// Adds `TAPS` neighbouring taps to `ROWS` neighbouring outputs, loading each input once for all the taps that meet it.
+/// Output `n` reads `input(n)` to `input(n + TAPS - 1)`.
+///
+/// # Safety
+/// `TAPS` vectors are readable at `weights`.
+#[inline(always)]
+pub unsafe fn add_taps<S: Simd, const ROWS: usize, const TAPS: usize>(
+    simd: S,
+    sums: &mut [Vector<S>; ROWS],
+    input: impl Fn(usize) -> Vector<S>,
+    weights: *const f32,
+) {
+    let (mut loaded, mut window) = ([simd.splat(0.0); TAPS], [simd.splat(0.0); TAPS]);
+    for tap in 0..TAPS {
+        // SAFETY: the caller's promise.
+        loaded[tap] = unsafe { simd.load(weights.add(tap * S::LANES)) };
+    }
+    for tap in 1..TAPS {
+        window[tap] = input(tap - 1);
+    }
+    for row in 0..ROWS {
+        for tap in 0..TAPS {
+            window[tap] = if tap + 1 < TAPS { window[tap + 1] } else { input(row + tap) };
+            sums[row] = sums[row].plus_product(window[tap], loaded[tap]);
+        }
+    }
+}
+
+/// The most outputs for [`add_taps`], which holds three weights and three inputs beside them.
+pub const fn most_sliding<S: Simd>() -> usize {
+    if S::SUMS - 2 < MOST_ROWS { S::SUMS - 2 } else { MOST_ROWS }
+}

@@ -1,0 +1,241 @@
+//! Square layers by Winograd's method in both dimensions, in tiles of `M` × `M` outputs.
+//!
+//! A 5×5 layer needs 64 products for 16 outputs where a direct one needs 400, and at stride 2 it needs 225 for 36
+//! where a direct one needs 900. The transform down the columns is shared by overlapping tiles. Each of its eight
+//! points is then a one-dimensional problem, small enough to be transformed, multiplied and transformed back within
+//! the first-level cache.
+
+use faceloc_tensor::{Conv, Size};
+
+use super::product::{Blocks, add_channel, most_rows};
+use super::transform::{self, Finish, MOST_INPUTS, POINTS, phases};
+use super::{Kernel, Span, even_parts, with_constant};
+use crate::buffer::{Buffer, LINE, Rows, pitch};
+use crate::simd::Simd;
+
+/// Floats of transformed input and output for a chunk of tiles: they stay in the second-level cache while the weights,
+/// which are as large again, pass through it once.
+const CHUNK_FLOATS: usize = 96 * 1024;
+
+/// How many floats ahead the weights are fetched: far enough for the third-level cache.
+const FETCH_AHEAD: usize = 512;
+
+pub struct Winograd<S: Simd, const M: usize, const STRIDE: usize> {
+    simd: S,
+    blocks: Blocks,
+    /// Vectors that hold the input channels.
+    vectors: usize,
+    /// The channels in use in each vector of each phase: 45 channels are not multiplied as 48.
+    depths: Vec<usize>,
+    /// For each vertical point, in the order of use: by horizontal point, block, horizontal phase, vertical phase and
+    /// input channel.
+    weights: [Buffer; POINTS],
+    finish: Finish,
+}
+
+impl<S: Simd, const M: usize, const STRIDE: usize> Winograd<S, M, STRIDE> {
+    pub fn new(simd: S, conv: &Conv) -> Self {
+        assert_eq!((conv.rows.stride, conv.rows.kernel.div_ceil(STRIDE)), (STRIDE, POINTS + 1 - M));
+        let blocks = Blocks::new::<S>(conv.outputs());
+        let vectors = conv.inputs().div_ceil(S::LANES);
+        let depths = (0..vectors).map(|vector| (conv.inputs() - vector * S::LANES).min(S::LANES));
+        Self {
+            simd,
+            blocks,
+            vectors,
+            depths: depths.cycle().take(vectors * STRIDE * STRIDE).collect(),
+            weights: std::array::from_fn(|point| pack(conv, blocks, point).into()),
+            finish: Finish { bias: conv.padded_bias(blocks.channels), floor: conv.floor() },
+        }
+    }
+
+    /// Floats from one horizontal point to the next, in the transformed input and in the products.
+    fn steps(&self) -> (usize, usize) {
+        (self.depths.len() * self.blocks.rows * S::LANES, self.blocks.rows * self.blocks.channels)
+    }
+
+    /// Transforms `tiles` tiles along the lines of one vertical point. The result is ordered by point, horizontal
+    /// phase, line, vector and tile.
+    ///
+    /// # Safety
+    /// Each line holds the input of that many tiles, at most `blocks.rows`, and `to` holds eight points.
+    unsafe fn across(&self, lines: &[*const f32], pixel: usize, tiles: usize, to: *mut f32) {
+        let (simd, vectors, (step, _)) = (self.simd, self.vectors, self.steps());
+        let vector_step = self.blocks.rows * S::LANES;
+        simd.enable(
+            #[inline(always)]
+            move || {
+                for (index, line) in lines.iter().enumerate() {
+                    for tile in 0..tiles {
+                        for vector in 0..vectors {
+                            for phase in 0..STRIDE {
+                                // SAFETY: a tile reads `7 * STRIDE + 1` pixels, and has its own slot in each vector.
+                                unsafe {
+                                    let from = line.add((tile * M * STRIDE + phase) * pixel + vector * S::LANES);
+                                    let slot = (phase * lines.len() + index) * vectors + vector;
+                                    let to = to.add(slot * vector_step + tile * S::LANES);
+                                    let from = |n: usize| from.add(n * STRIDE * pixel);
+                                    transform::forward(simd, phase == 0, from, |n| to.add(n * step));
+                                }
+                            }
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// Multiplies `ROWS` transformed tiles by the weights of vertical point `vertical`, at each horizontal point.
+    ///
+    /// # Safety
+    /// `from` and `to` hold eight points each, and `VECTORS` and `ROWS` are within `blocks`.
+    unsafe fn multiply<const VECTORS: usize, const ROWS: usize>(
+        &self,
+        vertical: usize,
+        from: *const f32,
+        to: *mut f32,
+    ) {
+        let (simd, (from_step, to_step), channels) = (self.simd, self.steps(), self.blocks.channels);
+        let (width, vector_step) = (VECTORS * S::LANES, most_rows::<S>(VECTORS) * S::LANES);
+        let mut weights = self.weights[vertical].as_ptr();
+        simd.enable(
+            #[inline(always)]
+            move || {
+                for point in 0..POINTS {
+                    let depths = &self.depths[..self.vectors * phases(vertical, STRIDE) * phases(point, STRIDE)];
+                    for block in (0..channels).step_by(width) {
+                        let mut sums = [[simd.splat(0.0); VECTORS]; ROWS];
+                        // SAFETY: these loops are those of `pack`, so the weights end with them; `across` filled
+                        // `ROWS` slots of each vector in `depths`.
+                        unsafe {
+                            for (vector, &depth) in depths.iter().enumerate() {
+                                let values = from.add(point * from_step + vector * vector_step);
+                                for lane in 0..depth {
+                                    for line in (0..width).step_by(LINE) {
+                                        simd.prefetch(weights.wrapping_add(FETCH_AHEAD + line));
+                                    }
+                                    add_channel(simd, &mut sums, values.add(lane), S::LANES, weights);
+                                    weights = weights.add(width);
+                                }
+                            }
+                            for (tile, sums) in sums.iter().enumerate() {
+                                for (vector, sum) in sums.iter().enumerate() {
+                                    sum.store(to.add(point * to_step + tile * channels + block + vector * S::LANES));
+                                }
+                            }
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// Transforms the products of `tiles` tiles back along the row.
+    ///
+    /// # Safety
+    /// `from` holds eight points, and `to` has room for `tiles * M` pixels.
+    unsafe fn back_across(&self, from: *const f32, tiles: usize, to: *mut f32) {
+        let (simd, (_, step), channels) = (self.simd, self.steps(), self.blocks.channels);
+        simd.enable(
+            #[inline(always)]
+            move || {
+                for tile in 0..tiles {
+                    for channel in (0..channels).step_by(S::LANES) {
+                        // SAFETY: the caller's promise.
+                        unsafe {
+                            let outputs = transform::backward::<S, M>(simd, from.add(tile * channels + channel), step);
+                            for (n, output) in outputs.iter().enumerate() {
+                                output.store(to.add((tile * M + n) * channels + channel));
+                            }
+                        }
+                    }
+                }
+            },
+        );
+    }
+}
+
+impl<S: Simd, const M: usize, const STRIDE: usize> Kernel for Winograd<S, M, STRIDE> {
+    fn tile(&self) -> Size {
+        Size::new(M, M)
+    }
+
+    fn channels(&self) -> usize {
+        self.blocks.channels
+    }
+
+    fn run(&self, input: &Rows, output: &mut Rows, span: &Span, scratch: &mut Buffer) {
+        let (pixel, channels, group) = (input.pixel_step, self.blocks.channels, self.blocks.rows);
+        let (tiles, window) = (span.columns.len() / M, 7 * STRIDE + 1);
+        let input_len = |tiles: usize| ((tiles - 1) * M * STRIDE + window) * pixel;
+        assert!(pixel >= self.vectors * S::LANES && pixel % S::LANES == 0 && output.pixel_step == channels);
+        assert_eq!(input_len(tiles), span.input_columns.len() * pixel);
+        let input_rows = input.pointers::<MOST_INPUTS>(span.input_y, &span.input_columns);
+        let output_rows = output.pointers_mut::<M>(span.y, &span.columns);
+
+        let tile_floats = M * (window * STRIDE * pixel + POINTS * channels);
+        let most = (CHUNK_FLOATS / tile_floats).max(1).next_multiple_of(group);
+        let (in_pitch, out_pitch) = (pitch(input_len(most)), pitch(most * M * channels));
+        let (from_step, to_step) = self.steps();
+        let [lines, transformed, products, results] =
+            scratch.parts([window * in_pitch, POINTS * from_step, POINTS * to_step, POINTS * out_pitch]);
+
+        for chunk in even_parts(tiles, most) {
+            // SAFETY: the rings were checked to hold all the tiles, and the scratch has room for `most` tiles in its
+            // lines and results, and for `group` in between.
+            unsafe {
+                let rows = input_rows.map(|row| row.add(chunk.start * M * STRIDE * pixel));
+                transform::down::<S, STRIDE>(self.simd, rows, input_len(chunk.len()), lines, in_pitch);
+                for point in 0..POINTS {
+                    for part in even_parts(chunk.len(), group) {
+                        let first = lines.add(point * STRIDE * in_pitch + part.start * M * STRIDE * pixel).cast_const();
+                        let lines = [first, first.wrapping_add(in_pitch)];
+                        self.across(&lines[..phases(point, STRIDE)], pixel, part.len(), transformed);
+                        with_constant!(VECTORS = self.blocks.vectors, 3, {
+                            with_constant!(ROWS = part.len(), most_rows::<S>(VECTORS), {
+                                self.multiply::<VECTORS, ROWS>(point, transformed, products)
+                            })
+                        });
+                        let to = results.add(point * out_pitch + part.start * M * channels);
+                        self.back_across(products, part.len(), to);
+                    }
+                }
+                let rows = output_rows.map(|row| row.add(chunk.start * M * channels));
+                self.finish.up(self.simd, results, out_pitch, chunk.len() * M, rows);
+            }
+        }
+    }
+}
+
+/// The transformed weights of one vertical point, worked out in `f64`.
+fn pack(conv: &Conv, blocks: Blocks, vertical: usize) -> Vec<f32> {
+    let (kernel, stride) = (conv.rows.kernel, conv.rows.stride);
+    let plane = conv.inputs() * blocks.channels;
+    // For each vertical phase: the filters transformed down their columns, by column, input and output.
+    let columns: Vec<Vec<f64>> = (0..phases(vertical, stride))
+        .map(|phase| {
+            let factors = transform::filter_factors(kernel, stride, phase, vertical);
+            let mut columns = vec![0.0; kernel * plane];
+            for ((output, input, row, column), &weight) in conv.weights.indexed_iter() {
+                columns[column * plane + input * blocks.channels + output] += factors[row] * f64::from(weight);
+            }
+            columns
+        })
+        .collect();
+    let mut packed = Vec::new();
+    for point in 0..POINTS {
+        for block in (0..blocks.channels).step_by(blocks.width) {
+            for phase in 0..phases(point, stride) {
+                let factors = transform::filter_factors(kernel, stride, phase, point);
+                for columns in &columns {
+                    for first in (block..plane).step_by(blocks.channels) {
+                        packed.extend((first..first + blocks.width).map(|at| {
+                            (0..kernel).map(|column| factors[column] * columns[column * plane + at]).sum::<f64>() as f32
+                        }));
+                    }
+                }
+            }
+        }
+    }
+    packed
+}

@@ -1,0 +1,131 @@
+//! The instruction sets, and the choice among them at run time.
+
+use faceloc_tensor::{Backend, BackendError, Network};
+use rten_simd::isa;
+
+use crate::engine::Engine;
+use crate::simd::Simd;
+
+/// An instruction set that there are kernels for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Isa {
+    /// x86-64 with AVX-512 F, VL, BW and DQ.
+    Avx512,
+    /// x86-64 with AVX2 and FMA.
+    Avx2,
+    /// 64-bit Arm.
+    Neon,
+    /// Four lanes of whatever the compiler's baseline offers, such as SSE2.
+    Portable,
+}
+
+impl Isa {
+    /// Fastest first.
+    pub const ALL: [Self; 4] = [Self::Avx512, Self::Avx2, Self::Neon, Self::Portable];
+
+    /// The name that users give.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Avx512 => "avx512",
+            Self::Avx2 => "avx2",
+            Self::Neon => "neon",
+            Self::Portable => "portable",
+        }
+    }
+
+    /// Whether this processor runs it.
+    pub fn is_available(self) -> bool {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => isa::Avx512Isa::new().is_some(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => isa::Avx2Isa::new().is_some(),
+            Self::Neon => cfg!(target_arch = "aarch64"),
+            other => other == Self::Portable,
+        }
+    }
+
+    /// A backend that runs `network` on up to `threads` threads.
+    pub fn backend(self, network: &Network, threads: usize) -> Result<Box<dyn Backend>, BackendError> {
+        fn boxed<S: Simd>(simd: Option<S>, network: &Network, threads: usize) -> Option<Box<dyn Backend>> {
+            Some(Box::new(Engine::new(simd?, network, threads)))
+        }
+        let backend = match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => boxed(isa::Avx512Isa::new(), network, threads),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => boxed(isa::Avx2Isa::new(), network, threads),
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => boxed(isa::ArmNeonIsa::new(), network, threads),
+            Self::Portable => boxed(Some(isa::GenericIsa::new()), network, threads),
+            _ => None,
+        };
+        backend.ok_or_else(|| BackendError::Failed(format!("this processor has no {} instructions", self.name())))
+    }
+}
+
+/// The vector features of this processor that bear on the choice.
+pub fn features() -> Vec<&'static str> {
+    #[cfg(target_arch = "x86_64")]
+    macro_rules! detected {
+        ($($name:tt),*) => { [$(($name, is_x86_feature_detected!($name))),*] };
+    }
+    #[cfg(target_arch = "x86_64")]
+    let features = detected!("sse2", "avx", "avx2", "fma", "f16c", "avx512f", "avx512vl", "avx512bw", "avx512dq");
+    #[cfg(not(target_arch = "x86_64"))]
+    let features = [("neon", cfg!(target_arch = "aarch64"))];
+    features.into_iter().filter_map(|(name, present)| present.then_some(name)).collect()
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Simd for isa::Avx512Isa {
+    const LANES: usize = 16;
+    const SUMS: usize = 24;
+
+    fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+        #[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512dq,f16c")]
+        fn enabled<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: `self` exists only where these features were detected.
+        unsafe { enabled(work) }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Simd for isa::Avx2Isa {
+    const LANES: usize = 8;
+    const SUMS: usize = 12;
+
+    fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+        #[target_feature(enable = "avx2,fma,f16c")]
+        fn enabled<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: `self` exists only where these features were detected.
+        unsafe { enabled(work) }
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+impl Simd for isa::ArmNeonIsa {
+    const LANES: usize = 4;
+    const SUMS: usize = 24;
+
+    // Each loop stays a function of its own, with all the registers to itself.
+    #[inline(never)]
+    fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+}
+
+impl Simd for isa::GenericIsa {
+    const LANES: usize = 4;
+    // Of SSE2's 16 registers, one also holds each product on its way to a sum.
+    const SUMS: usize = 10;
+
+    #[inline(never)]
+    fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+}

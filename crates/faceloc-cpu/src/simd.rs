@@ -1,0 +1,87 @@
+//! A vector of `f32` for any instruction set, so that each loop is written once.
+
+use std::ops::{Add, Mul, Sub};
+
+use rten_simd::ops::{BitOps, NumOps};
+
+/// An instruction set. A value can only be made on hardware that runs it.
+pub trait Simd: rten_simd::Isa + Send + Sync + 'static {
+    /// Floats in a vector.
+    const LANES: usize;
+    /// Vector registers that a tile of products may fill with sums, beside its operands.
+    const SUMS: usize;
+
+    /// Calls `work` with the instruction set enabled. Only what is inlined into `work` gains by it, so the closure and
+    /// all that it calls are `#[inline(always)]`.
+    fn enable<R>(self, work: impl FnOnce() -> R) -> R;
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> Vector<Self> {
+        Vector(self, self.f32().splat(value))
+    }
+
+    /// # Safety
+    /// `LANES` floats are readable at `from`.
+    #[inline(always)]
+    unsafe fn load(self, from: *const f32) -> Vector<Self> {
+        // SAFETY: the caller's promise; the load needs no alignment.
+        Vector(self, unsafe { self.f32().load_ptr(from) })
+    }
+
+    /// Asks for the cache line at `at`, which may be any address.
+    #[inline(always)]
+    fn prefetch(self, at: *const f32) {
+        self.f32().prefetch(at);
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Vector<S: Simd>(S, S::F32);
+
+impl<S: Simd> Vector<S> {
+    /// # Safety
+    /// `S::LANES` floats are writable at `to`.
+    #[inline(always)]
+    pub unsafe fn store(self, to: *mut f32) {
+        // SAFETY: the caller's promise; the store needs no alignment.
+        unsafe { self.0.f32().store_ptr(self.1, to) }
+    }
+
+    /// `self + a * b`, fused where the hardware can.
+    #[inline(always)]
+    pub fn plus_product(self, a: Self, b: Self) -> Self {
+        Self(self.0, self.0.f32().mul_add(a.1, b.1, self.1))
+    }
+
+    /// `self + factor * other`.
+    #[inline(always)]
+    pub fn plus(self, factor: f32, other: Self) -> Self {
+        self.plus_product(self.0.splat(factor), other)
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        Self(self.0, self.0.f32().max(self.1, other.1))
+    }
+
+    #[inline(always)]
+    pub fn sum(self) -> f32 {
+        self.0.f32().sum(self.1)
+    }
+}
+
+macro_rules! operator {
+    ($name:ident, $method:ident) => {
+        impl<S: Simd> $name for Vector<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0, self.0.f32().$method(self.1, other.1))
+            }
+        }
+    };
+}
+operator!(Add, add);
+operator!(Sub, sub);
+operator!(Mul, mul);

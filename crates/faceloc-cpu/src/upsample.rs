@@ -1,0 +1,78 @@
+//! Doubles an 8-bit image, to the same bytes as dlib.
+
+use faceloc_tensor::resize::{self, Sample};
+use faceloc_tensor::{Pixels, Size};
+use rayon::prelude::*;
+
+use crate::simd::Simd;
+
+/// Rows that one task makes.
+const BAND_ROWS: usize = 64;
+
+/// Resizes `source` into packed red, green and blue, on the current pool if `parallel`.
+pub fn upsample<S: Simd>(simd: S, source: Pixels<'_>, size: Size, parallel: bool) -> Vec<u8> {
+    let rows = resize::rows(source.size().height, size.height);
+    let resize::Columns { positions, first_precise } = resize::columns(source.size().width, size.width);
+    let columns: Vec<Sample> = positions.iter().map(|&x| Sample::at(x, source.size().width)).collect();
+    let fractions: Vec<f32> = columns.iter().flat_map(|x| [x.fraction as f32; 3]).collect();
+    let len = 3 * size.width;
+
+    let band = |(band, out): (usize, &mut [u8])| {
+        let mut spread = [Spread::new(len), Spread::new(len)];
+        for (&y, out) in rows[band * BAND_ROWS..].iter().zip(out.chunks_mut(len)) {
+            let y = Sample::at(y, source.size().height);
+            spread[y.near % 2].hold(source, y.near, &columns);
+            spread[y.far % 2].hold(source, y.far, &columns);
+            let (top, low) = (&spread[y.near % 2], &spread[y.far % 2]);
+            let (a, b, c, d) = (&top.near[..len], &top.far[..len], &low.near[..len], &low.far[..len]);
+            let (fractions, out) = (&fractions[..len], &mut out[..len]);
+            simd.enable(
+                #[inline(always)]
+                || {
+                    for at in 0..len {
+                        let corners = [a[at].into(), b[at].into(), c[at].into(), d[at].into()];
+                        let value = resize::blend(corners, fractions[at], y.fraction);
+                        // SAFETY: the weights are finite and sum to 1, so the value fits. A checked cast would keep
+                        // the loop from being vectorised.
+                        out[at] = unsafe { value.to_int_unchecked::<i32>() } as u8;
+                    }
+                },
+            );
+            for at in 3 * first_precise..len {
+                let corners = [a[at], b[at], c[at], d[at]].map(f32::from);
+                out[at] = resize::blend_precisely(corners, columns[at / 3].fraction, y.fraction) as u8;
+            }
+        }
+    };
+    let mut image = vec![0; len * size.height];
+    if parallel {
+        image.par_chunks_mut(BAND_ROWS * len).enumerate().for_each(band);
+    } else {
+        image.chunks_mut(BAND_ROWS * len).enumerate().for_each(band);
+    }
+    image
+}
+
+/// A source row's left and right samples for each output column. Four output rows use each.
+struct Spread {
+    y: Option<usize>,
+    near: Vec<u8>,
+    far: Vec<u8>,
+    rgb: Vec<u8>,
+}
+
+impl Spread {
+    fn new(len: usize) -> Self {
+        Self { y: None, near: vec![0; len], far: vec![0; len], rgb: Vec::new() }
+    }
+
+    fn hold(&mut self, source: Pixels<'_>, y: usize, columns: &[Sample]) {
+        if self.y.replace(y) != Some(y) {
+            let row = source.rgb_row(y, &mut self.rgb).as_chunks::<3>().0;
+            let pairs = self.near.as_chunks_mut().0.iter_mut().zip(self.far.as_chunks_mut().0);
+            for ((near, far), x) in pairs.zip(columns) {
+                (*near, *far) = (row[x.near], row[x.far]);
+            }
+        }
+    }
+}
