@@ -60,7 +60,7 @@ impl Isa {
             Self::Portable => boxed(Some(isa::GenericIsa::new()), network, threads),
             _ => None,
         };
-        backend.ok_or_else(|| BackendError::Failed(format!("this processor has no {} instructions", self.name())))
+        backend.ok_or_else(|| BackendError::new(format!("this processor has no {} instructions", self.name())))
     }
 }
 

@@ -26,15 +26,28 @@ pub struct Candidate {
     pub score: f32,
 }
 
-/// Why a backend gave no result, in words for the user.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum BackendError {
-    /// These images did not fit; others may.
-    #[error("{0}")]
-    OutOfMemory(String),
-    /// The backend cannot be trusted with any more work.
-    #[error("{0}")]
-    Failed(String),
+/// Why a backend cannot start or gave no result, in words for the user.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}")]
+pub struct BackendError {
+    /// What happened.
+    pub reason: String,
+    /// What the user can do, if anything.
+    pub fix: Option<String>,
+    /// These images did not fit, and others may. After any other error the backend is not to be trusted.
+    pub out_of_memory: bool,
+}
+
+impl BackendError {
+    /// An error with no known fix.
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), fix: None, out_of_memory: false }
+    }
+
+    /// Adds what the user can do.
+    pub fn fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
+    }
 }
 
 /// The time that one part of a run took.

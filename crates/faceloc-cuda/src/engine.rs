@@ -1,0 +1,307 @@
+//! Cuts a batch into groups that fit the card, and keeps several of them under way.
+
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use faceloc_tensor::{Backend, Candidate, Job, Network, Plan, Stage};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::args::Scan;
+use crate::bands::Bands;
+use crate::canvas::{Input, Painter, Resident, Task};
+use crate::device::{Context, Module};
+use crate::layers::{self, Layers, Piece};
+use crate::nvjpeg::{Decoded, JpegDecoder};
+use crate::probe::Card;
+use crate::problem::{Problem, Result, out_of_memory};
+use crate::program::{Part, Program};
+use crate::slot::{Slot, found_bytes};
+use crate::tier::Choice;
+
+/// Canvas pixels in a group, about eight 1080p frames: launches cost little beside that much work, and a batch of a
+/// few dozen frames still overlaps its copies.
+const GROUP_PIXELS: usize = 62_000_000;
+const GROUP_IMAGES: usize = 256;
+
+/// One is staged while one is copied and one computes, and one more absorbs jitter.
+const MOST_SLOTS: usize = 4;
+/// Less memory than this is not shared among slots.
+const LEAST_SLOT_BYTES: usize = 1 << 30;
+/// More than this gains nothing, and it keeps every map under 2³¹ cells.
+const MOST_SLOT_BYTES: usize = 4_000_000_000;
+
+/// What the driver rounds allocations up by, the weights, and the kernels' code.
+const OVERHEAD_BYTES: usize = 8 << 20;
+
+/// The limits that a user can set.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The most bytes of GPU memory to take beside the context.
+    pub memory: Option<usize>,
+    /// The most threads that copy pixels.
+    pub threads: usize,
+}
+
+/// One tier on one card, with one network.
+pub struct Gpu {
+    slots: Mutex<Slots>,
+    returned: Condvar,
+    options: Options,
+    pool: OnceLock<Option<ThreadPool>>,
+    network: Network,
+    painter: Painter,
+    layers: Box<dyn Layers>,
+    module: Module,
+}
+
+#[derive(Default)]
+struct Slots {
+    idle: Vec<Slot>,
+    lent: usize,
+    /// The bytes of all slots together.
+    budget: usize,
+}
+
+impl Slots {
+    fn most(&self) -> usize {
+        (self.budget / LEAST_SLOT_BYTES).clamp(1, MOST_SLOTS)
+    }
+
+    fn each(&self) -> usize {
+        (self.budget / self.most()).min(MOST_SLOT_BYTES)
+    }
+}
+
+/// A slot on loan, and the budget that it was lent under.
+struct Loan<'a> {
+    gpu: &'a Gpu,
+    slot: Option<Slot>,
+    budget: usize,
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        let mut slots = self.gpu.slots();
+        slots.lent -= 1;
+        if slots.each() == self.budget {
+            slots.idle.extend(self.slot.take());
+        }
+        self.gpu.returned.notify_all();
+    }
+}
+
+#[derive(Default)]
+struct Outcome {
+    candidates: Vec<Vec<Candidate>>,
+    times: Vec<(Part, Duration)>,
+}
+
+impl Gpu {
+    /// Loads a tier's kernels and the weights. That they compute the right thing is for the caller to test.
+    pub fn open(card: &Card, choice: &Choice, network: &Network, options: Options) -> Result<Self> {
+        choice.refusal.clone().map_or(Ok(()), Err)?;
+        layers::check(choice, network)?;
+        let module = Module::new(&Context::new(card)?, choice.tier.ptx())?;
+        let layers = layers::load(&module, choice, network)?;
+        let painter = Painter::new(&module, layers.element(), network.mean)?;
+        let (slots, returned, pool) = (Mutex::default(), Condvar::new(), OnceLock::new());
+        let gpu = Self { slots, returned, options, pool, network: network.clone(), painter, layers, module };
+        gpu.set_budget(usize::MAX)?;
+        Ok(gpu)
+    }
+
+    /// Starts the driver's context on a card, and keeps it until the result is dropped.
+    pub fn hold_context(card: &Card) -> Result<impl Send + Sync + use<>> {
+        Context::new(card)
+    }
+
+    /// A decoder whose images this can read in place.
+    pub fn jpeg_decoder(&self) -> Result<JpegDecoder> {
+        JpegDecoder::new(self.module.context())
+    }
+
+    /// As [`Backend::run`], for one image of a decoder on the same card.
+    pub fn run_decoded(&self, image: &Decoded<'_>, plan: &Plan, threshold: f32) -> Result<Vec<Candidate>> {
+        assert_eq!(image.size(), plan.sizes[0]);
+        Ok(self.run_tasks(&[Task { input: image.input(), plan }], threshold, false)?.candidates.concat())
+    }
+
+    fn slots(&self) -> MutexGuard<'_, Slots> {
+        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Frees the idle slots, and plans for what is free then, up to `most` bytes.
+    fn set_budget(&self, most: usize) -> Result<()> {
+        let (context, mut slots) = (self.module.context(), self.slots());
+        slots.idle.clear();
+        let free = context.free_memory(&context.enter()?)?;
+        slots.budget =
+            (free - free / 8).min(self.options.memory.unwrap_or(usize::MAX)).saturating_sub(OVERHEAD_BYTES).min(most);
+        Ok(())
+    }
+
+    /// A free slot. Only a caller that holds none may `wait`, or two callers could wait for each other.
+    fn lend(&self, wait: bool) -> Option<Loan<'_>> {
+        let busy = |slots: &mut Slots| slots.lent >= slots.most();
+        let mut slots =
+            self.returned.wait_while(self.slots(), |slots| wait && busy(slots)).unwrap_or_else(PoisonError::into_inner);
+        (!busy(&mut slots)).then(|| {
+            slots.lent += 1;
+            Loan { gpu: self, slot: slots.idle.pop(), budget: slots.each() }
+        })
+    }
+
+    fn pool(&self) -> Option<&ThreadPool> {
+        // More threads than this only compete for the memory bus.
+        let threads = self.options.threads.min(12);
+        let builder = || ThreadPoolBuilder::new().num_threads(threads).thread_name(|n| format!("faceloc-copy-{n}"));
+        self.pool.get_or_init(|| (threads > 1).then(|| builder().build().ok()).flatten()).as_ref()
+    }
+
+    /// Runs the tasks, in smaller and smaller parts for as long as the card refuses memory.
+    fn run_tasks(&self, tasks: &[Task<'_>], threshold: f32, profile: bool) -> Result<Outcome> {
+        let mut looked_again = false;
+        loop {
+            let mut asked = None;
+            match (self.pipeline(tasks, threshold, profile, &mut asked), asked) {
+                (Err(problem), Some(bytes)) if problem.out_of_memory => {
+                    log::debug!("{problem}; trying within {} MB", bytes >> 21);
+                    self.set_budget(bytes / 2)?;
+                    looked_again = true;
+                }
+                // Other programs may have freed memory since the budget was set.
+                (Err(problem), None) if problem.out_of_memory && !looked_again => {
+                    self.set_budget(usize::MAX)?;
+                    looked_again = true;
+                }
+                (result, _) => return result,
+            }
+        }
+    }
+
+    /// If a slot fails to start, `asked` is set to the bytes of its program.
+    fn pipeline(
+        &self,
+        tasks: &[Task<'_>],
+        threshold: f32,
+        profile: bool,
+        asked: &mut Option<usize>,
+    ) -> Result<Outcome> {
+        // Images of like size go together, since a launch has as many blocks for each as the largest needs.
+        let mut order: Vec<usize> = (0..tasks.len()).filter(|&index| self.cells(tasks[index].plan) > 0).collect();
+        order.sort_by_key(|&index| std::cmp::Reverse(tasks[index].plan.canvas.area()));
+        // One of rayon's threads would take up other work while it waits for the pool, and with it wait for a slot.
+        let pool = if rayon::current_thread_index().is_some() { None } else { self.pool() };
+
+        let mut outcome = Outcome { candidates: vec![Vec::new(); tasks.len()], times: Vec::new() };
+        let (mut waiting, mut running) = (&order[..], VecDeque::<(Loan<'_>, &[usize])>::new());
+        while !waiting.is_empty() || !running.is_empty() {
+            let may_start = !waiting.is_empty() && (running.is_empty() || !profile);
+            if let Some(mut loan) = may_start.then(|| self.lend(running.is_empty())).flatten() {
+                let group;
+                (group, waiting) =
+                    waiting.split_at(self.group_len(waiting.iter().map(|&index| tasks[index].plan), loan.budget));
+                let program =
+                    self.program(&group.iter().map(|&index| tasks[index]).collect::<Vec<_>>(), loan.budget, threshold)?;
+                *asked = Some(program.arena_bytes());
+                let slot = loan.slot.take().map_or_else(|| Slot::new(self.module.context()), Ok)?;
+                loan.slot.insert(slot).start(program, loan.budget, pool, profile)?;
+                *asked = None;
+                running.push_back((loan, group));
+            } else if let Some((mut loan, group)) = running.pop_front()
+                && let Some(slot) = &mut loan.slot
+            {
+                for found in slot.finish()? {
+                    let (job, channel) = (found.job_and_channel >> 16, found.job_and_channel & 0xffff);
+                    let index = group.get(job as usize).filter(|_| (channel as usize) < self.network.outputs());
+                    let index = index.ok_or_else(|| Problem::new("the GPU gave a candidate that does not exist"))?;
+                    outcome.candidates[*index].push(Candidate { x: found.x, y: found.y, channel, score: found.score });
+                }
+                outcome.times.extend(slot.times()?);
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn cells(&self, plan: &Plan) -> usize {
+        self.network.output(plan.canvas).area() * self.network.outputs()
+    }
+
+    /// At least the bytes that an image adds to a group.
+    fn bytes(&self, plan: &Plan) -> usize {
+        Resident::bytes(plan)
+            + found_bytes(self.cells(plan))
+            + self.layers.buffer_bytes(plan.canvas).iter().sum::<usize>()
+    }
+
+    /// How many of the next images make a group: at least one.
+    fn group_len<'a>(&self, plans: impl Iterator<Item = &'a Plan>, budget: usize) -> usize {
+        let (mut pixels, mut bytes) = (0, 0);
+        let fits = |plan: &&Plan| {
+            (pixels, bytes) = (pixels + plan.canvas.area(), bytes + self.bytes(plan));
+            pixels <= GROUP_PIXELS && bytes <= budget
+        };
+        plans.take(GROUP_IMAGES).take_while(fits).count().max(1)
+    }
+
+    fn program<'a>(&self, tasks: &[Task<'a>], budget: usize, threshold: f32) -> Result<Program<'a>> {
+        let mut program = Program::default();
+        let images = self.painter.load(&mut program, tasks);
+        program.found = program.reserve(found_bytes(tasks.iter().map(|task| self.cells(task.plan)).sum()));
+        if let [image] = &images[..]
+            && self.bytes(image.plan) > budget
+        {
+            let bands = Bands { network: &self.network, painter: &self.painter, layers: &*self.layers, image };
+            let size = image.plan.levels[0].size;
+            let reason = || {
+                format!(
+                    "{}×{} pixels do not fit in the {} MB of GPU memory at hand",
+                    size.width,
+                    size.height,
+                    budget >> 20
+                )
+            };
+            return bands
+                .append(&mut program, budget, threshold)
+                .map(|()| program)
+                .ok_or_else(|| out_of_memory(reason()));
+        }
+        let piece = |image: &Resident<'_>| {
+            let size = image.plan.canvas;
+            Piece { size, buffers: self.layers.buffer_bytes(size).map(|bytes| program.reserve(bytes)) }
+        };
+        let pieces: Vec<Piece> = images.iter().map(piece).collect();
+        self.painter
+            .paint(&mut program, &images.iter().zip(pieces.iter().map(|piece| piece.buffers[0])).collect::<Vec<_>>());
+        let maps = self.layers.append(&mut program, &pieces);
+        let scans: Vec<Scan> = (0..).zip(maps).map(|(job, scores)| Scan { scores, first_row: 0, job }).collect();
+        self.painter.scan(&mut program, &scans, threshold);
+        Ok(program)
+    }
+}
+
+fn tasks<'a>(jobs: &[Job<'a>]) -> Vec<Task<'a>> {
+    let task = |job: &Job<'a>| {
+        assert_eq!(job.pixels.size(), job.plan.sizes[0]);
+        Task { input: Input::Host(job.pixels), plan: job.plan }
+    };
+    jobs.iter().map(task).collect()
+}
+
+impl Backend for Gpu {
+    fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Vec<Candidate>>> {
+        Ok(self.run_tasks(&tasks(jobs), threshold, false)?.candidates)
+    }
+
+    fn profile(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Stage>> {
+        let mut stages: Vec<Stage> = Vec::new();
+        for (part, time) in self.run_tasks(&tasks(jobs), threshold, true)?.times {
+            match stages.iter_mut().find(|stage| stage.name == part.name()) {
+                Some(stage) => stage.time += time,
+                None => stages.push(Stage { name: part.name(), time }),
+            }
+        }
+        Ok(stages)
+    }
+}

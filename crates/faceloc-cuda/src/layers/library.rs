@@ -1,0 +1,106 @@
+//! Any network through cuDNN, in NHWC.
+//!
+//! cuDNN prepares anew for each shape that it meets. So a canvas is padded up to one of a few sizes, and where a layer
+//! should read zero padding in that larger map, the cells are zeroed first.
+
+use std::sync::Arc;
+
+use faceloc_tensor::{Network, Size};
+
+use super::{Element, Layers, Piece, planes_bytes};
+use crate::args::{Repack, View};
+use crate::cudnn::{Call, Filter};
+use crate::device::{Kernel, Module};
+use crate::problem::Result;
+use crate::program::{Part, Program, Step};
+
+/// Channels are padded to a multiple of this for the tensor cores, but for the canvas's.
+const CHANNEL_STEP: usize = 8;
+const CANVAS_CHANNELS: usize = 4;
+
+pub struct Library {
+    element: Element,
+    filters: Vec<Arc<Filter>>,
+    repack: Kernel,
+    to_scores: Kernel,
+}
+
+impl Library {
+    pub fn new(module: &Module, element: Element, network: &Network) -> Result<Self> {
+        let mut inputs = CANVAS_CHANNELS;
+        let filters = network.layers.iter().map(|conv| {
+            let outputs = conv.outputs().next_multiple_of(CHANNEL_STEP);
+            Filter::new(module.context(), conv, element, std::mem::replace(&mut inputs, outputs), outputs).map(Arc::new)
+        });
+        let kernel = |to: Element| module.kernel(&format!("repack_{}_{}", element.name(), to.name()), 256, 0);
+        Ok(Self {
+            element,
+            filters: filters.collect::<Result<_>>()?,
+            repack: kernel(element)?,
+            to_scores: kernel(Element::F32)?,
+        })
+    }
+
+    fn append_one(&self, program: &mut Program<'_>, canvas: Piece) -> View {
+        let nhwc = |piece: &Piece, channels: usize| piece.view(channels, [channels, channels * piece.size.width, 1]);
+        let mut piece = Piece { size: bucket(canvas.size), buffers: [canvas.buffers[1], canvas.buffers[0]] };
+        program.repack(
+            Part::Pyramid,
+            self.repack,
+            &[Repack { source: canvas.canvas(), dest: nhwc(&piece, CANVAS_CHANNELS) }],
+            0,
+        );
+        let (mut valid, mut channels) = (canvas.size, CANVAS_CHANNELS);
+        for (number, filter) in (1..).zip(&self.filters) {
+            let (part, conv, all) = (Part::Layers(number, number), &filter.conv, nhwc(&piece, channels));
+            let zero = |x: usize, y: usize, width: usize, height: usize| {
+                let offset = all.offset + ((y * piece.size.width + x) * channels * self.element.bytes()) as u64;
+                let (width, height) = (width.min(piece.size.width - x).max(1), height.min(piece.size.height - y));
+                let height = if x == piece.size.width { 0 } else { height };
+                Repack {
+                    source: View::default(),
+                    dest: View { offset, width: width as i32, height: height as i32, ..all },
+                }
+            };
+            if conv.rows.pad + conv.columns.pad > 0 {
+                let right = zero(valid.width, 0, conv.columns.pad, piece.size.height);
+                program.repack(part, self.repack, &[right, zero(0, valid.height, piece.size.width, conv.rows.pad)], 0);
+            }
+            let [input, output] = piece.buffers;
+            program.steps.push((part, Step::Cudnn(Call { filter: filter.clone(), size: piece.size, input, output })));
+            piece = Piece { size: conv.output(piece.size), buffers: [output, input] };
+            (valid, channels) = (conv.output(valid), filter.outputs);
+        }
+        let outputs = self.filters[self.filters.len() - 1].conv.outputs();
+        let dest = Piece { size: valid, buffers: [piece.buffers[1], piece.buffers[0]] }.planes(outputs);
+        program.repack(Part::Candidates, self.to_scores, &[Repack { source: nhwc(&piece, channels), dest }], 0);
+        dest
+    }
+}
+
+/// Rounds each side up to one of eight sizes in its octave.
+fn bucket(size: Size) -> Size {
+    let round = |side: usize| side.next_multiple_of((side.next_power_of_two() / 16).max(64));
+    Size::new(round(size.width), round(size.height))
+}
+
+impl Layers for Library {
+    fn element(&self) -> Element {
+        self.element
+    }
+
+    fn map_bytes(&self, canvas: Size) -> Vec<usize> {
+        let mut size = bucket(canvas);
+        let mut bytes = vec![size.area() * CANVAS_CHANNELS * self.element.bytes()];
+        for filter in &self.filters {
+            size = filter.conv.output(size);
+            bytes.push(size.area() * filter.outputs * self.element.bytes());
+        }
+        bytes.push(planes_bytes(size, self.filters[self.filters.len() - 1].conv.outputs()));
+        bytes
+    }
+
+    fn append(&self, program: &mut Program<'_>, pieces: &[Piece]) -> Vec<View> {
+        pieces.iter().map(|&piece| self.append_one(program, piece)).collect()
+    }
+}

@@ -1,0 +1,28 @@
+//! faceloc's CUDA backend. The driver, cuDNN and nvJPEG are all loaded at run time, and the kernels are embedded PTX.
+//!
+//! A group of images becomes a `Program` of uploads and launches, which a `Slot` runs on its own stream.
+//!
+//! This crate is internal to `faceloc` and makes no promise of stability.
+
+mod args;
+mod bands;
+mod canvas;
+mod cudnn;
+mod device;
+mod driver;
+mod engine;
+mod layers;
+mod library;
+mod nvjpeg;
+mod probe;
+mod problem;
+mod program;
+mod slot;
+mod tier;
+mod upload;
+
+pub use cudnn::cudnn_version;
+pub use engine::{Gpu, Options};
+pub use nvjpeg::{Decoded, JpegDecoder};
+pub use probe::{Card, Driver, Version};
+pub use tier::{Choice, Precision, Tier, choices};

@@ -1,0 +1,189 @@
+//! Which kernels a card and driver can run, best first. Nothing here touches the hardware.
+
+use std::ffi::CStr;
+
+use crate::probe::{Card, Version};
+use crate::problem::Problem;
+
+/// A set of kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    /// f16 on Hopper's own instructions.
+    Sm90,
+    /// f16 on the tensor cores of Ampere and later.
+    Sm80,
+    /// f16 on the tensor cores of Turing and later.
+    Sm75,
+    /// cuDNN's convolutions, in f16 or f32.
+    Cudnn,
+    /// f32 on Kepler and later.
+    Sm30,
+}
+
+/// The arithmetic that the user asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// f16 on tensor cores, and f32 elsewhere.
+    Auto,
+    /// f32 only.
+    F32,
+    /// f16 wherever it runs, and f32 elsewhere.
+    F16,
+}
+
+/// A tier, and whether it may be tried.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    /// The kernels.
+    pub tier: Tier,
+    /// Whether they would run in f16.
+    pub half: bool,
+    /// Why they cannot run.
+    pub refusal: Option<Problem>,
+}
+
+const OLDEST_CARD: Version = Version(3, 0);
+const OLDEST_DRIVER: Version = Version(11, 2);
+
+/// Cards of compute capability 7.5 that have the tensor instructions but not the cores, and run them slowly.
+const WITHOUT_TENSOR_CORES: [&str; 10] =
+    ["GTX 16", "MX450", "MX550", " T400", " T500", " T550", " T600", " T1000", " T1200", " T2000"];
+
+impl Tier {
+    /// The name that users give.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sm90 => "sm90",
+            Self::Sm80 => "sm80",
+            Self::Sm75 => "sm75",
+            Self::Cudnn => "cudnn",
+            Self::Sm30 => "sm30",
+        }
+    }
+
+    pub(crate) fn ptx(self) -> &'static CStr {
+        macro_rules! embed {
+            ($file:literal) => {
+                CStr::from_bytes_until_nul(concat!(include_str!($file), "\0").as_bytes()).unwrap_or_default()
+            };
+        }
+        match self {
+            Self::Sm90 => embed!("../ptx/sm90.ptx"),
+            Self::Sm80 => embed!("../ptx/sm80.ptx"),
+            Self::Sm75 => embed!("../ptx/sm75.ptx"),
+            Self::Cudnn | Self::Sm30 => embed!("../ptx/sm30.ptx"),
+        }
+    }
+
+    /// The oldest card and the oldest driver.
+    fn needs(self) -> (Version, Version) {
+        match self {
+            Self::Sm90 => (Version(9, 0), Version(12, 0)),
+            Self::Sm80 => (Version(8, 0), OLDEST_DRIVER),
+            Self::Sm75 => (Version(7, 5), OLDEST_DRIVER),
+            Self::Cudnn => (Version(5, 0), OLDEST_DRIVER),
+            Self::Sm30 => (OLDEST_CARD, OLDEST_DRIVER),
+        }
+    }
+}
+
+/// Every tier, fastest first.
+pub fn choices(card: &Card, driver: Version, precision: Precision) -> Vec<Choice> {
+    let slow_tensors =
+        card.compute == Version(7, 5) && WITHOUT_TENSOR_CORES.iter().any(|part| card.name.contains(part));
+    let half = match precision {
+        Precision::Auto => card.compute >= Version(7, 0) && !slow_tensors,
+        Precision::F32 => false,
+        Precision::F16 => card.compute >= Version(5, 3),
+    };
+    // In f32 our own kernels are the faster, and load sooner.
+    let last = if half { [Tier::Cudnn, Tier::Sm30] } else { [Tier::Sm30, Tier::Cudnn] };
+    let choice = |tier: Tier| {
+        let (compute, version) = tier.needs();
+        let (name, has) = (&card.name, card.compute);
+        let only_half = !matches!(tier, Tier::Cudnn | Tier::Sm30);
+        let refusal = if has < OLDEST_CARD {
+            let reason = format!("{name} is too old: it has compute capability {has}, and {OLDEST_CARD} is the least");
+            Some(Problem::new(reason).fix("use a card from 2012 (Kepler) or later; no driver can help this one"))
+        } else if has < compute || (tier == Tier::Sm90 && has != compute) {
+            let later = if tier == Tier::Sm90 { "" } else { " or later" };
+            Some(Problem::new(format!("needs compute capability {compute}{later}, and {name} has {has}")))
+        } else if driver < version {
+            let release = if version == OLDEST_DRIVER { 460 } else { 525 };
+            let fix = format!("update the NVIDIA driver to release {release} (CUDA {version}) or later");
+            Some(Problem::new(format!("the driver supports CUDA {driver}, and {version} is needed")).fix(fix))
+        } else if only_half && precision == Precision::F32 {
+            Some(Problem::new("computes in f16, and f32 was asked for"))
+        } else if only_half && !half {
+            Some(Problem::new(format!("{name} has no tensor cores, so f16 is used only if it is asked for")))
+        } else {
+            None
+        };
+        Choice { tier, half: only_half || (tier == Tier::Cudnn && half), refusal }
+    };
+    [Tier::Sm90, Tier::Sm80, Tier::Sm75].into_iter().chain(last).map(choice).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Precision::{Auto, F16, F32};
+
+    fn card(name: &str, compute: (u32, u32)) -> Card {
+        Card { ordinal: 0, name: name.into(), compute: Version(compute.0, compute.1), memory: 1 << 30 }
+    }
+
+    #[test]
+    fn each_card_gets_its_tiers_in_order() {
+        let table = [
+            ("Quadro FX 4800", (1, 3), (6, 5), Auto, ""),
+            ("GeForce 820M", (2, 1), (9, 1), Auto, ""),
+            ("NVS 5200M", (2, 1), (12, 0), F32, ""),
+            ("GRID K520", (3, 0), (11, 4), Auto, "sm30"),
+            ("GRID K520", (3, 0), (11, 1), Auto, ""),
+            ("GeForce GT 710", (3, 5), (11, 3), Auto, "sm30"),
+            ("GeForce GT 710", (3, 5), (11, 2), F16, "sm30"),
+            ("GeForce GTX 750 Ti", (5, 0), (12, 2), Auto, "sm30 cudnn"),
+            ("GeForce GTX 1080", (6, 1), (8, 0), Auto, ""),
+            ("GeForce GTX 1080", (6, 1), (13, 0), Auto, "sm30 cudnn"),
+            ("Tesla P100", (6, 0), (12, 0), F16, "cudnn/f16 sm30"),
+            ("Tesla V100", (7, 0), (12, 0), Auto, "cudnn/f16 sm30"),
+            ("Tesla T4", (7, 5), (11, 2), Auto, "sm75/f16 cudnn/f16 sm30"),
+            ("Tesla T4", (7, 5), (11, 2), F32, "sm30 cudnn"),
+            ("GeForce GTX 1660", (7, 5), (12, 4), Auto, "sm30 cudnn"),
+            ("GeForce GTX 1660", (7, 5), (12, 4), F16, "sm75/f16 cudnn/f16 sm30"),
+            ("A100", (8, 0), (11, 2), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
+            ("GeForce RTX 3060", (8, 6), (12, 8), F16, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
+            ("GeForce RTX 4090", (8, 9), (12, 8), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
+            ("H100", (9, 0), (11, 8), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
+            ("H100", (9, 0), (12, 0), Auto, "sm90/f16 sm80/f16 sm75/f16 cudnn/f16 sm30"),
+            ("H100", (9, 0), (13, 0), F32, "sm30 cudnn"),
+            ("B200", (10, 0), (12, 8), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
+            ("GeForce RTX 5090", (12, 0), (13, 0), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
+            ("a card yet to come", (17, 3), (19, 1), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
+        ];
+        for (name, compute, driver, precision, expected) in table {
+            let usable: Vec<String> = choices(&card(name, compute), Version(driver.0, driver.1), precision)
+                .iter()
+                .filter(|choice| choice.refusal.is_none())
+                .map(|choice| format!("{}{}", choice.tier.name(), if choice.half { "/f16" } else { "" }))
+                .collect();
+            assert_eq!(usable.join(" "), expected, "{name}, driver {driver:?}, {precision:?}");
+        }
+    }
+
+    #[test]
+    fn each_ptx_loads_on_the_oldest_driver_and_card_claimed() {
+        // The newest PTX that a driver takes, from the release notes of the PTX ISA.
+        let newest = [(Version(11, 2), 7.2), (Version(12, 0), 8.0)];
+        for Choice { tier, .. } in choices(&card("H100", (9, 0)), Version(13, 0), Auto) {
+            let directive =
+                |name: &str| tier.ptx().to_str().unwrap().lines().find_map(|line| line.strip_prefix(name)).unwrap();
+            let (compute, driver) = tier.needs();
+            let (_, limit) = newest.iter().find(|(version, _)| *version == driver).unwrap();
+            assert!(directive(".version ").parse::<f64>().unwrap() <= *limit, "{tier:?}");
+            let target: u32 = directive(".target sm_").trim_end_matches('a').parse().unwrap();
+            assert!(Version(target / 10, target % 10) <= compute, "{tier:?}");
+        }
+    }
+}

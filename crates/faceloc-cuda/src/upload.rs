@@ -1,0 +1,76 @@
+//! What the host sends for an image: its pixels, and the tables of its plan. Both are written straight into pinned
+//! memory, in pieces that separate threads can fill.
+
+use std::ops::Range;
+
+use faceloc_tensor::resize::{self, Sample};
+use faceloc_tensor::{Pixels, Plan, Size};
+
+use crate::args::{Level, Tap};
+use crate::program::ALIGN;
+
+/// Bytes of pixels in one piece: enough pieces for all threads in one frame, and each worth waking a thread for.
+const PIECE_BYTES: usize = 384 << 10;
+
+pub enum Upload<'a> {
+    /// These rows, as packed red, green and blue.
+    Rows(Pixels<'a>, Range<usize>),
+    Levels(&'a Plan),
+    /// The `Tap`s of a level's columns, then of its rows, from the source's size and its own.
+    Taps(Size, Size),
+    /// The `f64` positions of an upsampled image's columns, then of its rows.
+    Positions(Size, Size),
+    Bytes(Vec<u8>),
+}
+
+impl<'a> Upload<'a> {
+    /// An image in pieces that lie end to end in the arena.
+    pub fn pixels(pixels: Pixels<'a>) -> impl Iterator<Item = (usize, Self)> {
+        let Size { width, height } = pixels.size();
+        let rows = (PIECE_BYTES / (3 * width)).max(1);
+        (0..height).step_by(rows).map(move |y| (y * 3 * width, Self::Rows(pixels, y..height.min(y + rows))))
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Rows(pixels, rows) => 3 * pixels.size().width * rows.len(),
+            Self::Levels(plan) => plan.levels.len() * size_of::<Level>(),
+            Self::Taps(_, size) | Self::Positions(_, size) => (size.width + size.height) * 8,
+            Self::Bytes(bytes) => bytes.len(),
+        }
+    }
+
+    /// Fills `to`, which has the length of this and, but for pixels, starts on a multiple of [`ALIGN`].
+    pub fn write(&self, to: &mut [u8]) {
+        const { assert!(ALIGN.is_multiple_of(8)) };
+        match *self {
+            Self::Rows(pixels, ref rows) => {
+                rows.clone().zip(to.chunks_mut(3 * pixels.size().width)).for_each(|(y, to)| pixels.copy_rgb_row(y, to));
+            }
+            Self::Levels(plan) => {
+                for (to, rect) in bytemuck::cast_slice_mut(to).iter_mut().zip(&plan.levels) {
+                    let Size { width, height } = rect.size;
+                    *to = Level { x: rect.x as i32, y: rect.y as i32, width: width as i32, height: height as i32 };
+                }
+            }
+            Self::Taps(source, size) => {
+                let (columns, rows) = bytemuck::cast_slice_mut(to).split_at_mut(size.width);
+                write_taps(&resize::columns(source.width, size.width).positions, source.width, columns);
+                write_taps(&resize::rows(source.height, size.height), source.height, rows);
+            }
+            Self::Positions(source, size) => {
+                let (columns, rows) = bytemuck::cast_slice_mut(to).split_at_mut(size.width);
+                columns.copy_from_slice(&resize::columns(source.width, size.width).positions);
+                rows.copy_from_slice(&resize::rows(source.height, size.height));
+            }
+            Self::Bytes(ref bytes) => to.copy_from_slice(bytes),
+        }
+    }
+}
+
+fn write_taps(positions: &[f64], source: usize, to: &mut [Tap]) {
+    for (to, &position) in to.iter_mut().zip(positions) {
+        let Sample { near, far, fraction } = Sample::at(position, source);
+        *to = Tap { near: near as i32, fraction: if far == near { 0.0 } else { fraction as f32 } };
+    }
+}

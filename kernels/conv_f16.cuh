@@ -1,0 +1,89 @@
+// One square layer on the tensor cores. strip.cuh describes the method and the layout.
+#pragma once
+#include "strip.cuh"
+
+// Adds one input row to the window, and replaces each chunk of `pairs` by that of the next row once it is used.
+template <class Product, int K, int STRIDE, int N, int TILES, int SUMS, int CHUNKS, int PAIRS, class Fetch>
+DEVICE void add_row(float (&sums)[TILES][SUMS], uint4 (&pairs)[CHUNKS][TILES][PAIRS], u32 weights, Fetch fetch) {
+    UNROLL for (int chunk = 0; chunk < CHUNKS; ++chunk) {
+        // Matrix rows g and g + 8 are neighbouring pixels, so all their taps come from the same few pairs.
+        uint4 a[TILES][K];
+        UNROLL for (int tile = 0; tile < TILES; ++tile) {
+            UNROLL for (int tap = 0; tap < K; ++tap) {
+                const uint4 even = pairs[chunk][tile][tap / 2], odd = pairs[chunk][tile][(tap + STRIDE) / 2];
+                const bool first = tap % 2 == 0, second = (tap + STRIDE) % 2 == 0;
+                a[tile][tap] = uint4{first ? even.x : even.y, second ? odd.x : odd.y, first ? even.z : even.w,
+                                     second ? odd.z : odd.w};
+            }
+        }
+        fetch(chunk);
+        Product::template add<N>(sums, a, weights + chunk * K * (N / 8) * WEIGHT_BLOCK);
+    }
+    Product::wait(sums);
+}
+
+// A block computes OUTPUTS channels, chosen by blockIdx.y. With 8, the layer is the last, and writes f32 planes.
+// Weights are stored by block of outputs, row phase, chunk, column, slot and output.
+template <class Product, int K, int STRIDE, int PAD, int CHUNKS, int OUTPUTS, int TILES>
+DEVICE void conv_tensor(ConvArgs args) {
+    static_assert(PAD % 2 == 0 && K % 2 == 1 && STRIDE <= 2, "taps must start on a pair");
+    constexpr int SLOTS = (K + STRIDE - 1) / STRIDE, PAIRS = (K + STRIDE + 1) / 2;
+    constexpr int FILTER_ROW = CHUNKS * K * (OUTPUTS / 8) * WEIGHT_BLOCK;
+    const int group = threadIdx.x % 32 / 4, quad = threadIdx.x % 4;
+    float* biases = reinterpret_cast<float*>(shared_memory() + K * FILTER_ROW / 16);
+    if (threadIdx.x < OUTPUTS) biases[threadIdx.x] = static_cast<const float*>(args.bias)[blockIdx.y * OUTPUTS + threadIdx.x];
+    const u32 weights =
+        stage_weights<Product>(static_cast<const uint4*>(args.weights) + blockIdx.y * (K * FILTER_ROW / 16), K * FILTER_ROW);
+
+    for_each_unit(args, [&](const Unit unit) {
+        const Map& map = unit.map;
+        const int pair = unit.strip * TILES * 8 + group, first_pair = pair * STRIDE - PAD / 2;
+        const u32 input_pairs = (map.input_width + 1) / 2;
+        int y = unit.first_row * STRIDE - PAD;
+        const uint4* from = in_arena<const uint4>(args.arena, map.input) + (long long)y * CHUNKS * map.input_plane + first_pair * 4 + quad;
+        uint4 pairs[CHUNKS][TILES][PAIRS];
+        const auto fetch = [&](int chunk) {
+            UNROLL for (int tile = 0; tile < TILES; ++tile) {
+                UNROLL for (int n = 0; n < PAIRS; ++n) {
+                    const int offset = tile * 8 * STRIDE + n;
+                    const bool inside = u32(y) < u32(map.input_height) && u32(first_pair + offset) < input_pairs;
+                    pairs[chunk][tile][n] = load_if(inside, from + offset * 4);
+                }
+            }
+            from += map.input_plane;
+            if (chunk == CHUNKS - 1) ++y;
+        };
+        UNROLL for (int chunk = 0; chunk < CHUNKS; ++chunk) fetch(chunk);
+
+        Window<SLOTS, OUTPUTS, TILES> window;
+        ROLLED for (int step = 1 - SLOTS; step < args.rows; ++step) {
+            window.advance(reinterpret_cast<const float2*>(biases) + quad);
+            add_row<Product, K, STRIDE, SLOTS * OUTPUTS>(window.sums, pairs, weights, fetch);
+            if (STRIDE == 2) {
+                constexpr int N = (SLOTS + 1 - STRIDE) * OUTPUTS;
+                add_row<Product, K, STRIDE, N>(window.sums, pairs, weights + SLOTS * FILTER_ROW, fetch);
+            }
+            const int row = unit.first_row + step;
+            UNROLL for (int tile = 0; tile < TILES; ++tile) {
+                const int x = (pair + tile * 8) * 2;
+                const bool inside = step >= 0 && row < map.height && x < map.width;
+                if (OUTPUTS > 8 && inside) {
+                    const u64 chunk = u64(row) * (args.outputs / 16) + blockIdx.y * (OUTPUTS / 16);
+                    uint4* to = in_arena<uint4>(args.arena, map.output) + chunk * map.plane + x * 2 + quad;
+                    window.store(tile, to, map.plane, x + 1 < map.width);
+                }
+                UNROLL for (int n = 0; n < (OUTPUTS > 8 ? 0 : 2); ++n) {
+                    const int channel = blockIdx.y * 8 + quad * 2 + n;
+                    const float* v = window.oldest(tile) + n;
+                    const u64 at = (u64(row) * args.outputs + channel) * map.plane + x;
+                    store_if(inside && channel < args.outputs, in_arena<float>(args.arena, map.output) + at,
+                             fmaxf(v[0], args.floor), fmaxf(v[2], args.floor));
+                }
+            }
+        }
+    });
+}
+
+#define CONV_KERNEL(Product, K, STRIDE, PAD, CHUNKS, OUTPUTS, TILES, THREADS)              \
+    KERNEL(conv_k##K##s##STRIDE##p##PAD##_c##CHUNKS##_n##OUTPUTS, ConvArgs, THREADS, 1, \
+           conv_tensor<Product, K, STRIDE, PAD, CHUNKS, OUTPUTS, TILES>)

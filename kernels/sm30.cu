@@ -1,0 +1,16 @@
+// The f32 tier, for every card from Kepler on. cuDNN's tier takes its pyramid and its changes of layout from here too.
+#include "conv_f32.cuh"
+#include "maps.cuh"
+#include "pyramid.cuh"
+
+PYRAMID_KERNELS(f32, float)
+PYRAMID_KERNELS(f16, f16)
+KERNEL(repack_f32_f32, RepackArgs, 256, 1, repack<float, float>)
+KERNEL(repack_f16_f16, RepackArgs, 256, 1, repack<f16, f16>)
+KERNEL(repack_f16_f32, RepackArgs, 256, 1, repack<f16, float>)
+
+KERNEL(conv_k5s2p0_n8, ConvArgs, 128, 3, conv_square<5, 2, 0, 8>)
+KERNEL(conv_k5s1p2_n8, ConvArgs, 128, 4, conv_square<5, 1, 2, 8>)
+KERNEL(conv_k3s1p1_n8, ConvArgs, 128, 4, conv_square<3, 1, 1, 8>)
+KERNEL(conv_k9s1p4_n1, ConvArgs, 128, 4, conv_square<9, 1, 4, 1>)
+KERNEL(conv_any_n8, ConvArgs, 128, 4, conv_any)

@@ -1,0 +1,33 @@
+// Hopper's own tensor instructions. This code loads on compute capability 9.0 and on nothing else.
+#include "conv_f16.cuh"
+#include "maps.cuh"
+#include "pyramid.cuh"
+#include "stem_f16.cuh"
+
+// Products by wgmma, which reads the weights from shared memory once for four warps, and runs while they go on.
+struct GroupProduct {
+    static DEVICE void publish() { wgmma_publish(); }
+
+    template <int SUMS> static DEVICE void wait(float (&sums)[1][SUMS]) {
+        wgmma_wait();
+        UNROLL for (int at = 0; at < SUMS; ++at) pin(sums[0][at]);
+    }
+
+    template <int N, int TAPS, int SUMS> static DEVICE void add(float (&sums)[1][SUMS], uint4 (&a)[1][TAPS], u32 weights) {
+        UNROLL for (int at = 0; at < N / 2; ++at) pin(sums[0][at]);
+        UNROLL for (int tap = 0; tap < TAPS; ++tap) pin(a[0][tap].x), pin(a[0][tap].y), pin(a[0][tap].z), pin(a[0][tap].w);
+        wgmma_fence();
+        UNROLL for (int tap = 0; tap < TAPS; ++tap) wgmma<N>(sums[0], a[0][tap], weights + tap * (N / 8) * WEIGHT_BLOCK);
+        wgmma_commit();
+    }
+};
+
+PYRAMID_KERNELS(f16, f16)
+KERNEL(stem_f16, ConvArgs, 384, 1, stem<GroupProduct>)
+CONV_KERNEL(GroupProduct, 5, 2, 0, 2, 32, 1, 384)
+CONV_KERNEL(GroupProduct, 5, 1, 2, 2, 48, 1, 256)
+CONV_KERNEL(GroupProduct, 5, 1, 2, 3, 48, 1, 256)
+CONV_KERNEL(GroupProduct, 5, 1, 2, 2, 32, 1, 256)
+CONV_KERNEL(GroupProduct, 5, 1, 2, 4, 32, 1, 256)
+CONV_KERNEL(GroupProduct, 9, 1, 4, 3, 8, 1, 256)
+CONV_KERNEL(GroupProduct, 9, 1, 4, 4, 8, 1, 256)
