@@ -98,10 +98,14 @@ struct Outcome {
 }
 
 impl Gpu {
+    /// Fails if a tier does not apply here: the card, the driver, the network's shape or a missing cuDNN rules it out.
+    pub fn check(choice: &Choice, network: &Network) -> Result<()> {
+        choice.refusal.clone().map_or_else(|| layers::check(choice, network), Err)
+    }
+
     /// Loads a tier's kernels and the weights. That they compute the right thing is for the caller to test.
     pub fn open(card: &Card, choice: &Choice, network: &Network, options: Options) -> Result<Self> {
-        choice.refusal.clone().map_or(Ok(()), Err)?;
-        layers::check(choice, network)?;
+        Self::check(choice, network)?;
         let module = Module::new(&Context::new(card)?, choice.tier.ptx())?;
         let layers = layers::load(&module, choice, network)?;
         let painter = Painter::new(&module, layers.element(), network.mean)?;

@@ -10,7 +10,6 @@ mod pixels;
 mod plan;
 pub mod reference;
 pub mod resize;
-#[cfg(feature = "testing")]
 pub mod testing;
 
 pub use backend::{Backend, BackendError, Candidate, Job, Stage};

@@ -1,0 +1,229 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use faceloc::{Decoder, Device, Kernels, Model, Precision};
+
+/// Finds faces with dlib's CNN detector: the same boxes, fast on any CPU or NVIDIA GPU
+#[derive(Parser)]
+#[command(name = "faceloc", bin_name = "faceloc", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Also say what runs and why, and end with a summary
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+    /// Show errors only
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find the faces in files and folders
+    #[command(after_help = DETECT_EXAMPLES)]
+    Detect(Box<DetectArgs>),
+    /// Tell what this machine can run, and how to fix what it cannot
+    Doctor(DoctorArgs),
+    /// Time the CPU against the GPU on this machine
+    Bench(BenchArgs),
+    /// List, fetch or describe weights
+    #[command(subcommand)]
+    Models(ModelsCommand),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+const DETECT_EXAMPLES: &str = "\
+Examples:
+  faceloc detect photo.jpg                       print path,top,right,bottom,left for each face
+  faceloc detect ~/Pictures --min-face 40        also find small faces
+  faceloc detect scans --rotations --crops out   save each face, whichever way the page lies
+  faceloc detect ~/Pictures --output faces.jsonl --resume
+                                                 a run that can be stopped and started again
+  find . -name '*.jpg' -print0 | faceloc detect - --null
+
+Exit codes: 0 all were read, 1 some input failed, 2 could not start or go on.";
+
+#[derive(Args)]
+pub struct DetectArgs {
+    /// Files, and folders to walk. With -, or none, paths are read from standard input, one on each line
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Paths on standard input end in a zero byte, as find -print0 writes them
+    #[arg(short = '0', long)]
+    pub null: bool,
+
+    /// Double the image N times first. Each time halves the smallest face, from about 80 px
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]
+    pub upsample: u32,
+    /// The smallest face to find, in pixels. Large values are much faster
+    #[arg(long, value_name = "PX", conflicts_with = "upsample", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Search")]
+    pub min_face: Option<u32>,
+    /// Also try the three quarter turns
+    #[arg(long, help_heading = "Search")]
+    pub rotations: bool,
+    /// Keep faces that score above X. A clear face scores about 1
+    #[arg(long, value_name = "X", default_value_t = 0.0, allow_negative_numbers = true, help_heading = "Search")]
+    pub threshold: f32,
+    /// Only cnn is offered
+    #[arg(long, default_value_t, help_heading = "Search")]
+    pub model: Model,
+    /// The N of the pyramid_down<N> that your own model was trained with
+    #[arg(long, value_name = "N", default_value_t = 6, help_heading = "Search")]
+    pub pyramid: u32,
+
+    /// Leave pixels as stored, whatever the EXIF orientation says
+    #[arg(long, help_heading = "Reading")]
+    pub ignore_orientation: bool,
+    /// Refuse images with more pixels than this, before or after upsampling
+    #[arg(long, value_name = "N", default_value_t = 1 << 28, help_heading = "Reading")]
+    pub max_pixels: u64,
+    /// cpu, or nvjpeg to decode JPEGs on the GPU, which changes a few boxes
+    #[arg(long, value_name = "NAME", default_value_t, help_heading = "Reading")]
+    pub decoder: Decoder,
+
+    /// [default: plain, or what --output ends in]
+    #[arg(long, value_enum, help_heading = "Output")]
+    pub format: Option<Format>,
+    /// Write the results to FILE
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    /// Start FILE, or go on where it ends (jsonl only)
+    #[arg(long, requires = "output", help_heading = "Output")]
+    pub resume: bool,
+    /// Replace FILE if it has results already
+    #[arg(long, requires = "output", conflicts_with = "resume", help_heading = "Output")]
+    pub overwrite: bool,
+    /// Save a copy of each image with its boxes and scores drawn
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Output")]
+    pub annotate: Option<PathBuf>,
+    /// Save each face as an image
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Output")]
+    pub crops: Option<PathBuf>,
+    /// Widen each crop on every side: by a fraction of the box (0.25 or 25%), or by pixels (20px)
+    #[arg(long, default_value = "0", requires = "crops", value_parser = margin, help_heading = "Output")]
+    pub margin: Margin,
+
+    #[command(flatten)]
+    pub engine: EngineArgs,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Engine")]
+pub struct EngineArgs {
+    /// face_recognition, dlib, or a .dat or .dat.bz2 file that dlib saved
+    #[arg(long, value_name = "NAME|FILE", default_value = "face_recognition")]
+    pub weights: PathBuf,
+    /// auto, cpu, cuda or cuda:N. Only auto falls back to the CPU [default: FACELOC_DEVICE, or auto]
+    #[arg(long)]
+    pub device: Option<Device>,
+    /// Insist on portable, avx2, avx512, neon, sm30, sm75, sm80, sm90 or cudnn
+    #[arg(long, value_name = "NAME")]
+    pub kernels: Option<Kernels>,
+    /// auto, f32 or f16. auto is f16 on tensor cores. f32 gives dlib's boxes, f16 at least 99% of them
+    #[arg(long, default_value_t)]
+    pub precision: Precision,
+    /// The most GPU memory to take, beside the CUDA context
+    #[arg(long, value_name = "MB")]
+    pub gpu_memory: Option<usize>,
+    /// Cores to use; -1 is all
+    #[arg(long, value_name = "N", default_value_t = -1, allow_negative_numbers = true, value_parser = cpus)]
+    pub cpus: isize,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    /// path,top,right,bottom,left for each face, as face_detection prints it
+    Plain,
+    /// The same with a header and the score
+    Csv,
+    /// One JSON object for each image
+    Jsonl,
+}
+
+#[derive(Clone, Copy)]
+pub enum Margin {
+    Fraction(f64),
+    Pixels(f64),
+}
+
+fn margin(text: &str) -> Result<Margin, String> {
+    let number = |text: &str| text.parse::<f64>().ok().filter(|value| value.is_finite() && *value >= 0.0);
+    let margin = match (text.strip_suffix('%'), text.strip_suffix("px")) {
+        (Some(percent), _) => number(percent).map(|percent| Margin::Fraction(percent / 100.0)),
+        (_, Some(pixels)) => number(pixels).map(Margin::Pixels),
+        // A bare 20 could mean pixels or per cent, and hardly twenty boxes.
+        _ => number(text).filter(|&fraction| fraction <= 4.0).map(Margin::Fraction),
+    };
+    margin.ok_or("give a fraction up to 4 such as 0.25, a percentage such as 25%, or pixels such as 20px".into())
+}
+
+fn cpus(text: &str) -> Result<isize, String> {
+    text.parse().ok().filter(|&count| count == -1 || count > 0).ok_or("give a number of cores, or -1 for all".into())
+}
+
+#[derive(Args)]
+pub struct DoctorArgs {
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// The weights to test with
+    #[arg(long, value_name = "NAME|FILE", default_value = "face_recognition")]
+    pub weights: PathBuf,
+}
+
+#[derive(Args)]
+pub struct BenchArgs {
+    /// The photo to time, at its own size and scaled to the others [default: a built-in one]
+    pub image: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// The sizes to time
+    #[arg(long, value_name = "WxH", value_delimiter = ',', default_value = "640x480,1920x1080,4000x3000", value_parser = size)]
+    pub sizes: Vec<(u32, u32)>,
+    /// About how long to repeat each measurement
+    #[arg(long, value_name = "S", default_value_t = 0.5)]
+    pub seconds: f64,
+    /// Time only the backend that the other flags name, in this process
+    #[arg(long, hide = true)]
+    pub worker: bool,
+    #[command(flatten)]
+    pub engine: EngineArgs,
+}
+
+fn size(text: &str) -> Result<(u32, u32), String> {
+    let side = |text: &str| text.parse().ok().filter(|side| (1..=16384).contains(side));
+    let size = text.split_once('x').and_then(|(width, height)| side(width).zip(side(height)));
+    size.ok_or("give a size such as 1920x1080, with sides up to 16384".into())
+}
+
+#[derive(Subcommand)]
+pub enum ModelsCommand {
+    /// Show the published sets of weights, and where they are on this machine
+    List,
+    /// Put a set into the cache
+    Fetch {
+        /// face_recognition or dlib
+        #[arg(default_value = "face_recognition")]
+        name: PathBuf,
+        /// Where to get it [default: url, then pip]
+        #[arg(long, value_enum)]
+        from: Option<Source>,
+    },
+    /// Print a model's layers, windows and hash
+    Show {
+        #[arg(value_name = "NAME|FILE")]
+        weights: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Source {
+    /// The publisher's repository, or FACELOC_MODEL_URL
+    Url,
+    /// The publisher's Python package, through your own pip
+    Pip,
+}

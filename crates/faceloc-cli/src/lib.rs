@@ -1,0 +1,59 @@
+//! The `faceloc` command, as a function, so that the Python package can install it too. Not a public API.
+#![forbid(unsafe_code)]
+
+mod args;
+mod bench;
+mod detect;
+mod doctor;
+mod engine;
+mod models;
+mod pip;
+mod terminal;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use clap::{CommandFactory, Parser};
+
+use crate::args::{Cli, Command};
+
+/// How a command that ran to its end went.
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Fine = 0,
+    SomeFailed = 1,
+}
+
+const COULD_NOT_START: u8 = 2;
+
+/// Runs a command line, and returns the exit code. `this` is how to start the command again in another process.
+pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => return error.print().map_or(0, |()| error.exit_code() as u8),
+    };
+    terminal::start(cli.verbose, cli.quiet);
+    let outcome = match cli.command {
+        Command::Detect(args) => detect::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
+        Command::Bench(args) => bench::run(&args, &this),
+        Command::Models(command) => models::run(&command),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "faceloc", &mut script);
+            io::stdout().write_all(&script).map(|()| Outcome::Fine).map_err(Into::into)
+        }
+    };
+    match outcome {
+        Ok(outcome) => outcome as u8,
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            0
+        }
+        Err(error) => {
+            terminal::fatal(&format!("{error:#}"));
+            COULD_NOT_START
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Rewrites tags of a TIFF's first image.
+//!
+//! The `tiff` crate decompresses everything that scanners write, but refuses some ways of interpreting the result:
+//! palettes, odd bit depths and subsampled colour. Described as plain gray, those come through as they are stored.
+
+use tiff::tags::Tag;
+
+const LONG: u64 = 4;
+
+/// Gives each of these tags that the first image has a single value. Returns `None` if its directory is damaged.
+pub fn set(bytes: &mut [u8], values: &[(Tag, usize)]) -> Option<()> {
+    let little = bytes.starts_with(b"II");
+    let read = |bytes: &[u8], at: usize, len: usize| {
+        let digit = |value: usize, &byte: &u8| value << 8 | usize::from(byte);
+        let field = bytes.get(at..at.checked_add(len)?)?;
+        Some(if little { field.iter().rev().fold(0, digit) } else { field.iter().fold(0, digit) })
+    };
+    // BigTIFF has counts and offsets of 8 bytes.
+    let (word, count_len) = if read(bytes, 2, 2)? == 43 { (8, 8) } else { (4, 2) };
+    let directory = read(bytes, word, word)?;
+    for entry in 0..read(bytes, directory, count_len)? {
+        let at = directory + count_len + entry * (4 + 2 * word);
+        let tag = read(bytes, at, 2)?;
+        let Some(&(_, value)) = values.iter().find(|(known, _)| usize::from(known.to_u16()) == tag) else { continue };
+        for (offset, len, number) in [(2, 2, LONG), (4, word, 1), (4 + word, 4, value as u64)] {
+            let field = bytes.get_mut(at + offset..at + offset + len)?;
+            field.copy_from_slice(&number.to_le_bytes()[..len]);
+            if !little {
+                field.reverse();
+            }
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,167 @@
+//! The forms in which pixels are taken.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+
+use faceloc_tensor::{Channels, Pixels, Size};
+use image::{DynamicImage, ImageBuffer, Luma, Rgb, Rgba};
+use ndarray::{ArrayBase, Axis, Data, Ix2, Ix3};
+
+use crate::Error;
+
+/// The bytes of one pixel. Alpha is ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ChannelOrder {
+    /// Red, green, blue.
+    Rgb,
+    /// Blue, green, red, as OpenCV and Windows bitmaps have them.
+    Bgr,
+    /// Red, green, blue, alpha.
+    Rgba,
+    /// Blue, green, red, alpha.
+    Bgra,
+    /// One byte of brightness.
+    Gray,
+}
+
+impl ChannelOrder {
+    fn channels(self) -> Channels {
+        let (bytes, offsets) = match self {
+            Self::Rgb => (3, [0, 1, 2]),
+            Self::Bgr => (3, [2, 1, 0]),
+            Self::Rgba => (4, [0, 1, 2]),
+            Self::Bgra => (4, [2, 1, 0]),
+            Self::Gray => (1, [0, 0, 0]),
+        };
+        Channels { bytes, offsets }
+    }
+}
+
+/// 8-bit pixels in rows, from the top down.
+#[derive(Clone, Debug)]
+pub struct ImageView<'a> {
+    bytes: Cow<'a, [u8]>,
+    size: Size,
+    stride: usize,
+    order: ChannelOrder,
+}
+
+impl<'a> ImageView<'a> {
+    /// Borrows rows that start `stride` bytes apart. Fails if they overlap or reach past the end of `bytes`.
+    pub fn new(bytes: &'a [u8], width: u32, height: u32, stride: usize, order: ChannelOrder) -> Result<Self, Error> {
+        Self::checked(bytes.into(), Size::new(width as usize, height as usize), stride, order)
+    }
+
+    fn checked(bytes: Cow<'a, [u8]>, size: Size, stride: usize, order: ChannelOrder) -> Result<Self, Error> {
+        if Pixels::new(&bytes, size, stride, order.channels()).is_none() {
+            let (Size { width, height }, len) = (size, bytes.len());
+            let message =
+                format!("{width}×{height} {order:?} pixels with a stride of {stride} do not fit in {len} bytes");
+            return Err(Error::InvalidInput(message));
+        }
+        Ok(Self { bytes, size, stride, order })
+    }
+
+    fn packed(bytes: Cow<'a, [u8]>, size: Size, order: ChannelOrder) -> Result<Self, Error> {
+        Self::checked(bytes, size, size.width.saturating_mul(order.channels().bytes), order)
+    }
+
+    pub(crate) fn pixels(&self) -> Pixels<'_> {
+        Pixels::new(&self.bytes, self.size, self.stride, self.order.channels()).expect("checked when the view was made")
+    }
+}
+
+/// Something that faces can be looked for in: an [`ImageView`], a buffer of the `image` crate, or an `ndarray` of
+/// `u8` by row, column and, unless it is gray, 1, 3 or 4 channels in RGB order.
+pub trait AsImage {
+    /// The pixels. They are copied only where they are not already 8-bit rows.
+    fn as_image(&self) -> Result<ImageView<'_>, Error>;
+}
+
+impl AsImage for ImageView<'_> {
+    fn as_image(&self) -> Result<ImageView<'_>, Error> {
+        Ok(ImageView { bytes: Cow::Borrowed(&self.bytes), ..*self })
+    }
+}
+
+impl<T: AsImage + ?Sized> AsImage for &T {
+    fn as_image(&self) -> Result<ImageView<'_>, Error> {
+        (**self).as_image()
+    }
+}
+
+macro_rules! image_buffers {
+    ($($pixel:ident: $order:ident),*) => {$(
+        impl<C: Deref<Target = [u8]>> AsImage for ImageBuffer<$pixel<u8>, C> {
+            fn as_image(&self) -> Result<ImageView<'_>, Error> {
+                let size = Size::new(self.width() as usize, self.height() as usize);
+                ImageView::packed(Cow::Borrowed(self.as_raw()), size, ChannelOrder::$order)
+            }
+        }
+    )*};
+}
+image_buffers!(Rgb: Rgb, Rgba: Rgba, Luma: Gray);
+
+impl AsImage for DynamicImage {
+    fn as_image(&self) -> Result<ImageView<'_>, Error> {
+        match self {
+            Self::ImageRgb8(image) => image.as_image(),
+            Self::ImageRgba8(image) => image.as_image(),
+            Self::ImageLuma8(image) => image.as_image(),
+            _ => {
+                let size = Size::new(self.width() as usize, self.height() as usize);
+                ImageView::packed(self.to_rgb8().into_raw().into(), size, ChannelOrder::Rgb)
+            }
+        }
+    }
+}
+
+impl<S: Data<Elem = u8>> AsImage for ArrayBase<S, Ix3> {
+    fn as_image(&self) -> Result<ImageView<'_>, Error> {
+        array(self.view())
+    }
+}
+
+impl<S: Data<Elem = u8>> AsImage for ArrayBase<S, Ix2> {
+    fn as_image(&self) -> Result<ImageView<'_>, Error> {
+        array(self.view().insert_axis(Axis(2)))
+    }
+}
+
+fn array(mut array: ndarray::ArrayView3<'_, u8>) -> Result<ImageView<'_>, Error> {
+    let (height, width, channels) = array.dim();
+    let size = Size::new(width, height);
+    let mut order = match channels {
+        1 => ChannelOrder::Gray,
+        3 => ChannelOrder::Rgb,
+        4 => ChannelOrder::Rgba,
+        _ => {
+            return Err(Error::InvalidInput(format!(
+                "an array of shape {:?} does not have 1, 3 or 4 channels",
+                array.dim()
+            )));
+        }
+    };
+    // OpenCV's images with their channels reversed in place are common enough to be spared a copy.
+    if channels == 3 && array.strides()[2] == -1 {
+        array.invert_axis(Axis(2));
+        order = ChannelOrder::Bgr;
+    }
+    let bytes = match array.to_slice() {
+        Some(bytes) => Cow::Borrowed(bytes),
+        // A broadcast array can claim more pixels than memory holds.
+        None => {
+            let mut bytes = Vec::new();
+            bytes
+                .try_reserve_exact(array.len())
+                .map_err(|_| Error::TooLarge(format!("{width}×{height} pixels do not fit in memory")))?;
+            array.outer_iter().for_each(|row| match row.as_slice() {
+                Some(row) => bytes.extend_from_slice(row),
+                None => row.iter().for_each(|&value| bytes.push(value)),
+            });
+            Cow::Owned(bytes)
+        }
+    };
+    ImageView::packed(bytes, size, order)
+}
