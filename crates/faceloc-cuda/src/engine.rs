@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
 use faceloc_tensor::{Backend, Candidate, Job, Network, Plan, Stage};
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -23,6 +24,12 @@ use crate::tier::Choice;
 /// few dozen frames still overlaps its copies.
 const GROUP_PIXELS: usize = 62_000_000;
 const GROUP_IMAGES: usize = 256;
+/// A short batch is still cut into this many groups, to overlap them, but none smaller than about one frame.
+const LEAST_GROUPS: usize = 6;
+const LEAST_GROUP_PIXELS: usize = GROUP_PIXELS / 8;
+
+/// Calls from different threads within this time mean that the cores have other work, such as decoding.
+const CROWDED_WITHIN: Duration = Duration::from_millis(20);
 
 /// One is staged while one is copied and one computes, and one more absorbs jitter.
 const MOST_SLOTS: usize = 4;
@@ -61,9 +68,16 @@ struct Slots {
     lent: usize,
     /// The bytes of all slots together.
     budget: usize,
+    last_call: Option<(ThreadId, Instant)>,
 }
 
 impl Slots {
+    /// Notes a call, and tells whether another thread has just made one.
+    fn is_crowded(&mut self) -> bool {
+        let (caller, now) = (thread::current().id(), Instant::now());
+        self.last_call.replace((caller, now)).is_some_and(|(last, then)| last != caller && now - then < CROWDED_WITHIN)
+    }
+
     fn most(&self) -> usize {
         (self.budget / LEAST_SLOT_BYTES).clamp(1, MOST_SLOTS)
     }
@@ -158,7 +172,7 @@ impl Gpu {
 
     fn pool(&self) -> Option<&ThreadPool> {
         // More threads than this only compete for the memory bus.
-        let threads = self.options.threads.min(12);
+        let threads = self.options.threads.min(16);
         let builder = || ThreadPoolBuilder::new().num_threads(threads).thread_name(|n| format!("faceloc-copy-{n}"));
         self.pool.get_or_init(|| (threads > 1).then(|| builder().build().ok()).flatten()).as_ref()
     }
@@ -170,8 +184,8 @@ impl Gpu {
             let mut asked = None;
             match (self.pipeline(tasks, threshold, profile, &mut asked), asked) {
                 (Err(problem), Some(bytes)) if problem.out_of_memory => {
-                    log::debug!("{problem}; trying within {} MB", bytes >> 21);
-                    self.set_budget(bytes / 2)?;
+                    log::debug!("{problem}; trying within {} MB", (bytes / 4 * 3) >> 20);
+                    self.set_budget(bytes / 4 * 3)?;
                     looked_again = true;
                 }
                 // Other programs may have freed memory since the budget was set.
@@ -195,17 +209,21 @@ impl Gpu {
         // Images of like size go together, since a launch has as many blocks for each as the largest needs.
         let mut order: Vec<usize> = (0..tasks.len()).filter(|&index| self.cells(tasks[index].plan) > 0).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(tasks[index].plan.canvas.area()));
+        let crowded = tasks.len() == 1 && self.slots().is_crowded();
         // One of rayon's threads would take up other work while it waits for the pool, and with it wait for a slot.
-        let pool = if rayon::current_thread_index().is_some() { None } else { self.pool() };
+        let pool = if crowded || rayon::current_thread_index().is_some() { None } else { self.pool() };
+        let pixels: usize = order.iter().map(|&index| tasks[index].plan.canvas.area()).sum();
+        let pixels =
+            if profile { GROUP_PIXELS } else { (pixels / LEAST_GROUPS).clamp(LEAST_GROUP_PIXELS, GROUP_PIXELS) };
 
         let mut outcome = Outcome { candidates: vec![Vec::new(); tasks.len()], times: Vec::new() };
         let (mut waiting, mut running) = (&order[..], VecDeque::<(Loan<'_>, &[usize])>::new());
         while !waiting.is_empty() || !running.is_empty() {
             let may_start = !waiting.is_empty() && (running.is_empty() || !profile);
             if let Some(mut loan) = may_start.then(|| self.lend(running.is_empty())).flatten() {
-                let group;
-                (group, waiting) =
-                    waiting.split_at(self.group_len(waiting.iter().map(|&index| tasks[index].plan), loan.budget));
+                let (plans, group);
+                plans = waiting.iter().map(|&index| tasks[index].plan);
+                (group, waiting) = waiting.split_at(self.group_len(plans, pixels, loan.budget));
                 let program =
                     self.program(&group.iter().map(|&index| tasks[index]).collect::<Vec<_>>(), loan.budget, threshold)?;
                 *asked = Some(program.arena_bytes());
@@ -240,11 +258,11 @@ impl Gpu {
     }
 
     /// How many of the next images make a group: at least one.
-    fn group_len<'a>(&self, plans: impl Iterator<Item = &'a Plan>, budget: usize) -> usize {
+    fn group_len<'a>(&self, plans: impl Iterator<Item = &'a Plan>, most_pixels: usize, budget: usize) -> usize {
         let (mut pixels, mut bytes) = (0, 0);
         let fits = |plan: &&Plan| {
             (pixels, bytes) = (pixels + plan.canvas.area(), bytes + self.bytes(plan));
-            pixels <= GROUP_PIXELS && bytes <= budget
+            pixels <= most_pixels && bytes <= budget
         };
         plans.take(GROUP_IMAGES).take_while(fits).count().max(1)
     }
