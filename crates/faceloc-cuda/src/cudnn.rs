@@ -1,19 +1,16 @@
 //! Bindings to cuDNN 9's fused convolution. cudarc's would load any version it finds, and panic on a missing symbol.
 
-use std::ffi::{c_int, c_void};
-use std::ptr::null_mut;
+use std::ffi::c_int;
 use std::sync::{Arc, OnceLock};
 
 use faceloc_tensor::{Conv, Size};
 use half::f16;
 
-use crate::device::{Context, Memory, Shared, Stream};
+use crate::device::{Context, Memory, Stream};
 use crate::layers::Element;
-use crate::library::{bindings, open};
+use crate::library::{Destroy, Object, Owned, bindings, open};
 use crate::probe::Version;
 use crate::problem::{Problem, Result, out_of_memory};
-
-type Object = *mut c_void;
 
 bindings!(Cudnn {
     cudnnCreate(*mut Object);
@@ -105,37 +102,16 @@ fn load() -> std::result::Result<(Version, Cudnn), String> {
     Ok((version, Cudnn::bind(library).map_err(|symbol| format!("cuDNN {version} has no {symbol}"))?))
 }
 
-/// A descriptor or a handle, with the function that destroys it.
-struct Owned(Shared<Object>, unsafe extern "C" fn(Object) -> c_int);
-
-impl Owned {
-    fn new(
-        create: unsafe extern "C" fn(*mut Object) -> c_int,
-        destroy: unsafe extern "C" fn(Object) -> c_int,
-    ) -> Result<Self> {
-        let mut object = null_mut();
-        // SAFETY: the pointer is to a local.
-        match unsafe { create(&mut object) } {
-            0 => Ok(Self(Shared(object), destroy)),
-            status => Err(failure("cudnnCreate", status)),
-        }
-    }
-
-    fn get(&self) -> Object {
-        self.0.0
-    }
-}
-
-impl Drop for Owned {
-    fn drop(&mut self) {
-        // SAFETY: the object was made by the matching function, and is this value's own.
-        unsafe { self.1(self.get()) };
-    }
+/// A descriptor or a handle, from the two functions of cuDNN that belong to its kind.
+fn create(new: unsafe extern "C" fn(*mut Object) -> c_int, destroy: Destroy) -> Result<Owned> {
+    let checked = |status| if status == 0 { Ok(()) } else { Err(failure("cudnnCreate", status)) };
+    // SAFETY: the pointer is to the place for the object, and cuDNN is never unloaded.
+    unsafe { Owned::new(|object| checked(new(object)), destroy) }
 }
 
 fn tensor(data: c_int, channels: usize, size: Size) -> Result<Owned> {
     let cudnn = library()?;
-    let tensor = Owned::new(cudnn.cudnnCreateTensorDescriptor, cudnn.cudnnDestroyTensorDescriptor)?;
+    let tensor = create(cudnn.cudnnCreateTensorDescriptor, cudnn.cudnnDestroyTensorDescriptor)?;
     let [channels, height, width] = [channels, size.height, size.width].map(|n| n as c_int);
     // SAFETY: the descriptor is alive.
     unsafe { call!(cudnn, cudnnSetTensor4dDescriptor(tensor.get(), NHWC, data, 1, channels, height, width)) }?;
@@ -166,9 +142,9 @@ impl Filter {
             upload(weights.map(|(output, row, column, input)| conv.weight(output, input, row, column)).collect())?;
         let (data, math) = if element == Element::F16 { (HALF, TENSOR_OP_MATH) } else { (FLOAT, FMA_MATH) };
         let descriptors = [
-            Owned::new(cudnn.cudnnCreateFilterDescriptor, cudnn.cudnnDestroyFilterDescriptor)?,
-            Owned::new(cudnn.cudnnCreateConvolutionDescriptor, cudnn.cudnnDestroyConvolutionDescriptor)?,
-            Owned::new(cudnn.cudnnCreateActivationDescriptor, cudnn.cudnnDestroyActivationDescriptor)?,
+            create(cudnn.cudnnCreateFilterDescriptor, cudnn.cudnnDestroyFilterDescriptor)?,
+            create(cudnn.cudnnCreateConvolutionDescriptor, cudnn.cudnnDestroyConvolutionDescriptor)?,
+            create(cudnn.cudnnCreateActivationDescriptor, cudnn.cudnnDestroyActivationDescriptor)?,
             tensor(data, outputs, Size::new(1, 1))?,
         ];
         let [filter, convolution, activation, _] = descriptors.each_ref().map(Owned::get);
@@ -217,7 +193,7 @@ impl Session {
     /// The context must be current.
     pub fn new(context: &Arc<Context>, stream: &Stream) -> Result<Self> {
         let cudnn = library()?;
-        let handle = Owned::new(cudnn.cudnnCreate, cudnn.cudnnDestroy)?;
+        let handle = create(cudnn.cudnnCreate, cudnn.cudnnDestroy)?;
         // SAFETY: both are alive, and a slot drops its session before its stream.
         unsafe { call!(cudnn, cudnnSetStream(handle.get(), stream.handle.0.cast())) }?;
         Ok(Self { handle, workspace: Memory::new(context, 0)? })

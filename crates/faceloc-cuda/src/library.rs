@@ -1,5 +1,36 @@
 //! Optional NVIDIA libraries, bound by name at run time.
 
+use std::ffi::{c_int, c_void};
+
+use crate::device::Shared;
+use crate::problem::Result;
+
+pub type Object = *mut c_void;
+pub type Destroy = unsafe extern "C" fn(Object) -> c_int;
+
+/// An object of a library, with the function that destroys it.
+pub struct Owned(Shared<Object>, Destroy);
+
+impl Owned {
+    /// # Safety
+    /// `destroy` is for the kind of object that `create` writes, and stays loaded until the result is dropped.
+    pub unsafe fn new(create: impl FnOnce(*mut Object) -> Result<()>, destroy: Destroy) -> Result<Self> {
+        let mut object = std::ptr::null_mut();
+        create(&mut object).map(|()| Self(Shared(object), destroy))
+    }
+
+    pub fn get(&self) -> Object {
+        self.0.0
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: the promise made to `new`, and the object is this value's own.
+        unsafe { self.1(self.get()) };
+    }
+}
+
 /// Declares a structure of C functions that return a status, with a `bind` that finds them all or names the one that
 /// is missing.
 macro_rules! bindings {

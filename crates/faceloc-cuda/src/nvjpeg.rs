@@ -1,6 +1,6 @@
 //! JPEG decoding straight into GPU memory, by nvJPEG.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -8,11 +8,9 @@ use faceloc_tensor::Size;
 
 use crate::args::View;
 use crate::canvas::Input;
-use crate::device::{Context, Memory, Shared, Stream};
-use crate::library::{bindings, open};
+use crate::device::{Context, Memory, Stream};
+use crate::library::{Object, Owned, bindings, open};
 use crate::problem::{Problem, Result};
-
-type Object = *mut c_void;
 
 /// `nvjpegImage_t`.
 #[repr(C)]
@@ -24,29 +22,59 @@ struct Planes {
 bindings!(Nvjpeg {
     nvjpegCreateSimple(*mut Object);
     nvjpegDestroy(Object);
-    nvjpegJpegStateCreate(Object, *mut Object);
-    nvjpegJpegStateDestroy(Object);
     nvjpegGetImageInfo(Object, *const u8, usize, *mut c_int, *mut c_int, *mut [c_int; 4], *mut [c_int; 4]);
-    nvjpegDecode(Object, Object, *const u8, usize, c_int, *mut Planes, Object);
+    nvjpegDecoderCreate(Object, c_int, *mut Object);
+    nvjpegDecoderDestroy(Object);
+    nvjpegDecoderStateCreate(Object, Object, *mut Object);
+    nvjpegJpegStateDestroy(Object);
+    nvjpegBufferPinnedCreate(Object, Object, *mut Object);
+    nvjpegBufferPinnedDestroy(Object);
+    nvjpegBufferDeviceCreate(Object, Object, *mut Object);
+    nvjpegBufferDeviceDestroy(Object);
+    nvjpegStateAttachPinnedBuffer(Object, Object);
+    nvjpegStateAttachDeviceBuffer(Object, Object);
+    nvjpegJpegStreamCreate(Object, *mut Object);
+    nvjpegJpegStreamDestroy(Object);
+    nvjpegDecodeParamsCreate(Object, *mut Object);
+    nvjpegDecodeParamsDestroy(Object);
+    nvjpegDecodeParamsSetOutputFormat(Object, c_int);
+    nvjpegJpegStreamParse(Object, *const u8, usize, c_int, c_int, Object);
+    nvjpegDecodeJpegHost(Object, Object, Object, Object, Object);
+    nvjpegDecodeJpegTransferToDevice(Object, Object, Object, Object, Object);
+    nvjpegDecodeJpegDevice(Object, Object, Object, *mut Planes, Object);
 });
 
 const INTERLEAVED_RGB: c_int = 5;
+/// Huffman decoding on the GPU too. Any card has it, and it takes baseline files. The default, on the CPU, is no faster
+/// than our own decoder, and the H100's JPEG engines reach 60% of its rate.
+const GPU_HYBRID: c_int = 2;
 
-fn check(function: &str, status: c_int) -> Result<()> {
-    if status == 0 { Ok(()) } else { Err(Problem::new(format!("nvJPEG status {status} in {function}"))) }
+/// Calls a function of nvJPEG, and turns its status into a `Result`.
+macro_rules! call {
+    ($library:expr, $function:ident($($argument:expr),*)) => {
+        match ($library.$function)($($argument),*) {
+            0 => Ok(()),
+            status => Err(Problem::new(format!("nvJPEG status {status} in {}", stringify!($function)))),
+        }
+    };
 }
 
 /// Decodes on any number of threads at once.
 pub struct JpegDecoder {
     context: Arc<Context>,
-    library: Nvjpeg,
-    handle: Shared<Object>,
     idle: Mutex<Vec<Worker>>,
+    /// Empty only while this is dropped.
+    handle: Option<Owned>,
+    library: Nvjpeg,
 }
 
-/// What one decoding needs, kept for the next.
+/// What one decoding needs, kept for the next. The state is destroyed before what it refers to.
 struct Worker {
-    state: Shared<Object>,
+    state: Owned,
+    decoder: Owned,
+    _buffers: [Owned; 2],
+    parsed: Owned,
+    parameters: Owned,
     stream: Stream,
     pixels: Memory,
 }
@@ -65,28 +93,28 @@ impl JpegDecoder {
         let names = ["libnvjpeg.so.13", "libnvjpeg.so.12", "libnvjpeg.so.11", "nvjpeg64_13.dll", "nvjpeg64_12.dll"];
         let library = open(&names).ok_or_else(|| missing("nvJPEG is not installed".into()))?;
         let library = Nvjpeg::bind(library).map_err(|symbol| missing(format!("nvJPEG has no {symbol}")))?;
-        let (_current, mut handle) = (context.enter()?, null_mut());
-        // SAFETY: the pointer is to a local.
-        check("nvjpegCreateSimple", unsafe { (library.nvjpegCreateSimple)(&mut handle) })?;
-        Ok(Self { context: context.clone(), library, handle: Shared(handle), idle: Mutex::default() })
+        let _current = context.enter()?;
+        // SAFETY: the object is made by the function that matches its destructor, and the library outlives it.
+        let handle = unsafe { Owned::new(|new| call!(library, nvjpegCreateSimple(new)), library.nvjpegDestroy) }?;
+        Ok(Self { context: context.clone(), library, handle: Some(handle), idle: Mutex::default() })
     }
 
-    /// Decodes a gray or colour JPEG whose header says `size`, to be seen with EXIF `orientation`.
+    fn handle(&self) -> Object {
+        self.handle.as_ref().map_or(null_mut(), Owned::get)
+    }
+
+    /// Decodes a baseline gray or colour JPEG whose header says `size`, to be seen with EXIF `orientation`.
     pub fn decode(&self, jpeg: &[u8], size: Size, orientation: u8) -> Result<Decoded<'_>> {
-        let (current, library, handle) = (self.context.enter()?, &self.library, self.handle.0);
+        let (current, library, handle) = (self.context.enter()?, &self.library, self.handle());
+        let (bytes, len) = (jpeg.as_ptr(), jpeg.len());
         let (mut components, mut sampling, mut widths, mut heights) = (0, 0, [0; 4], [0; 4]);
         // SAFETY: the length is the slice's, and the other pointers are to locals of the sizes in nvjpeg.h.
-        check("nvjpegGetImageInfo", unsafe {
-            (library.nvjpegGetImageInfo)(
-                handle,
-                jpeg.as_ptr(),
-                jpeg.len(),
-                &mut components,
-                &mut sampling,
-                &mut widths,
-                &mut heights,
+        unsafe {
+            call!(
+                library,
+                nvjpegGetImageInfo(handle, bytes, len, &mut components, &mut sampling, &mut widths, &mut heights)
             )
-        })?;
+        }?;
         if components > 3
             || Size::new(widths[0] as usize, heights[0] as usize) != size
             || size.area() > i32::MAX as usize / 3
@@ -100,34 +128,50 @@ impl JpegDecoder {
             worker.pixels = Memory::new(&self.context, 3 * size.area())?;
         }
         let mut planes = Planes { addresses: [worker.pixels.handle, 0, 0, 0], pitches: [3 * size.width, 0, 0, 0] };
-        let (state, stream) = (worker.state.0, worker.stream.handle.0.cast());
+        let [state, decoder, parsed, parameters] =
+            [&worker.state, &worker.decoder, &worker.parsed, &worker.parameters].map(Owned::get);
+        let stream = worker.stream.handle.0.cast();
         // SAFETY: this thread alone has the worker, whose memory holds the size that nvJPEG itself read. The stream is
         // waited for below, whatever the status, so `jpeg` is not used after this function returns.
-        let status = unsafe {
-            (library.nvjpegDecode)(handle, state, jpeg.as_ptr(), jpeg.len(), INTERLEAVED_RGB, &mut planes, stream)
+        let sent = unsafe {
+            call!(library, nvjpegJpegStreamParse(handle, bytes, len, 0, 0, parsed))
+                .and_then(|()| call!(library, nvjpegDecodeJpegHost(handle, decoder, state, parameters, parsed)))
+                .and_then(|()| call!(library, nvjpegDecodeJpegTransferToDevice(handle, decoder, state, parsed, stream)))
+                .and_then(|()| call!(library, nvjpegDecodeJpegDevice(handle, decoder, state, &mut planes, stream)))
         };
-        worker.stream.wait(&current)?;
-        check("nvjpegDecode", status).map(|()| decoded)
+        worker.stream.wait(&current).and(sent).map(|()| decoded)
     }
 
     fn worker(&self) -> Result<Worker> {
-        let (stream, pixels, mut state) = (Stream::new(&self.context)?, Memory::new(&self.context, 0)?, null_mut());
-        // SAFETY: the handle is alive, and the pointer is to a local.
-        check("nvjpegJpegStateCreate", unsafe { (self.library.nvjpegJpegStateCreate)(self.handle.0, &mut state) })?;
-        Ok(Worker { state: Shared(state), stream, pixels })
+        let (library, handle) = (&self.library, self.handle());
+        macro_rules! owned {
+            ($create:ident($($argument:expr),*), $destroy:ident) => {
+                Owned::new(|new| call!(library, $create(handle, $($argument,)* new)), library.$destroy)?
+            };
+        }
+        // SAFETY: each object is made by the function that matches its destructor, from others that are alive. Workers
+        // are dropped before the handle and the library.
+        unsafe {
+            let decoder = owned!(nvjpegDecoderCreate(GPU_HYBRID), nvjpegDecoderDestroy);
+            let pinned = owned!(nvjpegBufferPinnedCreate(null_mut()), nvjpegBufferPinnedDestroy);
+            let device = owned!(nvjpegBufferDeviceCreate(null_mut()), nvjpegBufferDeviceDestroy);
+            let state = owned!(nvjpegDecoderStateCreate(decoder.get()), nvjpegJpegStateDestroy);
+            let parsed = owned!(nvjpegJpegStreamCreate(), nvjpegJpegStreamDestroy);
+            let parameters = owned!(nvjpegDecodeParamsCreate(), nvjpegDecodeParamsDestroy);
+            call!(library, nvjpegStateAttachPinnedBuffer(state.get(), pinned.get()))?;
+            call!(library, nvjpegStateAttachDeviceBuffer(state.get(), device.get()))?;
+            call!(library, nvjpegDecodeParamsSetOutputFormat(parameters.get(), INTERLEAVED_RGB))?;
+            let (stream, pixels) = (Stream::new(&self.context)?, Memory::new(&self.context, 0)?);
+            Ok(Worker { state, decoder, _buffers: [pinned, device], parsed, parameters, stream, pixels })
+        }
     }
 }
 
 impl Drop for JpegDecoder {
     fn drop(&mut self) {
-        let idle = std::mem::take(self.idle.get_mut().unwrap_or_else(PoisonError::into_inner));
-        // SAFETY: every `Decoded` borrowed `self`, so all workers are back, and none is in use.
-        self.context.release(|| unsafe {
-            idle.iter().try_for_each(|worker| {
-                check("nvjpegJpegStateDestroy", (self.library.nvjpegJpegStateDestroy)(worker.state.0))
-            })?;
-            check("nvjpegDestroy", (self.library.nvjpegDestroy)(self.handle.0))
-        });
+        let _current = self.context.enter();
+        self.idle.get_mut().unwrap_or_else(PoisonError::into_inner).clear();
+        self.handle = None;
     }
 }
 

@@ -2,12 +2,15 @@
 //!
 //! cuDNN prepares anew for each shape that it meets. So a canvas is padded up to one of a few sizes, and where a layer
 //! should read zero padding in that larger map, the cells are zeroed first.
+//!
+//! The last layer runs on our own f32 kernel. cuDNN is slow on so few outputs, and scores rounded to f16 tie with their
+//! neighbours, which moves 2% of the boxes.
 
 use std::sync::Arc;
 
 use faceloc_tensor::{Network, Size};
 
-use super::{Element, Layers, Piece, planes_bytes};
+use super::{Element, Layers, Piece, plain, planes_bytes};
 use crate::args::{Repack, View};
 use crate::cudnn::{Call, Filter};
 use crate::device::{Kernel, Module};
@@ -16,20 +19,25 @@ use crate::program::{Part, Program, Step};
 
 /// Channels are padded to a multiple of this for the tensor cores, but for the canvas's.
 const CHANNEL_STEP: usize = 8;
+/// In f16, cuDNN takes a third of the time for 64 channels that it takes for 48.
+const WIDE_CHANNEL_STEP: usize = 32;
 const CANVAS_CHANNELS: usize = 4;
 
 pub struct Library {
     element: Element,
     filters: Vec<Arc<Filter>>,
     repack: Kernel,
-    to_scores: Kernel,
+    to_planes: Kernel,
+    last: plain::Layer,
 }
 
 impl Library {
     pub fn new(module: &Module, element: Element, network: &Network) -> Result<Self> {
         let mut inputs = CANVAS_CHANNELS;
-        let filters = network.layers.iter().map(|conv| {
-            let outputs = conv.outputs().next_multiple_of(CHANNEL_STEP);
+        let (layers, last) = network.layers.split_at(network.layers.len() - 1);
+        let filters = layers.iter().map(|conv| {
+            let wide = element == Element::F16 && conv.outputs() > WIDE_CHANNEL_STEP;
+            let outputs = conv.outputs().next_multiple_of(if wide { WIDE_CHANNEL_STEP } else { CHANNEL_STEP });
             Filter::new(module.context(), conv, element, std::mem::replace(&mut inputs, outputs), outputs).map(Arc::new)
         });
         let kernel = |to: Element| module.kernel(&format!("repack_{}_{}", element.name(), to.name()), 256, 0);
@@ -37,11 +45,13 @@ impl Library {
             element,
             filters: filters.collect::<Result<_>>()?,
             repack: kernel(element)?,
-            to_scores: kernel(Element::F32)?,
+            to_planes: kernel(Element::F32)?,
+            last: plain::Layer::new(module, &last[0])?,
         })
     }
 
-    fn append_one(&self, program: &mut Program<'_>, canvas: Piece) -> View {
+    /// Adds the steps up to the last layer, and returns its input.
+    fn append_one(&self, program: &mut Program<'_>, canvas: Piece) -> Piece {
         let nhwc = |piece: &Piece, channels: usize| piece.view(channels, [channels, channels * piece.size.width, 1]);
         let mut piece = Piece { size: bucket(canvas.size), buffers: [canvas.buffers[1], canvas.buffers[0]] };
         program.repack(
@@ -71,10 +81,16 @@ impl Library {
             piece = Piece { size: conv.output(piece.size), buffers: [output, input] };
             (valid, channels) = (conv.output(valid), filter.outputs);
         }
-        let outputs = self.filters[self.filters.len() - 1].conv.outputs();
-        let dest = Piece { size: valid, buffers: [piece.buffers[1], piece.buffers[0]] }.planes(outputs);
-        program.repack(Part::Candidates, self.to_scores, &[Repack { source: nhwc(&piece, channels), dest }], 0);
-        dest
+        let (planes, number) = (Piece { size: valid, buffers: [piece.buffers[1], piece.buffers[0]] }, self.number());
+        let source = View { width: valid.width as i32, ..nhwc(&piece, channels) };
+        let dest = planes.whole_planes(self.last.conv.inputs());
+        program.repack(Part::Layers(number, number), self.to_planes, &[Repack { source, dest }], 0);
+        planes
+    }
+
+    /// The last layer's number.
+    fn number(&self) -> usize {
+        self.filters.len() + 1
     }
 }
 
@@ -96,11 +112,14 @@ impl Layers for Library {
             size = filter.conv.output(size);
             bytes.push(size.area() * filter.outputs * self.element.bytes());
         }
-        bytes.push(planes_bytes(size, self.filters[self.filters.len() - 1].conv.outputs()));
+        let last = &self.last.conv;
+        bytes.extend([planes_bytes(size, last.inputs()), planes_bytes(last.output(size), last.outputs())]);
         bytes
     }
 
     fn append(&self, program: &mut Program<'_>, pieces: &[Piece]) -> Vec<View> {
-        pieces.iter().map(|&piece| self.append_one(program, piece)).collect()
+        let mut pieces: Vec<Piece> = pieces.iter().map(|&piece| self.append_one(program, piece)).collect();
+        self.last.append(program, self.number(), &mut pieces);
+        pieces.iter().map(|piece| piece.planes(self.last.conv.outputs())).collect()
     }
 }

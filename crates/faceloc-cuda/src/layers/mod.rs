@@ -65,6 +65,11 @@ impl Piece {
         self.view(channels, [1, channels * plane(self.size), plane(self.size)])
     }
 
+    /// As [`Piece::planes`], with the columns past the map's width, which the f32 kernels read as padding.
+    fn whole_planes(&self, channels: usize) -> View {
+        View { width: plane(self.size) as i32, ..self.planes(channels) }
+    }
+
     fn view(&self, channels: usize, steps: [usize; 3]) -> View {
         let [pixel_step, row_step, channel_step] = steps.map(|step| step as i32);
         let (width, height) = (self.size.width as i32, self.size.height as i32);
