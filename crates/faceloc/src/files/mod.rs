@@ -167,6 +167,10 @@ impl ImageFile {
             };
             let mut image =
                 DynamicImage::from(image.map_err(|cause| format!("cannot decode this {} file: {cause}", self.format))?);
+            let decoded = Size::new(image.width() as usize, image.height() as usize);
+            if decoded != size && self.format != Format::Jpeg {
+                return Err(format!("the header says {size:?}, and the pixels are {decoded:?}").into());
+            }
             image.apply_orientation(self.header.orientation);
             Ok(image.into_rgb8())
         })

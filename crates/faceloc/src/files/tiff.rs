@@ -137,15 +137,18 @@ fn stored_bytes(bytes: &[u8], tiff: &mut Tiff<'_>, size: Size, rows: usize) -> R
 
 /// The first `kept` samples of each pixel, scaled to 8 bits, from strips or tiles, interleaved or in planes.
 fn read_samples(bytes: &[u8], kept: usize) -> Result<Vec<u8>, Cause> {
-    let mut tiff = Decoder::new(Cursor::new(bytes))?;
-    let (size, bits) = (size(&mut tiff)?, number(&mut tiff, Tag::BitsPerSample, 1));
+    let tiff = &mut Decoder::new(Cursor::new(bytes))?;
+    let (size, bits) = (size(tiff)?, number(tiff, Tag::BitsPerSample, 1));
+    let chunk = Size::new(tiff.chunk_dimensions().0.max(1) as usize, tiff.chunk_dimensions().1.max(1) as usize);
+    let (across, down) = (size.width.div_ceil(chunk.width), size.height.div_ceil(chunk.height));
+    // The crate reads a tile at the edge row by row, and its LZW reader can then miss the end. So all are made whole.
+    let whole = [(Tag::ImageWidth, across * chunk.width), (Tag::ImageLength, down * chunk.height)];
+    let bytes = described(bytes, if number(tiff, Tag::TileWidth, 0) > 0 { &whole } else { &[] })?;
     let mut limits = Limits::default();
     limits.decoding_buffer_size += 8 * size.area();
     limits.intermediate_buffer_size += bytes.len();
-    let mut tiff = tiff.with_limits(limits);
+    let mut tiff = Decoder::new(Cursor::new(&bytes[..]))?.with_limits(limits);
 
-    let chunk = Size::new(tiff.chunk_dimensions().0.max(1) as usize, tiff.chunk_dimensions().1.max(1) as usize);
-    let (across, down) = (size.width.div_ceil(chunk.width), size.height.div_ceil(chunk.height));
     let (planes, step) = match number(&mut tiff, Tag::PlanarConfiguration, 1) {
         2 => (kept, 1),
         _ => (1, usize::from(tiff.colortype()?.num_samples())),
@@ -162,7 +165,7 @@ fn read_samples(bytes: &[u8], kept: usize) -> Result<Vec<u8>, Cause> {
             _ => return Err("its type of sample is not supported".into()),
         };
         let rows = samples.chunks_mut(size.width * kept).skip(top).take(chunk.height);
-        for (to, from) in rows.zip(values.chunks_exact((width * step * bits).div_ceil(8).max(1))) {
+        for (to, from) in rows.zip(values.chunks_exact((chunk.width * step * bits).div_ceil(8).max(1))) {
             for (x, pixel) in to[left * kept..].chunks_mut(kept).take(width).enumerate() {
                 for (channel, sample) in pixel[plane..].iter_mut().take(step).enumerate() {
                     *sample = if bits == 8 {
