@@ -1,4 +1,4 @@
-//! The time of each layer on each instruction set: `cargo bench -p faceloc-cpu [-- WIDTH HEIGHT THREADS UPSAMPLE]`.
+//! The time of each layer on each instruction set: `cargo bench --bench layers [-- WIDTH HEIGHT THREADS UPSAMPLE]`.
 //!
 //! The layers are timed inside whole runs, where they share the caches as they do for users.
 

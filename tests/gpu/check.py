@@ -1,0 +1,193 @@
+#!/usr/bin/env python3
+"""Checks faceloc on a real NVIDIA card: every tier's boxes, the sanitizer, and fallback.
+
+    tests/gpu/check.py target/release/faceloc [--kernel-tests BINARY] [--conformance DIR] [STEP...]
+
+Run it alone on the card: one step takes nearly all of its memory. It needs compute-sanitizer and Pillow.
+"""
+
+import argparse
+import ctypes
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+GROUP = ROOT / "tests/fixtures/group.jpg"
+MEGABYTE = 1 << 20
+
+Boxes = list[list[tuple[int, ...]]]
+
+
+def require(condition: bool, otherwise: object) -> None:
+    if not condition:
+        raise RuntimeError(otherwise)
+
+
+def run(command: Sequence[object], **environment: str) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(list(map(str, command)), env=os.environ | environment, capture_output=True, text=True)
+    require("panicked" not in done.stderr, done.stderr)
+    return done
+
+
+def succeed(command: Sequence[object], **environment: str) -> subprocess.CompletedProcess[str]:
+    done = run(command, **environment)
+    require(done.returncode == 0, f"{command} exited with {done.returncode}\n{done.stdout[-3000:]}{done.stderr}")
+    return done
+
+
+def boxes(done: subprocess.CompletedProcess[str]) -> Boxes:
+    rows = map(json.loads, done.stdout.splitlines())
+    return [sorted((f["top"], f["right"], f["bottom"], f["left"]) for f in row["faces"]) for row in rows]
+
+
+class Card:
+    """This process's own context on the first card."""
+
+    def __init__(self) -> None:
+        self.driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+        status = self.driver.cuInit(0) or self.driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+        require((status or self.driver.cuCtxSetCurrent(context)) == 0, f"the driver gave error {status}")
+
+    def free(self) -> int:
+        free, total = ctypes.c_size_t(), ctypes.c_size_t()
+        self.driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
+        return free.value
+
+    @contextmanager
+    def leaving(self, megabytes: int) -> Iterator[None]:
+        address, size = ctypes.c_uint64(), ctypes.c_size_t(self.free() - megabytes * MEGABYTE)
+        require(self.driver.cuMemAlloc_v2(ctypes.byref(address), size) == 0, "the memory could not be taken")
+        try:
+            yield
+        finally:
+            self.driver.cuMemFree_v2(address)
+
+    def peak_megabytes(self, command: Sequence[object]) -> int:
+        before = least = self.free()
+        with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+            while process.poll() is None:
+                least = min(least, self.free())
+                time.sleep(0.001)
+        return (before - least) // MEGABYTE
+
+
+class Checks:
+    def __init__(self, args: argparse.Namespace, folder: Path) -> None:
+        self.args, self.large = args, folder / "12mp.png"
+        self.detect = [args.faceloc, "detect", "--format=jsonl"]
+        Image.open(GROUP).resize((4000, 3000)).save(self.large, compress_level=1)
+        cards = json.loads(succeed([args.faceloc, "doctor", "--json"]).stdout)["cards"]
+        require(bool(cards), "there is no card")
+        self.tiers = [(tier["kernels"], tier["precision"]) for tier in cards[0]["tiers"] if tier["ok"]]
+        self.tiers += [("cudnn", "f32")] if ("cudnn", "f16") in self.tiers else []
+        print(f"{cards[0]['name']}: {', '.join(map(' '.join, self.tiers))}")
+
+    def on_each_tier(self, check: Callable[[str, list[str]], str], own_only: bool = False) -> None:
+        def on(tier: tuple[str, str]) -> str:
+            try:
+                verdict = check(tier[1], [f"--kernels={tier[0]}", f"--precision={tier[1]}"])
+            except RuntimeError as error:
+                verdict = f"FAILED: {error}"
+            return f"  {' '.join(tier)}: {verdict}"
+
+        with ThreadPoolExecutor() as pool:
+            report = "\n".join(pool.map(on, [tier for tier in self.tiers if not own_only or tier[0] != "cudnn"]))
+        print(report)
+        require("FAILED" not in report, "on the tiers above")
+
+    def kernels(self) -> None:
+        """Every score against the reference."""
+        cargo = ["cargo", "test", "--release", "-p", "faceloc-cuda", "--test", "hardware", "--"]
+        command = [self.args.kernel_tests] if self.args.kernel_tests else cargo
+        print(" ", succeed([*command, "--ignored"]).stdout.strip().splitlines()[-1])
+
+    def boxes(self) -> None:
+        """The boxes of a conformance set, or else those of the CPU on the fixtures."""
+        images = ["--upsample=1", ROOT / "samples", GROUP]
+        expected = boxes(succeed([*self.detect, "--device=cpu", *images]))
+
+        def check(precision: str, flags: list[str]) -> str:
+            if not self.args.conformance:
+                require(boxes(succeed([*self.detect, *flags, *images])) == expected, f"{flags} differs from the CPU")
+                return "the CPU's boxes"
+            half = ["--half"] if precision == "f16" else []
+            command = [sys.executable, self.args.conformance / "check", *half, self.args.faceloc, *flags]
+            return succeed(command).stdout.splitlines()[-1]
+
+        self.on_each_tier(check)
+
+    def sanitizer(self) -> None:
+        """Several sizes at once, and an image in bands."""
+        images = [GROUP.with_name(name) for name in ["face.png", "strip.jpg", "edge.jpg"]]
+
+        def check(_: str, flags: list[str]) -> str:
+            for tool, more in [("memcheck", ["--upsample=1", "--gpu-memory=40", GROUP]), ("racecheck", [])]:
+                sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9"]
+                report = succeed([*sanitizer, *self.detect, *flags, *more, *images]).stdout.splitlines()[-1]
+                require(" 0 errors" in report or " 0 hazards" in report, report)
+            return "memcheck and racecheck are clean"
+
+        self.on_each_tier(check, own_only=True)
+
+    def hidden(self) -> None:
+        """With the card hidden, auto says why it runs on the CPU, and cuda refuses."""
+        done = succeed([*self.detect, GROUP], CUDA_VISIBLE_DEVICES="")
+        require(boxes(done) == boxes(succeed([*self.detect, "--device=cpu", GROUP])), "the boxes differ")
+        require(done.stderr.count("running on the CPU") == 1, done.stderr)
+        require(run([*self.detect, "--device=cuda", GROUP], CUDA_VISIBLE_DEVICES="").returncode == 2, "not strict")
+        print(" ", done.stderr.strip())
+
+    def memory(self) -> None:
+        """12 megapixels at upsample 1: within a cap, in what another program leaves, and with nothing left."""
+        card, large = Card(), [*self.detect, "--upsample=1", self.large]
+        context = card.peak_megabytes([*self.detect, "--device=cuda", GROUP.with_name("face.png")])
+        for flags in [["--device=cuda"], ["--kernels=sm30"]]:
+            capped = [*large, *flags, "--gpu-memory=512"]
+            require(succeed(capped).stdout == succeed([*large, *flags]).stdout, f"{flags}: bands differ from the whole")
+            peak = card.peak_megabytes(capped) - context
+            require(peak <= 512, f"{flags} took {peak} MB")
+            print(f"  {flags[0]} with a cap of 512 MB: {peak} MB beside the context's {context}")
+        expected = boxes(succeed([*large, "--device=cpu"]))
+        for left, warning in [(context + 512, ""), (context + 60, "run on the CPU"), (64, "running on the CPU")]:
+            with card.leaving(left):
+                done = succeed([*large, "--precision=f32"])
+            require(boxes(done) == expected, f"the boxes differ with {left} MB left")
+            require(warning in done.stderr and bool(warning) == bool(done.stderr), f"{left} MB left: {done.stderr}")
+            print(f"  {left} MB left: {done.stderr.strip() or 'on the GPU'}")
+
+
+def main() -> int:
+    steps = ["kernels", "boxes", "sanitizer", "hidden", "memory"]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("faceloc", type=Path)
+    parser.add_argument("steps", nargs="*", metavar="STEP", help=f"of {', '.join(steps)} (default: all)")
+    parser.add_argument("--kernel-tests", type=Path, help="faceloc-cuda's `hardware` test, where there is no cargo")
+    parser.add_argument("--conformance", type=Path, help="a folder with dlib's results and their `check` script")
+    args, failed = parser.parse_intermixed_args(), []
+    if unknown := set(args.steps) - set(steps):
+        parser.error(f"no such step: {', '.join(unknown)}")
+    with tempfile.TemporaryDirectory() as folder:
+        checks = Checks(args, Path(folder))
+        for step in args.steps or steps:
+            print(step, flush=True)
+            try:
+                getattr(checks, step)()
+            except RuntimeError as error:
+                print(f"  FAILED: {error}")
+                failed.append(step)
+    print(f"failed: {', '.join(failed)}" if failed else "all passed")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,208 @@
+//! The real binary on a simulated driver: each machine that users report ends with the right boxes and the right words.
+
+use std::process::Command;
+
+use faceloc_simulator::{CUDA_8, CUDNN_7, CUDNN_9, DRIVER, STUB};
+
+use crate::support::*;
+
+const GT_710: &str = "SIM_CARDS=GeForce GT 710,3,5,1024|SIM_DRIVER=11030";
+const GTX_1080: &str = "SIM_CARDS=GeForce GTX 1080,6,1,8192";
+const V100: &str = "SIM_CARDS=Tesla V100,7,0,16000";
+
+/// `command` with only these library folders, and settings as `NAME=value|NAME=value`.
+fn on(mut command: Command, libraries: &[&str], settings: &str) -> Command {
+    command.env("LD_LIBRARY_PATH", libraries.join(":")).env_remove("FACELOC_DEVICE");
+    command.envs(settings.split('|').filter_map(|setting| setting.split_once('=')));
+    command
+}
+
+/// Searches the face, and checks the boxes, what ran, and the one warning, or that there is none.
+#[track_caller]
+fn check(libraries: &[&str], settings: &str, running: &str, warning: &[&str]) {
+    let ran = on(detect(["-v"]), libraries, settings).arg(fixture("face.png")).run().expect(0).says(warning);
+    assert_eq!(boxes(&ran.rows()[0]), expected("face.png", 0), "{settings}");
+    assert!(ran.err.lines().last().unwrap().contains(running), "{settings}: {}", ran.err);
+    assert_eq!(ran.err.matches("warning:").count(), usize::from(!warning.is_empty()), "{settings}: {}", ran.err);
+}
+
+#[test]
+fn old_and_new_cards_run_on_their_own_tier() {
+    check(&[DRIVER, CUDNN_7], GT_710, "GeForce GT 710 (cuda:0, sm30, f32)", &[]);
+    for card in ["GRID K520,3,0,4096", "GeForce GTX 750 Ti,5,0,2048", "GeForce GTX 1080,6,1,8192"] {
+        check(&[DRIVER], &format!("SIM_CARDS={card}|SIM_DRIVER=11020"), "sm30", &[]);
+        check(
+            &[DRIVER],
+            &format!("SIM_CARDS={card}|SIM_DRIVER=10020"),
+            "the CPU",
+            &["CUDA 10.2", "release 460 (CUDA 11.2)"],
+        );
+    }
+    check(&[DRIVER], "SIM_CARDS=Tesla T4,7,5,16000|SIM_DRIVER=11020", "sm75, f16", &[]);
+    check(&[DRIVER], "SIM_CARDS=A card yet to come,17,3,99000|SIM_DRIVER=19010", "sm80, f16", &[]);
+    check(&[DRIVER], "", "sm90, f16", &[]);
+}
+
+#[test]
+fn a_card_that_is_too_old_is_called_so() {
+    for card in ["GeForce 820M,2,1,1024", "NVS 5200M,2,1,1024", "Quadro FX 4800,1,3,1536"] {
+        check(
+            &[CUDA_8],
+            &format!("SIM_CARDS={card}|SIM_DRIVER=6050"),
+            "the CPU",
+            &[card.split(',').next().unwrap(), "is too old"],
+        );
+    }
+    check(&[DRIVER], "SIM_CARDS=NVS 5200M,2,1,1024;GeForce GTX 1080,6,1,8192", "cuda:1, sm30", &[]);
+}
+
+#[test]
+fn cudnn_is_never_required() {
+    check(&[DRIVER], V100, "sm30", &[]);
+    check(&[DRIVER, CUDNN_7], V100, "sm30", &[]);
+    check(&[DRIVER, CUDNN_9], V100, "sm30", &["cudnn failed", "not supported on this card"]);
+    on(detect(["--kernels=cudnn", "x"]), &[DRIVER, CUDNN_7], V100).run().expect(2).says(&["cuDNN 7.6 is installed"]);
+}
+
+#[test]
+fn a_swapped_card_meets_nothing_stale() {
+    let cache = empty_folder();
+    for (card, running) in
+        [(GT_710, "GT 710"), ("SIM_CARDS=Quadro FX 4800,1,3,1536", "the CPU"), (GTX_1080, "GTX 1080")]
+    {
+        let settings = format!("{card}|XDG_CACHE_HOME={0}|HOME={0}", cache.path().display());
+        check(&[DRIVER], &settings, running, if running == "the CPU" { &["too old"] } else { &[] });
+    }
+    assert_eq!(cache.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_driver_that_cannot_start_is_explained() {
+    check(&[STUB], "", "the CPU", &["libcuda.so has no cuDriverGetVersion", "stubs folder"]);
+    check(&[CUDA_8], &format!("{GTX_1080}|SIM_DRIVER=8000"), "the CPU", &["CUDA 8.0", "update the NVIDIA driver"]);
+    check(&[CUDA_8], GTX_1080, "the CPU", &["has no cuDevicePrimaryCtxRelease_v2"]);
+    check(&[DRIVER], "SIM_INIT_ERROR=35", "the CPU", &["error 35", "update the NVIDIA driver"]);
+    check(&[DRIVER], "SIM_INIT_ERROR=100", "the CPU", &["error 100", "nvidia-smi"]);
+    check(&[DRIVER], "SIM_INIT_ERROR=803", "the CPU", &["error 803", "restart"]);
+    check(&[DRIVER], "CUDA_VISIBLE_DEVICES=", "the CPU", &["CUDA_VISIBLE_DEVICES is \"\""]);
+}
+
+#[test]
+fn kernels_that_do_not_load_launch_or_compute_are_passed_over() {
+    for (failure, words) in [
+        ("SIM_LOAD_ERROR=209", "no kernel image"),
+        ("SIM_LOAD_ERROR=222", "unsupported toolchain"),
+        ("SIM_LAUNCH_ERROR=98", "invalid device function"),
+        ("SIM_LAUNCH_ERROR=-1", "self-test failed"),
+    ] {
+        check(&[DRIVER], failure, "the CPU", &[words, "Fix: update the NVIDIA driver"]);
+        check(&[DRIVER], &format!("{failure}|SIM_BROKEN_FROM=75"), "sm30", &["sm90 failed", words]);
+    }
+}
+
+#[test]
+fn what_is_insisted_on_fails_with_its_reason() {
+    for (flag, settings, words) in [
+        ("--device=cuda:2", "SIM_CARDS=First,6,1,99;Second,7,5,99", "the devices are cuda:0 (First), cuda:1 (Second)"),
+        ("--device=cuda", "SIM_INIT_ERROR=803", "error 803"),
+        ("--device=cuda", "SIM_CARDS=GeForce 820M,2,1,1024", "too old"),
+        ("--kernels=sm80", GTX_1080, "needs compute capability 8.0"),
+        ("--kernels=sm90", "SIM_LAUNCH_ERROR=98|SIM_BROKEN_FROM=90", "invalid device function"),
+        ("--kernels=sm30", "SIM_LOST_AFTER=1", "error 719"),
+    ] {
+        assert_eq!(
+            on(detect([flag]), &[DRIVER], settings).arg(fixture("face.png")).run().expect(2).says(&[words]).out,
+            ""
+        );
+    }
+}
+
+#[test]
+fn a_lost_device_loses_and_repeats_no_image() {
+    let names: Vec<String> = (0..8).map(|number| format!("{number}.png")).collect();
+    let folder = folder_of(&names);
+    let mut command = on(detect(&names), &[DRIVER], &format!("{GTX_1080}|SIM_LOST_AFTER=3"));
+    let ran = command.current_dir(folder.path()).run().expect(0).says(&["running on the CPU", "error 719"]);
+    assert_eq!((ran.paths(), ran.err.lines().count()), (names, 1));
+    assert!(ran.rows().iter().all(|row| boxes(row) == expected("face.png", 0)));
+}
+
+#[test]
+fn short_memory_means_bands_and_then_the_cpu() {
+    let folder = empty_folder();
+    let log = folder.path().join("log");
+    for (flag, settings, most) in [("--gpu-memory=14", "", 14 << 20), ("-v", "SIM_LARGEST_ALLOCATION=6000000", 7 << 20)]
+    {
+        let settings = format!("{GT_710}|{settings}|SIM_LOG={}", log.display());
+        let ran = on(detect([flag]), &[DRIVER], &settings).arg(fixture("strip.jpg")).run().expect(0);
+        let counts: Vec<usize> =
+            std::fs::read_to_string(&log).unwrap().split_whitespace().filter_map(|word| word.parse().ok()).collect();
+        assert!(
+            counts[0] <= most && counts[1] > 2 && !ran.err.contains("warning"),
+            "peak and searches {counts:?}: {}",
+            ran.err
+        );
+        assert_eq!(boxes(&ran.rows()[0]), expected("strip.jpg", 0));
+    }
+    let files = ["group.jpg", "group.jpg", "face.png"].map(fixture);
+    let ran = on(detect(["--gpu-memory=12"]), &[DRIVER], GT_710).args(&files).run().expect(0).says(&[
+        "run on the CPU",
+        "800×450",
+        "--gpu-memory",
+    ]);
+    assert_eq!(
+        (boxes(&ran.rows()[1]), boxes(&ran.rows()[2]), ran.err.lines().count()),
+        (expected("group.jpg", 0), expected("face.png", 0), 1)
+    );
+    on(detect(["--gpu-memory=12", "--device=cuda"]), &[DRIVER], GT_710)
+        .args(&files)
+        .run()
+        .expect(1)
+        .says(&["do not fit"]);
+    check(&[DRIVER], "SIM_CARDS=Full,6,1,0", "the CPU", &["out of memory", "close other programs"]);
+}
+
+#[test]
+fn nvjpeg_gives_way_to_the_cpu_decoder() {
+    let ran = on(detect(["--decoder=nvjpeg"]), &[STUB], "")
+        .arg(fixture("edge.jpg"))
+        .run()
+        .expect(0)
+        .says(&["decoding on the CPU"]);
+    assert_eq!(boxes(&ran.rows()[0]), expected("edge.jpg", 0));
+}
+
+#[test]
+fn only_a_driver_that_is_there_is_warned_about() {
+    let ran = on(detect([fixture("face.png")]), &[], "").run().expect(0);
+    assert!(ran.err.is_empty() || faceloc_cuda::Driver::probe().is_some(), "{}", ran.err);
+    assert_eq!(on(detect(["--device=cpu"]), &[STUB], "").arg(fixture("face.png")).run().expect(0).err, "");
+}
+
+#[test]
+fn doctor_gives_each_verdict_and_fix() {
+    let doctor = |libraries: &[&str], settings: &str, flags: &[&str]| {
+        on(faceloc(), libraries, settings).arg("doctor").args(flags).run().expect(0)
+    };
+    let report =
+        &doctor(&[DRIVER, CUDNN_7], "SIM_LAUNCH_ERROR=98|SIM_BROKEN_FROM=90|CUDA_VISIBLE_DEVICES=0", &["--json"])
+            .rows()[0];
+    let tiers = report["cards"][0]["tiers"].as_array().unwrap();
+    let verdicts: Vec<_> = tiers.iter().map(|tier| (tier["kernels"].as_str().unwrap(), tier["ok"] == true)).collect();
+    assert_eq!(verdicts, [("sm90", false), ("sm80", true), ("sm75", true), ("cudnn", false), ("sm30", true)]);
+    assert_eq!((&report["auto"]["kernels"], &report["cuda_visible_devices"]), (&"sm80".into(), &"0".into()));
+    assert_eq!((&tiers[0]["fix"], &report["weights"]["ok"]), (&"update the NVIDIA driver".into(), &true.into()));
+
+    let home = empty_folder();
+    let settings = format!("{GTX_1080}|SIM_DRIVER=8000|FACELOC_MODEL_DIR=|XDG_CACHE_HOME={}", home.path().display());
+    let text = doctor(&[CUDA_8], &settings, &[]).out;
+    for part in [
+        "cuda8/libcuda.so, CUDA version 8.0",
+        "GTX 1080, compute capability 6.1",
+        "release 460",
+        "models fetch",
+        "the CPU (",
+    ] {
+        assert!(text.contains(part), "no {part:?} in {text}");
+    }
+}

@@ -1,0 +1,72 @@
+//! Which files a run takes, and in what order.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::symlink;
+use std::process::{Command, Stdio};
+
+use crate::support::*;
+
+#[test]
+fn a_tree_is_walked_in_name_order_by_content() {
+    let folder = folder_of(&["b.JPG", "a/z.png", "a/deep/no ending", "c.txt", "._b.JPG", ".hidden/a.png"]);
+    fs::write(folder.path().join("notes.txt"), "BM is not a bitmap here").unwrap();
+    fs::write(folder.path().join("clip.mp4"), b"\0\0\0\x14ftypmp42\0\0\0\0isom").unwrap();
+    for (target, link) in [("..", "a/loop"), ("self.jpg", "self.jpg"), ("b.JPG", "link.png"), ("gone", "dangling")] {
+        symlink(target, folder.path().join(link)).unwrap();
+    }
+    let ran = detect([".", "._b.JPG", "-v"])
+        .current_dir(folder.path())
+        .run()
+        .expect(0)
+        .says(&["6 images, 6 faces, 0 failed, 3 skipped"]);
+    assert_eq!(ran.paths(), ["./a/deep/no ending", "./a/z.png", "./b.JPG", "./c.txt", "./link.png", "._b.JPG"]);
+}
+
+#[test]
+fn paths_come_from_standard_input() {
+    let folder = folder_of(&["a.png", "b\nc.png", "d/e.png"]);
+    for (flags, list, expected) in [
+        (&["-"][..], "\u{feff}d\r\n\na.png", ["d/e.png", "a.png"]),
+        (&["--null"], "b\nc.png\0a.png\0", ["b\nc.png", "a.png"]),
+    ] {
+        let mut child =
+            detect(flags).current_dir(folder.path()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(list.as_bytes()).unwrap();
+        assert_eq!(Ran::from(child.wait_with_output().unwrap()).expect(0).paths(), expected);
+    }
+}
+
+#[test]
+fn any_number_of_cpus_gives_the_same_rows() {
+    let rows = |cpus: &str| {
+        detect(["--model", "cnn", "--cpus", cpus]).args([fixture("group.jpg"), fixture("formats")]).run().expect(0).out
+    };
+    assert!(rows("1") == rows("-1") && rows("1") == rows("999"));
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_quietly() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(detect([fixture("group.jpg"), fixture("face.png")]).stdout(writer).run().expect(0).err, "");
+}
+
+#[test]
+fn a_terminal_gets_a_bar_and_a_summary() {
+    let folder = folder_of(&["a.png", "\u{1b}[31m.png"]);
+    fs::write(folder.path().join("bad.jpg"), "").unwrap();
+    let line = format!("'{BINARY}' detect . --device=cpu --upsample=2 --weights='{}'", weights().display());
+    let mut script = Command::new("script");
+    let shown = script
+        .args(["-qec", &line, "/dev/null"])
+        .env("TERM", "xterm")
+        .stdin(Stdio::null())
+        .current_dir(folder.path())
+        .run()
+        .expect(1)
+        .out;
+    for part in [" a second", "2 images, 2 faces, 1 failed, 0 skipped", "on the CPU", "\\u{1b}[31m.png,"] {
+        assert!(shown.contains(part), "no {part:?} in {shown:?}");
+    }
+}

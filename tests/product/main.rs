@@ -1,0 +1,15 @@
+//! Tests of the real binary and of the public API.
+#![cfg(target_os = "linux")]
+
+mod bad_input;
+mod boxes;
+mod downloads;
+mod driver;
+mod folders;
+mod formats;
+mod library;
+mod models;
+mod output;
+mod pictures;
+mod reports;
+mod support;
