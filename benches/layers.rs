@@ -1,4 +1,4 @@
-//! The time of each layer on each instruction set: `cargo bench --bench layers [-- WIDTH HEIGHT THREADS UPSAMPLE]`.
+//! The time of each layer on each instruction set: `cargo bench --bench layers [-- WIDTH HEIGHT THREADS UPSAMPLE KERNELS]`.
 //!
 //! The layers are timed inside whole runs, where they share the caches as they do for users.
 
@@ -13,7 +13,8 @@ fn main() {
     let (case, network) = (Case::new(number(0, 1920), number(1, 1080), number(3, 0)), testing::network(&FACE, 0));
     let work: Vec<u64> = [0, 0].into_iter().chain(network.multiply_adds(case.job().plan.canvas)).collect();
     println!("Median ms, and GFLOP/s as a direct convolution would count them");
-    for isa in Isa::ALL.into_iter().filter(|isa| isa.is_available()) {
+    let named: Vec<Isa> = Isa::ALL.into_iter().filter(|isa| std::env::args().any(|name| name == isa.name())).collect();
+    for isa in Isa::ALL.into_iter().filter(|isa| isa.is_available() && (named.is_empty() || named.contains(isa))) {
         let backend = isa.backend(&network, number(2, 1)).expect("the instruction set is available");
         let runs: Vec<_> = (0..RUNS).map(|_| backend.profile(&[case.job()], f32::MAX).expect("it runs")).collect();
         print!("{:9}", isa.name());

@@ -41,10 +41,11 @@ impl<S: Simd> Narrow<S> {
     /// # Safety
     /// There is a row for each of the kernel's, and it holds what those pixels read, overhang included.
     unsafe fn multiply<const PIXELS: usize>(&self, rows: &[*const f32], first: usize, pixel: usize, to: &mut [f32]) {
-        let (simd, mut weights) = (self.simd, self.weights.as_ptr());
+        let simd = self.simd;
         simd.enable(
             #[inline(always)]
             move || {
+                let mut weights = self.weights.as_ptr();
                 for (output, bias) in self.bias.iter().enumerate() {
                     let mut sums = [simd.splat(0.0); PIXELS];
                     for row in rows {

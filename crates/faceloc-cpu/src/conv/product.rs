@@ -22,7 +22,8 @@ impl Blocks {
     pub fn new<S: Simd>(outputs: usize) -> Self {
         let vectors = match outputs.div_ceil(S::LANES) {
             1 => 1,
-            all if all % 3 == 0 => 3,
+            // Three vectors of weights and a value leave 16 registers none to spare, and the compiler then spills a sum.
+            all if all % 3 == 0 && (all % 2 == 1 || S::SUMS > 16) => 3,
             _ => 2,
         };
         let width = vectors * S::LANES;

@@ -49,10 +49,11 @@ impl<S: Simd> Stem<S> {
     /// # Safety
     /// 45 planes, `plane` floats apart, hold `2 * PIXELS + 3` floats from `lines` on, and `to` has room.
     unsafe fn multiply<const PIXELS: usize>(&self, lines: *const f32, plane: usize, to: *mut f32) {
-        let (simd, channels, mut weights) = (self.simd, self.channels(), self.weights.as_ptr());
+        let (simd, channels) = (self.simd, self.channels());
         simd.enable(
             #[inline(always)]
             move || {
+                let mut weights = self.weights.as_ptr();
                 for first in (0..channels).step_by(S::LANES) {
                     let mut values = lines;
                     for point in 0..POINTS {

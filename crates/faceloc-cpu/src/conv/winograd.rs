@@ -96,11 +96,12 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Winograd<S, M, STRIDE> {
         to: *mut f32,
     ) {
         let (simd, (from_step, to_step), channels) = (self.simd, self.steps(), self.blocks.channels);
-        let (width, vector_step) = (VECTORS * S::LANES, most_rows::<S>(VECTORS) * S::LANES);
-        let mut weights = self.weights[vertical].as_ptr();
         simd.enable(
             #[inline(always)]
             move || {
+                // What the closure captures is no constant to the compiler, so these are worked out inside it.
+                let (width, vector_step) = (VECTORS * S::LANES, most_rows::<S>(VECTORS) * S::LANES);
+                let mut weights = self.weights[vertical].as_ptr();
                 for point in 0..POINTS {
                     let depths = &self.depths[..self.vectors * phases(vertical, STRIDE) * phases(point, STRIDE)];
                     for block in (0..channels).step_by(width) {
