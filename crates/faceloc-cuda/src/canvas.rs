@@ -23,6 +23,8 @@ pub enum Input<'a> {
     Host(Pixels<'a>),
     /// Already on the card: an address, and the upright image relative to it.
     Device(u64, View),
+    /// The same in pinned memory.
+    Pinned(usize, View),
 }
 
 #[derive(Clone, Copy)]
@@ -85,14 +87,20 @@ impl Painter {
     pub fn load<'a>(&self, program: &mut Program<'a>, tasks: &[Task<'a>]) -> Vec<Resident<'a>> {
         let mut residents: Vec<Resident<'a>> = Vec::with_capacity(tasks.len());
         for &Task { input, plan } in tasks {
-            let pixels = program.reserve(3 * plan.sizes[0].area());
+            let bytes = 3 * plan.sizes[0].area();
+            let pixels = program.reserve(bytes);
             match input {
                 Input::Host(host) => {
                     program.uploads.extend(Upload::pixels(host).map(|(at, rows)| (pixels + at as u64, rows)))
                 }
-                Input::Device(address, source) => {
-                    let dest = View { offset: pixels, pixel_step: 3, row_step: 3 * source.width, ..source };
-                    program.repack(Part::Upload, self.orient, &[Repack { source, dest }], address);
+                Input::Device(address, source) => self.orient(program, address, source, pixels),
+                Input::Pinned(address, source) if source.pixel_step == 3 && source.row_step == 3 * source.width => {
+                    program.copies.push((pixels, address, bytes))
+                }
+                Input::Pinned(address, source) => {
+                    let stored = program.reserve(bytes);
+                    program.copies.push((stored, address, bytes));
+                    self.orient(program, 0, View { offset: stored + source.offset, ..source }, pixels);
                 }
             }
             let (levels, taps) = match residents.last().filter(|last| last.plan == plan) {
@@ -113,6 +121,12 @@ impl Painter {
             program.launch_each(Part::Upsample, self.upsample, &table, threads, Items::default());
         }
         residents
+    }
+
+    /// Copies an image, which is relative to the address `foreign` or else the arena, into packed rows at `place`.
+    fn orient(&self, program: &mut Program<'_>, foreign: u64, source: View, place: u64) {
+        let dest = View { offset: place, pixel_step: 3, row_step: 3 * source.width, ..source };
+        program.repack(Part::Upload, self.orient, &[Repack { source, dest }], foreign);
     }
 
     /// Draws whole canvases, each level of all images in one launch.
@@ -205,7 +219,9 @@ impl Resident<'_> {
     pub fn bytes(plan: &Plan) -> usize {
         let tables = |size: Size| 8 * (size.width + size.height) + 1024;
         let images: usize = plan.sizes.iter().map(|&size| 3 * size.area() + tables(size)).sum();
-        images + plan.levels.iter().map(|level| tables(level.size)).sum::<usize>() + (16 << 10)
+        // An image may arrive on its side, and be turned into a second copy.
+        let turned = 3 * plan.sizes[0].area();
+        images + turned + plan.levels.iter().map(|level| tables(level.size)).sum::<usize>() + (16 << 10)
     }
 }
 

@@ -1,23 +1,26 @@
 //! Cuts a batch into groups that fit the card, and keeps several of them under way.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use faceloc_tensor::{Backend, Candidate, Job, Network, Plan, Stage};
+use faceloc_tensor::{Backend, Candidate, Job, Network, Plan, Size, Stage};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::args::Scan;
 use crate::bands::Bands;
 use crate::canvas::{Input, Painter, Resident, Task};
+use crate::combine::Combiner;
+use crate::decoded::{Decoded, PinnedImage, PinnedPool};
 use crate::device::{Context, Module};
 use crate::layers::{self, Layers, Piece};
-use crate::nvjpeg::{Decoded, JpegDecoder};
+use crate::nvjpeg::JpegDecoder;
 use crate::probe::Card;
 use crate::problem::{Problem, Result, out_of_memory};
 use crate::program::{Part, Program};
 use crate::slot::{Slot, found_bytes};
+use crate::slots::{Loan, Slots};
 use crate::tier::Choice;
 
 /// Canvas pixels in a group, about eight 1080p frames: launches cost little beside that much work, and a batch of a
@@ -31,13 +34,6 @@ const LEAST_GROUP_PIXELS: usize = GROUP_PIXELS / 8;
 /// Calls from different threads within this time mean that the cores have other work, such as decoding.
 const CROWDED_WITHIN: Duration = Duration::from_millis(20);
 
-/// One is staged while one is copied and one computes, and one more absorbs jitter.
-const MOST_SLOTS: usize = 4;
-/// Less memory than this is not shared among slots.
-const LEAST_SLOT_BYTES: usize = 1 << 30;
-/// More than this gains nothing, and it keeps every map under 2³¹ cells.
-const MOST_SLOT_BYTES: usize = 4_000_000_000;
-
 /// What the driver rounds allocations up by, the weights, and the kernels' code.
 const OVERHEAD_BYTES: usize = 8 << 20;
 
@@ -50,59 +46,21 @@ pub struct Options {
     pub threads: usize,
 }
 
+/// A decoded image, its plan and the threshold.
+type Request = (Input<'static>, Plan, f32);
+
 /// One tier on one card, with one network.
 pub struct Gpu {
-    slots: Mutex<Slots>,
-    returned: Condvar,
+    slots: Slots,
+    pinned: PinnedPool,
+    combiner: Combiner<Request, Result<Vec<Candidate>>>,
+    last_call: Mutex<Option<(ThreadId, Instant)>>,
     options: Options,
     pool: OnceLock<Option<ThreadPool>>,
     network: Network,
     painter: Painter,
     layers: Box<dyn Layers>,
     module: Module,
-}
-
-#[derive(Default)]
-struct Slots {
-    idle: Vec<Slot>,
-    lent: usize,
-    /// The bytes of all slots together.
-    budget: usize,
-    last_call: Option<(ThreadId, Instant)>,
-}
-
-impl Slots {
-    /// Notes a call, and tells whether another thread has just made one.
-    fn is_crowded(&mut self) -> bool {
-        let (caller, now) = (thread::current().id(), Instant::now());
-        self.last_call.replace((caller, now)).is_some_and(|(last, then)| last != caller && now - then < CROWDED_WITHIN)
-    }
-
-    fn most(&self) -> usize {
-        (self.budget / LEAST_SLOT_BYTES).clamp(1, MOST_SLOTS)
-    }
-
-    fn each(&self) -> usize {
-        (self.budget / self.most()).min(MOST_SLOT_BYTES)
-    }
-}
-
-/// A slot on loan, and the budget that it was lent under.
-struct Loan<'a> {
-    gpu: &'a Gpu,
-    slot: Option<Slot>,
-    budget: usize,
-}
-
-impl Drop for Loan<'_> {
-    fn drop(&mut self) {
-        let mut slots = self.gpu.slots();
-        slots.lent -= 1;
-        if slots.each() == self.budget {
-            slots.idle.extend(self.slot.take());
-        }
-        self.gpu.returned.notify_all();
-    }
 }
 
 #[derive(Default)]
@@ -123,8 +81,18 @@ impl Gpu {
         let module = Module::new(&Context::new(card)?, choice.tier.ptx())?;
         let layers = layers::load(&module, choice, network)?;
         let painter = Painter::new(&module, layers.element(), network.mean)?;
-        let (slots, returned, pool) = (Mutex::default(), Condvar::new(), OnceLock::new());
-        let gpu = Self { slots, returned, options, pool, network: network.clone(), painter, layers, module };
+        let gpu = Self {
+            slots: Slots::default(),
+            pinned: PinnedPool::default(),
+            combiner: Combiner::new(),
+            last_call: Mutex::default(),
+            options,
+            pool: OnceLock::new(),
+            network: network.clone(),
+            painter,
+            layers,
+            module,
+        };
         gpu.set_budget(usize::MAX)?;
         Ok(gpu)
     }
@@ -139,35 +107,46 @@ impl Gpu {
         JpegDecoder::new(self.module.context())
     }
 
-    /// As [`Backend::run`], for one image of a decoder on the same card.
-    pub fn run_decoded(&self, image: &Decoded<'_>, plan: &Plan, threshold: f32) -> Result<Vec<Candidate>> {
-        assert_eq!(image.size(), plan.sizes[0]);
-        Ok(self.run_tasks(&[Task { input: image.input(), plan }], threshold, false)?.candidates.concat())
+    /// Room for an image that this can read without staging it.
+    pub fn pinned_image(&self, size: Size) -> Result<PinnedImage<'_>> {
+        self.pinned.take(self.module.context(), size)
     }
 
-    fn slots(&self) -> MutexGuard<'_, Slots> {
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+    /// As [`Backend::run`], for one image that was decoded for this card. Calls at the same time share their launches,
+    /// and so their failures.
+    pub fn run_decoded(&self, image: Decoded<'_>, plan: &Plan, threshold: f32) -> Result<Vec<Candidate>> {
+        assert_eq!(image.size, plan.sizes[0]);
+        let run = |requests: &[Request]| {
+            let tasks: Vec<_> = requests.iter().map(|(input, plan, _)| Task { input: *input, plan }).collect();
+            match self.run_tasks(&tasks, requests.iter().fold(threshold, |least, request| least.min(request.2)), false)
+            {
+                Ok(outcome) => outcome.candidates.into_iter().map(Ok).collect(),
+                Err(problem) => vec![Err(problem); tasks.len()],
+            }
+        };
+        let reply = self.combiner.call((image.input, plan.clone(), threshold), run);
+        let mut cells = reply.unwrap_or_else(|| Err(Problem::new("another thread failed with this image")))?;
+        cells.retain(|cell| cell.score > threshold);
+        Ok(cells)
     }
 
     /// Frees the idle slots, and plans for what is free then, up to `most` bytes.
     fn set_budget(&self, most: usize) -> Result<()> {
-        let (context, mut slots) = (self.module.context(), self.slots());
-        slots.idle.clear();
-        let free = context.free_memory(&context.enter()?)?;
-        slots.budget =
-            (free - free / 8).min(self.options.memory.unwrap_or(usize::MAX)).saturating_sub(OVERHEAD_BYTES).min(most);
-        Ok(())
+        let context = self.module.context();
+        self.slots.reset(|| {
+            let free = context.free_memory(&context.enter()?)?;
+            Ok((free - free / 8)
+                .min(self.options.memory.unwrap_or(usize::MAX))
+                .saturating_sub(OVERHEAD_BYTES)
+                .min(most))
+        })
     }
 
-    /// A free slot. Only a caller that holds none may `wait`, or two callers could wait for each other.
-    fn lend(&self, wait: bool) -> Option<Loan<'_>> {
-        let busy = |slots: &mut Slots| slots.lent >= slots.most();
-        let mut slots =
-            self.returned.wait_while(self.slots(), |slots| wait && busy(slots)).unwrap_or_else(PoisonError::into_inner);
-        (!busy(&mut slots)).then(|| {
-            slots.lent += 1;
-            Loan { gpu: self, slot: slots.idle.pop(), budget: slots.each() }
-        })
+    /// Notes a call, and tells whether another thread has just made one.
+    fn is_crowded(&self) -> bool {
+        let (caller, now) = (thread::current().id(), Instant::now());
+        let last = self.last_call.lock().unwrap_or_else(PoisonError::into_inner).replace((caller, now));
+        last.is_some_and(|(last, then)| last != caller && now - then < CROWDED_WITHIN)
     }
 
     fn pool(&self) -> Option<&ThreadPool> {
@@ -209,18 +188,22 @@ impl Gpu {
         // Images of like size go together, since a launch has as many blocks for each as the largest needs.
         let mut order: Vec<usize> = (0..tasks.len()).filter(|&index| self.cells(tasks[index].plan) > 0).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(tasks[index].plan.canvas.area()));
-        let crowded = tasks.len() == 1 && self.slots().is_crowded();
+        let staged = matches!(tasks, [Task { input: Input::Host(_), .. }, ..]);
+        let alone = !staged || (tasks.len() == 1 && self.is_crowded());
         // One of rayon's threads would take up other work while it waits for the pool, and with it wait for a slot.
-        let pool = if crowded || rayon::current_thread_index().is_some() { None } else { self.pool() };
+        let pool = if alone || rayon::current_thread_index().is_some() { None } else { self.pool() };
         let pixels: usize = order.iter().map(|&index| tasks[index].plan.canvas.area()).sum();
-        let pixels =
-            if profile { GROUP_PIXELS } else { (pixels / LEAST_GROUPS).clamp(LEAST_GROUP_PIXELS, GROUP_PIXELS) };
+        let pixels = if profile || !staged {
+            GROUP_PIXELS
+        } else {
+            (pixels / LEAST_GROUPS).clamp(LEAST_GROUP_PIXELS, GROUP_PIXELS)
+        };
 
         let mut outcome = Outcome { candidates: vec![Vec::new(); tasks.len()], times: Vec::new() };
         let (mut waiting, mut running) = (&order[..], VecDeque::<(Loan<'_>, &[usize])>::new());
         while !waiting.is_empty() || !running.is_empty() {
             let may_start = !waiting.is_empty() && (running.is_empty() || !profile);
-            if let Some(mut loan) = may_start.then(|| self.lend(running.is_empty())).flatten() {
+            if let Some(mut loan) = may_start.then(|| self.slots.lend(running.is_empty())).flatten() {
                 let (plans, group);
                 plans = waiting.iter().map(|&index| tasks[index].plan);
                 (group, waiting) = waiting.split_at(self.group_len(plans, pixels, loan.budget));

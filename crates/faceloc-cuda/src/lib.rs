@@ -7,7 +7,9 @@
 mod args;
 mod bands;
 mod canvas;
+mod combine;
 mod cudnn;
+mod decoded;
 mod device;
 mod driver;
 mod engine;
@@ -18,11 +20,13 @@ mod probe;
 mod problem;
 mod program;
 mod slot;
+mod slots;
 mod tier;
 mod upload;
 
 pub use cudnn::cudnn_version;
+pub use decoded::{Decoded, PinnedImage};
 pub use engine::{Gpu, Options};
-pub use nvjpeg::{Decoded, JpegDecoder};
+pub use nvjpeg::{CardImage, JpegDecoder};
 pub use probe::{Card, Driver, Version};
 pub use tier::{Choice, Precision, Tier, choices};

@@ -37,12 +37,12 @@ macro_rules! bindings {
     ($name:ident { $($function:ident($($type:ty),*);)* }) => {
         #[allow(non_snake_case, clippy::type_complexity)]
         pub struct $name {
-            $($function: unsafe extern "C" fn($($type),*) -> std::ffi::c_int,)*
+            $(pub $function: unsafe extern "C" fn($($type),*) -> std::ffi::c_int,)*
             _library: libloading::Library,
         }
 
         impl $name {
-            fn bind(library: libloading::Library) -> std::result::Result<Self, &'static str> {
+            pub fn bind(library: libloading::Library) -> std::result::Result<Self, &'static str> {
                 // SAFETY: each signature is the one in the library's header, and the library is kept beside them.
                 unsafe {
                     Ok(Self {

@@ -43,6 +43,8 @@ pub enum Step {
 pub struct Program<'a> {
     /// Each with its place in the arena.
     pub uploads: Vec<(u64, Upload<'a>)>,
+    /// What needs no staging: its place in the arena, its address in pinned memory, and its length.
+    pub copies: Vec<(u64, usize, usize)>,
     /// The tables of all launches. They go after the reserved bytes.
     pub tables: Vec<u8>,
     pub steps: Vec<(Part, Step)>,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use faceloc_cuda::JpegDecoder;
 use faceloc_tensor::{Job, Pixels, Plan, Size};
 use image::{RgbImage, imageops};
 
@@ -85,16 +86,15 @@ impl Detector {
 
     /// The faces in a file, in the pixels of its upright image.
     ///
-    /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced size, and
-    /// [`Decoder::Nvjpeg`] decodes it on the GPU.
+    /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced size, a GPU
+    /// reads and turns its pixels itself, and [`Decoder::Nvjpeg`] decodes it there.
     pub fn face_locations_in_file(&self, file: &ImageFile, search: impl Into<Search>) -> Result<Vec<Face>, Error> {
         let search = search.into();
         let (size, upsample) = search.scale(&self.model, file.size());
         let Some(plan) = self.plan(size, upsample)? else { return Ok(Vec::new()) };
-        if self.decoder == Decoder::Nvjpeg
-            && size == file.size()
+        if size == file.size()
             && !search.rotations
-            && let Some(faces) = self.on_nvjpeg(file, &plan)
+            && let Some(faces) = self.straight_to_gpu(file, &plan)
         {
             return Ok(faces);
         }
@@ -102,16 +102,22 @@ impl Detector {
         Ok(self.find(&[(image.as_image()?.pixels(), file.size())], search)?.concat())
     }
 
-    /// Whatever goes wrong here, the ordinary path decides what it means.
-    fn on_nvjpeg(&self, file: &ImageFile, plan: &Plan) -> Option<Vec<Face>> {
+    /// Decodes a JPEG where the GPU can read it. Whatever goes wrong here, the ordinary path decides what it means.
+    fn straight_to_gpu(&self, file: &ImageFile, plan: &Plan) -> Option<Vec<Face>> {
         let (trusted, (bytes, stored, orientation)) = (self.fallback.gpu().ok()??, file.as_whole_jpeg()?);
-        let open = || {
-            trusted.gpu.jpeg_decoder().inspect_err(|error| log::warn!("decoding on the CPU: {}", with_fix(error))).ok()
+        let (gpu, threshold) = (&trusted.gpu, boxes::backend_threshold(&self.model, self.threshold));
+        let open =
+            || gpu.jpeg_decoder().inspect_err(|error| log::warn!("decoding on the CPU: {}", with_fix(error))).ok();
+        let nvjpeg = (self.decoder == Decoder::Nvjpeg).then(|| trusted.jpeg.get_or_init(open).as_ref()).flatten();
+        let decode = |nvjpeg| JpegDecoder::decode(nvjpeg, bytes, stored);
+        let cells = match nvjpeg.and_then(|nvjpeg| decode(nvjpeg).inspect_err(|error| log::debug!("{error}")).ok()) {
+            Some(image) => gpu.run_decoded(image.decoded(orientation), plan, threshold).ok()?,
+            None => {
+                let mut image = gpu.pinned_image(stored).ok()?;
+                file.decode_jpeg_into(image.cleared()).ok()?;
+                gpu.run_decoded(image.decoded(orientation), plan, threshold).ok()?
+            }
         };
-        let cells = trusted.jpeg.get_or_init(open).as_ref()?.decode(bytes, stored, orientation).and_then(|image| {
-            trusted.gpu.run_decoded(&image, plan, boxes::backend_threshold(&self.model, self.threshold))
-        });
-        let cells = cells.inspect_err(|error| log::debug!("decoding on the CPU: {error}")).ok()?;
         Some(
             boxes::detections(&self.model, plan, cells, self.threshold)
                 .into_iter()

@@ -55,6 +55,10 @@ pub fn decode(bytes: &[u8], size: Size, least: Size) -> Result<RgbImage, Cause> 
     decode_at(bytes, scale).or_else(|cause| if scale.is_some() { decode_at(bytes, None) } else { Err(cause) })
 }
 
+pub fn decode_into(bytes: &[u8], pixels: &mut [u8]) -> Result<(), Cause> {
+    Ok(decoder(bytes, None)?.decode_into(pixels)?)
+}
+
 fn decode_at(bytes: &[u8], scale: Option<JpegScale>) -> Result<RgbImage, Cause> {
     let mut decoder = decoder(bytes, scale)?;
     let (width, height) = decoder.output_dimensions().ok_or("it has no size")?;

@@ -176,6 +176,11 @@ impl ImageFile {
         })
     }
 
+    /// Decodes a JPEG as it is stored, into three bytes for each pixel.
+    pub(crate) fn decode_jpeg_into(&self, pixels: &mut [u8]) -> Result<(), Error> {
+        guarded(&self.path, || jpeg::decode_into(&self.bytes, pixels))
+    }
+
     /// The bytes, stored size and EXIF orientation of a JPEG that is not cut short.
     pub(crate) fn as_whole_jpeg(&self) -> Option<(&[u8], Size, u8)> {
         let whole = self.format == Format::Jpeg && self.header.warning.is_none();

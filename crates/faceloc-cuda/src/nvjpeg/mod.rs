@@ -1,63 +1,24 @@
 //! JPEG decoding straight into GPU memory, by nvJPEG.
 
+mod api;
+
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use api::{INTERLEAVED_RGB, Nvjpeg, Planes, call};
 use faceloc_tensor::Size;
 
-use crate::args::View;
 use crate::canvas::Input;
+use crate::decoded::Decoded;
 use crate::device::{Context, Memory, Stream};
-use crate::library::{Object, Owned, bindings, open};
+use crate::library::{Object, Owned};
 use crate::problem::{Problem, Result};
 
-/// `nvjpegImage_t`.
-#[repr(C)]
-struct Planes {
-    addresses: [u64; 4],
-    pitches: [usize; 4],
-}
-
-bindings!(Nvjpeg {
-    nvjpegCreateSimple(*mut Object);
-    nvjpegDestroy(Object);
-    nvjpegGetImageInfo(Object, *const u8, usize, *mut c_int, *mut c_int, *mut [c_int; 4], *mut [c_int; 4]);
-    nvjpegDecoderCreate(Object, c_int, *mut Object);
-    nvjpegDecoderDestroy(Object);
-    nvjpegDecoderStateCreate(Object, Object, *mut Object);
-    nvjpegJpegStateDestroy(Object);
-    nvjpegBufferPinnedCreate(Object, Object, *mut Object);
-    nvjpegBufferPinnedDestroy(Object);
-    nvjpegBufferDeviceCreate(Object, Object, *mut Object);
-    nvjpegBufferDeviceDestroy(Object);
-    nvjpegStateAttachPinnedBuffer(Object, Object);
-    nvjpegStateAttachDeviceBuffer(Object, Object);
-    nvjpegJpegStreamCreate(Object, *mut Object);
-    nvjpegJpegStreamDestroy(Object);
-    nvjpegDecodeParamsCreate(Object, *mut Object);
-    nvjpegDecodeParamsDestroy(Object);
-    nvjpegDecodeParamsSetOutputFormat(Object, c_int);
-    nvjpegJpegStreamParse(Object, *const u8, usize, c_int, c_int, Object);
-    nvjpegDecodeJpegHost(Object, Object, Object, Object, Object);
-    nvjpegDecodeJpegTransferToDevice(Object, Object, Object, Object, Object);
-    nvjpegDecodeJpegDevice(Object, Object, Object, *mut Planes, Object);
-});
-
-const INTERLEAVED_RGB: c_int = 5;
-/// Huffman decoding on the GPU too. Any card has it, and it takes baseline files. The default, on the CPU, is no faster
-/// than our own decoder, and the H100's JPEG engines reach 60% of its rate.
+/// The GPU helps with the Huffman codes of baseline files, which leaves a core a third of our own decoder's work. The
+/// default backend is no faster than ours.
+/// An H100's JPEG engines take a second to start, and keep up only with batches of dozens.
 const GPU_HYBRID: c_int = 2;
-
-/// Calls a function of nvJPEG, and turns its status into a `Result`.
-macro_rules! call {
-    ($library:expr, $function:ident($($argument:expr),*)) => {
-        match ($library.$function)($($argument),*) {
-            0 => Ok(()),
-            status => Err(Problem::new(format!("nvJPEG status {status} in {}", stringify!($function)))),
-        }
-    };
-}
 
 /// Decodes on any number of threads at once.
 pub struct JpegDecoder {
@@ -80,19 +41,15 @@ struct Worker {
 }
 
 /// An image in GPU memory.
-pub struct Decoded<'a> {
+pub struct CardImage<'a> {
     decoder: &'a JpegDecoder,
     worker: Option<Worker>,
-    view: View,
+    size: Size,
 }
 
 impl JpegDecoder {
     pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
-        let missing =
-            |reason: String| Problem::new(reason).fix("install nvJPEG and put its folder on the library search path");
-        let names = ["libnvjpeg.so.13", "libnvjpeg.so.12", "libnvjpeg.so.11", "nvjpeg64_13.dll", "nvjpeg64_12.dll"];
-        let library = open(&names).ok_or_else(|| missing("nvJPEG is not installed".into()))?;
-        let library = Nvjpeg::bind(library).map_err(|symbol| missing(format!("nvJPEG has no {symbol}")))?;
+        let library = api::load()?;
         let _current = context.enter()?;
         // SAFETY: the object is made by the function that matches its destructor, and the library outlives it.
         let handle = unsafe { Owned::new(|new| call!(library, nvjpegCreateSimple(new)), library.nvjpegDestroy) }?;
@@ -103,8 +60,8 @@ impl JpegDecoder {
         self.handle.as_ref().map_or(null_mut(), Owned::get)
     }
 
-    /// Decodes a baseline gray or colour JPEG whose header says `size`, to be seen with EXIF `orientation`.
-    pub fn decode(&self, jpeg: &[u8], size: Size, orientation: u8) -> Result<Decoded<'_>> {
+    /// Decodes a baseline gray or colour JPEG whose header says `size`.
+    pub fn decode(&self, jpeg: &[u8], size: Size) -> Result<CardImage<'_>> {
         let (current, library, handle) = (self.context.enter()?, &self.library, self.handle());
         let (bytes, len) = (jpeg.as_ptr(), jpeg.len());
         let (mut components, mut sampling, mut widths, mut heights) = (0, 0, [0; 4], [0; 4]);
@@ -122,12 +79,12 @@ impl JpegDecoder {
             return Err(Problem::new("nvJPEG does not take this kind of file"));
         }
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let mut decoded = Decoded { decoder: self, worker: None, view: upright(size, orientation) };
+        let mut decoded = CardImage { decoder: self, worker: None, size };
         let worker = decoded.worker.insert(idle.map_or_else(|| self.worker(), Ok)?);
         if worker.pixels.len < 3 * size.area() {
             worker.pixels = Memory::new(&self.context, 3 * size.area())?;
         }
-        let mut planes = Planes { addresses: [worker.pixels.handle, 0, 0, 0], pitches: [3 * size.width, 0, 0, 0] };
+        let mut planes = Planes::packed(worker.pixels.handle, size.width);
         let [state, decoder, parsed, parameters] =
             [&worker.state, &worker.decoder, &worker.parsed, &worker.parameters].map(Owned::get);
         let stream = worker.stream.handle.0.cast();
@@ -175,34 +132,16 @@ impl Drop for JpegDecoder {
     }
 }
 
-impl Decoded<'_> {
-    /// The upright size.
-    pub fn size(&self) -> Size {
-        Size::new(self.view.width as usize, self.view.height as usize)
-    }
-
-    pub(crate) fn input(&self) -> Input<'_> {
-        Input::Device(self.worker.as_ref().map_or(0, |worker| worker.pixels.handle), self.view)
+impl CardImage<'_> {
+    /// The pixels, to be seen with EXIF `orientation`.
+    pub fn decoded(&self, orientation: u8) -> Decoded<'_> {
+        let address = self.worker.as_ref().map_or(0, |worker| worker.pixels.handle);
+        Decoded::new(|view| Input::Device(address, view), self.size, orientation)
     }
 }
 
-impl Drop for Decoded<'_> {
+impl Drop for CardImage<'_> {
     fn drop(&mut self) {
         self.decoder.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.worker.take());
     }
-}
-
-/// The stored pixels, walked so that they come out upright.
-fn upright(size: Size, orientation: u8) -> View {
-    let (mut across, mut down) = ((size.width as i32, 3), (size.height as i32, 3 * size.width as i32));
-    let mut offset = 0;
-    for (axis, reversed) in [(&mut across, [2, 3, 7, 8]), (&mut down, [3, 4, 6, 7])] {
-        if reversed.contains(&orientation) {
-            offset += (axis.0 - 1) as u64 * axis.1 as u64;
-            axis.1 = -axis.1;
-        }
-    }
-    let ((width, pixel_step), (height, row_step)) =
-        if (5..=8).contains(&orientation) { (down, across) } else { (across, down) };
-    View { offset, width, height, channels: 3, pixel_step, row_step, channel_step: 1 }
 }

@@ -1,0 +1,86 @@
+//! Turns single images from many threads into batches. Whoever finds the card free runs all that are waiting, and the
+//! others sleep, which saves their launches and their spinning.
+
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+/// One batch is copied while another computes.
+const MOST_RUNNING: usize = 2;
+
+pub struct Combiner<Request, Reply> {
+    state: Mutex<State<Request, Reply>>,
+    changed: Condvar,
+}
+
+struct State<Request, Reply> {
+    waiting: Vec<(Request, Sender<Reply>)>,
+    /// How many times the waiting requests were taken.
+    batches: u64,
+    running: usize,
+}
+
+/// Wakes the others when a batch ends, in whatever way.
+struct Running<'a, Request, Reply>(&'a Combiner<Request, Reply>);
+
+impl<Request, Reply> Drop for Running<'_, Request, Reply> {
+    fn drop(&mut self) {
+        self.0.state().running -= 1;
+        self.0.changed.notify_all();
+    }
+}
+
+impl<Request, Reply> Combiner<Request, Reply> {
+    pub fn new() -> Self {
+        Self { state: Mutex::new(State { waiting: Vec::new(), batches: 0, running: 0 }), changed: Condvar::new() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State<Request, Reply>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The reply to `request`, from this caller's `run` or another's. It returns only once that has ended, and `None`
+    /// if it gave no reply.
+    pub fn call(&self, request: Request, run: impl FnOnce(&[Request]) -> Vec<Reply>) -> Option<Reply> {
+        let ((sender, reply), mut state) = (channel(), self.state());
+        state.waiting.push((request, sender));
+        let batch = state.batches;
+        let busy = |state: &mut State<_, _>| state.batches == batch && state.running >= MOST_RUNNING;
+        state = self.changed.wait_while(state, busy).unwrap_or_else(PoisonError::into_inner);
+        if state.batches == batch {
+            let (requests, senders): (Vec<_>, Vec<_>) = state.waiting.drain(..).unzip();
+            (state.batches, state.running) = (batch + 1, state.running + 1);
+            drop(state);
+            let _running = Running(self);
+            senders.into_iter().zip(run(&requests)).for_each(|(sender, reply)| drop(sender.send(reply)));
+        } else {
+            drop(state);
+        }
+        reply.recv().ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_caller_gets_its_own_reply_and_those_that_wait_share_a_batch() {
+        let (combiner, sizes) = (Combiner::new(), Mutex::new(Vec::new()));
+        let run = |requests: &[usize]| {
+            sizes.lock().unwrap().push(requests.len());
+            // The first batches last until every caller has come.
+            while sizes.lock().unwrap().iter().sum::<usize>() + combiner.state().waiting.len() < 9 {
+                std::thread::yield_now();
+            }
+            requests.iter().map(|request| request * 2).collect()
+        };
+        std::thread::scope(|scope| {
+            for request in 0..9 {
+                let (combiner, run) = (&combiner, &run);
+                scope.spawn(move || assert_eq!(combiner.call(request, run), Some(request * 2)));
+            }
+        });
+        assert!(sizes.lock().unwrap().len() <= MOST_RUNNING + 1);
+        assert_eq!(combiner.call(1, |_| Vec::new()), None);
+    }
+}
