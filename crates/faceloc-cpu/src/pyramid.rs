@@ -17,8 +17,8 @@ use crate::simd::Simd;
 const STORE_PER_PIXEL: usize = 7;
 const STORE_ALWAYS: usize = 48 << 20;
 
-/// Rows that one task resizes while the store is filled.
-const BAND_ROWS: usize = 64;
+/// The least floats of a stored level that are worth a task of their own.
+const LEAST_BAND_FLOATS: usize = 24 << 10;
 
 pub struct Pyramid<'a, S: Simd> {
     simd: S,
@@ -56,13 +56,15 @@ impl<'a, S: Simd> Pyramid<'a, S> {
             let rows;
             (rows, free) = free.split_at_mut(len);
             let width = plan.levels[level].size.width;
+            let tasks = if parallel { 2 * rayon::current_num_threads() } else { 1 };
+            let band_rows = (len / tasks).max(LEAST_BAND_FLOATS).div_ceil(3 * plane(width));
             let fill = |chain: &mut Chain, (band, rows): (usize, &mut [f32])| {
                 chain.aim(&pyramid, level, 0..width);
-                for (y, row) in (band * BAND_ROWS..).zip(rows.chunks_mut(3 * plane(width))) {
+                for (y, row) in (band * band_rows..).zip(rows.chunks_mut(3 * plane(width))) {
                     chain.make(&pyramid, level, y, row);
                 }
             };
-            let band = BAND_ROWS * 3 * plane(width);
+            let band = band_rows * 3 * plane(width);
             if parallel && len > 2 * band {
                 rows.par_chunks_mut(band).enumerate().for_each_init(Chain::default, fill);
             } else {

@@ -11,8 +11,8 @@ pub struct Region {
     pub columns: Range<isize>,
 }
 
-/// The widest canvas that one region streams. The rings for it take about 12 MB, so they stay in the last cache.
-const MOST_CANVAS_COLUMNS: usize = 4200;
+/// The widest canvas that one region streams. The rings for it take about 6 MB, so they stay in the last cache.
+const MOST_CANVAS_COLUMNS: usize = 2200;
 
 /// About how many cells of work a cut repeats along its length, on the face network.
 const OVERLAP: usize = 20;
