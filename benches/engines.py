@@ -128,7 +128,14 @@ def cudnn(half: bool, export: Export) -> dict[str, object]:
         for layer in export.network["layers"]:
             outputs = -(-layer["bias"]["shape"][0] // step) * step
             weights = on_card(export.tensor(layer["weights"]), outputs, inputs)
-            settings = (weights, on_card(export.tensor(layer["bias"]), outputs), layer["stride"], layer["pad"], (1, 1), 1)
+            settings = (
+                weights,
+                on_card(export.tensor(layer["bias"]), outputs),
+                layer["stride"],
+                layer["pad"],
+                (1, 1),
+                1,
+            )
             layers.append((torch.cudnn_convolution_relu if layer["relu"] else torch.conv2d, settings))
             inputs = outputs
 

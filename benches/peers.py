@@ -92,7 +92,9 @@ def main() -> None:
     parser.add_argument("--print", action="store_true", help="leave the docs alone")
     args = parser.parse_args()
     args.python = args.python or (sys.executable if args.gpu else install_peers())
-    args.peers = args.peers or (["cudnn-f16", "cudnn-f32"] if args.gpu else ["onnxruntime", "openvino", "dlib", "ceiling"])
+    args.peers = args.peers or (
+        ["cudnn-f16", "cudnn-f32"] if args.gpu else ["onnxruntime", "openvino", "dlib", "ceiling"]
+    )
     sizes = (args.sizes or ("1920x1080" if args.gpu else "640x480,1920x1080,4000x3000")).split(",")
     programs = {name: args.built / name for name in ["faceloc", "export"]} if args.built else build()
     if args.weights in ["face_recognition", "dlib"]:

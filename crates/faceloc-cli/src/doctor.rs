@@ -92,6 +92,11 @@ pub fn run(args: &DoctorArgs) -> Result<Outcome> {
     Ok(Outcome::Fine)
 }
 
+/// The report of `faceloc doctor --json`.
+pub fn doctor_json(weights: &Path) -> serde_json::Result<String> {
+    serde_json::to_string(&examine(weights))
+}
+
 fn examine(weights: &Path) -> Report {
     let (model, weights) = examine_weights(weights);
     let driver = Driver::probe();

@@ -16,6 +16,7 @@ use std::io::{self, Write};
 use clap::{CommandFactory, Parser};
 
 use crate::args::{Cli, Command};
+pub use crate::doctor::doctor_json;
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, PartialEq)]

@@ -80,8 +80,13 @@ impl Detector {
         images: &[impl AsImage],
         search: impl Into<Search>,
     ) -> Result<Vec<Vec<Face>>, Error> {
+        let search = search.into();
+        for size in images.iter().filter_map(AsImage::size_hint).map(|(width, height)| Size::new(width, height)) {
+            // A search that shrinks an image still reads all of it.
+            self.check_size(size, search.scale(&self.model, size).1)?;
+        }
         let views: Vec<ImageView<'_>> = images.iter().map(AsImage::as_image).collect::<Result<_, _>>()?;
-        self.find(&views.iter().map(|view| (view.pixels(), view.pixels().size())).collect::<Vec<_>>(), search.into())
+        self.find(&views.iter().map(|view| (view.pixels(), view.pixels().size())).collect::<Vec<_>>(), search)
     }
 
     /// The faces in a file, in the pixels of its upright image.
@@ -126,28 +131,27 @@ impl Detector {
         )
     }
 
-    /// The plan for an image, or `None` if it has no pixels. Refuses what is past the limits.
-    pub(crate) fn plan(&self, size: Size, upsample: usize) -> Result<Option<Plan>, Error> {
-        if size.area() == 0 {
-            return Ok(None);
-        }
+    fn check_size(&self, size: Size, upsample: usize) -> Result<(), Error> {
         let large = (0..upsample.min(64)).fold(size, |size, _| size.upsampled());
-        let refuse = |limit: String| {
-            let upsampled = if upsample > 0 { format!(" at upsample {upsample}") } else { String::new() };
-            Err(Error::TooLarge(format!(
-                "{}×{} pixels{upsampled} is past the limit of {limit}",
-                size.width, size.height
-            )))
-        };
+        let refuse = |limit: String| Err(too_large(size, upsample, &limit));
         if large.area() as u64 > self.max_pixels {
             return refuse(format!("{} pixels; upsample less, or raise --max-pixels", self.max_pixels));
         }
         if large.width.max(large.height) > MAX_SIDE {
             return refuse(format!("{MAX_SIDE} pixels on a side"));
         }
+        Ok(())
+    }
+
+    /// The plan for an image, or `None` if it has no pixels. Refuses what is past the limits.
+    pub(crate) fn plan(&self, size: Size, upsample: usize) -> Result<Option<Plan>, Error> {
+        if size.area() == 0 {
+            return Ok(None);
+        }
+        self.check_size(size, upsample)?;
         let plan = Plan::new(size, upsample, self.model.pyramid);
         if plan.canvas.area() as u64 > self.max_pixels.max(1 << 20).saturating_mul(CANVAS_PER_PIXEL) {
-            return refuse("this model's pyramid; raise --max-pixels".into());
+            return Err(too_large(size, upsample, "this model's pyramid; raise --max-pixels"));
         }
         Ok(Some(plan))
     }
@@ -215,6 +219,11 @@ impl Detector {
         }
         Ok(found)
     }
+}
+
+fn too_large(Size { width, height }: Size, upsample: usize, limit: &str) -> Error {
+    let upsampled = if upsample > 0 { format!(" at upsample {upsample}") } else { String::new() };
+    Error::TooLarge(format!("{width}×{height} pixels{upsampled} is past the limit of {limit}"))
 }
 
 fn packed(image: &RgbImage) -> Pixels<'_> {

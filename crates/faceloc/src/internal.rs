@@ -1,4 +1,4 @@
-//! What the `faceloc` command needs beyond the public API. It may change in any release.
+//! What the `faceloc` command and the bindings need beyond the public API. It may change in any release.
 
 use faceloc_tensor::{Job, Stage};
 
@@ -6,7 +6,8 @@ use crate::backends::Request;
 pub use crate::dat::{Mmod, Window, parse as parse_model};
 use crate::fallback::{self, Fallback};
 pub use crate::files::{has_image_ending, starts_like_an_image};
-pub use crate::weights::{PUBLISHED_NAME, PipPackage, WeightSet, Weights, load, named, offline, sets};
+pub use crate::named_settings::Configured;
+pub use crate::weights::{PUBLISHED_NAME, PipPackage, WeightSet, Weights, also_search, load, named, offline, sets};
 use crate::{AsImage, Backend, Detector, Device, Error, ImageFile, Precision, Search, Skipped};
 
 /// A model of the face network's shape with arbitrary weights, to test kernels where the real ones are missing.

@@ -33,6 +33,7 @@ mod fallback;
 mod files;
 #[doc(hidden)]
 pub mod internal;
+mod named_settings;
 mod search;
 mod self_test;
 mod settings;

@@ -77,6 +77,11 @@ impl<'a> ImageView<'a> {
 pub trait AsImage {
     /// The pixels. They are copied only where they are not already 8-bit rows.
     fn as_image(&self) -> Result<ImageView<'_>, Error>;
+
+    /// The width and height, where `as_image` might copy. An image past the limits is then refused without the copy.
+    fn size_hint(&self) -> Option<(usize, usize)> {
+        None
+    }
 }
 
 impl AsImage for ImageView<'_> {
@@ -88,6 +93,10 @@ impl AsImage for ImageView<'_> {
 impl<T: AsImage + ?Sized> AsImage for &T {
     fn as_image(&self) -> Result<ImageView<'_>, Error> {
         (**self).as_image()
+    }
+
+    fn size_hint(&self) -> Option<(usize, usize)> {
+        (**self).size_hint()
     }
 }
 
@@ -104,6 +113,10 @@ macro_rules! image_buffers {
 image_buffers!(Rgb: Rgb, Rgba: Rgba, Luma: Gray);
 
 impl AsImage for DynamicImage {
+    fn size_hint(&self) -> Option<(usize, usize)> {
+        Some((self.width() as usize, self.height() as usize))
+    }
+
     fn as_image(&self) -> Result<ImageView<'_>, Error> {
         match self {
             Self::ImageRgb8(image) => image.as_image(),
@@ -121,11 +134,19 @@ impl<S: Data<Elem = u8>> AsImage for ArrayBase<S, Ix3> {
     fn as_image(&self) -> Result<ImageView<'_>, Error> {
         array(self.view())
     }
+
+    fn size_hint(&self) -> Option<(usize, usize)> {
+        Some((self.dim().1, self.dim().0))
+    }
 }
 
 impl<S: Data<Elem = u8>> AsImage for ArrayBase<S, Ix2> {
     fn as_image(&self) -> Result<ImageView<'_>, Error> {
         array(self.view().insert_axis(Axis(2)))
+    }
+
+    fn size_hint(&self) -> Option<(usize, usize)> {
+        Some((self.ncols(), self.nrows()))
     }
 }
 

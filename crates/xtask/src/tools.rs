@@ -1,13 +1,13 @@
-//! NVIDIA's compilers, at pinned versions, installed into `$FACELOC_TOOLS` or `.tools`.
+//! NVIDIA's compilers and cbindgen, at pinned versions, installed into `$FACELOC_TOOLS` or `.tools`.
 
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-/// One file of a package on conda-forge or PyPI.
+/// One file of a package on conda-forge, PyPI or crates.io.
 pub struct Package {
-    /// In conda's syntax with one `=`, or pip's with two.
+    /// In conda's syntax with one `=`, pip's with two, or cargo's with `@`.
     requirement: &'static str,
     file: &'static str,
 }
@@ -20,14 +20,17 @@ pub const PTXAS_11: Package =
 pub const PTXAS_12: Package =
     Package { requirement: "nvidia-cuda-nvcc-cu12==12.9.86", file: "nvidia/cuda_nvcc/bin/ptxas" };
 
+pub const CBINDGEN: Package = Package { requirement: "cbindgen@0.29.4", file: "bin/cbindgen" };
+
 impl Package {
     /// The path of the file, after installing the package if it is missing.
     pub fn install(&self) -> Result<PathBuf> {
         let tools = std::env::var_os("FACELOC_TOOLS").map_or_else(|| crate::root().join(".tools"), PathBuf::from);
-        let folder = std::path::absolute(tools)?.join(self.requirement.replace("==", "-").replace('=', "-"));
+        let folder = std::path::absolute(tools)?.join(self.requirement.replace("==", "-").replace(['=', '@'], "-"));
         let file = folder.join(self.file);
         if !file.exists() {
             let (program, arguments) = match self.requirement.contains("==") {
+                _ if self.requirement.contains('@') => ("cargo", "install --quiet --debug --root"),
                 true => ("python3", "-m pip install --quiet --no-deps --target"),
                 false => ("micromamba", "create --yes --quiet --no-deps --override-channels -c conda-forge --prefix"),
             };

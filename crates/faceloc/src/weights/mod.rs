@@ -4,7 +4,7 @@ mod download;
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
@@ -63,6 +63,13 @@ pub fn sets() -> &'static [WeightSet] {
 /// The set that `weights` names, if it is a name and not a path.
 pub fn named(weights: &Path) -> Option<&'static WeightSet> {
     sets().iter().find(|set| weights.as_os_str() == &*set.name)
+}
+
+static OTHER_PROGRAMS_FOLDER: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names a folder in which another program keeps a published set. It is looked at last, before any download.
+pub fn also_search(folder: PathBuf) {
+    OTHER_PROGRAMS_FOLDER.get_or_init(|| folder);
 }
 
 /// Loads a set by its name, or a file by its path.
@@ -124,11 +131,16 @@ impl WeightSet {
         let names = [format!("{}.dat", self.name), PUBLISHED_NAME.into()].map(|name| [format!("{name}.bz2"), name]);
         let folder = variable("FACELOC_MODEL_DIR").map(PathBuf::from);
         let in_folder = folder.iter().flat_map(|folder| names.iter().flatten().map(|name| folder.join(name)));
-        in_folder.chain(self.cache_path()).filter(|path| path.exists()).find_map(|path| {
+        let borrowed = || {
+            let path = OTHER_PROGRAMS_FOLDER.get()?.join(PUBLISHED_NAME);
+            read(&path).and_then(|file| self.verify(&file)).ok().map(|bytes| (path, bytes))
+        };
+        let own = in_folder.chain(self.cache_path()).filter(|path| path.exists()).find_map(|path| {
             let bytes = read(&path).and_then(|file| self.verify(&file));
             let bytes = bytes.inspect_err(|cause| log::warn!("not using {}: {cause}", path.display())).ok()?;
             Some((path, bytes))
-        })
+        });
+        own.or_else(borrowed)
     }
 
     /// Downloads the set, and returns its verified `.dat`.

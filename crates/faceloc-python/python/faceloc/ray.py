@@ -1,0 +1,142 @@
+"""Finds faces on the GPUs or cores of a Ray cluster. It needs `faceloc[ray]`."""
+
+import json
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from typing import Any
+
+import pyarrow as pa
+import ray
+from ray.data import ActorPoolStrategy, Dataset, SaveMode
+from ray.data.block import BlockAccessor
+from ray.data.datasource import BlockBasedFileDatasink
+
+from ._detector import Detector, Face, times
+from ._errors import ImageError
+from ._images import Path
+
+__all__ = ["detect_files"]
+
+_EDGES = [(edge, pa.uint32()) for edge in ("top", "right", "bottom", "left")]
+_FACE = pa.struct([*_EDGES, ("score", pa.float64()), ("label", pa.string())])
+_ROW = pa.schema(
+    [
+        ("path", pa.string()),
+        ("path_hex", pa.string()),
+        ("width", pa.uint32()),
+        ("height", pa.uint32()),
+        ("faces", pa.list_(_FACE)),
+        ("error", pa.string()),
+    ]
+)
+
+
+class _Worker:
+    def __init__(self, cores: int, upsample: int, settings: dict[str, Any]) -> None:
+        self.detector, self.upsample = Detector(**{"threads": cores, **settings}), upsample
+        self.pool = ThreadPoolExecutor(cores)
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        return pa.Table.from_pylist(list(self.pool.map(self.row, batch["path"].to_pylist())), _ROW)
+
+    def row(self, path: str | bytes) -> dict[str, Any]:
+        exact = os.fsencode(path)
+        text = exact.decode(errors="replace")
+        row = {"path": text, "path_hex": None if text.encode() == exact else exact.hex()}
+        try:
+            width, height, faces = self.detector._here().detect_file(os.fsdecode(path), self.upsample, True)
+        except ImageError as error:
+            return row | {"error": error.cause}
+        except ValueError as error:
+            return row | {"error": str(error)}
+        return row | {"width": width, "height": height, "faces": [asdict(Face(*face)) for face in faces]}
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(part) for name, part in value.items() if part is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+
+
+class _JsonLines(BlockBasedFileDatasink):
+    """The command's rows. Ray's own writer would add the fields that a row does not have."""
+
+    def write_block_to_file(self, block: BlockAccessor, file: pa.NativeFile) -> None:
+        for row in block.to_arrow().to_pylist():
+            file.write(f"{json.dumps(_without_nulls(row), separators=(',', ':'))}\n".encode())
+
+
+def detect_files(
+    paths: Iterable[Path] | Dataset,
+    output: Path,
+    *,
+    format: str = "parquet",
+    upsample: int = 0,
+    use_gpus: bool | None = None,
+    cores_per_detector: int | None = None,
+    files_per_task: int = 256,
+    **settings: Any,
+) -> None:
+    """Writes the row of `faceloc detect --format jsonl` for each image file, in no order, as "parquet" or "jsonl".
+
+    `paths` are image files that every node can open, or a dataset with those in a "path" column. `output` is an empty
+    or new folder that every node can write to, or a URI that Ray takes. A bad file becomes a row with an error.
+
+    Each GPU of the cluster gets one detector, with an equal share of its node's cores to decode with. Without GPUs, or
+    with `use_gpus=False`, each group of up to eight cores gets one. `settings` are those of `Detector`.
+    """
+    output = os.fsdecode(output)
+    if format not in ("parquet", "jsonl"):
+        raise ValueError(f'format is {format!r}, and has to be "parquet" or "jsonl"')
+    if isinstance(paths, str | bytes | os.PathLike):
+        raise TypeError("paths is one path, and has to be a list or a dataset of them")
+    is_local = "://" not in output
+    if is_local and os.path.exists(output) and os.listdir(output):
+        raise FileExistsError(f"{output} is not empty, and its rows would be mixed with the new ones")
+    # A wrong setting or missing weights should fail here, once, and not in each worker.
+    Detector(**{**settings, "device": "cpu", "kernels": None, "decoder": None})
+
+    if not isinstance(paths, Dataset):
+        names = pa.table({"path": pa.array(map(os.fsencode, paths), pa.binary())})
+        paths = ray.data.from_arrow(names)
+    if not ray.is_initialized():
+        ray.init()
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    use_gpus = (
+        any(node.get("GPU") for node in nodes) and settings.get("device") != "cpu" if use_gpus is None else use_gpus
+    )
+    detectors, cores = _share_out(nodes, use_gpus, cores_per_detector)
+
+    rows = paths.repartition(target_num_rows_per_block=files_per_task).map_batches(
+        _Worker,
+        fn_constructor_args=(cores, times(upsample), settings if use_gpus else {**settings, "device": "cpu"}),
+        batch_format="pyarrow",
+        batch_size=files_per_task,
+        compute=ActorPoolStrategy(min_size=1, max_size=detectors, initial_size=detectors),
+        # The tasks that read paths and write rows do little, and would wait for ever if the detectors claimed every core.
+        num_cpus=cores - 1,
+        num_gpus=int(use_gpus),
+        max_restarts=-1,
+        max_task_retries=-1,
+    )
+    output, mode = (os.path.abspath(output), SaveMode.APPEND) if is_local else (output, SaveMode.ERROR)
+    if format == "parquet":
+        rows.write_parquet(output, mode=mode)
+    else:
+        rows.write_datasink(_JsonLines(output, file_format="jsonl", mode=mode))
+
+
+def _share_out(nodes: list[dict[str, float]], use_gpus: bool, cores: int | None) -> tuple[int, int]:
+    """The number of detectors, and the cores of each."""
+    usable = [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in nodes]
+    usable = [(cpus, gpus) for cpus, gpus in usable if cpus and (gpus or not use_gpus)]
+    if not usable:
+        raise ValueError(f"the cluster has no node with {'a GPU' if use_gpus else 'a core'}")
+    if cores is None:
+        cores = max(1, min(cpus // (gpus if use_gpus else -(-cpus // 8)) for cpus, gpus in usable))
+    detectors = sum(min(cpus // max(cores, 1), gpus if use_gpus else cpus) for cpus, gpus in usable)
+    if cores < 1 or not detectors:
+        raise ValueError(f"cores_per_detector is {cores}, which fits no node of the cluster")
+    return detectors, cores

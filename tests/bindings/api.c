@@ -1,0 +1,64 @@
+// api FACE LABELLED_MODEL, on a driver that cannot start.
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "faceloc.h"
+
+#define FAILS(call, status, words) assert((call) == (status) && strstr(faceloc_last_error(), words))
+
+static void count(const char *message, void *warnings) {
+    ++*(int *)warnings;
+    puts(message);
+}
+
+int main(int argc, char **argv) {
+    FacelocDetector *detector;
+    FacelocImage *image;
+    FacelocFaces *faces, *same;
+    int warnings = 0;
+    assert(argc == 3);
+    faceloc_set_warning_handler(count, &warnings);
+    FAILS(faceloc_detector_new(NULL, NULL), FACELOC_ERROR_ARGUMENT, "null");
+    FAILS(faceloc_detector_new((const char *[]){"colour", "red", NULL}, &detector), FACELOC_ERROR_ARGUMENT, "colour");
+    FAILS(faceloc_detector_new((const char *[]){"threads", NULL}, &detector), FACELOC_ERROR_ARGUMENT, "no value");
+    FAILS(faceloc_detector_new((const char *[]){"device", "cuda", NULL}, &detector), FACELOC_ERROR_DEVICE, "error 35");
+    FAILS(faceloc_detector_new((const char *[]){"weights", argv[1], NULL}, &detector), FACELOC_ERROR_WEIGHTS, "face.png");
+    FAILS(faceloc_image_load(NULL, 1, &image), FACELOC_ERROR_ARGUMENT, "null");
+    assert(!detector && !image && warnings == 0);
+    assert(faceloc_detector_new(NULL, &detector) == FACELOC_OK && warnings == 1);
+
+    char text[8];
+    assert(faceloc_detector_backend(detector, text, sizeof text) > 50 && !strcmp(text, "the CPU"));
+
+    assert(faceloc_image_load(argv[1], 1, &image) == FACELOC_OK);
+    const FacelocPixels rgb = faceloc_image_pixels(image);
+    const size_t stride = 4 * rgb.width + 5;
+    uint8_t *bytes = calloc(rgb.height, stride);
+    for (size_t at = 0; at < rgb.length; ++at) {
+        bytes[at / rgb.stride * stride + at % rgb.stride / 3 * 4 + 2 - at % 3] = rgb.data[at];
+    }
+    FacelocPixels bgra = {bytes, rgb.height * stride, stride, rgb.width, rgb.height, FACELOC_BGRA};
+    assert(faceloc_face_locations(detector, &rgb, 0, &faces) == FACELOC_OK);
+    assert(faceloc_face_locations(detector, &bgra, 0, &same) == FACELOC_OK);
+    assert(faceloc_faces_count(faces) == 1 && !faceloc_faces_get(faces, 1) && !faceloc_faces_get(faces, 0)->label);
+    assert(faceloc_faces_get(faces, 0)->score == faceloc_faces_get(same, 0)->score);
+    faceloc_faces_free(faces), faceloc_faces_free(same);
+
+    FAILS(faceloc_face_locations(NULL, &rgb, 0, &faces), FACELOC_ERROR_ARGUMENT, "detector");
+    FAILS(faceloc_face_locations(detector, NULL, 0, &faces), FACELOC_ERROR_ARGUMENT, "pixels");
+    FAILS(faceloc_face_locations(detector, &rgb, UINT32_MAX, &faces), FACELOC_ERROR_TOO_LARGE, "limit");
+    bgra.height += 1;
+    FAILS(faceloc_face_locations(detector, &bgra, 0, &faces), FACELOC_ERROR_ARGUMENT, "do not fit");
+    bgra.order = 99;
+    FAILS(faceloc_face_locations(detector, &bgra, 0, &faces), FACELOC_ERROR_ARGUMENT, "99");
+    assert(!faces && faceloc_faces_count(NULL) == 0);
+    faceloc_detector_free(detector), faceloc_detector_free(NULL), free(bytes);
+
+    assert(faceloc_detector_new((const char *[]){"weights", argv[2], "device", "cpu", NULL}, &detector) == FACELOC_OK);
+    assert(faceloc_face_locations(detector, &rgb, 0, &faces) == FACELOC_OK);
+    const char *label = faceloc_faces_get(faces, 0)->label;
+    assert(!strcmp(label, "tall") || !strcmp(label, "=wide, \"cat\""));
+    faceloc_faces_free(faces), faceloc_image_free(image), faceloc_detector_free(detector);
+}

@@ -1,0 +1,195 @@
+import io
+import pickle
+import re
+import shutil
+import sys
+import textwrap
+import threading
+
+import faceloc
+import numpy as np
+import pytest
+from conftest import FIXTURES, WEIGHTS, dlib_boxes, run
+from PIL import Image
+
+GROUP = FIXTURES / "group.jpg"
+FACE = FIXTURES / "face.png"
+
+
+def python(script, **environment):
+    """Runs a script in a new interpreter, with `face` loaded."""
+    start = f"import faceloc, os\nface = faceloc.load_image_file({str(FACE)!r})\n"
+    return run(sys.executable, "-c", start + textwrap.dedent(script), **environment)
+
+
+def test_the_names_tuples_and_defaults_are_face_recognitions():
+    image = faceloc.load_image_file(file=GROUP, mode="RGB")
+    assert image.flags.writeable and np.array_equal(image, Image.open(GROUP))
+    found = faceloc.face_locations(image)
+    assert found == dlib_boxes("group.jpg", 1) and type(found[0]) is tuple and type(found[0][0]) is int
+    assert faceloc.face_locations(img=image, number_of_times_to_upsample=0, model="cnn") == dlib_boxes("group.jpg", 0)
+    batch = faceloc.batch_face_locations(images=[image, image[:9]], number_of_times_to_upsample=1, batch_size=1)
+    assert batch == [found, []]
+    with pytest.raises(ValueError, match='only "cnn"'):
+        faceloc.face_locations(image, model="hog")
+    with pytest.raises(ValueError, match="number_of_times_to_upsample is -1"):
+        faceloc.face_locations(image, -1)
+
+
+def test_files_come_as_paths_and_objects_and_turn_only_if_asked():
+    exif, buffer = Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    Image.open(FACE).transpose(Image.Transpose.ROTATE_90).save(buffer, "PNG", exif=exif)
+    assert faceloc.load_image_file(buffer).shape == (105, 112, 3)
+    assert np.array_equal(faceloc.load_image_file(buffer, orient=True), faceloc.load_image_file(bytes(FACE)))
+    assert np.array_equal(faceloc.load_image_file(str(GROUP), "L"), Image.open(GROUP).convert("L"))
+    with pytest.raises(FileNotFoundError):
+        faceloc.load_image_file("no such.jpg")
+    with pytest.raises(faceloc.ImageError, match="conftest.py: .*not an image") as raised:
+        faceloc.load_image_file(FIXTURES / "../bindings/conftest.py")
+    assert pickle.loads(pickle.dumps(raised.value)).cause == raised.value.cause
+    with pytest.warns(faceloc.FacelocWarning, match="cut short") as warned:
+        faceloc.load_image_file(io.BytesIO(GROUP.read_bytes()[:50000]))
+    assert warned[0].filename == __file__
+
+
+def test_arrays_as_users_pass_them():
+    detector, image = faceloc.Detector(), faceloc.load_image_file(GROUP)
+    expected, frozen = detector.detect(image, 0), image.copy()
+    frozen.flags.writeable = False
+    rgba = np.dstack([image, np.full(image.shape[:2], 7, np.uint8)])
+    forms = [
+        image[:, :, ::-1].copy()[:, :, ::-1],
+        image[::-1].copy()[::-1],
+        image.repeat(2, 0).repeat(3, 1)[::2, ::3],
+        np.asfortranarray(image),
+        frozen,
+        rgba,
+        rgba[:, :, :3],
+        Image.fromarray(image),
+        Image.fromarray(rgba),
+        Image.fromarray(image).convert("CMYK"),
+    ]
+    assert detector.batch_detect(iter(forms), 0) == [expected] * len(forms)
+    assert detector.batch_detect(np.stack([image, image]), 0) == [expected] * 2
+
+    gray = image[:, :, 1]
+    forms = [gray, gray[:, :, None], Image.fromarray(gray), np.broadcast_to(gray[:, :, None], image.shape)]
+    expected = detector.detect(np.dstack([gray] * 3), 0)
+    assert expected and detector.batch_detect(forms, 0) == [expected] * 4
+    assert detector.detect(image[:0]) == [] and detector.batch_detect([]) == []
+
+
+@pytest.mark.parametrize(
+    ("image", "words"),
+    [
+        (np.zeros((9, 8, 3), np.float32), "dtype float32 and shape (9, 8, 3)"),
+        (np.zeros((3, 9, 8), np.uint8), "dtype uint8 and shape (3, 9, 8)"),
+        (np.zeros((2, 9, 8, 3), np.uint8), "shape (2, 9, 8, 3)"),
+        (Image.new("I;16", (8, 9)), "dtype uint16 and shape (9, 8)"),
+        (np.broadcast_to(np.uint8(0), (10**6, 10**6, 3)), "1000000×1000000 pixels at upsample 1 is past"),
+        (None, "NoneType"),
+    ],
+)
+def test_anything_else_is_named(image, words):
+    with pytest.raises((ValueError, TypeError), match=re.escape(words)):
+        faceloc.face_locations(image)
+
+
+def test_one_image_is_not_taken_for_a_batch():
+    with pytest.raises(ValueError, match=re.escape("shape (9, 8, 3)")):
+        faceloc.batch_face_locations(np.zeros((9, 8, 3), np.uint8))
+
+
+def test_a_detector_has_settings_and_pickles():
+    detector = pickle.loads(pickle.dumps(faceloc.Detector(threshold=1.07, min_face=40, device="cpu", threads=1)))
+    expected = [face for face in faceloc.Detector().detect_file(GROUP, 1) if face.score > 1.07]
+    assert 0 < len(expected) < 4 and detector.detect(faceloc.load_image_file(GROUP), 0) == expected
+    assert (detector.backend.device, detector.backend.precision) == ("cpu", "f32")
+    labelled = faceloc.Detector(weights=FIXTURES / "labels.dat", pyramid=4).detect_file(FACE, 0)
+    assert {face.label for face in labelled} <= {'=wide, "cat"', "tall"} and labelled
+    with pytest.raises(ValueError, match="auto, cpu, cuda"):
+        faceloc.Detector(device="tpu")
+    with pytest.raises(faceloc.WeightsError, match="face.png"):
+        faceloc.Detector(weights=FACE)
+    with pytest.raises(faceloc.DeviceError):
+        faceloc.Detector(device="cuda:99")
+    assert faceloc.doctor()["weights"]["ok"]
+
+
+def test_the_gil_is_released():
+    # With so long an interval, this thread gets the GIL back only if the other one lets go of it.
+    detector, image, order = faceloc.Detector(threads=1), faceloc.load_image_file(GROUP), []
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(100)
+    try:
+        thread = threading.Thread(target=lambda: order.append(detector.detect(image, 2)))
+        thread.start()
+        order.append("main")
+        thread.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert order[0] == "main" and order[1]
+
+
+def test_ctrl_c_stops_a_batch():
+    done = python("""
+        import signal, threading
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            faceloc.batch_face_locations([face] * 10**7)
+        except KeyboardInterrupt:
+            print(len(faceloc.face_locations(face, 0)))
+    """)
+    assert done.stdout == "1\n"
+
+
+def test_import_starts_no_thread_and_no_cuda(simulated_gpu):
+    code = "print(len(os.listdir('/proc/self/task')), 'libcuda' in open('/proc/self/maps').read())"
+    assert python(code, OPENBLAS_NUM_THREADS=1, **simulated_gpu).stdout == "1 False\n"
+
+
+FORK = """
+    import multiprocessing
+    detector = faceloc.Detector()
+    def work(_):
+        return faceloc.face_locations(face, 0) + detector.face_locations(face, 0), detector.backend.device
+    before = work(0)
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        found = pool.map(work, range(4))
+    assert len(before[0]) == 2 and found == [(before[0], "cpu")] * 4 and work(0) == before
+    print(before[1])
+"""
+
+
+def test_a_forked_process_goes_on(simulated_gpu):
+    done = python(FORK)
+    assert (done.stdout, done.stderr) == ("cpu\n", "")
+    done = python(FORK, **simulated_gpu)
+    assert done.stdout == "cuda:0\n" and "FacelocWarning: running on the CPU, because CUDA" in done.stderr
+
+
+def test_fallback_is_a_warning(simulated_gpu):
+    done = python("print(faceloc.Detector().backend.skipped[0].fix)", SIM_INIT_ERROR=35, **simulated_gpu)
+    assert "update the NVIDIA driver" in done.stdout and "FacelocWarning: running on the CPU" in done.stderr
+
+
+def test_face_recognitions_weights_are_used_where_they_are(tmp_path):
+    models = tmp_path / "face_recognition_models/models"
+    models.mkdir(parents=True)
+    (models.parent / "__init__.py").write_text("raise ImportError")
+    shutil.copy(WEIGHTS, models / "mmod_human_face_detector.dat")
+    bare = {"FACELOC_MODEL_DIR": None, "XDG_CACHE_HOME": tmp_path}
+    assert "models fetch" in python("faceloc.face_locations(face)", code=1, **bare).stderr
+    code = f"import sys; sys.path.append({str(tmp_path)!r}); print(len(faceloc.face_locations(face, 0)))"
+    assert python(code, **bare).stdout == "1\n"
+
+
+def test_the_package_has_the_command():
+    command = [sys.executable, "-m", "faceloc"]
+    lines = run(*command, "detect", GROUP).stdout.splitlines()
+    assert lines == [",".join(map(str, [GROUP, *box])) for box in dlib_boxes("group.jpg", 0)]
+    assert "missing.jpg" in run(*command, "detect", "missing.jpg", code=1).stderr
+    assert (
+        "agree" in run(*command, "bench", "--device=cpu", "--kernels=portable", "--sizes=64x48", "--seconds=0").stdout
+    )

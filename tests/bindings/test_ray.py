@@ -1,0 +1,58 @@
+import json
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import faceloc.ray
+import pyarrow.parquet
+import pytest
+from conftest import BUILT, FIXTURES, run
+
+
+def on_loopback(home):
+    # Without this file Ray asks the clouds' metadata servers where it is, even with its statistics off.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    return {
+        "HOME": home,
+        "RAY_USAGE_STATS_ENABLED": 0,
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": 0,
+        "http_proxy": "http://127.0.0.1:9",
+        "https_proxy": "http://127.0.0.1:9",
+        "no_proxy": "127.0.0.1,localhost",
+    }
+
+
+def in_order(rows):
+    return sorted(rows, key=lambda row: row["path"])
+
+
+def test_the_rows_are_the_commands_though_a_worker_is_killed(tmp_path):
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    for name in [*map(str, range(40)), os.fsdecode(b"not utf-8 \xff"), 'a, "b"\n']:
+        shutil.copy(FIXTURES / "group.jpg", photos / f"{name}.jpg")
+    (photos / "empty.jpg").touch()
+    (photos / "huge.ppm").write_text("P6\n9000 9000\n255\n")
+    command = run(BUILT / "faceloc", "detect", "--format=jsonl", "--upsample=1", photos, code=1)
+    expected = in_order(map(json.loads, command.stdout.splitlines()))
+
+    done = run(sys.executable, Path(__file__).with_name("ray_job.py"), photos, tmp_path, **on_loopback(tmp_path))
+    files = list((tmp_path / "jsonl").iterdir())
+    assert int(re.search(r"(\d+) files were written when", done.stdout)[1]) < len(files)
+    assert in_order(json.loads(line) for file in files for line in file.read_text().splitlines()) == expected
+    assert (
+        in_order(faceloc.ray._without_nulls(pyarrow.parquet.read_table(tmp_path / "parquet").to_pylist())) == expected
+    )
+    with pytest.raises(FileExistsError):
+        faceloc.ray.detect_files([], tmp_path / "jsonl")
+
+
+def test_each_gpu_or_group_of_cores_gets_a_detector():
+    nodes = [{"CPU": 2}, {"CPU": 32, "GPU": 2}, {"CPU": 64, "GPU": 4}]
+    assert faceloc.ray._share_out(nodes, True, None) == (6, 16)
+    assert faceloc.ray._share_out(nodes[1:], False, None) == (12, 8)
+    assert faceloc.ray._share_out(nodes, False, 16) == (6, 16)
+    with pytest.raises(ValueError, match="no node with a GPU"):
+        faceloc.ray._share_out(nodes[:1], True, None)
