@@ -35,7 +35,7 @@ def chart(title: str, rows: list[Row], batched: bool) -> str:
     bars = sorted(((ms, row) for row in shown if (ms := row.batch if batched else row.one)), key=lambda bar: bar[0])
     height = 52 + 26 * len(bars)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" font-family="sans-serif" font-size="13">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" style="font: 13px sans-serif">',
         f'<rect width="760" height="{height}" fill="white"/>',
         f'<text x="12" y="24" font-weight="bold">Images a second: {escape(title)}</text>',
     ]

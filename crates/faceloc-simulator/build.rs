@@ -7,13 +7,13 @@ fn compile(arguments: &[&str]) {
     let mut command = Command::new(std::env::var("CXX").unwrap_or("c++".into()));
     // Contraction would change what the upsampling kernel rounds, and the kernels read floats as vectors.
     command.args(
-        "-std=c++17 -O2 -fPIC -ffp-contract=off -fno-strict-aliasing -U_FORTIFY_SOURCE -I../../kernels".split(' '),
+        "-std=c++17 -O2 -fPIC -ffp-contract=off -fno-strict-aliasing -U_FORTIFY_SOURCE -Ikernels".split(' '),
     );
     assert!(command.args(arguments).status().expect("a C++ compiler is installed").success(), "{command:?}");
 }
 
 fn main() {
-    println!("cargo::rerun-if-changed=driver\ncargo::rerun-if-changed=../../kernels");
+    println!("cargo::rerun-if-changed=driver\ncargo::rerun-if-changed=kernels");
     if std::env::var("CARGO_CFG_TARGET_OS").as_deref() != Ok("linux") {
         return;
     }

@@ -52,7 +52,7 @@ def face_locations(img: Image, number_of_times_to_upsample: int = 1, model: str 
 def batch_face_locations(
     images: Iterable[Image], number_of_times_to_upsample: int = 1, batch_size: int = 128
 ) -> list[list[Location]]:
-    """As `face_locations` for each image, in order. Sizes may differ. Batches size themselves, whatever `batch_size`."""
+    """As `face_locations` for each image, in order. Sizes may differ, and `batch_size` is not used."""
     return _shared().batch_face_locations(images, number_of_times_to_upsample)
 
 

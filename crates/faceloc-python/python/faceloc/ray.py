@@ -19,6 +19,8 @@ from ._images import Path
 
 __all__ = ["detect_files"]
 
+_OF_THE_DEVICE = ("device", "kernels", "decoder")
+
 _EDGES = [(edge, pa.uint32()) for edge in ("top", "right", "bottom", "left")]
 _FACE = pa.struct([*_EDGES, ("score", pa.float64()), ("label", pa.string())])
 _ROW = pa.schema(
@@ -96,7 +98,7 @@ def detect_files(
     if is_local and os.path.exists(output) and os.listdir(output):
         raise FileExistsError(f"{output} is not empty, and its rows would be mixed with the new ones")
     # A wrong setting or missing weights should fail here, once, and not in each worker.
-    Detector(**{**settings, "device": "cpu", "kernels": None, "decoder": None})
+    Detector(device="cpu", **{name: value for name, value in settings.items() if name not in _OF_THE_DEVICE})
 
     if not isinstance(paths, Dataset):
         names = pa.table({"path": pa.array(map(os.fsencode, paths), pa.binary())})
@@ -115,7 +117,7 @@ def detect_files(
         batch_format="pyarrow",
         batch_size=files_per_task,
         compute=ActorPoolStrategy(min_size=1, max_size=detectors, initial_size=detectors),
-        # The tasks that read paths and write rows do little, and would wait for ever if the detectors claimed every core.
+        # The tasks that read paths and write rows would wait for ever if the detectors claimed every core.
         num_cpus=cores - 1,
         num_gpus=int(use_gpus),
         max_restarts=-1,
