@@ -75,6 +75,11 @@ impl Slot {
         }
         self.marks = profile.then(Vec::new);
         self.list = (program.found, (program.reserved - program.found as usize) / size_of::<Found>());
+        for &(place, address, len) in &program.copies {
+            let from = std::ptr::with_exposed_provenance(address);
+            // SAFETY: the program reserved those bytes, and its caller borrows the pinned image until it has ended.
+            unsafe { cuMemcpyHtoDAsync_v2(self.arena.handle + place, from, len, self.stream.handle.0) }?;
+        }
         program.uploads.push((tables, Upload::Bytes(std::mem::take(&mut program.tables))));
         self.upload(&program.uploads, pool, &current)?;
 
