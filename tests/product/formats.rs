@@ -34,7 +34,8 @@ fn each_format_gives_the_clean_pixels_and_face() {
     for (path, row) in ran.paths().iter().zip(ran.rows()) {
         let (name, image) = (path.rsplit('/').next().unwrap(), faceloc::load_image(path).unwrap());
         let difference = mean_difference(&image, &if name.starts_with("gray") { gray.clone() } else { clean() });
-        if name == "gray_fax.tif" {
+        if name.starts_with("gray_fax") {
+            assert!(image == faceloc::load_image(fixture("formats/gray_fax.tif")).unwrap(), "{name}");
             // Dithered to one bit, it keeps only its brightness.
             let small = |image: &RgbImage| image::imageops::thumbnail(image, 15, 16);
             assert!(mean_difference(&small(&image), &small(&gray)) < 6.0);

@@ -18,7 +18,7 @@ fn a_file_that_is_no_model_is_named_with_its_cause() {
     nan[first_tensor + 100..][..8].fill(0xff);
     let zeros = compressed(&[0; 1 << 22]).repeat(5000);
     let tensor = |side: &[u8]| [&good[..first_tensor], b"\x01\x02", side, b"\x01\x01\x01\x01\x01\x01"].concat();
-    let files: [(Vec<u8>, &str); 14] = [
+    let files: [(Vec<u8>, &str); 15] = [
         (Vec::new(), "empty"),
         (good[..good.len() / 2].into(), "cut short"),
         (compressed(&good)[..200_000].into(), "cut short"),
@@ -28,6 +28,7 @@ fn a_file_that_is_no_model_is_named_with_its_cause() {
         (b"\x01\x01\x01\x0dloss_metric_2".into(), "recognition model"),
         (tensor(b"\x05\0\0\0\0\x09"), "a tensor claims a size"),
         (nan, "NaN"),
+        (compressed(b"").repeat(100_000), "more than 1400 parts"),
         (zeros.clone(), "not an MMOD detector"),
         ([compressed(&tensor(b"\x04\0\0\0\x01")), zeros].concat(), "damaged"),
         (replaced(&good, b"\x01\x05relu_", b"\x01\x0amax_pool_2"), "layer 3 (\"max_pool_2\"): faceloc does not run"),

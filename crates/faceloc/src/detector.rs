@@ -135,7 +135,7 @@ impl Detector {
         let large = (0..upsample.min(64)).fold(size, |size, _| size.upsampled());
         let refuse = |limit: String| Err(too_large(size, upsample, &limit));
         if large.area() as u64 > self.max_pixels {
-            return refuse(format!("{} pixels; upsample less, or raise --max-pixels", self.max_pixels));
+            return refuse(format!("{} pixels; upsample less, or raise max_pixels (--max-pixels)", self.max_pixels));
         }
         if large.width.max(large.height) > MAX_SIDE {
             return refuse(format!("{MAX_SIDE} pixels on a side"));
@@ -151,7 +151,7 @@ impl Detector {
         self.check_size(size, upsample)?;
         let plan = Plan::new(size, upsample, self.model.pyramid);
         if plan.canvas.area() as u64 > self.max_pixels.max(1 << 20).saturating_mul(CANVAS_PER_PIXEL) {
-            return Err(too_large(size, upsample, "this model's pyramid; raise --max-pixels"));
+            return Err(too_large(size, upsample, "this model's pyramid; raise max_pixels (--max-pixels)"));
         }
         Ok(Some(plan))
     }

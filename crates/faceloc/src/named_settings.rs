@@ -1,6 +1,7 @@
 //! A detector's settings by name, for the bindings to other languages.
 
 use std::ffi::OsStr;
+use std::num::NonZero;
 use std::str::FromStr;
 
 use crate::{Detector, DetectorBuilder, Error, Search};
@@ -25,11 +26,11 @@ impl Configured {
                 "kernels" => builder = builder.kernels(parse(name, value)?),
                 "precision" => builder = builder.precision(parse(name, value)?),
                 "decoder" => builder = builder.decoder(parse(name, value)?),
-                "threads" => builder = builder.threads(parse(name, value)?),
-                "gpu_memory" => builder = builder.gpu_memory(parse(name, value)?),
-                "max_pixels" => builder = builder.max_pixels(parse(name, value)?),
-                "pyramid" => builder = builder.pyramid(parse(name, value)?),
-                "min_face" => min_face = Some(parse::<std::num::NonZero<u32>>(name, value)?.get()),
+                "threads" => builder = builder.threads(count(name, value)?),
+                "gpu_memory" => builder = builder.gpu_memory(count(name, value)?),
+                "max_pixels" => builder = builder.max_pixels(count(name, value)?),
+                "pyramid" => builder = builder.pyramid(count(name, value)?),
+                "min_face" => min_face = Some(count::<NonZero<u32>>(name, value)?.get()),
                 "rotations" => rotations = parse(name, value)?,
                 _ => return Err(Error::InvalidInput(format!("there is no setting called {name:?}"))),
             }
@@ -50,4 +51,9 @@ impl Configured {
 
 fn parse<T: FromStr<Err: std::fmt::Display>>(name: &str, value: &OsStr) -> Result<T, Error> {
     value.to_string_lossy().parse().map_err(|error| Error::InvalidInput(format!("{name} is {value:?}: {error}")))
+}
+
+fn count<T: FromStr<Err: std::fmt::Display>>(name: &str, value: &OsStr) -> Result<T, Error> {
+    parse(name, value)
+        .map_err(|_| Error::InvalidInput(format!("{name} is {value:?}, and has to be a positive whole number")))
 }

@@ -3,13 +3,16 @@
 mod layers;
 mod reader;
 
-use std::io::{BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
+use bzip2::bufread::BzDecoder;
 use faceloc_tensor::{Network, Pyramid, Size};
 pub use reader::MOST_BYTES;
 use reader::{Reader, Result};
 
+/// Enough for the largest file at the smallest size of block.
+const MOST_STREAMS: usize = 1400;
 const MOST_LAYERS: usize = 256;
 const MOST_WEIGHTS: usize = 1 << 24;
 const MOST_TOTAL_STRIDE: usize = 4096;
@@ -43,9 +46,28 @@ pub struct Mmod {
 /// The bytes of a file, decompressed as they are read if it is bzip2.
 pub fn decompressed(bytes: &[u8]) -> Box<dyn Read + '_> {
     if bytes.starts_with(b"BZh") {
-        Box::new(BufReader::new(bzip2::bufread::MultiBzDecoder::new(bytes)))
+        Box::new(BufReader::new(Streams(BzDecoder::new(bytes), 1)))
     } else {
         Box::new(bytes)
+    }
+}
+
+/// Streams of bzip2 one after another, as parallel compressors write them, and how many have been started. Even an empty
+/// one takes a while to start, so they are counted.
+struct Streams<'a>(BzDecoder<&'a [u8]>, usize);
+
+impl Read for Streams<'_> {
+    fn read(&mut self, to: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let (len, rest) = (self.0.read(to)?, *self.0.get_ref());
+            if len > 0 || to.is_empty() || rest.is_empty() {
+                return Ok(len);
+            }
+            if self.1 == MOST_STREAMS {
+                return Err(io::Error::other(format!("it has more than {MOST_STREAMS} parts")));
+            }
+            *self = Self(BzDecoder::new(rest), self.1 + 1);
+        }
     }
 }
 

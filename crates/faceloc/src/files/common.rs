@@ -3,11 +3,10 @@
 use std::io::Cursor;
 
 use faceloc_tensor::Size;
-use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, RgbImage};
 
 use super::format::Format;
-use super::{Cause, Header};
+use super::{Cause, Header, exif};
 
 /// What a decoder may allocate beside the image, as for a compressed colour profile.
 const SPARE_BYTES: u64 = 256 << 20;
@@ -40,32 +39,14 @@ pub fn header(bytes: &[u8], format: Format) -> Result<Header, Cause> {
     let exif = match format {
         // Its decoder applies the codestream's own orientation, which overrules EXIF.
         Format::JpegXl => None,
-        Format::Png => png_exif(bytes).map(<[u8]>::to_vec),
+        Format::Png => exif::in_png(bytes),
         _ => decoder.exif_metadata().ok().flatten(),
     };
     Ok(Header {
         size: Size::new(width as usize, height as usize),
-        orientation: orientation(exif.as_deref()),
+        orientation: exif::orientation(exif.as_deref()),
         warning: None,
     })
-}
-
-/// The orientation in an EXIF block, with or without the prefix that JPEG gives it.
-pub fn orientation(exif: Option<&[u8]>) -> Orientation {
-    let exif = exif.map(|exif| exif.strip_prefix(b"Exif\0\0").unwrap_or(exif));
-    exif.and_then(Orientation::from_exif_chunk).unwrap_or(Orientation::NoTransforms)
-}
-
-/// The `eXIf` chunk. The decoder sees only one that comes before the pixels, and some writers put it after them.
-fn png_exif(bytes: &[u8]) -> Option<&[u8]> {
-    let mut rest = bytes.get(8..)?;
-    loop {
-        let len = u32::from_be_bytes(*rest.first_chunk()?) as usize;
-        if rest.get(4..8)? == b"eXIf" {
-            return rest.get(8..)?.get(..len);
-        }
-        rest = rest.get(12..)?.get(len..)?;
-    }
 }
 
 pub fn decode(bytes: &[u8], format: Format, size: Size) -> Result<RgbImage, Cause> {

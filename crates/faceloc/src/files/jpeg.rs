@@ -7,7 +7,10 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::{DecoderOptions, JpegScale};
 
-use super::{Cause, Header, common};
+use super::{Cause, Header, exif};
+
+const END_OF_IMAGE: u8 = 0xd9;
+const APP1: u8 = 0xe1;
 
 fn decoder(bytes: &[u8], scale: Option<JpegScale>) -> Result<JpegDecoder<ZCursor<&[u8]>>, Cause> {
     let options = DecoderOptions::default()
@@ -24,26 +27,35 @@ fn decoder(bytes: &[u8], scale: Option<JpegScale>) -> Result<JpegDecoder<ZCursor
 pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
     let decoder = decoder(bytes, None)?;
     let (width, height) = decoder.dimensions().ok_or("it has no size")?;
-    let warning = end_of_image(bytes).is_none().then_some("the JPEG is cut short; using what is there");
+    let is_whole = segments(bytes).any(|(marker, _)| marker == END_OF_IMAGE);
+    // Editors add blocks of their own after the camera's.
+    let exif = segments(bytes).find(|(marker, contents)| *marker == APP1 && contents.starts_with(b"Exif\0\0"));
     Ok(Header {
         size: Size::new(width, height),
-        orientation: common::orientation(decoder.exif().map(Vec::as_slice)),
-        warning,
+        orientation: exif::orientation(exif.map(|(_, contents)| contents)),
+        warning: (!is_whole).then_some("the JPEG is cut short; using what is there"),
     })
 }
 
-/// Where the first image ends. Segments are stepped over, since a thumbnail in one has an end of its own.
-fn end_of_image(bytes: &[u8]) -> Option<usize> {
-    let mut at = 2;
-    loop {
-        at += memchr::memchr(0xff, bytes.get(at..)?)? + 1;
-        match *bytes.get(at)? {
-            0xd9 => return Some(at + 1),
-            // Stuffing, fill and the markers that have no length.
-            0x00 | 0x01 | 0xd0..=0xd8 | 0xff => {}
-            _ => at += 1 + usize::from(u16::from_be_bytes(*bytes.get(at + 1..)?.first_chunk()?)),
+/// The markers of the first image, with their contents. Those are stepped over, since a thumbnail has markers too.
+fn segments(bytes: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
+    let mut rest = bytes;
+    std::iter::from_fn(move || {
+        loop {
+            rest = &rest[memchr::memchr(0xff, rest)? + 1..];
+            match *rest.first()? {
+                END_OF_IMAGE => return Some((END_OF_IMAGE, &std::mem::take(&mut rest)[..0])),
+                // Stuffing, fill and the markers that have no length.
+                0x00 | 0x01 | 0xd0..=0xd8 | 0xff => {}
+                marker => {
+                    let segment;
+                    (segment, rest) =
+                        rest[1..].split_at_checked(u16::from_be_bytes(*rest[1..].first_chunk()?).into())?;
+                    return Some((marker, segment.get(2..).unwrap_or_default()));
+                }
+            }
         }
-    }
+    })
 }
 
 /// Decodes at the smallest scale that still has `least` pixels on each side.

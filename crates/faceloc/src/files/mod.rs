@@ -1,6 +1,8 @@
 //! From files to upright RGB pixels.
 
 mod common;
+mod exif;
+mod fax;
 mod format;
 mod heic;
 mod jpeg;
@@ -99,9 +101,10 @@ impl Loader {
             let (Size { width, height }, limit) = (header.size, self.max_pixels);
             match header.size.area() as u64 {
                 0 => Err(format!("the image is {width}×{height} pixels").into()),
-                area if area > limit => {
-                    Err(format!("{width}×{height} pixels is past the limit of {limit}; --max-pixels raises it").into())
-                }
+                area if area > limit => Err(format!(
+                    "{width}×{height} pixels is past the limit of {limit}; max_pixels (--max-pixels) raises it"
+                )
+                .into()),
                 _ => Ok((format, header)),
             }
         })?;

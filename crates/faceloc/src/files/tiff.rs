@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::Cursor;
+use std::ops::Range;
 
 use faceloc_tensor::Size;
 use image::RgbImage;
@@ -9,6 +10,7 @@ use image::metadata::Orientation;
 use tiff::decoder::{Decoder, DecodingResult, Limits};
 use tiff::tags::Tag;
 
+use super::fax::{self, Coding};
 use super::format::{RAW, unsupported};
 use super::{Cause, Header, tiff_tags};
 
@@ -20,7 +22,10 @@ const RGB: usize = 2;
 const PALETTE: usize = 3;
 const CMYK: usize = 5;
 const YCBCR: usize = 6;
+const HUFFMAN: usize = 2;
+const GROUP_3: usize = 3;
 const JPEG: usize = 7;
+const T4_OPTIONS: Tag = Tag::Unknown(292);
 const DNG_VERSION: Tag = Tag::Unknown(50706);
 
 fn numbers(tiff: &mut Tiff<'_>, tag: Tag) -> Vec<usize> {
@@ -51,7 +56,42 @@ pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
     })
 }
 
+/// Where the strips or tiles lie, as far as they are within the file.
+fn chunks(tiff: &mut Tiff<'_>, len: usize) -> Vec<Range<usize>> {
+    let [starts, lens] = [[Tag::StripOffsets, Tag::TileOffsets], [Tag::StripByteCounts, Tag::TileByteCounts]]
+        .map(|tags| tags.map(|tag| numbers(tiff, tag)).concat());
+    starts.into_iter().zip(lens).map(|(start, own)| start.min(len)..start.saturating_add(own).min(len)).collect()
+}
+
+/// The file with the highest bit of each stored byte first. Fax software often has the lowest first.
+fn in_usual_bit_order(bytes: &[u8]) -> Result<Cow<'_, [u8]>, Cause> {
+    let (tiff, mut usual) = (&mut Decoder::new(Cursor::new(bytes))?, Cow::Borrowed(bytes));
+    if number(tiff, Tag::FillOrder, 1) == 2 && number(tiff, Tag::Compression, 1) != JPEG {
+        let (mut chunks, mut done) = (chunks(tiff, bytes.len()), 0);
+        chunks.sort_by_key(|chunk| chunk.start);
+        for Range { start, end } in chunks {
+            usual.to_mut()[start.max(done)..end.max(done)].iter_mut().for_each(|byte| *byte = byte.reverse_bits());
+            done = done.max(end);
+        }
+    }
+    Ok(usual)
+}
+
+fn fax_samples(bytes: &[u8], tiff: &mut Tiff<'_>, size: Size, coding: Coding) -> Result<Vec<u8>, Cause> {
+    if number(tiff, Tag::TileWidth, 0) > 0 {
+        return Err("Group 3 fax coding is supported only in strips".into());
+    }
+    let (mut samples, rows) = (super::zeroed(size.area())?, number(tiff, Tag::RowsPerStrip, usize::MAX));
+    for (strip, to) in
+        chunks(tiff, bytes.len()).into_iter().zip(samples.chunks_mut(rows.clamp(1, size.height) * size.width))
+    {
+        fax::decode(&bytes[strip], coding, size.width, to)?;
+    }
+    Ok(samples)
+}
+
 pub fn decode(bytes: &[u8]) -> Result<RgbImage, Cause> {
+    let bytes = &*in_usual_bit_order(bytes)?;
     let tiff = &mut Decoder::new(Cursor::new(bytes))?;
     let (size, bits, channels) =
         (size(tiff)?, number(tiff, Tag::BitsPerSample, 1), number(tiff, Tag::SamplesPerPixel, 1));
@@ -72,14 +112,23 @@ pub fn decode(bytes: &[u8]) -> Result<RgbImage, Cause> {
     }
 
     let packed = (9..16).contains(&bits) && channels == 1;
-    let mut samples = if block.area() > 1 {
+    let coding = match (number(tiff, Tag::Compression, 1), number(tiff, T4_OPTIONS, 0) & 1) {
+        _ if (bits, channels) != (1, 1) => None,
+        (HUFFMAN, _) => Some(Coding::Huffman),
+        (GROUP_3, 0) => Some(Coding::Group3),
+        (GROUP_3, _) => Some(Coding::Group3In2d),
+        _ => None,
+    };
+    let invert = if color == WHITE_IS_ZERO { 255 } else { 0 };
+    let mut samples = if let Some(coding) = coding {
+        fax_samples(bytes, tiff, size, coding)?.into_iter().map(|sample| sample ^ invert).collect()
+    } else if block.area() > 1 {
         let blocks =
             Size::new(size.width.div_ceil(block.width) * (block.area() + 2), size.height.div_ceil(block.height));
         spread_chroma(&stored_bytes(bytes, tiff, blocks, block.height)?, size, block)?
     } else if packed {
         let row = (size.width * bits).div_ceil(8);
         let stored = stored_bytes(bytes, tiff, Size::new(row, size.height), 1)?;
-        let invert = if color == WHITE_IS_ZERO { 255 } else { 0 };
         stored
             .chunks(row)
             .flat_map(|row| (0..size.width).map(move |x| to_8_bits(field(row, x, bits), bits) ^ invert))

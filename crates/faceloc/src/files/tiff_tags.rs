@@ -5,16 +5,13 @@
 
 use tiff::tags::Tag;
 
+use super::exif::number as read;
+
 const LONG: u64 = 4;
 
 /// Gives each of these tags that the first image has a single value. Returns `None` if its directory is damaged.
 pub fn set(bytes: &mut [u8], values: &[(Tag, usize)]) -> Option<()> {
     let little = bytes.starts_with(b"II");
-    let read = |bytes: &[u8], at: usize, len: usize| {
-        let digit = |value: usize, &byte: &u8| value << 8 | usize::from(byte);
-        let field = bytes.get(at..at.checked_add(len)?)?;
-        Some(if little { field.iter().rev().fold(0, digit) } else { field.iter().fold(0, digit) })
-    };
     // BigTIFF has counts and offsets of 8 bytes.
     let (word, count_len) = if read(bytes, 2, 2)? == 43 { (8, 8) } else { (4, 2) };
     let directory = read(bytes, word, word)?;
