@@ -96,6 +96,13 @@ def test_anything_else_is_named(image, words):
         faceloc.face_locations(image)
 
 
+def test_an_iterator_may_use_one_buffer_again():
+    face = faceloc.load_image_file(FACE)
+    buffer = np.empty_like(face)
+    frames = (np.multiply(face, shown, out=buffer) for shown in (1, 0, 1, 0))
+    assert list(map(len, faceloc.batch_face_locations(frames, np.uint8(0)))) == [1, 0, 1, 0]
+
+
 def test_one_image_is_not_taken_for_a_batch():
     with pytest.raises(ValueError, match=re.escape("shape (9, 8, 3)")):
         faceloc.batch_face_locations(np.zeros((9, 8, 3), np.uint8))

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native, _process
 from ._errors import warn
@@ -53,6 +54,13 @@ class Backend:
     kernels: str
     precision: str
     skipped: tuple[Skipped, ...]
+
+
+FORKED = Skipped(
+    "cuda",
+    "CUDA does not work in a process that was forked after using it",
+    'start processes with multiprocessing\'s "spawn" method',
+)
 
 
 class Detector:
@@ -106,6 +114,7 @@ class Detector:
     def __setstate__(self, settings: dict[str, str]) -> None:
         self._settings = settings
         self._built: tuple[int, _native.Detector] | None = None
+        self._skipped: tuple[Skipped, ...] = ()
         self._pixels_at_once = 1e7
 
     def __repr__(self) -> str:
@@ -123,10 +132,8 @@ class Detector:
         settings = dict(self._settings)
         gpu_kernels = settings.get("kernels", "sm").startswith(("sm", "cudnn"))
         if _process.cuda_spoiled and gpu_kernels and settings.get("device", os.getenv("FACELOC_DEVICE")) != "cpu":
-            warn(
-                "running on the CPU, because CUDA does not work in a process that was forked after using it. "
-                'Fix: start processes with multiprocessing\'s "spawn" method'
-            )
+            warn(f"running on the CPU, because {FORKED.reason}. Fix: {FORKED.fix}")
+            self._skipped = (FORKED,)
             settings = {name: value for name, value in settings.items() if name not in ("kernels", "decoder")}
             settings["device"] = "cpu"
         _process.offer_installed_weights()
@@ -138,7 +145,7 @@ class Detector:
     def backend(self) -> Backend:
         """What runs now. It changes if a GPU fails."""
         device, name, kernels, precision, skipped = self._here().backend()
-        return Backend(device, name, kernels, precision, tuple(Skipped(*each) for each in skipped))
+        return Backend(device, name, kernels, precision, (*self._skipped, *(Skipped(*each) for each in skipped)))
 
     def detect(self, img: Image, number_of_times_to_upsample: int = 1) -> list[Face]:
         """The faces in an image, best first."""
@@ -155,7 +162,8 @@ class Detector:
             raise ValueError(f"{unsupported(images)} as a batch of them")
         native, upsample = self._here(), times(number_of_times_to_upsample)
         found: list[list[Face]] = []
-        waiting = map(as_array, images)
+        # An iterator may fill one buffer again and again, as readers of video do.
+        waiting = map(as_array if isinstance(images, list | tuple | np.ndarray) else kept, images)
         while True:
             part, pixels = [], 0
             for array in waiting:
@@ -181,6 +189,12 @@ class Detector:
         return [[face.location for face in faces] for faces in self.batch_detect(images, number_of_times_to_upsample)]
 
 
+def kept(image: Image) -> NDArray[np.uint8]:
+    """A copy, unless it is so large that it is about to be refused."""
+    array = as_array(image)
+    return array.copy() if array.size <= 1 << 30 else array
+
+
 def is_batch(shape: tuple[int, ...], dtype: object) -> bool:
     """Three dimensions are gray images, unless they look like one image in colour."""
     return dtype == np.uint8 and len(shape) in (3, 4) and (shape[-1] in (1, 3, 4)) == (len(shape) == 4)
@@ -189,4 +203,4 @@ def is_batch(shape: tuple[int, ...], dtype: object) -> bool:
 def times(upsample: int) -> int:
     if not 0 <= operator.index(upsample) < 1 << 32:
         raise ValueError(f"number_of_times_to_upsample is {upsample}, and has to be 0 or a few more")
-    return upsample
+    return operator.index(upsample)
