@@ -6,9 +6,7 @@ use std::process::Command;
 fn compile(arguments: &[&str]) {
     let mut command = Command::new(std::env::var("CXX").unwrap_or("c++".into()));
     // Contraction would change what the upsampling kernel rounds, and the kernels read floats as vectors.
-    command.args(
-        "-std=c++17 -O2 -fPIC -ffp-contract=off -fno-strict-aliasing -U_FORTIFY_SOURCE -Ikernels".split(' '),
-    );
+    command.args("-std=c++17 -O2 -fPIC -ffp-contract=off -fno-strict-aliasing -U_FORTIFY_SOURCE -Ikernels".split(' '));
     assert!(command.args(arguments).status().expect("a C++ compiler is installed").success(), "{command:?}");
 }
 

@@ -70,3 +70,24 @@ fn a_terminal_gets_a_bar_and_a_summary() {
         assert!(shown.contains(part), "no {part:?} in {shown:?}");
     }
 }
+
+#[test]
+fn folders_that_link_to_each_other_are_walked_once() {
+    let folder = folder_of(&["in/a/1.png", "in/b/2.png", "in/.store/3.png", "other/4.png", "beside.png"]);
+    let links = [
+        ("../b", "a/b"),
+        ("../a", "b/a"),
+        ("../.store", "b/s"),
+        ("../../other", "b/t"),
+        ("../other", "u"),
+        ("..", "v"),
+    ];
+    links.into_iter().for_each(|(target, link)| symlink(target, folder.path().join("in").join(link)).unwrap());
+    let paths = detect(["in"]).current_dir(folder.path()).run().expect(0).paths();
+    assert_eq!(paths, ["in/a/1.png", "in/b/2.png", "in/b/s/3.png", "in/b/t/4.png"]);
+}
+
+#[test]
+fn a_list_that_cannot_be_read_is_a_failure() {
+    detect(["-"]).stdin(fs::File::open(root()).unwrap()).run().expect(1).says(&["standard input"]);
+}

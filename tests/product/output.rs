@@ -57,8 +57,10 @@ fn results_are_not_overwritten_unasked() {
     let first = read("out.csv");
     assert!(first.starts_with(b"path,top"));
     run("--output out.csv --upsample 1").expect(2).says(&["out.csv", "--overwrite"]);
-    run("--output out.csv --resume").expect(2).says(&["cannot be resumed"]);
-    run("--output out.csv --resume --format csv").expect(2).says(&["jsonl"]);
+    run("--output out.csv --resume --format jsonl").expect(2).says(&["cannot be resumed"]);
+    run("--output out.csv --resume").expect(2).says(&["jsonl"]);
+    fs::write(folder.path().join("my.jsonl.settings"), "mine").unwrap();
+    run("--output my.jsonl").expect(2).says(&["in the way"]);
     assert_eq!(read("out.csv"), first);
     run("--output out.csv --overwrite --format plain").expect(0);
     assert!(read("out.csv").starts_with(b"a.png,") && read("out.csv").len() < first.len());
@@ -83,6 +85,8 @@ fn a_file_cut_anywhere_is_resumed_to_the_rows_of_an_unbroken_run() {
         resume().run().expect(1);
         assert_eq!(fs::read(&file).unwrap(), whole, "cut at {len}");
     }
+    detect(["--output=.out", "--resume"]).arg(folder.path().join("")).current_dir(folder.path()).run().expect(1);
+    assert_eq!(fs::read(&file).unwrap(), whole, "by another name");
     resume().arg("--upsample=1").run().expect(2).says(&["--upsample was 0, and is now 1"]);
     fs::write(&file, "my notes").unwrap();
     resume().run().expect(2).says(&["line 1"]);

@@ -38,8 +38,35 @@ fn pictures_replace_no_input_and_no_stranger() {
     let run = |flags: &[&str]| detect(flags).current_dir(folder.path()).run();
     run(&["in", "--annotate=in"]).expect(2).says(&["holds inputs"]);
     run(&["in", "out/a.png.boxes.jpg", "--crops=out"]).expect(2).says(&["holds inputs"]);
-    run(&["in", "--annotate=out"]).expect(1).says(&["did not write"]);
+    assert_eq!(boxes(&run(&["in", "--annotate=out"]).expect(1).says(&["did not write"]).rows()[0]).len(), 1);
     run(&["in", "--crops=new", "--margin=20"]).expect(2).says(&["20px"]);
     assert_eq!(files_in(folder.path()), ["in/a.png", "out/a.png.boxes.jpg"]);
     assert_eq!(fs::read(folder.path().join("out/a.png.boxes.jpg")).unwrap(), fs::read(fixture("face.png")).unwrap());
+}
+
+#[test]
+fn runs_into_one_folder_keep_each_others_pictures_and_drop_their_stale_ones() {
+    let folder = folder_of(&["a/x.png", "b/x.png", &format!("b/{}.png", "long".repeat(62)), "a/out/mine.png"]);
+    let run = |flags: &[&str]| detect(flags).arg("--crops=a/out").current_dir(folder.path()).run().expect(0).paths();
+    let crops = || files_in(&folder.path().join("a/out")).into_iter().filter(|name| name.contains("face1")).count();
+    for _ in 0..2 {
+        assert_eq!(run(&["a"]), ["a/out/mine.png", "a/x.png"]);
+        assert_eq!((run(&["b"]).len(), crops()), (2, 4));
+    }
+    run(&["b", "--threshold=9"]);
+    assert_eq!(crops(), 2);
+}
+
+#[test]
+fn a_disk_too_full_for_pictures_stops_the_run_where_it_can_go_on() {
+    let folder = folder_of(&["in/a.png"]);
+    let flags = ["detect", "in", "--annotate=out", "--output=rows", "--resume"];
+    faceloc_after("trap '' XFSZ; ulimit -f 2")
+        .args(flags)
+        .current_dir(folder.path())
+        .run()
+        .expect(2)
+        .says(&["cannot save"]);
+    faceloc().args(flags).current_dir(folder.path()).run().expect(0);
+    assert_eq!(files_in(folder.path()), ["in/a.png", "out/a.png.boxes.jpg", "rows", "rows.settings"]);
 }

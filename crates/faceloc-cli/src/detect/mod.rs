@@ -3,11 +3,13 @@
 mod budget;
 mod draw;
 mod inputs;
+mod marked;
 mod output;
 mod pictures;
 mod progress;
 mod rows;
 
+use std::io::{self, ErrorKind};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -42,12 +44,14 @@ pub struct Found {
     pub height: u32,
     pub faces: Vec<Face>,
     warning: Option<String>,
+    /// Why its pictures are missing.
+    unsaved: Option<String>,
 }
 
 /// What the writer learns of each input, in order.
 enum Event {
     /// A worker will send its row, or the error that ends the run.
-    Pending(Receiver<Result<Row, Error>>),
+    Pending(Receiver<Result<Row>>),
     NotAnImage,
     /// It has a row from an earlier run, which may be an error.
     Resumed {
@@ -89,7 +93,8 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
                 let row = row.recv()??;
                 match &row.result {
                     Ok(found) => {
-                        found.warning.iter().for_each(|warning| log::warn!("{}: {warning}", row.path.display()))
+                        found.warning.iter().for_each(|warning| log::warn!("{}: {warning}", row.path.display()));
+                        found.unsaved.iter().for_each(|cause| log::error!("{}: {cause}", row.path.display()));
                     }
                     Err(cause) => log::error!("{}: {cause}", row.path.display()),
                 }
@@ -120,12 +125,7 @@ impl Workers {
 
 /// Starts the workers, and the thread that hands the inputs to them. That one may be waiting for standard input, so it
 /// is never waited for.
-fn start(
-    work: &Arc<Work>,
-    inputs: Inputs,
-    mut done: Done,
-    threads: usize,
-) -> std::io::Result<(Receiver<Event>, Workers)> {
+fn start(work: &Arc<Work>, inputs: Inputs, mut done: Done, threads: usize) -> io::Result<(Receiver<Event>, Workers)> {
     let (to_workers, tasks) = bounded::<(PathBuf, crossbeam_channel::Sender<_>)>(threads);
     let (to_writer, events) = bounded(ROWS_AHEAD * threads);
     let (running, stopped) = bounded(0);
@@ -162,15 +162,14 @@ fn start(
 }
 
 impl Work {
-    /// Only a device that was insisted on and has failed is an error here. Anything else costs one row.
-    fn row(&self, path: PathBuf) -> Result<Row, Error> {
+    /// Only a device that was insisted on and has failed, or a full disk, is an error here. All else costs one row.
+    fn row(&self, path: PathBuf) -> Result<Row> {
         let result = match catch_unwind(AssertUnwindSafe(|| self.search(&path))) {
             Ok(Ok(found)) => Ok(found),
-            Ok(Err(error)) => match error.downcast::<Error>() {
-                Ok(error @ Error::Device(_)) => return Err(error),
-                Ok(Error::Image { cause, .. }) => Err(cause),
-                Ok(error) => Err(error.to_string()),
-                Err(error) => Err(format!("{error:#}")),
+            Ok(Err(error)) => match error.downcast::<Error>()? {
+                error @ Error::Device(_) => return Err(error.into()),
+                Error::Image { cause, .. } => Err(cause),
+                error => Err(error.to_string()),
             },
             Err(_) => Err("faceloc failed on this file; --verbose shows where".into()),
         };
@@ -181,7 +180,17 @@ impl Work {
         let file = self.loader.open(path)?;
         let _held = self.budget.take(internal::working_bytes(&self.detector, &file, self.search));
         let faces = self.detector.face_locations_in_file(&file, self.search)?;
-        self.pictures.iter().try_for_each(|pictures| pictures.save(path, &file, &faces))?;
-        Ok(Found { width: file.width(), height: file.height(), faces, warning: file.warning().map(Into::into) })
+        let unsaved = match self.pictures.iter().try_for_each(|pictures| pictures.save(path, &file, &faces)) {
+            // The image gets no row, so that a resumed run saves its pictures.
+            Err(error) if error.downcast_ref().is_some_and(is_out_of_room) => return Err(error),
+            saved => saved.err().map(|error| format!("{error:#}")),
+        };
+        let warning = file.warning().map(Into::into);
+        Ok(Found { width: file.width(), height: file.height(), faces, warning, unsaved })
     }
+}
+
+fn is_out_of_room(error: &io::Error) -> bool {
+    use ErrorKind::{FileTooLarge, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+    matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge | ReadOnlyFilesystem)
 }

@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Row;
-use super::rows::{Style, path_hex};
+use super::inputs::path_from;
+use super::rows::Style;
 use crate::args::{DetectArgs, Format};
 use crate::terminal;
 
@@ -30,8 +31,8 @@ pub fn format(args: &DetectArgs) -> Result<Format> {
         args.output.as_deref().and_then(Path::extension).is_some_and(|own| own.eq_ignore_ascii_case(ending))
     };
     let format = args.format.unwrap_or(match () {
-        () if args.resume || ends_in("jsonl") => Format::Jsonl,
         () if ends_in("csv") => Format::Csv,
+        () if args.resume || ends_in("jsonl") || ends_in("json") => Format::Jsonl,
         () => Format::Plain,
     });
     ensure!(
@@ -51,14 +52,16 @@ pub struct Output {
 pub struct Done(HashMap<[u8; 16], (u32, bool)>);
 
 impl Done {
-    fn key(path: &str, hex: Option<&str>) -> [u8; 16] {
-        let hash = Sha256::new().chain_update(path).chain_update([0]).chain_update(hex.unwrap_or_default()).finalize();
+    /// `a`, `./a` and its full path are one file.
+    fn key(path: &Path) -> [u8; 16] {
+        let full: PathBuf = std::path::absolute(path).unwrap_or(path.into()).components().collect();
+        let hash = Sha256::digest(full.as_os_str().as_encoded_bytes());
         std::array::from_fn(|at| hash[at])
     }
 
     /// Uses up one row of `path`, if it has one, and tells whether it is an error.
     pub fn take(&mut self, path: &Path) -> Option<bool> {
-        let (rows, failed) = self.0.get_mut(&Self::key(&path.to_string_lossy(), path_hex(path).as_deref()))?;
+        let (rows, failed) = self.0.get_mut(&Self::key(&path_from(path.as_os_str().as_encoded_bytes().into())))?;
         *rows = rows.checked_sub(1)?;
         Some(*failed)
     }
@@ -118,6 +121,9 @@ fn open_file(path: &Path, args: &DetectArgs, format: Format, weights: &str) -> R
     ensure!(!matches!(file.try_lock(), Err(TryLockError::WouldBlock)), "another faceloc is writing to this file");
 
     let (settings, beside) = (settings(args, weights), path.with_added_extension("settings"));
+    let is_foreign = fs::metadata(&beside).is_ok_and(|metadata| metadata.len() > 0)
+        && !read_settings(&beside).is_ok_and(|stored| stored["weights"].is_string());
+    ensure!(!(format == Format::Jsonl && is_foreign), "{} is not faceloc's, and is in the way", beside.display());
     if file.metadata()?.len() > 0 {
         if args.resume {
             check_settings(&beside, &settings)?;
@@ -155,14 +161,16 @@ fn settings(args: &DetectArgs, weights: &str) -> Value {
         "precision": args.engine.precision.to_string(),
         "decoder": args.decoder.to_string(),
         "ignore-orientation": args.ignore_orientation,
-        "max-pixels": args.max_pixels,
     })
 }
 
+fn read_settings(path: &Path) -> Result<Value> {
+    Ok(serde_json::from_reader(BufReader::new(File::open(path)?.take(1 << 16)))?)
+}
+
 fn check_settings(path: &Path, settings: &Value) -> Result<()> {
-    let read = || anyhow::Ok(serde_json::from_reader::<_, Value>(BufReader::new(File::open(path)?.take(1 << 16)))?);
-    let stored =
-        read().with_context(|| format!("its settings are unknown, so it cannot be resumed: {}", path.display()))?;
+    let stored = read_settings(path)
+        .with_context(|| format!("its settings are unknown, so it cannot be resumed: {}", path.display()))?;
     ensure!(
         stored["version"] == SETTINGS_VERSION,
         "it was made by a newer faceloc, or {} is not faceloc's",
@@ -195,7 +203,9 @@ fn read_rows(file: &mut File) -> Result<Done> {
         let Some(row) = serde_json::from_slice::<Stored>(&line).ok().filter(|_| line.ends_with(b"\n")) else {
             bail!("line {number} is not one of faceloc's rows, so the file is left as it is");
         };
-        let (rows, failed) = done.0.entry(Done::key(&row.path, row.path_hex.as_deref())).or_default();
+        let byte = |hex: &str, at: usize| u8::from_str_radix(hex.get(2 * at..2 * at + 2)?, 16).ok();
+        let exact = row.path_hex.map(|hex| path_from((0..).map_while(|at| byte(&hex, at)).collect()));
+        let (rows, failed) = done.0.entry(Done::key(&exact.unwrap_or(row.path.into()))).or_default();
         (*rows, *failed, whole) = (*rows + 1, row.error.is_some(), whole + len);
     }
     truncate(file, whole)?;

@@ -1,23 +1,16 @@
-//! `--annotate` and `--crops`: where each picture goes, and that it replaces nothing but an earlier one of its own.
+//! `--annotate` and `--crops`: what is saved for an image, and where.
 
-use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use faceloc::{Face, ImageFile};
-use image::codecs::jpeg::JpegEncoder;
 use image::{RgbImage, imageops};
 
 use super::draw;
 use super::inputs::Inputs;
+use super::marked::{self, Source};
 use crate::args::{DetectArgs, Margin};
-
-/// A JPEG comment that marks a picture as faceloc's.
-const MARK: &[u8] = b"\xff\xfe\x00\x09faceloc";
-
-/// The start of a JPEG and its JFIF segment, which has to come first.
-const MARK_AT: usize = 20;
 
 pub struct Pictures {
     /// The tree below this folder is mirrored.
@@ -61,24 +54,21 @@ impl Pictures {
     }
 
     pub fn save(&self, path: &Path, file: &ImageFile, faces: &[Face]) -> Result<()> {
-        if self.annotate.is_none() && faces.is_empty() {
-            return Ok(());
+        let (real, mut folders) = (path.canonicalize()?, [&self.annotate, &self.crops].into_iter().flatten());
+        let is_ours = folders.any(|folder| real.starts_with(folder)) && marked::is_ours(&real);
+        ensure!(!is_ours, "it is one of the pictures that faceloc saves, and gets none of its own");
+        let (name, source) = (self.mirrored(path)?, Source::of(&place(path)?));
+        let mut image = if self.annotate.is_some() || !faces.is_empty() { file.decode()? } else { RgbImage::default() };
+        if let Some(stem) = self.crops.as_ref().map(|folder| folder.join(&name)) {
+            let stem = source.free_stem(stem, "face1.jpg");
+            let mut paths = (1..).map(|number| stem.with_added_extension(format!("face{number}.jpg")));
+            faces.iter().zip(&mut paths).try_for_each(|(face, path)| source.write(&path, &self.crop(&image, face)))?;
+            // An earlier run may have found more.
+            paths.take_while(|path| source.made(path)).try_for_each(fs::remove_file)?;
         }
-        let (name, real) = (self.mirrored(path)?, path.canonicalize()?);
-        let folders = [&self.annotate, &self.crops].into_iter().flatten();
-        ensure!(
-            !folders.into_iter().any(|folder| real.starts_with(folder)),
-            "it lies in a folder that pictures are saved to"
-        );
-        let mut image = file.decode()?;
-        for (folder, (number, face)) in
-            self.crops.iter().flat_map(|folder| (1..).zip(faces).map(move |face| (folder, face)))
-        {
-            write(&folder.join(&name).with_added_extension(format!("face{number}.jpg")), &self.crop(&image, face))?;
-        }
-        if let Some(folder) = &self.annotate {
+        if let Some(stem) = self.annotate.as_ref().map(|folder| folder.join(&name)) {
             faces.iter().rev().for_each(|face| draw::face(&mut image, face));
-            write(&folder.join(&name).with_added_extension("boxes.jpg"), &image)?;
+            source.write(&source.free_stem(stem, "boxes.jpg").with_added_extension("boxes.jpg"), &image)?;
         }
         Ok(())
     }
@@ -109,28 +99,4 @@ impl Pictures {
             (widen(face.left, face.right, image.width()), widen(face.top, face.bottom, image.height()));
         imageops::crop_imm(image, x, y, width, height).to_image()
     }
-}
-
-fn write(path: &Path, image: &RgbImage) -> Result<()> {
-    let attempt = || {
-        match fs::symlink_metadata(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            existing => {
-                let mut head = Vec::new();
-                if existing?.is_file() {
-                    File::open(path)?.take((MARK_AT + MARK.len()) as u64).read_to_end(&mut head)?;
-                }
-                ensure!(head.ends_with(MARK), "a file that faceloc did not write is there");
-            }
-        }
-        let mut jpeg = Vec::new();
-        JpegEncoder::new_with_quality(&mut jpeg, 92).encode_image(image)?;
-        let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
-        // Under a hidden name until it is whole.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        [&jpeg[..MARK_AT], MARK, &jpeg[MARK_AT..]].into_iter().try_for_each(|part| file.write_all(part))?;
-        Ok(file.persist(path).map(drop)?)
-    };
-    attempt().with_context(|| format!("cannot save {}", path.display()))
 }

@@ -50,7 +50,10 @@ impl Progress {
 
     pub fn count(&mut self, row: &Row) {
         match &row.result {
-            Ok(found) => (self.images, self.faces) = (self.images + 1, self.faces + found.faces.len()),
+            Ok(found) => {
+                (self.images, self.faces) = (self.images + 1, self.faces + found.faces.len());
+                self.failed += u64::from(found.unsaved.is_some());
+            }
             Err(_) => self.failed += 1,
         }
         self.bar.inc(1);
