@@ -17,6 +17,8 @@ def on_loopback(home):
     return {
         "HOME": home,
         "RAY_USAGE_STATS_ENABLED": 0,
+        # Its workers would otherwise starve on a busy machine.
+        "RAY_worker_niceness": 0,
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": 0,
         "http_proxy": "http://127.0.0.1:9",
         "https_proxy": "http://127.0.0.1:9",

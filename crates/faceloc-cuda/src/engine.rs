@@ -20,7 +20,7 @@ use crate::probe::Card;
 use crate::problem::{Problem, Result, out_of_memory};
 use crate::program::{Part, Program};
 use crate::slot::{Slot, found_bytes};
-use crate::slots::{Loan, Slots};
+use crate::slots::{Loan, SLOTS_FOR_A_CALLER, Slots};
 use crate::tier::Choice;
 
 /// Canvas pixels in a group, about eight 1080p frames: launches cost little beside that much work, and a batch of a
@@ -202,7 +202,7 @@ impl Gpu {
         let mut outcome = Outcome { candidates: vec![Vec::new(); tasks.len()], times: Vec::new() };
         let (mut waiting, mut running) = (&order[..], VecDeque::<(Loan<'_>, &[usize])>::new());
         while !waiting.is_empty() || !running.is_empty() {
-            let may_start = !waiting.is_empty() && (running.is_empty() || !profile);
+            let may_start = !waiting.is_empty() && running.len() < if profile { 1 } else { SLOTS_FOR_A_CALLER };
             if let Some(mut loan) = may_start.then(|| self.slots.lend(running.is_empty())).flatten() {
                 let (plans, group);
                 plans = waiting.iter().map(|&index| tasks[index].plan);
@@ -296,7 +296,19 @@ fn tasks<'a>(jobs: &[Job<'a>]) -> Vec<Task<'a>> {
 
 impl Backend for Gpu {
     fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Vec<Candidate>>> {
-        Ok(self.run_tasks(&tasks(jobs), threshold, false)?.candidates)
+        let run = |jobs| Ok(self.run_tasks(&tasks(jobs), threshold, false)?.candidates);
+        let pixels: usize = jobs.iter().map(|job| job.plan.canvas.area()).sum();
+        if pixels < LEAST_GROUPS * GROUP_PIXELS || jobs.len() < 2 * LEAST_GROUPS || self.options.threads < 4 {
+            return run(jobs);
+        }
+        // While one half plans and launches a group, the other keeps the copying threads busy.
+        let (first, second) = jobs.split_at(jobs.len() / 2);
+        thread::scope(|scope| {
+            let other = thread::Builder::new().spawn_scoped(scope, || run(second)).ok();
+            let mut found = run(first)?;
+            found.extend(other.and_then(|other| other.join().ok()).unwrap_or_else(|| run(second))?);
+            Ok(found)
+        })
     }
 
     fn profile(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Stage>> {

@@ -16,6 +16,7 @@ mod engine;
 mod layers;
 mod library;
 mod nvjpeg;
+mod past_caches;
 mod probe;
 mod problem;
 mod program;

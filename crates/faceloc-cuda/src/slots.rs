@@ -5,8 +5,9 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use crate::problem::Result;
 use crate::slot::Slot;
 
-/// One is staged while one is copied and one computes, and one more absorbs jitter.
-const MOST_SLOTS: usize = 4;
+/// A caller stages one while one is copied and one computes, and a long batch has two callers.
+pub const SLOTS_FOR_A_CALLER: usize = 3;
+const MOST_SLOTS: usize = 2 * SLOTS_FOR_A_CALLER;
 /// Less memory than this is not shared among slots.
 const LEAST_SLOT_BYTES: usize = 1 << 30;
 /// More than this gains nothing, and it keeps every map under 2³¹ cells.

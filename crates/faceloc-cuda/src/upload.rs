@@ -7,6 +7,7 @@ use faceloc_tensor::resize::{self, Sample};
 use faceloc_tensor::{Pixels, Plan, Size};
 
 use crate::args::{Level, Tap};
+use crate::past_caches::PastCaches;
 use crate::program::ALIGN;
 
 /// Bytes of pixels in one piece: enough pieces for all threads in one frame, and each worth waking a thread for.
@@ -45,15 +46,8 @@ impl<'a> Upload<'a> {
         const { assert!(ALIGN.is_multiple_of(8)) };
         match *self {
             Self::Rows(pixels, ref rows) => {
-                let mut spare = Vec::new();
-                for (y, to) in rows.clone().zip(to.chunks_mut(3 * pixels.size().width)) {
-                    copy_past_caches(pixels.rgb_row(y, &mut spare), to);
-                }
-                // SAFETY: every x86-64 processor has SSE.
-                #[cfg(target_arch = "x86_64")]
-                unsafe {
-                    std::arch::x86_64::_mm_sfence()
-                };
+                let (mut writer, mut spare) = (PastCaches::new(to), Vec::new());
+                rows.clone().for_each(|y| writer.push(pixels.rgb_row(y, &mut spare)));
             }
             Self::Levels(plan) => {
                 for (to, rect) in bytemuck::cast_slice_mut(to).iter_mut().zip(&plan.levels) {
@@ -74,26 +68,6 @@ impl<'a> Upload<'a> {
             Self::Bytes(ref bytes) => to.copy_from_slice(bytes),
         }
     }
-}
-
-/// The card reads lines that lie changed in a core's cache more slowly than those in memory. A store fence has to
-/// follow before anything else touches `to`.
-#[cfg(target_arch = "x86_64")]
-fn copy_past_caches(from: &[u8], to: &mut [u8]) {
-    use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
-    let start = to.as_ptr().align_offset(64).min(to.len());
-    let end = to.len() - (to.len() - start) % 64;
-    to[..start].copy_from_slice(&from[..start]);
-    for (to, from) in to[start..end].as_chunks_mut::<16>().0.iter_mut().zip(from[start..end].as_chunks::<16>().0) {
-        // SAFETY: both hold 16 bytes, `to` is aligned for them, and the caller fences.
-        unsafe { _mm_stream_si128(to.as_mut_ptr().cast(), _mm_loadu_si128(from.as_ptr().cast())) };
-    }
-    to[end..].copy_from_slice(&from[end..]);
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn copy_past_caches(from: &[u8], to: &mut [u8]) {
-    to.copy_from_slice(from);
 }
 
 fn write_taps(positions: &[f64], source: usize, to: &mut [Tap]) {

@@ -20,6 +20,11 @@ fn own_kernels(subject: Subject) {
     subject.refuses_what_cannot_fit_and_goes_on();
 }
 
+fn long_batch(subject: Subject) {
+    let cases: Vec<Case> = (0..90).map(|step| Case::new(2000 - 7 * step, 700 + 5 * step, 0)).collect();
+    subject.gives_the_same_bits_in_bands_and_batches(&testing::network(&FACE, 3), &cases, 64);
+}
+
 macro_rules! on_a_gpu {
     ($($name:ident: $check:expr;)*) => {$(
         #[test]
@@ -35,6 +40,7 @@ on_a_gpu! {
     sm75_runs_the_published_networks: own_kernels(Subject(Sm75, F16));
     sm80_runs_the_published_networks: own_kernels(Subject(Sm80, F16));
     sm90_runs_the_published_networks: own_kernels(Subject(Sm90, F16));
+    sm80_runs_a_long_batch: long_batch(Subject(Sm80, F16));
     sm30_draws_the_canvas: Subject(Sm30, F32).draws_the_canvas();
     sm30_runs_any_network: Subject(Sm30, F32).runs_any_network(60);
     cudnn_f32_runs_the_published_networks: published(Subject(Cudnn, F32));

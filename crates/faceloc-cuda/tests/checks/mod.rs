@@ -16,7 +16,7 @@ impl Subject {
             card,
             &choice.unwrap(),
             network,
-            Options { memory: megabytes.map(|megabytes| megabytes << 20), threads: 2 },
+            Options { memory: megabytes.map(|megabytes| megabytes << 20), threads: 4 },
         )
     }
 
