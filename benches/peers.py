@@ -111,7 +111,8 @@ def main() -> None:
         start, end = f"<!-- {section} table -->\n", f"\n<!-- end of {section} table -->"
         before, rest = page.read_text().split(start)
         page.write_text(before + start + text + end + rest.split(end)[1])
-        title = f"{middle.replace('x', '×')}, {'in a batch' if args.gpu else 'one image'}, on {machine}"
+        kind = "GPU time in a batch" if args.gpu else "one image"
+        title = f"{middle.replace('x', '×')}, {kind}, on {machine.split(' with ')[0]}"
         (ROOT / f"docs/images/{section}.svg").write_text(chart(title, results[middle], args.gpu))
 
 
