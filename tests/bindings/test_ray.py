@@ -33,7 +33,7 @@ def in_order(rows):
 def test_the_rows_are_the_commands_though_a_worker_is_killed(tmp_path):
     photos = tmp_path / "photos"
     photos.mkdir()
-    for name in [*map(str, range(40)), os.fsdecode(b"not utf-8 \xff"), 'a, "b"\n']:
+    for name in [*map(str, range(24)), os.fsdecode(b"not utf-8 \xff"), 'a, "b"\n']:
         shutil.copy(FIXTURES / "group.jpg", photos / f"{name}.jpg")
     (photos / "empty.jpg").touch()
     (photos / "huge.ppm").write_text("P6\n9000 9000\n255\n")

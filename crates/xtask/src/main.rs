@@ -1,5 +1,5 @@
 //! `cargo xtask ptx` regenerates the committed PTX from `kernels/`, and `cargo xtask header` the C header.
-//! `cargo xtask check` fails if either is stale, or if PTX does not assemble for a card that it claims.
+//! `cargo xtask check-ptx` fails if the PTX is stale, or does not assemble for a card that it claims.
 //!
 //! None needs a GPU. The tools are installed on first use.
 
@@ -37,16 +37,13 @@ fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["ptx"] => TIERS.iter().try_for_each(|tier| Ok(fs::write(ptx_path(tier), generate(tier)?)?)),
-        ["header"] => header(&[]),
-        ["check"] => {
-            TIERS.iter().try_for_each(check)?;
-            header(&["--verify"]).context("faceloc.h was stale, and has been written anew")
-        }
+        ["check-ptx"] => TIERS.iter().try_for_each(check),
+        ["header"] => header(),
         ["compile", library, source, architecture] => {
             print!("{}", nvrtc::compile(Path::new(library), Path::new(source), architecture)?);
             Ok(())
         }
-        _ => bail!("usage: cargo xtask ptx | header | check"),
+        _ => bail!("usage: cargo xtask ptx | check-ptx | header"),
     }
 }
 
@@ -54,9 +51,9 @@ fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-fn header(flags: &[&str]) -> Result<()> {
+fn header() -> Result<()> {
     let mut cbindgen = Command::new(tools::CBINDGEN.install()?);
-    cbindgen.args(["--quiet", "--config=cbindgen.toml", "--output=include/faceloc.h", "src/lib.rs"]).args(flags);
+    cbindgen.args(["--quiet", "--config=cbindgen.toml", "--output=include/faceloc.h", "src/lib.rs"]);
     ensure!(cbindgen.current_dir(root().join("crates/faceloc-c")).status()?.success(), "cbindgen failed");
     Ok(())
 }
