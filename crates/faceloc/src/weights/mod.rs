@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 use std::{env, fs};
 
+use etcetera::BaseStrategy;
 use sha2::{Digest, Sha256};
 
 use crate::dat::{self, Mmod};
@@ -110,7 +111,8 @@ pub fn offline() -> bool {
 impl WeightSet {
     /// Where a download is kept.
     pub fn cache_path(&self) -> Option<PathBuf> {
-        let cache = variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(dirs::cache_dir)?;
+        let systems = || etcetera::base_strategy::choose_native_strategy().ok().map(|folders| folders.cache_dir());
+        let cache = variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(systems)?;
         Some(cache.join("faceloc").join(format!("{}.dat", self.name)))
     }
 
