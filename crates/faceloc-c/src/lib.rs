@@ -5,7 +5,7 @@ mod status;
 use std::ffi::{CStr, CString, OsStr, c_char};
 
 use faceloc::image::RgbImage;
-use faceloc::internal::Configured;
+use faceloc::internal::{self, Configured};
 use faceloc::{ChannelOrder, Error, ImageView, Loader};
 pub use status::*;
 
@@ -218,7 +218,7 @@ pub unsafe extern "C" fn faceloc_image_load(
         // SAFETY: the caller's promise.
         let path = unsafe { os_text(path) }?;
         let file = Loader::new().ignore_orientation(orient == 0).open(path)?;
-        file.warning().inspect(|warning| log::warn!("{}: {warning}", path.display()));
+        internal::log_warning(&file);
         file.decode().map(FacelocImage)
     })
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use faceloc::internal::Configured;
+use faceloc::internal::{self, Configured};
 use numpy::PyReadonlyArray3;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -64,7 +64,7 @@ impl Detector {
         let inner = self.here()?;
         detached(py, || {
             let file = inner.loader().ignore_orientation(!orient).open(&path)?;
-            file.warning().inspect(|warning| log::warn!("{}: {warning}", path.display()));
+            internal::log_warning(&file);
             Ok((
                 file.width(),
                 file.height(),

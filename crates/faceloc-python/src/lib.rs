@@ -23,7 +23,7 @@ fn load_image<'py>(
     let image = messages::detached(py, || {
         let loader = Loader::new().ignore_orientation(!orient);
         let file = contents.map_or_else(|| loader.open(&name), |bytes| loader.open_bytes(bytes.to_vec(), &name))?;
-        file.warning().inspect(|warning| log::warn!("{}: {warning}", name.display()));
+        internal::log_warning(&file);
         file.decode()
     })?;
     let shape = (image.height() as usize, image.width() as usize, 3);

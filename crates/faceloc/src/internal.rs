@@ -5,7 +5,7 @@ use faceloc_tensor::{Job, Stage};
 use crate::backends::Request;
 pub use crate::dat::{Mmod, Window, parse as parse_model};
 use crate::fallback::{self, Fallback};
-pub use crate::files::{has_image_ending, starts_like_an_image};
+pub use crate::files::{has_image_ending, log_warning, starts_like_an_image};
 pub use crate::named_settings::Configured;
 pub use crate::weights::{PUBLISHED_NAME, PipPackage, WeightSet, Weights, also_search, load, named, offline, sets};
 use crate::{AsImage, Backend, Detector, Device, Error, ImageFile, Precision, Search, Skipped};

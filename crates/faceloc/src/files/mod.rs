@@ -45,8 +45,13 @@ struct Header {
 /// JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC, JPEG XL and PNM are told apart by content.
 pub fn load_image(path: impl AsRef<Path>) -> Result<RgbImage, Error> {
     let file = Loader::new().open(path.as_ref())?;
-    file.warning().inspect(|warning| log::warn!("{}: {warning}", path.as_ref().display()));
+    log_warning(&file);
     file.decode()
+}
+
+/// Logs a file's warning, if it has one, with its name.
+pub fn log_warning(file: &ImageFile) {
+    file.warning().inspect(|warning| log::warn!("{}: {warning}", file.path.display()));
 }
 
 /// The settings for reading image files.
