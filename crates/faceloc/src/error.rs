@@ -1,8 +1,13 @@
 //! What can go wrong.
 
+use std::io;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 
 use faceloc_tensor::BackendError;
+
+/// Why a file cannot be used, without its name.
+pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// An error, with a message that names the file, the cause and, where there is one, the fix.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +21,8 @@ pub enum Error {
         path: PathBuf,
         /// What is wrong with it.
         cause: String,
+        /// The same as a value: an [`io::Error`] where the system refused something.
+        source: Cause,
     },
     /// A weights file cannot be read, or is not a model that faceloc runs.
     #[error("{}: {cause}", path.display())]
@@ -25,6 +32,8 @@ pub enum Error {
         path: PathBuf,
         /// What is wrong with it.
         cause: String,
+        /// The same as a value: an [`io::Error`] where the system refused something.
+        source: Cause,
     },
     /// A named set of weights is not on this machine, and could not be downloaded.
     #[error("{0}")]
@@ -38,6 +47,49 @@ pub enum Error {
     /// A setting or a pixel buffer makes no sense.
     #[error("{0}")]
     InvalidInput(String),
+    /// The system refused the memory that a search needs.
+    #[error("{0}")]
+    OutOfMemory(String),
+}
+
+// A source is only ever read, so a panic cannot leave it half changed.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
+
+impl Error {
+    /// Whether the system ran short of memory or of open files, so that the same call may work later.
+    pub fn is_shortage(&self) -> bool {
+        match self {
+            Self::OutOfMemory(_) => true,
+            Self::Image { source, .. } | Self::Weights { source, .. } => {
+                let mut causes =
+                    std::iter::successors(Some(&**source as &dyn std::error::Error), |cause| cause.source());
+                causes.any(|cause| cause.downcast_ref().is_some_and(is_shortage))
+            }
+            _ => false,
+        }
+    }
+
+    pub(crate) fn image(path: impl Into<PathBuf>, source: impl Into<Cause>) -> Self {
+        let source = source.into();
+        Self::Image { path: path.into(), cause: one_line(&source), source }
+    }
+
+    pub(crate) fn weights(path: impl Into<PathBuf>, source: impl Into<Cause>) -> Self {
+        let source = source.into();
+        Self::Weights { path: path.into(), cause: one_line(&source), source }
+    }
+}
+
+fn one_line(cause: &Cause) -> String {
+    cause.to_string().trim().replace('\n', " ")
+}
+
+/// Whether the system refused memory or another open file.
+pub fn is_shortage(error: &io::Error) -> bool {
+    // The standard library has no kind for "too many open files": ENFILE and EMFILE, or Windows's own three codes.
+    let codes: &[i32] = if cfg!(windows) { &[4, 1450, 1455] } else { &[23, 24] };
+    error.kind() == io::ErrorKind::OutOfMemory || error.raw_os_error().is_some_and(|code| codes.contains(&code))
 }
 
 impl From<BackendError> for Error {

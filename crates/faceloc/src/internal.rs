@@ -4,6 +4,7 @@ use faceloc_tensor::{Job, Stage};
 
 use crate::backends::Request;
 pub use crate::dat::{Mmod, Window, parse as parse_model};
+pub use crate::error::is_shortage;
 use crate::fallback::{self, Fallback};
 pub use crate::files::{has_image_ending, log_warning, starts_like_an_image};
 pub use crate::named_settings::Configured;

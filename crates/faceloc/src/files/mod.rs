@@ -21,6 +21,7 @@ use image::metadata::Orientation;
 use image::{DynamicImage, RgbImage};
 
 use crate::Error;
+use crate::error::Cause;
 
 /// 16,384 × 16,384, which is above the 200 megapixels of the largest phone cameras.
 pub const DEFAULT_MAX_PIXELS: u64 = 1 << 28;
@@ -28,9 +29,6 @@ pub const DEFAULT_MAX_PIXELS: u64 = 1 << 28;
 /// A file may have this many bytes for each pixel allowed, and [`LEAST_MAX_BYTES`] in any case.
 const BYTES_PER_PIXEL: u64 = 4;
 const LEAST_MAX_BYTES: u64 = 1 << 30;
-
-/// Why a file cannot be decoded, without its name.
-type Cause = Box<dyn std::error::Error>;
 
 /// What a file says of its first image before it is decoded.
 struct Header {
@@ -88,7 +86,7 @@ impl Loader {
     pub fn open(&self, path: impl AsRef<Path>) -> Result<ImageFile, Error> {
         let path = path.as_ref();
         let bytes = read_regular(path, self.max_pixels.saturating_mul(BYTES_PER_PIXEL).max(LEAST_MAX_BYTES));
-        self.open_bytes(bytes.map_err(|cause| Error::Image { path: path.into(), cause })?, path)
+        self.open_bytes(bytes.map_err(|cause| Error::image(path, cause))?, path)
     }
 
     /// As [`Loader::open`], for a file's contents. Errors call it `name`.
@@ -199,7 +197,7 @@ impl ImageFile {
 /// Names the file in an error, and turns a decoder's panic into one.
 fn guarded<T>(path: &Path, work: impl FnOnce() -> Result<T, Cause>) -> Result<T, Error> {
     let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("the decoder failed on this file".into()));
-    result.map_err(|cause| Error::Image { path: path.into(), cause: cause.to_string().trim().replace('\n', " ") })
+    result.map_err(|cause| Error::image(path, cause))
 }
 
 /// Zeroed bytes, or an error where the system refuses them.
@@ -212,8 +210,8 @@ fn rgb(size: Size, bytes: Vec<u8>) -> Result<RgbImage, Cause> {
 }
 
 /// The contents of a file of at most `limit` bytes. Pipes and devices are refused, since they may never end.
-pub fn read_regular(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
-    let metadata = fs::metadata(path).map_err(|error| error.to_string())?;
+pub fn read_regular(path: &Path, limit: u64) -> Result<Vec<u8>, Cause> {
+    let metadata = fs::metadata(path)?;
     if !metadata.is_file() {
         return Err(if metadata.is_dir() {
             "this is a folder, not a file"
@@ -227,12 +225,11 @@ pub fn read_regular(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
             "the file has {} MB, which is past the limit of {} MB",
             metadata.len().div_ceil(1 << 20),
             limit >> 20
-        ));
+        )
+        .into());
     }
     let mut bytes = Vec::new();
-    bytes.try_reserve_exact(metadata.len() as usize + 1).map_err(|error| error.to_string())?;
-    fs::File::open(path)
-        .and_then(|file| file.take(limit).read_to_end(&mut bytes))
-        .map_err(|error| error.to_string())?;
+    bytes.try_reserve_exact(metadata.len() as usize + 1).map_err(std::io::Error::from)?;
+    fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -11,6 +11,7 @@ use etcetera::BaseStrategy;
 use sha2::{Digest, Sha256};
 
 use crate::dat::{self, Mmod};
+use crate::error::Cause;
 use crate::{Error, files};
 
 /// What both publishers call their file.
@@ -80,17 +81,17 @@ pub fn load(weights: &Path) -> Result<Weights, Error> {
         None if weights.components().count() == 1 && weights.extension().is_none() && !weights.exists() => {
             let names: Vec<&str> = sets().iter().map(|set| &*set.name).collect();
             let cause = format!("there is no such file, and the named weights are {}", names.join(" and "));
-            return Err(Error::Weights { path: weights.into(), cause });
+            return Err(Error::weights(weights, cause));
         }
-        None => (weights.into(), read(weights).map_err(|cause| Error::Weights { path: weights.into(), cause })?),
+        None => (weights.into(), read(weights).map_err(|cause| Error::weights(weights, cause))?),
     };
     match dat::parse(&bytes) {
         Ok(model) => Ok(Weights { model, path, sha256: sha256(&bytes) }),
-        Err(cause) => Err(Error::Weights { path, cause }),
+        Err(cause) => Err(Error::weights(path, cause)),
     }
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, String> {
+fn read(path: &Path) -> Result<Vec<u8>, Cause> {
     files::read_regular(path, dat::MOST_BYTES)
 }
 
@@ -135,10 +136,10 @@ impl WeightSet {
         let in_folder = folder.iter().flat_map(|folder| names.iter().flatten().map(|name| folder.join(name)));
         let borrowed = || {
             let path = OTHER_PROGRAMS_FOLDER.get()?.join(PUBLISHED_NAME);
-            read(&path).and_then(|file| self.verify(&file)).ok().map(|bytes| (path, bytes))
+            read(&path).and_then(|file| Ok(self.verify(&file)?)).ok().map(|bytes| (path, bytes))
         };
         let own = in_folder.chain(self.cache_path()).filter(|path| path.exists()).find_map(|path| {
-            let bytes = read(&path).and_then(|file| self.verify(&file));
+            let bytes = read(&path).and_then(|file| Ok(self.verify(&file)?));
             let bytes = bytes.inspect_err(|cause| log::warn!("not using {}: {cause}", path.display())).ok()?;
             Some((path, bytes))
         });
@@ -170,7 +171,7 @@ impl WeightSet {
         };
         match write(path.parent().unwrap_or(&path)) {
             Ok(()) => Ok(path),
-            Err(error) => Err(Error::Weights { path, cause: error.to_string() }),
+            Err(error) => Err(Error::weights(path, error)),
         }
     }
 
