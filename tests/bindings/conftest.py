@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILT = ROOT / "target/release"
 FIXTURES = ROOT / "tests/fixtures"
+C = ROOT / "crates/faceloc-c"
 
 # Nothing here may reach another host, but pip for the weights.
 os.environ["FACELOC_MODEL_URL"] = "http://127.0.0.1:9"
@@ -27,6 +29,32 @@ def run(*command, code=0, **environment):
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=180)
     assert done.returncode == code and "panicked" not in done.stderr, done.stdout + done.stderr
     return done
+
+
+def compiled(source, folder, include=C / "include"):
+    flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{include}", f"-Wl,-rpath,{BUILT}"]
+    run("cc", *flags, source, f"-L{BUILT}", "-lfaceloc_c", "-o", folder / "program")
+    return folder / "program"
+
+
+needs_dotnet = pytest.mark.skipif(
+    not shutil.which("dotnet") and "CI" not in os.environ, reason="needs dotnet or micromamba"
+)
+
+
+def built_with_dotnet(project, folder):
+    """The program, and the environment to run it in."""
+    quiet = {
+        "DOTNET_CLI_HOME": folder,
+        "DOTNET_CLI_TELEMETRY_OPTOUT": 1,
+        "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "true",
+        "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false",
+        "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": 1,
+        "DOTNET_NOLOGO": 1,
+        "LANG": "C.UTF-8",
+    }
+    run("dotnet", "build", project, "--disable-build-servers", "--artifacts-path", folder, **quiet)
+    return folder / f"bin/{project.stem}/debug/{project.stem}.dll", quiet
 
 
 @pytest.fixture

@@ -1,18 +1,8 @@
-import os
-import shutil
 from pathlib import Path
 
-import pytest
-from conftest import BUILT, FIXTURES, ROOT, dlib_boxes, run
+from conftest import FIXTURES, ROOT, C, built_with_dotnet, compiled, dlib_boxes, needs_dotnet, run
 
-C = ROOT / "crates/faceloc-c"
 GROUP = FIXTURES / "group.jpg"
-
-
-def compiled(source, folder):
-    flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{C}/include", f"-Wl,-rpath,{BUILT}"]
-    run("cc", *flags, source, f"-L{BUILT}", "-lfaceloc_c", "-o", folder / "program")
-    return folder / "program"
 
 
 def check_example(*command, **environment):
@@ -32,16 +22,7 @@ def test_the_c_library_takes_any_layout_and_refuses_nonsense(tmp_path, simulated
     assert "update the NVIDIA driver" in done.stdout and done.stderr == ""
 
 
-@pytest.mark.skipif(not shutil.which("dotnet") and "CI" not in os.environ, reason="needs dotnet or micromamba")
+@needs_dotnet
 def test_the_dotnet_example_finds_dlibs_boxes(tmp_path):
-    quiet = {
-        "DOTNET_CLI_HOME": tmp_path,
-        "DOTNET_CLI_TELEMETRY_OPTOUT": 1,
-        "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "true",
-        "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false",
-        "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": 1,
-        "DOTNET_NOLOGO": 1,
-        "LANG": "C.UTF-8",
-    }
-    run("dotnet", "build", ROOT / "dotnet/Example", "--disable-build-servers", "--artifacts-path", tmp_path, **quiet)
-    check_example("dotnet", tmp_path / "bin/Example/debug/Example.dll", **quiet)
+    program, environment = built_with_dotnet(ROOT / "dotnet/Example/Example.csproj", tmp_path)
+    check_example("dotnet", program, **environment)

@@ -11,5 +11,7 @@ mod library;
 mod models;
 mod output;
 mod pictures;
+#[path = "../released/mod.rs"]
+mod released;
 mod reports;
 mod support;
