@@ -34,6 +34,8 @@ mod files;
 #[doc(hidden)]
 pub mod internal;
 mod named_settings;
+#[doc(hidden)]
+pub mod pipeline;
 mod search;
 mod self_test;
 mod settings;
