@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
+use ureq::{Proxy, ProxyProtocol};
 
 use super::{PUBLISHED_NAME, WeightSet, variable};
 
@@ -10,6 +12,9 @@ const CONNECT: Duration = Duration::from_secs(10);
 const FIRST_BYTE: Duration = Duration::from_secs(20);
 /// Enough for the file at 6 KB a second.
 const WHOLE: Duration = Duration::from_secs(120);
+
+/// In the order in which ureq looks at them.
+const PROXY_VARIABLES: [&str; 6] = ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
 
 /// The set's verified `.dat`, or why it could not be had.
 pub fn fetch(set: &WeightSet) -> Result<Vec<u8>, String> {
@@ -19,6 +24,10 @@ pub fn fetch(set: &WeightSet) -> Result<Vec<u8>, String> {
         Some(folder) => [format!("{}.dat", set.name), PUBLISHED_NAME.into(), format!("{PUBLISHED_NAME}.bz2")]
             .map(|name| format!("{}/{name}", folder.trim_end_matches('/')))
             .into(),
+    };
+    let through = match proxy_variable(&urls[0])? {
+        Some(name) => format!(" through the proxy in {name}"),
+        None => String::new(),
     };
     let provider = if cfg!(windows) { TlsProvider::NativeTls } else { TlsProvider::Rustls };
     let agent: ureq::Agent = ureq::Agent::config_builder()
@@ -30,7 +39,7 @@ pub fn fetch(set: &WeightSet) -> Result<Vec<u8>, String> {
         .build()
         .into();
 
-    log::info!("downloading the {} weights from {}", set.name, urls[0]);
+    log::info!("downloading the {} weights from {}{through}", set.name, urls[0]);
     let mut failure = None;
     for url in urls {
         let body = agent
@@ -41,11 +50,38 @@ pub fn fetch(set: &WeightSet) -> Result<Vec<u8>, String> {
         let answered = matches!(body, Ok(_) | Err(ureq::Error::StatusCode(_)));
         match body.map_err(|error| error.to_string()).and_then(|file| set.verify(&file)) {
             Ok(bytes) => return Ok(bytes),
-            Err(cause) => drop(failure.get_or_insert(format!("the download of {url} failed: {cause}"))),
+            Err(cause) => drop(failure.get_or_insert(format!("the download of {url}{through} failed: {cause}"))),
         }
         if !answered {
             break;
         }
     }
     Err(failure.unwrap_or_default())
+}
+
+/// The variable that names the proxy for `url`, if one does. ureq passes over a setting that it cannot read and goes
+/// straight to the server, so such a setting is an error here. Its value may hold a password, and is not shown.
+fn proxy_variable(url: &str) -> Result<Option<&'static str>, String> {
+    let first_set = PROXY_VARIABLES.into_iter().find_map(|name| Some((name, variable(name)?)));
+    let Some((name, value)) = first_set.filter(|_| !is_exempt(url)) else { return Ok(None) };
+    match value.to_str().map(Proxy::new) {
+        Some(Ok(proxy)) if has_usable_address(proxy.uri()) => Ok(Some(name)),
+        _ => Err(format!(
+            "{name} does not name a proxy that can be used; write it as SCHEME://HOST:PORT, with http, https, socks4, \
+             socks4a, socks5 or socks5h as the scheme"
+        )),
+    }
+}
+
+/// ureq would put the scheme's default in the place of a port that is no number.
+fn has_usable_address(proxy: &Uri) -> bool {
+    let Some(address) = proxy.authority() else { return false };
+    !address.host().is_empty() && (address.port().is_some() || address.as_str().ends_with(address.host()))
+}
+
+/// Whether `NO_PROXY` covers `url`, by ureq's own rules.
+fn is_exempt(url: &str) -> bool {
+    let Ok(hosts) = std::env::var("NO_PROXY").or_else(|_| std::env::var("no_proxy")) else { return false };
+    let rules = hosts.split(',').fold(Proxy::builder(ProxyProtocol::Http), |rules, host| rules.no_proxy(host));
+    rules.build().is_ok_and(|rules| url.parse().is_ok_and(|url| rules.is_no_proxy(&url)))
 }
