@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use crate::support::*;
 
 /// Serves `body` under `name`, `repeats` times over, and returns the server's address.
-fn serve(name: &'static str, body: Vec<u8>, repeats: usize) -> String {
+pub fn serve(name: &'static str, body: Vec<u8>, repeats: usize) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/", listener.local_addr().unwrap());
     std::thread::spawn(move || {
@@ -33,7 +33,7 @@ pub fn compressed(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// A detection on a machine whose cache and only programs are in `home`.
-fn fresh(home: &Path, url: &str) -> Command {
+pub fn fresh(home: &Path, url: &str) -> Command {
     let mut command = detect([fixture("face.png")]);
     command.env_remove("FACELOC_MODEL_DIR").env_remove("FACELOC_OFFLINE").env("NO_PROXY", "*");
     command.env("FACELOC_MODEL_URL", url).env("XDG_CACHE_HOME", home).env("PATH", home);

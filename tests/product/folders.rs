@@ -1,9 +1,9 @@
 //! Which files a run takes, and in what order.
 
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::symlink;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use crate::support::*;
 
@@ -38,6 +38,29 @@ fn paths_come_from_standard_input() {
 }
 
 #[test]
+fn each_path_on_standard_input_is_answered_as_it_comes() {
+    let folder = folder_of(&["a.png", "b.png"]);
+    let mut child = detect(["-"]).current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
+    for name in ["a.png", "b.png"] {
+        writeln!(child.stdin.as_ref().unwrap(), "{name}").unwrap();
+        assert!(answers.next().unwrap().unwrap().contains(name));
+    }
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn thumbnails_and_recycle_bins_are_left_out_unless_named() {
+    let kept = ["@home/a.png", "a.png", "recycle/a.png"];
+    let left_out = ["@eaDir/a.png/THUMB.jpg", "#recycle/a.png", "d/@Recycle/a.png", "$Recycle.Bin/S-1/$R1.png"];
+    let folder = folder_of(&[&kept[..], &left_out].concat());
+    let paths = |path: &str| detect([path]).current_dir(&folder).run().expect(0).paths();
+    assert_eq!(paths("."), kept.map(|name| format!("./{name}")));
+    assert_eq!(paths("#recycle"), ["#recycle/a.png"]);
+    assert_eq!(paths("@eaDir/a.png"), ["@eaDir/a.png/THUMB.jpg"]);
+}
+
+#[test]
 fn any_number_of_cpus_gives_the_same_rows() {
     let rows = |cpus: &str| {
         detect(["--model", "cnn", "--cpus", cpus]).args([fixture("group.jpg"), fixture("formats")]).run().expect(0).out
@@ -56,16 +79,7 @@ fn a_closed_pipe_ends_the_run_quietly() {
 fn a_terminal_gets_a_bar_and_a_summary() {
     let folder = folder_of(&["a.png", "\u{1b}[31m.png"]);
     fs::write(folder.path().join("bad.jpg"), "").unwrap();
-    let line = format!("'{BINARY}' detect . --device=cpu --upsample=2 --weights='{}'", weights().display());
-    let mut script = Command::new("script");
-    let shown = script
-        .args(["-qec", &line, "/dev/null"])
-        .env("TERM", "xterm")
-        .stdin(Stdio::null())
-        .current_dir(folder.path())
-        .run()
-        .expect(1)
-        .out;
+    let shown = on_terminal("detect . --upsample=2", folder.path()).expect(1).out;
     for part in [" a second", "2 images, 2 faces, 1 failed, 0 skipped", "on the CPU", "\\u{1b}[31m.png,"] {
         assert!(shown.contains(part), "no {part:?} in {shown:?}");
     }

@@ -11,7 +11,11 @@ mod library;
 mod models;
 mod output;
 mod pictures;
+mod pipeline;
+mod proxies;
 #[path = "../released/mod.rs"]
 mod released;
 mod reports;
+mod retrying;
+mod shortages;
 mod support;

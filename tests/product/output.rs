@@ -49,6 +49,43 @@ fn labels_reach_csv_as_text() {
 }
 
 #[test]
+fn no_way_to_a_terminal_passes_escape_codes() {
+    let folder = folder_of(&["\u{1b}]0;title\u{7}\u{9b}.png", "--\u{9b}\u{1b}]0;title\u{7}"]);
+    for format in ["plain", "csv", "jsonl"] {
+        for output in ["", "-o /dev/tty", "-o /dev/stdout", "-o /dev/stderr"] {
+            let shown = on_terminal(&format!("detect . -q --format={format} {output}"), folder.path()).expect(0).out;
+            assert!(shown.contains("title") && !shown.contains(['\u{1b}', '\u{7}', '\u{9b}']), "{output}: {shown:?}");
+        }
+    }
+    let shown = on_terminal("detect *", folder.path()).expect(2).out;
+    assert!(shown.contains("unexpected") && !shown.contains(['\u{1b}', '\u{7}', '\u{9b}']), "{shown:?}");
+}
+
+#[test]
+fn an_ending_of_another_format_gets_a_warning() {
+    let folder = folder_of(&["a.png"]);
+    let run = |flags: &str| faceloc().args(["detect", "a.png"]).args(flags.split(' ')).current_dir(&folder).run();
+    run("-o a.parquet").expect(0).says(&["warning: a.parquet will hold plain text, not parquet"]);
+    run("-o a.XLSX --format csv").expect(0).says(&["CSV, not xlsx"]);
+    run("-o a.jsonl.gz --resume").expect(0).says(&["JSON Lines, not gz"]);
+    run("-o a.ndjson").expect(0).says(&["plain text"]);
+    for flags in ["-o a.txt", "-o rows", "-o run.2", "-o a.csv", "-o a.json", "-o b.ndjson --format jsonl"] {
+        assert_eq!(run(flags).expect(0).err, "", "{flags}");
+    }
+}
+
+#[test]
+fn only_a_damaged_files_row_has_a_warning() {
+    let folder = folder_of(&["clean.png"]);
+    fs::write(folder.path().join("cut.jpg"), &fs::read(fixture("group.jpg")).unwrap()[..50_000]).unwrap();
+    let ran = detect(["."]).current_dir(&folder).run().expect(0);
+    let keys = |row: &serde_json::Value| row.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
+    let rows = ran.rows();
+    assert_eq!([keys(&rows[0]), keys(&rows[1])], ["faces height path width", "faces height path warning width"]);
+    ran.says(&[rows[1]["warning"].as_str().unwrap()]);
+}
+
+#[test]
 fn results_are_not_overwritten_unasked() {
     let folder = folder_of(&["a.png"]);
     let run = |flags: &str| faceloc().args(["detect", "a.png"]).args(flags.split(' ')).current_dir(folder.path()).run();

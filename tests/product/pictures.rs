@@ -4,15 +4,6 @@ use std::fs;
 
 use crate::support::*;
 
-fn files_in(folder: &std::path::Path) -> Vec<String> {
-    let files = walkdir::WalkDir::new(folder)
-        .sort_by_file_name()
-        .into_iter()
-        .map(Result::unwrap)
-        .filter(|entry| entry.file_type().is_file());
-    files.map(|entry| entry.path().strip_prefix(folder).unwrap().to_str().unwrap().into()).collect()
-}
-
 #[test]
 fn pictures_mirror_the_tree_and_never_collide() {
     let folder = folder_of(&["one/a.png", "one/a.jpg", "two/a.png"]);

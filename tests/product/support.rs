@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -45,6 +46,23 @@ pub fn faceloc_after(shell: &str) -> Command {
     let mut command = Command::new("sh");
     command.args(["-c", &format!("{shell}; exec \"$0\" \"$@\""), BINARY]);
     prepared(command)
+}
+
+/// As [`faceloc`], under one of `prlimit`'s limits.
+pub fn faceloc_under(limit: &str) -> Command {
+    let mut command = Command::new("prlimit");
+    command.args([limit, BINARY]);
+    prepared(command)
+}
+
+/// What a terminal shows of `faceloc` with these arguments, which a shell reads.
+pub fn on_terminal(arguments: &str, folder: &Path) -> Ran {
+    let mut script = prepared(Command::new("script"));
+    script
+        .args(["-qec", &format!("'{BINARY}' {arguments}"), "/dev/null"])
+        .env("TERM", "xterm")
+        .current_dir(folder)
+        .run()
 }
 
 fn prepared(mut command: Command) -> Command {
@@ -161,4 +179,30 @@ pub fn folder_of<S: AsRef<OsStr>>(names: &[S]) -> tempfile::TempDir {
 
 pub fn empty_folder() -> tempfile::TempDir {
     folder_of::<&str>(&[])
+}
+
+/// The files below a folder, in name order.
+pub fn files_in(folder: &Path) -> Vec<String> {
+    let files = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|entry| entry.file_type().is_file());
+    files.map(|entry| entry.path().strip_prefix(folder).unwrap().to_str().unwrap().into()).collect()
+}
+
+/// The whole rows of a file that may be missing or still growing.
+pub fn rows_in(file: &Path) -> Vec<Value> {
+    let text = std::fs::read_to_string(file).unwrap_or_default();
+    let whole = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    whole.map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[track_caller]
+pub fn wait_until(holds: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it did not come about");
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }

@@ -93,6 +93,9 @@ pub struct DetectArgs {
     /// Start FILE, or go on where it ends (jsonl only)
     #[arg(long, requires = "output", help_heading = "Output")]
     pub resume: bool,
+    /// Resume, and also try again the inputs whose rows are errors
+    #[arg(long, requires = "output", conflicts_with = "overwrite", help_heading = "Output")]
+    pub retry_failed: bool,
     /// Replace FILE if it has results already
     #[arg(long, requires = "output", conflicts_with = "resume", help_heading = "Output")]
     pub overwrite: bool,
@@ -108,6 +111,12 @@ pub struct DetectArgs {
 
     #[command(flatten)]
     pub engine: EngineArgs,
+}
+
+impl DetectArgs {
+    pub fn resumes(&self) -> bool {
+        self.resume || self.retry_failed
+    }
 }
 
 #[derive(Args, Clone)]

@@ -29,9 +29,9 @@ const COULD_NOT_START: u8 = 2;
 
 /// Runs a command line, and returns the exit code. `this` is how to start the command again in another process.
 pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
-    let cli = match Cli::try_parse_from(arguments) {
+    let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
-        Err(error) => return error.print().map_or(0, |()| error.exit_code() as u8),
+        Err(error) => return terminal::usage(&error, &arguments).map_or(0, |()| error.exit_code() as u8),
     };
     terminal::start(cli.verbose, cli.quiet);
     let outcome = match cli.command {

@@ -1,6 +1,6 @@
 //! Everything that goes to standard error, kept clear of the progress bar and free of control characters.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
@@ -38,12 +38,6 @@ pub fn start(verbose: bool, quiet: bool) {
         (_, true) => LevelFilter::Error,
         _ => LevelFilter::Info,
     });
-    // A decoder's panic becomes that file's error row, and needs no second message.
-    let default = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| match std::thread::current().name() {
-        Some(crate::detect::WORKER) => log::debug!("{panic}"),
-        _ => default(panic),
-    }));
 }
 
 /// Messages go above this bar from now on.
@@ -68,6 +62,17 @@ fn say(line: &str) {
 /// The error that ends the command. It may have several lines.
 pub fn fatal(message: &str) {
     say(&format!("faceloc: error: {}", message.lines().map(printable).collect::<Vec<_>>().join("\n  ")));
+}
+
+/// Prints help, or what is wrong with a command line. clap quotes arguments as they are, and a shell's `*` can make one
+/// of any file's name.
+pub fn usage(error: &clap::Error, arguments: &[OsString]) -> io::Result<()> {
+    let has_controls = arguments.iter().any(|argument| argument.to_string_lossy().contains(char::is_control));
+    if !(has_controls && error.use_stderr()) {
+        return error.print();
+    }
+    error.render().to_string().lines().for_each(|line| say(&printable(line)));
+    Ok(())
 }
 
 /// Text with its control characters, and bytes that are not UTF-8, written as escapes.

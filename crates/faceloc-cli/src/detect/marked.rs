@@ -1,13 +1,16 @@
 //! Saved pictures carry a mark that names their source, so that one replaces nothing but an earlier one of that source.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use image::RgbImage;
+use faceloc::internal::is_shortage;
 use image::codecs::jpeg::JpegEncoder;
+use image::{GenericImageView, ImageError, Rgb};
 use sha2::{Digest, Sha256};
+
+use super::unfinished;
 
 /// The start of a JPEG comment. A source's twelve digits end it.
 const MARK: &[u8] = b"\xff\xfe\x00\x16faceloc ";
@@ -16,20 +19,31 @@ const DIGITS: usize = 12;
 /// The start of a JPEG and its JFIF segment, which has to come first.
 const MARK_AT: usize = 20;
 
+/// The most bytes of a name that leave room for a hash and an ending.
+const LONGEST_STEM: usize = 220;
+
 /// A hash of an input's full path, in hexadecimal.
 #[derive(PartialEq)]
 pub struct Source(String);
 
-fn source_of(picture: &Path) -> Option<Source> {
-    fs::symlink_metadata(picture).ok().filter(fs::Metadata::is_file)?;
-    let mut head = [0; MARK_AT + MARK.len() + DIGITS];
-    File::open(picture).ok()?.read_exact(&mut head).ok()?;
-    Some(Source(String::from_utf8_lossy(head[MARK_AT..].strip_prefix(MARK)?).into()))
+/// The source that a picture's mark names. A file that cannot be read has none, unless a shortage is the reason: then
+/// nothing is known, and that is an error.
+fn source_of(picture: &Path) -> io::Result<Option<Source>> {
+    let read = || {
+        if !fs::symlink_metadata(picture)?.is_file() {
+            return Ok(None);
+        }
+        let mut head = Vec::new();
+        File::open(picture)?.take((MARK_AT + MARK.len() + DIGITS) as u64).read_to_end(&mut head)?;
+        let digits = head.get(MARK_AT..).and_then(|comment| comment.strip_prefix(MARK));
+        Ok(digits.map(|digits| Source(String::from_utf8_lossy(digits).into())))
+    };
+    read().or_else(|error| if is_shortage(&error) { Err(error) } else { Ok(None) })
 }
 
 /// Whether faceloc saved this file.
-pub fn is_ours(picture: &Path) -> bool {
-    source_of(picture).is_some()
+pub fn is_ours(picture: &Path) -> io::Result<bool> {
+    Ok(source_of(picture)?.is_some())
 }
 
 impl Source {
@@ -38,37 +52,56 @@ impl Source {
         Self(hash[..DIGITS / 2].iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
-    pub fn made(&self, picture: &Path) -> bool {
-        source_of(picture).as_ref() == Some(self)
+    pub fn made(&self, picture: &Path) -> io::Result<bool> {
+        Ok(source_of(picture)?.as_ref() == Some(self))
     }
 
     /// `stem`, unless its name is too long to add to, or another source's picture has it with this `ending`.
-    pub fn free_stem(&self, stem: PathBuf, ending: &str) -> PathBuf {
-        let name = stem.file_name().unwrap_or_default();
-        let taken = source_of(&stem.with_added_extension(ending)).is_some_and(|other| other != *self);
-        if name.len() <= 220 && !taken {
-            return stem;
+    pub fn free_stem(&self, stem: PathBuf, ending: &str) -> Result<PathBuf> {
+        let (name, picture) = (stem.file_name().unwrap_or_default(), stem.with_added_extension(ending));
+        let owner = source_of(&picture).with_context(|| cannot_save(&picture))?;
+        if name.len() <= LONGEST_STEM && owner.is_none_or(|owner| owner == *self) {
+            return Ok(stem);
         }
         let name = name.to_string_lossy();
-        stem.with_file_name(format!("{}.{}", &name[..name.floor_char_boundary(220)], self.0))
+        Ok(stem.with_file_name(format!("{}.{}", &name[..name.floor_char_boundary(LONGEST_STEM)], self.0)))
     }
 
-    pub fn write(&self, path: &Path, image: &RgbImage) -> Result<()> {
+    pub fn write(&self, path: &Path, image: &impl GenericImageView<Pixel = Rgb<u8>>) -> Result<()> {
         let attempt = || {
-            ensure!(
-                fs::symlink_metadata(path).is_err() || self.made(path),
-                "a file that faceloc did not write is there"
-            );
-            let mut jpeg = Vec::new();
-            JpegEncoder::new_with_quality(&mut jpeg, 92).encode_image(image)?;
-            let folder = path.parent().unwrap_or(path);
-            fs::create_dir_all(folder)?;
-            // Under a hidden name until it is whole.
-            let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-            let parts = [&jpeg[..MARK_AT], MARK, self.0.as_bytes(), &jpeg[MARK_AT..]];
-            parts.into_iter().try_for_each(|part| file.write_all(part))?;
-            Ok(file.persist(path).map(drop).map_err(|error| error.error)?)
+            let is_free = fs::symlink_metadata(path).is_err() || self.made(path)?;
+            ensure!(is_free, "a file that faceloc did not write is there");
+            let jpeg = encode(image)?;
+            Ok(unfinished::write_whole(path, &[&jpeg[..MARK_AT], MARK, self.0.as_bytes(), &jpeg[MARK_AT..]])?)
         };
-        attempt().with_context(|| format!("cannot save {}", path.display()))
+        attempt().with_context(|| cannot_save(path))
+    }
+}
+
+fn cannot_save(path: &Path) -> String {
+    format!("cannot save {}", path.display())
+}
+
+fn encode(image: &impl GenericImageView<Pixel = Rgb<u8>>) -> io::Result<Vec<u8>> {
+    let mut jpeg = FallibleBuffer(Vec::new());
+    let encoded = JpegEncoder::new_with_quality(&mut jpeg, 92).encode_image(image);
+    match encoded {
+        Ok(()) => Ok(jpeg.0),
+        Err(ImageError::IoError(error)) => Err(error),
+        Err(error) => Err(io::Error::other(error.to_string())),
+    }
+}
+
+/// Gives an error where a `Vec` would abort the process.
+struct FallibleBuffer(Vec<u8>);
+
+impl Write for FallibleBuffer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.try_reserve(bytes.len())?;
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

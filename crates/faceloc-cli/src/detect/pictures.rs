@@ -5,11 +5,11 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use faceloc::{Face, ImageFile};
-use image::{RgbImage, imageops};
+use image::{RgbImage, SubImage, imageops};
 
-use super::draw;
 use super::inputs::Inputs;
 use super::marked::{self, Source};
+use super::{draw, unfinished};
 use crate::args::{DetectArgs, Margin};
 
 pub struct Pictures {
@@ -53,22 +53,45 @@ impl Pictures {
         Ok((annotate.is_some() || crops.is_some()).then_some(Self { base, annotate, crops, margin: args.margin }))
     }
 
+    fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        let crops = self.crops.as_ref().filter(|_| self.crops != self.annotate);
+        self.annotate.iter().chain(crops)
+    }
+
+    /// Removes what runs that were stopped have left among the pictures.
+    pub fn clear_unfinished(&self) {
+        self.folders().for_each(|folder| unfinished::clear(folder));
+    }
+
     pub fn save(&self, path: &Path, file: &ImageFile, faces: &[Face]) -> Result<()> {
-        let (real, mut folders) = (path.canonicalize()?, [&self.annotate, &self.crops].into_iter().flatten());
-        let is_ours = folders.any(|folder| real.starts_with(folder)) && marked::is_ours(&real);
+        let real = path.canonicalize()?;
+        let is_ours = self.folders().any(|folder| real.starts_with(folder)) && marked::is_ours(&real)?;
         ensure!(!is_ours, "it is one of the pictures that faceloc saves, and gets none of its own");
         let (name, source) = (self.mirrored(path)?, Source::of(&place(path)?));
         let mut image = if self.annotate.is_some() || !faces.is_empty() { file.decode()? } else { RgbImage::default() };
-        if let Some(stem) = self.crops.as_ref().map(|folder| folder.join(&name)) {
-            let stem = source.free_stem(stem, "face1.jpg");
-            let mut paths = (1..).map(|number| stem.with_added_extension(format!("face{number}.jpg")));
-            faces.iter().zip(&mut paths).try_for_each(|(face, path)| source.write(&path, &self.crop(&image, face)))?;
-            // An earlier run may have found more.
-            paths.take_while(|path| source.made(path)).try_for_each(fs::remove_file)?;
+        if let Some(folder) = &self.crops {
+            self.save_crops(&source, folder.join(&name), &image, faces)?;
         }
-        if let Some(stem) = self.annotate.as_ref().map(|folder| folder.join(&name)) {
+        if let Some(folder) = &self.annotate {
             faces.iter().rev().for_each(|face| draw::face(&mut image, face));
-            source.write(&source.free_stem(stem, "boxes.jpg").with_added_extension("boxes.jpg"), &image)?;
+            let stem = source.free_stem(folder.join(&name), "boxes.jpg")?;
+            source.write(&stem.with_added_extension("boxes.jpg"), &image)?;
+        }
+        Ok(())
+    }
+
+    fn save_crops(&self, source: &Source, stem: PathBuf, image: &RgbImage, faces: &[Face]) -> Result<()> {
+        let stem = source.free_stem(stem, "face1.jpg")?;
+        let mut paths = (1..).map(|number| stem.with_added_extension(format!("face{number}.jpg")));
+        for (face, path) in faces.iter().zip(&mut paths) {
+            source.write(&path, &*self.crop(image, face))?;
+        }
+        // An earlier run may have found more.
+        for path in paths {
+            if !source.made(&path).with_context(|| format!("cannot read {}", path.display()))? {
+                break;
+            }
+            fs::remove_file(path)?;
         }
         Ok(())
     }
@@ -86,7 +109,8 @@ impl Pictures {
         Ok(Path::new(top).join(parts.collect::<PathBuf>()))
     }
 
-    fn crop(&self, image: &RgbImage, face: &Face) -> RgbImage {
+    /// A view, which takes no memory.
+    fn crop<'a>(&self, image: &'a RgbImage, face: &Face) -> SubImage<&'a RgbImage> {
         let widen = |low: u32, high: u32, side: u32| {
             let margin = match self.margin {
                 Margin::Fraction(fraction) => fraction * f64::from(high - low),
@@ -97,6 +121,6 @@ impl Pictures {
         };
         let ((x, width), (y, height)) =
             (widen(face.left, face.right, image.width()), widen(face.top, face.bottom, image.height()));
-        imageops::crop_imm(image, x, y, width, height).to_image()
+        imageops::crop_imm(image, x, y, width, height)
     }
 }

@@ -1,9 +1,11 @@
 //! The progress bar and the closing summary.
 
 use std::io::{self, IsTerminal};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use faceloc::Backend;
+use faceloc::pipeline::{Source, Turns};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use log::Level;
 
@@ -17,6 +19,8 @@ pub struct Progress {
     images: u64,
     faces: usize,
     failed: u64,
+    /// Those of the failed that a shortage spoiled.
+    ran_short: u64,
     skipped: u64,
     resumed: u64,
     failed_before: u64,
@@ -28,34 +32,55 @@ fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar()).with_key("rate", rate)
 }
 
-impl Progress {
-    pub fn start(inputs: &Inputs) -> Self {
-        let mut bar = ProgressBar::hidden();
-        if io::stderr().is_terminal() && log::log_enabled!(Level::Info) {
-            bar = ProgressBar::no_length().with_style(style("{spinner} {pos} images, {rate} a second"));
-            bar.enable_steady_tick(Duration::from_millis(200));
-            terminal::show(Some(bar.clone()));
-            // The total comes from a second walk, so the first need neither wait for it nor hold all the paths.
-            let (inputs, bar) = (inputs.clone(), bar.clone());
-            let count = move || {
-                if !inputs.reads_stdin() {
-                    bar.set_length(inputs.walk().filter(|input| !matches!(input, Input::Other)).count() as u64);
-                    bar.set_style(style("{wide_bar} {pos}/{len} images, {rate} a second, {eta} left"));
-                }
-            };
-            drop(std::thread::Builder::new().spawn(count));
+fn plural(count: u64) -> &'static str {
+    if count == 1 { "" } else { "s" }
+}
+
+/// Shows a bar. It moves with each image even if its threads cannot start.
+fn show_bar(inputs: Inputs, turns: Turns) -> ProgressBar {
+    let bar = ProgressBar::no_length().with_style(style("{spinner} {pos} images, {rate} a second"));
+    terminal::show(Some(bar.clone()));
+
+    // The bar's own steady tick panics where no thread can be had.
+    let ticking = bar.clone();
+    let _ = thread::Builder::new().spawn(move || {
+        while !ticking.is_finished() {
+            ticking.tick();
+            thread::sleep(Duration::from_millis(200));
         }
-        Self { bar, started: Instant::now(), images: 0, faces: 0, failed: 0, skipped: 0, resumed: 0, failed_before: 0 }
+    });
+    if !inputs.reads_stdin() {
+        let counting = bar.clone();
+        let _ = thread::Builder::new().spawn(move || count_inputs(inputs, &turns, &counting));
+    }
+    bar
+}
+
+/// The total comes from a second walk, so the first need neither wait for it nor hold all the paths.
+fn count_inputs(inputs: Inputs, turns: &Turns, bar: &ProgressBar) {
+    let (mut walk, mut total) = (inputs.walk(), 0);
+    while let Some(input) = walk.next(turns) {
+        total += u64::from(matches!(input, Input::Image(_) | Input::Unreadable(..)));
+    }
+    bar.set_length(total);
+    bar.set_style(style("{wide_bar} {pos}/{len} images, {rate} a second, {eta} left"));
+}
+
+impl Progress {
+    pub fn start(inputs: Inputs, turns: Turns) -> Self {
+        let is_watched = io::stderr().is_terminal() && log::log_enabled!(Level::Info);
+        let bar = if is_watched { show_bar(inputs, turns) } else { ProgressBar::hidden() };
+        let started = Instant::now();
+        Self { bar, started, images: 0, faces: 0, failed: 0, ran_short: 0, skipped: 0, resumed: 0, failed_before: 0 }
     }
 
     pub fn count(&mut self, row: &Row) {
-        match &row.result {
-            Ok(found) => {
-                (self.images, self.faces) = (self.images + 1, self.faces + found.faces.len());
-                self.failed += u64::from(found.unsaved.is_some());
-            }
-            Err(_) => self.failed += 1,
+        if let Ok(found) = &row.result {
+            self.images += 1;
+            self.faces += found.faces.len();
         }
+        self.failed += u64::from(row.failure().is_some());
+        self.ran_short += u64::from(row.ran_short());
         self.bar.inc(1);
     }
 
@@ -70,23 +95,31 @@ impl Progress {
         self.bar.reset_eta();
     }
 
-    /// Takes the bar away, and sums up a run that came to its end on `backend`.
-    pub fn finish(self, backend: Option<Backend>) -> Outcome {
+    pub fn hide(&self) {
         self.bar.finish_and_clear();
         terminal::show(None);
-        if let Some(backend) = backend {
-            let Self { images, faces, failed, skipped, resumed, failed_before, .. } = self;
-            let plural = |count: u64| if count == 1 { "" } else { "s" };
-            let earlier =
-                if resumed > 0 { format!(", {resumed} done before ({failed_before} failed)") } else { String::new() };
-            log::log!(
-                if io::stderr().is_terminal() { Level::Info } else { Level::Debug },
-                "{images} image{}, {faces} face{}, {failed} failed, {skipped} skipped{earlier}, in {:.1} s on {backend}",
-                plural(images),
-                plural(faces as u64),
-                self.started.elapsed().as_secs_f64()
-            );
+    }
+
+    /// Sums up a run that came to its end on `backend`.
+    pub fn sum_up(self, backend: &Backend, can_resume: bool) -> Outcome {
+        let Self { images, faces, failed, ran_short, skipped, resumed, failed_before, .. } = self;
+        if failed_before > 0 {
+            let inputs = format!("{failed_before} input{}", plural(failed_before));
+            log::error!("{inputs} failed in an earlier run; --retry-failed tries error rows again");
         }
-        if self.failed + self.failed_before == 0 { Outcome::Fine } else { Outcome::SomeFailed }
+        if ran_short > 0 && can_resume {
+            let inputs = format!("{ran_short} input{}", plural(ran_short));
+            log::warn!("{inputs} ran short of memory or open files, and --resume will try again");
+        }
+        let earlier =
+            if resumed > 0 { format!(", {resumed} done before ({failed_before} failed)") } else { String::new() };
+        log::log!(
+            if io::stderr().is_terminal() { Level::Info } else { Level::Debug },
+            "{images} image{}, {faces} face{}, {failed} failed, {skipped} skipped{earlier}, in {:.1} s on {backend}",
+            plural(images),
+            plural(faces as u64),
+            self.started.elapsed().as_secs_f64()
+        );
+        if failed + failed_before == 0 { Outcome::Fine } else { Outcome::SomeFailed }
     }
 }

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use faceloc::Face;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Row;
+use super::inputs::path_from;
+use super::{Found, Row};
 use crate::args::Format;
 use crate::terminal::{self, printable};
 
@@ -27,13 +28,66 @@ struct Json<'a> {
     path_hex: Option<String>,
     #[serde(flatten)]
     result: JsonResult<'a>,
+    /// A shortage spoiled the row or its pictures, and a resumed run tries the input again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    retry: bool,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
 enum JsonResult<'a> {
-    Found { width: u32, height: u32, faces: &'a [Face] },
-    Failed { error: &'a str },
+    Found {
+        width: u32,
+        height: u32,
+        faces: &'a [Face],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        warning: &'a Option<String>,
+    },
+    Failed {
+        error: &'a str,
+    },
+}
+
+/// As much of a jsonl row as a resumed run reads.
+#[derive(Deserialize)]
+pub struct StoredRow {
+    path: String,
+    path_hex: Option<String>,
+    error: Option<String>,
+    #[serde(default)]
+    retry: bool,
+}
+
+/// Release 0.1.0 wrote no `retry`. These end the errors that it gave for a shortage.
+const RELEASED_SHORTAGES: [&str; 5] =
+    ["(os error 12)", "(os error 23)", "(os error 24)", "out of memory", "MB of memory cannot be had"];
+
+impl StoredRow {
+    pub fn path(&self) -> PathBuf {
+        let Some(hex) = &self.path_hex else { return self.path.clone().into() };
+        let byte = |at: usize| u8::from_str_radix(hex.get(2 * at..2 * at + 2)?, 16).ok();
+        path_from((0..).map_while(byte).collect())
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.error.is_some()
+    }
+
+    pub fn ran_short(&self) -> bool {
+        let is_released_shortage = |error: &str| RELEASED_SHORTAGES.iter().any(|end| error.ends_with(end));
+        self.retry || self.error.as_deref().is_some_and(is_released_shortage)
+    }
+}
+
+fn json_line(row: &Row) -> Result<Vec<u8>> {
+    let result = match &row.result {
+        Ok(Found { width, height, faces, warning, .. }) => {
+            JsonResult::Found { width: *width, height: *height, faces, warning }
+        }
+        Err(failure) => JsonResult::Failed { error: &failure.cause },
+    };
+    let json = Json { path: row.path.to_string_lossy(), path_hex: path_hex(&row.path), result, retry: row.ran_short() };
+    Ok((terminal::json(&json)? + "\n").into())
 }
 
 /// The exact bytes of a path that JSON cannot hold as text.
@@ -52,16 +106,11 @@ impl Style {
     }
 
     /// All the lines of one image.
-    pub fn lines(self, Row { path, result }: &Row) -> Result<Vec<u8>> {
+    pub fn lines(self, row: &Row) -> Result<Vec<u8>> {
         if self.format == Format::Jsonl {
-            let result = match result {
-                Ok(found) => JsonResult::Found { width: found.width, height: found.height, faces: &found.faces },
-                Err(error) => JsonResult::Failed { error },
-            };
-            return Ok((terminal::json(&Json { path: path.to_string_lossy(), path_hex: path_hex(path), result })?
-                + "\n")
-                .into());
+            return json_line(row);
         }
+        let Row { path, result } = row;
         let quoting = if self.format == Format::Csv { csv::QuoteStyle::Necessary } else { csv::QuoteStyle::Never };
         let mut writer = csv::WriterBuilder::new().quote_style(quoting).from_writer(Vec::new());
         for face in result.iter().flat_map(|found| &found.faces) {

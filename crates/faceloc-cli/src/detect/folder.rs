@@ -1,0 +1,180 @@
+//! Walks a folder in name order, following links.
+//!
+//! No step holds more than one file open, and each can be taken again, so a shortage of open files costs no input.
+
+use std::fs::{self, File, FileType};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use faceloc::internal::{has_image_ending, starts_like_an_image};
+use faceloc::pipeline::{Source, Turns};
+
+use super::inputs::Input;
+use super::marked;
+
+/// Folders of thumbnails, deleted files and snapshots, in any case. The others of their kind start with a dot.
+const HOUSEKEEPING: &[&str] = &[
+    // Synology
+    "@eaDir",
+    "@tmp",
+    "#recycle",
+    "#snapshot",
+    "@sharebin",
+    // QNAP
+    "@Recycle",
+    "@Recently-Snapshot",
+    "@__thumb",
+    "@Transcode",
+    // Other file servers
+    "Network Recycle Bin",
+    "Network Trash Folder",
+    "trashbox",
+    "~snapshot",
+    // Windows
+    "$RECYCLE.BIN",
+    "RECYCLER",
+    "System Volume Information",
+    // What macOS adds to a zip file
+    "__MACOSX",
+];
+
+pub struct Folder {
+    /// The folder that was named, until it is listed.
+    root: Option<PathBuf>,
+    /// What is still to come, the next entry last.
+    waiting: Vec<(PathBuf, FileType)>,
+    /// The real paths of the root, and then of each linked folder that was entered.
+    walked: Vec<PathBuf>,
+    /// The real paths of the folders that this run writes pictures to.
+    outputs: Vec<PathBuf>,
+}
+
+impl Source for Folder {
+    type Item = Input;
+
+    fn next(&mut self, turns: &Turns) -> Option<Input> {
+        if let Some(root) = self.root.take() {
+            return Some(self.enter(root, turns));
+        }
+        loop {
+            let (path, kind) = self.waiting.pop()?;
+            if let Some(input) = self.visit(path, kind, turns) {
+                return Some(input);
+            }
+        }
+    }
+}
+
+impl Folder {
+    pub fn new(root: PathBuf, outputs: Vec<PathBuf>) -> Self {
+        let walked = root.canonicalize().into_iter().collect();
+        Self { root: Some(root), waiting: Vec::new(), walked, outputs }
+    }
+
+    fn enter(&mut self, folder: PathBuf, turns: &Turns) -> Input {
+        match turns.attempt_io(|| list(&folder)) {
+            Ok(entries) => {
+                self.waiting.extend(entries.into_iter().rev());
+                Input::Folder(folder)
+            }
+            Err(error) => unreadable(folder, &error),
+        }
+    }
+
+    /// `None` for an entry that is left out.
+    fn visit(&mut self, path: PathBuf, own_kind: FileType, turns: &Turns) -> Option<Input> {
+        if is_left_out(&path) {
+            return None;
+        }
+        let kind =
+            if own_kind.is_symlink() { fs::metadata(&path).map(|target| target.file_type()) } else { Ok(own_kind) };
+        let kind = match kind {
+            Ok(kind) => kind,
+            Err(_) if links_to_itself(&path) => return None,
+            Err(error) => return Some(unreadable(path, &error)),
+        };
+        if kind.is_dir() {
+            let is_repeat = own_kind.is_symlink() && !self.note_link(&path);
+            return (!is_repeat).then(|| self.enter(path, turns));
+        }
+        match self.is_saved_picture(&path, turns) {
+            Ok(true) => None,
+            Ok(false) => Some(classify(path, kind, turns)),
+            Err(error) => Some(unreadable(path, &error)),
+        }
+    }
+
+    /// Whether to follow a link to a folder. One that is walked anyway is not, since folders that link to each other
+    /// would multiply, or never end.
+    fn note_link(&mut self, link: &Path) -> bool {
+        let Ok(target) = link.canonicalize() else { return true };
+        let reaches = |top: &PathBuf| target.strip_prefix(top).is_ok_and(|rest| !rest.ancestors().any(is_left_out));
+        let is_above_root = self.walked.first().is_some_and(|root| root.starts_with(&target));
+        if is_above_root || self.walked.iter().any(reaches) {
+            return false;
+        }
+        self.walked.push(target);
+        true
+    }
+
+    fn is_saved_picture(&self, path: &Path, turns: &Turns) -> io::Result<bool> {
+        let is_in_output = |real: PathBuf| self.outputs.iter().any(|folder| real.starts_with(folder));
+        if self.outputs.is_empty() || !path.canonicalize().is_ok_and(is_in_output) {
+            return Ok(false);
+        }
+        turns.attempt_io(|| marked::is_ours(path))
+    }
+}
+
+/// A folder's entries, in name order.
+fn list(folder: &Path) -> io::Result<Vec<(PathBuf, FileType)>> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        match entry.file_type() {
+            Ok(kind) => entries.push((entry.path(), kind)),
+            // It has been deleted since it was listed.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(error),
+        }
+    }
+    entries.sort_unstable_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));
+    Ok(entries)
+}
+
+fn is_left_out(path: &Path) -> bool {
+    let Some(name) = path.file_name() else { return false };
+    name.as_encoded_bytes().starts_with(b".") || HOUSEKEEPING.iter().any(|known| name.eq_ignore_ascii_case(known))
+}
+
+/// Whether following a link never comes to an end.
+fn links_to_itself(path: &Path) -> bool {
+    let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), next).nth(64).is_some()
+}
+
+fn unreadable(path: PathBuf, error: &io::Error) -> Input {
+    if error.kind() == io::ErrorKind::NotFound && !has_image_ending(&path) {
+        return Input::Other(path);
+    }
+    Input::Unreadable(path, error.into())
+}
+
+fn classify(path: PathBuf, kind: FileType, turns: &Turns) -> Input {
+    if has_image_ending(&path) {
+        return Input::Image(path);
+    }
+    if !kind.is_file() {
+        return Input::Other(path);
+    }
+    let read_head = || {
+        let mut head = Vec::new();
+        File::open(&path)?.take(64).read_to_end(&mut head)?;
+        Ok(head)
+    };
+    match turns.attempt_io(read_head) {
+        Ok(head) if starts_like_an_image(&head) => Input::Image(path),
+        Ok(_) => Input::Other(path),
+        Err(error) => unreadable(path, &error),
+    }
+}

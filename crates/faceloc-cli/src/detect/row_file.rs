@@ -1,0 +1,173 @@
+//! An ordinary file of rows, which one run writes at a time.
+//!
+//! A row that is tried again is added at the end like any other. Only a run that comes to its end drops the outdated
+//! ones, by putting a whole new file in the place of this one. So a kill at any moment loses no row.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use sha2::{Digest, Sha256};
+
+use super::rows::StoredRow;
+
+/// The longest row that is read back, which is over a million faces.
+const MOST_ROW_BYTES: u64 = 256 << 20;
+
+/// Stands for a path in little memory. `a`, `./a` and its full path have one key.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key([u8; 16]);
+
+impl Key {
+    pub fn of(path: &Path) -> Self {
+        let full: PathBuf = std::path::absolute(path).unwrap_or(path.into()).components().collect();
+        let hash = Sha256::digest(full.as_os_str().as_encoded_bytes());
+        Self(std::array::from_fn(|at| hash[at]))
+    }
+}
+
+pub struct RowFile {
+    file: File,
+    path: PathBuf,
+}
+
+impl RowFile {
+    /// Opens or makes the file, and locks it.
+    pub fn open(path: &Path) -> Result<Self> {
+        // Windows cannot shorten a file that is open for appending.
+        let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        // A file system without locks is no reason to refuse.
+        let is_locked = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+        ensure!(!is_locked && !was_replaced(&file, path)?, "another faceloc is writing to this file");
+        let opened = Self { file, path: path.into() };
+        if let Ok((_, left_by_a_kill)) = opened.place_and_replacement() {
+            let _ = fs::remove_file(left_by_a_kill);
+        }
+        Ok(opened)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn is_empty(&self) -> io::Result<bool> {
+        Ok(self.file.metadata()?.len() == 0)
+    }
+
+    /// Enough of its start to tell an image.
+    pub fn head(&self) -> io::Result<Vec<u8>> {
+        let mut head = Vec::new();
+        self.part(0..64)?.read_to_end(&mut head)?;
+        Ok(head)
+    }
+
+    /// Rows are added from `len` on.
+    pub fn cut_to(&mut self, len: u64) -> io::Result<()> {
+        self.file.set_len(len)?;
+        self.file.seek(SeekFrom::Start(len)).map(drop)
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all(bytes)
+    }
+
+    /// Calls `visit` with each whole row and the bytes that it takes, and returns where the last of them ends.
+    pub fn read_rows(&self, mut visit: impl FnMut(StoredRow, Range<u64>)) -> Result<u64> {
+        let mut reader = BufReader::new(self.part(0..u64::MAX)?);
+        let (mut line, mut start) = (Vec::new(), 0);
+        for number in 1_u64.. {
+            line.clear();
+            let len = (&mut reader).take(MOST_ROW_BYTES).read_until(b'\n', &mut line)? as u64;
+            let is_whole = line.ends_with(b"\n");
+            // After a power cut the end of a file can be zeros.
+            let starts_a_row = line.iter().zip(b"{\"path\":").all(|(&byte, &expected)| byte == expected || byte == 0);
+            if !is_whole && starts_a_row && len < MOST_ROW_BYTES {
+                break;
+            }
+            match serde_json::from_slice(&line) {
+                Ok(row) if is_whole => visit(row, start..start + len),
+                _ => bail!("line {number} is not one of faceloc's rows, so the file is left as it is"),
+            }
+            start += len;
+        }
+        Ok(start)
+    }
+
+    /// Drops the rows that start at the `outdated` offsets, and waits for the disk, which may only now report an error.
+    pub fn finish(&self, outdated: &HashSet<u64>) -> Result<()> {
+        self.file.sync_all()?;
+        if outdated.is_empty() {
+            return Ok(());
+        }
+        let parts = self.parts_to_keep(outdated)?;
+        let (place, replacement) = self.place_and_replacement()?;
+        // It is renamed while this file is still locked, so a second run finds a lock or the finished file.
+        let replaced = self.copy(parts, &replacement).and_then(|()| fs::rename(&replacement, place));
+        if replaced.is_err() {
+            let _ = fs::remove_file(&replacement);
+        }
+        replaced.context("the rows that were tried again are in it twice, until --resume is run again")
+    }
+
+    /// The rows that stay, with each new one in the place of the row that it outdates.
+    fn parts_to_keep(&self, outdated: &HashSet<u64>) -> Result<Vec<Range<u64>>> {
+        let mut parts: Vec<Range<u64>> = Vec::new();
+        let mut gaps: HashMap<Key, Vec<usize>> = HashMap::new();
+        self.read_rows(|row, bytes| {
+            let key = Key::of(&row.path());
+            if outdated.contains(&bytes.start) {
+                gaps.entry(key).or_default().push(parts.len());
+                parts.push(0..0);
+            } else if let Some(gap) = gaps.get_mut(&key).and_then(Vec::pop) {
+                parts[gap] = bytes;
+            } else if let Some(last) = parts.last_mut().filter(|last| last.end == bytes.start) {
+                last.end = bytes.end;
+            } else {
+                parts.push(bytes);
+            }
+        })?;
+        Ok(parts)
+    }
+
+    fn copy(&self, parts: Vec<Range<u64>>, to: &Path) -> io::Result<()> {
+        let mut copy = File::create_new(to)?;
+        // Some file systems have no permissions to keep.
+        let _ = copy.set_permissions(self.file.metadata()?.permissions());
+        for bytes in parts {
+            io::copy(&mut self.part(bytes)?, &mut copy)?;
+        }
+        copy.sync_all()
+    }
+
+    fn part(&self, bytes: Range<u64>) -> io::Result<io::Take<&File>> {
+        let mut file = &self.file;
+        file.seek(SeekFrom::Start(bytes.start))?;
+        Ok(file.take(bytes.end - bytes.start))
+    }
+
+    /// Where the file really is, behind any link, and the hidden name beside it that its replacement is written under.
+    fn place_and_replacement(&self) -> io::Result<(PathBuf, PathBuf)> {
+        let place = self.path.canonicalize()?;
+        let mut name = OsString::from(".");
+        name.push(place.file_name().unwrap_or_default());
+        name.push(".faceloc");
+        let replacement = place.with_file_name(name);
+        Ok((place, replacement))
+    }
+}
+
+/// Whether another run has put a new file at `path` between the opening of `file` and its locking.
+#[cfg(unix)]
+fn was_replaced(file: &File, path: &Path) -> io::Result<bool> {
+    use std::os::unix::fs::MetadataExt;
+    Ok(file.metadata()?.ino() != fs::metadata(path)?.ino())
+}
+
+#[cfg(not(unix))]
+fn was_replaced(file: &File, path: &Path) -> io::Result<bool> {
+    Ok(file.metadata()?.len() != fs::metadata(path)?.len())
+}

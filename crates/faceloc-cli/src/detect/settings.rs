@@ -1,0 +1,105 @@
+//! `FILE.settings`: the settings that made a jsonl file. They are kept beside it, since the file itself has one line
+//! for each image and no other.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+
+use crate::args::DetectArgs;
+
+const VERSION: u32 = 1;
+
+/// Far more than any settings.
+const MOST_BYTES: u64 = 1 << 16;
+
+/// How the settings of every release begin.
+const BEGINNINGS: [&str; 2] =
+    [r#"{"decoder":"cpu","ignore-orientation":"#, r#"{"decoder":"nvjpeg","ignore-orientation":"#];
+
+/// This run's settings, and where they are kept.
+pub struct Settings {
+    values: Value,
+    path: PathBuf,
+}
+
+/// What is in their place.
+enum Stored {
+    /// Nothing, or the start of settings whose writing was cut short.
+    Nothing,
+    Whole(Value),
+    Foreign,
+}
+
+impl Settings {
+    /// What changes the rows, by the name of its flag. The device is left out: a run may go on where its GPU is gone.
+    pub fn new(rows: &Path, args: &DetectArgs, weights: &str) -> Self {
+        let values = json!({
+            "version": VERSION,
+            "weights": weights,
+            "upsample": args.upsample,
+            "min-face": args.min_face,
+            "rotations": args.rotations,
+            "threshold": args.threshold.to_string(),
+            "pyramid": args.pyramid,
+            "precision": args.engine.precision.to_string(),
+            "decoder": args.decoder.to_string(),
+            "ignore-orientation": args.ignore_orientation,
+        });
+        Self { values, path: rows.with_added_extension("settings") }
+    }
+
+    /// Refuses if another program's file is in their place.
+    pub fn check_place(&self) -> Result<()> {
+        let is_foreign = matches!(self.stored()?, Stored::Foreign);
+        ensure!(!is_foreign, "{} is not faceloc's, and is in the way", self.path.display());
+        Ok(())
+    }
+
+    /// Refuses unless the stored settings are these.
+    pub fn check_same(&self) -> Result<()> {
+        let path = self.path.display();
+        let Stored::Whole(stored) = self.stored()? else {
+            bail!("its settings are unknown, so it cannot be resumed: {path} is missing or not whole");
+        };
+        ensure!(stored["version"] == VERSION, "it was made by a newer faceloc, or {path} is not faceloc's");
+        let mut differences = Vec::new();
+        for (name, value) in self.values.as_object().into_iter().flatten() {
+            if stored[name] != *value {
+                differences.push(format!("--{name} was {}, and is now {value}", stored[name]));
+            }
+        }
+        ensure!(differences.is_empty(), "it was made with other settings: {}", differences.join("; "));
+        Ok(())
+    }
+
+    /// This comes before the first row, so settings that are cut short never belong to any.
+    pub fn write(&self) -> Result<()> {
+        let write = || {
+            let mut file = File::create(&self.path)?;
+            file.write_all(format!("{}\n", self.values).as_bytes())?;
+            file.sync_all()
+        };
+        write().with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    fn stored(&self) -> Result<Stored> {
+        let mut bytes = Vec::new();
+        match File::open(&self.path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Stored::Nothing),
+            read => read.with_context(|| format!("cannot read {}", self.path.display()))?,
+        };
+        Ok(match serde_json::from_slice::<Value>(&bytes) {
+            Ok(stored) if stored["weights"].is_string() => Stored::Whole(stored),
+            Err(error) if error.is_eof() && self.begins_like_settings(&bytes) => Stored::Nothing,
+            _ => Stored::Foreign,
+        })
+    }
+
+    fn begins_like_settings(&self, bytes: &[u8]) -> bool {
+        let agrees = |known: &str| bytes.iter().zip(known.as_bytes()).all(|(byte, expected)| byte == expected);
+        BEGINNINGS.into_iter().any(agrees) || agrees(&self.values.to_string())
+    }
+}

@@ -1,0 +1,79 @@
+//! A picture has a hidden name until it is whole. A run that is stopped can leave such files, and the next clears them.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
+
+use walkdir::WalkDir;
+
+use super::marked;
+
+/// A hidden name is this and some random letters and digits. Its writer holds a lock on the file.
+const PREFIX: &str = ".faceloc-unfinished-";
+
+/// Release 0.1.0 took no lock, and used a name that many programs use, so only the mark tells its files.
+const RELEASED_PREFIX: &str = ".tmp";
+
+const RANDOM_BYTES: usize = 6;
+
+/// Far longer than a picture takes to write, since it is encoded first.
+const LONGEST_WRITE: Duration = Duration::from_secs(2);
+
+/// Writes a file that appears whole or not at all.
+pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let write = || {
+        fs::create_dir_all(folder)?;
+        let mut names = tempfile::Builder::new();
+        let mut file = names.prefix(PREFIX).rand_bytes(RANDOM_BYTES).make_in(folder, |path| File::create_new(path))?;
+        // A file system without locks is no reason to refuse.
+        let _ = file.as_file().lock();
+        parts.iter().try_for_each(|part| file.write_all(part))?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    match write() {
+        // Another run has cleared the file in the moment before it was locked.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => write(),
+        written => written,
+    }
+}
+
+/// Removes the unfinished pictures below `folder` that no run is writing.
+pub fn clear(folder: &Path) {
+    // All are listed before any is opened, so that one open file is enough.
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
+    let candidates: Vec<PathBuf> =
+        files.filter(|path| is_named(path, PREFIX) || is_named(path, RELEASED_PREFIX)).collect();
+    for path in candidates {
+        if let Err(error) = remove_if_abandoned(&path) {
+            log::debug!("{} is not cleared: {error}", path.display());
+        }
+    }
+}
+
+fn is_named(path: &Path, prefix: &str) -> bool {
+    let random = path.file_name().and_then(|name| name.as_encoded_bytes().strip_prefix(prefix.as_bytes()));
+    random.is_some_and(|random| random.len() == RANDOM_BYTES && random.iter().all(u8::is_ascii_alphanumeric))
+}
+
+fn remove_if_abandoned(path: &Path) -> io::Result<()> {
+    let is_released = is_named(path, RELEASED_PREFIX);
+    if is_released && !marked::is_ours(path)? {
+        return Ok(());
+    }
+    // Network file systems lock only what is open for writing.
+    let file = File::options().write(true).open(path)?;
+    let lock = file.try_lock();
+    if matches!(lock, Err(fs::TryLockError::WouldBlock)) {
+        return Ok(());
+    }
+    if is_released || lock.is_err() {
+        // No lock tells whether it has a writer. If it has, it is renamed in this time, and there is nothing to remove.
+        let age = file.metadata()?.modified()?.elapsed().unwrap_or_default();
+        thread::sleep(LONGEST_WRITE.saturating_sub(age));
+    }
+    fs::remove_file(path)
+}
