@@ -36,9 +36,11 @@ def test_the_rows_are_the_commands_though_a_worker_is_killed(tmp_path):
     for name in [*map(str, range(24)), os.fsdecode(b"not utf-8 \xff"), 'a, "b"\n']:
         shutil.copy(FIXTURES / "group.jpg", photos / f"{name}.jpg")
     (photos / "empty.jpg").touch()
+    (photos / "cut short.jpg").write_bytes((FIXTURES / "group.jpg").read_bytes()[:50_000])
     (photos / "huge.ppm").write_text("P6\n9000 9000\n255\n")
     command = run(BUILT / "faceloc", "detect", "--format=jsonl", "--upsample=1", photos, code=1)
     expected = in_order(map(json.loads, command.stdout.splitlines()))
+    assert [Path(row["path"]).name for row in expected if "warning" in row] == ["cut short.jpg"]
 
     done = run(sys.executable, Path(__file__).with_name("ray_job.py"), photos, tmp_path, **on_loopback(tmp_path))
     files = list((tmp_path / "jsonl").iterdir())

@@ -53,23 +53,21 @@ impl Detector {
         Ok(found.into_iter().map(faces).collect())
     }
 
-    /// The width, the height and the faces.
+    /// The width, the height, the faces, and the file's warning.
     fn detect_file(
         &self,
         py: Python<'_>,
         path: PathBuf,
         upsample: u32,
         orient: bool,
-    ) -> PyResult<(u32, u32, Vec<Face>)> {
+    ) -> PyResult<(u32, u32, Vec<Face>, Option<String>)> {
         let inner = self.here()?;
         detached(py, || {
             let file = inner.loader().ignore_orientation(!orient).open(&path)?;
+            let found = inner.detector.face_locations_in_file(&file, inner.search(upsample))?;
+            // Some damage shows only in decoding.
             internal::log_warning(&file);
-            Ok((
-                file.width(),
-                file.height(),
-                faces(inner.detector.face_locations_in_file(&file, inner.search(upsample))?),
-            ))
+            Ok((file.width(), file.height(), faces(found), file.warning().map(Into::into)))
         })
     }
 

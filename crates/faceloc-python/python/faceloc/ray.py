@@ -30,6 +30,7 @@ _ROW = pa.schema(
         ("width", pa.uint32()),
         ("height", pa.uint32()),
         ("faces", pa.list_(_FACE)),
+        ("warning", pa.string()),
         ("error", pa.string()),
     ]
 )
@@ -48,12 +49,13 @@ class _Worker:
         text = exact.decode(errors="replace")
         row = {"path": text, "path_hex": None if text.encode() == exact else exact.hex()}
         try:
-            width, height, faces = self.detector._here().detect_file(os.fsdecode(path), self.upsample, True)
+            width, height, faces, warning = self.detector._here().detect_file(os.fsdecode(path), self.upsample, True)
         except ImageError as error:
             return row | {"error": error.cause}
-        except ValueError as error:
+        except (ValueError, MemoryError) as error:
             return row | {"error": str(error)}
-        return row | {"width": width, "height": height, "faces": [asdict(Face(*face)) for face in faces]}
+        found = [asdict(Face(*face)) for face in faces]
+        return row | {"width": width, "height": height, "faces": found, "warning": warning}
 
 
 def _without_nulls(value: Any) -> Any:
@@ -120,8 +122,6 @@ def detect_files(
         # The tasks that read paths and write rows would wait for ever if the detectors claimed every core.
         num_cpus=cores - 1,
         num_gpus=int(use_gpus),
-        max_restarts=-1,
-        max_task_retries=-1,
     )
     output, mode = (os.path.abspath(output), SaveMode.APPEND) if is_local else (output, SaveMode.ERROR)
     if format == "parquet":
