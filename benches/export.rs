@@ -28,7 +28,9 @@ fn main() -> Result<()> {
     let weights = faceloc::internal::load(weights.as_ref())?;
     let (network, plan) = (&weights.model.network, Plan::new(size, 0, weights.model.pyramid));
     let pixels = Pixels::rgb(&image, size).context("the image has another size")?;
-    let canvas = reference::canvas(network.mean, Job { pixels, plan: &plan });
+    let canvas =
+        reference::first_maps(&faceloc_tensor::Graph::from(network.clone()).input, Job { pixels, plan: &plan })
+            .remove(0);
     let layers = network.layers.iter().enumerate().map(|(index, conv)| {
         Ok(json!({
             "weights": save(format!("weights{index}"), conv.weights.shape(), &mut conv.weights.iter())?,

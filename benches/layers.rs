@@ -10,7 +10,10 @@ const RUNS: usize = 11;
 fn main() {
     let numbers: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
     let number = |index: usize, default: usize| numbers.get(index).copied().unwrap_or(default);
-    let (case, network) = (Case::new(number(0, 1920), number(1, 1080), number(3, 0)), testing::network(&FACE, 0));
+    let (case, network) = (
+        Case::new(number(0, 1920), number(1, 1080), number(3, 0)),
+        faceloc_tensor::Chain::of(&testing::network(&FACE, 0)).expect("it is a chain"),
+    );
     let work: Vec<u64> = [0, 0].into_iter().chain(network.multiply_adds(case.job().plan.canvas)).collect();
     println!("Median ms, and GFLOP/s as a direct convolution would count them");
     let named: Vec<Isa> = Isa::ALL.into_iter().filter(|isa| std::env::args().any(|name| name == isa.name())).collect();

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::{Network, Plan, Size};
+use faceloc_tensor::{Chain, Plan, Size};
 
 use crate::conv::Layer;
 
 /// For each layer, the pixel that it gives over empty canvas.
-pub fn values(network: &Network, layers: &[Layer]) -> Vec<Vec<f32>> {
+pub fn values(network: &Chain, layers: &[Layer]) -> Vec<Vec<f32>> {
     let pixels = network.layers.iter().zip(layers).scan(vec![0.0f32; 3], |pixel, (conv, layer)| {
         let mut next = vec![0.0; layer.kernel.channels()];
         for ((value, filter), &bias) in next.iter_mut().zip(conv.weights.outer_iter()).zip(&conv.bias) {

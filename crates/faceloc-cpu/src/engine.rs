@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use faceloc_tensor::{Backend, BackendError, Candidate, Job, Network, Pixels, Size, Stage};
+use faceloc_tensor::{BackendError, Candidate, Cells, Chain, Job, Pixels, Program, Size, Stage};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -26,7 +26,7 @@ const KEPT_STORE_FLOATS: usize = 64 << 20;
 
 pub struct Engine<S: Simd> {
     simd: S,
-    network: Network,
+    network: Chain,
     layers: Vec<Layer>,
     blank_values: Vec<Vec<f32>>,
     threads: usize,
@@ -46,7 +46,7 @@ struct Outcome {
 }
 
 impl<S: Simd> Engine<S> {
-    pub fn new(simd: S, network: &Network, threads: usize) -> Self {
+    pub fn new(simd: S, network: &Chain, threads: usize) -> Self {
         let layers = conv::pack(simd, &network.layers);
         Self {
             simd,
@@ -156,14 +156,22 @@ impl<S: Simd> Engine<S> {
     }
 }
 
-impl<S: Simd> Backend for Engine<S> {
-    fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Vec<Candidate>>, BackendError> {
+impl<S: Simd> Program for Engine<S> {
+    fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>, BackendError> {
         let largest = jobs.iter().map(|job| job.plan.levels[0].size.area()).max().unwrap_or(1);
         let lanes = (PIXELS_AT_ONCE / largest).min(jobs.len()).clamp(1, self.threads);
         self.busy.fetch_add(lanes, Relaxed);
         let results = self.run_lanes(jobs, threshold, lanes);
         self.busy.fetch_sub(lanes, Relaxed);
-        Ok(results)
+        let cells = |candidates: Vec<Candidate>| {
+            let mut cells = Cells::default();
+            candidates.into_iter().try_for_each(|cell| cells.push(cell, &[])).map(|()| cells)
+        };
+        results
+            .into_iter()
+            .map(cells)
+            .collect::<Result<_, _>>()
+            .map_err(|error| BackendError::out_of_memory(error.to_string()))
     }
 
     fn profile(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Stage>, BackendError> {

@@ -1,6 +1,6 @@
 //! The instruction sets, and the choice among them at run time.
 
-use faceloc_tensor::{Backend, BackendError, Network};
+use faceloc_tensor::{BackendError, Chain, Program};
 use rten_simd::isa;
 
 use crate::engine::Engine;
@@ -46,8 +46,8 @@ impl Isa {
     }
 
     /// A backend that runs `network` on up to `threads` threads.
-    pub fn backend(self, network: &Network, threads: usize) -> Result<Box<dyn Backend>, BackendError> {
-        fn boxed<S: Simd>(simd: Option<S>, network: &Network, threads: usize) -> Option<Box<dyn Backend>> {
+    pub fn backend(self, network: &Chain, threads: usize) -> Result<Box<dyn Program>, BackendError> {
+        fn boxed<S: Simd>(simd: Option<S>, network: &Chain, threads: usize) -> Option<Box<dyn Program>> {
             Some(Box::new(Engine::new(simd?, network, threads)))
         }
         let backend = match self {

@@ -1,7 +1,7 @@
 //! The canvas, a row at a time.
 //!
 //! Each level comes from the one before, and all of them in `f32` would take 39 bytes for each pixel of the image. So
-//! only the small levels are stored. A row of a large one is made when it is wanted, through a chain of the levels
+//! only the small levels are stored. A row of a large one is made when it is wanted, through a relay of the levels
 //! before it that holds two rows of each.
 
 use std::ops::Range;
@@ -58,26 +58,26 @@ impl<'a, S: Simd> Pyramid<'a, S> {
             let width = plan.levels[level].size.width;
             let tasks = if parallel { 2 * rayon::current_num_threads() } else { 1 };
             let band_rows = (len / tasks).max(LEAST_BAND_FLOATS).div_ceil(3 * plane(width));
-            let fill = |chain: &mut Chain, (band, rows): (usize, &mut [f32])| {
-                chain.aim(&pyramid, level, 0..width);
+            let fill = |relay: &mut Relay, (band, rows): (usize, &mut [f32])| {
+                relay.aim(&pyramid, level, 0..width);
                 for (y, row) in (band * band_rows..).zip(rows.chunks_mut(3 * plane(width))) {
-                    chain.make(&pyramid, level, y, row);
+                    relay.make(&pyramid, level, y, row);
                 }
             };
             let band = band_rows * 3 * plane(width);
             if parallel && len > 2 * band {
-                rows.par_chunks_mut(band).enumerate().for_each_init(Chain::default, fill);
+                rows.par_chunks_mut(band).enumerate().for_each_init(Relay::default, fill);
             } else {
-                let chain = &mut Chain::default();
-                rows.chunks_mut(band).enumerate().for_each(|band| fill(chain, band));
+                let relay = &mut Relay::default();
+                rows.chunks_mut(band).enumerate().for_each(|band| fill(relay, band));
             }
             pyramid.stored[level] = Some(rows);
         }
         pyramid
     }
 
-    /// Writes row `y` of the canvas into the ring. `chains` belong to this pyramid: one for each side of the canvas.
-    pub fn draw(&self, y: isize, ring: &mut Rows, chains: &mut [Chain; 2]) {
+    /// Writes row `y` of the canvas into the ring. `relays` belong to this pyramid: one for each side of the canvas.
+    pub fn draw(&self, y: isize, ring: &mut Rows, relays: &mut [Relay; 2]) {
         let (columns, ring_plane) = (ring.columns(), ring.channel_step);
         let row = ring.row_mut(y);
         // Everything left of `drawn` has its value.
@@ -85,14 +85,14 @@ impl<'a, S: Simd> Pyramid<'a, S> {
         let clear =
             |row: &mut [f32], gap: Range<usize>| row.chunks_mut(ring_plane).for_each(|to| to[gap.clone()].fill(0.0));
         let levels = self.plan.levels.iter().enumerate().filter(|(_, rect)| rect.rows().contains(&(y as usize)));
-        for ((level, rect), chain) in levels.zip(chains) {
+        for ((level, rect), relay) in levels.zip(relays) {
             let shown = columns.start.max(rect.x as isize)..columns.end.min(rect.columns().end as isize);
             if shown.is_empty() {
                 continue;
             }
             let (start, own) = ((shown.start - columns.start) as usize, shown.start as usize - rect.x);
-            chain.aim(self, level, own..own + shown.len());
-            let source = chain.row(self, level, y as usize - rect.y);
+            relay.aim(self, level, own..own + shown.len());
+            let source = relay.row(self, level, y as usize - rect.y);
             for (to, from) in row.chunks_mut(ring_plane).zip(source.chunks(plane(rect.size.width))) {
                 to[start..][..shown.len()].copy_from_slice(&from[own..][..shown.len()]);
             }
@@ -137,14 +137,14 @@ struct Link {
 
 /// Makes the rows of one level, in order, from the nearest stored level or from the image.
 #[derive(Default)]
-pub struct Chain {
+pub struct Relay {
     aim: Option<(usize, Range<usize>)>,
     links: Vec<Link>,
     blended: Buffer,
     rgb: Vec<u8>,
 }
 
-impl Chain {
+impl Relay {
     /// Forgets its rows, to serve another pyramid.
     pub fn reset(&mut self) {
         self.aim = None;

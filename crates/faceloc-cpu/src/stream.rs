@@ -7,7 +7,7 @@ use faceloc_tensor::{Candidate, Size};
 
 use crate::buffer::{Buffer, Layout, Rows};
 use crate::conv::Layer;
-use crate::pyramid::{Chain, Pyramid};
+use crate::pyramid::{Pyramid, Relay};
 use crate::regions::Region;
 use crate::simd::Simd;
 
@@ -39,7 +39,7 @@ struct Map {
 pub struct Stream {
     maps: Vec<Map>,
     scratch: Buffer,
-    chains: [Chain; 2],
+    relays: [Relay; 2],
     /// The time spent on each map in the last run. Reading the clock once for each row of tiles costs nothing that
     /// can be measured.
     pub times: Vec<Duration>,
@@ -56,7 +56,14 @@ impl Stream {
             let channels = ring.pixel_step;
             for (x, pixel) in region.columns.clone().zip(ring.span_mut(y, region.columns.clone()).chunks(channels)) {
                 let above = (0..).zip(&pixel[..image.outputs]).filter(|&(_, &score)| score > threshold);
-                found.extend(above.map(|(channel, &score)| Candidate { x: x as u32, y: y as u32, channel, score }));
+                found.extend(above.map(|(channel, &score)| Candidate {
+                    x: x as u32,
+                    y: y as u32,
+                    channel,
+                    head: 0,
+                    level: 0,
+                    score,
+                }));
             }
         }
         found
@@ -67,7 +74,7 @@ impl Stream {
         self.maps.resize_with(image.sizes.len(), Map::default);
         self.times.clear();
         self.times.resize(image.sizes.len(), Duration::ZERO);
-        self.chains.iter_mut().for_each(Chain::reset);
+        self.relays.iter_mut().for_each(Relay::reset);
         // How many rows the layer above reads at once.
         let mut window = 1;
         for (index, layer) in image.layers.iter().enumerate().rev() {
@@ -88,7 +95,7 @@ impl Stream {
     fn pull<S: Simd>(&mut self, image: &Image<'_, S>, map: usize, end: isize) {
         let Some(index) = map.checked_sub(1) else {
             let (canvas, start) = (&mut self.maps[0], Instant::now());
-            (canvas.next..end).for_each(|y| image.pyramid.draw(y, &mut canvas.ring, &mut self.chains));
+            (canvas.next..end).for_each(|y| image.pyramid.draw(y, &mut canvas.ring, &mut self.relays));
             canvas.next = canvas.next.max(end);
             self.times[0] += start.elapsed();
             return;

@@ -1,8 +1,8 @@
 //! Every kernel that this processor runs, against the reference, element by element.
 
 use faceloc_cpu::Isa;
-use faceloc_tensor::Network;
 use faceloc_tensor::testing::{self, Case, FACE, VEHICLE, score_maps};
+use faceloc_tensor::{Chain, Graph};
 
 /// The bound that scores keep to dlib's.
 const TOLERANCE: f32 = 1e-4;
@@ -11,8 +11,9 @@ fn isas() -> impl Iterator<Item = Isa> {
     Isa::ALL.into_iter().filter(|isa| isa.is_available())
 }
 
-fn check(network: &Network, cases: &[Case], tolerance: f32) {
-    let backends: Vec<_> = isas().map(|isa| (isa.name(), isa.backend(network, 2).unwrap())).collect();
+fn check(network: &Graph, cases: &[Case], tolerance: f32) {
+    let backends: Vec<_> =
+        isas().map(|isa| (isa.name(), isa.backend(&Chain::of(network).unwrap(), 2).unwrap())).collect();
     let backends: Vec<_> = backends.iter().map(|(name, backend)| (*name, &**backend, tolerance)).collect();
     testing::assert_agree(&backends, network, cases);
 }
@@ -66,9 +67,9 @@ fn threads_and_batches_do_not_change_a_bit() {
     let networks = [testing::network(&FACE, 6), testing::any_network(7), testing::any_network(8)];
     let cases = [Case::new(420, 150, 0), Case::new(3, 3, 0), Case::new(60, 90, 1)];
     for (isa, network) in isas().flat_map(|isa| networks.iter().map(move |network| (isa, network))) {
-        let whole = score_maps(&*isa.backend(network, 1).unwrap(), network, &cases);
+        let whole = score_maps(&*isa.backend(&Chain::of(network).unwrap(), 1).unwrap(), network, &cases);
         for threads in [2, 7] {
-            let backend = isa.backend(network, threads).unwrap();
+            let backend = isa.backend(&Chain::of(network).unwrap(), threads).unwrap();
             assert!(score_maps(&*backend, network, &cases) == whole, "{isa:?}: a batch on {threads} threads");
             for (case, whole) in cases.chunks(1).zip(whole.chunks(1)) {
                 assert!(score_maps(&*backend, network, case) == whole, "{isa:?}: one image on {threads} threads");
@@ -80,6 +81,6 @@ fn threads_and_batches_do_not_change_a_bit() {
 #[test]
 fn an_instruction_set_that_the_processor_lacks_is_refused() {
     let foreign = if cfg!(target_arch = "aarch64") { Isa::Avx2 } else { Isa::Neon };
-    let error = foreign.backend(&testing::network(&FACE, 9), 1).err().unwrap();
+    let error = foreign.backend(&Chain::of(&testing::network(&FACE, 9)).unwrap(), 1).err().unwrap();
     assert!(error.to_string().contains(foreign.name()));
 }

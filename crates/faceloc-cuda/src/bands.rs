@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::{Network, Size, resize};
+use faceloc_tensor::{Chain, Size, resize};
 
 use crate::args::{Scan, View};
 use crate::canvas::{self, Painter, Resident, Surface};
@@ -16,7 +16,7 @@ use crate::program::Program;
 const TABLE_BYTES: usize = 1 << 20;
 
 pub struct Bands<'a> {
-    pub network: &'a Network,
+    pub network: &'a Chain,
     pub painter: &'a Painter,
     pub layers: &'a dyn Layers,
     pub image: &'a Resident<'a>,

@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use faceloc_tensor::{Backend, Candidate, Job, Network, Plan, Size, Stage};
+use faceloc_tensor::{Candidate, Cells, Chain, Job, Plan, Size, Stage};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::args::Scan;
@@ -57,7 +57,7 @@ pub struct Gpu {
     last_call: Mutex<Option<(ThreadId, Instant)>>,
     options: Options,
     pool: OnceLock<Option<ThreadPool>>,
-    network: Network,
+    network: Chain,
     painter: Painter,
     layers: Box<dyn Layers>,
     module: Module,
@@ -71,12 +71,12 @@ struct Outcome {
 
 impl Gpu {
     /// Fails if a tier does not apply here: the card, the driver, the network's shape or a missing cuDNN rules it out.
-    pub fn check(choice: &Choice, network: &Network) -> Result<()> {
+    pub fn check(choice: &Choice, network: &Chain) -> Result<()> {
         choice.refusal.clone().map_or_else(|| layers::check(choice, network), Err)
     }
 
     /// Loads a tier's kernels and the weights. That they compute the right thing is for the caller to test.
-    pub fn open(card: &Card, choice: &Choice, network: &Network, options: Options) -> Result<Self> {
+    pub fn open(card: &Card, choice: &Choice, network: &Chain, options: Options) -> Result<Self> {
         Self::check(choice, network)?;
         let module = Module::new(&Context::new(card)?, choice.tier.ptx())?;
         let layers = layers::load(&module, choice, network)?;
@@ -112,7 +112,7 @@ impl Gpu {
         self.pinned.take(self.module.context(), size)
     }
 
-    /// As [`Backend::run`], for one image that was decoded for this card. Calls at the same time share their launches,
+    /// As [`faceloc_tensor::Program::run`], for one image that was decoded for this card. Calls at the same time share their launches,
     /// and so their failures.
     pub fn run_decoded(&self, image: Decoded<'_>, plan: &Plan, threshold: f32) -> Result<Vec<Candidate>> {
         assert_eq!(image.size, plan.sizes[0]);
@@ -221,7 +221,14 @@ impl Gpu {
                     let (job, channel) = (found.job_and_channel >> 16, found.job_and_channel & 0xffff);
                     let index = group.get(job as usize).filter(|_| (channel as usize) < self.network.outputs());
                     let index = index.ok_or_else(|| Problem::new("the GPU gave a candidate that does not exist"))?;
-                    outcome.candidates[*index].push(Candidate { x: found.x, y: found.y, channel, score: found.score });
+                    outcome.candidates[*index].push(Candidate {
+                        x: found.x,
+                        y: found.y,
+                        channel: channel as u16,
+                        head: 0,
+                        level: 0,
+                        score: found.score,
+                    });
                 }
                 outcome.times.extend(slot.times()?);
             }
@@ -286,6 +293,15 @@ impl Gpu {
     }
 }
 
+fn cells(candidates: Vec<Candidate>) -> Result<Cells> {
+    let mut cells = Cells::default();
+    candidates
+        .into_iter()
+        .try_for_each(|cell| cells.push(cell, &[]))
+        .map_err(|error| out_of_memory(error.to_string()))?;
+    Ok(cells)
+}
+
 fn tasks<'a>(jobs: &[Job<'a>]) -> Vec<Task<'a>> {
     let task = |job: &Job<'a>| {
         assert_eq!(job.pixels.size(), job.plan.sizes[0]);
@@ -294,9 +310,9 @@ fn tasks<'a>(jobs: &[Job<'a>]) -> Vec<Task<'a>> {
     jobs.iter().map(task).collect()
 }
 
-impl Backend for Gpu {
-    fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Vec<Candidate>>> {
-        let run = |jobs| Ok(self.run_tasks(&tasks(jobs), threshold, false)?.candidates);
+impl faceloc_tensor::Program for Gpu {
+    fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>> {
+        let run = |jobs| self.run_tasks(&tasks(jobs), threshold, false)?.candidates.into_iter().map(cells).collect();
         let pixels: usize = jobs.iter().map(|job| job.plan.canvas.area()).sum();
         if pixels < LEAST_GROUPS * GROUP_PIXELS || jobs.len() < 2 * LEAST_GROUPS || self.options.threads < 4 {
             return run(jobs);
@@ -305,7 +321,7 @@ impl Backend for Gpu {
         let (first, second) = jobs.split_at(jobs.len() / 2);
         thread::scope(|scope| {
             let other = thread::Builder::new().spawn_scoped(scope, || run(second)).ok();
-            let mut found = run(first)?;
+            let mut found: Vec<Cells> = run(first)?;
             found.extend(other.and_then(|other| other.join().ok()).unwrap_or_else(|| run(second))?);
             Ok(found)
         })

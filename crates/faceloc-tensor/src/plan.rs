@@ -1,7 +1,10 @@
-//! Where the levels of an image's pyramid lie on the canvas. The network sees across the gaps between levels, so this
-//! layout is part of the result and has to be dlib's to the pixel.
+//! The levels at which an image is searched, and where they lie. On dlib's canvas the network sees across the gaps
+//! between levels, so that layout is part of the result and has to be dlib's to the pixel.
 
 use std::ops::Range;
+
+/// In a [`Plan::quartered`], each pixel of a level is the mean of a block with this side in the level before it.
+pub const QUARTER: usize = 4;
 
 /// A width and a height.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,6 +24,11 @@ impl Size {
     /// The number of cells, or `usize::MAX` if there are more.
     pub fn area(self) -> usize {
         self.width.saturating_mul(self.height)
+    }
+
+    /// Each side rounded up to a multiple.
+    pub fn padded(self, multiple: usize) -> Self {
+        Self::new(self.width.next_multiple_of(multiple), self.height.next_multiple_of(multiple))
     }
 
     /// The size after one upsampling.
@@ -74,18 +82,18 @@ impl Default for Pyramid {
 pub struct Plan {
     /// The size of the image, then its size after each upsampling.
     pub sizes: Vec<Size>,
-    /// Level 0 is the upsampled image, and each later level is resized from the one before. Where two overlap, the
-    /// later one shows.
+    /// Level 0 is the upsampled image, and each later level is made from the one before. Where two overlap on one
+    /// canvas, the later one shows.
     pub levels: Vec<Rect>,
-    /// The size of the canvas, which is zero wherever there is no level.
+    /// The size of the canvas that holds level 0. A canvas is zero wherever there is no level.
     pub canvas: Size,
 }
 
 impl Plan {
-    /// Plans an image of at least one pixel. The caller bounds the upsampled size.
+    /// All levels on one canvas, for [`Layout::Pyramid`](crate::Layout::Pyramid). The image has at least one pixel, and
+    /// the caller bounds its upsampled size.
     pub fn new(image: Size, upsample: usize, pyramid: Pyramid) -> Self {
-        let sizes: Vec<Size> =
-            std::iter::successors(Some(image), |size| Some(size.upsampled())).take(upsample + 1).collect();
+        let sizes = upsampled_sizes(image, upsample);
         let base = sizes[upsample];
         let Pyramid { padding, outer_padding: margin, .. } = pyramid;
         let level_sizes = level_sizes(base, pyramid.steps);
@@ -108,10 +116,26 @@ impl Plan {
         Self { sizes, levels, canvas: Size::new(base.width + 2 * margin, bottom + margin) }
     }
 
+    /// Each level on a canvas of its own, for [`Layout::Padded`](crate::Layout::Padded). Levels are added until one has
+    /// no side longer than `coarsest`, or the next would be empty.
+    pub fn quartered(image: Size, upsample: usize, multiple: usize, coarsest: usize) -> Self {
+        let sizes = upsampled_sizes(image, upsample);
+        let next = |size: &Size| {
+            let next = Size::new(size.width / QUARTER, size.height / QUARTER);
+            (size.width.max(size.height) > coarsest && next.area() > 0).then_some(next)
+        };
+        let levels = std::iter::successors(Some(sizes[upsample]), next).map(|size| Rect { x: 0, y: 0, size });
+        Self { levels: levels.collect(), canvas: sizes[upsample].padded(multiple), sizes }
+    }
+
     /// How many times the image is upsampled.
     pub fn upsample(&self) -> usize {
         self.sizes.len() - 1
     }
+}
+
+fn upsampled_sizes(image: Size, upsample: usize) -> Vec<Size> {
+    std::iter::successors(Some(image), |size| Some(size.upsampled())).take(upsample + 1).collect()
 }
 
 fn level_sizes(base: Size, steps: usize) -> Vec<Size> {
@@ -155,6 +179,16 @@ mod tests {
         assert_eq!(plan.levels[4], Rect { x: 11, y: 173, size: Size::new(2410, 18) });
         assert_eq!(plan.levels[5], Rect { x: 3003, y: 176, size: Size::new(2008, 15) });
         assert_eq!(plan.levels[10], Rect { x: 4206, y: 85, size: Size::new(805, 5) });
+    }
+
+    #[test]
+    fn quartering_ends_at_a_small_level_or_before_an_empty_one() {
+        let widths = |width, height| -> Vec<usize> {
+            Plan::quartered(Size::new(width, height), 0, 32, 256).levels.iter().map(|level| level.size.width).collect()
+        };
+        assert_eq!(widths(1920, 1080), [1920, 480, 120]);
+        assert_eq!(widths(256, 256), [256]);
+        assert_eq!(widths(9000, 15), [9000, 2250]);
     }
 
     #[test]

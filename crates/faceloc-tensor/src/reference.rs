@@ -1,38 +1,76 @@
-//! The computation written as plainly as possible. It is the judge of every kernel and never serves a user.
+//! The computation written as plainly as possible. It is the judge of every kernel and never serves a user. Each
+//! operation's own part is beside its definition.
 //!
 //! Tensors are indexed by channel, row and column.
 
-use ndarray::{Array3, ArrayView3, s};
+use ndarray::{Array3, ArrayView3, Axis, s};
 
 use crate::resize::{self, Sample};
-use crate::{Conv, Job, Network, Size};
+use crate::{Graph, Input, Job, Layout, Op, QUARTER, Size};
 
-/// The score map of a job.
-pub fn scores(network: &Network, job: Job<'_>) -> Array3<f32> {
-    network.layers.iter().fold(canvas(network.mean, job), |input, layer| convolve(layer, input.view()))
+/// What a graph gives for a job: for each first map in turn and each head, its scores and then its details.
+pub fn heads(graph: &Graph, job: Job<'_>) -> Vec<Array3<f32>> {
+    let mut results = Vec::new();
+    for first in first_maps(&graph.input, job) {
+        let mut maps = vec![first];
+        for node in graph.nodes() {
+            let inputs: Vec<_> = node.inputs.iter().map(|input| maps[input.0].view()).collect();
+            maps.push(node.op.reference(&inputs));
+        }
+        for head in graph.heads() {
+            let apply = |ops: &[Op]| ops.iter().fold(maps[head.from.0].clone(), |map, op| op.reference(&[map.view()]));
+            let mut channels = apply(&head.scores);
+            if !head.details.is_empty() {
+                channels.append(Axis(0), apply(&head.details).view()).expect("a head's two parts have one size");
+            }
+            results.push(channels);
+        }
+    }
+    results
 }
 
-/// The upsampled image's pyramid, laid out as the plan says.
-pub fn canvas(mean: [f32; 3], job: Job<'_>) -> Array3<f32> {
-    let Job { pixels, plan } = job;
+/// The maps that a graph is run on for a job.
+pub fn first_maps(input: &Input, job: Job<'_>) -> Vec<Array3<f32>> {
+    let mut image = upsampled(job);
+    let normalized = |image: &Array3<f32>| {
+        Array3::from_shape_fn(image.dim(), |(c, y, x)| (image[[c, y, x]] - input.mean[c]) * input.scale)
+    };
+    let blank = |size: Size| Array3::zeros((3, size.height, size.width));
+    let mut maps: Vec<Array3<f32>> = input.sizes(job.plan).into_iter().map(blank).collect();
+    let mut level = normalized(&image);
+    for (index, rect) in job.plan.levels.iter().enumerate() {
+        match input.layout {
+            _ if index == 0 => {}
+            Layout::Pyramid => level = resized(level.view(), rect.size, false),
+            Layout::Padded { .. } => {
+                image = quartered(image.view());
+                level = normalized(&image);
+            }
+        }
+        let map = if input.layout == Layout::Pyramid { 0 } else { index };
+        maps[map].slice_mut(s![.., rect.rows(), rect.columns()]).assign(&level);
+    }
+    maps
+}
+
+/// The image after its upsamplings, in whole numbers from 0 to 255.
+fn upsampled(Job { pixels, plan }: Job<'_>) -> Array3<f32> {
     let mut image = Array3::zeros((3, pixels.size().height, pixels.size().width));
     for y in 0..pixels.size().height {
         for (at, &value) in pixels.rgb_row(y, &mut Vec::new()).iter().enumerate() {
             image[[at % 3, y, at / 3]] = f32::from(value);
         }
     }
-    for &size in &plan.sizes[1..] {
-        image = resized(image.view(), size, true);
-    }
-    let mut level = Array3::from_shape_fn(image.dim(), |(c, y, x)| (image[[c, y, x]] - mean[c]) / 256.0);
-    let mut canvas = Array3::zeros((3, plan.canvas.height, plan.canvas.width));
-    for (index, rect) in plan.levels.iter().enumerate() {
-        if index > 0 {
-            level = resized(level.view(), rect.size, false);
-        }
-        canvas.slice_mut(s![.., rect.rows(), rect.columns()]).assign(&level);
-    }
-    canvas
+    plan.sizes[1..].iter().fold(image, |image, &size| resized(image.view(), size, true))
+}
+
+/// The mean of each whole block, rounded half up.
+fn quartered(image: ArrayView3<'_, f32>) -> Array3<f32> {
+    let (channels, height, width) = image.dim();
+    Array3::from_shape_fn((channels, height / QUARTER, width / QUARTER), |(c, y, x)| {
+        let block = image.slice(s![c, y * QUARTER..(y + 1) * QUARTER, x * QUARTER..(x + 1) * QUARTER]);
+        (block.sum() / block.len() as f32).round()
+    })
 }
 
 fn resized(source: ArrayView3<'_, f32>, size: Size, eight_bit: bool) -> Array3<f32> {
@@ -47,26 +85,5 @@ fn resized(source: ArrayView3<'_, f32>, size: Size, eight_bit: bool) -> Array3<f
             (true, false) => f32::from(resize::blend(corners, x.fraction as f32, y.fraction) as u8),
             (true, true) => f32::from(resize::blend_precisely(corners, x.fraction, y.fraction) as u8),
         }
-    })
-}
-
-/// One layer, summed in `f64`.
-pub fn convolve(layer: &Conv, input: ArrayView3<'_, f32>) -> Array3<f32> {
-    let (_, height, width) = input.dim();
-    let size = layer.output(Size::new(width, height));
-    Array3::from_shape_fn((layer.outputs(), size.height, size.width), |(output, y, x)| {
-        let mut sum = f64::from(layer.bias[output]);
-        for row in 0..layer.rows.kernel {
-            for column in 0..layer.columns.kernel {
-                let y = (y * layer.rows.stride + row).wrapping_sub(layer.rows.pad);
-                let x = (x * layer.columns.stride + column).wrapping_sub(layer.columns.pad);
-                if y < height && x < width {
-                    for c in 0..layer.inputs() {
-                        sum += f64::from(layer.weights[[output, c, row, column]]) * f64::from(input[[c, y, x]]);
-                    }
-                }
-            }
-        }
-        (sum as f32).max(layer.floor())
     })
 }

@@ -61,12 +61,12 @@ pub fn backend_threshold(model: &Mmod, threshold: f32) -> f32 {
 pub fn detections(model: &Mmod, plan: &Plan, mut cells: Vec<Candidate>, threshold: f32) -> Vec<Detection> {
     let place = |cell: &Candidate| (cell.channel, cell.y, cell.x);
     cells.sort_unstable_by_key(place);
-    let windows = model.windows.len() as u32;
+    let windows = model.windows.len() as u16;
     let above = cells.iter().filter(|cell| cell.channel < windows && cell.score > threshold);
     let found = above.map(|cell| {
         let mut edges = window_at(model, plan, cell);
         if model.regression {
-            let value = |n: u32| cells.binary_search_by_key(&(windows + 4 * cell.channel + n, cell.y, cell.x), place);
+            let value = |n: u16| cells.binary_search_by_key(&(windows + 4 * cell.channel + n, cell.y, cell.x), place);
             edges = regress(edges, [0, 1, 2, 3].map(|n| value(n).map_or(0.0, |at| cells[at].score.into())));
         }
         Detection { edges: round(edges), score: cell.score, label: model.windows[cell.channel as usize].label.clone() }

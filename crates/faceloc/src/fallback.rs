@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use faceloc_cuda::{Driver, Gpu, JpegDecoder, Tier};
-use faceloc_tensor::{Backend as Engine, BackendError, Candidate, Job};
+use faceloc_tensor::{BackendError, Candidate, Cells, Job, Program as Engine};
 
 use crate::backends::{Backend, GpuOption, Request, Skipped, kernels};
 use crate::dat::Mmod;
@@ -163,7 +163,7 @@ impl Fallback {
     pub fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Vec<Candidate>>, Error> {
         while let Some(trusted) = self.gpu()? {
             let error = match trusted.gpu.run(jobs, threshold) {
-                Ok(candidates) => return Ok(candidates),
+                Ok(cells) => return Ok(cells.into_iter().map(Cells::into_candidates).collect()),
                 Err(error) => error,
             };
             if error.out_of_memory && jobs.len() > 1 {
@@ -188,7 +188,7 @@ impl Fallback {
                 self.advance(&mut state, Some((what, error)));
             }
         }
-        Ok(self.cpu.run(jobs, threshold)?)
+        Ok(self.cpu.run(jobs, threshold)?.into_iter().map(Cells::into_candidates).collect())
     }
 }
 

@@ -13,7 +13,8 @@ use crate::{AsImage, Backend, Detector, Device, Error, ImageFile, Precision, Sea
 
 /// A model of the face network's shape with arbitrary weights, to test kernels where the real ones are missing.
 pub fn stand_in_model() -> Mmod {
-    let network = faceloc_tensor::testing::network(&faceloc_tensor::testing::FACE, 0);
+    let network = faceloc_tensor::Chain::of(&faceloc_tensor::testing::network(&faceloc_tensor::testing::FACE, 0))
+        .expect("it is a chain");
     let windows = vec![Window { size: faceloc_tensor::Size::new(80, 80), label: None }];
     Mmod { network, pyramid: Default::default(), windows, overlap: 0.0, covered: 1.0, regression: false }
 }
@@ -56,7 +57,7 @@ pub fn profile(detector: &Detector, images: &[impl AsImage], upsample: u32) -> R
         .filter_map(|(view, plan)| Some(Job { pixels: view.pixels(), plan: plan.as_ref()? }))
         .collect();
     Ok(match detector.fallback.gpu()? {
-        Some(trusted) => faceloc_tensor::Backend::profile(&trusted.gpu, &jobs, detector.threshold)?,
+        Some(trusted) => faceloc_tensor::Program::profile(&trusted.gpu, &jobs, detector.threshold)?,
         None => detector.fallback.cpu().profile(&jobs, detector.threshold)?,
     })
 }

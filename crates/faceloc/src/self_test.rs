@@ -1,11 +1,11 @@
 //! GPU kernels are trusted only once they have given the CPU's scores on a small image. That catches code which fails
 //! to launch, and code which launches and computes nothing.
 
-use faceloc_tensor::{Backend, BackendError, Candidate, Job, Pixels, Plan, Size};
+use faceloc_tensor::{BackendError, Candidate, Job, Pixels, Plan, Program, Size};
 
 use crate::dat::Mmod;
 
-pub fn check(model: &Mmod, gpu: &dyn Backend, cpu: &dyn Backend, half: bool) -> Result<(), BackendError> {
+pub fn check(model: &Mmod, gpu: &dyn Program, cpu: &dyn Program, half: bool) -> Result<(), BackendError> {
     // The image is upsampled, so that every kernel takes part, and grown until the network has an output.
     let mut plans = (0..8).map(|doublings| Plan::new(Size::new(14 << doublings, 8 << doublings), 1, model.pyramid));
     let plan = plans.find(|plan| model.network.output(plan.canvas).area() > 0);
@@ -28,8 +28,8 @@ pub fn check(model: &Mmod, gpu: &dyn Backend, cpu: &dyn Backend, half: bool) -> 
     }
 }
 
-fn scores(backend: &dyn Backend, job: Job<'_>) -> Result<Vec<Candidate>, BackendError> {
-    let mut cells = backend.run(&[job], f32::NEG_INFINITY)?.concat();
+fn scores(backend: &dyn Program, job: Job<'_>) -> Result<Vec<Candidate>, BackendError> {
+    let mut cells = backend.run(&[job], f32::NEG_INFINITY)?.remove(0).into_candidates();
     cells.sort_unstable_by_key(|cell| (cell.channel, cell.y, cell.x));
     Ok(cells)
 }

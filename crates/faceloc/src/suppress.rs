@@ -52,7 +52,7 @@ mod tests {
     fn the_grid_keeps_what_comparing_every_pair_keeps() {
         let mut rng = fastrand::Rng::with_seed(1);
         for (overlap, covered) in [(0.338, 1.0), (0.0, 1.0), (0.6, 0.7)] {
-            let network = faceloc_tensor::Network { mean: [0.0; 3], layers: Vec::new() };
+            let network = faceloc_tensor::Chain { mean: [0.0; 3], scale: 1.0, layers: Vec::new() };
             let model =
                 Mmod { network, pyramid: Default::default(), windows: Vec::new(), overlap, covered, regression: false };
             let random = |rank: i32| {

@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 
-use faceloc_tensor::{Network, Size};
+use faceloc_tensor::{Chain, Size};
 
 use super::{Element, Layers, Piece, plain, planes_bytes};
 use crate::args::{Repack, View};
@@ -32,7 +32,7 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn new(module: &Module, element: Element, network: &Network) -> Result<Self> {
+    pub fn new(module: &Module, element: Element, network: &Chain) -> Result<Self> {
         let mut inputs = CANVAS_CHANNELS;
         let (layers, last) = network.layers.split_at(network.layers.len() - 1);
         let filters = layers.iter().map(|conv| {

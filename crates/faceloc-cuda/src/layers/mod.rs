@@ -4,7 +4,7 @@ mod library;
 mod plain;
 mod tensor;
 
-use faceloc_tensor::{Network, Size};
+use faceloc_tensor::{Chain, Size};
 
 use crate::args::{Map, View};
 use crate::canvas;
@@ -107,7 +107,7 @@ pub trait Layers: Send + Sync {
 }
 
 /// Fails, before any PTX is compiled for it, if a tier cannot run `network`.
-pub fn check(choice: &Choice, network: &Network) -> Result<()> {
+pub fn check(choice: &Choice, network: &Chain) -> Result<()> {
     match choice.tier {
         Tier::Sm30 => Ok(()),
         Tier::Cudnn => crate::cudnn::library().map(drop),
@@ -115,7 +115,7 @@ pub fn check(choice: &Choice, network: &Network) -> Result<()> {
     }
 }
 
-pub fn load(module: &Module, choice: &Choice, network: &Network) -> Result<Box<dyn Layers>> {
+pub fn load(module: &Module, choice: &Choice, network: &Chain) -> Result<Box<dyn Layers>> {
     let element = if choice.half { Element::F16 } else { Element::F32 };
     Ok(match choice.tier {
         Tier::Sm30 => Box::new(plain::Plain::new(module, network)?),

@@ -1,6 +1,6 @@
 //! The f32 kernels of `kernels/conv_f32.cuh`, which run any network.
 
-use faceloc_tensor::{Conv, Network, Size};
+use faceloc_tensor::{Chain, Conv, Size};
 
 use super::{Element, Layers, Piece, plane, planes_bytes};
 use crate::args::{ConvArgs, Map, Repack, View};
@@ -77,7 +77,7 @@ pub struct Plain {
 }
 
 impl Plain {
-    pub fn new(module: &Module, network: &Network) -> Result<Self> {
+    pub fn new(module: &Module, network: &Chain) -> Result<Self> {
         let layers = network.layers.iter().map(|conv| Layer::new(module, conv)).collect::<Result<_>>()?;
         Ok(Self { to_planes: module.kernel("repack_f32_f32", 256, 0)?, layers })
     }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::{Conv, Network, Size};
+use faceloc_tensor::{Chain, Conv, Size};
 use half::f16;
 
 use super::{Element, Layers, Piece, plane, planes_bytes};
@@ -58,7 +58,7 @@ const HOPPER_SHAPES: &[Shape] = &[
 ];
 
 /// The kernel for each layer after the first, or why there is none.
-pub fn fit(tier: Tier, network: &Network) -> Result<Vec<Shape>> {
+pub fn fit(tier: Tier, network: &Chain) -> Result<Vec<Shape>> {
     let refuse =
         |layer: usize| Problem::new(format!("has no kernel for the shape of this model's layer {}", layer + 1));
     let layers = &network.layers;
@@ -98,13 +98,13 @@ struct Launch {
 }
 
 pub struct Tensor {
-    network: Network,
+    network: Chain,
     launches: Vec<Launch>,
     multiprocessors: usize,
 }
 
 impl Tensor {
-    pub fn new(module: &Module, tier: Tier, network: &Network) -> Result<Self> {
+    pub fn new(module: &Module, tier: Tier, network: &Chain) -> Result<Self> {
         let context = module.context();
         let launch = |(shape, index): (Shape, usize)| {
             let (conv, (k, s, p)) = (&network.layers[index], shape.square);

@@ -2,20 +2,20 @@
 
 use faceloc_cuda::{Driver, Gpu, Options, Precision, Tier, choices};
 use faceloc_tensor::testing::{self, Case, FACE, VEHICLE, score_maps};
-use faceloc_tensor::{Backend, BackendError, Network};
+use faceloc_tensor::{BackendError, Chain, Graph, Program};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Subject(pub Tier, pub Precision);
 
 impl Subject {
-    pub fn open(self, network: &Network, megabytes: Option<usize>) -> Result<Gpu, BackendError> {
+    pub fn open(self, network: &Graph, megabytes: Option<usize>) -> Result<Gpu, BackendError> {
         let driver = Driver::probe().expect("a driver is installed");
         let card = &driver.cards?[0];
         let choice = choices(card, driver.version.unwrap(), self.1).into_iter().find(|choice| choice.tier == self.0);
         Gpu::open(
             card,
             &choice.unwrap(),
-            network,
+            &Chain::of(network).unwrap(),
             Options { memory: megabytes.map(|megabytes| megabytes << 20), threads: 4 },
         )
     }
@@ -25,7 +25,7 @@ impl Subject {
         if self.1 == Precision::F32 { 1e-4 } else { 1e-2 }
     }
 
-    pub fn agrees(self, network: &Network, cases: &[Case]) {
+    pub fn agrees(self, network: &Graph, cases: &[Case]) {
         testing::assert_agree(&[(self.0.name(), &self.open(network, None).unwrap(), self.tolerance())], network, cases);
     }
 
@@ -49,7 +49,7 @@ impl Subject {
     }
 
     /// `megabytes` is too little for the first case as a whole.
-    pub fn gives_the_same_bits_in_bands_and_batches(self, network: &Network, cases: &[Case], megabytes: usize) {
+    pub fn gives_the_same_bits_in_bands_and_batches(self, network: &Graph, cases: &[Case], megabytes: usize) {
         let gpu = self.open(network, None).unwrap();
         let whole = score_maps(&gpu, network, cases);
         for (case, whole) in cases.chunks(1).zip(whole.chunks(1)).skip(1) {

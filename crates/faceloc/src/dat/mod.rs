@@ -7,7 +7,7 @@ use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
 use bzip2::bufread::BzDecoder;
-use faceloc_tensor::{Network, Pyramid, Size};
+use faceloc_tensor::{Chain, Pyramid, Size};
 pub use reader::MOST_BYTES;
 use reader::{Reader, Result};
 
@@ -30,7 +30,7 @@ pub struct Window {
 #[derive(Clone, Debug)]
 pub struct Mmod {
     /// The layers.
-    pub network: Network,
+    pub network: Chain,
     /// The paddings are the file's, and the steps the default.
     pub pyramid: Pyramid,
     /// One for each score channel.
@@ -152,7 +152,7 @@ fn options(reader: &mut Reader<impl Read>) -> Result<Mmod> {
     reader.skip(usize::from(version >= 3), Reader::byte)?;
     let regression = version == 4 && reader.bool()?;
     reader.skip(usize::from(version == 4), Reader::float)?;
-    let network = Network { mean: [0.0; 3], layers: Vec::new() };
+    let network = Chain { mean: [0.0; 3], scale: 1.0 / 256.0, layers: Vec::new() };
     Ok(Mmod { network, pyramid: Pyramid::default(), windows, overlap, covered, regression })
 }
 

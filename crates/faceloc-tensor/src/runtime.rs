@@ -1,29 +1,16 @@
-//! The one call that a backend answers.
+//! What a backend offers: a device that loads graphs, and a loaded graph that runs jobs.
 
 use std::time::Duration;
 
-use crate::{Pixels, Plan};
+use crate::{Cells, Graph, Pixels, Plan};
 
-/// An image, and where its pyramid lies on the canvas.
+/// An image, and the levels at which it is searched.
 #[derive(Clone, Copy, Debug)]
 pub struct Job<'a> {
     /// The image before upsampling.
     pub pixels: Pixels<'a>,
-    /// The plan made for the size of `pixels`.
+    /// The plan made for the size of `pixels` and the layout of the graph's input.
     pub plan: &'a Plan,
-}
-
-/// A cell of the score map that is above the threshold.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Candidate {
-    /// Column in the score map.
-    pub x: u32,
-    /// Row in the score map.
-    pub y: u32,
-    /// Output channel of the last layer.
-    pub channel: u32,
-    /// The network's output.
-    pub score: f32,
 }
 
 /// Why a backend cannot start or gave no result, in words for the user.
@@ -44,6 +31,11 @@ impl BackendError {
         Self { reason: reason.into(), fix: None, out_of_memory: false }
     }
 
+    /// These images did not fit.
+    pub fn out_of_memory(reason: impl Into<String>) -> Self {
+        Self { out_of_memory: true, ..Self::new(reason) }
+    }
+
     /// Adds what the user can do.
     pub fn fix(self, fix: impl Into<String>) -> Self {
         Self { fix: Some(fix.into()), ..self }
@@ -59,10 +51,19 @@ pub struct Stage {
     pub time: Duration,
 }
 
-/// Runs one network: upsampling, pyramid, convolutions and the search for candidates.
-pub trait Backend: Send + Sync {
+/// A device: its threads or its context, and its memory. All the graphs that it loads share those.
+pub trait Runtime {
+    /// A graph on this kind of device.
+    type Program: Program;
+
+    /// Packs the weights, and chooses the kernels. The error names what the device cannot run.
+    fn load(&self, graph: &Graph) -> Result<Self::Program, BackendError>;
+}
+
+/// A graph ready to run, from pixels to the cells of its heads.
+pub trait Program: Send + Sync {
     /// For each job, the cells that score above `threshold`, in any order.
-    fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Vec<Candidate>>, BackendError>;
+    fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>, BackendError>;
 
     /// Runs the jobs with one stage at a time, and tells what each stage took.
     fn profile(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Stage>, BackendError>;

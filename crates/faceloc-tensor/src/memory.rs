@@ -1,0 +1,81 @@
+//! Where the maps between groups lie in one allocation. A map's place is used again once nothing will read it.
+
+use std::ops::Range;
+
+use crate::{Graph, Group, Map};
+
+/// The places of the stored maps, in whatever unit their lengths were given.
+#[derive(Clone, Debug)]
+pub struct MemoryPlan {
+    /// For each map. Empty for one that is not stored.
+    places: Vec<Range<usize>>,
+    /// The length of the allocation.
+    pub total: usize,
+}
+
+impl MemoryPlan {
+    /// Plans for `groups` that run in turn, after the first map is made. A head runs right after its map is made.
+    ///
+    /// `len` is asked for the first map and the output of each group, and is 0 for one that the backend never stores.
+    /// Each place starts at a sum of such lengths, so it is aligned as they are.
+    pub fn new(graph: &Graph, groups: &[Group], len: impl Fn(Map) -> usize) -> Self {
+        let made = std::iter::once(Map::FIRST).chain(groups.iter().map(Group::output));
+        let last_read = |map: Map| groups.iter().rposition(|group| group.inputs(graph).any(|input| input == map));
+        // Step 0 makes the first map, and step `n + 1` runs group `n`.
+        let lives = made.enumerate().map(|(step, map)| (map, step..last_read(map).map_or(step, |group| group + 1) + 1));
+        let mut lives: Vec<(Map, Range<usize>)> = lives.collect();
+        lives.sort_by_key(|&(map, _)| std::cmp::Reverse(len(map)));
+
+        let mut places = vec![0..0; graph.nodes().len() + 1];
+        for (index, (map, life)) in lives.iter().enumerate() {
+            let meeting = lives[..index].iter().filter(|(_, other)| other.start < life.end && life.start < other.end);
+            let taken = meeting.map(|(other, _)| places[other.0].clone()).collect();
+            places[map.0] = first_gap(taken, len(*map));
+        }
+        Self { total: places.iter().map(|place| place.end).max().unwrap_or(0), places }
+    }
+
+    /// Where a map lies.
+    pub fn place(&self, map: Map) -> Range<usize> {
+        self.places[map.0].clone()
+    }
+}
+
+fn first_gap(mut taken: Vec<Range<usize>>, len: usize) -> Range<usize> {
+    taken.sort_by_key(|place| place.start);
+    let mut start = 0;
+    for place in taken {
+        if start + len <= place.start {
+            break;
+        }
+        start = start.max(place.end);
+    }
+    start..start + len
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Size, fuse, testing};
+
+    #[test]
+    fn no_map_is_written_over_before_its_last_reader() {
+        for graph in (0..200).map(testing::any_graph).chain([testing::separable_graph(8, 0)]) {
+            let (groups, sizes) = (fuse(&graph, |nodes| nodes.len() == 2), graph.sizes(Size::new(32, 32)));
+            let plan = MemoryPlan::new(&graph, &groups, |map| sizes[map.0].area() * graph.channels(map));
+            let mut owners = vec![Map::FIRST; plan.total];
+            for group in &groups {
+                owners[plan.place(group.output())].fill(group.output());
+                for input in group.inputs(&graph) {
+                    assert!(owners[plan.place(input)].iter().all(|&owner| owner == input), "{input:?} of\n{graph}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_chain_takes_no_more_than_its_two_largest_neighbours() {
+        let graph = testing::network(&testing::FACE, 0);
+        assert_eq!(MemoryPlan::new(&graph, &fuse(&graph, |_| false), |map| 10 - map.0).total, 19);
+    }
+}

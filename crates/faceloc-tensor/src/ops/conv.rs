@@ -1,0 +1,76 @@
+//! Convolutions, dense and depthwise.
+
+use ndarray::{Array3, Array4, ArrayView3};
+
+use super::Axis;
+use crate::Size;
+
+/// Cross-correlation with zero padding, a bias, and perhaps a ReLU.
+#[derive(Clone, Debug)]
+pub struct Conv {
+    /// Indexed by output channel, input channel, row and column.
+    pub weights: Array4<f32>,
+    /// One for each output channel.
+    pub bias: Vec<f32>,
+    /// Vertical geometry.
+    pub rows: Axis,
+    /// Horizontal geometry.
+    pub columns: Axis,
+    /// Whether negative results become zero.
+    pub relu: bool,
+}
+
+impl Conv {
+    /// Number of output channels.
+    pub fn outputs(&self) -> usize {
+        self.weights.dim().0
+    }
+
+    /// Number of input channels.
+    pub fn inputs(&self) -> usize {
+        self.weights.dim().1
+    }
+
+    /// A weight, or zero outside the filters, so that kernels can round their blocks up.
+    pub fn weight(&self, output: usize, input: usize, row: usize, column: usize) -> f32 {
+        self.weights.get([output, input, row, column]).copied().unwrap_or(0.0)
+    }
+
+    /// The biases, followed by zeros up to `channels`.
+    pub fn padded_bias(&self, channels: usize) -> Vec<f32> {
+        (0..channels).map(|channel| self.bias.get(channel).copied().unwrap_or(0.0)).collect()
+    }
+
+    /// The least value that the layer gives: the ReLU is a maximum with this.
+    pub fn floor(&self) -> f32 {
+        if self.relu { 0.0 } else { f32::NEG_INFINITY }
+    }
+
+    /// Kernel, stride and padding, if both axes have the same.
+    pub fn square(&self) -> Option<(usize, usize, usize)> {
+        (self.rows == self.columns).then_some((self.rows.kernel, self.rows.stride, self.rows.pad))
+    }
+
+    /// The size of the output for an input of this size.
+    pub fn output(&self, input: Size) -> Size {
+        Size { width: self.columns.output(input.width), height: self.rows.output(input.height) }
+    }
+
+    /// The reference, summed in `f64`. `first_input` gives the channel at which an output's filter starts.
+    pub(super) fn reference(&self, input: ArrayView3<'_, f32>, first_input: fn(usize) -> usize) -> Array3<f32> {
+        let (_, height, width) = input.dim();
+        let size = self.output(Size::new(width, height));
+        Array3::from_shape_fn((self.outputs(), size.height, size.width), |(output, y, x)| {
+            let mut sum = f64::from(self.bias[output]);
+            for (row, y) in self.rows.taps(y, height) {
+                for (column, x) in self.columns.taps(x, width) {
+                    for channel in 0..self.inputs() {
+                        let value = input[[first_input(output) + channel, y, x]];
+                        sum += f64::from(self.weights[[output, channel, row, column]]) * f64::from(value);
+                    }
+                }
+            }
+            (sum as f32).max(self.floor())
+        })
+    }
+}

@@ -1,0 +1,44 @@
+//! The largest value of each window.
+
+use ndarray::{Array3, ArrayView3};
+
+use super::Axis;
+use crate::Size;
+
+/// A square window with no padding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pool {
+    /// Cells along a side of the window.
+    pub kernel: usize,
+    /// Input cells from one output to the next.
+    pub stride: usize,
+}
+
+impl Pool {
+    /// Blocks of 2×2.
+    pub const HALVING: Self = Self { kernel: 2, stride: 2 };
+
+    /// The geometry along either axis.
+    pub fn axis(self) -> Axis {
+        Axis { kernel: self.kernel, stride: self.stride, pad: 0 }
+    }
+
+    /// The size of the output for an input of this size.
+    pub fn output(self, input: Size) -> Size {
+        Size::new(self.axis().output(input.width), self.axis().output(input.height))
+    }
+
+    pub(super) fn reference(self, input: ArrayView3<'_, f32>) -> Array3<f32> {
+        let (channels, height, width) = input.dim();
+        let size = self.output(Size::new(width, height));
+        Array3::from_shape_fn((channels, size.height, size.width), |(channel, y, x)| {
+            let mut largest = f32::NEG_INFINITY;
+            for (_, y) in self.axis().taps(y, height) {
+                for (_, x) in self.axis().taps(x, width) {
+                    largest = largest.max(input[[channel, y, x]]);
+                }
+            }
+            largest
+        })
+    }
+}

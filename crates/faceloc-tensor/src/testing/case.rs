@@ -1,0 +1,51 @@
+//! Seeded images.
+
+use fastrand::Rng;
+
+use crate::{Job, Pixels, Plan, Pyramid, Size};
+
+/// An image of noise with its plan.
+pub struct Case {
+    bytes: Vec<u8>,
+    plan: Plan,
+}
+
+impl Case {
+    /// The same arguments give the same pixels.
+    pub fn new(width: usize, height: usize, upsample: usize) -> Self {
+        Self::with_pyramid(Size::new(width, height), upsample, Pyramid::default())
+    }
+
+    /// As [`Case::new`], for another pyramid.
+    pub fn with_pyramid(size: Size, upsample: usize, pyramid: Pyramid) -> Self {
+        Self::with_plan(Plan::new(size, upsample, pyramid))
+    }
+
+    /// As [`Case::new`], for a graph whose input is padded to a multiple of 32. Levels go down to 64 pixels.
+    pub fn quartered(width: usize, height: usize, upsample: usize) -> Self {
+        Self::with_plan(Plan::quartered(Size::new(width, height), upsample, super::graphs::MULTIPLE, 64))
+    }
+
+    fn with_plan(plan: Plan) -> Self {
+        let size = plan.sizes[0];
+        let mut bytes = vec![0; size.area() * 3];
+        Rng::with_seed(size.area() as u64).fill(&mut bytes);
+        // Flat patches put upsampled values on the edge of truncation, where the order of operations shows.
+        bytes.chunks_mut(size.width * 3).for_each(|row| row[..size.width / 4 * 3].fill(201));
+        Self { bytes, plan }
+    }
+
+    /// A small image of any size, upsampling and pyramid.
+    pub fn any(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let upsample = rng.usize(0..3);
+        let size = Size::new(rng.usize(1..100 >> upsample), rng.usize(1..60 >> upsample));
+        let pyramid = Pyramid { steps: rng.usize(4..9), padding: rng.usize(0..12), outer_padding: rng.usize(0..14) };
+        Self::with_pyramid(size, upsample, pyramid)
+    }
+
+    /// What a backend takes.
+    pub fn job(&self) -> Job<'_> {
+        Job { pixels: Pixels::rgb(&self.bytes, self.plan.sizes[0]).expect("made to fit"), plan: &self.plan }
+    }
+}
