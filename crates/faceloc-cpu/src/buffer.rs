@@ -2,6 +2,8 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
+use crate::memory::Shortage;
+
 /// Floats in a cache line, which is also the widest vector.
 pub const LINE: usize = 16;
 
@@ -21,6 +23,16 @@ impl Buffer {
             self.0.reserve_exact(lines - self.0.len());
             self.0.resize(lines, Line::default());
         }
+    }
+
+    /// As [`Buffer::grow`], for a length that grows with the image. What is there may be lost.
+    pub fn make_room(&mut self, len: usize) -> Result<(), Shortage> {
+        let lines = len.div_ceil(LINE);
+        if lines > self.0.len() {
+            self.0 = Vec::new();
+            self.0 = crate::memory::zeroed(lines)?;
+        }
+        Ok(())
     }
 
     /// Pointers to separate parts of the given lengths, each starting on a cache line.
@@ -88,13 +100,13 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn reset(&mut self, count: usize, columns: Range<isize>, layout: Layout) {
+    pub fn reset(&mut self, count: usize, columns: Range<isize>, layout: Layout) -> Result<(), Shortage> {
         (self.pixel_step, self.channel_step, self.pitch) = match layout {
             Layout::Planar => (1, pitch(columns.len()), 3 * pitch(columns.len())),
             Layout::Interleaved(channels) => (channels, 1, pitch(columns.len() * channels)),
         };
         (self.count, self.columns) = (count, columns);
-        self.data.grow(count * self.pitch);
+        self.data.make_room(count * self.pitch)
     }
 
     pub fn columns(&self) -> Range<isize> {
@@ -108,6 +120,11 @@ impl Rows {
     }
 
     /// These columns of an interleaved row.
+    pub fn span(&self, y: isize, columns: Range<isize>) -> &[f32] {
+        &self.data[self.offset(y, &columns)..][..columns.len() * self.pixel_step]
+    }
+
+    /// As [`Rows::span`], for writing.
     pub fn span_mut(&mut self, y: isize, columns: Range<isize>) -> &mut [f32] {
         let start = self.offset(y, &columns);
         &mut self.data[start..][..columns.len() * self.pixel_step]

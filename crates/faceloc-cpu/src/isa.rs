@@ -1,9 +1,11 @@
 //! The instruction sets, and the choice among them at run time.
 
-use faceloc_tensor::{BackendError, Chain, Program};
+use faceloc_tensor::{Chain, Graph};
 use rten_simd::isa;
 
+use crate::chain::ChainEngine;
 use crate::engine::Engine;
+use crate::passes::PassEngine;
 use crate::simd::Simd;
 
 /// An instruction set that there are kernels for.
@@ -45,22 +47,25 @@ impl Isa {
         }
     }
 
-    /// A backend that runs `network` on up to `threads` threads.
-    pub fn backend(self, network: &Chain, threads: usize) -> Result<Box<dyn Program>, BackendError> {
-        fn boxed<S: Simd>(simd: Option<S>, network: &Chain, threads: usize) -> Option<Box<dyn Program>> {
-            Some(Box::new(Engine::new(simd?, network, threads)))
-        }
-        let backend = match self {
+    /// Packs a graph for this instruction set, or returns `None` if the processor lacks it.
+    pub(crate) fn engine(self, graph: &Graph) -> Option<Box<dyn Engine>> {
+        match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => boxed(isa::Avx512Isa::new(), network, threads),
+            Self::Avx512 => Some(pack(isa::Avx512Isa::new()?, graph)),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => boxed(isa::Avx2Isa::new(), network, threads),
+            Self::Avx2 => Some(pack(isa::Avx2Isa::new()?, graph)),
             #[cfg(target_arch = "aarch64")]
-            Self::Neon => boxed(isa::ArmNeonIsa::new(), network, threads),
-            Self::Portable => boxed(Some(isa::GenericIsa::new()), network, threads),
+            Self::Neon => Some(pack(isa::ArmNeonIsa::new()?, graph)),
+            Self::Portable => Some(pack(isa::GenericIsa::new(), graph)),
             _ => None,
-        };
-        backend.ok_or_else(|| BackendError::new(format!("this processor has no {} instructions", self.name())))
+        }
+    }
+}
+
+fn pack<S: Simd>(simd: S, graph: &Graph) -> Box<dyn Engine> {
+    match Chain::of(graph) {
+        Some(chain) => Box::new(ChainEngine::new(simd, graph.input, chain)),
+        None => Box::new(PassEngine::new(simd, graph)),
     }
 }
 

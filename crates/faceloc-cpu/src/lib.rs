@@ -1,20 +1,23 @@
 //! faceloc's CPU backend.
 //!
-//! The pyramid is streamed row by row through all the layers at once, so that no map is ever whole in memory, and most
-//! layers use Winograd's method. Results do not depend on the number of threads or on what else is in a batch.
+//! Rows are streamed through many layers at once, so that the large maps are never whole in memory. A chain over a
+//! pyramid is one such stream, mostly by Winograd's method, and any other graph is a few in turn. Results do not depend
+//! on the number of threads or on what else is in a batch.
 //!
 //! This crate is internal to `faceloc` and makes no promise of stability.
 
-mod blank;
 mod buffer;
-mod conv;
+mod chain;
 mod engine;
 mod isa;
-mod pyramid;
-mod regions;
-mod shrink;
+mod kernels;
+mod memory;
+mod passes;
+mod runtime;
 mod simd;
 mod stream;
+mod threads;
 mod upsample;
 
 pub use isa::{Isa, features};
+pub use runtime::{Cpu, CpuProgram};

@@ -28,6 +28,12 @@ pub trait Simd: rten_simd::Isa + Send + Sync + 'static {
         Vector(self, unsafe { self.f32().load_ptr(from) })
     }
 
+    /// The vector at the start of `from`, which holds one.
+    #[inline(always)]
+    fn read(self, from: &[f32]) -> Vector<Self> {
+        Vector(self, self.f32().load(from))
+    }
+
     /// Asks for the cache line at `at`, which may be any address.
     #[inline(always)]
     fn prefetch(self, at: *const f32) {
@@ -45,6 +51,12 @@ impl<S: Simd> Vector<S> {
     pub unsafe fn store(self, to: *mut f32) {
         // SAFETY: the caller's promise; the store needs no alignment.
         unsafe { self.0.f32().store_ptr(self.1, to) }
+    }
+
+    /// Stores this at the start of `to`, which has room for it.
+    #[inline(always)]
+    pub fn write(self, to: &mut [f32]) {
+        self.0.f32().store(self.1, to)
     }
 
     /// `self + a * b`, fused where the hardware can.

@@ -1,28 +1,65 @@
-//! Pulls one region of the score map through all the layers. Each map is a ring of a few rows.
+//! Pulls one region of a map through a row of layers. Each map on the way is a ring of a few rows.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use faceloc_tensor::{Candidate, Size};
+use faceloc_tensor::Size;
 
 use crate::buffer::{Buffer, Layout, Rows};
-use crate::conv::Layer;
-use crate::pyramid::{Pyramid, Relay};
-use crate::regions::Region;
-use crate::simd::Simd;
+use crate::kernels::Layer;
+use crate::memory::Shortage;
 
-/// What all the regions of one image share. Map 0 is the canvas, and map `n + 1` the output of layer `n`.
-pub struct Image<'a, S: Simd> {
-    pub pyramid: Pyramid<'a, S>,
-    pub layers: &'a [Layer],
+/// A rectangle of a map. It may reach into the padding.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Region {
+    pub rows: Range<isize>,
+    pub columns: Range<isize>,
+}
+
+/// Makes the rows of a stream's first map.
+pub trait Source {
+    fn layout(&self) -> Layout;
+
+    /// Writes row `y` over all the ring's columns, with zeros outside the map.
+    fn draw(&mut self, y: isize, ring: &mut Rows);
+}
+
+/// What all the regions of one image share. Map 0 is the source's, and map `n + 1` the output of layer `n`.
+pub struct Route<'a> {
+    layers: &'a [Layer],
     /// For each map.
-    pub sizes: &'a [Size],
+    pub sizes: Vec<Size>,
+    pub blank: Option<Blank<'a>>,
+    pub fork: Option<Fork>,
+}
+
+/// The parts of each layer's map that hold one known value.
+pub struct Blank<'a> {
     /// For each layer.
-    pub blank_values: &'a [Vec<f32>],
+    pub values: &'a [Vec<f32>],
     /// For each layer and row.
-    pub blank_columns: &'a [Vec<Range<isize>>],
-    /// Channels of the score map, without padding.
-    pub outputs: usize,
+    pub columns: &'a [Vec<Range<isize>>],
+}
+
+/// A map that [`Run::around`] reads too. The layers after it keep its size.
+#[derive(Clone, Copy)]
+pub struct Fork {
+    pub map: usize,
+    /// Cells that are read on each side of a cell of the region.
+    pub reach: usize,
+}
+
+impl<'a> Route<'a> {
+    pub fn new(layers: &'a [Layer], first: Size) -> Self {
+        let mut sizes = vec![first];
+        layers.iter().for_each(|layer| sizes.push(layer.output(sizes[sizes.len() - 1])));
+        Self { layers, sizes, blank: None, fork: None }
+    }
+
+    /// The size of the last map.
+    pub fn output(&self) -> Size {
+        self.sizes[self.layers.len()]
+    }
 }
 
 #[derive(Default)]
@@ -32,118 +69,157 @@ struct Map {
     next: isize,
     /// The whole tiles that are computed in each row; the rest of the ring is padding.
     computed: Range<isize>,
+    /// Reading the clock once for each row of tiles costs nothing that can be measured.
+    time: Duration,
 }
 
 /// One thread's memory, kept from image to image.
 #[derive(Default)]
 pub struct Stream {
+    /// Those past `len` are left from a longer route.
     maps: Vec<Map>,
+    len: usize,
     scratch: Buffer,
-    relays: [Relay; 2],
-    /// The time spent on each map in the last run. Reading the clock once for each row of tiles costs nothing that
-    /// can be measured.
-    pub times: Vec<Duration>,
+}
+
+/// A stream on its way down a region.
+pub struct Run<'a> {
+    stream: &'a mut Stream,
+    route: &'a Route<'a>,
+    source: &'a mut dyn Source,
+    columns: Range<isize>,
 }
 
 impl Stream {
-    /// The cells of `region` that score above `threshold`.
-    pub fn run<S: Simd>(&mut self, image: &Image<'_, S>, region: &Region, threshold: f32) -> Vec<Candidate> {
-        self.lay_out(image, region.clone());
-        let (last, mut found) = (image.layers.len(), Vec::new());
-        for y in region.rows.clone() {
-            self.pull(image, last, y + 1);
-            let ring = &mut self.maps[last].ring;
-            let channels = ring.pixel_step;
-            for (x, pixel) in region.columns.clone().zip(ring.span_mut(y, region.columns.clone()).chunks(channels)) {
-                let above = (0..).zip(&pixel[..image.outputs]).filter(|&(_, &score)| score > threshold);
-                found.extend(above.map(|(channel, &score)| Candidate {
-                    x: x as u32,
-                    y: y as u32,
-                    channel,
-                    head: 0,
-                    level: 0,
-                    score,
-                }));
+    /// Works out, from the last map down, what is wanted of each map, and sizes its ring.
+    pub fn start<'a>(
+        &'a mut self,
+        route: &'a Route<'a>,
+        source: &'a mut dyn Source,
+        region: Region,
+    ) -> Result<Run<'a>, Shortage> {
+        self.len = route.sizes.len();
+        self.maps.resize_with(self.maps.len().max(self.len), Map::default);
+        // `window` is how many rows have to be there at once.
+        let (mut wanted, mut window) = (region.clone(), 1);
+        for (index, map) in self.maps[..self.len].iter_mut().enumerate().rev() {
+            map.time = Duration::ZERO;
+            if let Some(Fork { reach, .. }) = route.fork.filter(|fork| fork.map == index) {
+                let widen = |cells: &Range<isize>| cells.start - reach as isize..cells.end + reach as isize;
+                wanted.rows = union(&wanted.rows, &widen(&region.rows));
+                wanted.columns = union(&wanted.columns, &widen(&region.columns));
+                let ahead = route.layers[index..].iter().map(|layer| layer.rows.pad + layer.kernel.tile().height - 1);
+                window += 2 * reach + ahead.sum::<usize>();
             }
-        }
-        found
-    }
-
-    /// Works out, from the scores down, what is wanted of each map, and sizes its ring.
-    fn lay_out<S: Simd>(&mut self, image: &Image<'_, S>, mut wanted: Region) {
-        self.maps.resize_with(image.sizes.len(), Map::default);
-        self.times.clear();
-        self.times.resize(image.sizes.len(), Duration::ZERO);
-        self.relays.iter_mut().for_each(Relay::reset);
-        // How many rows the layer above reads at once.
-        let mut window = 1;
-        for (index, layer) in image.layers.iter().enumerate().rev() {
-            let (map, size, tile) = (&mut self.maps[index + 1], image.sizes[index + 1], layer.kernel.tile());
+            let Some(layer) = index.checked_sub(1).map(|below| &route.layers[below]) else {
+                map.next = wanted.rows.start;
+                map.ring.reset(window, wanted.columns, source.layout())?;
+                break;
+            };
+            let (size, tile) = (route.sizes[index], layer.kernel.tile());
             map.computed = layer.whole_columns(inside(&wanted.columns, size.width));
             map.next = layer.whole_rows(wanted.rows.clone()).start;
-            let columns = wanted.columns.start.min(map.computed.start)..wanted.columns.end.max(map.computed.end);
-            map.ring.reset(window + tile.height - 1, columns, Layout::Interleaved(layer.kernel.channels()));
+            let layout = Layout::Interleaved(layer.kernel.channels());
+            map.ring.reset(window + tile.height - 1, union(&wanted.columns, &map.computed), layout)?;
             window = layer.rows.reads(0..tile.height as isize).len();
             let rows = layer.rows.reads(layer.whole_rows(inside(&wanted.rows, size.height)));
             wanted = Region { rows, columns: layer.columns.reads(map.computed.clone()) };
         }
-        self.maps[0].next = wanted.rows.start;
-        self.maps[0].ring.reset(window, wanted.columns, Layout::Planar);
+        Ok(Run { stream: self, route, source, columns: region.columns })
+    }
+
+    /// The time spent on each map in the last run.
+    pub fn times(&self) -> impl Iterator<Item = Duration> {
+        self.maps[..self.len].iter().map(|map| map.time)
+    }
+}
+
+impl Run<'_> {
+    /// The region's part of row `y` of the last map, and the floats in one of its pixels. Rows are asked for in order.
+    pub fn row(&mut self, y: isize) -> (&[f32], usize) {
+        let last = self.route.layers.len();
+        self.pull(last, y + 1);
+        let ring = &self.stream.maps[last].ring;
+        (ring.span(y, self.columns.clone()), ring.pixel_step)
+    }
+
+    /// As [`Run::row`], a pixel at a time.
+    pub fn pixels(&mut self, y: isize) -> impl Iterator<Item = &[f32]> {
+        let (row, step) = self.row(y);
+        row.chunks_exact(step)
+    }
+
+    /// The ring of the route's fork, with the rows within its reach of `y`, which is the latest row asked for.
+    pub fn around(&mut self, y: isize) -> &Rows {
+        let Fork { map, reach } = self.route.fork.expect("the route has a fork");
+        self.pull(map, y + reach as isize + 1);
+        &self.stream.maps[map].ring
     }
 
     /// Makes the rows of a map up to `end`.
-    fn pull<S: Simd>(&mut self, image: &Image<'_, S>, map: usize, end: isize) {
+    fn pull(&mut self, map: usize, end: isize) {
         let Some(index) = map.checked_sub(1) else {
-            let (canvas, start) = (&mut self.maps[0], Instant::now());
-            (canvas.next..end).for_each(|y| image.pyramid.draw(y, &mut canvas.ring, &mut self.relays));
-            canvas.next = canvas.next.max(end);
-            self.times[0] += start.elapsed();
+            let (first, start) = (&mut self.stream.maps[0], Instant::now());
+            (first.next..end).for_each(|y| self.source.draw(y, &mut first.ring));
+            first.next = first.next.max(end);
+            first.time += start.elapsed();
             return;
         };
-        let (layer, size) = (&image.layers[index], image.sizes[map]);
-        while self.maps[map].next < end {
-            let rows = self.maps[map].next..self.maps[map].next + layer.kernel.tile().height as isize;
+        let (layer, size) = (&self.route.layers[index], self.route.sizes[map]);
+        while self.stream.maps[map].next < end {
+            let next = self.stream.maps[map].next;
+            let rows = next..next + layer.kernel.tile().height as isize;
             if rows.end > 0 && rows.start < size.height as isize {
-                self.pull(image, index, layer.rows.reads(rows.clone()).end);
+                self.pull(index, layer.rows.reads(rows.clone()).end);
                 let start = Instant::now();
-                self.compute(image, index, &rows);
-                self.times[map] += start.elapsed();
+                self.compute(index, &rows);
+                self.stream.maps[map].time += start.elapsed();
             }
-            let Map { ring, next, .. } = &mut self.maps[map];
-            let columns = ring.columns();
-            for y in rows.clone() {
-                let kept = if (0..size.height as isize).contains(&y) {
-                    inside(&columns, size.width)
-                } else {
-                    columns.end..columns.end
-                };
-                ring.span_mut(y, columns.start..kept.start).fill(0.0);
-                ring.span_mut(y, kept.end..columns.end).fill(0.0);
-            }
+            let Map { ring, next, .. } = &mut self.stream.maps[map];
             *next = rows.end;
+            for y in rows {
+                clear_outside(ring, y, size);
+            }
         }
     }
 
     /// Computes one row of a layer's tiles, around its blank part.
-    fn compute<S: Simd>(&mut self, image: &Image<'_, S>, index: usize, rows: &Range<isize>) {
-        let [input, output] = &mut self.maps[index..index + 2] else { unreachable!("a layer lies between two maps") };
-        let (layer, all) = (&image.layers[index], output.computed.clone());
-        let blank = &image.blank_columns[index][rows.start.max(0) as usize];
-        let blank = blank.start.clamp(all.start, all.end)..blank.end.clamp(all.start, all.end);
-        for columns in [all.start..blank.start, blank.end..all.end] {
+    fn compute(&mut self, index: usize, rows: &Range<isize>) {
+        let Stream { maps, scratch, .. } = self.stream;
+        let [input, output] = &mut maps[index..index + 2] else { unreachable!("a layer lies between two maps") };
+        let (layer, all) = (&self.route.layers[index], output.computed.clone());
+        let mut gap = all.end..all.end;
+        if let Some(blank) = &self.route.blank {
+            let columns = &blank.columns[index][rows.start.max(0) as usize];
+            gap = columns.start.clamp(all.start, all.end)..columns.end.clamp(all.start, all.end);
+            rows.clone().for_each(|y| repeat(&blank.values[index], output.ring.span_mut(y, gap.clone())));
+        }
+        for columns in [all.start..gap.start, gap.end..all.end] {
             if !columns.is_empty() {
-                layer.kernel.run(&input.ring, &mut output.ring, &layer.span(rows.start, columns), &mut self.scratch);
+                layer.kernel.run(&input.ring, &mut output.ring, &layer.span(rows.start, columns), scratch);
             }
         }
-        for y in rows.clone() {
-            repeat(&image.blank_values[index], output.ring.span_mut(y, blank.clone()));
-        }
     }
+}
+
+/// Zeroes what lies outside a map of `size` in an interleaved row, and returns the columns that are left.
+pub fn clear_outside(ring: &mut Rows, y: isize, size: Size) -> Range<isize> {
+    let columns = ring.columns();
+    let within = |x: isize| x.clamp(columns.start, columns.end);
+    let width = if (0..size.height as isize).contains(&y) { size.width as isize } else { 0 };
+    let kept = within(0)..within(width);
+    ring.span_mut(y, columns.start..kept.start).fill(0.0);
+    ring.span_mut(y, kept.end..columns.end).fill(0.0);
+    kept
 }
 
 /// The part of `cells` within a map's side. A layer's padding is less than its kernel, so there always is one.
 fn inside(cells: &Range<isize>, side: usize) -> Range<isize> {
     cells.start.max(0)..cells.end.min(side as isize)
+}
+
+fn union(a: &Range<isize>, b: &Range<isize>) -> Range<isize> {
+    a.start.min(b.start)..a.end.max(b.end)
 }
 
 /// Fills `row` with `pixel`, in copies that double in length.

@@ -1,16 +1,42 @@
 //! Doubles an 8-bit image, to the same bytes as dlib.
 
 use faceloc_tensor::resize::{self, Sample};
-use faceloc_tensor::{Pixels, Size};
+use faceloc_tensor::{Job, Pixels, Size};
 use rayon::prelude::*;
 
+use crate::memory::{self, Shortage};
 use crate::simd::Simd;
 
 /// Rows that one task makes.
 const BAND_ROWS: usize = 64;
 
-/// Resizes `source` into packed red, green and blue, on the current pool if `parallel`.
-pub fn upsample<S: Simd>(simd: S, source: Pixels<'_>, size: Size, parallel: bool) -> Vec<u8> {
+/// Packed red, green and blue.
+pub struct Packed {
+    pub bytes: Vec<u8>,
+    pub size: Size,
+}
+
+impl Packed {
+    pub fn black(size: Size) -> Result<Self, Shortage> {
+        Ok(Self { bytes: memory::zeroed(3 * size.area())?, size })
+    }
+
+    pub fn pixels(&self) -> Pixels<'_> {
+        Pixels::rgb(&self.bytes, self.size).expect("the bytes were made for this size")
+    }
+}
+
+/// A job's level 0, unless that is its own image. It is made on the current pool if `parallel`.
+pub fn upsampled<S: Simd>(simd: S, job: Job<'_>, parallel: bool) -> Result<Option<Packed>, Shortage> {
+    let mut latest: Option<Packed> = None;
+    for &size in &job.plan.sizes[1..] {
+        latest = Some(double(simd, latest.as_ref().map_or(job.pixels, Packed::pixels), size, parallel)?);
+    }
+    Ok(latest)
+}
+
+fn double<S: Simd>(simd: S, source: Pixels<'_>, size: Size, parallel: bool) -> Result<Packed, Shortage> {
+    let mut image = Packed::black(size)?;
     let rows = resize::rows(source.size().height, size.height);
     let resize::Columns { positions, first_precise } = resize::columns(source.size().width, size.width);
     let columns: Vec<Sample> = positions.iter().map(|&x| Sample::at(x, source.size().width)).collect();
@@ -44,13 +70,12 @@ pub fn upsample<S: Simd>(simd: S, source: Pixels<'_>, size: Size, parallel: bool
             }
         }
     };
-    let mut image = vec![0; len * size.height];
     if parallel {
-        image.par_chunks_mut(BAND_ROWS * len).enumerate().for_each(band);
+        image.bytes.par_chunks_mut(BAND_ROWS * len).enumerate().for_each(band);
     } else {
-        image.chunks_mut(BAND_ROWS * len).enumerate().for_each(band);
+        image.bytes.chunks_mut(BAND_ROWS * len).enumerate().for_each(band);
     }
-    image
+    Ok(image)
 }
 
 /// A source row's left and right samples for each output column. Four output rows use each.

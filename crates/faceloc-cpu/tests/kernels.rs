@@ -1,8 +1,8 @@
 //! Every kernel that this processor runs, against the reference, element by element.
 
-use faceloc_cpu::Isa;
+use faceloc_cpu::{Cpu, CpuProgram, Isa};
 use faceloc_tensor::testing::{self, Case, FACE, VEHICLE, score_maps};
-use faceloc_tensor::{Chain, Graph};
+use faceloc_tensor::{Graph, Program, Runtime};
 
 /// The bound that scores keep to dlib's.
 const TOLERANCE: f32 = 1e-4;
@@ -11,10 +11,13 @@ fn isas() -> impl Iterator<Item = Isa> {
     Isa::ALL.into_iter().filter(|isa| isa.is_available())
 }
 
+fn load(isa: Isa, graph: &Graph, threads: usize) -> CpuProgram {
+    Cpu::new(isa, threads).load(graph).unwrap()
+}
+
 fn check(network: &Graph, cases: &[Case], tolerance: f32) {
-    let backends: Vec<_> =
-        isas().map(|isa| (isa.name(), isa.backend(&Chain::of(network).unwrap(), 2).unwrap())).collect();
-    let backends: Vec<_> = backends.iter().map(|(name, backend)| (*name, &**backend, tolerance)).collect();
+    let backends: Vec<_> = isas().map(|isa| (isa.name(), load(isa, network, 2))).collect();
+    let backends: Vec<_> = backends.iter().map(|(name, backend)| (*name, backend as &dyn Program, tolerance)).collect();
     testing::assert_agree(&backends, network, cases);
 }
 
@@ -63,24 +66,64 @@ fn random_networks_agree_on_random_images() {
 }
 
 #[test]
-fn threads_and_batches_do_not_change_a_bit() {
-    let networks = [testing::network(&FACE, 6), testing::any_network(7), testing::any_network(8)];
-    let cases = [Case::new(420, 150, 0), Case::new(3, 3, 0), Case::new(60, 90, 1)];
-    for (isa, network) in isas().flat_map(|isa| networks.iter().map(move |network| (isa, network))) {
-        let whole = score_maps(&*isa.backend(&Chain::of(network).unwrap(), 1).unwrap(), network, &cases);
+fn the_published_separable_graph_agrees() {
+    let cases = [Case::quartered(1, 1, 0), Case::quartered(70, 33, 0), Case::quartered(40, 9, 1)];
+    check(&testing::separable_graph(64, 1), &cases, TOLERANCE);
+}
+
+#[test]
+fn separable_graphs_agree_around_tile_edges() {
+    for (seed, width) in (0..).zip([16, 32, 20]) {
+        let cases: Vec<Case> = (0..5).map(|step| Case::quartered(29 + 32 * step + 160 * (step / 4), 9, 0)).collect();
+        check(&testing::separable_graph(width, seed), &cases, TOLERANCE);
+    }
+}
+
+#[test]
+fn random_graphs_agree_on_random_images() {
+    for seed in 0..60 {
+        let side = |step: usize| 1 + seed * step % 70;
+        check(&testing::any_graph(seed as u64), &[Case::quartered(side(13), side(5) / 2 + 1, seed % 3 / 2)], TOLERANCE);
+    }
+}
+
+#[test]
+fn details_are_the_same_at_few_cells_as_at_all() {
+    let graphs = (0..12).map(testing::any_graph).chain([testing::separable_graph(64, 2)]);
+    for (graph, one_in) in graphs.zip([3, 40, 11].into_iter().cycle()) {
+        isas().for_each(|isa| testing::assert_thresholds(&load(isa, &graph, 3), &Case::quartered(330, 130, 0), one_in));
+    }
+}
+
+fn assert_same_bits_on_any_threads(graph: &Graph, cases: &[Case]) {
+    for isa in isas() {
+        let whole = score_maps(&load(isa, graph, 1), graph, cases);
         for threads in [2, 7] {
-            let backend = isa.backend(&Chain::of(network).unwrap(), threads).unwrap();
-            assert!(score_maps(&*backend, network, &cases) == whole, "{isa:?}: a batch on {threads} threads");
+            let program = load(isa, graph, threads);
+            assert!(score_maps(&program, graph, cases) == whole, "{isa:?}: a batch on {threads} threads");
             for (case, whole) in cases.chunks(1).zip(whole.chunks(1)) {
-                assert!(score_maps(&*backend, network, case) == whole, "{isa:?}: one image on {threads} threads");
+                assert!(score_maps(&program, graph, case) == whole, "{isa:?}: one image on {threads} threads");
             }
         }
     }
 }
 
 #[test]
+fn threads_and_batches_do_not_change_a_bit() {
+    let cases = [Case::new(420, 150, 0), Case::new(3, 3, 0), Case::new(60, 90, 1)];
+    for network in [testing::network(&FACE, 6), testing::any_network(7), testing::any_network(8)] {
+        assert_same_bits_on_any_threads(&network, &cases);
+    }
+    let cases = [Case::quartered(1300, 420, 0), Case::quartered(3, 3, 0), Case::quartered(60, 290, 1)];
+    assert_same_bits_on_any_threads(&testing::separable_graph(64, 3), &cases);
+    for seed in 0..6 {
+        assert_same_bits_on_any_threads(&testing::any_graph(seed), &[Case::quartered(260, 150, 0)]);
+    }
+}
+
+#[test]
 fn an_instruction_set_that_the_processor_lacks_is_refused() {
     let foreign = if cfg!(target_arch = "aarch64") { Isa::Avx2 } else { Isa::Neon };
-    let error = foreign.backend(&Chain::of(&testing::network(&FACE, 9)).unwrap(), 1).err().unwrap();
+    let error = Cpu::new(foreign, 1).load(&testing::network(&FACE, 9)).err().unwrap();
     assert!(error.to_string().contains(foreign.name()));
 }

@@ -80,8 +80,8 @@ impl Graph {
             return Err("its inputs have different sizes".into());
         }
         let output = op.output(input);
-        let doubled = |size: Size| Size::new(2 * size.width, 2 * size.height);
-        let in_proportion = output.width == output.height && op.output(doubled(input)) == doubled(output);
+        let larger = |size: Size| Size::new(1000 * size.width, 1000 * size.height);
+        let in_proportion = output.width == output.height && op.output(larger(input)) == larger(output);
         if !in_proportion || output.width == 0 || !multiple.is_multiple_of(output.width) {
             return Err(format!("its result is not the image at a stride that divides {multiple}"));
         }

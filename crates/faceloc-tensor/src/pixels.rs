@@ -1,5 +1,7 @@
 //! A borrowed 8-bit image.
 
+use std::ops::Range;
+
 use crate::Size;
 
 /// Where red, green and blue are within a pixel.
@@ -45,6 +47,13 @@ impl<'a> Pixels<'a> {
     /// Width and height.
     pub fn size(&self) -> Size {
         self.size
+    }
+
+    /// These columns alone, of an image that has at least one row.
+    pub fn columns(&self, columns: Range<usize>) -> Self {
+        assert!(columns.start <= columns.end && columns.end <= self.size.width);
+        let bytes = &self.bytes[columns.start * self.channels.bytes..];
+        Self { bytes, size: Size::new(columns.len(), self.size.height), ..*self }
     }
 
     /// Row `y` as red, green and blue: the image's own bytes if it has that order, and `spare` otherwise.

@@ -48,7 +48,7 @@ impl Fallback {
         request.check()?;
         // The driver takes a while to start, and packing the CPU's weights need not wait for it.
         let (driver, cpu) = std::thread::scope(|scope| {
-            let pack = || request.isa().backend(&model.network, request.threads);
+            let pack = || cpu_program(&model, request, request.threads);
             let packing =
                 request.allows_gpu().then(|| std::thread::Builder::new().spawn_scoped(scope, pack).ok()).flatten();
             let driver = request.allows_gpu().then(Driver::probe);
@@ -204,9 +204,14 @@ fn open_and_test(option: &GpuOption, model: &Mmod, request: Request, cpu: &dyn E
 
 /// Every tier that a request allows, with the reason if it cannot be trusted. `None` if there is no card.
 pub fn try_each(model: &Mmod, request: Request) -> Option<Vec<(Backend, Option<Skipped>)>> {
-    let (options, cpu) = (request.gpu_options(&Driver::probe()?).ok()?, request.isa().backend(&model.network, 1).ok()?);
+    let (options, cpu) = (request.gpu_options(&Driver::probe()?).ok()?, cpu_program(model, request, 1).ok()?);
     let failure = |option: &GpuOption| {
         open_and_test(option, model, request, &*cpu).err().map(|error| skipped(option.name(), &error))
     };
     Some(options.iter().map(|option| (option.describe(), failure(option))).collect())
+}
+
+fn cpu_program(model: &Mmod, request: Request, threads: usize) -> Result<Box<dyn Engine>, BackendError> {
+    let cpu = faceloc_cpu::Cpu::new(request.isa(), threads);
+    Ok(Box::new(faceloc_tensor::Runtime::load(&cpu, &model.network.clone().into())?))
 }

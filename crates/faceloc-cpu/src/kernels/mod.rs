@@ -1,18 +1,22 @@
-//! The convolution kernels, and which of them a layer gets.
+//! The kernels. Each computes a row of tiles from the rings of a [`Stream`](crate::stream::Stream).
 
+mod choice;
+mod depthwise;
 mod direct;
 mod narrow;
+mod packed;
 mod product;
 mod stem;
 mod transform;
+mod window;
 mod winograd;
 
 use std::ops::Range;
 
-use faceloc_tensor::{Axis, Conv, Size};
+pub use choice::{Role, pack_chain, pack_ops};
+use faceloc_tensor::{Axis, Size};
 
-use crate::buffer::{Buffer, Layout, Rows};
-use crate::simd::Simd;
+use crate::buffer::{Buffer, Rows};
 
 /// A layer's weights, packed once for the loops that use them.
 pub trait Kernel: Send + Sync {
@@ -46,11 +50,24 @@ pub struct Layer {
     pub rows: Axis,
     /// Widened by the kernel's overhang.
     pub columns: Axis,
+    /// Whether it keeps the channels apart, as depthwise layers and pools do.
+    pub by_channel: bool,
     /// Tiles start at this row, and at every multiple of their height from it.
     pub first_row: isize,
 }
 
 impl Layer {
+    fn new(kernel: Box<dyn Kernel>, rows: Axis, columns: Axis) -> Self {
+        let columns = Axis { kernel: columns.kernel + kernel.overhang(), ..columns };
+        Self { kernel, rows, columns, by_channel: false, first_row: 0 }
+    }
+
+    /// The size of the output for an input of this size.
+    pub fn output(&self, input: Size) -> Size {
+        let columns = Axis { kernel: self.columns.kernel - self.kernel.overhang(), ..self.columns };
+        Size::new(columns.output(input.width), self.rows.output(input.height))
+    }
+
     /// The rows of the tiles that hold `rows`.
     pub fn whole_rows(&self, rows: Range<isize>) -> Range<isize> {
         whole(rows, self.kernel.tile().height, self.first_row)
@@ -76,43 +93,19 @@ fn whole(cells: Range<isize>, tile: usize, origin: isize) -> Range<isize> {
     cells.start - (cells.start - origin).rem_euclid(tile)..cells.end + (origin - cells.end).rem_euclid(tile)
 }
 
-/// Packs a chain of layers.
-pub fn pack<S: Simd>(simd: S, convs: &[Conv]) -> Vec<Layer> {
-    let mut layout = Layout::Planar;
-    let mut layers = Vec::with_capacity(convs.len());
-    for (index, conv) in convs.iter().enumerate() {
-        let kernel = choose(simd, conv, layout, index + 1 == convs.len());
-        layout = Layout::Interleaved(kernel.channels());
-        let columns = Axis { kernel: conv.columns.kernel + kernel.overhang(), ..conv.columns };
-        layers.push(Layer { kernel, rows: conv.rows, columns, first_row: 0 });
-    }
-    // A layer's tiles start where the next one's reads do. Otherwise each layer would round a band's margin up again.
-    for index in (1..layers.len()).rev() {
-        let (rows, first_row) = (layers[index].rows, layers[index].first_row);
-        layers[index - 1].first_row = rows.reads(first_row..first_row + 1).start;
-    }
-    layers
-}
-
-fn choose<S: Simd>(simd: S, conv: &Conv, input: Layout, last: bool) -> Box<dyn Kernel> {
-    match (input, conv.square()) {
-        (Layout::Planar, Some((5, 2, _))) => Box::new(stem::Stem::new(simd, conv)),
-        (Layout::Interleaved(_), _) if last && conv.columns.stride == 1 && conv.outputs() <= narrow::MOST_OUTPUTS => {
-            Box::new(narrow::Narrow::new(simd, conv))
-        }
-        (Layout::Interleaved(_), Some((5, 1, _))) => Box::new(winograd::Winograd::<S, 4, 1>::new(simd, conv)),
-        (Layout::Interleaved(_), Some((5, 2, _))) => Box::new(winograd::Winograd::<S, 6, 2>::new(simd, conv)),
-        (Layout::Interleaved(_), Some((3, 1, _))) => Box::new(winograd::Winograd::<S, 6, 1>::new(simd, conv)),
-        _ => Box::new(direct::Direct::new(simd, conv)),
-    }
-}
-
 /// Cuts `0..count` into the fewest parts of at most `most`, as even as can be: a short last part would run slowly.
 #[inline(always)]
 pub fn even_parts(count: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
     let parts = count.div_ceil(most);
     let (size, longer) = (count / parts.max(1), count % parts.max(1));
     (0..parts).map(move |part| part * size + part.min(longer)..(part + 1) * size + (part + 1).min(longer))
+}
+
+/// Where tiles of `tile` cells start so as to cover `count`, which is at least one tile. The last one steps back and
+/// repeats some cells, which needs no loop of its own for a remainder.
+#[inline(always)]
+fn covering(count: usize, tile: usize) -> impl Iterator<Item = usize> {
+    (0..count.div_ceil(tile)).map(move |index| (index * tile).min(count - tile))
 }
 
 /// Evaluates `$body` with the run-time `$count`, from 1 to 12, as the constant `$name`. No code is made for counts

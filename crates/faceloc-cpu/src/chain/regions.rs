@@ -4,12 +4,7 @@ use std::ops::Range;
 
 use faceloc_tensor::Size;
 
-/// A rectangle of a map. It may reach into the padding.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Region {
-    pub rows: Range<isize>,
-    pub columns: Range<isize>,
-}
+use crate::stream::Region;
 
 /// The widest canvas that one region streams. The rings for it take about 6 MB, so they stay in the last cache.
 const MOST_CANVAS_COLUMNS: usize = 2200;

@@ -6,12 +6,14 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::{Pixels, Plan};
+use faceloc_tensor::{Input, Pixels, Plan};
 use rayon::prelude::*;
 
-use crate::buffer::{Buffer, Rows};
-use crate::shrink::{Shrink, Window, plane};
+use super::shrink::{Shrink, Window, plane};
+use crate::buffer::{Buffer, Layout, Rows};
+use crate::memory::{self, Shortage};
 use crate::simd::Simd;
+use crate::stream::Source;
 
 /// The stored levels take at most this many bytes for each pixel of level 0, or [`STORE_ALWAYS`] if that is more.
 const STORE_PER_PIXEL: usize = 7;
@@ -24,7 +26,7 @@ pub struct Pyramid<'a, S: Simd> {
     simd: S,
     /// Level 0, already upsampled.
     image: Pixels<'a>,
-    mean: [f32; 3],
+    input: Input,
     plan: &'a Plan,
     /// Entry `n` makes level `n + 1`.
     shrinks: Vec<Shrink>,
@@ -37,19 +39,20 @@ impl<'a, S: Simd> Pyramid<'a, S> {
     pub fn new(
         simd: S,
         image: Pixels<'a>,
-        mean: [f32; 3],
+        input: Input,
         plan: &'a Plan,
         store: &'a mut Buffer,
         parallel: bool,
-    ) -> Self {
+    ) -> Result<Self, Shortage> {
         let shrinks = plan.levels.windows(2).map(|pair| Shrink::new::<S>(pair[0].size, pair[1].size)).collect();
-        let mut pyramid = Self { simd, image, mean, plan, shrinks, stored: vec![None; plan.levels.len()] };
+        let mut pyramid = Self { simd, image, input, plan, shrinks, stored: vec![None; plan.levels.len()] };
         let floats: Vec<usize> =
             plan.levels.iter().map(|level| 3 * plane(level.size.width) * level.size.height).collect();
         let from = |level: usize| floats[level..].iter().sum::<usize>();
         let budget = STORE_ALWAYS.max(STORE_PER_PIXEL * image.size().area()) / size_of::<f32>();
         let first = (1..floats.len()).find(|&level| from(level) <= budget).unwrap_or(floats.len());
-        store.grow(from(first));
+        store.make_room(from(first))?;
+        memory::check_headroom(parallel)?;
 
         let mut free = &mut store[..];
         for (level, &len) in floats.iter().enumerate().skip(first) {
@@ -73,11 +76,11 @@ impl<'a, S: Simd> Pyramid<'a, S> {
             }
             pyramid.stored[level] = Some(rows);
         }
-        pyramid
+        Ok(pyramid)
     }
 
     /// Writes row `y` of the canvas into the ring. `relays` belong to this pyramid: one for each side of the canvas.
-    pub fn draw(&self, y: isize, ring: &mut Rows, relays: &mut [Relay; 2]) {
+    fn draw(&self, y: isize, ring: &mut Rows, relays: &mut [Relay; 2]) {
         let (columns, ring_plane) = (ring.columns(), ring.channel_step);
         let row = ring.row_mut(y);
         // Everything left of `drawn` has its value.
@@ -113,17 +116,41 @@ impl<'a, S: Simd> Pyramid<'a, S> {
         let (red, rest) = to.split_at_mut(plane(self.image.size().width));
         let (green, blue) = rest.split_at_mut(red.len());
         let (red, green, blue) = (&mut red[columns.clone()], &mut green[columns.clone()], &mut blue[columns]);
-        let mean = self.mean;
+        let Input { mean, scale, .. } = self.input;
         self.simd.enable(
             #[inline(always)]
             move || {
                 for (((pixel, red), green), blue) in pixels.iter().zip(red).zip(green).zip(blue) {
-                    *red = (f32::from(pixel[0]) - mean[0]) / 256.0;
-                    *green = (f32::from(pixel[1]) - mean[1]) / 256.0;
-                    *blue = (f32::from(pixel[2]) - mean[2]) / 256.0;
+                    *red = (f32::from(pixel[0]) - mean[0]) * scale;
+                    *green = (f32::from(pixel[1]) - mean[1]) * scale;
+                    *blue = (f32::from(pixel[2]) - mean[2]) * scale;
                 }
             },
         );
+    }
+}
+
+/// A pyramid, as one thread reads it.
+pub struct Canvas<'a, S: Simd> {
+    pyramid: &'a Pyramid<'a, S>,
+    relays: &'a mut [Relay; 2],
+}
+
+impl<'a, S: Simd> Canvas<'a, S> {
+    /// The relays forget the rows of any other pyramid.
+    pub fn new(pyramid: &'a Pyramid<'a, S>, relays: &'a mut [Relay; 2]) -> Self {
+        relays.iter_mut().for_each(|relay| relay.aim = None);
+        Self { pyramid, relays }
+    }
+}
+
+impl<S: Simd> Source for Canvas<'_, S> {
+    fn layout(&self) -> Layout {
+        Layout::Planar
+    }
+
+    fn draw(&mut self, y: isize, ring: &mut Rows) {
+        self.pyramid.draw(y, ring, self.relays);
     }
 }
 
@@ -145,11 +172,6 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// Forgets its rows, to serve another pyramid.
-    pub fn reset(&mut self) {
-        self.aim = None;
-    }
-
     fn aim<S: Simd>(&mut self, pyramid: &Pyramid<'_, S>, level: usize, mut columns: Range<usize>) {
         let aim = Some((level, columns.clone()));
         if self.aim == aim {

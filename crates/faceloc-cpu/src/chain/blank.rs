@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faceloc_tensor::{Chain, Plan, Size};
 
-use crate::conv::Layer;
+use crate::kernels::Layer;
 
 /// For each layer, the pixel that it gives over empty canvas.
 pub fn values(network: &Chain, layers: &[Layer]) -> Vec<Vec<f32>> {

@@ -1,0 +1,94 @@
+//! A chain of convolutions over a pyramid: one stream from the image to the scores, which skips the empty canvas.
+
+mod blank;
+mod pyramid;
+mod regions;
+mod shrink;
+
+use std::time::Instant;
+
+use faceloc_tensor::{Candidate, Chain, Input, Job};
+use pyramid::{Canvas, Pyramid, Relay};
+
+use crate::buffer::Buffer;
+use crate::engine::{Engine, Outcome};
+use crate::kernels::{self, Layer};
+use crate::memory::{Shelf, Shortage};
+use crate::simd::Simd;
+use crate::stream::{Blank, Region, Route, Stream};
+use crate::upsample::{Packed, upsampled};
+
+const UPSAMPLE: usize = 0;
+/// The stages of the layers follow this one.
+const PYRAMID: usize = 1;
+
+pub struct ChainEngine<S: Simd> {
+    simd: S,
+    input: Input,
+    layers: Vec<Layer>,
+    /// Channels of the score map, without padding.
+    outputs: usize,
+    blank_values: Vec<Vec<f32>>,
+    workers: Shelf<(Stream, [Relay; 2])>,
+}
+
+impl<S: Simd> ChainEngine<S> {
+    pub fn new(simd: S, input: Input, chain: Chain) -> Self {
+        let layers = kernels::pack_chain(simd, &chain.layers);
+        let (outputs, blank_values) = (chain.outputs(), blank::values(&chain, &layers));
+        Self { simd, input, layers, outputs, blank_values, workers: Shelf::default() }
+    }
+
+    /// The cells of `region` that score above `threshold`.
+    fn search(
+        &self,
+        route: &Route<'_>,
+        pyramid: &Pyramid<'_, S>,
+        region: Region,
+        threshold: f32,
+    ) -> Result<Outcome, Shortage> {
+        self.workers.lend(|(stream, relays)| {
+            let (mut canvas, mut outcome) = (Canvas::new(pyramid, relays), Outcome::default());
+            let mut run = stream.start(route, &mut canvas, region.clone())?;
+            for y in region.rows {
+                for (x, pixel) in region.columns.clone().zip(run.pixels(y)) {
+                    for (channel, &score) in (0..).zip(&pixel[..self.outputs]).filter(|&(_, &score)| score > threshold)
+                    {
+                        let cell = Candidate { x: x as u32, y: y as u32, channel, head: 0, level: 0, score };
+                        outcome.cells.push(cell, &[])?;
+                    }
+                }
+            }
+            stream.times().enumerate().for_each(|(map, time)| outcome.spent(PYRAMID + map, time));
+            Ok(outcome)
+        })
+    }
+}
+
+impl<S: Simd> Engine for ChainEngine<S> {
+    fn stages(&self) -> Vec<String> {
+        let layers = (1..=self.layers.len()).map(|layer| format!("layer {layer}"));
+        ["upsample".to_owned(), "pyramid".to_owned()].into_iter().chain(layers).collect()
+    }
+
+    fn run(&self, job: Job<'_>, threshold: f32, threads: usize, store: &mut Buffer) -> Result<Outcome, Shortage> {
+        let (mut route, mut outcome) = (Route::new(&self.layers, job.plan.canvas), Outcome::default());
+        if route.output().area() == 0 {
+            return Ok(outcome);
+        }
+        let start = Instant::now();
+        let large = upsampled(self.simd, job, threads > 1)?;
+        outcome.spent(UPSAMPLE, start.elapsed());
+
+        let start = Instant::now();
+        let blank_columns = blank::columns(job.plan, &self.layers, &route.sizes);
+        let image = large.as_ref().map_or(job.pixels, Packed::pixels);
+        let pyramid = Pyramid::new(self.simd, image, self.input, job.plan, store, threads > 1)?;
+        outcome.spent(PYRAMID, start.elapsed());
+
+        route.blank = Some(Blank { values: &self.blank_values, columns: &blank_columns });
+        let regions = regions::cut(route.output(), job.plan.canvas, &blank_columns[self.layers.len() - 1], threads);
+        outcome.add_parts(regions, threads, |region| self.search(&route, &pyramid, region, threshold))?;
+        Ok(outcome)
+    }
+}

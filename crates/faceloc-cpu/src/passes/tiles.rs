@@ -1,0 +1,69 @@
+//! Cuts a pass's result into tiles: narrow enough for their rings to stay in a core's cache, and enough for the threads.
+
+use std::ops::Range;
+
+use faceloc_tensor::Size;
+
+use crate::kernels::Layer;
+use crate::stream::Region;
+
+/// The floats that a tile writes for it to be worth another thread.
+const LEAST_TILE_FLOATS: usize = 48 << 10;
+
+/// Narrower strips would repeat more along their edges than the cache saves.
+const LEAST_COLUMNS: usize = 24;
+
+/// The tiles that `threads` threads finish soonest, band by band. `sizes` are those of each map.
+pub fn cut(layers: &[Layer], sizes: &[Size], threads: usize) -> Vec<Region> {
+    let map = sizes[layers.len()];
+    let fewest = ring_bytes(layers, sizes)
+        .div_ceil(super::knob("RING_KB", 900) << 10)
+        .clamp(1, map.width.div_ceil(LEAST_COLUMNS));
+    let time = |&(strips, bands): &(usize, usize)| {
+        let tile = Size::new(map.width.div_ceil(strips), map.height.div_ceil(bands));
+        (strips * bands).div_ceil(threads) * (floats(layers, sizes, tile) + LEAST_TILE_FLOATS)
+    };
+    let shapes = (fewest..=map.width.min(fewest + threads - 1))
+        .flat_map(|strips| (1..=threads.min(map.height)).map(move |bands| (strips, bands)));
+    let (strips, bands) = shapes.min_by_key(time).unwrap_or((1, 1));
+
+    let part = |index: usize, parts: usize, cells: usize| -> Range<isize> {
+        (index * cells / parts) as isize..((index + 1) * cells / parts) as isize
+    };
+    let region =
+        |(band, strip)| Region { rows: part(band, bands, map.height), columns: part(strip, strips, map.width) };
+    ndarray::indices((bands, strips)).into_iter().map(region).collect()
+}
+
+/// The bytes of all rings, if they spanned their maps.
+fn ring_bytes(layers: &[Layer], sizes: &[Size]) -> usize {
+    let ring = |(index, layer): (usize, &Layer)| {
+        let read = layers.get(index + 1).map_or(1, |next| next.rows.reads(0..next.kernel.tile().height as isize).len());
+        (read + layer.kernel.tile().height - 1) * sizes[index + 1].width * layer.kernel.channels() * size_of::<f32>()
+    };
+    layers.iter().enumerate().map(ring).sum()
+}
+
+/// The floats that the layers write for a tile, with the margins that it repeats. They stand in for its time.
+fn floats(layers: &[Layer], sizes: &[Size], mut tile: Size) -> usize {
+    let mut floats = 0;
+    for (layer, size) in layers.iter().zip(&sizes[1..]).rev() {
+        floats += tile.width.min(size.width) * tile.height.min(size.height) * layer.kernel.channels();
+        tile.width = layer.columns.reads(0..tile.width as isize).len();
+        tile.height = layer.rows.reads(0..tile.height as isize).len();
+    }
+    floats
+}
+
+/// Gives each region of [`cut`] its part of each row of a stored map, which has `step` floats in a pixel.
+pub fn share_out(regions: Vec<Region>, mut map: &mut [f32], step: usize) -> Vec<(Region, Vec<&mut [f32]>)> {
+    let mut tiles: Vec<_> = regions.into_iter().map(|region| (region, Vec::new())).collect();
+    for band in tiles.chunk_by_mut(|a, b| a.0.rows == b.0.rows) {
+        for _ in band[0].0.rows.clone() {
+            for (region, rows) in band.iter_mut() {
+                rows.push(map.split_off_mut(..region.columns.len() * step).expect("the tiles lie within the map"));
+            }
+        }
+    }
+    tiles
+}
