@@ -6,7 +6,8 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use faceloc_tensor::{Job, Pixels, Plan, Size, reference};
+use faceloc::settings::Settings;
+use faceloc_tensor::{Chain, Job, Pixels, Size, reference};
 use image::imageops::FilterType;
 use serde_json::json;
 
@@ -25,12 +26,12 @@ fn main() -> Result<()> {
         fs::write(folder.join(&name), values.flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>())?;
         anyhow::Ok(json!({"file": name, "shape": shape}))
     };
-    let weights = faceloc::internal::load(weights.as_ref())?;
-    let (network, plan) = (&weights.model.network, Plan::new(size, 0, weights.model.pyramid));
+    let settings = Settings { weights: Some(weights.into()), ..Settings::default() };
+    let weights = faceloc::weights::load(&settings)?;
+    let (graph, plan) = (weights.model.graph(), weights.model.plan(size, 0));
+    let network = Chain::of(graph).context("the weights are not an MMOD detector's")?;
     let pixels = Pixels::rgb(&image, size).context("the image has another size")?;
-    let canvas =
-        reference::first_maps(&faceloc_tensor::Graph::from(network.clone()).input, Job { pixels, plan: &plan })
-            .remove(0);
+    let canvas = reference::first_maps(&graph.input, Job { pixels, plan: &plan }).remove(0);
     let layers = network.layers.iter().enumerate().map(|(index, conv)| {
         Ok(json!({
             "weights": save(format!("weights{index}"), conv.weights.shape(), &mut conv.weights.iter())?,

@@ -1,11 +1,12 @@
 //! The command line.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use faceloc::{Decoder, Device, Kernels, Model, Precision};
 
-/// Finds faces with dlib's CNN detector: the same boxes, fast on any CPU or NVIDIA GPU
+/// Finds faces with dlib's CNN detector (the same boxes) or with YuNet, fast on any CPU or NVIDIA GPU
 #[derive(Parser)]
 #[command(name = "faceloc", bin_name = "faceloc", version, max_term_width = 110)]
 pub struct Cli {
@@ -38,7 +39,7 @@ pub enum Command {
 const DETECT_EXAMPLES: &str = "\
 Examples:
   faceloc detect photo.jpg                       print path,top,right,bottom,left for each face
-  faceloc detect ~/Pictures --min-face 40        also find small faces
+  faceloc detect ~/Pictures --model yunet        also find small faces, and faster
   faceloc detect scans --rotations --crops out   save each face, whichever way the page lies
   faceloc detect ~/Pictures --output faces.jsonl --resume
                                                  a run that can be stopped and started again
@@ -55,24 +56,24 @@ pub struct DetectArgs {
     #[arg(short = '0', long)]
     pub null: bool,
 
-    /// Double the image N times first. Each time halves the smallest face, from about 80 px
+    /// Double the image N times first. Each time halves the smallest face, from about 80 px (cnn) or 10 px (yunet)
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]
     pub upsample: u32,
     /// The smallest face to find, in pixels. Large values are much faster
-    #[arg(long, value_name = "PX", conflicts_with = "upsample", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Search")]
-    pub min_face: Option<u32>,
+    #[arg(long, value_name = "PX", conflicts_with = "upsample", help_heading = "Search")]
+    pub min_face: Option<NonZero<u32>>,
     /// Also try the three quarter turns
     #[arg(long, help_heading = "Search")]
     pub rotations: bool,
-    /// Keep faces that score above X. A clear face scores about 1
-    #[arg(long, value_name = "X", default_value_t = 0.0, allow_negative_numbers = true, help_heading = "Search")]
-    pub threshold: f32,
-    /// Only cnn is offered
-    #[arg(long, default_value_t, help_heading = "Search")]
-    pub model: Model,
-    /// The N of the pyramid_down<N> that your own model was trained with
-    #[arg(long, value_name = "N", default_value_t = 6, help_heading = "Search")]
-    pub pyramid: u32,
+    /// The score that a face needs. A clear face has about 1 (cnn) or 0.9 (yunet) [default: 0 or 0.8]
+    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
+    pub threshold: Option<f32>,
+    /// Run yunet at the image's own scale alone, as OpenCV does. It then loses faces over about 300 px
+    #[arg(long, help_heading = "Search")]
+    pub single_scale: bool,
+    /// The N of the pyramid_down<N> that your own cnn was trained with [default: 6]
+    #[arg(long, value_name = "N", help_heading = "Search")]
+    pub pyramid: Option<u32>,
 
     /// Leave pixels as stored, whatever the EXIF orientation says
     #[arg(long, help_heading = "Reading")]
@@ -120,11 +121,20 @@ impl DetectArgs {
 }
 
 #[derive(Args, Clone)]
+pub struct ModelArgs {
+    /// cnn for dlib's boxes, or yunet for speed, small faces and keypoints [default: cnn, or what --weights is for]
+    #[arg(long, value_name = "NAME")]
+    pub model: Option<Model>,
+    /// A name from `faceloc models list`, a .dat or .dat.bz2 file that dlib saved, or a YuNet's .onnx file
+    #[arg(long, value_name = "NAME|FILE")]
+    pub weights: Option<PathBuf>,
+}
+
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Engine")]
 pub struct EngineArgs {
-    /// face_recognition, dlib, or a .dat or .dat.bz2 file that dlib saved
-    #[arg(long, value_name = "NAME|FILE", default_value = "face_recognition")]
-    pub weights: PathBuf,
+    #[command(flatten)]
+    pub model: ModelArgs,
     /// auto, cpu, cuda or cuda:N. Only auto falls back to the CPU [default: FACELOC_DEVICE, or auto]
     #[arg(long)]
     pub device: Option<Device>,
@@ -178,9 +188,8 @@ pub struct DoctorArgs {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
-    /// The weights to test with
-    #[arg(long, value_name = "NAME|FILE", default_value = "face_recognition")]
-    pub weights: PathBuf,
+    #[command(flatten)]
+    pub model: ModelArgs,
 }
 
 #[derive(Args)]
@@ -215,7 +224,7 @@ pub enum ModelsCommand {
     List,
     /// Put a set into the cache
     Fetch {
-        /// face_recognition or dlib
+        /// A name from `faceloc models list`
         #[arg(default_value = "face_recognition")]
         name: PathBuf,
         /// Where to get it [default: url, then pip]

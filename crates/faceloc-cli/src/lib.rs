@@ -5,9 +5,9 @@ mod args;
 mod bench;
 mod detect;
 mod doctor;
-mod engine;
 mod models;
 mod pip;
+mod settings;
 mod terminal;
 
 use std::ffi::OsString;
@@ -16,7 +16,6 @@ use std::io::{self, Write};
 use clap::{CommandFactory, Parser};
 
 use crate::args::{Cli, Command};
-pub use crate::doctor::doctor_json;
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, PartialEq)]

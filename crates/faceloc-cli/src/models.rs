@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use faceloc::internal::{self, Weights};
+use faceloc::settings::Settings;
+use faceloc::weights::{self, WeightSet, Weights};
 
 use crate::args::{ModelsCommand, Source};
 use crate::terminal::{print, printable};
@@ -13,27 +14,30 @@ pub fn run(command: &ModelsCommand) -> Result<Outcome> {
     match command {
         ModelsCommand::List => print(&list())?,
         ModelsCommand::Fetch { name, from } => print(&printable(fetch(name, *from)?))?,
-        ModelsCommand::Show { weights } => print(&show(&internal::load(weights)?))?,
+        ModelsCommand::Show { weights } => {
+            print(&show(&weights::load(&Settings { weights: Some(weights.clone()), ..Settings::default() })?))?
+        }
     }
     Ok(Outcome::Fine)
 }
 
 fn list() -> String {
-    let sets = internal::sets().iter().enumerate().map(|(index, set)| {
-        let place = set
-            .find()
-            .map_or(format!("not fetched; run `faceloc models fetch {}`", set.name), |(path, _)| printable(path));
-        let default = if index == 0 { " (default)" } else { "" };
+    let describe = |set: &WeightSet| {
+        let missing = format!("not fetched; run `faceloc models fetch {}`", set.name);
+        let place = set.find().map_or(missing, |(path, _)| printable(path));
+        let default = weights::chosen_set(&Settings { model: Some(set.model), ..Settings::default() });
+        let default = if default.is_some_and(|default| default.name == set.name) { " (default)" } else { "" };
+        let WeightSet { name, model, used_by, licence, sha256, .. } = set;
         format!(
-            "{}{default}\n  file     {place}\n  used by  {}\n  licence  {}\n  sha256   {}",
-            set.name, set.used_by, set.licence, set.sha256
+            "{name}{default}\n  model    {model}\n  file     {place}\n  used by  {used_by}\n  licence  {licence}\n  \
+             sha256   {sha256}"
         )
-    });
-    sets.collect::<Vec<_>>().join("\n")
+    };
+    weights::sets().iter().map(describe).collect::<Vec<_>>().join("\n")
 }
 
 fn fetch(name: &Path, from: Option<Source>) -> Result<PathBuf> {
-    let set = internal::named(name)
+    let set = weights::named(name)
         .with_context(|| format!("no weights are named {name:?}; `faceloc models list` shows them"))?;
     match (set.find(), from) {
         (Some((path, _)), _) if from.is_none() || Some(&path) == set.cache_path().as_ref() => Ok(path),
@@ -46,26 +50,15 @@ fn fetch(name: &Path, from: Option<Source>) -> Result<PathBuf> {
     }
 }
 
-fn show(Weights { model, path, sha256 }: &Weights) -> String {
+fn show(Weights { kind, model, path, sha256 }: &Weights) -> String {
     let published =
-        internal::sets().iter().find(|set| set.sha256 == *sha256).map(|set| format!(" (the {} weights)", set.name));
+        weights::sets().iter().find(|set| set.sha256 == *sha256).map(|set| format!(" (the {} weights)", set.name));
     let mut lines = vec![
         format!("file         {}", printable(path)),
         format!("sha256       {sha256}{}", published.unwrap_or_default()),
-        format!("means        {:?}", model.network.mean),
-        format!("padding      {} between levels, {} around them", model.pyramid.padding, model.pyramid.outer_padding),
-        format!("suppression  overlap {:.5}, covered {:.5}", model.overlap, model.covered),
-        format!("regression   {}", if model.regression { "yes" } else { "no" }),
+        format!("model        {kind}"),
     ];
-    lines.extend((1..).zip(&model.windows).map(|(number, window)| {
-        let label = window.label.as_ref().map(|label| format!(", label {label:?}")).unwrap_or_default();
-        format!("window {number:<5} {}x{}{label}", window.size.width, window.size.height)
-    }));
-    lines.extend((1..).zip(&model.network.layers).map(|(number, conv)| {
-        let (x, y, relu) = (conv.columns, conv.rows, if conv.relu { ", ReLU" } else { "" });
-        let geometry =
-            format!("{}x{}, stride {}x{}, padding {}x{}", x.kernel, y.kernel, x.stride, y.stride, x.pad, y.pad);
-        format!("layer {number:<6} {} -> {} channels, {geometry}{relu}", conv.inputs(), conv.outputs())
-    }));
+    lines.extend(model.facts().into_iter().map(|(name, fact)| format!("{name:12} {fact}")));
+    lines.extend(model.graph().to_string().lines().map(String::from));
     lines.join("\n")
 }

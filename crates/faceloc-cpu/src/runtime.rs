@@ -46,6 +46,11 @@ impl Runtime for Cpu {
 }
 
 impl CpuProgram {
+    /// Runs one job without the pool, for a caller that others wait for.
+    pub fn run_on_this_thread(&self, job: Job<'_>, threshold: f32) -> Result<Cells, BackendError> {
+        Ok(self.run_one(job, threshold, 1)?.cells)
+    }
+
     fn outcomes(&self, jobs: &[Job<'_>], threshold: f32, at_once: usize) -> Result<Vec<Outcome>, BackendError> {
         let one = |index: usize, threads: usize| self.run_one(jobs[index], threshold, threads);
         self.cpu.threads.each(jobs.len(), at_once, one).into_iter().collect()

@@ -1,11 +1,11 @@
 //! Cuts a batch into groups that fit the card, and keeps several of them under way.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use faceloc_tensor::{Candidate, Cells, Chain, Job, Plan, Size, Stage};
+use faceloc_tensor::{Candidate, Cells, Chain, Graph, Job, Plan, Runtime, Size, Stage};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::args::Scan;
@@ -49,18 +49,34 @@ pub struct Options {
 /// A decoded image, its plan and the threshold.
 type Request = (Input<'static>, Plan, f32);
 
-/// One tier on one card, with one network.
-pub struct Gpu {
+/// One card: its context, its threads, and one budget of memory for all the programs on it. Clones share those.
+#[derive(Clone)]
+pub struct Gpu(Arc<Shared>);
+
+struct Shared {
     slots: Slots,
     pinned: PinnedPool,
-    combiner: Combiner<Request, Result<Vec<Candidate>>>,
     last_call: Mutex<Option<(ThreadId, Instant)>>,
     options: Options,
     pool: OnceLock<Option<ThreadPool>>,
+    context: Arc<Context>,
+}
+
+/// One tier's kernels on a card.
+#[derive(Clone)]
+pub struct GpuRuntime {
+    gpu: Gpu,
+    choice: Choice,
+}
+
+/// A graph on one tier of a card.
+pub struct GpuProgram {
+    combiner: Combiner<Request, Result<Vec<Candidate>>>,
     network: Chain,
     painter: Painter,
     layers: Box<dyn Layers>,
     module: Module,
+    gpu: Gpu,
 }
 
 #[derive(Default)]
@@ -69,52 +85,89 @@ struct Outcome {
     times: Vec<(Part, Duration)>,
 }
 
-impl Gpu {
-    /// Fails if a tier does not apply here: the card, the driver, the network's shape or a missing cuDNN rules it out.
-    pub fn check(choice: &Choice, network: &Chain) -> Result<()> {
-        choice.refusal.clone().map_or_else(|| layers::check(choice, network), Err)
-    }
+/// Fails if a tier does not apply here: the card, the driver, the graph's shape or a missing cuDNN rules it out.
+pub fn check(choice: &Choice, graph: &Graph) -> Result<()> {
+    choice.refusal.clone().map_or_else(|| layers::check(choice, &chain(graph)?), Err)
+}
 
-    /// Loads a tier's kernels and the weights. That they compute the right thing is for the caller to test.
-    pub fn open(card: &Card, choice: &Choice, network: &Chain, options: Options) -> Result<Self> {
-        Self::check(choice, network)?;
-        let module = Module::new(&Context::new(card)?, choice.tier.ptx())?;
-        let layers = layers::load(&module, choice, network)?;
-        let painter = Painter::new(&module, layers.element(), network.mean)?;
-        let gpu = Self {
+fn chain(graph: &Graph) -> Result<Chain> {
+    Chain::of(graph).ok_or_else(|| Problem::new("has no kernels for this model"))
+}
+
+impl Gpu {
+    /// Starts the driver's context on a card.
+    pub fn open(card: &Card, options: Options) -> Result<Self> {
+        let gpu = Self(Arc::new(Shared {
             slots: Slots::default(),
             pinned: PinnedPool::default(),
-            combiner: Combiner::new(),
             last_call: Mutex::default(),
             options,
             pool: OnceLock::new(),
-            network: network.clone(),
-            painter,
-            layers,
-            module,
-        };
+            context: Context::new(card)?,
+        }));
         gpu.set_budget(usize::MAX)?;
         Ok(gpu)
     }
 
-    /// Starts the driver's context on a card, and keeps it until the result is dropped.
-    pub fn hold_context(card: &Card) -> Result<impl Send + Sync + use<>> {
-        Context::new(card)
+    /// What loads graphs for one tier. That they compute the right thing is for the caller to test.
+    pub fn on_tier(&self, choice: &Choice) -> GpuRuntime {
+        GpuRuntime { gpu: self.clone(), choice: choice.clone() }
     }
 
-    /// A decoder whose images this can read in place.
+    /// A decoder whose images this card's programs can read in place.
     pub fn jpeg_decoder(&self) -> Result<JpegDecoder> {
-        JpegDecoder::new(self.module.context())
+        JpegDecoder::new(&self.0.context)
     }
 
-    /// Room for an image that this can read without staging it.
+    /// Room for an image that this card's programs can read without staging it.
     pub fn pinned_image(&self, size: Size) -> Result<PinnedImage<'_>> {
-        self.pinned.take(self.module.context(), size)
+        self.0.pinned.take(&self.0.context, size)
     }
 
+    /// Frees the idle slots, and plans for what is free then, up to `most` bytes.
+    fn set_budget(&self, most: usize) -> Result<()> {
+        let context = &self.0.context;
+        self.0.slots.reset(|| {
+            let free = context.free_memory(&context.enter()?)?;
+            Ok((free - free / 8)
+                .min(self.0.options.memory.unwrap_or(usize::MAX))
+                .saturating_sub(OVERHEAD_BYTES)
+                .min(most))
+        })
+    }
+
+    /// Notes a call, and tells whether another thread has just made one.
+    fn is_crowded(&self) -> bool {
+        let (caller, now) = (thread::current().id(), Instant::now());
+        let last = self.0.last_call.lock().unwrap_or_else(PoisonError::into_inner).replace((caller, now));
+        last.is_some_and(|(last, then)| last != caller && now - then < CROWDED_WITHIN)
+    }
+
+    fn pool(&self) -> Option<&ThreadPool> {
+        // More threads than this only compete for the memory bus.
+        let threads = self.0.options.threads.min(16);
+        let builder = || ThreadPoolBuilder::new().num_threads(threads).thread_name(|n| format!("faceloc-copy-{n}"));
+        self.0.pool.get_or_init(|| (threads > 1).then(|| builder().build().ok()).flatten()).as_ref()
+    }
+}
+
+impl Runtime for GpuRuntime {
+    type Program = GpuProgram;
+
+    fn load(&self, graph: &Graph) -> Result<GpuProgram> {
+        check(&self.choice, graph)?;
+        let network = chain(graph)?;
+        let module = Module::new(&self.gpu.0.context, self.choice.tier.ptx())?;
+        let layers = layers::load(&module, &self.choice, &network)?;
+        let painter = Painter::new(&module, layers.element(), network.mean)?;
+        Ok(GpuProgram { combiner: Combiner::new(), network, painter, layers, module, gpu: self.gpu.clone() })
+    }
+}
+
+impl GpuProgram {
     /// As [`faceloc_tensor::Program::run`], for one image that was decoded for this card. Calls at the same time share their launches,
     /// and so their failures.
-    pub fn run_decoded(&self, image: Decoded<'_>, plan: &Plan, threshold: f32) -> Result<Vec<Candidate>> {
+    pub fn run_decoded(&self, image: Decoded<'_>, plan: &Plan, threshold: f32) -> Result<Cells> {
         assert_eq!(image.size, plan.sizes[0]);
         let run = |requests: &[Request]| {
             let tasks: Vec<_> = requests.iter().map(|(input, plan, _)| Task { input: *input, plan }).collect();
@@ -125,35 +178,9 @@ impl Gpu {
             }
         };
         let reply = self.combiner.call((image.input, plan.clone(), threshold), run);
-        let mut cells = reply.unwrap_or_else(|| Err(Problem::new("another thread failed with this image")))?;
-        cells.retain(|cell| cell.score > threshold);
-        Ok(cells)
-    }
-
-    /// Frees the idle slots, and plans for what is free then, up to `most` bytes.
-    fn set_budget(&self, most: usize) -> Result<()> {
-        let context = self.module.context();
-        self.slots.reset(|| {
-            let free = context.free_memory(&context.enter()?)?;
-            Ok((free - free / 8)
-                .min(self.options.memory.unwrap_or(usize::MAX))
-                .saturating_sub(OVERHEAD_BYTES)
-                .min(most))
-        })
-    }
-
-    /// Notes a call, and tells whether another thread has just made one.
-    fn is_crowded(&self) -> bool {
-        let (caller, now) = (thread::current().id(), Instant::now());
-        let last = self.last_call.lock().unwrap_or_else(PoisonError::into_inner).replace((caller, now));
-        last.is_some_and(|(last, then)| last != caller && now - then < CROWDED_WITHIN)
-    }
-
-    fn pool(&self) -> Option<&ThreadPool> {
-        // More threads than this only compete for the memory bus.
-        let threads = self.options.threads.min(16);
-        let builder = || ThreadPoolBuilder::new().num_threads(threads).thread_name(|n| format!("faceloc-copy-{n}"));
-        self.pool.get_or_init(|| (threads > 1).then(|| builder().build().ok()).flatten()).as_ref()
+        let mut found = reply.unwrap_or_else(|| Err(Problem::new("another thread failed with this image")))?;
+        found.retain(|cell| cell.score > threshold);
+        cells(found)
     }
 
     /// Runs the tasks, in smaller and smaller parts for as long as the card refuses memory.
@@ -164,12 +191,12 @@ impl Gpu {
             match (self.pipeline(tasks, threshold, profile, &mut asked), asked) {
                 (Err(problem), Some(bytes)) if problem.out_of_memory => {
                     log::debug!("{problem}; trying within {} MB", (bytes / 4 * 3) >> 20);
-                    self.set_budget(bytes / 4 * 3)?;
+                    self.gpu.set_budget(bytes / 4 * 3)?;
                     looked_again = true;
                 }
                 // Other programs may have freed memory since the budget was set.
                 (Err(problem), None) if problem.out_of_memory && !looked_again => {
-                    self.set_budget(usize::MAX)?;
+                    self.gpu.set_budget(usize::MAX)?;
                     looked_again = true;
                 }
                 (result, _) => return result,
@@ -189,9 +216,9 @@ impl Gpu {
         let mut order: Vec<usize> = (0..tasks.len()).filter(|&index| self.cells(tasks[index].plan) > 0).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(tasks[index].plan.canvas.area()));
         let staged = matches!(tasks, [Task { input: Input::Host(_), .. }, ..]);
-        let alone = !staged || (tasks.len() == 1 && self.is_crowded());
+        let alone = !staged || (tasks.len() == 1 && self.gpu.is_crowded());
         // One of rayon's threads would take up other work while it waits for the pool, and with it wait for a slot.
-        let pool = if alone || rayon::current_thread_index().is_some() { None } else { self.pool() };
+        let pool = if alone || rayon::current_thread_index().is_some() { None } else { self.gpu.pool() };
         let pixels: usize = order.iter().map(|&index| tasks[index].plan.canvas.area()).sum();
         let pixels = if profile || !staged {
             GROUP_PIXELS
@@ -203,7 +230,7 @@ impl Gpu {
         let (mut waiting, mut running) = (&order[..], VecDeque::<(Loan<'_>, &[usize])>::new());
         while !waiting.is_empty() || !running.is_empty() {
             let may_start = !waiting.is_empty() && running.len() < if profile { 1 } else { SLOTS_FOR_A_CALLER };
-            if let Some(mut loan) = may_start.then(|| self.slots.lend(running.is_empty())).flatten() {
+            if let Some(mut loan) = may_start.then(|| self.gpu.0.slots.lend(running.is_empty())).flatten() {
                 let (plans, group);
                 plans = waiting.iter().map(|&index| tasks[index].plan);
                 (group, waiting) = waiting.split_at(self.group_len(plans, pixels, loan.budget));
@@ -310,11 +337,11 @@ fn tasks<'a>(jobs: &[Job<'a>]) -> Vec<Task<'a>> {
     jobs.iter().map(task).collect()
 }
 
-impl faceloc_tensor::Program for Gpu {
+impl faceloc_tensor::Program for GpuProgram {
     fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>> {
         let run = |jobs| self.run_tasks(&tasks(jobs), threshold, false)?.candidates.into_iter().map(cells).collect();
         let pixels: usize = jobs.iter().map(|job| job.plan.canvas.area()).sum();
-        if pixels < LEAST_GROUPS * GROUP_PIXELS || jobs.len() < 2 * LEAST_GROUPS || self.options.threads < 4 {
+        if pixels < LEAST_GROUPS * GROUP_PIXELS || jobs.len() < 2 * LEAST_GROUPS || self.gpu.0.options.threads < 4 {
             return run(jobs);
         }
         // While one half plans and launches a group, the other keeps the copying threads busy.

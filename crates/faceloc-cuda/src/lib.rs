@@ -27,7 +27,7 @@ mod upload;
 
 pub use cudnn::cudnn_version;
 pub use decoded::{Decoded, PinnedImage};
-pub use engine::{Gpu, Options};
+pub use engine::{Gpu, GpuProgram, GpuRuntime, Options, check};
 pub use nvjpeg::{CardImage, JpegDecoder};
 pub use probe::{Card, Driver, Version};
 pub use tier::{Choice, Precision, Tier, choices};

@@ -49,6 +49,12 @@ impl<'a> Pixels<'a> {
         self.size
     }
 
+    /// The bytes, if they are tightly packed red, green and blue.
+    pub fn as_packed_rgb(&self) -> Option<&'a [u8]> {
+        let is_packed = self.channels == Channels::RGB && self.stride == 3 * self.size.width;
+        is_packed.then(|| &self.bytes[..3 * self.size.area()])
+    }
+
     /// These columns alone, of an image that has at least one row.
     pub fn columns(&self, columns: Range<usize>) -> Self {
         assert!(columns.start <= columns.end && columns.end <= self.size.width);

@@ -1,27 +1,12 @@
-//! From images to faces.
+//! The detector's public calls.
 
-use std::sync::Arc;
+use faceloc_tensor::{Job, Size, Stage};
 
-use faceloc_cuda::JpegDecoder;
-use faceloc_tensor::{Job, Pixels, Plan, Size};
-use image::{RgbImage, imageops};
-
-use crate::boxes::{self, Detection};
-use crate::dat::Mmod;
-use crate::error::with_fix;
-use crate::fallback::Fallback;
-use crate::suppress::suppress;
-use crate::{AsImage, Backend, Decoder, DetectorBuilder, Error, Face, ImageFile, ImageView, Search, search};
-
-/// The longest side after upsampling. Positions in a row are summed in f32, which holds little beyond this.
-const MAX_SIDE: usize = 1 << 20;
-
-/// The most cells of canvas for each pixel allowed. The published pyramid needs under 4 for a photo, but a model's own
-/// paddings and ratio could ask for far more.
-const CANVAS_PER_PIXEL: u64 = 8;
-
-/// Images of a batch that are shrunk or turned at a time, which bounds the memory for their copies.
-const COPIES_AT_ONCE: usize = 16;
+use crate::finder::{Finder, Subject};
+use crate::limits::Limits;
+use crate::runtime::{Fallback, Request};
+use crate::settings::Settings;
+use crate::{AsImage, Backend, DetectorBuilder, Error, Face, ImageFile, ImageView, Search, weights};
 
 /// A model on a device. One detector can serve any number of threads.
 ///
@@ -34,25 +19,20 @@ const COPIES_AT_ONCE: usize = 16;
 /// # Ok::<(), faceloc::Error>(())
 /// ```
 pub struct Detector {
-    pub(crate) model: Arc<Mmod>,
-    pub(crate) weights_sha256: String,
-    pub(crate) fallback: Fallback,
-    pub(crate) threshold: f32,
-    pub(crate) decoder: Decoder,
-    pub(crate) max_pixels: u64,
+    finder: Finder,
+    /// As they were given, but with the model and the threshold that are in force.
+    settings: Settings,
+    weights_sha256: String,
 }
 
 impl std::fmt::Debug for Detector {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Detector")
             .field("backend", &self.backend())
-            .field("threshold", &self.threshold)
+            .field("threshold", &self.finder.threshold)
             .finish_non_exhaustive()
     }
 }
-
-/// An image to search, and the size of the picture that it stands for. A JPEG may have been decoded smaller.
-type Subject<'a> = (Pixels<'a>, Size);
 
 impl Detector {
     /// The default settings, to be changed and then built.
@@ -62,7 +42,7 @@ impl Detector {
 
     /// What runs now, and why the faster ones do not. It changes if a GPU fails in mid-run.
     pub fn backend(&self) -> Backend {
-        self.fallback.describe()
+        self.finder.backend.describe()
     }
 
     /// The faces in an image, best first. `search` is the number of upsamplings, or a [`Search`].
@@ -83,10 +63,11 @@ impl Detector {
         let search = search.into();
         for size in images.iter().filter_map(AsImage::size_hint).map(|(width, height)| Size::new(width, height)) {
             // A search that shrinks an image still reads all of it.
-            self.check_size(size, search.scale(&self.model, size).1)?;
+            self.finder.limits.check(size, search.scale(&*self.finder.model, size).1)?;
         }
         let views: Vec<ImageView<'_>> = images.iter().map(AsImage::as_image).collect::<Result<_, _>>()?;
-        self.find(&views.iter().map(|view| (view.pixels(), view.pixels().size())).collect::<Vec<_>>(), search)
+        let subjects = views.iter().map(ImageView::pixels).map(|pixels| Subject { pixels, size: pixels.size() });
+        self.finder.find(&subjects.collect::<Vec<_>>(), search)
     }
 
     /// The faces in a file, in the pixels of its upright image.
@@ -95,137 +76,60 @@ impl Detector {
     /// reads and turns its pixels itself, and [`Decoder::Nvjpeg`] decodes it there.
     pub fn face_locations_in_file(&self, file: &ImageFile, search: impl Into<Search>) -> Result<Vec<Face>, Error> {
         let search = search.into();
-        let (size, upsample) = search.scale(&self.model, file.size());
-        let Some(plan) = self.plan(size, upsample)? else { return Ok(Vec::new()) };
-        if size == file.size()
-            && !search.rotations
-            && let Some(faces) = self.straight_to_gpu(file, &plan)
-        {
+        let Some(plan) = self.finder.plan(file.size(), search)? else { return Ok(Vec::new()) };
+        let is_searched_as_it_is = plan.sizes[0] == file.size() && !search.rotations;
+        if is_searched_as_it_is && let Some(faces) = self.finder.find_in_file(file, &plan)? {
             return Ok(faces);
         }
-        let image = file.decode_at_least(size)?;
-        Ok(self.find(&[(image.as_image()?.pixels(), file.size())], search)?.concat())
+        let image = file.decode_at_least(plan.sizes[0])?;
+        Ok(self.finder.find(&[Subject { pixels: image.as_image()?.pixels(), size: file.size() }], search)?.concat())
     }
+}
 
-    /// Decodes a JPEG where the GPU can read it. Whatever goes wrong here, the ordinary path decides what it means.
-    fn straight_to_gpu(&self, file: &ImageFile, plan: &Plan) -> Option<Vec<Face>> {
-        let (trusted, (bytes, stored, orientation)) = (self.fallback.gpu().ok()??, file.as_whole_jpeg()?);
-        let (gpu, threshold) = (&trusted.gpu, boxes::backend_threshold(&self.model, self.threshold));
-        let open =
-            || gpu.jpeg_decoder().inspect_err(|error| log::warn!("decoding on the CPU: {}", with_fix(error))).ok();
-        let nvjpeg = (self.decoder == Decoder::Nvjpeg).then(|| trusted.jpeg.get_or_init(open).as_ref()).flatten();
-        let decode = |nvjpeg| JpegDecoder::decode(nvjpeg, bytes, stored);
-        let cells = match nvjpeg.and_then(|nvjpeg| decode(nvjpeg).inspect_err(|error| log::debug!("{error}")).ok()) {
-            Some(image) => gpu.run_decoded(image.decoded(orientation), plan, threshold).ok()?,
-            None => {
-                let mut image = gpu.pinned_image(stored).ok()?;
-                file.decode_jpeg_into(image.cleared()).ok()?;
-                gpu.run_decoded(image.decoded(orientation), plan, threshold).ok()?
-            }
+/// What the command and the bindings need beyond the public API. It may change in any release.
+#[doc(hidden)]
+impl Detector {
+    /// Loads the weights, downloading them if need be, and chooses and tests the kernels.
+    pub fn new(settings: &Settings) -> Result<Self, Error> {
+        settings.check()?;
+        let request = Request::new(settings)?;
+        let weights = weights::load(settings)?;
+        let threshold = settings.threshold.unwrap_or(weights.kind.kind().threshold);
+        let finder = Finder {
+            backend: Fallback::new(weights.model.graph(), request)?,
+            model: weights.model,
+            limits: Limits { max_pixels: settings.max_pixels() },
+            threshold,
         };
-        Some(
-            boxes::detections(&self.model, plan, cells, self.threshold)
-                .into_iter()
-                .map(|found| found.clip(file.size()))
-                .collect(),
-        )
+        let settings = Settings { model: Some(weights.kind), threshold: Some(threshold), ..settings.clone() };
+        Ok(Self { finder, settings, weights_sha256: weights.sha256 })
     }
 
-    fn check_size(&self, size: Size, upsample: usize) -> Result<(), Error> {
-        let large = (0..upsample.min(64)).fold(size, |size, _| size.upsampled());
-        let refuse = |limit: String| Err(too_large(size, upsample, &limit));
-        if large.area() as u64 > self.max_pixels {
-            return refuse(format!("{} pixels; upsample less, or raise max_pixels (--max-pixels)", self.max_pixels));
-        }
-        if large.width.max(large.height) > MAX_SIDE {
-            return refuse(format!("{MAX_SIDE} pixels on a side"));
-        }
-        Ok(())
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
-    /// The plan for an image, or `None` if it has no pixels. Refuses what is past the limits.
-    pub(crate) fn plan(&self, size: Size, upsample: usize) -> Result<Option<Plan>, Error> {
-        if size.area() == 0 {
-            return Ok(None);
-        }
-        self.check_size(size, upsample)?;
-        let plan = Plan::new(size, upsample, self.model.pyramid);
-        if plan.canvas.area() as u64 > self.max_pixels.max(1 << 20).saturating_mul(CANVAS_PER_PIXEL) {
-            return Err(too_large(size, upsample, "this model's pyramid; raise max_pixels (--max-pixels)"));
-        }
-        Ok(Some(plan))
+    pub fn weights_sha256(&self) -> &str {
+        &self.weights_sha256
     }
 
-    fn find(&self, subjects: &[Subject<'_>], search: Search) -> Result<Vec<Vec<Face>>, Error> {
-        let scales: Vec<(Size, usize)> = subjects.iter().map(|&(_, size)| search.scale(&self.model, size)).collect();
-        // Everything is checked before anything is copied.
-        let plans: Vec<Option<Plan>> =
-            scales.iter().map(|&(size, upsample)| self.plan(size, upsample)).collect::<Result<_, _>>()?;
-        let as_given =
-            !search.rotations && subjects.iter().zip(&scales).all(|((pixels, _), (size, _))| pixels.size() == *size);
-        let at_once = if as_given { subjects.len().max(1) } else { COPIES_AT_ONCE };
-        let mut faces = Vec::with_capacity(subjects.len());
-        for (subjects, plans) in subjects.chunks(at_once).zip(plans.chunks(at_once)) {
-            let planned =
-                || subjects.iter().zip(plans).filter_map(|(&(pixels, _), plan)| Some((pixels, plan.as_ref()?)));
-            let shrink = |(pixels, plan): (Pixels<'_>, &Plan)| {
-                (pixels.size() != plan.sizes[0]).then(|| search::shrink(pixels, plan.sizes[0])).transpose()
-            };
-            let copies: Vec<Option<RgbImage>> = planned().map(shrink).collect::<Result<_, _>>()?;
-            let jobs = planned()
-                .zip(&copies)
-                .map(|((pixels, plan), copy)| Job { pixels: copy.as_ref().map_or(pixels, packed), plan });
-            let mut found = self.at_each_angle(&jobs.collect::<Vec<_>>(), search.rotations)?.into_iter();
-            faces.extend(subjects.iter().zip(plans).map(|(&(_, size), plan)| {
-                match plan {
-                    Some(plan) => found
-                        .next()
-                        .into_iter()
-                        .flatten()
-                        .map(|found| search::enlarge(found, plan.sizes[0], size).clip(size))
-                        .collect(),
-                    None => Vec::new(),
-                }
-            }));
-        }
-        Ok(faces)
+    pub fn has_labels(&self) -> bool {
+        self.finder.model.has_labels()
     }
 
-    fn at_each_angle(&self, jobs: &[Job<'_>], rotations: bool) -> Result<Vec<Vec<Detection>>, Error> {
-        let mut all = self.detect(jobs)?;
-        for (job, found) in jobs.iter().zip(&mut all).filter(|_| rotations) {
-            let mut image = search::to_rgb(job.pixels);
-            for quarters in 1..4 {
-                image = imageops::rotate90(&image);
-                let plan = Plan::new(packed(&image).size(), job.plan.upsample(), self.model.pyramid);
-                let turned = self.detect(&[Job { pixels: packed(&image), plan: &plan }])?.concat();
-                found.extend(turned.into_iter().map(|found| search::turn_back(found, quarters, job.pixels.size())));
-            }
-            *found = suppress(&self.model, std::mem::take(found));
-        }
-        Ok(all)
+    /// About how many bytes of host memory a search of a file takes.
+    pub fn working_bytes(&self, file: &ImageFile, search: Search) -> usize {
+        let plan = self.finder.plan(file.size(), search).ok().flatten().filter(|_| self.finder.backend.is_on_cpu());
+        let searched = plan.map_or(0, |plan| plan.levels[0].size.area());
+        file.size().area() * 4 + searched * self.finder.model.bytes_per_pixel()
     }
 
-    fn detect(&self, jobs: &[Job<'_>]) -> Result<Vec<Vec<Detection>>, Error> {
-        let mut found = Vec::with_capacity(jobs.len());
-        // With box regression every cell comes back, so that is held for one image at a time.
-        for jobs in jobs.chunks(if self.model.regression { 1 } else { jobs.len().max(1) }) {
-            let cells = self.fallback.run(jobs, boxes::backend_threshold(&self.model, self.threshold))?;
-            found.extend(
-                jobs.iter()
-                    .zip(cells)
-                    .map(|(job, cells)| boxes::detections(&self.model, job.plan, cells, self.threshold)),
-            );
-        }
-        Ok(found)
+    /// What each stage of the current backend takes for copies of one image.
+    pub fn profile(&self, copies: &[&image::RgbImage]) -> Result<Vec<Stage>, Error> {
+        let views: Vec<ImageView<'_>> = copies.iter().map(AsImage::as_image).collect::<Result<_, _>>()?;
+        let size = views.first().map(|view| view.pixels().size()).unwrap_or_default();
+        let Some(plan) = self.finder.plan(size, Search::default())? else { return Ok(Vec::new()) };
+        let jobs: Vec<Job<'_>> = views.iter().map(|view| Job { pixels: view.pixels(), plan: &plan }).collect();
+        self.finder.backend.profile(&jobs, self.finder.cell_threshold())
     }
-}
-
-fn too_large(Size { width, height }: Size, upsample: usize, limit: &str) -> Error {
-    let upsampled = if upsample > 0 { format!(" at upsample {upsample}") } else { String::new() };
-    Error::TooLarge(format!("{width}×{height} pixels{upsampled} is past the limit of {limit}"))
-}
-
-fn packed(image: &RgbImage) -> Pixels<'_> {
-    Pixels::rgb(image, Size::new(image.width() as usize, image.height() as usize)).expect("a buffer holds its pixels")
 }

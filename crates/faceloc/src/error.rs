@@ -4,7 +4,7 @@ use std::io;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 
-use faceloc_tensor::BackendError;
+use faceloc_tensor::{BackendError, Size};
 
 /// Why a file cannot be used, without its name.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -75,6 +75,10 @@ impl Error {
         Self::Image { path: path.into(), cause: one_line(&source), source }
     }
 
+    pub(crate) fn no_memory_for(Size { width, height }: Size) -> Self {
+        Self::OutOfMemory(format!("there is not enough memory for a copy of {width}×{height} pixels"))
+    }
+
     pub(crate) fn weights(path: impl Into<PathBuf>, source: impl Into<Cause>) -> Self {
         let source = source.into();
         Self::Weights { path: path.into(), cause: one_line(&source), source }
@@ -90,12 +94,6 @@ pub fn is_shortage(error: &io::Error) -> bool {
     // The standard library has no kind for "too many open files": ENFILE and EMFILE, or Windows's own three codes.
     let codes: &[i32] = if cfg!(windows) { &[4, 1450, 1455] } else { &[23, 24] };
     error.kind() == io::ErrorKind::OutOfMemory || error.raw_os_error().is_some_and(|code| codes.contains(&code))
-}
-
-impl From<BackendError> for Error {
-    fn from(error: BackendError) -> Self {
-        (if error.out_of_memory { Self::TooLarge } else { Self::Device })(with_fix(&error))
-    }
 }
 
 pub fn with_fix(error: &BackendError) -> String {

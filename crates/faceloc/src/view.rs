@@ -124,6 +124,10 @@ impl AsImage for DynamicImage {
             Self::ImageLuma8(image) => image.as_image(),
             _ => {
                 let size = Size::new(self.width() as usize, self.height() as usize);
+                // The conversion cannot fail gracefully, so its memory is tried first: the copy, and one with alpha.
+                let mut trial = Vec::<u8>::new();
+                trial.try_reserve_exact(size.area().saturating_mul(7)).map_err(|_| Error::no_memory_for(size))?;
+                drop(std::hint::black_box(trial));
                 ImageView::packed(self.to_rgb8().into_raw().into(), size, ChannelOrder::Rgb)
             }
         }

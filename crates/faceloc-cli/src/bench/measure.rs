@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use faceloc::{AsImage, ChannelOrder, Detector, Device, ImageView, Loader, internal};
-use faceloc_cuda::{Driver, Gpu};
+use faceloc::{AsImage, ChannelOrder, Detector, ImageView, Loader, runtime};
 use image::{RgbImage, imageops};
 use serde::{Deserialize, Serialize};
 
@@ -123,14 +122,9 @@ pub fn measure(args: &BenchArgs) -> Result<Measured> {
     let first = at_size(&photo, sizes[0]);
 
     let start = Instant::now();
-    let _context = match args.engine.device {
-        Some(Device::Cuda(ordinal)) => {
-            Driver::probe().and_then(|driver| Gpu::hold_context(driver.cards.ok()?.get(ordinal)?).ok())
-        }
-        _ => None,
-    };
+    let _context = args.engine.device.and_then(runtime::hold_context);
     let context = start.elapsed();
-    let detector = args.engine.builder().build()?;
+    let detector = Detector::new(&args.engine.settings())?;
     detector.face_locations(&first, 0)?;
     let cold_start = start.elapsed() - context;
 
@@ -165,7 +159,10 @@ pub fn measure(args: &BenchArgs) -> Result<Measured> {
 
 /// The largest batch that takes about as long as a measurement should, in whole rounds of the threads.
 fn batch_len(args: &BenchArgs, size: &AtSize) -> usize {
-    ((2e3 * args.seconds / size.latency_ms) as usize).max(1).next_multiple_of(args.engine.threads()).min(MOST_BATCH)
+    ((2e3 * args.seconds / size.latency_ms) as usize)
+        .max(1)
+        .next_multiple_of(args.engine.settings().threads())
+        .min(MOST_BATCH)
 }
 
 fn copies(image: &RgbImage, most: usize) -> Vec<RgbImage> {
@@ -185,7 +182,7 @@ fn time_batches(detector: &Detector, image: &RgbImage, args: &BenchArgs, size: &
             .push(Batch { images, images_per_second: images as f64 * rate(detector, &batch[..images], args.seconds)? });
     }
     let profiled = &batch[..most.div_ceil(4).next_power_of_two().min(64).min(most)];
-    let stages = internal::profile(detector, profiled, 0)?.into_iter().filter(|stage| stage.name != "upsample");
+    let stages = detector.profile(profiled)?.into_iter().filter(|stage| stage.name != "upsample");
     size.stages =
         stages.map(|stage| Stage { name: stage.name, ms: milliseconds(stage.time) / profiled.len() as f64 }).collect();
     Ok(())

@@ -8,13 +8,11 @@ use std::ffi::OsString;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use faceloc::{Device, Kernels, Precision, internal};
-use faceloc_cpu::Isa;
-use faceloc_cuda::{Driver, Gpu, Tier, Version};
+use faceloc::{Backend, runtime, weights};
 use measure::Measured;
 
-use crate::args::{BenchArgs, EngineArgs};
-use crate::{Outcome, terminal};
+use crate::args::{BenchArgs, ModelArgs};
+use crate::{Outcome, pip, terminal};
 
 #[derive(serde::Serialize)]
 struct Report {
@@ -32,12 +30,12 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
     }
     // What would fail for every backend fails here, once.
     measure::photo(args)?;
-    let model = args.engine.with_weights(|| internal::load(&args.engine.weights))?.model;
-    let candidates = candidates(&args.engine, &model);
+    let settings = args.engine.settings();
+    let candidates = runtime::usable(&settings, pip::with_weights(&settings, weights::load)?.model.graph());
     let mut backends = Vec::new();
-    for &(device, kernels, precision) in &candidates {
+    for backend @ Backend { device, kernels, precision, .. } in &candidates {
         log::info!("timing {kernels} in {precision} on {device}");
-        match in_worker(args, this, (device, kernels, precision)) {
+        match in_worker(args, this, backend) {
             Ok(measured) => backends.push(measured),
             Err(error) => log::warn!("{kernels} is left out: {error}"),
         }
@@ -45,45 +43,17 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
     let outcome = if backends.len() == candidates.len() { Outcome::Fine } else { Outcome::SomeFailed };
     let reference = backends.first().context("no such backend runs here; `faceloc doctor` tells why")?.clone();
     backends.iter_mut().for_each(|backend| backend.compare_with(&reference));
-    let report = Report { version: env!("CARGO_PKG_VERSION"), threads: args.engine.threads(), backends };
+    let report = Report { version: env!("CARGO_PKG_VERSION"), threads: settings.threads(), backends };
     terminal::print(&if args.json { terminal::json(&report)? } else { table::table(&report) })?;
     Ok(outcome)
 }
 
-/// The backends that apply here and that the flags allow, the best CPU kernels first.
-fn candidates(engine: &EngineArgs, model: &internal::Mmod) -> Vec<(Device, Kernels, Precision)> {
-    let mut all: Vec<_> =
-        Isa::ALL.into_iter().filter(|isa| isa.is_available()).map(|isa| (Device::Cpu, isa.name(), false)).collect();
-    let driver = (engine.device != Some(Device::Cpu)).then(Driver::probe).flatten();
-    for (driver, card) in driver.iter().flat_map(|driver| driver.cards.iter().flatten().map(move |card| (driver, card)))
-    {
-        let choices =
-            |precision| faceloc_cuda::choices(card, driver.version.unwrap_or(Version(0, 0)), precision).into_iter();
-        let half = choices(faceloc_cuda::Precision::F16).filter(|choice| choice.half);
-        let full =
-            choices(faceloc_cuda::Precision::F32).filter(|choice| matches!(choice.tier, Tier::Sm30 | Tier::Cudnn));
-        let usable = half.chain(full).filter(|choice| Gpu::check(choice, &model.network).is_ok());
-        all.extend(usable.map(|choice| (Device::Cuda(card.ordinal), choice.tier.name(), choice.half)));
-    }
-    let named = all.into_iter().filter_map(|(device, name, half)| {
-        Some((device, name.parse().ok()?, if half { Precision::F16 } else { Precision::F32 }))
-    });
-    let allowed = |&(device, kernels, precision): &(Device, Kernels, Precision)| {
-        engine.device.is_none_or(|wanted| [Device::Auto, device].contains(&wanted))
-            && engine.kernels.is_none_or(|wanted| wanted == kernels)
-            && [Precision::Auto, precision].contains(&engine.precision)
-    };
-    named.filter(allowed).collect()
-}
-
-fn in_worker(
-    args: &BenchArgs,
-    this: &[OsString],
-    (device, kernels, precision): (Device, Kernels, Precision),
-) -> Result<Measured> {
+fn in_worker(args: &BenchArgs, this: &[OsString], backend: &Backend) -> Result<Measured> {
+    let Backend { device, kernels, precision, .. } = backend;
     let sizes: Vec<String> = args.sizes.iter().map(|(width, height)| format!("{width}x{height}")).collect();
-    let mut weights = OsString::from("--weights=");
-    weights.push(&args.engine.weights);
+    let ModelArgs { model, weights } = &args.engine.model;
+    let weights =
+        weights.as_ref().map(|weights| ["--weights=".as_ref(), weights.as_os_str()].into_iter().collect::<OsString>());
     let output = Command::new(&this[0])
         .args(&this[1..])
         .args(["bench", "--worker", "--quiet"])
@@ -94,7 +64,9 @@ fn in_worker(
             format!("--sizes={}", sizes.join(",")),
         ])
         .args(args.engine.gpu_memory.map(|megabytes| format!("--gpu-memory={megabytes}")))
-        .args([weights, "--".into()])
+        .args(model.map(|model| format!("--model={model}")))
+        .args(weights)
+        .arg("--")
         .args(&args.image)
         .stdin(Stdio::null())
         .output()?;

@@ -6,7 +6,7 @@ use std::fs::{self, File, FileType};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use faceloc::internal::{has_image_ending, starts_like_an_image};
+use faceloc::files::{has_image_ending, starts_like_an_image};
 use faceloc::pipeline::{Source, Turns};
 
 use super::inputs::Input;

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use faceloc::internal::is_shortage;
+use faceloc::is_shortage;
 use image::codecs::jpeg::JpegEncoder;
 use image::{GenericImageView, ImageError, Rgb};
 use sha2::{Digest, Sha256};

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use faceloc::pipeline::{self, Panic, Pipeline};
-use faceloc::{Face, Loader, Search};
+use faceloc::{Detector, Face};
 use inputs::Inputs;
 use output::Output;
 use pictures::Pictures;
@@ -29,8 +29,8 @@ use progress::Progress;
 use search::Searcher;
 use steps::{Step, Steps};
 
-use crate::Outcome;
 use crate::args::DetectArgs;
+use crate::{Outcome, pip};
 
 /// What one input came to.
 pub struct Row {
@@ -72,21 +72,19 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     let format = format::choose(args)?;
     let inputs = Inputs::new(args)?;
     let pictures = Pictures::new(args, &inputs)?;
-    let builder = args.engine.builder().model(args.model).threshold(args.threshold).decoder(args.decoder);
-    let builder = builder.max_pixels(args.max_pixels).pyramid(args.pyramid);
-    let detector = args.engine.with_weights(|| builder.clone().build())?;
+    let settings = args.settings();
+    let detector = pip::with_weights(&settings, Detector::new)?;
     let (mut output, earlier) = Output::open(args, format, &detector)?;
     let searcher = Arc::new(Searcher {
         detector,
-        loader: Loader::new().max_pixels(args.max_pixels).ignore_orientation(args.ignore_orientation),
-        search: args.min_face.map_or(Search::upsample(args.upsample), Search::min_face).rotations(args.rotations),
+        loader: settings.loader().ignore_orientation(args.ignore_orientation),
+        search: settings.search(args.upsample),
         pictures,
     });
 
     pipeline::quiet_decoder_panics();
     let steps = Steps { walk: inputs.clone().walk(), earlier: earlier.clone() };
-    let mut results =
-        Pipeline::start(steps, searcher.clone(), args.engine.threads()).context("cannot start threads")?;
+    let mut results = Pipeline::start(steps, searcher.clone(), settings.threads()).context("cannot start threads")?;
     let mut progress = Progress::start(inputs, results.turns());
     let written = results.try_for_each(|(step, result)| report(step, result, &mut output, &mut progress));
     // No thread may be inside the GPU driver while the process ends.

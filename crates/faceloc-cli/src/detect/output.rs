@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use faceloc::{Detector, internal};
+use faceloc::{Detector, files};
 
 use super::Row;
 use super::earlier::Earlier;
@@ -29,10 +29,8 @@ enum Target {
 
 impl Output {
     pub fn open(args: &DetectArgs, format: Format, detector: &Detector) -> Result<(Self, Earlier)> {
-        let (model, weights) = internal::model(detector);
-        let labels = model.windows.iter().any(|window| window.label.is_some());
         let (target, earlier) = match &args.output {
-            Some(path) => open_path(path, args, format, weights).with_context(|| path.display().to_string())?,
+            Some(path) => open_path(path, args, format, detector).with_context(|| path.display().to_string())?,
             None => (Target::Stdout, Earlier::default()),
         };
         let on_terminal = match &target {
@@ -40,7 +38,7 @@ impl Output {
             Target::Special(file, _) => file.is_terminal(),
             Target::File(_) => false,
         };
-        let style = Style { format, labels, on_terminal };
+        let style = Style { format, labels: detector.has_labels(), on_terminal };
         let mut output = Self { style, target };
         output.put(style.header().as_bytes())?;
         Ok((output, earlier))
@@ -74,7 +72,7 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write to {}", path.display())
 }
 
-fn open_path(path: &Path, args: &DetectArgs, format: Format, weights: &str) -> Result<(Target, Earlier)> {
+fn open_path(path: &Path, args: &DetectArgs, format: Format, detector: &Detector) -> Result<(Target, Earlier)> {
     if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         ensure!(!args.resumes(), "only an ordinary file can be resumed");
         let file = File::options().write(true).open(path)?;
@@ -82,7 +80,7 @@ fn open_path(path: &Path, args: &DetectArgs, format: Format, weights: &str) -> R
     }
 
     let mut file = RowFile::open(path)?;
-    let settings = Settings::new(path, args, weights);
+    let settings = Settings::new(path, args, detector);
     if format == Format::Jsonl {
         settings.check_place()?;
     }
@@ -93,7 +91,7 @@ fn open_path(path: &Path, args: &DetectArgs, format: Format, weights: &str) -> R
             return Ok((Target::File(file), earlier));
         }
         ensure!(args.overwrite, "this file is not empty; --resume goes on with it, and --overwrite replaces it");
-        ensure!(!internal::starts_like_an_image(&file.head()?), "this file is an image, and is not overwritten");
+        ensure!(!files::starts_like_an_image(&file.head()?), "this file is an image, and is not overwritten");
         file.cut_to(0)?;
     }
     if format == Format::Jsonl {

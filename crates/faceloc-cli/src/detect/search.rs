@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use faceloc::pipeline::{Budget, Work};
-use faceloc::{Detector, Error, Loader, Search, internal};
+use faceloc::{Detector, Error, Loader, Search};
 
 use super::pictures::Pictures;
 use super::steps::Step;
@@ -40,7 +40,7 @@ impl Work<Step> for Searcher {
 impl Searcher {
     fn find(&self, path: &Path, budget: &Budget) -> Result<Found> {
         let file = self.loader.open(path)?;
-        let _held = budget.take(internal::working_bytes(&self.detector, &file, self.search));
+        let _held = budget.take(self.detector.working_bytes(&file, self.search));
         let faces = self.detector.face_locations_in_file(&file, self.search)?;
         // Some damage shows only in decoding.
         let warning = file.warning().map(Into::into);
@@ -57,7 +57,7 @@ impl Searcher {
 
 impl From<&io::Error> for Failure {
     fn from(error: &io::Error) -> Self {
-        Self { cause: error.to_string(), is_shortage: internal::is_shortage(error) }
+        Self { cause: error.to_string(), is_shortage: faceloc::is_shortage(error) }
     }
 }
 
@@ -85,7 +85,7 @@ fn failure_of_pictures(error: &anyhow::Error) -> Failure {
         let Failure { cause, is_shortage } = error.into();
         return Failure { cause: format!("cannot save its pictures: {cause}"), is_shortage };
     }
-    Failure { cause: format!("{error:#}"), is_shortage: error.downcast_ref().is_some_and(internal::is_shortage) }
+    Failure { cause: format!("{error:#}"), is_shortage: error.downcast_ref().is_some_and(faceloc::is_shortage) }
 }
 
 fn is_out_of_room(error: &io::Error) -> bool {

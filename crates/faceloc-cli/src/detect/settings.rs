@@ -6,11 +6,14 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use faceloc::{Detector, Model};
 use serde_json::{Value, json};
 
 use crate::args::DetectArgs;
 
 const VERSION: u32 = 1;
+
+const PUBLISHED_PYRAMID: u32 = 6;
 
 /// Far more than any settings.
 const MOST_BYTES: u64 = 1 << 16;
@@ -35,19 +38,26 @@ enum Stored {
 
 impl Settings {
     /// What changes the rows, by the name of its flag. The device is left out: a run may go on where its GPU is gone.
-    pub fn new(rows: &Path, args: &DetectArgs, weights: &str) -> Self {
-        let values = json!({
+    pub fn new(rows: &Path, args: &DetectArgs, detector: &Detector) -> Self {
+        let settings = detector.settings();
+        let mut values = json!({
             "version": VERSION,
-            "weights": weights,
+            "weights": detector.weights_sha256(),
             "upsample": args.upsample,
-            "min-face": args.min_face,
-            "rotations": args.rotations,
-            "threshold": args.threshold.to_string(),
-            "pyramid": args.pyramid,
-            "precision": args.engine.precision.to_string(),
-            "decoder": args.decoder.to_string(),
+            "min-face": settings.min_face,
+            "rotations": settings.rotations,
+            "threshold": settings.threshold.unwrap_or_default().to_string(),
+            "precision": settings.precision.to_string(),
+            "decoder": settings.decoder.to_string(),
             "ignore-orientation": args.ignore_orientation,
         });
+        match settings.model.unwrap_or_default() {
+            Model::Cnn => values["pyramid"] = settings.pyramid.unwrap_or(PUBLISHED_PYRAMID).into(),
+            model => {
+                values["model"] = model.to_string().into();
+                values["single-scale"] = settings.single_scale.into();
+            }
+        }
         Self { values, path: rows.with_added_extension("settings") }
     }
 
@@ -65,6 +75,8 @@ impl Settings {
             bail!("its settings are unknown, so it cannot be resumed: {path} is missing or not whole");
         };
         ensure!(stored["version"] == VERSION, "it was made by a newer faceloc, or {path} is not faceloc's");
+        let (was, is) = (model_of(&stored), model_of(&self.values));
+        ensure!(was == is, "it was made with other settings: --model was {was}, and is now {is}");
         let mut differences = Vec::new();
         for (name, value) in self.values.as_object().into_iter().flatten() {
             if stored[name] != *value {
@@ -102,4 +114,9 @@ impl Settings {
         let agrees = |known: &str| bytes.iter().zip(known.as_bytes()).all(|(byte, expected)| byte == expected);
         BEGINNINGS.into_iter().any(agrees) || agrees(&self.values.to_string())
     }
+}
+
+/// Settings that name no model are the CNN's.
+fn model_of(values: &Value) -> Value {
+    values.get("model").cloned().unwrap_or(Model::Cnn.to_string().into())
 }

@@ -1,23 +1,19 @@
 //! What every tier must pass, on a real card or on the simulated one.
 
-use faceloc_cuda::{Driver, Gpu, Options, Precision, Tier, choices};
+use faceloc_cuda::{Driver, Gpu, GpuProgram, Options, Precision, Tier, choices};
 use faceloc_tensor::testing::{self, Case, FACE, VEHICLE, score_maps};
-use faceloc_tensor::{BackendError, Chain, Graph, Program};
+use faceloc_tensor::{BackendError, Graph, Program, Runtime};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Subject(pub Tier, pub Precision);
 
 impl Subject {
-    pub fn open(self, network: &Graph, megabytes: Option<usize>) -> Result<Gpu, BackendError> {
+    pub fn open(self, network: &Graph, megabytes: Option<usize>) -> Result<GpuProgram, BackendError> {
         let driver = Driver::probe().expect("a driver is installed");
         let card = &driver.cards?[0];
         let choice = choices(card, driver.version.unwrap(), self.1).into_iter().find(|choice| choice.tier == self.0);
-        Gpu::open(
-            card,
-            &choice.unwrap(),
-            &Chain::of(network).unwrap(),
-            Options { memory: megabytes.map(|megabytes| megabytes << 20), threads: 4 },
-        )
+        let options = Options { memory: megabytes.map(|megabytes| megabytes << 20), threads: 4 };
+        Gpu::open(card, options)?.on_tier(&choice.unwrap()).load(network)
     }
 
     /// The bounds that scores keep to dlib's.

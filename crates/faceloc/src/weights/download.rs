@@ -6,7 +6,7 @@ use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use ureq::{Proxy, ProxyProtocol};
 
-use super::{PUBLISHED_NAME, WeightSet, variable};
+use super::{WeightSet, variable};
 
 const CONNECT: Duration = Duration::from_secs(10);
 const FIRST_BYTE: Duration = Duration::from_secs(20);
@@ -16,14 +16,15 @@ const WHOLE: Duration = Duration::from_secs(120);
 /// In the order in which ureq looks at them.
 const PROXY_VARIABLES: [&str; 6] = ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
 
-/// The set's verified `.dat`, or why it could not be had.
+/// The set's verified bytes, or why it could not be had.
 pub fn fetch(set: &WeightSet) -> Result<Vec<u8>, String> {
     let urls = match variable("FACELOC_MODEL_URL").map(|url| url.to_string_lossy().into_owned()) {
         None => vec![set.url.clone()],
-        Some(url) if url.ends_with(".dat") || url.ends_with(".bz2") => vec![url],
-        Some(folder) => [format!("{}.dat", set.name), PUBLISHED_NAME.into(), format!("{PUBLISHED_NAME}.bz2")]
-            .map(|name| format!("{}/{name}", folder.trim_end_matches('/')))
-            .into(),
+        Some(url) if [".dat", ".bz2", ".onnx"].iter().any(|ending| url.ends_with(ending)) => vec![url],
+        Some(folder) => {
+            let names = set.file_names().into_iter().chain([format!("{}.bz2", set.files[0])]);
+            names.map(|name| format!("{}/{name}", folder.trim_end_matches('/'))).collect()
+        }
     };
     let through = match proxy_variable(&urls[0])? {
         Some(name) => format!(" through the proxy in {name}"),

@@ -17,6 +17,8 @@ const MOST_LAYERS: usize = 256;
 const MOST_WEIGHTS: usize = 1 << 24;
 const MOST_TOTAL_STRIDE: usize = 4096;
 
+const START: &[u8] = b"\x01\x01\x01\x0aloss_mmod_";
+
 /// The box that one output channel stands for.
 #[derive(Clone, Debug)]
 pub struct Window {
@@ -28,7 +30,7 @@ pub struct Window {
 
 /// All that a model file says.
 #[derive(Clone, Debug)]
-pub struct Mmod {
+pub struct MmodFile {
     /// The layers.
     pub network: Chain,
     /// The paddings are the file's, and the steps the default.
@@ -41,6 +43,10 @@ pub struct Mmod {
     pub covered: f64,
     /// Four more channels for each window then move and stretch its box.
     pub regression: bool,
+}
+
+pub fn is_dat(bytes: &[u8]) -> bool {
+    bytes.starts_with(START) || bytes.starts_with(b"BZh")
 }
 
 /// The bytes of a file, decompressed as they are read if it is bzip2.
@@ -72,14 +78,13 @@ impl Read for Streams<'_> {
 }
 
 /// Reads a model from the bytes of its file. The error is the cause, without the file's name.
-pub fn parse(bytes: &[u8]) -> Result<Mmod> {
+pub fn parse(bytes: &[u8]) -> Result<MmodFile> {
     let mut head = Vec::new();
     let mut source = decompressed(bytes);
     (&mut source)
         .take(256)
         .read_to_end(&mut head)
         .map_err(|error| format!("the bzip2 stream is damaged or cut short: {error}"))?;
-    const START: &[u8] = b"\x01\x01\x01\x0aloss_mmod_";
     let rest = head.strip_prefix(START).ok_or_else(|| what_else(&head))?;
     let mut reader = Reader::new(START.chain(rest).chain(source));
     reader.skip(START.len(), Reader::byte)?;
@@ -110,18 +115,16 @@ pub fn parse(bytes: &[u8]) -> Result<Mmod> {
     validate(&model).map(|()| model)
 }
 
-/// Names what people commonly have in place of a model.
+/// Names what people commonly have in place of an MMOD detector.
 fn what_else(head: &[u8]) -> String {
+    if let Some(cause) = super::not_a_model(head) {
+        return cause.into();
+    }
     let text = String::from_utf8_lossy(head).to_ascii_lowercase();
     let cause = match () {
-        () if head.is_empty() => "the file is empty",
-        () if text.starts_with("version https://git-lfs") => {
-            "this is a Git LFS pointer, not the model; run `git lfs pull`"
-        }
-        () if text.trim_start().starts_with('<') => "this is a web page, not a model; download the raw file",
         () if text.contains("loss_metric") => "this is dlib's face recognition model, not an MMOD detector",
         () if text.contains("loss_") && !text.contains("loss_mmod_") => "this dlib network is not an MMOD detector",
-        () if b"\x01\x01\x01\x0aloss_mmod_".starts_with(head) => "the file is cut short",
+        () if START.starts_with(head) => "the file is cut short",
         // A shape predictor starts with its version and a matrix, whose sides dlib writes negated.
         () if head.starts_with(b"\x01\x01\x81") => {
             "this is dlib's landmark model (a shape predictor), not an MMOD detector"
@@ -131,7 +134,7 @@ fn what_else(head: &[u8]) -> String {
     cause.into()
 }
 
-fn options(reader: &mut Reader<impl Read>) -> Result<Mmod> {
+fn options(reader: &mut Reader<impl Read>) -> Result<MmodFile> {
     fn size(reader: &mut Reader<impl Read>) -> Result<Size> {
         Ok(Size::new(reader.count("a window's width", 1..=65536)?, reader.count("a window's height", 1..=65536)?))
     }
@@ -153,10 +156,10 @@ fn options(reader: &mut Reader<impl Read>) -> Result<Mmod> {
     let regression = version == 4 && reader.bool()?;
     reader.skip(usize::from(version == 4), Reader::float)?;
     let network = Chain { mean: [0.0; 3], scale: 1.0 / 256.0, layers: Vec::new() };
-    Ok(Mmod { network, pyramid: Pyramid::default(), windows, overlap, covered, regression })
+    Ok(MmodFile { network, pyramid: Pyramid::default(), windows, overlap, covered, regression })
 }
 
-fn input(reader: &mut Reader<impl Read>, model: &mut Mmod) -> Result<()> {
+fn input(reader: &mut Reader<impl Read>, model: &mut MmodFile) -> Result<()> {
     let tag = reader.string()?;
     if !matches!(&*tag, "input_rgb_image_pyramid" | "input_rgb_image_pyramid2") {
         return Err(format!("the input layer is {tag:?}, and faceloc runs only input_rgb_image_pyramid"));
@@ -169,7 +172,7 @@ fn input(reader: &mut Reader<impl Read>, model: &mut Mmod) -> Result<()> {
     Ok(())
 }
 
-fn validate(model: &Mmod) -> Result<()> {
+fn validate(model: &MmodFile) -> Result<()> {
     let (layers, outputs) = (&model.network.layers, model.network.outputs());
     let expected = model.windows.len() * if model.regression { 5 } else { 1 };
     if outputs != expected {

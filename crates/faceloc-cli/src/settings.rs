@@ -1,0 +1,36 @@
+//! From flags to the library's settings.
+
+use faceloc::settings::Settings;
+
+use crate::args::{DetectArgs, EngineArgs, ModelArgs};
+
+impl ModelArgs {
+    pub fn settings(&self) -> Settings {
+        Settings { model: self.model, weights: self.weights.clone(), ..Settings::default() }
+    }
+}
+
+impl EngineArgs {
+    pub fn settings(&self) -> Settings {
+        let Self { device, kernels, precision, gpu_memory, cpus, .. } = *self;
+        let threads = usize::try_from(cpus).unwrap_or(0);
+        Settings { device, kernels, precision, gpu_memory, threads, ..self.model.settings() }
+    }
+}
+
+impl DetectArgs {
+    pub fn settings(&self) -> Settings {
+        let Self { threshold, pyramid, single_scale, min_face, rotations, decoder, .. } = *self;
+        let max_pixels = Some(self.max_pixels);
+        Settings {
+            threshold,
+            pyramid,
+            single_scale,
+            min_face,
+            rotations,
+            decoder,
+            max_pixels,
+            ..self.engine.settings()
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! From cells to boxes, as dlib computes them. A box's edges are whole pixels, all inclusive.
+
+use std::collections::TryReserveError;
+use std::ops::Range;
+
+use faceloc_tensor::{Candidate, Plan, Rect};
+
+use super::Mmod;
+use crate::face::Detection;
+use crate::suppress::{Pixels, area, intersection};
+
+impl Mmod {
+    /// The box of each cell that scores above `threshold`, in the pixels of level 0.
+    pub(super) fn boxes(
+        &self,
+        plan: &Plan,
+        mut cells: Vec<Candidate>,
+        threshold: f32,
+    ) -> Result<Vec<Detection>, TryReserveError> {
+        cells.sort_unstable_by_key(Candidate::place);
+        let windows = self.file.windows.len() as u16;
+        let mut found = Vec::new();
+        for cell in cells.iter().filter(|cell| cell.channel < windows && cell.score > threshold) {
+            let mut edges = self.window_at(plan, cell);
+            if self.file.regression {
+                let other_channel = |offset: u16| {
+                    let place = Candidate { channel: windows + 4 * cell.channel + offset, ..*cell }.place();
+                    cells.binary_search_by_key(&place, Candidate::place).map_or(0.0, |at| cells[at].score.into())
+                };
+                edges = regress(edges, [0, 1, 2, 3].map(other_channel));
+            }
+            let label = self.file.windows[usize::from(cell.channel)].label.clone();
+            found.try_reserve(1)?;
+            found.push(Detection { edges: round(edges), origin: 0.5, score: cell.score, label, keypoints: None });
+        }
+        Ok(found)
+    }
+
+    /// A cell's window, in the pixels of level 0.
+    fn window_at(&self, plan: &Plan, cell: &Candidate) -> [f64; 4] {
+        let (mut x, mut y) = (i64::from(cell.x), i64::from(cell.y));
+        for conv in self.file.network.layers.iter().rev() {
+            (x, y) = (conv.columns.center(x), conv.rows.center(y));
+        }
+        let outside = |at: i64, cells: Range<usize>| (cells.start as i64 - at).max(at + 1 - cells.end as i64).max(0);
+        let distance = |rect: &Rect| outside(x, rect.columns()).pow(2) + outside(y, rect.rows()).pow(2);
+        let level = (0..plan.levels.len()).min_by_key(|&level| distance(&plan.levels[level])).unwrap_or(0);
+
+        let (x, y) = ((x - plan.levels[level].x as i64) as f64, (y - plan.levels[level].y as i64) as f64);
+        let size = self.file.windows[usize::from(cell.channel)].size;
+        let (half_width, half_height) = ((size.width - 1) as f64 / 2.0, (size.height - 1) as f64 / 2.0);
+        let on_level_0 = |edge: f64| (0..level).fold(edge, |edge, _| edge * self.ratio() + 0.3);
+        [x - half_width, y - half_height, x + half_width, y + half_height].map(on_level_0)
+    }
+
+    pub(super) fn overlaps(&self, a: Pixels, b: Pixels) -> bool {
+        let inner = area(intersection(a, b));
+        let around = || area([a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]);
+        inner > 0.0 && (inner / around() > self.file.overlap || inner / area(a).min(area(b)) > self.file.covered)
+    }
+}
+
+pub fn before_upsampling(found: Detection, times: usize) -> Detection {
+    let halve = |[left, top, right, bottom]: [f64; 4], _| {
+        [left / 2.0 - 1.25, top / 2.0 - 0.75, right / 2.0 - 1.25, bottom / 2.0 - 0.75]
+    };
+    Detection { edges: round((0..times).fold(found.edges, halve)), ..found }
+}
+
+/// Box regression can stretch a box without limit; this keeps the sums of edges exact.
+fn round(edges: [f64; 4]) -> [f64; 4] {
+    edges.map(|edge| edge.round().clamp(-1e9, 1e9))
+}
+
+/// Moves a box by fractions of its sides, and stretches it by the exponentials of the last two values.
+fn regress([left, top, right, bottom]: [f64; 4], [dx, dy, dw, dh]: [f64; 4]) -> [f64; 4] {
+    let axis = |low: f64, high: f64, shift: f64, stretch: f64| {
+        let (center, half) = ((low + high) / 2.0 + shift * (high - low), (high - low) * stretch.exp() / 2.0);
+        (center - half, center + half)
+    };
+    let ((left, right), (top, bottom)) = (axis(left, right, dx, dw), axis(top, bottom, dy, dh));
+    [left, top, right, bottom]
+}

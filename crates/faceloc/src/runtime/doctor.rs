@@ -1,0 +1,160 @@
+//! What this machine can run, and the fix for what it cannot. It never downloads.
+
+use faceloc_cpu::Isa;
+use faceloc_cuda::{Card, Driver};
+use faceloc_tensor::{Graph, Runtime};
+use serde::Serialize;
+
+use super::choice::{GpuOption, gpu_options};
+use super::gpu::OpenCards;
+use super::{Backend, Fallback, Request, fork, hold_context};
+use crate::settings::Settings;
+use crate::{Device, weights};
+
+#[derive(Serialize)]
+pub struct Report {
+    pub version: &'static str,
+    pub cpu: Cpu,
+    /// `None` without a driver.
+    pub driver: Option<DriverReport>,
+    pub cuda_visible_devices: Option<String>,
+    pub cards: Vec<CardReport>,
+    pub cudnn: Finding,
+    pub weights: Finding,
+    pub auto: Auto,
+}
+
+#[derive(Serialize)]
+pub struct Cpu {
+    pub architecture: &'static str,
+    pub cores: usize,
+    pub features: Vec<&'static str>,
+    pub kernels: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+pub struct DriverReport {
+    pub library: Option<String>,
+    pub cuda_version: Option<String>,
+    pub status: Finding,
+}
+
+#[derive(Serialize)]
+pub struct CardReport {
+    pub device: String,
+    pub name: String,
+    pub compute_capability: String,
+    pub memory_mb: usize,
+    pub tiers: Vec<Tier>,
+}
+
+#[derive(Serialize)]
+pub struct Tier {
+    pub kernels: String,
+    pub precision: String,
+    #[serde(flatten)]
+    pub verdict: Finding,
+}
+
+#[derive(Serialize)]
+pub struct Auto {
+    pub device: Option<String>,
+    pub kernels: Option<String>,
+    pub precision: Option<String>,
+    #[serde(flatten)]
+    pub verdict: Finding,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub ok: bool,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+impl Finding {
+    fn good(detail: impl ToString) -> Self {
+        Self { ok: true, detail: detail.to_string(), fix: None }
+    }
+
+    fn bad(detail: impl ToString, fix: Option<String>) -> Self {
+        Self { ok: false, detail: detail.to_string(), fix }
+    }
+}
+
+/// Only the model and the weights of the settings count.
+pub fn examine(settings: &Settings) -> Report {
+    let (graph, weights) = examine_weights(settings);
+    let driver = fork::probe();
+    let cards = driver.iter().flat_map(|driver| driver.cards.iter().flatten());
+    let _contexts: Vec<_> = cards.clone().map(|card| hold_context(Device::Cuda(card.ordinal))).collect();
+    let auto = Fallback::new(&graph, request(Device::Auto)).map(|fallback| fallback.describe());
+    let field = |get: fn(&Backend) -> String| auto.as_ref().ok().map(get);
+    Report {
+        version: env!("CARGO_PKG_VERSION"),
+        cpu: Cpu {
+            architecture: std::env::consts::ARCH,
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            features: faceloc_cpu::features(),
+            kernels: Isa::ALL.into_iter().filter(|isa| isa.is_available()).map(Isa::name).collect(),
+        },
+        cuda_visible_devices: std::env::var_os("CUDA_VISIBLE_DEVICES").map(|value| value.to_string_lossy().into()),
+        cards: cards.map(|card| examine_card(card, driver.as_ref(), &graph)).collect(),
+        driver: driver.as_ref().map(|driver| DriverReport {
+            library: driver.library.clone(),
+            cuda_version: driver.version.map(|version| version.to_string()),
+            status: driver
+                .cards
+                .as_ref()
+                .map_or_else(|error| Finding::bad(error, error.fix.clone()), |_| Finding::good("it starts")),
+        }),
+        cudnn: faceloc_cuda::cudnn_version()
+            .map_or_else(|error| Finding::bad(&error, error.fix.clone()), Finding::good),
+        weights,
+        auto: Auto {
+            device: field(|backend| backend.device.to_string()),
+            kernels: field(|backend| backend.kernels.to_string()),
+            precision: field(|backend| backend.precision.to_string()),
+            verdict: auto.as_ref().map_or_else(|error| Finding::bad(error, None), Finding::good),
+        },
+    }
+}
+
+fn request(device: Device) -> Request {
+    Request::on(device, &Settings { threads: 1, ..Settings::default() })
+}
+
+/// The graph to test the kernels with: the user's, or a stand-in of the published shape.
+fn examine_weights(settings: &Settings) -> (Graph, Finding) {
+    if let Some(set) = weights::chosen_set(settings).filter(|set| set.find().is_none()) {
+        let fix = format!("run `faceloc models fetch {}`, or let the first detection fetch them", set.name);
+        let missing = Finding::bad(format!("the {} weights are not on this machine", set.name), Some(fix));
+        return ((set.model.kind().stand_in)(), missing);
+    }
+    match weights::load(settings) {
+        Ok(weights) => (weights.model.graph().clone(), Finding::good(weights.path.display())),
+        Err(error) => ((settings.model.unwrap_or_default().kind().stand_in)(), Finding::bad(error, None)),
+    }
+}
+
+fn examine_card(card: &Card, driver: Option<&Driver>, graph: &Graph) -> CardReport {
+    let request = request(Device::Cuda(card.ordinal));
+    let options = driver.and_then(|driver| gpu_options(request, driver).ok()).unwrap_or_default();
+    let (cpu, mut cards) = (faceloc_cpu::Cpu::new(request.isa(), 1).load(graph), OpenCards::default());
+    let tier = |option: &GpuOption| {
+        let tested = cpu.as_ref().map_err(Clone::clone).and_then(|cpu| cards.try_tier(option, graph, request, cpu));
+        let verdict = match tested {
+            Ok(_) => Finding::good("passed its self-test"),
+            Err(error) => Finding::bad(error.reason, error.fix),
+        };
+        let Backend { kernels, precision, .. } = option.describe();
+        Tier { kernels: kernels.to_string(), precision: precision.to_string(), verdict }
+    };
+    CardReport {
+        device: format!("cuda:{}", card.ordinal),
+        name: card.name.clone(),
+        compute_capability: card.compute.to_string(),
+        memory_mb: card.memory >> 20,
+        tiers: options.iter().map(tier).collect(),
+    }
+}

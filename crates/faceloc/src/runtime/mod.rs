@@ -1,0 +1,15 @@
+//! Where a graph runs: what the user allows, the self-test, falling back, and the doctor's report. It knows no model.
+
+mod backend;
+mod choice;
+pub mod doctor;
+mod fallback;
+mod fork;
+mod gpu;
+mod request;
+mod self_test;
+
+pub use backend::{Backend, Skipped};
+pub use choice::{hold_context, usable};
+pub(crate) use fallback::Fallback;
+pub(crate) use request::Request;
