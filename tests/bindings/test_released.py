@@ -10,7 +10,9 @@ FACE = FIXTURES / "face.png"
 
 
 def check_boxes(done):
-    assert [tuple(map(int, line.split())) for line in done.stdout.splitlines()] == dlib_boxes("face.png", 0)
+    # dlib's box reaches past the left edge.
+    clipped = [tuple(max(edge, 0) for edge in box) for box in dlib_boxes("face.png", 0)]
+    assert [tuple(map(int, line.split())) for line in done.stdout.splitlines()] == clipped
 
 
 def test_the_python_program_still_runs():
