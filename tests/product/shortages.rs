@@ -116,14 +116,17 @@ fn settings_that_were_cut_short_block_nothing() {
 #[test]
 fn unfinished_pictures_are_cleared_unless_they_are_a_strangers_or_being_written() {
     let folder = folder_of(&["in/a.png", "in/out/old/.tmpMINE12"]);
+    fs::copy(fixture("group.jpg"), folder.path().join("in/out/old/.tmpMINE12")).unwrap();
     let out = folder.path().join("in/out");
     let run = |mut command: Command| command.args(["detect", "in"]).args(PICTURES).current_dir(&folder).run();
     assert_eq!(run(faceloc_after("ulimit -c 0; ulimit -f 1")).code, None);
     assert!(pictures(folder.path())[0].starts_with(".faceloc-unfinished-"), "the kill leaves one");
 
     let released = fs::read(root().join("tests/released/stored/a.png.face1.jpg")).unwrap();
-    fs::write(out.join("old/.tmpAb3dEf"), &released[..512]).unwrap();
-    File::open(out.join("old/.tmpAb3dEf")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    for len in [20, 512] {
+        let mut left = File::create(out.join(format!("old/.tmp{len:06}"))).unwrap();
+        left.write_all(&released[..len]).and_then(|()| left.set_modified(std::time::UNIX_EPOCH)).unwrap();
+    }
     fs::write(out.join("old/.tmp copy"), &released).unwrap();
     let being_written = File::create(out.join(".faceloc-unfinished-123456")).unwrap();
     being_written.lock().unwrap();

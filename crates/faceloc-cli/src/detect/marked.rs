@@ -17,7 +17,8 @@ const MARK: &[u8] = b"\xff\xfe\x00\x16faceloc ";
 const DIGITS: usize = 12;
 
 /// The start of a JPEG and its JFIF segment, which has to come first.
-const MARK_AT: usize = 20;
+const JFIF: &[u8] = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00\x01\x02\x00\x00\x01\x00\x01\x00\x00";
+const MARK_AT: usize = JFIF.len();
 
 /// The most bytes of a name that leave room for a hash and an ending.
 const LONGEST_STEM: usize = 220;
@@ -33,9 +34,9 @@ fn source_of(picture: &Path) -> io::Result<Option<Source>> {
         if !fs::symlink_metadata(picture)?.is_file() {
             return Ok(None);
         }
-        let mut head = Vec::new();
-        File::open(picture)?.take((MARK_AT + MARK.len() + DIGITS) as u64).read_to_end(&mut head)?;
-        let digits = head.get(MARK_AT..).and_then(|comment| comment.strip_prefix(MARK));
+        let mut head = [0; MARK_AT + MARK.len() + DIGITS];
+        File::open(picture)?.read_exact(&mut head)?;
+        let digits = head[MARK_AT..].strip_prefix(MARK);
         Ok(digits.map(|digits| Source(String::from_utf8_lossy(digits).into())))
     };
     read().or_else(|error| if is_shortage(&error) { Err(error) } else { Ok(None) })
@@ -44,6 +45,13 @@ fn source_of(picture: &Path) -> io::Result<Option<Source>> {
 /// Whether faceloc saved this file.
 pub fn is_ours(picture: &Path) -> io::Result<bool> {
     Ok(source_of(picture)?.is_some())
+}
+
+/// Whether a file holds a picture of ours as far as it goes, which may be only up to its mark.
+pub fn begins_like_ours(file: &Path) -> io::Result<bool> {
+    let (mut head, expected) = (Vec::new(), [JFIF, MARK].concat());
+    File::open(file)?.take(expected.len() as u64).read_to_end(&mut head)?;
+    Ok(head.len() >= MARK_AT && expected.starts_with(&head))
 }
 
 impl Source {

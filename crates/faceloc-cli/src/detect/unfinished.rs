@@ -13,7 +13,7 @@ use super::marked;
 /// A hidden name is this and some random letters and digits. Its writer holds a lock on the file.
 const PREFIX: &str = ".faceloc-unfinished-";
 
-/// Release 0.1.0 took no lock, and used a name that many programs use, so only the mark tells its files.
+/// Release 0.1.0 took no lock, and used a name that many programs use, so only their contents tell its files.
 const RELEASED_PREFIX: &str = ".tmp";
 
 const RANDOM_BYTES: usize = 6;
@@ -61,7 +61,7 @@ fn is_named(path: &Path, prefix: &str) -> bool {
 
 fn remove_if_abandoned(path: &Path) -> io::Result<()> {
     let is_released = is_named(path, RELEASED_PREFIX);
-    if is_released && !marked::is_ours(path)? {
+    if is_released && !marked::begins_like_ours(path)? {
         return Ok(());
     }
     // Network file systems lock only what is open for writing.

@@ -149,8 +149,10 @@ impl<W> Worker<W> {
                 recv(tasks) -> task => task.ok(),
             };
             let Some((item, reply)) = task else { return };
-            let result = panics::catch(|| {
-                self.turns.attempt(|| self.work.run(&item, &self.budget), |output| self.work.ran_short(output))
+            let run = || panics::catch(|| self.work.run(&item, &self.budget));
+            let result = self.turns.attempt(run, |result| match result {
+                Ok(output) => self.work.ran_short(output),
+                Err(panic) => panic.is_shortage(),
             });
             // The reader may have gone.
             let _ = reply.send((item, result));
