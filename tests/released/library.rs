@@ -118,7 +118,7 @@ fn a_detector_takes_every_setting_and_every_kind_of_image() -> Result<(), Error>
     assert_eq!((device, kernels, precision), (Device::Cpu, Kernels::Portable, Precision::F32));
     assert_eq!(device_name, String::from("CPU"));
     let parts = |Skipped { what, reason, fix, .. }| -> (String, String, Option<String>) { (what, reason, fix) };
-    assert_eq!(Vec::into_iter(skipped).map(parts).count(), 0);
+    assert_eq!(Vec::into_iter(skipped).map(parts).next(), None);
 
     let (path, right) = (fixture("face.png"), expected("face.png", 0));
     let image: RgbImage = faceloc::load_image(&path)?;
