@@ -185,20 +185,6 @@ fn a_bug_costs_its_item_and_a_decoders_panic_that_was_caught_costs_nothing() {
 }
 
 #[test]
-fn a_thread_that_a_decoder_cannot_start_is_a_shortage() {
-    static TRIES: AtomicUsize = AtomicUsize::new(0);
-    quiet_decoder_panics();
-    let mut results = start(0..2, 1, |item, _| {
-        if TRIES.fetch_add(1, SeqCst) < 3 {
-            assert!(catch_unwind(|| panic!("failed to spawn thread: WouldBlock")).is_err());
-        }
-        Some(item)
-    });
-    assert!(results.next().unwrap().1.unwrap_err().is_shortage());
-    assert_eq!(outputs(results), [Some(1)]);
-}
-
-#[test]
 fn a_sources_panic_does_not_pass_for_its_end() {
     let mut pipeline = start((0..).inspect(|&item| assert!(item < 2, "the source's bug")), 2, |item, _| Some(item));
     assert_eq!(pipeline.nth(1).unwrap().0, 1);

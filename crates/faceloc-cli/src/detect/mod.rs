@@ -50,7 +50,7 @@ pub struct Found {
 #[derive(Clone)]
 pub struct Failure {
     pub cause: String,
-    /// The system was out of memory, open files or threads, and nothing is known to be wrong with the input.
+    /// The system was out of memory or open files, and nothing is known to be wrong with the input.
     pub is_shortage: bool,
 }
 
@@ -109,7 +109,10 @@ fn report(
 ) -> Result<()> {
     let row = match (step, result) {
         (Step::Search(_), Ok(searched)) => searched?,
-        (Step::Search(path), Err(panic)) => Some(Row { path, result: Err((&panic).into()) }),
+        (Step::Search(path), Err(panic)) => {
+            let cause = format!("a bug in faceloc, which {panic}");
+            Some(Row { path, result: Err(Failure { cause, is_shortage: false }) })
+        }
         (Step::Unreadable(path, failure), _) => Some(Row { path, result: Err(failure) }),
         (Step::NotAnImage, _) => {
             progress.skipped();

@@ -109,7 +109,7 @@ impl Progress {
         }
         if ran_short > 0 && can_resume {
             let inputs = format!("{ran_short} input{}", plural(ran_short));
-            log::warn!("{inputs} ran short of memory, open files or threads, and --resume will try again");
+            log::warn!("{inputs} ran short of memory or open files, and --resume will try again");
         }
         let earlier =
             if resumed > 0 { format!(", {resumed} done before ({failed_before} failed)") } else { String::new() };

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use anyhow::Result;
-use faceloc::pipeline::{Budget, Panic, Work};
+use faceloc::pipeline::{Budget, Work};
 use faceloc::{Detector, Error, Loader, Search};
 
 use super::pictures::Pictures;
@@ -69,15 +69,6 @@ impl From<&Error> for Failure {
             other => other.to_string(),
         };
         Self { cause, is_shortage: error.is_shortage() }
-    }
-}
-
-impl From<&Panic> for Failure {
-    fn from(panic: &Panic) -> Self {
-        if panic.is_shortage() {
-            return Self { cause: "the system refused a thread to decode it".into(), is_shortage: true };
-        }
-        Self { cause: format!("a bug in faceloc, which {panic}"), is_shortage: false }
     }
 }
 

@@ -149,10 +149,8 @@ impl<W> Worker<W> {
                 recv(tasks) -> task => task.ok(),
             };
             let Some((item, reply)) = task else { return };
-            let run = || panics::catch(|| self.work.run(&item, &self.budget));
-            let result = self.turns.attempt(run, |result| match result {
-                Ok(output) => self.work.ran_short(output),
-                Err(panic) => panic.is_shortage(),
+            let result = panics::catch(|| {
+                self.turns.attempt(|| self.work.run(&item, &self.budget), |output| self.work.ran_short(output))
             });
             // The reader may have gone.
             let _ = reply.send((item, result));

@@ -10,25 +10,13 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Once;
 
-/// A panic that cost one item: a bug, unless it is a [shortage](Panic::is_shortage).
+/// A bug that cost one item.
 #[derive(Debug)]
 pub struct Panic {
     message: String,
     /// File, line and column. Only the hook learns them, and only of a panic on the worker's own thread.
     location: Option<String>,
     in_our_source: bool,
-}
-
-impl Panic {
-    /// Whether the system refused a thread. Decoders start theirs with `spawn`, which tells that in no other way.
-    pub fn is_shortage(&self) -> bool {
-        self.message.starts_with("failed to spawn thread")
-    }
-
-    /// Whether it counts even if it was caught, which would make it pass for a fault of the file.
-    fn outlasts_a_catch(&self) -> bool {
-        self.in_our_source || self.is_shortage()
-    }
 }
 
 impl fmt::Display for Panic {
@@ -42,7 +30,7 @@ impl fmt::Display for Panic {
 
 thread_local! {
     static IN_WORK: Cell<bool> = const { Cell::new(false) };
-    /// The present item's first panic that outlasts a catch or, without one, its last.
+    /// The present item's first panic in our source or, without one, its last.
     static NOTED: RefCell<Option<Panic>> = const { RefCell::new(None) };
 }
 
@@ -67,8 +55,8 @@ pub fn quiet_decoder_panics() {
             } else {
                 log::debug!("{panic}");
             }
-            let earlier = NOTED.take().filter(Panic::outlasts_a_catch);
-            NOTED.set(earlier.or(Some(panic)));
+            let earlier_bug = NOTED.take().filter(|earlier| earlier.in_our_source);
+            NOTED.set(earlier_bug.or(Some(panic)));
         }));
     });
 }
@@ -85,13 +73,13 @@ fn message(payload: &(dyn Any + Send)) -> String {
     text.unwrap_or("without a message").into()
 }
 
-/// The result of `work`, unless it met a bug of ours or a shortage of threads.
+/// The result of `work`, unless it met a bug of ours.
 pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
     IN_WORK.set(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     IN_WORK.set(false);
     match (result, NOTED.take()) {
-        (_, Some(noted)) if noted.outlasts_a_catch() => Err(noted),
+        (_, Some(noted)) if noted.in_our_source => Err(noted),
         (Ok(output), _) => Ok(output),
         (Err(payload), noted) => {
             let message = message(&*payload);
