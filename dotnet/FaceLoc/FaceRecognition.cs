@@ -3,43 +3,18 @@ using System.Text;
 
 namespace FaceLoc;
 
-/// <summary>The kind of detector.</summary>
-public enum Model
-{
-    /// <summary>Not offered: it is here so that the error can say so.</summary>
-    Hog,
-    /// <summary>dlib's MMOD network.</summary>
-    Cnn,
-}
-
-/// <summary>A box in pixels, clipped to the image. A clear face has a confidence of about 1.</summary>
-public sealed record Location(int Left, int Top, int Right, int Bottom, double Confidence, string? Label = null);
-
 /// <summary>A model on a device. Any number of threads may use one at once.</summary>
 public sealed class FaceRecognition : IDisposable
 {
-    private readonly Native.Detector detector;
+    private readonly Detectors detectors;
 
-    private FaceRecognition(Native.Detector detector) => this.detector = detector;
+    private FaceRecognition(Detectors detectors) => this.detectors = detectors;
 
     /// <summary>Loads the weights, and chooses and tests the kernels.</summary>
-    /// <param name="directory">A folder with mmod_human_face_detector.dat. Without one, the weights are downloaded once.</param>
-    /// <param name="settings">Those of faceloc_detector_new, such as device and threshold.</param>
-    public static FaceRecognition Create(string? directory = null, IReadOnlyDictionary<string, string>? settings = null)
-    {
-        var texts = directory is null ? [] : new List<string> { "weights", Path.Combine(directory, "mmod_human_face_detector.dat") };
-        texts.AddRange(settings?.SelectMany(setting => new[] { setting.Key, setting.Value }) ?? []);
-        var pointers = texts.ConvertAll(Native.Whole).Select(Marshal.StringToCoTaskMemUTF8).Append(IntPtr.Zero).ToArray();
-        try
-        {
-            Native.Check(Native.faceloc_detector_new(pointers, out var detector));
-            return new FaceRecognition(detector);
-        }
-        finally
-        {
-            Array.ForEach(pointers, Marshal.FreeCoTaskMem);
-        }
-    }
+    /// <param name="directory">A folder with the model's file under its published name. Without one, the weights are downloaded once.</param>
+    /// <param name="settings">Those of faceloc_detector_new, such as model, device and threshold.</param>
+    public static FaceRecognition Create(string? directory = null, IReadOnlyDictionary<string, string>? settings = null) =>
+        new(new Detectors(directory, settings));
 
     /// <summary>Decodes a file. With <paramref name="orient"/>, it is turned upright by its EXIF orientation.</summary>
     public static Image LoadImageFile(string file, bool orient = false)
@@ -72,17 +47,28 @@ public sealed class FaceRecognition : IDisposable
     {
         get
         {
+            var detector = detectors.For(detectors.First);
             var text = new byte[Native.faceloc_detector_backend(detector, [], 0) + 1];
             Native.faceloc_detector_backend(detector, text, (nuint)text.Length);
             return Encoding.UTF8.GetString(text).TrimEnd('\0');
         }
     }
 
-    /// <summary>The faces, best first. Each upsampling halves the smallest that is found, from about 80 pixels.</summary>
+    /// <summary>The faces, best first, by the model of the settings.</summary>
+    public IEnumerable<Location> FaceLocations(Image image, int numberOfTimesToUpsample) =>
+        FaceLocations(image, numberOfTimesToUpsample, detectors.First);
+
+    /// <summary>The same, with one upsampling.</summary>
+    public IEnumerable<Location> FaceLocations(Image image) => FaceLocations(image, 1);
+
+    /// <summary>
+    /// The faces, best first. Each upsampling halves the smallest that is found, from about 80 pixels for Cnn and 10 for
+    /// Yunet. A model other than that of the settings is loaded on first use, with its own defaults.
+    /// </summary>
     public IEnumerable<Location> FaceLocations(Image image, int numberOfTimesToUpsample = 1, Model model = Model.Cnn)
     {
         ArgumentOutOfRangeException.ThrowIfNegative(numberOfTimesToUpsample);
-        if (model != Model.Cnn) throw new NotSupportedException("faceloc offers only Model.Cnn.");
+        var detector = detectors.For(model);
         var (bytes, faces) = (image.Bytes, IntPtr.Zero);
         var pinned = GCHandle.Alloc(bytes, GCHandleType.Pinned);
         try
@@ -99,7 +85,7 @@ public sealed class FaceRecognition : IDisposable
             Native.Check(Native.faceloc_face_locations(detector, pixels, (uint)numberOfTimesToUpsample, out faces));
             return Enumerable.Range(0, (int)Native.faceloc_faces_count(faces))
                 .Select(index => Marshal.PtrToStructure<Native.Face>(Native.faceloc_faces_get(faces, (nuint)index)))
-                .Select(face => new Location(face.Left, face.Top, face.Right, face.Bottom, face.Score, Marshal.PtrToStringUTF8(face.Label)))
+                .Select(face => face.ToLocation())
                 .ToArray();
         }
         finally
@@ -113,6 +99,6 @@ public sealed class FaceRecognition : IDisposable
     public IEnumerable<Location[]> BatchFaceLocations(IEnumerable<Image> images, int numberOfTimesToUpsample = 1, int batchSize = 128) =>
         images.Select(image => FaceLocations(image, numberOfTimesToUpsample).ToArray()).ToArray();
 
-    /// <summary>Frees the detector.</summary>
-    public void Dispose() => detector.Dispose();
+    /// <summary>Frees the detectors.</summary>
+    public void Dispose() => detectors.Dispose();
 }

@@ -29,7 +29,12 @@ internal static class Native
     {
         public int Top, Right, Bottom, Left;
         public float Score;
-        public IntPtr Label;
+        public IntPtr Label, Points;
+
+        public readonly Location ToLocation() => new(Left, Top, Right, Bottom, Score, Marshal.PtrToStringUTF8(Label))
+        {
+            Keypoints = Points == IntPtr.Zero ? null : Marshal.PtrToStructure<Keypoints>(Points),
+        };
     }
 
     internal sealed class Detector() : SafeHandle(IntPtr.Zero, true)
@@ -55,6 +60,7 @@ internal static class Native
     [DllImport(Library)] private static extern IntPtr faceloc_last_error();
     [DllImport(Library)] internal static extern int faceloc_detector_new(IntPtr[] settings, out Detector detector);
     [DllImport(Library)] internal static extern nuint faceloc_detector_backend(Detector detector, byte[] buffer, nuint size);
+    [DllImport(Library)] internal static extern IntPtr faceloc_detector_model(Detector detector);
     [DllImport(Library)] private static extern void faceloc_detector_free(IntPtr detector);
     [DllImport(Library)] internal static extern int faceloc_face_locations(Detector detector, in Pixels pixels, uint upsample, out IntPtr faces);
     [DllImport(Library)] internal static extern nuint faceloc_faces_count(IntPtr faces);

@@ -88,13 +88,13 @@ fn the_limits_on_pixels_refuse_and_can_be_moved() {
 #[test]
 fn bad_flags_stop_the_start() {
     for (flags, message) in [
-        ("--model hog", "only the CNN"),
+        ("--model hog", "cnn, yunet"),
         ("--cpus 0", "-1 for all"),
         ("--device gpu", "auto, cpu, cuda, cuda:N"),
         ("--device cpu --kernels sm80", "do not run on the device cpu"),
         ("--threshold nan", "not a number"),
         ("--pyramid 2", "from 4 to 32"),
-        ("--weights nonesuch", "face_recognition and dlib"),
+        ("--weights nonesuch", "face_recognition, dlib, yunet"),
         ("--upsample 1 --min-face 40", "cannot be used with"),
     ] {
         assert_eq!(detect(flags.split(' ')).arg(fixture("face.png")).run().expect(2).says(&[message]).out, "");

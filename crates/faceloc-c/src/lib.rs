@@ -5,8 +5,8 @@ mod status;
 use std::ffi::{CStr, CString, OsStr, c_char};
 
 use faceloc::image::RgbImage;
-use faceloc::internal::{self, Configured};
-use faceloc::{ChannelOrder, Error, ImageView, Loader};
+use faceloc::settings::Settings;
+use faceloc::{ChannelOrder, Detector, Error, Face, ImageView, Loader, Model};
 pub use status::*;
 
 /// Red, green, blue.
@@ -21,13 +21,46 @@ pub const FACELOC_BGRA: u32 = 3;
 pub const FACELOC_GRAY: u32 = 4;
 
 /// A model on a device. Any number of threads may use one at once.
-pub struct FacelocDetector(Configured);
+pub struct FacelocDetector(Detector);
 
 /// The pixels of a decoded file.
 pub struct FacelocImage(RgbImage);
 
 /// The faces in one image, best first.
-pub struct FacelocFaces(Vec<(FacelocFace, Option<CString>)>);
+pub struct FacelocFaces(Vec<OwnedFace>);
+
+/// A face, and what its pointers lead to.
+struct OwnedFace {
+    face: FacelocFace,
+    _label: Option<CString>,
+    _keypoints: Vec<FacelocPoint>,
+}
+
+impl From<Face> for OwnedFace {
+    fn from(Face { top, right, bottom, left, score, label, keypoints, .. }: Face) -> Self {
+        let label = label.as_deref().map(text);
+        let keypoints: Vec<_> = keypoints.into_iter().flatten().map(|[x, y]| FacelocPoint { x, y }).collect();
+        let face = FacelocFace {
+            top,
+            right,
+            bottom,
+            left,
+            score,
+            label: label.as_ref().map_or(std::ptr::null(), |label| label.as_ptr()),
+            keypoints: if keypoints.is_empty() { std::ptr::null() } else { keypoints.as_ptr() },
+        };
+        Self { face, _label: label, _keypoints: keypoints }
+    }
+}
+
+/// A place in an image, in pixels.
+#[repr(C)]
+pub struct FacelocPoint {
+    /// From the left.
+    pub x: f32,
+    /// From the top.
+    pub y: f32,
+}
 
 /// 8-bit pixels in rows, from the top down.
 #[repr(C)]
@@ -57,10 +90,12 @@ pub struct FacelocFace {
     pub bottom: u32,
     /// The left edge.
     pub left: u32,
-    /// A clear face scores about 1.
+    /// A clear face scores about 1, or 0.9 with YuNet.
     pub score: f32,
     /// Null, unless the model has labels.
     pub label: *const c_char,
+    /// Null, or YuNet's five points: the person's right eye, left eye, nose, and the right and left mouth corners.
+    pub keypoints: *const FacelocPoint,
 }
 
 fn invalid(message: impl Into<String>) -> Error {
@@ -81,8 +116,8 @@ unsafe fn os_text<'a>(text: *const c_char) -> Result<&'a OsStr, Error> {
 /// Loads the weights, downloading them if need be, and chooses and tests the kernels.
 ///
 /// `settings` is null, or names and values in turn with a null after the last: `{"device", "cpu", NULL}`. The names are
-/// weights, threshold, min_face, rotations (true or false), device, kernels, precision, threads, gpu_memory, max_pixels
-/// and pyramid, with the values of `faceloc detect`.
+/// model, weights, threshold, min_face, rotations, single_scale, pyramid, device, kernels, precision, threads, gpu_memory
+/// and max_pixels, with the values of `faceloc detect`. A switch is true or false.
 ///
 /// # Safety
 /// The list ends in a null, and each string in a zero byte.
@@ -104,8 +139,19 @@ pub unsafe extern "C" fn faceloc_detector_new(
                 pairs.push((name, value));
             }
         }
-        Configured::new(pairs).map(FacelocDetector)
+        Detector::new(&Settings::from_pairs(pairs)?).map(FacelocDetector)
     })
+}
+
+/// The model that a detector runs: "cnn" or "yunet", or "" for null.
+#[unsafe(no_mangle)]
+pub extern "C" fn faceloc_detector_model(detector: Option<&FacelocDetector>) -> *const c_char {
+    let name = match detector.and_then(|detector| detector.0.settings().model) {
+        Some(Model::Cnn) => c"cnn",
+        Some(Model::Yunet) => c"yunet",
+        _ => c"",
+    };
+    name.as_ptr()
 }
 
 /// Writes what runs, and a line for each faster backend that does not. As `snprintf` does, it writes at most `size`
@@ -120,7 +166,7 @@ pub unsafe extern "C" fn faceloc_detector_backend(
     size: usize,
 ) -> usize {
     let mut lines = Vec::new();
-    if let Some(backend) = detector.map(|detector| detector.0.detector.backend()) {
+    if let Some(backend) = detector.map(|detector| detector.0.backend()) {
         lines.push(backend.to_string());
         lines.extend(backend.skipped.into_iter().map(|skipped| {
             let fix = skipped.fix.map(|fix| format!(". Fix: {fix}")).unwrap_or_default();
@@ -147,8 +193,8 @@ pub unsafe extern "C" fn faceloc_detector_free(detector: *mut FacelocDetector) {
     unsafe { free(detector) }
 }
 
-/// Finds the faces. Each upsampling halves the smallest that is found, from about 80 pixels; a detector with a
-/// min_face does not use `upsample`.
+/// Finds the faces. Each upsampling halves the smallest that is found, from about 80 pixels for cnn and 10 for yunet. A
+/// detector with a min_face does not use `upsample`.
 ///
 /// # Safety
 /// The pixels can be read, and do not change, during the call.
@@ -174,13 +220,8 @@ pub unsafe extern "C" fn faceloc_face_locations(
         // SAFETY: the caller's promise, and the pointer and the length were checked.
         let bytes = unsafe { std::slice::from_raw_parts(pixels.data, pixels.length) };
         let view = ImageView::new(bytes, pixels.width, pixels.height, pixels.stride, order)?;
-        let found = inner.detector.face_locations(&view, inner.search(upsample))?.into_iter().map(|face| {
-            let (faceloc::Face { top, right, bottom, left, score, .. }, owned) =
-                (&face, face.label.as_deref().map(text));
-            let label = owned.as_ref().map_or(std::ptr::null(), |label| label.as_ptr());
-            (FacelocFace { top: *top, right: *right, bottom: *bottom, left: *left, score: *score, label }, owned)
-        });
-        Ok(FacelocFaces(found.collect()))
+        let found = inner.face_locations(&view, inner.settings().search(upsample))?;
+        Ok(FacelocFaces(found.into_iter().map(OwnedFace::from).collect()))
     })
 }
 
@@ -193,7 +234,7 @@ pub extern "C" fn faceloc_faces_count(faces: Option<&FacelocFaces>) -> usize {
 /// One face, valid until `faces` is freed, or null past the last.
 #[unsafe(no_mangle)]
 pub extern "C" fn faceloc_faces_get(faces: Option<&FacelocFaces>, index: usize) -> Option<&FacelocFace> {
-    faces?.0.get(index).map(|(face, _)| face)
+    faces?.0.get(index).map(|owned| &owned.face)
 }
 
 /// # Safety
@@ -218,8 +259,8 @@ pub unsafe extern "C" fn faceloc_image_load(
         // SAFETY: the caller's promise.
         let path = unsafe { os_text(path) }?;
         let file = Loader::new().ignore_orientation(orient == 0).open(path)?;
-        internal::log_warning(&file);
-        file.decode().map(FacelocImage)
+        // Some damage shows only in decoding.
+        file.decode().inspect(|_| faceloc::files::log_warning(&file)).map(FacelocImage)
     })
 }
 

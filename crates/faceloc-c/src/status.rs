@@ -26,6 +26,8 @@ pub const FACELOC_ERROR_DEVICE: FacelocStatus = 4;
 pub const FACELOC_ERROR_TOO_LARGE: FacelocStatus = 5;
 /// A fault in faceloc itself.
 pub const FACELOC_ERROR_INTERNAL: FacelocStatus = 6;
+/// The system refused the memory that a search needs.
+pub const FACELOC_ERROR_MEMORY: FacelocStatus = 7;
 
 /// Takes a warning, which is valid during the call, and the pointer that was given with the handler.
 pub type FacelocWarningHandler = Option<unsafe extern "C" fn(message: *const c_char, context: *mut c_void)>;
@@ -96,6 +98,7 @@ pub(crate) fn deliver<T>(out: Option<&mut *mut T>, work: impl FnOnce() -> Result
         Ok(Err(Error::Weights { .. } | Error::WeightsMissing(_))) => FACELOC_ERROR_WEIGHTS,
         Ok(Err(Error::Device(_))) => FACELOC_ERROR_DEVICE,
         Ok(Err(Error::TooLarge(_))) => FACELOC_ERROR_TOO_LARGE,
+        Ok(Err(Error::OutOfMemory(_))) => FACELOC_ERROR_MEMORY,
         _ => FACELOC_ERROR_INTERNAL,
     };
     let message = result.ok().and_then(Result::err).map_or("faceloc failed inside".into(), |error| error.to_string());

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use faceloc::ndarray::Array3;
-use faceloc::{Loader, internal};
+use faceloc::{Loader, runtime, weights};
 use numpy::{IntoPyArray, PyArray3};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -23,7 +23,7 @@ fn load_image<'py>(
     let image = messages::detached(py, || {
         let loader = Loader::new().ignore_orientation(!orient);
         let file = contents.map_or_else(|| loader.open(&name), |bytes| loader.open_bytes(bytes.to_vec(), &name))?;
-        internal::log_warning(&file);
+        faceloc::files::log_warning(&file);
         file.decode()
     })?;
     let shape = (image.height() as usize, image.width() as usize, 3);
@@ -34,8 +34,9 @@ fn load_image<'py>(
 
 /// The report of `faceloc doctor --json`.
 #[pyfunction]
-fn doctor(py: Python<'_>, weights: PathBuf) -> PyResult<String> {
-    let report = py.detach(|| faceloc_cli::doctor_json(&weights));
+fn doctor(py: Python<'_>, settings: Vec<(String, OsString)>) -> PyResult<String> {
+    let settings = messages::detached(py, || detector::parse(&settings))?;
+    let report = py.detach(|| serde_json::to_string(&runtime::doctor::examine(&settings)));
     // Each problem has its place in the report.
     messages::take();
     report.map_err(|error| PyRuntimeError::new_err(error.to_string()))
@@ -44,7 +45,13 @@ fn doctor(py: Python<'_>, weights: PathBuf) -> PyResult<String> {
 /// Names a folder that may hold published weights.
 #[pyfunction]
 fn also_search(folder: PathBuf) {
-    internal::also_search(folder);
+    weights::also_search(folder);
+}
+
+/// Whether `weights` is the name of a published set, and not a path.
+#[pyfunction]
+fn is_published(weights: PathBuf) -> bool {
+    weights::named(&weights).is_some()
 }
 
 /// Runs the command, and returns its exit code.
@@ -58,7 +65,7 @@ mod native {
     #[pymodule_export]
     use super::detector::Detector;
     #[pymodule_export]
-    use super::{also_search, command, doctor, load_image};
+    use super::{also_search, command, doctor, is_published, load_image};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

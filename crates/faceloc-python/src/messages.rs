@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use faceloc::Error;
 use log::{Level, Log, Metadata, Record};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
@@ -52,6 +52,7 @@ pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Error>
         Error::Image { path, cause, .. } => ImageError::new_err((path.as_os_str().to_owned(), cause.clone())),
         Error::Weights { .. } | Error::WeightsMissing(_) => WeightsError::new_err(error.to_string()),
         Error::Device(_) => DeviceError::new_err(error.to_string()),
+        Error::OutOfMemory(_) => PyMemoryError::new_err(error.to_string()),
         _ => PyValueError::new_err(error.to_string()),
     })
 }

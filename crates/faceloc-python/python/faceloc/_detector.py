@@ -5,12 +5,12 @@ import os
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _process
-from ._errors import warn
 from ._images import Image, Path, as_array, unsupported
 
 Location = tuple[int, int, int, int]
@@ -21,7 +21,11 @@ PART_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Face:
-    """A box in pixels, clipped to the image. A clear face scores about 1. Only some models have labels."""
+    """A box in pixels, clipped to the image. A clear face scores about 1, or 0.9 with YuNet.
+
+    Only some models have labels. YuNet's five keypoints are (x, y): the person's right eye, left eye, nose, and the
+    right and left corners of the mouth.
+    """
 
     top: int
     right: int
@@ -29,6 +33,7 @@ class Face:
     left: int
     score: float
     label: str | None = None
+    keypoints: tuple[tuple[float, float], ...] | None = None
 
     @property
     def location(self) -> Location:
@@ -56,13 +61,6 @@ class Backend:
     skipped: tuple[Skipped, ...]
 
 
-FORKED = Skipped(
-    "cuda",
-    "CUDA does not work in a process that was forked after using it",
-    'start processes with multiprocessing\'s "spawn" method',
-)
-
-
 class Detector:
     """A model on a device. It serves any number of threads, survives a fork, and pickles as its settings.
 
@@ -73,9 +71,11 @@ class Detector:
     def __init__(
         self,
         *,
-        threshold: float = 0.0,
+        model: str | None = None,
+        threshold: float | None = None,
         min_face: int | None = None,
         rotations: bool = False,
+        single_scale: bool = False,
         device: str | None = None,
         weights: Path | None = None,
         pyramid: int | None = None,
@@ -86,26 +86,8 @@ class Detector:
         gpu_memory: int | None = None,
         max_pixels: int | None = None,
     ) -> None:
-        if weights is not None:
-            weights = os.fsdecode(weights)
-            # The process may change its folder before a fork or an unpickling builds the detector again.
-            if weights not in ("face_recognition", "dlib") and os.path.exists(weights):
-                weights = os.path.abspath(weights)
-        settings = {
-            "threshold": threshold,
-            "min_face": min_face,
-            "rotations": "true" if rotations else None,
-            "device": device,
-            "weights": weights,
-            "pyramid": pyramid,
-            "kernels": kernels,
-            "precision": precision,
-            "decoder": decoder,
-            "threads": threads,
-            "gpu_memory": gpu_memory,
-            "max_pixels": max_pixels,
-        }
-        self.__setstate__({name: str(value) for name, value in settings.items() if value is not None})
+        given = {name: value for name, value in locals().items() if name != "self"}
+        self.__setstate__(as_text(given))
         self._here()
 
     def __getstate__(self) -> dict[str, str]:
@@ -114,7 +96,6 @@ class Detector:
     def __setstate__(self, settings: dict[str, str]) -> None:
         self._settings = settings
         self._built: tuple[int, _native.Detector] | None = None
-        self._skipped: tuple[Skipped, ...] = ()
         self._pixels_at_once = 1e7
 
     def __repr__(self) -> str:
@@ -129,23 +110,19 @@ class Detector:
         return self._built[1]
 
     def _build(self) -> _native.Detector:
-        settings = dict(self._settings)
-        gpu_kernels = settings.get("kernels", "sm").startswith(("sm", "cudnn"))
-        if _process.cuda_spoiled and gpu_kernels and settings.get("device", os.getenv("FACELOC_DEVICE")) != "cpu":
-            warn(f"running on the CPU, because {FORKED.reason}. Fix: {FORKED.fix}")
-            self._skipped = (FORKED,)
-            settings = {name: value for name, value in settings.items() if name not in ("kernels", "decoder")}
-            settings["device"] = "cpu"
         _process.offer_installed_weights()
-        native = _native.Detector(list(settings.items()))
-        _process.cuda_used |= native.backend()[0] != "cpu"
-        return native
+        return _native.Detector(list(self._settings.items()))
+
+    @property
+    def model(self) -> str:
+        """The model that runs: cnn or yunet."""
+        return self._here().model()
 
     @property
     def backend(self) -> Backend:
         """What runs now. It changes if a GPU fails."""
         device, name, kernels, precision, skipped = self._here().backend()
-        return Backend(device, name, kernels, precision, (*self._skipped, *(Skipped(*each) for each in skipped)))
+        return Backend(device, name, kernels, precision, tuple(Skipped(*each) for each in skipped))
 
     def detect(self, img: Image, number_of_times_to_upsample: int = 1) -> list[Face]:
         """The faces in an image, best first."""
@@ -187,6 +164,20 @@ class Detector:
     ) -> list[list[Location]]:
         """As `batch_detect`, in face_recognition's tuples."""
         return [[face.location for face in faces] for faces in self.batch_detect(images, number_of_times_to_upsample)]
+
+
+def as_text(settings: dict[str, Any]) -> dict[str, str]:
+    """The settings that were given, as the native half takes them."""
+    texts = {name: str(value) for name, value in settings.items() if value is not None}
+    for switch in texts.keys() & {"rotations", "single_scale"}:
+        del texts[switch]
+        texts |= {switch: "true"} if settings[switch] else {}
+    if "weights" in texts:
+        weights = os.fsdecode(settings["weights"])
+        # The process may change its folder before a fork or an unpickling builds the detector again.
+        is_file = not _native.is_published(weights) and os.path.exists(weights)
+        texts["weights"] = os.path.abspath(weights) if is_file else weights
+    return texts
 
 
 def kept(image: Image) -> NDArray[np.uint8]:

@@ -1,4 +1,4 @@
-"""What holds for the whole process: where weights already are, and what a fork has spoiled."""
+"""What holds for the whole process: where weights already are, and the lock that a fork has to renew."""
 
 import importlib.util
 import os
@@ -8,11 +8,6 @@ from . import _native
 
 # Guards the building of detectors.
 lock = threading.Lock()
-
-cuda_used = False
-
-# CUDA does not work in a child of a process that has used it.
-cuda_spoiled = False
 
 
 def offer_installed_weights() -> None:
@@ -26,8 +21,8 @@ def offer_installed_weights() -> None:
 
 
 def after_fork() -> None:
-    global lock, cuda_spoiled
-    lock, cuda_spoiled = threading.Lock(), cuda_used
+    global lock
+    lock = threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):

@@ -21,19 +21,24 @@ __all__ = ["detect_files"]
 
 _OF_THE_DEVICE = ("device", "kernels", "decoder")
 
-_EDGES = [(edge, pa.uint32()) for edge in ("top", "right", "bottom", "left")]
-_FACE = pa.struct([*_EDGES, ("score", pa.float64()), ("label", pa.string())])
-_ROW = pa.schema(
-    [
-        ("path", pa.string()),
-        ("path_hex", pa.string()),
-        ("width", pa.uint32()),
-        ("height", pa.uint32()),
-        ("faces", pa.list_(_FACE)),
-        ("warning", pa.string()),
-        ("error", pa.string()),
-    ]
-)
+
+def _schema(model: str) -> pa.Schema:
+    """Only YuNet's faces have a field for keypoints."""
+    face = [(edge, pa.uint32()) for edge in ("top", "right", "bottom", "left")]
+    face += [("score", pa.float64()), ("label", pa.string())]
+    if model == "yunet":
+        face.append(("keypoints", pa.list_(pa.list_(pa.float64()))))
+    return pa.schema(
+        [
+            ("path", pa.string()),
+            ("path_hex", pa.string()),
+            ("width", pa.uint32()),
+            ("height", pa.uint32()),
+            ("faces", pa.list_(pa.struct(face))),
+            ("warning", pa.string()),
+            ("error", pa.string()),
+        ]
+    )
 
 
 class _Worker:
@@ -42,7 +47,8 @@ class _Worker:
         self.pool = ThreadPoolExecutor(cores)
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        return pa.Table.from_pylist(list(self.pool.map(self.row, batch["path"].to_pylist())), _ROW)
+        rows = list(self.pool.map(self.row, batch["path"].to_pylist()))
+        return pa.Table.from_pylist(rows, _schema(self.detector.model))
 
     def row(self, path: str | bytes) -> dict[str, Any]:
         exact = os.fsencode(path)
