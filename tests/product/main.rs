@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod boxes;
+mod callers;
 mod downloads;
 mod driver;
 mod folders;
@@ -19,3 +20,4 @@ mod reports;
 mod retrying;
 mod shortages;
 mod support;
+mod yunet;

@@ -5,7 +5,7 @@ use std::fs;
 use crate::downloads::compressed;
 use crate::support::*;
 
-fn replaced(bytes: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
+pub fn replaced(bytes: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
     let at = bytes.windows(from.len()).position(|part| part == from).unwrap();
     [&bytes[..at], to, &bytes[at + from.len()..]].concat()
 }

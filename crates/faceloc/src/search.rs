@@ -25,7 +25,7 @@ impl Search {
 
     /// Picks the scale for faces this many pixels across and larger. For the CNN the image is upsampled below 80, and
     /// shrunk from 96 on, which is faster; the boxes are then close to dlib's and no longer the same. For YuNet it is
-    /// upsampled below 10, and shrunk above 40.
+    /// upsampled below 10, and shrunk above 32.
     pub fn min_face(pixels: u32) -> Self {
         Self { min_face: Some(pixels.max(1)), ..Self::default() }
     }

@@ -29,7 +29,7 @@ const LARGEST_FACE: usize = 256;
 
 /// The smallest face that is found at all, and the smallest that is found about as often as any larger one.
 const SMALLEST_FACE: f64 = 10.0;
-const CLEAR_FACE: f64 = 40.0;
+const CLEAR_FACE: f64 = 32.0;
 
 struct Yunet {
     graph: Graph,
