@@ -1,11 +1,19 @@
 // The driver's functions. Everything is done at once, under one lock. src/lib.rs lists the settings.
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "fibres.h"
+
+// The CUDA version whose functions and attributes this build has.
+#ifndef RELEASE
+#define RELEASE 13000
+#endif
 
 namespace {
 struct Card {
@@ -14,7 +22,19 @@ struct Card {
     size_t megabytes;
 };
 
-long setting(const char* name, long otherwise = 0) { return getenv(name) ? atol(getenv(name)) : otherwise; }
+// Tests that share a process set and count for their own thread.
+thread_local std::map<std::string, long> own_settings, own_counts;
+
+long setting(const char* name, long otherwise = 0) {
+    if (own_settings.count(name)) return own_settings[name];
+    return getenv(name) ? atol(getenv(name)) : otherwise;
+}
+
+// The newest PTX that a driver takes, in tenths.
+long newest_ptx(long driver) {
+    const long major = driver / 1000, minor = driver % 1000 / 10;
+    return major >= 11 ? (major - 4) * 10 + minor : major == 10 ? 63 + minor : major == 9 ? 60 + minor : 50;
+}
 
 std::vector<Card> cards() {
     std::vector<Card> all;
@@ -50,10 +70,13 @@ __attribute__((destructor)) void report() {
 #define IN_CONTEXT                                     \
     std::lock_guard<std::mutex> held(lock);            \
     if (contexts == 0) return 201;                     \
-    if (searches > setting("SIM_LOST_AFTER", searches)) return 719;
+    if (searches > setting("SIM_LOST_AFTER", searches)) return setting("SIM_LOST_ERROR", 719);
 
 extern "C" {
-int cuDriverGetVersion(int* version) { return *version = setting("SIM_DRIVER", 13000), 0; }
+void simSet(const char* name, long value) { own_settings[name] = value; }
+long simTake(const char* name) { return std::exchange(own_counts[name], 0); }
+
+int cuDriverGetVersion(int* version) { return *version = setting("SIM_DRIVER", RELEASE), 0; }
 int cuInit(unsigned) { return cards().empty() ? 100 : setting("SIM_INIT_ERROR"); }
 int cuDeviceGetCount(int* count) { return *count = cards().size(), 0; }
 int cuDeviceGet(int* device, unsigned ordinal) { return *device = ordinal, ordinal < cards().size() ? 0 : 101; }
@@ -62,6 +85,7 @@ int cuDeviceTotalMem_v2(size_t* bytes, int device) { return *bytes = cards()[dev
 
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
     std::lock_guard<std::mutex> held(lock);
+    if (attribute > (RELEASE < 9000 ? 91 : RELEASE < 10020 ? 101 : 147)) return 1;
     active = cards()[device];
     *value = attribute == 75 ? active.major : attribute == 76 ? active.minor : attribute == 97 ? shared_limit() : 2;
     return 0;
@@ -70,20 +94,30 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
 int cuDevicePrimaryCtxRetain(void** context, int) { return *context = &active, 0; }
 int cuCtxPushCurrent_v2(void*) { return ++contexts, 0; }
 int cuCtxPopCurrent_v2(void**) { return --contexts, 0; }
-#ifndef CUDA_8
+int cuDevicePrimaryCtxRelease(int) { return 0; }
+#if RELEASE >= 11000
 int cuDevicePrimaryCtxRelease_v2(int) { return 0; }
+#endif
+#if RELEASE >= 9000
 int cuFuncSetAttribute(void*, int, int bytes) { return bytes <= shared_limit() ? 0 : 1; }
 #endif
 
 int cuMemGetInfo_v2(size_t* free, size_t* total) {
     IN_CONTEXT
-    return *total = active.megabytes << 20, *free = *total - allocated, 0;
+    *total = active.megabytes << 20;
+    return *free = std::min<size_t>(*total - allocated, setting("SIM_FREE_MEGABYTES", active.megabytes) << 20), 0;
 }
 
 // New memory is all NaN, so that reading what nothing wrote shows.
 int cuMemAlloc_v2(void** address, size_t bytes) {
     IN_CONTEXT
-    if (allocated + bytes > active.megabytes << 20 || long(bytes) > setting("SIM_LARGEST_ALLOCATION", bytes)) return 2;
+    const bool too_large = long(bytes) > setting("SIM_LARGEST_ALLOCATION", bytes);
+    if (too_large || allocated + bytes > active.megabytes << 20) return ++own_counts["refusals"], 2;
+    if (bytes > 1 << 19 && setting("SIM_REFUSALS") > 0) {
+        own_settings["SIM_REFUSALS"] = setting("SIM_REFUSALS") - 1;
+        return ++own_counts["refusals"], 2;
+    }
+    own_counts["allocated"] += bytes;
     if (posix_memalign(address, 256, bytes)) return 2;
     memset(*address, 0xff, bytes);
     allocated += allocations[*address] = bytes;
@@ -114,9 +148,9 @@ int cuEventDestroy_v2(void*) { return 0; }
 int cuModuleLoadData(long* module, const char* ptx) {
     IN_CONTEXT
     const char* target = strstr(ptx, ".target sm_");
-    const long compute = active.major * 10 + active.minor, driver = setting("SIM_DRIVER", 13000);
+    const long compute = active.major * 10 + active.minor, driver = setting("SIM_DRIVER", RELEASE);
     *module = atol(target + 11);
-    if (atof(strstr(ptx, ".version ") + 9) > driver / 1000 - 4 + driver % 1000 / 100.0 + 0.01) return 222;
+    if (lround(10 * atof(strstr(ptx, ".version ") + 9)) > newest_ptx(driver)) return driver < 11010 ? 218 : 222;
     if (*module > compute || (target[13] == 'a' && *module != compute)) return 209;
     return broken("SIM_LOAD_ERROR", *module);
 }
@@ -134,7 +168,8 @@ int cuLaunchKernel(const Entry* entry, unsigned x, unsigned y, unsigned, unsigne
     IN_CONTEXT
     if (const int error = broken("SIM_LAUNCH_ERROR", entry->target)) return std::max(error, 0);
     if (x == 0 || y == 0 || y > 65535 || threads > entry->most_threads) return 1;
-    searches += entry == &entries().at({entry->target, "scan_f32"});
+    if (shared > unsigned(std::max(shared_limit(), 48 << 10))) return 1;
+    if (entry == &entries().at({entry->target, "scan_f32"})) ++searches, ++own_counts["searches"];
     return launch(*entry, parameters[0], {x, y}, threads, shared), 0;
 }
 }
