@@ -19,16 +19,22 @@ template <class From, class To> DEVICE void repack(RepackArgs args) {
     }
 }
 
-// Lists the cells above the threshold. Entry 0 of the list holds its length, and there is room for every cell.
+// Lists the cells above the threshold, each followed by its details. The list's first word is its length, and there is
+// room for every cell.
 DEVICE void scan(ScanArgs args) {
     const Scan op = in_arena<const Scan>(args.arena, args.items)[blockIdx.y];
     if (thread_index() >= op.scores.width * op.scores.height) return;
     const int x = thread_index() % op.scores.width, y = thread_index() / op.scores.width;
-    for (int channel = 0; channel < args.channels; ++channel) {
+    const u64 entry_bytes = sizeof(Found) + op.details.channels * sizeof(float);
+    for (int channel = 0; channel < op.scores.channels; ++channel) {
         const float score = pixel_at<const float>(args.arena, op.scores, x, y)[channel * op.scores.channel_step];
-        if (score > args.threshold) {
-            const u32 slot = 1 + atomicAdd(in_arena<u32>(args.arena, args.found), 1u);
-            in_arena<Found>(args.arena, args.found)[slot] = Found{u32(op.job) << 16 | channel, u32(x), u32(op.first_row + y), score};
+        if (!(score > args.threshold)) continue;
+        const u64 entry = args.found + sizeof(u32) + atomicAdd(in_arena<u32>(args.arena, args.found), 1u) * entry_bytes;
+        *in_arena<Found>(args.arena, entry) =
+            Found{u32(op.job) << 16 | channel, u32(op.level) << 16 | op.head, u32(x), u32(op.first_row + y), score};
+        const float* details = pixel_at<const float>(args.arena, op.details, x, y);
+        for (int n = 0; n < op.details.channels; ++n) {
+            in_arena<float>(args.arena, entry + sizeof(Found))[n] = details[n * op.details.channel_step];
         }
     }
 }

@@ -97,7 +97,7 @@ template <class T> DEVICE void normalize(MeanArgs args) {
         const float mean = at % 3 == 0 ? args.mean[0] : at % 3 == 1 ? args.mean[1] : args.mean[2];
         UNROLL for (int n = 0; n < DRAW_ROWS; ++n) {
             const u8 value = in_arena<const u8>(args.arena, op.source)[u64(patch.row_index(op, n)) * op.source_pitch + at];
-            values[n][side] = (value - mean) * (1.0f / 256.0f);
+            values[n][side] = (value - mean) * args.scale;
         }
     }
     patch.store(args.arena, op, values);

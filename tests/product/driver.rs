@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use faceloc_simulator::{CUDA_8, CUDNN_7, CUDNN_9, DRIVER, STUB};
+use faceloc_simulator::{
+    CUDA_8, CUDA_10, CUDNN_7, CUDNN_9, CUDNN_9_11, CUDNN_9_ALONE, DRIVER, NVJPEG, STUB, STUB_AS_DRIVER,
+};
 
 use crate::support::*;
 
@@ -31,16 +33,34 @@ fn old_and_new_cards_run_on_their_own_tier() {
     check(&[DRIVER, CUDNN_7], GT_710, "GeForce GT 710 (cuda:0, sm30, f32)", &[]);
     for card in ["GRID K520,3,0,4096", "GeForce GTX 750 Ti,5,0,2048", "GeForce GTX 1080,6,1,8192"] {
         check(&[DRIVER], &format!("SIM_CARDS={card}|SIM_DRIVER=11020"), "sm30", &[]);
-        check(
-            &[DRIVER],
-            &format!("SIM_CARDS={card}|SIM_DRIVER=10020"),
-            "the CPU",
-            &["CUDA 10.2", "release 460 (CUDA 11.2)"],
-        );
     }
     check(&[DRIVER], "SIM_CARDS=Tesla T4,7,5,16000|SIM_DRIVER=11020", "sm75, f16", &[]);
     check(&[DRIVER], "SIM_CARDS=A card yet to come,17,3,99000|SIM_DRIVER=19010", "sm80, f16", &[]);
     check(&[DRIVER], "", "sm90, f16", &[]);
+}
+
+#[test]
+fn release_418_runs_the_f32_kernels() {
+    for card in ["GeForce GT 750M,3,0,2048", "GeForce GTX 1080,6,1,8192", "Tesla T4,7,5,16000"] {
+        check(&[CUDA_10], &format!("SIM_CARDS={card}"), "sm30", &[]);
+    }
+}
+
+#[test]
+fn an_old_driver_gets_advice_that_its_card_can_follow() {
+    for (card, advice) in [
+        ("GeForce GT 750M,3,0,2048", "release 418 (CUDA 10.1), the last for Kepler in laptops"),
+        ("GeForce GTX 680MX,3,0,2048", "release 418 (CUDA 10.1), the last for Kepler in laptops"),
+        ("Tesla K40m,3,5,12000", "release 470 (CUDA 11.4), the last for Kepler"),
+        ("GeForce GTX 960M,5,0,2048", "release 418 (CUDA 10.1) or later"),
+    ] {
+        check(&[CUDA_10], &format!("SIM_CARDS={card}|SIM_DRIVER=10000"), "the CPU", &["CUDA 10.0", advice]);
+    }
+}
+
+#[test]
+fn a_stub_on_the_path_does_not_hide_the_driver() {
+    check(&[STUB, DRIVER], GTX_1080, "sm30", &[]);
 }
 
 #[test]
@@ -59,9 +79,21 @@ fn a_card_that_is_too_old_is_called_so() {
 #[test]
 fn cudnn_is_never_required() {
     check(&[DRIVER], V100, "sm30", &[]);
-    check(&[DRIVER, CUDNN_7], V100, "sm30", &[]);
     check(&[DRIVER, CUDNN_9], V100, "sm30", &["cudnn failed", "not supported on this card"]);
-    on(detect(["--kernels=cudnn", "x"]), &[DRIVER, CUDNN_7], V100).run().expect(2).says(&["cuDNN 7.6 is installed"]);
+}
+
+#[test]
+fn a_cudnn_that_would_fail_or_abort_is_not_called() {
+    for (libraries, words) in [
+        (&[DRIVER, CUDNN_9_11][..], ["cuDNN 9.11 needs compute capability 7.5", "install cuDNN 9.10"]),
+        (&[DRIVER, CUDNN_7], ["cuDNN 7.6 is installed", "install cuDNN 9.10"]),
+        (&[DRIVER, CUDNN_9_ALONE], ["needs cuBLASLt 12", "install cuBLAS"]),
+    ] {
+        check(libraries, V100, "sm30", &[]);
+        on(detect(["--kernels=cudnn"]), libraries, V100).arg(fixture("face.png")).run().expect(2).says(&words);
+    }
+    let mut on_turing = on(detect(["--kernels=cudnn"]), &[DRIVER, CUDNN_9_11], "SIM_CARDS=Tesla T4,7,5,16000");
+    on_turing.arg(fixture("face.png")).run().expect(2).says(&["cuDNN status 3003"]);
 }
 
 #[test]
@@ -78,11 +110,12 @@ fn a_swapped_card_meets_nothing_stale() {
 
 #[test]
 fn a_driver_that_cannot_start_is_explained() {
-    check(&[STUB], "", "the CPU", &["libcuda.so has no cuDriverGetVersion", "stubs folder"]);
+    check(&[STUB_AS_DRIVER], "", "the CPU", &["libcuda.so has no cuDriverGetVersion", "stubs folder"]);
     check(&[CUDA_8], &format!("{GTX_1080}|SIM_DRIVER=8000"), "the CPU", &["CUDA 8.0", "update the NVIDIA driver"]);
-    check(&[CUDA_8], GTX_1080, "the CPU", &["has no cuDevicePrimaryCtxRelease_v2"]);
+    check(&[CUDA_8], GTX_1080, "the CPU", &["has no cuFuncSetAttribute"]);
     check(&[DRIVER], "SIM_INIT_ERROR=35", "the CPU", &["error 35", "update the NVIDIA driver"]);
     check(&[DRIVER], "SIM_INIT_ERROR=100", "the CPU", &["error 100", "nvidia-smi"]);
+    check(&[DRIVER], "SIM_INIT_ERROR=802", "the CPU", &["error 802", "is not running", "nvidia-fabricmanager"]);
     check(&[DRIVER], "SIM_INIT_ERROR=803", "the CPU", &["error 803", "restart"]);
     check(&[DRIVER], "CUDA_VISIBLE_DEVICES=", "the CPU", &["CUDA_VISIBLE_DEVICES is \"\""]);
 }
@@ -109,6 +142,7 @@ fn what_is_insisted_on_fails_with_its_reason() {
         ("--kernels=sm80", GTX_1080, "needs compute capability 8.0"),
         ("--kernels=sm90", "SIM_LAUNCH_ERROR=98|SIM_BROKEN_FROM=90", "invalid device function"),
         ("--kernels=sm30", "SIM_LOST_AFTER=1", "error 719"),
+        ("--kernels=sm30", "SIM_LOST_AFTER=1|SIM_LOST_ERROR=702", "timed out. Fix: restart this process"),
     ] {
         assert_eq!(
             on(detect([flag]), &[DRIVER], settings).arg(fixture("face.png")).run().expect(2).says(&[words]).out,
@@ -163,20 +197,35 @@ fn short_memory_means_bands_and_then_the_cpu() {
 }
 
 #[test]
+fn a_passing_shortage_goes_unnoticed() {
+    check(&[DRIVER], &format!("{GTX_1080}|SIM_REFUSALS=1"), "sm30", &[]);
+}
+
+#[test]
 fn nvjpeg_gives_way_to_the_cpu_decoder() {
-    let ran = on(detect(["--decoder=nvjpeg"]), &[STUB], "")
-        .arg(fixture("edge.jpg"))
-        .run()
-        .expect(0)
-        .says(&["decoding on the CPU"]);
-    assert_eq!(boxes(&ran.rows()[0]), expected("edge.jpg", 0));
+    for (function, warnings) in [("nvjpegCreateSimple", 1), ("nvjpegGetImageInfo", 0), ("nvjpegDecodeJpegDevice", 0)] {
+        let settings = format!("{GTX_1080}|SIM_NVJPEG_FAILS={function}");
+        let mut command = on(detect(["--decoder=nvjpeg", "--device=cuda"]), &[DRIVER, NVJPEG], &settings);
+        let ran = command.arg(fixture("edge.jpg")).run().expect(0).says(&[&format!("the simulated {function} fails")]);
+        assert_eq!(boxes(&ran.rows()[0]), expected("edge.jpg", 0), "{function}");
+        assert_eq!(ran.err.matches("decoding on the CPU").count(), warnings, "{}", ran.err);
+    }
 }
 
 #[test]
 fn only_a_driver_that_is_there_is_warned_about() {
-    let ran = on(detect([fixture("face.png")]), &[], "").run().expect(0);
-    assert!(ran.err.is_empty() || faceloc_cuda::Driver::probe().is_some(), "{}", ran.err);
-    assert_eq!(on(detect(["--device=cpu"]), &[STUB], "").arg(fixture("face.png")).run().expect(0).err, "");
+    // This machine may have a real driver. With its cards hidden, that has to be warned about too.
+    let installed = Command::new("/sbin/ldconfig").arg("-p").run().out.contains("libcuda.so");
+    for (libraries, device, warned) in [
+        (&[][..], "auto", installed),
+        (&[DRIVER], "auto", true),
+        (&[STUB_AS_DRIVER], "auto", true),
+        (&[DRIVER], "cpu", false),
+    ] {
+        let mut command = on(detect(["--device", device]), libraries, "CUDA_VISIBLE_DEVICES=");
+        let ran = command.arg(fixture("face.png")).run().expect(0);
+        assert_eq!(ran.err.lines().count(), usize::from(warned), "{libraries:?}, {device}: {}", ran.err);
+    }
 }
 
 #[test]
@@ -199,7 +248,7 @@ fn doctor_gives_each_verdict_and_fix() {
     for part in [
         "cuda8/libcuda.so, CUDA version 8.0",
         "GTX 1080, compute capability 6.1",
-        "release 460",
+        "release 418",
         "models fetch",
         "the CPU (",
     ] {

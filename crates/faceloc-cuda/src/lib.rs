@@ -1,33 +1,27 @@
 //! faceloc's CUDA backend. The driver, cuDNN and nvJPEG are all loaded at run time, and the kernels are embedded PTX.
 //!
-//! A group of images becomes a `Program` of uploads and launches, which a `Slot` runs on its own stream.
+//! Each layer imports only from those above it in this table.
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | `driver` | Finds NVIDIA's libraries, and owns contexts, streams and modules |
+//! | `memory` | Memory on the card, pinned memory, and images that are decoded into either |
+//! | `kernels` | The tiers, each kernel with the types of its arguments, and cuDNN |
+//! | `program` | Turns a graph and some images into a script of uploads and launches, and runs that on a slot |
+//! | `queue` | Shares the card among callers: the budget, groups of images, and what is under way |
 //!
 //! This crate is internal to `faceloc` and makes no promise of stability.
 
-mod args;
-mod bands;
-mod canvas;
-mod combine;
-mod cudnn;
-mod decoded;
-mod device;
 mod driver;
-mod engine;
-mod layers;
-mod library;
-mod nvjpeg;
-mod past_caches;
-mod probe;
+mod kernels;
+mod memory;
 mod problem;
 mod program;
-mod slot;
-mod slots;
-mod tier;
-mod upload;
+mod queue;
 
-pub use cudnn::cudnn_version;
-pub use decoded::{Decoded, PinnedImage};
-pub use engine::{Gpu, GpuProgram, GpuRuntime, Options, check};
-pub use nvjpeg::{CardImage, JpegDecoder};
-pub use probe::{Card, Driver, Version};
-pub use tier::{Choice, Precision, Tier, choices};
+pub use driver::{Card, Driver, Version};
+pub use kernels::cudnn::cudnn_version;
+pub use kernels::{Choice, Precision, Tier, choices};
+pub use memory::{CardImage, Decoded, JpegDecoder, PinnedImage};
+pub use program::check;
+pub use queue::{Gpu, GpuProgram, GpuRuntime, Options};

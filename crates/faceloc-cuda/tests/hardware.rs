@@ -25,6 +25,25 @@ fn long_batch(subject: Subject) {
     subject.gives_the_same_bits_in_bands_and_batches(&testing::network(&FACE, 3), &cases, 64);
 }
 
+fn separable() {
+    let sizes = [(1, 1, 0), (50, 30, 1), (285, 70, 0), (131, 217, 0), (600, 9, 0), (33, 20, 2)];
+    let cases = sizes.map(|(width, height, upsample)| Case::quartered(width, height, upsample));
+    Subject(Sm30, F32).runs_separable_graphs(&[64, 24], &cases);
+}
+
+fn graph_in_bands() {
+    let sizes = [(1000, 1500, 1), (1920, 1080, 0), (31, 500, 0), (640, 480, 0)];
+    let cases = sizes.map(|(width, height, upsample)| Case::quartered(width, height, upsample));
+    Subject(Sm30, F32).gives_the_same_bits_in_bands_and_batches(&testing::separable_graph(64, 3), &cases, 160);
+    Subject(Sm30, F32).cuts_any_graph_into_bands(40);
+}
+
+fn twelve_megapixels() {
+    let (graph, cases) = (testing::separable_graph(64, 4), [Case::quartered(4000, 3000, 0)]);
+    let scores = |megabytes| testing::score_maps(&Subject(Sm30, F32).open(&graph, megabytes).unwrap(), &graph, &cases);
+    assert!(scores(Some(512)) == scores(None));
+}
+
 macro_rules! on_a_gpu {
     ($($name:ident: $check:expr;)*) => {$(
         #[test]
@@ -43,6 +62,12 @@ on_a_gpu! {
     sm80_runs_a_long_batch: long_batch(Subject(Sm80, F16));
     sm30_draws_the_canvas: Subject(Sm30, F32).draws_the_canvas();
     sm30_runs_any_network: Subject(Sm30, F32).runs_any_network(60);
+    sm30_graph_of_units: separable();
+    sm30_graph_of_any_shape: Subject(Sm30, F32).runs_any_graph(100);
+    sm30_graph_in_bands_and_batches: graph_in_bands();
+    sm30_graph_of_twelve_megapixels_in_512_mb: twelve_megapixels();
+    sm30_graph_that_cannot_fit: Subject(Sm30, F32).refuses_a_graph_that_cannot_fit_and_goes_on();
+    sm30_graph_on_pinned_images: Subject(Sm30, F32).reads_pinned_images_in_each_orientation();
     cudnn_f32_runs_the_published_networks: published(Subject(Cudnn, F32));
     cudnn_f16_runs_the_published_networks: published(Subject(Cudnn, F16));
     cudnn_f32_runs_any_network: Subject(Cudnn, F32).runs_any_network(20);

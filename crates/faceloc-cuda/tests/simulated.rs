@@ -2,14 +2,18 @@
 #![cfg(target_os = "linux")]
 
 mod checks;
+#[path = "simulated/queue.rs"]
+mod queue;
+#[path = "simulated/simulator.rs"]
+mod simulator;
 
 use checks::Subject;
 use faceloc_cuda::{Precision, Tier};
 use faceloc_tensor::testing::{self, Case};
+use faceloc_tensor::{Chain, Program, Size};
 
 fn simulated(tier: Tier) -> Subject {
-    // SAFETY: the library is this workspace's own. Once it is loaded, the name `libcuda.so` finds it and no other.
-    std::mem::forget(unsafe { libloading::Library::new(format!("{}/libcuda.so", faceloc_simulator::DRIVER)) }.unwrap());
+    simulator::load();
     Subject(tier, if tier == Tier::Sm30 { Precision::F32 } else { Precision::F16 })
 }
 
@@ -30,7 +34,7 @@ fn simulated_f32_kernels_run_any_network() {
 fn simulated_bands_and_batches_change_nothing() {
     let network = testing::network(&[(4, 5, 2, 0), (5, 5, 2, 0), (6, 5, 1, 2), (2, 3, 1, 1)], 5);
     let cases = [Case::new(200, 150, 1), Case::new(30, 20, 0), Case::new(64, 90, 0)];
-    simulated(Tier::Sm30).gives_the_same_bits_in_bands_and_batches(&network, &cases, 14);
+    simulated(Tier::Sm30).gives_the_same_bits_in_bands_and_batches(&network, &cases, 12);
 }
 
 #[test]
@@ -43,4 +47,60 @@ fn simulated_tensor_tiers_name_the_layer_that_they_cannot_run() {
     let network = testing::network(&[(16, 5, 2, 0), (32, 5, 2, 0), (32, 7, 1, 3), (1, 9, 1, 4)], 1);
     let error = simulated(Tier::Sm80).open(&network, None).err().unwrap();
     assert!(error.reason.contains("layer 3"), "{error}");
+}
+
+#[test]
+fn simulated_pyramids_take_the_inputs_scale() {
+    let chain = Chain::of(&testing::network(&[(3, 1, 1, 0)], 1)).unwrap();
+    simulated(Tier::Sm30).agrees(&Chain { scale: 0.01, ..chain }.into(), &[Case::new(20, 9, 0)]);
+}
+
+#[test]
+fn simulated_f32_kernels_run_separable_graphs() {
+    let cases = [Case::quartered(1, 1, 0), Case::quartered(130, 17, 1), Case::quartered(30, 70, 0)];
+    simulated(Tier::Sm30).runs_separable_graphs(&[19], &cases);
+}
+
+#[test]
+fn simulated_f32_kernels_run_any_graph() {
+    simulated(Tier::Sm30).runs_any_graph(30);
+}
+
+#[test]
+fn simulated_graphs_give_the_same_bits_in_bands_and_batches() {
+    let cases = [Case::quartered(60, 1300, 0), Case::quartered(30, 20, 1), Case::quartered(64, 90, 0)];
+    simulated(Tier::Sm30).gives_the_same_bits_in_bands_and_batches(&testing::separable_graph(8, 3), &cases, 15);
+    simulated(Tier::Sm30).cuts_any_graph_into_bands(6);
+}
+
+#[test]
+fn simulated_memory_that_is_too_small_for_a_graph_is_an_error() {
+    simulated(Tier::Sm30).refuses_a_graph_that_cannot_fit_and_goes_on();
+}
+
+#[test]
+fn simulated_other_tiers_refuse_a_graph() {
+    for tier in [Tier::Sm90, Tier::Sm80, Tier::Sm75, Tier::Cudnn] {
+        let choice = simulated(tier).choice(&checks::first_card());
+        let error = faceloc_cuda::check(&choice, &testing::separable_graph(8, 0)).unwrap_err();
+        assert!(error.reason.contains("runs in f32 on sm30") && !error.out_of_memory, "{error}");
+    }
+}
+
+#[test]
+fn simulated_graphs_read_pinned_images() {
+    simulated(Tier::Sm30).reads_pinned_images_in_each_orientation();
+}
+
+#[test]
+fn simulated_graphs_read_what_nvjpeg_decoded() {
+    let (subject, gpu, case) = (simulated(Tier::Sm30), checks::gpu(None), Case::quartered(40, 18, 1));
+    let (program, job) = (subject.load(&gpu, &testing::separable_graph(8, 0)).unwrap(), case.job());
+    let mut file = b"P6 40 18 255\n".to_vec();
+    (0..18).for_each(|y| file.extend(job.pixels.rgb_row(y, &mut Vec::new())));
+    let decoder = gpu.jpeg_decoder().unwrap();
+    let image = decoder.decode(&file, Size::new(40, 18)).unwrap();
+    let cells = program.run_decoded(image.decoded(1), job.plan, f32::MIN).unwrap();
+    assert!(!cells.is_empty());
+    assert_eq!(checks::listed(&cells), checks::listed(&program.run(&[job], f32::MIN).unwrap()[0]));
 }

@@ -1,21 +1,42 @@
-//! The kernels' parameters and tables, as `kernels/args.cuh` declares them.
+//! The kernels' parameters and tables, as `kernels/structures.cuh` declares them.
 //!
 //! Places are byte offsets into the slot's arena, unless they are called addresses. Pitches and steps count elements.
 
 use bytemuck::{Pod, Zeroable};
+use faceloc_tensor::Size;
 
+/// Declares structures, and for the test lists them as `$list`.
 macro_rules! structures {
-    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Default, Pod, Zeroable)]
-        #[repr(C)]
-        pub struct $name { $($(#[$field_doc])* pub $field: $type,)* }
-    )*};
+    ($list:ident: $($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy, Default, Pod, Zeroable)]
+            #[repr(C)]
+            pub struct $name { $($(#[$field_doc])* pub $field: $type,)* }
+        )*
+
+        #[cfg(all(test, target_os = "linux"))]
+        const $list: &[tests::Structure] = &[$((
+            stringify!($name),
+            size_of::<$name>(),
+            &[$((stringify!($field), stringify!($type), std::mem::offset_of!($name, $field), size_of::<$type>()),)*],
+        ),)*];
+    };
 }
 
-// Each kernel's parameter starts with the arena's address and the place of its table, which the slot puts in front of
-// one of these.
 structures! {
+    PREFIX:
+    /// The start of each kernel's parameter, which the slot puts in front of the kernel's own arguments.
+    Prefix {
+        /// An address.
+        arena: u64,
+        /// The place of the table.
+        items: u64,
+    }
+}
+
+structures! {
+    ARGUMENTS:
     Items {
         /// Table entries that each block works through.
         count: i32,
@@ -23,7 +44,7 @@ structures! {
     }
     MeanArgs {
         mean: [f32; 3],
-        unused: i32,
+        scale: f32,
     }
     RepackArgs {
         /// The address that sources are relative to, or 0 for the arena.
@@ -32,7 +53,26 @@ structures! {
     ScanArgs {
         found: u64,
         threshold: f32,
+        unused: i32,
+    }
+    UnitArgs {
+        /// An address.
+        weights: u64,
+        /// Maps in the table.
+        count: i32,
+        inputs: i32,
+        outputs: i32,
+        /// 1 if the result is pooled, and otherwise 0.
+        pooled: i32,
+        /// Of the 1×1, then of the depthwise taps.
+        floors: [f32; 2],
+    }
+    SumArgs {
         channels: i32,
+        /// 1 if the first map is doubled, and otherwise 0.
+        doubled: i32,
+        floor: f32,
+        unused: i32,
     }
     ConvArgs {
         /// An address.
@@ -56,6 +96,7 @@ structures! {
 }
 
 structures! {
+    TABLES:
     /// A bilinear sample. The next cell is read only if its weight, `fraction`, is not zero.
     Tap {
         near: i32,
@@ -120,13 +161,20 @@ structures! {
     }
     Scan {
         scores: View,
+        /// The same cells, with any number of channels.
+        details: View,
         /// The row of the whole score map at which `scores` starts.
         first_row: i32,
         job: i32,
+        level: i32,
+        head: i32,
     }
+    /// A cell above the threshold. Its details follow it.
     Found {
-        /// The job in the upper half. In entry 0, the number of entries after it.
+        /// The job in the upper half.
         job_and_channel: u32,
+        /// The level in the upper half.
+        level_and_head: u32,
         x: u32,
         y: u32,
         score: f32,
@@ -146,5 +194,64 @@ structures! {
         first_unit: i32,
         /// Tasks side by side.
         strips: i32,
+    }
+    Sum {
+        map: Map,
+        /// The second input, which has the shape of the output.
+        other: u64,
+    }
+}
+
+impl View {
+    /// Rows of red, green and blue with no gaps.
+    pub fn packed(offset: u64, size: Size) -> Self {
+        let (width, height) = (size.width as i32, size.height as i32);
+        Self { offset, width, height, channels: 3, pixel_step: 3, row_step: 3 * width, channel_step: 1 }
+    }
+
+    pub fn area(&self) -> usize {
+        self.width as usize * self.height as usize
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    /// Name, size and fields. Each field has its name, type, offset and size.
+    pub type Structure = (&'static str, usize, &'static [(&'static str, &'static str, usize, usize)]);
+
+    const HEADER: &str = include_str!("../../../../kernels/structures.cuh");
+    const PRELUDE: &str = "#include <cstddef>\n#include <type_traits>\n\
+                           using u8 = unsigned char; using u32 = unsigned; using u64 = unsigned long long;\n";
+
+    /// What C++ has to find true of a structure that starts with the fields of `prefix`.
+    fn assertions(&(name, size, fields): &Structure, prefix: Structure) -> String {
+        let mut text = format!("static_assert(sizeof({name}) == {});\n", prefix.1 + size);
+        let own = fields.iter().map(|&(field, kind, offset, size)| (field, kind, prefix.1 + offset, size));
+        for (field, kind, offset, size) in prefix.2.iter().copied().chain(own) {
+            let element = format!("std::remove_extent_t<decltype({name}::{field})>");
+            text += &format!("static_assert(offsetof({name}, {field}) == {offset});\n");
+            text += &format!("static_assert(sizeof({name}::{field}) == {size});\n");
+            text += &format!("static_assert(std::is_same_v<{element}, float> == {});\n", kind.contains("f32"));
+        }
+        text
+    }
+
+    #[test]
+    fn each_field_is_where_the_kernels_have_it() {
+        assert_eq!(HEADER.matches("\nstruct ").count(), ARGUMENTS.len() + TABLES.len());
+        let mut source = format!("{PRELUDE}{HEADER}");
+        source.extend(ARGUMENTS.iter().map(|structure| assertions(structure, PREFIX[0])));
+        source.extend(TABLES.iter().map(|structure| assertions(structure, ("", 0, &[]))));
+
+        let mut command = Command::new(std::env::var("CXX").unwrap_or("c++".into()));
+        command.args(["-std=c++17", "-fsyntax-only", "-w", "-xc++", "-"]).stdin(Stdio::piped());
+        let mut compiler = command.spawn().unwrap();
+        compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
+        assert!(compiler.wait().unwrap().success(), "args.rs and structures.cuh disagree, as the compiler says above");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use crate::probe::{Card, Version};
+use crate::driver::{Card, Version};
 use crate::problem::Problem;
 
 /// A set of kernels.
@@ -40,10 +40,20 @@ pub struct Choice {
     pub half: bool,
     /// Why they cannot run.
     pub refusal: Option<Problem>,
+    /// The card's compute capability.
+    pub(crate) compute: Version,
 }
 
 const OLDEST_CARD: Version = Version(3, 0);
-const OLDEST_DRIVER: Version = Version(11, 2);
+const MAXWELL: Version = Version(5, 0);
+
+/// A CUDA version, and the first release of the driver that has it.
+type Release = (Version, u32);
+
+/// The last for Kepler in laptops.
+const CUDA_10: Release = (Version(10, 1), 418);
+const CUDA_11: Release = (Version(11, 2), 460);
+const CUDA_12: Release = (Version(12, 0), 525);
 
 /// Cards of compute capability 7.5 that have the tensor instructions but not the cores, and run them slowly.
 const WITHOUT_TENSOR_CORES: [&str; 10] =
@@ -68,22 +78,37 @@ impl Tier {
             };
         }
         match self {
-            Self::Sm90 => embed!("../ptx/sm90.ptx"),
-            Self::Sm80 => embed!("../ptx/sm80.ptx"),
-            Self::Sm75 => embed!("../ptx/sm75.ptx"),
-            Self::Cudnn | Self::Sm30 => embed!("../ptx/sm30.ptx"),
+            Self::Sm90 => embed!("../../ptx/sm90.ptx"),
+            Self::Sm80 => embed!("../../ptx/sm80.ptx"),
+            Self::Sm75 => embed!("../../ptx/sm75.ptx"),
+            Self::Cudnn | Self::Sm30 => embed!("../../ptx/sm30.ptx"),
         }
     }
 
     /// The oldest card and the oldest driver.
-    fn needs(self) -> (Version, Version) {
+    fn needs(self) -> (Version, Release) {
         match self {
-            Self::Sm90 => (Version(9, 0), Version(12, 0)),
-            Self::Sm80 => (Version(8, 0), OLDEST_DRIVER),
-            Self::Sm75 => (Version(7, 5), OLDEST_DRIVER),
-            Self::Cudnn => (Version(5, 0), OLDEST_DRIVER),
-            Self::Sm30 => (OLDEST_CARD, OLDEST_DRIVER),
+            Self::Sm90 => (Version(9, 0), CUDA_12),
+            Self::Sm80 => (Version(8, 0), CUDA_11),
+            Self::Sm75 => (Version(7, 5), CUDA_11),
+            Self::Cudnn => (MAXWELL, CUDA_11),
+            Self::Sm30 => (OLDEST_CARD, CUDA_10),
         }
+    }
+}
+
+/// Which driver to install. NVIDIA has ended its support of Kepler, and sooner in laptops.
+fn driver_advice(card: &Card, (version, release): Release) -> String {
+    if card.compute >= MAXWELL {
+        return format!("update the NVIDIA driver to release {release} (CUDA {version}) or later");
+    }
+    // Such as GT 750M, GTX 680MX and K1100M.
+    let is_mobile =
+        |word: &str| word.trim_end_matches('X').strip_suffix('M').is_some_and(|rest| rest.ends_with(char::is_numeric));
+    if card.name.split(' ').any(is_mobile) {
+        "update the NVIDIA driver to release 418 (CUDA 10.1), the last for Kepler in laptops".into()
+    } else {
+        "update the NVIDIA driver to release 470 (CUDA 11.4), the last for Kepler".into()
     }
 }
 
@@ -99,7 +124,7 @@ pub fn choices(card: &Card, driver: Version, precision: Precision) -> Vec<Choice
     // In f32 our own kernels are the faster, and load sooner.
     let last = if half { [Tier::Cudnn, Tier::Sm30] } else { [Tier::Sm30, Tier::Cudnn] };
     let choice = |tier: Tier| {
-        let (compute, version) = tier.needs();
+        let (compute, (version, release)) = tier.needs();
         let (name, has) = (&card.name, card.compute);
         let only_half = !matches!(tier, Tier::Cudnn | Tier::Sm30);
         let refusal = if has < OLDEST_CARD {
@@ -109,8 +134,7 @@ pub fn choices(card: &Card, driver: Version, precision: Precision) -> Vec<Choice
             let later = if tier == Tier::Sm90 { "" } else { " or later" };
             Some(Problem::new(format!("needs compute capability {compute}{later}, and {name} has {has}")))
         } else if driver < version {
-            let release = if version == OLDEST_DRIVER { 460 } else { 525 };
-            let fix = format!("update the NVIDIA driver to release {release} (CUDA {version}) or later");
+            let fix = driver_advice(card, (version, release));
             Some(Problem::new(format!("the driver supports CUDA {driver}, and {version} is needed")).fix(fix))
         } else if only_half && precision == Precision::F32 {
             Some(Problem::new("computes in f16, and f32 was asked for"))
@@ -119,7 +143,7 @@ pub fn choices(card: &Card, driver: Version, precision: Precision) -> Vec<Choice
         } else {
             None
         };
-        Choice { tier, half: only_half || (tier == Tier::Cudnn && half), refusal }
+        Choice { tier, half: only_half || (tier == Tier::Cudnn && half), refusal, compute: has }
     };
     [Tier::Sm90, Tier::Sm80, Tier::Sm75].into_iter().chain(last).map(choice).collect()
 }
@@ -140,7 +164,9 @@ mod tests {
             ("GeForce 820M", (2, 1), (9, 1), Auto, ""),
             ("NVS 5200M", (2, 1), (12, 0), F32, ""),
             ("GRID K520", (3, 0), (11, 4), Auto, "sm30"),
-            ("GRID K520", (3, 0), (11, 1), Auto, ""),
+            ("GeForce GT 750M", (3, 0), (10, 1), Auto, "sm30"),
+            ("GeForce GT 750M", (3, 0), (10, 0), Auto, ""),
+            ("Tesla T4", (7, 5), (10, 2), Auto, "sm30"),
             ("GeForce GT 710", (3, 5), (11, 3), Auto, "sm30"),
             ("GeForce GT 710", (3, 5), (11, 2), F16, "sm30"),
             ("GeForce GTX 750 Ti", (5, 0), (12, 2), Auto, "sm30 cudnn"),
@@ -175,11 +201,11 @@ mod tests {
     #[test]
     fn each_ptx_loads_on_the_oldest_driver_and_card_claimed() {
         // The newest PTX that a driver takes, from the release notes of the PTX ISA.
-        let newest = [(Version(11, 2), 7.2), (Version(12, 0), 8.0)];
+        let newest = [(Version(10, 1), 6.4), (Version(11, 2), 7.2), (Version(12, 0), 8.0)];
         for Choice { tier, .. } in choices(&card("H100", (9, 0)), Version(13, 0), Auto) {
             let directive =
                 |name: &str| tier.ptx().to_str().unwrap().lines().find_map(|line| line.strip_prefix(name)).unwrap();
-            let (compute, driver) = tier.needs();
+            let (compute, (driver, _)) = tier.needs();
             let (_, limit) = newest.iter().find(|(version, _)| *version == driver).unwrap();
             assert!(directive(".version ").parse::<f64>().unwrap() <= *limit, "{tier:?}");
             let target: u32 = directive(".target sm_").trim_end_matches('a').parse().unwrap();

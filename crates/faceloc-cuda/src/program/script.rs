@@ -1,14 +1,13 @@
-//! All that the GPU does for one group of images, laid out before any of it is done.
+//! All that the GPU does for one group of images, laid out before any of it is done. It is only data: what is
+//! unsafe is to run it.
 
 use bytemuck::Pod;
 
-use crate::args::{Repack, RepackArgs};
-use crate::cudnn;
-use crate::device::Kernel;
-use crate::upload::Upload;
-
-/// Every part of the arena starts on a multiple of this.
-pub const ALIGN: usize = 256;
+use super::list::List;
+use super::upload::{ALIGN, Upload};
+use crate::driver::Function;
+use crate::kernels::args::{Repack, RepackArgs};
+use crate::kernels::{Kernel, cudnn};
 
 /// What a step counts toward in a profile.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,6 +17,8 @@ pub enum Part {
     Pyramid,
     /// The first and the last layer, counted from 1.
     Layers(usize, usize),
+    /// Counted from 1.
+    Head(usize),
     Candidates,
 }
 
@@ -29,31 +30,31 @@ impl Part {
             Self::Pyramid => "pyramid".into(),
             Self::Layers(first, last) if first == last => format!("layer {first}"),
             Self::Layers(first, last) => format!("layers {first}-{last}"),
+            Self::Head(number) => format!("head {number}"),
             Self::Candidates => "candidates".into(),
         }
     }
 }
 
 pub enum Step {
-    Launch { kernel: Kernel, grid: [usize; 2], table: usize, args: Vec<u8> },
+    Launch { function: Function, grid: [usize; 2], table: usize, args: Vec<u8> },
     Cudnn(cudnn::Call),
 }
 
 #[derive(Default)]
-pub struct Program<'a> {
+pub struct Script<'a> {
     /// Each with its place in the arena.
     pub uploads: Vec<(u64, Upload<'a>)>,
-    /// What needs no staging: its place in the arena, its address in pinned memory, and its length.
-    pub copies: Vec<(u64, usize, usize)>,
+    /// What needs no staging: its place in the arena, and its bytes in pinned memory.
+    pub copies: Vec<(u64, &'a [u8])>,
     /// The tables of all launches. They go after the reserved bytes.
     pub tables: Vec<u8>,
     pub steps: Vec<(Part, Step)>,
-    /// The place of the list of candidates.
-    pub found: u64,
+    pub list: List,
     pub reserved: usize,
 }
 
-impl<'a> Program<'a> {
+impl<'a> Script<'a> {
     /// The place of `bytes` more bytes in the arena.
     pub fn reserve(&mut self, bytes: usize) -> u64 {
         let place = self.reserved;
@@ -72,29 +73,35 @@ impl<'a> Program<'a> {
         self.reserved + self.tables.len()
     }
 
-    pub fn launch<T: Pod>(&mut self, part: Part, kernel: Kernel, grid: [usize; 2], table: &[T], args: impl Pod) {
+    pub fn launch<Args: Pod, Entry: Pod>(
+        &mut self,
+        part: Part,
+        kernel: &Kernel<Args, Entry>,
+        grid: [usize; 2],
+        table: &[Entry],
+        args: Args,
+    ) {
         if grid[0] * grid[1] > 0 {
-            let args = bytemuck::bytes_of(&args).to_vec();
-            self.steps.push((part, Step::Launch { kernel, grid, table: self.tables.len(), args }));
+            let (function, args) = (kernel.function().clone(), bytemuck::bytes_of(&args).to_vec());
+            self.steps.push((part, Step::Launch { function, grid, table: self.tables.len(), args }));
             self.tables.extend_from_slice(bytemuck::cast_slice(table));
         }
     }
 
     /// Launches enough threads for each entry of `table`.
-    pub fn launch_each<T: Pod>(
+    pub fn launch_each<Args: Pod, Entry: Pod>(
         &mut self,
         part: Part,
-        kernel: Kernel,
-        table: &[T],
-        threads: impl Fn(&T) -> usize,
-        args: impl Pod,
+        kernel: &Kernel<Args, Entry>,
+        table: &[Entry],
+        threads: impl Fn(&Entry) -> usize,
+        args: Args,
     ) {
-        let blocks = table.iter().map(threads).max().unwrap_or(0).div_ceil(kernel.threads);
+        let blocks = table.iter().map(threads).max().unwrap_or(0).div_ceil(kernel.function().threads());
         self.launch(part, kernel, [blocks, table.len()], table, args);
     }
 
-    pub fn repack(&mut self, part: Part, kernel: Kernel, table: &[Repack], foreign: u64) {
-        let pixels = |op: &Repack| op.dest.width as usize * op.dest.height as usize;
-        self.launch_each(part, kernel, table, pixels, RepackArgs { foreign });
+    pub fn repack(&mut self, part: Part, kernel: &Kernel<RepackArgs, Repack>, table: &[Repack], foreign: u64) {
+        self.launch_each(part, kernel, table, |op| op.dest.area(), RepackArgs { foreign });
     }
 }

@@ -1,46 +1,33 @@
-//! A stream with its own memory, which runs one program at a time. Several slots overlap staging, copying and
-//! computing.
+//! A stream with its own memory, which runs one script at a time. Several slots overlap staging, copying and computing.
 
-use std::ptr::null_mut;
 use std::sync::Arc;
 use std::time::Duration;
 
+use faceloc_tensor::Cells;
 use rayon::ThreadPool;
-use rayon::prelude::*;
 
-use crate::args::Found;
-use crate::cudnn::Session;
-use crate::device::{Context, Current, Event, Memory, Pinned, Stream};
-use crate::driver::{cuLaunchKernel, cuMemcpyDtoHAsync_v2, cuMemcpyHtoDAsync_v2, cuMemsetD8Async};
-use crate::problem::{Problem, Result};
-use crate::program::{ALIGN, Part, Program, Step};
-use crate::upload::Upload;
-
-/// The most pinned memory that a slot stages through. A larger upload goes in rounds.
-const STAGING_BYTES: usize = 64 << 20;
-
-/// Entries of the list of candidates that are read back before its length is known.
-const FIRST_FOUND: usize = 2048;
-
-/// The least that is worth waking other threads to copy.
-const PARALLEL_BYTES: usize = 1 << 20;
+use super::list::{FIRST_BYTES, List, WORD};
+use super::script::{Part, Script, Step};
+use super::staging::Round;
+use super::upload::{ALIGN, Upload};
+use crate::driver::{Allocation, Context, Current, Event, PinnedAllocation, Stream};
+use crate::kernels::args::Prefix;
+use crate::kernels::cudnn::Session;
+use crate::problem::{Problem, Result, too_many_candidates};
 
 pub struct Slot {
     context: Arc<Context>,
     cudnn: Option<Session>,
-    stream: Stream,
-    arena: Memory,
-    staging: Pinned,
-    found: Pinned,
-    /// The place of the running program's list of candidates, and the entries that it has room for.
-    list: (u64, usize),
+    stream: Arc<Stream>,
+    arena: Allocation,
+    staging: PinnedAllocation,
+    /// The start of the list, once the script has ended.
+    found: PinnedAllocation,
+    list: List,
+    /// Whether the stream may hold work.
+    under_way: bool,
     /// While profiling: where each part ended.
     marks: Option<Vec<(Part, Event)>>,
-}
-
-/// The bytes to reserve for the candidates among `cells` scores.
-pub fn found_bytes(cells: usize) -> usize {
-    (cells + 1).max(FIRST_FOUND) * size_of::<Found>()
 }
 
 impl Slot {
@@ -48,149 +35,114 @@ impl Slot {
         Ok(Self {
             context: context.clone(),
             cudnn: None,
-            stream: Stream::new(context)?,
-            arena: Memory::new(context, 0)?,
-            staging: Pinned::new(context, ALIGN)?,
-            found: Pinned::new(context, found_bytes(0))?,
-            list: (0, 0),
+            stream: Arc::new(Stream::new(context)?),
+            arena: Allocation::new(context, 0)?,
+            staging: PinnedAllocation::new(context, ALIGN)?,
+            found: PinnedAllocation::new(context, FIRST_BYTES)?,
+            list: List::default(),
+            under_way: false,
             marks: None,
         })
     }
 
-    /// Sends the program on its way. The arena grows to at most `budget`, which the program is within.
-    pub fn start(
+    /// Sends a script on its way. The arena grows to at most `budget`, which the script is within.
+    ///
+    /// # Safety
+    /// A [`Network`](super::Network) of this slot's card wrote the script. It and the tasks' images stay alive until the
+    /// slot has finished, settled or been dropped, also if this fails.
+    pub unsafe fn start(
         &mut self,
-        mut program: Program<'_>,
+        mut script: Script<'_>,
         budget: usize,
         pool: Option<&ThreadPool>,
         profile: bool,
     ) -> Result<()> {
-        let current = self.context.enter()?;
-        // A run that failed may have left copies under way.
-        self.stream.wait(&current)?;
-        let (needed, tables) = (program.arena_bytes(), program.reserved as u64);
-        if needed > self.arena.len {
-            self.arena = Memory::new(&self.context, 0)?;
-            self.arena = Memory::new(&self.context, (needed + needed / 8).min(budget).max(needed))?;
-        }
-        self.marks = profile.then(Vec::new);
-        self.list = (program.found, (program.reserved - program.found as usize) / size_of::<Found>());
-        for &(place, address, len) in &program.copies {
-            let from = std::ptr::with_exposed_provenance(address);
-            // SAFETY: the program reserved those bytes, and its caller borrows the pinned image until it has ended.
-            unsafe { cuMemcpyHtoDAsync_v2(self.arena.handle + place, from, len, self.stream.handle.0) }?;
-        }
-        program.uploads.push((tables, Upload::Bytes(std::mem::take(&mut program.tables))));
-        self.upload(&program.uploads, pool, &current)?;
+        self.settle()?;
+        let context = self.context.clone();
+        let current = context.enter()?;
+        self.grow_arena(script.arena_bytes(), budget)?;
+        (self.under_way, self.marks) = (true, profile.then(Vec::new));
+        self.list = std::mem::take(&mut script.list);
 
-        let (arena, stream) = (self.arena.handle, self.stream.handle.0);
-        // SAFETY: the program reserved the list in the arena.
-        unsafe { cuMemsetD8Async(arena + program.found, 0, size_of::<Found>(), stream) }?;
+        for &(place, pinned) in &script.copies {
+            // SAFETY: the caller keeps the image alive, and nothing writes to it while it is shared.
+            unsafe { self.stream.upload(&current, pinned, &self.arena, place) }?;
+        }
+        let tables = script.reserved as u64;
+        script.uploads.push((tables, Upload::Bytes(std::mem::take(&mut script.tables))));
+        self.upload(&script.uploads, pool, &current)?;
+        self.stream.zero(&current, &self.arena, self.list.place, WORD)?;
+
         let mut previous = Part::Upload;
-        for (part, step) in &program.steps {
+        for (part, step) in &script.steps {
             if *part != previous {
                 self.mark(std::mem::replace(&mut previous, *part), &current)?;
             }
-            match step {
-                Step::Launch { kernel, grid, table, args } => {
-                    let mut parameter = [arena, tables + *table as u64, 0, 0, 0, 0, 0, 0, 0, 0];
-                    bytemuck::cast_slice_mut(&mut parameter[2..])[..args.len()].copy_from_slice(args);
-                    let [x, y, threads, shared] =
-                        [grid[0], grid[1], kernel.threads, kernel.shared_memory].map(|n| n as u32);
-                    let mut parameters = [parameter.as_mut_ptr().cast()];
-                    // SAFETY: the parameter is the kernel's structure, and its table names only places that the
-                    // program reserved, at the sizes that the kernel covers.
-                    unsafe {
-                        cuLaunchKernel(
-                            kernel.handle.0,
-                            x,
-                            y,
-                            1,
-                            threads,
-                            1,
-                            1,
-                            shared,
-                            stream,
-                            parameters.as_mut_ptr(),
-                            null_mut(),
-                        )
-                    }?;
-                }
-                Step::Cudnn(call) => {
-                    let session = self.cudnn.take().map_or_else(|| Session::new(&self.context, &self.stream), Ok)?;
-                    // SAFETY: the context is current, and the program reserved both maps.
-                    unsafe { self.cudnn.insert(session).run(&self.context, call, arena) }?;
-                }
-            }
+            // SAFETY: the caller's promise, and the arena holds all that the script reserved, then its tables.
+            unsafe { self.send(step, tables, &current) }?;
         }
         self.mark(previous, &current)?;
-        // SAFETY: the list has at least this room, and `finish` waits before it reads the copy.
-        unsafe { cuMemcpyDtoHAsync_v2(self.found.handle.0, arena + program.found, self.found.len, stream) }
+        // SAFETY: `finish` waits before it reads the copy, and so does `drop` before it is freed.
+        unsafe { self.stream.download(&current, &self.arena, self.list.place, self.found.bytes_mut()) }
     }
 
-    fn mark(&mut self, ended: Part, current: &Current) -> Result<()> {
+    fn grow_arena(&mut self, needed: usize, budget: usize) -> Result<()> {
+        if needed > self.arena.len() {
+            // The old one goes first, or the two together would be over the budget.
+            self.arena = Allocation::new(&self.context, 0)?;
+            self.arena = Allocation::new(&self.context, (needed + needed / 8).min(budget).max(needed))?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Slot::start`]. The arena has the size of the step's script, and its tables at `tables`.
+    unsafe fn send(&mut self, step: &Step, tables: u64, current: &Current<'_>) -> Result<()> {
+        match step {
+            Step::Launch { function, grid, table, args } => {
+                let prefix = Prefix { arena: self.arena.address(), items: tables + *table as u64 };
+                let parameter = [bytemuck::bytes_of(&prefix), args].concat();
+                // SAFETY: the kernel's types made the arguments and the table, and a network promises the rest.
+                unsafe { self.stream.launch(current, function, *grid, &parameter) }
+            }
+            Step::Cudnn(call) => {
+                let session = match &mut self.cudnn {
+                    Some(session) => session,
+                    empty => empty.insert(Session::new(&self.context, &self.stream)?),
+                };
+                // SAFETY: the network reserved both maps, and owns the filter.
+                unsafe { session.run(current, call, self.arena.address()) }
+            }
+        }
+    }
+
+    fn mark(&mut self, ended: Part, current: &Current<'_>) -> Result<()> {
         if let Some(marks) = &mut self.marks {
             marks.push((ended, self.stream.mark(current)?));
         }
         Ok(())
     }
 
-    /// Copies through pinned memory, which is ten times as fast as letting the driver do it. Uploads that are neighbours
-    /// in the arena keep their distance in the staging memory, and go as one copy.
     fn upload(
         &mut self,
         mut uploads: &[(u64, Upload<'_>)],
         pool: Option<&ThreadPool>,
-        current: &Current,
+        current: &Current<'_>,
     ) -> Result<()> {
         while !uploads.is_empty() {
-            let (mut starts, mut copies) = (Vec::new(), Vec::<(u64, std::ops::Range<usize>)>::new());
-            for (place, upload) in uploads {
-                let end = copies.last().map_or(0, |(_, staged)| staged.end);
-                if end > 0 && end + upload.len() > STAGING_BYTES {
-                    break;
-                }
-                match copies.last_mut() {
-                    Some((first, staged)) if *place - *first < (staged.len() + ALIGN) as u64 => {
-                        starts.push(staged.start + (*place - *first) as usize);
-                        staged.end = starts[starts.len() - 1] + upload.len();
-                    }
-                    _ => {
-                        let start = end.next_multiple_of(ALIGN) + *place as usize % ALIGN;
-                        starts.push(start);
-                        copies.push((*place, start..start + upload.len()));
-                    }
-                }
+            let round = Round::new(uploads);
+            if round.bytes() > self.staging.len() {
+                self.staging = PinnedAllocation::new(&self.context, round.bytes_with_slack())?;
             }
-            let bytes = copies[copies.len() - 1].1.end;
-            if bytes > self.staging.len {
-                self.staging = Pinned::new(&self.context, (bytes + bytes / 4).min(STAGING_BYTES + 4096).max(bytes))?;
-            }
-            // SAFETY: the stream was waited for, in `start` or at the end of the last round.
-            let mut free = unsafe { self.staging.bytes() };
-            let (round, mut at) = (&uploads[..starts.len()], 0);
-            let pieces = round.iter().zip(starts).map(|((_, upload), start)| {
-                let piece;
-                (piece, free) = std::mem::take(&mut free)[start - at..].split_at_mut(upload.len());
-                at = start + upload.len();
-                (upload, piece)
-            });
-            let pieces: Vec<(&Upload<'_>, &mut [u8])> = pieces.collect();
-            match pool.filter(|_| bytes >= PARALLEL_BYTES) {
-                Some(pool) => {
-                    pool.install(|| pieces.into_par_iter().with_max_len(1).for_each(|(upload, to)| upload.write(to)))
-                }
-                None => pieces.into_iter().for_each(|(upload, to)| upload.write(to)),
-            }
+            round.write(self.staging.bytes_mut(), pool);
             if self.marks.as_ref().is_some_and(Vec::is_empty) {
                 self.mark(Part::Upload, current)?;
             }
-            for (place, staged) in copies {
-                let from = self.staging.handle.0.wrapping_byte_add(staged.start);
-                // SAFETY: the range is within the staging memory, and the program reserved the same bytes at `place`.
-                unsafe { cuMemcpyHtoDAsync_v2(self.arena.handle + place, from, staged.len(), self.stream.handle.0) }?;
+            for (place, staged) in &round.copies {
+                // SAFETY: the stream is waited for before the next round, the next script and the slot's end.
+                unsafe { self.stream.upload(current, &self.staging.bytes()[staged.clone()], &self.arena, *place) }?;
             }
-            uploads = &uploads[round.len()..];
+            uploads = &uploads[round.uploads.len()..];
             if !uploads.is_empty() {
                 self.stream.wait(current)?;
             }
@@ -198,29 +150,42 @@ impl Slot {
         Ok(())
     }
 
-    /// Waits for the program's candidates.
-    pub fn finish(&mut self) -> Result<Vec<Found>> {
-        let current = self.context.enter()?;
-        self.stream.wait(&current)?;
-        // SAFETY: the stream has just been waited for.
-        let first: &[Found] = bytemuck::cast_slice(unsafe { self.found.bytes() });
-        let (count, (list, room)) = (first[0].job_and_channel as usize, self.list);
-        if let Some(found) = first.get(1..=count) {
-            return Ok(found.to_vec());
+    /// Waits until the card has done with the script. If that fails, the card is lost and does no more.
+    pub fn settle(&mut self) -> Result<()> {
+        if self.under_way {
+            self.stream.wait(&self.context.enter()?)?;
+            self.under_way = false;
         }
-        if count >= room {
-            return Err(Problem::new("the GPU gave more candidates than there are cells"));
-        }
-        let mut found = vec![Found::default(); count];
-        let from = self.arena.handle + list + size_of::<Found>() as u64;
-        // SAFETY: both sides hold `count` entries, and a copy to pageable memory is over when the call returns.
-        unsafe {
-            cuMemcpyDtoHAsync_v2(found.as_mut_ptr().cast(), from, size_of_val(&found[..]), self.stream.handle.0)
-        }?;
-        self.stream.wait(&current).map(|()| found)
+        Ok(())
     }
 
-    /// What each part of a finished program took on the GPU, if it was profiled.
+    /// Waits for the cells of each of the script's tasks.
+    pub fn finish(&mut self) -> Result<Vec<Cells>> {
+        self.settle()?;
+        let first: &[u32] = bytemuck::cast_slice(self.found.bytes());
+        let count = first[0] as usize;
+        if count > self.list.room {
+            return Err(Problem::new("the GPU gave more candidates than there are cells"));
+        }
+        let words = count * self.list.format.entry_words();
+        match first[1..].get(..words) {
+            Some(entries) => self.list.read(entries),
+            None => self.list.read(&self.download_entries(words)?),
+        }
+    }
+
+    fn download_entries(&self, words: usize) -> Result<Vec<u32>> {
+        let mut entries = Vec::new();
+        entries.try_reserve_exact(words).map_err(too_many_candidates)?;
+        entries.resize(words, 0);
+        let (current, place) = (self.context.enter()?, self.list.place + WORD as u64);
+        // SAFETY: the vector is not pinned.
+        unsafe { self.stream.download(&current, &self.arena, place, bytemuck::cast_slice_mut(&mut entries)) }?;
+        self.stream.wait(&current)?;
+        Ok(entries)
+    }
+
+    /// What each part of a finished script took on the GPU, if it was profiled.
     pub fn times(&mut self) -> Result<Vec<(Part, Duration)>> {
         let marks = self.marks.take().unwrap_or_default();
         marks.windows(2).map(|pair| Ok((pair[1].0, pair[1].1.since(&pair[0].1)?))).collect()
@@ -229,11 +194,7 @@ impl Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        let (stream, cudnn) = (&self.stream, &mut self.cudnn);
-        if let Ok(current) = self.context.enter() {
-            // Pinned memory must outlast the copies that use it. If the wait fails, there are none any more.
-            let _ = stream.wait(&current);
-            *cudnn = None;
-        }
+        // Pinned memory must outlast the copies that use it.
+        let _ = self.settle();
     }
 }

@@ -6,9 +6,11 @@ use std::ops::Range;
 use faceloc_tensor::resize::{self, Sample};
 use faceloc_tensor::{Pixels, Plan, Size};
 
-use crate::args::{Level, Tap};
-use crate::past_caches::PastCaches;
-use crate::program::ALIGN;
+use crate::kernels::args::{Level, Tap};
+use crate::memory::PastCaches;
+
+/// Every part of the arena starts on a multiple of this.
+pub const ALIGN: usize = 256;
 
 /// Bytes of pixels in one piece: enough pieces for all threads in one frame, and each worth waking a thread for.
 const PIECE_BYTES: usize = 384 << 10;

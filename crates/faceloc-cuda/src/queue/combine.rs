@@ -38,9 +38,9 @@ impl<Request, Reply> Combiner<Request, Reply> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The reply to `request`, from this caller's `run` or another's. It returns only once that has ended, and `None`
-    /// if it gave no reply.
-    pub fn call(&self, request: Request, run: impl FnOnce(&[Request]) -> Vec<Reply>) -> Option<Reply> {
+    /// The reply to `request`, from this caller's `run` or another's. It returns only once that has ended and has
+    /// dropped the request. If that `run` panics, so does each caller that it served.
+    pub fn call(&self, request: Request, run: impl FnOnce(&[Request]) -> Vec<Reply>) -> Reply {
         let ((sender, reply), mut state) = (channel(), self.state());
         state.waiting.push((request, sender));
         let batch = state.batches;
@@ -51,11 +51,13 @@ impl<Request, Reply> Combiner<Request, Reply> {
             (state.batches, state.running) = (batch + 1, state.running + 1);
             drop(state);
             let _running = Running(self);
-            senders.into_iter().zip(run(&requests)).for_each(|(sender, reply)| drop(sender.send(reply)));
+            let replies = run(&requests);
+            drop(requests);
+            senders.into_iter().zip(replies).for_each(|(sender, reply)| drop(sender.send(reply)));
         } else {
             drop(state);
         }
-        reply.recv().ok()
+        reply.recv().expect("the thread that ran this request has panicked")
     }
 }
 
@@ -77,10 +79,26 @@ mod tests {
         std::thread::scope(|scope| {
             for request in 0..9 {
                 let (combiner, run) = (&combiner, &run);
-                scope.spawn(move || assert_eq!(combiner.call(request, run), Some(request * 2)));
+                scope.spawn(move || assert_eq!(combiner.call(request, run), request * 2));
             }
         });
         assert!(sizes.lock().unwrap().len() <= MOST_RUNNING + 1);
-        assert_eq!(combiner.call(1, |_| Vec::new()), None);
+    }
+
+    #[test]
+    fn a_panic_reaches_each_caller_of_its_batch_and_leaks_no_turn() {
+        let combiner = Combiner::<usize, usize>::new();
+        // All turns are taken until both callers wait, so that they make one batch.
+        combiner.state().running = MOST_RUNNING;
+        std::thread::scope(|scope| {
+            let callers = [(); 2].map(|()| scope.spawn(|| combiner.call(1, |_| panic!("a bug"))));
+            while combiner.state().waiting.len() < callers.len() {
+                std::thread::yield_now();
+            }
+            (0..MOST_RUNNING).for_each(|_| drop(Running(&combiner)));
+            assert_eq!(callers.map(|caller| caller.join().is_err()), [true; 2]);
+        });
+        assert_eq!(combiner.state().batches, 1);
+        assert_eq!(combiner.state().running, 0);
     }
 }

@@ -1,9 +1,11 @@
-//! Shares a budget of the card's memory among a few slots, and lends those to callers.
+//! Shares the budget among a few slots, and lends those to the callers of all programs on a card.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
+use super::budget::Budget;
+use crate::driver::Context;
 use crate::problem::Result;
-use crate::slot::Slot;
+use crate::program::Slot;
 
 /// A caller stages one while one is copied and one computes, and a long batch has two callers.
 pub const SLOTS_FOR_A_CALLER: usize = 3;
@@ -13,68 +15,123 @@ const LEAST_SLOT_BYTES: usize = 1 << 30;
 /// More than this gains nothing, and it keeps every map under 2³¹ cells.
 const MOST_SLOT_BYTES: usize = 4_000_000_000;
 
-#[derive(Default)]
 pub struct Slots {
+    context: Arc<Context>,
     state: Mutex<State>,
-    returned: Condvar,
+    changed: Condvar,
 }
 
-#[derive(Default)]
 struct State {
     idle: Vec<Slot>,
     lent: usize,
-    /// The bytes of all slots together.
-    budget: usize,
+    budget: Budget,
+}
+
+/// How a budget is cut.
+#[derive(Clone, Copy, PartialEq)]
+struct Shares {
+    slots: usize,
+    bytes_each: usize,
 }
 
 impl State {
-    fn most(&self) -> usize {
-        (self.budget / LEAST_SLOT_BYTES).clamp(1, MOST_SLOTS)
+    fn shares(&self) -> Shares {
+        let slots = (self.budget.bytes() / LEAST_SLOT_BYTES).clamp(1, MOST_SLOTS);
+        Shares { slots, bytes_each: (self.budget.bytes() / slots).min(MOST_SLOT_BYTES) }
     }
 
-    fn each(&self) -> usize {
-        (self.budget / self.most()).min(MOST_SLOT_BYTES)
+    fn is_busy(&self) -> bool {
+        self.lent >= self.shares().slots
     }
 }
 
-/// The right to one slot, which the borrower makes if there is none yet, and the budget that it was lent under.
+/// The right to one slot. Dropping it waits until the card has done with that.
 pub struct Loan<'a> {
     slots: &'a Slots,
-    pub slot: Option<Slot>,
-    pub budget: usize,
+    slot: Option<Slot>,
+    shares: Shares,
 }
 
 impl Slots {
+    /// `limit` is the user's.
+    pub fn new(context: &Arc<Context>, limit: Option<usize>) -> Result<Self> {
+        let state = State { idle: Vec::new(), lent: 0, budget: Budget::new(limit, context.available_memory()?) };
+        Ok(Self { context: context.clone(), state: Mutex::new(state), changed: Condvar::new() })
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Frees the idle slots, and then asks for the new budget.
-    pub fn reset(&self, budget: impl FnOnce() -> Result<usize>) -> Result<()> {
-        let mut state = self.state();
-        state.idle.clear();
-        budget().map(|budget| state.budget = budget)
-    }
-
     /// A free slot. Only a caller that holds none may `wait`, or two callers could wait for each other.
     pub fn lend(&self, wait: bool) -> Option<Loan<'_>> {
-        let busy = |state: &mut State| state.lent >= state.most();
-        let mut state =
-            self.returned.wait_while(self.state(), |state| wait && busy(state)).unwrap_or_else(PoisonError::into_inner);
-        (!busy(&mut state)).then(|| {
-            state.lent += 1;
-            Loan { slots: self, slot: state.idle.pop(), budget: state.each() }
+        let waited = self.changed.wait_while(self.state(), |state| wait && state.is_busy());
+        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
+        if state.is_busy() {
+            return None;
+        }
+        state.lent += 1;
+        Some(Loan { slots: self, slot: state.idle.pop(), shares: state.shares() })
+    }
+
+    /// The card has refused a group this many bytes.
+    pub fn refused(&self, bytes: usize) {
+        self.change_budget(|budget| budget.shrink(bytes));
+    }
+
+    /// The card has given a group this many bytes.
+    pub fn granted(&self, bytes: usize) -> Result<()> {
+        let is_due = self.state().budget.note_group(bytes);
+        if is_due {
+            let available = self.context.available_memory()?;
+            self.change_budget(|budget| budget.review(available));
+        }
+        Ok(())
+    }
+
+    /// Takes at once whatever memory has come free.
+    pub fn look_again(&self) -> Result<()> {
+        let available = self.context.available_memory()?;
+        self.change_budget(|budget| budget.grow(available));
+        Ok(())
+    }
+
+    /// Slots that were made for other shares are freed: the idle ones now, and the others when they come back.
+    fn change_budget(&self, change: impl FnOnce(&mut Budget)) {
+        let mut state = self.state();
+        let before = state.shares();
+        change(&mut state.budget);
+        if state.shares() != before {
+            log::debug!("planning for {} MB of GPU memory", state.budget.bytes() >> 20);
+            state.idle.clear();
+            self.changed.notify_all();
+        }
+    }
+}
+
+impl Loan<'_> {
+    /// The bytes that the slot may take.
+    pub fn budget(&self) -> usize {
+        self.shares.bytes_each
+    }
+
+    /// It is made on first use.
+    pub fn slot(&mut self) -> Result<&mut Slot> {
+        Ok(match &mut self.slot {
+            Some(slot) => slot,
+            empty => empty.insert(Slot::new(&self.slots.context)?),
         })
     }
 }
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
+        // A run that failed or panicked leaves work under way, which reads what its caller is about to give up.
+        let slot = self.slot.take().and_then(|mut slot| slot.settle().is_ok().then_some(slot));
         let mut state = self.slots.state();
+        let still_fits = state.shares() == self.shares;
+        state.idle.extend(slot.filter(|_| still_fits));
         state.lent -= 1;
-        if state.each() == self.budget {
-            state.idle.extend(self.slot.take());
-        }
-        self.slots.returned.notify_all();
+        self.slots.changed.notify_all();
     }
 }

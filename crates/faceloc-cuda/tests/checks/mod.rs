@@ -1,19 +1,42 @@
 //! What every tier must pass, on a real card or on the simulated one.
 
-use faceloc_cuda::{Driver, Gpu, GpuProgram, Options, Precision, Tier, choices};
+mod graphs;
+mod notes;
+
+use faceloc_cuda::{Card, Choice, Driver, Gpu, GpuProgram, Options, Precision, Tier, choices};
 use faceloc_tensor::testing::{self, Case, FACE, VEHICLE, score_maps};
-use faceloc_tensor::{BackendError, Graph, Program, Runtime};
+use faceloc_tensor::{BackendError, Candidate, Cells, Graph, Program, Runtime};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Subject(pub Tier, pub Precision);
 
+pub fn first_card() -> Card {
+    Driver::probe().expect("a driver is installed").cards.unwrap().remove(0)
+}
+
+pub fn gpu(megabytes: Option<usize>) -> Gpu {
+    Gpu::open(&first_card(), Options { memory: megabytes.map(|megabytes| megabytes << 20), threads: 4 }).unwrap()
+}
+
+/// In an order that does not depend on the card.
+pub fn listed(cells: &Cells) -> Vec<(Candidate, Vec<f32>)> {
+    let mut listed: Vec<_> = cells.iter().map(|(cell, details)| (cell, details.to_vec())).collect();
+    listed.sort_by_key(|(cell, _)| cell.place());
+    listed
+}
+
 impl Subject {
+    pub fn choice(self, card: &Card) -> Choice {
+        let version = Driver::probe().unwrap().version.unwrap();
+        choices(card, version, self.1).into_iter().find(|choice| choice.tier == self.0).unwrap()
+    }
+
+    pub fn load(self, gpu: &Gpu, network: &Graph) -> Result<GpuProgram, BackendError> {
+        gpu.on_tier(&self.choice(&first_card())).load(network)
+    }
+
     pub fn open(self, network: &Graph, megabytes: Option<usize>) -> Result<GpuProgram, BackendError> {
-        let driver = Driver::probe().expect("a driver is installed");
-        let card = &driver.cards?[0];
-        let choice = choices(card, driver.version.unwrap(), self.1).into_iter().find(|choice| choice.tier == self.0);
-        let options = Options { memory: megabytes.map(|megabytes| megabytes << 20), threads: 4 };
-        Gpu::open(card, options)?.on_tier(&choice.unwrap()).load(network)
+        self.load(&gpu(megabytes), network)
     }
 
     /// The bounds that scores keep to dlib's.
@@ -44,17 +67,27 @@ impl Subject {
         testing::assert_agree(&[(self.0.name(), &self.open(&network, None).unwrap(), 2e-6)], &network, &cases);
     }
 
-    /// `megabytes` is too little for the first case as a whole.
+    /// In `megabytes` the first case takes at least three bands, and a pyramid keeps a level.
     pub fn gives_the_same_bits_in_bands_and_batches(self, network: &Graph, cases: &[Case], megabytes: usize) {
-        let gpu = self.open(network, None).unwrap();
-        let whole = score_maps(&gpu, network, cases);
+        let program = self.open(network, None).unwrap();
+        let (whole, notes) = notes::during(|| score_maps(&program, network, cases));
+        assert!(notes.iter().all(|note| !note.contains("bands")), "{self:?}: {notes:?}");
         for (case, whole) in cases.chunks(1).zip(whole.chunks(1)).skip(1) {
-            assert!(score_maps(&gpu, network, case) == whole, "{self:?}: alone");
+            assert!(score_maps(&program, network, case) == whole, "{self:?}: alone");
         }
-        assert!(
-            score_maps(&self.open(network, Some(megabytes)).unwrap(), network, cases) == whole,
-            "{self:?}: in bands"
-        );
+
+        let program = self.open(network, Some(megabytes)).unwrap();
+        let (in_bands, notes) = notes::during(|| score_maps(&program, network, cases));
+        assert!(in_bands == whole, "{self:?}: in bands");
+        let width = network.input.sizes(cases[0].job().plan)[0].width;
+        let (width, kept) = match network.input.layout {
+            faceloc_tensor::Layout::Pyramid => (cases[0].job().plan.levels[0].size.width, " kept"),
+            faceloc_tensor::Layout::Padded { .. } => (width, ""),
+        };
+        let bands = |note: &String| note.split_once(" go in ")?.1.split(' ').next()?.parse::<usize>().ok();
+        let is_it =
+            |note: &String| note.starts_with(&format!("{width}×")) && note.ends_with(kept) && bands(note) >= Some(3);
+        assert!(notes.iter().any(is_it), "{self:?}: {notes:?}");
     }
 
     pub fn refuses_what_cannot_fit_and_goes_on(self) {

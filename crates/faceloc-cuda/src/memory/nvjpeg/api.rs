@@ -1,8 +1,9 @@
 //! The functions of nvJPEG that are used.
 
 use std::ffi::c_int;
+use std::sync::OnceLock;
 
-use crate::library::{Object, bindings, open};
+use crate::driver::library::{Object, bindings, open};
 use crate::problem::{Problem, Result};
 
 /// `nvjpegImage_t`.
@@ -19,48 +20,55 @@ impl Planes {
     }
 }
 
-bindings!(Nvjpeg {
-    nvjpegCreateSimple(*mut Object);
-    nvjpegDestroy(Object);
-    nvjpegGetImageInfo(Object, *const u8, usize, *mut c_int, *mut c_int, *mut [c_int; 4], *mut [c_int; 4]);
-    nvjpegDecoderCreate(Object, c_int, *mut Object);
-    nvjpegDecoderDestroy(Object);
-    nvjpegDecoderStateCreate(Object, Object, *mut Object);
-    nvjpegJpegStateDestroy(Object);
-    nvjpegBufferPinnedCreate(Object, Object, *mut Object);
-    nvjpegBufferPinnedDestroy(Object);
-    nvjpegBufferDeviceCreate(Object, Object, *mut Object);
-    nvjpegBufferDeviceDestroy(Object);
-    nvjpegStateAttachPinnedBuffer(Object, Object);
-    nvjpegStateAttachDeviceBuffer(Object, Object);
-    nvjpegJpegStreamCreate(Object, *mut Object);
-    nvjpegJpegStreamDestroy(Object);
-    nvjpegDecodeParamsCreate(Object, *mut Object);
-    nvjpegDecodeParamsDestroy(Object);
-    nvjpegDecodeParamsSetOutputFormat(Object, c_int);
-    nvjpegJpegStreamParse(Object, *const u8, usize, c_int, c_int, Object);
-    nvjpegDecodeJpegHost(Object, Object, Object, Object, Object);
-    nvjpegDecodeJpegTransferToDevice(Object, Object, Object, Object, Object);
-    nvjpegDecodeJpegDevice(Object, Object, Object, *mut Planes, Object);
-});
+bindings! {
+    Nvjpeg, failure => Problem {
+        nvjpegCreateSimple(handle: *mut Object);
+        nvjpegDestroy(handle: Object);
+        nvjpegGetImageInfo(
+            handle: Object, file: *const u8, len: usize, components: *mut c_int, sampling: *mut c_int,
+            widths: *mut [c_int; 4], heights: *mut [c_int; 4]
+        );
+        nvjpegDecoderCreate(handle: Object, backend: c_int, decoder: *mut Object);
+        nvjpegDecoderDestroy(decoder: Object);
+        nvjpegDecoderStateCreate(handle: Object, decoder: Object, state: *mut Object);
+        nvjpegJpegStateDestroy(state: Object);
+        nvjpegBufferPinnedCreate(handle: Object, allocator: Object, buffer: *mut Object);
+        nvjpegBufferPinnedDestroy(buffer: Object);
+        nvjpegBufferDeviceCreate(handle: Object, allocator: Object, buffer: *mut Object);
+        nvjpegBufferDeviceDestroy(buffer: Object);
+        nvjpegStateAttachPinnedBuffer(state: Object, buffer: Object);
+        nvjpegStateAttachDeviceBuffer(state: Object, buffer: Object);
+        nvjpegJpegStreamCreate(handle: Object, parsed: *mut Object);
+        nvjpegJpegStreamDestroy(parsed: Object);
+        nvjpegDecodeParamsCreate(handle: Object, parameters: *mut Object);
+        nvjpegDecodeParamsDestroy(parameters: Object);
+        nvjpegDecodeParamsSetOutputFormat(parameters: Object, format: c_int);
+        nvjpegJpegStreamParse(handle: Object, file: *const u8, len: usize, metadata: c_int, copy: c_int, parsed: Object);
+        nvjpegDecodeJpegHost(handle: Object, decoder: Object, state: Object, parameters: Object, parsed: Object);
+        nvjpegDecodeJpegTransferToDevice(handle: Object, decoder: Object, state: Object, parsed: Object, stream: Object);
+        nvjpegDecodeJpegDevice(handle: Object, decoder: Object, state: Object, planes: *mut Planes, stream: Object);
+    }
+}
 
 pub const INTERLEAVED_RGB: c_int = 5;
 
-/// Calls a function of nvJPEG, and turns its status into a `Result`.
-macro_rules! call {
-    ($library:expr, $function:ident($($argument:expr),*)) => {
-        match ($library.$function)($($argument),*) {
-            0 => Ok(()),
-            status => Err(crate::problem::Problem::new(format!("nvJPEG status {status} in {}", stringify!($function)))),
-        }
-    };
-}
-pub(super) use call;
+/// The newest first.
+const VERSIONS: [u32; 3] = [13, 12, 11];
 
-pub fn load() -> Result<Nvjpeg> {
+fn failure(function: &str, status: c_int) -> Problem {
+    Problem::new(format!("nvJPEG status {status} in {function}"))
+}
+
+pub fn library() -> Result<&'static Nvjpeg> {
+    static BOUND: OnceLock<Result<Nvjpeg>> = OnceLock::new();
+    BOUND.get_or_init(load).as_ref().map_err(Clone::clone)
+}
+
+fn load() -> Result<Nvjpeg> {
     let missing =
         |reason: String| Problem::new(reason).fix("install nvJPEG and put its folder on the library search path");
-    let names = ["libnvjpeg.so.13", "libnvjpeg.so.12", "libnvjpeg.so.11", "nvjpeg64_13.dll", "nvjpeg64_12.dll"];
-    let library = open(&names).ok_or_else(|| missing("nvJPEG is not installed".into()))?;
-    Nvjpeg::bind(library).map_err(|symbol| missing(format!("nvJPEG has no {symbol}")))
+    let names = VERSIONS.map(|version| [format!("libnvjpeg.so.{version}"), format!("nvjpeg64_{version}.dll")]);
+    let library = open(names.as_flattened()).ok_or_else(|| missing("nvJPEG is not installed".into()))?;
+    // SAFETY: the signatures are those of nvjpeg.h in each of those versions.
+    unsafe { Nvjpeg::bind(library) }.map_err(|symbol| missing(format!("nvJPEG has no {symbol}")))
 }

@@ -6,13 +6,12 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use api::{INTERLEAVED_RGB, Nvjpeg, Planes, call};
+use api::{INTERLEAVED_RGB, Nvjpeg, Planes};
 use faceloc_tensor::Size;
 
-use crate::canvas::Input;
-use crate::decoded::Decoded;
-use crate::device::{Context, Memory, Stream};
-use crate::library::{Object, Owned};
+use super::decoded::{Decoded, Storage};
+use crate::driver::library::{Object, Owned};
+use crate::driver::{Allocation, Context, Stream};
 use crate::problem::{Problem, Result};
 
 /// The GPU helps with the Huffman codes of baseline files, which leaves a core a third of our own decoder's work. The
@@ -26,7 +25,7 @@ pub struct JpegDecoder {
     idle: Mutex<Vec<Worker>>,
     /// Empty only while this is dropped.
     handle: Option<Owned>,
-    library: Nvjpeg,
+    library: &'static Nvjpeg,
 }
 
 /// What one decoding needs, kept for the next. The state is destroyed before what it refers to.
@@ -37,22 +36,23 @@ struct Worker {
     parsed: Owned,
     parameters: Owned,
     stream: Stream,
-    pixels: Memory,
+    pixels: Arc<Allocation>,
 }
 
 /// An image in GPU memory.
 pub struct CardImage<'a> {
     decoder: &'a JpegDecoder,
+    /// Empty only while this is made or dropped.
     worker: Option<Worker>,
     size: Size,
 }
 
 impl JpegDecoder {
     pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
-        let library = api::load()?;
+        let library = api::library()?;
         let _current = context.enter()?;
-        // SAFETY: the object is made by the function that matches its destructor, and the library outlives it.
-        let handle = unsafe { Owned::new(|new| call!(library, nvjpegCreateSimple(new)), library.nvjpegDestroy) }?;
+        // SAFETY: the object is made by the function that matches its destructor.
+        let handle = unsafe { Owned::new(|new| library.nvjpegCreateSimple(new), library.nvjpegDestroy) }?;
         Ok(Self { context: context.clone(), library, handle: Some(handle), idle: Mutex::default() })
     }
 
@@ -62,15 +62,12 @@ impl JpegDecoder {
 
     /// Decodes a baseline gray or colour JPEG whose header says `size`.
     pub fn decode(&self, jpeg: &[u8], size: Size) -> Result<CardImage<'_>> {
-        let (current, library, handle) = (self.context.enter()?, &self.library, self.handle());
+        let (current, library, handle) = (self.context.enter()?, self.library, self.handle());
         let (bytes, len) = (jpeg.as_ptr(), jpeg.len());
         let (mut components, mut sampling, mut widths, mut heights) = (0, 0, [0; 4], [0; 4]);
         // SAFETY: the length is the slice's, and the other pointers are to locals of the sizes in nvjpeg.h.
         unsafe {
-            call!(
-                library,
-                nvjpegGetImageInfo(handle, bytes, len, &mut components, &mut sampling, &mut widths, &mut heights)
-            )
+            library.nvjpegGetImageInfo(handle, bytes, len, &mut components, &mut sampling, &mut widths, &mut heights)
         }?;
         if components > 3
             || Size::new(widths[0] as usize, heights[0] as usize) != size
@@ -81,33 +78,34 @@ impl JpegDecoder {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let mut decoded = CardImage { decoder: self, worker: None, size };
         let worker = decoded.worker.insert(idle.map_or_else(|| self.worker(), Ok)?);
-        if worker.pixels.len < 3 * size.area() {
-            worker.pixels = Memory::new(&self.context, 3 * size.area())?;
+        if worker.pixels.len() < 3 * size.area() || Arc::get_mut(&mut worker.pixels).is_none() {
+            worker.pixels = Arc::new(Allocation::new(&self.context, 3 * size.area())?);
         }
-        let mut planes = Planes::packed(worker.pixels.handle, size.width);
+        let mut planes = Planes::packed(worker.pixels.address(), size.width);
         let [state, decoder, parsed, parameters] =
             [&worker.state, &worker.decoder, &worker.parsed, &worker.parameters].map(Owned::get);
-        let stream = worker.stream.handle.0.cast();
+        let stream = worker.stream.raw();
         // SAFETY: this thread alone has the worker, whose memory holds the size that nvJPEG itself read. The stream is
         // waited for below, whatever the status, so `jpeg` is not used after this function returns.
         let sent = unsafe {
-            call!(library, nvjpegJpegStreamParse(handle, bytes, len, 0, 0, parsed))
-                .and_then(|()| call!(library, nvjpegDecodeJpegHost(handle, decoder, state, parameters, parsed)))
-                .and_then(|()| call!(library, nvjpegDecodeJpegTransferToDevice(handle, decoder, state, parsed, stream)))
-                .and_then(|()| call!(library, nvjpegDecodeJpegDevice(handle, decoder, state, &mut planes, stream)))
+            library
+                .nvjpegJpegStreamParse(handle, bytes, len, 0, 0, parsed)
+                .and_then(|()| library.nvjpegDecodeJpegHost(handle, decoder, state, parameters, parsed))
+                .and_then(|()| library.nvjpegDecodeJpegTransferToDevice(handle, decoder, state, parsed, stream))
+                .and_then(|()| library.nvjpegDecodeJpegDevice(handle, decoder, state, &mut planes, stream))
         };
         worker.stream.wait(&current).and(sent).map(|()| decoded)
     }
 
     fn worker(&self) -> Result<Worker> {
-        let (library, handle) = (&self.library, self.handle());
+        let (library, handle) = (self.library, self.handle());
         macro_rules! owned {
             ($create:ident($($argument:expr),*), $destroy:ident) => {
-                Owned::new(|new| call!(library, $create(handle, $($argument,)* new)), library.$destroy)?
+                Owned::new(|new| library.$create(handle, $($argument,)* new), library.$destroy)?
             };
         }
         // SAFETY: each object is made by the function that matches its destructor, from others that are alive. Workers
-        // are dropped before the handle and the library.
+        // are dropped before the handle.
         unsafe {
             let decoder = owned!(nvjpegDecoderCreate(GPU_HYBRID), nvjpegDecoderDestroy);
             let pinned = owned!(nvjpegBufferPinnedCreate(null_mut()), nvjpegBufferPinnedDestroy);
@@ -115,10 +113,10 @@ impl JpegDecoder {
             let state = owned!(nvjpegDecoderStateCreate(decoder.get()), nvjpegJpegStateDestroy);
             let parsed = owned!(nvjpegJpegStreamCreate(), nvjpegJpegStreamDestroy);
             let parameters = owned!(nvjpegDecodeParamsCreate(), nvjpegDecodeParamsDestroy);
-            call!(library, nvjpegStateAttachPinnedBuffer(state.get(), pinned.get()))?;
-            call!(library, nvjpegStateAttachDeviceBuffer(state.get(), device.get()))?;
-            call!(library, nvjpegDecodeParamsSetOutputFormat(parameters.get(), INTERLEAVED_RGB))?;
-            let (stream, pixels) = (Stream::new(&self.context)?, Memory::new(&self.context, 0)?);
+            library.nvjpegStateAttachPinnedBuffer(state.get(), pinned.get())?;
+            library.nvjpegStateAttachDeviceBuffer(state.get(), device.get())?;
+            library.nvjpegDecodeParamsSetOutputFormat(parameters.get(), INTERLEAVED_RGB)?;
+            let (stream, pixels) = (Stream::new(&self.context)?, Arc::new(Allocation::new(&self.context, 0)?));
             Ok(Worker { state, decoder, _buffers: [pinned, device], parsed, parameters, stream, pixels })
         }
     }
@@ -135,8 +133,8 @@ impl Drop for JpegDecoder {
 impl CardImage<'_> {
     /// The pixels, to be seen with EXIF `orientation`.
     pub fn decoded(&self, orientation: u8) -> Decoded<'_> {
-        let address = self.worker.as_ref().map_or(0, |worker| worker.pixels.handle);
-        Decoded::new(|view| Input::Device(address, view), self.size, orientation)
+        let worker = self.worker.as_ref().expect("it is there until this is dropped");
+        Decoded::new(Storage::Card(worker.pixels.clone()), self.size, orientation)
     }
 }
 

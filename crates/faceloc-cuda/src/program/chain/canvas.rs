@@ -1,37 +1,20 @@
-//! The steps from pixels to canvases, and from score maps to candidates.
+//! The steps from upsampled images to canvases.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use faceloc_tensor::{Pixels, Plan, Size, resize};
+use faceloc_tensor::{Chain, Plan, Rect};
 
-use crate::args::{Clear, Draw, Items, MeanArgs, Repack, Scan, ScanArgs, Upsample, View};
-use crate::device::{Kernel, Module};
-use crate::layers::Element;
+use crate::driver::Module;
+use crate::kernels::args::{Clear, Draw, Items, MeanArgs};
+use crate::kernels::{Element, Kernel, catalog};
 use crate::problem::Result;
-use crate::program::{Part, Program};
-use crate::upload::Upload;
-
-/// As in `kernels/pyramid.cuh`.
-const DRAW_ROWS: usize = 4;
+use crate::program::images::{DRAW_ROWS, Task, table_bytes};
+use crate::program::script::{Part, Script};
+use crate::program::upload::Upload;
 
 /// One block draws a level of at most this many pixels sooner than another launch would start.
 const SMALL_LEVEL: usize = 6000;
-
-/// Where an image's pixels are.
-#[derive(Clone, Copy)]
-pub enum Input<'a> {
-    Host(Pixels<'a>),
-    /// Already on the card: an address, and the upright image relative to it.
-    Device(u64, View),
-    /// The same in pinned memory.
-    Pinned(usize, View),
-}
-
-#[derive(Clone, Copy)]
-pub struct Task<'a> {
-    pub input: Input<'a>,
-    pub plan: &'a Plan,
-}
 
 /// The places of an upsampled image and of its plan's tables.
 pub struct Resident<'a> {
@@ -56,84 +39,34 @@ pub fn pitch(width: usize) -> usize {
     (3 * width).next_multiple_of(64)
 }
 
-/// The kernels before and after the network.
+/// The kernels before the network.
 pub struct Painter {
     pub element: Element,
-    mean: [f32; 3],
-    orient: Kernel,
-    upsample: Kernel,
-    clear: Kernel,
-    normalize: Kernel,
-    shrink: Kernel,
-    scan: Kernel,
+    normalizing: MeanArgs,
+    clear: Kernel<Items, Clear>,
+    normalize: Kernel<MeanArgs, Draw>,
+    shrink: Kernel<Items, Draw>,
+    /// With the largest block, which draws all the small levels of an image.
+    shrink_small: Kernel<Items, Draw>,
 }
 
 impl Painter {
-    pub fn new(module: &Module, element: Element, mean: [f32; 3]) -> Result<Self> {
-        let kernel = |name: &str, element: &str| module.kernel(&format!("{name}_{element}"), 256, 0);
+    pub fn new(module: &Arc<Module>, element: Element, chain: &Chain) -> Result<Self> {
         Ok(Self {
             element,
-            mean,
-            orient: kernel("repack_u8", "u8")?,
-            upsample: kernel("upsample", "u8")?,
-            clear: kernel("clear", element.name())?,
-            normalize: kernel("normalize", element.name())?,
-            shrink: kernel("shrink", element.name())?,
-            scan: kernel("scan", "f32")?,
+            normalizing: MeanArgs { mean: chain.mean, scale: chain.scale },
+            clear: catalog::clear(module, element)?,
+            normalize: catalog::normalize(module, element)?,
+            shrink: catalog::shrink(module, element, 256)?,
+            shrink_small: catalog::shrink(module, element, 1024)?,
         })
     }
 
-    /// Uploads and upsamples the images.
-    pub fn load<'a>(&self, program: &mut Program<'a>, tasks: &[Task<'a>]) -> Vec<Resident<'a>> {
-        let mut residents: Vec<Resident<'a>> = Vec::with_capacity(tasks.len());
-        for &Task { input, plan } in tasks {
-            let bytes = 3 * plan.sizes[0].area();
-            let pixels = program.reserve(bytes);
-            match input {
-                Input::Host(host) => {
-                    program.uploads.extend(Upload::pixels(host).map(|(at, rows)| (pixels + at as u64, rows)))
-                }
-                Input::Device(address, source) => self.orient(program, address, source, pixels),
-                Input::Pinned(address, source) if source.pixel_step == 3 && source.row_step == 3 * source.width => {
-                    program.copies.push((pixels, address, bytes))
-                }
-                Input::Pinned(address, source) => {
-                    let stored = program.reserve(bytes);
-                    program.copies.push((stored, address, bytes));
-                    self.orient(program, 0, View { offset: stored + source.offset, ..source }, pixels);
-                }
-            }
-            let (levels, taps) = match residents.last().filter(|last| last.plan == plan) {
-                Some(last) => (last.levels, last.taps.clone()),
-                None => {
-                    let taps =
-                        plan.levels.windows(2).map(|pair| program.upload(Upload::Taps(pair[0].size, pair[1].size)));
-                    let taps = taps.collect();
-                    (program.upload(Upload::Levels(plan)), taps)
-                }
-            };
-            residents.push(Resident { plan, pixels, levels, taps });
-        }
-        for round in 0..tasks.iter().map(|task| task.plan.upsample()).max().unwrap_or(0) {
-            let pending = residents.iter_mut().filter(|resident| round < resident.plan.upsample());
-            let table: Vec<Upsample> = pending.map(|resident| upsampling(program, resident, round)).collect();
-            let threads = |op: &Upsample| op.width as usize * (op.height as usize).div_ceil(DRAW_ROWS);
-            program.launch_each(Part::Upsample, self.upsample, &table, threads, Items::default());
-        }
-        residents
-    }
-
-    /// Copies an image, which is relative to the address `foreign` or else the arena, into packed rows at `place`.
-    fn orient(&self, program: &mut Program<'_>, foreign: u64, source: View, place: u64) {
-        let dest = View { offset: place, pixel_step: 3, row_step: 3 * source.width, ..source };
-        program.repack(Part::Upload, self.orient, &[Repack { source, dest }], foreign);
-    }
-
     /// Draws whole canvases, each level of all images in one launch.
-    pub fn paint(&self, program: &mut Program<'_>, canvases: &[(&Resident<'_>, u64)]) {
+    pub fn paint(&self, script: &mut Script<'_>, canvases: &[(&Resident<'_>, u64)]) {
         let clears: Vec<Clear> =
             canvases.iter().map(|&(image, at)| image.clear(at, 0..image.plan.canvas.height)).collect();
-        self.clear(program, &clears);
+        self.clear(script, &clears);
         let draw = |&(image, canvas): &(&Resident<'_>, u64), level: usize| {
             let rows = 0..image.plan.levels.get(level)?.size.height;
             let on_canvas = |level: usize| self.level_on(image.plan, canvas, 0, level);
@@ -145,10 +78,10 @@ impl Painter {
             if level > 0 && table.iter().all(|op| op.width as usize * op.height as usize <= SMALL_LEVEL) {
                 let rest = canvases.iter().flat_map(|canvas| (level..depth).map(|level| draw(canvas, level)));
                 let table: Vec<Draw> = rest.map(Option::unwrap_or_default).collect();
-                let (kernel, count) = (Kernel { threads: 1024, ..self.shrink }, (depth - level) as i32);
-                return program.launch(Part::Pyramid, kernel, [1, canvases.len()], &table, Items { count, unused: 0 });
+                let (kernel, count) = (&self.shrink_small, (depth - level) as i32);
+                return script.launch(Part::Pyramid, kernel, [1, canvases.len()], &table, Items { count, unused: 0 });
             }
-            self.launch_draws(program, level, &table);
+            self.launch_draws(script, level, &table);
         }
     }
 
@@ -183,62 +116,49 @@ impl Painter {
         }
     }
 
-    pub fn launch_draws(&self, program: &mut Program<'_>, level: usize, table: &[Draw]) {
+    pub fn launch_draws(&self, script: &mut Script<'_>, level: usize, table: &[Draw]) {
         let threads = |op: &Draw| (op.width as usize * 3 / 2 + 1) * (op.height as usize).div_ceil(DRAW_ROWS);
         match level {
-            0 => program.launch_each(
-                Part::Pyramid,
-                self.normalize,
-                table,
-                threads,
-                MeanArgs { mean: self.mean, unused: 0 },
-            ),
-            _ => program.launch_each(Part::Pyramid, self.shrink, table, threads, Items { count: 1, unused: 0 }),
+            0 => script.launch_each(Part::Pyramid, &self.normalize, table, threads, self.normalizing),
+            _ => script.launch_each(Part::Pyramid, &self.shrink, table, threads, Items { count: 1, unused: 0 }),
         }
     }
 
-    pub fn clear(&self, program: &mut Program<'_>, table: &[Clear]) {
-        program.launch_each(Part::Pyramid, self.clear, table, |op| 32 * op.rows as usize, Items::default());
-    }
-
-    pub fn scan(&self, program: &mut Program<'_>, table: &[Scan], threshold: f32) {
-        let args = ScanArgs { found: program.found, threshold, channels: table[0].scores.channels };
-        let cells = |op: &Scan| op.scores.width as usize * op.scores.height as usize;
-        program.launch_each(Part::Candidates, self.scan, table, cells, args);
+    pub fn clear(&self, script: &mut Script<'_>, table: &[Clear]) {
+        script.launch_each(Part::Pyramid, &self.clear, table, |op| 32 * op.rows as usize, Items::default());
     }
 }
 
-impl Resident<'_> {
+impl<'a> Resident<'a> {
+    /// Uploads the tables of the tasks, whose upsampled images are at `pixels`. Neighbours with one plan share them.
+    pub fn all(script: &mut Script<'a>, tasks: &[Task<'a>], pixels: &[u64]) -> Vec<Self> {
+        let mut residents: Vec<Self> = Vec::with_capacity(tasks.len());
+        for (&Task { plan, .. }, &pixels) in tasks.iter().zip(pixels) {
+            residents.push(match residents.last() {
+                Some(last) if last.plan == plan => Self { pixels, taps: last.taps.clone(), ..*last },
+                _ => Self::new(script, plan, pixels),
+            });
+        }
+        residents
+    }
+
+    fn new(script: &mut Script<'a>, plan: &'a Plan, pixels: u64) -> Self {
+        let is_on_canvas = |level: &Rect| {
+            level.size.area() > 0 && level.columns().end <= plan.canvas.width && level.rows().end <= plan.canvas.height
+        };
+        assert!(plan.levels.iter().all(is_on_canvas), "the plan's levels are not on its canvas");
+        let taps = plan.levels.windows(2).map(|pair| script.upload(Upload::Taps(pair[0].size, pair[1].size))).collect();
+        Self { plan, pixels, taps, levels: script.upload(Upload::Levels(plan)) }
+    }
+
     /// The table entry that zeroes the gaps in `rows` of the canvas, which are at `canvas`.
     pub fn clear(&self, canvas: u64, rows: Range<usize>) -> Clear {
         let (count, pitch) = (self.plan.levels.len() as i32, pitch(self.plan.canvas.width) as i32);
         Clear { canvas, levels: self.levels, count, first_row: rows.start as i32, rows: rows.len() as i32, pitch }
     }
 
-    /// At least the bytes that [`Painter::load`] takes for a plan, with the tables of its launches.
+    /// At least the bytes of a plan's tables, and of those of its launches.
     pub fn bytes(plan: &Plan) -> usize {
-        let tables = |size: Size| 8 * (size.width + size.height) + 1024;
-        let images: usize = plan.sizes.iter().map(|&size| 3 * size.area() + tables(size)).sum();
-        // An image may arrive on its side, and be turned into a second copy.
-        let turned = 3 * plan.sizes[0].area();
-        images + turned + plan.levels.iter().map(|level| tables(level.size)).sum::<usize>() + (16 << 10)
-    }
-}
-
-fn upsampling(program: &mut Program<'_>, image: &mut Resident<'_>, round: usize) -> Upsample {
-    let (from, size) = (image.plan.sizes[round], image.plan.sizes[round + 1]);
-    let columns = program.upload(Upload::Positions(from, size));
-    let source = std::mem::replace(&mut image.pixels, program.reserve(3 * size.area()));
-    Upsample {
-        source,
-        dest: image.pixels,
-        columns,
-        rows: columns + 8 * size.width as u64,
-        source_width: from.width as i32,
-        source_height: from.height as i32,
-        width: size.width as i32,
-        height: size.height as i32,
-        first_precise: resize::columns(from.width, size.width).first_precise as i32,
-        unused: 0,
+        plan.levels.iter().map(|level| table_bytes(level.size)).sum::<usize>() + (16 << 10)
     }
 }

@@ -1,85 +1,49 @@
 //! The f32 kernels of `kernels/conv_f32.cuh`, which run any network.
 
+use std::sync::Arc;
+
 use faceloc_tensor::{Chain, Conv, Size};
 
-use super::{Element, Layers, Piece, plane, planes_bytes};
-use crate::args::{ConvArgs, Map, Repack, View};
-use crate::device::{Kernel, Memory, Module};
+use crate::driver::Module;
+use crate::kernels::args::{Map, Repack, RepackArgs, View};
+use crate::kernels::{Element, Kernel, catalog};
 use crate::problem::Result;
-use crate::program::{Part, Program};
-
-const THREADS: usize = 128;
-/// As in the kernels.
-const RUN: usize = 8;
-const STAGED_INPUTS: usize = 16;
+use crate::program::chain::piece::{Layers, Piece};
+use crate::program::conv::DenseConv;
+use crate::program::planes::{plane, planes_bytes};
+use crate::program::script::{Part, Script};
 
 /// One layer, from f32 planes to f32 planes.
 pub struct Layer {
     pub conv: Conv,
-    kernel: Kernel,
-    /// Blocks of output channels.
-    blocks: usize,
-    weights: Memory,
-    bias: Memory,
+    loaded: DenseConv,
 }
 
 impl Layer {
-    pub fn new(module: &Module, conv: &Conv) -> Result<Self> {
-        let (shape, block) = match conv.square() {
-            Some((k, s, p)) if [(5, 2, 0), (5, 1, 2), (3, 1, 1)].contains(&(k, s, p)) => (format!("k{k}s{s}p{p}"), 8),
-            Some((9, 1, 4)) => ("k9s1p4".into(), 1),
-            _ => ("any".into(), 8),
-        };
-        let (_, inputs, rows, columns) = conv.weights.dim();
-        let staged = if shape == "any" { 0 } else { STAGED_INPUTS * rows * columns * block * size_of::<f32>() };
-        let blocks = conv.outputs().div_ceil(block);
-        let weights: Vec<f32> = ndarray::indices((blocks, inputs, rows, columns, block))
-            .into_iter()
-            .map(|(first, input, row, column, output)| conv.weight(first * block + output, input, row, column))
-            .collect();
-        Ok(Self {
-            conv: conv.clone(),
-            kernel: module.kernel(&format!("conv_{shape}_n{block}"), THREADS, staged)?,
-            blocks,
-            weights: Memory::with(module.context(), &weights)?,
-            bias: Memory::with(module.context(), &conv.padded_bias(blocks * block))?,
-        })
+    pub fn new(module: &Arc<Module>, conv: &Conv) -> Result<Self> {
+        Ok(Self { conv: conv.clone(), loaded: DenseConv::new(module, conv)? })
     }
 
     /// Adds the layer with this `number`, after which the pieces stand for its outputs.
-    pub fn append(&self, program: &mut Program<'_>, number: usize, pieces: &mut [Piece]) {
-        let Self { conv, kernel, blocks, weights, bias } = self;
+    pub fn append(&self, script: &mut Script<'_>, number: usize, pieces: &mut [Piece]) {
         let step = |piece: &mut Piece| {
-            let size = conv.output(piece.size);
+            let size = self.conv.output(piece.size);
             piece.step(plane(piece.size), size, plane(size))
         };
         let table: Vec<Map> = pieces.iter_mut().map(step).collect();
-        let axes = [conv.rows, conv.columns];
-        let args = ConvArgs {
-            weights: weights.handle,
-            bias: bias.handle,
-            inputs: conv.inputs() as i32,
-            outputs: conv.outputs() as i32,
-            floor: conv.floor(),
-            kernel: axes.map(|axis| axis.kernel as i32),
-            stride: axes.map(|axis| axis.stride as i32),
-            pad: axes.map(|axis| axis.pad as i32),
-            ..ConvArgs::default()
-        };
-        let threads = |map: &Map| (map.plane as usize / RUN * map.height as usize).next_multiple_of(THREADS) * blocks;
-        program.launch_each(Part::Layers(number, number), *kernel, &table, threads, args);
+        self.loaded.launch(script, Part::Layers(number, number), &table);
     }
 }
 
 pub struct Plain {
-    to_planes: Kernel,
+    to_planes: Kernel<RepackArgs, Repack>,
     layers: Vec<Layer>,
 }
 
 impl Plain {
-    pub fn new(module: &Module, network: &Chain) -> Result<Self> {
+    pub fn new(module: &Arc<Module>, network: &Chain) -> Result<Self> {
         let layers = network.layers.iter().map(|conv| Layer::new(module, conv)).collect::<Result<_>>()?;
-        Ok(Self { to_planes: module.kernel("repack_f32_f32", 256, 0)?, layers })
+        Ok(Self { to_planes: catalog::repack(module, Element::F32, Element::F32)?, layers })
     }
 }
 
@@ -97,17 +61,17 @@ impl Layers for Plain {
         std::iter::once(canvas).chain(maps).collect()
     }
 
-    fn append(&self, program: &mut Program<'_>, pieces: &[Piece]) -> Vec<View> {
+    fn append(&self, script: &mut Script<'_>, pieces: &[Piece]) -> Vec<View> {
         let mut pieces = pieces.to_vec();
         let to_planes = pieces.iter_mut().map(|piece| {
             let source = piece.canvas();
             piece.buffers.swap(0, 1);
-            Repack { source, dest: piece.whole_planes(3) }
+            Repack { source, dest: piece.planes(3).whole_view() }
         });
-        program.repack(Part::Pyramid, self.to_planes, &to_planes.collect::<Vec<_>>(), 0);
+        script.repack(Part::Pyramid, &self.to_planes, &to_planes.collect::<Vec<_>>(), 0);
 
-        (1..).zip(&self.layers).for_each(|(number, layer)| layer.append(program, number, &mut pieces));
+        (1..).zip(&self.layers).for_each(|(number, layer)| layer.append(script, number, &mut pieces));
         let outputs = self.layers[self.layers.len() - 1].conv.outputs();
-        pieces.iter().map(|piece| piece.planes(outputs)).collect()
+        pieces.iter().map(|piece| piece.planes(outputs).view()).collect()
     }
 }

@@ -2,17 +2,21 @@
 //! are compiled for.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use faceloc_tensor::{Chain, Conv, Size};
 use half::f16;
 
-use super::{Element, Layers, Piece, plane, planes_bytes};
-use crate::args::{ConvArgs, Map, View};
-use crate::canvas;
-use crate::device::{Kernel, Memory, Module};
+use crate::driver::Module;
+use crate::kernels::args::{ConvArgs, Map, View};
+use crate::kernels::catalog::{self, Block};
+use crate::kernels::{Element, Kernel, Tier};
+use crate::memory::Weights;
 use crate::problem::{Problem, Result};
-use crate::program::{Part, Program};
-use crate::tier::Tier;
+use crate::program::chain::canvas;
+use crate::program::chain::piece::{Layers, Piece};
+use crate::program::planes::{plane, planes_bytes};
+use crate::program::script::{Part, Script};
 
 /// One compiled kernel, as its tier's `.cu` file lists it.
 #[derive(Clone, Copy)]
@@ -92,9 +96,9 @@ struct Launch {
     shape: Shape,
     /// The layers that it computes.
     layers: Range<usize>,
-    kernel: Kernel,
-    weights: Memory,
-    bias: Memory,
+    kernel: Kernel<ConvArgs, Map>,
+    weights: Weights,
+    bias: Weights,
 }
 
 pub struct Tensor {
@@ -104,28 +108,28 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    pub fn new(module: &Module, tier: Tier, network: &Chain) -> Result<Self> {
+    pub fn new(module: &Arc<Module>, tier: Tier, network: &Chain) -> Result<Self> {
         let context = module.context();
         let launch = |(shape, index): (Shape, usize)| {
             let (conv, (k, s, p)) = (&network.layers[index], shape.square);
             let (mut weights, mut bias) = (pack(conv, shape), conv.padded_bias(channels(shape, conv)));
             let mut shared = (k * k * shape.chunks * 32 + 4) * shape.outputs;
-            let mut name = format!("conv_k{k}s{s}p{p}_c{}_n{}", shape.chunks, shape.outputs);
+            let name = format!("k{k}s{s}p{p}_c{}_n{}", shape.chunks, shape.outputs);
             if index == 1 {
                 weights.extend(pack_first(&network.layers[0]));
                 bias.extend(network.layers[0].padded_bias(16));
                 shared = 2 * weights.len() + 4 * bias.len() + shape.threads / 32 * STEM_WARP_BYTES;
-                name = "stem_f16".into();
             }
             if shared > context.shared_memory {
                 return Err(Problem::new(format!("layer {} needs more shared memory than this card has", index + 1)));
             }
+            let block = Block { threads: shape.threads, shared_memory: shared };
             Ok(Launch {
                 shape,
                 layers: if index == 1 { 0..2 } else { index..index + 1 },
-                kernel: module.kernel(&name, shape.threads, shared)?,
-                weights: Memory::with(context, &weights)?,
-                bias: Memory::with(context, &bias)?,
+                kernel: if index == 1 { catalog::stem(module, block)? } else { catalog::conv(module, &name, block)? },
+                weights: Weights::new(context, &weights)?,
+                bias: Weights::new(context, &bias)?,
             })
         };
         let launches = fit(tier, network)?.into_iter().zip(1..).map(launch).collect::<Result<_>>()?;
@@ -159,7 +163,7 @@ impl Layers for Tensor {
         self.launches.iter().map(bytes).collect()
     }
 
-    fn append(&self, program: &mut Program<'_>, pieces: &[Piece]) -> Vec<View> {
+    fn append(&self, script: &mut Script<'_>, pieces: &[Piece]) -> Vec<View> {
         let mut pieces = pieces.to_vec();
         for launch in &self.launches {
             let (shape, conv) = (launch.shape, &self.network.layers[launch.layers.end - 1]);
@@ -182,8 +186,8 @@ impl Layers for Tensor {
                 units += map.strips * (map.height as usize).div_ceil(rows) as i32;
             }
             let args = ConvArgs {
-                weights: launch.weights.handle,
-                bias: launch.bias.handle,
+                weights: launch.weights.address(),
+                bias: launch.bias.address(),
                 count: table.len() as i32,
                 units,
                 rows: rows as i32,
@@ -192,9 +196,9 @@ impl Layers for Tensor {
                 ..ConvArgs::default()
             };
             let grid = [blocks.min((units as usize).div_ceil(4)), blocks_of_outputs];
-            program.launch(Part::Layers(launch.layers.start + 1, launch.layers.end), launch.kernel, grid, &table, args);
+            script.launch(Part::Layers(launch.layers.start + 1, launch.layers.end), &launch.kernel, grid, &table, args);
         }
-        pieces.iter().map(|piece| piece.planes(self.network.outputs())).collect()
+        pieces.iter().map(|piece| piece.planes(self.network.outputs()).view()).collect()
     }
 }
 

@@ -1,0 +1,11 @@
+//! What can be launched: our own kernels in their tiers, and cuDNN's convolution.
+
+pub mod args;
+pub mod catalog;
+pub mod cudnn;
+mod element;
+mod tier;
+
+pub use catalog::Kernel;
+pub use element::Element;
+pub use tier::{Choice, Precision, Tier, choices};

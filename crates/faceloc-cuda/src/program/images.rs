@@ -1,0 +1,134 @@
+//! The steps that bring images into the arena: upright, as packed red, green and blue, and upsampled.
+
+use std::sync::Arc;
+
+use faceloc_tensor::{Pixels, Plan, Size, resize};
+
+use super::script::{Part, Script};
+use super::upload::Upload;
+use crate::driver::Module;
+use crate::kernels::args::{Items, Repack, RepackArgs, Upsample, View};
+use crate::kernels::{Kernel, catalog};
+use crate::memory::{Storage, Stored};
+use crate::problem::Result;
+
+/// Rows that one thread draws, as in `kernels/pyramid.cuh`.
+pub const DRAW_ROWS: usize = 4;
+
+/// Where an image's pixels are.
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    Host(Pixels<'a>),
+    Stored(&'a Stored),
+}
+
+/// An image to search.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub input: Input<'a>,
+    pub plan: &'a Plan,
+    pub threshold: f32,
+}
+
+pub struct Loader {
+    orient: Kernel<RepackArgs, Repack>,
+    upsample: Kernel<Items, Upsample>,
+}
+
+impl Loader {
+    pub fn new(module: &Arc<Module>) -> Result<Self> {
+        Ok(Self { orient: catalog::orient(module)?, upsample: catalog::upsample(module)? })
+    }
+
+    /// At least the bytes that [`Loader::load`] takes for a plan, with the tables of its launches.
+    pub fn bytes(plan: &Plan) -> usize {
+        let images: usize = plan.sizes.iter().map(|&size| 3 * size.area() + table_bytes(size)).sum();
+        // An image may arrive on its side, and be turned into a second copy.
+        images + 3 * plan.sizes[0].area()
+    }
+
+    /// Returns the place of each task's level 0.
+    pub fn load<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>]) -> Vec<u64> {
+        let mut places: Vec<u64> = tasks.iter().map(|task| self.bring(script, task)).collect();
+        for round in 0..tasks.iter().map(|task| task.plan.upsample()).max().unwrap_or(0) {
+            let mut table = Vec::new();
+            for (task, place) in tasks.iter().zip(&mut places).filter(|(task, _)| round < task.plan.upsample()) {
+                let op = upsampling(script, *place, task.plan.sizes[round], task.plan.sizes[round + 1]);
+                *place = op.dest;
+                table.push(op);
+            }
+            let threads = |op: &Upsample| op.width as usize * (op.height as usize).div_ceil(DRAW_ROWS);
+            script.launch_each(Part::Upsample, &self.upsample, &table, threads, Items::default());
+        }
+        places
+    }
+
+    /// Returns the place of the upright image.
+    fn bring<'a>(&self, script: &mut Script<'a>, &Task { input, plan, .. }: &Task<'a>) -> u64 {
+        let size = plan.sizes[0];
+        assert!(plan.sizes.iter().all(|size| size.area() > 0) && plan.levels[0].size == plan.sizes[plan.upsample()]);
+        let place = script.reserve(3 * size.area());
+        match input {
+            Input::Host(pixels) => {
+                assert_eq!(pixels.size(), size, "the plan is for another image");
+                script.uploads.extend(Upload::pixels(pixels).map(|(at, rows)| (place + at as u64, rows)));
+            }
+            Input::Stored(stored) => self.bring_stored(script, stored, View::packed(place, size)),
+        }
+        place
+    }
+
+    fn bring_stored<'a>(&self, script: &mut Script<'a>, stored: &'a Stored, dest: View) {
+        let (mut source, bytes) = (upright(stored.size(), stored.orientation()), 3 * stored.size().area());
+        assert_eq!((source.width, source.height), (dest.width, dest.height), "the plan is for another image");
+        let foreign = match stored.storage() {
+            Storage::Card(memory) => memory.address(),
+            Storage::Pinned(memory) if (source.pixel_step, source.row_step) == (dest.pixel_step, dest.row_step) => {
+                return script.copies.push((dest.offset, &memory.bytes()[..bytes]));
+            }
+            Storage::Pinned(memory) => {
+                let as_stored = script.reserve(bytes);
+                script.copies.push((as_stored, &memory.bytes()[..bytes]));
+                source.offset += as_stored;
+                0
+            }
+        };
+        script.repack(Part::Upload, &self.orient, &[Repack { source, dest }], foreign);
+    }
+}
+
+/// At least the bytes of the tables that make an image or a level of this size.
+pub fn table_bytes(size: Size) -> usize {
+    8 * (size.width + size.height) + 1024
+}
+
+/// Packed pixels of this size, walked so that they come out upright.
+fn upright(size: Size, orientation: u8) -> View {
+    let (mut across, mut down) = ((size.width as i32, 3), (size.height as i32, 3 * size.width as i32));
+    let mut offset = 0;
+    for (axis, reversed) in [(&mut across, [2, 3, 7, 8]), (&mut down, [3, 4, 6, 7])] {
+        if reversed.contains(&orientation) {
+            offset += (axis.0 - 1) as u64 * axis.1 as u64;
+            axis.1 = -axis.1;
+        }
+    }
+    let ((width, pixel_step), (height, row_step)) =
+        if (5..=8).contains(&orientation) { (down, across) } else { (across, down) };
+    View { offset, width, height, channels: 3, pixel_step, row_step, channel_step: 1 }
+}
+
+fn upsampling(script: &mut Script<'_>, source: u64, from: Size, size: Size) -> Upsample {
+    let columns = script.upload(Upload::Positions(from, size));
+    Upsample {
+        source,
+        dest: script.reserve(3 * size.area()),
+        columns,
+        rows: columns + 8 * size.width as u64,
+        source_width: from.width as i32,
+        source_height: from.height as i32,
+        width: size.width as i32,
+        height: size.height as i32,
+        first_precise: resize::columns(from.width, size.width).first_precise as i32,
+        unused: 0,
+    }
+}

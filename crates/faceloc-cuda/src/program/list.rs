@@ -1,0 +1,80 @@
+//! The list in which the card gathers the cells above the threshold: its length in one word, then the entries.
+
+use faceloc_tensor::{Candidate, Cells};
+
+use crate::kernels::args::Found;
+use crate::problem::{Problem, Result, too_many_candidates};
+
+pub const WORD: usize = size_of::<u32>();
+const FOUND_WORDS: usize = size_of::<Found>() / WORD;
+
+/// This much of a list is read back before its length is known.
+pub const FIRST_BYTES: usize = 40 << 10;
+
+/// What a network's cells look like.
+#[derive(Clone, Default)]
+pub struct Format {
+    /// For each head.
+    pub score_channels: Vec<usize>,
+    pub details: usize,
+}
+
+impl Format {
+    pub fn entry_words(&self) -> usize {
+        FOUND_WORDS + self.details
+    }
+
+    /// The bytes of a list that has room for this many entries.
+    pub fn bytes(&self, room: usize) -> usize {
+        ((1 + room * self.entry_words()) * WORD).max(FIRST_BYTES)
+    }
+}
+
+/// What is wanted of one image in a group.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub levels: usize,
+    /// The card lists for the lowest threshold in the group.
+    pub threshold: f32,
+}
+
+/// A list in an arena.
+#[derive(Clone, Default)]
+pub struct List {
+    pub place: u64,
+    /// The entries that it has room for.
+    pub room: usize,
+    pub format: Format,
+    pub jobs: Vec<Wanted>,
+}
+
+impl List {
+    /// The lowest of the jobs'.
+    pub fn threshold(&self) -> f32 {
+        self.jobs.iter().fold(f32::INFINITY, |lowest, job| lowest.min(job.threshold))
+    }
+
+    /// Each job's cells, from the words of the entries. A failing card can write anything, so they are checked.
+    pub fn read(&self, entries: &[u32]) -> Result<Vec<Cells>> {
+        let mut cells = vec![Cells::default(); self.jobs.len()];
+        for entry in entries.chunks_exact(self.format.entry_words()) {
+            let (found, details) = entry.split_at(FOUND_WORDS);
+            let Some((job, candidate)) = self.candidate(bytemuck::cast_slice(found)[0]) else {
+                return Err(Problem::new("the GPU gave a candidate that does not exist"));
+            };
+            if candidate.score > self.jobs[job].threshold {
+                cells[job].push(candidate, bytemuck::cast_slice(details)).map_err(too_many_candidates)?;
+            }
+        }
+        Ok(cells)
+    }
+
+    fn candidate(&self, Found { job_and_channel, level_and_head, x, y, score }: Found) -> Option<(usize, Candidate)> {
+        let halves = |word: u32| ((word >> 16) as usize, (word & 0xffff) as usize);
+        let ((job, channel), (level, head)) = (halves(job_and_channel), halves(level_and_head));
+        if level >= self.jobs.get(job)?.levels || channel >= *self.format.score_channels.get(head)? {
+            return None;
+        }
+        Some((job, Candidate { x, y, channel: channel as u16, head: head as u8, level: level as u8, score }))
+    }
+}

@@ -1,0 +1,51 @@
+//! From a graph and a group of images to their cells. A [`Network`] writes a [`Script`] of uploads and launches, and a
+//! [`Slot`] runs it.
+
+mod chain;
+mod conv;
+mod graph;
+mod images;
+mod list;
+mod network;
+mod planes;
+mod scanner;
+mod script;
+mod slot;
+mod staging;
+mod upload;
+
+use std::sync::Arc;
+
+use faceloc_tensor::{Chain, Graph, Layout};
+pub use images::{Input, Task};
+pub use network::Network;
+pub use script::{Part, Script};
+pub use slot::Slot;
+
+use crate::driver::{Context, Module};
+use crate::kernels::Choice;
+use crate::problem::Result;
+
+/// Fails if a tier does not apply here: the card, the driver, the graph's shape or a missing cuDNN rules it out.
+pub fn check(choice: &Choice, graph: &Graph) -> Result<()> {
+    if let Some(refusal) = &choice.refusal {
+        return Err(refusal.clone());
+    }
+    match Chain::of(graph) {
+        Some(chain) => chain::check(choice, &chain),
+        None => graph::check(choice),
+    }
+}
+
+/// Loads a tier's kernels and a graph's weights.
+pub fn load(context: &Arc<Context>, choice: &Choice, graph: &Graph) -> Result<Box<dyn Network>> {
+    check(choice, graph)?;
+    let module = Module::new(context, choice.tier.ptx())?;
+    Ok(match graph.input.layout {
+        Layout::Pyramid => {
+            let chain = Chain::of(graph).expect("a graph over a pyramid is a chain");
+            Box::new(chain::ChainNetwork::new(&module, choice, chain)?)
+        }
+        Layout::Padded { multiple } => Box::new(graph::GraphNetwork::new(&module, choice, graph, multiple)?),
+    })
+}

@@ -1,0 +1,39 @@
+//! The step from score maps to the list of candidates.
+
+use std::sync::Arc;
+
+use super::images::Task;
+use super::list::{Format, List, Wanted};
+use super::script::{Part, Script};
+use crate::driver::Module;
+use crate::kernels::args::{Scan, ScanArgs};
+use crate::kernels::{Kernel, catalog};
+use crate::problem::Result;
+
+pub struct Scanner {
+    kernel: Kernel<ScanArgs, Scan>,
+    format: Format,
+}
+
+impl Scanner {
+    pub fn new(module: &Arc<Module>, format: Format) -> Result<Self> {
+        Ok(Self { kernel: catalog::scan(module)?, format })
+    }
+
+    /// The bytes of a list for this many scores.
+    pub fn bytes(&self, cells: usize) -> usize {
+        self.format.bytes(cells)
+    }
+
+    /// Gives a script a list with room for all the `cells` of its tasks.
+    pub fn reserve(&self, script: &mut Script<'_>, tasks: &[Task<'_>], cells: usize) {
+        let wanted = |task: &Task<'_>| Wanted { levels: task.plan.levels.len(), threshold: task.threshold };
+        let (place, jobs) = (script.reserve(self.bytes(cells)), tasks.iter().map(wanted).collect());
+        script.list = List { place, room: cells, format: self.format.clone(), jobs };
+    }
+
+    pub fn scan(&self, script: &mut Script<'_>, table: &[Scan]) {
+        let args = ScanArgs { found: script.list.place, threshold: script.list.threshold(), unused: 0 };
+        script.launch_each(Part::Candidates, &self.kernel, table, |op| op.scores.area(), args);
+    }
+}

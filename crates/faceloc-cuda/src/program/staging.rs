@@ -1,0 +1,73 @@
+//! Copies through pinned memory, which is ten times as fast as letting the driver do it. Uploads that are neighbours in
+//! the arena keep their distance in the staging memory, and go as one copy.
+
+use std::ops::Range;
+
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use super::upload::{ALIGN, Upload};
+
+/// The most pinned memory that a slot stages through. A larger upload goes in rounds.
+const STAGING_BYTES: usize = 64 << 20;
+
+/// The least that is worth waking other threads to copy.
+const PARALLEL_BYTES: usize = 1 << 20;
+
+/// The uploads that are staged together.
+pub struct Round<'a> {
+    pub uploads: &'a [(u64, Upload<'a>)],
+    /// Where each is staged.
+    starts: Vec<usize>,
+    /// A place in the arena, and the staged bytes that go there.
+    pub copies: Vec<(u64, Range<usize>)>,
+}
+
+impl<'a> Round<'a> {
+    /// As many of the first uploads as fit, and at least one.
+    pub fn new(uploads: &'a [(u64, Upload<'a>)]) -> Self {
+        let (mut starts, mut copies) = (Vec::new(), Vec::<(u64, Range<usize>)>::new());
+        for (place, upload) in uploads {
+            let end = copies.last().map_or(0, |(_, staged)| staged.end);
+            if end > 0 && end + upload.len() > STAGING_BYTES {
+                break;
+            }
+            match copies.last_mut() {
+                Some((first, staged)) if *place - *first < (staged.len() + ALIGN) as u64 => {
+                    let start = staged.start + (*place - *first) as usize;
+                    starts.push(start);
+                    staged.end = start + upload.len();
+                }
+                _ => {
+                    let start = end.next_multiple_of(ALIGN) + *place as usize % ALIGN;
+                    starts.push(start);
+                    copies.push((*place, start..start + upload.len()));
+                }
+            }
+        }
+        Self { uploads: &uploads[..starts.len()], starts, copies }
+    }
+
+    /// The staging memory that it needs.
+    pub fn bytes(&self) -> usize {
+        self.copies.last().map_or(0, |(_, staged)| staged.end)
+    }
+
+    /// What to allocate for it, so that a slightly larger round fits too.
+    pub fn bytes_with_slack(&self) -> usize {
+        (self.bytes() + self.bytes() / 4).min(STAGING_BYTES + 4096).max(self.bytes())
+    }
+
+    pub fn write(&self, mut staging: &mut [u8], pool: Option<&ThreadPool>) {
+        let (mut pieces, mut used) = (Vec::with_capacity(self.uploads.len()), 0);
+        for ((_, upload), &start) in self.uploads.iter().zip(&self.starts) {
+            let (piece, rest) = staging[start - used..].split_at_mut(upload.len());
+            pieces.push((upload, piece));
+            (staging, used) = (rest, start + upload.len());
+        }
+        match pool.filter(|_| self.bytes() >= PARALLEL_BYTES) {
+            Some(pool) => pool.install(|| pieces.into_par_iter().with_max_len(1).for_each(|(from, to)| from.write(to))),
+            None => pieces.into_iter().for_each(|(from, to)| from.write(to)),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Cuts a batch into groups, each of which is one script.
+
+use crate::program::{Input, Network, Task};
+
+/// The work in a group, about eight 1080p frames: launches cost little beside that much, and a batch of a few dozen
+/// frames still overlaps its copies.
+const GROUP_WORK: usize = 62_000_000;
+const GROUP_IMAGES: usize = 256;
+/// A short batch is still cut into this many groups, to overlap them, but none smaller than about one frame.
+const LEAST_GROUPS: usize = 6;
+const LEAST_GROUP_WORK: usize = GROUP_WORK / 8;
+
+/// The tasks that are yet to start.
+pub struct Waiting<'a> {
+    network: &'a dyn Network,
+    tasks: &'a [Task<'a>],
+    /// Places in `tasks`, of which the first `started` are no longer waiting.
+    order: Vec<usize>,
+    started: usize,
+    most_work: usize,
+}
+
+/// Whether the host has to stage the pixels of these tasks.
+pub fn is_staged(tasks: &[Task<'_>]) -> bool {
+    matches!(tasks, [Task { input: Input::Host(_), .. }, ..])
+}
+
+/// Whether each half of a batch still has enough groups to overlap.
+pub fn is_long(network: &dyn Network, tasks: &[Task<'_>]) -> bool {
+    let work: usize = tasks.iter().map(|task| network.work(task.plan)).sum();
+    work >= LEAST_GROUPS * GROUP_WORK && tasks.len() >= 2 * LEAST_GROUPS
+}
+
+impl<'a> Waiting<'a> {
+    /// Tasks that have no cells are left out. With `overlap`, groups are small enough for several to be under way.
+    pub fn new(network: &'a dyn Network, tasks: &'a [Task<'a>], overlap: bool) -> Self {
+        let work = |index: &usize| network.work(tasks[*index].plan);
+        let mut order: Vec<usize> = (0..tasks.len()).filter(|&index| network.cells(tasks[index].plan) > 0).collect();
+        // Images of like size go together, since a launch has as many blocks for each as the largest needs.
+        order.sort_by_key(|index| std::cmp::Reverse(work(index)));
+        let share = order.iter().map(work).sum::<usize>() / LEAST_GROUPS;
+        let most_work = if overlap { share.clamp(LEAST_GROUP_WORK, GROUP_WORK) } else { GROUP_WORK };
+        Self { network, tasks, order, started: 0, most_work }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.started == self.order.len()
+    }
+
+    /// The places of the tasks that would make the next group: those that fit in `budget`, or else one.
+    pub fn next_group(&self, budget: usize) -> Vec<usize> {
+        let (mut group, mut work, mut bytes) = (Vec::new(), 0, 0);
+        for &index in self.order[self.started..].iter().take(GROUP_IMAGES) {
+            work += self.network.work(self.tasks[index].plan);
+            bytes += self.network.bytes(self.tasks[index].plan);
+            if !group.is_empty() && (work > self.most_work || bytes > budget) {
+                break;
+            }
+            group.push(index);
+        }
+        group
+    }
+
+    /// The next group has started.
+    pub fn remove(&mut self, group: &[usize]) {
+        self.started += group.len();
+    }
+}

@@ -1,0 +1,130 @@
+//! A graph that is ready to run, and the ways in which images come to it.
+
+use std::sync::Arc;
+use std::{panic, thread};
+
+use faceloc_tensor::{Cells, Job, Plan, Program, Stage};
+
+use super::combine::Combiner;
+use super::copiers::Copiers;
+use super::grouping::{is_long, is_staged};
+use super::running::{Batch, Outcome};
+use super::slots::Slots;
+use crate::driver::Context;
+use crate::memory::{Decoded, Storage, Stored};
+use crate::problem::Result;
+use crate::program::{Input, Network, Task};
+
+/// What all programs on a card share.
+pub struct Shared {
+    pub context: Arc<Context>,
+    pub slots: Slots,
+    pub copiers: Copiers,
+}
+
+/// A decoded image that may be run by another thread.
+struct Request {
+    image: Stored,
+    plan: Plan,
+    threshold: f32,
+}
+
+/// A graph on one tier of a card.
+pub struct GpuProgram {
+    network: Box<dyn Network>,
+    combiner: Combiner<Request, Result<Cells>>,
+    shared: Arc<Shared>,
+}
+
+impl GpuProgram {
+    pub(super) fn new(shared: Arc<Shared>, network: Box<dyn Network>) -> Self {
+        Self { network, combiner: Combiner::new(), shared }
+    }
+
+    /// As [`Program::run`], for one image that was decoded for this card. Calls at the same time share their launches,
+    /// and so their failures.
+    pub fn run_decoded(&self, image: Decoded<'_>, plan: &Plan, threshold: f32) -> Result<Cells> {
+        if let Storage::Card(memory) = image.stored().storage() {
+            assert!(memory.context().is_on_card_of(&self.shared.context), "the image is on another card");
+        }
+        let request = Request { image: image.stored().clone(), plan: plan.clone(), threshold };
+        self.combiner.call(request, |requests| self.run_requests(requests))
+    }
+
+    fn run_requests(&self, requests: &[Request]) -> Vec<Result<Cells>> {
+        let mut tasks = Vec::new();
+        for Request { image, plan, threshold } in requests {
+            tasks.push(Task { input: Input::Stored(image), plan, threshold: *threshold });
+        }
+        match self.run_tasks(&tasks, false) {
+            Ok(outcome) => outcome.cells.into_iter().map(Ok).collect(),
+            Err(problem) => vec![Err(problem); tasks.len()],
+        }
+    }
+
+    fn run_tasks(&self, tasks: &[Task<'_>], profile: bool) -> Result<Outcome> {
+        let pool = if is_staged(tasks) { self.shared.copiers.pool(tasks.len()) } else { None };
+        Batch { slots: &self.shared.slots, network: &*self.network, tasks, pool, profile }.run()
+    }
+}
+
+fn tasks<'a>(jobs: &[Job<'a>], threshold: f32) -> Vec<Task<'a>> {
+    jobs.iter().map(|job| Task { input: Input::Host(job.pixels), plan: job.plan, threshold }).collect()
+}
+
+/// Runs each half of `items` once, the second on a thread of its own if one can be had. A panic there goes on here.
+fn in_halves<T: Sync, R: Send>(items: &[T], run: impl Fn(&[T]) -> R + Sync) -> (R, R) {
+    let (first, second) = items.split_at(items.len() / 2);
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().spawn_scoped(scope, || run(second));
+        let first = run(first);
+        match helper {
+            Ok(helper) => (first, helper.join().unwrap_or_else(|payload| panic::resume_unwind(payload))),
+            Err(_) => (first, run(second)),
+        }
+    })
+}
+
+impl Program for GpuProgram {
+    fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>> {
+        let tasks = tasks(jobs, threshold);
+        if !(self.shared.copiers.serve_two_callers() && is_long(&*self.network, &tasks)) {
+            return Ok(self.run_tasks(&tasks, false)?.cells);
+        }
+        // While one half plans and launches a group, the other keeps the copying threads busy.
+        let (first, second) = in_halves(&tasks, |half| self.run_tasks(half, false));
+        let mut cells = first?.cells;
+        cells.extend(second?.cells);
+        Ok(cells)
+    }
+
+    fn profile(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Stage>> {
+        let mut stages: Vec<Stage> = Vec::new();
+        for (part, time) in self.run_tasks(&tasks(jobs, threshold), true)?.times {
+            match stages.iter_mut().find(|stage| stage.name == part.name()) {
+                Some(stage) => stage.time += time,
+                None => stages.push(Stage { name: part.name(), time }),
+            }
+        }
+        Ok(stages)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn a_panic_in_the_other_half_comes_back_and_is_not_run_again() {
+        let runs = AtomicUsize::new(0);
+        let run = |half: &[u8]| {
+            if half == [2] && runs.fetch_add(1, Ordering::Relaxed) == 0 {
+                panic!("a bug");
+            }
+        };
+        let payload = panic::catch_unwind(|| in_halves(&[1, 2], run)).unwrap_err();
+        assert_eq!((payload.downcast_ref(), runs.into_inner()), (Some(&"a bug"), 1));
+    }
+}

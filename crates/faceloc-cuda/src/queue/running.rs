@@ -1,0 +1,150 @@
+//! Keeps several groups of a batch under way, in smaller and smaller ones for as long as the card refuses memory.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use faceloc_tensor::{Cells, Size};
+use rayon::ThreadPool;
+
+use super::grouping::{Waiting, is_staged};
+use super::slots::{Loan, SLOTS_FOR_A_CALLER, Slots};
+use crate::problem::{Problem, Result, out_of_memory};
+use crate::program::{Network, Part, Script, Task};
+
+pub struct Outcome {
+    /// For each task.
+    pub cells: Vec<Cells>,
+    /// Empty unless the batch was profiled.
+    pub times: Vec<(Part, Duration)>,
+}
+
+/// Some tasks, and what runs them.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    /// Of the same card as the network and any stored image.
+    pub slots: &'a Slots,
+    pub network: &'a dyn Network,
+    pub tasks: &'a [Task<'a>],
+    /// The threads that stage pixels.
+    pub pool: Option<&'a ThreadPool>,
+    /// Whether to run one group at a time, and time its parts.
+    pub profile: bool,
+}
+
+/// Why a group has not started.
+enum Setback {
+    /// Its one image is over the budget, even in bands.
+    TooLarge(Problem),
+    /// The card did not have these bytes, though the budget did.
+    Refused(usize, Problem),
+    Failed(Problem),
+}
+
+struct Progress<'a> {
+    batch: Batch<'a>,
+    waiting: Waiting<'a>,
+    /// Each group's slot, and the places of its tasks.
+    under_way: VecDeque<(Loan<'a>, Vec<usize>)>,
+    /// Whether the next group has already had its second chance.
+    has_looked_again: bool,
+    outcome: Outcome,
+}
+
+impl Batch<'_> {
+    pub fn run(self) -> Result<Outcome> {
+        let mut progress = Progress {
+            batch: self,
+            waiting: Waiting::new(self.network, self.tasks, is_staged(self.tasks) && !self.profile),
+            under_way: VecDeque::new(),
+            has_looked_again: false,
+            outcome: Outcome { cells: vec![Cells::default(); self.tasks.len()], times: Vec::new() },
+        };
+        while !progress.waiting.is_empty() {
+            let Some(loan) = progress.borrow_slot() else {
+                progress.finish_oldest()?;
+                continue;
+            };
+            if let Err(setback) = progress.start_next(loan) {
+                progress.recover(setback)?;
+            }
+        }
+        progress.finish_all()?;
+        Ok(progress.outcome)
+    }
+}
+
+impl<'a> Progress<'a> {
+    /// Returns `None` if one of this batch's own groups has to finish first.
+    fn borrow_slot(&self) -> Option<Loan<'a>> {
+        let most = if self.batch.profile { 1 } else { SLOTS_FOR_A_CALLER };
+        if self.under_way.len() >= most {
+            return None;
+        }
+        self.batch.slots.lend(self.under_way.is_empty())
+    }
+
+    fn start_next(&mut self, mut loan: Loan<'a>) -> std::result::Result<(), Setback> {
+        let group = self.waiting.next_group(loan.budget());
+        let tasks: Vec<Task<'a>> = group.iter().map(|&index| self.batch.tasks[index]).collect();
+        let Some(script) = self.batch.network.script(&tasks, loan.budget()) else {
+            return Err(Setback::TooLarge(too_large(tasks[0].plan.levels[0].size, loan.budget())));
+        };
+        let bytes = script.arena_bytes();
+        match self.send(&mut loan, script) {
+            Ok(()) => {}
+            Err(problem) if problem.out_of_memory => return Err(Setback::Refused(bytes, problem)),
+            Err(problem) => return Err(Setback::Failed(problem)),
+        }
+        self.waiting.remove(&group);
+        self.under_way.push_back((loan, group));
+        self.has_looked_again = false;
+        self.batch.slots.granted(bytes).map_err(Setback::Failed)
+    }
+
+    fn send(&self, loan: &mut Loan<'a>, script: Script<'a>) -> Result<()> {
+        let budget = loan.budget();
+        // SAFETY: the batch's network wrote the script. It and the tasks outlive the loan, which settles its slot when
+        // it is dropped.
+        unsafe { loan.slot()?.start(script, budget, self.batch.pool, self.batch.profile) }
+    }
+
+    /// Makes ready for another try, or gives the error.
+    fn recover(&mut self, setback: Setback) -> Result<()> {
+        match setback {
+            Setback::Refused(bytes, problem) => {
+                log::debug!("{problem}");
+                self.finish_all()?;
+                self.batch.slots.refused(bytes);
+                Ok(())
+            }
+            // A shortage may have passed since the budget was set.
+            Setback::TooLarge(_) if !self.has_looked_again => {
+                self.has_looked_again = true;
+                self.finish_all()?;
+                self.batch.slots.look_again()
+            }
+            Setback::TooLarge(problem) | Setback::Failed(problem) => Err(problem),
+        }
+    }
+
+    fn finish_oldest(&mut self) -> Result<()> {
+        let (mut loan, group) = self.under_way.pop_front().expect("a group is under way");
+        let slot = loan.slot()?;
+        for (index, cells) in group.into_iter().zip(slot.finish()?) {
+            self.outcome.cells[index] = cells;
+        }
+        self.outcome.times.extend(slot.times()?);
+        Ok(())
+    }
+
+    fn finish_all(&mut self) -> Result<()> {
+        while !self.under_way.is_empty() {
+            self.finish_oldest()?;
+        }
+        Ok(())
+    }
+}
+
+fn too_large(Size { width, height }: Size, budget: usize) -> Problem {
+    out_of_memory(format!("{width}×{height} pixels do not fit in the {} MB of GPU memory at hand", budget >> 20))
+}

@@ -1,0 +1,131 @@
+//! Shortages, panics, and many callers on one card.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
+use faceloc_cuda::{GpuProgram, Tier};
+use faceloc_tensor::testing::{self, Case, FACE};
+use faceloc_tensor::{Graph, Job, Program, Size};
+use rayon::prelude::*;
+
+use crate::checks::{gpu, listed};
+use crate::simulated;
+use crate::simulator::{set, take};
+
+/// Quick to simulate, so that most of the memory is the canvas's.
+fn light_network() -> Graph {
+    testing::network(&[(1, 1, 8, 0)], 1)
+}
+
+/// Takes about 2.4 MB as a whole.
+fn case() -> Case {
+    Case::new(150, 120, 0)
+}
+
+/// One for each band.
+fn searches(program: &GpuProgram) -> i64 {
+    take(c"searches");
+    program.run(&[case().job()], 0.0).unwrap();
+    take(c"searches")
+}
+
+/// Fails where `work` would hang.
+fn in_time(work: impl FnOnce() + Send + 'static) {
+    let (done, wait) = channel();
+    std::thread::spawn(move || {
+        work();
+        done.send(()).unwrap();
+    });
+    wait.recv_timeout(Duration::from_secs(300)).expect("it neither hangs nor panics");
+}
+
+#[test]
+fn the_budget_recovers_from_a_passing_shortage() {
+    let program = simulated(Tier::Sm30).open(&light_network(), None).unwrap();
+    set(c"SIM_REFUSALS", 1);
+    let bands: Vec<_> = (0..4).map(|_| searches(&program)).collect();
+    assert!(take(c"refusals") == 1 && bands[0] > 1 && bands[2..] == [1, 1], "{bands:?}");
+}
+
+#[test]
+fn an_image_too_small_for_bands_outlasts_a_passing_shortage() {
+    let program = simulated(Tier::Sm30).open(&light_network(), None).unwrap();
+    set(c"SIM_REFUSALS", 1);
+    program.run(&[Case::new(90, 70, 0).job()], 0.0).unwrap();
+    assert_eq!(take(c"refusals"), 1);
+}
+
+#[test]
+fn a_lasting_shortage_is_tried_less_and_less_until_it_ends() {
+    let program = simulated(Tier::Sm30).open(&light_network(), None).unwrap();
+    set(c"SIM_LARGEST_ALLOCATION", 2_000_000);
+    assert!((0..40).all(|_| searches(&program) > 1));
+    // One at first, and then after 2, 4, 8 and 16 runs.
+    assert_eq!(take(c"refusals"), 5);
+    set(c"SIM_LARGEST_ALLOCATION", i64::MAX);
+    assert!((0..32).any(|_| searches(&program) == 1));
+}
+
+#[test]
+fn memory_that_another_program_gives_back_is_used() {
+    let subject = simulated(Tier::Sm30);
+    set(c"SIM_FREE_MEGABYTES", 11);
+    let program = subject.open(&light_network(), None).unwrap();
+    assert!(searches(&program) > 1);
+    set(c"SIM_FREE_MEGABYTES", 8000);
+    assert!((0..32).any(|_| searches(&program) == 1));
+}
+
+#[test]
+fn programs_on_two_tiers_share_one_arena() {
+    let (plain, tensor, gpu) = (simulated(Tier::Sm30), simulated(Tier::Sm80), gpu(Some(12)));
+    let first = plain.load(&gpu, &light_network()).unwrap();
+    let second = tensor.load(&gpu, &testing::network(&FACE, 1)).unwrap();
+    drop(gpu);
+    searches(&first);
+    take(c"allocated");
+    assert_eq!(second.run(&[Case::new(7, 9, 0).job()], f32::MIN).unwrap()[0].len(), 5);
+    assert_eq!(take(c"allocated"), 0);
+}
+
+#[test]
+fn a_panic_is_seen_and_leaks_no_slot() {
+    in_time(|| {
+        // This budget has one slot.
+        let (subject, gpu, case) = (simulated(Tier::Sm30), gpu(Some(20)), case());
+        let program = subject.load(&gpu, &light_network()).unwrap();
+        let (other, image) = (Case::new(9, 9, 0), gpu.pinned_image(Size::new(9, 9)).unwrap());
+        let mismatched = Job { pixels: other.job().pixels, plan: case.job().plan };
+        for _ in 0..3 {
+            assert!(catch_unwind(AssertUnwindSafe(|| program.run(&[mismatched], 0.0))).is_err());
+            let decoded = || program.run_decoded(image.decoded(1), mismatched.plan, 0.0);
+            assert!(catch_unwind(AssertUnwindSafe(decoded)).is_err());
+        }
+        assert_eq!(searches(&program), 1);
+        program.run_decoded(image.decoded(1), other.job().plan, 0.0).unwrap();
+    });
+}
+
+#[test]
+fn rayon_workers_can_share_one_slot() {
+    in_time(|| {
+        // Over a megabyte of pixels, which another caller would hand to the copying threads.
+        let (subject, gpu) = (simulated(Tier::Sm30), gpu(Some(100)));
+        let (cases, small) = ([(); 2].map(|()| Case::quartered(450, 400, 0)), Case::quartered(9, 9, 0));
+        let mut graph = Graph::new(testing::separable_graph(8, 0).input);
+        graph
+            .add_head(faceloc_tensor::Head { from: faceloc_tensor::Map::FIRST, scores: vec![], details: vec![] })
+            .unwrap();
+        let (program, jobs) = (subject.load(&gpu, &graph).unwrap(), cases.each_ref().map(Case::job));
+        let expected = listed(&program.run(&jobs, 0.65).unwrap()[1]);
+        assert!(!expected.is_empty());
+        let call = |_| {
+            assert!(listed(&program.run(&jobs, 0.65).unwrap()[1]) == expected);
+            let image = gpu.pinned_image(Size::new(9, 9)).unwrap();
+            assert_eq!(program.run_decoded(image.decoded(1), small.job().plan, f32::MIN).unwrap().len(), 3 * 32 * 32);
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+        pool.install(|| (0..12).into_par_iter().with_max_len(1).for_each(call));
+    });
+}
