@@ -1,8 +1,10 @@
 import io
+import mmap
 import pickle
 import re
 import shutil
 import sys
+import tarfile
 import textwrap
 import threading
 
@@ -53,6 +55,61 @@ def test_files_come_as_paths_and_objects_and_turn_only_if_asked():
     assert warned[0].filename == __file__
 
 
+def test_any_file_object_that_pillow_takes():
+    class AllAtOnce:
+        def read(self):
+            return FACE.read_bytes()
+
+    expected = np.asarray(Image.open(FACE))
+    assert np.array_equal(faceloc.load_image_file(AllAtOnce()), expected)
+    with FACE.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        assert all(np.array_equal(faceloc.load_image_file(mapped), expected) for _ in range(2))
+
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        tar.add(FACE, "a.png")
+        tar.add(FACE, "b.png")
+    archive.seek(0)
+    with tarfile.open(fileobj=archive, mode="r|gz") as tar:
+        images = [faceloc.load_image_file(tar.extractfile(member)) for member in tar]
+    assert np.array_equal(images, [expected] * 2)
+    with FACE.open(encoding="latin-1") as text, pytest.raises(TypeError, match="text mode"):
+        faceloc.load_image_file(text)
+
+
+def test_damage_that_only_decoding_finds_is_warned_of():
+    damaged = bytearray(FACE.read_bytes())
+    damaged[-13] ^= 1
+    with pytest.warns(faceloc.FacelocWarning, match="PNG is damaged"):
+        assert np.array_equal(faceloc.load_image_file(io.BytesIO(damaged)), Image.open(FACE))
+
+
+def test_deep_pillow_images_are_scaled_as_files_are():
+    detector, gray = faceloc.Detector(), np.asarray(Image.open(FACE).convert("L"))
+    wide = gray.astype(np.uint16) * 257
+    forms = [wide, wide.astype(">u2"), gray.astype(np.uint16), wide.astype(np.int32), gray.astype(np.int32)]
+    forms += [gray.astype(np.float32), gray.astype(np.float32) / 255]
+    images = [*map(Image.fromarray, forms)]
+    images += [Image.frombytes(mode, images[0].size, wide.tobytes()) for mode in ("I;16L", "I;16N")]
+    assert {image.mode for image in images} == {"I;16", "I;16B", "I;16L", "I;16N", "I", "F"}
+    expected = detector.detect(gray, 0)
+    assert expected and detector.batch_detect(images, 0) == [expected] * len(images)
+    assert detector.detect(Image.new("F", (0, 0))) == []
+
+
+def test_a_file_that_memory_cannot_hold_leaves_the_interpreter_alive():
+    done = python("""
+        import io, resource
+        in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (in_use + (300 << 20),) * 2)
+        try:
+            faceloc.load_image_file(io.BytesIO(b"P5 16000 16000 255 "))
+        except faceloc.ImageError as error:
+            print(error.cause)
+    """)
+    assert "memory" in done.stdout
+
+
 def test_arrays_as_users_pass_them():
     detector, image = faceloc.Detector(), faceloc.load_image_file(GROUP)
     expected, frozen = detector.detect(image, 0), image.copy()
@@ -86,7 +143,7 @@ def test_arrays_as_users_pass_them():
         (np.zeros((9, 8, 3), np.float32), "dtype float32 and shape (9, 8, 3)"),
         (np.zeros((3, 9, 8), np.uint8), "dtype uint8 and shape (3, 9, 8)"),
         (np.zeros((2, 9, 8, 3), np.uint8), "shape (2, 9, 8, 3)"),
-        (Image.new("I;16", (8, 9)), "dtype uint16 and shape (9, 8)"),
+        (np.zeros((9, 8), np.uint16), "dtype uint16 and shape (9, 8)"),
         (np.broadcast_to(np.uint8(0), (10**6, 10**6, 3)), "1000000×1000000 pixels at upsample 1 is past"),
         (None, "NoneType"),
     ],

@@ -15,9 +15,9 @@ fn each_bad_file_gets_its_cause_under_a_cap_on_memory() {
     huge[frame + 5..frame + 9].copy_from_slice(&[0xea, 0x60, 0xea, 0x60]);
     let (png, tiff) = (fs::read(fixture("face.png")).unwrap(), fs::read(fixture("formats/planar.tif")).unwrap());
     let files: [(&str, &[u8], &str); 9] = [
-        ("avif.jpg", b"\0\0\0\x14ftypavif\0\0\0\0mif1", "AVIF files are not supported"),
+        ("avif.jpg", b"\0\0\0\x14ftypavif\0\0\0\0mif1", "AVIF file: it is cut short"),
         ("empty.jpg", b"", "empty"),
-        ("half.png", &png[..png.len() / 2], "cannot decode this PNG"),
+        ("head.png", &png[..45], "cannot decode this PNG file, which is cut short"),
         ("huge.jpg", &huge, "60000×60000 pixels is past the limit"),
         ("huge.ppm", b"P6\n60000 60000\n255\n", "60000×60000 pixels is past the limit"),
         ("long.jpg", b"", "past the limit of 1024 MB"),

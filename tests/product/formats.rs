@@ -1,5 +1,9 @@
 //! Files as people have them give the faces of a clean copy.
 
+mod damage;
+mod memory;
+mod variants;
+
 use std::fs;
 use std::io::Cursor;
 
@@ -14,6 +18,45 @@ fn clean() -> RgbImage {
     image::open(fixture("face.png")).unwrap().into_rgb8()
 }
 
+fn gray() -> RgbImage {
+    let mut image = clean();
+    for pixel in image.pixels_mut() {
+        let luma: f64 =
+            pixel.0.iter().zip([0.299, 0.587, 0.114]).map(|(&value, weight)| f64::from(value) * weight).sum();
+        pixel.0 = [luma.round() as u8; 3];
+    }
+    image
+}
+
+/// A file's pixels, and its warning once it is decoded.
+fn load(bytes: &[u8]) -> Result<(RgbImage, Option<String>), faceloc::Error> {
+    let file = faceloc::Loader::new().open_bytes(bytes.into(), "test")?;
+    Ok((file.decode()?, file.warning().map(Into::into)))
+}
+
+/// The pixels of a file that has to be read with no warning.
+#[track_caller]
+fn load_quietly(bytes: &[u8]) -> RgbImage {
+    let (image, warning) = load(bytes).unwrap();
+    assert_eq!(warning, None);
+    image
+}
+
+fn read(name: &str) -> Vec<u8> {
+    fs::read(fixture(name)).unwrap()
+}
+
+fn encoded(image: impl Into<DynamicImage>, format: image::ImageFormat) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    image.into().write_to(Cursor::new(&mut bytes), format).unwrap();
+    bytes
+}
+
+/// Where `part` first comes in a file.
+fn find(bytes: &[u8], part: &[u8]) -> usize {
+    bytes.windows(part.len()).position(|window| window == part).unwrap()
+}
+
 fn mean_difference(a: &RgbImage, b: &RgbImage) -> f64 {
     assert_eq!(a.dimensions(), b.dimensions());
     a.iter().zip(b.iter()).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
@@ -23,14 +66,7 @@ fn mean_difference(a: &RgbImage, b: &RgbImage) -> f64 {
 fn each_format_gives_the_clean_pixels_and_face() {
     let ran = detect([fixture("formats")]).run().expect(0).says(&["pages.tif: the TIFF has more pages"]);
     assert_eq!((ran.rows().len(), ran.err.lines().count()), (fs::read_dir(fixture("formats")).unwrap().count(), 1));
-    let gray = RgbImage::from_fn(105, 112, {
-        let clean = clean();
-        move |x, y| {
-            [clean[(x, y)].0.iter().zip([0.299, 0.587, 0.114]).map(|(&v, k)| f64::from(v) * k).sum::<f64>().round()
-                as u8; 3]
-                .into()
-        }
-    });
+    let gray = gray();
     for (path, row) in ran.paths().iter().zip(ran.rows()) {
         let (name, image) = (path.rsplit('/').next().unwrap(), faceloc::load_image(path).unwrap());
         let difference = mean_difference(&image, &if name.starts_with("gray") { gray.clone() } else { clean() });
@@ -118,8 +154,7 @@ fn a_jpeg_may_be_cut_short_or_have_a_video_appended() {
 fn damaged_files_of_every_format_give_pixels_or_an_error() {
     let mut rng = fastrand::Rng::with_seed(1);
     let (loader, mut refused) = (faceloc::Loader::new().max_pixels(1 << 20), 0);
-    let mut png = Vec::new();
-    clean().write_to(&mut Cursor::new(&mut png), image::ImageFormat::Png).unwrap();
+    let png = encoded(clean(), image::ImageFormat::Png);
     for original in
         fs::read_dir(fixture("formats")).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap()).chain([png])
     {

@@ -1,8 +1,12 @@
 """From files, arrays and Pillow's images to the arrays that the native half takes."""
 
+import contextlib
+import io
 import os
 import sys
-from typing import IO, Any, Protocol
+from collections.abc import Iterator
+from types import ModuleType
+from typing import IO, Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +15,7 @@ from . import _native
 from ._errors import ImageError
 
 MOST_FILE_BYTES = 1 << 30
+PIECE_BYTES = 1 << 24
 
 
 class PillowImage(Protocol):
@@ -19,14 +24,18 @@ class PillowImage(Protocol):
     def convert(self, mode: str, /) -> Any: ...
 
 
+class Reader(Protocol):
+    def read(self) -> bytes: ...
+
+
 Image = NDArray[np.uint8] | PillowImage
 Path = str | bytes | os.PathLike[str]
 
 
-def load_image_file(file: Path | IO[bytes], mode: str = "RGB", *, orient: bool = False) -> NDArray[np.uint8]:
+def load_image_file(file: Path | Reader, mode: str = "RGB", *, orient: bool = False) -> NDArray[np.uint8]:
     """Reads a path or a binary file object into an array, as face_recognition does.
 
-    `mode` is "RGB", or "L" for gray. With `orient`, the image is turned upright by its EXIF orientation.
+    `mode` is "RGB", or "L" for gray. With `orient`, the image is turned upright by its EXIF or XMP orientation.
     """
     if mode not in ("RGB", "L"):
         raise ValueError(f'mode is {mode!r}, and only "RGB" and "L" are offered')
@@ -43,12 +52,13 @@ def load_image_file(file: Path | IO[bytes], mode: str = "RGB", *, orient: bool =
     return ((pixels @ np.array([19595, 38470, 7471], np.uint32) + 32768) >> 16).astype(np.uint8)
 
 
-def contents(file: IO[bytes], name: str) -> bytes:
-    # Pillow reads from the start too, so a buffer that has just been written works.
-    if getattr(file, "seekable", bool)():
-        file.seek(0)
+def contents(file: Reader, name: str) -> bytes:
+    # Pillow reads from the start too, so a buffer that has just been written works. Asking `seekable` would not do:
+    # an mmap may lack it, and a member of a streamed tar raises.
+    with contextlib.suppress(AttributeError, OSError):
+        cast(IO[bytes], file).seek(0)
     parts, size = [], 0
-    while part := file.read(1 << 24):
+    for part in pieces(file):
         if isinstance(part, str):
             raise TypeError(f"{name} is open in text mode")
         parts.append(part)
@@ -57,13 +67,36 @@ def contents(file: IO[bytes], name: str) -> bytes:
     return b"".join(parts)
 
 
+def pieces(file: Reader) -> Iterator[bytes]:
+    """A file's bytes a piece at a time, since a stream may never end, or all at once if it knows no other way."""
+    read_some = cast(IO[bytes], file).read
+    try:
+        piece = read_some(PIECE_BYTES)
+    except TypeError:
+        yield file.read()
+        return
+    while piece:
+        yield piece
+        piece = read_some(PIECE_BYTES)
+
+
+def from_pillow(image: Any, pillow: ModuleType) -> NDArray[Any]:
+    if image.mode in ("RGB", "RGBA", "L"):
+        return np.asarray(image)
+    is_deep = image.mode.startswith(("I", "F"))
+    if not is_deep or 0 in image.size:
+        return np.asarray(image.convert("RGB"))
+    # Pillow's conversion would clip deep values. As a bare TIFF they are scaled as those of any file are.
+    values, tiff = np.asarray(image), io.BytesIO()
+    pillow.fromarray(values.astype(values.dtype.newbyteorder("="), copy=False)).save(tiff, "TIFF")
+    return _native.load_image("the PIL image", tiff.getvalue(), False)
+
+
 def as_array(image: Any) -> NDArray[np.uint8]:
     """The image by row, column and channel. An array is not copied."""
     pillow = sys.modules.get("PIL.Image")
     if pillow and isinstance(image, pillow.Image):
-        # Converting deeper values would clip them, so they go on to be refused.
-        as_it_is = image.mode in ("RGB", "RGBA", "L", "F") or image.mode.startswith("I")
-        image = np.asarray(image if as_it_is else image.convert("RGB"))
+        image = from_pillow(image, pillow)
     if isinstance(image, np.ndarray) and image.dtype == np.uint8:
         if image.ndim == 2:
             return np.asarray(image)[:, :, None]

@@ -12,6 +12,7 @@ pub enum Format {
     Bmp,
     Gif,
     Heic,
+    Avif,
     JpegXl,
     Pnm,
 }
@@ -69,7 +70,7 @@ fn recognize(bytes: &[u8]) -> Option<Result<Format, &'static str>> {
         _ if at(0, b"RIFF") && at(8, b"WEBP") => Ok(Format::WebP),
         _ if at(0, b"BM") && at(15, b"\0\0\0") => Ok(Format::Bmp),
         _ if any(&[b"GIF87a", b"GIF89a"]) => Ok(Format::Gif),
-        _ if brand(&[b"avif", b"avis"]) => Err("AVIF"),
+        _ if brand(&[b"avif", b"avis"]) => Ok(Format::Avif),
         _ if brand(&[b"heic", b"heix", b"heim", b"heis", b"mif1"]) => Ok(Format::Heic),
         _ if any(&[b"\xff\x0a", b"\0\0\0\x0cJXL "]) => Ok(Format::JpegXl),
         [b'P', b'1'..=b'7', b'\n' | b'\r' | b' ', b'#' | b'\n' | b'W' | b'0'..=b'9', ..] => Ok(Format::Pnm),

@@ -1,24 +1,34 @@
 //! From files to upright RGB pixels.
 
-mod common;
-mod exif;
-mod fax;
+mod depth;
+mod flaw;
 mod format;
-mod heic;
+mod gif;
+mod heif;
+mod ifd;
 mod jpeg;
+mod jxl;
+mod memory;
+mod orientation;
+mod pixels;
+mod plain;
+mod png;
+mod salvage;
 mod tiff;
-mod tiff_tags;
+mod webp;
 
 use std::fs;
 use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use faceloc_tensor::Size;
+use flaw::Flaw;
 use format::Format;
 pub use format::{has_image_ending, starts_like_an_image};
+use image::RgbImage;
 use image::metadata::Orientation;
-use image::{DynamicImage, RgbImage};
 
 use crate::Error;
 use crate::error::Cause;
@@ -34,20 +44,61 @@ const LEAST_MAX_BYTES: u64 = 1 << 30;
 struct Header {
     /// As decoded, before `orientation` is applied.
     size: Size,
+    /// The most that is decoded at once, which is more than `size` if the image is a crop.
+    largest_part: Size,
     orientation: Orientation,
-    warning: Option<&'static str>,
+    flaw: Option<Flaw>,
+    /// About how much memory the decoder takes beside the RGB image.
+    decoder_bytes: usize,
+    /// Whether the file's bytes were changed in memory, so that the decoder takes them.
+    is_mended: bool,
+}
+
+impl Header {
+    /// The header of a sound, upright image, whose decoder takes this many bytes for each pixel.
+    fn new(size: Size, bytes_per_pixel: usize) -> Self {
+        let decoder_bytes = size.area().saturating_mul(bytes_per_pixel);
+        Self {
+            size,
+            largest_part: size,
+            orientation: Orientation::NoTransforms,
+            flaw: None,
+            decoder_bytes,
+            is_mended: false,
+        }
+    }
+
+    fn read(bytes: &mut Vec<u8>, format: Format) -> Result<Self, Cause> {
+        match format {
+            Format::Jpeg => jpeg::header(bytes),
+            Format::Png => png::header(bytes),
+            Format::Tiff => tiff::header(bytes),
+            Format::WebP => webp::header(bytes),
+            Format::Gif => gif::header(bytes),
+            Format::Heic | Format::Avif => heif::header(bytes),
+            Format::JpegXl => jxl::header(bytes),
+            Format::Bmp | Format::Pnm => plain::header(bytes, format),
+        }
+    }
+}
+
+/// An image as it is stored, and what its decoder found wrong with the file.
+struct Decoded {
+    image: RgbImage,
+    flaw: Option<Flaw>,
 }
 
 /// Reads an image file as upright RGB, with the default [`Loader`]. Warnings are logged.
 ///
-/// JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC, JPEG XL and PNM are told apart by content.
+/// JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC, AVIF, JPEG XL and PNM are told apart by content.
 pub fn load_image(path: impl AsRef<Path>) -> Result<RgbImage, Error> {
     let file = Loader::new().open(path.as_ref())?;
+    let image = file.decode()?;
     log_warning(&file);
-    file.decode()
+    Ok(image)
 }
 
-/// Logs a file's warning, if it has one, with its name.
+/// Logs a file's warning, if it has one, with its name. Some damage shows only once the file is decoded.
 pub fn log_warning(file: &ImageFile) {
     file.warning().inspect(|warning| log::warn!("{}: {warning}", file.path.display()));
 }
@@ -77,7 +128,7 @@ impl Loader {
         Self { max_pixels, ..self }
     }
 
-    /// Leaves pixels as they are stored, whatever the EXIF orientation says.
+    /// Leaves pixels as they are stored, whatever the orientation in EXIF or XMP says.
     pub fn ignore_orientation(self, ignore_orientation: bool) -> Self {
         Self { ignore_orientation, ..self }
     }
@@ -90,31 +141,31 @@ impl Loader {
     }
 
     /// As [`Loader::open`], for a file's contents. Errors call it `name`.
-    pub fn open_bytes(&self, bytes: Vec<u8>, name: impl Into<PathBuf>) -> Result<ImageFile, Error> {
+    pub fn open_bytes(&self, mut bytes: Vec<u8>, name: impl Into<PathBuf>) -> Result<ImageFile, Error> {
         let path = name.into();
-        let (format, mut header) = guarded(&path, || {
-            let format = Format::of(&bytes, &path)?;
-            let header = match format {
-                Format::Jpeg => jpeg::header(&bytes),
-                Format::Tiff => tiff::header(&bytes),
-                Format::Heic => heic::header(&bytes),
-                other => common::header(&bytes, other),
-            };
-            let header = header.map_err(|cause| format!("cannot read this {format} file: {cause}"))?;
-            let (Size { width, height }, limit) = (header.size, self.max_pixels);
-            match header.size.area() as u64 {
-                0 => Err(format!("the image is {width}×{height} pixels").into()),
-                area if area > limit => Err(format!(
-                    "{width}×{height} pixels is past the limit of {limit}; max_pixels (--max-pixels) raises it"
-                )
-                .into()),
-                _ => Ok((format, header)),
-            }
-        })?;
-        if self.ignore_orientation {
+        let format = Format::of(&bytes, &path).map_err(|cause| Error::image(&path, cause))?;
+        let mut header = guarded(|| Header::read(&mut bytes, format))
+            .map_err(|cause| failure(&path, format!("cannot read this {format} file"), cause))?;
+        for size in [header.size, header.largest_part] {
+            self.check_size(size).map_err(|cause| Error::image(&path, cause))?;
+        }
+        // Pillow and libheif take a HEIC's turn for a part of the image.
+        if self.ignore_orientation && format != Format::Heic {
             header.orientation = Orientation::NoTransforms;
         }
-        Ok(ImageFile { path, bytes, format, header })
+        let warning = header.flaw.map(|flaw| flaw.warning(format));
+        Ok(ImageFile { path, bytes, format, header, warning, warning_from_decoding: OnceLock::new() })
+    }
+
+    fn check_size(&self, size: Size) -> Result<(), String> {
+        let (Size { width, height }, limit) = (size, self.max_pixels);
+        match size.area() as u64 {
+            0 => Err(format!("the image is {width}×{height} pixels")),
+            area if area > limit => Err(format!(
+                "{width}×{height} pixels is past the limit of {limit}; max_pixels (--max-pixels) raises it"
+            )),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -124,6 +175,9 @@ pub struct ImageFile {
     bytes: Vec<u8>,
     format: Format,
     header: Header,
+    warning: Option<String>,
+    /// Replaces `warning`.
+    warning_from_decoding: OnceLock<String>,
 }
 
 impl std::fmt::Debug for ImageFile {
@@ -143,9 +197,11 @@ impl ImageFile {
         self.size().height as u32
     }
 
-    /// Says so if only a part of the file is used: a JPEG that is cut short, or a TIFF's first page.
+    /// Says so if only a part of the file is used: it is cut short or damaged, or it is a TIFF with more pages.
+    ///
+    /// Damage among the pixels shows only once the file has been decoded or searched.
     pub fn warning(&self) -> Option<&str> {
-        self.header.warning
+        self.warning_from_decoding.get().or(self.warning.as_ref()).map(String::as_str)
     }
 
     /// The upright image. Alpha is dropped, and deeper values are scaled to 8 bits.
@@ -157,56 +213,90 @@ impl ImageFile {
         self.turned(self.header.size)
     }
 
+    /// About how many bytes decoding takes at its peak, with the image and without the file's own bytes.
+    pub(crate) fn decoding_bytes(&self) -> usize {
+        let image = self.header.size.area().saturating_mul(3);
+        let second_image = if orientation::swaps_sides(self.header.orientation) { image } else { 0 };
+        image.saturating_add(self.header.decoder_bytes.max(second_image))
+    }
+
     fn turned(&self, size: Size) -> Size {
-        if self.header.orientation.to_exif() >= 5 { Size::new(size.height, size.width) } else { size }
+        orientation::turned(size, self.header.orientation)
     }
 
     /// The upright image, at a reduced size no smaller than `least` where the format makes that cheaper.
     pub(crate) fn decode_at_least(&self, least: Size) -> Result<RgbImage, Error> {
-        guarded(&self.path, || {
-            let (bytes, size) = (&self.bytes[..], self.header.size);
-            let image = match self.format {
-                Format::Jpeg => jpeg::decode(bytes, size, self.turned(least)),
-                Format::Tiff => tiff::decode(bytes),
-                Format::Heic => heic::decode(bytes, size),
-                other => common::decode(bytes, other, size),
-            };
-            let mut image =
-                DynamicImage::from(image.map_err(|cause| format!("cannot decode this {} file: {cause}", self.format))?);
-            let decoded = Size::new(image.width() as usize, image.height() as usize);
-            if decoded != size && self.format != Format::Jpeg {
-                return Err(format!("the header says {size:?}, and the pixels are {decoded:?}").into());
-            }
-            image.apply_orientation(self.header.orientation);
-            Ok(image.into_rgb8())
-        })
+        let decoded = guarded(|| self.decode_as_stored(self.turned(least))).map_err(|cause| self.undecodable(cause))?;
+        self.note(decoded.flaw);
+        orientation::apply(decoded.image, self.header.orientation).map_err(|cause| self.undecodable(cause))
+    }
+
+    fn decode_as_stored(&self, least: Size) -> Result<Decoded, Cause> {
+        let (bytes, size) = (&self.bytes[..], self.header.size);
+        // What these two need depends on more than the header, so they make their own claims.
+        let _claim = match self.format {
+            Format::Jpeg | Format::JpegXl => None,
+            _ => Some(memory::claim(self.decoding_bytes())?),
+        };
+        let decoded = match self.format {
+            Format::Jpeg => return jpeg::decode(bytes, size, least),
+            Format::Png => png::decode(bytes, size),
+            Format::Tiff => tiff::decode(bytes),
+            Format::WebP => webp::decode(bytes),
+            Format::Gif => gif::decode(bytes, size),
+            Format::Heic | Format::Avif => heif::decode(bytes),
+            Format::JpegXl => jxl::decode(bytes, &self.header),
+            Format::Bmp | Format::Pnm => plain::decode(bytes, self.format, size),
+        }?;
+        let found = pixels::size_of(&decoded.image);
+        if found != size {
+            return Err(format!("the header says {size:?}, and the pixels are {found:?}").into());
+        }
+        Ok(decoded)
     }
 
     /// Decodes a JPEG as it is stored, into three bytes for each pixel.
     pub(crate) fn decode_jpeg_into(&self, pixels: &mut [u8]) -> Result<(), Error> {
-        guarded(&self.path, || jpeg::decode_into(&self.bytes, pixels))
+        let flaw = guarded(|| jpeg::decode_into(&self.bytes, pixels)).map_err(|cause| self.undecodable(cause))?;
+        self.note(flaw);
+        Ok(())
     }
 
-    /// The bytes, stored size and EXIF orientation of a JPEG that is not cut short.
+    /// The bytes, stored size and EXIF orientation of a JPEG whose structure is sound and usual.
     pub(crate) fn as_whole_jpeg(&self) -> Option<(&[u8], Size, u8)> {
-        let whole = self.format == Format::Jpeg && self.header.warning.is_none();
+        let whole = self.format == Format::Jpeg && self.header.flaw.is_none() && !self.header.is_mended;
         whole.then(|| (&self.bytes[..], self.header.size, self.header.orientation.to_exif()))
     }
+
+    /// Keeps what decoding found, unless the header has explained it already.
+    fn note(&self, flaw: Option<Flaw>) {
+        if let Some(flaw) = flaw.filter(|&flaw| Some(flaw) > self.header.flaw) {
+            self.warning_from_decoding.get_or_init(|| flaw.warning(self.format));
+        }
+    }
+
+    fn undecodable(&self, cause: Cause) -> Error {
+        let state = if self.header.flaw == Some(Flaw::CutShort) { ", which is cut short" } else { "" };
+        failure(&self.path, format!("cannot decode this {} file{state}", self.format), cause)
+    }
 }
 
-/// Names the file in an error, and turns a decoder's panic into one.
-fn guarded<T>(path: &Path, work: impl FnOnce() -> Result<T, Cause>) -> Result<T, Error> {
-    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("the decoder failed on this file".into()));
-    result.map_err(|cause| Error::image(path, cause))
+/// Turns a decoder's panic into an error.
+fn guarded<T>(work: impl FnOnce() -> Result<T, Cause>) -> Result<T, Cause> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("the decoder failed on this file".into()))
 }
 
-/// Zeroed bytes, or an error where the system refuses them.
-fn zeroed(len: usize) -> Result<Vec<u8>, Cause> {
-    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| format!("{} MB of memory cannot be had", len >> 20).into())
+/// A decoder's error, with what was being done.
+#[derive(Debug, thiserror::Error)]
+#[error("{step}: {source}")]
+struct Failure {
+    step: String,
+    source: Cause,
 }
 
-fn rgb(size: Size, bytes: Vec<u8>) -> Result<RgbImage, Cause> {
-    RgbImage::from_raw(size.width as u32, size.height as u32, bytes).ok_or_else(|| "there are too few pixels".into())
+fn failure(path: &Path, step: String, source: Cause) -> Error {
+    // A shortage is no fault of the file's.
+    if memory::is_shortage(&source) { Error::image(path, source) } else { Error::image(path, Failure { step, source }) }
 }
 
 /// The contents of a file of at most `limit` bytes. Pipes and devices are refused, since they may never end.
@@ -228,8 +318,7 @@ pub fn read_regular(path: &Path, limit: u64) -> Result<Vec<u8>, Cause> {
         )
         .into());
     }
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(metadata.len() as usize + 1).map_err(std::io::Error::from)?;
+    let mut bytes = memory::with_capacity(metadata.len() as usize + 1)?;
     fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

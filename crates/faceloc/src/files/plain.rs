@@ -1,0 +1,57 @@
+//! BMP and PNM, which hold little but pixels.
+
+use std::io::{BufRead, Cursor, Seek};
+
+use faceloc_tensor::Size;
+use image::codecs::bmp::BmpDecoder;
+use image::codecs::pnm::PnmDecoder;
+use image::{ColorType, ImageDecoder};
+
+use super::depth::{self, Sample};
+use super::format::Format;
+use super::{Cause, Decoded, Flaw, Header, memory, pixels, salvage};
+
+fn decoder<'a>(source: impl BufRead + Seek + 'a, format: Format) -> Result<Box<dyn ImageDecoder + 'a>, Cause> {
+    Ok(if format == Format::Bmp { Box::new(BmpDecoder::new(source)?) } else { Box::new(PnmDecoder::new(source)?) })
+}
+
+pub fn header(bytes: &[u8], format: Format) -> Result<Header, Cause> {
+    let decoder = decoder(Cursor::new(bytes), format)?;
+    let (width, height) = decoder.dimensions();
+    let color = decoder.color_type();
+    let bytes_per_pixel = if color == ColorType::Rgb8 { 0 } else { color.bytes_per_pixel().into() };
+    Ok(Header::new(pixels::size(width, height), bytes_per_pixel))
+}
+
+pub fn decode(bytes: &[u8], format: Format, size: Size) -> Result<Decoded, Cause> {
+    let whole = decoder(Cursor::new(bytes), format)?;
+    let color = whole.color_type();
+    let mut samples = memory::zeroed(whole.total_bytes() as usize)?;
+    let mut flaw = None;
+    if let Err(error) = whole.read_image_boxed(&mut samples) {
+        let filled = filled_up(bytes, size, color)?;
+        decoder(Cursor::new(filled), format)?.read_image_boxed(&mut samples).map_err(|_| error)?;
+        flaw = Some(Flaw::CutShort);
+    }
+
+    let channels = color.channel_count().into();
+    if color.bytes_per_pixel() == color.channel_count() {
+        return Ok(Decoded { image: pixels::from_bytes(size, samples, channels)?, flaw });
+    }
+    depth::with_fitting_scale(Sample::Unsigned(16), |scale| {
+        let mut image = pixels::black(size)?;
+        let to_byte = |pair| scale.byte(u16::from_ne_bytes(pair).into());
+        pixels::to_rgb(samples.as_chunks().0, channels, &mut image, to_byte);
+        Ok(Decoded { image, flaw })
+    })
+}
+
+/// The file, with enough zeros after it for all its pixels.
+fn filled_up(bytes: &[u8], size: Size, color: ColorType) -> Result<Vec<u8>, Cause> {
+    if !matches!(bytes, [b'P', b'1'..=b'3', ..]) {
+        return salvage::filled_up(&[bytes], 0, size.area() * usize::from(color.bytes_per_pixel()).max(4));
+    }
+    let mut text = salvage::filled_up(&[bytes], b' ', 2 * size.area() * usize::from(color.channel_count()))?;
+    text[bytes.len() + 1..].iter_mut().step_by(2).for_each(|byte| *byte = b'0');
+    Ok(text)
+}
