@@ -58,8 +58,13 @@ fn damage_among_the_pixels_is_reported() {
         let mut bytes = read(&format!("formats/{name}"));
         let at = bytes.len() * 4 / 5;
         bytes[at..at + 8].fill(0x5a);
-        let (_, warning) = load(&bytes).unwrap_or_else(|error| panic!("{name}: {error}"));
-        assert!(warning.is_some_and(|warning| warning.contains("is damaged")), "{name}");
+        let message = match load(&bytes) {
+            Ok((_, warning)) => warning.unwrap_or_default(),
+            // AV1's decoder may give nothing of a damaged picture.
+            Err(error) if name == "plain.avif" => error.to_string(),
+            Err(error) => panic!("{name}: {error}"),
+        };
+        assert!(message.contains("is damaged"), "{name}: {message}");
     }
 }
 

@@ -105,7 +105,10 @@ pub struct Components {
 }
 
 /// Decodes a JPEG that is a part of another file, and has at most `most_pixels`, without converting its colours.
-pub fn decode_components(bytes: &[u8], most_pixels: usize) -> Result<Components, Cause> {
+pub fn decode_components(mut stream: Vec<u8>, most_pixels: usize) -> Result<Components, Cause> {
+    // Some writers leave out the end of such a JPEG, so only the decoder can tell whether it is cut short.
+    let damage = Survey::of(&mut stream)?.flaw.filter(|&flaw| flaw == Flaw::Damaged);
+    let bytes = &stream[..];
     let stored = decoder(bytes, options(None))?.input_colorspace().ok_or("its JPEG has no colours")?;
     let decoder = decoder(bytes, options(None).jpeg_set_out_colorspace(stored))?;
     let (width, height) = decoder.dimensions().ok_or("its JPEG has no size")?;
@@ -114,7 +117,7 @@ pub fn decode_components(bytes: &[u8], most_pixels: usize) -> Result<Components,
     }
     let count = stored.num_components();
     let mut samples = memory::zeroed(width * height * count)?;
-    let flaw = fill(bytes, decoder, &mut samples)?;
+    let flaw = fill(bytes, decoder, &mut samples)?.or(damage);
     Ok(Components { samples, row_len: width * count, count, flaw })
 }
 

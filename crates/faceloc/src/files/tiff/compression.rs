@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
 
+use faceloc_tensor::Size;
 use hayro_ccitt::EncodingMode;
 use weezl::decode::Configuration;
 use weezl::{BitOrder, LzwStatus};
@@ -75,7 +76,7 @@ impl Compression {
             Self::Zstandard => 3 * len.min(MOST_WINDOW_BYTES),
             Self::Lzma => MOST_WINDOW_BYTES,
             Self::Huffman | Self::Fax(_) | Self::Jpeg => len.saturating_add(stored),
-            Self::OldJpeg => len.saturating_mul(2),
+            Self::OldJpeg => len.saturating_add(stored).saturating_mul(2),
         }
     }
 }
@@ -133,11 +134,10 @@ fn in_usual_bit_order<'a>(layout: &Layout<'a>, chunk: usize, rows: usize) -> Res
 fn open_jpeg<'a>(layout: &Layout<'a>, stored: &[u8]) -> Result<Rows<'a>, Cause> {
     // The tables that all chunks share are a JPEG of their own, whose end gives way to the chunk.
     let stream = match (layout.directory.values(tags::JPEG_TABLES)?.bytes, stored) {
-        ([tables @ .., _, _], [_, _, rest @ ..]) if !tables.is_empty() => memory::joined(&[tables, rest])?.into(),
-        _ => Cow::Borrowed(stored),
+        ([tables @ .., _, _], [_, _, rest @ ..]) if !tables.is_empty() => memory::joined(&[tables, rest])?,
+        _ => memory::joined(&[stored])?,
     };
-    let most_pixels = layout.chunk_size.width.next_multiple_of(32) * layout.chunk_size.height.next_multiple_of(32);
-    jpeg_rows(layout, &stream, most_pixels)
+    jpeg_rows(layout, stream, layout.chunk_size)
 }
 
 /// Opens a page in the old form of JPEG, which is read where it is one ordinary JPEG.
@@ -150,10 +150,12 @@ pub fn open_old_jpeg<'a>(layout: &Layout<'a>) -> Result<Rows<'a>, Cause> {
     if !stream.starts_with(&[0xff, 0xd8]) || !holds_pixels {
         return Err("its compression, old-style JPEG with its tables kept apart, is not supported".into());
     }
-    jpeg_rows(layout, stream, layout.size.width.next_multiple_of(32) * layout.size.height.next_multiple_of(32))
+    jpeg_rows(layout, memory::joined(&[stream])?, layout.size)
 }
 
-fn jpeg_rows<'a>(layout: &Layout<'a>, stream: &[u8], most_pixels: usize) -> Result<Rows<'a>, Cause> {
+fn jpeg_rows<'a>(layout: &Layout<'a>, stream: Vec<u8>, size: Size) -> Result<Rows<'a>, Cause> {
+    // It may be padded to whole blocks.
+    let most_pixels = size.width.next_multiple_of(32).saturating_mul(size.height.next_multiple_of(32));
     let jpeg = jpeg::decode_components(stream, most_pixels)?;
     if jpeg.count != layout.samples_per_pixel {
         return Err(format!("its JPEG has {} samples, and not {}", jpeg.count, layout.samples_per_pixel).into());
@@ -214,6 +216,7 @@ impl Read for Lzw<'_> {
             match step.status {
                 Err(error) => return Err(io::Error::new(io::ErrorKind::InvalidData, error)),
                 Ok(LzwStatus::Ok) if step.consumed_out == 0 && !to.is_empty() => {}
+                Ok(LzwStatus::NoProgress) if step.consumed_out == 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
                 Ok(_) => return Ok(step.consumed_out),
             }
         }

@@ -117,10 +117,24 @@ impl Page<'_> {
                 return Err(error.into());
             }
         }
-        // These end in a checksum, which comes after the rows that a tile has below the image.
-        if matches!(layout.compression, Compression::Deflate | Compression::Lzma) {
-            let most = rows.row_len.saturating_mul(layout.chunk_size.height);
-            io::copy(&mut rows.bytes.take(most as u64), &mut io::sink())?;
+        self.check_end(rows)
+    }
+
+    /// Reads on past the rows that were wanted, where the end of a chunk can show damage.
+    fn check_end(&self, rows: Rows<'_>) -> Result<(), Cause> {
+        let most = rows.row_len.saturating_mul(self.layout.chunk_size.height);
+        let read_rest = || io::copy(&mut rows.bytes.take(most as u64), &mut io::sink());
+        match self.layout.compression {
+            // These end in a checksum.
+            Compression::Deflate | Compression::Lzma => _ = read_rest()?,
+            // This has an end mark, which damage moves into the middle of a row. Some writers leave it out.
+            Compression::Lzw => {
+                let ends_within_a_row = read_rest().is_ok_and(|len| !len.is_multiple_of(rows.row_len as u64));
+                if ends_within_a_row {
+                    return Err("it has more pixels than its directory says".into());
+                }
+            }
+            _ => {}
         }
         Ok(())
     }
