@@ -121,7 +121,8 @@ impl Detector {
     pub fn working_bytes(&self, file: &ImageFile, search: Search) -> usize {
         let plan = self.finder.plan(file.size(), search).ok().flatten().filter(|_| self.finder.backend.is_on_cpu());
         let searched = plan.map_or(0, |plan| plan.levels[0].size.area());
-        file.size().area() * 4 + searched * self.finder.model.bytes_per_pixel()
+        let searching = file.size().area() * 4 + searched * self.finder.model.bytes_per_pixel();
+        searching.max(file.decoding_bytes())
     }
 
     /// What each stage of the current backend takes for copies of one image.
