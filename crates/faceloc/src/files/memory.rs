@@ -34,10 +34,13 @@ impl Drop for Claim {
 ///
 /// A thread holds one claim at a time, or it would wait for itself.
 pub fn claim(bytes: usize) -> Result<Claim, Cause> {
+    // No system has this much, and the sum of such claims could overflow.
+    if bytes as u64 > 1 << 47 {
+        return Err(shortage(bytes));
+    }
     let start = Instant::now();
     let mut refusals_alone = 0;
-    // No system has this much, and the sum of such claims could overflow.
-    while bytes < usize::MAX >> 16 {
+    loop {
         let others = CLAIMED.fetch_add(bytes, Ordering::SeqCst);
         let claim = Claim(bytes);
         if can_be_had(others + bytes + SPARE_BYTES) {
@@ -47,11 +50,10 @@ pub fn claim(bytes: usize) -> Result<Claim, Cause> {
         // One refusal proves little: another thread may have been trying its own claim at that moment.
         refusals_alone += usize::from(others == 0);
         if refusals_alone == 3 || start.elapsed() > LONGEST_WAIT {
-            break;
+            return Err(shortage(bytes));
         }
         thread::sleep(PAUSE);
     }
-    Err(shortage(bytes))
 }
 
 /// No page is touched, so this takes no time to speak of.
