@@ -112,7 +112,7 @@ fn a_swapped_card_meets_nothing_stale() {
 fn a_driver_that_cannot_start_is_explained() {
     check(&[STUB_AS_DRIVER], "", "the CPU", &["libcuda.so has no cuDriverGetVersion", "stubs folder"]);
     check(&[CUDA_8], &format!("{GTX_1080}|SIM_DRIVER=8000"), "the CPU", &["CUDA 8.0", "update the NVIDIA driver"]);
-    check(&[CUDA_8], GTX_1080, "the CPU", &["has no cuFuncSetAttribute"]);
+    check(&[CUDA_8], &format!("{GTX_1080}|SIM_DRIVER=13000"), "the CPU", &["has no cuFuncSetAttribute"]);
     check(&[DRIVER], "SIM_INIT_ERROR=35", "the CPU", &["error 35", "update the NVIDIA driver"]);
     check(&[DRIVER], "SIM_INIT_ERROR=100", "the CPU", &["error 100", "nvidia-smi"]);
     check(&[DRIVER], "SIM_INIT_ERROR=802", "the CPU", &["error 802", "is not running", "nvidia-fabricmanager"]);

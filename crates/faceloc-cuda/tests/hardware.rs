@@ -22,7 +22,7 @@ fn own_kernels(subject: Subject) {
 
 fn long_batch(subject: Subject) {
     let cases: Vec<Case> = (0..90).map(|step| Case::new(2000 - 7 * step, 700 + 5 * step, 0)).collect();
-    subject.gives_the_same_bits_in_bands_and_batches(&testing::network(&FACE, 3), &cases, 64);
+    subject.gives_the_same_bits_in_bands_and_batches(&testing::network(&FACE, 3), &cases, 48);
 }
 
 fn separable() {

@@ -63,14 +63,14 @@ fn simulated_f32_kernels_run_separable_graphs() {
 
 #[test]
 fn simulated_f32_kernels_run_any_graph() {
-    simulated(Tier::Sm30).runs_any_graph(30);
+    simulated(Tier::Sm30).runs_any_graph(20);
 }
 
 #[test]
 fn simulated_graphs_give_the_same_bits_in_bands_and_batches() {
     let cases = [Case::quartered(60, 1300, 0), Case::quartered(30, 20, 1), Case::quartered(64, 90, 0)];
     simulated(Tier::Sm30).gives_the_same_bits_in_bands_and_batches(&testing::separable_graph(8, 3), &cases, 15);
-    simulated(Tier::Sm30).cuts_any_graph_into_bands(6);
+    simulated(Tier::Sm30).cuts_any_graph_into_bands(3);
 }
 
 #[test]

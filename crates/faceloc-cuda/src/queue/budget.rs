@@ -13,7 +13,7 @@ const QUIET_PATIENCE: usize = 32;
 
 pub struct Budget {
     bytes: usize,
-    /// The user's.
+    /// More than this is not allowed, or of no use.
     limit: usize,
     groups_until_due: usize,
     /// What the next refusal will wait.
@@ -25,8 +25,8 @@ pub struct Budget {
 
 impl Budget {
     /// `available` counts the free bytes and our own, here and below.
-    pub fn new(limit: Option<usize>, available: usize) -> Self {
-        let limit = limit.unwrap_or(usize::MAX);
+    pub fn new(allowed: Option<usize>, useful: usize, available: usize) -> Self {
+        let limit = allowed.unwrap_or(usize::MAX).min(useful.saturating_add(OVERHEAD_BYTES));
         let mut budget =
             Self { bytes: 0, limit, groups_until_due: 0, patience: LEAST_PATIENCE, is_short: false, last_refused: 0 };
         budget.grow(available);
@@ -51,13 +51,14 @@ impl Budget {
         }
     }
 
-    /// Notes that a group has got its bytes, and tells whether it is time to [`review`](Self::review).
+    /// Notes that a group has got its bytes, and tells whether it is time to [`review`](Self::review). It never is
+    /// while the budget is at its limit, since asking the driver for the free memory is slow.
     pub fn note_group(&mut self, bytes: usize) -> bool {
         if bytes >= self.last_refused {
             self.patience = LEAST_PATIENCE;
         }
         self.groups_until_due = self.groups_until_due.saturating_sub(1);
-        self.groups_until_due == 0
+        self.groups_until_due == 0 && self.bytes < self.share_of(usize::MAX)
     }
 
     /// Grows, unless the gain is too small to be worth allocating everything anew.

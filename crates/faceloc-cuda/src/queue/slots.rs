@@ -55,7 +55,9 @@ pub struct Loan<'a> {
 impl Slots {
     /// `limit` is the user's.
     pub fn new(context: &Arc<Context>, limit: Option<usize>) -> Result<Self> {
-        let state = State { idle: Vec::new(), lent: 0, budget: Budget::new(limit, context.available_memory()?) };
+        let useful = MOST_SLOTS.saturating_mul(MOST_SLOT_BYTES);
+        let budget = Budget::new(limit, useful, context.available_memory()?);
+        let state = State { idle: Vec::new(), lent: 0, budget };
         Ok(Self { context: context.clone(), state: Mutex::new(state), changed: Condvar::new() })
     }
 

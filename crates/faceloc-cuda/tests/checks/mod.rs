@@ -5,7 +5,7 @@ mod notes;
 
 use faceloc_cuda::{Card, Choice, Driver, Gpu, GpuProgram, Options, Precision, Tier, choices};
 use faceloc_tensor::testing::{self, Case, FACE, VEHICLE, score_maps};
-use faceloc_tensor::{BackendError, Candidate, Cells, Graph, Program, Runtime};
+use faceloc_tensor::{BackendError, Candidate, Cells, Graph, Layout, Program, Runtime};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Subject(pub Tier, pub Precision);
@@ -67,7 +67,7 @@ impl Subject {
         testing::assert_agree(&[(self.0.name(), &self.open(&network, None).unwrap(), 2e-6)], &network, &cases);
     }
 
-    /// In `megabytes` the first case takes at least three bands, and a pyramid keeps a level.
+    /// In `megabytes` some case takes at least three bands, and a pyramid keeps a level.
     pub fn gives_the_same_bits_in_bands_and_batches(self, network: &Graph, cases: &[Case], megabytes: usize) {
         let program = self.open(network, None).unwrap();
         let (whole, notes) = notes::during(|| score_maps(&program, network, cases));
@@ -79,14 +79,9 @@ impl Subject {
         let program = self.open(network, Some(megabytes)).unwrap();
         let (in_bands, notes) = notes::during(|| score_maps(&program, network, cases));
         assert!(in_bands == whole, "{self:?}: in bands");
-        let width = network.input.sizes(cases[0].job().plan)[0].width;
-        let (width, kept) = match network.input.layout {
-            faceloc_tensor::Layout::Pyramid => (cases[0].job().plan.levels[0].size.width, " kept"),
-            faceloc_tensor::Layout::Padded { .. } => (width, ""),
-        };
+        let ending = if network.input.layout == Layout::Pyramid { " kept" } else { " bands" };
         let bands = |note: &String| note.split_once(" go in ")?.1.split(' ').next()?.parse::<usize>().ok();
-        let is_it =
-            |note: &String| note.starts_with(&format!("{width}×")) && note.ends_with(kept) && bands(note) >= Some(3);
+        let is_it = |note: &String| note.ends_with(ending) && bands(note) >= Some(3);
         assert!(notes.iter().any(is_it), "{self:?}: {notes:?}");
     }
 

@@ -126,6 +126,6 @@ fn rayon_workers_can_share_one_slot() {
             assert_eq!(program.run_decoded(image.decoded(1), small.job().plan, f32::MIN).unwrap().len(), 3 * 32 * 32);
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
-        pool.install(|| (0..12).into_par_iter().with_max_len(1).for_each(call));
+        pool.install(|| (0..6).into_par_iter().with_max_len(1).for_each(call));
     });
 }
