@@ -4,6 +4,7 @@
     tests/gpu/check.py target/release/faceloc [--kernel-tests BINARY] [--conformance DIR] [STEP...]
 
 Run it alone on the card: one step takes nearly all of its memory. It needs compute-sanitizer and Pillow.
+The step `yunet` takes its weights from FACELOC_MODEL_DIR.
 """
 
 import argparse
@@ -48,6 +49,22 @@ def succeed(command: Sequence[object], **environment: str) -> subprocess.Complet
 def boxes(done: subprocess.CompletedProcess[str]) -> Boxes:
     rows = map(json.loads, done.stdout.splitlines())
     return [sorted((f["top"], f["right"], f["bottom"], f["left"]) for f in row["faces"]) for row in rows]
+
+
+def are_close(found: Boxes, expected: Boxes) -> bool:
+    """The same faces, with each edge within a pixel."""
+
+    def is_in(box: tuple[int, ...], others: list[tuple[int, ...]]) -> bool:
+        return any(all(abs(a - b) <= 1 for a, b in zip(box, other, strict=True)) for other in others)
+
+    if list(map(len, found)) != list(map(len, expected)):
+        return False
+    return all(is_in(box, others) for row, others in zip(found, expected, strict=True) for box in row)
+
+
+def sanitize(tool: str, command: Sequence[object]) -> None:
+    report = succeed(["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9", *command]).stdout.splitlines()[-1]
+    require(" 0 errors" in report or " 0 hazards" in report, report)
 
 
 class Card:
@@ -131,13 +148,28 @@ class Checks:
         images = [GROUP.with_name(name) for name in ["face.png", "strip.jpg", "edge.jpg"]]
 
         def check(_: str, flags: list[str]) -> str:
-            for tool, more in [("memcheck", ["--upsample=1", "--gpu-memory=40", GROUP]), ("racecheck", [])]:
-                sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9"]
-                report = succeed([*sanitizer, *self.detect, *flags, *more, *images]).stdout.splitlines()[-1]
-                require(" 0 errors" in report or " 0 hazards" in report, report)
+            sanitize("memcheck", [*self.detect, *flags, "--upsample=1", "--gpu-memory=40", GROUP, *images])
+            sanitize("racecheck", [*self.detect, *flags, *images])
             return "memcheck and racecheck are clean"
 
         self.on_each_tier(check, own_only=True)
+
+    def yunet(self) -> None:
+        """YuNet: the CPU's faces, 12 megapixels within a cap and in bands, and the sanitizer."""
+        on_cpu, on_card = ([*self.detect, "--model=yunet", f"--device={device}"] for device in ["cpu", "cuda"])
+        searches: list[list[object]] = [[ROOT / "samples", GROUP, self.large], ["--upsample=1", GROUP]]
+        for images in searches:
+            expected = boxes(succeed([*on_cpu, *images]))
+            require(any(expected) and are_close(boxes(succeed([*on_card, *images])), expected), "not the CPU's faces")
+        whole = succeed([*on_card, self.large]).stdout
+        for cap in [512, 256]:
+            require(succeed([*on_card, f"--gpu-memory={cap}", self.large]).stdout == whole, f"{cap} MB changes faces")
+        card, face = Card(), GROUP.with_name("face.png")
+        peak = card.peak_megabytes([*on_card, "--gpu-memory=512", self.large]) - card.peak_megabytes([*on_card, face])
+        require(peak <= 512, f"it took {peak} MB")
+        sanitize("memcheck", [*on_card, "--upsample=1", "--gpu-memory=64", GROUP, face])
+        sanitize("racecheck", [*on_card, GROUP.with_name("edge.jpg"), face])
+        print(f"  the CPU's faces; {peak} MB under a cap of 512; memcheck and racecheck are clean")
 
     def hidden(self) -> None:
         """With the card hidden, auto says why it runs on the CPU, and cuda refuses."""
@@ -167,7 +199,7 @@ class Checks:
 
 
 def main() -> int:
-    steps = ["kernels", "boxes", "sanitizer", "hidden", "memory"]
+    steps = ["kernels", "boxes", "sanitizer", "yunet", "hidden", "memory"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("faceloc", type=Path)
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"of {', '.join(steps)} (default: all)")
