@@ -48,8 +48,8 @@ impl Slot {
     /// Sends a script on its way. The arena grows to at most `budget`, which the script is within.
     ///
     /// # Safety
-    /// A [`Network`](super::Network) of this slot's card wrote the script. It and the tasks' images stay alive until the
-    /// slot has finished, settled or been dropped, also if this fails.
+    /// A [`Network`](super::Network) of this slot's card wrote the script. It and the tasks' images stay alive until
+    /// the slot has finished, settled or been dropped, also if this fails.
     pub unsafe fn start(
         &mut self,
         mut script: Script<'_>,

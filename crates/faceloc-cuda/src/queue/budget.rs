@@ -24,7 +24,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// `available` counts the free bytes and our own, here and below.
+    /// `allowed` is the user's limit. `available` counts the free bytes and our own, here and below.
     pub fn new(allowed: Option<usize>, useful: usize, available: usize) -> Self {
         let limit = allowed.unwrap_or(usize::MAX).min(useful.saturating_add(OVERHEAD_BYTES));
         let mut budget =

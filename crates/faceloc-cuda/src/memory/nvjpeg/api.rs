@@ -43,9 +43,13 @@ bindings! {
         nvjpegDecodeParamsCreate(handle: Object, parameters: *mut Object);
         nvjpegDecodeParamsDestroy(parameters: Object);
         nvjpegDecodeParamsSetOutputFormat(parameters: Object, format: c_int);
-        nvjpegJpegStreamParse(handle: Object, file: *const u8, len: usize, metadata: c_int, copy: c_int, parsed: Object);
+        nvjpegJpegStreamParse(
+            handle: Object, file: *const u8, len: usize, metadata: c_int, copy: c_int, parsed: Object
+        );
         nvjpegDecodeJpegHost(handle: Object, decoder: Object, state: Object, parameters: Object, parsed: Object);
-        nvjpegDecodeJpegTransferToDevice(handle: Object, decoder: Object, state: Object, parsed: Object, stream: Object);
+        nvjpegDecodeJpegTransferToDevice(
+            handle: Object, decoder: Object, state: Object, parsed: Object, stream: Object
+        );
         nvjpegDecodeJpegDevice(handle: Object, decoder: Object, state: Object, planes: *mut Planes, stream: Object);
     }
 }

@@ -1,7 +1,7 @@
 //! A graph as a list of launches, and where the maps between them lie.
 //!
-//! Every map grows in proportion with the first. So memory is planned once, for a first map of one block, and a piece of
-//! many blocks multiplies each place by their number.
+//! Every map grows in proportion with the first. So memory is planned once, for a first map of one block, and a piece
+//! of many blocks multiplies each place by their number.
 
 use faceloc_tensor::{Graph, Head, Map, MemoryPlan, Node, Op, Size, fuse};
 
