@@ -230,7 +230,8 @@ def test_a_forked_process_goes_on(simulated_gpu):
     done = python(FORK)
     assert (done.stdout, done.stderr) == ("cpu\n", "")
     done = python(FORK, **simulated_gpu)
-    assert done.stdout == "cuda:0\n" and "FacelocWarning: running on the CPU, because CUDA" in done.stderr
+    assert done.stdout == "cuda:0\n" and "FacelocWarning: running on the CPU" in done.stderr
+    assert "CUDA does not work in a process that was forked" in done.stderr
 
 
 def test_fallback_is_a_warning(simulated_gpu):

@@ -51,6 +51,14 @@ typedef struct FacelocPixels {
   uint32_t order;
 } FacelocPixels;
 
+// A place in an image, in pixels.
+typedef struct FacelocPoint {
+  // From the left.
+  float x;
+  // From the top.
+  float y;
+} FacelocPoint;
+
 // A box in pixels, clipped to the image. Later versions may add fields at the end.
 typedef struct FacelocFace {
   // The top edge.
@@ -61,10 +69,12 @@ typedef struct FacelocFace {
   uint32_t bottom;
   // The left edge.
   uint32_t left;
-  // A clear face scores about 1.
+  // A clear face scores about 1, or 0.9 with YuNet.
   float score;
   // Null, unless the model has labels.
   const char *label;
+  // Null, or YuNet's five points: the person's right eye, left eye, nose, and the right and left mouth corners.
+  const struct FacelocPoint *keypoints;
 } FacelocFace;
 
 // Takes a warning, which is valid during the call, and the pointer that was given with the handler.
@@ -91,6 +101,9 @@ typedef void (*FacelocWarningHandler)(const char *message, void *context);
 // A fault in faceloc itself.
 #define FACELOC_ERROR_INTERNAL 6
 
+// The system refused the memory that a search needs.
+#define FACELOC_ERROR_MEMORY 7
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -98,12 +111,16 @@ extern "C" {
 // Loads the weights, downloading them if need be, and chooses and tests the kernels.
 //
 // `settings` is null, or names and values in turn with a null after the last: `{"device", "cpu", NULL}`. The names are
-// weights, threshold, min_face, rotations (true or false), device, kernels, precision, threads, gpu_memory, max_pixels
-// and pyramid, with the values of `faceloc detect`.
+// model, weights, threshold, min_face, rotations, single_scale, pyramid, device, kernels, precision, threads, gpu_memory
+// and max_pixels, with the values of `faceloc detect`. A switch is true or false.
 //
 // # Safety
 // The list ends in a null, and each string in a zero byte.
-FacelocStatus faceloc_detector_new(const char *const *settings, struct FacelocDetector **detector);
+FacelocStatus faceloc_detector_new(const char *const *settings,
+                                   struct FacelocDetector **detector);
+
+// The model that a detector runs: "cnn" or "yunet", or "" for null.
+const char *faceloc_detector_model(const struct FacelocDetector *detector);
 
 // Writes what runs, and a line for each faster backend that does not. As `snprintf` does, it writes at most `size`
 // bytes with the final zero, and returns the whole text's length.
@@ -116,8 +133,8 @@ size_t faceloc_detector_backend(const struct FacelocDetector *detector, char *bu
 // `detector` is null, or is not used again.
 void faceloc_detector_free(struct FacelocDetector *detector);
 
-// Finds the faces. Each upsampling halves the smallest that is found, from about 80 pixels; a detector with a
-// min_face does not use `upsample`.
+// Finds the faces. Each upsampling halves the smallest that is found, from about 80 pixels for cnn and 10 for yunet. A
+// detector with a min_face does not use `upsample`.
 //
 // # Safety
 // The pixels can be read, and do not change, during the call.
