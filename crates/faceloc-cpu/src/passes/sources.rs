@@ -43,7 +43,10 @@ impl<S: Simd> Source for Image<'_, S> {
             #[inline(always)]
             move || {
                 for (to, from) in to.iter_mut().zip(from) {
-                    *to = std::array::from_fn(|at| (f32::from(from[at]) - means[at]) * scale);
+                    // With a copy of the bytes, the compiler knows that no store changes them.
+                    for ((to, from), mean) in to.iter_mut().zip(*from).zip(means) {
+                        *to = (f32::from(from) - mean) * scale;
+                    }
                 }
                 for ((to, &from), mean) in to_rest.iter_mut().zip(from_rest).zip(means) {
                     *to = (f32::from(from) - mean) * scale;
