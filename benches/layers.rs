@@ -1,5 +1,5 @@
 //! The time of each stage on each instruction set:
-//! `cargo bench --bench layers [-- WIDTH HEIGHT THREADS UPSAMPLE KERNELS yunet]`.
+//! `cargo bench --bench layers [-- WIDTH HEIGHT THREADS UPSAMPLE KERNELS yunet]`, or `-- CHIPS encoder`.
 //!
 //! The stages are timed inside whole runs, where they share the caches as they do for users.
 
@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use faceloc_cpu::{Cpu, Isa};
 use faceloc_tensor::testing::{self, Case, FACE};
-use faceloc_tensor::{Program, Runtime};
+use faceloc_tensor::{Program, Runtime, Size};
 
 const RUNS: usize = 31;
 
@@ -21,18 +21,23 @@ fn main() {
     let numbers: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
     let number = |index: usize, default: usize| numbers.get(index).copied().unwrap_or(default);
     let (width, height, threads, upsample) = (number(0, 1920), number(1, 1080), number(2, 1), number(3, 0));
-    let (graph, case) = if is_named("yunet") {
-        (testing::separable_graph(64, 0), Case::quartered(width, height, upsample))
+    let (graph, cases) = if is_named("yunet") {
+        (testing::separable_graph(64, 0), vec![Case::quartered(width, height, upsample)])
+    } else if is_named("encoder") {
+        let chips = (0..number(0, 32) as u64).map(|seed| Case::chip(Size::new(150, 150), seed));
+        (testing::residual_graph(150, &testing::ENCODER, 0), chips.collect())
     } else {
-        (testing::network(&FACE, 0), Case::new(width, height, upsample))
+        (testing::network(&FACE, 0), vec![Case::new(width, height, upsample)])
     };
+    let jobs: Vec<_> = cases.iter().map(Case::job).collect();
     let any_named = Isa::ALL.iter().any(|isa| is_named(isa.name()));
     println!("Median ms");
     for isa in Isa::ALL.into_iter().filter(|isa| isa.is_available() && (is_named(isa.name()) || !any_named)) {
         let program = Cpu::new(isa, threads).load(&graph).expect("the instruction set is available");
         let run = |_| {
-            let start = Instant::now();
-            (program.profile(&[case.job()], f32::MAX).expect("it runs"), start.elapsed().as_secs_f64())
+            let (stages, start) = (program.profile(&jobs, f32::MAX).expect("it runs"), Instant::now());
+            program.run(&jobs, f32::MAX).expect("it runs");
+            (stages, start.elapsed().as_secs_f64())
         };
         let (runs, totals): (Vec<_>, Vec<_>) = (0..RUNS).map(run).unzip();
         print!("{:9}", isa.name());

@@ -24,6 +24,7 @@ struct Draw { u64 source, dest, columns, rows; int source_pitch, dest_pitch, wid
 struct Upsample { u64 source, dest, columns, rows; int source_width, source_height, width, height, first_precise, unused; };
 struct View { u64 offset; int width, height, channels, pixel_step, row_step, channel_step; };
 struct Repack { View source, dest; };
+struct Operands { View input, other, output; };
 struct Scan { View scores, details; int first_row, job, level, head; };
 struct Found { u32 job_and_channel, level_and_head, x, y; float score; };
 struct Map {

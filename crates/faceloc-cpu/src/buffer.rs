@@ -71,6 +71,29 @@ impl DerefMut for Buffer {
     }
 }
 
+/// A store, but for the part of it that is being written.
+#[derive(Clone, Copy)]
+pub struct Others<'a> {
+    before: &'a [f32],
+    after: &'a [f32],
+    /// Where `after` starts in the store.
+    offset: usize,
+}
+
+impl<'a> Others<'a> {
+    pub fn split(store: &'a mut [f32], written: Range<usize>) -> (Self, &'a mut [f32]) {
+        let (before, rest) = store.split_at_mut(written.start);
+        let (output, after) = rest.split_at_mut(written.len());
+        (Self { before, after, offset: written.end }, output)
+    }
+
+    pub fn get(self, place: Range<usize>) -> &'a [f32] {
+        self.before
+            .get(place.clone())
+            .unwrap_or_else(|| &self.after[place.start - self.offset..place.end - self.offset])
+    }
+}
+
 /// A distance between rows of `len` floats: an odd number of cache lines, so that the rows of a tile fall into
 /// different cache sets, with room for one vector to run past the end.
 pub fn pitch(len: usize) -> usize {

@@ -1,6 +1,6 @@
-//! What the two ways of running a graph have in common.
+//! What the ways of running a graph have in common.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use faceloc_tensor::{Cells, Job};
 use rayon::prelude::*;
@@ -8,14 +8,66 @@ use rayon::prelude::*;
 use crate::buffer::Buffer;
 use crate::memory::Shortage;
 
+/// How some images are to be run.
+#[derive(Clone, Copy)]
+pub struct Orders {
+    pub threshold: f32,
+    /// 1 for this thread alone, or else so many of the pool that this thread belongs to.
+    pub threads: usize,
+    pub clock: Clock,
+}
+
+/// Reading the time for each row of each layer costs a few per cent, so only a profile does it.
+#[derive(Clone, Copy, Default)]
+pub struct Clock {
+    pub is_on: bool,
+}
+
+pub struct Stopwatch(Option<Instant>);
+
+impl Clock {
+    pub fn start(self) -> Stopwatch {
+        Stopwatch(self.is_on.then(Instant::now))
+    }
+}
+
+impl Stopwatch {
+    pub fn elapsed(&self) -> Duration {
+        self.0.map_or(Duration::ZERO, |start| start.elapsed())
+    }
+}
+
 /// A graph, packed for one instruction set.
 pub trait Engine: Send + Sync {
     /// The names of an [`Outcome`]'s times.
     fn stages(&self) -> Vec<String>;
 
-    /// Runs one image: on this thread, or cut up for `threads` threads of the pool that this thread belongs to. What
-    /// has to be whole goes into `store`.
-    fn run(&self, job: Job<'_>, threshold: f32, threads: usize, store: &mut Buffer) -> Result<Outcome, Shortage>;
+    /// The most images that gain by going through the layers together.
+    fn most_together(&self) -> usize;
+
+    /// Runs from one to that many images. What has to be whole goes into `store`.
+    fn run(&self, jobs: &[Job<'_>], orders: Orders, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage>;
+}
+
+/// An [`Engine`] that takes one image at a time.
+pub trait ImageEngine: Send + Sync {
+    fn stages(&self) -> Vec<String>;
+
+    fn run(&self, job: Job<'_>, orders: Orders, store: &mut Buffer) -> Result<Outcome, Shortage>;
+}
+
+impl<E: ImageEngine> Engine for E {
+    fn stages(&self) -> Vec<String> {
+        ImageEngine::stages(self)
+    }
+
+    fn most_together(&self) -> usize {
+        1
+    }
+
+    fn run(&self, jobs: &[Job<'_>], orders: Orders, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage> {
+        jobs.iter().map(|&job| ImageEngine::run(self, job, orders, store)).collect()
+    }
 }
 
 /// What an image or a part of one gave.

@@ -1,9 +1,10 @@
 //! The instruction sets, and the choice among them at run time.
 
-use faceloc_tensor::{Chain, Graph};
+use faceloc_tensor::{Chain, Graph, Layout};
 use rten_simd::isa;
 
 use crate::chain::ChainEngine;
+use crate::chips::ChipEngine;
 use crate::engine::Engine;
 use crate::passes::PassEngine;
 use crate::simd::Simd;
@@ -63,9 +64,10 @@ impl Isa {
 }
 
 fn pack<S: Simd>(simd: S, graph: &Graph) -> Box<dyn Engine> {
-    match Chain::of(graph) {
-        Some(chain) => Box::new(ChainEngine::new(simd, graph.input, chain)),
-        None => Box::new(PassEngine::new(simd, graph)),
+    match (Chain::of(graph), graph.input.layout) {
+        (Some(chain), _) => Box::new(ChainEngine::new(simd, graph.input, chain)),
+        (None, Layout::Chip { size }) => Box::new(ChipEngine::new(simd, graph, size)),
+        (None, _) => Box::new(PassEngine::new(simd, graph)),
     }
 }
 

@@ -7,7 +7,7 @@ use faceloc_tensor::{BackendError, Cells, Graph, Job, Program, Runtime, Size, St
 
 use crate::Isa;
 use crate::buffer::Buffer;
-use crate::engine::{Engine, Outcome};
+use crate::engine::{Clock, Engine, Orders, Outcome};
 use crate::memory::{Shelf, Shortage};
 use crate::threads::Threads;
 
@@ -48,25 +48,29 @@ impl Runtime for Cpu {
 impl CpuProgram {
     /// Runs one job without the pool, for a caller that others wait for.
     pub fn run_on_this_thread(&self, job: Job<'_>, threshold: f32) -> Result<Cells, BackendError> {
-        Ok(self.run_one(job, threshold, 1)?.cells)
+        let orders = Orders { threshold, threads: 1, clock: Clock::default() };
+        Ok(self.run_together(&[job], orders)?.remove(0).cells)
     }
 
-    fn outcomes(&self, jobs: &[Job<'_>], threshold: f32, at_once: usize) -> Result<Vec<Outcome>, BackendError> {
-        let one = |index: usize, threads: usize| self.run_one(jobs[index], threshold, threads);
-        self.cpu.threads.each(jobs.len(), at_once, one).into_iter().collect()
+    fn outcomes(&self, jobs: &[Job<'_>], threshold: f32, at_once: usize, clock: Clock) -> Result<Vec<Outcome>, BackendError> {
+        let for_each_thread = jobs.len().div_ceil(self.cpu.threads.count().min(at_once.max(1)));
+        let groups: Vec<&[Job<'_>]> = jobs.chunks(for_each_thread.clamp(1, self.engine.most_together())).collect();
+        let one = |index: usize, threads: usize| self.run_together(groups[index], Orders { threshold, threads, clock });
+        let outcomes: Result<Vec<_>, _> = self.cpu.threads.each(groups.len(), at_once, one).into_iter().collect();
+        Ok(outcomes?.into_iter().flatten().collect())
     }
 
-    fn run_one(&self, job: Job<'_>, threshold: f32, threads: usize) -> Result<Outcome, BackendError> {
+    fn run_together(&self, jobs: &[Job<'_>], orders: Orders) -> Result<Vec<Outcome>, BackendError> {
         let stores = &self.cpu.stores;
         let attempt = || {
             let mut store = stores.take();
-            let outcome = self.engine.run(job, threshold, threads, &mut store)?;
+            let outcomes = self.engine.run(jobs, orders, &mut store)?;
             stores.put_back(store);
-            Ok(outcome)
+            Ok(outcomes)
         };
         // What is kept for other images may be all that is lacking.
-        let outcome = attempt().or_else(|Shortage| if stores.clear() { attempt() } else { Err(Shortage) });
-        outcome.map_err(|Shortage| shortage(job))
+        let outcomes = attempt().or_else(|Shortage| if stores.clear() { attempt() } else { Err(Shortage) });
+        outcomes.map_err(|Shortage| shortage(jobs[0]))
     }
 }
 
@@ -83,12 +87,12 @@ fn shortage(job: Job<'_>) -> BackendError {
 impl Program for CpuProgram {
     fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>, BackendError> {
         let largest = jobs.iter().map(|job| job.plan.levels[0].size.area()).max().unwrap_or(1);
-        let outcomes = self.outcomes(jobs, threshold, PIXELS_AT_ONCE / largest)?;
+        let outcomes = self.outcomes(jobs, threshold, PIXELS_AT_ONCE / largest, Clock::default())?;
         Ok(outcomes.into_iter().map(|outcome| outcome.cells).collect())
     }
 
     fn profile(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Stage>, BackendError> {
-        let outcomes = self.outcomes(jobs, threshold, 1)?;
+        let outcomes = self.outcomes(jobs, threshold, 1, Clock { is_on: true })?;
         let total = |stage: usize| outcomes.iter().filter_map(|outcome| outcome.times.get(stage)).sum::<Duration>();
         Ok(self
             .engine

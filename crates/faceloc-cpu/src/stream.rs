@@ -1,11 +1,12 @@
 //! Pulls one region of a map through a row of layers. Each map on the way is a ring of a few rows.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use faceloc_tensor::Size;
 
 use crate::buffer::{Buffer, Layout, Rows};
+use crate::engine::Clock;
 use crate::kernels::Layer;
 use crate::memory::Shortage;
 
@@ -31,6 +32,7 @@ pub struct Route<'a> {
     pub sizes: Vec<Size>,
     pub blank: Option<Blank<'a>>,
     pub fork: Option<Fork>,
+    pub clock: Clock,
 }
 
 /// The parts of each layer's map that hold one known value.
@@ -53,7 +55,7 @@ impl<'a> Route<'a> {
     pub fn new(layers: &'a [Layer], first: Size) -> Self {
         let mut sizes = vec![first];
         layers.iter().for_each(|layer| sizes.push(layer.output(sizes[sizes.len() - 1])));
-        Self { layers, sizes, blank: None, fork: None }
+        Self { layers, sizes, blank: None, fork: None, clock: Clock::default() }
     }
 
     /// The size of the last map.
@@ -69,7 +71,6 @@ struct Map {
     next: isize,
     /// The whole tiles that are computed in each row; the rest of the ring is padding.
     computed: Range<isize>,
-    /// Reading the clock once for each row of tiles costs nothing that can be measured.
     time: Duration,
 }
 
@@ -159,7 +160,7 @@ impl Run<'_> {
     /// Makes the rows of a map up to `end`.
     fn pull(&mut self, map: usize, end: isize) {
         let Some(index) = map.checked_sub(1) else {
-            let (first, start) = (&mut self.stream.maps[0], Instant::now());
+            let (first, start) = (&mut self.stream.maps[0], self.route.clock.start());
             (first.next..end).for_each(|y| self.source.draw(y, &mut first.ring));
             first.next = first.next.max(end);
             first.time += start.elapsed();
@@ -171,7 +172,7 @@ impl Run<'_> {
             let rows = next..next + layer.kernel.tile().height as isize;
             if rows.end > 0 && rows.start < size.height as isize {
                 self.pull(index, layer.rows.reads(rows.clone()).end);
-                let start = Instant::now();
+                let start = self.route.clock.start();
                 self.compute(index, &rows);
                 self.stream.maps[map].time += start.elapsed();
             }

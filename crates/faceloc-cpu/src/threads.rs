@@ -29,6 +29,10 @@ impl Threads {
         Self { count: count.max(1), pool: OnceLock::new(), busy: AtomicUsize::new(0) }
     }
 
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     /// Calls `work` with each number below `images`, up to `most_at_once` at a time, and with the threads that the
     /// image may take. Where those are several, `work` runs on the pool.
     pub fn each<T: Send>(&self, images: usize, most_at_once: usize, work: impl Fn(usize, usize) -> T + Sync) -> Vec<T> {

@@ -2,7 +2,7 @@
 
 use faceloc_cpu::{Cpu, CpuProgram, Isa};
 use faceloc_tensor::testing::{self, Case, FACE, VEHICLE, score_maps};
-use faceloc_tensor::{Graph, Program, Runtime};
+use faceloc_tensor::{Graph, Program, Runtime, Size};
 
 /// The bound that scores keep to dlib's.
 const TOLERANCE: f32 = 1e-4;
@@ -95,6 +95,23 @@ fn details_are_the_same_at_few_cells_as_at_all() {
     }
 }
 
+fn chips(side: usize, count: u64) -> Vec<Case> {
+    (0..count).map(|seed| Case::chip(Size::new(side, side), seed)).collect()
+}
+
+#[test]
+fn the_published_encoder_agrees() {
+    check(&testing::residual_graph(150, &testing::ENCODER, 1), &chips(150, 1), TOLERANCE);
+}
+
+#[test]
+fn residual_graphs_agree_around_tile_edges() {
+    for (seed, side) in (0..).zip((37..80).step_by(5)) {
+        let stages = [(5 + side % 30, 1), (side, 2), (70 + side, 1 + side % 2)];
+        check(&testing::residual_graph(side, &stages, seed), &chips(side, 3), TOLERANCE);
+    }
+}
+
 fn assert_same_bits_on_any_threads(graph: &Graph, cases: &[Case]) {
     for isa in isas() {
         let whole = score_maps(&load(isa, graph, 1), graph, cases);
@@ -116,6 +133,7 @@ fn threads_and_batches_do_not_change_a_bit() {
     }
     let cases = [Case::quartered(1300, 420, 0), Case::quartered(3, 3, 0), Case::quartered(60, 290, 1)];
     assert_same_bits_on_any_threads(&testing::separable_graph(64, 3), &cases);
+    assert_same_bits_on_any_threads(&testing::residual_graph(61, &[(16, 1), (40, 2), (130, 2)], 4), &chips(61, 35));
     for seed in 0..6 {
         assert_same_bits_on_any_threads(&testing::any_graph(seed), &[Case::quartered(260, 150, 0)]);
     }

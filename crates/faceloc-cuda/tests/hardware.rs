@@ -44,6 +44,11 @@ fn twelve_megapixels() {
     assert!(scores(Some(512)) == scores(None));
 }
 
+fn encoder() {
+    let graph = testing::residual_graph(150, &testing::ENCODER, 1);
+    Subject(Sm30, F32).gives_each_chip_the_same_bits_in_any_group(&graph, 150, 600, 64);
+}
+
 macro_rules! on_a_gpu {
     ($($name:ident: $check:expr;)*) => {$(
         #[test]
@@ -68,6 +73,8 @@ on_a_gpu! {
     sm30_graph_of_twelve_megapixels_in_512_mb: twelve_megapixels();
     sm30_graph_that_cannot_fit: Subject(Sm30, F32).refuses_a_graph_that_cannot_fit_and_goes_on();
     sm30_graph_on_pinned_images: Subject(Sm30, F32).reads_pinned_images_in_each_orientation();
+    sm30_chips_of_any_shape: Subject(Sm30, F32).runs_residual_graphs((37..80).step_by(3));
+    sm30_chips_through_the_encoder: encoder();
     cudnn_f32_runs_the_published_networks: published(Subject(Cudnn, F32));
     cudnn_f16_runs_the_published_networks: published(Subject(Cudnn, F16));
     cudnn_f32_runs_any_network: Subject(Cudnn, F32).runs_any_network(20);

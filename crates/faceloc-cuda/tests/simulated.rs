@@ -79,6 +79,13 @@ fn simulated_memory_that_is_too_small_for_a_graph_is_an_error() {
 }
 
 #[test]
+fn simulated_f32_kernels_run_graphs_over_chips() {
+    simulated(Tier::Sm30).runs_residual_graphs([37, 54].into_iter());
+    let graph = testing::residual_graph(61, &[(8, 1), (12, 1)], 0);
+    simulated(Tier::Sm30).gives_each_chip_the_same_bits_in_any_group(&graph, 61, 24, 10);
+}
+
+#[test]
 fn simulated_other_tiers_refuse_a_graph() {
     for tier in [Tier::Sm90, Tier::Sm80, Tier::Sm75, Tier::Cudnn] {
         let choice = simulated(tier).choice(&checks::first_card());

@@ -62,10 +62,17 @@ impl Graph {
     /// Adds a node and returns its map, or says why it does not fit its inputs.
     pub fn push(&mut self, op: Op, inputs: &[Map]) -> Result<Map, String> {
         let channels = op.channels(&inputs.iter().map(|&input| self.channels(input)).collect::<Vec<_>>())?;
-        if let Layout::Padded { multiple } = self.input.layout {
-            self.check_padded(&op, inputs, multiple)?;
-        } else if !matches!(op, Op::Conv(_)) || inputs != [Map(self.nodes.len())] {
-            return Err("a graph over a pyramid is a chain of convolutions".into());
+        match self.input.layout {
+            Layout::Pyramid if matches!(op, Op::Conv(_)) && inputs == [Map(self.nodes.len())] => {}
+            Layout::Pyramid => return Err("a graph over a pyramid is a chain of convolutions".into()),
+            Layout::Padded { multiple } => self.check_padded(&op, inputs, multiple)?,
+            Layout::Chip { .. } if matches!(op, Op::Depthwise(_) | Op::Upsample) => {
+                return Err("a graph over chips has only dense convolutions, pools and sums".into());
+            }
+            Layout::Chip { size } if output_size(&op, inputs, &self.sizes(size)).area() == 0 => {
+                return Err("its input is too small for it".into());
+            }
+            Layout::Chip { .. } => {}
         }
         self.nodes.push(Node { op, inputs: inputs.into() });
         self.channels.push(channels);
@@ -76,8 +83,11 @@ impl Graph {
     fn check_padded(&self, op: &Op, inputs: &[Map], multiple: usize) -> Result<(), String> {
         let sizes = self.sizes(Size::new(multiple, multiple));
         let input = sizes[inputs[0].0];
-        if inputs.iter().any(|other| sizes[other.0] != input) {
-            return Err("its inputs have different sizes".into());
+        if inputs.iter().any(|&other| sizes[other.0] != input || self.channels(other) != self.channels(inputs[0])) {
+            return Err("its inputs have different shapes".into());
+        }
+        if matches!(op, Op::AvgPool(_)) {
+            return Err("only a graph over chips has mean pools".into());
         }
         let output = op.output(input);
         let larger = |size: Size| Size::new(1000 * size.width, 1000 * size.height);
@@ -100,8 +110,8 @@ impl Graph {
             }
         }
         let is_plain = head.from == Map(self.nodes.len()) && head.scores.is_empty() && head.details.is_empty();
-        if self.input.layout == Layout::Pyramid && !(is_plain && self.heads.is_empty()) {
-            return Err("a graph over a pyramid has one head, which is its last map".into());
+        if !matches!(self.input.layout, Layout::Padded { .. }) && !(is_plain && self.heads.is_empty()) {
+            return Err("a graph over a pyramid or chips has one head, which is its last map".into());
         }
         if self.heads.iter().any(|other| other.detail_channels() != head.detail_channels()) {
             return Err("the heads have different numbers of details".into());
@@ -137,7 +147,7 @@ impl Graph {
     pub fn sizes(&self, first: Size) -> Vec<Size> {
         let mut sizes = vec![first];
         for node in &self.nodes {
-            sizes.push(node.op.output(sizes[node.inputs[0].0]));
+            sizes.push(output_size(&node.op, &node.inputs, &sizes));
         }
         sizes
     }
@@ -147,6 +157,11 @@ impl Graph {
         let by_nodes = self.nodes.iter().flat_map(|node| &node.inputs).filter(|&&input| input == map).count();
         by_nodes + self.heads.iter().filter(|head| head.from == map).count()
     }
+}
+
+fn output_size(op: &Op, inputs: &[Map], sizes: &[Size]) -> Size {
+    let holding_both = |a: Size, b: Size| Size::new(a.width.max(b.width), a.height.max(b.height));
+    op.output(inputs.iter().map(|input| sizes[input.0]).fold(Size::default(), holding_both))
 }
 
 /// A line for each node, and for each operation of a head.

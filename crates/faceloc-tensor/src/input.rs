@@ -25,6 +25,11 @@ pub enum Layout {
         /// The sides of a first map are rounded up to a multiple of this.
         multiple: usize,
     },
+    /// A small image of one size, as it is, by a [`Plan::chip`]. Many of them go through each layer together.
+    Chip {
+        /// Of every image.
+        size: Size,
+    },
 }
 
 impl Input {
@@ -32,6 +37,7 @@ impl Input {
     pub fn sizes(&self, plan: &Plan) -> Vec<Size> {
         match self.layout {
             Layout::Pyramid => vec![plan.canvas],
+            Layout::Chip { size } => vec![size],
             Layout::Padded { multiple } => plan.levels.iter().map(|level| level.size.padded(multiple)).collect(),
         }
     }

@@ -82,7 +82,8 @@ impl<'a> Pixels<'a> {
         }
     }
 
-    fn row(&self, y: usize) -> &'a [u8] {
+    /// Row `y` in the image's own order of channels.
+    pub fn row(&self, y: usize) -> &'a [u8] {
         &self.bytes[y * self.stride..][..self.size.width * self.channels.bytes]
     }
 }

@@ -128,6 +128,11 @@ impl Plan {
         Self { levels: levels.collect(), canvas: sizes[upsample].padded(multiple), sizes }
     }
 
+    /// An image as it is, for [`Layout::Chip`](crate::Layout::Chip).
+    pub fn chip(size: Size) -> Self {
+        Self { sizes: vec![size], levels: vec![Rect { x: 0, y: 0, size }], canvas: size }
+    }
+
     /// How many times the image is upsampled.
     pub fn upsample(&self) -> usize {
         self.sizes.len() - 1

@@ -42,7 +42,7 @@ pub fn first_maps(input: &Input, job: Job<'_>) -> Vec<Array3<f32>> {
         match input.layout {
             _ if index == 0 => {}
             Layout::Pyramid => level = resized(level.view(), rect.size, false),
-            Layout::Padded { .. } => {
+            Layout::Padded { .. } | Layout::Chip { .. } => {
                 image = quartered(image.view());
                 level = normalized(&image);
             }

@@ -26,6 +26,7 @@
 mod builder;
 mod copies;
 mod detector;
+mod encoder;
 mod error;
 mod face;
 mod finder;

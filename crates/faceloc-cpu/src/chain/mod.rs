@@ -5,13 +5,11 @@ mod pyramid;
 mod regions;
 mod shrink;
 
-use std::time::Instant;
-
 use faceloc_tensor::{Candidate, Chain, Input, Job};
 use pyramid::{Canvas, Pyramid, Relay};
 
 use crate::buffer::Buffer;
-use crate::engine::{Engine, Outcome};
+use crate::engine::{ImageEngine, Orders, Outcome};
 use crate::kernels::{self, Layer};
 use crate::memory::{Shelf, Shortage};
 use crate::simd::Simd;
@@ -65,27 +63,29 @@ impl<S: Simd> ChainEngine<S> {
     }
 }
 
-impl<S: Simd> Engine for ChainEngine<S> {
+impl<S: Simd> ImageEngine for ChainEngine<S> {
     fn stages(&self) -> Vec<String> {
         let layers = (1..=self.layers.len()).map(|layer| format!("layer {layer}"));
         ["upsample".to_owned(), "pyramid".to_owned()].into_iter().chain(layers).collect()
     }
 
-    fn run(&self, job: Job<'_>, threshold: f32, threads: usize, store: &mut Buffer) -> Result<Outcome, Shortage> {
+    fn run(&self, job: Job<'_>, orders: Orders, store: &mut Buffer) -> Result<Outcome, Shortage> {
+        let Orders { threshold, threads, clock } = orders;
         let (mut route, mut outcome) = (Route::new(&self.layers, job.plan.canvas), Outcome::default());
         if route.output().area() == 0 {
             return Ok(outcome);
         }
-        let start = Instant::now();
+        let start = clock.start();
         let large = upsampled(self.simd, job, threads > 1)?;
         outcome.spent(UPSAMPLE, start.elapsed());
 
-        let start = Instant::now();
+        let start = clock.start();
         let blank_columns = blank::columns(job.plan, &self.layers, &route.sizes);
         let image = large.as_ref().map_or(job.pixels, Packed::pixels);
         let pyramid = Pyramid::new(self.simd, image, self.input, job.plan, store, threads > 1)?;
         outcome.spent(PYRAMID, start.elapsed());
 
+        route.clock = clock;
         route.blank = Some(Blank { values: &self.blank_values, columns: &blank_columns });
         let regions = regions::cut(route.output(), job.plan.canvas, &blank_columns[self.layers.len() - 1], threads);
         outcome.add_parts(regions, threads, |region| self.search(&route, &pyramid, region, threshold))?;

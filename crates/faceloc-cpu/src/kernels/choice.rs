@@ -87,7 +87,7 @@ fn next_layer<S: Simd>(simd: S, ops: &[Op], step: usize, role: Role) -> (Layer, 
         [Op::MaxPool(pool), ..] => {
             (by_channel(Box::new(Window::largest(simd, *pool, step)), pool.axis(), pool.axis()), 1)
         }
-        _ => unreachable!("sums and doublings are done by a stream's source"),
+        _ => unreachable!("a stream's source does sums and doublings, and only chips have mean pools"),
     }
 }
 

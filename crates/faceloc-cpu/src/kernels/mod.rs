@@ -5,9 +5,9 @@ mod depthwise;
 mod direct;
 mod narrow;
 mod packed;
-mod product;
+pub mod product;
 mod stem;
-mod transform;
+pub mod transform;
 mod window;
 mod winograd;
 
@@ -124,7 +124,7 @@ macro_rules! with_constant {
         }
     };
 }
-use with_constant;
+pub(crate) use with_constant;
 
 /// The most pixels or tiles in one tile of registers.
 const MOST_ROWS: usize = 12;

@@ -8,7 +8,7 @@ use crate::simd::{Simd, Vector};
 
 pub const POINTS: usize = 8;
 
-const FINITE: [f64; POINTS - 1] = [0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5];
+pub const FINITE: [f64; POINTS - 1] = [0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5];
 
 /// The most input rows that a tile reads: seven points in two phases, and infinity in one.
 pub const MOST_INPUTS: usize = 15;

@@ -39,7 +39,7 @@ impl PackedHead {
         for y in region.rows {
             found.clear();
             for (x, pixel) in region.columns.clone().zip(run.pixels(y)) {
-                let above = (0..).zip(&pixel[..self.scores]).filter(|&(_, &score)| score > level.threshold);
+                let above = (0..).zip(&pixel[..self.scores]).filter(|&(_, &score)| score > level.orders.threshold);
                 let (x, y, head) = (x as u32, y as u32, self.number);
                 found.extend(above.map(|(channel, &score)| Candidate {
                     x,

@@ -9,14 +9,12 @@ mod quarter;
 mod sources;
 mod tiles;
 
-use std::time::Instant;
-
 use faceloc_tensor::{Graph, Job, MemoryPlan, Pixels, Size};
 use pass::{Origin, Pass, Sink, Split};
 use sources::{Image, Maps, Sum};
 
 use crate::buffer::{Buffer, LINE};
-use crate::engine::{Engine, Outcome};
+use crate::engine::{ImageEngine, Orders, Outcome};
 use crate::memory::{self, Shelf, Shortage};
 use crate::simd::Simd;
 use crate::stream::{Region, Route, Source, Stream};
@@ -49,8 +47,7 @@ struct Level<'a> {
     pixels: Pixels<'a>,
     /// Of its first map.
     size: Size,
-    threshold: f32,
-    threads: usize,
+    orders: Orders,
 }
 
 /// What all the tiles of a pass share.
@@ -67,21 +64,22 @@ impl<S: Simd> PassEngine<S> {
     }
 
     fn run_level(&self, level: Level<'_>, store: &mut Buffer, outcome: &mut Outcome) -> Result<(), Shortage> {
+        let Orders { threads, clock, .. } = level.orders;
         let (sizes, steps) = (self.graph.sizes(level.size), &self.split.stored_steps);
         let floats = |map: faceloc_tensor::Map| (sizes[map.0].area() * steps[map.0]).next_multiple_of(LINE);
         let plan = MemoryPlan::new(&self.graph, &self.split.groups, floats);
         store.make_room(plan.total)?;
-        memory::check_headroom(level.threads > 1)?;
+        memory::check_headroom(threads > 1)?;
 
         for pass in &self.split.passes {
             let (maps, output) = Maps::split(store, &plan, &sizes, steps, pass.stored());
             let mut route = Route::new(&pass.layers, sizes[pass.first.0]);
-            route.fork = pass.fork();
-            let regions = tiles::cut(&pass.layers, &route.sizes, level.threads);
+            (route.fork, route.clock) = (pass.fork(), clock);
+            let regions = tiles::cut(&pass.layers, &route.sizes, threads);
             let step = pass.stored().map_or(0, |map| steps[map.0]);
             let tiles = tiles::share_out(regions, output, step);
             let shared = Shared { level, pass, route, maps };
-            outcome.add_parts(tiles, level.threads, |(region, rows)| self.run_tile(&shared, region, rows))?;
+            outcome.add_parts(tiles, threads, |(region, rows)| self.run_tile(&shared, region, rows))?;
         }
         Ok(())
     }
@@ -94,7 +92,7 @@ impl<S: Simd> PassEngine<S> {
             Origin::Maps { terms, relu } => &mut Sum::new(self.simd, maps, terms, *relu),
         };
         self.workers.lend(|[stream, details]| {
-            let (mut outcome, start) = (Outcome::default(), Instant::now());
+            let (mut outcome, start) = (Outcome::default(), route.clock.start());
             let mut run = stream.start(route, source, region.clone())?;
             let last_stage = match &pass.sink {
                 Sink::Store(map) => {
@@ -132,24 +130,25 @@ fn copy_pixels((from, from_step): (&[f32], usize), to: &mut [f32], to_step: usiz
     }
 }
 
-impl<S: Simd> Engine for PassEngine<S> {
+impl<S: Simd> ImageEngine for PassEngine<S> {
     fn stages(&self) -> Vec<String> {
         STAGES.map(String::from).into()
     }
 
-    fn run(&self, job: Job<'_>, threshold: f32, threads: usize, store: &mut Buffer) -> Result<Outcome, Shortage> {
-        let (mut outcome, start) = (Outcome::default(), Instant::now());
+    fn run(&self, job: Job<'_>, orders: Orders, store: &mut Buffer) -> Result<Outcome, Shortage> {
+        let Orders { threads, clock, .. } = orders;
+        let (mut outcome, start) = (Outcome::default(), clock.start());
         let mut own = upsampled(self.simd, job, threads > 1)?;
         outcome.spent(UPSAMPLE, start.elapsed());
 
         for (number, size) in (0..).zip(self.graph.input.sizes(job.plan)) {
             if number > 0 {
-                let (start, above) = (Instant::now(), own.as_ref().map_or(job.pixels, Packed::pixels));
+                let (start, above) = (clock.start(), own.as_ref().map_or(job.pixels, Packed::pixels));
                 own = Some(quarter::quartered(self.simd, above, threads > 1)?);
                 outcome.spent(LEVELS, start.elapsed());
             }
             let pixels = own.as_ref().map_or(job.pixels, Packed::pixels);
-            self.run_level(Level { number, pixels, size, threshold, threads }, store, &mut outcome)?;
+            self.run_level(Level { number, pixels, size, orders }, store, &mut outcome)?;
         }
         Ok(outcome)
     }

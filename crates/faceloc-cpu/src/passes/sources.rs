@@ -3,12 +3,15 @@
 use faceloc_tensor::{Input, Map, MemoryPlan, Pixels, Size};
 
 use super::pass::Term;
-use crate::buffer::{LINE, Layout, Rows};
+use crate::buffer::{LINE, Layout, Others, Rows};
 use crate::simd::Simd;
 use crate::stream::{Source, clear_outside};
 
 /// Floats after which the three means and the widest vector start together again.
 const PERIOD: usize = 3 * LINE;
+
+/// A strip's rows lie too far apart for the processor to guess the next, so they are asked for this many rows ahead.
+const ROWS_AHEAD: usize = 4;
 
 /// A level's pixels, as floats.
 pub struct Image<'a, S> {
@@ -36,6 +39,8 @@ impl<S: Simd> Source for Image<'_, S> {
             return;
         }
         let part = self.pixels.columns(columns.start as usize..columns.end as usize);
+        let ahead = part.row((y as usize + ROWS_AHEAD).min(part.size().height - 1));
+        ahead.chunks(LINE * size_of::<f32>()).for_each(|line| self.simd.prefetch(line.as_ptr().cast()));
         let (from, from_rest) = part.rgb_row(y as usize, &mut self.spare).as_chunks::<PERIOD>();
         let (to, to_rest) = ring.span_mut(y, columns).as_chunks_mut::<PERIOD>();
         let (means, scale) = (self.means, self.scale);
@@ -61,9 +66,7 @@ pub struct Maps<'a> {
     plan: &'a MemoryPlan,
     sizes: &'a [Size],
     steps: &'a [usize],
-    before: &'a [f32],
-    /// With its place in the store.
-    after: (usize, &'a [f32]),
+    others: Others<'a>,
 }
 
 /// A stored map.
@@ -83,16 +86,12 @@ impl<'a> Maps<'a> {
         steps: &'a [usize],
         written: Option<Map>,
     ) -> (Self, &'a mut [f32]) {
-        let place = written.map_or(0..0, |map| plan.place(map));
-        let (before, rest) = store.split_at_mut(place.start);
-        let (output, after) = rest.split_at_mut(place.len());
-        (Self { plan, sizes, steps, before, after: (place.end, after) }, output)
+        let (others, output) = Others::split(store, written.map_or(0..0, |map| plan.place(map)));
+        (Self { plan, sizes, steps, others }, output)
     }
 
     fn get(&self, map: Map) -> Stored<'a> {
-        let (place, (offset, after)) = (self.plan.place(map), self.after);
-        let values = self.before.get(place.clone()).unwrap_or_else(|| &after[place.start - offset..place.end - offset]);
-        Stored { values, size: self.sizes[map.0], step: self.steps[map.0] }
+        Stored { values: self.others.get(self.plan.place(map)), size: self.sizes[map.0], step: self.steps[map.0] }
     }
 }
 

@@ -159,6 +159,13 @@ structures! {
         source: View,
         dest: View,
     }
+    /// The maps of a step over chips. Each has the size of one chip's.
+    Operands {
+        input: View,
+        /// What is added to the result, or an empty map.
+        other: View,
+        output: View,
+    }
     Scan {
         scores: View,
         /// The same cells, with any number of channels.

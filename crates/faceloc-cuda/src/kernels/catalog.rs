@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::args::{
-    Clear, ConvArgs, Draw, Items, Map, MeanArgs, Prefix, Repack, RepackArgs, Scan, ScanArgs, Sum, SumArgs, UnitArgs,
+    Clear, ConvArgs, Draw, Items, Map, MeanArgs, Operands, Prefix, Repack, RepackArgs, Scan, ScanArgs, Sum, SumArgs, UnitArgs,
     Upsample,
 };
 use super::element::Element;
@@ -107,4 +107,16 @@ pub fn doubling(module: &Arc<Module>) -> Result<Kernel<ConvArgs, Map>> {
 
 pub fn sum(module: &Arc<Module>) -> Result<Kernel<SumArgs, Sum>> {
     Kernel::new(module, "sum_f32")
+}
+
+pub fn chip_first_map(module: &Arc<Module>) -> Result<Kernel<MeanArgs, Repack>> {
+    Kernel::new(module, "chip_first_map_f32")
+}
+
+pub fn chip_pool(module: &Arc<Module>, mean: bool) -> Result<Kernel<ConvArgs, Operands>> {
+    Kernel::new(module, if mean { "chip_mean_pool" } else { "chip_max_pool" })
+}
+
+pub fn chip_conv(module: &Arc<Module>, outputs: usize, block: Block) -> Result<Kernel<ConvArgs, Operands>> {
+    Kernel::with_block(module, &format!("chip_conv_n{outputs}"), block)
 }

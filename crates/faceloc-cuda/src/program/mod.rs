@@ -2,6 +2,7 @@
 //! [`Slot`] runs it.
 
 mod chain;
+mod chips;
 mod conv;
 mod graph;
 mod images;
@@ -46,6 +47,7 @@ pub fn load(context: &Arc<Context>, choice: &Choice, graph: &Graph) -> Result<Bo
             let chain = Chain::of(graph).expect("a graph over a pyramid is a chain");
             Box::new(chain::ChainNetwork::new(&module, choice, chain)?)
         }
+        Layout::Chip { size } => Box::new(chips::ChipNetwork::new(&module, graph, size)?),
         Layout::Padded { multiple } => Box::new(graph::GraphNetwork::new(&module, choice, graph, multiple)?),
     })
 }

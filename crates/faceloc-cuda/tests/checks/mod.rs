@@ -1,5 +1,6 @@
 //! What every tier must pass, on a real card or on the simulated one.
 
+mod chips;
 mod graphs;
 mod notes;
 

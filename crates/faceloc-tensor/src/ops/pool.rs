@@ -1,6 +1,6 @@
-//! The largest value of each window.
+//! The largest value, or the mean, of each window.
 
-use ndarray::{Array3, ArrayView3};
+use ndarray::{Array3, ArrayView2, ArrayView3, s};
 
 use super::Axis;
 use crate::Size;
@@ -28,17 +28,13 @@ impl Pool {
         Size::new(self.axis().output(input.width), self.axis().output(input.height))
     }
 
-    pub(super) fn reference(self, input: ArrayView3<'_, f32>) -> Array3<f32> {
+    /// `reduce` makes one value of a window's.
+    pub(super) fn reference(self, input: ArrayView3<'_, f32>, reduce: fn(ArrayView2<'_, f32>) -> f32) -> Array3<f32> {
         let (channels, height, width) = input.dim();
         let size = self.output(Size::new(width, height));
+        let window = |at: usize| at * self.stride..at * self.stride + self.kernel;
         Array3::from_shape_fn((channels, size.height, size.width), |(channel, y, x)| {
-            let mut largest = f32::NEG_INFINITY;
-            for (_, y) in self.axis().taps(y, height) {
-                for (_, x) in self.axis().taps(x, width) {
-                    largest = largest.max(input[[channel, y, x]]);
-                }
-            }
-            largest
+            reduce(input.slice(s![channel, window(y), window(x)]))
         })
     }
 }

@@ -26,6 +26,13 @@ impl Case {
         Self::with_plan(Plan::quartered(Size::new(width, height), upsample, super::graphs::MULTIPLE, 64))
     }
 
+    /// A chip, one of many that differ.
+    pub fn chip(size: Size, seed: u64) -> Self {
+        let mut case = Self::with_plan(Plan::chip(size));
+        Rng::with_seed(seed).fill(&mut case.bytes);
+        case
+    }
+
     fn with_plan(plan: Plan) -> Self {
         let size = plan.sizes[0];
         let mut bytes = vec![0; size.area() * 3];

@@ -3,12 +3,14 @@
 mod case;
 mod chains;
 mod graphs;
+mod residual;
 
 pub use case::Case;
 pub use chains::{FACE, Shape, VEHICLE, any_network, network};
 use fastrand::Rng;
 pub use graphs::{any_graph, separable_graph};
 use ndarray::{Array3, Array4};
+pub use residual::{ENCODER, Stage, residual_graph};
 
 use crate::{Axis, Cells, Conv, Graph, Job, Program, reference};
 

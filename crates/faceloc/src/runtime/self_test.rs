@@ -35,6 +35,7 @@ fn plan(graph: &Graph) -> Option<Plan> {
         match graph.input.layout {
             Layout::Pyramid => Plan::new(size, 1, Pyramid::default()),
             Layout::Padded { multiple } => Plan::quartered(size, 1, multiple, size.width),
+            Layout::Chip { size } => Plan::chip(size),
         }
     };
     (0..8).map(plan).find(|plan| graph.sizes(plan.canvas).iter().all(|size| size.area() > 0))

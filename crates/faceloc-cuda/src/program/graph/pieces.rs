@@ -86,7 +86,7 @@ impl Reach {
         };
         match op {
             Op::Conv(conv) | Op::Depthwise(conv) => through(conv.rows),
-            Op::MaxPool(pool) => through(pool.axis()),
+            Op::MaxPool(pool) | Op::AvgPool(pool) => through(pool.axis()),
             Op::Upsample => Self { stride: self.stride / 2, ..self },
             Op::Add { .. } => self,
         }

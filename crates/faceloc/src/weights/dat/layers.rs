@@ -8,13 +8,13 @@ use ndarray::Array4;
 use super::reader::{Reader, Result};
 
 /// Beyond these, one row of a large image's maps would take gigabytes.
-const MOST_CHANNELS: usize = 1024;
+pub const MOST_CHANNELS: usize = 1024;
 const MOST_KERNEL: usize = 64;
 const MOST_STRIDE: usize = 16;
 
-/// Reads the layer that `tag` names, and adds it to `convs`.
-pub fn read(reader: &mut Reader<impl Read>, tag: &str, convs: &mut Vec<Conv>) -> Result<()> {
-    let channels = convs.last().map_or(3, Conv::outputs);
+/// Reads the layer that `tag` names, and adds it to `convs`, which start from a map of `inputs` channels.
+pub fn read(reader: &mut Reader<impl Read>, tag: &str, inputs: usize, convs: &mut Vec<Conv>) -> Result<()> {
+    let channels = convs.last().map_or(inputs, Conv::outputs);
     match tag {
         "con_4" | "con_5" | "con_6" => convs.push(convolution(reader, tag, channels)?),
         "bn_con2" => {
