@@ -5,7 +5,7 @@ namespace FaceLoc;
 /// <summary>The kind of detector.</summary>
 public enum Model
 {
-    /// <summary>Not offered: it is here so that the error can say so.</summary>
+    /// <summary>Served by the CNN, with one warning that the boxes differ.</summary>
     Hog,
     /// <summary>dlib's MMOD network.</summary>
     Cnn,
@@ -20,6 +20,10 @@ internal sealed class Detectors : IDisposable
     private static readonly string[] OfOneModel = ["model", "weights", "threshold", "pyramid", "single_scale"];
 
     private static readonly string[] YunetFiles = ["yunet_n_dynamic.onnx", "yunet_s_640_640.onnx", "face_detection_yunet_2023mar.onnx"];
+
+    private const string HogWarning = "faceloc: warning: there is no HOG detector, so the CNN runs for Model.Hog. Its boxes differ, and it finds more faces";
+
+    private static int hasWarnedOfHog;
 
     private readonly Dictionary<Model, Native.Detector> built = [];
     private readonly Dictionary<string, string> settings;
@@ -39,6 +43,11 @@ internal sealed class Detectors : IDisposable
 
     internal Native.Detector For(Model model)
     {
+        if (model == Model.Hog)
+        {
+            if (Interlocked.Exchange(ref hasWarnedOfHog, 1) == 0) Console.Error.WriteLine(HogWarning);
+            model = Model.Cnn;
+        }
         if (model is not (Model.Cnn or Model.Yunet)) throw new NotSupportedException("faceloc offers only Model.Cnn and Model.Yunet.");
         lock (built)
         {
@@ -54,6 +63,7 @@ internal sealed class Detectors : IDisposable
     {
         var texts = new List<string>();
         if (FileInDirectory(settings.GetValueOrDefault("model")) is { } file) texts.AddRange(["weights", file]);
+        if (directory is not null) texts.AddRange(["model_dir", Path.Combine(".", directory)]);
         texts.AddRange(settings.SelectMany(setting => new[] { setting.Key, setting.Value }));
         var pointers = texts.ConvertAll(Native.Whole).Select(Marshal.StringToCoTaskMemUTF8).Append(IntPtr.Zero).ToArray();
         try

@@ -4,14 +4,16 @@ using System.Text;
 namespace FaceLoc;
 
 /// <summary>A model on a device. Any number of threads may use one at once.</summary>
-public sealed class FaceRecognition : IDisposable
+public sealed partial class FaceRecognition : IDisposable
 {
+    private const ulong MostBatchBytes = 1 << 29;
+
     private readonly Detectors detectors;
 
     private FaceRecognition(Detectors detectors) => this.detectors = detectors;
 
     /// <summary>Loads the weights, and chooses and tests the kernels.</summary>
-    /// <param name="directory">A folder with the model's file under its published name. Without one, the weights are downloaded once.</param>
+    /// <param name="directory">A folder with the models' files under their published names. Without one, each is downloaded once.</param>
     /// <param name="settings">Those of faceloc_detector_new, such as model, device and threshold.</param>
     public static FaceRecognition Create(string? directory = null, IReadOnlyDictionary<string, string>? settings = null) =>
         new(new Detectors(directory, settings));
@@ -67,37 +69,49 @@ public sealed class FaceRecognition : IDisposable
     /// </summary>
     public IEnumerable<Location> FaceLocations(Image image, int numberOfTimesToUpsample = 1, Model model = Model.Cnn)
     {
-        ArgumentOutOfRangeException.ThrowIfNegative(numberOfTimesToUpsample);
-        var detector = detectors.For(model);
-        var (bytes, faces) = (image.Bytes, IntPtr.Zero);
-        var pinned = GCHandle.Alloc(bytes, GCHandleType.Pinned);
-        try
+        using var pins = new Pins();
+        return Find([pins.Of(image)], numberOfTimesToUpsample, model)[0];
+    }
+
+    /// <summary>The faces in each image, in order. Up to <paramref name="batchSize"/> run together, and their sizes may differ.</summary>
+    public IEnumerable<Location[]> BatchFaceLocations(IEnumerable<Image> images, int numberOfTimesToUpsample = 1, int batchSize = 128)
+    {
+        ArgumentNullException.ThrowIfNull(images);
+        var found = new List<Location[]>();
+        using var waiting = images.GetEnumerator();
+        while (true)
         {
-            var pixels = new Native.Pixels
+            // Each image is pinned as it comes, since an iterator may dispose of it before it gives the next.
+            using var pins = new Pins();
+            var (batch, bytes) = (new List<Native.Pixels>(), 0UL);
+            while (batch.Count < Math.Max(batchSize, 1) && bytes < MostBatchBytes && waiting.MoveNext())
             {
-                Data = pinned.AddrOfPinnedObject(),
-                Length = (nuint)bytes.Length,
-                Stride = (nuint)image.Stride,
-                Width = (uint)image.Width,
-                Height = (uint)image.Height,
-                Order = (uint)image.Mode,
-            };
-            Native.Check(Native.faceloc_face_locations(detector, pixels, (uint)numberOfTimesToUpsample, out faces));
-            return Enumerable.Range(0, (int)Native.faceloc_faces_count(faces))
-                .Select(index => Marshal.PtrToStructure<Native.Face>(Native.faceloc_faces_get(faces, (nuint)index)))
-                .Select(face => face.ToLocation())
-                .ToArray();
-        }
-        finally
-        {
-            Native.faceloc_faces_free(faces);
-            pinned.Free();
+                batch.Add(pins.Of(waiting.Current));
+                bytes += batch[^1].Length;
+            }
+            if (batch.Count == 0) return found.ToArray();
+            found.AddRange(Find([.. batch], numberOfTimesToUpsample, detectors.First));
         }
     }
 
-    /// <summary>The faces in each image, in order. Sizes may differ, and <paramref name="batchSize"/> is not used.</summary>
-    public IEnumerable<Location[]> BatchFaceLocations(IEnumerable<Image> images, int numberOfTimesToUpsample = 1, int batchSize = 128) =>
-        images.Select(image => FaceLocations(image, numberOfTimesToUpsample).ToArray()).ToArray();
+    private Location[][] Find(Native.Pixels[] images, int numberOfTimesToUpsample, Model model)
+    {
+        ArgumentOutOfRangeException.ThrowIfNegative(numberOfTimesToUpsample);
+        var results = new IntPtr[images.Length];
+        try
+        {
+            Native.Check(Native.faceloc_batch_face_locations(detectors.For(model), images, (nuint)images.Length, (uint)numberOfTimesToUpsample, results));
+            return Array.ConvertAll(results, Locations);
+        }
+        finally
+        {
+            Array.ForEach(results, Native.faceloc_faces_free);
+        }
+    }
+
+    private static Location[] Locations(IntPtr faces) => Enumerable.Range(0, (int)Native.faceloc_faces_count(faces))
+        .Select(index => Marshal.PtrToStructure<Native.Face>(Native.faceloc_faces_get(faces, (nuint)index)).ToLocation())
+        .ToArray();
 
     /// <summary>Frees the detectors.</summary>
     public void Dispose() => detectors.Dispose();

@@ -1,3 +1,4 @@
+using System.Drawing;
 using System.Runtime.InteropServices;
 
 namespace FaceLoc;
@@ -30,11 +31,21 @@ internal static class Native
         public int Top, Right, Bottom, Left;
         public float Score;
         public IntPtr Label, Points;
+        public int QuarterTurns;
 
         public readonly Location ToLocation() => new(Left, Top, Right, Bottom, Score, Marshal.PtrToStringUTF8(Label))
         {
             Keypoints = Points == IntPtr.Zero ? null : Marshal.PtrToStructure<Keypoints>(Points),
+            QuarterTurns = QuarterTurns,
         };
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal struct Box
+    {
+        public int Top, Right, Bottom, Left;
+        public IntPtr Points;
+        public int QuarterTurns;
     }
 
     internal sealed class Detector() : SafeHandle(IntPtr.Zero, true)
@@ -62,7 +73,9 @@ internal static class Native
     [DllImport(Library)] internal static extern nuint faceloc_detector_backend(Detector detector, byte[] buffer, nuint size);
     [DllImport(Library)] internal static extern IntPtr faceloc_detector_model(Detector detector);
     [DllImport(Library)] private static extern void faceloc_detector_free(IntPtr detector);
-    [DllImport(Library)] internal static extern int faceloc_face_locations(Detector detector, in Pixels pixels, uint upsample, out IntPtr faces);
+    [DllImport(Library)] internal static extern int faceloc_batch_face_locations(Detector detector, Pixels[] images, nuint count, uint upsample, [Out] IntPtr[] faces);
+    [DllImport(Library)] internal static extern int faceloc_face_landmarks(Detector detector, in Pixels pixels, Box[] boxes, nuint count, uint points, [Out] PointF[] landmarks);
+    [DllImport(Library)] internal static extern int faceloc_face_encodings(Detector detector, in Pixels pixels, Box[] boxes, nuint count, uint points, uint jitters, [Out] float[] encodings);
     [DllImport(Library)] internal static extern nuint faceloc_faces_count(IntPtr faces);
     [DllImport(Library)] internal static extern IntPtr faceloc_faces_get(IntPtr faces, nuint index);
     [DllImport(Library)] internal static extern void faceloc_faces_free(IntPtr faces);

@@ -1,4 +1,5 @@
-/* dlib's CNN face detector, with the same boxes, fast on any CPU or NVIDIA GPU. Link with -lfaceloc_c. */
+/* dlib's face detector, landmarks and encodings with the same results, fast on any CPU or NVIDIA GPU.
+ * Link with -lfaceloc_c. */
 
 #ifndef FACELOC_H
 #define FACELOC_H
@@ -75,7 +76,31 @@ typedef struct FacelocFace {
   const char *label;
   // Null, or YuNet's five points: the person's right eye, left eye, nose, and the right and left mouth corners.
   const struct FacelocPoint *keypoints;
+  // How often the image has to be turned clockwise for the face to be upright. It is 0 without rotations.
+  uint32_t quarter_turns;
 } FacelocFace;
+
+// Where a face is. It may reach outside the image. For a box of your own, leave the last two fields zero.
+typedef struct FacelocBox {
+  // The top edge.
+  int32_t top;
+  // The right edge.
+  int32_t right;
+  // The bottom edge.
+  int32_t bottom;
+  // The left edge.
+  int32_t left;
+  // As a face's. With these five points the box is taken for YuNet's, and is moved to where dlib's would be.
+  const struct FacelocPoint *keypoints;
+  // As a face's.
+  uint32_t quarter_turns;
+} FacelocBox;
+
+// 128 numbers that are close for two photos of one person. They are face_recognition's.
+typedef struct FacelocEncoding {
+  // The numbers.
+  float values[128];
+} FacelocEncoding;
 
 // Takes a warning, which is valid during the call, and the pointer that was given with the handler.
 typedef void (*FacelocWarningHandler)(const char *message, void *context);
@@ -112,7 +137,8 @@ extern "C" {
 //
 // `settings` is null, or names and values in turn with a null after the last: `{"device", "cpu", NULL}`. The names are
 // model, weights, threshold, min_face, rotations, single_scale, pyramid, device, kernels, precision, threads, gpu_memory
-// and max_pixels, with the values of `faceloc detect`. A switch is true or false.
+// and max_pixels, with the values of `faceloc detect`. A switch is true or false. model_dir names a folder whose files,
+// under their published names, are used as they are.
 //
 // # Safety
 // The list ends in a null, and each string in a zero byte.
@@ -143,6 +169,17 @@ FacelocStatus faceloc_face_locations(const struct FacelocDetector *detector,
                                      uint32_t upsample,
                                      struct FacelocFaces **faces);
 
+// As `faceloc_face_locations` for `count` images of any sizes, which is faster on a GPU. It writes `count` results to
+// `faces`, each of which is freed by itself. After a failure they are all null.
+//
+// # Safety
+// Both lists have `count` entries. The pixels can be read, and do not change, during the call.
+FacelocStatus faceloc_batch_face_locations(const struct FacelocDetector *detector,
+                                           const struct FacelocPixels *images,
+                                           size_t count,
+                                           uint32_t upsample,
+                                           struct FacelocFaces **faces);
+
 // How many faces there are.
 size_t faceloc_faces_count(const struct FacelocFaces *faces);
 
@@ -165,6 +202,37 @@ struct FacelocPixels faceloc_image_pixels(const struct FacelocImage *image);
 // # Safety
 // `image` is null, or is not used again.
 void faceloc_image_free(struct FacelocImage *image);
+
+// The box of a face that was found, valid for as long as the face is. That of null is all zero.
+struct FacelocBox faceloc_face_box(const struct FacelocFace *face);
+
+// Writes dlib's 5 or 68 `points` for each of `count` boxes in turn. They are whole numbers, and are not clipped. The
+// model is loaded, and downloaded if need be, by the first call. That of 68 points is not for commercial use.
+//
+// # Safety
+// `landmarks` has room for `count * points`. The pixels and the boxes can be read, and do not change, during the call.
+FacelocStatus faceloc_face_landmarks(const struct FacelocDetector *detector,
+                                     const struct FacelocPixels *pixels,
+                                     const struct FacelocBox *boxes,
+                                     size_t count,
+                                     uint32_t points,
+                                     struct FacelocPoint *landmarks);
+
+// Writes the encoding of each of `count` boxes. face_recognition aligns faces by 5 `points`, with 1 for `jitters`.
+// With more, an encoding is the mean of so many slightly changed copies. The first call loads the models.
+//
+// # Safety
+// `encodings` has room for `count`. The pixels and the boxes can be read, and do not change, during the call.
+FacelocStatus faceloc_face_encodings(const struct FacelocDetector *detector,
+                                     const struct FacelocPixels *pixels,
+                                     const struct FacelocBox *boxes,
+                                     size_t count,
+                                     uint32_t points,
+                                     uint32_t jitters,
+                                     struct FacelocEncoding *encodings);
+
+// The Euclidean distance, or NaN if one is null. face_recognition takes 0.6 or less for the same person.
+float faceloc_face_distance(const struct FacelocEncoding *first, const struct FacelocEncoding *second);
 
 // The message of this thread's last error, in UTF-8. It is valid until this thread's next error.
 const char *faceloc_last_error(void);

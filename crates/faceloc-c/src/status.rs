@@ -57,13 +57,14 @@ struct Logger;
 
 impl Log for Logger {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.level() <= Level::Warn && metadata.target().starts_with("faceloc")
+        metadata.level() <= Level::Info && metadata.target().starts_with("faceloc")
     }
 
     fn log(&self, record: &Record<'_>) {
         let (message, handler) = (record.args().to_string(), *HANDLER.lock().unwrap_or_else(PoisonError::into_inner));
         match handler {
             _ if !self.enabled(record.metadata()) => {}
+            _ if record.level() == Level::Info => faceloc::weights::show_progress(record.args()),
             // SAFETY: the promise made to `faceloc_set_warning_handler`; the string outlives the call.
             (Some(handler), context) => unsafe {
                 handler(text(&message).as_ptr(), std::ptr::with_exposed_provenance_mut(context))
@@ -81,16 +82,21 @@ pub(crate) fn text(text: &str) -> CString {
     CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default()
 }
 
-/// Runs `work`, and hands its result to `out`, which is null after any failure. No panic gets past this.
+/// Runs `work`, and hands its result to `out`, which is null after any failure.
 pub(crate) fn deliver<T>(out: Option<&mut *mut T>, work: impl FnOnce() -> Result<T, Error>) -> FacelocStatus {
-    if log::set_logger(&Logger).is_ok() {
-        log::set_max_level(log::LevelFilter::Warn);
-    }
-    let result = catch_unwind(AssertUnwindSafe(|| {
+    attempt(|| {
         let out = out.ok_or_else(|| Error::InvalidInput("the pointer for the result is null".into()))?;
         *out = std::ptr::null_mut();
         work().map(|value| *out = Box::into_raw(Box::new(value)))
-    }));
+    })
+}
+
+/// Runs `work`, and keeps the message of its error. No panic gets past this.
+pub(crate) fn attempt(work: impl FnOnce() -> Result<(), Error>) -> FacelocStatus {
+    if log::set_logger(&Logger).is_ok() {
+        log::set_max_level(log::LevelFilter::Info);
+    }
+    let result = catch_unwind(AssertUnwindSafe(work));
     let status = match &result {
         Ok(Ok(())) => return FACELOC_OK,
         Ok(Err(Error::InvalidInput(_))) => FACELOC_ERROR_ARGUMENT,

@@ -1,12 +1,14 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
-use faceloc::{Decoder, Device, Kernels, Model, Precision};
+use clap::builder::{BoolishValueParser, TypedValueParser};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, ValueHint};
+use faceloc::{Decoder, Device, Kernels, Landmarks, Model, Precision};
 
-/// Finds faces with dlib's CNN detector (the same boxes) or with YuNet, fast on any CPU or NVIDIA GPU
+/// Finds and recognises faces with dlib's results or with YuNet, fast on any CPU or NVIDIA GPU
 #[derive(Parser)]
 #[command(name = "faceloc", bin_name = "faceloc", version, max_term_width = 110)]
 pub struct Cli {
@@ -25,6 +27,12 @@ pub enum Command {
     /// Find the faces in files and folders
     #[command(after_help = DETECT_EXAMPLES)]
     Detect(Box<DetectArgs>),
+    /// Name the people in photos, as the face_recognition command does
+    #[command(after_help = IDENTIFY_EXAMPLES)]
+    Identify(IdentifyArgs),
+    /// Sort the faces that `detect --encodings` found into people
+    #[command(after_help = CLUSTER_EXAMPLES)]
+    Cluster(ClusterArgs),
     /// Tell what this machine can run, and how to fix what it cannot
     Doctor(DoctorArgs),
     /// Time the CPU against the GPU on this machine
@@ -43,9 +51,25 @@ Examples:
   faceloc detect scans --rotations --crops out   save each face, whichever way the page lies
   faceloc detect ~/Pictures --output faces.jsonl --resume
                                                  a run that can be stopped and started again
+  faceloc detect photo.jpg --landmarks 68 --encodings
+                                                 a JSON row with each face's points and 128 numbers
   find . -name '*.jpg' -print0 | faceloc detect - --null
 
 Exit codes: 0 all were read, 1 some input failed, 2 could not start or go on.";
+
+const IDENTIFY_EXAMPLES: &str = "\
+Examples:
+  faceloc identify known photos                  print path,name for each face
+  faceloc identify known photo.jpg --show-distance --tolerance 0.5
+
+A face that matches nobody is unknown_person, and a photo without faces is no_persons_found.";
+
+const CLUSTER_EXAMPLES: &str = "\
+Example:
+  faceloc detect ~/Pictures --model yunet --encodings --output faces.jsonl
+  faceloc cluster faces.jsonl --output people.jsonl
+
+Each face gets a \"person\". People are numbered from 0, those with the most faces first.";
 
 #[derive(Args)]
 pub struct DetectArgs {
@@ -75,6 +99,13 @@ pub struct DetectArgs {
     #[arg(long, value_name = "N", help_heading = "Search")]
     pub pyramid: Option<u32>,
 
+    /// Add dlib's 5 or 68 points to each face. The 68-point model is not for commercial use
+    #[arg(long, value_name = "5|68", help_heading = "Faces")]
+    pub landmarks: Option<Landmarks>,
+    /// Add face_recognition's 128 numbers to each face, which tell who it is
+    #[arg(long, help_heading = "Faces")]
+    pub encodings: bool,
+
     /// Leave pixels as stored, whatever the EXIF orientation says
     #[arg(long, help_heading = "Reading")]
     pub ignore_orientation: bool,
@@ -85,7 +116,7 @@ pub struct DetectArgs {
     #[arg(long, value_name = "NAME", default_value_t, help_heading = "Reading")]
     pub decoder: Decoder,
 
-    /// [default: plain, or what --output ends in]
+    /// [default: plain, or what --output ends in, or jsonl if other flags need it]
     #[arg(long, value_enum, help_heading = "Output")]
     pub format: Option<Format>,
     /// Write the results to FILE
@@ -109,6 +140,9 @@ pub struct DetectArgs {
     /// Widen each crop on every side: by a fraction of the box (0.25 or 25%), or by pixels (20px)
     #[arg(long, default_value = "0", requires = "crops", value_parser = margin, help_heading = "Output")]
     pub margin: Margin,
+    /// Turn and scale each crop to the 150x150 pixels that the encoder sees
+    #[arg(long, requires = "crops", conflicts_with = "margin", help_heading = "Output")]
+    pub aligned: bool,
 
     #[command(flatten)]
     pub engine: EngineArgs,
@@ -118,6 +152,81 @@ impl DetectArgs {
     pub fn resumes(&self) -> bool {
         self.resume || self.retry_failed
     }
+}
+
+#[derive(Args)]
+pub struct IdentifyArgs {
+    /// A folder with a photo of each person under their name, or with a folder of photos for each
+    #[arg(value_hint = ValueHint::DirPath)]
+    pub known: PathBuf,
+    /// Files, and folders to walk. With -, paths are read from standard input, one on each line
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// The greatest distance between two faces of one person. Lower is stricter
+    #[arg(long, value_name = "X", default_value_t = 0.6, value_parser = distance)]
+    pub tolerance: f64,
+    /// Add each match's distance
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(default_value = "false", hide_default_value = true, hide_possible_values = true)]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    pub show_distance: bool,
+
+    /// Double the image N times first [default: enough for faces of 40 px, or of a fortieth of a large photo]
+    #[arg(long, value_name = "N", help_heading = "Search")]
+    pub upsample: Option<u32>,
+    /// The smallest face to find, in pixels. Large values are much faster
+    #[arg(long, value_name = "PX", conflicts_with = "upsample", help_heading = "Search")]
+    pub min_face: Option<NonZero<u32>>,
+    /// Also try the three quarter turns
+    #[arg(long, help_heading = "Search")]
+    pub rotations: bool,
+    /// The score that a face needs [default: 0 for cnn, 0.8 for yunet]
+    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
+    pub threshold: Option<f32>,
+    /// Leave pixels as stored, whatever the EXIF orientation says
+    #[arg(long, help_heading = "Search")]
+    pub ignore_orientation: bool,
+    /// Refuse images with more pixels than this, before or after upsampling
+    #[arg(long, value_name = "N", default_value_t = 1 << 28, help_heading = "Search")]
+    pub max_pixels: u64,
+
+    #[command(flatten)]
+    pub engine: EngineArgs,
+}
+
+/// The face_recognition command takes `--show-distance true`, where clap would take the word for a path.
+pub fn with_switch_joined(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    const SWITCH: &str = "--show-distance";
+    let is_yes_or_no = |word: &OsString| BoolishValueParser::new().parse_ref(&Default::default(), None, word).is_ok();
+    if let Some(at) = arguments.windows(2).position(|pair| pair[0] == SWITCH && is_yes_or_no(&pair[1])) {
+        let word = arguments.remove(at + 1);
+        arguments[at] = format!("{SWITCH}={}", word.display()).into();
+    }
+    arguments
+}
+
+#[derive(Args)]
+pub struct ClusterArgs {
+    /// Rows that `faceloc detect --encodings` wrote, or - for standard input
+    #[arg(value_name = "ROWS.jsonl")]
+    pub rows: PathBuf,
+    /// Faces at most this far apart vote for each other. Lower splits people more, and mixes them less
+    #[arg(long, value_name = "X", default_value_t = 0.5, value_parser = distance)]
+    pub tolerance: f64,
+    /// Write the rows to FILE, which appears whole or not at all
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Replace FILE if it is not empty. It may be ROWS.jsonl itself
+    #[arg(long, requires = "output")]
+    pub overwrite: bool,
+    /// Cores to use; -1 is all
+    #[arg(long, value_name = "N", default_value_t = -1, allow_negative_numbers = true, value_parser = cpus)]
+    pub cpus: isize,
+}
+
+fn distance(text: &str) -> Result<f64, String> {
+    let distance = text.parse().ok().filter(|distance: &f64| distance.is_finite() && *distance >= 0.0);
+    distance.ok_or("give a distance such as 0.5".into())
 }
 
 #[derive(Args, Clone)]
@@ -224,7 +333,7 @@ pub enum ModelsCommand {
     List,
     /// Put a set into the cache
     Fetch {
-        /// A name from `faceloc models list`
+        /// A name from `faceloc models list`, or recognition for both landmark models and the encoder
         #[arg(default_value = "face_recognition")]
         name: PathBuf,
         /// Where to get it [default: url, then pip]

@@ -3,8 +3,10 @@
 
 mod args;
 mod bench;
+mod cluster;
 mod detect;
 mod doctor;
+mod identify;
 mod models;
 mod pip;
 mod settings;
@@ -28,6 +30,7 @@ const COULD_NOT_START: u8 = 2;
 
 /// Runs a command line, and returns the exit code. `this` is how to start the command again in another process.
 pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
+    let arguments = args::with_switch_joined(arguments);
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
         Err(error) => return terminal::usage(&error, &arguments).map_or(0, |()| error.exit_code() as u8),
@@ -35,6 +38,8 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
     terminal::start(cli.verbose, cli.quiet);
     let outcome = match cli.command {
         Command::Detect(args) => detect::run(&args),
+        Command::Identify(args) => identify::run(&args),
+        Command::Cluster(args) => cluster::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Bench(args) => bench::run(&args, &this),
         Command::Models(command) => models::run(&command),

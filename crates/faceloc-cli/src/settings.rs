@@ -1,8 +1,9 @@
 //! From flags to the library's settings.
 
+use faceloc::described::Wanted;
 use faceloc::settings::Settings;
 
-use crate::args::{DetectArgs, EngineArgs, ModelArgs};
+use crate::args::{DetectArgs, EngineArgs, IdentifyArgs, ModelArgs};
 
 impl ModelArgs {
     pub fn settings(&self) -> Settings {
@@ -18,7 +19,18 @@ impl EngineArgs {
     }
 }
 
+impl IdentifyArgs {
+    pub fn settings(&self) -> Settings {
+        let Self { threshold, min_face, rotations, .. } = *self;
+        Settings { threshold, min_face, rotations, max_pixels: Some(self.max_pixels), ..self.engine.settings() }
+    }
+}
+
 impl DetectArgs {
+    pub fn wanted(&self) -> Wanted {
+        Wanted { landmarks: self.landmarks, encodings: self.encodings, chips: self.aligned }
+    }
+
     pub fn settings(&self) -> Settings {
         let Self { threshold, pyramid, single_scale, min_face, rotations, decoder, .. } = *self;
         let max_pixels = Some(self.max_pixels);

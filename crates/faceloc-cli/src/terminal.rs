@@ -87,13 +87,18 @@ pub fn printable(text: impl AsRef<OsStr>) -> String {
     shown
 }
 
-/// JSON on one line. serde_json leaves the upper control characters as they are, and a terminal would obey them.
+/// JSON on one line.
 pub fn json(value: &impl serde::Serialize) -> serde_json::Result<String> {
-    let text = serde_json::to_string(value)?;
-    if !text.contains(char::is_control) {
-        return Ok(text);
+    serde_json::to_string(value).map(without_upper_controls)
+}
+
+/// JSON allows the upper control characters in its strings, and a terminal would obey them.
+pub fn without_upper_controls(json: String) -> String {
+    let is_upper = |character: char| character.is_control() && character > ' ';
+    if !json.contains(is_upper) {
+        return json;
     }
-    Ok(text.chars().map(|c| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.into() }).collect())
+    json.chars().map(|c| if is_upper(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
 }
 
 /// Writes a report to standard output.

@@ -52,7 +52,13 @@ impl CpuProgram {
         Ok(self.run_together(&[job], orders)?.remove(0).cells)
     }
 
-    fn outcomes(&self, jobs: &[Job<'_>], threshold: f32, at_once: usize, clock: Clock) -> Result<Vec<Outcome>, BackendError> {
+    fn outcomes(
+        &self,
+        jobs: &[Job<'_>],
+        threshold: f32,
+        at_once: usize,
+        clock: Clock,
+    ) -> Result<Vec<Outcome>, BackendError> {
         let for_each_thread = jobs.len().div_ceil(self.cpu.threads.count().min(at_once.max(1)));
         let groups: Vec<&[Job<'_>]> = jobs.chunks(for_each_thread.clamp(1, self.engine.most_together())).collect();
         let one = |index: usize, threads: usize| self.run_together(groups[index], Orders { threshold, threads, clock });

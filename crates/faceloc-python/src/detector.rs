@@ -1,18 +1,21 @@
-//! A detector that belongs to the process that made it.
+//! A detector.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use faceloc::described::{Described, Photo, Wanted};
 use faceloc::files::log_warning;
 use faceloc::settings::Settings;
+use faceloc::{Error, ImageFile};
 use numpy::PyReadonlyArray3;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::messages::detached;
+use crate::process::OfProcess;
 
-/// Top, right, bottom, left, score, label and keypoints.
-type Face = (u32, u32, u32, u32, f64, Option<String>, Option<Keypoints>);
+/// Top, right, bottom, left, score, label, keypoints and quarter turns.
+type Face = (u32, u32, u32, u32, f64, Option<String>, Option<Keypoints>, u8);
 type Keypoints = (Point, Point, Point, Point, Point);
 type Point = (f64, f64);
 
@@ -20,30 +23,42 @@ type Point = (f64, f64);
 type Backend = (String, String, String, String, Vec<(String, String, Option<String>)>);
 
 #[pyclass(frozen, module = "faceloc._native")]
-pub struct Detector {
-    /// Empty only while this is dropped.
-    inner: Option<faceloc::Detector>,
-    process: u32,
-}
+pub struct Detector(OfProcess<faceloc::Detector>);
 
 fn faces(found: Vec<faceloc::Face>) -> Vec<Face> {
     // The digits that the command prints, not the noise that widening adds to them.
     let widen = |value: f32| value.to_string().parse().unwrap_or(value.into());
     let face = |face: faceloc::Face| {
         let keypoints = face.keypoints.map(|points| points.map(|[x, y]| (widen(x), widen(y))).into());
-        (face.top, face.right, face.bottom, face.left, widen(face.score), face.label, keypoints)
+        (face.top, face.right, face.bottom, face.left, widen(face.score), face.label, keypoints, face.quarter_turns)
     };
     found.into_iter().map(face).collect()
 }
 
-pub fn parse(settings: &[(String, OsString)]) -> Result<Settings, faceloc::Error> {
+pub fn parse(settings: &[(String, OsString)]) -> Result<Settings, Error> {
     Settings::from_pairs(settings.iter().map(|(name, value)| (&**name, &**value)))
 }
 
+fn wanted(landmarks: Option<&str>, encodings: bool) -> Result<Wanted, Error> {
+    Ok(Wanted { landmarks: landmarks.map(str::parse).transpose()?, encodings, chips: false })
+}
+
+fn describe(
+    detector: &faceloc::Detector,
+    path: &Path,
+    upsample: u32,
+    wanted: Wanted,
+) -> Result<(ImageFile, Vec<Described>), Error> {
+    let file = detector.settings().loader().open(path)?;
+    let found = Photo::new(&file).describe(detector, detector.settings().search(upsample), wanted)?;
+    // Some damage shows only in decoding.
+    log_warning(&file);
+    Ok((file, found))
+}
+
 impl Detector {
-    fn here(&self) -> PyResult<&faceloc::Detector> {
-        let inner = self.inner.as_ref().filter(|_| self.process == std::process::id());
-        inner.ok_or_else(|| PyRuntimeError::new_err("this detector belongs to another process"))
+    pub fn here(&self) -> PyResult<&faceloc::Detector> {
+        self.0.get()
     }
 }
 
@@ -52,7 +67,7 @@ impl Detector {
     #[new]
     fn new(py: Python<'_>, settings: Vec<(String, OsString)>) -> PyResult<Self> {
         let inner = detached(py, || faceloc::Detector::new(&Settings { cpu_after_fork: true, ..parse(&settings)? }))?;
-        Ok(Self { inner: Some(inner), process: std::process::id() })
+        Ok(Self(OfProcess::new(inner)))
     }
 
     fn detect(&self, py: Python<'_>, images: Vec<PyReadonlyArray3<'_, u8>>, upsample: u32) -> PyResult<Vec<Vec<Face>>> {
@@ -61,22 +76,31 @@ impl Detector {
         Ok(found.into_iter().map(faces).collect())
     }
 
-    /// The width, the height, the faces, and the file's warning.
-    fn detect_file(
+    fn detect_file(&self, py: Python<'_>, path: PathBuf, upsample: u32) -> PyResult<Vec<Face>> {
+        let inner = self.here()?;
+        let found = detached(py, || describe(inner, &path, upsample, Wanted::default()))?.1;
+        Ok(faces(found.into_iter().map(|found| found.face).collect()))
+    }
+
+    /// The width, the height, the faces as the command's JSON, and the file's warning.
+    fn describe_file(
         &self,
         py: Python<'_>,
         path: PathBuf,
         upsample: u32,
-        orient: bool,
-    ) -> PyResult<(u32, u32, Vec<Face>, Option<String>)> {
+        landmarks: Option<&str>,
+        encodings: bool,
+    ) -> PyResult<(u32, u32, String, Option<String>)> {
         let inner = self.here()?;
-        detached(py, || {
-            let file = inner.settings().loader().ignore_orientation(!orient).open(&path)?;
-            let found = inner.face_locations_in_file(&file, inner.settings().search(upsample))?;
-            // Some damage shows only in decoding.
-            log_warning(&file);
-            Ok((file.width(), file.height(), faces(found), file.warning().map(Into::into)))
-        })
+        let (file, found) = detached(py, || describe(inner, &path, upsample, wanted(landmarks, encodings)?))?;
+        let json = serde_json::to_string(&found).map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+        Ok((file.width(), file.height(), json, file.warning().map(Into::into)))
+    }
+
+    /// Loads the models that `describe_file` would need.
+    fn prepare(&self, py: Python<'_>, landmarks: Option<&str>, encodings: bool) -> PyResult<()> {
+        let inner = self.here()?;
+        detached(py, || inner.recognizer().prepare(wanted(landmarks, encodings)?))
     }
 
     fn model(&self) -> PyResult<String> {
@@ -88,14 +112,5 @@ impl Detector {
         let skipped = backend.skipped.into_iter().map(|skipped| (skipped.what, skipped.reason, skipped.fix)).collect();
         let (kernels, precision) = (backend.kernels.to_string(), backend.precision.to_string());
         Ok((backend.device.to_string(), backend.device_name, kernels, precision, skipped))
-    }
-}
-
-impl Drop for Detector {
-    fn drop(&mut self) {
-        // A forked child has neither its parent's threads nor its CUDA context, and would wait for them.
-        if self.process != std::process::id() {
-            std::mem::forget(self.inner.take());
-        }
     }
 }

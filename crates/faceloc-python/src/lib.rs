@@ -3,6 +3,8 @@
 mod detector;
 mod images;
 mod messages;
+mod process;
+mod recognizer;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -45,6 +47,8 @@ mod native {
     use super::detector::Detector;
     #[pymodule_export]
     use super::images::load_image;
+    #[pymodule_export]
+    use super::recognizer::Recognizer;
     #[pymodule_export]
     use super::{also_search, command, doctor, is_published};
 

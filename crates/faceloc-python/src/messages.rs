@@ -21,12 +21,14 @@ struct Collector;
 
 impl Log for Collector {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.level() <= Level::Warn && metadata.target().starts_with("faceloc")
+        metadata.level() <= Level::Info && metadata.target().starts_with("faceloc")
     }
 
     fn log(&self, record: &Record<'_>) {
-        if self.enabled(record.metadata()) {
-            WARNINGS.with_borrow_mut(|warnings| warnings.push(record.args().to_string()));
+        match record.level() {
+            _ if !self.enabled(record.metadata()) => {}
+            Level::Info => faceloc::weights::show_progress(record.args()),
+            _ => WARNINGS.with_borrow_mut(|warnings| warnings.push(record.args().to_string())),
         }
     }
 
@@ -42,7 +44,7 @@ pub fn take() -> Vec<String> {
 pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
     // Not at import, since the command has a logger of its own.
     if log::max_level() == log::LevelFilter::Off && log::set_logger(&Collector).is_ok() {
-        log::set_max_level(log::LevelFilter::Warn);
+        log::set_max_level(log::LevelFilter::Info);
     }
     let result = py.detach(work);
     for warning in take() {

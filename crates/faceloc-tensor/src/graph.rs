@@ -110,7 +110,8 @@ impl Graph {
             }
         }
         let is_plain = head.from == Map(self.nodes.len()) && head.scores.is_empty() && head.details.is_empty();
-        if !matches!(self.input.layout, Layout::Padded { .. }) && !(is_plain && self.heads.is_empty()) {
+        let takes_any = matches!(self.input.layout, Layout::Padded { .. });
+        if !(takes_any || is_plain && self.heads.is_empty()) {
             return Err("a graph over a pyramid or chips has one head, which is its last map".into());
         }
         if self.heads.iter().any(|other| other.detail_channels() != head.detail_channels()) {

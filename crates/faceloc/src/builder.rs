@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use crate::settings::Settings;
-use crate::{Decoder, Detector, Device, Error, Kernels, Model, Precision};
+use crate::{Decoder, Detector, Device, Error, Kernels, Model, Precision, Recognizer};
 
-/// Makes a [`Detector`]. Start from [`Detector::builder`].
+/// Makes a [`Detector`] or a [`Recognizer`]. Start from [`Detector::builder`].
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct DetectorBuilder(Settings);
@@ -79,5 +79,11 @@ impl DetectorBuilder {
     /// Loads the weights, downloading them if need be, and chooses and tests the kernels.
     pub fn build(self) -> Result<Detector, Error> {
         Detector::new(&self.0)
+    }
+
+    /// Makes a [`Recognizer`] with this device, kernels, threads, GPU memory and limit on pixels. The other settings are
+    /// the detector's alone. No weights are loaded yet.
+    pub fn build_recognizer(self) -> Result<Recognizer, Error> {
+        Recognizer::new(&self.0)
     }
 }

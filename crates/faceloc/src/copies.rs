@@ -73,9 +73,9 @@ pub fn enlarge(found: Detection, small: Size, original: Size) -> Detection {
 }
 
 /// A face in an image that was turned clockwise `quarters` times, in the pixels of the `upright` one.
-pub fn turn_back(found: Detection, quarters: usize, upright: Size) -> Detection {
+pub fn turn_back(found: Detection, quarters: u8, upright: Size) -> Detection {
     let (width, height) = (upright.width as f64, upright.height as f64);
-    found.moved(|[x, y]| match quarters {
+    Detection { quarter_turns: quarters, ..found }.moved(|[x, y]| match quarters {
         1 => [y, height - x],
         2 => [width - x, height - y],
         3 => [width - y, x],

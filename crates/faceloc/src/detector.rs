@@ -2,11 +2,12 @@
 
 use faceloc_tensor::{Job, Size, Stage};
 
+use crate::described::Photo;
 use crate::finder::{Finder, Subject};
 use crate::limits::Limits;
-use crate::runtime::{Fallback, Request};
+use crate::runtime::{Fallback, OpenCards, Request};
 use crate::settings::Settings;
-use crate::{AsImage, Backend, DetectorBuilder, Error, Face, ImageFile, ImageView, Search, weights};
+use crate::{AsImage, Backend, DetectorBuilder, Error, Face, ImageFile, ImageView, Recognizer, Search, weights};
 
 /// A model on a device. One detector can serve any number of threads.
 ///
@@ -20,6 +21,7 @@ use crate::{AsImage, Backend, DetectorBuilder, Error, Face, ImageFile, ImageView
 /// ```
 pub struct Detector {
     finder: Finder,
+    recognizer: Recognizer,
     /// As they were given, but with the model and the threshold that are in force.
     settings: Settings,
     weights_sha256: String,
@@ -43,6 +45,11 @@ impl Detector {
     /// What runs now, and why the faster ones do not. It changes if a GPU fails in mid-run.
     pub fn backend(&self) -> Backend {
         self.finder.backend.describe()
+    }
+
+    /// Landmarks and encodings with this detector's device, threads and GPU memory.
+    pub fn recognizer(&self) -> &Recognizer {
+        &self.recognizer
     }
 
     /// The faces in an image, best first. `search` is the number of upsamplings, or a [`Search`].
@@ -73,16 +80,23 @@ impl Detector {
     /// The faces in a file, in the pixels of its upright image.
     ///
     /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced size, a GPU
-    /// reads and turns its pixels itself, and [`Decoder::Nvjpeg`] decodes it there.
+    /// reads and turns its pixels itself, and [`Decoder::Nvjpeg`](crate::Decoder::Nvjpeg) decodes it there.
     pub fn face_locations_in_file(&self, file: &ImageFile, search: impl Into<Search>) -> Result<Vec<Face>, Error> {
-        let search = search.into();
+        self.search_photo(&mut Photo::new(file), search.into())
+    }
+
+    /// Leaves the image with the photo if it had to be decoded whole.
+    pub(crate) fn search_photo(&self, photo: &mut Photo<'_>, search: Search) -> Result<Vec<Face>, Error> {
+        let file = photo.file;
         let Some(plan) = self.finder.plan(file.size(), search)? else { return Ok(Vec::new()) };
         let is_searched_as_it_is = plan.sizes[0] == file.size() && !search.rotations;
         if is_searched_as_it_is && let Some(faces) = self.finder.find_in_file(file, &plan)? {
             return Ok(faces);
         }
         let image = file.decode_at_least(plan.sizes[0])?;
-        Ok(self.finder.find(&[Subject { pixels: image.as_image()?.pixels(), size: file.size() }], search)?.concat())
+        let faces = self.finder.find(&[Subject { pixels: image.as_image()?.pixels(), size: file.size() }], search)?;
+        photo.image = Some(image).filter(|image| image.dimensions() == (file.width(), file.height()));
+        Ok(faces.concat())
     }
 }
 
@@ -96,13 +110,14 @@ impl Detector {
         let weights = weights::load(settings)?;
         let threshold = settings.threshold.unwrap_or(weights.kind.kind().threshold);
         let finder = Finder {
-            backend: Fallback::new(weights.model.graph(), request)?,
+            backend: Fallback::new(weights.model.graph().clone(), request, OpenCards::default())?,
             model: weights.model,
             limits: Limits { max_pixels: settings.max_pixels() },
             threshold,
         };
         let settings = Settings { model: Some(weights.kind), threshold: Some(threshold), ..settings.clone() };
-        Ok(Self { finder, settings, weights_sha256: weights.sha256 })
+        let recognizer = Recognizer::on_cards(&settings, finder.backend.open_cards());
+        Ok(Self { finder, recognizer, settings, weights_sha256: weights.sha256 })
     }
 
     pub fn settings(&self) -> &Settings {

@@ -26,6 +26,10 @@ pub struct Face {
     /// mouth. They are not clipped to the image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keypoints: Option<[[f32; 2]; 5]>,
+    /// How often the image has to be turned clockwise by a quarter for the face to be upright. It is 0 unless
+    /// [`Search::rotations`](crate::Search::rotations) found the face on its side or upside down.
+    #[serde(skip)]
+    pub quarter_turns: u8,
 }
 
 /// `x` and `y`.
@@ -41,9 +45,15 @@ pub struct Detection {
     pub score: f32,
     pub label: Option<Arc<str>>,
     pub keypoints: Option<Box<[Point; 5]>>,
+    pub quarter_turns: u8,
 }
 
 impl Detection {
+    /// An upright face with no label and no keypoints.
+    pub fn new(edges: [f64; 4], origin: f64, score: f32) -> Self {
+        Self { edges, origin, score, label: None, keypoints: None, quarter_turns: 0 }
+    }
+
     /// The same face in another image. `to` takes and gives distances from an image's top left corner.
     pub fn moved(mut self, to: impl Fn(Point) -> Point) -> Self {
         let origin = self.origin;
@@ -63,6 +73,7 @@ impl Detection {
         let [top, bottom] = [top, bottom].map(|y| y.clamp(0.0, image.height as f64) as u32);
         let to_hundredths = |point: Point| point.map(|value| ((value * 100.0).round() / 100.0) as f32);
         let keypoints = self.keypoints.map(|points| points.map(to_hundredths));
-        Face { top, right, bottom, left, score: self.score, label: self.label.as_deref().map(Into::into), keypoints }
+        let (label, quarter_turns) = (self.label.as_deref().map(Into::into), self.quarter_turns);
+        Face { top, right, bottom, left, score: self.score, label, keypoints, quarter_turns }
     }
 }

@@ -1,4 +1,5 @@
-//! dlib's CNN face detector with the same boxes, and YuNet for small faces, fast on any CPU or NVIDIA GPU.
+//! dlib's CNN face detector, landmarks and encodings with the same results, and YuNet for small faces, fast on any CPU
+//! or NVIDIA GPU.
 //!
 //! ```no_run
 //! use faceloc::Model;
@@ -11,6 +12,7 @@
 //! ```
 //!
 //! A [`Detector`] chooses the device, the weights and the threshold, and [tells](Detector::backend) what it runs on.
+//! [`face_landmarks`] and [`face_encodings`] go on from its faces, and a [`Recognizer`] does so with settings.
 //! Warnings, such as a GPU that goes unused, go to the [`log`] crate.
 //!
 //! The weights are downloaded on first use, checked, and cached. These variables change that:
@@ -23,23 +25,33 @@
 //! | `FACELOC_DEVICE` | The default [`Device`]: `auto`, `cpu`, `cuda` or `cuda:N` |
 #![forbid(unsafe_code)]
 
+mod align;
 mod builder;
 mod copies;
 mod detector;
 mod encoder;
+mod encoding;
 mod error;
 mod face;
+mod face_box;
 mod finder;
+mod landmarks;
 mod limits;
 mod mmod;
 mod model;
 mod names;
+mod once;
+mod recognizer;
 mod search;
+mod similarity;
+mod spread;
 mod suppress;
 mod view;
 mod yunet;
 
 // These are for the command and the bindings, and may change in any release.
+#[doc(hidden)]
+pub mod described;
 #[doc(hidden)]
 pub mod files;
 #[doc(hidden)]
@@ -51,20 +63,22 @@ pub mod settings;
 #[doc(hidden)]
 pub mod weights;
 
-use std::sync::{Mutex, OnceLock, PoisonError};
-
 pub use builder::DetectorBuilder;
 pub use detector::Detector;
+pub use encoding::Encoding;
 pub use error::Error;
 #[doc(hidden)]
 pub use error::is_shortage;
 pub use face::Face;
+pub use face_box::{AsBox, FaceBox};
 pub use files::{ImageFile, Loader, load_image};
 /// The version of the `image` crate whose buffers are taken and returned.
 pub use image;
-pub use names::{Decoder, Device, Kernels, Model, Precision};
+pub use names::{Decoder, Device, Kernels, Landmarks, Model, Precision};
 /// The version of `ndarray` whose arrays are taken.
 pub use ndarray;
+use once::Once;
+pub use recognizer::{Alignment, Recognizer};
 pub use runtime::{Backend, Skipped};
 pub use search::Search;
 pub use view::{AsImage, ChannelOrder, ImageView};
@@ -83,20 +97,29 @@ pub fn batch_face_locations(images: &[impl AsImage], upsample: u32, model: Model
     shared(model)?.batch_face_locations(images, upsample)
 }
 
+/// The points of each face as `[x, y]`, as face_recognition's `face_landmarks` finds them.
+///
+/// This and [`face_encodings`] share a [`Recognizer`] with the default settings.
+pub fn face_landmarks(
+    image: &(impl AsImage + ?Sized),
+    faces: &[Face],
+    landmarks: Landmarks,
+) -> Result<Vec<Vec<[i32; 2]>>, Error> {
+    shared_recognizer()?.face_landmarks(image, faces, landmarks)
+}
+
+/// The encoding of each face, as face_recognition's `face_encodings` gives it.
+pub fn face_encodings(image: &(impl AsImage + ?Sized), faces: &[Face]) -> Result<Vec<Encoding>, Error> {
+    shared_recognizer()?.face_encodings(image, faces, Alignment::default())
+}
+
 fn shared(model: Model) -> Result<&'static Detector, Error> {
     const MODELS: usize = <Model as strum::VariantNames>::VARIANTS.len();
-    static DETECTORS: [OnceLock<Detector>; MODELS] = [const { OnceLock::new() }; MODELS];
-    // Other callers sleep on this, and they may be all the workers of a pool. Building a detector waits for no pool.
-    static BUILDING: Mutex<()> = Mutex::new(());
+    static DETECTORS: [Once<Detector>; MODELS] = [const { Once::new() }; MODELS];
+    DETECTORS[model as usize].get_or_make(|| Detector::builder().model(model).build())
+}
 
-    let shared = &DETECTORS[model as usize];
-    if let Some(detector) = shared.get() {
-        return Ok(detector);
-    }
-    let _only_one = BUILDING.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(detector) = shared.get() {
-        return Ok(detector);
-    }
-    let detector = Detector::builder().model(model).build()?;
-    Ok(shared.get_or_init(|| detector))
+fn shared_recognizer() -> Result<&'static Recognizer, Error> {
+    static RECOGNIZER: Once<Recognizer> = Once::new();
+    RECOGNIZER.get_or_make(|| Detector::builder().build_recognizer())
 }

@@ -41,12 +41,14 @@ pub trait FaceModel: Send + Sync {
     fn facts(&self) -> Vec<(String, String)>;
 }
 
+type Read = fn(&[u8], &Settings) -> Result<Box<dyn FaceModel>, Cause>;
+
 /// One of the [`Model`]s, before it has weights.
 pub struct Kind {
     /// The threshold where none is given.
     pub threshold: f32,
     /// Reads the bytes of a file of weights.
-    pub read: fn(&[u8], &Settings) -> Result<Box<dyn FaceModel>, Cause>,
+    pub read: Read,
     /// A graph of the published shape with arbitrary weights, to test kernels where the real ones are missing.
     pub stand_in: fn() -> Graph,
 }

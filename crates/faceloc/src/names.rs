@@ -19,6 +19,30 @@ pub enum Model {
     Yunet,
 }
 
+/// One of dlib's two landmark models. Its name is `5` or `68`, and face_recognition's `small` and `large` are read too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString)]
+#[strum(parse_err_ty = Error, parse_err_fn = unknown_landmarks)]
+#[non_exhaustive]
+pub enum Landmarks {
+    /// 5 points: the outer and inner corners of the person's left eye, those of the right, and the base of the nose.
+    #[default]
+    #[strum(to_string = "5", serialize = "small")]
+    Small,
+    /// 68 points: jaw, eyebrows, nose, eyes and lips. This model's training data forbids commercial use.
+    #[strum(to_string = "68", serialize = "large")]
+    Large,
+}
+
+impl Landmarks {
+    /// How many points a face gets.
+    pub fn points(self) -> usize {
+        match self {
+            Self::Small => 5,
+            Self::Large => 68,
+        }
+    }
+}
+
 /// The arithmetic of the network. f32 gives dlib's boxes, and f16 at least 99% of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_precision)]
@@ -76,6 +100,10 @@ fn unknown(text: &str, what: &str, names: &[&str]) -> Error {
 
 fn unknown_model(text: &str) -> Error {
     unknown(text, "models", Model::VARIANTS)
+}
+
+fn unknown_landmarks(text: &str) -> Error {
+    unknown(text, "landmark models", &["5", "68", "small", "large"])
 }
 
 fn unknown_precision(text: &str) -> Error {

@@ -35,6 +35,8 @@ settings! {
     /// Without one, it is the model that the weights are for.
     model: Option<Model>,
     weights: Option<PathBuf>,
+    /// A folder whose files, under their published names, are used as they are, whatever their hashes.
+    model_dir: Option<PathBuf>,
     threshold: Option<f32>,
     pyramid: Option<u32>,
     single_scale: bool,

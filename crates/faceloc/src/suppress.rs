@@ -79,7 +79,7 @@ mod tests {
             let random = |rank: i32| {
                 let (x, y, side) = (rng.i64(-200..3000), rng.i64(-200..900), 1 << rng.u32(0..11));
                 let edges = [x, y, x + rng.i64(0..side), y + rng.i64(0..side)].map(|edge| edge as f64);
-                Detection { edges, origin: 0.0, score: -rank as f32, label: None, keypoints: None }
+                Detection::new(edges, 0.0, -rank as f32)
             };
             let all: Vec<Detection> = (0..3000).map(random).collect();
             let mut expected: Vec<Pixels> = Vec::new();

@@ -1,13 +1,13 @@
-//! Draws a face's box and score.
+//! Draws a face's box, score and points.
 
-use faceloc::Face;
+use faceloc::described::Described;
 use font8x8::legacy::BASIC_LEGACY;
 use image::{Rgb, RgbImage};
 
 const GREEN: Rgb<u8> = Rgb([0, 230, 90]);
 const BLACK: Rgb<u8> = Rgb([0, 0, 0]);
 
-pub fn face(image: &mut RgbImage, face: &Face) {
+pub fn face(image: &mut RgbImage, Described { face, landmarks, .. }: &Described) {
     let [top, right, bottom, left] = [face.top, face.right, face.bottom, face.left].map(i64::from);
     // Lines and letters grow with the box, so that they can be read on a large photo and do not hide a small face.
     let scale = ((right - left) / 70).max(1);
@@ -19,6 +19,10 @@ pub fn face(image: &mut RgbImage, face: &Face) {
         (right - line, top, line, bottom - top),
     ] {
         fill(image, (x, y), (width, height), GREEN);
+    }
+    let keypoints = face.keypoints.iter().flatten().map(|point| point.map(|value| value as i32));
+    for [x, y] in landmarks.clone().unwrap_or_else(|| keypoints.collect()) {
+        fill(image, (i64::from(x) - line / 2, i64::from(y) - line / 2), (line, line), GREEN);
     }
     let text = face.label.iter().fold(format!("{:.2}", face.score), |score, label| format!("{score} {label}"));
     let y = if top >= 10 * scale { top - 10 * scale } else { top };

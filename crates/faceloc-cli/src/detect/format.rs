@@ -17,16 +17,18 @@ const OTHER_FORMATS: &str = "\
 pub fn choose(args: &DetectArgs) -> Result<Format> {
     let ending = args.output.as_deref().and_then(Path::extension).unwrap_or_default();
     let ending = ending.to_string_lossy().to_ascii_lowercase();
+    let describes_faces = args.landmarks.is_some() || args.encodings;
     let format = args.format.unwrap_or(match &*ending {
         "csv" => Format::Csv,
         "jsonl" | "json" => Format::Jsonl,
-        _ if args.resumes() => Format::Jsonl,
+        _ if args.resumes() || describes_faces => Format::Jsonl,
         _ => Format::Plain,
     });
     ensure!(
         !args.resumes() || format == Format::Jsonl,
         "--resume needs --format jsonl, which also has rows for images without faces"
     );
+    ensure!(!describes_faces || format == Format::Jsonl, "--landmarks and --encodings need --format jsonl");
 
     let misleads = |path: &&Path| match &*ending {
         "ndjson" => format != Format::Jsonl,

@@ -56,6 +56,11 @@ impl Inputs {
         Ok(Self { paths, separator: if args.null { 0 } else { b'\n' }, outputs })
     }
 
+    /// For a run that saves no pictures.
+    pub fn of(paths: Vec<PathBuf>) -> Self {
+        Self { paths, separator: b'\n', outputs: Vec::new() }
+    }
+
     pub fn reads_stdin(&self) -> bool {
         self.paths.iter().any(|path| is_stdin(path))
     }

@@ -20,13 +20,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use earlier::Earlier;
+use faceloc::described::Described;
 use faceloc::pipeline::{self, Panic, Pipeline};
-use faceloc::{Detector, Face};
-use inputs::Inputs;
+pub use inputs::Inputs;
 use output::Output;
 use pictures::Pictures;
 use progress::Progress;
-use search::Searcher;
+pub use rows::plain_field;
+pub use search::Searcher;
 use steps::{Step, Steps};
 
 use crate::args::DetectArgs;
@@ -41,7 +43,7 @@ pub struct Row {
 pub struct Found {
     pub width: u32,
     pub height: u32,
-    pub faces: Vec<Face>,
+    pub faces: Vec<Described>,
     pub warning: Option<String>,
     /// Why its pictures are missing.
     pub unsaved: Option<Failure>,
@@ -72,39 +74,50 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     let format = format::choose(args)?;
     let inputs = Inputs::new(args)?;
     let pictures = Pictures::new(args, &inputs)?;
-    let settings = args.settings();
-    let detector = pip::with_weights(&settings, Detector::new)?;
+    let (settings, wanted) = (args.settings(), args.wanted());
+    let detector = pip::detector(&settings, wanted)?;
     let (mut output, earlier) = Output::open(args, format, &detector)?;
-    let searcher = Arc::new(Searcher {
-        detector,
-        loader: settings.loader().ignore_orientation(args.ignore_orientation),
-        search: settings.search(args.upsample),
-        pictures,
-    });
+    let search = settings.search(args.upsample);
+    let loader = settings.loader().ignore_orientation(args.ignore_orientation);
+    let searcher = Arc::new(Searcher { detector, loader, search: Box::new(move |_| search), wanted, pictures });
 
-    pipeline::quiet_decoder_panics();
-    let steps = Steps { walk: inputs.clone().walk(), earlier: earlier.clone() };
-    let mut results = Pipeline::start(steps, searcher.clone(), settings.threads()).context("cannot start threads")?;
-    let mut progress = Progress::start(inputs, results.turns());
-    let written = results.try_for_each(|(step, result)| report(step, result, &mut output, &mut progress));
-    // No thread may be inside the GPU driver while the process ends.
-    drop(results);
-    progress.hide();
-
+    let progress = search_after(earlier.clone(), inputs, &searcher, |row| output.write(row));
     if let Some(pictures) = &searcher.pictures {
         pictures.clear_unfinished();
     }
-    written?;
-    let can_resume = output.can_resume();
+    let (progress, can_resume) = (progress?, output.can_resume());
     output.finish(&earlier)?;
     Ok(progress.sum_up(&searcher.detector.backend(), can_resume))
 }
 
-/// Writes and counts what one step came to.
+/// Gives the row of each input to `take`, in order, and says what failed.
+pub fn search_all(inputs: Inputs, searcher: &Arc<Searcher>, take: impl FnMut(&Row) -> Result<()>) -> Result<Outcome> {
+    Ok(search_after(Earlier::default(), inputs, searcher, take)?.sum_up(&searcher.detector.backend(), false))
+}
+
+/// Leaves out the inputs that `earlier` runs have done.
+fn search_after(
+    earlier: Earlier,
+    inputs: Inputs,
+    searcher: &Arc<Searcher>,
+    mut take: impl FnMut(&Row) -> Result<()>,
+) -> Result<Progress> {
+    pipeline::quiet_decoder_panics();
+    let (steps, workers) = (Steps { walk: inputs.clone().walk(), earlier }, searcher.detector.settings().threads());
+    let mut results = Pipeline::start(steps, searcher.clone(), workers).context("cannot start threads")?;
+    let mut progress = Progress::start(inputs, results.turns());
+    let taken = results.try_for_each(|(step, result)| report(step, result, &mut take, &mut progress));
+    // No thread may be inside the GPU driver while the process ends.
+    drop(results);
+    progress.hide();
+    taken.map(|()| progress)
+}
+
+/// Hands on and counts what one step came to.
 fn report(
     step: Step,
     result: Result<Result<Option<Row>>, Panic>,
-    output: &mut Output,
+    take: impl FnOnce(&Row) -> Result<()>,
     progress: &mut Progress,
 ) -> Result<()> {
     let row = match (step, result) {
@@ -130,7 +143,7 @@ fn report(
     if let Some(failure) = row.failure() {
         log::error!("{}: {}", row.path.display(), failure.cause);
     }
-    output.write(&row)?;
+    take(&row)?;
     progress.count(&row);
     Ok(())
 }

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use faceloc::{Face, ImageFile};
+use faceloc::described::{Described, Photo};
+use faceloc::{Face, Landmarks, Recognizer};
 use image::{RgbImage, SubImage, imageops};
 
 use super::inputs::Inputs;
@@ -18,6 +19,7 @@ pub struct Pictures {
     annotate: Option<PathBuf>,
     crops: Option<PathBuf>,
     margin: Margin,
+    aligned: bool,
 }
 
 /// The full path of a file, with the links in its folder's path resolved: one name for each entry of a folder.
@@ -50,7 +52,8 @@ impl Pictures {
         };
         let here = inputs.reads_stdin().then(|| Path::new(".").canonicalize().ok()).flatten();
         let base = roots.into_iter().chain(here).reduce(shared).unwrap_or_default();
-        Ok((annotate.is_some() || crops.is_some()).then_some(Self { base, annotate, crops, margin: args.margin }))
+        let DetectArgs { margin, aligned, .. } = *args;
+        Ok((annotate.is_some() || crops.is_some()).then_some(Self { base, annotate, crops, margin, aligned }))
     }
 
     fn folders(&self) -> impl Iterator<Item = &PathBuf> {
@@ -63,28 +66,39 @@ impl Pictures {
         self.folders().for_each(|folder| unfinished::clear(folder));
     }
 
-    pub fn save(&self, path: &Path, file: &ImageFile, faces: &[Face]) -> Result<()> {
+    pub fn save(&self, path: &Path, photo: &mut Photo<'_>, faces: &[Described], recognizer: &Recognizer) -> Result<()> {
         let real = path.canonicalize()?;
         let is_ours = self.folders().any(|folder| real.starts_with(folder)) && marked::is_ours(&real)?;
         ensure!(!is_ours, "it is one of the pictures that faceloc saves, and gets none of its own");
         let (name, source) = (self.mirrored(path)?, Source::of(&place(path)?));
-        let mut image = if self.annotate.is_some() || !faces.is_empty() { file.decode()? } else { RgbImage::default() };
         if let Some(folder) = &self.crops {
-            self.save_crops(&source, folder.join(&name), &image, faces)?;
+            self.save_crops(&source, folder.join(&name), photo, faces, recognizer)?;
         }
         if let Some(folder) = &self.annotate {
-            faces.iter().rev().for_each(|face| draw::face(&mut image, face));
+            let image = photo.image()?;
+            faces.iter().rev().for_each(|face| draw::face(image, face));
             let stem = source.free_stem(folder.join(&name), "boxes.jpg")?;
-            source.write(&stem.with_added_extension("boxes.jpg"), &image)?;
+            source.write(&stem.with_added_extension("boxes.jpg"), image)?;
         }
         Ok(())
     }
 
-    fn save_crops(&self, source: &Source, stem: PathBuf, image: &RgbImage, faces: &[Face]) -> Result<()> {
+    fn save_crops(
+        &self,
+        source: &Source,
+        stem: PathBuf,
+        photo: &mut Photo<'_>,
+        faces: &[Described],
+        recognizer: &Recognizer,
+    ) -> Result<()> {
         let stem = source.free_stem(stem, "face1.jpg")?;
         let mut paths = (1..).map(|number| stem.with_added_extension(format!("face{number}.jpg")));
-        for (face, path) in faces.iter().zip(&mut paths) {
-            source.write(&path, &*self.crop(image, face))?;
+        for (Described { face, .. }, path) in faces.iter().zip(&mut paths) {
+            if self.aligned {
+                source.write(&path, &recognizer.face_chips(photo.image()?, &[face], Landmarks::Small)?[0])?;
+            } else {
+                source.write(&path, &*self.crop(photo.image()?, face))?;
+            }
         }
         // An earlier run may have found more.
         for path in paths {

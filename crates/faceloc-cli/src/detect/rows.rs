@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use faceloc::Face;
+use faceloc::described::Described;
 use serde::{Deserialize, Serialize};
 
 use super::inputs::path_from;
@@ -39,7 +39,7 @@ enum JsonResult<'a> {
     Found {
         width: u32,
         height: u32,
-        faces: &'a [Face],
+        faces: &'a [Described],
         #[serde(skip_serializing_if = "Option::is_none")]
         warning: &'a Option<String>,
     },
@@ -97,6 +97,11 @@ pub fn path_hex(path: &Path) -> Option<String> {
         .then(|| path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
+/// A user's text as a field of a `plain` line.
+pub fn plain_field(text: &OsStr, on_terminal: bool) -> Vec<u8> {
+    Style { format: Format::Plain, labels: false, on_terminal }.text(text, "")
+}
+
 impl Style {
     pub fn header(self) -> String {
         match self.format {
@@ -113,7 +118,7 @@ impl Style {
         let Row { path, result } = row;
         let quoting = if self.format == Format::Csv { csv::QuoteStyle::Necessary } else { csv::QuoteStyle::Never };
         let mut writer = csv::WriterBuilder::new().quote_style(quoting).from_writer(Vec::new());
-        for face in result.iter().flat_map(|found| &found.faces) {
+        for Described { face, .. } in result.iter().flat_map(|found| &found.faces) {
             // With `./` in front, a relative path still names its file.
             let mut fields = vec![self.text(path.as_os_str(), "./")];
             fields.extend([face.top, face.right, face.bottom, face.left].map(|edge| edge.to_string().into()));

@@ -4,8 +4,9 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use anyhow::Result;
+use faceloc::described::{Photo, Wanted};
 use faceloc::pipeline::{Budget, Work};
-use faceloc::{Detector, Error, Loader, Search};
+use faceloc::{Detector, Error, ImageFile, Loader, Search};
 
 use super::pictures::Pictures;
 use super::steps::Step;
@@ -14,7 +15,8 @@ use super::{Failure, Found, Row};
 pub struct Searcher {
     pub detector: Detector,
     pub loader: Loader,
-    pub search: Search,
+    pub search: Box<dyn Fn(&ImageFile) -> Search + Send + Sync>,
+    pub wanted: Wanted,
     pub pictures: Option<Pictures>,
 }
 
@@ -40,12 +42,14 @@ impl Work<Step> for Searcher {
 impl Searcher {
     fn find(&self, path: &Path, budget: &Budget) -> Result<Found> {
         let file = self.loader.open(path)?;
-        let _held = budget.take(self.detector.working_bytes(&file, self.search));
-        let faces = self.detector.face_locations_in_file(&file, self.search)?;
+        let (search, mut photo) = ((self.search)(&file), Photo::new(&file));
+        let _held = budget.take(self.detector.working_bytes(&file, search));
+        let faces = photo.describe(&self.detector, search, self.wanted)?;
         // Some damage shows only in decoding.
         let warning = file.warning().map(Into::into);
 
-        let unsaved = match self.pictures.as_ref().map(|pictures| pictures.save(path, &file, &faces)) {
+        let save = |pictures: &Pictures| pictures.save(path, &mut photo, &faces, self.detector.recognizer());
+        let unsaved = match self.pictures.as_ref().map(save) {
             None | Some(Ok(())) => None,
             // The image gets no row, so that a resumed run saves its pictures.
             Some(Err(error)) if error.downcast_ref().is_some_and(is_out_of_room) => return Err(error),

@@ -1,13 +1,14 @@
 //! `FILE.settings`: the settings that made a jsonl file. They are kept beside it, since the file itself has one line
 //! for each image and no other.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use faceloc::{Detector, Model};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::args::DetectArgs;
 
@@ -19,8 +20,7 @@ const PUBLISHED_PYRAMID: u32 = 6;
 const MOST_BYTES: u64 = 1 << 16;
 
 /// How the settings of every release begin.
-const BEGINNINGS: [&str; 2] =
-    [r#"{"decoder":"cpu","ignore-orientation":"#, r#"{"decoder":"nvjpeg","ignore-orientation":"#];
+const BEGINNINGS: [&str; 2] = [r#"{"decoder":"cpu",""#, r#"{"decoder":"nvjpeg",""#];
 
 /// This run's settings, and where they are kept.
 pub struct Settings {
@@ -58,6 +58,13 @@ impl Settings {
                 values["single-scale"] = settings.single_scale.into();
             }
         }
+        // What release 0.1.0 did not have is named only where it is asked for.
+        if let Some(landmarks) = args.landmarks {
+            values["landmarks"] = landmarks.points().into();
+        }
+        if args.encodings {
+            values["encodings"] = true.into();
+        }
         Self { values, path: rows.with_added_extension("settings") }
     }
 
@@ -77,10 +84,16 @@ impl Settings {
         ensure!(stored["version"] == VERSION, "it was made by a newer faceloc, or {path} is not faceloc's");
         let (was, is) = (model_of(&stored), model_of(&self.values));
         ensure!(was == is, "it was made with other settings: --model was {was}, and is now {is}");
+        let names = [&stored, &self.values].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        let shown = |value: &Value| if value.is_null() { "not given".into() } else { value.to_string() };
         let mut differences = Vec::new();
-        for (name, value) in self.values.as_object().into_iter().flatten() {
-            if stored[name] != *value {
-                differences.push(format!("--{name} was {}, and is now {value}", stored[name]));
+        for name in names.collect::<BTreeSet<_>>() {
+            if stored[name] != self.values[name] && name != "model" {
+                differences.push(format!(
+                    "--{name} was {}, and is now {}",
+                    shown(&stored[name]),
+                    shown(&self.values[name])
+                ));
             }
         }
         ensure!(differences.is_empty(), "it was made with other settings: {}", differences.join("; "));

@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::args::{
-    Clear, ConvArgs, Draw, Items, Map, MeanArgs, Operands, Prefix, Repack, RepackArgs, Scan, ScanArgs, Sum, SumArgs, UnitArgs,
-    Upsample,
+    Clear, ConvArgs, Draw, Items, Map, MeanArgs, Operands, Prefix, Repack, RepackArgs, Scan, ScanArgs, Sum, SumArgs,
+    UnitArgs, Upsample,
 };
 use super::element::Element;
 use crate::driver::{Function, Module};

@@ -8,37 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import _native, _process
-from ._images import Image, Path, as_array, unsupported
-
-Location = tuple[int, int, int, int]
+from . import _native, _process, _recognition
+from ._face import Face as Face  # Pickles of release 0.1.0 look for it here.
+from ._face import Location
+from ._images import Image, Path, as_array, as_arrays, unsupported
+from ._recognition import Box, Encoding, Features
 
 # A batch goes to the native half in parts of about this long, and Ctrl-C takes effect between them.
 PART_SECONDS = 0.5
-
-
-@dataclass(frozen=True)
-class Face:
-    """A box in pixels, clipped to the image. A clear face scores about 1, or 0.9 with YuNet.
-
-    Only some models have labels. YuNet's five keypoints are (x, y): the person's right eye, left eye, nose, and the
-    right and left corners of the mouth.
-    """
-
-    top: int
-    right: int
-    bottom: int
-    left: int
-    score: float
-    label: str | None = None
-    keypoints: tuple[tuple[float, float], ...] | None = None
-
-    @property
-    def location(self) -> Location:
-        """face_recognition's tuple."""
-        return self.top, self.right, self.bottom, self.left
 
 
 @dataclass(frozen=True)
@@ -130,8 +108,7 @@ class Detector:
 
     def detect_file(self, path: Path, number_of_times_to_upsample: int = 1) -> list[Face]:
         """The faces in a file, in the pixels of its upright image. This can be faster than loading it first."""
-        found = self._here().detect_file(os.fsdecode(path), times(number_of_times_to_upsample), True)
-        return [Face(*face) for face in found[2]]
+        return [Face(*face) for face in self._here().detect_file(os.fsdecode(path), times(number_of_times_to_upsample))]
 
     def batch_detect(self, images: Iterable[Image], number_of_times_to_upsample: int = 1) -> list[list[Face]]:
         """The faces in each image, in order. `images` has any mix of sizes, or is one array of them."""
@@ -139,8 +116,7 @@ class Detector:
             raise ValueError(f"{unsupported(images)} as a batch of them")
         native, upsample = self._here(), times(number_of_times_to_upsample)
         found: list[list[Face]] = []
-        # An iterator may fill one buffer again and again, as readers of video do.
-        waiting = map(as_array if isinstance(images, list | tuple | np.ndarray) else kept, images)
+        waiting = as_arrays(images)
         while True:
             part, pixels = [], 0
             for array in waiting:
@@ -165,6 +141,36 @@ class Detector:
         """As `batch_detect`, in face_recognition's tuples."""
         return [[face.location for face in faces] for faces in self.batch_detect(images, number_of_times_to_upsample)]
 
+    def face_landmarks(
+        self, face_image: Image, face_locations: Iterable[Box] | None = None, model: str = "large"
+    ) -> list[Features]:
+        """As `faceloc.face_landmarks`. Without locations, they are those of `detect`."""
+        image = as_array(face_image)
+        faces = self.detect(image) if face_locations is None else face_locations
+        return _recognition.landmarks(_native.Recognizer(self._here()), image, faces, model)
+
+    def face_encodings(
+        self,
+        face_image: Image,
+        known_face_locations: Iterable[Box] | None = None,
+        num_jitters: int = 1,
+        model: str = "small",
+    ) -> list[Encoding]:
+        """As `faceloc.face_encodings`. Without locations, they are those of `detect`."""
+        image = as_array(face_image)
+        faces = self.detect(image) if known_face_locations is None else known_face_locations
+        return self.batch_face_encodings([image], [faces], num_jitters, model)[0]
+
+    def batch_face_encodings(
+        self,
+        images: Iterable[Image],
+        known_face_locations: Iterable[Iterable[Box]],
+        num_jitters: int = 1,
+        model: str = "small",
+    ) -> list[list[Encoding]]:
+        """As `faceloc.batch_face_encodings`."""
+        return _recognition.encodings(_native.Recognizer(self._here()), images, known_face_locations, num_jitters, model)
+
 
 def as_text(settings: dict[str, Any]) -> dict[str, str]:
     """The settings that were given, as the native half takes them."""
@@ -178,12 +184,6 @@ def as_text(settings: dict[str, Any]) -> dict[str, str]:
         is_file = not _native.is_published(weights) and os.path.exists(weights)
         texts["weights"] = os.path.abspath(weights) if is_file else weights
     return texts
-
-
-def kept(image: Image) -> NDArray[np.uint8]:
-    """A copy, unless it is so large that it is about to be refused."""
-    array = as_array(image)
-    return array.copy() if array.size <= 1 << 30 else array
 
 
 def is_batch(shape: tuple[int, ...], dtype: object) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import IO, Any, Protocol, cast
 
@@ -103,6 +103,17 @@ def as_array(image: Any) -> NDArray[np.uint8]:
         if image.ndim == 3 and image.shape[2] in (1, 3, 4):
             return image
     raise unsupported(image)
+
+
+def as_arrays(images: Iterable[Image]) -> Iterator[NDArray[np.uint8]]:
+    """An iterator may fill one buffer again and again, as readers of video do, so its images are copied."""
+    return map(as_array if isinstance(images, list | tuple | np.ndarray) else kept, images)
+
+
+def kept(image: Image) -> NDArray[np.uint8]:
+    """A copy, unless it is so large that it is about to be refused."""
+    array = as_array(image)
+    return array.copy() if array.size <= 1 << 30 else array
 
 
 def unsupported(image: object) -> Exception:

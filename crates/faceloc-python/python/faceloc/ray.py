@@ -4,8 +4,7 @@ import json
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import ray
@@ -13,7 +12,7 @@ from ray.data import ActorPoolStrategy, Dataset, SaveMode
 from ray.data.block import BlockAccessor
 from ray.data.datasource import BlockBasedFileDatasink
 
-from ._detector import Detector, Face, times
+from ._detector import Detector, times
 from ._errors import ImageError
 from ._images import Path
 
@@ -22,12 +21,23 @@ __all__ = ["detect_files"]
 _OF_THE_DEVICE = ("device", "kernels", "decoder")
 
 
-def _schema(model: str) -> pa.Schema:
-    """Only YuNet's faces have a field for keypoints."""
+class _Wanted(NamedTuple):
+    """What is wanted of each face beside its box."""
+
+    landmarks: str | None = None
+    encodings: bool = False
+
+
+def _schema(model: str, wanted: _Wanted) -> pa.Schema:
+    """A face has fields for keypoints, landmarks and an encoding only where it has those."""
     face = [(edge, pa.uint32()) for edge in ("top", "right", "bottom", "left")]
     face += [("score", pa.float64()), ("label", pa.string())]
     if model == "yunet":
         face.append(("keypoints", pa.list_(pa.list_(pa.float64()))))
+    if wanted.landmarks:
+        face.append(("landmarks", pa.list_(pa.list_(pa.int32()))))
+    if wanted.encodings:
+        face.append(("encoding", pa.list_(pa.float64())))
     return pa.schema(
         [
             ("path", pa.string()),
@@ -42,26 +52,25 @@ def _schema(model: str) -> pa.Schema:
 
 
 class _Worker:
-    def __init__(self, cores: int, upsample: int, settings: dict[str, Any]) -> None:
+    def __init__(self, cores: int, upsample: int, wanted: _Wanted, settings: dict[str, Any]) -> None:
         self.detector, self.upsample = Detector(**{"threads": cores, **settings}), upsample
-        self.pool = ThreadPoolExecutor(cores)
+        self.wanted, self.pool = wanted, ThreadPoolExecutor(cores)
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         rows = list(self.pool.map(self.row, batch["path"].to_pylist()))
-        return pa.Table.from_pylist(rows, _schema(self.detector.model))
+        return pa.Table.from_pylist(rows, _schema(self.detector.model, self.wanted))
 
     def row(self, path: str | bytes) -> dict[str, Any]:
         exact = os.fsencode(path)
         text = exact.decode(errors="replace")
         row = {"path": text, "path_hex": None if text.encode() == exact else exact.hex()}
         try:
-            width, height, faces, warning = self.detector._here().detect_file(os.fsdecode(path), self.upsample, True)
+            width, height, faces, warning = self.detector._here().describe_file(os.fsdecode(path), self.upsample, *self.wanted)
         except ImageError as error:
             return row | {"error": error.cause}
         except (ValueError, MemoryError) as error:
             return row | {"error": str(error)}
-        found = [asdict(Face(*face)) for face in faces]
-        return row | {"width": width, "height": height, "faces": found, "warning": warning}
+        return row | {"width": width, "height": height, "faces": json.loads(faces), "warning": warning}
 
 
 def _without_nulls(value: Any) -> Any:
@@ -84,6 +93,8 @@ def detect_files(
     *,
     format: str = "parquet",
     upsample: int = 0,
+    landmarks: int | None = None,
+    encodings: bool = False,
     use_gpus: bool | None = None,
     cores_per_detector: int | None = None,
     files_per_task: int = 256,
@@ -93,6 +104,7 @@ def detect_files(
 
     `paths` are image files that every node can open, or a dataset with those in a "path" column. `output` is an empty
     or new folder that every node can write to, or a URI that Ray takes. A bad file becomes a row with an error.
+    `landmarks` (5 or 68) and `encodings` add those to each face.
 
     Each GPU of the cluster gets one detector, with an equal share of its node's cores to decode with. Without GPUs, or
     with `use_gpus=False`, each group of up to eight cores gets one. `settings` are those of `Detector`.
@@ -106,7 +118,9 @@ def detect_files(
     if is_local and os.path.exists(output) and os.listdir(output):
         raise FileExistsError(f"{output} is not empty, and its rows would be mixed with the new ones")
     # A wrong setting or missing weights should fail here, once, and not in each worker.
-    Detector(device="cpu", **{name: value for name, value in settings.items() if name not in _OF_THE_DEVICE})
+    wanted = _Wanted(None if landmarks is None else str(landmarks), bool(encodings))
+    anywhere = {name: value for name, value in settings.items() if name not in _OF_THE_DEVICE}
+    Detector(device="cpu", **anywhere)._here().prepare(*wanted)
 
     if not isinstance(paths, Dataset):
         names = pa.table({"path": pa.array(map(os.fsencode, paths), pa.binary())})
@@ -121,7 +135,7 @@ def detect_files(
 
     rows = paths.repartition(target_num_rows_per_block=files_per_task).map_batches(
         _Worker,
-        fn_constructor_args=(cores, times(upsample), settings if use_gpus else {**settings, "device": "cpu"}),
+        fn_constructor_args=(cores, times(upsample), wanted, settings if use_gpus else {**settings, "device": "cpu"}),
         batch_format="pyarrow",
         batch_size=files_per_task,
         compute=ActorPoolStrategy(min_size=1, max_size=detectors, initial_size=detectors),

@@ -4,13 +4,11 @@ use std::path::Path;
 
 use faceloc_tensor::{Cells, Graph, Job, Layout, Map, Pixels, Plan, Size};
 
-use crate::runtime::{Fallback, Request};
+use crate::align::SIDE;
+use crate::runtime::{Fallback, OpenCards, Request};
 use crate::settings::Settings;
 use crate::weights::dat;
 use crate::{Backend, Decoder, Error};
-
-/// Pixels along each side of a chip.
-pub const SIDE: usize = 150;
 
 const CHIP: Size = Size::new(SIDE, SIDE);
 const NUMBERS: usize = 128;
@@ -21,10 +19,11 @@ pub struct Encoder {
 
 impl Encoder {
     /// `file` holds the bytes of the `.dat` at `path`.
-    pub fn new(file: &[u8], path: &Path, settings: &Settings) -> Result<Self, Error> {
+    pub fn new(file: Vec<u8>, path: &Path, settings: &Settings, cards: OpenCards) -> Result<Self, Error> {
         let request = Request { decoder: Decoder::Cpu, ..Request::new(settings)? }.in_f32();
-        let graph = dat::metric::parse(file).and_then(checked).map_err(|cause| Error::weights(path, cause))?;
-        Ok(Self { backend: Fallback::new(&graph, request)? })
+        let graph = dat::metric::parse(&file).and_then(checked).map_err(|cause| Error::weights(path, cause))?;
+        drop(file);
+        Ok(Self { backend: Fallback::new(graph, request, cards)? })
     }
 
     pub fn backend(&self) -> Backend {

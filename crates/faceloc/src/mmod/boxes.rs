@@ -31,7 +31,7 @@ impl Mmod {
             }
             let label = self.file.windows[usize::from(cell.channel)].label.clone();
             found.try_reserve(1)?;
-            found.push(Detection { edges: round(edges), origin: 0.5, score: cell.score, label, keypoints: None });
+            found.push(Detection { label, ..Detection::new(round(edges), 0.5, cell.score) });
         }
         Ok(found)
     }

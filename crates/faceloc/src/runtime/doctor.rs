@@ -88,7 +88,8 @@ pub fn examine(settings: &Settings) -> Report {
     let driver = fork::probe();
     let cards = driver.iter().flat_map(|driver| driver.cards.iter().flatten());
     let _contexts: Vec<_> = cards.clone().map(|card| hold_context(Device::Cuda(card.ordinal))).collect();
-    let auto = Fallback::new(&graph, request(Device::Auto)).map(|fallback| fallback.describe());
+    let auto =
+        Fallback::new(graph.clone(), request(Device::Auto), OpenCards::default()).map(|fallback| fallback.describe());
     let field = |get: fn(&Backend) -> String| auto.as_ref().ok().map(get);
     Report {
         version: env!("CARGO_PKG_VERSION"),

@@ -29,6 +29,8 @@ pub struct Fallback {
 struct State {
     current: Option<Arc<Trusted>>,
     untried: VecDeque<GpuOption>,
+    /// For the first choice alone.
+    cards: OpenCards,
     skipped: Vec<Skipped>,
     /// The best account of why no GPU runs.
     cause: Option<BackendError>,
@@ -47,10 +49,11 @@ enum Attempt<T> {
 }
 
 impl Fallback {
-    pub fn new(graph: &Graph, request: Request) -> Result<Self, Error> {
-        let (driver, cpu) = start(graph, request);
+    /// `cards` are used as they are, if the graph comes to run on one of them.
+    pub fn new(graph: Graph, request: Request, cards: OpenCards) -> Result<Self, Error> {
+        let (driver, cpu) = start(&graph, request);
         let cpu = cpu.map_err(|error| Error::Device(with_fix(&error)))?;
-        let fallback = Self { request, graph: graph.clone(), cpu, state: Mutex::default() };
+        let fallback = Self { request, graph, cpu, state: Mutex::new(State { cards, ..State::default() }) };
         let mut state = fallback.state();
         match driver.map(|driver| gpu_options(request, &driver)) {
             Some(Ok(options)) => {
@@ -85,6 +88,11 @@ impl Fallback {
         let asked = self.request.kernels.map_or(self.request.device.to_string(), |kernels| kernels.to_string());
         let cause = state.cause.as_ref().map_or("it has failed".into(), with_fix);
         Err(Error::Device(format!("{asked} cannot be used: {cause}")))
+    }
+
+    /// The card in use, for another graph to share.
+    pub fn open_cards(&self) -> OpenCards {
+        self.state().current.as_deref().map(OpenCards::of).unwrap_or_default()
     }
 
     pub fn is_on_cpu(&self) -> bool {
@@ -123,7 +131,7 @@ impl Fallback {
 
     /// Tries tiers until one works. Returns the first that failed, and the best reason why others did not apply.
     fn choose(&self, state: &mut State) -> (Option<Failure>, Option<BackendError>) {
-        let (mut cards, mut failure, mut refusal) = (OpenCards::default(), None, None);
+        let (mut cards, mut failure, mut refusal) = (std::mem::take(&mut state.cards), None, None);
         while let Some(option) = state.untried.pop_front() {
             if let Err(error) = faceloc_cuda::check(&option.choice, &self.graph) {
                 state.skipped.push(Skipped::new(option.name(), &error));

@@ -20,10 +20,14 @@ pub struct Trusted {
 }
 
 /// The cards that have been opened in one search for a tier. Starting a context for each would take a second each time.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct OpenCards(Vec<(usize, Gpu)>);
 
 impl OpenCards {
+    pub fn of(trusted: &Trusted) -> Self {
+        Self(vec![(trusted.option.card.ordinal, trusted.gpu.clone())])
+    }
+
     /// Loads a graph on a tier, and tests it against the same graph on the `cpu`.
     pub fn try_tier(
         &mut self,

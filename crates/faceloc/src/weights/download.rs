@@ -1,17 +1,25 @@
 //! Fetches a set of weights from its publisher, or from the mirror in `FACELOC_MODEL_URL`.
 
-use std::time::Duration;
+use std::fmt;
+use std::io::{self, IsTerminal, Read, Write};
+use std::time::{Duration, Instant};
 
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use ureq::{Proxy, ProxyProtocol};
 
 use super::{WeightSet, variable};
+use crate::error::Cause;
 
 const CONNECT: Duration = Duration::from_secs(10);
 const FIRST_BYTE: Duration = Duration::from_secs(20);
-/// Enough for the file at 6 KB a second.
+/// The longest that a download may stand still.
+const SILENCE: Duration = Duration::from_secs(60);
+/// A download may take this long, and a second more for each `SLOWEST` bytes: 35 minutes for 100 MB.
 const WHOLE: Duration = Duration::from_secs(120);
+const SLOWEST: u64 = 50_000;
+
+const BETWEEN_REPORTS: Duration = Duration::from_secs(2);
 
 /// In the order in which ureq looks at them.
 const PROXY_VARIABLES: [&str; 6] = ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
@@ -36,20 +44,21 @@ pub fn fetch(set: &WeightSet) -> Result<Vec<u8>, String> {
         .timeout_resolve(Some(CONNECT))
         .timeout_connect(Some(CONNECT))
         .timeout_recv_response(Some(FIRST_BYTE))
-        .timeout_global(Some(WHOLE))
+        .timeout_per_read(Some(SILENCE))
+        .timeout_global(Some(WHOLE + Duration::from_secs(set.bytes / SLOWEST)))
         .build()
         .into();
 
-    log::info!("downloading the {} weights from {}{through}", set.name, urls[0]);
+    log::info!("downloading the {} weights ({}) from {}{through}", set.name, megabytes(set.bytes), urls[0]);
+    if let Some(restriction) = &set.restriction {
+        log::info!("the {} weights: {restriction}", set.name);
+    }
     let mut failure = None;
     for url in urls {
-        let body = agent
-            .get(&url)
-            .call()
-            .and_then(|response| response.into_body().with_config().limit(2 * set.bytes).read_to_vec());
+        let body = agent.get(&url).call().and_then(|response| receive(set, response.into_body()));
         // A server that answers may have the set under its next name. One that does not is not asked again.
         let answered = matches!(body, Ok(_) | Err(ureq::Error::StatusCode(_)));
-        match body.map_err(|error| error.to_string()).and_then(|file| set.verify(&file)) {
+        match body.map_err(Cause::from).and_then(|file| set.verify(file)) {
             Ok(bytes) => return Ok(bytes),
             Err(cause) => drop(failure.get_or_insert(format!("the download of {url}{through} failed: {cause}"))),
         }
@@ -58,6 +67,33 @@ pub fn fetch(set: &WeightSet) -> Result<Vec<u8>, String> {
         }
     }
     Err(failure.unwrap_or_default())
+}
+
+/// Reads a body, and says every few seconds how far it is.
+fn receive(set: &WeightSet, body: ureq::Body) -> Result<Vec<u8>, ureq::Error> {
+    const PIECE: u64 = 1 << 16;
+    let total = megabytes(body.content_length().unwrap_or(set.bytes));
+    let mut body = body.into_with_config().limit(2 * set.bytes).reader();
+    let (mut file, mut last_report) = (Vec::new(), Instant::now());
+    while body.by_ref().take(PIECE).read_to_end(&mut file)? > 0 {
+        if last_report.elapsed() >= BETWEEN_REPORTS {
+            log::info!("the {} weights: {} of {total}", set.name, megabytes(file.len() as u64));
+            last_report = Instant::now();
+        }
+    }
+    Ok(file)
+}
+
+/// For a library's logger: shows how a download goes, if somebody is watching. Downloads are all that is logged at
+/// the level `info`.
+pub fn show_progress(message: &fmt::Arguments<'_>) {
+    if io::stderr().is_terminal() {
+        let _ = writeln!(io::stderr(), "faceloc: {}", message.to_string().replace(char::is_control, "\u{fffd}"));
+    }
+}
+
+fn megabytes(bytes: u64) -> String {
+    format!("{:.1} MB", bytes as f64 / 1e6)
 }
 
 /// The variable that names the proxy for `url`, if one does. ureq passes over a setting that it cannot read and goes

@@ -3,12 +3,18 @@
 pub(crate) mod dat;
 mod download;
 pub(crate) mod onnx;
+mod predictor;
+mod recognition;
 mod sets;
 
 use std::env;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-pub use sets::{PipPackage, WeightSet, also_search, named, offline, sets};
+pub use download::show_progress;
+pub use recognition::{Description, describe, needed};
+pub(crate) use recognition::{load_predictor, set_for};
+pub use sets::{PipPackage, Role, WeightSet, also_search, named, offline, sets};
 use sha2::{Digest, Sha256};
 
 use crate::error::Cause;
@@ -25,12 +31,16 @@ pub struct Weights {
     pub sha256: String,
 }
 
-/// The published set that the settings mean, unless they name a file.
+/// The published detector that the settings mean, unless they name a file.
 pub fn chosen_set(settings: &Settings) -> Option<&'static WeightSet> {
     match &settings.weights {
-        Some(weights) => named(weights),
-        None => sets().iter().find(|set| set.model == settings.model.unwrap_or_default()),
+        Some(weights) => detectors().find(|set| weights.as_os_str() == &*set.name),
+        None => detectors().find(|set| set.model == settings.model.unwrap_or_default()),
     }
+}
+
+fn detectors() -> impl Iterator<Item = &'static WeightSet> {
+    sets().iter().filter(|set| set.role == Role::Detector)
 }
 
 /// Loads the weights that the settings mean, downloading a published set if need be.
@@ -38,7 +48,7 @@ pub fn load(settings: &Settings) -> Result<Weights, Error> {
     let (path, bytes) = match (chosen_set(settings), &settings.weights) {
         (Some(set), _) => {
             check_kind(settings, Path::new(&set.name), set.model)?;
-            set.find().map_or_else(|| set.download_and_store(), Ok)?
+            set.obtain(settings)?
         }
         (None, path) => read_named(path.clone().unwrap_or_default())?,
     };
@@ -62,8 +72,11 @@ fn check_kind(settings: &Settings, path: &Path, kind: Model) -> Result<(), Error
 }
 
 fn read_named(path: PathBuf) -> Result<(PathBuf, Vec<u8>), Error> {
+    if let Some(set) = named(&path) {
+        return Err(Error::weights(path, format!("these weights are for the {}, not for a detector", set.role)));
+    }
     if path.components().count() == 1 && path.extension().is_none() && !path.exists() {
-        let names: Vec<&str> = sets().iter().map(|set| &*set.name).collect();
+        let names: Vec<&str> = detectors().map(|set| &*set.name).collect();
         let cause = format!("there is no such file, and the named weights are {}", names.join(", "));
         return Err(Error::weights(path, cause));
     }
@@ -88,6 +101,19 @@ fn not_a_model(bytes: &[u8]) -> Option<&'static str> {
 
 fn read(path: &Path) -> Result<Vec<u8>, Cause> {
     files::read_regular(path, dat::MOST_BYTES)
+}
+
+/// What a file decompresses to if it is bzip2, and otherwise the file itself.
+fn unpacked(file: Vec<u8>, most_bytes: u64) -> Result<Vec<u8>, Cause> {
+    if !file.starts_with(b"BZh") {
+        return Ok(file);
+    }
+    let mut bytes = Vec::new();
+    dat::decompressed(&file).take(most_bytes + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > most_bytes {
+        return Err(format!("it decompresses to more than {most_bytes} bytes").into());
+    }
+    Ok(bytes)
 }
 
 fn sha256(bytes: &[u8]) -> String {

@@ -59,13 +59,9 @@ fn on_its_level(score: f32, cell: Candidate, details: &[f32]) -> Detection {
     // The limit is far beyond any image, and keeps areas exact.
     let half_side = |at: usize| (detail(at).exp() * stride).min(1e7) / 2.0;
     let ([x, y], half_width, half_height) = (point(1), half_side(3), half_side(4));
-    Detection {
-        edges: [x - half_width, y - half_height, x + half_width, y + half_height],
-        origin: 0.0,
-        score,
-        label: None,
-        keypoints: Some(Box::new(std::array::from_fn(|index| point(5 + 2 * index)))),
-    }
+    let edges = [x - half_width, y - half_height, x + half_width, y + half_height];
+    let keypoints = Some(Box::new(std::array::from_fn(|index| point(5 + 2 * index))));
+    Detection { keypoints, ..Detection::new(edges, 0.0, score) }
 }
 
 /// Upsampling keeps the middles of the corner pixels where they are.

@@ -82,7 +82,8 @@ impl ChipNetwork {
         let groups = fuse(graph, adds_its_like);
         let bytes = |map: Map| chip_bytes(sizes[map.0], graph.channels(map)).next_multiple_of(ALIGN);
         let plan = MemoryPlan::new(graph, &groups, bytes);
-        let buffer = |map: Map| Buffer { place: plan.place(map).start, size: sizes[map.0], channels: graph.channels(map) };
+        let buffer =
+            |map: Map| Buffer { place: plan.place(map).start, size: sizes[map.0], channels: graph.channels(map) };
 
         let mut steps = Vec::new();
         for group in &groups {
@@ -143,7 +144,8 @@ unsafe impl Network for ChipNetwork {
             layer.append(&mut script, *part, Operands { input: view(&inputs[0]), other, output: view(output) }, chips);
         }
 
-        let scan = |chip: usize| Scan { scores: self.last.view(place, chips, chip), job: chip as i32, ..Scan::default() };
+        let scan =
+            |chip: usize| Scan { scores: self.last.view(place, chips, chip), job: chip as i32, ..Scan::default() };
         self.scanner.scan(&mut script, &(0..chips).map(scan).collect::<Vec<_>>());
         (script.arena_bytes() <= budget).then_some(script)
     }

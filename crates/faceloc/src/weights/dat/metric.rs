@@ -16,6 +16,10 @@ use super::{MOST_WEIGHTS, Wrapper};
 const START: &[u8] = b"\x01\x01\x01\x0dloss_metric_2";
 const MOST_SIDE: usize = 1024;
 
+pub fn is_metric(bytes: &[u8]) -> bool {
+    bytes.starts_with(START)
+}
+
 /// Reads the bytes of a file. The error is the cause, without the file's name.
 pub fn parse(bytes: &[u8]) -> Result<Graph> {
     let reader = &mut super::open(bytes, START, "dlib's face encoder")?;
@@ -130,7 +134,7 @@ impl Builder {
         let pool = match numbers {
             // A window of no size is the whole map.
             [0, 0, _, _, 0, 0] if size.width == size.height => Pool { kernel: size.width, stride: 1 },
-            [kernel @ 1.., width, stride @ 1.., across, 0, 0] if (kernel, stride) == (width, across) => {
+            [kernel, width, stride, across, 0, 0] if (kernel, stride) == (width, across) && kernel * stride > 0 => {
                 Pool { kernel, stride }
             }
             _ => return Err("faceloc runs only square pools with no padding".into()),

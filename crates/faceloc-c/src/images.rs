@@ -1,0 +1,95 @@
+//! Pixels on their way in, and files.
+
+use std::ffi::c_char;
+
+use faceloc::image::RgbImage;
+use faceloc::{ChannelOrder, Error, ImageView, Loader};
+
+use crate::arguments::{invalid, list, os_text};
+use crate::status::{FacelocStatus, deliver, free};
+
+/// Red, green, blue.
+pub const FACELOC_RGB: u32 = 0;
+/// Blue, green, red, as OpenCV and Windows bitmaps have them.
+pub const FACELOC_BGR: u32 = 1;
+/// Red, green, blue, and a byte that is ignored.
+pub const FACELOC_RGBA: u32 = 2;
+/// Blue, green, red, and a byte that is ignored.
+pub const FACELOC_BGRA: u32 = 3;
+/// One byte of brightness.
+pub const FACELOC_GRAY: u32 = 4;
+
+/// The pixels of a decoded file.
+pub struct FacelocImage(RgbImage);
+
+/// 8-bit pixels in rows, from the top down.
+#[repr(C)]
+pub struct FacelocPixels {
+    /// The first row.
+    pub data: *const u8,
+    /// How many bytes can be read at `data`.
+    pub length: usize,
+    /// Bytes from the start of one row to the start of the next.
+    pub stride: usize,
+    /// Columns.
+    pub width: u32,
+    /// Rows.
+    pub height: u32,
+    /// `FACELOC_RGB` or one of its kin.
+    pub order: u32,
+}
+
+impl FacelocPixels {
+    /// # Safety
+    /// `length` bytes can be read at `data`, and do not change, for as long as the view lives.
+    pub(crate) unsafe fn view(&self) -> Result<ImageView<'_>, Error> {
+        if self.data.is_null() {
+            return Err(invalid("the pixels are null"));
+        }
+        let order = match self.order {
+            FACELOC_RGB => ChannelOrder::Rgb,
+            FACELOC_BGR => ChannelOrder::Bgr,
+            FACELOC_RGBA => ChannelOrder::Rgba,
+            FACELOC_BGRA => ChannelOrder::Bgra,
+            FACELOC_GRAY => ChannelOrder::Gray,
+            other => return Err(invalid(format!("{other} is not an order of channels"))),
+        };
+        // SAFETY: the caller's promise.
+        ImageView::new(unsafe { list(self.data, self.length) }?, self.width, self.height, self.stride, order)
+    }
+}
+
+/// Decodes an image file. Unless `orient` is 0, it is turned upright by its EXIF orientation.
+///
+/// # Safety
+/// `path` ends in a zero byte. On Windows it is UTF-8.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn faceloc_image_load(
+    path: *const c_char,
+    orient: i32,
+    image: Option<&mut *mut FacelocImage>,
+) -> FacelocStatus {
+    deliver(image, || {
+        // SAFETY: the caller's promise.
+        let path = unsafe { os_text(path) }?;
+        let file = Loader::new().ignore_orientation(orient == 0).open(path)?;
+        // Some damage shows only in decoding.
+        file.decode().inspect(|_| faceloc::files::log_warning(&file)).map(FacelocImage)
+    })
+}
+
+/// The pixels, valid until `image` is freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn faceloc_image_pixels(image: Option<&FacelocImage>) -> FacelocPixels {
+    let (data, length) = image.map_or((std::ptr::null(), 0), |image| (image.0.as_ptr(), image.0.len()));
+    let (width, height) = image.map_or((0, 0), |image| image.0.dimensions());
+    FacelocPixels { data, length, stride: 3 * width as usize, width, height, order: FACELOC_RGB }
+}
+
+/// # Safety
+/// `image` is null, or is not used again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn faceloc_image_free(image: *mut FacelocImage) {
+    // SAFETY: the caller's promise.
+    unsafe { free(image) }
+}

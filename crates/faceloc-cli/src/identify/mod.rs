@@ -1,0 +1,86 @@
+//! `faceloc identify`: the lines of the face_recognition command, from the rows of `detect --encodings`.
+
+mod known;
+
+use std::ffi::OsStr;
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use faceloc::described::Wanted;
+use faceloc::{ImageFile, Model, Search};
+use known::Person;
+
+use crate::args::IdentifyArgs;
+use crate::detect::{self, Inputs, Row, Searcher, plain_field};
+use crate::{Outcome, pip, terminal};
+
+/// face_recognition shrinks a photo to this long side, and then finds faces from this many pixels up.
+const LONGEST_SIDE: u32 = 1600;
+const SMALLEST_FACE: u32 = 40;
+
+/// What a line says of a face or a photo.
+struct Verdict<'a> {
+    name: &'a OsStr,
+    distance: Option<f64>,
+}
+
+pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
+    args.known.metadata().with_context(|| args.known.display().to_string())?;
+    let searcher = Arc::new(searcher(args)?);
+    let (people, of_known) = known::scan(&args.known, &searcher)?;
+    let of_photos = detect::search_all(Inputs::of(args.paths.clone()), &searcher, |row| print(row, &people, args))?;
+    Ok(if of_known == Outcome::Fine { of_photos } else { of_known })
+}
+
+fn searcher(args: &IdentifyArgs) -> Result<Searcher> {
+    let (settings, wanted) = (args.settings(), Wanted { encodings: true, ..Wanted::default() });
+    let detector = pip::detector(&settings, wanted)?;
+    let is_scale_open =
+        args.upsample.is_none() && args.min_face.is_none() && detector.settings().model == Some(Model::Cnn);
+    let (as_asked, rotations) = (settings.search(args.upsample.unwrap_or(0)), args.rotations);
+    let search = move |file: &ImageFile| {
+        if is_scale_open { like_face_recognitions(file).rotations(rotations) } else { as_asked }
+    };
+    let loader = settings.loader().ignore_orientation(args.ignore_orientation);
+    Ok(Searcher { detector, loader, search: Box::new(search), wanted, pictures: None })
+}
+
+fn like_face_recognitions(file: &ImageFile) -> Search {
+    let long_side = file.width().max(file.height()).max(LONGEST_SIDE);
+    Search::min_face(long_side / (LONGEST_SIDE / SMALLEST_FACE))
+}
+
+/// A line for each person that each face matches. A photo that failed has none.
+fn verdicts<'a>(row: &Row, people: &'a [Person], tolerance: f64) -> Vec<Verdict<'a>> {
+    let Ok(found) = &row.result else { return Vec::new() };
+    let nobody = |word: &'static str| Verdict { name: word.as_ref(), distance: None };
+    if found.faces.is_empty() {
+        return vec![nobody("no_persons_found")];
+    }
+    let mut verdicts = Vec::new();
+    for face in found.faces.iter().filter_map(|face| face.encoding.as_ref()) {
+        let all = people.iter().map(|person| Verdict { name: &person.name, distance: Some(person.distance(face)) });
+        let matches: Vec<Verdict<'a>> = all.filter(|verdict| verdict.distance <= Some(tolerance)).collect();
+        if matches.is_empty() {
+            verdicts.push(nobody("unknown_person"));
+        }
+        verdicts.extend(matches);
+    }
+    verdicts
+}
+
+fn print(row: &Row, people: &[Person], args: &IdentifyArgs) -> Result<()> {
+    let (mut lines, on_terminal) = (Vec::new(), io::stdout().is_terminal());
+    for Verdict { name, distance } in verdicts(row, people, args.tolerance) {
+        let mut fields = vec![plain_field(row.path.as_os_str(), on_terminal), plain_field(name, on_terminal)];
+        if args.show_distance {
+            // As Python writes them.
+            fields.push(distance.map_or("None".into(), |distance| format!("{distance:?}")).into());
+        }
+        lines.extend(fields.join(&b','));
+        lines.push(b'\n');
+    }
+    let write = || io::stdout().write_all(&lines).context("cannot write the results");
+    if on_terminal { terminal::beside_bar(write) } else { write() }
+}

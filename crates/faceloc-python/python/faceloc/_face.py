@@ -1,0 +1,29 @@
+"""A face that a detector found."""
+
+from dataclasses import dataclass, field
+
+Location = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Face:
+    """A box in pixels, clipped to the image. A clear face scores about 1, or 0.9 with YuNet.
+
+    Only some models have labels. YuNet's five keypoints are (x, y): the person's right eye, left eye, nose, and the
+    right and left corners of the mouth. `quarter_turns` is how often the image has to be turned clockwise for the face
+    to be upright, which is 0 without `rotations`.
+    """
+
+    top: int
+    right: int
+    bottom: int
+    left: int
+    score: float
+    label: str | None = None
+    keypoints: tuple[tuple[float, float], ...] | None = None
+    quarter_turns: int = field(default=0, repr=False, compare=False)
+
+    @property
+    def location(self) -> Location:
+        """face_recognition's tuple."""
+        return self.top, self.right, self.bottom, self.left

@@ -1,0 +1,113 @@
+"""The functions of face_recognition, with its arguments and results. They share models with the default settings."""
+
+import functools
+import os
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native, _process, _recognition
+from ._detector import Detector
+from ._errors import warn
+from ._face import Location
+from ._images import Image, as_array, load_image_file
+from ._recognition import Box, Encoding, Features
+
+__all__ = [
+    "batch_face_encodings",
+    "batch_face_locations",
+    "compare_faces",
+    "face_distance",
+    "face_encodings",
+    "face_landmarks",
+    "face_locations",
+    "load_image_file",
+]
+
+
+@functools.cache
+def _detector(model: str) -> Detector:
+    """It is built on its first use, under the lock."""
+    if model == "hog":
+        warn('faceloc has no HOG detector, and runs the CNN for model="hog". Its boxes differ, and it finds more faces')
+        return _detector("cnn")
+    if model not in ("cnn", "yunet"):
+        raise ValueError(f'model is {model!r}, and faceloc offers only "cnn" and "yunet"')
+    detector = Detector.__new__(Detector)
+    detector.__setstate__({"model": model})
+    return detector
+
+
+@functools.cache
+def _recognizer_of(_process_id: int) -> _native.Recognizer:
+    _process.offer_installed_weights()
+    return _native.Recognizer(None)
+
+
+def _recognizer() -> _native.Recognizer:
+    with _process.lock:
+        return _recognizer_of(os.getpid())
+
+
+def face_locations(img: Image, number_of_times_to_upsample: int = 1, model: str = "cnn") -> list[Location]:
+    """The (top, right, bottom, left) of each face, best first.
+
+    Each upsampling halves the smallest face that is found, and takes four times as long. Without any, that is about
+    80 pixels for "cnn" and 10 for "yunet". The CNN stands in for "hog", with a warning.
+    """
+    return _detector(model).face_locations(img, number_of_times_to_upsample)
+
+
+def batch_face_locations(
+    images: Iterable[Image], number_of_times_to_upsample: int = 1, batch_size: int = 128, model: str = "cnn"
+) -> list[list[Location]]:
+    """As `face_locations` for each image, in order. Sizes may differ, and `batch_size` is not used."""
+    return _detector(model).batch_face_locations(images, number_of_times_to_upsample)
+
+
+def face_landmarks(
+    face_image: Image, face_locations: Iterable[Box] | None = None, model: str = "large"
+) -> list[Features]:
+    """For each face, the (x, y) points of its "chin", "left_eye" and so on. Without locations, the CNN finds them.
+
+    "large" gives 68 points, and "small" 5. The training data of "large" forbids commercial use.
+    """
+    image = as_array(face_image)
+    faces = _detector("cnn").detect(image) if face_locations is None else face_locations
+    return _recognition.landmarks(_recognizer(), image, faces, model)
+
+
+def face_encodings(
+    face_image: Image, known_face_locations: Iterable[Box] | None = None, num_jitters: int = 1, model: str = "small"
+) -> list[Encoding]:
+    """For each face, 128 numbers that are close for photos of one person. Without locations, the CNN finds them.
+
+    `num_jitters` above 1 gives the mean of so many slightly changed copies. `model` names the landmarks that the face
+    is aligned by.
+    """
+    image = as_array(face_image)
+    faces = _detector("cnn").detect(image) if known_face_locations is None else known_face_locations
+    return batch_face_encodings([image], [faces], num_jitters, model)[0]
+
+
+def batch_face_encodings(
+    images: Iterable[Image], known_face_locations: Iterable[Iterable[Box]], num_jitters: int = 1, model: str = "small"
+) -> list[list[Encoding]]:
+    """As `face_encodings` for each image and its list of locations. It is faster, and gives the same numbers."""
+    return _recognition.encodings(_recognizer(), images, known_face_locations, num_jitters, model)
+
+
+def face_distance(face_encodings: Sequence[Encoding] | Encoding, face_to_compare: Encoding) -> NDArray[np.float64]:
+    """The Euclidean distance from each of the encodings to the one. Up to 0.6 is usually one person."""
+    if not len(face_encodings):
+        return np.empty(0)
+    distances: NDArray[np.float64] = np.linalg.norm(np.subtract(face_encodings, face_to_compare), axis=1)
+    return distances
+
+
+def compare_faces(
+    known_face_encodings: Sequence[Encoding] | Encoding, face_encoding_to_check: Encoding, tolerance: float = 0.6
+) -> list[np.bool_]:
+    """Whether each of the known encodings is within `tolerance` of the one to check."""
+    return [distance <= tolerance for distance in face_distance(known_face_encodings, face_encoding_to_check)]

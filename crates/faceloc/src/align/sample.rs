@@ -1,0 +1,51 @@
+//! Bilinear sampling as dlib does it: in f64, rounded down, and black unless all four neighbours are in the image.
+
+use super::{Picture, SIDE};
+use crate::face::Point;
+use crate::similarity::minus;
+
+/// Each byte as a number. Looking one up is faster than converting it.
+static VALUES: [f64; 256] = {
+    let mut values = [0.0; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        values[byte] = byte as f64;
+        byte += 1;
+    }
+    values
+};
+
+/// Fills a black chip. Its top left, top right and bottom left pixels come from the first three `corners`.
+pub fn fill(chip: &mut Picture, source: &Picture, corners: [Point; 4]) {
+    let [origin, top_right, bottom_left, _] = corners;
+    let [across, down] = [top_right, bottom_left].map(|end| minus(end, origin).map(|span| span / (SIDE - 1) as f64));
+    let (pixels, width) = (source.bytes.as_chunks::<3>().0, source.size.width);
+    let (columns, rows) = (0.0..width as f64 - 1.0, 0.0..source.size.height as f64 - 1.0);
+
+    for (line, &row) in chip.bytes.as_chunks_mut::<3>().0.chunks_exact_mut(SIDE).zip(&VALUES) {
+        for (out, &column) in line.iter_mut().zip(&VALUES) {
+            let x = across[0] * column + down[0] * row + origin[0];
+            let y = across[1] * column + down[1] * row + origin[1];
+            if !(columns.contains(&x) && rows.contains(&y)) {
+                continue;
+            }
+            let (left, top) = (x as u32, y as u32);
+            let (right_share, lower_share) = (x - f64::from(left), y - f64::from(top));
+            let at = top as usize * width + left as usize;
+            let upper = mix_pixels(&pixels[at..][..2], right_share);
+            let lower = mix_pixels(&pixels[at + width..][..2], right_share);
+            for channel in 0..3 {
+                out[channel] = mix(upper[channel], lower[channel], lower_share) as u8;
+            }
+        }
+    }
+}
+
+fn mix_pixels(pair: &[[u8; 3]], share: f64) -> [f64; 3] {
+    let value = |pixel: usize, channel: usize| VALUES[usize::from(pair[pixel][channel])];
+    std::array::from_fn(|channel| mix(value(0, channel), value(1, channel), share))
+}
+
+fn mix(first: f64, second: f64, share_of_second: f64) -> f64 {
+    (1.0 - share_of_second) * first + share_of_second * second
+}

@@ -1,0 +1,68 @@
+//! The faces of a file with their landmarks and encodings, as the command and Ray write them. Not a public API.
+
+use image::RgbImage;
+
+use crate::{Alignment, Detector, Encoding, Error, Face, ImageFile, Landmarks, Search};
+
+/// What is wanted of each face beside its box.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wanted {
+    pub landmarks: Option<Landmarks>,
+    /// They are aligned by 5 points, as face_recognition's are, whichever `landmarks` are wanted.
+    pub encodings: bool,
+    /// The caller will ask for aligned chips.
+    pub chips: bool,
+}
+
+impl Wanted {
+    /// The landmark models that this needs.
+    pub(crate) fn predictors(self) -> Vec<Landmarks> {
+        let aligning = (self.encodings || self.chips) && self.landmarks != Some(Landmarks::Small);
+        aligning.then_some(Landmarks::Small).into_iter().chain(self.landmarks).collect()
+    }
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Described {
+    #[serde(flatten)]
+    pub face: Face,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landmarks: Option<Vec<[i32; 2]>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<Encoding>,
+}
+
+/// A file, which is decoded whole at most once.
+pub struct Photo<'a> {
+    pub(crate) file: &'a ImageFile,
+    pub(crate) image: Option<RgbImage>,
+}
+
+impl<'a> Photo<'a> {
+    pub fn new(file: &'a ImageFile) -> Self {
+        Self { file, image: None }
+    }
+
+    /// The upright image.
+    pub fn image(&mut self) -> Result<&mut RgbImage, Error> {
+        let image = self.image.take().map_or_else(|| self.file.decode(), Ok)?;
+        Ok(self.image.insert(image))
+    }
+
+    /// Landmarks and encodings come from all the pixels, also where the search took fewer.
+    pub fn describe(&mut self, detector: &Detector, search: Search, wanted: Wanted) -> Result<Vec<Described>, Error> {
+        let (faces, recognizer) = (detector.search_photo(self, search)?, detector.recognizer());
+        let (mut landmarks, mut encodings) = (Vec::new(), Vec::new());
+        if let Some(model) = wanted.landmarks.filter(|_| !faces.is_empty()) {
+            landmarks = recognizer.face_landmarks(self.image()?, &faces, model)?;
+        }
+        if wanted.encodings && !faces.is_empty() {
+            encodings = recognizer.face_encodings(self.image()?, &faces, Alignment::default())?;
+        }
+        let (mut landmarks, mut encodings) = (landmarks.into_iter(), encodings.into_iter());
+        Ok(faces
+            .into_iter()
+            .map(|face| Described { face, landmarks: landmarks.next(), encoding: encodings.next() })
+            .collect())
+    }
+}

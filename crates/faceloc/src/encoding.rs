@@ -1,0 +1,48 @@
+//! The 128 numbers that stand for a face.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// 128 numbers that are close for two photos of one person. They are dlib's, so those stored from face_recognition match.
+///
+/// An encoding identifies a person, which makes it biometric data. It is serialised as a list of numbers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Encoding([f32; 128]);
+
+impl Encoding {
+    /// The numbers.
+    pub fn values(&self) -> &[f32; 128] {
+        &self.0
+    }
+
+    /// The Euclidean distance. face_recognition takes 0.6 or less for the same person.
+    pub fn distance(&self, other: &Self) -> f32 {
+        // Eight sums, so that they can be the lanes of a vector.
+        let mut sums = [0.0; 8];
+        for (ours, theirs) in self.0.as_chunks::<8>().0.iter().zip(other.0.as_chunks::<8>().0) {
+            for lane in 0..8 {
+                sums[lane] += (ours[lane] - theirs[lane]).powi(2);
+            }
+        }
+        sums.iter().sum::<f32>().sqrt()
+    }
+}
+
+impl From<[f32; 128]> for Encoding {
+    fn from(values: [f32; 128]) -> Self {
+        Self(values)
+    }
+}
+
+impl Serialize for Encoding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.as_slice().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Encoding {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let values = Vec::<f32>::deserialize(deserializer)?;
+        let wrong_length = |values: Vec<f32>| serde::de::Error::invalid_length(values.len(), &"128 numbers");
+        values.try_into().map(Self).map_err(wrong_length)
+    }
+}

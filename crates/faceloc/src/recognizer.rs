@@ -1,0 +1,245 @@
+//! The public calls for faces that have been found: their landmarks, chips and encodings.
+
+use faceloc_tensor::Pixels;
+use image::RgbImage;
+
+use crate::align::{self, Jitter, Picture};
+use crate::described::Wanted;
+use crate::encoder::Encoder;
+use crate::face_box::Frame;
+use crate::landmarks::Predictor;
+use crate::once::Once;
+use crate::runtime::{OpenCards, Request};
+use crate::settings::Settings;
+use crate::spread::Spread;
+use crate::weights::{self, Role};
+use crate::{AsBox, AsImage, Backend, Encoding, Error, ImageView, Landmarks};
+
+/// Chips that are held at a time, which is 17 MB.
+const CHIPS_AT_ONCE: usize = 256;
+
+const MOST_JITTERS: u32 = 100_000;
+
+/// How a face is laid before the encoder. The default is face_recognition's: by 5 points, and once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Alignment {
+    landmarks: Landmarks,
+    jitters: u32,
+}
+
+impl Alignment {
+    /// The points that the face is turned and scaled by.
+    pub fn landmarks(self, landmarks: Landmarks) -> Self {
+        Self { landmarks, ..self }
+    }
+
+    /// Above 1, an encoding is the mean of so many slightly shifted, turned and mirrored copies, and takes that many
+    /// times as long. Every face gets the same changes: those of the first face in a process of dlib's.
+    pub fn jitters(self, jitters: u32) -> Self {
+        Self { jitters, ..self }
+    }
+}
+
+/// dlib's landmarks and encodings for faces whose boxes are known. One recognizer can serve any number of threads.
+///
+/// Each of its three models is loaded, and downloaded if need be, by the first call that needs it. As in
+/// face_recognition, any box gives a result, and what lies outside the image counts as black.
+///
+/// ```no_run
+/// use faceloc::{Alignment, Detector, Model};
+///
+/// let image = faceloc::load_image("photo.jpg")?;
+/// let detector = Detector::builder().model(Model::Yunet).threads(2).build()?;
+/// let faces = detector.face_locations(&image, 0)?;
+/// let encodings = detector.recognizer().face_encodings(&image, &faces, Alignment::default().jitters(10))?;
+/// # Ok::<(), faceloc::Error>(())
+/// ```
+pub struct Recognizer {
+    settings: Settings,
+    spread: Spread,
+    small: Once<Predictor>,
+    large: Once<Predictor>,
+    encoder: Once<Encoder>,
+    /// A detector's card, whose budget of memory the encoder shares.
+    cards: OpenCards,
+}
+
+impl std::fmt::Debug for Recognizer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Recognizer").finish_non_exhaustive()
+    }
+}
+
+/// A box, and the image that it is in.
+type Subject<'a> = (Pixels<'a>, Frame);
+
+impl Recognizer {
+    /// The points of each face as `[x, y]`, in dlib's order. They are not clipped to the image.
+    pub fn face_landmarks(
+        &self,
+        image: &(impl AsImage + ?Sized),
+        faces: &[impl AsBox],
+        landmarks: Landmarks,
+    ) -> Result<Vec<Vec<[i32; 2]>>, Error> {
+        let view = self.view(image)?;
+        self.points(&subjects(&view, faces)?, landmarks)
+    }
+
+    /// Each face as the encoder sees it: upright, and 150×150 with a quarter of the face's size on each side.
+    pub fn face_chips(
+        &self,
+        image: &(impl AsImage + ?Sized),
+        faces: &[impl AsBox],
+        landmarks: Landmarks,
+    ) -> Result<Vec<RgbImage>, Error> {
+        let view = self.view(image)?;
+        let side = align::SIDE as u32;
+        let as_image = |chip: Picture| RgbImage::from_raw(side, side, chip.bytes).expect("a chip has this size");
+        Ok(self.chips(&subjects(&view, faces)?, landmarks)?.into_iter().map(as_image).collect())
+    }
+
+    /// The encoding of each face.
+    pub fn face_encodings(
+        &self,
+        image: &(impl AsImage + ?Sized),
+        faces: &[impl AsBox],
+        alignment: Alignment,
+    ) -> Result<Vec<Encoding>, Error> {
+        Ok(self.batch_face_encodings(&[image], &[faces], alignment)?.concat())
+    }
+
+    /// The encodings of each image's faces. This is faster than a call for each image, and gives the same numbers.
+    pub fn batch_face_encodings<B: AsBox>(
+        &self,
+        images: &[impl AsImage],
+        faces: &[impl AsRef<[B]>],
+        alignment: Alignment,
+    ) -> Result<Vec<Vec<Encoding>>, Error> {
+        if images.len() != faces.len() {
+            let (images, lists) = (images.len(), faces.len());
+            return Err(Error::InvalidInput(format!("there are {images} images, and {lists} lists of faces")));
+        }
+        let views: Vec<ImageView<'_>> = images.iter().map(|image| self.view(image)).collect::<Result<_, _>>()?;
+        let mut all = Vec::new();
+        for (view, faces) in views.iter().zip(faces) {
+            all.extend(subjects(view, faces.as_ref())?);
+        }
+        let mut encodings = self.encodings(&all, alignment)?.into_iter();
+        Ok(faces.iter().map(|faces| encodings.by_ref().take(faces.as_ref().len()).collect()).collect())
+    }
+
+    /// What the encoder runs on. This loads it. Landmarks and chips are always made on the CPU.
+    pub fn backend(&self) -> Result<Backend, Error> {
+        Ok(self.encoder()?.backend())
+    }
+
+    fn encodings(&self, faces: &[Subject<'_>], alignment: Alignment) -> Result<Vec<Encoding>, Error> {
+        let Alignment { landmarks, jitters } = alignment;
+        if jitters > MOST_JITTERS {
+            return Err(Error::InvalidInput(format!("{jitters} jitters are more than the limit of {MOST_JITTERS}")));
+        }
+        let jitters = if jitters > 1 { Jitter::sequence(jitters as usize) } else { Vec::new() };
+        let mut encodings = Vec::with_capacity(faces.len());
+        for faces in faces.chunks(CHIPS_AT_ONCE) {
+            let chips = self.chips(faces, landmarks)?;
+            if jitters.is_empty() {
+                encodings.extend(self.encode(&chips)?.into_iter().map(Encoding::from));
+                continue;
+            }
+            for chip in &chips {
+                encodings.push(self.mean_encoding(chip, &jitters)?);
+            }
+        }
+        Ok(encodings)
+    }
+
+    fn mean_encoding(&self, chip: &Picture, jitters: &[Jitter]) -> Result<Encoding, Error> {
+        let mut sums = [0.0; 128];
+        for part in jitters.chunks(CHIPS_AT_ONCE) {
+            let copies: Result<Vec<Picture>, Error> =
+                self.spread.map(part, |jitter| jitter.apply(chip)).into_iter().collect();
+            for numbers in self.encode(&copies?)? {
+                sums.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += f64::from(number));
+            }
+        }
+        Ok(sums.map(|sum| (sum / jitters.len() as f64) as f32).into())
+    }
+
+    fn encode(&self, chips: &[Picture]) -> Result<Vec<[f32; 128]>, Error> {
+        self.encoder()?.encode(&chips.iter().map(Picture::pixels).collect::<Vec<_>>())
+    }
+
+    fn encoder(&self) -> Result<&Encoder, Error> {
+        self.encoder.get_or_make(|| {
+            let (path, bytes) = weights::set_for(Role::Encoder).obtain(&self.settings)?;
+            Encoder::new(bytes, &path, &self.settings, self.cards.clone())
+        })
+    }
+
+    pub(crate) fn on_cards(settings: &Settings, cards: OpenCards) -> Self {
+        let (settings, spread) = (settings.clone(), Spread::new(settings.threads()));
+        Self { settings, spread, small: Once::new(), large: Once::new(), encoder: Once::new(), cards }
+    }
+
+    /// Refuses an image past the limit before a copy of it is made.
+    fn view<'a>(&self, image: &'a (impl AsImage + ?Sized)) -> Result<ImageView<'a>, Error> {
+        let (limit, (width, height)) = (self.settings.max_pixels(), image.size_hint().unwrap_or_default());
+        if (width as u64).saturating_mul(height as u64) > limit {
+            let fix = "raise max_pixels (--max-pixels)";
+            return Err(Error::TooLarge(format!("{width}×{height} pixels is past the limit of {limit} pixels; {fix}")));
+        }
+        image.as_image()
+    }
+
+    fn points(&self, faces: &[Subject<'_>], landmarks: Landmarks) -> Result<Vec<Vec<[i32; 2]>>, Error> {
+        if faces.is_empty() {
+            return Ok(Vec::new());
+        }
+        let predictor = self.predictor(landmarks)?;
+        Ok(self.spread.map(faces, |&(image, face)| predictor.predict(image, face)))
+    }
+
+    fn chips(&self, faces: &[Subject<'_>], landmarks: Landmarks) -> Result<Vec<Picture>, Error> {
+        if faces.is_empty() {
+            return Ok(Vec::new());
+        }
+        let predictor = self.predictor(landmarks)?;
+        let chips = self.spread.map(faces, |&(image, face)| align::chip(image, &predictor.predict(image, face)));
+        chips.into_iter().collect()
+    }
+
+    fn predictor(&self, landmarks: Landmarks) -> Result<&Predictor, Error> {
+        let predictor = match landmarks {
+            Landmarks::Small => &self.small,
+            Landmarks::Large => &self.large,
+        };
+        predictor.get_or_make(|| weights::load_predictor(landmarks, &self.settings))
+    }
+}
+
+/// What the command and the bindings need beyond the public API. It may change in any release.
+#[doc(hidden)]
+impl Recognizer {
+    /// Checks the settings, and loads nothing.
+    pub fn new(settings: &Settings) -> Result<Self, Error> {
+        Request::new(settings)?;
+        Ok(Self::on_cards(settings, OpenCards::default()))
+    }
+
+    /// Loads these models now, so that a run fails at its start.
+    pub fn prepare(&self, wanted: Wanted) -> Result<(), Error> {
+        for landmarks in wanted.predictors() {
+            self.predictor(landmarks)?;
+        }
+        if wanted.encodings {
+            self.encoder()?;
+        }
+        Ok(())
+    }
+}
+
+fn subjects<'a>(view: &'a ImageView<'_>, faces: &[impl AsBox]) -> Result<Vec<Subject<'a>>, Error> {
+    let image = view.pixels();
+    faces.iter().map(|face| Ok((image, Frame::of(face)?))).collect()
+}

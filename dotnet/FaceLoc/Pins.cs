@@ -1,0 +1,46 @@
+using System.Runtime.InteropServices;
+
+namespace FaceLoc;
+
+/// <summary>Arguments for the C library. What they point to stays in place until this is disposed.</summary>
+internal sealed class Pins : IDisposable
+{
+    private readonly List<GCHandle> handles = [];
+
+    internal Native.Pixels Of(Image image)
+    {
+        ArgumentNullException.ThrowIfNull(image);
+        var bytes = image.Bytes;
+        return new Native.Pixels
+        {
+            Data = Pin(bytes),
+            Length = (nuint)bytes.Length,
+            Stride = (nuint)image.Stride,
+            Width = (uint)image.Width,
+            Height = (uint)image.Height,
+            Order = (uint)image.Mode,
+        };
+    }
+
+    internal Native.Box Of(Location face) => new()
+    {
+        Top = face.Top,
+        Right = face.Right,
+        Bottom = face.Bottom,
+        Left = face.Left,
+        Points = face.Keypoints is { } keypoints ? Pin(new[] { keypoints }) : IntPtr.Zero,
+        QuarterTurns = face.QuarterTurns,
+    };
+
+    private IntPtr Pin(Array values)
+    {
+        handles.Add(GCHandle.Alloc(values, GCHandleType.Pinned));
+        return handles[^1].AddrOfPinnedObject();
+    }
+
+    public void Dispose()
+    {
+        handles.ForEach(handle => handle.Free());
+        handles.Clear();
+    }
+}
