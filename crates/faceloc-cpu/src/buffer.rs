@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
+use crate::hints::prefer_huge_pages;
 use crate::memory::Shortage;
 
 /// Floats in a cache line, which is also the widest vector.
@@ -21,6 +22,7 @@ impl Buffer {
         let lines = len.div_ceil(LINE);
         if lines > self.0.len() {
             self.0.reserve_exact(lines - self.0.len());
+            prefer_huge_pages(&self.0);
             self.0.resize(lines, Line::default());
         }
     }

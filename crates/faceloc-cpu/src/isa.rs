@@ -48,6 +48,19 @@ impl Isa {
         }
     }
 
+    /// Calls `work` with this instruction set enabled, if the processor has it. Only what is inlined into `work` gains
+    /// by that, so the closure and all that it calls are `#[inline(always)]`.
+    #[inline(always)]
+    pub fn enable<R>(self, work: impl FnOnce() -> R) -> R {
+        #[cfg(target_arch = "x86_64")]
+        match (self, isa::Avx512Isa::new(), isa::Avx2Isa::new()) {
+            (Self::Avx512, Some(simd), _) => return simd.enable(work),
+            (Self::Avx2, _, Some(simd)) => return simd.enable(work),
+            _ => {}
+        }
+        work()
+    }
+
     /// Packs a graph for this instruction set, or returns `None` if the processor lacks it.
     pub(crate) fn engine(self, graph: &Graph) -> Option<Box<dyn Engine>> {
         match self {

@@ -4,6 +4,7 @@ use std::collections::TryReserveError;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::buffer::Buffer;
+use crate::hints::prefer_huge_pages;
 
 /// The most floats that stay allocated for later images.
 const KEPT_FLOATS: usize = 64 << 20;
@@ -22,7 +23,7 @@ impl From<TryReserveError> for Shortage {
 }
 
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Shortage> {
-    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| Shortage)
+    bytemuck::allocation::try_zeroed_vec(len).inspect(prefer_huge_pages).map_err(|()| Shortage)
 }
 
 /// Fails if the large buffers have left too little for the small allocations, whose failure would end the process.

@@ -55,6 +55,11 @@ impl<'a> Pixels<'a> {
         is_packed.then(|| &self.bytes[..3 * self.size.area()])
     }
 
+    /// All the bytes, the bytes from one row to the next, and the order within a pixel.
+    pub fn raw(&self) -> (&'a [u8], usize, Channels) {
+        (self.bytes, self.stride, self.channels)
+    }
+
     /// These columns alone, of an image that has at least one row.
     pub fn columns(&self, columns: Range<usize>) -> Self {
         assert!(columns.start <= columns.end && columns.end <= self.size.width);

@@ -79,14 +79,11 @@ impl Frame {
 
     /// A place in the image, as a distance from its corner. In a `share`, the top left corner of the upright face's
     /// box is (0, 0), and the bottom right one (1, 1).
-    pub fn in_image(self, share: [f32; 2]) -> Point {
-        let [x, y] = share.map(f64::from);
-        let [x, y] = match self.quarter_turns {
-            0 => [x, y],
-            1 => [y, 1.0 - x],
-            2 => [1.0 - x, 1.0 - y],
-            _ => [1.0 - y, x],
-        };
-        [x * self.span[0] + self.top_left[0] + 0.5, y * self.span[1] + self.top_left[1] + 0.5]
+    #[inline(always)]
+    pub fn in_image(self, [x, y]: [f32; 2]) -> Point {
+        let (x, y) = if self.quarter_turns % 2 == 0 { (x, y) } else { (y, x) };
+        let x = if self.quarter_turns >= 2 { 1.0 - x } else { x };
+        let y = if matches!(self.quarter_turns, 1 | 2) { 1.0 - y } else { y };
+        [f64::from(x) * self.span[0] + self.top_left[0] + 0.5, f64::from(y) * self.span[1] + self.top_left[1] + 0.5]
     }
 }

@@ -1,5 +1,6 @@
 //! The public calls for faces that have been found: their landmarks, chips and encodings.
 
+use faceloc_cpu::Isa;
 use faceloc_tensor::Pixels;
 use image::RgbImage;
 
@@ -13,7 +14,7 @@ use crate::runtime::{OpenCards, Request};
 use crate::settings::Settings;
 use crate::spread::Spread;
 use crate::weights::{self, Role};
-use crate::{AsBox, AsImage, Backend, Encoding, Error, ImageView, Landmarks};
+use crate::{AsBox, AsImage, Backend, Device, Encoding, Error, ImageView, Landmarks};
 
 /// Chips that are held at a time, which is 17 MB.
 const CHIPS_AT_ONCE: usize = 256;
@@ -57,6 +58,7 @@ impl Alignment {
 /// ```
 pub struct Recognizer {
     settings: Settings,
+    isa: Isa,
     spread: Spread,
     small: Once<Predictor>,
     large: Once<Predictor>,
@@ -179,7 +181,8 @@ impl Recognizer {
 
     pub(crate) fn on_cards(settings: &Settings, cards: OpenCards) -> Self {
         let (settings, spread) = (settings.clone(), Spread::new(settings.threads()));
-        Self { settings, spread, small: Once::new(), large: Once::new(), encoder: Once::new(), cards }
+        let isa = Request::on(Device::Cpu, &settings).isa();
+        Self { settings, isa, spread, small: Once::new(), large: Once::new(), encoder: Once::new(), cards }
     }
 
     /// Refuses an image past the limit before a copy of it is made.
@@ -197,7 +200,7 @@ impl Recognizer {
             return Ok(Vec::new());
         }
         let predictor = self.predictor(landmarks)?;
-        Ok(self.spread.map(faces, |&(image, face)| predictor.predict(image, face)))
+        Ok(self.spread.map(faces, |&(image, face)| predictor.predict(self.isa, image, face)))
     }
 
     fn chips(&self, faces: &[Subject<'_>], landmarks: Landmarks) -> Result<Vec<Picture>, Error> {
@@ -205,7 +208,8 @@ impl Recognizer {
             return Ok(Vec::new());
         }
         let predictor = self.predictor(landmarks)?;
-        let chips = self.spread.map(faces, |&(image, face)| align::chip(image, &predictor.predict(image, face)));
+        let chips =
+            self.spread.map(faces, |&(image, face)| align::chip(image, &predictor.predict(self.isa, image, face)));
         chips.into_iter().collect()
     }
 

@@ -28,9 +28,16 @@ impl<S: Simd> Gathered<S> {
         let (outputs, inputs, height, width) = conv.weights.dim();
         let mut matrix = Matrices::new(simd, 1, (height * width, inputs), outputs);
         let (block, weights) = (matrix.blocks().width, matrix.weights_mut());
-        for (output, filter) in conv.weights.outer_iter().enumerate() {
-            let places = weights[output / block * block * filter.len() + output % block..].iter_mut().step_by(block);
-            places.zip(filter.permuted_axes([1, 2, 0])).for_each(|(place, &weight)| *place = weight);
+        let (filters, taps) = (conv.weights.as_standard_layout(), height * width);
+        let filters = filters.as_slice().expect("it is in the standard layout").chunks(inputs * taps);
+        for (output, filter) in filters.enumerate() {
+            let first = output / block * block * filter.len() + output % block;
+            for (input, filter) in filter.chunks(taps).enumerate() {
+                filter
+                    .iter()
+                    .enumerate()
+                    .for_each(|(tap, &weight)| weights[first + (tap * inputs + input) * block] = weight);
+            }
         }
         let bias = conv.padded_bias(outputs.next_multiple_of(S::LANES));
         Self { simd, matrix, rows: conv.rows, columns: conv.columns, bias, floor: conv.floor() }

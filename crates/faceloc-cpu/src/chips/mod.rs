@@ -14,7 +14,7 @@ mod winograd;
 use std::ops::Range;
 use std::time::Instant;
 
-use faceloc_tensor::{Candidate, Graph, Group, Job, Map, MemoryPlan, Pixels, Size};
+use faceloc_tensor::{Candidate, Graph, Group, Input, Job, Map, MemoryPlan, Pixels, Size};
 use pictures::{Operands, Pictures};
 use steps::Steps;
 
@@ -29,57 +29,61 @@ const MOST_TOGETHER: usize = 32;
 const CACHED_WEIGHTS: usize = 128 << 10;
 
 pub struct ChipEngine {
-    graph: Graph,
+    input: Input,
     steps: Steps,
     /// How many steps each chip takes alone.
     alone: usize,
     /// For each map, whether only those steps use it, so that one place serves all chips.
     is_passing: Vec<bool>,
+    passing: MemoryPlan,
+    /// The other maps of one chip. They come after the passing ones, at places that grow with the number of chips.
+    together: MemoryPlan,
+    /// With its channels.
+    last: (Map, usize),
     scratch: Shelf<Buffer>,
 }
 
-/// Where the maps of some chips lie in a store.
-struct Places {
-    passing: MemoryPlan,
-    /// These come after the passing maps.
-    together: MemoryPlan,
+/// Some of the chips that share a store.
+#[derive(Clone, Copy)]
+struct Chips {
+    first: usize,
+    count: usize,
+    of: usize,
 }
 
 impl ChipEngine {
     pub fn new<S: Simd>(simd: S, graph: &Graph, chip: Size) -> Self {
-        let steps = Steps::new(simd, graph, chip);
+        let (steps, last) = (Steps::new(simd, graph, chip), Map(graph.nodes().len()));
         let alone = steps.list.iter().take_while(|step| step.layer.weights() <= CACHED_WEIGHTS).count();
         let mut is_passing = vec![true; steps.shapes.len()];
         for step in &steps.list[alone..] {
             step.group.inputs(graph).chain([step.group.output()]).for_each(|map| is_passing[map.0] = false);
         }
-        is_passing[graph.nodes().len()] = false;
-        Self { graph: graph.clone(), steps, alone, is_passing, scratch: Shelf::default() }
-    }
+        is_passing[last.0] = false;
 
-    fn places(&self, chips: usize) -> Places {
-        let groups: Vec<Group> = self.steps.list.iter().map(|step| step.group.clone()).collect();
-        let floats = |map: Map, passing: bool| {
-            self.steps.shapes[map.0].floats() * usize::from(self.is_passing[map.0] == passing)
-        };
-        Places {
-            passing: MemoryPlan::new(&self.graph, &groups, |map| floats(map, true)),
-            together: MemoryPlan::new(&self.graph, &groups, |map| chips * floats(map, false)),
-        }
+        let groups: Vec<Group> = steps.list.iter().map(|step| step.group.clone()).collect();
+        let [passing, together] =
+            [true, false].map(|passing| {
+                MemoryPlan::new(graph, &groups, |map| {
+                    if is_passing[map.0] == passing { steps.shapes[map.0].floats() } else { 0 }
+                })
+            });
+        let last = (last, graph.channels(last));
+        Self { input: graph.input, steps, alone, is_passing, passing, together, last, scratch: Shelf::default() }
     }
 
     /// The floats of a map for these chips. A passing map has one chip.
-    fn place(&self, places: &Places, map: Map, chips: &Range<usize>) -> Range<usize> {
+    fn place(&self, map: Map, chips: Chips) -> Range<usize> {
         if self.is_passing[map.0] {
-            return places.passing.place(map);
+            return self.passing.place(map);
         }
-        let (start, floats) =
-            (places.passing.total + places.together.place(map).start, self.steps.shapes[map.0].floats());
-        start + chips.start * floats..start + chips.end * floats
+        let floats = self.steps.shapes[map.0].floats();
+        let start = self.passing.total + self.together.place(map).start * chips.of + chips.first * floats;
+        start..start + chips.count * floats
     }
 
     fn write_first_map(&self, pixels: Pixels<'_>, map: &mut [f32]) {
-        let (shape, fold, input, mut spare) = (self.steps.shapes[0], self.steps.fold, self.graph.input, Vec::new());
+        let (shape, fold, input, mut spare) = (self.steps.shapes[0], self.steps.fold, self.input, Vec::new());
         map.fill(0.0);
         for y in 0..pixels.size().height {
             let cells = map[shape.at(0, y / fold, 0) + y % fold * 3 * fold..].chunks_mut(shape.step);
@@ -92,25 +96,16 @@ impl ChipEngine {
         }
     }
 
-    fn run_steps(
-        &self,
-        steps: Range<usize>,
-        chips: Range<usize>,
-        places: &Places,
-        store: &mut [f32],
-        outcome: &mut Outcome,
-    ) {
+    fn run_steps(&self, steps: Range<usize>, chips: Chips, store: &mut [f32], outcome: &mut Outcome) {
         self.scratch.lend(|scratch| {
             for (stage, step) in steps.clone().zip(&self.steps.list[steps]) {
                 let (start, shape) = (Instant::now(), self.steps.shapes[step.group.output().0]);
-                let (others, output) = Others::split(store, self.place(places, step.group.output(), &chips));
-                let read = |map: Map| Pictures {
-                    shape: self.steps.shapes[map.0],
-                    values: others.get(self.place(places, map, &chips)),
-                };
+                let (others, output) = Others::split(store, self.place(step.group.output(), chips));
+                let read =
+                    |map: Map| Pictures { shape: self.steps.shapes[map.0], values: others.get(self.place(map, chips)) };
                 shape.clear_margins(output);
                 let operands = Operands {
-                    chips: chips.len(),
+                    chips: chips.count,
                     input: read(step.input),
                     other: step.other.map(read),
                     shape,
@@ -123,7 +118,7 @@ impl ChipEngine {
     }
 
     fn read_out(&self, last: Pictures<'_>, chip: usize, threshold: f32, outcome: &mut Outcome) -> Result<(), Shortage> {
-        let channels = self.graph.channels(Map(self.graph.nodes().len()));
+        let (_, channels) = self.last;
         for (y, x) in ndarray::indices((last.shape.size.height, last.shape.size.width)) {
             for (channel, &score) in
                 (0..).zip(&last.pixel(chip, y, x)[..channels]).filter(|&(_, &score)| score > threshold)
@@ -145,19 +140,20 @@ impl Engine for ChipEngine {
     }
 
     fn run(&self, jobs: &[Job<'_>], orders: Orders, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage> {
-        let (places, all) = (self.places(jobs.len()), 0..jobs.len());
-        store.make_room(places.passing.total + places.together.total)?;
+        let all = Chips { first: 0, count: jobs.len(), of: jobs.len() };
+        store.make_room(self.passing.total + self.together.total * jobs.len())?;
         memory::check_headroom(false)?;
         let mut outcomes: Vec<Outcome> = jobs.iter().map(|_| Outcome::default()).collect();
-        for (chip, job) in jobs.iter().enumerate() {
-            assert_eq!([job.pixels.size()], self.graph.input.sizes(job.plan)[..], "all chips have one size");
-            self.write_first_map(job.pixels, &mut store[self.place(&places, Map::FIRST, &(chip..chip + 1))]);
-            self.run_steps(0..self.alone, chip..chip + 1, &places, store, &mut outcomes[0]);
+        for (first, job) in jobs.iter().enumerate() {
+            assert_eq!([job.pixels.size()], self.input.sizes(job.plan)[..], "all chips have one size");
+            let one = Chips { first, count: 1, ..all };
+            self.write_first_map(job.pixels, &mut store[self.place(Map::FIRST, one)]);
+            self.run_steps(0..self.alone, one, store, &mut outcomes[0]);
         }
-        self.run_steps(self.alone..self.steps.list.len(), all.clone(), &places, store, &mut outcomes[0]);
+        self.run_steps(self.alone..self.steps.list.len(), all, store, &mut outcomes[0]);
 
-        let last = Map(self.graph.nodes().len());
-        let last = Pictures { shape: self.steps.shapes[last.0], values: &store[self.place(&places, last, &all)] };
+        let (last, _) = self.last;
+        let last = Pictures { shape: self.steps.shapes[last.0], values: &store[self.place(last, all)] };
         for (chip, outcome) in outcomes.iter_mut().enumerate() {
             self.read_out(last, chip, orders.threshold, outcome)?;
         }

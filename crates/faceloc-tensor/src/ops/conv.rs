@@ -41,6 +41,12 @@ impl Conv {
         (0..channels).map(|channel| self.bias.get(channel).copied().unwrap_or(0.0)).collect()
     }
 
+    /// Whether no weight and no bias is NaN or infinite.
+    pub fn is_finite(&self) -> bool {
+        // With no early exit, the loop is made of whole vectors.
+        self.weights.fold(true, |all, weight| all & weight.is_finite()) && self.bias.iter().all(|bias| bias.is_finite())
+    }
+
     /// The least value that the layer gives: the ReLU is a maximum with this.
     pub fn floor(&self) -> f32 {
         if self.relu { 0.0 } else { f32::NEG_INFINITY }

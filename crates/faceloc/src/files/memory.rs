@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use std::{hint, io, thread};
 
 use bytemuck::Zeroable;
+use faceloc_cpu::hints::prefer_huge_pages;
 
 use super::Cause;
 
@@ -69,7 +70,9 @@ pub fn with_capacity<T>(len: usize) -> Result<Vec<T>, Cause> {
 }
 
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>, Cause> {
-    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| shortage(len.saturating_mul(size_of::<T>())))
+    bytemuck::allocation::try_zeroed_vec(len)
+        .inspect(prefer_huge_pages)
+        .map_err(|()| shortage(len.saturating_mul(size_of::<T>())))
 }
 
 /// A copy of `parts`, one after the other.

@@ -319,6 +319,7 @@ pub fn read_regular(path: &Path, limit: u64) -> Result<Vec<u8>, Cause> {
         .into());
     }
     let mut bytes = memory::with_capacity(metadata.len() as usize + 1)?;
+    faceloc_cpu::hints::prefer_huge_pages(&bytes);
     fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -6,8 +6,10 @@
 use std::io;
 use std::ops::RangeInclusive;
 
+use faceloc_cpu::hints::prefer_huge_pages;
+
 use crate::error::Cause;
-use crate::landmarks::{Forest, Predictor, Probe, Split, Stage};
+use crate::landmarks::{Forest, Predictor, Probes, Split, Stage};
 
 /// The version, and the start of a matrix, whose sides dlib writes negated.
 const START: &[u8] = b"\x01\x01\x81";
@@ -40,12 +42,16 @@ pub fn parse(bytes: &[u8]) -> Result<Predictor> {
     }
     let mean_shape = reader.list(points, Reader::point)?;
     let count = reader.count("the number of stages", 1..=MOST_STAGES)?;
-    let forests = reader.list(count, |reader| forest(reader, 2 * points))?;
+    let mut leaves = reader.room_for(reader.rest.len() / (2 * INT_BYTES), 2 * INT_BYTES)?;
+    let forests = reader.list(count, |reader| forest(reader, 2 * points, &mut leaves))?;
+    leaves.shrink_to_fit();
 
     reader.expect("the number of lists of anchors", count)?;
     let anchors = reader.list(count, |reader| {
         let probes = reader.count("the number of a stage's pixels", 0..=MOST_PROBES)?;
-        reader.list(probes, |reader| reader.count("the point that a pixel follows", 0..=points - 1))
+        reader.list(probes, |reader| {
+            reader.count("the point that a pixel follows", 0..=points - 1).map(|point| point as u8)
+        })
     })?;
     reader.expect("the number of lists of offsets", count)?;
     let mut stages = Vec::new();
@@ -55,10 +61,9 @@ pub fn parse(bytes: &[u8]) -> Result<Predictor> {
             return Err(reader.damaged("a tree looks at a pixel that its stage does not have"));
         }
         let offsets = reader.list(anchors.len(), Reader::point)?;
-        let probes = anchors.into_iter().zip(offsets).map(|(anchor, offset)| Probe { anchor, offset }).collect();
-        stages.push(Stage { probes, forest });
+        stages.push(Stage { probes: Probes { anchors, offsets }, forest });
     }
-    Ok(Predictor { mean_shape, stages })
+    Ok(Predictor { mean_shape, stages, leaves })
 }
 
 fn what_else(bytes: &[u8]) -> &'static str {
@@ -73,15 +78,14 @@ fn what_else(bytes: &[u8]) -> &'static str {
     }
 }
 
-/// The trees of a stage, whose leaves have `coordinates` values each.
-fn forest(reader: &mut Reader<'_>, coordinates: usize) -> Result<Forest> {
+/// The trees of a stage, whose leaves add `coordinates` values each to `leaves`.
+fn forest(reader: &mut Reader<'_>, coordinates: usize, leaves: &mut Vec<f32>) -> Result<Forest> {
     let trees = reader.count("the number of a stage's trees", 1..=MOST_TREES)?;
     let leaves_each = reader.clone().count("the number of a tree's splits", 1..=(1 << MOST_DEPTH) - 1)? + 1;
     if !leaves_each.is_power_of_two() {
         return Err(reader.damaged("a tree is not full"));
     }
     let mut splits = reader.room_for(trees.saturating_mul(leaves_each - 1), 4 * INT_BYTES)?;
-    let mut leaves = reader.room_for(trees.saturating_mul(leaves_each * coordinates), 2 * INT_BYTES)?;
     for _ in 0..trees {
         reader.expect("the number of a tree's splits", leaves_each - 1)?;
         for _ in 1..leaves_each {
@@ -99,7 +103,7 @@ fn forest(reader: &mut Reader<'_>, coordinates: usize) -> Result<Forest> {
             }
         }
     }
-    Ok(Forest::new(trees, leaves_each.ilog2(), &splits, leaves))
+    Ok(Forest::new(trees, leaves_each.ilog2(), &splits))
 }
 
 #[derive(Clone)]
@@ -188,10 +192,11 @@ impl Reader<'_> {
         let mut list = Vec::new();
         let no_memory = |_| io::Error::new(io::ErrorKind::OutOfMemory, "there is not enough memory for this model");
         list.try_reserve_exact(count).map_err(no_memory)?;
+        prefer_huge_pages(&list);
         Ok(list)
     }
 
-    fn list<T>(&mut self, count: usize, read: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    fn list<T>(&mut self, count: usize, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut list = self.room_for(count, INT_BYTES)?;
         for _ in 0..count {
             list.push(read(self)?);

@@ -77,7 +77,7 @@ impl Builder {
             self.latest = self.graph.push(Op::Add { relu: false }, &inputs)?;
         }
         for conv in std::mem::take(&mut self.open_convs) {
-            if !conv.weights.iter().chain(&conv.bias).all(|value| value.is_finite()) {
+            if !conv.is_finite() {
                 return Err("a convolution has weights that are NaN or infinite".into());
             }
             self.latest = self.graph.push(Op::Conv(conv), &[self.latest])?;

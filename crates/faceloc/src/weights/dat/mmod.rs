@@ -102,9 +102,7 @@ fn validate(model: &MmodFile) -> Result<()> {
     if outputs != expected {
         return Err(format!("the network has {outputs} outputs, and its windows need {expected}"));
     }
-    if let Some(index) =
-        layers.iter().position(|conv| !conv.weights.iter().chain(&conv.bias).all(|value| value.is_finite()))
-    {
+    if let Some(index) = layers.iter().position(|conv| !conv.is_finite()) {
         return Err(format!("convolution {} has weights that are NaN or infinite", index + 1));
     }
     if !model.network.mean.iter().all(|mean| mean.abs() < 1e6) {
