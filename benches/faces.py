@@ -48,7 +48,11 @@ def main(photo: str, folder: str) -> None:
         ("5 points", lambda: detector.face_landmarks(image, boxes, "small"), lambda: shapes(small)),
         ("68 points", lambda: detector.face_landmarks(image, boxes), lambda: shapes(large)),
         ("Encodings", lambda: detector.face_encodings(image, boxes), dlibs_encodings),
-        ("Encodings, a face in each call", lambda: [detector.face_encodings(image, [box]) for box in boxes], dlibs_encodings),
+        (
+            "Encodings, a face in each call",
+            lambda: [detector.face_encodings(image, [box]) for box in boxes],
+            dlibs_encodings,
+        ),
     ]
     print(f"| Milliseconds for a face | faceloc {detector.backend.kernels} | dlib {dlib.__version__} | Times as fast |")
     for name, ours, theirs in calls:

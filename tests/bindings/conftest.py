@@ -14,6 +14,7 @@ C = ROOT / "crates/faceloc-c"
 # Nothing here may reach another host, but pip for the weights.
 os.environ["FACELOC_MODEL_URL"] = "http://127.0.0.1:9"
 WEIGHTS = Path(subprocess.check_output([BUILT / "faceloc", "models", "fetch"], text=True).strip())
+subprocess.check_output([BUILT / "faceloc", "models", "fetch", "recognition"])
 os.environ.update(FACELOC_MODEL_DIR=str(WEIGHTS.parent), FACELOC_OFFLINE="1", FACELOC_DEVICE="cpu")
 
 
@@ -22,6 +23,11 @@ def dlib_boxes(name, upsample):
     cases = map(json.loads, (FIXTURES / "expected.jsonl").read_text().splitlines())
     case = next(case for case in cases if case["image"].endswith(name) and case["flags"] == [f"--upsample={upsample}"])
     return [tuple(face[:4]) for face in case["faces"]]
+
+
+def dlib_faces():
+    """dlib's points and encodings. The first four are the faces of group.jpg."""
+    return list(map(json.loads, (FIXTURES / "expected_faces.jsonl").read_text().splitlines()))
 
 
 def run(*command, code=0, **environment):

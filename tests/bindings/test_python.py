@@ -33,7 +33,7 @@ def test_the_names_tuples_and_defaults_are_face_recognitions():
     batch = faceloc.batch_face_locations(images=[image, image[:9]], number_of_times_to_upsample=1, batch_size=1)
     assert batch == [found, []]
     with pytest.raises(ValueError, match='only "cnn"'):
-        faceloc.face_locations(image, model="hog")
+        faceloc.face_locations(image, model="haar")
     with pytest.raises(ValueError, match="number_of_times_to_upsample is -1"):
         faceloc.face_locations(image, -1)
 

@@ -4,16 +4,19 @@
 mod bad_input;
 mod boxes;
 mod callers;
+mod cluster;
 mod downloads;
 mod driver;
 mod folders;
 mod formats;
+mod identify;
 mod library;
 mod models;
 mod output;
 mod pictures;
 mod pipeline;
 mod proxies;
+mod recognition;
 #[path = "../released/mod.rs"]
 mod released;
 mod reports;

@@ -57,8 +57,20 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
             0
         }
         Err(error) => {
-            terminal::fatal(&format!("{error:#}"));
+            terminal::fatal(&with_causes(&error));
             COULD_NOT_START
         }
     }
+}
+
+/// An error and its causes, each once: the message of one of the library's holds its source's already.
+fn with_causes(error: &anyhow::Error) -> String {
+    let mut messages = Vec::new();
+    for cause in error.chain() {
+        messages.push(cause.to_string());
+        if cause.is::<faceloc::Error>() {
+            break;
+        }
+    }
+    messages.join(": ")
 }

@@ -49,7 +49,7 @@ pub fn fetch_instead(sets: &[&WeightSet], missing: Error) -> Result<()> {
         return Err(missing.into());
     }
     log::warn!("{}", missing.to_string().lines().next().unwrap_or_default());
-    fetch(sets).map_err(|error| anyhow!("{error:#}\n{missing}"))
+    fetch(sets).map_err(|error| anyhow!("{}\n{missing}", crate::with_causes(&error)))
 }
 
 /// Puts sets into the cache, with one download for those that share a package.

@@ -6,6 +6,9 @@ use crate::{Error, Face};
 /// No image is as large, and a box's size then fits its type.
 const FURTHEST: i64 = 1 << 28;
 
+/// The side of dlib's box, as a share of that of a square with the area of YuNet's.
+const SIDE_FOR_YUNET: f64 = 0.95;
+
 /// Where a face is. The box may reach outside the image.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -64,24 +67,24 @@ impl Frame {
         if !edges.iter().all(|edge| (-FURTHEST..=FURTHEST).contains(edge)) {
             return Err(Error::InvalidInput(format!("the box {edges:?} has an edge more than {FURTHEST} pixels away")));
         }
-        if !keypoints.iter().flatten().flatten().all(|value| value.abs() <= FURTHEST as f32) {
-            return Err(Error::InvalidInput(format!("the box {edges:?} has a keypoint that is not in reach")));
-        }
         let [top, right, bottom, left] = edges.map(|edge| edge as f64);
         let frame =
             Self { top_left: [left, top], span: [right - left, bottom - top], quarter_turns: quarter_turns % 4 };
-        Ok(keypoints.map_or(frame, |keypoints| frame.in_place_of_yunets(keypoints)))
+        Ok(if keypoints.is_some() { frame.in_place_of_yunets() } else { frame })
     }
 
-    fn in_place_of_yunets(self, _keypoints: [[f32; 2]; 5]) -> Self {
-        self
+    /// The landmark models were trained on dlib's square boxes. YuNet's are taller, and have about the same middle.
+    fn in_place_of_yunets(self) -> Self {
+        let side = SIDE_FOR_YUNET * (self.span[0] * self.span[1]).abs().sqrt();
+        let top_left = [0, 1].map(|axis| self.top_left[axis] + (self.span[axis] - side) / 2.0);
+        Self { top_left, span: [side; 2], ..self }
     }
 
     /// A place in the image, as a distance from its corner. In a `share`, the top left corner of the upright face's
     /// box is (0, 0), and the bottom right one (1, 1).
     #[inline(always)]
     pub fn in_image(self, [x, y]: [f32; 2]) -> Point {
-        let (x, y) = if self.quarter_turns % 2 == 0 { (x, y) } else { (y, x) };
+        let (x, y) = if self.quarter_turns.is_multiple_of(2) { (x, y) } else { (y, x) };
         let x = if self.quarter_turns >= 2 { 1.0 - x } else { x };
         let y = if matches!(self.quarter_turns, 1 | 2) { 1.0 - y } else { y };
         [f64::from(x) * self.span[0] + self.top_left[0] + 0.5, f64::from(y) * self.span[1] + self.top_left[1] + 0.5]

@@ -73,8 +73,8 @@ fn layer<S: Simd>(simd: S, nodes: &[Node], output: Size) -> Box<dyn Layer> {
     match &nodes[0].op {
         // Larger tiles save more products, but waste more along a small map's edge, and have larger weights to read.
         Op::Conv(conv) if is_3x3(conv, output) => match output.width.max(output.height) {
-            side if side <= crate::passes::knob("F2_SIDE", 4) => Box::new(Winograd::<S, 4, 2>::new(simd, conv, floor)),
-            side if side <= crate::passes::knob("F4_SIDE", 8) => Box::new(Winograd::<S, 6, 4>::new(simd, conv, floor)),
+            ..=4 => Box::new(Winograd::<S, 4, 2>::new(simd, conv, floor)),
+            5..=8 => Box::new(Winograd::<S, 6, 4>::new(simd, conv, floor)),
             _ => Box::new(Winograd::<S, 8, 6>::new(simd, conv, floor)),
         },
         Op::Conv(conv) => Box::new(Gathered::new(simd, conv)),

@@ -88,8 +88,7 @@ impl<S: Simd, const N: usize, const M: usize> Winograd<S, N, M> {
     /// Tiles in a chunk. Weights too large for the cache are read once for each, so such layers take larger ones.
     fn chunk(&self) -> usize {
         let blocks = self.matrices.blocks();
-        let floats = (crate::passes::knob("CHUNK_K", CHUNK_FLOATS >> 10) << 10)
-            .max(self.matrices.len() * crate::passes::knob("CHUNK_W", 2) / 8);
+        let floats = CHUNK_FLOATS.max(self.matrices.len() / 4);
         (floats / (N * N * (self.inputs + blocks.channels))).max(1).next_multiple_of(blocks.rows)
     }
 

@@ -77,9 +77,7 @@ fn next_layer<S: Simd>(simd: S, ops: &[Op], step: usize, role: Role) -> (Layer, 
         [Op::Depthwise(conv), ..] => {
             let kernel: Box<dyn Kernel> = match role {
                 _ if !is_3x3(conv) => Box::new(Window::filters(simd, conv)),
-                Role::Trunk if crate::passes::knob("DW_ROWS", 2) == 2 => {
-                    Box::new(Depthwise::<S, 2, false>::new(simd, conv))
-                }
+                Role::Trunk => Box::new(Depthwise::<S, 2, false>::new(simd, conv)),
                 _ => Box::new(Depthwise::<S, 1, false>::new(simd, conv)),
             };
             (by_channel(kernel, conv.rows, conv.columns), 1)

@@ -133,7 +133,7 @@ class Detector:
 
     def face_locations(self, img: Image, number_of_times_to_upsample: int = 1) -> list[Location]:
         """As `detect`, in face_recognition's tuples."""
-        return [face[:4] for face in self._here().detect([as_array(img)], times(number_of_times_to_upsample))[0]]
+        return [face.location for face in self.detect(img, number_of_times_to_upsample)]
 
     def batch_face_locations(
         self, images: Iterable[Image], number_of_times_to_upsample: int = 1
@@ -169,7 +169,9 @@ class Detector:
         model: str = "small",
     ) -> list[list[Encoding]]:
         """As `faceloc.batch_face_encodings`."""
-        return _recognition.encodings(_native.Recognizer(self._here()), images, known_face_locations, num_jitters, model)
+        return _recognition.encodings(
+            _native.Recognizer(self._here()), images, known_face_locations, num_jitters, model
+        )
 
 
 def as_text(settings: dict[str, Any]) -> dict[str, str]:

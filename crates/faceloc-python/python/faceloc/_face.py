@@ -26,4 +26,15 @@ class Face:
     @property
     def location(self) -> Location:
         """face_recognition's tuple."""
-        return self.top, self.right, self.bottom, self.left
+        edges = self.top, self.right, self.bottom, self.left
+        if self.keypoints is None and not self.quarter_turns:
+            return edges
+        location = FaceLocation(edges)
+        location.face = self
+        return location
+
+
+class FaceLocation(tuple[int, int, int, int]):
+    """The tuple of a face whose landmarks need more than its edges: one of YuNet's, or one that is not upright."""
+
+    face: Face

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._face import Face
+from ._face import Face, FaceLocation
 from ._images import Image, as_arrays
 
 Box = Face | Sequence[int]
@@ -36,6 +36,8 @@ PART_BYTES = 1 << 28
 
 
 def place(face: Box) -> "_native._Place":
+    if isinstance(face, FaceLocation):
+        face = face.face
     if isinstance(face, Face):
         return face.location, face.keypoints, face.quarter_turns
     try:

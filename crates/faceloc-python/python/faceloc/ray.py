@@ -65,7 +65,9 @@ class _Worker:
         text = exact.decode(errors="replace")
         row = {"path": text, "path_hex": None if text.encode() == exact else exact.hex()}
         try:
-            width, height, faces, warning = self.detector._here().describe_file(os.fsdecode(path), self.upsample, *self.wanted)
+            width, height, faces, warning = self.detector._here().describe_file(
+                os.fsdecode(path), self.upsample, *self.wanted
+            )
         except ImageError as error:
             return row | {"error": error.cause}
         except (ValueError, MemoryError) as error:
