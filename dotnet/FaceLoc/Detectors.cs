@@ -17,7 +17,7 @@ public enum Model
 internal sealed class Detectors : IDisposable
 {
     /// <summary>The settings that mean something for one model alone.</summary>
-    private static readonly string[] OfOneModel = ["model", "weights", "threshold", "pyramid", "single_scale"];
+    private static readonly string[] OfOneModel = ["model", "weights", "threshold", "pyramid", "single_scale", "screen"];
 
     private static readonly string[] YunetFiles = ["yunet_n_dynamic.onnx", "yunet_s_640_640.onnx", "face_detection_yunet_2023mar.onnx"];
 

@@ -48,6 +48,7 @@ const DETECT_EXAMPLES: &str = "\
 Examples:
   faceloc detect photo.jpg                       print path,top,right,bottom,left for each face
   faceloc detect ~/Pictures --model yunet        also find small faces, and faster
+  faceloc detect ~/Pictures --screen             dlib's boxes, without searching the sky
   faceloc detect scans --rotations --crops out   save each face, whichever way the page lies
   faceloc detect ~/Pictures --output faces.jsonl --resume
                                                  a run that can be stopped and started again
@@ -89,6 +90,9 @@ pub struct DetectArgs {
     /// Also try the three quarter turns
     #[arg(long, help_heading = "Search")]
     pub rotations: bool,
+    /// Run cnn only where yunet sees a face: the same boxes, but for about 1 in 1,000, several times as fast on a CPU
+    #[arg(long, help_heading = "Search")]
+    pub screen: bool,
     /// The score that a face needs. A clear face has about 1 (cnn) or 0.9 (yunet) [default: 0 or 0.8]
     #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
     pub threshold: Option<f32>,
@@ -180,6 +184,9 @@ pub struct IdentifyArgs {
     /// Also try the three quarter turns
     #[arg(long, help_heading = "Search")]
     pub rotations: bool,
+    /// Run cnn only where yunet sees a face: the same boxes, but for about 1 in 1,000, several times as fast on a CPU
+    #[arg(long, help_heading = "Search")]
+    pub screen: bool,
     /// The score that a face needs [default: 0 for cnn, 0.8 for yunet]
     #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
     pub threshold: Option<f32>,

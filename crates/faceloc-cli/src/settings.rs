@@ -21,8 +21,8 @@ impl EngineArgs {
 
 impl IdentifyArgs {
     pub fn settings(&self) -> Settings {
-        let Self { threshold, min_face, rotations, .. } = *self;
-        Settings { threshold, min_face, rotations, max_pixels: Some(self.max_pixels), ..self.engine.settings() }
+        let Self { threshold, min_face, rotations, screen, .. } = *self;
+        Settings { threshold, min_face, rotations, screen, max_pixels: Some(self.max_pixels), ..self.engine.settings() }
     }
 }
 
@@ -32,12 +32,13 @@ impl DetectArgs {
     }
 
     pub fn settings(&self) -> Settings {
-        let Self { threshold, pyramid, single_scale, min_face, rotations, decoder, .. } = *self;
+        let Self { threshold, pyramid, single_scale, screen, min_face, rotations, decoder, .. } = *self;
         let max_pixels = Some(self.max_pixels);
         Settings {
             threshold,
             pyramid,
             single_scale,
+            screen,
             min_face,
             rotations,
             decoder,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use faceloc_tensor::{Cells, Job};
+use faceloc_tensor::{Cells, Guide, Job};
 use rayon::prelude::*;
 
 use crate::buffer::Buffer;
@@ -10,11 +10,13 @@ use crate::memory::Shortage;
 
 /// How some images are to be run.
 #[derive(Clone, Copy)]
-pub struct Orders {
+pub struct Orders<'a> {
     pub threshold: f32,
     /// 1 for this thread alone, or else so many of the pool that this thread belongs to.
     pub threads: usize,
     pub clock: Clock,
+    /// For a single image.
+    pub guide: Option<&'a dyn Guide>,
 }
 
 /// Reading the time for each row of each layer costs a few per cent, so only a profile does it.
@@ -46,14 +48,14 @@ pub trait Engine: Send + Sync {
     fn most_together(&self) -> usize;
 
     /// Runs from one to that many images. What has to be whole goes into `store`.
-    fn run(&self, jobs: &[Job<'_>], orders: Orders, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage>;
+    fn run(&self, jobs: &[Job<'_>], orders: Orders<'_>, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage>;
 }
 
 /// An [`Engine`] that takes one image at a time.
 pub trait ImageEngine: Send + Sync {
     fn stages(&self) -> Vec<String>;
 
-    fn run(&self, job: Job<'_>, orders: Orders, store: &mut Buffer) -> Result<Outcome, Shortage>;
+    fn run(&self, job: Job<'_>, orders: Orders<'_>, store: &mut Buffer) -> Result<Outcome, Shortage>;
 }
 
 impl<E: ImageEngine> Engine for E {
@@ -65,7 +67,7 @@ impl<E: ImageEngine> Engine for E {
         1
     }
 
-    fn run(&self, jobs: &[Job<'_>], orders: Orders, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage> {
+    fn run(&self, jobs: &[Job<'_>], orders: Orders<'_>, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage> {
         jobs.iter().map(|&job| ImageEngine::run(self, job, orders, store)).collect()
     }
 }

@@ -12,10 +12,12 @@ mod chain;
 mod chips;
 mod engine;
 pub mod hints;
+mod intrinsics;
 mod isa;
 mod kernels;
 mod memory;
 mod passes;
+mod reduce;
 mod runtime;
 mod simd;
 mod stream;
@@ -24,3 +26,4 @@ mod upsample;
 
 pub use isa::{Isa, features};
 pub use runtime::{Cpu, CpuProgram};
+pub use upsample::Packed;

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use faceloc_tensor::{BackendError, Cells, Graph, Job, Program, Runtime, Size, Stage};
+use faceloc_tensor::{BackendError, Cells, Graph, Guide, Job, Pixels, Program, Runtime, Size, Stage};
 
 use crate::Isa;
 use crate::buffer::Buffer;
 use crate::engine::{Clock, Engine, Orders, Outcome};
 use crate::memory::{Shelf, Shortage};
+use crate::reduce::reduced;
 use crate::threads::Threads;
+use crate::upsample::Packed;
 
 /// A batch works on images of at most this many upsampled pixels at once, and on at least one. Each takes about ten
 /// bytes; a thread without an image of its own helps with another's.
@@ -34,6 +36,11 @@ impl Cpu {
     pub fn new(isa: Isa, threads: usize) -> Self {
         Self { isa, threads: Arc::new(Threads::new(threads)), stores: Arc::default() }
     }
+
+    /// The mean of each block of `SIDE`×`SIDE` pixels, of which there is at least one. It is `None` if memory is short.
+    pub fn reduced<const SIDE: usize>(&self, image: Pixels<'_>) -> Option<Packed> {
+        self.threads.each(1, 1, |_, threads| reduced::<SIDE>(self.isa, image, threads > 1).ok()).remove(0)
+    }
 }
 
 impl Runtime for Cpu {
@@ -46,10 +53,22 @@ impl Runtime for Cpu {
 }
 
 impl CpuProgram {
+    /// The device, for another graph to share.
+    pub fn cpu(&self) -> &Cpu {
+        &self.cpu
+    }
+
     /// Runs one job without the pool, for a caller that others wait for.
     pub fn run_on_this_thread(&self, job: Job<'_>, threshold: f32) -> Result<Cells, BackendError> {
-        let orders = Orders { threshold, threads: 1, clock: Clock::default() };
+        let orders = Orders { threshold, threads: 1, clock: Clock::default(), guide: None };
         Ok(self.run_together(&[job], orders)?.remove(0).cells)
+    }
+
+    /// As [`Program::run`] for one job, which is searched only where `guide` leads.
+    pub fn run_guided(&self, job: Job<'_>, guide: &dyn Guide, threshold: f32) -> Result<Cells, BackendError> {
+        let orders = |threads| Orders { threshold, threads, clock: Clock::default(), guide: Some(guide) };
+        let outcomes = self.cpu.threads.each(1, 1, |_, threads| self.run_together(&[job], orders(threads))).remove(0);
+        Ok(outcomes?.remove(0).cells)
     }
 
     fn outcomes(
@@ -61,12 +80,14 @@ impl CpuProgram {
     ) -> Result<Vec<Outcome>, BackendError> {
         let for_each_thread = jobs.len().div_ceil(self.cpu.threads.count().min(at_once.max(1)));
         let groups: Vec<&[Job<'_>]> = jobs.chunks(for_each_thread.clamp(1, self.engine.most_together())).collect();
-        let one = |index: usize, threads: usize| self.run_together(groups[index], Orders { threshold, threads, clock });
+        let one = |index: usize, threads: usize| {
+            self.run_together(groups[index], Orders { threshold, threads, clock, guide: None })
+        };
         let outcomes: Result<Vec<_>, _> = self.cpu.threads.each(groups.len(), at_once, one).into_iter().collect();
         Ok(outcomes?.into_iter().flatten().collect())
     }
 
-    fn run_together(&self, jobs: &[Job<'_>], orders: Orders) -> Result<Vec<Outcome>, BackendError> {
+    fn run_together(&self, jobs: &[Job<'_>], orders: Orders<'_>) -> Result<Vec<Outcome>, BackendError> {
         let stores = &self.cpu.stores;
         let attempt = || {
             let mut store = stores.take();

@@ -4,8 +4,12 @@ use std::ops::{Add, Mul, Sub};
 
 use rten_simd::ops::{BitOps, NumOps};
 
+use crate::buffer::LINE;
+
 /// An instruction set. A value can only be made on hardware that runs it.
 pub trait Simd: rten_simd::Isa + Send + Sync + 'static {
+    /// Its name among the others.
+    const ISA: crate::Isa;
     /// Floats in a vector.
     const LANES: usize;
     /// Vector registers that a tile of products may fill with sums, beside its operands.
@@ -34,6 +38,18 @@ pub trait Simd: rten_simd::Isa + Send + Sync + 'static {
         Vector(self, self.f32().load(from))
     }
 
+    /// For each of the first `LANES` places, the lane there in two vectors that lie end to end.
+    #[inline(always)]
+    fn pick(self, pair: [Vector<Self>; 2], places: &[u32]) -> Vector<Self> {
+        let (mut both, mut picked) = ([0.0; 2 * LINE], [0.0; LINE]);
+        pair[0].write(&mut both);
+        pair[1].write(&mut both[Self::LANES..]);
+        for (lane, &place) in picked.iter_mut().zip(&places[..Self::LANES]) {
+            *lane = both[place as usize % (2 * Self::LANES)];
+        }
+        self.read(&picked)
+    }
+
     /// Asks for the cache line at `at`, which may be any address.
     #[inline(always)]
     fn prefetch(self, at: *const f32) {
@@ -42,7 +58,7 @@ pub trait Simd: rten_simd::Isa + Send + Sync + 'static {
 }
 
 #[derive(Clone, Copy)]
-pub struct Vector<S: Simd>(S, S::F32);
+pub struct Vector<S: Simd>(pub S, pub S::F32);
 
 impl<S: Simd> Vector<S> {
     /// # Safety

@@ -3,19 +3,12 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use faceloc_tensor::Size;
+use faceloc_tensor::{Region, Size};
 
 use crate::buffer::{Buffer, Layout, Rows};
 use crate::engine::Clock;
 use crate::kernels::Layer;
 use crate::memory::Shortage;
-
-/// A rectangle of a map. It may reach into the padding.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Region {
-    pub rows: Range<isize>,
-    pub columns: Range<isize>,
-}
 
 /// Makes the rows of a stream's first map.
 pub trait Source {
@@ -190,8 +183,10 @@ impl Run<'_> {
         let [input, output] = &mut maps[index..index + 2] else { unreachable!("a layer lies between two maps") };
         let (layer, all) = (&self.route.layers[index], output.computed.clone());
         let mut gap = all.end..all.end;
-        if let Some(blank) = &self.route.blank {
-            let columns = &blank.columns[index][rows.start.max(0) as usize];
+        if let Some(blank) = &self.route.blank
+            && let columns = &blank.columns[index][rows.start.max(0) as usize]
+            && !columns.is_empty()
+        {
             gap = columns.start.clamp(all.start, all.end)..columns.end.clamp(all.start, all.end);
             rows.clone().for_each(|y| repeat(&blank.values[index], output.ring.span_mut(y, gap.clone())));
         }

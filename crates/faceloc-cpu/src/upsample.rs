@@ -12,15 +12,16 @@ const BAND_ROWS: usize = 64;
 
 /// Packed red, green and blue.
 pub struct Packed {
-    pub bytes: Vec<u8>,
-    pub size: Size,
+    pub(crate) bytes: Vec<u8>,
+    size: Size,
 }
 
 impl Packed {
-    pub fn black(size: Size) -> Result<Self, Shortage> {
+    pub(crate) fn black(size: Size) -> Result<Self, Shortage> {
         Ok(Self { bytes: memory::zeroed(3 * size.area())?, size })
     }
 
+    /// The image.
     pub fn pixels(&self) -> Pixels<'_> {
         Pixels::rgb(&self.bytes, self.size).expect("the bytes were made for this size")
     }

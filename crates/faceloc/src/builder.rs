@@ -76,6 +76,13 @@ impl DetectorBuilder {
         Self(Settings { single_scale, ..self.0 })
     }
 
+    /// Has YuNet propose where the CNN's faces are, and runs the CNN only there, which is several times as fast on a CPU.
+    /// A box that is found is the full search's, and about one in a thousand is missed. It is for the published face
+    /// weights alone, and needs YuNet's too. A GPU goes on searching everywhere, which is faster there.
+    pub fn screen(self, screen: bool) -> Self {
+        Self(Settings { screen, ..self.0 })
+    }
+
     /// Loads the weights, downloading them if need be, and chooses and tests the kernels.
     pub fn build(self) -> Result<Detector, Error> {
         Detector::new(&self.0)

@@ -6,6 +6,7 @@ use crate::described::Photo;
 use crate::finder::{Finder, Subject};
 use crate::limits::Limits;
 use crate::runtime::{Fallback, OpenCards, Request};
+use crate::screen::Screen;
 use crate::settings::Settings;
 use crate::{AsImage, Backend, DetectorBuilder, Error, Face, ImageFile, ImageView, Recognizer, Search, weights};
 
@@ -109,8 +110,10 @@ impl Detector {
         let request = Request::new(settings)?;
         let weights = weights::load(settings)?;
         let threshold = settings.threshold.unwrap_or(weights.kind.kind().threshold);
+        let backend = Fallback::new(weights.model.graph().clone(), request, OpenCards::default())?;
         let finder = Finder {
-            backend: Fallback::new(weights.model.graph().clone(), request, OpenCards::default())?,
+            screen: Screen::new(settings, &backend, threshold)?,
+            backend,
             model: weights.model,
             limits: Limits { max_pixels: settings.max_pixels() },
             threshold,

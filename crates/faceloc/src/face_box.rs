@@ -68,16 +68,9 @@ impl Frame {
             return Err(Error::InvalidInput(format!("the box {edges:?} has an edge more than {FURTHEST} pixels away")));
         }
         let [top, right, bottom, left] = edges.map(|edge| edge as f64);
-        let frame =
-            Self { top_left: [left, top], span: [right - left, bottom - top], quarter_turns: quarter_turns % 4 };
-        Ok(if keypoints.is_some() { frame.in_place_of_yunets() } else { frame })
-    }
-
-    /// The landmark models were trained on dlib's square boxes. YuNet's are taller, and have about the same middle.
-    fn in_place_of_yunets(self) -> Self {
-        let side = SIDE_FOR_YUNET * (self.span[0] * self.span[1]).abs().sqrt();
-        let top_left = [0, 1].map(|axis| self.top_left[axis] + (self.span[axis] - side) / 2.0);
-        Self { top_left, span: [side; 2], ..self }
+        let given = [left, top, right, bottom];
+        let [left, top, right, bottom] = if keypoints.is_some() { square_for_yunets(given) } else { given };
+        Ok(Self { top_left: [left, top], span: [right - left, bottom - top], quarter_turns: quarter_turns % 4 })
     }
 
     /// A place in the image, as a distance from its corner. In a `share`, the top left corner of the upright face's
@@ -89,4 +82,12 @@ impl Frame {
         let y = if matches!(self.quarter_turns, 1 | 2) { 1.0 - y } else { y };
         [f64::from(x) * self.span[0] + self.top_left[0] + 0.5, f64::from(y) * self.span[1] + self.top_left[1] + 0.5]
     }
+}
+
+/// The square that dlib would give for a box of YuNet's, which is taller and has about the same middle. Both are left,
+/// top, right and bottom.
+pub fn square_for_yunets([left, top, right, bottom]: [f64; 4]) -> [f64; 4] {
+    let half = SIDE_FOR_YUNET * ((right - left) * (bottom - top)).abs().sqrt() / 2.0;
+    let (x, y) = ((left + right) / 2.0, (top + bottom) / 2.0);
+    [x - half, y - half, x + half, y + half]
 }

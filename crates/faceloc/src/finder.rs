@@ -7,6 +7,7 @@ use crate::face::Detection;
 use crate::limits::Limits;
 use crate::model::FaceModel;
 use crate::runtime::Fallback;
+use crate::screen::Screen;
 use crate::{Error, Face, ImageFile, Search};
 
 /// Images of a batch that are shrunk or turned at a time, which bounds the memory for their copies.
@@ -23,6 +24,7 @@ pub struct Subject<'a> {
 pub struct Finder {
     pub model: Box<dyn FaceModel>,
     pub backend: Fallback,
+    pub screen: Option<Screen>,
     pub limits: Limits,
     pub threshold: f32,
 }
@@ -86,6 +88,17 @@ impl Finder {
     }
 
     fn detect(&self, jobs: &[Job<'_>]) -> Result<Vec<Vec<Detection>>, Error> {
+        let Some(screen) = &self.screen else { return self.detect_everywhere(jobs) };
+        let screened = |job: &Job<'_>| {
+            if !Screen::suits(job) {
+                return Ok(self.detect_everywhere(&[*job])?.concat());
+            }
+            self.detections(job.plan, screen.run(&*self.model, &self.backend, *job)?)
+        };
+        jobs.iter().map(screened).collect()
+    }
+
+    fn detect_everywhere(&self, jobs: &[Job<'_>]) -> Result<Vec<Vec<Detection>>, Error> {
         let threshold = self.cell_threshold();
         // Where every cell comes back, that is held for one image at a time.
         let at_once = if threshold == f32::NEG_INFINITY { 1 } else { usize::MAX };

@@ -42,6 +42,7 @@ mod model;
 mod names;
 mod once;
 mod recognizer;
+mod screen;
 mod search;
 mod similarity;
 mod spread;

@@ -2,7 +2,7 @@
 
 use std::collections::TryReserveError;
 
-use faceloc_tensor::{Cells, Graph, Plan, Size};
+use faceloc_tensor::{Cells, Graph, Guide, Plan, Size};
 
 use crate::error::Cause;
 use crate::face::Detection;
@@ -28,6 +28,11 @@ pub trait FaceModel: Send + Sync {
 
     /// The faces that overlap no better one, best first.
     fn suppress(&self, detections: Vec<Detection>) -> Vec<Detection>;
+
+    /// What leads a search from squares where faces are expected, in the pixels of level 0, if the model can be screened.
+    fn guide<'a>(&'a self, _plan: &'a Plan, _proposals: &[Detection]) -> Option<Box<dyn Guide + 'a>> {
+        None
+    }
 
     /// About how many bytes a search on the CPU holds for each pixel of level 0.
     fn bytes_per_pixel(&self) -> usize;

@@ -40,6 +40,7 @@ settings! {
     threshold: Option<f32>,
     pyramid: Option<u32>,
     single_scale: bool,
+    screen: bool,
     min_face: Option<NonZero<u32>>,
     rotations: bool,
     max_pixels: Option<u64>,
@@ -79,6 +80,7 @@ impl Settings {
         let (name, owner) = match model {
             Model::Cnn if self.single_scale => ("single_scale (--single-scale)", Model::Yunet),
             Model::Yunet if self.pyramid.is_some() => ("pyramid (--pyramid)", Model::Cnn),
+            Model::Yunet if self.screen => ("screen (--screen)", Model::Cnn),
             _ => return Ok(()),
         };
         Err(Error::InvalidInput(format!("{name} is for the {owner} model, and this is {model}")))

@@ -62,6 +62,9 @@ impl Settings {
         if let Some(landmarks) = args.landmarks {
             values["landmarks"] = landmarks.points().into();
         }
+        if args.screen {
+            values["screen"] = true.into();
+        }
         if args.encodings {
             values["encodings"] = true.into();
         }

@@ -33,10 +33,10 @@ pub fn columns(plan: &Plan, layers: &[Layer], sizes: &[Size]) -> Vec<Vec<Range<i
             // Padding is zero and not blank, so a tile that reads outside the map below has no blank part.
             let gaps = layer.rows.reads(tile_rows.clone()).map(|y| below.get(y as usize).cloned().unwrap_or(0..0));
             let gap = gaps.reduce(|a, b| a.start.max(b.start)..a.end.min(b.end)).unwrap_or(0..0);
-            let (first, step) =
-                (layer.columns.reads(0..tile.width as isize), (tile.width * layer.columns.stride) as isize);
+            let (origin, width) = (layer.first_column, tile.width as isize);
+            let (first, step) = (layer.columns.reads(origin..origin + width), width * layer.columns.stride as isize);
             let tiles = -(first.start - gap.start).div_euclid(step)..(gap.end - first.end).div_euclid(step) + 1;
-            let blank = tiles.start * tile.width as isize..tiles.end * tile.width as isize;
+            let blank = origin + tiles.start * width..origin + tiles.end * width;
             map.extend(
                 tile_rows.filter(|y| rows.contains(y)).map(|_| if blank.is_empty() { 0..0 } else { blank.clone() }),
             );

@@ -2,14 +2,16 @@
 //!
 //! Each level comes from the one before, and all of them in `f32` would take 39 bytes for each pixel of the image. So
 //! only the small levels are stored. A row of a large one is made when it is wanted, through a relay of the levels
-//! before it that holds two rows of each.
+//! before it that holds two rows of each. Of a stored level, only the parts that a search reads are made.
 
 use std::ops::Range;
 
-use faceloc_tensor::{Input, Pixels, Plan};
+use faceloc_tensor::{Input, Pixels, Plan, Region};
 use rayon::prelude::*;
 
-use super::shrink::{Shrink, Window, plane};
+use super::parts::{Area, PART_ROWS, Parts};
+use super::planes;
+use super::shrink::{Shrink, plane};
 use crate::buffer::{Buffer, Layout, Rows};
 use crate::memory::{self, Shortage};
 use crate::simd::Simd;
@@ -30,12 +32,17 @@ pub struct Pyramid<'a, S: Simd> {
     plan: &'a Plan,
     /// Entry `n` makes level `n + 1`.
     shrinks: Vec<Shrink>,
-    /// The rows of each level, if it is stored.
-    stored: Vec<Option<&'a [f32]>>,
+    /// Each level, if it is stored. Those are the last ones.
+    stored: Vec<Option<Stored<'a>>>,
+}
+
+struct Stored<'a> {
+    rows: &'a mut [f32],
+    parts: Parts,
 }
 
 impl<'a, S: Simd> Pyramid<'a, S> {
-    /// Makes the small levels in `store`, on the current pool if `parallel`.
+    /// Finds room for the small levels in `store`, and for the small needs of all threads if `parallel`.
     pub fn new(
         simd: S,
         image: Pixels<'a>,
@@ -45,7 +52,6 @@ impl<'a, S: Simd> Pyramid<'a, S> {
         parallel: bool,
     ) -> Result<Self, Shortage> {
         let shrinks = plan.levels.windows(2).map(|pair| Shrink::new::<S>(pair[0].size, pair[1].size)).collect();
-        let mut pyramid = Self { simd, image, input, plan, shrinks, stored: vec![None; plan.levels.len()] };
         let floats: Vec<usize> =
             plan.levels.iter().map(|level| 3 * plane(level.size.width) * level.size.height).collect();
         let from = |level: usize| floats[level..].iter().sum::<usize>();
@@ -55,28 +61,72 @@ impl<'a, S: Simd> Pyramid<'a, S> {
         memory::check_headroom(parallel)?;
 
         let mut free = &mut store[..];
-        for (level, &len) in floats.iter().enumerate().skip(first) {
-            let rows;
-            (rows, free) = free.split_at_mut(len);
-            let width = plan.levels[level].size.width;
-            let tasks = if parallel { 2 * rayon::current_num_threads() } else { 1 };
-            let band_rows = (len / tasks).max(LEAST_BAND_FLOATS).div_ceil(3 * plane(width));
-            let fill = |relay: &mut Relay, (band, rows): (usize, &mut [f32])| {
-                relay.aim(&pyramid, level, 0..width);
-                for (y, row) in (band * band_rows..).zip(rows.chunks_mut(3 * plane(width))) {
-                    relay.make(&pyramid, level, y, row);
-                }
-            };
-            let band = band_rows * 3 * plane(width);
-            if parallel && len > 2 * band {
-                rows.par_chunks_mut(band).enumerate().for_each_init(Relay::default, fill);
-            } else {
-                let relay = &mut Relay::default();
-                rows.chunks_mut(band).enumerate().for_each(|band| fill(relay, band));
+        let place = |level: usize| {
+            let rows = free.split_off_mut(..floats[level]).expect("the store has room for them all");
+            Some(Stored { rows, parts: Parts::new(plan.levels[level].size) })
+        };
+        let stored = (0..first).map(|_| None).chain((first..floats.len()).map(place)).collect();
+        Ok(Self { simd, image, input, plan, shrinks, stored })
+    }
+
+    /// The share of the canvas that the levels cover.
+    pub fn filled(&self) -> f64 {
+        self.plan.levels.iter().map(|level| level.size.area()).sum::<usize>() as f64 / self.plan.canvas.area() as f64
+    }
+
+    /// Makes what is missing of the stored levels for these regions of the canvas to be drawn, on the current pool if
+    /// `parallel`.
+    pub fn prepare(&mut self, regions: impl Iterator<Item = Region>, parallel: bool) {
+        let within = |cells: &Range<isize>, own: Range<usize>| {
+            let clamp = |at: isize| (at.max(0) as usize).clamp(own.start, own.end) - own.start;
+            clamp(cells.start)..clamp(cells.end)
+        };
+        for region in regions {
+            for (level, rect) in self.plan.levels.iter().enumerate() {
+                self.want(level, [within(&region.rows, rect.rows()), within(&region.columns, rect.columns())]);
             }
-            pyramid.stored[level] = Some(rows);
         }
-        Ok(pyramid)
+        for level in 0..self.stored.len() {
+            // While it is taken out, a relay makes its rows.
+            let Some(mut stored) = self.stored[level].take() else { continue };
+            self.fill(level, &mut stored, parallel);
+            self.stored[level] = Some(stored);
+        }
+    }
+
+    /// Asks for an area of a level, and for what that is made from.
+    fn want(&mut self, level: usize, area: Area) {
+        let Some(stored) = self.stored[level].as_mut().filter(|_| !area.iter().any(Range::is_empty)) else { return };
+        let Some([rows, columns]) = stored.parts.want(area) else { return };
+        let shrink = &self.shrinks[level - 1];
+        self.want(
+            level - 1,
+            [shrink.row(rows.start).near..shrink.row(rows.end - 1).far + 1, shrink.reads::<S>(&columns)],
+        );
+    }
+
+    fn fill(&self, level: usize, Stored { rows, parts }: &mut Stored<'_>, parallel: bool) {
+        if parts.wanted_pixels() == 0 {
+            return;
+        }
+        let size = self.plan.levels[level].size;
+        let most_tasks = if parallel { 4 * rayon::current_num_threads() } else { 1 };
+        let tasks = (3 * parts.wanted_pixels() / LEAST_BAND_FLOATS).clamp(1, most_tasks);
+        let (band_rows, row_len) = (size.height.div_ceil(tasks).next_multiple_of(PART_ROWS), 3 * plane(size.width));
+        let fill_band = |relay: &mut Relay, (band, rows): (usize, &mut [f32])| {
+            for (first, rows) in (band * band_rows..).step_by(PART_ROWS).zip(rows.chunks_mut(PART_ROWS * row_len)) {
+                for columns in parts.wanted_in(first) {
+                    relay.aim(self, level, columns);
+                    (first..).zip(rows.chunks_mut(row_len)).for_each(|(y, row)| relay.make(self, level, y, row));
+                }
+            }
+        };
+        if tasks > 2 {
+            rows.par_chunks_mut(band_rows * row_len).enumerate().for_each_init(Relay::default, fill_band);
+        } else {
+            fill_band(&mut Relay::default(), (0, rows));
+        }
+        parts.mark_made();
     }
 
     /// Writes row `y` of the canvas into the ring. `relays` belong to this pyramid: one for each side of the canvas.
@@ -105,46 +155,33 @@ impl<'a, S: Simd> Pyramid<'a, S> {
         clear(row, drawn..columns.len());
     }
 
-    fn stored_row(&self, level: usize, y: usize) -> Option<&'a [f32]> {
+    fn stored_row(&self, level: usize, y: usize) -> Option<&[f32]> {
         let len = 3 * plane(self.plan.levels[level].size.width);
-        Some(&self.stored[level]?[y * len..][..len])
+        Some(&self.stored[level].as_ref()?.rows[y * len..][..len])
     }
 
     /// Makes `columns` of a row of level 0.
     fn normalize(&self, y: usize, columns: Range<usize>, spare: &mut Vec<u8>, to: &mut [f32]) {
-        let pixels = &self.image.rgb_row(y, spare).as_chunks::<3>().0[columns.clone()];
-        let (red, rest) = to.split_at_mut(plane(self.image.size().width));
-        let (green, blue) = rest.split_at_mut(red.len());
-        let (red, green, blue) = (&mut red[columns.clone()], &mut green[columns.clone()], &mut blue[columns]);
-        let Input { mean, scale, .. } = self.input;
-        self.simd.enable(
-            #[inline(always)]
-            move || {
-                for (((pixel, red), green), blue) in pixels.iter().zip(red).zip(green).zip(blue) {
-                    *red = (f32::from(pixel[0]) - mean[0]) * scale;
-                    *green = (f32::from(pixel[1]) - mean[1]) * scale;
-                    *blue = (f32::from(pixel[2]) - mean[2]) * scale;
-                }
-            },
-        );
+        let (part, plane) = (self.image.columns(columns.clone()), plane(self.image.size().width));
+        planes::split(self.simd, part.rgb_row(y, spare), self.input, &mut to[columns.start..], plane);
     }
 }
 
 /// A pyramid, as one thread reads it.
-pub struct Canvas<'a, S: Simd> {
-    pyramid: &'a Pyramid<'a, S>,
+pub struct Canvas<'a, 'p, S: Simd> {
+    pyramid: &'a Pyramid<'p, S>,
     relays: &'a mut [Relay; 2],
 }
 
-impl<'a, S: Simd> Canvas<'a, S> {
+impl<'a, 'p, S: Simd> Canvas<'a, 'p, S> {
     /// The relays forget the rows of any other pyramid.
-    pub fn new(pyramid: &'a Pyramid<'a, S>, relays: &'a mut [Relay; 2]) -> Self {
+    pub fn new(pyramid: &'a Pyramid<'p, S>, relays: &'a mut [Relay; 2]) -> Self {
         relays.iter_mut().for_each(|relay| relay.aim = None);
         Self { pyramid, relays }
     }
 }
 
-impl<S: Simd> Source for Canvas<'_, S> {
+impl<S: Simd> Source for Canvas<'_, '_, S> {
     fn layout(&self) -> Layout {
         Layout::Planar
     }
@@ -157,7 +194,7 @@ impl<S: Simd> Source for Canvas<'_, S> {
 /// The two latest rows of one level: an even one and an odd one.
 #[derive(Default)]
 struct Link {
-    window: Window,
+    columns: Range<usize>,
     held: [Option<usize>; 2],
     rows: [Buffer; 2],
 }
@@ -167,7 +204,6 @@ struct Link {
 pub struct Relay {
     aim: Option<(usize, Range<usize>)>,
     links: Vec<Link>,
-    blended: Buffer,
     rgb: Vec<u8>,
 }
 
@@ -182,12 +218,12 @@ impl Relay {
         for level in (0..=level).rev().take_while(|&level| pyramid.stored[level].is_none()) {
             let reads = level.checked_sub(1).map_or(0..0, |source| pyramid.shrinks[source].reads::<S>(&columns));
             let link = &mut self.links[level];
-            (link.window, link.held) = (Window { columns, reads: reads.clone() }, [None; 2]);
+            (link.columns, link.held) = (columns, [None; 2]);
             columns = reads;
         }
     }
 
-    fn row<'s, S: Simd>(&'s mut self, pyramid: &Pyramid<'s, S>, level: usize, y: usize) -> &'s [f32] {
+    fn row<'s, S: Simd>(&'s mut self, pyramid: &'s Pyramid<'_, S>, level: usize, y: usize) -> &'s [f32] {
         self.hold(pyramid, level, y);
         pyramid.stored_row(level, y).unwrap_or_else(|| &self.links[level].rows[y % 2])
     }
@@ -203,12 +239,12 @@ impl Relay {
 
     fn make<S: Simd>(&mut self, pyramid: &Pyramid<'_, S>, level: usize, y: usize, to: &mut [f32]) {
         let Some(source) = level.checked_sub(1) else {
-            return pyramid.normalize(y, self.links[0].window.columns.clone(), &mut self.rgb, to);
+            return pyramid.normalize(y, self.links[0].columns.clone(), &mut self.rgb, to);
         };
         let shrink = &pyramid.shrinks[source];
         let rows = [shrink.row(y).near, shrink.row(y).far];
         rows.into_iter().for_each(|y| self.hold(pyramid, source, y));
         let sources = rows.map(|y| pyramid.stored_row(source, y).unwrap_or_else(|| &self.links[source].rows[y % 2]));
-        shrink.run(pyramid.simd, y, sources, &self.links[level].window, &mut self.blended, to);
+        shrink.run(pyramid.simd, y, sources, &self.links[level].columns, to);
     }
 }

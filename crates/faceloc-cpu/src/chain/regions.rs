@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::Size;
-
-use crate::stream::Region;
+use faceloc_tensor::{Region, Size};
 
 /// The widest canvas that one region streams. The rings for it take about 6 MB, so they stay in the last cache.
 const MOST_CANVAS_COLUMNS: usize = 2200;

@@ -139,7 +139,7 @@ impl Engine for ChipEngine {
         MOST_TOGETHER
     }
 
-    fn run(&self, jobs: &[Job<'_>], orders: Orders, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage> {
+    fn run(&self, jobs: &[Job<'_>], orders: Orders<'_>, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage> {
         let all = Chips { first: 0, count: jobs.len(), of: jobs.len() };
         store.make_room(self.passing.total + self.together.total * jobs.len())?;
         memory::check_headroom(false)?;

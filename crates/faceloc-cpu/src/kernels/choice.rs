@@ -31,7 +31,7 @@ pub fn pack_chain<S: Simd>(simd: S, convs: &[Conv]) -> Vec<Layer> {
         layout = Layout::Interleaved(kernel.channels());
         layers.push(Layer::new(kernel, conv.rows, conv.columns));
     }
-    align_tiles(layers)
+    align_columns(align_rows(layers))
 }
 
 fn chain_kernel<S: Simd>(simd: S, conv: &Conv, input: Layout, last: bool) -> Box<dyn Kernel> {
@@ -57,7 +57,7 @@ pub fn pack_ops<S: Simd>(simd: S, mut ops: &[Op], mut step: usize, role: Role) -
         layers.push(layer);
         ops = &ops[taken..];
     }
-    align_tiles(layers)
+    align_rows(layers)
 }
 
 /// The layer for the first of `ops`, and how many of them it computes.
@@ -97,10 +97,19 @@ fn dense_kernel<S: Simd>(simd: S, conv: &Conv, step: usize, role: Role) -> Box<d
 }
 
 /// Starts a layer's tiles where the next one's reads do. Otherwise each layer would round a band's margin up again.
-fn align_tiles(mut layers: Vec<Layer>) -> Vec<Layer> {
+fn align_rows(mut layers: Vec<Layer>) -> Vec<Layer> {
     for index in (1..layers.len()).rev() {
         let (rows, first_row) = (layers[index].rows, layers[index].first_row);
         layers[index - 1].first_row = rows.reads(first_row..first_row + 1).start;
+    }
+    layers
+}
+
+/// The same across, for the sake of a chain's small windows.
+fn align_columns(mut layers: Vec<Layer>) -> Vec<Layer> {
+    for index in (1..layers.len()).rev() {
+        let (columns, first_column) = (layers[index].columns, layers[index].first_column);
+        layers[index - 1].first_column = columns.reads(first_column..first_column + 1).start;
     }
     layers
 }

@@ -54,12 +54,14 @@ pub struct Layer {
     pub by_channel: bool,
     /// Tiles start at this row, and at every multiple of their height from it.
     pub first_row: isize,
+    /// The same for columns.
+    pub first_column: isize,
 }
 
 impl Layer {
     fn new(kernel: Box<dyn Kernel>, rows: Axis, columns: Axis) -> Self {
         let columns = Axis { kernel: columns.kernel + kernel.overhang(), ..columns };
-        Self { kernel, rows, columns, by_channel: false, first_row: 0 }
+        Self { kernel, rows, columns, by_channel: false, first_row: 0, first_column: 0 }
     }
 
     /// The size of the output for an input of this size.
@@ -75,7 +77,7 @@ impl Layer {
 
     /// The columns of the tiles that hold `columns`.
     pub fn whole_columns(&self, columns: Range<isize>) -> Range<isize> {
-        whole(columns, self.kernel.tile().width, 0)
+        whole(columns, self.kernel.tile().width, self.first_column)
     }
 
     pub fn span(&self, y: isize, columns: Range<isize>) -> Span {

@@ -1,12 +1,12 @@
 //! Finds the cells of a head that score above the threshold, and computes their details at those cells alone.
 
-use faceloc_tensor::{Candidate, Cells, Size};
+use faceloc_tensor::{Candidate, Cells, Region, Size};
 
 use super::Level;
 use crate::buffer::{Layout, Rows};
 use crate::kernels::Layer;
 use crate::memory::Shortage;
-use crate::stream::{Region, Route, Run, Source, Stream};
+use crate::stream::{Route, Run, Source, Stream};
 
 /// Candidates that are at most this many columns apart share one run of the details' layers.
 const NEAR: u32 = 4;

@@ -5,19 +5,19 @@
 
 mod head;
 mod pass;
-mod quarter;
 mod sources;
 mod tiles;
 
-use faceloc_tensor::{Graph, Job, MemoryPlan, Pixels, Size};
+use faceloc_tensor::{Graph, Job, MemoryPlan, Pixels, QUARTER, Region, Size};
 use pass::{Origin, Pass, Sink, Split};
 use sources::{Image, Maps, Sum};
 
 use crate::buffer::{Buffer, LINE};
 use crate::engine::{ImageEngine, Orders, Outcome};
 use crate::memory::{self, Shelf, Shortage};
+use crate::reduce::reduced;
 use crate::simd::Simd;
-use crate::stream::{Region, Route, Source, Stream};
+use crate::stream::{Route, Source, Stream};
 use crate::upsample::{Packed, upsampled};
 
 const STAGES: [&str; 6] = ["upsample", "levels", "copies", "dense layers", "depthwise layers and pools", "heads"];
@@ -47,7 +47,7 @@ struct Level<'a> {
     pixels: Pixels<'a>,
     /// Of its first map.
     size: Size,
-    orders: Orders,
+    orders: Orders<'a>,
 }
 
 /// What all the tiles of a pass share.
@@ -135,7 +135,7 @@ impl<S: Simd> ImageEngine for PassEngine<S> {
         STAGES.map(String::from).into()
     }
 
-    fn run(&self, job: Job<'_>, orders: Orders, store: &mut Buffer) -> Result<Outcome, Shortage> {
+    fn run(&self, job: Job<'_>, orders: Orders<'_>, store: &mut Buffer) -> Result<Outcome, Shortage> {
         let Orders { threads, clock, .. } = orders;
         let (mut outcome, start) = (Outcome::default(), clock.start());
         let mut own = upsampled(self.simd, job, threads > 1)?;
@@ -144,7 +144,7 @@ impl<S: Simd> ImageEngine for PassEngine<S> {
         for (number, size) in (0..).zip(self.graph.input.sizes(job.plan)) {
             if number > 0 {
                 let (start, above) = (clock.start(), own.as_ref().map_or(job.pixels, Packed::pixels));
-                own = Some(quarter::quartered(self.simd, above, threads > 1)?);
+                own = Some(reduced::<QUARTER>(S::ISA, above, threads > 1)?);
                 outcome.spent(LEVELS, start.elapsed());
             }
             let pixels = own.as_ref().map_or(job.pixels, Packed::pixels);

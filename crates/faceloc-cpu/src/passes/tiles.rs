@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::Size;
+use faceloc_tensor::{Region, Size};
 
 use crate::kernels::Layer;
-use crate::stream::Region;
 
 /// The floats that a tile writes for it to be worth another thread.
 const LEAST_TILE_FLOATS: usize = 48 << 10;

@@ -54,6 +54,7 @@ class Detector:
         min_face: int | None = None,
         rotations: bool = False,
         single_scale: bool = False,
+        screen: bool = False,
         device: str | None = None,
         weights: Path | None = None,
         pyramid: int | None = None,
@@ -177,7 +178,7 @@ class Detector:
 def as_text(settings: dict[str, Any]) -> dict[str, str]:
     """The settings that were given, as the native half takes them."""
     texts = {name: str(value) for name, value in settings.items() if value is not None}
-    for switch in texts.keys() & {"rotations", "single_scale"}:
+    for switch in texts.keys() & {"rotations", "single_scale", "screen"}:
         del texts[switch]
         texts |= {switch: "true"} if settings[switch] else {}
     if "weights" in texts:

@@ -6,8 +6,11 @@ use std::ops::Range;
 use faceloc_tensor::{Candidate, Plan, Rect};
 
 use super::Mmod;
-use crate::face::Detection;
+use crate::face::{Detection, Point};
 use crate::suppress::{Pixels, area, intersection};
+
+/// What dlib adds to a coordinate on its way up one level.
+const LEVEL_SHIFT: f64 = 0.3;
 
 impl Mmod {
     /// The box of each cell that scores above `threshold`, in the pixels of level 0.
@@ -21,7 +24,7 @@ impl Mmod {
         let windows = self.file.windows.len() as u16;
         let mut found = Vec::new();
         for cell in cells.iter().filter(|cell| cell.channel < windows && cell.score > threshold) {
-            let mut edges = self.window_at(plan, cell);
+            let (_, mut edges) = self.window_at(plan, cell);
             if self.file.regression {
                 let other_channel = |offset: u16| {
                     let place = Candidate { channel: windows + 4 * cell.channel + offset, ..*cell }.place();
@@ -36,12 +39,24 @@ impl Mmod {
         Ok(found)
     }
 
-    /// A cell's window, in the pixels of level 0.
-    fn window_at(&self, plan: &Plan, cell: &Candidate) -> [f64; 4] {
-        let (mut x, mut y) = (i64::from(cell.x), i64::from(cell.y));
-        for conv in self.file.network.layers.iter().rev() {
-            (x, y) = (conv.columns.center(x), conv.rows.center(y));
-        }
+    /// The pixel of the canvas in the middle of what a cell sees.
+    fn on_canvas(&self, cell: [i64; 2]) -> [i64; 2] {
+        let layers = self.file.network.layers.iter().rev();
+        layers.fold(cell, |[x, y], conv| [conv.columns.center(x), conv.rows.center(y)])
+    }
+
+    /// The column and row of the cell whose window has its middle at a place of level 0. They are not rounded.
+    pub(super) fn cell_of(&self, plan: &Plan, place: Point, level: usize) -> Point {
+        let (corner, first, second) = (plan.levels[level], self.on_canvas([0, 0]), self.on_canvas([1, 1]));
+        std::array::from_fn(|axis| {
+            let on_level = (0..level).fold(place[axis], |at, _| (at - LEVEL_SHIFT) / self.ratio());
+            (on_level + [corner.x, corner.y][axis] as f64 - first[axis] as f64) / (second[axis] - first[axis]) as f64
+        })
+    }
+
+    /// A cell's level, and its window in the pixels of level 0.
+    pub(super) fn window_at(&self, plan: &Plan, cell: &Candidate) -> (usize, [f64; 4]) {
+        let [x, y] = self.on_canvas([cell.x, cell.y].map(i64::from));
         let outside = |at: i64, cells: Range<usize>| (cells.start as i64 - at).max(at + 1 - cells.end as i64).max(0);
         let distance = |rect: &Rect| outside(x, rect.columns()).pow(2) + outside(y, rect.rows()).pow(2);
         let level = (0..plan.levels.len()).min_by_key(|&level| distance(&plan.levels[level])).unwrap_or(0);
@@ -49,8 +64,8 @@ impl Mmod {
         let (x, y) = ((x - plan.levels[level].x as i64) as f64, (y - plan.levels[level].y as i64) as f64);
         let size = self.file.windows[usize::from(cell.channel)].size;
         let (half_width, half_height) = ((size.width - 1) as f64 / 2.0, (size.height - 1) as f64 / 2.0);
-        let on_level_0 = |edge: f64| (0..level).fold(edge, |edge, _| edge * self.ratio() + 0.3);
-        [x - half_width, y - half_height, x + half_width, y + half_height].map(on_level_0)
+        let on_level_0 = |edge: f64| (0..level).fold(edge, |edge, _| edge * self.ratio() + LEVEL_SHIFT);
+        (level, [x - half_width, y - half_height, x + half_width, y + half_height].map(on_level_0))
     }
 
     pub(super) fn overlaps(&self, a: Pixels, b: Pixels) -> bool {

@@ -1,10 +1,12 @@
 //! dlib's MMOD detectors: a chain of convolutions over a pyramid, with a window for each channel of scores.
 
 mod boxes;
+mod guide;
 
 use std::collections::TryReserveError;
 
-use faceloc_tensor::{Cells, Graph, Plan, Size, testing};
+use faceloc_tensor::{Cells, Graph, Guide, Plan, Size, testing};
+pub use guide::LEAD;
 
 use crate::error::Cause;
 use crate::face::Detection;
@@ -67,6 +69,10 @@ impl FaceModel for Mmod {
 
     fn suppress(&self, detections: Vec<Detection>) -> Vec<Detection> {
         crate::suppress::suppress(detections, |edges| edges.map(|edge| edge as i64), |a, b| self.overlaps(a, b))
+    }
+
+    fn guide<'a>(&'a self, plan: &'a Plan, proposals: &[Detection]) -> Option<Box<dyn Guide + 'a>> {
+        Some(Box::new(guide::Leads::new(self, plan, proposals)))
     }
 
     fn bytes_per_pixel(&self) -> usize {

@@ -95,6 +95,11 @@ impl Fallback {
         self.state().current.as_deref().map(OpenCards::of).unwrap_or_default()
     }
 
+    /// The graph on the CPU, whatever runs now.
+    pub fn on_cpu(&self) -> &CpuProgram {
+        &self.cpu
+    }
+
     pub fn is_on_cpu(&self) -> bool {
         self.state().current.is_none()
     }

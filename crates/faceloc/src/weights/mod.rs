@@ -55,10 +55,19 @@ pub fn load(settings: &Settings) -> Result<Weights, Error> {
     let by_ending = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("onnx")).then_some(Model::Yunet);
     let kind = Model::of_file(&bytes).or(settings.model).or(by_ending).unwrap_or_default();
     check_kind(settings, &path, kind)?;
-    match (kind.kind().read)(&bytes, settings) {
-        Ok(model) => Ok(Weights { kind, model, path, sha256: sha256(&bytes) }),
-        Err(cause) => Err(Error::weights(path, cause)),
+    let (model, sha256) = ((kind.kind().read)(&bytes, settings), sha256(&bytes));
+    let model = model.map_err(|cause| Error::weights(&path, cause))?;
+    if settings.screen && !is_published(bytes) {
+        let cause = "screen (--screen) is for the published face weights alone, since YuNet finds nothing but faces";
+        return Err(Error::weights(path, cause));
     }
+    Ok(Weights { kind, model, path, sha256 })
+}
+
+/// Whether a file is one of the published detectors, compressed or not.
+fn is_published(file: Vec<u8>) -> bool {
+    let hash = unpacked(file, dat::MOST_BYTES).map(|bytes| sha256(&bytes));
+    hash.is_ok_and(|hash| detectors().any(|set| set.sha256 == hash))
 }
 
 /// Refuses weights of one `kind` where the settings are for another.

@@ -1,0 +1,44 @@
+//! From packed bytes to the three planes of level 0.
+
+use faceloc_tensor::Input;
+
+use crate::buffer::LINE;
+use crate::simd::Simd;
+
+/// Writes red, green and blue `plane` floats apart. Each has room for a vector more than the pixels.
+pub fn split<S: Simd>(simd: S, rgb: &[u8], Input { mean, scale, .. }: Input, to: &mut [f32], plane: usize) {
+    let places = const { [places(S::LANES, 0), places(S::LANES, 1), places(S::LANES, 2)] };
+    let (whole, mut last) = (rgb.chunks_exact(3 * S::LANES), [0; 3 * LINE]);
+    last[..whole.remainder().len()].copy_from_slice(whole.remainder());
+    simd.enable(
+        #[inline(always)]
+        move || {
+            for (group, bytes) in whole.chain([&last[..3 * S::LANES]]).enumerate() {
+                let mut floats = [0.0; 3 * LINE];
+                floats.iter_mut().zip(&bytes[..3 * S::LANES]).for_each(|(float, &byte)| *float = f32::from(byte));
+                let first_two = [simd.read(&floats), simd.read(&floats[S::LANES..])];
+                let third = simd.read(&floats[2 * S::LANES..]);
+                for (channel, [early, late]) in places.iter().enumerate() {
+                    let values = simd.pick([simd.pick(first_two, early), third], late);
+                    let normal = (values - simd.splat(mean[channel])) * simd.splat(scale);
+                    normal.write(&mut to[channel * plane + group * S::LANES..]);
+                }
+            }
+        },
+    );
+}
+
+/// Three vectors hold one vector's pixels. These pick a channel from the first two, and then the rest from the third.
+const fn places(lanes: usize, channel: usize) -> [[u32; LINE]; 2] {
+    let (mut early, mut late, mut lane) = ([0; LINE], [0; LINE], 0);
+    while lane < lanes {
+        let place = 3 * lane + channel;
+        if place < 2 * lanes {
+            (early[lane], late[lane]) = (place as u32, lane as u32);
+        } else {
+            late[lane] = (place - lanes) as u32;
+        }
+        lane += 1;
+    }
+    [early, late]
+}

@@ -1,0 +1,34 @@
+//! Parts of a map, and a search that goes only to some of them.
+
+use std::ops::Range;
+
+use crate::{Cells, Size};
+
+/// A rectangle of a map. It may reach into the padding.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Region {
+    /// From the top.
+    pub rows: Range<isize>,
+    /// From the left.
+    pub columns: Range<isize>,
+}
+
+impl Region {
+    /// All of a map.
+    pub fn whole(map: Size) -> Self {
+        Self { rows: 0..map.height as isize, columns: 0..map.width as isize }
+    }
+
+    /// The smallest region that holds both.
+    pub fn around_both(&self, other: &Self) -> Self {
+        let union = |a: &Range<isize>, b: &Range<isize>| a.start.min(b.start)..a.end.max(b.end);
+        Self { rows: union(&self.rows, &other.rows), columns: union(&self.columns, &other.columns) }
+    }
+}
+
+/// Leads the search of a pyramid to the windows of its score map that matter. Their cells have the bits of the full
+/// search, and others may come with them, even all.
+pub trait Guide: Sync {
+    /// The windows that are wanted, given the cells so far, some of them twice. The search ends once it has them all.
+    fn wants(&self, found: &Cells) -> Vec<Region>;
+}
