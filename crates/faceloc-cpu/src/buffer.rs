@@ -8,31 +8,36 @@ use crate::memory::Shortage;
 /// Floats in a cache line, which is also the widest vector.
 pub const LINE: usize = 16;
 
-#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-struct Line([f32; LINE]);
-
-/// Floats that start on a cache line.
+/// Floats that start on a cache line, and fill whole ones.
 #[derive(Default)]
-pub struct Buffer(Vec<Line>);
+pub struct Buffer {
+    /// A line more than is used. The allocator would write its zeros into memory that it had to align, where otherwise the
+    /// system's pages are zero already and cost nothing until they are touched.
+    floats: Vec<f32>,
+    used: Range<usize>,
+}
 
 impl Buffer {
+    fn within(floats: Vec<f32>) -> Self {
+        let start = floats.as_ptr().align_offset(LINE * size_of::<f32>());
+        Self { used: start..start + floats.len() - LINE, floats }
+    }
+
     /// Makes room for `len` floats. Those already there keep their values; new ones are zero.
     pub fn grow(&mut self, len: usize) {
-        let lines = len.div_ceil(LINE);
-        if lines > self.0.len() {
-            self.0.reserve_exact(lines - self.0.len());
-            prefer_huge_pages(&self.0);
-            self.0.resize(lines, Line::default());
+        if len > self.len() {
+            let floats = vec![0.0; len.next_multiple_of(LINE) + LINE];
+            prefer_huge_pages(&floats);
+            let before = std::mem::replace(self, Self::within(floats));
+            self[..before.len()].copy_from_slice(&before);
         }
     }
 
     /// As [`Buffer::grow`], for a length that grows with the image. What is there may be lost.
     pub fn make_room(&mut self, len: usize) -> Result<(), Shortage> {
-        let lines = len.div_ceil(LINE);
-        if lines > self.0.len() {
-            self.0 = Vec::new();
-            self.0 = crate::memory::zeroed(lines)?;
+        if len > self.len() {
+            *self = Self::default();
+            *self = Self::within(crate::memory::zeroed(len.next_multiple_of(LINE) + LINE)?);
         }
         Ok(())
     }
@@ -63,13 +68,13 @@ impl Deref for Buffer {
     type Target = [f32];
 
     fn deref(&self) -> &[f32] {
-        bytemuck::cast_slice(&self.0)
+        &self.floats[self.used.clone()]
     }
 }
 
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [f32] {
-        bytemuck::cast_slice_mut(&mut self.0)
+        &mut self.floats[self.used.clone()]
     }
 }
 

@@ -89,16 +89,21 @@ struct Spread {
 
 impl Spread {
     fn new(len: usize) -> Self {
-        Self { y: None, near: vec![0; len], far: vec![0; len], rgb: Vec::new() }
+        Self { y: None, near: vec![0; len + 1], far: vec![0; len + 1], rgb: Vec::new() }
     }
 
     fn hold(&mut self, source: Pixels<'_>, y: usize, columns: &[Sample]) {
-        if self.y.replace(y) != Some(y) {
-            let row = source.rgb_row(y, &mut self.rgb).as_chunks::<3>().0;
-            let pairs = self.near.as_chunks_mut().0.iter_mut().zip(self.far.as_chunks_mut().0);
-            for ((near, far), x) in pairs.zip(columns) {
-                (*near, *far) = (row[x.near], row[x.far]);
-            }
+        if self.y.replace(y) == Some(y) {
+            return;
+        }
+        // Four bytes move faster than three, so each row has one to spare.
+        let len = 3 * source.size().width;
+        self.rgb.resize(len + 1, 0);
+        source.copy_rgb_row(y, &mut self.rgb[..len]);
+        let (row, near, far) = (&self.rgb[..], &mut self.near[..], &mut self.far[..]);
+        for (at, x) in (0..).step_by(3).zip(columns) {
+            near[at..at + 4].copy_from_slice(&row[3 * x.near..][..4]);
+            far[at..at + 4].copy_from_slice(&row[3 * x.far..][..4]);
         }
     }
 }

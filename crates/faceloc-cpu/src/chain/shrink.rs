@@ -6,7 +6,7 @@ use faceloc_tensor::Size;
 use faceloc_tensor::resize::{self, Sample};
 
 use crate::buffer::{LINE, pitch};
-use crate::simd::{Simd, Vector};
+use crate::simd::Simd;
 
 /// The floats from one plane of a level's row to the next. Two vectors can be read from any of its columns.
 pub fn plane(width: usize) -> usize {
@@ -77,6 +77,7 @@ impl Shrink {
                     let of_far = simd.read(fractions);
                     for channel in 0..3 {
                         let first = channel * from_plane + reads.start;
+                        let place = to.wrapping_add(channel * to_plane + lanes.start + group * S::LANES);
                         let [near, far] = if reads.end - reads.start <= 2 * S::LANES {
                             // SAFETY: `first` is a column of the source, and `plane` leaves room for two vectors there.
                             let pair = unsafe {
@@ -91,13 +92,13 @@ impl Shrink {
                         } else {
                             let (upper, lower) = (&upper[first..], &lower[first..]);
                             [
-                                of_upper * gather(simd, upper, near) + of_lower * gather(simd, lower, near),
-                                of_upper * gather(simd, upper, far) + of_lower * gather(simd, lower, far),
+                                of_upper * simd.read(&gather(upper, near)) + of_lower * simd.read(&gather(lower, near)),
+                                of_upper * simd.read(&gather(upper, far)) + of_lower * simd.read(&gather(lower, far)),
                             ]
                         };
                         let blended = (near * (simd.splat(1.0) - of_far)).plus_product(far, of_far);
                         // SAFETY: a group starts at a column of this level, and `plane` leaves room for it.
-                        unsafe { blended.store(to.add(channel * to_plane + lanes.start + group * S::LANES)) };
+                        unsafe { blended.store(place) };
                     }
                 }
             },
@@ -105,9 +106,9 @@ impl Shrink {
     }
 }
 
-#[inline(always)]
-fn gather<S: Simd>(simd: S, row: &[f32], places: &[u32]) -> Vector<S> {
+#[cold]
+fn gather(row: &[f32], places: &[u32]) -> [f32; LINE] {
     let mut lanes = [0.0; LINE];
     lanes.iter_mut().zip(places).for_each(|(lane, &place)| *lane = row[place as usize]);
-    simd.read(&lanes)
+    lanes
 }
