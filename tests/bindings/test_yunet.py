@@ -64,3 +64,9 @@ def test_c(row, tmp_path):
 def test_dotnet(row, tmp_path):
     program, environment = built_with_dotnet(HERE / "dotnet/Yunet.csproj", tmp_path)
     assert run("dotnet", program, FACE, NARROW, **environment).stdout.splitlines() == as_lines(row)
+
+
+def test_python_passes_screen_on():
+    assert pickle.loads(pickle.dumps(faceloc.Detector(screen=False, **SETTINGS))).model == "yunet"
+    with pytest.raises(ValueError, match="screen"):
+        faceloc.Detector(screen=True, **SETTINGS)

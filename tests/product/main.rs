@@ -21,6 +21,7 @@ mod recognition;
 mod released;
 mod reports;
 mod retrying;
+mod screen;
 mod shortages;
 mod support;
 mod yunet;

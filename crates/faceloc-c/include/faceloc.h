@@ -137,8 +137,8 @@ extern "C" {
 //
 // `settings` is null, or names and values in turn with a null after the last: `{"device", "cpu", NULL}`. The names are
 // model, weights, threshold, min_face, rotations, screen, single_scale, pyramid, device, kernels, precision, threads,
-// gpu_memory and max_pixels, with the values of `faceloc detect`. A switch is true or false. model_dir names a folder whose files,
-// under their published names, are used as they are.
+// gpu_memory and max_pixels, with the values of `faceloc detect`. A switch is true or false. model_dir names a folder
+// whose files, under their published names, are used as they are.
 //
 // # Safety
 // The list ends in a null, and each string in a zero byte.

@@ -64,11 +64,18 @@ impl CpuProgram {
         Ok(self.run_together(&[job], orders)?.remove(0).cells)
     }
 
-    /// As [`Program::run`] for one job, which is searched only where `guide` leads.
-    pub fn run_guided(&self, job: Job<'_>, guide: &dyn Guide, threshold: f32) -> Result<Cells, BackendError> {
-        let orders = |threads| Orders { threshold, threads, clock: Clock::default(), guide: Some(guide) };
-        let outcomes = self.cpu.threads.each(1, 1, |_, threads| self.run_together(&[job], orders(threads))).remove(0);
-        Ok(outcomes?.remove(0).cells)
+    /// As [`Program::run`], but a job that has a guide is searched only where that leads.
+    pub fn run_guided(
+        &self,
+        jobs: &[Job<'_>],
+        guides: &[Option<&dyn Guide>],
+        threshold: f32,
+    ) -> Result<Vec<Cells>, BackendError> {
+        let one = |index: usize, threads: usize| {
+            let orders = Orders { threshold, threads, clock: Clock::default(), guide: guides[index] };
+            Ok(self.run_together(&jobs[index..=index], orders)?.remove(0).cells)
+        };
+        self.cpu.threads.each(jobs.len(), at_once(jobs), one).into_iter().collect()
     }
 
     fn outcomes(
@@ -101,6 +108,10 @@ impl CpuProgram {
     }
 }
 
+fn at_once(jobs: &[Job<'_>]) -> usize {
+    PIXELS_AT_ONCE / jobs.iter().map(|job| job.plan.levels[0].size.area()).max().unwrap_or(1)
+}
+
 fn shortage(job: Job<'_>) -> BackendError {
     let Size { width, height } = job.pixels.size();
     let reason = format!("there is not enough memory to search {width}×{height} pixels");
@@ -113,8 +124,7 @@ fn shortage(job: Job<'_>) -> BackendError {
 
 impl Program for CpuProgram {
     fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>, BackendError> {
-        let largest = jobs.iter().map(|job| job.plan.levels[0].size.area()).max().unwrap_or(1);
-        let outcomes = self.outcomes(jobs, threshold, PIXELS_AT_ONCE / largest, Clock::default())?;
+        let outcomes = self.outcomes(jobs, threshold, at_once(jobs), Clock::default())?;
         Ok(outcomes.into_iter().map(|outcome| outcome.cells).collect())
     }
 

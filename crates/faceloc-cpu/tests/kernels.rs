@@ -30,6 +30,11 @@ fn the_canvas_is_the_references() {
 }
 
 #[test]
+fn a_row_so_wide_that_dlibs_positions_jump_is_the_references() {
+    check(&testing::network(&[(1, 1, 1, 0)], 1), &[Case::new(200_003, 6, 0)], 2e-6);
+}
+
+#[test]
 fn levels_too_large_to_store_are_the_references() {
     check(&testing::network(&[(1, 1, 3, 0)], 2), &[Case::new(4300, 900, 0)], 2e-6);
 }

@@ -88,23 +88,16 @@ impl Finder {
     }
 
     fn detect(&self, jobs: &[Job<'_>]) -> Result<Vec<Vec<Detection>>, Error> {
-        let Some(screen) = &self.screen else { return self.detect_everywhere(jobs) };
-        let screened = |job: &Job<'_>| {
-            if !Screen::suits(job) {
-                return Ok(self.detect_everywhere(&[*job])?.concat());
-            }
-            self.detections(job.plan, screen.run(&*self.model, &self.backend, *job)?)
-        };
-        jobs.iter().map(screened).collect()
-    }
-
-    fn detect_everywhere(&self, jobs: &[Job<'_>]) -> Result<Vec<Vec<Detection>>, Error> {
         let threshold = self.cell_threshold();
         // Where every cell comes back, that is held for one image at a time.
         let at_once = if threshold == f32::NEG_INFINITY { 1 } else { usize::MAX };
         let mut found = Vec::with_capacity(jobs.len());
         for jobs in jobs.chunks(at_once) {
-            for (job, cells) in jobs.iter().zip(self.backend.run(jobs, threshold)?) {
+            let cells = match &self.screen {
+                Some(screen) => screen.run(&*self.model, &self.backend, jobs)?,
+                None => self.backend.run(jobs, threshold)?,
+            };
+            for (job, cells) in jobs.iter().zip(cells) {
                 found.push(self.detections(job.plan, cells)?);
             }
         }

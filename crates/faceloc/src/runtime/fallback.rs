@@ -96,7 +96,7 @@ impl Fallback {
     }
 
     /// The graph on the CPU, whatever runs now.
-    pub fn on_cpu(&self) -> &CpuProgram {
+    pub fn cpu_program(&self) -> &CpuProgram {
         &self.cpu
     }
 
@@ -239,6 +239,6 @@ fn start(graph: &Graph, request: Request) -> (Option<Driver>, Result<CpuProgram,
 }
 
 /// Once a graph is loaded, the CPU can only run out of memory.
-fn on_cpu(error: BackendError) -> Error {
+pub fn on_cpu(error: BackendError) -> Error {
     Error::OutOfMemory(with_fix(&error))
 }

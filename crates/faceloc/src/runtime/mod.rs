@@ -11,6 +11,6 @@ mod self_test;
 
 pub use backend::{Backend, Skipped};
 pub use choice::{hold_context, usable};
-pub(crate) use fallback::Fallback;
+pub(crate) use fallback::{Fallback, on_cpu};
 pub(crate) use gpu::OpenCards;
 pub(crate) use request::Request;
