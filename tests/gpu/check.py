@@ -4,12 +4,13 @@
     tests/gpu/check.py target/release/faceloc [--kernel-tests BINARY] [--conformance DIR] [STEP...]
 
 Run it alone on the card: one step takes nearly all of its memory. It needs compute-sanitizer and Pillow.
-The step `yunet` takes its weights from FACELOC_MODEL_DIR.
+The steps `yunet` and `encoder` take their weights from FACELOC_MODEL_DIR.
 """
 
 import argparse
 import ctypes
 import json
+import math
 import os
 import subprocess
 import sys
@@ -49,6 +50,10 @@ def succeed(command: Sequence[object], **environment: str) -> subprocess.Complet
 def boxes(done: subprocess.CompletedProcess[str]) -> Boxes:
     rows = map(json.loads, done.stdout.splitlines())
     return [sorted((f["top"], f["right"], f["bottom"], f["left"]) for f in row["faces"]) for row in rows]
+
+
+def encodings(done: subprocess.CompletedProcess[str]) -> list[list[float]]:
+    return [face["encoding"] for row in map(json.loads, done.stdout.splitlines()) for face in row["faces"]]
 
 
 def are_close(found: Boxes, expected: Boxes) -> bool:
@@ -171,6 +176,21 @@ class Checks:
         sanitize("racecheck", [*on_card, GROUP.with_name("edge.jpg"), face])
         print(f"  the CPU's faces; {peak} MB under a cap of 512; memcheck and racecheck are clean")
 
+    def encoder(self) -> None:
+        """The CPU's encodings, with the detector within a cap, and the sanitizer."""
+        command = [*self.detect, "--encodings", "--precision=f32", "--upsample=1"]
+        images, on_card = [ROOT / "samples", GROUP, self.large], [*command, "--device=cuda"]
+        expected, found = (encodings(succeed([*command, f"--device={device}", *images])) for device in ["cpu", "cuda"])
+        furthest = max(math.dist(*pair) for pair in zip(expected, found, strict=True))
+        require(furthest < 0.001, f"an encoding is {furthest} from the CPU's")
+        card, face = Card(), GROUP.with_name("face.png")
+        peak = card.peak_megabytes([*on_card, "--gpu-memory=512", *images])
+        peak -= card.peak_megabytes([*self.detect, "--device=cuda", face])
+        require(peak <= 512, f"it took {peak} MB")
+        sanitize("memcheck", [*on_card, GROUP])
+        sanitize("racecheck", [*on_card, face])
+        print(f"  within {furthest:.1e} of the CPU's; {peak} MB under a cap of 512; memcheck and racecheck are clean")
+
     def hidden(self) -> None:
         """With the card hidden, auto says why it runs on the CPU, and cuda refuses."""
         done = succeed([*self.detect, GROUP], CUDA_VISIBLE_DEVICES="")
@@ -199,7 +219,7 @@ class Checks:
 
 
 def main() -> int:
-    steps = ["kernels", "boxes", "sanitizer", "yunet", "hidden", "memory"]
+    steps = ["kernels", "boxes", "sanitizer", "yunet", "encoder", "hidden", "memory"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("faceloc", type=Path)
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"of {', '.join(steps)} (default: all)")

@@ -23,7 +23,6 @@ const BLOCK: usize = 512;
 const DOUBT: f32 = 1e-4;
 
 /// The neighbours with the lowest lots, each as its lot and its number. The order in which they are offered is of no account.
-#[derive(Clone)]
 struct Sample {
     drawn: BinaryHeap<(u32, u32)>,
     /// No higher lot can get in.
@@ -63,8 +62,9 @@ impl<'a> Search<'a> {
     fn new(encodings: &'a [Encoding], tolerance: f32) -> Self {
         let matrix = Array2::from_shape_fn((encodings.len(), 128), |(face, at)| encodings[face].values()[at]);
         let squared_lengths = matrix.map_axis(Axis(1), |face| face.dot(&face));
-        let empty = Sample { drawn: BinaryHeap::new(), highest_lot: u32::MAX };
-        let samples = encodings.chunks(BLOCK).map(|block| Mutex::new(vec![empty.clone(); block.len()])).collect();
+        // Samples that grew between the products' large allocations would leave a gigabyte of holes in the heap.
+        let empty = |_| Sample { drawn: BinaryHeap::with_capacity(SAMPLE), highest_lot: u32::MAX };
+        let samples = encodings.chunks(BLOCK).map(|block| Mutex::new(block.iter().map(empty).collect())).collect();
         Self { encodings, matrix, squared_lengths, tolerance, samples }
     }
 

@@ -28,10 +28,6 @@ const DENSE: usize = 3;
 const BY_CHANNEL: usize = 4;
 const HEADS: usize = 5;
 
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
-}
-
 pub struct PassEngine<S> {
     simd: S,
     graph: Graph,

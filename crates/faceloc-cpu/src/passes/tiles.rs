@@ -9,15 +9,16 @@ use crate::kernels::Layer;
 /// The floats that a tile writes for it to be worth another thread.
 const LEAST_TILE_FLOATS: usize = 48 << 10;
 
+/// What the rings of one tile may take. Only their latest rows have to be in the second-level cache.
+const MOST_RING_BYTES: usize = 1400 << 10;
+
 /// Narrower strips would repeat more along their edges than the cache saves.
 const LEAST_COLUMNS: usize = 24;
 
 /// The tiles that `threads` threads finish soonest, band by band. `sizes` are those of each map.
 pub fn cut(layers: &[Layer], sizes: &[Size], threads: usize) -> Vec<Region> {
     let map = sizes[layers.len()];
-    let fewest = ring_bytes(layers, sizes)
-        .div_ceil(super::knob("RING_KB", 900) << 10)
-        .clamp(1, map.width.div_ceil(LEAST_COLUMNS));
+    let fewest = ring_bytes(layers, sizes).div_ceil(MOST_RING_BYTES).clamp(1, map.width.div_ceil(LEAST_COLUMNS));
     let time = |&(strips, bands): &(usize, usize)| {
         let tile = Size::new(map.width.div_ceil(strips), map.height.div_ceil(bands));
         (strips * bands).div_ceil(threads) * (floats(layers, sizes, tile) + LEAST_TILE_FLOATS)

@@ -1,6 +1,6 @@
 //! How much of the card's memory to plan for. It shrinks when the card refuses some, and grows back by itself.
 
-/// What the driver rounds allocations up by, the weights, and the kernels' code.
+/// What the driver rounds allocations up by, and the kernels' code.
 const OVERHEAD_BYTES: usize = 8 << 20;
 
 /// Groups that run between a refusal and the next try for more. Each try that is refused doubles them, so that a
@@ -15,6 +15,8 @@ pub struct Budget {
     bytes: usize,
     /// More than this is not allowed, or of no use.
     limit: usize,
+    /// What the programs' weights take of the limit.
+    weights: usize,
     groups_until_due: usize,
     /// What the next refusal will wait.
     patience: usize,
@@ -27,8 +29,15 @@ impl Budget {
     /// `allowed` is the user's limit. `available` counts the free bytes and our own, here and below.
     pub fn new(allowed: Option<usize>, useful: usize, available: usize) -> Self {
         let limit = allowed.unwrap_or(usize::MAX).min(useful.saturating_add(OVERHEAD_BYTES));
-        let mut budget =
-            Self { bytes: 0, limit, groups_until_due: 0, patience: LEAST_PATIENCE, is_short: false, last_refused: 0 };
+        let mut budget = Self {
+            bytes: 0,
+            limit,
+            weights: 0,
+            groups_until_due: 0,
+            patience: LEAST_PATIENCE,
+            is_short: false,
+            last_refused: 0,
+        };
         budget.grow(available);
         budget
     }
@@ -39,7 +48,18 @@ impl Budget {
 
     /// What may be planned for. An eighth is left to others.
     fn share_of(&self, available: usize) -> usize {
-        (available - available / 8).min(self.limit).saturating_sub(OVERHEAD_BYTES)
+        (available - available / 8).min(self.limit).saturating_sub(OVERHEAD_BYTES + self.weights)
+    }
+
+    /// A program is about to take this many bytes, which it keeps.
+    pub fn add_weights(&mut self, bytes: usize) {
+        self.weights += bytes;
+        self.bytes = self.bytes.saturating_sub(bytes);
+    }
+
+    /// That program is gone. The next review plans for its bytes again.
+    pub fn remove_weights(&mut self, bytes: usize) {
+        self.weights -= bytes;
     }
 
     /// The card has refused a group this many bytes.

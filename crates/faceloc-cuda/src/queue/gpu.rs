@@ -40,7 +40,7 @@ impl Gpu {
     /// Starts the driver's context on a card.
     pub fn open(card: &Card, options: Options) -> Result<Self> {
         let context = Context::new(card)?;
-        let (slots, copiers) = (Slots::new(&context, options.memory)?, Copiers::new(options.threads));
+        let (slots, copiers) = (Arc::new(Slots::new(&context, options.memory)?), Copiers::new(options.threads));
         Ok(Self { shared: Arc::new(Shared { context, slots, copiers }), pinned: Arc::default() })
     }
 
@@ -64,7 +64,14 @@ impl Runtime for GpuRuntime {
     type Program = GpuProgram;
 
     fn load(&self, graph: &Graph) -> Result<GpuProgram> {
+        let room = self.shared.slots.set_aside(weight_bytes(graph));
         let network = program::load(&self.shared.context, &self.choice, graph)?;
-        Ok(GpuProgram::new(self.shared.clone(), network))
+        Ok(GpuProgram::new(self.shared.clone(), network, room))
     }
+}
+
+/// About what a graph's weights take on a card. The driver rounds each layer's up.
+fn weight_bytes(graph: &Graph) -> usize {
+    let weights: usize = graph.nodes().iter().filter_map(|node| node.op.filters()).map(|conv| conv.weights.len()).sum();
+    weights * size_of::<f32>() * 3 / 2
 }

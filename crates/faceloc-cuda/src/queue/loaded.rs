@@ -9,7 +9,7 @@ use super::combine::Combiner;
 use super::copiers::Copiers;
 use super::grouping::{is_long, is_staged};
 use super::running::{Batch, Outcome};
-use super::slots::Slots;
+use super::slots::{SetAside, Slots};
 use crate::driver::Context;
 use crate::memory::{Decoded, Storage, Stored};
 use crate::problem::Result;
@@ -18,7 +18,7 @@ use crate::program::{Input, Network, Task};
 /// What all programs on a card share.
 pub struct Shared {
     pub context: Arc<Context>,
-    pub slots: Slots,
+    pub slots: Arc<Slots>,
     pub copiers: Copiers,
 }
 
@@ -34,11 +34,12 @@ pub struct GpuProgram {
     network: Box<dyn Network>,
     combiner: Combiner<Request, Result<Cells>>,
     shared: Arc<Shared>,
+    _room: SetAside,
 }
 
 impl GpuProgram {
-    pub(super) fn new(shared: Arc<Shared>, network: Box<dyn Network>) -> Self {
-        Self { network, combiner: Combiner::new(), shared }
+    pub(super) fn new(shared: Arc<Shared>, network: Box<dyn Network>, room: SetAside) -> Self {
+        Self { network, combiner: Combiner::new(), shared, _room: room }
     }
 
     /// As [`Program::run`], for one image that was decoded for this card. Calls at the same time share their launches,

@@ -52,6 +52,17 @@ pub struct Loan<'a> {
     shares: Shares,
 }
 
+pub struct SetAside {
+    slots: Arc<Slots>,
+    bytes: usize,
+}
+
+impl Drop for SetAside {
+    fn drop(&mut self) {
+        self.slots.change_budget(|budget| budget.remove_weights(self.bytes));
+    }
+}
+
 impl Slots {
     /// `limit` is the user's.
     pub fn new(context: &Arc<Context>, limit: Option<usize>) -> Result<Self> {
@@ -74,6 +85,12 @@ impl Slots {
         }
         state.lent += 1;
         Some(Loan { slots: self, slot: state.idle.pop(), shares: state.shares() })
+    }
+
+    /// Takes the bytes for a program's weights out of the budget, until the result is dropped.
+    pub fn set_aside(self: &Arc<Self>, bytes: usize) -> SetAside {
+        self.change_budget(|budget| budget.add_weights(bytes));
+        SetAside { slots: self.clone(), bytes }
     }
 
     /// The card has refused a group this many bytes.
