@@ -1,15 +1,7 @@
 // Graphs over chips, in f32. A map holds all chips of a group in turn, each by row, column and channel. A pixel is a
 // multiple of 4 floats, and those past its channels are zero. The table has one entry, and `count` is the chips.
 #pragma once
-#include "maps.cuh"
-
-// A pixel of a map, by its number among those of all chips.
-struct Spot {
-    int chip, y, x;
-
-    DEVICE Spot(const View& map, int number)
-        : chip(number / (map.width * map.height)), y(number / map.width % map.height), x(number % map.width) {}
-};
+#include "spot.cuh"
 
 // Four channels of a pixel, or zeros for what the map does not have.
 DEVICE float4 read_four(u8* arena, const View& map, int chip, int y, int x, int channel) {
@@ -115,7 +107,7 @@ template <int OUTPUTS> DEVICE void chip_conv(ConvArgs args) {
 }
 
 KERNEL(chip_first_map_f32, MeanArgs, 256, 1, chip_first_map)
-KERNEL(chip_max_pool, ConvArgs, 256, 1, chip_pool<false>)
-KERNEL(chip_mean_pool, ConvArgs, 256, 1, chip_pool<true>)
-KERNEL(chip_conv_n32, ConvArgs, 256, 3, chip_conv<32>)
-KERNEL(chip_conv_n64, ConvArgs, 256, 3, chip_conv<64>)
+KERNEL(chip_max_pool_f32, ConvArgs, 256, 1, chip_pool<false>)
+KERNEL(chip_mean_pool_f32, ConvArgs, 256, 1, chip_pool<true>)
+KERNEL(chip_conv_n32_f32, ConvArgs, 256, 3, chip_conv<32>)
+KERNEL(chip_conv_n64_f32, ConvArgs, 256, 3, chip_conv<64>)

@@ -34,4 +34,3 @@ DEVICE void first_map(MeanArgs args) {
 }
 
 KERNEL(quarter_u8, Items, 256, 1, quarter)
-KERNEL(first_map_f32, MeanArgs, 256, 1, first_map)

@@ -48,6 +48,40 @@ DEVICE u32 pack_relu(float low, float high) {
 #endif
 }
 
+// Two values as halves in one word, and arithmetic on both halves of such words.
+DEVICE u32 pack(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+    u32 word;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+#else
+    return narrow(low).bits | u32(narrow(high).bits) << 16;
+#endif
+}
+
+DEVICE u32 halves_fma(u32 a, u32 b, u32 c) {
+    u32 word;
+    asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(word) : "r"(a), "r"(b), "r"(c));
+    return word;
+}
+
+DEVICE u32 halves_sum(u32 a, u32 b) {
+    u32 word;
+    asm("add.rn.f16x2 %0, %1, %2;" : "=r"(word) : "r"(a), "r"(b));
+    return word;
+}
+
+DEVICE u32 halves_max(u32 a, u32 b) {
+    u32 word;
+#if __CUDA_ARCH__ >= 800
+    asm("max.f16x2 %0, %1, %2;" : "=r"(word) : "r"(a), "r"(b));
+    return word;
+#else
+    asm("set.gt.u32.f16x2 %0, %1, %2;" : "=r"(word) : "r"(a), "r"(b));
+    return (a & word) | (b & ~word);
+#endif
+}
+
 // Memory that no thread of this launch writes, or zeros if it is not `wanted`.
 DEVICE uint4 load_if(bool wanted, const uint4* from) {
     uint4 value = {0, 0, 0, 0};

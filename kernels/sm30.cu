@@ -12,6 +12,7 @@
 
 PYRAMID_KERNELS(f32, float)
 PYRAMID_KERNELS(f16, f16)
+KERNEL(first_map_f32, MeanArgs, 256, 1, first_map)
 KERNEL(repack_f32_f32, RepackArgs, 256, 1, repack<float, float>)
 KERNEL(repack_f16_f16, RepackArgs, 256, 1, repack<f16, f16>)
 KERNEL(repack_f16_f32, RepackArgs, 256, 1, repack<f16, float>)

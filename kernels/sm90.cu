@@ -1,5 +1,6 @@
 // Hopper's own tensor instructions. This code loads on compute capability 9.0 and on nothing else.
 #include "conv_f16.cuh"
+#include "graphs_f16.cuh"
 #include "maps.cuh"
 #include "pyramid.cuh"
 #include "stem_f16.cuh"

@@ -7,6 +7,7 @@ struct MeanArgs { u8* arena; u64 items; float mean[3], scale; };
 struct RepackArgs { u8* arena; u64 items; u8* foreign; };
 struct ScanArgs { u8* arena; u64 items, found; float threshold; int unused; };
 struct UnitArgs { u8* arena; u64 items; const void* weights; int count, inputs, outputs, pooled; float floors[2]; };
+struct StripArgs { u8* arena; u64 items; const void* weights; int count, units, rows, chunks, words; float floor; u32 means; int unused; };
 struct SumArgs { u8* arena; u64 items; int channels, doubled; float floor; int unused; };
 struct ConvArgs {
     u8* arena;
@@ -32,3 +33,4 @@ struct Map {
     int input_width, input_height, input_plane, width, height, plane, first_unit, strips;
 };
 struct Sum { Map map; u64 other; };
+struct Strips { Map map; int image_width, image_height; };

@@ -2,6 +2,7 @@
 // of shared memory, and a warp takes two tiles where the registers allow, to halve its reads of them.
 #pragma once
 #include "conv_f16.cuh"
+#include "graphs_f16.cuh"
 #include "maps.cuh"
 #include "pyramid.cuh"
 #include "stem_f16.cuh"

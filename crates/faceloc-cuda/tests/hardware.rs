@@ -25,17 +25,16 @@ fn long_batch(subject: Subject) {
     subject.gives_the_same_bits_in_bands_and_batches(&testing::network(&FACE, 3), &cases, 48);
 }
 
-fn separable() {
+fn separable(subject: Subject, widths: &[usize]) {
     let sizes = [(1, 1, 0), (50, 30, 1), (285, 70, 0), (131, 217, 0), (600, 9, 0), (33, 20, 2)];
     let cases = sizes.map(|(width, height, upsample)| Case::quartered(width, height, upsample));
-    Subject(Sm30, F32).runs_separable_graphs(&[64, 24], &cases);
+    subject.runs_separable_graphs(widths, &cases);
 }
 
-fn graph_in_bands() {
+fn graph_in_bands(subject: Subject, megabytes: usize) {
     let sizes = [(1000, 1500, 1), (1920, 1080, 0), (31, 500, 0), (640, 480, 0)];
     let cases = sizes.map(|(width, height, upsample)| Case::quartered(width, height, upsample));
-    Subject(Sm30, F32).gives_the_same_bits_in_bands_and_batches(&testing::separable_graph(64, 3), &cases, 160);
-    Subject(Sm30, F32).cuts_any_graph_into_bands(40);
+    subject.gives_the_same_bits_in_bands_and_batches(&testing::separable_graph(64, 3), &cases, megabytes);
 }
 
 fn twelve_megapixels() {
@@ -44,9 +43,19 @@ fn twelve_megapixels() {
     assert!(scores(Some(512)) == scores(None));
 }
 
-fn encoder() {
+fn encoder(subject: Subject) {
     let graph = testing::residual_graph(150, &testing::ENCODER, 1);
-    Subject(Sm30, F32).gives_each_chip_the_same_bits_in_any_group(&graph, 150, 600, 64);
+    subject.gives_each_chip_the_same_bits_in_any_group(&graph, 150, 600, 64);
+}
+
+fn graphs_in_f16(subject: Subject) {
+    separable(subject, &[64, 50]);
+    graph_in_bands(subject, 100);
+}
+
+fn chips_in_f16(subject: Subject) {
+    subject.runs_residual_graphs((38..80).step_by(6));
+    encoder(subject);
 }
 
 macro_rules! on_a_gpu {
@@ -67,14 +76,21 @@ on_a_gpu! {
     sm80_runs_a_long_batch: long_batch(Subject(Sm80, F16));
     sm30_draws_the_canvas: Subject(Sm30, F32).draws_the_canvas();
     sm30_runs_any_network: Subject(Sm30, F32).runs_any_network(60);
-    sm30_graph_of_units: separable();
+    sm30_graph_of_units: separable(Subject(Sm30, F32), &[64, 24]);
     sm30_graph_of_any_shape: Subject(Sm30, F32).runs_any_graph(100);
-    sm30_graph_in_bands_and_batches: graph_in_bands();
+    sm30_graph_in_bands_and_batches: graph_in_bands(Subject(Sm30, F32), 160);
+    sm30_graph_of_any_shape_in_bands: Subject(Sm30, F32).cuts_any_graph_into_bands(40);
     sm30_graph_of_twelve_megapixels_in_512_mb: twelve_megapixels();
     sm30_graph_that_cannot_fit: Subject(Sm30, F32).refuses_a_graph_that_cannot_fit_and_goes_on();
     sm30_graph_on_pinned_images: Subject(Sm30, F32).reads_pinned_images_in_each_orientation();
     sm30_chips_of_any_shape: Subject(Sm30, F32).runs_residual_graphs((37..80).step_by(3));
-    sm30_chips_through_the_encoder: encoder();
+    sm30_chips_through_the_encoder: encoder(Subject(Sm30, F32));
+    sm75_graph_in_f16: graphs_in_f16(Subject(Sm75, F16));
+    sm75_chips_in_f16: chips_in_f16(Subject(Sm75, F16));
+    sm80_graph_in_f16: graphs_in_f16(Subject(Sm80, F16));
+    sm80_chips_in_f16: chips_in_f16(Subject(Sm80, F16));
+    sm90_graph_in_f16: graphs_in_f16(Subject(Sm90, F16));
+    sm90_chips_in_f16: chips_in_f16(Subject(Sm90, F16));
     cudnn_f32_runs_the_published_networks: published(Subject(Cudnn, F32));
     cudnn_f16_runs_the_published_networks: published(Subject(Cudnn, F16));
     cudnn_f32_runs_any_network: Subject(Cudnn, F32).runs_any_network(20);

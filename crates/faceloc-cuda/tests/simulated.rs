@@ -86,11 +86,27 @@ fn simulated_f32_kernels_run_graphs_over_chips() {
 }
 
 #[test]
-fn simulated_other_tiers_refuse_a_graph() {
-    for tier in [Tier::Sm90, Tier::Sm80, Tier::Sm75, Tier::Cudnn] {
-        let choice = simulated(tier).choice(&checks::first_card());
-        let error = faceloc_cuda::check(&choice, &testing::separable_graph(8, 0)).unwrap_err();
-        assert!(error.reason.contains("runs in f32 on sm30") && !error.out_of_memory, "{error}");
+fn simulated_f16_kernels_run_separable_graphs() {
+    let cases = [Case::quartered(1, 1, 0), Case::quartered(130, 17, 1), Case::quartered(30, 70, 0)];
+    simulated(Tier::Sm80).runs_separable_graphs(&[50], &cases);
+}
+
+#[test]
+fn simulated_f16_kernels_run_graphs_over_chips() {
+    simulated(Tier::Sm80).runs_residual_graphs([38].into_iter());
+}
+
+#[test]
+fn simulated_tiers_name_what_they_lack_for_a_graph() {
+    let odd_chips = testing::residual_graph(61, &[(8, 1)], 0);
+    for (tier, graph, words) in [
+        (Tier::Cudnn, testing::separable_graph(64, 0), "no kernels for this kind of model"),
+        (Tier::Sm90, testing::separable_graph(40, 0), "layer 9"),
+        (Tier::Sm80, testing::separable_graph(8, 0), "head 1"),
+        (Tier::Sm75, odd_chips, "first layer"),
+    ] {
+        let error = faceloc_cuda::check(&simulated(tier).choice(&checks::first_card()), &graph).unwrap_err();
+        assert!(error.reason.contains(words) && !error.out_of_memory, "{error}");
     }
 }
 

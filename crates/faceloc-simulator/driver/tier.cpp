@@ -58,6 +58,32 @@ u32 __shfl_down_sync(u32 mask, u32 value, int by) {
     return __shfl_sync(mask, value, lane + by < 32 ? lane + by : lane);
 }
 
+u32 __shfl_up_sync(u32 mask, u32 value, int by) {
+    const int lane = threadIdx.x % 32;
+    return __shfl_sync(mask, value, lane >= by ? lane - by : lane);
+}
+
+u32 __byte_perm(u32 low, u32 high, u32 places) {
+    u32 word = 0;
+    for (int n = 0; n < 4; ++n) word |= u32((u64(high) << 32 | low) >> 8 * (places >> 4 * n & 7) & 0xff) << 8 * n;
+    return word;
+}
+
+u32 __float_as_uint(float value) { return Word{value}.bits; }
+
+float __uint_as_float(u32 bits) {
+    Word word;
+    word.bits = bits;
+    return word.real;
+}
+
+u32 pack(float low, float high) { return narrow(low).bits | u32(narrow(high).bits) << 16; }
+float half_of(u32 word, int n) { return widen({static_cast<unsigned short>(word >> 16 * n)}); }
+template <class Op> u32 on_halves(Op op) { return pack(op(0), op(1)); }
+u32 halves_fma(u32 a, u32 b, u32 c) { return on_halves([=](int n) { return half_of(a, n) * half_of(b, n) + half_of(c, n); }); }
+u32 halves_sum(u32 a, u32 b) { return on_halves([=](int n) { return half_of(a, n) + half_of(b, n); }); }
+u32 halves_max(u32 a, u32 b) { return on_halves([=](int n) { return fmaxf(half_of(a, n), half_of(b, n)); }); }
+
 uint4* shared_memory() { return reinterpret_cast<uint4*>(block_memory); }
 u32 shared_address(const void* pointer) { return static_cast<const char*>(pointer) - block_memory; }
 u32 pack_relu(float low, float high) { return narrow(max(low, 0.0f)).bits | u32(narrow(max(high, 0.0f)).bits) << 16; }

@@ -2,6 +2,8 @@
 //!
 //! Places are byte offsets into the slot's arena, unless they are called addresses. Pitches and steps count elements.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use faceloc_tensor::Size;
 
@@ -66,6 +68,24 @@ structures! {
         pooled: i32,
         /// Of the 1×1, then of the depthwise taps.
         floors: [f32; 2],
+    }
+    StripArgs {
+        /// An address.
+        weights: u64,
+        /// Entries in the table.
+        count: i32,
+        /// Tasks in all maps. Each takes a warp for each chunk.
+        units: i32,
+        /// Rows in one task.
+        rows: i32,
+        /// Of 16 outputs.
+        chunks: i32,
+        /// A lane's words of weights for one chunk.
+        words: i32,
+        floor: f32,
+        /// For a stem, the input's three means as the low bytes.
+        means: u32,
+        unused: i32,
     }
     SumArgs {
         channels: i32,
@@ -207,6 +227,12 @@ structures! {
         /// The second input, which has the shape of the output.
         other: u64,
     }
+    Strips {
+        map: Map,
+        /// For a stem, the size of the packed pixels that are its input.
+        image_width: i32,
+        image_height: i32,
+    }
 }
 
 impl View {
@@ -214,6 +240,18 @@ impl View {
     pub fn packed(offset: u64, size: Size) -> Self {
         let (width, height) = (size.width as i32, size.height as i32);
         Self { offset, width, height, channels: 3, pixel_step: 3, row_step: 3 * width, channel_step: 1 }
+    }
+
+    /// These rows alone, of a map in f32.
+    pub fn rows_of_floats(self, rows: Range<usize>) -> Self {
+        let skipped = rows.start * self.row_step as usize * size_of::<f32>();
+        Self { offset: self.offset + skipped as u64, height: rows.len() as i32, ..self }
+    }
+
+    /// These channels alone, of a map in f32.
+    pub fn channels_of_floats(self, channels: Range<usize>) -> Self {
+        let skipped = channels.start * self.channel_step as usize * size_of::<f32>();
+        Self { offset: self.offset + skipped as u64, channels: channels.len() as i32, ..self }
     }
 
     pub fn area(&self) -> usize {

@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::args::{
-    Clear, ConvArgs, Draw, Items, Map, MeanArgs, Operands, Prefix, Repack, RepackArgs, Scan, ScanArgs, Sum, SumArgs,
-    UnitArgs, Upsample,
+    Clear, ConvArgs, Draw, Items, Map, MeanArgs, Operands, Prefix, Repack, RepackArgs, Scan, ScanArgs, StripArgs,
+    Strips, Sum, SumArgs, UnitArgs, Upsample,
 };
 use super::element::Element;
 use crate::driver::{Function, Module};
@@ -109,14 +109,32 @@ pub fn sum(module: &Arc<Module>) -> Result<Kernel<SumArgs, Sum>> {
     Kernel::new(module, "sum_f32")
 }
 
-pub fn chip_first_map(module: &Arc<Module>) -> Result<Kernel<MeanArgs, Repack>> {
-    Kernel::new(module, "chip_first_map_f32")
+/// A unit in f16, by the rest of its name.
+pub fn half_unit(module: &Arc<Module>, shape: &str, threads: usize) -> Result<Kernel<StripArgs, Strips>> {
+    Kernel::with_block(module, &format!("unit_{shape}"), Block { threads, shared_memory: 0 })
 }
 
-pub fn chip_pool(module: &Arc<Module>, mean: bool) -> Result<Kernel<ConvArgs, Operands>> {
-    Kernel::new(module, if mean { "chip_mean_pool" } else { "chip_max_pool" })
+pub fn halve_pairs(module: &Arc<Module>) -> Result<Kernel<SumArgs, Sum>> {
+    Kernel::new(module, "halve_f16")
 }
 
-pub fn chip_conv(module: &Arc<Module>, outputs: usize, block: Block) -> Result<Kernel<ConvArgs, Operands>> {
-    Kernel::with_block(module, &format!("chip_conv_n{outputs}"), block)
+pub fn doubled_sum_of_pairs(module: &Arc<Module>) -> Result<Kernel<SumArgs, Sum>> {
+    Kernel::new(module, "doubled_sum_f16")
+}
+
+pub fn chip_first_map(module: &Arc<Module>, element: Element) -> Result<Kernel<MeanArgs, Repack>> {
+    Kernel::new(module, &format!("chip_first_map_{}", element.name()))
+}
+
+pub fn chip_pool(module: &Arc<Module>, element: Element, mean: bool) -> Result<Kernel<ConvArgs, Operands>> {
+    Kernel::new(module, &format!("chip_{}_pool_{}", if mean { "mean" } else { "max" }, element.name()))
+}
+
+pub fn chip_conv(
+    module: &Arc<Module>,
+    element: Element,
+    outputs: usize,
+    block: Block,
+) -> Result<Kernel<ConvArgs, Operands>> {
+    Kernel::with_block(module, &format!("chip_conv_n{outputs}_{}", element.name()), block)
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use super::Element;
 use crate::driver::{Card, Version};
 use crate::problem::Problem;
 
@@ -42,6 +43,17 @@ pub struct Choice {
     pub refusal: Option<Problem>,
     /// The card's compute capability.
     pub(crate) compute: Version,
+}
+
+impl Choice {
+    /// What our own kernels for graphs and chips compute in. cuDNN's tier has none.
+    pub(crate) fn own_element(&self) -> Result<Element, Problem> {
+        match self.tier {
+            Tier::Sm90 | Tier::Sm80 | Tier::Sm75 => Ok(Element::F16),
+            Tier::Sm30 => Ok(Element::F32),
+            Tier::Cudnn => Err(Problem::new("has no kernels for this kind of model")),
+        }
+    }
 }
 
 const OLDEST_CARD: Version = Version(3, 0);

@@ -32,10 +32,15 @@ pub fn check(choice: &Choice, graph: &Graph) -> Result<()> {
     if let Some(refusal) = &choice.refusal {
         return Err(refusal.clone());
     }
-    match Chain::of(graph) {
-        Some(chain) => chain::check(choice, &chain),
-        None => graph::check(choice),
+    match graph.input.layout {
+        Layout::Pyramid => chain::check(choice, &as_chain(graph)),
+        Layout::Chip { size } => chips::check(choice.own_element()?, graph, size),
+        Layout::Padded { .. } => graph::check(choice.own_element()?, graph),
     }
+}
+
+fn as_chain(graph: &Graph) -> Chain {
+    Chain::of(graph).expect("a graph over a pyramid is a chain")
 }
 
 /// Loads a tier's kernels and a graph's weights.
@@ -43,11 +48,8 @@ pub fn load(context: &Arc<Context>, choice: &Choice, graph: &Graph) -> Result<Bo
     check(choice, graph)?;
     let module = Module::new(context, choice.tier.ptx())?;
     Ok(match graph.input.layout {
-        Layout::Pyramid => {
-            let chain = Chain::of(graph).expect("a graph over a pyramid is a chain");
-            Box::new(chain::ChainNetwork::new(&module, choice, chain)?)
-        }
-        Layout::Chip { size } => Box::new(chips::ChipNetwork::new(&module, graph, size)?),
+        Layout::Pyramid => Box::new(chain::ChainNetwork::new(&module, choice, as_chain(graph))?),
+        Layout::Chip { size } => Box::new(chips::ChipNetwork::new(&module, choice.own_element()?, graph, size)?),
         Layout::Padded { multiple } => Box::new(graph::GraphNetwork::new(&module, choice, graph, multiple)?),
     })
 }

@@ -1,7 +1,5 @@
 //! Maps as the f32 kernels store them: by row, channel and column, with zeros past the width up to a multiple of 8.
 
-use std::ops::Range;
-
 use faceloc_tensor::Size;
 
 use crate::kernels::args::{Map, View};
@@ -42,11 +40,6 @@ impl Planes {
     /// With the columns past the map's width, which whatever makes a map has to zero.
     pub fn whole_view(self) -> View {
         View { width: plane(self.size) as i32, ..self.view() }
-    }
-
-    pub fn rows(self, rows: Range<usize>) -> Self {
-        let skipped = planes_bytes(Size::new(self.size.width, rows.start), self.channels);
-        Self { place: self.place + skipped as u64, size: Size::new(self.size.width, rows.len()), ..self }
     }
 
     /// The table entry of a step from this map to `output`.

@@ -1,24 +1,23 @@
 //! The checks of graphs over a padded input.
 
-use faceloc_cuda::{Card, Version};
+use faceloc_cuda::{Card, Tier, Version};
 use faceloc_tensor::testing::{self, Case, score_maps};
 use faceloc_tensor::{Job, Pixels, Plan, Program, Runtime, Size};
 
 use super::{Subject, first_card, gpu, listed, notes};
 
 impl Subject {
-    /// Also with the narrower kernel that the first Kepler cards get.
+    /// In f32, also with the narrower kernel that the first Kepler cards get.
     pub fn runs_separable_graphs(self, widths: &[usize], cases: &[Case]) {
         let (gpu, kepler) = (gpu(None), Card { compute: Version(3, 0), ..first_card() });
         for &width in widths {
             let graph = testing::separable_graph(width, 1);
             let wide = self.load(&gpu, &graph).unwrap();
-            let narrow = gpu.on_tier(&self.choice(&kepler)).load(&graph).unwrap();
-            testing::assert_agree(
-                &[("wide", &wide, self.tolerance()), ("narrow", &narrow, self.tolerance())],
-                &graph,
-                cases,
-            );
+            let narrow = (self.0 == Tier::Sm30).then(|| gpu.on_tier(&self.choice(&kepler)).load(&graph).unwrap());
+            let programs = [("wide", &wide)].into_iter().chain(narrow.iter().map(|narrow| ("narrow", narrow)));
+            let programs: Vec<_> =
+                programs.map(|(name, program)| (name, program as &dyn Program, self.tolerance())).collect();
+            testing::assert_agree(&programs, &graph, cases);
             testing::assert_thresholds(&wide, &cases[1], 20);
         }
     }

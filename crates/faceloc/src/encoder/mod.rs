@@ -8,7 +8,7 @@ use crate::align::SIDE;
 use crate::runtime::{Fallback, OpenCards, Request};
 use crate::settings::Settings;
 use crate::weights::dat;
-use crate::{Backend, Decoder, Error};
+use crate::{Backend, Error};
 
 const CHIP: Size = Size::new(SIDE, SIDE);
 const NUMBERS: usize = 128;
@@ -20,7 +20,7 @@ pub struct Encoder {
 impl Encoder {
     /// `file` holds the bytes of the `.dat` at `path`.
     pub fn new(file: Vec<u8>, path: &Path, settings: &Settings, cards: OpenCards) -> Result<Self, Error> {
-        let request = Request { decoder: Decoder::Cpu, ..Request::new(settings)? }.in_f32();
+        let request = Request::new(settings)?.for_encoder();
         let graph = dat::metric::parse(&file).and_then(checked).map_err(|cause| Error::weights(path, cause))?;
         drop(file);
         Ok(Self { backend: Fallback::new(graph, request, cards)? })

@@ -45,10 +45,10 @@ impl Request {
         Self { device, kernels, precision, decoder, threads: settings.threads(), gpu_memory }
     }
 
-    /// The same for a model that always runs in f32. Any GPU kernels that are named then only insist on a GPU.
-    pub fn in_f32(self) -> Self {
-        let kernels = self.kernels.map(|named| if self.named_isa().is_some() { named } else { Kernels::Sm30 });
-        Self { kernels, precision: Precision::F32, ..self }
+    /// The same for the encoder, which decodes no file and has no kernels in cuDNN's tier.
+    pub fn for_encoder(self) -> Self {
+        let kernels = self.kernels.map(|named| if named == Kernels::Cudnn { Kernels::Sm30 } else { named });
+        Self { kernels, decoder: Decoder::Cpu, ..self }
     }
 
     fn named_isa(&self) -> Option<Isa> {

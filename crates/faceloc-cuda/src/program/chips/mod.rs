@@ -1,11 +1,12 @@
-//! Any graph over chips, in f32. Each map holds all the chips of a group, so a small map still fills its launch.
+//! A graph over chips. Each map holds all the chips of a group, so a small map still fills its launch.
 
 mod layer;
+mod packing;
 
 use std::sync::Arc;
 
 use faceloc_tensor::{Graph, Map, MemoryPlan, Node, Op, Plan, Size, fuse};
-use layer::{FOUR, Layer};
+use layer::Layer;
 
 use super::images::{Loader, Task};
 use super::list::Format;
@@ -14,9 +15,9 @@ use super::scanner::Scanner;
 use super::script::{Part, Script};
 use super::upload::ALIGN;
 use crate::driver::Module;
-use crate::kernels::args::{MeanArgs, Operands, Repack, Scan, View};
-use crate::kernels::{Kernel, catalog};
-use crate::problem::Result;
+use crate::kernels::args::{MeanArgs, Operands, Repack, RepackArgs, Scan, View};
+use crate::kernels::{Element, Kernel, catalog};
+use crate::problem::{Problem, Result};
 
 /// Weighing a chip so gives groups of 32 to 256.
 const WORK_PER_PIXEL: usize = 10;
@@ -28,6 +29,9 @@ struct Buffer {
     place: usize,
     size: Size,
     channels: usize,
+    /// The values in a pixel.
+    step: usize,
+    element: Element,
 }
 
 struct Step {
@@ -43,22 +47,36 @@ pub struct ChipNetwork {
     normalizing: MeanArgs,
     first: Buffer,
     steps: Vec<Step>,
+    /// For a last map in f16: that, and what makes `last` of it.
+    widening: Option<(Buffer, Kernel<RepackArgs, Repack>)>,
+    /// In f32.
     last: Buffer,
     /// Of all maps, for one chip.
     map_bytes: usize,
     scanner: Scanner,
 }
 
-fn chip_bytes(size: Size, channels: usize) -> usize {
-    size.area() * channels.next_multiple_of(FOUR) * size_of::<f32>()
+/// Fails unless there are kernels for all of a graph.
+pub fn check(element: Element, graph: &Graph, chip: Size) -> Result<()> {
+    // In f16 the first map is read two pixels at a time, and by nothing but a convolution.
+    let takes_pairs = |op: &Op| matches!(op, Op::Conv(conv) if [conv.columns.stride, conv.columns.pad, chip.width].iter().all(|count| count % 2 == 0));
+    let mut readers = graph.nodes().iter().filter(|node| node.inputs.contains(&Map::FIRST));
+    match readers.find(|node| element == Element::F16 && !takes_pairs(&node.op)) {
+        Some(node) => Err(Problem::new(format!("has no kernel for this model's first layer: {}", node.op))),
+        None => Ok(()),
+    }
 }
 
 impl Buffer {
+    fn bytes(self) -> usize {
+        self.size.area() * self.step * self.element.bytes()
+    }
+
     /// The part of one `chip`, in a group of `chips` whose maps start at `place`.
     fn view(self, place: u64, chips: usize, chip: usize) -> View {
-        let pixel_step = self.channels.next_multiple_of(FOUR) as i32;
+        let pixel_step = self.step as i32;
         View {
-            offset: place + (self.place * chips + chip * chip_bytes(self.size, self.channels)) as u64,
+            offset: place + (self.place * chips + chip * self.bytes()) as u64,
             width: self.size.width as i32,
             height: self.size.height as i32,
             channels: self.channels as i32,
@@ -70,7 +88,7 @@ impl Buffer {
 }
 
 impl ChipNetwork {
-    pub fn new(module: &Arc<Module>, graph: &Graph, chip: Size) -> Result<Self> {
+    pub fn new(module: &Arc<Module>, element: Element, graph: &Graph, chip: Size) -> Result<Self> {
         let sizes = graph.sizes(chip);
         let adds_its_like = |nodes: &[Node]| match nodes {
             [Node { op: Op::Conv(conv), .. }, Node { op: Op::Add { .. }, inputs }] => {
@@ -80,29 +98,39 @@ impl ChipNetwork {
             _ => false,
         };
         let groups = fuse(graph, adds_its_like);
-        let bytes = |map: Map| chip_bytes(sizes[map.0], graph.channels(map)).next_multiple_of(ALIGN);
-        let plan = MemoryPlan::new(graph, &groups, bytes);
-        let buffer =
-            |map: Map| Buffer { place: plan.place(map).start, size: sizes[map.0], channels: graph.channels(map) };
+        let unplaced = |map: Map| {
+            let channels = graph.channels(map);
+            let step = if map == Map::FIRST { packing::FIRST_STEP } else { packing::pixel_step(channels, element) };
+            Buffer { place: 0, size: sizes[map.0], channels, step, element }
+        };
+        let plan = MemoryPlan::new(graph, &groups, |map| unplaced(map).bytes().next_multiple_of(ALIGN));
+        let buffer = |map: Map| Buffer { place: plan.place(map).start, ..unplaced(map) };
 
         let mut steps = Vec::new();
         for group in &groups {
+            let inputs: Vec<Buffer> = group.inputs(graph).map(buffer).collect();
             steps.push(Step {
                 part: Part::Layers(group.nodes.start + 1, group.nodes.end),
-                layer: Layer::new(module, &graph.nodes()[group.nodes.clone()])?,
-                inputs: group.inputs(graph).map(buffer).collect(),
+                layer: Layer::new(module, element, &graph.nodes()[group.nodes.clone()], inputs[0].step)?,
+                inputs,
                 output: buffer(group.output()),
             });
         }
-        let last = buffer(Map(graph.nodes().len()));
+        let (mut last, mut widening, mut map_bytes) = (buffer(Map(graph.nodes().len())), None, plan.total);
+        if element == Element::F16 {
+            widening = Some((last, catalog::repack(module, element, Element::F32)?));
+            last = Buffer { place: plan.total, element: Element::F32, ..last };
+            map_bytes += last.bytes();
+        }
         Ok(Self {
             loader: Loader::new(module)?,
-            first_map: catalog::chip_first_map(module)?,
+            first_map: catalog::chip_first_map(module, element)?,
             normalizing: MeanArgs { mean: graph.input.mean, scale: graph.input.scale },
             first: buffer(Map::FIRST),
             steps,
+            widening,
             last,
-            map_bytes: plan.total,
+            map_bytes,
             scanner: Scanner::new(module, Format { score_channels: vec![last.channels], details: 0 })?,
         })
     }
@@ -120,7 +148,7 @@ unsafe impl Network for ChipNetwork {
     }
 
     fn bytes(&self, plan: &Plan) -> usize {
-        let tables = self.steps.len() * size_of::<Operands>() + size_of::<Repack>() + size_of::<Scan>();
+        let tables = self.steps.len() * size_of::<Operands>() + 2 * size_of::<Repack>() + size_of::<Scan>();
         Loader::bytes(plan) + self.map_bytes + self.scanner.bytes(self.cells(plan)) + tables
     }
 
@@ -136,7 +164,7 @@ unsafe impl Network for ChipNetwork {
             dest: self.first.view(place, chips, chip),
         };
         let table: Vec<Repack> = (0..chips).map(normalize).collect();
-        script.launch_each(Part::Upload, &self.first_map, &table, |op| op.dest.area(), self.normalizing);
+        script.launch_each(Part::Pyramid, &self.first_map, &table, |op| op.dest.area(), self.normalizing);
 
         for Step { part, layer, inputs, output } in &self.steps {
             let view = |buffer: &Buffer| buffer.view(place, chips, 0);
@@ -144,6 +172,14 @@ unsafe impl Network for ChipNetwork {
             layer.append(&mut script, *part, Operands { input: view(&inputs[0]), other, output: view(output) }, chips);
         }
 
+        if let Some((halves, kernel)) = &self.widening {
+            // One thread for each value of all chips.
+            let all = |buffer: &Buffer| {
+                let width = (chips * buffer.size.area() * buffer.step) as i32;
+                View { width, height: 1, channels: 1, pixel_step: 1, ..buffer.view(place, chips, 0) }
+            };
+            script.repack(Part::Candidates, kernel, &[Repack { source: all(halves), dest: all(&self.last) }], 0);
+        }
         let scan =
             |chip: usize| Scan { scores: self.last.view(place, chips, chip), job: chip as i32, ..Scan::default() };
         self.scanner.scan(&mut script, &(0..chips).map(scan).collect::<Vec<_>>());

@@ -1,13 +1,11 @@
 //! The steps from an upsampled image to its 8-bit levels, and from those to first maps.
 
-use std::sync::Arc;
+use faceloc_tensor::{Plan, QUARTER, Size};
 
-use faceloc_tensor::{Input, Plan, QUARTER, Size};
-
+use super::ops::Target;
 use super::pieces::{Level, Piece};
-use crate::driver::Module;
 use crate::kernels::args::{Items, MeanArgs, Repack, View};
-use crate::kernels::{Kernel, catalog};
+use crate::kernels::{Element, Kernel, catalog};
 use crate::problem::Result;
 use crate::program::images::Task;
 use crate::program::planes::Planes;
@@ -19,14 +17,16 @@ const PIXELS_PER_THREAD: usize = 4;
 
 pub struct Levels {
     quarter: Kernel<Items, Repack>,
-    first_map: Kernel<MeanArgs, Repack>,
+    /// In f16 the stem reads the pixels themselves.
+    first_map: Option<Kernel<MeanArgs, Repack>>,
     normalizing: MeanArgs,
 }
 
 impl Levels {
-    pub fn new(module: &Arc<Module>, input: &Input) -> Result<Self> {
+    pub fn new(&Target { module, element, input, .. }: &Target<'_>) -> Result<Self> {
+        let first_map = (element == Element::F32).then(|| catalog::first_map(module)).transpose()?;
         let normalizing = MeanArgs { mean: input.mean, scale: input.scale };
-        Ok(Self { quarter: catalog::quarter(module)?, first_map: catalog::first_map(module)?, normalizing })
+        Ok(Self { quarter: catalog::quarter(module)?, first_map, normalizing })
     }
 
     /// At least the bytes that [`Levels::quarter`] takes for a plan.
@@ -57,9 +57,10 @@ impl Levels {
 
     /// Makes each piece's first map.
     pub fn normalize(&self, script: &mut Script<'_>, pieces: &[Piece], maps: &[Planes]) {
+        let Some(kernel) = &self.first_map else { return };
         let entry = |(piece, map): (&Piece, &Planes)| Repack { source: piece.pixels(), dest: map.whole_view() };
         let table: Vec<Repack> = pieces.iter().zip(maps).map(entry).collect();
         let threads = |op: &Repack| op.dest.area() / PIXELS_PER_THREAD;
-        script.launch_each(Part::Pyramid, &self.first_map, &table, threads, self.normalizing);
+        script.launch_each(Part::Pyramid, kernel, &table, threads, self.normalizing);
     }
 }

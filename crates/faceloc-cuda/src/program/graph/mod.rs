@@ -1,4 +1,4 @@
-//! Any graph over a padded input, in f32. Each level of each image is a piece, or several if it goes in bands. The
+//! A graph over a padded input: any in f32, and one of YuNet's kind in f16. Each level of each image is a piece, or several if it goes in bands. The
 //! pieces that fit in memory together make a pass, and share its launches.
 
 mod levels;
@@ -12,16 +12,18 @@ use faceloc_tensor::{Graph, Plan};
 use levels::Levels;
 use pieces::{Cutter, Piece};
 use schedule::Schedule;
+pub use schedule::check;
 
 use super::images::{Loader, Task};
 use super::list::Format;
 use super::network::Network;
 use super::scanner::Scanner;
 use super::script::Script;
+use super::upload::ALIGN;
 use crate::driver::Module;
+use crate::kernels::Choice;
 use crate::kernels::args::{Repack, Scan};
-use crate::kernels::{Choice, Tier};
-use crate::problem::{Problem, Result};
+use crate::problem::Result;
 
 /// A pyramid's canvas has about this many times an image's pixels. Weighing an image so gives groups of as many frames.
 const WORK_PER_PIXEL: usize = 4;
@@ -38,17 +40,11 @@ pub struct GraphNetwork {
     scanner: Scanner,
 }
 
-/// Fails unless the tier has these kernels.
-pub fn check(choice: &Choice) -> Result<()> {
-    match choice.tier {
-        Tier::Sm30 => Ok(()),
-        _ => Err(Problem::new("has no kernels for this kind of model, which runs in f32 on sm30")),
-    }
-}
-
 impl GraphNetwork {
     pub fn new(module: &Arc<Module>, choice: &Choice, graph: &Graph, multiple: usize) -> Result<Self> {
-        let schedule = Schedule::new(&ops::Target { module, compute: choice.compute }, graph, multiple)?;
+        let target =
+            ops::Target { module, compute: choice.compute, element: choice.own_element()?, input: graph.input };
+        let schedule = Schedule::new(&target, graph, multiple)?;
         let format = Format {
             score_channels: graph.heads().iter().map(|head| graph.score_channels(head)).collect(),
             details: graph.heads().first().map_or(0, |head| head.detail_channels()),
@@ -56,7 +52,7 @@ impl GraphNetwork {
         Ok(Self {
             graph: graph.clone(),
             loader: Loader::new(module)?,
-            levels: Levels::new(module, &graph.input)?,
+            levels: Levels::new(&target)?,
             cutter: Cutter::new(graph, multiple),
             scanner: Scanner::new(module, format)?,
             schedule,
@@ -67,7 +63,7 @@ impl GraphNetwork {
     fn append_pass(&self, script: &mut Script<'_>, pieces: &[Piece], mut place: u64) {
         let mut frames = Vec::new();
         for piece in pieces {
-            frames.push(self.schedule.frame(place, piece.size()));
+            frames.push(self.schedule.frame(place, piece));
             place += self.schedule.bytes(piece.size()) as u64;
         }
         let firsts: Vec<_> = frames.iter().map(|frame| self.schedule.first_map(frame)).collect();
@@ -116,11 +112,13 @@ unsafe impl Network for GraphNetwork {
         // No step's entry in a table is larger than these two.
         let tables = self.schedule.steps() * (size_of::<Scan>() + size_of::<Repack>());
         let maps: usize = self.graph.input.sizes(plan).into_iter().map(|size| self.schedule.bytes(size) + tables).sum();
-        Loader::bytes(plan) + Levels::bytes(plan) + self.scanner.bytes(self.cells(plan)) + maps
+        ALIGN + Loader::bytes(plan) + Levels::bytes(plan) + self.scanner.bytes(self.cells(plan)) + maps
     }
 
     fn script<'a>(&self, tasks: &[Task<'a>], budget: usize) -> Option<Script<'a>> {
         let mut script = Script::default();
+        // A stem in f16 reads a little before its image, and after it into the list.
+        script.reserve(ALIGN);
         let pixels = self.loader.load(&mut script, tasks);
         let levels = self.levels.quarter(&mut script, tasks, &pixels);
         self.scanner.reserve(&mut script, tasks, tasks.iter().map(|task| self.cells(task.plan)).sum());

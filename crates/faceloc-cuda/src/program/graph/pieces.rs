@@ -5,7 +5,6 @@ use std::ops::Range;
 use faceloc_tensor::{Axis, Graph, Op, Size};
 
 use crate::kernels::args::{Scan, View};
-use crate::program::planes::Planes;
 
 /// A level's packed pixels in the arena.
 #[derive(Clone, Copy)]
@@ -30,8 +29,8 @@ pub struct Piece {
 /// What a head gives for one piece.
 #[derive(Clone, Copy)]
 pub struct HeadMaps {
-    pub scores: Planes,
-    pub details: Option<Planes>,
+    pub scores: View,
+    pub details: Option<View>,
 }
 
 impl Piece {
@@ -49,9 +48,9 @@ impl Piece {
 
     /// The table entry that lists a head's wanted cells.
     pub fn scan(&self, head: usize, HeadMaps { scores, details }: HeadMaps) -> Scan {
-        let stride = self.width / scores.size.width;
+        let stride = self.width / scores.width as usize;
         let in_map = |row: usize| (row - self.rows.start) / stride;
-        let wanted = |map: Planes| map.rows(in_map(self.wanted.start)..in_map(self.wanted.end)).view();
+        let wanted = |map: View| map.rows_of_floats(in_map(self.wanted.start)..in_map(self.wanted.end));
         Scan {
             scores: wanted(scores),
             details: details.map(wanted).unwrap_or_default(),

@@ -3,11 +3,16 @@
 //! Every map grows in proportion with the first. So memory is planned once, for a first map of one block, and a piece
 //! of many blocks multiplies each place by their number.
 
-use faceloc_tensor::{Graph, Head, Map, MemoryPlan, Node, Op, Size, fuse};
+use std::ops::Range;
 
+use faceloc_tensor::{Graph, Group, Head, Map, MemoryPlan, Node, Op, Size, fuse};
+
+use super::ops::half_unit::{self, CHUNK, CHUNK_FLOATS};
 use super::ops::{self, Maps, Operation, Target};
-use super::pieces::HeadMaps;
-use crate::problem::Result;
+use super::pieces::{HeadMaps, Piece};
+use crate::kernels::Element;
+use crate::kernels::args::View;
+use crate::problem::{Problem, Result};
 use crate::program::planes::{Planes, RUN, planes_bytes};
 use crate::program::script::{Part, Script};
 use crate::program::upload::ALIGN;
@@ -18,8 +23,12 @@ struct Buffer {
     /// For one block.
     place: usize,
     stride: usize,
+    /// Or as many floats as a pixel in f16 takes.
     channels: usize,
 }
+
+/// Some channels of a stored map in f32.
+type Channels = (Buffer, Range<usize>);
 
 /// Where the maps of one piece lie.
 pub struct Frame {
@@ -27,6 +36,7 @@ pub struct Frame {
     blocks: usize,
     /// Of the first map.
     size: Size,
+    pixels: View,
 }
 
 impl Frame {
@@ -38,7 +48,7 @@ impl Frame {
 
 enum Step {
     Launch { part: Part, operation: Box<dyn Operation>, inputs: Vec<Buffer>, output: Buffer },
-    Scan { head: usize, scores: Buffer, details: Option<Buffer> },
+    Scan { head: usize, scores: Channels, details: Option<Channels> },
 }
 
 pub struct Schedule {
@@ -57,19 +67,59 @@ fn buffer_bytes(block: Size, stride: usize, channels: usize) -> usize {
     planes_bytes(Size::new(block.width / stride, block.height / stride), channels).next_multiple_of(ALIGN)
 }
 
+fn groups(element: Element, graph: &Graph) -> Vec<Group> {
+    fuse(graph, |nodes| ops::has_kernel(element, &ops_of(nodes)))
+}
+
+/// The floats that a pixel of a map takes.
+fn floats(element: Element, graph: &Graph, map: Map) -> usize {
+    match element {
+        Element::F32 => graph.channels(map),
+        Element::F16 if map == Map::FIRST => 0,
+        Element::F16 => graph.channels(map).div_ceil(CHUNK) * CHUNK_FLOATS,
+    }
+}
+
+/// Fails unless there are kernels for all of a graph.
+pub fn check(element: Element, graph: &Graph) -> Result<()> {
+    let lacking = |what: String| Err(Problem::new(format!("has no kernel for this model's {what}")));
+    for group in groups(element, graph) {
+        let ops = ops_of(&graph.nodes()[group.nodes.clone()]);
+        // In f16 there is no first map, and nothing but a stem reads the pixels.
+        let is_misplaced =
+            element == Element::F16 && (half_unit::STEM.fits)(&ops) != group.inputs(graph).any(|map| map == Map::FIRST);
+        if is_misplaced || !ops::has_kernel(element, &ops) {
+            return lacking(format!("layer {}: {}", group.nodes.start + 1, ops[0]));
+        }
+    }
+    if element == Element::F32 {
+        return Ok(());
+    }
+    if graph.input.mean.iter().any(|&mean| f32::from(mean as u8) != mean) {
+        return lacking("means, which are not whole numbers".into());
+    }
+    match graph.heads().iter().position(|head| half_unit::joined(head).is_none()) {
+        Some(head) => lacking(format!("head {}", head + 1)),
+        None => Ok(()),
+    }
+}
+
 impl Schedule {
+    /// For a graph that has passed [`check`].
     pub fn new(target: &Target<'_>, graph: &Graph, multiple: usize) -> Result<Self> {
         let block = Size::new(RUN * multiple, multiple);
         let strides: Vec<usize> = graph.sizes(block).iter().map(|size| multiple / size.height).collect();
-        let groups = fuse(graph, |nodes| ops::has_kernel(&ops_of(nodes)));
-        let plan = MemoryPlan::new(graph, &groups, |map| buffer_bytes(block, strides[map.0], graph.channels(map)));
+        let groups = groups(target.element, graph);
+        let channels = |map: Map| floats(target.element, graph, map);
+        let plan = MemoryPlan::new(graph, &groups, |map| buffer_bytes(block, strides[map.0], channels(map)));
         let buffer =
-            |map: Map| Buffer { place: plan.place(map).start, stride: strides[map.0], channels: graph.channels(map) };
+            |map: Map| Buffer { place: plan.place(map).start, stride: strides[map.0], channels: channels(map) };
 
         let mut schedule = Self { block, block_bytes: plan.total, first: buffer(Map::FIRST), steps: Vec::new() };
         let add_heads = |schedule: &mut Self, map: Map| -> Result<()> {
             for (number, head) in graph.heads().iter().enumerate().filter(|(_, head)| head.from == map) {
-                schedule.add_head(target, number, head, buffer(map), plan.total)?;
+                let add = if target.element == Element::F16 { Self::add_half_head } else { Self::add_head };
+                add(schedule, target, number, head, buffer(map), plan.total)?;
             }
             Ok(())
         };
@@ -100,7 +150,7 @@ impl Schedule {
             let ops: Vec<&Op> = ops.iter().collect();
             let mut rest = &ops[..];
             while !rest.is_empty() {
-                let len = (2..=rest.len()).rfind(|&len| ops::has_kernel(&rest[..len])).unwrap_or(1);
+                let len = (2..=rest.len()).rfind(|&len| ops::has_kernel(Element::F32, &rest[..len])).unwrap_or(1);
                 let channels = rest[len - 1].filters().expect("a head has only convolutions").outputs();
                 let (operation, output) = (ops::load(target, &rest[..len])?, Buffer { place, channels, ..from });
                 self.steps.push(Step::Launch {
@@ -113,9 +163,31 @@ impl Schedule {
                 (*latest, rest) = (output, &rest[len..]);
             }
         }
-        let [scores, details] = results;
+        let [scores, details] = results.map(|buffer| (buffer, 0..buffer.channels));
         self.steps.push(Step::Scan { head: number, scores, details: (!head.details.is_empty()).then_some(details) });
         self.block_bytes = self.block_bytes.max(place);
+        Ok(())
+    }
+
+    /// As [`Self::add_head`], in one launch.
+    fn add_half_head(
+        &mut self,
+        target: &Target<'_>,
+        number: usize,
+        head: &Head,
+        from: Buffer,
+        place: usize,
+    ) -> Result<()> {
+        let layers = half_unit::joined(head).expect("the graph was checked");
+        let (operation, output) = (half_unit::load_head(target, &layers)?, Buffer { place, channels: CHUNK, ..from });
+        self.steps.push(Step::Launch { part: Part::Head(number + 1), operation, inputs: vec![from], output });
+        let details = layers[0].outputs() - head.detail_channels()..layers[0].outputs();
+        self.steps.push(Step::Scan {
+            head: number,
+            scores: (output, 0..details.start),
+            details: Some((output, details)),
+        });
+        self.block_bytes = self.block_bytes.max(place + buffer_bytes(self.block, from.stride, CHUNK));
         Ok(())
     }
 
@@ -138,9 +210,9 @@ impl Schedule {
         bytes / self.bytes(Size::new(width, self.block.height)) * self.block.height
     }
 
-    /// For a first map of this size, whose [`Schedule::bytes`] start at `place`.
-    pub fn frame(&self, place: u64, first: Size) -> Frame {
-        Frame { place, blocks: self.blocks(first), size: first }
+    /// For a piece whose [`Schedule::bytes`] start at `place`.
+    pub fn frame(&self, place: u64, piece: &Piece) -> Frame {
+        Frame { place, blocks: self.blocks(piece.size()), size: piece.size(), pixels: piece.pixels() }
     }
 
     pub fn first_map(&self, frame: &Frame) -> Planes {
@@ -159,16 +231,19 @@ impl Schedule {
             match *step {
                 Step::Launch { part, ref operation, ref inputs, output } => {
                     let maps = |frame: &Frame| Maps {
+                        pixels: frame.pixels,
                         input: frame.map(inputs[0]),
                         other: inputs.get(1).map(|&other| frame.map(other)),
                         output: frame.map(output),
                     };
                     operation.append(script, part, &frames.iter().map(maps).collect::<Vec<_>>());
                 }
-                Step::Scan { head, scores, details } => {
-                    let maps = |frame: &Frame| HeadMaps {
-                        scores: frame.map(scores),
-                        details: details.map(|details| frame.map(details)),
+                Step::Scan { head, ref scores, ref details } => {
+                    let maps = |frame: &Frame| {
+                        let view = |(buffer, channels): &Channels| {
+                            frame.map(*buffer).view().channels_of_floats(channels.clone())
+                        };
+                        HeadMaps { scores: view(scores), details: details.as_ref().map(view) }
                     };
                     scan(script, head, &frames.iter().map(maps).collect::<Vec<_>>());
                 }

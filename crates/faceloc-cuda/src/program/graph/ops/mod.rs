@@ -1,8 +1,10 @@
-//! The kernels of a graph's nodes. Each is one file here and one in `kernels/`, and has a place in [`KINDS`].
+//! The kernels of a graph's nodes. Each is one file here and one in `kernels/`, and has a place in [`kinds`].
 
+mod between;
 mod conv;
 mod depthwise;
 mod doubling;
+pub mod half_unit;
 mod operation;
 mod pool;
 mod sum;
@@ -12,18 +14,23 @@ use faceloc_tensor::Op;
 use operation::Kind;
 pub use operation::{Maps, Operation, Target};
 
-use crate::problem::{Problem, Result};
+use crate::kernels::Element;
+use crate::problem::Result;
 
-const KINDS: &[Kind] = &[conv::KIND, depthwise::KIND, doubling::KIND, pool::KIND, sum::KIND, unit::KIND];
-
-/// Whether one launch computes these operations, of which each reads the one before.
-pub fn has_kernel(ops: &[&Op]) -> bool {
-    KINDS.iter().any(|kind| (kind.fits)(ops))
+fn kinds(element: Element) -> &'static [Kind] {
+    match element {
+        Element::F32 => &[conv::KIND, depthwise::KIND, doubling::KIND, pool::KIND, sum::KIND, unit::KIND],
+        Element::F16 => &[between::POOL, between::SUM, half_unit::STEM, half_unit::UNIT],
+    }
 }
 
+/// Whether one launch computes these operations, of which each reads the one before.
+pub fn has_kernel(element: Element, ops: &[&Op]) -> bool {
+    kinds(element).iter().any(|kind| (kind.fits)(ops))
+}
+
+/// For operations that [have a kernel](has_kernel).
 pub fn load(target: &Target<'_>, ops: &[&Op]) -> Result<Box<dyn Operation>> {
-    match KINDS.iter().find(|kind| (kind.fits)(ops)) {
-        Some(kind) => (kind.load)(target, ops),
-        None => Err(Problem::new(format!("has no kernel for this model's {}", ops[0]))),
-    }
+    let kind = kinds(target.element).iter().find(|kind| (kind.fits)(ops));
+    (kind.expect("the graph was checked").load)(target, ops)
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use faceloc_tensor::Op;
+use faceloc_tensor::{Input, Op};
 
 use crate::driver::{Module, Version};
-use crate::kernels::Kernel;
-use crate::kernels::args::{ConvArgs, Map};
+use crate::kernels::args::{ConvArgs, Map, View};
+use crate::kernels::{Element, Kernel};
 use crate::problem::Result;
 use crate::program::planes::Planes;
 use crate::program::script::{Part, Script};
@@ -16,6 +16,9 @@ pub struct Target<'a> {
     pub module: &'a Arc<Module>,
     /// The card's compute capability.
     pub compute: Version,
+    pub element: Element,
+    /// The graph's.
+    pub input: Input,
 }
 
 type Load = fn(&Target<'_>, &[&Op]) -> Result<Box<dyn Operation>>;
@@ -28,8 +31,10 @@ pub struct Kind {
     pub load: Load,
 }
 
-/// What one launch reads and writes for one piece.
+/// What one launch reads and writes for one piece. A map in f16 has the bytes of one with half its channels in f32.
 pub struct Maps {
+    /// What the first map is made from.
+    pub pixels: View,
     pub input: Planes,
     /// The second input of a sum.
     pub other: Option<Planes>,

@@ -43,7 +43,7 @@ fn parts<'a>(ops: &[&'a Op]) -> Option<(&'a Conv, &'a Conv, bool)> {
     fits.then_some((pointwise, depthwise, !rest.is_empty()))
 }
 
-fn load(&Target { module, compute }: &Target<'_>, ops: &[&Op]) -> Result<Box<dyn Operation>> {
+fn load(&Target { module, compute, .. }: &Target<'_>, ops: &[&Op]) -> Result<Box<dyn Operation>> {
     let (pointwise, depthwise, pooled) = parts(ops).expect("it fits");
     let block = if pointwise.outputs() > 8 && compute >= MANY_REGISTERS { 16 } else { 8 };
     let (packed, blocks) = (pack(pointwise, depthwise, block), pointwise.outputs().div_ceil(block));
