@@ -22,18 +22,57 @@ DEVICE void add_row(float (&sums)[TILES][SUMS], uint4 (&pairs)[CHUNKS][TILES][PA
     Product::wait(sums);
 }
 
-// A block computes OUTPUTS channels, chosen by blockIdx.y. With 8, the layer is the last, and writes f32 planes.
+// The window of a last layer with nine rows and one output. Its slots are columns of one narrow product: three for each
+// of a quad's first three lanes, in that lane's first, second and third column.
+template <int TILES> struct Window<9, 1, TILES> {
+    static constexpr int COLUMNS = 16;
+    float sums[TILES][COLUMNS / 2] = {};
+
+    DEVICE void advance(const float2* bias) {
+        UNROLL for (int at = 0; at < 2 * TILES; ++at) {
+            float* pixel = sums[at / 2] + at % 2 * 2;
+            const float handed_on = __uint_as_float(__shfl_sync(~0u, __float_as_uint(pixel[4]), (threadIdx.x + 31) % 32));
+            pixel[4] = pixel[1], pixel[1] = pixel[0], pixel[0] = threadIdx.x % 4 == 0 ? bias->x : handed_on;
+        }
+    }
+};
+
+// Stores the oldest row of a tile, of which this lane has the pixels at `x` and after it.
+template <int SLOTS, int OUTPUTS, int TILES>
+DEVICE void finish(const Window<SLOTS, OUTPUTS, TILES>& window, int tile, const ConvArgs& args, const Map& map, int row, int x, bool inside) {
+    const int quad = threadIdx.x % 4;
+    if (OUTPUTS > 8 && inside) {
+        const u64 chunk = u64(row) * (args.outputs / 16) + blockIdx.y * (OUTPUTS / 16);
+        uint4* to = in_arena<uint4>(args.arena, map.output) + chunk * map.plane + x * 2 + quad;
+        window.store(tile, to, map.plane, x + 1 < map.width);
+    }
+    UNROLL for (int n = 0; n < (OUTPUTS > 8 ? 0 : 2); ++n) {
+        const int channel = blockIdx.y * 8 + quad * 2 + n;
+        const float* v = window.oldest(tile) + n;
+        float* to = in_arena<float>(args.arena, map.output) + (u64(row) * args.outputs + channel) * map.plane + x;
+        store_if(inside && channel < args.outputs, to, fmaxf(v[0], args.floor), fmaxf(v[2], args.floor));
+    }
+}
+
+template <int TILES>
+DEVICE void finish(const Window<9, 1, TILES>& window, int tile, const ConvArgs& args, const Map& map, int row, int x, bool inside) {
+    float* to = in_arena<float>(args.arena, map.output) + (u64(row) * args.outputs + blockIdx.y) * map.plane + x;
+    store_if(inside && threadIdx.x % 4 == 2, to, fmaxf(window.sums[tile][4], args.floor), fmaxf(window.sums[tile][6], args.floor));
+}
+
+// A block computes OUTPUTS channels, chosen by blockIdx.y. With 8 or 1, the layer is the last, and writes f32 planes.
 // Weights are stored by block of outputs, row phase, chunk, column, slot and output.
 template <class Product, int K, int STRIDE, int PAD, int CHUNKS, int OUTPUTS, int TILES>
 DEVICE void conv_tensor(ConvArgs args) {
     static_assert(PAD % 2 == 0 && K % 2 == 1 && STRIDE <= 2, "taps must start on a pair");
     constexpr int SLOTS = (K + STRIDE - 1) / STRIDE, PAIRS = (K + STRIDE + 1) / 2;
-    constexpr int FILTER_ROW = CHUNKS * K * (OUTPUTS / 8) * WEIGHT_BLOCK;
+    // The columns of the products for an even input row and for an odd one, and the bytes of weights for a column.
+    constexpr int EVEN = Window<SLOTS, OUTPUTS, TILES>::COLUMNS, ODD = EVEN - (STRIDE - 1) * OUTPUTS;
+    constexpr int COLUMN = CHUNKS * K * WEIGHT_BLOCK / 8, BYTES = (EVEN + (STRIDE - 1) * ODD) * COLUMN;
     const int group = threadIdx.x % 32 / 4, quad = threadIdx.x % 4;
-    float* biases = reinterpret_cast<float*>(shared_memory() + K * FILTER_ROW / 16);
+    float* biases = reinterpret_cast<float*>(shared_memory() + BYTES / 16);
     if (threadIdx.x < OUTPUTS) biases[threadIdx.x] = static_cast<const float*>(args.bias)[blockIdx.y * OUTPUTS + threadIdx.x];
-    const u32 weights =
-        stage_weights<Product>(static_cast<const uint4*>(args.weights) + blockIdx.y * (K * FILTER_ROW / 16), K * FILTER_ROW);
+    const u32 weights = stage_weights<Product>(static_cast<const uint4*>(args.weights) + blockIdx.y * (BYTES / 16), BYTES);
 
     for_each_unit(args, [&](const Unit unit) {
         const Map& map = unit.map;
@@ -58,27 +97,12 @@ DEVICE void conv_tensor(ConvArgs args) {
         Window<SLOTS, OUTPUTS, TILES> window;
         ROLLED for (int step = 1 - SLOTS; step < args.rows; ++step) {
             window.advance(reinterpret_cast<const float2*>(biases) + quad);
-            add_row<Product, K, STRIDE, SLOTS * OUTPUTS>(window.sums, pairs, weights, fetch);
-            if (STRIDE == 2) {
-                constexpr int N = (SLOTS + 1 - STRIDE) * OUTPUTS;
-                add_row<Product, K, STRIDE, N>(window.sums, pairs, weights + SLOTS * FILTER_ROW, fetch);
-            }
+            add_row<Product, K, STRIDE, EVEN>(window.sums, pairs, weights, fetch);
+            if (STRIDE == 2) add_row<Product, K, STRIDE, ODD>(window.sums, pairs, weights + EVEN * COLUMN, fetch);
             const int row = unit.first_row + step;
             UNROLL for (int tile = 0; tile < TILES; ++tile) {
                 const int x = (pair + tile * 8) * 2;
-                const bool inside = step >= 0 && row < map.height && x < map.width;
-                if (OUTPUTS > 8 && inside) {
-                    const u64 chunk = u64(row) * (args.outputs / 16) + blockIdx.y * (OUTPUTS / 16);
-                    uint4* to = in_arena<uint4>(args.arena, map.output) + chunk * map.plane + x * 2 + quad;
-                    window.store(tile, to, map.plane, x + 1 < map.width);
-                }
-                UNROLL for (int n = 0; n < (OUTPUTS > 8 ? 0 : 2); ++n) {
-                    const int channel = blockIdx.y * 8 + quad * 2 + n;
-                    const float* v = window.oldest(tile) + n;
-                    const u64 at = (u64(row) * args.outputs + channel) * map.plane + x;
-                    store_if(inside && channel < args.outputs, in_arena<float>(args.arena, map.output) + at,
-                             fmaxf(v[0], args.floor), fmaxf(v[2], args.floor));
-                }
+                finish(window, tile, args, map, row, x, step >= 0 && row < map.height && x < map.width);
             }
         }
     });

@@ -5,17 +5,21 @@
 // The side of the block that becomes one pixel of the next level.
 constexpr int QUARTER = 4;
 
-// Makes a level from the one before it. A thread takes the mean of one block in one channel, rounded half up.
+// Makes a level from the one before it. A thread takes the means of one block, rounded half up.
 DEVICE void quarter(Items args) {
     const Repack op = in_arena<const Repack>(args.arena, args.items)[blockIdx.y];
-    if (thread_index() >= 3 * op.dest.width * op.dest.height) return;
-    const int channel = thread_index() % 3, x = thread_index() / 3 % op.dest.width, y = thread_index() / 3 / op.dest.width;
-    int sum = QUARTER * QUARTER / 2;
+    if (thread_index() >= op.dest.width * op.dest.height) return;
+    const int x = thread_index() % op.dest.width, y = thread_index() / op.dest.width, half = QUARTER * QUARTER / 2;
+    int sums[3] = {half, half, half};
     UNROLL for (int row = 0; row < QUARTER; ++row) {
-        const u8* from = pixel_at<const u8>(args.arena, op.source, x * QUARTER, y * QUARTER + row) + channel;
-        UNROLL for (int column = 0; column < QUARTER; ++column) sum += from[3 * column];
+        const u8* from = pixel_at<const u8>(args.arena, op.source, x * QUARTER, y * QUARTER + row);
+        if (op.source.row_step % 4 == 0) {
+            UNROLL for (int at = 0; at < 3 * QUARTER; ++at) sums[at % 3] += reinterpret_cast<const u32*>(from)[at / 4] >> at % 4 * 8 & 0xff;
+        } else {
+            UNROLL for (int at = 0; at < 3 * QUARTER; ++at) sums[at % 3] += from[at];
+        }
     }
-    pixel_at<u8>(args.arena, op.dest, x, y)[channel] = u8(sum / (QUARTER * QUARTER));
+    UNROLL for (int channel = 0; channel < 3; ++channel) pixel_at<u8>(args.arena, op.dest, x, y)[channel] = u8(sums[channel] / (QUARTER * QUARTER));
 }
 
 // Normalizes rows of a level into planes, four pixels to a thread. What the level does not reach becomes zero.

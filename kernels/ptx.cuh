@@ -5,6 +5,7 @@
 
 #define DEVICE __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define BY_FOURS _Pragma("unroll 4")
 #define ROLLED _Pragma("unroll 1")
 
 // An entry point that passes its one parameter to a device function.
@@ -36,6 +37,17 @@ DEVICE f16 narrow(float value) {
     return half;
 }
 
+// Two values as halves in one word.
+DEVICE u32 pack(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+    u32 word;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+#else
+    return narrow(low).bits | u32(narrow(high).bits) << 16;
+#endif
+}
+
 #if __CUDA_ARCH__ >= 750
 // Two values through a ReLU, as halves in one word.
 DEVICE u32 pack_relu(float low, float high) {
@@ -48,23 +60,7 @@ DEVICE u32 pack_relu(float low, float high) {
 #endif
 }
 
-// Two values as halves in one word, and arithmetic on both halves of such words.
-DEVICE u32 pack(float low, float high) {
-#if __CUDA_ARCH__ >= 800
-    u32 word;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
-    return word;
-#else
-    return narrow(low).bits | u32(narrow(high).bits) << 16;
-#endif
-}
-
-DEVICE u32 halves_fma(u32 a, u32 b, u32 c) {
-    u32 word;
-    asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(word) : "r"(a), "r"(b), "r"(c));
-    return word;
-}
-
+// Arithmetic on both halves of words.
 DEVICE u32 halves_sum(u32 a, u32 b) {
     u32 word;
     asm("add.rn.f16x2 %0, %1, %2;" : "=r"(word) : "r"(a), "r"(b));
@@ -82,7 +78,14 @@ DEVICE u32 halves_max(u32 a, u32 b) {
 #endif
 }
 
-// Memory that no thread of this launch writes, or zeros if it is not `wanted`.
+// Memory that no thread of this launch writes.
+DEVICE uint4 load(const uint4* from) {
+    uint4 value;
+    asm volatile("ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(value.x), "=r"(value.y), "=r"(value.z), "=r"(value.w) : "l"(from));
+    return value;
+}
+
+// The same, or zeros if it is not `wanted`.
 DEVICE uint4 load_if(bool wanted, const uint4* from) {
     uint4 value = {0, 0, 0, 0};
     asm volatile("{.reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];}"
@@ -90,6 +93,9 @@ DEVICE uint4 load_if(bool wanted, const uint4* from) {
                  : "l"(from), "r"(u32(wanted)));
     return value;
 }
+
+// Starts to bring a line of the arena or of some weights into the second-level cache.
+DEVICE void prefetch(const void* at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
 DEVICE void store_if(bool wanted, float* to, float first, float second) {
     asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v2.f32 [%1], {%2, %3};}" ::"r"(u32(wanted)), "l"(to),
@@ -154,6 +160,7 @@ template <int N> DEVICE void wgmma(float* sums, uint4 a, u32 blocks);
                      : __VA_ARGS__                                                                                \
                      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(u64(blocks >> 4) | 8ull << 16 | 16ull << 32)); \
     }
+WGMMA(16, "%0,%1,%2,%3,%4,%5,%6,%7", "{%8,%9,%10,%11}, %12", F4(0), F4(4))
 WGMMA(64, R30 ",%30,%31", "{%32,%33,%34,%35}, %36", F16(0), F16(16))
 WGMMA(72, R30 ",%30,%31,%32,%33,%34,%35", "{%36,%37,%38,%39}, %40", F16(0), F16(16), F4(32))
 WGMMA(96, R30 TEN(3) ",%40,%41,%42,%43,%44,%45,%46,%47", "{%48,%49,%50,%51}, %52", F16(0), F16(16), F16(32))

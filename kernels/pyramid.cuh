@@ -41,20 +41,23 @@ DEVICE void upsample(Items args) {
 // Zeroes what no level covers, a warp to a row. It runs before the levels are drawn, so it may round outward.
 template <class T> DEVICE void clear(Items args) {
     const Clear op = in_arena<const Clear>(args.arena, args.items)[blockIdx.y];
-    const int row = thread_index() / 32, y = op.first_row + row, pixel = 3 * sizeof(T);
+    const int row = thread_index() / 32, lane = threadIdx.x % 32, y = op.first_row + row, pixel = 3 * sizeof(T);
     if (row >= op.rows) return;
     uint4* to = in_arena<uint4>(args.arena, op.canvas + u64(row) * op.pitch * sizeof(T));
+    const auto zero = [&](int start, int end) {
+        for (int at = start / 16 + lane; at * 16 < end; at += 32) to[at] = uint4{0, 0, 0, 0};
+    };
+    const Level* levels = in_arena<const Level>(args.arena, op.levels);
     int drawn = 0;
-    for (int index = 0; index <= op.count; ++index) {
-        int start = op.pitch * sizeof(T), end = start;
-        if (index < op.count) {
-            const Level level = in_arena<const Level>(args.arena, op.levels)[index];
-            if (y < level.y || y >= level.y + level.height) continue;
-            start = level.x * pixel, end = start + level.width * pixel;
+    for (int first = 0; first < op.count; first += 32) {
+        const bool covers = first + lane < op.count && u32(y - levels[first + lane].y) < u32(levels[first + lane].height);
+        for (u32 covering = __ballot_sync(~0u, covers); covering; covering &= covering - 1) {
+            const Level level = levels[first + __ffs(covering) - 1];
+            zero(drawn, level.x * pixel);
+            drawn = max(drawn, (level.x + level.width) * pixel);
         }
-        for (int at = drawn / 16 + threadIdx.x % 32; at * 16 < start; at += 32) to[at] = uint4{0, 0, 0, 0};
-        drawn = max(drawn, end);
     }
+    zero(drawn, op.pitch * sizeof(T));
 }
 
 // One thread's share of a level: two neighbouring values, aligned for one store, in DRAW_ROWS rows.

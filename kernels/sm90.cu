@@ -1,4 +1,5 @@
 // Hopper's own tensor instructions. This code loads on compute capability 9.0 and on nothing else.
+#include "cascade_f16.cuh"
 #include "conv_f16.cuh"
 #include "graphs_f16.cuh"
 #include "maps.cuh"
@@ -30,5 +31,6 @@ CONV_KERNEL(GroupProduct, 5, 1, 2, 2, 48, 1, 256)
 CONV_KERNEL(GroupProduct, 5, 1, 2, 3, 48, 1, 256)
 CONV_KERNEL(GroupProduct, 5, 1, 2, 2, 32, 1, 256)
 CONV_KERNEL(GroupProduct, 5, 1, 2, 4, 32, 1, 256)
+CONV_KERNEL(GroupProduct, 9, 1, 4, 3, 1, 1, 384)
 CONV_KERNEL(GroupProduct, 9, 1, 4, 3, 8, 1, 256)
 CONV_KERNEL(GroupProduct, 9, 1, 4, 4, 8, 1, 256)

@@ -51,7 +51,7 @@ template <class Product> DEVICE u32 stage_weights(const uint4* from, int bytes) 
 
 // The unfinished rows of TILES tiles of 16 pixels: slot `s` is `s` rows above the newest.
 template <int SLOTS, int OUTPUTS, int TILES> struct Window {
-    static constexpr int SLOT = OUTPUTS / 2;
+    static constexpr int SLOT = OUTPUTS / 2, COLUMNS = SLOTS * OUTPUTS;
     float sums[TILES][SLOTS * SLOT];
 
     DEVICE Window() {

@@ -5,7 +5,8 @@
 // sums are where the depthwise taps need them, but for one pixel on each side, which a shuffle brings.
 //
 // Weights are stored by chunk of outputs, word and lane. The words are the source's own; then the 1x1's, two for each
-// chunk of inputs and block of 8 outputs; its four biases as floats; and for each block the nine taps and their bias.
+// chunk of inputs and block of 8 outputs; its four biases; and for each block the nine taps and their bias, each for two
+// channels. Biases and taps are f32, since sums of nine in f16 would double the error of the whole network.
 #pragma once
 #include "halves.cuh"
 
@@ -24,31 +25,25 @@ struct WeightReader {
     }
 };
 
-// Two channels of a pixel in f16, as the depthwise taps of the trunk take them.
-struct Halves {
-    u32 word;
-
-    static DEVICE Halves of(float first, float second) { return {pack(first, second)}; }
-    static DEVICE Halves read(WeightReader& weights) { return {weights.word()}; }
-    DEVICE Halves plus(Halves a, Halves b) const { return {halves_fma(a.word, b.word, word)}; }
-    DEVICE Halves from_lane(int lane) const { return {__shfl_sync(~0u, word, lane)}; }
-};
-
-// The same in f32, for a head, whose results are multiplied by its stride.
-struct Singles {
+// Two channels of a pixel.
+struct Two {
     float first, second;
 
-    static DEVICE Singles of(float first, float second) { return {first, second}; }
-    static DEVICE Singles read(WeightReader& weights) { return {weights.real(), weights.real()}; }
-    DEVICE Singles plus(Singles a, Singles b) const { return {fmaf(a.first, b.first, first), fmaf(a.second, b.second, second)}; }
+    static DEVICE Two read(WeightReader& weights) { return {weights.real(), weights.real()}; }
+    DEVICE Two plus(Two a, Two b) const { return {fmaf(a.first, b.first, first), fmaf(a.second, b.second, second)}; }
+    DEVICE u32 packed() const { return pack(first, second); }
 
-    DEVICE Singles from_lane(int lane) const {
+    DEVICE Two from_lane(int lane) const {
         const auto shuffled = [=](float value) { return __uint_as_float(__shfl_sync(~0u, __float_as_uint(value), lane)); };
         return {shuffled(first), shuffled(second)};
     }
 };
 
-// A source gives the tensor cores a lane's pixels from `x` on, as two pairs. `fetch` starts the loads of a row.
+// Rows are asked into the second-level cache this far ahead.
+constexpr int ROWS_AHEAD = 3;
+
+// A source gives the tensor cores a lane's pixels from `x` on, as two pairs. `fetch` starts the loads of a row,
+// and `ask_for` only tells the cache of one within the map.
 template <int COUNT> struct StoredRows {
     static constexpr int CHUNKS = COUNT;
     struct Row { uint4 pairs[2][CHUNKS]; };
@@ -73,12 +68,16 @@ template <int COUNT> struct StoredRows {
         return row;
     }
 
+    DEVICE void ask_for(int y) const {
+        const int chunk = threadIdx.x % 4;
+        if (chunk < CHUNKS && has[1]) prefetch(first + ((long long)y * CHUNKS + chunk) * plane + 4);
+    }
+
     DEVICE uint4 fragment(const Row& row, int pair, int chunk) const { return row.pairs[pair][chunk]; }
 };
 
 // A sink takes a row of results: for each block of outputs, a lane's four pixels from `x` on.
 struct StoredSink {
-    using Value = Halves;
     uint4* first;
     int row_step;
     u32 floor;
@@ -90,9 +89,9 @@ struct StoredSink {
           floor(halves_floor(args.floor)),
           has{threadIdx.x % 32 >= 4 && x < map.width, threadIdx.x % 32 < 28 && x + 2 < map.width} {}
 
-    DEVICE void take(int y, const Halves (&v)[2][4]) const {
+    DEVICE void take(int y, const Two (&v)[2][4]) const {
         UNROLL for (int pair = 0; pair < 2; ++pair) {
-            const uint4 words = {v[0][2 * pair].word, v[0][2 * pair + 1].word, v[1][2 * pair].word, v[1][2 * pair + 1].word};
+            const uint4 words = {v[0][2 * pair].packed(), v[0][2 * pair + 1].packed(), v[1][2 * pair].packed(), v[1][2 * pair + 1].packed()};
             if (has[pair]) first[(long long)y * row_step + 4 * pair] = halves_max(words, uint4{floor, floor, floor, floor});
         }
     }
@@ -100,7 +99,6 @@ struct StoredSink {
 
 // A lane's second pair pools to an even pixel, and the first pair of the next quad to the odd one beside it.
 struct PooledSink {
-    using Value = Halves;
     uint4* first;
     int row_step;
     u32 floor, upper[2][2];
@@ -113,10 +111,10 @@ struct PooledSink {
           upper{},
           has(threadIdx.x % 32 < 28 && x + 2 < 2 * map.width) {}
 
-    DEVICE void take(int y, const Halves (&v)[2][4]) {
+    DEVICE void take(int y, const Two (&v)[2][4]) {
         UNROLL for (int at = 0; at < 4; ++at) {
             u32& largest = upper[at / 2][at % 2];
-            largest = halves_max(y % 2 ? largest : floor, halves_max(v[at / 2][at % 2 * 2].word, v[at / 2][at % 2 * 2 + 1].word));
+            largest = halves_max(y % 2 ? largest : floor, halves_max(v[at / 2][at % 2 * 2].packed(), v[at / 2][at % 2 * 2 + 1].packed()));
         }
         if (y % 2 == 0) return;
         const uint4 pair = {upper[0][1], __shfl_down_sync(~0u, upper[0][0], 4), upper[1][1], __shfl_down_sync(~0u, upper[1][0], 4)};
@@ -126,7 +124,6 @@ struct PooledSink {
 
 // Writes 16 planes of f32, as conv_f32.cuh stores them.
 struct HeadSink {
-    using Value = Singles;
     float* first;
     int plane;
     bool has[2];
@@ -136,7 +133,7 @@ struct HeadSink {
           plane(map.plane),
           has{threadIdx.x % 32 >= 4 && x < map.width, threadIdx.x % 32 < 28 && x + 2 < map.width} {}
 
-    DEVICE void take(int y, const Singles (&v)[2][4]) const {
+    DEVICE void take(int y, const Two (&v)[2][4]) const {
         UNROLL for (int at = 0; at < 4; ++at) {
             const int block = at / 2, pair = at % 2;
             float* to = first + ((long long)y * 16 + 8 * block) * plane + 2 * pair;
@@ -147,19 +144,19 @@ struct HeadSink {
 };
 
 // The depthwise taps of one block of outputs, with its two unfinished rows.
-template <class Value> struct Taps {
-    Value taps[9], bias, above[4], level[4];
+struct Taps {
+    Two taps[9], bias, above[4], level[4];
 
     DEVICE Taps(WeightReader& weights) : above{}, level{} {
-        UNROLL for (int tap = 0; tap < 9; ++tap) taps[tap] = Value::read(weights);
-        bias = Value::read(weights);
+        UNROLL for (int tap = 0; tap < 9; ++tap) taps[tap] = Two::read(weights);
+        bias = Two::read(weights);
     }
 
     // Takes a row of the 1x1, and gives the finished row above it.
-    DEVICE void step(const Value (&row)[4], Value (&finished)[4]) {
+    DEVICE void step(const Two (&row)[4], Two (&finished)[4]) {
         const int lane = threadIdx.x % 32;
-        const Value wide[6] = {row[3].from_lane((lane + 28) % 32), row[0], row[1], row[2], row[3], row[0].from_lane((lane + 4) % 32)};
-        const auto added = [&](Value sum, int tap_row, int n) {
+        const Two wide[6] = {row[3].from_lane((lane + 28) % 32), row[0], row[1], row[2], row[3], row[0].from_lane((lane + 4) % 32)};
+        const auto added = [&](Two sum, int tap_row, int n) {
             UNROLL for (int column = 0; column < 3; ++column) sum = sum.plus(wide[n + column], taps[3 * tap_row + column]);
             return sum;
         };
@@ -183,26 +180,26 @@ DEVICE Strips entry_of(const StripArgs& args, int task) {
 
 // A map's `input_width` and `input_height` are those of the 1x1.
 template <class Source, class Sink> DEVICE void unit_f16(StripArgs args) {
-    using Value = typename Sink::Value;
     const int warp = thread_index() / 32, chunk = warp % args.chunks;
     if (warp / args.chunks >= args.units) return;
     const Strips entry = entry_of(args, warp / args.chunks);
     const Map& map = entry.map;
     const int task = warp / args.chunks - map.first_unit, top = task / map.strips * args.rows, height = map.input_height;
-    const int x = task % map.strips * STRIP_RESULTS - 2 + threadIdx.x % 32 / 4 * 4;
+    const int left = task % map.strips * STRIP_RESULTS - 2, x = left + threadIdx.x % 32 / 4 * 4;
 
     WeightReader weights = {static_cast<const u32*>(args.weights) + chunk * args.words * 32 + threadIdx.x % 32};
     const Source source(args, entry, x, weights);
     typename Source::Row next = source.fetch(top - 1);
     uint2 matrix[Source::CHUNKS][2];
     UNROLL for (int at = 0; at < 2 * Source::CHUNKS; ++at) matrix[at / 2][at % 2] = weights.pair();
-    const Singles bias[2] = {Singles::read(weights), Singles::read(weights)};
-    Taps<Value> taps[2] = {weights, weights};
+    const Two bias[2] = {Two::read(weights), Two::read(weights)};
+    Taps taps[2] = {weights, weights};
     Sink sink(args, map, x, chunk);
 
+    const bool is_at_side = left < 0 || left + 32 > map.input_width;
     const int last = min(top + args.rows, height);
     ROLLED for (int y = top - 1; y <= last; ++y) {
-        Value row[2][4], finished[2][4];
+        Two row[2][4], finished[2][4];
         UNROLL for (int pair = 0; pair < 2; ++pair) {
             float sums[2][4];
             UNROLL for (int at = 0; at < 8; ++at) sums[at / 4][at % 4] = at % 2 ? bias[at / 4].second : bias[at / 4].first;
@@ -210,23 +207,25 @@ template <class Source, class Sink> DEVICE void unit_f16(StripArgs args) {
                 const uint4 pixels = source.fragment(next, pair, input);
                 mma(sums[0], pixels, matrix[input][0]), mma(sums[1], pixels, matrix[input][1]);
             }
-            // Outside the map it is zero, which is the padding of the depthwise taps.
-            UNROLL for (int at = 0; at < 4; ++at) {
-                const int block = at / 2, n = 2 * pair + at % 2;
-                const bool inside = u32(x + n) < u32(map.input_width) && u32(y) < u32(height);
-                row[block][n] = inside ? Value::of(sums[block][at % 2 * 2], sums[block][at % 2 * 2 + 1]) : Value{};
+            UNROLL for (int at = 0; at < 4; ++at) row[at / 2][2 * pair + at % 2] = {sums[at / 2][at % 2 * 2], sums[at / 2][at % 2 * 2 + 1]};
+        }
+        // Outside the map it is zero, which is the padding of the depthwise taps.
+        if (is_at_side || u32(y) >= u32(height)) {
+            UNROLL for (int at = 0; at < 8; ++at) {
+                if (u32(x + at % 4) >= u32(map.input_width) || u32(y) >= u32(height)) row[at / 4][at % 4] = {};
             }
         }
         // The tensor cores have done with this row, and the next comes while the taps work.
         if (y < last) next = source.fetch(y + 1);
+        if (y + ROWS_AHEAD <= min(last, height - 1) && chunk == 0) source.ask_for(y + ROWS_AHEAD);
         UNROLL for (int block = 0; block < 2; ++block) taps[block].step(row[block], finished[block]);
         if (y > top) sink.take(y - 1, finished);
     }
 }
 
 #define UNIT_KERNELS(CHUNKS)                                                                   \
-    KERNEL(unit_c##CHUNKS##_stored, StripArgs, 128, 4, unit_f16<StoredRows<CHUNKS>, StoredSink>) \
-    KERNEL(unit_c##CHUNKS##_pooled, StripArgs, 128, 4, unit_f16<StoredRows<CHUNKS>, PooledSink>)
+    KERNEL(unit_c##CHUNKS##_stored, StripArgs, 128, 3, unit_f16<StoredRows<CHUNKS>, StoredSink>) \
+    KERNEL(unit_c##CHUNKS##_pooled, StripArgs, 128, 3, unit_f16<StoredRows<CHUNKS>, PooledSink>)
 
 UNIT_KERNELS(1)
 UNIT_KERNELS(2)

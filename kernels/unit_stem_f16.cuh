@@ -46,6 +46,8 @@ struct StemRows {
         return fetched;
     }
 
+    DEVICE void ask_for(int y) const { prefetch(first + (long long)min(2 * y + int(threadIdx.x % 2), height - 1) * pitch); }
+
     // The lane's values `2 * at` and `2 * at + 1`, less their means.
     DEVICE u32 values(const Row& row, int at) const {
         const int word = at / 2;
@@ -67,4 +69,4 @@ struct StemRows {
     }
 };
 
-KERNEL(unit_stem_pooled, StripArgs, 128, 4, unit_f16<StemRows, PooledSink>)
+KERNEL(unit_stem_pooled, StripArgs, 128, 3, unit_f16<StemRows, PooledSink>)

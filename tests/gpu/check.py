@@ -25,6 +25,7 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 GROUP = ROOT / "tests/fixtures/group.jpg"
+FACE = ROOT / "tests/fixtures/face.png"
 MEGABYTE = 1 << 20
 
 Boxes = list[list[tuple[int, ...]]]
@@ -159,37 +160,49 @@ class Checks:
 
         self.on_each_tier(check, own_only=True)
 
+    def within_512_megabytes(self, flags: Sequence[object]) -> str:
+        card, on_card = Card(), [*self.detect, "--device=cuda"]
+        peak = card.peak_megabytes([*on_card, *flags, "--gpu-memory=512", ROOT / "samples", GROUP, self.large])
+        peak -= card.peak_megabytes([*on_card, FACE])
+        require(peak <= 512, f"{flags} took {peak} MB")
+        return f"  {' '.join(map(str, flags))}: {peak} MB under a cap of 512"
+
     def yunet(self) -> None:
-        """YuNet: the CPU's faces, 12 megapixels within a cap and in bands, and the sanitizer."""
-        on_cpu, on_card = ([*self.detect, "--model=yunet", f"--device={device}"] for device in ["cpu", "cuda"])
+        """YuNet: the CPU's faces, 12 megapixels in bands and within a cap, and the sanitizer."""
+        detect = [*self.detect, "--model=yunet"]
         searches: list[list[object]] = [[ROOT / "samples", GROUP, self.large], ["--upsample=1", GROUP]]
-        for images in searches:
-            expected = boxes(succeed([*on_cpu, *images]))
-            require(any(expected) and are_close(boxes(succeed([*on_card, *images])), expected), "not the CPU's faces")
-        whole = succeed([*on_card, self.large]).stdout
-        for cap in [512, 256]:
-            require(succeed([*on_card, f"--gpu-memory={cap}", self.large]).stdout == whole, f"{cap} MB changes faces")
-        card, face = Card(), GROUP.with_name("face.png")
-        peak = card.peak_megabytes([*on_card, "--gpu-memory=512", self.large]) - card.peak_megabytes([*on_card, face])
-        require(peak <= 512, f"it took {peak} MB")
-        sanitize("memcheck", [*on_card, "--upsample=1", "--gpu-memory=64", GROUP, face])
-        sanitize("racecheck", [*on_card, GROUP.with_name("edge.jpg"), face])
-        print(f"  the CPU's faces; {peak} MB under a cap of 512; memcheck and racecheck are clean")
+        expected = [boxes(succeed([*detect, "--device=cpu", *images])) for images in searches]
+        require(all(map(any, expected)), "the CPU finds no faces")
+
+        def check(_: str, flags: list[str]) -> str:
+            on_card = [*detect, *flags]
+            for images, on_cpu in zip(searches, expected, strict=True):
+                require(are_close(boxes(succeed([*on_card, *images])), on_cpu), "not the CPU's faces")
+            whole, banded = (succeed([*on_card, *cap, self.large]).stdout for cap in [[], ["--gpu-memory=200"]])
+            require(whole == banded, "bands change the faces")
+            sanitize("memcheck", [*on_card, "--upsample=1", "--gpu-memory=64", GROUP, FACE])
+            sanitize("racecheck", [*on_card, GROUP.with_name("edge.jpg"), FACE])
+            return "the CPU's faces; memcheck and racecheck are clean"
+
+        self.on_each_tier(check, own_only=True)
+        print(self.within_512_megabytes(["--model=yunet", "--encodings"]))
 
     def encoder(self) -> None:
         """The CPU's encodings, with the detector within a cap, and the sanitizer."""
-        command = [*self.detect, "--encodings", "--precision=f32", "--upsample=1"]
-        images, on_card = [ROOT / "samples", GROUP, self.large], [*command, "--device=cuda"]
-        expected, found = (encodings(succeed([*command, f"--device={device}", *images])) for device in ["cpu", "cuda"])
-        furthest = max(math.dist(*pair) for pair in zip(expected, found, strict=True))
-        require(furthest < 0.001, f"an encoding is {furthest} from the CPU's")
-        card, face = Card(), GROUP.with_name("face.png")
-        peak = card.peak_megabytes([*on_card, "--gpu-memory=512", *images])
-        peak -= card.peak_megabytes([*self.detect, "--device=cuda", face])
-        require(peak <= 512, f"it took {peak} MB")
-        sanitize("memcheck", [*on_card, GROUP])
-        sanitize("racecheck", [*on_card, face])
-        print(f"  within {furthest:.1e} of the CPU's; {peak} MB under a cap of 512; memcheck and racecheck are clean")
+        detect, images = [*self.detect, "--encodings", "--upsample=1"], [ROOT / "samples", GROUP]
+        expected = encodings(succeed([*detect, "--device=cpu", *images]))
+
+        def check(precision: str, flags: list[str]) -> str:
+            found = encodings(succeed([*detect, *flags, *images]))
+            furthest = max(math.dist(*pair) for pair in zip(expected, found, strict=True))
+            require(furthest < (0.02 if precision == "f16" else 0.001), f"an encoding is {furthest} from the CPU's")
+            sanitize("memcheck", [*detect, *flags, GROUP])
+            sanitize("racecheck", [*self.detect, "--encodings", *flags, FACE])
+            return f"within {furthest:.1e} of the CPU's; memcheck and racecheck are clean"
+
+        self.on_each_tier(check, own_only=True)
+        for precision in ["auto", "f32"]:
+            print(self.within_512_megabytes(["--encodings", "--upsample=1", f"--precision={precision}"]))
 
     def hidden(self) -> None:
         """With the card hidden, auto says why it runs on the CPU, and cuda refuses."""
@@ -202,7 +215,7 @@ class Checks:
     def memory(self) -> None:
         """12 megapixels at upsample 1: within a cap, in what another program leaves, and with nothing left."""
         card, large = Card(), [*self.detect, "--upsample=1", self.large]
-        context = card.peak_megabytes([*self.detect, "--device=cuda", GROUP.with_name("face.png")])
+        context = card.peak_megabytes([*self.detect, "--device=cuda", FACE])
         for flags in [["--device=cuda"], ["--kernels=sm30"]]:
             capped = [*large, *flags, "--gpu-memory=512"]
             require(succeed(capped).stdout == succeed([*large, *flags]).stdout, f"{flags}: bands differ from the whole")

@@ -7,6 +7,7 @@ mod callers;
 mod cluster;
 mod downloads;
 mod driver;
+mod faults;
 mod folders;
 mod formats;
 mod identify;

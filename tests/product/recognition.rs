@@ -172,11 +172,9 @@ fn the_command_gives_dlibs_faces_on_the_cpu_and_on_a_gpu() {
         (encoding_of(&ran.rows()[0]["faces"][0]), ran)
     };
     let (expected, _) = face_on(&[("CUDA_VISIBLE_DEVICES", "")]);
-    for (fault, words) in [("0", "sm30, f32"), ("98", "invalid device function")] {
-        let (encoding, ran) = face_on(&[("LD_LIBRARY_PATH", DRIVER), ("SIM_LAUNCH_ERROR", fault)]);
-        ran.says(&[words]);
-        assert!(encoding.distance(&expected) < NEAR);
-    }
+    let (encoding, ran) = face_on(&[("LD_LIBRARY_PATH", DRIVER)]);
+    ran.says(&["sm30, f32"]);
+    assert!(encoding.distance(&expected) < NEAR);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `faceloc doctor`: the library's report, as text or JSON.
 
 use anyhow::Result;
-use faceloc::runtime::doctor::{DriverReport, Finding, Report, examine};
+use faceloc::runtime::doctor::{DriverReport, Finding, ModelReport, Report, examine};
 
 use crate::Outcome;
 use crate::args::DoctorArgs;
@@ -15,12 +15,31 @@ pub fn run(args: &DoctorArgs) -> Result<Outcome> {
     Ok(Outcome::Fine)
 }
 
+fn line(label: &str, text: &str) -> String {
+    format!("{label:21} {}", printable(text))
+}
+
+fn finding(label: &str, finding: &Finding) -> String {
+    let verdict = line(label, &format!("{}{}", if finding.ok { "" } else { "no: " }, finding.detail));
+    finding.fix.iter().fold(verdict, |verdict, fix| format!("{verdict}\n{}", line("", &format!("fix: {fix}"))))
+}
+
+/// Where a model runs, then for each card the tiers that passed, and each that failed.
+fn model_lines(model: &ModelReport) -> Vec<String> {
+    let mut lines = vec![finding(&format!("  {}", model.name), &model.verdict)];
+    for card in &model.cards {
+        let (passed, failed): (Vec<_>, Vec<_>) = card.tiers.iter().partition(|tier| tier.verdict.ok);
+        let passed: Vec<&str> = passed.iter().map(|tier| &*tier.kernels).collect();
+        if !passed.is_empty() {
+            lines.push(line(&format!("    {}", card.device), &format!("passed on {}", passed.join(", "))));
+        }
+        lines
+            .extend(failed.iter().map(|tier| finding(&format!("    {} {}", card.device, tier.kernels), &tier.verdict)));
+    }
+    lines
+}
+
 fn text(report: &Report) -> String {
-    let line = |label: &str, text: &str| format!("{label:22}{}", printable(text));
-    let finding = |label: &str, finding: &Finding| {
-        let verdict = line(label, &format!("{}{}", if finding.ok { "" } else { "no: " }, finding.detail));
-        finding.fix.iter().fold(verdict, |verdict, fix| format!("{verdict}\n{}", line("", &format!("fix: {fix}"))))
-    };
     let cpu = &report.cpu;
     let mut lines = vec![
         line("faceloc", report.version),
@@ -56,5 +75,7 @@ fn text(report: &Report) -> String {
         finding("Weights", &report.weights),
         finding("auto picks", &report.auto.verdict),
     ]);
+    lines.push(line("Installed models", &report.models.len().to_string()));
+    lines.extend(report.models.iter().flat_map(model_lines));
     lines.join("\n")
 }

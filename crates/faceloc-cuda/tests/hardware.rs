@@ -13,6 +13,13 @@ fn published(subject: Subject) {
     subject.runs_the_published_networks(&sizes.map(|(width, height, upsample)| Case::new(width, height, upsample)));
 }
 
+/// cuDNN pads these to one size, and takes them together.
+fn stacked(subject: Subject) {
+    published(subject);
+    let cases: Vec<Case> = (0..11).map(|step| Case::new(96 - step, 50 - step / 4, 0)).collect();
+    subject.agrees(&testing::network(&FACE, 4), &cases);
+}
+
 fn own_kernels(subject: Subject) {
     published(subject);
     let cases = [Case::new(1000, 700, 1), Case::new(1920, 1080, 0), Case::new(31, 500, 0), Case::new(640, 480, 0)];
@@ -91,8 +98,8 @@ on_a_gpu! {
     sm80_chips_in_f16: chips_in_f16(Subject(Sm80, F16));
     sm90_graph_in_f16: graphs_in_f16(Subject(Sm90, F16));
     sm90_chips_in_f16: chips_in_f16(Subject(Sm90, F16));
-    cudnn_f32_runs_the_published_networks: published(Subject(Cudnn, F32));
-    cudnn_f16_runs_the_published_networks: published(Subject(Cudnn, F16));
+    cudnn_f32_runs_the_published_networks: stacked(Subject(Cudnn, F32));
+    cudnn_f16_runs_the_published_networks: stacked(Subject(Cudnn, F16));
     cudnn_f32_runs_any_network: Subject(Cudnn, F32).runs_any_network(20);
     cudnn_f16_runs_any_network: Subject(Cudnn, F16).runs_any_network(20);
 }

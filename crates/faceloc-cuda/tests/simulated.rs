@@ -38,6 +38,12 @@ fn simulated_bands_and_batches_change_nothing() {
 }
 
 #[test]
+fn simulated_cascades_draw_the_bits_that_bands_do() {
+    let cases = [Case::new(171, 330, 0), Case::new(30, 20, 0), Case::new(3, 9, 0)];
+    simulated(Tier::Sm80).gives_the_same_bits_in_bands_and_batches(&testing::network(&testing::FACE, 5), &cases, 11);
+}
+
+#[test]
 fn simulated_memory_that_is_too_small_is_an_error() {
     simulated(Tier::Sm30).refuses_what_cannot_fit_and_goes_on();
 }

@@ -8,6 +8,7 @@
 #define FACELOC_PTX
 #define DEVICE inline
 #define UNROLL
+#define BY_FOURS
 #define ROLLED
 #define KERNEL(name, Args, threads, blocks, ...) \
     const Entry name##_entry = entries()[{TARGET, #name}] = {TARGET, threads, [](const void* args) { __VA_ARGS__(*static_cast<const Args*>(args)); }};
@@ -58,10 +59,16 @@ u32 __shfl_down_sync(u32 mask, u32 value, int by) {
     return __shfl_sync(mask, value, lane + by < 32 ? lane + by : lane);
 }
 
-u32 __shfl_up_sync(u32 mask, u32 value, int by) {
-    const int lane = threadIdx.x % 32;
-    return __shfl_sync(mask, value, lane >= by ? lane - by : lane);
+u32 __ballot_sync(u32, bool vote) {
+    Words mine;
+    mine[0].bits = vote;
+    const Words* lanes = exchange(mine);
+    u32 votes = 0;
+    for (int lane = 0; lane < 32; ++lane) votes |= lanes[lane][0].bits << lane;
+    return votes;
 }
+
+int __ffs(u32 bits) { return __builtin_ffs(bits); }
 
 u32 __byte_perm(u32 low, u32 high, u32 places) {
     u32 word = 0;
@@ -80,14 +87,16 @@ float __uint_as_float(u32 bits) {
 u32 pack(float low, float high) { return narrow(low).bits | u32(narrow(high).bits) << 16; }
 float half_of(u32 word, int n) { return widen({static_cast<unsigned short>(word >> 16 * n)}); }
 template <class Op> u32 on_halves(Op op) { return pack(op(0), op(1)); }
-u32 halves_fma(u32 a, u32 b, u32 c) { return on_halves([=](int n) { return half_of(a, n) * half_of(b, n) + half_of(c, n); }); }
 u32 halves_sum(u32 a, u32 b) { return on_halves([=](int n) { return half_of(a, n) + half_of(b, n); }); }
 u32 halves_max(u32 a, u32 b) { return on_halves([=](int n) { return fmaxf(half_of(a, n), half_of(b, n)); }); }
 
 uint4* shared_memory() { return reinterpret_cast<uint4*>(block_memory); }
 u32 shared_address(const void* pointer) { return static_cast<const char*>(pointer) - block_memory; }
 u32 pack_relu(float low, float high) { return narrow(max(low, 0.0f)).bits | u32(narrow(max(high, 0.0f)).bits) << 16; }
+uint4 load(const uint4* from) { return *from; }
 uint4 load_if(bool wanted, const uint4* from) { return wanted ? *from : uint4{}; }
+
+void prefetch(const void* at) { *static_cast<const volatile char*>(at); }
 
 void store_if(bool wanted, float* to, float first, float second) {
     if (wanted) to[0] = first, to[1] = second;

@@ -72,6 +72,10 @@ pub fn shrink(module: &Arc<Module>, element: Element, threads: usize) -> Result<
     Kernel::with_block(module, &format!("shrink_{}", element.name()), Block { threads, shared_memory: 0 })
 }
 
+pub fn cascade(module: &Arc<Module>, from_image: bool, block: Block) -> Result<Kernel<MeanArgs, Draw>> {
+    Kernel::with_block(module, if from_image { "cascade_from_image" } else { "cascade_from_canvas" }, block)
+}
+
 pub fn quarter(module: &Arc<Module>) -> Result<Kernel<Items, Repack>> {
     Kernel::new(module, "quarter_u8")
 }
@@ -126,8 +130,8 @@ pub fn chip_first_map(module: &Arc<Module>, element: Element) -> Result<Kernel<M
     Kernel::new(module, &format!("chip_first_map_{}", element.name()))
 }
 
-pub fn chip_pool(module: &Arc<Module>, element: Element, mean: bool) -> Result<Kernel<ConvArgs, Operands>> {
-    Kernel::new(module, &format!("chip_{}_pool_{}", if mean { "mean" } else { "max" }, element.name()))
+pub fn chip_pool(module: &Arc<Module>, element: Element, kind: &str) -> Result<Kernel<ConvArgs, Operands>> {
+    Kernel::new(module, &format!("chip_{kind}_{}", element.name()))
 }
 
 pub fn chip_conv(

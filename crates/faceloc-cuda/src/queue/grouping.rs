@@ -2,13 +2,13 @@
 
 use crate::program::{Input, Network, Task};
 
-/// The work in a group, about eight 1080p frames: launches cost little beside that much, and a batch of a few dozen
+/// The work in a group, about ten 1080p frames: launches cost little beside that much, and a batch of a few dozen
 /// frames still overlaps its copies.
-const GROUP_WORK: usize = 62_000_000;
+const GROUP_WORK: usize = 78_000_000;
 const GROUP_IMAGES: usize = 256;
 /// A short batch is still cut into this many groups, to overlap them, but none smaller than about one frame.
 const LEAST_GROUPS: usize = 6;
-const LEAST_GROUP_WORK: usize = GROUP_WORK / 8;
+const LEAST_GROUP_WORK: usize = GROUP_WORK / 10;
 
 /// The tasks that are yet to start.
 pub struct Waiting<'a> {

@@ -2,7 +2,7 @@
 
 use faceloc_cuda::{Card, Tier, Version};
 use faceloc_tensor::testing::{self, Case, score_maps};
-use faceloc_tensor::{Job, Pixels, Plan, Program, Runtime, Size};
+use faceloc_tensor::{Graph, Job, Pixels, Plan, Program, Runtime, Size, reference};
 
 use super::{Subject, first_card, gpu, listed, notes};
 
@@ -12,11 +12,11 @@ impl Subject {
         let (gpu, kepler) = (gpu(None), Card { compute: Version(3, 0), ..first_card() });
         for &width in widths {
             let graph = testing::separable_graph(width, 1);
+            let tolerance = if self.0 == Tier::Sm30 { self.tolerance() } else { half_tolerance(&graph, cases) };
             let wide = self.load(&gpu, &graph).unwrap();
             let narrow = (self.0 == Tier::Sm30).then(|| gpu.on_tier(&self.choice(&kepler)).load(&graph).unwrap());
             let programs = [("wide", &wide)].into_iter().chain(narrow.iter().map(|narrow| ("narrow", narrow)));
-            let programs: Vec<_> =
-                programs.map(|(name, program)| (name, program as &dyn Program, self.tolerance())).collect();
+            let programs: Vec<_> = programs.map(|(name, program)| (name, program as &dyn Program, tolerance)).collect();
             testing::assert_agree(&programs, &graph, cases);
             testing::assert_thresholds(&wide, &cases[1], 20);
         }
@@ -64,6 +64,12 @@ impl Subject {
             assert!(!cells.is_empty() && listed(&cells) == listed(&expected.unwrap()[0]), "orientation {orientation}");
         }
     }
+}
+
+/// These graphs' values reach 10, where f16 has steps of 0.008. So the bound is two such steps of the largest.
+fn half_tolerance(graph: &Graph, cases: &[Case]) -> f32 {
+    let values = cases.iter().flat_map(|case| reference::heads(graph, case.job())).flatten();
+    values.fold(0.0, |largest: f32, value| largest.max(value.abs())) / 512.0
 }
 
 /// The image that stored pixels show with an EXIF orientation.

@@ -12,6 +12,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub use download::show_progress;
+use faceloc_tensor::Graph;
 pub use recognition::{Description, describe, needed};
 pub(crate) use recognition::{load_predictor, set_for};
 pub use sets::{PipPackage, Role, WeightSet, also_search, named, offline, sets};
@@ -62,6 +63,19 @@ pub fn load(settings: &Settings) -> Result<Weights, Error> {
         return Err(Error::weights(path, cause));
     }
     Ok(Weights { kind, model, path, sha256 })
+}
+
+/// Reads a published set's bytes. Landmark models have no graph.
+pub(crate) fn graph_of(set: &WeightSet, path: &Path, bytes: &[u8]) -> Result<Option<Graph>, Error> {
+    let unusable = |cause: Cause| Error::weights(path, cause);
+    Ok(match set.role {
+        Role::Detector => Some((set.model.kind().read)(bytes, &Settings::default()).map_err(unusable)?.graph().clone()),
+        Role::Encoder => Some(dat::metric::parse(bytes).map_err(|cause| unusable(cause.into()))?),
+        Role::SmallLandmarks | Role::LargeLandmarks => {
+            predictor::parse(bytes).map_err(|cause| unusable(cause.into()))?;
+            None
+        }
+    })
 }
 
 /// Whether a file is one of the published detectors, compressed or not.

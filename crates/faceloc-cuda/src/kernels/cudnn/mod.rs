@@ -38,21 +38,19 @@ unsafe fn create(new: unsafe extern "C" fn(*mut Object) -> c_int, destroy: Destr
     unsafe { Owned::new(|object| checked(new(object)), destroy) }
 }
 
-fn tensor(data: c_int, channels: usize, size: Size) -> Result<Owned> {
+fn tensor(data: c_int, maps: usize, channels: usize, size: Size) -> Result<Owned> {
     let cudnn = library()?;
     // SAFETY: both are for tensors.
     let tensor = unsafe { create(cudnn.cudnnCreateTensorDescriptor, cudnn.cudnnDestroyTensorDescriptor) }?;
-    let [channels, height, width] = [channels, size.height, size.width].map(|n| n as c_int);
+    let [maps, channels, height, width] = [maps, channels, size.height, size.width].map(|n| n as c_int);
     // SAFETY: the descriptor is alive.
-    unsafe { cudnn.cudnnSetTensor4dDescriptor(tensor.get(), NHWC, data, 1, channels, height, width) }?;
+    unsafe { cudnn.cudnnSetTensor4dDescriptor(tensor.get(), NHWC, data, maps, channels, height, width) }?;
     Ok(tensor)
 }
 
-/// A layer's weights on the card, with channels padded to `inputs` and `outputs`.
+/// A layer's weights on the card.
 pub struct Filter {
     conv: Conv,
-    inputs: usize,
-    outputs: usize,
     data: c_int,
     weights: Weights,
     bias: Weights,
@@ -61,8 +59,8 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn new(context: &Arc<Context>, conv: &Conv, element: Element, inputs: usize, outputs: usize) -> Result<Self> {
-        let cudnn = library()?;
+    pub fn new(context: &Arc<Context>, conv: &Conv, element: Element) -> Result<Self> {
+        let (cudnn, inputs, outputs) = (library()?, conv.inputs(), conv.outputs());
         let upload = |values: Vec<f32>| match element {
             Element::F16 => Weights::new(context, &values.into_iter().map(f16::from_f32).collect::<Vec<_>>()),
             Element::F32 => Weights::new(context, &values),
@@ -77,7 +75,7 @@ impl Filter {
                 create(cudnn.cudnnCreateFilterDescriptor, cudnn.cudnnDestroyFilterDescriptor)?,
                 create(cudnn.cudnnCreateConvolutionDescriptor, cudnn.cudnnDestroyConvolutionDescriptor)?,
                 create(cudnn.cudnnCreateActivationDescriptor, cudnn.cudnnDestroyActivationDescriptor)?,
-                tensor(data, outputs, Size::new(1, 1))?,
+                tensor(data, 1, outputs, Size::new(1, 1))?,
             ]
         };
         let [filter, convolution, activation, _] = descriptors.each_ref().map(Owned::get);
@@ -100,30 +98,14 @@ impl Filter {
             cudnn.cudnnSetConvolutionMathType(convolution, math)?;
             cudnn.cudnnSetActivationDescriptor(activation, if conv.relu { RELU } else { IDENTITY }, 0, 0.0)?;
         }
-        Ok(Self {
-            conv: conv.clone(),
-            inputs,
-            outputs,
-            data,
-            weights,
-            bias: upload(conv.padded_bias(outputs))?,
-            descriptors,
-        })
-    }
-
-    pub fn conv(&self) -> &Conv {
-        &self.conv
-    }
-
-    /// With their padding.
-    pub fn outputs(&self) -> usize {
-        self.outputs
+        Ok(Self { conv: conv.clone(), data, weights, bias: upload(conv.bias.clone())?, descriptors })
     }
 }
 
-/// One layer over one map of `size`, between two places in the arena.
+/// One layer over `maps` of `size` that lie end to end, between two places in the arena.
 pub struct Call {
     pub filter: Arc<Filter>,
+    pub maps: usize,
     pub size: Size,
     pub input: u64,
     pub output: u64,
@@ -157,14 +139,14 @@ impl Session {
     }
 
     /// # Safety
-    /// The arena at the address `arena` holds the call's two maps. It and the filter stay alive until the stream has
+    /// The arena at the address `arena` holds the call's maps. It and the filter stay alive until the stream has
     /// been waited for.
     pub unsafe fn run(&mut self, _: &Current<'_>, call: &Call, arena: u64) -> Result<()> {
         let handle = self.handle.as_ref().expect("it is there until this is dropped").get();
         let (cudnn, layer) = (library()?, &*call.filter);
         let maps = [
-            tensor(layer.data, layer.inputs, call.size)?,
-            tensor(layer.data, layer.outputs, layer.conv.output(call.size))?,
+            tensor(layer.data, call.maps, layer.conv.inputs(), call.size)?,
+            tensor(layer.data, call.maps, layer.conv.outputs(), layer.conv.output(call.size))?,
         ];
         let [x, y] = maps.each_ref().map(Owned::get);
         let [filter, convolution, activation, bias] = layer.descriptors.each_ref().map(Owned::get);

@@ -16,7 +16,7 @@ use crate::problem::{Problem, Result};
 
 /// The GPU helps with the Huffman codes of baseline files, which leaves a core a third of our own decoder's work. The
 /// default backend is no faster than ours.
-/// An H100's JPEG engines take a second to start, and keep up only with batches of dozens.
+/// An H100's JPEG engines give the same pixels, but take as long to start as they then save on thousands of files.
 const GPU_HYBRID: c_int = 2;
 
 /// Decodes on any number of threads at once.

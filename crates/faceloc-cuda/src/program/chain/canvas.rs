@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use faceloc_tensor::{Chain, Plan, Rect};
 
+use super::cascade::{self, Cascade};
 use crate::driver::Module;
 use crate::kernels::args::{Clear, Draw, Items, MeanArgs};
 use crate::kernels::{Element, Kernel, catalog};
@@ -14,7 +15,7 @@ use crate::program::script::{Part, Script};
 use crate::program::upload::Upload;
 
 /// One block draws a level of at most this many pixels sooner than another launch would start.
-const SMALL_LEVEL: usize = 6000;
+const SMALL_LEVEL: usize = 10_000;
 
 /// The places of an upsampled image and of its plan's tables.
 pub struct Resident<'a> {
@@ -24,6 +25,9 @@ pub struct Resident<'a> {
     /// For each level after the first.
     taps: Vec<u64>,
 }
+
+/// An image, and the place of its canvas.
+type Canvas<'a, 'p> = (&'a Resident<'p>, u64);
 
 /// Rows of packed red, green and blue in the arena.
 #[derive(Clone, Copy, Default)]
@@ -48,6 +52,8 @@ pub struct Painter {
     shrink: Kernel<Items, Draw>,
     /// With the largest block, which draws all the small levels of an image.
     shrink_small: Kernel<Items, Draw>,
+    /// For a canvas in f16.
+    cascade: Option<Cascade>,
 }
 
 impl Painter {
@@ -59,30 +65,70 @@ impl Painter {
             normalize: catalog::normalize(module, element)?,
             shrink: catalog::shrink(module, element, 256)?,
             shrink_small: catalog::shrink(module, element, 1024)?,
+            cascade: (element == Element::F16).then(|| Cascade::new(module)).transpose()?,
         })
     }
 
-    /// Draws whole canvases, each level of all images in one launch.
-    pub fn paint(&self, script: &mut Script<'_>, canvases: &[(&Resident<'_>, u64)]) {
+    /// Draws whole canvases, with one launch for like levels of all images.
+    pub fn paint(&self, script: &mut Script<'_>, canvases: &[Canvas<'_, '_>]) {
         let clears: Vec<Clear> =
             canvases.iter().map(|&(image, at)| image.clear(at, 0..image.plan.canvas.height)).collect();
         self.clear(script, &clears);
-        let draw = |&(image, canvas): &(&Resident<'_>, u64), level: usize| {
-            let rows = 0..image.plan.levels.get(level)?.size.height;
-            let on_canvas = |level: usize| self.level_on(image.plan, canvas, 0, level);
-            Some(self.draw(image, level, rows, on_canvas(level.saturating_sub(1)), on_canvas(level)))
-        };
-        let depth = canvases.iter().map(|(image, _)| image.plan.levels.len()).max().unwrap_or(0);
-        for level in 0..depth {
-            let table: Vec<Draw> = canvases.iter().filter_map(|canvas| draw(canvas, level)).collect();
-            if level > 0 && table.iter().all(|op| op.width as usize * op.height as usize <= SMALL_LEVEL) {
-                let rest = canvases.iter().flat_map(|canvas| (level..depth).map(|level| draw(canvas, level)));
-                let table: Vec<Draw> = rest.map(Option::unwrap_or_default).collect();
-                let (kernel, count) = (&self.shrink_small, (depth - level) as i32);
-                return script.launch(Part::Pyramid, kernel, [1, canvases.len()], &table, Items { count, unused: 0 });
+        let last_drawn = self.paint_cascades(script, canvases);
+
+        let undrawn = canvases.iter().zip(&last_drawn).filter(|(_, last)| **last == 0);
+        self.launch_draws(
+            script,
+            0,
+            &undrawn.filter_map(|(canvas, _)| self.whole_level(canvas, 0)).collect::<Vec<_>>(),
+        );
+        // In each step, every image gets its next level.
+        let draw = |image: usize, step: usize| self.whole_level(&canvases[image], last_drawn[image] + step);
+        let levels_left = canvases.iter().zip(&last_drawn).map(|((image, _), last)| image.plan.levels.len() - last);
+        let (images, end) = (0..canvases.len(), levels_left.max().unwrap_or(0));
+        for step in 1..end {
+            let table: Vec<Draw> = images.clone().filter_map(|image| draw(image, step)).collect();
+            if table.iter().all(|op| op.width as usize * op.height as usize <= SMALL_LEVEL) {
+                let rest = images.flat_map(|image| (step..end).map(move |step| draw(image, step).unwrap_or_default()));
+                let args = Items { count: (end - step) as i32, unused: 0 };
+                return script.launch(
+                    Part::Pyramid,
+                    &self.shrink_small,
+                    [1, canvases.len()],
+                    &rest.collect::<Vec<_>>(),
+                    args,
+                );
             }
-            self.launch_draws(script, level, &table);
+            self.launch_draws(script, step, &table);
         }
+    }
+
+    /// Draws each canvas's first levels, as far as cascades can. Returns the number of the last, which is 0 for none.
+    fn paint_cascades(&self, script: &mut Script<'_>, canvases: &[Canvas<'_, '_>]) -> Vec<usize> {
+        let mut last_drawn = vec![0; canvases.len()];
+        let Some(cascade) = &self.cascade else { return last_drawn };
+        for source in (0..).step_by(cascade::LEVELS) {
+            let mut table = Vec::new();
+            for (canvas, last) in canvases.iter().zip(&mut last_drawn) {
+                let plan = canvas.0.plan;
+                if *last == source && cascade::fits(plan, source) && plan.levels[source + 1].size.area() > SMALL_LEVEL {
+                    *last += cascade::LEVELS;
+                    table.extend((source..=*last).filter_map(|level| self.whole_level(canvas, level)));
+                }
+            }
+            if table.is_empty() {
+                break;
+            }
+            cascade.launch(script, source, &table, self.normalizing);
+        }
+        last_drawn
+    }
+
+    /// The table entry that draws all of a level, if the image has it.
+    fn whole_level(&self, &(image, canvas): &Canvas<'_, '_>, level: usize) -> Option<Draw> {
+        let rows = 0..image.plan.levels.get(level)?.size.height;
+        let on_canvas = |level: usize| self.level_on(image.plan, canvas, 0, level);
+        Some(self.draw(image, level, rows, on_canvas(level.saturating_sub(1)), on_canvas(level)))
     }
 
     /// A level's place on a canvas of which the rows from `first_row` on are at `canvas`.

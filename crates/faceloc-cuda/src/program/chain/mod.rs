@@ -2,6 +2,7 @@
 
 mod bands;
 mod canvas;
+mod cascade;
 mod layers;
 mod piece;
 
@@ -45,13 +46,15 @@ impl ChainNetwork {
 
     /// Adds the steps from the upsampled images to their candidates, with each canvas whole.
     fn append_whole(&self, script: &mut Script<'_>, images: &[Resident<'_>]) {
-        let (mut pieces, mut canvases) = (Vec::new(), Vec::new());
-        for image in images {
-            let size = image.plan.canvas;
-            let buffers = self.layers.buffer_bytes(size).map(|bytes| script.reserve(bytes));
-            pieces.push(Piece { size, buffers });
-            canvases.push((image, buffers[0]));
+        // Like buffers lie end to end, for layers that take several maps as one.
+        let mut pieces: Vec<Piece> =
+            images.iter().map(|image| Piece { size: image.plan.canvas, buffers: [0; 2] }).collect();
+        for buffer in 0..2 {
+            for piece in &mut pieces {
+                piece.buffers[buffer] = script.reserve(self.layers.buffer_bytes(piece.size)[buffer]);
+            }
         }
+        let canvases: Vec<_> = images.iter().zip(&pieces).map(|(image, piece)| (image, piece.buffers[0])).collect();
         self.painter.paint(script, &canvases);
         let maps = self.layers.append(script, &pieces);
         let scans: Vec<Scan> = (0..).zip(maps).map(|(job, scores)| Scan { scores, job, ..Scan::default() }).collect();

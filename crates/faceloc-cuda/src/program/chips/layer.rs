@@ -66,7 +66,12 @@ impl Layer {
     fn pool(module: &Arc<Module>, element: Element, pool: Pool, mean: bool) -> Result<Self> {
         let (kernel, stride) = ([pool.kernel as i32; 2], [pool.stride as i32; 2]);
         let args = ConvArgs { kernel, stride, floor: f32::NEG_INFINITY, ..ConvArgs::default() };
-        Ok(Self { kernel: catalog::chip_pool(module, element, mean)?, args, element, filters: None })
+        let kind = match (mean, pool.kernel, element) {
+            (true, ..) => "mean_pool",
+            (false, 3, Element::F16) => "max_pool_3",
+            (false, ..) => "max_pool",
+        };
+        Ok(Self { kernel: catalog::chip_pool(module, element, kind)?, args, element, filters: None })
     }
 
     fn convolution(module: &Arc<Module>, element: Element, conv: &Conv, input_step: usize) -> Result<Self> {
@@ -78,7 +83,7 @@ impl Layer {
         let bias = Weights::new(context, &conv.padded_bias(conv.outputs().next_multiple_of(tile.outputs)))?;
         Ok(Self {
             kernel: catalog::chip_conv(module, element, tile.outputs, tile.block)?,
-            args: conv_args(conv, &weights, &bias),
+            args: ConvArgs { inputs: input_step as i32, ..conv_args(conv, &weights, &bias) },
             element,
             filters: Some((tile, [weights, bias])),
         })

@@ -164,7 +164,8 @@ unsafe impl Network for ChipNetwork {
             dest: self.first.view(place, chips, chip),
         };
         let table: Vec<Repack> = (0..chips).map(normalize).collect();
-        script.launch_each(Part::Pyramid, &self.first_map, &table, |op| op.dest.area(), self.normalizing);
+        let threads = |op: &Repack| op.dest.area() / if self.first.element == Element::F16 { 2 } else { 1 };
+        script.launch_each(Part::Pyramid, &self.first_map, &table, threads, self.normalizing);
 
         for Step { part, layer, inputs, output } in &self.steps {
             let view = |buffer: &Buffer| buffer.view(place, chips, 0);

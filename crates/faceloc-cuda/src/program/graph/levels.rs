@@ -48,7 +48,7 @@ impl Levels {
                 table.push(Repack { source: View::packed(place, source), dest: View::packed(level.place, size) });
                 next.push(level);
             }
-            script.launch_each(Part::Pyramid, &self.quarter, &table, |op| 3 * op.dest.area(), Items::default());
+            script.launch_each(Part::Pyramid, &self.quarter, &table, |op| op.dest.area(), Items::default());
             all.append(&mut latest);
             latest = next;
         }

@@ -25,8 +25,8 @@ use crate::kernels::Choice;
 use crate::kernels::args::{Repack, Scan};
 use crate::problem::Result;
 
-/// A pyramid's canvas has about this many times an image's pixels. Weighing an image so gives groups of as many frames.
-const WORK_PER_PIXEL: usize = 4;
+/// Weighing an image so gives groups of nine 1080p frames, whose pixels are staged in one round.
+const WORK_PER_PIXEL: usize = 3;
 
 /// The most room that is left for the launches' tables, which are only known at the end.
 const TABLE_BYTES: usize = 1 << 20;

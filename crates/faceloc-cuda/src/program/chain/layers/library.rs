@@ -1,15 +1,17 @@
 //! Any network through cuDNN, in NHWC.
 //!
 //! cuDNN prepares anew for each shape that it meets. So a canvas is padded up to one of a few sizes, and where a layer
-//! should read zero padding in that larger map, the cells are zeroed first.
+//! should read zero padding in that larger map, the cells are zeroed first. A call also takes the host longer than the
+//! card, so canvases of one padded size go together, as a stack.
 //!
 //! The last layer runs on our own f32 kernel. cuDNN is slow on so few outputs, and scores rounded to f16 tie with their
 //! neighbours, which moves 2% of the boxes.
 
 use std::sync::Arc;
 
-use faceloc_tensor::{Chain, Size};
+use faceloc_tensor::{Chain, Conv, Size};
 
+use super::fold::{CANVAS_CHANNELS, Folded, MOST_PIXELS, fold_all};
 use super::plain;
 use crate::driver::Module;
 use crate::kernels::args::{Repack, RepackArgs, View};
@@ -20,14 +22,13 @@ use crate::program::chain::piece::{Layers, Piece};
 use crate::program::planes::planes_bytes;
 use crate::program::script::{Part, Script, Step};
 
-/// Channels are padded to a multiple of this for the tensor cores, but for the canvas's.
-const CHANNEL_STEP: usize = 8;
-/// In f16, cuDNN takes a third of the time for 64 channels that it takes for 48.
-const WIDE_CHANNEL_STEP: usize = 32;
-const CANVAS_CHANNELS: usize = 4;
+const LEAST_ROWS: usize = 64;
+const MOST_IN_A_STACK: usize = 8;
 
 pub struct Library {
     element: Element,
+    layers: Vec<Folded>,
+    /// For each of those.
     filters: Vec<Arc<Filter>>,
     repack: Kernel<RepackArgs, Repack>,
     to_planes: Kernel<RepackArgs, Repack>,
@@ -36,59 +37,95 @@ pub struct Library {
 
 impl Library {
     pub fn new(module: &Arc<Module>, element: Element, network: &Chain) -> Result<Self> {
-        let mut inputs = CANVAS_CHANNELS;
         let (layers, last) = network.layers.split_at(network.layers.len() - 1);
-        let filters = layers.iter().map(|conv| {
-            let wide = element == Element::F16 && conv.outputs() > WIDE_CHANNEL_STEP;
-            let outputs = conv.outputs().next_multiple_of(if wide { WIDE_CHANNEL_STEP } else { CHANNEL_STEP });
-            Filter::new(module.context(), conv, element, std::mem::replace(&mut inputs, outputs), outputs).map(Arc::new)
-        });
+        let layers = fold_all(layers, element);
+        let filters = layers.iter().map(|layer| Filter::new(module.context(), &layer.conv, element).map(Arc::new));
         let kernel = |to: Element| catalog::repack(module, element, to);
         Ok(Self {
             element,
             filters: filters.collect::<Result<_>>()?,
+            layers,
             repack: kernel(element)?,
             to_planes: kernel(Element::F32)?,
             last: plain::Layer::new(module, &last[0])?,
         })
     }
 
-    /// Adds the steps up to the last layer, and returns its input.
-    fn append_one(&self, script: &mut Script<'_>, canvas: Piece) -> Piece {
-        let nhwc = |piece: &Piece, channels: usize| piece.view(channels, [channels, channels * piece.size.width, 1]);
-        let mut piece = Piece { size: bucket(canvas.size), buffers: [canvas.buffers[1], canvas.buffers[0]] };
-        script.repack(
-            Part::Pyramid,
-            &self.repack,
-            &[Repack { source: canvas.canvas(), dest: nhwc(&piece, CANVAS_CHANNELS) }],
-            0,
-        );
-        let (mut valid, mut channels) = (canvas.size, CANVAS_CHANNELS);
-        for (number, filter) in (1..).zip(&self.filters) {
-            let (part, conv, all) = (Part::Layers(number, number), filter.conv(), nhwc(&piece, channels));
-            let zero = |x: usize, y: usize, width: usize, height: usize| {
-                let offset = all.offset + ((y * piece.size.width + x) * channels * self.element.bytes()) as u64;
-                let (width, height) = (width.min(piece.size.width - x).max(1), height.min(piece.size.height - y));
-                let height = if x == piece.size.width { 0 } else { height };
-                Repack {
-                    source: View::default(),
-                    dest: View { offset, width: width as i32, height: height as i32, ..all },
-                }
-            };
-            if conv.rows.pad + conv.columns.pad > 0 {
-                let right = zero(valid.width, 0, conv.columns.pad, piece.size.height);
-                script.repack(part, &self.repack, &[right, zero(0, valid.height, piece.size.width, conv.rows.pad)], 0);
-            }
-            let [input, output] = piece.buffers;
-            script.steps.push((part, Step::Cudnn(Call { filter: filter.clone(), size: piece.size, input, output })));
-            piece = Piece { size: conv.output(piece.size), buffers: [output, input] };
-            (valid, channels) = (conv.output(valid), filter.outputs());
+    /// Adds the steps up to the last layer for a stack, and returns that layer's inputs. Meanwhile the stack's maps lie
+    /// end to end, across the buffers of all its canvases.
+    fn append_stack(&self, script: &mut Script<'_>, canvases: &[Piece]) -> Vec<Piece> {
+        let [first, second] = canvases[0].buffers;
+        let mut stack = Piece { size: self.padded(canvases[0].size), buffers: [second, first] };
+        let padded = self.maps(stack, CANVAS_CHANNELS);
+        let table = canvases.iter().zip(padded).map(|(canvas, dest)| Repack { source: canvas.canvas(), dest });
+        script.repack(Part::Pyramid, &self.repack, &table.collect::<Vec<_>>(), 0);
+
+        let (mut own, mut channels) = (canvases.iter().map(|canvas| canvas.size).collect::<Vec<_>>(), CANVAS_CHANNELS);
+        for ((number, layer), filter) in (1..).zip(&self.layers).zip(&self.filters) {
+            let (part, conv, [input, output]) = (Part::Layers(number, number), &layer.original, stack.buffers);
+            let zeros = self.maps(stack, channels).zip(&own).flat_map(|(map, &own)| self.padding(map, own, conv));
+            script.repack(part, &self.repack, &zeros.collect::<Vec<_>>(), 0);
+            let call = Call { filter: filter.clone(), maps: own.len(), size: layer.fold(stack.size), input, output };
+            script.steps.push((part, Step::Cudnn(call)));
+            (stack, channels) = (Piece { size: layer.output(stack.size), buffers: [output, input] }, layer.outputs);
+            own.iter_mut().for_each(|size| *size = conv.output(*size));
         }
-        let (planes, number) = (Piece { size: valid, buffers: [piece.buffers[1], piece.buffers[0]] }, self.number());
-        let source = View { width: valid.width as i32, ..nhwc(&piece, channels) };
-        let dest = planes.planes(self.last.conv.inputs()).whole_view();
-        script.repack(Part::Layers(number, number), &self.to_planes, &[Repack { source, dest }], 0);
-        planes
+
+        let (mut pieces, mut table) = (Vec::new(), Vec::new());
+        for ((canvas, size), map) in canvases.iter().zip(own).zip(self.maps(stack, channels)) {
+            let mut planes = Piece { size, ..*canvas };
+            planes.buffers.rotate_left(usize::from(stack.buffers[0] == first));
+            let source = View { width: size.width as i32, ..map };
+            table.push(Repack { source, dest: planes.planes(self.last.conv.inputs()).whole_view() });
+            pieces.push(planes);
+        }
+        script.repack(Part::Layers(self.number(), self.number()), &self.to_planes, &table, 0);
+        pieces
+    }
+
+    /// Each map of a stack, without end.
+    fn maps(&self, stack: Piece, channels: usize) -> impl Iterator<Item = View> {
+        let first = stack.view(channels, [channels, channels * stack.size.width, 1]);
+        let bytes = (stack.size.area() * channels * self.element.bytes()) as u64;
+        (0..).map(move |index| View { offset: first.offset + index * bytes, ..first })
+    }
+
+    /// The entries that zero what `conv` reads of a padded `map` past its `own` size.
+    fn padding(&self, map: View, own: Size, conv: &Conv) -> impl Iterator<Item = Repack> {
+        let zero = |x: usize, y: usize, width: i32, height: i32| {
+            let offset =
+                map.offset + ((y * map.row_step as usize + x * map.pixel_step as usize) * self.element.bytes()) as u64;
+            let (width, height) = (width.min(map.width - x as i32), height.min(map.height - y as i32));
+            Repack { source: View::default(), dest: View { offset, width, height, ..map } }
+        };
+        let right = zero(own.width, 0, conv.columns.pad as i32, map.height);
+        [right, zero(0, own.height, map.width, conv.rows.pad as i32)].into_iter().filter(|op| op.dest.area() > 0)
+    }
+
+    /// Whether `next` can follow `piece` in a stack.
+    fn follows(&self, piece: &Piece, next: &Piece) -> bool {
+        let bytes = self.buffer_bytes(piece.size);
+        let is_adjacent = (0..2).all(|buffer| piece.buffers[buffer] + bytes[buffer] as u64 == next.buffers[buffer]);
+        is_adjacent && self.padded(piece.size) == self.padded(next.size)
+    }
+
+    /// The size that a canvas is padded to: each map is then whole folded pixels, and holds all of its own.
+    fn padded(&self, canvas: Size) -> Size {
+        let mut widths = vec![canvas.width];
+        for layer in &self.layers {
+            widths.push(layer.original.columns.output(widths[widths.len() - 1]));
+        }
+        let canvas_width = |last: usize| {
+            let mut maps = self.layers.iter().zip(&widths).rev();
+            maps.try_fold(last, |width, (layer, &own)| Some(layer.reads(width)).filter(|&width| width >= own.max(1)))
+        };
+        let mut last = bucket(widths[self.layers.len()].max(1), MOST_PIXELS);
+        loop {
+            match canvas_width(last) {
+                Some(width) => return Size::new(width, bucket(canvas.height, LEAST_ROWS)),
+                None => last = bucket(last + 1, MOST_PIXELS),
+            }
+        }
     }
 
     /// The last layer's number.
@@ -97,10 +134,9 @@ impl Library {
     }
 }
 
-/// Rounds each side up to one of eight sizes in its octave.
-fn bucket(size: Size) -> Size {
-    let round = |side: usize| side.next_multiple_of((side.next_power_of_two() / 16).max(64));
-    Size::new(round(size.width), round(size.height))
+/// Rounds a side up to one of eight sizes in its octave, and to a multiple of `least`.
+fn bucket(side: usize, least: usize) -> usize {
+    side.next_multiple_of((side.next_power_of_two() / 16).max(least))
 }
 
 impl Layers for Library {
@@ -109,19 +145,27 @@ impl Layers for Library {
     }
 
     fn map_bytes(&self, canvas: Size) -> Vec<usize> {
-        let mut size = bucket(canvas);
+        let mut size = self.padded(canvas);
         let mut bytes = vec![size.area() * CANVAS_CHANNELS * self.element.bytes()];
-        for filter in &self.filters {
-            size = filter.conv().output(size);
-            bytes.push(size.area() * filter.outputs() * self.element.bytes());
+        for layer in &self.layers {
+            size = layer.output(size);
+            bytes.push(size.area() * layer.outputs * self.element.bytes());
         }
         let last = &self.last.conv;
         bytes.extend([planes_bytes(size, last.inputs()), planes_bytes(last.output(size), last.outputs())]);
         bytes
     }
 
-    fn append(&self, script: &mut Script<'_>, pieces: &[Piece]) -> Vec<View> {
-        let mut pieces: Vec<Piece> = pieces.iter().map(|&piece| self.append_one(script, piece)).collect();
+    fn append(&self, script: &mut Script<'_>, canvases: &[Piece]) -> Vec<View> {
+        let mut pieces = Vec::new();
+        for mut alike in canvases.chunk_by(|piece, next| self.follows(piece, next)) {
+            // Each number of maps is another shape to prepare for, so it is a power of two.
+            while let Some(count) = alike.len().min(MOST_IN_A_STACK).checked_ilog2() {
+                let (stack, rest) = alike.split_at(1 << count);
+                pieces.extend(self.append_stack(script, stack));
+                alike = rest;
+            }
+        }
         self.last.append(script, self.number(), &mut pieces);
         pieces.iter().map(|piece| piece.planes(self.last.conv.outputs()).view()).collect()
     }

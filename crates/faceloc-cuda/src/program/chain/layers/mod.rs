@@ -1,5 +1,6 @@
 //! The steps from canvases to score maps, for each family of kernels.
 
+mod fold;
 mod library;
 mod plain;
 mod tensor;

@@ -25,7 +25,7 @@ pub struct Shape {
     square: (usize, usize, usize),
     /// Input channels, in sixteens.
     chunks: usize,
-    /// Output channels of a block. With 8, it writes the scores.
+    /// Output channels of a block. With 8 or 1, it writes the scores.
     outputs: usize,
     /// Pixels across a warp's strip.
     strip: usize,
@@ -34,6 +34,12 @@ pub struct Shape {
 
 const fn shape(square: (usize, usize, usize), chunks: usize, outputs: usize, tiles: usize, threads: usize) -> Shape {
     Shape { square, chunks, outputs, strip: 16 * tiles, threads }
+}
+
+impl Shape {
+    fn is_last(self) -> bool {
+        self.outputs <= 8
+    }
 }
 
 /// The second half of the stem.
@@ -47,6 +53,7 @@ const WARP_SHAPES: &[Shape] = &[
     shape((5, 1, 2), 2, 16, 2, 256),
     shape((5, 1, 2), 3, 16, 2, 256),
     shape((5, 1, 2), 4, 16, 2, 256),
+    shape((9, 1, 4), 3, 1, 1, 384),
     shape((9, 1, 4), 3, 8, 1, 256),
     shape((9, 1, 4), 4, 8, 1, 256),
 ];
@@ -57,6 +64,7 @@ const HOPPER_SHAPES: &[Shape] = &[
     shape((5, 1, 2), 3, 48, 1, 256),
     shape((5, 1, 2), 2, 32, 1, 256),
     shape((5, 1, 2), 4, 32, 1, 256),
+    shape((9, 1, 4), 3, 1, 1, 384),
     shape((9, 1, 4), 3, 8, 1, 256),
     shape((9, 1, 4), 4, 8, 1, 256),
 ];
@@ -78,7 +86,8 @@ pub fn fit(tier: Tier, network: &Chain) -> Result<Vec<Shape>> {
         let fits = |shape: &&Shape| {
             Some(shape.square) == conv.square()
                 && shape.chunks == chunks
-                && last == (shape.outputs == 8)
+                && last == shape.is_last()
+                && (shape.outputs > 1 || conv.outputs() == 1)
                 && (last || conv.relu)
         };
         let all = if tier == Tier::Sm90 { HOPPER_SHAPES } else { WARP_SHAPES };
@@ -113,7 +122,7 @@ impl Tensor {
         let launch = |(shape, index): (Shape, usize)| {
             let (conv, (k, s, p)) = (&network.layers[index], shape.square);
             let (mut weights, mut bias) = (pack(conv, shape), conv.padded_bias(channels(shape, conv)));
-            let mut shared = (k * k * shape.chunks * 32 + 4) * shape.outputs;
+            let mut shared = 2 * weights.len() / conv.outputs().div_ceil(shape.outputs) + 4 * shape.outputs.max(8);
             let name = format!("k{k}s{s}p{p}_c{}_n{}", shape.chunks, shape.outputs);
             if index == 1 {
                 weights.extend(pack_first(&network.layers[0]));
@@ -155,9 +164,9 @@ impl Layers for Tensor {
         let bytes = |launch: &Launch| {
             let conv = &self.network.layers[launch.layers.end - 1];
             size = self.output(launch, size);
-            match launch.shape.outputs {
-                8 => planes_bytes(size, conv.outputs()),
-                _ => size.height * channels(launch.shape, conv) * chunk_plane(size),
+            match launch.shape.is_last() {
+                true => planes_bytes(size, conv.outputs()),
+                false => size.height * channels(launch.shape, conv) * chunk_plane(size),
             }
         };
         self.launches.iter().map(bytes).collect()
@@ -167,7 +176,7 @@ impl Layers for Tensor {
         let mut pieces = pieces.to_vec();
         for launch in &self.launches {
             let (shape, conv) = (launch.shape, &self.network.layers[launch.layers.end - 1]);
-            let (first, last) = (launch.layers.start == 0, shape.outputs == 8);
+            let (first, last) = (launch.layers.start == 0, shape.is_last());
             let step = |piece: &mut Piece| {
                 let size = self.output(launch, piece.size);
                 let input_plane = if first { canvas::pitch(piece.size.width) / 8 } else { chunk_plane(piece.size) };
@@ -226,6 +235,9 @@ fn block(weight: impl Fn(usize, usize) -> f32) -> impl Iterator<Item = f16> {
 }
 
 fn pack(conv: &Conv, shape: Shape) -> Vec<f16> {
+    if shape.outputs == 1 {
+        return pack_one_output(conv, shape);
+    }
     let (kernel, stride, _) = shape.square;
     let mut packed = Vec::new();
     for first in (0..conv.outputs()).step_by(shape.outputs) {
@@ -238,6 +250,17 @@ fn pack(conv: &Conv, shape: Shape) -> Vec<f16> {
         }
     }
     packed
+}
+
+/// The filter's rows take the place of outputs: three for each lane of a quad, two in the first block and one in the second.
+fn pack_one_output(conv: &Conv, shape: Shape) -> Vec<f16> {
+    let blocks = ndarray::indices((shape.chunks, shape.square.0, 2)).into_iter().flat_map(|(chunk, column, half)| {
+        block(move |input, output| match 2 * half + output % 2 {
+            own @ 0..3 => conv.weight(0, chunk * 16 + input, output / 2 * 3 + own, column),
+            _ => 0.0,
+        })
+    });
+    blocks.collect()
 }
 
 /// The first layer's inputs are the 15 values of five pixels in a row of the canvas.

@@ -30,7 +30,7 @@ impl Operation for Between {
             other: maps.other.map_or(0, |other| other.place),
         };
         let (table, chunks) = (pieces.iter().map(entry).collect::<Vec<_>>(), pieces[0].output.channels / CHUNK_FLOATS);
-        let threads = |op: &Sum| 2 * op.map.plane as usize * op.map.height as usize * chunks;
+        let threads = |op: &Sum| 2 * op.map.plane as usize * op.map.height as usize;
         let args = SumArgs { channels: chunks as i32, floor: self.floor, ..SumArgs::default() };
         script.launch_each(part, &self.kernel, &table, threads, args);
     }

@@ -1,4 +1,4 @@
-//! A 1×1 convolution and a depthwise 3×3 in f16: with a pool after them, with a stem before them too, or as a whole head.
+//! A 1×1 convolution and a depthwise 3×3 on maps in f16: with a pool after them, with a stem before them too, or as a whole head.
 
 use faceloc_tensor::{Conv, Head, Op, Pool, Size};
 use half::f16;
@@ -25,7 +25,7 @@ pub const CHUNK_FLOATS: usize = CHUNK / 2;
 
 /// A task has the most of these rows that leaves this many warps. Each computes two rows more than it gives.
 const ROWS: [usize; 5] = [32, 16, 8, 4, 2];
-const LEAST_WARPS: usize = 3000;
+const LEAST_WARPS: usize = 1500;
 
 struct Parts<'a> {
     stem: Option<&'a Conv>,
@@ -96,12 +96,8 @@ impl<'a> Parts<'a> {
         words.extend(blocks.map(channels).as_flattened().iter().map(|&output| bias(self.pointwise, output).to_bits()));
         for outputs in blocks.map(channels) {
             let taps = (0..9).map(|tap| outputs.map(|output| self.depthwise.weight(output, 0, tap / 3, tap % 3)));
-            for pair in taps.chain([outputs.map(|output| bias(self.depthwise, output))]) {
-                match self.ending {
-                    Ending::Head => words.extend(pair.map(f32::to_bits)),
-                    _ => words.push(halves(pair)),
-                }
-            }
+            let pairs = taps.chain([outputs.map(|output| bias(self.depthwise, output))]);
+            words.extend(pairs.flatten().map(f32::to_bits));
         }
         words
     }

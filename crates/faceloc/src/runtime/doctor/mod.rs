@@ -1,86 +1,18 @@
 //! What this machine can run, and the fix for what it cannot. It never downloads.
 
+mod report;
+
 use faceloc_cpu::Isa;
 use faceloc_cuda::{Card, Driver};
 use faceloc_tensor::{Graph, Runtime};
-use serde::Serialize;
+pub use report::{Auto, CardReport, Cpu, DriverReport, Finding, ModelReport, Report, Tier};
 
 use super::choice::{GpuOption, gpu_options};
 use super::gpu::OpenCards;
 use super::{Backend, Fallback, Request, fork, hold_context};
+use crate::Device;
 use crate::settings::Settings;
-use crate::{Device, weights};
-
-#[derive(Serialize)]
-pub struct Report {
-    pub version: &'static str,
-    pub cpu: Cpu,
-    /// `None` without a driver.
-    pub driver: Option<DriverReport>,
-    pub cuda_visible_devices: Option<String>,
-    pub cards: Vec<CardReport>,
-    pub cudnn: Finding,
-    pub weights: Finding,
-    pub auto: Auto,
-}
-
-#[derive(Serialize)]
-pub struct Cpu {
-    pub architecture: &'static str,
-    pub cores: usize,
-    pub features: Vec<&'static str>,
-    pub kernels: Vec<&'static str>,
-}
-
-#[derive(Serialize)]
-pub struct DriverReport {
-    pub library: Option<String>,
-    pub cuda_version: Option<String>,
-    pub status: Finding,
-}
-
-#[derive(Serialize)]
-pub struct CardReport {
-    pub device: String,
-    pub name: String,
-    pub compute_capability: String,
-    pub memory_mb: usize,
-    pub tiers: Vec<Tier>,
-}
-
-#[derive(Serialize)]
-pub struct Tier {
-    pub kernels: String,
-    pub precision: String,
-    #[serde(flatten)]
-    pub verdict: Finding,
-}
-
-#[derive(Serialize)]
-pub struct Auto {
-    pub device: Option<String>,
-    pub kernels: Option<String>,
-    pub precision: Option<String>,
-    #[serde(flatten)]
-    pub verdict: Finding,
-}
-
-#[derive(Serialize)]
-pub struct Finding {
-    pub ok: bool,
-    pub detail: String,
-    pub fix: Option<String>,
-}
-
-impl Finding {
-    fn good(detail: impl ToString) -> Self {
-        Self { ok: true, detail: detail.to_string(), fix: None }
-    }
-
-    fn bad(detail: impl ToString, fix: Option<String>) -> Self {
-        Self { ok: false, detail: detail.to_string(), fix }
-    }
-}
+use crate::weights::{self, WeightSet};
 
 /// Only the model and the weights of the settings count.
 pub fn examine(settings: &Settings) -> Report {
@@ -100,7 +32,8 @@ pub fn examine(settings: &Settings) -> Report {
             kernels: Isa::ALL.into_iter().filter(|isa| isa.is_available()).map(Isa::name).collect(),
         },
         cuda_visible_devices: std::env::var_os("CUDA_VISIBLE_DEVICES").map(|value| value.to_string_lossy().into()),
-        cards: cards.map(|card| examine_card(card, driver.as_ref(), &graph)).collect(),
+        cards: cards.clone().map(|card| examine_card(card, driver.as_ref(), &graph, |_| true)).collect(),
+        models: weights::sets().iter().filter_map(|set| examine_model(set, driver.as_ref())).collect(),
         driver: driver.as_ref().map(|driver| DriverReport {
             library: driver.library.clone(),
             cuda_version: driver.version.map(|version| version.to_string()),
@@ -138,7 +71,32 @@ fn examine_weights(settings: &Settings) -> (Graph, Finding) {
     }
 }
 
-fn examine_card(card: &Card, driver: Option<&Driver>, graph: &Graph) -> CardReport {
+/// Returns `None` if the set is not on this machine.
+fn examine_model(set: &'static WeightSet, driver: Option<&Driver>) -> Option<ModelReport> {
+    let (path, bytes) = set.find()?;
+    let without_cards = |verdict| Some(ModelReport { name: &set.name, verdict, cards: Vec::new() });
+    let graph = match weights::graph_of(set, &path, &bytes) {
+        Ok(Some(graph)) => graph,
+        Ok(None) => return without_cards(Finding::good("loads, and runs on the CPU")),
+        Err(error) => return without_cards(Finding::bad(error, None)),
+    };
+    let verdict = match Fallback::new(graph.clone(), request(Device::Auto), OpenCards::default()) {
+        Ok(fallback) => Finding::good(format!("loads, and runs on {}", fallback.describe())),
+        Err(error) => Finding::bad(error, None),
+    };
+    let applies = |option: &GpuOption| faceloc_cuda::check(&option.choice, &graph).is_ok();
+    let cards = driver.iter().flat_map(|driver| driver.cards.iter().flatten());
+    let cards = cards.map(|card| examine_card(card, driver, &graph, applies)).collect();
+    Some(ModelReport { name: &set.name, verdict, cards })
+}
+
+/// Tests the tiers that are `wanted`.
+fn examine_card(
+    card: &Card,
+    driver: Option<&Driver>,
+    graph: &Graph,
+    wanted: impl Fn(&GpuOption) -> bool,
+) -> CardReport {
     let request = request(Device::Cuda(card.ordinal));
     let options = driver.and_then(|driver| gpu_options(request, driver).ok()).unwrap_or_default();
     let (cpu, mut cards) = (faceloc_cpu::Cpu::new(request.isa(), 1).load(graph), OpenCards::default());
@@ -156,6 +114,6 @@ fn examine_card(card: &Card, driver: Option<&Driver>, graph: &Graph) -> CardRepo
         name: card.name.clone(),
         compute_capability: card.compute.to_string(),
         memory_mb: card.memory >> 20,
-        tiers: options.iter().map(tier).collect(),
+        tiers: options.iter().filter(|option| wanted(option)).map(tier).collect(),
     }
 }
