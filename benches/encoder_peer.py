@@ -6,13 +6,13 @@ Bias, shortcut and ReLU are fused where cuDNN can, it searches for its best algo
 from collections.abc import Callable
 
 import torch
+from torch import Tensor
 from torch.nn import functional
 from triton.testing import do_bench
 
 CHIPS = 256
 STAGES = [(32, 3), (64, 4), (128, 3), (256, 3), (256, 1)]
 
-Tensor = torch.Tensor
 Layer = Callable[[Tensor, Tensor | None], Tensor]
 
 

@@ -39,8 +39,8 @@ def main(photo: str, folder: str) -> None:
     def shapes(model: Callable[..., object]) -> list[object]:
         return [model(image, dlib.rectangle(left, top, right, bottom)) for top, right, bottom, left in boxes]
 
-    def dlibs_encodings() -> list[object]:
-        return [np.array(encoder.compute_face_descriptor(image, shape)) for shape in shapes(small)]
+    def dlibs_encodings() -> list[list[float]]:
+        return [list(encoder.compute_face_descriptor(image, shape)) for shape in shapes(small)]
 
     furthest = np.linalg.norm(np.subtract(detector.face_encodings(image, boxes), dlibs_encodings()), axis=1).max()
     print(f"{len(set(boxes))} different faces, whose encodings are within {furthest:.1e} of dlib's")

@@ -89,7 +89,7 @@ fn failure_of_pictures(error: &anyhow::Error) -> Failure {
         let Failure { cause, is_shortage } = error.into();
         return Failure { cause: format!("cannot save its pictures: {cause}"), is_shortage };
     }
-    Failure { cause: crate::with_causes(&error), is_shortage: error.downcast_ref().is_some_and(faceloc::is_shortage) }
+    Failure { cause: crate::with_causes(error), is_shortage: error.downcast_ref().is_some_and(faceloc::is_shortage) }
 }
 
 fn is_out_of_room(error: &io::Error) -> bool {

@@ -1,6 +1,6 @@
 """dlib's face detector, landmarks and encodings with the same results, fast on any CPU or NVIDIA GPU.
 
-`import faceloc as face_recognition` runs programs that were written for that package. YuNet is here too, for small faces.
+`import faceloc as face_recognition` runs programs that were written for that package. YuNet finds small faces too.
 """
 
 import json

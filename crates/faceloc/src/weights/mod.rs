@@ -72,7 +72,7 @@ pub(crate) fn graph_of(set: &WeightSet, path: &Path, bytes: &[u8]) -> Result<Opt
         Role::Detector => Some((set.model.kind().read)(bytes, &Settings::default()).map_err(unusable)?.graph().clone()),
         Role::Encoder => Some(dat::metric::parse(bytes).map_err(|cause| unusable(cause.into()))?),
         Role::SmallLandmarks | Role::LargeLandmarks => {
-            predictor::parse(bytes).map_err(|cause| unusable(cause.into()))?;
+            predictor::parse(bytes).map_err(unusable)?;
             None
         }
     })

@@ -19,7 +19,7 @@ use crate::kernels::args::{MeanArgs, Operands, Repack, RepackArgs, Scan, View};
 use crate::kernels::{Element, Kernel, catalog};
 use crate::problem::{Problem, Result};
 
-/// Weighing a chip so gives groups of 32 to 256.
+/// Weighing a chip so gives groups of 34 to 256.
 const WORK_PER_PIXEL: usize = 10;
 
 /// A stored map.

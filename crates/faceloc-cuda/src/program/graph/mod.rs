@@ -26,7 +26,7 @@ use crate::kernels::args::{Repack, Scan};
 use crate::problem::Result;
 
 /// Weighing an image so gives groups of nine 1080p frames, whose pixels are staged in one round.
-const WORK_PER_PIXEL: usize = 3;
+const WORK_PER_PIXEL: usize = 4;
 
 /// The most room that is left for the launches' tables, which are only known at the end.
 const TABLE_BYTES: usize = 1 << 20;
