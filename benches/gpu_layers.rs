@@ -1,7 +1,8 @@
 //! The GPU time of each stage of each model on each tier, with generated weights:
-//! `cargo bench --bench gpu_layers [-- mmod|yunet|encoder TIER COUNT once]`. `once` is for a profiler.
+//! `cargo bench --bench gpu_layers [-- mmod|yunet|encoder TIER COUNT mixed once]`. `once` is for a profiler.
 //!
-//! A run is 64 frames of 1920×1080 or 256 chips, unless COUNT says otherwise.
+//! A run is 64 frames of 1920×1080 or 256 chips, unless COUNT says otherwise. With `mixed`, MMOD's frames all differ in
+//! size as in `faceloc bench`, and its times are for a frame's worth of pixels.
 
 use faceloc_cuda::{Driver, Gpu, Options, Precision, choices};
 use faceloc_tensor::testing::{self, Case};
@@ -18,6 +19,11 @@ fn models() -> [(&'static str, Graph, Case, usize); 3] {
         ("yunet", testing::separable_graph(64, 0), Case::quartered(1920, 1080, 0), 64),
         ("encoder", testing::residual_graph(150, &testing::ENCODER, 0), Case::chip(Size::new(150, 150), 0), 256),
     ]
+}
+
+fn mixed_sizes(count: usize) -> Vec<Case> {
+    let side = |index: usize, most: f64, step: f64| (most * (1.0 - 0.75 * (index as f64 * step).fract())) as usize;
+    (0..count).map(|index| Case::new(side(index, 2560.0, 0.754_877), side(index, 1440.0, 0.569_840), 0)).collect()
 }
 
 /// Each stage's median milliseconds.
@@ -41,7 +47,10 @@ fn main() {
     println!("{}: median ms for a frame, or for all chips. The sum leaves out the upload.", card.name);
     for (name, graph, case, count) in models().into_iter().filter(|model| is_named(model.0) || !any_named) {
         let count = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(count);
-        let (jobs, share) = (vec![case.job(); count], if name == "encoder" { 1.0 } else { count as f64 });
+        let mixed = if name == "mmod" && is_named("mixed") { mixed_sizes(count) } else { Vec::new() };
+        let jobs = if mixed.is_empty() { vec![case.job(); count] } else { mixed.iter().map(Case::job).collect() };
+        let pixels: usize = jobs.iter().map(|job| job.pixels.size().area()).sum();
+        let share = if name == "encoder" { 1.0 } else { pixels as f64 / (1920.0 * 1080.0) };
         for choice in &tiers {
             let Ok(program) = gpu.on_tier(choice).load(&graph) else { continue };
             let runs = if is_named("once") { 1 } else { 9 };

@@ -4,7 +4,7 @@
     tests/gpu/check.py target/release/faceloc [--kernel-tests BINARY] [--conformance DIR] [STEP...]
 
 Run it alone on the card: one step takes nearly all of its memory. It needs compute-sanitizer and Pillow.
-The steps `yunet` and `encoder` take their weights from FACELOC_MODEL_DIR.
+It takes its weights from FACELOC_MODEL_DIR.
 """
 
 import argparse
@@ -69,8 +69,10 @@ def are_close(found: Boxes, expected: Boxes) -> bool:
 
 
 def sanitize(tool: str, command: Sequence[object]) -> None:
+    start = time.monotonic()
     report = succeed(["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9", *command]).stdout.splitlines()[-1]
     require(" 0 errors" in report or " 0 hazards" in report, report)
+    print(f"  {tool}, {time.monotonic() - start:.0f} s:", *(word for word in command if str(word).startswith("--")))
 
 
 class Card:
@@ -150,12 +152,18 @@ class Checks:
         self.on_each_tier(check)
 
     def sanitizer(self) -> None:
-        """Several sizes at once, and an image in bands."""
-        images = [GROUP.with_name(name) for name in ["face.png", "strip.jpg", "edge.jpg"]]
+        """Each model on several sizes at once, and on an image in bands."""
+        small = [GROUP.with_name(name) for name in ["face.png", "strip.jpg", "edge.jpg"]]
+        runs: list[tuple[str, list[object]]] = [
+            ("memcheck", ["--upsample=1", "--gpu-memory=40", GROUP, *small]),
+            ("racecheck", [*small]),
+            ("memcheck", ["--model=yunet", "--encodings", "--upsample=1", "--gpu-memory=100", GROUP, FACE]),
+            ("racecheck", ["--model=yunet", "--encodings", FACE]),
+        ]
 
         def check(_: str, flags: list[str]) -> str:
-            sanitize("memcheck", [*self.detect, *flags, "--upsample=1", "--gpu-memory=40", GROUP, *images])
-            sanitize("racecheck", [*self.detect, *flags, *images])
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(lambda each: sanitize(each[0], [*self.detect, *flags, *each[1]]), runs))
             return "memcheck and racecheck are clean"
 
         self.on_each_tier(check, own_only=True)
@@ -168,7 +176,7 @@ class Checks:
         return f"  {' '.join(map(str, flags))}: {peak} MB under a cap of 512"
 
     def yunet(self) -> None:
-        """YuNet: the CPU's faces, 12 megapixels in bands and within a cap, and the sanitizer."""
+        """YuNet: the CPU's faces, and 12 megapixels in bands and within a cap."""
         detect = [*self.detect, "--model=yunet"]
         searches: list[list[object]] = [[ROOT / "samples", GROUP, self.large], ["--upsample=1", GROUP]]
         expected = [boxes(succeed([*detect, "--device=cpu", *images])) for images in searches]
@@ -180,15 +188,13 @@ class Checks:
                 require(are_close(boxes(succeed([*on_card, *images])), on_cpu), "not the CPU's faces")
             whole, banded = (succeed([*on_card, *cap, self.large]).stdout for cap in [[], ["--gpu-memory=200"]])
             require(whole == banded, "bands change the faces")
-            sanitize("memcheck", [*on_card, "--upsample=1", "--gpu-memory=64", GROUP, FACE])
-            sanitize("racecheck", [*on_card, GROUP.with_name("edge.jpg"), FACE])
-            return "the CPU's faces; memcheck and racecheck are clean"
+            return "the CPU's faces"
 
         self.on_each_tier(check, own_only=True)
         print(self.within_512_megabytes(["--model=yunet", "--encodings"]))
 
     def encoder(self) -> None:
-        """The CPU's encodings, with the detector within a cap, and the sanitizer."""
+        """The CPU's encodings, and with the detector within a cap."""
         detect, images = [*self.detect, "--encodings", "--upsample=1"], [ROOT / "samples", GROUP]
         expected = encodings(succeed([*detect, "--device=cpu", *images]))
 
@@ -196,9 +202,7 @@ class Checks:
             found = encodings(succeed([*detect, *flags, *images]))
             furthest = max(math.dist(*pair) for pair in zip(expected, found, strict=True))
             require(furthest < (0.02 if precision == "f16" else 0.001), f"an encoding is {furthest} from the CPU's")
-            sanitize("memcheck", [*detect, *flags, GROUP])
-            sanitize("racecheck", [*self.detect, "--encodings", *flags, FACE])
-            return f"within {furthest:.1e} of the CPU's; memcheck and racecheck are clean"
+            return f"within {furthest:.1e} of the CPU's"
 
         self.on_each_tier(check, own_only=True)
         for precision in ["auto", "f32"]:

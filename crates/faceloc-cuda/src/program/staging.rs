@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::upload::{ALIGN, Upload};
 
-/// The most pinned memory that a slot stages through. A larger upload goes in rounds.
-const STAGING_BYTES: usize = 64 << 20;
+/// The most pinned memory that a slot stages through, which holds any group of frames. A larger upload goes in rounds.
+const STAGING_BYTES: usize = 72 << 20;
 
 /// The least that is worth waking other threads to copy.
 const PARALLEL_BYTES: usize = 1 << 20;

@@ -3,8 +3,7 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::resize::{self, Sample};
-use faceloc_tensor::{Pixels, Plan, Size};
+use faceloc_tensor::{Pixels, Plan, Size, resize};
 
 use crate::kernels::args::{Level, Tap};
 use crate::memory::PastCaches;
@@ -72,9 +71,40 @@ impl<'a> Upload<'a> {
     }
 }
 
+/// Does what [`resize::Sample::at`] does without leaving floating point, so that the loop is made of vectors. Each new size
+/// of image needs thousands of taps.
 fn write_taps(positions: &[f64], source: usize, to: &mut [Tap]) {
+    // In a sum with this, the low bits count in ones.
+    const ONES: f64 = (1u64 << 52) as f64;
+    let last = (source - 1) as f64;
     for (to, &position) in to.iter_mut().zip(positions) {
-        let Sample { near, far, fraction } = Sample::at(position, source);
-        *to = Tap { near: near as i32, fraction: if far == near { 0.0 } else { fraction as f32 } };
+        let inside = if position > 0.0 { position } else { 0.0 };
+        let inside = if inside < last { inside } else { last };
+        let nearest = (inside + ONES) - ONES;
+        let near = nearest - if nearest > inside { 1.0 } else { 0.0 };
+        let fraction = if near < last { position - near } else { 0.0 };
+        *to = Tap { near: (near + ONES).to_bits() as i32, fraction: fraction as f32 };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use faceloc_tensor::resize::Sample;
+
+    use super::*;
+
+    #[test]
+    fn taps_are_the_samples_of_their_positions() {
+        for source in (1..300).chain([1920, 4000, 65_535]) {
+            let dest = (source * 5 / 6).max(1);
+            let edges = vec![-1e-7, 0.5, 1.5, 2.5, source as f64];
+            let positions = [resize::columns(source, dest).positions, resize::rows(source, dest), edges].concat();
+            let mut taps = vec![Tap { near: -1, fraction: f32::NAN }; positions.len()];
+            write_taps(&positions, source, &mut taps);
+            for (tap, &position) in taps.iter().zip(&positions) {
+                let Sample { near, far, fraction } = Sample::at(position, source);
+                assert_eq!((tap.near, tap.fraction), (near as i32, if far == near { 0.0 } else { fraction as f32 }));
+            }
+        }
     }
 }
