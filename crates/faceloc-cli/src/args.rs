@@ -24,9 +24,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Find the faces in files and folders
+    /// Find the faces in photos, videos and folders
     #[command(after_help = DETECT_EXAMPLES)]
     Detect(Box<DetectArgs>),
+    /// Save copies of photos and videos with every face hidden
+    #[command(after_help = BLUR_EXAMPLES)]
+    Blur(BlurArgs),
     /// Name the people in photos, as the face_recognition command does
     #[command(after_help = IDENTIFY_EXAMPLES)]
     Identify(IdentifyArgs),
@@ -52,11 +55,22 @@ Examples:
   faceloc detect scans --rotations --crops out   save each face, whichever way the page lies
   faceloc detect ~/Pictures --output faces.jsonl --resume
                                                  a run that can be stopped and started again
+  faceloc detect ~/Pictures --output faces.jsonl --update --xmp
+                                                 search what is new, and show it in a photo manager
+  faceloc detect clip.mp4 --every 0.5            a JSON row for two frames of each second
   faceloc detect photo.jpg --landmarks 68 --encodings
                                                  a JSON row with each face's points and 128 numbers
   find . -name '*.jpg' -print0 | faceloc detect - --null
 
 Exit codes: 0 all were read, 1 some input failed, 2 could not start or go on.";
+
+const BLUR_EXAMPLES: &str = "\
+Examples:
+  faceloc blur photo.jpg --output public.jpg
+  faceloc blur clip.mov --output public.mp4 --style mosaic
+  faceloc blur holiday --output public           each photo and video, under its own name
+
+No detector finds every face, so look at the result. All metadata but the colour profile is left out.";
 
 const IDENTIFY_EXAMPLES: &str = "\
 Examples:
@@ -110,6 +124,12 @@ pub struct DetectArgs {
     #[arg(long, help_heading = "Faces")]
     pub encodings: bool,
 
+    /// Also search the videos in folders. Video needs the ffmpeg program
+    #[arg(long, help_heading = "Reading")]
+    pub video: bool,
+    /// Search one frame of a video in each so many seconds
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Reading")]
+    pub every: Option<f64>,
     /// Leave pixels as stored, whatever the EXIF orientation says
     #[arg(long, help_heading = "Reading")]
     pub ignore_orientation: bool,
@@ -132,6 +152,9 @@ pub struct DetectArgs {
     /// Resume, and also try again the inputs whose rows are errors
     #[arg(long, requires = "output", conflicts_with = "overwrite", help_heading = "Output")]
     pub retry_failed: bool,
+    /// Resume, and also search changed files again, and drop the rows and pictures of those that are gone
+    #[arg(long, requires = "output", conflicts_with = "overwrite", help_heading = "Output")]
+    pub update: bool,
     /// Replace FILE if it has results already
     #[arg(long, requires = "output", conflicts_with = "resume", help_heading = "Output")]
     pub overwrite: bool,
@@ -147,6 +170,9 @@ pub struct DetectArgs {
     /// Turn and scale each crop to the 150x150 pixels that the encoder sees
     #[arg(long, requires = "crops", conflicts_with = "margin", help_heading = "Output")]
     pub aligned: bool,
+    /// Write each photo's faces to its XMP sidecar, for digiKam, Immich and exiftool
+    #[arg(long, help_heading = "Output")]
+    pub xmp: bool,
 
     #[command(flatten)]
     pub engine: EngineArgs,
@@ -154,8 +180,58 @@ pub struct DetectArgs {
 
 impl DetectArgs {
     pub fn resumes(&self) -> bool {
-        self.resume || self.retry_failed
+        self.resume || self.retry_failed || self.update
     }
+}
+
+fn seconds(text: &str) -> Result<f64, String> {
+    let seconds = text.parse().ok().filter(|seconds: &f64| (1e-3..=1e9).contains(seconds));
+    seconds.ok_or("give seconds such as 0.5, from 0.001 up".into())
+}
+
+#[derive(Args)]
+pub struct BlurArgs {
+    /// Photos, videos, and folders to walk
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// The copy of one file, in the format that it ends in, or a folder for the copies
+    #[arg(short, long, value_name = "FILE|DIR")]
+    pub output: PathBuf,
+    /// Replace files that are there already. An input is never replaced
+    #[arg(long)]
+    pub overwrite: bool,
+    /// What a face becomes
+    #[arg(long, value_enum, default_value = "blur")]
+    pub style: Style,
+    /// Widen each face on every side: by a fraction of the box (0.25 or 25%), or by pixels (20px)
+    #[arg(long, default_value = "25%", value_parser = margin)]
+    pub margin: Margin,
+
+    /// The score that a face needs [default: 0.3 for yunet, which is the model here, and 0 for cnn]
+    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
+    pub threshold: Option<f32>,
+    /// Double the image N times first, for faces under 10 px [default: 1 for a photo of up to 2 megapixels, or else 0]
+    #[arg(long, value_name = "N", help_heading = "Search")]
+    pub upsample: Option<u32>,
+    /// Also try the three quarter turns
+    #[arg(long, help_heading = "Search")]
+    pub rotations: bool,
+    /// Refuse images with more pixels than this, before or after upsampling
+    #[arg(long, value_name = "N", default_value_t = 1 << 28, help_heading = "Search")]
+    pub max_pixels: u64,
+
+    #[command(flatten)]
+    pub engine: EngineArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Style {
+    /// A smooth blend of a few colours
+    Blur,
+    /// A few squares
+    Mosaic,
+    /// Black
+    Solid,
 }
 
 #[derive(Args)]
@@ -174,6 +250,9 @@ pub struct IdentifyArgs {
     #[arg(default_value = "false", hide_default_value = true, hide_possible_values = true)]
     #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     pub show_distance: bool,
+    /// Write each photo's faces, with their names, to its XMP sidecar
+    #[arg(long)]
+    pub xmp: bool,
 
     /// Double the image N times first [default: enough for faces of 40 px, or of a fortieth of a large photo]
     #[arg(long, value_name = "N", help_heading = "Search")]
@@ -282,6 +361,16 @@ pub enum Format {
 pub enum Margin {
     Fraction(f64),
     Pixels(f64),
+}
+
+impl Margin {
+    /// What it adds to each end of a side.
+    pub fn pixels(self, side: f64) -> f64 {
+        match self {
+            Self::Fraction(fraction) => fraction * side,
+            Self::Pixels(pixels) => pixels,
+        }
+    }
 }
 
 fn margin(text: &str) -> Result<Margin, String> {

@@ -3,14 +3,18 @@
 
 mod args;
 mod bench;
+mod blur;
 mod cluster;
 mod detect;
 mod doctor;
 mod identify;
 mod models;
 mod pip;
+mod plane;
 mod settings;
 mod terminal;
+mod video;
+mod xmp;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -38,6 +42,7 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
     terminal::start(cli.verbose, cli.quiet);
     let outcome = match cli.command {
         Command::Detect(args) => detect::run(&args),
+        Command::Blur(args) => blur::run(&args),
         Command::Identify(args) => identify::run(&args),
         Command::Cluster(args) => cluster::run(&args),
         Command::Doctor(args) => doctor::run(&args),

@@ -1,9 +1,10 @@
 //! From flags to the library's settings.
 
+use faceloc::Model;
 use faceloc::described::Wanted;
 use faceloc::settings::Settings;
 
-use crate::args::{DetectArgs, EngineArgs, IdentifyArgs, ModelArgs};
+use crate::args::{BlurArgs, DetectArgs, EngineArgs, IdentifyArgs, ModelArgs};
 
 impl ModelArgs {
     pub fn settings(&self) -> Settings {
@@ -23,6 +24,18 @@ impl IdentifyArgs {
     pub fn settings(&self) -> Settings {
         let Self { threshold, min_face, rotations, screen, .. } = *self;
         Settings { threshold, min_face, rotations, screen, max_pixels: Some(self.max_pixels), ..self.engine.settings() }
+    }
+}
+
+impl BlurArgs {
+    pub fn settings(&self) -> Settings {
+        let Self { threshold, rotations, .. } = *self;
+        let mut settings =
+            Settings { threshold, rotations, max_pixels: Some(self.max_pixels), ..self.engine.settings() };
+        if settings.weights.is_none() {
+            settings.model.get_or_insert(Model::Yunet);
+        }
+        settings
     }
 }
 

@@ -30,28 +30,38 @@ pub struct Described {
     pub landmarks: Option<Vec<[i32; 2]>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoding: Option<Encoding>,
+    /// In a video, what a [`Tracker`](crate::track::Tracker) calls it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub track: Option<u64>,
 }
 
-/// A file, which is decoded whole at most once.
-pub struct Photo<'a> {
-    pub(crate) file: &'a ImageFile,
-    pub(crate) image: Option<RgbImage>,
+/// A file, which is decoded whole at most once, or the pixels of a video's frame.
+pub enum Photo<'a> {
+    File { file: &'a ImageFile, image: Option<RgbImage> },
+    Pixels(&'a mut RgbImage),
 }
 
 impl<'a> Photo<'a> {
     pub fn new(file: &'a ImageFile) -> Self {
-        Self { file, image: None }
+        Self::File { file, image: None }
     }
 
     /// The upright image.
     pub fn image(&mut self) -> Result<&mut RgbImage, Error> {
-        let image = self.image.take().map_or_else(|| self.file.decode(), Ok)?;
-        Ok(self.image.insert(image))
+        match self {
+            Self::File { image: Some(image), .. } => Ok(image),
+            Self::File { file, image } => Ok(image.insert(file.decode()?)),
+            Self::Pixels(image) => Ok(image),
+        }
     }
 
     /// Landmarks and encodings come from all the pixels, also where the search took fewer.
     pub fn describe(&mut self, detector: &Detector, search: Search, wanted: Wanted) -> Result<Vec<Described>, Error> {
-        let (faces, recognizer) = (detector.search_photo(self, search)?, detector.recognizer());
+        let faces = match self {
+            Self::File { file, image } => detector.search_file(file, search, image)?,
+            Self::Pixels(image) => detector.face_locations(&**image, search)?,
+        };
+        let recognizer = detector.recognizer();
         let (mut landmarks, mut encodings) = (Vec::new(), Vec::new());
         if let Some(model) = wanted.landmarks.filter(|_| !faces.is_empty()) {
             landmarks = recognizer.face_landmarks(self.image()?, &faces, model)?;
@@ -62,7 +72,7 @@ impl<'a> Photo<'a> {
         let (mut landmarks, mut encodings) = (landmarks.into_iter(), encodings.into_iter());
         Ok(faces
             .into_iter()
-            .map(|face| Described { face, landmarks: landmarks.next(), encoding: encodings.next() })
+            .map(|face| Described { face, landmarks: landmarks.next(), encoding: encodings.next(), track: None })
             .collect())
     }
 }

@@ -1,8 +1,8 @@
 //! The detector's public calls.
 
 use faceloc_tensor::{Job, Size, Stage};
+use image::RgbImage;
 
-use crate::described::Photo;
 use crate::finder::{Finder, Subject};
 use crate::limits::Limits;
 use crate::runtime::{Fallback, OpenCards, Request};
@@ -83,12 +83,16 @@ impl Detector {
     /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced size, a GPU
     /// reads and turns its pixels itself, and [`Decoder::Nvjpeg`](crate::Decoder::Nvjpeg) decodes it there.
     pub fn face_locations_in_file(&self, file: &ImageFile, search: impl Into<Search>) -> Result<Vec<Face>, Error> {
-        self.search_photo(&mut Photo::new(file), search.into())
+        self.search_file(file, search.into(), &mut None)
     }
 
-    /// Leaves the image with the photo if it had to be decoded whole.
-    pub(crate) fn search_photo(&self, photo: &mut Photo<'_>, search: Search) -> Result<Vec<Face>, Error> {
-        let file = photo.file;
+    /// Leaves the image in `whole` if it had to be decoded whole.
+    pub(crate) fn search_file(
+        &self,
+        file: &ImageFile,
+        search: Search,
+        whole: &mut Option<RgbImage>,
+    ) -> Result<Vec<Face>, Error> {
         let Some(plan) = self.finder.plan(file.size(), search)? else { return Ok(Vec::new()) };
         let is_searched_as_it_is = plan.sizes[0] == file.size() && !search.rotations;
         if is_searched_as_it_is && let Some(faces) = self.finder.find_in_file(file, &plan)? {
@@ -96,7 +100,7 @@ impl Detector {
         }
         let image = file.decode_at_least(plan.sizes[0])?;
         let faces = self.finder.find(&[Subject { pixels: image.as_image()?.pixels(), size: file.size() }], search)?;
-        photo.image = Some(image).filter(|image| image.dimensions() == (file.width(), file.height()));
+        *whole = Some(image).filter(|image| image.dimensions() == (file.width(), file.height()));
         Ok(faces.concat())
     }
 }
@@ -137,14 +141,19 @@ impl Detector {
 
     /// About how many bytes of host memory a search of a file takes.
     pub fn working_bytes(&self, file: &ImageFile, search: Search) -> usize {
-        let plan = self.finder.plan(file.size(), search).ok().flatten().filter(|_| self.finder.backend.is_on_cpu());
+        self.frame_bytes((file.width(), file.height()), search).max(file.decoding_bytes())
+    }
+
+    /// The same for pixels of this width and height.
+    pub fn frame_bytes(&self, (width, height): (u32, u32), search: Search) -> usize {
+        let size = Size::new(width as usize, height as usize);
+        let plan = self.finder.plan(size, search).ok().flatten().filter(|_| self.finder.backend.is_on_cpu());
         let searched = plan.map_or(0, |plan| plan.levels[0].size.area());
-        let searching = file.size().area() * 4 + searched * self.finder.model.bytes_per_pixel();
-        searching.max(file.decoding_bytes())
+        size.area() * 4 + searched * self.finder.model.bytes_per_pixel()
     }
 
     /// What each stage of the current backend takes for copies of one image.
-    pub fn profile(&self, copies: &[&image::RgbImage]) -> Result<Vec<Stage>, Error> {
+    pub fn profile(&self, copies: &[&RgbImage]) -> Result<Vec<Stage>, Error> {
         let views: Vec<ImageView<'_>> = copies.iter().map(AsImage::as_image).collect::<Result<_, _>>()?;
         let size = views.first().map(|view| view.pixels().size()).unwrap_or_default();
         let Some(plan) = self.finder.plan(size, Search::default())? else { return Ok(Vec::new()) };

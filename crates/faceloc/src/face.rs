@@ -30,6 +30,10 @@ pub struct Face {
     /// [`Search::rotations`](crate::Search::rotations) found the face on its side or upside down.
     #[serde(skip)]
     pub quarter_turns: u8,
+    /// Left, top, right and bottom before clipping. It is for the command, and may change in any release.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub unclipped: [f32; 4],
 }
 
 /// `x` and `y`.
@@ -74,6 +78,7 @@ impl Detection {
         let to_hundredths = |point: Point| point.map(|value| ((value * 100.0).round() / 100.0) as f32);
         let keypoints = self.keypoints.map(|points| points.map(to_hundredths));
         let (label, quarter_turns) = (self.label.as_deref().map(Into::into), self.quarter_turns);
-        Face { top, right, bottom, left, score: self.score, label, keypoints, quarter_turns }
+        let unclipped = self.edges.map(|edge| edge.round() as f32);
+        Face { top, right, bottom, left, score: self.score, label, keypoints, quarter_turns, unclipped }
     }
 }

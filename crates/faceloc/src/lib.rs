@@ -62,6 +62,8 @@ pub mod runtime;
 #[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]
+pub mod track;
+#[doc(hidden)]
 pub mod weights;
 
 pub use builder::DetectorBuilder;

@@ -7,9 +7,12 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use faceloc::track::Tracker;
 
 use super::inputs::path_from;
 use super::row_file::{Key, RowFile};
+use super::rows::StoredRow;
+use super::stamps::{Record, Records, Stamp};
 
 /// Its clones share their rows.
 #[derive(Clone, Default)]
@@ -20,8 +23,20 @@ struct Rows {
     /// For each path, how many good rows are not used up.
     good: HashMap<Key, u32>,
     failed: HashMap<Key, Failed>,
+    /// The videos that lack their last rows.
+    begun: HashMap<Key, Begun>,
     /// Where the rows start whose input was tried again.
     retried: HashSet<u64>,
+}
+
+/// How far the rows of a video go.
+#[derive(Default)]
+pub struct Begun {
+    pub next_frame: u64,
+    /// As those rows leave it.
+    pub tracker: Tracker,
+    /// Of the file that they are from.
+    pub stamp: Option<Stamp>,
 }
 
 /// The rows of one path that are errors, or whose pictures a shortage spoiled.
@@ -38,18 +53,37 @@ struct FailedRow {
     try_again: bool,
 }
 
+impl Rows {
+    /// A video's rows count as one, once the last is there.
+    fn add_frame(&mut self, key: Key, frame: u64, row: &StoredRow<'_>, record: Option<&Record>) -> Result<()> {
+        let mut begun = self.begun.remove(&key).filter(|_| frame > 0).unwrap_or_default();
+        if record.is_some_and(|record| record.last_frame == Some(frame)) {
+            *self.good.entry(key).or_default() += 1;
+            return Ok(());
+        }
+        begun.tracker.follow(row.time, row.boxes()?);
+        (begun.next_frame, begun.stamp) = (frame.saturating_add(1), record.map(|record| record.stamp));
+        self.begun.insert(key, begun);
+        Ok(())
+    }
+}
+
 impl Earlier {
     /// Reads the whole rows, and cuts off a last one that is not whole.
-    pub fn read(file: &mut RowFile, retry_failed: bool) -> Result<Self> {
+    pub fn read(file: &mut RowFile, records: &Records, retry_failed: bool) -> Result<Self> {
         let mut rows = Rows::default();
         let end = file.read_rows(|row, bytes| {
-            let key = Key::of(&row.path());
+            let key = Key::of(&row.path.path());
+            if let Some(frame) = row.frame {
+                return rows.add_frame(key, frame, row, records.get(&key));
+            }
             if row.is_error() || row.ran_short() {
                 let failed = FailedRow { start: bytes.start, try_again: retry_failed || row.ran_short() };
                 rows.failed.entry(key).or_default().rows.push(failed);
             } else {
                 *rows.good.entry(key).or_default() += 1;
             }
+            Ok(())
         })?;
         file.cut_to(end)?;
         Ok(Self(Arc::new(Mutex::new(rows))))
@@ -71,6 +105,11 @@ impl Earlier {
         }
         rows.retried.insert(newest.start);
         None
+    }
+
+    /// For a video that needs new rows.
+    pub fn take_begun(&self, path: &Path) -> Begun {
+        self.rows().begun.remove(&key_as_stored(path)).unwrap_or_default()
     }
 
     /// For a folder, or a file that is no image, which an earlier run may have been unable to look into.

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use faceloc::files::{has_image_ending, starts_like_an_image};
 use faceloc::pipeline::{Source, Turns};
 
-use super::inputs::Input;
+use super::inputs::{Input, Videos};
 use super::marked;
+use crate::video::has_video_ending;
 
 /// Folders of thumbnails, deleted files and snapshots, in any case. The others of their kind start with a dot.
 const HOUSEKEEPING: &[&str] = &[
@@ -38,6 +39,15 @@ const HOUSEKEEPING: &[&str] = &[
     "__MACOSX",
 ];
 
+/// The real paths of the folders that this run writes to.
+#[derive(Clone, Default)]
+pub struct Outputs {
+    /// In these, only our own pictures are left out.
+    pub pictures: Vec<PathBuf>,
+    /// This is left out whole.
+    pub copies: Option<PathBuf>,
+}
+
 pub struct Folder {
     /// The folder that was named, until it is listed.
     root: Option<PathBuf>,
@@ -45,8 +55,8 @@ pub struct Folder {
     waiting: Vec<(PathBuf, FileType)>,
     /// The real paths of the root, and then of each linked folder that was entered.
     walked: Vec<PathBuf>,
-    /// The real paths of the folders that this run writes pictures to.
-    outputs: Vec<PathBuf>,
+    outputs: Outputs,
+    videos: Videos,
 }
 
 impl Source for Folder {
@@ -66,9 +76,9 @@ impl Source for Folder {
 }
 
 impl Folder {
-    pub fn new(root: PathBuf, outputs: Vec<PathBuf>) -> Self {
+    pub fn new(root: PathBuf, outputs: Outputs, videos: Videos) -> Self {
         let walked = root.canonicalize().into_iter().collect();
-        Self { root: Some(root), waiting: Vec::new(), walked, outputs }
+        Self { root: Some(root), waiting: Vec::new(), walked, outputs, videos }
     }
 
     fn enter(&mut self, folder: PathBuf, turns: &Turns) -> Input {
@@ -95,10 +105,12 @@ impl Folder {
         };
         if kind.is_dir() {
             let is_repeat = own_kind.is_symlink() && !self.note_link(&path);
-            return (!is_repeat).then(|| self.enter(path, turns));
+            let is_output = self.outputs.copies.is_some() && path.canonicalize().ok() == self.outputs.copies;
+            return (!is_repeat && !is_output).then(|| self.enter(path, turns));
         }
         match self.is_saved_picture(&path, turns) {
             Ok(true) => None,
+            Ok(false) if self.videos == Videos::All && has_video_ending(&path) => Some(Input::Video(path)),
             Ok(false) => Some(classify(path, kind, turns)),
             Err(error) => Some(unreadable(path, &error)),
         }
@@ -118,8 +130,8 @@ impl Folder {
     }
 
     fn is_saved_picture(&self, path: &Path, turns: &Turns) -> io::Result<bool> {
-        let is_in_output = |real: PathBuf| self.outputs.iter().any(|folder| real.starts_with(folder));
-        if self.outputs.is_empty() || !path.canonicalize().is_ok_and(is_in_output) {
+        let is_in_output = |real: PathBuf| self.outputs.pictures.iter().any(|folder| real.starts_with(folder));
+        if self.outputs.pictures.is_empty() || !path.canonicalize().is_ok_and(is_in_output) {
             return Ok(false);
         }
         turns.attempt_io(|| marked::is_ours(path))

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use faceloc::files::has_image_ending;
 
 use crate::args::{DetectArgs, Format};
+use crate::video::is_video;
 
 /// Endings that promise something that faceloc does not write.
 const OTHER_FORMATS: &str = "\
@@ -18,15 +19,17 @@ pub fn choose(args: &DetectArgs) -> Result<Format> {
     let ending = args.output.as_deref().and_then(Path::extension).unwrap_or_default();
     let ending = ending.to_string_lossy().to_ascii_lowercase();
     let describes_faces = args.landmarks.is_some() || args.encodings;
+    let is_for_videos = args.video || (!args.paths.is_empty() && args.paths.iter().all(|path| is_video(path)));
     let format = args.format.unwrap_or(match &*ending {
         "csv" => Format::Csv,
         "jsonl" | "json" => Format::Jsonl,
-        _ if args.resumes() || describes_faces => Format::Jsonl,
+        _ if args.resumes() || describes_faces || is_for_videos => Format::Jsonl,
         _ => Format::Plain,
     });
     ensure!(
         !args.resumes() || format == Format::Jsonl,
-        "--resume needs --format jsonl, which also has rows for images without faces"
+        "{} needs --format jsonl, which also has rows for images without faces",
+        if args.update { "--update" } else { "--resume" }
     );
     ensure!(!describes_faces || format == Format::Jsonl, "--landmarks and --encodings need --format jsonl");
 

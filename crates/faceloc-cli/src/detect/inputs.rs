@@ -8,14 +8,16 @@ use anyhow::{Result, ensure};
 use faceloc::pipeline::{Source, Turns};
 
 use super::Failure;
-use super::folder::Folder;
+use super::folder::{Folder, Outputs};
 use crate::args::DetectArgs;
+use crate::video;
 
 /// More than any path. It bounds what is held when standard input is not a list at all.
 const MOST_PATH_BYTES: u64 = 1 << 16;
 
 pub enum Input {
     Image(PathBuf),
+    Video(PathBuf),
     /// It might be an image or hold some, and cannot be looked at.
     Unreadable(PathBuf, Failure),
     /// What is in it follows.
@@ -23,12 +25,21 @@ pub enum Input {
     Other(PathBuf),
 }
 
+/// Which videos are searched.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Videos {
+    None,
+    Named,
+    /// Those in folders too.
+    All,
+}
+
 #[derive(Clone)]
 pub struct Inputs {
     pub paths: Vec<PathBuf>,
+    pub videos: Videos,
     separator: u8,
-    /// Folders that this run writes pictures to.
-    outputs: Vec<PathBuf>,
+    outputs: Outputs,
 }
 
 /// Paths from the command line or from standard input.
@@ -36,7 +47,8 @@ type Named = Box<dyn Iterator<Item = io::Result<PathBuf>> + Send>;
 
 pub struct Walk {
     named: Named,
-    outputs: Vec<PathBuf>,
+    videos: Videos,
+    outputs: Outputs,
     /// The named folder that is being walked.
     folder: Option<Folder>,
 }
@@ -52,13 +64,25 @@ impl Inputs {
             "give files or folders to search; see `faceloc detect --help`"
         );
         let paths = if args.paths.is_empty() { vec!["-".into()] } else { args.paths.clone() };
-        let outputs = [&args.annotate, &args.crops].into_iter().flatten().cloned().collect();
-        Ok(Self { paths, separator: if args.null { 0 } else { b'\n' }, outputs })
+        let outputs =
+            Outputs { pictures: [&args.annotate, &args.crops].into_iter().flatten().cloned().collect(), copies: None };
+        let videos = if args.video { Videos::All } else { Videos::Named };
+        Ok(Self { paths, videos, separator: if args.null { 0 } else { b'\n' }, outputs })
     }
 
     /// For a run that saves no pictures.
-    pub fn of(paths: Vec<PathBuf>) -> Self {
-        Self { paths, separator: b'\n', outputs: Vec::new() }
+    pub fn of(paths: Vec<PathBuf>, videos: Videos) -> Self {
+        Self { paths, videos, separator: b'\n', outputs: Outputs::default() }
+    }
+
+    /// The same, but that no walk enters this real path.
+    pub fn without(self, folder: Option<&Path>) -> Self {
+        Self { outputs: Outputs { copies: folder.map(Into::into), ..self.outputs }, ..self }
+    }
+
+    /// The same for one of the paths.
+    pub fn only(&self, path: &Path) -> Self {
+        Self { paths: vec![path.into()], outputs: self.outputs.clone(), ..*self }
     }
 
     pub fn reads_stdin(&self) -> bool {
@@ -66,12 +90,20 @@ impl Inputs {
     }
 
     pub fn walk(self) -> Walk {
-        let Self { paths, separator, outputs } = self;
-        let outputs = outputs.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+        let Self { paths, videos, separator, mut outputs } = self;
+        outputs.pictures = outputs.pictures.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
         let named = paths.into_iter().flat_map(move |path| -> Named {
             if is_stdin(&path) { Box::new(listed(separator)) } else { Box::new(once(Ok(path))) }
         });
-        Walk { named: Box::new(named), outputs, folder: None }
+        Walk { named: Box::new(named), videos, outputs, folder: None }
+    }
+}
+
+impl Walk {
+    /// All of it, for a caller that runs nothing beside it.
+    pub fn all(mut self) -> impl Iterator<Item = Input> {
+        let turns = Turns::default();
+        std::iter::from_fn(move || self.next(&turns))
     }
 }
 
@@ -84,11 +116,12 @@ impl Source for Walk {
                 return Some(input);
             }
             match self.named.next()? {
-                Ok(path) if path.is_dir() => self.folder = Some(Folder::new(path, self.outputs.clone())),
+                Ok(path) if path.is_dir() => self.folder = Some(Folder::new(path, self.outputs.clone(), self.videos)),
+                Ok(path) if self.videos != Videos::None && video::is_video(&path) => return Some(Input::Video(path)),
                 // A file that is named outright gets a row, whatever it is.
                 Ok(path) => return Some(Input::Image(path)),
                 Err(error) => {
-                    let failure = Failure { cause: format!("standard input: {error}"), is_shortage: false };
+                    let failure = Failure::lasting(format!("standard input: {error}"));
                     return Some(Input::Unreadable("-".into(), failure));
                 }
             }

@@ -23,6 +23,9 @@ const MARK_AT: usize = JFIF.len();
 /// The most bytes of a name that leave room for a hash and an ending.
 const LONGEST_STEM: usize = 220;
 
+/// In the stem of a frame's pictures, it comes before the number.
+pub const FRAME: &str = ".frame";
+
 /// A hash of an input's full path, in hexadecimal.
 #[derive(PartialEq)]
 pub struct Source(String);
@@ -60,7 +63,7 @@ impl Source {
         Self(hash[..DIGITS / 2].iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
-    pub fn made(&self, picture: &Path) -> io::Result<bool> {
+    fn made(&self, picture: &Path) -> io::Result<bool> {
         Ok(source_of(picture)?.as_ref() == Some(self))
     }
 
@@ -71,8 +74,27 @@ impl Source {
         if name.len() <= LONGEST_STEM && owner.is_none_or(|owner| owner == *self) {
             return Ok(stem);
         }
-        let name = name.to_string_lossy();
-        Ok(stem.with_file_name(format!("{}.{}", &name[..name.floor_char_boundary(LONGEST_STEM)], self.0)))
+        Ok(self.own_stem(&stem))
+    }
+
+    /// The stem that no other source can have. A long name loses its middle, since its end may tell frames apart.
+    pub fn own_stem(&self, stem: &Path) -> PathBuf {
+        let name = stem.file_name().unwrap_or_default().to_string_lossy();
+        let is_frame = |&at: &usize| name[at + FRAME.len()..].parse::<u64>().is_ok();
+        let (start, frame) = name.split_at(name.rfind(FRAME).filter(is_frame).unwrap_or(name.len()));
+        let start = &start[..start.floor_char_boundary(LONGEST_STEM.saturating_sub(frame.len()))];
+        stem.with_file_name(format!("{start}{frame}.{}", self.0))
+    }
+
+    /// Removes pictures up to the first that is not this source's.
+    pub fn remove(&self, paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+        for path in paths {
+            if !self.made(&path).with_context(|| format!("cannot read {}", path.display()))? {
+                break;
+            }
+            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+        }
+        Ok(())
     }
 
     pub fn write(&self, path: &Path, image: &impl GenericImageView<Pixel = Rgb<u8>>) -> Result<()> {
@@ -101,7 +123,7 @@ fn encode(image: &impl GenericImageView<Pixel = Rgb<u8>>) -> io::Result<Vec<u8>>
 }
 
 /// Gives an error where a `Vec` would abort the process.
-struct FallibleBuffer(Vec<u8>);
+pub struct FallibleBuffer(pub Vec<u8>);
 
 impl Write for FallibleBuffer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

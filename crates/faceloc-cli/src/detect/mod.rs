@@ -1,6 +1,8 @@
 //! `faceloc detect`: inputs go through the library's pipeline, and rows come out in their order.
 
+mod clip;
 mod draw;
+mod driving;
 mod earlier;
 mod folder;
 mod format;
@@ -13,39 +15,65 @@ mod row_file;
 mod rows;
 mod search;
 mod settings;
+mod stamps;
 mod steps;
-mod unfinished;
+pub mod unfinished;
+mod update;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use earlier::Earlier;
+use anyhow::Result;
+pub use driving::search_all;
 use faceloc::described::Described;
-use faceloc::pipeline::{self, Panic, Pipeline};
-pub use inputs::Inputs;
-use output::Output;
+pub use inputs::{Input, Inputs, Videos};
+pub use marked::FallibleBuffer;
+use output::{Output, Run};
 use pictures::Pictures;
-use progress::Progress;
+pub use pictures::place;
 pub use rows::plain_field;
-pub use search::Searcher;
-use steps::{Step, Steps};
+pub use search::{Saver, Searched, Searcher};
+use stamps::Stamp;
+use update::Survey;
 
 use crate::args::DetectArgs;
-use crate::{Outcome, pip};
+use crate::video::Ffmpeg;
+use crate::{Outcome, pip, xmp};
 
-/// What one input came to.
+/// What one input, or one frame of it, came to.
 pub struct Row {
-    pub path: PathBuf,
+    pub origin: Origin,
+    /// A video's failure has none.
+    pub moment: Option<Moment>,
     pub result: Result<Found, Failure>,
+}
+
+#[derive(Clone)]
+pub struct Origin {
+    pub path: PathBuf,
+    stamp: Option<Stamp>,
+}
+
+/// Where a frame is in its video.
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct Moment {
+    /// Counted from 0, over all frames.
+    pub frame: u64,
+    /// In seconds.
+    pub time: f64,
+    /// No later frame is searched.
+    #[serde(skip)]
+    pub is_last: bool,
 }
 
 pub struct Found {
     pub width: u32,
     pub height: u32,
+    /// The EXIF number of the turn that made it upright.
+    pub orientation: u8,
     pub faces: Vec<Described>,
     pub warning: Option<String>,
-    /// Why its pictures are missing.
+    /// Why its pictures or its sidecar are missing.
     pub unsaved: Option<Failure>,
 }
 
@@ -56,94 +84,59 @@ pub struct Failure {
     pub is_shortage: bool,
 }
 
+/// Why there are no faces, or no pictures.
+fn failure(result: &Result<Found, Failure>) -> Option<&Failure> {
+    match result {
+        Ok(found) => found.unsaved.as_ref(),
+        Err(failure) => Some(failure),
+    }
+}
+
 impl Row {
-    /// Why it has no faces, or no pictures.
     fn failure(&self) -> Option<&Failure> {
-        match &self.result {
-            Ok(found) => found.unsaved.as_ref(),
-            Err(failure) => Some(failure),
-        }
+        failure(&self.result)
     }
 
     fn ran_short(&self) -> bool {
         self.failure().is_some_and(|failure| failure.is_shortage)
     }
+
+    /// Notes it in the row if saving something for it has failed.
+    pub fn note_saving(&mut self, saved: Result<()>) {
+        if let (Ok(found), Err(error)) = (&mut self.result, saved) {
+            found.unsaved.get_or_insert(Failure::of(&error));
+        }
+    }
 }
 
 pub fn run(args: &DetectArgs) -> Result<Outcome> {
     let format = format::choose(args)?;
-    let inputs = Inputs::new(args)?;
-    let pictures = Pictures::new(args, &inputs)?;
-    let (settings, wanted) = (args.settings(), args.wanted());
-    let detector = pip::detector(&settings, wanted)?;
-    let (mut output, earlier) = Output::open(args, format, &detector)?;
-    let search = settings.search(args.upsample);
-    let loader = settings.loader().ignore_orientation(args.ignore_orientation);
-    let searcher = Arc::new(Searcher { detector, loader, search: Box::new(move |_| search), wanted, pictures });
+    let mut inputs = Inputs::new(args)?;
+    if args.video {
+        Ffmpeg::check()?;
+    }
+    let pictures = Pictures::new(args, &inputs)?.map(Arc::new);
+    let survey = args.update.then(|| Survey::of(&inputs)).transpose()?;
+    let detector = pip::detector(&args.settings(), args.wanted())?;
+    let run = Run { args, format, detector: &detector, survey: survey.as_ref(), pictures: pictures.as_deref() };
+    let (mut output, earlier) = Output::open(run)?;
+    if !output.takes_videos() {
+        inputs.videos = Videos::None;
+    }
+    let mut searcher = Searcher::new(detector, args.upsample, args.ignore_orientation, args.wanted());
+    (searcher.reading.every, searcher.saver) = (args.every, pictures.clone().map(|pictures| pictures as _));
+    let searcher = Arc::new(searcher);
 
-    let progress = search_after(earlier.clone(), inputs, &searcher, |row| output.write(row));
-    if let Some(pictures) = &searcher.pictures {
+    let progress = driving::search_after(earlier.clone(), inputs, &searcher, |row| {
+        if args.xmp {
+            row.note_saving(xmp::write(row, None));
+        }
+        output.write(row)
+    });
+    if let Some(pictures) = &pictures {
         pictures.clear_unfinished();
     }
     let (progress, can_resume) = (progress?, output.can_resume());
-    output.finish(&earlier)?;
+    output.finish(&earlier, survey.as_ref())?;
     Ok(progress.sum_up(&searcher.detector.backend(), can_resume))
-}
-
-/// Gives the row of each input to `take`, in order, and says what failed.
-pub fn search_all(inputs: Inputs, searcher: &Arc<Searcher>, take: impl FnMut(&Row) -> Result<()>) -> Result<Outcome> {
-    Ok(search_after(Earlier::default(), inputs, searcher, take)?.sum_up(&searcher.detector.backend(), false))
-}
-
-/// Leaves out the inputs that `earlier` runs have done.
-fn search_after(
-    earlier: Earlier,
-    inputs: Inputs,
-    searcher: &Arc<Searcher>,
-    mut take: impl FnMut(&Row) -> Result<()>,
-) -> Result<Progress> {
-    pipeline::quiet_decoder_panics();
-    let (steps, workers) = (Steps { walk: inputs.clone().walk(), earlier }, searcher.detector.settings().threads());
-    let mut results = Pipeline::start(steps, searcher.clone(), workers).context("cannot start threads")?;
-    let mut progress = Progress::start(inputs, results.turns());
-    let taken = results.try_for_each(|(step, result)| report(step, result, &mut take, &mut progress));
-    // No thread may be inside the GPU driver while the process ends.
-    drop(results);
-    progress.hide();
-    taken.map(|()| progress)
-}
-
-/// Hands on and counts what one step came to.
-fn report(
-    step: Step,
-    result: Result<Result<Option<Row>>, Panic>,
-    take: impl FnOnce(&Row) -> Result<()>,
-    progress: &mut Progress,
-) -> Result<()> {
-    let row = match (step, result) {
-        (Step::Search(_), Ok(searched)) => searched?,
-        (Step::Search(path), Err(panic)) => {
-            let cause = format!("a bug in faceloc, which {panic}");
-            Some(Row { path, result: Err(Failure { cause, is_shortage: false }) })
-        }
-        (Step::Unreadable(path, failure), _) => Some(Row { path, result: Err(failure) }),
-        (Step::NotAnImage, _) => {
-            progress.skipped();
-            None
-        }
-        (Step::DoneBefore { failed }, _) => {
-            progress.resumed(failed);
-            None
-        }
-    };
-    let Some(row) = row else { return Ok(()) };
-    if let Ok(Found { warning: Some(warning), .. }) = &row.result {
-        log::warn!("{}: {warning}", row.path.display());
-    }
-    if let Some(failure) = row.failure() {
-        log::error!("{}: {}", row.path.display(), failure.cause);
-    }
-    take(&row)?;
-    progress.count(&row);
-    Ok(())
 }

@@ -9,46 +9,71 @@ use faceloc::{Detector, files};
 
 use super::Row;
 use super::earlier::Earlier;
-use super::row_file::RowFile;
+use super::pictures::Pictures;
+use super::row_file::{Key, RowFile};
 use super::rows::Style;
 use super::settings::Settings;
+use super::stamps::Stamps;
+use super::update::Survey;
 use crate::args::{DetectArgs, Format};
 use crate::terminal;
+use crate::video::is_video;
 
 pub struct Output {
     style: Style,
     target: Target,
 }
 
+/// What a file's rows are held against.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub args: &'a DetectArgs,
+    pub format: Format,
+    pub detector: &'a Detector,
+    /// For an update.
+    pub survey: Option<&'a Survey>,
+    pub pictures: Option<&'a Pictures>,
+}
+
 enum Target {
     Stdout,
     /// A terminal, a pipe or another device.
     Special(File, PathBuf),
-    File(RowFile),
+    /// With stamps if its rows are JSON.
+    File(RowFile, Option<Stamps>),
 }
 
 impl Output {
-    pub fn open(args: &DetectArgs, format: Format, detector: &Detector) -> Result<(Self, Earlier)> {
+    pub fn open(run @ Run { args, format, detector, .. }: Run<'_>) -> Result<(Self, Earlier)> {
         let (target, earlier) = match &args.output {
-            Some(path) => open_path(path, args, format, detector).with_context(|| path.display().to_string())?,
+            Some(path) => open_path(path, run).with_context(|| path.display().to_string())?,
             None => (Target::Stdout, Earlier::default()),
         };
         let on_terminal = match &target {
             Target::Stdout => io::stdout().is_terminal(),
             Target::Special(file, _) => file.is_terminal(),
-            Target::File(_) => false,
+            Target::File(..) => false,
         };
-        let style = Style { format, labels: detector.has_labels(), on_terminal };
+        let videos = args.video || args.paths.iter().any(|path| is_video(path));
+        let style = Style { format, labels: detector.has_labels(), on_terminal, videos };
         let mut output = Self { style, target };
         output.put(style.header().as_bytes())?;
         Ok((output, earlier))
     }
 
     pub fn can_resume(&self) -> bool {
-        self.style.format == Format::Jsonl && matches!(self.target, Target::File(_))
+        matches!(self.target, Target::File(_, Some(_)))
+    }
+
+    /// A header that is written cannot gain columns.
+    pub fn takes_videos(&self) -> bool {
+        self.style.videos || self.style.format != Format::Csv
     }
 
     pub fn write(&mut self, row: &Row) -> Result<()> {
+        if let Target::File(_, Some(stamps)) = &mut self.target {
+            stamps.note(row)?;
+        }
         self.put(&self.style.lines(row)?)
     }
 
@@ -56,15 +81,20 @@ impl Output {
         let mut write = || match &mut self.target {
             Target::Stdout => io::stdout().write_all(bytes).context("cannot write the results"),
             Target::Special(file, path) => file.write_all(bytes).with_context(|| cannot_write(path)),
-            Target::File(file) => file.append(bytes).with_context(|| cannot_write(file.path())),
+            Target::File(file, _) => file.append(bytes).with_context(|| cannot_write(file.path())),
         };
         if self.style.on_terminal { terminal::beside_bar(write) } else { write() }
     }
 
     /// Ends a run that has been through all its inputs.
-    pub fn finish(self, earlier: &Earlier) -> Result<()> {
-        let Target::File(file) = self.target else { return Ok(()) };
-        file.finish(&earlier.outdated()).with_context(|| cannot_write(file.path()))
+    /// After an update, the rows are in the order that a new run would give them.
+    pub fn finish(self, earlier: &Earlier, survey: Option<&Survey>) -> Result<()> {
+        let Target::File(mut file, _) = self.target else { return Ok(()) };
+        let finished = file.finish(&earlier.outdated()).and_then(|()| match survey {
+            Some(survey) => file.rearrange(|row, _| Some(survey.rank(Key::of(&row.path.path())))),
+            None => Ok(()),
+        });
+        finished.with_context(|| cannot_write(file.path()))
     }
 }
 
@@ -72,7 +102,7 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write to {}", path.display())
 }
 
-fn open_path(path: &Path, args: &DetectArgs, format: Format, detector: &Detector) -> Result<(Target, Earlier)> {
+fn open_path(path: &Path, Run { args, format, detector, survey, pictures }: Run<'_>) -> Result<(Target, Earlier)> {
     if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         ensure!(!args.resumes(), "only an ordinary file can be resumed");
         let file = File::options().write(true).open(path)?;
@@ -87,15 +117,22 @@ fn open_path(path: &Path, args: &DetectArgs, format: Format, detector: &Detector
     if !file.is_empty()? {
         if args.resumes() {
             settings.check_same()?;
-            let earlier = Earlier::read(&mut file, args.retry_failed)?;
-            return Ok((Target::File(file), earlier));
+            let mut stamps = Stamps::open(path)?;
+            if let Some(survey) = survey {
+                survey.drop_outdated(&mut file, &mut stamps, settings.written()?, pictures)?;
+            }
+            let earlier = Earlier::read(&mut file, &stamps.read()?, args.retry_failed)?;
+            return Ok((Target::File(file, Some(stamps)), earlier));
         }
         ensure!(args.overwrite, "this file is not empty; --resume goes on with it, and --overwrite replaces it");
         ensure!(!files::starts_like_an_image(&file.head()?), "this file is an image, and is not overwritten");
         file.cut_to(0)?;
     }
-    if format == Format::Jsonl {
-        settings.write()?;
+    if format != Format::Jsonl {
+        return Ok((Target::File(file, None), Earlier::default()));
     }
-    Ok((Target::File(file), Earlier::default()))
+    settings.write()?;
+    let mut stamps = Stamps::open(path)?;
+    stamps.clear()?;
+    Ok((Target::File(file, Some(stamps)), Earlier::default()))
 }

@@ -17,6 +17,7 @@ pub struct Progress {
     bar: ProgressBar,
     started: Instant,
     images: u64,
+    frames: u64,
     faces: usize,
     failed: u64,
     /// Those of the failed that a shortage spoiled.
@@ -38,7 +39,7 @@ fn plural(count: u64) -> &'static str {
 
 /// Shows a bar. It moves with each image even if its threads cannot start.
 fn show_bar(inputs: Inputs, turns: Turns) -> ProgressBar {
-    let bar = ProgressBar::no_length().with_style(style("{spinner} {pos} images, {rate} a second"));
+    let bar = ProgressBar::no_length().with_style(style("{spinner} {pos} images, {rate} a second{msg}"));
     terminal::show(Some(bar.clone()));
 
     // The bar's own steady tick panics where no thread can be had.
@@ -60,10 +61,10 @@ fn show_bar(inputs: Inputs, turns: Turns) -> ProgressBar {
 fn count_inputs(inputs: Inputs, turns: &Turns, bar: &ProgressBar) {
     let (mut walk, mut total) = (inputs.walk(), 0);
     while let Some(input) = walk.next(turns) {
-        total += u64::from(matches!(input, Input::Image(_) | Input::Unreadable(..)));
+        total += u64::from(matches!(input, Input::Image(_) | Input::Video(_) | Input::Unreadable(..)));
     }
     bar.set_length(total);
-    bar.set_style(style("{wide_bar} {pos}/{len} images, {rate} a second, {eta} left"));
+    bar.set_style(style("{wide_bar} {pos}/{len} images, {rate} a second, {eta} left{msg}"));
 }
 
 impl Progress {
@@ -71,17 +72,34 @@ impl Progress {
         let is_watched = io::stderr().is_terminal() && log::log_enabled!(Level::Info);
         let bar = if is_watched { show_bar(inputs, turns) } else { ProgressBar::hidden() };
         let started = Instant::now();
-        Self { bar, started, images: 0, faces: 0, failed: 0, ran_short: 0, skipped: 0, resumed: 0, failed_before: 0 }
+        Self {
+            bar,
+            started,
+            images: 0,
+            frames: 0,
+            faces: 0,
+            failed: 0,
+            ran_short: 0,
+            skipped: 0,
+            resumed: 0,
+            failed_before: 0,
+        }
     }
 
     pub fn count(&mut self, row: &Row) {
         if let Ok(found) = &row.result {
-            self.images += 1;
+            *(if row.moment.is_some() { &mut self.frames } else { &mut self.images }) += 1;
             self.faces += found.faces.len();
         }
         self.failed += u64::from(row.failure().is_some());
         self.ran_short += u64::from(row.ran_short());
-        self.bar.inc(1);
+        match row.moment.filter(|moment| !moment.is_last) {
+            Some(moment) => self.bar.set_message(format!(", {:.0} s into a video", moment.time)),
+            None => {
+                self.bar.set_message("");
+                self.bar.inc(1);
+            }
+        }
     }
 
     pub fn skipped(&mut self) {
@@ -102,7 +120,7 @@ impl Progress {
 
     /// Sums up a run that came to its end on `backend`.
     pub fn sum_up(self, backend: &Backend, can_resume: bool) -> Outcome {
-        let Self { images, faces, failed, ran_short, skipped, resumed, failed_before, .. } = self;
+        let Self { images, frames, faces, failed, ran_short, skipped, resumed, failed_before, .. } = self;
         if failed_before > 0 {
             let inputs = format!("{failed_before} input{}", plural(failed_before));
             log::error!("{inputs} failed in an earlier run; --retry-failed tries error rows again");
@@ -113,9 +131,10 @@ impl Progress {
         }
         let earlier =
             if resumed > 0 { format!(", {resumed} done before ({failed_before} failed)") } else { String::new() };
+        let frames = if frames > 0 { format!(", {frames} frame{}", plural(frames)) } else { String::new() };
         log::log!(
             if io::stderr().is_terminal() { Level::Info } else { Level::Debug },
-            "{images} image{}, {faces} face{}, {failed} failed, {skipped} skipped{earlier}, in {:.1} s on {backend}",
+            "{images} image{}{frames}, {faces} face{}, {failed} failed, {skipped} skipped{earlier}, in {:.1} s on {backend}",
             plural(images),
             plural(faces as u64),
             self.started.elapsed().as_secs_f64()

@@ -76,7 +76,7 @@ impl RowFile {
     }
 
     /// Calls `visit` with each whole row and the bytes that it takes, and returns where the last of them ends.
-    pub fn read_rows(&self, mut visit: impl FnMut(StoredRow, Range<u64>)) -> Result<u64> {
+    pub fn read_rows(&self, mut visit: impl FnMut(&StoredRow<'_>, Range<u64>) -> Result<()>) -> Result<u64> {
         let mut reader = BufReader::new(self.part(0..u64::MAX)?);
         let (mut line, mut start) = (Vec::new(), 0);
         for number in 1_u64.. {
@@ -89,7 +89,7 @@ impl RowFile {
                 break;
             }
             match serde_json::from_slice(&line) {
-                Ok(row) if is_whole => visit(row, start..start + len),
+                Ok(row) if is_whole => visit(&row, start..start + len)?,
                 _ => bail!("line {number} is not one of faceloc's rows, so the file is left as it is"),
             }
             start += len;
@@ -97,50 +97,71 @@ impl RowFile {
         Ok(start)
     }
 
-    /// Drops the rows that start at the `outdated` offsets, and waits for the disk, which may only now report an error.
-    pub fn finish(&self, outdated: &HashSet<u64>) -> Result<()> {
+    /// Drops the rows that start at these offsets, and a last one that is not whole.
+    pub fn drop_rows(&mut self, outdated: &HashSet<u64>) -> Result<()> {
+        if outdated.is_empty() {
+            return Ok(());
+        }
+        self.rearrange(|_, start| (!outdated.contains(&start)).then_some(()))
+    }
+
+    /// Waits for the disk, which may only now report an error. Then drops the rows that start at the `outdated` offsets,
+    /// and puts each path's new rows in the place of its old one.
+    pub fn finish(&mut self, outdated: &HashSet<u64>) -> Result<()> {
         self.file.sync_all()?;
         if outdated.is_empty() {
             return Ok(());
         }
-        let parts = self.parts_to_keep(outdated)?;
-        let (place, replacement) = self.place_and_replacement()?;
-        // It is renamed while this file is still locked, so a second run finds a lock or the finished file.
-        let replaced = self.copy(parts, &replacement).and_then(|()| fs::rename(&replacement, place));
-        if replaced.is_err() {
-            let _ = fs::remove_file(&replacement);
-        }
-        replaced.context("the rows that were tried again are in it twice, until --resume is run again")
-    }
-
-    /// The rows that stay, with each new one in the place of the row that it outdates.
-    fn parts_to_keep(&self, outdated: &HashSet<u64>) -> Result<Vec<Range<u64>>> {
-        let mut parts: Vec<Range<u64>> = Vec::new();
-        let mut gaps: HashMap<Key, Vec<usize>> = HashMap::new();
-        self.read_rows(|row, bytes| {
-            let key = Key::of(&row.path());
-            if outdated.contains(&bytes.start) {
-                gaps.entry(key).or_default().push(parts.len());
-                parts.push(0..0);
-            } else if let Some(gap) = gaps.get_mut(&key).and_then(Vec::pop) {
-                parts[gap] = bytes;
-            } else if let Some(last) = parts.last_mut().filter(|last| last.end == bytes.start) {
-                last.end = bytes.end;
-            } else {
-                parts.push(bytes);
+        let mut gaps: HashMap<Key, Vec<u64>> = HashMap::new();
+        let mut place_before = 0;
+        let place = |row: &StoredRow<'_>, start: u64| {
+            let key = Key::of(&row.path.path());
+            if outdated.contains(&start) {
+                gaps.entry(key).or_default().push(start);
+                return None;
             }
-        })?;
-        Ok(parts)
+            let goes_on = row.frame.is_some_and(|frame| frame > 0);
+            let gap = gaps.get_mut(&key).and_then(Vec::pop);
+            place_before = gap.unwrap_or(if goes_on { place_before } else { start });
+            Some(place_before)
+        };
+        self.rearrange(place).context("the rows that were tried again are in it twice, until --resume is run again")
     }
 
-    fn copy(&self, parts: Vec<Range<u64>>, to: &Path) -> io::Result<()> {
+    /// Sorts the rows by their `place`, which is given a row and its offset, and drops those that have none.
+    pub fn rearrange<P: Ord>(&mut self, mut place: impl FnMut(&StoredRow<'_>, u64) -> Option<P>) -> Result<()> {
+        let mut rows = Vec::new();
+        let end = self.read_rows(|row, bytes| {
+            rows.extend(place(row, bytes.start).map(|place| (place, bytes)));
+            Ok(())
+        })?;
+        rows.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut parts: Vec<Range<u64>> = Vec::new();
+        for (_, bytes) in rows {
+            match parts.last_mut().filter(|last| last.end == bytes.start) {
+                Some(last) => last.end = bytes.end,
+                None => parts.push(bytes),
+            }
+        }
+        if matches!(&parts[..], [only] if *only == (0..end)) {
+            return Ok(());
+        }
+        let (place, replacement) = self.place_and_replacement()?;
+        // Both are locked while it is renamed, so a second run finds a lock or the finished file.
+        let replaced = self.copy(parts, &replacement).and_then(|copy| fs::rename(&replacement, place).map(|()| copy));
+        self.file = replaced.inspect_err(|_| drop(fs::remove_file(&replacement)))?;
+        Ok(())
+    }
+
+    fn copy(&self, parts: Vec<Range<u64>>, to: &Path) -> io::Result<File> {
         let mut copy = File::create_new(to)?;
-        // Some file systems have no permissions to keep.
+        // Some file systems have no locks, or no permissions to keep.
+        let _ = copy.try_lock();
         let _ = copy.set_permissions(self.file.metadata()?.permissions());
         for bytes in parts {
             io::copy(&mut self.part(bytes)?, &mut copy)?;
         }
-        copy.sync_all()
+        copy.sync_all().map(|()| copy)
     }
 
     fn part(&self, bytes: Range<u64>) -> io::Result<io::Take<&File>> {

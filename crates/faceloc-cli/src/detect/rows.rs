@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use faceloc::described::Described;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::inputs::path_from;
-use super::{Found, Row};
+use super::{Found, Moment, Row};
 use crate::args::Format;
 use crate::terminal::{self, printable};
 
@@ -19,13 +20,16 @@ pub struct Style {
     /// The model has labels.
     pub labels: bool,
     pub on_terminal: bool,
+    /// In `csv`, there are columns for videos.
+    pub videos: bool,
 }
 
 #[derive(Serialize)]
 struct Json<'a> {
-    path: Cow<'a, str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    path_hex: Option<String>,
+    #[serde(flatten)]
+    path: StoredPath,
+    #[serde(flatten)]
+    moment: Option<Moment>,
     #[serde(flatten)]
     result: JsonResult<'a>,
     /// A shortage spoiled the row or its pictures, and a resumed run tries the input again.
@@ -48,25 +52,76 @@ enum JsonResult<'a> {
     },
 }
 
+/// A path in JSON, which holds only text.
+#[derive(Serialize, Deserialize)]
+pub struct StoredPath {
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path_hex: Option<String>,
+}
+
 /// As much of a jsonl row as a resumed run reads.
 #[derive(Deserialize)]
-pub struct StoredRow {
+#[serde(from = "FlatRow<'a>", bound = "'de: 'a")]
+pub struct StoredRow<'a> {
+    pub path: StoredPath,
+    pub frame: Option<u64>,
+    pub time: f64,
+    faces: Option<&'a RawValue>,
+    error: Option<String>,
+    retry: bool,
+}
+
+/// serde cannot leave the faces unread in a structure that has another flattened into it.
+#[derive(Deserialize)]
+struct FlatRow<'a> {
     path: String,
     path_hex: Option<String>,
+    frame: Option<u64>,
+    #[serde(default)]
+    time: f64,
+    #[serde(borrow)]
+    faces: Option<&'a RawValue>,
     error: Option<String>,
     #[serde(default)]
     retry: bool,
+}
+
+#[derive(Deserialize)]
+struct StoredBox {
+    left: f64,
+    top: f64,
+    right: f64,
+    bottom: f64,
+}
+
+impl<'a> From<FlatRow<'a>> for StoredRow<'a> {
+    fn from(FlatRow { path, path_hex, frame, time, faces, error, retry }: FlatRow<'a>) -> Self {
+        Self { path: StoredPath { path, path_hex }, frame, time, faces, error, retry }
+    }
 }
 
 /// Release 0.1.0 wrote no `retry`. These end the errors that it gave for a shortage.
 const RELEASED_SHORTAGES: [&str; 5] =
     ["(os error 12)", "(os error 23)", "(os error 24)", "out of memory", "MB of memory cannot be had"];
 
-impl StoredRow {
+impl StoredPath {
+    pub fn of(path: &Path) -> Self {
+        Self { path: path.to_string_lossy().into(), path_hex: path_hex(path) }
+    }
+
     pub fn path(&self) -> PathBuf {
         let Some(hex) = &self.path_hex else { return self.path.clone().into() };
         let byte = |at: usize| u8::from_str_radix(hex.get(2 * at..2 * at + 2)?, 16).ok();
         path_from((0..).map_while(byte).collect())
+    }
+}
+
+impl StoredRow<'_> {
+    /// Left, top, right and bottom of each face.
+    pub fn boxes(&self) -> serde_json::Result<Vec<[f64; 4]>> {
+        let boxes: Vec<StoredBox> = serde_json::from_str(self.faces.map_or("[]", RawValue::get))?;
+        Ok(boxes.into_iter().map(|StoredBox { left, top, right, bottom }| [left, top, right, bottom]).collect())
     }
 
     pub fn is_error(&self) -> bool {
@@ -86,12 +141,12 @@ fn json_line(row: &Row) -> Result<Vec<u8>> {
         }
         Err(failure) => JsonResult::Failed { error: &failure.cause },
     };
-    let json = Json { path: row.path.to_string_lossy(), path_hex: path_hex(&row.path), result, retry: row.ran_short() };
+    let json = Json { path: StoredPath::of(&row.origin.path), moment: row.moment, result, retry: row.ran_short() };
     Ok((terminal::json(&json)? + "\n").into())
 }
 
 /// The exact bytes of a path that JSON cannot hold as text.
-pub fn path_hex(path: &Path) -> Option<String> {
+fn path_hex(path: &Path) -> Option<String> {
     path.to_str()
         .is_none()
         .then(|| path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("{byte:02x}")).collect())
@@ -99,14 +154,17 @@ pub fn path_hex(path: &Path) -> Option<String> {
 
 /// A user's text as a field of a `plain` line.
 pub fn plain_field(text: &OsStr, on_terminal: bool) -> Vec<u8> {
-    Style { format: Format::Plain, labels: false, on_terminal }.text(text, "")
+    Style { format: Format::Plain, labels: false, on_terminal, videos: false }.text(text, "")
 }
 
 impl Style {
     pub fn header(self) -> String {
-        match self.format {
-            Format::Csv => format!("path,top,right,bottom,left,score{}\n", if self.labels { ",label" } else { "" }),
-            _ => String::new(),
+        let [label, video] = [(self.labels, ",label"), (self.videos, ",frame,time,track")]
+            .map(|(has, names)| if has { names } else { "" });
+        if self.format == Format::Csv {
+            format!("path,top,right,bottom,left,score{label}{video}\n")
+        } else {
+            String::new()
         }
     }
 
@@ -115,15 +173,22 @@ impl Style {
         if self.format == Format::Jsonl {
             return json_line(row);
         }
-        let Row { path, result } = row;
+        let (path, Row { moment, result, .. }) = (&row.origin.path, row);
         let quoting = if self.format == Format::Csv { csv::QuoteStyle::Necessary } else { csv::QuoteStyle::Never };
         let mut writer = csv::WriterBuilder::new().quote_style(quoting).from_writer(Vec::new());
-        for Described { face, .. } in result.iter().flat_map(|found| &found.faces) {
+        for Described { face, track, .. } in result.iter().flat_map(|found| &found.faces) {
             // With `./` in front, a relative path still names its file.
             let mut fields = vec![self.text(path.as_os_str(), "./")];
             fields.extend([face.top, face.right, face.bottom, face.left].map(|edge| edge.to_string().into()));
             fields.extend((self.format == Format::Csv).then(|| face.score.to_string().into()));
             fields.extend(self.labels.then(|| self.text(face.label.as_deref().unwrap_or_default().as_ref(), "'")));
+            match moment.zip(*track) {
+                Some((Moment { frame, time, .. }, track)) => {
+                    fields.extend([frame.to_string(), time.to_string(), track.to_string()].map(String::into_bytes));
+                }
+                None if self.videos && self.format == Format::Csv => fields.extend([const { Vec::new() }; 3]),
+                None => {}
+            }
             writer.write_record(fields)?;
         }
         Ok(writer.into_inner()?)

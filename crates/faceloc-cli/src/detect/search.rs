@@ -2,60 +2,129 @@
 
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
-use faceloc::described::{Photo, Wanted};
+use faceloc::described::{Described, Photo, Wanted};
 use faceloc::pipeline::{Budget, Work};
-use faceloc::{Detector, Error, ImageFile, Loader, Search};
+use faceloc::{Detector, Error, ImageFile, Loader, Recognizer, Search};
+use image::RgbImage;
 
-use super::pictures::Pictures;
+use super::clip::{Reading, Shot};
 use super::steps::Step;
-use super::{Failure, Found, Row};
+use super::{Failure, Found};
+use crate::video::Limits;
+
+/// How to search a photo, or with `None` a frame.
+type Scaling = dyn Fn(Option<&ImageFile>) -> Search + Send + Sync;
 
 pub struct Searcher {
     pub detector: Detector,
     pub loader: Loader,
-    pub search: Box<dyn Fn(&ImageFile) -> Search + Send + Sync>,
+    pub reading: Reading,
+    pub search: Box<Scaling>,
     pub wanted: Wanted,
-    pub pictures: Option<Pictures>,
+    pub saver: Option<Arc<dyn Saver>>,
+}
+
+/// What makes pictures of an image, on the worker that has its pixels.
+pub trait Saver: Send + Sync {
+    fn save(&self, searched: Searched<'_, '_>) -> Result<()>;
+}
+
+pub struct Searched<'a, 'p> {
+    pub path: &'a Path,
+    pub frame: Option<u64>,
+    pub photo: &'a mut Photo<'p>,
+    pub faces: &'a [Described],
+    pub recognizer: &'a Recognizer,
 }
 
 impl Work<Step> for Searcher {
-    /// A row, if the step is a search. Only a device that was insisted on and has failed, or a full disk, is an error
-    /// here, and ends the run. All else costs one row.
-    type Output = Result<Option<Row>>;
+    /// What the step came to, if it is a search. Only a device that was insisted on and has failed, or a full disk, is
+    /// an error here, and ends the run. All else costs one row.
+    type Output = Result<Option<Result<Found, Failure>>>;
 
     fn run(&self, step: &Step, budget: &Budget) -> Self::Output {
-        let Step::Search(path) = step else { return Ok(None) };
-        let result = match self.find(path, budget) {
+        let found = match step {
+            Step::Search(origin) => self.in_file(&origin.path, budget),
+            Step::Frame(shot) if !shot.clip.has_failed() => self.in_frame(shot, budget),
+            _ => return Ok(None),
+        };
+        Ok(Some(match found {
             Ok(found) => Ok(found),
             Err(error) => Err(failure_of_one_file(error)?),
-        };
-        Ok(Some(Row { path: path.clone(), result }))
+        }))
     }
 
     fn ran_short(&self, output: &Self::Output) -> bool {
-        matches!(output, Ok(Some(row)) if row.ran_short())
+        matches!(output, Ok(Some(result)) if super::failure(result).is_some_and(|failure| failure.is_shortage))
     }
 }
 
 impl Searcher {
-    fn find(&self, path: &Path, budget: &Budget) -> Result<Found> {
+    /// One that searches as the settings say, and saves nothing.
+    pub fn new(detector: Detector, upsample: u32, ignore_orientation: bool, wanted: Wanted) -> Self {
+        let settings = detector.settings();
+        let (search, loader) = (settings.search(upsample), settings.loader().ignore_orientation(ignore_orientation));
+        let limits = Limits { max_pixels: settings.max_pixels(), threads: settings.threads, ignore_orientation };
+        Self {
+            detector,
+            loader,
+            reading: Reading { limits, every: None },
+            search: Box::new(move |_| search),
+            wanted,
+            saver: None,
+        }
+    }
+
+    fn in_file(&self, path: &Path, budget: &Budget) -> Result<Found> {
         let file = self.loader.open(path)?;
-        let (search, mut photo) = ((self.search)(&file), Photo::new(&file));
+        let (search, mut photo) = ((self.search)(Some(&file)), Photo::new(&file));
         let _held = budget.take(self.detector.working_bytes(&file, search));
         let faces = photo.describe(&self.detector, search, self.wanted)?;
         // Some damage shows only in decoding.
         let warning = file.warning().map(Into::into);
+        let unsaved = self.save(path, None, &mut photo, &faces)?;
+        Ok(Found {
+            width: file.width(),
+            height: file.height(),
+            orientation: file.orientation(),
+            faces,
+            warning,
+            unsaved,
+        })
+    }
 
-        let save = |pictures: &Pictures| pictures.save(path, &mut photo, &faces, self.detector.recognizer());
-        let unsaved = match self.pictures.as_ref().map(save) {
-            None | Some(Ok(())) => None,
+    fn in_frame(&self, shot: &Shot, budget: &Budget) -> Result<Found> {
+        let (search, mut image) = ((self.search)(None), shot.image());
+        let (width, height) = image.dimensions();
+        let _held = budget.take(self.detector.frame_bytes((width, height), search));
+        let mut photo = Photo::Pixels(&mut image);
+        let faces = photo.describe(&self.detector, search, self.wanted)?;
+        let unsaved = self.save(shot.path(), Some(shot.moment.frame), &mut photo, &faces)?;
+        // After a shortage it is searched once more.
+        if unsaved.is_none() {
+            *image = RgbImage::default();
+        }
+        Ok(Found { width, height, orientation: 1, faces, warning: shot.warning.clone(), unsaved })
+    }
+
+    /// Returns why the pictures are missing, if they are.
+    fn save(
+        &self,
+        path: &Path,
+        frame: Option<u64>,
+        photo: &mut Photo<'_>,
+        faces: &[Described],
+    ) -> Result<Option<Failure>> {
+        let Some(saver) = &self.saver else { return Ok(None) };
+        match saver.save(Searched { path, frame, photo, faces, recognizer: self.detector.recognizer() }) {
+            Ok(()) => Ok(None),
             // The image gets no row, so that a resumed run saves its pictures.
-            Some(Err(error)) if error.downcast_ref().is_some_and(is_out_of_room) => return Err(error),
-            Some(Err(error)) => Some(failure_of_pictures(&error)),
-        };
-        Ok(Found { width: file.width(), height: file.height(), faces, warning, unsaved })
+            Err(error) if error.downcast_ref().is_some_and(is_out_of_room) => Err(error),
+            Err(error) => Ok(Some(Failure::of(&error))),
+        }
     }
 }
 
@@ -84,12 +153,20 @@ fn failure_of_one_file(error: anyhow::Error) -> Result<Failure> {
     }
 }
 
-fn failure_of_pictures(error: &anyhow::Error) -> Failure {
-    if let Some(error) = error.downcast_ref::<Error>() {
-        let Failure { cause, is_shortage } = error.into();
-        return Failure { cause: format!("cannot save its pictures: {cause}"), is_shortage };
+impl Failure {
+    /// One that another try would not mend.
+    pub fn lasting(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), is_shortage: false }
     }
-    Failure { cause: crate::with_causes(error), is_shortage: error.downcast_ref().is_some_and(faceloc::is_shortage) }
+
+    /// Of reading a video, or of saving something.
+    pub fn of(error: &anyhow::Error) -> Self {
+        if let Some(error) = error.downcast_ref::<Error>() {
+            let Self { cause, is_shortage } = error.into();
+            return Self { cause: format!("cannot save its pictures: {cause}"), is_shortage };
+        }
+        Self { cause: crate::with_causes(error), is_shortage: error.downcast_ref().is_some_and(faceloc::is_shortage) }
+    }
 }
 
 fn is_out_of_room(error: &io::Error) -> bool {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use faceloc::{Detector, Model};
@@ -68,6 +69,9 @@ impl Settings {
         if args.encodings {
             values["encodings"] = true.into();
         }
+        if let Some(seconds) = args.every {
+            values["every"] = seconds.to_string().into();
+        }
         Self { values, path: rows.with_added_extension("settings") }
     }
 
@@ -111,6 +115,11 @@ impl Settings {
             file.sync_all()
         };
         write().with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    /// No row is older than this.
+    pub fn written(&self) -> io::Result<SystemTime> {
+        self.path.metadata()?.modified()
     }
 
     fn stored(&self) -> Result<Stored> {

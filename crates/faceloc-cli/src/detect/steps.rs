@@ -4,13 +4,16 @@ use std::path::PathBuf;
 
 use faceloc::pipeline::{Source, Turns};
 
-use super::Failure;
+use super::clip::{Reading, Shot, Shots};
 use super::earlier::Earlier;
 use super::inputs::{Input, Walk};
+use super::stamps::Stamp;
+use super::{Failure, Origin};
 
 pub enum Step {
-    Search(PathBuf),
-    Unreadable(PathBuf, Failure),
+    Search(Origin),
+    Frame(Shot),
+    Unreadable(Origin, Failure),
     NotAnImage,
     /// It has a row from an earlier run, which may be an error.
     DoneBefore {
@@ -19,8 +22,49 @@ pub enum Step {
 }
 
 pub struct Steps {
-    pub walk: Walk,
-    pub earlier: Earlier,
+    walk: Walk,
+    earlier: Earlier,
+    reading: Reading,
+    /// The video that is being read.
+    shots: Option<Shots>,
+}
+
+impl Steps {
+    pub fn new(walk: Walk, earlier: Earlier, reading: Reading) -> Self {
+        Self { walk, earlier, reading, shots: None }
+    }
+
+    /// `None` once the video has ended.
+    fn next_of_video(&mut self) -> Option<Step> {
+        let mut shots = self.shots.take()?;
+        match shots.next() {
+            Ok(shot) => {
+                self.shots = shot.is_some().then_some(shots);
+                shot.map(Step::Frame)
+            }
+            Err(failure) => Some(Step::Unreadable(shots.origin().clone(), failure)),
+        }
+    }
+
+    /// Returns a step only if the video cannot be read.
+    fn open_video(&mut self, origin: Origin) -> Option<Step> {
+        let begun = self.earlier.take_begun(&origin.path);
+        if begun.stamp.is_some_and(|stamp| Some(stamp) != origin.stamp) {
+            let failure =
+                Failure::lasting("it has changed since its first rows were written; --update searches it anew");
+            return Some(Step::Unreadable(Origin { stamp: None, ..origin }, failure));
+        }
+        match Shots::open(origin.clone(), self.reading, begun) {
+            Ok(shots) => self.shots = Some(shots),
+            Err(failure) => return Some(Step::Unreadable(origin, failure)),
+        }
+        None
+    }
+}
+
+/// A file is stamped before it is read, so a change in between shows later.
+fn stamped(path: PathBuf) -> Origin {
+    Origin { stamp: Stamp::of(&path), path }
 }
 
 impl Source for Steps {
@@ -28,19 +72,28 @@ impl Source for Steps {
 
     fn next(&mut self, turns: &Turns) -> Option<Step> {
         loop {
-            let (done_before, otherwise) = match self.walk.next(turns)? {
-                Input::Image(path) => (self.earlier.take(&path), Step::Search(path)),
-                Input::Unreadable(path, failure) => (self.earlier.take(&path), Step::Unreadable(path, failure)),
-                Input::Other(path) => {
-                    self.earlier.needs_no_row(&path);
-                    return Some(Step::NotAnImage);
+            if let Some(step) = self.next_of_video() {
+                return Some(step);
+            }
+            let input = self.walk.next(turns)?;
+            match &input {
+                Input::Other(path) | Input::Folder(path) => self.earlier.needs_no_row(path),
+                Input::Image(path) | Input::Video(path) | Input::Unreadable(path, _) => {
+                    if let Some(failed) = self.earlier.take(path) {
+                        return Some(Step::DoneBefore { failed });
+                    }
                 }
-                Input::Folder(path) => {
-                    self.earlier.needs_no_row(&path);
-                    continue;
-                }
+            }
+            let step = match input {
+                Input::Image(path) => Some(Step::Search(stamped(path))),
+                Input::Video(path) => self.open_video(stamped(path)),
+                Input::Unreadable(path, failure) => Some(Step::Unreadable(Origin { path, stamp: None }, failure)),
+                Input::Other(_) => Some(Step::NotAnImage),
+                Input::Folder(_) => None,
             };
-            return Some(done_before.map_or(otherwise, |failed| Step::DoneBefore { failed }));
+            if step.is_some() {
+                return step;
+            }
         }
     }
 }

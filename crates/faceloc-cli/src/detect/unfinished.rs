@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
+use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
 use super::marked;
@@ -21,15 +22,23 @@ const RANDOM_BYTES: usize = 6;
 /// Far longer than a picture takes to write, since it is encoded first.
 const LONGEST_WRITE: Duration = Duration::from_secs(2);
 
+/// A hidden file that is to become `path`. It is removed if it is dropped before that.
+pub fn beside(path: &Path) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut names = tempfile::Builder::new();
+    let file = names.prefix(PREFIX).rand_bytes(RANDOM_BYTES).make_in(folder, |path| File::create_new(path))?;
+    // A file system without locks is no reason to refuse.
+    let _ = file.as_file().lock();
+    // Nor is one without permissions.
+    let _ = fs::metadata(path).and_then(|replaced| file.as_file().set_permissions(replaced.permissions()));
+    Ok(file)
+}
+
 /// Writes a file that appears whole or not at all.
 pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
     let write = || {
-        fs::create_dir_all(folder)?;
-        let mut names = tempfile::Builder::new();
-        let mut file = names.prefix(PREFIX).rand_bytes(RANDOM_BYTES).make_in(folder, |path| File::create_new(path))?;
-        // A file system without locks is no reason to refuse.
-        let _ = file.as_file().lock();
+        let mut file = beside(path)?;
         parts.iter().try_for_each(|part| file.write_all(part))?;
         file.persist(path).map(drop).map_err(|error| error.error)
     };
@@ -42,8 +51,13 @@ pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
 
 /// Removes the unfinished pictures below `folder` that no run is writing.
 pub fn clear(folder: &Path) {
+    clear_to_depth(folder, usize::MAX);
+}
+
+/// A depth of 1 is the folder alone.
+pub fn clear_to_depth(folder: &Path, depth: usize) {
     // All are listed before any is opened, so that one open file is enough.
-    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let entries = WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter().flatten();
     let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
     let candidates: Vec<PathBuf> =
         files.filter(|path| is_named(path, PREFIX) || is_named(path, RELEASED_PREFIX)).collect();

@@ -8,7 +8,7 @@ use anyhow::Result;
 use faceloc::Encoding;
 
 use crate::Outcome;
-use crate::detect::{self, Inputs, Row, Searcher};
+use crate::detect::{self, Inputs, Row, Searcher, Videos};
 
 pub struct Person {
     pub name: OsString,
@@ -31,9 +31,9 @@ impl Person {
 /// The people in a folder or a file, in name order.
 pub fn scan(known: &Path, searcher: &Arc<Searcher>) -> Result<(Vec<Person>, Outcome)> {
     let mut people: Vec<Person> = Vec::new();
-    let outcome = detect::search_all(Inputs::of(vec![known.into()]), searcher, |row| {
+    let outcome = detect::search_all(Inputs::of(vec![known.into()], Videos::None), searcher, |row| {
         let Some(encoding) = first_face(row) else { return Ok(()) };
-        let (name, has_folder) = name_of(&row.path, known);
+        let (name, has_folder) = name_of(&row.origin.path, known);
         match people.last_mut().filter(|last| has_folder && last.has_folder && last.name == name) {
             Some(person) => person.encodings.push(encoding),
             None => people.push(Person { name, has_folder, encodings: vec![encoding] }),
@@ -49,9 +49,9 @@ pub fn scan(known: &Path, searcher: &Arc<Searcher>) -> Result<(Vec<Person>, Outc
 fn first_face(row: &Row) -> Option<Encoding> {
     let faces = &row.result.as_ref().ok()?.faces;
     match faces.len() {
-        0 => log::warn!("{}: no face is found in it, so it is left out", row.path.display()),
+        0 => log::warn!("{}: no face is found in it, so it is left out", row.origin.path.display()),
         1 => {}
-        count => log::warn!("{}: it has {count} faces, and only the first is used", row.path.display()),
+        count => log::warn!("{}: it has {count} faces, and only the first is used", row.origin.path.display()),
     }
     faces.first()?.encoding.clone()
 }

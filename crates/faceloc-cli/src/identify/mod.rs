@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use faceloc::described::Wanted;
-use faceloc::{ImageFile, Model, Search};
+use faceloc::{Encoding, ImageFile, Model, Search};
 use known::Person;
 
 use crate::args::IdentifyArgs;
-use crate::detect::{self, Inputs, Row, Searcher, plain_field};
-use crate::{Outcome, pip, terminal};
+use crate::detect::{self, Inputs, Row, Searcher, Videos, plain_field};
+use crate::{Outcome, pip, terminal, xmp};
 
 /// face_recognition shrinks a photo to this long side, and then finds faces from this many pixels up.
 const LONGEST_SIDE: u32 = 1600;
@@ -29,7 +29,12 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
     args.known.metadata().with_context(|| args.known.display().to_string())?;
     let searcher = Arc::new(searcher(args)?);
     let (people, of_known) = known::scan(&args.known, &searcher)?;
-    let of_photos = detect::search_all(Inputs::of(args.paths.clone()), &searcher, |row| print(row, &people, args))?;
+    let of_photos = detect::search_all(Inputs::of(args.paths.clone(), Videos::None), &searcher, |row| {
+        if args.xmp {
+            row.note_saving(xmp::write(row, Some(&nearest_names(row, &people, args.tolerance))));
+        }
+        print(row, &people, args)
+    })?;
     Ok(if of_known == Outcome::Fine { of_photos } else { of_known })
 }
 
@@ -38,12 +43,13 @@ fn searcher(args: &IdentifyArgs) -> Result<Searcher> {
     let detector = pip::detector(&settings, wanted)?;
     let is_scale_open =
         args.upsample.is_none() && args.min_face.is_none() && detector.settings().model == Some(Model::Cnn);
-    let (as_asked, rotations) = (settings.search(args.upsample.unwrap_or(0)), args.rotations);
-    let search = move |file: &ImageFile| {
-        if is_scale_open { like_face_recognitions(file).rotations(rotations) } else { as_asked }
-    };
-    let loader = settings.loader().ignore_orientation(args.ignore_orientation);
-    Ok(Searcher { detector, loader, search: Box::new(search), wanted, pictures: None })
+    let (mut searcher, rotations) =
+        (Searcher::new(detector, args.upsample.unwrap_or(0), args.ignore_orientation, wanted), args.rotations);
+    if is_scale_open {
+        searcher.search =
+            Box::new(move |file| file.map(like_face_recognitions).unwrap_or_default().rotations(rotations));
+    }
+    Ok(searcher)
 }
 
 fn like_face_recognitions(file: &ImageFile) -> Search {
@@ -70,10 +76,19 @@ fn verdicts<'a>(row: &Row, people: &'a [Person], tolerance: f64) -> Vec<Verdict<
     verdicts
 }
 
+/// For each face, the nearest of the people that it matches.
+fn nearest_names(row: &Row, people: &[Person], tolerance: f64) -> Vec<Option<String>> {
+    let nearest = |face: &Encoding| {
+        let matches = people.iter().map(|person| (person.distance(face), person)).filter(|each| each.0 <= tolerance);
+        matches.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, person)| person.name.to_string_lossy().into())
+    };
+    row.result.iter().flat_map(|found| &found.faces).map(|face| face.encoding.as_ref().and_then(nearest)).collect()
+}
+
 fn print(row: &Row, people: &[Person], args: &IdentifyArgs) -> Result<()> {
     let (mut lines, on_terminal) = (Vec::new(), io::stdout().is_terminal());
     for Verdict { name, distance } in verdicts(row, people, args.tolerance) {
-        let mut fields = vec![plain_field(row.path.as_os_str(), on_terminal), plain_field(name, on_terminal)];
+        let mut fields = vec![plain_field(row.origin.path.as_os_str(), on_terminal), plain_field(name, on_terminal)];
         if args.show_distance {
             // As Python writes them.
             fields.push(distance.map_or("None".into(), |distance| format!("{distance:?}")).into());

@@ -61,6 +61,10 @@ pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
     Ok(header)
 }
 
+pub fn color_profile(bytes: &[u8]) -> Option<Vec<u8>> {
+    Some(open(bytes, SPARE_BYTES).ok()?.0.rendered_icc())
+}
+
 pub fn decode(bytes: &[u8], header: &Header) -> Result<Decoded, Cause> {
     let mut doublings = 0;
     loop {

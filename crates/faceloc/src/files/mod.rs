@@ -1,6 +1,7 @@
 //! From files to upright RGB pixels.
 
 mod depth;
+mod extras;
 mod flaw;
 mod format;
 mod gif;
@@ -26,7 +27,7 @@ use std::sync::OnceLock;
 use faceloc_tensor::Size;
 use flaw::Flaw;
 use format::Format;
-pub use format::{has_image_ending, starts_like_an_image};
+pub use format::{has_image_ending, image_endings, starts_like_an_image};
 use image::RgbImage;
 use image::metadata::Orientation;
 

@@ -17,6 +17,7 @@ use heifer::heifer_hevc_dec::recon::Frame;
 use heifer::heifer_isobmff::boxes::{ColorInfo, Property};
 use heifer::heifer_isobmff::{FourCC, ItemId};
 use image::{GenericImage, RgbImage};
+use moxcms::ColorProfile;
 
 use super::{Cause, Decoded, Flaw, Header, memory, orientation, pixels, salvage};
 
@@ -33,6 +34,12 @@ const SPARE_PIXELS: usize = 1 << 19;
 
 /// The matrices of colour that are no plain weighted sum: YCgCo and its kin, and ICtCp.
 const UNSUPPORTED_MATRICES: [u16; 5] = [8, 11, 14, 16, 17];
+
+/// Primaries and transfer curves, as H.273 numbers them.
+const BT2020: u16 = 9;
+const DISPLAY_P3: u16 = 12;
+const PQ: u16 = 16;
+const HLG: u16 = 18;
 
 /// How the primary image is made up.
 struct Layout<'a> {
@@ -202,4 +209,30 @@ pub fn decode(bytes: &[u8]) -> Result<Decoded, Cause> {
         _ => layout.decode_grid()?,
     };
     Ok(Decoded { image: layout.geometry.cut_out(coded.image)?, flaw: coded.flaw })
+}
+
+/// A grid may leave its colours to its first picture. Those that are only named get a profile made for them.
+pub fn color_profile(bytes: &[u8]) -> Option<Vec<u8>> {
+    let Layout { container: Container { file, .. }, pictures, .. } = Layout::of(bytes).ok()?;
+    let items = [file.primary_id].into_iter().chain(pictures.first().copied());
+    let mut named = None;
+    for property in items.filter_map(|id| file.item_properties(id).ok()).flatten() {
+        match property {
+            Property::Color(ColorInfo::Icc(profile)) => return Some(profile.clone()),
+            &Property::Color(ColorInfo::Nclx { primaries, transfer, .. }) => {
+                named = named.or(Some((primaries, transfer)))
+            }
+            _ => {}
+        }
+    }
+    match named? {
+        (BT2020, PQ) => ColorProfile::new_bt2020_pq(),
+        (BT2020, HLG) => ColorProfile::new_bt2020_hlg(),
+        (BT2020, _) => ColorProfile::new_bt2020(),
+        (DISPLAY_P3, PQ) => ColorProfile::new_display_p3_pq(),
+        (DISPLAY_P3, _) => ColorProfile::new_display_p3(),
+        _ => return None,
+    }
+    .encode()
+    .ok()
 }

@@ -69,6 +69,10 @@ pub fn header(bytes: &mut Vec<u8>) -> Result<Header, Cause> {
     Ok(header)
 }
 
+pub fn color_profile(bytes: &[u8]) -> Option<Vec<u8>> {
+    decoder(bytes, options(None)).ok()?.icc_profile()
+}
+
 /// Decodes at the smallest scale that still has `least` pixels on each side.
 pub fn decode(bytes: &[u8], size: Size, least: Size) -> Result<Decoded, Cause> {
     let scales = [(1, JpegScale::Eighth), (2, JpegScale::Quarter), (3, JpegScale::ThreeEighths), (4, JpegScale::Half)];

@@ -73,3 +73,8 @@ pub fn decode(bytes: &[u8]) -> Result<Decoded, Cause> {
     let (directory, _) = first_page(first_directory(bytes)?)?;
     page::decode(&Layout::of(directory)?)
 }
+
+pub fn color_profile(bytes: &[u8]) -> Option<Vec<u8>> {
+    let (page, _) = first_page(Directory::first(bytes)?).ok()?;
+    Some(page.values(tags::ICC_PROFILE).ok()?.bytes.to_vec()).filter(|profile| !profile.is_empty())
+}

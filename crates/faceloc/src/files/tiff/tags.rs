@@ -26,4 +26,5 @@ pub const JPEG_INTERCHANGE_FORMAT: u16 = 513;
 pub const JPEG_INTERCHANGE_FORMAT_LENGTH: u16 = 514;
 pub const YCBCR_SUBSAMPLING: u16 = 530;
 pub const XMP: u16 = 700;
+pub const ICC_PROFILE: u16 = 34675;
 pub const DNG_VERSION: u16 = 50706;

@@ -1,0 +1,73 @@
+//! From where faces were found in a video to all that is hidden: also the frames in between, before and after.
+
+use std::collections::BTreeMap;
+
+use faceloc::described::Described;
+
+use super::hide::Edges;
+
+/// A face is hidden for this long before it is first found and after it is last, and for at least so many frames.
+const LEAD_SECONDS: f64 = 0.2;
+const LEAD_FRAMES: usize = 5;
+
+/// A face's speed at the end of its track is taken over so many sightings.
+const STEADYING: usize = 4;
+
+#[derive(Default)]
+pub struct Sightings {
+    /// Of each frame.
+    times: Vec<f64>,
+    tracks: BTreeMap<u64, Vec<Sighting>>,
+}
+
+#[derive(Clone, Copy)]
+struct Sighting {
+    frame: usize,
+    edges: Edges,
+}
+
+impl Sightings {
+    pub fn add_frame(&mut self, time: f64, faces: &[Described]) {
+        for Described { face, track, .. } in faces {
+            let sighting = Sighting { frame: self.times.len(), edges: face.unclipped };
+            self.tracks.entry(track.expect("a frame's faces have tracks")).or_default().push(sighting);
+        }
+        self.times.push(time);
+    }
+
+    /// The boxes to hide in each frame.
+    pub fn cover(&self) -> Vec<Vec<Edges>> {
+        let mut boxes = vec![Vec::new(); self.times.len()];
+        for track in self.tracks.values() {
+            track.iter().for_each(|seen| boxes[seen.frame].push(seen.edges));
+            for pair in track.windows(2) {
+                let missed = pair[0].frame + 1..pair[1].frame;
+                missed.for_each(|frame| boxes[frame].push(self.along(pair[0], pair[1], frame)));
+            }
+            let (last, inner) = (track.len() - 1, STEADYING.min(track.len() - 1));
+            self.go_on(track[0], track[inner], (0..track[0].frame).rev(), &mut boxes);
+            self.go_on(track[last], track[last - inner], track[last].frame + 1..self.times.len(), &mut boxes);
+        }
+        boxes
+    }
+
+    /// Where a face that goes straight through two sightings is in a frame.
+    fn along(&self, from: Sighting, to: Sighting, frame: usize) -> Edges {
+        let [start, end, now] = [from.frame, to.frame, frame].map(|frame| self.times[frame]);
+        let share = if end == start { 0.0 } else { ((now - start) / (end - start)) as f32 };
+        std::array::from_fn(|edge| from.edges[edge] + share * (to.edges[edge] - from.edges[edge]))
+    }
+
+    /// Covers the `frames` beyond one `end` of a track. The face may stand still there or move on, so both are hidden.
+    fn go_on(&self, end: Sighting, inner: Sighting, frames: impl Iterator<Item = usize>, boxes: &mut [Vec<Edges>]) {
+        let is_near = |frame: &usize| {
+            frame.abs_diff(end.frame) <= LEAD_FRAMES
+                || (self.times[*frame] - self.times[end.frame]).abs() <= LEAD_SECONDS
+        };
+        for frame in frames.take_while(is_near) {
+            let (still, moved) = (end.edges, self.along(end, inner, frame));
+            let [x, y] = [0, 1].map(|axis| (moved[axis] + moved[axis + 2] - still[axis] - still[axis + 2]) / 2.0);
+            boxes[frame].extend([still, [still[0] + x, still[1] + y, still[2] + x, still[3] + y]]);
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Where each input's copy goes. All are settled before the first is written, so that none can land on an input.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::photo::Format;
+use crate::args::BlurArgs;
+use crate::detect::{Input, Inputs, place, unfinished};
+use crate::video::Container;
+
+pub struct Targets {
+    /// For each input, its copy's full path or why it has none.
+    places: HashMap<PathBuf, Result<PathBuf, String>>,
+    /// The real path of `--output`, or of the folder that it is in.
+    folder: PathBuf,
+    is_one_file: bool,
+}
+
+/// An input, and its copy's path below the folder.
+struct Copy {
+    input: PathBuf,
+    name: PathBuf,
+    is_video: bool,
+}
+
+fn can_write(name: &Path, is_video: bool) -> bool {
+    if is_video { Container::of(name).is_some() } else { Format::of(name).is_some() }
+}
+
+impl Targets {
+    pub fn new(args: &BlurArgs, inputs: &Inputs) -> Result<Self> {
+        ensure!(!inputs.reads_stdin(), "blur needs its files and folders on the command line");
+        let output = &args.output;
+        let names_a_file = !output.is_dir() && !output.to_string_lossy().ends_with(path::is_separator);
+        let is_one_file =
+            names_a_file && output.extension().is_some() && matches!(&args.paths[..], [only] if !only.is_dir());
+        let names_a_picture = can_write(output, true) || can_write(output, false);
+        ensure!(
+            is_one_file || !(names_a_file && names_a_picture),
+            "{} cannot hold several copies; give a folder",
+            output.display()
+        );
+
+        let full = place(output).with_context(|| output.display().to_string())?;
+        let folder = if is_one_file {
+            full.parent().unwrap_or(&full).into()
+        } else {
+            full.canonicalize().unwrap_or(full.clone())
+        };
+        let roots: Vec<PathBuf> =
+            args.paths.iter().filter(|path| path.is_dir()).filter_map(|path| path.canonicalize().ok()).collect();
+        ensure!(
+            !roots.contains(&folder),
+            "{} holds the inputs; give the copies a folder of their own",
+            output.display()
+        );
+        let mut copies = copies(&inputs.clone().without(Some(&*folder).filter(|_| !is_one_file)), roots.len() > 1);
+        if let Some(only) = copies.first_mut().filter(|_| is_one_file) {
+            let formats = if only.is_video { ".mp4, .mov, .mkv, .webm or .avi" } else { ".jpg, .png, .webp or .tif" };
+            only.name = full.file_name().unwrap_or_default().into();
+            ensure!(
+                can_write(output, only.is_video),
+                "{}: give this copy an ending such as {formats}",
+                output.display()
+            );
+        }
+
+        let places = settle(copies, &folder, &roots, args.overwrite)?;
+        fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        Ok(Self { places, folder, is_one_file })
+    }
+
+    /// The folder of the copies, unless there is only one.
+    pub fn folder(&self) -> Option<&Path> {
+        Some(&*self.folder).filter(|_| !self.is_one_file)
+    }
+
+    pub fn of(&self, input: &Path) -> Result<&Path> {
+        let place = self.places.get(input).context("it has appeared since the run began")?;
+        place.as_deref().map_err(|refusal| anyhow!("{refusal}"))
+    }
+
+    /// Removes what runs that were stopped have left among the copies.
+    pub fn clear_unfinished(&self) {
+        unfinished::clear_to_depth(&self.folder, if self.is_one_file { 1 } else { usize::MAX });
+    }
+}
+
+/// A copy has its input's name, with an ending added if that format is not written.
+fn copies(inputs: &Inputs, names_folders: bool) -> Vec<Copy> {
+    let mut copies = Vec::new();
+    for root in &inputs.paths {
+        let own_name = || PathBuf::from(place(root).ok().as_deref().and_then(Path::file_name).unwrap_or_default());
+        let top = if names_folders || !root.is_dir() { own_name() } else { PathBuf::new() };
+        for input in inputs.only(root).walk().all() {
+            let is_video = matches!(input, Input::Video(_));
+            let (Input::Image(input) | Input::Video(input)) = input else { continue };
+            let mut name: PathBuf = top.iter().chain(input.strip_prefix(root).unwrap_or(Path::new(""))).collect();
+            if !can_write(&name, is_video) {
+                name.add_extension(if is_video { "mp4" } else { "jpg" });
+            }
+            copies.push(Copy { input, name, is_video });
+        }
+    }
+    copies
+}
+
+/// Fails if any copy would replace an input.
+fn settle(
+    copies: Vec<Copy>,
+    folder: &Path,
+    roots: &[PathBuf],
+    overwrite: bool,
+) -> Result<HashMap<PathBuf, Result<PathBuf, String>>> {
+    let names_of = |path: &Path| [place(path), path.canonicalize()].into_iter().flatten();
+    let inputs: HashSet<PathBuf> = copies.iter().flat_map(|copy| names_of(&copy.input)).collect();
+    let (mut places, mut taken) = (HashMap::new(), HashSet::new());
+    for Copy { input, name, .. } in copies {
+        let target = folder.join(&name);
+        let shown = target.display();
+        ensure!(
+            !names_of(&target).any(|name| inputs.contains(&name)),
+            "{shown} is an input, and is never written over"
+        );
+        if places.contains_key(&input) {
+            continue;
+        }
+        let exists = fs::symlink_metadata(&target).is_ok();
+        let is_among_inputs = || names_of(&target).any(|name| roots.iter().any(|root| name.starts_with(root)));
+        // Some file systems take names that differ only in case for one.
+        let place = if !taken.insert(if cfg!(target_os = "linux") {
+            name
+        } else {
+            name.as_os_str().to_ascii_lowercase().into()
+        }) {
+            Err(format!("another input's copy is {shown}; blur their folders instead"))
+        } else if exists && is_among_inputs() {
+            Err(format!("{shown} is there already, within a folder of inputs, where nothing is replaced"))
+        } else if exists && !overwrite {
+            Err(format!("{shown} is there already; --overwrite replaces it"))
+        } else {
+            Ok(target)
+        };
+        places.insert(input, place);
+    }
+    Ok(places)
+}

@@ -1,0 +1,82 @@
+//! Runs the pipeline over some inputs, and turns its results into rows, messages and counts.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use faceloc::pipeline::{self, Panic, Pipeline};
+
+use super::earlier::Earlier;
+use super::inputs::Inputs;
+use super::progress::Progress;
+use super::search::Searcher;
+use super::steps::{Step, Steps};
+use super::{Failure, Found, Row};
+use crate::Outcome;
+
+/// Gives each row to `take`, in order, and says what failed. `take` may note in the row what it could not save.
+pub fn search_all(
+    inputs: Inputs,
+    searcher: &Arc<Searcher>,
+    take: impl FnMut(&mut Row) -> Result<()>,
+) -> Result<Outcome> {
+    Ok(search_after(Earlier::default(), inputs, searcher, take)?.sum_up(&searcher.detector.backend(), false))
+}
+
+/// Leaves out what `earlier` runs have done.
+pub fn search_after(
+    earlier: Earlier,
+    inputs: Inputs,
+    searcher: &Arc<Searcher>,
+    mut take: impl FnMut(&mut Row) -> Result<()>,
+) -> Result<Progress> {
+    pipeline::quiet_decoder_panics();
+    let steps = Steps::new(inputs.clone().walk(), earlier, searcher.reading);
+    let workers = searcher.detector.settings().threads();
+    let mut results = Pipeline::start(steps, searcher.clone(), workers).context("cannot start threads")?;
+    let mut progress = Progress::start(inputs, results.turns());
+    let taken = results.try_for_each(|(step, result)| {
+        let Some(mut row) = row_of(step, result, &mut progress)? else { return Ok(()) };
+        take(&mut row).map(|()| report(&row, &mut progress))
+    });
+    // No thread may be inside the GPU driver while the process ends.
+    drop(results);
+    progress.hide();
+    taken.map(|()| progress)
+}
+
+type Searched = Result<Option<Result<Found, Failure>>>;
+
+/// A step that has no row is counted.
+fn row_of(step: Step, result: Result<Searched, Panic>, progress: &mut Progress) -> Result<Option<Row>> {
+    let bug = |panic| Ok(Some(Err(Failure::lasting(format!("a bug in faceloc, which {panic}")))));
+    match (step, result.unwrap_or_else(bug)?) {
+        (Step::Search(origin), Some(result)) => return Ok(Some(Row { origin, moment: None, result })),
+        (Step::Frame(shot), Some(mut result)) if !shot.clip.has_failed() => {
+            match &mut result {
+                Ok(found) => shot.clip.follow(shot.moment, &mut found.faces),
+                // The error stands for the rest of the video.
+                Err(_) => shot.clip.fail(),
+            }
+            return Ok(Some(Row {
+                origin: shot.clip.origin.clone(),
+                moment: result.is_ok().then_some(shot.moment),
+                result,
+            }));
+        }
+        (Step::Unreadable(origin, failure), _) => return Ok(Some(Row { origin, moment: None, result: Err(failure) })),
+        (Step::NotAnImage, _) => progress.skipped(),
+        (Step::DoneBefore { failed }, _) => progress.resumed(failed),
+        (Step::Search(_) | Step::Frame(_), _) => {}
+    }
+    Ok(None)
+}
+
+fn report(row: &Row, progress: &mut Progress) {
+    if let Ok(Found { warning: Some(warning), .. }) = &row.result {
+        log::warn!("{}: {warning}", row.origin.path.display());
+    }
+    if let Some(failure) = row.failure() {
+        log::error!("{}: {}", row.origin.path.display(), failure.cause);
+    }
+    progress.count(row);
+}

@@ -1,0 +1,140 @@
+//! `--update`: drops the rows of files that have changed or gone. What is left to do is then a resumed run.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+
+use super::inputs::{Input, Inputs};
+use super::pictures::Pictures;
+use super::row_file::{Key, RowFile};
+use super::rows::StoredRow;
+use super::stamps::{Record, Records, Stamp, Stamps};
+
+/// FAT keeps times to two seconds.
+const COARSEST_TIME: Duration = Duration::from_secs(2);
+
+/// The inputs as they are now.
+pub struct Survey {
+    /// The full paths that were named.
+    roots: Vec<PathBuf>,
+    files: HashMap<Key, Present>,
+}
+
+struct Present {
+    /// Its place in the walk.
+    rank: usize,
+    stamp: Option<Stamp>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Keep,
+    Changed,
+    Gone,
+}
+
+impl Survey {
+    /// Fails if a folder is missing or empty, since its rows would all go.
+    pub fn of(inputs: &Inputs) -> Result<Self> {
+        ensure!(!inputs.reads_stdin(), "--update needs its folders on the command line");
+        let mut survey = Self { roots: Vec::new(), files: HashMap::new() };
+        for root in &inputs.paths {
+            let refusal = |why: &str| format!("{}: {why}, so nothing is updated; is it mounted?", root.display());
+            fs::metadata(root).with_context(|| refusal("it cannot be reached"))?;
+            let mut has_any = false;
+            for input in inputs.only(root).walk().all() {
+                let (path, stamp) = match input {
+                    Input::Image(path) | Input::Video(path) => (Key::of(&path), Stamp::of(&path)),
+                    Input::Unreadable(path, _) => (Key::of(&path), None),
+                    Input::Folder(_) | Input::Other(_) => continue,
+                };
+                has_any |= stamp.is_some();
+                let rank = survey.files.len() + 1;
+                survey.files.entry(path).or_insert(Present { rank, stamp });
+            }
+            ensure!(has_any, refusal("this folder is empty of images, or cannot be read"));
+            survey.roots.push(std::path::absolute(root)?);
+        }
+        Ok(survey)
+    }
+
+    /// Where a row belongs. Those of other folders come first.
+    pub fn rank(&self, key: Key) -> usize {
+        self.files.get(&key).map_or(0, |present| present.rank)
+    }
+
+    /// `started` is when the file got its first row. A kill at any point leaves what the next update completes.
+    pub fn drop_outdated(
+        &self,
+        file: &mut RowFile,
+        stamps: &mut Stamps,
+        started: SystemTime,
+        pictures: Option<&Pictures>,
+    ) -> Result<()> {
+        let (mut old, mut kept) = (stamps.read()?, Records::new());
+        let (mut verdicts, mut outdated) = (HashMap::new(), HashSet::new());
+        file.read_rows(|row: &StoredRow, bytes| {
+            let (path, key) = (row.path.path(), Key::of(&row.path.path()));
+            let verdict = *verdicts.entry(key).or_insert_with(|| {
+                let record = old.remove(&key).or_else(|| unchanged_since(&path, started));
+                let verdict = self.judge(&path, record.as_ref());
+                kept.extend(record.filter(|_| verdict == Verdict::Keep).map(|record| (key, record)));
+                verdict
+            });
+            if verdict == Verdict::Keep {
+                return Ok(());
+            }
+            outdated.insert(bytes.start);
+            pictures.map_or(Ok(()), |pictures| pictures.remove(&path, row.frame))
+        })?;
+        file.drop_rows(&outdated)?;
+        stamps.replace(&kept)?;
+        let count = |kind: Verdict| verdicts.values().filter(|&&verdict| verdict == kind).count();
+        log::debug!("files that have changed: {}; that are gone: {}", count(Verdict::Changed), count(Verdict::Gone));
+        Ok(())
+    }
+
+    fn judge(&self, path: &Path, record: Option<&Record>) -> Verdict {
+        match self.files.get(&Key::of(path)).map(|present| present.stamp) {
+            Some(Some(now)) if record.is_none_or(|record| record.stamp != now) => Verdict::Changed,
+            None if self.is_gone(path) => Verdict::Gone,
+            _ => Verdict::Keep,
+        }
+    }
+
+    /// A file is not gone if it is outside the named folders, or behind a link that leads nowhere just now.
+    fn is_gone(&self, path: &Path) -> bool {
+        let Ok(path) = std::path::absolute(path) else { return false };
+        let is_missing = |path: &Path| {
+            fs::metadata(path)
+                .is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
+        };
+        let mut missing_folders = path.ancestors().skip(1).take_while(|folder| is_missing(folder));
+        self.roots.iter().any(|root| path.starts_with(root))
+            && is_missing(&path)
+            && !missing_folders.any(Path::is_symlink)
+    }
+}
+
+/// A stamp for a row that has none, as release 0.1.0 wrote them, if its file is older than all rows.
+fn unchanged_since(path: &Path, started: SystemTime) -> Option<Record> {
+    let (stamp, metadata) = (Stamp::of(path)?, fs::metadata(path).ok()?);
+    let changed = metadata.modified().ok()?.max(put_in_place(&metadata)?);
+    (changed.checked_add(COARSEST_TIME)? < started).then(|| Record::new(path, stamp, None))
+}
+
+/// A copy can be given its original's time of change, but not this one.
+#[cfg(unix)]
+fn put_in_place(metadata: &fs::Metadata) -> Option<SystemTime> {
+    let seconds = std::os::unix::fs::MetadataExt::ctime(metadata);
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds.try_into().ok()?))
+}
+
+#[cfg(not(unix))]
+fn put_in_place(metadata: &fs::Metadata) -> Option<SystemTime> {
+    metadata.created().ok()
+}
