@@ -2,8 +2,10 @@
 #![cfg(target_os = "linux")]
 
 mod bad_input;
+mod blur;
 mod boxes;
 mod callers;
+mod clips;
 mod cluster;
 mod downloads;
 mod driver;
@@ -25,4 +27,7 @@ mod retrying;
 mod screen;
 mod shortages;
 mod support;
+mod update;
+mod video;
+mod xmp;
 mod yunet;

@@ -207,12 +207,12 @@ pub struct BlurArgs {
     #[arg(long, default_value = "25%", value_parser = margin)]
     pub margin: Margin,
 
-    /// The score that a face needs [default: 0.3 for yunet, which is the model here, and 0 for cnn]
+    /// The score that a face needs [default: 0.25 for yunet, which is the model here, and 0 for cnn]
     #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
     pub threshold: Option<f32>,
-    /// Double the image N times first, for faces under 10 px [default: 1 for a photo of up to 2 megapixels, or else 0]
-    #[arg(long, value_name = "N", help_heading = "Search")]
-    pub upsample: Option<u32>,
+    /// Double the image N times first, for faces under 10 px
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]
+    pub upsample: u32,
     /// Also try the three quarter turns
     #[arg(long, help_heading = "Search")]
     pub rotations: bool,

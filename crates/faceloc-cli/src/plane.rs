@@ -1,6 +1,6 @@
 //! One channel of a photo or of a video's frame.
 
-use std::ops::Range;
+use std::ops::{Range, RangeFrom};
 
 pub struct Plane<'a> {
     /// Rows that lie end to end, starting with this channel's first value.
@@ -16,8 +16,27 @@ pub struct Plane<'a> {
 }
 
 impl Plane<'_> {
-    pub fn row(&mut self, y: usize, columns: Range<usize>) -> impl Iterator<Item = &mut u8> {
-        let first = (y * self.size[0] + columns.start) * self.stride;
-        self.values[first..].iter_mut().step_by(self.stride).take(columns.len())
+    /// From a value to the end of the image.
+    fn rest(&self, x: usize, y: usize) -> RangeFrom<usize> {
+        (y * self.size[0] + x) * self.stride..
+    }
+
+    /// The sum of some values of a row.
+    pub fn sum(&self, y: usize, columns: Range<usize>) -> u64 {
+        let rest = &self.values[self.rest(columns.start, y)];
+        match self.stride {
+            1 => rest[..columns.len()].iter().map(|&value| u32::from(value)).sum::<u32>().into(),
+            stride => rest.iter().step_by(stride).take(columns.len()).map(|&value| u64::from(value)).sum(),
+        }
+    }
+
+    /// Puts `values` into a row, from `x` on.
+    pub fn write(&mut self, x: usize, y: usize, values: &[u8]) {
+        let place = self.rest(x, y);
+        let rest = &mut self.values[place];
+        match self.stride {
+            1 => rest[..values.len()].copy_from_slice(values),
+            stride => rest.iter_mut().step_by(stride).zip(values).for_each(|(to, &value)| *to = value),
+        }
     }
 }

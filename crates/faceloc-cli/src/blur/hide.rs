@@ -30,17 +30,28 @@ struct Span {
     cells: usize,
 }
 
+/// The weight of all of a blend.
+const WHOLE: u16 = 256;
+
 impl Span {
-    fn cell(&self, at: usize) -> usize {
-        (at - self.range.start) * self.cells / self.range.len()
+    fn cell(&self, cell: usize) -> Range<usize> {
+        let edge = |cell: usize| self.range.start + cell * self.range.len() / self.cells;
+        edge(cell)..edge(cell + 1)
     }
 
-    /// The two cells whose middles are around a value, and the weight of the second.
-    fn between(&self, at: usize) -> (usize, usize, f32) {
-        let place = ((at - self.range.start) as f32 + 0.5) * self.cells as f32 / self.range.len() as f32 - 0.5;
-        let place = place.clamp(0.0, (self.cells - 1) as f32);
-        let share = place.fract();
-        (place as usize, (place as usize + 1).min(self.cells - 1), share * share * (3.0 - 2.0 * share))
+    /// For each value, a cell and the weight of the one after it. A mosaic has no weights, and a blur goes from each
+    /// cell's middle to the next.
+    fn blends(&self, style: Style) -> Vec<(usize, u16)> {
+        if style != Style::Blur {
+            return (0..self.cells).flat_map(|cell| self.cell(cell).map(move |_| (cell, 0))).collect();
+        }
+        let blend = |at: usize| {
+            let place = (at as f32 + 0.5) * self.cells as f32 / self.range.len() as f32 - 0.5;
+            let place = place.clamp(0.0, (self.cells - 1) as f32);
+            let share = place.fract();
+            (place as usize, (share * share * (3.0 - 2.0 * share) * f32::from(WHOLE)) as u16)
+        };
+        (0..self.range.len()).map(blend).collect()
     }
 }
 
@@ -48,26 +59,45 @@ impl Hiding {
     pub fn hide(self, mut plane: Plane<'_>, boxes: &[Edges]) {
         for &edges in boxes {
             let [across, down] = self.spans(edges, &plane);
-            if across.range.is_empty() || down.range.is_empty() {
-                continue;
-            }
-            let means = means(&mut plane, &across, &down);
-            let mean = |column: usize, row: usize| means[row * across.cells + column];
-            let (columns, black) = (across.range.clone().map(|x| across.between(x)).collect::<Vec<_>>(), plane.black);
-            for y in down.range.clone() {
-                let (upper, lower, share) = down.between(y);
-                let blended: Vec<f32> =
-                    (0..across.cells).map(|column| blend(mean(column, upper), mean(column, lower), share)).collect();
-                let values = plane.row(y, across.range.clone()).zip(across.range.clone().zip(&columns));
-                for (value, (x, &(left, right, share))) in values {
-                    *value = match self.style {
-                        Style::Blur => (blend(blended[left], blended[right], share) + 0.5) as u8,
-                        Style::Mosaic => (mean(across.cell(x), down.cell(y)) + 0.5) as u8,
-                        Style::Solid => black,
-                    };
-                }
+            if !across.range.is_empty() && !down.range.is_empty() {
+                self.hide_one(&mut plane, &across, &down);
             }
         }
+    }
+
+    fn hide_one(self, plane: &mut Plane<'_>, across: &Span, down: &Span) {
+        // Each row of cells is first spread across the whole width.
+        let columns = across.blends(self.style);
+        let spread = |row: usize| {
+            let color = |column: usize| {
+                if self.style == Style::Solid { plane.black } else { mean(plane, across.cell(column), down.cell(row)) }
+            };
+            let colors: Vec<u8> = (0..across.cells).map(color).collect();
+            columns
+                .iter()
+                .map(|&(cell, weight)| blend(colors[cell], colors[(cell + 1).min(across.cells - 1)], weight))
+                .collect()
+        };
+        let rows: Vec<Vec<u8>> = (0..down.cells).map(spread).collect();
+        let mut values = Vec::new();
+        for (y, (cell, weight)) in down.range.clone().zip(down.blends(self.style)) {
+            values.clear();
+            values.extend(
+                rows[cell]
+                    .iter()
+                    .zip(&rows[(cell + 1).min(down.cells - 1)])
+                    .map(|(&upper, &lower)| blend(upper, lower, weight)),
+            );
+            plane.write(across.range.start, y, &values);
+        }
+    }
+
+    /// Whether hiding the first box hides the second too.
+    pub fn covers(self, outer: Edges, inner: Edges) -> bool {
+        (0..2).all(|axis| {
+            let margin = self.margin.pixels(f64::from(outer[axis + 2] - outer[axis])) as f32;
+            outer[axis] - margin <= inner[axis] && inner[axis + 2] <= outer[axis + 2] + margin
+        })
     }
 
     fn spans(self, edges: Edges, plane: &Plane<'_>) -> [Span; 2] {
@@ -85,19 +115,11 @@ impl Hiding {
     }
 }
 
-fn blend(first: f32, second: f32, share: f32) -> f32 {
-    first + share * (second - first)
+fn blend(first: u8, second: u8, weight: u16) -> u8 {
+    ((u16::from(first) * (WHOLE - weight) + u16::from(second) * weight + WHOLE / 2) / WHOLE) as u8
 }
 
-/// Of each cell, row by row.
-fn means(plane: &mut Plane<'_>, across: &Span, down: &Span) -> Vec<f32> {
-    let columns: Vec<usize> = across.range.clone().map(|x| across.cell(x)).collect();
-    let mut sums = vec![(0_u64, 0_u64); across.cells * down.cells];
-    for y in down.range.clone() {
-        let sums = &mut sums[down.cell(y) * across.cells..];
-        for (value, &column) in plane.row(y, across.range.clone()).zip(&columns) {
-            sums[column] = (sums[column].0 + u64::from(*value), sums[column].1 + 1);
-        }
-    }
-    sums.into_iter().map(|(sum, count)| sum as f32 / count.max(1) as f32).collect()
+fn mean(plane: &Plane<'_>, columns: Range<usize>, rows: Range<usize>) -> u8 {
+    let count = (columns.len() * rows.len()).max(1) as u64;
+    ((rows.map(|y| plane.sum(y, columns.clone())).sum::<u64>() + count / 2) / count) as u8
 }

@@ -23,10 +23,10 @@ use crate::video::{self, Container, Limits};
 use crate::{Outcome, pip};
 
 /// A miss costs more here than a blurred patch of background.
-const YUNET_THRESHOLD: f32 = 0.3;
+const YUNET_THRESHOLD: f32 = 0.25;
 
-/// Up to this size, upsampling is quick and finds the faces in a crowd.
-const SMALL_PHOTO_PIXELS: u64 = 2_100_000;
+/// This makes YuNet search at half the scale. Its levels are four times apart, and it misses some faces that lie between.
+const HALF_SCALE_FACE: u32 = 64;
 
 struct Blurrer {
     targets: Targets,
@@ -38,15 +38,8 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
     let targets = Targets::new(args, &inputs)?;
     let inputs = inputs.without(targets.folder());
     let blurrer = Arc::new(Blurrer { targets, hiding: Hiding { style: args.style, margin: args.margin } });
-    let mut searcher = Searcher::new(detector(args)?, args.upsample.unwrap_or(0), false, Wanted::default());
+    let mut searcher = Searcher::new(detector(args)?, args.upsample, false, Wanted::default());
     searcher.saver = Some(blurrer.clone());
-    if args.upsample.is_none() {
-        let (rotations, most) = (args.rotations, SMALL_PHOTO_PIXELS.min(args.max_pixels / 5));
-        searcher.search = Box::new(move |file| {
-            let is_small = file.is_some_and(|file| u64::from(file.width()) * u64::from(file.height()) <= most);
-            Search::upsample(is_small.into()).rotations(rotations)
-        });
-    }
 
     let (limits, mut sightings) = (searcher.reading.limits, Sightings::default());
     let outcome = detect::search_all(inputs, &Arc::new(searcher), |row| {
@@ -66,13 +59,21 @@ fn detector(args: &BlurArgs) -> Result<Detector> {
 }
 
 impl Saver for Blurrer {
-    fn save(&self, Searched { path, photo, faces, .. }: Searched<'_, '_>) -> Result<()> {
+    fn save(&self, Searched { path, photo, faces, detector, .. }: Searched<'_, '_>) -> Result<()> {
         let &mut Photo::File { file, .. } = photo else { return Ok(()) };
         let target = self.targets.of(path)?;
         if file.is_animated() {
             log::warn!("{}: it is animated, and only its first frame is saved", path.display());
         }
-        let boxes: Vec<_> = faces.iter().map(|face| face.face.unclipped).collect();
+        let mut boxes: Vec<_> = faces.iter().map(|face| face.face.unclipped).collect();
+        if detector.settings().model == Some(Model::Yunet) {
+            let search = Search::min_face(HALF_SCALE_FACE).rotations(detector.settings().rotations);
+            for face in detector.face_locations(photo.image()?, search)? {
+                if !boxes.iter().any(|&known| self.hiding.covers(known, face.unclipped)) {
+                    boxes.push(face.unclipped);
+                }
+            }
+        }
         let bytes = photo::hidden(file, photo.image()?, &boxes, self.hiding, target)?;
         unfinished::write_whole(target, &[&bytes]).with_context(|| cannot_save(target))
     }

@@ -142,13 +142,13 @@ fn crop_paths(stem: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 impl Saver for Pictures {
-    fn save(&self, Searched { path, frame, photo, faces, recognizer }: Searched<'_, '_>) -> Result<()> {
+    fn save(&self, Searched { path, frame, photo, faces, detector }: Searched<'_, '_>) -> Result<()> {
         let real = path.canonicalize()?;
         let is_ours = self.folders().any(|folder| real.starts_with(folder)) && marked::is_ours(&real)?;
         ensure!(!is_ours, "it is one of the pictures that faceloc saves, and gets none of its own");
         let (name, source) = (self.mirrored(path, frame)?, Source::of(&place(path)?));
         if let Some(folder) = &self.crops {
-            self.save_crops(&source, folder.join(&name), photo, faces, recognizer)?;
+            self.save_crops(&source, folder.join(&name), photo, faces, detector.recognizer())?;
         }
         if let Some(folder) = &self.annotate {
             let image = photo.image()?;

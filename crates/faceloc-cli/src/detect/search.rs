@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use faceloc::described::{Described, Photo, Wanted};
 use faceloc::pipeline::{Budget, Work};
-use faceloc::{Detector, Error, ImageFile, Loader, Recognizer, Search};
+use faceloc::{Detector, Error, ImageFile, Loader, Search};
 use image::RgbImage;
 
 use super::clip::{Reading, Shot};
@@ -37,7 +37,7 @@ pub struct Searched<'a, 'p> {
     pub frame: Option<u64>,
     pub photo: &'a mut Photo<'p>,
     pub faces: &'a [Described],
-    pub recognizer: &'a Recognizer,
+    pub detector: &'a Detector,
 }
 
 impl Work<Step> for Searcher {
@@ -119,7 +119,7 @@ impl Searcher {
         faces: &[Described],
     ) -> Result<Option<Failure>> {
         let Some(saver) = &self.saver else { return Ok(None) };
-        match saver.save(Searched { path, frame, photo, faces, recognizer: self.detector.recognizer() }) {
+        match saver.save(Searched { path, frame, photo, faces, detector: &self.detector }) {
             Ok(()) => Ok(None),
             // The image gets no row, so that a resumed run saves its pictures.
             Err(error) if error.downcast_ref().is_some_and(is_out_of_room) => Err(error),

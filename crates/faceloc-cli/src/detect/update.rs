@@ -94,7 +94,7 @@ impl Survey {
         file.drop_rows(&outdated)?;
         stamps.replace(&kept)?;
         let count = |kind: Verdict| verdicts.values().filter(|&&verdict| verdict == kind).count();
-        log::debug!("files that have changed: {}; that are gone: {}", count(Verdict::Changed), count(Verdict::Gone));
+        log::debug!("of the files with rows, {} changed and {} went", count(Verdict::Changed), count(Verdict::Gone));
         Ok(())
     }
 

@@ -51,7 +51,7 @@ pub struct Running {
 #[derive(Default)]
 pub struct Said {
     errors: Vec<String>,
-    /// What its `showinfo` filter printed.
+    /// What its `showinfo` filter printed of a frame's format and colours.
     pub facts: String,
 }
 
@@ -141,7 +141,9 @@ fn listen(log: ChildStderr) -> Said {
 
 impl Said {
     fn note(&mut self, line: &str) {
-        if line.starts_with("[Parsed_showinfo") && self.facts.len() < MOST_LINE_BYTES as usize {
+        let has_facts =
+            line.starts_with("[Parsed_showinfo") && (line.contains(" fmt:") || line.contains(" color_space:"));
+        if has_facts && self.facts.len() < MOST_LINE_BYTES as usize {
             self.facts += &format!("{line} ");
         }
         let is_damage = line.contains("[warning] ") && line.contains("corrupt");

@@ -70,7 +70,8 @@ pub struct Container {
 impl Container {
     /// The one that a name asks for.
     pub fn of(path: &Path) -> Option<Self> {
-        const H264: &str = "-c:v libx264 -preset veryfast -crf 20";
+        // With its look-ahead back on, this preset's files are as small as the next slower one's.
+        const H264: &str = "-c:v libx264 -preset superfast -mbtree 1 -rc-lookahead 10 -crf 20";
         const VP9: &str = "-c:v libvpx-vp9 -deadline realtime -cpu-used 6 -row-mt 1 -crf 28 -b:v 0";
         let (format, pictures, has_times) = match &*ending(path) {
             "mp4" | "m4v" | "f4v" => ("-f mp4 -movflags +faststart", H264, true),
