@@ -15,7 +15,7 @@ pub const SPEED: i64 = 4;
 pub fn tool(folder: &Path, line: &str) -> Vec<u8> {
     let mut words = line.split_whitespace();
     let output = Command::new(words.next().unwrap()).args(words).current_dir(folder).output();
-    let output = output.expect("tests/setup installs ffmpeg and exiftool");
+    let output = output.expect("these tests need ffmpeg and exiftool");
     assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
     output.stdout
 }
