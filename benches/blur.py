@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Compares `faceloc blur` with deface, each at its defaults: the labelled faces that they hide, and the time for a clip.
+"""Compares `faceloc blur` with deface at their defaults: the labelled faces that they hide, and the time for a clip.
 
     benches/blur.py FACELOC LABELS.jsonl IMAGES CLIP
 
-Run it in a Python that has deface, onnx, onnxruntime and Pillow. Each line of the labels has a "file" in the folder IMAGES,
-and its "boxes" as left, top, right and bottom.
+Run it in a Python that has deface, onnx, onnxruntime and Pillow. Each line of the labels has a "file" in the folder
+IMAGES, and its "boxes" as left, top, right and bottom.
 """
 
 import json

@@ -163,6 +163,50 @@ fn a_video_is_hidden_before_between_and_after_its_sightings() {
 }
 
 #[test]
+fn both_places_are_hidden_round_a_jump() {
+    let folder = empty_folder();
+    make(folder.path(), 14, "1", ",pad=400:128:72,crop=300:128:x='if(lt(n,7),72,0)'", "a.mp4");
+    blur(&folder, "a.mp4 -o b.mp4 --style=solid").expect(0);
+    let (copy, face) = (frames(folder.path(), "b.mp4", (300, 128)), expected("face.png", 0)[0]);
+    assert!(is_black(&copy[3], face, 8 + 7 * SPEED + 72, 8) && is_black(&copy[10], face, 8 + 6 * SPEED, 8));
+}
+
+#[test]
+fn a_face_that_is_drawn_in_transparency_is_hidden() {
+    let (folder, gray) = (empty_folder(), imageops::grayscale(&photo()));
+    RgbaImage::from_fn(320, 128, |x, y| Rgba([0, 0, 0, !gray[(x, y)][0]])).save(folder.path().join("a.png")).unwrap();
+    blur(&folder, "a.png -o b.bmp --style=solid").expect(0);
+    assert!(is_black(&load(&folder, "b.bmp"), expected("face.png", 0)[0], 100, 8));
+}
+
+#[test]
+fn a_clip_that_changes_shape_is_fitted_and_not_stretched() {
+    let folder = empty_folder();
+    make(folder.path(), 2, "0", "", "-an -c:v libvpx wide.webm");
+    make(folder.path(), 2, "1", ",crop=128:128:0:0", "-an -c:v libvpx square.webm");
+    fs::write(folder.path().join("list"), "file wide.webm\nfile square.webm\n").unwrap();
+    ffmpeg(folder.path(), "-f concat -i list -c copy a.webm");
+    let [top, right, bottom, left] = expected("face.png", 0)[0];
+    let found = boxes(&run_in(&folder, "detect a.webm").expect(0).rows()[2])[0];
+    assert!(overlap(found, [top + 8, right + 72, bottom + 8, left + 72]) > 0.6, "{found:?}");
+    blur(&folder, "a.webm -o b.mp4 --style=solid").expect(0);
+    let (copy, bar) = (frames(folder.path(), "b.mp4", (256, 128)), [0, 256, 128, 230]);
+    assert!(is_black(&copy[2], found, 0, 0) && is_black(&copy[2], bar, 0, 0) && !is_black(&copy[0], bar, 0, 0));
+}
+
+#[test]
+fn sound_that_was_trimmed_away_is_left_out() {
+    let folder = empty_folder();
+    make(folder.path(), 30, "0", "", "long.mp4");
+    ffmpeg(folder.path(), "-ss 2 -i long.mp4 -c copy a.mp4");
+    blur(&folder, "a.mp4 -o b.mp4").expect(0).says(&["a.mp4: no face is found"]);
+    let seconds = |name: &str| {
+        ffmpeg(folder.path(), &format!("-ignore_editlist 1 -i {name} -f u8 -ar 8000 -")).len() as f64 / 8000.0
+    };
+    assert!(seconds("a.mp4") > 1.5 && (0.95..1.2).contains(&seconds("b.mp4")));
+}
+
+#[test]
 fn a_phone_clip_keeps_its_sound_times_and_colours_and_nothing_else() {
     let folder = empty_folder();
     let colors = "setparams=range=tv:colorspace=bt2020nc:color_primaries=bt2020:color_trc=arib-std-b67";
@@ -211,6 +255,7 @@ fn other_videos_keep_their_size_colours_and_place_beside_the_sound() {
         (",format=yuv444p,crop=255:127", "", "odd.mkv", (255, 127)),
         ("", "-pix_fmt rgb24 -c:v png -c:a pcm_s16le", "rgb.mov", (256, 128)),
         ("", "-pix_fmt yuvj420p -c:v mjpeg -q:v 2", "full.avi", (256, 128)),
+        (",setfield=tff", "-flags +ildct+ilme -c:v libx264", "fields.mts", (256, 128)),
         (",setpts=PTS+3", "-c:v libx264", "late.ts", (256, 128)),
     ] {
         make(folder.path(), 6, "1", filters, &format!("{options} {name}"));
@@ -256,6 +301,7 @@ mod published {
         let folder = empty_folder();
         imageops::thumbnail(&load(fixture(""), "group.jpg"), 400, 225).save(folder.path().join("a.png")).unwrap();
         run_in(&folder, "blur a.png -o b.png --style=solid").expect(0);
+        run_in(&folder, "blur a.png -o c.png --threshold=30").expect(2).says(&["from 0 to 1"]);
         let halved = |face: [i64; 4]| face.map(|edge| edge / 2);
         assert!(expected("group.jpg", 1).into_iter().all(|face| is_black(&load(&folder, "b.png"), halved(face), 0, 0)));
     }

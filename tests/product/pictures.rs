@@ -59,5 +59,5 @@ fn a_disk_too_full_for_pictures_stops_the_run_where_it_can_go_on() {
         .expect(2)
         .says(&["cannot save"]);
     faceloc().args(flags).current_dir(folder.path()).run().expect(0);
-    assert_eq!(files_in(folder.path()), ["in/a.png", "out/a.png.boxes.jpg", "rows", "rows.settings"]);
+    assert_eq!(files_in(folder.path()), ["in/a.png", "out/a.png.boxes.jpg", "rows", "rows.settings", "rows.stamps"]);
 }

@@ -66,7 +66,7 @@ fn a_retry_that_is_killed_loses_nothing_and_keeps_others_out() {
 
     run(&folder, "in --resume").run().expect(1).says(&["2 inputs failed in an earlier run"]);
     assert_eq!((&rows(&folder)[..3], &rows(&folder)[3..]), (&unbroken_rows(&folder)[..3], &before[3..]));
-    assert_eq!(files_in(folder.path()).len(), 5 + 2, "the photos, the rows and their settings");
+    assert_eq!(files_in(folder.path()).len(), 5 + 3, "the photos, the rows, their settings and their stamps");
 }
 
 #[test]

@@ -100,3 +100,15 @@ fn an_update_that_was_stopped_anywhere_is_completed() {
     update(&folder, "in").expect(2).says(&["rows.stamps is in the way"]);
     run_in(&folder, "detect in -o other.csv --update").expect(2).says(&["--update needs --format jsonl"]);
 }
+
+#[test]
+fn another_working_folder_is_refused_unless_the_photos_have_moved_along() {
+    let folder = folder_of(&["old/in/a.png", "old/in/b.png", "old/other/c.png"]);
+    let at = |name: &str| folder.path().join(name);
+    update(at("old"), "in other").expect(0);
+    run_in(at("old/in"), "detect . -o ../rows --update").expect(2).says(&["old, so run --update there"]);
+    fs::rename(at("old"), at("new")).unwrap();
+    fs::remove_file(at("new/in/b.png")).unwrap();
+    update(at("new"), "in other").expect(0).says(&["0 images", "2 done before"]);
+    assert_eq!(rows(at("new")).lines().count(), 2);
+}

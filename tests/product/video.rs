@@ -200,3 +200,22 @@ fn a_video_that_is_tried_again_takes_the_place_of_its_error() {
     assert_follows_the_face(&rows[..3], 3);
     assert!(rows.len() == 4 && rows[3]["path"] == "z.png");
 }
+
+#[test]
+fn a_video_that_is_named_twice_or_passed_over_has_the_right_rows() {
+    let folder = folder_of(&["in/a.png"]);
+    let file = folder.path().join("rows");
+    make(folder.path(), 3, "1", "", "in/b.mp4");
+    run_in(&folder, "detect in/b.mp4 in/b.mp4 -o rows --resume").expect(0);
+    let [rows, stamps] = ["rows", "rows.stamps"].map(|name| fs::read_to_string(folder.path().join(name)).unwrap());
+    fs::write(&file, rows.split_inclusive('\n').take(4).collect::<String>()).unwrap();
+    fs::write(folder.path().join("rows.stamps"), stamps.rsplit_once('\n').unwrap().0).unwrap();
+    run_in(&folder, "detect in/b.mp4 in/b.mp4 -o rows --resume").expect(0);
+    assert_eq!(fs::read_to_string(&file).unwrap(), rows);
+
+    run_in(&folder, "detect in -o rows --update").expect(0);
+    assert_eq!(rows_in(&file).len(), 7);
+    make(folder.path(), 2, "1", "", "in/b.mp4");
+    run_in(&folder, "detect in -o rows --update").expect(0);
+    assert_eq!(rows_in(&file).len(), 1);
+}

@@ -61,9 +61,9 @@ fn regions_are_in_the_stored_image_for_each_orientation() {
 
 #[test]
 fn an_existing_sidecar_keeps_all_that_it_holds() {
-    let folder = folder_of(&["a.png", "b.png", "c.png", "c.jpg"]);
+    let folder = folder_of(&["a.png", "b.png", "c.png", "c.jpg", "d.jpg", "d.JPG"]);
     let others = "-RegionInfo={AppliedToDimensions={W=105,H=112,Unit=pixel},RegionList=[{Name=Theirs,Type=Face,Area={X=0.1,Y=0.1,W=0.1,H=0.1}}]}";
-    for name in ["a.png.xmp", "b.xmp", "c.xmp"] {
+    for name in ["a.png.xmp", "b.xmp", "c.xmp", "d.xmp"] {
         tool(
             folder.path(),
             &format!("exiftool -Rating=4 -Subject=Grüße {} {name}", if name == "b.xmp" { "" } else { others }),
@@ -77,8 +77,15 @@ fn an_existing_sidecar_keeps_all_that_it_holds() {
     assert_eq!([names(folder.path(), "a.png.xmp"), names(folder.path(), "b.xmp")], [vec!["Theirs", "-"], vec!["-"]]);
     assert_eq!(tags(folder.path(), "b.xmp")["Rating"], 4);
     assert!(names(folder.path(), "c.xmp") == ["Theirs"] && names(folder.path(), "c.jpg.xmp") == ["-"]);
+    assert!(names(folder.path(), "d.xmp") == ["Theirs"] && names(folder.path(), "d.JPG.xmp") == ["-"]);
+
+    let added = "<mwg-rs:Description>Hers</mwg-rs:Description>";
+    let edited = read("c.jpg.xmp").replace("<mwg-rs:Type>", &format!("{added}<mwg-rs:Type>"));
+    let beside = read("d.jpg.xmp").replace("</mwg-rs:Regions>", &format!("{added}</mwg-rs:Regions>"));
+    fs::write(folder.path().join("c.jpg.xmp"), &edited).unwrap();
+    fs::write(folder.path().join("d.jpg.xmp"), &beside).unwrap();
     run_in(&folder, "detect . --xmp").expect(0);
-    assert_eq!(read("a.png.xmp"), after);
+    assert_eq!(["a.png.xmp", "c.jpg.xmp", "d.jpg.xmp"].map(read), [after, edited, beside]);
 
     RgbImage::new(9, 9).save(folder.path().join("a.png")).unwrap();
     run_in(&folder, "detect a.png --xmp").expect(0);
@@ -105,7 +112,7 @@ fn sidecars_are_taken_as_programs_save_them_or_left_alone() {
         (packet(">").into(), "well-formed"),
         (b"<a/>".to_vec(), "not XMP"),
         (vec![0xe9], "UTF-8"),
-        (b"<a>".repeat(99_999), "deeply"),
+        (b"<a>".repeat(99_999), "well-formed"),
     ] {
         fs::write(&sidecar, &bytes).unwrap();
         assert_ne!(
@@ -134,4 +141,18 @@ fn identify_names_the_faces_until_the_user_does() {
     run_in(&folder, "identify known a.png --xmp").expect(0);
     assert_eq!(names(folder.path(), "a.png.xmp"), ["Commander"]);
     assert_eq!(files_in(&folder.path().join("known")).len(), 1);
+}
+
+#[test]
+fn an_update_writes_the_sidecars_that_earlier_runs_did_not() {
+    let folder = folder_of(&["in/a.png", "in/b.png"]);
+    let update = |flags: &str| run_in(&folder, &format!("detect in -o rows --update -v {flags}"));
+    update("").expect(0);
+    std::os::unix::fs::symlink("nowhere", folder.path().join("in/b.png.xmp")).unwrap();
+    fs::write(folder.path().join("in/.faceloc-unfinished-abc123"), "<x:").unwrap();
+    update("--xmp").expect(1).says(&["b.png.xmp is left as it is"]);
+    fs::remove_file(folder.path().join("in/b.png.xmp")).unwrap();
+    update("--xmp").expect(0).says(&["1 image,"]);
+    update("--xmp").expect(0).says(&["0 images"]);
+    assert_eq!(files_in(&folder.path().join("in")), ["a.png", "a.png.xmp", "b.png", "b.png.xmp"]);
 }

@@ -190,6 +190,7 @@ fn seconds(text: &str) -> Result<f64, String> {
 }
 
 #[derive(Args)]
+#[command(mut_arg("model", |model| model.help("yunet, or cnn, which misses more faces [default: yunet]")))]
 pub struct BlurArgs {
     /// Photos, videos, and folders to walk
     #[arg(value_name = "PATH", required = true)]
@@ -207,7 +208,7 @@ pub struct BlurArgs {
     #[arg(long, default_value = "25%", value_parser = margin)]
     pub margin: Margin,
 
-    /// The score that a face needs [default: 0.25 for yunet, which is the model here, and 0 for cnn]
+    /// The score that a face needs [default: 0.25 for yunet, and 0 for cnn]
     #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
     pub threshold: Option<f32>,
     /// Double the image N times first, for faces under 10 px

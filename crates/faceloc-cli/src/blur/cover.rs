@@ -10,6 +10,9 @@ use super::hide::Edges;
 const LEAD_SECONDS: f64 = 0.2;
 const LEAD_FRAMES: usize = 5;
 
+/// A box that moves by more than this share of its side from one frame to the next has jumped.
+const MOST_STEP: f32 = 0.4;
+
 /// A face's speed at the end of its track is taken over so many sightings.
 const STEADYING: usize = 4;
 
@@ -24,6 +27,15 @@ pub struct Sightings {
 struct Sighting {
     frame: usize,
     edges: Edges,
+}
+
+impl Sighting {
+    /// Whether `next` is in the next frame, and near.
+    fn leads_to(&self, next: &Self) -> bool {
+        let side = (self.edges[2] - self.edges[0]).max(self.edges[3] - self.edges[1]);
+        next.frame == self.frame + 1
+            && self.edges.iter().zip(next.edges).all(|(edge, next)| (edge - next).abs() <= MOST_STEP * side)
+    }
 }
 
 impl Sightings {
@@ -44,9 +56,12 @@ impl Sightings {
                 let missed = pair[0].frame + 1..pair[1].frame;
                 missed.for_each(|frame| boxes[frame].push(self.along(pair[0], pair[1], frame)));
             }
-            let (last, inner) = (track.len() - 1, STEADYING.min(track.len() - 1));
-            self.go_on(track[0], track[inner], (0..track[0].frame).rev(), &mut boxes);
-            self.go_on(track[last], track[last - inner], track[last].frame + 1..self.times.len(), &mut boxes);
+            // Across a gap or a jump it may be another face, or may not have moved as the bridge does.
+            for run in track.chunk_by(Sighting::leads_to) {
+                let (last, inner) = (run.len() - 1, STEADYING.min(run.len() - 1));
+                self.go_on(run[0], run[inner], (0..run[0].frame).rev(), &mut boxes);
+                self.go_on(run[last], run[last - inner], run[last].frame + 1..self.times.len(), &mut boxes);
+            }
         }
         boxes
     }
@@ -67,7 +82,9 @@ impl Sightings {
         for frame in frames.take_while(is_near) {
             let (still, moved) = (end.edges, self.along(end, inner, frame));
             let [x, y] = [0, 1].map(|axis| (moved[axis] + moved[axis + 2] - still[axis] - still[axis + 2]) / 2.0);
-            boxes[frame].extend([still, [still[0] + x, still[1] + y, still[2] + x, still[3] + y]]);
+            boxes[frame].push(still);
+            boxes[frame]
+                .extend(Some([still[0] + x, still[1] + y, still[2] + x, still[3] + y]).filter(|&moved| moved != still));
         }
     }
 }

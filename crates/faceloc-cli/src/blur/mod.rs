@@ -14,12 +14,15 @@ use anyhow::{Context, Result, ensure};
 use cover::Sightings;
 use faceloc::described::{Photo, Wanted};
 use faceloc::{Detector, Model, Search};
-use hide::Hiding;
+use hide::{Edges, Hiding};
+use image::{GrayImage, RgbImage};
+use photo::{Picture, hidden};
 use targets::Targets;
 
 use crate::args::BlurArgs;
-use crate::detect::{self, Inputs, Row, Saver, Searched, Searcher, Videos, unfinished};
-use crate::video::{self, Container, Limits};
+use crate::detect::unfinished::{self, cannot_save};
+use crate::detect::{self, Inputs, Row, Saver, Searched, Searcher, Videos};
+use crate::video::{Container, Limits, Rewrite};
 use crate::{Outcome, pip};
 
 /// A miss costs more here than a blurred patch of background.
@@ -31,13 +34,18 @@ const HALF_SCALE_FACE: u32 = 64;
 struct Blurrer {
     targets: Targets,
     hiding: Hiding,
+    upsample: u32,
 }
 
 pub fn run(args: &BlurArgs) -> Result<Outcome> {
     let inputs = Inputs::of(args.paths.clone(), Videos::All);
     let targets = Targets::new(args, &inputs)?;
     let inputs = inputs.without(targets.folder());
-    let blurrer = Arc::new(Blurrer { targets, hiding: Hiding { style: args.style, margin: args.margin } });
+    let blurrer = Arc::new(Blurrer {
+        targets,
+        hiding: Hiding { style: args.style, margin: args.margin },
+        upsample: args.upsample,
+    });
     let mut searcher = Searcher::new(detector(args)?, args.upsample, false, Wanted::default());
     searcher.saver = Some(blurrer.clone());
 
@@ -52,8 +60,9 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
 
 fn detector(args: &BlurArgs) -> Result<Detector> {
     let mut settings = args.settings();
-    if settings.threshold.is_none() && pip::with_weights(&settings, faceloc::weights::load)?.kind == Model::Yunet {
-        settings.threshold = Some(YUNET_THRESHOLD);
+    if pip::with_weights(&settings, faceloc::weights::load)?.kind == Model::Yunet {
+        let threshold = *settings.threshold.get_or_insert(YUNET_THRESHOLD);
+        ensure!(threshold < 1.0, "no face reaches a --threshold of {threshold}: yunet's scores are from 0 to 1");
     }
     pip::detector(&settings, Wanted::default())
 }
@@ -65,21 +74,46 @@ impl Saver for Blurrer {
         if file.is_animated() {
             log::warn!("{}: it is animated, and only its first frame is saved", path.display());
         }
+        let (image, alpha) = (photo.image()?, file.alpha()?);
         let mut boxes: Vec<_> = faces.iter().map(|face| face.face.unclipped).collect();
-        if detector.settings().model == Some(Model::Yunet) {
-            let search = Search::min_face(HALF_SCALE_FACE).rotations(detector.settings().rotations);
-            for face in detector.face_locations(photo.image()?, search)? {
-                if !boxes.iter().any(|&known| self.hiding.covers(known, face.unclipped)) {
-                    boxes.push(face.unclipped);
-                }
-            }
-        }
-        let bytes = photo::hidden(file, photo.image()?, &boxes, self.hiding, target)?;
+        self.search_again(detector, image, alpha.as_ref(), &mut boxes)?;
+        note_if_faceless(path, boxes.is_empty());
+        let copy = Picture { image, alpha, profile: file.color_profile() };
+        let bytes = hidden(copy, &boxes, self.hiding, target).with_context(|| cannot_save(target))?;
         unfinished::write_whole(target, &[&bytes]).with_context(|| cannot_save(target))
+    }
+
+    fn check(&self, path: &Path) -> Result<()> {
+        self.targets.of(path).map(drop)
     }
 }
 
 impl Blurrer {
+    /// Adds the faces that show at another scale, or only where transparency lets a background through.
+    fn search_again(
+        &self,
+        detector: &Detector,
+        image: &RgbImage,
+        alpha: Option<&GrayImage>,
+        boxes: &mut Vec<Edges>,
+    ) -> Result<()> {
+        let (settings, mut faces) = (detector.settings(), Vec::new());
+        if settings.model == Some(Model::Yunet) {
+            faces = detector.face_locations(image, Search::min_face(HALF_SCALE_FACE).rotations(settings.rotations))?;
+        }
+        for (alpha, ground) in alpha.into_iter().flat_map(|alpha| [(alpha, 0), (alpha, u8::MAX)]) {
+            let mut seen = image.clone();
+            photo::lay_on(ground, &mut seen, alpha);
+            faces.extend(detector.face_locations(&seen, settings.search(self.upsample))?);
+        }
+        for face in faces {
+            if !boxes.iter().any(|&known| self.hiding.covers(known, face.unclipped)) {
+                boxes.push(face.unclipped);
+            }
+        }
+        Ok(())
+    }
+
     /// Gathers a video's faces, and writes its copy after the last frame.
     fn take_frame(&self, row: &mut Row, sightings: &mut Sightings, limits: Limits) {
         let (Some(moment), Ok(found)) = (row.moment, &row.result) else { return };
@@ -88,28 +122,29 @@ impl Blurrer {
         }
         sightings.add_frame(moment.time, &found.faces);
         if moment.is_last {
-            row.note_saving(self.save_video(&row.origin.path, std::mem::take(sightings), limits));
+            let (input, boxes) = (&row.origin.path, std::mem::take(sightings).cover());
+            note_if_faceless(input, boxes.iter().all(Vec::is_empty));
+            let save = |target| self.save_video(input, target, &boxes, limits).with_context(|| cannot_save(target));
+            row.note_saving(self.targets.of(input).and_then(save));
         }
     }
 
-    fn save_video(&self, path: &Path, sightings: Sightings, limits: Limits) -> Result<()> {
-        let (target, boxes) = (self.targets.of(path)?, sightings.cover());
-        let save = || {
-            let (container, file) =
-                (Container::of(target).context("its ending is not a video's")?, unfinished::beside(target)?);
-            let count = video::rewrite(path, file.path(), container, limits, |frame, planes| {
-                planes
-                    .into_iter()
-                    .for_each(|plane| self.hiding.hide(plane, boxes.get(frame).map_or(&[], Vec::as_slice)));
-            })?;
-            ensure!(count == boxes.len(), "it had {} frames when it was searched, and {count} now", boxes.len());
-            file.as_file().sync_all()?;
-            file.persist(target).map(drop).map_err(|error| error.error.into())
-        };
-        save().with_context(|| cannot_save(target))
+    /// `boxes` has those of each frame.
+    fn save_video(&self, input: &Path, target: &Path, boxes: &[Vec<Edges>], limits: Limits) -> Result<()> {
+        let container = Container::of(target).context("its ending is not a video's")?;
+        let file = unfinished::beside(target)?;
+        let count = Rewrite { input, output: file.path(), container, limits }.run(|frame, planes| {
+            for plane in planes {
+                self.hiding.hide(plane, boxes.get(frame).map_or(&[], Vec::as_slice));
+            }
+        })?;
+        ensure!(count == boxes.len(), "it had {} frames when it was searched, and {count} now", boxes.len());
+        Ok(unfinished::put_in_place(file, target)?)
     }
 }
 
-fn cannot_save(target: &Path) -> String {
-    format!("cannot save {}", target.display())
+fn note_if_faceless(input: &Path, is_faceless: bool) {
+    if is_faceless {
+        log::info!("{}: no face is found, so nothing is hidden", input.display());
+    }
 }

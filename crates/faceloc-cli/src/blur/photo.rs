@@ -5,7 +5,6 @@ use std::io::{self, Cursor};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use faceloc::ImageFile;
 use image::codecs::bmp::BmpEncoder;
 use image::codecs::gif::GifEncoder;
 use image::codecs::jpeg::JpegEncoder;
@@ -55,30 +54,30 @@ impl Format {
     }
 }
 
-/// The bytes of `target`, which shows the `image` of `file` with these boxes hidden.
-pub fn hidden(
-    file: &ImageFile,
-    image: &mut RgbImage,
-    boxes: &[Edges],
-    hiding: Hiding,
-    target: &Path,
-) -> Result<Vec<u8>> {
+/// All that a copy keeps.
+pub struct Picture<'a> {
+    pub image: &'a mut RgbImage,
+    pub alpha: Option<GrayImage>,
+    pub profile: Option<Vec<u8>>,
+}
+
+/// The bytes of `target`, which shows the picture with these boxes hidden.
+pub fn hidden(picture: Picture<'_>, boxes: &[Edges], hiding: Hiding, target: &Path) -> Result<Vec<u8>> {
+    let Picture { image, mut alpha, profile } = picture;
     let format = Format::of(target).context("its copy's ending is not a photo's")?;
     let size = [image.width(), image.height()].map(|side| side as usize);
     for channel in 0..3 {
         hiding.hide(Plane { values: &mut image.as_mut()[channel..], stride: 3, size, step: 1, black: 0 }, boxes);
     }
     // A face can be drawn in the transparency too.
-    let mut alpha = file.alpha()?;
     if let Some(values) = &mut alpha {
         hiding.hide(Plane { values, stride: 1, size, step: 1, black: u8::MAX }, boxes);
     }
 
     if let Some(alpha) = alpha.take_if(|_| !matches!(format, Format::Png | Format::WebP | Format::Gif)) {
-        lay_on_white(image, &alpha);
+        lay_on(u8::MAX, image, &alpha);
     }
 
-    let profile = file.color_profile();
     let kind = profile.as_ref().and_then(|profile| profile.get(PROFILE_KIND));
     let is_gray =
         format == Format::Pgm || (kind == Some(b"GRAY") && matches!(format, Format::Jpeg | Format::Png | Format::Tiff));
@@ -89,6 +88,9 @@ pub fn hidden(
     };
     // A profile of inks says nothing of the red, green and blue that they became.
     let fits = kind == Some(if color == ExtendedColorType::L8 { b"GRAY" } else { b"RGB " });
+    if fits && matches!(format, Format::Gif | Format::Bmp | Format::Ppm) {
+        log::warn!("{}: this format keeps no colour profile, so its colours may be off", target.display());
+    }
     let pixels = Pixels {
         values: &values,
         width: image.width(),
@@ -96,12 +98,14 @@ pub fn hidden(
         color,
         profile: profile.filter(|_| fits),
     };
-    pixels.encode(format).with_context(|| super::cannot_save(target))
+    pixels.encode(format)
 }
 
-fn lay_on_white(image: &mut RgbImage, alpha: &GrayImage) {
+/// Shows the image as it looks on a gray `ground`.
+pub fn lay_on(ground: u8, image: &mut RgbImage, alpha: &GrayImage) {
     for (pixel, &opacity) in image.pixels_mut().zip(alpha.as_raw()) {
-        pixel.0 = pixel.0.map(|value| !((u16::from(!value) * u16::from(opacity) / 255) as u8));
+        let through = u16::from(ground) * u16::from(!opacity);
+        pixel.0 = pixel.0.map(|value| ((u16::from(value) * u16::from(opacity) + through) / 255) as u8);
     }
 }
 

@@ -30,25 +30,37 @@ fn can_write(name: &Path, is_video: bool) -> bool {
     if is_video { Container::of(name).is_some() } else { Format::of(name).is_some() }
 }
 
+/// Whether `--output` names the copy itself, and not a folder.
+fn is_one_file(BlurArgs { paths, output, .. }: &BlurArgs) -> Result<bool> {
+    if output.is_dir() || output.to_string_lossy().ends_with(path::is_separator) {
+        return Ok(false);
+    }
+    if matches!(&paths[..], [only] if !only.is_dir()) {
+        return Ok(output.extension().is_some());
+    }
+    let names_a_picture = can_write(output, true) || can_write(output, false);
+    ensure!(!names_a_picture, "{} cannot hold several copies; give a folder", output.display());
+    Ok(false)
+}
+
+impl Copy {
+    fn name_as(&mut self, output: &Path) -> Result<()> {
+        let formats = if self.is_video { ".mp4, .mov, .mkv, .webm or .avi" } else { ".jpg, .png, .webp or .tif" };
+        ensure!(can_write(output, self.is_video), "{}: give this copy an ending such as {formats}", output.display());
+        self.name = output.file_name().unwrap_or_default().into();
+        Ok(())
+    }
+}
+
 impl Targets {
     pub fn new(args: &BlurArgs, inputs: &Inputs) -> Result<Self> {
         ensure!(!inputs.reads_stdin(), "blur needs its files and folders on the command line");
-        let output = &args.output;
-        let names_a_file = !output.is_dir() && !output.to_string_lossy().ends_with(path::is_separator);
-        let is_one_file =
-            names_a_file && output.extension().is_some() && matches!(&args.paths[..], [only] if !only.is_dir());
-        let names_a_picture = can_write(output, true) || can_write(output, false);
-        ensure!(
-            is_one_file || !(names_a_file && names_a_picture),
-            "{} cannot hold several copies; give a folder",
-            output.display()
-        );
-
+        ensure!(args.output.as_os_str() != "-", "blur writes files, and nothing to standard output");
+        let (output, is_one_file) = (&args.output, is_one_file(args)?);
         let full = place(output).with_context(|| output.display().to_string())?;
-        let folder = if is_one_file {
-            full.parent().unwrap_or(&full).into()
-        } else {
-            full.canonicalize().unwrap_or(full.clone())
+        let folder = match is_one_file {
+            true => full.parent().unwrap_or(&full).into(),
+            false => full.canonicalize().unwrap_or(full),
         };
         let roots: Vec<PathBuf> =
             args.paths.iter().filter(|path| path.is_dir()).filter_map(|path| path.canonicalize().ok()).collect();
@@ -57,17 +69,14 @@ impl Targets {
             "{} holds the inputs; give the copies a folder of their own",
             output.display()
         );
+
         let mut copies = copies(&inputs.clone().without(Some(&*folder).filter(|_| !is_one_file)), roots.len() > 1);
         if let Some(only) = copies.first_mut().filter(|_| is_one_file) {
-            let formats = if only.is_video { ".mp4, .mov, .mkv, .webm or .avi" } else { ".jpg, .png, .webp or .tif" };
-            only.name = full.file_name().unwrap_or_default().into();
-            ensure!(
-                can_write(output, only.is_video),
-                "{}: give this copy an ending such as {formats}",
-                output.display()
-            );
+            only.name_as(output)?;
         }
-
+        if copies.is_empty() {
+            log::warn!("no photo or video is there to blur");
+        }
         let places = settle(copies, &folder, &roots, args.overwrite)?;
         fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
         Ok(Self { places, folder, is_one_file })
@@ -130,12 +139,9 @@ fn settle(
         }
         let exists = fs::symlink_metadata(&target).is_ok();
         let is_among_inputs = || names_of(&target).any(|name| roots.iter().any(|root| name.starts_with(root)));
-        // Some file systems take names that differ only in case for one.
-        let place = if !taken.insert(if cfg!(target_os = "linux") {
-            name
-        } else {
-            name.as_os_str().to_ascii_lowercase().into()
-        }) {
+        // Other systems take names that differ only in case for one.
+        let name = if cfg!(target_os = "linux") { name } else { name.as_os_str().to_ascii_lowercase().into() };
+        let place = if !taken.insert(name) {
             Err(format!("another input's copy is {shown}; blur their folders instead"))
         } else if exists && is_among_inputs() {
             Err(format!("{shown} is there already, within a folder of inputs, where nothing is replaced"))

@@ -8,7 +8,7 @@ use faceloc::pipeline::{self, Panic, Pipeline};
 use super::earlier::Earlier;
 use super::inputs::Inputs;
 use super::progress::Progress;
-use super::search::Searcher;
+use super::search::{Done, Searcher};
 use super::steps::{Step, Steps};
 use super::{Failure, Found, Row};
 use crate::Outcome;
@@ -30,7 +30,7 @@ pub fn search_after(
     mut take: impl FnMut(&mut Row) -> Result<()>,
 ) -> Result<Progress> {
     pipeline::quiet_decoder_panics();
-    let steps = Steps::new(inputs.clone().walk(), earlier, searcher.reading);
+    let steps = Steps::new(inputs.clone().walk(), earlier, searcher);
     let workers = searcher.detector.settings().threads();
     let mut results = Pipeline::start(steps, searcher.clone(), workers).context("cannot start threads")?;
     let mut progress = Progress::start(inputs, results.turns());
@@ -44,14 +44,12 @@ pub fn search_after(
     taken.map(|()| progress)
 }
 
-type Searched = Result<Option<Result<Found, Failure>>>;
-
 /// A step that has no row is counted.
-fn row_of(step: Step, result: Result<Searched, Panic>, progress: &mut Progress) -> Result<Option<Row>> {
-    let bug = |panic| Ok(Some(Err(Failure::lasting(format!("a bug in faceloc, which {panic}")))));
+fn row_of(step: Step, result: Result<Result<Done>, Panic>, progress: &mut Progress) -> Result<Option<Row>> {
+    let bug = |panic| Ok(Done::Search(Err(Failure::lasting(format!("a bug in faceloc, which {panic}")))));
     match (step, result.unwrap_or_else(bug)?) {
-        (Step::Search(origin), Some(result)) => return Ok(Some(Row { origin, moment: None, result })),
-        (Step::Frame(shot), Some(mut result)) if !shot.clip.has_failed() => {
+        (Step::Search(origin), Done::Search(result)) => return Ok(Some(Row { origin, moment: None, result })),
+        (Step::Frame(shot), Done::Search(mut result)) if !shot.clip.has_failed() => {
             match &mut result {
                 Ok(found) => shot.clip.follow(shot.moment, &mut found.faces),
                 // The error stands for the rest of the video.

@@ -117,7 +117,14 @@ impl Source for Walk {
             }
             match self.named.next()? {
                 Ok(path) if path.is_dir() => self.folder = Some(Folder::new(path, self.outputs.clone(), self.videos)),
-                Ok(path) if self.videos != Videos::None && video::is_video(&path) => return Some(Input::Video(path)),
+                Ok(path) if video::is_video(&path) => {
+                    let refusal = Failure::lasting("this is a video, which `faceloc detect --video` searches");
+                    return Some(if self.videos == Videos::None {
+                        Input::Unreadable(path, refusal)
+                    } else {
+                        Input::Video(path)
+                    });
+                }
                 // A file that is named outright gets a row, whatever it is.
                 Ok(path) => return Some(Input::Image(path)),
                 Err(error) => {

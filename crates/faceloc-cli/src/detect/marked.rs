@@ -10,7 +10,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::{GenericImageView, ImageError, Rgb};
 use sha2::{Digest, Sha256};
 
-use super::unfinished;
+use super::unfinished::{self, cannot_save};
 
 /// The start of a JPEG comment. A source's twelve digits end it.
 const MARK: &[u8] = b"\xff\xfe\x00\x16faceloc ";
@@ -106,10 +106,6 @@ impl Source {
         };
         attempt().with_context(|| cannot_save(path))
     }
-}
-
-fn cannot_save(path: &Path) -> String {
-    format!("cannot save {}", path.display())
 }
 
 fn encode(image: &impl GenericImageView<Pixel = Rgb<u8>>) -> io::Result<Vec<u8>> {

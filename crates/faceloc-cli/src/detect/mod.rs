@@ -38,7 +38,8 @@ use update::Survey;
 
 use crate::args::DetectArgs;
 use crate::video::Ffmpeg;
-use crate::{Outcome, pip, xmp};
+use crate::xmp::Sidecars;
+use crate::{Outcome, pip};
 
 /// What one input, or one frame of it, came to.
 pub struct Row {
@@ -75,9 +76,11 @@ pub struct Found {
     pub warning: Option<String>,
     /// Why its pictures or its sidecar are missing.
     pub unsaved: Option<Failure>,
+    /// Its faces have been written to its sidecar.
+    pub is_in_sidecar: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Failure {
     pub cause: String,
     /// The system was out of memory or open files, and nothing is known to be wrong with the input.
@@ -116,7 +119,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
         Ffmpeg::check()?;
     }
     let pictures = Pictures::new(args, &inputs)?.map(Arc::new);
-    let survey = args.update.then(|| Survey::of(&inputs)).transpose()?;
+    let survey = args.update.then(|| Survey::of(&inputs, args.xmp)).transpose()?;
     let detector = pip::detector(&args.settings(), args.wanted())?;
     let run = Run { args, format, detector: &detector, survey: survey.as_ref(), pictures: pictures.as_deref() };
     let (mut output, earlier) = Output::open(run)?;
@@ -127,9 +130,10 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     (searcher.reading.every, searcher.saver) = (args.every, pictures.clone().map(|pictures| pictures as _));
     let searcher = Arc::new(searcher);
 
+    let mut sidecars = args.xmp.then(Sidecars::default);
     let progress = driving::search_after(earlier.clone(), inputs, &searcher, |row| {
-        if args.xmp {
-            row.note_saving(xmp::write(row, None));
+        if let Some(sidecars) = &mut sidecars {
+            sidecars.write(row, None);
         }
         output.write(row)
     });

@@ -10,10 +10,10 @@ use faceloc::{Detector, files};
 use super::Row;
 use super::earlier::Earlier;
 use super::pictures::Pictures;
-use super::row_file::{Key, RowFile};
+use super::row_file::RowFile;
 use super::rows::Style;
 use super::settings::Settings;
-use super::stamps::Stamps;
+use super::stamps::{Records, Stamps};
 use super::update::Survey;
 use crate::args::{DetectArgs, Format};
 use crate::terminal;
@@ -62,7 +62,7 @@ impl Output {
     }
 
     pub fn can_resume(&self) -> bool {
-        matches!(self.target, Target::File(_, Some(_)))
+        self.style.format == Format::Jsonl && matches!(self.target, Target::File(..))
     }
 
     /// A header that is written cannot gain columns.
@@ -87,11 +87,11 @@ impl Output {
     }
 
     /// Ends a run that has been through all its inputs.
-    /// After an update, the rows are in the order that a new run would give them.
     pub fn finish(self, earlier: &Earlier, survey: Option<&Survey>) -> Result<()> {
-        let Target::File(mut file, _) = self.target else { return Ok(()) };
+        let Target::File(mut file, stamps) = self.target else { return Ok(()) };
+        stamps.map_or(Ok(()), Stamps::finish)?;
         let finished = file.finish(&earlier.outdated()).and_then(|()| match survey {
-            Some(survey) => file.rearrange(|row, _| Some(survey.rank(Key::of(&row.path.path())))),
+            Some(survey) => survey.sort(&mut file),
             None => Ok(()),
         });
         finished.with_context(|| cannot_write(file.path()))
@@ -102,7 +102,7 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write to {}", path.display())
 }
 
-fn open_path(path: &Path, Run { args, format, detector, survey, pictures }: Run<'_>) -> Result<(Target, Earlier)> {
+fn open_path(path: &Path, run @ Run { args, format, detector, .. }: Run<'_>) -> Result<(Target, Earlier)> {
     if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         ensure!(!args.resumes(), "only an ordinary file can be resumed");
         let file = File::options().write(true).open(path)?;
@@ -116,23 +116,29 @@ fn open_path(path: &Path, Run { args, format, detector, survey, pictures }: Run<
     }
     if !file.is_empty()? {
         if args.resumes() {
-            settings.check_same()?;
-            let mut stamps = Stamps::open(path)?;
-            if let Some(survey) = survey {
-                survey.drop_outdated(&mut file, &mut stamps, settings.written()?, pictures)?;
-            }
-            let earlier = Earlier::read(&mut file, &stamps.read()?, args.retry_failed)?;
-            return Ok((Target::File(file, Some(stamps)), earlier));
+            return go_on_with(file, &settings, run);
         }
         ensure!(args.overwrite, "this file is not empty; --resume goes on with it, and --overwrite replaces it");
         ensure!(!files::starts_like_an_image(&file.head()?), "this file is an image, and is not overwritten");
-        file.cut_to(0)?;
     }
-    if format != Format::Jsonl {
-        return Ok((Target::File(file, None), Earlier::default()));
+    let mut stamps = (format == Format::Jsonl).then(|| Stamps::beside(path)).transpose()?;
+    file.cut_to(0)?;
+    if let Some(stamps) = &mut stamps {
+        settings.write()?;
+        stamps.replace(&Records::new())?;
+        stamps.open()?;
     }
-    settings.write()?;
-    let mut stamps = Stamps::open(path)?;
-    stamps.clear()?;
-    Ok((Target::File(file, Some(stamps)), Earlier::default()))
+    Ok((Target::File(file, stamps), Earlier::default()))
+}
+
+fn go_on_with(mut file: RowFile, settings: &Settings, run: Run<'_>) -> Result<(Target, Earlier)> {
+    settings.check_same()?;
+    let mut stamps = Stamps::beside(file.path())?;
+    if let Some(survey) = run.survey {
+        survey.drop_outdated(&mut file, &stamps, settings.written()?, run.pictures)?;
+    }
+    let earlier = Earlier::read(&mut file, &stamps.read()?, run.args.retry_failed)?;
+    // It can do without new ones, as in a folder where no file can be made.
+    let opened = stamps.open().inspect_err(|error| log::warn!("{}", crate::with_causes(error)));
+    Ok((Target::File(file, opened.is_ok().then_some(stamps)), earlier))
 }

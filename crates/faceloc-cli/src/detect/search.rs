@@ -1,5 +1,6 @@
 //! The pipeline's work: from a path to its row and its pictures.
 
+use std::fmt;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
@@ -30,6 +31,11 @@ pub struct Searcher {
 /// What makes pictures of an image, on the worker that has its pixels.
 pub trait Saver: Send + Sync {
     fn save(&self, searched: Searched<'_, '_>) -> Result<()>;
+
+    /// Fails if an input is not worth searching, since nothing could be saved for it.
+    fn check(&self, _: &Path) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub struct Searched<'a, 'p> {
@@ -40,25 +46,31 @@ pub struct Searched<'a, 'p> {
     pub detector: &'a Detector,
 }
 
+/// What a step came to.
+pub enum Done {
+    Search(Result<Found, Failure>),
+    Nothing,
+}
+
 impl Work<Step> for Searcher {
-    /// What the step came to, if it is a search. Only a device that was insisted on and has failed, or a full disk, is
-    /// an error here, and ends the run. All else costs one row.
-    type Output = Result<Option<Result<Found, Failure>>>;
+    /// Only a device that was insisted on and has failed, or a full disk, is an error here, and ends the run. All else
+    /// costs one row.
+    type Output = Result<Done>;
 
     fn run(&self, step: &Step, budget: &Budget) -> Self::Output {
         let found = match step {
             Step::Search(origin) => self.in_file(&origin.path, budget),
             Step::Frame(shot) if !shot.clip.has_failed() => self.in_frame(shot, budget),
-            _ => return Ok(None),
+            _ => return Ok(Done::Nothing),
         };
-        Ok(Some(match found {
+        Ok(Done::Search(match found {
             Ok(found) => Ok(found),
             Err(error) => Err(failure_of_one_file(error)?),
         }))
     }
 
     fn ran_short(&self, output: &Self::Output) -> bool {
-        matches!(output, Ok(Some(result)) if super::failure(result).is_some_and(|failure| failure.is_shortage))
+        matches!(output, Ok(Done::Search(result)) if super::failure(result).is_some_and(|failure| failure.is_shortage))
     }
 }
 
@@ -93,6 +105,7 @@ impl Searcher {
             faces,
             warning,
             unsaved,
+            is_in_sidecar: false,
         })
     }
 
@@ -102,12 +115,13 @@ impl Searcher {
         let _held = budget.take(self.detector.frame_bytes((width, height), search));
         let mut photo = Photo::Pixels(&mut image);
         let faces = photo.describe(&self.detector, search, self.wanted)?;
-        let unsaved = self.save(shot.path(), Some(shot.moment.frame), &mut photo, &faces)?;
-        // After a shortage it is searched once more.
-        if unsaved.is_none() {
-            *image = RgbImage::default();
+        let mut unsaved = self.save(shot.path(), Some(shot.moment.frame), &mut photo, &faces)?;
+        // A resumed run goes on from a video's error, and could not go back to one frame.
+        if let Some(shortage) = unsaved.take_if(|failure| failure.is_shortage) {
+            return Err(shortage.into());
         }
-        Ok(Found { width, height, orientation: 1, faces, warning: shot.warning.clone(), unsaved })
+        *image = RgbImage::default();
+        Ok(Found { width, height, orientation: 1, faces, warning: shot.warning.clone(), unsaved, is_in_sidecar: false })
     }
 
     /// Returns why the pictures are missing, if they are.
@@ -147,11 +161,22 @@ impl From<&Error> for Failure {
 
 /// Gives back an error that ends the run.
 fn failure_of_one_file(error: anyhow::Error) -> Result<Failure> {
+    if let Some(failure) = error.downcast_ref::<Failure>() {
+        return Ok(failure.clone());
+    }
     match error.downcast_ref::<Error>() {
         None | Some(Error::Device(_)) => Err(error),
         Some(error) => Ok(error.into()),
     }
 }
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for Failure {}
 
 impl Failure {
     /// One that another try would not mend.

@@ -1,11 +1,12 @@
 //! `FILE.stamps`: each input's size and time as it was searched, and where a video's rows end.
 //!
-//! After a first line with the version it has a line of JSON for each stamp, and a path's last counts. A stamp is written
-//! before its row, and one without a row means nothing.
+//! A line with the version and one with the working folder come first. Then it has a line of JSON for each stamp, and a
+//! path's last counts. A stamp is written before its row, and one without a row means nothing.
 
 use std::collections::HashMap;
+use std::env;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
@@ -14,9 +15,12 @@ use serde::{Deserialize, Serialize};
 
 use super::row_file::Key;
 use super::rows::StoredPath;
-use super::{Row, unfinished};
+use super::{Row, place, unfinished};
 
 const FIRST_LINE: &[u8] = b"{\"faceloc-stamps\":1}\n";
+
+/// The file is kept open only if so many more can be.
+const SPARE_FILES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
@@ -34,13 +38,23 @@ pub struct Record {
     /// Of a video, once its last row is about to be written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_frame: Option<u64>,
+    /// Its faces went to its sidecar.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub xmp: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Start {
+    from: StoredPath,
 }
 
 pub type Records = HashMap<Key, Record>;
 
 pub struct Stamps {
-    file: File,
     path: PathBuf,
+    /// Open for adding to, unless open files are scarce. New lines then wait for the end of the run.
+    file: Option<File>,
+    waiting: Vec<u8>,
 }
 
 impl Stamp {
@@ -55,8 +69,8 @@ impl Stamp {
 }
 
 impl Record {
-    pub fn new(path: &Path, stamp: Stamp, last_frame: Option<u64>) -> Self {
-        Self { path: StoredPath::of(path), stamp, last_frame }
+    pub fn new(path: &Path, stamp: Stamp) -> Self {
+        Self { path: StoredPath::of(path), stamp, last_frame: None, xmp: false }
     }
 
     /// It starts with its line break, so that one which was cut short spoils no other.
@@ -66,26 +80,56 @@ impl Record {
 }
 
 impl Stamps {
-    /// Opens or makes those beside `rows`. It refuses if another program's file is in their place.
-    pub fn open(rows: &Path) -> Result<Self> {
-        let path = rows.with_added_extension("stamps");
-        let mut head = Vec::new();
-        let file = File::options().read(true).append(true).create(true).open(&path);
-        let mut file = file.with_context(|| format!("cannot write {}", path.display()))?;
-        (&file).take(FIRST_LINE.len() as u64).read_to_end(&mut head)?;
-        let missing = FIRST_LINE.strip_prefix(&head[..]);
-        ensure!(missing.is_some(), "{} is in the way: it is not faceloc's, or is from a newer one", path.display());
-        file.write_all(missing.unwrap_or_default()).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { file, path })
+    /// Those beside `rows`, which may not be there yet. It refuses if another program's file is in their place.
+    pub fn beside(rows: &Path) -> Result<Self> {
+        let stamps = Self { path: rows.with_added_extension("stamps"), file: None, waiting: Vec::new() };
+        let first = stamps.lines()?.next().transpose()?.unwrap_or_default();
+        let path = stamps.path.display();
+        ensure!(FIRST_LINE.starts_with(&first), "{path} is in the way: it is not faceloc's, or is from a newer one");
+        Ok(stamps)
+    }
+
+    fn lines(&self) -> Result<impl Iterator<Item = io::Result<Vec<u8>>>> {
+        let file = match File::open(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            opened => Some(opened.with_context(|| format!("cannot read {}", self.path.display()))?),
+        };
+        Ok(file.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')))
+    }
+
+    /// Comes before the first [`Self::note`].
+    pub fn open(&mut self) -> Result<()> {
+        if self.path.metadata().map_or(true, |stored| stored.len() < FIRST_LINE.len() as u64) {
+            self.replace(&Records::new())?;
+        }
+        let file = File::options().append(true).open(&self.path).with_context(|| self.cannot_write())?;
+        let spare: io::Result<Vec<File>> = (0..SPARE_FILES).map(|_| file.try_clone()).collect();
+        self.file = spare.is_ok().then_some(file);
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<()> {
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
+        let written = File::options().append(true).open(&self.path).and_then(|mut file| file.write_all(&self.waiting));
+        written.with_context(|| self.cannot_write())
+    }
+
+    fn cannot_write(&self) -> String {
+        format!("cannot write {}", self.path.display())
     }
 
     /// A line that cannot be read only costs its file another search.
     pub fn read(&self) -> Result<Records> {
         let mut records = Records::new();
-        for line in BufReader::new(File::open(&self.path)?).split(b'\n') {
-            if let Ok(record) = serde_json::from_slice::<Record>(&line?) {
-                records.insert(Key::of(&record.path.path()), record);
-            }
+        for line in self.lines()? {
+            let Ok(mut record) = serde_json::from_slice::<Record>(&line?) else { continue };
+            let key = Key::of(&record.path.path());
+            // A video that is named twice is begun again after its end.
+            let same_file = records.get(&key).filter(|before| before.stamp == record.stamp);
+            record.last_frame = record.last_frame.or(same_file.and_then(|before| before.last_frame));
+            records.insert(key, record);
         }
         Ok(records)
     }
@@ -95,22 +139,30 @@ impl Stamps {
         let last_frame = row.moment.filter(|moment| moment.is_last).map(|moment| moment.frame);
         let is_within_video = row.moment.is_some_and(|moment| moment.frame > 0 && !moment.is_last);
         let Some(stamp) = row.origin.stamp.filter(|_| !is_within_video) else { return Ok(()) };
-        let line = Record::new(&row.origin.path, stamp, last_frame).line()?;
-        self.file.write_all(&line).with_context(|| format!("cannot write {}", self.path.display()))
-    }
-
-    pub fn clear(&mut self) -> Result<()> {
-        let has_any = self.file.metadata()?.len() > FIRST_LINE.len() as u64;
-        if has_any { self.replace(&Records::new()) } else { Ok(()) }
-    }
-
-    /// Leaves only these.
-    pub fn replace(&mut self, records: &Records) -> Result<()> {
-        let mut write = || {
-            let lines = records.values().map(Record::line).collect::<io::Result<Vec<_>>>()?;
-            unfinished::write_whole(&self.path.canonicalize()?, &[FIRST_LINE, &lines.concat()])?;
-            File::options().append(true).open(&self.path).map(|file| self.file = file)
+        let xmp = row.result.as_ref().is_ok_and(|found| found.is_in_sidecar);
+        let line = Record { last_frame, xmp, ..Record::new(&row.origin.path, stamp) }.line()?;
+        let written = match &mut self.file {
+            Some(file) => file.write_all(&line),
+            None => self.waiting.write_all(&line),
         };
-        write().with_context(|| format!("cannot write {}", self.path.display()))
+        written.with_context(|| self.cannot_write())
+    }
+
+    /// The working folder that the rows' paths start from, if that is known and is not this run's.
+    pub fn other_working_folder(&self) -> Option<PathBuf> {
+        let line = self.lines().ok()?.nth(1)?.ok()?;
+        let theirs = serde_json::from_slice::<Start>(&line).ok()?.from.path();
+        Some(theirs).filter(|theirs| env::current_dir().is_ok_and(|ours| ours != *theirs))
+    }
+
+    /// Leaves only these. It comes before [`Self::open`].
+    pub fn replace(&self, records: &Records) -> Result<()> {
+        let write = || {
+            let lines = records.values().map(Record::line).collect::<io::Result<Vec<_>>>()?;
+            let start = serde_json::to_vec(&Start { from: StoredPath::of(&env::current_dir().unwrap_or_default()) })?;
+            let place = self.path.canonicalize().or_else(|_| place(&self.path))?;
+            unfinished::write_whole(&place, &[FIRST_LINE, &start, &lines.concat()])
+        };
+        write().with_context(|| self.cannot_write())
     }
 }

@@ -1,12 +1,14 @@
 //! The pipeline's source: what there is to do for each input, given the rows of earlier runs.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use faceloc::pipeline::{Source, Turns};
 
 use super::clip::{Reading, Shot, Shots};
 use super::earlier::Earlier;
 use super::inputs::{Input, Walk};
+use super::search::{Saver, Searcher};
 use super::stamps::Stamp;
 use super::{Failure, Origin};
 
@@ -25,13 +27,22 @@ pub struct Steps {
     walk: Walk,
     earlier: Earlier,
     reading: Reading,
+    saver: Option<Arc<dyn Saver>>,
     /// The video that is being read.
     shots: Option<Shots>,
 }
 
 impl Steps {
-    pub fn new(walk: Walk, earlier: Earlier, reading: Reading) -> Self {
-        Self { walk, earlier, reading, shots: None }
+    pub fn new(walk: Walk, earlier: Earlier, searcher: &Searcher) -> Self {
+        Self { walk, earlier, reading: searcher.reading, saver: searcher.saver.clone(), shots: None }
+    }
+
+    fn checked(&self, input: Input) -> Input {
+        let (Some(saver), Input::Image(path) | Input::Video(path)) = (&self.saver, &input) else { return input };
+        match saver.check(path) {
+            Ok(()) => input,
+            Err(refusal) => Input::Unreadable(path.clone(), Failure::of(&refusal)),
+        }
     }
 
     /// `None` once the video has ended.
@@ -84,7 +95,7 @@ impl Source for Steps {
                     }
                 }
             }
-            let step = match input {
+            let step = match self.checked(input) {
                 Input::Image(path) => Some(Step::Search(stamped(path))),
                 Input::Video(path) => self.open_video(stamped(path)),
                 Input::Unreadable(path, failure) => Some(Step::Unreadable(Origin { path, stamp: None }, failure)),

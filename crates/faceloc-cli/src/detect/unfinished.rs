@@ -35,6 +35,16 @@ pub fn beside(path: &Path) -> io::Result<NamedTempFile> {
     Ok(file)
 }
 
+/// Waits for the disk first, so that not even a power cut leaves less than a whole file.
+pub fn put_in_place(file: NamedTempFile, path: &Path) -> io::Result<()> {
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|error| error.error)
+}
+
+pub fn cannot_save(path: &Path) -> String {
+    format!("cannot save {}", path.display())
+}
+
 /// Writes a file that appears whole or not at all.
 pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     let write = || {

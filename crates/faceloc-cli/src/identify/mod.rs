@@ -13,7 +13,8 @@ use known::Person;
 
 use crate::args::IdentifyArgs;
 use crate::detect::{self, Inputs, Row, Searcher, Videos, plain_field};
-use crate::{Outcome, pip, terminal, xmp};
+use crate::xmp::Sidecars;
+use crate::{Outcome, pip, terminal};
 
 /// face_recognition shrinks a photo to this long side, and then finds faces from this many pixels up.
 const LONGEST_SIDE: u32 = 1600;
@@ -29,9 +30,11 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
     args.known.metadata().with_context(|| args.known.display().to_string())?;
     let searcher = Arc::new(searcher(args)?);
     let (people, of_known) = known::scan(&args.known, &searcher)?;
+    let mut sidecars = args.xmp.then(Sidecars::default);
     let of_photos = detect::search_all(Inputs::of(args.paths.clone(), Videos::None), &searcher, |row| {
-        if args.xmp {
-            row.note_saving(xmp::write(row, Some(&nearest_names(row, &people, args.tolerance))));
+        if let Some(sidecars) = &mut sidecars {
+            let names = nearest_names(row, &people, args.tolerance);
+            sidecars.write(row, Some(&names));
         }
         print(row, &people, args)
     })?;

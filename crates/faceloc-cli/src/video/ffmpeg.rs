@@ -18,7 +18,8 @@ const MOST_LINE_BYTES: u64 = 4096;
 const MOST_ERRORS: usize = 3;
 
 /// Some of ffmpeg's errors, and what they mean to a user.
-const MEANINGS: [(&str, &str); 4] = [
+const MEANINGS: [(&str, &str); 5] = [
+    ("max pixel count", "its frames are past the limit of pixels; --max-pixels raises it"),
     ("not on whitelist", "this is not a video file that faceloc reads; playlists are never followed"),
     ("moov atom not found", "the video is cut short before its index, without which no frame can be read"),
     ("matches no streams", "it has no pictures"),
@@ -51,6 +52,7 @@ pub struct Running {
 #[derive(Default)]
 pub struct Said {
     errors: Vec<String>,
+    has_failed_to_write: bool,
     /// What its `showinfo` filter printed of a frame's format and colours.
     pub facts: String,
 }
@@ -149,6 +151,8 @@ impl Said {
         let is_damage = line.contains("[warning] ") && line.contains("corrupt");
         let levels = ["[error] ", "[fatal] ", if is_damage { "[warning] " } else { "[panic] " }];
         let Some((source, error)) = levels.into_iter().find_map(|level| line.split_once(level)) else { return };
+        self.has_failed_to_write |=
+            ["Error writing", "Error closing", "write_frame"].iter().any(|words| error.contains(words));
         // Frames that share a time are no damage. Our own pipes would complain of them.
         let is_ours = source.contains("[nut @") || source.contains("[null @");
         if !is_ours && self.errors.len() < MOST_ERRORS {
@@ -156,6 +160,10 @@ impl Said {
             let error = error.strip_prefix("file:").and_then(|rest| rest.rsplit(": ").next()).unwrap_or(error);
             self.errors.push(error.into());
         }
+    }
+
+    pub fn complaint_of_writing(&self) -> Option<String> {
+        self.has_failed_to_write.then(|| self.complaint()).flatten()
     }
 
     /// The first thing that went wrong.
@@ -177,10 +185,11 @@ impl Running {
         Ok(said)
     }
 
-    /// Whether it has ended of itself. It catches the first signals, and then has this exit code.
+    /// Whether it has ended because of what was in its input.
     pub fn has_given_up(&mut self) -> bool {
-        const INTERRUPTED: i32 = 255;
-        self.child.wait().is_ok_and(|status| status.code().is_some_and(|code| code != INTERRUPTED))
+        const TOO_MANY_ERRORS: i32 = 69;
+        const INVALID_DATA: i32 = 183;
+        self.child.wait().is_ok_and(|status| matches!(status.code(), Some(TOO_MANY_ERRORS | INVALID_DATA)))
     }
 }
 

@@ -7,6 +7,7 @@ use std::process::{ChildStdout, Stdio};
 use anyhow::{Result, bail};
 
 use super::ffmpeg::{Ffmpeg, Limits, Running};
+use super::first::First;
 use super::nut::{Frame, Nut};
 
 /// Ticks in a second. The usual frame rates take whole numbers of them.
@@ -24,7 +25,7 @@ pub struct Frames {
 impl Frames {
     /// As packed red, green and blue.
     pub fn rgb(path: &Path, limits: Limits) -> Result<Self> {
-        Self::start(path, limits, "-pix_fmt rgb24", "")
+        Self::start(path, limits, &First::of(path, limits)?.filters("rgb24", ""), "")
     }
 
     /// `conversion` are ffmpeg's options for the pixels, and `more` those of any other output.

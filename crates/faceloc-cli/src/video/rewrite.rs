@@ -5,16 +5,23 @@
 use std::path::Path;
 use std::process::Stdio;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::ffmpeg::{Ffmpeg, Limits};
+use super::ffmpeg::{Ffmpeg, Limits, Running};
+use super::first::First;
 use super::frames::{Frames, TICKS};
 use super::kinds::Container;
 use super::nut::Frame;
 use crate::plane::Plane;
 
-/// Ways to take the sound along, best first: as it is, coded for the new container, or its first track alone.
-const SOUNDS: [&str; 3] = ["-map 1:a? -c:a copy", "-map 1:a?", "-map 1:a:0?"];
+// Ways to take the sound along, best first. A trimmed file may still hold sound from before its start, of which only the
+// moment is kept that a decoder needs.
+const ALL_SOUND_AS_IT_IS: &str = r"-map 1:a? -c:a copy -bsf:a noise=drop=between(pts*tb\,-1e6\,-0.1)";
+const ALL_SOUND_CODED_ANEW: &str = "-map 1:a?";
+const FIRST_SOUND_ALONE: &str = "-map 1:a:0?";
+
+/// A container that refuses the sound does so within its header.
+const MOST_HEADER_BYTES: u64 = 4096;
 
 /// The luma of black, and the chroma of gray.
 const BLACKS: [u8; 3] = [16, 128, 128];
@@ -29,15 +36,9 @@ struct Colors {
 
 impl Colors {
     fn of(input: &Path, limits: Limits) -> Result<Self> {
-        let ffmpeg = Ffmpeg::new("info")?.reading(input, limits)?.with("-map 0:V:0 -frames:v 1 -vf showinfo -f null -");
-        let facts = ffmpeg.start(Stdio::null(), Stdio::null())?.finish()?.facts;
-        let fact = |name: &str| {
-            let value = facts.split_whitespace().find_map(|word| word.strip_prefix(name)?.strip_prefix(':'));
-            let is_plain = |value: &&str| value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-            value.filter(is_plain).filter(|value| !["", "reserved"].contains(value)).unwrap_or("unknown")
-        };
-        let has_even_sides =
-            fact("s").split('x').all(|side| side.parse().is_ok_and(|side: u32| side.is_multiple_of(2)));
+        let first = First::of(input, limits)?;
+        let fact = |name: &str| first.fact(name);
+        let has_even_sides = first.width.is_multiple_of(2) && first.height.is_multiple_of(2);
         let (step, format) = if has_even_sides { (2, "yuv420p") } else { (1, "yuv444p") };
         let is_rgb =
             fact("color_space") == "gbr" || ["rgb", "bgr", "pal"].iter().any(|kind| fact("fmt").contains(kind));
@@ -46,7 +47,7 @@ impl Colors {
         let [primaries, curve] = [fact("color_primaries"), fact("color_trc")];
         Ok(Self {
             step,
-            decoding: format!("-vf scale=out_range=tv{conversion},format={format}"),
+            decoding: first.filters(format, &format!(":out_range=tv{conversion}")),
             encoding: format!(
                 "-vf setparams=range=tv:colorspace={matrix}:color_primaries={primaries}:color_trc={curve}"
             ),
@@ -77,47 +78,66 @@ fn both_streams(input: usize) -> String {
     format!("-map {input}:V:0 -map {input}:a:0? -c copy -f null -")
 }
 
-/// Writes the empty file `output`. `change` gets the number and the planes of each frame. Returns how many there were.
-pub fn rewrite(
-    input: &Path,
-    output: &Path,
-    container: Container,
-    limits: Limits,
-    change: impl Fn(usize, Vec<Plane<'_>>),
-) -> Result<usize> {
-    let colors = Colors::of(input, limits)?;
-    let attempt = |sound: &str| {
-        let mut frames = Frames::start(input, limits, &colors.decoding, &both_streams(0))?;
-        let mut next = frames.next()?;
-        let start = next.as_ref().map_or(0.0, |first| first.time);
-        let mut ffmpeg = Ffmpeg::new("error")?.with(&format!("-itsoffset {start:.6} -f nut -i pipe:0"));
-        ffmpeg = ffmpeg.reading(input, limits)?.with("-map 0:v").with(sound).with("-map_metadata -1 -map_chapters -1");
-        ffmpeg = ffmpeg.with(&colors.encoding).with_every_frame().with(&format!("-threads {}", limits.threads));
-        if container.has_times {
-            ffmpeg = ffmpeg.with(&format!("-enc_time_base:v 1:{TICKS}"));
-        }
-        ffmpeg = ffmpeg.with(container.pictures).with(container.format).writing(output)?.with(&both_streams(1));
+/// A video, and the empty file that its copy goes to.
+pub struct Rewrite<'a> {
+    pub input: &'a Path,
+    pub output: &'a Path,
+    pub container: Container,
+    pub limits: Limits,
+}
 
-        let mut encoder = ffmpeg.start(Stdio::piped(), Stdio::null())?;
+impl Rewrite<'_> {
+    /// `change` gets the number and the planes of each frame. Returns how many there were.
+    pub fn run(&self, change: impl Fn(usize, Vec<Plane<'_>>)) -> Result<usize> {
+        let colors = Colors::of(self.input, self.limits)?;
+        let attempt = |sound: &str| self.attempt(&colors, sound, &change);
+        let has_not_begun = || self.output.metadata().is_ok_and(|written| written.len() < MOST_HEADER_BYTES);
+        let mut result = attempt(ALL_SOUND_AS_IT_IS);
+        if result.is_err() && has_not_begun() {
+            result = attempt(ALL_SOUND_CODED_ANEW);
+        }
+        if result.is_err() && has_not_begun() {
+            result = attempt(FIRST_SOUND_ALONE);
+            if result.is_ok() {
+                log::warn!("{}: only its first sound track could be kept", self.input.display());
+            }
+        }
+        result
+    }
+
+    fn attempt(&self, colors: &Colors, sound: &str, change: impl Fn(usize, Vec<Plane<'_>>)) -> Result<usize> {
+        let mut frames = Frames::start(self.input, self.limits, &colors.decoding, &both_streams(0))?;
+        let mut next = frames.next()?;
+        let mut encoder = self.start_encoder(colors, sound, next.as_ref().map_or(0.0, |first| first.time))?;
         let mut pipe = encoder.child.stdin.take().expect("it was asked for");
         let (mut count, mut sent) = (0, Ok(()));
         while let Some(mut frame) = next.filter(|_| sent.is_ok()) {
             change(count, colors.planes(&mut frame)?);
-            (count, sent, next) = (count + 1, frame.write(&mut pipe), frames.next()?);
+            sent = frame.write(&mut pipe);
+            (count, next) = (count + 1, frames.next()?);
         }
         drop(pipe);
-        // Some releases end well after a write has failed.
-        let complaint =
-            encoder.finish()?.complaint().filter(|said| said.contains("writing") || said.contains("No space"));
-        ensure!(complaint.is_none(), complaint.unwrap_or_default());
-        Ok(sent.map(|()| count)?)
-    };
-    let mut result = attempt(SOUNDS[0]);
-    for sound in &SOUNDS[1..] {
-        // A container that refuses the sound does so before its first byte.
-        if result.is_err() && output.metadata()?.len() < 4096 {
-            result = attempt(sound);
+        // Its own words say more than a broken pipe. Some releases exit with 0 after a write has failed.
+        if let Some(complaint) = encoder.finish()?.complaint_of_writing() {
+            bail!(complaint);
         }
+        Ok(sent.map(|()| count)?)
     }
-    result
+
+    /// It takes the frames from its standard input, the first at `start` seconds, and the sound from the video.
+    fn start_encoder(&self, colors: &Colors, sound: &str, start: f64) -> Result<Running> {
+        let Self { input, output, container, limits } = *self;
+        let ticks = if container.has_times { format!("-enc_time_base:v 1:{TICKS}") } else { String::new() };
+        Ffmpeg::new("error")?
+            .with(&format!("-itsoffset {start:.6} -f nut -i pipe:0"))
+            .reading(input, limits)?
+            .with(&format!("-map 0:v {sound} -map_metadata -1 -map_chapters -1"))
+            .with(&format!("{} {ticks} -threads {}", colors.encoding, limits.threads))
+            .with_every_frame()
+            .with(container.pictures)
+            .with(container.format)
+            .writing(output)?
+            .with(&both_streams(1))
+            .start(Stdio::piped(), Stdio::null())
+    }
 }

@@ -3,8 +3,9 @@
 mod packet;
 mod region;
 
+use std::collections::HashSet;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -17,40 +18,68 @@ use crate::detect::{Found, Row, place, unfinished};
 /// Far more than the longest history of edits.
 const MOST_BYTES: u64 = 64 << 20;
 
-/// `names` has an entry for each face. Without it, faces keep the names that an earlier run gave them.
-pub fn write(row: &Row, names: Option<&[Option<String>]>) -> Result<()> {
-    let (Ok(found), None) = (&row.result, row.moment) else { return Ok(()) };
-    let sidecar = sidecar_of(&row.origin.path);
-    merge_into(&sidecar, found, names).with_context(|| format!("{} is left as it is", sidecar.display()))
+#[derive(Default)]
+pub struct Sidecars {
+    /// The folders that are clear of what a killed run has left.
+    cleared: HashSet<PathBuf>,
+}
+
+impl Sidecars {
+    /// `names` has an entry for each face. Without it, faces keep the names that an earlier run gave them.
+    pub fn write(&mut self, row: &mut Row, names: Option<&[Option<String>]>) {
+        let (Ok(found), None) = (&mut row.result, row.moment) else { return };
+        let sidecar = sidecar_of(&row.origin.path);
+        let written = self.write_to(&sidecar, found, names);
+        found.is_in_sidecar = written.is_ok();
+        row.note_saving(written.with_context(|| format!("{} is left as it is", sidecar.display())));
+    }
+
+    fn write_to(&mut self, sidecar: &Path, found: &Found, names: Option<&[Option<String>]>) -> Result<()> {
+        let (place, bytes) = read(sidecar)?;
+        let Some(merged) = merged(&bytes, found, names)? else { return Ok(()) };
+        if let Some(folder) = place.parent().filter(|&folder| self.cleared.insert(folder.into())) {
+            unfinished::clear_to_depth(folder, 1);
+        }
+        let mut file = unfinished::beside(&place)?;
+        file.write_all(&merged)?;
+        Ok(unfinished::put_in_place(file, &place)?)
+    }
 }
 
 /// `a.jpg.xmp`, as digiKam and Immich have it. That would hide an `a.xmp` from them, so one that is there already is
 /// used instead, unless it may be another photo's.
 fn sidecar_of(photo: &Path) -> PathBuf {
-    let in_both_cases = |ending: &str| [ending.to_owned(), ending.to_uppercase()];
-    if let Some(own) =
-        in_both_cases("xmp").map(|xmp| photo.with_added_extension(xmp)).into_iter().find(|path| path.exists())
-    {
-        return own;
-    }
-    let is_another = |ending: &String| !photo.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
-    let has_twin = || {
-        image_endings().flat_map(in_both_cases).filter(is_another).any(|ending| photo.with_extension(ending).exists())
-    };
-    let short = in_both_cases("xmp").map(|xmp| photo.with_extension(xmp)).into_iter().find(|path| path.is_file());
-    short.filter(|short| short != photo && !has_twin()).unwrap_or_else(|| photo.with_added_extension("xmp"))
+    let own = in_both_cases("xmp").map(|ending| photo.with_added_extension(ending));
+    let short = in_both_cases("xmp").map(|ending| photo.with_extension(ending));
+    let is_there = |path: &&PathBuf| fs::symlink_metadata(path).is_ok() && *path != photo;
+    let found = own.iter().find(is_there).or_else(|| short.iter().find(is_there).filter(|_| !has_twin(photo)));
+    found.unwrap_or(&own[0]).clone()
 }
 
-fn merge_into(sidecar: &Path, found: &Found, names: Option<&[Option<String>]>) -> Result<()> {
-    let (place, bytes) = match sidecar.canonicalize() {
-        Err(error) if error.kind() == ErrorKind::NotFound => (place(sidecar)?, Vec::new()),
-        real => {
-            let real = real?;
-            ensure!(!fs::metadata(&real)?.permissions().readonly(), "it is read-only");
-            (real, read_regular(sidecar, MOST_BYTES).map_err(anyhow::Error::from_boxed)?)
-        }
-    };
-    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
+fn in_both_cases(ending: &str) -> [String; 2] {
+    [ending.into(), ending.to_uppercase()]
+}
+
+/// Whether another image has the same name but for its ending.
+fn has_twin(photo: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().ok();
+    let mut others = image_endings().flat_map(in_both_cases).filter_map(|ending| real(&photo.with_extension(ending)));
+    others.any(|other| Some(other) != real(photo))
+}
+
+/// Where a sidecar really is, and its bytes, which are none if it is yet to be made.
+fn read(sidecar: &Path) -> Result<(PathBuf, Vec<u8>)> {
+    if fs::symlink_metadata(sidecar).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        return Ok((place(sidecar)?, Vec::new()));
+    }
+    let real = sidecar.canonicalize()?;
+    ensure!(!fs::metadata(&real)?.permissions().readonly(), "it is read-only");
+    Ok((real, read_regular(sidecar, MOST_BYTES).map_err(anyhow::Error::from_boxed)?))
+}
+
+/// A sidecar's new bytes in its own encoding, or `None` if it needs no change.
+fn merged(bytes: &[u8], found: &Found, names: Option<&[Option<String>]>) -> Result<Option<Vec<u8>>> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
     let text = text.context("it is not text in UTF-8 or UTF-16")?;
 
@@ -61,9 +90,9 @@ fn merge_into(sidecar: &Path, found: &Found, names: Option<&[Option<String>]>) -
         .enumerate()
         .map(|(index, face)| Region { area: Area::stored(&face.face, found), name: name(index) });
     let Some(merged) = packet::merge(&text, faces.collect(), names.is_none(), region::stored_size(found))? else {
-        return Ok(());
+        return Ok(None);
     };
     let unit = if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
     let merged = if encoding == UTF_8 { merged.into_bytes() } else { merged.encode_utf16().flat_map(unit).collect() };
-    Ok(unfinished::write_whole(&place, &[&bytes[..mark], &merged])?)
+    Ok(Some([&bytes[..mark], &merged].concat()))
 }

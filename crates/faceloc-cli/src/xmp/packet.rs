@@ -1,10 +1,11 @@
 //! Puts regions into an XMP packet, and leaves all of its other text as it is.
 //!
-//! Each of our regions carries a mark, and the name that we gave it. One that has another name has become the user's.
+//! Each of our regions carries a mark, and the name that we gave it. One that has another name, or more fields, has become the
+//! user's.
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use roxmltree::{Document, Node};
 
 use super::region::{Area, Region};
@@ -18,9 +19,6 @@ const DIMENSIONS: &str = "http://ns.adobe.com/xap/1.0/sType/Dimensions#";
 const XMP: &str = "http://ns.adobe.com/xap/1.0/";
 
 const MARK: &str = "faceloc";
-
-/// The parser goes into elements by recursion. Real packets are a dozen deep.
-const MOST_DEPTH: usize = 200;
 
 /// A part of the text, and what takes its place.
 type Edit = (Range<usize>, String);
@@ -39,43 +37,38 @@ pub fn merge(original: &str, faces: Vec<Region>, keeps_names: bool, size: [u32; 
         format!("<x:xmpmeta xmlns:x=\"adobe:ns:meta/\">\n<rdf:RDF xmlns:rdf=\"{RDF}\">\n</rdf:RDF>\n</x:xmpmeta>\n");
     // Some programs pad with zeros.
     let text = if original.trim().is_empty() { &blank } else { original.trim_end_matches('\0') };
-    ensure!(depth(text) <= MOST_DEPTH, "its elements are nested too deeply");
     let document = Document::parse(text).context("it is not well-formed XML")?;
     let root = document.descendants().find(|node| node.has_tag_name((RDF, "RDF"))).context("it is not XMP")?;
     let regions = root.children().find_map(|description| child(description, (MWG, "Regions")));
     let list = regions.and_then(|regions| child(regions, (MWG, "RegionList"))?.first_element_child());
     let existing: Vec<_> = list.iter().flat_map(Node::children).filter(Node::is_element).map(Existing::of).collect();
 
-    let items = new_items(faces, &existing, keeps_names);
-    let (ours, others): (Vec<_>, Vec<_>) = existing.iter().partition(|region| region.is_ours);
-    if items.is_empty() && ours.is_empty() {
+    let is_outdated = |region: &Existing<'_>| region.is_ours && !(keeps_names && region.name.is_some());
+    let (outdated, kept): (Vec<_>, Vec<_>) = existing.into_iter().partition(is_outdated);
+    let new = faces.iter().filter(|face| !kept.iter().any(|region| region.stands_for(face)));
+    let items: String = new.map(|face| item(face.area, face.name.as_deref())).collect();
+    if items.is_empty() && outdated.is_empty() {
         return Ok(None);
     }
-    let edits = match (regions, list) {
-        (_, Some(list)) if !others.is_empty() => ours
-            .iter()
-            .map(|region| (with_line_break(text, region.node), String::new()))
-            .chain([append(text, list, &items)])
-            .collect(),
-        (Some(regions), _) => vec![(regions.range(), regions_element(&items, size))],
-        (None, _) => vec![append(text, root, &description(root, &regions_element(&items, size)))],
-    };
+
+    let mut edits: Vec<Edit> =
+        outdated.iter().map(|region| (with_line_break(text, region.node), String::new())).collect();
+    edits.push(match (regions, list) {
+        (_, Some(list)) => append(text, list, &items),
+        (Some(regions), None) => add_list(text, regions, &items, size),
+        (None, None) => append(text, root, &description(root, &regions_element(&items, size))),
+    });
+    // The photo may have been replaced by one of another size.
+    let stated = regions
+        .and_then(|regions| child(regions, (MWG, "AppliedToDimensions")))
+        .filter(|_| kept.is_empty() && !outdated.is_empty());
+    edits.extend(stated.map(|stated| (stated.range(), dimensions_element(size))));
+    edits.sort_by_key(|(range, _)| range.start);
     let mut merged = text.to_owned();
     for (range, replacement) in edits.into_iter().rev() {
         merged.replace_range(range, &replacement);
     }
     Ok(Some(merged).filter(|merged| merged != text))
-}
-
-/// At least the depth of the deepest element.
-fn depth(text: &str) -> usize {
-    let (mut depth, mut deepest) = (0_usize, 0);
-    for tag in text.split('<').skip(1).filter(|tag| !tag.starts_with(['?', '!'])) {
-        let is_empty = tag.rsplit_once('>').is_some_and(|(inside, _)| inside.ends_with('/'));
-        depth = if tag.starts_with('/') { depth.saturating_sub(1) } else { depth + usize::from(!is_empty) };
-        deepest = deepest.max(depth);
-    }
-    deepest
 }
 
 /// The element that holds a structure's fields: its own, or a description within it.
@@ -98,25 +91,32 @@ impl<'a> Existing<'a> {
         let area = || Some(Area { middle: [number("x")?, number("y")?], size: [number("w")?, number("h")?] });
         let is_face = value(node, (MWG, "Type")).is_none_or(|kind| kind == "Face");
         let (name, notes) = (value(node, (MWG, "Name")), child(node, (MWG, "Extensions")));
+        let has_only = |node: Node<'a, 'a>, most: usize| field_count(node) <= most + usize::from(name.is_some());
         let is_ours = notes.is_some_and(|notes| {
-            value(notes, (XMP, "CreatorTool")) == Some(MARK) && value(notes, (XMP, "Label")) == name
+            let is_marked = value(notes, (XMP, "CreatorTool")) == Some(MARK) && value(notes, (XMP, "Label")) == name;
+            is_marked && has_only(notes, 1) && has_only(node, 3)
         });
         Self { node, area: area().filter(|_| is_face), name, is_ours }
     }
+
+    /// Whether it is at the face, and has a name if that has one.
+    fn stands_for(&self, face: &Region) -> bool {
+        self.area.is_some_and(|area| area.is_same_face(face.area)) && (self.name.is_some() || face.name.is_none())
+    }
 }
 
-/// A face that another's region covers is left to that, unless we know a name that it lacks.
-fn new_items(mut faces: Vec<Region>, existing: &[Existing<'_>], keeps_names: bool) -> String {
-    let named = existing.iter().filter(|region| keeps_names && region.is_ours && region.name.is_some());
-    let mut regions: Vec<_> =
-        named.filter_map(|region| Some(Region { area: region.area?, name: region.name.map(Into::into) })).collect();
-    faces.retain(|face| !regions.iter().any(|named| named.area.is_same_face(face.area)));
-    regions.extend(faces);
-    let is_covered = |face: &Region| {
-        let says_as_much = |region: &&Existing<'_>| !region.is_ours && (region.name.is_some() || face.name.is_none());
-        existing.iter().filter(says_as_much).filter_map(|region| region.area).any(|area| area.is_same_face(face.area))
-    };
-    regions.iter().filter(|face| !is_covered(face)).map(|face| item(face.area, face.name.as_deref())).collect()
+fn field_count<'a>(node: Node<'a, 'a>) -> usize {
+    let attributes = fields(node).attributes().filter(|attribute| attribute.namespace() != Some(RDF));
+    attributes.count() + fields(node).children().filter(Node::is_element).count()
+}
+
+/// Gives a list to regions that have none, or whose list's element is empty.
+fn add_list<'a>(text: &str, regions: Node<'a, 'a>, items: &str, size: [u32; 2]) -> Edit {
+    match child(regions, (MWG, "RegionList")) {
+        Some(empty) => (empty.range(), list_element(items)),
+        None if field_count(regions) > 0 => append(text, fields(regions), &list_element(items)),
+        None => (regions.range(), regions_element(items, size)),
+    }
 }
 
 /// An element's text, with the line break that [`item`] puts after it.
@@ -144,14 +144,19 @@ fn description(root: Node<'_, '_>, content: &str) -> String {
 
 // Each piece declares its namespaces, since the packet may have other prefixes for them.
 
-fn regions_element(items: &str, [width, height]: [u32; 2]) -> String {
-    format!(
-        r#"<mwg-rs:Regions rdf:parseType="Resource" xmlns:rdf="{RDF}" xmlns:mwg-rs="{MWG}" xmlns:stDim="{DIMENSIONS}">
-<mwg-rs:AppliedToDimensions stDim:w="{width}" stDim:h="{height}" stDim:unit="pixel"/>
-<mwg-rs:RegionList><rdf:Bag>
-{items}</rdf:Bag></mwg-rs:RegionList>
-</mwg-rs:Regions>"#
-    )
+fn regions_element(items: &str, size: [u32; 2]) -> String {
+    let start = format!(r#"<mwg-rs:Regions rdf:parseType="Resource" xmlns:rdf="{RDF}" xmlns:mwg-rs="{MWG}">"#);
+    [start, dimensions_element(size), list_element(items), "</mwg-rs:Regions>".into()].join("\n")
+}
+
+fn dimensions_element([width, height]: [u32; 2]) -> String {
+    let fields = format!(r#"stDim:w="{width}" stDim:h="{height}" stDim:unit="pixel""#);
+    format!(r#"<mwg-rs:AppliedToDimensions {fields} xmlns:mwg-rs="{MWG}" xmlns:stDim="{DIMENSIONS}"/>"#)
+}
+
+fn list_element(items: &str) -> String {
+    let start = format!(r#"<mwg-rs:RegionList xmlns:rdf="{RDF}" xmlns:mwg-rs="{MWG}">"#);
+    format!("{start}<rdf:Bag>\n{items}</rdf:Bag></mwg-rs:RegionList>")
 }
 
 fn item(Area { middle: [x, y], size: [w, h] }: Area, name: Option<&str>) -> String {

@@ -49,13 +49,17 @@ impl ImageFile {
         Ok(GrayImage::from_raw(self.width(), self.height(), values).filter(|_| !is_opaque))
     }
 
-    /// Whether a PNG, WebP or GIF has more frames than the one that is read.
+    /// Whether a PNG, WebP, GIF, HEIC or AVIF has more frames than the one that is read.
     pub fn is_animated(&self) -> bool {
         let bytes = Cursor::new(&self.bytes[..]);
         let read = || match self.format {
             Format::Png => Ok(PngDecoder::new(bytes)?.is_apng()?),
             Format::WebP => Ok(WebPDecoder::new(bytes)?.has_animation()),
             Format::Gif => Ok(GifDecoder::new(bytes)?.into_frames().nth(1).is_some()),
+            // The brand of a sequence.
+            Format::Heic | Format::Avif => {
+                Ok([&b"avis"[..], b"msf1"].contains(&self.bytes.get(8..12).unwrap_or_default()))
+            }
             _ => Ok(false),
         };
         guarded(read).unwrap_or(false)

@@ -38,9 +38,9 @@ fn ends_in(path: &Path, endings: &str) -> bool {
     path.extension().is_some_and(|ending| endings.split(' ').any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
-/// In lower case, also those of kinds that are not read, but for camera RAW.
+/// In lower case, also those of kinds that are not read.
 pub fn image_endings() -> impl Iterator<Item = &'static str> {
-    OTHER_ENDINGS.split(' ')
+    OTHER_ENDINGS.split(' ').chain(RAW_ENDINGS.split(' '))
 }
 
 /// Whether a file's name says that it is an image, of a kind that is read or not.
