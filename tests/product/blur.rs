@@ -300,8 +300,10 @@ mod published {
     fn by_default_small_faces_are_hidden_too() {
         let folder = empty_folder();
         imageops::thumbnail(&load(fixture(""), "group.jpg"), 400, 225).save(folder.path().join("a.png")).unwrap();
-        run_in(&folder, "blur a.png -o b.png --style=solid").expect(0);
-        run_in(&folder, "blur a.png -o c.png --threshold=30").expect(2).says(&["from 0 to 1"]);
+        let blur =
+            |flag: &str| with_yunet(faceloc()).args(["blur", "a.png", "-o", "b.png", flag]).current_dir(&folder).run();
+        blur("--threshold=30").expect(2).says(&["from 0 to 1"]);
+        blur("--style=solid").expect(0);
         let halved = |face: [i64; 4]| face.map(|edge| edge / 2);
         assert!(expected("group.jpg", 1).into_iter().all(|face| is_black(&load(&folder, "b.png"), halved(face), 0, 0)));
     }

@@ -82,7 +82,7 @@ mod published {
         let face = fixture("face.png");
         let is_near = |want: &Value, got: &Value| want.as_i64().unwrap().abs_diff(got.as_i64().unwrap()) <= 1;
         outlives_each_fault(
-            || detect(["--model=yunet".as_ref(), face.as_path(), &face, &face]),
+            || with_yunet(detect(["--model=yunet".as_ref(), face.as_path(), &face, &face])),
             |want, got| ["top", "right", "bottom", "left"].iter().all(|edge| is_near(&want[edge], &got[edge])),
         );
     }

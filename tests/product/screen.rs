@@ -80,8 +80,10 @@ mod published {
     fn the_background_is_left_out() {
         // At this threshold the full search also has boxes on it.
         let count = |flags: &[&str]| {
-            let ran =
-                detect(flags).args(["--threshold=-1", "--upsample=2"]).arg(root().join("samples/astronaut.jpg")).run();
+            let ran = with_yunet(detect(flags))
+                .args(["--threshold=-1", "--upsample=2"])
+                .arg(root().join("samples/astronaut.jpg"))
+                .run();
             boxes(&ran.expect(0).rows()[0]).len()
         };
         let (full, screened) = (count(&[]), count(&["--screen"]));

@@ -77,6 +77,12 @@ fn prepared(mut command: Command) -> Command {
     command
 }
 
+/// Lets a command find YuNet's published weights, where this process was told that they are.
+pub fn with_yunet(mut command: Command) -> Command {
+    command.env("FACELOC_MODEL_DIR", std::env::var_os("FACELOC_MODEL_DIR").unwrap());
+    command
+}
+
 /// `faceloc detect --format jsonl` with these arguments.
 pub fn detect<S: AsRef<OsStr>>(arguments: impl IntoIterator<Item = S>) -> Command {
     let mut command = faceloc();
