@@ -199,6 +199,7 @@ def test_the_gil_is_released():
 def test_ctrl_c_stops_a_batch():
     done = python("""
         import signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with it ignored.
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             faceloc.batch_face_locations([face] * 10**7)
