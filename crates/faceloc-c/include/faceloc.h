@@ -142,8 +142,7 @@ extern "C" {
 //
 // # Safety
 // The list ends in a null, and each string in a zero byte.
-FacelocStatus faceloc_detector_new(const char *const *settings,
-                                   struct FacelocDetector **detector);
+FacelocStatus faceloc_detector_new(const char *const *settings, struct FacelocDetector **detector);
 
 // The model that a detector runs: "cnn" or "yunet", or "" for null.
 const char *faceloc_detector_model(const struct FacelocDetector *detector);
