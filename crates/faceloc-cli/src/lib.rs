@@ -7,6 +7,7 @@ mod blur;
 mod cluster;
 mod detect;
 mod doctor;
+mod head;
 mod identify;
 mod models;
 mod pip;

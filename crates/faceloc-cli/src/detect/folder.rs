@@ -2,8 +2,8 @@
 //!
 //! No step holds more than one file open, and each can be taken again, so a shortage of open files costs no input.
 
-use std::fs::{self, File, FileType};
-use std::io::{self, Read};
+use std::fs::{self, FileType};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use faceloc::files::{has_image_ending, starts_like_an_image};
@@ -11,6 +11,7 @@ use faceloc::pipeline::{Source, Turns};
 
 use super::inputs::{Input, Videos};
 use super::marked;
+use crate::head;
 use crate::video::has_video_ending;
 
 /// Folders of thumbnails, deleted files and snapshots, in any case. The others of their kind start with a dot.
@@ -179,12 +180,7 @@ fn classify(path: PathBuf, kind: FileType, turns: &Turns) -> Input {
     if !kind.is_file() {
         return Input::Other(path);
     }
-    let read_head = || {
-        let mut head = Vec::new();
-        File::open(&path)?.take(64).read_to_end(&mut head)?;
-        Ok(head)
-    };
-    match turns.attempt_io(read_head) {
+    match turns.attempt_io(|| head::read(&path, 64)) {
         Ok(head) if starts_like_an_image(&head) => Input::Image(path),
         Ok(_) => Input::Other(path),
         Err(error) => unreadable(path, &error),

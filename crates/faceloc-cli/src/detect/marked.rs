@@ -52,8 +52,8 @@ pub fn is_ours(picture: &Path) -> io::Result<bool> {
 
 /// Whether a file holds a picture of ours as far as it goes, which may be only up to its mark.
 pub fn begins_like_ours(file: &Path) -> io::Result<bool> {
-    let (mut head, expected) = (Vec::new(), [JFIF, MARK].concat());
-    File::open(file)?.take(expected.len() as u64).read_to_end(&mut head)?;
+    let expected = [JFIF, MARK].concat();
+    let head = crate::head::read(file, expected.len() as u64)?;
     Ok(head.len() >= MARK_AT && expected.starts_with(&head))
 }
 

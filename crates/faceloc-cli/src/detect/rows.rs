@@ -20,7 +20,7 @@ pub struct Style {
     /// The model has labels.
     pub labels: bool,
     pub on_terminal: bool,
-    /// In `csv`, there are columns for videos.
+    /// It is `csv`, and has columns for videos.
     pub videos: bool,
 }
 
@@ -186,7 +186,7 @@ impl Style {
                 Some((Moment { frame, time, .. }, track)) => {
                     fields.extend([frame.to_string(), time.to_string(), track.to_string()].map(String::into_bytes));
                 }
-                None if self.videos && self.format == Format::Csv => fields.extend([const { Vec::new() }; 3]),
+                None if self.videos => fields.extend([const { Vec::new() }; 3]),
                 None => {}
             }
             writer.write_record(fields)?;

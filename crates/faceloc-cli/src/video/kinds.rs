@@ -1,7 +1,5 @@
 //! Which files are videos, and how each kind is written.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use faceloc::files::{has_image_ending, starts_like_an_image};
@@ -23,12 +21,8 @@ fn ending(path: &Path) -> String {
 }
 
 fn head(path: &Path) -> Vec<u8> {
-    let mut head = Vec::new();
     // Whatever keeps it from being read is reported when it is read in earnest.
-    if path.is_file() {
-        let _ = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
-    }
-    head
+    if path.is_file() { crate::head::read(path, HEAD_BYTES).unwrap_or_default() } else { Vec::new() }
 }
 
 /// Whether a file's name says that it is a video. TypeScript has two of the same endings, so those files are looked into.
