@@ -7,8 +7,18 @@ use std::ops::Range;
 
 /// The source position of each output row.
 pub fn rows(source: usize, dest: usize) -> Vec<f64> {
-    let step = step(source, dest);
-    std::iter::successors(Some(0.0), |y| Some(y + step)).take(dest).collect()
+    let mut positions = vec![0.0; dest];
+    fill_rows(source, &mut positions);
+    positions
+}
+
+/// As [`rows`], for as many as there are `positions`.
+pub fn fill_rows(source: usize, positions: &mut [f64]) {
+    let (step, mut y) = (step(source, positions.len()), 0.0);
+    for position in positions {
+        *position = y;
+        y += step;
+    }
 }
 
 /// The source position of each output column.
@@ -22,23 +32,28 @@ pub struct Columns {
 
 /// The positions of `dest` columns in a row of `source` pixels.
 pub fn columns(source: usize, dest: usize) -> Columns {
-    let step = step(source, dest);
-    let mut positions = Vec::with_capacity(dest);
+    let mut positions = vec![0.0; dest];
+    let first_precise = fill_columns(source, &mut positions);
+    Columns { positions, first_precise }
+}
+
+/// As [`columns`], for as many as there are `positions`. Returns [`Columns::first_precise`].
+pub fn fill_columns(source: usize, positions: &mut [f64]) -> usize {
+    let (step, mut first_precise) = (step(source, positions.len()), 0);
     let mut lanes = [0.0, 1.0, 2.0, 3.0].map(|lane| (-4.0 * step + lane * step) as f32);
-    while positions.len() + 4 <= dest {
+    for four in positions.as_chunks_mut::<4>().0 {
         lanes = lanes.map(|x| x + (4.0 * step) as f32);
         if lanes[3] as usize + 1 >= source {
             break;
         }
-        positions.extend(lanes.map(f64::from));
+        (*four, first_precise) = (lanes.map(f64::from), first_precise + 4);
     }
-    let first_precise = positions.len();
     let mut x = -step + first_precise as f64 * step;
-    positions.resize_with(dest, || {
+    for position in &mut positions[first_precise..] {
         x += step;
-        x
-    });
-    Columns { positions, first_precise }
+        *position = x;
+    }
+    first_precise
 }
 
 fn step(source: usize, dest: usize) -> f64 {

@@ -8,6 +8,7 @@ use crate::limits::Limits;
 use crate::runtime::{Fallback, OpenCards, Request};
 use crate::screen::Screen;
 use crate::settings::Settings;
+use crate::spread::Spread;
 use crate::{AsImage, Backend, DetectorBuilder, Error, Face, ImageFile, ImageView, Recognizer, Search, weights};
 
 /// A model on a device. One detector can serve any number of threads.
@@ -121,6 +122,7 @@ impl Detector {
             model: weights.model,
             limits: Limits { max_pixels: settings.max_pixels() },
             threshold,
+            spread: Spread::new(settings.threads()),
         };
         let settings = Settings { model: Some(weights.kind), threshold: Some(threshold), ..settings.clone() };
         let recognizer = Recognizer::on_cards(&settings, finder.backend.open_cards());

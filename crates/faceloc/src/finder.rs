@@ -1,5 +1,7 @@
 //! From pixels to faces: the scale and the angles of a search, a model's plan, a run, and the way back to the image.
 
+use std::sync::{Mutex, PoisonError};
+
 use faceloc_tensor::{Cells, Job, Pixels, Plan, Size};
 
 use crate::copies::{self, Copy};
@@ -8,10 +10,14 @@ use crate::limits::Limits;
 use crate::model::FaceModel;
 use crate::runtime::Fallback;
 use crate::screen::Screen;
+use crate::spread::Spread;
 use crate::{Error, Face, ImageFile, Search};
 
 /// Images of a batch that are shrunk or turned at a time, which bounds the memory for their copies.
 const COPIES_AT_ONCE: usize = 16;
+
+/// Making their boxes takes about as long as starting a thread.
+const IMAGES_IN_A_PIECE: usize = 8;
 
 /// An image to search.
 #[derive(Clone, Copy)]
@@ -27,6 +33,7 @@ pub struct Finder {
     pub screen: Option<Screen>,
     pub limits: Limits,
     pub threshold: f32,
+    pub spread: Spread,
 }
 
 impl Finder {
@@ -97,11 +104,19 @@ impl Finder {
                 Some(screen) => screen.run(&*self.model, &self.backend, jobs)?,
                 None => self.backend.run(jobs, threshold)?,
             };
-            for (job, cells) in jobs.iter().zip(cells) {
-                found.push(self.detections(job.plan, cells)?);
-            }
+            found.extend(self.all_detections(jobs, cells)?);
         }
         Ok(found)
+    }
+
+    /// On one thread, the boxes of a batch would take half as long as a GPU takes to search it.
+    fn all_detections(&self, jobs: &[Job<'_>], cells: Vec<Cells>) -> Result<Vec<Vec<Detection>>, Error> {
+        let images: Vec<_> = jobs.iter().zip(cells).map(|(job, cells)| (job.plan, Mutex::new(cells))).collect();
+        let of_image = |(plan, cells): &(&Plan, Mutex<Cells>)| {
+            self.detections(plan, std::mem::take(&mut cells.lock().unwrap_or_else(PoisonError::into_inner)))
+        };
+        let pieces: Vec<_> = images.chunks(IMAGES_IN_A_PIECE).collect();
+        self.spread.map(&pieces, |piece| piece.iter().map(of_image).collect::<Vec<_>>()).into_iter().flatten().collect()
     }
 
     fn detections(&self, plan: &Plan, cells: Cells) -> Result<Vec<Detection>, Error> {

@@ -10,11 +10,14 @@ pub struct PastCaches<'a> {
     /// The start of a line that the last run did not finish.
     line: [u8; LINE],
     held: usize,
+    ahead: usize,
 }
 
 impl<'a> PastCaches<'a> {
-    pub fn new(to: &'a mut [u8]) -> Self {
-        Self { to, line: [0; LINE], held: 0 }
+    /// While it copies, it asks for what lies `ahead` bytes further on in the source. The processor's own guesses end
+    /// at each page, and at each gap between rows.
+    pub fn new(to: &'a mut [u8], ahead: usize) -> Self {
+        Self { to, line: [0; LINE], held: 0, ahead }
     }
 
     pub fn push(&mut self, mut from: &[u8]) {
@@ -28,10 +31,10 @@ impl<'a> PastCaches<'a> {
             if self.held > 0 {
                 return;
             }
-            stream(&{ self.line }, self.next(LINE));
+            stream(&{ self.line }, self.next(LINE), 0);
         }
         let (lines, rest) = from.split_at(from.len() / LINE * LINE);
-        stream(lines, self.next(lines.len()));
+        stream(lines, self.next(lines.len()), self.ahead);
         self.line[..rest.len()].copy_from_slice(rest);
         self.held = rest.len();
     }
@@ -53,12 +56,14 @@ impl Drop for PastCaches<'_> {
 }
 
 #[cfg(target_arch = "x86_64")]
-fn stream(from: &[u8], to: &mut [u8]) {
-    use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
+fn stream(from: &[u8], to: &mut [u8], ahead: usize) {
+    use std::arch::x86_64::{_MM_HINT_T1, _mm_loadu_si128, _mm_prefetch, _mm_stream_si128};
     assert!(to.is_empty() || to.as_ptr().addr().is_multiple_of(LINE));
     for (to, from) in to.as_chunks_mut::<LINE>().0.iter_mut().zip(from.as_chunks::<LINE>().0) {
-        // SAFETY: both hold a line, `to` is aligned for it, and nothing reads it before the fence.
+        // SAFETY: both hold a line, `to` is aligned for it, and nothing reads it before the fence. Any address may
+        // be prefetched.
         unsafe {
+            _mm_prefetch::<_MM_HINT_T1>(from.as_ptr().wrapping_add(ahead).cast());
             for at in [0, 16, 32, 48] {
                 _mm_stream_si128(to.as_mut_ptr().add(at).cast(), _mm_loadu_si128(from.as_ptr().add(at).cast()));
             }
@@ -67,7 +72,7 @@ fn stream(from: &[u8], to: &mut [u8]) {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn stream(from: &[u8], to: &mut [u8]) {
+fn stream(from: &[u8], to: &mut [u8], _ahead: usize) {
     to.copy_from_slice(from);
 }
 
@@ -80,7 +85,7 @@ mod tests {
         let bytes: Vec<u8> = (0..1000).map(|at| (at % 251) as u8).collect();
         for (start, run) in (0..LINE).flat_map(|start| [1, 3, 63, 64, 65, 200, 1000].map(|run| (start, run))) {
             let mut to = vec![255; start + bytes.len()];
-            let mut writer = PastCaches::new(&mut to[start..]);
+            let mut writer = PastCaches::new(&mut to[start..], 4096);
             bytes.chunks(run).for_each(|run| writer.push(run));
             drop(writer);
             assert_eq!(to[start..], bytes);

@@ -14,6 +14,8 @@ pub const ALIGN: usize = 256;
 /// Bytes of pixels in one piece: enough pieces for all threads in one frame, and each worth waking a thread for.
 const PIECE_BYTES: usize = 384 << 10;
 
+const ROWS_AHEAD: usize = 2;
+
 pub enum Upload<'a> {
     /// These rows, as packed red, green and blue.
     Rows(Pixels<'a>, Range<usize>),
@@ -47,7 +49,8 @@ impl<'a> Upload<'a> {
         const { assert!(ALIGN.is_multiple_of(8)) };
         match *self {
             Self::Rows(pixels, ref rows) => {
-                let (mut writer, mut spare) = (PastCaches::new(to), Vec::new());
+                let (_, stride, _) = pixels.raw();
+                let (mut writer, mut spare) = (PastCaches::new(to, stride.wrapping_mul(ROWS_AHEAD)), Vec::new());
                 rows.clone().for_each(|y| writer.push(pixels.rgb_row(y, &mut spare)));
             }
             Self::Levels(plan) => {
@@ -57,33 +60,38 @@ impl<'a> Upload<'a> {
                 }
             }
             Self::Taps(source, size) => {
-                let (columns, rows) = bytemuck::cast_slice_mut(to).split_at_mut(size.width);
-                write_taps(&resize::columns(source.width, size.width).positions, source.width, columns);
-                write_taps(&resize::rows(source.height, size.height), source.height, rows);
+                let (columns, rows) = write_positions(source, size, to);
+                turn_into_taps(columns, source.width);
+                turn_into_taps(rows, source.height);
             }
-            Self::Positions(source, size) => {
-                let (columns, rows) = bytemuck::cast_slice_mut(to).split_at_mut(size.width);
-                columns.copy_from_slice(&resize::columns(source.width, size.width).positions);
-                rows.copy_from_slice(&resize::rows(source.height, size.height));
-            }
+            Self::Positions(source, size) => drop(write_positions(source, size, to)),
             Self::Bytes(ref bytes) => to.copy_from_slice(bytes),
         }
     }
 }
 
+/// Returns those of the columns and of the rows. It allocates nothing, since many threads would then wait for each other.
+fn write_positions(source: Size, size: Size, to: &mut [u8]) -> (&mut [f64], &mut [f64]) {
+    let (columns, rows) = bytemuck::cast_slice_mut(to).split_at_mut(size.width);
+    resize::fill_columns(source.width, columns);
+    resize::fill_rows(source.height, rows);
+    (columns, rows)
+}
+
 /// Does what [`resize::Sample::at`] does without leaving floating point, so that the loop is made of vectors. Each new size
 /// of image needs thousands of taps.
-fn write_taps(positions: &[f64], source: usize, to: &mut [Tap]) {
+fn turn_into_taps(positions: &mut [f64], source: usize) {
     // In a sum with this, the low bits count in ones.
     const ONES: f64 = (1u64 << 52) as f64;
     let last = (source - 1) as f64;
-    for (to, &position) in to.iter_mut().zip(positions) {
+    for to in positions {
+        let position = *to;
         let inside = if position > 0.0 { position } else { 0.0 };
         let inside = if inside < last { inside } else { last };
         let nearest = (inside + ONES) - ONES;
         let near = nearest - if nearest > inside { 1.0 } else { 0.0 };
         let fraction = if near < last { position - near } else { 0.0 };
-        *to = Tap { near: (near + ONES).to_bits() as i32, fraction: fraction as f32 };
+        *to = bytemuck::cast(Tap { near: (near + ONES).to_bits() as i32, fraction: fraction as f32 });
     }
 }
 
@@ -99,9 +107,9 @@ mod tests {
             let dest = (source * 5 / 6).max(1);
             let edges = vec![-1e-7, 0.5, 1.5, 2.5, source as f64];
             let positions = [resize::columns(source, dest).positions, resize::rows(source, dest), edges].concat();
-            let mut taps = vec![Tap { near: -1, fraction: f32::NAN }; positions.len()];
-            write_taps(&positions, source, &mut taps);
-            for (tap, &position) in taps.iter().zip(&positions) {
+            let mut taps = positions.clone();
+            turn_into_taps(&mut taps, source);
+            for (tap, &position) in bytemuck::cast_slice::<_, Tap>(&taps).iter().zip(&positions) {
                 let Sample { near, far, fraction } = Sample::at(position, source);
                 assert_eq!((tap.near, tap.fraction), (near as i32, if far == near { 0.0 } else { fraction as f32 }));
             }
