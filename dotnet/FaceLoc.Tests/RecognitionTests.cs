@@ -33,6 +33,19 @@ internal sealed class RecognitionTests(string root) : IDisposable
         Check(IsNear(recognition.FaceEncodings(group, [Box(face)], predictorModel: PredictorModel.Large).Single(), face["encoding_by_68"]));
     }
 
+    public void BytesAreReadAsFilesAre()
+    {
+        var bytes = File.ReadAllBytes($"{root}/tests/fixtures/group.jpg");
+        var expected = recognition.FaceLocations(group, 0).ToArray();
+        Check(expected.Length == 2 && recognition.FaceLocationsInBytes(bytes, 0).SequenceEqual(expected));
+        Check(recognition.FaceLocations(FaceRecognition.LoadImageBytes(bytes), 0).SequenceEqual(expected));
+
+        var turned = File.ReadAllBytes($"{root}/tests/fixtures/formats/turned_by_xmp.jpg");
+        Check(FaceRecognition.LoadImageBytes(turned, orient: true).Width == FaceRecognition.LoadImageBytes(turned).Height);
+        Check(Throws<FaceLocException>(() => FaceRecognition.LoadImageBytes(bytes, maxPixels: 100)));
+        Check(Throws<FaceLocException>(() => recognition.FaceLocationsInBytes([])));
+    }
+
     public void FacesAreFoundAndCompared()
     {
         var encodings = recognition.FaceEncodings(group).ToArray();

@@ -22,6 +22,22 @@ public sealed partial class FaceRecognition : IDisposable
     public static Image LoadImageFile(string file, bool orient = false)
     {
         Native.Check(Native.faceloc_image_load(Native.Whole(file), orient ? 1 : 0, out var image));
+        return Taken(image);
+    }
+
+    /// <summary>
+    /// As <see cref="LoadImageFile"/>, for a file's contents. An image of more than <paramref name="maxPixels"/> is refused
+    /// before it is decoded. 0 is the default of 268,435,456.
+    /// </summary>
+    public static Image LoadImageBytes(ReadOnlySpan<byte> contents, bool orient = false, long maxPixels = 0)
+    {
+        ArgumentOutOfRangeException.ThrowIfNegative(maxPixels);
+        Native.Check(Native.faceloc_image_load_bytes(in MemoryMarshal.GetReference(contents), (nuint)contents.Length, orient ? 1 : 0, (ulong)maxPixels, out var image));
+        return Taken(image);
+    }
+
+    private static Image Taken(IntPtr image)
+    {
         try
         {
             var pixels = Native.faceloc_image_pixels(image);
@@ -71,6 +87,24 @@ public sealed partial class FaceRecognition : IDisposable
     {
         using var pins = new Pins();
         return Find([pins.Of(image)], numberOfTimesToUpsample, model)[0];
+    }
+
+    /// <summary>
+    /// The faces in the contents of an image file, in the pixels of its upright image, by the model of the settings. Their
+    /// max_pixels holds before anything is decoded, and their min_face can decode a JPEG at a reduced size.
+    /// </summary>
+    public IEnumerable<Location> FaceLocationsInBytes(ReadOnlySpan<byte> contents, int numberOfTimesToUpsample = 1)
+    {
+        ArgumentOutOfRangeException.ThrowIfNegative(numberOfTimesToUpsample);
+        Native.Check(Native.faceloc_face_locations_in_bytes(detectors.For(detectors.First), in MemoryMarshal.GetReference(contents), (nuint)contents.Length, (uint)numberOfTimesToUpsample, out var faces));
+        try
+        {
+            return Locations(faces);
+        }
+        finally
+        {
+            Native.faceloc_faces_free(faces);
+        }
     }
 
     /// <summary>The faces in each image, in order. Up to <paramref name="batchSize"/> run together, and their sizes may differ.</summary>

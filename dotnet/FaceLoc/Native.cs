@@ -74,12 +74,14 @@ internal static class Native
     [DllImport(Library)] internal static extern IntPtr faceloc_detector_model(Detector detector);
     [DllImport(Library)] private static extern void faceloc_detector_free(IntPtr detector);
     [DllImport(Library)] internal static extern int faceloc_batch_face_locations(Detector detector, Pixels[] images, nuint count, uint upsample, [Out] IntPtr[] faces);
+    [DllImport(Library)] internal static extern int faceloc_face_locations_in_bytes(Detector detector, in byte data, nuint length, uint upsample, out IntPtr faces);
     [DllImport(Library)] internal static extern int faceloc_face_landmarks(Detector detector, in Pixels pixels, Box[] boxes, nuint count, uint points, [Out] PointF[] landmarks);
     [DllImport(Library)] internal static extern int faceloc_face_encodings(Detector detector, in Pixels pixels, Box[] boxes, nuint count, uint points, uint jitters, [Out] float[] encodings);
     [DllImport(Library)] internal static extern nuint faceloc_faces_count(IntPtr faces);
     [DllImport(Library)] internal static extern IntPtr faceloc_faces_get(IntPtr faces, nuint index);
     [DllImport(Library)] internal static extern void faceloc_faces_free(IntPtr faces);
     [DllImport(Library)] internal static extern int faceloc_image_load([MarshalAs(UnmanagedType.LPUTF8Str)] string path, int orient, out IntPtr image);
+    [DllImport(Library)] internal static extern int faceloc_image_load_bytes(in byte data, nuint length, int orient, ulong maxPixels, out IntPtr image);
     [DllImport(Library)] internal static extern Pixels faceloc_image_pixels(IntPtr image);
     [DllImport(Library)] internal static extern void faceloc_image_free(IntPtr image);
 }

@@ -46,6 +46,21 @@ int main(int argc, char **argv) {
     assert(faceloc_faces_get(faces, 0)->score == faceloc_faces_get(same, 0)->score);
     faceloc_faces_free(faces), faceloc_faces_free(same);
 
+    static uint8_t contents[1 << 16];
+    FacelocImage *again;
+    FILE *file = fopen(argv[1], "rb");
+    const size_t length = fread(contents, 1, sizeof contents, file);
+    fclose(file);
+    assert(faceloc_image_load_bytes(contents, length, 1, 0, &again) == FACELOC_OK);
+    assert(!memcmp(faceloc_image_pixels(again).data, rgb.data, rgb.length));
+    assert(faceloc_face_locations(detector, &rgb, 0, &faces) == FACELOC_OK);
+    assert(faceloc_face_locations_in_bytes(detector, contents, length, 0, &same) == FACELOC_OK);
+    assert(faceloc_faces_get(faces, 0)->score == faceloc_faces_get(same, 0)->score);
+    faceloc_image_free(again), faceloc_faces_free(faces), faceloc_faces_free(same);
+    FAILS(faceloc_image_load_bytes(contents, length, 1, 100, &again), FACELOC_ERROR_IMAGE, "limit of 100");
+    FAILS(faceloc_face_locations_in_bytes(detector, NULL, 0, 0, &faces), FACELOC_ERROR_IMAGE, "empty");
+    FAILS(faceloc_face_locations_in_bytes(detector, NULL, 9, 0, &faces), FACELOC_ERROR_ARGUMENT, "null");
+
     FAILS(faceloc_face_locations(NULL, &rgb, 0, &faces), FACELOC_ERROR_ARGUMENT, "detector");
     FAILS(faceloc_face_locations(detector, NULL, 0, &faces), FACELOC_ERROR_ARGUMENT, "pixels");
     FAILS(faceloc_face_locations(detector, &rgb, UINT32_MAX, &faces), FACELOC_ERROR_TOO_LARGE, "limit");

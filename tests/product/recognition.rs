@@ -185,7 +185,7 @@ fn aligned_crops_are_the_chips_and_a_resume_keeps_to_its_fields() {
     run("in --landmarks=5").expect(2).says(&["--encodings was true, and is now not given"]);
     run("in --encodings --landmarks=68").expect(2).says(&["--landmarks was 5, and is now 68"]);
     run("in --encodings --landmarks=5").expect(0);
-    let rows = rows_in(&folder.path().join("rows"));
+    let rows = without_crops(rows_in(&folder.path().join("rows")));
     assert!(rows.len() == 2 && rows[0]["faces"] == rows[1]["faces"] && rows[1]["faces"][0]["encoding"].is_array());
 
     let (image, edges) = (faceloc::load_image(fixture("face.png")).unwrap(), boxes(&rows[0])[0]);

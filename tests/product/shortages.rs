@@ -54,7 +54,7 @@ fn a_plain_resume_tries_again_what_a_lasting_shortage_spoiled() {
     assert_eq!(rows().iter().map(|row| row["retry"] == true).collect::<Vec<_>>(), [false, true, true]);
 
     resume().arg("in").run().expect(0);
-    assert_eq!(rows(), detect(["in/a.png", "in/b.png", "in/c"]).current_dir(&folder).run().rows());
+    assert_eq!(without_crops(rows()), detect(["in/a.png", "in/b.png", "in/c"]).current_dir(&folder).run().rows());
     assert!(
         ["b.png.face1.jpg", "c/d.png.boxes.jpg"].iter().all(|name| pictures(folder.path()).contains(&name.to_string()))
     );
@@ -70,7 +70,7 @@ fn lost_pictures_unread_heads_and_the_releases_shortages_are_tried_again() {
         command
     };
     resume().run().expect(0);
-    let whole = fs::read_to_string(folder.path().join("rows")).unwrap();
+    let whole = rows_in(&folder.path().join("rows"));
     let spoiled = [
         r#"{"path":"in/a.png","width":105,"height":112,"faces":[],"retry":true}"#,
         r#"{"path":"in/b.png","error":"Too many open files (os error 24)"}"#,
@@ -78,7 +78,7 @@ fn lost_pictures_unread_heads_and_the_releases_shortages_are_tried_again() {
     ];
     fs::write(folder.path().join("rows"), spoiled.join("\n") + "\n").unwrap();
     resume().args(PICTURES).run().expect(0);
-    assert_eq!(fs::read_to_string(folder.path().join("rows")).unwrap(), whole);
+    assert_eq!(without_crops(rows_in(&folder.path().join("rows"))), whole);
     assert_eq!(pictures(folder.path()).len(), 4);
 }
 

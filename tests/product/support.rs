@@ -1,6 +1,7 @@
 //! Runs the binary, and reads what it printed.
 
 use std::ffi::OsStr;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
@@ -99,11 +100,24 @@ pub struct Ran {
 
 pub trait Run {
     fn run(&mut self) -> Ran;
+
+    /// With a pipe of these bytes as its standard input.
+    fn run_on(&mut self, input: &[u8]) -> Ran;
 }
 
 impl Run for Command {
     fn run(&mut self) -> Ran {
         self.output().unwrap().into()
+    }
+
+    fn run_on(&mut self, input: &[u8]) -> Ran {
+        let mut child = self.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        std::thread::scope(|scope| {
+            // It need not read them all.
+            scope.spawn(move || stdin.write_all(input));
+            child.wait_with_output().unwrap().into()
+        })
     }
 }
 
@@ -145,6 +159,13 @@ impl Ran {
 pub fn boxes(row: &Value) -> Vec<[i64; 4]> {
     let faces = row["faces"].as_array().unwrap_or_else(|| panic!("{row}"));
     faces.iter().map(|face| ["top", "right", "bottom", "left"].map(|edge| face[edge].as_i64().unwrap())).collect()
+}
+
+/// Rows as they would be without `--crops`.
+pub fn without_crops(mut rows: Vec<Value>) -> Vec<Value> {
+    let faces = rows.iter_mut().filter_map(|row| row.get_mut("faces")?.as_array_mut()).flatten();
+    faces.for_each(|face| drop(face.as_object_mut().unwrap().remove("crop")));
+    rows
 }
 
 /// Intersection over union.

@@ -36,7 +36,7 @@ fn rows_and_pictures_come_level_with_the_folder() {
     fs::write(at("out/mine.jpg"), "mine").unwrap();
     update(&folder, "in --crops out --annotate out").expect(0).says(&["3 images", "2 done before"]);
     let fresh = run_in(&folder, "detect in --format=jsonl --crops fresh --annotate fresh").expect(0).out;
-    assert_eq!(rows(&folder), kept + &fresh);
+    assert_eq!(rows(&folder), kept + &fresh.replace("fresh/", "out/"));
     assert_eq!(files_in(&at("out")), [files_in(&at("fresh")), vec!["mine.jpg".into()]].concat());
     assert!(!at("out/sub").exists());
     update(&folder, "./in/").expect(0).says(&["0 images", "5 done before"]);

@@ -117,7 +117,7 @@ fn pictures_resuming_and_the_reports_work_with_it() {
     let run = |flags: &str| detect_narrow(flags).args(["--output=rows", "--resume"]).current_dir(&folder).run();
     run("in/a.png --threshold=0.6 --crops=out --annotate=out").expect(0);
     run("in --threshold=0.6 --model=yunet").expect(0);
-    let rows = rows_in(&folder.path().join("rows"));
+    let rows = without_crops(rows_in(&folder.path().join("rows")));
     assert!(rows.len() == 2 && rows[0]["faces"] == rows[1]["faces"]);
     assert_eq!(files_in(&folder.path().join("out")).len(), boxes(&rows[0]).len() + 1);
     run("in").expect(2).says(&["--threshold was \"0.6\", and is now \"0.8\""]);

@@ -60,7 +60,8 @@ typedef struct FacelocPoint {
   float y;
 } FacelocPoint;
 
-// A box in pixels, clipped to the image. Later versions may add fields at the end.
+// A box in pixels, clipped to the image. Its last column is `right - 1`, and its last row `bottom - 1`.
+// Later versions may add fields at the end.
 typedef struct FacelocFace {
   // The top edge.
   uint32_t top;
@@ -168,6 +169,17 @@ FacelocStatus faceloc_face_locations(const struct FacelocDetector *detector,
                                      uint32_t upsample,
                                      struct FacelocFaces **faces);
 
+// As `faceloc_face_locations`, for the contents of an image file, and in the pixels of its upright image. The detector's
+// max_pixels holds before anything is decoded, and its min_face can decode a JPEG at a reduced size.
+//
+// # Safety
+// `length` bytes can be read at `data`.
+FacelocStatus faceloc_face_locations_in_bytes(const struct FacelocDetector *detector,
+                                              const uint8_t *data,
+                                              size_t length,
+                                              uint32_t upsample,
+                                              struct FacelocFaces **faces);
+
 // As `faceloc_face_locations` for `count` images of any sizes, which is faster on a GPU. It writes `count` results to
 // `faces`, each of which is freed by itself. After a failure they are all null.
 //
@@ -194,6 +206,17 @@ void faceloc_faces_free(struct FacelocFaces *faces);
 // # Safety
 // `path` ends in a zero byte. On Windows it is UTF-8.
 FacelocStatus faceloc_image_load(const char *path, int32_t orient, struct FacelocImage **image);
+
+// As `faceloc_image_load`, for a file's contents. An image of more than `max_pixels` is refused before it is decoded. 0 is
+// the default of 268,435,456.
+//
+// # Safety
+// `length` bytes can be read at `data`.
+FacelocStatus faceloc_image_load_bytes(const uint8_t *data,
+                                       size_t length,
+                                       int32_t orient,
+                                       uint64_t max_pixels,
+                                       struct FacelocImage **image);
 
 // The pixels, valid until `image` is freed.
 struct FacelocPixels faceloc_image_pixels(const struct FacelocImage *image);

@@ -7,7 +7,7 @@ use faceloc::{Detector, ImageView, Model};
 
 use crate::arguments::{given, invalid, list, os_text, room};
 use crate::faces::FacelocFaces;
-use crate::images::FacelocPixels;
+use crate::images::{FacelocPixels, IN_MEMORY};
 use crate::status::{FacelocStatus, attempt, deliver, free};
 
 /// A model on a device. Any number of threads may use one at once.
@@ -111,6 +111,29 @@ pub unsafe extern "C" fn faceloc_face_locations(
         // SAFETY: the caller's promise.
         let view = unsafe { pixels.ok_or_else(|| invalid("the pixels are null"))?.view() }?;
         Ok(inner.face_locations(&view, inner.settings().search(upsample))?.into())
+    })
+}
+
+/// As `faceloc_face_locations`, for the contents of an image file, and in the pixels of its upright image. The detector's
+/// max_pixels holds before anything is decoded, and its min_face can decode a JPEG at a reduced size.
+///
+/// # Safety
+/// `length` bytes can be read at `data`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn faceloc_face_locations_in_bytes(
+    detector: Option<&FacelocDetector>,
+    data: *const u8,
+    length: usize,
+    upsample: u32,
+    faces: Option<&mut *mut FacelocFaces>,
+) -> FacelocStatus {
+    deliver(faces, || {
+        let FacelocDetector(inner) = given(detector, "the detector")?;
+        // SAFETY: the caller's promise.
+        let file = inner.settings().loader().open_copy(unsafe { list(data, length) }?, IN_MEMORY)?;
+        let found = inner.face_locations_in_file(&file, inner.settings().search(upsample))?;
+        faceloc::files::log_warning(&file);
+        Ok(found.into())
     })
 }
 

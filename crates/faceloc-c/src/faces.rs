@@ -49,7 +49,8 @@ pub struct FacelocPoint {
     pub y: f32,
 }
 
-/// A box in pixels, clipped to the image. Later versions may add fields at the end.
+/// A box in pixels, clipped to the image. Its last column is `right - 1`, and its last row `bottom - 1`.
+/// Later versions may add fields at the end.
 #[repr(C)]
 pub struct FacelocFace {
     /// The top edge.

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use faceloc::image::RgbImage;
-use faceloc::{ChannelOrder, Error, ImageView, Loader};
+use faceloc::{ChannelOrder, Error, ImageFile, ImageView, Loader};
 
 use crate::arguments::{invalid, list, os_text};
 use crate::status::{FacelocStatus, deliver, free};
@@ -18,6 +18,9 @@ pub const FACELOC_RGBA: u32 = 2;
 pub const FACELOC_BGRA: u32 = 3;
 /// One byte of brightness.
 pub const FACELOC_GRAY: u32 = 4;
+
+/// What messages call a file that has no name.
+pub(crate) const IN_MEMORY: &str = "the image in memory";
 
 /// The pixels of a decoded file.
 pub struct FacelocImage(RgbImage);
@@ -72,10 +75,33 @@ pub unsafe extern "C" fn faceloc_image_load(
     deliver(image, || {
         // SAFETY: the caller's promise.
         let path = unsafe { os_text(path) }?;
-        let file = Loader::new().ignore_orientation(orient == 0).open(path)?;
-        // Some damage shows only in decoding.
-        file.decode().inspect(|_| faceloc::files::log_warning(&file)).map(FacelocImage)
+        decode(&Loader::new().ignore_orientation(orient == 0).open(path)?)
     })
+}
+
+/// As `faceloc_image_load`, for a file's contents. An image of more than `max_pixels` is refused before it is decoded. 0 is
+/// the default of 268,435,456.
+///
+/// # Safety
+/// `length` bytes can be read at `data`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn faceloc_image_load_bytes(
+    data: *const u8,
+    length: usize,
+    orient: i32,
+    max_pixels: u64,
+    image: Option<&mut *mut FacelocImage>,
+) -> FacelocStatus {
+    deliver(image, || {
+        let loader = if max_pixels == 0 { Loader::new() } else { Loader::new().max_pixels(max_pixels) };
+        // SAFETY: the caller's promise.
+        decode(&loader.ignore_orientation(orient == 0).open_copy(unsafe { list(data, length) }?, IN_MEMORY)?)
+    })
+}
+
+fn decode(file: &ImageFile) -> Result<FacelocImage, Error> {
+    // Some damage shows only in decoding.
+    file.decode().inspect(|_| faceloc::files::log_warning(file)).map(FacelocImage)
 }
 
 /// The pixels, valid until `image` is freed.

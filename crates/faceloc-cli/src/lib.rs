@@ -7,14 +7,18 @@ mod blur;
 mod cluster;
 mod detect;
 mod doctor;
+mod encode;
+mod export;
 mod head;
 mod identify;
 mod models;
 mod pip;
 mod plane;
+mod row_text;
 mod settings;
 mod terminal;
 mod video;
+mod whole_file;
 mod xmp;
 
 use std::ffi::OsString;
@@ -38,7 +42,7 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
     let arguments = args::with_switch_joined(arguments);
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
-        Err(error) => return terminal::usage(&error, &arguments).map_or(0, |()| error.exit_code() as u8),
+        Err(error) => return usage(&error, &arguments),
     };
     terminal::start(cli.verbose, cli.quiet);
     let outcome = match cli.command {
@@ -46,6 +50,7 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
         Command::Blur(args) => blur::run(&args),
         Command::Identify(args) => identify::run(&args),
         Command::Cluster(args) => cluster::run(&args),
+        Command::Export(args) => export::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Bench(args) => bench::run(&args, &this),
         Command::Models(command) => models::run(&command),
@@ -67,6 +72,14 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
             COULD_NOT_START
         }
     }
+}
+
+fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
+    let Some(suggestion) = args::suggestion(error, arguments) else {
+        return terminal::usage(error, arguments).map_or(0, |()| error.exit_code() as u8);
+    };
+    terminal::fatal(&suggestion);
+    COULD_NOT_START
 }
 
 /// An error and its causes, each once: the message of one of the library's holds its source's already.

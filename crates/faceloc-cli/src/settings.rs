@@ -41,7 +41,13 @@ impl BlurArgs {
 
 impl DetectArgs {
     pub fn wanted(&self) -> Wanted {
-        Wanted { landmarks: self.landmarks, encodings: self.encodings, chips: self.aligned }
+        Wanted {
+            landmarks: self.landmarks,
+            encodings: self.encodings,
+            chips: self.aligned,
+            larger_than: self.larger_than,
+            max_faces: self.max_faces.map(Into::into),
+        }
     }
 
     pub fn settings(&self) -> Settings {

@@ -16,7 +16,7 @@ use crate::process::OfProcess;
 
 /// Top, right, bottom, left, score, label, keypoints and quarter turns.
 type Face = (u32, u32, u32, u32, f64, Option<String>, Option<Keypoints>, u8);
-type Keypoints = (Point, Point, Point, Point, Point);
+pub type Keypoints = (Point, Point, Point, Point, Point);
 type Point = (f64, f64);
 
 /// Device, name, kernels, precision, and what was skipped, why, and its fix.
@@ -25,11 +25,18 @@ type Backend = (String, String, String, String, Vec<(String, String, Option<Stri
 #[pyclass(frozen, module = "faceloc._native")]
 pub struct Detector(OfProcess<faceloc::Detector>);
 
+/// The digits that the command prints, not the noise that widening adds to them.
+fn widen(value: f32) -> f64 {
+    value.to_string().parse().unwrap_or(value.into())
+}
+
+pub fn widened(points: [[f32; 2]; 5]) -> Keypoints {
+    points.map(|[x, y]| (widen(x), widen(y))).into()
+}
+
 fn faces(found: Vec<faceloc::Face>) -> Vec<Face> {
-    // The digits that the command prints, not the noise that widening adds to them.
-    let widen = |value: f32| value.to_string().parse().unwrap_or(value.into());
     let face = |face: faceloc::Face| {
-        let keypoints = face.keypoints.map(|points| points.map(|[x, y]| (widen(x), widen(y))).into());
+        let keypoints = face.keypoints.map(widened);
         (face.top, face.right, face.bottom, face.left, widen(face.score), face.label, keypoints, face.quarter_turns)
     };
     found.into_iter().map(face).collect()
@@ -40,16 +47,16 @@ pub fn parse(settings: &[(String, OsString)]) -> Result<Settings, Error> {
 }
 
 fn wanted(landmarks: Option<&str>, encodings: bool) -> Result<Wanted, Error> {
-    Ok(Wanted { landmarks: landmarks.map(str::parse).transpose()?, encodings, chips: false })
+    Ok(Wanted { landmarks: landmarks.map(str::parse).transpose()?, encodings, ..Wanted::default() })
 }
 
 fn describe(
     detector: &faceloc::Detector,
-    path: &Path,
+    (name, contents): (&Path, Option<&[u8]>),
     upsample: u32,
     wanted: Wanted,
 ) -> Result<(ImageFile, Vec<Described>), Error> {
-    let file = detector.settings().loader().open(path)?;
+    let file = crate::images::open(detector.settings().loader(), name, contents)?;
     let found = Photo::new(&file).describe(detector, detector.settings().search(upsample), wanted)?;
     // Some damage shows only in decoding.
     log_warning(&file);
@@ -76,9 +83,16 @@ impl Detector {
         Ok(found.into_iter().map(faces).collect())
     }
 
-    fn detect_file(&self, py: Python<'_>, path: PathBuf, upsample: u32) -> PyResult<Vec<Face>> {
+    /// Searches `contents`, or without them the file `name`.
+    fn detect_file(
+        &self,
+        py: Python<'_>,
+        name: PathBuf,
+        contents: Option<&[u8]>,
+        upsample: u32,
+    ) -> PyResult<Vec<Face>> {
         let inner = self.here()?;
-        let found = detached(py, || describe(inner, &path, upsample, Wanted::default()))?.1;
+        let found = detached(py, || describe(inner, (&name, contents), upsample, Wanted::default()))?.1;
         Ok(faces(found.into_iter().map(|found| found.face).collect()))
     }
 
@@ -92,7 +106,7 @@ impl Detector {
         encodings: bool,
     ) -> PyResult<(u32, u32, String, Option<String>)> {
         let inner = self.here()?;
-        let (file, found) = detached(py, || describe(inner, &path, upsample, wanted(landmarks, encodings)?))?;
+        let (file, found) = detached(py, || describe(inner, (&path, None), upsample, wanted(landmarks, encodings)?))?;
         let json = serde_json::to_string(&found).map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
         Ok((file.width(), file.height(), json, file.warning().map(Into::into)))
     }

@@ -1,11 +1,11 @@
 //! Image files, as arrays.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use faceloc::ndarray::Array3;
-use faceloc::{Loader, files};
+use faceloc::{Error, ImageFile, Loader, files};
 use numpy::{IntoPyArray, PyArray3};
-use pyo3::exceptions::{PyMemoryError, PyRuntimeError};
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::messages;
@@ -17,14 +17,10 @@ pub fn load_image<'py>(
     name: PathBuf,
     contents: Option<&[u8]>,
     orient: bool,
+    max_pixels: Option<u64>,
 ) -> PyResult<Bound<'py, PyArray3<u8>>> {
-    let contents = contents.map(copied).transpose()?;
     let image = messages::detached(py, || {
-        let loader = Loader::new().ignore_orientation(!orient);
-        let file = match contents {
-            Some(bytes) => loader.open_bytes(bytes, &name)?,
-            None => loader.open(&name)?,
-        };
+        let file = open(loader(max_pixels).ignore_orientation(!orient), &name, contents)?;
         let image = file.decode()?;
         files::log_warning(&file);
         Ok(image)
@@ -35,10 +31,20 @@ pub fn load_image<'py>(
     Ok(array.into_pyarray(py))
 }
 
-/// An ordinary copy would end the interpreter if memory ran out.
-fn copied(bytes: &[u8]) -> PyResult<Vec<u8>> {
-    let mut copy = Vec::new();
-    copy.try_reserve_exact(bytes.len()).map_err(|_| PyMemoryError::new_err("there is no memory to copy the file"))?;
-    copy.extend_from_slice(bytes);
-    Ok(copy)
+/// The most bytes that a file may have.
+#[pyfunction]
+pub fn max_bytes(max_pixels: Option<u64>) -> u64 {
+    loader(max_pixels).max_bytes()
+}
+
+fn loader(max_pixels: Option<u64>) -> Loader {
+    max_pixels.map_or(Loader::new(), |most| Loader::new().max_pixels(most))
+}
+
+/// Opens `contents`, or without them the file `name`.
+pub fn open(loader: Loader, name: &Path, contents: Option<&[u8]>) -> Result<ImageFile, Error> {
+    match contents {
+        Some(bytes) => loader.open_copy(bytes, name),
+        None => loader.open(name),
+    }
 }

@@ -5,6 +5,7 @@ mod images;
 mod messages;
 mod process;
 mod recognizer;
+mod tracker;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -46,9 +47,11 @@ mod native {
     #[pymodule_export]
     use super::detector::Detector;
     #[pymodule_export]
-    use super::images::load_image;
+    use super::images::{load_image, max_bytes};
     #[pymodule_export]
     use super::recognizer::Recognizer;
+    #[pymodule_export]
+    use super::tracker::Tracker;
     #[pymodule_export]
     use super::{also_search, command, doctor, is_published};
 

@@ -4,7 +4,7 @@ use image::RgbImage;
 
 use crate::{Alignment, Detector, Encoding, Error, Face, ImageFile, Landmarks, Search};
 
-/// What is wanted of each face beside its box.
+/// Which faces are wanted, and what of each beside its box.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Wanted {
     pub landmarks: Option<Landmarks>,
@@ -12,9 +12,19 @@ pub struct Wanted {
     pub encodings: bool,
     /// The caller will ask for aligned chips.
     pub chips: bool,
+    /// Only the faces of which each side has more pixels than this.
+    pub larger_than: Option<u32>,
+    /// Only so many of those, the best.
+    pub max_faces: Option<usize>,
 }
 
 impl Wanted {
+    fn pick(self, faces: Vec<Face>) -> Vec<Face> {
+        let short_side = |face: &Face| face.right.saturating_sub(face.left).min(face.bottom.saturating_sub(face.top));
+        let is_large = |face: &Face| self.larger_than.is_none_or(|pixels| short_side(face) > pixels);
+        faces.into_iter().filter(is_large).take(self.max_faces.unwrap_or(usize::MAX)).collect()
+    }
+
     /// The landmark models that this needs.
     pub(crate) fn predictors(self) -> Vec<Landmarks> {
         let aligning = (self.encodings || self.chips) && self.landmarks != Some(Landmarks::Small);
@@ -30,7 +40,7 @@ pub struct Described {
     pub landmarks: Option<Vec<[i32; 2]>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoding: Option<Encoding>,
-    /// In a video, what a [`Tracker`](crate::track::Tracker) calls it.
+    /// In a video, what a [`Tracker`](crate::Tracker) calls it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub track: Option<u64>,
 }
@@ -57,10 +67,10 @@ impl<'a> Photo<'a> {
 
     /// Landmarks and encodings come from all the pixels, also where the search took fewer.
     pub fn describe(&mut self, detector: &Detector, search: Search, wanted: Wanted) -> Result<Vec<Described>, Error> {
-        let faces = match self {
+        let faces = wanted.pick(match self {
             Self::File { file, image } => detector.search_file(file, search, image)?,
             Self::Pixels(image) => detector.face_locations(&**image, search)?,
-        };
+        });
         let recognizer = detector.recognizer();
         let (mut landmarks, mut encodings) = (Vec::new(), Vec::new());
         if let Some(model) = wanted.landmarks.filter(|_| !faces.is_empty()) {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use faceloc_tensor::Size;
 
 /// A face's box in pixels, clipped to the image as face_recognition clips it.
+///
+/// It covers `left..right` and `top..bottom`, without the ends. The CNN's numbers are dlib's, whose own `width()` is one more.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Face {

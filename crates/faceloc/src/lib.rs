@@ -13,6 +13,7 @@
 //!
 //! A [`Detector`] chooses the device, the weights and the threshold, and [tells](Detector::backend) what it runs on.
 //! [`face_landmarks`] and [`face_encodings`] go on from its faces, and a [`Recognizer`] does so with settings.
+//! A [`Loader`] reads images from files and from memory, and a [`Tracker`] follows faces through a video.
 //! Warnings, such as a GPU that goes unused, go to the [`log`] crate.
 //!
 //! The weights are downloaded on first use, checked, and cached. These variables change that:
@@ -84,6 +85,7 @@ use once::Once;
 pub use recognizer::{Alignment, Recognizer};
 pub use runtime::{Backend, Skipped};
 pub use search::Search;
+pub use track::{Tracked, Tracker};
 pub use view::{AsImage, ChannelOrder, ImageView};
 
 /// Finds the faces in an image, best first, as face_recognition's `face_locations` does with `model="cnn"`.

@@ -7,6 +7,7 @@ use faceloc::{AsImage, ChannelOrder, Detector, ImageView, Loader, runtime};
 use image::{RgbImage, imageops};
 use serde::{Deserialize, Serialize};
 
+use super::timer::Timer;
 use crate::args::BenchArgs;
 
 /// NASA's portrait of Eileen Collins, in the public domain.
@@ -40,7 +41,7 @@ pub struct AtSize {
     /// The most that the process has held, after single calls at this size and the smaller ones. Linux only.
     pub peak_memory_mb: Option<f64>,
     pub batches: Vec<Batch>,
-    /// For each image of a batch.
+    /// For each image of a batch. There are none where time was short.
     pub stages: Vec<Stage>,
     pub boxes: Vec<[u32; 4]>,
     pub boxes_agree: Option<bool>,
@@ -95,18 +96,6 @@ fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
 
-/// The median seconds of `work`, repeated for about `seconds` and at least `least` times.
-fn median<T>(seconds: f64, least: usize, mut work: impl FnMut() -> Result<T, faceloc::Error>) -> Result<f64> {
-    let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < least || start.elapsed().as_secs_f64() < seconds {
-        let start = Instant::now();
-        work()?;
-        times.push(start.elapsed());
-    }
-    times.sort();
-    Ok(times[(times.len() - 1) / 2].as_secs_f64())
-}
-
 fn peak_memory_mb() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim_end_matches("kB").trim();
@@ -114,7 +103,7 @@ fn peak_memory_mb() -> Option<f64> {
 }
 
 pub fn measure(args: &BenchArgs) -> Result<Measured> {
-    let photo = photo(args)?;
+    let (timer, photo) = (Timer::new(args), photo(args)?);
     let mut sizes = args.sizes.clone();
     sizes.extend(args.image.is_some().then(|| photo.dimensions()));
     sizes.sort_by_key(|&(width, height)| (u64::from(width) * u64::from(height), width));
@@ -131,18 +120,16 @@ pub fn measure(args: &BenchArgs) -> Result<Measured> {
     let mut measured = Vec::new();
     for &(width, height) in &sizes {
         let image = at_size(&photo, (width, height));
-        let mut boxes: Vec<_> = detector
-            .face_locations(&image, 0)?
-            .iter()
-            .map(|face| [face.top, face.right, face.bottom, face.left])
-            .collect();
+        let mut faces = Vec::new();
+        let latency_ms = 1e3 * timer.median(3, || detector.face_locations(&image, 0).map(|found| faces = found))?;
+        let mut boxes: Vec<_> = faces.iter().map(|face| [face.top, face.right, face.bottom, face.left]).collect();
         boxes.sort_unstable();
-        let latency_ms = 1e3 * median(args.seconds, 3, || detector.face_locations(&image, 0))?;
         let (peak_memory_mb, batches, stages) = (peak_memory_mb(), Vec::new(), Vec::new());
         measured.push(AtSize { width, height, latency_ms, peak_memory_mb, batches, stages, boxes, boxes_agree: None });
     }
+    let mixed = time_mixed(&detector, &photo, &timer, &measured[(measured.len() - 1) / 2])?;
     for size in &mut measured {
-        time_batches(&detector, &at_size(&photo, (size.width, size.height)), args, size)?;
+        time_batches(&detector, &photo, &timer, size)?;
     }
     let backend = detector.backend();
     Ok(Measured {
@@ -152,36 +139,42 @@ pub fn measure(args: &BenchArgs) -> Result<Measured> {
         precision: backend.precision.to_string(),
         context_ms: milliseconds(context),
         cold_start_ms: milliseconds(cold_start),
-        mixed: time_mixed(&detector, &photo, args, &measured[(measured.len() - 1) / 2])?,
+        mixed,
         sizes: measured,
     })
 }
 
 /// The largest batch that takes about as long as a measurement should, in whole rounds of the threads.
-fn batch_len(args: &BenchArgs, size: &AtSize) -> usize {
-    ((2e3 * args.seconds / size.latency_ms) as usize)
-        .max(1)
-        .next_multiple_of(args.engine.settings().threads())
-        .min(MOST_BATCH)
+fn batch_len(detector: &Detector, timer: &Timer, size: &AtSize) -> usize {
+    let images = (2e3 * timer.seconds / size.latency_ms) as usize;
+    images.max(1).next_multiple_of(detector.settings().threads()).min(MOST_BATCH)
 }
 
 fn copies(image: &RgbImage, most: usize) -> Vec<RgbImage> {
     vec![image.clone(); (COPIED_BYTES / image.len()).clamp(1, most)]
 }
 
-fn rate(detector: &Detector, images: &[impl AsImage], seconds: f64) -> Result<f64> {
-    Ok(1.0 / median(seconds, 2, || detector.batch_face_locations(images, 0))?)
+fn rate(detector: &Detector, images: &[impl AsImage], timer: &Timer) -> Result<f64> {
+    Ok(1.0 / timer.median(2, || detector.batch_face_locations(images, 0))?)
 }
 
-fn time_batches(detector: &Detector, image: &RgbImage, args: &BenchArgs, size: &mut AtSize) -> Result<()> {
-    let most = batch_len(args, size);
-    let copies = copies(image, most);
+/// Where time is short, the single calls are the only batch, and there are no stages.
+fn time_batches(detector: &Detector, photo: &RgbImage, timer: &Timer, size: &mut AtSize) -> Result<()> {
+    let (most, latency) = (batch_len(detector, timer, size), size.latency_ms / 1e3);
+    if !timer.has_time_for(most as f64 * latency / 2.0) {
+        size.batches.push(Batch { images: 1, images_per_second: 1.0 / latency });
+        return Ok(());
+    }
+    let copies = copies(&at_size(photo, (size.width, size.height)), most);
     let batch: Vec<&RgbImage> = copies.iter().cycle().take(most).collect();
     for images in [8, 64].into_iter().filter(|&images| 2 * images <= most).chain([most]) {
         size.batches
-            .push(Batch { images, images_per_second: images as f64 * rate(detector, &batch[..images], args.seconds)? });
+            .push(Batch { images, images_per_second: images as f64 * rate(detector, &batch[..images], timer)? });
     }
     let profiled = &batch[..most.div_ceil(4).next_power_of_two().min(64).min(most)];
+    if !timer.has_time_for(profiled.len() as f64 * latency) {
+        return Ok(());
+    }
     let stages = detector.profile(profiled)?.into_iter().filter(|stage| stage.name != "upsample");
     size.stages =
         stages.map(|stage| Stage { name: stage.name, ms: milliseconds(stage.time) / profiled.len() as f64 }).collect();
@@ -189,8 +182,8 @@ fn time_batches(detector: &Detector, image: &RgbImage, args: &BenchArgs, size: &
 }
 
 /// The sizes are spread around `typical`, so that the two rates can be compared.
-fn time_mixed(detector: &Detector, photo: &RgbImage, args: &BenchArgs, typical: &AtSize) -> Result<Mixed> {
-    let (images, largest) = (batch_len(args, typical), (typical.width * 4 / 3, typical.height * 4 / 3));
+fn time_mixed(detector: &Detector, photo: &RgbImage, timer: &Timer, typical: &AtSize) -> Result<Mixed> {
+    let (images, largest) = (batch_len(detector, timer, typical), (typical.width * 4 / 3, typical.height * 4 / 3));
     let (copies, mut views, mut pixels) = (copies(&at_size(photo, largest), images), Vec::new(), 0.0);
     for (index, bytes) in copies.iter().cycle().take(images).enumerate() {
         // Multiples of two irrational numbers spread evenly and never repeat.
@@ -200,5 +193,5 @@ fn time_mixed(detector: &Detector, photo: &RgbImage, args: &BenchArgs, typical: 
         views.push(ImageView::new(bytes, width, height, 3 * largest.0 as usize, ChannelOrder::Rgb)?);
         pixels += f64::from(width) * f64::from(height);
     }
-    Ok(Mixed { images, megapixels_per_second: pixels / 1e6 * rate(detector, &views, args.seconds)? })
+    Ok(Mixed { images, megapixels_per_second: pixels / 1e6 * rate(detector, &views, timer)? })
 }

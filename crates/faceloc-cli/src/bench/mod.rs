@@ -3,9 +3,11 @@
 
 mod measure;
 mod table;
+mod timer;
 
 use std::ffi::OsString;
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use faceloc::{Backend, runtime, weights};
@@ -14,16 +16,21 @@ use measure::Measured;
 use crate::args::{BenchArgs, ModelArgs};
 use crate::{Outcome, pip, terminal};
 
+/// What a run aims for, unless it is told how long to measure. Starting and ending its processes takes it to 20 s.
+const SECONDS: f64 = 17.0;
+
 #[derive(serde::Serialize)]
 struct Report {
     version: &'static str,
     threads: usize,
+    /// Why no GPU was timed, if none was.
+    no_gpu: Option<String>,
     /// The first is what the boxes of all are compared with.
     backends: Vec<Measured>,
 }
 
 pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
-    ensure!((0.0..=600.0).contains(&args.seconds), "--seconds has to be from 0 to 600");
+    ensure!((0.0..=600.0).contains(&args.seconds.unwrap_or(0.0)), "--seconds has to be from 0 to 600");
     if args.worker {
         terminal::print(&terminal::json(&measure::measure(args)?)?)?;
         return Ok(Outcome::Fine);
@@ -32,10 +39,11 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
     measure::photo(args)?;
     let settings = args.engine.settings();
     let candidates = runtime::usable(&settings, pip::with_weights(&settings, weights::load)?.model.graph());
-    let mut backends = Vec::new();
-    for backend @ Backend { device, kernels, precision, .. } in &candidates {
+    let (mut backends, start) = (Vec::new(), Instant::now());
+    for (index, backend @ Backend { device, kernels, precision, .. }) in candidates.iter().enumerate() {
         log::info!("timing {kernels} in {precision} on {device}");
-        match in_worker(args, this, backend) {
+        let share = (SECONDS - start.elapsed().as_secs_f64()).max(0.0) / (candidates.len() - index) as f64;
+        match in_worker(args, this, backend, share) {
             Ok(measured) => backends.push(measured),
             Err(error) => log::warn!("{kernels} is left out: {error}"),
         }
@@ -43,12 +51,23 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
     let outcome = if backends.len() == candidates.len() { Outcome::Fine } else { Outcome::SomeFailed };
     let reference = backends.first().context("no such backend runs here; `faceloc doctor` tells why")?.clone();
     backends.iter_mut().for_each(|backend| backend.compare_with(&reference));
-    let report = Report { version: env!("CARGO_PKG_VERSION"), threads: settings.threads(), backends };
+    let report = Report {
+        version: env!("CARGO_PKG_VERSION"),
+        threads: settings.threads(),
+        no_gpu: why_no_gpu(&backends),
+        backends,
+    };
     terminal::print(&if args.json { terminal::json(&report)? } else { table::table(&report) })?;
     Ok(outcome)
 }
 
-fn in_worker(args: &BenchArgs, this: &[OsString], backend: &Backend) -> Result<Measured> {
+fn why_no_gpu(backends: &[Measured]) -> Option<String> {
+    let has_none = backends.iter().all(|backend| backend.device == "cpu");
+    has_none.then(|| runtime::why_no_card().unwrap_or("the flags leave it out, or it has failed".into()))
+}
+
+/// `share` is the seconds that it has, unless the flags say how long to measure.
+fn in_worker(args: &BenchArgs, this: &[OsString], backend: &Backend, share: f64) -> Result<Measured> {
     let Backend { device, kernels, precision, .. } = backend;
     let sizes: Vec<String> = args.sizes.iter().map(|(width, height)| format!("{width}x{height}")).collect();
     let ModelArgs { model, weights } = &args.engine.model;
@@ -60,7 +79,7 @@ fn in_worker(args: &BenchArgs, this: &[OsString], backend: &Backend) -> Result<M
         .args([format!("--device={device}"), format!("--kernels={kernels}"), format!("--precision={precision}")])
         .args([
             format!("--cpus={}", args.engine.cpus),
-            format!("--seconds={}", args.seconds),
+            args.seconds.map_or(format!("--within={share}"), |seconds| format!("--seconds={seconds}")),
             format!("--sizes={}", sizes.join(",")),
         ])
         .args(args.engine.gpu_memory.map(|megabytes| format!("--gpu-memory={megabytes}")))

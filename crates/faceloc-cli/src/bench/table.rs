@@ -1,7 +1,9 @@
-//! The benchmark's report as text.
+//! The benchmark's report as text: the verdict first, and then one number in each cell. `--json` has the rest.
+
+use std::iter::once;
 
 use super::Report;
-use super::measure::Measured;
+use super::measure::{AtSize, Measured};
 use crate::terminal::printable;
 
 /// A number with about three digits that matter.
@@ -14,61 +16,93 @@ fn label(backend: &Measured) -> String {
     format!("{} {} {}", backend.device, backend.kernels, backend.precision)
 }
 
-/// Rows of cells, each column as wide as its widest.
-fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let rows: Vec<Vec<String>> = rows.into_iter().collect();
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
-    };
-    let line = |row: &Vec<String>| {
-        row.iter().enumerate().map(|(column, cell)| format!("  {cell:0$}", width(column))).collect::<String>()
-    };
-    rows.iter().map(|row| line(row).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+fn dimensions(size: &AtSize) -> String {
+    format!("{}x{}", size.width, size.height)
 }
 
-fn cells(header: &str) -> Vec<String> {
-    header.split('|').map(Into::into).collect()
+/// The size that the verdict is for.
+fn typical(backend: &Measured) -> &AtSize {
+    &backend.sizes[(backend.sizes.len() - 1) / 2]
 }
 
-pub fn table(Report { version, threads, backends }: &Report) -> String {
-    let mut parts =
-        vec![format!("faceloc {version}, {threads} threads: pixels in memory to boxes, upsample 0, medians")];
-    for (index, first) in backends[0].sizes.iter().enumerate() {
-        let rows = backends.iter().map(|backend| {
-            let size = &backend.sizes[index];
-            let batches: Vec<String> = size
-                .batches
-                .iter()
-                .map(|batch| format!("{} ({})", figure(batch.images_per_second), batch.images))
-                .collect();
-            vec![
-                label(backend),
-                figure(size.latency_ms),
-                format!("{}x", figure(first.latency_ms / size.latency_ms)),
-                size.peak_memory_mb.map_or("-".into(), figure),
-                format!("{} {}", size.boxes.len(), if size.boxes_agree == Some(true) { "agree" } else { "differ" }),
-                batches.join(", "),
-            ]
-        });
-        let header = cells("backend|one image, ms|speed|peak MB|boxes|images a second (batch)");
-        parts.push(format!("{}x{}\n{}", first.width, first.height, columns(std::iter::once(header).chain(rows))));
+fn best_rate(size: &AtSize) -> f64 {
+    size.batches.iter().map(|batch| batch.images_per_second).fold(0.0, f64::max)
+}
+
+/// A title with its headers, and then each row's name with its cells, which are set to the right.
+fn block(title: &str, headers: Vec<String>, rows: impl Iterator<Item = (String, Vec<String>)>) -> String {
+    let rows = once((title.to_owned(), headers)).chain(rows.map(|(name, cells)| (format!("  {name}"), cells)));
+    let line = |(name, cells): (String, Vec<String>)| {
+        cells.iter().fold(format!("{name:32}"), |line, cell| format!("{line} {cell:>11}"))
+    };
+    rows.map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn by_size(title: &str, backends: &[&Measured], cell: impl Fn(&AtSize) -> String) -> String {
+    let rows = backends.iter().map(|backend| (label(backend), backend.sizes.iter().map(&cell).collect()));
+    block(title, backends[0].sizes.iter().map(dimensions).collect(), rows)
+}
+
+fn verdict(report: &Report, fastest_first: &[&Measured]) -> String {
+    let (fastest, size) = (fastest_first[0], typical(fastest_first[0]));
+    let mut lines = vec![
+        format!("faceloc {} with {} threads, from pixels in memory to boxes", report.version, report.threads),
+        format!(
+            "Fastest: {}, with {} ms for one {} image and {} a second in a batch",
+            label(fastest),
+            figure(size.latency_ms),
+            dimensions(size),
+            figure(best_rate(size))
+        ),
+    ];
+    if let Some(reason) = &report.no_gpu {
+        lines.push(format!("No GPU was timed: {}. `faceloc doctor` tells more.", printable(reason)));
     }
+    let best_on = |is_cpu: bool| fastest_first.iter().find(|backend| (backend.device == "cpu") == is_cpu);
+    if let Some((cpu, gpu)) = best_on(true).zip(best_on(false)) {
+        let times = figure(best_rate(typical(gpu)) / best_rate(typical(cpu)));
+        lines.push(format!("In a batch, the {} is {times} times as fast as the CPU.", printable(&gpu.name)));
+    }
+    lines.join("\n")
+}
 
-    let middle = (backends[0].sizes.len() - 1) / 2;
-    let stages = backends.iter().map(|backend| {
-        let stages: Vec<String> =
-            backend.sizes[middle].stages.iter().map(|stage| format!("{} {}", stage.name, figure(stage.ms))).collect();
-        vec![label(backend), stages.join(", ")]
-    });
-    let size = &backends[0].sizes[middle];
-    parts.push(format!("Stages at {}x{}, ms for each image\n{}", size.width, size.height, columns(stages)));
+fn other_figures(backends: &[&Measured]) -> String {
+    let row = |backend: &&Measured| {
+        let size = typical(backend);
+        let agrees = backend.sizes.iter().all(|size| size.boxes_agree == Some(true));
+        let boxes: usize = backend.sizes.iter().map(|size| size.boxes.len()).sum();
+        let cells = vec![
+            figure(backend.context_ms + backend.cold_start_ms),
+            size.peak_memory_mb.map_or("-".into(), figure),
+            format!("{boxes} {}", if agrees { "agree" } else { "differ" }),
+        ];
+        (label(backend), cells)
+    };
+    block(
+        "Start, memory and results",
+        ["start, ms", "peak MB", "boxes"].map(Into::into).into(),
+        backends.iter().map(row),
+    )
+}
 
-    let rest = backends.iter().map(|backend| {
-        let mixed = format!("{} ({})", figure(backend.mixed.megapixels_per_second), backend.mixed.images);
-        vec![label(backend), figure(backend.context_ms), figure(backend.cold_start_ms), mixed, printable(&backend.name)]
-    });
-    let header =
-        cells("backend|CUDA context, ms|then to first result, ms|mixed sizes, megapixels a second (batch)|device");
-    parts.push(format!("Start, and a batch of mixed sizes\n{}", columns(std::iter::once(header).chain(rest))));
-    parts.join("\n\n")
+fn stages(fastest: &Measured) -> Option<String> {
+    let size = typical(fastest);
+    let rows = size.stages.iter().map(|stage| (stage.name.clone(), vec![figure(stage.ms)]));
+    (!size.stages.is_empty()).then(|| block("Stages of the fastest, ms", vec![dimensions(size)], rows))
+}
+
+pub fn table(report: &Report) -> String {
+    let mut backends: Vec<&Measured> = report.backends.iter().collect();
+    backends.sort_by(|a, b| best_rate(typical(b)).total_cmp(&best_rate(typical(a))));
+    let batch = |size: &AtSize| {
+        let is_a_batch = report.threads == 1 || size.batches.iter().any(|batch| batch.images > 1);
+        if is_a_batch { figure(best_rate(size)) } else { "-".into() }
+    };
+    let parts = [
+        verdict(report, &backends),
+        by_size("Milliseconds for one image", &backends, |size| figure(size.latency_ms)),
+        by_size("Images a second in a batch", &backends, batch),
+        other_figures(&backends),
+    ];
+    parts.into_iter().chain(stages(backends[0])).collect::<Vec<_>>().join("\n\n")
 }

@@ -16,12 +16,13 @@ use faceloc::described::{Photo, Wanted};
 use faceloc::{Detector, Model, Search};
 use hide::{Edges, Hiding};
 use image::{GrayImage, RgbImage};
-use photo::{Picture, hidden};
+use photo::hidden;
 use targets::Targets;
 
 use crate::args::BlurArgs;
 use crate::detect::unfinished::{self, cannot_save};
 use crate::detect::{self, Inputs, Row, Saver, Searched, Searcher, Videos};
+use crate::encode::{Picture, lay_on};
 use crate::video::{Container, Limits, Rewrite};
 use crate::{Outcome, pip};
 
@@ -103,7 +104,7 @@ impl Blurrer {
         }
         for (alpha, ground) in alpha.into_iter().flat_map(|alpha| [(alpha, 0), (alpha, u8::MAX)]) {
             let mut seen = image.clone();
-            photo::lay_on(ground, &mut seen, alpha);
+            lay_on(ground, &mut seen, alpha);
             faces.extend(detector.face_locations(&seen, settings.search(self.upsample))?);
         }
         for face in faces {

@@ -6,9 +6,9 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::photo::Format;
 use crate::args::BlurArgs;
 use crate::detect::{Input, Inputs, place, unfinished};
+use crate::encode::Format;
 use crate::video::Container;
 
 pub struct Targets {

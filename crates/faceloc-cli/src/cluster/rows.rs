@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use faceloc::Encoding;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use crate::row_text::{RowText, cause};
 use crate::terminal::without_upper_controls;
 
 /// Real encodings have a length of about 1.4.
@@ -17,7 +18,6 @@ pub struct Rows<'a> {
     lines: Vec<Line<'a>>,
     /// Of all faces, in order.
     pub encodings: Vec<Encoding>,
-    was_cut_short: bool,
 }
 
 struct Line<'a> {
@@ -45,26 +45,10 @@ fn even_null<'de, D: Deserializer<'de>>(value: D) -> Result<Option<&'de RawValue
 }
 
 impl<'a> Rows<'a> {
-    /// A warning calls the text `name`.
-    pub fn parse(text: &'a str, name: &str) -> Result<Self> {
-        let mut rows = Self { lines: Vec::new(), encodings: Vec::new(), was_cut_short: false };
-        for (number, line) in (1..).zip(text.split_inclusive('\n')).filter(|(_, line)| !line.trim().is_empty()) {
-            let row = match serde_json::from_str::<JsonRow<'a>>(line) {
-                Ok(row) => row,
-                Err(error) if error.is_eof() && !line.ends_with('\n') && !rows.lines.is_empty() => {
-                    log::warn!("{name}: its last line is cut short, and is left out");
-                    rows.was_cut_short = true;
-                    break;
-                }
-                Err(error) => bail!("line {number} is not a row of `faceloc detect --format jsonl`: {}", cause(&error)),
-            };
-            rows.add(line.trim_end(), row).with_context(|| format!("line {number}"))?;
-        }
+    pub fn parse(text: &'a RowText) -> Result<Self> {
+        let mut rows = Self { lines: Vec::new(), encodings: Vec::new() };
+        text.for_each(|line, row| rows.add(line, row))?;
         Ok(rows)
-    }
-
-    pub fn was_cut_short(&self) -> bool {
-        self.was_cut_short
     }
 
     fn add(&mut self, text: &'a str, row: JsonRow<'a>) -> Result<()> {
@@ -98,7 +82,7 @@ impl<'a> Rows<'a> {
     }
 
     /// `people` has a number for each encoding.
-    pub fn write(&self, people: &[u32], to: &mut impl Write) -> io::Result<()> {
+    pub fn write(&self, people: &[u32], to: &mut dyn Write) -> io::Result<()> {
         let mut people = people.iter();
         for Line { text, places } in &self.lines {
             let (mut line, mut done) = (String::new(), 0);
@@ -111,10 +95,4 @@ impl<'a> Rows<'a> {
         }
         Ok(())
     }
-}
-
-/// Without serde_json's place, which counts from the start of the line or of the face.
-fn cause(error: &serde_json::Error) -> String {
-    let place = format!(" at line {} column {}", error.line(), error.column());
-    error.to_string().trim_end_matches(&place).into()
 }

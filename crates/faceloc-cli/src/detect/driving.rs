@@ -10,7 +10,7 @@ use super::inputs::Inputs;
 use super::progress::Progress;
 use super::search::{Done, Searcher};
 use super::steps::{Step, Steps};
-use super::{Failure, Found, Row};
+use super::{Failure, Row};
 use crate::Outcome;
 
 /// Gives each row to `take`, in order, and says what failed. `take` may note in the row what it could not save.
@@ -36,7 +36,7 @@ pub fn search_after(
     let mut progress = Progress::start(inputs, results.turns());
     let taken = results.try_for_each(|(step, result)| {
         let Some(mut row) = row_of(step, result, &mut progress)? else { return Ok(()) };
-        take(&mut row).map(|()| report(&row, &mut progress))
+        take(&mut row).map(|()| progress.report(&row))
     });
     // No thread may be inside the GPU driver while the process ends.
     drop(results);
@@ -67,14 +67,4 @@ fn row_of(step: Step, result: Result<Result<Done>, Panic>, progress: &mut Progre
         (Step::Search(_) | Step::Frame(_), _) => {}
     }
     Ok(None)
-}
-
-fn report(row: &Row, progress: &mut Progress) {
-    if let Ok(Found { warning: Some(warning), .. }) = &row.result {
-        log::warn!("{}: {warning}", row.origin.path.display());
-    }
-    if let Some(failure) = row.failure() {
-        log::error!("{}: {}", row.origin.path.display(), failure.cause);
-    }
-    progress.count(row);
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use faceloc::track::Tracker;
+use faceloc::track::{Outline, Tracker};
 
 use super::inputs::path_from;
 use super::row_file::{Key, RowFile};
@@ -61,7 +61,8 @@ impl Rows {
             *self.good.entry(key).or_default() += 1;
             return Ok(());
         }
-        begun.tracker.follow(row.time, row.boxes()?);
+        let mut outlines: Vec<_> = row.boxes()?.into_iter().map(|edges| Outline { edges, keypoints: None }).collect();
+        begun.tracker.follow_outlines(&mut outlines, row.time);
         (begun.next_frame, begun.stamp) = (frame.saturating_add(1), record.map(|record| record.stamp));
         self.begun.insert(key, begun);
         Ok(())

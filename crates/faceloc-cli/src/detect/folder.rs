@@ -12,7 +12,7 @@ use faceloc::pipeline::{Source, Turns};
 use super::inputs::{Input, Videos};
 use super::marked;
 use crate::head;
-use crate::video::has_video_ending;
+use crate::video::{has_video_ending, is_mjpeg};
 
 /// Folders of thumbnails, deleted files and snapshots, in any case. The others of their kind start with a dot.
 const HOUSEKEEPING: &[&str] = &[
@@ -177,7 +177,7 @@ fn classify(path: PathBuf, kind: FileType, turns: &Turns) -> Input {
     if has_image_ending(&path) {
         return Input::Image(path);
     }
-    if !kind.is_file() {
+    if !kind.is_file() || is_mjpeg(&path) {
         return Input::Other(path);
     }
     match turns.attempt_io(|| head::read(&path, 64)) {

@@ -19,7 +19,8 @@ pub fn choose(args: &DetectArgs) -> Result<Format> {
     let ending = args.output.as_deref().and_then(Path::extension).unwrap_or_default();
     let ending = ending.to_string_lossy().to_ascii_lowercase();
     let describes_faces = args.landmarks.is_some() || args.encodings;
-    let is_for_videos = args.video || (!args.paths.is_empty() && args.paths.iter().all(|path| is_video(path)));
+    let is_for_videos =
+        args.video || args.live || (!args.paths.is_empty() && args.paths.iter().all(|path| is_video(path)));
     let format = args.format.unwrap_or(match &*ending {
         "csv" => Format::Csv,
         "jsonl" | "json" => Format::Jsonl,

@@ -1,6 +1,6 @@
 //! The files that a command line stands for, in order.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::iter::once;
 use std::path::{Path, PathBuf};
 
@@ -9,11 +9,9 @@ use faceloc::pipeline::{Source, Turns};
 
 use super::Failure;
 use super::folder::{Folder, Outputs};
+use super::listed::listed;
 use crate::args::DetectArgs;
 use crate::video;
-
-/// More than any path. It bounds what is held when standard input is not a list at all.
-const MOST_PATH_BYTES: u64 = 1 << 16;
 
 pub enum Input {
     Image(PathBuf),
@@ -59,13 +57,15 @@ fn is_stdin(path: &Path) -> bool {
 
 impl Inputs {
     pub fn new(args: &DetectArgs) -> Result<Self> {
+        if args.stdin || args.live {
+            return Ok(Self::of(vec!["-".into()], Videos::None));
+        }
         ensure!(
             !args.paths.is_empty() || !io::stdin().is_terminal(),
             "give files or folders to search; see `faceloc detect --help`"
         );
         let paths = if args.paths.is_empty() { vec!["-".into()] } else { args.paths.clone() };
-        let outputs =
-            Outputs { pictures: [&args.annotate, &args.crops].into_iter().flatten().cloned().collect(), copies: None };
+        let outputs = Outputs { pictures: args.picture_folders().cloned().collect(), copies: None };
         let videos = if args.video { Videos::All } else { Videos::Named };
         Ok(Self { paths, videos, separator: if args.null { 0 } else { b'\n' }, outputs })
     }
@@ -134,27 +134,6 @@ impl Source for Walk {
             }
         }
     }
-}
-
-/// The paths on standard input.
-fn listed(separator: u8) -> impl Iterator<Item = io::Result<PathBuf>> {
-    let mut failed = false;
-    let lines = std::iter::from_fn(move || {
-        let mut line = Vec::new();
-        match (!failed).then(|| io::stdin().lock().take(MOST_PATH_BYTES).read_until(separator, &mut line))? {
-            Ok(0) => return None,
-            Ok(_) => {}
-            Err(error) => {
-                failed = true;
-                return Some(Err(error));
-            }
-        }
-        let line = line.strip_suffix(&[separator]).unwrap_or(&line);
-        // Windows ends its lines with two bytes, and may start its lists with a byte order mark.
-        let line = if separator == b'\n' { line.strip_suffix(b"\r").unwrap_or(line) } else { line };
-        Some(Ok(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).to_vec()))
-    });
-    lines.filter(|line| !line.as_ref().is_ok_and(Vec::is_empty)).map(|line| line.map(path_from))
 }
 
 /// The path with these bytes, as far as the system allows.

@@ -1,16 +1,15 @@
 //! Saved pictures carry a mark that names their source, so that one replaces nothing but an earlier one of that source.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use faceloc::is_shortage;
-use image::codecs::jpeg::JpegEncoder;
-use image::{GenericImageView, ImageError, Rgb};
 use sha2::{Digest, Sha256};
 
 use super::unfinished::{self, cannot_save};
+use crate::encode::{Format, Picture, encode};
 
 /// The start of a JPEG comment. A source's twelve digits end it.
 const MARK: &[u8] = b"\xff\xfe\x00\x16faceloc ";
@@ -20,14 +19,18 @@ const DIGITS: usize = 12;
 const JFIF: &[u8] = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00\x01\x02\x00\x00\x01\x00\x01\x00\x00";
 const MARK_AT: usize = JFIF.len();
 
+/// The same for a PNG: a chunk of text, after the signature and the header. A checksum follows the digits.
+const PNG_MARK: &[u8] = b"\0\0\0\x1ctEXtComment\0faceloc ";
+const PNG_MARK_AT: usize = 33;
+
 /// The most bytes of a name that leave room for a hash and an ending.
 const LONGEST_STEM: usize = 220;
 
 /// In the stem of a frame's pictures, it comes before the number.
 pub const FRAME: &str = ".frame";
 
-/// A hash of an input's full path, in hexadecimal.
-#[derive(PartialEq)]
+/// A hash of an input's full path, or of what else tells it from others, in hexadecimal.
+#[derive(Clone, PartialEq)]
 pub struct Source(String);
 
 /// The source that a picture's mark names. A file that cannot be read has none, unless a shortage is the reason: then
@@ -37,9 +40,9 @@ fn source_of(picture: &Path) -> io::Result<Option<Source>> {
         if !fs::symlink_metadata(picture)?.is_file() {
             return Ok(None);
         }
-        let mut head = [0; MARK_AT + MARK.len() + DIGITS];
-        File::open(picture)?.read_exact(&mut head)?;
-        let digits = head[MARK_AT..].strip_prefix(MARK);
+        let head = crate::head::read(picture, (PNG_MARK_AT + PNG_MARK.len() + DIGITS) as u64)?;
+        let after = |at: usize, mark: &[u8]| head.get(at..)?.strip_prefix(mark)?.get(..DIGITS);
+        let digits = after(MARK_AT, MARK).or_else(|| after(PNG_MARK_AT, PNG_MARK));
         Ok(digits.map(|digits| Source(String::from_utf8_lossy(digits).into())))
     };
     read().or_else(|error| if is_shortage(&error) { Err(error) } else { Ok(None) })
@@ -59,7 +62,11 @@ pub fn begins_like_ours(file: &Path) -> io::Result<bool> {
 
 impl Source {
     pub fn of(path: &Path) -> Self {
-        let hash = Sha256::digest(path.as_os_str().as_encoded_bytes());
+        Self::of_bytes(path.as_os_str().as_encoded_bytes())
+    }
+
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        let hash = Sha256::digest(bytes);
         Self(hash[..DIGITS / 2].iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
@@ -97,37 +104,25 @@ impl Source {
         Ok(())
     }
 
-    pub fn write(&self, path: &Path, image: &impl GenericImageView<Pixel = Rgb<u8>>) -> Result<()> {
+    /// Writes a PNG if the path ends so, and else a JPEG.
+    pub fn write(&self, path: &Path, picture: Picture<'_>) -> Result<()> {
         let attempt = || {
             let is_free = fs::symlink_metadata(path).is_err() || self.made(path)?;
             ensure!(is_free, "a file that faceloc did not write is there");
-            let jpeg = encode(image)?;
-            Ok(unfinished::write_whole(path, &[&jpeg[..MARK_AT], MARK, self.0.as_bytes(), &jpeg[MARK_AT..]])?)
+            let (format, at, mark) = match Format::of(path) {
+                Some(Format::Png) => (Format::Png, PNG_MARK_AT, self.png_chunk()),
+                _ => (Format::Jpeg, MARK_AT, [MARK, self.0.as_bytes()].concat()),
+            };
+            let bytes = encode(picture, format, path)?;
+            Ok(unfinished::write_whole(path, &[&bytes[..at], &mark, &bytes[at..]])?)
         };
         attempt().with_context(|| cannot_save(path))
     }
-}
 
-fn encode(image: &impl GenericImageView<Pixel = Rgb<u8>>) -> io::Result<Vec<u8>> {
-    let mut jpeg = FallibleBuffer(Vec::new());
-    let encoded = JpegEncoder::new_with_quality(&mut jpeg, 92).encode_image(image);
-    match encoded {
-        Ok(()) => Ok(jpeg.0),
-        Err(ImageError::IoError(error)) => Err(error),
-        Err(error) => Err(io::Error::other(error.to_string())),
-    }
-}
-
-/// Gives an error where a `Vec` would abort the process.
-pub struct FallibleBuffer(pub Vec<u8>);
-
-impl Write for FallibleBuffer {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.try_reserve(bytes.len())?;
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    fn png_chunk(&self) -> Vec<u8> {
+        let (chunk, mut checksum) = ([PNG_MARK, self.0.as_bytes()].concat(), flate2::Crc::new());
+        // The length does not count.
+        checksum.update(&chunk[4..]);
+        [&chunk[..], &checksum.sum().to_be_bytes()].concat()
     }
 }

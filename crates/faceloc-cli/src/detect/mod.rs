@@ -1,15 +1,23 @@
 //! `faceloc detect`: inputs go through the library's pipeline, and rows come out in their order.
 
 mod clip;
+mod cut;
 mod draw;
 mod driving;
 mod earlier;
 mod folder;
 mod format;
+mod framing;
+mod hint;
 mod inputs;
+mod listed;
+mod live;
 mod marked;
+mod naming;
 mod output;
+mod periods;
 mod pictures;
+mod piped;
 mod progress;
 mod row_file;
 mod rows;
@@ -26,18 +34,19 @@ use std::sync::Arc;
 use anyhow::Result;
 pub use driving::search_all;
 use faceloc::described::Described;
+use faceloc::pipeline::Turns;
 pub use inputs::{Input, Inputs, Videos};
-pub use marked::FallibleBuffer;
+pub use naming::{contained, place, shared};
 use output::{Output, Run};
-use pictures::Pictures;
-pub use pictures::place;
-pub use rows::plain_field;
+use pictures::{Pictures, Saved};
+use progress::Progress;
+pub use rows::{StoredPath, plain_field};
 pub use search::{Saver, Searched, Searcher};
 use stamps::Stamp;
 use update::Survey;
 
 use crate::args::DetectArgs;
-use crate::video::Ffmpeg;
+use crate::video::{Ffmpeg, Stream};
 use crate::xmp::Sidecars;
 use crate::{Outcome, pip};
 
@@ -74,6 +83,7 @@ pub struct Found {
     pub orientation: u8,
     pub faces: Vec<Described>,
     pub warning: Option<String>,
+    pub saved: Saved,
     /// Why its pictures or its sidecar are missing.
     pub unsaved: Option<Failure>,
     /// Its faces have been written to its sidecar.
@@ -85,6 +95,19 @@ pub struct Failure {
     pub cause: String,
     /// The system was out of memory or open files, and nothing is known to be wrong with the input.
     pub is_shortage: bool,
+}
+
+impl Moment {
+    fn new(frame: u64, time: f64) -> Self {
+        Self { frame, time: (time * 1e6).round() / 1e6, is_last: false }
+    }
+}
+
+impl Found {
+    fn new((width, height): (u32, u32), faces: Vec<Described>) -> Self {
+        let saved = Saved::default();
+        Self { width, height, orientation: 1, faces, warning: None, saved, unsaved: None, is_in_sidecar: false }
+    }
 }
 
 /// Why there are no faces, or no pictures.
@@ -115,7 +138,11 @@ impl Row {
 pub fn run(args: &DetectArgs) -> Result<Outcome> {
     let format = format::choose(args)?;
     let mut inputs = Inputs::new(args)?;
-    if args.video {
+    let stream = args.live.then(|| Stream::named(&args.paths)).transpose()?;
+    if args.stdin {
+        piped::check(&args.paths)?;
+    }
+    if args.video || args.live {
         Ffmpeg::check()?;
     }
     let pictures = Pictures::new(args, &inputs)?.map(Arc::new);
@@ -127,20 +154,42 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
         inputs.videos = Videos::None;
     }
     let mut searcher = Searcher::new(detector, args.upsample, args.ignore_orientation, args.wanted());
-    (searcher.reading.every, searcher.saver) = (args.every, pictures.clone().map(|pictures| pictures as _));
+    (searcher.reading.every, searcher.reading.smooth) = (args.every, args.smooth);
+    searcher.saver = pictures.clone().map(|pictures| pictures as _);
     let searcher = Arc::new(searcher);
 
-    let mut sidecars = args.xmp.then(Sidecars::default);
-    let progress = driving::search_after(earlier.clone(), inputs, &searcher, |row| {
-        if let Some(sidecars) = &mut sidecars {
-            sidecars.write(row, None);
-        }
-        output.write(row)
-    });
+    let progress = if args.stdin || args.live {
+        search_stream(stream.as_ref(), inputs, &searcher, &mut output)
+    } else {
+        let mut sidecars = args.xmp.then(Sidecars::default);
+        driving::search_after(earlier.clone(), inputs, &searcher, |row| {
+            if let Some(sidecars) = &mut sidecars {
+                sidecars.write(row, None);
+            }
+            output.write(row)
+        })
+    };
     if let Some(pictures) = &pictures {
         pictures.clear_unfinished();
     }
-    let (progress, can_resume) = (progress?, output.can_resume());
+    let (progress, can_resume) = (progress?, output.can_resume() && !args.stdin && !args.live);
     output.finish(&earlier, survey.as_ref())?;
-    Ok(progress.sum_up(&searcher.detector.backend(), can_resume))
+    let hint = progress.faceless().zip(hint::about_small_faces(args, &searcher.detector));
+    let outcome = progress.sum_up(&searcher.detector.backend(), can_resume);
+    if let Some((faceless, hint)) = hint {
+        log::info!("{faceless}; {hint}");
+    }
+    Ok(outcome)
+}
+
+/// Searches a live stream, or else the image on standard input. Neither needs the pipeline.
+fn search_stream(live: Option<&Stream>, inputs: Inputs, searcher: &Searcher, output: &mut Output) -> Result<Progress> {
+    let mut progress = Progress::start(inputs, Turns::default());
+    let mut take = |row: Row| output.write(&row).map(|()| progress.report(&row));
+    let searched = match live {
+        Some(stream) => live::search(stream, searcher, take),
+        None => piped::search(searcher).and_then(&mut take),
+    };
+    progress.hide();
+    searched.map(|()| progress)
 }

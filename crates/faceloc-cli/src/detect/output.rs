@@ -54,7 +54,7 @@ impl Output {
             Target::Special(file, _) => file.is_terminal(),
             Target::File(..) => false,
         };
-        let videos = format == Format::Csv && (args.video || args.paths.iter().any(|path| is_video(path)));
+        let videos = format == Format::Csv && (args.video || args.live || args.paths.iter().any(|path| is_video(path)));
         let style = Style { format, labels: detector.has_labels(), on_terminal, videos };
         let mut output = Self { style, target };
         output.put(style.header().as_bytes())?;

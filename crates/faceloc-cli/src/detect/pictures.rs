@@ -1,161 +1,200 @@
-//! `--annotate` and `--crops`: what is saved for an image, and where.
+//! `--annotate`, `--crops` and `--thumbnails`: what is saved for an image, and where.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, ErrorKind};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use faceloc::described::{Described, Photo};
 use faceloc::{Face, Landmarks, Recognizer};
-use image::{RgbImage, SubImage, imageops};
+use image::RgbImage;
 
+use super::cut::cut;
+use super::framing::Framing;
 use super::inputs::Inputs;
-use super::marked::{self, Source};
+use super::naming::{Name, Naming, place, shared};
 use super::search::{Saver, Searched};
-use super::{draw, unfinished};
-use crate::args::{DetectArgs, Margin};
+use super::{draw, marked, unfinished};
+use crate::args::{CropFormat, DetectArgs, Margin};
+use crate::encode::{Picture, is_for_rgb};
+
+const THUMBNAIL_SIZE: (u32, u32) = (256, 256);
 
 pub struct Pictures {
-    /// The tree below this folder is mirrored.
-    base: PathBuf,
-    annotate: Option<PathBuf>,
-    crops: Option<PathBuf>,
+    naming: Naming,
+    annotate: Option<Folder>,
+    crops: Option<Folder>,
+    thumbnails: Option<Folder>,
     margin: Margin,
     aligned: bool,
+    size: Option<(u32, u32)>,
+    /// Of crops and thumbnails.
+    ending: &'static str,
 }
 
-/// The full path of a file, with the links in its folder's path resolved: one name for each entry of a folder. Folders
-/// that are not there keep their names.
-pub fn place(file: &Path) -> io::Result<PathBuf> {
-    let file = std::path::absolute(file)?;
-    let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return file.canonicalize() };
-    let folder = match folder.canonicalize() {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => place(folder),
-        real => real,
-    };
-    Ok(folder?.join(name))
+struct Folder {
+    /// Rows name pictures by this.
+    given: PathBuf,
+    real: PathBuf,
+}
+
+/// The pictures that a row names.
+#[derive(Default)]
+pub struct Saved {
+    /// For each face, as far as they could be saved.
+    pub crops: Vec<PathBuf>,
+    pub thumbnail: Option<PathBuf>,
+}
+
+/// What all the pictures of one image share.
+struct Original {
+    name: Name,
+    profile: Option<Vec<u8>>,
+}
+
+impl Folder {
+    /// `roots` are the folders of the inputs.
+    fn make(given: &Path, roots: &[PathBuf]) -> Result<Self> {
+        let real = fs::create_dir_all(given).and_then(|()| given.canonicalize());
+        let real = real.with_context(|| format!("cannot make the folder {}", given.display()))?;
+        let holds_inputs = roots.iter().any(|root| root.starts_with(&real));
+        ensure!(!holds_inputs, "{} holds inputs; give pictures a folder of their own", given.display());
+        Ok(Self { given: given.into(), real })
+    }
+
+    fn as_given(&self, picture: &Path) -> PathBuf {
+        self.given.join(picture.strip_prefix(&self.real).unwrap_or(picture))
+    }
+}
+
+impl Original {
+    /// The stem in `folder` for pictures with this `ending`.
+    fn stem(&self, folder: &Folder, ending: &str) -> Result<PathBuf> {
+        self.name.source.free_stem(folder.real.join(&self.name.stem), ending)
+    }
+
+    fn write(&self, path: &Path, image: &mut RgbImage) -> Result<()> {
+        self.name.source.write(path, Picture { image, alpha: None, profile: self.profile.clone() })
+    }
 }
 
 impl Pictures {
     /// `None` if no pictures are asked for. Makes their folders.
     pub fn new(args: &DetectArgs, inputs: &Inputs) -> Result<Option<Self>> {
+        if args.picture_folders().next().is_none() {
+            return Ok(None);
+        }
         let folder_of = |path: &PathBuf| {
             if path.is_dir() { path.canonicalize().ok() } else { Some(place(path).ok()?.parent()?.into()) }
         };
         let roots: Vec<PathBuf> = inputs.paths.iter().filter(|path| path.exists()).filter_map(folder_of).collect();
-        let prepare = |folder: &PathBuf| {
-            let made = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
-            let made = made.with_context(|| format!("cannot make the folder {}", folder.display()))?;
-            ensure!(
-                !roots.iter().any(|root| root.starts_with(&made)),
-                "{} holds inputs; give pictures a folder of their own",
-                folder.display()
-            );
-            Ok(made)
-        };
-        let (annotate, crops) =
-            (args.annotate.as_ref().map(prepare).transpose()?, args.crops.as_ref().map(prepare).transpose()?);
-        let shared = |a: PathBuf, b: PathBuf| {
-            a.components().zip(b.components()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
-        };
+        let make = |given: &Option<PathBuf>| given.as_ref().map(|given| Folder::make(given, &roots)).transpose();
+        let (annotate, crops, thumbnails) = (make(&args.annotate)?, make(&args.crops)?, make(&args.thumbnails)?);
+
         let here = inputs.reads_stdin().then(|| Path::new(".").canonicalize().ok()).flatten();
-        let base = roots.into_iter().chain(here).reduce(shared).unwrap_or_default();
-        let DetectArgs { margin, aligned, .. } = *args;
-        Ok((annotate.is_some() || crops.is_some()).then_some(Self { base, annotate, crops, margin, aligned }))
+        let naming = match args {
+            DetectArgs { live: true, .. } => Naming::live(),
+            DetectArgs { stdin: true, .. } => Naming::Piped,
+            _ => Naming::Mirror(roots.into_iter().chain(here).reduce(shared).unwrap_or_default()),
+        };
+        let DetectArgs { margin, aligned, crop_size: size, .. } = *args;
+        let ending = if args.crop_format == CropFormat::Png { "png" } else { "jpg" };
+        Ok(Some(Self { naming, annotate, crops, thumbnails, margin, aligned, size, ending }))
     }
 
-    fn folders(&self) -> impl Iterator<Item = &PathBuf> {
-        let crops = self.crops.as_ref().filter(|_| self.crops != self.annotate);
-        self.annotate.iter().chain(crops)
+    /// Their real paths, each once.
+    fn folders(&self) -> BTreeSet<&Path> {
+        [&self.annotate, &self.crops, &self.thumbnails].into_iter().flatten().map(|folder| &*folder.real).collect()
     }
 
     /// Removes what runs that were stopped have left among the pictures.
     pub fn clear_unfinished(&self) {
-        self.folders().for_each(|folder| unfinished::clear(folder));
+        self.folders().into_iter().for_each(unfinished::clear);
     }
 
-    /// Removes those of an input, or of one of its frames.
+    /// Removes those of a file, or of one of its frames.
     pub fn remove(&self, path: &Path, frame: Option<u64>) -> Result<()> {
-        let (name, source) = (self.mirrored(path, frame)?, Source::of(&place(path)?));
+        let Naming::Mirror(base) = &self.naming else { return Ok(()) };
+        let Name { stem, source } = Name::mirrored(base, path, frame)?;
         for folder in self.folders() {
-            let stem = folder.join(&name);
+            let stem = folder.join(&stem);
             for stem in [source.own_stem(&stem), stem.clone()] {
-                source.remove([stem.with_added_extension("boxes.jpg")])?;
-                source.remove(crop_paths(&stem))?;
+                for ending in ["boxes.jpg", "thumbnail.jpg", "thumbnail.png"] {
+                    source.remove([stem.with_added_extension(ending)])?;
+                }
+                source.remove(crop_paths(&stem, "jpg"))?;
+                source.remove(crop_paths(&stem, "png"))?;
             }
             // Only an empty folder can be removed.
-            let _ = stem.ancestors().skip(1).take_while(|above| above != folder).try_for_each(fs::remove_dir);
+            let _ = stem.ancestors().skip(1).take_while(|&above| above != folder).try_for_each(fs::remove_dir);
         }
         Ok(())
     }
 
-    fn save_crops(
-        &self,
-        source: &Source,
-        stem: PathBuf,
-        photo: &mut Photo<'_>,
-        faces: &[Described],
-        recognizer: &Recognizer,
-    ) -> Result<()> {
-        let stem = source.free_stem(stem, "face1.jpg")?;
-        let mut paths = crop_paths(&stem);
-        for (Described { face, .. }, path) in faces.iter().zip(&mut paths) {
-            if self.aligned {
-                source.write(&path, &recognizer.face_chips(photo.image()?, &[face], Landmarks::Small)?[0])?;
-            } else {
-                source.write(&path, &*self.crop(photo.image()?, face))?;
-            }
+    fn crop(&self, image: &RgbImage, face: &Face, recognizer: &Recognizer) -> Result<RgbImage> {
+        match self.size {
+            _ if self.aligned => Ok(recognizer.face_chips(image, &[face], Landmarks::Small)?.remove(0)),
+            Some(size) => cut(image, Framing::sized_crop(face, self.margin, size)),
+            None => cut(image, Framing::plain_crop(face, self.margin, image.dimensions())),
+        }
+    }
+
+    fn save_crops(&self, folder: &Folder, original: &Original, searched: &mut Searched<'_, '_>) -> Result<()> {
+        let stem = original.stem(folder, &format!("face1.{}", self.ending))?;
+        let mut paths = crop_paths(&stem, self.ending);
+        for (Described { face, .. }, path) in searched.faces.iter().zip(&mut paths) {
+            let crop = self.crop(searched.photo.image()?, face, searched.detector.recognizer());
+            original.write(&path, &mut crop.with_context(|| unfinished::cannot_save(&path))?)?;
+            searched.saved.crops.push(folder.as_given(&path));
         }
         // An earlier run may have found more.
-        source.remove(paths)
+        original.name.source.remove(paths)
     }
 
-    /// An input's path below the base. It keeps its ending, so `a.jpg` and `a.png` stay apart. What links or standard
-    /// input lead to outside the base goes below `_outside`, by its whole path.
-    fn mirrored(&self, path: &Path, frame: Option<u64>) -> Result<PathBuf> {
-        let place = place(path)?;
-        let (top, rest) = place.strip_prefix(&self.base).map_or(("_outside", &*place), |rest| ("", rest));
-        let parts = rest.components().filter_map(|part| match part {
-            Component::Normal(name) => Some(name.to_owned()),
-            Component::Prefix(drive) => Some(drive.as_os_str().to_string_lossy().replace(['\\', '?', ':'], "").into()),
-            _ => None,
-        });
-        let name = Path::new(top).join(parts.collect::<PathBuf>());
-        Ok(frame.map_or(name.clone(), |frame| name.with_added_extension(format!("{}{frame:06}", &marked::FRAME[1..]))))
+    fn save_thumbnail(&self, folder: &Folder, original: &Original, searched: &mut Searched<'_, '_>) -> Result<()> {
+        let (image, ending) = (searched.photo.image()?, format!("thumbnail.{}", self.ending));
+        let faces = searched.faces.iter().map(|described| &described.face);
+        let framing = Framing::thumbnail(faces, self.size.unwrap_or(THUMBNAIL_SIZE), image.dimensions());
+        let path = original.stem(folder, &ending)?.with_added_extension(ending);
+        original.write(&path, &mut cut(image, framing).with_context(|| unfinished::cannot_save(&path))?)?;
+        searched.saved.thumbnail = Some(folder.as_given(&path));
+        Ok(())
     }
 
-    /// A view, which takes no memory.
-    fn crop<'a>(&self, image: &'a RgbImage, face: &Face) -> SubImage<&'a RgbImage> {
-        let widen = |low: u32, high: u32, side: u32| {
-            let margin = self.margin.pixels(f64::from(high - low));
-            let start = low.saturating_sub(margin.round() as u32).min(side - 1);
-            (start, high.saturating_add(margin.round() as u32).clamp(start + 1, side) - start)
-        };
-        let ((x, width), (y, height)) =
-            (widen(face.left, face.right, image.width()), widen(face.top, face.bottom, image.height()));
-        imageops::crop_imm(image, x, y, width, height)
+    fn check_not_ours(&self, path: &Path) -> Result<()> {
+        let Naming::Mirror(_) = self.naming else { return Ok(()) };
+        let real = path.canonicalize()?;
+        let is_ours = self.folders().iter().any(|folder| real.starts_with(folder)) && marked::is_ours(&real)?;
+        ensure!(!is_ours, "it is one of the pictures that faceloc saves, and gets none of its own");
+        Ok(())
     }
 }
 
-fn crop_paths(stem: &Path) -> impl Iterator<Item = PathBuf> {
-    (1..).map(|number| stem.with_added_extension(format!("face{number}.jpg")))
+fn crop_paths(stem: &Path, ending: &str) -> impl Iterator<Item = PathBuf> {
+    (1..).map(move |number| stem.with_added_extension(format!("face{number}.{ending}")))
+}
+
+/// It draws on the image itself, so it comes last.
+fn save_annotated(folder: &Folder, mut original: Original, searched: Searched<'_, '_>) -> Result<()> {
+    let image = searched.photo.image()?;
+    searched.faces.iter().rev().for_each(|face| draw::face(image, face));
+    // The boxes are green, also on a gray photo.
+    original.profile.take_if(|profile| !is_for_rgb(profile));
+    original.write(&original.stem(folder, "boxes.jpg")?.with_added_extension("boxes.jpg"), image)
 }
 
 impl Saver for Pictures {
-    fn save(&self, Searched { path, frame, photo, faces, detector }: Searched<'_, '_>) -> Result<()> {
-        let real = path.canonicalize()?;
-        let is_ours = self.folders().any(|folder| real.starts_with(folder)) && marked::is_ours(&real)?;
-        ensure!(!is_ours, "it is one of the pictures that faceloc saves, and gets none of its own");
-        let (name, source) = (self.mirrored(path, frame)?, Source::of(&place(path)?));
+    fn save(&self, mut searched: Searched<'_, '_>) -> Result<()> {
+        self.check_not_ours(searched.path)?;
+        let name = self.naming.name(searched.path, searched.frame, searched.photo)?;
+        let profile = if let Photo::File { file, .. } = searched.photo { file.color_profile() } else { None };
+        let original = Original { name, profile };
         if let Some(folder) = &self.crops {
-            self.save_crops(&source, folder.join(&name), photo, faces, detector.recognizer())?;
+            self.save_crops(folder, &original, &mut searched)?;
         }
-        if let Some(folder) = &self.annotate {
-            let image = photo.image()?;
-            faces.iter().rev().for_each(|face| draw::face(image, face));
-            let stem = source.free_stem(folder.join(&name), "boxes.jpg")?;
-            source.write(&stem.with_added_extension("boxes.jpg"), image)?;
+        if let Some(folder) = &self.thumbnails {
+            self.save_thumbnail(folder, &original, &mut searched)?;
         }
-        Ok(())
+        self.annotate.as_ref().map_or(Ok(()), |folder| save_annotated(folder, original, searched))
     }
 }

@@ -9,8 +9,8 @@ use faceloc::pipeline::{Source, Turns};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use log::Level;
 
-use super::Row;
 use super::inputs::{Input, Inputs};
+use super::{Found, Row};
 use crate::{Outcome, terminal};
 
 pub struct Progress {
@@ -19,6 +19,8 @@ pub struct Progress {
     images: u64,
     frames: u64,
     faces: usize,
+    /// Images, and not frames.
+    faceless: u64,
     failed: u64,
     /// Those of the failed that a shortage spoiled.
     ran_short: u64,
@@ -78,6 +80,7 @@ impl Progress {
             images: 0,
             frames: 0,
             faces: 0,
+            faceless: 0,
             failed: 0,
             ran_short: 0,
             skipped: 0,
@@ -86,10 +89,22 @@ impl Progress {
         }
     }
 
-    pub fn count(&mut self, row: &Row) {
+    /// Counts a row, and says what went wrong with it.
+    pub fn report(&mut self, row: &Row) {
+        if let Ok(Found { warning: Some(warning), .. }) = &row.result {
+            log::warn!("{}: {warning}", row.origin.path.display());
+        }
+        if let Some(failure) = row.failure() {
+            log::error!("{}: {}", row.origin.path.display(), failure.cause);
+        }
+        self.count(row);
+    }
+
+    fn count(&mut self, row: &Row) {
         if let Ok(found) = &row.result {
             *(if row.moment.is_some() { &mut self.frames } else { &mut self.images }) += 1;
             self.faces += found.faces.len();
+            self.faceless += u64::from(row.moment.is_none() && found.faces.is_empty());
         }
         self.failed += u64::from(row.failure().is_some());
         self.ran_short += u64::from(row.ran_short());
@@ -116,6 +131,15 @@ impl Progress {
     pub fn hide(&self) {
         self.bar.finish_and_clear();
         terminal::show(None);
+    }
+
+    /// How many images had no face, in words, if any had none.
+    pub fn faceless(&self) -> Option<String> {
+        match (self.faceless, self.images) {
+            (0, _) => None,
+            (_, 1) => Some("no face was found".into()),
+            (faceless, images) => Some(format!("no face was found in {faceless} of {images} images")),
+        }
     }
 
     /// Sums up a run that came to its end on `backend`.

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
+use std::iter::once;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use faceloc::described::Described;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::inputs::path_from;
@@ -43,13 +44,33 @@ enum JsonResult<'a> {
     Found {
         width: u32,
         height: u32,
-        faces: &'a [Described],
+        faces: Vec<JsonFace<'a>>,
+        #[serde(flatten)]
+        thumbnail: Option<PictureName<'a>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         warning: &'a Option<String>,
     },
     Failed {
         error: &'a str,
     },
+}
+
+#[derive(Serialize)]
+struct JsonFace<'a> {
+    #[serde(flatten)]
+    face: &'a Described,
+    #[serde(flatten)]
+    crop: Option<PictureName<'a>>,
+}
+
+/// A key and a picture's path. As with a row's own path, bytes that are no text are also under the key with `_hex`.
+struct PictureName<'a>(&'static str, &'a Path);
+
+impl Serialize for PictureName<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (Self(key, _), StoredPath { path, path_hex }) = (self, StoredPath::of(self.1));
+        serializer.collect_map(once((key.to_string(), path)).chain(path_hex.map(|hex| (format!("{key}_hex"), hex))))
+    }
 }
 
 /// A path in JSON, which holds only text.
@@ -136,8 +157,11 @@ impl StoredRow<'_> {
 
 fn json_line(row: &Row) -> Result<Vec<u8>> {
     let result = match &row.result {
-        Ok(Found { width, height, faces, warning, .. }) => {
-            JsonResult::Found { width: *width, height: *height, faces, warning }
+        Ok(Found { width, height, faces, warning, saved, .. }) => {
+            let crop = |index: usize| saved.crops.get(index).map(|path| PictureName("crop", path));
+            let faces = faces.iter().enumerate().map(|(index, face)| JsonFace { face, crop: crop(index) }).collect();
+            let thumbnail = saved.thumbnail.as_ref().map(|path| PictureName("thumbnail", path));
+            JsonResult::Found { width: *width, height: *height, faces, thumbnail, warning }
         }
         Err(failure) => JsonResult::Failed { error: &failure.cause },
     };

@@ -12,6 +12,7 @@ use faceloc::{Detector, Error, ImageFile, Loader, Search};
 use image::RgbImage;
 
 use super::clip::{Reading, Shot};
+use super::pictures::Saved;
 use super::steps::Step;
 use super::{Failure, Found};
 use crate::video::Limits;
@@ -44,6 +45,7 @@ pub struct Searched<'a, 'p> {
     pub photo: &'a mut Photo<'p>,
     pub faces: &'a [Described],
     pub detector: &'a Detector,
+    pub saved: &'a mut Saved,
 }
 
 /// What a step came to.
@@ -59,14 +61,11 @@ impl Work<Step> for Searcher {
 
     fn run(&self, step: &Step, budget: &Budget) -> Self::Output {
         let found = match step {
-            Step::Search(origin) => self.in_file(&origin.path, budget),
+            Step::Search(origin) => self.in_file(&origin.path, self.loader.open(&origin.path), budget),
             Step::Frame(shot) if !shot.clip.has_failed() => self.in_frame(shot, budget),
             _ => return Ok(Done::Nothing),
         };
-        Ok(Done::Search(match found {
-            Ok(found) => Ok(found),
-            Err(error) => Err(failure_of_one_file(error)?),
-        }))
+        found.map(Done::Search)
     }
 
     fn ran_short(&self, output: &Self::Output) -> bool {
@@ -83,63 +82,81 @@ impl Searcher {
         Self {
             detector,
             loader,
-            reading: Reading { limits, every: None },
+            reading: Reading { limits, every: None, smooth: false },
             search: Box::new(move |_| search),
             wanted,
             saver: None,
         }
     }
 
-    fn in_file(&self, path: &Path, budget: &Budget) -> Result<Found> {
-        let file = self.loader.open(path)?;
-        let (search, mut photo) = ((self.search)(Some(&file)), Photo::new(&file));
-        let _held = budget.take(self.detector.working_bytes(&file, search));
-        let faces = photo.describe(&self.detector, search, self.wanted)?;
-        // Some damage shows only in decoding.
-        let warning = file.warning().map(Into::into);
-        let unsaved = self.save(path, None, &mut photo, &faces)?;
-        Ok(Found {
-            width: file.width(),
-            height: file.height(),
-            orientation: file.orientation(),
-            faces,
-            warning,
-            unsaved,
-            is_in_sidecar: false,
+    /// The outer error ends the run.
+    pub fn in_file(
+        &self,
+        path: &Path,
+        file: Result<ImageFile, Error>,
+        budget: &Budget,
+    ) -> Result<Result<Found, Failure>> {
+        settled(|| {
+            let file = file?;
+            let search = (self.search)(Some(&file));
+            let _held = budget.take(self.detector.working_bytes(&file, search));
+            let mut photo = Photo::new(&file);
+            let mut found =
+                Found::new((file.width(), file.height()), photo.describe(&self.detector, search, self.wanted)?);
+            // Some damage shows only in decoding.
+            (found.orientation, found.warning) = (file.orientation(), file.warning().map(Into::into));
+            self.save(path, None, &mut photo, &mut found).map(|()| found)
         })
     }
 
-    fn in_frame(&self, shot: &Shot, budget: &Budget) -> Result<Found> {
-        let (search, mut image) = ((self.search)(None), shot.image());
-        let (width, height) = image.dimensions();
-        let _held = budget.take(self.detector.frame_bytes((width, height), search));
-        let mut photo = Photo::Pixels(&mut image);
-        let faces = photo.describe(&self.detector, search, self.wanted)?;
-        let mut unsaved = self.save(shot.path(), Some(shot.moment.frame), &mut photo, &faces)?;
-        // A resumed run goes on from a video's error, and could not go back to one frame.
-        if let Some(shortage) = unsaved.take_if(|failure| failure.is_shortage) {
-            return Err(shortage.into());
-        }
-        *image = RgbImage::default();
-        Ok(Found { width, height, orientation: 1, faces, warning: shot.warning.clone(), unsaved, is_in_sidecar: false })
-    }
-
-    /// Returns why the pictures are missing, if they are.
-    fn save(
+    /// The same for a frame.
+    pub fn in_pixels(
         &self,
         path: &Path,
-        frame: Option<u64>,
-        photo: &mut Photo<'_>,
-        faces: &[Described],
-    ) -> Result<Option<Failure>> {
-        let Some(saver) = &self.saver else { return Ok(None) };
-        match saver.save(Searched { path, frame, photo, faces, detector: &self.detector }) {
-            Ok(()) => Ok(None),
-            // The image gets no row, so that a resumed run saves its pictures.
-            Err(error) if error.downcast_ref().is_some_and(is_out_of_room) => Err(error),
-            Err(error) => Ok(Some(Failure::of(&error))),
-        }
+        frame: u64,
+        image: &mut RgbImage,
+        budget: &Budget,
+    ) -> Result<Result<Found, Failure>> {
+        settled(|| {
+            let (search, size) = ((self.search)(None), image.dimensions());
+            let _held = budget.take(self.detector.frame_bytes(size, search));
+            let mut photo = Photo::Pixels(image);
+            let mut found = Found::new(size, photo.describe(&self.detector, search, self.wanted)?);
+            self.save(path, Some(frame), &mut photo, &mut found)?;
+            // A resumed run goes on from a video's error, and could not go back to one frame.
+            match found.unsaved.take_if(|failure| failure.is_shortage) {
+                Some(shortage) => Err(shortage.into()),
+                None => Ok(found),
+            }
+        })
     }
+
+    fn in_frame(&self, shot: &Shot, budget: &Budget) -> Result<Result<Found, Failure>> {
+        let mut image = shot.image();
+        let mut result = self.in_pixels(shot.path(), shot.moment.frame, &mut image, budget)?;
+        if let Ok(found) = &mut result {
+            (*image, found.warning) = (RgbImage::default(), shot.warning.clone());
+        }
+        Ok(result)
+    }
+
+    /// Notes in `found` which pictures there are, and why any are missing.
+    fn save(&self, path: &Path, frame: Option<u64>, photo: &mut Photo<'_>, found: &mut Found) -> Result<()> {
+        let Some(saver) = &self.saver else { return Ok(()) };
+        let Found { faces, saved, unsaved, .. } = found;
+        match saver.save(Searched { path, frame, photo, faces, detector: &self.detector, saved }) {
+            Ok(()) => {}
+            // The image gets no row, so that a resumed run saves its pictures.
+            Err(error) if error.downcast_ref().is_some_and(is_out_of_room) => return Err(error),
+            Err(error) => *unsaved = Some(Failure::of(&error)),
+        }
+        Ok(())
+    }
+}
+
+/// Tells the errors that cost one row from those that end the run.
+fn settled(search: impl FnOnce() -> Result<Found>) -> Result<Result<Found, Failure>> {
+    search().map(Ok).or_else(|error| failure_of_one_file(error).map(Err))
 }
 
 impl From<&io::Error> for Failure {

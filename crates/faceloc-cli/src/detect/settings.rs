@@ -72,6 +72,15 @@ impl Settings {
         if let Some(seconds) = args.every {
             values["every"] = seconds.to_string().into();
         }
+        if let Some(pixels) = args.larger_than {
+            values["larger-than"] = pixels.into();
+        }
+        if let Some(faces) = args.max_faces {
+            values["max-faces"] = faces.get().into();
+        }
+        if args.smooth {
+            values["smooth"] = true.into();
+        }
         Self { values, path: rows.with_added_extension("settings") }
     }
 

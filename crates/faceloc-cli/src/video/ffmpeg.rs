@@ -1,11 +1,13 @@
 //! Starts ffmpeg, and listens to what it says.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::process::{Child, ChildStderr, Command, Stdio};
 use std::sync::OnceLock;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -46,6 +48,7 @@ pub struct Ffmpeg {
 pub struct Running {
     pub child: Child,
     listener: Option<JoinHandle<Said>>,
+    input_format: Receiver<String>,
 }
 
 /// The little that is kept of ffmpeg's log.
@@ -100,16 +103,26 @@ impl Ffmpeg {
         self
     }
 
-    pub(super) fn reading(mut self, path: &Path, limits: Limits) -> Result<Self> {
-        ensure!(path.metadata()?.is_file(), "this is a pipe or a device, not a file");
-        let Limits { max_pixels, threads, ignore_orientation } = limits;
+    pub(super) fn reading(self, path: &Path, limits: Limits) -> Result<Self> {
+        ensure!(path.metadata()?.is_file(), "this is a pipe or a device, not a file; --live reads those");
+        Ok(self.within(limits).allowing("file", "").input(local(path)?))
+    }
+
+    pub(super) fn within(self, Limits { max_pixels, threads, ignore_orientation }: Limits) -> Self {
         // Decoders count their padding too. The limit itself is checked on the frames.
         let max_pixels = max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64);
-        self = self.with(&format!("-threads {threads} -filter_threads 1 -max_pixels {max_pixels}"));
-        self = self.with(if ignore_orientation { "-noautorotate" } else { "" });
-        self = self.with(&format!("-protocol_whitelist file -format_whitelist {READ_FORMATS} -i"));
-        self.command.arg(local(path)?);
-        Ok(self)
+        let turning = if ignore_orientation { "-noautorotate" } else { "" };
+        self.with(&format!("-threads {threads} -filter_threads 1 -max_pixels {max_pixels} {turning}"))
+    }
+
+    /// The next input may use only these protocols, and these formats beside the usual ones. Each of those starts with a comma.
+    pub(super) fn allowing(self, protocols: &str, formats: &str) -> Self {
+        self.with(&format!("-protocol_whitelist {protocols} -format_whitelist {READ_FORMATS}{formats}"))
+    }
+
+    pub(super) fn input(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.command.arg("-i").arg(name);
+        self
     }
 
     /// Has the next output neither drop nor repeat a frame.
@@ -125,17 +138,26 @@ impl Ffmpeg {
 
     pub(super) fn start(mut self, stdin: Stdio, stdout: Stdio) -> Result<Running> {
         let child = start(self.command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()))?;
-        let mut running = Running { child, listener: None };
+        let (to_running, input_format) = mpsc::channel();
+        let mut running = Running { child, listener: None, input_format };
         let log = running.child.stderr.take().expect("it was asked for");
-        running.listener = Some(thread::Builder::new().spawn(move || listen(log)).context("cannot start a thread")?);
+        running.listener =
+            Some(thread::Builder::new().spawn(move || listen(log, to_running)).context("cannot start a thread")?);
         Ok(running)
     }
 }
 
-fn listen(log: ChildStderr) -> Said {
+fn listen(log: ChildStderr, input_format: Sender<String>) -> Said {
+    let mut input_format = Some(input_format);
     let (mut said, mut log, mut line) = (Said::default(), BufReader::new(log), Vec::new());
     while (&mut log).take(MOST_LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|len| len > 0) {
-        said.note(String::from_utf8_lossy(&line).trim_end());
+        let text = String::from_utf8_lossy(&line);
+        if let Some((_, rest)) = text.split_once("[info] Input #0, ")
+            && let Some(to_running) = input_format.take()
+        {
+            let _ = to_running.send(rest.split(',').next().unwrap_or_default().into());
+        }
+        said.note(text.trim_end());
         line.clear();
     }
     said
@@ -162,6 +184,12 @@ impl Said {
         }
     }
 
+    /// Drops what it says at the end of every MJPEG in parts, even of its own. A damaged frame has other words.
+    pub fn without_mjpeg_end(mut self) -> Self {
+        self.errors.retain(|error| !error.ends_with("Invalid data found when processing input"));
+        self
+    }
+
     pub fn complaint_of_writing(&self) -> Option<String> {
         self.has_failed_to_write.then(|| self.complaint()).flatten()
     }
@@ -183,6 +211,11 @@ impl Running {
         ensure!(status.code().is_some(), "ffmpeg was stopped ({status})");
         ensure!(status.success(), said.complaint().unwrap_or_else(|| format!("ffmpeg failed ({status})")));
         Ok(said)
+    }
+
+    /// What it has taken its input for, which it logs as `info` before the first frame. It can be asked once.
+    pub fn input_format(&self) -> Option<String> {
+        self.input_format.recv_timeout(Duration::from_secs(1)).ok()
     }
 
     /// Whether it has ended because of what was in its input.

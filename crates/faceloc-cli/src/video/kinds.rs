@@ -6,8 +6,7 @@ use faceloc::files::{has_image_ending, starts_like_an_image};
 
 /// ffmpeg's names for the formats that it may read. None of them can refer to another file or to an address, as
 /// playlists, manifests and scripts do.
-pub const READ_FORMATS: &str =
-    "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dv,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,rm,wtv";
+pub const READ_FORMATS: &str = "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,mxf,dv,nut,ivf,yuv4mpegpipe,h264,hevc,m4v,rm,wtv,mjpeg,mpjpeg,jpeg_pipe";
 
 const ENDINGS: &str =
     "mp4 m4v mov qt 3gp 3g2 mkv webm avi m2ts mts ts mpg mpeg vob flv f4v wmv asf ogv mxf dv y4m h264 hevc";
@@ -25,10 +24,16 @@ fn head(path: &Path) -> Vec<u8> {
     if path.is_file() { crate::head::read(path, HEAD_BYTES).unwrap_or_default() } else { Vec::new() }
 }
 
+/// Its frames are JPEGs, so only its name tells it from a photo.
+pub fn is_mjpeg(path: &Path) -> bool {
+    matches!(&*ending(path), "mjpeg" | "mjpg")
+}
+
 /// Whether a file's name says that it is a video. TypeScript has two of the same endings, so those files are looked into.
 pub fn has_video_ending(path: &Path) -> bool {
     match &*ending(path) {
         "ts" | "mts" => starts_like_a_video(&head(path)),
+        _ if is_mjpeg(path) => true,
         ending => ENDINGS.split(' ').any(|known| known == ending),
     }
 }
@@ -39,11 +44,11 @@ pub fn is_video(path: &Path) -> bool {
         return false;
     }
     let head = head(path);
-    !starts_like_an_image(&head) && (starts_like_a_video(&head) || has_video_ending(path))
+    is_mjpeg(path) || (!starts_like_an_image(&head) && (starts_like_a_video(&head) || has_video_ending(path)))
 }
 
 /// HEIC and AVIF start like an MP4 too.
-fn starts_like_a_video(head: &[u8]) -> bool {
+pub fn starts_like_a_video(head: &[u8]) -> bool {
     let at = |offset: usize, text: &[u8]| head.get(offset..).is_some_and(|rest| rest.starts_with(text));
     let has_packets = |first: usize| (0..3).all(|packet| at(first + packet * (PACKET_BYTES + first), b"G"));
     let starts: [&[u8]; 6] =

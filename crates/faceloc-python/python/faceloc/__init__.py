@@ -12,7 +12,8 @@ from ._errors import DeviceError, FacelocWarning, ImageError, WeightsError
 from ._face import Face
 from ._face import Location as Location
 from ._images import Image as Image
-from ._images import Path
+from ._images import Path, load_image_bytes
+from ._tracker import TrackedFace, Tracker
 from .api import (
     batch_face_encodings,
     batch_face_locations,
@@ -32,6 +33,8 @@ __all__ = [
     "FacelocWarning",
     "ImageError",
     "Skipped",
+    "TrackedFace",
+    "Tracker",
     "WeightsError",
     "batch_face_encodings",
     "batch_face_locations",
@@ -41,6 +44,7 @@ __all__ = [
     "face_encodings",
     "face_landmarks",
     "face_locations",
+    "load_image_bytes",
     "load_image_file",
 ]
 __version__ = _native.VERSION

@@ -12,7 +12,7 @@ import numpy as np
 from . import _native, _process, _recognition
 from ._face import Face as Face  # Pickles of release 0.1.0 look for it here.
 from ._face import Location
-from ._images import Image, Path, as_array, as_arrays, unsupported
+from ._images import IN_MEMORY, Contents, Image, Path, Reader, as_array, as_arrays, as_bytes, opened, unsupported
 from ._recognition import Box, Encoding, Features
 
 # A batch goes to the native half in parts of about this long, and Ctrl-C takes effect between them.
@@ -107,9 +107,21 @@ class Detector:
         """The faces in an image, best first."""
         return [Face(*face) for face in self._here().detect([as_array(img)], times(number_of_times_to_upsample))[0]]
 
-    def detect_file(self, path: Path, number_of_times_to_upsample: int = 1) -> list[Face]:
-        """The faces in a file, in the pixels of its upright image. This can be faster than loading it first."""
-        return [Face(*face) for face in self._here().detect_file(os.fsdecode(path), times(number_of_times_to_upsample))]
+    def detect_file(self, path: Path | Reader, number_of_times_to_upsample: int = 1) -> list[Face]:
+        """The faces in a file or a binary file object, in the pixels of its upright image.
+
+        `max_pixels` holds before anything is decoded, and `min_face` can decode a JPEG at a reduced size.
+        """
+        name, contents = opened(path, self._max_pixels(), "detect_bytes")
+        return [Face(*face) for face in self._here().detect_file(name, contents, times(number_of_times_to_upsample))]
+
+    def detect_bytes(self, data: Contents, number_of_times_to_upsample: int = 1) -> list[Face]:
+        """As `detect_file`, for a file's contents."""
+        contents, upsample = as_bytes(data, self._max_pixels()), times(number_of_times_to_upsample)
+        return [Face(*face) for face in self._here().detect_file(IN_MEMORY, contents, upsample)]
+
+    def _max_pixels(self) -> int | None:
+        return int(self._settings["max_pixels"]) if "max_pixels" in self._settings else None
 
     def batch_detect(self, images: Iterable[Image], number_of_times_to_upsample: int = 1) -> list[list[Face]]:
         """The faces in each image, in order. `images` has any mix of sizes, or is one array of them."""

@@ -9,6 +9,8 @@ Location = tuple[int, int, int, int]
 class Face:
     """A box in pixels, clipped to the image. A clear face scores about 1, or 0.9 with YuNet.
 
+    `right` and `bottom` are not a part of it: `image[top:bottom, left:right]` is the face.
+
     Only some models have labels. YuNet's five keypoints are (x, y): the person's right eye, left eye, nose, and the
     right and left corners of the mouth. `quarter_turns` is how often the image has to be turned clockwise for the face
     to be upright, which is 0 without `rotations`.

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import operator
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -14,8 +15,10 @@ from numpy.typing import NDArray
 from . import _native
 from ._errors import ImageError
 
-MOST_FILE_BYTES = 1 << 30
 PIECE_BYTES = 1 << 24
+
+# What messages call a file that has no name.
+IN_MEMORY = "the image in memory"
 
 
 class PillowImage(Protocol):
@@ -30,29 +33,79 @@ class Reader(Protocol):
 
 Image = NDArray[np.uint8] | PillowImage
 Path = str | bytes | os.PathLike[str]
+Contents = bytes | bytearray | memoryview | NDArray[np.uint8]
 
 
-def load_image_file(file: Path | Reader, mode: str = "RGB", *, orient: bool = False) -> NDArray[np.uint8]:
+class NotAPathError(ImageError, ValueError):
+    """A file's contents were given in the place of its path."""
+
+
+def load_image_file(
+    file: Path | Reader, mode: str = "RGB", *, orient: bool = False, max_pixels: int | None = None
+) -> NDArray[np.uint8]:
     """Reads a path or a binary file object into an array, as face_recognition does.
 
-    `mode` is "RGB", or "L" for gray. With `orient`, the image is turned upright by its EXIF or XMP orientation.
+    `mode` is "RGB", or "L" for gray. With `orient`, the image is turned upright by its EXIF or XMP orientation. One of
+    more than `max_pixels`, which are 268,435,456 by default, is refused before it is decoded.
     """
+    check_arguments(mode, max_pixels)
+    name, contents = opened(file, max_pixels, "load_image_bytes")
+    if contents is None:
+        # Callers of Pillow expect FileNotFoundError and its kin.
+        os.stat(cast(Path, file))
+    return in_mode(_native.load_image(name, contents, orient, max_pixels), mode)
+
+
+def load_image_bytes(
+    data: Contents, mode: str = "RGB", *, orient: bool = False, max_pixels: int | None = None
+) -> NDArray[np.uint8]:
+    """As `load_image_file`, for a file's contents."""
+    check_arguments(mode, max_pixels)
+    return in_mode(_native.load_image(IN_MEMORY, as_bytes(data, max_pixels), orient, max_pixels), mode)
+
+
+def check_arguments(mode: str, max_pixels: int | None) -> None:
     if mode not in ("RGB", "L"):
         raise ValueError(f'mode is {mode!r}, and only "RGB" and "L" are offered')
+    if max_pixels is not None and not 0 <= operator.index(max_pixels) < 1 << 64:
+        raise ValueError(f"max_pixels is {max_pixels}, and has to be a positive whole number")
+
+
+def opened(file: Path | Reader, max_pixels: int | None, for_contents: str) -> tuple[str, bytes | None]:
+    """A file's name, and its contents unless it is a path. `for_contents` names the function that takes those."""
+    # Every image but a PNM in plain text has a zero byte, which no path has.
+    if isinstance(file, bytearray | memoryview) or (isinstance(file, bytes) and b"\0" in file):
+        raise NotAPathError(IN_MEMORY, f"bytes are taken for a path here; give a file's contents to {for_contents}")
     if isinstance(file, str | bytes | os.PathLike):
-        # Callers of Pillow expect FileNotFoundError and its kin.
-        os.stat(file)
-        pixels = _native.load_image(os.fsdecode(file), None, orient)
-    else:
-        name = str(getattr(file, "name", "the file object"))
-        pixels = _native.load_image(name, contents(file, name), orient)
+        return os.fsdecode(file), None
+    if not hasattr(file, "read"):
+        raise TypeError(f"a file is a path or a binary file object; got {type(file).__name__}")
+    name = str(getattr(file, "name", None) or "the file object")
+    return name, read_all(file, name, max_pixels)
+
+
+def as_bytes(data: Contents, max_pixels: int | None) -> bytes:
+    """Bytes that no other thread can change."""
+    if isinstance(data, bytes):
+        return data
+    view = memoryview(cast(bytes, data))
+    check_size(IN_MEMORY, view.nbytes, max_pixels)
+    return view.tobytes()
+
+
+def check_size(name: str, size: int, max_pixels: int | None) -> None:
+    if size > (limit := _native.max_bytes(max_pixels)):
+        raise ImageError(name, f"the file is past the limit of {limit >> 20} MB")
+
+
+def in_mode(pixels: NDArray[np.uint8], mode: str) -> NDArray[np.uint8]:
     if mode == "RGB":
         return pixels
     # ITU-R 601 luma in 16-bit fixed point, which is how Pillow rounds it.
     return ((pixels @ np.array([19595, 38470, 7471], np.uint32) + 32768) >> 16).astype(np.uint8)
 
 
-def contents(file: Reader, name: str) -> bytes:
+def read_all(file: Reader, name: str, max_pixels: int | None) -> bytes:
     # Pillow reads from the start too, so a buffer that has just been written works. Asking `seekable` would not do:
     # an mmap may lack it, and a member of a streamed tar raises.
     with contextlib.suppress(AttributeError, OSError):
@@ -62,8 +115,7 @@ def contents(file: Reader, name: str) -> bytes:
         if isinstance(part, str):
             raise TypeError(f"{name} is open in text mode")
         parts.append(part)
-        if (size := size + len(part)) > MOST_FILE_BYTES:
-            raise ImageError(name, f"the file is past the limit of {MOST_FILE_BYTES >> 20} MB")
+        check_size(name, size := size + len(part), max_pixels)
     return b"".join(parts)
 
 
@@ -89,7 +141,7 @@ def from_pillow(image: Any, pillow: ModuleType) -> NDArray[Any]:
     # Pillow's conversion would clip deep values. As a bare TIFF they are scaled as those of any file are.
     values, tiff = np.asarray(image), io.BytesIO()
     pillow.fromarray(values.astype(values.dtype.newbyteorder("="), copy=False)).save(tiff, "TIFF")
-    return _native.load_image("the PIL image", tiff.getvalue(), False)
+    return _native.load_image("the PIL image", tiff.getvalue(), False, None)
 
 
 def as_array(image: Any) -> NDArray[np.uint8]:

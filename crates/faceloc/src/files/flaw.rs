@@ -6,6 +6,7 @@ use super::format::Format;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flaw {
     MorePages,
+    MoreFrames,
     Damaged,
     CutShort,
 }
@@ -14,6 +15,10 @@ impl Flaw {
     pub fn warning(self, format: Format) -> String {
         match self {
             Self::MorePages => format!("the {format} has more pages; using the first"),
+            Self::MoreFrames => {
+                "this is an MJPEG video, and only its first frame is used; `faceloc detect` searches all if its name ends in .mjpeg"
+                    .into()
+            }
             Self::Damaged => format!("the {format} is damaged; using what can be read"),
             Self::CutShort => format!("the {format} is cut short; using what is there"),
         }

@@ -14,11 +14,11 @@ mod orientation;
 mod pixels;
 mod plain;
 mod png;
+mod reading;
 mod salvage;
 mod tiff;
 mod webp;
 
-use std::fs;
 use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -30,6 +30,8 @@ use format::Format;
 pub use format::{has_image_ending, image_endings, starts_like_an_image};
 use image::RgbImage;
 use image::metadata::Orientation;
+pub use reading::read_regular;
+use reading::{copied, read_stream};
 
 use crate::Error;
 use crate::error::Cause;
@@ -137,13 +139,32 @@ impl Loader {
     /// Reads a file and its header, and checks the limits.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<ImageFile, Error> {
         let path = path.as_ref();
-        let bytes = read_regular(path, self.max_pixels.saturating_mul(BYTES_PER_PIXEL).max(LEAST_MAX_BYTES));
-        self.open_bytes(bytes.map_err(|cause| Error::image(path, cause))?, path)
+        self.open_bytes(read_regular(path, self.max_bytes()).map_err(|cause| Error::image(path, cause))?, path)
+    }
+
+    /// As [`Loader::open`], for a stream that holds one file. It stops reading at the limit. Errors call it `name`.
+    pub fn open_reader(&self, reader: impl Read, name: impl Into<PathBuf>) -> Result<ImageFile, Error> {
+        let path = name.into();
+        self.open_bytes(read_stream(reader, self.max_bytes()).map_err(|cause| Error::image(&path, cause))?, path)
+    }
+
+    /// As [`Loader::open_bytes`], for bytes that are only lent. It is for the bindings, and may change in any release.
+    #[doc(hidden)]
+    pub fn open_copy(&self, bytes: &[u8], name: impl Into<PathBuf>) -> Result<ImageFile, Error> {
+        let path = name.into();
+        self.open_bytes(copied(bytes, self.max_bytes()).map_err(|cause| Error::image(&path, cause))?, path)
+    }
+
+    /// The most bytes that a file may have.
+    #[doc(hidden)]
+    pub fn max_bytes(&self) -> u64 {
+        self.max_pixels.saturating_mul(BYTES_PER_PIXEL).max(LEAST_MAX_BYTES)
     }
 
     /// As [`Loader::open`], for a file's contents. Errors call it `name`.
     pub fn open_bytes(&self, mut bytes: Vec<u8>, name: impl Into<PathBuf>) -> Result<ImageFile, Error> {
         let path = name.into();
+        reading::check_len(bytes.len() as u64, self.max_bytes()).map_err(|cause| Error::image(&path, cause))?;
         let format = Format::of(&bytes, &path).map_err(|cause| Error::image(&path, cause))?;
         let mut header = guarded(|| Header::read(&mut bytes, format))
             .map_err(|cause| failure(&path, format!("cannot read this {format} file"), cause))?;
@@ -198,7 +219,7 @@ impl ImageFile {
         self.size().height as u32
     }
 
-    /// Says so if only a part of the file is used: it is cut short or damaged, or it is a TIFF with more pages.
+    /// Says so if only a part of the file is used: it is cut short or damaged, or it has more pages or frames.
     ///
     /// Damage among the pixels shows only once the file has been decoded or searched.
     pub fn warning(&self) -> Option<&str> {
@@ -298,29 +319,4 @@ struct Failure {
 fn failure(path: &Path, step: String, source: Cause) -> Error {
     // A shortage is no fault of the file's.
     if memory::is_shortage(&source) { Error::image(path, source) } else { Error::image(path, Failure { step, source }) }
-}
-
-/// The contents of a file of at most `limit` bytes. Pipes and devices are refused, since they may never end.
-pub fn read_regular(path: &Path, limit: u64) -> Result<Vec<u8>, Cause> {
-    let metadata = fs::metadata(path)?;
-    if !metadata.is_file() {
-        return Err(if metadata.is_dir() {
-            "this is a folder, not a file"
-        } else {
-            "this is a pipe or a device, not a file"
-        }
-        .into());
-    }
-    if metadata.len() > limit {
-        return Err(format!(
-            "the file has {} MB, which is past the limit of {} MB",
-            metadata.len().div_ceil(1 << 20),
-            limit >> 20
-        )
-        .into());
-    }
-    let mut bytes = memory::with_capacity(metadata.len() as usize + 1)?;
-    faceloc_cpu::hints::prefer_huge_pages(&bytes);
-    fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

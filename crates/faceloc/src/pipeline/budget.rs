@@ -26,7 +26,7 @@ pub struct Held<'a> {
 }
 
 impl Budget {
-    pub(super) fn for_workers(workers: usize) -> Self {
+    pub fn for_workers(workers: usize) -> Self {
         let bytes = workers.saturating_mul(BYTES_PER_WORKER).max(LEAST_BYTES);
         Self { bytes, queue: Mutex::new(()), taken: Mutex::new(0), freed: Condvar::new() }
     }

@@ -81,6 +81,14 @@ pub fn usable(settings: &Settings, graph: &Graph) -> Vec<Backend> {
     all
 }
 
+/// Why there is no card to run on, if there is none.
+pub fn why_no_card() -> Option<String> {
+    match fork::probe() {
+        None => Some("no NVIDIA driver is installed".into()),
+        Some(driver) => driver.cards.err().map(|error| error.reason),
+    }
+}
+
 /// Starts the driver's context on a card, and keeps it until the result is dropped.
 pub fn hold_context(device: Device) -> Option<impl Sized> {
     let Device::Cuda(ordinal) = device else { return None };

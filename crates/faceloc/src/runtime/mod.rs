@@ -10,7 +10,7 @@ mod request;
 mod self_test;
 
 pub use backend::{Backend, Skipped};
-pub use choice::{hold_context, usable};
+pub use choice::{hold_context, usable, why_no_card};
 pub(crate) use fallback::{Fallback, on_cpu};
 pub(crate) use gpu::OpenCards;
 pub(crate) use request::Request;

@@ -17,6 +17,7 @@ const NUMBER_OF_LINES: u8 = 0xdc;
 const RESTART_INTERVAL: u8 = 0xdd;
 const APP0: u8 = 0xe0;
 const APP1: u8 = 0xe1;
+const APP2: u8 = 0xe2;
 const APP15: u8 = 0xef;
 const COMMENT: u8 = 0xfe;
 const FILL: u8 = 0xff;
@@ -37,6 +38,10 @@ pub struct Survey {
     pub has_scan: bool,
     frame: Option<(u8, Range<usize>)>,
     has_restarts: bool,
+    /// It lists the pictures that follow it, such as previews and gain maps.
+    has_index: bool,
+    /// Where the image ends, if it does.
+    end: Option<usize>,
     /// The number of the next restart marker, while in a scan.
     next_restart: Option<u8>,
 }
@@ -54,7 +59,17 @@ impl Survey {
                 bytes.extend([0xff, END_OF_IMAGE]);
             }
         }
+        if survey.begins_a_video(bytes) {
+            survey.flaw.get_or_insert(Flaw::MoreFrames);
+        }
         Ok(survey)
+    }
+
+    /// Whether another image of this size comes next. A photo names such companions in an index, or in its XMP.
+    fn begins_a_video(&self, bytes: &mut [u8]) -> bool {
+        let Some(end) = self.end.filter(|_| !self.has_index && self.xmp.is_none()) else { return false };
+        let (size, rest, mut next) = (self.size(bytes), &mut bytes[end..], Self::default());
+        rest.starts_with(&[0xff, 0xd8, 0xff]) && next.walk(rest).is_none() && next.size(rest) == size
     }
 
     fn is_sequential(&self) -> bool {
@@ -76,7 +91,10 @@ impl Survey {
             let Some(&marker) = bytes.get(at) else { return Some(at - 1) };
             match (marker, self.next_restart) {
                 (STUFFING | FILL, _) => {}
-                (END_OF_IMAGE, _) => return None,
+                (END_OF_IMAGE, _) => {
+                    self.end = Some(at + 1);
+                    return None;
+                }
                 (restart @ 0xd0..=0xd7, Some(expected)) if self.has_restarts => self.restart(restart & 7, expected),
                 // These have no contents.
                 (0x01 | 0xd0..=0xd8, None) => {}
@@ -110,6 +128,7 @@ impl Survey {
             // Editors add blocks of their own after the camera's.
             APP1 if self.exif.is_none() && starts_with(b"Exif\0\0") => self.exif = Some(contents),
             APP1 if self.xmp.is_none() && starts_with(b"http://ns.adobe.com/xap/1.0/\0") => self.xmp = Some(contents),
+            APP2 if starts_with(b"MPF\0") => self.has_index = true,
             RESTART_INTERVAL => self.has_restarts = !starts_with(&[0, 0]),
             START_OF_SCAN => self.mend_scan_header(&mut bytes[contents]),
             NUMBER_OF_LINES => self.mend_height(bytes, at, contents),

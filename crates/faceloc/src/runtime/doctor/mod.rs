@@ -42,8 +42,7 @@ pub fn examine(settings: &Settings) -> Report {
                 .as_ref()
                 .map_or_else(|error| Finding::bad(error, error.fix.clone()), |_| Finding::good("it starts")),
         }),
-        cudnn: faceloc_cuda::cudnn_version()
-            .map_or_else(|error| Finding::bad(&error, error.fix.clone()), Finding::good),
+        cudnn: examine_cudnn(cards.clone().next().is_some()),
         weights,
         auto: Auto {
             device: field(|backend| backend.device.to_string()),
@@ -51,6 +50,14 @@ pub fn examine(settings: &Settings) -> Report {
             precision: field(|backend| backend.precision.to_string()),
             verdict: auto.as_ref().map_or_else(|error| Finding::bad(error, None), Finding::good),
         },
+    }
+}
+
+fn examine_cudnn(has_a_card: bool) -> Finding {
+    match faceloc_cuda::cudnn_version() {
+        Ok(version) => Finding::good(version),
+        Err(error) if has_a_card => Finding::bad(&error, error.fix.clone()),
+        Err(_) => Finding::bad("not needed, since no NVIDIA card is in use", None),
     }
 }
 

@@ -1,0 +1,64 @@
+//! The paths on standard input. Each is handed on as soon as its end has come.
+
+use std::io::{self, BufRead, Read};
+use std::path::PathBuf;
+
+use faceloc::files::starts_like_an_image;
+
+use super::inputs::path_from;
+use crate::video::starts_like_a_video;
+
+/// More than any path. It bounds what is held when standard input is not a list at all.
+const MOST_PATH_BYTES: u64 = 1 << 16;
+
+/// Nothing follows an error.
+pub fn listed(separator: u8) -> impl Iterator<Item = io::Result<PathBuf>> {
+    let (mut has_begun, mut has_failed) = (false, false);
+    std::iter::from_fn(move || {
+        if has_failed {
+            return None;
+        }
+        let checked = if std::mem::replace(&mut has_begun, true) { Ok(()) } else { check_is_a_list(separator) };
+        let next = checked.and_then(|()| next_path(separator));
+        has_failed = next.is_err();
+        next.transpose()
+    })
+}
+
+fn next_path(separator: u8) -> io::Result<Option<PathBuf>> {
+    let mut line = Vec::new();
+    while io::stdin().lock().take(MOST_PATH_BYTES).read_until(separator, &mut line)? > 0 {
+        let path = trimmed(&line, separator);
+        if !path.is_empty() {
+            return Ok(Some(path_from(path.into())));
+        }
+        line.clear();
+    }
+    Ok(None)
+}
+
+fn trimmed(line: &[u8], separator: u8) -> &[u8] {
+    let line = line.strip_suffix(&[separator]).unwrap_or(line);
+    // Windows ends its lines with two bytes, and may start its lists with a byte order mark.
+    let line = if separator == b'\n' { line.strip_suffix(b"\r").unwrap_or(line) } else { line };
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)
+}
+
+/// Looks at what has come so far. A path may start as an image does, as `FUJIFILM/1.jpg` would, but is text.
+fn check_is_a_list(separator: u8) -> io::Result<()> {
+    let mut stdin = io::stdin().lock();
+    let head = stdin.fill_buf()?;
+    let first = trimmed(head.split(|&byte| byte == separator).next().unwrap_or_default(), separator);
+    let is_binary = head.iter().any(|&byte| byte < b'\t' && byte != separator);
+    let is_plain_pnm = matches!(first, [b'P', b'1'..=b'3']);
+    if !(is_binary || is_plain_pnm) || path_from(first.into()).exists() {
+        return Ok(());
+    }
+    if starts_like_an_image(head) {
+        return Err(io::Error::other("it is an image, and not a list of paths; --stdin searches it"));
+    }
+    if starts_like_a_video(head) {
+        return Err(io::Error::other("it is a video, and not a list of paths; --live searches it"));
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! YOLO's labels: a text file for each image, in a tree like that of the images, and `data.yaml`.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::data_set::{DataSet, Face, Image};
+use crate::detect::unfinished::{cannot_save, write_whole};
+use crate::detect::{contained, shared};
+use crate::{Outcome, terminal};
+
+/// Nothing is written if a file is in the way.
+pub fn write(set: &DataSet, folder: &Path, overwrite: bool) -> Result<Outcome> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    let (names, outcome) = names(set)?;
+    let (paths, description): (Vec<_>, _) =
+        (names.iter().map(|name| folder.join(name)).collect(), folder.join("data.yaml"));
+    for path in paths.iter().chain([&description]) {
+        ensure!(overwrite || !path.exists(), "{} is there already; --overwrite replaces it", path.display());
+    }
+    let save = |path: &Path, text: String| write_whole(path, &[text.as_bytes()]).with_context(|| cannot_save(path));
+    for (image, path) in set.images.iter().zip(&paths) {
+        save(path, image.faces.iter().map(|face| line(set, image, face)).collect())?;
+    }
+    save(&description, describe(set)?)?;
+    Ok(outcome)
+}
+
+/// The file of each image. YOLO drops an image's ending, so it cannot tell `a.jpg` from `a.png`.
+fn names(set: &DataSet) -> Result<(Vec<PathBuf>, Outcome)> {
+    let paths = set.images.iter().map(|image| full(&image.path)).collect::<Result<Vec<_>>>()?;
+    let base = paths.iter().filter_map(|path| path.parent().map(Into::into)).reduce(shared).unwrap_or_default();
+    let (mut names, mut taken, mut outcome) = (Vec::new(), HashSet::new(), Outcome::Fine);
+    for (image, path) in set.images.iter().zip(&paths) {
+        let below = contained(path.strip_prefix(&base).unwrap_or(path));
+        ensure!(below.file_name().is_some(), "{:?} is not the path of an image", image.path);
+        let mut name = below.with_extension("txt");
+        if !taken.insert(as_the_system_sees(&name)) {
+            let others = (1..).map(|count| below.with_added_extension(vec!["txt"; count].join(".")));
+            name = others.into_iter().find(|other| taken.insert(as_the_system_sees(other))).unwrap_or_default();
+            let (image, name) = (image.path.display(), name.display());
+            log::error!("{image}: another image differs only in its ending, so rename it and its labels, {name}");
+            outcome = Outcome::SomeFailed;
+        }
+        names.push(name);
+    }
+    Ok((names, outcome))
+}
+
+fn as_the_system_sees(name: &Path) -> PathBuf {
+    if cfg!(any(windows, target_os = "macos")) { name.to_string_lossy().to_lowercase().into() } else { name.into() }
+}
+
+/// By its text alone, since the images need not be at hand.
+fn full(path: &Path) -> Result<PathBuf> {
+    let mut full = PathBuf::new();
+    for part in std::path::absolute(path).with_context(|| format!("{path:?} is not the path of an image"))?.components()
+    {
+        if part == Component::ParentDir {
+            full.pop();
+        } else {
+            full.push(part);
+        }
+    }
+    Ok(full)
+}
+
+/// The class, the box's middle and sides, and each point with whether it is seen. Places are shares of the image's sides.
+fn line(set: &DataSet, image: &Image, face: &Face) -> String {
+    let shares = |[x, y]: [f64; 2]| format!("{:.6} {:.6}", x / f64::from(image.width), y / f64::from(image.height));
+    let [left, top, width, height] = face.rectangle();
+    let middle = [left + width / 2.0, top + height / 2.0];
+    let mut fields = vec![set.class_of(face).to_string(), shares(middle), shares([width, height])];
+    for point in set.points_of(image, face) {
+        fields.push(point.map_or("0 0 0".into(), |point| shares(point) + " 2"));
+    }
+    fields.join(" ") + "\n"
+}
+
+/// JSON's lists and strings are YAML's too.
+fn describe(set: &DataSet) -> Result<String> {
+    let mut text = "# Model-labelled by faceloc. Add the folders of your images as train and val.\n".to_owned();
+    text += &format!("nc: {}\nnames: {}\n", set.classes.len(), terminal::json(&set.classes)?);
+    if let Some(points) = set.points {
+        text += &format!("kpt_shape: [{}, 3]\nflip_idx: {:?}\n", points.count(), points.mirrored());
+    }
+    Ok(text)
+}

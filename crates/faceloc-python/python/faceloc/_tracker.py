@@ -1,0 +1,43 @@
+"""Follows faces from frame to frame."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from . import _native
+from ._face import Face
+
+
+@dataclass(frozen=True)
+class TrackedFace(Face):
+    """A face with the number that it keeps from frame to frame, counted from 0."""
+
+    track: int = field(kw_only=True)
+
+
+class Tracker:
+    """Numbers the faces of one video by their place, size and speed. A track outlasts a second without its face.
+
+    With `smooth`, a still face's box and keypoints hardly move, and a moving one's lag by up to a tenth of its width.
+    """
+
+    def __init__(self, *, smooth: bool = False) -> None:
+        self._native = _native.Tracker(bool(smooth))
+
+    def follow(self, faces: Iterable[Face], seconds: float) -> list[TrackedFace]:
+        """Takes what `Detector.detect` found in the next frame, which is at `seconds`, and returns it in that order.
+
+        Call it for the frames without faces too.
+        """
+        faces = list(faces)
+        if not all(isinstance(face, Face) for face in faces):
+            raise TypeError("a tracker follows the faces that Detector.detect gives, and not their locations")
+        if not math.isfinite(seconds):
+            raise ValueError(f"seconds is {seconds}, and has to be the frame's time")
+        outlines = [((face.left, face.top, face.right, face.bottom), face.keypoints) for face in faces]
+        return [
+            TrackedFace(top, right, bottom, left, face.score, face.label, points, face.quarter_turns, track=track)
+            for face, (track, (left, top, right, bottom), points) in zip(
+                faces, self._native.follow(outlines, seconds), strict=True
+            )
+        ]

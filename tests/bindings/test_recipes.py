@@ -1,0 +1,75 @@
+"""Runs each example of docs/recipes.md, and looks at what it leaves."""
+
+import json
+import os
+import re
+import shutil
+import sys
+
+import pytest
+from conftest import BUILT, FIXTURES, ROOT, WEIGHTS, run
+from PIL import Image
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+# Without YuNet's published weights, the CNN stands in.
+HAS_YUNET = (WEIGHTS.parent / "yunet_n_dynamic.onnx").exists()
+SECTIONS = dict(part.split("\n", 1) for part in (ROOT / "docs/recipes.md").read_text().split("\n## ")[1:])
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch):
+    """Runs the examples under a heading, and returns what each printed."""
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("photos")
+    for photo in (ROOT / "samples/astronaut.jpg", FIXTURES / "group.jpg", FIXTURES / "samples/expected.png"):
+        shutil.copy(photo, "photos")
+    run("ffmpeg", "-loop", "1", "-r", "5", "-t", "1", "-i", "photos/astronaut.jpg", "clip.mp4")
+    environment = {"PATH": f"{BUILT}{os.pathsep}{os.environ['PATH']}", "CAMERA": "clip.mp4"}
+
+    def follow(heading):
+        text = SECTIONS[heading] if HAS_YUNET else SECTIONS[heading].replace("yunet", "cnn")
+        programs = {"sh": ["bash", "-eo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+        examples = re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL)
+        return [run(*programs[language], code, **environment).stdout for language, code in examples]
+
+    return follow
+
+
+def test_every_recipe_has_a_test():
+    assert list(SECTIONS) == ["An upload service", "A training set", "A camera"]
+
+
+def test_an_upload_service(follow):
+    library, piped, worker = follow("An upload service")
+    assert re.fullmatch(r"\{'faces': \[\([\d, ]+\)\]\} \{'error': 'this is not an image.*\n", library)
+    assert len(json.loads(piped)["faces"]) == 1
+    assert ["'top'" in line for line in worker.splitlines()] == [True, False]
+
+
+def test_a_training_set(follow):
+    follow("A training set")
+    with open("crops.jsonl") as file:
+        rows = list(map(json.loads, file))
+    pictures = [face["crop"] for row in rows for face in row["faces"]] + [row["thumbnail"] for row in rows]
+    assert len(pictures) >= 6 and {Image.open(picture).size for picture in pictures} == {(224, 224)}
+    assert sorted(os.listdir("labels")) == ["astronaut.txt", "data.yaml", "expected.txt", "group.txt"]
+
+    coco = COCO("coco.json")
+    assert [Image.open(image["file_name"]).size for image in coco.imgs.values()] == [
+        (image["width"], image["height"]) for image in coco.imgs.values()
+    ]
+    assert [bool(coco.getAnnIds(image)) for image in coco.imgs] == [True, False, True]
+    for kind in ["bbox", "keypoints"][: 1 + HAS_YUNET]:
+        judge = COCOeval(coco, coco.loadRes([dict(each) for each in coco.anns.values()]), kind)
+        judge.params.kpt_oks_sigmas = judge.params.kpt_oks_sigmas[:5] if kind == "keypoints" else None
+        judge.evaluate(), judge.accumulate(), judge.summarize()
+        assert judge.stats[0] == pytest.approx(1)
+
+
+def test_a_camera(follow):
+    camera, _, library = follow("A camera")
+    with open("seen.jsonl") as file:
+        lasts = [camera.splitlines()[-1], file.readlines()[-1]]
+    assert [(row["frame"], row["faces"][0]["track"]) for row in map(json.loads, lasts)] == [(4, 0), (4, 0)]
+    assert library.count("track 0 ") == 3
