@@ -140,7 +140,7 @@ fn a_source_that_is_none_is_named() {
     run_in(&folder, "detect --live").expect(2).says(&["one source"]);
     run_in(&folder, "detect --live in").expect(2).says(&["folder"]);
     run_in(&folder, "detect --live missing").expect(2).says(&["missing"]);
-    run_in(&folder, "detect --live 250").expect(1).says(&["/dev/video250"]);
+    run_in(&folder, "detect --live 250").expect(2).says(&["/dev/video250"]);
     run_in(&folder, "detect --live /dev/null").expect(1).says(&["/dev/null", "ffmpeg says"]);
     run_in(&folder, "detect --live - -o rows --resume").expect(2);
 }

@@ -20,10 +20,7 @@ pub fn search(stream: &Stream, searcher: &Searcher, mut take: impl FnMut(Row) ->
         moment: None,
         result: Err(Failure::lasting(stream.without_password(&crate::with_causes(&error)))),
     };
-    let mut frames = match Newest::start(stream, reading.limits) {
-        Ok(frames) => frames,
-        Err(error) => return take(failed(error)),
-    };
+    let mut frames = Newest::start(stream, reading.limits).with_context(|| origin.path.display().to_string())?;
     let (mut tracker, mut periods) = (Tracker::new().smooth(reading.smooth), Periods::new(reading.every));
     let budget = Budget::for_workers(1);
     loop {

@@ -142,7 +142,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     if args.stdin {
         piped::check(&args.paths)?;
     }
-    if args.video || args.live {
+    if args.video {
         Ffmpeg::check()?;
     }
     let pictures = Pictures::new(args, &inputs)?.map(Arc::new);

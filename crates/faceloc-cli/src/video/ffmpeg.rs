@@ -40,8 +40,6 @@ pub struct Limits {
 /// A command line in the making.
 pub struct Ffmpeg {
     command: Command,
-    /// The option's name changed in ffmpeg 5.1.
-    frame_rate_option: &'static str,
 }
 
 /// Dropping it ends the process.
@@ -68,6 +66,18 @@ fn start(command: &mut Command) -> Result<Child> {
     }
 }
 
+/// Its name changed in ffmpeg 5.1.
+fn frame_rate_option() -> Result<&'static str> {
+    static OPTION: OnceLock<&str> = OnceLock::new();
+    if let Some(option) = OPTION.get() {
+        return Ok(option);
+    }
+    let mut command = Command::new("ffmpeg");
+    command.args(["-h", "long"]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let help = start(&mut command)?.wait_with_output()?.stdout;
+    Ok(OPTION.get_or_init(|| if String::from_utf8_lossy(&help).contains("-fps_mode") { "-fps_mode" } else { "-vsync" }))
+}
+
 /// A path as ffmpeg has to be given it, to take it for neither an option nor an address.
 fn local(path: &Path) -> io::Result<OsString> {
     Ok(["file:".as_ref(), std::path::absolute(path)?.as_os_str()].into_iter().collect())
@@ -76,25 +86,13 @@ fn local(path: &Path) -> io::Result<OsString> {
 impl Ffmpeg {
     /// Fails if there is no ffmpeg.
     pub fn check() -> Result<()> {
-        Self::new("error").map(drop)
+        frame_rate_option().map(drop)
     }
 
     /// `level` is that of its log.
-    pub(super) fn new(level: &str) -> Result<Self> {
-        static OPTION: OnceLock<&str> = OnceLock::new();
-        let frame_rate_option = match OPTION.get() {
-            Some(option) => option,
-            None => {
-                let mut command = Command::new("ffmpeg");
-                command.args(["-h", "long"]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-                let help = start(&mut command)?.wait_with_output()?.stdout;
-                OPTION.get_or_init(|| {
-                    if String::from_utf8_lossy(&help).contains("-fps_mode") { "-fps_mode" } else { "-vsync" }
-                })
-            }
-        };
-        let ffmpeg = Self { command: Command::new("ffmpeg"), frame_rate_option };
-        Ok(ffmpeg.with(&format!("-nostdin -hide_banner -nostats -loglevel level+{level}")))
+    pub(super) fn new(level: &str) -> Self {
+        Self { command: Command::new("ffmpeg") }
+            .with(&format!("-nostdin -hide_banner -nostats -loglevel level+{level}"))
     }
 
     /// Adds options of ours, which hold no text of the user's.
@@ -126,9 +124,8 @@ impl Ffmpeg {
     }
 
     /// Has the next output neither drop nor repeat a frame.
-    pub(super) fn with_every_frame(self) -> Self {
-        let option = self.frame_rate_option;
-        self.with(&format!("{option} passthrough"))
+    pub(super) fn with_every_frame(self) -> Result<Self> {
+        Ok(self.with(&format!("{} passthrough", frame_rate_option()?)))
     }
 
     pub(super) fn writing(mut self, path: &Path) -> Result<Self> {

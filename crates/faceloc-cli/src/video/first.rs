@@ -16,7 +16,7 @@ pub struct First {
 
 impl First {
     pub fn of(path: &Path, limits: Limits) -> Result<Self> {
-        let ffmpeg = Ffmpeg::new("info")?.reading(path, limits)?.with("-map 0:V:0 -frames:v 1 -vf showinfo -f null -");
+        let ffmpeg = Ffmpeg::new("info").reading(path, limits)?.with("-map 0:V:0 -frames:v 1 -vf showinfo -f null -");
         let said = ffmpeg.start(Stdio::null(), Stdio::null())?.finish()?;
         let mut first = Self { width: 0, height: 0, facts: said.facts.clone() };
         let size =

@@ -41,7 +41,7 @@ impl FramePipe {
     ) -> Result<(Self, Running)> {
         // The capital V passes over cover pictures.
         let ffmpeg = ffmpeg.with("-map 0:V:0").with(conversion);
-        let ffmpeg = ffmpeg.with_every_frame().with(&format!("-c:v rawvideo -threads 1 -enc_time_base 1:{TICKS}"));
+        let ffmpeg = ffmpeg.with(&format!("-c:v rawvideo -threads 1 -enc_time_base 1:{TICKS}"));
         let ffmpeg = ffmpeg.with("-map_metadata -1 -map_chapters -1 -write_index 0 -f nut pipe:1").with(more);
         let mut ffmpeg = ffmpeg.start(stdin, Stdio::piped())?;
         let nut = Nut::new(BufReader::new(ffmpeg.child.stdout.take().expect("it was asked for")));
@@ -72,7 +72,7 @@ impl Frames {
 
     /// As [`FramePipe::start`], for a file.
     pub(super) fn start(path: &Path, limits: Limits, conversion: &str, more: &str) -> Result<Self> {
-        let ffmpeg = Ffmpeg::new("warning")?.reading(path, limits)?;
+        let ffmpeg = Ffmpeg::new("warning").reading(path, limits)?.with_every_frame()?;
         let (pipe, ffmpeg) = FramePipe::start(ffmpeg, Stdio::null(), limits, conversion, more)?;
         Ok(Self { pipe, ffmpeg, is_mjpeg: is_mjpeg(path), has_any: false, warning: None })
     }

@@ -128,12 +128,12 @@ impl Rewrite<'_> {
     fn start_encoder(&self, colors: &Colors, sound: &str, start: f64) -> Result<Running> {
         let Self { input, output, container, limits } = *self;
         let ticks = if container.has_times { format!("-enc_time_base:v 1:{TICKS}") } else { String::new() };
-        Ffmpeg::new("error")?
+        Ffmpeg::new("error")
             .with(&format!("-itsoffset {start:.6} -f nut -i pipe:0"))
             .reading(input, limits)?
             .with(&format!("-map 0:v {sound} -map_metadata -1 -map_chapters -1"))
             .with(&format!("{} {ticks} -threads {}", colors.encoding, limits.threads))
-            .with_every_frame()
+            .with_every_frame()?
             .with(container.pictures)
             .with(container.format)
             .writing(output)?

@@ -93,7 +93,7 @@ impl Stream {
 
     /// An ffmpeg that reads it, and its standard input.
     pub(super) fn open(&self, limits: Limits) -> Result<(Ffmpeg, Stdio)> {
-        let ffmpeg = Ffmpeg::new("info")?;
+        let ffmpeg = Ffmpeg::new("info");
         let from_pipe =
             |ffmpeg: Ffmpeg| ffmpeg.with(AT_ONCE).within(limits).allowing("pipe", ",png_pipe").input("pipe:0");
         Ok(match self {
