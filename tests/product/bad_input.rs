@@ -1,12 +1,15 @@
 //! A bad file costs one row, and the run goes on.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+#[cfg(unix)]
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use crate::support::*;
 
+#[cfg(unix)]
 #[test]
 fn each_bad_file_gets_its_cause_under_a_cap_on_memory() {
     let folder = folder_of(&["a.png", "z.png"]);
@@ -45,6 +48,7 @@ fn each_bad_file_gets_its_cause_under_a_cap_on_memory() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn files_and_folders_without_permission_are_reported() {
     let folder = folder_of(&["locked.png", "locked/a.png", "open.png"]);
@@ -52,7 +56,7 @@ fn files_and_folders_without_permission_are_reported() {
         fs::set_permissions(folder.path().join(name), fs::Permissions::from_mode(mode)).unwrap()
     };
     // Root reads everything, so it hands over to another user, who needs copies that they can reach.
-    fs::copy(BINARY, folder.path().join(".faceloc")).unwrap();
+    fs::copy(binary(), folder.path().join(".faceloc")).unwrap();
     fs::copy(weights(), folder.path().join(".weights")).unwrap();
     [("", 0o755), (".weights", 0o644), ("locked.png", 0), ("locked", 0)]
         .into_iter()
@@ -70,6 +74,7 @@ fn files_and_folders_without_permission_are_reported() {
     assert_eq!(boxes(&rows[2]), expected("face.png", 0));
 }
 
+#[cfg(unix)]
 #[test]
 fn the_limits_on_pixels_refuse_and_can_be_moved() {
     let face = fixture("face.png");

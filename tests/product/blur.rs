@@ -1,6 +1,7 @@
 //! `faceloc blur`. Most of these use the CNN, whose weights are always at hand.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
@@ -126,6 +127,7 @@ fn a_folder_keeps_its_names_and_what_fails_is_not_copied() {
     blur(&folder, "in/sub out/sub in/a.png out/a.png -o more").expect(1).says(&["another input's copy"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn no_input_is_written_over() {
     let folder = folder_of(&["in/a.png", "in/in/a.png", "in/old/a.png"]);
@@ -268,6 +270,7 @@ fn other_videos_keep_their_size_colours_and_place_beside_the_sound() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_run_that_fails_or_is_killed_leaves_nothing_that_looks_finished() {
     let folder = folder_of(&["bin/a.png"]);

@@ -13,9 +13,13 @@ fn on_simulated_card(settings: &[(&str, &str)]) -> bool {
     if std::env::var_os("SIM_CARDS").is_some() {
         return true;
     }
-    let mut command = Command::new("timeout");
-    command.arg("120").arg(std::env::current_exe().unwrap()).args(["--exact", std::thread::current().name().unwrap()]);
-    command.env("LD_LIBRARY_PATH", faceloc_simulator::DRIVER).env("SIM_CARDS", "GeForce GTX 1080,6,1,8192");
+    let this = std::env::current_exe().unwrap();
+    let mut command = Command::new(if cfg!(windows) { this.as_os_str() } else { "timeout".as_ref() });
+    if !cfg!(windows) {
+        command.arg("120").arg(this);
+    }
+    command.args(["--exact", std::thread::current().name().unwrap()]);
+    command.libraries(&[faceloc_simulator::DRIVER]).env("SIM_CARDS", "GeForce GTX 1080,6,1,8192");
     command.env("FACELOC_MODEL_DIR", weights().parent().unwrap()).env_remove("FACELOC_DEVICE");
     assert!(command.envs(settings.iter().copied()).run().expect(0).out.contains("1 passed"));
     false
@@ -56,6 +60,7 @@ fn a_pools_worker_may_hold_its_own_lock_across_a_call() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_search_that_memory_cannot_hold_costs_one_row() {
     let folder = folder_of(&["b.png"]);

@@ -13,11 +13,29 @@ pub const SPEED: i64 = 4;
 
 /// Runs a program in `folder`, on arguments with no spaces in them.
 pub fn tool(folder: &Path, line: &str) -> Vec<u8> {
+    if cfg!(windows) {
+        return tool_of_linux(folder, line);
+    }
     let mut words = line.split_whitespace();
     let output = Command::new(words.next().unwrap()).args(words).current_dir(folder).output();
     let output = output.expect("these tests need ffmpeg and exiftool");
     assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
     output.stdout
+}
+
+/// Wine starts a program of Linux, but can neither read its output nor wait for it. So both go through files.
+fn tool_of_linux(folder: &Path, line: &str) -> Vec<u8> {
+    let (work, of_linux) = (empty_folder(), |path: &Path| with_slashes(&path.to_str().unwrap().replacen("Z:", "", 1)));
+    let words: Vec<String> = line.split_whitespace().map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect();
+    let (to, from) = (of_linux(work.path()), of_linux(folder));
+    let script =
+        format!("cd '{from}'; PATH=/usr/bin {} >{to}/out 2>{to}/err </dev/null; echo $? >{to}/code", words.join(" "));
+    std::fs::write(work.path().join("script"), script).unwrap();
+    Command::new("cmd").args(["/c", "start", "/unix", "/bin/sh", &format!("{to}/script")]).status().unwrap();
+    let read = |name: &str| std::fs::read(work.path().join(name)).unwrap_or_default();
+    wait_until(|| read("code").ends_with(b"\n"));
+    assert_eq!(read("code"), b"0\n", "{line}: {}", String::from_utf8_lossy(&read("err")));
+    read("out")
 }
 
 pub fn ffmpeg(folder: &Path, arguments: &str) -> Vec<u8> {

@@ -96,6 +96,7 @@ fn other_files_are_refused_by_their_line() {
     cluster(empty_folder(), "rows").expect(2).says(&["rows: No such file"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_output_is_replaced_whole_and_only_when_asked() {
     let rows = rows_of(&[0, 0]);

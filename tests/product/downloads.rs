@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -114,6 +115,7 @@ fn the_model_folder_is_searched_under_each_name() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn without_the_repository_the_command_asks_pip_for_a_pinned_package() {
     let home = empty_folder();

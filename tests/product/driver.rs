@@ -14,7 +14,7 @@ const V100: &str = "SIM_CARDS=Tesla V100,7,0,16000";
 
 /// `command` with only these library folders, and settings as `NAME=value|NAME=value`.
 fn on(mut command: Command, libraries: &[&str], settings: &str) -> Command {
-    command.env("LD_LIBRARY_PATH", libraries.join(":")).env_remove("FACELOC_DEVICE");
+    command.libraries(libraries).env_remove("FACELOC_DEVICE");
     command.envs(settings.split('|').filter_map(|setting| setting.split_once('=')));
     command
 }
@@ -110,7 +110,12 @@ fn a_swapped_card_meets_nothing_stale() {
 
 #[test]
 fn a_driver_that_cannot_start_is_explained() {
-    check(&[STUB_AS_DRIVER], "", "the CPU", &["libcuda.so has no cuDriverGetVersion", "stubs folder"]);
+    let words = if cfg!(windows) {
+        ["has no cuDriverGetVersion", "nvcuda.dll"]
+    } else {
+        ["libcuda.so has no cuDriverGetVersion", "stubs folder"]
+    };
+    check(&[STUB_AS_DRIVER], "", "the CPU", &words);
     check(&[CUDA_8], &format!("{GTX_1080}|SIM_DRIVER=8000"), "the CPU", &["CUDA 8.0", "update the NVIDIA driver"]);
     check(&[CUDA_8], &format!("{GTX_1080}|SIM_DRIVER=13000"), "the CPU", &["has no cuFuncSetAttribute"]);
     check(&[DRIVER], "SIM_INIT_ERROR=35", "the CPU", &["error 35", "update the NVIDIA driver"]);
@@ -212,6 +217,7 @@ fn nvjpeg_gives_way_to_the_cpu_decoder() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn only_a_driver_that_is_there_is_warned_about() {
     // This machine may have a real driver. With its cards hidden, that has to be warned about too.
@@ -246,7 +252,7 @@ fn doctor_gives_each_verdict_and_fix() {
     let settings = format!("{GTX_1080}|SIM_DRIVER=8000|FACELOC_MODEL_DIR=|XDG_CACHE_HOME={}", home.path().display());
     let text = doctor(&[CUDA_8], &settings, &[]).out;
     for part in [
-        "cuda8/libcuda.so, CUDA version 8.0",
+        if cfg!(windows) { "installed, CUDA version 8.0" } else { "cuda8/libcuda.so, CUDA version 8.0" },
         "GTX 1080, compute capability 6.1",
         "release 418",
         "models fetch",

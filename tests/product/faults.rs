@@ -29,7 +29,7 @@ fn outlives_each_fault(command: impl Fn() -> Command + Sync, is_close: impl Fn(&
     assert!(!expected.is_empty());
     for (settings, words) in FAULTS {
         let mut command = command();
-        command.args(["--device=auto", "-v"]).env("LD_LIBRARY_PATH", DRIVER);
+        command.args(["--device=auto", "-v"]).libraries(&[DRIVER]);
         let ran = command.envs(settings.split('|').filter_map(|setting| setting.split_once('='))).run();
         let found = faces(&ran.expect(0).says(words));
         assert_eq!(found.len(), expected.len(), "{settings}");
@@ -47,6 +47,7 @@ fn the_encoder_outlives_each_fault() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn doctor_tests_each_installed_model_on_each_tier_that_applies() {
     let (home, folder) = (empty_folder(), empty_folder());
@@ -56,7 +57,7 @@ fn doctor_tests_each_installed_model_on_each_tier_that_applies() {
     let doctor = |flags: &[&str]| {
         let mut command = faceloc();
         command.arg("doctor").args(flags).env("FACELOC_MODEL_DIR", folder.path()).env("XDG_CACHE_HOME", home.path());
-        command.env("LD_LIBRARY_PATH", DRIVER).env("SIM_LAUNCH_ERROR", "98").env("SIM_BROKEN_FROM", "75");
+        command.libraries(&[DRIVER]).env("SIM_LAUNCH_ERROR", "98").env("SIM_BROKEN_FROM", "75");
         command.env("SIM_CARDS", "Tesla T4,7,5,16000").run().expect(0)
     };
     let report = &doctor(&["--json"]).rows()[0];

@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 use std::process::Stdio;
 
 use crate::support::*;
 
+#[cfg(unix)]
 #[test]
 fn a_tree_is_walked_in_name_order_by_content() {
     let folder = folder_of(&["b.JPG", "a/z.png", "a/deep/no ending", "c.txt", "._b.JPG", ".hidden/a.png"]);
@@ -25,10 +27,11 @@ fn a_tree_is_walked_in_name_order_by_content() {
 
 #[test]
 fn paths_come_from_standard_input() {
-    let folder = folder_of(&["a.png", "b\nc.png", "d/e.png"]);
+    let odd = if cfg!(windows) { "b c.png" } else { "b\nc.png" };
+    let folder = folder_of(&["a.png", odd, "d/e.png"]);
     for (flags, list, expected) in [
         (&["-"][..], "\u{feff}d\r\n\na.png", ["d/e.png", "a.png"]),
-        (&["--null"], "b\nc.png\0a.png\0", ["b\nc.png", "a.png"]),
+        (&["--null"], &format!("{odd}\0a.png\0"), [odd, "a.png"]),
     ] {
         let mut child =
             detect(flags).current_dir(folder.path()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -75,6 +78,7 @@ fn a_closed_pipe_ends_the_run_quietly() {
     assert_eq!(detect([fixture("group.jpg"), fixture("face.png")]).stdout(writer).run().expect(0).err, "");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_terminal_gets_a_bar_and_a_summary() {
     let folder = folder_of(&["a.png", "\u{1b}[31m.png"]);
@@ -85,6 +89,7 @@ fn a_terminal_gets_a_bar_and_a_summary() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn folders_that_link_to_each_other_are_walked_once() {
     let folder = folder_of(&["in/a/1.png", "in/b/2.png", "in/.store/3.png", "other/4.png", "beside.png"]);
@@ -101,6 +106,7 @@ fn folders_that_link_to_each_other_are_walked_once() {
     assert_eq!(paths, ["in/a/1.png", "in/b/2.png", "in/b/s/3.png", "in/b/t/4.png"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_list_that_cannot_be_read_is_a_failure() {
     detect(["-"]).stdin(fs::File::open(root()).unwrap()).run().expect(1).says(&["standard input"]);

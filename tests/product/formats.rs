@@ -113,7 +113,7 @@ fn all_eight_orientations_come_out_upright() {
     }
     // A GPU turns JPEGs itself.
     let mut on_gpu = detect(["--kernels=sm30"]);
-    on_gpu.env("LD_LIBRARY_PATH", faceloc_simulator::DRIVER).args(ran.paths().iter().step_by(4));
+    on_gpu.libraries(&[faceloc_simulator::DRIVER]).args(ran.paths().iter().step_by(4));
     for (row, on_cpu) in on_gpu.run().expect(0).rows().iter().zip(ran.rows().iter().step_by(4)) {
         let score = |row: &serde_json::Value| row["faces"][0]["score"].as_f64().unwrap();
         assert!(boxes(row) == boxes(on_cpu) && (score(row) - score(on_cpu)).abs() < 1e-4, "{row}, not {on_cpu}");

@@ -33,6 +33,8 @@ fn it_prints_the_lines_of_face_recognitions_command() {
     }
 }
 
+// Windows has no quotes in its names.
+#[cfg(unix)]
 #[test]
 fn a_folder_is_one_person_and_its_nearest_photo_counts() {
     let folder = folder_of(&["known/both/1.png", "known/both/old/2.png", "known/one, \"a\".png", "photo.png"]);

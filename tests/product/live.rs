@@ -114,8 +114,10 @@ fn an_address_is_read_and_its_password_is_never_shown() {
     assert_follows_the_face(&ran.rows(), 10);
     assert_eq!(ran.paths()[0], format!("http://me:***@{server}/cam"));
 
+    detect([format!("http://{server}/cam")]).run().expect(1).says(&["--live"]);
     for scheme in ["http", "rtsp"] {
-        let ran = live_at(&format!("{scheme}://me:secret@127.0.0.1:9/cam")).expect(1).says(&["refused"]);
+        let ran =
+            live_at(&format!("{scheme}://me:secret@127.0.0.1:9/cam?a=b&pwd=secret")).expect(1).says(&["pwd=***: "]);
         assert!(!(ran.out + &ran.err).contains("secret"));
     }
 }
@@ -134,6 +136,7 @@ fn a_stream_cannot_lead_to_a_file() {
     live_at("file:///a.ts").expect(2).says(&["rtsp"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_source_that_is_none_is_named() {
     let folder = folder_of(&["in/a.png"]);
@@ -210,4 +213,23 @@ fn smoothing_holds_a_box_that_flips_in_the_command_as_in_the_library() {
         let faceloc::Face { top, right, bottom, left, .. } = tracked.face;
         assert_eq!((tracked.track, [top, right, bottom, left].map(i64::from)), (0, expected));
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn ffmpeg_ends_with_a_run_that_is_stopped_while_its_source_is_quiet() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut live = detect(["--live", &format!("tcp://{}", listener.local_addr().unwrap())]).spawn().unwrap();
+    let (mut connection, _) = listener.accept().unwrap();
+    Command::new("sh").args(["-c", &format!("kill {}", live.id())]).run().expect(0);
+    assert_eq!(live.wait().unwrap().code(), None);
+    connection.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    assert_eq!(connection.read(&mut [0]).unwrap(), 0);
+}
+
+#[test]
+fn a_piped_mp4_is_told_from_a_stream() {
+    let folder = empty_folder();
+    ffmpeg(folder.path(), "-f lavfi -i testsrc2=d=2 -qp 0 a.mp4");
+    detect(["--live", "-"]).run_on(&fs::read(folder.path().join("a.mp4")).unwrap()).expect(1).says(&["give its name"]);
 }

@@ -1,5 +1,7 @@
 //! Tests of the real binary and of the public API.
-#![cfg(target_os = "linux")]
+#![cfg(any(target_os = "linux", windows))]
+// What only the tests for Linux use.
+#![cfg_attr(windows, allow(unused))]
 
 mod bad_input;
 mod blur;
@@ -33,5 +35,7 @@ mod support;
 mod update;
 mod uploads;
 mod video;
+#[cfg(windows)]
+mod windows;
 mod xmp;
 mod yunet;

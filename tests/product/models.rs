@@ -10,6 +10,7 @@ pub fn replaced(bytes: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
     [&bytes[..at], to, &bytes[at + from.len()..]].concat()
 }
 
+#[cfg(unix)]
 #[test]
 fn a_file_that_is_no_model_is_named_with_its_cause() {
     let (folder, good) = (empty_folder(), fs::read(weights()).unwrap());

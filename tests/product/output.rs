@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
+#[cfg(unix)]
 use std::os::unix::ffi::OsStrExt;
 use std::process::Stdio;
 
@@ -11,6 +12,7 @@ use crate::support::*;
 const NAMES: [&[u8]; 6] =
     [b"=1+1.png", b"@x.png", b"a,\"b\".png", b"line\nbreak\xc2\x9b.png", b"\xfe.png", b"\xff.png"];
 
+#[cfg(unix)]
 #[test]
 fn names_stay_names_in_every_format() {
     let names = NAMES.map(OsStr::from_bytes);
@@ -48,6 +50,7 @@ fn labels_reach_csv_as_text() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn no_way_to_a_terminal_passes_escape_codes() {
     let folder = folder_of(&["\u{1b}]0;title\u{7}\u{9b}.png", "--\u{9b}\u{1b}]0;title\u{7}"]);
@@ -102,9 +105,11 @@ fn results_are_not_overwritten_unasked() {
     run("--output out.csv --overwrite --format plain").expect(0);
     assert!(read("out.csv").starts_with(b"a.png,") && read("out.csv").len() < first.len());
     run("--output a.png --overwrite").expect(2).says(&["is an image"]);
+    #[cfg(unix)]
     run("--output /dev/full").expect(2).says(&["No space left"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_file_cut_anywhere_is_resumed_to_the_rows_of_an_unbroken_run() {
     let folder = folder_of(&NAMES.map(OsStr::from_bytes));
@@ -130,6 +135,7 @@ fn a_file_cut_anywhere_is_resumed_to_the_rows_of_an_unbroken_run() {
     assert_eq!(fs::read(&file).unwrap(), b"my notes");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_run_goes_on_after_a_full_disk_and_a_kill() {
     let names: Vec<String> = (10..50).map(|number| format!("{number}.png")).collect();

@@ -48,6 +48,7 @@ fn runs_into_one_folder_keep_each_others_pictures_and_drop_their_stale_ones() {
     assert_eq!(crops(), 2);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_disk_too_full_for_pictures_stops_the_run_where_it_can_go_on() {
     let folder = folder_of(&["in/a.png"]);

@@ -80,7 +80,9 @@ fn each_kind_of_proxy_carries_the_download() {
     ] {
         let (address, targets) = proxy(if scheme.starts_with("socks") { socks5 } else { tunnel });
         let settings = [(variable, &*format!("{scheme}{address}")), ("HTTPS_PROXY", "")];
-        let ran = download(&format!("http://{target}/"), &settings).expect(0).says(&[variable]);
+        // Windows has one variable for both cases.
+        let named = if cfg!(windows) { variable.to_uppercase() } else { variable.into() };
+        let ran = download(&format!("http://{target}/"), &settings).expect(0).says(&[&named]);
         assert_eq!(boxes(&ran.rows()[0]), expected("face.png", 0));
         assert_eq!(targets.try_recv().as_deref(), Ok(target));
     }

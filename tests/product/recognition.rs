@@ -172,7 +172,7 @@ fn the_command_gives_dlibs_faces_on_the_cpu_and_on_a_gpu() {
         (encoding_of(&ran.rows()[0]["faces"][0]), ran)
     };
     let (expected, _) = face_on(&[("CUDA_VISIBLE_DEVICES", "")]);
-    let (encoding, ran) = face_on(&[("LD_LIBRARY_PATH", DRIVER)]);
+    let (encoding, ran) = face_on(&[(LIBRARY_PATH, &built(DRIVER))]);
     ran.says(&["sm30, f32"]);
     assert!(encoding.distance(&expected) < NEAR);
 }

@@ -36,7 +36,7 @@ fn help_has_examples_and_shells_have_completions() {
 fn a_bench_with_no_time_left_still_has_a_rate_for_each_size() {
     let flags = "bench --worker --within=0 --device=cpu --sizes=64x48,96x64".split(' ');
     for size in faceloc().args(flags).run().expect(0).rows()[0]["sizes"].as_array().unwrap() {
-        assert!(size["batches"][0]["images"] == 1 && size["batches"][0]["images_per_second"].is_f64(), "{size}");
+        assert!(size["batches"][0]["images_per_second"].is_f64() && size["latency_ms"].is_f64(), "{size}");
     }
 }
 

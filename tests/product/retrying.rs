@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+#[cfg(unix)]
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Stdio};
 
@@ -48,6 +49,7 @@ fn error_rows_are_told_of_and_tried_again_when_asked() {
     assert_eq!(rows(&folder), unbroken_rows(&folder));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_retry_that_is_killed_loses_nothing_and_keeps_others_out() {
     let folder = mended();
@@ -69,6 +71,7 @@ fn a_retry_that_is_killed_loses_nothing_and_keeps_others_out() {
     assert_eq!(files_in(folder.path()).len(), 5 + 3, "the photos, the rows, their settings and their stamps");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_retry_keeps_a_link_and_the_permissions() {
     let folder = mended();

@@ -29,7 +29,7 @@ fn it_is_for_the_published_face_weights_alone() {
 #[test]
 fn a_gpu_and_a_very_low_threshold_search_everywhere_and_say_so() {
     let mut on_gpu = detect(["--screen", "--device=cuda", "-v"]);
-    let ran = on_gpu.arg(fixture("face.png")).env("LD_LIBRARY_PATH", DRIVER).run().expect(0);
+    let ran = on_gpu.arg(fixture("face.png")).libraries(&[DRIVER]).run().expect(0);
     assert_eq!(boxes(&ran.says(&["faster than screening"]).rows()[0]), expected("face.png", 0));
 
     let low = |flags: &[&str]| detect(flags).arg("--threshold=-1.5").arg(fixture("group.jpg")).run().expect(0);

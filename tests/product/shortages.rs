@@ -13,6 +13,7 @@ fn pictures(folder: &Path) -> Vec<String> {
     files_in(&folder.join("in/out"))
 }
 
+#[cfg(unix)]
 #[test]
 fn one_free_file_is_enough_for_every_row_and_picture() {
     // Without an ending, the walk has to open a file too.
@@ -36,6 +37,7 @@ fn one_free_file_is_enough_for_every_row_and_picture() {
     assert_eq!(pictures(folder.path()), saved);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_plain_resume_tries_again_what_a_lasting_shortage_spoiled() {
     let folder = folder_of(&["in/a.png", "in/b.png", "in/c/d.png"]);
@@ -82,6 +84,7 @@ fn lost_pictures_unread_heads_and_the_releases_shortages_are_tried_again() {
     assert_eq!(pictures(folder.path()).len(), 4);
 }
 
+#[cfg(unix)]
 #[test]
 fn settings_that_were_cut_short_block_nothing() {
     let folder = folder_of(&["a.png"]);
@@ -113,6 +116,7 @@ fn settings_that_were_cut_short_block_nothing() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn unfinished_pictures_are_cleared_unless_they_are_a_strangers_or_being_written() {
     let folder = folder_of(&["in/a.png", "in/out/old/.tmpMINE12"]);

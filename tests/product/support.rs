@@ -9,13 +9,31 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_faceloc");
+/// A path of the build's. Under wine, the files of Linux are on drive Z.
+pub fn built(path: &str) -> String {
+    if cfg!(windows) && path.starts_with('/') { format!("Z:{}", path.replace('/', "\\")) } else { path.into() }
+}
+
+pub fn binary() -> String {
+    built(env!("CARGO_BIN_EXE_faceloc"))
+}
+
+/// Text with the separators of Linux in its paths, and its words for a missing file, so that one test serves both systems.
+pub fn with_slashes(text: &str) -> String {
+    if !cfg!(windows) {
+        return text.into();
+    }
+    let text = text.replace("File not found.", "No such file or directory");
+    if text.starts_with('{') { text.replace("\\\\", "/") } else { text.replace('\\', "/").replace("/u{", "\\u{") }
+}
+
+pub const LIBRARY_PATH: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
 
 /// A loopback port that nothing listens on.
 pub const CLOSED: &str = "http://127.0.0.1:9";
 
 pub fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+    Path::new(&built(env!("CARGO_MANIFEST_DIR"))).ancestors().nth(2).unwrap().into()
 }
 
 pub fn fixture(name: &str) -> PathBuf {
@@ -24,7 +42,7 @@ pub fn fixture(name: &str) -> PathBuf {
 
 /// Where the sets of a name are: in `FACELOC_MODEL_DIR` or the cache, which pip fills if need be.
 fn fetched(name: &str) -> Vec<PathBuf> {
-    let ran = Command::new(BINARY).args(["models", "fetch", name]).env("FACELOC_MODEL_URL", CLOSED).run();
+    let ran = Command::new(binary()).args(["models", "fetch", name]).env("FACELOC_MODEL_URL", CLOSED).run();
     ran.expect(0).out.lines().map(PathBuf::from).collect()
 }
 
@@ -42,20 +60,20 @@ pub fn recognition_weights() -> &'static [PathBuf] {
 
 /// The binary with the weights at hand, no downloads, and none of the user's settings.
 pub fn faceloc() -> Command {
-    prepared(Command::new(BINARY))
+    prepared(Command::new(binary()))
 }
 
 /// As [`faceloc`], after a line of shell such as a `ulimit`.
 pub fn faceloc_after(shell: &str) -> Command {
     let mut command = Command::new("sh");
-    command.args(["-c", &format!("{shell}; exec \"$0\" \"$@\""), BINARY]);
+    command.args(["-c", &format!("{shell}; exec \"$0\" \"$@\""), &binary()]);
     prepared(command)
 }
 
 /// As [`faceloc`], under one of `prlimit`'s limits.
 pub fn faceloc_under(limit: &str) -> Command {
     let mut command = Command::new("prlimit");
-    command.args([limit, BINARY]);
+    command.args([limit, &binary()]);
     prepared(command)
 }
 
@@ -63,7 +81,7 @@ pub fn faceloc_under(limit: &str) -> Command {
 pub fn on_terminal(arguments: &str, folder: &Path) -> Ran {
     let mut script = prepared(Command::new("script"));
     script
-        .args(["-qec", &format!("'{BINARY}' {arguments}"), "/dev/null"])
+        .args(["-qec", &format!("'{}' {arguments}", binary()), "/dev/null"])
         .env("TERM", "xterm")
         .current_dir(folder)
         .run()
@@ -103,9 +121,17 @@ pub trait Run {
 
     /// With a pipe of these bytes as its standard input.
     fn run_on(&mut self, input: &[u8]) -> Ran;
+
+    /// Lets it find the libraries in these folders of the simulator's.
+    fn libraries(&mut self, folders: &[&str]) -> &mut Self;
 }
 
 impl Run for Command {
+    fn libraries(&mut self, folders: &[&str]) -> &mut Self {
+        let folders = std::env::join_paths(folders.iter().map(|folder| built(folder))).unwrap();
+        self.env(LIBRARY_PATH, folders)
+    }
+
     fn run(&mut self) -> Ran {
         self.output().unwrap().into()
     }
@@ -123,7 +149,7 @@ impl Run for Command {
 
 impl From<Output> for Ran {
     fn from(Output { status, stdout, stderr }: Output) -> Self {
-        let [out, err] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [out, err] = [stdout, stderr].map(|bytes| with_slashes(&String::from_utf8_lossy(&bytes)));
         assert!(!err.contains("panicked"), "{err}");
         let says_its_cause_twice =
             |line: &str| line.rsplit_once(": ").is_some_and(|(rest, cause)| rest.contains(&format!(": {cause}")));
@@ -221,12 +247,12 @@ pub fn files_in(folder: &Path) -> Vec<String> {
         .into_iter()
         .map(Result::unwrap)
         .filter(|entry| entry.file_type().is_file());
-    files.map(|entry| entry.path().strip_prefix(folder).unwrap().to_str().unwrap().into()).collect()
+    files.map(|entry| with_slashes(entry.path().strip_prefix(folder).unwrap().to_str().unwrap())).collect()
 }
 
 /// The whole rows of a file that may be missing or still growing.
 pub fn rows_in(file: &Path) -> Vec<Value> {
-    let text = std::fs::read_to_string(file).unwrap_or_default();
+    let text = with_slashes(&std::fs::read_to_string(file).unwrap_or_default());
     let whole = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
     whole.map(|line| serde_json::from_str(line).unwrap()).collect()
 }

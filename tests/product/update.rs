@@ -1,6 +1,7 @@
 //! `detect --update`.
 
 use std::fs::{self, File};
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -13,7 +14,7 @@ fn update(folder: impl AsRef<Path>, flags: &str) -> Ran {
 }
 
 fn rows(folder: impl AsRef<Path>) -> String {
-    fs::read_to_string(folder.as_ref().join("rows")).unwrap()
+    with_slashes(&fs::read_to_string(folder.as_ref().join("rows")).unwrap())
 }
 
 fn make_blank(path: impl AsRef<Path>) {
@@ -46,6 +47,7 @@ fn rows_and_pictures_come_level_with_the_folder() {
     update(&folder, "in").expect(0).says(&["1 image,"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_folder_that_is_missing_or_empty_drops_nothing() {
     let folder = folder_of(&["a/1.png", "a/2.png", "b/3.png", "share/4.png"]);

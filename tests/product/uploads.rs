@@ -88,3 +88,10 @@ fn the_library_reads_bytes_and_streams_as_it_reads_files() {
     let refusal = loader.max_pixels(1000).open_reader(&group[..], "upload").unwrap_err().to_string();
     assert!(refusal.starts_with("upload: ") && refusal.contains("past the limit"), "{refusal}");
 }
+
+#[test]
+fn a_list_that_powershell_saved_is_read() {
+    let folder = folder_of(&["é.png", "b.png"]);
+    let list: Vec<u8> = "\u{feff}é.png\r\nb.png\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(detect(["-"]).current_dir(&folder).run_on(&list).expect(0).paths(), ["é.png", "b.png"]);
+}

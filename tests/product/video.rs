@@ -93,7 +93,8 @@ fn a_clip_that_is_cut_short_is_used_as_far_as_it_goes() {
 fn a_name_is_only_a_local_files_name() {
     let folder = empty_folder();
     make(folder.path(), 2, "1", "", "a.mp4");
-    let names = ["-x.mp4", "concat:a", "pipe:0", "http:b.mp4", "%d.mp4", "a b\n|c.mp4"];
+    let names = ["-x.mp4", "%d.mp4", "é b.mp4", "concat:a", "pipe:0", "http:b.mp4", "a b\n|c.mp4"];
+    let names = &names[..if cfg!(windows) { 3 } else { names.len() }];
     names.iter().for_each(|name| _ = fs::copy(folder.path().join("a.mp4"), folder.path().join(name)).unwrap());
     let ran = detect(["--every=9", "--"]).args(names).current_dir(&folder).run().expect(0);
     assert!(ran.paths() == names && ran.rows().iter().all(|row| boxes(row).len() == 1));

@@ -61,7 +61,8 @@ fn regions_are_in_the_stored_image_for_each_orientation() {
 
 #[test]
 fn an_existing_sidecar_keeps_all_that_it_holds() {
-    let folder = folder_of(&["a.png", "b.png", "c.png", "c.jpg", "d.jpg", "d.JPG"]);
+    let twin = if cfg!(windows) { "d.PNG" } else { "d.JPG" };
+    let folder = folder_of(&["a.png", "b.png", "c.png", "c.jpg", "d.jpg", twin]);
     let others = "-RegionInfo={AppliedToDimensions={W=105,H=112,Unit=pixel},RegionList=[{Name=Theirs,Type=Face,Area={X=0.1,Y=0.1,W=0.1,H=0.1}}]}";
     for name in ["a.png.xmp", "b.xmp", "c.xmp", "d.xmp"] {
         tool(
@@ -77,7 +78,7 @@ fn an_existing_sidecar_keeps_all_that_it_holds() {
     assert_eq!([names(folder.path(), "a.png.xmp"), names(folder.path(), "b.xmp")], [vec!["Theirs", "-"], vec!["-"]]);
     assert_eq!(tags(folder.path(), "b.xmp")["Rating"], 4);
     assert!(names(folder.path(), "c.xmp") == ["Theirs"] && names(folder.path(), "c.jpg.xmp") == ["-"]);
-    assert!(names(folder.path(), "d.xmp") == ["Theirs"] && names(folder.path(), "d.JPG.xmp") == ["-"]);
+    assert!(names(folder.path(), "d.xmp") == ["Theirs"] && names(folder.path(), &format!("{twin}.xmp")) == ["-"]);
 
     let added = "<mwg-rs:Description>Hers</mwg-rs:Description>";
     let edited = read("c.jpg.xmp").replace("<mwg-rs:Type>", &format!("{added}<mwg-rs:Type>"));
@@ -126,7 +127,7 @@ fn sidecars_are_taken_as_programs_save_them_or_left_alone() {
 #[test]
 fn identify_names_the_faces_until_the_user_does() {
     recognition_weights();
-    let name = "A & <B> \"é\"";
+    let name = if cfg!(windows) { "A & 'é'" } else { "A & <B> \"é\"" };
     let folder = folder_of(&[format!("known/{name}.png"), "other/Eileen.png".into(), "a.png".into()]);
     for (line, expected) in [
         ("detect a.png", "-"),
@@ -143,6 +144,7 @@ fn identify_names_the_faces_until_the_user_does() {
     assert_eq!(files_in(&folder.path().join("known")).len(), 1);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_update_writes_the_sidecars_that_earlier_runs_did_not() {
     let folder = folder_of(&["in/a.png", "in/b.png"]);

@@ -64,7 +64,7 @@ fn one_scale_gives_opencvs_faces_on_each_cpu_kernel() {
 
 #[test]
 fn a_gpu_gives_opencvs_faces_in_f32_and_is_tested_and_left_as_for_the_cnn() {
-    gives_opencvs_faces(&narrow(), |command| _ = command.arg("--device=cuda").env("LD_LIBRARY_PATH", DRIVER));
+    gives_opencvs_faces(&narrow(), |command| _ = command.arg("--device=cuda").libraries(&[DRIVER]));
     let on_cpu = detect_narrow("--threshold=0.6").arg(fixture("strip.jpg")).run().expect(0).rows();
     for (setting, words) in [
         (("SIM_DRIVER", "13000"), "(cuda:0, sm30, f32)"),
@@ -72,7 +72,7 @@ fn a_gpu_gives_opencvs_faces_in_f32_and_is_tested_and_left_as_for_the_cnn() {
         (("SIM_LAUNCH_ERROR", "98"), "invalid device function"),
     ] {
         let mut command = detect_narrow("--threshold=0.6 --device=auto -v");
-        let ran = command.arg(fixture("strip.jpg")).env("LD_LIBRARY_PATH", DRIVER).envs([setting]).run();
+        let ran = command.arg(fixture("strip.jpg")).libraries(&[DRIVER]).envs([setting]).run();
         assert_eq!(boxes(&ran.expect(0).says(&[words]).rows()[0]), boxes(&on_cpu[0]));
     }
 }

@@ -12,7 +12,7 @@ mod export;
 mod head;
 mod identify;
 mod models;
-mod pip;
+mod names;
 mod plane;
 mod row_text;
 mod settings;
@@ -23,7 +23,9 @@ mod xmp;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 
+use anyhow::Context;
 use clap::{CommandFactory, Parser};
 
 use crate::args::{Cli, Command};
@@ -40,11 +42,14 @@ const COULD_NOT_START: u8 = 2;
 /// Runs a command line, and returns the exit code. `this` is how to start the command again in another process.
 pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
     let arguments = args::with_switch_joined(arguments);
-    let cli = match Cli::try_parse_from(&arguments) {
+    let mut cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
         Err(error) => return usage(&error, &arguments),
     };
     terminal::start(cli.verbose, cli.quiet);
+    if cfg!(windows) {
+        cli.command.expand_wildcards();
+    }
     let outcome = match cli.command {
         Command::Detect(args) => detect::run(&args),
         Command::Blur(args) => blur::run(&args),
@@ -54,6 +59,7 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
         Command::Doctor(args) => doctor::run(&args),
         Command::Bench(args) => bench::run(&args, &this),
         Command::Models(command) => models::run(&command),
+        Command::Man { folder } => write_man_pages(&folder).map(|()| Outcome::Fine),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "faceloc", &mut script);
@@ -72,6 +78,11 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
             COULD_NOT_START
         }
     }
+}
+
+fn write_man_pages(folder: &Path) -> anyhow::Result<()> {
+    let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
+    written.with_context(|| format!("cannot write to {}", folder.display()))
 }
 
 fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {

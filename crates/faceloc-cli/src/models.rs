@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use faceloc::settings::Settings;
-use faceloc::weights::{self, Description, Role, WeightSet, Weights};
+use faceloc::weights::{self, Description, Role, WeightSet, Weights, pip};
 
+use crate::Outcome;
 use crate::args::{ModelsCommand, Source};
 use crate::terminal::{print, printable};
-use crate::{Outcome, pip};
 
 /// The name that `fetch` takes for both landmark models and the encoder.
 const RECOGNITION: &str = "recognition";
@@ -58,7 +58,7 @@ fn fetch(sets: &[&WeightSet], from: Option<Source>) -> Result<Vec<PathBuf>> {
     let missing: Vec<&WeightSet> =
         sets.iter().zip(&found).filter(|(_, path)| path.is_none()).map(|(set, _)| *set).collect();
     match from {
-        Some(Source::Pip) => pip::fetch(&missing)?,
+        Some(Source::Pip) => store(pip::fetch(&missing)?)?,
         _ => download(&missing, from.is_none())?,
     }
     Ok(sets.iter().zip(found).filter_map(|(set, path)| path.or(set.cache_path())).collect())
@@ -68,11 +68,15 @@ fn download(sets: &[&WeightSet], may_use_pip: bool) -> Result<()> {
     for (index, set) in sets.iter().enumerate() {
         match set.download() {
             Ok(bytes) => set.store(&bytes)?,
-            Err(missing) if may_use_pip => return pip::fetch_instead(&sets[index..], missing),
+            Err(missing) if may_use_pip => return store(pip::fetch_instead(&sets[index..], &[], missing)?),
             Err(missing) => return Err(missing.into()),
         };
     }
     Ok(())
+}
+
+fn store(fetched: Vec<pip::Fetched<'_>>) -> Result<()> {
+    Ok(fetched.into_iter().try_for_each(|(set, bytes)| set.store(&bytes).map(drop))?)
 }
 
 fn show(name: &Path) -> Result<String> {

@@ -1,8 +1,8 @@
 //! From flags to the library's settings.
 
-use faceloc::Model;
 use faceloc::described::Wanted;
 use faceloc::settings::Settings;
+use faceloc::{Detector, Error, Model};
 
 use crate::args::{BlurArgs, DetectArgs, EngineArgs, IdentifyArgs, ModelArgs};
 
@@ -65,4 +65,11 @@ impl DetectArgs {
             ..self.engine.settings()
         }
     }
+}
+
+/// A detector, with the models loaded that it takes to give what is `wanted`.
+pub fn detector(settings: &Settings, wanted: Wanted) -> Result<Detector, Error> {
+    let detector = Detector::new(settings)?;
+    detector.recognizer().prepare(wanted)?;
+    Ok(detector)
 }

@@ -6,6 +6,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::detect::unfinished;
+use crate::names;
+use crate::names::RealPath;
+
 /// Refuses a file that would be lost.
 pub fn check(path: Option<&Path>, overwrite: bool) -> Result<()> {
     let is_filled = |path: &&Path| fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
@@ -35,16 +39,14 @@ fn buffered(to: impl Write, contents: impl FnOnce(&mut dyn Write) -> io::Result<
 
 /// An ordinary file comes to be in the place that a link leads to, and with the permissions that it had.
 fn write_file(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let before = fs::metadata(path).ok();
-    if before.as_ref().is_some_and(|before| !before.is_file()) {
+    if names::is_special(path) {
         return buffered(File::options().write(true).open(path)?, contents);
     }
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let path = path.real().or_else(|_| std::path::absolute(path))?;
     let file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |path| File::create_new(path))?;
-    if let Some(before) = before {
+    if let Ok(before) = fs::metadata(&path) {
         file.as_file().set_permissions(before.permissions())?;
     }
     buffered(file.as_file(), contents)?;
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|error| error.error)
+    unfinished::put_in_place(file, &path)
 }

@@ -1,6 +1,7 @@
 // The driver's functions. Everything is done at once, under one lock. src/lib.rs lists the settings.
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -15,6 +16,11 @@
 #define RELEASE 13000
 #endif
 
+#ifdef _WIN32
+#define posix_memalign(address, alignment, bytes) !(*address = _aligned_malloc(bytes, alignment))
+#define free _aligned_free
+#endif
+
 namespace {
 struct Card {
     char name[64];
@@ -23,16 +29,18 @@ struct Card {
 };
 
 // Tests that share a process set and count for their own thread.
-thread_local std::map<std::string, long> own_settings, own_counts;
+// They are never destroyed, which mingw-w64 would do after freeing them.
+using Numbers = std::map<std::string, int64_t>;
+thread_local Numbers &own_settings = *new Numbers, &own_counts = *new Numbers;
 
-long setting(const char* name, long otherwise = 0) {
+int64_t setting(const char* name, int64_t otherwise = 0) {
     if (own_settings.count(name)) return own_settings[name];
-    return getenv(name) ? atol(getenv(name)) : otherwise;
+    return getenv(name) ? atoll(getenv(name)) : otherwise;
 }
 
 // The newest PTX that a driver takes, in tenths.
-long newest_ptx(long driver) {
-    const long major = driver / 1000, minor = driver % 1000 / 10;
+int64_t newest_ptx(int64_t driver) {
+    const int64_t major = driver / 1000, minor = driver % 1000 / 10;
     return major >= 11 ? (major - 4) * 10 + minor : major == 10 ? 63 + minor : major == 9 ? 60 + minor : 50;
 }
 
@@ -51,7 +59,7 @@ std::vector<Card> cards() {
 std::mutex lock;
 std::map<void*, size_t> allocations;
 size_t allocated, peak;
-long searches;
+int64_t searches;
 Card active;
 thread_local int contexts;
 
@@ -60,7 +68,7 @@ int shared_limit() { return active.major >= 9 ? 227 << 10 : active.major == 8 ? 
 
 __attribute__((destructor)) void report() {
     if (FILE* log = getenv("SIM_LOG") ? fopen(getenv("SIM_LOG"), "w") : nullptr) {
-        fprintf(log, "peak %zu\nsearches %ld\n", peak, searches);
+        fprintf(log, "peak %zu\nsearches %lld\n", peak, static_cast<long long>(searches));
         fclose(log);
     }
 }
@@ -73,8 +81,8 @@ __attribute__((destructor)) void report() {
     if (searches > setting("SIM_LOST_AFTER", searches)) return setting("SIM_LOST_ERROR", 719);
 
 extern "C" {
-void simSet(const char* name, long value) { own_settings[name] = value; }
-long simTake(const char* name) { return std::exchange(own_counts[name], 0); }
+void simSet(const char* name, int64_t value) { own_settings[name] = value; }
+int64_t simTake(const char* name) { return std::exchange(own_counts[name], 0); }
 
 int cuDriverGetVersion(int* version) { return *version = setting("SIM_DRIVER", RELEASE), 0; }
 int cuInit(unsigned) { return cards().empty() ? 100 : setting("SIM_INIT_ERROR"); }
@@ -111,7 +119,7 @@ int cuMemGetInfo_v2(size_t* free, size_t* total) {
 // New memory is all NaN, so that reading what nothing wrote shows.
 int cuMemAlloc_v2(void** address, size_t bytes) {
     IN_CONTEXT
-    const bool too_large = long(bytes) > setting("SIM_LARGEST_ALLOCATION", bytes);
+    const bool too_large = int64_t(bytes) > setting("SIM_LARGEST_ALLOCATION", bytes);
     if (too_large || allocated + bytes > active.megabytes << 20) return ++own_counts["refusals"], 2;
     if (bytes > 1 << 19 && setting("SIM_REFUSALS") > 0) {
         own_settings["SIM_REFUSALS"] = setting("SIM_REFUSALS") - 1;
@@ -145,19 +153,19 @@ int cuEventElapsedTime(float* milliseconds, void*, void*) { return *milliseconds
 int cuEventDestroy_v2(void*) { return 0; }
 
 // A module is its target. As a real driver does, this refuses code that is too new for it or for the card.
-int cuModuleLoadData(long* module, const char* ptx) {
+int cuModuleLoadData(int64_t* module, const char* ptx) {
     IN_CONTEXT
     const char* target = strstr(ptx, ".target sm_");
-    const long compute = active.major * 10 + active.minor, driver = setting("SIM_DRIVER", RELEASE);
-    *module = atol(target + 11);
+    const int64_t compute = active.major * 10 + active.minor, driver = setting("SIM_DRIVER", RELEASE);
+    *module = atoll(target + 11);
     if (lround(10 * atof(strstr(ptx, ".version ") + 9)) > newest_ptx(driver)) return driver < 11010 ? 218 : 222;
     if (*module > compute || (target[13] == 'a' && *module != compute)) return 209;
     return broken("SIM_LOAD_ERROR", *module);
 }
 
-int cuModuleUnload(long) { return 0; }
+int cuModuleUnload(int64_t) { return 0; }
 
-int cuModuleGetFunction(const Entry** function, long module, const char* name) {
+int cuModuleGetFunction(const Entry** function, int64_t module, const char* name) {
     IN_CONTEXT
     const auto found = entries().find({module, name});
     return found == entries().end() ? 500 : (*function = &found->second, 0);

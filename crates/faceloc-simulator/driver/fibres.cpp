@@ -1,7 +1,11 @@
 #include "fibres.h"
 
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <setjmp.h>
 #include <ucontext.h>
+#endif
 
 #include <algorithm>
 #include <cstdlib>
@@ -13,27 +17,42 @@ char* block_memory;
 namespace {
 enum State { READY, AT_BARRIER, DONE };
 
+#ifdef _WIN32
+using Place = void*;
+#else
+using Place = jmp_buf;
+#endif
+
 struct Fibre {
-    jmp_buf place;
+    Place place;
     bool started;
     State state;
     unsigned exchanges;
 } fibres[1024];
 
 constexpr int STACK_BYTES = 64 << 10;
-jmp_buf scheduler;
+Place scheduler;
 const Entry* running;
 const void* parameter;
 Words words[2][32];
 
-// swapcontext makes a system call each time, so it only starts a fibre.
-void pause(State state) {
-    fibres[threadIdx.x].state = state;
-    if (!_setjmp(fibres[threadIdx.x].place)) _longjmp(scheduler, 1);
-}
+void serve();
 
-void serve() {
-    for (;; pause(DONE)) running->run(parameter);
+#ifdef _WIN32
+void to_scheduler() { SwitchToFiber(scheduler); }
+
+void resume(unsigned thread) {
+    threadIdx.x = thread;
+    if (!IsThreadAFiber()) ConvertThreadToFiber(nullptr);
+    scheduler = GetCurrentFiber();
+    if (!fibres[thread].started) fibres[thread].place = CreateFiberEx(STACK_BYTES, STACK_BYTES, 0, [](void*) { serve(); }, nullptr);
+    fibres[thread].started = true;
+    SwitchToFiber(fibres[thread].place);
+}
+#else
+// swapcontext makes a system call each time, so it only starts a fibre.
+void to_scheduler() {
+    if (!_setjmp(fibres[threadIdx.x].place)) _longjmp(scheduler, 1);
 }
 
 void resume(unsigned thread) {
@@ -46,6 +65,16 @@ void resume(unsigned thread) {
     context.uc_stack = {malloc(STACK_BYTES), 0, STACK_BYTES};
     makecontext(&context, serve, 0);
     setcontext(&context);
+}
+#endif
+
+void pause(State state) {
+    fibres[threadIdx.x].state = state;
+    to_scheduler();
+}
+
+void serve() {
+    for (;; pause(DONE)) running->run(parameter);
 }
 
 // Runs each warp until it ends or waits for the block, and tells whether any waits.

@@ -1,4 +1,4 @@
-//! A stand-in for the NVIDIA driver, for tests on machines with no GPU. Linux only.
+//! A stand-in for the NVIDIA driver, for tests on machines with no GPU. It is built on Linux, for that or for Windows.
 //!
 //! It compiles the sources in `kernels/` as C++ and runs each GPU thread as a fibre, so the host code and the kernels'
 //! logic are the real ones. It does not run the PTX, and shows nothing about real hardware.
@@ -21,7 +21,7 @@
 //! For tests that share a process, the driver's `simSet(name, value)` sets a number for the calling thread alone, and
 //! `simTake(name)` returns and resets that thread's count of `searches`, `refusals` or `allocated` bytes.
 
-/// The folder with the simulated driver, as `libcuda.so.1` and `libcuda.so`.
+/// The folder with the simulated driver, as `libcuda.so.1` and `libcuda.so`, or as `nvcuda.dll`.
 pub const DRIVER: &str = concat!(env!("OUT_DIR"), "/driver");
 
 /// The same as release 418, with the functions, attributes and PTX of CUDA 10.1.

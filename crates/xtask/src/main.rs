@@ -1,96 +1,75 @@
-//! `cargo xtask ptx` regenerates the committed PTX from `kernels/`, and `cargo xtask header` the C header.
-//! `cargo xtask check-ptx` fails if the PTX is stale, or does not assemble for a card that it claims.
-//!
-//! None needs a GPU. The tools are installed on first use.
+//! The project's own build steps. None needs a GPU, and the tools are installed on first use.
 
+mod cross;
+mod dist;
 mod nvrtc;
+mod platform;
+mod ptx;
 mod tools;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use platform::Platform;
 
-struct Tier {
-    name: &'static str,
-    architecture: &'static str,
-    /// The oldest compiler that can build it, since a driver refuses PTX newer than itself.
-    compiler: tools::Package,
-    /// The architectures that it claims, from the oldest that a ptxas still knows.
-    cards: &'static [&'static str],
-}
-
-const CARDS: [&str; 21] = [
-    "35", "37", "50", "52", "53", "60", "61", "62", "70", "72", "75", "80", "86", "87", "89", "90", "100", "101",
-    "103", "120", "121",
-];
-
-const TIERS: [Tier; 4] = [
-    Tier { name: "sm30", architecture: "30", compiler: tools::NVRTC_10, cards: &CARDS },
-    Tier { name: "sm75", architecture: "75", compiler: tools::NVRTC_11, cards: CARDS.split_at(10).1 },
-    Tier { name: "sm80", architecture: "80", compiler: tools::NVRTC_11, cards: CARDS.split_at(11).1 },
-    Tier { name: "sm90", architecture: "90a", compiler: tools::NVRTC_12, cards: &["90a"] },
-];
+const USAGE: &str = "usage: cargo xtask STEP
+  ptx, header                regenerate the PTX, or the C header
+  check-ptx, check-header    fail if it is stale, or if the PTX does not assemble for a card that it claims
+  dist [PLATFORM...]         build the packages of linux-x86_64, linux-aarch64 and windows-x86_64 into target/dist
+  pack BUILT DIR             pack what cargo has built for this machine in BUILT, as an archive and a wheel in DIR
+  nuget DIR                  make the NuGet package from the archives in DIR
+  cross PLATFORM ARGUMENTS   run cargo with the compilers that dist uses, as in: cross linux-aarch64 build --release";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["ptx"] => TIERS.iter().try_for_each(|tier| Ok(fs::write(ptx_path(tier), generate(tier)?)?)),
-        ["check-ptx"] => TIERS.iter().try_for_each(check),
-        ["header"] => header(),
+        ["ptx"] => ptx::write_all(),
+        ["check-ptx"] => ptx::check_all(),
+        ["header"] => Ok(fs::write(root().join(HEADER), header()?)?),
+        ["check-header"] => {
+            ensure!(
+                fs::read_to_string(root().join(HEADER))? == header()?,
+                "{HEADER} is stale: run `cargo xtask header`"
+            );
+            Ok(())
+        }
+        ["dist", ref names @ ..] => dist::all(if names.is_empty() { &cross::PLATFORMS } else { names }),
+        ["pack", built, folder] => dist::pack_built(built.as_ref(), folder.as_ref()),
+        ["nuget", folder] => dist::nuget(folder.as_ref()),
+        ["cross", name, step, ref rest @ ..] => run(cross::cargo(Platform::named(name)?, step)?.args(rest)),
         ["compile", library, source, architecture] => {
             print!("{}", nvrtc::compile(Path::new(library), Path::new(source), architecture)?);
             Ok(())
         }
-        _ => bail!("usage: cargo xtask ptx | check-ptx | header"),
+        _ => bail!(USAGE),
     }
 }
 
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is in the workspace")
 }
 
-fn header() -> Result<()> {
+const HEADER: &str = "crates/faceloc-c/include/faceloc.h";
+
+fn header() -> Result<String> {
     let mut cbindgen = Command::new(tools::CBINDGEN.install()?);
-    cbindgen.args(["--quiet", "--config=cbindgen.toml", "--output=include/faceloc.h", "src/lib.rs"]);
-    ensure!(cbindgen.current_dir(root().join("crates/faceloc-c")).status()?.success(), "cbindgen failed");
+    output(
+        cbindgen.args(["--quiet", "--config=cbindgen.toml", "src/lib.rs"]).current_dir(root().join("crates/faceloc-c")),
+    )
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    ensure!(status.success(), "{} failed", command.get_program().display());
     Ok(())
 }
 
-fn ptx_path(tier: &Tier) -> PathBuf {
-    root().join(format!("crates/faceloc-cuda/ptx/{}.ptx", tier.name))
-}
-
-/// Compiles in a process of its own, because NVRTC finds its second library by the search path.
-fn generate(tier: &Tier) -> Result<String> {
-    let library = tier.compiler.install()?;
-    let output = Command::new(env::current_exe()?)
-        .arg("compile")
-        .arg(&library)
-        .args([&format!("{}.cu", tier.name), tier.architecture])
-        .current_dir(root().join("kernels"))
-        .env("LD_LIBRARY_PATH", library.parent().context("a library is in a folder")?)
-        .output()?;
-    ensure!(output.status.success(), "{}: {}", tier.name, String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?)
-}
-
-fn check(tier: &Tier) -> Result<()> {
-    let path = ptx_path(tier);
-    ensure!(fs::read_to_string(&path)? == generate(tier)?, "{}.ptx is stale: run `cargo xtask ptx`", tier.name);
-    let (old, new) = (tools::PTXAS_11.install()?, tools::PTXAS_12.install()?);
-    for pair in tier.cards.chunks(2) {
-        let assemble = |card: &&str| {
-            Command::new(if card.starts_with('3') { &old } else { &new })
-                .args(["--warning-as-error", "--output-file", "/dev/null", "--gpu-name", &format!("sm_{card}")])
-                .arg(&path)
-                .spawn()
-        };
-        for (card, child) in pair.iter().zip(pair.iter().map(assemble).collect::<Vec<_>>()) {
-            ensure!(child?.wait()?.success(), "{}.ptx does not assemble for sm_{card}", tier.name);
-        }
-    }
-    println!("{}.ptx is current, and assembles for sm_{}", tier.name, tier.cards.join(", "));
-    Ok(())
+/// What a command prints. The rest of what it says is shown only if it fails.
+fn output(command: &mut Command) -> Result<String> {
+    let done = command.output().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let said = [&done.stdout, &done.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    ensure!(done.status.success(), "{} failed: {}", command.get_program().display(), said.concat());
+    Ok(String::from_utf8(done.stdout)?)
 }

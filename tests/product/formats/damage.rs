@@ -90,7 +90,7 @@ fn the_command_warns_of_what_only_decoding_finds() {
     fs::write(folder.path().join("b.jpg"), [&jpeg[..jpeg.len() - 200], &[0xff, 0xd9]].concat()).unwrap();
     // A GPU has JPEGs decoded into its own memory.
     let mut on_gpu = detect(["--kernels=sm30"]);
-    on_gpu.env("LD_LIBRARY_PATH", faceloc_simulator::DRIVER).env_remove("FACELOC_DEVICE");
+    on_gpu.libraries(&[faceloc_simulator::DRIVER]).env_remove("FACELOC_DEVICE");
     for mut command in [detect(["--device=cpu"]), on_gpu] {
         let ran = command.arg(folder.path()).run().expect(0);
         let ran = ran.says(&["a.png: the PNG is damaged", "b.jpg: the JPEG is damaged"]);

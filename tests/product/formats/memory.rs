@@ -36,6 +36,7 @@ fn large_files() -> Vec<(&'static str, Vec<u8>)> {
     ]
 }
 
+#[cfg(unix)]
 #[test]
 fn each_format_names_memory_and_the_next_file_is_read() {
     let (folder, files) = (folder_of(&["z.png"]), large_files());

@@ -2,6 +2,7 @@
 
 mod detect;
 mod values;
+mod wildcards;
 mod words;
 
 use std::num::NonZero;
@@ -13,6 +14,7 @@ pub use detect::{CropFormat, DetectArgs, Format};
 use faceloc::{Device, Kernels, Model, Precision};
 pub use values::Margin;
 use values::{cpus, distance, margin, size};
+pub use wildcards::has_wildcards;
 pub use words::{suggestion, with_switch_joined};
 
 /// Finds and recognises faces with dlib's results or with YuNet, fast on any CPU or NVIDIA GPU
@@ -54,6 +56,23 @@ pub enum Command {
     Models(ModelsCommand),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    Man {
+        #[arg(value_name = "DIR", value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
+    },
+}
+
+impl Command {
+    /// Does what the shells of Windows leave to each program.
+    pub fn expand_wildcards(&mut self) {
+        let paths = match self {
+            Self::Detect(args) if !args.live => &mut args.paths,
+            Self::Blur(BlurArgs { paths, .. }) | Self::Identify(IdentifyArgs { paths, .. }) => paths,
+            _ => return,
+        };
+        *paths = paths.iter().flat_map(|path| wildcards::expand(path)).collect();
+    }
 }
 
 const BLUR_EXAMPLES: &str = "\

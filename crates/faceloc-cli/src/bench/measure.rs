@@ -103,7 +103,7 @@ fn peak_memory_mb() -> Option<f64> {
 }
 
 pub fn measure(args: &BenchArgs) -> Result<Measured> {
-    let (timer, photo) = (Timer::new(args), photo(args)?);
+    let photo = photo(args)?;
     let mut sizes = args.sizes.clone();
     sizes.extend(args.image.is_some().then(|| photo.dimensions()));
     sizes.sort_by_key(|&(width, height)| (u64::from(width) * u64::from(height), width));
@@ -117,7 +117,8 @@ pub fn measure(args: &BenchArgs) -> Result<Measured> {
     detector.face_locations(&first, 0)?;
     let cold_start = start.elapsed() - context;
 
-    let mut measured = Vec::new();
+    // A driver's first start takes seconds, which are not taken from the measurements.
+    let (timer, mut measured) = (Timer::new(args), Vec::new());
     for &(width, height) in &sizes {
         let image = at_size(&photo, (width, height));
         let mut faces = Vec::new();

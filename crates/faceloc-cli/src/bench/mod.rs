@@ -7,17 +7,17 @@ mod timer;
 
 use std::ffi::OsString;
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use faceloc::{Backend, runtime, weights};
 use measure::Measured;
 
 use crate::args::{BenchArgs, ModelArgs};
-use crate::{Outcome, pip, terminal};
+use crate::{Outcome, terminal};
 
-/// What a run aims for, unless it is told how long to measure. Starting and ending its processes takes it to 20 s.
-const SECONDS: f64 = 17.0;
+/// What a run aims for, unless it is told how long to measure, and what each backend's process takes beside its share.
+const SECONDS: f64 = 18.0;
+const SECONDS_TO_START: f64 = 1.0;
 
 #[derive(serde::Serialize)]
 struct Report {
@@ -38,11 +38,10 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
     // What would fail for every backend fails here, once.
     measure::photo(args)?;
     let settings = args.engine.settings();
-    let candidates = runtime::usable(&settings, pip::with_weights(&settings, weights::load)?.model.graph());
-    let (mut backends, start) = (Vec::new(), Instant::now());
-    for (index, backend @ Backend { device, kernels, precision, .. }) in candidates.iter().enumerate() {
+    let candidates = runtime::usable(&settings, weights::load(&settings)?.model.graph());
+    let (mut backends, share) = (Vec::new(), (SECONDS / candidates.len() as f64 - SECONDS_TO_START).max(0.5));
+    for backend @ Backend { device, kernels, precision, .. } in &candidates {
         log::info!("timing {kernels} in {precision} on {device}");
-        let share = (SECONDS - start.elapsed().as_secs_f64()).max(0.0) / (candidates.len() - index) as f64;
         match in_worker(args, this, backend, share) {
             Ok(measured) => backends.push(measured),
             Err(error) => log::warn!("{kernels} is left out: {error}"),

@@ -9,6 +9,9 @@ use crate::args::BenchArgs;
 /// About how many measurements a worker makes for each size.
 const FOR_EACH_SIZE: f64 = 5.0;
 
+/// What takes no longer than this many seconds is never left out.
+const QUICK: f64 = 0.3;
+
 pub struct Timer {
     /// How long each measurement is repeated.
     pub seconds: f64,
@@ -27,14 +30,17 @@ impl Timer {
     }
 
     pub fn has_time_for(&self, seconds: f64) -> bool {
-        self.end.is_none_or(|end| end.saturating_duration_since(Instant::now()).as_secs_f64() >= seconds)
+        seconds <= QUICK
+            || self.end.is_none_or(|end| end.saturating_duration_since(Instant::now()).as_secs_f64() >= seconds)
     }
 
-    /// The median seconds of `work`. Without a limit of time, it runs at least `least` times.
+    /// The median seconds of `work`. It runs at least `least` times, unless it is slow and time is limited.
     pub fn median<T>(&self, least: usize, mut work: impl FnMut() -> Result<T, faceloc::Error>) -> Result<f64> {
         let (start, mut times) = (Instant::now(), Vec::new());
-        let least = if self.end.is_some() { 1 } else { least };
-        while times.len() < least || start.elapsed().as_secs_f64() < self.seconds {
+        let is_slow = |time: &Duration| self.end.is_some() && time.as_secs_f64() > 2.0 * QUICK;
+        while (times.len() < least && !times.last().is_some_and(is_slow))
+            || start.elapsed().as_secs_f64() < self.seconds
+        {
             let start = Instant::now();
             work()?;
             times.push(start.elapsed());

@@ -19,12 +19,12 @@ use image::{GrayImage, RgbImage};
 use photo::hidden;
 use targets::Targets;
 
+use crate::Outcome;
 use crate::args::BlurArgs;
 use crate::detect::unfinished::{self, cannot_save};
 use crate::detect::{self, Inputs, Row, Saver, Searched, Searcher, Videos};
 use crate::encode::{Picture, lay_on};
 use crate::video::{Container, Limits, Rewrite};
-use crate::{Outcome, pip};
 
 /// A miss costs more here than a blurred patch of background.
 const YUNET_THRESHOLD: f32 = 0.25;
@@ -61,11 +61,11 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
 
 fn detector(args: &BlurArgs) -> Result<Detector> {
     let mut settings = args.settings();
-    if pip::with_weights(&settings, faceloc::weights::load)?.kind == Model::Yunet {
+    if faceloc::weights::load(&settings)?.kind == Model::Yunet {
         let threshold = *settings.threshold.get_or_insert(YUNET_THRESHOLD);
         ensure!(threshold < 1.0, "no face reaches a --threshold of {threshold}: yunet's scores are from 0 to 1");
     }
-    pip::detector(&settings, Wanted::default())
+    Ok(crate::settings::detector(&settings, Wanted::default())?)
 }
 
 impl Saver for Blurrer {

@@ -7,8 +7,9 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::args::BlurArgs;
-use crate::detect::{Input, Inputs, place, unfinished};
+use crate::detect::{Input, Inputs, unfinished};
 use crate::encode::Format;
+use crate::names::{self, RealPath, folded, place};
 use crate::video::Container;
 
 pub struct Targets {
@@ -60,10 +61,10 @@ impl Targets {
         let full = place(output).with_context(|| output.display().to_string())?;
         let folder = match is_one_file {
             true => full.parent().unwrap_or(&full).into(),
-            false => full.canonicalize().unwrap_or(full),
+            false => full.real().unwrap_or(full),
         };
         let roots: Vec<PathBuf> =
-            args.paths.iter().filter(|path| path.is_dir()).filter_map(|path| path.canonicalize().ok()).collect();
+            args.paths.iter().filter(|path| path.is_dir()).filter_map(|path| path.real().ok()).collect();
         ensure!(
             !roots.contains(&folder),
             "{} holds the inputs; give the copies a folder of their own",
@@ -107,7 +108,9 @@ fn copies(inputs: &Inputs, names_folders: bool) -> Vec<Copy> {
         for input in inputs.only(root).walk().all() {
             let is_video = matches!(input, Input::Video(_));
             let (Input::Image(input) | Input::Video(input)) = input else { continue };
-            let mut name: PathBuf = top.iter().chain(input.strip_prefix(root).unwrap_or(Path::new(""))).collect();
+            // A name that Windows reserves comes with the long form of its path.
+            let below = input.strip_prefix(root).ok().or_else(|| input.strip_prefix(root.real().ok()?).ok());
+            let mut name: PathBuf = top.iter().chain(below.unwrap_or(Path::new(""))).map(names::usable).collect();
             if !can_write(&name, is_video) {
                 name.add_extension(if is_video { "mp4" } else { "jpg" });
             }
@@ -124,7 +127,7 @@ fn settle(
     roots: &[PathBuf],
     overwrite: bool,
 ) -> Result<HashMap<PathBuf, Result<PathBuf, String>>> {
-    let names_of = |path: &Path| [place(path), path.canonicalize()].into_iter().flatten();
+    let names_of = |path: &Path| [place(path), path.real()].into_iter().flatten();
     let inputs: HashSet<PathBuf> = copies.iter().flat_map(|copy| names_of(&copy.input)).collect();
     let (mut places, mut taken) = (HashMap::new(), HashSet::new());
     for Copy { input, name, .. } in copies {
@@ -139,9 +142,7 @@ fn settle(
         }
         let exists = fs::symlink_metadata(&target).is_ok();
         let is_among_inputs = || names_of(&target).any(|name| roots.iter().any(|root| name.starts_with(root)));
-        // Other systems take names that differ only in case for one.
-        let name = if cfg!(target_os = "linux") { name } else { name.as_os_str().to_ascii_lowercase().into() };
-        let place = if !taken.insert(name) {
+        let place = if !taken.insert(folded(&name)) {
             Err(format!("another input's copy is {shown}; blur their folders instead"))
         } else if exists && is_among_inputs() {
             Err(format!("{shown} is there already, within a folder of inputs, where nothing is replaced"))

@@ -11,8 +11,9 @@ use faceloc::pipeline::{Source, Turns};
 
 use super::inputs::{Input, Videos};
 use super::marked;
-use crate::head;
+use crate::names::RealPath;
 use crate::video::{has_video_ending, is_mjpeg};
+use crate::{head, names};
 
 /// Folders of thumbnails, deleted files and snapshots, in any case. The others of their kind start with a dot.
 const HOUSEKEEPING: &[&str] = &[
@@ -78,7 +79,7 @@ impl Source for Folder {
 
 impl Folder {
     pub fn new(root: PathBuf, outputs: Outputs, videos: Videos) -> Self {
-        let walked = root.canonicalize().into_iter().collect();
+        let walked = root.real().into_iter().collect();
         Self { root: Some(root), waiting: Vec::new(), walked, outputs, videos }
     }
 
@@ -106,7 +107,7 @@ impl Folder {
         };
         if kind.is_dir() {
             let is_repeat = own_kind.is_symlink() && !self.note_link(&path);
-            let is_output = self.outputs.copies.is_some() && path.canonicalize().ok() == self.outputs.copies;
+            let is_output = self.outputs.copies.is_some() && path.real().ok() == self.outputs.copies;
             return (!is_repeat && !is_output).then(|| self.enter(path, turns));
         }
         match self.is_saved_picture(&path, turns) {
@@ -120,7 +121,7 @@ impl Folder {
     /// Whether to follow a link to a folder. One that is walked anyway is not, since folders that link to each other
     /// would multiply, or never end.
     fn note_link(&mut self, link: &Path) -> bool {
-        let Ok(target) = link.canonicalize() else { return true };
+        let Ok(target) = link.real() else { return true };
         let reaches = |top: &PathBuf| target.strip_prefix(top).is_ok_and(|rest| !rest.ancestors().any(is_left_out));
         let is_above_root = self.walked.first().is_some_and(|root| root.starts_with(&target));
         if is_above_root || self.walked.iter().any(reaches) {
@@ -132,7 +133,7 @@ impl Folder {
 
     fn is_saved_picture(&self, path: &Path, turns: &Turns) -> io::Result<bool> {
         let is_in_output = |real: PathBuf| self.outputs.pictures.iter().any(|folder| real.starts_with(folder));
-        if self.outputs.pictures.is_empty() || !path.canonicalize().is_ok_and(is_in_output) {
+        if self.outputs.pictures.is_empty() || !path.real().is_ok_and(is_in_output) {
             return Ok(false);
         }
         turns.attempt_io(|| marked::is_ours(path))
@@ -145,13 +146,13 @@ fn list(folder: &Path) -> io::Result<Vec<(PathBuf, FileType)>> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         match entry.file_type() {
-            Ok(kind) => entries.push((entry.path(), kind)),
+            Ok(kind) => entries.push((names::entry(folder, &entry.file_name()), kind)),
             // It has been deleted since it was listed.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => return Err(error),
         }
     }
-    entries.sort_unstable_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));
+    entries.sort_unstable_by(|(a, _), (b, _)| a.file_name().cmp(&b.file_name()));
     Ok(entries)
 }
 

@@ -11,6 +11,7 @@ use super::Failure;
 use super::folder::{Folder, Outputs};
 use super::listed::listed;
 use crate::args::DetectArgs;
+use crate::names::RealPath;
 use crate::video;
 
 pub enum Input {
@@ -57,6 +58,7 @@ fn is_stdin(path: &Path) -> bool {
 
 impl Inputs {
     pub fn new(args: &DetectArgs) -> Result<Self> {
+        // A stream has no folder and no total, like a list on standard input.
         if args.stdin || args.live {
             return Ok(Self::of(vec!["-".into()], Videos::None));
         }
@@ -91,7 +93,7 @@ impl Inputs {
 
     pub fn walk(self) -> Walk {
         let Self { paths, videos, separator, mut outputs } = self;
-        outputs.pictures = outputs.pictures.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+        outputs.pictures = outputs.pictures.iter().filter_map(|folder| folder.real().ok()).collect();
         let named = paths.into_iter().flat_map(move |path| -> Named {
             if is_stdin(&path) { Box::new(listed(separator)) } else { Box::new(once(Ok(path))) }
         });
@@ -124,6 +126,15 @@ impl Source for Walk {
                     } else {
                         Input::Video(path)
                     });
+                }
+                Ok(path) if cfg!(windows) && crate::args::has_wildcards(&path) => {
+                    return Some(Input::Unreadable(path, Failure::lasting("no file matches")));
+                }
+                Ok(path) if video::is_address(&path) && !path.exists() => {
+                    let failure = Failure::lasting(
+                        "this is an address; --live reads a stream, and a photo has to be downloaded first",
+                    );
+                    return Some(Input::Unreadable(path, failure));
                 }
                 // A file that is named outright gets a row, whatever it is.
                 Ok(path) => return Some(Input::Image(path)),

@@ -1,8 +1,9 @@
 //! The paths on standard input. Each is handed on as soon as its end has come.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
+use encoding_rs_io::DecodeReaderBytes;
 use faceloc::files::starts_like_an_image;
 
 use super::inputs::path_from;
@@ -11,23 +12,35 @@ use crate::video::starts_like_a_video;
 /// More than any path. It bounds what is held when standard input is not a list at all.
 const MOST_PATH_BYTES: u64 = 1 << 16;
 
+type List = Box<dyn BufRead + Send>;
+
 /// Nothing follows an error.
 pub fn listed(separator: u8) -> impl Iterator<Item = io::Result<PathBuf>> {
-    let (mut has_begun, mut has_failed) = (false, false);
+    let (mut list, mut has_failed) = (None, false);
     std::iter::from_fn(move || {
-        if has_failed {
-            return None;
-        }
-        let checked = if std::mem::replace(&mut has_begun, true) { Ok(()) } else { check_is_a_list(separator) };
-        let next = checked.and_then(|()| next_path(separator));
-        has_failed = next.is_err();
+        let mut next = || match &mut list {
+            Some(list) => next_path(list, separator),
+            None => next_path(list.insert(open(separator)?), separator),
+        };
+        let next = if has_failed { Ok(None) } else { next() };
+        has_failed |= next.is_err();
         next.transpose()
     })
 }
 
-fn next_path(separator: u8) -> io::Result<Option<PathBuf>> {
+/// PowerShell saves its lists in UTF-16.
+fn open(separator: u8) -> io::Result<List> {
+    let mut stdin = BufReader::new(io::stdin());
+    if stdin.fill_buf()?.starts_with(b"\xff\xfe") {
+        return Ok(Box::new(BufReader::new(DecodeReaderBytes::new(stdin))));
+    }
+    check_is_a_list(stdin.buffer(), separator)?;
+    Ok(Box::new(stdin))
+}
+
+fn next_path(list: &mut List, separator: u8) -> io::Result<Option<PathBuf>> {
     let mut line = Vec::new();
-    while io::stdin().lock().take(MOST_PATH_BYTES).read_until(separator, &mut line)? > 0 {
+    while list.take(MOST_PATH_BYTES).read_until(separator, &mut line)? > 0 {
         let path = trimmed(&line, separator);
         if !path.is_empty() {
             return Ok(Some(path_from(path.into())));
@@ -45,9 +58,7 @@ fn trimmed(line: &[u8], separator: u8) -> &[u8] {
 }
 
 /// Looks at what has come so far. A path may start as an image does, as `FUJIFILM/1.jpg` would, but is text.
-fn check_is_a_list(separator: u8) -> io::Result<()> {
-    let mut stdin = io::stdin().lock();
-    let head = stdin.fill_buf()?;
+fn check_is_a_list(head: &[u8], separator: u8) -> io::Result<()> {
     let first = trimmed(head.split(|&byte| byte == separator).next().unwrap_or_default(), separator);
     let is_binary = head.iter().any(|&byte| byte < b'\t' && byte != separator);
     let is_plain_pnm = matches!(first, [b'P', b'1'..=b'3']);
@@ -58,7 +69,9 @@ fn check_is_a_list(separator: u8) -> io::Result<()> {
         return Err(io::Error::other("it is an image, and not a list of paths; --stdin searches it"));
     }
     if starts_like_a_video(head) {
-        return Err(io::Error::other("it is a video, and not a list of paths; --live searches it"));
+        return Err(io::Error::other(
+            "it is a video, and not a list of paths; give its name, or `--live -` for a stream",
+        ));
     }
     Ok(())
 }

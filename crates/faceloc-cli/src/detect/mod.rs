@@ -23,6 +23,7 @@ mod row_file;
 mod rows;
 mod search;
 mod settings;
+mod sharing;
 mod stamps;
 mod steps;
 pub mod unfinished;
@@ -36,7 +37,6 @@ pub use driving::search_all;
 use faceloc::described::Described;
 use faceloc::pipeline::Turns;
 pub use inputs::{Input, Inputs, Videos};
-pub use naming::{contained, place, shared};
 use output::{Output, Run};
 use pictures::{Pictures, Saved};
 use progress::Progress;
@@ -45,10 +45,10 @@ pub use search::{Saver, Searched, Searcher};
 use stamps::Stamp;
 use update::Survey;
 
+use crate::Outcome;
 use crate::args::DetectArgs;
 use crate::video::{Ffmpeg, Stream};
 use crate::xmp::Sidecars;
-use crate::{Outcome, pip};
 
 /// What one input, or one frame of it, came to.
 pub struct Row {
@@ -147,7 +147,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     }
     let pictures = Pictures::new(args, &inputs)?.map(Arc::new);
     let survey = args.update.then(|| Survey::of(&inputs, args.xmp)).transpose()?;
-    let detector = pip::detector(&args.settings(), args.wanted())?;
+    let detector = crate::settings::detector(&args.settings(), args.wanted())?;
     let run = Run { args, format, detector: &detector, survey: survey.as_ref(), pictures: pictures.as_deref() };
     let (mut output, earlier) = Output::open(run)?;
     if !output.takes_videos() {

@@ -1,13 +1,13 @@
 //! What an input's pictures are called, below their folder.
 
-use std::io::{self, ErrorKind};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
 use faceloc::described::Photo;
 
 use super::marked::{self, Source};
+use crate::names::{contained, place};
 
 pub enum Naming {
     /// The tree below this folder is mirrored.
@@ -22,33 +22,6 @@ pub enum Naming {
 pub struct Name {
     pub stem: PathBuf,
     pub source: Source,
-}
-
-/// The full path of a file, with the links in its folder's path resolved: one name for each entry of a folder. Folders
-/// that are not there keep their names.
-pub fn place(file: &Path) -> io::Result<PathBuf> {
-    let file = std::path::absolute(file)?;
-    let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return file.canonicalize() };
-    let folder = match folder.canonicalize() {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => place(folder),
-        real => real,
-    };
-    Ok(folder?.join(name))
-}
-
-/// The deepest folder that two paths share.
-pub fn shared(a: PathBuf, b: PathBuf) -> PathBuf {
-    a.components().zip(b.components()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
-}
-
-/// A path that stays below whatever it is joined to.
-pub fn contained(path: &Path) -> PathBuf {
-    let parts = path.components().filter_map(|part| match part {
-        Component::Normal(name) => Some(name.to_owned()),
-        Component::Prefix(drive) => Some(drive.as_os_str().to_string_lossy().replace(['\\', '?', ':'], "").into()),
-        _ => None,
-    });
-    parts.collect()
 }
 
 impl Naming {

@@ -1,6 +1,6 @@
 //! Where rows go. Each is one write, so a run that is stopped leaves whole rows and at most a part of one.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -16,8 +16,8 @@ use super::settings::Settings;
 use super::stamps::{Records, Stamps};
 use super::update::Survey;
 use crate::args::{DetectArgs, Format};
-use crate::terminal;
 use crate::video::is_video;
+use crate::{names, terminal};
 
 pub struct Output {
     style: Style,
@@ -103,7 +103,7 @@ fn cannot_write(path: &Path) -> String {
 }
 
 fn open_path(path: &Path, run @ Run { args, format, detector, .. }: Run<'_>) -> Result<(Target, Earlier)> {
-    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+    if names::is_special(path) {
         ensure!(!args.resumes(), "only an ordinary file can be resumed");
         let file = File::options().write(true).open(path)?;
         return Ok((Target::Special(file, path.into()), Earlier::default()));

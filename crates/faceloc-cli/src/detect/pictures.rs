@@ -12,11 +12,12 @@ use image::RgbImage;
 use super::cut::cut;
 use super::framing::Framing;
 use super::inputs::Inputs;
-use super::naming::{Name, Naming, place, shared};
+use super::naming::{Name, Naming};
 use super::search::{Saver, Searched};
 use super::{draw, marked, unfinished};
 use crate::args::{CropFormat, DetectArgs, Margin};
 use crate::encode::{Picture, is_for_rgb};
+use crate::names::{RealPath, place, shared};
 
 const THUMBNAIL_SIZE: (u32, u32) = (256, 256);
 
@@ -55,7 +56,7 @@ struct Original {
 impl Folder {
     /// `roots` are the folders of the inputs.
     fn make(given: &Path, roots: &[PathBuf]) -> Result<Self> {
-        let real = fs::create_dir_all(given).and_then(|()| given.canonicalize());
+        let real = fs::create_dir_all(given).and_then(|()| given.real());
         let real = real.with_context(|| format!("cannot make the folder {}", given.display()))?;
         let holds_inputs = roots.iter().any(|root| root.starts_with(&real));
         ensure!(!holds_inputs, "{} holds inputs; give pictures a folder of their own", given.display());
@@ -85,13 +86,13 @@ impl Pictures {
             return Ok(None);
         }
         let folder_of = |path: &PathBuf| {
-            if path.is_dir() { path.canonicalize().ok() } else { Some(place(path).ok()?.parent()?.into()) }
+            if path.is_dir() { path.real().ok() } else { Some(place(path).ok()?.parent()?.into()) }
         };
         let roots: Vec<PathBuf> = inputs.paths.iter().filter(|path| path.exists()).filter_map(folder_of).collect();
         let make = |given: &Option<PathBuf>| given.as_ref().map(|given| Folder::make(given, &roots)).transpose();
         let (annotate, crops, thumbnails) = (make(&args.annotate)?, make(&args.crops)?, make(&args.thumbnails)?);
 
-        let here = inputs.reads_stdin().then(|| Path::new(".").canonicalize().ok()).flatten();
+        let here = inputs.reads_stdin().then(|| Path::new(".").real().ok()).flatten();
         let naming = match args {
             DetectArgs { live: true, .. } => Naming::live(),
             DetectArgs { stdin: true, .. } => Naming::Piped,
@@ -163,7 +164,7 @@ impl Pictures {
 
     fn check_not_ours(&self, path: &Path) -> Result<()> {
         let Naming::Mirror(_) = self.naming else { return Ok(()) };
-        let real = path.canonicalize()?;
+        let real = path.real()?;
         let is_ours = self.folders().iter().any(|folder| real.starts_with(folder)) && marked::is_ours(&real)?;
         ensure!(!is_ours, "it is one of the pictures that faceloc saves, and gets none of its own");
         Ok(())

@@ -5,15 +5,17 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use sha2::{Digest, Sha256};
 
 use super::rows::StoredRow;
+use super::sharing::{self, Claim};
+use crate::names::{RealPath, folded_on_windows};
 
 /// The longest row that is read back, which is over a million faces.
 const MOST_ROW_BYTES: u64 = 256 << 20;
@@ -25,7 +27,7 @@ pub struct Key([u8; 16]);
 impl Key {
     pub fn of(path: &Path) -> Self {
         let full: PathBuf = std::path::absolute(path).unwrap_or(path.into()).components().collect();
-        let hash = Sha256::digest(full.as_os_str().as_encoded_bytes());
+        let hash = Sha256::digest(folded_on_windows(&full).as_os_str().as_encoded_bytes());
         Self(std::array::from_fn(|at| hash[at]))
     }
 }
@@ -36,14 +38,9 @@ pub struct RowFile {
 }
 
 impl RowFile {
-    /// Opens or makes the file, and locks it.
+    /// Opens or makes the file, and keeps other writers out.
     pub fn open(path: &Path) -> Result<Self> {
-        // Windows cannot shorten a file that is open for appending.
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-        // A file system without locks is no reason to refuse.
-        let is_locked = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-        ensure!(!is_locked && !was_replaced(&file, path)?, "another faceloc is writing to this file");
-        let opened = Self { file, path: path.into() };
+        let opened = Self { file: claim(path)?, path: path.into() };
         if let Ok((_, left_by_a_kill)) = opened.place_and_replacement() {
             let _ = fs::remove_file(left_by_a_kill);
         }
@@ -147,16 +144,30 @@ impl RowFile {
             return Ok(());
         }
         let (place, replacement) = self.place_and_replacement()?;
-        // Both are locked while it is renamed, so a second run finds a lock or the finished file.
-        let replaced = self.copy(parts, &replacement).and_then(|copy| fs::rename(&replacement, place).map(|()| copy));
-        self.file = replaced.inspect_err(|_| drop(fs::remove_file(&replacement)))?;
-        Ok(())
+        let copy = self.copy(parts, &replacement).map_err(Into::into);
+        copy.and_then(|copy| self.replace_with(copy, &replacement, &place))
+            .inspect_err(|_| drop(fs::remove_file(&replacement)))
+    }
+
+    fn replace_with(&mut self, copy: File, from: &Path, to: &Path) -> Result<()> {
+        if !cfg!(windows) {
+            // Both are locked while it is renamed, so a second run finds a lock or the finished file.
+            sharing::replace(from, to)?;
+            self.file = copy;
+            return Ok(());
+        }
+        // Windows replaces no file that is open, nor one that a second run takes meanwhile.
+        drop(copy);
+        self.file = File::open("NUL")?;
+        sharing::replace(from, to)?;
+        self.file = claim(to)?;
+        Ok(self.file.seek(SeekFrom::End(0)).map(drop)?)
     }
 
     fn copy(&self, parts: Vec<Range<u64>>, to: &Path) -> io::Result<File> {
         let mut copy = File::create_new(to)?;
-        // Some file systems have no locks, or no permissions to keep.
-        let _ = copy.try_lock();
+        sharing::hold(&copy);
+        // Some file systems have no permissions to keep.
         let _ = copy.set_permissions(self.file.metadata()?.permissions());
         for bytes in parts {
             io::copy(&mut self.part(bytes)?, &mut copy)?;
@@ -172,12 +183,20 @@ impl RowFile {
 
     /// Where the file really is, behind any link, and the hidden name beside it that its replacement is written under.
     fn place_and_replacement(&self) -> io::Result<(PathBuf, PathBuf)> {
-        let place = self.path.canonicalize()?;
+        let place = self.path.real()?;
         let mut name = OsString::from(".");
         name.push(place.file_name().unwrap_or_default());
         name.push(".faceloc");
         let replacement = place.with_file_name(name);
         Ok((place, replacement))
+    }
+}
+
+fn claim(path: &Path) -> Result<File> {
+    match Claim::to_write(path)? {
+        Claim::Ours(file) | Claim::Unknown(file) if !was_replaced(&file, path)? => Ok(file),
+        _ if cfg!(windows) => bail!("another faceloc is writing to this file, or another program holds it"),
+        _ => bail!("another faceloc is writing to this file"),
     }
 }
 
@@ -188,7 +207,8 @@ fn was_replaced(file: &File, path: &Path) -> io::Result<bool> {
     Ok(file.metadata()?.ino() != fs::metadata(path)?.ino())
 }
 
+/// Opening and claiming are one step.
 #[cfg(not(unix))]
-fn was_replaced(file: &File, path: &Path) -> io::Result<bool> {
-    Ok(file.metadata()?.len() != fs::metadata(path)?.len())
+fn was_replaced(_: &File, _: &Path) -> io::Result<bool> {
+    Ok(false)
 }

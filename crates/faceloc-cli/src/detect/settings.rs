@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use faceloc::{Detector, Model};
 use serde_json::{Map, Value, json};
 
-use crate::args::DetectArgs;
+use crate::args::{CropFormat, DetectArgs};
 
 const VERSION: u32 = 1;
 
@@ -77,6 +77,12 @@ impl Settings {
         }
         if let Some(faces) = args.max_faces {
             values["max-faces"] = faces.get().into();
+        }
+        if let Some((width, height)) = args.crop_size {
+            values["crop-size"] = format!("{width}x{height}").into();
+        }
+        if args.crop_format == CropFormat::Png {
+            values["crop-format"] = "png".into();
         }
         if args.smooth {
             values["smooth"] = true.into();

@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::row_file::Key;
 use super::rows::StoredPath;
-use super::{Row, place, unfinished};
+use super::{Row, unfinished};
+use crate::names::{RealPath, place};
 
 const FIRST_LINE: &[u8] = b"{\"faceloc-stamps\":1}\n";
 
@@ -160,7 +161,7 @@ impl Stamps {
         let write = || {
             let lines = records.values().map(Record::line).collect::<io::Result<Vec<_>>>()?;
             let start = serde_json::to_vec(&Start { from: StoredPath::of(&env::current_dir().unwrap_or_default()) })?;
-            let place = self.path.canonicalize().or_else(|_| place(&self.path))?;
+            let place = self.path.real().or_else(|_| place(&self.path))?;
             unfinished::write_whole(&place, &[FIRST_LINE, &start, &lines.concat()])
         };
         write().with_context(|| self.cannot_write())

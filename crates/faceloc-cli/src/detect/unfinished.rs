@@ -10,8 +10,9 @@ use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
 use super::marked;
+use super::sharing::{self, Claim};
 
-/// A hidden name is this and some random letters and digits. Its writer holds a lock on the file.
+/// A hidden name is this and some random letters and digits. Its writer holds the file.
 const PREFIX: &str = ".faceloc-unfinished-";
 
 /// Release 0.1.0 took no lock, and used a name that many programs use, so only their contents tell its files.
@@ -28,9 +29,8 @@ pub fn beside(path: &Path) -> io::Result<NamedTempFile> {
     fs::create_dir_all(folder)?;
     let mut names = tempfile::Builder::new();
     let file = names.prefix(PREFIX).rand_bytes(RANDOM_BYTES).make_in(folder, |path| File::create_new(path))?;
-    // A file system without locks is no reason to refuse.
-    let _ = file.as_file().lock();
-    // Nor is one without permissions.
+    sharing::hold(file.as_file());
+    // A file system without permissions is no reason to refuse.
     let _ = fs::metadata(path).and_then(|replaced| file.as_file().set_permissions(replaced.permissions()));
     Ok(file)
 }
@@ -38,7 +38,12 @@ pub fn beside(path: &Path) -> io::Result<NamedTempFile> {
 /// Waits for the disk first, so that not even a power cut leaves less than a whole file.
 pub fn put_in_place(file: NamedTempFile, path: &Path) -> io::Result<()> {
     file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|error| error.error)
+    rename(file, path)
+}
+
+/// The file's own `persist` fails on the long paths of Windows.
+fn rename(mut file: NamedTempFile, path: &Path) -> io::Result<()> {
+    sharing::replace(file.path(), path).map(|()| file.disable_cleanup(true))
 }
 
 pub fn cannot_save(path: &Path) -> String {
@@ -50,7 +55,7 @@ pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     let write = || {
         let mut file = beside(path)?;
         parts.iter().try_for_each(|part| file.write_all(part))?;
-        file.persist(path).map(drop).map_err(|error| error.error)
+        rename(file, path)
     };
     match write() {
         // Another run has cleared the file in the moment before it was locked.
@@ -88,13 +93,12 @@ fn remove_if_abandoned(path: &Path) -> io::Result<()> {
     if is_released && !marked::begins_like_ours(path)? {
         return Ok(());
     }
-    // Network file systems lock only what is open for writing.
-    let file = File::options().write(true).open(path)?;
-    let lock = file.try_lock();
-    if matches!(lock, Err(fs::TryLockError::WouldBlock)) {
-        return Ok(());
-    }
-    if is_released || lock.is_err() {
+    let (file, is_certain) = match Claim::to_remove(path)? {
+        Claim::Taken => return Ok(()),
+        Claim::Ours(file) => (file, !is_released),
+        Claim::Unknown(file) => (file, false),
+    };
+    if !is_certain {
         // No lock tells whether it has a writer. If it has, it is renamed in this time, and there is nothing to remove.
         let age = file.metadata()?.modified()?.elapsed().unwrap_or_default();
         thread::sleep(LONGEST_WRITE.saturating_sub(age));

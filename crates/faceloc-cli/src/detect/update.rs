@@ -13,6 +13,7 @@ use super::pictures::Pictures;
 use super::row_file::{Key, RowFile};
 use super::rows::StoredRow;
 use super::stamps::{Record, Records, Stamp, Stamps};
+use crate::names::folded_on_windows;
 
 /// FAT keeps times to two seconds.
 const COARSEST_TIME: Duration = Duration::from_secs(2);
@@ -58,7 +59,7 @@ impl Survey {
                 survey.files.entry(path).or_insert(Present { rank, stamp });
             }
             ensure!(has_any, refusal("this folder is empty of images, or cannot be read"));
-            survey.roots.push(std::path::absolute(root)?);
+            survey.roots.push(folded_on_windows(&std::path::absolute(root)?));
         }
         Ok(survey)
     }
@@ -126,7 +127,8 @@ impl Survey {
     }
 
     fn holds(&self, path: &Path) -> bool {
-        std::path::absolute(path).is_ok_and(|path| self.roots.iter().any(|root| path.starts_with(root)))
+        std::path::absolute(path)
+            .is_ok_and(|path| self.roots.iter().any(|root| folded_on_windows(&path).starts_with(root)))
     }
 }
 

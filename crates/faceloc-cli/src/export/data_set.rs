@@ -50,20 +50,20 @@ struct JsonRow {
     error: Option<IgnoredAny>,
 }
 
-/// The rows so far. Of two for one path, the later counts.
+/// The rows so far. Of two with faces for one path, the later counts.
 #[derive(Default)]
 struct Reading {
     images: Vec<Image>,
     places: HashMap<PathBuf, usize>,
     failed: BTreeSet<PathBuf>,
-    frames: usize,
+    fileless: usize,
 }
 
 impl Reading {
     fn add(&mut self, row: JsonRow) -> Result<()> {
         let path = row.path.path();
         match row {
-            JsonRow { frame: Some(_), .. } => self.frames += 1,
+            _ if row.frame.is_some() || path.as_os_str() == "-" => self.fileless += 1,
             JsonRow { error: Some(_), .. } => drop(self.failed.insert(path)),
             JsonRow { width: Some(width @ 1..), height: Some(height @ 1..), faces: Some(faces), .. } => {
                 let faces = faces.into_iter().filter_map(|face| face.clipped(width.into(), height.into())).collect();
@@ -90,13 +90,15 @@ impl DataSet {
     pub fn read(text: &RowText) -> Result<Self> {
         let (mut reading, name) = (Reading::default(), &text.name);
         text.for_each(|_, row| reading.add(row))?;
-        let Reading { images, places, failed, frames } = reading;
+        let Reading { images, places, failed, fileless } = reading;
         let failed = failed.iter().filter(|path| !places.contains_key(*path)).count();
         if failed > 0 {
             log::warn!("{name}: the inputs that could not be read are left out ({failed})");
         }
-        if frames > 0 {
-            log::warn!("{name}: the frames of videos have no files to label, and are left out ({frames})");
+        if fileless > 0 {
+            log::warn!(
+                "{name}: frames of videos and piped images have no files to label, and are left out ({fileless})"
+            );
         }
         ensure!(!images.is_empty(), "{name}: it has no row of an image");
 

@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::data_set::{DataSet, Face, Image};
-use crate::detect::unfinished::{cannot_save, write_whole};
-use crate::detect::{contained, shared};
+use crate::detect::unfinished::{cannot_save, clear, write_whole};
+use crate::names::{contained, folded, shared};
 use crate::{Outcome, terminal};
 
 /// Nothing is written if a file is in the way.
@@ -25,6 +25,7 @@ pub fn write(set: &DataSet, folder: &Path, overwrite: bool) -> Result<Outcome> {
         save(path, image.faces.iter().map(|face| line(set, image, face)).collect())?;
     }
     save(&description, describe(set)?)?;
+    clear(folder);
     Ok(outcome)
 }
 
@@ -36,10 +37,8 @@ fn names(set: &DataSet) -> Result<(Vec<PathBuf>, Outcome)> {
     for (image, path) in set.images.iter().zip(&paths) {
         let below = contained(path.strip_prefix(&base).unwrap_or(path));
         ensure!(below.file_name().is_some(), "{:?} is not the path of an image", image.path);
-        let mut name = below.with_extension("txt");
-        if !taken.insert(as_the_system_sees(&name)) {
-            let others = (1..).map(|count| below.with_added_extension(vec!["txt"; count].join(".")));
-            name = others.into_iter().find(|other| taken.insert(as_the_system_sees(other))).unwrap_or_default();
+        let name = free_name(&below, &mut taken);
+        if name != below.with_extension("txt") {
             let (image, name) = (image.path.display(), name.display());
             log::error!("{image}: another image differs only in its ending, so rename it and its labels, {name}");
             outcome = Outcome::SomeFailed;
@@ -49,15 +48,20 @@ fn names(set: &DataSet) -> Result<(Vec<PathBuf>, Outcome)> {
     Ok((names, outcome))
 }
 
-fn as_the_system_sees(name: &Path) -> PathBuf {
-    if cfg!(any(windows, target_os = "macos")) { name.to_string_lossy().to_lowercase().into() } else { name.into() }
+/// `a.txt` for `a.png`, or else `a.png.txt`, and so on.
+fn free_name(image: &Path, taken: &mut HashSet<PathBuf>) -> PathBuf {
+    let (mut name, mut longer) = (image.with_extension("txt"), image.to_owned());
+    while !taken.insert(folded(&name)) {
+        longer.add_extension("txt");
+        name = longer.clone();
+    }
+    name
 }
 
-/// By its text alone, since the images need not be at hand.
+/// By its text alone, since the images need not be at hand, and may have names that this system reserves.
 fn full(path: &Path) -> Result<PathBuf> {
     let mut full = PathBuf::new();
-    for part in std::path::absolute(path).with_context(|| format!("{path:?} is not the path of an image"))?.components()
-    {
+    for part in std::env::current_dir()?.join(path).components() {
         if part == Component::ParentDir {
             full.pop();
         } else {

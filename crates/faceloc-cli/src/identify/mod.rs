@@ -14,7 +14,7 @@ use known::Person;
 use crate::args::IdentifyArgs;
 use crate::detect::{self, Inputs, Row, Searcher, Videos, plain_field};
 use crate::xmp::Sidecars;
-use crate::{Outcome, pip, terminal};
+use crate::{Outcome, terminal};
 
 /// face_recognition shrinks a photo to this long side, and then finds faces from this many pixels up.
 const LONGEST_SIDE: u32 = 1600;
@@ -43,7 +43,7 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
 
 fn searcher(args: &IdentifyArgs) -> Result<Searcher> {
     let (settings, wanted) = (args.settings(), Wanted { encodings: true, ..Wanted::default() });
-    let detector = pip::detector(&settings, wanted)?;
+    let detector = crate::settings::detector(&settings, wanted)?;
     let is_scale_open =
         args.upsample.is_none() && args.min_face.is_none() && detector.settings().model == Some(Model::Cnn);
     let (mut searcher, rotations) =

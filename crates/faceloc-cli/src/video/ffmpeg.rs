@@ -174,7 +174,9 @@ impl Said {
             ["Error writing", "Error closing", "write_frame"].iter().any(|words| error.contains(words));
         // Frames that share a time are no damage. Our own pipes would complain of them.
         let is_ours = source.contains("[nut @") || source.contains("[null @");
-        if !is_ours && self.errors.len() < MOST_ERRORS {
+        // It says this at the end of any HTTP stream that named no length.
+        let is_end = error.ends_with(&format!("should be {}", u64::MAX));
+        if !is_ours && !is_end && self.errors.len() < MOST_ERRORS {
             // It names the file as we gave it, and so does our message.
             let error = error.strip_prefix("file:").and_then(|rest| rest.rsplit(": ").next()).unwrap_or(error);
             self.errors.push(error.into());

@@ -15,4 +15,4 @@ pub use kinds::{Container, has_video_ending, is_mjpeg, is_video, starts_like_a_v
 pub use newest::Newest;
 pub use nut::Frame;
 pub use rewrite::Rewrite;
-pub use stream::Stream;
+pub use stream::{Stream, is_address};

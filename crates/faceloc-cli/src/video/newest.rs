@@ -45,6 +45,8 @@ impl Newest {
     pub fn start(stream: &Stream, limits: Limits) -> Result<Self> {
         let (ffmpeg, stdin) = stream.open(limits)?;
         let (pipe, ffmpeg) = FramePipe::start(ffmpeg, stdin, limits, "-pix_fmt rgb24 -flush_packets 1", "")?;
+        #[cfg(unix)]
+        end_with_us(&ffmpeg.child).context("cannot watch for signals")?;
         let (to_newest, newest) = bounded(1);
         let stale = newest.clone();
         let reader = thread::Builder::new().spawn(move || read_all(pipe, &to_newest, &stale));
@@ -92,9 +94,29 @@ impl Newest {
         if let Some(reader) = self.reader.take() {
             reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         }
-        self.warning = end(&mut self.ffmpeg, self.taken > 0, self.format == "mpjpeg")?;
+        match end(&mut self.ffmpeg, self.taken > 0, self.format == "mpjpeg") {
+            Err(error) if !self.is_file && error.to_string().contains("partial file") => {
+                bail!("this MP4 has its index at the end, so it is no stream; give its name, without --live")
+            }
+            ended => self.warning = ended?,
+        }
         Ok(())
     }
+}
+
+/// An ffmpeg that waits for a quiet source would not notice that we are gone, and would keep its port or its camera.
+#[cfg(unix)]
+fn end_with_us(ffmpeg: &std::process::Child) -> io::Result<()> {
+    use rustix::process::{Pid, Signal, kill_process};
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    let (mut signals, pid) = (signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?, Pid::from_child(ffmpeg));
+    let watch = move || {
+        for signal in signals.forever() {
+            let _ = kill_process(pid, Signal::KILL);
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    };
+    thread::Builder::new().spawn(watch).map(drop)
 }
 
 /// It ends with the pipe, which dropping ffmpeg closes.

@@ -12,6 +12,8 @@ use super::ffmpeg::{Ffmpeg, Limits};
 
 const SCHEMES: [&str; 10] = ["rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "rtp", "udp", "tcp", "srt"];
 
+const SECRET_KEYS: [&str; 6] = ["password", "passphrase", "passwd", "pass", "pwd", "token"];
+
 /// What those lead to. A server cannot have ffmpeg open a file.
 const NETWORK_PROTOCOLS: &str = "http,https,httpproxy,tls,tcp,udp,rtp,srtp,rtmp,rtmps,srt,crypto";
 const NETWORK_FORMATS: &str = ",rtsp,rtp,hls,live_flv";
@@ -49,6 +51,11 @@ fn camera(name: &str) -> Option<String> {
     }
 }
 
+pub fn is_address(path: &Path) -> bool {
+    let scheme = path.to_str().and_then(|text| text.split_once("://")).map(|(scheme, _)| scheme);
+    scheme.is_some_and(|scheme| SCHEMES.iter().any(|known| scheme.eq_ignore_ascii_case(known)))
+}
+
 impl Stream {
     pub fn named(sources: &[PathBuf]) -> Result<Self> {
         let [source] = sources else { bail!("--live takes one source: a camera, a stream's address, or - for a pipe") };
@@ -58,12 +65,15 @@ impl Stream {
             return Ok(Self::Stdin);
         }
         if let Some((scheme, rest)) = text.split_once("://") {
-            let scheme = scheme.to_ascii_lowercase();
-            ensure!(SCHEMES.contains(&&*scheme), "a stream's address starts with one of {}", SCHEMES.join(", "));
-            return Ok(Self::Address(format!("{scheme}://{rest}")));
+            ensure!(is_address(source), "a stream's address starts with one of {}", SCHEMES.join(", "));
+            return Ok(Self::Address(format!("{}://{rest}", scheme.to_ascii_lowercase())));
         }
         if let Some(device) = camera(text) {
             return Ok(Self::Camera(source.clone(), device.into()));
+        }
+        // To look at such a pipe would use it up.
+        if cfg!(windows) && text.to_ascii_lowercase().starts_with(r"\\.\pipe\") {
+            return Ok(Self::Pipe(source.clone()));
         }
         let listing = "; a camera is video=NAME, and `ffmpeg -list_devices true -f dshow -i none` lists the names";
         let hint = if cfg!(windows) { listing } else { "" };
@@ -87,8 +97,15 @@ impl Stream {
 
     pub fn without_password(&self, text: &str) -> String {
         let Self::Address(address) = self else { return text.into() };
-        let password = || address.split_once("://")?.1.rsplit_once('@')?.0.split_once(':');
-        password().map_or(text.into(), |(_, password)| text.replace(&format!(":{password}@"), ":***@"))
+        let before_host = || address.split_once("://")?.1.rsplit_once('@')?.0.split_once(':');
+        let mut text =
+            before_host().map_or(text.into(), |(_, password)| text.replace(&format!(":{password}@"), ":***@"));
+        for (key, secret) in address.split(['?', '&']).skip(1).filter_map(|pair| pair.split_once('=')) {
+            if SECRET_KEYS.iter().any(|known| key.eq_ignore_ascii_case(known)) {
+                text = text.replace(&format!("{key}={secret}"), &format!("{key}=***"));
+            }
+        }
+        text
     }
 
     /// An ffmpeg that reads it, and its standard input.

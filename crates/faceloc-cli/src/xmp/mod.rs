@@ -13,7 +13,8 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use faceloc::files::{image_endings, read_regular};
 use region::{Area, Region};
 
-use crate::detect::{Found, Row, place, unfinished};
+use crate::detect::{Found, Row, unfinished};
+use crate::names::{RealPath, place};
 
 /// Far more than the longest history of edits.
 const MOST_BYTES: u64 = 64 << 20;
@@ -62,7 +63,7 @@ fn in_both_cases(ending: &str) -> [String; 2] {
 
 /// Whether another image has the same name but for its ending.
 fn has_twin(photo: &Path) -> bool {
-    let real = |path: &Path| path.canonicalize().ok();
+    let real = |path: &Path| path.real().ok();
     let mut others = image_endings().flat_map(in_both_cases).filter_map(|ending| real(&photo.with_extension(ending)));
     others.any(|other| Some(other) != real(photo))
 }
@@ -72,7 +73,7 @@ fn read(sidecar: &Path) -> Result<(PathBuf, Vec<u8>)> {
     if fs::symlink_metadata(sidecar).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
         return Ok((place(sidecar)?, Vec::new()));
     }
-    let real = sidecar.canonicalize()?;
+    let real = sidecar.real()?;
     ensure!(!fs::metadata(&real)?.permissions().readonly(), "it is read-only");
     Ok((real, read_regular(sidecar, MOST_BYTES).map_err(anyhow::Error::from_boxed)?))
 }

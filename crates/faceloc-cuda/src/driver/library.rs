@@ -91,9 +91,29 @@ pub(crate) use bindings;
 
 /// The first of `names` that loads. It stays loaded for the life of the process.
 pub fn open(names: &[impl AsRef<OsStr>]) -> Option<&'static Library> {
-    // SAFETY: loading one of NVIDIA's libraries runs its initialisers, which is what it is installed for.
-    let library = names.iter().find_map(|name| unsafe { Library::new(name.as_ref()) }.ok())?;
+    let library = names.iter().find_map(|name| load(name.as_ref()))?;
     Some(Box::leak(Box::new(library)))
+}
+
+#[cfg(not(windows))]
+fn load(name: &OsStr) -> Option<Library> {
+    // SAFETY: loading one of NVIDIA's libraries runs its initialisers, which is what it is installed for.
+    unsafe { Library::new(name) }.ok()
+}
+
+/// From the program's folder, the system's, or one on the `PATH`. Left to itself, Windows would also look in the
+/// working folder, which may hold anyone's files.
+#[cfg(windows)]
+fn load(name: &OsStr) -> Option<Library> {
+    use libloading::os::windows::{self, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS, LOAD_WITH_ALTERED_SEARCH_PATH};
+    // SAFETY: loading one of NVIDIA's libraries runs its initialisers, which is what it is installed for.
+    let load = |file: &OsStr, flags| unsafe { windows::Library::load_with_flags(file, flags) }.ok().map(Library::from);
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let files =
+        std::env::split_paths(&search_path).filter(|folder| folder.is_absolute()).map(|folder| folder.join(name));
+    let mut files = files.filter_map(|file| std::path::absolute(file).ok());
+    load(name, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
+        .or_else(|| files.find_map(|file| load(file.as_os_str(), LOAD_WITH_ALTERED_SEARCH_PATH)))
 }
 
 /// The file of a loaded library whose name starts so, where the system tells.

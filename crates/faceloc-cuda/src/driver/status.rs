@@ -5,7 +5,11 @@ use std::ffi::c_int;
 use crate::problem::{MORE_MEMORY, Problem};
 
 pub const REINSTALL: &str = "reinstall the NVIDIA driver, then restart the machine";
-pub const STUB: &str = "take the CUDA toolkit's stubs folder out of LD_LIBRARY_PATH, and install the NVIDIA driver";
+pub const STUB: &str = if cfg!(windows) {
+    "remove any nvcuda.dll beside this program or in a folder on the PATH, and install the NVIDIA driver"
+} else {
+    "take the CUDA toolkit's stubs folder out of LD_LIBRARY_PATH, and install the NVIDIA driver"
+};
 const UPDATE: &str = "update the NVIDIA driver";
 const HEALTH: &str = "check the card with nvidia-smi, and restart the machine if it is gone";
 const LOST: &str = "restart this process, in which CUDA cannot work again; if nvidia-smi lacks the card, the machine";

@@ -3,6 +3,7 @@
 pub(crate) mod dat;
 mod download;
 pub(crate) mod onnx;
+pub mod pip;
 mod predictor;
 mod recognition;
 mod sets;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use download::show_progress;
 use faceloc_tensor::Graph;
-pub use recognition::{Description, describe, needed};
+pub use recognition::{Description, describe};
 pub(crate) use recognition::{load_predictor, set_for};
 pub use sets::{PipPackage, Role, WeightSet, also_search, named, offline, sets};
 use sha2::{Digest, Sha256};

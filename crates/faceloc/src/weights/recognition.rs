@@ -3,16 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{Role, WeightSet, dat, named, predictor, read, sets, sha256};
-use crate::described::Wanted;
 use crate::landmarks::Predictor;
 use crate::settings::Settings;
 use crate::{Error, Landmarks};
-
-/// The published sets that it takes to give what is `wanted`.
-pub fn needed(wanted: Wanted) -> Vec<&'static WeightSet> {
-    let roles = wanted.predictors().into_iter().map(Role::of).chain(wanted.encodings.then_some(Role::Encoder));
-    roles.map(set_for).collect()
-}
 
 pub(crate) fn set_for(role: Role) -> &'static WeightSet {
     sets().iter().find(|set| set.role == role).expect("the manifest has a set for each role")

@@ -96,7 +96,15 @@ fn found() -> Result<(&'static Library, Version)> {
 }
 
 fn find() -> Result<(&'static Library, Version)> {
-    let names = ["libcudnn.so.9", "cudnn64_9.dll", "libcudnn.so.8", "cudnn64_8.dll", "libcudnn.so.7", "libcudnn.so"];
+    let names = [
+        "libcudnn.so.9",
+        "cudnn64_9.dll",
+        "libcudnn.so.8",
+        "cudnn64_8.dll",
+        "libcudnn.so.7",
+        "cudnn64_7.dll",
+        "libcudnn.so",
+    ];
     let library = open(&names).ok_or_else(|| unusable("cuDNN is not installed"))?;
     // Even the version can come from the graph library, and cuDNN ends the process if that is missing.
     if open(&names[..2]).is_some() {
