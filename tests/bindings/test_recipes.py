@@ -42,7 +42,7 @@ def test_every_recipe_has_a_test():
 
 def test_an_upload_service(follow):
     library, piped, worker = follow("An upload service")
-    assert re.fullmatch(r"\{'faces': \[\([\d, ]+\)\]\} \{'error': 'this is not an image.*\n", library)
+    assert re.fullmatch(r"\{'faces': \[\([\d, ]+\)\]\} \{'error': '.*this is not an image.*\n", library)
     assert len(json.loads(piped)["faces"]) == 1
     assert ["'top'" in line for line in worker.splitlines()] == [True, False]
 

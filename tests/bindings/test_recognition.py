@@ -97,7 +97,7 @@ def row():
 
 def test_rays_worker(row):
     table = faceloc.ray._Worker(1, 1, faceloc.ray._Wanted("68", True), {})(pa.table({"path": [str(GROUP)]}))
-    assert faceloc.ray._without_nulls(table.to_pylist()) == [row]
+    assert faceloc._ray_output.without_nulls(table.to_pylist()) == [row]
 
 
 def test_c(tmp_path):

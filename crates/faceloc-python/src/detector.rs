@@ -117,6 +117,16 @@ impl Detector {
         detached(py, || inner.recognizer().prepare(wanted(landmarks, encodings)?))
     }
 
+    /// The settings that change rows, as they are in force, in a form that stays the same in later releases.
+    fn row_settings(&self) -> PyResult<String> {
+        let inner = self.here()?;
+        let Settings { threshold, pyramid, single_scale, screen, min_face, rotations, precision, .. } =
+            *inner.settings();
+        let (threshold, precision) = (threshold.map(|value| value.to_string()), precision.to_string());
+        let values = (inner.weights_sha256(), threshold, pyramid, single_scale, screen, min_face, rotations, precision);
+        Ok(serde_json::json!(values).to_string())
+    }
+
     fn model(&self) -> PyResult<String> {
         Ok(self.here()?.settings().model.unwrap_or_default().to_string())
     }

@@ -67,7 +67,7 @@ def load_image_bytes(
 def check_arguments(mode: str, max_pixels: int | None) -> None:
     if mode not in ("RGB", "L"):
         raise ValueError(f'mode is {mode!r}, and only "RGB" and "L" are offered')
-    if max_pixels is not None and not 0 <= operator.index(max_pixels) < 1 << 64:
+    if max_pixels is not None and not 0 < operator.index(max_pixels) < 1 << 64:
         raise ValueError(f"max_pixels is {max_pixels}, and has to be a positive whole number")
 
 
@@ -88,6 +88,8 @@ def as_bytes(data: Contents, max_pixels: int | None) -> bytes:
     """Bytes that no other thread can change."""
     if isinstance(data, bytes):
         return data
+    if isinstance(data, str | os.PathLike) or hasattr(data, "readline"):
+        raise TypeError("this takes bytes; give a path or a stream to detect_file or load_image_file")
     view = memoryview(cast(bytes, data))
     check_size(IN_MEMORY, view.nbytes, max_pixels)
     return view.tobytes()

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import sys
 import threading
 
 from . import _native
@@ -11,7 +12,13 @@ lock = threading.Lock()
 
 
 def offer_installed_weights() -> None:
-    """Finds face_recognition's copy of the weights without importing it, which would need pkg_resources."""
+    """Finds face_recognition's copy of the weights without importing it, which would need pkg_resources.
+
+    Where there is none and the publisher cannot be reached, they come through this Python's pip.
+    """
+    # A frozen program or a server has its own name here, and would only start again.
+    if os.path.basename(sys.executable or "").lower().startswith("python") and not hasattr(sys, "frozen"):
+        _native.prefer_python(sys.executable)
     try:
         spec = importlib.util.find_spec("face_recognition_models")
     except (ImportError, ValueError):

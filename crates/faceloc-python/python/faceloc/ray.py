@@ -1,20 +1,21 @@
 """Finds faces on the GPUs or cores of a Ray cluster. It needs `faceloc[ray]`."""
 
+import functools
 import json
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import ray
-from ray.data import ActorPoolStrategy, Dataset, SaveMode
-from ray.data.block import BlockAccessor
-from ray.data.datasource import BlockBasedFileDatasink
+from ray.data import ActorPoolStrategy, Dataset
 
 from ._detector import Detector, times
 from ._errors import ImageError
 from ._images import Path
+from ._ray_output import Output, Paths, digest
 
 __all__ = ["detect_files"]
 
@@ -75,20 +76,6 @@ class _Worker:
         return row | {"width": width, "height": height, "faces": json.loads(faces), "warning": warning}
 
 
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_nulls(part) for name, part in value.items() if part is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
-
-
-class _JsonLines(BlockBasedFileDatasink):
-    """The command's rows. Ray's own writer would add the fields that a row does not have."""
-
-    def write_block_to_file(self, block: BlockAccessor, file: pa.NativeFile) -> None:
-        for row in block.to_arrow().to_pylist():
-            file.write(f"{json.dumps(_without_nulls(row), separators=(',', ':'))}\n".encode())
-
-
 def detect_files(
     paths: Iterable[Path] | Dataset,
     output: Path,
@@ -100,13 +87,16 @@ def detect_files(
     use_gpus: bool | None = None,
     cores_per_detector: int | None = None,
     files_per_task: int = 256,
+    resume: bool = False,
+    retry_failed: bool = False,
     **settings: Any,
 ) -> None:
     """Writes the row of `faceloc detect --format jsonl` for each image file, in no order, as "parquet" or "jsonl".
 
     `paths` are image files that every node can open, or a dataset with those in a "path" column. `output` is an empty
     or new folder that every node can write to, or a URI that Ray takes. A bad file becomes a row with an error.
-    `landmarks` (5 or 68) and `encodings` add those to each face.
+    `landmarks` (5 or 68) and `encodings` add those to each face. With `resume`, the same call starts a job, or goes
+    on from the rows that `output` has. `retry_failed` resumes, and also tries again the files whose rows are errors.
 
     Each GPU of the cluster gets one detector, with an equal share of its node's cores to decode with. Without GPUs, or
     with `use_gpus=False`, each group of up to eight cores gets one. `settings` are those of `Detector`.
@@ -116,13 +106,20 @@ def detect_files(
         raise ValueError(f'format is {format!r}, and has to be "parquet" or "jsonl"')
     if isinstance(paths, str | bytes | os.PathLike):
         raise TypeError("paths is one path, and has to be a list or a dataset of them")
-    is_local = "://" not in output
-    if is_local and os.path.exists(output) and os.listdir(output):
-        raise FileExistsError(f"{output} is not empty, and its rows would be mixed with the new ones")
+    resume = resume or retry_failed
+    folder = output if "://" in output else os.path.abspath(output)
+    if not resume and os.path.exists(folder) and os.listdir(folder):
+        raise FileExistsError(f"{output} is not empty; with resume=True the job goes on from its rows")
     # A wrong setting or missing weights should fail here, once, and not in each worker.
     wanted = _Wanted(None if landmarks is None else str(landmarks), bool(encodings))
     anywhere = {name: value for name, value in settings.items() if name not in _OF_THE_DEVICE}
-    Detector(device="cpu", **anywhere)._here().prepare(*wanted)
+    detector = Detector(device="cpu", **anywhere)._here()
+    detector.prepare(*wanted)
+    # Stored folders are named by these. Later ones are added only where they are asked for.
+    changes_rows = [detector.row_settings(), times(upsample), wanted.landmarks, wanted.encodings]
+    changes_rows.append(settings.get("decoder") or "cpu")
+    sink = Output(folder, format, json.dumps(changes_rows), may_exist=resume or "://" not in output)
+    done = sink.done(retry_failed)
 
     if not isinstance(paths, Dataset):
         names = pa.table({"path": pa.array(map(os.fsencode, paths), pa.binary())})
@@ -135,6 +132,9 @@ def detect_files(
     )
     detectors, cores = _share_out(nodes, use_gpus, cores_per_detector)
 
+    if len(done):
+        not_done = functools.partial(_not_done, stored=ray.put(done))
+        paths = paths.map_batches(not_done, batch_format="pyarrow", batch_size=None)
     rows = paths.repartition(target_num_rows_per_block=files_per_task).map_batches(
         _Worker,
         fn_constructor_args=(cores, times(upsample), wanted, settings if use_gpus else {**settings, "device": "cpu"}),
@@ -145,11 +145,14 @@ def detect_files(
         num_cpus=cores - 1,
         num_gpus=int(use_gpus),
     )
-    output, mode = (os.path.abspath(output), SaveMode.APPEND) if is_local else (output, SaveMode.ERROR)
-    if format == "parquet":
-        rows.write_parquet(output, mode=mode)
-    else:
-        rows.write_datasink(_JsonLines(output, file_format="jsonl", mode=mode))
+    rows.write_datasink(sink)
+    sink.clear_unfinished()
+
+
+def _not_done(batch: pa.Table, stored: "ray.ObjectRef[Paths]") -> pa.Table:
+    done = ray.get(stored)
+    digests = np.array([digest(os.fsencode(path)) for path in batch["path"].to_pylist()], done.dtype)
+    return batch.filter(done[np.searchsorted(done, digests) % len(done)] != digests)
 
 
 def _share_out(nodes: list[dict[str, float]], use_gpus: bool, cores: int | None) -> tuple[int, int]:
