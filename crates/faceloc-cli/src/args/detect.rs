@@ -106,7 +106,7 @@ pub struct DetectArgs {
     #[arg(long, value_name = "NAME", default_value_t, help_heading = "Reading")]
     pub decoder: Decoder,
 
-    /// [default: plain, or what --output ends in, or jsonl if other flags need it]
+    /// How results are written [default: plain, or what --output ends in, or jsonl if other flags need it]
     #[arg(long, value_enum, help_heading = "Output")]
     pub format: Option<Format>,
     /// Write the results to FILE

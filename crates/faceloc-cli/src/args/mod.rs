@@ -58,6 +58,7 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a folder
     Man {
+        /// Such as ~/.local/share/man/man1
         #[arg(value_name = "DIR", value_hint = ValueHint::DirPath)]
         folder: PathBuf,
     },
