@@ -1,13 +1,13 @@
 //! Builds for other systems, and for an old glibc, on Linux for x86-64.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::platform::Platform;
-use crate::{output, root, tools};
+use crate::{output, root, run, tools};
 
 pub const PLATFORMS: [&str; 3] = ["linux-x86_64", "linux-aarch64", "windows-x86_64"];
 
@@ -48,13 +48,13 @@ pub fn cargo(platform: Platform, step: &str) -> Result<Command> {
     Ok(command)
 }
 
-/// The platform's `strip`.
-pub fn strip(platform: Platform) -> Result<Command> {
+/// Copies a program or a library without its symbols, and without the compiler's own folder as a place to load from.
+pub fn strip(platform: Platform, from: &Path, to: &Path) -> Result<()> {
     let index = PLATFORMS.iter().position(|&name| name == platform.name).context("it is not built here")?;
     let name = format!("{}-strip", COMPILERS[index]);
-    Ok(Command::new(if platform.is_windows() {
-        name.into()
-    } else {
-        tools::CROSS_CARGO.install()?.with_file_name(name)
-    }))
+    if platform.is_windows() {
+        return run(Command::new(name).arg(from).arg("-o").arg(to));
+    }
+    run(Command::new(tools::CROSS_CARGO.install()?.with_file_name(name)).arg(from).arg("-o").arg(to))?;
+    run(Command::new(tools::PATCHELF.install()?).arg("--remove-rpath").arg(to))
 }

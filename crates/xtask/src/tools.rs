@@ -44,6 +44,8 @@ pub const CROSS_CARGO: Package = package(
     "bin/cargo",
 );
 
+pub const PATCHELF: Package = package(Source::Conda, "patchelf=0.17.2", "bin/patchelf");
+
 /// The oldest .NET that the package is for.
 pub const DOTNET: Package = package(Source::Conda, "dotnet-sdk=8", "lib/dotnet/dotnet");
 

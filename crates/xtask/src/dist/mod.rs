@@ -46,7 +46,7 @@ fn build(platform: Platform) -> Result<tempfile::TempDir> {
     run(cross::cargo(platform, "build")?.args("--release -p faceloc-cli -p faceloc-c -p faceloc-python".split(' ')))?;
     let (built, stripped) = (cross::built(platform), tempfile::tempdir()?);
     for name in [platform.command().into(), platform.library("faceloc_c"), platform.library("faceloc_python")] {
-        run(cross::strip(platform)?.arg(built.join(&name)).arg("-o").arg(stripped.path().join(&name)))?;
+        cross::strip(platform, &built.join(&name), &stripped.path().join(&name))?;
     }
     if platform.is_windows() {
         copy(&built.join("libfaceloc_c.dll.a"), &stripped.path().join("libfaceloc_c.dll.a"))?;
