@@ -29,6 +29,12 @@ fn best_rate(size: &AtSize) -> f64 {
     size.batches.iter().map(|batch| batch.images_per_second).fold(0.0, f64::max)
 }
 
+/// `None` where there was no time for a batch.
+fn batch_rate(report: &Report, size: &AtSize) -> Option<f64> {
+    let is_a_batch = report.threads == 1 || size.batches.iter().any(|batch| batch.images > 1);
+    is_a_batch.then(|| best_rate(size))
+}
+
 /// A title with its headers, and then each row's name with its cells, which are set to the right.
 fn block(title: &str, headers: Vec<String>, rows: impl Iterator<Item = (String, Vec<String>)>) -> String {
     let rows = once((title.to_owned(), headers)).chain(rows.map(|(name, cells)| (format!("  {name}"), cells)));
@@ -45,23 +51,22 @@ fn by_size(title: &str, backends: &[&Measured], cell: impl Fn(&AtSize) -> String
 
 fn verdict(report: &Report, fastest_first: &[&Measured]) -> String {
     let (fastest, size) = (fastest_first[0], typical(fastest_first[0]));
+    let in_a_batch = batch_rate(report, size).map(|rate| format!(" and {} a second in a batch", figure(rate)));
+    let one_image = format!("{} ms for one {} image", figure(size.latency_ms), dimensions(size));
     let mut lines = vec![
         format!("faceloc {} with {} threads, from pixels in memory to boxes", report.version, report.threads),
-        format!(
-            "Fastest: {}, with {} ms for one {} image and {} a second in a batch",
-            label(fastest),
-            figure(size.latency_ms),
-            dimensions(size),
-            figure(best_rate(size))
-        ),
+        format!("Fastest: {}, with {one_image}{}", label(fastest), in_a_batch.unwrap_or_default()),
     ];
     if let Some(reason) = &report.no_gpu {
         lines.push(format!("No GPU was timed: {}. `faceloc doctor` tells more.", printable(reason)));
     }
     let best_on = |is_cpu: bool| fastest_first.iter().find(|backend| (backend.device == "cpu") == is_cpu);
     if let Some((cpu, gpu)) = best_on(true).zip(best_on(false)) {
-        let times = figure(best_rate(typical(gpu)) / best_rate(typical(cpu)));
-        lines.push(format!("In a batch, the {} is {times} times as fast as the CPU.", printable(&gpu.name)));
+        let (when, times) = match batch_rate(report, typical(gpu)).zip(batch_rate(report, typical(cpu))) {
+            Some((on_gpu, on_cpu)) => ("In a batch", on_gpu / on_cpu),
+            None => ("For one image", typical(cpu).latency_ms / typical(gpu).latency_ms),
+        };
+        lines.push(format!("{when}, the {} is {} times as fast as the CPU.", printable(&gpu.name), figure(times)));
     }
     lines.join("\n")
 }
@@ -94,10 +99,7 @@ fn stages(fastest: &Measured) -> Option<String> {
 pub fn table(report: &Report) -> String {
     let mut backends: Vec<&Measured> = report.backends.iter().collect();
     backends.sort_by(|a, b| best_rate(typical(b)).total_cmp(&best_rate(typical(a))));
-    let batch = |size: &AtSize| {
-        let is_a_batch = report.threads == 1 || size.batches.iter().any(|batch| batch.images > 1);
-        if is_a_batch { figure(best_rate(size)) } else { "-".into() }
-    };
+    let batch = |size: &AtSize| batch_rate(report, size).map_or("-".into(), figure);
     let parts = [
         verdict(report, &backends),
         by_size("Milliseconds for one image", &backends, |size| figure(size.latency_ms)),
