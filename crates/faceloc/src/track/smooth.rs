@@ -11,6 +11,9 @@ const SPEED_SECONDS: f64 = 0.25;
 const STILL_PULL: f64 = 1.0;
 const MOVING_PULL: f64 = 25.0;
 
+/// In sides. It matters when a face starts off at once, before its speed is known.
+const MOST_LAG: f64 = 0.1;
+
 #[derive(Clone, Debug)]
 pub struct Smoother {
     steady: Outline,
@@ -35,6 +38,7 @@ impl Smoother {
             return face;
         }
         let pulled = share(STILL_PULL + MOVING_PULL * self.squared_speed(face.edges, seconds), seconds);
+        let pulled = pulled.max(self.least_share(face.edges));
         let between = |from: f64, to: f64| from + pulled * (to - from);
         self.steady.edges = std::array::from_fn(|edge| between(self.steady.edges[edge], face.edges[edge]));
         self.steady.keypoints = match (self.steady.keypoints, face.keypoints) {
@@ -46,6 +50,13 @@ impl Smoother {
         let to_hundredths = |point: [f32; 2]| point.map(|value| (value * 100.0).round() / 100.0);
         let keypoints = self.steady.keypoints.map(|points| points.map(to_hundredths));
         Outline { edges: self.steady.edges.map(f64::round), keypoints }
+    }
+
+    /// The share of the way that brings the box's middle within [`MOST_LAG`] of the face's.
+    fn least_share(&self, edges @ [left, top, right, bottom]: [f64; 4]) -> f64 {
+        let gap = |edge: usize| edges[edge] - self.steady.edges[edge];
+        let lag = (gap(0) + gap(2)).abs().max((gap(1) + gap(3)).abs()) / 2.0;
+        1.0 - MOST_LAG * (right - left).max(bottom - top).max(1.0) / lag
     }
 
     fn squared_speed(&mut self, edges @ [left, top, right, bottom]: [f64; 4], seconds: f64) -> f64 {
