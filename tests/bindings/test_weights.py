@@ -39,5 +39,5 @@ def test_python_uses_its_own_pip_once_for_all_models(only_pip):
 
 def test_c_uses_the_pip_on_the_path(only_pip, tmp_path):
     program = compiled(C / "examples/find_faces.c", tmp_path)
-    assert "pip is not installed" in run(program, FIXTURES / "face.png", code=1, PATH=tmp_path, **only_pip).stderr
+    assert "pip is not installed" in run(program, FIXTURES / "face.png", code=3, PATH=tmp_path, **only_pip).stderr
     assert len(run(program, FIXTURES / "face.png", **only_pip).stdout.splitlines()) == 1
