@@ -4,7 +4,7 @@ use faceloc::described::Wanted;
 use faceloc::settings::Settings;
 use faceloc::{Detector, Error, Model};
 
-use crate::args::{BlurArgs, DetectArgs, EngineArgs, IdentifyArgs, ModelArgs};
+use crate::args::{BlurArgs, DetectArgs, EngineArgs, IdentifyArgs, ModelArgs, SearchArgs};
 
 impl ModelArgs {
     pub fn settings(&self) -> Settings {
@@ -22,7 +22,7 @@ impl EngineArgs {
 
 impl IdentifyArgs {
     pub fn settings(&self) -> Settings {
-        let Self { threshold, min_face, rotations, screen, .. } = *self;
+        let Self { threshold, search: SearchArgs { min_face, rotations, screen }, .. } = *self;
         Settings { threshold, min_face, rotations, screen, max_pixels: Some(self.max_pixels), ..self.engine.settings() }
     }
 }
@@ -51,7 +51,8 @@ impl DetectArgs {
     }
 
     pub fn settings(&self) -> Settings {
-        let Self { threshold, pyramid, single_scale, screen, min_face, rotations, decoder, .. } = *self;
+        let Self { threshold, pyramid, single_scale, decoder, .. } = *self;
+        let SearchArgs { min_face, rotations, screen } = self.search;
         let max_pixels = Some(self.max_pixels);
         Settings {
             threshold,

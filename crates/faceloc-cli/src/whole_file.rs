@@ -7,8 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::detect::unfinished;
-use crate::names;
-use crate::names::RealPath;
+use crate::names::{self, RealPath};
 
 /// Refuses a file that would be lost.
 pub fn check(path: Option<&Path>, overwrite: bool) -> Result<()> {

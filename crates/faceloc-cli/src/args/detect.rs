@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, ValueEnum, ValueHint};
 use faceloc::{Decoder, Landmarks};
 
-use super::EngineArgs;
 use super::values::{Margin, crop_size, margin, seconds};
+use super::{EngineArgs, SearchArgs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,16 +54,8 @@ pub struct DetectArgs {
     /// Double the image N times first. Each time halves the smallest face, from about 80 px (cnn) or 10 px (yunet)
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]
     pub upsample: u32,
-    /// Pick the scale for faces of PX and up, which is much faster for large values. Smaller faces are still found; see
-    /// --larger-than
-    #[arg(long, value_name = "PX", conflicts_with = "upsample", help_heading = "Search")]
-    pub min_face: Option<NonZero<u32>>,
-    /// Also try the three quarter turns
-    #[arg(long, help_heading = "Search")]
-    pub rotations: bool,
-    /// Run cnn only where yunet sees a face: the same boxes, but for about 1 in 1,000, several times as fast on a CPU
-    #[arg(long, help_heading = "Search")]
-    pub screen: bool,
+    #[command(flatten)]
+    pub search: SearchArgs,
     /// The score that a face needs. A clear face has about 1 (cnn) or 0.9 (yunet) [default: 0 or 0.8]
     #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
     pub threshold: Option<f32>,
@@ -158,6 +150,11 @@ pub struct DetectArgs {
 impl DetectArgs {
     pub fn resumes(&self) -> bool {
         self.resume || self.retry_failed || self.update
+    }
+
+    /// Whether it reads one image or one stream, and not files.
+    pub fn reads_a_stream(&self) -> bool {
+        self.stdin || self.live
     }
 
     pub fn picture_folders(&self) -> impl Iterator<Item = &PathBuf> {

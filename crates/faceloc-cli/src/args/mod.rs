@@ -175,15 +175,8 @@ pub struct IdentifyArgs {
     /// Double the image N times first [default: enough for faces of 40 px, or of a fortieth of a large photo]
     #[arg(long, value_name = "N", help_heading = "Search")]
     pub upsample: Option<u32>,
-    /// Pick the scale for faces of PX and up, which is much faster for large values. Some smaller faces are still found
-    #[arg(long, value_name = "PX", conflicts_with = "upsample", help_heading = "Search")]
-    pub min_face: Option<NonZero<u32>>,
-    /// Also try the three quarter turns
-    #[arg(long, help_heading = "Search")]
-    pub rotations: bool,
-    /// Run cnn only where yunet sees a face: the same boxes, but for about 1 in 1,000, several times as fast on a CPU
-    #[arg(long, help_heading = "Search")]
-    pub screen: bool,
+    #[command(flatten)]
+    pub search: SearchArgs,
     /// The score that a face needs [default: 0 for cnn, 0.8 for yunet]
     #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
     pub threshold: Option<f32>,
@@ -239,6 +232,20 @@ pub enum Labels {
     Coco,
     /// A text file for each image, and data.yaml
     Yolo,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct SearchArgs {
+    /// Pick the scale for faces of PX and up, which is much faster for large values. Smaller faces are still found;
+    /// detect's --larger-than drops them
+    #[arg(long, value_name = "PX", conflicts_with = "upsample", help_heading = "Search")]
+    pub min_face: Option<NonZero<u32>>,
+    /// Also try the three quarter turns
+    #[arg(long, help_heading = "Search")]
+    pub rotations: bool,
+    /// Run cnn only where yunet sees a face: the same boxes, but for about 1 in 1,000, several times as fast on a CPU
+    #[arg(long, help_heading = "Search")]
+    pub screen: bool,
 }
 
 #[derive(Args, Clone)]

@@ -11,7 +11,7 @@ pub fn about_small_faces(args: &DetectArgs, detector: &Detector) -> Option<Strin
         return None;
     }
     let is_yunet = detector.settings().model == Some(Model::Yunet);
-    let (smallest, remedy) = match args.min_face {
+    let (smallest, remedy) = match args.search.min_face {
         Some(pixels) => (pixels.get(), "a smaller --min-face".into()),
         None => {
             let unscaled: u32 = if is_yunet { 10 } else { 80 };

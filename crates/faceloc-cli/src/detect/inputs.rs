@@ -59,7 +59,7 @@ fn is_stdin(path: &Path) -> bool {
 impl Inputs {
     pub fn new(args: &DetectArgs) -> Result<Self> {
         // A stream has no folder and no total, like a list on standard input.
-        if args.stdin || args.live {
+        if args.reads_a_stream() {
             return Ok(Self::of(vec!["-".into()], Videos::None));
         }
         ensure!(

@@ -158,7 +158,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     searcher.saver = pictures.clone().map(|pictures| pictures as _);
     let searcher = Arc::new(searcher);
 
-    let progress = if args.stdin || args.live {
+    let progress = if args.reads_a_stream() {
         search_stream(stream.as_ref(), inputs, &searcher, &mut output)
     } else {
         let mut sidecars = args.xmp.then(Sidecars::default);
@@ -172,7 +172,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     if let Some(pictures) = &pictures {
         pictures.clear_unfinished();
     }
-    let (progress, can_resume) = (progress?, output.can_resume() && !args.stdin && !args.live);
+    let (progress, can_resume) = (progress?, output.can_resume() && !args.reads_a_stream());
     output.finish(&earlier, survey.as_ref())?;
     let hint = progress.faceless().zip(hint::about_small_faces(args, &searcher.detector));
     let outcome = progress.sum_up(&searcher.detector.backend(), can_resume);

@@ -63,7 +63,7 @@ impl Settings {
         if let Some(landmarks) = args.landmarks {
             values["landmarks"] = landmarks.points().into();
         }
-        if args.screen {
+        if args.search.screen {
             values["screen"] = true.into();
         }
         if args.encodings {

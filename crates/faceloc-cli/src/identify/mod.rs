@@ -45,9 +45,9 @@ fn searcher(args: &IdentifyArgs) -> Result<Searcher> {
     let (settings, wanted) = (args.settings(), Wanted { encodings: true, ..Wanted::default() });
     let detector = crate::settings::detector(&settings, wanted)?;
     let is_scale_open =
-        args.upsample.is_none() && args.min_face.is_none() && detector.settings().model == Some(Model::Cnn);
+        args.upsample.is_none() && args.search.min_face.is_none() && detector.settings().model == Some(Model::Cnn);
     let (mut searcher, rotations) =
-        (Searcher::new(detector, args.upsample.unwrap_or(0), args.ignore_orientation, wanted), args.rotations);
+        (Searcher::new(detector, args.upsample.unwrap_or(0), args.ignore_orientation, wanted), args.search.rotations);
     if is_scale_open {
         searcher.search =
             Box::new(move |file| file.map(like_face_recognitions).unwrap_or_default().rotations(rotations));
