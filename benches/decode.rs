@@ -1,5 +1,5 @@
-//! Files a second that reading and decoding alone reach on all cores, which is the ceiling for `faceloc detect`:
-//! `cargo bench --bench decode -- FOLDER`.
+//! Files a second that reading and decoding alone reach on all cores, which is the ceiling for `faceloc detect` where
+//! the CPU decodes: `cargo bench --bench decode -- FOLDER`.
 
 use std::sync::Mutex;
 use std::time::Instant;

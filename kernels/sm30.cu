@@ -2,6 +2,8 @@
 #include "cascade_f16.cuh"
 #include "chips.cuh"
 #include "conv_f32.cuh"
+#include "jpeg_pixels.cuh"
+#include "jpeg_walk.cuh"
 #include "levels.cuh"
 #include "maps.cuh"
 #include "op_depthwise.cuh"

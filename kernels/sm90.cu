@@ -2,6 +2,8 @@
 #include "cascade_f16.cuh"
 #include "conv_f16.cuh"
 #include "graphs_f16.cuh"
+#include "jpeg_pixels.cuh"
+#include "jpeg_walk.cuh"
 #include "maps.cuh"
 #include "pyramid.cuh"
 #include "stem_f16.cuh"

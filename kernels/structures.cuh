@@ -34,3 +34,14 @@ struct Map {
 };
 struct Sum { Map map; u64 other; };
 struct Strips { Map map; int image_width, image_height; };
+
+struct Factor { u32 scale, place; };
+struct CodeSpan { u32 start, end, limit, first_span, end_block; };
+struct Cursor { u32 bit; int phase; };
+struct Tally { u32 blocks, sums[3]; };
+struct Walk { Cursor from, to; Tally tally; };
+struct BlockStart { u32 bit, sum; };
+struct Jpeg {
+    u64 codes, factors, bits, spans, walks, wrong, blocks, planes[3], pixels, refusal;
+    int width, height, luma[2], chroma[2], units_across, block_count, span_count, run_up;
+};

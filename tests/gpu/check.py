@@ -9,6 +9,7 @@ It takes its weights from FACELOC_MODEL_DIR.
 
 import argparse
 import ctypes
+import itertools
 import json
 import math
 import os
@@ -27,6 +28,7 @@ ROOT = Path(__file__).resolve().parents[2]
 GROUP = ROOT / "tests/fixtures/group.jpg"
 FACE = ROOT / "tests/fixtures/face.png"
 MEGABYTE = 1 << 20
+ORIENTATION = 0x0112
 
 Boxes = list[list[tuple[int, ...]]]
 
@@ -66,6 +68,15 @@ def are_close(found: Boxes, expected: Boxes) -> bool:
     if list(map(len, found)) != list(map(len, expected)):
         return False
     return all(is_in(box, others) for row, others in zip(found, expected, strict=True) for box in row)
+
+
+def save_in_many_ways(photo: Path, folder: Path) -> None:
+    image, exif = Image.open(photo).convert("RGB"), Image.Exif()
+    for number, (quality, subsampling) in enumerate(itertools.product([30, 75, 92, 100], range(3))):
+        exif[ORIENTATION] = 1 + number % 8
+        options = {"optimize": number % 2 == 0, "restart_marker_rows": number % 5 // 4, "exif": exif}
+        image.save(folder / f"{photo.name}.{number}.jpg", quality=quality, subsampling=subsampling, **options)
+    image.convert("L").save(folder / f"{photo.name}.gray.jpg")
 
 
 def sanitize(tool: str, command: Sequence[object]) -> None:
@@ -208,6 +219,23 @@ class Checks:
         for precision in ["auto", "f32"]:
             print(self.within_512_megabytes(["--encodings", "--upsample=1", f"--precision={precision}"]))
 
+    def jpegs(self) -> None:
+        """The card's own decoding gives the rows of the CPU's decoder, for many ways to save each photo."""
+        photos = [GROUP, *(ROOT / "samples").glob("*.jpg")]
+        photos += sorted(self.args.conformance.glob("images/*")) if self.args.conformance else []
+        folder = self.large.with_name("jpegs")
+        folder.mkdir()
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda photo: save_in_many_ways(photo, folder), [*photos, self.large]))
+        detect = [*self.detect, "--device=cuda", "--threshold=-0.9", "--verbose", *photos, folder]
+        own, on_cpu = succeed(detect), succeed([*detect, "--decoder=cpu"])
+        require(own.stdout == on_cpu.stdout, "the rows differ")
+        require("decoding on the CPU" not in own.stderr, own.stderr)
+        left = [line for line in own.stderr.splitlines() if "decoded on the CPU" in line]
+        rows = boxes(own)
+        print(f"  {len(rows)} files give the same {sum(map(len, rows))} boxes and scores", *left, sep="\n  ")
+        require(len(left) < len(rows) / 20, "too many files are left to the CPU")
+
     def hidden(self) -> None:
         """With the card hidden, auto says why it runs on the CPU, and cuda refuses."""
         done = succeed([*self.detect, GROUP], CUDA_VISIBLE_DEVICES="")
@@ -236,7 +264,7 @@ class Checks:
 
 
 def main() -> int:
-    steps = ["kernels", "boxes", "sanitizer", "yunet", "encoder", "hidden", "memory"]
+    steps = ["kernels", "boxes", "sanitizer", "yunet", "encoder", "jpegs", "hidden", "memory"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("faceloc", type=Path)
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"of {', '.join(steps)} (default: all)")

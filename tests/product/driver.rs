@@ -207,6 +207,33 @@ fn a_passing_shortage_goes_unnoticed() {
 }
 
 #[test]
+fn the_card_decodes_sound_jpegs_and_leaves_the_others_to_the_cpu() {
+    let (folder, mut bytes) = (tempfile::tempdir().unwrap(), std::fs::read(fixture("edge.jpg")).unwrap());
+    let (middle, damaged) = (bytes.len() / 2, folder.path().join("damaged.jpg"));
+    bytes.drain(middle..middle + 1000);
+    std::fs::write(&damaged, bytes).unwrap();
+    let search = |flags: &[&str]| {
+        let mut command = on(detect(["--device=cuda", "--threshold=-2", "-v"]), &[DRIVER], GTX_1080);
+        command.args(flags).arg(fixture("edge.jpg")).arg(&damaged).run().expect(0)
+    };
+    let (own, on_cpu) = (search(&[]), search(&["--decoder=cpu"]));
+    assert!(own.rows() == on_cpu.rows() && own.rows()[1]["warning"].is_string(), "{}", own.out);
+    let left: Vec<&str> = own.err.lines().filter(|line| line.contains("decoded on the CPU")).collect();
+    assert!(matches!(left[..], [line] if line.contains("damaged.jpg")), "{}", own.err);
+}
+
+#[test]
+fn kernels_that_decode_wrongly_give_way_to_the_cpu_decoder() {
+    for (flags, warnings) in [(&[][..], 1), (&["--decoder=cpu"], 0)] {
+        let settings = format!("{GTX_1080}|SIM_IDLE_KERNEL=jpeg_samples");
+        let mut command = on(detect(["--device=cuda"]), &[DRIVER], &settings);
+        let ran = command.args(flags).arg(fixture("edge.jpg")).run().expect(0);
+        assert_eq!(boxes(&ran.rows()[0]), expected("edge.jpg", 0));
+        assert_eq!(ran.err.matches("decoding on the CPU: the self-test failed").count(), warnings, "{}", ran.err);
+    }
+}
+
+#[test]
 fn nvjpeg_gives_way_to_the_cpu_decoder() {
     for (function, warnings) in [("nvjpegCreateSimple", 1), ("nvjpegGetImageInfo", 0), ("nvjpegDecodeJpegDevice", 0)] {
         let settings = format!("{GTX_1080}|SIM_NVJPEG_FAILS={function}");

@@ -44,7 +44,7 @@ fn start(
     workers: usize,
     work: impl Fn(usize, &Budget) -> Option<usize> + Send + Sync + 'static,
 ) -> Pipeline<usize, Option<usize>> {
-    Pipeline::start(Items(items), Arc::new(Does(work)), workers).unwrap()
+    Pipeline::start(Items(items), Arc::new(Does(work)), workers, Budget::for_workers(workers)).unwrap()
 }
 
 fn outputs(pipeline: Pipeline<usize, Option<usize>>) -> Vec<Option<usize>> {

@@ -6,6 +6,7 @@ mod checks;
 use checks::Subject;
 use faceloc_cuda::Precision::{F16, F32};
 use faceloc_cuda::Tier::{Cudnn, Sm30, Sm75, Sm80, Sm90};
+use faceloc_tensor::Size;
 use faceloc_tensor::testing::{self, Case, FACE};
 
 fn published(subject: Subject) {
@@ -65,6 +66,16 @@ fn chips_in_f16(subject: Subject) {
     encoder(subject);
 }
 
+fn jpegs(subject: Subject) {
+    // The published network has no cells in the smallest.
+    let sizes = [(5, 1), (17, 33), (48, 16), (94, 59), (333, 250)];
+    subject.decodes_each_kind_of_jpeg(if subject.0 == Sm30 { &sizes } else { &sizes[1..] });
+    let (large, megabytes) = if subject.0 == Sm30 { (Size::new(100, 330), 13) } else { (Size::new(1500, 2000), 80) };
+    subject.decodes_jpegs_together(large, megabytes);
+    subject.refuses_unusual_jpegs();
+    subject.refuses_what_the_cpu_finds_damaged(1000);
+}
+
 macro_rules! on_a_gpu {
     ($($name:ident: $check:expr;)*) => {$(
         #[test]
@@ -81,6 +92,10 @@ on_a_gpu! {
     sm80_runs_the_published_networks: own_kernels(Subject(Sm80, F16));
     sm90_runs_the_published_networks: own_kernels(Subject(Sm90, F16));
     sm80_runs_a_long_batch: long_batch(Subject(Sm80, F16));
+    sm30_decodes_jpegs: jpegs(Subject(Sm30, F32));
+    sm75_decodes_jpegs: jpegs(Subject(Sm75, F16));
+    sm80_decodes_jpegs: jpegs(Subject(Sm80, F16));
+    sm90_decodes_jpegs: jpegs(Subject(Sm90, F16));
     sm30_draws_the_canvas: Subject(Sm30, F32).draws_the_canvas();
     sm30_runs_any_network: Subject(Sm30, F32).runs_any_network(60);
     sm30_graph_of_units: separable(Subject(Sm30, F32), &[64, 24]);

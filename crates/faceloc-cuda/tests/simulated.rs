@@ -133,3 +133,19 @@ fn simulated_graphs_read_what_nvjpeg_decoded() {
     assert!(!cells.is_empty());
     assert_eq!(checks::listed(&cells), checks::listed(&program.run(&[job], f32::MIN).unwrap()[0]));
 }
+
+#[test]
+fn simulated_jpegs_have_the_cpus_pixels() {
+    simulated(Tier::Sm30).decodes_each_kind_of_jpeg(&[(5, 1), (17, 33), (48, 16), (94, 59)]);
+}
+
+#[test]
+fn simulated_jpegs_go_together_turned_and_in_bands() {
+    simulated(Tier::Sm30).decodes_jpegs_together(Size::new(100, 330), 13);
+}
+
+#[test]
+fn simulated_jpegs_that_are_unusual_or_damaged_are_left_to_the_cpu() {
+    simulated(Tier::Sm30).refuses_unusual_jpegs();
+    simulated(Tier::Sm30).refuses_what_the_cpu_finds_damaged(600);
+}

@@ -177,6 +177,7 @@ int cuLaunchKernel(const Entry* entry, unsigned x, unsigned y, unsigned, unsigne
     if (const int error = broken("SIM_LAUNCH_ERROR", entry->target)) return std::max(error, 0);
     if (x == 0 || y == 0 || y > 65535 || threads > entry->most_threads) return 1;
     if (shared > unsigned(std::max(shared_limit(), 48 << 10))) return 1;
+    if (const char* idle = getenv("SIM_IDLE_KERNEL"); idle && entry == &entries().at({entry->target, idle})) return 0;
     if (entry == &entries().at({entry->target, "scan_f32"})) ++searches, ++own_counts["searches"];
     return launch(*entry, parameters[0], {x, y}, threads, shared), 0;
 }

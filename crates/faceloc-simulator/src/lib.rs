@@ -10,6 +10,7 @@
 //! | `SIM_INIT_ERROR` | what `cuInit` returns | 0 |
 //! | `SIM_LOAD_ERROR`, `SIM_LAUNCH_ERROR` | what loading and launching return; a launch error of -1 succeeds and does nothing | 0 |
 //! | `SIM_BROKEN_FROM` | the oldest target, as `75`, to which those two apply | 0 |
+//! | `SIM_IDLE_KERNEL` | the name of a kernel whose launches succeed and do nothing | none |
 //! | `SIM_LOST_AFTER` | the device is lost after this many candidate searches | never |
 //! | `SIM_LOST_ERROR` | what every call returns from then on | 719 |
 //! | `SIM_FREE_MEGABYTES` | the most memory that shows as free | no limit |

@@ -44,9 +44,10 @@ impl DetectorBuilder {
         Self(Settings { precision, ..self.0 })
     }
 
-    /// What decodes JPEG files. Where nvJPEG cannot be used, a warning is logged and the CPU decodes.
+    /// What decodes JPEG files. Without this, a GPU in use decodes baseline files itself, to the very pixels of
+    /// [`Decoder::Cpu`], which is the fastest way. Where nvJPEG cannot be used, a warning is logged and the CPU decodes.
     pub fn decoder(self, decoder: Decoder) -> Self {
-        Self(Settings { decoder, ..self.0 })
+        Self(Settings { decoder: Some(decoder), ..self.0 })
     }
 
     /// The most threads to use, up to the number of cores. The default, 0, is all of them.

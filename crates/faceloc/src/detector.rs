@@ -81,8 +81,8 @@ impl Detector {
 
     /// The faces in a file, in the pixels of its upright image.
     ///
-    /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced size, a GPU
-    /// reads and turns its pixels itself, and [`Decoder::Nvjpeg`](crate::Decoder::Nvjpeg) decodes it there.
+    /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced size, and a
+    /// GPU decodes and turns a baseline JPEG itself.
     pub fn face_locations_in_file(&self, file: &ImageFile, search: impl Into<Search>) -> Result<Vec<Face>, Error> {
         self.search_file(file, search.into(), &mut None)
     }
@@ -139,6 +139,13 @@ impl Detector {
 
     pub fn has_labels(&self) -> bool {
         self.finder.model.has_labels()
+    }
+
+    /// How many files to have in work at once. Most wait for a GPU, so twice the cores fill its batches better. They
+    /// could also all be decoding, so a limit on the threads holds for them.
+    pub fn workers(&self) -> usize {
+        let may_wait = self.settings.threads == 0 && !self.finder.backend.is_on_cpu();
+        self.settings.threads() * if may_wait { 2 } else { 1 }
     }
 
     /// About how many bytes of host memory a search of a file takes.

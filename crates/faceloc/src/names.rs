@@ -87,7 +87,7 @@ pub enum Kernels {
 #[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_decoder)]
 #[non_exhaustive]
 pub enum Decoder {
-    /// The built-in decoder, which gives libjpeg-turbo's pixels.
+    /// The built-in decoder, which gives libjpeg-turbo's pixels. Naming it keeps a GPU from making those itself.
     #[default]
     Cpu,
     /// NVIDIA's nvJPEG, into GPU memory. Its pixels, and so some boxes, differ slightly.

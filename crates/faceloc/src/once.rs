@@ -2,8 +2,6 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use crate::Error;
-
 pub struct Once<T> {
     value: OnceLock<T>,
     /// Other callers sleep on this, and they may be all the workers of a pool. So making a value must wait for no pool.
@@ -16,7 +14,7 @@ impl<T> Once<T> {
     }
 
     /// After a failure, the next caller tries again.
-    pub fn get_or_make(&self, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
+    pub fn get_or_make<E>(&self, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
         if let Some(value) = self.value.get() {
             return Ok(value);
         }

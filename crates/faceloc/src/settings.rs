@@ -44,7 +44,8 @@ settings! {
     min_face: Option<NonZero<u32>>,
     rotations: bool,
     max_pixels: Option<u64>,
-    decoder: Decoder,
+    /// Without one, a GPU in use decodes what it can, to the pixels of [`Decoder::Cpu`].
+    decoder: Option<Decoder>,
     device: Option<Device>,
     kernels: Option<Kernels>,
     precision: Precision,

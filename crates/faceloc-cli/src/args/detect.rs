@@ -94,9 +94,9 @@ pub struct DetectArgs {
     /// Refuse images with more pixels than this, before or after upsampling
     #[arg(long, value_name = "N", default_value_t = 1 << 28, help_heading = "Reading")]
     pub max_pixels: u64,
-    /// cpu, or nvjpeg to decode JPEGs on the GPU, which changes a few boxes
-    #[arg(long, value_name = "NAME", default_value_t, help_heading = "Reading")]
-    pub decoder: Decoder,
+    /// What decodes JPEGs: cpu, or nvjpeg, which changes a few boxes [default: the GPU in use, to the CPU's pixels]
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    pub decoder: Option<Decoder>,
 
     /// How results are written [default: plain, or what --output ends in, or jsonl if other flags need it]
     #[arg(long, value_enum, help_heading = "Output")]

@@ -49,7 +49,7 @@ impl Settings {
             "rotations": settings.rotations,
             "threshold": settings.threshold.unwrap_or_default().to_string(),
             "precision": settings.precision.to_string(),
-            "decoder": settings.decoder.to_string(),
+            "decoder": settings.decoder.unwrap_or_default().to_string(),
             "ignore-orientation": args.ignore_orientation,
         });
         match settings.model.unwrap_or_default() {

@@ -233,6 +233,70 @@ structures! {
         image_width: i32,
         image_height: i32,
     }
+    /// What a JPEG's value is multiplied by, and where in its block it goes.
+    Factor {
+        scale: u32,
+        place: u32,
+    }
+    /// Coded bits of a JPEG. One thread reads the blocks that start in them.
+    CodeSpan {
+        start: u32,
+        end: u32,
+        /// The end of its restart interval. The next two are that interval's too.
+        limit: u32,
+        first_span: u32,
+        end_block: u32,
+    }
+    /// The start of a block.
+    Cursor {
+        bit: u32,
+        /// The block's number in its unit.
+        phase: i32,
+    }
+    Tally {
+        blocks: u32,
+        /// Of each component's first values, which are coded as differences.
+        sums: [u32; 3],
+    }
+    /// What a thread has read of a span.
+    Walk {
+        from: Cursor,
+        to: Cursor,
+        tally: Tally,
+    }
+    BlockStart {
+        bit: u32,
+        /// The first value of the component's block before it.
+        sum: u32,
+    }
+    Jpeg {
+        /// Two tables for brightness, then two for colour.
+        codes: u64,
+        /// 64 `Factor`s for each component.
+        factors: u64,
+        bits: u64,
+        spans: u64,
+        /// A `Walk` for each span.
+        walks: u64,
+        /// Two lists, each with room for the number of every span.
+        wrong: u64,
+        /// A `BlockStart` for each block.
+        blocks: u64,
+        planes: [u64; 3],
+        pixels: u64,
+        /// A byte that is set if the codes are irregular.
+        refusal: u64,
+        width: i32,
+        height: i32,
+        /// A unit's blocks across and down, here and for each colour.
+        luma: [i32; 2],
+        chroma: [i32; 2],
+        units_across: i32,
+        block_count: i32,
+        span_count: i32,
+        /// The bits that are read before a span, to fall into step.
+        run_up: i32,
+    }
 }
 
 impl View {

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::args::{
-    Clear, ConvArgs, Draw, Items, Map, MeanArgs, Operands, Prefix, Repack, RepackArgs, Scan, ScanArgs, StripArgs,
+    Clear, ConvArgs, Draw, Items, Jpeg, Map, MeanArgs, Operands, Prefix, Repack, RepackArgs, Scan, ScanArgs, StripArgs,
     Strips, Sum, SumArgs, UnitArgs, Upsample,
 };
 use super::element::Element;
@@ -46,6 +46,11 @@ impl<Args, Entry> Kernel<Args, Entry> {
 
 pub fn orient(module: &Arc<Module>) -> Result<Kernel<RepackArgs, Repack>> {
     Kernel::new(module, "repack_u8_u8")
+}
+
+/// A step of decoding a JPEG, by the rest of its name.
+pub fn jpeg(module: &Arc<Module>, step: &str, block: Block) -> Result<Kernel<Items, Jpeg>> {
+    Kernel::with_block(module, &format!("jpeg_{step}"), block)
 }
 
 pub fn repack(module: &Arc<Module>, from: Element, to: Element) -> Result<Kernel<RepackArgs, Repack>> {

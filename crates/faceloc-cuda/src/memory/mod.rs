@@ -9,5 +9,5 @@ mod weights;
 pub use decoded::{Decoded, Storage, Stored};
 pub use nvjpeg::{CardImage, JpegDecoder};
 pub use past_caches::PastCaches;
-pub use pinned::{PinnedImage, PinnedPool};
+pub use pinned::{Pinned, PinnedImage, PinnedPool};
 pub use weights::Weights;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use faceloc_tensor::{Pixels, Plan, Size, resize};
 
+use super::jpeg::{Decoder, Packed};
 use super::script::{Part, Script};
 use super::upload::Upload;
 use crate::driver::Module;
@@ -20,6 +21,18 @@ pub const DRAW_ROWS: usize = 4;
 pub enum Input<'a> {
     Host(Pixels<'a>),
     Stored(&'a Stored),
+    Jpeg(&'a Packed),
+}
+
+impl Input<'_> {
+    /// Upright.
+    fn size(self) -> Size {
+        match self {
+            Self::Host(pixels) => pixels.size(),
+            Self::Stored(stored) => turned(stored.size(), stored.orientation()),
+            Self::Jpeg(jpeg) => turned(jpeg.size(), jpeg.orientation),
+        }
+    }
 }
 
 /// An image to search.
@@ -31,25 +44,31 @@ pub struct Task<'a> {
 }
 
 pub struct Loader {
+    decoder: Decoder,
     orient: Kernel<RepackArgs, Repack>,
     upsample: Kernel<Items, Upsample>,
 }
 
 impl Loader {
     pub fn new(module: &Arc<Module>) -> Result<Self> {
-        Ok(Self { orient: catalog::orient(module)?, upsample: catalog::upsample(module)? })
+        Ok(Self {
+            decoder: Decoder::new(module)?,
+            orient: catalog::orient(module)?,
+            upsample: catalog::upsample(module)?,
+        })
     }
 
-    /// At least the bytes that [`Loader::load`] takes for a plan, with the tables of its launches.
-    pub fn bytes(plan: &Plan) -> usize {
+    /// At least the bytes that [`Loader::load`] takes for a task, with the tables of its launches.
+    pub fn bytes(&Task { input, plan, .. }: &Task<'_>) -> usize {
         let images: usize = plan.sizes.iter().map(|&size| 3 * size.area() + table_bytes(size)).sum();
+        let decoding = if let Input::Jpeg(jpeg) = input { Decoder::bytes(jpeg) } else { 0 };
         // An image may arrive on its side, and be turned into a second copy.
-        images + 3 * plan.sizes[0].area()
+        images + 3 * plan.sizes[0].area() + decoding
     }
 
     /// Returns the place of each task's level 0.
     pub fn load<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>]) -> Vec<u64> {
-        let mut places: Vec<u64> = tasks.iter().map(|task| self.bring(script, task)).collect();
+        let mut places = self.bring(script, tasks);
         for round in 0..tasks.iter().map(|task| task.plan.upsample()).max().unwrap_or(0) {
             let mut table = Vec::new();
             for (task, place) in tasks.iter().zip(&mut places).filter(|(task, _)| round < task.plan.upsample()) {
@@ -63,43 +82,65 @@ impl Loader {
         places
     }
 
-    /// Returns the place of the upright image.
-    fn bring<'a>(&self, script: &mut Script<'a>, &Task { input, plan, .. }: &Task<'a>) -> u64 {
-        let size = plan.sizes[0];
-        assert!(plan.sizes.iter().all(|size| size.area() > 0) && plan.levels[0].size == plan.sizes[plan.upsample()]);
-        let place = script.reserve(3 * size.area());
-        match input {
-            Input::Host(pixels) => {
-                assert_eq!(pixels.size(), size, "the plan is for another image");
-                script.uploads.extend(Upload::pixels(pixels).map(|(at, rows)| (place + at as u64, rows)));
+    /// Returns the place of each upright image.
+    fn bring<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>]) -> Vec<u64> {
+        let (mut places, mut jpegs, mut turns) = (Vec::new(), Vec::new(), Vec::new());
+        for (job, &Task { input, plan, .. }) in tasks.iter().enumerate() {
+            let size = plan.sizes[0];
+            assert!(plan.sizes.iter().all(|size| size.area() > 0));
+            assert_eq!(plan.levels[0].size, plan.sizes[plan.upsample()]);
+            assert_eq!(input.size(), size, "the plan is for another image");
+            let place = script.reserve(3 * size.area());
+            let dest = View::packed(place, size);
+            match input {
+                Input::Host(pixels) => {
+                    script.uploads.extend(Upload::pixels(pixels).map(|(at, rows)| (place + at as u64, rows)));
+                }
+                Input::Stored(stored) => {
+                    let source = upright(stored.size(), stored.orientation());
+                    match stored.storage() {
+                        Storage::Card(memory) => {
+                            script.repack(Part::Upload, &self.orient, &[Repack { source, dest }], memory.address());
+                        }
+                        Storage::Pinned(memory) => {
+                            let landing = landing(script, source, dest, &mut turns);
+                            script.copies.push((landing, &memory.bytes()[..3 * size.area()]));
+                        }
+                    }
+                }
+                Input::Jpeg(jpeg) => {
+                    let landing = landing(script, upright(jpeg.size(), jpeg.orientation), dest, &mut turns);
+                    jpegs.push(Decoder::prepare(script, jpeg, job, landing));
+                }
             }
-            Input::Stored(stored) => self.bring_stored(script, stored, View::packed(place, size)),
+            places.push(place);
         }
-        place
+        self.decoder.decode(script, &jpegs);
+        script.repack(Part::Upload, &self.orient, &turns, 0);
+        places
     }
+}
 
-    fn bring_stored<'a>(&self, script: &mut Script<'a>, stored: &'a Stored, dest: View) {
-        let (mut source, bytes) = (upright(stored.size(), stored.orientation()), 3 * stored.size().area());
-        assert_eq!((source.width, source.height), (dest.width, dest.height), "the plan is for another image");
-        let foreign = match stored.storage() {
-            Storage::Card(memory) => memory.address(),
-            Storage::Pinned(memory) if (source.pixel_step, source.row_step) == (dest.pixel_step, dest.row_step) => {
-                return script.copies.push((dest.offset, &memory.bytes()[..bytes]));
-            }
-            Storage::Pinned(memory) => {
-                let as_stored = script.reserve(bytes);
-                script.copies.push((as_stored, &memory.bytes()[..bytes]));
-                source.offset += as_stored;
-                0
-            }
-        };
-        script.repack(Part::Upload, &self.orient, &[Repack { source, dest }], foreign);
+/// Where stored pixels have to arrive. That is `dest` itself, unless `source` turns them on their way there.
+fn landing(script: &mut Script<'_>, mut source: View, dest: View, turns: &mut Vec<Repack>) -> u64 {
+    if (source.pixel_step, source.row_step) == (dest.pixel_step, dest.row_step) {
+        return dest.offset;
     }
+    let place = script.reserve(3 * dest.area());
+    source.offset += place;
+    turns.push(Repack { source, dest });
+    place
 }
 
 /// At least the bytes of the tables that make an image or a level of this size.
 pub fn table_bytes(size: Size) -> usize {
     8 * (size.width + size.height) + 1024
+}
+
+/// What a stored size is when it is seen with an EXIF orientation.
+pub fn turned(size: Size, orientation: u8) -> Size {
+    let View { width, height, .. } = upright(size, orientation);
+    Size::new(width as usize, height as usize)
 }
 
 /// Packed pixels of this size, walked so that they come out upright.

@@ -6,6 +6,7 @@ mod chips;
 mod conv;
 mod graph;
 mod images;
+mod jpeg;
 mod list;
 mod network;
 mod planes;
@@ -18,9 +19,10 @@ mod upload;
 use std::sync::Arc;
 
 use faceloc_tensor::{Chain, Graph, Layout};
-pub use images::{Input, Task};
+pub use images::{Input, Task, turned};
+pub use jpeg::{Header, Packed};
 pub use network::Network;
-pub use script::{Part, Script};
+pub use script::{MOST_TASKS, Part, Script};
 pub use slot::Slot;
 
 use crate::driver::{Context, Module};

@@ -17,7 +17,7 @@ pub unsafe trait Network: Send + Sync {
     fn cells(&self, plan: &Plan) -> usize;
 
     /// At least the bytes that an image adds to a group.
-    fn bytes(&self, plan: &Plan) -> usize;
+    fn bytes(&self, task: &Task<'_>) -> usize;
 
     /// The script for one image, or for several whose [`Network::bytes`] are within `budget`. Each has cells. Returns
     /// `None` if the one does not fit even in bands.

@@ -9,6 +9,9 @@ use crate::driver::Function;
 use crate::kernels::args::{Repack, RepackArgs};
 use crate::kernels::{Kernel, cudnn};
 
+/// The most images in one script.
+pub const MOST_TASKS: usize = 256;
+
 /// What a step counts toward in a profile.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Part {
@@ -51,6 +54,8 @@ pub struct Script<'a> {
     pub tables: Vec<u8>,
     pub steps: Vec<(Part, Step)>,
     pub list: List,
+    /// If there are JPEGs: the place of a byte for each task, which the card sets if it refuses the file.
+    pub refusals: Option<u64>,
     pub reserved: usize,
 }
 
@@ -67,6 +72,13 @@ impl<'a> Script<'a> {
         let place = self.reserve(upload.len());
         self.uploads.push((place, upload));
         place
+    }
+
+    /// The place of a task's byte among the refusals.
+    pub fn refusal(&mut self, job: usize) -> u64 {
+        assert!(job < MOST_TASKS);
+        let place = self.refusals.unwrap_or_else(|| self.upload(Upload::Bytes(vec![0; MOST_TASKS])));
+        *self.refusals.insert(place) + job as u64
     }
 
     pub fn arena_bytes(&self) -> usize {

@@ -7,7 +7,7 @@ use faceloc_tensor::Cells;
 use rayon::ThreadPool;
 
 use super::list::{FIRST_BYTES, List, WORD};
-use super::script::{Part, Script, Step};
+use super::script::{MOST_TASKS, Part, Script, Step};
 use super::staging::Round;
 use super::upload::{ALIGN, Upload};
 use crate::driver::{Allocation, Context, Current, Event, PinnedAllocation, Stream};
@@ -21,7 +21,7 @@ pub struct Slot {
     stream: Arc<Stream>,
     arena: Allocation,
     staging: PinnedAllocation,
-    /// The start of the list, once the script has ended.
+    /// The start of the list and then the refusals, once the script has ended.
     found: PinnedAllocation,
     list: List,
     /// Whether the stream may hold work.
@@ -38,7 +38,7 @@ impl Slot {
             stream: Arc::new(Stream::new(context)?),
             arena: Allocation::new(context, 0)?,
             staging: PinnedAllocation::new(context, ALIGN)?,
-            found: PinnedAllocation::new(context, FIRST_BYTES)?,
+            found: PinnedAllocation::new(context, FIRST_BYTES + MOST_TASKS)?,
             list: List::default(),
             under_way: false,
             marks: None,
@@ -82,8 +82,14 @@ impl Slot {
             unsafe { self.send(step, tables, &current) }?;
         }
         self.mark(previous, &current)?;
-        // SAFETY: `finish` waits before it reads the copy, and so does `drop` before it is freed.
-        unsafe { self.stream.download(&current, &self.arena, self.list.place, self.found.bytes_mut()) }
+
+        let (first, refusals) = self.found.bytes_mut().split_at_mut(FIRST_BYTES);
+        refusals.fill(0);
+        for (place, to) in [(self.list.place, first)].into_iter().chain(script.refusals.zip(Some(refusals))) {
+            // SAFETY: `finish` waits before the copy is read, and so does `drop` before it is freed.
+            unsafe { self.stream.download(&current, &self.arena, place, to) }?;
+        }
+        Ok(())
     }
 
     fn grow_arena(&mut self, needed: usize, budget: usize) -> Result<()> {
@@ -162,7 +168,7 @@ impl Slot {
     /// Waits for the cells of each of the script's tasks.
     pub fn finish(&mut self) -> Result<Vec<Cells>> {
         self.settle()?;
-        let first: &[u32] = bytemuck::cast_slice(self.found.bytes());
+        let first: &[u32] = bytemuck::cast_slice(&self.found.bytes()[..FIRST_BYTES]);
         let count = first[0] as usize;
         if count > self.list.room {
             return Err(Problem::new("the GPU gave more candidates than there are cells"));
@@ -172,6 +178,12 @@ impl Slot {
             Some(entries) => self.list.read(entries),
             None => self.list.read(&self.download_entries(words)?),
         }
+    }
+
+    /// The tasks of a finished script whose JPEGs the card has refused.
+    pub fn refused_jobs(&self) -> impl Iterator<Item = usize> {
+        assert!(!self.under_way);
+        (0..self.list.jobs.len()).filter(|job| self.found.bytes()[FIRST_BYTES + job] != 0)
     }
 
     fn download_entries(&self, words: usize) -> Result<Vec<u32>> {

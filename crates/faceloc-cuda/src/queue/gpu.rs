@@ -26,7 +26,6 @@ pub struct Options {
 #[derive(Clone)]
 pub struct Gpu {
     shared: Arc<Shared>,
-    pinned: Arc<PinnedPool>,
 }
 
 /// One tier's kernels on a card.
@@ -41,7 +40,7 @@ impl Gpu {
     pub fn open(card: &Card, options: Options) -> Result<Self> {
         let context = Context::new(card)?;
         let (slots, copiers) = (Arc::new(Slots::new(&context, options.memory)?), Copiers::new(options.threads));
-        Ok(Self { shared: Arc::new(Shared { context, slots, copiers }), pinned: Arc::default() })
+        Ok(Self { shared: Arc::new(Shared { context, slots, copiers, pinned: PinnedPool::default() }) })
     }
 
     /// What loads graphs for one tier. That they compute the right thing is for the caller to test.
@@ -56,7 +55,7 @@ impl Gpu {
 
     /// Room for an image that this card's programs can read without staging it.
     pub fn pinned_image(&self, size: Size) -> Result<PinnedImage<'_>> {
-        self.pinned.take(&self.shared.context, size)
+        self.shared.pinned.take_image(&self.shared.context, size)
     }
 }
 

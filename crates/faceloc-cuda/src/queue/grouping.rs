@@ -1,11 +1,12 @@
 //! Cuts a batch into groups, each of which is one script.
 
-use crate::program::{Input, Network, Task};
+use crate::program::{Input, MOST_TASKS, Network, Task};
 
 /// The work in a group, about ten 1080p frames: launches cost little beside that much, and a batch of a few dozen
 /// frames still overlaps its copies.
 const GROUP_WORK: usize = 78_000_000;
-const GROUP_IMAGES: usize = 256;
+/// Reading JPEGs' codes takes about as long for several as for one, and keeps the layers from the card meanwhile.
+const JPEG_GROUP_WORK: usize = 4 * GROUP_WORK;
 /// A short batch is still cut into this many groups, to overlap them, but none smaller than about one frame.
 const LEAST_GROUPS: usize = 6;
 const LEAST_GROUP_WORK: usize = GROUP_WORK / 10;
@@ -39,7 +40,11 @@ impl<'a> Waiting<'a> {
         // Images of like size go together, since a launch has as many blocks for each as the largest needs.
         order.sort_by_key(|index| std::cmp::Reverse(work(index)));
         let share = order.iter().map(work).sum::<usize>() / LEAST_GROUPS;
-        let most_work = if overlap { share.clamp(LEAST_GROUP_WORK, GROUP_WORK) } else { GROUP_WORK };
+        let most_work = match tasks {
+            _ if overlap => share.clamp(LEAST_GROUP_WORK, GROUP_WORK),
+            [Task { input: Input::Jpeg(_), .. }, ..] => JPEG_GROUP_WORK,
+            _ => GROUP_WORK,
+        };
         Self { network, tasks, order, started: 0, most_work }
     }
 
@@ -50,9 +55,9 @@ impl<'a> Waiting<'a> {
     /// The places of the tasks that would make the next group: those that fit in `budget`, or else one.
     pub fn next_group(&self, budget: usize) -> Vec<usize> {
         let (mut group, mut work, mut bytes) = (Vec::new(), 0, 0);
-        for &index in self.order[self.started..].iter().take(GROUP_IMAGES) {
+        for &index in self.order[self.started..].iter().take(MOST_TASKS) {
             work += self.network.work(self.tasks[index].plan);
-            bytes += self.network.bytes(self.tasks[index].plan);
+            bytes += self.network.bytes(&self.tasks[index]);
             if !group.is_empty() && (work > self.most_work || bytes > budget) {
                 break;
             }

@@ -11,20 +11,26 @@ use super::grouping::{is_long, is_staged};
 use super::running::{Batch, Outcome};
 use super::slots::{SetAside, Slots};
 use crate::driver::Context;
-use crate::memory::{Decoded, Storage, Stored};
+use crate::memory::{Decoded, PinnedPool, Storage, Stored};
 use crate::problem::Result;
-use crate::program::{Input, Network, Task};
+use crate::program::{Header, Input, Network, Packed, Task, turned};
 
 /// What all programs on a card share.
 pub struct Shared {
     pub context: Arc<Context>,
     pub slots: Arc<Slots>,
     pub copiers: Copiers,
+    pub pinned: PinnedPool,
 }
 
-/// A decoded image that may be run by another thread.
+/// An image that may be run by another thread.
+enum Image {
+    Stored(Stored),
+    Jpeg(Packed),
+}
+
 struct Request {
-    image: Stored,
+    image: Image,
     plan: Plan,
     threshold: f32,
 }
@@ -32,7 +38,8 @@ struct Request {
 /// A graph on one tier of a card.
 pub struct GpuProgram {
     network: Box<dyn Network>,
-    combiner: Combiner<Request, Result<Cells>>,
+    /// A JPEG that the card refuses has no cells.
+    combiner: Combiner<Request, Result<Option<Cells>>>,
     shared: Arc<Shared>,
     _room: SetAside,
 }
@@ -48,17 +55,40 @@ impl GpuProgram {
         if let Storage::Card(memory) = image.stored().storage() {
             assert!(memory.context().is_on_card_of(&self.shared.context), "the image is on another card");
         }
-        let request = Request { image: image.stored().clone(), plan: plan.clone(), threshold };
-        self.combiner.call(request, |requests| self.run_requests(requests))
+        Ok(self.combine(Image::Stored(image.stored().clone()), plan, threshold)?.expect("only JPEGs are refused"))
     }
 
-    fn run_requests(&self, requests: &[Request]) -> Vec<Result<Cells>> {
+    /// As [`GpuProgram::run_decoded`], for a JPEG that the card decodes to libjpeg-turbo's pixels. They are seen with
+    /// EXIF `orientation`. Gives `None` unless the file is baseline, sound and of the plan's size.
+    pub fn run_jpeg(&self, file: &[u8], orientation: u8, plan: &Plan, threshold: f32) -> Result<Option<Cells>> {
+        let Some(header) = Header::read(file) else { return Ok(None) };
+        // An image without cells would not be run, and so not be checked.
+        if turned(header.size, orientation) != plan.sizes[0] || self.network.cells(plan) == 0 {
+            return Ok(None);
+        }
+        let Shared { context, pinned, .. } = &*self.shared;
+        let Ok(mut memory) = pinned.take(context, Packed::most_bytes(&header)) else { return Ok(None) };
+        let Some(packed) = Packed::new(&header, orientation, &mut memory) else { return Ok(None) };
+        self.combine(Image::Jpeg(packed), plan, threshold)
+    }
+
+    fn combine(&self, image: Image, plan: &Plan, threshold: f32) -> Result<Option<Cells>> {
+        self.combiner.call(Request { image, plan: plan.clone(), threshold }, |requests| self.run_requests(requests))
+    }
+
+    fn run_requests(&self, requests: &[Request]) -> Vec<Result<Option<Cells>>> {
         let mut tasks = Vec::new();
         for Request { image, plan, threshold } in requests {
-            tasks.push(Task { input: Input::Stored(image), plan, threshold: *threshold });
+            let input = match image {
+                Image::Stored(stored) => Input::Stored(stored),
+                Image::Jpeg(packed) => Input::Jpeg(packed),
+            };
+            tasks.push(Task { input, plan, threshold: *threshold });
         }
         match self.run_tasks(&tasks, false) {
-            Ok(outcome) => outcome.cells.into_iter().map(Ok).collect(),
+            Ok(Outcome { cells, refused, .. }) => {
+                (0..).zip(cells).map(|(index, cells)| Ok((!refused.contains(&index)).then_some(cells))).collect()
+            }
             Err(problem) => vec![Err(problem); tasks.len()],
         }
     }

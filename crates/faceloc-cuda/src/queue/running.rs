@@ -14,6 +14,8 @@ use crate::program::{Network, Part, Script, Task};
 pub struct Outcome {
     /// For each task.
     pub cells: Vec<Cells>,
+    /// The places of the tasks whose JPEGs the card has refused. Their cells mean nothing.
+    pub refused: Vec<usize>,
     /// Empty unless the batch was profiled.
     pub times: Vec<(Part, Duration)>,
 }
@@ -57,7 +59,11 @@ impl Batch<'_> {
             waiting: Waiting::new(self.network, self.tasks, is_staged(self.tasks) && !self.profile),
             under_way: VecDeque::new(),
             has_looked_again: false,
-            outcome: Outcome { cells: vec![Cells::default(); self.tasks.len()], times: Vec::new() },
+            outcome: Outcome {
+                cells: vec![Cells::default(); self.tasks.len()],
+                refused: Vec::new(),
+                times: Vec::new(),
+            },
         };
         while !progress.waiting.is_empty() {
             let Some(loan) = progress.borrow_slot() else {
@@ -130,9 +136,10 @@ impl<'a> Progress<'a> {
     fn finish_oldest(&mut self) -> Result<()> {
         let (mut loan, group) = self.under_way.pop_front().expect("a group is under way");
         let slot = loan.slot()?;
-        for (index, cells) in group.into_iter().zip(slot.finish()?) {
+        for (&index, cells) in group.iter().zip(slot.finish()?) {
             self.outcome.cells[index] = cells;
         }
+        self.outcome.refused.extend(slot.refused_jobs().map(|job| group[job]));
         self.outcome.times.extend(slot.times()?);
         Ok(())
     }

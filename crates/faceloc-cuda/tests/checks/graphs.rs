@@ -73,7 +73,7 @@ fn half_tolerance(graph: &Graph, cases: &[Case]) -> f32 {
 }
 
 /// The image that stored pixels show with an EXIF orientation.
-fn turned(bytes: &[u8], stored: Size, orientation: u8) -> (Size, Vec<u8>) {
+pub fn turned(bytes: &[u8], stored: Size, orientation: u8) -> (Size, Vec<u8>) {
     let size = if orientation < 5 { stored } else { Size::new(stored.height, stored.width) };
     let (right, bottom) = (stored.width - 1, stored.height - 1);
     let mut upright = Vec::new();

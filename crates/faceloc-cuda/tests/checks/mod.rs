@@ -2,6 +2,7 @@
 
 mod chips;
 mod graphs;
+mod jpegs;
 mod notes;
 
 use faceloc_cuda::{Card, Choice, Driver, Gpu, GpuProgram, Options, Precision, Tier, choices};

@@ -231,6 +231,10 @@ impl ImageFile {
         self.decode_at_least(self.size())
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub(crate) fn size(&self) -> Size {
         self.turned(self.header.size)
     }

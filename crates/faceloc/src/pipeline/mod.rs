@@ -61,12 +61,13 @@ impl<Item: Send + 'static, Output: Send + 'static> Pipeline<Item, Output> {
         source: impl Source<Item = Item>,
         work: Arc<impl Work<Item, Output = Output>>,
         workers: usize,
+        budget: Budget,
     ) -> io::Result<Self> {
         let workers = workers.max(1);
         let (to_workers, tasks) = bounded(workers);
         let (to_reader, pending) = bounded(AHEAD_PER_WORKER * workers);
         let (running, stopped) = bounded(0);
-        let (turns, budget) = (Turns::default(), Arc::new(Budget::for_workers(workers)));
+        let (turns, budget) = (Turns::default(), Arc::new(budget));
 
         let feeders_turns = turns.clone();
         let feeder = thread::Builder::new().spawn(move || feed(source, &feeders_turns, &to_workers, &to_reader))?;

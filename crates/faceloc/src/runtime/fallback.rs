@@ -69,7 +69,7 @@ impl Fallback {
                 drop(state);
             }
         }
-        if fallback.gpu()?.is_none() && request.decoder == Decoder::Nvjpeg {
+        if fallback.gpu()?.is_none() && request.decoder == Some(Decoder::Nvjpeg) {
             log::warn!("decoding on the CPU, because nvJPEG needs the GPU");
         }
         Ok(fallback)

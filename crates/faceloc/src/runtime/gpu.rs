@@ -9,9 +9,17 @@ use faceloc_tensor::{BackendError, Cells, Graph, Plan, Runtime};
 use super::choice::GpuOption;
 use super::{Request, self_test};
 use crate::error::with_fix;
+use crate::once::Once;
 use crate::{Decoder, ImageFile};
 
+/// A core decodes a smaller JPEG in less time than the card's launches take.
+const LEAST_JPEG_AREA: usize = 128 * 128;
+
 pub struct Trusted {
+    /// Whether the kernels that decode JPEGs have passed their own self-test, which the first such file starts.
+    decodes_jpegs: Once<bool>,
+    /// The search of that test's image.
+    jpeg_plan: Option<Plan>,
     /// `None` once it has turned out to be missing.
     nvjpeg: OnceLock<Option<JpegDecoder>>,
     pub program: GpuProgram,
@@ -47,7 +55,8 @@ impl OpenCards {
         };
         let program = gpu.on_tier(&option.choice).load(graph)?;
         self_test::check(graph, &program, cpu, option.choice.half)?;
-        Ok(Trusted { nvjpeg: OnceLock::new(), program, gpu, option: option.clone() })
+        let (decodes_jpegs, jpeg_plan) = (Once::new(), self_test::jpeg_plan(graph));
+        Ok(Trusted { decodes_jpegs, jpeg_plan, nvjpeg: OnceLock::new(), program, gpu, option: option.clone() })
     }
 }
 
@@ -56,11 +65,19 @@ impl Trusted {
     pub fn run_file(
         &self,
         file: &ImageFile,
-        decoder: Decoder,
+        decoder: Option<Decoder>,
         plan: &Plan,
         threshold: f32,
     ) -> Result<Option<Cells>, BackendError> {
         let Some((bytes, stored, orientation)) = file.as_whole_jpeg() else { return Ok(None) };
+        if decoder.is_none() && stored.area() >= LEAST_JPEG_AREA && self.decodes_jpegs()? {
+            match self.program.run_jpeg(bytes, orientation, plan, threshold)? {
+                Some(cells) => return Ok(Some(cells)),
+                None => {
+                    log::debug!("{}: decoded on the CPU, since it is no plain baseline JPEG", file.path().display())
+                }
+            }
+        }
         if let Some(nvjpeg) = self.nvjpeg(decoder) {
             match nvjpeg.decode(bytes, stored) {
                 Ok(image) => return self.program.run_decoded(image.decoded(orientation), plan, threshold).map(Some),
@@ -74,11 +91,26 @@ impl Trusted {
         self.program.run_decoded(image.decoded(orientation), plan, threshold).map(Some)
     }
 
-    fn nvjpeg(&self, decoder: Decoder) -> Option<&JpegDecoder> {
-        if decoder != Decoder::Nvjpeg {
+    fn decodes_jpegs(&self) -> Result<bool, BackendError> {
+        let Some(plan) = &self.jpeg_plan else { return Ok(false) };
+        let test = || {
+            let passes = self_test::decodes_jpeg(&self.program, plan)?;
+            if !passes {
+                warn(&self_test::failure("a JPEG has other pixels on the GPU"));
+            }
+            Ok(passes)
+        };
+        self.decodes_jpegs.get_or_make(test).copied()
+    }
+
+    fn nvjpeg(&self, decoder: Option<Decoder>) -> Option<&JpegDecoder> {
+        if decoder != Some(Decoder::Nvjpeg) {
             return None;
         }
-        let warn = |error: &BackendError| log::warn!("decoding on the CPU: {}", with_fix(error));
         self.nvjpeg.get_or_init(|| self.gpu.jpeg_decoder().inspect_err(warn).ok()).as_ref()
     }
+}
+
+fn warn(error: &BackendError) {
+    log::warn!("decoding on the CPU: {}", with_fix(error));
 }

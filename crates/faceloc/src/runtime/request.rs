@@ -12,7 +12,7 @@ pub struct Request {
     pub device: Device,
     pub kernels: Option<Kernels>,
     pub precision: Precision,
-    pub decoder: Decoder,
+    pub decoder: Option<Decoder>,
     pub threads: usize,
     /// In bytes.
     pub gpu_memory: Option<usize>,
@@ -33,7 +33,7 @@ impl Request {
             return Err(Error::InvalidInput(format!("the {kernels} kernels do not run on the device {device}")));
         }
         if settings.cpu_after_fork && request.allows_gpu() && fork::spoiled().is_some() {
-            (request.device, request.kernels, request.decoder) = (Device::Auto, None, Decoder::Cpu);
+            (request.device, request.kernels, request.decoder) = (Device::Auto, None, None);
         }
         Ok(request)
     }
@@ -48,7 +48,7 @@ impl Request {
     /// The same for the encoder, which decodes no file and has no kernels in cuDNN's tier.
     pub fn for_encoder(self) -> Self {
         let kernels = self.kernels.map(|named| if named == Kernels::Cudnn { Kernels::Sm30 } else { named });
-        Self { kernels, decoder: Decoder::Cpu, ..self }
+        Self { kernels, decoder: None, ..self }
     }
 
     fn named_isa(&self) -> Option<Isa> {

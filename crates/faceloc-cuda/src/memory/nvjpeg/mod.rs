@@ -14,8 +14,8 @@ use crate::driver::library::{Object, Owned};
 use crate::driver::{Allocation, Context, Stream};
 use crate::problem::{Problem, Result};
 
-/// The GPU helps with the Huffman codes of baseline files, which leaves a core a third of our own decoder's work. The
-/// default backend is no faster than ours.
+/// The GPU helps with the Huffman codes of baseline files, which leaves a core a third of the CPU decoder's work. The
+/// default backend is no faster than that.
 /// An H100's JPEG engines give the same pixels, but take as long to start as they then save on thousands of files.
 const GPU_HYBRID: c_int = 2;
 

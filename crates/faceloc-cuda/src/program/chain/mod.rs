@@ -73,9 +73,9 @@ unsafe impl Network for ChainNetwork {
         self.chain.output(plan.canvas).area() * self.chain.outputs()
     }
 
-    fn bytes(&self, plan: &Plan) -> usize {
+    fn bytes(&self, task @ Task { plan, .. }: &Task<'_>) -> usize {
         let buffers: usize = self.layers.buffer_bytes(plan.canvas).iter().sum();
-        Loader::bytes(plan) + Resident::bytes(plan) + self.scanner.bytes(self.cells(plan)) + buffers
+        Loader::bytes(task) + Resident::bytes(plan) + self.scanner.bytes(self.cells(plan)) + buffers
     }
 
     fn script<'a>(&self, tasks: &[Task<'a>], budget: usize) -> Option<Script<'a>> {
@@ -84,7 +84,7 @@ unsafe impl Network for ChainNetwork {
         let images = Resident::all(&mut script, tasks, &pixels);
         self.scanner.reserve(&mut script, tasks, tasks.iter().map(|task| self.cells(task.plan)).sum());
         match &images[..] {
-            [image] if self.bytes(image.plan) > budget => {
+            [image] if self.bytes(&tasks[0]) > budget => {
                 let Self { chain: network, painter, layers, scanner, .. } = self;
                 Bands { network, painter, layers: &**layers, scanner, image }.append(&mut script, budget)?;
             }

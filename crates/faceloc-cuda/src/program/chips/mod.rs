@@ -147,9 +147,9 @@ unsafe impl Network for ChipNetwork {
         self.last.size.area() * self.last.channels
     }
 
-    fn bytes(&self, plan: &Plan) -> usize {
+    fn bytes(&self, task @ Task { plan, .. }: &Task<'_>) -> usize {
         let tables = self.steps.len() * size_of::<Operands>() + 2 * size_of::<Repack>() + size_of::<Scan>();
-        Loader::bytes(plan) + self.map_bytes + self.scanner.bytes(self.cells(plan)) + tables
+        Loader::bytes(task) + self.map_bytes + self.scanner.bytes(self.cells(plan)) + tables
     }
 
     fn script<'a>(&self, tasks: &[Task<'a>], budget: usize) -> Option<Script<'a>> {

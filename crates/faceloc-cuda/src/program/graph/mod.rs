@@ -108,11 +108,11 @@ unsafe impl Network for GraphNetwork {
         cells
     }
 
-    fn bytes(&self, plan: &Plan) -> usize {
+    fn bytes(&self, task @ Task { plan, .. }: &Task<'_>) -> usize {
         // No step's entry in a table is larger than these two.
         let tables = self.schedule.steps() * (size_of::<Scan>() + size_of::<Repack>());
         let maps: usize = self.graph.input.sizes(plan).into_iter().map(|size| self.schedule.bytes(size) + tables).sum();
-        ALIGN + Loader::bytes(plan) + Levels::bytes(plan) + self.scanner.bytes(self.cells(plan)) + maps
+        ALIGN + Loader::bytes(task) + Levels::bytes(plan) + self.scanner.bytes(self.cells(plan)) + maps
     }
 
     fn script<'a>(&self, tasks: &[Task<'a>], budget: usize) -> Option<Script<'a>> {
@@ -125,7 +125,7 @@ unsafe impl Network for GraphNetwork {
 
         let mut free = budget.checked_sub(script.arena_bytes())?;
         if let [task] = tasks
-            && self.bytes(task.plan) > budget
+            && self.bytes(task) > budget
         {
             free -= TABLE_BYTES.min(free / 16);
         }

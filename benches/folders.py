@@ -1,0 +1,36 @@
+"""Times the whole `faceloc detect` on copies of a JPEG, with each decoder: folders.py FACELOC JPEG COPIES [FLAG...]."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+RUNS = 3
+DECODERS = {"the GPU's own": [], "nvjpeg": ["--decoder=nvjpeg"], "cpu": ["--decoder=cpu"]}
+
+
+def seconds(command: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
+def main(program: str, jpeg: str, copies: str, *flags: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(int(copies)):
+            shutil.copyfile(jpeg, Path(folder, f"{number}.jpg"))
+        os.sync()
+        for name, choice in DECODERS.items():
+            command = [program, "detect", "--device=cuda", "--format=jsonl", "--quiet", *choice, *flags]
+            # The first start compiles the kernels, or reads nvJPEG from the disk.
+            seconds([*command, jpeg])
+            rates = [int(copies) / seconds([*command, folder]) for _ in range(RUNS)]
+            print(f"{name}: {statistics.median(rates):.0f} files a second ({min(rates):.0f} to {max(rates):.0f})")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,147 @@
+//! A JPEG as it goes to the card, in one copy: its tables, its coded bits without their escapes and markers, and the spans
+//! that those are cut into.
+
+use std::sync::Arc;
+
+use faceloc_tensor::Size;
+use memchr::memchr;
+
+use super::codes::{self, CODE_ENTRIES};
+use super::header::Header;
+use crate::driver::PinnedAllocation;
+use crate::kernels::args::{CodeSpan, Factor, Jpeg};
+use crate::memory::Pinned;
+
+const STUFFING: u8 = 0x00;
+const FIRST_RESTART: u8 = 0xd0;
+const END_OF_IMAGE: u8 = 0xd9;
+
+pub const TABLE_BYTES: usize = 4 * CODE_ENTRIES * size_of::<u16>();
+const FACTORS_AT: usize = TABLE_BYTES;
+const BITS_AT: usize = FACTORS_AT + 3 * 64 * size_of::<Factor>();
+
+/// A reader can go one code past the end, and reads three words ahead.
+const PADDING_BYTES: usize = 32;
+
+/// Each of 64 values has at most 27 bits. A longer scan is no image, and its spans would keep the card for seconds.
+const MOST_BLOCK_BYTES: usize = 216;
+
+/// A reader falls into step after some units, so a span is measured in those, on average.
+const SPAN_UNITS: usize = 2;
+const LEAST_SPAN_BYTES: usize = 64;
+const RUN_UP_SPANS: usize = 3;
+
+/// A JPEG in pinned memory.
+#[derive(Clone)]
+pub struct Packed {
+    memory: Arc<PinnedAllocation>,
+    len: usize,
+    /// It has only the places that are in this memory, counted from its start.
+    pub(super) entry: Jpeg,
+    /// As in EXIF.
+    pub orientation: u8,
+}
+
+impl Packed {
+    /// The most bytes that it can take.
+    pub fn most_bytes(header: &Header<'_>) -> usize {
+        let intervals = header.intervals().min(header.scan.len());
+        let spans = header.scan.len() / LEAST_SPAN_BYTES + intervals;
+        spans_at(header.scan.len()) + spans * size_of::<CodeSpan>()
+    }
+
+    /// `pinned` has [`Packed::most_bytes`]. Returns `None` if the tables or the markers are irregular.
+    pub fn new(header: &Header<'_>, orientation: u8, pinned: &mut Pinned<'_>) -> Option<Self> {
+        let memory = pinned.bytes_mut();
+        write_tables(header, &mut memory[..BITS_AT])?;
+        let ends = copy_bits(header, &mut memory[BITS_AT..])?;
+        let blocks = header.units().area() * header.unit_blocks();
+        let bytes = ends.last().copied().filter(|&bytes| bytes <= blocks * MOST_BLOCK_BYTES)?;
+        memory[BITS_AT + bytes..spans_at(bytes)].fill(0xff);
+
+        let span_bytes = (SPAN_UNITS * bytes / header.units().area()).max(LEAST_SPAN_BYTES);
+        let spans = spans(header, &ends, span_bytes);
+        let len = spans_at(bytes) + size_of_val(&spans[..]);
+        memory[spans_at(bytes)..len].copy_from_slice(bytemuck::cast_slice(&spans));
+
+        let pair = |size: Size| [size.width as i32, size.height as i32];
+        let entry = Jpeg {
+            codes: 0,
+            factors: FACTORS_AT as u64,
+            bits: BITS_AT as u64,
+            spans: spans_at(bytes) as u64,
+            width: header.size.width as i32,
+            height: header.size.height as i32,
+            luma: pair(header.luma),
+            chroma: pair(header.chroma),
+            units_across: header.units().width as i32,
+            block_count: blocks as i32,
+            span_count: spans.len() as i32,
+            run_up: (8 * RUN_UP_SPANS * span_bytes).min(8 * bytes) as i32,
+            ..Jpeg::default()
+        };
+        Some(Self { memory: pinned.share(), len, entry, orientation })
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.memory.bytes()[..self.len]
+    }
+
+    /// Before it is turned.
+    pub fn size(&self) -> Size {
+        Size::new(self.entry.width as usize, self.entry.height as usize)
+    }
+}
+
+fn spans_at(coded_bytes: usize) -> usize {
+    (BITS_AT + coded_bytes + PADDING_BYTES).next_multiple_of(align_of::<CodeSpan>())
+}
+
+fn write_tables(header: &Header<'_>, to: &mut [u8]) -> Option<()> {
+    let (tables, factors) = to.split_at_mut(FACTORS_AT);
+    let (tables, _) = bytemuck::cast_slice_mut::<_, u16>(tables).as_chunks_mut().0.as_chunks_mut();
+    for (&stored, to) in header.tables.iter().zip(tables) {
+        codes::fill(stored, to)?;
+    }
+    let all = header.scales.iter().flat_map(|scales| codes::factors(scales));
+    bytemuck::cast_slice_mut(factors).iter_mut().zip(all).for_each(|(to, factor): (&mut Factor, _)| *to = factor);
+    Some(())
+}
+
+/// Copies the scan's own bytes, and returns where each restart interval ends in them.
+fn copy_bits(header: &Header<'_>, to: &mut [u8]) -> Option<Vec<usize>> {
+    let (mut rest, mut len, mut ends) = (header.scan, 0, Vec::new());
+    loop {
+        let run = memchr(0xff, rest)?;
+        to[len..=len + run].copy_from_slice(&rest[..=run]);
+        let marker = *rest.get(run + 1)?;
+        (rest, len) = (&rest[run + 2..], len + run + usize::from(marker == STUFFING));
+        if marker == STUFFING {
+            continue;
+        }
+        let is_last = ends.len() + 1 == header.intervals();
+        let expected = if is_last { END_OF_IMAGE } else { FIRST_RESTART + (ends.len() % 8) as u8 };
+        if marker != expected || len == ends.last().copied().unwrap_or(0) {
+            return None;
+        }
+        ends.push(len);
+        if is_last {
+            return Some(ends);
+        }
+    }
+}
+
+fn spans(header: &Header<'_>, ends: &[usize], span_bytes: usize) -> Vec<CodeSpan> {
+    let (mut spans, mut interval_start) = (Vec::new(), 0);
+    for (number, &interval_end) in (1..).zip(ends) {
+        let end_unit = header.interval.saturating_mul(number).min(header.units().area());
+        let (first_span, end_block) = (spans.len() as u32, (end_unit * header.unit_blocks()) as u32);
+        for start in (interval_start..interval_end).step_by(span_bytes) {
+            let bytes = [start, interval_end.min(start + span_bytes), interval_end];
+            let [start, end, limit] = bytes.map(|byte| 8 * byte as u32);
+            spans.push(CodeSpan { start, end, limit, first_span, end_block });
+        }
+        interval_start = interval_end;
+    }
+    spans
+}
