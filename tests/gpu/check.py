@@ -74,8 +74,14 @@ def save_in_many_ways(photo: Path, folder: Path) -> None:
     image, exif = Image.open(photo).convert("RGB"), Image.Exif()
     for number, (quality, subsampling) in enumerate(itertools.product([30, 75, 92, 100], range(3))):
         exif[ORIENTATION] = 1 + number % 8
-        options = {"optimize": number % 2 == 0, "restart_marker_rows": number % 5 // 4, "exif": exif}
-        image.save(folder / f"{photo.name}.{number}.jpg", quality=quality, subsampling=subsampling, **options)
+        image.save(
+            folder / f"{photo.name}.{number}.jpg",
+            quality=quality,
+            subsampling=subsampling,
+            optimize=number % 2 == 0,
+            restart_marker_rows=number % 5 // 4,
+            exif=exif,
+        )
     image.convert("L").save(folder / f"{photo.name}.gray.jpg")
 
 

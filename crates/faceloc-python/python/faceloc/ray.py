@@ -98,8 +98,8 @@ def detect_files(
     `landmarks` (5 or 68) and `encodings` add those to each face. With `resume`, the same call starts a job, or goes
     on from the rows that `output` has. `retry_failed` resumes, and also tries again the files whose rows are errors.
 
-    Each GPU of the cluster gets one detector, with an equal share of its node's cores to read files with. Without GPUs, or
-    with `use_gpus=False`, each group of up to eight cores gets one. `settings` are those of `Detector`.
+    Each GPU of the cluster gets one detector, with an equal share of its node's cores. Without GPUs, or with
+    `use_gpus=False`, each group of up to eight cores gets one. `settings` are those of `Detector`.
     """
     output = os.fsdecode(output)
     if format not in ("parquet", "jsonl"):

@@ -71,12 +71,10 @@ impl Trusted {
     ) -> Result<Option<Cells>, BackendError> {
         let Some((bytes, stored, orientation)) = file.as_whole_jpeg() else { return Ok(None) };
         if decoder.is_none() && stored.area() >= LEAST_JPEG_AREA && self.decodes_jpegs()? {
-            match self.program.run_jpeg(bytes, orientation, plan, threshold)? {
-                Some(cells) => return Ok(Some(cells)),
-                None => {
-                    log::debug!("{}: decoded on the CPU, since it is no plain baseline JPEG", file.path().display())
-                }
+            if let Some(cells) = self.program.run_jpeg(bytes, orientation, plan, threshold)? {
+                return Ok(Some(cells));
             }
+            log::debug!("{}: the GPU leaves this JPEG to be decoded on the CPU", file.path().display());
         }
         if let Some(nvjpeg) = self.nvjpeg(decoder) {
             match nvjpeg.decode(bytes, stored) {
