@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times the whole `faceloc detect` on copies of a JPEG, with each decoder: folders.py FACELOC JPEG COPIES [FLAG...]."""
 
 import os

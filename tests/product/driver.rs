@@ -208,7 +208,7 @@ fn a_passing_shortage_goes_unnoticed() {
 
 #[test]
 fn the_card_decodes_sound_jpegs_and_leaves_the_others_to_the_cpu() {
-    let (folder, mut bytes) = (tempfile::tempdir().unwrap(), std::fs::read(fixture("edge.jpg")).unwrap());
+    let (folder, mut bytes) = (empty_folder(), std::fs::read(fixture("edge.jpg")).unwrap());
     let (middle, damaged) = (bytes.len() / 2, folder.path().join("damaged.jpg"));
     bytes.drain(middle..middle + 1000);
     std::fs::write(&damaged, bytes).unwrap();
