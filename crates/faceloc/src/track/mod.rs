@@ -22,7 +22,7 @@ const LONGEST_GUESS: f64 = 0.5;
 /// Gives each face of a video a number that it keeps from frame to frame, and can steady its box.
 ///
 /// A track follows place, size and speed, and knows nothing of who a face is. It outlasts a second in which the face is
-/// missed. The same faces at the same times always get the same numbers.
+/// missed, and ends at a [cut](Tracker::cut). The same faces at the same times always get the same numbers.
 ///
 /// ```no_run
 /// # let frames: Vec<(f64, faceloc::image::RgbImage)> = Vec::new();
@@ -116,6 +116,12 @@ impl Tracker {
     #[must_use]
     pub fn smooth(self, smooth: bool) -> Self {
         Self { smooths: smooth, ..self }
+    }
+
+    /// Ends all tracks. Call it before the first frame of a new shot, so that a face there gets a new number even if
+    /// it is where another one was.
+    pub fn cut(&mut self) {
+        self.tracks.clear();
     }
 
     /// Takes the faces of the next frame, which is at `seconds`, and returns them in the same order. Call it for the
@@ -213,6 +219,15 @@ mod tests {
         let frames = [(0.0, 1), (0.1, 0), (0.9, 1), (5.0, 1), (5.1, 0), (6.2, 1)];
         let numbers = frames.map(|(time, faces)| tracker.follow_outlines(&mut vec![at(0.0); faces], time));
         assert_eq!(numbers.concat(), [0, 0, 0, 1]);
+    }
+
+    #[test]
+    fn a_face_in_the_same_place_after_a_cut_is_another() {
+        let mut tracker = Tracker::default();
+        assert_eq!(tracker.follow_outlines(&mut [at(0.0)], 0.0), [0]);
+        tracker.cut();
+        assert_eq!(tracker.follow_outlines(&mut [at(0.0)], 0.1), [1]);
+        assert_eq!(tracker.follow_outlines(&mut [at(0.0)], 0.2), [1]);
     }
 
     #[test]
