@@ -5,6 +5,7 @@
 
 mod bad_input;
 mod blur;
+mod blur_video;
 mod boxes;
 mod callers;
 mod clips;

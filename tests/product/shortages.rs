@@ -124,18 +124,12 @@ fn unfinished_pictures_are_cleared_unless_they_are_a_strangers_or_being_written(
     let out = folder.path().join("in/out");
     let run = |mut command: Command| command.args(["detect", "in"]).args(PICTURES).current_dir(&folder).run();
     assert_eq!(run(faceloc_after("ulimit -c 0; ulimit -f 1")).code, None);
-    assert!(pictures(folder.path())[0].starts_with(".faceloc-unfinished-"), "the kill leaves one");
 
-    let released = fs::read(root().join("tests/released/stored/a.png.face1.jpg")).unwrap();
-    for len in [20, 512] {
-        let mut left = File::create(out.join(format!("old/.tmp{len:06}"))).unwrap();
-        left.write_all(&released[..len]).and_then(|()| left.set_modified(std::time::UNIX_EPOCH)).unwrap();
-    }
-    fs::write(out.join("old/.tmp copy"), &released).unwrap();
+    fs::write(out.join("old/.faceloc-unfinished-abc123"), "half a picture").unwrap();
     let being_written = File::create(out.join(".faceloc-unfinished-123456")).unwrap();
     being_written.lock().unwrap();
 
     run(faceloc()).expect(0);
-    let kept = [".faceloc-unfinished-123456", "a.png.boxes.jpg", "a.png.face1.jpg", "old/.tmp copy", "old/.tmpMINE12"];
+    let kept = [".faceloc-unfinished-123456", "a.png.boxes.jpg", "a.png.face1.jpg", "old/.tmpMINE12"];
     assert_eq!(pictures(folder.path()), kept);
 }

@@ -83,6 +83,11 @@ pub fn place(file: &Path) -> io::Result<PathBuf> {
     Ok(folder?.join(name))
 }
 
+/// The start of the error for a file that could not be written.
+pub fn cannot_save(path: &Path) -> String {
+    format!("cannot save {}", path.display())
+}
+
 /// The deepest folder that two paths share.
 pub fn shared(a: PathBuf, b: PathBuf) -> PathBuf {
     a.components().zip(b.components()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()

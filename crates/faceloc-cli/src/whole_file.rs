@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use faceloc::saving::{self, Replacement};
 
-use crate::detect::unfinished;
 use crate::names::{self, RealPath};
 
 /// Refuses a file that would be lost.
@@ -42,10 +42,8 @@ fn write_file(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<(
         return buffered(File::options().write(true).open(path)?, contents);
     }
     let path = path.real().or_else(|_| std::path::absolute(path))?;
-    let file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |path| File::create_new(path))?;
-    if let Ok(before) = fs::metadata(&path) {
-        file.as_file().set_permissions(before.permissions())?;
-    }
-    buffered(file.as_file(), contents)?;
-    unfinished::put_in_place(file, &path)
+    saving::clear_beside(&path);
+    let mut file = Replacement::edit(&path)?;
+    buffered(&mut file, contents)?;
+    file.finish().map(drop)
 }

@@ -61,6 +61,8 @@ pub mod pipeline;
 #[doc(hidden)]
 pub mod runtime;
 #[doc(hidden)]
+pub mod saving;
+#[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]
 pub mod track;

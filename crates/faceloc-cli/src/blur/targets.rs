@@ -5,9 +5,10 @@ use std::fs;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use faceloc::saving;
 
 use crate::args::BlurArgs;
-use crate::detect::{Input, Inputs, unfinished};
+use crate::detect::{Input, Inputs};
 use crate::encode::Format;
 use crate::names::{self, RealPath, folded, place};
 use crate::video::Container;
@@ -95,7 +96,7 @@ impl Targets {
 
     /// Removes what runs that were stopped have left among the copies.
     pub fn clear_unfinished(&self) {
-        unfinished::clear_to_depth(&self.folder, if self.is_one_file { 1 } else { usize::MAX });
+        if self.is_one_file { saving::clear_folder(&self.folder) } else { saving::clear_tree(&self.folder) }
     }
 }
 

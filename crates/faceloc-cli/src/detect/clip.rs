@@ -9,7 +9,7 @@ use faceloc::Tracker;
 use faceloc::described::Described;
 use image::RgbImage;
 
-use super::earlier::Begun;
+use super::begun::Begun;
 use super::periods::Periods;
 use super::{Failure, Moment, Origin};
 use crate::video::{Frame, Frames, Limits};

@@ -7,12 +7,12 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use faceloc::track::{Outline, Tracker};
 
+use super::begun::Begun;
 use super::inputs::path_from;
 use super::row_file::{Key, RowFile};
-use super::rows::StoredRow;
-use super::stamps::{Record, Records, Stamp};
+use super::stamps::{Record, Records};
+use super::stored_row::StoredRow;
 
 /// Its clones share their rows.
 #[derive(Clone, Default)]
@@ -27,16 +27,6 @@ struct Rows {
     begun: HashMap<Key, Begun>,
     /// Where the rows start whose input was tried again.
     retried: HashSet<u64>,
-}
-
-/// How far the rows of a video go.
-#[derive(Default)]
-pub struct Begun {
-    pub next_frame: u64,
-    /// As those rows leave it.
-    pub tracker: Tracker,
-    /// Of the file that they are from.
-    pub stamp: Option<Stamp>,
 }
 
 /// The rows of one path that are errors, or whose pictures a shortage spoiled.
@@ -61,9 +51,8 @@ impl Rows {
             *self.good.entry(key).or_default() += 1;
             return Ok(());
         }
-        let mut outlines: Vec<_> = row.boxes()?.into_iter().map(|edges| Outline { edges, keypoints: None }).collect();
-        begun.tracker.follow_outlines(&mut outlines, row.time);
-        (begun.next_frame, begun.stamp) = (frame.saturating_add(1), record.map(|record| record.stamp));
+        begun.add_frame(frame, row)?;
+        begun.stamp = record.map(|record| record.stamp);
         self.begun.insert(key, begun);
         Ok(())
     }

@@ -1,15 +1,16 @@
 //! Saved pictures carry a mark that names their source, so that one replaces nothing but an earlier one of that source.
 
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use faceloc::is_shortage;
+use faceloc::saving::Replacement;
 use sha2::{Digest, Sha256};
 
-use super::unfinished::{self, cannot_save};
 use crate::encode::{Format, Picture, encode};
+use crate::names::cannot_save;
 
 /// The start of a JPEG comment. A source's twelve digits end it.
 const MARK: &[u8] = b"\xff\xfe\x00\x16faceloc ";
@@ -51,13 +52,6 @@ fn source_of(picture: &Path) -> io::Result<Option<Source>> {
 /// Whether faceloc saved this file.
 pub fn is_ours(picture: &Path) -> io::Result<bool> {
     Ok(source_of(picture)?.is_some())
-}
-
-/// Whether a file holds a picture of ours as far as it goes, which may be only up to its mark.
-pub fn begins_like_ours(file: &Path) -> io::Result<bool> {
-    let expected = [JFIF, MARK].concat();
-    let head = crate::head::read(file, expected.len() as u64)?;
-    Ok(head.len() >= MARK_AT && expected.starts_with(&head))
 }
 
 impl Source {
@@ -114,7 +108,9 @@ impl Source {
                 _ => (Format::Jpeg, MARK_AT, [MARK, self.0.as_bytes()].concat()),
             };
             let bytes = encode(picture, format, path)?;
-            Ok(unfinished::write_whole(path, &[&bytes[..at], &mark, &bytes[at..]])?)
+            let mut file = Replacement::of(path)?.without_sync();
+            file.write_all(&[&bytes[..at], &mark].concat())?;
+            Ok(file.finish_with(&bytes[at..])?)
         };
         attempt().with_context(|| cannot_save(path))
     }

@@ -1,5 +1,6 @@
 //! `faceloc detect`: inputs go through the library's pipeline, and rows come out in their order.
 
+mod begun;
 mod clip;
 mod cut;
 mod draw;
@@ -13,6 +14,7 @@ mod inputs;
 mod listed;
 mod live;
 mod marked;
+mod moment;
 mod naming;
 mod output;
 mod periods;
@@ -23,10 +25,9 @@ mod row_file;
 mod rows;
 mod search;
 mod settings;
-mod sharing;
 mod stamps;
 mod steps;
-pub mod unfinished;
+mod stored_row;
 mod update;
 
 use std::path::PathBuf;
@@ -37,6 +38,7 @@ pub use driving::search_all;
 use faceloc::described::Described;
 use faceloc::pipeline::Turns;
 pub use inputs::{Input, Inputs, Videos};
+pub use moment::Moment;
 use output::{Output, Run};
 use pictures::{Pictures, Saved};
 use progress::Progress;
@@ -64,18 +66,6 @@ pub struct Origin {
     stamp: Option<Stamp>,
 }
 
-/// Where a frame is in its video.
-#[derive(Clone, Copy, serde::Serialize)]
-pub struct Moment {
-    /// Counted from 0, over all frames.
-    pub frame: u64,
-    /// In seconds.
-    pub time: f64,
-    /// No later frame is searched.
-    #[serde(skip)]
-    pub is_last: bool,
-}
-
 pub struct Found {
     pub width: u32,
     pub height: u32,
@@ -95,12 +85,6 @@ pub struct Failure {
     pub cause: String,
     /// The system was out of memory or open files, and nothing is known to be wrong with the input.
     pub is_shortage: bool,
-}
-
-impl Moment {
-    fn new(frame: u64, time: f64) -> Self {
-        Self { frame, time: (time * 1e6).round() / 1e6, is_last: false }
-    }
 }
 
 impl Found {

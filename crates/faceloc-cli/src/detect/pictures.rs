@@ -14,10 +14,10 @@ use super::framing::Framing;
 use super::inputs::Inputs;
 use super::naming::{Name, Naming};
 use super::search::{Saver, Searched};
-use super::{draw, marked, unfinished};
+use super::{draw, marked};
 use crate::args::{CropFormat, DetectArgs, Margin};
 use crate::encode::{Picture, is_for_rgb};
-use crate::names::{RealPath, place, shared};
+use crate::names::{RealPath, cannot_save, place, shared};
 
 const THUMBNAIL_SIZE: (u32, u32) = (256, 256);
 
@@ -110,7 +110,7 @@ impl Pictures {
 
     /// Removes what runs that were stopped have left among the pictures.
     pub fn clear_unfinished(&self) {
-        self.folders().into_iter().for_each(unfinished::clear);
+        self.folders().into_iter().for_each(faceloc::saving::clear_tree);
     }
 
     /// Removes those of a file, or of one of its frames.
@@ -145,7 +145,7 @@ impl Pictures {
         let mut paths = crop_paths(&stem, self.ending);
         for (Described { face, .. }, path) in searched.faces.iter().zip(&mut paths) {
             let crop = self.crop(searched.photo.image()?, face, searched.detector.recognizer());
-            original.write(&path, &mut crop.with_context(|| unfinished::cannot_save(&path))?)?;
+            original.write(&path, &mut crop.with_context(|| cannot_save(&path))?)?;
             searched.saved.crops.push(folder.as_given(&path));
         }
         // An earlier run may have found more.
@@ -157,7 +157,7 @@ impl Pictures {
         let faces = searched.faces.iter().map(|described| &described.face);
         let framing = Framing::thumbnail(faces, self.size.unwrap_or(THUMBNAIL_SIZE), image.dimensions());
         let path = original.stem(folder, &ending)?.with_added_extension(ending);
-        original.write(&path, &mut cut(image, framing).with_context(|| unfinished::cannot_save(&path))?)?;
+        original.write(&path, &mut cut(image, framing).with_context(|| cannot_save(&path))?)?;
         searched.saved.thumbnail = Some(folder.as_given(&path));
         Ok(())
     }

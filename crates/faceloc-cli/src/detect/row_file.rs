@@ -4,17 +4,16 @@
 //! ones, by putting a whole new file in the place of this one. So a kill at any moment loses no row.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use faceloc::saving::{self, Claim, Replacement};
 use sha2::{Digest, Sha256};
 
-use super::rows::StoredRow;
-use super::sharing::{self, Claim};
+use super::stored_row::StoredRow;
 use crate::names::{RealPath, folded_on_windows};
 
 /// The longest row that is read back, which is over a million faces.
@@ -41,8 +40,8 @@ impl RowFile {
     /// Opens or makes the file, and keeps other writers out.
     pub fn open(path: &Path) -> Result<Self> {
         let opened = Self { file: claim(path)?, path: path.into() };
-        if let Ok((_, left_by_a_kill)) = opened.place_and_replacement() {
-            let _ = fs::remove_file(left_by_a_kill);
+        if let Ok(place) = path.real() {
+            saving::clear_beside(&place);
         }
         Ok(opened)
     }
@@ -85,7 +84,7 @@ impl RowFile {
             if !is_whole && starts_a_row && len < MOST_ROW_BYTES {
                 break;
             }
-            match serde_json::from_slice(&line) {
+            match StoredRow::parse(&line) {
                 Ok(row) if is_whole => visit(&row, start..start + len)?,
                 _ => bail!("line {number} is not one of faceloc's rows, so the file is left as it is"),
             }
@@ -143,52 +142,35 @@ impl RowFile {
         if matches!(&parts[..], [only] if *only == (0..end)) {
             return Ok(());
         }
-        let (place, replacement) = self.place_and_replacement()?;
-        let copy = self.copy(parts, &replacement).map_err(Into::into);
-        copy.and_then(|copy| self.replace_with(copy, &replacement, &place))
-            .inspect_err(|_| drop(fs::remove_file(&replacement)))
-    }
-
-    fn replace_with(&mut self, copy: File, from: &Path, to: &Path) -> Result<()> {
-        if !cfg!(windows) {
-            // Both are locked while it is renamed, so a second run finds a lock or the finished file.
-            sharing::replace(from, to)?;
-            self.file = copy;
-            return Ok(());
+        let place = self.path.real()?;
+        let mut replacement = Replacement::edit(&place)?;
+        for bytes in parts {
+            io::copy(&mut self.part(bytes)?, &mut replacement)?;
         }
-        // Windows replaces no file that is open, nor one that a second run takes meanwhile.
-        drop(copy);
-        self.file = File::open("NUL")?;
-        sharing::replace(from, to)?;
-        self.file = claim(to)?;
+        self.replace_with(replacement, &place)?;
         Ok(self.file.seek(SeekFrom::End(0)).map(drop)?)
     }
 
-    fn copy(&self, parts: Vec<Range<u64>>, to: &Path) -> io::Result<File> {
-        let mut copy = File::create_new(to)?;
-        sharing::hold(&copy);
-        // Some file systems have no permissions to keep.
-        let _ = copy.set_permissions(self.file.metadata()?.permissions());
-        for bytes in parts {
-            io::copy(&mut self.part(bytes)?, &mut copy)?;
+    fn replace_with(&mut self, replacement: Replacement, place: &Path) -> Result<()> {
+        if cfg!(windows) {
+            // Windows replaces no file that is open, nor one that a second run takes meanwhile.
+            self.file = File::open("NUL")?;
+            drop(replacement.finish()?);
+            self.file = claim(place)?;
+            return Ok(());
         }
-        copy.sync_all().map(|()| copy)
+        // Both files are locked while one takes the other's place, so a second run always finds a lock.
+        let new_file = replacement.finish()?;
+        if was_replaced(&self.file, place)? {
+            self.file = new_file;
+        }
+        Ok(())
     }
 
     fn part(&self, bytes: Range<u64>) -> io::Result<io::Take<&File>> {
         let mut file = &self.file;
         file.seek(SeekFrom::Start(bytes.start))?;
         Ok(file.take(bytes.end - bytes.start))
-    }
-
-    /// Where the file really is, behind any link, and the hidden name beside it that its replacement is written under.
-    fn place_and_replacement(&self) -> io::Result<(PathBuf, PathBuf)> {
-        let place = self.path.real()?;
-        let mut name = OsString::from(".");
-        name.push(place.file_name().unwrap_or_default());
-        name.push(".faceloc");
-        let replacement = place.with_file_name(name);
-        Ok((place, replacement))
     }
 }
 
@@ -204,7 +186,7 @@ fn claim(path: &Path) -> Result<File> {
 #[cfg(unix)]
 fn was_replaced(file: &File, path: &Path) -> io::Result<bool> {
     use std::os::unix::fs::MetadataExt;
-    Ok(file.metadata()?.ino() != fs::metadata(path)?.ino())
+    Ok(file.metadata()?.ino() != path.metadata()?.ino())
 }
 
 /// Opening and claiming are one step.

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use faceloc::described::Described;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::value::RawValue;
 
 use super::inputs::path_from;
 use super::{Found, Moment, Row};
@@ -76,55 +75,10 @@ impl Serialize for PictureName<'_> {
 /// A path in JSON, which holds only text.
 #[derive(Serialize, Deserialize)]
 pub struct StoredPath {
-    path: String,
+    pub(super) path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    path_hex: Option<String>,
+    pub(super) path_hex: Option<String>,
 }
-
-/// As much of a jsonl row as a resumed run reads.
-#[derive(Deserialize)]
-#[serde(from = "FlatRow<'a>", bound = "'de: 'a")]
-pub struct StoredRow<'a> {
-    pub path: StoredPath,
-    pub frame: Option<u64>,
-    pub time: f64,
-    faces: Option<&'a RawValue>,
-    error: Option<String>,
-    retry: bool,
-}
-
-/// serde cannot leave the faces unread in a structure that has another flattened into it.
-#[derive(Deserialize)]
-struct FlatRow<'a> {
-    path: String,
-    path_hex: Option<String>,
-    frame: Option<u64>,
-    #[serde(default)]
-    time: f64,
-    #[serde(borrow)]
-    faces: Option<&'a RawValue>,
-    error: Option<String>,
-    #[serde(default)]
-    retry: bool,
-}
-
-#[derive(Deserialize)]
-struct StoredBox {
-    left: f64,
-    top: f64,
-    right: f64,
-    bottom: f64,
-}
-
-impl<'a> From<FlatRow<'a>> for StoredRow<'a> {
-    fn from(FlatRow { path, path_hex, frame, time, faces, error, retry }: FlatRow<'a>) -> Self {
-        Self { path: StoredPath { path, path_hex }, frame, time, faces, error, retry }
-    }
-}
-
-/// Release 0.1.0 wrote no `retry`. These end the errors that it gave for a shortage.
-const RELEASED_SHORTAGES: [&str; 5] =
-    ["(os error 12)", "(os error 23)", "(os error 24)", "out of memory", "MB of memory cannot be had"];
 
 impl StoredPath {
     pub fn of(path: &Path) -> Self {
@@ -135,23 +89,6 @@ impl StoredPath {
         let Some(hex) = &self.path_hex else { return self.path.clone().into() };
         let byte = |at: usize| u8::from_str_radix(hex.get(2 * at..2 * at + 2)?, 16).ok();
         path_from((0..).map_while(byte).collect())
-    }
-}
-
-impl StoredRow<'_> {
-    /// Left, top, right and bottom of each face.
-    pub fn boxes(&self) -> serde_json::Result<Vec<[f64; 4]>> {
-        let boxes: Vec<StoredBox> = serde_json::from_str(self.faces.map_or("[]", RawValue::get))?;
-        Ok(boxes.into_iter().map(|StoredBox { left, top, right, bottom }| [left, top, right, bottom]).collect())
-    }
-
-    pub fn is_error(&self) -> bool {
-        self.error.is_some()
-    }
-
-    pub fn ran_short(&self) -> bool {
-        let is_released_shortage = |error: &str| RELEASED_SHORTAGES.iter().any(|end| error.ends_with(end));
-        self.retry || self.error.as_deref().is_some_and(is_released_shortage)
     }
 }
 

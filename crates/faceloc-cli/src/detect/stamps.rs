@@ -11,11 +11,12 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
+use faceloc::saving::Replacement;
 use serde::{Deserialize, Serialize};
 
+use super::Row;
 use super::row_file::Key;
 use super::rows::StoredPath;
-use super::{Row, unfinished};
 use crate::names::{RealPath, place};
 
 const FIRST_LINE: &[u8] = b"{\"faceloc-stamps\":1}\n";
@@ -162,7 +163,7 @@ impl Stamps {
             let lines = records.values().map(Record::line).collect::<io::Result<Vec<_>>>()?;
             let start = serde_json::to_vec(&Start { from: StoredPath::of(&env::current_dir().unwrap_or_default()) })?;
             let place = self.path.real().or_else(|_| place(&self.path))?;
-            unfinished::write_whole(&place, &[FIRST_LINE, &start, &lines.concat()])
+            Replacement::edit(&place)?.finish_with(&[FIRST_LINE, &start, &lines.concat()].concat())
         };
         write().with_context(|| self.cannot_write())
     }

@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use super::inputs::{Input, Inputs};
 use super::pictures::Pictures;
 use super::row_file::{Key, RowFile};
-use super::rows::StoredRow;
 use super::stamps::{Record, Records, Stamp, Stamps};
+use super::stored_row::StoredRow;
 use crate::names::folded_on_windows;
 
 /// FAT keeps times to two seconds.

@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use faceloc::saving::{self, Replacement};
 
 use super::data_set::{DataSet, Face, Image};
-use crate::detect::unfinished::{cannot_save, clear, write_whole};
-use crate::names::{contained, folded, shared};
+use crate::names::{cannot_save, contained, folded, shared};
 use crate::{Outcome, terminal};
 
 /// Nothing is written if a file is in the way.
@@ -20,13 +20,17 @@ pub fn write(set: &DataSet, folder: &Path, overwrite: bool) -> Result<Outcome> {
     for path in paths.iter().chain([&description]) {
         ensure!(overwrite || !path.exists(), "{} is there already; --overwrite replaces it", path.display());
     }
-    let save = |path: &Path, text: String| write_whole(path, &[text.as_bytes()]).with_context(|| cannot_save(path));
     for (image, path) in set.images.iter().zip(&paths) {
         save(path, image.faces.iter().map(|face| line(set, image, face)).collect())?;
     }
     save(&description, describe(set)?)?;
-    clear(folder);
+    saving::clear_tree(folder);
     Ok(outcome)
+}
+
+fn save(path: &Path, text: String) -> Result<()> {
+    let saved = Replacement::of(path).and_then(|file| file.without_sync().finish_with(text.as_bytes()));
+    saved.with_context(|| cannot_save(path))
 }
 
 /// The file of each image. YOLO drops an image's ending, so it cannot tell `a.jpg` from `a.png`.

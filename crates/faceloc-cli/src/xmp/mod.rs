@@ -5,15 +5,16 @@ mod region;
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
-use faceloc::files::{image_endings, read_regular};
+use faceloc::files::{read_regular, sidecar};
+use faceloc::saving::{self, Replacement};
 use region::{Area, Region};
 
-use crate::detect::{Found, Row, unfinished};
+use crate::detect::{Found, Row};
 use crate::names::{RealPath, place};
 
 /// Far more than the longest history of edits.
@@ -29,7 +30,7 @@ impl Sidecars {
     /// `names` has an entry for each face. Without it, faces keep the names that an earlier run gave them.
     pub fn write(&mut self, row: &mut Row, names: Option<&[Option<String>]>) {
         let (Ok(found), None) = (&mut row.result, row.moment) else { return };
-        let sidecar = sidecar_of(&row.origin.path);
+        let sidecar = sidecar::path_of(&row.origin.path);
         let written = self.write_to(&sidecar, found, names);
         found.is_in_sidecar = written.is_ok();
         row.note_saving(written.with_context(|| format!("{} is left as it is", sidecar.display())));
@@ -39,33 +40,10 @@ impl Sidecars {
         let (place, bytes) = read(sidecar)?;
         let Some(merged) = merged(&bytes, found, names)? else { return Ok(()) };
         if let Some(folder) = place.parent().filter(|&folder| self.cleared.insert(folder.into())) {
-            unfinished::clear_to_depth(folder, 1);
+            saving::clear_folder(folder);
         }
-        let mut file = unfinished::beside(&place)?;
-        file.write_all(&merged)?;
-        Ok(unfinished::put_in_place(file, &place)?)
+        Ok(Replacement::edit(&place)?.finish_with(&merged)?)
     }
-}
-
-/// `a.jpg.xmp`, as digiKam and Immich have it. That would hide an `a.xmp` from them, so one that is there already is
-/// used instead, unless it may be another photo's.
-fn sidecar_of(photo: &Path) -> PathBuf {
-    let own = in_both_cases("xmp").map(|ending| photo.with_added_extension(ending));
-    let short = in_both_cases("xmp").map(|ending| photo.with_extension(ending));
-    let is_there = |path: &&PathBuf| fs::symlink_metadata(path).is_ok() && *path != photo;
-    let found = own.iter().find(is_there).or_else(|| short.iter().find(is_there).filter(|_| !has_twin(photo)));
-    found.unwrap_or(&own[0]).clone()
-}
-
-fn in_both_cases(ending: &str) -> [String; 2] {
-    [ending.into(), ending.to_uppercase()]
-}
-
-/// Whether another image has the same name but for its ending.
-fn has_twin(photo: &Path) -> bool {
-    let real = |path: &Path| path.real().ok();
-    let mut others = image_endings().flat_map(in_both_cases).filter_map(|ending| real(&photo.with_extension(ending)));
-    others.any(|other| Some(other) != real(photo))
 }
 
 /// Where a sidecar really is, and its bytes, which are none if it is yet to be made.

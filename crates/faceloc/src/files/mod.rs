@@ -16,6 +16,7 @@ mod plain;
 mod png;
 mod reading;
 mod salvage;
+pub mod sidecar;
 mod tiff;
 mod webp;
 
@@ -137,9 +138,18 @@ impl Loader {
     }
 
     /// Reads a file and its header, and checks the limits.
+    ///
+    /// If a photo manager has turned the photo in its XMP sidecar, that orientation takes the place of the file's own.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<ImageFile, Error> {
         let path = path.as_ref();
-        self.open_bytes(read_regular(path, self.max_bytes()).map_err(|cause| Error::image(path, cause))?, path)
+        let bytes = read_regular(path, self.max_bytes()).map_err(|cause| Error::image(path, cause))?;
+        let mut file = self.open_bytes(bytes, path)?;
+        // In these formats the turn is a part of the image, which viewers apply whatever a sidecar says.
+        let has_built_in_turn = matches!(file.format, Format::Heic | Format::Avif | Format::JpegXl);
+        if !self.ignore_orientation && !has_built_in_turn {
+            file.header.orientation = sidecar::orientation(path).unwrap_or(file.header.orientation);
+        }
+        Ok(file)
     }
 
     /// As [`Loader::open`], for a stream that holds one file. It stops reading at the limit. Errors call it `name`.

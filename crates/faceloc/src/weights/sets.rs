@@ -1,7 +1,6 @@
 //! The published sets of weights, and where each is found: in `FACELOC_MODEL_DIR`, in the cache, or by download.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 
@@ -10,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{dat, download, pip, read, sha256, unpacked, variable};
 use crate::error::Cause;
+use crate::saving::{self, Replacement};
 use crate::settings::Settings;
 use crate::{Error, Landmarks, Model};
 
@@ -206,14 +206,8 @@ impl WeightSet {
     /// Puts verified bytes into the cache. They appear whole or not at all, so processes may race to do this.
     pub fn store(&self, bytes: &[u8]) -> Result<PathBuf, Error> {
         let path = self.cache_path().ok_or_else(|| self.missing("there is no cache folder; set XDG_CACHE_HOME"))?;
-        let write = |folder: &Path| {
-            fs::create_dir_all(folder)?;
-            let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-            file.write_all(bytes)?;
-            file.as_file().sync_all()?;
-            file.persist(&path).map(drop).map_err(|error| error.error)
-        };
-        match write(path.parent().unwrap_or(&path)) {
+        saving::clear_beside(&path);
+        match Replacement::of(&path).and_then(|file| file.finish_with(bytes)) {
             Ok(()) => Ok(path),
             // Windows replaces no file that is being read, as the winner's may be.
             Err(_) if fs::read(&path).is_ok_and(|stored| stored == bytes) => Ok(path),
