@@ -115,6 +115,12 @@ impl Write for Replacement {
     }
 }
 
+impl Seek for Replacement {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.unfinished.file().seek(position)
+    }
+}
+
 fn folder_of(file: &Path) -> &Path {
     match file.parent() {
         Some(folder) if !folder.as_os_str().is_empty() => folder,
