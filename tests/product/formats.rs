@@ -2,6 +2,7 @@
 
 mod damage;
 mod memory;
+mod metadata;
 mod variants;
 
 use std::fs;

@@ -5,9 +5,10 @@ use std::io::Cursor;
 use image::codecs::gif::GifDecoder;
 use image::codecs::png::PngDecoder;
 use image::codecs::webp::WebPDecoder;
+use image::metadata::Orientation;
 use image::{AnimationDecoder, DynamicImage, GrayImage, ImageDecoder, ImageResult};
 
-use super::{Format, ImageFile, guarded, heif, jpeg, jxl, memory, pixels, tiff};
+use super::{Format, ImageFile, Metadata, gif, guarded, heif, jpeg, jxl, memory, pixels, png, tiff, webp};
 use crate::Error;
 
 /// What reading transparency takes for each pixel, at 16 bits and with a turn.
@@ -18,7 +19,26 @@ const ALPHA_BYTES: usize = 14;
 impl ImageFile {
     /// The EXIF number of the turn that makes the stored image upright.
     pub fn orientation(&self) -> u8 {
-        self.header.orientation.to_exif()
+        match self.header.decoder_turn {
+            Orientation::NoTransforms => self.header.orientation.to_exif(),
+            turn => turn.to_exif(),
+        }
+    }
+
+    /// The XMP, EXIF and IPTC within the file. A block that cannot be read counts as missing.
+    pub fn metadata(&self) -> Metadata<'_> {
+        let bytes = &self.bytes[..];
+        let read = || match self.format {
+            Format::Jpeg => jpeg::metadata(bytes),
+            Format::Png => png::metadata(bytes),
+            Format::Tiff => Metadata { exif: Some(bytes.into()), ..Metadata::default() },
+            Format::WebP => webp::metadata(bytes),
+            Format::Gif => gif::metadata(bytes),
+            Format::Heic | Format::Avif => heif::metadata(bytes),
+            Format::JpegXl => jxl::metadata(bytes),
+            Format::Bmp | Format::Pnm => Metadata::default(),
+        };
+        guarded(|| Ok(read().completed())).unwrap_or_default()
     }
 
     /// The ICC profile of the stored colours, if the file has one that can be read.

@@ -10,6 +10,7 @@ mod ifd;
 mod jpeg;
 mod jxl;
 mod memory;
+mod metadata;
 mod orientation;
 mod pixels;
 mod plain;
@@ -31,6 +32,7 @@ use format::Format;
 pub use format::{has_image_ending, image_endings, starts_like_an_image};
 use image::RgbImage;
 use image::metadata::Orientation;
+pub use metadata::Metadata;
 pub use reading::read_regular;
 use reading::{copied, read_stream};
 
@@ -51,6 +53,8 @@ struct Header {
     /// The most that is decoded at once, which is more than `size` if the image is a crop.
     largest_part: Size,
     orientation: Orientation,
+    /// The turn that the decoder makes by itself, in place of `orientation`.
+    decoder_turn: Orientation,
     flaw: Option<Flaw>,
     /// About how much memory the decoder takes beside the RGB image.
     decoder_bytes: usize,
@@ -66,6 +70,7 @@ impl Header {
             size,
             largest_part: size,
             orientation: Orientation::NoTransforms,
+            decoder_turn: Orientation::NoTransforms,
             flaw: None,
             decoder_bytes,
             is_mended: false,

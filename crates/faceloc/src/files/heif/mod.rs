@@ -8,6 +8,7 @@ mod av1;
 mod container;
 mod geometry;
 mod hevc;
+mod items;
 
 use container::Container;
 use faceloc_tensor::Size;
@@ -17,6 +18,7 @@ use heifer::heifer_hevc_dec::recon::Frame;
 use heifer::heifer_isobmff::boxes::{ColorInfo, Property};
 use heifer::heifer_isobmff::{FourCC, ItemId};
 use image::{GenericImage, RgbImage};
+pub use items::metadata;
 use moxcms::ColorProfile;
 
 use super::{Cause, Decoded, Flaw, Header, memory, orientation, pixels, salvage};
@@ -195,6 +197,7 @@ pub fn header(bytes: &mut Vec<u8>) -> Result<Header, Cause> {
     header.largest_part = std::cmp::max_by_key(layout.coded_size, layout.picture_size, |size| size.area());
     if layout.pictures.is_empty() {
         header.size = orientation::turned(size, turn);
+        header.decoder_turn = turn;
     } else {
         header.orientation = turn;
     }

@@ -7,20 +7,20 @@ use memchr::{memchr, memmem};
 
 use crate::files::{Cause, Flaw, memory};
 
-const STUFFING: u8 = 0x00;
+pub const STUFFING: u8 = 0x00;
 const HUFFMAN_TABLES: u8 = 0xc4;
 const ARITHMETIC_TABLES: u8 = 0xcc;
-const END_OF_IMAGE: u8 = 0xd9;
-const START_OF_SCAN: u8 = 0xda;
+pub const END_OF_IMAGE: u8 = 0xd9;
+pub const START_OF_SCAN: u8 = 0xda;
 const QUANTIZATION_TABLES: u8 = 0xdb;
 const NUMBER_OF_LINES: u8 = 0xdc;
 const RESTART_INTERVAL: u8 = 0xdd;
 const APP0: u8 = 0xe0;
-const APP1: u8 = 0xe1;
+pub const APP1: u8 = 0xe1;
 const APP2: u8 = 0xe2;
 const APP15: u8 = 0xef;
 const COMMENT: u8 = 0xfe;
-const FILL: u8 = 0xff;
+pub const FILL: u8 = 0xff;
 
 /// The frames that code each block whole, in one scan.
 const SEQUENTIAL_FRAMES: [u8; 3] = [0xc0, 0xc1, 0xc9];
@@ -165,7 +165,7 @@ fn number(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// Where the contents of the marker at `at` lie, if the file has them all.
-fn contents(bytes: &[u8], at: usize) -> Option<Range<usize>> {
+pub fn contents(bytes: &[u8], at: usize) -> Option<Range<usize>> {
     let end = at + 1 + number(bytes, at + 1)?.max(2);
     (end <= bytes.len()).then_some(at + 3..end)
 }

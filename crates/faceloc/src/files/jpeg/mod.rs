@@ -1,9 +1,11 @@
 //! JPEG, through zune-jpeg itself, which gives libjpeg-turbo's pixels and can decode at a reduced size.
 
 mod markers;
+mod segments;
 
 use faceloc_tensor::Size;
 use markers::Survey;
+pub use segments::metadata;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;

@@ -8,6 +8,7 @@ use std::io::Cursor;
 use image::RgbImage;
 use image_webp::WebPDecoder;
 
+use super::metadata::{self, Metadata};
 use super::{Cause, Decoded, Flaw, Header, memory, orientation, pixels, salvage};
 
 /// Of the flags in `VP8X`, those for alpha and for animation.
@@ -94,6 +95,14 @@ pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
     let is_whole = picture.is_whole() && length(&bytes[4..]).is_some_and(|len| len + 7 <= bytes.len());
     header.flaw = (!is_whole).then_some(Flaw::CutShort);
     Ok(header)
+}
+
+pub fn metadata(bytes: &[u8]) -> Metadata<'_> {
+    Metadata {
+        xmp: contents(bytes, b"XMP ").map(Into::into),
+        exif: contents(bytes, b"EXIF").and_then(metadata::exif_in).map(Into::into),
+        ..Metadata::default()
+    }
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Decoded, Cause> {

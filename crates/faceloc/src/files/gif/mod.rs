@@ -1,5 +1,8 @@
 //! The first frame of a GIF, row by row.
 
+mod blocks;
+
+pub use blocks::metadata;
 use faceloc_tensor::Size;
 use gif::{ColorOutput, DecodeOptions, Decoder, DecodingError};
 

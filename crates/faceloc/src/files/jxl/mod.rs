@@ -1,12 +1,15 @@
 //! The first frame of a JPEG XL. The decoder applies the codestream's own orientation, which overrules EXIF.
 
+mod boxes;
+
+pub use boxes::metadata;
 use image::RgbImage;
 use jxl_oxide::{
     AllocTracker, EnumColourEncoding, InitializeResult, JxlImage, Render, RenderingIntent, image::BitDepth,
 };
 
 use super::depth::{self, Sample};
-use super::{Cause, Decoded, Flaw, Header, memory, pixels};
+use super::{Cause, Decoded, Flaw, Header, memory, orientation, pixels};
 
 /// The file is fed in pieces, so that no more of it is parsed than is needed.
 const PIECE_BYTES: usize = 1 << 12;
@@ -58,6 +61,7 @@ pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
     let channels = 3 + image.image_header().metadata.ec_info.len();
     let mut header = Header::new(pixels::size(image.width(), image.height()), channels * BYTES_PER_SAMPLE);
     header.decoder_bytes = header.decoder_bytes.saturating_add(SPARE_BYTES + bytes.len());
+    header.decoder_turn = orientation::from_number(Some(image.image_header().metadata.orientation as usize));
     Ok(header)
 }
 
