@@ -1,14 +1,19 @@
 //! AV1, the coding of an AVIF's pictures.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use faceloc_av1::pixel::YUVRange;
+use faceloc_av1::{Decoder, Error, Picture, PixelLayout, PlanarImageComponent, Settings};
 use heifer::heifer_hevc_dec::recon::Frame;
-use re_rav1d::pixel::YUVRange;
-use re_rav1d::{Decoder, Error, Picture, PixelLayout, PlanarImageComponent, Settings};
 
 use crate::files::{Cause, Flaw, memory, salvage};
 
 /// In the first byte of a unit of the stream: whether another byte follows, and whether a length follows that.
 const HAS_EXTENSION: u8 = 4;
 const HAS_LENGTH: u8 = 2;
+
+/// The decoder takes more stack than a caller's thread may have, so it runs on one of its own, of this size.
+const STACK_BYTES: usize = 4 << 20;
 
 /// Decodes a picture of at most `most_pixels`, into the planes that HEVC gives too.
 pub fn decode(data: &[u8], most_pixels: usize) -> Result<(Frame, Option<Flaw>), Cause> {
@@ -35,7 +40,7 @@ fn decode_with(data: Vec<u8>, most_pixels: usize, is_strict: bool) -> Result<Fra
     settings.set_all_layers(false);
     settings.set_frame_size_limit(most_pixels.try_into().unwrap_or(u32::MAX));
     settings.set_strict_std_compliance(is_strict);
-    match picture(data, &settings) {
+    match stacker::grow(STACK_BYTES, || picture(data, &settings)) {
         Ok(picture) => frame(&picture),
         Err(Error::NotEnoughMemory) => Err(memory::shortage(most_pixels * 3)),
         Err(Error::UnsupportedBitstream) => Err("it uses a part of AV1 that is not supported".into()),
@@ -45,10 +50,12 @@ fn decode_with(data: Vec<u8>, most_pixels: usize, is_strict: bool) -> Result<Fra
 
 fn picture(data: Vec<u8>, settings: &Settings) -> Result<Picture, Error> {
     let mut decoder = Decoder::with_settings(settings)?;
-    match decoder.send_data(data, None, None, None) {
+    let decode = || match decoder.send_data(data, None, None, None) {
         Ok(()) | Err(Error::Again) => decoder.get_picture(),
         Err(error) => Err(error),
-    }
+    };
+    // On damaged data its numbers overflow, which is a panic in a build that checks for that.
+    catch_unwind(AssertUnwindSafe(decode)).unwrap_or(Err(Error::InvalidArgument))
 }
 
 fn frame(picture: &Picture) -> Result<Frame, Cause> {
