@@ -103,11 +103,7 @@ fn a_heic_keeps_its_profile_and_a_png_its_transparency() {
     for name in ["b.png", "b.webp", "b.gif", "b.bmp"] {
         blur(&folder, &format!("a.png -o {name}")).expect(0);
         let copy = image::open(folder.path().join(name)).unwrap().into_rgba8();
-        assert_eq!(
-            (copy[(5, 5)].0, copy[(30, 5)][3]),
-            (if name == "b.bmp" { [255; 4] } else { [0; 4] }, 255),
-            "{name}"
-        );
+        assert_eq!((copy[(5, 5)].0, copy[(30, 5)][3]), ([0; 4], 255), "{name}");
     }
 }
 

@@ -3,6 +3,7 @@
 mod damage;
 mod memory;
 mod metadata;
+mod mutations;
 mod variants;
 
 use std::fs;
@@ -65,8 +66,12 @@ fn mean_difference(a: &RgbImage, b: &RgbImage) -> f64 {
 
 #[test]
 fn each_format_gives_the_clean_pixels_and_face() {
-    let ran = detect([fixture("formats")]).run().expect(0).says(&["pages.tif: the TIFF has more pages"]);
-    assert_eq!((ran.rows().len(), ran.err.lines().count()), (fs::read_dir(fixture("formats")).unwrap().count(), 1));
+    let ran = detect([fixture("formats")]).run().expect(0).says(&[
+        "pages.tif: the TIFF has more pages",
+        "palette.gif: the GIF is animated",
+        "sequence.avif: the AVIF is animated",
+    ]);
+    assert_eq!((ran.rows().len(), ran.err.lines().count()), (fs::read_dir(fixture("formats")).unwrap().count(), 3));
     let gray = gray();
     for (path, row) in ran.paths().iter().zip(ran.rows()) {
         let (name, image) = (path.rsplit('/').next().unwrap(), faceloc::load_image(path).unwrap());
@@ -149,28 +154,4 @@ fn a_jpeg_may_be_cut_short_or_have_a_video_appended() {
     let rows = ran.rows();
     assert_eq!((boxes(&rows[0]).len(), ran.err.lines().count()), (1, 1));
     assert!(boxes(&rows[1]) == boxes(&rows[0]) && rows[2]["faces"] == rows[0]["faces"]);
-}
-
-#[test]
-fn damaged_files_of_every_format_give_pixels_or_an_error() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let (loader, mut refused) = (faceloc::Loader::new().max_pixels(1 << 20), 0);
-    let png = encoded(clean(), image::ImageFormat::Png);
-    for original in
-        fs::read_dir(fixture("formats")).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap()).chain([png])
-    {
-        for round in 0..40 {
-            let mut bytes =
-                original[..if round % 4 == 0 { rng.usize(1..original.len()) } else { original.len() }].to_vec();
-            for _ in 0..3 {
-                let at = rng.usize(..bytes.len().min(400));
-                bytes[at] = rng.u8(..);
-            }
-            match loader.open_bytes(bytes, "damaged").and_then(|file| Ok((file.decode()?.dimensions(), file))) {
-                Ok((size, file)) => assert_eq!(size, (file.width(), file.height())),
-                Err(error) => refused += usize::from(error.to_string().starts_with("damaged: ")),
-            }
-        }
-    }
-    assert!(refused > 100);
 }

@@ -5,6 +5,9 @@
 
 mod bad_input;
 mod blur;
+mod blur_animation;
+mod blur_looks;
+mod blur_transparency;
 mod blur_video;
 mod boxes;
 mod callers;

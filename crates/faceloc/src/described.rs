@@ -2,6 +2,7 @@
 
 use image::RgbImage;
 
+use crate::files::Raster;
 use crate::{Alignment, Detector, Encoding, Error, Face, ImageFile, Landmarks, Search};
 
 /// Which faces are wanted, and what of each beside its box.
@@ -63,6 +64,32 @@ impl<'a> Photo<'a> {
             Self::File { file, image } => Ok(image.insert(file.decode()?)),
             Self::Pixels(image) => Ok(image),
         }
+    }
+
+    /// Makes [`Photo::image`] the picture as it is seen on white, without the colours that its transparency had erased.
+    /// Call it after the search, and before anything is saved.
+    pub fn flatten(&mut self) -> Result<(), Error> {
+        if let Self::File { file, image } = self
+            && file.needs_decoding_for_copy()
+        {
+            // One image is in memory at a time.
+            *image = None;
+            *image = Some(file.decode_for_copy()?.flattened());
+        }
+        Ok(())
+    }
+
+    /// Hands over the picture as it is seen, with its transparency. A frame is left empty.
+    pub fn take_raster(&mut self) -> Result<Raster, Error> {
+        let image = match self {
+            Self::File { file, image } if file.needs_decoding_for_copy() => {
+                *image = None;
+                return file.decode_for_copy();
+            }
+            Self::File { file, image } => image.take().map_or_else(|| file.decode(), Ok)?,
+            Self::Pixels(image) => std::mem::take(*image),
+        };
+        Ok(Raster { image, alpha: None })
     }
 
     /// Landmarks and encodings come from all the pixels, also where the search took fewer.

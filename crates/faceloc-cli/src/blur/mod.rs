@@ -2,8 +2,11 @@
 //!
 //! A copy is made anew from the decoded pixels, so no thumbnail, second image or tag of the original can be in it.
 
+mod animation;
 mod cover;
 mod hide;
+mod looking;
+mod panorama;
 mod photo;
 mod targets;
 mod video;
@@ -41,6 +44,7 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
         upsample: args.upsample,
     });
     let mut searcher = Searcher::new(detector(args)?, args.upsample, false, Wanted::default());
+    searcher.loader = searcher.loader.quiet_about_more_images();
     searcher.saver = Some(blurrer.clone());
 
     let (limits, mut sightings) = (searcher.reading.limits, Sightings::default());

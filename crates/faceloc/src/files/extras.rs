@@ -1,18 +1,13 @@
-//! What a copy of an image needs beside its pixels. The search uses none of it.
+//! What a copy of an image or a sidecar needs beside the colours. The search uses none of it.
 
-use std::io::Cursor;
-
-use image::codecs::gif::GifDecoder;
-use image::codecs::png::PngDecoder;
-use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation;
-use image::{AnimationDecoder, DynamicImage, GrayImage, ImageDecoder, ImageResult};
 
-use super::{Format, ImageFile, Metadata, gif, guarded, heif, jpeg, jxl, memory, pixels, png, tiff, webp};
+use super::ifd::Directory;
+use super::{
+    ColorChunk, Contents, Format, ImageFile, LOST_ALPHA, Metadata, Purpose, Raster, Resolution, bmp, gif, guarded,
+    heif, inks, jpeg, jxl, png, tiff, webp,
+};
 use crate::Error;
-
-/// What reading transparency takes for each pixel, at 16 bits and with a turn.
-const ALPHA_BYTES: usize = 14;
 
 /// For the command. These may change in any release.
 #[doc(hidden)]
@@ -23,6 +18,11 @@ impl ImageFile {
             Orientation::NoTransforms => self.header.orientation.to_exif(),
             turn => turn.to_exif(),
         }
+    }
+
+    /// Whether there are more frames or pages than the image that is searched.
+    pub fn contents(&self) -> Contents {
+        self.header.contents
     }
 
     /// The XMP, EXIF and IPTC within the file. A block that cannot be read counts as missing.
@@ -41,57 +41,64 @@ impl ImageFile {
         guarded(|| Ok(read().completed())).unwrap_or_default()
     }
 
-    /// The ICC profile of the stored colours, if the file has one that can be read.
+    /// The ICC profile of the stored colours. A file that describes them in another way gets one made for it.
     pub fn color_profile(&self) -> Option<Vec<u8>> {
         let bytes = &self.bytes[..];
         let read = || match self.format {
             Format::Jpeg => jpeg::color_profile(bytes),
-            Format::Tiff => tiff::color_profile(bytes),
+            Format::Png => png::color_profile(bytes),
+            Format::Tiff => tiff::first_page(bytes).ok()?.color_profile(),
+            Format::WebP => webp::color_profile(bytes),
+            Format::Gif => gif::color_profile(bytes),
+            Format::Bmp => bmp::color_profile(bytes),
             Format::Heic | Format::Avif => heif::color_profile(bytes),
             Format::JpegXl => jxl::color_profile(bytes),
-            _ => self.web_decoder()?.ok()?.icc_profile().ok()?,
+            Format::Pnm => None,
         };
         guarded(|| Ok(read())).ok().flatten()
     }
 
-    /// The upright opacity of a PNG, WebP or GIF, unless that is all opaque or is damaged.
-    pub fn alpha(&self) -> Result<Option<GrayImage>, Error> {
-        let Some(Ok(decoder)) = self.web_decoder() else { return Ok(None) };
-        let (width, height) = decoder.dimensions();
-        if !decoder.color_type().has_alpha() || pixels::size(width, height) != self.header.size {
-            return Ok(None);
-        }
-        let _claim = memory::claim(self.header.size.area() * ALPHA_BYTES).map_err(|cause| self.undecodable(cause))?;
-        let Ok(mut image) = guarded(|| Ok(DynamicImage::from_decoder(decoder)?)) else { return Ok(None) };
-        image.apply_orientation(self.header.orientation);
-        let values: Vec<u8> = image.into_rgba8().pixels().map(|pixel| pixel[3]).collect();
-        let is_opaque = values.iter().all(|&value| value == u8::MAX);
-        Ok(GrayImage::from_raw(self.width(), self.height(), values).filter(|_| !is_opaque))
+    /// The chunks in which a PNG without a profile describes its colours.
+    pub fn png_color_chunks(&self) -> Vec<ColorChunk> {
+        if self.format == Format::Png { png::color_chunks(&self.bytes) } else { Vec::new() }
     }
 
-    /// Whether a PNG, WebP, GIF, HEIC or AVIF has more frames than the one that is read.
-    pub fn is_animated(&self) -> bool {
-        let bytes = Cursor::new(&self.bytes[..]);
-        let read = || match self.format {
-            Format::Png => Ok(PngDecoder::new(bytes)?.is_apng()?),
-            Format::WebP => Ok(WebPDecoder::new(bytes)?.has_animation()),
-            Format::Gif => Ok(GifDecoder::new(bytes)?.into_frames().nth(1).is_some()),
-            // The brand of a sequence.
-            Format::Heic | Format::Avif => {
-                Ok([&b"avis"[..], b"msf1"].contains(&self.bytes.get(8..12).unwrap_or_default()))
-            }
-            _ => Ok(false),
+    /// That of the upright image, if the file tells it.
+    pub fn resolution(&self) -> Option<Resolution> {
+        let bytes = &self.bytes[..];
+        let own = || match self.format {
+            Format::Jpeg => jpeg::resolution(bytes),
+            Format::Png => png::resolution(bytes),
+            Format::Tiff => tiff::first_page(bytes).ok()?.resolution(),
+            Format::Gif => gif::resolution(bytes),
+            Format::Bmp => bmp::resolution(bytes),
+            Format::Heic | Format::Avif => heif::resolution(bytes),
+            Format::WebP | Format::JpegXl | Format::Pnm => None,
         };
-        guarded(read).unwrap_or(false)
+        let in_exif = || Resolution::in_directory(Directory::first(&self.metadata().exif?)?);
+        let stored = guarded(|| Ok(own().or_else(in_exif))).ok()??;
+        Some(stored.turned(self.header.orientation).turned(self.header.decoder_turn))
     }
 
-    fn web_decoder(&self) -> Option<ImageResult<Box<dyn ImageDecoder + '_>>> {
-        let bytes = Cursor::new(&self.bytes[..]);
-        Some(match self.format {
-            Format::Png => PngDecoder::new(bytes).map(|decoder| Box::new(decoder) as _),
-            Format::WebP => WebPDecoder::new(bytes).map(|decoder| Box::new(decoder) as _),
-            Format::Gif => GifDecoder::new(bytes).map(|decoder| Box::new(decoder) as _),
-            _ => return None,
-        })
+    /// Whether [`ImageFile::decode`] may give something else than what the image looks like.
+    pub fn needs_decoding_for_copy(&self) -> bool {
+        let has_inks = || self.color_profile().is_some_and(|profile| inks::is_for_inks(&profile));
+        self.header.alpha_bytes_per_pixel.is_some() || has_inks()
+    }
+
+    /// The upright image as it looks: with its transparency, and with inks converted to sRGB by their profile.
+    ///
+    /// In a file with transparency, what is missing or garbled is transparent.
+    pub fn decode_for_copy(&self) -> Result<Raster, Error> {
+        let decode = || {
+            let decoded = self.decode_as_stored(self.header.size, Purpose::Copy)?;
+            self.note(decoded.flaw);
+            let is_blank = decoded.alpha.as_ref().is_some_and(|alpha| alpha.iter().all(|&opacity| opacity == 0));
+            if is_blank && decoded.flaw.is_some() {
+                return Err(LOST_ALPHA.into());
+            }
+            decoded.into_upright(self.header.orientation)
+        };
+        guarded(decode).map_err(|cause| self.undecodable(cause))
     }
 }

@@ -6,6 +6,8 @@ use super::format::Format;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flaw {
     MorePages,
+    MoreImages,
+    Animated,
     MoreFrames,
     Damaged,
     CutShort,
@@ -15,6 +17,8 @@ impl Flaw {
     pub fn warning(self, format: Format) -> String {
         match self {
             Self::MorePages => format!("the {format} has more pages; using the first"),
+            Self::MoreImages => format!("the {format} has more images; using the main one"),
+            Self::Animated => format!("the {format} is animated; using its first frame"),
             Self::MoreFrames => {
                 "this is an MJPEG video, and only its first frame is used; `faceloc detect` searches all if its name ends in .mjpeg"
                     .into()

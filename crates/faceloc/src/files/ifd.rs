@@ -99,6 +99,27 @@ impl<'a> Directory<'a> {
         self.values(tag).ok()?.get(0)
     }
 
+    /// The value of a tag that holds a fraction.
+    pub fn fraction(&self, tag: u16) -> Option<f64> {
+        let values = self.values(tag).ok()?;
+        let halves = Values { width: values.width / 2, ..values };
+        match values.width {
+            8 => Some(halves.get(0)? as f64 / halves.get(1)? as f64),
+            // Some writers give a whole number.
+            _ => Some(values.get(0)? as f64),
+        }
+    }
+
+    /// What tells it from the file's other directories.
+    pub fn place(&self) -> usize {
+        self.start
+    }
+
+    /// The bytes that its list of tags takes.
+    pub fn list_bytes(&self) -> usize {
+        self.entry(self.len) - self.start
+    }
+
     fn entry(&self, index: usize) -> usize {
         self.start + index * (4 + 2 * self.word)
     }

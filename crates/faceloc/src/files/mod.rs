@@ -1,21 +1,30 @@
 //! From files to upright RGB pixels.
 
+mod animation;
+mod bmp;
+mod contents;
 mod depth;
 mod extras;
 mod flaw;
 mod format;
 mod gif;
+mod header;
 mod heif;
 mod ifd;
+mod inks;
 mod jpeg;
 mod jxl;
 mod memory;
 mod metadata;
+mod named_colors;
 mod orientation;
+mod pages;
 mod pixels;
 mod plain;
 mod png;
+mod raster;
 mod reading;
+mod resolution;
 mod salvage;
 pub mod sidecar;
 mod tiff;
@@ -26,15 +35,23 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+pub use animation::{Delay, Frame, Frames};
+pub use contents::Contents;
 use faceloc_tensor::Size;
 use flaw::Flaw;
 use format::Format;
 pub use format::{has_image_ending, image_endings, starts_like_an_image};
-use image::RgbImage;
+use header::Header;
 use image::metadata::Orientation;
+use image::{GrayImage, RgbImage};
 pub use metadata::Metadata;
+pub use pages::Page;
+pub use png::ColorChunk;
+use raster::Purpose;
+pub use raster::{Raster, lay_on};
 pub use reading::read_regular;
 use reading::{copied, read_stream};
+pub use resolution::Resolution;
 
 use crate::Error;
 use crate::error::Cause;
@@ -46,54 +63,14 @@ pub const DEFAULT_MAX_PIXELS: u64 = 1 << 28;
 const BYTES_PER_PIXEL: u64 = 4;
 const LEAST_MAX_BYTES: u64 = 1 << 30;
 
-/// What a file says of its first image before it is decoded.
-struct Header {
-    /// As decoded, before `orientation` is applied.
-    size: Size,
-    /// The most that is decoded at once, which is more than `size` if the image is a crop.
-    largest_part: Size,
-    orientation: Orientation,
-    /// The turn that the decoder makes by itself, in place of `orientation`.
-    decoder_turn: Orientation,
-    flaw: Option<Flaw>,
-    /// About how much memory the decoder takes beside the RGB image.
-    decoder_bytes: usize,
-    /// Whether the file's bytes were changed in memory, so that the decoder takes them.
-    is_mended: bool,
-}
-
-impl Header {
-    /// The header of a sound, upright image, whose decoder takes this many bytes for each pixel.
-    fn new(size: Size, bytes_per_pixel: usize) -> Self {
-        let decoder_bytes = size.area().saturating_mul(bytes_per_pixel);
-        Self {
-            size,
-            largest_part: size,
-            orientation: Orientation::NoTransforms,
-            decoder_turn: Orientation::NoTransforms,
-            flaw: None,
-            decoder_bytes,
-            is_mended: false,
-        }
-    }
-
-    fn read(bytes: &mut Vec<u8>, format: Format) -> Result<Self, Cause> {
-        match format {
-            Format::Jpeg => jpeg::header(bytes),
-            Format::Png => png::header(bytes),
-            Format::Tiff => tiff::header(bytes),
-            Format::WebP => webp::header(bytes),
-            Format::Gif => gif::header(bytes),
-            Format::Heic | Format::Avif => heif::header(bytes),
-            Format::JpegXl => jxl::header(bytes),
-            Format::Bmp | Format::Pnm => plain::header(bytes, format),
-        }
-    }
-}
+/// Why a file has no copy although its colours can be read.
+const LOST_ALPHA: &str = "its transparency is damaged, so what was erased cannot be told from what is shown";
 
 /// An image as it is stored, and what its decoder found wrong with the file.
 struct Decoded {
     image: RgbImage,
+    /// Only for a copy.
+    alpha: Option<GrayImage>,
     flaw: Option<Flaw>,
 }
 
@@ -118,6 +95,7 @@ pub fn log_warning(file: &ImageFile) {
 pub struct Loader {
     max_pixels: u64,
     ignore_orientation: bool,
+    warns_of_more_images: bool,
 }
 
 impl Default for Loader {
@@ -129,7 +107,7 @@ impl Default for Loader {
 impl Loader {
     /// Turns images upright, and takes up to 268,435,456 pixels.
     pub fn new() -> Self {
-        Self { max_pixels: DEFAULT_MAX_PIXELS, ignore_orientation: false }
+        Self { max_pixels: DEFAULT_MAX_PIXELS, ignore_orientation: false, warns_of_more_images: true }
     }
 
     /// The most pixels that a file may claim. A file may have 1 GiB, or four bytes for each of these if that is more.
@@ -140,6 +118,12 @@ impl Loader {
     /// Leaves pixels as they are stored, whatever the orientation in EXIF or XMP says.
     pub fn ignore_orientation(self, ignore_orientation: bool) -> Self {
         Self { ignore_orientation, ..self }
+    }
+
+    /// For a caller that deals with a file's further frames or pages itself. It may change in any release.
+    #[doc(hidden)]
+    pub fn quiet_about_more_images(self) -> Self {
+        Self { warns_of_more_images: false, ..self }
     }
 
     /// Reads a file and its header, and checks the limits.
@@ -190,8 +174,11 @@ impl Loader {
         if self.ignore_orientation && format != Format::Heic {
             header.orientation = Orientation::NoTransforms;
         }
+        if self.warns_of_more_images {
+            header.flaw = header.flaw.max(header.contents.flaw());
+        }
         let warning = header.flaw.map(|flaw| flaw.warning(format));
-        Ok(ImageFile { path, bytes, format, header, warning, warning_from_decoding: OnceLock::new() })
+        Ok(ImageFile { path, bytes, format, header, loader: *self, warning, warning_from_decoding: OnceLock::new() })
     }
 
     fn check_size(&self, size: Size) -> Result<(), String> {
@@ -212,6 +199,8 @@ pub struct ImageFile {
     bytes: Vec<u8>,
     format: Format,
     header: Header,
+    /// Its limits hold for further frames and pages too.
+    loader: Loader,
     warning: Option<String>,
     /// Replaces `warning`.
     warning_from_decoding: OnceLock<String>,
@@ -256,9 +245,7 @@ impl ImageFile {
 
     /// About how many bytes decoding takes at its peak, with the image and without the file's own bytes.
     pub(crate) fn decoding_bytes(&self) -> usize {
-        let image = self.header.size.area().saturating_mul(3);
-        let second_image = if orientation::swaps_sides(self.header.orientation) { image } else { 0 };
-        image.saturating_add(self.header.decoder_bytes.max(second_image))
+        self.header.decoding_bytes(Purpose::Search)
     }
 
     fn turned(&self, size: Size) -> Size {
@@ -267,27 +254,31 @@ impl ImageFile {
 
     /// The upright image, at a reduced size no smaller than `least` where the format makes that cheaper.
     pub(crate) fn decode_at_least(&self, least: Size) -> Result<RgbImage, Error> {
-        let decoded = guarded(|| self.decode_as_stored(self.turned(least))).map_err(|cause| self.undecodable(cause))?;
+        let decode = || self.decode_as_stored(self.turned(least), Purpose::Search);
+        let decoded = guarded(decode).map_err(|cause| self.undecodable(cause))?;
         self.note(decoded.flaw);
         orientation::apply(decoded.image, self.header.orientation).map_err(|cause| self.undecodable(cause))
     }
 
-    fn decode_as_stored(&self, least: Size) -> Result<Decoded, Cause> {
-        let (bytes, size) = (&self.bytes[..], self.header.size);
+    fn decode_as_stored(&self, least: Size, purpose: Purpose) -> Result<Decoded, Cause> {
+        let bytes = &self.bytes[..];
+        let size = self.header.size;
+        let keeps_alpha = self.header.keeps_alpha(purpose);
         // What these two need depends on more than the header, so they make their own claims.
         let _claim = match self.format {
             Format::Jpeg | Format::JpegXl => None,
-            _ => Some(memory::claim(self.decoding_bytes())?),
+            _ => Some(memory::claim(self.header.decoding_bytes(purpose))?),
         };
         let decoded = match self.format {
+            Format::Jpeg if purpose == Purpose::Copy => jpeg::decode_for_copy(bytes, size),
             Format::Jpeg => return jpeg::decode(bytes, size, least),
-            Format::Png => png::decode(bytes, size),
-            Format::Tiff => tiff::decode(bytes),
-            Format::WebP => webp::decode(bytes),
-            Format::Gif => gif::decode(bytes, size),
-            Format::Heic | Format::Avif => heif::decode(bytes),
-            Format::JpegXl => jxl::decode(bytes, &self.header),
-            Format::Bmp | Format::Pnm => plain::decode(bytes, self.format, size),
+            Format::Png => png::decode(bytes, size, keeps_alpha),
+            Format::Tiff => tiff::first_page(bytes)?.decode(purpose),
+            Format::WebP => webp::decode(bytes, size, keeps_alpha),
+            Format::Gif => gif::decode(bytes, size, keeps_alpha),
+            Format::Heic | Format::Avif => heif::decode(bytes, keeps_alpha),
+            Format::JpegXl => jxl::decode(bytes, &self.header, keeps_alpha),
+            Format::Bmp | Format::Pnm => plain::decode(bytes, self.format, size, keeps_alpha),
         }?;
         let found = pixels::size_of(&decoded.image);
         if found != size {

@@ -2,7 +2,7 @@
 
 use faceloc_tensor::Size;
 use image::metadata::Orientation;
-use image::{RgbImage, imageops};
+use image::{ImageBuffer, Pixel, imageops};
 use memchr::memmem;
 
 use super::ifd::Directory;
@@ -46,7 +46,10 @@ pub fn turned(size: Size, orientation: Orientation) -> Size {
 }
 
 /// Only a quarter turn takes a second image.
-pub fn apply(mut image: RgbImage, orientation: Orientation) -> Result<RgbImage, Cause> {
+pub fn apply<P: Pixel<Subpixel = u8> + 'static>(
+    mut image: ImageBuffer<P, Vec<u8>>,
+    orientation: Orientation,
+) -> Result<ImageBuffer<P, Vec<u8>>, Cause> {
     if swaps_sides(orientation) {
         let _claim = memory::claim(image.len())?;
         let mut upright = pixels::black(turned(pixels::size_of(&image), orientation))?;

@@ -1,24 +1,24 @@
-//! RGB images, and the rows that go into them.
+//! Images of 8 bits, and the rows that go into them.
 
 use faceloc_tensor::Size;
-use image::RgbImage;
+use image::{ImageBuffer, Pixel, RgbImage};
 
 use super::{Cause, memory};
 
-/// A black image. What a damaged file lacks stays so.
-pub fn black(size: Size) -> Result<RgbImage, Cause> {
-    image(size, memory::zeroed(size.area().saturating_mul(3))?)
+/// An image of zeros: black, or as alpha transparent. What a damaged file lacks stays so.
+pub fn black<P: Pixel<Subpixel = u8>>(size: Size) -> Result<ImageBuffer<P, Vec<u8>>, Cause> {
+    image(size, memory::zeroed(size.area().saturating_mul(P::CHANNEL_COUNT.into()))?)
 }
 
-pub fn image(size: Size, bytes: Vec<u8>) -> Result<RgbImage, Cause> {
-    RgbImage::from_raw(size.width as u32, size.height as u32, bytes).ok_or_else(|| "there are too few pixels".into())
+pub fn image<P: Pixel<Subpixel = u8>>(size: Size, bytes: Vec<u8>) -> Result<ImageBuffer<P, Vec<u8>>, Cause> {
+    ImageBuffer::from_raw(size.width as u32, size.height as u32, bytes).ok_or_else(|| "there are too few pixels".into())
 }
 
 pub fn size(width: u32, height: u32) -> Size {
     Size::new(width as usize, height as usize)
 }
 
-pub fn size_of(image: &RgbImage) -> Size {
+pub fn size_of<P: Pixel<Subpixel = u8>>(image: &ImageBuffer<P, Vec<u8>>) -> Size {
     size(image.width(), image.height())
 }
 
@@ -29,6 +29,13 @@ pub fn to_rgb<T: Copy>(samples: &[T], channels: usize, rgb: &mut [u8], mut to_by
         pixels.for_each(|(to, from)| *to = [to_byte(from[0]); 3]);
     } else {
         pixels.for_each(|(to, from)| *to = [to_byte(from[0]), to_byte(from[1]), to_byte(from[2])]);
+    }
+}
+
+/// Fills `alpha` from the last sample of each pixel, as far as both go.
+pub fn to_alpha<T: Copy>(samples: &[T], channels: usize, alpha: &mut [u8], to_byte: impl Fn(T) -> u8) {
+    for (opacity, pixel) in alpha.iter_mut().zip(samples.chunks_exact(channels)) {
+        *opacity = to_byte(pixel[channels - 1]);
     }
 }
 
@@ -47,7 +54,12 @@ pub fn from_bytes(size: Size, samples: Vec<u8>, channels: usize) -> Result<RgbIm
     if channels == 3 {
         return image(size, samples);
     }
-    let mut image = black(size)?;
+    let mut image: RgbImage = black(size)?;
     bytes_to_rgb(&samples, channels, &mut image);
     Ok(image)
+}
+
+pub fn from_ycbcr([y, blue, red]: [u8; 3]) -> [u8; 3] {
+    let (y, blue, red) = (f32::from(y), f32::from(blue) - 128.0, f32::from(red) - 128.0);
+    [y + 1.402 * red, y - 0.344_136 * blue - 0.714_136 * red, y + 1.772 * blue].map(|value| (value + 0.5) as u8)
 }

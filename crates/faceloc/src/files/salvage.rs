@@ -1,6 +1,6 @@
 //! Gets the first rows of a file that is cut short out of a decoder that gives all or nothing.
 
-use image::RgbImage;
+use image::{ImageBuffer, Pixel};
 
 use super::{Cause, memory};
 
@@ -8,11 +8,13 @@ use super::{Cause, memory};
 const FILLERS: [u8; 8] = [0x00, 0xff, 0x55, 0xaa, 0x01, 0x80, 0x33, 0xcc];
 
 /// Decodes twice, with the missing bytes made up in different ways. The rows on which both agree are the file's own,
-/// and the rest is made black.
+/// and the rest is made black and transparent.
 ///
 /// `decode` is given the byte to fill up with.
-pub fn rows_before_the_cut(mut decode: impl FnMut(u8) -> Result<RgbImage, Cause>) -> Result<RgbImage, Cause> {
-    let mut first: Option<RgbImage> = None;
+pub fn rows_before_the_cut<P: Pixel<Subpixel = u8>>(
+    mut decode: impl FnMut(u8) -> Result<ImageBuffer<P, Vec<u8>>, Cause>,
+) -> Result<ImageBuffer<P, Vec<u8>>, Cause> {
+    let mut first: Option<ImageBuffer<P, Vec<u8>>> = None;
     for filler in FILLERS {
         let mut image = match decode(filler) {
             Ok(image) => image,
@@ -23,7 +25,7 @@ pub fn rows_before_the_cut(mut decode: impl FnMut(u8) -> Result<RgbImage, Cause>
             first = Some(image);
             continue;
         };
-        let row_len = 3 * image.width() as usize;
+        let row_len = usize::from(P::CHANNEL_COUNT) * image.width() as usize;
         let rows = image.chunks(row_len).zip(first.chunks(row_len)).take_while(|(one, other)| one == other).count();
         if rows == 0 {
             break;

@@ -6,6 +6,7 @@ use crate::files::metadata::{self, Metadata};
 
 const EXTENSION: u8 = 0x21;
 const IMAGE: u8 = 0x2c;
+const TRAILER: u8 = 0x3b;
 const APPLICATION: u8 = 0xff;
 
 /// Where the flags of the whole file are, and where its header ends.
@@ -22,6 +23,7 @@ pub enum Block<'a> {
         label: u8,
         pieces: &'a [u8],
     },
+    End,
 }
 
 fn palette_bytes(flags: u8) -> usize {
@@ -66,9 +68,13 @@ pub fn blocks(bytes: &[u8]) -> impl Iterator<Item = Block<'_>> {
                     take_pieces(&mut rest);
                     return Some(Block::Image);
                 }
+                TRAILER => {
+                    rest = &[];
+                    return Some(Block::End);
+                }
                 // Some writers end a block twice.
                 0 => {}
-                _ => return None,
+                _ => _ = take_pieces(&mut rest),
             }
         }
     })

@@ -27,6 +27,7 @@ pub fn mend(bytes: &mut Vec<u8>) -> Result<(), Cause> {
     Ok(())
 }
 
+#[derive(Clone)]
 pub struct Container<'a> {
     pub bytes: &'a [u8],
     pub file: HeifFile<'a>,

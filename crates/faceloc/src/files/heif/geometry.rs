@@ -8,6 +8,7 @@ use image::metadata::Orientation;
 use crate::files::{Cause, orientation, pixels};
 
 /// The part of the coded image that is shown, and how it is turned after that.
+#[derive(Clone)]
 pub struct Geometry {
     pub left: usize,
     pub top: usize,

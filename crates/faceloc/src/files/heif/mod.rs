@@ -4,6 +4,7 @@
 //! Rotation and mirroring are properties of the image; the format says to ignore the EXIF orientation, which only
 //! repeats them.
 
+mod alpha;
 mod av1;
 mod container;
 mod geometry;
@@ -19,9 +20,8 @@ use heifer::heifer_isobmff::boxes::{ColorInfo, Property};
 use heifer::heifer_isobmff::{FourCC, ItemId};
 use image::{GenericImage, RgbImage};
 pub use items::metadata;
-use moxcms::ColorProfile;
 
-use super::{Cause, Decoded, Flaw, Header, memory, orientation, pixels, salvage};
+use super::{Cause, Contents, Decoded, Flaw, Header, Resolution, memory, named_colors, orientation, pixels, salvage};
 
 /// What decoding a picture takes for each pixel, with colour for one pixel in four, and with more.
 const SUBSAMPLED_BYTES: usize = 8;
@@ -37,15 +37,19 @@ const SPARE_PIXELS: usize = 1 << 19;
 /// The matrices of colour that are no plain weighted sum: YCgCo and its kin, and ICtCp.
 const UNSUPPORTED_MATRICES: [u16; 5] = [8, 11, 14, 16, 17];
 
-/// Primaries and transfer curves, as H.273 numbers them.
-const BT2020: u16 = 9;
-const DISPLAY_P3: u16 = 12;
-const PQ: u16 = 16;
-const HLG: u16 = 18;
+/// The usual matrix, by which a picture without colour comes out gray.
+const BT601: u16 = 6;
 
-/// How the primary image is made up.
+/// What alpha takes for each pixel while it is decoded, as a gray RGB image.
+const ALPHA_BYTES: usize = 3;
+
+/// How an image is made up.
+#[derive(Clone)]
 struct Layout<'a> {
     container: Container<'a>,
+    id: ItemId,
+    /// Whether the image is another's transparency.
+    is_alpha: bool,
     /// Row by row. There are none if the image is composed in some other way.
     pictures: Vec<ItemId>,
     columns: usize,
@@ -55,31 +59,41 @@ struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
+    /// That of the primary image.
     fn of(bytes: &'a [u8]) -> Result<Self, Cause> {
         let container = Container::parse(bytes)?;
-        let (file, primary) = (&container.file, container.file.primary_id);
+        let primary = container.file.primary_id;
+        Self::of_item(container, primary)
+    }
+
+    fn of_item(container: Container<'a>, id: ItemId) -> Result<Self, Cause> {
+        let file = &container.file;
         let size_of = |id| -> Result<Size, Cause> {
             let (width, height) = file.image_size(id)?.ok_or("it has no size")?;
             Ok(pixels::size(width, height))
         };
-        let (mut pictures, columns) = match &container.kind(primary)? {
+        let (mut pictures, columns) = match &container.kind(id)? {
             b"grid" => {
-                let (grid, tiles) = (file.grid(primary)?, file.referenced_items(primary, b"dimg"));
+                let (grid, tiles) = (file.grid(id)?, file.referenced_items(id, b"dimg"));
                 if tiles.len() != usize::from(grid.rows) * usize::from(grid.columns) {
                     return Err("its grid has the wrong number of tiles".into());
                 }
                 (tiles.to_vec(), grid.columns.into())
             }
-            _ => (vec![primary], 1),
+            _ => (vec![id], 1),
         };
         let is_coded = |&id: &ItemId| !matches!(container.kind(id).as_ref(), Ok(b"grid" | b"iovl" | b"iden"));
         if !pictures.iter().all(is_coded) {
             pictures.clear();
         }
-        let coded_size = size_of(primary)?;
+        let coded_size = size_of(id)?;
         let picture_size = pictures.first().map_or(Ok(coded_size), |&first| size_of(first))?;
-        let geometry = Geometry::of(coded_size, file.item_properties(primary)?)?;
-        Ok(Self { container, pictures, columns, picture_size, coded_size, geometry })
+        let geometry = Geometry::of(coded_size, file.item_properties(id)?)?;
+        Ok(Self { container, id, is_alpha: false, pictures, columns, picture_size, coded_size, geometry })
+    }
+
+    fn largest_part(&self) -> Size {
+        std::cmp::max_by_key(self.coded_size, self.picture_size, |size| size.area())
     }
 
     fn most_pixels(&self) -> usize {
@@ -101,8 +115,16 @@ impl<'a> Layout<'a> {
         if is_subsampled { SUBSAMPLED_BYTES } else { FULL_COLOR_BYTES }
     }
 
+    /// The image before its crop.
+    fn decode_coded(&self) -> Result<Decoded, Cause> {
+        match self.pictures[..] {
+            [only] => self.decode_picture(only, self.coded_size),
+            _ => self.decode_grid(),
+        }
+    }
+
     fn decode_grid(&self) -> Result<Decoded, Cause> {
-        let mut image = pixels::black(self.coded_size)?;
+        let mut image: RgbImage = pixels::black(self.coded_size)?;
         let (mut flaw, mut failures) = (None, Vec::new());
         for (index, &id) in self.pictures.iter().enumerate() {
             let left = (index % self.columns).saturating_mul(self.picture_size.width);
@@ -126,38 +148,48 @@ impl<'a> Layout<'a> {
         }
         let is_covered = self.columns.saturating_mul(self.picture_size.width) >= self.coded_size.width
             && (self.pictures.len() / self.columns).saturating_mul(self.picture_size.height) >= self.coded_size.height;
-        Ok(Decoded { image, flaw: flaw.max((!failures.is_empty() || !is_covered).then_some(Flaw::Damaged)) })
+        Ok(Decoded::opaque(image, flaw.max((!failures.is_empty() || !is_covered).then_some(Flaw::Damaged))))
     }
 
     /// The top left `size` of a picture.
     fn decode_picture(&self, id: ItemId, size: Size) -> Result<Decoded, Cause> {
         let data = self.container.data(id)?;
-        match &self.container.kind(id)? {
+        let decoded = match &self.container.kind(id)? {
             b"hvc1" => {
                 let config = self.container.file.hevc_config(id)?.ok_or("its picture has no parameters")?;
                 let (frame, flaw) = hevc::decode(config, &data.bytes, self.most_pixels())?;
-                Ok(Decoded { image: self.to_rgb(id, frame, size)?, flaw })
+                Decoded::opaque(self.to_rgb(id, frame, size)?, flaw)
             }
             b"av01" if data.is_whole => {
                 let (frame, flaw) = av1::decode(&data.bytes, self.most_pixels())?;
-                Ok(Decoded { image: self.to_rgb(id, frame, size)?, flaw })
+                Decoded::opaque(self.to_rgb(id, frame, size)?, flaw)
             }
             b"av01" => {
                 let image = salvage::rows_before_the_cut(|filler| {
                     let filled_up = av1::filled_up(&data.bytes, filler, 2 * self.most_pixels())?;
                     self.to_rgb(id, av1::decode_leniently(filled_up, self.most_pixels())?, size)
                 })?;
-                Ok(Decoded { image, flaw: Some(Flaw::CutShort) })
+                Decoded::opaque(image, Some(Flaw::CutShort))
             }
-            other => Err(format!("its coding, {}, is not supported", FourCC(*other)).into()),
+            other => return Err(format!("its coding, {}, is not supported", FourCC(*other)).into()),
+        };
+        if self.is_alpha && (decoded.flaw.is_some() || !data.is_whole) {
+            return Err(super::LOST_ALPHA.into());
         }
+        Ok(decoded)
     }
 
-    fn to_rgb(&self, id: ItemId, frame: Frame, size: Size) -> Result<RgbImage, Cause> {
+    fn to_rgb(&self, id: ItemId, mut frame: Frame, size: Size) -> Result<RgbImage, Cause> {
         if (frame.widths[0] as usize) < size.width || (frame.heights[0] as usize) < size.height {
             return Err("its picture is smaller than its header says".into());
         }
-        let color = self.color(id).unwrap_or_else(|| ColorParams::from_frame(&frame));
+        let mut color = self.color(id).unwrap_or_else(|| ColorParams::from_frame(&frame));
+        if self.is_alpha {
+            // Alpha is the picture's brightness, whatever its planes of colour hold.
+            color.matrix = BT601;
+            let neutral = 1 << (frame.bit_depth[1] - 1);
+            frame.planes[1..].iter_mut().for_each(|plane| plane.fill(neutral));
+        }
         if UNSUPPORTED_MATRICES.contains(&color.matrix) {
             return Err(format!("its colour matrix, number {}, is not supported", color.matrix).into());
         }
@@ -174,10 +206,26 @@ impl<'a> Layout<'a> {
     }
 
     /// Leaves an overlay, or a grid of grids, to heifer, which also crops and turns it.
-    fn decode_composed(&self) -> Result<Decoded, Cause> {
+    fn decode_composed(&self, keeps_alpha: bool) -> Result<Decoded, Cause> {
         let options = heifer::Options { max_threads: 1, max_pixels: 2 * self.coded_size.area() as u64 + (1 << 22) };
         let image = heifer::decode_rgba8(self.container.bytes, &options)?;
-        Ok(Decoded { image: pixels::image(pixels::size(image.width, image.height), image.into_rgb8())?, flaw: None })
+        let size = pixels::size(image.width, image.height);
+        if keeps_alpha {
+            return Decoded::from_rgba(&pixels::image(size, image.data)?, None);
+        }
+        Ok(Decoded::opaque(pixels::image(size, image.into_rgb8())?, None))
+    }
+
+    fn contents(&self) -> Contents {
+        let file = &self.container.file;
+        let mut brands = file.file_type.compatible_brands.iter().chain([&file.file_type.major_brand]);
+        if brands.any(|brand| matches!(&brand.0, b"avis" | b"msf1")) {
+            return Contents::UnreadAnimation;
+        }
+        // Other kinds of item are renderings of the same photo, such as that for HDR.
+        let is_photo = |&id: &ItemId| matches!(self.container.kind(id).as_ref(), Ok(b"hvc1" | b"av01" | b"grid"));
+        let has_more = file.top_level_image_ids().into_iter().filter(is_photo).any(|id| id != self.id);
+        if has_more { Contents::UnreadImages } else { Contents::Still }
     }
 }
 
@@ -194,7 +242,9 @@ pub fn header(bytes: &mut Vec<u8>) -> Result<Header, Cause> {
     let decoder_bytes = for_picture.saturating_add(cropped_away).saturating_add(3 * bytes.len());
 
     let mut header = Header { decoder_bytes, flaw: is_cut_short.then_some(Flaw::CutShort), ..Header::new(size, 0) };
-    header.largest_part = std::cmp::max_by_key(layout.coded_size, layout.picture_size, |size| size.area());
+    header.largest_part = layout.largest_part();
+    header.contents = layout.contents();
+    header.alpha_bytes_per_pixel = layout.has_alpha().then_some(ALPHA_BYTES);
     if layout.pictures.is_empty() {
         header.size = orientation::turned(size, turn);
         header.decoder_turn = turn;
@@ -204,14 +254,28 @@ pub fn header(bytes: &mut Vec<u8>) -> Result<Header, Cause> {
     Ok(header)
 }
 
-pub fn decode(bytes: &[u8]) -> Result<Decoded, Cause> {
+pub fn decode(bytes: &[u8], keeps_alpha: bool) -> Result<Decoded, Cause> {
     let layout = Layout::of(bytes)?;
-    let coded = match layout.pictures[..] {
-        [] => return layout.decode_composed(),
-        [only] => layout.decode_picture(only, layout.coded_size)?,
-        _ => layout.decode_grid()?,
-    };
-    Ok(Decoded { image: layout.geometry.cut_out(coded.image)?, flaw: coded.flaw })
+    if layout.pictures.is_empty() {
+        return layout.decode_composed(keeps_alpha);
+    }
+    let coded = layout.decode_coded()?;
+    let mut decoded = Decoded::opaque(layout.geometry.cut_out(coded.image)?, coded.flaw);
+    if keeps_alpha {
+        layout.add_alpha(&mut decoded)?;
+    }
+    Ok(decoded)
+}
+
+/// A `pasp` property holds the width and the height of a pixel.
+pub fn resolution(bytes: &[u8]) -> Option<Resolution> {
+    let file = Container::parse(bytes).ok()?.file;
+    let shape = file.item_properties(file.primary_id).ok()?.find_map(|property| match property {
+        Property::Unknown(FourCC(name), contents) if name == b"pasp" => Some(contents),
+        _ => None,
+    })?;
+    let &[width, height] = shape.as_chunks().0 else { return None };
+    Resolution::new(u32::from_be_bytes(height).into(), u32::from_be_bytes(width).into(), None)
 }
 
 /// A grid may leave its colours to its first picture. Those that are only named get a profile made for them.
@@ -228,14 +292,6 @@ pub fn color_profile(bytes: &[u8]) -> Option<Vec<u8>> {
             _ => {}
         }
     }
-    match named? {
-        (BT2020, PQ) => ColorProfile::new_bt2020_pq(),
-        (BT2020, HLG) => ColorProfile::new_bt2020_hlg(),
-        (BT2020, _) => ColorProfile::new_bt2020(),
-        (DISPLAY_P3, PQ) => ColorProfile::new_display_p3_pq(),
-        (DISPLAY_P3, _) => ColorProfile::new_display_p3(),
-        _ => return None,
-    }
-    .encode()
-    .ok()
+    let (primaries, transfer) = named?;
+    named_colors::profile(primaries, transfer)
 }

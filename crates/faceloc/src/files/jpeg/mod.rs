@@ -4,15 +4,17 @@ mod markers;
 mod segments;
 
 use faceloc_tensor::Size;
+use image::RgbImage;
 use markers::Survey;
-pub use segments::metadata;
+pub use segments::{metadata, resolution};
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::{DecoderOptions, JpegScale};
 use zune_jpeg::{JpegDecoder, SampleRatios};
 
-use super::{Cause, Decoded, Flaw, Header, memory, orientation, pixels};
+use super::inks::InkTable;
+use super::{Cause, Decoded, Flaw, Header, memory, named_colors, orientation, pixels};
 
 type Decoder<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
 
@@ -72,7 +74,8 @@ pub fn header(bytes: &mut Vec<u8>) -> Result<Header, Cause> {
 }
 
 pub fn color_profile(bytes: &[u8]) -> Option<Vec<u8>> {
-    decoder(bytes, options(None)).ok()?.icc_profile()
+    let embedded = decoder(bytes, options(None)).ok().and_then(|decoder| decoder.icc_profile());
+    embedded.or_else(|| named_colors::profile_of_camera(&metadata(bytes).exif?))
 }
 
 /// Decodes at the smallest scale that still has `least` pixels on each side.
@@ -90,12 +93,34 @@ pub fn decode(bytes: &[u8], size: Size, least: Size) -> Result<Decoded, Cause> {
     }
 }
 
+/// Decodes it whole, and converts inks by their profile.
+pub fn decode_for_copy(bytes: &[u8], size: Size) -> Result<Decoded, Cause> {
+    let stored = decoder(bytes, options(None)).ok().and_then(|decoder| decoder.input_colorspace());
+    let Some(stored @ (ColorSpace::CMYK | ColorSpace::YCCK)) = stored else { return decode(bytes, size, size) };
+    let Some(table) = color_profile(bytes).as_deref().and_then(InkTable::of) else { return decode(bytes, size, size) };
+
+    let decoder = decoder(bytes, options(None).jpeg_set_out_colorspace(stored))?;
+    let _claim = memory::claim(7 * size.area() + coefficient_bytes(&decoder))?;
+    let mut samples = memory::zeroed(4 * size.area())?;
+    let flaw = fill(bytes, decoder, &mut samples)?;
+    let mut image: RgbImage = pixels::black(size)?;
+    for (pixel, &[first, second, third, black]) in image.pixels_mut().zip(samples.as_chunks().0) {
+        // A JPEG stores how much of each ink is left out, except in the three that it turns into YCbCr.
+        let [cyan, magenta, yellow] = match stored {
+            ColorSpace::YCCK => pixels::from_ycbcr([first, second, third]),
+            _ => [!first, !second, !third],
+        };
+        pixel.0 = table.rgb([cyan, magenta, yellow, !black]);
+    }
+    Ok(Decoded::opaque(image, flaw))
+}
+
 fn decode_at(bytes: &[u8], decoder: Decoder<'_>) -> Result<Decoded, Cause> {
     let (width, height) = decoder.output_dimensions().ok_or("it has no size")?;
     let _claim = memory::claim(3 * width * height + coefficient_bytes(&decoder))?;
-    let mut image = pixels::black(Size::new(width, height))?;
+    let mut image: RgbImage = pixels::black(Size::new(width, height))?;
     let flaw = fill(bytes, decoder, &mut image)?;
-    Ok(Decoded { image, flaw })
+    Ok(Decoded::opaque(image, flaw))
 }
 
 pub fn decode_into(bytes: &[u8], pixels: &mut [u8]) -> Result<Option<Flaw>, Cause> {
@@ -159,5 +184,5 @@ fn decode_with_second(bytes: &[u8], size: Size) -> Result<Decoded, Cause> {
         jpeg_decoder::PixelFormat::RGB24 => 3,
         _ => return Err("only gray and RGB of 8 bits are supported in a JPEG of this kind".into()),
     };
-    Ok(Decoded { image: pixels::from_bytes(size, decoder.decode()?, channels)?, flaw: None })
+    Ok(Decoded::opaque(pixels::from_bytes(size, decoder.decode()?, channels)?, None))
 }

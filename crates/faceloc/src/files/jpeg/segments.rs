@@ -2,8 +2,9 @@
 
 use memchr::{memchr, memmem};
 
-use super::markers::{APP1, END_OF_IMAGE, FILL, START_OF_SCAN, STUFFING, contents};
+use super::markers::{APP0, APP1, END_OF_IMAGE, FILL, START_OF_SCAN, STUFFING, contents};
 use crate::files::metadata::{self, Metadata};
+use crate::files::resolution::{CENTIMETRES_PER_INCH, Resolution};
 
 const APP13: u8 = 0xed;
 
@@ -41,6 +42,17 @@ pub fn metadata(bytes: &[u8]) -> Metadata<'_> {
         exif: named(bytes, APP1, b"Exif\0\0").find_map(metadata::exif_in).map(Into::into),
         iptc: metadata::iptc_in(&resources),
     }
+}
+
+pub fn resolution(bytes: &[u8]) -> Option<Resolution> {
+    let (&[_, _, unit], densities) = named(bytes, APP0, b"JFIF\0").next()?.split_first_chunk()?;
+    let &[across, down, ..] = densities.as_chunks().0 else { return None };
+    let units_per_inch = match unit {
+        1 => Some(1.0),
+        2 => Some(CENTIMETRES_PER_INCH),
+        _ => None,
+    };
+    Resolution::new(u16::from_be_bytes(across).into(), u16::from_be_bytes(down).into(), units_per_inch)
 }
 
 /// The packet that `xmp` names, if all its parts are there. Others are left over from earlier edits.

@@ -3,13 +3,13 @@
 mod boxes;
 
 pub use boxes::metadata;
-use image::RgbImage;
+use image::{GrayImage, RgbImage};
 use jxl_oxide::{
     AllocTracker, EnumColourEncoding, InitializeResult, JxlImage, Render, RenderingIntent, image::BitDepth,
 };
 
 use super::depth::{self, Sample};
-use super::{Cause, Decoded, Flaw, Header, memory, orientation, pixels};
+use super::{Cause, Contents, Decoded, Flaw, Header, memory, orientation, pixels};
 
 /// The file is fed in pieces, so that no more of it is parsed than is needed.
 const PIECE_BYTES: usize = 1 << 12;
@@ -56,12 +56,18 @@ fn open(bytes: &[u8], allowance: usize) -> Result<(JxlImage, Feed<'_>), Cause> {
     Err("it is cut short within its header".into())
 }
 
-pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
+pub fn header(bytes: &mut [u8]) -> Result<Header, Cause> {
+    boxes::hide_compressed(bytes);
     let (image, _) = open(bytes, SPARE_BYTES)?;
-    let channels = 3 + image.image_header().metadata.ec_info.len();
+    let metadata = &image.image_header().metadata;
+    let channels = 3 + metadata.ec_info.len();
     let mut header = Header::new(pixels::size(image.width(), image.height()), channels * BYTES_PER_SAMPLE);
     header.decoder_bytes = header.decoder_bytes.saturating_add(SPARE_BYTES + bytes.len());
-    header.decoder_turn = orientation::from_number(Some(image.image_header().metadata.orientation as usize));
+    header.decoder_turn = orientation::from_number(Some(metadata.orientation as usize));
+    header.alpha_bytes_per_pixel = metadata.alpha().map(|_| 0);
+    if metadata.animation.is_some() {
+        header.contents = Contents::UnreadAnimation;
+    }
     Ok(header)
 }
 
@@ -69,13 +75,13 @@ pub fn color_profile(bytes: &[u8]) -> Option<Vec<u8>> {
     Some(open(bytes, SPARE_BYTES).ok()?.0.rendered_icc())
 }
 
-pub fn decode(bytes: &[u8], header: &Header) -> Result<Decoded, Cause> {
+pub fn decode(bytes: &[u8], header: &Header, keeps_alpha: bool) -> Result<Decoded, Cause> {
     let mut doublings = 0;
     loop {
         let allowance = header.decoder_bytes.saturating_mul(1 << doublings);
         // Not all of its buffers are counted.
         let _claim = memory::claim(allowance.saturating_add(4 * header.size.area()))?;
-        match decode_within(bytes, allowance) {
+        match decode_within(bytes, allowance, keeps_alpha) {
             Err(cause) if is_past_allowance(&cause) && doublings < MOST_DOUBLINGS => doublings += 1,
             Err(cause) if is_past_allowance(&cause) => {
                 return Err("its layers need far more memory than an image of its size".into());
@@ -90,7 +96,7 @@ fn is_past_allowance(cause: &Cause) -> bool {
     causes.any(|cause| cause.is::<jxl_grid::OutOfMemory>())
 }
 
-fn decode_within(bytes: &[u8], allowance: usize) -> Result<Decoded, Cause> {
+fn decode_within(bytes: &[u8], allowance: usize, keeps_alpha: bool) -> Result<Decoded, Cause> {
     let (mut image, mut feed) = open(bytes, allowance)?;
     if image.pixel_format().has_black() {
         image.request_color_encoding(EnumColourEncoding::srgb(RenderingIntent::Relative));
@@ -99,6 +105,9 @@ fn decode_within(bytes: &[u8], allowance: usize) -> Result<Decoded, Cause> {
 
     let (render, flaw) = if image.num_loaded_keyframes() > 0 {
         (image.render_frame(0)?, None)
+    } else if keeps_alpha {
+        // The first passes hold a blur of the alpha, through which what was erased would show.
+        return Err(super::LOST_ALPHA.into());
     } else {
         match image.render_loading_frame() {
             Ok(render) => (render, Some(Flaw::CutShort)),
@@ -110,7 +119,28 @@ fn decode_within(bytes: &[u8], allowance: usize) -> Result<Decoded, Cause> {
         BitDepth::IntegerSample { bits_per_sample } => Sample::Unsigned(bits_per_sample),
         BitDepth::FloatSample { bits_per_sample, .. } => Sample::Float(bits_per_sample),
     };
-    Ok(Decoded { image: to_rgb(&render, sample)?, flaw })
+    let mut decoded = Decoded::opaque(to_rgb(&render, sample)?, flaw);
+    if keeps_alpha {
+        decoded.alpha = Some(to_alpha(&render)?);
+        let channels = &image.image_header().metadata.ec_info;
+        if channels.iter().find_map(|channel| channel.alpha_associated()) == Some(true) {
+            decoded.divide_by_alpha();
+        }
+    }
+    Ok(decoded)
+}
+
+fn to_alpha(render: &Render) -> Result<GrayImage, Cause> {
+    let mut stream = render.stream();
+    let size = pixels::size(stream.width(), stream.height());
+    let channels = stream.channels() as usize;
+    let mut alpha: GrayImage = pixels::black(size)?;
+    let mut samples: Vec<u8> = memory::zeroed(size.width * channels)?;
+    for row in alpha.chunks_mut(size.width) {
+        stream.write_to_buffer(&mut samples);
+        pixels::to_alpha(&samples, channels, row, |opacity| opacity);
+    }
+    Ok(alpha)
 }
 
 fn to_rgb(render: &Render, sample: Sample) -> Result<RgbImage, Cause> {
@@ -133,7 +163,7 @@ where
 {
     let mut stream = render.stream_no_alpha();
     let (size, channels) = (pixels::size(stream.width(), stream.height()), stream.channels() as usize);
-    let mut image = pixels::black(size)?;
+    let mut image: RgbImage = pixels::black(size)?;
     let mut samples = memory::zeroed(size.width * channels)?;
     for row in image.chunks_mut(3 * size.width) {
         stream.write_to_buffer(&mut samples);

@@ -4,28 +4,63 @@
 
 use std::borrow::Cow;
 
+use flate2::Crc;
 use flate2::read::ZlibDecoder;
 
 use crate::files::metadata::{self, Metadata};
 
 pub struct Chunk<'a> {
+    /// Its place in the file.
+    pub start: usize,
     pub name: &'a [u8; 4],
+    /// As far as the file goes.
     pub contents: &'a [u8],
+    /// `None` if the file ends before it.
+    checksum: Option<u32>,
 }
 
-/// The chunks that are there whole.
+impl Chunk<'_> {
+    pub fn has_wrong_checksum(&self) -> bool {
+        self.checksum.is_some_and(|stored| stored != checksum(self.name, self.contents))
+    }
+}
+
+fn checksum(name: &[u8; 4], contents: &[u8]) -> u32 {
+    let mut crc = Crc::new();
+    crc.update(name);
+    crc.update(contents);
+    crc.sum()
+}
+
+/// Adds a chunk to a file. One that was damaged gets a wrong checksum again.
+pub fn append(file: &mut Vec<u8>, name: &[u8; 4], contents: &[u8], is_damaged: bool) {
+    file.extend((contents.len() as u32).to_be_bytes());
+    file.extend(name);
+    file.extend(contents);
+    file.extend((checksum(name, contents) ^ u32::from(is_damaged)).to_be_bytes());
+}
+
+/// The last one may be cut short.
 pub fn chunks(bytes: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
     let mut rest = bytes.get(8..).unwrap_or_default();
     std::iter::from_fn(move || {
-        let len = u32::from_be_bytes(*rest.first_chunk()?) as usize;
-        let chunk = rest.split_off(..len.checked_add(12)?)?;
-        Some(Chunk { name: chunk[4..].first_chunk()?, contents: &chunk[8..][..len] })
+        let start = bytes.len() - rest.len();
+        let (len, after_len) = rest.split_first_chunk()?;
+        let (name, after_name) = after_len.split_first_chunk()?;
+        let (contents, after_contents) = after_name.split_at(after_name.len().min(u32::from_be_bytes(*len) as usize));
+        let checksum = after_contents.first_chunk().map(|&field| u32::from_be_bytes(field));
+        rest = after_contents.get(4..).unwrap_or_default();
+        Some(Chunk { start, name, contents, checksum })
     })
 }
 
-/// The contents of the first chunk of this name.
+fn whole_chunks(bytes: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
+    chunks(bytes).filter(|chunk| chunk.checksum.is_some())
+}
+
+/// The contents of the first chunk of this name, if it is there whole.
 pub fn contents<'a>(bytes: &'a [u8], name: &[u8; 4]) -> Option<&'a [u8]> {
-    chunks(bytes).find(|chunk| chunk.name == name).map(|chunk| chunk.contents)
+    whole_chunks(bytes).find(|chunk| chunk.name == name).map(|chunk| chunk.contents)
 }
 
 pub fn metadata(bytes: &[u8]) -> Metadata<'_> {
@@ -47,7 +82,7 @@ pub fn exif(bytes: &[u8]) -> Option<Cow<'_, [u8]>> {
 
 /// The text of this keyword, from any of the three kinds of chunk.
 fn text<'a>(bytes: &'a [u8], keyword: &str) -> Option<Cow<'a, [u8]>> {
-    let (is_packed, stored) = chunks(bytes).find_map(|chunk| {
+    let (is_packed, stored) = whole_chunks(bytes).find_map(|chunk| {
         let rest = chunk.contents.strip_prefix(keyword.as_bytes())?.strip_prefix(b"\0")?;
         match chunk.name {
             b"tEXt" => Some((false, rest)),

@@ -2,9 +2,9 @@
 
 use super::compression::Compression;
 use super::tags;
-use crate::files::Cause;
 use crate::files::depth::Sample;
 use crate::files::ifd::Directory;
+use crate::files::{Cause, pixels};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Color {
@@ -41,7 +41,7 @@ impl Color {
         })
     }
 
-    /// The samples of a pixel that make its colour. Any others are dropped.
+    /// The samples of a pixel that make its colour.
     pub fn channels(self) -> usize {
         match self {
             Self::WhiteIsZero | Self::BlackIsZero | Self::Palette => 1,
@@ -85,7 +85,7 @@ impl Color {
     /// Converts the colours that need all their channels at once.
     pub fn finish(self, pixels: &mut [[u8; 3]]) {
         let convert: fn([u8; 3]) -> [u8; 3] = match self {
-            Self::YCbCr => from_ycbcr,
+            Self::YCbCr => pixels::from_ycbcr,
             Self::Lab => |[lightness, a, b]| from_lab(lightness, a.cast_signed(), b.cast_signed()),
             Self::IccLab => |[lightness, a, b]| from_lab(lightness, (a ^ 128).cast_signed(), (b ^ 128).cast_signed()),
             _ => return,
@@ -104,11 +104,6 @@ pub fn palette(directory: &Directory<'_>) -> Result<Vec<[u8; 3]>, Cause> {
     let shift = if map.iter().all(|value| value < 256) { 0 } else { 8 };
     let entry = |index| [0, 1, 2].map(|channel| (map.get(channel * len + index).unwrap_or(0) >> shift) as u8);
     Ok((0..len.min(1 << 16)).map(entry).collect())
-}
-
-fn from_ycbcr([y, blue, red]: [u8; 3]) -> [u8; 3] {
-    let (y, blue, red) = (f32::from(y), f32::from(blue) - 128.0, f32::from(red) - 128.0);
-    [y + 1.402 * red, y - 0.344_136 * blue - 0.714_136 * red, y + 1.772 * blue].map(|value| (value + 0.5) as u8)
 }
 
 /// To sRGB, from colours under the light D50, as Photoshop and colour profiles have them.

@@ -2,6 +2,7 @@
 
 use faceloc_tensor::Size;
 
+use super::alpha::AlphaSample;
 use super::color::Color;
 use super::compression::Compression;
 use super::samples::Predictor;
@@ -21,8 +22,10 @@ pub struct Layout<'a> {
     pub sample: Sample,
     /// The samples of a pixel within a chunk, with alpha and other extras. In planes, that is one.
     pub samples_per_pixel: usize,
-    /// The planes that are read.
+    /// The planes that hold the colour.
     pub planes: usize,
+    pub is_planar: bool,
+    pub alpha: Option<AlphaSample>,
     /// The pixels that share one Cb and one Cr, where they are stored as such blocks.
     pub block: Option<Size>,
     pub compression: Compression,
@@ -63,6 +66,8 @@ impl<'a> Layout<'a> {
             values if values.len() > 0 => Ok(values),
             _ => directory.values(strip_tag),
         };
+        let block = block(&directory, color, compression);
+        let alpha = if block.is_some() { None } else { AlphaSample::of(&directory, color.channels(), samples) };
         let layout = Self {
             directory,
             size,
@@ -71,7 +76,9 @@ impl<'a> Layout<'a> {
             sample,
             samples_per_pixel: if is_planar { 1 } else { samples },
             planes: if is_planar { color.channels() } else { 1 },
-            block: block(&directory, color, compression),
+            is_planar,
+            alpha,
+            block,
             compression,
             predictor: Predictor::of(&directory, sample, compression)?,
             offsets: either(tags::TILE_OFFSETS, tags::STRIP_OFFSETS)?,
@@ -114,9 +121,14 @@ impl<'a> Layout<'a> {
         &rest[..count.unwrap_or(usize::MAX).min(rest.len())]
     }
 
+    /// Whether the file ends before this chunk does.
+    pub fn is_cut_short(&self, chunk: usize) -> bool {
+        let place = self.offsets.get(chunk).zip(self.byte_counts.get(chunk));
+        place.is_some_and(|(offset, count)| offset.saturating_add(count) > self.directory.file.len())
+    }
+
     pub fn has_all_chunks(&self) -> bool {
-        let mut chunks = self.offsets.iter().zip(self.byte_counts.iter());
-        chunks.all(|(offset, count)| offset.saturating_add(count) <= self.directory.file.len())
+        !(0..self.listed_chunks()).any(|chunk| self.is_cut_short(chunk))
     }
 
     /// The decompressed bytes of a chunk's row of pixels, or of its row of blocks.

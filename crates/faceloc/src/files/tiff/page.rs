@@ -5,12 +5,14 @@ use std::io::{self, Read};
 use faceloc_tensor::Size;
 use image::RgbImage;
 
+use super::alpha::AlphaPlane;
 use super::color::{self, Color};
 use super::compression::{self, Compression, Rows};
 use super::layout::Layout;
-use super::samples;
+use super::{samples, tags};
 use crate::files::depth::{self, Sample, Scale};
-use crate::files::{Cause, Decoded, Flaw, memory, pixels};
+use crate::files::inks::InkTable;
+use crate::files::{Cause, Decoded, Flaw, Purpose, memory, pixels};
 
 /// The part of the image that a chunk covers.
 #[derive(Clone, Copy)]
@@ -26,25 +28,52 @@ struct Page<'a> {
     scale: &'a mut Scale,
     palette: Vec<[u8; 3]>,
     image: RgbImage,
+    alpha: Option<AlphaPlane>,
+    inks: Option<Inks>,
     has_pixels: bool,
     flaw: Option<Flaw>,
 }
 
-pub fn decode(layout: &Layout<'_>) -> Result<Decoded, Cause> {
-    if layout.color.is_light() {
-        depth::with_fitting_scale(layout.sample, |scale| read(layout, scale))
-    } else {
-        read(layout, &mut Scale::nominal(layout.sample))
+/// For a page whose inks are converted by their profile. Its black is kept apart until then.
+struct Inks {
+    table: InkTable,
+    black: Vec<u8>,
+}
+
+impl Inks {
+    fn of(layout: &Layout<'_>) -> Result<Option<Self>, Cause> {
+        let profile = layout.directory.values(tags::ICC_PROFILE).unwrap_or_default().bytes;
+        let Some(table) = InkTable::of(profile) else { return Ok(None) };
+        Ok(Some(Self { table, black: memory::zeroed(layout.size.area())? }))
+    }
+
+    /// `image` holds the light that cyan, magenta and yellow let through.
+    fn convert(&self, image: &mut RgbImage) {
+        for (pixel, &black) in image.pixels_mut().zip(&self.black) {
+            pixel.0 = self.table.rgb([!pixel[0], !pixel[1], !pixel[2], black]);
+        }
     }
 }
 
-fn read(layout: &Layout<'_>, scale: &mut Scale) -> Result<Decoded, Cause> {
+pub fn decode(layout: &Layout<'_>, purpose: Purpose) -> Result<Decoded, Cause> {
+    if layout.color.is_light() {
+        depth::with_fitting_scale(layout.sample, |scale| read(layout, purpose, scale))
+    } else {
+        read(layout, purpose, &mut Scale::nominal(layout.sample))
+    }
+}
+
+fn read(layout: &Layout<'_>, purpose: Purpose, scale: &mut Scale) -> Result<Decoded, Cause> {
     let palette = if layout.color == Color::Palette { color::palette(&layout.directory)? } else { Vec::new() };
-    let mut image = pixels::black(layout.size)?;
+    let mut image: RgbImage = pixels::black(layout.size)?;
     if layout.color.black() != [0; 3] {
         image.as_chunks_mut().0.fill(layout.color.black());
     }
-    let mut page = Page { layout, scale, palette, image, has_pixels: false, flaw: None };
+    let is_copy = purpose == Purpose::Copy;
+    let alpha =
+        if is_copy && layout.alpha.is_some() { Some(AlphaPlane::new(layout.size, layout.sample)?) } else { None };
+    let inks = if is_copy && layout.color == Color::Cmyk { Inks::of(layout)? } else { None };
+    let mut page = Page { layout, scale, palette, image, alpha, inks, has_pixels: false, flaw: None };
     let result = if layout.compression == Compression::OldJpeg {
         let whole = Place { plane: 0, left: 0, top: 0, size: layout.size };
         page.read_rows(compression::open_old_jpeg(layout)?, whole)
@@ -58,24 +87,63 @@ fn read(layout: &Layout<'_>, scale: &mut Scale) -> Result<Decoded, Cause> {
         page.flaw = Some(Flaw::Damaged);
     }
     layout.color.finish(page.image.as_chunks_mut().0);
-    Ok(Decoded { image: page.image, flaw: page.flaw })
+    if let Some(inks) = &page.inks {
+        inks.convert(&mut page.image);
+    }
+    let alpha = page.alpha.map(AlphaPlane::finish).transpose()?;
+    let mut decoded = Decoded { image: page.image, alpha, flaw: page.flaw };
+    let is_light = matches!(layout.color, Color::BlackIsZero | Color::Rgb | Color::YCbCr);
+    if is_light && layout.alpha.is_some_and(|alpha| alpha.is_associated) {
+        decoded.divide_by_alpha();
+    }
+    Ok(decoded)
 }
 
 impl Page<'_> {
     /// Goes on after a damaged chunk, and returns the first error at the end.
     fn read_chunks(&mut self) -> Result<(), Cause> {
         let layout = self.layout;
-        let count = layout.planes * layout.chunks_per_plane();
-        let mut result =
-            if layout.listed_chunks() < count { Err("it lists too few strips or tiles".into()) } else { Ok(()) };
-        for chunk in (0..count.min(layout.listed_chunks())).filter(|&chunk| !layout.is_left_out(chunk)) {
-            let place = self.place(chunk);
-            match compression::open(layout, chunk, place.size.height).and_then(|rows| self.read_rows(rows, place)) {
-                Err(cause) if memory::is_shortage(&cause) => return Err(cause),
-                own => result = result.and(own),
+        let per_plane = layout.chunks_per_plane();
+        let mut runs = vec![0..layout.planes * per_plane];
+        if let Some(plane) = self.alpha_plane().filter(|_| layout.is_planar) {
+            runs.push(plane * per_plane..(plane + 1) * per_plane);
+        }
+        let mut result = Ok(());
+        for run in runs {
+            if layout.listed_chunks() < run.end {
+                result = result.and(Err("it lists too few strips or tiles".into()));
+            }
+            for chunk in (run.start..run.end.min(layout.listed_chunks())).filter(|&chunk| !layout.is_left_out(chunk)) {
+                match self.read_chunk(chunk) {
+                    Err(cause) if memory::is_shortage(&cause) => return Err(cause),
+                    own => result = result.and(own),
+                }
             }
         }
         result
+    }
+
+    fn read_chunk(&mut self, chunk: usize) -> Result<(), Cause> {
+        let place = self.place(chunk);
+        let rows = compression::open(self.layout, chunk, place.size.height)?;
+        let has_made_up_rows = rows.flaw.is_some();
+        let result = self.read_rows(rows, place);
+
+        // Garbled alpha would uncover what was erased. The rows before a cut are sound.
+        let is_garbled = has_made_up_rows || (result.is_err() && !self.layout.is_cut_short(chunk));
+        if is_garbled
+            && self.alpha_plane() == Some(place.plane)
+            && let Some(alpha) = &mut self.alpha
+        {
+            alpha.clear(place.left, place.top, place.size);
+        }
+        result
+    }
+
+    /// The plane whose chunks hold the alpha, if that is wanted.
+    fn alpha_plane(&self) -> Option<usize> {
+        self.alpha.as_ref()?;
+        Some(if self.layout.is_planar { self.layout.alpha?.index } else { 0 })
     }
 
     fn place(&self, chunk: usize) -> Place {
@@ -141,8 +209,18 @@ impl Page<'_> {
 
     fn put_row(&mut self, row: &[u8], place: Place, y: usize) {
         let Layout { color, sample, samples_per_pixel, planes, .. } = *self.layout;
-        let pixels = pixels_at(&mut self.image, place, y);
         let indexes = |first: usize| (first..).step_by(samples_per_pixel);
+        if self.alpha_plane() == Some(place.plane)
+            && let (Some(alpha), Some(alpha_sample)) = (&mut self.alpha, self.layout.alpha)
+        {
+            let own_indexes = indexes(alpha_sample.index - place.plane).take(place.size.width);
+            alpha.put(place.left, place.top + y, row, own_indexes);
+        }
+        if place.plane >= planes {
+            return;
+        }
+
+        let pixels = pixels_at(&mut self.image, place, y);
         if color == Color::Palette {
             for (pixel, index) in pixels.iter_mut().zip(indexes(0)) {
                 let entry = samples::bits_at(row, index, sample.bits()) as usize;
@@ -152,7 +230,12 @@ impl Page<'_> {
         }
         for first in 0..color.channels() / planes {
             let channel = place.plane + first;
-            if sample == Sample::Unsigned(8) {
+            if let (3, Some(inks)) = (channel, &mut self.inks) {
+                let start = (place.top + y) * self.layout.size.width + place.left;
+                for (black, index) in inks.black[start..][..place.size.width].iter_mut().zip(indexes(first)) {
+                    *black = self.scale.byte(samples::value_at(row, index, sample));
+                }
+            } else if sample == Sample::Unsigned(8) {
                 color.put(channel, indexes(first).map(|index| row[index]), pixels);
             } else {
                 let bytes = indexes(first).map(|index| self.scale.byte(samples::value_at(row, index, sample)));
