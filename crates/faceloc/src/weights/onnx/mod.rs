@@ -20,6 +20,9 @@ const MOST_LAYERS: usize = 256;
 const MOST_INPUTS: usize = 8;
 const MOST_WEIGHTS: usize = 1 << 23;
 
+/// One of the outputs that tell a YuNet from any other network.
+const OUTPUT_OF_YUNET: &str = "obj_8";
+
 /// All that a file computes. Map 0 is its input, and layer `n` makes map `n + 1`.
 #[derive(Default)]
 pub struct Network {
@@ -67,12 +70,16 @@ pub fn parse(bytes: &[u8]) -> Result<Network, String> {
         return Err(super::not_a_model(bytes).unwrap_or("this is not an ONNX file").into());
     }
     if bytes.len() > MOST_BYTES {
-        return Err(format!("the file is larger than {} MB, and so not a YuNet", MOST_BYTES >> 20));
+        return Err(not_yunet(&format!("it is larger than {} MB", MOST_BYTES >> 20)));
     }
     let model = ModelProto::decode(bytes).map_err(proto::damaged)?;
     let graph = model.graph.ok_or("the ONNX file is cut short, or has no graph")?;
-    let nodes: Vec<NodeProto> = decode_all(&graph.nodes, "nodes", MOST_NODES)?;
     let outputs: Vec<ValueInfoProto> = decode_all(&graph.outputs, "outputs", MOST_NODES)?;
+    // This comes before the nodes, since another network would not run whatever its nodes were.
+    if !outputs.iter().any(|output| output.name == OUTPUT_OF_YUNET) {
+        return Err(not_yunet(&format!("it has no output {OUTPUT_OF_YUNET}")));
+    }
+    let nodes: Vec<NodeProto> = decode_all(&graph.nodes, "nodes", MOST_NODES)?;
 
     let mut reader = Reader::default();
     for tensor in decode_all::<TensorProto>(&graph.initializers, "constants", MOST_NODES)? {
@@ -94,6 +101,13 @@ pub fn parse(bytes: &[u8]) -> Result<Network, String> {
         reader.network.outputs.push(Output { name: name.clone(), map, channels, sigmoid });
     }
     Ok(reader.network)
+}
+
+fn not_yunet(evidence: &str) -> String {
+    format!(
+        "this is not a YuNet of 2023 ({evidence}), and faceloc runs no other ONNX detector; run yours elsewhere, and \
+         give its boxes to the library's face_encodings or face_landmarks"
+    )
 }
 
 #[derive(Default)]
