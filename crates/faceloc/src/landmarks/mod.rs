@@ -8,6 +8,7 @@ mod probes;
 
 use faceloc_cpu::Isa;
 use faceloc_tensor::Pixels;
+use forest::Brightness;
 pub use forest::{Forest, Split};
 pub use probes::Probes;
 
@@ -39,8 +40,13 @@ impl Predictor {
 
     #[inline(always)]
     fn shape(&self, image: Pixels<'_>, frame: Frame) -> Vec<[f32; 2]> {
-        let (mut shape, mut later_leaves) = (self.mean_shape.clone(), &self.leaves[..]);
-        let (mut scratch, mut brightness, mut chosen) = (probes::Scratch::default(), [0; _], Vec::new());
+        let mut shape = self.mean_shape.clone();
+        let mut later_leaves = &self.leaves[..];
+        let mut scratch = probes::Scratch::default();
+        let mut chosen = Vec::new();
+        // Its 64 KB would be half of a small thread's stack.
+        let mut brightness: Box<Brightness> =
+            vec![0; size_of::<Brightness>()].try_into().expect("the length is its type's");
         for Stage { probes, forest } in &self.stages {
             let widened = |point: &[f32; 2]| point.map(f64::from);
             let fit = Similarity::between(self.mean_shape.iter().map(widened).zip(shape.iter().map(widened)));
