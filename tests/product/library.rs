@@ -48,6 +48,26 @@ fn every_form_of_pixels_gives_the_same_faces() {
 }
 
 #[test]
+fn a_bgra_frame_with_its_channels_reversed_gives_the_right_faces_or_an_error() {
+    let detector = detector(0);
+    let image = faceloc::load_image(fixture("face.png")).unwrap();
+    let want = detector.face_locations(&image, 0).unwrap();
+    let shape = (image.height() as usize, image.width() as usize, 4);
+    let mut bgra = Array3::from_shape_fn(shape, |(y, x, channel)| {
+        let [red, green, blue] = image[(x as u32, y as u32)].0;
+        [blue, green, red, 255][channel]
+    });
+    let reversed = bgra.slice(s![.., .., ..;-1]);
+    assert_eq!(detector.face_locations(&reversed, 0).unwrap(), want);
+    assert_eq!(detector.face_locations(&reversed.as_standard_layout(), 0).unwrap(), want);
+
+    bgra.slice_mut(s![..20, .., 3]).fill(0);
+    let error = detector.face_locations(&bgra.slice(s![.., .., ..;-1]), 0).unwrap_err();
+    assert!(error.to_string().contains("(112, 105, 4) has its four channels reversed"), "{error}");
+    assert_eq!(detector.face_locations(&bgra.slice(s![.., .., ..3;-1]), 0).unwrap(), want);
+}
+
+#[test]
 fn a_batch_of_any_sizes_equals_single_calls_from_any_threads() {
     let mut images =
         ["group.jpg", "face.png", "strip.jpg"].map(|name| faceloc::load_image(fixture(name)).unwrap()).to_vec();

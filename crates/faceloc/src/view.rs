@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use faceloc_tensor::{Channels, Pixels, Size};
 use image::{DynamicImage, ImageBuffer, Luma, Rgb, Rgba};
-use ndarray::{ArrayBase, Axis, Data, Ix2, Ix3};
+use ndarray::{ArrayBase, ArrayView3, Axis, Data, Ix2, Ix3, Slice};
 
 use crate::Error;
 
@@ -73,7 +73,8 @@ impl<'a> ImageView<'a> {
 }
 
 /// Something that faces can be looked for in: an [`ImageView`], a buffer of the `image` crate, or an `ndarray` of
-/// `u8` by row, column and, unless it is gray, 1, 3 or 4 channels in RGB order.
+/// `u8` by row, column and, unless it is gray, 1, 3 or 4 channels in RGB order. An opaque BGRA frame whose
+/// channels have been reversed is taken for what it is.
 pub trait AsImage {
     /// The pixels. They are copied only where they are not already 8-bit rows.
     fn as_image(&self) -> Result<ImageView<'_>, Error>;
@@ -154,25 +155,27 @@ impl<S: Data<Elem = u8>> AsImage for ArrayBase<S, Ix2> {
     }
 }
 
-fn array(mut array: ndarray::ArrayView3<'_, u8>) -> Result<ImageView<'_>, Error> {
+fn array(mut array: ArrayView3<'_, u8>) -> Result<ImageView<'_>, Error> {
     let (height, width, channels) = array.dim();
-    let size = Size::new(width, height);
-    let mut order = match channels {
+    let is_reversed = array.strides()[2] < 0;
+    let order = match channels {
         1 => ChannelOrder::Gray,
+        // OpenCV's images with their channels reversed in place are common enough to be spared a copy.
+        3 if is_reversed => ChannelOrder::Bgr,
         3 => ChannelOrder::Rgb,
+        4 if has_alpha_first(array)? => ChannelOrder::Bgra,
         4 => ChannelOrder::Rgba,
         _ => {
             return Err(Error::InvalidInput(format!(
-                "an array of shape {:?} does not have 1, 3 or 4 channels",
+                "an array of shape {:?} does not have 1, 3 or 4 channels as its last axis",
                 array.dim()
             )));
         }
     };
-    // OpenCV's images with their channels reversed in place are common enough to be spared a copy.
-    if channels == 3 && array.strides()[2] == -1 {
+    if matches!(order, ChannelOrder::Bgr | ChannelOrder::Bgra) {
         array.invert_axis(Axis(2));
-        order = ChannelOrder::Bgr;
     }
+    let size = Size::new(width, height);
     let bytes = match array.to_slice() {
         Some(bytes) => Cow::Borrowed(bytes),
         // A broadcast array can claim more pixels than memory holds.
@@ -189,4 +192,32 @@ fn array(mut array: ndarray::ArrayView3<'_, u8>) -> Result<ImageView<'_>, Error>
         }
     };
     ImageView::packed(bytes, size, order)
+}
+
+/// Whether four channels are alpha, red, green and blue. Reversing the channels, which makes RGB of OpenCV's BGR, makes
+/// that of its BGRA. An opaque image's alpha is told by being the same everywhere.
+fn has_alpha_first(array: ArrayView3<'_, u8>) -> Result<bool, Error> {
+    const SAMPLES_ON_A_SIDE: usize = 64;
+    if array.is_empty() {
+        return Ok(false);
+    }
+    let samples = array.slice_each_axis(|axis| Slice::new(0, None, axis.len.div_ceil(SAMPLES_ON_A_SIDE) as isize));
+    let is_flat = |channel: usize| {
+        let values = samples.index_axis(Axis(2), channel);
+        values.iter().all(|&value| value == values[[0, 0]])
+    };
+
+    let is_reversed = array.strides()[2] < 0;
+    if !is_reversed {
+        // This is RGBA, unless it is plainly a copy of a reversed view.
+        return Ok(is_flat(0) && !(1..4).any(is_flat));
+    }
+    if !is_flat(0) && !is_flat(3) {
+        return Err(Error::InvalidInput(format!(
+            "an array of shape {:?} has its four channels reversed, so alpha may be the first or the last; give the \
+             three colours alone, which for a BGRA frame are [:, :, 2::-1] in NumPy and s![.., .., ..3;-1] in ndarray",
+            array.dim()
+        )));
+    }
+    Ok(is_flat(0))
 }
