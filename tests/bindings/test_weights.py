@@ -16,7 +16,12 @@ if sys.argv[1] == "download":
     shutil.move(os.path.join(os.path.dirname(__file__), "package.tar.gz"), "got")
 """
 
-ENCODE = "import faceloc, sys; print(len(faceloc.face_encodings(faceloc.load_image_file(sys.argv[1]))[0]))"
+# On the smallest stack that the libraries promise to work on.
+ENCODE = """
+import faceloc, sys, threading
+threading.stack_size(128 << 10)
+threading.Thread(target=lambda: print(len(faceloc.face_encodings(faceloc.load_image_file(sys.argv[1]))[0]))).start()
+"""
 
 
 @pytest.fixture
@@ -35,6 +40,15 @@ def only_pip(tmp_path):
 def test_python_uses_its_own_pip_once_for_all_models(only_pip):
     done = run(sys.executable, "-W", "error", "-c", ENCODE, FIXTURES / "face.png", PATH="", **only_pip)
     assert done.stdout == "128\n"
+
+
+def test_pythons_error_does_not_show_a_mirrors_secrets(tmp_path):
+    bare = {"FACELOC_MODEL_DIR": None, "FACELOC_OFFLINE": None, "XDG_CACHE_HOME": tmp_path}
+    url = "http://me:secret@127.0.0.1:9/yunet.onnx?token=secret"
+    done = run(
+        sys.executable, "-c", "import faceloc; faceloc.Detector(model='yunet')", code=1, FACELOC_MODEL_URL=url, **bare
+    )
+    assert "WeightsError" in done.stderr and "127.0.0.1:9/yunet.onnx?***" in done.stderr and "secret" not in done.stderr
 
 
 def test_c_uses_the_pip_on_the_path(only_pip, tmp_path):

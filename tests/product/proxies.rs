@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::mpsc;
 
-use crate::downloads::{fresh, serve};
+use crate::downloads::{fresh, redirect_to, serve};
 use crate::support::*;
 
 fn take(stream: &mut TcpStream, len: usize) -> io::Result<Vec<u8>> {
@@ -102,4 +102,32 @@ fn a_proxy_that_cannot_be_used_is_an_error_unless_the_host_is_exempt() {
         assert!(!ran.err.contains("secret"));
         download(&url, &[("ALL_PROXY", value), ("NO_PROXY", "localhost,127.0.0.1")]).expect(0);
     }
+}
+
+#[test]
+fn no_proxy_is_read_as_curl_and_pip_read_it() {
+    let by_address = serve("face_recognition.dat", fs::read(weights()).unwrap(), 1);
+    let by_name = by_address.replace("127.0.0.1", "localhost");
+    let with_port = by_name.trim_start_matches("http://").trim_end_matches('/');
+    for (url, variable, hosts) in [
+        (&by_name, "NO_PROXY", "example.org, localhost"),
+        (&by_name, "no_proxy", "example.org LOCALHOST"),
+        (&by_name, "NO_PROXY", ".localhost"),
+        (&by_name, "NO_PROXY", with_port),
+        (&by_address, "NO_PROXY", "example.org , 127.0.0.0/8"),
+    ] {
+        let ran = download(url, &[("ALL_PROXY", CLOSED), (variable, hosts)]).expect(0);
+        assert!(!ran.err.contains("proxy"), "{}", ran.err);
+    }
+    for hosts in ["host", "localhost:1", "local, 10.0.0.0/8"] {
+        download(&by_name, &[("ALL_PROXY", CLOSED), ("NO_PROXY", hosts)]).expect(2).says(&["proxy in ALL_PROXY"]);
+    }
+}
+
+#[test]
+fn a_redirect_from_an_exempt_host_to_another_goes_through_the_proxy() {
+    let (address, targets) = proxy(tunnel);
+    let url = format!("http://{}/", redirect_to("http://localhost:9/own.dat".into()));
+    download(&url, &[("HTTP_PROXY", &address), ("NO_PROXY", "example.org, 127.0.0.1")]).expect(0);
+    assert_eq!(targets.try_recv().as_deref(), Ok("localhost:9"));
 }

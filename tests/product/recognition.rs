@@ -118,6 +118,18 @@ fn extreme_boxes_and_images_give_a_result_or_an_error() {
 }
 
 #[test]
+fn a_box_in_another_order_and_an_encoding_that_is_not_finite_are_refused() {
+    let face = Recorded::all().remove(0);
+    let (top, right, bottom, left) = face.edges;
+    for edges in [(left, top, right, bottom), (bottom, right, top, left)] {
+        let error = recognizer().face_encodings(&face.pixels(), &[edges], Alignment::default()).unwrap_err();
+        assert!(error.to_string().contains("inside out"), "{error}");
+    }
+    let error = serde_json::from_value::<Encoding>(vec![1e39; 128].into()).unwrap_err();
+    assert!(error.to_string().contains("not finite"), "{error}");
+}
+
+#[test]
 fn a_face_on_its_side_is_the_same_person() {
     let (detector, upright) = (on_cpu().build().unwrap(), faceloc::load_image(fixture("face.png")).unwrap());
     let encode = |image: &RgbImage| {

@@ -42,6 +42,9 @@ impl Serialize for Encoding {
 impl<'de> Deserialize<'de> for Encoding {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let values = Vec::<f32>::deserialize(deserializer)?;
+        if !values.iter().all(|value| value.is_finite()) {
+            return Err(serde::de::Error::custom("an encoding has a number that is not finite"));
+        }
         let wrong_length = |values: Vec<f32>| serde::de::Error::invalid_length(values.len(), &"128 numbers");
         values.try_into().map(Self).map_err(wrong_length)
     }

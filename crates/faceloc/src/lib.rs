@@ -57,6 +57,8 @@ pub mod described;
 #[doc(hidden)]
 pub mod files;
 #[doc(hidden)]
+pub mod interrupt;
+#[doc(hidden)]
 pub mod pipeline;
 #[doc(hidden)]
 pub mod runtime;

@@ -1,5 +1,7 @@
 //! The public calls for faces that have been found: their landmarks, chips and encodings.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use faceloc_cpu::Isa;
 use faceloc_tensor::Pixels;
 use image::RgbImage;
@@ -14,7 +16,7 @@ use crate::runtime::{OpenCards, Request};
 use crate::settings::Settings;
 use crate::spread::Spread;
 use crate::weights::{self, Role};
-use crate::{AsBox, AsImage, Backend, Device, Encoding, Error, ImageView, Landmarks};
+use crate::{AsBox, AsImage, Backend, Device, Encoding, Error, ImageView, Landmarks, interrupt};
 
 /// Chips that are held at a time, which is 17 MB.
 const CHIPS_AT_ONCE: usize = 256;
@@ -45,7 +47,7 @@ impl Alignment {
 /// dlib's landmarks and encodings for faces whose boxes are known. One recognizer can serve any number of threads.
 ///
 /// Each of its three models is loaded, and downloaded if need be, by the first call that needs it. As in
-/// face_recognition, any box gives a result, and what lies outside the image counts as black.
+/// face_recognition, a box may be empty or reach outside the image, which counts as black there.
 ///
 /// ```no_run
 /// use faceloc::{Alignment, Detector, Model};
@@ -159,9 +161,8 @@ impl Recognizer {
     fn mean_encoding(&self, chip: &Picture, jitters: &[Jitter]) -> Result<Encoding, Error> {
         let mut sums = [0.0; 128];
         for part in jitters.chunks(CHIPS_AT_ONCE) {
-            let copies: Result<Vec<Picture>, Error> =
-                self.spread.map(part, |jitter| jitter.apply(chip)).into_iter().collect();
-            for numbers in self.encode(&copies?)? {
+            let copies = self.for_each(part, |jitter| jitter.apply(chip))?;
+            for numbers in self.encode(&copies)? {
                 sums.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += f64::from(number));
             }
         }
@@ -200,7 +201,7 @@ impl Recognizer {
             return Ok(Vec::new());
         }
         let predictor = self.predictor(landmarks)?;
-        Ok(self.spread.map(faces, |&(image, face)| predictor.predict(self.isa, image, face)))
+        self.for_each(faces, |&(image, face)| Ok(predictor.predict(self.isa, image, face)))
     }
 
     fn chips(&self, faces: &[Subject<'_>], landmarks: Landmarks) -> Result<Vec<Picture>, Error> {
@@ -208,9 +209,24 @@ impl Recognizer {
             return Ok(Vec::new());
         }
         let predictor = self.predictor(landmarks)?;
-        let chips =
-            self.spread.map(faces, |&(image, face)| align::chip(image, &predictor.predict(self.isa, image, face)));
-        chips.into_iter().collect()
+        self.for_each(faces, |&(image, face)| align::chip(image, &predictor.predict(self.isa, image, face)))
+    }
+
+    /// `work` of each piece, on several threads. Only the caller's learns of an interruption, and it stops the others.
+    fn for_each<P: Sync, T: Send>(
+        &self,
+        pieces: &[P],
+        work: impl Fn(&P) -> Result<T, Error> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        let is_interrupted = AtomicBool::new(false);
+        let results = self.spread.map(pieces, |piece| {
+            if is_interrupted.load(Relaxed) || interrupt::check().is_err() {
+                is_interrupted.store(true, Relaxed);
+                return Err(Error::Interrupted);
+            }
+            work(piece)
+        });
+        results.into_iter().collect()
     }
 
     fn predictor(&self, landmarks: Landmarks) -> Result<&Predictor, Error> {
@@ -245,5 +261,23 @@ impl Recognizer {
 
 fn subjects<'a>(view: &'a ImageView<'_>, faces: &[impl AsBox]) -> Result<Vec<Subject<'a>>, Error> {
     let image = view.pixels();
-    faces.iter().map(|face| Ok((image, Frame::of(face)?))).collect()
+    let mut subjects = Vec::with_capacity(faces.len());
+    for face in faces {
+        check_order(face.as_box().edges)?;
+        subjects.push((image, Frame::of(face)?));
+    }
+    Ok(subjects)
+}
+
+/// Refuses a box that is mirrored, which is what the `x1, y1, x2, y2` of other detectors become. One that is reversed
+/// both ways is a face upside down, as it is for dlib.
+fn check_order(edges: [i64; 4]) -> Result<(), Error> {
+    let [top, right, bottom, left] = edges;
+    if (right < left && top < bottom) || (bottom < top && left < right) {
+        return Err(Error::InvalidInput(format!(
+            "the box with top {top}, right {right}, bottom {bottom} and left {left} is inside out; another \
+             detector's (x1, y1, x2, y2) has top y1, right x2, bottom y2 and left x1"
+        )));
+    }
+    Ok(())
 }

@@ -2,14 +2,20 @@
 
 use std::fmt;
 use std::io::{self, IsTerminal, Read, Write};
+use std::panic::resume_unwind;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use ureq::http::Uri;
+use ureq::config::RedirectAuthHeaders;
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
-use ureq::{Proxy, ProxyProtocol};
+use ureq::{Agent, Proxy};
 
+use super::mirror::{self, Address};
+use super::proxy::Route;
 use super::{WeightSet, variable};
 use crate::error::Cause;
+use crate::interrupt;
 
 const CONNECT: Duration = Duration::from_secs(10);
 const FIRST_BYTE: Duration = Duration::from_secs(20);
@@ -20,68 +26,115 @@ const WHOLE: Duration = Duration::from_secs(120);
 const SLOWEST: u64 = 50_000;
 
 const BETWEEN_REPORTS: Duration = Duration::from_secs(2);
-
-/// In the order in which ureq looks at them.
-const PROXY_VARIABLES: [&str; 6] = ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
+const PIECE_BYTES: u64 = 1 << 16;
 
 /// The set's verified bytes, or why it could not be had.
 pub fn fetch(set: &WeightSet) -> Result<Vec<u8>, String> {
-    let urls = match variable("FACELOC_MODEL_URL").map(|url| url.to_string_lossy().into_owned()) {
-        None => vec![set.url.clone()],
-        Some(url) if [".dat", ".bz2", ".onnx"].iter().any(|ending| url.ends_with(ending)) => vec![url],
-        Some(folder) => {
-            let names = set.file_names().into_iter().chain([format!("{}.bz2", set.files[0])]);
-            names.map(|name| format!("{}/{name}", folder.trim_end_matches('/'))).collect()
+    let addresses = match variable("FACELOC_MODEL_URL") {
+        Some(mirror) => mirror::addresses(&mirror.to_string_lossy(), set)?,
+        None => vec![Address::parse(&set.url).expect("the manifest's addresses are valid")],
+    };
+    let route = Route::to(&addresses[0].uri)?;
+    let through = route.variable.map(|name| format!(" through the proxy in {name}")).unwrap_or_default();
+    let agent = agent_for(set, route.proxy);
+
+    log::info!("downloading the {} weights ({}) from {}{through}", set.name, megabytes(set.bytes), addresses[0]);
+    if let Some(restriction) = &set.restriction {
+        log::info!("the {} weights: {restriction}", set.name);
+    }
+    let mut failure = String::new();
+    for address in &addresses {
+        let file = receive(set, &agent, address);
+        let is_absent = matches!(file, Err(ureq::Error::StatusCode(_)));
+        let has_answered = is_absent || file.is_ok();
+        let cause = match file.map_err(described).and_then(|file| set.verify(file)) {
+            Ok(bytes) => return Ok(bytes),
+            Err(cause) => cause,
+        };
+        // A wrong or broken file says more than a name that the server does not have.
+        if failure.is_empty() || !is_absent {
+            failure = format!("the download of {address}{through} failed: {cause}");
         }
-    };
-    let through = match proxy_variable(&urls[0])? {
-        Some(name) => format!(" through the proxy in {name}"),
-        None => String::new(),
-    };
+        // A server that answers may have the set under its next name. One that does not is not asked again.
+        if !has_answered {
+            break;
+        }
+    }
+    Err(failure)
+}
+
+fn agent_for(set: &WeightSet, proxy: Option<Proxy>) -> Agent {
     let provider = if cfg!(windows) { TlsProvider::NativeTls } else { TlsProvider::Rustls };
-    let agent: ureq::Agent = ureq::Agent::config_builder()
+    Agent::config_builder()
+        .proxy(proxy)
         .tls_config(TlsConfig::builder().provider(provider).root_certs(RootCerts::PlatformVerifier).build())
+        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
         .timeout_resolve(Some(CONNECT))
         .timeout_connect(Some(CONNECT))
         .timeout_recv_response(Some(FIRST_BYTE))
         .timeout_per_read(Some(SILENCE))
         .timeout_global(Some(WHOLE + Duration::from_secs(set.bytes / SLOWEST)))
         .build()
-        .into();
-
-    log::info!("downloading the {} weights ({}) from {}{through}", set.name, megabytes(set.bytes), urls[0]);
-    if let Some(restriction) = &set.restriction {
-        log::info!("the {} weights: {restriction}", set.name);
-    }
-    let mut failure = None;
-    for url in urls {
-        let body = agent.get(&url).call().and_then(|response| receive(set, response.into_body()));
-        // A server that answers may have the set under its next name. One that does not is not asked again.
-        let answered = matches!(body, Ok(_) | Err(ureq::Error::StatusCode(_)));
-        match body.map_err(Cause::from).and_then(|file| set.verify(file)) {
-            Ok(bytes) => return Ok(bytes),
-            Err(cause) => drop(failure.get_or_insert(format!("the download of {url}{through} failed: {cause}"))),
-        }
-        if !answered {
-            break;
-        }
-    }
-    Err(failure.unwrap_or_default())
+        .into()
 }
 
-/// Reads a body, and says every few seconds how far it is.
-fn receive(set: &WeightSet, body: ureq::Body) -> Result<Vec<u8>, ureq::Error> {
-    const PIECE: u64 = 1 << 16;
-    let total = megabytes(body.content_length().unwrap_or(set.bytes));
-    let mut body = body.into_with_config().limit(2 * set.bytes).reader();
-    let (mut file, mut last_report) = (Vec::new(), Instant::now());
-    while body.by_ref().take(PIECE).read_to_end(&mut file)? > 0 {
+/// ureq quotes a redirect's address if it cannot follow it, and that may hold a token.
+fn described(error: ureq::Error) -> Cause {
+    let message = error.to_string();
+    if matches!(error, ureq::Error::BadUri(_)) || message.contains("location header") {
+        return "the server redirects to an address that cannot be used".into();
+    }
+    mirror::without_secrets(&message).into()
+}
+
+/// Downloads a file, and says every few seconds how far it is.
+///
+/// Another thread waits for the network, so that this one can be interrupted at any time and needs little stack. After
+/// an interruption, that thread ends with its next piece or its time-out.
+fn receive(set: &WeightSet, agent: &Agent, address: &Address) -> Result<Vec<u8>, ureq::Error> {
+    let (sender, pieces) = mpsc::channel();
+    let agent = agent.clone();
+    let address = address.clone();
+    let most_bytes = 2 * set.bytes;
+    let transfer = thread::Builder::new()
+        .name("faceloc-download".into())
+        .spawn(move || send_pieces(&agent, &address, most_bytes, &sender))?;
+
+    let mut file = Vec::new();
+    let mut last_report = Instant::now();
+    loop {
+        interrupt::check().map_err(io::Error::other)?;
+        match pieces.recv_timeout(interrupt::LONGEST_SLEEP) {
+            Ok(piece) => {
+                file.try_reserve(piece.len()).map_err(io::Error::from)?;
+                file.extend(piece);
+            }
+            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
         if last_report.elapsed() >= BETWEEN_REPORTS {
-            log::info!("the {} weights: {} of {total}", set.name, megabytes(file.len() as u64));
+            log::info!("the {} weights: {} of {}", set.name, megabytes(file.len() as u64), megabytes(set.bytes));
             last_report = Instant::now();
         }
     }
+    transfer.join().unwrap_or_else(|panic| resume_unwind(panic))?;
     Ok(file)
+}
+
+/// Sends a file's pieces until it ends, or nobody takes them.
+fn send_pieces(agent: &Agent, address: &Address, most_bytes: u64, to: &Sender<Vec<u8>>) -> Result<(), ureq::Error> {
+    let mut request = agent.get(&address.uri);
+    if let Some(authorization) = &address.authorization {
+        request = request.header("Authorization", authorization);
+    }
+    let mut body = request.call()?.into_body().into_with_config().limit(most_bytes).reader();
+    loop {
+        let mut piece = Vec::new();
+        body.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)?;
+        if piece.is_empty() || to.send(piece).is_err() {
+            return Ok(());
+        }
+    }
 }
 
 /// For a library's logger: shows how a download goes, if somebody is watching. Downloads are all that is logged at
@@ -94,31 +147,4 @@ pub fn show_progress(message: &fmt::Arguments<'_>) {
 
 fn megabytes(bytes: u64) -> String {
     format!("{:.1} MB", bytes as f64 / 1e6)
-}
-
-/// The variable that names the proxy for `url`, if one does. ureq passes over a setting that it cannot read and goes
-/// straight to the server, so such a setting is an error here. Its value may hold a password, and is not shown.
-fn proxy_variable(url: &str) -> Result<Option<&'static str>, String> {
-    let first_set = PROXY_VARIABLES.into_iter().find_map(|name| Some((name, variable(name)?)));
-    let Some((name, value)) = first_set.filter(|_| !is_exempt(url)) else { return Ok(None) };
-    match value.to_str().map(Proxy::new) {
-        Some(Ok(proxy)) if has_usable_address(proxy.uri()) => Ok(Some(name)),
-        _ => Err(format!(
-            "{name} does not name a proxy that can be used; write it as SCHEME://HOST:PORT, with http, https, socks4, \
-             socks4a, socks5 or socks5h as the scheme"
-        )),
-    }
-}
-
-/// ureq would put the scheme's default in the place of a port that is no number.
-fn has_usable_address(proxy: &Uri) -> bool {
-    let Some(address) = proxy.authority() else { return false };
-    !address.host().is_empty() && (address.port().is_some() || address.as_str().ends_with(address.host()))
-}
-
-/// Whether `NO_PROXY` covers `url`, by ureq's own rules.
-fn is_exempt(url: &str) -> bool {
-    let Ok(hosts) = std::env::var("NO_PROXY").or_else(|_| std::env::var("no_proxy")) else { return false };
-    let rules = hosts.split(',').fold(Proxy::builder(ProxyProtocol::Http), |rules, host| rules.no_proxy(host));
-    rules.build().is_ok_and(|rules| url.parse().is_ok_and(|url| rules.is_no_proxy(&url)))
 }

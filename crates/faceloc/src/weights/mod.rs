@@ -2,9 +2,11 @@
 
 pub(crate) mod dat;
 mod download;
+mod mirror;
 pub(crate) mod onnx;
 pub mod pip;
 mod predictor;
+mod proxy;
 mod recognition;
 mod sets;
 
@@ -22,7 +24,7 @@ use sha2::{Digest, Sha256};
 use crate::error::Cause;
 use crate::model::FaceModel;
 use crate::settings::Settings;
-use crate::{Error, Model, files};
+use crate::{Error, Model, files, interrupt};
 
 /// A model, and where it came from.
 pub struct Weights {
@@ -132,10 +134,19 @@ fn unpacked(file: Vec<u8>, most_bytes: u64) -> Result<Vec<u8>, Cause> {
     if !file.starts_with(b"BZh") {
         return Ok(file);
     }
-    let mut bytes = Vec::new();
-    dat::decompressed(&file).take(most_bytes + 1).read_to_end(&mut bytes)?;
+    let bytes = read_in_pieces(dat::decompressed(&file).take(most_bytes + 1))?;
     if bytes.len() as u64 > most_bytes {
         return Err(format!("it decompresses to more than {most_bytes} bytes").into());
+    }
+    Ok(bytes)
+}
+
+/// Reads to the end, unless the call is interrupted: the largest set takes seconds to decompress.
+fn read_in_pieces(mut source: impl Read) -> Result<Vec<u8>, Cause> {
+    const PIECE_BYTES: u64 = 1 << 20;
+    let mut bytes = Vec::new();
+    while source.by_ref().take(PIECE_BYTES).read_to_end(&mut bytes)? > 0 {
+        interrupt::check()?;
     }
     Ok(bytes)
 }

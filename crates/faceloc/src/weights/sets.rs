@@ -11,7 +11,7 @@ use super::{dat, download, pip, read, sha256, unpacked, variable};
 use crate::error::Cause;
 use crate::saving::{self, Replacement};
 use crate::settings::Settings;
-use crate::{Error, Landmarks, Model};
+use crate::{Error, Landmarks, Model, interrupt};
 
 /// A published set of face weights.
 #[derive(Debug, serde::Deserialize)]
@@ -146,6 +146,7 @@ impl WeightSet {
             match read(&path).and_then(|file| self.verify(file)).map_err(|cause| Error::weights(&path, cause)) {
                 Ok(bytes) => return Ok(Some((path, bytes))),
                 Err(error) if error.is_shortage() => return Err(error),
+                Err(_) if interrupt::check().is_err() => return Err(Error::Interrupted),
                 Err(error) if is_own => log::warn!("not using {error}"),
                 Err(_) => {}
             }
