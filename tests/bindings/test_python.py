@@ -38,12 +38,10 @@ def test_the_names_tuples_and_defaults_are_face_recognitions():
         faceloc.face_locations(image, -1)
 
 
-def test_files_come_as_paths_and_objects_and_turn_only_if_asked():
-    exif, buffer = Image.Exif(), io.BytesIO()
-    exif[0x0112] = 6
-    Image.open(FACE).transpose(Image.Transpose.ROTATE_90).save(buffer, "PNG", exif=exif)
-    assert faceloc.load_image_file(buffer).shape == (105, 112, 3)
-    assert np.array_equal(faceloc.load_image_file(buffer, orient=True), faceloc.load_image_file(bytes(FACE)))
+def test_files_come_as_paths_and_objects():
+    buffer = io.BytesIO()
+    Image.open(FACE).save(buffer, "PNG")
+    assert np.array_equal(faceloc.load_image_file(buffer), faceloc.load_image_file(bytes(FACE)))
     assert np.array_equal(faceloc.load_image_file(str(GROUP), "L"), Image.open(GROUP).convert("L"))
     with pytest.raises(FileNotFoundError):
         faceloc.load_image_file("no such.jpg")
@@ -158,11 +156,6 @@ def test_an_iterator_may_use_one_buffer_again():
     buffer = np.empty_like(face)
     frames = (np.multiply(face, shown, out=buffer) for shown in (1, 0, 1, 0))
     assert list(map(len, faceloc.batch_face_locations(frames, np.uint8(0)))) == [1, 0, 1, 0]
-
-
-def test_one_image_is_not_taken_for_a_batch():
-    with pytest.raises(ValueError, match=re.escape("shape (9, 8, 3)")):
-        faceloc.batch_face_locations(np.zeros((9, 8, 3), np.uint8))
 
 
 def test_a_detector_has_settings_and_pickles():

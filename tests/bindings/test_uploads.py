@@ -35,9 +35,9 @@ def test_bytes_and_streams_give_the_faces_of_their_file(sideways, tmp_path, min_
 
 
 def test_bytes_are_loaded_as_files_are(sideways):
-    assert faceloc.load_image_bytes(sideways).shape == (800, 450, 3)
-    upright = faceloc.load_image_bytes(sideways, "L", orient=True)
-    assert (upright == faceloc.load_image_file(io.BytesIO(sideways), "L", orient=True)).all()
+    assert faceloc.load_image_bytes(sideways, orient=False).shape == (800, 450, 3)
+    upright = faceloc.load_image_bytes(sideways, "L")
+    assert (upright == faceloc.load_image_file(io.BytesIO(sideways), "L")).all()
     assert upright.shape == (450, 800)
 
 
@@ -83,3 +83,10 @@ def test_a_tracker_numbers_faces_and_can_steady_them():
     assert max(map(abs, np.diff(lefts))) <= 2 and pickle.loads(pickle.dumps(still)) == still
     with pytest.raises(TypeError, match="Detector.detect"):
         plain.follow([(0, 9, 9, 0)], 3)
+
+
+def test_a_cut_ends_all_tracks():
+    tracker, faces = faceloc.Tracker(), [faceloc.Face(0, 90, 90, 0, 1.0)]
+    before = [tracker.follow(faces, seconds)[0].track for seconds in (0, 0.1)]
+    tracker.cut()
+    assert (before, tracker.follow(faces, 0.2)[0].track) == ([0, 0], 1)

@@ -19,6 +19,10 @@ impl Tracker {
         Self(faceloc::Tracker::new().smooth(smooth))
     }
 
+    fn cut(&mut self) {
+        self.0.cut();
+    }
+
     fn follow(&mut self, faces: Vec<Given>, seconds: f64) -> Vec<Followed> {
         let mut outlines: Vec<_> = faces.into_iter().map(|(edges, keypoints)| Outline { edges, keypoints }).collect();
         let tracks = self.0.follow_outlines(&mut outlines, seconds);

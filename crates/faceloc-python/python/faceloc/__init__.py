@@ -7,11 +7,11 @@ import json
 from typing import Any
 
 from . import _native, _process
+from ._arrays import Image as Image
 from ._detector import Backend, Detector, Skipped, as_text
 from ._errors import DeviceError, FacelocWarning, ImageError, WeightsError
 from ._face import Face
 from ._face import Location as Location
-from ._images import Image as Image
 from ._images import Path, load_image_bytes
 from ._tracker import TrackedFace, Tracker
 from .api import (

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from . import _native, _process, _recognition
+from ._arrays import Image, as_array, as_arrays
+from ._boxes import Box
 from ._face import Face as Face  # Pickles of release 0.1.0 look for it here.
 from ._face import Location
-from ._images import IN_MEMORY, Contents, Image, Path, Reader, as_array, as_arrays, as_bytes, opened, unsupported
-from ._recognition import Box, Encoding, Features
+from ._images import IN_MEMORY, Contents, Path, Reader, as_bytes, opened
+from ._recognition import Encoding, Features
 
 # A batch goes to the native half in parts of about this long, and Ctrl-C takes effect between them.
 PART_SECONDS = 0.5
@@ -125,8 +125,6 @@ class Detector:
 
     def batch_detect(self, images: Iterable[Image], number_of_times_to_upsample: int = 1) -> list[list[Face]]:
         """The faces in each image, in order. `images` has any mix of sizes, or is one array of them."""
-        if isinstance(images, np.ndarray) and images.dtype != object and not is_batch(images.shape, images.dtype):
-            raise ValueError(f"{unsupported(images)} as a batch of them")
         native, upsample = self._here(), times(number_of_times_to_upsample)
         found: list[list[Face]] = []
         waiting = as_arrays(images)
@@ -199,11 +197,6 @@ def as_text(settings: dict[str, Any]) -> dict[str, str]:
         is_file = not _native.is_published(weights) and os.path.exists(weights)
         texts["weights"] = os.path.abspath(weights) if is_file else weights
     return texts
-
-
-def is_batch(shape: tuple[int, ...], dtype: object) -> bool:
-    """Three dimensions are gray images, unless they look like one image in colour."""
-    return dtype == np.uint8 and len(shape) in (3, 4) and (shape[-1] in (1, 3, 4)) == (len(shape) == 4)
 
 
 def times(upsample: int) -> int:

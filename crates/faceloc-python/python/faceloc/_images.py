@@ -1,13 +1,10 @@
-"""From files, arrays and Pillow's images to the arrays that the native half takes."""
+"""Image files, from paths, streams and memory."""
 
 import contextlib
-import io
 import operator
 import os
-import sys
-from collections.abc import Iterable, Iterator
-from types import ModuleType
-from typing import IO, Any, Protocol, cast
+from collections.abc import Iterator
+from typing import IO, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,17 +18,10 @@ PIECE_BYTES = 1 << 24
 IN_MEMORY = "the image in memory"
 
 
-class PillowImage(Protocol):
-    @property
-    def mode(self) -> str: ...
-    def convert(self, mode: str, /) -> Any: ...
-
-
 class Reader(Protocol):
     def read(self) -> bytes: ...
 
 
-Image = NDArray[np.uint8] | PillowImage
 Path = str | bytes | os.PathLike[str]
 Contents = bytes | bytearray | memoryview | NDArray[np.uint8]
 
@@ -41,12 +31,12 @@ class NotAPathError(ImageError, ValueError):
 
 
 def load_image_file(
-    file: Path | Reader, mode: str = "RGB", *, orient: bool = False, max_pixels: int | None = None
+    file: Path | Reader, mode: str = "RGB", *, orient: bool = True, max_pixels: int | None = None
 ) -> NDArray[np.uint8]:
-    """Reads a path or a binary file object into an array, as face_recognition does.
+    """Reads a path or a binary file object into an array, turned upright by its EXIF or XMP orientation.
 
-    `mode` is "RGB", or "L" for gray. With `orient`, the image is turned upright by its EXIF or XMP orientation. One of
-    more than `max_pixels`, which are 268,435,456 by default, is refused before it is decoded.
+    `mode` is "RGB", or "L" for gray. `orient=False` keeps the pixels as they are stored. An image of more than
+    `max_pixels`, which are 268,435,456 by default, is refused before it is decoded.
     """
     check_arguments(mode, max_pixels)
     name, contents = opened(file, max_pixels, "load_image_bytes")
@@ -57,7 +47,7 @@ def load_image_file(
 
 
 def load_image_bytes(
-    data: Contents, mode: str = "RGB", *, orient: bool = False, max_pixels: int | None = None
+    data: Contents, mode: str = "RGB", *, orient: bool = True, max_pixels: int | None = None
 ) -> NDArray[np.uint8]:
     """As `load_image_file`, for a file's contents."""
     check_arguments(mode, max_pixels)
@@ -132,47 +122,3 @@ def pieces(file: Reader) -> Iterator[bytes]:
     while piece:
         yield piece
         piece = read_some(PIECE_BYTES)
-
-
-def from_pillow(image: Any, pillow: ModuleType) -> NDArray[Any]:
-    if image.mode in ("RGB", "RGBA", "L"):
-        return np.asarray(image)
-    is_deep = image.mode.startswith(("I", "F"))
-    if not is_deep or 0 in image.size:
-        return np.asarray(image.convert("RGB"))
-    # Pillow's conversion would clip deep values. As a bare TIFF they are scaled as those of any file are.
-    values, tiff = np.asarray(image), io.BytesIO()
-    pillow.fromarray(values.astype(values.dtype.newbyteorder("="), copy=False)).save(tiff, "TIFF")
-    return _native.load_image("the PIL image", tiff.getvalue(), False, None)
-
-
-def as_array(image: Any) -> NDArray[np.uint8]:
-    """The image by row, column and channel. An array is not copied."""
-    pillow = sys.modules.get("PIL.Image")
-    if pillow and isinstance(image, pillow.Image):
-        image = from_pillow(image, pillow)
-    if isinstance(image, np.ndarray) and image.dtype == np.uint8:
-        if image.ndim == 2:
-            return np.asarray(image)[:, :, None]
-        if image.ndim == 3 and image.shape[2] in (1, 3, 4):
-            return image
-    raise unsupported(image)
-
-
-def as_arrays(images: Iterable[Image]) -> Iterator[NDArray[np.uint8]]:
-    """An iterator may fill one buffer again and again, as readers of video do, so its images are copied."""
-    return map(as_array if isinstance(images, list | tuple | np.ndarray) else kept, images)
-
-
-def kept(image: Image) -> NDArray[np.uint8]:
-    """A copy, unless it is so large that it is about to be refused."""
-    array = as_array(image)
-    return array.copy() if array.size <= 1 << 30 else array
-
-
-def unsupported(image: object) -> Exception:
-    got = type(image).__name__
-    if hasattr(image, "dtype") and hasattr(image, "shape"):
-        got += f" of dtype {image.dtype} and shape {tuple(image.shape)}"
-    wanted = "a uint8 array of shape (height, width) or (height, width, 1, 3 or 4), or a PIL image"
-    return (ValueError if isinstance(image, np.ndarray) else TypeError)(f"an image is {wanted}; got {got}")

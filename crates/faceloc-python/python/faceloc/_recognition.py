@@ -1,16 +1,17 @@
 """Landmarks and encodings, from face_recognition's arguments to its results."""
 
+import itertools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._face import Face, FaceLocation
-from ._images import Image, as_arrays
+from ._arrays import Image, as_arrays
+from ._boxes import Box, Place, places_of
 
-Box = Face | Sequence[int]
 Encoding = NDArray[np.float64]
 Features = dict[str, list[tuple[int, int]]]
 
@@ -30,23 +31,9 @@ FEATURES: dict[str, dict[str, Sequence[int]]] = {
     "small": {"nose_tip": [4], "left_eye": [2, 3], "right_eye": [0, 1]},
 }
 
-# A batch goes to the native half in parts of about this size, and Ctrl-C takes effect between them.
-PART_CHIPS = 512
+# A batch goes to the native half in parts of about this size, so that an iterator's images are not all held.
+PART_FACES = 512
 PART_BYTES = 1 << 28
-
-
-def place(face: Box) -> "_native._Place":
-    if isinstance(face, FaceLocation):
-        face = face.face
-    if isinstance(face, Face):
-        return face.location, face.keypoints, face.quarter_turns
-    try:
-        edges = [operator.index(face[side]) for side in range(4)]
-    except (TypeError, LookupError):
-        raise TypeError(f"a face's location is four whole numbers, (top, right, bottom, left); got {face!r}") from None
-    if max(map(abs, edges)) >= 1 << 63:
-        raise ValueError(f"the box {face!r} is far outside any image")
-    return edges, None, 0
 
 
 def landmarks(
@@ -54,7 +41,7 @@ def landmarks(
 ) -> list[Features]:
     if model not in FEATURES:
         raise ValueError(f'model is {model!r}, and has to be "small" or "large"')
-    found = recognizer.landmarks(image, list(map(place, faces)), model)
+    found = recognizer.landmarks(image, places_of(faces), model)
     return [{name: [points[at] for at in which] for name, which in FEATURES[model].items()} for points in found]
 
 
@@ -65,15 +52,37 @@ def encodings(
     # face_recognition aligns by 68 points for any other word, such as "cnn", and people have stored those encodings.
     model = "small" if model == "small" else "large"
     found: list[list[Encoding]] = []
-    waiting = zip(as_arrays(images), faces, strict=True)
-    while True:
-        part, places, chips, size = [], [], 0, 0
-        for image, boxes in waiting:
-            part.append(image)
-            places.append(list(map(place, boxes)))
-            chips, size = chips + len(places[-1]) * jitters, size + image.size
-            if chips >= PART_CHIPS or size >= PART_BYTES:
-                break
-        if not part:
-            return found
-        found += recognizer.encodings(part, places, model, jitters)
+    for arrays, places in in_parts(paired(as_arrays(images), faces)):
+        found += recognizer.encodings(arrays, places, model, jitters)
+    return found
+
+
+def paired(
+    images: Iterable[NDArray[np.uint8]], faces: Iterable[Iterable[Box]]
+) -> Iterator[tuple[NDArray[np.uint8], list[Place]]]:
+    missing: Any = object()
+    for count, (image, boxes) in enumerate(itertools.zip_longest(images, faces, fillvalue=missing)):
+        if image is missing:
+            raise ValueError(f"there are {count} images, and more lists of locations; each image has one list")
+        if boxes is missing:
+            raise ValueError(f"there are {count} lists of locations, and more images; each image has one list")
+        yield image, places_of(boxes)
+
+
+def in_parts(
+    pairs: Iterable[tuple[NDArray[np.uint8], list[Place]]],
+) -> Iterator[tuple[list[NDArray[np.uint8]], list[list[Place]]]]:
+    arrays: list[NDArray[np.uint8]] = []
+    places: list[list[Place]] = []
+    faces = size = 0
+    for image, places_in_image in pairs:
+        arrays.append(image)
+        places.append(places_in_image)
+        faces += len(places_in_image)
+        size += image.size
+        if faces >= PART_FACES or size >= PART_BYTES:
+            yield arrays, places
+            arrays, places = [], []
+            faces = size = 0
+    if arrays:
+        yield arrays, places

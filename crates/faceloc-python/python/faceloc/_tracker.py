@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from . import _native
+from ._boxes import place_of
 from ._face import Face
 
 
@@ -24,6 +25,10 @@ class Tracker:
     def __init__(self, *, smooth: bool = False) -> None:
         self._native = _native.Tracker(bool(smooth))
 
+    def cut(self) -> None:
+        """Ends all tracks. Call it before the first frame of a new shot, whose faces then get new numbers."""
+        self._native.cut()
+
     def follow(self, faces: Iterable[Face], seconds: float) -> list[TrackedFace]:
         """Takes what `Detector.detect` found in the next frame, which is at `seconds`, and returns it in that order.
 
@@ -34,7 +39,10 @@ class Tracker:
             raise TypeError("a tracker follows the faces that Detector.detect gives, and not their locations")
         if not math.isfinite(seconds):
             raise ValueError(f"seconds is {seconds}, and has to be the frame's time")
-        outlines = [((face.left, face.top, face.right, face.bottom), face.keypoints) for face in faces]
+        outlines = []
+        for face in faces:
+            (top, right, bottom, left), keypoints, _ = place_of(face)
+            outlines.append(((left, top, right, bottom), keypoints))
         return [
             TrackedFace(top, right, bottom, left, face.score, face.label, points, face.quarter_turns, track=track)
             for face, (track, (left, top, right, bottom), points) in zip(

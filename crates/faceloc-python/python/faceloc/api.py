@@ -2,17 +2,17 @@
 
 import functools
 import os
-from collections.abc import Iterable, Sequence
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterable
 
 from . import _native, _process, _recognition
+from ._arrays import Image, as_array
+from ._boxes import Box
 from ._detector import Detector
+from ._distances import compare_faces, face_distance
 from ._errors import warn
 from ._face import Location
-from ._images import Image, as_array, load_image_file
-from ._recognition import Box, Encoding, Features
+from ._images import load_image_file
+from ._recognition import Encoding, Features
 
 __all__ = [
     "batch_face_encodings",
@@ -96,18 +96,3 @@ def batch_face_encodings(
 ) -> list[list[Encoding]]:
     """As `face_encodings` for each image and its list of locations. It is faster, and gives the same numbers."""
     return _recognition.encodings(_recognizer(), images, known_face_locations, num_jitters, model)
-
-
-def face_distance(face_encodings: Sequence[Encoding] | Encoding, face_to_compare: Encoding) -> NDArray[np.float64]:
-    """The Euclidean distance from each of the encodings to the one. Up to 0.6 is usually one person."""
-    if not len(face_encodings):
-        return np.empty(0)
-    distances: NDArray[np.float64] = np.linalg.norm(np.subtract(face_encodings, face_to_compare), axis=1)
-    return distances
-
-
-def compare_faces(
-    known_face_encodings: Sequence[Encoding] | Encoding, face_encoding_to_check: Encoding, tolerance: float = 0.6
-) -> list[np.bool_]:
-    """Whether each of the known encodings is within `tolerance` of the one to check."""
-    return [distance <= tolerance for distance in face_distance(known_face_encodings, face_encoding_to_check)]

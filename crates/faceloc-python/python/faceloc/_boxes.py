@@ -1,0 +1,73 @@
+"""From the locations that users give to those that the native half takes."""
+
+import math
+import reprlib
+from collections.abc import Iterable, Sequence
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._face import Face, FaceLocation
+
+Box = Face | Sequence[float] | NDArray[Any]
+Keypoints = tuple[tuple[float, float], ...]
+# Top, right, bottom and left, the keypoints, and the quarter turns.
+Place = tuple[list[int], Keypoints | None, int]
+
+# Some detectors give shares of the image's sides, which reach a little past 0 and 1 where a face is cut by the edge.
+LARGEST_SHARE = 1.5
+
+
+def places_of(faces: Iterable[Box]) -> list[Place]:
+    if faces is None or isinstance(faces, Face | Number):
+        raise TypeError(f"an image's locations are a list, also for one face; got {faces!r}")
+    return [place_of(face) for face in faces]
+
+
+def place_of(face: Box) -> Place:
+    if isinstance(face, FaceLocation):
+        face = face.face
+    if isinstance(face, Face):
+        return edges_of(tuple(face.location)), keypoints_of(face), face.quarter_turns % 4
+    return edges_of(face), None, 0
+
+
+def as_numbers(value: Any) -> NDArray[np.float64] | None:
+    try:
+        return np.asarray(value, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def edges_of(box: Any) -> list[int]:
+    """Whole pixels, as the landmark models take them."""
+    numbers = as_numbers(box)
+    if numbers is None or numbers.shape != (4,):
+        shape = "" if numbers is None else f", of shape {numbers.shape}"
+        raise TypeError(
+            "locations are a list, also for one face, and each is four numbers: (top, right, bottom, left); "
+            f"got {reprlib.repr(box)}{shape} as one"
+        )
+    edges: list[float] = numbers.tolist()
+    if not all(map(math.isfinite, edges)):
+        raise ValueError(f"the box {edges} has an edge that is not a finite number")
+    furthest = max(map(abs, edges))
+    if furthest >= 1 << 62:
+        raise ValueError(f"the box {edges} is far outside any image")
+    if furthest <= LARGEST_SHARE and not all(edge.is_integer() for edge in edges):
+        raise ValueError(f"the box {edges} is in shares of the image; multiply it by the image's height and width")
+    return [math.floor(edge + 0.5) for edge in edges]
+
+
+def keypoints_of(face: Face) -> Keypoints | None:
+    if face.keypoints is None:
+        return None
+    points = as_numbers(face.keypoints)
+    if points is None or points.shape != (5, 2):
+        got = reprlib.repr(face.keypoints) if points is None else f"the shape {points.shape}"
+        raise ValueError(f"a face's keypoints are five points, of shape (5, 2); got {got}")
+    if not np.isfinite(points).all():
+        raise ValueError(f"the keypoints {points.tolist()} have a number that is not finite")
+    return tuple((x, y) for x, y in points.tolist())

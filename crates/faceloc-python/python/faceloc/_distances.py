@@ -1,0 +1,78 @@
+"""How far encodings are from each other."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._recognition import Encoding
+
+
+def face_distance(face_encodings: Sequence[Encoding] | Encoding, face_to_compare: Encoding) -> NDArray[np.float64]:
+    """The Euclidean distance from each of the encodings to the one. Up to 0.6 is usually one person."""
+    if hasattr(face_encodings, "__len__") and not len(face_encodings):
+        return np.empty(0)
+    known = as_floats(face_encodings, "the known encodings")
+    face = as_floats(face_to_compare, "the encoding to compare")
+    check_shapes(known.shape, face.shape)
+    check_finite(known, "the known encodings")
+    check_finite(face, "the encoding to compare")
+    distances: NDArray[np.float64] = np.linalg.norm(known - face, axis=1)
+    return distances
+
+
+def compare_faces(
+    known_face_encodings: Sequence[Encoding] | Encoding, face_encoding_to_check: Encoding, tolerance: float = 0.6
+) -> list[np.bool_]:
+    """Whether each of the known encodings is within `tolerance` of the one to check."""
+    if math.isnan(tolerance):
+        raise ValueError("tolerance is NaN, and has to be a distance such as 0.6")
+    return [distance <= tolerance for distance in face_distance(known_face_encodings, face_encoding_to_check)]
+
+
+def as_floats(encodings: Any, name: str) -> NDArray[Any]:
+    if isinstance(encodings, np.ndarray) and encodings.dtype.kind == "f":
+        return np.asarray(encodings)
+    # A column of a data frame is an array of objects, each of which is an encoding.
+    if getattr(encodings, "dtype", None) == np.dtype(object):
+        encodings = encodings.tolist()
+    if encodings is None:
+        raise TypeError(f"{name}: got None, and an encoding is 128 numbers")
+    try:
+        return np.asarray(encodings, np.float64)
+    except (TypeError, ValueError) as error:
+        if isinstance(encodings, list | tuple) and len(shapes := set(map(np.shape, encodings))) > 1:
+            listed = " and ".join(map(str, sorted(shapes)))
+            raise ValueError(f"{name}: the list mixes the shapes {listed}, and an encoding has (128,)") from None
+        raise TypeError(f"{name}: got {type(encodings).__name__}, and an encoding is 128 numbers") from error
+
+
+def check_shapes(known: tuple[int, ...], face: tuple[int, ...]) -> None:
+    """Lets pass a list of encodings and one encoding, and the slips that can mean nothing else.
+
+    Those are the two in the other order, and the one in a list of its own. NumPy alone would also stretch a number or a
+    nested list to fit, and pair two lists off.
+    """
+    dimensions = (len(known), len(face))
+    is_list_and_one = dimensions in ((2, 1), (1, 2)) or (dimensions == (2, 2) and 1 in (known[0], face[0]))
+    if is_list_and_one and known[-1] == face[-1] > 1:
+        return
+    hint = ""
+    if 0 in face:
+        hint = "; face_encodings gives an empty list if it finds no face"
+    elif len(known) > 2 or len(face) > 1:
+        hint = "; face_encodings gives a list, with an encoding for each face"
+    raise ValueError(
+        f"the known encodings have the shape {known} and the one to compare {face}, "
+        f"and they have to be a list of shape (n, 128) and one of shape (128,){hint}"
+    )
+
+
+def check_finite(encodings: NDArray[Any], name: str) -> None:
+    """`argmin` would take the distance from such an encoding for the smallest."""
+    is_finite = np.isfinite(encodings)
+    if not is_finite.all():
+        place = np.argwhere(~is_finite)[0].tolist()
+        raise ValueError(f"{name}: the number at {place} is {encodings[tuple(place)]}, and has to be finite")
