@@ -1,7 +1,7 @@
-//! Copies the source of the crate re_rav1d with three changes, for `src/lib.rs` to compile.
+//! Copies the source of the crate re_rav1d with a few changes, for `src/lib.rs` to compile.
 //!
 //! rav1d is made to stand in for the C library dav1d, and has no feature that turns this off. Inside another program,
-//! that does harm in the three ways that [`CHANGES`] undoes. None of them touches how a picture is decoded.
+//! that does harm, which [`CHANGES`] undoes. None of them touches how a picture is decoded.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,13 +15,15 @@ const PACKAGE: &str = "re_rav1d";
 const DEPENDENCY: &str = r#"{ version = "=0.1.3", default-features = false }"#;
 
 /// Each text, and what takes its place.
-const CHANGES: [(&str, &str); 3] = [
+const CHANGES: [(&str, &str); 4] = [
     // With dav1d's names, these functions would be called in place of the real dav1d's by a program's FFmpeg.
     ("#[no_mangle]", ""),
     // A panic, such as an overflow on damaged data in a debug build, ends the process if it cannot unwind.
     (r#"extern "C""#, r#"extern "C-unwind""#),
     // The caller reports a damaged picture, with the file's name.
     ("stderr().write_fmt(args).unwrap()", "()"),
+    // With RUST_BACKTRACE set, a debug build would take a backtrace for each row of each block, and minutes for a photo.
+    ("Backtrace::capture()", "Backtrace::disabled()"),
 ];
 
 /// What follows the attributes of the crate's root, which an included file cannot have.

@@ -1,5 +1,6 @@
 //! Files as people have them give the faces of a clean copy.
 
+mod av1;
 mod damage;
 mod memory;
 mod metadata;

@@ -16,6 +16,9 @@ pub const THIRD_PARTY: &str = "THIRD-PARTY.txt";
 
 const MINGW_LICENCES: &str = "/usr/share/doc/mingw-w64-common/copyright";
 
+/// A dependency of a build script, which compiles its source into the programs.
+const AV1_DECODER: &str = "re_rav1d";
+
 const INTRODUCTION: &str = "\
 faceloc is built from these crates, and from Rust's standard library, which is the Rust Project Developers' under MIT or \
 Apache-2.0. It holds no weights.\n\n";
@@ -74,8 +77,8 @@ fn crates_inside(platform: Platform) -> Result<Vec<Crate>> {
         .collect();
     let all: Metadata =
         serde_json::from_str(&cargo(format!("metadata --format-version 1 --filter-platform {}", platform.target))?)?;
-    let is_inside = |each: &Crate| each.source.is_some() && inside.contains(&(&*each.name, &*each.version));
-    Ok(all.packages.into_iter().filter(is_inside).collect())
+    let is_inside = |each: &Crate| each.name == AV1_DECODER || inside.contains(&(&*each.name, &*each.version));
+    Ok(all.packages.into_iter().filter(|each| each.source.is_some() && is_inside(each)).collect())
 }
 
 fn texts_in(folder: &Path) -> Result<Vec<String>> {
