@@ -17,10 +17,10 @@ jobs:
   linux:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
       - run: cargo xtask dist linux-x86_64 linux-aarch64
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: part-linux
           path: target/dist/faceloc-*
@@ -38,15 +38,26 @@ jobs:
             rustflags: -C target-feature=+crt-static
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: cargo build --release --locked -p faceloc-cli -p faceloc-c -p faceloc-python
         env:
           RUSTFLAGS: ${{ matrix.rustflags }}
+      - name: The libraries export our names alone
+        working-directory: target/release
+        run: |
+          if [ "$RUNNER_OS" = macOS ]; then
+            otool -D libfaceloc_c.dylib | grep -Fx @rpath/libfaceloc_c.dylib
+            for name in c python; do nm -gUj "libfaceloc_$name.dylib"; done | sed 's/^_//' >exports
+          else
+            llvm-readobj --coff-exports faceloc_c.dll faceloc_python.dll | tr -d '\r' | sed -n 's/^ *Name: //p' >exports
+          fi
+          grep -x faceloc_detector_new exports
+          if grep -Ev '^(faceloc_|PyInit__native$)' exports; then exit 1; fi
       - run: cargo xtask pack target/release target/dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: part-${{ matrix.os }}
           path: target/dist/faceloc-*
@@ -56,16 +67,16 @@ jobs:
     needs: [linux, native]
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
+      - uses: actions/download-artifact@v8
         with:
           pattern: part-*
           merge-multiple: true
           path: dist
       - run: cargo xtask nuget dist
       - run: cd dist && sha256sum -- * >../SHA256SUMS && mv ../SHA256SUMS .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: packages
           path: dist
@@ -78,11 +89,11 @@ jobs:
         os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: packages
           path: dist

@@ -44,6 +44,10 @@ int main(int argc, char **argv) {
     assert(faceloc_face_locations(detector, &bgra, 0, &same) == FACELOC_OK);
     assert(faceloc_faces_count(faces) == 1 && !faceloc_faces_get(faces, 1) && !faceloc_faces_get(faces, 0)->label);
     assert(faceloc_faces_get(faces, 0)->score == faceloc_faces_get(same, 0)->score);
+    // dlib's box reaches past the left edge.
+    const FacelocFace *face = faceloc_faces_get(faces, 0);
+    assert(face->left == 0 && face->unclipped.left == -5 && face->unclipped.top == 2);
+    assert(face->unclipped.right == 90 && face->unclipped.bottom == 97);
     faceloc_faces_free(faces), faceloc_faces_free(same);
 
     static uint8_t contents[1 << 16];
@@ -60,6 +64,33 @@ int main(int argc, char **argv) {
     FAILS(faceloc_image_load_bytes(contents, length, 1, 100, &again), FACELOC_ERROR_IMAGE, "limit of 100");
     FAILS(faceloc_face_locations_in_bytes(detector, NULL, 0, 0, &faces), FACELOC_ERROR_IMAGE, "empty");
     FAILS(faceloc_face_locations_in_bytes(detector, NULL, 9, 0, &faces), FACELOC_ERROR_ARGUMENT, "null");
+
+    FacelocFile *png;
+    size_t png_length;
+    assert(faceloc_pixels_encode(&bgra, FACELOC_PNG, &png) == FACELOC_OK);
+    const uint8_t *png_bytes = faceloc_file_bytes(png, &png_length);
+    assert(faceloc_image_load_bytes(png_bytes, png_length, 1, 0, &again) == FACELOC_OK);
+    assert(!memcmp(faceloc_image_pixels(again).data, rgb.data, rgb.length));
+    faceloc_image_free(again), faceloc_file_free(png);
+    FAILS(faceloc_pixels_encode(&bgra, 99, &png), FACELOC_ERROR_ARGUMENT, "99");
+    assert(!png && !faceloc_file_bytes(png, &png_length) && png_length == 0);
+
+    // Each call that takes pixels refuses those of the wrong shape.
+    FacelocPixels wrong[3] = {rgb, rgb, rgb};
+    const char *causes[3] = {"do not fit", "do not fit", "negative"};
+    wrong[0].length -= 1;
+    wrong[1].stride = rgb.width;
+    wrong[2].stride = -rgb.stride;
+    for (int index = 0; index < 3; ++index) {
+        const FacelocPixels *pixels = &wrong[index];
+        const FacelocBox box = {0, 9, 9, 0, NULL, 0};
+        FacelocPoint points[5];
+        FacelocEncoding encoding;
+        FAILS(faceloc_face_locations(detector, pixels, 0, &faces), FACELOC_ERROR_ARGUMENT, causes[index]);
+        FAILS(faceloc_face_landmarks(detector, pixels, &box, 1, 5, points), FACELOC_ERROR_ARGUMENT, causes[index]);
+        FAILS(faceloc_face_encodings(detector, pixels, &box, 1, 5, 1, &encoding), FACELOC_ERROR_ARGUMENT, causes[index]);
+        FAILS(faceloc_pixels_encode(pixels, FACELOC_BMP, &png), FACELOC_ERROR_ARGUMENT, causes[index]);
+    }
 
     FAILS(faceloc_face_locations(NULL, &rgb, 0, &faces), FACELOC_ERROR_ARGUMENT, "detector");
     FAILS(faceloc_face_locations(detector, NULL, 0, &faces), FACELOC_ERROR_ARGUMENT, "pixels");

@@ -24,11 +24,23 @@
 // One byte of brightness.
 #define FACELOC_GRAY 4
 
+// PNG.
+#define FACELOC_PNG 0
+
+// JPEG, at quality 75.
+#define FACELOC_JPEG 1
+
+// BMP.
+#define FACELOC_BMP 2
+
 // A model on a device. Any number of threads may use one at once.
 typedef struct FacelocDetector FacelocDetector;
 
 // The faces in one image, best first.
 typedef struct FacelocFaces FacelocFaces;
+
+// The contents of an image file.
+typedef struct FacelocFile FacelocFile;
 
 // The pixels of a decoded file.
 typedef struct FacelocImage FacelocImage;
@@ -60,6 +72,22 @@ typedef struct FacelocPoint {
   float y;
 } FacelocPoint;
 
+// Where a face is. It may reach outside the image. For a box of your own, leave the last two fields zero.
+typedef struct FacelocBox {
+  // The top edge.
+  int32_t top;
+  // The right edge.
+  int32_t right;
+  // The bottom edge.
+  int32_t bottom;
+  // The left edge.
+  int32_t left;
+  // As a face's. With these five points the box is taken for YuNet's, and is moved to where dlib's would be.
+  const struct FacelocPoint *keypoints;
+  // As a face's.
+  uint32_t quarter_turns;
+} FacelocBox;
+
 // A box in pixels, clipped to the image. Its last column is `right - 1`, and its last row `bottom - 1`.
 // Later versions may add fields at the end.
 typedef struct FacelocFace {
@@ -79,23 +107,10 @@ typedef struct FacelocFace {
   const struct FacelocPoint *keypoints;
   // How often the image has to be turned clockwise for the face to be upright. It is 0 without rotations.
   uint32_t quarter_turns;
+  // The box before it was clipped. face_recognition and FaceRecognitionDotNet take landmarks and encodings from this
+  // one when they are given no locations.
+  struct FacelocBox unclipped;
 } FacelocFace;
-
-// Where a face is. It may reach outside the image. For a box of your own, leave the last two fields zero.
-typedef struct FacelocBox {
-  // The top edge.
-  int32_t top;
-  // The right edge.
-  int32_t right;
-  // The bottom edge.
-  int32_t bottom;
-  // The left edge.
-  int32_t left;
-  // As a face's. With these five points the box is taken for YuNet's, and is moved to where dlib's would be.
-  const struct FacelocPoint *keypoints;
-  // As a face's.
-  uint32_t quarter_turns;
-} FacelocBox;
 
 // 128 numbers that are close for two photos of one person. They are face_recognition's.
 typedef struct FacelocEncoding {
@@ -201,7 +216,8 @@ const struct FacelocFace *faceloc_faces_get(const struct FacelocFaces *faces, si
 // `faces` is null, or is not used again.
 void faceloc_faces_free(struct FacelocFaces *faces);
 
-// Decodes an image file. Unless `orient` is 0, it is turned upright by its EXIF orientation.
+// Decodes an image file. With 1 for `orient` it is turned upright by its EXIF orientation. With 0 it stays as it is
+// stored, and a phone's photo may then lie on its side.
 //
 // # Safety
 // `path` ends in a zero byte. On Windows it is UTF-8.
@@ -255,6 +271,19 @@ FacelocStatus faceloc_face_encodings(const struct FacelocDetector *detector,
 
 // The Euclidean distance, or NaN if one is null. face_recognition takes 0.6 or less for the same person.
 float faceloc_face_distance(const struct FacelocEncoding *first, const struct FacelocEncoding *second);
+
+// Encodes pixels as a file of `FACELOC_PNG` or one of its kin, in memory. Gray stays gray, and alpha is left out.
+//
+// # Safety
+// The pixels can be read, and do not change, during the call.
+FacelocStatus faceloc_pixels_encode(const struct FacelocPixels *pixels, uint32_t format, struct FacelocFile **file);
+
+// A file's bytes, valid until it is freed. Their number is written to `length`.
+const uint8_t *faceloc_file_bytes(const struct FacelocFile *file, size_t *length);
+
+// # Safety
+// `file` is null, or is not used again.
+void faceloc_file_free(struct FacelocFile *file);
 
 // The message of this thread's last error, in UTF-8. It is valid until this thread's next error.
 const char *faceloc_last_error(void);

@@ -4,6 +4,7 @@ use std::ffi::{CString, c_char};
 
 use faceloc::Face;
 
+use crate::recognition::FacelocBox;
 use crate::status::{free, text};
 
 /// The faces in one image, best first.
@@ -23,18 +24,22 @@ struct OwnedFace {
 }
 
 impl From<Face> for OwnedFace {
-    fn from(Face { top, right, bottom, left, score, label, keypoints, quarter_turns, .. }: Face) -> Self {
-        let label = label.as_deref().map(text);
-        let keypoints: Vec<_> = keypoints.into_iter().flatten().map(|[x, y]| FacelocPoint { x, y }).collect();
+    fn from(found: Face) -> Self {
+        let label = found.label.as_deref().map(text);
+        let keypoints: Vec<_> = found.keypoints.into_iter().flatten().map(|[x, y]| FacelocPoint { x, y }).collect();
+        let first_keypoint = if keypoints.is_empty() { std::ptr::null() } else { keypoints.as_ptr() };
+        let quarter_turns = found.quarter_turns.into();
+        let [left, top, right, bottom] = found.unclipped.map(|edge| edge as i32);
         let face = FacelocFace {
-            top,
-            right,
-            bottom,
-            left,
-            score,
+            top: found.top,
+            right: found.right,
+            bottom: found.bottom,
+            left: found.left,
+            score: found.score,
             label: label.as_ref().map_or(std::ptr::null(), |label| label.as_ptr()),
-            keypoints: if keypoints.is_empty() { std::ptr::null() } else { keypoints.as_ptr() },
-            quarter_turns: quarter_turns.into(),
+            keypoints: first_keypoint,
+            quarter_turns,
+            unclipped: FacelocBox { top, right, bottom, left, keypoints: first_keypoint, quarter_turns },
         };
         Self { face, _label: label, _keypoints: keypoints }
     }
@@ -69,6 +74,9 @@ pub struct FacelocFace {
     pub keypoints: *const FacelocPoint,
     /// How often the image has to be turned clockwise for the face to be upright. It is 0 without rotations.
     pub quarter_turns: u32,
+    /// The box before it was clipped. face_recognition and FaceRecognitionDotNet take landmarks and encodings from this
+    /// one when they are given no locations.
+    pub unclipped: FacelocBox,
 }
 
 /// How many faces there are.

@@ -49,6 +49,9 @@ impl FacelocPixels {
         if self.data.is_null() {
             return Err(invalid("the pixels are null"));
         }
+        if isize::try_from(self.stride).is_err() {
+            return Err(invalid("the stride is negative, and rows have to be stored from the top down"));
+        }
         let order = match self.order {
             FACELOC_RGB => ChannelOrder::Rgb,
             FACELOC_BGR => ChannelOrder::Bgr,
@@ -62,7 +65,8 @@ impl FacelocPixels {
     }
 }
 
-/// Decodes an image file. Unless `orient` is 0, it is turned upright by its EXIF orientation.
+/// Decodes an image file. With 1 for `orient` it is turned upright by its EXIF orientation. With 0 it stays as it is
+/// stored, and a phone's photo may then lie on its side.
 ///
 /// # Safety
 /// `path` ends in a zero byte. On Windows it is UTF-8.

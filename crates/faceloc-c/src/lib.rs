@@ -5,10 +5,12 @@ mod detector;
 mod faces;
 mod images;
 mod recognition;
+mod saving;
 mod status;
 
 pub use detector::*;
 pub use faces::*;
 pub use images::*;
 pub use recognition::*;
+pub use saving::*;
 pub use status::*;
