@@ -3,20 +3,23 @@
 using System.Reflection;
 using FaceLoc.Tests;
 
-using var tests = new RecognitionTests(args.FirstOrDefault("."));
+Tests.Root = Path.GetFullPath(args.FirstOrDefault() ?? ".");
 var failed = 0;
-foreach (var test in typeof(RecognitionTests).GetMethods(BindingFlags.Instance | BindingFlags.Public | BindingFlags.DeclaredOnly))
+foreach (var type in typeof(Tests).Assembly.GetTypes().Where(type => type.BaseType == typeof(Tests)))
 {
-    if (test.Name == nameof(IDisposable.Dispose)) continue;
-    try
+    foreach (var test in type.GetMethods(BindingFlags.Instance | BindingFlags.Public | BindingFlags.DeclaredOnly))
     {
-        test.Invoke(tests, null);
-        Console.WriteLine($"{test.Name}: passed");
-    }
-    catch (TargetInvocationException error)
-    {
-        Console.WriteLine($"{test.Name}: {error.InnerException}");
-        failed++;
+        using var tests = (Tests)Activator.CreateInstance(type)!;
+        try
+        {
+            test.Invoke(tests, null);
+            Console.WriteLine($"{test.Name}: passed");
+        }
+        catch (TargetInvocationException error)
+        {
+            Console.WriteLine($"{test.Name}: {error.InnerException}");
+            failed++;
+        }
     }
 }
 return failed;

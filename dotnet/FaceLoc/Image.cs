@@ -1,40 +1,149 @@
+using System.Runtime.InteropServices;
+
 namespace FaceLoc;
 
-/// <summary>The bytes of one pixel. Alpha is ignored.</summary>
-public enum Mode
+/// <summary>The format of a saved image.</summary>
+public enum ImageFormat
 {
-    /// <summary>Red, green, blue.</summary>
-    Rgb = 0,
-    /// <summary>Blue, green, red, as in a 24-bit Bitmap or an OpenCV Mat.</summary>
-    Bgr = 1,
-    /// <summary>Red, green, blue, alpha.</summary>
-    Rgba = 2,
-    /// <summary>Blue, green, red, alpha, as in a 32-bit Bitmap.</summary>
-    Bgra = 3,
-    /// <summary>One byte of brightness.</summary>
-    Greyscale = 4,
+    /// <summary>BMP.</summary>
+    Bmp,
+    /// <summary>JPEG, at quality 75.</summary>
+    Jpeg,
+    /// <summary>PNG.</summary>
+    Png,
 }
 
-/// <summary>Pixels in managed memory.</summary>
-public sealed class Image : IDisposable
+/// <summary>Pixels in managed memory. Nothing leaks if an image is not disposed.</summary>
+public sealed partial class Image : DisposableObject
 {
+    /// <summary>The longest array of bytes that .NET makes.</summary>
+    private const int MostBytes = 0x7FFFFFC7;
+
+    private readonly int width;
+    private readonly int height;
+
+    /// <summary>The rows from the top down, with nothing between them.</summary>
     private byte[]? bytes;
 
-    internal Image(byte[] bytes, int width, int height, int stride, Mode mode) =>
-        (this.bytes, Width, Height, Stride, Mode) = (bytes, width, height, stride, mode);
+    private Image(byte[] bytes, int width, int height, Mode mode)
+    {
+        this.bytes = bytes;
+        this.width = width;
+        this.height = height;
+        Mode = mode;
+    }
 
     /// <summary>Columns.</summary>
-    public int Width { get; }
+    public int Width
+    {
+        get
+        {
+            ThrowIfDisposed();
+            return width;
+        }
+    }
 
     /// <summary>Rows.</summary>
-    public int Height { get; }
-
-    internal int Stride { get; }
+    public int Height
+    {
+        get
+        {
+            ThrowIfDisposed();
+            return height;
+        }
+    }
 
     internal Mode Mode { get; }
 
-    internal byte[] Bytes => bytes ?? throw new ObjectDisposedException(nameof(Image));
+    internal int Stride => width * Mode.BytesPerPixel();
 
-    /// <summary>Lets go of the pixels.</summary>
-    public void Dispose() => bytes = null;
+    internal byte[] Bytes => bytes ?? throw new ObjectDisposedException(GetType().FullName);
+
+    /// <summary>A copy of the pixels in rows from the top down, with nothing between the rows.</summary>
+    public byte[] GetPixels(Mode mode = Mode.Rgb) => Modes.Convert(Bytes, Mode, mode);
+
+    /// <summary>Writes the image to a file, and makes its folder if need be. Alpha is left out.</summary>
+    public void Save(string filename, ImageFormat format)
+    {
+        Require.NotNull(filename);
+        var contents = Encode(format);
+        var folder = Path.GetDirectoryName(filename);
+        if (!string.IsNullOrEmpty(folder)) Directory.CreateDirectory(folder);
+        File.WriteAllBytes(filename, contents);
+    }
+
+    private byte[] Encode(ImageFormat format)
+    {
+        var nativeFormat = format switch
+        {
+            ImageFormat.Bmp => Native.Format.Bmp,
+            ImageFormat.Jpeg => Native.Format.Jpeg,
+            ImageFormat.Png => Native.Format.Png,
+            _ => throw new ArgumentOutOfRangeException(nameof(format), format, "There is no such format."),
+        };
+        using var pins = new Pins();
+        Native.Check(Native.faceloc_pixels_encode(pins.Of(this), nativeFormat, out var file));
+        try
+        {
+            var data = Native.faceloc_file_bytes(file, out var length);
+            var contents = new byte[checked((int)length)];
+            Marshal.Copy(data, contents, 0, contents.Length);
+            return contents;
+        }
+        finally
+        {
+            Native.faceloc_file_free(file);
+        }
+    }
+
+    /// <summary>Copies rows that start <paramref name="stride"/> bytes apart. It is negative where they are stored from the bottom up.</summary>
+    internal static Image CopyOf(IntPtr firstRow, int width, int height, int stride, Mode mode)
+    {
+        var image = Black(width, height, mode);
+        for (var y = 0; y < height; y++)
+        {
+            Marshal.Copy(RowStart(firstRow, stride, y), image.Bytes, y * image.Stride, image.Stride);
+        }
+        return image;
+    }
+
+    internal Image In(Mode mode) => mode == Mode ? this : new Image(GetPixels(mode), width, height, mode);
+
+    /// <summary>The pixels of a box with its right and bottom edges, as dlib counts them. What lies outside the image is black.</summary>
+    internal Image Crop(Location box)
+    {
+        var source = Bytes;
+        if (box.Right < box.Left || box.Bottom < box.Top) throw new ArgumentException($"This box is inside out: {box}");
+        var crop = Black((long)box.Right - box.Left + 1, (long)box.Bottom - box.Top + 1, Mode);
+
+        var left = Math.Max(box.Left, 0);
+        var right = Math.Min(box.Right, width - 1);
+        var top = Math.Max(box.Top, 0);
+        var bottom = Math.Min(box.Bottom, height - 1);
+        if (right < left) return crop;
+
+        var pixelSize = Mode.BytesPerPixel();
+        for (var y = top; y <= bottom; y++)
+        {
+            var from = y * Stride + left * pixelSize;
+            var to = (y - box.Top) * crop.Stride + (left - box.Left) * pixelSize;
+            Buffer.BlockCopy(source, from, crop.Bytes, to, (right - left + 1) * pixelSize);
+        }
+        return crop;
+    }
+
+    private static Image Black(long width, long height, Mode mode)
+    {
+        var rowLength = width * mode.BytesPerPixel();
+        if ((double)rowLength * Math.Max(height, 1) > MostBytes)
+        {
+            throw new ArgumentOutOfRangeException(null, $"{width}×{height} pixels are more than an array holds.");
+        }
+        return new Image(new byte[rowLength * height], (int)width, (int)height, mode);
+    }
+
+    private static IntPtr RowStart(IntPtr firstRow, int stride, int y) => new(firstRow.ToInt64() + (long)stride * y);
+
+    /// <inheritdoc/>
+    protected override void DisposeManaged() => bytes = null;
 }

@@ -1,14 +1,14 @@
-using System.Drawing;
-
 namespace FaceLoc;
 
-/// <summary>One of dlib's landmark models.</summary>
+/// <summary>A landmark model.</summary>
 public enum PredictorModel
 {
     /// <summary>68 points. Its training data forbids commercial use.</summary>
     Large,
     /// <summary>5 points: the corners of the eyes, and the base of the nose.</summary>
     Small,
+    /// <summary>Those of <see cref="FaceRecognition.CustomFaceLandmarkDetector"/>. Encodings cannot be aligned by them.</summary>
+    Custom,
 }
 
 /// <summary>A feature of a face. Left and right are as the picture shows them.</summary>
@@ -32,12 +32,9 @@ public enum FacePart
     TopLip,
     /// <summary>Its outline.</summary>
     BottomLip,
-    /// <summary>Neither model gives it. It is here so that code for FaceRecognitionDotNet compiles.</summary>
+    /// <summary>Only a custom landmark detector gives it.</summary>
     Nose,
 }
-
-/// <summary>A landmark, and its place among the model's points.</summary>
-public sealed record FacePoint(Point Point, int Index);
 
 /// <summary>Which points make each feature.</summary>
 internal static class Features
@@ -64,16 +61,22 @@ internal static class Features
 
     private static int[] Run(int first, int last) => [.. Enumerable.Range(first, last - first + 1)];
 
-    internal static int Points(PredictorModel model) => model switch
+    internal static int PointCount(PredictorModel predictorModel) => predictorModel switch
     {
         PredictorModel.Large => 68,
         PredictorModel.Small => 5,
-        _ => throw new ArgumentOutOfRangeException(nameof(model)),
+        _ => throw new ArgumentOutOfRangeException(nameof(predictorModel), predictorModel, "There is no such model."),
     };
 
-    internal static IDictionary<FacePart, IEnumerable<FacePoint>> Of(PointF[] points)
+    internal static FacePoint[] Numbered(IEnumerable<Point> points) => [.. points.Select((point, index) => new FacePoint(point, index))];
+
+    internal static IDictionary<FacePart, IEnumerable<FacePoint>> Of(FacePoint[] points)
     {
-        IEnumerable<FacePoint> At(int[] indices) => Array.ConvertAll(indices, index => new FacePoint(Point.Round(points[index]), index));
-        return (points.Length == 5 ? OfSmall : OfLarge).ToDictionary(feature => feature.Key, feature => At(feature.Value));
+        var features = new Dictionary<FacePart, IEnumerable<FacePoint>>();
+        foreach (var feature in points.Length == 5 ? OfSmall : OfLarge)
+        {
+            features[feature.Key] = Array.ConvertAll(feature.Value, index => points[index]);
+        }
+        return features;
     }
 }

@@ -1,21 +1,22 @@
 using System.Drawing;
 using System.Runtime.InteropServices;
+using System.Text;
 
 namespace FaceLoc;
-
-/// <summary>An error of the C library.</summary>
-public sealed class FaceLocException : Exception
-{
-    internal FaceLocException(int status, string? message) : base(message) => Status = status;
-
-    /// <summary>One of the FACELOC_ERROR values in faceloc.h.</summary>
-    public int Status { get; }
-}
 
 /// <summary>The declarations of faceloc.h.</summary>
 internal static class Native
 {
     private const string Library = "faceloc_c";
+
+    private static readonly byte NoByte = 0;
+
+    internal enum Format : uint
+    {
+        Png = 0,
+        Jpeg = 1,
+        Bmp = 2,
+    }
 
     [StructLayout(LayoutKind.Sequential)]
     internal struct Pixels
@@ -32,12 +33,16 @@ internal static class Native
         public float Score;
         public IntPtr Label, Points;
         public int QuarterTurns;
+        public Box Unclipped;
 
-        public readonly Location ToLocation() => new(Left, Top, Right, Bottom, Score, Marshal.PtrToStringUTF8(Label))
+        public readonly Location ToLocation() => new(Left, Top, Right, Bottom, Score, FromUtf8(Label))
         {
             Keypoints = Points == IntPtr.Zero ? null : Marshal.PtrToStructure<Keypoints>(Points),
             QuarterTurns = QuarterTurns,
         };
+
+        public readonly Location ToUnclippedLocation() =>
+            ToLocation() with { Left = Unclipped.Left, Top = Unclipped.Top, Right = Unclipped.Right, Bottom = Unclipped.Bottom };
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -61,16 +66,32 @@ internal static class Native
 
     internal static void Check(int status)
     {
-        if (status != 0) throw new FaceLocException(status, Marshal.PtrToStringUTF8(faceloc_last_error()));
+        if (status != 0) throw new FaceLocException(status, FromUtf8(faceloc_last_error()));
     }
 
-    /// <summary>C would take the text to end at a zero.</summary>
-    internal static string Whole(string text) =>
-        text.Contains('\0') ? throw new ArgumentException("A path or a setting holds a zero character.") : text;
+    /// <summary>Where an array starts, even an empty one.</summary>
+    internal static ref readonly byte FirstOf(byte[] bytes) => ref bytes.Length == 0 ? ref NoByte : ref bytes[0];
+
+    /// <summary>The text as C takes it, with a zero at its end.</summary>
+    internal static byte[] ToUtf8(string text)
+    {
+        if (text.IndexOf('\0') >= 0) throw new ArgumentException("A path or a setting holds a zero character.");
+        return Encoding.UTF8.GetBytes(text + '\0');
+    }
+
+    internal static string? FromUtf8(IntPtr text)
+    {
+        if (text == IntPtr.Zero) return null;
+        var length = 0;
+        while (Marshal.ReadByte(text, length) != 0) length++;
+        var bytes = new byte[length];
+        Marshal.Copy(text, bytes, 0, length);
+        return Encoding.UTF8.GetString(bytes);
+    }
 
     [DllImport(Library)] private static extern IntPtr faceloc_last_error();
     [DllImport(Library)] internal static extern int faceloc_detector_new(IntPtr[] settings, out Detector detector);
-    [DllImport(Library)] internal static extern nuint faceloc_detector_backend(Detector detector, byte[] buffer, nuint size);
+    [DllImport(Library)] internal static extern nuint faceloc_detector_backend(Detector detector, [Out] byte[] buffer, nuint size);
     [DllImport(Library)] internal static extern IntPtr faceloc_detector_model(Detector detector);
     [DllImport(Library)] private static extern void faceloc_detector_free(IntPtr detector);
     [DllImport(Library)] internal static extern int faceloc_batch_face_locations(Detector detector, Pixels[] images, nuint count, uint upsample, [Out] IntPtr[] faces);
@@ -80,8 +101,11 @@ internal static class Native
     [DllImport(Library)] internal static extern nuint faceloc_faces_count(IntPtr faces);
     [DllImport(Library)] internal static extern IntPtr faceloc_faces_get(IntPtr faces, nuint index);
     [DllImport(Library)] internal static extern void faceloc_faces_free(IntPtr faces);
-    [DllImport(Library)] internal static extern int faceloc_image_load([MarshalAs(UnmanagedType.LPUTF8Str)] string path, int orient, out IntPtr image);
+    [DllImport(Library)] internal static extern int faceloc_image_load(byte[] path, int orient, out IntPtr image);
     [DllImport(Library)] internal static extern int faceloc_image_load_bytes(in byte data, nuint length, int orient, ulong maxPixels, out IntPtr image);
     [DllImport(Library)] internal static extern Pixels faceloc_image_pixels(IntPtr image);
     [DllImport(Library)] internal static extern void faceloc_image_free(IntPtr image);
+    [DllImport(Library)] internal static extern int faceloc_pixels_encode(in Pixels pixels, Format format, out IntPtr file);
+    [DllImport(Library)] internal static extern IntPtr faceloc_file_bytes(IntPtr file, out nuint length);
+    [DllImport(Library)] internal static extern void faceloc_file_free(IntPtr file);
 }

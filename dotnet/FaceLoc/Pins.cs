@@ -9,7 +9,7 @@ internal sealed class Pins : IDisposable
 
     internal Native.Pixels Of(Image image)
     {
-        ArgumentNullException.ThrowIfNull(image);
+        Require.Usable(image);
         var bytes = image.Bytes;
         return new Native.Pixels
         {
@@ -32,10 +32,13 @@ internal sealed class Pins : IDisposable
         QuarterTurns = face.QuarterTurns,
     };
 
-    private IntPtr Pin(Array values)
+    internal IntPtr Of(string text) => Pin(Native.ToUtf8(text));
+
+    internal IntPtr Pin(Array values)
     {
-        handles.Add(GCHandle.Alloc(values, GCHandleType.Pinned));
-        return handles[^1].AddrOfPinnedObject();
+        var handle = GCHandle.Alloc(values, GCHandleType.Pinned);
+        handles.Add(handle);
+        return handle.AddrOfPinnedObject();
     }
 
     public void Dispose()

@@ -39,9 +39,20 @@ try
     FaceRecognition.LoadImageFile("no such file");
     Check(false, "a missing file");
 }
+catch (FileNotFoundException error)
+{
+    // Version 0.2.0 made this FaceRecognitionDotNet's exception.
+    Check(error.Message.Contains("no such file"), "the error");
+}
+
+try
+{
+    FaceRecognition.LoadImageFile(typeof(Location).Assembly.Location);
+    Check(false, "a file that is no image");
+}
 catch (FaceLocException error)
 {
-    Check(error.Status == 2 && error.Message.Contains("no such file"), "the error");
+    Check(error.Status == 2 && error.Message.Contains("FaceLoc.dll"), "the error");
 }
 
 foreach (var face in faces)
