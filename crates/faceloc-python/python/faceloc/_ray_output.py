@@ -1,7 +1,7 @@
 """The folder of a Ray job. Each file in it appears whole or not at all, so a job can go on from them.
 
-A task that is tried again writes the same name, and so repeats no row. A name starts with a hash of the settings that
-change rows, which needs no other file among those that users read.
+A task that is tried again writes the same name, and so repeats no row. A name starts with the settings that
+change rows, so that they need no file of their own among those that users read.
 """
 
 import contextlib
@@ -9,8 +9,7 @@ import hashlib
 import itertools
 import json
 import posixpath
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -20,8 +19,11 @@ import pyarrow.fs
 import pyarrow.parquet
 from numpy.typing import NDArray
 from ray.data import SaveMode
-from ray.data.block import BlockAccessor
-from ray.data.datasource import BlockBasedFileDatasink
+from ray.data.block import Block, BlockAccessor
+from ray.data.datasource import BlockBasedFileDatasink, WriteResult
+
+from ._ray_claim import CLAIM, PULSE, Claim
+from ._ray_settings import NAME, RowSettings
 
 # The digests of some paths, in order.
 Paths = NDArray[np.bytes_]
@@ -45,21 +47,59 @@ def without_nulls(value: Any) -> Any:
 
 
 class Output(BlockBasedFileDatasink):
-    def __init__(self, folder: str, format: str, settings: str, may_exist: bool) -> None:
-        super().__init__(folder, file_format=format, mode=SaveMode.APPEND if may_exist else SaveMode.ERROR)
-        self.prefix = f"v1-{digest(settings.encode()).hex()[:12]}-"
+    """The driver makes it, and each task that writes gets a copy."""
+
+    def __init__(self, folder: str, format: str, settings: RowSettings, resume: bool) -> None:
+        super().__init__(folder, file_format=format, mode=SaveMode.APPEND)
+        self.settings = settings
+        self.resume = resume
+        self.claim_path = ""
+        self.rows_written = 0
+        self.errors_written = 0
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keeps other jobs out."""
+        # This makes the folder.
+        self.on_write_start()
+        with Claim(self.filesystem, self.path) as claim:
+            self.claim_path = claim.path
+            # An earlier job's task that still lives cannot finish a file that is gone.
+            self.clear_unfinished()
+            yield
+            self.clear_unfinished()
+
+    def check_claim(self) -> None:
+        if self.filesystem.get_file_info(self.claim_path).type == pyarrow.fs.FileType.NotFound:
+            raise FileExistsError(f"this job stood still for so long that another has taken over {self.path}")
 
     def open_output_stream(self, path: str) -> contextlib.AbstractContextManager[pa.NativeFile]:
         folder, name = posixpath.split(path)
-        return self.whole(posixpath.join(folder, self.prefix + name))
+        return self.whole(posixpath.join(folder, self.settings.start_of_names() + name))
 
     @contextlib.contextmanager
     def whole(self, path: str) -> Iterator[pa.NativeFile]:
         folder, name = posixpath.split(path)
         hidden = posixpath.join(folder, UNFINISHED + name)
-        with self.filesystem.open_output_stream(hidden) as file:
-            yield file
+        try:
+            with self.filesystem.open_output_stream(hidden) as file:
+                yield file
+            self.check_claim()
+        except BaseException:
+            with contextlib.suppress(OSError):
+                self.filesystem.delete_file(hidden)
+            raise
         self.filesystem.move(hidden, path)
+
+    def write(self, blocks: Iterable[Block], ctx: Any) -> Any:
+        """Returns how many of the rows are errors."""
+        tables = [BlockAccessor.for_block(block).to_arrow() for block in blocks]
+        super().write(tables, ctx)
+        return sum(table.num_rows - table["error"].null_count for table in tables if table.num_rows)
+
+    def on_write_complete(self, write_result: WriteResult[Any]) -> None:
+        self.rows_written = write_result.num_rows
+        self.errors_written = sum(write_result.write_returns)
 
     def write_block_to_file(self, block: BlockAccessor, file: pa.NativeFile) -> None:
         if self.file_format == "parquet":
@@ -73,21 +113,35 @@ class Output(BlockBasedFileDatasink):
         return list(self.filesystem.get_file_info(pyarrow.fs.FileSelector(self.path, allow_not_found=True)))
 
     def clear_unfinished(self) -> None:
+        self.check_claim()
         for file in self.files():
             if file.base_name.startswith(UNFINISHED):
-                self.filesystem.delete_file(file.path)
+                with contextlib.suppress(FileNotFoundError):
+                    self.filesystem.delete_file(file.path)
+
+    def stored_files(self) -> list[pyarrow.fs.FileInfo]:
+        """The files of rows. It refuses a folder that this job cannot go on from."""
+        files = [file for file in self.files() if not file.base_name.startswith((UNFINISHED, CLAIM, PULSE))]
+        if files and not self.resume:
+            raise FileExistsError(f"{self.path} is not empty; with resume=True the job goes on from its rows")
+        # As for other readers of such folders, these names are not data.
+        files = [file for file in files if not file.base_name.startswith((".", "_"))]
+        for file in files:
+            name = NAME.match(file.base_name)
+            if not name:
+                raise FileExistsError(f"{file.path} is not from a job that can be resumed")
+            if name["hash"] != self.settings.hash:
+                differences = self.settings.differences_from(name["words"])
+                raise ValueError(f"{file.path} was made with other settings: {differences}")
+            if file.extension != self.file_format:
+                formats = f"format is {file.extension} there and {self.file_format} here"
+                raise ValueError(f"{file.path} was made with other settings: {formats}")
+        return files
 
     def done(self, retry_failed: bool) -> Paths:
-        """The paths that have rows. It refuses a folder whose rows are not of this job's kind."""
-        # As for other readers of such folders, these names are not data.
-        files = [file for file in self.files() if not file.base_name.startswith((".", "_"))]
-        for file in files:
-            if not re.match(r"v1-[0-9a-f]{12}-", file.base_name):
-                raise FileExistsError(f"{file.path} is not from a job that can be resumed")
-            if not file.base_name.startswith(self.prefix) or file.extension != self.file_format:
-                raise ValueError(f"{file.path} was made with other settings, or in another format")
+        """The paths that have rows."""
         with ThreadPoolExecutor() as pool:
-            digests = b"".join(pool.map(lambda file: self.digests_in(file.path, retry_failed), files))
+            digests = b"".join(pool.map(lambda file: self.digests_in(file.path, retry_failed), self.stored_files()))
         return np.sort(np.frombuffer(digests, f"S{DIGEST_BYTES}"))
 
     def digests_in(self, path: str, drop_errors: bool) -> bytes:

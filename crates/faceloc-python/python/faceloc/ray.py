@@ -12,10 +12,12 @@ import pyarrow as pa
 import ray
 from ray.data import ActorPoolStrategy, Dataset
 
+from . import _ray_cluster, _ray_inputs
 from ._detector import Detector, times
-from ._errors import ImageError
+from ._errors import ImageError, warn
 from ._images import Path
 from ._ray_output import Output, Paths, digest
+from ._ray_settings import RowSettings
 
 __all__ = ["detect_files"]
 
@@ -53,9 +55,15 @@ def _schema(model: str, wanted: _Wanted) -> pa.Schema:
 
 
 class _Worker:
-    def __init__(self, cores: int, upsample: int, wanted: _Wanted, settings: dict[str, Any]) -> None:
-        self.detector, self.upsample = Detector(**{"threads": cores, **settings}), upsample
-        self.wanted, self.pool = wanted, ThreadPoolExecutor(cores)
+    def __init__(
+        self, cores: int, upsample: int, wanted: _Wanted, settings: dict[str, Any], drivers_folder: str = ""
+    ) -> None:
+        # Relative paths mean what they do to the driver, and a cluster that was started earlier has another folder.
+        self.folder = drivers_folder if os.path.isdir(drivers_folder) else ""
+        self.detector = Detector(**{"threads": cores, **settings})
+        self.upsample = upsample
+        self.wanted = wanted
+        self.pool = ThreadPoolExecutor(cores)
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         rows = list(self.pool.map(self.row, batch["path"].to_pylist()))
@@ -66,9 +74,8 @@ class _Worker:
         text = exact.decode(errors="replace")
         row = {"path": text, "path_hex": None if text.encode() == exact else exact.hex()}
         try:
-            width, height, faces, warning = self.detector._here().describe_file(
-                os.fsdecode(path), self.upsample, *self.wanted
-            )
+            file = os.path.join(self.folder, _ray_inputs.local_path(os.fsdecode(path)))
+            width, height, faces, warning = self.detector._here().describe_file(file, self.upsample, *self.wanted)
         except ImageError as error:
             return row | {"error": error.cause}
         except (ValueError, MemoryError) as error:
@@ -93,77 +100,67 @@ def detect_files(
 ) -> None:
     """Writes the row of `faceloc detect --format jsonl` for each image file, in no order, as "parquet" or "jsonl".
 
-    `paths` are image files that every node can open, or a dataset with those in a "path" column. `output` is an empty
-    or new folder that every node can write to, or a URI that Ray takes. A bad file becomes a row with an error.
+    `paths` are image files that every node can open, as paths or file:// URIs, or a dataset with those in a "path"
+    column. `output` is an empty or new folder that every node can write to, or a URI that Ray takes; a second job is
+    refused there while this one runs. A bad file becomes a row with an error, and a warning counts those.
     `landmarks` (5 or 68) and `encodings` add those to each face. With `resume`, the same call starts a job, or goes
     on from the rows that `output` has. `retry_failed` resumes, and also tries again the files whose rows are errors.
 
     Each GPU of the cluster gets one detector, with an equal share of its node's cores. Without GPUs, or with
-    `use_gpus=False`, each group of up to eight cores gets one. `settings` are those of `Detector`.
+    `use_gpus=False`, each group of up to eight cores gets one. `settings` are those of `Detector`. Where there is no
+    cluster yet, this starts one without a dashboard, which reports nothing and asks no cloud.
     """
-    output = os.fsdecode(output)
     if format not in ("parquet", "jsonl"):
         raise ValueError(f'format is {format!r}, and has to be "parquet" or "jsonl"')
     if isinstance(paths, str | bytes | os.PathLike):
         raise TypeError("paths is one path, and has to be a list or a dataset of them")
-    resume = resume or retry_failed
-    folder = output if "://" in output else os.path.abspath(output)
-    if not resume and os.path.exists(folder) and os.listdir(folder):
-        raise FileExistsError(f"{output} is not empty; with resume=True the job goes on from its rows")
-    # A wrong setting or missing weights should fail here, once, and not in each worker.
+    upsample = times(upsample)
     wanted = _Wanted(None if landmarks is None else str(landmarks), bool(encodings))
+    # A wrong setting or missing weights should fail here, once, and not in each worker.
     anywhere = {name: value for name, value in settings.items() if name not in _OF_THE_DEVICE}
     detector = Detector(device="cpu", **anywhere)._here()
+    row_settings = RowSettings(detector.row_settings(), upsample, *wanted, settings.get("decoder") or "cpu")
+
+    output = os.fsdecode(output)
+    sink = Output(output if "://" in output else os.path.abspath(output), format, row_settings, resume or retry_failed)
+    # A folder that is not for this job is refused before anything is written to it, and before the slow steps.
+    sink.stored_files()
+    if isinstance(paths, Dataset):
+        _ray_inputs.check_dataset(paths)
+    else:
+        table = _ray_inputs.as_table(paths)
     detector.prepare(*wanted)
-    # Stored folders are named by these. Later ones are added only where they are asked for.
-    changes_rows = [detector.row_settings(), times(upsample), wanted.landmarks, wanted.encodings]
-    changes_rows.append(settings.get("decoder") or "cpu")
-    sink = Output(folder, format, json.dumps(changes_rows), may_exist=resume or "://" not in output)
-    done = sink.done(retry_failed)
 
-    if not isinstance(paths, Dataset):
-        names = pa.table({"path": pa.array(map(os.fsencode, paths), pa.binary())})
-        paths = ray.data.from_arrow(names)
-    if not ray.is_initialized():
-        ray.init()
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    use_gpus = (
-        any(node.get("GPU") for node in nodes) and settings.get("device") != "cpu" if use_gpus is None else use_gpus
-    )
-    detectors, cores = _share_out(nodes, use_gpus, cores_per_detector)
+    with sink.claimed():
+        done = sink.done(retry_failed)
+        _ray_cluster.connect()
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        if use_gpus is None:
+            use_gpus = any(node.get("GPU") for node in nodes) and settings.get("device") != "cpu"
+        if not use_gpus:
+            settings["device"] = "cpu"
+        detectors, cores = _ray_cluster.share_out(nodes, use_gpus, cores_per_detector)
 
-    if len(done):
-        not_done = functools.partial(_not_done, stored=ray.put(done))
-        paths = paths.map_batches(not_done, batch_format="pyarrow", batch_size=None)
-    rows = paths.repartition(target_num_rows_per_block=files_per_task).map_batches(
-        _Worker,
-        fn_constructor_args=(cores, times(upsample), wanted, settings if use_gpus else {**settings, "device": "cpu"}),
-        batch_format="pyarrow",
-        batch_size=files_per_task,
-        compute=ActorPoolStrategy(min_size=1, max_size=detectors, initial_size=detectors),
-        # The tasks that read paths and write rows would wait for ever if the detectors claimed every core.
-        num_cpus=cores - 1,
-        num_gpus=int(use_gpus),
-    )
-    rows.write_datasink(sink)
-    sink.clear_unfinished()
+        to_search = paths if isinstance(paths, Dataset) else ray.data.from_arrow(table)
+        if len(done):
+            not_done = functools.partial(_not_done, stored=ray.put(done))
+            to_search = to_search.map_batches(not_done, batch_format="pyarrow", batch_size=None)
+        rows = to_search.repartition(target_num_rows_per_block=files_per_task).map_batches(
+            _Worker,
+            fn_constructor_args=(cores, upsample, wanted, settings, os.getcwd()),
+            batch_format="pyarrow",
+            batch_size=files_per_task,
+            compute=ActorPoolStrategy(min_size=1, max_size=detectors, initial_size=detectors),
+            # The tasks that read paths and write rows would wait for ever if the detectors claimed every core.
+            num_cpus=cores - 1,
+            num_gpus=int(use_gpus),
+        )
+        rows.write_datasink(sink)
+    if sink.errors_written:
+        warn(f"{sink.errors_written} of {sink.rows_written} files could not be searched; each has a row with an error")
 
 
 def _not_done(batch: pa.Table, stored: "ray.ObjectRef[Paths]") -> pa.Table:
     done = ray.get(stored)
     digests = np.array([digest(os.fsencode(path)) for path in batch["path"].to_pylist()], done.dtype)
     return batch.filter(done[np.searchsorted(done, digests) % len(done)] != digests)
-
-
-def _share_out(nodes: list[dict[str, float]], use_gpus: bool, cores: int | None) -> tuple[int, int]:
-    """The number of detectors, and the cores of each."""
-    usable = [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in nodes]
-    usable = [(cpus, gpus) for cpus, gpus in usable if cpus and (gpus or not use_gpus)]
-    if not usable:
-        raise ValueError(f"the cluster has no node with {'a GPU' if use_gpus else 'a core'}")
-    if cores is None:
-        cores = max(1, min(cpus // (gpus if use_gpus else -(-cpus // 8)) for cpus, gpus in usable))
-    detectors = sum(min(cpus // max(cores, 1), gpus if use_gpus else cpus) for cpus, gpus in usable)
-    if cores < 1 or not detectors:
-        raise ValueError(f"cores_per_detector is {cores}, which fits no node of the cluster")
-    return detectors, cores
