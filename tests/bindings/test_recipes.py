@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from conftest import BUILT, FIXTURES, ROOT, WEIGHTS, run
@@ -48,12 +49,16 @@ def test_an_upload_service(follow):
 
 
 def test_a_training_set(follow):
+    shutil.copytree("photos", "dataset/images/train")
+    os.renames("dataset/images/train/group.jpg", "dataset/images/val/group.jpg")
     follow("A training set")
     with open("crops.jsonl") as file:
         rows = list(map(json.loads, file))
     pictures = [face["crop"] for row in rows for face in row["faces"]] + [row["thumbnail"] for row in rows]
     assert len(pictures) >= 6 and {Image.open(picture).size for picture in pictures} == {(224, 224)}
-    assert sorted(os.listdir("labels")) == ["astronaut.txt", "data.yaml", "expected.txt", "group.txt"]
+    labels = sorted(path.relative_to("dataset/labels").as_posix() for path in Path("dataset").rglob("*.txt"))
+    assert labels == ["train/astronaut.txt", "train/expected.txt", "val/group.txt"]
+    assert len(list(Path("dataset").rglob("data.yaml"))) == 1
 
     coco = COCO("coco.json")
     assert [Image.open(image["file_name"]).size for image in coco.imgs.values()] == [
