@@ -48,6 +48,12 @@ pub fn every_frame() -> &'static str {
     if String::from_utf8_lossy(&help).contains("-fps_mode") { "-fps_mode passthrough" } else { "-vsync passthrough" }
 }
 
+/// From release 7 on, ffmpeg gives every frame the pixel aspect of the first.
+pub fn tells_each_frames_aspect() -> bool {
+    let version = String::from_utf8(tool(Path::new("."), "ffmpeg -version")).unwrap();
+    ["4.", "5.", "6."].iter().any(|release| version.starts_with(&format!("ffmpeg version {release}")))
+}
+
 /// Makes a video of 256×128 pixels at 10 frames a second, with a tone. The face shows in the frames `n` for which `shown`
 /// holds. `filters` follow that, and `output` is the rest of the command line.
 pub fn make(folder: &Path, frames: usize, shown: &str, filters: &str, output: &str) {

@@ -233,3 +233,36 @@ fn a_piped_mp4_is_told_from_a_stream() {
     ffmpeg(folder.path(), "-f lavfi -i testsrc2=d=2 -qp 0 a.mp4");
     detect(["--live", "-"]).run_on(&fs::read(folder.path().join("a.mp4")).unwrap()).expect(1).says(&["give its name"]);
 }
+
+/// The last row of a stream of these parts, each of one frame in bare H.264 with its own filters.
+fn last_row_of(parts: &[&str]) -> Value {
+    let folder = empty_folder();
+    let mut stream = Vec::new();
+    for filters in parts {
+        make(folder.path(), 1, "1", filters, "-an -f h264 part");
+        stream.extend(fs::read(folder.path().join("part")).unwrap());
+    }
+    detect(["--live", "-"]).run_on(&stream).expect(0).rows().pop().unwrap()
+}
+
+#[test]
+fn a_live_frame_is_never_stretched() {
+    let [top, right, bottom, left] = expected("face.png", 0)[0];
+    for (parts, x) in [(["", ",crop=128:128:0:0"], 72), (["", ",scale=512:256"], 8), ([",scale=86:128"; 2], 8)] {
+        let row = last_row_of(&parts);
+        assert!(row["frame"] == 1 && row["width"] == 256 && row["height"] == 128, "{row}");
+        assert!(overlap(boxes(&row)[0], [top + 8, right + x, bottom + 8, left + x]) > 0.6, "{row}");
+    }
+}
+
+#[test]
+fn a_live_frame_is_deinterlaced() {
+    // The second field is black, so the face is striped until that field is gone.
+    let stripes = ",geq=lum='if(mod(Y,2),16,lum(X,Y))':cb='cb(X,Y)':cr='cr(X,Y)',setfield=tff";
+    let folder = empty_folder();
+    make(folder.path(), 1, "1", stripes, "-flags +ildct+ilme -crf 8 -an -f h264 a.h264");
+    run_in(&folder, "detect --live a.h264 --annotate out --threshold 9").expect(0);
+    let out = folder.path().join("out");
+    let shown = faceloc::load_image(out.join(&files_in(&out)[0])).unwrap();
+    assert!((60..64).all(|y| shown[(200, y)][1] > 140), "{:?}", shown[(200, 61)]);
+}

@@ -14,6 +14,7 @@ mod callers;
 mod clips;
 mod cluster;
 mod crops;
+mod cuts;
 mod downloads;
 mod driver;
 mod export;
@@ -35,6 +36,8 @@ mod reports;
 mod retrying;
 mod screen;
 mod shortages;
+#[cfg(unix)]
+mod streams;
 mod support;
 mod update;
 mod uploads;

@@ -220,3 +220,107 @@ fn a_video_that_is_named_twice_or_passed_over_has_the_right_rows() {
     run_in(&folder, "detect in -o rows --update").expect(0);
     assert_eq!(rows_in(&file).len(), 1);
 }
+
+#[test]
+fn pixels_that_are_not_square_are_searched_as_they_are_shown() {
+    let folder = empty_folder();
+    recognition_weights();
+    make(folder.path(), 2, "1", "", "-crf 8 square.mp4");
+    make(folder.path(), 2, "1", ",scale=128:128", "-crf 8 narrow.mp4");
+    make(folder.path(), 2, "1", ",scale=256:64", "-crf 8 flat.mkv");
+    make(folder.path(), 2, "1", ",scale=128:128,transpose=clock", "-crf 8 lying.mp4");
+    turn(folder.path(), "lying.mp4", "turned.mp4");
+    let encoding = |row: &Value| -> Vec<f64> { serde_json::from_value(row["faces"][0]["encoding"].clone()).unwrap() };
+    let square = encoding(&run_in(&folder, "detect square.mp4 --encodings").expect(0).rows()[1]);
+    for name in ["narrow.mp4", "flat.mkv", "turned.mp4"] {
+        let rows = run_in(&folder, &format!("detect {name} --encodings --crops out")).expect(0).rows();
+        assert_follows_the_face(&rows, 2);
+        let distance = encoding(&rows[1]).iter().zip(&square).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt();
+        assert!(rows[1]["height"] == 128 && distance < 0.25, "{name}: {distance}");
+        let (width, height) =
+            image::image_dimensions(folder.path().join(rows[1]["faces"][0]["crop"].as_str().unwrap())).unwrap();
+        assert!(width.abs_diff(height) <= 2);
+    }
+    run_in(&folder, "detect narrow.mp4 --max-pixels 20000").expect(1).says(&["256×128 pixels is past the limit"]);
+}
+
+#[test]
+fn a_pixel_aspect_may_change_midway() {
+    if !tells_each_frames_aspect() {
+        return;
+    }
+    let folder = empty_folder();
+    let mut bytes = Vec::new();
+    // The second part has the first one's stored size, and the third its shape.
+    for filters in [",scale=128:128", ",crop=128:128:0:0", ""] {
+        make(folder.path(), 1, "1", filters, "-an -f h264 part");
+        bytes.extend(fs::read(folder.path().join("part")).unwrap());
+    }
+    fs::write(folder.path().join("a.h264"), bytes).unwrap();
+    let rows = run_in(&folder, "detect a.h264").expect(0).rows();
+    run_in(&folder, "blur --model=cnn a.h264 -o b.mp4 --style=solid").expect(0);
+    ffmpeg(folder.path(), &format!("-i b.mp4 -vf scale=256:128 {} shown.mp4", every_frame()));
+    let copy = frames(folder.path(), "shown.mp4", (256, 128));
+    let [top, right, bottom, left] = expected("face.png", 0)[0];
+    for (frame, x) in [8, 72, 8].into_iter().enumerate() {
+        let place = [top + 8, right + x, bottom + 8, left + x];
+        assert!(rows[frame]["width"] == 256 && overlap(boxes(&rows[frame])[0], place) > 0.6, "{}", rows[frame]);
+        assert!(crate::blur::is_black(&copy[frame], place, 0, 0));
+    }
+}
+
+#[test]
+fn the_track_that_players_show_is_searched() {
+    let folder = empty_folder();
+    make(folder.path(), 2, "1", "", "face.mp4");
+    let tracks = "-map 0 -map 1:v -disposition:v:0 0 -disposition:v:1 default";
+    ffmpeg(
+        folder.path(),
+        &format!("-f lavfi -i color=gray:320x240:d=0.2 -i face.mp4 {tracks} {} a.mp4", every_frame()),
+    );
+    let rows = run_in(&folder, "detect a.mp4").expect(0).rows();
+    assert_follows_the_face(&rows, 2);
+    assert_eq!(rows[0]["stream"], 1);
+    assert_eq!(run_in(&folder, "detect --live a.mp4").expect(0).rows()[0]["width"], 256);
+}
+
+#[test]
+fn rows_of_a_squeezed_picture_give_way_when_a_run_is_resumed() {
+    let folder = folder_of(&["0.png"]);
+    make(folder.path(), 4, "1", ",scale=128:128", "a.mp4");
+    let file = folder.path().join("rows");
+    let resume = || run_in(&folder, "detect 0.png a.mp4 -o rows --resume").expect(0);
+    resume();
+    let whole = fs::read_to_string(&file).unwrap();
+    let lines: Vec<&str> = whole.split_inclusive('\n').collect();
+    let squeezed = |frame: u32| {
+        format!(
+            "{{\"path\":\"a.mp4\",\"frame\":{frame},\"time\":0.{frame},\"width\":128,\"height\":128,\"faces\":[]}}\n"
+        )
+    };
+    let released = [lines[0], &squeezed(0), &squeezed(1)].concat();
+    // The later ones are from runs that were stopped after they had begun the video anew, and after its end.
+    for new_rows in [0, 2, 4] {
+        fs::write(&file, released.clone() + &lines[1..][..new_rows].concat()).unwrap();
+        resume();
+        assert_eq!(fs::read_to_string(&file).unwrap(), whole, "{new_rows}");
+    }
+}
+
+#[test]
+fn steadied_boxes_after_a_resume_are_those_of_one_run() {
+    let folder = empty_folder();
+    make(folder.path(), 12, "not(between(n,5,6))", "", "a.mp4");
+    let file = folder.path().join("rows");
+    let resume = || run_in(&folder, "detect a.mp4 -o rows --resume --smooth --crops out").expect(0);
+    resume();
+    let whole = fs::read_to_string(&file).unwrap();
+    let first_crop = folder.path().join("out/a.mp4.frame000000.face1.jpg");
+    fs::remove_file(&first_crop).unwrap();
+    for rows in [3, 6, 9] {
+        fs::write(&file, whole.split_inclusive('\n').take(rows).collect::<String>()).unwrap();
+        resume();
+        assert_eq!(fs::read_to_string(&file).unwrap(), whole, "{rows}");
+    }
+    assert!(!first_crop.exists());
+}

@@ -46,10 +46,13 @@ pub struct DetectArgs {
     /// Standard input is one image, and not a list of paths
     #[arg(long, conflicts_with_all = ["every", "smooth"])]
     pub stdin: bool,
-    /// PATH is a camera (0, /dev/video0, or video=NAME on Windows), a stream's address, or a pipe (-). Each row is
-    /// written at once, and frames are dropped rather than fall behind
+    /// PATH is a camera (0, /dev/video0, or video=NAME on Windows), a stream's address or .sdp file, or a pipe (-).
+    /// Each row is written at once, and frames are dropped rather than fall behind
     #[arg(long)]
     pub live: bool,
+    /// Trust this certificate for an https, rtsps or rtmps stream: a camera's own, or that of its authority
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "live")]
+    pub certificate: Option<PathBuf>,
 
     /// Double the image N times first. Each time halves the smallest face, from about 80 px (cnn) or 10 px (yunet)
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]

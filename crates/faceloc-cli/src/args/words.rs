@@ -8,7 +8,7 @@ use clap::error::ErrorKind;
 use faceloc::files::has_image_ending;
 
 use super::{Cli, Command};
-use crate::video::has_video_ending;
+use crate::video::is_video;
 
 /// The face_recognition command takes `--show-distance true`, where clap would take the word for a path.
 pub fn with_switch_joined(mut arguments: Vec<OsString>) -> Vec<OsString> {
@@ -30,7 +30,7 @@ pub fn suggestion(error: &clap::Error, arguments: &[OsString]) -> Option<String>
     let with_detect = [program.clone(), "detect".into()].into_iter().chain(rest.iter().cloned());
     let Command::Detect(args) = Cli::try_parse_from(with_detect).ok()?.command else { return None };
     let first = args.paths.first()?;
-    if !(first.exists() || has_image_ending(first) || has_video_ending(first)) {
+    if !(first.exists() || has_image_ending(first) || is_video(first)) {
         return None;
     }
     // No name is shown that a shell would read as more than a name.

@@ -56,9 +56,14 @@ impl Span {
 }
 
 impl Hiding {
-    pub fn hide(self, mut plane: Plane<'_>, boxes: &[Edges]) {
+    pub fn hide(self, plane: Plane<'_>, boxes: &[Edges]) {
+        self.hide_in_stretched(plane, boxes, [1.0; 2]);
+    }
+
+    /// Each of the image's pixels is shown so wide and so high. The boxes and the margin are as they are shown.
+    pub fn hide_in_stretched(self, mut plane: Plane<'_>, boxes: &[Edges], pixel_size: [f64; 2]) {
         for &edges in boxes {
-            let [across, down] = self.spans(edges, &plane);
+            let [across, down] = self.spans(edges, &plane, pixel_size);
             if !across.range.is_empty() && !down.range.is_empty() {
                 self.hide_one(&mut plane, &across, &down);
             }
@@ -100,17 +105,19 @@ impl Hiding {
         })
     }
 
-    fn spans(self, edges: Edges, plane: &Plane<'_>) -> [Span; 2] {
+    fn spans(self, edges: Edges, plane: &Plane<'_>, pixel_size: [f64; 2]) -> [Span; 2] {
         let sides = [0, 1].map(|axis| f64::from(edges[axis + 2] - edges[axis]));
         let cells = if self.style == Style::Mosaic { MOSAIC_CELLS } else { BLUR_CELLS };
         let cell = (1.5 * sides[0].max(sides[1]) / cells).max(LEAST_CELL);
         [0, 1].map(|axis| {
-            let (margin, step) = (self.margin.pixels(sides[axis]), plane.step as f64);
+            let margin = self.margin.pixels(sides[axis]);
+            let first_pixel = (f64::from(edges[axis]) - margin) / pixel_size[axis];
+            let end_pixel = (f64::from(edges[axis + 2]) + margin) / pixel_size[axis];
             // Ends lie on even pixels, where a video's colour planes have theirs.
-            let end = |pixel: f64| (((2.0 * pixel) / step) as usize).min(plane.size[axis]);
-            let range = end(((f64::from(edges[axis]) - margin) / 2.0).floor())
-                ..end(((f64::from(edges[axis + 2]) + margin) / 2.0).ceil());
-            Span { cells: ((range.len() as f64 * step / cell).round() as usize).max(1), range }
+            let value_at = |pairs: f64| ((2.0 * pairs) as usize / plane.step).min(plane.size[axis]);
+            let range = value_at((first_pixel / 2.0).floor())..value_at((end_pixel / 2.0).ceil());
+            let shown_len = (range.len() * plane.step) as f64 * pixel_size[axis];
+            Span { cells: ((shown_len / cell).round() as usize).max(1), range }
         })
     }
 }

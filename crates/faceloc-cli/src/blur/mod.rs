@@ -15,15 +15,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use cover::Sightings;
 use faceloc::described::Wanted;
 use faceloc::{Detector, Model};
 use hide::Hiding;
 use targets::Targets;
+use video::Passes;
 
 use crate::Outcome;
 use crate::args::BlurArgs;
 use crate::detect::{self, Inputs, Saver, Searched, Searcher, Videos};
+use crate::video::Container;
 
 /// A miss costs more here than a blurred patch of background.
 const YUNET_THRESHOLD: f32 = 0.25;
@@ -46,10 +47,12 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
     let mut searcher = Searcher::new(detector(args)?, args.upsample, false, Wanted::default());
     searcher.loader = searcher.loader.quiet_about_more_images();
     searcher.saver = Some(blurrer.clone());
+    searcher.reading.is_for_hiding = true;
 
-    let (limits, mut sightings) = (searcher.reading.limits, Sightings::default());
+    let limits = searcher.reading.limits;
+    let mut passes = Passes::default();
     let outcome = detect::search_all(inputs, &Arc::new(searcher), |row| {
-        blurrer.take_frame(row, &mut sightings, limits);
+        blurrer.take_frame(row, &mut passes, limits);
         Ok(())
     });
     blurrer.targets.clear_unfinished();
@@ -72,6 +75,10 @@ impl Saver for Blurrer {
 
     fn check(&self, path: &Path) -> Result<()> {
         self.targets.of(path).map(drop)
+    }
+
+    fn takes_as_video(&self, path: &Path) -> bool {
+        self.targets.of(path).is_ok_and(|target| Container::of(target).is_some())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where each input's copy goes. All are settled before the first is written, so that none can land on an input.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
@@ -11,7 +11,7 @@ use crate::args::BlurArgs;
 use crate::detect::{Input, Inputs};
 use crate::encode::Format;
 use crate::names::{self, RealPath, folded, place};
-use crate::video::Container;
+use crate::video::{Container, is_animation};
 
 pub struct Targets {
     /// For each input, its copy's full path or why it has none.
@@ -26,6 +26,14 @@ struct Copy {
     input: PathBuf,
     name: PathBuf,
     is_video: bool,
+}
+
+/// What is in the inputs.
+#[derive(Default)]
+struct Listing {
+    copies: Vec<Copy>,
+    /// The rest of the folders' contents, and why each is left out.
+    left_out: Vec<(PathBuf, &'static str)>,
 }
 
 fn can_write(name: &Path, is_video: bool) -> bool {
@@ -46,9 +54,25 @@ fn is_one_file(BlurArgs { paths, output, .. }: &BlurArgs) -> Result<bool> {
 }
 
 impl Copy {
+    /// It has the path below `top` that its input has below `root`, with an ending added if that format is not written.
+    fn below(top: &Path, root: &Path, input: PathBuf, is_video: bool) -> Self {
+        // A name that Windows reserves comes with the long form of its path.
+        let below = input.strip_prefix(root).ok().or_else(|| input.strip_prefix(root.real().ok()?).ok());
+        let mut name: PathBuf = top.iter().chain(below.unwrap_or(Path::new(""))).map(names::usable).collect();
+        if !can_write(&name, is_video) {
+            name.add_extension(if is_video { "mp4" } else { "jpg" });
+        }
+        Self { input, name, is_video }
+    }
+
     fn name_as(&mut self, output: &Path) -> Result<()> {
         let formats = if self.is_video { ".mp4, .mov, .mkv, .webm or .avi" } else { ".jpg, .png, .webp or .tif" };
-        ensure!(can_write(output, self.is_video), "{}: give this copy an ending such as {formats}", output.display());
+        let is_animation_as_video = Container::of(output).is_some() && is_animation(&self.input);
+        ensure!(
+            is_animation_as_video || can_write(output, self.is_video),
+            "{}: give this copy an ending such as {formats}",
+            output.display()
+        );
         self.name = output.file_name().unwrap_or_default().into();
         Ok(())
     }
@@ -72,7 +96,8 @@ impl Targets {
             output.display()
         );
 
-        let mut copies = copies(&inputs.clone().without(Some(&*folder).filter(|_| !is_one_file)), roots.len() > 1);
+        let folder_of_copies = if is_one_file { None } else { Some(&*folder) };
+        let Listing { mut copies, left_out } = Listing::of(&inputs.clone().without(folder_of_copies), roots.len() > 1);
         if let Some(only) = copies.first_mut().filter(|_| is_one_file) {
             only.name_as(output)?;
         }
@@ -81,6 +106,11 @@ impl Targets {
         }
         let places = settle(copies, &folder, &roots, args.overwrite)?;
         fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        for (path, reason) in left_out {
+            if !path.real().is_ok_and(|real| real == folder) {
+                log::warn!("{}: {reason}, and gets no copy", path.display());
+            }
+        }
         Ok(Self { places, folder, is_one_file })
     }
 
@@ -100,25 +130,47 @@ impl Targets {
     }
 }
 
-/// A copy has its input's name, with an ending added if that format is not written.
-fn copies(inputs: &Inputs, names_folders: bool) -> Vec<Copy> {
-    let mut copies = Vec::new();
-    for root in &inputs.paths {
-        let own_name = || PathBuf::from(place(root).ok().as_deref().and_then(Path::file_name).unwrap_or_default());
-        let top = if names_folders || !root.is_dir() { own_name() } else { PathBuf::new() };
-        for input in inputs.only(root).walk().all() {
-            let is_video = matches!(input, Input::Video(_));
-            let (Input::Image(input) | Input::Video(input)) = input else { continue };
-            // A name that Windows reserves comes with the long form of its path.
-            let below = input.strip_prefix(root).ok().or_else(|| input.strip_prefix(root.real().ok()?).ok());
-            let mut name: PathBuf = top.iter().chain(below.unwrap_or(Path::new(""))).map(names::usable).collect();
-            if !can_write(&name, is_video) {
-                name.add_extension(if is_video { "mp4" } else { "jpg" });
-            }
-            copies.push(Copy { input, name, is_video });
+impl Listing {
+    /// With `names_folders`, the copies of each named folder go into a folder of its name.
+    fn of(inputs: &Inputs, names_folders: bool) -> Self {
+        let mut listing = Self::default();
+        for root in &inputs.paths {
+            let own_name = || PathBuf::from(place(root).ok().as_deref().and_then(Path::file_name).unwrap_or_default());
+            let top = if names_folders || !root.is_dir() { own_name() } else { PathBuf::new() };
+            listing.add(inputs.only(root), root, &top);
         }
+        listing
     }
-    copies
+
+    fn add(&mut self, inputs: Inputs, root: &Path, top: &Path) {
+        // The walk says nothing of what it passes over.
+        let mut not_met = BTreeSet::new();
+        for input in inputs.walk().all() {
+            let (Input::Image(path)
+            | Input::Video(path)
+            | Input::Unreadable(path, _)
+            | Input::Folder(path)
+            | Input::Other(path)) = &input;
+            not_met.remove(path);
+            match input {
+                Input::Image(input) => self.copies.push(Copy::below(top, root, input, false)),
+                Input::Video(input) => self.copies.push(Copy::below(top, root, input, true)),
+                Input::Other(path) => self.left_out.push((path, "this is no photo or video that faceloc reads")),
+                Input::Folder(folder) => {
+                    let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+                    not_met.extend(entries.map(|entry| names::entry(&folder, &entry.file_name())));
+                }
+                // The search reports it.
+                Input::Unreadable(..) => {}
+            }
+        }
+        let passed_over = |path: PathBuf| {
+            let reason =
+                if path.is_symlink() { "this link is not followed" } else { "this is hidden, or the system's own" };
+            (path, reason)
+        };
+        self.left_out.extend(not_met.into_iter().map(passed_over));
+    }
 }
 
 /// Fails if any copy would replace an input.

@@ -1,5 +1,6 @@
 //! The copy of a video.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -10,34 +11,71 @@ use super::hide::Edges;
 use super::{Blurrer, note_if_faceless};
 use crate::detect::Row;
 use crate::names::cannot_save;
-use crate::video::{Container, Limits, Rewrite};
+use crate::video::{Canvas, Container, Limits, Rewrite, Video};
+
+/// What the search of one video has found so far. Each of its tracks of pictures is read once, or twice if it has
+/// transparency, and comes with its number.
+#[derive(Default)]
+pub struct Passes(Vec<(usize, Sightings)>);
+
+/// For each track of pictures, the boxes to hide in each frame.
+type Boxes = BTreeMap<usize, Vec<Vec<Edges>>>;
+
+impl Passes {
+    fn cover(self) -> Boxes {
+        let mut boxes = Boxes::new();
+        for (track, sightings) in self.0 {
+            let cover = sightings.cover();
+            let frames = boxes.entry(track).or_default();
+            frames.resize(frames.len().max(cover.len()), Vec::new());
+            frames.iter_mut().zip(cover).for_each(|(frame, more)| frame.extend(more));
+        }
+        boxes
+    }
+}
 
 impl Blurrer {
     /// Gathers a video's faces, and writes its copy after the last frame.
-    pub(super) fn take_frame(&self, row: &mut Row, sightings: &mut Sightings, limits: Limits) {
-        let (Some(moment), Ok(found)) = (row.moment, &row.result) else { return };
+    pub(super) fn take_frame(&self, row: &mut Row, passes: &mut Passes, limits: Limits) {
+        let (Some(moment), Ok(found)) = (row.moment, &row.result) else {
+            // A video may have failed midway.
+            *passes = Passes::default();
+            return;
+        };
         if moment.frame == 0 {
-            *sightings = Sightings::default();
+            passes.0.push((moment.stream, Sightings::default()));
         }
-        sightings.add_frame(moment.time, &found.faces);
+        if let Some((_, sightings)) = passes.0.last_mut() {
+            sightings.add_frame(moment.time, &found.faces);
+        }
         if moment.is_last {
-            let (input, boxes) = (&row.origin.path, std::mem::take(sightings).cover());
-            note_if_faceless(input, boxes.iter().all(Vec::is_empty));
+            let input = &row.origin.path;
+            let boxes = std::mem::take(passes).cover();
+            note_if_faceless(input, boxes.values().flatten().all(Vec::is_empty));
             let save = |target| self.save_video(input, target, &boxes, limits).with_context(|| cannot_save(target));
             row.note_saving(self.targets.of(input).and_then(save));
         }
     }
 
-    /// `boxes` has those of each frame.
-    fn save_video(&self, input: &Path, target: &Path, boxes: &[Vec<Edges>], limits: Limits) -> Result<()> {
+    fn save_video(&self, input: &Path, target: &Path, boxes: &Boxes, limits: Limits) -> Result<()> {
         let container = Container::of(target).context("its ending is not a video's")?;
+        let video = Video::open(input, limits)?;
+        let tracks = video.all_pictures()?;
+        for (number, error) in &tracks.unreadable {
+            log::warn!("{}: its track of pictures {} is left out: {error}", input.display(), number + 1);
+        }
+        let numbers = tracks.readable.iter().map(|pictures| pictures.number);
+        ensure!(numbers.eq(boxes.keys().copied()), "it had other tracks of pictures when it was searched");
+
         let (file, hidden_path) = Replacement::for_another_program(target)?;
-        let count = Rewrite { input, output: &hidden_path, container, limits }.run(|frame, planes| {
-            for plane in planes {
-                self.hiding.hide(plane, boxes.get(frame).map_or(&[], Vec::as_slice));
-            }
-        })?;
-        ensure!(count == boxes.len(), "it had {} frames when it was searched, and {count} now", boxes.len());
+        let hide = |Canvas { track, frame, planes, pixel_size }: Canvas<'_>| {
+            let boxes = boxes[&track].get(frame).map_or(&[][..], Vec::as_slice);
+            planes.into_iter().for_each(|plane| self.hiding.hide_in_stretched(plane, boxes, pixel_size));
+        };
+        let counts = Rewrite::new(&video, &tracks.readable, &hidden_path, container)?.run(hide)?;
+        for (count, searched) in counts.into_iter().zip(boxes.values().map(Vec::len)) {
+            ensure!(count == searched, "it had {searched} frames when it was searched, and {count} now");
+        }
         Ok(file.finish().map(drop)?)
     }
 }

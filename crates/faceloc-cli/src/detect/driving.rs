@@ -55,6 +55,9 @@ fn row_of(step: Step, result: Result<Result<Done>, Panic>, progress: &mut Progre
                 // The error stands for the rest of the video.
                 Err(_) => shot.clip.fail(),
             }
+            if shot.is_replay && result.is_ok() {
+                return Ok(None);
+            }
             return Ok(Some(Row {
                 origin: shot.clip.origin.clone(),
                 moment: result.is_ok().then_some(shot.moment),

@@ -8,11 +8,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 
-use super::begun::Begun;
+use super::begun::{Begun, StoredFrame};
 use super::inputs::path_from;
 use super::row_file::{Key, RowFile};
 use super::stamps::{Record, Records};
-use super::stored_row::StoredRow;
 
 /// Its clones share their rows.
 #[derive(Clone, Default)]
@@ -45,16 +44,23 @@ struct FailedRow {
 
 impl Rows {
     /// A video's rows count as one, once the last is there.
-    fn add_frame(&mut self, key: Key, frame: u64, row: &StoredRow<'_>, record: Option<&Record>) -> Result<()> {
-        let mut begun = self.begun.remove(&key).filter(|_| frame > 0).unwrap_or_default();
+    fn add_frame(&mut self, key: Key, stored: StoredFrame, start: u64, record: Option<&Record>) {
+        let frame = stored.frame;
+        let mut begun = self.begun.remove(&key).unwrap_or_default();
+        if frame == 0 {
+            let before = std::mem::take(&mut begun);
+            // A run has begun the video anew, and was stopped before it could drop these.
+            if before.geometry != Some(stored.geometry()) {
+                self.retried.extend(before.row_starts);
+            }
+        }
         if record.is_some_and(|record| record.last_frame == Some(frame)) {
             *self.good.entry(key).or_default() += 1;
-            return Ok(());
+            return;
         }
-        begun.add_frame(frame, row)?;
+        begun.add_frame(stored, start);
         begun.stamp = record.map(|record| record.stamp);
         self.begun.insert(key, begun);
-        Ok(())
     }
 }
 
@@ -65,7 +71,8 @@ impl Earlier {
         let end = file.read_rows(|row, bytes| {
             let key = Key::of(&row.path.path());
             if let Some(frame) = row.frame {
-                return rows.add_frame(key, frame, row, records.get(&key));
+                rows.add_frame(key, StoredFrame::of(frame, row)?, bytes.start, records.get(&key));
+                return Ok(());
             }
             if row.is_error() || row.ran_short() {
                 let failed = FailedRow { start: bytes.start, try_again: retry_failed || row.ran_short() };
@@ -100,6 +107,11 @@ impl Earlier {
     /// For a video that needs new rows.
     pub fn take_begun(&self, path: &Path) -> Begun {
         self.rows().begun.remove(&key_as_stored(path)).unwrap_or_default()
+    }
+
+    /// Has the rows that start at these places go, since their input gets new ones.
+    pub fn outdate(&self, starts: Vec<u64>) {
+        self.rows().retried.extend(starts);
     }
 
     /// For a folder, or a file that is no image, which an earlier run may have been unable to look into.

@@ -12,7 +12,7 @@ use faceloc::pipeline::{Source, Turns};
 use super::inputs::{Input, Videos};
 use super::marked;
 use crate::names::RealPath;
-use crate::video::{has_video_ending, is_mjpeg};
+use crate::video::{is_mjpeg, is_video_in_folder};
 use crate::{head, names};
 
 /// Folders of thumbnails, deleted files and snapshots, in any case. The others of their kind start with a dot.
@@ -112,7 +112,7 @@ impl Folder {
         }
         match self.is_saved_picture(&path, turns) {
             Ok(true) => None,
-            Ok(false) if self.videos == Videos::All && has_video_ending(&path) => Some(Input::Video(path)),
+            Ok(false) if self.videos == Videos::All && is_video_in_folder(&path) => Some(Input::Video(path)),
             Ok(false) => Some(classify(path, kind, turns)),
             Err(error) => Some(unreadable(path, &error)),
         }

@@ -4,37 +4,43 @@
 use anyhow::{Context, Result};
 use faceloc::Tracker;
 use faceloc::pipeline::Budget;
-use image::RgbImage;
 
 use super::clip::follow;
 use super::periods::Periods;
 use super::search::Searcher;
 use super::{Failure, Moment, Origin, Row};
-use crate::video::{Frame, Newest, Stream};
+use crate::video::{Ffmpeg, Newest, Stream};
 
 /// An error row is the last.
 pub fn search(stream: &Stream, searcher: &Searcher, mut take: impl FnMut(Row) -> Result<()>) -> Result<()> {
-    let (origin, reading) = (Origin { path: stream.name(), stamp: None }, searcher.reading);
+    let origin = Origin { path: stream.name(), stamp: None };
+    let reading = searcher.reading;
     let failed = |error: anyhow::Error| Row {
         origin: origin.clone(),
         moment: None,
         result: Err(Failure::lasting(stream.without_password(&crate::with_causes(&error)))),
     };
-    let mut frames = Newest::start(stream, reading.limits).with_context(|| origin.path.display().to_string())?;
-    let (mut tracker, mut periods) = (Tracker::new().smooth(reading.smooth), Periods::new(reading.every));
+    Ffmpeg::check()?;
+    let mut frames = match Newest::start(stream, reading.limits) {
+        Err(error) if stream.is_file() => return take(failed(error)),
+        started => started.with_context(|| origin.path.display().to_string())?,
+    };
+    let mut tracker = Tracker::new().smooth(reading.smooth);
+    let mut periods = Periods::new(reading.every);
+    let mut last_shot = None;
     let budget = Budget::for_workers(1);
     loop {
-        let (number, Frame { width, height, time, pixels, .. }) = match frames.next() {
-            Ok(Some(numbered)) => numbered,
+        let frame = match frames.next() {
+            Ok(Some(frame)) => frame,
             Ok(None) => break,
             Err(error) => return take(failed(error)),
         };
-        if !periods.is_due(time) {
+        if !periods.is_due(frame.time()) {
             continue;
         }
-        let mut image = RgbImage::from_raw(width, height, pixels).context("a frame is smaller than the first")?;
-        let (moment, mut result) =
-            (Moment::new(number, time), searcher.in_pixels(&origin.path, number, &mut image, &budget)?);
+        let is_after_cut = last_shot.replace(frame.shot()).is_some_and(|last| last != frame.shot());
+        let moment = Moment::new(frames.track, frame.number(), frame.time(), is_after_cut);
+        let mut result = searcher.in_pixels(&origin.path, moment.frame, &mut frame.into_image()?, &budget)?;
         let Ok(found) = &mut result else { return take(Row { origin, moment: None, result }) };
         follow(&mut tracker, moment, &mut found.faces);
         take(Row { origin: origin.clone(), moment: Some(moment), result })?;

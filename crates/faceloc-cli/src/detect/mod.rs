@@ -21,6 +21,7 @@ mod periods;
 mod pictures;
 mod piped;
 mod progress;
+mod reel;
 mod row_file;
 mod rows;
 mod search;
@@ -122,7 +123,7 @@ impl Row {
 pub fn run(args: &DetectArgs) -> Result<Outcome> {
     let format = format::choose(args)?;
     let mut inputs = Inputs::new(args)?;
-    let stream = args.live.then(|| Stream::named(&args.paths)).transpose()?;
+    let stream = args.live.then(|| Stream::named(&args.paths, args.certificate.as_deref())).transpose()?;
     if args.stdin {
         piped::check(&args.paths)?;
     }

@@ -37,6 +37,11 @@ pub trait Saver: Send + Sync {
     fn check(&self, _: &Path) -> Result<()> {
         Ok(())
     }
+
+    /// Whether an image is to be read as a video.
+    fn takes_as_video(&self, _: &Path) -> bool {
+        false
+    }
 }
 
 pub struct Searched<'a, 'p> {
@@ -79,14 +84,7 @@ impl Searcher {
         let settings = detector.settings();
         let (search, loader) = (settings.search(upsample), settings.loader().ignore_orientation(ignore_orientation));
         let limits = Limits { max_pixels: settings.max_pixels(), threads: settings.threads, ignore_orientation };
-        Self {
-            detector,
-            loader,
-            reading: Reading { limits, every: None, smooth: false },
-            search: Box::new(move |_| search),
-            wanted,
-            saver: None,
-        }
+        Self { detector, loader, reading: Reading::new(limits), search: Box::new(move |_| search), wanted, saver: None }
     }
 
     /// The outer error ends the run.
@@ -133,11 +131,27 @@ impl Searcher {
 
     fn in_frame(&self, shot: &Shot, budget: &Budget) -> Result<Result<Found, Failure>> {
         let mut image = shot.image();
+        if shot.is_replay {
+            return self.boxes_in(&mut image, budget);
+        }
         let mut result = self.in_pixels(shot.path(), shot.moment.frame, &mut image, budget)?;
         if let Ok(found) = &mut result {
             (*image, found.warning) = (RgbImage::default(), shot.warning.clone());
         }
         Ok(result)
+    }
+
+    /// Describes no face and saves nothing. The `image` is emptied once it is searched.
+    fn boxes_in(&self, image: &mut RgbImage, budget: &Budget) -> Result<Result<Found, Failure>> {
+        settled(|| {
+            let search = (self.search)(None);
+            let size = image.dimensions();
+            let _held = budget.take(self.detector.frame_bytes(size, search));
+            let wanted = Wanted { landmarks: None, encodings: false, ..self.wanted };
+            let faces = Photo::Pixels(image).describe(&self.detector, search, wanted)?;
+            *image = RgbImage::default();
+            Ok(Found::new(size, faces))
+        })
     }
 
     /// Notes in `found` which pictures there are, and why any are missing.

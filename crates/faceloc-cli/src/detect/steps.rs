@@ -40,6 +40,7 @@ impl Steps {
     fn checked(&self, input: Input) -> Input {
         let (Some(saver), Input::Image(path) | Input::Video(path)) = (&self.saver, &input) else { return input };
         match saver.check(path) {
+            Ok(()) if saver.takes_as_video(path) => Input::Video(path.clone()),
             Ok(()) => input,
             Err(refusal) => Input::Unreadable(path.clone(), Failure::of(&refusal)),
         }
@@ -66,8 +67,11 @@ impl Steps {
             return Some(Step::Unreadable(Origin { stamp: None, ..origin }, failure));
         }
         match Shots::open(origin.clone(), self.reading, begun) {
-            Ok(shots) => self.shots = Some(shots),
-            Err(failure) => return Some(Step::Unreadable(origin, failure)),
+            Ok(mut shots) => {
+                self.earlier.outdate(std::mem::take(&mut shots.outdated_rows));
+                self.shots = Some(shots);
+            }
+            Err(error) => return Some(Step::Unreadable(origin, Failure::of(&error))),
         }
         None
     }

@@ -12,7 +12,6 @@ const RELEASED_SHORTAGES: [&str; 5] =
 /// The fields that every resumed run reads.
 pub struct StoredRow<'a> {
     /// The whole line, for those who need other fields.
-    #[allow(dead_code)]
     pub text: &'a [u8],
     pub path: StoredPath,
     pub frame: Option<u64>,

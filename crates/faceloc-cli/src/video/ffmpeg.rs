@@ -1,32 +1,25 @@
-//! Starts ffmpeg, and listens to what it says.
+//! Starts ffmpeg, and waits for it.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::OnceLock;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::kinds::READ_FORMATS;
+use super::log::{News, Said, listen};
 
 const MISSING: &str = "video needs the ffmpeg program, which is not on the PATH; install it with `sudo apt install ffmpeg`, \
                        `brew install ffmpeg` or `winget install ffmpeg`";
 
-const MOST_LINE_BYTES: u64 = 4096;
-const MOST_ERRORS: usize = 3;
-
-/// Some of ffmpeg's errors, and what they mean to a user.
-const MEANINGS: [(&str, &str); 5] = [
-    ("max pixel count", "its frames are past the limit of pixels; --max-pixels raises it"),
-    ("not on whitelist", "this is not a video file that faceloc reads; playlists are never followed"),
-    ("moov atom not found", "the video is cut short before its index, without which no frame can be read"),
-    ("matches no streams", "it has no pictures"),
-    ("Unknown encoder", "this ffmpeg cannot write H.264 (or VP9 for .webm); install a full build"),
-];
+/// The exit codes with which it gives up on what is in its input. Windows keeps all 32 bits of the one for invalid
+/// data, and other systems the lowest 8.
+const TOO_MANY_ERRORS: i32 = 69;
+const INVALID_DATA: [i32; 2] = [-1_094_995_529, 183];
 
 /// What the user allows a run.
 #[derive(Clone, Copy)]
@@ -35,6 +28,16 @@ pub struct Limits {
     /// 0 is all cores.
     pub threads: usize,
     pub ignore_orientation: bool,
+}
+
+impl Limits {
+    pub(super) fn check_size(self, width: u64, height: u64) -> io::Result<()> {
+        let limit = self.max_pixels;
+        if width.saturating_mul(height) <= limit {
+            return Ok(());
+        }
+        Err(io::Error::other(format!("{width}×{height} pixels is past the limit of {limit}; --max-pixels raises it")))
+    }
 }
 
 /// A command line in the making.
@@ -46,16 +49,6 @@ pub struct Ffmpeg {
 pub struct Running {
     pub child: Child,
     listener: Option<JoinHandle<Said>>,
-    input_format: Receiver<String>,
-}
-
-/// The little that is kept of ffmpeg's log.
-#[derive(Default)]
-pub struct Said {
-    errors: Vec<String>,
-    has_failed_to_write: bool,
-    /// What its `showinfo` filter printed of a frame's format and colours.
-    pub facts: String,
 }
 
 fn start(command: &mut Command) -> Result<Child> {
@@ -79,7 +72,7 @@ fn frame_rate_option() -> Result<&'static str> {
 }
 
 /// A path as ffmpeg has to be given it, to take it for neither an option nor an address.
-fn local(path: &Path) -> io::Result<OsString> {
+pub(super) fn local(path: &Path) -> io::Result<OsString> {
     Ok(["file:".as_ref(), std::path::absolute(path)?.as_os_str()].into_iter().collect())
 }
 
@@ -92,12 +85,24 @@ impl Ffmpeg {
     /// `level` is that of its log.
     pub(super) fn new(level: &str) -> Self {
         Self { command: Command::new("ffmpeg") }
-            .with(&format!("-nostdin -hide_banner -nostats -loglevel level+{level}"))
+            .with(&format!("-nostdin -hide_banner -nostats -loglevel repeat+level+{level}"))
     }
 
     /// Adds options of ours, which hold no text of the user's.
     pub(super) fn with(mut self, options: &str) -> Self {
         self.command.args(options.split_whitespace());
+        self
+    }
+
+    /// Adds an option whose value may hold any text.
+    pub(super) fn with_value(mut self, option: &str, value: &str) -> Self {
+        self.command.args([option, value]);
+        self
+    }
+
+    /// Has all of its HTTP go through a proxy.
+    pub(super) fn through_proxy(mut self, proxy: &str) -> Self {
+        self.command.env("http_proxy", proxy).env_remove("no_proxy");
         self
     }
 
@@ -133,72 +138,23 @@ impl Ffmpeg {
         Ok(self)
     }
 
-    pub(super) fn start(mut self, stdin: Stdio, stdout: Stdio) -> Result<Running> {
+    pub(super) fn start(self, stdin: Stdio, stdout: Stdio) -> Result<Running> {
+        Ok(self.start_with_news(stdin, stdout)?.0)
+    }
+
+    pub(super) fn start_with_news(mut self, stdin: Stdio, stdout: Stdio) -> Result<(Running, Receiver<News>)> {
         let child = start(self.command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()))?;
-        let (to_running, input_format) = mpsc::channel();
-        let mut running = Running { child, listener: None, input_format };
+        let mut running = Running { child, listener: None };
         let log = running.child.stderr.take().expect("it was asked for");
-        running.listener =
-            Some(thread::Builder::new().spawn(move || listen(log, to_running)).context("cannot start a thread")?);
-        Ok(running)
-    }
-}
-
-fn listen(log: ChildStderr, input_format: Sender<String>) -> Said {
-    let mut input_format = Some(input_format);
-    let (mut said, mut log, mut line) = (Said::default(), BufReader::new(log), Vec::new());
-    while (&mut log).take(MOST_LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|len| len > 0) {
-        let text = String::from_utf8_lossy(&line);
-        if let Some((_, rest)) = text.split_once("[info] Input #0, ")
-            && let Some(to_running) = input_format.take()
-        {
-            let _ = to_running.send(rest.split(',').next().unwrap_or_default().into());
-        }
-        said.note(text.trim_end());
-        line.clear();
-    }
-    said
-}
-
-impl Said {
-    fn note(&mut self, line: &str) {
-        let has_facts =
-            line.starts_with("[Parsed_showinfo") && (line.contains(" fmt:") || line.contains(" color_space:"));
-        if has_facts && self.facts.len() < MOST_LINE_BYTES as usize {
-            self.facts += &format!("{line} ");
-        }
-        let is_damage = line.contains("[warning] ") && line.contains("corrupt");
-        let levels = ["[error] ", "[fatal] ", if is_damage { "[warning] " } else { "[panic] " }];
-        let Some((source, error)) = levels.into_iter().find_map(|level| line.split_once(level)) else { return };
-        self.has_failed_to_write |=
-            ["Error writing", "Error closing", "write_frame"].iter().any(|words| error.contains(words));
-        // Frames that share a time are no damage. Our own pipes would complain of them.
-        let is_ours = source.contains("[nut @") || source.contains("[null @");
-        // It says this at the end of any HTTP stream that named no length.
-        let is_end = error.ends_with(&format!("should be {}", u64::MAX));
-        if !is_ours && !is_end && self.errors.len() < MOST_ERRORS {
-            // It names the file as we gave it, and so does our message.
-            let error = error.strip_prefix("file:").and_then(|rest| rest.rsplit(": ").next()).unwrap_or(error);
-            self.errors.push(error.into());
-        }
+        let (sender, news) = mpsc::channel();
+        let listener = thread::Builder::new().spawn(move || listen(log, sender)).context("cannot start a thread")?;
+        running.listener = Some(listener);
+        Ok((running, news))
     }
 
-    /// Drops what it says at the end of every MJPEG in parts, even of its own. A damaged frame has other words.
-    pub fn without_mjpeg_end(mut self) -> Self {
-        self.errors.retain(|error| !error.ends_with("Invalid data found when processing input"));
-        self
-    }
-
-    pub fn complaint_of_writing(&self) -> Option<String> {
-        self.has_failed_to_write.then(|| self.complaint()).flatten()
-    }
-
-    /// The first thing that went wrong.
-    pub fn complaint(&self) -> Option<String> {
-        let meaning = MEANINGS.iter().find(|(words, _)| self.errors.iter().any(|error| error.contains(words)));
-        meaning
-            .map(|(_, meaning)| meaning.to_string())
-            .or_else(|| Some(format!("ffmpeg says: {}", self.errors.first()?)))
+    /// Runs it to its end, without pipes.
+    pub(super) fn run(self) -> Result<Said> {
+        self.start(Stdio::null(), Stdio::null())?.finish()
     }
 }
 
@@ -212,16 +168,10 @@ impl Running {
         Ok(said)
     }
 
-    /// What it has taken its input for, which it logs as `info` before the first frame. It can be asked once.
-    pub fn input_format(&self) -> Option<String> {
-        self.input_format.recv_timeout(Duration::from_secs(1)).ok()
-    }
-
     /// Whether it has ended because of what was in its input.
     pub fn has_given_up(&mut self) -> bool {
-        const TOO_MANY_ERRORS: i32 = 69;
-        const INVALID_DATA: i32 = 183;
-        self.child.wait().is_ok_and(|status| matches!(status.code(), Some(TOO_MANY_ERRORS | INVALID_DATA)))
+        let code = self.child.wait().ok().and_then(|status| status.code());
+        code.is_some_and(|code| code == TOO_MANY_ERRORS || INVALID_DATA.contains(&code))
     }
 }
 

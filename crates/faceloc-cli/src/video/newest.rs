@@ -1,89 +1,125 @@
 //! The frames of a live stream. A thread reads all of them, and keeps only the newest for whoever asks next.
 
-use std::io;
+use std::process::Stdio;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
+use image::RgbImage;
 
+use super::arrivals::{Arrival, Arrivals};
 use super::ffmpeg::{Limits, Running};
+use super::fitting::fitted;
 use super::frames::{FramePipe, end};
-use super::nut::Frame;
-use super::stream::Stream;
+use super::pictures::{Pictures, WITHOUT_COLOR_TAGS};
+use super::relay::Failures;
+use super::stream::{Opened, Source, Stream};
 
 /// A connection can die without a word.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 
-/// ffmpeg's names for the formats that have no times, for which it would make up 25 frames a second.
-const TIMELESS: [&str; 6] = ["mjpeg", "mpjpeg", "jpeg_pipe", "png_pipe", "h264", "hevc"];
-
-struct Arrival {
-    number: u64,
-    at: Instant,
-    frame: Frame,
-}
+/// How often a refused certificate is looked for while no frame comes.
+const CHECKING_PERIOD: Duration = Duration::from_millis(200);
 
 pub struct Newest {
     newest: Receiver<Arrival>,
-    reader: Option<JoinHandle<io::Result<()>>>,
+    /// It returns ffmpeg's name for the stream's container.
+    reader: Option<JoinHandle<Result<String>>>,
     ffmpeg: Running,
+    limits: Limits,
+    failures: Failures,
     may_fall_silent: bool,
     is_file: bool,
-    /// ffmpeg's name for it, once a frame was taken.
-    format: String,
-    /// If frames are timed by when they come, when the first one that was taken came.
-    clock_start: Option<Instant>,
     arrived: u64,
     taken: u64,
+    /// The [number](Pictures::number) of the track that is read.
+    pub track: usize,
     /// After the last frame, says so if the stream was damaged.
     pub warning: Option<String>,
 }
 
+pub struct LiveFrame {
+    arrival: Arrival,
+}
+
+impl LiveFrame {
+    /// Counted from 0, over the frames that were dropped too.
+    pub fn number(&self) -> u64 {
+        self.arrival.number
+    }
+
+    /// How many cuts came before it.
+    pub fn shot(&self) -> u64 {
+        self.arrival.shot
+    }
+
+    pub fn time(&self) -> f64 {
+        self.arrival.time
+    }
+
+    /// As it is shown, in the size of the stream's first frame.
+    pub fn into_image(self) -> Result<RgbImage> {
+        fitted(self.arrival.pixels, self.arrival.layout, self.arrival.first_layout)
+    }
+}
+
 impl Newest {
-    /// As packed red, green and blue.
     pub fn start(stream: &Stream, limits: Limits) -> Result<Self> {
-        let (ffmpeg, stdin) = stream.open(limits)?;
-        let (pipe, ffmpeg) = FramePipe::start(ffmpeg, stdin, limits, "-pix_fmt rgb24 -flush_packets 1", "")?;
+        let Opened { ffmpeg, stdin, pictures, failures } = stream.open(limits)?;
+        let has_alpha = pictures.as_ref().is_some_and(|pictures| pictures.has_alpha);
+        let format = if has_alpha { "rgba" } else { "rgb24" };
+        let color_tags = pictures.as_ref().map_or(WITHOUT_COLOR_TAGS.into(), Pictures::usable_color_tags);
+        // Each frame comes in its own size, which the log tells. ffmpeg would stretch it to that of the first.
+        let output = format!("-vf {color_tags},showinfo=checksum=0,format={format} -noautoscale -flush_packets 1");
+        let (mut ffmpeg, news) =
+            FramePipe::as_output_of(ffmpeg.with(&output))?.start_with_news(stdin, Stdio::piped())?;
         #[cfg(unix)]
         end_with_us(&ffmpeg.child).context("cannot watch for signals")?;
+
+        let is_file = pictures.is_some();
+        let arrivals = Arrivals::new(FramePipe::of(&mut ffmpeg, limits), news, is_file, has_alpha);
         let (to_newest, newest) = bounded(1);
         let stale = newest.clone();
-        let reader = thread::Builder::new().spawn(move || read_all(pipe, &to_newest, &stale));
+        let reader = thread::Builder::new().spawn(move || read_all(arrivals, &to_newest, &stale));
         Ok(Self {
             newest,
             reader: Some(reader.context("cannot start a thread")?),
             ffmpeg,
-            may_fall_silent: matches!(stream, Stream::Address(_)),
-            is_file: matches!(stream, Stream::File(_)),
-            format: String::new(),
-            clock_start: None,
+            limits,
+            failures,
+            may_fall_silent: matches!(stream.source, Source::Address(_) | Source::Session(_)),
+            is_file,
             arrived: 0,
             taken: 0,
+            track: pictures.map_or(0, |pictures| pictures.number),
             warning: None,
         })
     }
 
-    /// Waits for a frame that was not yet taken, and gives its number too. It is not to be called again after `None` or
-    /// an error.
-    pub fn next(&mut self) -> Result<Option<(u64, Frame)>> {
-        let Arrival { number, at, mut frame } = loop {
-            match self.newest.recv_timeout(LONGEST_SILENCE) {
+    /// Waits for a frame that was not yet taken. It is not to be called again after `None` or an error.
+    pub fn next(&mut self) -> Result<Option<LiveFrame>> {
+        let start = Instant::now();
+        let arrival = loop {
+            let received = self.newest.recv_timeout(CHECKING_PERIOD);
+            // ffmpeg would pass over a segment that it cannot have, and go on with the next.
+            if let Some(refusal) = self.failures.refusal() {
+                bail!(refusal);
+            }
+            match received {
                 Ok(arrival) => break arrival,
                 Err(RecvTimeoutError::Disconnected) => return self.end().map(|()| None),
-                Err(_) if self.may_fall_silent => bail!("no frame has come for {} s", LONGEST_SILENCE.as_secs()),
+                Err(_) if self.may_fall_silent && start.elapsed() >= LONGEST_SILENCE => {
+                    bail!("no frame has come for {} s", LONGEST_SILENCE.as_secs());
+                }
                 Err(_) => {}
             }
         };
-        if self.taken == 0 {
-            self.format = self.ffmpeg.input_format().unwrap_or_default();
-            self.clock_start = (!self.is_file && TIMELESS.contains(&&*self.format)).then_some(at);
-        }
-        if let Some(start) = self.clock_start {
-            frame.time = (at - start).as_secs_f64();
-        }
-        (self.arrived, self.taken) = (number + 1, self.taken + 1);
-        Ok(Some((number, frame)))
+        let [width, height] = arrival.first_layout.shown_size();
+        self.limits.check_size(width.into(), height.into())?;
+        self.arrived = arrival.number + 1;
+        self.taken += 1;
+        Ok(Some(LiveFrame { arrival }))
     }
 
     pub fn dropped(&self) -> u64 {
@@ -91,14 +127,15 @@ impl Newest {
     }
 
     fn end(&mut self) -> Result<()> {
-        if let Some(reader) = self.reader.take() {
-            reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        }
-        match end(&mut self.ffmpeg, self.taken > 0, self.format == "mpjpeg") {
+        let Some(reader) = self.reader.take() else { return Ok(()) };
+        let format = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        match end(&mut self.ffmpeg, self.taken > 0, format == "mpjpeg") {
+            Ok(warning) => self.warning = warning,
             Err(error) if !self.is_file && error.to_string().contains("partial file") => {
                 bail!("this MP4 has its index at the end, so it is no stream; give its name, without --live")
             }
-            ended => self.warning = ended?,
+            // ffmpeg knows only that our relay has failed it.
+            Err(error) => return Err(self.failures.last().map_or(error, |failure| anyhow!(failure))),
         }
         Ok(())
     }
@@ -106,7 +143,7 @@ impl Newest {
 
 /// An ffmpeg that waits for a quiet source would not notice that we are gone, and would keep its port or its camera.
 #[cfg(unix)]
-fn end_with_us(ffmpeg: &std::process::Child) -> io::Result<()> {
+fn end_with_us(ffmpeg: &std::process::Child) -> std::io::Result<()> {
     use rustix::process::{Pid, Signal, kill_process};
     use signal_hook::consts::{SIGINT, SIGTERM};
     let (mut signals, pid) = (signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?, Pid::from_child(ffmpeg));
@@ -119,13 +156,11 @@ fn end_with_us(ffmpeg: &std::process::Child) -> io::Result<()> {
     thread::Builder::new().spawn(watch).map(drop)
 }
 
-/// It ends with the pipe, which dropping ffmpeg closes.
-fn read_all(mut pipe: FramePipe, newest: &Sender<Arrival>, stale: &Receiver<Arrival>) -> io::Result<()> {
-    for number in 0.. {
-        let Some(frame) = pipe.next()? else { break };
+fn read_all(mut arrivals: Arrivals, newest: &Sender<Arrival>, stale: &Receiver<Arrival>) -> Result<String> {
+    while let Some(arrival) = arrivals.next()? {
         // With the stale one gone, there is room.
         drop(stale.try_recv());
-        drop(newest.send(Arrival { number, at: Instant::now(), frame }));
+        drop(newest.send(arrival));
     }
-    Ok(())
+    Ok(arrivals.format)
 }

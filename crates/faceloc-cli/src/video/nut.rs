@@ -4,6 +4,8 @@
 
 use std::io::{self, BufRead, ErrorKind, Read, Write};
 
+use super::ffmpeg::Limits;
+
 const FILE_START: &[u8] = b"nut/multimedia container\0";
 
 /// A packet starts with an `N` and seven more bytes. A frame starts with any other byte, which is its code.
@@ -16,6 +18,7 @@ const SYNCPOINT: [u8; 7] = *b"K\xe4\xad\xee\xca\x45\x69";
 const SHORT: u64 = 4096;
 const MOST_PACKET_BYTES: u64 = 1 << 20;
 const CHECKSUM_BYTES: u64 = 4;
+const MOST_PIXEL_BYTES: u64 = 4;
 
 // Which fields a frame has.
 const HAS_TIME: u64 = 8;
@@ -82,8 +85,8 @@ impl<R: BufRead> Nut<R> {
         Self { input, framing, has_begun: false, codes, starts, tick: [0, 1], time_bits: 0, last_time: 0, size: [0; 2] }
     }
 
-    /// The next frame, of at most three bytes for each pixel. `check` is asked about its width and height first.
-    pub fn next(&mut self, check: impl Fn(u64, u64) -> io::Result<()>) -> io::Result<Option<Frame>> {
+    /// The next frame. Its width and height are the stream's, which a live frame's pixels may depart from.
+    pub fn next(&mut self, limits: Limits) -> io::Result<Option<Frame>> {
         while !self.input.fill_buf()?.is_empty() {
             if !std::mem::replace(&mut self.has_begun, true) {
                 (self.bytes(FILE_START.len() as u64)? == FILE_START).then_some(()).ok_or_else(invalid)?;
@@ -91,7 +94,7 @@ impl<R: BufRead> Nut<R> {
             }
             match self.bytes(1)?[0] {
                 PACKET => self.packet()?,
-                code => return check(self.size[0], self.size[1]).and_then(|()| self.frame(code)).map(Some),
+                code => return self.frame(code, limits).map(Some),
             }
         }
         Ok(None)
@@ -219,7 +222,7 @@ impl<R: BufRead> Nut<R> {
         })
     }
 
-    fn frame(&mut self, code: u8) -> io::Result<Frame> {
+    fn frame(&mut self, code: u8, limits: Limits) -> io::Result<Frame> {
         let code = *self.codes.get(usize::from(code)).ok_or_else(invalid)?;
         let flags = code.flags ^ self.number_if(code.flags & HAS_FLAGS != 0, 0)?;
         let has = |flag: u64| flags & flag != 0;
@@ -234,7 +237,8 @@ impl<R: BufRead> Nut<R> {
 
         let start = self.starts.get(if len > SHORT { 0 } else { start as usize }).ok_or_else(invalid)?;
         let [Ok(width), Ok(height)] = self.size.map(u32::try_from) else { return Err(invalid()) };
-        if len < start.len().max(1) as u64 || len.div_ceil(3) > self.size[0] * self.size[1] {
+        limits.check_size(width.into(), height.into())?;
+        if len < start.len().max(1) as u64 || len.div_ceil(MOST_PIXEL_BYTES) > limits.max_pixels {
             return Err(invalid());
         }
         let mut pixels = start.clone();

@@ -77,6 +77,13 @@ struct Spot {
     side: f64,
 }
 
+impl Outline {
+    /// A face's box and keypoints.
+    pub fn of(face: &Face) -> Self {
+        Self { edges: [face.left, face.top, face.right, face.bottom].map(f64::from), keypoints: face.keypoints }
+    }
+}
+
 impl Spot {
     fn of([left, top, right, bottom]: [f64; 4]) -> Self {
         Self { middle: [(left + right) / 2.0, (top + bottom) / 2.0], side: (right - left).max(bottom - top).max(1.0) }
@@ -96,13 +103,21 @@ impl Track {
         (from_guess.min(from_last) <= MOST_DISTANCE && growth <= MOST_GROWTH).then_some(from_guess + growth + ahead)
     }
 
-    fn move_to(&mut self, face: Spot, time: f64) {
+    fn begin(number: u64, face: Outline, time: f64) -> Self {
+        Self { number, smoother: Smoother::new(face), last: Spot::of(face.edges), last_time: time, speed: [0.0; 2] }
+    }
+
+    /// Returns the face steadied.
+    fn move_to(&mut self, face: Outline, time: f64) -> Outline {
         let seconds = time - self.last_time;
+        let spot = Spot::of(face.edges);
         if seconds > 0.0 {
-            let step = |axis: usize| (face.middle[axis] - self.last.middle[axis]) / seconds;
+            let step = |axis: usize| (spot.middle[axis] - self.last.middle[axis]) / seconds;
             self.speed = [0, 1].map(|axis| self.speed[axis] + RESPONSE * (step(axis) - self.speed[axis]));
         }
-        (self.last, self.last_time) = (face, time);
+        self.last = spot;
+        self.last_time = time;
+        self.smoother.next(face, seconds)
     }
 }
 
@@ -127,11 +142,7 @@ impl Tracker {
     /// Takes the faces of the next frame, which is at `seconds`, and returns them in the same order. Call it for the
     /// frames without faces too.
     pub fn follow(&mut self, faces: Vec<Face>, seconds: f64) -> Vec<Tracked> {
-        let outline = |face: &Face| Outline {
-            edges: [face.left, face.top, face.right, face.bottom].map(f64::from),
-            keypoints: face.keypoints,
-        };
-        let mut outlines: Vec<Outline> = faces.iter().map(outline).collect();
+        let mut outlines: Vec<Outline> = faces.iter().map(Outline::of).collect();
         let tracks = self.follow_outlines(&mut outlines, seconds);
         let tracked = |((face, Outline { edges, keypoints }), track)| {
             let [left, top, right, bottom] = edges.map(|edge| edge as u32);
@@ -143,26 +154,43 @@ impl Tracker {
     /// As [`Tracker::follow`], in place. It is for the command and the bindings, and may change in any release.
     #[doc(hidden)]
     pub fn follow_outlines(&mut self, outlines: &mut [Outline], time: f64) -> Vec<u64> {
-        // Frames may be further apart than a face may be missing.
-        let frame_before = std::mem::replace(&mut self.last_time, time);
-        self.tracks
-            .retain(|track| track.last_time == frame_before || (time - track.last_time).abs() <= MOST_MISSING_SECONDS);
-
+        self.go_on_to(time);
         let spots: Vec<Spot> = outlines.iter().map(|outline| Spot::of(outline.edges)).collect();
         let mut numbers = Vec::with_capacity(spots.len());
         for (place, outline) in self.best_tracks(&spots, time).into_iter().zip(outlines) {
             let Some(track) = place.map(|place| &mut self.tracks[place]) else {
-                numbers.push(self.begin(*outline, time));
+                numbers.push(self.next_number);
+                self.begin(self.next_number, *outline, time);
                 continue;
             };
-            let steadied = track.smoother.next(*outline, time - track.last_time);
-            track.move_to(Spot::of(outline.edges), time);
+            let steadied = track.move_to(*outline, time);
             numbers.push(track.number);
             if self.smooths {
                 *outline = steadied;
             }
         }
         numbers
+    }
+
+    /// Takes a frame whose faces have their `numbers` from an earlier run. It is for the command, and may change in any
+    /// release.
+    #[doc(hidden)]
+    pub fn restore(&mut self, outlines: &[Outline], numbers: &[u64], time: f64) {
+        self.go_on_to(time);
+        for (&outline, &number) in outlines.iter().zip(numbers) {
+            match self.tracks.iter_mut().find(|track| track.number == number) {
+                Some(track) => _ = track.move_to(outline, time),
+                None => self.begin(number, outline, time),
+            }
+        }
+    }
+
+    /// Ends the tracks that have been missing for too long at `time`.
+    fn go_on_to(&mut self, time: f64) {
+        // Frames may be further apart than a face may be missing.
+        let frame_before = std::mem::replace(&mut self.last_time, time);
+        self.tracks
+            .retain(|track| track.last_time == frame_before || (time - track.last_time).abs() <= MOST_MISSING_SECONDS);
     }
 
     /// For each face, the place of its track. The likest pairs are taken first.
@@ -183,12 +211,9 @@ impl Tracker {
         places
     }
 
-    fn begin(&mut self, face: Outline, time: f64) -> u64 {
-        let number = self.next_number;
-        self.next_number += 1;
-        let (smoother, last) = (Smoother::new(face), Spot::of(face.edges));
-        self.tracks.push(Track { number, smoother, last, last_time: time, speed: [0.0; 2] });
-        number
+    fn begin(&mut self, number: u64, face: Outline, time: f64) {
+        self.next_number = self.next_number.max(number.saturating_add(1));
+        self.tracks.push(Track::begin(number, face, time));
     }
 }
 
