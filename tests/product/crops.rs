@@ -166,8 +166,5 @@ fn faces_are_filtered_by_size_and_then_by_number() {
 
     let folder = folder_of(&["a.png"]);
     run_in(&folder, "detect a.png -o rows --resume --max-faces=1").expect(0);
-    run_in(&folder, "detect a.png -o rows --resume --max-faces=1 --crops=out --crop-size=9x9")
-        .expect(2)
-        .says(&["--crop-size"]);
     run_in(&folder, "detect a.png -o rows --resume --larger-than=5").expect(2).says(&["--larger-than", "--max-faces"]);
 }

@@ -113,3 +113,19 @@ fn rows_are_read_as_editors_save_them_or_refused_by_line() {
     export(b"{\"path\":\"a\"}\n").expect(2).says(&["line 1", "width"]);
     export(b"").expect(2).says(&["no row"]);
 }
+
+#[test]
+fn yolos_labels_lie_where_ultralytics_looks_for_them() {
+    for (images, output, labels) in [
+        ("set/images/train/a.jpg", "set/labels", "set/labels/train/a.txt"),
+        ("set/images/train/a.jpg", "set/labels/train", "set/labels/train/a.txt"),
+        ("set/images/train/a.jpg set/images/val/b.jpg", "set/labels", "set/labels/train/a.txt set/labels/val/b.txt"),
+        ("set/train/images/a.jpg set/val/images/b.jpg", "set", "set/train/labels/a.txt set/val/labels/b.txt"),
+        ("photos/2023/a.jpg", "labels", "labels/a.txt"),
+    ] {
+        let folder = with_rows(&images.split(' ').map(|path| row(path, &[])).collect::<Vec<_>>());
+        run_in(&folder, &format!("export rows --to yolo -o {output}")).expect(0);
+        let written: Vec<_> = files_in(folder.path()).into_iter().filter(|name| name.ends_with(".txt")).collect();
+        assert_eq!(written.join(" "), labels);
+    }
+}

@@ -62,3 +62,22 @@ fn a_disk_too_full_for_pictures_stops_the_run_where_it_can_go_on() {
     faceloc().args(flags).current_dir(folder.path()).run().expect(0);
     assert_eq!(files_in(folder.path()), ["in/a.png", "out/a.png.boxes.jpg", "rows", "rows.settings", "rows.stamps"]);
 }
+
+#[test]
+fn what_transparency_has_erased_shows_in_no_picture() {
+    let folder = empty_folder();
+    let face = faceloc::load_image(fixture("face.png")).unwrap();
+    let pixel = |x: u32, y: u32| {
+        let [red, green, blue] = face[(x, y)].0;
+        image::Rgba(if y < 100 { [red, green, blue, 255] } else { [255, 0, 255, 0] })
+    };
+    image::RgbaImage::from_fn(face.width(), face.height(), pixel).save(folder.path().join("a.png")).unwrap();
+    let flags = ["a.png", "--crops=out", "--margin=100%", "--thumbnails=out", "--annotate=out"];
+    detect(flags).current_dir(&folder).run().expect(0);
+    let names = files_in(&folder.path().join("out"));
+    assert_eq!(names.len(), 3);
+    for name in names {
+        let picture = faceloc::load_image(folder.path().join("out").join(&name)).unwrap();
+        assert!(!picture.pixels().any(|pixel| pixel[0] > 200 && pixel[1] < 60 && pixel[2] > 200), "{name}");
+    }
+}

@@ -97,7 +97,6 @@ fn settings_that_were_cut_short_block_nothing() {
             fs::write(&rows, "").unwrap();
             let limited = faceloc_after(&format!("{signal}; prlimit --pid=$$ --fsize=20"));
             assert_eq!(run(limited, flag).code, code);
-            assert_eq!(fs::metadata(&settings).unwrap().len(), 20);
             run(faceloc(), flag).expect(0);
             assert_eq!(rows_in(&rows).len(), 1);
         }

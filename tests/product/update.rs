@@ -114,3 +114,74 @@ fn another_working_folder_is_refused_unless_the_photos_have_moved_along() {
     update(at("new"), "in other").expect(0).says(&["0 images", "2 done before"]);
     assert_eq!(rows(at("new")).lines().count(), 2);
 }
+
+#[test]
+fn another_folder_with_the_same_names_is_refused() {
+    let names = ["2023/1.png", "2023/2.png", "2023/3.png", "2024/1.png", "2024/2.png", "2024/3.png"];
+    let folder = folder_of(&names);
+    let at = |name: &str| folder.path().join(name);
+    run_in(at("2023"), "detect . -o ../rows --update").expect(0);
+    let before = rows(&folder);
+    for flag in ["--update", "--resume"] {
+        run_in(at("2024"), &format!("detect . -o ../rows {flag}")).expect(2).says(&[&format!("2023, so run {flag}")]);
+    }
+
+    // The first folder is not mounted, and a camera has used its names again.
+    fs::rename(at("2023"), at("away")).unwrap();
+    ["2024/1.png", "2024/2.png"].into_iter().for_each(|name| make_blank(at(name)));
+    run_in(at("2024"), "detect . -o ../rows --update").expect(2).says(&["2023, so run --update there"]);
+
+    // Format 1 has no stamps, and so no working folder.
+    fs::remove_file(at("rows.stamps")).unwrap();
+    ["2024/1.png", "2024/2.png"].into_iter().for_each(|name| fs::remove_file(at(name)).unwrap());
+    run_in(at("2024"), "detect . -o ../rows --update").expect(2).says(&["may start from another folder"]);
+    assert_eq!(rows(&folder), before);
+}
+
+#[test]
+fn a_copy_of_the_photos_and_their_rows_goes_on_by_itself() {
+    let folder = folder_of(&["first/in/a.png", "copy/in/a.png"]);
+    let at = |name: &str| folder.path().join(name);
+    update(at("first"), "in").expect(0);
+    for name in ["rows", "rows.settings", "rows.stamps"] {
+        fs::copy(at("first").join(name), at("copy").join(name)).unwrap();
+    }
+    update(at("copy"), "in").expect(0);
+    assert_eq!(rows(at("copy")), rows(at("first")));
+}
+
+#[test]
+fn an_empty_mount_point_keeps_its_rows_and_a_folder_that_is_gone_loses_them() {
+    let folder = folder_of(&["in/a.png", "in/gone/b.png", "in/share/2023/c.png", "in/share/d.png", "in/weeded/e.png"]);
+    let at = |name: &str| folder.path().join(name);
+    let paths = || rows_in(&at("rows")).iter().map(|row| row["path"].as_str().unwrap().to_owned()).collect::<Vec<_>>();
+    update(&folder, "in --xmp --crops out").expect(0);
+    fs::remove_dir_all(at("in/gone")).unwrap();
+    fs::remove_file(at("in/weeded/e.png")).unwrap();
+    fs::rename(at("in/share"), at("away")).unwrap();
+    fs::create_dir(at("in/share")).unwrap();
+    fs::write(at("in/share/.DS_Store"), "").unwrap();
+
+    let ran = update(&folder, "in --xmp --crops out").expect(0).says(&["in/share: this folder had photos"]);
+    assert_eq!(ran.err.matches("had photos").count(), 1);
+    assert_eq!(paths(), ["in/a.png", "in/share/2023/c.png", "in/share/d.png"]);
+    assert_eq!(files_in(&at("out")).len(), 3);
+
+    fs::remove_dir_all(at("in/share")).unwrap();
+    fs::rename(at("away"), at("in/share")).unwrap();
+    update(&folder, "in --xmp --crops out").expect(0).says(&["0 images", "3 done before"]);
+    fs::remove_dir_all(at("in/share")).unwrap();
+    update(&folder, "in").expect(0);
+    assert_eq!(paths(), ["in/a.png"]);
+}
+
+#[test]
+fn error_rows_that_no_longer_hold_go() {
+    let folder = folder_of(&["in/a.png", "in/sub/b.png"]);
+    update(&folder, "in --max-pixels 9").expect(1);
+    let of_the_folder = serde_json::json!({"path": Path::new("in").join("sub"), "error": "Permission denied"});
+    let text = fs::read_to_string(folder.path().join("rows")).unwrap();
+    fs::write(folder.path().join("rows"), format!("{text}{of_the_folder}\n")).unwrap();
+    update(&folder, "in").expect(0);
+    assert_eq!(rows(&folder), run_in(&folder, "detect in --format=jsonl").out);
+}

@@ -10,11 +10,11 @@ use serde_json::Value;
 use crate::clips::*;
 use crate::support::*;
 
-fn regions(folder: &Path, name: &str) -> Vec<Value> {
+pub fn regions(folder: &Path, name: &str) -> Vec<Value> {
     tags(folder, name)["RegionInfo"]["RegionList"].as_array().cloned().unwrap_or_default()
 }
 
-fn names(folder: &Path, name: &str) -> Vec<String> {
+pub fn names(folder: &Path, name: &str) -> Vec<String> {
     regions(folder, name).iter().map(|region| region["Name"].as_str().unwrap_or("-").into()).collect()
 }
 

@@ -13,6 +13,7 @@ mod head;
 mod identify;
 mod models;
 mod names;
+mod overwriting;
 mod plane;
 mod row_text;
 mod settings;

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 /// Over a million faces with their encodings.
 const MOST_BYTES: u64 = 1 << 32;
@@ -33,11 +34,11 @@ impl RowText {
     /// Calls `visit` with each line and its row. A last line that is cut short is left out, with a warning.
     pub fn for_each<'a, T: Deserialize<'a>>(&'a self, mut visit: impl FnMut(&'a str, T) -> Result<()>) -> Result<()> {
         let Self { name, text, is_garbled } = self;
-        let lines = (1..).zip(text.split_inclusive('\n')).filter(|(_, line)| !line.trim().is_empty());
+        let lines = (1..).zip(lines_of(text)).filter(|(_, line)| !line.trim().is_empty());
         for (index, (number, line)) in lines.enumerate() {
             match serde_json::from_str(line) {
                 Ok(row) => visit(line.trim_end(), row).with_context(|| format!("{name}: line {number}"))?,
-                Err(error) if error.is_eof() && !line.ends_with('\n') && index > 0 => {
+                Err(_) if index > 0 && !line.ends_with(['\n', '\r']) && is_cut_short(line.as_bytes()) => {
                     log::warn!("{name}: its last line is cut short, and is left out");
                     return Ok(());
                 }
@@ -49,6 +50,32 @@ impl RowText {
         ensure!(!is_garbled, "{name}: it is not UTF-8 or UTF-16 text");
         Ok(())
     }
+}
+
+/// Each line with its end, which is a line feed, a carriage return, or both.
+fn lines_of(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let end = match memchr::memchr2(b'\n', b'\r', rest.as_bytes()) {
+            Some(at) if rest[at..].starts_with("\r\n") => at + 2,
+            Some(at) => at + 1,
+            None => rest.len(),
+        };
+        let line;
+        (line, rest) = rest.split_at(end);
+        (!line.is_empty()).then_some(line)
+    })
+}
+
+/// Whether a file's last line is the start of a row and no more, as a kill or a full disk leaves it. After a power cut
+/// some of its bytes can be zeros.
+pub fn is_cut_short(line: &[u8]) -> bool {
+    if line.contains(&0) {
+        return line.iter().zip(b"{\"path\":").all(|(&byte, &expected)| byte == expected || byte == 0);
+    }
+    let ends_early = |text: &[u8]| serde_json::from_slice::<IgnoredAny>(text).is_err_and(|error| error.is_eof());
+    // A number that is cut after its sign or its point is an error of another kind, until a digit follows.
+    line.starts_with(b"{") && (ends_early(line) || ends_early(&[line, b"0"].concat()))
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

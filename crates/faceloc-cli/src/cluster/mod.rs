@@ -10,10 +10,12 @@ use rows::Rows;
 
 use crate::args::ClusterArgs;
 use crate::row_text::RowText;
-use crate::{Outcome, whole_file};
+use crate::{Outcome, overwriting, whole_file};
 
 pub fn run(args: &ClusterArgs) -> Result<Outcome> {
-    whole_file::check(args.output.as_deref(), args.overwrite)?;
+    if let Some(output) = &args.output {
+        overwriting::check(output, args.overwrite)?;
+    }
     let text = RowText::read(&args.rows)?;
     let rows = Rows::parse(&text)?;
 

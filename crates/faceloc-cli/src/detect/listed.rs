@@ -42,12 +42,26 @@ fn next_path(list: &mut List, separator: u8) -> io::Result<Option<PathBuf>> {
     let mut line = Vec::new();
     while list.take(MOST_PATH_BYTES).read_until(separator, &mut line)? > 0 {
         let path = trimmed(&line, separator);
-        if !path.is_empty() {
+        if separator != b'\n' && !path.is_empty() {
             return Ok(Some(path_from(path.into())));
+        }
+        if !path.trim_ascii().is_empty() {
+            return Ok(Some(as_meant(path)));
         }
         line.clear();
     }
     Ok(None)
+}
+
+/// A list that was typed or pasted has spaces round its paths, or the quotes of Windows's "Copy as path". Those count as
+/// a part of the name only if there is such a file.
+fn as_meant(line: &[u8]) -> PathBuf {
+    let exact = path_from(line.into());
+    let bare = match line.trim_ascii() {
+        [b'"', inner @ .., b'"'] => inner,
+        unquoted => unquoted,
+    };
+    if bare == line || exact.exists() { exact } else { path_from(bare.into()) }
 }
 
 fn trimmed(line: &[u8], separator: u8) -> &[u8] {

@@ -16,9 +16,8 @@ use crate::names::cannot_save;
 const MARK: &[u8] = b"\xff\xfe\x00\x16faceloc ";
 const DIGITS: usize = 12;
 
-/// The start of a JPEG and its JFIF segment, which has to come first.
-const JFIF: &[u8] = b"\xff\xd8\xff\xe0\x00\x10JFIF\x00\x01\x02\x00\x00\x01\x00\x01\x00\x00";
-const MARK_AT: usize = JFIF.len();
+/// The mark follows the start of the JPEG and its JFIF segment, which has to come first.
+const MARK_AT: usize = 20;
 
 /// The same for a PNG: a chunk of text, after the signature and the header. A checksum follows the digits.
 const PNG_MARK: &[u8] = b"\0\0\0\x1ctEXtComment\0faceloc ";
@@ -31,12 +30,12 @@ const LONGEST_STEM: usize = 220;
 pub const FRAME: &str = ".frame";
 
 /// A hash of an input's full path, or of what else tells it from others, in hexadecimal.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Source(String);
 
 /// The source that a picture's mark names. A file that cannot be read has none, unless a shortage is the reason: then
 /// nothing is known, and that is an error.
-fn source_of(picture: &Path) -> io::Result<Option<Source>> {
+pub fn source_of(picture: &Path) -> io::Result<Option<Source>> {
     let read = || {
         if !fs::symlink_metadata(picture)?.is_file() {
             return Ok(None);
@@ -64,7 +63,7 @@ impl Source {
         Self(hash[..DIGITS / 2].iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
-    fn made(&self, picture: &Path) -> io::Result<bool> {
+    pub fn made(&self, picture: &Path) -> io::Result<bool> {
         Ok(source_of(picture)?.as_ref() == Some(self))
     }
 
@@ -87,13 +86,10 @@ impl Source {
         stem.with_file_name(format!("{start}{frame}.{}", self.0))
     }
 
-    /// Removes pictures up to the first that is not this source's.
-    pub fn remove(&self, paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
-        for path in paths {
-            if !self.made(&path).with_context(|| format!("cannot read {}", path.display()))? {
-                break;
-            }
-            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+    /// Removes a picture if it is this source's.
+    pub fn remove(&self, path: &Path) -> Result<()> {
+        if self.made(path).with_context(|| format!("cannot read {}", path.display()))? {
+            fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
         }
         Ok(())
     }

@@ -6,6 +6,8 @@ mod cut;
 mod draw;
 mod driving;
 mod earlier;
+mod earlier_crops;
+mod extras;
 mod folder;
 mod format;
 mod framing;
@@ -16,26 +18,32 @@ mod live;
 mod marked;
 mod moment;
 mod naming;
+mod outdated;
 mod output;
 mod periods;
 mod pictures;
 mod piped;
 mod progress;
 mod reel;
+mod resuming;
 mod row_file;
+mod row_lines;
 mod rows;
 mod search;
 mod settings;
 mod stamps;
 mod steps;
 mod stored_row;
-mod update;
+mod survey;
+mod sweep;
+mod working_folder;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 pub use driving::search_all;
+use extras::ExtrasSaver;
 use faceloc::described::Described;
 use faceloc::pipeline::Turns;
 pub use inputs::{Input, Inputs, Videos};
@@ -43,10 +51,10 @@ pub use moment::Moment;
 use output::{Output, Run};
 use pictures::{Pictures, Saved};
 use progress::Progress;
-pub use rows::{StoredPath, plain_field};
+pub use rows::{StoredPath, is_formula};
 pub use search::{Saver, Searched, Searcher};
 use stamps::Stamp;
-use update::Survey;
+use survey::Survey;
 
 use crate::Outcome;
 use crate::args::DetectArgs;
@@ -77,8 +85,6 @@ pub struct Found {
     pub saved: Saved,
     /// Why its pictures or its sidecar are missing.
     pub unsaved: Option<Failure>,
-    /// Its faces have been written to its sidecar.
-    pub is_in_sidecar: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +97,7 @@ pub struct Failure {
 impl Found {
     fn new((width, height): (u32, u32), faces: Vec<Described>) -> Self {
         let saved = Saved::default();
-        Self { width, height, orientation: 1, faces, warning: None, saved, unsaved: None, is_in_sidecar: false }
+        Self { width, height, orientation: 1, faces, warning: None, saved, unsaved: None }
     }
 }
 
@@ -131,34 +137,29 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
         Ffmpeg::check()?;
     }
     let pictures = Pictures::new(args, &inputs)?.map(Arc::new);
-    let survey = args.update.then(|| Survey::of(&inputs, args.xmp)).transpose()?;
+    let survey = args.update.then(|| Survey::for_update(&inputs)).transpose()?;
     let detector = crate::settings::detector(&args.settings(), args.wanted())?;
-    let run = Run { args, format, detector: &detector, survey: survey.as_ref(), pictures: pictures.as_deref() };
-    let (mut output, earlier) = Output::open(run)?;
+    let run = Run { args, format, detector: &detector, pictures: pictures.as_deref() };
+    let mut output = Output::open(run, &mut inputs, survey)?;
     if !output.takes_videos() {
         inputs.videos = Videos::None;
     }
     let mut searcher = Searcher::new(detector, args.upsample, args.ignore_orientation, args.wanted());
     (searcher.reading.every, searcher.reading.smooth) = (args.every, args.smooth);
-    searcher.saver = pictures.clone().map(|pictures| pictures as _);
+    let sidecars = args.xmp.then(|| Sidecars::new(&searcher.detector, args.upsample));
+    searcher.saver = Some(Arc::new(ExtrasSaver { sidecars, pictures: pictures.clone() }));
     let searcher = Arc::new(searcher);
 
     let progress = if args.reads_a_stream() {
         search_stream(stream.as_ref(), inputs, &searcher, &mut output)
     } else {
-        let mut sidecars = args.xmp.then(Sidecars::default);
-        driving::search_after(earlier.clone(), inputs, &searcher, |row| {
-            if let Some(sidecars) = &mut sidecars {
-                sidecars.write(row, None);
-            }
-            output.write(row)
-        })
+        driving::search_after(output.earlier(), inputs, &searcher, |row| output.write(row))
     };
     if let Some(pictures) = &pictures {
         pictures.clear_unfinished();
     }
     let (progress, can_resume) = (progress?, output.can_resume() && !args.reads_a_stream());
-    output.finish(&earlier, survey.as_ref())?;
+    output.finish()?;
     let hint = progress.faceless().zip(hint::about_small_faces(args, &searcher.detector));
     let outcome = progress.sum_up(&searcher.detector.backend(), can_resume);
     if let Some((faceless, hint)) = hint {
@@ -170,7 +171,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
 /// Searches a live stream, or else the image on standard input. Neither needs the pipeline.
 fn search_stream(live: Option<&Stream>, inputs: Inputs, searcher: &Searcher, output: &mut Output) -> Result<Progress> {
     let mut progress = Progress::start(inputs, Turns::default());
-    let mut take = |row: Row| output.write(&row).map(|()| progress.report(&row));
+    let mut take = |mut row: Row| output.write(&mut row).map(|()| progress.report(&row));
     let searched = match live {
         Some(stream) => live::search(stream, searcher, take),
         None => piped::search(searcher).and_then(&mut take),

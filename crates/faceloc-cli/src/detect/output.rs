@@ -5,23 +5,26 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use faceloc::{Detector, files};
+use faceloc::Detector;
 
 use super::Row;
 use super::earlier::Earlier;
+use super::inputs::Inputs;
 use super::pictures::Pictures;
+use super::resuming::{self, Resumed};
 use super::row_file::RowFile;
 use super::rows::Style;
 use super::settings::Settings;
 use super::stamps::{Records, Stamps};
-use super::update::Survey;
+use super::survey::Survey;
 use crate::args::{DetectArgs, Format};
 use crate::video::is_video;
-use crate::{names, terminal};
+use crate::{names, overwriting, terminal};
 
 pub struct Output {
     style: Style,
     target: Target,
+    resumed: Resumed,
 }
 
 /// What a file's rows are held against.
@@ -30,8 +33,6 @@ pub struct Run<'a> {
     pub args: &'a DetectArgs,
     pub format: Format,
     pub detector: &'a Detector,
-    /// For an update.
-    pub survey: Option<&'a Survey>,
     pub pictures: Option<&'a Pictures>,
 }
 
@@ -44,10 +45,12 @@ enum Target {
 }
 
 impl Output {
-    pub fn open(run @ Run { args, format, detector, .. }: Run<'_>) -> Result<(Self, Earlier)> {
-        let (target, earlier) = match &args.output {
-            Some(path) => open_path(path, run).with_context(|| path.display().to_string())?,
-            None => (Target::Stdout, Earlier::default()),
+    /// `survey` is an update's.
+    pub fn open(run: Run<'_>, inputs: &mut Inputs, survey: Option<Survey>) -> Result<Self> {
+        let Run { args, format, detector, .. } = run;
+        let (target, resumed) = match &args.output {
+            Some(path) => open_path(path, run, inputs, survey).with_context(|| path.display().to_string())?,
+            None => (Target::Stdout, Resumed::default()),
         };
         let on_terminal = match &target {
             Target::Stdout => io::stdout().is_terminal(),
@@ -56,9 +59,13 @@ impl Output {
         };
         let videos = format == Format::Csv && (args.video || args.live || args.paths.iter().any(|path| is_video(path)));
         let style = Style { format, labels: detector.has_labels(), on_terminal, videos };
-        let mut output = Self { style, target };
+        let mut output = Self { style, target, resumed };
         output.put(style.header().as_bytes())?;
-        Ok((output, earlier))
+        Ok(output)
+    }
+
+    pub fn earlier(&self) -> Earlier {
+        self.resumed.earlier.clone()
     }
 
     pub fn can_resume(&self) -> bool {
@@ -70,7 +77,8 @@ impl Output {
         self.style.videos || self.style.format != Format::Csv
     }
 
-    pub fn write(&mut self, row: &Row) -> Result<()> {
+    pub fn write(&mut self, row: &mut Row) -> Result<()> {
+        self.resumed.carried.restore(row);
         if let Target::File(_, Some(stamps)) = &mut self.target {
             stamps.note(row)?;
         }
@@ -87,9 +95,10 @@ impl Output {
     }
 
     /// Ends a run that has been through all its inputs.
-    pub fn finish(self, earlier: &Earlier, survey: Option<&Survey>) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
         let Target::File(mut file, stamps) = self.target else { return Ok(()) };
         stamps.map_or(Ok(()), Stamps::finish)?;
+        let Resumed { earlier, survey, .. } = self.resumed;
         let finished = file.finish(&earlier.outdated()).and_then(|()| match survey {
             Some(survey) => survey.sort(&mut file),
             None => Ok(()),
@@ -102,13 +111,15 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write to {}", path.display())
 }
 
-fn open_path(path: &Path, run @ Run { args, format, detector, .. }: Run<'_>) -> Result<(Target, Earlier)> {
+fn open_path(path: &Path, run: Run<'_>, inputs: &mut Inputs, survey: Option<Survey>) -> Result<(Target, Resumed)> {
+    let Run { args, format, detector, .. } = run;
     if names::is_special(path) {
         ensure!(!args.resumes(), "only an ordinary file can be resumed");
         let file = File::options().write(true).open(path)?;
-        return Ok((Target::Special(file, path.into()), Earlier::default()));
+        return Ok((Target::Special(file, path.into()), Resumed::default()));
     }
 
+    overwriting::check_is_text(path)?;
     let mut file = RowFile::open(path)?;
     let settings = Settings::new(path, args, detector);
     if format == Format::Jsonl {
@@ -116,29 +127,18 @@ fn open_path(path: &Path, run @ Run { args, format, detector, .. }: Run<'_>) -> 
     }
     if !file.is_empty()? {
         if args.resumes() {
-            return go_on_with(file, &settings, run);
+            let (resumed, stamps) = resuming::take_up(&mut file, &settings, run, inputs, survey)?;
+            return Ok((Target::File(file, stamps), resumed));
         }
         ensure!(args.overwrite, "this file is not empty; --resume goes on with it, and --overwrite replaces it");
-        ensure!(!files::starts_like_an_image(&file.head()?), "this file is an image, and is not overwritten");
     }
     let mut stamps = (format == Format::Jsonl).then(|| Stamps::beside(path)).transpose()?;
     file.cut_to(0)?;
     if let Some(stamps) = &mut stamps {
+        let none = Records::new();
         settings.write()?;
-        stamps.replace(&Records::new())?;
-        stamps.open()?;
+        stamps.replace(&none)?;
+        stamps.open(&none)?;
     }
-    Ok((Target::File(file, stamps), Earlier::default()))
-}
-
-fn go_on_with(mut file: RowFile, settings: &Settings, run: Run<'_>) -> Result<(Target, Earlier)> {
-    settings.check_same()?;
-    let mut stamps = Stamps::beside(file.path())?;
-    if let Some(survey) = run.survey {
-        survey.drop_outdated(&mut file, &stamps, settings.written()?, run.pictures)?;
-    }
-    let earlier = Earlier::read(&mut file, &stamps.read()?, run.args.retry_failed)?;
-    // It can do without new ones, as in a folder where no file can be made.
-    let opened = stamps.open().inspect_err(|error| log::warn!("{}", crate::with_causes(error)));
-    Ok((Target::File(file, opened.is_ok().then_some(stamps)), earlier))
+    Ok((Target::File(file, stamps), Resumed::default()))
 }

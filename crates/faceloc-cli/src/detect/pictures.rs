@@ -10,16 +10,20 @@ use faceloc::{Face, Landmarks, Recognizer};
 use image::RgbImage;
 
 use super::cut::cut;
+use super::earlier_crops::{EarlierCrops, crop_path};
+use super::extras::NamedPictures;
 use super::framing::Framing;
 use super::inputs::Inputs;
 use super::naming::{Name, Naming};
-use super::search::{Saver, Searched};
+use super::search::Searched;
 use super::{draw, marked};
 use crate::args::{CropFormat, DetectArgs, Margin};
 use crate::encode::{Picture, is_for_rgb};
 use crate::names::{RealPath, cannot_save, place, shared};
+use crate::xmp::Written;
 
 const THUMBNAIL_SIZE: (u32, u32) = (256, 256);
+const ANNOTATED_ENDING: &str = "boxes.jpg";
 
 pub struct Pictures {
     naming: Naming,
@@ -31,6 +35,7 @@ pub struct Pictures {
     size: Option<(u32, u32)>,
     /// Of crops and thumbnails.
     ending: &'static str,
+    earlier_crops: EarlierCrops,
 }
 
 struct Folder {
@@ -39,12 +44,13 @@ struct Folder {
     real: PathBuf,
 }
 
-/// The pictures that a row names.
+/// What was saved for an image.
 #[derive(Default)]
 pub struct Saved {
     /// For each face, as far as they could be saved.
     pub crops: Vec<PathBuf>,
     pub thumbnail: Option<PathBuf>,
+    pub sidecar: Option<Written>,
 }
 
 /// What all the pictures of one image share.
@@ -63,6 +69,15 @@ impl Folder {
         Ok(Self { given: given.into(), real })
     }
 
+    /// Whether a picture that a row names is there, and in this folder.
+    fn holds(&self, picture: Option<&Path>) -> bool {
+        let Some(picture) = picture else { return false };
+        if picture.starts_with(&self.given) {
+            return picture.exists();
+        }
+        picture.real().is_ok_and(|real| real.starts_with(&self.real))
+    }
+
     fn as_given(&self, picture: &Path) -> PathBuf {
         self.given.join(picture.strip_prefix(&self.real).unwrap_or(picture))
     }
@@ -72,6 +87,11 @@ impl Original {
     /// The stem in `folder` for pictures with this `ending`.
     fn stem(&self, folder: &Folder, ending: &str) -> Result<PathBuf> {
         self.name.source.free_stem(folder.real.join(&self.name.stem), ending)
+    }
+
+    /// The path in `folder` of the one picture with this `ending`.
+    fn path(&self, folder: &Folder, ending: &str) -> Result<PathBuf> {
+        Ok(self.stem(folder, ending)?.with_added_extension(ending))
     }
 
     fn write(&self, path: &Path, image: &mut RgbImage) -> Result<()> {
@@ -100,11 +120,21 @@ impl Pictures {
         };
         let DetectArgs { margin, aligned, crop_size: size, .. } = *args;
         let ending = if args.crop_format == CropFormat::Png { "png" } else { "jpg" };
-        Ok(Some(Self { naming, annotate, crops, thumbnails, margin, aligned, size, ending }))
+        Ok(Some(Self {
+            naming,
+            annotate,
+            crops,
+            thumbnails,
+            margin,
+            aligned,
+            size,
+            ending,
+            earlier_crops: EarlierCrops::default(),
+        }))
     }
 
     /// Their real paths, each once.
-    fn folders(&self) -> BTreeSet<&Path> {
+    pub fn folders(&self) -> BTreeSet<&Path> {
         [&self.annotate, &self.crops, &self.thumbnails].into_iter().flatten().map(|folder| &*folder.real).collect()
     }
 
@@ -113,23 +143,35 @@ impl Pictures {
         self.folders().into_iter().for_each(faceloc::saving::clear_tree);
     }
 
-    /// Removes those of a file, or of one of its frames.
-    pub fn remove(&self, path: &Path, frame: Option<u64>) -> Result<()> {
-        let Naming::Mirror(base) = &self.naming else { return Ok(()) };
-        let Name { stem, source } = Name::mirrored(base, path, frame)?;
-        for folder in self.folders() {
-            let stem = folder.join(&stem);
-            for stem in [source.own_stem(&stem), stem.clone()] {
-                for ending in ["boxes.jpg", "thumbnail.jpg", "thumbnail.png"] {
-                    source.remove([stem.with_added_extension(ending)])?;
-                }
-                source.remove(crop_paths(&stem, "jpg"))?;
-                source.remove(crop_paths(&stem, "png"))?;
-            }
-            // Only an empty folder can be removed.
-            let _ = stem.ancestors().skip(1).take_while(|&above| above != folder).try_for_each(fs::remove_dir);
+    /// Whether a file, or one of its frames, has all the pictures that this run would save.
+    pub fn are_there(&self, path: &Path, frame: Option<u64>, named: &NamedPictures) -> bool {
+        let has_crops = |folder: &Folder| named.crops.iter().all(|crop| folder.holds(crop.as_deref()));
+        self.crops.as_ref().is_none_or(has_crops)
+            && self.thumbnails.as_ref().is_none_or(|folder| folder.holds(named.thumbnail.as_deref()))
+            && self.annotate.as_ref().is_none_or(|folder| self.is_annotated(folder, path, frame).unwrap_or(false))
+    }
+
+    /// No row names this picture.
+    fn is_annotated(&self, folder: &Folder, path: &Path, frame: Option<u64>) -> Result<bool> {
+        let Naming::Mirror(base) = &self.naming else { return Ok(false) };
+        let original = Original { name: Name::mirrored(base, path, frame)?, profile: None };
+        Ok(original.name.source.made(&original.path(folder, ANNOTATED_ENDING)?)?)
+    }
+
+    pub fn save(&self, mut searched: Searched<'_, '_>) -> Result<()> {
+        self.check_not_ours(searched.path)?;
+        let name = self.naming.name(searched.path, searched.frame, searched.photo)?;
+        // What transparency has erased must not show in a picture.
+        searched.photo.flatten()?;
+        let profile = if let Photo::File { file, .. } = searched.photo { file.color_profile() } else { None };
+        let original = Original { name, profile };
+        if let Some(folder) = &self.crops {
+            self.save_crops(folder, &original, &mut searched)?;
         }
-        Ok(())
+        if let Some(folder) = &self.thumbnails {
+            self.save_thumbnail(folder, &original, &mut searched)?;
+        }
+        self.annotate.as_ref().map_or(Ok(()), |folder| save_annotated(folder, original, searched))
     }
 
     fn crop(&self, image: &RgbImage, face: &Face, recognizer: &Recognizer) -> Result<RgbImage> {
@@ -142,21 +184,22 @@ impl Pictures {
 
     fn save_crops(&self, folder: &Folder, original: &Original, searched: &mut Searched<'_, '_>) -> Result<()> {
         let stem = original.stem(folder, &format!("face1.{}", self.ending))?;
-        let mut paths = crop_paths(&stem, self.ending);
-        for (Described { face, .. }, path) in searched.faces.iter().zip(&mut paths) {
+        let earlier_numbers = self.earlier_crops.take(&stem).with_context(|| cannot_save(&stem))?;
+        for (number, Described { face, .. }) in (1..).zip(searched.faces) {
+            let path = crop_path(&stem, number, self.ending);
             let crop = self.crop(searched.photo.image()?, face, searched.detector.recognizer());
             original.write(&path, &mut crop.with_context(|| cannot_save(&path))?)?;
             searched.saved.crops.push(folder.as_given(&path));
         }
-        // An earlier run may have found more.
-        original.name.source.remove(paths)
+        let mut left_over = earlier_numbers.into_iter().filter(|&number| number > searched.faces.len());
+        left_over.try_for_each(|number| original.name.source.remove(&crop_path(&stem, number, self.ending)))
     }
 
     fn save_thumbnail(&self, folder: &Folder, original: &Original, searched: &mut Searched<'_, '_>) -> Result<()> {
         let (image, ending) = (searched.photo.image()?, format!("thumbnail.{}", self.ending));
         let faces = searched.faces.iter().map(|described| &described.face);
         let framing = Framing::thumbnail(faces, self.size.unwrap_or(THUMBNAIL_SIZE), image.dimensions());
-        let path = original.stem(folder, &ending)?.with_added_extension(ending);
+        let path = original.path(folder, &ending)?;
         original.write(&path, &mut cut(image, framing).with_context(|| cannot_save(&path))?)?;
         searched.saved.thumbnail = Some(folder.as_given(&path));
         Ok(())
@@ -171,31 +214,11 @@ impl Pictures {
     }
 }
 
-fn crop_paths(stem: &Path, ending: &str) -> impl Iterator<Item = PathBuf> {
-    (1..).map(move |number| stem.with_added_extension(format!("face{number}.{ending}")))
-}
-
 /// It draws on the image itself, so it comes last.
 fn save_annotated(folder: &Folder, mut original: Original, searched: Searched<'_, '_>) -> Result<()> {
     let image = searched.photo.image()?;
     searched.faces.iter().rev().for_each(|face| draw::face(image, face));
     // The boxes are green, also on a gray photo.
     original.profile.take_if(|profile| !is_for_rgb(profile));
-    original.write(&original.stem(folder, "boxes.jpg")?.with_added_extension("boxes.jpg"), image)
-}
-
-impl Saver for Pictures {
-    fn save(&self, mut searched: Searched<'_, '_>) -> Result<()> {
-        self.check_not_ours(searched.path)?;
-        let name = self.naming.name(searched.path, searched.frame, searched.photo)?;
-        let profile = if let Photo::File { file, .. } = searched.photo { file.color_profile() } else { None };
-        let original = Original { name, profile };
-        if let Some(folder) = &self.crops {
-            self.save_crops(folder, &original, &mut searched)?;
-        }
-        if let Some(folder) = &self.thumbnails {
-            self.save_thumbnail(folder, &original, &mut searched)?;
-        }
-        self.annotate.as_ref().map_or(Ok(()), |folder| save_annotated(folder, original, searched))
-    }
+    original.write(&original.path(folder, ANNOTATED_ENDING)?, image)
 }

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -13,11 +13,12 @@ use anyhow::{Context, Result, bail};
 use faceloc::saving::{self, Claim, Replacement};
 use sha2::{Digest, Sha256};
 
+use super::row_lines;
 use super::stored_row::StoredRow;
 use crate::names::{RealPath, folded_on_windows};
 
-/// The longest row that is read back, which is over a million faces.
-const MOST_ROW_BYTES: u64 = 256 << 20;
+/// All the bytes of a file.
+const WHOLE: Range<u64> = 0..u64::MAX;
 
 /// Stands for a path in little memory. `a`, `./a` and its full path have one key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -54,13 +55,6 @@ impl RowFile {
         Ok(self.file.metadata()?.len() == 0)
     }
 
-    /// Enough of its start to tell an image.
-    pub fn head(&self) -> io::Result<Vec<u8>> {
-        let mut head = Vec::new();
-        self.part(0..64)?.read_to_end(&mut head)?;
-        Ok(head)
-    }
-
     /// Rows are added from `len` on.
     pub fn cut_to(&mut self, len: u64) -> io::Result<()> {
         self.file.set_len(len)?;
@@ -71,26 +65,21 @@ impl RowFile {
         self.file.write_all(bytes)
     }
 
-    /// Calls `visit` with each whole row and the bytes that it takes, and returns where the last of them ends.
-    pub fn read_rows(&self, mut visit: impl FnMut(&StoredRow<'_>, Range<u64>) -> Result<()>) -> Result<u64> {
-        let mut reader = BufReader::new(self.part(0..u64::MAX)?);
-        let (mut line, mut start) = (Vec::new(), 0);
-        for number in 1_u64.. {
-            line.clear();
-            let len = (&mut reader).take(MOST_ROW_BYTES).read_until(b'\n', &mut line)? as u64;
-            let is_whole = line.ends_with(b"\n");
-            // After a power cut the end of a file can be zeros.
-            let starts_a_row = line.iter().zip(b"{\"path\":").all(|(&byte, &expected)| byte == expected || byte == 0);
-            if !is_whole && starts_a_row && len < MOST_ROW_BYTES {
-                break;
-            }
-            match StoredRow::parse(&line) {
-                Ok(row) if is_whole => visit(&row, start..start + len)?,
-                _ => bail!("line {number} is not one of faceloc's rows, so the file is left as it is"),
-            }
-            start += len;
+    /// Writes the rows again as faceloc writes them, if an editor has saved them in another way: in UTF-16, with a byte
+    /// order mark, with blank lines or other line ends, or without the last line's end. This comes before any reading.
+    pub fn normalize(&mut self) -> Result<()> {
+        if row_lines::is_normal(self.part(WHOLE)?)? {
+            return Ok(());
         }
-        Ok(start)
+        let place = self.path.real()?;
+        let mut replacement = Replacement::edit(&place)?;
+        row_lines::copy_normalized(self.part(WHOLE)?, &mut replacement)?;
+        self.replace_with(replacement, &place)
+    }
+
+    /// Calls `visit` with each whole row and the bytes that it takes, and returns where the last of them ends.
+    pub fn read_rows(&self, visit: impl FnMut(&StoredRow<'_>, Range<u64>) -> Result<()>) -> Result<u64> {
+        row_lines::for_each_row(self.part(WHOLE)?, visit)
     }
 
     /// Drops the rows that start at these offsets, and a last one that is not whole.
@@ -113,7 +102,10 @@ impl RowFile {
         let place = |row: &StoredRow<'_>, start: u64| {
             let key = Key::of(&row.path.path());
             if outdated.contains(&start) {
-                gaps.entry(key).or_default().push(start);
+                // A video's new rows stay together, so those of its frames leave no gaps.
+                if row.frame.is_none() {
+                    gaps.entry(key).or_default().push(start);
+                }
                 return None;
             }
             let goes_on = row.frame.is_some_and(|frame| frame > 0);
@@ -147,8 +139,7 @@ impl RowFile {
         for bytes in parts {
             io::copy(&mut self.part(bytes)?, &mut replacement)?;
         }
-        self.replace_with(replacement, &place)?;
-        Ok(self.file.seek(SeekFrom::End(0)).map(drop)?)
+        self.replace_with(replacement, &place)
     }
 
     fn replace_with(&mut self, replacement: Replacement, place: &Path) -> Result<()> {
@@ -157,13 +148,14 @@ impl RowFile {
             self.file = File::open("NUL")?;
             drop(replacement.finish()?);
             self.file = claim(place)?;
-            return Ok(());
+        } else {
+            // Both files are locked while one takes the other's place, so a second run always finds a lock.
+            let new_file = replacement.finish()?;
+            if was_replaced(&self.file, place)? {
+                self.file = new_file;
+            }
         }
-        // Both files are locked while one takes the other's place, so a second run always finds a lock.
-        let new_file = replacement.finish()?;
-        if was_replaced(&self.file, place)? {
-            self.file = new_file;
-        }
+        self.file.seek(SeekFrom::End(0))?;
         Ok(())
     }
 

@@ -113,9 +113,9 @@ fn path_hex(path: &Path) -> Option<String> {
         .then(|| path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-/// A user's text as a field of a `plain` line.
-pub fn plain_field(text: &OsStr, on_terminal: bool) -> Vec<u8> {
-    Style { format: Format::Plain, labels: false, on_terminal, videos: false }.text(text, "")
+/// Whether a spreadsheet would take a field for a formula.
+pub fn is_formula(field: &[u8]) -> bool {
+    matches!(field.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..]) || matches!(field, [b'\t' | b'\r', ..])
 }
 
 impl Style {
@@ -159,9 +159,7 @@ impl Style {
     /// which has no quoting, control characters are escaped so that a face stays one line.
     fn text(self, text: &OsStr, guard: &str) -> Vec<u8> {
         let bytes = text.as_encoded_bytes();
-        let formula =
-            matches!(bytes.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..]) || matches!(bytes, [b'\t' | b'\r', ..]);
-        let guard = if self.format == Format::Csv && formula { guard } else { "" };
+        let guard = if self.format == Format::Csv && is_formula(bytes) { guard } else { "" };
         let escape =
             self.on_terminal || (self.format == Format::Plain && text.to_string_lossy().contains(char::is_control));
         [guard.as_bytes(), &if escape { Cow::Owned(printable(text).into_bytes()) } else { Cow::Borrowed(bytes) }]

@@ -3,15 +3,17 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
+use faceloc::saving::Replacement;
 use faceloc::{Detector, Model};
 use serde_json::{Map, Value, json};
 
-use crate::args::{CropFormat, DetectArgs};
+use crate::args::{CropFormat, DetectArgs, Margin};
+use crate::names::{RealPath, place};
 
 const VERSION: u32 = 1;
 
@@ -20,13 +22,39 @@ const PUBLISHED_PYRAMID: u32 = 6;
 /// Far more than any settings.
 const MOST_BYTES: u64 = 1 << 16;
 
-/// How the settings of every release begin.
+/// How the settings of formats 1 and 2 begin. A kill could leave only a part of those.
 const BEGINNINGS: [&str; 2] = [r#"{"decoder":"cpu",""#, r#"{"decoder":"nvjpeg",""#];
+
+/// The settings that shape crops and thumbnails, and those that shape crops alone. All others shape the search.
+const OF_BOTH_KINDS: [&str; 2] = ["crop-size", "crop-format"];
+const OF_CROPS: [&str; 2] = ["margin", "aligned"];
 
 /// This run's settings, and where they are kept.
 pub struct Settings {
     values: Value,
+    saves: SavedKinds,
     path: PathBuf,
+}
+
+/// The kinds of picture that a run saves, or that a file's rows name.
+#[derive(Clone, Copy, Default)]
+pub struct SavedKinds {
+    pub crops: bool,
+    pub thumbnails: bool,
+}
+
+impl SavedKinds {
+    /// The settings that shape them.
+    fn settings(self) -> Vec<&'static str> {
+        let mut names = Vec::new();
+        if self.crops || self.thumbnails {
+            names.extend(OF_BOTH_KINDS);
+        }
+        if self.crops {
+            names.extend(OF_CROPS);
+        }
+        names
+    }
 }
 
 /// What is in their place.
@@ -59,7 +87,7 @@ impl Settings {
                 values["single-scale"] = settings.single_scale.into();
             }
         }
-        // What release 0.1.0 did not have is named only where it is asked for.
+        // The rest is named only where it is asked for, so that files from before a setting was added still match.
         if let Some(landmarks) = args.landmarks {
             values["landmarks"] = landmarks.points().into();
         }
@@ -87,7 +115,12 @@ impl Settings {
         if args.smooth {
             values["smooth"] = true.into();
         }
-        Self { values, path: rows.with_added_extension("settings") }
+        if args.crops.is_some() {
+            values["aligned"] = args.aligned.into();
+            values["margin"] = margin_text(args.margin).into();
+        }
+        let saves = SavedKinds { crops: args.crops.is_some(), thumbnails: args.thumbnails.is_some() };
+        Self { values, saves, path: rows.with_added_extension("settings") }
     }
 
     /// Refuses if another program's file is in their place.
@@ -97,37 +130,65 @@ impl Settings {
         Ok(())
     }
 
-    /// Refuses unless the stored settings are these.
-    pub fn check_same(&self) -> Result<()> {
+    /// Refuses unless the stored settings of the search are these, and returns all that are stored.
+    pub fn check_same_search(&self) -> Result<Value> {
         let path = self.path.display();
         let Stored::Whole(stored) = self.stored()? else {
             bail!("its settings are unknown, so it cannot be resumed: {path} is missing or not whole");
         };
         ensure!(stored["version"] == VERSION, "it was made by a newer faceloc, or {path} is not faceloc's");
-        let (was, is) = (model_of(&stored), model_of(&self.values));
+        let was = model_of(&stored);
+        let is = model_of(&self.values);
         ensure!(was == is, "it was made with other settings: --model was {was}, and is now {is}");
         let names = [&stored, &self.values].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        let of_search = |name: &&str| *name != "model" && !OF_BOTH_KINDS.contains(name) && !OF_CROPS.contains(name);
+        self.check_same(&stored, names.map(String::as_str).filter(of_search))?;
+        Ok(stored)
+    }
+
+    /// Stores how this run shapes its pictures. It refuses if the rows name pictures of another shape, which `named` tells.
+    pub fn adopt_pictures(&self, mut stored: Value, named: impl FnOnce() -> Result<SavedKinds>) -> Result<()> {
+        let mut changed = self.saves.settings();
+        changed.retain(|&name| stored[name] != self.values[name]);
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let in_use = named()?.settings();
+        // Formats 1 and 2 do not say how their crops were cut.
+        let is_known = |name: &&str| !OF_CROPS.contains(name) || !stored[*name].is_null();
+        self.check_same(&stored, changed.iter().copied().filter(|name| in_use.contains(name)).filter(is_known))?;
+
+        for name in changed {
+            stored[name] = self.values[name].clone();
+        }
+        let written = self.written()?;
+        self.store(&stored)?;
+        Ok(File::options().write(true).open(&self.path)?.set_modified(written)?)
+    }
+
+    fn check_same<'a>(&self, stored: &Value, names: impl Iterator<Item = &'a str>) -> Result<()> {
         let shown = |value: &Value| if value.is_null() { "not given".into() } else { value.to_string() };
         let mut differences = Vec::new();
         for name in names.collect::<BTreeSet<_>>() {
-            if stored[name] != self.values[name] && name != "model" {
-                differences.push(format!(
-                    "--{name} was {}, and is now {}",
-                    shown(&stored[name]),
-                    shown(&self.values[name])
-                ));
+            let was = &stored[name];
+            let is = &self.values[name];
+            if was != is {
+                differences.push(format!("--{name} was {}, and is now {}", shown(was), shown(is)));
             }
         }
         ensure!(differences.is_empty(), "it was made with other settings: {}", differences.join("; "));
         Ok(())
     }
 
-    /// This comes before the first row, so settings that are cut short never belong to any.
+    /// This comes before the first row.
     pub fn write(&self) -> Result<()> {
+        self.store(&self.values)
+    }
+
+    fn store(&self, values: &Value) -> Result<()> {
         let write = || {
-            let mut file = File::create(&self.path)?;
-            file.write_all(format!("{}\n", self.values).as_bytes())?;
-            file.sync_all()
+            let place = self.path.real().or_else(|_| place(&self.path))?;
+            Replacement::edit(&place)?.finish_with(format!("{values}\n").as_bytes())
         };
         write().with_context(|| format!("cannot write {}", self.path.display()))
     }
@@ -153,6 +214,14 @@ impl Settings {
     fn begins_like_settings(&self, bytes: &[u8]) -> bool {
         let agrees = |known: &str| bytes.iter().zip(known.as_bytes()).all(|(byte, expected)| byte == expected);
         BEGINNINGS.into_iter().any(agrees) || agrees(&self.values.to_string())
+    }
+}
+
+/// One spelling for each margin.
+fn margin_text(margin: Margin) -> String {
+    match margin {
+        Margin::Pixels(pixels) if pixels > 0.0 => format!("{pixels}px"),
+        Margin::Pixels(number) | Margin::Fraction(number) => (number as f32).to_string(),
     }
 }
 

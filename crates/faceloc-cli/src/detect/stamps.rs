@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
+use faceloc::files::sidecar;
 use faceloc::saving::Replacement;
 use serde::{Deserialize, Serialize};
 
@@ -18,17 +19,21 @@ use super::Row;
 use super::row_file::Key;
 use super::rows::StoredPath;
 use crate::names::{RealPath, place};
+use crate::xmp::Written;
 
 const FIRST_LINE: &[u8] = b"{\"faceloc-stamps\":1}\n";
 
-/// The file is kept open only if so many more can be.
+/// The stamps file is kept open only if this many file descriptors stay free for reading photos.
 const SPARE_FILES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
-    bytes: u64,
+    pub bytes: u64,
     /// In nanoseconds since 1970.
     modified: i64,
+    /// The EXIF number that the photo's sidecar gives it. A photo manager can turn a photo without touching its file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sidecar_orientation: Option<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,7 +47,10 @@ pub struct Record {
     pub last_frame: Option<u64>,
     /// Its faces went to its sidecar.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub xmp: bool,
+    xmp: bool,
+    /// The photo's own regions have all of those faces, so it has got no sidecar.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    needs_no_xmp: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,13 +74,19 @@ impl Stamp {
             Ok(after) => after.as_nanos() as i64,
             Err(before) => (before.duration().as_nanos() as i64).wrapping_neg(),
         };
-        Some(Self { bytes: metadata.len(), modified })
+        let sidecar_orientation = sidecar::orientation(path).map(|orientation| orientation.to_exif());
+        Some(Self { bytes: metadata.len(), modified, sidecar_orientation })
     }
 }
 
 impl Record {
     pub fn new(path: &Path, stamp: Stamp) -> Self {
-        Self { path: StoredPath::of(path), stamp, last_frame: None, xmp: false }
+        Self { path: StoredPath::of(path), stamp, last_frame: None, xmp: false, needs_no_xmp: false }
+    }
+
+    /// What `--xmp` came to, if it was given and did not fail.
+    pub fn sidecar(&self) -> Option<Written> {
+        self.xmp.then_some(if self.needs_no_xmp { Written::NoneNeeded } else { Written::Yes })
     }
 
     /// It starts with its line break, so that one which was cut short spoils no other.
@@ -99,10 +113,11 @@ impl Stamps {
         Ok(file.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')))
     }
 
-    /// Comes before the first [`Self::note`].
-    pub fn open(&mut self) -> Result<()> {
-        if self.path.metadata().map_or(true, |stored| stored.len() < FIRST_LINE.len() as u64) {
-            self.replace(&Records::new())?;
+    /// Comes before the first [`Self::note`]. If the file is missing or has another working folder, it is written anew
+    /// with these `records`.
+    pub fn open(&mut self, records: &Records) -> Result<()> {
+        if self.working_folder() != Some(env::current_dir().unwrap_or_default()) {
+            self.replace(records)?;
         }
         let file = File::options().append(true).open(&self.path).with_context(|| self.cannot_write())?;
         let spare: io::Result<Vec<File>> = (0..SPARE_FILES).map(|_| file.try_clone()).collect();
@@ -141,8 +156,14 @@ impl Stamps {
         let last_frame = row.moment.filter(|moment| moment.is_last).map(|moment| moment.frame);
         let is_within_video = row.moment.is_some_and(|moment| moment.frame > 0 && !moment.is_last);
         let Some(stamp) = row.origin.stamp.filter(|_| !is_within_video) else { return Ok(()) };
-        let xmp = row.result.as_ref().is_ok_and(|found| found.is_in_sidecar);
-        let line = Record { last_frame, xmp, ..Record::new(&row.origin.path, stamp) }.line()?;
+        let sidecar = row.result.as_ref().ok().and_then(|found| found.saved.sidecar);
+        let line = Record {
+            last_frame,
+            xmp: sidecar.is_some(),
+            needs_no_xmp: sidecar == Some(Written::NoneNeeded),
+            ..Record::new(&row.origin.path, stamp)
+        }
+        .line()?;
         let written = match &mut self.file {
             Some(file) => file.write_all(&line),
             None => self.waiting.write_all(&line),
@@ -150,11 +171,10 @@ impl Stamps {
         written.with_context(|| self.cannot_write())
     }
 
-    /// The working folder that the rows' paths start from, if that is known and is not this run's.
-    pub fn other_working_folder(&self) -> Option<PathBuf> {
+    /// The working folder that the rows' paths start from, if that is known.
+    pub fn working_folder(&self) -> Option<PathBuf> {
         let line = self.lines().ok()?.nth(1)?.ok()?;
-        let theirs = serde_json::from_slice::<Start>(&line).ok()?.from.path();
-        Some(theirs).filter(|theirs| env::current_dir().is_ok_and(|ours| ours != *theirs))
+        Some(serde_json::from_slice::<Start>(&line).ok()?.from.path())
     }
 
     /// Leaves only these. It comes before [`Self::open`].

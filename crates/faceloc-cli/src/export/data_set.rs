@@ -35,18 +35,18 @@ pub struct Face {
     pub score: Option<f64>,
     label: Option<String>,
     keypoints: Option<[[f64; 2]; 5]>,
-    #[serde(default)]
-    landmarks: Vec<[f64; 2]>,
+    landmarks: Option<Vec<[f64; 2]>>,
 }
 
 #[derive(Deserialize)]
 struct JsonRow {
     #[serde(flatten)]
     path: StoredPath,
-    width: Option<u32>,
-    height: Option<u32>,
+    /// A table program may have saved `130` as `130.0`.
+    width: Option<f64>,
+    height: Option<f64>,
     faces: Option<Vec<Face>>,
-    frame: Option<u64>,
+    frame: Option<f64>,
     error: Option<IgnoredAny>,
 }
 
@@ -65,9 +65,10 @@ impl Reading {
         match row {
             _ if row.frame.is_some() || path.as_os_str() == "-" => self.fileless += 1,
             JsonRow { error: Some(_), .. } => drop(self.failed.insert(path)),
-            JsonRow { width: Some(width @ 1..), height: Some(height @ 1..), faces: Some(faces), .. } => {
-                let faces = faces.into_iter().filter_map(|face| face.clipped(width.into(), height.into())).collect();
-                self.add_image(Image { path, width, height, faces })?;
+            JsonRow { width: Some(width), height: Some(height), faces: Some(faces), .. } => {
+                let faces =
+                    faces.into_iter().filter_map(|face| face.clipped(width.max(0.0), height.max(0.0))).collect();
+                self.add_image(Image { path, width: side(width)?, height: side(height)?, faces })?;
             }
             _ => bail!("it has no \"width\", \"height\" and \"faces\", so it is not a row of `faceloc detect`"),
         }
@@ -84,6 +85,12 @@ impl Reading {
         self.images.push(image);
         Ok(())
     }
+}
+
+fn side(pixels: f64) -> Result<u32> {
+    let is_valid = pixels.fract() == 0.0 && (1.0..=f64::from(u32::MAX)).contains(&pixels);
+    ensure!(is_valid, "its \"width\" or \"height\" is {pixels}, which is no number of pixels");
+    Ok(pixels as u32)
 }
 
 impl DataSet {
@@ -125,7 +132,7 @@ impl DataSet {
         let Some(kind) = self.points else { return Vec::new() };
         let own: &[[f64; 2]] = match (kind, &face.keypoints) {
             (Points::Yunet, Some(keypoints)) => keypoints,
-            _ if face.best_points() == Some(kind) => &face.landmarks,
+            _ if face.best_points() == Some(kind) => face.landmarks.as_deref().unwrap_or_default(),
             _ => &[],
         };
         let is_inside =
@@ -155,7 +162,7 @@ impl Face {
     }
 
     fn best_points(&self) -> Option<Points> {
-        match self.landmarks.len() {
+        match self.landmarks.as_ref().map_or(0, Vec::len) {
             _ if self.keypoints.is_some() => Some(Points::Yunet),
             5 => Some(Points::Dlib5),
             68 => Some(Points::Dlib68),

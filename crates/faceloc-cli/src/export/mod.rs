@@ -11,7 +11,7 @@ use data_set::DataSet;
 use crate::args::{ExportArgs, Labels};
 use crate::names::RealPath;
 use crate::row_text::RowText;
-use crate::{Outcome, whole_file};
+use crate::{Outcome, overwriting, whole_file};
 
 pub fn run(args: &ExportArgs) -> Result<Outcome> {
     let output = args.output.as_deref().filter(|path| path.as_os_str() != "-");
@@ -21,7 +21,9 @@ pub fn run(args: &ExportArgs) -> Result<Outcome> {
     let set = DataSet::read(&RowText::read(&args.rows)?)?;
     let outcome = match args.to {
         Labels::Coco => {
-            whole_file::check(output, args.overwrite)?;
+            if let Some(output) = output {
+                overwriting::check(output, args.overwrite)?;
+            }
             whole_file::write(output, |to| coco::write(&set, to)).map(|()| Outcome::Fine)?
         }
         Labels::Yolo => yolo::write(&set, output.context("yolo's labels need a folder as --output")?, args.overwrite)?,

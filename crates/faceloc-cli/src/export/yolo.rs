@@ -9,15 +9,19 @@ use faceloc::saving::{self, Replacement};
 
 use super::data_set::{DataSet, Face, Image};
 use crate::names::{cannot_save, contained, folded, shared};
-use crate::{Outcome, terminal};
+use crate::{Outcome, overwriting, terminal};
+
+const IMAGES: &str = "images";
+const LABELS: &str = "labels";
 
 /// Nothing is written if a file is in the way.
 pub fn write(set: &DataSet, folder: &Path, overwrite: bool) -> Result<Outcome> {
     fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
-    let (names, outcome) = names(set)?;
-    let (paths, description): (Vec<_>, _) =
-        (names.iter().map(|name| folder.join(name)).collect(), folder.join("data.yaml"));
+    let (names, outcome) = names(set, folder)?;
+    let paths: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
+    let description = folder.join("data.yaml");
     for path in paths.iter().chain([&description]) {
+        overwriting::check_is_text(path).with_context(|| path.display().to_string())?;
         ensure!(overwrite || !path.exists(), "{} is there already; --overwrite replaces it", path.display());
     }
     for (image, path) in set.images.iter().zip(&paths) {
@@ -34,12 +38,14 @@ fn save(path: &Path, text: String) -> Result<()> {
 }
 
 /// The file of each image. YOLO drops an image's ending, so it cannot tell `a.jpg` from `a.png`.
-fn names(set: &DataSet) -> Result<(Vec<PathBuf>, Outcome)> {
+fn names(set: &DataSet, folder: &Path) -> Result<(Vec<PathBuf>, Outcome)> {
     let paths = set.images.iter().map(|image| full(&image.path)).collect::<Result<Vec<_>>>()?;
-    let base = paths.iter().filter_map(|path| path.parent().map(Into::into)).reduce(shared).unwrap_or_default();
-    let (mut names, mut taken, mut outcome) = (Vec::new(), HashSet::new(), Outcome::Fine);
+    let base = mirrored_folder(&paths, &full(folder)?);
+    let mut names = Vec::new();
+    let mut taken = HashSet::new();
+    let mut outcome = Outcome::Fine;
     for (image, path) in set.images.iter().zip(&paths) {
-        let below = contained(path.strip_prefix(&base).unwrap_or(path));
+        let below = with_labels_for_images(&contained(path.strip_prefix(&base).unwrap_or(path)));
         ensure!(below.file_name().is_some(), "{:?} is not the path of an image", image.path);
         let name = free_name(&below, &mut taken);
         if name != below.with_extension("txt") {
@@ -50,6 +56,25 @@ fn names(set: &DataSet) -> Result<(Vec<PathBuf>, Outcome)> {
         names.push(name);
     }
     Ok((names, outcome))
+}
+
+/// The folder of images that the `output` folder stands for.
+///
+/// Ultralytics finds an image's labels by putting `labels` in the place of the last folder named `images` in its path.
+/// So the tree below that folder is mirrored, also where all images are in one of its subfolders.
+fn mirrored_folder(images: &[PathBuf], output: &Path) -> PathBuf {
+    let folders = images.iter().filter_map(|path| Some(path.parent()?.to_owned()));
+    let common = folders.reduce(shared).unwrap_or_default();
+    let Some(top) = common.ancestors().find(|folder| folder.ends_with(IMAGES)) else { return common };
+    // An output such as `labels/train` names the subfolder itself.
+    let stands_for = |folder: &Path| folder.strip_prefix(top).is_ok_and(|subfolder| output.ends_with(subfolder));
+    common.ancestors().find(|folder| stands_for(folder)).unwrap_or(top).to_owned()
+}
+
+/// For a tree such as `train/images` and `val/images`, whose labels belong in `train/labels` and `val/labels`.
+fn with_labels_for_images(image: &Path) -> PathBuf {
+    let Some(top) = image.ancestors().skip(1).find(|folder| folder.ends_with(IMAGES)) else { return image.into() };
+    top.with_file_name(LABELS).join(image.strip_prefix(top).unwrap_or(image))
 }
 
 /// `a.txt` for `a.png`, or else `a.png.txt`, and so on.
@@ -90,6 +115,7 @@ fn line(set: &DataSet, image: &Image, face: &Face) -> String {
 /// JSON's lists and strings are YAML's too.
 fn describe(set: &DataSet) -> Result<String> {
     let mut text = "# Model-labelled by faceloc. Add the folders of your images as train and val.\n".to_owned();
+    text += "# Ultralytics looks for the labels of images/train/a.jpg in labels/train/a.txt.\n";
     text += &format!("nc: {}\nnames: {}\n", set.classes.len(), terminal::json(&set.classes)?);
     if let Some(points) = set.points {
         text += &format!("kpt_shape: [{}, 3]\nflip_idx: {:?}\n", points.count(), points.mirrored());

@@ -1,54 +1,75 @@
-//! `faceloc identify`: the lines of the face_recognition command, from the rows of `detect --encodings`.
+//! `faceloc identify`: names the faces of photos after a folder of known people.
 
+mod gallery;
+mod groups;
 mod known;
+mod lines;
 
-use std::ffi::OsStr;
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result};
-use faceloc::described::Wanted;
-use faceloc::{Encoding, ImageFile, Model, Search};
-use known::Person;
+use anyhow::{Context, Result, ensure};
+use faceloc::described::{Described, Wanted};
+use faceloc::{ImageFile, Model, Search};
+use gallery::{Gallery, Match};
+use lines::Lines;
 
 use crate::args::IdentifyArgs;
-use crate::detect::{self, Inputs, Row, Searcher, Videos, plain_field};
-use crate::xmp::Sidecars;
+use crate::detect::{self, Inputs, Row, Saver, Searched, Searcher, Videos};
+use crate::xmp::{Names, Sidecars};
 use crate::{Outcome, terminal};
 
 /// face_recognition shrinks a photo to this long side, and then finds faces from this many pixels up.
 const LONGEST_SIDE: u32 = 1600;
 const SMALLEST_FACE: u32 = 40;
 
-/// What a line says of a face or a photo.
-struct Verdict<'a> {
-    name: &'a OsStr,
-    distance: Option<f64>,
+struct Identifier {
+    gallery: Gallery,
+    /// Of all the people in it, as sidecars have them.
+    names: HashSet<String>,
+    tolerance: f64,
+}
+
+/// Writes the sidecars of `--xmp`.
+struct NamedSidecars {
+    sidecars: Sidecars,
+    /// It is empty while the known photos are searched, which get no sidecars.
+    identifier: Arc<OnceLock<Identifier>>,
 }
 
 pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
-    args.known.metadata().with_context(|| args.known.display().to_string())?;
-    let searcher = Arc::new(searcher(args)?);
-    let (people, of_known) = known::scan(&args.known, &searcher)?;
-    let mut sidecars = args.xmp.then(Sidecars::default);
-    let of_photos = detect::search_all(Inputs::of(args.paths.clone(), Videos::None), &searcher, |row| {
-        if let Some(sidecars) = &mut sidecars {
-            let names = nearest_names(row, &people, args.tolerance);
-            sidecars.write(row, Some(&names));
-        }
-        print(row, &people, args)
-    })?;
+    let known = args.known.display();
+    args.known.metadata().with_context(|| known.to_string())?;
+    let identifier = Arc::new(OnceLock::new());
+    let mut searcher = searcher(args)?;
+    if args.xmp {
+        let sidecars = Sidecars::new(&searcher.detector, args.upsample.unwrap_or(0));
+        searcher.saver = Some(Arc::new(NamedSidecars { sidecars, identifier: identifier.clone() }));
+    }
+    let searcher = Arc::new(searcher);
+
+    let (gallery, of_known) = known::scan(&args.known, &searcher)?;
+    if gallery.people.is_empty() {
+        ensure!(!args.xmp, "{known}: no known face is there, so no sidecar is changed; is it mounted?");
+        log::warn!("{known}: no known face is there, so everybody will be unknown");
+    }
+    let identifier = identifier.get_or_init(|| Identifier::new(gallery, args.tolerance));
+
+    let lines = Lines { show_distance: args.show_distance, on_terminal: io::stdout().is_terminal() };
+    let inputs = Inputs::of(args.paths.clone(), Videos::None);
+    let of_photos = detect::search_all(inputs, &searcher, |row| print(row, identifier, lines))?;
     Ok(if of_known == Outcome::Fine { of_photos } else { of_known })
 }
 
 fn searcher(args: &IdentifyArgs) -> Result<Searcher> {
-    let (settings, wanted) = (args.settings(), Wanted { encodings: true, ..Wanted::default() });
-    let detector = crate::settings::detector(&settings, wanted)?;
-    let is_scale_open =
-        args.upsample.is_none() && args.search.min_face.is_none() && detector.settings().model == Some(Model::Cnn);
-    let (mut searcher, rotations) =
-        (Searcher::new(detector, args.upsample.unwrap_or(0), args.ignore_orientation, wanted), args.search.rotations);
-    if is_scale_open {
+    let wanted = Wanted { encodings: true, ..Wanted::default() };
+    let detector = crate::settings::detector(&args.settings(), wanted)?;
+    let is_scale_given = args.upsample.is_some() || args.search.min_face.is_some();
+    let is_cnn = detector.settings().model == Some(Model::Cnn);
+    let mut searcher = Searcher::new(detector, args.upsample.unwrap_or(0), args.ignore_orientation, wanted);
+    if is_cnn && !is_scale_given {
+        let rotations = args.search.rotations;
         searcher.search =
             Box::new(move |file| file.map(like_face_recognitions).unwrap_or_default().rotations(rotations));
     }
@@ -60,45 +81,32 @@ fn like_face_recognitions(file: &ImageFile) -> Search {
     Search::min_face(long_side / (LONGEST_SIDE / SMALLEST_FACE))
 }
 
-/// A line for each person that each face matches. A photo that failed has none.
-fn verdicts<'a>(row: &Row, people: &'a [Person], tolerance: f64) -> Vec<Verdict<'a>> {
-    let Ok(found) = &row.result else { return Vec::new() };
-    let nobody = |word: &'static str| Verdict { name: word.as_ref(), distance: None };
-    if found.faces.is_empty() {
-        return vec![nobody("no_persons_found")];
+impl Identifier {
+    fn new(gallery: Gallery, tolerance: f64) -> Self {
+        let names = gallery.people.iter().map(|person| person.name.to_string_lossy().into()).collect();
+        Self { gallery, names, tolerance }
     }
-    let mut verdicts = Vec::new();
-    for face in found.faces.iter().filter_map(|face| face.encoding.as_ref()) {
-        let all = people.iter().map(|person| Verdict { name: &person.name, distance: Some(person.distance(face)) });
-        let matches: Vec<Verdict<'a>> = all.filter(|verdict| verdict.distance <= Some(tolerance)).collect();
-        if matches.is_empty() {
-            verdicts.push(nobody("unknown_person"));
-        }
-        verdicts.extend(matches);
+
+    /// An entry for each face of a photo.
+    fn matches(&self, faces: &[Described]) -> Vec<Option<Match<'_>>> {
+        let encodings: Vec<_> = faces.iter().filter_map(|face| face.encoding.as_ref()).collect();
+        self.gallery.identify(&encodings, self.tolerance)
     }
-    verdicts
 }
 
-/// For each face, the nearest of the people that it matches.
-fn nearest_names(row: &Row, people: &[Person], tolerance: f64) -> Vec<Option<String>> {
-    let nearest = |face: &Encoding| {
-        let matches = people.iter().map(|person| (person.distance(face), person)).filter(|each| each.0 <= tolerance);
-        matches.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, person)| person.name.to_string_lossy().into())
-    };
-    row.result.iter().flat_map(|found| &found.faces).map(|face| face.encoding.as_ref().and_then(nearest)).collect()
+impl Saver for NamedSidecars {
+    fn save(&self, mut searched: Searched<'_, '_>) -> Result<()> {
+        let Some(identifier) = self.identifier.get() else { return Ok(()) };
+        let matches = identifier.matches(searched.faces).into_iter();
+        let of_faces: Vec<Option<String>> = matches.map(|found| Some(found?.name.to_string_lossy().into())).collect();
+        self.sidecars.write(&mut searched, Some(Names { of_faces: &of_faces, people: &identifier.names }))
+    }
 }
 
-fn print(row: &Row, people: &[Person], args: &IdentifyArgs) -> Result<()> {
-    let (mut lines, on_terminal) = (Vec::new(), io::stdout().is_terminal());
-    for Verdict { name, distance } in verdicts(row, people, args.tolerance) {
-        let mut fields = vec![plain_field(row.origin.path.as_os_str(), on_terminal), plain_field(name, on_terminal)];
-        if args.show_distance {
-            // As Python writes them.
-            fields.push(distance.map_or("None".into(), |distance| format!("{distance:?}")).into());
-        }
-        lines.extend(fields.join(&b','));
-        lines.push(b'\n');
-    }
-    let write = || io::stdout().write_all(&lines).context("cannot write the results");
-    if on_terminal { terminal::beside_bar(write) } else { write() }
+/// A photo that failed has no line.
+fn print(row: &Row, identifier: &Identifier, lines: Lines) -> Result<()> {
+    let Ok(found) = &row.result else { return Ok(()) };
+    let bytes = lines.of(&row.origin.path, &identifier.matches(&found.faces))?;
+    let write = || io::stdout().write_all(&bytes).context("cannot write the results");
+    if lines.on_terminal { terminal::beside_bar(write) } else { write() }
 }

@@ -1,77 +1,146 @@
-//! `--xmp`: a photo's faces as MWG regions, in a sidecar beside it.
+//! `--xmp`: a photo's faces as regions of the Metadata Working Group, in a sidecar beside it.
 
+mod area;
+mod captions;
+mod earlier;
+mod file;
+mod fingerprint;
+mod merge;
 mod packet;
+mod rdf;
 mod region;
+mod seal;
+mod start;
 
 use std::collections::HashSet;
-use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result, ensure};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE};
-use faceloc::files::{read_regular, sidecar};
-use faceloc::saving::{self, Replacement};
-use region::{Area, Region};
+use anyhow::{Context, Result};
+use area::{Area, Layout};
+use earlier::Earlier;
+use faceloc::described::Photo;
+use faceloc::files::sidecar;
+use faceloc::{Detector, ImageFile, saving};
+use file::SidecarFile;
+use fingerprint::Fingerprint;
+use image::RgbImage;
+use merge::Findings;
+use packet::Packet;
+use region::OurRegion;
 
-use crate::detect::{Found, Row};
-use crate::names::{RealPath, place};
+use crate::detect::Searched;
 
-/// Far more than the longest history of edits.
-const MOST_BYTES: u64 = 64 << 20;
-
-#[derive(Default)]
 pub struct Sidecars {
+    /// What this run's regions say of the search that found them.
+    finder: String,
     /// The folders that are clear of what a killed run has left.
-    cleared: HashSet<PathBuf>,
+    cleared: Mutex<HashSet<PathBuf>>,
+}
+
+/// What `identify` knows of a photo.
+#[derive(Clone, Copy)]
+pub struct Names<'a> {
+    /// An entry for each face.
+    pub of_faces: &'a [Option<String>],
+    /// Everybody that it could have named.
+    pub people: &'a HashSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Written {
+    /// The sidecar has the photo's faces.
+    Yes,
+    /// There is no sidecar, since the photo's own regions have all its faces.
+    NoneNeeded,
 }
 
 impl Sidecars {
-    /// `names` has an entry for each face. Without it, faces keep the names that an earlier run gave them.
-    pub fn write(&mut self, row: &mut Row, names: Option<&[Option<String>]>) {
-        let (Ok(found), None) = (&mut row.result, row.moment) else { return };
-        let sidecar = sidecar::path_of(&row.origin.path);
-        let written = self.write_to(&sidecar, found, names);
-        found.is_in_sidecar = written.is_ok();
-        row.note_saving(written.with_context(|| format!("{} is left as it is", sidecar.display())));
+    pub fn new(detector: &Detector, upsample: u32) -> Self {
+        let settings = detector.settings();
+        let scale = match settings.min_face {
+            Some(pixels) => format!("--min-face {pixels}"),
+            None => format!("--upsample {upsample}"),
+        };
+        let rotations = if settings.rotations { " --rotations" } else { "" };
+        let finder = format!("--model {} {scale}{rotations}", settings.model.unwrap_or_default());
+        Self { finder, cleared: Mutex::default() }
     }
 
-    fn write_to(&mut self, sidecar: &Path, found: &Found, names: Option<&[Option<String>]>) -> Result<()> {
-        let (place, bytes) = read(sidecar)?;
-        let Some(merged) = merged(&bytes, found, names)? else { return Ok(()) };
-        if let Some(folder) = place.parent().filter(|&folder| self.cleared.insert(folder.into())) {
-            saving::clear_folder(folder);
+    /// Without `names`, faces keep those that an earlier run gave them. A video's frame gets no sidecar.
+    pub fn write(&self, searched: &mut Searched<'_, '_>, names: Option<Names<'_>>) -> Result<()> {
+        let &mut Photo::File { file: photo, .. } = searched.photo else { return Ok(()) };
+        let path = sidecar::path_of(searched.path);
+        let written = self.write_to(&path, photo, searched, names);
+        let outcome = if path.exists() || path.is_symlink() { "is left as it is" } else { "is not made" };
+        searched.saved.sidecar = Some(written.with_context(|| format!("{} {outcome}", path.display()))?);
+        Ok(())
+    }
+
+    fn write_to(
+        &self,
+        path: &Path,
+        photo: &ImageFile,
+        searched: &mut Searched<'_, '_>,
+        names: Option<Names<'_>>,
+    ) -> Result<Written> {
+        let file = SidecarFile::read(path)?;
+        let earlier = Earlier::read(&file)?;
+        if searched.faces.is_empty() && earlier.regions.is_empty() && (earlier.is_the_users || !file.has_packet()) {
+            return Ok(Written::NoneNeeded);
         }
-        Ok(Replacement::edit(&place)?.finish_with(&merged)?)
+        let base = if earlier.is_the_users { file.text.clone() } else { start::from_photo(&photo.metadata())? };
+        let document = rdf::parse(&base)?;
+        let packet = Packet::read(&document)?;
+        // A photo manager may have copied regions of ours into the photo itself.
+        let earlier = if file.has_packet() { earlier } else { Earlier::of(&packet, false) };
+
+        let layout = Layout { upright_size: [photo.width(), photo.height()], orientation: photo.orientation() };
+        let areas: Vec<Area> = searched.faces.iter().map(|described| layout.area_of(&described.face)).collect();
+        let image = searched.photo.image()?;
+        let is_photo_newer = is_newer(searched.path, &file.place);
+        let still_shown = earlier.still_shown(image, layout, &areas, is_photo_newer);
+        let findings = self.findings(&areas, image, layout, names);
+        let regions = merge::merge(still_shown, &packet.theirs(), findings);
+
+        let text = packet.with_regions(&regions, layout.stored_size())?;
+        if !file.has_packet() && text == base {
+            return Ok(Written::NoneNeeded);
+        }
+        let text = if earlier.is_the_users { text } else { seal::sealed(&text) };
+        if text != file.text {
+            self.clear_beside(&file.place);
+            file.write(&text, searched.path)?;
+        }
+        Ok(Written::Yes)
+    }
+
+    fn findings<'a>(
+        &'a self,
+        areas: &[Area],
+        image: &RgbImage,
+        layout: Layout,
+        names: Option<Names<'a>>,
+    ) -> Findings<'a> {
+        let region = |(index, &area): (usize, &Area)| OurRegion {
+            area,
+            name: names.and_then(|names| names.of_faces[index].clone()),
+            finder: Some(self.finder.clone()),
+            fingerprint: Some(Fingerprint::of(area, image, layout)),
+        };
+        let faces = areas.iter().enumerate().map(region).collect();
+        Findings { faces, finder: &self.finder, people: names.map(|names| names.people) }
+    }
+
+    fn clear_beside(&self, sidecar: &Path) {
+        let mut cleared = self.cleared.lock().unwrap_or_else(PoisonError::into_inner);
+        if sidecar.parent().is_some_and(|folder| cleared.insert(folder.into())) {
+            saving::clear_beside(sidecar);
+        }
     }
 }
 
-/// Where a sidecar really is, and its bytes, which are none if it is yet to be made.
-fn read(sidecar: &Path) -> Result<(PathBuf, Vec<u8>)> {
-    if fs::symlink_metadata(sidecar).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-        return Ok((place(sidecar)?, Vec::new()));
-    }
-    let real = sidecar.real()?;
-    ensure!(!fs::metadata(&real)?.permissions().readonly(), "it is read-only");
-    Ok((real, read_regular(sidecar, MOST_BYTES).map_err(anyhow::Error::from_boxed)?))
-}
-
-/// A sidecar's new bytes in its own encoding, or `None` if it needs no change.
-fn merged(bytes: &[u8], found: &Found, names: Option<&[Option<String>]>) -> Result<Option<Vec<u8>>> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
-    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
-    let text = text.context("it is not text in UTF-8 or UTF-16")?;
-
-    let name = |index: usize| names.and_then(|names| names[index].clone());
-    let faces = found
-        .faces
-        .iter()
-        .enumerate()
-        .map(|(index, face)| Region { area: Area::stored(&face.face, found), name: name(index) });
-    let Some(merged) = packet::merge(&text, faces.collect(), names.is_none(), region::stored_size(found))? else {
-        return Ok(None);
-    };
-    let unit = if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
-    let merged = if encoding == UTF_8 { merged.into_bytes() } else { merged.encode_utf16().flat_map(unit).collect() };
-    Ok(Some([&bytes[..mark], &merged].concat()))
+fn is_newer(photo: &Path, sidecar: &Path) -> bool {
+    let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+    modified(photo) > modified(sidecar)
 }

@@ -1,0 +1,149 @@
+//! Drops the rows that no longer hold, so that what is left to do is an ordinary resumed run.
+//!
+//! Any resumed run drops those that lack a picture or a sidecar that it is asked for. An update also drops those of files
+//! that have changed or gone.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+
+use super::extras::{Carried, Extras, NamedPictures};
+use super::row_file::{Key, RowFile};
+use super::stamps::{Record, Records, Stamp};
+use super::stored_row::StoredRow;
+use super::survey::{Survey, Whereabouts};
+use super::sweep::Sweep;
+
+/// FAT keeps times to two seconds.
+const COARSEST_TIME: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Keep,
+    /// Its faces hold, and it is searched again for its pictures or its sidecar.
+    Incomplete,
+    Changed,
+    Gone,
+}
+
+/// Decides which files' rows are outdated.
+pub struct Review<'a> {
+    survey: &'a Survey,
+    extras: Extras<'a>,
+    /// For an update, when the file got its first row.
+    update_since: Option<SystemTime>,
+    /// The folders that files are missing from, and whether each looks like an empty mount point.
+    folders: BTreeMap<PathBuf, bool>,
+}
+
+impl<'a> Review<'a> {
+    pub fn new(survey: &'a Survey, extras: Extras<'a>, update_since: Option<SystemTime>) -> Self {
+        Self { survey, extras, update_since, folders: BTreeMap::new() }
+    }
+
+    /// Drops the outdated rows, their `records` and their pictures. A kill at any point leaves what the next run completes.
+    pub fn drop_outdated(mut self, file: &mut RowFile, records: &mut Records) -> Result<Carried> {
+        let verdicts = self.judge_all(file, records)?;
+        let mut outdated = HashSet::new();
+        let mut sweep = Sweep::default();
+        let mut carried = Carried::default();
+        file.read_rows(|row, bytes| {
+            let path = row.path.path();
+            let key = Key::of(&path);
+            match verdicts[&key] {
+                Verdict::Keep => return Ok(()),
+                Verdict::Incomplete => carried.add(row, records.get(&key)),
+                Verdict::Changed | Verdict::Gone => sweep.add(&path, NamedPictures::of(row))?,
+            }
+            outdated.insert(bytes.start);
+            Ok(())
+        })?;
+        sweep.run(self.extras.pictures)?;
+        file.drop_rows(&outdated)?;
+        records.retain(|key, _| verdicts.get(key) == Some(&Verdict::Keep));
+        self.report(&verdicts);
+        Ok(carried)
+    }
+
+    /// A video's rows share one verdict.
+    fn judge_all(&mut self, file: &RowFile, records: &mut Records) -> Result<HashMap<Key, Verdict>> {
+        let mut verdicts = HashMap::new();
+        file.read_rows(|row, _| {
+            let path = row.path.path();
+            let key = Key::of(&path);
+            if !verdicts.contains_key(&key) {
+                if !records.contains_key(&key) {
+                    records.extend(
+                        self.update_since.and_then(|since| unchanged_since(&path, since)).map(|new| (key, new)),
+                    );
+                }
+                verdicts.insert(key, self.judge_file(&path, records.get(&key)));
+            }
+            if verdicts[&key] == Verdict::Keep && self.is_incomplete(row, records.get(&key)) {
+                verdicts.insert(key, Verdict::Incomplete);
+            }
+            Ok(())
+        })?;
+        Ok(verdicts)
+    }
+
+    fn is_incomplete(&self, row: &StoredRow<'_>, record: Option<&Record>) -> bool {
+        self.extras.are_missing(row, record) && matches!(self.survey.locate(&row.path.path()), Whereabouts::Input(_))
+    }
+
+    fn judge_file(&mut self, path: &Path, record: Option<&Record>) -> Verdict {
+        if self.update_since.is_none() {
+            return Verdict::Keep;
+        }
+        let before = record.map(|record| record.stamp);
+        match self.survey.locate(path) {
+            Whereabouts::Input(now) if before != Some(now) => Verdict::Changed,
+            Whereabouts::PassedOver(now) if before.is_some_and(|before| before != now) => Verdict::Changed,
+            Whereabouts::MissingFrom(folder) => {
+                let survey = self.survey;
+                let looks_unmounted = self.folders.entry(folder).or_insert_with_key(|at| survey.looks_unmounted(at));
+                if *looks_unmounted { Verdict::Keep } else { Verdict::Gone }
+            }
+            _ => Verdict::Keep,
+        }
+    }
+
+    fn report(&self, verdicts: &HashMap<Key, Verdict>) {
+        for (folder, _) in self.folders.iter().filter(|(_, looks_unmounted)| **looks_unmounted) {
+            log::warn!(
+                "{}: this folder had photos and is now empty, so its rows are kept; mount it, or remove it to drop them",
+                folder.display()
+            );
+        }
+        let count = |kind: Verdict| verdicts.values().filter(|&&verdict| verdict == kind).count();
+        log::debug!(
+            "of the files with rows, {} changed, {} went, and {} lacked a picture or a sidecar",
+            count(Verdict::Changed),
+            count(Verdict::Gone),
+            count(Verdict::Incomplete)
+        );
+    }
+}
+
+/// A stamp for a row that has none, as in format 1, if its file is older than all rows.
+fn unchanged_since(path: &Path, started: SystemTime) -> Option<Record> {
+    let stamp = Stamp::of(path)?;
+    let metadata = fs::metadata(path).ok()?;
+    let changed = metadata.modified().ok()?.max(put_in_place(&metadata)?);
+    (changed.checked_add(COARSEST_TIME)? < started).then(|| Record::new(path, stamp))
+}
+
+/// A copy can be given its original's time of change, but not this one.
+#[cfg(unix)]
+fn put_in_place(metadata: &fs::Metadata) -> Option<SystemTime> {
+    let seconds = std::os::unix::fs::MetadataExt::ctime(metadata);
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds.try_into().ok()?))
+}
+
+#[cfg(not(unix))]
+fn put_in_place(metadata: &fs::Metadata) -> Option<SystemTime> {
+    metadata.created().ok()
+}
