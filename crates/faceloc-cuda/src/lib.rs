@@ -23,5 +23,5 @@ pub use driver::{Card, Driver, Version};
 pub use kernels::cudnn::cudnn_version;
 pub use kernels::{Choice, Precision, Tier, choices};
 pub use memory::{CardImage, Decoded, JpegDecoder, PinnedImage};
-pub use program::check;
+pub use program::{check, check_jpeg_packing};
 pub use queue::{Gpu, GpuProgram, GpuRuntime, Options};

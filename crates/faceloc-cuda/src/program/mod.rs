@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use faceloc_tensor::{Chain, Graph, Layout};
 pub use images::{Input, Task, turned};
-pub use jpeg::{Header, Packed};
+pub use jpeg::{Header, Packed, check_jpeg_packing};
 pub use network::Network;
 pub use script::{MOST_TASKS, Part, Script};
 pub use slot::Slot;

@@ -9,7 +9,7 @@ mod packed;
 use std::sync::Arc;
 
 pub use header::Header;
-pub use packed::Packed;
+pub use packed::{Packed, check_jpeg_packing};
 
 use super::script::{MOST_TASKS, Part, Script};
 use super::upload::ALIGN;

@@ -52,7 +52,12 @@ impl Packed {
 
     /// `pinned` has [`Packed::most_bytes`]. Returns `None` if the tables or the markers are irregular.
     pub fn new(header: &Header<'_>, orientation: u8, pinned: &mut Pinned<'_>) -> Option<Self> {
-        let memory = pinned.bytes_mut();
+        let (entry, len) = Self::write(header, pinned.bytes_mut())?;
+        Some(Self { memory: pinned.share(), len, entry, orientation })
+    }
+
+    /// Returns where everything is in `memory`, and how many of its bytes are used.
+    fn write(header: &Header<'_>, memory: &mut [u8]) -> Option<(Jpeg, usize)> {
         write_tables(header, &mut memory[..BITS_AT])?;
         let ends = copy_bits(header, &mut memory[BITS_AT..])?;
         let blocks = header.units().area() * header.unit_blocks();
@@ -80,7 +85,7 @@ impl Packed {
             run_up: (8 * RUN_UP_SPANS * span_bytes).min(8 * bytes) as i32,
             ..Jpeg::default()
         };
-        Some(Self { memory: pinned.share(), len, entry, orientation })
+        Some((entry, len))
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -91,6 +96,29 @@ impl Packed {
     pub fn size(&self) -> Size {
         Size::new(self.entry.width as usize, self.entry.height as usize)
     }
+}
+
+/// For the fuzzer: packs a file in ordinary memory, and returns its size if the card would be given it.
+///
+/// # Panics
+///
+/// If a kernel that trusted the result would read or write outside its memory.
+pub fn check_jpeg_packing(file: &[u8]) -> Option<Size> {
+    let header = Header::read(file)?;
+    // Words keep the alignment that pinned memory has.
+    let mut words = vec![0_u64; Packed::most_bytes(&header).div_ceil(size_of::<u64>())];
+    let memory = &mut bytemuck::cast_slice_mut(&mut words)[..Packed::most_bytes(&header)];
+    let (entry, len) = Packed::write(&header, memory)?;
+
+    let spans: &[CodeSpan] = bytemuck::cast_slice(&memory[entry.spans as usize..len]);
+    let coded_bits = 8 * (entry.spans - entry.bits - PADDING_BYTES as u64);
+    assert_eq!(spans.len(), entry.span_count as usize);
+    assert_eq!(spans.last().map(|span| span.end_block), Some(entry.block_count as u32));
+    for (index, span) in spans.iter().enumerate() {
+        assert!(span.start < span.end && span.end <= span.limit && u64::from(span.limit) <= coded_bits);
+        assert!(span.first_span as usize <= index && span.end_block <= entry.block_count as u32);
+    }
+    Some(header.size)
 }
 
 fn spans_at(coded_bytes: usize) -> usize {
