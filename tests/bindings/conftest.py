@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILT = ROOT / "target/release"
+BUILT = Path(os.environ.get("FACELOC_BUILT", ROOT / "target/release"))
 FIXTURES = ROOT / "tests/fixtures"
 C = ROOT / "crates/faceloc-c"
 
