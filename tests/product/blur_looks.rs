@@ -110,12 +110,12 @@ fn a_gray_profile_is_applied_where_the_copy_has_colour() {
     assert!(is_like(load(&folder, "b.webp")[(0, 0)], Rgb([137; 3])));
 }
 
-/// The profile of a press that prints gray alone: cyan takes half of the lightness, and black all of it.
+/// The profile of a press that prints gray alone: cyan takes half of the lightness, and black nine tenths.
 fn ink_profile() -> Vec<u8> {
     let ramp: Vec<u8> = (0..=u8::MAX).collect();
     let identity = [1, 0, 0, 0, 1, 0, 0, 0, 1].map(|one: u32| (one << 16).to_be_bytes());
     // Cyan changes slowest, and black fastest.
-    let lab = |mix: usize| [if mix % 2 == 1 { 0 } else { 255 - 127 * (mix / 8) as u8 }, 128, 128];
+    let lab = |mix: usize| [if mix % 2 == 1 { 25 } else { 255 - 127 * (mix / 8) as u8 }, 128, 128];
     let colors: Vec<u8> = (0..16).flat_map(lab).collect();
     let table =
         [b"mft1\0\0\0\0\x04\x03\x02\0", identity.as_flattened(), &ramp.repeat(4), &colors, &ramp.repeat(3)].concat();
@@ -134,9 +134,9 @@ fn inks_are_converted_by_their_profile() {
     page.encoder().write_tag(Tag::IccProfile, &ink_profile()[..]).unwrap();
     page.write_data(&[0, 200, 90, 0, 255, 0, 0, 0, 0, 0, 0, 128, 0, 0, 0, 255]).unwrap();
     blur(&folder, "a.tif -o a.png").expect(0);
-    // Half the lightness is 119 in sRGB.
+    // The darkest is stretched to black, which takes half the lightness to 116 in sRGB, and 55% of it to 128.
     let copy = load(&folder, "a.png");
-    assert!(copy.pixels().zip([255, 119, 119, 0]).all(|(&pixel, gray)| is_like(pixel, Rgb([gray; 3]))), "{copy:?}");
+    assert!(copy.pixels().zip([255, 116, 128, 0]).all(|(&pixel, gray)| is_like(pixel, Rgb([gray; 3]))), "{copy:?}");
 
     fs::write(folder.path().join("p.icc"), ink_profile()).unwrap();
     for name in ["cmyk.jpg", "ycck.jpg"] {

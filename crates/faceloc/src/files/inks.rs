@@ -2,6 +2,14 @@
 
 use moxcms::{ColorProfile, DataColorSpace, Layout, TransformOptions};
 
+use super::pixels;
+
+/// The shares of red, green and blue in brightness.
+const LUMINANCE: [f32; 3] = [0.2126, 0.7152, 0.0722];
+
+/// A profile in which all inks together leave more of the light has no black to speak of.
+const MOST_BLACK: f32 = 0.18;
+
 /// The profile is asked for so many evenly spaced amounts of each ink. Colours between them are interpolated.
 const LEVELS: usize = 16;
 const LEVEL_STEP: u8 = 17;
@@ -33,6 +41,7 @@ impl InkTable {
         let mixes: Vec<u8> = (0..LEVELS.pow(4)).flat_map(amounts).collect();
         let mut colors = vec![[0; 3]; LEVELS.pow(4)];
         transform.transform(&mixes, colors.as_flattened_mut()).ok()?;
+        compensate_black(&mut colors);
         Some(Self { colors })
     }
 
@@ -60,4 +69,24 @@ impl InkTable {
         }
         sums.map(|sum| (sum / whole) as u8)
     }
+}
+
+/// Paper's darkest is a dark gray. Viewers stretch it to the screen's black, and so does this.
+fn compensate_black(colors: &mut [[u8; 3]]) {
+    let all_inks = colors[colors.len() - 1];
+    let black: f32 = all_inks.into_iter().zip(LUMINANCE).map(|(value, weight)| weight * light_of(value)).sum();
+    if black > MOST_BLACK {
+        return;
+    }
+    let stretched: [u8; 256] =
+        std::array::from_fn(|value| pixels::srgb_of_light((light_of(value as u8) - black) / (1.0 - black)));
+    for value in colors.as_flattened_mut() {
+        *value = stretched[usize::from(*value)];
+    }
+}
+
+/// The share of white's light that an sRGB value stands for.
+fn light_of(value: u8) -> f32 {
+    let encoded = f32::from(value) / 255.0;
+    if encoded > 0.040_45 { ((encoded + 0.055) / 1.055).powf(2.4) } else { encoded / 12.92 }
 }

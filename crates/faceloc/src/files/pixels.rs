@@ -63,3 +63,9 @@ pub fn from_ycbcr([y, blue, red]: [u8; 3]) -> [u8; 3] {
     let (y, blue, red) = (f32::from(y), f32::from(blue) - 128.0, f32::from(red) - 128.0);
     [y + 1.402 * red, y - 0.344_136 * blue - 0.714_136 * red, y + 1.772 * blue].map(|value| (value + 0.5) as u8)
 }
+
+/// The sRGB value for this share of white's light.
+pub fn srgb_of_light(linear: f32) -> u8 {
+    let encoded = if linear > 0.003_130_8 { 1.055 * linear.powf(1.0 / 2.4) - 0.055 } else { 12.92 * linear };
+    (encoded * 255.0 + 0.5) as u8
+}

@@ -271,7 +271,7 @@ pub fn decode(bytes: &[u8], keeps_alpha: bool) -> Result<Decoded, Cause> {
 pub fn resolution(bytes: &[u8]) -> Option<Resolution> {
     let file = Container::parse(bytes).ok()?.file;
     let shape = file.item_properties(file.primary_id).ok()?.find_map(|property| match property {
-        Property::Unknown(FourCC(name), contents) if name == b"pasp" => Some(contents),
+        Property::Unknown(name, contents) if name.0 == *b"pasp" => Some(contents),
         _ => None,
     })?;
     let &[width, height] = shape.as_chunks().0 else { return None };

@@ -117,7 +117,6 @@ fn from_lab(lightness: u8, a: i8, b: i8) -> [u8; 3] {
     let cubed = roots.map(|root| if root > 6.0 / 29.0 { root.powi(3) } else { (root - 4.0 / 29.0) * 108.0 / 841.0 });
     XYZ_TO_RGB.map(|weights| {
         let linear: f32 = (0..3).map(|axis| weights[axis] * WHITE[axis] * cubed[axis]).sum();
-        let encoded = if linear > 0.003_130_8 { 1.055 * linear.powf(1.0 / 2.4) - 0.055 } else { 12.92 * linear };
-        (encoded * 255.0 + 0.5) as u8
+        pixels::srgb_of_light(linear)
     })
 }

@@ -104,12 +104,13 @@ impl Page<'_> {
     fn read_chunks(&mut self) -> Result<(), Cause> {
         let layout = self.layout;
         let per_plane = layout.chunks_per_plane();
-        let mut runs = vec![0..layout.planes * per_plane];
-        if let Some(plane) = self.alpha_plane().filter(|_| layout.is_planar) {
-            runs.push(plane * per_plane..(plane + 1) * per_plane);
-        }
+        let of_colors = 0..layout.planes * per_plane;
+        let of_alpha = match self.alpha_plane() {
+            Some(plane) if layout.is_planar => plane * per_plane..(plane + 1) * per_plane,
+            _ => 0..0,
+        };
         let mut result = Ok(());
-        for run in runs {
+        for run in [of_colors, of_alpha] {
             if layout.listed_chunks() < run.end {
                 result = result.and(Err("it lists too few strips or tiles".into()));
             }
