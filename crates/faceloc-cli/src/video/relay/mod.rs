@@ -67,7 +67,8 @@ pub fn open(ffmpeg: Ffmpeg, text: &str, trust: &Trust, failures: &Failures) -> R
             address()?;
             let gateway = Gateway::new(trust.clone(), failures.clone());
             let input = gateway.for_ffmpeg(text, false);
-            ffmpeg.through_proxy(&gateway.start()?).input(input)
+            // Without this option, ffmpeg 9 takes the last chunk of a body for an error.
+            ffmpeg.with("-multiple_requests 1").through_proxy(&gateway.start()?).input(input)
         }
         // Over UDP, frames are torn wherever a packet is lost.
         "rtsp" => ffmpeg.with("-rtsp_flags prefer_tcp").input(text),
