@@ -107,6 +107,19 @@ fn sound_that_an_edit_list_has_cut_is_in_no_copy() {
     }
 }
 
+#[test]
+fn the_cut_start_of_a_fragmented_mp4_is_not_in_the_copy() {
+    let folder = empty_folder();
+    let inputs = "-f lavfi -i color=gray:64x64:r=5:d=2 -f lavfi -i aevalsrc='sin(3000*t)*(0.1+0.7*lt(t,0.9))':d=2";
+    ffmpeg(folder.path(), &format!("{inputs} -bf 0 long.mp4"));
+    ffmpeg(folder.path(), "-ss 1 -i long.mp4 -c copy -movflags frag_keyframe+delay_moov a.mp4");
+    assert!(loudness(folder.path(), "a.mp4").iter().any(|&level| level > 0.6));
+    blur(&folder, "a.mp4 -o b.mkv").expect(0);
+    let levels = loudness(folder.path(), "b.mkv");
+    assert!((10..=11).contains(&levels.len()) && levels.iter().all(|&level| level < 0.3), "{levels:?}");
+    assert_eq!(times(&probe(folder.path(), "b.mkv"), "video").len(), 5);
+}
+
 fn streams(folder: &Path, name: &str) -> Vec<Value> {
     probe(folder, name)["streams"].as_array().unwrap().clone()
 }

@@ -316,11 +316,12 @@ fn steadied_boxes_after_a_resume_are_those_of_one_run() {
     resume();
     let whole = fs::read_to_string(&file).unwrap();
     let first_crop = folder.path().join("out/a.mp4.frame000000.face1.jpg");
-    fs::remove_file(&first_crop).unwrap();
+    let saved = || first_crop.metadata().unwrap().modified().unwrap();
+    let first_saved = saved();
     for rows in [3, 6, 9] {
         fs::write(&file, whole.split_inclusive('\n').take(rows).collect::<String>()).unwrap();
         resume();
         assert_eq!(fs::read_to_string(&file).unwrap(), whole, "{rows}");
     }
-    assert!(!first_crop.exists());
+    assert_eq!(saved(), first_saved);
 }

@@ -34,6 +34,8 @@ pub struct Track {
 pub struct Contents {
     /// ffmpeg's name for the container.
     pub format: Option<String>,
+    /// The earliest time in any track, in seconds.
+    pub start: f64,
     pub tracks: Vec<Track>,
     has_ended: bool,
 }
@@ -49,7 +51,10 @@ impl Contents {
         if self.has_ended || self.tracks.len() == MOST_TRACKS {
             return;
         }
-        if let Some(track) = Track::parse(line) {
+        if let Some(times) = line.strip_prefix("  Duration: ") {
+            let start = times.split(", ").find_map(|field| field.strip_prefix("start: ")?.parse().ok());
+            self.start = start.unwrap_or_default();
+        } else if let Some(track) = Track::parse(line) {
             // A transport stream lists a track once for each programme that has it.
             self.tracks.retain(|earlier| earlier.index != track.index);
             self.tracks.push(track);

@@ -8,11 +8,16 @@ use super::contents::{Kind, Track};
 use super::ffmpeg::{Ffmpeg, Limits};
 use super::pictures::Pictures;
 
+/// In seconds. Sound may start so long before the video without any of it being cut.
+const LONGEST_PRIMING: f64 = 0.15;
+
 pub struct Video {
     pub(super) path: PathBuf,
     pub(super) limits: Limits,
     /// ffmpeg's name for its container.
     pub(super) format: String,
+    /// In a fragmented MP4, ffmpeg does not leave out what an edit list has cut. It gives that times before zero.
+    pub(super) has_cut_lead: bool,
     tracks: Vec<Track>,
 }
 
@@ -28,7 +33,9 @@ impl Video {
         // This output takes no track, so ffmpeg only lists them.
         let mut contents = Ffmpeg::new("info").reading(path, limits)?.with("-f ffmetadata -").run()?.contents;
         contents.tracks.sort_by_key(|track| track.index);
-        Ok(Self { path: path.into(), limits, format: contents.format.unwrap_or_default(), tracks: contents.tracks })
+        let format = contents.format.unwrap_or_default();
+        let has_cut_lead = format == "mov" && contents.start < -LONGEST_PRIMING;
+        Ok(Self { path: path.into(), limits, format, has_cut_lead, tracks: contents.tracks })
     }
 
     pub(super) fn tracks(&self, kind: Kind) -> impl Iterator<Item = &Track> {
@@ -63,8 +70,13 @@ impl Video {
         Pictures::open(self, track, number)
     }
 
+    /// The options that have ffmpeg start where a player does.
+    pub(super) fn start_options(&self) -> &'static str {
+        if self.has_cut_lead { "-seek_timestamp 1 -ss 0" } else { "" }
+    }
+
     /// Adds the file to a command line as its next input.
     pub(super) fn read_by(&self, ffmpeg: Ffmpeg) -> Result<Ffmpeg> {
-        ffmpeg.reading(&self.path, self.limits)
+        ffmpeg.with(self.start_options()).reading(&self.path, self.limits)
     }
 }

@@ -26,6 +26,7 @@ pub struct Pictures {
     pub(super) limits: Limits,
     pub(super) layout: Layout,
     pub(super) has_alpha: bool,
+    start_options: &'static str,
     /// As ffmpeg's `showinfo` filter prints them.
     facts: String,
 }
@@ -56,6 +57,7 @@ impl Pictures {
             limits: video.limits,
             layout,
             has_alpha: false,
+            start_options: video.start_options(),
             facts: said.facts,
         };
         pictures.has_alpha = transparency::is_in(&pictures)?;
@@ -69,7 +71,7 @@ impl Pictures {
 
     /// Adds the file to a command line as its first input, and the track to the next output.
     pub(super) fn read_by(&self, ffmpeg: Ffmpeg) -> Result<Ffmpeg> {
-        let ffmpeg = ffmpeg.with(&decoder(&self.track)).reading(&self.path, self.limits)?;
+        let ffmpeg = ffmpeg.with(&decoder(&self.track)).with(self.start_options).reading(&self.path, self.limits)?;
         Ok(ffmpeg.with(&format!("-map 0:{}", self.track.index)))
     }
 

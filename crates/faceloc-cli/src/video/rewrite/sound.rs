@@ -107,6 +107,9 @@ fn can_be_decoded(video: &Video, track: &Track) -> bool {
 
 /// Whether a copy of a track's packets would have sound that an edit list has cut. Only a decoder leaves that out.
 fn holds_cut_sound(video: &Video, track: &Track) -> Result<bool> {
+    if video.has_cut_lead {
+        return Ok(true);
+    }
     if video.format != "mov" {
         return Ok(false);
     }
