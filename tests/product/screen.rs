@@ -77,6 +77,30 @@ mod published {
 
     #[test]
     #[ignore = "needs YuNet's published weights"]
+    fn faces_that_the_border_cuts_are_found() {
+        let [full, screened] = both();
+        let mut images = Vec::new();
+        for person in 0..2 {
+            let head = imageops::resize(&crate::identify::portrait(person), 300, 300, imageops::CatmullRom);
+            for outside in [95, 115, 135] {
+                // The image is so large that screening does not give way to the full search.
+                let mut image = RgbImage::from_pixel(1200, 1200, image::Rgb([120; 3]));
+                let far = 900 + outside;
+                for (x, y) in
+                    [(-outside, 450), (far, 450), (450, -outside), (450, far), (-outside, -outside), (far, far)]
+                {
+                    imageops::replace(&mut image, &head, x, y);
+                }
+                images.push(image);
+            }
+        }
+        let expected = full.batch_face_locations(&images, 0).unwrap();
+        assert!(expected.iter().flatten().count() >= 20);
+        assert_eq!(screened.batch_face_locations(&images, 0).unwrap(), expected);
+    }
+
+    #[test]
+    #[ignore = "needs YuNet's published weights"]
     fn the_background_is_left_out() {
         // At this threshold the full search also has boxes on it.
         let count = |flags: &[&str]| {

@@ -1,7 +1,6 @@
 //! A row of an earlier run, as it is read back.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::rows::StoredPath;
 
@@ -16,50 +15,32 @@ pub struct StoredRow<'a> {
     pub path: StoredPath,
     pub frame: Option<u64>,
     pub time: f64,
-    faces: Option<&'a RawValue>,
     error: Option<String>,
     retry: bool,
 }
 
 /// A table program may have saved the rows again, with `null` in the fields that a row lacks, and with `3.0` for `3`.
 #[derive(Deserialize)]
-struct JsonRow<'a> {
+struct JsonRow {
     path: String,
     path_hex: Option<String>,
     frame: Option<f64>,
     time: Option<f64>,
-    #[serde(borrow)]
-    faces: Option<&'a RawValue>,
     error: Option<String>,
     retry: Option<bool>,
 }
 
-#[derive(Deserialize)]
-struct StoredBox {
-    left: f64,
-    top: f64,
-    right: f64,
-    bottom: f64,
-}
-
 impl<'a> StoredRow<'a> {
     pub fn parse(text: &'a [u8]) -> serde_json::Result<Self> {
-        let row: JsonRow<'a> = serde_json::from_slice(text)?;
+        let row: JsonRow = serde_json::from_slice(text)?;
         Ok(Self {
             text,
             path: StoredPath { path: row.path, path_hex: row.path_hex },
             frame: row.frame.map(|frame| frame as u64),
             time: row.time.unwrap_or_default(),
-            faces: row.faces,
             error: row.error,
             retry: row.retry.unwrap_or_default(),
         })
-    }
-
-    /// Left, top, right and bottom of each face.
-    pub fn boxes(&self) -> serde_json::Result<Vec<[f64; 4]>> {
-        let boxes: Vec<StoredBox> = serde_json::from_str(self.faces.map_or("[]", RawValue::get))?;
-        Ok(boxes.into_iter().map(|StoredBox { left, top, right, bottom }| [left, top, right, bottom]).collect())
     }
 
     pub fn is_error(&self) -> bool {

@@ -11,7 +11,7 @@ use super::inputs::{Input, Inputs};
 use super::row_file::{Key, RowFile};
 use super::stamps::Stamp;
 use crate::names::folded_on_windows;
-use crate::video::is_video;
+use crate::video::is_video_in_folder;
 
 pub struct Survey {
     inputs: Inputs,
@@ -119,7 +119,7 @@ impl Survey {
         let is_sidecar = |path: &Path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("xmp"));
         let is_of_a_library = |input: Input| match input {
             Input::Image(_) | Input::Video(_) => true,
-            Input::Other(path) => is_sidecar(&path) || is_video(&path),
+            Input::Other(path) => is_sidecar(&path) || is_video_in_folder(&path),
             Input::Folder(_) | Input::Unreadable(..) => false,
         };
         folder.is_dir() && !self.inputs.only(folder).walk().all().any(is_of_a_library)

@@ -1,7 +1,10 @@
 //! `--screen`: YuNet, at a quarter of the scale, proposes where MMOD's faces are, and MMOD looks only there.
 
+mod border;
+
+use border::Framed;
 use faceloc_cpu::{CpuProgram, Packed};
-use faceloc_tensor::{Cells, Job, Pixels, Plan, Program, Runtime, Size};
+use faceloc_tensor::{Cells, Job, Plan, Program, Runtime, Size};
 
 use crate::face::Detection;
 use crate::face_box::square_for_yunets;
@@ -10,7 +13,7 @@ use crate::runtime::{Fallback, on_cpu};
 use crate::settings::Settings;
 use crate::{Error, Model, copies, mmod, weights};
 
-/// The score that a proposal needs. A false one costs a single window.
+/// The score that a proposal needs, away from the border. A false one costs a single window.
 const PROPOSAL: f32 = 0.1;
 
 /// An image with fewer pixels after upsampling costs no more than the windows of one face.
@@ -56,33 +59,52 @@ impl Screen {
 
     /// For each job, where MMOD's boxes are expected, in the pixels of its level 0.
     fn proposals(&self, jobs: &[Job<'_>]) -> Result<Vec<Vec<Detection>>, Error> {
-        let copies: Vec<Option<Packed>> = jobs.iter().map(|job| self.reduced(job)).collect::<Result<_, _>>()?;
-        let images = jobs.iter().zip(&copies).map(|(job, copy)| copy.as_ref().map_or(job.pixels, Packed::pixels));
-        let plan =
-            |(job, image): (&Job<'_>, Pixels<'_>)| self.yunet.plan(image.size(), job.plan.upsample().saturating_sub(2));
-        let plans: Vec<Plan> = jobs.iter().zip(images.clone()).map(plan).collect();
-        let own_jobs: Vec<Job<'_>> = images.zip(&plans).map(|(pixels, plan)| Job { pixels, plan }).collect();
-        let cells = self.program.run(&own_jobs, self.yunet.cell_threshold(PROPOSAL)).map_err(on_cpu)?;
+        let images: Vec<Framed> = jobs.iter().map(|job| self.shown_to_yunet(job)).collect::<Result<_, _>>()?;
+        let plan = |(job, image): (&Job<'_>, &Framed)| self.yunet.plan(image.pixels().size(), yunets_upsampling(job));
+        let plans: Vec<Plan> = jobs.iter().zip(&images).map(plan).collect();
+        let own_jobs: Vec<_> =
+            images.iter().zip(&plans).map(|(image, plan)| Job { pixels: image.pixels(), plan }).collect();
+        let cells = self.program.run(&own_jobs, self.yunet.cell_threshold(border::LEAST_SCORE)).map_err(on_cpu)?;
 
         let mut proposals = Vec::with_capacity(jobs.len());
-        for ((job, plan), cells) in jobs.iter().zip(&plans).zip(cells) {
-            let searched = job.plan.levels[0].size;
-            let faces = self.yunet.detections(plan, cells, PROPOSAL).map_err(|_| Error::no_memory_for(searched))?;
-            let faces = faces.into_iter().map(|face| copies::enlarge(face, plan.sizes[0], searched));
-            proposals.push(faces.map(|face| Detection { edges: square_for_yunets(face.edges), ..face }).collect());
+        for (index, cells) in cells.into_iter().enumerate() {
+            let image = &images[index];
+            let searched = jobs[index].plan.levels[0].size;
+            let faces = self.yunet.detections(&plans[index], cells, border::LEAST_SCORE);
+            let mut expected = Vec::new();
+            for face in faces.map_err(|_| Error::no_memory_for(searched))? {
+                let face = face.moved(|point| image.in_image(point));
+                expected.extend(expected_boxes(copies::enlarge(face, image.inner_size(), searched), searched));
+            }
+            proposals.push(expected);
         }
         Ok(proposals)
     }
 
-    /// The image at a quarter of the scale that MMOD searches, unless that is its own or a larger one.
-    fn reduced(&self, job: &Job<'_>) -> Result<Option<Packed>, Error> {
-        let copy = match job.plan.upsample() {
-            0 => self.program.cpu().reduced::<4>(job.pixels),
-            1 => self.program.cpu().reduced::<2>(job.pixels),
-            _ => return Ok(None),
+    /// The image at a quarter of the scale that MMOD searches, or as it is if that is its own scale or a larger one.
+    fn shown_to_yunet(&self, job: &Job<'_>) -> Result<Framed, Error> {
+        let no_memory = || Error::no_memory_for(job.pixels.size());
+        let reduced = match job.plan.upsample() {
+            0 => Some(self.program.cpu().reduced::<4>(job.pixels).ok_or_else(no_memory)?),
+            1 => Some(self.program.cpu().reduced::<2>(job.pixels).ok_or_else(no_memory)?),
+            _ => None,
         };
-        copy.ok_or_else(|| Error::no_memory_for(job.pixels.size())).map(Some)
+        let margin = border::FRAME.div_ceil(1 << yunets_upsampling(job));
+        Framed::new(reduced.as_ref().map_or(job.pixels, Packed::pixels), margin).ok_or_else(no_memory)
     }
+}
+
+fn yunets_upsampling(job: &Job<'_>) -> usize {
+    job.plan.upsample().saturating_sub(2)
+}
+
+/// Where MMOD may have a box for one of YuNet's, in an image of this size.
+fn expected_boxes(face: Detection, image: Size) -> Vec<Detection> {
+    let mut squares = border::squares_for_cut_face(face.edges, image);
+    if face.score >= PROPOSAL || !squares.is_empty() {
+        squares.push(square_for_yunets(face.edges));
+    }
+    squares.into_iter().map(|edges| Detection::new(edges, 0.0, face.score)).collect()
 }
 
 fn gains(job: &Job<'_>) -> bool {
