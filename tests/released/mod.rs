@@ -1,8 +1,10 @@
-//! What release 0.1.0 promised; see README.md here.
+//! What earlier releases promised; see README.md here.
 
-// The release ran on Linux alone, and two of these spell out its paths.
+// Three of these spell out the paths of Linux.
 #[cfg(unix)]
 mod command;
+#[cfg(unix)]
+mod format_2;
 mod library;
 #[cfg(unix)]
 mod stored;
