@@ -10,8 +10,9 @@ use super::area::{Area, Layout};
 const ROWS: usize = 16;
 const BITS_IN_ROW: usize = u16::BITS as usize;
 
-/// Fingerprints of one picture differ in at most this many of their 256 bits.
-const MOST_DIFFERENT_BITS: u32 = 32;
+/// Fingerprints of one picture differ in at most this many of their 256 bits. Halving a photo flips about 15.
+/// Two frontal portraits differ in about 107, and the nearest of 4,950 pairs in 45.
+const MOST_DIFFERENT_BITS: u32 = 36;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fingerprint([u16; ROWS]);
