@@ -18,7 +18,7 @@ Examples:
   faceloc detect ~/Pictures --output faces.jsonl --resume
                                                  a run that can be stopped and started again
   faceloc detect ~/Pictures --output faces.jsonl --update --xmp
-                                                 search what is new, and show it in a photo manager
+                                                 search what is new, and write its faces to sidecars
   faceloc detect clip.mp4 --every 0.5            a JSON row for two frames of each second
   faceloc detect --live 0 --model yunet --smooth the faces in front of the first camera
   faceloc detect --stdin < photo.jpg             one image from standard input
@@ -119,7 +119,7 @@ pub struct DetectArgs {
     /// Replace FILE if it has results already
     #[arg(long, requires = "output", conflicts_with = "resume", help_heading = "Output")]
     pub overwrite: bool,
-    /// Write each photo's faces to its XMP sidecar, for digiKam, Immich and exiftool
+    /// Write each photo's faces to its XMP sidecar. digiKam and Immich show those that `identify --xmp` then names
     #[arg(long, help_heading = "Output")]
     pub xmp: bool,
 

@@ -89,7 +89,8 @@ Examples:
   faceloc identify known photos                  print path,name for each face
   faceloc identify known photo.jpg --show-distance --tolerance 0.5
 
-A face that matches nobody is unknown_person, and a photo without faces is no_persons_found.";
+A face gets the nearest name, and no other face of its photo gets that name. A face that matches nobody is
+unknown_person, and a photo without faces is no_persons_found.";
 
 const CLUSTER_EXAMPLES: &str = "\
 Example:

@@ -3,6 +3,7 @@
 //! Any resumed run drops those that lack a picture or a sidecar that it is asked for. An update also drops those of files
 //! that have changed or gone.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -74,20 +75,25 @@ impl<'a> Review<'a> {
         file.read_rows(|row, _| {
             let path = row.path.path();
             let key = Key::of(&path);
-            if !verdicts.contains_key(&key) {
-                if !records.contains_key(&key) {
-                    records.extend(
-                        self.update_since.and_then(|since| unchanged_since(&path, since)).map(|new| (key, new)),
-                    );
-                }
-                verdicts.insert(key, self.judge_file(&path, records.get(&key)));
-            }
-            if verdicts[&key] == Verdict::Keep && self.is_incomplete(row, records.get(&key)) {
-                verdicts.insert(key, Verdict::Incomplete);
+            let verdict = verdicts.entry(key).or_insert_with(|| {
+                self.stamp_if_unchanged(&path, records);
+                self.judge_file(&path, records.get(&key))
+            });
+            if *verdict == Verdict::Keep && self.is_incomplete(row, records.get(&key)) {
+                *verdict = Verdict::Incomplete;
             }
             Ok(())
         })?;
         Ok(verdicts)
+    }
+
+    /// A row of format 1 has no stamp. An update gives it one if its file is older than all rows.
+    fn stamp_if_unchanged(&self, path: &Path, records: &mut Records) {
+        if let Entry::Vacant(missing) = records.entry(Key::of(path))
+            && let Some(record) = self.update_since.and_then(|since| unchanged_since(path, since))
+        {
+            missing.insert(record);
+        }
     }
 
     fn is_incomplete(&self, row: &StoredRow<'_>, record: Option<&Record>) -> bool {
@@ -128,7 +134,6 @@ impl<'a> Review<'a> {
     }
 }
 
-/// A stamp for a row that has none, as in format 1, if its file is older than all rows.
 fn unchanged_since(path: &Path, started: SystemTime) -> Option<Record> {
     let stamp = Stamp::of(path)?;
     let metadata = fs::metadata(path).ok()?;

@@ -36,7 +36,9 @@ pub fn write(contents @ Contents { platform, built, runnable, .. }: &Contents<'_
         )?;
     }
     run(Command::new(runnable).arg("man").arg(top.join("man/man1")))?;
-    copy(&root().join("README.md"), &top.join("README.md"))?;
+    for page in ["README.md", "CHANGELOG.md"] {
+        copy(&root().join(page), &top.join(page))?;
+    }
     for manual in ["docs", "models", "samples"] {
         copy_tree(&root().join(manual), &top.join(manual), &["md", "jpg", "svg"])?;
     }
