@@ -121,11 +121,22 @@ fn yolos_labels_lie_where_ultralytics_looks_for_them() {
         ("set/images/train/a.jpg", "set/labels/train", "set/labels/train/a.txt"),
         ("set/images/train/a.jpg set/images/val/b.jpg", "set/labels", "set/labels/train/a.txt set/labels/val/b.txt"),
         ("set/train/images/a.jpg set/val/images/b.jpg", "set", "set/train/labels/a.txt set/val/labels/b.txt"),
+        ("set/train/images/a.jpg", "set", "set/train/labels/a.txt"),
         ("photos/2023/a.jpg", "labels", "labels/a.txt"),
     ] {
         let folder = with_rows(&images.split(' ').map(|path| row(path, &[])).collect::<Vec<_>>());
         run_in(&folder, &format!("export rows --to yolo -o {output}")).expect(0);
         let written: Vec<_> = files_in(folder.path()).into_iter().filter(|name| name.ends_with(".txt")).collect();
         assert_eq!(written.join(" "), labels);
+    }
+}
+
+#[test]
+fn a_data_sets_own_description_is_not_replaced() {
+    let folder = with_rows(&[row("train/images/a.jpg", &[])]);
+    fs::write(folder.path().join("data.yaml"), "train: train/images\n").unwrap();
+    for flags in ["", "--overwrite"] {
+        run_in(&folder, &format!("export rows --to yolo -o . {flags}")).expect(0).says(&["is left as it is", "nc: 1"]);
+        assert_eq!(fs::read_to_string(folder.path().join("data.yaml")).unwrap(), "train: train/images\n");
     }
 }

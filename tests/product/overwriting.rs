@@ -32,6 +32,10 @@ fn no_command_writes_its_results_over_a_photo_or_a_video() {
     }
     run_in(&folder, "export rows.jsonl --to yolo --overwrite -o labels").expect(2).says(&["a.txt", "an image"]);
     assert_eq!(files_in(folder.path()), before);
+
+    fs::write(at("list"), "a.png\n").unwrap();
+    let mut command = detect(["-", "-o", "list", "--overwrite"]);
+    command.current_dir(&folder).stdin(fs::File::open(at("list")).unwrap()).run().expect(2).says(&["is the input"]);
 }
 
 #[cfg(unix)]

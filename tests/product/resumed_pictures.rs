@@ -1,7 +1,9 @@
 //! Pictures and sidecars when a run goes on with a file of rows.
 
 use std::fs;
+use std::io::Write;
 use std::path::Path;
+use std::process::Stdio;
 
 use crate::clips::{make, run_in};
 use crate::support::*;
@@ -103,4 +105,44 @@ fn left_over_crops_go_also_behind_a_missing_one() {
     fs::remove_file(folder.path().join("c/a.png.face2.jpg")).unwrap();
     run_in(&folder, "detect p --crops c --max-faces 1").expect(0);
     assert_eq!(files_in(&folder.path().join("c")), ["a.png.face1.jpg"]);
+}
+
+#[test]
+fn a_library_that_has_moved_keeps_one_set_of_pictures() {
+    let folder = folder_of(&["first/p/1.png", "first/p/2.png"]);
+    let at = |name: &str| folder.path().join(name);
+    let update = "detect p -o rows --update -v --crops c --annotate c";
+    run_in(at("first"), update).expect(0);
+    let pictures = files_in(&at("first/c"));
+    fs::rename(at("first"), at("second")).unwrap();
+    run_in(at("second"), update).expect(0).says(&["2 done before"]);
+    fs::rename(at("second"), at("third")).unwrap();
+    run_in(at("third"), &format!("{update} --xmp")).expect(0).says(&["2 images"]);
+    assert_eq!(files_in(&at("third/c")), pictures);
+    fs::remove_file(at("third/p/1.png")).unwrap();
+    run_in(at("third"), update).expect(0);
+    assert_eq!(files_in(&at("third/c")), pictures[2..]);
+}
+
+#[test]
+fn rows_outlast_a_kill_while_their_crops_are_made_and_keep_what_was_added_to_them() {
+    let folder = folder_of(&["a.png", "b.png", "c.png"]);
+    let file = folder.path().join("rows");
+    run_in(&folder, "detect a.png b.png c.png -o rows --resume").expect(0);
+    let annotated = fs::read_to_string(&file).unwrap().replace("}]}", r#","person":7}],"note":"mine"}"#);
+    fs::write(&file, &annotated).unwrap();
+
+    let mut command = detect(["-", "-o", "rows", "--resume", "--crops=out"]);
+    let mut child = command.current_dir(&folder).stdin(Stdio::piped()).spawn().unwrap();
+    writeln!(child.stdin.as_ref().unwrap(), "b.png").unwrap();
+    wait_until(|| rows(folder.path()).len() == 4);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(fs::read_to_string(&file).unwrap().starts_with(&annotated));
+
+    fs::write(folder.path().join("c.png"), "half a copy").unwrap();
+    run_in(&folder, "detect a.png b.png c.png -o rows --resume --crops=out -v").expect(1).says(&["1 done before"]);
+    let mut expected: Vec<serde_json::Value> = annotated.lines().map(|line| line.parse().unwrap()).collect();
+    expected[0]["faces"][0]["crop"] = "out/a.png.face1.jpg".into();
+    expected[1]["faces"][0]["crop"] = "out/b.png.face1.jpg".into();
+    assert_eq!(rows(folder.path()), expected);
 }

@@ -190,6 +190,33 @@ fn comments_and_text_in_empty_regions_are_not_lost() {
     run_in(&folder, "detect a.png --xmp").expect(1).says(&["is left as it is", "limit of 5000 attributes"]);
 }
 
+#[test]
+fn a_replaced_photo_keeps_neither_the_turn_nor_the_names_of_the_one_before() {
+    recognition_weights();
+    let folder = folder_of(&["known/First.png"]);
+    let photo = folder.path().join("a.jpg");
+    imageops::rotate270(&portrait(0)).save(&photo).unwrap();
+    tool(folder.path(), "exiftool -overwrite_original -XMP:Orientation#=6 a.jpg");
+    assert_eq!(run_in(&folder, "identify known a.jpg --xmp").expect(0).out, "a.jpg,First\n");
+    assert_eq!(tags(folder.path(), "a.jpg.xmp")["Orientation"], 6);
+
+    RgbImage::new(200, 100).save(&photo).unwrap();
+    run_in(&folder, "detect a.jpg -o rows --update").expect(0);
+    assert_eq!(rows_in(&folder.path().join("rows"))[0]["width"], 200);
+    run_in(&folder, "detect a.jpg -o rows --update --xmp").expect(0);
+    assert!(!read(folder.path(), "a.jpg.xmp").contains("First"));
+}
+
+#[test]
+fn the_jpeg_of_a_raw_file_keeps_the_rating_that_they_shared() {
+    let folder = couple();
+    fs::write(folder.path().join("a.CR2"), "").unwrap();
+    tool(folder.path(), "exiftool -Rating=4 -XMP-crs:Exposure=2 a.xmp");
+    run_in(&folder, "detect a.jpg --xmp").expect(0);
+    let sidecar = tags(folder.path(), "a.jpg.xmp");
+    assert_eq!((&sidecar["Rating"], &sidecar["Exposure"]), (&json!(4), &json!(null)));
+}
+
 mod published {
     use super::*;
 

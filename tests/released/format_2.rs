@@ -83,3 +83,23 @@ fn its_names_go_with_a_photo_that_is_replaced() {
     run_in(&folder, &format!("{DETECT} --update")).expect(0);
     assert_eq!(names(folder.path(), "photos/a.png.xmp"), ["-"]);
 }
+
+#[test]
+fn its_names_stay_where_the_photo_was_only_touched_or_scaled_and_the_search_misses_the_face() {
+    let folder = stopped_run();
+    let face = faceloc::load_image(fixture("face.png")).unwrap();
+    image::imageops::resize(&face, 45, 48, image::imageops::Lanczos3).save(folder.path().join("photos/a.png")).unwrap();
+    let sidecar = File::options().write(true).open(folder.path().join("photos/a.png.xmp")).unwrap();
+    sidecar.set_modified(UNIX_EPOCH).unwrap();
+    assert_eq!(run_in(&folder, "detect photos/a.png --xmp").expect(0).says(&["check them"]).out, "");
+    assert_eq!(names(folder.path(), "photos/a.png.xmp"), ["First"]);
+}
+
+#[test]
+fn its_crops_are_not_mixed_with_another_kind() {
+    let folder = stopped_run();
+    for other in ["--aligned", "--margin 0"] {
+        let command = DETECT.replace("--margin 10%", other);
+        run_in(&folder, &format!("{command} --resume")).expect(2).says(&["a.png.face1.jpg has another --margin"]);
+    }
+}

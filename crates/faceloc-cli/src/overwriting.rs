@@ -4,14 +4,17 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use encoding_rs::Encoding;
 use faceloc::files::starts_like_an_image;
+use same_file::Handle;
 
 use crate::head;
 use crate::video::starts_like_a_video;
 
-/// Enough to tell a file's kind.
-const HEAD_BYTES: u64 = 4096;
+/// A disk image starts with 32 KB of zeros, and anything else tells its kind sooner.
+const HEAD_BYTES: u64 = 64 << 10;
+
+/// Text has a line's end within this many bytes, unless it is JSON.
+const LONGEST_LINE: usize = 4096;
 
 /// Refuses a file that holds anything but text, whatever the flags say. So a slip such as `--output *.mp4` costs nothing,
 /// also for a format that faceloc does not know.
@@ -33,6 +36,10 @@ pub fn check(path: &Path, overwrite: bool) -> Result<()> {
     Ok(())
 }
 
+pub fn is_standard_input(path: &Path) -> bool {
+    matches!((Handle::stdin(), Handle::from_path(path)), (Ok(input), Ok(file)) if input == file)
+}
+
 fn has_contents(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0)
 }
@@ -45,13 +52,16 @@ fn kind_of(head: &[u8]) -> Option<&'static str> {
     if starts_like_a_video(head) {
         return Some("a video");
     }
-    if is_text(head) { None } else { Some("not text") }
-}
-
-/// Text has zero bytes only in UTF-16, or at its end after a power cut.
-fn is_text(head: &[u8]) -> bool {
-    let len = head.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-    Encoding::for_bom(head).is_some() || !head[..len].contains(&0)
+    let start = &head[..head.len().min(LONGEST_LINE)];
+    let (text, ..) = encoding_rs::UTF_8.decode(start);
+    if text.trim_start().starts_with('<') || text.starts_with("%!PS") {
+        return Some("a sidecar, a drawing or a page");
+    }
+    let has_lines = start.len() < LONGEST_LINE || text.starts_with('{') || text.contains(['\n', '\r']);
+    // After a power cut, the end of a file of rows can be zeros.
+    let is_blank = head.iter().all(|&byte| byte == 0);
+    let is_text = has_lines && !text.trim_end_matches('\0').contains('\0');
+    if is_text || is_blank { None } else { Some("not text") }
 }
 
 #[cfg(test)]
@@ -68,5 +78,8 @@ mod tests {
         assert_eq!(kind_of(b"P3\n1 1\n255\n0 0 0\n"), Some("an image"));
         assert_eq!(kind_of(b"YUV4MPEG2 W2 H2\n"), Some("a video"));
         assert_eq!(kind_of(b"\0\0\x01\x44RED2"), Some("not text"));
+        assert_eq!(kind_of(&[0x80; 5000]), Some("not text"));
+        assert_eq!(kind_of(&[&[0; 32 << 10][..], b"\x01CD001"].concat()), Some("not text"));
+        assert_eq!(kind_of(b"\xef\xbb\xbf<x:xmpmeta"), Some("a sidecar, a drawing or a page"));
     }
 }

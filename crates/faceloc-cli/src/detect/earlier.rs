@@ -65,11 +65,14 @@ impl Rows {
 }
 
 impl Earlier {
-    /// Reads the whole rows, and cuts off a last one that is not whole.
-    pub fn read(file: &mut RowFile, records: &Records, retry_failed: bool) -> Result<Self> {
+    /// Reads the whole rows, and cuts off a last one that is not whole. The `incomplete` inputs count as not begun.
+    pub fn read(file: &mut RowFile, records: &Records, incomplete: &HashSet<Key>, retry_failed: bool) -> Result<Self> {
         let mut rows = Rows::default();
         let end = file.read_rows(|row, bytes| {
             let key = Key::of(&row.path.path());
+            if incomplete.contains(&key) {
+                return Ok(());
+            }
             if let Some(frame) = row.frame {
                 rows.add_frame(key, StoredFrame::of(frame, row)?, bytes.start, records.get(&key));
                 return Ok(());

@@ -1,4 +1,4 @@
-//! The crops that earlier runs have left in a folder. An image that now has fewer faces loses those that are left over.
+//! The crops that earlier runs have left.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -7,9 +7,19 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use anyhow::{Result, bail};
+use serde::Deserialize;
+
+use super::row_file::RowFile;
+use crate::args::Margin;
+
+const ALIGNED_SIDE: f64 = 150.0;
+
 /// For each stem in a folder, the numbers of its crops.
 type Numbers = HashMap<OsString, Vec<usize>>;
 
+/// An image that now has fewer faces loses the crops that are left over.
+///
 /// Each folder is listed once, before this run saves into it. The user may have deleted any of an image's crops, so
 /// counting up from the first would not find them all.
 #[derive(Default)]
@@ -50,4 +60,44 @@ fn stem_and_number(crop: &Path) -> Option<(OsString, usize)> {
     let numbered = Path::new(crop.file_stem()?);
     let number = numbered.extension()?.to_str()?.strip_prefix("face")?.parse().ok()?;
     Some((numbered.file_stem()?.into(), number))
+}
+
+#[derive(Deserialize)]
+struct JsonRow {
+    width: f64,
+    height: f64,
+    faces: Vec<JsonFace>,
+}
+
+#[derive(Deserialize)]
+struct JsonFace {
+    top: f64,
+    right: f64,
+    bottom: f64,
+    left: f64,
+    crop: PathBuf,
+}
+
+/// Refuses if the first crop that a row names has another size than it would get now. The settings of formats 1 and 2 do not
+/// say how their crops were cut.
+pub fn check_cut_alike(file: &RowFile, margin: Margin, aligned: bool) -> Result<()> {
+    let mut is_checked = false;
+    let check = |text: &[u8], is_checked: &mut bool| {
+        let Ok(row) = serde_json::from_slice::<JsonRow>(text) else { return Ok(()) };
+        let Some(face) = row.faces.first() else { return Ok(()) };
+        let Ok((width, height)) = image::image_dimensions(&face.crop) else { return Ok(()) };
+        *is_checked = true;
+        let side = |start: f64, end: f64, limit: f64| {
+            let margin = margin.pixels(end - start);
+            if aligned { ALIGNED_SIDE } else { (end + margin).min(limit) - (start - margin).max(0.0) }
+        };
+        let expected = side(face.left, face.right, row.width) + side(face.top, face.bottom, row.height);
+        // The sum is the same for a crop that was turned upright. Each of the four edges was rounded.
+        if (f64::from(width + height) - expected).abs() > 4.0 {
+            bail!("it was made with other settings: {} has another --margin or --aligned", face.crop.display());
+        }
+        Ok(())
+    };
+    file.read_rows(|row, _| if is_checked { Ok(()) } else { check(row.text, &mut is_checked) })?;
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! What a run saves beside its rows: pictures and sidecars.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,12 +8,11 @@ use anyhow::Result;
 use faceloc::files::sidecar;
 use serde::Deserialize;
 
-use super::Row;
-use super::pictures::{Pictures, Saved};
+use super::pictures::Pictures;
 use super::row_file::{Key, RowFile};
 use super::rows::StoredPath;
 use super::search::{Saver, Searched};
-use super::stamps::{Record, Records};
+use super::stamps::{Record, Records, Stamp};
 use super::stored_row::StoredRow;
 use crate::xmp::{Sidecars, Written};
 
@@ -25,42 +24,45 @@ pub struct Extras<'a> {
 }
 
 impl Extras<'_> {
-    /// Whether an earlier run's row comes without one of them.
-    pub fn are_missing(self, row: &StoredRow<'_>, record: Option<&Record>) -> bool {
-        if row.is_error() || !self.are_wanted() {
-            return false;
+    /// The inputs whose earlier rows come without one of them.
+    pub fn incomplete_inputs(self, file: &RowFile, records: &Records) -> Result<HashSet<Key>> {
+        let mut incomplete = HashSet::new();
+        if self.pictures.is_none() && !self.sidecars {
+            return Ok(incomplete);
         }
+        file.read_rows(|row, _| {
+            let path = row.path.path();
+            let key = Key::of(&path);
+            let record = records.get(&key);
+            if row.is_error() || incomplete.contains(&key) || !self.are_missing(row, record) {
+                return Ok(());
+            }
+            // The frames of a video that has changed would not be those of its rows.
+            let can_be_repeated = |now: Stamp| row.frame.is_none() || record.is_none_or(|record| record.stamp == now);
+            if Stamp::of(&path).is_some_and(can_be_repeated) {
+                incomplete.insert(key);
+            }
+            Ok(())
+        })?;
+        Ok(incomplete)
+    }
+
+    fn are_missing(self, row: &StoredRow<'_>, record: Option<&Record>) -> bool {
         let path = row.path.path();
         let named = NamedPictures::of(row);
         if self.pictures.is_some_and(|pictures| !pictures.are_there(&path, row.frame, &named)) {
             return true;
         }
-        if !self.sidecars || row.frame.is_some() || !named.has_faces() {
+        if !self.sidecars || row.frame.is_some() {
             return false;
         }
+        let has_sidecar = || sidecar::path_of(&path).exists();
         match record.and_then(Record::sidecar) {
-            Some(Written::Yes) => !sidecar::path_of(&path).exists(),
+            Some(Written::Yes) => named.has_faces() && !has_sidecar(),
             Some(Written::NoneNeeded) => false,
-            None => true,
+            // A photo without faces may have replaced one whose names are still in the sidecar.
+            None => named.has_faces() || has_sidecar(),
         }
-    }
-
-    /// Whether that is so for any row whose file is there.
-    pub fn are_missing_in(self, file: &RowFile, records: &Records) -> Result<bool> {
-        let mut is_any_missing = false;
-        if self.are_wanted() {
-            file.read_rows(|row, _| {
-                let path = row.path.path();
-                is_any_missing =
-                    is_any_missing || (self.are_missing(row, records.get(&Key::of(&path))) && path.exists());
-                Ok(())
-            })?;
-        }
-        Ok(is_any_missing)
-    }
-
-    fn are_wanted(self) -> bool {
-        self.pictures.is_some() || self.sidecars
     }
 }
 
@@ -105,34 +107,6 @@ impl NamedPictures {
 
     pub fn into_paths(self) -> impl Iterator<Item = PathBuf> {
         self.crops.into_iter().flatten().chain(self.thumbnail)
-    }
-}
-
-/// What files have already that are searched again for something else. Their new rows and stamps go on telling of it.
-#[derive(Default)]
-pub struct Carried(HashMap<(Key, Option<u64>), Saved>);
-
-impl Carried {
-    pub fn add(&mut self, row: &StoredRow<'_>, record: Option<&Record>) {
-        let NamedPictures { crops, thumbnail } = NamedPictures::of(row);
-        let crops = crops.into_iter().map_while(|crop| crop).collect();
-        let saved = Saved { crops, thumbnail, sidecar: record.and_then(Record::sidecar) };
-        self.0.insert((Key::of(&row.path.path()), row.frame), saved);
-    }
-
-    /// Gives a new row the kinds that were not saved again.
-    pub fn restore(&mut self, row: &mut Row) {
-        if self.0.is_empty() {
-            return;
-        }
-        let key = (Key::of(&row.origin.path), row.moment.map(|moment| moment.frame));
-        let (Some(before), Ok(found)) = (self.0.remove(&key), &mut row.result) else { return };
-        let saved = &mut found.saved;
-        if saved.crops.is_empty() && before.crops.len() == found.faces.len() {
-            saved.crops = before.crops;
-        }
-        saved.thumbnail = saved.thumbnail.take().or(before.thumbnail);
-        saved.sidecar = saved.sidecar.or(before.sidecar);
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::iter::once;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use faceloc::pipeline::{Source, Turns};
 
 use super::Failure;
@@ -89,23 +89,6 @@ impl Inputs {
 
     pub fn reads_stdin(&self) -> bool {
         self.paths.iter().any(|path| is_stdin(path))
-    }
-
-    /// Puts the paths on standard input in the place of `-`, so that the inputs can be walked more than once.
-    pub fn read_whole_list(&mut self) -> Result<()> {
-        let mut paths = Vec::new();
-        for path in std::mem::take(&mut self.paths) {
-            if !is_stdin(&path) {
-                paths.push(path);
-                continue;
-            }
-            for listed in listed(self.separator) {
-                let listed = listed.context("standard input")?;
-                paths.push(if is_stdin(&listed) { Path::new(".").join(listed) } else { listed });
-            }
-        }
-        self.paths = paths;
-        Ok(())
     }
 
     pub fn walk(self) -> Walk {

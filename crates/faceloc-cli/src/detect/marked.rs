@@ -31,11 +31,18 @@ pub const FRAME: &str = ".frame";
 
 /// A hash of an input's full path, or of what else tells it from others, in hexadecimal.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Source(String);
+pub struct Mark(String);
 
-/// The source that a picture's mark names. A file that cannot be read has none, unless a shortage is the reason: then
+/// The input that pictures are made from.
+#[derive(Clone)]
+pub struct Source {
+    /// The first is for new pictures. Any others are from before the input was moved.
+    marks: Vec<Mark>,
+}
+
+/// A picture's mark. A file that cannot be read has none, unless a shortage is the reason: then
 /// nothing is known, and that is an error.
-pub fn source_of(picture: &Path) -> io::Result<Option<Source>> {
+pub fn mark_of(picture: &Path) -> io::Result<Option<Mark>> {
     let read = || {
         if !fs::symlink_metadata(picture)?.is_file() {
             return Ok(None);
@@ -43,35 +50,51 @@ pub fn source_of(picture: &Path) -> io::Result<Option<Source>> {
         let head = crate::head::read(picture, (PNG_MARK_AT + PNG_MARK.len() + DIGITS) as u64)?;
         let after = |at: usize, mark: &[u8]| head.get(at..)?.strip_prefix(mark)?.get(..DIGITS);
         let digits = after(MARK_AT, MARK).or_else(|| after(PNG_MARK_AT, PNG_MARK));
-        Ok(digits.map(|digits| Source(String::from_utf8_lossy(digits).into())))
+        Ok(digits.map(|digits| Mark(String::from_utf8_lossy(digits).into())))
     };
     read().or_else(|error| if is_shortage(&error) { Err(error) } else { Ok(None) })
 }
 
 /// Whether faceloc saved this file.
 pub fn is_ours(picture: &Path) -> io::Result<bool> {
-    Ok(source_of(picture)?.is_some())
+    Ok(mark_of(picture)?.is_some())
 }
 
-impl Source {
-    pub fn of(path: &Path) -> Self {
-        Self::of_bytes(path.as_os_str().as_encoded_bytes())
-    }
-
-    pub fn of_bytes(bytes: &[u8]) -> Self {
+impl Mark {
+    fn of(bytes: &[u8]) -> Self {
         let hash = Sha256::digest(bytes);
         Self(hash[..DIGITS / 2].iter().map(|byte| format!("{byte:02x}")).collect())
     }
+}
+
+impl Source {
+    /// A file, by its full path and those that it had before.
+    pub fn of(path: &Path, earlier_paths: &[PathBuf]) -> Self {
+        let paths = std::iter::once(path).chain(earlier_paths.iter().map(PathBuf::as_path));
+        Self { marks: paths.map(|path| Mark::of(path.as_os_str().as_encoded_bytes())).collect() }
+    }
+
+    pub fn of_bytes(bytes: &[u8]) -> Self {
+        Self { marks: vec![Mark::of(bytes)] }
+    }
+
+    pub fn into_marks(self) -> Vec<Mark> {
+        self.marks
+    }
+
+    fn digits(&self) -> &str {
+        &self.marks[0].0
+    }
 
     pub fn made(&self, picture: &Path) -> io::Result<bool> {
-        Ok(source_of(picture)?.as_ref() == Some(self))
+        Ok(mark_of(picture)?.is_some_and(|mark| self.marks.contains(&mark)))
     }
 
     /// `stem`, unless its name is too long to add to, or another source's picture has it with this `ending`.
     pub fn free_stem(&self, stem: PathBuf, ending: &str) -> Result<PathBuf> {
         let (name, picture) = (stem.file_name().unwrap_or_default(), stem.with_added_extension(ending));
-        let owner = source_of(&picture).with_context(|| cannot_save(&picture))?;
-        if name.len() <= LONGEST_STEM && owner.is_none_or(|owner| owner == *self) {
+        let owner = mark_of(&picture).with_context(|| cannot_save(&picture))?;
+        if name.len() <= LONGEST_STEM && owner.is_none_or(|owner| self.marks.contains(&owner)) {
             return Ok(stem);
         }
         Ok(self.own_stem(&stem))
@@ -83,7 +106,7 @@ impl Source {
         let is_frame = |&at: &usize| name[at + FRAME.len()..].parse::<u64>().is_ok();
         let (start, frame) = name.split_at(name.rfind(FRAME).filter(is_frame).unwrap_or(name.len()));
         let start = &start[..start.floor_char_boundary(LONGEST_STEM.saturating_sub(frame.len()))];
-        stem.with_file_name(format!("{start}{frame}.{}", self.0))
+        stem.with_file_name(format!("{start}{frame}.{}", self.digits()))
     }
 
     /// Removes a picture if it is this source's.
@@ -101,7 +124,7 @@ impl Source {
             ensure!(is_free, "a file that faceloc did not write is there");
             let (format, at, mark) = match Format::of(path) {
                 Some(Format::Png) => (Format::Png, PNG_MARK_AT, self.png_chunk()),
-                _ => (Format::Jpeg, MARK_AT, [MARK, self.0.as_bytes()].concat()),
+                _ => (Format::Jpeg, MARK_AT, [MARK, self.digits().as_bytes()].concat()),
             };
             let bytes = encode(picture, format, path)?;
             let mut file = Replacement::of(path)?.without_sync();
@@ -112,7 +135,7 @@ impl Source {
     }
 
     fn png_chunk(&self) -> Vec<u8> {
-        let (chunk, mut checksum) = ([PNG_MARK, self.0.as_bytes()].concat(), flate2::Crc::new());
+        let (chunk, mut checksum) = ([PNG_MARK, self.digits().as_bytes()].concat(), flate2::Crc::new());
         // The length does not count.
         checksum.update(&chunk[4..]);
         [&chunk[..], &checksum.sum().to_be_bytes()].concat()

@@ -25,6 +25,7 @@ mod pictures;
 mod piped;
 mod progress;
 mod reel;
+mod repeats;
 mod resuming;
 mod row_file;
 mod row_lines;
@@ -137,10 +138,10 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
         Ffmpeg::check()?;
     }
     let pictures = Pictures::new(args, &inputs)?.map(Arc::new);
-    let survey = args.update.then(|| Survey::for_update(&inputs)).transpose()?;
+    let survey = args.update.then(|| Survey::of(&inputs)).transpose()?;
     let detector = crate::settings::detector(&args.settings(), args.wanted())?;
-    let run = Run { args, format, detector: &detector, pictures: pictures.as_deref() };
-    let mut output = Output::open(run, &mut inputs, survey)?;
+    let run = Run { args, format, detector: &detector, pictures: pictures.as_deref(), survey: survey.as_ref() };
+    let mut output = Output::open(run)?;
     if !output.takes_videos() {
         inputs.videos = Videos::None;
     }
@@ -159,7 +160,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
         pictures.clear_unfinished();
     }
     let (progress, can_resume) = (progress?, output.can_resume() && !args.reads_a_stream());
-    output.finish()?;
+    output.finish(survey.as_ref())?;
     let hint = progress.faceless().zip(hint::about_small_faces(args, &searcher.detector));
     let outcome = progress.sum_up(&searcher.detector.backend(), can_resume);
     if let Some((faceless, hint)) = hint {
@@ -171,7 +172,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
 /// Searches a live stream, or else the image on standard input. Neither needs the pipeline.
 fn search_stream(live: Option<&Stream>, inputs: Inputs, searcher: &Searcher, output: &mut Output) -> Result<Progress> {
     let mut progress = Progress::start(inputs, Turns::default());
-    let mut take = |mut row: Row| output.write(&mut row).map(|()| progress.report(&row));
+    let mut take = |row: Row| output.write(&row).map(|()| progress.report(&row));
     let searched = match live {
         Some(stream) => live::search(stream, searcher, take),
         None => piped::search(searcher).and_then(&mut take),

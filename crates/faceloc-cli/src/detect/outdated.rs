@@ -1,7 +1,4 @@
-//! Drops the rows that no longer hold, so that what is left to do is an ordinary resumed run.
-//!
-//! Any resumed run drops those that lack a picture or a sidecar that it is asked for. An update also drops those of files
-//! that have changed or gone.
+//! `--update`: drops the rows of files that have changed or gone. What is left to do is then a resumed run.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -11,10 +8,10 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::extras::{Carried, Extras, NamedPictures};
+use super::extras::NamedPictures;
+use super::pictures::Pictures;
 use super::row_file::{Key, RowFile};
 use super::stamps::{Record, Records, Stamp};
-use super::stored_row::StoredRow;
 use super::survey::{Survey, Whereabouts};
 use super::sweep::Sweep;
 
@@ -24,8 +21,6 @@ const COARSEST_TIME: Duration = Duration::from_secs(2);
 #[derive(Clone, Copy, PartialEq)]
 enum Verdict {
     Keep,
-    /// Its faces hold, and it is searched again for its pictures or its sidecar.
-    Incomplete,
     Changed,
     Gone,
 }
@@ -33,77 +28,57 @@ enum Verdict {
 /// Decides which files' rows are outdated.
 pub struct Review<'a> {
     survey: &'a Survey,
-    extras: Extras<'a>,
-    /// For an update, when the file got its first row.
-    update_since: Option<SystemTime>,
+    /// When the file got its first row.
+    started: SystemTime,
     /// The folders that files are missing from, and whether each looks like an empty mount point.
     folders: BTreeMap<PathBuf, bool>,
 }
 
 impl<'a> Review<'a> {
-    pub fn new(survey: &'a Survey, extras: Extras<'a>, update_since: Option<SystemTime>) -> Self {
-        Self { survey, extras, update_since, folders: BTreeMap::new() }
+    pub fn new(survey: &'a Survey, started: SystemTime) -> Self {
+        Self { survey, started, folders: BTreeMap::new() }
     }
 
-    /// Drops the outdated rows, their `records` and their pictures. A kill at any point leaves what the next run completes.
-    pub fn drop_outdated(mut self, file: &mut RowFile, records: &mut Records) -> Result<Carried> {
-        let verdicts = self.judge_all(file, records)?;
-        let mut outdated = HashSet::new();
-        let mut sweep = Sweep::default();
-        let mut carried = Carried::default();
-        file.read_rows(|row, bytes| {
-            let path = row.path.path();
-            let key = Key::of(&path);
-            match verdicts[&key] {
-                Verdict::Keep => return Ok(()),
-                Verdict::Incomplete => carried.add(row, records.get(&key)),
-                Verdict::Changed | Verdict::Gone => sweep.add(&path, NamedPictures::of(row))?,
-            }
-            outdated.insert(bytes.start);
-            Ok(())
-        })?;
-        sweep.run(self.extras.pictures)?;
-        file.drop_rows(&outdated)?;
-        records.retain(|key, _| verdicts.get(key) == Some(&Verdict::Keep));
-        self.report(&verdicts);
-        Ok(carried)
-    }
-
-    /// A video's rows share one verdict.
-    fn judge_all(&mut self, file: &RowFile, records: &mut Records) -> Result<HashMap<Key, Verdict>> {
+    /// Drops the outdated rows, their `records` and their `pictures`. A kill at any point leaves what the next update completes.
+    pub fn drop_outdated(
+        mut self,
+        file: &mut RowFile,
+        records: &mut Records,
+        pictures: Option<&Pictures>,
+    ) -> Result<()> {
         let mut verdicts = HashMap::new();
-        file.read_rows(|row, _| {
+        let mut outdated = HashSet::new();
+        let mut sweep = Sweep::new(pictures);
+        file.read_rows(|row, bytes| {
             let path = row.path.path();
             let key = Key::of(&path);
             let verdict = verdicts.entry(key).or_insert_with(|| {
                 self.stamp_if_unchanged(&path, records);
                 self.judge_file(&path, records.get(&key))
             });
-            if *verdict == Verdict::Keep && self.is_incomplete(row, records.get(&key)) {
-                *verdict = Verdict::Incomplete;
+            if *verdict != Verdict::Keep {
+                outdated.insert(bytes.start);
+                sweep.add(&path, NamedPictures::of(row))?;
             }
             Ok(())
         })?;
-        Ok(verdicts)
+        sweep.run()?;
+        file.drop_rows(&outdated)?;
+        records.retain(|key, _| verdicts.get(key) == Some(&Verdict::Keep));
+        self.report(&verdicts);
+        Ok(())
     }
 
     /// A row of format 1 has no stamp. An update gives it one if its file is older than all rows.
     fn stamp_if_unchanged(&self, path: &Path, records: &mut Records) {
         if let Entry::Vacant(missing) = records.entry(Key::of(path))
-            && let Some(record) = self.update_since.and_then(|since| unchanged_since(path, since))
+            && let Some(record) = unchanged_since(path, self.started)
         {
             missing.insert(record);
         }
     }
 
-    fn is_incomplete(&self, row: &StoredRow<'_>, record: Option<&Record>) -> bool {
-        self.extras.are_missing(row, record) && matches!(self.survey.locate(&row.path.path()), Whereabouts::Input(_))
-    }
-
     fn judge_file(&mut self, path: &Path, record: Option<&Record>) -> Verdict {
-        if self.update_since.is_none() {
-            return Verdict::Keep;
-        }
         let before = record.map(|record| record.stamp);
         match self.survey.locate(path) {
             Whereabouts::Input(now) if before != Some(now) => Verdict::Changed,
@@ -125,12 +100,7 @@ impl<'a> Review<'a> {
             );
         }
         let count = |kind: Verdict| verdicts.values().filter(|&&verdict| verdict == kind).count();
-        log::debug!(
-            "of the files with rows, {} changed, {} went, and {} lacked a picture or a sidecar",
-            count(Verdict::Changed),
-            count(Verdict::Gone),
-            count(Verdict::Incomplete)
-        );
+        log::debug!("of the files with rows, {} changed and {} went", count(Verdict::Changed), count(Verdict::Gone));
     }
 }
 

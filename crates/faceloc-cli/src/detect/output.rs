@@ -7,16 +7,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use faceloc::Detector;
 
-use super::Row;
 use super::earlier::Earlier;
-use super::inputs::Inputs;
 use super::pictures::Pictures;
 use super::resuming::{self, Resumed};
-use super::row_file::RowFile;
+use super::row_file::{Key, RowFile};
 use super::rows::Style;
 use super::settings::Settings;
 use super::stamps::{Records, Stamps};
 use super::survey::Survey;
+use super::{Row, repeats};
 use crate::args::{DetectArgs, Format};
 use crate::video::is_video;
 use crate::{names, overwriting, terminal};
@@ -34,6 +33,8 @@ pub struct Run<'a> {
     pub format: Format,
     pub detector: &'a Detector,
     pub pictures: Option<&'a Pictures>,
+    /// For an update.
+    pub survey: Option<&'a Survey>,
 }
 
 enum Target {
@@ -45,11 +46,10 @@ enum Target {
 }
 
 impl Output {
-    /// `survey` is an update's.
-    pub fn open(run: Run<'_>, inputs: &mut Inputs, survey: Option<Survey>) -> Result<Self> {
+    pub fn open(run: Run<'_>) -> Result<Self> {
         let Run { args, format, detector, .. } = run;
         let (target, resumed) = match &args.output {
-            Some(path) => open_path(path, run, inputs, survey).with_context(|| path.display().to_string())?,
+            Some(path) => open_path(path, run).with_context(|| path.display().to_string())?,
             None => (Target::Stdout, Resumed::default()),
         };
         let on_terminal = match &target {
@@ -77,12 +77,18 @@ impl Output {
         self.style.videos || self.style.format != Format::Csv
     }
 
-    pub fn write(&mut self, row: &mut Row) -> Result<()> {
-        self.resumed.carried.restore(row);
+    pub fn write(&mut self, row: &Row) -> Result<()> {
+        let incomplete = &self.resumed.incomplete;
+        let is_repeat = !incomplete.is_empty() && incomplete.contains(&Key::of(&row.origin.path));
+        // An input that cannot be read just now keeps the row that it has.
+        if is_repeat && row.result.is_err() {
+            return Ok(());
+        }
         if let Target::File(_, Some(stamps)) = &mut self.target {
             stamps.note(row)?;
         }
-        self.put(&self.style.lines(row)?)
+        let lines = self.style.lines(row)?;
+        self.put(&if is_repeat { repeats::marked(lines) } else { lines })
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
@@ -95,15 +101,17 @@ impl Output {
     }
 
     /// Ends a run that has been through all its inputs.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(self, survey: Option<&Survey>) -> Result<()> {
         let Target::File(mut file, stamps) = self.target else { return Ok(()) };
         stamps.map_or(Ok(()), Stamps::finish)?;
-        let Resumed { earlier, survey, .. } = self.resumed;
-        let finished = file.finish(&earlier.outdated()).and_then(|()| match survey {
-            Some(survey) => survey.sort(&mut file),
-            None => Ok(()),
-        });
-        finished.with_context(|| cannot_write(file.path()))
+        let mut finish = || {
+            file.finish(&self.resumed.earlier.outdated())?;
+            if !self.resumed.incomplete.is_empty() {
+                repeats::fold(&mut file)?;
+            }
+            survey.map_or(Ok(()), |survey| survey.sort(&mut file))
+        };
+        finish().with_context(|| cannot_write(file.path()))
     }
 }
 
@@ -111,7 +119,7 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write to {}", path.display())
 }
 
-fn open_path(path: &Path, run: Run<'_>, inputs: &mut Inputs, survey: Option<Survey>) -> Result<(Target, Resumed)> {
+fn open_path(path: &Path, run: Run<'_>) -> Result<(Target, Resumed)> {
     let Run { args, format, detector, .. } = run;
     if names::is_special(path) {
         ensure!(!args.resumes(), "only an ordinary file can be resumed");
@@ -120,6 +128,8 @@ fn open_path(path: &Path, run: Run<'_>, inputs: &mut Inputs, survey: Option<Surv
     }
 
     overwriting::check_is_text(path)?;
+    let lists_paths = args.paths.is_empty() || args.paths.iter().any(|path| path.as_os_str() == "-");
+    ensure!(!(lists_paths && overwriting::is_standard_input(path)), "this file is the input, and is not overwritten");
     let mut file = RowFile::open(path)?;
     let settings = Settings::new(path, args, detector);
     if format == Format::Jsonl {
@@ -127,12 +137,12 @@ fn open_path(path: &Path, run: Run<'_>, inputs: &mut Inputs, survey: Option<Surv
     }
     if !file.is_empty()? {
         if args.resumes() {
-            let (resumed, stamps) = resuming::take_up(&mut file, &settings, run, inputs, survey)?;
+            let (resumed, stamps) = resuming::take_up(&mut file, &settings, stamps_beside(path, run)?, run)?;
             return Ok((Target::File(file, stamps), resumed));
         }
         ensure!(args.overwrite, "this file is not empty; --resume goes on with it, and --overwrite replaces it");
     }
-    let mut stamps = (format == Format::Jsonl).then(|| Stamps::beside(path)).transpose()?;
+    let mut stamps = (format == Format::Jsonl).then(|| stamps_beside(path, run)).transpose()?;
     file.cut_to(0)?;
     if let Some(stamps) = &mut stamps {
         let none = Records::new();
@@ -141,4 +151,13 @@ fn open_path(path: &Path, run: Run<'_>, inputs: &mut Inputs, survey: Option<Surv
         stamps.open(&none)?;
     }
     Ok((Target::File(file, stamps), Resumed::default()))
+}
+
+/// The stamps also tell the pictures where the photos were before they moved.
+fn stamps_beside(rows: &Path, run: Run<'_>) -> Result<Stamps> {
+    let stamps = Stamps::beside(rows)?;
+    if let Some(pictures) = run.pictures {
+        pictures.note_moves(stamps.earlier_working_folders());
+    }
+    Ok(stamps)
 }

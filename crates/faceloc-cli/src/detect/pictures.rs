@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use faceloc::described::{Described, Photo};
@@ -10,13 +11,14 @@ use faceloc::{Face, Landmarks, Recognizer};
 use image::RgbImage;
 
 use super::cut::cut;
+use super::draw;
 use super::earlier_crops::{EarlierCrops, crop_path};
 use super::extras::NamedPictures;
 use super::framing::Framing;
 use super::inputs::Inputs;
-use super::naming::{Name, Naming};
+use super::marked::{self, Source};
+use super::naming::{Mirror, Moves, Name, Naming};
 use super::search::Searched;
-use super::{draw, marked};
 use crate::args::{CropFormat, DetectArgs, Margin};
 use crate::encode::{Picture, is_for_rgb};
 use crate::names::{RealPath, cannot_save, place, shared};
@@ -116,7 +118,7 @@ impl Pictures {
         let naming = match args {
             DetectArgs { live: true, .. } => Naming::live(),
             DetectArgs { stdin: true, .. } => Naming::Piped,
-            _ => Naming::Mirror(roots.into_iter().chain(here).reduce(shared).unwrap_or_default()),
+            _ => Naming::Mirror(Mirror::new(roots.into_iter().chain(here).reduce(shared).unwrap_or_default())),
         };
         let DetectArgs { margin, aligned, crop_size: size, .. } = *args;
         let ending = if args.crop_format == CropFormat::Png { "png" } else { "jpg" };
@@ -151,11 +153,30 @@ impl Pictures {
             && self.annotate.as_ref().is_none_or(|folder| self.is_annotated(folder, path, frame).unwrap_or(false))
     }
 
-    /// No row names this picture.
+    /// No row names this picture, so it has to be newer than its input too.
     fn is_annotated(&self, folder: &Folder, path: &Path, frame: Option<u64>) -> Result<bool> {
-        let Naming::Mirror(base) = &self.naming else { return Ok(false) };
-        let original = Original { name: Name::mirrored(base, path, frame)?, profile: None };
-        Ok(original.name.source.made(&original.path(folder, ANNOTATED_ENDING)?)?)
+        let Naming::Mirror(mirror) = &self.naming else { return Ok(false) };
+        let original = Original { name: mirror.name(path, frame)?, profile: None };
+        let picture = original.path(folder, ANNOTATED_ENDING)?;
+        let changed = path.metadata()?.modified()?;
+        // A camera's clock can be set to the future.
+        let is_current = picture.metadata()?.modified()? >= changed || changed > SystemTime::now();
+        Ok(is_current && original.name.source.made(&picture)?)
+    }
+
+    /// Lets the pictures that were saved from these other working folders count as those of the same files here.
+    pub fn note_moves(&self, working_folders: BTreeSet<PathBuf>) {
+        let (Naming::Mirror(mirror), Ok(here)) = (&self.naming, Path::new(".").real()) else { return };
+        // A library that was copied may share a folder of pictures with its original.
+        let has_own_folders = self.folders().iter().all(|folder| folder.starts_with(&here));
+        let from = working_folders.into_iter().filter(|folder| has_own_folders || !folder.exists()).collect();
+        mirror.note_moves(Moves { here, from });
+    }
+
+    /// What a file's pictures are marked with.
+    pub fn source_of(&self, path: &Path) -> Result<Option<Source>> {
+        let Naming::Mirror(mirror) = &self.naming else { return Ok(None) };
+        Ok(Some(mirror.name(path, None)?.source))
     }
 
     pub fn save(&self, mut searched: Searched<'_, '_>) -> Result<()> {

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -31,6 +31,8 @@ impl Key {
         Self(std::array::from_fn(|at| hash[at]))
     }
 }
+
+type ReadBytes<'a> = dyn Fn(Range<u64>) -> io::Result<Vec<u8>> + 'a;
 
 pub struct RowFile {
     file: File,
@@ -140,6 +142,25 @@ impl RowFile {
             io::copy(&mut self.part(bytes)?, &mut replacement)?;
         }
         self.replace_with(replacement, &place)
+    }
+
+    /// Puts what `change` gives in the place of each row, or drops the row. `change` can read any other bytes of the file.
+    pub fn rewrite_rows(
+        &mut self,
+        mut change: impl FnMut(&StoredRow<'_>, &ReadBytes<'_>) -> Result<Option<Vec<u8>>>,
+    ) -> Result<()> {
+        let place = self.path.real()?;
+        let mut replacement = BufWriter::new(Replacement::edit(&place)?);
+        let read = |bytes: Range<u64>| {
+            // The rows are read on from here.
+            let position = (&self.file).stream_position()?;
+            let mut text = Vec::new();
+            self.part(bytes)?.read_to_end(&mut text)?;
+            (&self.file).seek(SeekFrom::Start(position))?;
+            Ok(text)
+        };
+        self.read_rows(|row, _| Ok(replacement.write_all(&change(row, &read)?.unwrap_or_default())?))?;
+        self.replace_with(replacement.into_inner().map_err(io::IntoInnerError::into_error)?, &place)
     }
 
     fn replace_with(&mut self, replacement: Replacement, place: &Path) -> Result<()> {

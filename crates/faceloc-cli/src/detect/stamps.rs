@@ -3,7 +3,7 @@
 //! A line with the version and one with the working folder come first. Then it has a line of JSON for each stamp, and a
 //! path's last counts. A stamp is written before its row, and one without a row means nothing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::env;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
@@ -56,6 +56,9 @@ pub struct Record {
 #[derive(Serialize, Deserialize)]
 struct Start {
     from: StoredPath,
+    /// Where the photos were before they moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    before: Vec<StoredPath>,
 }
 
 pub type Records = HashMap<Key, Record>;
@@ -146,6 +149,11 @@ impl Stamps {
             // A video that is named twice is begun again after its end.
             let same_file = records.get(&key).filter(|before| before.stamp == record.stamp);
             record.last_frame = record.last_frame.or(same_file.and_then(|before| before.last_frame));
+            // A photo that is searched again without --xmp still has its sidecar.
+            if let Some(before) = same_file.filter(|_| !record.xmp) {
+                record.xmp = before.xmp;
+                record.needs_no_xmp = before.needs_no_xmp;
+            }
             records.insert(key, record);
         }
         Ok(records)
@@ -173,15 +181,28 @@ impl Stamps {
 
     /// The working folder that the rows' paths start from, if that is known.
     pub fn working_folder(&self) -> Option<PathBuf> {
-        let line = self.lines().ok()?.nth(1)?.ok()?;
-        Some(serde_json::from_slice::<Start>(&line).ok()?.from.path())
+        Some(self.start()?.from.path())
+    }
+
+    /// The working folders that earlier runs had, other than this run's.
+    pub fn earlier_working_folders(&self) -> BTreeSet<PathBuf> {
+        let Some(Start { from, before }) = self.start() else { return BTreeSet::new() };
+        let mut folders: BTreeSet<PathBuf> = before.iter().chain([&from]).map(StoredPath::path).collect();
+        folders.remove(&env::current_dir().unwrap_or_default());
+        folders
+    }
+
+    fn start(&self) -> Option<Start> {
+        serde_json::from_slice(&self.lines().ok()?.nth(1)?.ok()?).ok()
     }
 
     /// Leaves only these. It comes before [`Self::open`].
     pub fn replace(&self, records: &Records) -> Result<()> {
         let write = || {
             let lines = records.values().map(Record::line).collect::<io::Result<Vec<_>>>()?;
-            let start = serde_json::to_vec(&Start { from: StoredPath::of(&env::current_dir().unwrap_or_default()) })?;
+            let from = StoredPath::of(&env::current_dir().unwrap_or_default());
+            let before = self.earlier_working_folders().iter().map(|folder| StoredPath::of(folder)).collect();
+            let start = serde_json::to_vec(&Start { from, before })?;
             let place = self.path.real().or_else(|_| place(&self.path))?;
             Replacement::edit(&place)?.finish_with(&[FIRST_LINE, &start, &lines.concat()].concat())
         };

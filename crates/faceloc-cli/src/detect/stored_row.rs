@@ -15,6 +15,8 @@ pub struct StoredRow<'a> {
     pub path: StoredPath,
     pub frame: Option<u64>,
     pub time: f64,
+    /// Its input has an earlier row too, which it has not yet been folded into.
+    pub is_repeat: bool,
     error: Option<String>,
     retry: bool,
 }
@@ -28,6 +30,7 @@ struct JsonRow {
     time: Option<f64>,
     error: Option<String>,
     retry: Option<bool>,
+    again: Option<bool>,
 }
 
 impl<'a> StoredRow<'a> {
@@ -38,6 +41,7 @@ impl<'a> StoredRow<'a> {
             path: StoredPath { path: row.path, path_hex: row.path_hex },
             frame: row.frame.map(|frame| frame as u64),
             time: row.time.unwrap_or_default(),
+            is_repeat: row.again.unwrap_or_default(),
             error: row.error,
             retry: row.retry.unwrap_or_default(),
         })

@@ -1,4 +1,4 @@
-//! The inputs as they are now, which the rows of earlier runs are held against.
+//! The inputs of an update as they are now, which the rows of earlier runs are held against.
 
 use std::collections::HashMap;
 use std::fs;
@@ -40,29 +40,16 @@ pub enum Whereabouts {
 }
 
 impl Survey {
-    /// For an update. It fails if a named folder is missing or empty, as a share is that is not mounted.
-    pub fn for_update(inputs: &Inputs) -> Result<Self> {
+    /// It fails if a named folder is missing or empty, as a share is that is not mounted.
+    pub fn of(inputs: &Inputs) -> Result<Self> {
         ensure!(!inputs.reads_stdin(), "--update needs its folders on the command line");
-        let mut survey = Self::empty(inputs);
+        let mut survey = Self { inputs: inputs.clone(), roots: Vec::new(), files: HashMap::new() };
         for root in &inputs.paths {
             let refusal = |why: &str| format!("{}: {why}, so nothing is updated; is it mounted?", root.display());
             fs::metadata(root).with_context(|| refusal("it cannot be reached"))?;
             ensure!(survey.add(root)? > 0, refusal("this folder is empty of images, or cannot be read"));
         }
         Ok(survey)
-    }
-
-    /// `inputs` has no list on standard input.
-    pub fn of(inputs: &Inputs) -> Result<Self> {
-        let mut survey = Self::empty(inputs);
-        for root in &inputs.paths {
-            survey.add(root)?;
-        }
-        Ok(survey)
-    }
-
-    fn empty(inputs: &Inputs) -> Self {
-        Self { inputs: inputs.clone(), roots: Vec::new(), files: HashMap::new() }
     }
 
     /// Returns how many of its files can be looked at.

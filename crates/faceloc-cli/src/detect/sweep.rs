@@ -12,36 +12,43 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::extras::NamedPictures;
-use super::marked::{self, Source};
+use super::marked::{self, Mark, Source};
 use super::pictures::Pictures;
-use crate::names::{RealPath, place, usable};
+use crate::names::{RealPath, usable};
 
 /// A picture's name starts with at least this much of its input's name.
 const NAME_START_BYTES: usize = 64;
 
-#[derive(Default)]
-pub struct Sweep {
-    sources: HashSet<Source>,
+pub struct Sweep<'a> {
+    /// This run's.
+    pictures: Option<&'a Pictures>,
+    marks: HashSet<Mark>,
     /// Only the pictures whose names start like one of the inputs' are opened.
     name_starts: HashSet<String>,
-    /// The pictures that their rows name. If the photos have moved, their marks still have the earlier paths.
+    /// The pictures that their rows name. Their marks may be from a place that the stamps do not know.
     named: Vec<PathBuf>,
 }
 
-impl Sweep {
+impl<'a> Sweep<'a> {
+    pub fn new(pictures: Option<&'a Pictures>) -> Self {
+        Self { pictures, marks: HashSet::new(), name_starts: HashSet::new(), named: Vec::new() }
+    }
+
     pub fn add(&mut self, input: &Path, named: NamedPictures) -> Result<()> {
-        self.sources.insert(Source::of(&place(input)?));
+        if let Some(pictures) = self.pictures {
+            self.marks.extend(pictures.source_of(input)?.into_iter().flat_map(Source::into_marks));
+        }
         self.name_starts.insert(name_start(&usable(input.file_name().unwrap_or_default())));
         self.named.extend(named.into_paths());
         Ok(())
     }
 
-    /// Removes only what is in the folders of `pictures`, and tells of the rest.
-    pub fn run(self, pictures: Option<&Pictures>) -> Result<()> {
-        if self.sources.is_empty() {
+    /// Removes only what is in this run's folders, and tells of the rest.
+    pub fn run(self) -> Result<()> {
+        if self.name_starts.is_empty() {
             return Ok(());
         }
-        let folders = pictures.map(Pictures::folders).unwrap_or_default();
+        let folders = self.pictures.map(Pictures::folders).unwrap_or_default();
         let named: HashSet<PathBuf> = self.named.iter().filter_map(|path| path.real().ok()).collect();
         for folder in &folders {
             self.sweep_folder(folder, &named)?;
@@ -60,9 +67,9 @@ impl Sweep {
         let entries = WalkDir::new(folder).max_open(1).into_iter().flatten();
         let candidates = entries.filter(|entry| self.name_starts.contains(&name_start(entry.file_name())));
         for picture in candidates.map(walkdir::DirEntry::into_path).collect::<Vec<_>>() {
-            let source = marked::source_of(&picture).with_context(|| format!("cannot read {}", picture.display()))?;
-            let Some(source) = source else { continue };
-            if self.sources.contains(&source) || named.contains(&picture) {
+            let mark = marked::mark_of(&picture).with_context(|| format!("cannot read {}", picture.display()))?;
+            let Some(mark) = mark else { continue };
+            if self.marks.contains(&mark) || named.contains(&picture) {
                 fs::remove_file(&picture).with_context(|| format!("cannot remove {}", picture.display()))?;
                 // Only an empty folder can be removed.
                 let _ = picture.ancestors().skip(1).take_while(|&above| above != folder).try_for_each(fs::remove_dir);

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use faceloc::files::sidecar;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -48,6 +49,7 @@ struct JsonRow {
     faces: Option<Vec<Face>>,
     frame: Option<f64>,
     error: Option<IgnoredAny>,
+    warning: Option<String>,
 }
 
 /// The rows so far. Of two with faces for one path, the later counts.
@@ -57,11 +59,18 @@ struct Reading {
     places: HashMap<PathBuf, usize>,
     failed: BTreeSet<PathBuf>,
     fileless: usize,
+    turned_by_sidecar: usize,
 }
 
 impl Reading {
     fn add(&mut self, row: JsonRow) -> Result<()> {
         let path = row.path.path();
+        if let (Some(warning), None) = (&row.warning, row.frame) {
+            log::warn!("{}: its labels may lack faces: {warning}", path.display());
+        }
+        if row.frame.is_none() && sidecar::orientation(&path).is_some_and(|turn| turn.to_exif() != 1) {
+            self.turned_by_sidecar += 1;
+        }
         match row {
             _ if row.frame.is_some() || path.as_os_str() == "-" => self.fileless += 1,
             JsonRow { error: Some(_), .. } => drop(self.failed.insert(path)),
@@ -97,7 +106,7 @@ impl DataSet {
     pub fn read(text: &RowText) -> Result<Self> {
         let (mut reading, name) = (Reading::default(), &text.name);
         text.for_each(|_, row| reading.add(row))?;
-        let Reading { images, places, failed, fileless } = reading;
+        let Reading { images, places, failed, fileless, turned_by_sidecar } = reading;
         let failed = failed.iter().filter(|path| !places.contains_key(*path)).count();
         if failed > 0 {
             log::warn!("{name}: the inputs that could not be read are left out ({failed})");
@@ -105,6 +114,11 @@ impl DataSet {
         if fileless > 0 {
             log::warn!(
                 "{name}: frames of videos and piped images have no files to label, and are left out ({fileless})"
+            );
+        }
+        if turned_by_sidecar > 0 {
+            log::warn!(
+                "{name}: boxes follow the orientation in XMP sidecars, which few loaders read ({turned_by_sidecar})"
             );
         }
         ensure!(!images.is_empty(), "{name}: it has no row of an image");

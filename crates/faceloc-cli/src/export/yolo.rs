@@ -20,14 +20,20 @@ pub fn write(set: &DataSet, folder: &Path, overwrite: bool) -> Result<Outcome> {
     let (names, outcome) = names(set, folder)?;
     let paths: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
     let description = folder.join("data.yaml");
-    for path in paths.iter().chain([&description]) {
+    let has_users_description = fs::read_to_string(&description).is_ok_and(|text| !is_ours_alone(&text));
+    for path in paths.iter().chain((!has_users_description).then_some(&description)) {
         overwriting::check_is_text(path).with_context(|| path.display().to_string())?;
         ensure!(overwrite || !path.exists(), "{} is there already; --overwrite replaces it", path.display());
     }
     for (image, path) in set.images.iter().zip(&paths) {
         save(path, image.faces.iter().map(|face| line(set, image, face)).collect())?;
     }
-    save(&description, describe(set)?)?;
+    if has_users_description {
+        let needed = describe(set)?.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("; ");
+        log::warn!("{} has lines of your own, and is left as it is; the labels need {needed}", description.display());
+    } else {
+        save(&description, describe(set)?)?;
+    }
     saving::clear_tree(folder);
     Ok(outcome)
 }
@@ -66,6 +72,10 @@ fn mirrored_folder(images: &[PathBuf], output: &Path) -> PathBuf {
     let folders = images.iter().filter_map(|path| Some(path.parent()?.to_owned()));
     let common = folders.reduce(shared).unwrap_or_default();
     let Some(top) = common.ancestors().find(|folder| folder.ends_with(IMAGES)) else { return common };
+    // An output above the folder of images gets the labels beside that.
+    if top != output && top.starts_with(output) {
+        return output.to_owned();
+    }
     // An output such as `labels/train` names the subfolder itself.
     let stands_for = |folder: &Path| folder.strip_prefix(top).is_ok_and(|subfolder| output.ends_with(subfolder));
     common.ancestors().find(|folder| stands_for(folder)).unwrap_or(top).to_owned()
@@ -110,6 +120,12 @@ fn line(set: &DataSet, image: &Image, face: &Face) -> String {
         fields.push(point.map_or("0 0 0".into(), |point| shares(point) + " 2"));
     }
     fields.join(" ") + "\n"
+}
+
+/// Whether a `data.yaml` has nothing but what [`describe`] writes.
+fn is_ours_alone(text: &str) -> bool {
+    let starts = ["# Model-labelled by faceloc", "# Ultralytics looks", "nc:", "names: [", "kpt_shape:", "flip_idx:"];
+    text.lines().all(|line| starts.iter().any(|start| line.starts_with(start)))
 }
 
 /// JSON's lists and strings are YAML's too.

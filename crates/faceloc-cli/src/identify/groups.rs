@@ -28,14 +28,22 @@ pub struct KnownPhoto {
     pub faces: Vec<KnownFace>,
 }
 
+impl KnownPhoto {
+    fn shows(&self, face: &KnownFace) -> bool {
+        self.faces.iter().any(|own| distance(&own.encoding, &face.encoding) <= SAME_PERSON)
+    }
+}
+
 /// Finds a person's face in one of their group photos, given the gallery so far and their other group photos.
 type Rule = fn(&Choice<'_>) -> Option<usize>;
 
 struct Choice<'a> {
     gallery: &'a Gallery,
-    person: &'a Person,
-    photo: &'a KnownPhoto,
-    other_groups: Vec<&'a KnownPhoto>,
+    /// Each person's unsettled photos.
+    groups: &'a [Vec<KnownPhoto>],
+    /// The places of the person and of their photo.
+    person: usize,
+    photo: usize,
 }
 
 /// The people who have a usable photo, and the photos in which the face that is meant cannot be told.
@@ -60,14 +68,12 @@ pub fn gallery_of(photos: BTreeMap<OsString, Vec<KnownPhoto>>) -> (Gallery, Vec<
 /// `groups` has each person's unsettled photos. Returns whether the rule has settled any.
 fn apply(rule: Rule, gallery: &mut Gallery, groups: &mut [Vec<KnownPhoto>]) -> bool {
     let mut has_settled_any = false;
-    for (person, own_groups) in groups.iter_mut().enumerate() {
+    for person in 0..groups.len() {
         // Going backwards keeps the places of the photos that are still to come.
-        for index in (0..own_groups.len()).rev() {
-            let photo = &own_groups[index];
-            let other_groups = own_groups.iter().filter(|other| other.path != photo.path).collect();
-            let choice = Choice { gallery, person: &gallery.people[person], photo, other_groups };
+        for index in (0..groups[person].len()).rev() {
+            let choice = Choice { gallery, groups, person, photo: index };
             if let Some(face) = rule(&choice) {
-                gallery.people[person].encodings.push(own_groups.remove(index).faces.swap_remove(face).encoding);
+                gallery.people[person].encodings.push(groups[person].remove(index).faces.swap_remove(face).encoding);
                 has_settled_any = true;
             }
         }
@@ -76,21 +82,29 @@ fn apply(rule: Rule, gallery: &mut Gallery, groups: &mut [Vec<KnownPhoto>]) -> b
 }
 
 impl Choice<'_> {
+    fn person(&self) -> &Person {
+        &self.gallery.people[self.person]
+    }
+
+    fn photo(&self) -> &KnownPhoto {
+        &self.groups[self.person][self.photo]
+    }
+
     /// The photo's faces that are no other known person's, with their places in it.
     fn candidates(&self) -> Vec<(usize, &KnownFace)> {
         let nearest_name = |face: &KnownFace| self.gallery.nearest(&face.encoding, SAME_PERSON).map(|found| found.name);
-        let is_free = |face: &KnownFace| nearest_name(face).is_none_or(|name: &OsStr| name == self.person.name);
-        self.photo.faces.iter().enumerate().filter(|(_, face)| is_free(face)).collect()
+        let is_free = |face: &KnownFace| nearest_name(face).is_none_or(|name: &OsStr| name == self.person().name);
+        self.photo().faces.iter().enumerate().filter(|(_, face)| is_free(face)).collect()
     }
 
     /// The candidates, for somebody of whom no face is settled yet.
     fn candidates_for_a_stranger(&self) -> Vec<(usize, &KnownFace)> {
-        if self.person.encodings.is_empty() { self.candidates() } else { Vec::new() }
+        if self.person().encodings.is_empty() { self.candidates() } else { Vec::new() }
     }
 }
 
 fn like_their_portraits(choice: &Choice<'_>) -> Option<usize> {
-    let to_person = |face: &KnownFace| nearest_distance(&face.encoding, &choice.person.encodings);
+    let to_person = |face: &KnownFace| nearest_distance(&face.encoding, &choice.person().encodings);
     let distances = choice.candidates().into_iter().map(|(index, face)| (index, to_person(face)));
     let (index, distance) = distances.min_by(|(_, a), (_, b)| a.total_cmp(b))?;
     (distance <= SAME_PERSON).then_some(index)
@@ -98,23 +112,27 @@ fn like_their_portraits(choice: &Choice<'_>) -> Option<usize> {
 
 /// All the other faces are known.
 fn only_stranger(choice: &Choice<'_>) -> Option<usize> {
-    match choice.candidates_for_a_stranger()[..] {
-        [(index, _)] => Some(index),
-        _ => None,
-    }
+    let [(index, _)] = choice.candidates_for_a_stranger()[..] else { return None };
+    log::info!("{}: the one face in it that is nobody else's is taken", choice.photo().path.display());
+    Some(index)
 }
 
-/// One face is in more of their other photos than any other.
+/// One face is in more of their photos than any other.
 fn in_their_other_groups(choice: &Choice<'_>) -> Option<usize> {
-    let appearances = |face: &KnownFace| {
-        let is_the_same = |other: &KnownFace| distance(&face.encoding, &other.encoding) <= SAME_PERSON;
-        choice.other_groups.iter().filter(|photo| photo.faces.iter().any(is_the_same)).count() as f64
-    };
+    let appearances =
+        |face: &KnownFace| choice.groups[choice.person].iter().filter(|photo| photo.shows(face)).count() as f64;
     clear_winner(choice, appearances, |first, second| first > second)
 }
 
 fn dominant(choice: &Choice<'_>) -> Option<usize> {
-    clear_winner(choice, |face| face.pixels, |first, second| first >= DOMINANCE * second)
+    let index = clear_winner(choice, |face| face.pixels, |first, second| first >= DOMINANCE * second)?;
+    // A couple's photo may be in the folders of both.
+    let others = choice.groups.iter().enumerate().filter(|(person, _)| *person != choice.person);
+    if others.flat_map(|(_, photos)| photos).any(|photo| photo.shows(&choice.photo().faces[index])) {
+        return None;
+    }
+    log::info!("{}: the largest face in it is taken", choice.photo().path.display());
+    Some(index)
 }
 
 /// The candidate with the highest `score`, if that `is_clear` of the second highest.
@@ -168,6 +186,7 @@ mod tests {
     fn a_photo_that_does_not_tell_is_left_out() {
         assert_eq!(picked("a: ab"), "-ab");
         assert_eq!(picked("a: ab ba"), "-ab -ba");
+        assert_eq!(picked("a: Ab; b: Ab"), "-Ab -Ab");
         assert_eq!(picked("a: a Xy"), "a -Xy");
     }
 }

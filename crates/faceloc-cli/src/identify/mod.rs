@@ -26,7 +26,7 @@ const SMALLEST_FACE: u32 = 40;
 
 struct Identifier {
     gallery: Gallery,
-    /// Of all the people in it, as sidecars have them.
+    /// The names that a face loses in its sidecar if it does not match that person.
     names: HashSet<String>,
     tolerance: f64,
 }
@@ -54,7 +54,7 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
         ensure!(!args.xmp, "{known}: no known face is there, so no sidecar is changed; is it mounted?");
         log::warn!("{known}: no known face is there, so everybody will be unknown");
     }
-    let identifier = identifier.get_or_init(|| Identifier::new(gallery, args.tolerance));
+    let identifier = identifier.get_or_init(|| Identifier::new(gallery, args.tolerance, of_known == Outcome::Fine));
 
     let lines = Lines { show_distance: args.show_distance, on_terminal: io::stdout().is_terminal() };
     let inputs = Inputs::of(args.paths.clone(), Videos::None);
@@ -82,8 +82,12 @@ fn like_face_recognitions(file: &ImageFile) -> Search {
 }
 
 impl Identifier {
-    fn new(gallery: Gallery, tolerance: f64) -> Self {
-        let names = gallery.people.iter().map(|person| person.name.to_string_lossy().into()).collect();
+    /// A gallery that is not whole may lack the very photo that a face matched before, so it takes no name away.
+    fn new(gallery: Gallery, tolerance: f64, is_whole: bool) -> Self {
+        let mut names = HashSet::new();
+        if is_whole {
+            names.extend(gallery.people.iter().map(|person| person.name.to_string_lossy().into_owned()));
+        }
         Self { gallery, names, tolerance }
     }
 

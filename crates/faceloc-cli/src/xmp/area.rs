@@ -5,6 +5,10 @@ use faceloc::Face;
 /// Areas that share more of their union than this are one face.
 const LEAST_OVERLAP: f64 = 0.3;
 
+/// A drawn region is round a face if it holds this share of it, and is less than so many times as large.
+const MOSTLY: f64 = 0.85;
+const HEAD_AND_SHOULDERS: f64 = 6.0;
+
 /// Sidecars get six decimals.
 const STEPS: f64 = 1e6;
 
@@ -59,12 +63,25 @@ impl Layout {
 
 impl Area {
     pub fn is_same_face(self, other: Self) -> bool {
+        let intersection = self.intersection(other);
+        intersection > LEAST_OVERLAP * (self.extent() + other.extent() - intersection)
+    }
+
+    /// The same for a region that somebody has drawn, which may take in the hair and the shoulders too.
+    pub fn is_drawn_round(self, face: Self) -> bool {
+        let holds_it = self.intersection(face) > MOSTLY * face.extent();
+        self.is_same_face(face) || (holds_it && self.extent() < HEAD_AND_SHOULDERS * face.extent())
+    }
+
+    fn extent(self) -> f64 {
+        self.size[0] * self.size[1]
+    }
+
+    fn intersection(self, other: Self) -> f64 {
         let shared = |axis: usize| {
             let apart = (self.middle[axis] - other.middle[axis]).abs();
             ((self.size[axis] + other.size[axis]) / 2.0 - apart).min(self.size[axis]).min(other.size[axis]).max(0.0)
         };
-        let intersection = shared(0) * shared(1);
-        let union = self.size[0] * self.size[1] + other.size[0] * other.size[1] - intersection;
-        intersection > LEAST_OVERLAP * union
+        shared(0) * shared(1)
     }
 }

@@ -3,6 +3,8 @@
 //! The region is cut into cells, and each bit says whether one cell is brighter than the next. Saving a photo again,
 //! scaling it or changing its exposure flips few bits, and another face at the same place flips many.
 
+use std::array::from_fn;
+
 use image::{Pixel, RgbImage};
 
 use super::area::{Area, Layout};
@@ -10,9 +12,11 @@ use super::area::{Area, Layout};
 const ROWS: usize = 16;
 const BITS_IN_ROW: usize = u16::BITS as usize;
 
-/// Fingerprints of one picture differ in at most this many of their 256 bits. Halving a photo flips about 15.
-/// Two frontal portraits differ in about 107, and the nearest of 4,950 pairs in 45.
+/// Fingerprints of one picture differ in at most this many of their 256 bits. Two frontal portraits differ in about 100.
 const MOST_DIFFERENT_BITS: u32 = 36;
+
+/// A cell counts as brighter only by more than this share of the cells' standard deviation, so that noise flips no bit.
+const LEAST_STEP: f64 = 0.03;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fingerprint([u16; ROWS]);
@@ -24,11 +28,11 @@ impl Fingerprint {
             let shares = [column as f64 / (BITS_IN_ROW + 1) as f64, row as f64 / ROWS as f64];
             layout.upright_point([0, 1].map(|axis| area.middle[axis] + (shares[axis] - 0.5) * area.size[axis]))
         };
-        Self(std::array::from_fn(|row| {
-            let cell = |column: usize| brightness(upright, corner(column, row), corner(column + 1, row + 1));
-            let cells: [f64; BITS_IN_ROW + 1] = std::array::from_fn(cell);
-            cells.windows(2).fold(0, |bits, pair| bits << 1 | u16::from(pair[0] > pair[1]))
-        }))
+        let cell = |column: usize, row: usize| brightness(upright, corner(column, row), corner(column + 1, row + 1));
+        let cells: [[f64; BITS_IN_ROW + 1]; ROWS] = from_fn(|row| from_fn(|column| cell(column, row)));
+        let least_step = LEAST_STEP * standard_deviation(cells.as_flattened());
+        let bit = |pair: &[f64]| u16::from(pair[0] > pair[1] + least_step);
+        Self(cells.map(|row| row.windows(2).fold(0, |bits, pair| bits << 1 | bit(pair))))
     }
 
     pub fn is_like(self, other: Self) -> bool {
@@ -49,16 +53,27 @@ impl Fingerprint {
     }
 }
 
-/// The mean of the pixels that the rectangle between two corners touches.
+fn standard_deviation(values: &[f64]) -> f64 {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt()
+}
+
+/// The mean within the rectangle between two corners. A pixel counts by the share of it that is inside.
 fn brightness(image: &RgbImage, corner: [f64; 2], opposite: [f64; 2]) -> f64 {
-    let pixels = |axis: usize, side: u32| {
-        let first = (corner[axis].min(opposite[axis]) as u32).min(side - 1);
-        let end = (corner[axis].max(opposite[axis]).ceil() as u32).clamp(first + 1, side);
-        first..end
+    let shares = |axis: usize, side: u32| {
+        let start = corner[axis].min(opposite[axis]);
+        let end = corner[axis].max(opposite[axis]);
+        let share = move |pixel: u32| end.min(f64::from(pixel + 1)) - start.max(f64::from(pixel));
+        (start as u32..side.min(end.ceil() as u32)).map(move |pixel| (pixel, share(pixel)))
     };
-    let columns = pixels(0, image.width());
-    let rows = pixels(1, image.height());
-    let count = columns.len() * rows.len();
-    let values = rows.flat_map(|y| columns.clone().map(move |x| u64::from(image[(x, y)].to_luma()[0])));
-    values.sum::<u64>() as f64 / count as f64
+    let mut sum = 0.0;
+    let mut area = 0.0;
+    for (y, height) in shares(1, image.height()) {
+        for (x, width) in shares(0, image.width()) {
+            sum += width * height * f64::from(image[(x, y)].to_luma()[0]);
+            area += width * height;
+        }
+    }
+    if area > 0.0 { sum / area } else { 0.0 }
 }

@@ -32,11 +32,11 @@ pub fn merge(earlier: Vec<OurRegion>, theirs: &[TheirRegion], findings: Findings
     regions.extend(faces);
 
     // What the user or the photo says of a face or a name counts for more.
-    let mut taken: HashSet<String> = theirs.iter().filter_map(|region| region.name.clone()).collect();
+    let mut taken: HashSet<String> = theirs.iter().filter_map(|region| region.face.and(region.name.clone())).collect();
     regions.retain_mut(|region| {
         let mut at_the_face =
-            theirs.iter().filter(|other| other.face.is_some_and(|area| area.is_same_face(region.area)));
-        if at_the_face.clone().any(|other| other.name.is_some()) {
+            theirs.iter().filter(|other| other.face.is_some_and(|area| area.is_drawn_round(region.area)));
+        if at_the_face.clone().any(|other| other.name.is_some() || other.is_rejected) {
             return false;
         }
         region.name.take_if(|name| !taken.insert(name.clone()));
@@ -88,11 +88,25 @@ mod tests {
     }
 
     #[test]
+    fn what_the_user_has_said_of_a_face_stands() {
+        let theirs = |face: Option<Area>, name: Option<&str>| TheirRegion {
+            face,
+            name: name.map(String::from),
+            is_rejected: name.is_none(),
+        };
+        let with = |region: TheirRegion| identify(Vec::new(), &[region], vec![ours(0.5, "A", "cnn")], "A");
+        assert_eq!(with(theirs(Some(at(0.5)), None)), []);
+        assert_eq!(with(theirs(Some(Area { size: [0.2, 0.2], ..at(0.52) }), Some("B"))), []);
+        // A pet may have a person's name.
+        assert_eq!(with(theirs(None, Some("A"))), [ours(0.5, "A", "cnn")]);
+    }
+
+    #[test]
     fn a_name_is_on_one_face() {
         let moved = identify(vec![ours(0.1, "A", "yunet")], &[], vec![ours(0.5, "A", "cnn")], "A");
         assert_eq!(moved, [ours(0.1, "", "yunet"), ours(0.5, "A", "cnn")]);
 
-        let theirs = [TheirRegion { face: Some(at(0.1)), name: Some("A".into()) }];
+        let theirs = [TheirRegion { face: Some(at(0.1)), name: Some("A".into()), is_rejected: false }];
         let faces = vec![ours(0.1, "B", "cnn"), ours(0.5, "A", "cnn")];
         assert_eq!(identify(Vec::new(), &theirs, faces, "A B"), [ours(0.5, "", "cnn")]);
     }

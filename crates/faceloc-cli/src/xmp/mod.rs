@@ -18,7 +18,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use area::{Area, Layout};
-use earlier::Earlier;
+use earlier::{Earlier, Present};
 use faceloc::described::Photo;
 use faceloc::files::sidecar;
 use faceloc::{Detector, ImageFile, saving};
@@ -43,7 +43,7 @@ pub struct Sidecars {
 pub struct Names<'a> {
     /// An entry for each face.
     pub of_faces: &'a [Option<String>],
-    /// Everybody that it could have named.
+    /// The people that it can tell a face is not.
     pub people: &'a HashSet<String>,
 }
 
@@ -89,7 +89,8 @@ impl Sidecars {
         if searched.faces.is_empty() && earlier.regions.is_empty() && (earlier.is_the_users || !file.has_packet()) {
             return Ok(Written::NoneNeeded);
         }
-        let base = if earlier.is_the_users { file.text.clone() } else { start::from_photo(&photo.metadata())? };
+        let base =
+            if earlier.is_the_users { file.text.clone() } else { start::from_photo(searched.path, &photo.metadata())? };
         let document = rdf::parse(&base)?;
         let packet = Packet::read(&document)?;
         // A photo manager may have copied regions of ours into the photo itself.
@@ -98,8 +99,10 @@ impl Sidecars {
         let layout = Layout { upright_size: [photo.width(), photo.height()], orientation: photo.orientation() };
         let areas: Vec<Area> = searched.faces.iter().map(|described| layout.area_of(&described.face)).collect();
         let image = searched.photo.image()?;
-        let is_photo_newer = is_newer(searched.path, &file.place);
-        let still_shown = earlier.still_shown(image, layout, &areas, is_photo_newer);
+        let is_newer = is_newer(searched.path, &file.place);
+        let still_shown =
+            earlier.still_shown(&Present { image, layout, faces: &areas, is_newer, detector: searched.detector })?;
+        earlier.warn_of_doubtful_names(path, &still_shown, &packet, is_newer);
         let findings = self.findings(&areas, image, layout, names);
         let regions = merge::merge(still_shown, &packet.theirs(), findings);
 

@@ -36,6 +36,8 @@ pub struct TheirRegion {
     /// A region that is no face, such as a camera's point of focus, has none.
     pub face: Option<Area>,
     pub name: Option<String>,
+    /// It was ours, and the user has taken our name off it.
+    pub is_rejected: bool,
 }
 
 pub enum Region {
@@ -55,7 +57,11 @@ impl Region {
                 finder: value(extensions, FINDER).map(String::from),
                 fingerprint: value(extensions, FINGERPRINT).and_then(Fingerprint::from_hex),
             }),
-            _ => Self::Theirs(TheirRegion { face, name }),
+            _ => {
+                let extensions = child(item, (MWG, "Extensions")).filter(|&fields| value(fields, TOOL) == Some(MARK));
+                let had_our_name = extensions.is_some_and(|fields| value(fields, GIVEN_NAME).is_some());
+                Self::Theirs(TheirRegion { face, is_rejected: had_our_name && name.is_none(), name })
+            }
         }
     }
 

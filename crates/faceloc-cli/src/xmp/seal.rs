@@ -3,6 +3,7 @@
 //!
 //! The seal is a hash of the sidecar, in the attribute where each program that writes XMP puts its own name.
 
+use faceloc::files::sidecar::OUR_TOOLKIT;
 use sha2::{Digest, Sha256};
 
 /// The first tag of a new sidecar, before it is sealed. Format 2 has no seal.
@@ -14,7 +15,7 @@ const HASH_BYTES: usize = 8;
 pub fn sealed(text: &str) -> String {
     let rest = text.strip_prefix(START).unwrap_or(text);
     let hash: String = Sha256::digest(rest)[..HASH_BYTES].iter().map(|byte| format!("{byte:02x}")).collect();
-    format!(r#"<x:xmpmeta xmlns:x="adobe:ns:meta/" x:xmptk="faceloc {hash}">{rest}"#)
+    format!(r#"<x:xmpmeta xmlns:x="adobe:ns:meta/" {OUR_TOOLKIT}{hash}">{rest}"#)
 }
 
 pub fn is_intact(text: &str) -> bool {

@@ -40,7 +40,12 @@ fn ends_in(path: &Path, endings: &str) -> bool {
 
 /// In lower case, also those of kinds that are not read.
 pub fn image_endings() -> impl Iterator<Item = &'static str> {
-    OTHER_ENDINGS.split(' ').chain(RAW_ENDINGS.split(' '))
+    OTHER_ENDINGS.split(' ').chain(raw_endings())
+}
+
+/// Those of cameras' RAW files.
+pub fn raw_endings() -> impl Iterator<Item = &'static str> {
+    RAW_ENDINGS.split(' ')
 }
 
 /// Whether a file's name says that it is an image, of a kind that is read or not.

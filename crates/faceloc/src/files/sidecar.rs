@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 
 use image::metadata::Orientation;
 
+use super::format::raw_endings;
 use super::{has_image_ending, image_endings, orientation, read_regular};
 
 /// Far more than the longest history of edits.
 pub const MOST_BYTES: u64 = 64 << 20;
+
+/// A sidecar that faceloc has started has this attribute, until another program writes to it.
+pub const OUR_TOOLKIT: &str = "x:xmptk=\"faceloc ";
 
 /// The path of a photo's sidecar, which may not be there yet.
 ///
@@ -23,7 +27,18 @@ pub fn orientation(photo: &Path) -> Option<Orientation> {
     let mut text = read_regular(&existing(photo)?, MOST_BYTES).ok()?;
     // Without its zero bytes, the ASCII of a sidecar in UTF-16 reads as that of any other.
     text.retain(|&byte| byte != 0);
+    // One of ours has only a copy of the photo's own orientation, and the photo may have been replaced since.
+    if memchr::memmem::find(&text, OUR_TOOLKIT.as_bytes()).is_some() {
+        return None;
+    }
     Orientation::from_exif(orientation::in_xmp(&text)?.try_into().ok()?)
+}
+
+/// The `a.xmp` beside an `a.jpg`, if it belongs to a RAW file of the same shot such as `a.CR2`.
+pub fn of_raw_twin(photo: &Path) -> Option<PathBuf> {
+    let sidecar =
+        in_both_cases("xmp").map(|ending| photo.with_extension(ending)).into_iter().find(|path| path.is_file())?;
+    raw_endings().flat_map(in_both_cases).any(|ending| photo.with_extension(ending).exists()).then_some(sidecar)
 }
 
 fn existing(photo: &Path) -> Option<PathBuf> {

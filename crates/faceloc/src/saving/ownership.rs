@@ -28,14 +28,22 @@ mod unix {
             }
         }
         give_to_owner_of(&metadata, new);
-        let _ = new.set_permissions(metadata.permissions());
+        set_mode(new, metadata.mode(), metadata.gid());
     }
 
     /// Gives `new` the owner and the readers of `companion`. Its owner can write it, even if the companion is read-only.
     pub fn share(companion: &Path, new: &File) {
         let Ok(metadata) = fs::metadata(companion) else { return };
         give_to_owner_of(&metadata, new);
-        let _ = new.set_permissions(Permissions::from_mode(metadata.mode() & READ_AND_WRITE | OWNER_READS_AND_WRITES));
+        set_mode(new, metadata.mode() & READ_AND_WRITE | OWNER_READS_AND_WRITES, metadata.gid());
+    }
+
+    /// A file that could not be given to the `group` that its mode is meant for gives its own group no more than everybody.
+    fn set_mode(file: &File, mut mode: u32, group: u32) {
+        if file.metadata().is_ok_and(|metadata| metadata.gid() != group) {
+            mode = mode & !0o070 | (mode & 0o007) << 3;
+        }
+        let _ = file.set_permissions(Permissions::from_mode(mode));
     }
 
     /// Whether putting `new` in the place of `replaced` would cost that file its owner or its other names.
