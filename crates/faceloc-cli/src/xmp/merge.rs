@@ -47,7 +47,10 @@ pub fn merge(earlier: Vec<OurRegion>, theirs: &[TheirRegion], findings: Findings
 
 /// The region for a face that has one from an earlier run.
 fn seen_again(mut region: OurRegion, face: OurRegion, people: Option<&HashSet<String>>) -> OurRegion {
-    let Some(people) = people else { return if region.name.is_some() { region } else { face } };
+    let Some(people) = people else {
+        let is_another_searchs = region.finder.is_some() && region.finder != face.finder;
+        return if region.name.is_some() || is_another_searchs { region } else { face };
+    };
     // A run can tell that a face is not somebody only if it knows that person.
     region.name.take_if(|name| people.contains(name));
     OurRegion { name: face.name.or(region.name), ..region }
