@@ -88,7 +88,7 @@ fn read_request(input: &mut impl BufRead) -> Vec<String> {
 }
 
 /// Serves a folder's files without a length. `/to/ADDRESS` redirects, `/chunks/NAME` is sent in chunks, and
-/// `/locked/NAME` needs the password of `me:secret`.
+/// `/locked/NAME` needs the password of `me:secret`. `/members/NAME` needs the cookie that any redirect sets.
 fn web_server(folder: &Path) -> String {
     let folder = folder.to_owned();
     serve(move |mut client| {
@@ -96,14 +96,24 @@ fn web_server(folder: &Path) -> String {
         let Some(path) = request.first().and_then(|line| line.split(' ').nth(1)) else { return Ok(()) };
         assert!(request.iter().all(|line| !line.starts_with("Proxy-")));
         if let Some(address) = path.strip_prefix("/to/") {
-            return write!(client, "HTTP/1.1 302 Found\r\nLocation: {address}\r\n\r\n");
+            return write!(client, "HTTP/1.1 302 Found\r\nSet-Cookie: seen=1; Path=/\r\nLocation: {address}\r\n\r\n");
         }
         if path.starts_with("/locked/") && !request.contains(&"Authorization: Basic bWU6c2VjcmV0".into()) {
             return write!(client, "HTTP/1.1 401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"a\"\r\n\r\n");
         }
+        if path.starts_with("/members/") && !request.contains(&"Cookie: seen=1".into()) {
+            return write!(client, "HTTP/1.1 403 Forbidden\r\n\r\n");
+        }
         let Ok(body) = fs::read(folder.join(path.rsplit('/').next().unwrap())) else {
             return write!(client, "HTTP/1.1 404 Not Found\r\n\r\n");
         };
+        let range = request.iter().find_map(|line| line.strip_prefix("Range: bytes=")?.split_once('-'));
+        if let Some((Ok(first), Ok(last))) = range.map(|(first, last)| (first.parse::<usize>(), last.parse::<usize>()))
+        {
+            let place = format!("Content-Range: bytes {first}-{last}/{}", body.len());
+            write!(client, "HTTP/1.1 206 Partial\r\n{place}\r\nContent-Length: {}\r\n\r\n", last + 1 - first)?;
+            return client.write_all(&body[first..=last]);
+        }
         if !path.starts_with("/chunks/") {
             return client.write_all(&[b"HTTP/1.0 200 OK\n\n", &body[..]].concat());
         }
@@ -238,6 +248,32 @@ fn hls_may_keep_its_sound_and_subtitles_apart() {
     ];
     fs::write(folder.join("all.m3u8"), master.join("\n")).unwrap();
     assert_plays(folder, &format!("https://{server}/all.m3u8"));
+}
+
+#[test]
+fn a_servers_cookie_goes_back_to_it() {
+    let site = site();
+    let server = behind_tls(site.path(), "good", &web_server(site.path()));
+    let refused = live(site.path(), &format!("https://me:secret@{server}/members/a.ts")).run().expect(1).says(&["403"]);
+    assert!(!refused.err.contains("http://"), "{refused:?}");
+    assert_plays(site.path(), &format!("https://{server}/to/https://{server}/members/a.ts"));
+}
+
+#[test]
+fn hls_may_have_its_segments_in_one_file_and_a_missing_one_is_told_of() {
+    let site = site();
+    let folder = site.path();
+    let server = web_server(folder);
+    let segments = "-i a.ts -an -c:v libx264 -g 1 -f hls -hls_time 0.2 -hls_playlist_type vod";
+    ffmpeg(folder, &format!("{segments} -hls_flags single_file ranges.m3u8"));
+    assert_plays(folder, &format!("http://{server}/ranges.m3u8"));
+
+    ffmpeg(folder, &format!("{segments} files.m3u8"));
+    fs::remove_file(folder.join("files1.ts")).unwrap();
+    live(folder, &format!("http://{server}/files.m3u8"))
+        .run()
+        .expect(0)
+        .says(&["a part of the stream is missing", "404"]);
 }
 
 #[test]

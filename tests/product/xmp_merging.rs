@@ -108,7 +108,7 @@ fn the_regions_of_another_search_stay() {
     fs::copy(fixture("group.jpg"), folder.path().join("a.jpg")).unwrap();
     run_in(&folder, "detect a.jpg --xmp --upsample 1").expect(0);
     assert_eq!(count(), 4);
-    for line in ["identify known a.jpg --upsample 0", "detect a.jpg"] {
+    for line in ["identify known a.jpg --upsample 0 --tolerance 0", "detect a.jpg"] {
         assert!(run_in(&folder, &format!("{line} --xmp")).expect(0).out.lines().count() < 4);
         assert_eq!(count(), 4, "{line}");
     }

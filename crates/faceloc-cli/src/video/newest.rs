@@ -130,7 +130,10 @@ impl Newest {
         let Some(reader) = self.reader.take() else { return Ok(()) };
         let format = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         match end(&mut self.ffmpeg, self.taken > 0, format == "mpjpeg") {
-            Ok(warning) => self.warning = warning,
+            Ok(warning) => {
+                let missed = self.failures.missed().map(|cause| format!("a part of the stream is missing: {cause}"));
+                self.warning = missed.or(warning);
+            }
             Err(error) if !self.is_file && error.to_string().contains("partial file") => {
                 bail!("this MP4 has its index at the end, so it is no stream; give its name, without --live")
             }

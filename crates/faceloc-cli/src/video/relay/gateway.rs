@@ -8,22 +8,28 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::Failures;
 use super::address::{Address, Server};
 use super::connection::{self, Duplex, Proxy};
+use super::cookies::Cookies;
 use super::http::{Body, HTTP_PORT, HTTPS_PORT, Head, basic_credentials, send_in_chunks};
 use super::trust::Trust;
 
 const PLAYLIST_START: &[u8] = b"#EXTM3U";
 const MOST_PLAYLIST_BYTES: u64 = 64 << 20;
 
+/// ffmpeg sends its request as soon as it has connected.
+const LONGEST_REQUEST: Duration = Duration::from_secs(30);
+
 pub struct Gateway {
     trust: Trust,
     failures: Failures,
     secure_servers: Mutex<HashSet<Server>>,
+    cookies: Mutex<Cookies>,
     /// A name and a password that only our ffmpeg has, so that other users of the machine cannot use the gateway.
     user: String,
 }
@@ -44,7 +50,7 @@ impl Gateway {
     pub fn new(trust: Trust, failures: Failures) -> Self {
         // The keys of a hash map come from the system's source of random numbers.
         let user = format!("faceloc:{:x}", RandomState::new().hash_one(0));
-        Self { trust, failures, secure_servers: Mutex::default(), user }
+        Self { trust, failures, secure_servers: Mutex::default(), cookies: Mutex::default(), user }
     }
 
     /// Returns its address as a proxy.
@@ -72,11 +78,20 @@ impl Gateway {
         self.secure_servers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn cookies(&self) -> MutexGuard<'_, Cookies> {
+        self.cookies.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn answer(&self, mut client: TcpStream) -> io::Result<()> {
+        client.set_read_timeout(Some(LONGEST_REQUEST))?;
         let request = Head::read(&mut BufReader::new(&client))?;
         if request.get("Proxy-Authorization") != Some(&basic_credentials(&self.user)) {
             let mut challenge = Head::new("HTTP/1.1 407 Proxy Authentication Required".into());
             challenge.set("Proxy-Authenticate", r#"Basic realm="faceloc""#);
+            // ffmpeg takes an answer without the range that it asked for as a failed seek, and would not ask again.
+            if let Some(range) = request.get("Range").and_then(|range| range.strip_prefix("bytes=")) {
+                challenge.set("Content-Range", &format!("bytes {range}/*"));
+            }
             return send_without_body(challenge, &mut client);
         }
         match self.fetch(request) {
@@ -99,6 +114,9 @@ impl Gateway {
         request.first_line = format!("GET /{path} HTTP/1.1");
         request.remove("Proxy-Authorization");
         request.set("Connection", "close");
+        if let Some(cookies) = self.cookies().header(&server.host, &format!("/{path}"), is_secure) {
+            request.set("Cookie", &cookies);
+        }
         let mut connection: Box<dyn Duplex> = if is_secure {
             request.set("Host", server.to_string().trim_end_matches(&format!(":{HTTPS_PORT}")));
             self.trust.connect(&server)?.stream
@@ -119,6 +137,9 @@ impl Gateway {
         while (100..200).contains(&head.status()) {
             head = Head::read(&mut input).with_context(failed)?;
         }
+        head.all("Set-Cookie").for_each(|cookie| self.cookies().set(&server.host, cookie));
+        head.remove("Set-Cookie");
+        self.failures.note_answer(&server, &head);
         Ok(Response { body: Body::after(&head, input), head, is_secure })
     }
 

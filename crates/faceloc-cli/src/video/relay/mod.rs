@@ -6,6 +6,7 @@
 
 mod address;
 mod connection;
+mod cookies;
 mod gateway;
 mod http;
 mod trust;
@@ -16,9 +17,10 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use address::Address;
+use address::{Address, Server};
 use anyhow::{Context, Result};
 use gateway::Gateway;
+use http::Head;
 pub use trust::Trust;
 
 use super::ffmpeg::Ffmpeg;
@@ -34,15 +36,38 @@ pub struct Failures(Arc<Mutex<Noted>>);
 struct Noted {
     last: Option<String>,
     refusal: Option<String>,
+    missed: Option<String>,
 }
 
 impl Failures {
     fn note(&self, error: &anyhow::Error) {
         let mut noted = self.noted();
         noted.last = Some(crate::with_causes(error));
+        noted.missed = noted.last.clone();
         if error.is::<trust::Untrusted>() {
             noted.refusal = noted.last.clone();
         }
+    }
+
+    fn note_answer(&self, server: &Server, answer: &Head) {
+        const UNAUTHORIZED: u16 = 401;
+        const BEYOND_THE_END: u16 = 416;
+        let mut noted = self.noted();
+        noted.last = None;
+        if answer.status() < 400 || answer.status() == BEYOND_THE_END {
+            return;
+        }
+        let (_, status) = answer.first_line.split_once(' ').unwrap_or_default();
+        noted.last = Some(format!("{server} answers {status}"));
+        // ffmpeg sends its password only once it is asked for it.
+        if answer.status() != UNAUTHORIZED {
+            noted.missed = noted.last.clone();
+        }
+    }
+
+    /// Why a part of the stream could not be had, if any could not. ffmpeg passes over such a segment in silence.
+    pub fn missed(&self) -> Option<String> {
+        self.noted().missed.clone()
     }
 
     pub fn last(&self) -> Option<String> {
