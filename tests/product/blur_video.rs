@@ -263,7 +263,9 @@ fn an_animation_can_become_a_video() {
     for name in ["a.gif", "a.png"] {
         blur(&folder, &format!("{name} -o b.mp4 --style=solid --overwrite")).expect(0);
         let copy = frames(folder.path(), "b.mp4", (256, 128));
-        assert!(copy.len() == 3 && is_black(&copy[2], expected("face.png", 0)[0], 8 + 2 * SPEED, 8), "{name}");
+        // The last frame is repeated where it ends.
+        assert_eq!(copy.len(), 4, "{name}");
+        assert!(copy[2..].iter().all(|frame| is_black(frame, expected("face.png", 0)[0], 8 + 2 * SPEED, 8)), "{name}");
     }
     blur(&folder, ".face.png -o c.mp4").expect(2).says(&["give this copy an ending"]);
 }

@@ -9,6 +9,7 @@ mod blur_animation;
 mod blur_looks;
 mod blur_transparency;
 mod blur_video;
+mod blur_video_leaks;
 mod boxes;
 mod callers;
 mod clips;

@@ -70,7 +70,7 @@ fn shown_seconds(delay: Delay) -> f64 {
 }
 
 /// Gives the faces of the next frame their tracks.
-fn followed(tracker: &mut Tracker, faces: Vec<Face>, time: f64) -> Vec<Described> {
+pub fn followed(tracker: &mut Tracker, faces: Vec<Face>, time: f64) -> Vec<Described> {
     let outline = |face: &Face| Outline { edges: face.unclipped.map(f64::from), keypoints: None };
     let mut outlines: Vec<Outline> = faces.iter().map(outline).collect();
     let tracks = tracker.follow_outlines(&mut outlines, time);

@@ -70,7 +70,7 @@ impl Looking<'_> {
     }
 
     /// Searches the last quarter of the image joined to the first. A box starts left of the image if it is on the seam.
-    fn across_the_seam(&self, image: &RgbImage) -> Result<Vec<Face>> {
+    pub fn across_the_seam(&self, image: &RgbImage) -> Result<Vec<Face>> {
         let quarter = image.width() / 4;
         let mut joined = RgbImage::new(2 * quarter, image.height());
         joined.copy_from(&*imageops::crop_imm(image, image.width() - quarter, 0, quarter, image.height()), 0, 0)?;

@@ -8,6 +8,7 @@ mod hide;
 mod looking;
 mod panorama;
 mod photo;
+mod seam;
 mod targets;
 mod video;
 
@@ -49,10 +50,10 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
     searcher.saver = Some(blurrer.clone());
     searcher.reading.is_for_hiding = true;
 
-    let limits = searcher.reading.limits;
+    let searcher = Arc::new(searcher);
     let mut passes = Passes::default();
-    let outcome = detect::search_all(inputs, &Arc::new(searcher), |row| {
-        blurrer.take_frame(row, &mut passes, limits);
+    let outcome = detect::search_all(inputs, &searcher, |row| {
+        blurrer.take_frame(row, &mut passes, &searcher);
         Ok(())
     });
     blurrer.targets.clear_unfinished();

@@ -8,10 +8,11 @@ use faceloc::saving::Replacement;
 
 use super::cover::Sightings;
 use super::hide::Edges;
-use super::{Blurrer, note_if_faceless};
-use crate::detect::Row;
+use super::looking::Looking;
+use super::{Blurrer, note_if_faceless, panorama, seam};
+use crate::detect::{Row, Searcher};
 use crate::names::cannot_save;
-use crate::video::{Canvas, Container, Limits, Rewrite, Video};
+use crate::video::{Canvas, Container, Pictures, Rewrite, Video};
 
 /// What the search of one video has found so far. Each of its tracks of pictures is read once, or twice if it has
 /// transparency, and comes with its number.
@@ -36,7 +37,7 @@ impl Passes {
 
 impl Blurrer {
     /// Gathers a video's faces, and writes its copy after the last frame.
-    pub(super) fn take_frame(&self, row: &mut Row, passes: &mut Passes, limits: Limits) {
+    pub(super) fn take_frame(&self, row: &mut Row, passes: &mut Passes, searcher: &Searcher) {
         let (Some(moment), Ok(found)) = (row.moment, &row.result) else {
             // A video may have failed midway.
             *passes = Passes::default();
@@ -50,20 +51,44 @@ impl Blurrer {
         }
         if moment.is_last {
             let input = &row.origin.path;
-            let boxes = std::mem::take(passes).cover();
-            note_if_faceless(input, boxes.values().flatten().all(Vec::is_empty));
-            let save = |target| self.save_video(input, target, &boxes, limits).with_context(|| cannot_save(target));
+            let passes = std::mem::take(passes);
+            let save = |target| self.save_video(input, target, passes, searcher).with_context(|| cannot_save(target));
             row.note_saving(self.targets.of(input).and_then(save));
         }
     }
 
-    fn save_video(&self, input: &Path, target: &Path, boxes: &Boxes, limits: Limits) -> Result<()> {
+    /// Adds the faces across the seam of each track that has one to those of the `passes`.
+    fn boxes_to_hide(&self, mut passes: Passes, tracks: &[Pictures], searcher: &Searcher) -> Result<Boxes> {
+        let looking = Looking {
+            detector: &searcher.detector,
+            upsample: self.upsample,
+            hiding: self.hiding,
+            has_seam: true,
+            pixel_aspect: 1.0,
+        };
+        let round_tracks = || tracks.iter().filter(|pictures| pictures.has_seam());
+        for pictures in round_tracks() {
+            passes.0.extend(seam::sightings(pictures, looking)?.into_iter().map(|seen| (pictures.number, seen)));
+        }
+        let mut boxes = passes.cover();
+        for pictures in round_tracks() {
+            let [width, _] = pictures.shown_size();
+            for frame in boxes.entry(pictures.number).or_default() {
+                *frame = panorama::across_the_seam(frame, width);
+            }
+        }
+        Ok(boxes)
+    }
+
+    fn save_video(&self, input: &Path, target: &Path, passes: Passes, searcher: &Searcher) -> Result<()> {
         let container = Container::of(target).context("its ending is not a video's")?;
-        let video = Video::open(input, limits)?;
+        let video = Video::open(input, searcher.reading.limits)?;
         let tracks = video.all_pictures()?;
         for (number, error) in &tracks.unreadable {
             log::warn!("{}: its track of pictures {} is left out: {error}", input.display(), number + 1);
         }
+        let boxes = self.boxes_to_hide(passes, &tracks.readable, searcher)?;
+        note_if_faceless(input, boxes.values().flatten().all(Vec::is_empty));
         let numbers = tracks.readable.iter().map(|pictures| pictures.number);
         ensure!(numbers.eq(boxes.keys().copied()), "it had other tracks of pictures when it was searched");
 

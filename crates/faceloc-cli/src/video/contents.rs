@@ -59,7 +59,7 @@ impl Contents {
             self.tracks.retain(|earlier| earlier.index != track.index);
             self.tracks.push(track);
         } else if let (Some(track), Some((key, value))) = (self.tracks.last_mut(), line.split_once(':')) {
-            track.note_detail(&key.trim().to_ascii_lowercase(), value.trim());
+            track.note_detail(&key.trim_start().to_ascii_lowercase(), value.trim());
         }
     }
 }
@@ -92,8 +92,9 @@ impl Track {
 
     /// Takes one of the tags and notes below its line. Their names differ between releases of ffmpeg.
     fn note_detail(&mut self, key: &str, value: &str) {
+        // A tag's name is padded with spaces, so a user's tag is not taken for one of ffmpeg's notes.
         match key {
-            "alpha_mode" => self.has_alpha_beside = value != "0",
+            _ if key.trim_end() == "alpha_mode" => self.has_alpha_beside = value != "0",
             "spherical" | "spherical mapping" => self.viewing.note_sphere(value),
             "stereo3d" | "stereo 3d" => self.viewing.note_stereo(value),
             _ => {}

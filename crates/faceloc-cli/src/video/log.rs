@@ -1,7 +1,9 @@
 //! Listens to what ffmpeg says, and keeps the little that is needed.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{BufRead, BufReader, Read};
 use std::process::ChildStderr;
+use std::sync::LazyLock;
 use std::sync::mpsc::Sender;
 
 use super::contents::Contents;
@@ -21,6 +23,9 @@ const MEANINGS: [(&str, &str); 8] = [
     ("Unknown encoder 'lib", "this ffmpeg cannot write H.264 (or VP9 for .webm); install a full build"),
     ("without an SDP file", "RTP does not say how this stream is coded; give --live the sender's .sdp file"),
 ];
+
+/// ffmpeg's `showinfo` filter, with a random name. The log also has titles and file names, and none can pass for it.
+pub static SHOWINFO: LazyLock<String> = LazyLock::new(|| format!("showinfo@{:x}", RandomState::new().hash_one(())));
 
 /// What is told while ffmpeg still runs.
 pub enum News {
@@ -54,23 +59,37 @@ pub fn listen(log: ChildStderr, news: Sender<News>) -> Said {
     said
 }
 
+fn text_of_showinfo(line: &str) -> Option<&str> {
+    let (source, text) = line.split_once("] [info] ")?;
+    source.contains(&*SHOWINFO).then_some(text)
+}
+
 impl Said {
     fn note(&mut self, line: &str) -> Option<News> {
-        if let Some(text) = line.strip_prefix("[info] ")
-            && !text.contains(" iskey:")
-        {
+        if let Some(text) = text_of_showinfo(line) {
+            return self.note_fact(text);
+        }
+        // Another thread's unfinished line can take the place of the filter's name. A live stream's tags are all
+        // listed before its first frame, and its reader checks each layout against the pixels.
+        if !self.facts.is_empty() && line.contains(" iskey:") {
+            return Layout::parse(line).map(News::Frame);
+        }
+        if let Some(text) = line.strip_prefix("[info] ") {
             let had_format = self.contents.format.is_some();
             self.contents.note(text);
             return if had_format { None } else { self.contents.format.clone().map(News::Format) };
         }
         self.note_error(line);
-        // Another thread's unfinished line can take the place of the filter's name.
-        let is_frame = line.contains(" fmt:") && line.contains(" iskey:");
-        let has_colors = line.starts_with("[Parsed_showinfo") && line.contains(" color_space:");
+        None
+    }
+
+    fn note_fact(&mut self, text: &str) -> Option<News> {
+        let is_frame = text.starts_with("n:");
+        let has_colors = text.starts_with("color_range:");
         if (is_frame || has_colors) && self.facts.len() < MOST_LINE_BYTES as usize {
-            self.facts += &format!("{line} ");
+            self.facts += &format!("{text} ");
         }
-        if is_frame { Layout::parse(line).map(News::Frame) } else { None }
+        if is_frame { Layout::parse(text).map(News::Frame) } else { None }
     }
 
     fn note_error(&mut self, line: &str) {
@@ -81,7 +100,9 @@ impl Said {
             ["Error writing", "Error closing", "write_frame"].iter().any(|words| error.contains(words));
         // Frames that share a time are no damage. Our own pipes would complain of them.
         let is_ours = source.contains("[nut @") || source.contains("[null @");
-        if !is_ours && self.errors.len() < MOST_ERRORS {
+        // It opens another connection, and loses nothing.
+        let is_harmless = error.starts_with("Cannot reuse HTTP connection for different host");
+        if !is_ours && !is_harmless && self.errors.len() < MOST_ERRORS {
             // It names the file as we gave it, and so does our message.
             let error = error.strip_prefix("file:").and_then(|rest| rest.rsplit(": ").next()).unwrap_or(error);
             self.errors.push(error.into());

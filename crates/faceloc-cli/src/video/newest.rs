@@ -12,6 +12,7 @@ use super::arrivals::{Arrival, Arrivals};
 use super::ffmpeg::{Limits, Running};
 use super::fitting::fitted;
 use super::frames::{FramePipe, end};
+use super::log::SHOWINFO;
 use super::pictures::{Pictures, WITHOUT_COLOR_TAGS};
 use super::relay::Failures;
 use super::stream::{Opened, Source, Stream};
@@ -71,7 +72,7 @@ impl Newest {
         let format = if has_alpha { "rgba" } else { "rgb24" };
         let color_tags = pictures.as_ref().map_or(WITHOUT_COLOR_TAGS.into(), Pictures::usable_color_tags);
         // Each frame comes in its own size, which the log tells. ffmpeg would stretch it to that of the first.
-        let output = format!("-vf {color_tags},showinfo=checksum=0,format={format} -noautoscale -flush_packets 1");
+        let output = format!("-vf {color_tags},{}=checksum=0,format={format} -noautoscale -flush_packets 1", *SHOWINFO);
         let (mut ffmpeg, news) =
             FramePipe::as_output_of(ffmpeg.with(&output))?.start_with_news(stdin, Stdio::piped())?;
         #[cfg(unix)]

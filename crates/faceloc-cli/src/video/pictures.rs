@@ -9,6 +9,7 @@ use super::contents::Track;
 use super::ffmpeg::{Ffmpeg, Limits};
 use super::file::Video;
 use super::layout::{Layout, SHAPE_SLACK, fact};
+use super::log::SHOWINFO;
 use super::transparency;
 
 /// ffmpeg's scaler refuses some primaries and curves, though it does nothing with any.
@@ -43,7 +44,7 @@ fn decoder(track: &Track) -> String {
 impl Pictures {
     pub(super) fn open(video: &Video, track: &Track, number: usize) -> Result<Self> {
         let ffmpeg = video.read_by(Ffmpeg::new("info").with(&decoder(track)))?;
-        let said = ffmpeg.with(&format!("-map 0:{} -frames:v 1 -vf showinfo -f null -", track.index)).run()?;
+        let said = ffmpeg.with(&format!("-map 0:{} -frames:v 1 -vf {} -f null -", track.index, *SHOWINFO)).run()?;
         let Some(layout) = Layout::parse(&said.facts) else {
             bail!(said.complaint().unwrap_or_else(|| "it has no frames".into()));
         };
@@ -67,6 +68,11 @@ impl Pictures {
     /// The width and height of the frames that are searched.
     pub fn shown_size(&self) -> [u32; 2] {
         self.layout.shown_size()
+    }
+
+    /// Whether the left and right edges of its frames meet.
+    pub fn has_seam(&self) -> bool {
+        self.track.viewing.has_seam()
     }
 
     /// Adds the file to a command line as its first input, and the track to the next output.

@@ -12,6 +12,9 @@ const ERASED: u8 = 16;
 const FORMATS_WITH_ALPHA: [&str; 6] = ["yuva", "ayuv", "vuya", "uyva", "gbrap", "ya"];
 const FORMATS_WITH_ROOM_FOR_ALPHA: [&str; 5] = ["rgba", "bgra", "argb", "abgr", "pal8"];
 
+/// In these codings each frame has a pixel format of its own, or alpha always means what it says.
+const CODINGS_WITH_ALPHA: [&str; 10] = ["png", "apng", "gif", "tiff", "webp", "jpeg2000", "exr", "dpx", "sgi", "qoi"];
+
 /// How a frame with transparency is made opaque.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Look {
@@ -23,8 +26,11 @@ pub enum Look {
     FullStrength,
 }
 
-/// Whether a track has transparency.
+/// Whether any of a track's frames may have transparency.
 pub fn is_in(pictures: &Pictures) -> Result<bool> {
+    if CODINGS_WITH_ALPHA.contains(&&*pictures.track.codec) {
+        return Ok(true);
+    }
     let is_among = |formats: &[&str]| formats.iter().any(|name| pictures.fact("fmt").starts_with(name));
     if !is_among(&FORMATS_WITH_ROOM_FOR_ALPHA) {
         return Ok(is_among(&FORMATS_WITH_ALPHA));

@@ -70,6 +70,12 @@ impl Viewing {
         }
     }
 
+    /// Whether the pictures go all the way round, so that their left and right edges meet.
+    pub fn has_seam(&self) -> bool {
+        let projection = self.sphere.map(|sphere| sphere.projection);
+        matches!(projection, Some(Projection::Equirectangular([0.0, _, 0.0, _])))
+    }
+
     pub fn is_plain(&self) -> bool {
         self.sphere.is_none() && self.stereo.is_none()
     }

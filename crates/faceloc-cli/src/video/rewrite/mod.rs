@@ -1,6 +1,8 @@
 //! Copies a video with its frames changed, its sound and times as they are, and nothing else.
 
 mod headers;
+mod last_frame;
+mod muting;
 mod pixels;
 mod sound;
 
@@ -54,7 +56,7 @@ struct Sent {
 }
 
 impl<'a> Rewrite<'a> {
-    /// The copy will have these `tracks` of pictures, and all sound.
+    /// The copy will have these `tracks` of pictures, and all sound that is not muted.
     pub fn new(video: &'a Video, tracks: &'a [Pictures], output: &'a Path, container: Container) -> Result<Self> {
         ensure!(
             tracks.len() == 1 || container != Container::Flv,
@@ -168,7 +170,7 @@ impl<'a> Rewrite<'a> {
 
     /// Makes the piped frames the output's track of pictures with this `number`.
     fn encoding(&self, mut ffmpeg: Ffmpeg, pictures: &Pictures, number: usize) -> Result<Ffmpeg> {
-        let filters = Pixels::new(pictures, self.container).encoding();
+        let filters = last_frame::holding_filters(pictures)? + &Pixels::new(pictures, self.container).encoding();
         ffmpeg = ffmpeg.with(&format!("-map 0:v -filter:v:{number} {filters}")).with(&self.container.encoder(number));
         if self.container.has_times() {
             ffmpeg = ffmpeg.with(&format!("-enc_time_base:v:{number} 1:{TICKS}"));

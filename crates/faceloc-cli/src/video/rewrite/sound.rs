@@ -6,6 +6,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result};
 
+use super::muting::muted_tracks;
 use crate::video::container::Container;
 use crate::video::contents::{Kind, Track};
 use crate::video::ffmpeg::Ffmpeg;
@@ -41,7 +42,15 @@ impl<'a> Sound<'a> {
     /// The tracks that a copy can have. Each way is tried on a moment of sound, in the file `scratch`.
     pub fn all_of(video: &'a Video, container: Container, scratch: &Path) -> Result<Vec<Self>> {
         let mut sounds = Vec::new();
+        let muted = muted_tracks(video)?;
         for (number, track) in (1..).zip(video.tracks(Kind::Sound)) {
+            if muted.contains(&track.index) {
+                log::warn!(
+                    "{}: its sound track {number} is muted or switched off, and is left out",
+                    video.path.display()
+                );
+                continue;
+            }
             match Self::best_way(video, track, container, scratch) {
                 Ok(sound) => sounds.push(sound),
                 Err(error) if can_be_decoded(video, track) => {

@@ -19,6 +19,9 @@ const TRACKS: &[u8] = b"\x16\x54\xae\x6b";
 const TRACK: &[u8] = b"\xae";
 const NAME: &[u8] = b"\x53\x6e";
 const VIDEO: &[u8] = b"\xe0";
+const PIXEL_SIZE: [&[u8]; 2] = [b"\xb0", b"\xba"];
+const DISPLAY_SIZE: [&[u8]; 2] = [b"\x54\xb0", b"\x54\xba"];
+const DISPLAY_UNIT: &[u8] = b"\x54\xb2";
 const STEREO_MODE: &[u8] = b"\x53\xb8";
 const PROJECTION: &[u8] = b"\x76\x70";
 const PROJECTION_TYPE: &[u8] = b"\x76\x71";
@@ -37,6 +40,10 @@ fn element(id: &[u8], body: &[u8]) -> Vec<u8> {
     [id, &(1 << 56 | body.len() as u64).to_be_bytes(), body].concat()
 }
 
+fn unsigned(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
 /// An identifier or a length. The zeros before the first set bit count the bytes that follow the first.
 fn field_at(bytes: &[u8], at: usize) -> Option<&[u8]> {
     let more = bytes.get(at)?.leading_zeros() as usize;
@@ -51,7 +58,7 @@ fn elements(bytes: &[u8], within: Range<usize>) -> impl Iterator<Item = Element<
         }
         let id = field_at(bytes, at)?;
         let len_field = field_at(bytes, at + id.len())?;
-        let marked_len = len_field.iter().fold(0, |len, &byte| len << 8 | u64::from(byte));
+        let marked_len = unsigned(len_field);
         let len = marked_len ^ 1 << (7 * len_field.len());
         let start = at + id.len() + len_field.len();
         at = start.saturating_add(usize::try_from(len).unwrap_or(usize::MAX));
@@ -74,7 +81,7 @@ pub fn complete(file: &mut File, number: usize, pictures: &Pictures) -> Result<(
         let body = head.get(body).context("its header is too long")?;
         match id {
             NAME | VOID => {}
-            VIDEO => completed.extend(element(id, &[body, &viewing_elements(pictures)].concat())),
+            VIDEO => completed.extend(element(id, &completed_video(body, pictures)?)),
             _ => completed.extend(element(id, body)),
         }
     }
@@ -84,11 +91,38 @@ pub fn complete(file: &mut File, number: usize, pictures: &Pictures) -> Result<(
     Ok(file.write_all(&completed)?)
 }
 
-fn viewing_elements(pictures: &Pictures) -> Vec<u8> {
+fn completed_video(video: &[u8], pictures: &Pictures) -> Result<Vec<u8>> {
     let viewing = pictures.track.viewing;
-    let stereo = viewing.stereo.map(stereo_element).unwrap_or_default();
-    let sphere = viewing.sphere.map(|sphere| sphere_element(sphere, pictures)).unwrap_or_default();
-    [stereo, sphere].concat()
+    let mut completed = Vec::new();
+    let mut pixel_size = [0; 2];
+    for Element { id, body } in elements(video, 0..video.len()) {
+        let body = video.get(body).context("its header is too long")?;
+        if let Some(axis) = PIXEL_SIZE.iter().position(|&side| side == id) {
+            pixel_size[axis] = unsigned(body);
+        }
+        let is_replaced = viewing.stereo.is_some() && (DISPLAY_SIZE.contains(&id) || id == DISPLAY_UNIT);
+        if !is_replaced {
+            completed.extend(element(id, body));
+        }
+    }
+    if let Some(stereo) = viewing.stereo {
+        completed.extend(stereo_element(stereo));
+        completed.extend(eye_size_elements(stereo, pixel_size, pictures));
+    }
+    if let Some(sphere) = viewing.sphere {
+        completed.extend(sphere_element(sphere, pictures));
+    }
+    Ok(completed)
+}
+
+/// The display size of pictures for two eyes is that of one eye's.
+fn eye_size_elements(stereo: Stereo, [width, height]: [u64; 2], pictures: &Pictures) -> Vec<u8> {
+    let [pixel_width, pixel_height] = pictures.layout.pixel_aspect.map(f64::from);
+    let mut size = [width as f64 * pixel_width / pixel_height, height as f64];
+    let shared_axis = if stereo == Stereo::TopBottom { 1 } else { 0 };
+    size[shared_axis] /= 2.0;
+    let sides = DISPLAY_SIZE.into_iter().zip(size);
+    sides.flat_map(|(id, side)| element(id, &(side.round().max(1.0) as u32).to_be_bytes())).collect()
 }
 
 fn stereo_element(stereo: Stereo) -> Vec<u8> {
