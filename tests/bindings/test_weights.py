@@ -5,7 +5,7 @@ import sys
 import tarfile
 
 import pytest
-from conftest import FIXTURES, WEIGHTS, C, compiled, run
+from conftest import BUILT, FIXTURES, WEIGHTS, C, compiled, run
 
 # It stands in for pip, and for the index behind it.
 PIP = """
@@ -28,7 +28,7 @@ threading.Thread(target=lambda: print(len(faceloc.face_encodings(faceloc.load_im
 def only_pip(tmp_path):
     """A machine with no weights, whose pip can download their package once."""
     (tmp_path / "pip.py").write_text(PIP)
-    files = run(C.parents[1] / "target/release/faceloc", "models", "fetch", "recognition").stdout.splitlines()
+    files = run(BUILT / "faceloc", "models", "fetch", "recognition").stdout.splitlines()
     with tarfile.open(tmp_path / "package.tar.gz", "w:gz", compresslevel=0, dereference=True) as package:
         package.add(WEIGHTS, "models/mmod_human_face_detector.dat")
         package.add(files[0], "models/shape_predictor_5_face_landmarks.dat")
