@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::row_file::RowFile;
@@ -81,23 +81,43 @@ struct JsonFace {
 /// Refuses if the first crop that a row names has another size than it would get now. The settings of formats 1 and 2 do not
 /// say how their crops were cut.
 pub fn check_cut_alike(file: &RowFile, margin: Margin, aligned: bool) -> Result<()> {
-    let mut is_checked = false;
-    let check = |text: &[u8], is_checked: &mut bool| {
-        let Ok(row) = serde_json::from_slice::<JsonRow>(text) else { return Ok(()) };
-        let Some(face) = row.faces.first() else { return Ok(()) };
-        let Ok((width, height)) = image::image_dimensions(&face.crop) else { return Ok(()) };
-        *is_checked = true;
-        let side = |start: f64, end: f64, limit: f64| {
-            let margin = margin.pixels(end - start);
-            if aligned { ALIGNED_SIDE } else { (end + margin).min(limit) - (start - margin).max(0.0) }
-        };
-        let expected = side(face.left, face.right, row.width) + side(face.top, face.bottom, row.height);
-        // The sum is the same for a crop that was turned upright. Each of the four edges was rounded.
-        if (f64::from(width + height) - expected).abs() > 4.0 {
-            bail!("it was made with other settings: {} has another --margin or --aligned", face.crop.display());
-        }
-        Ok(())
+    let Some(FirstCrop { row, size }) = FirstCrop::find(file)? else { return Ok(()) };
+    let face = &row.faces[0];
+    let side = |start: f64, end: f64, limit: f64| {
+        let margin = margin.pixels(end - start);
+        if aligned { ALIGNED_SIDE } else { (end + margin).min(limit) - (start - margin).max(0.0) }
     };
-    file.read_rows(|row, _| if is_checked { Ok(()) } else { check(row.text, &mut is_checked) })?;
+    let width = side(face.left, face.right, row.width);
+    let height = side(face.top, face.bottom, row.height);
+    // The sum is the same for a crop that was turned upright. Each of its four edges was rounded.
+    let difference = f64::from(size.0) + f64::from(size.1) - width - height;
+    let crop = face.crop.display();
+    ensure!(difference.abs() <= 4.0, "it was made with other settings: {crop} has another --margin or --aligned");
     Ok(())
+}
+
+/// The first row whose first face has a crop on the disk.
+struct FirstCrop {
+    row: JsonRow,
+    /// That crop's width and height.
+    size: (u32, u32),
+}
+
+impl FirstCrop {
+    fn find(file: &RowFile) -> Result<Option<Self>> {
+        let mut first = None;
+        file.read_rows(|row, _| {
+            if first.is_none() {
+                first = Self::in_row(row.text);
+            }
+            Ok(())
+        })?;
+        Ok(first)
+    }
+
+    fn in_row(text: &[u8]) -> Option<Self> {
+        let row: JsonRow = serde_json::from_slice(text).ok()?;
+        let size = image::image_dimensions(&row.faces.first()?.crop).ok()?;
+        Some(Self { row, size })
+    }
 }
