@@ -56,6 +56,8 @@ fn next_path(list: &mut List, separator: u8) -> io::Result<Option<PathBuf>> {
 /// A list that was typed or pasted has spaces round its paths, or the quotes of Windows's "Copy as path". Those count as
 /// a part of the name only if there is such a file.
 fn as_meant(line: &[u8]) -> PathBuf {
+    // Windows opens a name with spaces at its end as if it had none.
+    let line = if cfg!(windows) { line.trim_ascii_end() } else { line };
     let exact = path_from(line.into());
     let bare = match line.trim_ascii() {
         [b'"', inner @ .., b'"'] => inner,

@@ -169,7 +169,10 @@ impl Pictures {
         let (Naming::Mirror(mirror), Ok(here)) = (&self.naming, Path::new(".").real()) else { return };
         // A library that was copied may share a folder of pictures with its original.
         let has_own_folders = self.folders().iter().all(|folder| folder.starts_with(&here));
-        let from = working_folders.into_iter().filter(|folder| has_own_folders || !folder.exists()).collect();
+        let from = working_folders.into_iter().filter(|folder| has_own_folders || !folder.exists());
+        // Marks are of real paths, which Windows spells in another way than a working folder.
+        let as_marked = |folder: PathBuf| if cfg!(windows) { place(&folder).unwrap_or(folder) } else { folder };
+        let from = from.map(as_marked).collect();
         mirror.note_moves(Moves { here, from });
     }
 
