@@ -17,21 +17,40 @@ fn main() -> Result<()> {
         eprintln!("benches/peers.py runs this");
         return Ok(());
     };
-    let (size, folder) = (Size::new(width.parse()?, height.parse()?), Path::new(folder));
+    let size = Size::new(width.parse()?, height.parse()?);
+    let folder = Path::new(folder);
     let image = image::DynamicImage::from(faceloc::load_image(image)?);
-    let image = image.resize_to_fill(size.width as u32, size.height as u32, FilterType::Triangle).into_rgb8();
+    let image = image
+        .resize_to_fill(size.width as u32, size.height as u32, FilterType::Triangle)
+        .into_rgb8();
     image.save(folder.join("image.bmp"))?;
 
     let save = |name: String, shape: &[usize], values: &mut dyn Iterator<Item = &f32>| {
-        fs::write(folder.join(&name), values.flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>())?;
+        fs::write(
+            folder.join(&name),
+            values
+                .flat_map(|value| value.to_le_bytes())
+                .collect::<Vec<u8>>(),
+        )?;
         anyhow::Ok(json!({"file": name, "shape": shape}))
     };
-    let settings = Settings { weights: Some(weights.into()), ..Settings::default() };
+    let settings = Settings {
+        weights: Some(weights.into()),
+        ..Settings::default()
+    };
     let weights = faceloc::weights::load(&settings)?;
-    let (graph, plan) = (weights.model.graph(), weights.model.plan(size, 0));
+    let graph = weights.model.graph();
+    let plan = weights.model.plan(size, 0);
     let network = Chain::of(graph).context("the weights are not an MMOD detector's")?;
     let pixels = Pixels::rgb(&image, size).context("the image has another size")?;
-    let canvas = reference::first_maps(&graph.input, Job { pixels, plan: &plan }).remove(0);
+    let canvas = reference::first_maps(
+        &graph.input,
+        Job {
+            pixels,
+            plan: &plan,
+        },
+    )
+    .remove(0);
     let layers = network.layers.iter().enumerate().map(|(index, conv)| {
         Ok(json!({
             "weights": save(format!("weights{index}"), conv.weights.shape(), &mut conv.weights.iter())?,
@@ -47,5 +66,8 @@ fn main() -> Result<()> {
         "canvas": save("canvas".into(), canvas.shape(), &mut canvas.iter())?,
         "multiply_adds": network.multiply_adds(plan.canvas).sum::<u64>(),
     });
-    Ok(fs::write(folder.join("network.json"), description.to_string())?)
+    Ok(fs::write(
+        folder.join("network.json"),
+        description.to_string(),
+    )?)
 }

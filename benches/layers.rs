@@ -18,31 +18,59 @@ fn median(mut times: Vec<f64>) -> f64 {
 
 fn main() {
     let is_named = |name: &str| std::env::args().any(|argument| argument == name);
-    let numbers: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
+    let numbers: Vec<usize> = std::env::args()
+        .filter_map(|argument| argument.parse().ok())
+        .collect();
     let number = |index: usize, default: usize| numbers.get(index).copied().unwrap_or(default);
-    let (width, height, threads, upsample) = (number(0, 1920), number(1, 1080), number(2, 1), number(3, 0));
+    let width = number(0, 1920);
+    let height = number(1, 1080);
+    let threads = number(2, 1);
+    let upsample = number(3, 0);
     let (graph, cases) = if is_named("yunet") {
-        (testing::separable_graph(64, 0), vec![Case::quartered(width, height, upsample)])
+        (
+            testing::separable_graph(64, 0),
+            vec![Case::quartered(width, height, upsample)],
+        )
     } else if is_named("encoder") {
         let chips = (0..number(0, 32) as u64).map(|seed| Case::chip(Size::new(150, 150), seed));
-        (testing::residual_graph(150, &testing::ENCODER, 0), chips.collect())
+        (
+            testing::residual_graph(150, &testing::ENCODER, 0),
+            chips.collect(),
+        )
     } else {
-        (testing::network(&FACE, 0), vec![Case::new(width, height, upsample)])
+        (
+            testing::network(&FACE, 0),
+            vec![Case::new(width, height, upsample)],
+        )
     };
     let jobs: Vec<_> = cases.iter().map(Case::job).collect();
     let any_named = Isa::ALL.iter().any(|isa| is_named(isa.name()));
     println!("Median ms");
-    for isa in Isa::ALL.into_iter().filter(|isa| isa.is_available() && (is_named(isa.name()) || !any_named)) {
-        let program = Cpu::new(isa, threads).load(&graph).expect("the instruction set is available");
+    for isa in Isa::ALL
+        .into_iter()
+        .filter(|isa| isa.is_available() && (is_named(isa.name()) || !any_named))
+    {
+        let program = Cpu::new(isa, threads)
+            .load(&graph)
+            .expect("the instruction set is available");
         let run = |_| {
-            let (stages, start) = (program.profile(&jobs, f32::MAX).expect("it runs"), Instant::now());
+            let stages = program.profile(&jobs, f32::MAX).expect("it runs");
+            let start = Instant::now();
             program.run(&jobs, f32::MAX).expect("it runs");
             (stages, start.elapsed().as_secs_f64())
         };
         let (runs, totals): (Vec<_>, Vec<_>) = (0..RUNS).map(run).unzip();
         print!("{:9}", isa.name());
         for (index, stage) in runs[0].iter().enumerate() {
-            print!(" | {} {:.2}", stage.name, median(runs.iter().map(|run| run[index].time.as_secs_f64()).collect()));
+            print!(
+                " | {} {:.2}",
+                stage.name,
+                median(
+                    runs.iter()
+                        .map(|run| run[index].time.as_secs_f64())
+                        .collect()
+                )
+            );
         }
         println!(" | all {:.2}", median(totals));
     }

@@ -40,11 +40,16 @@ fn main() -> Result<()> {
         read_rust_files(&original, Path::new(folder), &mut files)?;
     }
     let root = fs::read_to_string(original.join("lib.rs"))?;
-    let first_item = root.find(FIRST_ITEM).with_context(|| format!("{PACKAGE} has no `{FIRST_ITEM}`"))?;
+    let first_item = root
+        .find(FIRST_ITEM)
+        .with_context(|| format!("{PACKAGE} has no `{FIRST_ITEM}`"))?;
     files.push(("lib.rs".into(), root[first_item..].into()));
 
     for (old, new) in CHANGES {
-        ensure!(files.iter().any(|(_, text)| text.contains(old)), "{PACKAGE} has no `{old}`");
+        ensure!(
+            files.iter().any(|(_, text)| text.contains(old)),
+            "{PACKAGE} has no `{old}`"
+        );
         for (_, text) in &mut files {
             *text = text.replace(old, new);
         }
@@ -66,21 +71,36 @@ fn source_folder(scratch: &Path) -> Result<PathBuf> {
     fs::write(scratch.join("src/lib.rs"), "")?;
     fs::write(
         &manifest,
-        format!("[workspace]\n[package]\nname = \"finder\"\n[dependencies]\n{PACKAGE} = {DEPENDENCY}\n"),
+        format!(
+            "[workspace]\n[package]\nname = \"finder\"\n[dependencies]\n{PACKAGE} = {DEPENDENCY}\n"
+        ),
     )?;
 
     let answer = Command::new(env::var_os("CARGO").context("CARGO is not set")?)
-        .args(["metadata", "--format-version=1", "--offline", "--filter-platform", &env::var("HOST")?])
+        .args([
+            "metadata",
+            "--format-version=1",
+            "--offline",
+            "--filter-platform",
+            &env::var("HOST")?,
+        ])
         .arg("--manifest-path")
         .arg(manifest)
         .output()?;
-    ensure!(answer.status.success(), "cargo cannot find {PACKAGE}: {}", String::from_utf8_lossy(&answer.stderr));
+    ensure!(
+        answer.status.success(),
+        "cargo cannot find {PACKAGE}: {}",
+        String::from_utf8_lossy(&answer.stderr)
+    );
 
     let metadata: serde_json::Value = serde_json::from_slice(&answer.stdout)?;
     let mut packages = metadata["packages"].as_array().into_iter().flatten();
     let package = packages.find(|package| package["name"] == PACKAGE);
     let its_manifest = package.and_then(|package| package["manifest_path"].as_str());
-    Ok(Path::new(its_manifest.with_context(|| format!("cargo does not list {PACKAGE}"))?).with_file_name(""))
+    Ok(
+        Path::new(its_manifest.with_context(|| format!("cargo does not list {PACKAGE}"))?)
+            .with_file_name(""),
+    )
 }
 
 /// Adds the path from `root` and the text of each Rust file in `folder` and below it.

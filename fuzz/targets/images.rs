@@ -9,12 +9,23 @@ const MOST_IMAGES: usize = 16;
 
 fn check_size(raster: &Raster, size: (u32, u32)) {
     assert_eq!(raster.image.dimensions(), size);
-    assert!(raster.alpha.as_ref().is_none_or(|alpha| alpha.dimensions() == size));
+    assert!(
+        raster
+            .alpha
+            .as_ref()
+            .is_none_or(|alpha| alpha.dimensions() == size)
+    );
 }
 
 fn read_all(file: &ImageFile) {
     let size = (file.width(), file.height());
-    drop((file.metadata(), file.color_profile(), file.png_color_chunks(), file.resolution(), file.plays()));
+    drop((
+        file.metadata(),
+        file.color_profile(),
+        file.png_color_chunks(),
+        file.resolution(),
+        file.plays(),
+    ));
     if let Ok(image) = file.decode() {
         assert_eq!(image.dimensions(), size);
     }
@@ -25,12 +36,24 @@ fn read_all(file: &ImageFile) {
     }
     match file.contents() {
         Contents::Animation(_) => {
-            for frame in file.frames().into_iter().flatten().take(MOST_IMAGES).flatten() {
+            for frame in file
+                .frames()
+                .into_iter()
+                .flatten()
+                .take(MOST_IMAGES)
+                .flatten()
+            {
                 check_size(&frame.raster, size);
             }
         }
         Contents::Pages(_) => {
-            for page in file.pages().into_iter().flatten().take(MOST_IMAGES).flatten() {
+            for page in file
+                .pages()
+                .into_iter()
+                .flatten()
+                .take(MOST_IMAGES)
+                .flatten()
+            {
                 check_size(&page.raster, page.raster.image.dimensions());
             }
         }

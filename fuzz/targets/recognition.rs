@@ -7,11 +7,19 @@ use faceloc::{Device, Landmarks, Recognizer};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folder = tempfile::tempdir().unwrap();
-    for name in ["shape_predictor_5_face_landmarks.dat", "dlib_face_recognition_resnet_model_v1.dat"] {
+    for name in [
+        "shape_predictor_5_face_landmarks.dat",
+        "dlib_face_recognition_resnet_model_v1.dat",
+    ] {
         std::fs::write(folder.path().join(name), bytes).unwrap();
     }
     let model_dir = Some(folder.path().into());
-    let settings = Settings { model_dir, device: Some(Device::Cpu), threads: 1, ..Settings::default() };
+    let settings = Settings {
+        model_dir,
+        device: Some(Device::Cpu),
+        threads: 1,
+        ..Settings::default()
+    };
     let recognizer = Recognizer::new(&settings).unwrap();
     let _ = recognizer.face_chips(&RgbImage::new(24, 17), &[(2, 20, 15, 3)], Landmarks::Small);
     let _ = recognizer.backend();

@@ -11,20 +11,37 @@ use crate::support::*;
 /// Two people in turn, in the same place before the same gray wall, for six frames each at 10 a second.
 fn two_people(folder: &Path, name: &str) {
     fs::copy(fixture("face.png"), folder.join("first.png")).unwrap();
-    fs::copy(root().join("samples/grace_hopper.jpg"), folder.join("second.jpg")).unwrap();
+    fs::copy(
+        root().join("samples/grace_hopper.jpg"),
+        folder.join("second.jpg"),
+    )
+    .unwrap();
     let shot = "scale=105:112,setsar=1,pad=256:128:76:8:gray,format=gray,format=yuv420p";
     let graph = format!("[0]{shot},split[a][c];[1]crop=250:266:140:90,{shot}[b];[a][b][c]concat=3");
-    let inputs = "-loop 1 -framerate 10 -t 0.6 -i first.png -loop 1 -framerate 10 -t 0.6 -i second.jpg";
-    ffmpeg(folder, &format!("{inputs} -filter_complex {graph} {} {name}", every_frame()));
+    let inputs =
+        "-loop 1 -framerate 10 -t 0.6 -i first.png -loop 1 -framerate 10 -t 0.6 -i second.jpg";
+    ffmpeg(
+        folder,
+        &format!("{inputs} -filter_complex {graph} {} {name}", every_frame()),
+    );
 }
 
 fn cut_frames(rows: &[Value]) -> Vec<u64> {
     let marked = rows.iter().filter(|row| row.get("cut").is_some());
-    marked.inspect(|row| assert_eq!(row["cut"], true)).map(|row| row["frame"].as_u64().unwrap()).collect()
+    marked
+        .inspect(|row| assert_eq!(row["cut"], true))
+        .map(|row| row["frame"].as_u64().unwrap())
+        .collect()
 }
 
 fn tracks(rows: &[Value]) -> Vec<u64> {
-    rows.iter().map(|row| row["faces"][0]["track"].as_u64().unwrap_or_else(|| panic!("{row}"))).collect()
+    rows.iter()
+        .map(|row| {
+            row["faces"][0]["track"]
+                .as_u64()
+                .unwrap_or_else(|| panic!("{row}"))
+        })
+        .collect()
 }
 
 #[test]
@@ -50,7 +67,9 @@ fn a_live_row_marks_a_cut_among_the_frames_that_were_dropped() {
     let folder = empty_folder();
     two_people(folder.path(), "a.mp4");
     for flags in ["", "--every 0.5"] {
-        let rows = run_in(&folder, &format!("detect --live a.mp4 {flags}")).expect(0).rows();
+        let rows = run_in(&folder, &format!("detect --live a.mp4 {flags}"))
+            .expect(0)
+            .rows();
         let shot = |row: &Value| row["frame"].as_u64().unwrap() / 6;
         for (pair, numbers) in rows.windows(2).zip(tracks(&rows).windows(2)) {
             let is_cut = shot(&pair[0]) != shot(&pair[1]);
@@ -67,12 +86,17 @@ fn a_resumed_run_has_the_cuts_of_an_unbroken_one() {
     for (flags, stops) in [("", [6, 7, 13]), ("--every 0.5 --smooth", [1, 2, 3])] {
         let file = folder.path().join("rows");
         fs::write(&file, "").unwrap();
-        let resume = || run_in(&folder, &format!("detect a.mp4 -o rows --resume {flags}")).expect(0);
+        let resume =
+            || run_in(&folder, &format!("detect a.mp4 -o rows --resume {flags}")).expect(0);
         resume();
         let whole = fs::read_to_string(&file).unwrap();
         assert_eq!(cut_frames(&rows_in(&file)).len(), 2);
         for rows in stops {
-            fs::write(&file, whole.split_inclusive('\n').take(rows).collect::<String>()).unwrap();
+            fs::write(
+                &file,
+                whole.split_inclusive('\n').take(rows).collect::<String>(),
+            )
+            .unwrap();
             resume();
             assert_eq!(fs::read_to_string(&file).unwrap(), whole, "{flags} {rows}");
         }
@@ -82,9 +106,20 @@ fn a_resumed_run_has_the_cuts_of_an_unbroken_one() {
 /// The cuts among the first 25 frames of a photo that goes through `filters`, as far as a row for every sixth tells.
 fn cuts_of_photo(filters: &str) -> Vec<u64> {
     let folder = empty_folder();
-    fs::copy(root().join("samples/astronaut.jpg"), folder.path().join("a.jpg")).unwrap();
-    ffmpeg(folder.path(), &format!("-loop 1 -i a.jpg -frames:v 25 -vf {filters},scale=192:128,setsar=1 a.mp4"));
-    cut_frames(&run_in(&folder, "detect a.mp4 --every 0.24").expect(0).rows())
+    fs::copy(
+        root().join("samples/astronaut.jpg"),
+        folder.path().join("a.jpg"),
+    )
+    .unwrap();
+    ffmpeg(
+        folder.path(),
+        &format!("-loop 1 -i a.jpg -frames:v 25 -vf {filters},scale=192:128,setsar=1 a.mp4"),
+    );
+    cut_frames(
+        &run_in(&folder, "detect a.mp4 --every 0.24")
+            .expect(0)
+            .rows(),
+    )
 }
 
 #[test]

@@ -7,7 +7,9 @@ use std::sync::{Arc, Barrier, Mutex, mpsc};
 use std::thread::sleep;
 use std::time::Duration;
 
-use faceloc::pipeline::{AHEAD_PER_WORKER, Budget, Pipeline, Source, Turns, Work, quiet_decoder_panics};
+use faceloc::pipeline::{
+    AHEAD_PER_WORKER, Budget, Pipeline, Source, Turns, Work, quiet_decoder_panics,
+};
 
 use crate::support::wait_until;
 
@@ -44,7 +46,13 @@ fn start(
     workers: usize,
     work: impl Fn(usize, &Budget) -> Option<usize> + Send + Sync + 'static,
 ) -> Pipeline<usize, Option<usize>> {
-    Pipeline::start(Items(items), Arc::new(Does(work)), workers, Budget::for_workers(workers)).unwrap()
+    Pipeline::start(
+        Items(items),
+        Arc::new(Does(work)),
+        workers,
+        Budget::for_workers(workers),
+    )
+    .unwrap()
 }
 
 fn outputs(pipeline: Pipeline<usize, Option<usize>>) -> Vec<Option<usize>> {
@@ -61,8 +69,13 @@ fn results_keep_the_order_of_their_items() {
         DONE.fetch_add(1, SeqCst);
         Some(2 * item)
     });
-    let results: Vec<_> = results.map(|(item, result)| (item, result.unwrap().unwrap())).collect();
-    assert_eq!(results, (0..500).map(|item| (item, 2 * item)).collect::<Vec<_>>());
+    let results: Vec<_> = results
+        .map(|(item, result)| (item, result.unwrap().unwrap()))
+        .collect();
+    assert_eq!(
+        results,
+        (0..500).map(|item| (item, 2 * item)).collect::<Vec<_>>()
+    );
 }
 
 #[test]
@@ -80,7 +93,10 @@ fn an_endless_source_is_read_only_so_far_ahead_and_stops_with_the_reader() {
     wait_until(|| READ.load(SeqCst) >= most);
     sleep(A_WHILE);
     drop(pipeline);
-    assert_eq!(source_has_gone.recv_timeout(Duration::from_secs(60)), Err(mpsc::RecvTimeoutError::Disconnected));
+    assert_eq!(
+        source_has_gone.recv_timeout(Duration::from_secs(60)),
+        Err(mpsc::RecvTimeoutError::Disconnected)
+    );
     assert_eq!(READ.load(SeqCst), most);
 }
 
@@ -105,7 +121,9 @@ fn stopping_waits_for_the_work_that_has_begun() {
 fn a_source_that_blocks_holds_up_no_result_no_second_try_and_no_stop() {
     static TRIES: AtomicUsize = AtomicUsize::new(0);
     let (to_source, items) = mpsc::channel();
-    let mut pipeline = start(items.into_iter(), 2, |item, _| (TRIES.fetch_add(1, SeqCst) % 2 == 1).then_some(item));
+    let mut pipeline = start(items.into_iter(), 2, |item, _| {
+        (TRIES.fetch_add(1, SeqCst) % 2 == 1).then_some(item)
+    });
     for item in [7, 8] {
         to_source.send(item).unwrap();
         assert_eq!(pipeline.next().unwrap().1.unwrap(), Some(item));
@@ -130,7 +148,12 @@ fn an_item_that_ran_short_gets_one_more_try_alone() {
             _ => None,
         }
     });
-    assert_eq!(outputs(results), (0..60).map(|item| (item % 3 < 2).then_some(item)).collect::<Vec<_>>());
+    assert_eq!(
+        outputs(results),
+        (0..60)
+            .map(|item| (item % 3 < 2).then_some(item))
+            .collect::<Vec<_>>()
+    );
     assert_eq!(TRIES.lock().unwrap()[..], [1, 2, 2].repeat(20));
 }
 
@@ -144,7 +167,11 @@ fn the_budget_bounds_the_items_in_work_and_lets_a_larger_one_run_alone() {
             sleep(Duration::from_millis(3));
             Some(holders.fetch_sub(1, SeqCst))
         });
-        assert!(outputs(results).iter().all(|at_once| at_once.unwrap() <= most_at_once));
+        assert!(
+            outputs(results)
+                .iter()
+                .all(|at_once| at_once.unwrap() <= most_at_once)
+        );
     }
 }
 
@@ -175,18 +202,31 @@ fn a_bug_costs_its_item_and_a_decoders_panic_that_was_caught_costs_nothing() {
         }
         Some(item)
     });
-    let results: Vec<_> = results.map(|(_, result)| result.map_err(|panic| panic.to_string())).collect();
-    for (result, parts) in
-        results.iter().zip([["pipeline.rs:", "our bug"], ["pipeline.rs:", "caught"], ["fastrand", ".rs:"]])
-    {
-        assert!(result.as_ref().is_err_and(|text| parts.iter().all(|part| text.contains(part))), "{result:?}");
+    let results: Vec<_> = results
+        .map(|(_, result)| result.map_err(|panic| panic.to_string()))
+        .collect();
+    for (result, parts) in results.iter().zip([
+        ["pipeline.rs:", "our bug"],
+        ["pipeline.rs:", "caught"],
+        ["fastrand", ".rs:"],
+    ]) {
+        assert!(
+            result
+                .as_ref()
+                .is_err_and(|text| parts.iter().all(|part| text.contains(part))),
+            "{result:?}"
+        );
     }
     assert_eq!(results[3..], [Ok(Some(3)), Ok(Some(4))]);
 }
 
 #[test]
 fn a_sources_panic_does_not_pass_for_its_end() {
-    let mut pipeline = start((0..).inspect(|&item| assert!(item < 2, "the source's bug")), 2, |item, _| Some(item));
+    let mut pipeline = start(
+        (0..).inspect(|&item| assert!(item < 2, "the source's bug")),
+        2,
+        |item, _| Some(item),
+    );
     assert_eq!(pipeline.nth(1).unwrap().0, 1);
     assert!(catch_unwind(AssertUnwindSafe(|| pipeline.next().is_none())).is_err());
 }
@@ -195,15 +235,13 @@ fn a_sources_panic_does_not_pass_for_its_end() {
 fn a_step_outside_the_work_also_gets_a_second_try_once_the_workers_are_idle() {
     static ENDED: AtomicUsize = AtomicUsize::new(0);
     static FIRST_TRY: Barrier = Barrier::new(2);
-    let (pipeline, tries) = (
-        start(0..1, 1, |item, _| {
-            FIRST_TRY.wait();
-            sleep(A_WHILE);
-            ENDED.fetch_add(1, SeqCst);
-            Some(item)
-        }),
-        AtomicUsize::new(0),
-    );
+    let pipeline = start(0..1, 1, |item, _| {
+        FIRST_TRY.wait();
+        sleep(A_WHILE);
+        ENDED.fetch_add(1, SeqCst);
+        Some(item)
+    });
+    let tries = AtomicUsize::new(0);
     let ended = pipeline.turns().attempt_io(|| {
         if tries.fetch_add(1, SeqCst) > 0 {
             return Ok(ENDED.load(SeqCst));

@@ -31,7 +31,11 @@ fn socks5(stream: &mut TcpStream) -> io::Result<String> {
             let len = take(stream, 1)?[0];
             String::from_utf8_lossy(&take(stream, len.into())?).into()
         }
-        1 => take(stream, 4)?.iter().map(u8::to_string).collect::<Vec<_>>().join("."),
+        1 => take(stream, 4)?
+            .iter()
+            .map(u8::to_string)
+            .collect::<Vec<_>>()
+            .join("."),
         other => format!("an address of type {other}"),
     };
     let port = u16::from_be_bytes(take(stream, 2)?.try_into().unwrap());
@@ -43,13 +47,20 @@ fn socks5(stream: &mut TcpStream) -> io::Result<String> {
 fn tunnel(stream: &mut TcpStream) -> io::Result<String> {
     let head = http_head(stream)?;
     stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
-    Ok(head.strip_prefix("CONNECT ").unwrap().split(' ').next().unwrap().into())
+    Ok(head
+        .strip_prefix("CONNECT ")
+        .unwrap()
+        .split(' ')
+        .next()
+        .unwrap()
+        .into())
 }
 
 /// The proxy's address, and the targets that it is asked for.
 fn proxy(agree: fn(&mut TcpStream) -> io::Result<String>) -> (String, mpsc::Receiver<String>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (address, (asked, targets)) = (listener.local_addr().unwrap().to_string(), mpsc::channel());
+    let address = listener.local_addr().unwrap().to_string();
+    let (asked, targets) = mpsc::channel();
     std::thread::spawn(move || -> io::Result<()> {
         let (mut stream, _) = listener.accept()?;
         asked.send(agree(&mut stream)?).unwrap();
@@ -78,11 +89,24 @@ fn each_kind_of_proxy_carries_the_download() {
         ("HTTP_PROXY", "http://", "localhost:9"),
         ("http_proxy", "", "127.0.0.1:9"),
     ] {
-        let (address, targets) = proxy(if scheme.starts_with("socks") { socks5 } else { tunnel });
-        let settings = [(variable, &*format!("{scheme}{address}")), ("HTTPS_PROXY", "")];
+        let (address, targets) = proxy(if scheme.starts_with("socks") {
+            socks5
+        } else {
+            tunnel
+        });
+        let settings = [
+            (variable, &*format!("{scheme}{address}")),
+            ("HTTPS_PROXY", ""),
+        ];
         // Windows has one variable for both cases.
-        let named = if cfg!(windows) { variable.to_uppercase() } else { variable.into() };
-        let ran = download(&format!("http://{target}/"), &settings).expect(0).says(&[&named]);
+        let named = if cfg!(windows) {
+            variable.to_uppercase()
+        } else {
+            variable.into()
+        };
+        let ran = download(&format!("http://{target}/"), &settings)
+            .expect(0)
+            .says(&[&named]);
         assert_eq!(boxes(&ran.rows()[0]), expected("face.png", 0));
         assert_eq!(targets.try_recv().as_deref(), Ok(target));
     }
@@ -98,9 +122,15 @@ fn a_proxy_that_cannot_be_used_is_an_error_unless_the_host_is_exempt() {
         ("http://me:secret word@127.0.0.1:9", "SCHEME://HOST:PORT"),
         ("http://127.0.0.1:99999", "SCHEME://HOST:PORT"),
     ] {
-        let ran = download(&url, &[("ALL_PROXY", value)]).expect(2).says(&["ALL_PROXY", cause]);
+        let ran = download(&url, &[("ALL_PROXY", value)])
+            .expect(2)
+            .says(&["ALL_PROXY", cause]);
         assert!(!ran.err.contains("secret"));
-        download(&url, &[("ALL_PROXY", value), ("NO_PROXY", "localhost,127.0.0.1")]).expect(0);
+        download(
+            &url,
+            &[("ALL_PROXY", value), ("NO_PROXY", "localhost,127.0.0.1")],
+        )
+        .expect(0);
     }
 }
 
@@ -120,14 +150,26 @@ fn no_proxy_is_read_as_curl_and_pip_read_it() {
         assert!(!ran.err.contains("proxy"), "{}", ran.err);
     }
     for hosts in ["host", "localhost:1", "local, 10.0.0.0/8"] {
-        download(&by_name, &[("ALL_PROXY", CLOSED), ("NO_PROXY", hosts)]).expect(2).says(&["proxy in ALL_PROXY"]);
+        download(&by_name, &[("ALL_PROXY", CLOSED), ("NO_PROXY", hosts)])
+            .expect(2)
+            .says(&["proxy in ALL_PROXY"]);
     }
 }
 
 #[test]
 fn a_redirect_from_an_exempt_host_to_another_goes_through_the_proxy() {
     let (address, targets) = proxy(tunnel);
-    let url = format!("http://{}/", redirect_to("http://localhost:9/own.dat".into()));
-    download(&url, &[("HTTP_PROXY", &address), ("NO_PROXY", "example.org, 127.0.0.1")]).expect(0);
+    let url = format!(
+        "http://{}/",
+        redirect_to("http://localhost:9/own.dat".into())
+    );
+    download(
+        &url,
+        &[
+            ("HTTP_PROXY", &address),
+            ("NO_PROXY", "example.org, 127.0.0.1"),
+        ],
+    )
+    .expect(0);
     assert_eq!(targets.try_recv().as_deref(), Ok("localhost:9"));
 }

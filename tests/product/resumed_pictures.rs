@@ -15,14 +15,24 @@ fn rows(folder: &Path) -> Vec<serde_json::Value> {
 /// A photo in which the default search finds three faces.
 fn save_three_faces(path: impl AsRef<Path>) {
     let face = faceloc::load_image(fixture("face.png")).unwrap();
-    image::RgbImage::from_fn(3 * face.width(), face.height(), |x, y| face[(x % face.width(), y)]).save(path).unwrap();
+    image::RgbImage::from_fn(3 * face.width(), face.height(), |x, y| {
+        face[(x % face.width(), y)]
+    })
+    .save(path)
+    .unwrap();
 }
 
 #[test]
 fn what_a_finished_run_is_newly_asked_for_is_made() {
     for flag in ["--resume", "--update"] {
         let folder = folder_of(&["in/a.png", "in/b.png"]);
-        let run = |flags: &str| run_in(&folder, &format!("detect in --video -o rows {flag} -v {flags}")).expect(0);
+        let run = |flags: &str| {
+            run_in(
+                &folder,
+                &format!("detect in --video -o rows {flag} -v {flags}"),
+            )
+            .expect(0)
+        };
         make(folder.path(), 2, "1", "", "in/c.mp4");
         run("");
         run("--crops out --crop-size 64x64").says(&["2 images, 2 frames"]);
@@ -37,7 +47,10 @@ fn what_a_finished_run_is_newly_asked_for_is_made() {
 
         let made = files_in(folder.path());
         fs::remove_dir_all(folder.path().join("out")).unwrap();
-        assert_eq!(rows(folder.path()), run_in(&folder, &format!("detect in --video {all}")).rows());
+        assert_eq!(
+            rows(folder.path()),
+            run_in(&folder, &format!("detect in --video {all}")).rows()
+        );
         assert_eq!(files_in(folder.path()), made);
     }
 }
@@ -47,11 +60,20 @@ fn only_the_listed_files_are_searched_again_for_their_crops() {
     let folder = folder_of(&["a.png", "b.png", "c.png"]);
     run_in(&folder, "detect a.png b.png c.png -o rows --resume").expect(0);
     fs::remove_file(folder.path().join("c.png")).unwrap();
-    detect(["-", "-o", "rows", "--resume", "--crops=out"]).current_dir(&folder).run_on(b"b.png\nc.png\n").expect(0);
+    detect(["-", "-o", "rows", "--resume", "--crops=out"])
+        .current_dir(&folder)
+        .run_on(b"b.png\nc.png\n")
+        .expect(0);
     let mut rows = rows(folder.path());
     rows.sort_by_key(|row| row["path"].to_string());
-    let crops: Vec<_> = rows.iter().map(|row| (boxes(row).len(), row["faces"][0]["crop"].as_str())).collect();
-    assert_eq!(crops, [(1, None), (1, Some("out/b.png.face1.jpg")), (1, None)]);
+    let crops: Vec<_> = rows
+        .iter()
+        .map(|row| (boxes(row).len(), row["faces"][0]["crop"].as_str()))
+        .collect();
+    assert_eq!(
+        crops,
+        [(1, None), (1, Some("out/b.png.face1.jpg")), (1, None)]
+    );
 }
 
 #[test]
@@ -60,13 +82,26 @@ fn kinds_of_crop_are_not_mixed() {
     let run = |flags: &str| run_in(&folder, &format!("detect -o rows --resume {flags}"));
     run("in").expect(0);
     run("in --crops out --margin 25%").expect(0);
-    for other in ["--aligned", "--margin 25px", "--margin 0", "--margin 25% --crop-size 9x9", "--crop-format png"] {
-        run(&format!("more --crops out {other}")).expect(2).says(&["other settings"]);
+    for other in [
+        "--aligned",
+        "--margin 25px",
+        "--margin 0",
+        "--margin 25% --crop-size 9x9",
+        "--crop-format png",
+    ] {
+        run(&format!("more --crops out {other}"))
+            .expect(2)
+            .says(&["other settings"]);
     }
     run("more").expect(0);
-    run("more --crops out").expect(2).says(&["--margin was \"0.25\", and is now \"0\""]);
+    run("more --crops out")
+        .expect(2)
+        .says(&["--margin was \"0.25\", and is now \"0\""]);
     run("more --crops out --margin 0.25").expect(0);
-    assert_eq!(files_in(&folder.path().join("out")), ["a.png.face1.jpg", "b.png.face1.jpg"]);
+    assert_eq!(
+        files_in(&folder.path().join("out")),
+        ["a.png.face1.jpg", "b.png.face1.jpg"]
+    );
 }
 
 #[test]
@@ -79,11 +114,18 @@ fn a_deleted_photos_pictures_go_wherever_they_lie() {
     assert!(at("c/a/1.png.face3.jpg").exists());
     fs::remove_file(at("p/a/1.png")).unwrap();
     run_in(&folder, "detect p/a -o rows --update --crops c").expect(0);
-    let left = ["a/2.png.boxes.jpg", "a/2.png.face1.jpg", "b/1.png.boxes.jpg", "b/1.png.face1.jpg"];
+    let left = [
+        "a/2.png.boxes.jpg",
+        "a/2.png.face1.jpg",
+        "b/1.png.boxes.jpg",
+        "b/1.png.face1.jpg",
+    ];
     assert_eq!(files_in(&at("c")), left);
 
     image::RgbImage::new(9, 9).save(at("p/b/1.png")).unwrap();
-    run_in(&folder, "detect p -o rows --update").expect(0).says(&["1.png.face1.jpg", "their folder is not given"]);
+    run_in(&folder, "detect p -o rows --update")
+        .expect(0)
+        .says(&["1.png.face1.jpg", "their folder is not given"]);
 }
 
 #[test]
@@ -115,9 +157,13 @@ fn a_library_that_has_moved_keeps_one_set_of_pictures() {
     run_in(at("first"), update).expect(0);
     let pictures = files_in(&at("first/c"));
     fs::rename(at("first"), at("second")).unwrap();
-    run_in(at("second"), update).expect(0).says(&["2 done before"]);
+    run_in(at("second"), update)
+        .expect(0)
+        .says(&["2 done before"]);
     fs::rename(at("second"), at("third")).unwrap();
-    run_in(at("third"), &format!("{update} --xmp")).expect(0).says(&["2 images"]);
+    run_in(at("third"), &format!("{update} --xmp"))
+        .expect(0)
+        .says(&["2 images"]);
     assert_eq!(files_in(&at("third/c")), pictures);
     fs::remove_file(at("third/p/1.png")).unwrap();
     run_in(at("third"), update).expect(0);
@@ -129,19 +175,33 @@ fn rows_outlast_a_kill_while_their_crops_are_made_and_keep_what_was_added_to_the
     let folder = folder_of(&["a.png", "b.png", "c.png"]);
     let file = folder.path().join("rows");
     run_in(&folder, "detect a.png b.png c.png -o rows --resume").expect(0);
-    let annotated = fs::read_to_string(&file).unwrap().replace("}]}", r#","person":7}],"note":"mine"}"#);
+    let annotated = fs::read_to_string(&file)
+        .unwrap()
+        .replace("}]}", r#","person":7}],"note":"mine"}"#);
     fs::write(&file, &annotated).unwrap();
 
     let mut command = detect(["-", "-o", "rows", "--resume", "--crops=out"]);
-    let mut child = command.current_dir(&folder).stdin(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .current_dir(&folder)
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
     writeln!(child.stdin.as_ref().unwrap(), "b.png").unwrap();
     wait_until(|| rows(folder.path()).len() == 4);
     child.kill().and_then(|()| child.wait()).unwrap();
     assert!(fs::read_to_string(&file).unwrap().starts_with(&annotated));
 
     fs::write(folder.path().join("c.png"), "half a copy").unwrap();
-    run_in(&folder, "detect a.png b.png c.png -o rows --resume --crops=out -v").expect(1).says(&["1 done before"]);
-    let mut expected: Vec<serde_json::Value> = annotated.lines().map(|line| line.parse().unwrap()).collect();
+    run_in(
+        &folder,
+        "detect a.png b.png c.png -o rows --resume --crops=out -v",
+    )
+    .expect(1)
+    .says(&["1 done before"]);
+    let mut expected: Vec<serde_json::Value> = annotated
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect();
     expected[0]["faces"][0]["crop"] = "out/a.png.face1.jpg".into();
     expected[1]["faces"][0]["crop"] = "out/b.png.face1.jpg".into();
     assert_eq!(rows(folder.path()), expected);

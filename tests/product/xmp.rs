@@ -11,29 +11,49 @@ use crate::clips::*;
 use crate::support::*;
 
 pub fn regions(folder: &Path, name: &str) -> Vec<Value> {
-    tags(folder, name)["RegionInfo"]["RegionList"].as_array().cloned().unwrap_or_default()
+    tags(folder, name)["RegionInfo"]["RegionList"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default()
 }
 
 pub fn names(folder: &Path, name: &str) -> Vec<String> {
-    regions(folder, name).iter().map(|region| region["Name"].as_str().unwrap_or("-").into()).collect()
+    regions(folder, name)
+        .iter()
+        .map(|region| region["Name"].as_str().unwrap_or("-").into())
+        .collect()
 }
 
 #[test]
 fn regions_are_in_the_stored_image_for_each_orientation() {
-    let (folder, mut upright) = (empty_folder(), RgbImage::new(300, 200));
-    imageops::replace(&mut upright, &faceloc::load_image(fixture("face.png")).unwrap(), 20, 10);
+    let folder = empty_folder();
+    let mut upright = RgbImage::new(300, 200);
+    imageops::replace(
+        &mut upright,
+        &faceloc::load_image(fixture("face.png")).unwrap(),
+        20,
+        10,
+    );
     for orientation in 1..=8 {
         let mut stored = DynamicImage::from(upright.clone());
-        stored.apply_orientation(Orientation::from_exif([1, 2, 3, 4, 5, 8, 7, 6][orientation - 1]).unwrap());
+        stored.apply_orientation(
+            Orientation::from_exif([1, 2, 3, 4, 5, 8, 7, 6][orientation - 1]).unwrap(),
+        );
         let name = format!("{orientation}.png");
         stored.save(folder.path().join(&name)).unwrap();
-        tool(folder.path(), &format!("exiftool -overwrite_original -Orientation#={orientation} {name}"));
+        tool(
+            folder.path(),
+            &format!("exiftool -overwrite_original -Orientation#={orientation} {name}"),
+        );
         let photo = fs::read(folder.path().join(&name)).unwrap();
         run_in(&folder, &format!("detect {name} --xmp")).expect(0);
         assert_eq!(fs::read(folder.path().join(&name)).unwrap(), photo);
 
         let info = tags(folder.path(), &format!("{name}.xmp"))["RegionInfo"].take();
-        let ([region], size) = (&info["RegionList"].as_array().unwrap()[..], [stored.width(), stored.height()]) else {
+        let ([region], size) = (
+            &info["RegionList"].as_array().unwrap()[..],
+            [stored.width(), stored.height()],
+        ) else {
             panic!("{info}")
         };
         assert!(
@@ -43,11 +63,15 @@ fn regions_are_in_the_stored_image_for_each_orientation() {
         );
         // All but the face's picture is black.
         let stored = stored.into_rgb8();
-        let lit = stored.enumerate_pixels().filter(|(.., pixel)| pixel.0 != [0; 3]).map(|(x, y, _)| [x, y]);
+        let lit = stored
+            .enumerate_pixels()
+            .filter(|(.., pixel)| pixel.0 != [0; 3])
+            .map(|(x, y, _)| [x, y]);
         let lit: Vec<_> = lit.collect();
         for (axis, [middle, side]) in [["X", "W"], ["Y", "H"]].into_iter().enumerate() {
             let pixels = |key: &str| region["Area"][key].as_f64().unwrap() * f64::from(size[axis]);
-            let expected = lit.iter().map(|point| f64::from(point[axis])).sum::<f64>() / lit.len() as f64;
+            let expected =
+                lit.iter().map(|point| f64::from(point[axis])).sum::<f64>() / lit.len() as f64;
             assert!(
                 (pixels(middle) - expected).abs() < 12.0 && (70.0..100.0).contains(&pixels(side)),
                 "{name}: {region}"
@@ -55,7 +79,9 @@ fn regions_are_in_the_stored_image_for_each_orientation() {
         }
     }
     assert!(
-        String::from_utf8(tool(folder.path(), "exiftool -validate -warning 6.png.xmp")).unwrap().ends_with(": OK\n")
+        String::from_utf8(tool(folder.path(), "exiftool -validate -warning 6.png.xmp"))
+            .unwrap()
+            .ends_with(": OK\n")
     );
 }
 
@@ -67,7 +93,10 @@ fn an_existing_sidecar_keeps_all_that_it_holds() {
     for name in ["a.png.xmp", "b.xmp", "c.xmp", "d.xmp"] {
         tool(
             folder.path(),
-            &format!("exiftool -Rating=4 -Subject=Grüße {} {name}", if name == "b.xmp" { "" } else { others }),
+            &format!(
+                "exiftool -Rating=4 -Subject=Grüße {} {name}",
+                if name == "b.xmp" { "" } else { others }
+            ),
         );
     }
     let read = |name: &str| fs::read_to_string(folder.path().join(name)).unwrap();
@@ -75,20 +104,37 @@ fn an_existing_sidecar_keeps_all_that_it_holds() {
     run_in(&folder, "detect . --xmp").expect(0);
     let after = read("a.png.xmp");
     assert!(before.lines().all(|line| after.contains(line.trim())));
-    assert_eq!([names(folder.path(), "a.png.xmp"), names(folder.path(), "b.xmp")], [vec!["Theirs", "-"], vec!["-"]]);
+    assert_eq!(
+        [
+            names(folder.path(), "a.png.xmp"),
+            names(folder.path(), "b.xmp")
+        ],
+        [vec!["Theirs", "-"], vec!["-"]]
+    );
     assert_eq!(tags(folder.path(), "b.xmp")["Rating"], 4);
-    assert!(names(folder.path(), "c.xmp") == ["Theirs"] && names(folder.path(), "c.jpg.xmp") == ["-"]);
-    assert!(names(folder.path(), "d.xmp") == ["Theirs"] && names(folder.path(), &format!("{twin}.xmp")) == ["-"]);
+    assert!(
+        names(folder.path(), "c.xmp") == ["Theirs"] && names(folder.path(), "c.jpg.xmp") == ["-"]
+    );
+    assert!(
+        names(folder.path(), "d.xmp") == ["Theirs"]
+            && names(folder.path(), &format!("{twin}.xmp")) == ["-"]
+    );
 
     let added = "<mwg-rs:Description>Hers</mwg-rs:Description>";
     let edited = read("c.jpg.xmp").replace("<mwg-rs:Type>", &format!("{added}<mwg-rs:Type>"));
-    let beside = read("d.jpg.xmp").replace("</mwg-rs:Regions>", &format!("{added}</mwg-rs:Regions>"));
+    let beside =
+        read("d.jpg.xmp").replace("</mwg-rs:Regions>", &format!("{added}</mwg-rs:Regions>"));
     fs::write(folder.path().join("c.jpg.xmp"), &edited).unwrap();
     fs::write(folder.path().join("d.jpg.xmp"), &beside).unwrap();
     run_in(&folder, "detect . --xmp").expect(0);
-    assert_eq!(["a.png.xmp", "c.jpg.xmp", "d.jpg.xmp"].map(read), [after, edited, beside]);
+    assert_eq!(
+        ["a.png.xmp", "c.jpg.xmp", "d.jpg.xmp"].map(read),
+        [after, edited, beside]
+    );
 
-    RgbImage::new(9, 9).save(folder.path().join("a.png")).unwrap();
+    RgbImage::new(9, 9)
+        .save(folder.path().join("a.png"))
+        .unwrap();
     run_in(&folder, "detect a.png --xmp").expect(0);
     assert_eq!(read("a.png.xmp"), before);
 }
@@ -102,8 +148,16 @@ fn sidecars_are_taken_as_programs_save_them_or_left_alone() {
         format!("<x:xmpmeta xmlns:x='adobe:ns:meta/'>\r\n<r:RDF {names}{inside}</x:xmpmeta>")
     };
     let nested = "><r:Description><m:Regions><r:Description><m:RegionList><r:Seq/></m:RegionList></r:Description></m:Regions></r:Description></r:RDF>";
-    let in_utf16 = format!("\u{feff}{}", packet("/>")).encode_utf16().flat_map(u16::to_be_bytes).collect();
-    for bytes in [Vec::new(), packet("/>").into(), format!("\u{feff}{}\0\0", packet(nested)).into(), in_utf16] {
+    let in_utf16 = format!("\u{feff}{}", packet("/>"))
+        .encode_utf16()
+        .flat_map(u16::to_be_bytes)
+        .collect();
+    for bytes in [
+        Vec::new(),
+        packet("/>").into(),
+        format!("\u{feff}{}\0\0", packet(nested)).into(),
+        in_utf16,
+    ] {
         fs::write(&sidecar, &bytes).unwrap();
         (0..2).for_each(|_| _ = run_in(&folder, "detect a.png --xmp").expect(0));
         let text = String::from_utf8_lossy(&fs::read(&sidecar).unwrap()).replace('\0', "");
@@ -117,7 +171,10 @@ fn sidecars_are_taken_as_programs_save_them_or_left_alone() {
     ] {
         fs::write(&sidecar, &bytes).unwrap();
         assert_ne!(
-            run_in(&folder, "detect a.png --xmp").expect(1).says(&["a.png.xmp is left as it is", words]).out,
+            run_in(&folder, "detect a.png --xmp")
+                .expect(1)
+                .says(&["a.png.xmp is left as it is", words])
+                .out,
             ""
         );
         assert_eq!(fs::read(&sidecar).unwrap(), bytes);
@@ -127,8 +184,16 @@ fn sidecars_are_taken_as_programs_save_them_or_left_alone() {
 #[test]
 fn identify_names_the_faces_until_the_user_does() {
     recognition_weights();
-    let name = if cfg!(windows) { "A & 'é'" } else { "A & <B> \"é\"" };
-    let folder = folder_of(&[format!("known/{name}.png"), "other/Eileen.png".into(), "a.png".into()]);
+    let name = if cfg!(windows) {
+        "A & 'é'"
+    } else {
+        "A & <B> \"é\""
+    };
+    let folder = folder_of(&[
+        format!("known/{name}.png"),
+        "other/Eileen.png".into(),
+        "a.png".into(),
+    ]);
     for (line, expected) in [
         ("detect a.png", "-"),
         ("identify known a.png", name),
@@ -138,7 +203,10 @@ fn identify_names_the_faces_until_the_user_does() {
         run_in(&folder, &format!("{line} --xmp")).expect(0);
         assert_eq!(names(folder.path(), "a.png.xmp"), [expected], "{line}");
     }
-    tool(folder.path(), "exiftool -overwrite_original -RegionName=Commander a.png.xmp");
+    tool(
+        folder.path(),
+        "exiftool -overwrite_original -RegionName=Commander a.png.xmp",
+    );
     run_in(&folder, "identify known a.png --xmp").expect(0);
     assert_eq!(names(folder.path(), "a.png.xmp"), ["Commander"]);
     assert_eq!(files_in(&folder.path().join("known")).len(), 1);
@@ -152,9 +220,14 @@ fn an_update_writes_the_sidecars_that_earlier_runs_did_not() {
     update("").expect(0);
     std::os::unix::fs::symlink("nowhere", folder.path().join("in/b.png.xmp")).unwrap();
     fs::write(folder.path().join("in/.faceloc-unfinished-abc123"), "<x:").unwrap();
-    update("--xmp").expect(1).says(&["b.png.xmp is left as it is"]);
+    update("--xmp")
+        .expect(1)
+        .says(&["b.png.xmp is left as it is"]);
     fs::remove_file(folder.path().join("in/b.png.xmp")).unwrap();
     update("--xmp").expect(0).says(&["1 image,"]);
     update("--xmp").expect(0).says(&["0 images"]);
-    assert_eq!(files_in(&folder.path().join("in")), ["a.png", "a.png.xmp", "b.png", "b.png.xmp"]);
+    assert_eq!(
+        files_in(&folder.path().join("in")),
+        ["a.png", "a.png.xmp", "b.png", "b.png.xmp"]
+    );
 }

@@ -31,12 +31,14 @@ pub unsafe extern "C" fn faceloc_detector_new(
         let mut pairs = Vec::new();
         // SAFETY: the caller's promise; nothing is read after the first null.
         unsafe {
-            while let Some(&name) =
-                settings.as_ref().map(|_| &*settings.add(2 * pairs.len())).filter(|name| !name.is_null())
+            while let Some(&name) = settings
+                .as_ref()
+                .map(|_| &*settings.add(2 * pairs.len()))
+                .filter(|name| !name.is_null())
             {
                 let name = os_text(name)?.to_str().unwrap_or_default();
-                let value =
-                    os_text(*settings.add(2 * pairs.len() + 1)).map_err(|_| invalid(format!("{name} has no value")))?;
+                let value = os_text(*settings.add(2 * pairs.len() + 1))
+                    .map_err(|_| invalid(format!("{name} has no value")))?;
                 pairs.push((name, value));
             }
         }
@@ -70,7 +72,10 @@ pub unsafe extern "C" fn faceloc_detector_backend(
     if let Some(backend) = detector.map(|detector| detector.0.backend()) {
         lines.push(backend.to_string());
         lines.extend(backend.skipped.into_iter().map(|skipped| {
-            let fix = skipped.fix.map(|fix| format!(". Fix: {fix}")).unwrap_or_default();
+            let fix = skipped
+                .fix
+                .map(|fix| format!(". Fix: {fix}"))
+                .unwrap_or_default();
             format!("not {}: {}{fix}", skipped.what, skipped.reason)
         }));
     }
@@ -110,7 +115,9 @@ pub unsafe extern "C" fn faceloc_face_locations(
         let FacelocDetector(inner) = given(detector, "the detector")?;
         // SAFETY: the caller's promise.
         let view = unsafe { pixels.ok_or_else(|| invalid("the pixels are null"))?.view() }?;
-        Ok(inner.face_locations(&view, inner.settings().search(upsample))?.into())
+        Ok(inner
+            .face_locations(&view, inner.settings().search(upsample))?
+            .into())
     })
 }
 
@@ -130,7 +137,10 @@ pub unsafe extern "C" fn faceloc_face_locations_in_bytes(
     deliver(faces, || {
         let FacelocDetector(inner) = given(detector, "the detector")?;
         // SAFETY: the caller's promise.
-        let file = inner.settings().loader().open_copy(unsafe { list(data, length) }?, IN_MEMORY)?;
+        let file = inner
+            .settings()
+            .loader()
+            .open_copy(unsafe { list(data, length) }?, IN_MEMORY)?;
         let found = inner.face_locations_in_file(&file, inner.settings().search(upsample))?;
         faceloc::files::log_warning(&file);
         Ok(found.into())
@@ -155,11 +165,16 @@ pub unsafe extern "C" fn faceloc_batch_face_locations(
         let results = unsafe { room(faces, count) }?;
         results.fill(std::mem::MaybeUninit::new(std::ptr::null_mut()));
         // SAFETY: the caller's promise.
-        let views: Vec<ImageView<'_>> =
-            unsafe { list(images, count)?.iter().map(|image| image.view()).collect::<Result<_, _>>() }?;
+        let views: Vec<ImageView<'_>> = unsafe {
+            list(images, count)?
+                .iter()
+                .map(|image| image.view())
+                .collect::<Result<_, _>>()
+        }?;
         let FacelocDetector(inner) = given(detector, "the detector")?;
-        for (result, found) in
-            results.iter_mut().zip(inner.batch_face_locations(&views, inner.settings().search(upsample))?)
+        for (result, found) in results
+            .iter_mut()
+            .zip(inner.batch_face_locations(&views, inner.settings().search(upsample))?)
         {
             result.write(Box::into_raw(Box::new(found.into())));
         }

@@ -26,8 +26,17 @@ struct OwnedFace {
 impl From<Face> for OwnedFace {
     fn from(found: Face) -> Self {
         let label = found.label.as_deref().map(text);
-        let keypoints: Vec<_> = found.keypoints.into_iter().flatten().map(|[x, y]| FacelocPoint { x, y }).collect();
-        let first_keypoint = if keypoints.is_empty() { std::ptr::null() } else { keypoints.as_ptr() };
+        let keypoints: Vec<_> = found
+            .keypoints
+            .into_iter()
+            .flatten()
+            .map(|[x, y]| FacelocPoint { x, y })
+            .collect();
+        let first_keypoint = if keypoints.is_empty() {
+            std::ptr::null()
+        } else {
+            keypoints.as_ptr()
+        };
         let quarter_turns = found.quarter_turns.into();
         let [left, top, right, bottom] = found.unclipped.map(|edge| edge as i32);
         let face = FacelocFace {
@@ -36,12 +45,25 @@ impl From<Face> for OwnedFace {
             bottom: found.bottom,
             left: found.left,
             score: found.score,
-            label: label.as_ref().map_or(std::ptr::null(), |label| label.as_ptr()),
+            label: label
+                .as_ref()
+                .map_or(std::ptr::null(), |label| label.as_ptr()),
             keypoints: first_keypoint,
             quarter_turns,
-            unclipped: FacelocBox { top, right, bottom, left, keypoints: first_keypoint, quarter_turns },
+            unclipped: FacelocBox {
+                top,
+                right,
+                bottom,
+                left,
+                keypoints: first_keypoint,
+                quarter_turns,
+            },
         };
-        Self { face, _label: label, _keypoints: keypoints }
+        Self {
+            face,
+            _label: label,
+            _keypoints: keypoints,
+        }
     }
 }
 
@@ -87,7 +109,10 @@ pub extern "C" fn faceloc_faces_count(faces: Option<&FacelocFaces>) -> usize {
 
 /// One face, valid until `faces` is freed, or null past the last.
 #[unsafe(no_mangle)]
-pub extern "C" fn faceloc_faces_get(faces: Option<&FacelocFaces>, index: usize) -> Option<&FacelocFace> {
+pub extern "C" fn faceloc_faces_get(
+    faces: Option<&FacelocFaces>,
+    index: usize,
+) -> Option<&FacelocFace> {
     faces?.0.get(index).map(|owned| &owned.face)
 }
 

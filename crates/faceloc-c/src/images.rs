@@ -50,7 +50,9 @@ impl FacelocPixels {
             return Err(invalid("the pixels are null"));
         }
         if isize::try_from(self.stride).is_err() {
-            return Err(invalid("the stride is negative, and rows have to be stored from the top down"));
+            return Err(invalid(
+                "the stride is negative, and rows have to be stored from the top down",
+            ));
         }
         let order = match self.order {
             FACELOC_RGB => ChannelOrder::Rgb,
@@ -61,7 +63,13 @@ impl FacelocPixels {
             other => return Err(invalid(format!("{other} is not an order of channels"))),
         };
         // SAFETY: the caller's promise.
-        ImageView::new(unsafe { list(self.data, self.length) }?, self.width, self.height, self.stride, order)
+        ImageView::new(
+            unsafe { list(self.data, self.length) }?,
+            self.width,
+            self.height,
+            self.stride,
+            order,
+        )
     }
 }
 
@@ -97,23 +105,42 @@ pub unsafe extern "C" fn faceloc_image_load_bytes(
     image: Option<&mut *mut FacelocImage>,
 ) -> FacelocStatus {
     deliver(image, || {
-        let loader = if max_pixels == 0 { Loader::new() } else { Loader::new().max_pixels(max_pixels) };
+        let loader = if max_pixels == 0 {
+            Loader::new()
+        } else {
+            Loader::new().max_pixels(max_pixels)
+        };
         // SAFETY: the caller's promise.
-        decode(&loader.ignore_orientation(orient == 0).open_copy(unsafe { list(data, length) }?, IN_MEMORY)?)
+        decode(
+            &loader
+                .ignore_orientation(orient == 0)
+                .open_copy(unsafe { list(data, length) }?, IN_MEMORY)?,
+        )
     })
 }
 
 fn decode(file: &ImageFile) -> Result<FacelocImage, Error> {
     // Some damage shows only in decoding.
-    file.decode().inspect(|_| faceloc::files::log_warning(file)).map(FacelocImage)
+    file.decode()
+        .inspect(|_| faceloc::files::log_warning(file))
+        .map(FacelocImage)
 }
 
 /// The pixels, valid until `image` is freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn faceloc_image_pixels(image: Option<&FacelocImage>) -> FacelocPixels {
-    let (data, length) = image.map_or((std::ptr::null(), 0), |image| (image.0.as_ptr(), image.0.len()));
+    let (data, length) = image.map_or((std::ptr::null(), 0), |image| {
+        (image.0.as_ptr(), image.0.len())
+    });
     let (width, height) = image.map_or((0, 0), |image| image.0.dimensions());
-    FacelocPixels { data, length, stride: 3 * width as usize, width, height, order: FACELOC_RGB }
+    FacelocPixels {
+        data,
+        length,
+        stride: 3 * width as usize,
+        width,
+        height,
+        order: FACELOC_RGB,
+    }
 }
 
 /// # Safety

@@ -35,10 +35,21 @@ pub struct FacelocEncoding {
 /// The box of a face that was found, valid for as long as the face is. That of null is all zero.
 #[unsafe(no_mangle)]
 pub extern "C" fn faceloc_face_box(face: Option<&FacelocFace>) -> FacelocBox {
-    let edges = face.map_or([0; 4], |face| [face.top, face.right, face.bottom, face.left]);
+    let edges = face.map_or([0; 4], |face| {
+        [face.top, face.right, face.bottom, face.left]
+    });
     let [top, right, bottom, left] = edges.map(|edge| edge as i32);
-    let (keypoints, quarter_turns) = face.map_or((std::ptr::null(), 0), |face| (face.keypoints, face.quarter_turns));
-    FacelocBox { top, right, bottom, left, keypoints, quarter_turns }
+    let (keypoints, quarter_turns) = face.map_or((std::ptr::null(), 0), |face| {
+        (face.keypoints, face.quarter_turns)
+    });
+    FacelocBox {
+        top,
+        right,
+        bottom,
+        left,
+        keypoints,
+        quarter_turns,
+    }
 }
 
 /// Writes dlib's 5 or 68 `points` for each of `count` boxes in turn. They are whole numbers, and are not clipped. The
@@ -56,12 +67,23 @@ pub unsafe extern "C" fn faceloc_face_landmarks(
     landmarks: *mut FacelocPoint,
 ) -> FacelocStatus {
     attempt(|| {
-        let (recognizer, model) = (given(detector, "the detector")?.0.recognizer(), model(points)?);
+        let recognizer = given(detector, "the detector")?.0.recognizer();
+        let model = model(points)?;
         // SAFETY: the caller's promise.
-        let ((view, boxes), results) =
-            unsafe { (subjects(pixels, boxes, count)?, room(landmarks, count.saturating_mul(model.points()))?) };
-        for (result, [x, y]) in results.iter_mut().zip(recognizer.face_landmarks(&view, &boxes, model)?.concat()) {
-            result.write(FacelocPoint { x: x as f32, y: y as f32 });
+        let ((view, boxes), results) = unsafe {
+            (
+                subjects(pixels, boxes, count)?,
+                room(landmarks, count.saturating_mul(model.points()))?,
+            )
+        };
+        for (result, [x, y]) in results
+            .iter_mut()
+            .zip(recognizer.face_landmarks(&view, &boxes, model)?.concat())
+        {
+            result.write(FacelocPoint {
+                x: x as f32,
+                y: y as f32,
+            });
         }
         Ok(())
     })
@@ -84,11 +106,19 @@ pub unsafe extern "C" fn faceloc_face_encodings(
 ) -> FacelocStatus {
     attempt(|| {
         let recognizer = given(detector, "the detector")?.0.recognizer();
-        let alignment = Alignment::default().landmarks(model(points)?).jitters(jitters);
+        let alignment = Alignment::default()
+            .landmarks(model(points)?)
+            .jitters(jitters);
         // SAFETY: the caller's promise.
-        let ((view, boxes), results) = unsafe { (subjects(pixels, boxes, count)?, room(encodings, count)?) };
-        for (result, encoding) in results.iter_mut().zip(recognizer.face_encodings(&view, &boxes, alignment)?) {
-            result.write(FacelocEncoding { values: *encoding.values() });
+        let ((view, boxes), results) =
+            unsafe { (subjects(pixels, boxes, count)?, room(encodings, count)?) };
+        for (result, encoding) in results
+            .iter_mut()
+            .zip(recognizer.face_encodings(&view, &boxes, alignment)?)
+        {
+            result.write(FacelocEncoding {
+                values: *encoding.values(),
+            });
         }
         Ok(())
     })
@@ -96,12 +126,20 @@ pub unsafe extern "C" fn faceloc_face_encodings(
 
 /// The Euclidean distance, or NaN if one is null. face_recognition takes 0.6 or less for the same person.
 #[unsafe(no_mangle)]
-pub extern "C" fn faceloc_face_distance(first: Option<&FacelocEncoding>, second: Option<&FacelocEncoding>) -> f32 {
-    first.zip(second).map_or(f32::NAN, |(first, second)| Encoding::from(first.values).distance(&second.values.into()))
+pub extern "C" fn faceloc_face_distance(
+    first: Option<&FacelocEncoding>,
+    second: Option<&FacelocEncoding>,
+) -> f32 {
+    first.zip(second).map_or(f32::NAN, |(first, second)| {
+        Encoding::from(first.values).distance(&second.values.into())
+    })
 }
 
 fn model(points: u32) -> Result<Landmarks, Error> {
-    points.to_string().parse().map_err(|_| invalid(format!("points is {points}, and has to be 5 or 68")))
+    points
+        .to_string()
+        .parse()
+        .map_err(|_| invalid(format!("points is {points}, and has to be 5 or 68")))
 }
 
 /// # Safety
@@ -116,10 +154,16 @@ unsafe fn subjects(
         let keypoints = unsafe { given.keypoints.cast::<[[f32; 2]; 5]>().as_ref() };
         let mut face = FaceBox::default();
         face.edges = [given.top, given.right, given.bottom, given.left].map(i64::from);
-        (face.keypoints, face.quarter_turns) = (keypoints.copied(), (given.quarter_turns % 4) as u8);
+        (face.keypoints, face.quarter_turns) =
+            (keypoints.copied(), (given.quarter_turns % 4) as u8);
         face
     };
     let pixels = pixels.ok_or_else(|| invalid("the pixels are null"))?;
     // SAFETY: the caller's promise.
-    unsafe { Ok((pixels.view()?, list(boxes, count)?.iter().map(convert).collect())) }
+    unsafe {
+        Ok((
+            pixels.view()?,
+            list(boxes, count)?.iter().map(convert).collect(),
+        ))
+    }
 }

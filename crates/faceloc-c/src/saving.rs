@@ -42,7 +42,11 @@ pub unsafe extern "C" fn faceloc_pixels_encode(
         let FacelocPixels { width, height, .. } = *pixels;
         let mut contents = Cursor::new(Vec::new());
         image::write_buffer_with_format(&mut contents, &samples, width, height, color, format)
-            .map_err(|error| invalid(format!("{width}×{height} pixels cannot be encoded: {error}")))?;
+            .map_err(|error| {
+                invalid(format!(
+                    "{width}×{height} pixels cannot be encoded: {error}"
+                ))
+            })?;
         Ok(FacelocFile(contents.into_inner()))
     })
 }
@@ -71,8 +75,13 @@ unsafe fn gray_or_rgb(pixels: &FacelocPixels) -> Result<(Vec<u8>, ColorType), Er
     let height = pixels.height as usize;
 
     let mut samples = Vec::new();
-    if samples.try_reserve_exact(width * height * offsets.len()).is_err() {
-        return Err(Error::OutOfMemory(format!("there is not enough memory for a copy of {width}×{height} pixels")));
+    if samples
+        .try_reserve_exact(width * height * offsets.len())
+        .is_err()
+    {
+        return Err(Error::OutOfMemory(format!(
+            "there is not enough memory for a copy of {width}×{height} pixels"
+        )));
     }
     for row in bytes.chunks(pixels.stride).take(height) {
         for pixel in row.chunks_exact(pixel_size).take(width) {
@@ -84,7 +93,10 @@ unsafe fn gray_or_rgb(pixels: &FacelocPixels) -> Result<(Vec<u8>, ColorType), Er
 
 /// A file's bytes, valid until it is freed. Their number is written to `length`.
 #[unsafe(no_mangle)]
-pub extern "C" fn faceloc_file_bytes(file: Option<&FacelocFile>, length: Option<&mut usize>) -> *const u8 {
+pub extern "C" fn faceloc_file_bytes(
+    file: Option<&FacelocFile>,
+    length: Option<&mut usize>,
+) -> *const u8 {
     if let Some(length) = length {
         *length = file.map_or(0, |file| file.0.len());
     }

@@ -30,7 +30,8 @@ pub const FACELOC_ERROR_INTERNAL: FacelocStatus = 6;
 pub const FACELOC_ERROR_MEMORY: FacelocStatus = 7;
 
 /// Takes a warning, which is valid during the call, and the pointer that was given with the handler.
-pub type FacelocWarningHandler = Option<unsafe extern "C" fn(message: *const c_char, context: *mut c_void)>;
+pub type FacelocWarningHandler =
+    Option<unsafe extern "C" fn(message: *const c_char, context: *mut c_void)>;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
@@ -41,7 +42,9 @@ static HANDLER: Mutex<(FacelocWarningHandler, usize)> = Mutex::new((None, 0));
 /// The message of this thread's last error, in UTF-8. It is valid until this thread's next error.
 #[unsafe(no_mangle)]
 pub extern "C" fn faceloc_last_error() -> *const c_char {
-    LAST_ERROR.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+    LAST_ERROR
+        .try_with(|message| message.borrow().as_ptr())
+        .unwrap_or(c"".as_ptr())
 }
 
 /// Sends warnings, such as a GPU that goes unused, to `handler`. By default, and with null, they go to standard error.
@@ -49,8 +52,12 @@ pub extern "C" fn faceloc_last_error() -> *const c_char {
 /// # Safety
 /// Any thread may call `handler` with `context`, for as long as the library is in use. It does not call the library.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn faceloc_set_warning_handler(handler: FacelocWarningHandler, context: *mut c_void) {
-    *HANDLER.lock().unwrap_or_else(PoisonError::into_inner) = (handler, context.expose_provenance());
+pub unsafe extern "C" fn faceloc_set_warning_handler(
+    handler: FacelocWarningHandler,
+    context: *mut c_void,
+) {
+    *HANDLER.lock().unwrap_or_else(PoisonError::into_inner) =
+        (handler, context.expose_provenance());
 }
 
 struct Logger;
@@ -61,17 +68,23 @@ impl Log for Logger {
     }
 
     fn log(&self, record: &Record<'_>) {
-        let (message, handler) = (record.args().to_string(), *HANDLER.lock().unwrap_or_else(PoisonError::into_inner));
+        let message = record.args().to_string();
+        let handler = *HANDLER.lock().unwrap_or_else(PoisonError::into_inner);
         match handler {
             _ if !self.enabled(record.metadata()) => {}
             _ if record.level() == Level::Info => faceloc::weights::show_progress(record.args()),
             // SAFETY: the promise made to `faceloc_set_warning_handler`; the string outlives the call.
             (Some(handler), context) => unsafe {
-                handler(text(&message).as_ptr(), std::ptr::with_exposed_provenance_mut(context))
+                handler(
+                    text(&message).as_ptr(),
+                    std::ptr::with_exposed_provenance_mut(context),
+                )
             },
-            _ => {
-                drop(writeln!(std::io::stderr(), "faceloc: warning: {}", message.replace(char::is_control, "\u{fffd}")))
-            }
+            _ => drop(writeln!(
+                std::io::stderr(),
+                "faceloc: warning: {}",
+                message.replace(char::is_control, "\u{fffd}")
+            )),
         }
     }
 
@@ -83,9 +96,13 @@ pub(crate) fn text(text: &str) -> CString {
 }
 
 /// Runs `work`, and hands its result to `out`, which is null after any failure.
-pub(crate) fn deliver<T>(out: Option<&mut *mut T>, work: impl FnOnce() -> Result<T, Error>) -> FacelocStatus {
+pub(crate) fn deliver<T>(
+    out: Option<&mut *mut T>,
+    work: impl FnOnce() -> Result<T, Error>,
+) -> FacelocStatus {
     attempt(|| {
-        let out = out.ok_or_else(|| Error::InvalidInput("the pointer for the result is null".into()))?;
+        let out =
+            out.ok_or_else(|| Error::InvalidInput("the pointer for the result is null".into()))?;
         *out = std::ptr::null_mut();
         work().map(|value| *out = Box::into_raw(Box::new(value)))
     })
@@ -107,7 +124,10 @@ pub(crate) fn attempt(work: impl FnOnce() -> Result<(), Error>) -> FacelocStatus
         Ok(Err(Error::OutOfMemory(_))) => FACELOC_ERROR_MEMORY,
         _ => FACELOC_ERROR_INTERNAL,
     };
-    let message = result.ok().and_then(Result::err).map_or("faceloc failed inside".into(), |error| error.to_string());
+    let message = result
+        .ok()
+        .and_then(Result::err)
+        .map_or("faceloc failed inside".into(), |error| error.to_string());
     // A thread that is ending has nowhere to keep it.
     let _ = LAST_ERROR.try_with(|last| last.replace(text(&message)));
     status

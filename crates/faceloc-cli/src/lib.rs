@@ -64,13 +64,18 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "faceloc", &mut script);
-            io::stdout().write_all(&script).map(|()| Outcome::Fine).map_err(Into::into)
+            io::stdout()
+                .write_all(&script)
+                .map(|()| Outcome::Fine)
+                .map_err(Into::into)
         }
     };
     match outcome {
         Ok(outcome) => outcome as u8,
         Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
         {
             0
         }
@@ -82,7 +87,8 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
 }
 
 fn write_man_pages(folder: &Path) -> anyhow::Result<()> {
-    let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
+    let written = std::fs::create_dir_all(folder)
+        .and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
     written.with_context(|| format!("cannot write to {}", folder.display()))
 }
 

@@ -15,10 +15,22 @@ const RECOGNITION: &str = "recognition";
 
 pub fn run(command: &ModelsCommand) -> Result<Outcome> {
     match command {
-        ModelsCommand::List => print(&weights::sets().iter().map(entry).collect::<Vec<_>>().join("\n"))?,
+        ModelsCommand::List => print(
+            &weights::sets()
+                .iter()
+                .map(entry)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )?,
         ModelsCommand::Fetch { name, from } => {
             let paths = fetch(&sets_named(name)?, *from)?;
-            print(&paths.into_iter().map(printable).collect::<Vec<_>>().join("\n"))?
+            print(
+                &paths
+                    .into_iter()
+                    .map(printable)
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            )?
         }
         ModelsCommand::Show { weights } => print(&show(weights)?)?,
     }
@@ -26,13 +38,35 @@ pub fn run(command: &ModelsCommand) -> Result<Outcome> {
 }
 
 fn entry(set: &WeightSet) -> String {
-    let WeightSet { name, role, used_by, licence, sha256, .. } = set;
+    let WeightSet {
+        name,
+        role,
+        used_by,
+        licence,
+        sha256,
+        ..
+    } = set;
     let missing = format!("not fetched; run `faceloc models fetch {name}`");
     let place = set.find().map_or(missing, |(path, _)| printable(path));
-    let default = weights::chosen_set(&Settings { model: Some(set.model), ..Settings::default() });
-    let default = if default.is_some_and(|default| default.name == *name) { " (default)" } else { "" };
-    let model = if *role == Role::Detector { set.model.to_string() } else { role.to_string() };
-    let restriction = set.restriction.as_ref().map(|text| format!(", but {text}")).unwrap_or_default();
+    let default = weights::chosen_set(&Settings {
+        model: Some(set.model),
+        ..Settings::default()
+    });
+    let default = if default.is_some_and(|default| default.name == *name) {
+        " (default)"
+    } else {
+        ""
+    };
+    let model = if *role == Role::Detector {
+        set.model.to_string()
+    } else {
+        role.to_string()
+    };
+    let restriction = set
+        .restriction
+        .as_ref()
+        .map(|text| format!(", but {text}"))
+        .unwrap_or_default();
     format!(
         "{name}{default}\n  model    {model}\n  file     {place}\n  used by  {used_by}\n  \
          licence  {licence}{restriction}\n  sha256   {sha256}"
@@ -41,7 +75,10 @@ fn entry(set: &WeightSet) -> String {
 
 fn sets_named(name: &Path) -> Result<Vec<&'static WeightSet>> {
     if name.as_os_str() == RECOGNITION {
-        return Ok(weights::sets().iter().filter(|set| set.role != Role::Detector).collect());
+        return Ok(weights::sets()
+            .iter()
+            .filter(|set| set.role != Role::Detector)
+            .collect());
     }
     let unknown = || format!("no weights are named {name:?}; `faceloc models list` shows them");
     Ok(vec![weights::named(name).with_context(unknown)?])
@@ -55,20 +92,30 @@ fn fetch(sets: &[&WeightSet], from: Option<Source>) -> Result<Vec<PathBuf>> {
         (from.is_none() || Some(&path) == set.cache_path().as_ref()).then_some(path)
     };
     let found: Vec<Option<PathBuf>> = sets.iter().map(at_hand).collect();
-    let missing: Vec<&WeightSet> =
-        sets.iter().zip(&found).filter(|(_, path)| path.is_none()).map(|(set, _)| *set).collect();
+    let missing: Vec<&WeightSet> = sets
+        .iter()
+        .zip(&found)
+        .filter(|(_, path)| path.is_none())
+        .map(|(set, _)| *set)
+        .collect();
     match from {
         Some(Source::Pip) => store(pip::fetch(&missing)?)?,
         _ => download(&missing, from.is_none())?,
     }
-    Ok(sets.iter().zip(found).filter_map(|(set, path)| path.or(set.cache_path())).collect())
+    Ok(sets
+        .iter()
+        .zip(found)
+        .filter_map(|(set, path)| path.or(set.cache_path()))
+        .collect())
 }
 
 fn download(sets: &[&WeightSet], may_use_pip: bool) -> Result<()> {
     for (index, set) in sets.iter().enumerate() {
         match set.download() {
             Ok(bytes) => set.store(&bytes)?,
-            Err(missing) if may_use_pip => return store(pip::fetch_instead(&sets[index..], &[], missing)?),
+            Err(missing) if may_use_pip => {
+                return store(pip::fetch_instead(&sets[index..], &[], missing)?);
+            }
             Err(missing) => return Err(missing.into()),
         };
     }
@@ -76,25 +123,60 @@ fn download(sets: &[&WeightSet], may_use_pip: bool) -> Result<()> {
 }
 
 fn store(fetched: Vec<pip::Fetched<'_>>) -> Result<()> {
-    Ok(fetched.into_iter().try_for_each(|(set, bytes)| set.store(&bytes).map(drop))?)
+    Ok(fetched
+        .into_iter()
+        .try_for_each(|(set, bytes)| set.store(&bytes).map(drop))?)
 }
 
 fn show(name: &Path) -> Result<String> {
     if let Some(description) = weights::describe(name)? {
         return Ok(lines(description));
     }
-    let settings = Settings { weights: Some(name.into()), ..Settings::default() };
-    let Weights { kind, model, path, sha256 } = weights::load(&settings)?;
+    let settings = Settings {
+        weights: Some(name.into()),
+        ..Settings::default()
+    };
+    let Weights {
+        kind,
+        model,
+        path,
+        sha256,
+    } = weights::load(&settings)?;
     let facts = [vec![("model".into(), kind.to_string())], model.facts()].concat();
-    Ok(lines(Description { path, sha256, facts, layers: model.graph().to_string() }))
+    Ok(lines(Description {
+        path,
+        sha256,
+        facts,
+        layers: model.graph().to_string(),
+    }))
 }
 
-fn lines(Description { path, sha256, facts, layers }: Description) -> String {
+fn lines(
+    Description {
+        path,
+        sha256,
+        facts,
+        layers,
+    }: Description,
+) -> String {
     let published = weights::sets().iter().find(|set| set.sha256 == sha256);
-    let name = published.map(|set| format!(" (the {} weights)", set.name)).unwrap_or_default();
-    let mut lines = vec![format!("file         {}", printable(path)), format!("sha256       {sha256}{name}")];
-    lines.extend(facts.into_iter().map(|(name, fact)| format!("{name:12} {fact}")));
-    lines.extend(published.and_then(|set| set.restriction.as_ref()).map(|text| format!("terms        {text}")));
+    let name = published
+        .map(|set| format!(" (the {} weights)", set.name))
+        .unwrap_or_default();
+    let mut lines = vec![
+        format!("file         {}", printable(path)),
+        format!("sha256       {sha256}{name}"),
+    ];
+    lines.extend(
+        facts
+            .into_iter()
+            .map(|(name, fact)| format!("{name:12} {fact}")),
+    );
+    lines.extend(
+        published
+            .and_then(|set| set.restriction.as_ref())
+            .map(|text| format!("terms        {text}")),
+    );
     lines.extend(layers.lines().map(String::from));
     lines.join("\n")
 }

@@ -32,7 +32,11 @@ pub fn check_is_text(path: &Path) -> Result<()> {
 /// As [`check_is_text`], and refuses any file that is not empty unless the user allows it.
 pub fn check(path: &Path, overwrite: bool) -> Result<()> {
     check_is_text(path).with_context(|| path.display().to_string())?;
-    ensure!(overwrite || !has_contents(path), "{}: this file is not empty; --overwrite replaces it", path.display());
+    ensure!(
+        overwrite || !has_contents(path),
+        "{}: this file is not empty; --overwrite replaces it",
+        path.display()
+    );
     Ok(())
 }
 
@@ -57,11 +61,16 @@ fn kind_of(head: &[u8]) -> Option<&'static str> {
     if text.trim_start().starts_with('<') || text.starts_with("%!PS") {
         return Some("a sidecar, a drawing or a page");
     }
-    let has_lines = start.len() < LONGEST_LINE || text.starts_with('{') || text.contains(['\n', '\r']);
+    let has_lines =
+        start.len() < LONGEST_LINE || text.starts_with('{') || text.contains(['\n', '\r']);
     // After a power cut, the end of a file of rows can be zeros.
     let is_blank = head.iter().all(|&byte| byte == 0);
     let is_text = has_lines && !text.trim_end_matches('\0').contains('\0');
-    if is_text || is_blank { None } else { Some("not text") }
+    if is_text || is_blank {
+        None
+    } else {
+        Some("not text")
+    }
 }
 
 #[cfg(test)]
@@ -70,16 +79,26 @@ mod tests {
 
     #[test]
     fn only_text_may_be_replaced() {
-        for text in
-            [&b"{\"path\":\"a.jpg\"}\n"[..], b"\xfe.png,1,2,3,4\n", b"\xff\xfe{\0}\0", b"{\"pa\0\0\0\0", b"\0\0"]
-        {
+        for text in [
+            &b"{\"path\":\"a.jpg\"}\n"[..],
+            b"\xfe.png,1,2,3,4\n",
+            b"\xff\xfe{\0}\0",
+            b"{\"pa\0\0\0\0",
+            b"\0\0",
+        ] {
             assert_eq!(kind_of(text), None, "{text:?}");
         }
         assert_eq!(kind_of(b"P3\n1 1\n255\n0 0 0\n"), Some("an image"));
         assert_eq!(kind_of(b"YUV4MPEG2 W2 H2\n"), Some("a video"));
         assert_eq!(kind_of(b"\0\0\x01\x44RED2"), Some("not text"));
         assert_eq!(kind_of(&[0x80; 5000]), Some("not text"));
-        assert_eq!(kind_of(&[&[0; 32 << 10][..], b"\x01CD001"].concat()), Some("not text"));
-        assert_eq!(kind_of(b"\xef\xbb\xbf<x:xmpmeta"), Some("a sidecar, a drawing or a page"));
+        assert_eq!(
+            kind_of(&[&[0; 32 << 10][..], b"\x01CD001"].concat()),
+            Some("not text")
+        );
+        assert_eq!(
+            kind_of(b"\xef\xbb\xbf<x:xmpmeta"),
+            Some("a sidecar, a drawing or a page")
+        );
     }
 }

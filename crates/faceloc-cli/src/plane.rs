@@ -25,8 +25,17 @@ impl Plane<'_> {
     pub fn sum(&self, y: usize, columns: Range<usize>) -> u64 {
         let rest = &self.values[self.rest(columns.start, y)];
         match self.stride {
-            1 => rest[..columns.len()].iter().map(|&value| u32::from(value)).sum::<u32>().into(),
-            stride => rest.iter().step_by(stride).take(columns.len()).map(|&value| u64::from(value)).sum(),
+            1 => rest[..columns.len()]
+                .iter()
+                .map(|&value| u32::from(value))
+                .sum::<u32>()
+                .into(),
+            stride => rest
+                .iter()
+                .step_by(stride)
+                .take(columns.len())
+                .map(|&value| u64::from(value))
+                .sum(),
         }
     }
 
@@ -36,7 +45,11 @@ impl Plane<'_> {
         let rest = &mut self.values[place];
         match self.stride {
             1 => rest[..values.len()].copy_from_slice(values),
-            stride => rest.iter_mut().step_by(stride).zip(values).for_each(|(to, &value)| *to = value),
+            stride => rest
+                .iter_mut()
+                .step_by(stride)
+                .zip(values)
+                .for_each(|(to, &value)| *to = value),
         }
     }
 }

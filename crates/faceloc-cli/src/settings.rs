@@ -8,30 +8,72 @@ use crate::args::{BlurArgs, DetectArgs, EngineArgs, IdentifyArgs, ModelArgs, Sea
 
 impl ModelArgs {
     pub fn settings(&self) -> Settings {
-        Settings { model: self.model, weights: self.weights.clone(), ..Settings::default() }
+        Settings {
+            model: self.model,
+            weights: self.weights.clone(),
+            ..Settings::default()
+        }
     }
 }
 
 impl EngineArgs {
     pub fn settings(&self) -> Settings {
-        let Self { device, kernels, precision, gpu_memory, cpus, .. } = *self;
+        let Self {
+            device,
+            kernels,
+            precision,
+            gpu_memory,
+            cpus,
+            ..
+        } = *self;
         let threads = usize::try_from(cpus).unwrap_or(0);
-        Settings { device, kernels, precision, gpu_memory, threads, ..self.model.settings() }
+        Settings {
+            device,
+            kernels,
+            precision,
+            gpu_memory,
+            threads,
+            ..self.model.settings()
+        }
     }
 }
 
 impl IdentifyArgs {
     pub fn settings(&self) -> Settings {
-        let Self { threshold, search: SearchArgs { min_face, rotations, screen }, .. } = *self;
-        Settings { threshold, min_face, rotations, screen, max_pixels: Some(self.max_pixels), ..self.engine.settings() }
+        let Self {
+            threshold,
+            search:
+                SearchArgs {
+                    min_face,
+                    rotations,
+                    screen,
+                },
+            ..
+        } = *self;
+        Settings {
+            threshold,
+            min_face,
+            rotations,
+            screen,
+            max_pixels: Some(self.max_pixels),
+            ..self.engine.settings()
+        }
     }
 }
 
 impl BlurArgs {
     pub fn settings(&self) -> Settings {
-        let Self { threshold, rotations, .. } = *self;
-        let mut settings =
-            Settings { threshold, rotations, max_pixels: Some(self.max_pixels), ..self.engine.settings() };
+        let Self {
+            threshold,
+            rotations,
+            ..
+        } = *self;
+        let mut settings = Settings {
+            threshold,
+            rotations,
+            max_pixels: Some(self.max_pixels),
+            ..self.engine.settings()
+        };
         if settings.weights.is_none() {
             settings.model.get_or_insert(Model::Yunet);
         }
@@ -51,8 +93,18 @@ impl DetectArgs {
     }
 
     pub fn settings(&self) -> Settings {
-        let Self { threshold, pyramid, single_scale, decoder, .. } = *self;
-        let SearchArgs { min_face, rotations, screen } = self.search;
+        let Self {
+            threshold,
+            pyramid,
+            single_scale,
+            decoder,
+            ..
+        } = *self;
+        let SearchArgs {
+            min_face,
+            rotations,
+            screen,
+        } = self.search;
         let max_pixels = Some(self.max_pixels);
         Settings {
             threshold,

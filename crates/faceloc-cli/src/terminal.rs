@@ -23,7 +23,10 @@ impl Log for Logger {
                 Level::Warn => "warning: ",
                 _ => "",
             };
-            say(&format!("faceloc: {kind}{}", printable(record.args().to_string())));
+            say(&format!(
+                "faceloc: {kind}{}",
+                printable(record.args().to_string())
+            ));
         }
     }
 
@@ -61,17 +64,30 @@ fn say(line: &str) {
 
 /// The error that ends the command. It may have several lines.
 pub fn fatal(message: &str) {
-    say(&format!("faceloc: error: {}", message.lines().map(printable).collect::<Vec<_>>().join("\n  ")));
+    say(&format!(
+        "faceloc: error: {}",
+        message
+            .lines()
+            .map(printable)
+            .collect::<Vec<_>>()
+            .join("\n  ")
+    ));
 }
 
 /// Prints help, or what is wrong with a command line. clap quotes arguments as they are, and a shell's `*` can make one
 /// of any file's name.
 pub fn usage(error: &clap::Error, arguments: &[OsString]) -> io::Result<()> {
-    let has_controls = arguments.iter().any(|argument| argument.to_string_lossy().contains(char::is_control));
+    let has_controls = arguments
+        .iter()
+        .any(|argument| argument.to_string_lossy().contains(char::is_control));
     if !(has_controls && error.use_stderr()) {
         return error.print();
     }
-    error.render().to_string().lines().for_each(|line| say(&printable(line)));
+    error
+        .render()
+        .to_string()
+        .lines()
+        .for_each(|line| say(&printable(line)));
     Ok(())
 }
 
@@ -80,7 +96,11 @@ pub fn printable(text: impl AsRef<OsStr>) -> String {
     let mut shown = String::new();
     for chunk in text.as_ref().as_encoded_bytes().utf8_chunks() {
         for character in chunk.valid().chars() {
-            if character.is_control() { shown.extend(character.escape_default()) } else { shown.push(character) }
+            if character.is_control() {
+                shown.extend(character.escape_default())
+            } else {
+                shown.push(character)
+            }
         }
         shown.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
     }
@@ -98,7 +118,15 @@ pub fn without_upper_controls(json: String) -> String {
     if !json.contains(is_upper) {
         return json;
     }
-    json.chars().map(|c| if is_upper(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
+    json.chars()
+        .map(|c| {
+            if is_upper(c) {
+                format!("\\u{:04x}", c as u32)
+            } else {
+                c.into()
+            }
+        })
+        .collect()
 }
 
 /// Writes a report to standard output.

@@ -9,21 +9,32 @@ use faceloc::saving::{self, Replacement};
 
 use crate::names::{self, RealPath};
 
-pub fn write(path: Option<&Path>, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+pub fn write(
+    path: Option<&Path>,
+    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     match path {
-        Some(path) => write_file(path, contents).with_context(|| format!("cannot write {}", path.display())),
+        Some(path) => {
+            write_file(path, contents).with_context(|| format!("cannot write {}", path.display()))
+        }
         None => buffered(io::stdout(), contents).context("cannot write the results"),
     }
 }
 
-fn buffered(to: impl Write, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn buffered(
+    to: impl Write,
+    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     let mut to = BufWriter::new(to);
     contents(&mut to)?;
     to.flush()
 }
 
 /// An ordinary file comes to be in the place that a link leads to, and with the permissions that it had.
-fn write_file(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn write_file(
+    path: &Path,
+    contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     if names::is_special(path) {
         return buffered(File::options().write(true).open(path)?, contents);
     }

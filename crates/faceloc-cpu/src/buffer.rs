@@ -20,7 +20,10 @@ pub struct Buffer {
 impl Buffer {
     fn within(floats: Vec<f32>) -> Self {
         let start = floats.as_ptr().align_offset(LINE * size_of::<f32>());
-        Self { used: start..start + floats.len() - LINE, floats }
+        Self {
+            used: start..start + floats.len() - LINE,
+            floats,
+        }
     }
 
     /// Makes room for `len` floats. Those already there keep their values; new ones are zero.
@@ -91,7 +94,14 @@ impl<'a> Others<'a> {
     pub fn split(store: &'a mut [f32], written: Range<usize>) -> (Self, &'a mut [f32]) {
         let (before, rest) = store.split_at_mut(written.start);
         let (output, after) = rest.split_at_mut(written.len());
-        (Self { before, after, offset: written.end }, output)
+        (
+            Self {
+                before,
+                after,
+                offset: written.end,
+            },
+            output,
+        )
     }
 
     pub fn get(self, place: Range<usize>) -> &'a [f32] {
@@ -130,7 +140,12 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn reset(&mut self, count: usize, columns: Range<isize>, layout: Layout) -> Result<(), Shortage> {
+    pub fn reset(
+        &mut self,
+        count: usize,
+        columns: Range<isize>,
+        layout: Layout,
+    ) -> Result<(), Shortage> {
         (self.pixel_step, self.channel_step, self.pitch) = match layout {
             Layout::Planar => (1, pitch(columns.len()), 3 * pitch(columns.len())),
             Layout::Interleaved(channels) => (channels, 1, pitch(columns.len() * channels)),
@@ -163,22 +178,36 @@ impl Rows {
     /// Pointers to `columns` of the `N` rows from `y` on. Each is good for those columns in every channel, and for one
     /// vector more.
     pub fn pointers<const N: usize>(&self, y: isize, columns: &Range<isize>) -> [*const f32; N] {
-        std::array::from_fn(|row| self.data.as_ptr().wrapping_add(self.offset(y + row as isize, columns)))
+        std::array::from_fn(|row| {
+            self.data
+                .as_ptr()
+                .wrapping_add(self.offset(y + row as isize, columns))
+        })
     }
 
     /// As [`Rows::pointers`], for a number of rows that only the model knows.
     pub fn window(&self, y: isize, count: usize, columns: &Range<isize>) -> Vec<*const f32> {
-        (y..y + count as isize).map(|y| self.pointers::<1>(y, columns)[0]).collect()
+        (y..y + count as isize)
+            .map(|y| self.pointers::<1>(y, columns)[0])
+            .collect()
     }
 
     /// As [`Rows::pointers`], for writing.
-    pub fn pointers_mut<const N: usize>(&mut self, y: isize, columns: &Range<isize>) -> [*mut f32; N] {
+    pub fn pointers_mut<const N: usize>(
+        &mut self,
+        y: isize,
+        columns: &Range<isize>,
+    ) -> [*mut f32; N] {
         let base = self.data.as_mut_ptr();
         std::array::from_fn(|row| base.wrapping_add(self.offset(y + row as isize, columns)))
     }
 
     fn offset(&self, y: isize, columns: &Range<isize>) -> usize {
-        assert!(self.columns.start <= columns.start && columns.start <= columns.end && columns.end <= self.columns.end);
+        assert!(
+            self.columns.start <= columns.start
+                && columns.start <= columns.end
+                && columns.end <= self.columns.end
+        );
         let slot = y.rem_euclid(self.count as isize) as usize;
         slot * self.pitch + (columns.start - self.columns.start) as usize * self.pixel_step
     }

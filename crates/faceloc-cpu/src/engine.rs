@@ -48,14 +48,24 @@ pub trait Engine: Send + Sync {
     fn most_together(&self) -> usize;
 
     /// Runs from one to that many images. What has to be whole goes into `store`.
-    fn run(&self, jobs: &[Job<'_>], orders: Orders<'_>, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage>;
+    fn run(
+        &self,
+        jobs: &[Job<'_>],
+        orders: Orders<'_>,
+        store: &mut Buffer,
+    ) -> Result<Vec<Outcome>, Shortage>;
 }
 
 /// An [`Engine`] that takes one image at a time.
 pub trait ImageEngine: Send + Sync {
     fn stages(&self) -> Vec<String>;
 
-    fn run(&self, job: Job<'_>, orders: Orders<'_>, store: &mut Buffer) -> Result<Outcome, Shortage>;
+    fn run(
+        &self,
+        job: Job<'_>,
+        orders: Orders<'_>,
+        store: &mut Buffer,
+    ) -> Result<Outcome, Shortage>;
 }
 
 impl<E: ImageEngine> Engine for E {
@@ -67,8 +77,15 @@ impl<E: ImageEngine> Engine for E {
         1
     }
 
-    fn run(&self, jobs: &[Job<'_>], orders: Orders<'_>, store: &mut Buffer) -> Result<Vec<Outcome>, Shortage> {
-        jobs.iter().map(|&job| ImageEngine::run(self, job, orders, store)).collect()
+    fn run(
+        &self,
+        jobs: &[Job<'_>],
+        orders: Orders<'_>,
+        store: &mut Buffer,
+    ) -> Result<Vec<Outcome>, Shortage> {
+        jobs.iter()
+            .map(|&job| ImageEngine::run(self, job, orders, store))
+            .collect()
     }
 }
 
@@ -82,7 +99,8 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn spent(&mut self, stage: usize, time: Duration) {
-        self.times.resize(self.times.len().max(stage + 1), Duration::ZERO);
+        self.times
+            .resize(self.times.len().max(stage + 1), Duration::ZERO);
         self.times[stage] += time;
     }
 
@@ -100,7 +118,10 @@ impl Outcome {
         };
         for Self { cells, times } in outcomes? {
             self.cells.append(cells)?;
-            times.into_iter().enumerate().for_each(|(stage, time)| self.spent(stage, time / at_once as u32));
+            times
+                .into_iter()
+                .enumerate()
+                .for_each(|(stage, time)| self.spent(stage, time / at_once as u32));
         }
         Ok(())
     }

@@ -10,7 +10,8 @@ pub fn prefer_huge_pages<T>(values: &Vec<T>) {
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;
-        let (start, bytes) = (values.as_ptr().cast::<u8>(), values.capacity() * size_of::<T>());
+        let start = values.as_ptr().cast::<u8>();
+        let bytes = values.capacity() * size_of::<T>();
         if bytes >= LEAST_BYTES {
             let skipped = start.align_offset(HUGE_PAGE);
             // SAFETY: the range is within the allocation, and this advice leaves its contents as they are.
@@ -33,7 +34,9 @@ pub fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction, and it never faults.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(std::ptr::from_ref(value).cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(
+            std::ptr::from_ref(value).cast(),
+        );
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: the instruction changes nothing that a program can see.

@@ -1,11 +1,13 @@
 //! What each instruction set does in its own way.
 
 #[cfg(target_arch = "aarch64")]
-use std::arch::aarch64::{uint8x16x2_t, vdupq_n_u32, vld1q_u32, vmlaq_n_u32, vqtbl2q_u8, vreinterpretq_u8_u32};
+use std::arch::aarch64::{
+    uint8x16x2_t, vdupq_n_u32, vld1q_u32, vmlaq_n_u32, vqtbl2q_u8, vreinterpretq_u8_u32,
+};
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::{
-    __m256, __m512, _mm256_blendv_ps, _mm256_castsi256_ps, _mm256_loadu_si256, _mm256_permutevar8x32_ps,
-    _mm256_slli_epi32, _mm512_loadu_si512, _mm512_permutex2var_ps,
+    __m256, __m512, _mm256_blendv_ps, _mm256_castsi256_ps, _mm256_loadu_si256,
+    _mm256_permutevar8x32_ps, _mm256_slli_epi32, _mm512_loadu_si512, _mm512_permutex2var_ps,
 };
 
 use rten_simd::isa;
@@ -38,7 +40,8 @@ impl Simd for isa::Avx512Isa {
         let places = places[..Self::LANES].as_ptr();
         // SAFETY: as in `enable`. The places were checked to be there, and a vector is its register.
         unsafe {
-            let (low, high) = transmute::<[Floats<Self>; 2], [__m512; 2]>([pair[0].1, pair[1].1]).into();
+            let (low, high) =
+                transmute::<[Floats<Self>; 2], [__m512; 2]>([pair[0].1, pair[1].1]).into();
             let picked = _mm512_permutex2var_ps(low, _mm512_loadu_si512(places.cast()), high);
             Vector(self, transmute::<__m512, Floats<Self>>(picked))
         }
@@ -65,11 +68,16 @@ impl Simd for isa::Avx2Isa {
         let places = places[..Self::LANES].as_ptr();
         // SAFETY: as in `enable`. The places were checked to be there, and a vector is its register.
         unsafe {
-            let (low, high) = transmute::<[Floats<Self>; 2], [__m256; 2]>([pair[0].1, pair[1].1]).into();
+            let (low, high) =
+                transmute::<[Floats<Self>; 2], [__m256; 2]>([pair[0].1, pair[1].1]).into();
             let places = _mm256_loadu_si256(places.cast());
-            let (low, high) = (_mm256_permutevar8x32_ps(low, places), _mm256_permutevar8x32_ps(high, places));
+            let low = _mm256_permutevar8x32_ps(low, places);
+            let high = _mm256_permutevar8x32_ps(high, places);
             let is_high = _mm256_castsi256_ps(_mm256_slli_epi32::<28>(places));
-            Vector(self, transmute::<__m256, Floats<Self>>(_mm256_blendv_ps(low, high, is_high)))
+            Vector(
+                self,
+                transmute::<__m256, Floats<Self>>(_mm256_blendv_ps(low, high, is_high)),
+            )
         }
     }
 }

@@ -91,8 +91,13 @@ pub fn features() -> Vec<&'static str> {
         ($($name:tt),*) => { [$(($name, is_x86_feature_detected!($name))),*] };
     }
     #[cfg(target_arch = "x86_64")]
-    let features = detected!("sse2", "avx", "avx2", "fma", "f16c", "avx512f", "avx512vl", "avx512bw", "avx512dq");
+    let features = detected!(
+        "sse2", "avx", "avx2", "fma", "f16c", "avx512f", "avx512vl", "avx512bw", "avx512dq"
+    );
     #[cfg(not(target_arch = "x86_64"))]
     let features = [("neon", cfg!(target_arch = "aarch64"))];
-    features.into_iter().filter_map(|(name, present)| present.then_some(name)).collect()
+    features
+        .into_iter()
+        .filter_map(|(name, present)| present.then_some(name))
+        .collect()
 }

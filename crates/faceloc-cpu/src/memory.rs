@@ -23,12 +23,18 @@ impl From<TryReserveError> for Shortage {
 }
 
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Shortage> {
-    bytemuck::allocation::try_zeroed_vec(len).inspect(prefer_huge_pages).map_err(|()| Shortage)
+    bytemuck::allocation::try_zeroed_vec(len)
+        .inspect(prefer_huge_pages)
+        .map_err(|()| Shortage)
 }
 
 /// Fails if the large buffers have left too little for the small allocations, whose failure would end the process.
 pub fn check_headroom(parallel: bool) -> Result<(), Shortage> {
-    let threads = if parallel { rayon::current_num_threads() } else { 1 };
+    let threads = if parallel {
+        rayon::current_num_threads()
+    } else {
+        1
+    };
     let mut probe = Vec::<u8>::new();
     probe.try_reserve_exact(threads * HEADROOM_BYTES)?;
     std::hint::black_box(&probe);

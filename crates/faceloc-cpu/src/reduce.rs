@@ -11,11 +11,18 @@ use crate::upsample::Packed;
 const BAND_ROWS: usize = 32;
 
 /// The source has at least one block. It is made on the current pool if `parallel`.
-pub fn reduced<const SIDE: usize>(isa: Isa, source: Pixels<'_>, parallel: bool) -> Result<Packed, Shortage> {
+pub fn reduced<const SIDE: usize>(
+    isa: Isa,
+    source: Pixels<'_>,
+    parallel: bool,
+) -> Result<Packed, Shortage> {
     let size = Size::new(source.size().width / SIDE, source.size().height / SIDE);
-    let (mut small, len) = (Packed::black(size)?, 3 * size.width);
+    let mut small = Packed::black(size)?;
+    let len = 3 * size.width;
     let band = |(band, rows): (usize, &mut [u8])| {
-        let (mut spare, mut sums, mut means) = (Vec::new(), vec![0u16; SIDE * len], vec![0; SIDE * len]);
+        let mut spare = Vec::new();
+        let mut sums = vec![0u16; SIDE * len];
+        let mut means = vec![0; SIDE * len];
         for (y, to) in (band * BAND_ROWS..).zip(rows.chunks_mut(len)) {
             isa.enable(
                 #[inline(always)]
@@ -23,19 +30,33 @@ pub fn reduced<const SIDE: usize>(isa: Isa, source: Pixels<'_>, parallel: bool) 
                     sums.fill(0);
                     for y in y * SIDE..(y + 1) * SIDE {
                         let row = source.rgb_row(y, &mut spare);
-                        sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += u16::from(value));
+                        sums.iter_mut()
+                            .zip(row)
+                            .for_each(|(sum, &value)| *sum += u16::from(value));
                     }
                     means_across::<SIDE>(&sums, &mut means);
-                    let blocks = to.as_chunks_mut::<3>().0.iter_mut().zip(means.chunks_exact(3 * SIDE));
+                    let blocks = to
+                        .as_chunks_mut::<3>()
+                        .0
+                        .iter_mut()
+                        .zip(means.chunks_exact(3 * SIDE));
                     blocks.for_each(|(to, block)| to.copy_from_slice(&block[..3]));
                 },
             );
         }
     };
     if parallel {
-        small.bytes.par_chunks_mut(BAND_ROWS * len).enumerate().for_each(band);
+        small
+            .bytes
+            .par_chunks_mut(BAND_ROWS * len)
+            .enumerate()
+            .for_each(band);
     } else {
-        small.bytes.chunks_mut(BAND_ROWS * len).enumerate().for_each(band);
+        small
+            .bytes
+            .chunks_mut(BAND_ROWS * len)
+            .enumerate()
+            .for_each(band);
     }
     Ok(small)
 }
@@ -44,7 +65,8 @@ pub fn reduced<const SIDE: usize>(isa: Isa, source: Pixels<'_>, parallel: bool) 
 /// loop is made of whole vectors.
 #[inline(always)]
 fn means_across<const SIDE: usize>(sums: &[u16], means: &mut [u8]) {
-    let (block, len) = ((SIDE * SIDE) as u16, sums.len() - 3 * (SIDE - 1));
+    let block = (SIDE * SIDE) as u16;
+    let len = sums.len() - 3 * (SIDE - 1);
     let columns: [&[u16]; SIDE] = std::array::from_fn(|column| &sums[3 * column..][..len]);
     for (at, mean) in means[..len].iter_mut().enumerate() {
         *mean = ((columns.iter().map(|column| column[at]).sum::<u16>() + block / 2) / block) as u8;

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use faceloc_tensor::{BackendError, Cells, Graph, Guide, Job, Pixels, Program, Runtime, Size, Stage};
+use faceloc_tensor::{
+    BackendError, Cells, Graph, Guide, Job, Pixels, Program, Runtime, Size, Stage,
+};
 
 use crate::Isa;
 use crate::buffer::Buffer;
@@ -34,12 +36,20 @@ pub struct CpuProgram {
 impl Cpu {
     /// No thread is started until one is needed.
     pub fn new(isa: Isa, threads: usize) -> Self {
-        Self { isa, threads: Arc::new(Threads::new(threads)), stores: Arc::default() }
+        Self {
+            isa,
+            threads: Arc::new(Threads::new(threads)),
+            stores: Arc::default(),
+        }
     }
 
     /// The mean of each block of `SIDE`×`SIDE` pixels, of which there is at least one. It is `None` if memory is short.
     pub fn reduced<const SIDE: usize>(&self, image: Pixels<'_>) -> Option<Packed> {
-        self.threads.each(1, 1, |_, threads| reduced::<SIDE>(self.isa, image, threads > 1).ok()).remove(0)
+        self.threads
+            .each(1, 1, |_, threads| {
+                reduced::<SIDE>(self.isa, image, threads > 1).ok()
+            })
+            .remove(0)
     }
 }
 
@@ -47,8 +57,16 @@ impl Runtime for Cpu {
     type Program = CpuProgram;
 
     fn load(&self, graph: &Graph) -> Result<CpuProgram, BackendError> {
-        let lacking = || BackendError::new(format!("this processor has no {} instructions", self.isa.name()));
-        Ok(CpuProgram { cpu: self.clone(), engine: self.isa.engine(graph).ok_or_else(lacking)? })
+        let lacking = || {
+            BackendError::new(format!(
+                "this processor has no {} instructions",
+                self.isa.name()
+            ))
+        };
+        Ok(CpuProgram {
+            cpu: self.clone(),
+            engine: self.isa.engine(graph).ok_or_else(lacking)?,
+        })
     }
 }
 
@@ -60,7 +78,12 @@ impl CpuProgram {
 
     /// Runs one job without the pool, for a caller that others wait for.
     pub fn run_on_this_thread(&self, job: Job<'_>, threshold: f32) -> Result<Cells, BackendError> {
-        let orders = Orders { threshold, threads: 1, clock: Clock::default(), guide: None };
+        let orders = Orders {
+            threshold,
+            threads: 1,
+            clock: Clock::default(),
+            guide: None,
+        };
         Ok(self.run_together(&[job], orders)?.remove(0).cells)
     }
 
@@ -72,10 +95,22 @@ impl CpuProgram {
         threshold: f32,
     ) -> Result<Vec<Cells>, BackendError> {
         let one = |index: usize, threads: usize| {
-            let orders = Orders { threshold, threads, clock: Clock::default(), guide: guides[index] };
-            Ok(self.run_together(&jobs[index..=index], orders)?.remove(0).cells)
+            let orders = Orders {
+                threshold,
+                threads,
+                clock: Clock::default(),
+                guide: guides[index],
+            };
+            Ok(self
+                .run_together(&jobs[index..=index], orders)?
+                .remove(0)
+                .cells)
         };
-        self.cpu.threads.each(jobs.len(), at_once(jobs), one).into_iter().collect()
+        self.cpu
+            .threads
+            .each(jobs.len(), at_once(jobs), one)
+            .into_iter()
+            .collect()
     }
 
     fn outcomes(
@@ -85,16 +120,37 @@ impl CpuProgram {
         at_once: usize,
         clock: Clock,
     ) -> Result<Vec<Outcome>, BackendError> {
-        let for_each_thread = jobs.len().div_ceil(self.cpu.threads.count().min(at_once.max(1)));
-        let groups: Vec<&[Job<'_>]> = jobs.chunks(for_each_thread.clamp(1, self.engine.most_together())).collect();
+        let for_each_thread = jobs
+            .len()
+            .div_ceil(self.cpu.threads.count().min(at_once.max(1)));
+        let groups: Vec<&[Job<'_>]> = jobs
+            .chunks(for_each_thread.clamp(1, self.engine.most_together()))
+            .collect();
         let one = |index: usize, threads: usize| {
-            self.run_together(groups[index], Orders { threshold, threads, clock, guide: None })
+            self.run_together(
+                groups[index],
+                Orders {
+                    threshold,
+                    threads,
+                    clock,
+                    guide: None,
+                },
+            )
         };
-        let outcomes: Result<Vec<_>, _> = self.cpu.threads.each(groups.len(), at_once, one).into_iter().collect();
+        let outcomes: Result<Vec<_>, _> = self
+            .cpu
+            .threads
+            .each(groups.len(), at_once, one)
+            .into_iter()
+            .collect();
         Ok(outcomes?.into_iter().flatten().collect())
     }
 
-    fn run_together(&self, jobs: &[Job<'_>], orders: Orders<'_>) -> Result<Vec<Outcome>, BackendError> {
+    fn run_together(
+        &self,
+        jobs: &[Job<'_>],
+        orders: Orders<'_>,
+    ) -> Result<Vec<Outcome>, BackendError> {
         let stores = &self.cpu.stores;
         let attempt = || {
             let mut store = stores.take();
@@ -103,20 +159,32 @@ impl CpuProgram {
             Ok(outcomes)
         };
         // What is kept for other images may be all that is lacking.
-        let outcomes = attempt().or_else(|Shortage| if stores.clear() { attempt() } else { Err(Shortage) });
+        let outcomes = attempt().or_else(|Shortage| {
+            if stores.clear() {
+                attempt()
+            } else {
+                Err(Shortage)
+            }
+        });
         outcomes.map_err(|Shortage| shortage(jobs[0]))
     }
 }
 
 fn at_once(jobs: &[Job<'_>]) -> usize {
-    PIXELS_AT_ONCE / jobs.iter().map(|job| job.plan.levels[0].size.area()).max().unwrap_or(1)
+    PIXELS_AT_ONCE
+        / jobs
+            .iter()
+            .map(|job| job.plan.levels[0].size.area())
+            .max()
+            .unwrap_or(1)
 }
 
 fn shortage(job: Job<'_>) -> BackendError {
     let Size { width, height } = job.pixels.size();
     let reason = format!("there is not enough memory to search {width}×{height} pixels");
     match job.plan.upsample() {
-        0 => BackendError::out_of_memory(reason).fix("free some memory, or raise min_face (--min-face)"),
+        0 => BackendError::out_of_memory(reason)
+            .fix("free some memory, or raise min_face (--min-face)"),
         times => BackendError::out_of_memory(format!("{reason} at upsample {times}"))
             .fix("free some memory, or upsample less"),
     }
@@ -130,13 +198,21 @@ impl Program for CpuProgram {
 
     fn profile(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Stage>, BackendError> {
         let outcomes = self.outcomes(jobs, threshold, 1, Clock { is_on: true })?;
-        let total = |stage: usize| outcomes.iter().filter_map(|outcome| outcome.times.get(stage)).sum::<Duration>();
+        let total = |stage: usize| {
+            outcomes
+                .iter()
+                .filter_map(|outcome| outcome.times.get(stage))
+                .sum::<Duration>()
+        };
         Ok(self
             .engine
             .stages()
             .into_iter()
             .enumerate()
-            .map(|(stage, name)| Stage { name, time: total(stage) })
+            .map(|(stage, name)| Stage {
+                name,
+                time: total(stage),
+            })
             .collect())
     }
 }

@@ -41,7 +41,8 @@ pub trait Simd: rten_simd::Isa + Send + Sync + 'static {
     /// For each of the first `LANES` places, the lane there in two vectors that lie end to end.
     #[inline(always)]
     fn pick(self, pair: [Vector<Self>; 2], places: &[u32]) -> Vector<Self> {
-        let (mut both, mut picked) = ([0.0; 2 * LINE], [0.0; LINE]);
+        let mut both = [0.0; 2 * LINE];
+        let mut picked = [0.0; LINE];
         pair[0].write(&mut both);
         pair[1].write(&mut both[Self::LANES..]);
         for (lane, &place) in picked.iter_mut().zip(&places[..Self::LANES]) {

@@ -47,8 +47,16 @@ pub struct Fork {
 impl<'a> Route<'a> {
     pub fn new(layers: &'a [Layer], first: Size) -> Self {
         let mut sizes = vec![first];
-        layers.iter().for_each(|layer| sizes.push(layer.output(sizes[sizes.len() - 1])));
-        Self { layers, sizes, blank: None, fork: None, clock: Clock::default() }
+        layers
+            .iter()
+            .for_each(|layer| sizes.push(layer.output(sizes[sizes.len() - 1])));
+        Self {
+            layers,
+            sizes,
+            blank: None,
+            fork: None,
+            clock: Clock::default(),
+        }
     }
 
     /// The size of the last map.
@@ -93,16 +101,21 @@ impl Stream {
         region: Region,
     ) -> Result<Run<'a>, Shortage> {
         self.len = route.sizes.len();
-        self.maps.resize_with(self.maps.len().max(self.len), Map::default);
+        self.maps
+            .resize_with(self.maps.len().max(self.len), Map::default);
         // `window` is how many rows have to be there at once.
-        let (mut wanted, mut window) = (region.clone(), 1);
+        let mut wanted = region.clone();
+        let mut window = 1;
         for (index, map) in self.maps[..self.len].iter_mut().enumerate().rev() {
             map.time = Duration::ZERO;
             if let Some(Fork { reach, .. }) = route.fork.filter(|fork| fork.map == index) {
-                let widen = |cells: &Range<isize>| cells.start - reach as isize..cells.end + reach as isize;
+                let widen =
+                    |cells: &Range<isize>| cells.start - reach as isize..cells.end + reach as isize;
                 wanted.rows = union(&wanted.rows, &widen(&region.rows));
                 wanted.columns = union(&wanted.columns, &widen(&region.columns));
-                let ahead = route.layers[index..].iter().map(|layer| layer.rows.pad + layer.kernel.tile().height - 1);
+                let ahead = route.layers[index..]
+                    .iter()
+                    .map(|layer| layer.rows.pad + layer.kernel.tile().height - 1);
                 window += 2 * reach + ahead.sum::<usize>();
             }
             let Some(layer) = index.checked_sub(1).map(|below| &route.layers[below]) else {
@@ -110,16 +123,31 @@ impl Stream {
                 map.ring.reset(window, wanted.columns, source.layout())?;
                 break;
             };
-            let (size, tile) = (route.sizes[index], layer.kernel.tile());
+            let size = route.sizes[index];
+            let tile = layer.kernel.tile();
             map.computed = layer.whole_columns(inside(&wanted.columns, size.width));
             map.next = layer.whole_rows(wanted.rows.clone()).start;
             let layout = Layout::Interleaved(layer.kernel.channels());
-            map.ring.reset(window + tile.height - 1, union(&wanted.columns, &map.computed), layout)?;
+            map.ring.reset(
+                window + tile.height - 1,
+                union(&wanted.columns, &map.computed),
+                layout,
+            )?;
             window = layer.rows.reads(0..tile.height as isize).len();
-            let rows = layer.rows.reads(layer.whole_rows(inside(&wanted.rows, size.height)));
-            wanted = Region { rows, columns: layer.columns.reads(map.computed.clone()) };
+            let rows = layer
+                .rows
+                .reads(layer.whole_rows(inside(&wanted.rows, size.height)));
+            wanted = Region {
+                rows,
+                columns: layer.columns.reads(map.computed.clone()),
+            };
         }
-        Ok(Run { stream: self, route, source, columns: region.columns })
+        Ok(Run {
+            stream: self,
+            route,
+            source,
+            columns: region.columns,
+        })
     }
 
     /// The time spent on each map in the last run.
@@ -153,13 +181,15 @@ impl Run<'_> {
     /// Makes the rows of a map up to `end`.
     fn pull(&mut self, map: usize, end: isize) {
         let Some(index) = map.checked_sub(1) else {
-            let (first, start) = (&mut self.stream.maps[0], self.route.clock.start());
+            let first = &mut self.stream.maps[0];
+            let start = self.route.clock.start();
             (first.next..end).for_each(|y| self.source.draw(y, &mut first.ring));
             first.next = first.next.max(end);
             first.time += start.elapsed();
             return;
         };
-        let (layer, size) = (&self.route.layers[index], self.route.sizes[map]);
+        let layer = &self.route.layers[index];
+        let size = self.route.sizes[map];
         while self.stream.maps[map].next < end {
             let next = self.stream.maps[map].next;
             let rows = next..next + layer.kernel.tile().height as isize;
@@ -180,19 +210,28 @@ impl Run<'_> {
     /// Computes one row of a layer's tiles, around its blank part.
     fn compute(&mut self, index: usize, rows: &Range<isize>) {
         let Stream { maps, scratch, .. } = self.stream;
-        let [input, output] = &mut maps[index..index + 2] else { unreachable!("a layer lies between two maps") };
-        let (layer, all) = (&self.route.layers[index], output.computed.clone());
+        let [input, output] = &mut maps[index..index + 2] else {
+            unreachable!("a layer lies between two maps")
+        };
+        let layer = &self.route.layers[index];
+        let all = output.computed.clone();
         let mut gap = all.end..all.end;
         if let Some(blank) = &self.route.blank
             && let columns = &blank.columns[index][rows.start.max(0) as usize]
             && !columns.is_empty()
         {
             gap = columns.start.clamp(all.start, all.end)..columns.end.clamp(all.start, all.end);
-            rows.clone().for_each(|y| repeat(&blank.values[index], output.ring.span_mut(y, gap.clone())));
+            rows.clone()
+                .for_each(|y| repeat(&blank.values[index], output.ring.span_mut(y, gap.clone())));
         }
         for columns in [all.start..gap.start, gap.end..all.end] {
             if !columns.is_empty() {
-                layer.kernel.run(&input.ring, &mut output.ring, &layer.span(rows.start, columns), scratch);
+                layer.kernel.run(
+                    &input.ring,
+                    &mut output.ring,
+                    &layer.span(rows.start, columns),
+                    scratch,
+                );
             }
         }
     }
@@ -202,7 +241,11 @@ impl Run<'_> {
 pub fn clear_outside(ring: &mut Rows, y: isize, size: Size) -> Range<isize> {
     let columns = ring.columns();
     let within = |x: isize| x.clamp(columns.start, columns.end);
-    let width = if (0..size.height as isize).contains(&y) { size.width as isize } else { 0 };
+    let width = if (0..size.height as isize).contains(&y) {
+        size.width as isize
+    } else {
+        0
+    };
     let kept = within(0)..within(width);
     ring.span_mut(y, columns.start..kept.start).fill(0.0);
     ring.span_mut(y, kept.end..columns.end).fill(0.0);

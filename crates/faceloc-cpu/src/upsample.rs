@@ -18,7 +18,10 @@ pub struct Packed {
 
 impl Packed {
     pub(crate) fn black(size: Size) -> Result<Self, Shortage> {
-        Ok(Self { bytes: memory::zeroed(3 * size.area())?, size })
+        Ok(Self {
+            bytes: memory::zeroed(3 * size.area())?,
+            size,
+        })
     }
 
     /// The image.
@@ -28,20 +31,43 @@ impl Packed {
 }
 
 /// A job's level 0, unless that is its own image. It is made on the current pool if `parallel`.
-pub fn upsampled<S: Simd>(simd: S, job: Job<'_>, parallel: bool) -> Result<Option<Packed>, Shortage> {
+pub fn upsampled<S: Simd>(
+    simd: S,
+    job: Job<'_>,
+    parallel: bool,
+) -> Result<Option<Packed>, Shortage> {
     let mut latest: Option<Packed> = None;
     for &size in &job.plan.sizes[1..] {
-        latest = Some(double(simd, latest.as_ref().map_or(job.pixels, Packed::pixels), size, parallel)?);
+        latest = Some(double(
+            simd,
+            latest.as_ref().map_or(job.pixels, Packed::pixels),
+            size,
+            parallel,
+        )?);
     }
     Ok(latest)
 }
 
-fn double<S: Simd>(simd: S, source: Pixels<'_>, size: Size, parallel: bool) -> Result<Packed, Shortage> {
+fn double<S: Simd>(
+    simd: S,
+    source: Pixels<'_>,
+    size: Size,
+    parallel: bool,
+) -> Result<Packed, Shortage> {
     let mut image = Packed::black(size)?;
     let rows = resize::rows(source.size().height, size.height);
-    let resize::Columns { positions, first_precise } = resize::columns(source.size().width, size.width);
-    let columns: Vec<Sample> = positions.iter().map(|&x| Sample::at(x, source.size().width)).collect();
-    let fractions: Vec<f32> = columns.iter().flat_map(|x| [x.fraction as f32; 3]).collect();
+    let resize::Columns {
+        positions,
+        first_precise,
+    } = resize::columns(source.size().width, size.width);
+    let columns: Vec<Sample> = positions
+        .iter()
+        .map(|&x| Sample::at(x, source.size().width))
+        .collect();
+    let fractions: Vec<f32> = columns
+        .iter()
+        .flat_map(|x| [x.fraction as f32; 3])
+        .collect();
     let len = 3 * size.width;
 
     let band = |(band, out): (usize, &mut [u8])| {
@@ -50,9 +76,14 @@ fn double<S: Simd>(simd: S, source: Pixels<'_>, size: Size, parallel: bool) -> R
             let y = Sample::at(y, source.size().height);
             spread[y.near % 2].hold(source, y.near, &columns);
             spread[y.far % 2].hold(source, y.far, &columns);
-            let (top, low) = (&spread[y.near % 2], &spread[y.far % 2]);
-            let (a, b, c, d) = (&top.near[..len], &top.far[..len], &low.near[..len], &low.far[..len]);
-            let (fractions, out) = (&fractions[..len], &mut out[..len]);
+            let top = &spread[y.near % 2];
+            let low = &spread[y.far % 2];
+            let a = &top.near[..len];
+            let b = &top.far[..len];
+            let c = &low.near[..len];
+            let d = &low.far[..len];
+            let fractions = &fractions[..len];
+            let out = &mut out[..len];
             simd.enable(
                 #[inline(always)]
                 || {
@@ -67,14 +98,23 @@ fn double<S: Simd>(simd: S, source: Pixels<'_>, size: Size, parallel: bool) -> R
             );
             for at in 3 * first_precise..len {
                 let corners = [a[at], b[at], c[at], d[at]].map(f32::from);
-                out[at] = resize::blend_precisely(corners, columns[at / 3].fraction, y.fraction) as u8;
+                out[at] =
+                    resize::blend_precisely(corners, columns[at / 3].fraction, y.fraction) as u8;
             }
         }
     };
     if parallel {
-        image.bytes.par_chunks_mut(BAND_ROWS * len).enumerate().for_each(band);
+        image
+            .bytes
+            .par_chunks_mut(BAND_ROWS * len)
+            .enumerate()
+            .for_each(band);
     } else {
-        image.bytes.chunks_mut(BAND_ROWS * len).enumerate().for_each(band);
+        image
+            .bytes
+            .chunks_mut(BAND_ROWS * len)
+            .enumerate()
+            .for_each(band);
     }
     Ok(image)
 }
@@ -89,7 +129,12 @@ struct Spread {
 
 impl Spread {
     fn new(len: usize) -> Self {
-        Self { y: None, near: vec![0; len + 1], far: vec![0; len + 1], rgb: Vec::new() }
+        Self {
+            y: None,
+            near: vec![0; len + 1],
+            far: vec![0; len + 1],
+            rgb: Vec::new(),
+        }
     }
 
     fn hold(&mut self, source: Pixels<'_>, y: usize, columns: &[Sample]) {
@@ -100,7 +145,9 @@ impl Spread {
         let len = 3 * source.size().width;
         self.rgb.resize(len + 1, 0);
         source.copy_rgb_row(y, &mut self.rgb[..len]);
-        let (row, near, far) = (&self.rgb[..], &mut self.near[..], &mut self.far[..]);
+        let row = &self.rgb[..];
+        let near = &mut self.near[..];
+        let far = &mut self.far[..];
         for (at, x) in (0..).step_by(3).zip(columns) {
             near[at..at + 4].copy_from_slice(&row[3 * x.near..][..4]);
             far[at..at + 4].copy_from_slice(&row[3 * x.far..][..4]);

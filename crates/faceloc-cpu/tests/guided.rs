@@ -17,7 +17,11 @@ impl Guide for OneByOne {
     fn wants(&self, found: &Cells) -> Vec<Region> {
         let mut rounds = self.rounds.lock().unwrap();
         *rounds += usize::from(!found.is_empty());
-        let has = |window: &&Region| found.iter().any(|(cell, _)| holds(window, [cell.y, cell.x]));
+        let has = |window: &&Region| {
+            found
+                .iter()
+                .any(|(cell, _)| holds(window, [cell.y, cell.x]))
+        };
         let done = self.windows.iter().take_while(has).count();
         self.windows.iter().take(done + 1).cloned().collect()
     }
@@ -28,26 +32,55 @@ fn holds(window: &Region, [y, x]: [u32; 2]) -> bool {
 }
 
 fn bits(cells: &Cells) -> BTreeMap<([u32; 2], u16), u32> {
-    cells.iter().map(|(cell, _)| (([cell.y, cell.x], cell.channel), cell.score.to_bits())).collect()
+    cells
+        .iter()
+        .map(|(cell, _)| (([cell.y, cell.x], cell.channel), cell.score.to_bits()))
+        .collect()
 }
 
 /// Small windows all over a map, which reach past its corners too.
 fn scattered(map: Size) -> Vec<Region> {
-    let (width, height) = (map.width as isize, map.height as isize);
+    let width = map.width as isize;
+    let height = map.height as isize;
     let place = |step: isize| [step * (height - 1) / 11, step * 7 % 12 * (width - 1) / 11];
-    (0..12).rev().map(place).map(|[y, x]| Region { rows: y - 2..y + 3, columns: x - 3..x + 2 }).collect()
+    (0..12)
+        .rev()
+        .map(place)
+        .map(|[y, x]| Region {
+            rows: y - 2..y + 3,
+            columns: x - 3..x + 2,
+        })
+        .collect()
 }
 
 /// Checks the cells of `windows`, and returns how many were computed, of how many, and in how many rounds.
-fn search(isa: Isa, graph: &Graph, case: &Case, windows: impl Fn(Size) -> Vec<Region>) -> [usize; 3] {
-    let (program, job) = (Cpu::new(isa, 3).load(graph).unwrap(), case.job());
+fn search(
+    isa: Isa,
+    graph: &Graph,
+    case: &Case,
+    windows: impl Fn(Size) -> Vec<Region>,
+) -> [usize; 3] {
+    let program = Cpu::new(isa, 3).load(graph).unwrap();
+    let job = case.job();
     let windows = windows(Chain::of(graph).unwrap().output(job.plan.canvas));
-    let guide = OneByOne { windows: windows.clone(), rounds: Mutex::default() };
+    let guide = OneByOne {
+        windows: windows.clone(),
+        rounds: Mutex::default(),
+    };
     // The guided search goes first, so that it finds no level left by the full one.
-    let guided = bits(&program.run_guided(&[job], &[Some(&guide)], f32::NEG_INFINITY).unwrap()[0]);
+    let guided = bits(
+        &program
+            .run_guided(&[job], &[Some(&guide)], f32::NEG_INFINITY)
+            .unwrap()[0],
+    );
     let full = bits(&program.run(&[job], f32::NEG_INFINITY).unwrap()[0]);
-    assert!(guided.iter().all(|(place, score)| full[place] == *score), "{isa:?}");
-    let mut wanted = full.keys().filter(|(cell, _)| windows.iter().any(|window| holds(window, *cell)));
+    assert!(
+        guided.iter().all(|(place, score)| full[place] == *score),
+        "{isa:?}"
+    );
+    let mut wanted = full
+        .keys()
+        .filter(|(cell, _)| windows.iter().any(|window| holds(window, *cell)));
     assert!(wanted.all(|place| guided.contains_key(place)), "{isa:?}");
     [guided.len(), full.len(), guide.rounds.into_inner().unwrap()]
 }
@@ -59,8 +92,16 @@ fn isas() -> impl Iterator<Item = Isa> {
 #[test]
 fn windows_have_the_full_searchs_bits() {
     for isa in isas() {
-        let [some, all, rounds] = search(isa, &testing::network(&FACE, 1), &Case::new(330, 260, 1), scattered);
-        assert!(20 * some < all && rounds == 12, "{some} of {all} in {rounds}");
+        let [some, all, rounds] = search(
+            isa,
+            &testing::network(&FACE, 1),
+            &Case::new(330, 260, 1),
+            scattered,
+        );
+        assert!(
+            20 * some < all && rounds == 12,
+            "{some} of {all} in {rounds}"
+        );
     }
 }
 
@@ -75,7 +116,9 @@ fn also_where_levels_are_too_large_to_store() {
 
 #[test]
 fn no_window_costs_nothing_and_a_large_one_is_the_full_search() {
-    let (isa, network, case) = (isas().next().unwrap(), testing::network(&FACE, 3), Case::new(300, 200, 0));
+    let isa = isas().next().unwrap();
+    let network = testing::network(&FACE, 3);
+    let case = Case::new(300, 200, 0);
     assert_eq!(search(isa, &network, &case, |_| Vec::new())[0], 0);
     let upper_half = |map: Size| vec![Region::whole(Size::new(map.width, map.height / 2))];
     let [some, all, rounds] = search(isa, &network, &case, upper_half);

@@ -16,8 +16,13 @@ fn load(isa: Isa, graph: &Graph, threads: usize) -> CpuProgram {
 }
 
 fn check(network: &Graph, cases: &[Case], tolerance: f32) {
-    let backends: Vec<_> = isas().map(|isa| (isa.name(), load(isa, network, 2))).collect();
-    let backends: Vec<_> = backends.iter().map(|(name, backend)| (*name, backend as &dyn Program, tolerance)).collect();
+    let backends: Vec<_> = isas()
+        .map(|isa| (isa.name(), load(isa, network, 2)))
+        .collect();
+    let backends: Vec<_> = backends
+        .iter()
+        .map(|(name, backend)| (*name, backend as &dyn Program, tolerance))
+        .collect();
     testing::assert_agree(&backends, network, cases);
 }
 
@@ -25,34 +30,73 @@ fn check(network: &Graph, cases: &[Case], tolerance: f32) {
 fn the_canvas_is_the_references() {
     // One level of an 8-bit value is 4e-3 on the canvas, so this also shows that upsampling is exact.
     let network = testing::network(&[(3, 1, 1, 0)], 1);
-    let sizes = [(1, 1, 0), (1, 40, 1), (40, 1, 2), (7, 9, 0), (97, 61, 1), (333, 200, 0), (4400, 12, 0), (20, 300, 0)];
-    check(&network, &sizes.map(|(width, height, upsample)| Case::new(width, height, upsample)), 2e-6);
+    let sizes = [
+        (1, 1, 0),
+        (1, 40, 1),
+        (40, 1, 2),
+        (7, 9, 0),
+        (97, 61, 1),
+        (333, 200, 0),
+        (4400, 12, 0),
+        (20, 300, 0),
+    ];
+    check(
+        &network,
+        &sizes.map(|(width, height, upsample)| Case::new(width, height, upsample)),
+        2e-6,
+    );
 }
 
 #[test]
 fn a_row_so_wide_that_dlibs_positions_jump_is_the_references() {
-    check(&testing::network(&[(1, 1, 1, 0)], 1), &[Case::new(200_003, 6, 0)], 2e-6);
+    check(
+        &testing::network(&[(1, 1, 1, 0)], 1),
+        &[Case::new(200_003, 6, 0)],
+        2e-6,
+    );
 }
 
 #[test]
 fn levels_too_large_to_store_are_the_references() {
-    check(&testing::network(&[(1, 1, 3, 0)], 2), &[Case::new(4300, 900, 0)], 2e-6);
+    check(
+        &testing::network(&[(1, 1, 3, 0)], 2),
+        &[Case::new(4300, 900, 0)],
+        2e-6,
+    );
 }
 
 #[test]
 fn each_kernel_agrees_around_its_tile_edges() {
-    let shapes =
-        [(16, 5, 2, 0), (45, 5, 1, 2), (32, 5, 2, 2), (20, 3, 1, 1), (1, 9, 1, 4), (3, 4, 1, 1), (33, 2, 3, 1)];
+    let shapes = [
+        (16, 5, 2, 0),
+        (45, 5, 1, 2),
+        (32, 5, 2, 2),
+        (20, 3, 1, 1),
+        (1, 9, 1, 4),
+        (3, 4, 1, 1),
+        (33, 2, 3, 1),
+    ];
     for (seed, shape) in (0..).zip(shapes) {
-        let cases: Vec<Case> = (0..13).map(|step| Case::new(1 + 11 * step, 1 + step % 5 * 2, 0)).collect();
+        let cases: Vec<Case> = (0..13)
+            .map(|step| Case::new(1 + 11 * step, 1 + step % 5 * 2, 0))
+            .collect();
         check(&testing::network(&[shape], seed), &cases, TOLERANCE);
-        check(&testing::network(&[(19, 1, 1, 0), shape], seed), &cases, TOLERANCE);
+        check(
+            &testing::network(&[(19, 1, 1, 0), shape], seed),
+            &cases,
+            TOLERANCE,
+        );
     }
 }
 
 #[test]
 fn the_published_networks_agree() {
-    let cases = [Case::new(1, 1, 0), Case::new(7, 9, 0), Case::new(30, 20, 1), Case::new(170, 40, 0)];
+    let cases = [
+        Case::new(1, 1, 0),
+        Case::new(7, 9, 0),
+        Case::new(30, 20, 1),
+        Case::new(170, 40, 0),
+    ];
     check(&testing::network(&FACE, 3), &cases, TOLERANCE);
     check(&testing::network(&VEHICLE, 4), &cases[..3], TOLERANCE);
 }
@@ -66,20 +110,30 @@ fn blank_canvas_is_filled_with_what_would_be_computed() {
 #[test]
 fn random_networks_agree_on_random_images() {
     for seed in 0..40 {
-        check(&testing::any_network(seed), &[Case::any(seed), Case::any(seed + 1000)], TOLERANCE);
+        check(
+            &testing::any_network(seed),
+            &[Case::any(seed), Case::any(seed + 1000)],
+            TOLERANCE,
+        );
     }
 }
 
 #[test]
 fn the_published_separable_graph_agrees() {
-    let cases = [Case::quartered(1, 1, 0), Case::quartered(70, 33, 0), Case::quartered(40, 9, 1)];
+    let cases = [
+        Case::quartered(1, 1, 0),
+        Case::quartered(70, 33, 0),
+        Case::quartered(40, 9, 1),
+    ];
     check(&testing::separable_graph(64, 1), &cases, TOLERANCE);
 }
 
 #[test]
 fn separable_graphs_agree_around_tile_edges() {
     for (seed, width) in (0..).zip([16, 32, 20]) {
-        let cases: Vec<Case> = (0..5).map(|step| Case::quartered(29 + 32 * step + 160 * (step / 4), 9, 0)).collect();
+        let cases: Vec<Case> = (0..5)
+            .map(|step| Case::quartered(29 + 32 * step + 160 * (step / 4), 9, 0))
+            .collect();
         check(&testing::separable_graph(width, seed), &cases, TOLERANCE);
     }
 }
@@ -88,32 +142,50 @@ fn separable_graphs_agree_around_tile_edges() {
 fn random_graphs_agree_on_random_images() {
     for seed in 0..60 {
         let side = |step: usize| 1 + seed * step % 70;
-        check(&testing::any_graph(seed as u64), &[Case::quartered(side(13), side(5) / 2 + 1, seed % 3 / 2)], TOLERANCE);
+        check(
+            &testing::any_graph(seed as u64),
+            &[Case::quartered(side(13), side(5) / 2 + 1, seed % 3 / 2)],
+            TOLERANCE,
+        );
     }
 }
 
 #[test]
 fn details_are_the_same_at_few_cells_as_at_all() {
-    let graphs = (0..12).map(testing::any_graph).chain([testing::separable_graph(64, 2)]);
+    let graphs = (0..12)
+        .map(testing::any_graph)
+        .chain([testing::separable_graph(64, 2)]);
     for (graph, one_in) in graphs.zip([3, 40, 11].into_iter().cycle()) {
-        isas().for_each(|isa| testing::assert_thresholds(&load(isa, &graph, 3), &Case::quartered(330, 130, 0), one_in));
+        isas().for_each(|isa| {
+            testing::assert_thresholds(&load(isa, &graph, 3), &Case::quartered(330, 130, 0), one_in)
+        });
     }
 }
 
 fn chips(side: usize, count: u64) -> Vec<Case> {
-    (0..count).map(|seed| Case::chip(Size::new(side, side), seed)).collect()
+    (0..count)
+        .map(|seed| Case::chip(Size::new(side, side), seed))
+        .collect()
 }
 
 #[test]
 fn the_published_encoder_agrees() {
-    check(&testing::residual_graph(150, &testing::ENCODER, 1), &chips(150, 1), TOLERANCE);
+    check(
+        &testing::residual_graph(150, &testing::ENCODER, 1),
+        &chips(150, 1),
+        TOLERANCE,
+    );
 }
 
 #[test]
 fn residual_graphs_agree_around_tile_edges() {
     for (seed, side) in (0..).zip((37..80).step_by(5)) {
         let stages = [(5 + side % 30, 1), (side, 2), (70 + side, 1 + side % 2)];
-        check(&testing::residual_graph(side, &stages, seed), &chips(side, 3), TOLERANCE);
+        check(
+            &testing::residual_graph(side, &stages, seed),
+            &chips(side, 3),
+            TOLERANCE,
+        );
     }
 }
 
@@ -122,9 +194,15 @@ fn assert_same_bits_on_any_threads(graph: &Graph, cases: &[Case]) {
         let whole = score_maps(&load(isa, graph, 1), graph, cases);
         for threads in [2, 7] {
             let program = load(isa, graph, threads);
-            assert!(score_maps(&program, graph, cases) == whole, "{isa:?}: a batch on {threads} threads");
+            assert!(
+                score_maps(&program, graph, cases) == whole,
+                "{isa:?}: a batch on {threads} threads"
+            );
             for (case, whole) in cases.chunks(1).zip(whole.chunks(1)) {
-                assert!(score_maps(&program, graph, case) == whole, "{isa:?}: one image on {threads} threads");
+                assert!(
+                    score_maps(&program, graph, case) == whole,
+                    "{isa:?}: one image on {threads} threads"
+                );
             }
         }
     }
@@ -132,13 +210,28 @@ fn assert_same_bits_on_any_threads(graph: &Graph, cases: &[Case]) {
 
 #[test]
 fn threads_and_batches_do_not_change_a_bit() {
-    let cases = [Case::new(420, 150, 0), Case::new(3, 3, 0), Case::new(60, 90, 1)];
-    for network in [testing::network(&FACE, 6), testing::any_network(7), testing::any_network(8)] {
+    let cases = [
+        Case::new(420, 150, 0),
+        Case::new(3, 3, 0),
+        Case::new(60, 90, 1),
+    ];
+    for network in [
+        testing::network(&FACE, 6),
+        testing::any_network(7),
+        testing::any_network(8),
+    ] {
         assert_same_bits_on_any_threads(&network, &cases);
     }
-    let cases = [Case::quartered(1300, 420, 0), Case::quartered(3, 3, 0), Case::quartered(60, 290, 1)];
+    let cases = [
+        Case::quartered(1300, 420, 0),
+        Case::quartered(3, 3, 0),
+        Case::quartered(60, 290, 1),
+    ];
     assert_same_bits_on_any_threads(&testing::separable_graph(64, 3), &cases);
-    assert_same_bits_on_any_threads(&testing::residual_graph(61, &[(16, 1), (40, 2), (130, 2)], 4), &chips(61, 35));
+    assert_same_bits_on_any_threads(
+        &testing::residual_graph(61, &[(16, 1), (40, 2), (130, 2)], 4),
+        &chips(61, 35),
+    );
     for seed in 0..6 {
         assert_same_bits_on_any_threads(&testing::any_graph(seed), &[Case::quartered(260, 150, 0)]);
     }
@@ -146,7 +239,14 @@ fn threads_and_batches_do_not_change_a_bit() {
 
 #[test]
 fn an_instruction_set_that_the_processor_lacks_is_refused() {
-    let foreign = if cfg!(target_arch = "aarch64") { Isa::Avx2 } else { Isa::Neon };
-    let error = Cpu::new(foreign, 1).load(&testing::network(&FACE, 9)).err().unwrap();
+    let foreign = if cfg!(target_arch = "aarch64") {
+        Isa::Avx2
+    } else {
+        Isa::Neon
+    };
+    let error = Cpu::new(foreign, 1)
+        .load(&testing::network(&FACE, 9))
+        .err()
+        .unwrap();
     assert!(error.to_string().contains(foreign.name()));
 }

@@ -6,7 +6,8 @@ pub use faceloc_tensor::BackendError as Problem;
 
 pub type Result<T> = std::result::Result<T, Problem>;
 
-pub const MORE_MEMORY: &str = "close other programs that use the GPU (nvidia-smi lists them), or raise --gpu-memory";
+pub const MORE_MEMORY: &str =
+    "close other programs that use the GPU (nvidia-smi lists them), or raise --gpu-memory";
 
 /// The card's memory is short.
 pub fn out_of_memory(reason: impl Into<String>) -> Problem {
@@ -15,5 +16,6 @@ pub fn out_of_memory(reason: impl Into<String>) -> Problem {
 
 /// The host's memory is short.
 pub fn too_many_candidates(_: TryReserveError) -> Problem {
-    Problem::out_of_memory("there is not enough memory for the cells above the threshold").fix("raise the threshold")
+    Problem::out_of_memory("there is not enough memory for the cells above the threshold")
+        .fix("raise the threshold")
 }

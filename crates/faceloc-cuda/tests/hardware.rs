@@ -10,44 +10,85 @@ use faceloc_tensor::Size;
 use faceloc_tensor::testing::{self, Case, FACE};
 
 fn published(subject: Subject) {
-    let sizes = [(1, 1, 0), (50, 30, 1), (7, 9, 0), (285, 70, 0), (131, 117, 0), (600, 9, 0)];
-    subject.runs_the_published_networks(&sizes.map(|(width, height, upsample)| Case::new(width, height, upsample)));
+    let sizes = [
+        (1, 1, 0),
+        (50, 30, 1),
+        (7, 9, 0),
+        (285, 70, 0),
+        (131, 117, 0),
+        (600, 9, 0),
+    ];
+    subject.runs_the_published_networks(
+        &sizes.map(|(width, height, upsample)| Case::new(width, height, upsample)),
+    );
 }
 
 /// cuDNN pads these to one size, and takes them together.
 fn stacked(subject: Subject) {
     published(subject);
-    let cases: Vec<Case> = (0..11).map(|step| Case::new(96 - step, 50 - step / 4, 0)).collect();
+    let cases: Vec<Case> = (0..11)
+        .map(|step| Case::new(96 - step, 50 - step / 4, 0))
+        .collect();
     subject.agrees(&testing::network(&FACE, 4), &cases);
 }
 
 fn own_kernels(subject: Subject) {
     published(subject);
-    let cases = [Case::new(1000, 700, 1), Case::new(1920, 1080, 0), Case::new(31, 500, 0), Case::new(640, 480, 0)];
+    let cases = [
+        Case::new(1000, 700, 1),
+        Case::new(1920, 1080, 0),
+        Case::new(31, 500, 0),
+        Case::new(640, 480, 0),
+    ];
     subject.gives_the_same_bits_in_bands_and_batches(&testing::network(&FACE, 3), &cases, 64);
     subject.refuses_what_cannot_fit_and_goes_on();
 }
 
 fn long_batch(subject: Subject) {
-    let cases: Vec<Case> = (0..90).map(|step| Case::new(2000 - 7 * step, 700 + 5 * step, 0)).collect();
+    let cases: Vec<Case> = (0..90)
+        .map(|step| Case::new(2000 - 7 * step, 700 + 5 * step, 0))
+        .collect();
     subject.gives_the_same_bits_in_bands_and_batches(&testing::network(&FACE, 3), &cases, 48);
 }
 
 fn separable(subject: Subject, widths: &[usize]) {
-    let sizes = [(1, 1, 0), (50, 30, 1), (285, 70, 0), (131, 217, 0), (600, 9, 0), (33, 20, 2)];
+    let sizes = [
+        (1, 1, 0),
+        (50, 30, 1),
+        (285, 70, 0),
+        (131, 217, 0),
+        (600, 9, 0),
+        (33, 20, 2),
+    ];
     let cases = sizes.map(|(width, height, upsample)| Case::quartered(width, height, upsample));
     subject.runs_separable_graphs(widths, &cases);
 }
 
 fn graph_in_bands(subject: Subject, megabytes: usize) {
-    let sizes = [(1000, 1500, 1), (1920, 1080, 0), (31, 500, 0), (640, 480, 0)];
+    let sizes = [
+        (1000, 1500, 1),
+        (1920, 1080, 0),
+        (31, 500, 0),
+        (640, 480, 0),
+    ];
     let cases = sizes.map(|(width, height, upsample)| Case::quartered(width, height, upsample));
-    subject.gives_the_same_bits_in_bands_and_batches(&testing::separable_graph(64, 3), &cases, megabytes);
+    subject.gives_the_same_bits_in_bands_and_batches(
+        &testing::separable_graph(64, 3),
+        &cases,
+        megabytes,
+    );
 }
 
 fn twelve_megapixels() {
-    let (graph, cases) = (testing::separable_graph(64, 4), [Case::quartered(4000, 3000, 0)]);
-    let scores = |megabytes| testing::score_maps(&Subject(Sm30, F32).open(&graph, megabytes).unwrap(), &graph, &cases);
+    let graph = testing::separable_graph(64, 4);
+    let cases = [Case::quartered(4000, 3000, 0)];
+    let scores = |megabytes| {
+        testing::score_maps(
+            &Subject(Sm30, F32).open(&graph, megabytes).unwrap(),
+            &graph,
+            &cases,
+        )
+    };
     assert!(scores(Some(512)) == scores(None));
 }
 
@@ -69,8 +110,16 @@ fn chips_in_f16(subject: Subject) {
 fn jpegs(subject: Subject) {
     // The published network has no cells in the smallest.
     let sizes = [(5, 1), (17, 33), (48, 16), (94, 59), (333, 250)];
-    subject.decodes_each_kind_of_jpeg(if subject.0 == Sm30 { &sizes } else { &sizes[1..] });
-    let (large, megabytes) = if subject.0 == Sm30 { (Size::new(100, 330), 13) } else { (Size::new(1500, 2000), 80) };
+    subject.decodes_each_kind_of_jpeg(if subject.0 == Sm30 {
+        &sizes
+    } else {
+        &sizes[1..]
+    });
+    let (large, megabytes) = if subject.0 == Sm30 {
+        (Size::new(100, 330), 13)
+    } else {
+        (Size::new(1500, 2000), 80)
+    };
     subject.decodes_jpegs_together(large, megabytes);
     subject.refuses_unusual_jpegs();
     subject.refuses_what_the_cpu_finds_damaged(1000);

@@ -15,12 +15,27 @@ use crate::messages::detached;
 use crate::process::OfProcess;
 
 /// Top, right, bottom, left, score, label, keypoints and quarter turns.
-type Face = (u32, u32, u32, u32, f64, Option<String>, Option<Keypoints>, u8);
+type Face = (
+    u32,
+    u32,
+    u32,
+    u32,
+    f64,
+    Option<String>,
+    Option<Keypoints>,
+    u8,
+);
 pub type Keypoints = (Point, Point, Point, Point, Point);
 type Point = (f64, f64);
 
 /// Device, name, kernels, precision, and what was skipped, why, and its fix.
-type Backend = (String, String, String, String, Vec<(String, String, Option<String>)>);
+type Backend = (
+    String,
+    String,
+    String,
+    String,
+    Vec<(String, String, Option<String>)>,
+);
 
 #[pyclass(frozen, module = "faceloc._native")]
 pub struct Detector(OfProcess<faceloc::Detector>);
@@ -37,7 +52,16 @@ pub fn widened(points: [[f32; 2]; 5]) -> Keypoints {
 fn faces(found: Vec<faceloc::Face>) -> Vec<Face> {
     let face = |face: faceloc::Face| {
         let keypoints = face.keypoints.map(widened);
-        (face.top, face.right, face.bottom, face.left, widen(face.score), face.label, keypoints, face.quarter_turns)
+        (
+            face.top,
+            face.right,
+            face.bottom,
+            face.left,
+            widen(face.score),
+            face.label,
+            keypoints,
+            face.quarter_turns,
+        )
     };
     found.into_iter().map(face).collect()
 }
@@ -47,7 +71,11 @@ pub fn parse(settings: &[(String, OsString)]) -> Result<Settings, Error> {
 }
 
 fn wanted(landmarks: Option<&str>, encodings: bool) -> Result<Wanted, Error> {
-    Ok(Wanted { landmarks: landmarks.map(str::parse).transpose()?, encodings, ..Wanted::default() })
+    Ok(Wanted {
+        landmarks: landmarks.map(str::parse).transpose()?,
+        encodings,
+        ..Wanted::default()
+    })
 }
 
 fn describe(
@@ -57,7 +85,8 @@ fn describe(
     wanted: Wanted,
 ) -> Result<(ImageFile, Vec<Described>), Error> {
     let file = crate::images::open(detector.settings().loader(), name, contents)?;
-    let found = Photo::new(&file).describe(detector, detector.settings().search(upsample), wanted)?;
+    let found =
+        Photo::new(&file).describe(detector, detector.settings().search(upsample), wanted)?;
     // Some damage shows only in decoding.
     log_warning(&file);
     Ok((file, found))
@@ -73,13 +102,29 @@ impl Detector {
 impl Detector {
     #[new]
     fn new(py: Python<'_>, settings: Vec<(String, OsString)>) -> PyResult<Self> {
-        let inner = detached(py, || faceloc::Detector::new(&Settings { cpu_after_fork: true, ..parse(&settings)? }))?;
+        let inner = detached(py, || {
+            faceloc::Detector::new(&Settings {
+                cpu_after_fork: true,
+                ..parse(&settings)?
+            })
+        })?;
         Ok(Self(OfProcess::new(inner)))
     }
 
-    fn detect(&self, py: Python<'_>, images: Vec<PyReadonlyArray3<'_, u8>>, upsample: u32) -> PyResult<Vec<Vec<Face>>> {
-        let (inner, views) = (self.here()?, images.iter().map(|image| image.as_array()).collect::<Vec<_>>());
-        let found = detached(py, || inner.batch_face_locations(&views, inner.settings().search(upsample)))?;
+    fn detect(
+        &self,
+        py: Python<'_>,
+        images: Vec<PyReadonlyArray3<'_, u8>>,
+        upsample: u32,
+    ) -> PyResult<Vec<Vec<Face>>> {
+        let inner = self.here()?;
+        let views = images
+            .iter()
+            .map(|image| image.as_array())
+            .collect::<Vec<_>>();
+        let found = detached(py, || {
+            inner.batch_face_locations(&views, inner.settings().search(upsample))
+        })?;
         Ok(found.into_iter().map(faces).collect())
     }
 
@@ -92,7 +137,10 @@ impl Detector {
         upsample: u32,
     ) -> PyResult<Vec<Face>> {
         let inner = self.here()?;
-        let found = detached(py, || describe(inner, (&name, contents), upsample, Wanted::default()))?.1;
+        let found = detached(py, || {
+            describe(inner, (&name, contents), upsample, Wanted::default())
+        })?
+        .1;
         Ok(faces(found.into_iter().map(|found| found.face).collect()))
     }
 
@@ -106,35 +154,84 @@ impl Detector {
         encodings: bool,
     ) -> PyResult<(u32, u32, String, Option<String>)> {
         let inner = self.here()?;
-        let (file, found) = detached(py, || describe(inner, (&path, None), upsample, wanted(landmarks, encodings)?))?;
-        let json = serde_json::to_string(&found).map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
-        Ok((file.width(), file.height(), json, file.warning().map(Into::into)))
+        let (file, found) = detached(py, || {
+            describe(
+                inner,
+                (&path, None),
+                upsample,
+                wanted(landmarks, encodings)?,
+            )
+        })?;
+        let json = serde_json::to_string(&found)
+            .map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+        Ok((
+            file.width(),
+            file.height(),
+            json,
+            file.warning().map(Into::into),
+        ))
     }
 
     /// Loads the models that `describe_file` would need.
     fn prepare(&self, py: Python<'_>, landmarks: Option<&str>, encodings: bool) -> PyResult<()> {
         let inner = self.here()?;
-        detached(py, || inner.recognizer().prepare(wanted(landmarks, encodings)?))
+        detached(py, || {
+            inner.recognizer().prepare(wanted(landmarks, encodings)?)
+        })
     }
 
     /// The settings that change rows, as they are in force, in a form that stays the same in later releases.
     fn row_settings(&self) -> PyResult<String> {
         let inner = self.here()?;
-        let Settings { threshold, pyramid, single_scale, screen, min_face, rotations, precision, .. } =
-            *inner.settings();
-        let (threshold, precision) = (threshold.map(|value| value.to_string()), precision.to_string());
-        let values = (inner.weights_sha256(), threshold, pyramid, single_scale, screen, min_face, rotations, precision);
+        let Settings {
+            threshold,
+            pyramid,
+            single_scale,
+            screen,
+            min_face,
+            rotations,
+            precision,
+            ..
+        } = *inner.settings();
+        let threshold = threshold.map(|value| value.to_string());
+        let precision = precision.to_string();
+        let values = (
+            inner.weights_sha256(),
+            threshold,
+            pyramid,
+            single_scale,
+            screen,
+            min_face,
+            rotations,
+            precision,
+        );
         Ok(serde_json::json!(values).to_string())
     }
 
     fn model(&self) -> PyResult<String> {
-        Ok(self.here()?.settings().model.unwrap_or_default().to_string())
+        Ok(self
+            .here()?
+            .settings()
+            .model
+            .unwrap_or_default()
+            .to_string())
     }
 
     fn backend(&self) -> PyResult<Backend> {
         let backend = self.here()?.backend();
-        let skipped = backend.skipped.into_iter().map(|skipped| (skipped.what, skipped.reason, skipped.fix)).collect();
-        let (kernels, precision) = (backend.kernels.to_string(), backend.precision.to_string());
-        Ok((backend.device.to_string(), backend.device_name, kernels, precision, skipped))
+        let skipped = backend
+            .skipped
+            .into_iter()
+            .map(|skipped| (skipped.what, skipped.reason, skipped.fix))
+            .collect();
+        let kernels = backend.kernels.to_string();
+        let precision = backend.precision.to_string();
+        Ok((
+            backend.device.to_string(),
+            backend.device_name,
+            kernels,
+            precision,
+            skipped,
+        ))
     }
 }

@@ -20,14 +20,18 @@ pub fn load_image<'py>(
     max_pixels: Option<u64>,
 ) -> PyResult<Bound<'py, PyArray3<u8>>> {
     let image = messages::detached(py, || {
-        let file = open(loader(max_pixels).ignore_orientation(!orient), &name, contents)?;
+        let file = open(
+            loader(max_pixels).ignore_orientation(!orient),
+            &name,
+            contents,
+        )?;
         let image = file.decode()?;
         files::log_warning(&file);
         Ok(image)
     })?;
     let shape = (image.height() as usize, image.width() as usize, 3);
-    let array =
-        Array3::from_shape_vec(shape, image.into_raw()).map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
+    let array = Array3::from_shape_vec(shape, image.into_raw())
+        .map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
     Ok(array.into_pyarray(py))
 }
 

@@ -44,13 +44,18 @@ pub fn take() -> Vec<String> {
 
 /// Runs Python's handlers for the signals that have come, and tells whether one raised, as that of Ctrl-C does.
 fn a_signal_handler_raised() -> bool {
-    let Some(Err(raised)) = Python::try_attach(|py| py.check_signals()) else { return false };
+    let Some(Err(raised)) = Python::try_attach(|py| py.check_signals()) else {
+        return false;
+    };
     INTERRUPTION.set(Some(raised));
     true
 }
 
 /// Runs `work` without the GIL, and then raises what it had to say. Ctrl-C stops it.
-pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
+pub fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T, Error> + Send,
+) -> PyResult<T> {
     // Not at import, since the command has a logger of its own.
     if log::max_level() == log::LevelFilter::Off && log::set_logger(&Collector).is_ok() {
         log::set_max_level(log::LevelFilter::Info);
@@ -63,11 +68,16 @@ pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Error>
     // Ctrl-C also reaches pip, whose failure would then be reported in its place.
     py.check_signals()?;
     for warning in warnings {
-        py.import("faceloc._errors")?.call_method1("warn", (warning,))?;
+        py.import("faceloc._errors")?
+            .call_method1("warn", (warning,))?;
     }
     result.map_err(|error| match &error {
-        Error::Image { path, cause, .. } => ImageError::new_err((path.as_os_str().to_owned(), cause.clone())),
-        Error::Weights { .. } | Error::WeightsMissing(_) => WeightsError::new_err(error.to_string()),
+        Error::Image { path, cause, .. } => {
+            ImageError::new_err((path.as_os_str().to_owned(), cause.clone()))
+        }
+        Error::Weights { .. } | Error::WeightsMissing(_) => {
+            WeightsError::new_err(error.to_string())
+        }
         Error::Device(_) => DeviceError::new_err(error.to_string()),
         Error::OutOfMemory(_) => PyMemoryError::new_err(error.to_string()),
         _ => PyValueError::new_err(error.to_string()),

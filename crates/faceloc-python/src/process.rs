@@ -11,11 +11,17 @@ pub struct OfProcess<T> {
 
 impl<T> OfProcess<T> {
     pub fn new(value: T) -> Self {
-        Self { value: Some(value), process: std::process::id() }
+        Self {
+            value: Some(value),
+            process: std::process::id(),
+        }
     }
 
     pub fn get(&self) -> PyResult<&T> {
-        let value = self.value.as_ref().filter(|_| self.process == std::process::id());
+        let value = self
+            .value
+            .as_ref()
+            .filter(|_| self.process == std::process::id());
         value.ok_or_else(|| PyRuntimeError::new_err("this belongs to another process"))
     }
 }

@@ -46,7 +46,12 @@ impl Recognizer {
         if let Some(detector) = detector {
             return Ok(Self(Owner::Detector(detector)));
         }
-        let own = detached(py, || faceloc::Recognizer::new(&Settings { cpu_after_fork: true, ..Settings::default() }))?;
+        let own = detached(py, || {
+            faceloc::Recognizer::new(&Settings {
+                cpu_after_fork: true,
+                ..Settings::default()
+            })
+        })?;
         Ok(Self(Owner::Itself(OfProcess::new(own).into())))
     }
 
@@ -57,9 +62,15 @@ impl Recognizer {
         faces: Vec<Place>,
         model: &str,
     ) -> PyResult<Vec<Vec<(i32, i32)>>> {
-        let (inner, view) = (self.here()?, image.as_array());
-        let found = detached(py, || inner.face_landmarks(&view, &boxes(faces), model.parse()?))?;
-        Ok(found.into_iter().map(|points| points.into_iter().map(Into::into).collect()).collect())
+        let inner = self.here()?;
+        let view = image.as_array();
+        let found = detached(py, || {
+            inner.face_landmarks(&view, &boxes(faces), model.parse()?)
+        })?;
+        Ok(found
+            .into_iter()
+            .map(|points| points.into_iter().map(Into::into).collect())
+            .collect())
     }
 
     fn encodings<'py>(
@@ -70,12 +81,26 @@ impl Recognizer {
         model: &str,
         jitters: u32,
     ) -> PyResult<Vec<Vec<Bound<'py, PyArray1<f64>>>>> {
-        let (inner, views) = (self.here()?, images.iter().map(|image| image.as_array()).collect::<Vec<_>>());
+        let inner = self.here()?;
+        let views = images
+            .iter()
+            .map(|image| image.as_array())
+            .collect::<Vec<_>>();
         let faces: Vec<Vec<FaceBox>> = faces.into_iter().map(boxes).collect();
         let encode = || {
-            inner.batch_face_encodings(&views, &faces, Alignment::default().landmarks(model.parse()?).jitters(jitters))
+            inner.batch_face_encodings(
+                &views,
+                &faces,
+                Alignment::default()
+                    .landmarks(model.parse()?)
+                    .jitters(jitters),
+            )
         };
-        let as_array = |encoding: &Encoding| PyArray1::from_slice(py, &encoding.values().map(f64::from));
-        Ok(detached(py, encode)?.iter().map(|encodings| encodings.iter().map(as_array).collect()).collect())
+        let as_array =
+            |encoding: &Encoding| PyArray1::from_slice(py, &encoding.values().map(f64::from));
+        Ok(detached(py, encode)?
+            .iter()
+            .map(|encodings| encodings.iter().map(as_array).collect())
+            .collect())
     }
 }

@@ -24,10 +24,14 @@ impl Tracker {
     }
 
     fn follow(&mut self, faces: Vec<Given>, seconds: f64) -> Vec<Followed> {
-        let mut outlines: Vec<_> = faces.into_iter().map(|(edges, keypoints)| Outline { edges, keypoints }).collect();
+        let mut outlines: Vec<_> = faces
+            .into_iter()
+            .map(|(edges, keypoints)| Outline { edges, keypoints })
+            .collect();
         let tracks = self.0.follow_outlines(&mut outlines, seconds);
-        let followed =
-            |(track, Outline { edges, keypoints })| (track, edges.map(|edge| edge as i64), keypoints.map(widened));
+        let followed = |(track, Outline { edges, keypoints })| {
+            (track, edges.map(|edge| edge as i64), keypoints.map(widened))
+        };
         tracks.into_iter().zip(outlines).map(followed).collect()
     }
 }

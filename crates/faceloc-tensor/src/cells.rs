@@ -37,7 +37,11 @@ pub struct Cells {
 impl Cells {
     /// Adds a candidate. A low threshold can ask for more of them than memory holds.
     pub fn push(&mut self, candidate: Candidate, details: &[f32]) -> Result<(), TryReserveError> {
-        assert_eq!(self.details.len(), self.len() * details.len(), "all candidates have the same number of details");
+        assert_eq!(
+            self.details.len(),
+            self.len() * details.len(),
+            "all candidates have the same number of details"
+        );
         self.candidates.try_reserve(1)?;
         self.details.try_reserve(details.len())?;
         self.candidates.push(candidate);
@@ -51,7 +55,9 @@ impl Cells {
             *self = other;
             return Ok(());
         }
-        other.iter().try_for_each(|(candidate, details)| self.push(candidate, details))
+        other
+            .iter()
+            .try_for_each(|(candidate, details)| self.push(candidate, details))
     }
 
     /// The number of candidates.
@@ -67,7 +73,10 @@ impl Cells {
     /// Each candidate with its details.
     pub fn iter(&self) -> impl Iterator<Item = (Candidate, &[f32])> {
         let each = self.details.len() / self.len().max(1);
-        self.candidates.iter().enumerate().map(move |(index, &cell)| (cell, &self.details[index * each..][..each]))
+        self.candidates
+            .iter()
+            .enumerate()
+            .map(move |(index, &cell)| (cell, &self.details[index * each..][..each]))
     }
 
     /// The candidates without their details.

@@ -16,14 +16,31 @@ pub struct Chain {
 impl Chain {
     /// The chain that a graph over a pyramid is, and `None` for any other.
     pub fn of(graph: &Graph) -> Option<Self> {
-        let Input { layout: Layout::Pyramid, mean, scale } = graph.input else { return None };
-        let layers = graph.nodes().iter().filter_map(|node| node.op.filters().cloned()).collect();
-        Some(Self { mean, scale, layers })
+        let Input {
+            layout: Layout::Pyramid,
+            mean,
+            scale,
+        } = graph.input
+        else {
+            return None;
+        };
+        let layers = graph
+            .nodes()
+            .iter()
+            .filter_map(|node| node.op.filters().cloned())
+            .collect();
+        Some(Self {
+            mean,
+            scale,
+            layers,
+        })
     }
 
     /// The size of the score map for a canvas. Its area is zero if the canvas is too small.
     pub fn output(&self, canvas: Size) -> Size {
-        self.layers.iter().fold(canvas, |size, layer| layer.output(size))
+        self.layers
+            .iter()
+            .fold(canvas, |size, layer| layer.output(size))
     }
 
     /// The number of channels in the score map.
@@ -41,13 +58,31 @@ impl Chain {
 }
 
 impl From<Chain> for Graph {
-    fn from(Chain { mean, scale, layers }: Chain) -> Self {
-        let mut graph = Self::new(Input { layout: Layout::Pyramid, mean, scale });
+    fn from(
+        Chain {
+            mean,
+            scale,
+            layers,
+        }: Chain,
+    ) -> Self {
+        let mut graph = Self::new(Input {
+            layout: Layout::Pyramid,
+            mean,
+            scale,
+        });
         let mut last = Map::FIRST;
         for conv in layers {
-            last = graph.push(Op::Conv(conv), &[last]).expect("each layer of a chain fits the one before");
+            last = graph
+                .push(Op::Conv(conv), &[last])
+                .expect("each layer of a chain fits the one before");
         }
-        graph.add_head(Head { from: last, scores: Vec::new(), details: Vec::new() }).expect("a plain head fits");
+        graph
+            .add_head(Head {
+                from: last,
+                scores: Vec::new(),
+                details: Vec::new(),
+            })
+            .expect("a plain head fits");
         graph
     }
 }

@@ -20,7 +20,9 @@ impl Group {
     /// The maps that it reads and does not make.
     pub fn inputs<'a>(&self, graph: &'a Graph) -> impl Iterator<Item = Map> + use<'a> {
         let latest = Map(self.nodes.start);
-        let read = graph.nodes()[self.nodes.clone()].iter().flat_map(|node| node.inputs.iter().copied());
+        let read = graph.nodes()[self.nodes.clone()]
+            .iter()
+            .flat_map(|node| node.inputs.iter().copied());
         read.filter(move |&map| map <= latest)
     }
 }
@@ -28,12 +30,17 @@ impl Group {
 /// Cuts a graph into groups, each the longest that the backend `has_kernel` for. Every node has a kernel of its own.
 pub fn fuse(graph: &Graph, has_kernel: impl Fn(&[Node]) -> bool) -> Vec<Group> {
     let nodes = graph.nodes();
-    let follows = |index: usize| nodes[index].inputs.contains(&Map(index)) && graph.readers(Map(index)) == 1;
+    let follows =
+        |index: usize| nodes[index].inputs.contains(&Map(index)) && graph.readers(Map(index)) == 1;
     let mut groups = Vec::new();
     let mut start = 0;
     while start < nodes.len() {
-        let longest = (start + 1..nodes.len()).find(|&index| !follows(index)).unwrap_or(nodes.len());
-        let end = (start + 2..=longest).rfind(|&end| has_kernel(&nodes[start..end])).unwrap_or(start + 1);
+        let longest = (start + 1..nodes.len())
+            .find(|&index| !follows(index))
+            .unwrap_or(nodes.len());
+        let end = (start + 2..=longest)
+            .rfind(|&end| has_kernel(&nodes[start..end]))
+            .unwrap_or(start + 1);
         groups.push(Group { nodes: start..end });
         start = end;
     }
@@ -48,11 +55,29 @@ mod tests {
     #[test]
     fn a_group_ends_where_a_map_has_another_reader_or_the_backend_has_no_kernel() {
         let graph = testing::separable_graph(8, 0);
-        let lengths = |groups: Vec<Group>| groups.iter().map(|group| group.nodes.len()).collect::<Vec<_>>();
+        let lengths = |groups: Vec<Group>| {
+            groups
+                .iter()
+                .map(|group| group.nodes.len())
+                .collect::<Vec<_>>()
+        };
         assert_eq!(lengths(fuse(&graph, |_| true)), [17, 5, 7, 2, 4, 2, 6]);
 
-        let is_unit =
-            |nodes: &[Node]| matches!(nodes, [Node { op: Op::Conv(_), .. }, Node { op: Op::Depthwise(_), .. }]);
+        let is_unit = |nodes: &[Node]| {
+            matches!(
+                nodes,
+                [
+                    Node {
+                        op: Op::Conv(_),
+                        ..
+                    },
+                    Node {
+                        op: Op::Depthwise(_),
+                        ..
+                    }
+                ]
+            )
+        };
         assert_eq!(lengths(fuse(&graph, is_unit))[..5], [1, 2, 1, 2, 2]);
     }
 }

@@ -38,7 +38,10 @@ pub struct Head {
 impl Head {
     /// The values that come back with each candidate.
     pub fn detail_channels(&self) -> usize {
-        self.details.last().and_then(Op::filters).map_or(0, |conv| conv.outputs())
+        self.details
+            .last()
+            .and_then(Op::filters)
+            .map_or(0, |conv| conv.outputs())
     }
 }
 
@@ -56,25 +59,42 @@ pub struct Graph {
 impl Graph {
     /// A graph that has only its first map.
     pub fn new(input: Input) -> Self {
-        Self { input, nodes: Vec::new(), heads: Vec::new(), channels: vec![3] }
+        Self {
+            input,
+            nodes: Vec::new(),
+            heads: Vec::new(),
+            channels: vec![3],
+        }
     }
 
     /// Adds a node and returns its map, or says why it does not fit its inputs.
     pub fn push(&mut self, op: Op, inputs: &[Map]) -> Result<Map, String> {
-        let channels = op.channels(&inputs.iter().map(|&input| self.channels(input)).collect::<Vec<_>>())?;
+        let channels = op.channels(
+            &inputs
+                .iter()
+                .map(|&input| self.channels(input))
+                .collect::<Vec<_>>(),
+        )?;
         match self.input.layout {
             Layout::Pyramid if matches!(op, Op::Conv(_)) && inputs == [Map(self.nodes.len())] => {}
-            Layout::Pyramid => return Err("a graph over a pyramid is a chain of convolutions".into()),
+            Layout::Pyramid => {
+                return Err("a graph over a pyramid is a chain of convolutions".into());
+            }
             Layout::Padded { multiple } => self.check_padded(&op, inputs, multiple)?,
             Layout::Chip { .. } if matches!(op, Op::Depthwise(_) | Op::Upsample) => {
-                return Err("a graph over chips has only dense convolutions, pools and sums".into());
+                return Err(
+                    "a graph over chips has only dense convolutions, pools and sums".into(),
+                );
             }
             Layout::Chip { size } if output_size(&op, inputs, &self.sizes(size)).area() == 0 => {
                 return Err("its input is too small for it".into());
             }
             Layout::Chip { .. } => {}
         }
-        self.nodes.push(Node { op, inputs: inputs.into() });
+        self.nodes.push(Node {
+            op,
+            inputs: inputs.into(),
+        });
         self.channels.push(channels);
         Ok(Map(self.nodes.len()))
     }
@@ -83,7 +103,9 @@ impl Graph {
     fn check_padded(&self, op: &Op, inputs: &[Map], multiple: usize) -> Result<(), String> {
         let sizes = self.sizes(Size::new(multiple, multiple));
         let input = sizes[inputs[0].0];
-        if inputs.iter().any(|&other| sizes[other.0] != input || self.channels(other) != self.channels(inputs[0])) {
+        if inputs.iter().any(|&other| {
+            sizes[other.0] != input || self.channels(other) != self.channels(inputs[0])
+        }) {
             return Err("its inputs have different shapes".into());
         }
         if matches!(op, Op::AvgPool(_)) {
@@ -91,9 +113,12 @@ impl Graph {
         }
         let output = op.output(input);
         let larger = |size: Size| Size::new(1000 * size.width, 1000 * size.height);
-        let in_proportion = output.width == output.height && op.output(larger(input)) == larger(output);
+        let in_proportion =
+            output.width == output.height && op.output(larger(input)) == larger(output);
         if !in_proportion || output.width == 0 || !multiple.is_multiple_of(output.width) {
-            return Err(format!("its result is not the image at a stride that divides {multiple}"));
+            return Err(format!(
+                "its result is not the image at a stride that divides {multiple}"
+            ));
         }
         Ok(())
     }
@@ -104,17 +129,26 @@ impl Graph {
             let mut channels = self.channels(head.from);
             for op in ops {
                 if op.filters().is_none() || op.output(Size::new(64, 64)) != Size::new(64, 64) {
-                    return Err(format!("a head has only convolutions that keep a map's size, and not {op}"));
+                    return Err(format!(
+                        "a head has only convolutions that keep a map's size, and not {op}"
+                    ));
                 }
                 channels = op.channels(&[channels])?;
             }
         }
-        let is_plain = head.from == Map(self.nodes.len()) && head.scores.is_empty() && head.details.is_empty();
+        let is_plain =
+            head.from == Map(self.nodes.len()) && head.scores.is_empty() && head.details.is_empty();
         let takes_any = matches!(self.input.layout, Layout::Padded { .. });
         if !(takes_any || is_plain && self.heads.is_empty()) {
-            return Err("a graph over a pyramid or chips has one head, which is its last map".into());
+            return Err(
+                "a graph over a pyramid or chips has one head, which is its last map".into(),
+            );
         }
-        if self.heads.iter().any(|other| other.detail_channels() != head.detail_channels()) {
+        if self
+            .heads
+            .iter()
+            .any(|other| other.detail_channels() != head.detail_channels())
+        {
             return Err("the heads have different numbers of details".into());
         }
         if self.heads.len() > u8::MAX.into() || self.score_channels(&head) > u16::MAX.into() {
@@ -141,7 +175,10 @@ impl Graph {
 
     /// The scores that a head has for each cell.
     pub fn score_channels(&self, head: &Head) -> usize {
-        head.scores.last().and_then(Op::filters).map_or(self.channels(head.from), |conv| conv.outputs())
+        head.scores
+            .last()
+            .and_then(Op::filters)
+            .map_or(self.channels(head.from), |conv| conv.outputs())
     }
 
     /// The size of each map, for a first map of this size.
@@ -155,14 +192,24 @@ impl Graph {
 
     /// How many nodes and heads read a map.
     pub fn readers(&self, map: Map) -> usize {
-        let by_nodes = self.nodes.iter().flat_map(|node| &node.inputs).filter(|&&input| input == map).count();
+        let by_nodes = self
+            .nodes
+            .iter()
+            .flat_map(|node| &node.inputs)
+            .filter(|&&input| input == map)
+            .count();
         by_nodes + self.heads.iter().filter(|head| head.from == map).count()
     }
 }
 
 fn output_size(op: &Op, inputs: &[Map], sizes: &[Size]) -> Size {
     let holding_both = |a: Size, b: Size| Size::new(a.width.max(b.width), a.height.max(b.height));
-    op.output(inputs.iter().map(|input| sizes[input.0]).fold(Size::default(), holding_both))
+    op.output(
+        inputs
+            .iter()
+            .map(|input| sizes[input.0])
+            .fold(Size::default(), holding_both),
+    )
 }
 
 /// A line for each node, and for each operation of a head.

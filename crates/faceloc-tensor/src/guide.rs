@@ -16,13 +16,19 @@ pub struct Region {
 impl Region {
     /// All of a map.
     pub fn whole(map: Size) -> Self {
-        Self { rows: 0..map.height as isize, columns: 0..map.width as isize }
+        Self {
+            rows: 0..map.height as isize,
+            columns: 0..map.width as isize,
+        }
     }
 
     /// The smallest region that holds both.
     pub fn around_both(&self, other: &Self) -> Self {
         let union = |a: &Range<isize>, b: &Range<isize>| a.start.min(b.start)..a.end.max(b.end);
-        Self { rows: union(&self.rows, &other.rows), columns: union(&self.columns, &other.columns) }
+        Self {
+            rows: union(&self.rows, &other.rows),
+            columns: union(&self.columns, &other.columns),
+        }
     }
 }
 

@@ -38,7 +38,11 @@ impl Input {
         match self.layout {
             Layout::Pyramid => vec![plan.canvas],
             Layout::Chip { size } => vec![size],
-            Layout::Padded { multiple } => plan.levels.iter().map(|level| level.size.padded(multiple)).collect(),
+            Layout::Padded { multiple } => plan
+                .levels
+                .iter()
+                .map(|level| level.size.padded(multiple))
+                .collect(),
         }
     }
 }

@@ -20,19 +20,33 @@ impl MemoryPlan {
     /// Each place starts at a sum of such lengths, so it is aligned as they are.
     pub fn new(graph: &Graph, groups: &[Group], len: impl Fn(Map) -> usize) -> Self {
         let made = std::iter::once(Map::FIRST).chain(groups.iter().map(Group::output));
-        let last_read = |map: Map| groups.iter().rposition(|group| group.inputs(graph).any(|input| input == map));
+        let last_read = |map: Map| {
+            groups
+                .iter()
+                .rposition(|group| group.inputs(graph).any(|input| input == map))
+        };
         // Step 0 makes the first map, and step `n + 1` runs group `n`.
-        let lives = made.enumerate().map(|(step, map)| (map, step..last_read(map).map_or(step, |group| group + 1) + 1));
+        let lives = made.enumerate().map(|(step, map)| {
+            (
+                map,
+                step..last_read(map).map_or(step, |group| group + 1) + 1,
+            )
+        });
         let mut lives: Vec<(Map, Range<usize>)> = lives.collect();
         lives.sort_by_key(|&(map, _)| std::cmp::Reverse(len(map)));
 
         let mut places = vec![0..0; graph.nodes().len() + 1];
         for (index, (map, life)) in lives.iter().enumerate() {
-            let meeting = lives[..index].iter().filter(|(_, other)| other.start < life.end && life.start < other.end);
+            let meeting = lives[..index]
+                .iter()
+                .filter(|(_, other)| other.start < life.end && life.start < other.end);
             let taken = meeting.map(|(other, _)| places[other.0].clone()).collect();
             places[map.0] = first_gap(taken, len(*map));
         }
-        Self { total: places.iter().map(|place| place.end).max().unwrap_or(0), places }
+        Self {
+            total: places.iter().map(|place| place.end).max().unwrap_or(0),
+            places,
+        }
     }
 
     /// Where a map lies.
@@ -60,14 +74,25 @@ mod tests {
 
     #[test]
     fn no_map_is_written_over_before_its_last_reader() {
-        for graph in (0..200).map(testing::any_graph).chain([testing::separable_graph(8, 0)]) {
-            let (groups, sizes) = (fuse(&graph, |nodes| nodes.len() == 2), graph.sizes(Size::new(32, 32)));
-            let plan = MemoryPlan::new(&graph, &groups, |map| sizes[map.0].area() * graph.channels(map));
+        for graph in (0..200)
+            .map(testing::any_graph)
+            .chain([testing::separable_graph(8, 0)])
+        {
+            let groups = fuse(&graph, |nodes| nodes.len() == 2);
+            let sizes = graph.sizes(Size::new(32, 32));
+            let plan = MemoryPlan::new(&graph, &groups, |map| {
+                sizes[map.0].area() * graph.channels(map)
+            });
             let mut owners = vec![Map::FIRST; plan.total];
             for group in &groups {
                 owners[plan.place(group.output())].fill(group.output());
                 for input in group.inputs(&graph) {
-                    assert!(owners[plan.place(input)].iter().all(|&owner| owner == input), "{input:?} of\n{graph}");
+                    assert!(
+                        owners[plan.place(input)]
+                            .iter()
+                            .all(|&owner| owner == input),
+                        "{input:?} of\n{graph}"
+                    );
                 }
             }
         }
@@ -76,6 +101,9 @@ mod tests {
     #[test]
     fn a_chain_takes_no_more_than_its_two_largest_neighbours() {
         let graph = testing::network(&testing::FACE, 0);
-        assert_eq!(MemoryPlan::new(&graph, &fuse(&graph, |_| false), |map| 10 - map.0).total, 19);
+        assert_eq!(
+            MemoryPlan::new(&graph, &fuse(&graph, |_| false), |map| 10 - map.0).total,
+            19
+        );
     }
 }

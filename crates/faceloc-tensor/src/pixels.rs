@@ -15,7 +15,10 @@ pub struct Channels {
 
 impl Channels {
     /// Red, green, blue.
-    pub const RGB: Self = Self { bytes: 3, offsets: [0, 1, 2] };
+    pub const RGB: Self = Self {
+        bytes: 3,
+        offsets: [0, 1, 2],
+    };
 }
 
 /// Rows of pixels, checked to lie within their bytes.
@@ -35,8 +38,15 @@ impl<'a> Pixels<'a> {
             0 => 0,
             height => (height - 1).checked_mul(stride)?.checked_add(row)?,
         };
-        let valid = stride >= row && bytes.len() >= needed && channels.offsets.iter().all(|&at| at < channels.bytes);
-        valid.then_some(Self { bytes, size, stride, channels })
+        let valid = stride >= row
+            && bytes.len() >= needed
+            && channels.offsets.iter().all(|&at| at < channels.bytes);
+        valid.then_some(Self {
+            bytes,
+            size,
+            stride,
+            channels,
+        })
     }
 
     /// Tightly packed red, green and blue.
@@ -64,7 +74,11 @@ impl<'a> Pixels<'a> {
     pub fn columns(&self, columns: Range<usize>) -> Self {
         assert!(columns.start <= columns.end && columns.end <= self.size.width);
         let bytes = &self.bytes[columns.start * self.channels.bytes..];
-        Self { bytes, size: Size::new(columns.len(), self.size.height), ..*self }
+        Self {
+            bytes,
+            size: Size::new(columns.len(), self.size.height),
+            ..*self
+        }
     }
 
     /// Row `y` as red, green and blue: the image's own bytes if it has that order, and `spare` otherwise.
@@ -82,7 +96,12 @@ impl<'a> Pixels<'a> {
         if self.channels == Channels::RGB {
             return out.copy_from_slice(self.row(y));
         }
-        for (to, from) in out.as_chunks_mut::<3>().0.iter_mut().zip(self.row(y).chunks_exact(self.channels.bytes)) {
+        for (to, from) in out
+            .as_chunks_mut::<3>()
+            .0
+            .iter_mut()
+            .zip(self.row(y).chunks_exact(self.channels.bytes))
+        {
             *to = self.channels.offsets.map(|at| from[at]);
         }
     }

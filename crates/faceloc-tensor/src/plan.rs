@@ -28,12 +28,18 @@ impl Size {
 
     /// Each side rounded up to a multiple.
     pub fn padded(self, multiple: usize) -> Self {
-        Self::new(self.width.next_multiple_of(multiple), self.height.next_multiple_of(multiple))
+        Self::new(
+            self.width.next_multiple_of(multiple),
+            self.height.next_multiple_of(multiple),
+        )
     }
 
     /// The size after one upsampling.
     pub fn upsampled(self) -> Self {
-        Self::new(self.width.saturating_mul(2).saturating_add(2), self.height.saturating_mul(2).saturating_add(1))
+        Self::new(
+            self.width.saturating_mul(2).saturating_add(2),
+            self.height.saturating_mul(2).saturating_add(1),
+        )
     }
 }
 
@@ -73,7 +79,11 @@ pub struct Pyramid {
 
 impl Default for Pyramid {
     fn default() -> Self {
-        Self { steps: 6, padding: 10, outer_padding: 11 }
+        Self {
+            steps: 6,
+            padding: 10,
+            outer_padding: 11,
+        }
     }
 }
 
@@ -95,7 +105,11 @@ impl Plan {
     pub fn new(image: Size, upsample: usize, pyramid: Pyramid) -> Self {
         let sizes = upsampled_sizes(image, upsample);
         let base = sizes[upsample];
-        let Pyramid { padding, outer_padding: margin, .. } = pyramid;
+        let Pyramid {
+            padding,
+            outer_padding: margin,
+            ..
+        } = pyramid;
         let level_sizes = level_sizes(base, pyramid.steps);
         let on_the_left = left_column_levels(&level_sizes, padding);
 
@@ -111,9 +125,17 @@ impl Plan {
                 Some(top) if top >= margin + base.height => y = top,
                 _ => break,
             }
-            levels.push(Rect { x: margin + base.width - size.width, y, size });
+            levels.push(Rect {
+                x: margin + base.width - size.width,
+                y,
+                size,
+            });
         }
-        Self { sizes, levels, canvas: Size::new(base.width + 2 * margin, bottom + margin) }
+        Self {
+            sizes,
+            levels,
+            canvas: Size::new(base.width + 2 * margin, bottom + margin),
+        }
     }
 
     /// Each level on a canvas of its own, for [`Layout::Padded`](crate::Layout::Padded). Levels are added until one has
@@ -124,13 +146,25 @@ impl Plan {
             let next = Size::new(size.width / QUARTER, size.height / QUARTER);
             (size.width.max(size.height) > coarsest && next.area() > 0).then_some(next)
         };
-        let levels = std::iter::successors(Some(sizes[upsample]), next).map(|size| Rect { x: 0, y: 0, size });
-        Self { levels: levels.collect(), canvas: sizes[upsample].padded(multiple), sizes }
+        let levels = std::iter::successors(Some(sizes[upsample]), next).map(|size| Rect {
+            x: 0,
+            y: 0,
+            size,
+        });
+        Self {
+            levels: levels.collect(),
+            canvas: sizes[upsample].padded(multiple),
+            sizes,
+        }
     }
 
     /// An image as it is, for [`Layout::Chip`](crate::Layout::Chip).
     pub fn chip(size: Size) -> Self {
-        Self { sizes: vec![size], levels: vec![Rect { x: 0, y: 0, size }], canvas: size }
+        Self {
+            sizes: vec![size],
+            levels: vec![Rect { x: 0, y: 0, size }],
+            canvas: size,
+        }
     }
 
     /// How many times the image is upsampled.
@@ -140,22 +174,31 @@ impl Plan {
 }
 
 fn upsampled_sizes(image: Size, upsample: usize) -> Vec<Size> {
-    std::iter::successors(Some(image), |size| Some(size.upsampled())).take(upsample + 1).collect()
+    std::iter::successors(Some(image), |size| Some(size.upsampled()))
+        .take(upsample + 1)
+        .collect()
 }
 
 fn level_sizes(base: Size, steps: usize) -> Vec<Size> {
     let ratio = (steps as f64 - 1.0) / steps as f64;
     let shrink = |side: usize| (ratio * side as f64) as usize;
     let next = |size: &Size| {
-        Some(Size::new(shrink(size.width), shrink(size.height))).filter(|next| next.height >= 5 && next.width > 0)
+        Some(Size::new(shrink(size.width), shrink(size.height)))
+            .filter(|next| next.height >= 5 && next.width > 0)
     };
     std::iter::successors(Some(base), next).collect()
 }
 
 /// How many levels are stacked downward on the left before the rest climb back up on the right.
 fn left_column_levels(sizes: &[Size], padding: usize) -> usize {
-    let (width, height, padding) = (sizes[0].width as i64, sizes[0].height as i64, padding as i64);
-    let total = sizes.iter().map(|size| size.height as i64 + padding).sum::<i64>() - 2 * padding;
+    let width = sizes[0].width as i64;
+    let height = sizes[0].height as i64;
+    let padding = padding as i64;
+    let total = sizes
+        .iter()
+        .map(|size| size.height as i64 + padding)
+        .sum::<i64>()
+        - 2 * padding;
     let mut column = 0;
     for (index, pair) in sizes.windows(2).enumerate() {
         column += pair[0].height as i64 + padding;
@@ -174,22 +217,50 @@ mod tests {
     #[test]
     fn a_1080p_frame_has_28_levels_on_dlibs_canvas() {
         let plan = Plan::new(Size::new(1920, 1080), 0, Pyramid::default());
-        assert_eq!((plan.canvas, plan.levels.len()), (Size::new(1942, 3937), 28));
+        assert_eq!(
+            (plan.canvas, plan.levels.len()),
+            (Size::new(1942, 3937), 28)
+        );
     }
 
     #[test]
     fn small_levels_climb_the_right_edge() {
         let plan = Plan::new(Size::new(5000, 40), 0, Pyramid::default());
         assert_eq!(plan.canvas, Size::new(5022, 202));
-        assert_eq!(plan.levels[4], Rect { x: 11, y: 173, size: Size::new(2410, 18) });
-        assert_eq!(plan.levels[5], Rect { x: 3003, y: 176, size: Size::new(2008, 15) });
-        assert_eq!(plan.levels[10], Rect { x: 4206, y: 85, size: Size::new(805, 5) });
+        assert_eq!(
+            plan.levels[4],
+            Rect {
+                x: 11,
+                y: 173,
+                size: Size::new(2410, 18)
+            }
+        );
+        assert_eq!(
+            plan.levels[5],
+            Rect {
+                x: 3003,
+                y: 176,
+                size: Size::new(2008, 15)
+            }
+        );
+        assert_eq!(
+            plan.levels[10],
+            Rect {
+                x: 4206,
+                y: 85,
+                size: Size::new(805, 5)
+            }
+        );
     }
 
     #[test]
     fn quartering_ends_at_a_small_level_or_before_an_empty_one() {
         let widths = |width, height| -> Vec<usize> {
-            Plan::quartered(Size::new(width, height), 0, 32, 256).levels.iter().map(|level| level.size.width).collect()
+            Plan::quartered(Size::new(width, height), 0, 32, 256)
+                .levels
+                .iter()
+                .map(|level| level.size.width)
+                .collect()
         };
         assert_eq!(widths(1920, 1080), [1920, 480, 120]);
         assert_eq!(widths(256, 256), [256]);

@@ -14,14 +14,24 @@ pub fn heads(graph: &Graph, job: Job<'_>) -> Vec<Array3<f32>> {
     for first in first_maps(&graph.input, job) {
         let mut maps = vec![first];
         for node in graph.nodes() {
-            let inputs: Vec<_> = node.inputs.iter().map(|input| maps[input.0].view()).collect();
+            let inputs: Vec<_> = node
+                .inputs
+                .iter()
+                .map(|input| maps[input.0].view())
+                .collect();
             maps.push(node.op.reference(&inputs));
         }
         for head in graph.heads() {
-            let apply = |ops: &[Op]| ops.iter().fold(maps[head.from.0].clone(), |map, op| op.reference(&[map.view()]));
+            let apply = |ops: &[Op]| {
+                ops.iter().fold(maps[head.from.0].clone(), |map, op| {
+                    op.reference(&[map.view()])
+                })
+            };
             let mut channels = apply(&head.scores);
             if !head.details.is_empty() {
-                channels.append(Axis(0), apply(&head.details).view()).expect("a head's two parts have one size");
+                channels
+                    .append(Axis(0), apply(&head.details).view())
+                    .expect("a head's two parts have one size");
             }
             results.push(channels);
         }
@@ -33,7 +43,9 @@ pub fn heads(graph: &Graph, job: Job<'_>) -> Vec<Array3<f32>> {
 pub fn first_maps(input: &Input, job: Job<'_>) -> Vec<Array3<f32>> {
     let mut image = upsampled(job);
     let normalized = |image: &Array3<f32>| {
-        Array3::from_shape_fn(image.dim(), |(c, y, x)| (image[[c, y, x]] - input.mean[c]) * input.scale)
+        Array3::from_shape_fn(image.dim(), |(c, y, x)| {
+            (image[[c, y, x]] - input.mean[c]) * input.scale
+        })
     };
     let blank = |size: Size| Array3::zeros((3, size.height, size.width));
     let mut maps: Vec<Array3<f32>> = input.sizes(job.plan).into_iter().map(blank).collect();
@@ -47,8 +59,14 @@ pub fn first_maps(input: &Input, job: Job<'_>) -> Vec<Array3<f32>> {
                 level = normalized(&image);
             }
         }
-        let map = if input.layout == Layout::Pyramid { 0 } else { index };
-        maps[map].slice_mut(s![.., rect.rows(), rect.columns()]).assign(&level);
+        let map = if input.layout == Layout::Pyramid {
+            0
+        } else {
+            index
+        };
+        maps[map]
+            .slice_mut(s![.., rect.rows(), rect.columns()])
+            .assign(&level);
     }
     maps
 }
@@ -61,29 +79,47 @@ fn upsampled(Job { pixels, plan }: Job<'_>) -> Array3<f32> {
             image[[at % 3, y, at / 3]] = f32::from(value);
         }
     }
-    plan.sizes[1..].iter().fold(image, |image, &size| resized(image.view(), size, true))
+    plan.sizes[1..]
+        .iter()
+        .fold(image, |image, &size| resized(image.view(), size, true))
 }
 
 /// The mean of each whole block, rounded half up.
 fn quartered(image: ArrayView3<'_, f32>) -> Array3<f32> {
     let (channels, height, width) = image.dim();
-    Array3::from_shape_fn((channels, height / QUARTER, width / QUARTER), |(c, y, x)| {
-        let block = image.slice(s![c, y * QUARTER..(y + 1) * QUARTER, x * QUARTER..(x + 1) * QUARTER]);
-        (block.sum() / block.len() as f32).round()
-    })
+    Array3::from_shape_fn(
+        (channels, height / QUARTER, width / QUARTER),
+        |(c, y, x)| {
+            let block = image.slice(s![
+                c,
+                y * QUARTER..(y + 1) * QUARTER,
+                x * QUARTER..(x + 1) * QUARTER
+            ]);
+            (block.sum() / block.len() as f32).round()
+        },
+    )
 }
 
 fn resized(source: ArrayView3<'_, f32>, size: Size, eight_bit: bool) -> Array3<f32> {
     let (channels, height, width) = source.dim();
-    let (rows, columns) = (resize::rows(height, size.height), resize::columns(width, size.width));
+    let rows = resize::rows(height, size.height);
+    let columns = resize::columns(width, size.width);
     Array3::from_shape_fn((channels, size.height, size.width), |(c, row, column)| {
-        let (y, x) = (Sample::at(rows[row], height), Sample::at(columns.positions[column], width));
-        let corners =
-            [[y.near, x.near], [y.near, x.far], [y.far, x.near], [y.far, x.far]].map(|[y, x]| source[[c, y, x]]);
+        let y = Sample::at(rows[row], height);
+        let x = Sample::at(columns.positions[column], width);
+        let corners = [
+            [y.near, x.near],
+            [y.near, x.far],
+            [y.far, x.near],
+            [y.far, x.far],
+        ]
+        .map(|[y, x]| source[[c, y, x]]);
         match (eight_bit, column >= columns.first_precise) {
             (false, _) => resize::blend(corners, x.fraction as f32, y.fraction),
             (true, false) => f32::from(resize::blend(corners, x.fraction as f32, y.fraction) as u8),
-            (true, true) => f32::from(resize::blend_precisely(corners, x.fraction, y.fraction) as u8),
+            (true, true) => {
+                f32::from(resize::blend_precisely(corners, x.fraction, y.fraction) as u8)
+            }
         }
     })
 }

@@ -14,7 +14,8 @@ pub fn rows(source: usize, dest: usize) -> Vec<f64> {
 
 /// As [`rows`], for as many as there are `positions`.
 pub fn fill_rows(source: usize, positions: &mut [f64]) {
-    let (step, mut y) = (step(source, positions.len()), 0.0);
+    let step = step(source, positions.len());
+    let mut y = 0.0;
     for position in positions {
         *position = y;
         y += step;
@@ -34,12 +35,16 @@ pub struct Columns {
 pub fn columns(source: usize, dest: usize) -> Columns {
     let mut positions = vec![0.0; dest];
     let first_precise = fill_columns(source, &mut positions);
-    Columns { positions, first_precise }
+    Columns {
+        positions,
+        first_precise,
+    }
 }
 
 /// As [`columns`], for as many as there are `positions`. Returns [`Columns::first_precise`].
 pub fn fill_columns(source: usize, positions: &mut [f64]) -> usize {
-    let (step, mut first_precise) = (step(source, positions.len()), 0);
+    let step = step(source, positions.len());
+    let mut first_precise = 0;
     let mut lanes = [0.0, 1.0, 2.0, 3.0].map(|lane| (-4.0 * step + lane * step) as f32);
     for four in positions.as_chunks_mut::<4>().0 {
         lanes = lanes.map(|x| x + (4.0 * step) as f32);
@@ -76,14 +81,22 @@ impl Sample {
     #[inline]
     pub fn at(position: f64, source: usize) -> Self {
         let near = (position as usize).min(source - 1);
-        Self { near, far: (near + 1).min(source - 1), fraction: position - near as f64 }
+        Self {
+            near,
+            far: (near + 1).min(source - 1),
+            fraction: position - near as f64,
+        }
     }
 }
 
 /// The source cells that these positions read.
 pub fn reads(positions: &[f64], source: usize) -> Range<usize> {
     // Not the first and the last: positions can step back where the `f32` sum ends.
-    let (low, high) = positions.iter().fold((f64::MAX, 0.0f64), |(low, high), &at| (low.min(at), high.max(at)));
+    let (low, high) = positions
+        .iter()
+        .fold((f64::MAX, 0.0f64), |(low, high), &at| {
+            (low.min(at), high.max(at))
+        });
     Sample::at(low, source).near..Sample::at(high, source).far + 1
 }
 
@@ -91,7 +104,9 @@ pub fn reads(positions: &[f64], source: usize) -> Range<usize> {
 /// the result is truncated.
 #[inline(always)]
 pub fn blend([a, b, c, d]: [f32; 4], fx: f32, fy: f64) -> f32 {
-    let (gx, gy, fy) = (1.0 - fx, (1.0 - fy) as f32, fy as f32);
+    let gx = 1.0 - fx;
+    let gy = (1.0 - fy) as f32;
+    let fy = fy as f32;
     gy * gx * a + gy * fx * b + fy * gx * c + fy * fx * d
 }
 

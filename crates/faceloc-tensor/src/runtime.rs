@@ -28,17 +28,27 @@ pub struct BackendError {
 impl BackendError {
     /// An error with no known fix.
     pub fn new(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), fix: None, out_of_memory: false }
+        Self {
+            reason: reason.into(),
+            fix: None,
+            out_of_memory: false,
+        }
     }
 
     /// These images did not fit.
     pub fn out_of_memory(reason: impl Into<String>) -> Self {
-        Self { out_of_memory: true, ..Self::new(reason) }
+        Self {
+            out_of_memory: true,
+            ..Self::new(reason)
+        }
     }
 
     /// Adds what the user can do.
     pub fn fix(self, fix: impl Into<String>) -> Self {
-        Self { fix: Some(fix.into()), ..self }
+        Self {
+            fix: Some(fix.into()),
+            ..self
+        }
     }
 }
 

@@ -19,30 +19,46 @@ pub struct Copy {
 
 impl Copy {
     fn black(size: Size) -> Result<Self, Error> {
-        let bytes = bytemuck::allocation::try_zeroed_vec(3 * size.area()).map_err(|()| Error::no_memory_for(size))?;
+        let bytes = bytemuck::allocation::try_zeroed_vec(3 * size.area())
+            .map_err(|()| Error::no_memory_for(size))?;
         Ok(Self { bytes, size })
     }
 
     pub fn of(pixels: Pixels<'_>) -> Result<Self, Error> {
         let mut copy = Self::black(pixels.size())?;
-        copy.bytes.chunks_mut(3 * pixels.size().width).enumerate().for_each(|(y, row)| pixels.copy_rgb_row(y, row));
+        copy.bytes
+            .chunks_mut(3 * pixels.size().width)
+            .enumerate()
+            .for_each(|(y, row)| pixels.copy_rgb_row(y, row));
         Ok(copy)
     }
 
     /// About as blurred as that level of a full pyramid would be.
     pub fn shrunk(pixels: Pixels<'_>, size: Size) -> Result<Self, Error> {
-        let Some(bytes) = pixels.as_packed_rgb() else { return Self::shrunk(Self::of(pixels)?.pixels(), size) };
-        let (from, mut small) = (pixels.size(), Self::black(size)?);
+        let Some(bytes) = pixels.as_packed_rgb() else {
+            return Self::shrunk(Self::of(pixels)?.pixels(), size);
+        };
+        let from = pixels.size();
+        let mut small = Self::black(size)?;
         // The resizer cannot fail gracefully, so the image between its two passes is tried first.
         std::hint::black_box(Self::black(Size::new(from.width, size.height))?);
 
-        let failed =
-            |error: &dyn std::error::Error| Error::InvalidInput(format!("the image cannot be shrunk: {error}"));
-        let source = TypedImageRef::<U8x3>::from_buffer(from.width as u32, from.height as u32, bytes);
-        let dest = TypedImage::<U8x3>::from_buffer(size.width as u32, size.height as u32, &mut small.bytes);
-        let (source, mut dest) = (source.map_err(|error| failed(&error))?, dest.map_err(|error| failed(&error))?);
+        let failed = |error: &dyn std::error::Error| {
+            Error::InvalidInput(format!("the image cannot be shrunk: {error}"))
+        };
+        let source =
+            TypedImageRef::<U8x3>::from_buffer(from.width as u32, from.height as u32, bytes);
+        let dest = TypedImage::<U8x3>::from_buffer(
+            size.width as u32,
+            size.height as u32,
+            &mut small.bytes,
+        );
+        let source = source.map_err(|error| failed(&error))?;
+        let mut dest = dest.map_err(|error| failed(&error))?;
         let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Gaussian));
-        Resizer::new().resize_typed(&source, &mut dest, &options).map_err(|error| failed(&error))?;
+        Resizer::new()
+            .resize_typed(&source, &mut dest, &options)
+            .map_err(|error| failed(&error))?;
         Ok(small)
     }
 
@@ -50,7 +66,8 @@ impl Copy {
     pub fn turned(&self) -> Result<Self, Error> {
         let Size { width, height } = self.size;
         let mut turned = Self::black(Size::new(height, width))?;
-        let (from, to) = (self.bytes.as_chunks::<3>().0, turned.bytes.as_chunks_mut::<3>().0);
+        let from = self.bytes.as_chunks::<3>().0;
+        let to = turned.bytes.as_chunks_mut::<3>().0;
         for first in (0..height).step_by(TURNED_ROWS) {
             for x in 0..width {
                 for y in first..height.min(first + TURNED_ROWS) {
@@ -68,14 +85,20 @@ impl Copy {
 
 /// A face in a shrunk image of size `small`, in the pixels of the `original`.
 pub fn enlarge(found: Detection, small: Size, original: Size) -> Detection {
-    let (across, down) = (original.width as f64 / small.width as f64, original.height as f64 / small.height as f64);
+    let across = original.width as f64 / small.width as f64;
+    let down = original.height as f64 / small.height as f64;
     found.moved(|[x, y]| [x * across, y * down])
 }
 
 /// A face in an image that was turned clockwise `quarters` times, in the pixels of the `upright` one.
 pub fn turn_back(found: Detection, quarters: u8, upright: Size) -> Detection {
-    let (width, height) = (upright.width as f64, upright.height as f64);
-    Detection { quarter_turns: quarters, ..found }.moved(|[x, y]| match quarters {
+    let width = upright.width as f64;
+    let height = upright.height as f64;
+    Detection {
+        quarter_turns: quarters,
+        ..found
+    }
+    .moved(|[x, y]| match quarters {
         1 => [y, height - x],
         2 => [width - x, height - y],
         3 => [width - y, x],

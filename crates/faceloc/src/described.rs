@@ -21,15 +21,30 @@ pub struct Wanted {
 
 impl Wanted {
     fn pick(self, faces: Vec<Face>) -> Vec<Face> {
-        let short_side = |face: &Face| face.right.saturating_sub(face.left).min(face.bottom.saturating_sub(face.top));
-        let is_large = |face: &Face| self.larger_than.is_none_or(|pixels| short_side(face) > pixels);
-        faces.into_iter().filter(is_large).take(self.max_faces.unwrap_or(usize::MAX)).collect()
+        let short_side = |face: &Face| {
+            face.right
+                .saturating_sub(face.left)
+                .min(face.bottom.saturating_sub(face.top))
+        };
+        let is_large = |face: &Face| {
+            self.larger_than
+                .is_none_or(|pixels| short_side(face) > pixels)
+        };
+        faces
+            .into_iter()
+            .filter(is_large)
+            .take(self.max_faces.unwrap_or(usize::MAX))
+            .collect()
     }
 
     /// The landmark models that this needs.
     pub(crate) fn predictors(self) -> Vec<Landmarks> {
         let aligning = (self.encodings || self.chips) && self.landmarks != Some(Landmarks::Small);
-        aligning.then_some(Landmarks::Small).into_iter().chain(self.landmarks).collect()
+        aligning
+            .then_some(Landmarks::Small)
+            .into_iter()
+            .chain(self.landmarks)
+            .collect()
     }
 }
 
@@ -48,7 +63,10 @@ pub struct Described {
 
 /// A file, which is decoded whole at most once, or the pixels of a video's frame.
 pub enum Photo<'a> {
-    File { file: &'a ImageFile, image: Option<RgbImage> },
+    File {
+        file: &'a ImageFile,
+        image: Option<RgbImage>,
+    },
     Pixels(&'a mut RgbImage),
 }
 
@@ -60,7 +78,9 @@ impl<'a> Photo<'a> {
     /// The upright image.
     pub fn image(&mut self) -> Result<&mut RgbImage, Error> {
         match self {
-            Self::File { image: Some(image), .. } => Ok(image),
+            Self::File {
+                image: Some(image), ..
+            } => Ok(image),
             Self::File { file, image } => Ok(image.insert(file.decode()?)),
             Self::Pixels(image) => Ok(image),
         }
@@ -93,23 +113,35 @@ impl<'a> Photo<'a> {
     }
 
     /// Landmarks and encodings come from all the pixels, also where the search took fewer.
-    pub fn describe(&mut self, detector: &Detector, search: Search, wanted: Wanted) -> Result<Vec<Described>, Error> {
+    pub fn describe(
+        &mut self,
+        detector: &Detector,
+        search: Search,
+        wanted: Wanted,
+    ) -> Result<Vec<Described>, Error> {
         let faces = wanted.pick(match self {
             Self::File { file, image } => detector.search_file(file, search, image)?,
             Self::Pixels(image) => detector.face_locations(&**image, search)?,
         });
         let recognizer = detector.recognizer();
-        let (mut landmarks, mut encodings) = (Vec::new(), Vec::new());
+        let mut landmarks = Vec::new();
+        let mut encodings = Vec::new();
         if let Some(model) = wanted.landmarks.filter(|_| !faces.is_empty()) {
             landmarks = recognizer.face_landmarks(self.image()?, &faces, model)?;
         }
         if wanted.encodings && !faces.is_empty() {
             encodings = recognizer.face_encodings(self.image()?, &faces, Alignment::default())?;
         }
-        let (mut landmarks, mut encodings) = (landmarks.into_iter(), encodings.into_iter());
+        let mut landmarks = landmarks.into_iter();
+        let mut encodings = encodings.into_iter();
         Ok(faces
             .into_iter()
-            .map(|face| Described { face, landmarks: landmarks.next(), encoding: encodings.next(), track: None })
+            .map(|face| Described {
+                face,
+                landmarks: landmarks.next(),
+                encoding: encodings.next(),
+                track: None,
+            })
             .collect())
     }
 }

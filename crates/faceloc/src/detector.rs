@@ -9,7 +9,10 @@ use crate::runtime::{Fallback, OpenCards, Request};
 use crate::screen::Screen;
 use crate::settings::Settings;
 use crate::spread::Spread;
-use crate::{AsImage, Backend, DetectorBuilder, Error, Face, ImageFile, ImageView, Recognizer, Search, weights};
+use crate::{
+    AsImage, Backend, DetectorBuilder, Error, Face, ImageFile, ImageView, Recognizer, Search,
+    weights,
+};
 
 /// A model on a device. One detector can serve any number of threads.
 ///
@@ -70,12 +73,24 @@ impl Detector {
         search: impl Into<Search>,
     ) -> Result<Vec<Vec<Face>>, Error> {
         let search = search.into();
-        for size in images.iter().filter_map(AsImage::size_hint).map(|(width, height)| Size::new(width, height)) {
+        for size in images
+            .iter()
+            .filter_map(AsImage::size_hint)
+            .map(|(width, height)| Size::new(width, height))
+        {
             // A search that shrinks an image still reads all of it.
-            self.finder.limits.check(size, search.scale(&*self.finder.model, size).1)?;
+            self.finder
+                .limits
+                .check(size, search.scale(&*self.finder.model, size).1)?;
         }
-        let views: Vec<ImageView<'_>> = images.iter().map(AsImage::as_image).collect::<Result<_, _>>()?;
-        let subjects = views.iter().map(ImageView::pixels).map(|pixels| Subject { pixels, size: pixels.size() });
+        let views: Vec<ImageView<'_>> = images
+            .iter()
+            .map(AsImage::as_image)
+            .collect::<Result<_, _>>()?;
+        let subjects = views.iter().map(ImageView::pixels).map(|pixels| Subject {
+            pixels,
+            size: pixels.size(),
+        });
         self.finder.find(&subjects.collect::<Vec<_>>(), search)
     }
 
@@ -83,7 +98,11 @@ impl Detector {
     ///
     /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced size, and a
     /// GPU decodes and turns a baseline JPEG itself.
-    pub fn face_locations_in_file(&self, file: &ImageFile, search: impl Into<Search>) -> Result<Vec<Face>, Error> {
+    pub fn face_locations_in_file(
+        &self,
+        file: &ImageFile,
+        search: impl Into<Search>,
+    ) -> Result<Vec<Face>, Error> {
         self.search_file(file, search.into(), &mut None)
     }
 
@@ -94,13 +113,21 @@ impl Detector {
         search: Search,
         whole: &mut Option<RgbImage>,
     ) -> Result<Vec<Face>, Error> {
-        let Some(plan) = self.finder.plan(file.size(), search)? else { return Ok(Vec::new()) };
+        let Some(plan) = self.finder.plan(file.size(), search)? else {
+            return Ok(Vec::new());
+        };
         let is_searched_as_it_is = plan.sizes[0] == file.size() && !search.rotations;
         if is_searched_as_it_is && let Some(faces) = self.finder.find_in_file(file, &plan)? {
             return Ok(faces);
         }
         let image = file.decode_at_least(plan.sizes[0])?;
-        let faces = self.finder.find(&[Subject { pixels: image.as_image()?.pixels(), size: file.size() }], search)?;
+        let faces = self.finder.find(
+            &[Subject {
+                pixels: image.as_image()?.pixels(),
+                size: file.size(),
+            }],
+            search,
+        )?;
         *whole = Some(image).filter(|image| image.dimensions() == (file.width(), file.height()));
         Ok(faces.concat())
     }
@@ -120,13 +147,24 @@ impl Detector {
             screen: Screen::new(settings, &backend, threshold)?,
             backend,
             model: weights.model,
-            limits: Limits { max_pixels: settings.max_pixels() },
+            limits: Limits {
+                max_pixels: settings.max_pixels(),
+            },
             threshold,
             spread: Spread::new(settings.threads()),
         };
-        let settings = Settings { model: Some(weights.kind), threshold: Some(threshold), ..settings.clone() };
+        let settings = Settings {
+            model: Some(weights.kind),
+            threshold: Some(threshold),
+            ..settings.clone()
+        };
         let recognizer = Recognizer::on_cards(&settings, finder.backend.open_cards());
-        Ok(Self { finder, recognizer, settings, weights_sha256: weights.sha256 })
+        Ok(Self {
+            finder,
+            recognizer,
+            settings,
+            weights_sha256: weights.sha256,
+        })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -150,23 +188,45 @@ impl Detector {
 
     /// About how many bytes of host memory a search of a file takes.
     pub fn working_bytes(&self, file: &ImageFile, search: Search) -> usize {
-        self.frame_bytes((file.width(), file.height()), search).max(file.decoding_bytes())
+        self.frame_bytes((file.width(), file.height()), search)
+            .max(file.decoding_bytes())
     }
 
     /// The same for pixels of this width and height.
     pub fn frame_bytes(&self, (width, height): (u32, u32), search: Search) -> usize {
         let size = Size::new(width as usize, height as usize);
-        let plan = self.finder.plan(size, search).ok().flatten().filter(|_| self.finder.backend.is_on_cpu());
+        let plan = self
+            .finder
+            .plan(size, search)
+            .ok()
+            .flatten()
+            .filter(|_| self.finder.backend.is_on_cpu());
         let searched = plan.map_or(0, |plan| plan.levels[0].size.area());
         size.area() * 4 + searched * self.finder.model.bytes_per_pixel()
     }
 
     /// What each stage of the current backend takes for copies of one image.
     pub fn profile(&self, copies: &[&RgbImage]) -> Result<Vec<Stage>, Error> {
-        let views: Vec<ImageView<'_>> = copies.iter().map(AsImage::as_image).collect::<Result<_, _>>()?;
-        let size = views.first().map(|view| view.pixels().size()).unwrap_or_default();
-        let Some(plan) = self.finder.plan(size, Search::default())? else { return Ok(Vec::new()) };
-        let jobs: Vec<Job<'_>> = views.iter().map(|view| Job { pixels: view.pixels(), plan: &plan }).collect();
-        self.finder.backend.profile(&jobs, self.finder.cell_threshold())
+        let views: Vec<ImageView<'_>> = copies
+            .iter()
+            .map(AsImage::as_image)
+            .collect::<Result<_, _>>()?;
+        let size = views
+            .first()
+            .map(|view| view.pixels().size())
+            .unwrap_or_default();
+        let Some(plan) = self.finder.plan(size, Search::default())? else {
+            return Ok(Vec::new());
+        };
+        let jobs: Vec<Job<'_>> = views
+            .iter()
+            .map(|view| Job {
+                pixels: view.pixels(),
+                plan: &plan,
+            })
+            .collect();
+        self.finder
+            .backend
+            .profile(&jobs, self.finder.cell_threshold())
     }
 }

@@ -18,7 +18,13 @@ impl Encoding {
     pub fn distance(&self, other: &Self) -> f32 {
         // Eight sums, so that they can be the lanes of a vector.
         let mut sums = [0.0; 8];
-        for (ours, theirs) in self.0.as_chunks::<8>().0.iter().zip(other.0.as_chunks::<8>().0) {
+        for (ours, theirs) in self
+            .0
+            .as_chunks::<8>()
+            .0
+            .iter()
+            .zip(other.0.as_chunks::<8>().0)
+        {
             for lane in 0..8 {
                 sums[lane] += (ours[lane] - theirs[lane]).powi(2);
             }
@@ -43,9 +49,12 @@ impl<'de> Deserialize<'de> for Encoding {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let values = Vec::<f32>::deserialize(deserializer)?;
         if !values.iter().all(|value| value.is_finite()) {
-            return Err(serde::de::Error::custom("an encoding has a number that is not finite"));
+            return Err(serde::de::Error::custom(
+                "an encoding has a number that is not finite",
+            ));
         }
-        let wrong_length = |values: Vec<f32>| serde::de::Error::invalid_length(values.len(), &"128 numbers");
+        let wrong_length =
+            |values: Vec<f32>| serde::de::Error::invalid_length(values.len(), &"128 numbers");
         values.try_into().map(Self).map_err(wrong_length)
     }
 }

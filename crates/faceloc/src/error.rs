@@ -67,7 +67,9 @@ impl Error {
             Self::OutOfMemory(_) => true,
             Self::Image { source, .. } | Self::Weights { source, .. } => {
                 let mut causes =
-                    std::iter::successors(Some(&**source as &dyn std::error::Error), |cause| cause.source());
+                    std::iter::successors(Some(&**source as &dyn std::error::Error), |cause| {
+                        cause.source()
+                    });
                 causes.any(|cause| cause.downcast_ref().is_some_and(is_shortage))
             }
             _ => false,
@@ -76,16 +78,26 @@ impl Error {
 
     pub(crate) fn image(path: impl Into<PathBuf>, source: impl Into<Cause>) -> Self {
         let source = source.into();
-        Self::Image { path: path.into(), cause: one_line(&source), source }
+        Self::Image {
+            path: path.into(),
+            cause: one_line(&source),
+            source,
+        }
     }
 
     pub(crate) fn no_memory_for(Size { width, height }: Size) -> Self {
-        Self::OutOfMemory(format!("there is not enough memory for a copy of {width}×{height} pixels"))
+        Self::OutOfMemory(format!(
+            "there is not enough memory for a copy of {width}×{height} pixels"
+        ))
     }
 
     pub(crate) fn weights(path: impl Into<PathBuf>, source: impl Into<Cause>) -> Self {
         let source = source.into();
-        Self::Weights { path: path.into(), cause: one_line(&source), source }
+        Self::Weights {
+            path: path.into(),
+            cause: one_line(&source),
+            source,
+        }
     }
 }
 
@@ -96,8 +108,15 @@ fn one_line(cause: &Cause) -> String {
 /// Whether the system refused memory or another open file.
 pub fn is_shortage(error: &io::Error) -> bool {
     // The standard library has no kind for "too many open files": ENFILE and EMFILE, or Windows's own three codes.
-    let codes: &[i32] = if cfg!(windows) { &[4, 1450, 1455] } else { &[23, 24] };
-    error.kind() == io::ErrorKind::OutOfMemory || error.raw_os_error().is_some_and(|code| codes.contains(&code))
+    let codes: &[i32] = if cfg!(windows) {
+        &[4, 1450, 1455]
+    } else {
+        &[23, 24]
+    };
+    error.kind() == io::ErrorKind::OutOfMemory
+        || error
+            .raw_os_error()
+            .is_some_and(|code| codes.contains(&code))
 }
 
 pub fn with_fix(error: &BackendError) -> String {

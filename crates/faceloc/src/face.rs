@@ -57,15 +57,24 @@ pub struct Detection {
 impl Detection {
     /// An upright face with no label and no keypoints.
     pub fn new(edges: [f64; 4], origin: f64, score: f32) -> Self {
-        Self { edges, origin, score, label: None, keypoints: None, quarter_turns: 0 }
+        Self {
+            edges,
+            origin,
+            score,
+            label: None,
+            keypoints: None,
+            quarter_turns: 0,
+        }
     }
 
     /// The same face in another image. `to` takes and gives distances from an image's top left corner.
     pub fn moved(mut self, to: impl Fn(Point) -> Point) -> Self {
         let origin = self.origin;
-        let moved = |point: Point| to(point.map(|value| value + origin)).map(|value| value - origin);
+        let moved =
+            |point: Point| to(point.map(|value| value + origin)).map(|value| value - origin);
         let [left, top, right, bottom] = self.edges;
-        let ([x1, y1], [x2, y2]) = (moved([left, top]), moved([right, bottom]));
+        let [x1, y1] = moved([left, top]);
+        let [x2, y2] = moved([right, bottom]);
         self.edges = [x1.min(x2), y1.min(y2), x1.max(x2), y1.max(y2)];
         if let Some(points) = &mut self.keypoints {
             **points = points.map(moved);
@@ -77,10 +86,22 @@ impl Detection {
         let [left, top, right, bottom] = self.edges.map(f64::round);
         let [left, right] = [left, right].map(|x| x.clamp(0.0, image.width as f64) as u32);
         let [top, bottom] = [top, bottom].map(|y| y.clamp(0.0, image.height as f64) as u32);
-        let to_hundredths = |point: Point| point.map(|value| ((value * 100.0).round() / 100.0) as f32);
+        let to_hundredths =
+            |point: Point| point.map(|value| ((value * 100.0).round() / 100.0) as f32);
         let keypoints = self.keypoints.map(|points| points.map(to_hundredths));
-        let (label, quarter_turns) = (self.label.as_deref().map(Into::into), self.quarter_turns);
+        let label = self.label.as_deref().map(Into::into);
+        let quarter_turns = self.quarter_turns;
         let unclipped = self.edges.map(|edge| edge.round() as f32);
-        Face { top, right, bottom, left, score: self.score, label, keypoints, quarter_turns, unclipped }
+        Face {
+            top,
+            right,
+            bottom,
+            left,
+            score: self.score,
+            label,
+            keypoints,
+            quarter_turns,
+            unclipped,
+        }
     }
 }

@@ -16,7 +16,10 @@ pub(crate) const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 #[derive(Clone, Copy)]
 enum State {
     Unwatched,
-    Watched { should_stop: fn() -> bool, last_asked: Instant },
+    Watched {
+        should_stop: fn() -> bool,
+        last_asked: Instant,
+    },
     Stopped,
 }
 
@@ -35,17 +38,29 @@ impl Drop for Restore {
 
 /// Runs `work`, which ends early with an error once `should_stop` has returned true. That is called on this thread.
 pub fn watch<T>(should_stop: fn() -> bool, work: impl FnOnce() -> T) -> T {
-    let _restore = Restore(STATE.replace(State::Watched { should_stop, last_asked: Instant::now() }));
+    let _restore = Restore(STATE.replace(State::Watched {
+        should_stop,
+        last_asked: Instant::now(),
+    }));
     work()
 }
 
 /// Fails if this thread's call is to stop, and from then on each time.
 pub(crate) fn check() -> Result<(), Error> {
-    if let State::Watched { should_stop, last_asked } = STATE.get()
+    if let State::Watched {
+        should_stop,
+        last_asked,
+    } = STATE.get()
         && last_asked.elapsed() >= BETWEEN_QUESTIONS
     {
-        let state =
-            if should_stop() { State::Stopped } else { State::Watched { should_stop, last_asked: Instant::now() } };
+        let state = if should_stop() {
+            State::Stopped
+        } else {
+            State::Watched {
+                should_stop,
+                last_asked: Instant::now(),
+            }
+        };
         STATE.set(state);
     }
     match STATE.get() {

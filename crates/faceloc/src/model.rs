@@ -24,13 +24,22 @@ pub trait FaceModel: Send + Sync {
     fn cell_threshold(&self, threshold: f32) -> f32;
 
     /// The faces that pass `threshold` and overlap no better one, best first, in the image before upsampling.
-    fn detections(&self, plan: &Plan, cells: Cells, threshold: f32) -> Result<Vec<Detection>, TryReserveError>;
+    fn detections(
+        &self,
+        plan: &Plan,
+        cells: Cells,
+        threshold: f32,
+    ) -> Result<Vec<Detection>, TryReserveError>;
 
     /// The faces that overlap no better one, best first.
     fn suppress(&self, detections: Vec<Detection>) -> Vec<Detection>;
 
     /// What leads a search from squares where faces are expected, in the pixels of level 0, if the model can be screened.
-    fn guide<'a>(&'a self, _plan: &'a Plan, _proposals: &[Detection]) -> Option<Box<dyn Guide + 'a>> {
+    fn guide<'a>(
+        &'a self,
+        _plan: &'a Plan,
+        _proposals: &[Detection],
+    ) -> Option<Box<dyn Guide + 'a>> {
         None
     }
 

@@ -95,7 +95,10 @@ pub enum Decoder {
 }
 
 fn unknown(text: &str, what: &str, names: &[&str]) -> Error {
-    Error::InvalidInput(format!("{text:?} is not one of the {what}: {}", names.join(", ")))
+    Error::InvalidInput(format!(
+        "{text:?} is not one of the {what}: {}",
+        names.join(", ")
+    ))
 }
 
 fn unknown_model(text: &str) -> Error {

@@ -10,7 +10,10 @@ pub struct Once<T> {
 
 impl<T> Once<T> {
     pub const fn new() -> Self {
-        Self { value: OnceLock::new(), making: Mutex::new(()) }
+        Self {
+            value: OnceLock::new(),
+            making: Mutex::new(()),
+        }
     }
 
     /// After a failure, the next caller tries again.

@@ -99,8 +99,14 @@ impl Recognizer {
     ) -> Result<Vec<RgbImage>, Error> {
         let view = self.view(image)?;
         let side = align::SIDE as u32;
-        let as_image = |chip: Picture| RgbImage::from_raw(side, side, chip.bytes).expect("a chip has this size");
-        Ok(self.chips(&subjects(&view, faces)?, landmarks)?.into_iter().map(as_image).collect())
+        let as_image = |chip: Picture| {
+            RgbImage::from_raw(side, side, chip.bytes).expect("a chip has this size")
+        };
+        Ok(self
+            .chips(&subjects(&view, faces)?, landmarks)?
+            .into_iter()
+            .map(as_image)
+            .collect())
     }
 
     /// The encoding of each face.
@@ -110,7 +116,9 @@ impl Recognizer {
         faces: &[impl AsBox],
         alignment: Alignment,
     ) -> Result<Vec<Encoding>, Error> {
-        Ok(self.batch_face_encodings(&[image], &[faces], alignment)?.concat())
+        Ok(self
+            .batch_face_encodings(&[image], &[faces], alignment)?
+            .concat())
     }
 
     /// The encodings of each image's faces. This is faster than a call for each image, and gives the same numbers.
@@ -121,16 +129,25 @@ impl Recognizer {
         alignment: Alignment,
     ) -> Result<Vec<Vec<Encoding>>, Error> {
         if images.len() != faces.len() {
-            let (images, lists) = (images.len(), faces.len());
-            return Err(Error::InvalidInput(format!("there are {images} images, and {lists} lists of faces")));
+            let images = images.len();
+            let lists = faces.len();
+            return Err(Error::InvalidInput(format!(
+                "there are {images} images, and {lists} lists of faces"
+            )));
         }
-        let views: Vec<ImageView<'_>> = images.iter().map(|image| self.view(image)).collect::<Result<_, _>>()?;
+        let views: Vec<ImageView<'_>> = images
+            .iter()
+            .map(|image| self.view(image))
+            .collect::<Result<_, _>>()?;
         let mut all = Vec::new();
         for (view, faces) in views.iter().zip(faces) {
             all.extend(subjects(view, faces.as_ref())?);
         }
         let mut encodings = self.encodings(&all, alignment)?.into_iter();
-        Ok(faces.iter().map(|faces| encodings.by_ref().take(faces.as_ref().len()).collect()).collect())
+        Ok(faces
+            .iter()
+            .map(|faces| encodings.by_ref().take(faces.as_ref().len()).collect())
+            .collect())
     }
 
     /// What the encoder runs on. This loads it. Landmarks and chips are always made on the CPU.
@@ -138,12 +155,22 @@ impl Recognizer {
         Ok(self.encoder()?.backend())
     }
 
-    fn encodings(&self, faces: &[Subject<'_>], alignment: Alignment) -> Result<Vec<Encoding>, Error> {
+    fn encodings(
+        &self,
+        faces: &[Subject<'_>],
+        alignment: Alignment,
+    ) -> Result<Vec<Encoding>, Error> {
         let Alignment { landmarks, jitters } = alignment;
         if jitters > MOST_JITTERS {
-            return Err(Error::InvalidInput(format!("{jitters} jitters are more than the limit of {MOST_JITTERS}")));
+            return Err(Error::InvalidInput(format!(
+                "{jitters} jitters are more than the limit of {MOST_JITTERS}"
+            )));
         }
-        let jitters = if jitters > 1 { Jitter::sequence(jitters as usize) } else { Vec::new() };
+        let jitters = if jitters > 1 {
+            Jitter::sequence(jitters as usize)
+        } else {
+            Vec::new()
+        };
         let mut encodings = Vec::with_capacity(faces.len());
         for faces in faces.chunks(CHIPS_AT_ONCE) {
             let chips = self.chips(faces, landmarks)?;
@@ -163,14 +190,17 @@ impl Recognizer {
         for part in jitters.chunks(CHIPS_AT_ONCE) {
             let copies = self.for_each(part, |jitter| jitter.apply(chip))?;
             for numbers in self.encode(&copies)? {
-                sums.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += f64::from(number));
+                sums.iter_mut()
+                    .zip(numbers)
+                    .for_each(|(sum, number)| *sum += f64::from(number));
             }
         }
         Ok(sums.map(|sum| (sum / jitters.len() as f64) as f32).into())
     }
 
     fn encode(&self, chips: &[Picture]) -> Result<Vec<[f32; 128]>, Error> {
-        self.encoder()?.encode(&chips.iter().map(Picture::pixels).collect::<Vec<_>>())
+        self.encoder()?
+            .encode(&chips.iter().map(Picture::pixels).collect::<Vec<_>>())
     }
 
     fn encoder(&self) -> Result<&Encoder, Error> {
@@ -183,25 +213,42 @@ impl Recognizer {
     pub(crate) fn on_cards(settings: &Settings, cards: OpenCards) -> Self {
         let (settings, spread) = (settings.clone(), Spread::new(settings.threads()));
         let isa = Request::on(Device::Cpu, &settings).isa();
-        Self { settings, isa, spread, small: Once::new(), large: Once::new(), encoder: Once::new(), cards }
+        Self {
+            settings,
+            isa,
+            spread,
+            small: Once::new(),
+            large: Once::new(),
+            encoder: Once::new(),
+            cards,
+        }
     }
 
     /// Refuses an image past the limit before a copy of it is made.
     fn view<'a>(&self, image: &'a (impl AsImage + ?Sized)) -> Result<ImageView<'a>, Error> {
-        let (limit, (width, height)) = (self.settings.max_pixels(), image.size_hint().unwrap_or_default());
+        let limit = self.settings.max_pixels();
+        let (width, height) = image.size_hint().unwrap_or_default();
         if (width as u64).saturating_mul(height as u64) > limit {
             let fix = "raise max_pixels (--max-pixels)";
-            return Err(Error::TooLarge(format!("{width}×{height} pixels is past the limit of {limit} pixels; {fix}")));
+            return Err(Error::TooLarge(format!(
+                "{width}×{height} pixels is past the limit of {limit} pixels; {fix}"
+            )));
         }
         image.as_image()
     }
 
-    fn points(&self, faces: &[Subject<'_>], landmarks: Landmarks) -> Result<Vec<Vec<[i32; 2]>>, Error> {
+    fn points(
+        &self,
+        faces: &[Subject<'_>],
+        landmarks: Landmarks,
+    ) -> Result<Vec<Vec<[i32; 2]>>, Error> {
         if faces.is_empty() {
             return Ok(Vec::new());
         }
         let predictor = self.predictor(landmarks)?;
-        self.for_each(faces, |&(image, face)| Ok(predictor.predict(self.isa, image, face)))
+        self.for_each(faces, |&(image, face)| {
+            Ok(predictor.predict(self.isa, image, face))
+        })
     }
 
     fn chips(&self, faces: &[Subject<'_>], landmarks: Landmarks) -> Result<Vec<Picture>, Error> {
@@ -209,7 +256,9 @@ impl Recognizer {
             return Ok(Vec::new());
         }
         let predictor = self.predictor(landmarks)?;
-        self.for_each(faces, |&(image, face)| align::chip(image, &predictor.predict(self.isa, image, face)))
+        self.for_each(faces, |&(image, face)| {
+            align::chip(image, &predictor.predict(self.isa, image, face))
+        })
     }
 
     /// `work` of each piece, on several threads. Only the caller's learns of an interruption, and it stops the others.

@@ -20,14 +20,20 @@ impl Search {
     /// Doubles the image this many times first, as dlib does. With 0, the CNN finds faces from about 80 pixels up, and
     /// YuNet from about 10.
     pub fn upsample(times: u32) -> Self {
-        Self { upsample: times, ..Self::default() }
+        Self {
+            upsample: times,
+            ..Self::default()
+        }
     }
 
     /// Picks the scale for faces this many pixels across and larger. For the CNN the image is upsampled below 80, and
     /// shrunk from 96 on, which is faster; the boxes are then close to dlib's and no longer the same. For YuNet it is
     /// upsampled below 10, and shrunk above 32.
     pub fn min_face(pixels: u32) -> Self {
-        Self { min_face: Some(pixels.max(1)), ..Self::default() }
+        Self {
+            min_face: Some(pixels.max(1)),
+            ..Self::default()
+        }
     }
 
     /// Also tries the three quarter turns, for scans that lie on their side. It takes four times as long.
@@ -38,7 +44,10 @@ impl Search {
 
     /// The size that an image is shrunk to, and how often it is then upsampled.
     pub(crate) fn scale(self, model: &dyn FaceModel, image: Size) -> (Size, usize) {
-        self.min_face.map_or((image, self.upsample as usize), |pixels| model.scale(image, pixels))
+        self.min_face
+            .map_or((image, self.upsample as usize), |pixels| {
+                model.scale(image, pixels)
+            })
     }
 }
 

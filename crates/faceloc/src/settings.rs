@@ -59,9 +59,13 @@ settings! {
 
 impl Settings {
     /// The default settings, with these changed.
-    pub fn from_pairs<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a OsStr)>) -> Result<Self, Error> {
+    pub fn from_pairs<'a>(
+        pairs: impl IntoIterator<Item = (&'a str, &'a OsStr)>,
+    ) -> Result<Self, Error> {
         let mut settings = Self::default();
-        pairs.into_iter().try_for_each(|(name, text)| settings.set(name, text))?;
+        pairs
+            .into_iter()
+            .try_for_each(|(name, text)| settings.set(name, text))?;
         Ok(settings)
     }
 
@@ -71,7 +75,9 @@ impl Settings {
             return Err(Error::InvalidInput("the threshold is not a number".into()));
         }
         if let Some(steps) = self.pyramid.filter(|steps| !(4..=32).contains(steps)) {
-            return Err(Error::InvalidInput(format!("the pyramid's N is {steps}, and has to be from 4 to 32")));
+            return Err(Error::InvalidInput(format!(
+                "the pyramid's N is {steps}, and has to be from 4 to 32"
+            )));
         }
         Ok(())
     }
@@ -84,13 +90,19 @@ impl Settings {
             Model::Yunet if self.screen => ("screen (--screen)", Model::Cnn),
             _ => return Ok(()),
         };
-        Err(Error::InvalidInput(format!("{name} is for the {owner} model, and this is {model}")))
+        Err(Error::InvalidInput(format!(
+            "{name} is for the {owner} model, and this is {model}"
+        )))
     }
 
     /// The most threads that work at once.
     pub fn threads(&self) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        if self.threads == 0 { cores } else { self.threads.min(cores) }
+        if self.threads == 0 {
+            cores
+        } else {
+            self.threads.min(cores)
+        }
     }
 
     pub fn max_pixels(&self) -> u64 {
@@ -99,7 +111,9 @@ impl Settings {
 
     /// `upsample` counts only where no smallest face is set.
     pub fn search(&self, upsample: u32) -> Search {
-        let scale = self.min_face.map_or(Search::upsample(upsample), |pixels| Search::min_face(pixels.get()));
+        let scale = self.min_face.map_or(Search::upsample(upsample), |pixels| {
+            Search::min_face(pixels.get())
+        });
         scale.rotations(self.rotations)
     }
 

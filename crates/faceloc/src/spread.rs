@@ -27,7 +27,10 @@ impl Drop for Busy<'_> {
 
 impl Spread {
     pub fn new(threads: usize) -> Self {
-        Self { most: threads.max(1), busy: AtomicUsize::new(0) }
+        Self {
+            most: threads.max(1),
+            busy: AtomicUsize::new(0),
+        }
     }
 
     /// `work` of each piece, in order. The caller takes part, and does it all where no thread can be had.
@@ -40,10 +43,17 @@ impl Spread {
         let next = AtomicUsize::new(0);
         let take_pieces = || {
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-            indices.map_while(|index| Some((index, work(pieces.get(index)?)))).collect::<Vec<_>>()
+            indices
+                .map_while(|index| Some((index, work(pieces.get(index)?))))
+                .collect::<Vec<_>>()
         };
         let mut done = thread::scope(|scope| {
-            let start = |_| thread::Builder::new().name("faceloc-faces".into()).spawn_scoped(scope, take_pieces).ok();
+            let start = |_| {
+                thread::Builder::new()
+                    .name("faceloc-faces".into())
+                    .spawn_scoped(scope, take_pieces)
+                    .ok()
+            };
             let helpers: Vec<_> = (1..threads).map_while(start).collect();
             let mut done = take_pieces();
             for helper in helpers {

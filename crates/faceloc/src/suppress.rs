@@ -19,7 +19,12 @@ pub fn area([left, top, right, bottom]: Pixels) -> f64 {
 }
 
 pub fn intersection(a: Pixels, b: Pixels) -> Pixels {
-    [a[0].max(b[0]), a[1].max(b[1]), a[2].min(b[2]), a[3].min(b[3])]
+    [
+        a[0].max(b[0]),
+        a[1].max(b[1]),
+        a[2].min(b[2]),
+        a[3].min(b[3]),
+    ]
 }
 
 /// What is kept, best first. Of equal scores, the earlier comes first. `pixels` rounds a box's edges in the model's own
@@ -34,8 +39,10 @@ pub fn suppress(
     let mut grid = vec![Vec::<Pixels>::new(); across.count * down.count];
     detections.retain(|found| {
         let own @ [left, top, right, bottom] = pixels(found.edges);
-        let squares =
-            || down.span(top, bottom).flat_map(|y| across.span(left, right).map(move |x| y * across.count + x));
+        let squares = || {
+            down.span(top, bottom)
+                .flat_map(|y| across.span(left, right).map(move |x| y * across.count + x))
+        };
         let keep = !squares().any(|square| grid[square].iter().any(|&kept| overlaps(own, kept)));
         if keep {
             squares().for_each(|square| grid[square].push(own));
@@ -54,10 +61,15 @@ struct Lines {
 
 impl Lines {
     fn over(detections: &[Detection], axis: usize) -> Self {
-        let centres = detections.iter().map(|found| ((found.edges[axis] + found.edges[axis + 2]) / 2.0) as i64);
+        let centres = detections
+            .iter()
+            .map(|found| ((found.edges[axis] + found.edges[axis + 2]) / 2.0) as i64);
         let extent = centres.max().unwrap_or(0).clamp(0, 1 << 20);
         let width = (extent / MOST_SQUARES + 1).max(LEAST_SQUARE);
-        Self { width, count: (extent / width + 1) as usize }
+        Self {
+            width,
+            count: (extent / width + 1) as usize,
+        }
     }
 
     fn span(self, low: i64, high: i64) -> RangeInclusive<usize> {
@@ -75,10 +87,14 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let pixels = |edges: [f64; 4]| edges.map(|edge| edge as i64);
         for limit in [0.0, 0.3, 0.7] {
-            let overlaps = |a: Pixels, b: Pixels| area(intersection(a, b)) > limit * area(a).min(area(b));
+            let overlaps =
+                |a: Pixels, b: Pixels| area(intersection(a, b)) > limit * area(a).min(area(b));
             let random = |rank: i32| {
-                let (x, y, side) = (rng.i64(-200..3000), rng.i64(-200..900), 1 << rng.u32(0..11));
-                let edges = [x, y, x + rng.i64(0..side), y + rng.i64(0..side)].map(|edge| edge as f64);
+                let x = rng.i64(-200..3000);
+                let y = rng.i64(-200..900);
+                let side = 1 << rng.u32(0..11);
+                let edges =
+                    [x, y, x + rng.i64(0..side), y + rng.i64(0..side)].map(|edge| edge as f64);
                 Detection::new(edges, 0.0, -rank as f32)
             };
             let all: Vec<Detection> = (0..3000).map(random).collect();
@@ -89,7 +105,12 @@ mod tests {
                 }
             }
             let kept = suppress(all, pixels, overlaps);
-            assert_eq!(kept.iter().map(|kept| pixels(kept.edges)).collect::<Vec<_>>(), expected);
+            assert_eq!(
+                kept.iter()
+                    .map(|kept| pixels(kept.edges))
+                    .collect::<Vec<_>>(),
+                expected
+            );
         }
     }
 }

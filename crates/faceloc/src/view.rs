@@ -49,26 +49,55 @@ pub struct ImageView<'a> {
 
 impl<'a> ImageView<'a> {
     /// Borrows rows that start `stride` bytes apart. Fails if they overlap or reach past the end of `bytes`.
-    pub fn new(bytes: &'a [u8], width: u32, height: u32, stride: usize, order: ChannelOrder) -> Result<Self, Error> {
-        Self::checked(bytes.into(), Size::new(width as usize, height as usize), stride, order)
+    pub fn new(
+        bytes: &'a [u8],
+        width: u32,
+        height: u32,
+        stride: usize,
+        order: ChannelOrder,
+    ) -> Result<Self, Error> {
+        Self::checked(
+            bytes.into(),
+            Size::new(width as usize, height as usize),
+            stride,
+            order,
+        )
     }
 
-    fn checked(bytes: Cow<'a, [u8]>, size: Size, stride: usize, order: ChannelOrder) -> Result<Self, Error> {
+    fn checked(
+        bytes: Cow<'a, [u8]>,
+        size: Size,
+        stride: usize,
+        order: ChannelOrder,
+    ) -> Result<Self, Error> {
         if Pixels::new(&bytes, size, stride, order.channels()).is_none() {
-            let (Size { width, height }, len) = (size, bytes.len());
-            let message =
-                format!("{width}×{height} {order:?} pixels with a stride of {stride} do not fit in {len} bytes");
+            let Size { width, height } = size;
+            let len = bytes.len();
+            let message = format!(
+                "{width}×{height} {order:?} pixels with a stride of {stride} do not fit in {len} bytes"
+            );
             return Err(Error::InvalidInput(message));
         }
-        Ok(Self { bytes, size, stride, order })
+        Ok(Self {
+            bytes,
+            size,
+            stride,
+            order,
+        })
     }
 
     fn packed(bytes: Cow<'a, [u8]>, size: Size, order: ChannelOrder) -> Result<Self, Error> {
-        Self::checked(bytes, size, size.width.saturating_mul(order.channels().bytes), order)
+        Self::checked(
+            bytes,
+            size,
+            size.width.saturating_mul(order.channels().bytes),
+            order,
+        )
     }
 
     pub(crate) fn pixels(&self) -> Pixels<'_> {
-        Pixels::new(&self.bytes, self.size, self.stride, self.order.channels()).expect("checked when the view was made")
+        Pixels::new(&self.bytes, self.size, self.stride, self.order.channels())
+            .expect("checked when the view was made")
     }
 }
 
@@ -87,7 +116,10 @@ pub trait AsImage {
 
 impl AsImage for ImageView<'_> {
     fn as_image(&self) -> Result<ImageView<'_>, Error> {
-        Ok(ImageView { bytes: Cow::Borrowed(&self.bytes), ..*self })
+        Ok(ImageView {
+            bytes: Cow::Borrowed(&self.bytes),
+            ..*self
+        })
     }
 }
 
@@ -127,7 +159,9 @@ impl AsImage for DynamicImage {
                 let size = Size::new(self.width() as usize, self.height() as usize);
                 // The conversion cannot fail gracefully, so its memory is tried first: the copy, and one with alpha.
                 let mut trial = Vec::<u8>::new();
-                trial.try_reserve_exact(size.area().saturating_mul(7)).map_err(|_| Error::no_memory_for(size))?;
+                trial
+                    .try_reserve_exact(size.area().saturating_mul(7))
+                    .map_err(|_| Error::no_memory_for(size))?;
                 drop(std::hint::black_box(trial));
                 ImageView::packed(self.to_rgb8().into_raw().into(), size, ChannelOrder::Rgb)
             }
@@ -181,9 +215,9 @@ fn array(mut array: ArrayView3<'_, u8>) -> Result<ImageView<'_>, Error> {
         // A broadcast array can claim more pixels than memory holds.
         None => {
             let mut bytes = Vec::new();
-            bytes
-                .try_reserve_exact(array.len())
-                .map_err(|_| Error::TooLarge(format!("{width}×{height} pixels do not fit in memory")))?;
+            bytes.try_reserve_exact(array.len()).map_err(|_| {
+                Error::TooLarge(format!("{width}×{height} pixels do not fit in memory"))
+            })?;
             array.outer_iter().for_each(|row| match row.as_slice() {
                 Some(row) => bytes.extend_from_slice(row),
                 None => row.iter().for_each(|&value| bytes.push(value)),
@@ -201,7 +235,8 @@ fn has_alpha_first(array: ArrayView3<'_, u8>) -> Result<bool, Error> {
     if array.is_empty() {
         return Ok(false);
     }
-    let samples = array.slice_each_axis(|axis| Slice::new(0, None, axis.len.div_ceil(SAMPLES_ON_A_SIDE) as isize));
+    let samples = array
+        .slice_each_axis(|axis| Slice::new(0, None, axis.len.div_ceil(SAMPLES_ON_A_SIDE) as isize));
     let is_flat = |channel: usize| {
         let values = samples.index_axis(Axis(2), channel);
         values.iter().all(|&value| value == values[[0, 0]])

@@ -35,12 +35,21 @@ fn main() -> Result<()> {
             );
             Ok(())
         }
-        ["dist", ref names @ ..] => dist::all(if names.is_empty() { &cross::PLATFORMS } else { names }),
+        ["dist", ref names @ ..] => dist::all(if names.is_empty() {
+            &cross::PLATFORMS
+        } else {
+            names
+        }),
         ["pack", built, folder] => dist::pack_built(built.as_ref(), folder.as_ref()),
         ["nuget", folder] => dist::nuget(folder.as_ref()),
-        ["cross", name, step, ref rest @ ..] => run(cross::cargo(Platform::named(name)?, step)?.args(rest)),
+        ["cross", name, step, ref rest @ ..] => {
+            run(cross::cargo(Platform::named(name)?, step)?.args(rest))
+        }
         ["compile", library, source, architecture] => {
-            print!("{}", nvrtc::compile(Path::new(library), Path::new(source), architecture)?);
+            print!(
+                "{}",
+                nvrtc::compile(Path::new(library), Path::new(source), architecture)?
+            );
             Ok(())
         }
         _ => bail!(USAGE),
@@ -48,7 +57,10 @@ fn main() -> Result<()> {
 }
 
 fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is in the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .expect("this crate is in the workspace")
 }
 
 const HEADER: &str = "crates/faceloc-c/include/faceloc.h";
@@ -56,20 +68,35 @@ const HEADER: &str = "crates/faceloc-c/include/faceloc.h";
 fn header() -> Result<String> {
     let mut cbindgen = Command::new(tools::CBINDGEN.install()?);
     output(
-        cbindgen.args(["--quiet", "--config=cbindgen.toml", "src/lib.rs"]).current_dir(root().join("crates/faceloc-c")),
+        cbindgen
+            .args(["--quiet", "--config=cbindgen.toml", "src/lib.rs"])
+            .current_dir(root().join("crates/faceloc-c")),
     )
 }
 
 fn run(command: &mut Command) -> Result<()> {
-    let status = command.status().with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    ensure!(status.success(), "{} failed", command.get_program().display());
+    let status = command
+        .status()
+        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    ensure!(
+        status.success(),
+        "{} failed",
+        command.get_program().display()
+    );
     Ok(())
 }
 
 /// What a command prints. The rest of what it says is shown only if it fails.
 fn output(command: &mut Command) -> Result<String> {
-    let done = command.output().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+    let done = command
+        .output()
+        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
     let said = [&done.stdout, &done.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    ensure!(done.status.success(), "{} failed: {}", command.get_program().display(), said.concat());
+    ensure!(
+        done.status.success(),
+        "{} failed: {}",
+        command.get_program().display(),
+        said.concat()
+    );
     Ok(String::from_utf8(done.stdout)?)
 }

@@ -19,11 +19,21 @@ const fn platform(
     wheel_tag: &'static str,
     runtime: &'static str,
 ) -> Platform {
-    Platform { name, target, wheel_tag, runtime }
+    Platform {
+        name,
+        target,
+        wheel_tag,
+        runtime,
+    }
 }
 
 pub const ALL: [Platform; 5] = [
-    platform("linux-x86_64", "x86_64-unknown-linux-gnu", "manylinux_2_17_x86_64.manylinux2014_x86_64", "linux-x64"),
+    platform(
+        "linux-x86_64",
+        "x86_64-unknown-linux-gnu",
+        "manylinux_2_17_x86_64.manylinux2014_x86_64",
+        "linux-x64",
+    ),
     platform(
         "linux-aarch64",
         "aarch64-unknown-linux-gnu",
@@ -31,23 +41,49 @@ pub const ALL: [Platform; 5] = [
         "linux-arm64",
     ),
     // The usual target needs ProcessPrng, which wine 8 lacks.
-    platform("windows-x86_64", "x86_64-win7-windows-gnu", "win_amd64", "win-x64"),
-    platform("macos-aarch64", "aarch64-apple-darwin", "macosx_11_0_arm64", "osx-arm64"),
-    platform("macos-x86_64", "x86_64-apple-darwin", "macosx_10_12_x86_64", "osx-x64"),
+    platform(
+        "windows-x86_64",
+        "x86_64-win7-windows-gnu",
+        "win_amd64",
+        "win-x64",
+    ),
+    platform(
+        "macos-aarch64",
+        "aarch64-apple-darwin",
+        "macosx_11_0_arm64",
+        "osx-arm64",
+    ),
+    platform(
+        "macos-x86_64",
+        "x86_64-apple-darwin",
+        "macosx_10_12_x86_64",
+        "osx-x64",
+    ),
 ];
 
 impl Platform {
     pub fn named(name: &str) -> Result<Self> {
-        ALL.into_iter().find(|platform| platform.name == name).with_context(|| format!("there is no platform {name}"))
+        ALL.into_iter()
+            .find(|platform| platform.name == name)
+            .with_context(|| format!("there is no platform {name}"))
     }
 
     /// This machine with its own compilers, whose glibc may be of any age.
     pub fn here() -> Result<Self> {
         let platform = Self::named(&format!("{OS}-{ARCH}"))?;
         Ok(match (OS, ARCH) {
-            ("linux", "x86_64") => Self { wheel_tag: "linux_x86_64", ..platform },
-            ("linux", _) => Self { wheel_tag: "linux_aarch64", ..platform },
-            _ if cfg!(target_env = "msvc") => Self { target: "x86_64-pc-windows-msvc", ..platform },
+            ("linux", "x86_64") => Self {
+                wheel_tag: "linux_x86_64",
+                ..platform
+            },
+            ("linux", _) => Self {
+                wheel_tag: "linux_aarch64",
+                ..platform
+            },
+            _ if cfg!(target_env = "msvc") => Self {
+                target: "x86_64-pc-windows-msvc",
+                ..platform
+            },
             _ => platform,
         })
     }
@@ -61,7 +97,11 @@ impl Platform {
     }
 
     pub fn command(self) -> &'static str {
-        if self.is_windows() { "faceloc.exe" } else { "faceloc" }
+        if self.is_windows() {
+            "faceloc.exe"
+        } else {
+            "faceloc"
+        }
     }
 
     pub fn library(self, name: &str) -> String {
@@ -79,7 +119,11 @@ impl Platform {
 
     /// The archive's ending, and the module of Python's that packs and unpacks it.
     pub fn archive(self) -> (String, &'static str) {
-        let (ending, module) = if self.is_windows() { ("zip", "zipfile") } else { ("tar.gz", "tarfile") };
+        let (ending, module) = if self.is_windows() {
+            ("zip", "zipfile")
+        } else {
+            ("tar.gz", "tarfile")
+        };
         (format!("{}.{ending}", self.folder()), module)
     }
 }

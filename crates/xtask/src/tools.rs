@@ -25,14 +25,38 @@ enum Source {
 }
 
 const fn package(source: Source, requirements: &'static str, file: &'static str) -> Package {
-    Package { source, requirements, file }
+    Package {
+        source,
+        requirements,
+        file,
+    }
 }
 
-pub const NVRTC_10: Package = package(Source::CondaAlone, "cudatoolkit=10.1.243", "lib/libnvrtc.so.10.1");
-pub const NVRTC_11: Package = package(Source::CondaAlone, "cudatoolkit=11.0.3", "lib/libnvrtc.so.11.0");
-pub const NVRTC_12: Package = package(Source::CondaAlone, "cuda-nvrtc=12.0.76", "lib/libnvrtc.so.12");
-pub const PTXAS_11: Package = package(Source::PipAlone, "nvidia-cuda-nvcc-cu11==11.8.89", "nvidia/cuda_nvcc/bin/ptxas");
-pub const PTXAS_12: Package = package(Source::PipAlone, "nvidia-cuda-nvcc-cu12==12.9.86", "nvidia/cuda_nvcc/bin/ptxas");
+pub const NVRTC_10: Package = package(
+    Source::CondaAlone,
+    "cudatoolkit=10.1.243",
+    "lib/libnvrtc.so.10.1",
+);
+pub const NVRTC_11: Package = package(
+    Source::CondaAlone,
+    "cudatoolkit=11.0.3",
+    "lib/libnvrtc.so.11.0",
+);
+pub const NVRTC_12: Package = package(
+    Source::CondaAlone,
+    "cuda-nvrtc=12.0.76",
+    "lib/libnvrtc.so.12",
+);
+pub const PTXAS_11: Package = package(
+    Source::PipAlone,
+    "nvidia-cuda-nvcc-cu11==11.8.89",
+    "nvidia/cuda_nvcc/bin/ptxas",
+);
+pub const PTXAS_12: Package = package(
+    Source::PipAlone,
+    "nvidia-cuda-nvcc-cu12==12.9.86",
+    "nvidia/cuda_nvcc/bin/ptxas",
+);
 
 pub const CBINDGEN: Package = package(Source::Cargo, "cbindgen@0.29.4", "bin/cbindgen");
 
@@ -49,8 +73,15 @@ pub const PATCHELF: Package = package(Source::Conda, "patchelf=0.17.2", "bin/pat
 /// The oldest .NET that the package is for.
 pub const DOTNET: Package = package(Source::Conda, "dotnet-sdk=8", "lib/dotnet/dotnet");
 
-pub const WHEEL: Package =
-    package(Source::Pip, "wheel==0.45.1 maturin==1.9.6", if cfg!(windows) { "Scripts/wheel.exe" } else { "bin/wheel" });
+pub const WHEEL: Package = package(
+    Source::Pip,
+    "wheel==0.45.1 maturin==1.9.6",
+    if cfg!(windows) {
+        "Scripts/wheel.exe"
+    } else {
+        "bin/wheel"
+    },
+);
 
 pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
@@ -58,18 +89,24 @@ impl Package {
     /// The path of the file, after installing the packages if it is missing.
     pub fn install(&self) -> Result<PathBuf> {
         let first = self.requirements.split(' ').next().unwrap_or_default();
-        let tools = std::env::var_os("FACELOC_TOOLS").map_or_else(|| crate::root().join(".tools"), PathBuf::from);
-        let folder = std::path::absolute(tools)?.join(first.replace("==", "-").replace(['=', '@'], "-"));
+        let tools = std::env::var_os("FACELOC_TOOLS")
+            .map_or_else(|| crate::root().join(".tools"), PathBuf::from);
+        let folder =
+            std::path::absolute(tools)?.join(first.replace("==", "-").replace(['=', '@'], "-"));
         let file = folder.join(self.file);
         if file.exists() {
             return Ok(file);
         }
         eprintln!("Installing {first}");
         let (program, arguments) = match self.source {
-            Source::Conda => ("micromamba", "create --yes --quiet --override-channels -c conda-forge --prefix"),
-            Source::CondaAlone => {
-                ("micromamba", "create --yes --quiet --no-deps --override-channels -c conda-forge --prefix")
-            }
+            Source::Conda => (
+                "micromamba",
+                "create --yes --quiet --override-channels -c conda-forge --prefix",
+            ),
+            Source::CondaAlone => (
+                "micromamba",
+                "create --yes --quiet --no-deps --override-channels -c conda-forge --prefix",
+            ),
             Source::PipAlone => (PYTHON, "-m pip install --quiet --no-deps --target"),
             Source::Pip => (PYTHON, "-m venv"),
             Source::Cargo => ("cargo", "install --quiet --debug --root"),

@@ -21,7 +21,10 @@ fn record_own_panics() {
     HOOK.call_once(|| {
         let usual_hook = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            if panic.location().is_some_and(|at| with_slashes(at.file()).starts_with("crates/faceloc/")) {
+            if panic
+                .location()
+                .is_some_and(|at| with_slashes(at.file()).starts_with("crates/faceloc/"))
+            {
                 OWN_PANICS.with_borrow_mut(|panics| panics.push(panic.to_string()));
             }
             usual_hook(panic);
@@ -30,7 +33,11 @@ fn record_own_panics() {
 }
 
 fn mutated(original: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
-    let len = if rng.u8(..4) == 0 { rng.usize(1..original.len()) } else { original.len() };
+    let len = if rng.u8(..4) == 0 {
+        rng.usize(1..original.len())
+    } else {
+        original.len()
+    };
     let mut bytes = original[..len].to_vec();
     for _ in 0..rng.usize(1..=3) {
         // Headers are at the start, and a TIFF's directory may be at the end.
@@ -49,13 +56,24 @@ fn mutated(original: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
 }
 
 fn read_all(bytes: Vec<u8>) -> Result<(), Error> {
-    let file = Loader::new().max_pixels(1 << 20).open_bytes(bytes, "damaged")?;
+    let file = Loader::new()
+        .max_pixels(1 << 20)
+        .open_bytes(bytes, "damaged")?;
     let size = (file.width(), file.height());
-    drop((file.metadata(), file.color_profile(), file.png_color_chunks(), file.resolution(), file.plays()));
+    drop((
+        file.metadata(),
+        file.color_profile(),
+        file.png_color_chunks(),
+        file.resolution(),
+        file.plays(),
+    ));
     assert_eq!(file.decode()?.dimensions(), size);
     if file.needs_decoding_for_copy() {
         let raster = file.decode_for_copy()?;
-        assert!(raster.image.dimensions() == size && raster.alpha.is_none_or(|alpha| alpha.dimensions() == size));
+        assert!(
+            raster.image.dimensions() == size
+                && raster.alpha.is_none_or(|alpha| alpha.dimensions() == size)
+        );
     }
     match file.contents() {
         Contents::Animation(_) => file.frames()?.try_for_each(|frame| {
@@ -70,7 +88,8 @@ fn read_all(bytes: Vec<u8>) -> Result<(), Error> {
 #[test]
 fn damaged_files_of_every_format_give_pixels_or_an_error() {
     record_own_panics();
-    let rounds = std::env::var("FACELOC_TEST_MUTATIONS").map_or(ROUNDS, |rounds| rounds.parse().unwrap());
+    let rounds =
+        std::env::var("FACELOC_TEST_MUTATIONS").map_or(ROUNDS, |rounds| rounds.parse().unwrap());
     let mut rng = fastrand::Rng::with_seed(1);
     let mut refused = 0;
     for folder in ["formats", "samples", "transparent", "animated"] {

@@ -60,7 +60,12 @@ pub struct DetectArgs {
     #[command(flatten)]
     pub search: SearchArgs,
     /// The score that a face needs. A clear face has about 1 (cnn) or 0.9 (yunet) [default: 0 or 0.8]
-    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
+    #[arg(
+        long,
+        value_name = "X",
+        allow_negative_numbers = true,
+        help_heading = "Search"
+    )]
     pub threshold: Option<f32>,
     /// Run yunet at the image's own scale alone, as OpenCV does. It then loses faces over about 300 px
     #[arg(long, help_heading = "Search")]
@@ -111,13 +116,28 @@ pub struct DetectArgs {
     #[arg(long, requires = "output", help_heading = "Output")]
     pub resume: bool,
     /// Resume, and also try again the inputs whose rows are errors
-    #[arg(long, requires = "output", conflicts_with = "overwrite", help_heading = "Output")]
+    #[arg(
+        long,
+        requires = "output",
+        conflicts_with = "overwrite",
+        help_heading = "Output"
+    )]
     pub retry_failed: bool,
     /// Resume, and also search changed files again, and drop the rows and pictures of those that are gone
-    #[arg(long, requires = "output", conflicts_with = "overwrite", help_heading = "Output")]
+    #[arg(
+        long,
+        requires = "output",
+        conflicts_with = "overwrite",
+        help_heading = "Output"
+    )]
     pub update: bool,
     /// Replace FILE if it has results already
-    #[arg(long, requires = "output", conflicts_with = "resume", help_heading = "Output")]
+    #[arg(
+        long,
+        requires = "output",
+        conflicts_with = "resume",
+        help_heading = "Output"
+    )]
     pub overwrite: bool,
     /// Write each photo's faces to its XMP sidecar. digiKam and Immich show those that `identify --xmp` then names
     #[arg(long, help_heading = "Output")]
@@ -143,7 +163,14 @@ pub struct DetectArgs {
     #[arg(long, value_name = "WxH", requires = "cut", value_parser = crop_size, help_heading = "Pictures")]
     pub crop_size: Option<(u32, u32)>,
     /// The format of crops and thumbnails
-    #[arg(long, value_enum, value_name = "FORMAT", default_value = "jpg", requires = "cut", help_heading = "Pictures")]
+    #[arg(
+        long,
+        value_enum,
+        value_name = "FORMAT",
+        default_value = "jpg",
+        requires = "cut",
+        help_heading = "Pictures"
+    )]
     pub crop_format: CropFormat,
 
     #[command(flatten)]
@@ -161,7 +188,9 @@ impl DetectArgs {
     }
 
     pub fn picture_folders(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.annotate, &self.crops, &self.thumbnails].into_iter().flatten()
+        [&self.annotate, &self.crops, &self.thumbnails]
+            .into_iter()
+            .flatten()
     }
 }
 

@@ -69,10 +69,15 @@ impl Command {
     pub fn expand_wildcards(&mut self) {
         let paths = match self {
             Self::Detect(args) if !args.live => &mut args.paths,
-            Self::Blur(BlurArgs { paths, .. }) | Self::Identify(IdentifyArgs { paths, .. }) => paths,
+            Self::Blur(BlurArgs { paths, .. }) | Self::Identify(IdentifyArgs { paths, .. }) => {
+                paths
+            }
             _ => return,
         };
-        *paths = paths.iter().flat_map(|path| wildcards::expand(path)).collect();
+        *paths = paths
+            .iter()
+            .flat_map(|path| wildcards::expand(path))
+            .collect();
     }
 }
 
@@ -127,7 +132,12 @@ pub struct BlurArgs {
     pub margin: Margin,
 
     /// The score that a face needs [default: 0.25 for yunet, and 0 for cnn]
-    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
+    #[arg(
+        long,
+        value_name = "X",
+        allow_negative_numbers = true,
+        help_heading = "Search"
+    )]
     pub threshold: Option<f32>,
     /// Double the image N times first, for faces under 10 px
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]
@@ -166,7 +176,11 @@ pub struct IdentifyArgs {
     pub tolerance: f64,
     /// Add each match's distance
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    #[arg(default_value = "false", hide_default_value = true, hide_possible_values = true)]
+    #[arg(
+        default_value = "false",
+        hide_default_value = true,
+        hide_possible_values = true
+    )]
     #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     pub show_distance: bool,
     /// Write each photo's faces, with their names, to its XMP sidecar
@@ -179,7 +193,12 @@ pub struct IdentifyArgs {
     #[command(flatten)]
     pub search: SearchArgs,
     /// The score that a face needs [default: 0 for cnn, 0.8 for yunet]
-    #[arg(long, value_name = "X", allow_negative_numbers = true, help_heading = "Search")]
+    #[arg(
+        long,
+        value_name = "X",
+        allow_negative_numbers = true,
+        help_heading = "Search"
+    )]
     pub threshold: Option<f32>,
     /// Leave pixels as stored, whatever the EXIF orientation says
     #[arg(long, help_heading = "Search")]
@@ -239,7 +258,12 @@ pub enum Labels {
 pub struct SearchArgs {
     /// Pick the scale for faces of PX and up, which is much faster for large values. Smaller faces are still found;
     /// detect's --larger-than drops them
-    #[arg(long, value_name = "PX", conflicts_with = "upsample", help_heading = "Search")]
+    #[arg(
+        long,
+        value_name = "PX",
+        conflicts_with = "upsample",
+        help_heading = "Search"
+    )]
     pub min_face: Option<NonZero<u32>>,
     /// Also try the three quarter turns
     #[arg(long, help_heading = "Search")]

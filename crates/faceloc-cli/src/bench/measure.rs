@@ -78,15 +78,19 @@ impl Measured {
 pub fn photo(args: &BenchArgs) -> Result<RgbImage> {
     Ok(match &args.image {
         Some(path) => faceloc::load_image(path)?,
-        None => Loader::new().open_bytes(BUILT_IN.into(), "the built-in photo")?.decode()?,
+        None => Loader::new()
+            .open_bytes(BUILT_IN.into(), "the built-in photo")?
+            .decode()?,
     })
 }
 
 /// The photo, repeated or cut to a size. Where it is larger it is shrunk first, so that its faces stay in view.
 fn at_size(photo: &RgbImage, (width, height): (u32, u32)) -> RgbImage {
-    let factor = (f64::from(width) / f64::from(photo.width())).max(f64::from(height) / f64::from(photo.height()));
+    let factor = (f64::from(width) / f64::from(photo.width()))
+        .max(f64::from(height) / f64::from(photo.height()));
     let side = |side: u32| (f64::from(side) * factor).ceil() as u32;
-    let shrunk = (factor < 1.0).then(|| imageops::thumbnail(photo, side(photo.width()), side(photo.height())));
+    let shrunk = (factor < 1.0)
+        .then(|| imageops::thumbnail(photo, side(photo.width()), side(photo.height())));
     let mut image = RgbImage::new(width, height);
     imageops::tile(&mut image, shrunk.as_ref().unwrap_or(photo));
     image
@@ -98,7 +102,11 @@ fn milliseconds(time: Duration) -> f64 {
 
 fn peak_memory_mb() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim_end_matches("kB").trim();
+    let kilobytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?
+        .trim_end_matches("kB")
+        .trim();
     Some(kilobytes.parse::<f64>().ok()? / 1024.0)
 }
 
@@ -118,17 +126,42 @@ pub fn measure(args: &BenchArgs) -> Result<Measured> {
     let cold_start = start.elapsed() - context;
 
     // A driver's first start takes seconds, which are not taken from the measurements.
-    let (timer, mut measured) = (Timer::new(args), Vec::new());
+    let timer = Timer::new(args);
+    let mut measured = Vec::new();
     for &(width, height) in &sizes {
         let image = at_size(&photo, (width, height));
         let mut faces = Vec::new();
-        let latency_ms = 1e3 * timer.median(3, || detector.face_locations(&image, 0).map(|found| faces = found))?;
-        let mut boxes: Vec<_> = faces.iter().map(|face| [face.top, face.right, face.bottom, face.left]).collect();
+        let latency_ms = 1e3
+            * timer.median(3, || {
+                detector
+                    .face_locations(&image, 0)
+                    .map(|found| faces = found)
+            })?;
+        let mut boxes: Vec<_> = faces
+            .iter()
+            .map(|face| [face.top, face.right, face.bottom, face.left])
+            .collect();
         boxes.sort_unstable();
-        let (peak_memory_mb, batches, stages) = (peak_memory_mb(), Vec::new(), Vec::new());
-        measured.push(AtSize { width, height, latency_ms, peak_memory_mb, batches, stages, boxes, boxes_agree: None });
+        let peak_memory_mb = peak_memory_mb();
+        let batches = Vec::new();
+        let stages = Vec::new();
+        measured.push(AtSize {
+            width,
+            height,
+            latency_ms,
+            peak_memory_mb,
+            batches,
+            stages,
+            boxes,
+            boxes_agree: None,
+        });
     }
-    let mixed = time_mixed(&detector, &photo, &timer, &measured[(measured.len() - 1) / 2])?;
+    let mixed = time_mixed(
+        &detector,
+        &photo,
+        &timer,
+        &measured[(measured.len() - 1) / 2],
+    )?;
     for size in &mut measured {
         time_batches(&detector, &photo, &timer, size)?;
     }
@@ -148,7 +181,10 @@ pub fn measure(args: &BenchArgs) -> Result<Measured> {
 /// The largest batch that takes about as long as a measurement should, in whole rounds of the threads.
 fn batch_len(detector: &Detector, timer: &Timer, size: &AtSize) -> usize {
     let images = (2e3 * timer.seconds / size.latency_ms) as usize;
-    images.max(1).next_multiple_of(detector.settings().threads()).min(MOST_BATCH)
+    images
+        .max(1)
+        .next_multiple_of(detector.settings().threads())
+        .min(MOST_BATCH)
 }
 
 fn copies(image: &RgbImage, most: usize) -> Vec<RgbImage> {
@@ -160,39 +196,80 @@ fn rate(detector: &Detector, images: &[impl AsImage], timer: &Timer) -> Result<f
 }
 
 /// Where time is short, the single calls are the only batch, and there are no stages.
-fn time_batches(detector: &Detector, photo: &RgbImage, timer: &Timer, size: &mut AtSize) -> Result<()> {
-    let (most, latency) = (batch_len(detector, timer, size), size.latency_ms / 1e3);
+fn time_batches(
+    detector: &Detector,
+    photo: &RgbImage,
+    timer: &Timer,
+    size: &mut AtSize,
+) -> Result<()> {
+    let most = batch_len(detector, timer, size);
+    let latency = size.latency_ms / 1e3;
     if !timer.has_time_for(most as f64 * latency / 2.0) {
-        size.batches.push(Batch { images: 1, images_per_second: 1.0 / latency });
+        size.batches.push(Batch {
+            images: 1,
+            images_per_second: 1.0 / latency,
+        });
         return Ok(());
     }
     let copies = copies(&at_size(photo, (size.width, size.height)), most);
     let batch: Vec<&RgbImage> = copies.iter().cycle().take(most).collect();
-    for images in [8, 64].into_iter().filter(|&images| 2 * images <= most).chain([most]) {
-        size.batches
-            .push(Batch { images, images_per_second: images as f64 * rate(detector, &batch[..images], timer)? });
+    for images in [8, 64]
+        .into_iter()
+        .filter(|&images| 2 * images <= most)
+        .chain([most])
+    {
+        size.batches.push(Batch {
+            images,
+            images_per_second: images as f64 * rate(detector, &batch[..images], timer)?,
+        });
     }
     let profiled = &batch[..most.div_ceil(4).next_power_of_two().min(64).min(most)];
     if !timer.has_time_for(profiled.len() as f64 * latency) {
         return Ok(());
     }
-    let stages = detector.profile(profiled)?.into_iter().filter(|stage| stage.name != "upsample");
-    size.stages =
-        stages.map(|stage| Stage { name: stage.name, ms: milliseconds(stage.time) / profiled.len() as f64 }).collect();
+    let stages = detector
+        .profile(profiled)?
+        .into_iter()
+        .filter(|stage| stage.name != "upsample");
+    size.stages = stages
+        .map(|stage| Stage {
+            name: stage.name,
+            ms: milliseconds(stage.time) / profiled.len() as f64,
+        })
+        .collect();
     Ok(())
 }
 
 /// The sizes are spread around `typical`, so that the two rates can be compared.
-fn time_mixed(detector: &Detector, photo: &RgbImage, timer: &Timer, typical: &AtSize) -> Result<Mixed> {
-    let (images, largest) = (batch_len(detector, timer, typical), (typical.width * 4 / 3, typical.height * 4 / 3));
-    let (copies, mut views, mut pixels) = (copies(&at_size(photo, largest), images), Vec::new(), 0.0);
+fn time_mixed(
+    detector: &Detector,
+    photo: &RgbImage,
+    timer: &Timer,
+    typical: &AtSize,
+) -> Result<Mixed> {
+    let images = batch_len(detector, timer, typical);
+    let largest = (typical.width * 4 / 3, typical.height * 4 / 3);
+    let copies = copies(&at_size(photo, largest), images);
+    let mut views = Vec::new();
+    let mut pixels = 0.0;
     for (index, bytes) in copies.iter().cycle().take(images).enumerate() {
         // Multiples of two irrational numbers spread evenly and never repeat.
-        let side =
-            |most: u32, step: f64| (f64::from(most) * (1.0 - 0.75 * (index as f64 * step).fract())).ceil() as u32;
-        let (width, height) = (side(largest.0, 0.754_877_666), side(largest.1, 0.569_840_291));
-        views.push(ImageView::new(bytes, width, height, 3 * largest.0 as usize, ChannelOrder::Rgb)?);
+        let side = |most: u32, step: f64| {
+            (f64::from(most) * (1.0 - 0.75 * (index as f64 * step).fract())).ceil() as u32
+        };
+        let width = side(largest.0, 0.754_877_666);
+        let height = side(largest.1, 0.569_840_291);
+        views.push(ImageView::new(
+            bytes,
+            width,
+            height,
+            3 * largest.0 as usize,
+            ChannelOrder::Rgb,
+        )?);
         pixels += f64::from(width) * f64::from(height);
     }
-    Ok(Mixed { images, megapixels_per_second: pixels / 1e6 * rate(detector, &views, timer)? })
+    Ok(Mixed {
+        images,
+        megapixels_per_second: pixels / 1e6 * rate(detector, &views, timer)?,
+    })
 }

@@ -30,7 +30,10 @@ struct Report {
 }
 
 pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
-    ensure!((0.0..=600.0).contains(&args.seconds.unwrap_or(0.0)), "--seconds has to be from 0 to 600");
+    ensure!(
+        (0.0..=600.0).contains(&args.seconds.unwrap_or(0.0)),
+        "--seconds has to be from 0 to 600"
+    );
     if args.worker {
         terminal::print(&terminal::json(&measure::measure(args)?)?)?;
         return Ok(Outcome::Fine);
@@ -39,49 +42,98 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
     measure::photo(args)?;
     let settings = args.engine.settings();
     let candidates = runtime::usable(&settings, weights::load(&settings)?.model.graph());
-    let (mut backends, share) = (Vec::new(), (SECONDS / candidates.len() as f64 - SECONDS_TO_START).max(0.5));
-    for backend @ Backend { device, kernels, precision, .. } in &candidates {
+    let mut backends = Vec::new();
+    let share = (SECONDS / candidates.len() as f64 - SECONDS_TO_START).max(0.5);
+    for backend @ Backend {
+        device,
+        kernels,
+        precision,
+        ..
+    } in &candidates
+    {
         log::info!("timing {kernels} in {precision} on {device}");
         match in_worker(args, this, backend, share) {
             Ok(measured) => backends.push(measured),
             Err(error) => log::warn!("{kernels} is left out: {error}"),
         }
     }
-    let outcome = if backends.len() == candidates.len() { Outcome::Fine } else { Outcome::SomeFailed };
-    let reference = backends.first().context("no such backend runs here; `faceloc doctor` tells why")?.clone();
-    backends.iter_mut().for_each(|backend| backend.compare_with(&reference));
+    let outcome = if backends.len() == candidates.len() {
+        Outcome::Fine
+    } else {
+        Outcome::SomeFailed
+    };
+    let reference = backends
+        .first()
+        .context("no such backend runs here; `faceloc doctor` tells why")?
+        .clone();
+    backends
+        .iter_mut()
+        .for_each(|backend| backend.compare_with(&reference));
     let report = Report {
         version: env!("CARGO_PKG_VERSION"),
         threads: settings.threads(),
         no_gpu: why_no_gpu(&backends),
         backends,
     };
-    terminal::print(&if args.json { terminal::json(&report)? } else { table::table(&report) })?;
+    terminal::print(&if args.json {
+        terminal::json(&report)?
+    } else {
+        table::table(&report)
+    })?;
     Ok(outcome)
 }
 
 fn why_no_gpu(backends: &[Measured]) -> Option<String> {
     let has_none = backends.iter().all(|backend| backend.device == "cpu");
-    has_none.then(|| runtime::why_no_card().unwrap_or("the flags leave it out, or it has failed".into()))
+    has_none.then(|| {
+        runtime::why_no_card().unwrap_or("the flags leave it out, or it has failed".into())
+    })
 }
 
 /// `share` is the seconds that it has, unless the flags say how long to measure.
-fn in_worker(args: &BenchArgs, this: &[OsString], backend: &Backend, share: f64) -> Result<Measured> {
-    let Backend { device, kernels, precision, .. } = backend;
-    let sizes: Vec<String> = args.sizes.iter().map(|(width, height)| format!("{width}x{height}")).collect();
+fn in_worker(
+    args: &BenchArgs,
+    this: &[OsString],
+    backend: &Backend,
+    share: f64,
+) -> Result<Measured> {
+    let Backend {
+        device,
+        kernels,
+        precision,
+        ..
+    } = backend;
+    let sizes: Vec<String> = args
+        .sizes
+        .iter()
+        .map(|(width, height)| format!("{width}x{height}"))
+        .collect();
     let ModelArgs { model, weights } = &args.engine.model;
-    let weights =
-        weights.as_ref().map(|weights| ["--weights=".as_ref(), weights.as_os_str()].into_iter().collect::<OsString>());
+    let weights = weights.as_ref().map(|weights| {
+        ["--weights=".as_ref(), weights.as_os_str()]
+            .into_iter()
+            .collect::<OsString>()
+    });
     let output = Command::new(&this[0])
         .args(&this[1..])
         .args(["bench", "--worker", "--quiet"])
-        .args([format!("--device={device}"), format!("--kernels={kernels}"), format!("--precision={precision}")])
+        .args([
+            format!("--device={device}"),
+            format!("--kernels={kernels}"),
+            format!("--precision={precision}"),
+        ])
         .args([
             format!("--cpus={}", args.engine.cpus),
-            args.seconds.map_or(format!("--within={share}"), |seconds| format!("--seconds={seconds}")),
+            args.seconds.map_or(format!("--within={share}"), |seconds| {
+                format!("--seconds={seconds}")
+            }),
             format!("--sizes={}", sizes.join(",")),
         ])
-        .args(args.engine.gpu_memory.map(|megabytes| format!("--gpu-memory={megabytes}")))
+        .args(
+            args.engine
+                .gpu_memory
+                .map(|megabytes| format!("--gpu-memory={megabytes}")),
+        )
         .args(model.map(|model| format!("--model={model}")))
         .args(weights)
         .arg("--")
@@ -91,7 +143,9 @@ fn in_worker(args: &BenchArgs, this: &[OsString], backend: &Backend, share: f64)
     ensure!(
         output.status.success(),
         "{}",
-        String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("faceloc: error: ")
+        String::from_utf8_lossy(&output.stderr)
+            .trim()
+            .trim_start_matches("faceloc: error: ")
     );
     Ok(serde_json::from_slice(&output.stdout)?)
 }

@@ -8,12 +8,18 @@ use crate::terminal::printable;
 
 /// A number with about three digits that matter.
 fn figure(value: f64) -> String {
-    let decimals = [100.0, 10.0, 1.0].iter().position(|&least| value >= least).unwrap_or(3);
+    let decimals = [100.0, 10.0, 1.0]
+        .iter()
+        .position(|&least| value >= least)
+        .unwrap_or(3);
     format!("{value:.decimals$}")
 }
 
 fn label(backend: &Measured) -> String {
-    format!("{} {} {}", backend.device, backend.kernels, backend.precision)
+    format!(
+        "{} {} {}",
+        backend.device, backend.kernels, backend.precision
+    )
 }
 
 fn dimensions(size: &AtSize) -> String {
@@ -26,7 +32,10 @@ fn typical(backend: &Measured) -> &AtSize {
 }
 
 fn best_rate(size: &AtSize) -> f64 {
-    size.batches.iter().map(|batch| batch.images_per_second).fold(0.0, f64::max)
+    size.batches
+        .iter()
+        .map(|batch| batch.images_per_second)
+        .fold(0.0, f64::max)
 }
 
 /// `None` where there was no time for a batch.
@@ -36,37 +45,78 @@ fn batch_rate(report: &Report, size: &AtSize) -> Option<f64> {
 }
 
 /// A title with its headers, and then each row's name with its cells, which are set to the right.
-fn block(title: &str, headers: Vec<String>, rows: impl Iterator<Item = (String, Vec<String>)>) -> String {
-    let rows = once((title.to_owned(), headers)).chain(rows.map(|(name, cells)| (format!("  {name}"), cells)));
+fn block(
+    title: &str,
+    headers: Vec<String>,
+    rows: impl Iterator<Item = (String, Vec<String>)>,
+) -> String {
+    let rows = once((title.to_owned(), headers))
+        .chain(rows.map(|(name, cells)| (format!("  {name}"), cells)));
     let line = |(name, cells): (String, Vec<String>)| {
-        cells.iter().fold(format!("{name:32}"), |line, cell| format!("{line} {cell:>11}"))
+        cells.iter().fold(format!("{name:32}"), |line, cell| {
+            format!("{line} {cell:>11}")
+        })
     };
     rows.map(line).collect::<Vec<_>>().join("\n")
 }
 
 fn by_size(title: &str, backends: &[&Measured], cell: impl Fn(&AtSize) -> String) -> String {
-    let rows = backends.iter().map(|backend| (label(backend), backend.sizes.iter().map(&cell).collect()));
-    block(title, backends[0].sizes.iter().map(dimensions).collect(), rows)
+    let rows = backends
+        .iter()
+        .map(|backend| (label(backend), backend.sizes.iter().map(&cell).collect()));
+    block(
+        title,
+        backends[0].sizes.iter().map(dimensions).collect(),
+        rows,
+    )
 }
 
 fn verdict(report: &Report, fastest_first: &[&Measured]) -> String {
-    let (fastest, size) = (fastest_first[0], typical(fastest_first[0]));
-    let in_a_batch = batch_rate(report, size).map(|rate| format!(" and {} a second in a batch", figure(rate)));
-    let one_image = format!("{} ms for one {} image", figure(size.latency_ms), dimensions(size));
+    let fastest = fastest_first[0];
+    let size = typical(fastest_first[0]);
+    let in_a_batch =
+        batch_rate(report, size).map(|rate| format!(" and {} a second in a batch", figure(rate)));
+    let one_image = format!(
+        "{} ms for one {} image",
+        figure(size.latency_ms),
+        dimensions(size)
+    );
     let mut lines = vec![
-        format!("faceloc {} with {} threads, from pixels in memory to boxes", report.version, report.threads),
-        format!("Fastest: {}, with {one_image}{}", label(fastest), in_a_batch.unwrap_or_default()),
+        format!(
+            "faceloc {} with {} threads, from pixels in memory to boxes",
+            report.version, report.threads
+        ),
+        format!(
+            "Fastest: {}, with {one_image}{}",
+            label(fastest),
+            in_a_batch.unwrap_or_default()
+        ),
     ];
     if let Some(reason) = &report.no_gpu {
-        lines.push(format!("No GPU was timed: {}. `faceloc doctor` tells more.", printable(reason)));
+        lines.push(format!(
+            "No GPU was timed: {}. `faceloc doctor` tells more.",
+            printable(reason)
+        ));
     }
-    let best_on = |is_cpu: bool| fastest_first.iter().find(|backend| (backend.device == "cpu") == is_cpu);
+    let best_on = |is_cpu: bool| {
+        fastest_first
+            .iter()
+            .find(|backend| (backend.device == "cpu") == is_cpu)
+    };
     if let Some((cpu, gpu)) = best_on(true).zip(best_on(false)) {
-        let (when, times) = match batch_rate(report, typical(gpu)).zip(batch_rate(report, typical(cpu))) {
-            Some((on_gpu, on_cpu)) => ("In a batch", on_gpu / on_cpu),
-            None => ("For one image", typical(cpu).latency_ms / typical(gpu).latency_ms),
-        };
-        lines.push(format!("{when}, the {} is {} times as fast as the CPU.", printable(&gpu.name), figure(times)));
+        let (when, times) =
+            match batch_rate(report, typical(gpu)).zip(batch_rate(report, typical(cpu))) {
+                Some((on_gpu, on_cpu)) => ("In a batch", on_gpu / on_cpu),
+                None => (
+                    "For one image",
+                    typical(cpu).latency_ms / typical(gpu).latency_ms,
+                ),
+            };
+        lines.push(format!(
+            "{when}, the {} is {} times as fast as the CPU.",
+            printable(&gpu.name),
+            figure(times)
+        ));
     }
     lines.join("\n")
 }
@@ -74,7 +124,10 @@ fn verdict(report: &Report, fastest_first: &[&Measured]) -> String {
 fn other_figures(backends: &[&Measured]) -> String {
     let row = |backend: &&Measured| {
         let size = typical(backend);
-        let agrees = backend.sizes.iter().all(|size| size.boxes_agree == Some(true));
+        let agrees = backend
+            .sizes
+            .iter()
+            .all(|size| size.boxes_agree == Some(true));
         let boxes: usize = backend.sizes.iter().map(|size| size.boxes.len()).sum();
         let cells = vec![
             figure(backend.context_ms + backend.cold_start_ms),
@@ -92,8 +145,12 @@ fn other_figures(backends: &[&Measured]) -> String {
 
 fn stages(fastest: &Measured) -> Option<String> {
     let size = typical(fastest);
-    let rows = size.stages.iter().map(|stage| (stage.name.clone(), vec![figure(stage.ms)]));
-    (!size.stages.is_empty()).then(|| block("Stages of the fastest, ms", vec![dimensions(size)], rows))
+    let rows = size
+        .stages
+        .iter()
+        .map(|stage| (stage.name.clone(), vec![figure(stage.ms)]));
+    (!size.stages.is_empty())
+        .then(|| block("Stages of the fastest, ms", vec![dimensions(size)], rows))
 }
 
 pub fn table(report: &Report) -> String {
@@ -102,9 +159,15 @@ pub fn table(report: &Report) -> String {
     let batch = |size: &AtSize| batch_rate(report, size).map_or("-".into(), figure);
     let parts = [
         verdict(report, &backends),
-        by_size("Milliseconds for one image", &backends, |size| figure(size.latency_ms)),
+        by_size("Milliseconds for one image", &backends, |size| {
+            figure(size.latency_ms)
+        }),
         by_size("Images a second in a batch", &backends, batch),
         other_figures(&backends),
     ];
-    parts.into_iter().chain(stages(backends[0])).collect::<Vec<_>>().join("\n\n")
+    parts
+        .into_iter()
+        .chain(stages(backends[0]))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }

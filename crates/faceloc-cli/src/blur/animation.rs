@@ -35,10 +35,19 @@ impl PhotoCopy<'_> {
             height: self.file.height(),
             has_alpha,
             profile: self.file.color_profile(),
-            timing: Timing { frames: boxes.len(), plays: self.file.plays() },
+            timing: Timing {
+                frames: boxes.len(),
+                plays: self.file.plays(),
+            },
         };
         self.write_in_parts(|to| {
-            let mut writer = self.saving(AnimationWriter::new(to, animation, &self.tags, self.format, self.target))?;
+            let mut writer = self.saving(AnimationWriter::new(
+                to,
+                animation,
+                &self.tags,
+                self.format,
+                self.target,
+            ))?;
             for (frame, boxes) in self.file.frames()?.zip(&boxes) {
                 let Frame { mut raster, delay } = frame?;
                 let original = self.original_for_palette(&raster);
@@ -61,19 +70,34 @@ impl PhotoCopy<'_> {
             time += shown_seconds(delay);
             has_alpha |= raster.alpha.is_some();
         }
-        Ok(Survey { boxes: sightings.cover(), has_alpha })
+        Ok(Survey {
+            boxes: sightings.cover(),
+            has_alpha,
+        })
     }
 }
 
 fn shown_seconds(delay: Delay) -> f64 {
-    if delay.seconds() <= IGNORED_DELAY { USUAL_DELAY } else { delay.seconds() }
+    if delay.seconds() <= IGNORED_DELAY {
+        USUAL_DELAY
+    } else {
+        delay.seconds()
+    }
 }
 
 /// Gives the faces of the next frame their tracks.
 pub fn followed(tracker: &mut Tracker, faces: Vec<Face>, time: f64) -> Vec<Described> {
-    let outline = |face: &Face| Outline { edges: face.unclipped.map(f64::from), keypoints: None };
+    let outline = |face: &Face| Outline {
+        edges: face.unclipped.map(f64::from),
+        keypoints: None,
+    };
     let mut outlines: Vec<Outline> = faces.iter().map(outline).collect();
     let tracks = tracker.follow_outlines(&mut outlines, time);
-    let described = |(face, track)| Described { face, landmarks: None, encoding: None, track: Some(track) };
+    let described = |(face, track)| Described {
+        face,
+        landmarks: None,
+        encoding: None,
+        track: Some(track),
+    };
     faces.into_iter().zip(tracks).map(described).collect()
 }

@@ -34,15 +34,25 @@ impl Sighting {
     fn leads_to(&self, next: &Self) -> bool {
         let side = (self.edges[2] - self.edges[0]).max(self.edges[3] - self.edges[1]);
         next.frame == self.frame + 1
-            && self.edges.iter().zip(next.edges).all(|(edge, next)| (edge - next).abs() <= MOST_STEP * side)
+            && self
+                .edges
+                .iter()
+                .zip(next.edges)
+                .all(|(edge, next)| (edge - next).abs() <= MOST_STEP * side)
     }
 }
 
 impl Sightings {
     pub fn add_frame(&mut self, time: f64, faces: &[Described]) {
         for Described { face, track, .. } in faces {
-            let sighting = Sighting { frame: self.times.len(), edges: face.unclipped };
-            self.tracks.entry(track.expect("a frame's faces have tracks")).or_default().push(sighting);
+            let sighting = Sighting {
+                frame: self.times.len(),
+                edges: face.unclipped,
+            };
+            self.tracks
+                .entry(track.expect("a frame's faces have tracks"))
+                .or_default()
+                .push(sighting);
         }
         self.times.push(time);
     }
@@ -51,16 +61,24 @@ impl Sightings {
     pub fn cover(&self) -> Vec<Vec<Edges>> {
         let mut boxes = vec![Vec::new(); self.times.len()];
         for track in self.tracks.values() {
-            track.iter().for_each(|seen| boxes[seen.frame].push(seen.edges));
+            track
+                .iter()
+                .for_each(|seen| boxes[seen.frame].push(seen.edges));
             for pair in track.windows(2) {
                 let missed = pair[0].frame + 1..pair[1].frame;
                 missed.for_each(|frame| boxes[frame].push(self.along(pair[0], pair[1], frame)));
             }
             // Across a gap or a jump it may be another face, or may not have moved as the bridge does.
             for run in track.chunk_by(Sighting::leads_to) {
-                let (last, inner) = (run.len() - 1, STEADYING.min(run.len() - 1));
+                let last = run.len() - 1;
+                let inner = STEADYING.min(run.len() - 1);
                 self.go_on(run[0], run[inner], (0..run[0].frame).rev(), &mut boxes);
-                self.go_on(run[last], run[last - inner], run[last].frame + 1..self.times.len(), &mut boxes);
+                self.go_on(
+                    run[last],
+                    run[last - inner],
+                    run[last].frame + 1..self.times.len(),
+                    &mut boxes,
+                );
             }
         }
         boxes
@@ -69,22 +87,36 @@ impl Sightings {
     /// Where a face that goes straight through two sightings is in a frame.
     fn along(&self, from: Sighting, to: Sighting, frame: usize) -> Edges {
         let [start, end, now] = [from.frame, to.frame, frame].map(|frame| self.times[frame]);
-        let share = if end == start { 0.0 } else { ((now - start) / (end - start)) as f32 };
+        let share = if end == start {
+            0.0
+        } else {
+            ((now - start) / (end - start)) as f32
+        };
         std::array::from_fn(|edge| from.edges[edge] + share * (to.edges[edge] - from.edges[edge]))
     }
 
     /// Covers the `frames` beyond one `end` of a track. The face may stand still there or move on, so both are hidden.
-    fn go_on(&self, end: Sighting, inner: Sighting, frames: impl Iterator<Item = usize>, boxes: &mut [Vec<Edges>]) {
+    fn go_on(
+        &self,
+        end: Sighting,
+        inner: Sighting,
+        frames: impl Iterator<Item = usize>,
+        boxes: &mut [Vec<Edges>],
+    ) {
         let is_near = |frame: &usize| {
             frame.abs_diff(end.frame) <= LEAD_FRAMES
                 || (self.times[*frame] - self.times[end.frame]).abs() <= LEAD_SECONDS
         };
         for frame in frames.take_while(is_near) {
-            let (still, moved) = (end.edges, self.along(end, inner, frame));
-            let [x, y] = [0, 1].map(|axis| (moved[axis] + moved[axis + 2] - still[axis] - still[axis + 2]) / 2.0);
+            let still = end.edges;
+            let moved = self.along(end, inner, frame);
+            let [x, y] = [0, 1]
+                .map(|axis| (moved[axis] + moved[axis + 2] - still[axis] - still[axis + 2]) / 2.0);
             boxes[frame].push(still);
-            boxes[frame]
-                .extend(Some([still[0] + x, still[1] + y, still[2] + x, still[3] + y]).filter(|&moved| moved != still));
+            boxes[frame].extend(
+                Some([still[0] + x, still[1] + y, still[2] + x, still[3] + y])
+                    .filter(|&moved| moved != still),
+            );
         }
     }
 }

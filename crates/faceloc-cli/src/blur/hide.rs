@@ -43,13 +43,18 @@ impl Span {
     /// cell's middle to the next.
     fn blends(&self, style: Style) -> Vec<(usize, u16)> {
         if style != Style::Blur {
-            return (0..self.cells).flat_map(|cell| self.cell(cell).map(move |_| (cell, 0))).collect();
+            return (0..self.cells)
+                .flat_map(|cell| self.cell(cell).map(move |_| (cell, 0)))
+                .collect();
         }
         let blend = |at: usize| {
             let place = (at as f32 + 0.5) * self.cells as f32 / self.range.len() as f32 - 0.5;
             let place = place.clamp(0.0, (self.cells - 1) as f32);
             let share = place.fract();
-            (place as usize, (share * share * (3.0 - 2.0 * share) * f32::from(WHOLE)) as u16)
+            (
+                place as usize,
+                (share * share * (3.0 - 2.0 * share) * f32::from(WHOLE)) as u16,
+            )
         };
         (0..self.range.len()).map(blend).collect()
     }
@@ -75,12 +80,22 @@ impl Hiding {
         let columns = across.blends(self.style);
         let spread = |row: usize| {
             let color = |column: usize| {
-                if self.style == Style::Solid { plane.black } else { mean(plane, across.cell(column), down.cell(row)) }
+                if self.style == Style::Solid {
+                    plane.black
+                } else {
+                    mean(plane, across.cell(column), down.cell(row))
+                }
             };
             let colors: Vec<u8> = (0..across.cells).map(color).collect();
             columns
                 .iter()
-                .map(|&(cell, weight)| blend(colors[cell], colors[(cell + 1).min(across.cells - 1)], weight))
+                .map(|&(cell, weight)| {
+                    blend(
+                        colors[cell],
+                        colors[(cell + 1).min(across.cells - 1)],
+                        weight,
+                    )
+                })
                 .collect()
         };
         let rows: Vec<Vec<u8>> = (0..down.cells).map(spread).collect();
@@ -107,7 +122,11 @@ impl Hiding {
 
     fn spans(self, edges: Edges, plane: &Plane<'_>, pixel_size: [f64; 2]) -> [Span; 2] {
         let sides = [0, 1].map(|axis| f64::from(edges[axis + 2] - edges[axis]));
-        let cells = if self.style == Style::Mosaic { MOSAIC_CELLS } else { BLUR_CELLS };
+        let cells = if self.style == Style::Mosaic {
+            MOSAIC_CELLS
+        } else {
+            BLUR_CELLS
+        };
         let cell = (1.5 * sides[0].max(sides[1]) / cells).max(LEAST_CELL);
         [0, 1].map(|axis| {
             let margin = self.margin.pixels(sides[axis]);
@@ -117,7 +136,10 @@ impl Hiding {
             let value_at = |pairs: f64| ((2.0 * pairs) as usize / plane.step).min(plane.size[axis]);
             let range = value_at((first_pixel / 2.0).floor())..value_at((end_pixel / 2.0).ceil());
             let shown_len = (range.len() * plane.step) as f64 * pixel_size[axis];
-            Span { cells: ((shown_len / cell).round() as usize).max(1), range }
+            Span {
+                cells: ((shown_len / cell).round() as usize).max(1),
+                range,
+            }
         })
     }
 }

@@ -32,7 +32,9 @@ impl Looking<'_> {
     /// Of each face only the unclipped box counts. `known` are those of a plain search of the colours, if it was made.
     pub fn faces(&self, raster: &Raster, known: Option<Vec<Face>>) -> Result<Vec<Face>> {
         let mut faces = self.in_colors(&raster.image, known)?;
-        let Some(alpha) = &raster.alpha else { return Ok(faces) };
+        let Some(alpha) = &raster.alpha else {
+            return Ok(faces);
+        };
         // Hiding a face that was erased would show where it was.
         faces.retain(|face| !is_erased(face, alpha));
         for ground in [0, u8::MAX] {
@@ -60,7 +62,9 @@ impl Looking<'_> {
         let settings = self.detector.settings();
         let mut faces = match known {
             Some(faces) => faces,
-            None => self.detector.face_locations(image, settings.search(self.upsample))?,
+            None => self
+                .detector
+                .face_locations(image, settings.search(self.upsample))?,
         };
         if settings.model == Some(Model::Yunet) {
             let half_scale = Search::min_face(HALF_SCALE_FACE).rotations(settings.rotations);
@@ -73,8 +77,16 @@ impl Looking<'_> {
     pub fn across_the_seam(&self, image: &RgbImage) -> Result<Vec<Face>> {
         let quarter = image.width() / 4;
         let mut joined = RgbImage::new(2 * quarter, image.height());
-        joined.copy_from(&*imageops::crop_imm(image, image.width() - quarter, 0, quarter, image.height()), 0, 0)?;
-        joined.copy_from(&*imageops::crop_imm(image, 0, 0, quarter, image.height()), quarter, 0)?;
+        joined.copy_from(
+            &*imageops::crop_imm(image, image.width() - quarter, 0, quarter, image.height()),
+            0,
+            0,
+        )?;
+        joined.copy_from(
+            &*imageops::crop_imm(image, 0, 0, quarter, image.height()),
+            quarter,
+            0,
+        )?;
 
         let mut faces = self.at_each_scale(&joined, None)?;
         for face in &mut faces {
@@ -82,15 +94,24 @@ impl Looking<'_> {
             face.unclipped[2] -= quarter as f32;
         }
         // A face that is more than its own width from the seam was searched with all that is round it.
-        faces.retain(|&Face { unclipped: [left, _, right, _], .. }| left.max(-right) < right - left);
+        faces.retain(
+            |&Face {
+                 unclipped: [left, _, right, _],
+                 ..
+             }| left.max(-right) < right - left,
+        );
         Ok(faces)
     }
 
     fn with_square_pixels(&self, image: &RgbImage) -> Result<Vec<Face>> {
         // The side with too few pixels is stretched, unless that would pass the limit. Then the other is shrunk.
-        let mut scales = [self.pixel_aspect.max(1.0), self.pixel_aspect.recip().max(1.0)];
+        let mut scales = [
+            self.pixel_aspect.max(1.0),
+            self.pixel_aspect.recip().max(1.0),
+        ];
         let growth = scales[0] * scales[1];
-        let searched_pixels = f64::from(image.width()) * f64::from(image.height()) * 4f64.powf(self.upsample.into());
+        let searched_pixels =
+            f64::from(image.width()) * f64::from(image.height()) * 4f64.powf(self.upsample.into());
         if 1.1 * growth * searched_pixels > self.detector.settings().max_pixels() as f64 {
             scales = scales.map(|scale| scale / growth);
         }
@@ -103,14 +124,18 @@ impl Looking<'_> {
 
         let mut faces = self.at_each_scale(&square, None)?;
         for face in &mut faces {
-            face.unclipped = std::array::from_fn(|edge| face.unclipped[edge] / scales[edge % 2] as f32);
+            face.unclipped =
+                std::array::from_fn(|edge| face.unclipped[edge] / scales[edge % 2] as f32);
         }
         Ok(faces)
     }
 
     fn add_uncovered(&self, faces: &mut Vec<Face>, more: Vec<Face>) {
         for face in more {
-            if !faces.iter().any(|known| self.hiding.covers(known.unclipped, face.unclipped)) {
+            if !faces
+                .iter()
+                .any(|known| self.hiding.covers(known.unclipped, face.unclipped))
+            {
                 faces.push(face);
             }
         }

@@ -42,7 +42,10 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
     let inputs = inputs.without(targets.folder());
     let blurrer = Arc::new(Blurrer {
         targets,
-        hiding: Hiding { style: args.style, margin: args.margin },
+        hiding: Hiding {
+            style: args.style,
+            margin: args.margin,
+        },
         upsample: args.upsample,
     });
     let mut searcher = Searcher::new(detector(args)?, args.upsample, false, Wanted::default());
@@ -64,7 +67,10 @@ fn detector(args: &BlurArgs) -> Result<Detector> {
     let mut settings = args.settings();
     if faceloc::weights::load(&settings)?.kind == Model::Yunet {
         let threshold = *settings.threshold.get_or_insert(YUNET_THRESHOLD);
-        ensure!(threshold < 1.0, "no face reaches a --threshold of {threshold}: yunet's scores are from 0 to 1");
+        ensure!(
+            threshold < 1.0,
+            "no face reaches a --threshold of {threshold}: yunet's scores are from 0 to 1"
+        );
     }
     Ok(crate::settings::detector(&settings, Wanted::default())?)
 }
@@ -79,12 +85,17 @@ impl Saver for Blurrer {
     }
 
     fn takes_as_video(&self, path: &Path) -> bool {
-        self.targets.of(path).is_ok_and(|target| Container::of(target).is_some())
+        self.targets
+            .of(path)
+            .is_ok_and(|target| Container::of(target).is_some())
     }
 }
 
 fn note_if_faceless(input: &Path, is_faceless: bool) {
     if is_faceless {
-        log::info!("{}: no face is found, so nothing is hidden", input.display());
+        log::info!(
+            "{}: no face is found, so nothing is hidden",
+            input.display()
+        );
     }
 }

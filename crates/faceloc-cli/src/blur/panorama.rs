@@ -11,8 +11,16 @@ use super::hide::Edges;
 
 const NAMESPACE: &str = "http://ns.google.com/photos/1.0/panorama/";
 
-const PROJECTIONS: [&str; 8] =
-    ["equirectangular", "cylindrical", "rectilinear", "spherical", "cubemap", "fisheye", "stereographic", "mercator"];
+const PROJECTIONS: [&str; 8] = [
+    "equirectangular",
+    "cylindrical",
+    "rectilinear",
+    "spherical",
+    "cubemap",
+    "fisheye",
+    "stereographic",
+    "mercator",
+];
 
 /// In these the left and right edges meet, if the photo goes all the way round.
 const ROUND_PROJECTIONS: [&str; 4] = ["equirectangular", "cylindrical", "spherical", "mercator"];
@@ -65,18 +73,26 @@ impl Panorama {
         }
         if let Some(compass) = panorama.numbers.remove(COMPASS_HEADING) {
             // The first view is given by the compass too, and has to stay on the same part of the photo.
-            panorama.numbers.entry(VIEW_HEADING).and_modify(|view| *view = (*view - compass).rem_euclid(360.0));
+            panorama
+                .numbers
+                .entry(VIEW_HEADING)
+                .and_modify(|view| *view = (*view - compass).rem_euclid(360.0));
         }
-        let is_panorama = panorama.projection.is_some() || panorama.numbers.contains_key(FULL_WIDTH);
+        let is_panorama =
+            panorama.projection.is_some() || panorama.numbers.contains_key(FULL_WIDTH);
         is_panorama.then_some(panorama)
     }
 
     /// XMP has a field as an attribute or as an element. It is found by its name, so damaged XML does no harm.
     fn read(&mut self, packet: &str) {
-        let Some(prefix) = prefix_in(packet) else { return };
+        let Some(prefix) = prefix_in(packet) else {
+            return;
+        };
         let field = |name: &str| value_in(packet, &format!("{prefix}:{name}"));
         if let Some(value) = field("ProjectionType") {
-            self.projection = PROJECTIONS.into_iter().find(|known| value.eq_ignore_ascii_case(known));
+            self.projection = PROJECTIONS
+                .into_iter()
+                .find(|known| value.eq_ignore_ascii_case(known));
         }
         if let Some(value) = field("UsePanoramaViewer") {
             self.uses_viewer = value.to_ascii_lowercase().parse().ok();
@@ -92,8 +108,13 @@ impl Panorama {
 
     /// Whether its left and right edges meet.
     pub fn has_seam(&self) -> bool {
-        let is_round = self.projection.is_none_or(|projection| ROUND_PROJECTIONS.contains(&projection));
-        let widths = self.numbers.get(CROPPED_WIDTH).zip(self.numbers.get(FULL_WIDTH));
+        let is_round = self
+            .projection
+            .is_none_or(|projection| ROUND_PROJECTIONS.contains(&projection));
+        let widths = self
+            .numbers
+            .get(CROPPED_WIDTH)
+            .zip(self.numbers.get(FULL_WIDTH));
         is_round && widths.is_none_or(|(cropped, full)| *cropped >= LEAST_FULL_CIRCLE * full)
     }
 
@@ -107,7 +128,10 @@ impl Panorama {
             add("ProjectionType", &projection);
         }
         if let Some(uses_viewer) = self.uses_viewer {
-            add("UsePanoramaViewer", if uses_viewer { &"True" } else { &"False" });
+            add(
+                "UsePanoramaViewer",
+                if uses_viewer { &"True" } else { &"False" },
+            );
         }
         for (name, number) in &self.numbers {
             add(name, &((number * 1e6).round() / 1e6));

@@ -33,8 +33,19 @@ pub struct PhotoCopy<'a> {
 }
 
 impl Blurrer {
-    pub(super) fn save_photo(&self, Searched { path, photo, faces, detector, .. }: Searched<'_, '_>) -> Result<()> {
-        let &mut Photo::File { file, .. } = photo else { return Ok(()) };
+    pub(super) fn save_photo(
+        &self,
+        Searched {
+            path,
+            photo,
+            faces,
+            detector,
+            ..
+        }: Searched<'_, '_>,
+    ) -> Result<()> {
+        let &mut Photo::File { file, .. } = photo else {
+            return Ok(());
+        };
         let target = self.targets.of(path)?;
         let format = Format::of(target).context("its copy's ending is not a photo's")?;
         let panorama = Panorama::of(file);
@@ -50,9 +61,19 @@ impl Blurrer {
             has_seam: panorama.is_some_and(|panorama| panorama.has_seam()),
             pixel_aspect: pixel_aspect(tags.resolution),
         };
-        let copy = PhotoCopy { input: path, file, target, format, tags, looking };
+        let copy = PhotoCopy {
+            input: path,
+            file,
+            target,
+            format,
+            tags,
+            looking,
+        };
 
-        let known = faces.iter().map(|described| described.face.clone()).collect();
+        let known = faces
+            .iter()
+            .map(|described| described.face.clone())
+            .collect();
         let search_warning = file.warning();
         match file.contents() {
             Contents::Animation(_) if format.holds_animation() => copy.save_animation()?,
@@ -103,8 +124,18 @@ impl PhotoCopy<'_> {
         let original = self.original_for_palette(&raster);
         self.hide(&mut raster, &boxes);
 
-        let picture = Picture { image: &mut raster.image, alpha: raster.alpha, profile: self.file.color_profile() };
-        let bytes = self.saving(encode_copy(picture, original.as_ref(), &self.tags, self.format, self.target))?;
+        let picture = Picture {
+            image: &mut raster.image,
+            alpha: raster.alpha,
+            profile: self.file.color_profile(),
+        };
+        let bytes = self.saving(encode_copy(
+            picture,
+            original.as_ref(),
+            &self.tags,
+            self.format,
+            self.target,
+        ))?;
         self.saving(Replacement::of(self.target).and_then(|file| file.finish_with(&bytes)))
     }
 
@@ -118,14 +149,29 @@ impl PhotoCopy<'_> {
             // Only the first page is a panorama's.
             let mut xmp = self.tags.xmp.clone();
             for page in pages {
-                let Page { mut raster, profile, resolution } = page?;
-                let looking = Looking { pixel_aspect: pixel_aspect(resolution), ..self.looking };
+                let Page {
+                    mut raster,
+                    profile,
+                    resolution,
+                } = page?;
+                let looking = Looking {
+                    pixel_aspect: pixel_aspect(resolution),
+                    ..self.looking
+                };
                 let boxes = boxes_of(&looking.faces(&raster, known.take())?);
                 is_faceless &= boxes.is_empty();
                 self.hide(&mut raster, &boxes);
 
-                let picture = Picture { image: &mut raster.image, alpha: raster.alpha, profile };
-                let tags = Tags { resolution, xmp: xmp.take(), ..Tags::default() };
+                let picture = Picture {
+                    image: &mut raster.image,
+                    alpha: raster.alpha,
+                    profile,
+                };
+                let tags = Tags {
+                    resolution,
+                    xmp: xmp.take(),
+                    ..Tags::default()
+                };
                 self.saving(writer.add(picture, &tags, self.target))?;
             }
             Ok(())
@@ -135,7 +181,10 @@ impl PhotoCopy<'_> {
     }
 
     /// For a copy that may be too large for memory. It appears only if `write` succeeds.
-    pub fn write_in_parts(&self, write: impl FnOnce(&mut BufWriter<&mut Replacement>) -> Result<()>) -> Result<()> {
+    pub fn write_in_parts(
+        &self,
+        write: impl FnOnce(&mut BufWriter<&mut Replacement>) -> Result<()>,
+    ) -> Result<()> {
         let mut file = self.saving(Replacement::of(self.target))?;
         let mut buffered = BufWriter::new(&mut file);
         write(&mut buffered)?;
@@ -155,7 +204,11 @@ impl PhotoCopy<'_> {
     }
 
     pub fn hide(&self, Raster { image, alpha }: &mut Raster, boxes: &[Edges]) {
-        let boxes = if self.looking.has_seam { &panorama::across_the_seam(boxes, image.width()) } else { boxes };
+        let boxes = if self.looking.has_seam {
+            &panorama::across_the_seam(boxes, image.width())
+        } else {
+            boxes
+        };
         let hiding = self.looking.hiding;
         let size = [image.width(), image.height()].map(|side| side as usize);
         if let Some(alpha) = alpha {
@@ -165,10 +218,28 @@ impl PhotoCopy<'_> {
                 }
             }
             // A face can be drawn in the transparency too.
-            hiding.hide(Plane { values: alpha, stride: 1, size, step: 1, black: u8::MAX }, boxes);
+            hiding.hide(
+                Plane {
+                    values: alpha,
+                    stride: 1,
+                    size,
+                    step: 1,
+                    black: u8::MAX,
+                },
+                boxes,
+            );
         }
         for channel in 0..3 {
-            hiding.hide(Plane { values: &mut image.as_mut()[channel..], stride: 3, size, step: 1, black: 0 }, boxes);
+            hiding.hide(
+                Plane {
+                    values: &mut image.as_mut()[channel..],
+                    stride: 3,
+                    size,
+                    step: 1,
+                    black: 0,
+                },
+                boxes,
+            );
         }
     }
 }

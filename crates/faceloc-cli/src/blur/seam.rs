@@ -17,7 +17,8 @@ pub fn sightings(pictures: &Pictures, looking: Looking<'_>) -> Result<Vec<Sighti
         let mut tracker = Tracker::new();
         let mut sightings = Sightings::default();
         while let Some(frame) = frames.next()? {
-            let image = RgbImage::from_raw(frame.width, frame.height, frame.pixels).context("a frame is cut short")?;
+            let image = RgbImage::from_raw(frame.width, frame.height, frame.pixels)
+                .context("a frame is cut short")?;
             let faces = looking.across_the_seam(&image)?;
             sightings.add_frame(frame.time, &followed(&mut tracker, faces, frame.time));
         }

@@ -37,7 +37,11 @@ struct Listing {
 }
 
 fn can_write(name: &Path, is_video: bool) -> bool {
-    if is_video { Container::of(name).is_some() } else { Format::of(name).is_some() }
+    if is_video {
+        Container::of(name).is_some()
+    } else {
+        Format::of(name).is_some()
+    }
 }
 
 /// Whether `--output` names the copy itself, and not a folder.
@@ -49,7 +53,11 @@ fn is_one_file(BlurArgs { paths, output, .. }: &BlurArgs) -> Result<bool> {
         return Ok(output.extension().is_some());
     }
     let names_a_picture = can_write(output, true) || can_write(output, false);
-    ensure!(!names_a_picture, "{} cannot hold several copies; give a folder", output.display());
+    ensure!(
+        !names_a_picture,
+        "{} cannot hold several copies; give a folder",
+        output.display()
+    );
     Ok(false)
 }
 
@@ -57,16 +65,31 @@ impl Copy {
     /// It has the path below `top` that its input has below `root`, with an ending added if that format is not written.
     fn below(top: &Path, root: &Path, input: PathBuf, is_video: bool) -> Self {
         // A name that Windows reserves comes with the long form of its path.
-        let below = input.strip_prefix(root).ok().or_else(|| input.strip_prefix(root.real().ok()?).ok());
-        let mut name: PathBuf = top.iter().chain(below.unwrap_or(Path::new(""))).map(names::usable).collect();
+        let below = input
+            .strip_prefix(root)
+            .ok()
+            .or_else(|| input.strip_prefix(root.real().ok()?).ok());
+        let mut name: PathBuf = top
+            .iter()
+            .chain(below.unwrap_or(Path::new("")))
+            .map(names::usable)
+            .collect();
         if !can_write(&name, is_video) {
             name.add_extension(if is_video { "mp4" } else { "jpg" });
         }
-        Self { input, name, is_video }
+        Self {
+            input,
+            name,
+            is_video,
+        }
     }
 
     fn name_as(&mut self, output: &Path) -> Result<()> {
-        let formats = if self.is_video { ".mp4, .mov, .mkv, .webm or .avi" } else { ".jpg, .png, .webp or .tif" };
+        let formats = if self.is_video {
+            ".mp4, .mov, .mkv, .webm or .avi"
+        } else {
+            ".jpg, .png, .webp or .tif"
+        };
         let is_animation_as_video = Container::of(output).is_some() && is_animation(&self.input);
         ensure!(
             is_animation_as_video || can_write(output, self.is_video),
@@ -80,16 +103,27 @@ impl Copy {
 
 impl Targets {
     pub fn new(args: &BlurArgs, inputs: &Inputs) -> Result<Self> {
-        ensure!(!inputs.reads_stdin(), "blur needs its files and folders on the command line");
-        ensure!(args.output.as_os_str() != "-", "blur writes files, and nothing to standard output");
-        let (output, is_one_file) = (&args.output, is_one_file(args)?);
+        ensure!(
+            !inputs.reads_stdin(),
+            "blur needs its files and folders on the command line"
+        );
+        ensure!(
+            args.output.as_os_str() != "-",
+            "blur writes files, and nothing to standard output"
+        );
+        let output = &args.output;
+        let is_one_file = is_one_file(args)?;
         let full = place(output).with_context(|| output.display().to_string())?;
         let folder = match is_one_file {
             true => full.parent().unwrap_or(&full).into(),
             false => full.real().unwrap_or(full),
         };
-        let roots: Vec<PathBuf> =
-            args.paths.iter().filter(|path| path.is_dir()).filter_map(|path| path.real().ok()).collect();
+        let roots: Vec<PathBuf> = args
+            .paths
+            .iter()
+            .filter(|path| path.is_dir())
+            .filter_map(|path| path.real().ok())
+            .collect();
         ensure!(
             !roots.contains(&folder),
             "{} holds the inputs; give the copies a folder of their own",
@@ -97,7 +131,10 @@ impl Targets {
         );
 
         let folder_of_copies = if is_one_file { None } else { Some(&*folder) };
-        let Listing { mut copies, left_out } = Listing::of(&inputs.clone().without(folder_of_copies), roots.len() > 1);
+        let Listing {
+            mut copies,
+            left_out,
+        } = Listing::of(&inputs.clone().without(folder_of_copies), roots.len() > 1);
         if let Some(only) = copies.first_mut().filter(|_| is_one_file) {
             only.name_as(output)?;
         }
@@ -105,13 +142,18 @@ impl Targets {
             log::warn!("no photo or video is there to blur");
         }
         let places = settle(copies, &folder, &roots, args.overwrite)?;
-        fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+        fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot make the folder {}", folder.display()))?;
         for (path, reason) in left_out {
             if !path.real().is_ok_and(|real| real == folder) {
                 log::warn!("{}: {reason}, and gets no copy", path.display());
             }
         }
-        Ok(Self { places, folder, is_one_file })
+        Ok(Self {
+            places,
+            folder,
+            is_one_file,
+        })
     }
 
     /// The folder of the copies, unless there is only one.
@@ -120,13 +162,20 @@ impl Targets {
     }
 
     pub fn of(&self, input: &Path) -> Result<&Path> {
-        let place = self.places.get(input).context("it has appeared since the run began")?;
+        let place = self
+            .places
+            .get(input)
+            .context("it has appeared since the run began")?;
         place.as_deref().map_err(|refusal| anyhow!("{refusal}"))
     }
 
     /// Removes what runs that were stopped have left among the copies.
     pub fn clear_unfinished(&self) {
-        if self.is_one_file { saving::clear_folder(&self.folder) } else { saving::clear_tree(&self.folder) }
+        if self.is_one_file {
+            saving::clear_folder(&self.folder)
+        } else {
+            saving::clear_tree(&self.folder)
+        }
     }
 }
 
@@ -135,8 +184,20 @@ impl Listing {
     fn of(inputs: &Inputs, names_folders: bool) -> Self {
         let mut listing = Self::default();
         for root in &inputs.paths {
-            let own_name = || PathBuf::from(place(root).ok().as_deref().and_then(Path::file_name).unwrap_or_default());
-            let top = if names_folders || !root.is_dir() { own_name() } else { PathBuf::new() };
+            let own_name = || {
+                PathBuf::from(
+                    place(root)
+                        .ok()
+                        .as_deref()
+                        .and_then(Path::file_name)
+                        .unwrap_or_default(),
+                )
+            };
+            let top = if names_folders || !root.is_dir() {
+                own_name()
+            } else {
+                PathBuf::new()
+            };
             listing.add(inputs.only(root), root, &top);
         }
         listing
@@ -155,7 +216,9 @@ impl Listing {
             match input {
                 Input::Image(input) => self.copies.push(Copy::below(top, root, input, false)),
                 Input::Video(input) => self.copies.push(Copy::below(top, root, input, true)),
-                Input::Other(path) => self.left_out.push((path, "this is no photo or video that faceloc reads")),
+                Input::Other(path) => self
+                    .left_out
+                    .push((path, "this is no photo or video that faceloc reads")),
                 Input::Folder(folder) => {
                     let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
                     not_met.extend(entries.map(|entry| names::entry(&folder, &entry.file_name())));
@@ -165,8 +228,11 @@ impl Listing {
             }
         }
         let passed_over = |path: PathBuf| {
-            let reason =
-                if path.is_symlink() { "this link is not followed" } else { "this is hidden, or the system's own" };
+            let reason = if path.is_symlink() {
+                "this link is not followed"
+            } else {
+                "this is hidden, or the system's own"
+            };
             (path, reason)
         };
         self.left_out.extend(not_met.into_iter().map(passed_over));
@@ -181,8 +247,12 @@ fn settle(
     overwrite: bool,
 ) -> Result<HashMap<PathBuf, Result<PathBuf, String>>> {
     let names_of = |path: &Path| [place(path), path.real()].into_iter().flatten();
-    let inputs: HashSet<PathBuf> = copies.iter().flat_map(|copy| names_of(&copy.input)).collect();
-    let (mut places, mut taken) = (HashMap::new(), HashSet::new());
+    let inputs: HashSet<PathBuf> = copies
+        .iter()
+        .flat_map(|copy| names_of(&copy.input))
+        .collect();
+    let mut places = HashMap::new();
+    let mut taken = HashSet::new();
     for Copy { input, name, .. } in copies {
         let target = folder.join(&name);
         let shown = target.display();
@@ -194,11 +264,16 @@ fn settle(
             continue;
         }
         let exists = fs::symlink_metadata(&target).is_ok();
-        let is_among_inputs = || names_of(&target).any(|name| roots.iter().any(|root| name.starts_with(root)));
+        let is_among_inputs =
+            || names_of(&target).any(|name| roots.iter().any(|root| name.starts_with(root)));
         let place = if !taken.insert(folded(&name)) {
-            Err(format!("another input's copy is {shown}; blur their folders instead"))
+            Err(format!(
+                "another input's copy is {shown}; blur their folders instead"
+            ))
         } else if exists && is_among_inputs() {
-            Err(format!("{shown} is there already, within a folder of inputs, where nothing is replaced"))
+            Err(format!(
+                "{shown} is there already, within a folder of inputs, where nothing is replaced"
+            ))
         } else if exists && !overwrite {
             Err(format!("{shown} is there already; --overwrite replaces it"))
         } else {

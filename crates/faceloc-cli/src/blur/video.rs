@@ -29,7 +29,10 @@ impl Passes {
             let cover = sightings.cover();
             let frames = boxes.entry(track).or_default();
             frames.resize(frames.len().max(cover.len()), Vec::new());
-            frames.iter_mut().zip(cover).for_each(|(frame, more)| frame.extend(more));
+            frames
+                .iter_mut()
+                .zip(cover)
+                .for_each(|(frame, more)| frame.extend(more));
         }
         boxes
     }
@@ -52,13 +55,21 @@ impl Blurrer {
         if moment.is_last {
             let input = &row.origin.path;
             let passes = std::mem::take(passes);
-            let save = |target| self.save_video(input, target, passes, searcher).with_context(|| cannot_save(target));
+            let save = |target| {
+                self.save_video(input, target, passes, searcher)
+                    .with_context(|| cannot_save(target))
+            };
             row.note_saving(self.targets.of(input).and_then(save));
         }
     }
 
     /// Adds the faces across the seam of each track that has one to those of the `passes`.
-    fn boxes_to_hide(&self, mut passes: Passes, tracks: &[Pictures], searcher: &Searcher) -> Result<Boxes> {
+    fn boxes_to_hide(
+        &self,
+        mut passes: Passes,
+        tracks: &[Pictures],
+        searcher: &Searcher,
+    ) -> Result<Boxes> {
         let looking = Looking {
             detector: &searcher.detector,
             upsample: self.upsample,
@@ -68,7 +79,11 @@ impl Blurrer {
         };
         let round_tracks = || tracks.iter().filter(|pictures| pictures.has_seam());
         for pictures in round_tracks() {
-            passes.0.extend(seam::sightings(pictures, looking)?.into_iter().map(|seen| (pictures.number, seen)));
+            passes.0.extend(
+                seam::sightings(pictures, looking)?
+                    .into_iter()
+                    .map(|seen| (pictures.number, seen)),
+            );
         }
         let mut boxes = passes.cover();
         for pictures in round_tracks() {
@@ -80,26 +95,49 @@ impl Blurrer {
         Ok(boxes)
     }
 
-    fn save_video(&self, input: &Path, target: &Path, passes: Passes, searcher: &Searcher) -> Result<()> {
+    fn save_video(
+        &self,
+        input: &Path,
+        target: &Path,
+        passes: Passes,
+        searcher: &Searcher,
+    ) -> Result<()> {
         let container = Container::of(target).context("its ending is not a video's")?;
         let video = Video::open(input, searcher.reading.limits)?;
         let tracks = video.all_pictures()?;
         for (number, error) in &tracks.unreadable {
-            log::warn!("{}: its track of pictures {} is left out: {error}", input.display(), number + 1);
+            log::warn!(
+                "{}: its track of pictures {} is left out: {error}",
+                input.display(),
+                number + 1
+            );
         }
         let boxes = self.boxes_to_hide(passes, &tracks.readable, searcher)?;
         note_if_faceless(input, boxes.values().flatten().all(Vec::is_empty));
         let numbers = tracks.readable.iter().map(|pictures| pictures.number);
-        ensure!(numbers.eq(boxes.keys().copied()), "it had other tracks of pictures when it was searched");
+        ensure!(
+            numbers.eq(boxes.keys().copied()),
+            "it had other tracks of pictures when it was searched"
+        );
 
         let (file, hidden_path) = Replacement::for_another_program(target)?;
-        let hide = |Canvas { track, frame, planes, pixel_size }: Canvas<'_>| {
+        let hide = |Canvas {
+                        track,
+                        frame,
+                        planes,
+                        pixel_size,
+                    }: Canvas<'_>| {
             let boxes = boxes[&track].get(frame).map_or(&[][..], Vec::as_slice);
-            planes.into_iter().for_each(|plane| self.hiding.hide_in_stretched(plane, boxes, pixel_size));
+            planes
+                .into_iter()
+                .for_each(|plane| self.hiding.hide_in_stretched(plane, boxes, pixel_size));
         };
         let counts = Rewrite::new(&video, &tracks.readable, &hidden_path, container)?.run(hide)?;
         for (count, searched) in counts.into_iter().zip(boxes.values().map(Vec::len)) {
-            ensure!(count == searched, "it had {searched} frames when it was searched, and {count} now");
+            ensure!(
+                count == searched,
+                "it had {searched} frames when it was searched, and {count} now"
+            );
         }
         Ok(file.finish().map(drop)?)
     }

@@ -19,9 +19,21 @@ pub fn run(args: &ClusterArgs) -> Result<Outcome> {
     let text = RowText::read(&args.rows)?;
     let rows = Rows::parse(&text)?;
 
-    let threads = Settings { threads: usize::try_from(args.cpus).unwrap_or(0), ..Settings::default() }.threads();
-    let people = voting::people(&neighbours::find(&rows.encodings, args.tolerance as f32, threads)?);
+    let threads = Settings {
+        threads: usize::try_from(args.cpus).unwrap_or(0),
+        ..Settings::default()
+    }
+    .threads();
+    let people = voting::people(&neighbours::find(
+        &rows.encodings,
+        args.tolerance as f32,
+        threads,
+    )?);
     whole_file::write(args.output.as_deref(), |to| rows.write(&people, to))?;
-    log::debug!("{} faces, {} people", people.len(), people.iter().max().map_or(0, |last| last + 1));
+    log::debug!(
+        "{} faces, {} people",
+        people.len(),
+        people.iter().max().map_or(0, |last| last + 1)
+    );
     Ok(Outcome::Fine)
 }

@@ -41,42 +41,68 @@ struct Search<'a> {
 /// The same on every run, with any number of threads.
 pub fn find(encodings: &[Encoding], tolerance: f32, threads: usize) -> Result<Vec<Vec<u32>>> {
     let bytes = encodings.len() * (size_of::<Encoding>() + SAMPLE * size_of::<[u32; 3]>());
-    Vec::<u8>::new().try_reserve_exact(bytes).context("there is not enough memory for so many faces")?;
+    Vec::<u8>::new()
+        .try_reserve_exact(bytes)
+        .context("there is not enough memory for so many faces")?;
 
-    let (search, next) = (Search::new(encodings, tolerance), AtomicUsize::new(0));
+    let search = Search::new(encodings, tolerance);
+    let next = AtomicUsize::new(0);
     let take_blocks = || {
         let blocks = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-        blocks.take_while(|&block| block < search.samples.len()).for_each(|block| search.compare_with_later(block));
+        blocks
+            .take_while(|&block| block < search.samples.len())
+            .for_each(|block| search.compare_with_later(block));
     };
     thread::scope(|scope| {
         // Where no more threads start, this one does the rest.
         (1..threads).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, take_blocks)));
         take_blocks();
     });
-    let samples =
-        search.samples.into_iter().flat_map(|block| block.into_inner().unwrap_or_else(PoisonError::into_inner));
-    Ok(samples.map(|sample| sample.drawn.into_iter().map(|(_, face)| face).collect()).collect())
+    let samples = search
+        .samples
+        .into_iter()
+        .flat_map(|block| block.into_inner().unwrap_or_else(PoisonError::into_inner));
+    Ok(samples
+        .map(|sample| sample.drawn.into_iter().map(|(_, face)| face).collect())
+        .collect())
 }
 
 impl<'a> Search<'a> {
     fn new(encodings: &'a [Encoding], tolerance: f32) -> Self {
-        let matrix = Array2::from_shape_fn((encodings.len(), 128), |(face, at)| encodings[face].values()[at]);
+        let matrix = Array2::from_shape_fn((encodings.len(), 128), |(face, at)| {
+            encodings[face].values()[at]
+        });
         let squared_lengths = matrix.map_axis(Axis(1), |face| face.dot(&face));
         // Samples that grew between the products' large allocations would leave a gigabyte of holes in the heap.
-        let empty = |_| Sample { drawn: BinaryHeap::with_capacity(SAMPLE), highest_lot: u32::MAX };
-        let samples = encodings.chunks(BLOCK).map(|block| Mutex::new(block.iter().map(empty).collect())).collect();
-        Self { encodings, matrix, squared_lengths, tolerance, samples }
+        let empty = |_| Sample {
+            drawn: BinaryHeap::with_capacity(SAMPLE),
+            highest_lot: u32::MAX,
+        };
+        let samples = encodings
+            .chunks(BLOCK)
+            .map(|block| Mutex::new(block.iter().map(empty).collect()))
+            .collect();
+        Self {
+            encodings,
+            matrix,
+            squared_lengths,
+            tolerance,
+            samples,
+        }
     }
 
     /// Compares the faces of a block with each other and with all that come later.
     fn compare_with_later(&self, block: usize) {
         let faces = |block: usize| block * BLOCK..self.encodings.len().min((block + 1) * BLOCK);
-        let (mut tile, mut pairs) = (vec![0.0; BLOCK * BLOCK], Vec::new());
+        let mut tile = vec![0.0; BLOCK * BLOCK];
+        let mut pairs = Vec::new();
         for later in block..self.samples.len() {
-            let (ours, theirs) = (faces(block), faces(later));
-            let [left, right] = [&ours, &theirs].map(|faces| self.matrix.slice_axis(Axis(0), faces.clone().into()));
-            let mut products =
-                ArrayViewMut2::from_shape((ours.len(), theirs.len()), &mut tile).expect("it is large enough");
+            let ours = faces(block);
+            let theirs = faces(later);
+            let [left, right] =
+                [&ours, &theirs].map(|faces| self.matrix.slice_axis(Axis(0), faces.clone().into()));
+            let mut products = ArrayViewMut2::from_shape((ours.len(), theirs.len()), &mut tile)
+                .expect("it is large enough");
             linalg::general_mat_mul(1.0, &left, &right.t(), 0.0, &mut products);
 
             pairs.clear();
@@ -89,18 +115,38 @@ impl<'a> Search<'a> {
     }
 
     /// Adds the pairs of `face` and a later one that is near it. `products` are with the faces from `first` on.
-    fn add_near(&self, face: usize, first: usize, products: ArrayView1<'_, f32>, pairs: &mut Vec<(u32, u32)>) {
-        let (own, limit) = (self.squared_lengths[face], self.tolerance.powi(2));
+    fn add_near(
+        &self,
+        face: usize,
+        first: usize,
+        products: ArrayView1<'_, f32>,
+        pairs: &mut Vec<(u32, u32)>,
+    ) {
+        let own = self.squared_lengths[face];
+        let limit = self.tolerance.powi(2);
         let lengths = &self.squared_lengths.as_slice().expect("it was made whole")[first..];
-        let all = products.to_slice().expect("a row is in one piece").iter().zip(lengths);
-        let least_square = |(product, length): (&f32, &f32)| (own + length) * (1.0 - DOUBT) - 2.0 * product;
+        let all = products
+            .to_slice()
+            .expect("a row is in one piece")
+            .iter()
+            .zip(lengths);
+        let least_square =
+            |(product, length): (&f32, &f32)| (own + length) * (1.0 - DOUBT) - 2.0 * product;
         // Most rows have nobody near, and this loop is made of whole vectors.
-        if !all.clone().fold(false, |any, pair| any | (least_square(pair) <= limit)) {
+        if !all
+            .clone()
+            .fold(false, |any, pair| any | (least_square(pair) <= limit))
+        {
             return;
         }
-        for (other, pair) in (first..).zip(all).filter(|&(other, pair)| other > face && least_square(pair) <= limit) {
+        for (other, pair) in (first..)
+            .zip(all)
+            .filter(|&(other, pair)| other > face && least_square(pair) <= limit)
+        {
             let is_beyond_doubt = least_square(pair) + 2.0 * DOUBT * (own + pair.1) <= limit;
-            if is_beyond_doubt || self.encodings[face].distance(&self.encodings[other]) <= self.tolerance {
+            if is_beyond_doubt
+                || self.encodings[face].distance(&self.encodings[other]) <= self.tolerance
+            {
                 pairs.push((face as u32, other as u32));
             }
         }
@@ -108,9 +154,12 @@ impl<'a> Search<'a> {
 
     /// Offers the second face of each pair to the first, which is in `block`.
     fn offer(&self, block: usize, pairs: impl Iterator<Item = (u32, u32)>) {
-        let mut samples = self.samples[block].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut samples = self.samples[block]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         for (face, other) in pairs {
-            let (sample, lot) = (&mut samples[face as usize % BLOCK], lot(face, other));
+            let sample = &mut samples[face as usize % BLOCK];
+            let lot = lot(face, other);
             if lot <= sample.highest_lot {
                 sample.add((lot, other));
             }

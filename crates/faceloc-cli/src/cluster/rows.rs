@@ -46,7 +46,10 @@ fn even_null<'de, D: Deserializer<'de>>(value: D) -> Result<Option<&'de RawValue
 
 impl<'a> Rows<'a> {
     pub fn parse(text: &'a RowText) -> Result<Self> {
-        let mut rows = Self { lines: Vec::new(), encodings: Vec::new() };
+        let mut rows = Self {
+            lines: Vec::new(),
+            encodings: Vec::new(),
+        };
         text.for_each(|line, row| rows.add(line, row))?;
         Ok(rows)
     }
@@ -63,20 +66,28 @@ impl<'a> Rows<'a> {
         let mut places = Vec::new();
         for face in row.faces.into_iter().flatten() {
             ensure!(face.get().starts_with('{'), "a face is not an object");
-            let JsonFace { encoding, person } =
-                serde_json::from_str(face.get()).map_err(|error| anyhow!("a face is wrong: {}", cause(&error)))?;
-            let encoding =
-                encoding.context("a face has no \"encoding\"; make the rows with `faceloc detect --encodings`")?;
+            let JsonFace { encoding, person } = serde_json::from_str(face.get())
+                .map_err(|error| anyhow!("a face is wrong: {}", cause(&error)))?;
+            let encoding = encoding.context(
+                "a face has no \"encoding\"; make the rows with `faceloc detect --encodings`",
+            )?;
             ensure!(
-                encoding.values().iter().all(|value| value.abs() <= LARGEST_NUMBER),
+                encoding
+                    .values()
+                    .iter()
+                    .all(|value| value.abs() <= LARGEST_NUMBER),
                 "an encoding has huge numbers"
             );
-            self.encodings.try_reserve(1).context("there is not enough memory for so many faces")?;
+            self.encodings
+                .try_reserve(1)
+                .context("there is not enough memory for so many faces")?;
             self.encodings.push(encoding);
             let closing_brace = place_of(face).end - 1;
             places.push(person.map_or(closing_brace..closing_brace, place_of));
         }
-        self.lines.try_reserve(1).context("there is not enough memory for so many rows")?;
+        self.lines
+            .try_reserve(1)
+            .context("there is not enough memory for so many rows")?;
         self.lines.push(Line { text, places });
         Ok(())
     }
@@ -85,7 +96,8 @@ impl<'a> Rows<'a> {
     pub fn write(&self, people: &[u32], to: &mut dyn Write) -> io::Result<()> {
         let mut people = people.iter();
         for Line { text, places } in &self.lines {
-            let (mut line, mut done) = (String::new(), 0);
+            let mut line = String::new();
+            let mut done = 0;
             for (place, person) in places.iter().zip(&mut people) {
                 let key = if place.is_empty() { ",\"person\":" } else { "" };
                 line += &format!("{}{key}{person}", &text[done..place.start]);

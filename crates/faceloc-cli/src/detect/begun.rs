@@ -84,7 +84,10 @@ impl StoredFrame {
             cut: json.cut.unwrap_or_default(),
             geometry,
             outlines: faces.iter().map(outline).collect(),
-            tracks: faces.iter().map(|face| face.track.unwrap_or_default() as u64).collect(),
+            tracks: faces
+                .iter()
+                .map(|face| face.track.unwrap_or_default() as u64)
+                .collect(),
         })
     }
 
@@ -96,7 +99,10 @@ impl StoredFrame {
     pub fn with_found(mut self, faces: &[Described]) -> Self {
         // Another device may find a face more or less.
         if faces.len() == self.outlines.len() {
-            self.outlines = faces.iter().map(|described| Outline::of(&described.face)).collect();
+            self.outlines = faces
+                .iter()
+                .map(|described| Outline::of(&described.face))
+                .collect();
         }
         self
     }
@@ -116,7 +122,10 @@ impl Begun {
         self.next_frame = stored.frame.saturating_add(1);
         self.geometry = Some(stored.geometry);
         self.row_starts.push(start);
-        while let Some(old) = self.recent.pop_front_if(|old| (stored.time - old.time).abs() > REPLAY_SECONDS) {
+        while let Some(old) = self
+            .recent
+            .pop_front_if(|old| (stored.time - old.time).abs() > REPLAY_SECONDS)
+        {
             old.restore(&mut self.tracker);
         }
         self.recent.push_back(stored);
@@ -124,8 +133,17 @@ impl Begun {
 
     /// The frames that have to be searched again, and the tracker as it was before the first of them.
     pub fn into_replay(mut self, smooth: bool) -> (VecDeque<StoredFrame>, Tracker) {
-        let open_tracks = if smooth { self.open_tracks() } else { Vec::new() };
-        let is_settled = |stored: &mut StoredFrame| !stored.tracks.iter().any(|track| open_tracks.contains(track));
+        let open_tracks = if smooth {
+            self.open_tracks()
+        } else {
+            Vec::new()
+        };
+        let is_settled = |stored: &mut StoredFrame| {
+            !stored
+                .tracks
+                .iter()
+                .any(|track| open_tracks.contains(track))
+        };
         while let Some(stored) = self.recent.pop_front_if(is_settled) {
             stored.restore(&mut self.tracker);
         }
@@ -134,8 +152,16 @@ impl Begun {
 
     /// Those that a later face can go on with.
     fn open_tracks(&self) -> Vec<u64> {
-        let Some(last) = self.recent.back() else { return Vec::new() };
-        let latest = self.recent.iter().rev().take_while(|stored| last.time - stored.time <= MOST_MISSING_SECONDS);
-        latest.flat_map(|stored| stored.tracks.iter().copied()).collect()
+        let Some(last) = self.recent.back() else {
+            return Vec::new();
+        };
+        let latest = self
+            .recent
+            .iter()
+            .rev()
+            .take_while(|stored| last.time - stored.time <= MOST_MISSING_SECONDS);
+        latest
+            .flat_map(|stored| stored.tracks.iter().copied())
+            .collect()
     }
 }

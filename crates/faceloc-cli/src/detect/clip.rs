@@ -67,7 +67,12 @@ pub struct Shots {
 
 impl Reading {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, every: None, smooth: false, is_for_hiding: false }
+        Self {
+            limits,
+            every: None,
+            smooth: false,
+            is_for_hiding: false,
+        }
     }
 }
 
@@ -77,7 +82,13 @@ pub fn follow(tracker: &mut Tracker, moment: Moment, faces: &mut [Described]) {
     if moment.cut || moment.frame == 0 {
         tracker.cut();
     }
-    let followed = tracker.follow(faces.iter().map(|described| described.face.clone()).collect(), moment.time);
+    let followed = tracker.follow(
+        faces
+            .iter()
+            .map(|described| described.face.clone())
+            .collect(),
+        moment.time,
+    );
     for (described, tracked) in faces.iter_mut().zip(followed) {
         described.face = tracked.face;
         described.track = Some(tracked.track);
@@ -86,7 +97,10 @@ pub fn follow(tracker: &mut Tracker, moment: Moment, faces: &mut [Described]) {
 
 impl Clip {
     pub fn follow(&self, moment: Moment, faces: &mut [Described]) {
-        let Following { tracker, stored } = &mut *self.following.lock().unwrap_or_else(PoisonError::into_inner);
+        let Following { tracker, stored } = &mut *self
+            .following
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         match stored.pop_front_if(|stored| stored.frame == moment.frame) {
             Some(stored) => stored.with_found(faces).restore(tracker),
             None => follow(tracker, moment, faces),
@@ -121,7 +135,10 @@ impl Shots {
             Reel::for_hiding(video.all_pictures()?.readable)
         } else {
             let pictures = video.shown_pictures()?;
-            let geometry = Geometry { stream: pictures.number, size: pictures.shown_size() };
+            let geometry = Geometry {
+                stream: pictures.number,
+                size: pictures.shown_size(),
+            };
             if begun.geometry != Some(geometry) {
                 outdated_rows = std::mem::take(&mut begun).row_starts;
             }
@@ -132,8 +149,20 @@ impl Shots {
         let (stored, tracker) = begun.into_replay(reading.smooth);
         let first_searched = stored.front().map_or(first_new, |stored| stored.frame);
         let following = Mutex::new(Following { tracker, stored });
-        let clip = Arc::new(Clip { origin, following, has_failed: AtomicBool::new(false) });
-        Ok(Self { clip, reel, first_searched, first_new, held: None, has_ended: false, outdated_rows })
+        let clip = Arc::new(Clip {
+            origin,
+            following,
+            has_failed: AtomicBool::new(false),
+        });
+        Ok(Self {
+            clip,
+            reel,
+            first_searched,
+            first_new,
+            held: None,
+            has_ended: false,
+            outdated_rows,
+        })
     }
 
     pub fn origin(&self) -> &Origin {
@@ -146,7 +175,9 @@ impl Shots {
             let wanted = self.next_wanted();
             self.has_ended = !matches!(wanted, Ok(Some(_)));
             let wanted = wanted.map_err(|error| Failure::of(&error))?;
-            let Some(mut shot) = std::mem::replace(&mut self.held, wanted) else { continue };
+            let Some(mut shot) = std::mem::replace(&mut self.held, wanted) else {
+                continue;
+            };
             if self.has_ended {
                 shot.moment.is_last = true;
                 shot.warning = self.reel.warning.take();
@@ -157,11 +188,21 @@ impl Shots {
     }
 
     fn next_wanted(&mut self) -> Result<Option<Shot>> {
-        while let Some((moment, Frame { width, height, pixels, .. })) = self.reel.next()? {
+        while let Some((
+            moment,
+            Frame {
+                width,
+                height,
+                pixels,
+                ..
+            },
+        )) = self.reel.next()?
+        {
             if moment.frame < self.first_searched {
                 continue;
             }
-            let image = RgbImage::from_raw(width, height, pixels).context("a frame is smaller than the first")?;
+            let image = RgbImage::from_raw(width, height, pixels)
+                .context("a frame is smaller than the first")?;
             let is_replay = moment.frame < self.first_new;
             return Ok(Some(Shot {
                 clip: self.clip.clone(),

@@ -7,7 +7,12 @@ use image::{Rgb, RgbImage};
 const GREEN: Rgb<u8> = Rgb([0, 230, 90]);
 const BLACK: Rgb<u8> = Rgb([0, 0, 0]);
 
-pub fn face(image: &mut RgbImage, Described { face, landmarks, .. }: &Described) {
+pub fn face(
+    image: &mut RgbImage,
+    Described {
+        face, landmarks, ..
+    }: &Described,
+) {
     let [top, right, bottom, left] = [face.top, face.right, face.bottom, face.left].map(i64::from);
     // Lines and letters grow with the box, so that they can be read on a large photo and do not hide a small face.
     let scale = ((right - left) / 70).max(1);
@@ -20,17 +25,52 @@ pub fn face(image: &mut RgbImage, Described { face, landmarks, .. }: &Described)
     ] {
         fill(image, (x, y), (width, height), GREEN);
     }
-    let keypoints = face.keypoints.iter().flatten().map(|point| point.map(|value| value as i32));
+    let keypoints = face
+        .keypoints
+        .iter()
+        .flatten()
+        .map(|point| point.map(|value| value as i32));
     for [x, y] in landmarks.clone().unwrap_or_else(|| keypoints.collect()) {
-        fill(image, (i64::from(x) - line / 2, i64::from(y) - line / 2), (line, line), GREEN);
+        fill(
+            image,
+            (i64::from(x) - line / 2, i64::from(y) - line / 2),
+            (line, line),
+            GREEN,
+        );
     }
-    let text = face.label.iter().fold(format!("{:.2}", face.score), |score, label| format!("{score} {label}"));
-    let y = if top >= 10 * scale { top - 10 * scale } else { top };
-    fill(image, (left, y), ((8 * text.chars().count() as i64 + 2) * scale, 10 * scale), GREEN);
+    let text = face
+        .label
+        .iter()
+        .fold(format!("{:.2}", face.score), |score, label| {
+            format!("{score} {label}")
+        });
+    let y = if top >= 10 * scale {
+        top - 10 * scale
+    } else {
+        top
+    };
+    fill(
+        image,
+        (left, y),
+        ((8 * text.chars().count() as i64 + 2) * scale, 10 * scale),
+        GREEN,
+    );
     for (index, character) in (0..).zip(text.chars()) {
-        for (row, bits) in (0..).zip(BASIC_LEGACY.get(character as usize).unwrap_or(&BASIC_LEGACY[usize::from(b'?')])) {
+        for (row, bits) in (0..).zip(
+            BASIC_LEGACY
+                .get(character as usize)
+                .unwrap_or(&BASIC_LEGACY[usize::from(b'?')]),
+        ) {
             for column in (0..8).filter(|column| bits >> column & 1 == 1) {
-                fill(image, (left + (8 * index + column + 1) * scale, y + (row + 1) * scale), (scale, scale), BLACK);
+                fill(
+                    image,
+                    (
+                        left + (8 * index + column + 1) * scale,
+                        y + (row + 1) * scale,
+                    ),
+                    (scale, scale),
+                    BLACK,
+                );
             }
         }
     }

@@ -19,7 +19,8 @@ pub fn search_all(
     searcher: &Arc<Searcher>,
     take: impl FnMut(&mut Row) -> Result<()>,
 ) -> Result<Outcome> {
-    Ok(search_after(Earlier::default(), inputs, searcher, take)?.sum_up(&searcher.detector.backend(), false))
+    Ok(search_after(Earlier::default(), inputs, searcher, take)?
+        .sum_up(&searcher.detector.backend(), false))
 }
 
 /// Leaves out what `earlier` runs have done.
@@ -31,11 +32,15 @@ pub fn search_after(
 ) -> Result<Progress> {
     pipeline::quiet_decoder_panics();
     let steps = Steps::new(inputs.clone().walk(), earlier, searcher);
-    let (workers, budget) = (searcher.detector.workers(), Budget::for_workers(searcher.detector.settings().threads()));
-    let mut results = Pipeline::start(steps, searcher.clone(), workers, budget).context("cannot start threads")?;
+    let workers = searcher.detector.workers();
+    let budget = Budget::for_workers(searcher.detector.settings().threads());
+    let mut results = Pipeline::start(steps, searcher.clone(), workers, budget)
+        .context("cannot start threads")?;
     let mut progress = Progress::start(inputs, results.turns());
     let taken = results.try_for_each(|(step, result)| {
-        let Some(mut row) = row_of(step, result, &mut progress)? else { return Ok(()) };
+        let Some(mut row) = row_of(step, result, &mut progress)? else {
+            return Ok(());
+        };
         take(&mut row).map(|()| progress.report(&row))
     });
     // No thread may be inside the GPU driver while the process ends.
@@ -45,10 +50,24 @@ pub fn search_after(
 }
 
 /// A step that has no row is counted.
-fn row_of(step: Step, result: Result<Result<Done>, Panic>, progress: &mut Progress) -> Result<Option<Row>> {
-    let bug = |panic| Ok(Done::Search(Err(Failure::lasting(format!("a bug in faceloc, which {panic}")))));
+fn row_of(
+    step: Step,
+    result: Result<Result<Done>, Panic>,
+    progress: &mut Progress,
+) -> Result<Option<Row>> {
+    let bug = |panic| {
+        Ok(Done::Search(Err(Failure::lasting(format!(
+            "a bug in faceloc, which {panic}"
+        )))))
+    };
     match (step, result.unwrap_or_else(bug)?) {
-        (Step::Search(origin), Done::Search(result)) => return Ok(Some(Row { origin, moment: None, result })),
+        (Step::Search(origin), Done::Search(result)) => {
+            return Ok(Some(Row {
+                origin,
+                moment: None,
+                result,
+            }));
+        }
         (Step::Frame(shot), Done::Search(mut result)) if !shot.clip.has_failed() => {
             match &mut result {
                 Ok(found) => shot.clip.follow(shot.moment, &mut found.faces),
@@ -64,7 +83,13 @@ fn row_of(step: Step, result: Result<Result<Done>, Panic>, progress: &mut Progre
                 result,
             }));
         }
-        (Step::Unreadable(origin, failure), _) => return Ok(Some(Row { origin, moment: None, result: Err(failure) })),
+        (Step::Unreadable(origin, failure), _) => {
+            return Ok(Some(Row {
+                origin,
+                moment: None,
+                result: Err(failure),
+            }));
+        }
         (Step::NotAnImage, _) => progress.skipped(),
         (Step::DoneBefore { failed }, _) => progress.resumed(failed),
         (Step::Search(_) | Step::Frame(_), _) => {}

@@ -66,7 +66,12 @@ impl Rows {
 
 impl Earlier {
     /// Reads the whole rows, and cuts off a last one that is not whole. The `incomplete` inputs count as not begun.
-    pub fn read(file: &mut RowFile, records: &Records, incomplete: &HashSet<Key>, retry_failed: bool) -> Result<Self> {
+    pub fn read(
+        file: &mut RowFile,
+        records: &Records,
+        incomplete: &HashSet<Key>,
+        retry_failed: bool,
+    ) -> Result<Self> {
         let mut rows = Rows::default();
         let end = file.read_rows(|row, bytes| {
             let key = Key::of(&row.path.path());
@@ -74,11 +79,19 @@ impl Earlier {
                 return Ok(());
             }
             if let Some(frame) = row.frame {
-                rows.add_frame(key, StoredFrame::of(frame, row)?, bytes.start, records.get(&key));
+                rows.add_frame(
+                    key,
+                    StoredFrame::of(frame, row)?,
+                    bytes.start,
+                    records.get(&key),
+                );
                 return Ok(());
             }
             if row.is_error() || row.ran_short() {
-                let failed = FailedRow { start: bytes.start, try_again: retry_failed || row.ran_short() };
+                let failed = FailedRow {
+                    start: bytes.start,
+                    try_again: retry_failed || row.ran_short(),
+                };
                 rows.failed.entry(key).or_default().rows.push(failed);
             } else {
                 *rows.good.entry(key).or_default() += 1;
@@ -91,7 +104,8 @@ impl Earlier {
 
     /// Uses up the best row of `path`. Returns whether it is an error, or `None` if the path needs a new row.
     pub fn take(&self, path: &Path) -> Option<bool> {
-        let (rows, key) = (&mut *self.rows(), key_as_stored(path));
+        let rows = &mut *self.rows();
+        let key = key_as_stored(path);
         if let Some(failed) = rows.failed.get_mut(&key) {
             failed.came_up = true;
         }
@@ -109,7 +123,10 @@ impl Earlier {
 
     /// For a video that needs new rows.
     pub fn take_begun(&self, path: &Path) -> Begun {
-        self.rows().begun.remove(&key_as_stored(path)).unwrap_or_default()
+        self.rows()
+            .begun
+            .remove(&key_as_stored(path))
+            .unwrap_or_default()
     }
 
     /// Has the rows that start at these places go, since their input gets new ones.
@@ -124,7 +141,12 @@ impl Earlier {
             return;
         }
         if let Some(failed) = rows.failed.get_mut(&key_as_stored(path)) {
-            rows.retried.extend(failed.rows.extract_if(.., |row| row.try_again).map(|row| row.start));
+            rows.retried.extend(
+                failed
+                    .rows
+                    .extract_if(.., |row| row.try_again)
+                    .map(|row| row.start),
+            );
         }
     }
 
@@ -132,8 +154,15 @@ impl Earlier {
     /// use up was tried again by a run that was stopped before it could drop it.
     pub fn outdated(&self) -> HashSet<u64> {
         let rows = self.rows();
-        let left_over = rows.failed.values().filter(|failed| failed.came_up).flat_map(|failed| &failed.rows);
-        left_over.map(|row| row.start).chain(rows.retried.iter().copied()).collect()
+        let left_over = rows
+            .failed
+            .values()
+            .filter(|failed| failed.came_up)
+            .flat_map(|failed| &failed.rows);
+        left_over
+            .map(|row| row.start)
+            .chain(rows.retried.iter().copied())
+            .collect()
     }
 
     fn rows(&self) -> MutexGuard<'_, Rows> {

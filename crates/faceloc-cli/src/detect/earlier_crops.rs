@@ -28,12 +28,17 @@ pub struct EarlierCrops(Mutex<HashMap<PathBuf, Numbers>>);
 impl EarlierCrops {
     /// The numbers of the crops that a stem had before this run.
     pub fn take(&self, stem: &Path) -> io::Result<Vec<usize>> {
-        let (Some(folder), Some(name)) = (stem.parent(), stem.file_name()) else { return Ok(Vec::new()) };
+        let (Some(folder), Some(name)) = (stem.parent(), stem.file_name()) else {
+            return Ok(Vec::new());
+        };
         let mut folders = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !folders.contains_key(folder) {
             folders.insert(folder.into(), list(folder)?);
         }
-        Ok(folders.get_mut(folder).and_then(|numbers| numbers.remove(name)).unwrap_or_default())
+        Ok(folders
+            .get_mut(folder)
+            .and_then(|numbers| numbers.remove(name))
+            .unwrap_or_default())
     }
 }
 
@@ -58,7 +63,12 @@ fn list(folder: &Path) -> io::Result<Numbers> {
 
 fn stem_and_number(crop: &Path) -> Option<(OsString, usize)> {
     let numbered = Path::new(crop.file_stem()?);
-    let number = numbered.extension()?.to_str()?.strip_prefix("face")?.parse().ok()?;
+    let number = numbered
+        .extension()?
+        .to_str()?
+        .strip_prefix("face")?
+        .parse()
+        .ok()?;
     Some((numbered.file_stem()?.into(), number))
 }
 
@@ -81,18 +91,27 @@ struct JsonFace {
 /// Refuses if the first crop that a row names has another size than it would get now. The settings of formats 1 and 2 do not
 /// say how their crops were cut.
 pub fn check_cut_alike(file: &RowFile, margin: Margin, aligned: bool) -> Result<()> {
-    let Some(FirstCrop { row, size }) = FirstCrop::find(file)? else { return Ok(()) };
+    let Some(FirstCrop { row, size }) = FirstCrop::find(file)? else {
+        return Ok(());
+    };
     let face = &row.faces[0];
     let side = |start: f64, end: f64, limit: f64| {
         let margin = margin.pixels(end - start);
-        if aligned { ALIGNED_SIDE } else { (end + margin).min(limit) - (start - margin).max(0.0) }
+        if aligned {
+            ALIGNED_SIDE
+        } else {
+            (end + margin).min(limit) - (start - margin).max(0.0)
+        }
     };
     let width = side(face.left, face.right, row.width);
     let height = side(face.top, face.bottom, row.height);
     // The sum is the same for a crop that was turned upright. Each of its four edges was rounded.
     let difference = f64::from(size.0) + f64::from(size.1) - width - height;
     let crop = face.crop.display();
-    ensure!(difference.abs() <= 4.0, "it was made with other settings: {crop} has another --margin or --aligned");
+    ensure!(
+        difference.abs() <= 4.0,
+        "it was made with other settings: {crop} has another --margin or --aligned"
+    );
     Ok(())
 }
 

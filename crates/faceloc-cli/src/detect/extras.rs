@@ -38,7 +38,8 @@ impl Extras<'_> {
                 return Ok(());
             }
             // The frames of a video that has changed would not be those of its rows.
-            let can_be_repeated = |now: Stamp| row.frame.is_none() || record.is_none_or(|record| record.stamp == now);
+            let can_be_repeated =
+                |now: Stamp| row.frame.is_none() || record.is_none_or(|record| record.stamp == now);
             if Stamp::of(&path).is_some_and(can_be_repeated) {
                 incomplete.insert(key);
             }
@@ -50,7 +51,10 @@ impl Extras<'_> {
     fn are_missing(self, row: &StoredRow<'_>, record: Option<&Record>) -> bool {
         let path = row.path.path();
         let named = NamedPictures::of(row);
-        if self.pictures.is_some_and(|pictures| !pictures.are_there(&path, row.frame, &named)) {
+        if self
+            .pictures
+            .is_some_and(|pictures| !pictures.are_there(&path, row.frame, &named))
+        {
             return true;
         }
         if !self.sidecars || row.frame.is_some() {
@@ -89,10 +93,25 @@ struct JsonFace {
 
 impl NamedPictures {
     pub fn of(row: &StoredRow<'_>) -> Self {
-        let Ok(row) = serde_json::from_slice::<JsonRow>(row.text) else { return Self::default() };
-        let to_path = |text: Option<String>, path_hex| Some(StoredPath { path: text?, path_hex }.path());
+        let Ok(row) = serde_json::from_slice::<JsonRow>(row.text) else {
+            return Self::default();
+        };
+        let to_path = |text: Option<String>, path_hex| {
+            Some(
+                StoredPath {
+                    path: text?,
+                    path_hex,
+                }
+                .path(),
+            )
+        };
         Self {
-            crops: row.faces.into_iter().flatten().map(|face| to_path(face.crop, face.crop_hex)).collect(),
+            crops: row
+                .faces
+                .into_iter()
+                .flatten()
+                .map(|face| to_path(face.crop, face.crop_hex))
+                .collect(),
             thumbnail: to_path(row.thumbnail, row.thumbnail_hex),
         }
     }
@@ -119,7 +138,10 @@ pub struct ExtrasSaver {
 impl Saver for ExtrasSaver {
     fn save(&self, mut searched: Searched<'_, '_>) -> Result<()> {
         // The sidecar comes first, since the last picture is drawn on the image itself.
-        let sidecar = self.sidecars.as_ref().map_or(Ok(()), |sidecars| sidecars.write(&mut searched, None));
+        let sidecar = self
+            .sidecars
+            .as_ref()
+            .map_or(Ok(()), |sidecars| sidecars.write(&mut searched, None));
         if let Some(pictures) = &self.pictures {
             pictures.save(searched)?;
         }

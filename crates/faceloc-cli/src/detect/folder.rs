@@ -80,7 +80,13 @@ impl Source for Folder {
 impl Folder {
     pub fn new(root: PathBuf, outputs: Outputs, videos: Videos) -> Self {
         let walked = root.real().into_iter().collect();
-        Self { root: Some(root), waiting: Vec::new(), walked, outputs, videos }
+        Self {
+            root: Some(root),
+            waiting: Vec::new(),
+            walked,
+            outputs,
+            videos,
+        }
     }
 
     fn enter(&mut self, folder: PathBuf, turns: &Turns) -> Input {
@@ -98,8 +104,11 @@ impl Folder {
         if is_left_out(&path) {
             return None;
         }
-        let kind =
-            if own_kind.is_symlink() { fs::metadata(&path).map(|target| target.file_type()) } else { Ok(own_kind) };
+        let kind = if own_kind.is_symlink() {
+            fs::metadata(&path).map(|target| target.file_type())
+        } else {
+            Ok(own_kind)
+        };
         let kind = match kind {
             Ok(kind) => kind,
             Err(_) if links_to_itself(&path) => return None,
@@ -107,12 +116,15 @@ impl Folder {
         };
         if kind.is_dir() {
             let is_repeat = own_kind.is_symlink() && !self.note_link(&path);
-            let is_output = self.outputs.copies.is_some() && path.real().ok() == self.outputs.copies;
+            let is_output =
+                self.outputs.copies.is_some() && path.real().ok() == self.outputs.copies;
             return (!is_repeat && !is_output).then(|| self.enter(path, turns));
         }
         match self.is_saved_picture(&path, turns) {
             Ok(true) => None,
-            Ok(false) if self.videos == Videos::All && is_video_in_folder(&path) => Some(Input::Video(path)),
+            Ok(false) if self.videos == Videos::All && is_video_in_folder(&path) => {
+                Some(Input::Video(path))
+            }
             Ok(false) => Some(classify(path, kind, turns)),
             Err(error) => Some(unreadable(path, &error)),
         }
@@ -122,8 +134,15 @@ impl Folder {
     /// would multiply, or never end.
     fn note_link(&mut self, link: &Path) -> bool {
         let Ok(target) = link.real() else { return true };
-        let reaches = |top: &PathBuf| target.strip_prefix(top).is_ok_and(|rest| !rest.ancestors().any(is_left_out));
-        let is_above_root = self.walked.first().is_some_and(|root| root.starts_with(&target));
+        let reaches = |top: &PathBuf| {
+            target
+                .strip_prefix(top)
+                .is_ok_and(|rest| !rest.ancestors().any(is_left_out))
+        };
+        let is_above_root = self
+            .walked
+            .first()
+            .is_some_and(|root| root.starts_with(&target));
         if is_above_root || self.walked.iter().any(reaches) {
             return false;
         }
@@ -132,7 +151,12 @@ impl Folder {
     }
 
     fn is_saved_picture(&self, path: &Path, turns: &Turns) -> io::Result<bool> {
-        let is_in_output = |real: PathBuf| self.outputs.pictures.iter().any(|folder| real.starts_with(folder));
+        let is_in_output = |real: PathBuf| {
+            self.outputs
+                .pictures
+                .iter()
+                .any(|folder| real.starts_with(folder))
+        };
         if self.outputs.pictures.is_empty() || !path.real().is_ok_and(is_in_output) {
             return Ok(false);
         }
@@ -157,14 +181,21 @@ fn list(folder: &Path) -> io::Result<Vec<(PathBuf, FileType)>> {
 }
 
 fn is_left_out(path: &Path) -> bool {
-    let Some(name) = path.file_name() else { return false };
-    name.as_encoded_bytes().starts_with(b".") || HOUSEKEEPING.iter().any(|known| name.eq_ignore_ascii_case(known))
+    let Some(name) = path.file_name() else {
+        return false;
+    };
+    name.as_encoded_bytes().starts_with(b".")
+        || HOUSEKEEPING
+            .iter()
+            .any(|known| name.eq_ignore_ascii_case(known))
 }
 
 /// Whether following a link never comes to an end.
 fn links_to_itself(path: &Path) -> bool {
     let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    std::iter::successors(Some(path.to_owned()), next).nth(64).is_some()
+    std::iter::successors(Some(path.to_owned()), next)
+        .nth(64)
+        .is_some()
 }
 
 fn unreadable(path: PathBuf, error: &io::Error) -> Input {

@@ -16,11 +16,16 @@ const OTHER_FORMATS: &str = "\
     doc docx odt rtf svg gz bz2 xz zst zstd lz4 br zip 7z rar tar tgz mp4 mov mkv avi webm";
 
 pub fn choose(args: &DetectArgs) -> Result<Format> {
-    let ending = args.output.as_deref().and_then(Path::extension).unwrap_or_default();
+    let ending = args
+        .output
+        .as_deref()
+        .and_then(Path::extension)
+        .unwrap_or_default();
     let ending = ending.to_string_lossy().to_ascii_lowercase();
     let describes_faces = args.landmarks.is_some() || args.encodings;
-    let is_for_videos =
-        args.video || args.live || (!args.paths.is_empty() && args.paths.iter().all(|path| is_video(path)));
+    let is_for_videos = args.video
+        || args.live
+        || (!args.paths.is_empty() && args.paths.iter().all(|path| is_video(path)));
     let format = args.format.unwrap_or(match &*ending {
         "csv" => Format::Csv,
         "jsonl" | "json" => Format::Jsonl,
@@ -32,7 +37,10 @@ pub fn choose(args: &DetectArgs) -> Result<Format> {
         "{} needs --format jsonl, which also has rows for images without faces",
         if args.update { "--update" } else { "--resume" }
     );
-    ensure!(!describes_faces || format == Format::Jsonl, "--landmarks and --encodings need --format jsonl");
+    ensure!(
+        !describes_faces || format == Format::Jsonl,
+        "--landmarks and --encodings need --format jsonl"
+    );
 
     let misleads = |path: &&Path| match &*ending {
         "ndjson" => format != Format::Jsonl,
@@ -44,7 +52,10 @@ pub fn choose(args: &DetectArgs) -> Result<Format> {
             Format::Csv => "CSV",
             Format::Jsonl => "JSON Lines",
         };
-        log::warn!("{} will hold {written}, not {ending}; --format offers plain, csv and jsonl", path.display());
+        log::warn!(
+            "{} will hold {written}, not {ending}; --format offers plain, csv and jsonl",
+            path.display()
+        );
     }
     Ok(format)
 }

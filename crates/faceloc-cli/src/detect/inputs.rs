@@ -66,25 +66,56 @@ impl Inputs {
             !args.paths.is_empty() || !io::stdin().is_terminal(),
             "give files or folders to search; see `faceloc detect --help`"
         );
-        let paths = if args.paths.is_empty() { vec!["-".into()] } else { args.paths.clone() };
-        let outputs = Outputs { pictures: args.picture_folders().cloned().collect(), copies: None };
-        let videos = if args.video { Videos::All } else { Videos::Named };
-        Ok(Self { paths, videos, separator: if args.null { 0 } else { b'\n' }, outputs })
+        let paths = if args.paths.is_empty() {
+            vec!["-".into()]
+        } else {
+            args.paths.clone()
+        };
+        let outputs = Outputs {
+            pictures: args.picture_folders().cloned().collect(),
+            copies: None,
+        };
+        let videos = if args.video {
+            Videos::All
+        } else {
+            Videos::Named
+        };
+        Ok(Self {
+            paths,
+            videos,
+            separator: if args.null { 0 } else { b'\n' },
+            outputs,
+        })
     }
 
     /// For a run that saves no pictures.
     pub fn of(paths: Vec<PathBuf>, videos: Videos) -> Self {
-        Self { paths, videos, separator: b'\n', outputs: Outputs::default() }
+        Self {
+            paths,
+            videos,
+            separator: b'\n',
+            outputs: Outputs::default(),
+        }
     }
 
     /// The same, but that no walk enters this real path.
     pub fn without(self, folder: Option<&Path>) -> Self {
-        Self { outputs: Outputs { copies: folder.map(Into::into), ..self.outputs }, ..self }
+        Self {
+            outputs: Outputs {
+                copies: folder.map(Into::into),
+                ..self.outputs
+            },
+            ..self
+        }
     }
 
     /// The same for one of the paths.
     pub fn only(&self, path: &Path) -> Self {
-        Self { paths: vec![path.into()], outputs: self.outputs.clone(), ..*self }
+        Self {
+            paths: vec![path.into()],
+            outputs: self.outputs.clone(),
+            ..*self
+        }
     }
 
     pub fn reads_stdin(&self) -> bool {
@@ -92,12 +123,30 @@ impl Inputs {
     }
 
     pub fn walk(self) -> Walk {
-        let Self { paths, videos, separator, mut outputs } = self;
-        outputs.pictures = outputs.pictures.iter().filter_map(|folder| folder.real().ok()).collect();
+        let Self {
+            paths,
+            videos,
+            separator,
+            mut outputs,
+        } = self;
+        outputs.pictures = outputs
+            .pictures
+            .iter()
+            .filter_map(|folder| folder.real().ok())
+            .collect();
         let named = paths.into_iter().flat_map(move |path| -> Named {
-            if is_stdin(&path) { Box::new(listed(separator)) } else { Box::new(once(Ok(path))) }
+            if is_stdin(&path) {
+                Box::new(listed(separator))
+            } else {
+                Box::new(once(Ok(path)))
+            }
         });
-        Walk { named: Box::new(named), videos, outputs, folder: None }
+        Walk {
+            named: Box::new(named),
+            videos,
+            outputs,
+            folder: None,
+        }
     }
 }
 
@@ -118,9 +167,13 @@ impl Source for Walk {
                 return Some(input);
             }
             match self.named.next()? {
-                Ok(path) if path.is_dir() => self.folder = Some(Folder::new(path, self.outputs.clone(), self.videos)),
+                Ok(path) if path.is_dir() => {
+                    self.folder = Some(Folder::new(path, self.outputs.clone(), self.videos))
+                }
                 Ok(path) if video::is_video(&path) => {
-                    let refusal = Failure::lasting("this is a video, which `faceloc detect --video` searches");
+                    let refusal = Failure::lasting(
+                        "this is a video, which `faceloc detect --video` searches",
+                    );
                     return Some(if self.videos == Videos::None {
                         Input::Unreadable(path, refusal)
                     } else {

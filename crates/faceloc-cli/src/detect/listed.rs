@@ -16,7 +16,8 @@ type List = Box<dyn BufRead + Send>;
 
 /// Nothing follows an error.
 pub fn listed(separator: u8) -> impl Iterator<Item = io::Result<PathBuf>> {
-    let (mut list, mut has_failed) = (None, false);
+    let mut list = None;
+    let mut has_failed = false;
     std::iter::from_fn(move || {
         let mut next = || match &mut list {
             Some(list) => next_path(list, separator),
@@ -40,7 +41,11 @@ fn open(separator: u8) -> io::Result<List> {
 
 fn next_path(list: &mut List, separator: u8) -> io::Result<Option<PathBuf>> {
     let mut line = Vec::new();
-    while list.take(MOST_PATH_BYTES).read_until(separator, &mut line)? > 0 {
+    while list
+        .take(MOST_PATH_BYTES)
+        .read_until(separator, &mut line)?
+        > 0
+    {
         let path = trimmed(&line, separator);
         if separator != b'\n' && !path.is_empty() {
             return Ok(Some(path_from(path.into())));
@@ -57,32 +62,51 @@ fn next_path(list: &mut List, separator: u8) -> io::Result<Option<PathBuf>> {
 /// a part of the name only if there is such a file.
 fn as_meant(line: &[u8]) -> PathBuf {
     // Windows opens a name with spaces at its end as if it had none.
-    let line = if cfg!(windows) { line.trim_ascii_end() } else { line };
+    let line = if cfg!(windows) {
+        line.trim_ascii_end()
+    } else {
+        line
+    };
     let exact = path_from(line.into());
     let bare = match line.trim_ascii() {
         [b'"', inner @ .., b'"'] => inner,
         unquoted => unquoted,
     };
-    if bare == line || exact.exists() { exact } else { path_from(bare.into()) }
+    if bare == line || exact.exists() {
+        exact
+    } else {
+        path_from(bare.into())
+    }
 }
 
 fn trimmed(line: &[u8], separator: u8) -> &[u8] {
     let line = line.strip_suffix(&[separator]).unwrap_or(line);
     // Windows ends its lines with two bytes, and may start its lists with a byte order mark.
-    let line = if separator == b'\n' { line.strip_suffix(b"\r").unwrap_or(line) } else { line };
+    let line = if separator == b'\n' {
+        line.strip_suffix(b"\r").unwrap_or(line)
+    } else {
+        line
+    };
     line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)
 }
 
 /// Looks at what has come so far. A path may start as an image does, as `FUJIFILM/1.jpg` would, but is text.
 fn check_is_a_list(head: &[u8], separator: u8) -> io::Result<()> {
-    let first = trimmed(head.split(|&byte| byte == separator).next().unwrap_or_default(), separator);
+    let first = trimmed(
+        head.split(|&byte| byte == separator)
+            .next()
+            .unwrap_or_default(),
+        separator,
+    );
     let is_binary = head.iter().any(|&byte| byte < b'\t' && byte != separator);
     let is_plain_pnm = matches!(first, [b'P', b'1'..=b'3']);
     if !(is_binary || is_plain_pnm) || path_from(first.into()).exists() {
         return Ok(());
     }
     if starts_like_an_image(head) {
-        return Err(io::Error::other("it is an image, and not a list of paths; --stdin searches it"));
+        return Err(io::Error::other(
+            "it is an image, and not a list of paths; --stdin searches it",
+        ));
     }
     if starts_like_a_video(head) {
         return Err(io::Error::other(

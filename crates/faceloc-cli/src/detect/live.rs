@@ -12,13 +12,22 @@ use super::{Failure, Moment, Origin, Row};
 use crate::video::{Ffmpeg, Newest, Stream};
 
 /// An error row is the last.
-pub fn search(stream: &Stream, searcher: &Searcher, mut take: impl FnMut(Row) -> Result<()>) -> Result<()> {
-    let origin = Origin { path: stream.name(), stamp: None };
+pub fn search(
+    stream: &Stream,
+    searcher: &Searcher,
+    mut take: impl FnMut(Row) -> Result<()>,
+) -> Result<()> {
+    let origin = Origin {
+        path: stream.name(),
+        stamp: None,
+    };
     let reading = searcher.reading;
     let failed = |error: anyhow::Error| Row {
         origin: origin.clone(),
         moment: None,
-        result: Err(Failure::lasting(stream.without_password(&crate::with_causes(&error)))),
+        result: Err(Failure::lasting(
+            stream.without_password(&crate::with_causes(&error)),
+        )),
     };
     Ffmpeg::check()?;
     let mut frames = match Newest::start(stream, reading.limits) {
@@ -38,15 +47,36 @@ pub fn search(stream: &Stream, searcher: &Searcher, mut take: impl FnMut(Row) ->
         if !periods.is_due(frame.time()) {
             continue;
         }
-        let is_after_cut = last_shot.replace(frame.shot()).is_some_and(|last| last != frame.shot());
+        let is_after_cut = last_shot
+            .replace(frame.shot())
+            .is_some_and(|last| last != frame.shot());
         let moment = Moment::new(frames.track, frame.number(), frame.time(), is_after_cut);
-        let mut result = searcher.in_pixels(&origin.path, moment.frame, &mut frame.into_image()?, &budget)?;
-        let Ok(found) = &mut result else { return take(Row { origin, moment: None, result }) };
+        let mut result = searcher.in_pixels(
+            &origin.path,
+            moment.frame,
+            &mut frame.into_image()?,
+            &budget,
+        )?;
+        let Ok(found) = &mut result else {
+            return take(Row {
+                origin,
+                moment: None,
+                result,
+            });
+        };
         follow(&mut tracker, moment, &mut found.faces);
-        take(Row { origin: origin.clone(), moment: Some(moment), result })?;
+        take(Row {
+            origin: origin.clone(),
+            moment: Some(moment),
+            result,
+        })?;
     }
     if let Some(warning) = &frames.warning {
-        log::warn!("{}: {}", origin.path.display(), stream.without_password(warning));
+        log::warn!(
+            "{}: {}",
+            origin.path.display(),
+            stream.without_password(warning)
+        );
     }
     log::debug!("{} frames were dropped", frames.dropped());
     Ok(())

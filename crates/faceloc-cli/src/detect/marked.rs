@@ -52,7 +52,13 @@ pub fn mark_of(picture: &Path) -> io::Result<Option<Mark>> {
         let digits = after(MARK_AT, MARK).or_else(|| after(PNG_MARK_AT, PNG_MARK));
         Ok(digits.map(|digits| Mark(String::from_utf8_lossy(digits).into())))
     };
-    read().or_else(|error| if is_shortage(&error) { Err(error) } else { Ok(None) })
+    read().or_else(|error| {
+        if is_shortage(&error) {
+            Err(error)
+        } else {
+            Ok(None)
+        }
+    })
 }
 
 /// Whether faceloc saved this file.
@@ -63,7 +69,12 @@ pub fn is_ours(picture: &Path) -> io::Result<bool> {
 impl Mark {
     fn of(bytes: &[u8]) -> Self {
         let hash = Sha256::digest(bytes);
-        Self(hash[..DIGITS / 2].iter().map(|byte| format!("{byte:02x}")).collect())
+        Self(
+            hash[..DIGITS / 2]
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect(),
+        )
     }
 }
 
@@ -71,11 +82,17 @@ impl Source {
     /// A file, by its full path and those that it had before.
     pub fn of(path: &Path, earlier_paths: &[PathBuf]) -> Self {
         let paths = std::iter::once(path).chain(earlier_paths.iter().map(PathBuf::as_path));
-        Self { marks: paths.map(|path| Mark::of(path.as_os_str().as_encoded_bytes())).collect() }
+        Self {
+            marks: paths
+                .map(|path| Mark::of(path.as_os_str().as_encoded_bytes()))
+                .collect(),
+        }
     }
 
     pub fn of_bytes(bytes: &[u8]) -> Self {
-        Self { marks: vec![Mark::of(bytes)] }
+        Self {
+            marks: vec![Mark::of(bytes)],
+        }
     }
 
     pub fn into_marks(self) -> Vec<Mark> {
@@ -92,7 +109,8 @@ impl Source {
 
     /// `stem`, unless its name is too long to add to, or another source's picture has it with this `ending`.
     pub fn free_stem(&self, stem: PathBuf, ending: &str) -> Result<PathBuf> {
-        let (name, picture) = (stem.file_name().unwrap_or_default(), stem.with_added_extension(ending));
+        let name = stem.file_name().unwrap_or_default();
+        let picture = stem.with_added_extension(ending);
         let owner = mark_of(&picture).with_context(|| cannot_save(&picture))?;
         if name.len() <= LONGEST_STEM && owner.is_none_or(|owner| self.marks.contains(&owner)) {
             return Ok(stem);
@@ -104,14 +122,18 @@ impl Source {
     pub fn own_stem(&self, stem: &Path) -> PathBuf {
         let name = stem.file_name().unwrap_or_default().to_string_lossy();
         let is_frame = |&at: &usize| name[at + FRAME.len()..].parse::<u64>().is_ok();
-        let (start, frame) = name.split_at(name.rfind(FRAME).filter(is_frame).unwrap_or(name.len()));
+        let (start, frame) =
+            name.split_at(name.rfind(FRAME).filter(is_frame).unwrap_or(name.len()));
         let start = &start[..start.floor_char_boundary(LONGEST_STEM.saturating_sub(frame.len()))];
         stem.with_file_name(format!("{start}{frame}.{}", self.digits()))
     }
 
     /// Removes a picture if it is this source's.
     pub fn remove(&self, path: &Path) -> Result<()> {
-        if self.made(path).with_context(|| format!("cannot read {}", path.display()))? {
+        if self
+            .made(path)
+            .with_context(|| format!("cannot read {}", path.display()))?
+        {
             fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
         }
         Ok(())
@@ -124,7 +146,11 @@ impl Source {
             ensure!(is_free, "a file that faceloc did not write is there");
             let (format, at, mark) = match Format::of(path) {
                 Some(Format::Png) => (Format::Png, PNG_MARK_AT, self.png_chunk()),
-                _ => (Format::Jpeg, MARK_AT, [MARK, self.digits().as_bytes()].concat()),
+                _ => (
+                    Format::Jpeg,
+                    MARK_AT,
+                    [MARK, self.digits().as_bytes()].concat(),
+                ),
             };
             let bytes = encode(picture, format, path)?;
             let mut file = Replacement::of(path)?.without_sync();
@@ -135,7 +161,8 @@ impl Source {
     }
 
     fn png_chunk(&self) -> Vec<u8> {
-        let (chunk, mut checksum) = ([PNG_MARK, self.digits().as_bytes()].concat(), flate2::Crc::new());
+        let chunk = [PNG_MARK, self.digits().as_bytes()].concat();
+        let mut checksum = flate2::Crc::new();
         // The length does not count.
         checksum.update(&chunk[4..]);
         [&chunk[..], &checksum.sum().to_be_bytes()].concat()

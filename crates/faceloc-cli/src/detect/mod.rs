@@ -98,7 +98,15 @@ pub struct Failure {
 impl Found {
     fn new((width, height): (u32, u32), faces: Vec<Described>) -> Self {
         let saved = Saved::default();
-        Self { width, height, orientation: 1, faces, warning: None, saved, unsaved: None }
+        Self {
+            width,
+            height,
+            orientation: 1,
+            faces,
+            warning: None,
+            saved,
+            unsaved: None,
+        }
     }
 }
 
@@ -130,7 +138,10 @@ impl Row {
 pub fn run(args: &DetectArgs) -> Result<Outcome> {
     let format = format::choose(args)?;
     let mut inputs = Inputs::new(args)?;
-    let stream = args.live.then(|| Stream::named(&args.paths, args.certificate.as_deref())).transpose()?;
+    let stream = args
+        .live
+        .then(|| Stream::named(&args.paths, args.certificate.as_deref()))
+        .transpose()?;
     if args.stdin {
         piped::check(&args.paths)?;
     }
@@ -140,15 +151,31 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     let pictures = Pictures::new(args, &inputs)?.map(Arc::new);
     let survey = args.update.then(|| Survey::of(&inputs)).transpose()?;
     let detector = crate::settings::detector(&args.settings(), args.wanted())?;
-    let run = Run { args, format, detector: &detector, pictures: pictures.as_deref(), survey: survey.as_ref() };
+    let run = Run {
+        args,
+        format,
+        detector: &detector,
+        pictures: pictures.as_deref(),
+        survey: survey.as_ref(),
+    };
     let mut output = Output::open(run)?;
     if !output.takes_videos() {
         inputs.videos = Videos::None;
     }
-    let mut searcher = Searcher::new(detector, args.upsample, args.ignore_orientation, args.wanted());
+    let mut searcher = Searcher::new(
+        detector,
+        args.upsample,
+        args.ignore_orientation,
+        args.wanted(),
+    );
     (searcher.reading.every, searcher.reading.smooth) = (args.every, args.smooth);
-    let sidecars = args.xmp.then(|| Sidecars::new(&searcher.detector, args.upsample));
-    searcher.saver = Some(Arc::new(ExtrasSaver { sidecars, pictures: pictures.clone() }));
+    let sidecars = args
+        .xmp
+        .then(|| Sidecars::new(&searcher.detector, args.upsample));
+    searcher.saver = Some(Arc::new(ExtrasSaver {
+        sidecars,
+        pictures: pictures.clone(),
+    }));
     let searcher = Arc::new(searcher);
 
     let progress = if args.reads_a_stream() {
@@ -159,9 +186,12 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     if let Some(pictures) = &pictures {
         pictures.clear_unfinished();
     }
-    let (progress, can_resume) = (progress?, output.can_resume() && !args.reads_a_stream());
+    let progress = progress?;
+    let can_resume = output.can_resume() && !args.reads_a_stream();
     output.finish(survey.as_ref())?;
-    let hint = progress.faceless().zip(hint::about_small_faces(args, &searcher.detector));
+    let hint = progress
+        .faceless()
+        .zip(hint::about_small_faces(args, &searcher.detector));
     let outcome = progress.sum_up(&searcher.detector.backend(), can_resume);
     if let Some((faceless, hint)) = hint {
         log::info!("{faceless}; {hint}");
@@ -170,7 +200,12 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
 }
 
 /// Searches a live stream, or else the image on standard input. Neither needs the pipeline.
-fn search_stream(live: Option<&Stream>, inputs: Inputs, searcher: &Searcher, output: &mut Output) -> Result<Progress> {
+fn search_stream(
+    live: Option<&Stream>,
+    inputs: Inputs,
+    searcher: &Searcher,
+    output: &mut Output,
+) -> Result<Progress> {
     let mut progress = Progress::start(inputs, Turns::default());
     let mut take = |row: Row| output.write(&row).map(|()| progress.report(&row));
     let searched = match live {

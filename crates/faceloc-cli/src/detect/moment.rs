@@ -24,6 +24,12 @@ fn is_first(stream: &usize) -> bool {
 
 impl Moment {
     pub fn new(stream: usize, frame: u64, time: f64, cut: bool) -> Self {
-        Self { stream, frame, time: (time * 1e6).round() / 1e6, cut, is_last: false }
+        Self {
+            stream,
+            frame,
+            time: (time * 1e6).round() / 1e6,
+            cut,
+            is_last: false,
+        }
     }
 }

@@ -39,7 +39,9 @@ pub struct Name {
 
 impl Naming {
     pub fn live() -> Self {
-        Self::Live(Source::of_bytes(format!("{} {:?}", std::process::id(), SystemTime::now()).as_bytes()))
+        Self::Live(Source::of_bytes(
+            format!("{} {:?}", std::process::id(), SystemTime::now()).as_bytes(),
+        ))
     }
 
     pub fn name(&self, path: &Path, frame: Option<u64>, photo: &mut Photo<'_>) -> Result<Name> {
@@ -63,7 +65,10 @@ impl Name {
 
 impl Mirror {
     pub fn new(base: PathBuf) -> Self {
-        Self { base, moves: OnceLock::new() }
+        Self {
+            base,
+            moves: OnceLock::new(),
+        }
     }
 
     /// Comes before any name is asked for.
@@ -72,8 +77,12 @@ impl Mirror {
     }
 
     fn earlier_places(&self, place: &Path) -> Vec<PathBuf> {
-        let Some(Moves { here, from }) = self.moves.get() else { return Vec::new() };
-        let Ok(below) = place.strip_prefix(here) else { return Vec::new() };
+        let Some(Moves { here, from }) = self.moves.get() else {
+            return Vec::new();
+        };
+        let Ok(below) = place.strip_prefix(here) else {
+            return Vec::new();
+        };
         from.iter().map(|folder| folder.join(below)).collect()
     }
 
@@ -81,8 +90,14 @@ impl Mirror {
     /// input lead to outside the base goes below `_outside`, by its whole path.
     pub fn name(&self, path: &Path, frame: Option<u64>) -> Result<Name> {
         let place = place(path)?;
-        let (top, rest) = place.strip_prefix(&self.base).map_or(("_outside", &*place), |rest| ("", rest));
+        let (top, rest) = place
+            .strip_prefix(&self.base)
+            .map_or(("_outside", &*place), |rest| ("", rest));
         let source = Source::of(&place, &self.earlier_places(&place));
-        Ok(Name::new(Path::new(top).join(contained(rest)), frame, source))
+        Ok(Name::new(
+            Path::new(top).join(contained(rest)),
+            frame,
+            source,
+        ))
     }
 }

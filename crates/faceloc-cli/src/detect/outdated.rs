@@ -36,7 +36,11 @@ pub struct Review<'a> {
 
 impl<'a> Review<'a> {
     pub fn new(survey: &'a Survey, started: SystemTime) -> Self {
-        Self { survey, started, folders: BTreeMap::new() }
+        Self {
+            survey,
+            started,
+            folders: BTreeMap::new(),
+        }
     }
 
     /// Drops the outdated rows, their `records` and their `pictures`. A kill at any point leaves what the next update completes.
@@ -82,25 +86,47 @@ impl<'a> Review<'a> {
         let before = record.map(|record| record.stamp);
         match self.survey.locate(path) {
             Whereabouts::Input(now) if before != Some(now) => Verdict::Changed,
-            Whereabouts::PassedOver(now) if before.is_some_and(|before| before != now) => Verdict::Changed,
+            Whereabouts::PassedOver(now) if before.is_some_and(|before| before != now) => {
+                Verdict::Changed
+            }
             Whereabouts::MissingFrom(folder) => {
                 let survey = self.survey;
-                let looks_unmounted = self.folders.entry(folder).or_insert_with_key(|at| survey.looks_unmounted(at));
-                if *looks_unmounted { Verdict::Keep } else { Verdict::Gone }
+                let looks_unmounted = self
+                    .folders
+                    .entry(folder)
+                    .or_insert_with_key(|at| survey.looks_unmounted(at));
+                if *looks_unmounted {
+                    Verdict::Keep
+                } else {
+                    Verdict::Gone
+                }
             }
             _ => Verdict::Keep,
         }
     }
 
     fn report(&self, verdicts: &HashMap<Key, Verdict>) {
-        for (folder, _) in self.folders.iter().filter(|(_, looks_unmounted)| **looks_unmounted) {
+        for (folder, _) in self
+            .folders
+            .iter()
+            .filter(|(_, looks_unmounted)| **looks_unmounted)
+        {
             log::warn!(
                 "{}: this folder had photos and is now empty, so its rows are kept; mount it, or remove it to drop them",
                 folder.display()
             );
         }
-        let count = |kind: Verdict| verdicts.values().filter(|&&verdict| verdict == kind).count();
-        log::debug!("of the files with rows, {} changed and {} went", count(Verdict::Changed), count(Verdict::Gone));
+        let count = |kind: Verdict| {
+            verdicts
+                .values()
+                .filter(|&&verdict| verdict == kind)
+                .count()
+        };
+        log::debug!(
+            "of the files with rows, {} changed and {} went",
+            count(Verdict::Changed),
+            count(Verdict::Gone)
+        );
     }
 }
 

@@ -47,7 +47,12 @@ enum Target {
 
 impl Output {
     pub fn open(run: Run<'_>) -> Result<Self> {
-        let Run { args, format, detector, .. } = run;
+        let Run {
+            args,
+            format,
+            detector,
+            ..
+        } = run;
         let (target, resumed) = match &args.output {
             Some(path) => open_path(path, run).with_context(|| path.display().to_string())?,
             None => (Target::Stdout, Resumed::default()),
@@ -57,9 +62,19 @@ impl Output {
             Target::Special(file, _) => file.is_terminal(),
             Target::File(..) => false,
         };
-        let videos = format == Format::Csv && (args.video || args.live || args.paths.iter().any(|path| is_video(path)));
-        let style = Style { format, labels: detector.has_labels(), on_terminal, videos };
-        let mut output = Self { style, target, resumed };
+        let videos = format == Format::Csv
+            && (args.video || args.live || args.paths.iter().any(|path| is_video(path)));
+        let style = Style {
+            format,
+            labels: detector.has_labels(),
+            on_terminal,
+            videos,
+        };
+        let mut output = Self {
+            style,
+            target,
+            resumed,
+        };
         output.put(style.header().as_bytes())?;
         Ok(output)
     }
@@ -88,21 +103,37 @@ impl Output {
             stamps.note(row)?;
         }
         let lines = self.style.lines(row)?;
-        self.put(&if is_repeat { repeats::marked(lines) } else { lines })
+        self.put(&if is_repeat {
+            repeats::marked(lines)
+        } else {
+            lines
+        })
     }
 
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
         let mut write = || match &mut self.target {
-            Target::Stdout => io::stdout().write_all(bytes).context("cannot write the results"),
-            Target::Special(file, path) => file.write_all(bytes).with_context(|| cannot_write(path)),
-            Target::File(file, _) => file.append(bytes).with_context(|| cannot_write(file.path())),
+            Target::Stdout => io::stdout()
+                .write_all(bytes)
+                .context("cannot write the results"),
+            Target::Special(file, path) => {
+                file.write_all(bytes).with_context(|| cannot_write(path))
+            }
+            Target::File(file, _) => file
+                .append(bytes)
+                .with_context(|| cannot_write(file.path())),
         };
-        if self.style.on_terminal { terminal::beside_bar(write) } else { write() }
+        if self.style.on_terminal {
+            terminal::beside_bar(write)
+        } else {
+            write()
+        }
     }
 
     /// Ends a run that has been through all its inputs.
     pub fn finish(self, survey: Option<&Survey>) -> Result<()> {
-        let Target::File(mut file, stamps) = self.target else { return Ok(()) };
+        let Target::File(mut file, stamps) = self.target else {
+            return Ok(());
+        };
         stamps.map_or(Ok(()), Stamps::finish)?;
         let mut finish = || {
             file.finish(&self.resumed.earlier.outdated())?;
@@ -120,7 +151,12 @@ fn cannot_write(path: &Path) -> String {
 }
 
 fn open_path(path: &Path, run: Run<'_>) -> Result<(Target, Resumed)> {
-    let Run { args, format, detector, .. } = run;
+    let Run {
+        args,
+        format,
+        detector,
+        ..
+    } = run;
     if names::is_special(path) {
         ensure!(!args.resumes(), "only an ordinary file can be resumed");
         let file = File::options().write(true).open(path)?;
@@ -128,8 +164,12 @@ fn open_path(path: &Path, run: Run<'_>) -> Result<(Target, Resumed)> {
     }
 
     overwriting::check_is_text(path)?;
-    let lists_paths = args.paths.is_empty() || args.paths.iter().any(|path| path.as_os_str() == "-");
-    ensure!(!(lists_paths && overwriting::is_standard_input(path)), "this file is the input, and is not overwritten");
+    let lists_paths =
+        args.paths.is_empty() || args.paths.iter().any(|path| path.as_os_str() == "-");
+    ensure!(
+        !(lists_paths && overwriting::is_standard_input(path)),
+        "this file is the input, and is not overwritten"
+    );
     let mut file = RowFile::open(path)?;
     let settings = Settings::new(path, args, detector);
     if format == Format::Jsonl {
@@ -137,12 +177,18 @@ fn open_path(path: &Path, run: Run<'_>) -> Result<(Target, Resumed)> {
     }
     if !file.is_empty()? {
         if args.resumes() {
-            let (resumed, stamps) = resuming::take_up(&mut file, &settings, stamps_beside(path, run)?, run)?;
+            let (resumed, stamps) =
+                resuming::take_up(&mut file, &settings, stamps_beside(path, run)?, run)?;
             return Ok((Target::File(file, stamps), resumed));
         }
-        ensure!(args.overwrite, "this file is not empty; --resume goes on with it, and --overwrite replaces it");
+        ensure!(
+            args.overwrite,
+            "this file is not empty; --resume goes on with it, and --overwrite replaces it"
+        );
     }
-    let mut stamps = (format == Format::Jsonl).then(|| stamps_beside(path, run)).transpose()?;
+    let mut stamps = (format == Format::Jsonl)
+        .then(|| stamps_beside(path, run))
+        .transpose()?;
     file.cut_to(0)?;
     if let Some(stamps) = &mut stamps {
         let none = Records::new();

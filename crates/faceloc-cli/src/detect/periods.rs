@@ -13,7 +13,11 @@ pub struct Periods {
 impl Periods {
     /// Of so many seconds each. Without any, all frames are searched.
     pub fn new(every: Option<f64>) -> Self {
-        Self { every, due: None, first_time: 0.0 }
+        Self {
+            every,
+            due: None,
+            first_time: 0.0,
+        }
     }
 
     /// The first frame of each period is searched. Periods count from the video's first frame.

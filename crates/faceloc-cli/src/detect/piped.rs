@@ -25,11 +25,28 @@ pub fn check(paths: &[PathBuf]) -> Result<()> {
 
 pub fn search(searcher: &Searcher) -> Result<Row> {
     pipeline::quiet_decoder_panics();
-    let (origin, mut stdin) = (Origin { path: "-".into(), stamp: None }, io::stdin().lock());
-    let result = if stdin.fill_buf().is_ok_and(|head| !starts_like_an_image(head) && starts_like_a_video(head)) {
-        Err(Failure::lasting("this is a video; give its name, or `--live -` for a stream"))
-    } else {
-        searcher.in_file(&origin.path, searcher.loader.open_reader(stdin, &origin.path), &Budget::for_workers(1))?
+    let origin = Origin {
+        path: "-".into(),
+        stamp: None,
     };
-    Ok(Row { origin, moment: None, result })
+    let mut stdin = io::stdin().lock();
+    let result = if stdin
+        .fill_buf()
+        .is_ok_and(|head| !starts_like_an_image(head) && starts_like_a_video(head))
+    {
+        Err(Failure::lasting(
+            "this is a video; give its name, or `--live -` for a stream",
+        ))
+    } else {
+        searcher.in_file(
+            &origin.path,
+            searcher.loader.open_reader(stdin, &origin.path),
+            &Budget::for_workers(1),
+        )?
+    };
+    Ok(Row {
+        origin,
+        moment: None,
+        result,
+    })
 }

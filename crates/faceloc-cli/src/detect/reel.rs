@@ -33,21 +33,38 @@ impl Reel {
     /// A track as players show it, with a frame for `every` so many seconds.
     pub fn shown(pictures: Pictures, every: Option<f64>) -> Self {
         let later_passes = [(pictures, Look::OnBlack)].into();
-        Self { pass: None, later_passes, every, finds_cuts: true, warning: None }
+        Self {
+            pass: None,
+            later_passes,
+            every,
+            finds_cuts: true,
+            warning: None,
+        }
     }
 
     /// Every frame of these tracks, in each way that can show a face. No cut is marked: where one was imagined, a face
     /// that is missed next to it would no longer be hidden.
     pub fn for_hiding(tracks: Vec<Pictures>) -> Self {
-        let later_passes = tracks.into_iter().map(|pictures| (pictures, Look::FullStrength)).collect();
-        Self { pass: None, later_passes, every: None, finds_cuts: false, warning: None }
+        let later_passes = tracks
+            .into_iter()
+            .map(|pictures| (pictures, Look::FullStrength))
+            .collect();
+        Self {
+            pass: None,
+            later_passes,
+            every: None,
+            finds_cuts: false,
+            warning: None,
+        }
     }
 
     /// It is not to be called again after an error.
     pub fn next(&mut self) -> Result<Option<(Moment, Frame)>> {
         loop {
             let Some(pass) = &mut self.pass else {
-                let Some((pictures, look)) = self.later_passes.pop_front() else { return Ok(None) };
+                let Some((pictures, look)) = self.later_passes.pop_front() else {
+                    return Ok(None);
+                };
                 self.pass = Some(self.start_pass(pictures, look)?);
                 continue;
             };
@@ -56,7 +73,8 @@ impl Reel {
             }
             self.warning = self.warning.take().or(pass.frames.take_warning());
             if pass.look == Look::FullStrength && pass.frames.has_met_transparency {
-                self.later_passes.push_front((pass.pictures.clone(), Look::OnGray));
+                self.later_passes
+                    .push_front((pass.pictures.clone(), Look::OnGray));
             }
             self.pass = None;
         }
@@ -83,7 +101,10 @@ impl Pass {
             self.count += 1;
             has_passed_cut |= is_cut;
             if self.periods.is_due(frame.time) {
-                return Ok(Some((Moment::new(self.pictures.number, number, frame.time, has_passed_cut), frame)));
+                return Ok(Some((
+                    Moment::new(self.pictures.number, number, frame.time, has_passed_cut),
+                    frame,
+                )));
             }
         }
         Ok(None)
@@ -91,7 +112,10 @@ impl Pass {
 
     fn next_judged(&mut self) -> Result<Option<Judged<Frame>>> {
         let Some(cuts) = &mut self.cuts else {
-            return Ok(self.frames.next()?.map(|frame| Judged { frame, is_cut: false }));
+            return Ok(self.frames.next()?.map(|frame| Judged {
+                frame,
+                is_cut: false,
+            }));
         };
         loop {
             let judged = cuts.pop();

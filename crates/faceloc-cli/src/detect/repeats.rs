@@ -52,7 +52,9 @@ pub fn fold(file: &mut RowFile) -> Result<()> {
         if row.is_error() && inputs.contains(&subject.0) {
             return Ok(None);
         }
-        let Some(repeat) = repeats.get(&subject) else { return Ok(Some(row.text.into())) };
+        let Some(repeat) = repeats.get(&subject) else {
+            return Ok(Some(row.text.into()));
+        };
         // A repeat stays by itself only for a frame that the earlier run had not reached.
         if !folded.insert(subject) && row.is_repeat {
             return Ok(None);
@@ -75,7 +77,10 @@ fn merged(earlier: &[u8], new: &[u8]) -> Result<Vec<u8>> {
     let mut earlier_faces = faces(&earlier)?;
     let mut new_faces = faces(&row)?;
     for face in &mut new_faces {
-        if let Some(index) = earlier_faces.iter().position(|other| has_the_same_box(face, other)) {
+        if let Some(index) = earlier_faces
+            .iter()
+            .position(|other| has_the_same_box(face, other))
+        {
             add_missing(face, earlier_faces.remove(index));
         }
     }
@@ -85,14 +90,19 @@ fn merged(earlier: &[u8], new: &[u8]) -> Result<Vec<u8>> {
 }
 
 fn faces(row: &Object) -> serde_json::Result<Vec<Object>> {
-    let faces: Option<Vec<Object>> = serde_json::from_str(row.get("faces").map_or("null", |faces| faces.get()))?;
+    let faces: Option<Vec<Object>> =
+        serde_json::from_str(row.get("faces").map_or("null", |faces| faces.get()))?;
     Ok(faces.unwrap_or_default())
 }
 
 /// Another device may have moved an edge by a pixel.
 fn has_the_same_box(a: &Object, b: &Object) -> bool {
     let edge = |face: &Object, name: &str| face.get(name)?.get().parse::<f64>().ok();
-    EDGES.iter().all(|name| edge(a, name).zip(edge(b, name)).is_some_and(|(a, b)| (a - b).abs() <= 1.0))
+    EDGES.iter().all(|name| {
+        edge(a, name)
+            .zip(edge(b, name))
+            .is_some_and(|(a, b)| (a - b).abs() <= 1.0)
+    })
 }
 
 fn add_missing(to: &mut Object, from: Object) {
@@ -107,12 +117,24 @@ mod tests {
 
     #[test]
     fn a_face_keeps_its_fields_only_if_it_is_found_again() {
-        let face = |left: u32, more: &str| format!(r#"{{"top":1,"right":90,"bottom":9,"left":{left}{more}}}"#);
-        let row =
-            |faces: [String; 2], more: &str| format!("{{\"path\":\"a\",\"faces\":[{}]{more}}}\n", faces.join(","));
-        let earlier = row([face(1, r#","person":3"#), face(50, r#","person":4"#)], r#","retry":true,"note":1.50"#);
+        let face = |left: u32, more: &str| {
+            format!(r#"{{"top":1,"right":90,"bottom":9,"left":{left}{more}}}"#)
+        };
+        let row = |faces: [String; 2], more: &str| {
+            format!("{{\"path\":\"a\",\"faces\":[{}]{more}}}\n", faces.join(","))
+        };
+        let earlier = row(
+            [face(1, r#","person":3"#), face(50, r#","person":4"#)],
+            r#","retry":true,"note":1.50"#,
+        );
         let new = marked(row([face(30, ""), face(2, r#","crop":"c""#)], "").into());
-        let expected = row([face(30, ""), face(2, r#","crop":"c","person":3"#)], r#","note":1.50"#);
-        assert_eq!(String::from_utf8(merged(earlier.as_bytes(), &new).unwrap()).unwrap(), expected);
+        let expected = row(
+            [face(30, ""), face(2, r#","crop":"c","person":3"#)],
+            r#","note":1.50"#,
+        );
+        assert_eq!(
+            String::from_utf8(merged(earlier.as_bytes(), &new).unwrap()).unwrap(),
+            expected
+        );
     }
 }

@@ -28,7 +28,12 @@ pub fn take_up(
     mut stamps: Stamps,
     run: Run<'_>,
 ) -> Result<(Resumed, Option<Stamps>)> {
-    let Run { args, pictures, survey, .. } = run;
+    let Run {
+        args,
+        pictures,
+        survey,
+        ..
+    } = run;
     let stored_settings = settings.check_same_search()?;
     let mut records = stamps.read()?;
     file.normalize()?;
@@ -43,13 +48,30 @@ pub fn take_up(
         Review::new(survey, settings.written()?).drop_outdated(file, &mut records, pictures)?;
         stamps.replace(&records)?;
     }
-    let incomplete = Extras { pictures, sidecars: args.xmp }.incomplete_inputs(file, &records)?;
+    let incomplete = Extras {
+        pictures,
+        sidecars: args.xmp,
+    }
+    .incomplete_inputs(file, &records)?;
     // An update ends with the rows of a new run, and what failed once may not fail again.
-    let earlier = Earlier::read(file, &records, &incomplete, args.retry_failed || args.update)?;
+    let earlier = Earlier::read(
+        file,
+        &records,
+        &incomplete,
+        args.retry_failed || args.update,
+    )?;
 
     // A run can do without new stamps, as in a folder where no file can be made.
-    let opened = stamps.open(&records).inspect_err(|error| log::warn!("{}", crate::with_causes(error)));
-    Ok((Resumed { earlier, incomplete }, opened.is_ok().then_some(stamps)))
+    let opened = stamps
+        .open(&records)
+        .inspect_err(|error| log::warn!("{}", crate::with_causes(error)));
+    Ok((
+        Resumed {
+            earlier,
+            incomplete,
+        },
+        opened.is_ok().then_some(stamps),
+    ))
 }
 
 fn saved_kinds(file: &RowFile) -> Result<SavedKinds> {

@@ -26,7 +26,10 @@ pub struct Key([u8; 16]);
 
 impl Key {
     pub fn of(path: &Path) -> Self {
-        let full: PathBuf = std::path::absolute(path).unwrap_or(path.into()).components().collect();
+        let full: PathBuf = std::path::absolute(path)
+            .unwrap_or(path.into())
+            .components()
+            .collect();
         let hash = Sha256::digest(folded_on_windows(&full).as_os_str().as_encoded_bytes());
         Self(std::array::from_fn(|at| hash[at]))
     }
@@ -42,7 +45,10 @@ pub struct RowFile {
 impl RowFile {
     /// Opens or makes the file, and keeps other writers out.
     pub fn open(path: &Path) -> Result<Self> {
-        let opened = Self { file: claim(path)?, path: path.into() };
+        let opened = Self {
+            file: claim(path)?,
+            path: path.into(),
+        };
         if let Ok(place) = path.real() {
             saving::clear_beside(&place);
         }
@@ -80,7 +86,10 @@ impl RowFile {
     }
 
     /// Calls `visit` with each whole row and the bytes that it takes, and returns where the last of them ends.
-    pub fn read_rows(&self, visit: impl FnMut(&StoredRow<'_>, Range<u64>) -> Result<()>) -> Result<u64> {
+    pub fn read_rows(
+        &self,
+        visit: impl FnMut(&StoredRow<'_>, Range<u64>) -> Result<()>,
+    ) -> Result<u64> {
         row_lines::for_each_row(self.part(WHOLE)?, visit)
     }
 
@@ -115,11 +124,15 @@ impl RowFile {
             place_before = gap.unwrap_or(if goes_on { place_before } else { start });
             Some(place_before)
         };
-        self.rearrange(place).context("the rows that were tried again are in it twice, until --resume is run again")
+        self.rearrange(place)
+            .context("the rows that were tried again are in it twice, until --resume is run again")
     }
 
     /// Sorts the rows by their `place`, which is given a row and its offset, and drops those that have none.
-    pub fn rearrange<P: Ord>(&mut self, mut place: impl FnMut(&StoredRow<'_>, u64) -> Option<P>) -> Result<()> {
+    pub fn rearrange<P: Ord>(
+        &mut self,
+        mut place: impl FnMut(&StoredRow<'_>, u64) -> Option<P>,
+    ) -> Result<()> {
         let mut rows = Vec::new();
         let end = self.read_rows(|row, bytes| {
             rows.extend(place(row, bytes.start).map(|place| (place, bytes)));
@@ -159,8 +172,15 @@ impl RowFile {
             (&self.file).seek(SeekFrom::Start(position))?;
             Ok(text)
         };
-        self.read_rows(|row, _| Ok(replacement.write_all(&change(row, &read)?.unwrap_or_default())?))?;
-        self.replace_with(replacement.into_inner().map_err(io::IntoInnerError::into_error)?, &place)
+        self.read_rows(|row, _| {
+            Ok(replacement.write_all(&change(row, &read)?.unwrap_or_default())?)
+        })?;
+        self.replace_with(
+            replacement
+                .into_inner()
+                .map_err(io::IntoInnerError::into_error)?,
+            &place,
+        )
     }
 
     fn replace_with(&mut self, replacement: Replacement, place: &Path) -> Result<()> {
@@ -190,7 +210,9 @@ impl RowFile {
 fn claim(path: &Path) -> Result<File> {
     match Claim::to_write(path)? {
         Claim::Ours(file) | Claim::Unknown(file) if !was_replaced(&file, path)? => Ok(file),
-        _ if cfg!(windows) => bail!("another faceloc is writing to this file, or another program holds it"),
+        _ if cfg!(windows) => {
+            bail!("another faceloc is writing to this file, or another program holds it")
+        }
         _ => bail!("another faceloc is writing to this file"),
     }
 }

@@ -27,8 +27,14 @@ pub fn is_normal(file: impl Read) -> io::Result<bool> {
 
 /// Copies the whole rows of a file that is not normal. It fails at a line that is no row.
 pub fn copy_normalized(file: impl Read, to: impl Write) -> Result<()> {
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-    let mut reader = BufReader::new(LineFeeds { inner: text, follows_return: false });
+    let text = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file);
+    let mut reader = BufReader::new(LineFeeds {
+        inner: text,
+        follows_return: false,
+    });
     let mut to = BufWriter::new(to);
     let mut line = Vec::new();
     for number in 1_u64.. {
@@ -36,7 +42,10 @@ pub fn copy_normalized(file: impl Read, to: impl Write) -> Result<()> {
             break;
         }
         // Files that were joined can each have had a byte order mark.
-        let row = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        let row = line
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&line)
+            .trim_ascii();
         if !row.is_empty() {
             parse(row, number)?;
             to.write_all(row)?;
@@ -47,7 +56,10 @@ pub fn copy_normalized(file: impl Read, to: impl Write) -> Result<()> {
 }
 
 /// Calls `visit` with each whole row of a normal file and the bytes that it takes. Returns where the last of them ends.
-pub fn for_each_row(file: impl Read, mut visit: impl FnMut(&StoredRow<'_>, Range<u64>) -> Result<()>) -> Result<u64> {
+pub fn for_each_row(
+    file: impl Read,
+    mut visit: impl FnMut(&StoredRow<'_>, Range<u64>) -> Result<()>,
+) -> Result<u64> {
     let mut reader = BufReader::new(file);
     let mut line = Vec::new();
     let mut start = 0;

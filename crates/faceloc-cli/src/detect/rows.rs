@@ -67,8 +67,11 @@ struct PictureName<'a>(&'static str, &'a Path);
 
 impl Serialize for PictureName<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (Self(key, _), StoredPath { path, path_hex }) = (self, StoredPath::of(self.1));
-        serializer.collect_map(once((key.to_string(), path)).chain(path_hex.map(|hex| (format!("{key}_hex"), hex))))
+        let Self(key, _) = self;
+        let StoredPath { path, path_hex } = StoredPath::of(self.1);
+        serializer.collect_map(
+            once((key.to_string(), path)).chain(path_hex.map(|hex| (format!("{key}_hex"), hex))),
+        )
     }
 }
 
@@ -82,11 +85,16 @@ pub struct StoredPath {
 
 impl StoredPath {
     pub fn of(path: &Path) -> Self {
-        Self { path: path.to_string_lossy().into(), path_hex: path_hex(path) }
+        Self {
+            path: path.to_string_lossy().into(),
+            path_hex: path_hex(path),
+        }
     }
 
     pub fn path(&self) -> PathBuf {
-        let Some(hex) = &self.path_hex else { return self.path.clone().into() };
+        let Some(hex) = &self.path_hex else {
+            return self.path.clone().into();
+        };
         let byte = |at: usize| u8::from_str_radix(hex.get(2 * at..2 * at + 2)?, 16).ok();
         path_from((0..).map_while(byte).collect())
     }
@@ -94,28 +102,63 @@ impl StoredPath {
 
 fn json_line(row: &Row) -> Result<Vec<u8>> {
     let result = match &row.result {
-        Ok(Found { width, height, faces, warning, saved, .. }) => {
+        Ok(Found {
+            width,
+            height,
+            faces,
+            warning,
+            saved,
+            ..
+        }) => {
             let crop = |index: usize| saved.crops.get(index).map(|path| PictureName("crop", path));
-            let faces = faces.iter().enumerate().map(|(index, face)| JsonFace { face, crop: crop(index) }).collect();
-            let thumbnail = saved.thumbnail.as_ref().map(|path| PictureName("thumbnail", path));
-            JsonResult::Found { width: *width, height: *height, faces, thumbnail, warning }
+            let faces = faces
+                .iter()
+                .enumerate()
+                .map(|(index, face)| JsonFace {
+                    face,
+                    crop: crop(index),
+                })
+                .collect();
+            let thumbnail = saved
+                .thumbnail
+                .as_ref()
+                .map(|path| PictureName("thumbnail", path));
+            JsonResult::Found {
+                width: *width,
+                height: *height,
+                faces,
+                thumbnail,
+                warning,
+            }
         }
-        Err(failure) => JsonResult::Failed { error: &failure.cause },
+        Err(failure) => JsonResult::Failed {
+            error: &failure.cause,
+        },
     };
-    let json = Json { path: StoredPath::of(&row.origin.path), moment: row.moment, result, retry: row.ran_short() };
+    let json = Json {
+        path: StoredPath::of(&row.origin.path),
+        moment: row.moment,
+        result,
+        retry: row.ran_short(),
+    };
     Ok((terminal::json(&json)? + "\n").into())
 }
 
 /// The exact bytes of a path that JSON cannot hold as text.
 fn path_hex(path: &Path) -> Option<String> {
-    path.to_str()
-        .is_none()
-        .then(|| path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("{byte:02x}")).collect())
+    path.to_str().is_none().then(|| {
+        path.as_os_str()
+            .as_encoded_bytes()
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect()
+    })
 }
 
 /// Whether a spreadsheet would take a field for a formula.
 pub fn is_formula(field: &[u8]) -> bool {
-    matches!(field.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..]) || matches!(field, [b'\t' | b'\r', ..])
+    matches!(field.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..])
+        || matches!(field, [b'\t' | b'\r', ..])
 }
 
 impl Style {
@@ -134,18 +177,33 @@ impl Style {
         if self.format == Format::Jsonl {
             return json_line(row);
         }
-        let (path, Row { moment, result, .. }) = (&row.origin.path, row);
-        let quoting = if self.format == Format::Csv { csv::QuoteStyle::Necessary } else { csv::QuoteStyle::Never };
-        let mut writer = csv::WriterBuilder::new().quote_style(quoting).from_writer(Vec::new());
+        let path = &row.origin.path;
+        let Row { moment, result, .. } = row;
+        let quoting = if self.format == Format::Csv {
+            csv::QuoteStyle::Necessary
+        } else {
+            csv::QuoteStyle::Never
+        };
+        let mut writer = csv::WriterBuilder::new()
+            .quote_style(quoting)
+            .from_writer(Vec::new());
         for Described { face, track, .. } in result.iter().flat_map(|found| &found.faces) {
             // With `./` in front, a relative path still names its file.
             let mut fields = vec![self.text(path.as_os_str(), "./")];
-            fields.extend([face.top, face.right, face.bottom, face.left].map(|edge| edge.to_string().into()));
+            fields.extend(
+                [face.top, face.right, face.bottom, face.left].map(|edge| edge.to_string().into()),
+            );
             fields.extend((self.format == Format::Csv).then(|| face.score.to_string().into()));
-            fields.extend(self.labels.then(|| self.text(face.label.as_deref().unwrap_or_default().as_ref(), "'")));
+            fields.extend(
+                self.labels
+                    .then(|| self.text(face.label.as_deref().unwrap_or_default().as_ref(), "'")),
+            );
             match moment.zip(*track) {
                 Some((Moment { frame, time, .. }, track)) => {
-                    fields.extend([frame.to_string(), time.to_string(), track.to_string()].map(String::into_bytes));
+                    fields.extend(
+                        [frame.to_string(), time.to_string(), track.to_string()]
+                            .map(String::into_bytes),
+                    );
                 }
                 None if self.videos => fields.extend([const { Vec::new() }; 3]),
                 None => {}
@@ -159,10 +217,21 @@ impl Style {
     /// which has no quoting, control characters are escaped so that a face stays one line.
     fn text(self, text: &OsStr, guard: &str) -> Vec<u8> {
         let bytes = text.as_encoded_bytes();
-        let guard = if self.format == Format::Csv && is_formula(bytes) { guard } else { "" };
-        let escape =
-            self.on_terminal || (self.format == Format::Plain && text.to_string_lossy().contains(char::is_control));
-        [guard.as_bytes(), &if escape { Cow::Owned(printable(text).into_bytes()) } else { Cow::Borrowed(bytes) }]
-            .concat()
+        let guard = if self.format == Format::Csv && is_formula(bytes) {
+            guard
+        } else {
+            ""
+        };
+        let escape = self.on_terminal
+            || (self.format == Format::Plain && text.to_string_lossy().contains(char::is_control));
+        [
+            guard.as_bytes(),
+            &if escape {
+                Cow::Owned(printable(text).into_bytes())
+            } else {
+                Cow::Borrowed(bytes)
+            },
+        ]
+        .concat()
     }
 }

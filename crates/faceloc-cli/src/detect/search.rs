@@ -66,7 +66,9 @@ impl Work<Step> for Searcher {
 
     fn run(&self, step: &Step, budget: &Budget) -> Self::Output {
         let found = match step {
-            Step::Search(origin) => self.in_file(&origin.path, self.loader.open(&origin.path), budget),
+            Step::Search(origin) => {
+                self.in_file(&origin.path, self.loader.open(&origin.path), budget)
+            }
             Step::Frame(shot) if !shot.clip.has_failed() => self.in_frame(shot, budget),
             _ => return Ok(Done::Nothing),
         };
@@ -80,11 +82,28 @@ impl Work<Step> for Searcher {
 
 impl Searcher {
     /// One that searches as the settings say, and saves nothing.
-    pub fn new(detector: Detector, upsample: u32, ignore_orientation: bool, wanted: Wanted) -> Self {
+    pub fn new(
+        detector: Detector,
+        upsample: u32,
+        ignore_orientation: bool,
+        wanted: Wanted,
+    ) -> Self {
         let settings = detector.settings();
-        let (search, loader) = (settings.search(upsample), settings.loader().ignore_orientation(ignore_orientation));
-        let limits = Limits { max_pixels: settings.max_pixels(), threads: settings.threads, ignore_orientation };
-        Self { detector, loader, reading: Reading::new(limits), search: Box::new(move |_| search), wanted, saver: None }
+        let search = settings.search(upsample);
+        let loader = settings.loader().ignore_orientation(ignore_orientation);
+        let limits = Limits {
+            max_pixels: settings.max_pixels(),
+            threads: settings.threads,
+            ignore_orientation,
+        };
+        Self {
+            detector,
+            loader,
+            reading: Reading::new(limits),
+            search: Box::new(move |_| search),
+            wanted,
+            saver: None,
+        }
     }
 
     /// The outer error ends the run.
@@ -99,11 +118,15 @@ impl Searcher {
             let search = (self.search)(Some(&file));
             let _held = budget.take(self.detector.working_bytes(&file, search));
             let mut photo = Photo::new(&file);
-            let mut found =
-                Found::new((file.width(), file.height()), photo.describe(&self.detector, search, self.wanted)?);
+            let mut found = Found::new(
+                (file.width(), file.height()),
+                photo.describe(&self.detector, search, self.wanted)?,
+            );
             // Some damage shows only in decoding.
-            (found.orientation, found.warning) = (file.orientation(), file.warning().map(Into::into));
-            self.save(path, None, &mut photo, &mut found).map(|()| found)
+            (found.orientation, found.warning) =
+                (file.orientation(), file.warning().map(Into::into));
+            self.save(path, None, &mut photo, &mut found)
+                .map(|()| found)
         })
     }
 
@@ -116,7 +139,8 @@ impl Searcher {
         budget: &Budget,
     ) -> Result<Result<Found, Failure>> {
         settled(|| {
-            let (search, size) = ((self.search)(None), image.dimensions());
+            let search = (self.search)(None);
+            let size = image.dimensions();
             let _held = budget.take(self.detector.frame_bytes(size, search));
             let mut photo = Photo::Pixels(image);
             let mut found = Found::new(size, photo.describe(&self.detector, search, self.wanted)?);
@@ -147,7 +171,11 @@ impl Searcher {
             let search = (self.search)(None);
             let size = image.dimensions();
             let _held = budget.take(self.detector.frame_bytes(size, search));
-            let wanted = Wanted { landmarks: None, encodings: false, ..self.wanted };
+            let wanted = Wanted {
+                landmarks: None,
+                encodings: false,
+                ..self.wanted
+            };
             let faces = Photo::Pixels(image).describe(&self.detector, search, wanted)?;
             *image = RgbImage::default();
             Ok(Found::new(size, faces))
@@ -155,10 +183,30 @@ impl Searcher {
     }
 
     /// Notes in `found` which pictures there are, and why any are missing.
-    fn save(&self, path: &Path, frame: Option<u64>, photo: &mut Photo<'_>, found: &mut Found) -> Result<()> {
-        let Some(saver) = &self.saver else { return Ok(()) };
-        let Found { faces, saved, unsaved, .. } = found;
-        match saver.save(Searched { path, frame, photo, faces, detector: &self.detector, saved }) {
+    fn save(
+        &self,
+        path: &Path,
+        frame: Option<u64>,
+        photo: &mut Photo<'_>,
+        found: &mut Found,
+    ) -> Result<()> {
+        let Some(saver) = &self.saver else {
+            return Ok(());
+        };
+        let Found {
+            faces,
+            saved,
+            unsaved,
+            ..
+        } = found;
+        match saver.save(Searched {
+            path,
+            frame,
+            photo,
+            faces,
+            detector: &self.detector,
+            saved,
+        }) {
             Ok(()) => {}
             // The image gets no row, so that a resumed run saves its pictures.
             Err(error) if error.downcast_ref().is_some_and(is_out_of_room) => return Err(error),
@@ -170,12 +218,17 @@ impl Searcher {
 
 /// Tells the errors that cost one row from those that end the run.
 fn settled(search: impl FnOnce() -> Result<Found>) -> Result<Result<Found, Failure>> {
-    search().map(Ok).or_else(|error| failure_of_one_file(error).map(Err))
+    search()
+        .map(Ok)
+        .or_else(|error| failure_of_one_file(error).map(Err))
 }
 
 impl From<&io::Error> for Failure {
     fn from(error: &io::Error) -> Self {
-        Self { cause: error.to_string(), is_shortage: faceloc::is_shortage(error) }
+        Self {
+            cause: error.to_string(),
+            is_shortage: faceloc::is_shortage(error),
+        }
     }
 }
 
@@ -186,7 +239,10 @@ impl From<&Error> for Failure {
             Error::Image { cause, .. } => cause.clone(),
             other => other.to_string(),
         };
-        Self { cause, is_shortage: error.is_shortage() }
+        Self {
+            cause,
+            is_shortage: error.is_shortage(),
+        }
     }
 }
 
@@ -212,20 +268,32 @@ impl std::error::Error for Failure {}
 impl Failure {
     /// One that another try would not mend.
     pub fn lasting(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), is_shortage: false }
+        Self {
+            cause: cause.into(),
+            is_shortage: false,
+        }
     }
 
     /// Of reading a video, or of saving something.
     pub fn of(error: &anyhow::Error) -> Self {
         if let Some(error) = error.downcast_ref::<Error>() {
             let Self { cause, is_shortage } = error.into();
-            return Self { cause: format!("cannot save its pictures: {cause}"), is_shortage };
+            return Self {
+                cause: format!("cannot save its pictures: {cause}"),
+                is_shortage,
+            };
         }
-        Self { cause: crate::with_causes(error), is_shortage: error.downcast_ref().is_some_and(faceloc::is_shortage) }
+        Self {
+            cause: crate::with_causes(error),
+            is_shortage: error.downcast_ref().is_some_and(faceloc::is_shortage),
+        }
     }
 }
 
 fn is_out_of_room(error: &io::Error) -> bool {
     use ErrorKind::{FileTooLarge, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
-    matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge | ReadOnlyFilesystem)
+    matches!(
+        error.kind(),
+        StorageFull | QuotaExceeded | FileTooLarge | ReadOnlyFilesystem
+    )
 }

@@ -119,14 +119,25 @@ impl Settings {
             values["aligned"] = args.aligned.into();
             values["margin"] = margin_text(args.margin).into();
         }
-        let saves = SavedKinds { crops: args.crops.is_some(), thumbnails: args.thumbnails.is_some() };
-        Self { values, saves, path: rows.with_added_extension("settings") }
+        let saves = SavedKinds {
+            crops: args.crops.is_some(),
+            thumbnails: args.thumbnails.is_some(),
+        };
+        Self {
+            values,
+            saves,
+            path: rows.with_added_extension("settings"),
+        }
     }
 
     /// Refuses if another program's file is in their place.
     pub fn check_place(&self) -> Result<()> {
         let is_foreign = matches!(self.stored()?, Stored::Foreign);
-        ensure!(!is_foreign, "{} is not faceloc's, and is in the way", self.path.display());
+        ensure!(
+            !is_foreign,
+            "{} is not faceloc's, and is in the way",
+            self.path.display()
+        );
         Ok(())
     }
 
@@ -134,20 +145,37 @@ impl Settings {
     pub fn check_same_search(&self) -> Result<Value> {
         let path = self.path.display();
         let Stored::Whole(stored) = self.stored()? else {
-            bail!("its settings are unknown, so it cannot be resumed: {path} is missing or not whole");
+            bail!(
+                "its settings are unknown, so it cannot be resumed: {path} is missing or not whole"
+            );
         };
-        ensure!(stored["version"] == VERSION, "it was made by a newer faceloc, or {path} is not faceloc's");
+        ensure!(
+            stored["version"] == VERSION,
+            "it was made by a newer faceloc, or {path} is not faceloc's"
+        );
         let was = model_of(&stored);
         let is = model_of(&self.values);
-        ensure!(was == is, "it was made with other settings: --model was {was}, and is now {is}");
-        let names = [&stored, &self.values].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
-        let of_search = |name: &&str| *name != "model" && !OF_BOTH_KINDS.contains(name) && !OF_CROPS.contains(name);
+        ensure!(
+            was == is,
+            "it was made with other settings: --model was {was}, and is now {is}"
+        );
+        let names = [&stored, &self.values]
+            .into_iter()
+            .filter_map(Value::as_object)
+            .flat_map(Map::keys);
+        let of_search = |name: &&str| {
+            *name != "model" && !OF_BOTH_KINDS.contains(name) && !OF_CROPS.contains(name)
+        };
         self.check_same(&stored, names.map(String::as_str).filter(of_search))?;
         Ok(stored)
     }
 
     /// Stores how this run shapes its pictures. It refuses if the rows name pictures of another shape, which `named` tells.
-    pub fn adopt_pictures(&self, mut stored: Value, named: impl FnOnce() -> Result<SavedKinds>) -> Result<()> {
+    pub fn adopt_pictures(
+        &self,
+        mut stored: Value,
+        named: impl FnOnce() -> Result<SavedKinds>,
+    ) -> Result<()> {
         let mut changed = self.saves.settings();
         changed.retain(|&name| stored[name] != self.values[name]);
         if changed.is_empty() {
@@ -156,27 +184,51 @@ impl Settings {
         let in_use = named()?.settings();
         // Formats 1 and 2 do not say how their crops were cut.
         let is_known = |name: &&str| !OF_CROPS.contains(name) || !stored[*name].is_null();
-        self.check_same(&stored, changed.iter().copied().filter(|name| in_use.contains(name)).filter(is_known))?;
+        self.check_same(
+            &stored,
+            changed
+                .iter()
+                .copied()
+                .filter(|name| in_use.contains(name))
+                .filter(is_known),
+        )?;
 
         for name in changed {
             stored[name] = self.values[name].clone();
         }
         let written = self.written()?;
         self.store(&stored)?;
-        Ok(File::options().write(true).open(&self.path)?.set_modified(written)?)
+        Ok(File::options()
+            .write(true)
+            .open(&self.path)?
+            .set_modified(written)?)
     }
 
     fn check_same<'a>(&self, stored: &Value, names: impl Iterator<Item = &'a str>) -> Result<()> {
-        let shown = |value: &Value| if value.is_null() { "not given".into() } else { value.to_string() };
+        let shown = |value: &Value| {
+            if value.is_null() {
+                "not given".into()
+            } else {
+                value.to_string()
+            }
+        };
         let mut differences = Vec::new();
         for name in names.collect::<BTreeSet<_>>() {
             let was = &stored[name];
             let is = &self.values[name];
             if was != is {
-                differences.push(format!("--{name} was {}, and is now {}", shown(was), shown(is)));
+                differences.push(format!(
+                    "--{name} was {}, and is now {}",
+                    shown(was),
+                    shown(is)
+                ));
             }
         }
-        ensure!(differences.is_empty(), "it was made with other settings: {}", differences.join("; "));
+        ensure!(
+            differences.is_empty(),
+            "it was made with other settings: {}",
+            differences.join("; ")
+        );
         Ok(())
     }
 
@@ -200,7 +252,8 @@ impl Settings {
 
     fn stored(&self) -> Result<Stored> {
         let mut bytes = Vec::new();
-        match File::open(&self.path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)) {
+        match File::open(&self.path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes))
+        {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Stored::Nothing),
             read => read.with_context(|| format!("cannot read {}", self.path.display()))?,
         };
@@ -212,7 +265,12 @@ impl Settings {
     }
 
     fn begins_like_settings(&self, bytes: &[u8]) -> bool {
-        let agrees = |known: &str| bytes.iter().zip(known.as_bytes()).all(|(byte, expected)| byte == expected);
+        let agrees = |known: &str| {
+            bytes
+                .iter()
+                .zip(known.as_bytes())
+                .all(|(byte, expected)| byte == expected)
+        };
         BEGINNINGS.into_iter().any(agrees) || agrees(&self.values.to_string())
     }
 }
@@ -227,5 +285,8 @@ fn margin_text(margin: Margin) -> String {
 
 /// Settings that name no model are the CNN's.
 fn model_of(values: &Value) -> Value {
-    values.get("model").cloned().unwrap_or(Model::Cnn.to_string().into())
+    values
+        .get("model")
+        .cloned()
+        .unwrap_or(Model::Cnn.to_string().into())
 }

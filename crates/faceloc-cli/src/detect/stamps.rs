@@ -77,19 +77,34 @@ impl Stamp {
             Ok(after) => after.as_nanos() as i64,
             Err(before) => (before.duration().as_nanos() as i64).wrapping_neg(),
         };
-        let sidecar_orientation = sidecar::orientation(path).map(|orientation| orientation.to_exif());
-        Some(Self { bytes: metadata.len(), modified, sidecar_orientation })
+        let sidecar_orientation =
+            sidecar::orientation(path).map(|orientation| orientation.to_exif());
+        Some(Self {
+            bytes: metadata.len(),
+            modified,
+            sidecar_orientation,
+        })
     }
 }
 
 impl Record {
     pub fn new(path: &Path, stamp: Stamp) -> Self {
-        Self { path: StoredPath::of(path), stamp, last_frame: None, xmp: false, needs_no_xmp: false }
+        Self {
+            path: StoredPath::of(path),
+            stamp,
+            last_frame: None,
+            xmp: false,
+            needs_no_xmp: false,
+        }
     }
 
     /// What `--xmp` came to, if it was given and did not fail.
     pub fn sidecar(&self) -> Option<Written> {
-        self.xmp.then_some(if self.needs_no_xmp { Written::NoneNeeded } else { Written::Yes })
+        self.xmp.then_some(if self.needs_no_xmp {
+            Written::NoneNeeded
+        } else {
+            Written::Yes
+        })
     }
 
     /// It starts with its line break, so that one which was cut short spoils no other.
@@ -101,10 +116,17 @@ impl Record {
 impl Stamps {
     /// Those beside `rows`, which may not be there yet. It refuses if another program's file is in their place.
     pub fn beside(rows: &Path) -> Result<Self> {
-        let stamps = Self { path: rows.with_added_extension("stamps"), file: None, waiting: Vec::new() };
+        let stamps = Self {
+            path: rows.with_added_extension("stamps"),
+            file: None,
+            waiting: Vec::new(),
+        };
         let first = stamps.lines()?.next().transpose()?.unwrap_or_default();
         let path = stamps.path.display();
-        ensure!(FIRST_LINE.starts_with(&first), "{path} is in the way: it is not faceloc's, or is from a newer one");
+        ensure!(
+            FIRST_LINE.starts_with(&first),
+            "{path} is in the way: it is not faceloc's, or is from a newer one"
+        );
         Ok(stamps)
     }
 
@@ -113,7 +135,9 @@ impl Stamps {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             opened => Some(opened.with_context(|| format!("cannot read {}", self.path.display()))?),
         };
-        Ok(file.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')))
+        Ok(file
+            .into_iter()
+            .flat_map(|file| BufReader::new(file).split(b'\n')))
     }
 
     /// Comes before the first [`Self::note`]. If the file is missing or has another working folder, it is written anew
@@ -122,7 +146,10 @@ impl Stamps {
         if self.working_folder() != Some(env::current_dir().unwrap_or_default()) {
             self.replace(records)?;
         }
-        let file = File::options().append(true).open(&self.path).with_context(|| self.cannot_write())?;
+        let file = File::options()
+            .append(true)
+            .open(&self.path)
+            .with_context(|| self.cannot_write())?;
         let spare: io::Result<Vec<File>> = (0..SPARE_FILES).map(|_| file.try_clone()).collect();
         self.file = spare.is_ok().then_some(file);
         Ok(())
@@ -132,7 +159,10 @@ impl Stamps {
         if self.waiting.is_empty() {
             return Ok(());
         }
-        let written = File::options().append(true).open(&self.path).and_then(|mut file| file.write_all(&self.waiting));
+        let written = File::options()
+            .append(true)
+            .open(&self.path)
+            .and_then(|mut file| file.write_all(&self.waiting));
         written.with_context(|| self.cannot_write())
     }
 
@@ -144,11 +174,17 @@ impl Stamps {
     pub fn read(&self) -> Result<Records> {
         let mut records = Records::new();
         for line in self.lines()? {
-            let Ok(mut record) = serde_json::from_slice::<Record>(&line?) else { continue };
+            let Ok(mut record) = serde_json::from_slice::<Record>(&line?) else {
+                continue;
+            };
             let key = Key::of(&record.path.path());
             // A video that is named twice is begun again after its end.
-            let same_file = records.get(&key).filter(|before| before.stamp == record.stamp);
-            record.last_frame = record.last_frame.or(same_file.and_then(|before| before.last_frame));
+            let same_file = records
+                .get(&key)
+                .filter(|before| before.stamp == record.stamp);
+            record.last_frame = record
+                .last_frame
+                .or(same_file.and_then(|before| before.last_frame));
             // A photo that is searched again without --xmp still has its sidecar.
             if let Some(before) = same_file.filter(|_| !record.xmp) {
                 record.xmp = before.xmp;
@@ -161,10 +197,21 @@ impl Stamps {
 
     /// Comes before `row` is written.
     pub fn note(&mut self, row: &Row) -> Result<()> {
-        let last_frame = row.moment.filter(|moment| moment.is_last).map(|moment| moment.frame);
-        let is_within_video = row.moment.is_some_and(|moment| moment.frame > 0 && !moment.is_last);
-        let Some(stamp) = row.origin.stamp.filter(|_| !is_within_video) else { return Ok(()) };
-        let sidecar = row.result.as_ref().ok().and_then(|found| found.saved.sidecar);
+        let last_frame = row
+            .moment
+            .filter(|moment| moment.is_last)
+            .map(|moment| moment.frame);
+        let is_within_video = row
+            .moment
+            .is_some_and(|moment| moment.frame > 0 && !moment.is_last);
+        let Some(stamp) = row.origin.stamp.filter(|_| !is_within_video) else {
+            return Ok(());
+        };
+        let sidecar = row
+            .result
+            .as_ref()
+            .ok()
+            .and_then(|found| found.saved.sidecar);
         let line = Record {
             last_frame,
             xmp: sidecar.is_some(),
@@ -186,8 +233,11 @@ impl Stamps {
 
     /// The working folders that earlier runs had, other than this run's.
     pub fn earlier_working_folders(&self) -> BTreeSet<PathBuf> {
-        let Some(Start { from, before }) = self.start() else { return BTreeSet::new() };
-        let mut folders: BTreeSet<PathBuf> = before.iter().chain([&from]).map(StoredPath::path).collect();
+        let Some(Start { from, before }) = self.start() else {
+            return BTreeSet::new();
+        };
+        let mut folders: BTreeSet<PathBuf> =
+            before.iter().chain([&from]).map(StoredPath::path).collect();
         folders.remove(&env::current_dir().unwrap_or_default());
         folders
     }
@@ -199,9 +249,16 @@ impl Stamps {
     /// Leaves only these. It comes before [`Self::open`].
     pub fn replace(&self, records: &Records) -> Result<()> {
         let write = || {
-            let lines = records.values().map(Record::line).collect::<io::Result<Vec<_>>>()?;
+            let lines = records
+                .values()
+                .map(Record::line)
+                .collect::<io::Result<Vec<_>>>()?;
             let from = StoredPath::of(&env::current_dir().unwrap_or_default());
-            let before = self.earlier_working_folders().iter().map(|folder| StoredPath::of(folder)).collect();
+            let before = self
+                .earlier_working_folders()
+                .iter()
+                .map(|folder| StoredPath::of(folder))
+                .collect();
             let start = serde_json::to_vec(&Start { from, before })?;
             let place = self.path.real().or_else(|_| place(&self.path))?;
             Replacement::edit(&place)?.finish_with(&[FIRST_LINE, &start, &lines.concat()].concat())

@@ -34,11 +34,19 @@ pub struct Steps {
 
 impl Steps {
     pub fn new(walk: Walk, earlier: Earlier, searcher: &Searcher) -> Self {
-        Self { walk, earlier, reading: searcher.reading, saver: searcher.saver.clone(), shots: None }
+        Self {
+            walk,
+            earlier,
+            reading: searcher.reading,
+            saver: searcher.saver.clone(),
+            shots: None,
+        }
     }
 
     fn checked(&self, input: Input) -> Input {
-        let (Some(saver), Input::Image(path) | Input::Video(path)) = (&self.saver, &input) else { return input };
+        let (Some(saver), Input::Image(path) | Input::Video(path)) = (&self.saver, &input) else {
+            return input;
+        };
         match saver.check(path) {
             Ok(()) if saver.takes_as_video(path) => Input::Video(path.clone()),
             Ok(()) => input,
@@ -62,13 +70,21 @@ impl Steps {
     fn open_video(&mut self, origin: Origin) -> Option<Step> {
         let begun = self.earlier.take_begun(&origin.path);
         if begun.stamp.is_some_and(|stamp| Some(stamp) != origin.stamp) {
-            let failure =
-                Failure::lasting("it has changed since its first rows were written; --update searches it anew");
-            return Some(Step::Unreadable(Origin { stamp: None, ..origin }, failure));
+            let failure = Failure::lasting(
+                "it has changed since its first rows were written; --update searches it anew",
+            );
+            return Some(Step::Unreadable(
+                Origin {
+                    stamp: None,
+                    ..origin
+                },
+                failure,
+            ));
         }
         match Shots::open(origin.clone(), self.reading, begun) {
             Ok(mut shots) => {
-                self.earlier.outdate(std::mem::take(&mut shots.outdated_rows));
+                self.earlier
+                    .outdate(std::mem::take(&mut shots.outdated_rows));
                 self.shots = Some(shots);
             }
             Err(error) => return Some(Step::Unreadable(origin, Failure::of(&error))),
@@ -79,7 +95,10 @@ impl Steps {
 
 /// A file is stamped before it is read, so a change in between shows later.
 fn stamped(path: PathBuf) -> Origin {
-    Origin { stamp: Stamp::of(&path), path }
+    Origin {
+        stamp: Stamp::of(&path),
+        path,
+    }
 }
 
 impl Source for Steps {
@@ -102,7 +121,9 @@ impl Source for Steps {
             let step = match self.checked(input) {
                 Input::Image(path) => Some(Step::Search(stamped(path))),
                 Input::Video(path) => self.open_video(stamped(path)),
-                Input::Unreadable(path, failure) => Some(Step::Unreadable(Origin { path, stamp: None }, failure)),
+                Input::Unreadable(path, failure) => {
+                    Some(Step::Unreadable(Origin { path, stamp: None }, failure))
+                }
                 Input::Other(_) => Some(Step::NotAnImage),
                 Input::Folder(_) => None,
             };

@@ -5,8 +5,13 @@ use serde::Deserialize;
 use super::rows::StoredPath;
 
 /// Release 0.1.0 wrote no `retry`. These end the errors that it gave for a shortage.
-const RELEASED_SHORTAGES: [&str; 5] =
-    ["(os error 12)", "(os error 23)", "(os error 24)", "out of memory", "MB of memory cannot be had"];
+const RELEASED_SHORTAGES: [&str; 5] = [
+    "(os error 12)",
+    "(os error 23)",
+    "(os error 24)",
+    "out of memory",
+    "MB of memory cannot be had",
+];
 
 /// The fields that every resumed run reads.
 pub struct StoredRow<'a> {
@@ -38,7 +43,10 @@ impl<'a> StoredRow<'a> {
         let row: JsonRow = serde_json::from_slice(text)?;
         Ok(Self {
             text,
-            path: StoredPath { path: row.path, path_hex: row.path_hex },
+            path: StoredPath {
+                path: row.path,
+                path_hex: row.path_hex,
+            },
             frame: row.frame.map(|frame| frame as u64),
             time: row.time.unwrap_or_default(),
             is_repeat: row.again.unwrap_or_default(),
@@ -52,7 +60,8 @@ impl<'a> StoredRow<'a> {
     }
 
     pub fn ran_short(&self) -> bool {
-        let is_released_shortage = |error: &str| RELEASED_SHORTAGES.iter().any(|end| error.ends_with(end));
+        let is_released_shortage =
+            |error: &str| RELEASED_SHORTAGES.iter().any(|end| error.ends_with(end));
         self.retry || self.error.as_deref().is_some_and(is_released_shortage)
     }
 }

@@ -42,12 +42,27 @@ pub enum Whereabouts {
 impl Survey {
     /// It fails if a named folder is missing or empty, as a share is that is not mounted.
     pub fn of(inputs: &Inputs) -> Result<Self> {
-        ensure!(!inputs.reads_stdin(), "--update needs its folders on the command line");
-        let mut survey = Self { inputs: inputs.clone(), roots: Vec::new(), files: HashMap::new() };
+        ensure!(
+            !inputs.reads_stdin(),
+            "--update needs its folders on the command line"
+        );
+        let mut survey = Self {
+            inputs: inputs.clone(),
+            roots: Vec::new(),
+            files: HashMap::new(),
+        };
         for root in &inputs.paths {
-            let refusal = |why: &str| format!("{}: {why}, so nothing is updated; is it mounted?", root.display());
+            let refusal = |why: &str| {
+                format!(
+                    "{}: {why}, so nothing is updated; is it mounted?",
+                    root.display()
+                )
+            };
             fs::metadata(root).with_context(|| refusal("it cannot be reached"))?;
-            ensure!(survey.add(root)? > 0, refusal("this folder is empty of images, or cannot be read"));
+            ensure!(
+                survey.add(root)? > 0,
+                refusal("this folder is empty of images, or cannot be read")
+            );
         }
         Ok(survey)
     }
@@ -63,9 +78,12 @@ impl Survey {
             };
             stamped += usize::from(stamp.is_some());
             let rank = self.files.len() + 1;
-            self.files.entry(Key::of(path)).or_insert(Present { rank, stamp });
+            self.files
+                .entry(Key::of(path))
+                .or_insert(Present { rank, stamp });
         }
-        self.roots.push(folded_on_windows(&std::path::absolute(root)?));
+        self.roots
+            .push(folded_on_windows(&std::path::absolute(root)?));
         Ok(stamped)
     }
 
@@ -73,14 +91,19 @@ impl Survey {
     pub fn sort(&self, file: &mut RowFile) -> Result<()> {
         let mut rank = 0;
         file.rearrange(|row, _| {
-            rank = self.files.get(&Key::of(&row.path.path())).map_or(rank, |present| present.rank);
+            rank = self
+                .files
+                .get(&Key::of(&row.path.path()))
+                .map_or(rank, |present| present.rank);
             Some(rank)
         })
     }
 
     pub fn locate(&self, path: &Path) -> Whereabouts {
         if let Some(present) = self.files.get(&Key::of(path)) {
-            return present.stamp.map_or(Whereabouts::Unknown, Whereabouts::Input);
+            return present
+                .stamp
+                .map_or(Whereabouts::Unknown, Whereabouts::Input);
         }
         if !self.holds(path) {
             return Whereabouts::Unknown;
@@ -89,7 +112,11 @@ impl Survey {
             return Stamp::of(path).map_or(Whereabouts::Unknown, Whereabouts::PassedOver);
         }
         for folder in path.ancestors().skip(1) {
-            let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+            let folder = if folder.as_os_str().is_empty() {
+                Path::new(".")
+            } else {
+                folder
+            };
             if !is_missing(folder) {
                 return Whereabouts::MissingFrom(folder.into());
             }
@@ -103,7 +130,10 @@ impl Survey {
 
     /// Whether a folder may be the mount point of a share that is not mounted: nothing of a photo library is in it.
     pub fn looks_unmounted(&self, folder: &Path) -> bool {
-        let is_sidecar = |path: &Path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("xmp"));
+        let is_sidecar = |path: &Path| {
+            path.extension()
+                .is_some_and(|ending| ending.eq_ignore_ascii_case("xmp"))
+        };
         let is_of_a_library = |input: Input| match input {
             Input::Image(_) | Input::Video(_) => true,
             Input::Other(path) => is_sidecar(&path) || is_video_in_folder(&path),
@@ -113,12 +143,15 @@ impl Survey {
     }
 
     fn holds(&self, path: &Path) -> bool {
-        let Ok(path) = std::path::absolute(path) else { return false };
+        let Ok(path) = std::path::absolute(path) else {
+            return false;
+        };
         let path = folded_on_windows(&path);
         self.roots.iter().any(|root| path.starts_with(root))
     }
 }
 
 fn is_missing(path: &Path) -> bool {
-    fs::metadata(path).is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
+    fs::metadata(path)
+        .is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
 }

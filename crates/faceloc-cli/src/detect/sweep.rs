@@ -31,14 +31,25 @@ pub struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     pub fn new(pictures: Option<&'a Pictures>) -> Self {
-        Self { pictures, marks: HashSet::new(), name_starts: HashSet::new(), named: Vec::new() }
+        Self {
+            pictures,
+            marks: HashSet::new(),
+            name_starts: HashSet::new(),
+            named: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, input: &Path, named: NamedPictures) -> Result<()> {
         if let Some(pictures) = self.pictures {
-            self.marks.extend(pictures.source_of(input)?.into_iter().flat_map(Source::into_marks));
+            self.marks.extend(
+                pictures
+                    .source_of(input)?
+                    .into_iter()
+                    .flat_map(Source::into_marks),
+            );
         }
-        self.name_starts.insert(name_start(&usable(input.file_name().unwrap_or_default())));
+        self.name_starts
+            .insert(name_start(&usable(input.file_name().unwrap_or_default())));
         self.named.extend(named.into_paths());
         Ok(())
     }
@@ -49,11 +60,17 @@ impl<'a> Sweep<'a> {
             return Ok(());
         }
         let folders = self.pictures.map(Pictures::folders).unwrap_or_default();
-        let named: HashSet<PathBuf> = self.named.iter().filter_map(|path| path.real().ok()).collect();
+        let named: HashSet<PathBuf> = self
+            .named
+            .iter()
+            .filter_map(|path| path.real().ok())
+            .collect();
         for folder in &folders {
             self.sweep_folder(folder, &named)?;
         }
-        let elsewhere = named.iter().filter(|path| !folders.iter().any(|folder| path.starts_with(folder)));
+        let elsewhere = named
+            .iter()
+            .filter(|path| !folders.iter().any(|folder| path.starts_with(folder)));
         if let Some(first) = elsewhere.min() {
             let first = first.display();
             log::warn!(
@@ -65,14 +82,24 @@ impl<'a> Sweep<'a> {
 
     fn sweep_folder(&self, folder: &Path, named: &HashSet<PathBuf>) -> Result<()> {
         let entries = WalkDir::new(folder).max_open(1).into_iter().flatten();
-        let candidates = entries.filter(|entry| self.name_starts.contains(&name_start(entry.file_name())));
-        for picture in candidates.map(walkdir::DirEntry::into_path).collect::<Vec<_>>() {
-            let mark = marked::mark_of(&picture).with_context(|| format!("cannot read {}", picture.display()))?;
+        let candidates =
+            entries.filter(|entry| self.name_starts.contains(&name_start(entry.file_name())));
+        for picture in candidates
+            .map(walkdir::DirEntry::into_path)
+            .collect::<Vec<_>>()
+        {
+            let mark = marked::mark_of(&picture)
+                .with_context(|| format!("cannot read {}", picture.display()))?;
             let Some(mark) = mark else { continue };
             if self.marks.contains(&mark) || named.contains(&picture) {
-                fs::remove_file(&picture).with_context(|| format!("cannot remove {}", picture.display()))?;
+                fs::remove_file(&picture)
+                    .with_context(|| format!("cannot remove {}", picture.display()))?;
                 // Only an empty folder can be removed.
-                let _ = picture.ancestors().skip(1).take_while(|&above| above != folder).try_for_each(fs::remove_dir);
+                let _ = picture
+                    .ancestors()
+                    .skip(1)
+                    .take_while(|&above| above != folder)
+                    .try_for_each(fs::remove_dir);
             }
         }
         Ok(())

@@ -27,10 +27,12 @@ impl Count {
                 return Ok(());
             }
             let before = records.get(&Key::of(&path));
-            let is_the_same = |now: Stamp| before.is_none_or(|before| before.stamp.bytes == now.bytes);
+            let is_the_same =
+                |now: Stamp| before.is_none_or(|before| before.stamp.bytes == now.bytes);
             count.all += 1;
             count.here += usize::from(Stamp::of(&path).is_some_and(is_the_same));
-            count.there += usize::from(earlier_folder.is_some_and(|folder| folder.join(&path).exists()));
+            count.there +=
+                usize::from(earlier_folder.is_some_and(|folder| folder.join(&path).exists()));
             Ok(())
         })?;
         Ok(count)

@@ -50,22 +50,50 @@ pub struct AnimationWriter<W: Write> {
 
 impl<W: Write + Seek> AnimationWriter<W> {
     /// `target` is named in a warning.
-    pub fn new(to: W, animation: Animation, tags: &Tags, format: Format, target: &Path) -> Result<Self> {
-        let Animation { width, height, has_alpha, profile, timing } = animation;
+    pub fn new(
+        to: W,
+        animation: Animation,
+        tags: &Tags,
+        format: Format,
+        target: &Path,
+    ) -> Result<Self> {
+        let Animation {
+            width,
+            height,
+            has_alpha,
+            profile,
+            timing,
+        } = animation;
         let colors = Colors::new(profile, false, tags, format, target);
         let color = color_type(has_alpha);
-        let canvas = Pixels { values: Vec::new().into(), width, height, color, profile: colors.profile.clone() };
+        let canvas = Pixels {
+            values: Vec::new().into(),
+            width,
+            height,
+            color,
+            profile: colors.profile.clone(),
+        };
         let frames = match format {
             Format::Gif => Frames::Gif(gif::Frames::new(to, &canvas, tags, timing)?),
             Format::Png => Frames::Png(png::Frames::new(to, &canvas, tags, timing)?),
             Format::WebP => Frames::WebP(webp::Frames::new(to, &canvas, tags, timing)?),
             _ => bail!("its format holds no animation"),
         };
-        Ok(Self { frames, colors, has_alpha, previous: None })
+        Ok(Self {
+            frames,
+            colors,
+            has_alpha,
+            previous: None,
+        })
     }
 
     /// Adds a changed copy of an `original` frame. A GIF favours the colours of the pixels that are unchanged.
-    pub fn add(&mut self, mut raster: Raster, original: Option<&RgbImage>, delay: Delay) -> Result<()> {
+    pub fn add(
+        &mut self,
+        mut raster: Raster,
+        original: Option<&RgbImage>,
+        delay: Delay,
+    ) -> Result<()> {
         self.colors.convert(&mut raster.image)?;
         let values = to_rgba(&raster.image, raster.alpha.as_ref())?;
         let frame = RgbaImage::from_raw(raster.image.width(), raster.image.height(), values);
@@ -74,12 +102,24 @@ impl<W: Write + Seek> AnimationWriter<W> {
 
         // A GIF's patch cannot make a pixel transparent, and leaves what is under its own transparent pixels.
         let is_gif = matches!(self.frames, Frames::Gif(_));
-        let previous = if is_gif && self.has_alpha { None } else { self.previous.take() };
-        let area = previous.as_ref().map_or_else(|| Area::whole(&frame), |previous| Area::changed(previous, &frame));
+        let previous = if is_gif && self.has_alpha {
+            None
+        } else {
+            self.previous.take()
+        };
+        let area = previous.as_ref().map_or_else(
+            || Area::whole(&frame),
+            |previous| Area::changed(previous, &frame),
+        );
         let left_out = if is_gif { previous.as_ref() } else { None };
         let pixels = area.cut(&frame, left_out, self.has_alpha || left_out.is_some());
 
-        let patch = Patch { left: area.columns.start, top: area.rows.start, pixels, delay };
+        let patch = Patch {
+            left: area.columns.start,
+            top: area.rows.start,
+            pixels,
+            delay,
+        };
         self.previous = Some(frame);
         match &mut self.frames {
             Frames::Gif(frames) => frames.add(&patch, original),
@@ -98,7 +138,11 @@ impl<W: Write + Seek> AnimationWriter<W> {
 }
 
 fn color_type(has_alpha: bool) -> ExtendedColorType {
-    if has_alpha { ExtendedColorType::Rgba8 } else { ExtendedColorType::Rgb8 }
+    if has_alpha {
+        ExtendedColorType::Rgba8
+    } else {
+        ExtendedColorType::Rgb8
+    }
 }
 
 struct Area {
@@ -108,12 +152,17 @@ struct Area {
 
 impl Area {
     fn whole(frame: &RgbaImage) -> Self {
-        Self { columns: 0..frame.width(), rows: 0..frame.height() }
+        Self {
+            columns: 0..frame.width(),
+            rows: 0..frame.height(),
+        }
     }
 
     /// It holds all that differs, and at least one pixel. It starts at even coordinates, as WebP needs.
     fn changed(previous: &RgbaImage, frame: &RgbaImage) -> Self {
-        let mut changes = frame.enumerate_pixels().filter(|&(x, y, pixel)| *pixel != previous[(x, y)]);
+        let mut changes = frame
+            .enumerate_pixels()
+            .filter(|&(x, y, pixel)| *pixel != previous[(x, y)]);
         let (first_x, first_y) = changes.next().map_or((0, 0), |(x, y, _)| (x, y));
         let mut columns = first_x..first_x + 1;
         let mut rows = first_y..first_y + 1;
@@ -127,19 +176,34 @@ impl Area {
     }
 
     /// This area of a frame. A pixel that is the same in `left_out` becomes transparent.
-    fn cut(&self, frame: &RgbaImage, left_out: Option<&RgbaImage>, has_alpha: bool) -> Pixels<'static> {
+    fn cut(
+        &self,
+        frame: &RgbaImage,
+        left_out: Option<&RgbaImage>,
+        has_alpha: bool,
+    ) -> Pixels<'static> {
         let channels = if has_alpha { 4 } else { 3 };
         let mut values = Vec::with_capacity(channels * self.columns.len() * self.rows.len());
         for y in self.rows.clone() {
             for x in self.columns.clone() {
                 let pixel = frame[(x, y)];
                 let is_left_out = left_out.is_some_and(|other| other[(x, y)] == pixel);
-                values.extend_from_slice(if is_left_out { &[0; 4] } else { &pixel.0[..channels] });
+                values.extend_from_slice(if is_left_out {
+                    &[0; 4]
+                } else {
+                    &pixel.0[..channels]
+                });
             }
         }
         let width = self.columns.len() as u32;
         let height = self.rows.len() as u32;
-        Pixels { values: values.into(), width, height, color: color_type(has_alpha), profile: None }
+        Pixels {
+            values: values.into(),
+            width,
+            height,
+            color: color_type(has_alpha),
+            profile: None,
+        }
     }
 }
 
@@ -152,7 +216,10 @@ pub(super) struct Clock {
 
 impl Clock {
     pub fn new(ticks_per_second: u16) -> Self {
-        Self { ticks_per_second: ticks_per_second.into(), owed: 0.0 }
+        Self {
+            ticks_per_second: ticks_per_second.into(),
+            owed: 0.0,
+        }
     }
 
     pub fn ticks(&mut self, delay: Delay) -> u32 {

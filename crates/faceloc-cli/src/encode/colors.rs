@@ -34,22 +34,42 @@ pub struct Colors {
 
 impl Colors {
     /// `may_be_gray` says whether the file can be written with one channel. `target` is named in a warning.
-    pub fn new(profile: Option<Vec<u8>>, may_be_gray: bool, tags: &Tags, format: Format, target: &Path) -> Self {
-        let Some(profile) = profile else { return Self::default() };
+    pub fn new(
+        profile: Option<Vec<u8>>,
+        may_be_gray: bool,
+        tags: &Tags,
+        format: Format,
+        target: &Path,
+    ) -> Self {
+        let Some(profile) = profile else {
+            return Self::default();
+        };
         // A profile of inks says nothing of the red, green and blue that they became.
         let describes_pixels = is_for_rgb(&profile) || is_for_gray(&profile);
         if !describes_pixels || (format == Format::Png && !tags.png_color_chunks.is_empty()) {
             return Self::default();
         }
-        let holds_profile = matches!(format, Format::Jpeg | Format::Png | Format::WebP | Format::Tiff);
+        let holds_profile = matches!(
+            format,
+            Format::Jpeg | Format::Png | Format::WebP | Format::Tiff
+        );
         if holds_profile && (may_be_gray || is_for_rgb(&profile)) {
-            return Self { profile: Some(profile), to_srgb: None };
+            return Self {
+                profile: Some(profile),
+                to_srgb: None,
+            };
         }
         let to_srgb = ToSrgb::of(&profile).unwrap_or_else(|error| {
-            log::warn!("{}: the colour profile cannot be read, so its colours may be off: {error}", target.display());
+            log::warn!(
+                "{}: the colour profile cannot be read, so its colours may be off: {error}",
+                target.display()
+            );
             None
         });
-        Self { profile: None, to_srgb }
+        Self {
+            profile: None,
+            to_srgb,
+        }
     }
 
     /// Whether the file has to have one channel, to fit its profile.
@@ -58,9 +78,13 @@ impl Colors {
     }
 
     pub fn convert(&self, image: &mut RgbImage) -> Result<()> {
-        let Some(to_srgb) = &self.to_srgb else { return Ok(()) };
+        let Some(to_srgb) = &self.to_srgb else {
+            return Ok(());
+        };
         let row_len = 3 * image.width() as usize;
-        Ok(image.chunks_mut(row_len).try_for_each(|row| to_srgb.apply(row))?)
+        Ok(image
+            .chunks_mut(row_len)
+            .try_for_each(|row| to_srgb.apply(row))?)
     }
 }
 
@@ -73,17 +97,32 @@ impl ToSrgb {
     /// `None` if the colours are sRGB already.
     fn of(profile: &[u8]) -> Result<Option<Self>, CmsError> {
         let is_from_gray = is_for_gray(profile);
-        let layout = if is_from_gray { Layout::Gray } else { Layout::Rgb };
+        let layout = if is_from_gray {
+            Layout::Gray
+        } else {
+            Layout::Rgb
+        };
         let source = ColorProfile::new_from_slice(profile)?;
         let srgb = ColorProfile::new_srgb();
-        let transform = source.create_transform_8bit(layout, &srgb, Layout::Rgb, TransformOptions::default())?;
-        let conversion = Self { transform, is_from_gray };
+        let transform = source.create_transform_8bit(
+            layout,
+            &srgb,
+            Layout::Rgb,
+            TransformOptions::default(),
+        )?;
+        let conversion = Self {
+            transform,
+            is_from_gray,
+        };
 
         let probes = PROBES.map(|red| PROBES.map(|green| PROBES.map(|blue| [red, green, blue])));
         let probes = probes.as_flattened().as_flattened().as_flattened();
         let mut converted = probes.to_vec();
         conversion.apply(&mut converted)?;
-        let is_srgb = probes.iter().zip(converted).all(|(before, after)| before.abs_diff(after) <= MOST_ROUNDING);
+        let is_srgb = probes
+            .iter()
+            .zip(converted)
+            .all(|(before, after)| before.abs_diff(after) <= MOST_ROUNDING);
         Ok((!is_srgb).then_some(conversion))
     }
 

@@ -19,8 +19,21 @@ const LEAST_TICKS: u32 = 2;
 /// The start of the extension that holds XMP.
 const XMP_START: &[u8] = b"\x21\xff\x0bXMP DataXMP";
 
-pub fn write_still(to: impl Write, pixels: &Pixels<'_>, original: Option<&RgbImage>, tags: &Tags) -> Result<()> {
-    let mut frames = Frames::new(to, pixels, tags, Timing { frames: 1, plays: 1 })?;
+pub fn write_still(
+    to: impl Write,
+    pixels: &Pixels<'_>,
+    original: Option<&RgbImage>,
+    tags: &Tags,
+) -> Result<()> {
+    let mut frames = Frames::new(
+        to,
+        pixels,
+        tags,
+        Timing {
+            frames: 1,
+            plays: 1,
+        },
+    )?;
     let frame = indexed_frame(pixels, [0, 0], original)?;
     frames.encoder.write_frame(&frame).map_err(unwrapped)?;
     frames.finish()
@@ -36,7 +49,8 @@ pub struct Frames<W: Write> {
 impl<W: Write> Frames<W> {
     /// `canvas` gives the size and the colours. Its values are not used.
     pub fn new(to: W, canvas: &Pixels<'_>, tags: &Tags, timing: Timing) -> Result<Self> {
-        let mut encoder = Encoder::new(to, side(canvas.width)?, side(canvas.height)?, &[]).map_err(unwrapped)?;
+        let mut encoder =
+            Encoder::new(to, side(canvas.width)?, side(canvas.height)?, &[]).map_err(unwrapped)?;
         // A GIF counts the repeats after the first time.
         let repeat = match timing.plays {
             0 => Repeat::Infinite,
@@ -45,16 +59,30 @@ impl<W: Write> Frames<W> {
         encoder.set_repeat(repeat).map_err(unwrapped)?;
         if let Some(xmp) = &tags.xmp {
             // The text is not cut into pieces. Wherever a reader of pieces lands after it, these lead it to the end.
-            let trailer: Vec<u8> = [1].into_iter().chain((0..=u8::MAX).rev()).chain([0]).collect();
-            encoder.get_mut().write_all(&[XMP_START, xmp.as_bytes(), &trailer].concat())?;
+            let trailer: Vec<u8> = [1]
+                .into_iter()
+                .chain((0..=u8::MAX).rev())
+                .chain([0])
+                .collect();
+            encoder
+                .get_mut()
+                .write_all(&[XMP_START, xmp.as_bytes(), &trailer].concat())?;
         }
-        Ok(Self { encoder, clears_frames: canvas.has_alpha(), clock: Clock::new(100) })
+        Ok(Self {
+            encoder,
+            clears_frames: canvas.has_alpha(),
+            clock: Clock::new(100),
+        })
     }
 
     /// If the animation has transparency, a patch is a whole frame. Otherwise its transparent pixels stay as they are.
     pub fn add(&mut self, patch: &Patch<'_>, original: Option<&RgbImage>) -> Result<()> {
         let mut frame = indexed_frame(&patch.pixels, [patch.left, patch.top], original)?;
-        frame.dispose = if self.clears_frames { DisposalMethod::Background } else { DisposalMethod::Keep };
+        frame.dispose = if self.clears_frames {
+            DisposalMethod::Background
+        } else {
+            DisposalMethod::Keep
+        };
         let mut ticks = self.clock.ticks(patch.delay);
         if patch.delay.seconds() > 0.01 {
             ticks = ticks.max(LEAST_TICKS);
@@ -69,7 +97,11 @@ impl<W: Write> Frames<W> {
 }
 
 /// `original` is of the whole canvas.
-fn indexed_frame(pixels: &Pixels<'_>, [left, top]: [u32; 2], original: Option<&RgbImage>) -> Result<Frame<'static>> {
+fn indexed_frame(
+    pixels: &Pixels<'_>,
+    [left, top]: [u32; 2],
+    original: Option<&RgbImage>,
+) -> Result<Frame<'static>> {
     let channels = if pixels.has_alpha() { 4 } else { 3 };
     let width = pixels.width as usize;
     let pixel = |(index, values): (usize, &[u8])| {
@@ -79,10 +111,17 @@ fn indexed_frame(pixels: &Pixels<'_>, [left, top]: [u32; 2], original: Option<&R
         let color = [values[0], values[1], values[2]];
         let place = (left + (index % width) as u32, top + (index / width) as u32);
         let is_new = original.is_some_and(|original| original[place].0 != color);
-        if is_new { Pixel::New(color) } else { Pixel::Original(color) }
+        if is_new {
+            Pixel::New(color)
+        } else {
+            Pixel::Original(color)
+        }
     };
     // Some viewers take an animation for opaque unless its first frame names a transparent colour.
-    let indexed = Indexed::of(pixels.values.chunks_exact(channels).enumerate().map(pixel), pixels.has_alpha());
+    let indexed = Indexed::of(
+        pixels.values.chunks_exact(channels).enumerate().map(pixel),
+        pixels.has_alpha(),
+    );
     Ok(Frame {
         left: side(left)?,
         top: side(top)?,
@@ -96,7 +135,9 @@ fn indexed_frame(pixels: &Pixels<'_>, [left, top]: [u32; 2], original: Option<&R
 }
 
 fn side(pixels: u32) -> Result<u16> {
-    u16::try_from(pixels).ok().context("a GIF has at most 65,535 pixels on a side")
+    u16::try_from(pixels)
+        .ok()
+        .context("a GIF has at most 65,535 pixels on a side")
 }
 
 fn unwrapped(error: EncodingError) -> anyhow::Error {

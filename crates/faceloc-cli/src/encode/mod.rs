@@ -114,9 +114,15 @@ struct Pixels<'a> {
 }
 
 impl<'a> Pixels<'a> {
-    fn of(picture: &'a mut Picture<'_>, tags: &Tags, format: Format, target: &Path) -> Result<Self> {
+    fn of(
+        picture: &'a mut Picture<'_>,
+        tags: &Tags,
+        format: Format,
+        target: &Path,
+    ) -> Result<Self> {
         let keeps_alpha = picture.alpha.is_some() && format.holds_alpha();
-        let may_be_gray = !keeps_alpha && matches!(format, Format::Jpeg | Format::Png | Format::Tiff);
+        let may_be_gray =
+            !keeps_alpha && matches!(format, Format::Jpeg | Format::Png | Format::Tiff);
         let colors = Colors::new(picture.profile.take(), may_be_gray, tags, format, target);
         let image = &mut *picture.image;
         colors.convert(image)?;
@@ -125,15 +131,28 @@ impl<'a> Pixels<'a> {
         }
 
         // Scans are often gray, and would take three times the room.
-        let is_gray_page = || format == Format::Tiff && colors.profile.is_none() && has_no_color(image);
+        let is_gray_page =
+            || format == Format::Tiff && colors.profile.is_none() && has_no_color(image);
         let (color, values) = if keeps_alpha {
-            (ExtendedColorType::Rgba8, to_rgba(image, picture.alpha.as_ref())?.into())
+            (
+                ExtendedColorType::Rgba8,
+                to_rgba(image, picture.alpha.as_ref())?.into(),
+            )
         } else if format == Format::Pgm || colors.is_gray() || is_gray_page() {
-            (ExtendedColorType::L8, imageops::grayscale(image).into_raw().into())
+            (
+                ExtendedColorType::L8,
+                imageops::grayscale(image).into_raw().into(),
+            )
         } else {
             (ExtendedColorType::Rgb8, image.as_raw().into())
         };
-        Ok(Self { values, width: image.width(), height: image.height(), color, profile: colors.profile })
+        Ok(Self {
+            values,
+            width: image.width(),
+            height: image.height(),
+            color,
+            profile: colors.profile,
+        })
     }
 
     fn has_alpha(&self) -> bool {
@@ -142,7 +161,9 @@ impl<'a> Pixels<'a> {
 }
 
 fn has_no_color(image: &RgbImage) -> bool {
-    image.pixels().all(|&Rgb([red, green, blue])| red == green && green == blue)
+    image
+        .pixels()
+        .all(|&Rgb([red, green, blue])| red == green && green == blue)
 }
 
 /// What lay unseen behind full transparency becomes black.
@@ -151,7 +172,11 @@ fn to_rgba(image: &RgbImage, alpha: Option<&GrayImage>) -> io::Result<Vec<u8>> {
     values.try_reserve_exact(4 * image.pixels().len())?;
     for (index, &Rgb([red, green, blue])) in image.pixels().enumerate() {
         let opacity = alpha.map_or(u8::MAX, |alpha| alpha.as_raw()[index]);
-        values.extend(if opacity == 0 { [0; 4] } else { [red, green, blue, opacity] });
+        values.extend(if opacity == 0 {
+            [0; 4]
+        } else {
+            [red, green, blue, opacity]
+        });
     }
     Ok(values)
 }

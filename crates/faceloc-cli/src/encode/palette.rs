@@ -59,8 +59,15 @@ impl Indexed {
         let (mut palette, indexes) = match entries(pixels.clone()) {
             Some(mut entries) => {
                 let palette = choose(&mut entries, room);
-                let index_of: HashMap<Color, u8> = entries.iter().map(|entry| (entry.color, entry.index)).collect();
-                let index = |pixel: Pixel| pixel.color().map_or(palette.len() as u8, |color| index_of[&color]);
+                let index_of: HashMap<Color, u8> = entries
+                    .iter()
+                    .map(|entry| (entry.color, entry.index))
+                    .collect();
+                let index = |pixel: Pixel| {
+                    pixel
+                        .color()
+                        .map_or(palette.len() as u8, |color| index_of[&color])
+                };
                 let indexes = pixels.map(index).collect();
                 (palette, indexes)
             }
@@ -70,7 +77,11 @@ impl Indexed {
         if has_alpha {
             palette.push([0; 3]);
         }
-        Self { palette, transparent, indexes }
+        Self {
+            palette,
+            transparent,
+            indexes,
+        }
     }
 }
 
@@ -79,7 +90,13 @@ fn entries(pixels: impl Iterator<Item = Pixel>) -> Option<Vec<Entry>> {
     let mut entries = HashMap::new();
     for pixel in pixels {
         let Some(color) = pixel.color() else { continue };
-        let unseen = Entry { color, count: 0, is_original: false, index: 0, error: u32::MAX.into() };
+        let unseen = Entry {
+            color,
+            count: 0,
+            is_original: false,
+            index: 0,
+            error: u32::MAX.into(),
+        };
         let entry = entries.entry(color).or_insert(unseen);
         entry.count += 1;
         entry.is_original |= matches!(pixel, Pixel::Original(_));
@@ -95,7 +112,11 @@ fn entries(pixels: impl Iterator<Item = Pixel>) -> Option<Vec<Entry>> {
 /// Returns the palette, and gives each entry its index.
 fn choose(entries: &mut [Entry], room: usize) -> Vec<Color> {
     let mut palette = Vec::new();
-    let originals: Vec<Color> = entries.iter().filter(|entry| entry.is_original).map(|entry| entry.color).collect();
+    let originals: Vec<Color> = entries
+        .iter()
+        .filter(|entry| entry.is_original)
+        .map(|entry| entry.color)
+        .collect();
     if originals.len() <= MOST_COLORS {
         // One place stays free for a new colour that none is near, such as the black of a solid box.
         for &color in originals.iter().take(room - 1) {
@@ -103,8 +124,13 @@ fn choose(entries: &mut [Entry], room: usize) -> Vec<Color> {
         }
     }
     while palette.len() < room {
-        let worst = entries.iter().filter(|entry| entry.error > 0).max_by_key(|entry| entry.error * entry.count);
-        let Some(color) = worst.map(|entry| entry.color) else { break };
+        let worst = entries
+            .iter()
+            .filter(|entry| entry.error > 0)
+            .max_by_key(|entry| entry.error * entry.count);
+        let Some(color) = worst.map(|entry| entry.color) else {
+            break;
+        };
         add(color, &mut palette, entries);
     }
     palette
@@ -112,7 +138,12 @@ fn choose(entries: &mut [Entry], room: usize) -> Vec<Color> {
 
 fn add(color: Color, palette: &mut Vec<Color>, entries: &mut [Entry]) {
     for entry in entries {
-        let error = entry.color.iter().zip(color).map(|(own, other)| u64::from(own.abs_diff(other)).pow(2)).sum();
+        let error = entry
+            .color
+            .iter()
+            .zip(color)
+            .map(|(own, other)| u64::from(own.abs_diff(other)).pow(2))
+            .sum();
         if error < entry.error {
             entry.error = error;
             entry.index = palette.len() as u8;
@@ -124,8 +155,20 @@ fn add(color: Color, palette: &mut Vec<Color>, entries: &mut [Entry]) {
 /// A palette of `room` colours, and each pixel's index.
 fn quantised(pixels: impl Iterator<Item = Pixel> + Clone, room: usize) -> (Vec<Color>, Vec<u8>) {
     let opaque = |[red, green, blue]: Color| [red, green, blue, u8::MAX];
-    let samples: Vec<u8> = pixels.clone().filter_map(Pixel::color).step_by(SAMPLING).flat_map(opaque).collect();
+    let samples: Vec<u8> = pixels
+        .clone()
+        .filter_map(Pixel::color)
+        .step_by(SAMPLING)
+        .flat_map(opaque)
+        .collect();
     let quantiser = NeuQuant::new(1, room, &samples);
-    let index = |pixel: Pixel| pixel.color().map_or(room, |color| quantiser.index_of(&opaque(color))) as u8;
-    (quantiser.color_map_rgb().as_chunks().0.to_vec(), pixels.map(index).collect())
+    let index = |pixel: Pixel| {
+        pixel
+            .color()
+            .map_or(room, |color| quantiser.index_of(&opaque(color))) as u8
+    };
+    (
+        quantiser.color_map_rgb().as_chunks().0.to_vec(),
+        pixels.map(index).collect(),
+    )
 }

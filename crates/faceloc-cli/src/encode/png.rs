@@ -6,7 +6,9 @@ use anyhow::Result;
 use faceloc::files::Delay;
 use image::ExtendedColorType;
 use png::chunk::ChunkType;
-use png::{ColorType, Compression, Encoder, EncodingError, Filter, Info, PixelDimensions, Unit, Writer};
+use png::{
+    ColorType, Compression, Encoder, EncodingError, Filter, Info, PixelDimensions, Unit, Writer,
+};
 
 use super::animation::{Patch, Timing};
 use super::{Pixels, Tags};
@@ -34,13 +36,23 @@ fn start<W: Write>(
         _ => ColorType::Rgb,
     };
     info.icc_profile = pixels.profile.as_deref().map(Into::into);
-    info.pixel_dims = tags.resolution.map(|resolution| match resolution.per_metre() {
-        Some([xppu, yppu]) => PixelDimensions { xppu, yppu, unit: Unit::Meter },
-        None => {
-            let [xppu, yppu] = resolution.ratio().map(u32::from);
-            PixelDimensions { xppu, yppu, unit: Unit::Unspecified }
-        }
-    });
+    info.pixel_dims = tags
+        .resolution
+        .map(|resolution| match resolution.per_metre() {
+            Some([xppu, yppu]) => PixelDimensions {
+                xppu,
+                yppu,
+                unit: Unit::Meter,
+            },
+            None => {
+                let [xppu, yppu] = resolution.ratio().map(u32::from);
+                PixelDimensions {
+                    xppu,
+                    yppu,
+                    unit: Unit::Unspecified,
+                }
+            }
+        });
 
     let mut encoder = Encoder::with_info(to, info)?;
     encoder.set_compression(Compression::Fast);
@@ -63,7 +75,9 @@ pub struct Frames<W: Write>(Writer<W>);
 impl<W: Write> Frames<W> {
     /// `canvas` gives the size and the colours. Its values are not used.
     pub fn new(to: W, canvas: &Pixels<'_>, tags: &Tags, timing: Timing) -> Result<Self> {
-        start(to, canvas, tags, Some(timing)).map(Self).map_err(unwrapped)
+        start(to, canvas, tags, Some(timing))
+            .map(Self)
+            .map_err(unwrapped)
     }
 
     pub fn add(&mut self, patch: &Patch<'_>) -> Result<()> {
@@ -91,7 +105,10 @@ fn fraction(delay: Delay) -> [u16; 2] {
         return [ticks, delay.ticks_per_second];
     }
     let ticks_per_second = (f64::from(u16::MAX) / delay.seconds()).floor().max(1.0);
-    [(delay.seconds() * ticks_per_second).round() as u16, ticks_per_second as u16]
+    [
+        (delay.seconds() * ticks_per_second).round() as u16,
+        ticks_per_second as u16,
+    ]
 }
 
 fn unwrapped(error: EncodingError) -> anyhow::Error {

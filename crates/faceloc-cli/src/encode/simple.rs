@@ -22,7 +22,9 @@ const XMP_NAME: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 const BMP_RESOLUTION: std::ops::Range<usize> = 38..46;
 
 fn write(encoder: impl ImageEncoder, pixels: &Pixels<'_>) -> Result<()> {
-    encoder.write_image(&pixels.values, pixels.width, pixels.height, pixels.color).map_err(unwrapped)
+    encoder
+        .write_image(&pixels.values, pixels.width, pixels.height, pixels.color)
+        .map_err(unwrapped)
 }
 
 pub fn jpeg(pixels: &Pixels<'_>, tags: &Tags) -> Result<Vec<u8>> {
@@ -40,7 +42,9 @@ pub fn jpeg(pixels: &Pixels<'_>, tags: &Tags) -> Result<Vec<u8>> {
     if let Some(xmp) = &tags.xmp {
         let len = u16::try_from(2 + XMP_NAME.len() + xmp.len())?;
         let segment = [&APP1[..], &len.to_be_bytes(), XMP_NAME, xmp.as_bytes()].concat();
-        bytes.try_reserve_exact(segment.len()).map_err(io::Error::from)?;
+        bytes
+            .try_reserve_exact(segment.len())
+            .map_err(io::Error::from)?;
         bytes.splice(AFTER_JFIF..AFTER_JFIF, segment);
     }
     Ok(bytes)
@@ -50,11 +54,20 @@ pub fn jpeg(pixels: &Pixels<'_>, tags: &Tags) -> Result<Vec<u8>> {
 fn density(resolution: Resolution) -> PixelDensity {
     let fits = |dots: f64| (1.0..=u16::MAX.into()).contains(&dots);
     if resolution.is_per_inch && fits(resolution.across) && fits(resolution.down) {
-        let density = (resolution.across.round() as u16, resolution.down.round() as u16);
-        return PixelDensity { density, unit: PixelDensityUnit::Inches };
+        let density = (
+            resolution.across.round() as u16,
+            resolution.down.round() as u16,
+        );
+        return PixelDensity {
+            density,
+            unit: PixelDensityUnit::Inches,
+        };
     }
     let [across, down] = resolution.ratio();
-    PixelDensity { density: (across, down), unit: PixelDensityUnit::PixelAspectRatio }
+    PixelDensity {
+        density: (across, down),
+        unit: PixelDensityUnit::PixelAspectRatio,
+    }
 }
 
 pub fn bmp(pixels: &Pixels<'_>, tags: &Tags) -> Result<Vec<u8>> {
@@ -62,7 +75,9 @@ pub fn bmp(pixels: &Pixels<'_>, tags: &Tags) -> Result<Vec<u8>> {
     write(BmpEncoder::new(&mut buffer), pixels)?;
     let mut bytes = buffer.into_bytes();
     if let Some(resolution) = tags.resolution {
-        let numbers = resolution.per_metre().unwrap_or_else(|| resolution.ratio().map(u32::from));
+        let numbers = resolution
+            .per_metre()
+            .unwrap_or_else(|| resolution.ratio().map(u32::from));
         bytes[BMP_RESOLUTION].copy_from_slice(numbers.map(u32::to_le_bytes).as_flattened());
     }
     Ok(bytes)

@@ -21,7 +21,9 @@ pub struct PageWriter<W: Write + Seek>(TiffEncoder<W>);
 impl<W: Write + Seek> PageWriter<W> {
     pub fn new(to: W) -> Result<Self> {
         let encoder = TiffEncoder::new(to).map_err(unwrapped)?;
-        Ok(Self(encoder.with_compression(Compression::Deflate(DeflateLevel::Fast))))
+        Ok(Self(encoder.with_compression(Compression::Deflate(
+            DeflateLevel::Fast,
+        ))))
     }
 
     /// `target` is named in a warning.
@@ -55,9 +57,15 @@ impl<W: Write + Seek> PageWriter<W> {
             directory.write_tag(XMP_TAG, xmp.as_bytes())?;
         }
         if let Some(resolution) = tags.resolution {
-            let fraction =
-                |dots: f64| Rational { n: (dots * f64::from(RESOLUTION_PARTS)).round() as u32, d: RESOLUTION_PARTS };
-            let unit = if resolution.is_per_inch { ResolutionUnit::Inch } else { ResolutionUnit::None };
+            let fraction = |dots: f64| Rational {
+                n: (dots * f64::from(RESOLUTION_PARTS)).round() as u32,
+                d: RESOLUTION_PARTS,
+            };
+            let unit = if resolution.is_per_inch {
+                ResolutionUnit::Inch
+            } else {
+                ResolutionUnit::None
+            };
             directory.write_tag(Tag::XResolution, fraction(resolution.across))?;
             directory.write_tag(Tag::YResolution, fraction(resolution.down))?;
             directory.write_tag(Tag::ResolutionUnit, unit.to_u16())?;

@@ -45,16 +45,36 @@ impl<W: Write + Seek> Frames<W> {
         let background = [0; 4];
         let plays = u16::try_from(timing.plays).unwrap_or(u16::MAX);
         write_chunk(&mut to, b"ANIM", &[&background, &plays.to_le_bytes()])?;
-        Ok(Self { to, xmp: tags.xmp.clone(), clock: Clock::new(1000) })
+        Ok(Self {
+            to,
+            xmp: tags.xmp.clone(),
+            clock: Clock::new(1000),
+        })
     }
 
     /// The patch starts at even coordinates.
     pub fn add(&mut self, patch: &Patch<'_>) -> Result<()> {
-        let Patch { left, top, pixels, delay } = patch;
+        let Patch {
+            left,
+            top,
+            pixels,
+            delay,
+        } = patch;
         let milliseconds = self.clock.ticks(*delay).min(LARGEST_NUMBER);
-        let numbers = [left / 2, top / 2, pixels.width - 1, pixels.height - 1, milliseconds].map(three_bytes);
+        let numbers = [
+            left / 2,
+            top / 2,
+            pixels.width - 1,
+            pixels.height - 1,
+            milliseconds,
+        ]
+        .map(three_bytes);
         let picture = &coded(pixels)?[FILE_HEADER.len()..];
-        write_chunk(&mut self.to, b"ANMF", &[numbers.as_flattened(), &[DOES_NOT_BLEND], picture])
+        write_chunk(
+            &mut self.to,
+            b"ANMF",
+            &[numbers.as_flattened(), &[DOES_NOT_BLEND], picture],
+        )
     }
 
     pub fn finish(self) -> Result<()> {
@@ -66,7 +86,9 @@ impl<W: Write + Seek> Frames<W> {
 fn coded(pixels: &Pixels<'_>) -> Result<Vec<u8>> {
     let mut file = FallibleBuffer::default();
     let encoder = WebPEncoder::new_lossless(&mut file);
-    encoder.encode(&pixels.values, pixels.width, pixels.height, pixels.color).map_err(unwrapped)?;
+    encoder
+        .encode(&pixels.values, pixels.width, pixels.height, pixels.color)
+        .map_err(unwrapped)?;
     Ok(file.into_bytes())
 }
 
@@ -82,15 +104,28 @@ fn start(to: &mut impl Write, pixels: &Pixels<'_>, tags: &Tags, mut flags: u8) -
         flags |= HAS_XMP;
     }
     to.write_all(FILE_HEADER)?;
-    write_chunk(to, b"VP8X", &[&[flags, 0, 0, 0], &three_bytes(pixels.width - 1), &three_bytes(pixels.height - 1)])?;
-    pixels.profile.as_ref().map_or(Ok(()), |profile| write_chunk(to, b"ICCP", &[profile]))
+    write_chunk(
+        to,
+        b"VP8X",
+        &[
+            &[flags, 0, 0, 0],
+            &three_bytes(pixels.width - 1),
+            &three_bytes(pixels.height - 1),
+        ],
+    )?;
+    pixels
+        .profile
+        .as_ref()
+        .map_or(Ok(()), |profile| write_chunk(to, b"ICCP", &[profile]))
 }
 
 fn end(mut to: impl Write + Seek, xmp: Option<&str>) -> Result<()> {
     if let Some(xmp) = xmp {
         write_chunk(&mut to, b"XMP ", &[xmp.as_bytes()])?;
     }
-    let len = u32::try_from(to.stream_position()? - 8).ok().context("a WebP holds at most 4 GiB")?;
+    let len = u32::try_from(to.stream_position()? - 8)
+        .ok()
+        .context("a WebP holds at most 4 GiB")?;
     to.seek(SeekFrom::Start(4))?;
     Ok(to.write_all(&len.to_le_bytes())?)
 }

@@ -11,27 +11,64 @@ use crate::terminal;
 const VISIBLE: u8 = 2;
 
 pub fn write(set: &DataSet, to: &mut dyn Write) -> io::Result<()> {
-    let info = json!({"description": "Model-labelled by faceloc", "version": env!("CARGO_PKG_VERSION")});
+    let info =
+        json!({"description": "Model-labelled by faceloc", "version": env!("CARGO_PKG_VERSION")});
     write!(to, "{{\"info\":{info},\"licenses\":[]")?;
-    write_list(to, "categories", set.classes.iter().zip(1..).map(|(name, id)| category(set, name, id)))?;
-    write_list(to, "images", set.images.iter().zip(1..).map(|(each, id)| image(each, id)))?;
-    write_list(to, "annotations", set.faces().zip(1..).map(|(face, id)| annotation(set, face, id)))?;
+    write_list(
+        to,
+        "categories",
+        set.classes
+            .iter()
+            .zip(1..)
+            .map(|(name, id)| category(set, name, id)),
+    )?;
+    write_list(
+        to,
+        "images",
+        set.images.iter().zip(1..).map(|(each, id)| image(each, id)),
+    )?;
+    write_list(
+        to,
+        "annotations",
+        set.faces()
+            .zip(1..)
+            .map(|(face, id)| annotation(set, face, id)),
+    )?;
     writeln!(to, "}}")
 }
 
 /// Each entry has a line of its own, and only one is held at a time.
-fn write_list(to: &mut dyn Write, key: &str, entries: impl Iterator<Item = Value>) -> io::Result<()> {
+fn write_list(
+    to: &mut dyn Write,
+    key: &str,
+    entries: impl Iterator<Item = Value>,
+) -> io::Result<()> {
     write!(to, ",\n\"{key}\":[")?;
     for (index, entry) in entries.enumerate() {
-        write!(to, "{}\n{}", if index == 0 { "" } else { "," }, in_ascii(&terminal::json(&entry)?))?;
+        write!(
+            to,
+            "{}\n{}",
+            if index == 0 { "" } else { "," },
+            in_ascii(&terminal::json(&entry)?)
+        )?;
     }
     write!(to, "\n]")
 }
 
 /// pycocotools opens the file in the system's encoding, which on Windows is not UTF-8.
 fn in_ascii(json: &str) -> String {
-    let unit = |unit: u16| if unit < 0x80 { char::from(unit as u8).into() } else { format!("\\u{unit:04x}") };
-    if json.is_ascii() { json.into() } else { json.encode_utf16().map(unit).collect() }
+    let unit = |unit: u16| {
+        if unit < 0x80 {
+            char::from(unit as u8).into()
+        } else {
+            format!("\\u{unit:04x}")
+        }
+    };
+    if json.is_ascii() {
+        json.into()
+    } else {
+        json.encode_utf16().map(unit).collect()
+    }
 }
 
 fn category(set: &DataSet, name: &str, id: usize) -> Value {
@@ -42,9 +79,20 @@ fn category(set: &DataSet, name: &str, id: usize) -> Value {
     category
 }
 
-fn image(Image { path, width, height, .. }: &Image, id: usize) -> Value {
+fn image(
+    Image {
+        path,
+        width,
+        height,
+        ..
+    }: &Image,
+    id: usize,
+) -> Value {
     if path.to_str().is_none() {
-        log::warn!("{}: this name is not UTF-8, so its file_name does not lead to it", terminal::printable(path));
+        log::warn!(
+            "{}: this name is not UTF-8, so its file_name does not lead to it",
+            terminal::printable(path)
+        );
     }
     json!({"id": id, "file_name": path.to_string_lossy(), "width": width, "height": height})
 }
@@ -65,7 +113,9 @@ fn annotation(set: &DataSet, (index, image, face): (usize, &Image, &Face), id: u
     if set.points.is_some() {
         let points = set.points_of(image, face);
         let triple = |point: &Option<[f64; 2]>| {
-            point.map_or([0, 0, 0].map(Value::from), |[x, y]| [x.into(), y.into(), VISIBLE.into()])
+            point.map_or([0, 0, 0].map(Value::from), |[x, y]| {
+                [x.into(), y.into(), VISIBLE.into()]
+            })
         };
         annotation["keypoints"] = points.iter().flat_map(triple).collect();
         annotation["num_keypoints"] = points.iter().flatten().count().into();

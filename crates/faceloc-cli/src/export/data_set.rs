@@ -68,18 +68,34 @@ impl Reading {
         if let (Some(warning), None) = (&row.warning, row.frame) {
             log::warn!("{}: its labels may lack faces: {warning}", path.display());
         }
-        if row.frame.is_none() && sidecar::orientation(&path).is_some_and(|turn| turn.to_exif() != 1) {
+        if row.frame.is_none()
+            && sidecar::orientation(&path).is_some_and(|turn| turn.to_exif() != 1)
+        {
             self.turned_by_sidecar += 1;
         }
         match row {
             _ if row.frame.is_some() || path.as_os_str() == "-" => self.fileless += 1,
             JsonRow { error: Some(_), .. } => drop(self.failed.insert(path)),
-            JsonRow { width: Some(width), height: Some(height), faces: Some(faces), .. } => {
-                let faces =
-                    faces.into_iter().filter_map(|face| face.clipped(width.max(0.0), height.max(0.0))).collect();
-                self.add_image(Image { path, width: side(width)?, height: side(height)?, faces })?;
+            JsonRow {
+                width: Some(width),
+                height: Some(height),
+                faces: Some(faces),
+                ..
+            } => {
+                let faces = faces
+                    .into_iter()
+                    .filter_map(|face| face.clipped(width.max(0.0), height.max(0.0)))
+                    .collect();
+                self.add_image(Image {
+                    path,
+                    width: side(width)?,
+                    height: side(height)?,
+                    faces,
+                })?;
             }
-            _ => bail!("it has no \"width\", \"height\" and \"faces\", so it is not a row of `faceloc detect`"),
+            _ => bail!(
+                "it has no \"width\", \"height\" and \"faces\", so it is not a row of `faceloc detect`"
+            ),
         }
         Ok(())
     }
@@ -89,7 +105,9 @@ impl Reading {
             self.images[place] = image;
             return Ok(());
         }
-        self.images.try_reserve(1).context("there is not enough memory for so many rows")?;
+        self.images
+            .try_reserve(1)
+            .context("there is not enough memory for so many rows")?;
         self.places.insert(image.path.clone(), self.images.len());
         self.images.push(image);
         Ok(())
@@ -98,16 +116,29 @@ impl Reading {
 
 fn side(pixels: f64) -> Result<u32> {
     let is_valid = pixels.fract() == 0.0 && (1.0..=f64::from(u32::MAX)).contains(&pixels);
-    ensure!(is_valid, "its \"width\" or \"height\" is {pixels}, which is no number of pixels");
+    ensure!(
+        is_valid,
+        "its \"width\" or \"height\" is {pixels}, which is no number of pixels"
+    );
     Ok(pixels as u32)
 }
 
 impl DataSet {
     pub fn read(text: &RowText) -> Result<Self> {
-        let (mut reading, name) = (Reading::default(), &text.name);
+        let mut reading = Reading::default();
+        let name = &text.name;
         text.for_each(|_, row| reading.add(row))?;
-        let Reading { images, places, failed, fileless, turned_by_sidecar } = reading;
-        let failed = failed.iter().filter(|path| !places.contains_key(*path)).count();
+        let Reading {
+            images,
+            places,
+            failed,
+            fileless,
+            turned_by_sidecar,
+        } = reading;
+        let failed = failed
+            .iter()
+            .filter(|path| !places.contains_key(*path))
+            .count();
         if failed > 0 {
             log::warn!("{name}: the inputs that could not be read are left out ({failed})");
         }
@@ -125,10 +156,17 @@ impl DataSet {
 
         let faces = || images.iter().flat_map(|image| &image.faces);
         let classes: BTreeSet<&str> = faces().map(Face::class).collect();
-        let classes =
-            if classes.is_empty() { vec![FACE.into()] } else { classes.into_iter().map(Into::into).collect() };
+        let classes = if classes.is_empty() {
+            vec![FACE.into()]
+        } else {
+            classes.into_iter().map(Into::into).collect()
+        };
         let points = faces().filter_map(Face::best_points).max();
-        Ok(Self { images, classes, points })
+        Ok(Self {
+            images,
+            classes,
+            points,
+        })
     }
 
     pub fn faces(&self) -> impl Iterator<Item = (usize, &Image, &Face)> {
@@ -138,20 +176,26 @@ impl DataSet {
 
     /// Counted from 0.
     pub fn class_of(&self, face: &Face) -> usize {
-        self.classes.partition_point(|class| **class < *face.class())
+        self.classes
+            .partition_point(|class| **class < *face.class())
     }
 
     /// Each point of the set's kind, unless the face lacks it or it lies outside the image.
     pub fn points_of(&self, image: &Image, face: &Face) -> Vec<Option<[f64; 2]>> {
-        let Some(kind) = self.points else { return Vec::new() };
+        let Some(kind) = self.points else {
+            return Vec::new();
+        };
         let own: &[[f64; 2]] = match (kind, &face.keypoints) {
             (Points::Yunet, Some(keypoints)) => keypoints,
             _ if face.best_points() == Some(kind) => face.landmarks.as_deref().unwrap_or_default(),
             _ => &[],
         };
-        let is_inside =
-            |&[x, y]: &[f64; 2]| (0.0..=image.width.into()).contains(&x) && (0.0..=image.height.into()).contains(&y);
-        (0..kind.count()).map(|index| own.get(index).copied().filter(is_inside)).collect()
+        let is_inside = |&[x, y]: &[f64; 2]| {
+            (0.0..=image.width.into()).contains(&x) && (0.0..=image.height.into()).contains(&y)
+        };
+        (0..kind.count())
+            .map(|index| own.get(index).copied().filter(is_inside))
+            .collect()
     }
 }
 
@@ -163,16 +207,30 @@ impl Face {
     fn clipped(self, width: f64, height: f64) -> Option<Self> {
         let [left, right] = [self.left, self.right].map(|x| x.clamp(0.0, width));
         let [top, bottom] = [self.top, self.bottom].map(|y| y.clamp(0.0, height));
-        (left < right && top < bottom).then_some(Self { top, right, bottom, left, ..self })
+        (left < right && top < bottom).then_some(Self {
+            top,
+            right,
+            bottom,
+            left,
+            ..self
+        })
     }
 
     /// Left, top, width and height.
     pub fn rectangle(&self) -> [f64; 4] {
-        [self.left, self.top, self.right - self.left, self.bottom - self.top]
+        [
+            self.left,
+            self.top,
+            self.right - self.left,
+            self.bottom - self.top,
+        ]
     }
 
     fn class(&self) -> &str {
-        self.label.as_deref().filter(|label| !label.is_empty()).unwrap_or(FACE)
+        self.label
+            .as_deref()
+            .filter(|label| !label.is_empty())
+            .unwrap_or(FACE)
     }
 
     fn best_points(&self) -> Option<Points> {

@@ -16,8 +16,20 @@ impl Points {
     /// Left and right are the person's.
     pub fn names(self) -> Vec<String> {
         let names = match self {
-            Self::Yunet => ["right_eye", "left_eye", "nose", "right_mouth_corner", "left_mouth_corner"],
-            Self::Dlib5 => ["left_eye_outer", "left_eye_inner", "right_eye_outer", "right_eye_inner", "nose_base"],
+            Self::Yunet => [
+                "right_eye",
+                "left_eye",
+                "nose",
+                "right_mouth_corner",
+                "left_mouth_corner",
+            ],
+            Self::Dlib5 => [
+                "left_eye_outer",
+                "left_eye_inner",
+                "right_eye_outer",
+                "right_eye_inner",
+                "nose_base",
+            ],
             Self::Dlib68 => return (0..68).map(|number| format!("point_{number}")).collect(),
         };
         names.map(Into::into).into()
@@ -46,7 +58,10 @@ impl Points {
         match self {
             Self::Yunet => vec![1, 0, 2, 4, 3],
             Self::Dlib5 => vec![2, 3, 0, 1, 4],
-            Self::Dlib68 => RUNS.into_iter().flat_map(|(first, last)| (last..=first).rev()).collect(),
+            Self::Dlib68 => RUNS
+                .into_iter()
+                .flat_map(|(first, last)| (last..=first).rev())
+                .collect(),
         }
     }
 }

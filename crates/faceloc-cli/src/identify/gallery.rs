@@ -25,13 +25,23 @@ pub struct Gallery {
 
 /// It is summed in f64, as face_recognition sums it.
 pub fn distance(a: &Encoding, b: &Encoding) -> f64 {
-    let differences = a.values().iter().zip(b.values()).map(|(&a, &b)| f64::from(a) - f64::from(b));
-    differences.map(|difference| difference * difference).sum::<f64>().sqrt()
+    let differences = a
+        .values()
+        .iter()
+        .zip(b.values())
+        .map(|(&a, &b)| f64::from(a) - f64::from(b));
+    differences
+        .map(|difference| difference * difference)
+        .sum::<f64>()
+        .sqrt()
 }
 
 /// The distance from a face to the nearest of some others, which is infinite if there are none.
 pub fn nearest_distance(face: &Encoding, others: &[Encoding]) -> f64 {
-    others.iter().map(|other| distance(face, other)).fold(f64::INFINITY, f64::min)
+    others
+        .iter()
+        .map(|other| distance(face, other))
+        .fold(f64::INFINITY, f64::min)
 }
 
 impl Gallery {
@@ -42,7 +52,10 @@ impl Gallery {
     pub fn identify(&self, faces: &[&Encoding], tolerance: f64) -> Vec<Option<Match<'_>>> {
         let mut candidates = Vec::new();
         for (index, face) in faces.iter().enumerate() {
-            candidates.extend(self.nearest(face, tolerance).map(|nearest| (index, nearest)));
+            candidates.extend(
+                self.nearest(face, tolerance)
+                    .map(|nearest| (index, nearest)),
+            );
         }
         candidates.sort_by(|(_, a), (_, b)| a.distance.total_cmp(&b.distance));
 
@@ -58,7 +71,11 @@ impl Gallery {
 
     pub fn nearest(&self, face: &Encoding, tolerance: f64) -> Option<Match<'_>> {
         let to = |person: &'_ Person| nearest_distance(face, &person.encodings);
-        let all = self.people.iter().map(|person| Match { name: &person.name, distance: to(person) });
-        all.filter(|each| each.distance <= tolerance).min_by(|a, b| a.distance.total_cmp(&b.distance))
+        let all = self.people.iter().map(|person| Match {
+            name: &person.name,
+            distance: to(person),
+        });
+        all.filter(|each| each.distance <= tolerance)
+            .min_by(|a, b| a.distance.total_cmp(&b.distance))
     }
 }

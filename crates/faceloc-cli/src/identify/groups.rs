@@ -30,7 +30,9 @@ pub struct KnownPhoto {
 
 impl KnownPhoto {
     fn shows(&self, face: &KnownFace) -> bool {
-        self.faces.iter().any(|own| distance(&own.encoding, &face.encoding) <= SAME_PERSON)
+        self.faces
+            .iter()
+            .any(|own| distance(&own.encoding, &face.encoding) <= SAME_PERSON)
     }
 }
 
@@ -51,15 +53,28 @@ pub fn gallery_of(photos: BTreeMap<OsString, Vec<KnownPhoto>>) -> (Gallery, Vec<
     let mut gallery = Gallery { people: Vec::new() };
     let mut groups = Vec::new();
     for (name, photos) in photos {
-        let (portraits, own_groups): (Vec<_>, Vec<_>) = photos.into_iter().partition(|photo| photo.faces.len() == 1);
-        let encodings = portraits.into_iter().flat_map(|photo| photo.faces).map(|face| face.encoding).collect();
+        let (portraits, own_groups): (Vec<_>, Vec<_>) =
+            photos.into_iter().partition(|photo| photo.faces.len() == 1);
+        let encodings = portraits
+            .into_iter()
+            .flat_map(|photo| photo.faces)
+            .map(|face| face.encoding)
+            .collect();
         gallery.people.push(Person { name, encodings });
         groups.push(own_groups);
     }
 
     // Each face that is settled can settle others, so the surest rule gets the next turn again.
-    let rules: [Rule; 4] = [like_their_portraits, only_stranger, in_their_other_groups, dominant];
-    while rules.iter().any(|&rule| apply(rule, &mut gallery, &mut groups)) {}
+    let rules: [Rule; 4] = [
+        like_their_portraits,
+        only_stranger,
+        in_their_other_groups,
+        dominant,
+    ];
+    while rules
+        .iter()
+        .any(|&rule| apply(rule, &mut gallery, &mut groups))
+    {}
 
     gallery.people.retain(|person| !person.encodings.is_empty());
     (gallery, groups.into_iter().flatten().collect())
@@ -71,9 +86,20 @@ fn apply(rule: Rule, gallery: &mut Gallery, groups: &mut [Vec<KnownPhoto>]) -> b
     for person in 0..groups.len() {
         // Going backwards keeps the places of the photos that are still to come.
         for index in (0..groups[person].len()).rev() {
-            let choice = Choice { gallery, groups, person, photo: index };
+            let choice = Choice {
+                gallery,
+                groups,
+                person,
+                photo: index,
+            };
             if let Some(face) = rule(&choice) {
-                gallery.people[person].encodings.push(groups[person].remove(index).faces.swap_remove(face).encoding);
+                gallery.people[person].encodings.push(
+                    groups[person]
+                        .remove(index)
+                        .faces
+                        .swap_remove(face)
+                        .encoding,
+                );
                 has_settled_any = true;
             }
         }
@@ -92,46 +118,87 @@ impl Choice<'_> {
 
     /// The photo's faces that are no other known person's, with their places in it.
     fn candidates(&self) -> Vec<(usize, &KnownFace)> {
-        let nearest_name = |face: &KnownFace| self.gallery.nearest(&face.encoding, SAME_PERSON).map(|found| found.name);
-        let is_free = |face: &KnownFace| nearest_name(face).is_none_or(|name: &OsStr| name == self.person().name);
-        self.photo().faces.iter().enumerate().filter(|(_, face)| is_free(face)).collect()
+        let nearest_name = |face: &KnownFace| {
+            self.gallery
+                .nearest(&face.encoding, SAME_PERSON)
+                .map(|found| found.name)
+        };
+        let is_free = |face: &KnownFace| {
+            nearest_name(face).is_none_or(|name: &OsStr| name == self.person().name)
+        };
+        self.photo()
+            .faces
+            .iter()
+            .enumerate()
+            .filter(|(_, face)| is_free(face))
+            .collect()
     }
 
     /// The candidates, for somebody of whom no face is settled yet.
     fn candidates_for_a_stranger(&self) -> Vec<(usize, &KnownFace)> {
-        if self.person().encodings.is_empty() { self.candidates() } else { Vec::new() }
+        if self.person().encodings.is_empty() {
+            self.candidates()
+        } else {
+            Vec::new()
+        }
     }
 }
 
 fn like_their_portraits(choice: &Choice<'_>) -> Option<usize> {
     let to_person = |face: &KnownFace| nearest_distance(&face.encoding, &choice.person().encodings);
-    let distances = choice.candidates().into_iter().map(|(index, face)| (index, to_person(face)));
+    let distances = choice
+        .candidates()
+        .into_iter()
+        .map(|(index, face)| (index, to_person(face)));
     let (index, distance) = distances.min_by(|(_, a), (_, b)| a.total_cmp(b))?;
     (distance <= SAME_PERSON).then_some(index)
 }
 
 /// All the other faces are known.
 fn only_stranger(choice: &Choice<'_>) -> Option<usize> {
-    let [(index, _)] = choice.candidates_for_a_stranger()[..] else { return None };
-    log::info!("{}: the one face in it that is nobody else's is taken", choice.photo().path.display());
+    let [(index, _)] = choice.candidates_for_a_stranger()[..] else {
+        return None;
+    };
+    log::info!(
+        "{}: the one face in it that is nobody else's is taken",
+        choice.photo().path.display()
+    );
     Some(index)
 }
 
 /// One face is in more of their photos than any other.
 fn in_their_other_groups(choice: &Choice<'_>) -> Option<usize> {
-    let appearances =
-        |face: &KnownFace| choice.groups[choice.person].iter().filter(|photo| photo.shows(face)).count() as f64;
+    let appearances = |face: &KnownFace| {
+        choice.groups[choice.person]
+            .iter()
+            .filter(|photo| photo.shows(face))
+            .count() as f64
+    };
     clear_winner(choice, appearances, |first, second| first > second)
 }
 
 fn dominant(choice: &Choice<'_>) -> Option<usize> {
-    let index = clear_winner(choice, |face| face.pixels, |first, second| first >= DOMINANCE * second)?;
+    let index = clear_winner(
+        choice,
+        |face| face.pixels,
+        |first, second| first >= DOMINANCE * second,
+    )?;
     // A couple's photo may be in the folders of both.
-    let others = choice.groups.iter().enumerate().filter(|(person, _)| *person != choice.person);
-    if others.flat_map(|(_, photos)| photos).any(|photo| photo.shows(&choice.photo().faces[index])) {
+    let others = choice
+        .groups
+        .iter()
+        .enumerate()
+        .filter(|(person, _)| *person != choice.person);
+    if others
+        .flat_map(|(_, photos)| photos)
+        .any(|photo| photo.shows(&choice.photo().faces[index]))
+    {
         return None;
     }
-    log::info!("{}: the largest face in it is taken", choice.photo().path.display());
+    log::info!(
+        "{}: the largest face in it is taken",
+        choice.photo().path.display()
+    );
     Some(index)
 }
 
@@ -142,7 +209,9 @@ fn clear_winner(
     is_clear: fn(f64, f64) -> bool,
 ) -> Option<usize> {
     let candidates = choice.candidates_for_a_stranger().into_iter();
-    let mut scores: Vec<(usize, f64)> = candidates.map(|(index, face)| (index, score(face))).collect();
+    let mut scores: Vec<(usize, f64)> = candidates
+        .map(|(index, face)| (index, score(face)))
+        .collect();
     scores.sort_by(|(_, a), (_, b)| b.total_cmp(a));
     match scores[..] {
         [(index, first), (_, second), ..] if is_clear(first, second) => Some(index),
@@ -158,20 +227,41 @@ mod tests {
     fn face(letter: char) -> KnownFace {
         let mut values = [0.0; 128];
         values[letter.to_ascii_lowercase() as usize] = 1.0;
-        KnownFace { encoding: values.into(), pixels: if letter.is_uppercase() { 9.0 } else { 1.0 } }
+        KnownFace {
+            encoding: values.into(),
+            pixels: if letter.is_uppercase() { 9.0 } else { 1.0 },
+        }
     }
 
     /// From `a: a ab; b: ab` to the faces that each person gets, and the photos that are left out.
     fn picked(known: &str) -> String {
         let mut photos = BTreeMap::new();
-        for (name, own) in known.split("; ").filter_map(|person| person.split_once(": ")) {
-            let photo = |faces: &str| KnownPhoto { path: faces.into(), faces: faces.chars().map(face).collect() };
+        for (name, own) in known
+            .split("; ")
+            .filter_map(|person| person.split_once(": "))
+        {
+            let photo = |faces: &str| KnownPhoto {
+                path: faces.into(),
+                faces: faces.chars().map(face).collect(),
+            };
             photos.insert(name.into(), own.split(' ').map(photo).collect());
         }
         let (gallery, left_out) = gallery_of(photos);
-        let letter = |encoding: &Encoding| char::from(encoding.values().iter().position(|&v| v > 0.0).unwrap() as u8);
-        let faces = gallery.people.iter().map(|person| person.encodings.iter().map(letter).collect::<String>());
-        faces.chain(left_out.iter().map(|photo| format!("-{}", photo.path.display()))).collect::<Vec<_>>().join(" ")
+        let letter = |encoding: &Encoding| {
+            char::from(encoding.values().iter().position(|&v| v > 0.0).unwrap() as u8)
+        };
+        let faces = gallery
+            .people
+            .iter()
+            .map(|person| person.encodings.iter().map(letter).collect::<String>());
+        faces
+            .chain(
+                left_out
+                    .iter()
+                    .map(|photo| format!("-{}", photo.path.display())),
+            )
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]

@@ -33,7 +33,11 @@ impl Lines {
         let mut fields = vec![self.text(photo.as_os_str(), "./"), self.text(name, "'")];
         if self.show_distance {
             // As Python writes them.
-            fields.push(distance.map_or("None".into(), |distance| format!("{distance:?}")).into());
+            fields.push(
+                distance
+                    .map_or("None".into(), |distance| format!("{distance:?}"))
+                    .into(),
+            );
         }
         fields
     }
@@ -45,6 +49,10 @@ impl Lines {
         if self.on_terminal || text.to_string_lossy().contains(char::is_control) {
             bytes = printable(text).into();
         }
-        if crate::detect::is_formula(&bytes) { [guard.as_bytes(), &bytes].concat() } else { bytes }
+        if crate::detect::is_formula(&bytes) {
+            [guard.as_bytes(), &bytes].concat()
+        } else {
+            bytes
+        }
     }
 }

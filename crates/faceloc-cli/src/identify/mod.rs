@@ -45,33 +45,58 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
     let mut searcher = searcher(args)?;
     if args.xmp {
         let sidecars = Sidecars::new(&searcher.detector, args.upsample.unwrap_or(0));
-        searcher.saver = Some(Arc::new(NamedSidecars { sidecars, identifier: identifier.clone() }));
+        searcher.saver = Some(Arc::new(NamedSidecars {
+            sidecars,
+            identifier: identifier.clone(),
+        }));
     }
     let searcher = Arc::new(searcher);
 
     let (gallery, of_known) = known::scan(&args.known, &searcher)?;
     if gallery.people.is_empty() {
-        ensure!(!args.xmp, "{known}: no known face is there, so no sidecar is changed; is it mounted?");
+        ensure!(
+            !args.xmp,
+            "{known}: no known face is there, so no sidecar is changed; is it mounted?"
+        );
         log::warn!("{known}: no known face is there, so everybody will be unknown");
     }
-    let identifier = identifier.get_or_init(|| Identifier::new(gallery, args.tolerance, of_known == Outcome::Fine));
+    let identifier = identifier
+        .get_or_init(|| Identifier::new(gallery, args.tolerance, of_known == Outcome::Fine));
 
-    let lines = Lines { show_distance: args.show_distance, on_terminal: io::stdout().is_terminal() };
+    let lines = Lines {
+        show_distance: args.show_distance,
+        on_terminal: io::stdout().is_terminal(),
+    };
     let inputs = Inputs::of(args.paths.clone(), Videos::None);
     let of_photos = detect::search_all(inputs, &searcher, |row| print(row, identifier, lines))?;
-    Ok(if of_known == Outcome::Fine { of_photos } else { of_known })
+    Ok(if of_known == Outcome::Fine {
+        of_photos
+    } else {
+        of_known
+    })
 }
 
 fn searcher(args: &IdentifyArgs) -> Result<Searcher> {
-    let wanted = Wanted { encodings: true, ..Wanted::default() };
+    let wanted = Wanted {
+        encodings: true,
+        ..Wanted::default()
+    };
     let detector = crate::settings::detector(&args.settings(), wanted)?;
     let is_scale_given = args.upsample.is_some() || args.search.min_face.is_some();
     let is_cnn = detector.settings().model == Some(Model::Cnn);
-    let mut searcher = Searcher::new(detector, args.upsample.unwrap_or(0), args.ignore_orientation, wanted);
+    let mut searcher = Searcher::new(
+        detector,
+        args.upsample.unwrap_or(0),
+        args.ignore_orientation,
+        wanted,
+    );
     if is_cnn && !is_scale_given {
         let rotations = args.search.rotations;
-        searcher.search =
-            Box::new(move |file| file.map(like_face_recognitions).unwrap_or_default().rotations(rotations));
+        searcher.search = Box::new(move |file| {
+            file.map(like_face_recognitions)
+                .unwrap_or_default()
+                .rotations(rotations)
+        });
     }
     Ok(searcher)
 }
@@ -86,31 +111,63 @@ impl Identifier {
     fn new(gallery: Gallery, tolerance: f64, is_whole: bool) -> Self {
         let mut names = HashSet::new();
         if is_whole {
-            names.extend(gallery.people.iter().map(|person| person.name.to_string_lossy().into_owned()));
+            names.extend(
+                gallery
+                    .people
+                    .iter()
+                    .map(|person| person.name.to_string_lossy().into_owned()),
+            );
         }
-        Self { gallery, names, tolerance }
+        Self {
+            gallery,
+            names,
+            tolerance,
+        }
     }
 
     /// An entry for each face of a photo.
     fn matches(&self, faces: &[Described]) -> Vec<Option<Match<'_>>> {
-        let encodings: Vec<_> = faces.iter().filter_map(|face| face.encoding.as_ref()).collect();
+        let encodings: Vec<_> = faces
+            .iter()
+            .filter_map(|face| face.encoding.as_ref())
+            .collect();
         self.gallery.identify(&encodings, self.tolerance)
     }
 }
 
 impl Saver for NamedSidecars {
     fn save(&self, mut searched: Searched<'_, '_>) -> Result<()> {
-        let Some(identifier) = self.identifier.get() else { return Ok(()) };
+        let Some(identifier) = self.identifier.get() else {
+            return Ok(());
+        };
         let matches = identifier.matches(searched.faces).into_iter();
-        let of_faces: Vec<Option<String>> = matches.map(|found| Some(found?.name.to_string_lossy().into())).collect();
-        self.sidecars.write(&mut searched, Some(Names { of_faces: &of_faces, people: &identifier.names }))
+        let of_faces: Vec<Option<String>> = matches
+            .map(|found| Some(found?.name.to_string_lossy().into()))
+            .collect();
+        self.sidecars.write(
+            &mut searched,
+            Some(Names {
+                of_faces: &of_faces,
+                people: &identifier.names,
+            }),
+        )
     }
 }
 
 /// A photo that failed has no line.
 fn print(row: &Row, identifier: &Identifier, lines: Lines) -> Result<()> {
-    let Ok(found) = &row.result else { return Ok(()) };
+    let Ok(found) = &row.result else {
+        return Ok(());
+    };
     let bytes = lines.of(&row.origin.path, &identifier.matches(&found.faces))?;
-    let write = || io::stdout().write_all(&bytes).context("cannot write the results");
-    if lines.on_terminal { terminal::beside_bar(write) } else { write() }
+    let write = || {
+        io::stdout()
+            .write_all(&bytes)
+            .context("cannot write the results")
+    };
+    if lines.on_terminal {
+        terminal::beside_bar(write)
+    } else {
+        write()
+    }
 }

@@ -45,7 +45,12 @@ pub struct Arrivals {
 }
 
 impl Arrivals {
-    pub fn new(pipe: FramePipe, news: mpsc::Receiver<News>, is_file: bool, has_alpha: bool) -> Self {
+    pub fn new(
+        pipe: FramePipe,
+        news: mpsc::Receiver<News>,
+        is_file: bool,
+        has_alpha: bool,
+    ) -> Self {
         Self {
             pipe,
             news,
@@ -65,7 +70,10 @@ impl Arrivals {
         loop {
             if let Some(Judged { frame, is_cut }) = self.cuts.pop() {
                 self.shot += u64::from(is_cut);
-                return Ok(Some(Arrival { shot: self.shot, ..frame }));
+                return Ok(Some(Arrival {
+                    shot: self.shot,
+                    ..frame
+                }));
             }
             if self.has_ended {
                 return Ok(None);
@@ -81,21 +89,42 @@ impl Arrivals {
             return Ok(());
         };
         let now = Instant::now();
-        let pixels = if self.has_alpha { Look::OnBlack.flatten(&frame.pixels) } else { frame.pixels };
+        let pixels = if self.has_alpha {
+            Look::OnBlack.flatten(&frame.pixels)
+        } else {
+            frame.pixels
+        };
         let layout = self.layout_of(&pixels)?;
         let (start, first_layout) = *self.first.get_or_insert((now, layout));
         let is_timeless = !self.is_file && TIMELESS.contains(&&*self.format);
-        let time = if is_timeless { (now - start).as_secs_f64() } else { frame.time };
+        let time = if is_timeless {
+            (now - start).as_secs_f64()
+        } else {
+            frame.time
+        };
 
         let sketch = Sketch::of(&pixels, layout.width as usize, layout.height as usize);
-        self.cuts.push(Arrival { number: self.count, shot: 0, time, pixels, layout, first_layout }, sketch, time);
+        self.cuts.push(
+            Arrival {
+                number: self.count,
+                shot: 0,
+                time,
+                pixels,
+                layout,
+                first_layout,
+            },
+            sketch,
+            time,
+        );
         self.count += 1;
         Ok(())
     }
 
     /// The next that was logged and that fits these pixels.
     fn layout_of(&mut self, pixels: &[u8]) -> Result<Layout> {
-        let fits = |layout: Layout| 3 * u64::from(layout.width) * u64::from(layout.height) == pixels.len() as u64;
+        let fits = |layout: Layout| {
+            3 * u64::from(layout.width) * u64::from(layout.height) == pixels.len() as u64
+        };
         while let Ok(news) = self.news.recv_timeout(LONGEST_WAIT_FOR_LAYOUT) {
             match news {
                 News::Format(format) => self.format = format,
@@ -104,6 +133,8 @@ impl Arrivals {
             }
         }
         let first_layout = self.first.map(|(_, layout)| layout);
-        first_layout.filter(|&layout| fits(layout)).context("ffmpeg has not said what size a frame has")
+        first_layout
+            .filter(|&layout| fits(layout))
+            .context("ffmpeg has not said what size a frame has")
     }
 }

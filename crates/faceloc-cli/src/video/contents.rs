@@ -44,7 +44,10 @@ impl Contents {
     /// Takes a line of the level `info`.
     pub fn note(&mut self, line: &str) {
         if self.format.is_none() {
-            self.format = line.strip_prefix("Input #0, ").and_then(|rest| rest.split(',').next()).map(Into::into);
+            self.format = line
+                .strip_prefix("Input #0, ")
+                .and_then(|rest| rest.split(',').next())
+                .map(Into::into);
             return;
         }
         self.has_ended |= line.starts_with("Stream mapping:") || line.starts_with("Output #");
@@ -52,13 +55,17 @@ impl Contents {
             return;
         }
         if let Some(times) = line.strip_prefix("  Duration: ") {
-            let start = times.split(", ").find_map(|field| field.strip_prefix("start: ")?.parse().ok());
+            let start = times
+                .split(", ")
+                .find_map(|field| field.strip_prefix("start: ")?.parse().ok());
             self.start = start.unwrap_or_default();
         } else if let Some(track) = Track::parse(line) {
             // A transport stream lists a track once for each programme that has it.
             self.tracks.retain(|earlier| earlier.index != track.index);
             self.tracks.push(track);
-        } else if let (Some(track), Some((key, value))) = (self.tracks.last_mut(), line.split_once(':')) {
+        } else if let (Some(track), Some((key, value))) =
+            (self.tracks.last_mut(), line.split_once(':'))
+        {
             track.note_detail(&key.trim_start().to_ascii_lowercase(), value.trim());
         }
     }
@@ -67,22 +74,33 @@ impl Contents {
 impl Track {
     /// From a line such as `Stream #0:1[0x2](eng): Audio: aac (LC), 48000 Hz, stereo, fltp, 128 kb/s (default)`.
     fn parse(line: &str) -> Option<Self> {
-        let (name, rest) = line.trim_start().strip_prefix("Stream #0:")?.split_once(": ")?;
+        let (name, rest) = line
+            .trim_start()
+            .strip_prefix("Stream #0:")?
+            .split_once(": ")?;
         let (kind, description) = rest.split_once(": ")?;
-        let is_cover = ["(attached pic)", "(timed thumbnails)"].iter().any(|flag| description.contains(flag));
+        let is_cover = ["(attached pic)", "(timed thumbnails)"]
+            .iter()
+            .any(|flag| description.contains(flag));
         let kind = match kind {
             "Video" if !is_cover => Kind::Pictures,
             "Audio" => Kind::Sound,
             _ => Kind::Other,
         };
-        let is_language = |code: &&str| (2..=3).contains(&code.len()) && code.bytes().all(|b| b.is_ascii_lowercase());
+        let is_language = |code: &&str| {
+            (2..=3).contains(&code.len()) && code.bytes().all(|b| b.is_ascii_lowercase())
+        };
         let fields = || description.split(", ");
         Some(Self {
             index: name.split(['[', '(']).next()?.parse().ok()?,
             kind,
             codec: description.split([' ', ',']).next()?.into(),
             is_default: description.contains("(default)"),
-            language: name.split(['(', ')', ',']).nth(1).filter(is_language).map(Into::into),
+            language: name
+                .split(['(', ')', ','])
+                .nth(1)
+                .filter(is_language)
+                .map(Into::into),
             kilobits_a_second: fields().find_map(|field| field.split_once(" kb/s")?.0.parse().ok()),
             is_mono_or_stereo: fields().any(|field| ["mono", "stereo"].contains(&field)),
             has_alpha_beside: false,

@@ -36,7 +36,9 @@ impl Limits {
         if width.saturating_mul(height) <= limit {
             return Ok(());
         }
-        Err(io::Error::other(format!("{width}×{height} pixels is past the limit of {limit}; --max-pixels raises it")))
+        Err(io::Error::other(format!(
+            "{width}×{height} pixels is past the limit of {limit}; --max-pixels raises it"
+        )))
     }
 }
 
@@ -53,7 +55,11 @@ pub struct Running {
 
 fn start(command: &mut Command) -> Result<Child> {
     // These would make it write a log file, or colour its lines.
-    match command.env_remove("FFREPORT").env("AV_LOG_FORCE_NOCOLOR", "1").spawn() {
+    match command
+        .env_remove("FFREPORT")
+        .env("AV_LOG_FORCE_NOCOLOR", "1")
+        .spawn()
+    {
         Err(error) if error.kind() == ErrorKind::NotFound => bail!(MISSING),
         started => started.context("cannot start ffmpeg"),
     }
@@ -66,14 +72,26 @@ fn frame_rate_option() -> Result<&'static str> {
         return Ok(option);
     }
     let mut command = Command::new("ffmpeg");
-    command.args(["-h", "long"]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command
+        .args(["-h", "long"])
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     let help = start(&mut command)?.wait_with_output()?.stdout;
-    Ok(OPTION.get_or_init(|| if String::from_utf8_lossy(&help).contains("-fps_mode") { "-fps_mode" } else { "-vsync" }))
+    Ok(OPTION.get_or_init(|| {
+        if String::from_utf8_lossy(&help).contains("-fps_mode") {
+            "-fps_mode"
+        } else {
+            "-vsync"
+        }
+    }))
 }
 
 /// A path as ffmpeg has to be given it, to take it for neither an option nor an address.
 pub(super) fn local(path: &Path) -> io::Result<OsString> {
-    Ok(["file:".as_ref(), std::path::absolute(path)?.as_os_str()].into_iter().collect())
+    Ok(["file:".as_ref(), std::path::absolute(path)?.as_os_str()]
+        .into_iter()
+        .collect())
 }
 
 impl Ffmpeg {
@@ -84,8 +102,12 @@ impl Ffmpeg {
 
     /// `level` is that of its log.
     pub(super) fn new(level: &str) -> Self {
-        Self { command: Command::new("ffmpeg") }
-            .with(&format!("-nostdin -hide_banner -nostats -loglevel repeat+level+{level}"))
+        Self {
+            command: Command::new("ffmpeg"),
+        }
+        .with(&format!(
+            "-nostdin -hide_banner -nostats -loglevel repeat+level+{level}"
+        ))
     }
 
     /// Adds options of ours, which hold no text of the user's.
@@ -107,20 +129,38 @@ impl Ffmpeg {
     }
 
     pub(super) fn reading(self, path: &Path, limits: Limits) -> Result<Self> {
-        ensure!(path.metadata()?.is_file(), "this is a pipe or a device, not a file; --live reads those");
+        ensure!(
+            path.metadata()?.is_file(),
+            "this is a pipe or a device, not a file; --live reads those"
+        );
         Ok(self.within(limits).allowing("file", "").input(local(path)?))
     }
 
-    pub(super) fn within(self, Limits { max_pixels, threads, ignore_orientation }: Limits) -> Self {
+    pub(super) fn within(
+        self,
+        Limits {
+            max_pixels,
+            threads,
+            ignore_orientation,
+        }: Limits,
+    ) -> Self {
         // Decoders count their padding too. The limit itself is checked on the frames.
         let max_pixels = max_pixels.saturating_mul(2).clamp(1 << 20, i32::MAX as u64);
-        let turning = if ignore_orientation { "-noautorotate" } else { "" };
-        self.with(&format!("-threads {threads} -filter_threads 1 -max_pixels {max_pixels} {turning}"))
+        let turning = if ignore_orientation {
+            "-noautorotate"
+        } else {
+            ""
+        };
+        self.with(&format!(
+            "-threads {threads} -filter_threads 1 -max_pixels {max_pixels} {turning}"
+        ))
     }
 
     /// The next input may use only these protocols, and these formats beside the usual ones. Each of those starts with a comma.
     pub(super) fn allowing(self, protocols: &str, formats: &str) -> Self {
-        self.with(&format!("-protocol_whitelist {protocols} -format_whitelist {READ_FORMATS}{formats}"))
+        self.with(&format!(
+            "-protocol_whitelist {protocols} -format_whitelist {READ_FORMATS}{formats}"
+        ))
     }
 
     pub(super) fn input(mut self, name: impl AsRef<OsStr>) -> Self {
@@ -142,12 +182,26 @@ impl Ffmpeg {
         Ok(self.start_with_news(stdin, stdout)?.0)
     }
 
-    pub(super) fn start_with_news(mut self, stdin: Stdio, stdout: Stdio) -> Result<(Running, Receiver<News>)> {
-        let child = start(self.command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()))?;
-        let mut running = Running { child, listener: None };
+    pub(super) fn start_with_news(
+        mut self,
+        stdin: Stdio,
+        stdout: Stdio,
+    ) -> Result<(Running, Receiver<News>)> {
+        let child = start(
+            self.command
+                .stdin(stdin)
+                .stdout(stdout)
+                .stderr(Stdio::piped()),
+        )?;
+        let mut running = Running {
+            child,
+            listener: None,
+        };
         let log = running.child.stderr.take().expect("it was asked for");
         let (sender, news) = mpsc::channel();
-        let listener = thread::Builder::new().spawn(move || listen(log, sender)).context("cannot start a thread")?;
+        let listener = thread::Builder::new()
+            .spawn(move || listen(log, sender))
+            .context("cannot start a thread")?;
         running.listener = Some(listener);
         Ok((running, news))
     }
@@ -162,9 +216,17 @@ impl Running {
     /// Waits for it to end, and fails if it did.
     pub fn finish(&mut self) -> Result<Said> {
         let status = self.child.wait()?;
-        let said = self.listener.take().and_then(|listener| listener.join().ok()).unwrap_or_default();
+        let said = self
+            .listener
+            .take()
+            .and_then(|listener| listener.join().ok())
+            .unwrap_or_default();
         ensure!(status.code().is_some(), "ffmpeg was stopped ({status})");
-        ensure!(status.success(), said.complaint().unwrap_or_else(|| format!("ffmpeg failed ({status})")));
+        ensure!(
+            status.success(),
+            said.complaint()
+                .unwrap_or_else(|| format!("ffmpeg failed ({status})"))
+        );
         Ok(said)
     }
 

@@ -31,11 +31,21 @@ pub struct AllPictures {
 impl Video {
     pub fn open(path: &Path, limits: Limits) -> Result<Self> {
         // This output takes no track, so ffmpeg only lists them.
-        let mut contents = Ffmpeg::new("info").reading(path, limits)?.with("-f ffmetadata -").run()?.contents;
+        let mut contents = Ffmpeg::new("info")
+            .reading(path, limits)?
+            .with("-f ffmetadata -")
+            .run()?
+            .contents;
         contents.tracks.sort_by_key(|track| track.index);
         let format = contents.format.unwrap_or_default();
         let has_cut_lead = format == "mov" && contents.start < -LONGEST_PRIMING;
-        Ok(Self { path: path.into(), limits, format, has_cut_lead, tracks: contents.tracks })
+        Ok(Self {
+            path: path.into(),
+            limits,
+            format,
+            has_cut_lead,
+            tracks: contents.tracks,
+        })
     }
 
     pub(super) fn tracks(&self, kind: Kind) -> impl Iterator<Item = &Track> {
@@ -44,7 +54,9 @@ impl Video {
 
     /// The number of the track that players show, among those of pictures.
     pub(super) fn shown_number(&self) -> usize {
-        self.tracks(Kind::Pictures).position(|track| track.is_default).unwrap_or(0)
+        self.tracks(Kind::Pictures)
+            .position(|track| track.is_default)
+            .unwrap_or(0)
     }
 
     /// The track that players show.
@@ -54,8 +66,13 @@ impl Video {
 
     /// Fails if the track that players show cannot be read.
     pub fn all_pictures(&self) -> Result<AllPictures> {
-        let mut all = AllPictures { readable: vec![self.shown_pictures()?], unreadable: Vec::new() };
-        for number in (0..self.tracks(Kind::Pictures).count()).filter(|&number| number != self.shown_number()) {
+        let mut all = AllPictures {
+            readable: vec![self.shown_pictures()?],
+            unreadable: Vec::new(),
+        };
+        for number in
+            (0..self.tracks(Kind::Pictures).count()).filter(|&number| number != self.shown_number())
+        {
             match self.pictures(number) {
                 Ok(pictures) => all.readable.push(pictures),
                 Err(error) => all.unreadable.push((number, error)),
@@ -66,17 +83,26 @@ impl Video {
     }
 
     fn pictures(&self, number: usize) -> Result<Pictures> {
-        let track = self.tracks(Kind::Pictures).nth(number).context("it has no pictures")?;
+        let track = self
+            .tracks(Kind::Pictures)
+            .nth(number)
+            .context("it has no pictures")?;
         Pictures::open(self, track, number)
     }
 
     /// The options that have ffmpeg start where a player does.
     pub(super) fn start_options(&self) -> &'static str {
-        if self.has_cut_lead { "-seek_timestamp 1 -ss 0" } else { "" }
+        if self.has_cut_lead {
+            "-seek_timestamp 1 -ss 0"
+        } else {
+            ""
+        }
     }
 
     /// Adds the file to a command line as its next input.
     pub(super) fn read_by(&self, ffmpeg: Ffmpeg) -> Result<Ffmpeg> {
-        ffmpeg.with(self.start_options()).reading(&self.path, self.limits)
+        ffmpeg
+            .with(self.start_options())
+            .reading(&self.path, self.limits)
     }
 }

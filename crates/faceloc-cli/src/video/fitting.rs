@@ -14,14 +14,19 @@ pub fn fitted(mut pixels: Vec<u8>, layout: Layout, first: Layout) -> Result<RgbI
     if layout.is_interlaced {
         keep_one_field(&mut pixels, 3 * layout.width as usize);
     }
-    let frame = RgbImage::from_raw(layout.width, layout.height, pixels).context("a frame is smaller than it says")?;
+    let frame = RgbImage::from_raw(layout.width, layout.height, pixels)
+        .context("a frame is smaller than it says")?;
     let [width, height] = first.shown_size();
     let widening = layout.shape() / first.shape();
     let shrunk = |side: u32, share: f64| ((f64::from(side) * share).round() as u32).max(1);
     if (widening - 1.0).abs() < SHAPE_SLACK {
         return resized(frame, width, height);
     }
-    let inner = resized(frame, shrunk(width, widening.min(1.0)), shrunk(height, widening.recip().min(1.0)))?;
+    let inner = resized(
+        frame,
+        shrunk(width, widening.min(1.0)),
+        shrunk(height, widening.recip().min(1.0)),
+    )?;
     let left = (width - inner.width()) / 2;
     let top = (height - inner.height()) / 2;
     let mut whole = RgbImage::new(width, height);
@@ -35,7 +40,11 @@ fn keep_one_field(pixels: &mut [u8], row_bytes: usize) {
     let rows = pixels.len() / row_bytes;
     for row in (1..rows).step_by(2) {
         let above = (row - 1) * row_bytes;
-        let below = if row + 1 < rows { (row + 1) * row_bytes } else { above };
+        let below = if row + 1 < rows {
+            (row + 1) * row_bytes
+        } else {
+            above
+        };
         for x in 0..row_bytes {
             pixels[row * row_bytes + x] = pixels[above + x].midpoint(pixels[below + x]);
         }

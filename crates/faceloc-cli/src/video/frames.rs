@@ -43,12 +43,19 @@ pub struct ShownFrames {
 impl FramePipe {
     /// Ends the options of an output that has its track and its filters.
     pub fn as_output_of(ffmpeg: Ffmpeg) -> Result<Ffmpeg> {
-        let ffmpeg = ffmpeg.with_every_frame()?.with(&format!("-c:v rawvideo -threads 1 -enc_time_base 1:{TICKS}"));
+        let ffmpeg = ffmpeg.with_every_frame()?.with(&format!(
+            "-c:v rawvideo -threads 1 -enc_time_base 1:{TICKS}"
+        ));
         Ok(ffmpeg.with("-map_metadata -1 -map_chapters -1 -write_index 0 -f nut pipe:1"))
     }
 
     pub fn of(ffmpeg: &mut Running, limits: Limits) -> Self {
-        Self { nut: Nut::new(BufReader::new(ffmpeg.child.stdout.take().expect("it was asked for"))), limits }
+        Self {
+            nut: Nut::new(BufReader::new(
+                ffmpeg.child.stdout.take().expect("it was asked for"),
+            )),
+            limits,
+        }
     }
 
     /// `None` at the end, however that came about.
@@ -64,11 +71,21 @@ impl Frames {
     /// `filters` are ffmpeg's options for the pixels, and `other_output` those of one more output, if any.
     pub fn start(pictures: &Pictures, filters: &str, other_output: &str) -> Result<Self> {
         let mut pace = Pace::new(pictures.limits.threads);
-        let ffmpeg = FramePipe::as_output_of(pictures.read_by(Ffmpeg::new("warning"))?.with(filters))?;
-        let mut ffmpeg = ffmpeg.with(other_output).start(Stdio::null(), Stdio::piped())?;
+        let ffmpeg =
+            FramePipe::as_output_of(pictures.read_by(Ffmpeg::new("warning"))?.with(filters))?;
+        let mut ffmpeg = ffmpeg
+            .with(other_output)
+            .start(Stdio::null(), Stdio::piped())?;
         pace.count(&ffmpeg.child);
         let pipe = FramePipe::of(&mut ffmpeg, pictures.limits);
-        Ok(Self { pipe, ffmpeg, pace, is_mjpeg: is_mjpeg(&pictures.path), has_any: false, warning: None })
+        Ok(Self {
+            pipe,
+            ffmpeg,
+            pace,
+            is_mjpeg: is_mjpeg(&pictures.path),
+            has_any: false,
+            warning: None,
+        })
     }
 
     /// A video without any frame is an error. It is not to be called again after `None` or an error.
@@ -86,15 +103,30 @@ impl Frames {
 impl ShownFrames {
     pub fn start(pictures: &Pictures, look: Look) -> Result<Self> {
         let format = if pictures.has_alpha { "rgba" } else { "rgb24" };
-        let frames = Frames::start(pictures, &pictures.filters(pictures.shown_size(), format, ""), "")?;
-        Ok(Self { frames, look: pictures.has_alpha.then_some(look), has_met_transparency: false })
+        let frames = Frames::start(
+            pictures,
+            &pictures.filters(pictures.shown_size(), format, ""),
+            "",
+        )?;
+        Ok(Self {
+            frames,
+            look: pictures.has_alpha.then_some(look),
+            has_met_transparency: false,
+        })
     }
 
     /// As [`Frames::next`].
     pub fn next(&mut self) -> Result<Option<Frame>> {
-        let Some(mut frame) = self.frames.next()? else { return Ok(None) };
+        let Some(mut frame) = self.frames.next()? else {
+            return Ok(None);
+        };
         if let Some(look) = self.look {
-            self.has_met_transparency |= frame.pixels.as_chunks().0.iter().any(|&[_, _, _, alpha]| alpha != u8::MAX);
+            self.has_met_transparency |= frame
+                .pixels
+                .as_chunks()
+                .0
+                .iter()
+                .any(|&[_, _, _, alpha]| alpha != u8::MAX);
             frame.pixels = look.flatten(&frame.pixels);
         }
         if frame.pixels.len() != 3 * frame.width as usize * frame.height as usize {
@@ -121,5 +153,6 @@ pub(super) fn end(ffmpeg: &mut Running, has_any: bool, is_mjpeg: bool) -> Result
     if !has_any {
         bail!(complaint.unwrap_or_else(|| "it has no frames".into()));
     }
-    Ok(complaint.map(|said| format!("the video is cut short or damaged; using what is there ({said})")))
+    Ok(complaint
+        .map(|said| format!("the video is cut short or damaged; using what is there ({said})")))
 }

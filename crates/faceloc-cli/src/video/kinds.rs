@@ -44,7 +44,10 @@ const PACKET_BYTES: usize = 188;
 const HEAD_BYTES: u64 = 2 * PACKET_BYTES as u64 + 16;
 
 pub(super) fn ending(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_ascii_lowercase()
 }
 
 fn ends_in(path: &Path, endings: &str) -> bool {
@@ -54,7 +57,11 @@ fn ends_in(path: &Path, endings: &str) -> bool {
 
 fn head(path: &Path, len: u64) -> Vec<u8> {
     // Whatever keeps it from being read is reported when it is read in earnest.
-    if path.is_file() { crate::head::read(path, len).unwrap_or_default() } else { Vec::new() }
+    if path.is_file() {
+        crate::head::read(path, len).unwrap_or_default()
+    } else {
+        Vec::new()
+    }
 }
 
 /// Its frames are JPEGs, so only its name tells it from a photo.
@@ -67,7 +74,8 @@ pub fn is_animation(path: &Path) -> bool {
     // The chunk that makes a PNG an animation comes before the pixels, but may follow a colour profile.
     let head = head(path, 1 << 16);
     let mut before_pixels = head.windows(4).take_while(|name| name != b"IDAT");
-    head.starts_with(b"GIF8") || (head.starts_with(b"\x89PNG") && before_pixels.any(|name| name == b"acTL"))
+    head.starts_with(b"GIF8")
+        || (head.starts_with(b"\x89PNG") && before_pixels.any(|name| name == b"acTL"))
 }
 
 /// Whether a file is a video, by its contents or else by its name.
@@ -89,9 +97,14 @@ pub fn is_video_in_folder(path: &Path) -> bool {
 
 /// HEIC and AVIF start like an MP4 too.
 pub fn starts_like_a_video(head: &[u8]) -> bool {
-    let at = |offset: usize, text: &[u8]| head.get(offset..).is_some_and(|rest| rest.starts_with(text));
-    let has_first_box = at(4, b"ftyp") || (!is_text(head) && FIRST_BOXES.iter().any(|name| at(4, name)));
-    let has_packets = |first: usize| (0..3).all(|packet| at(first + packet * (PACKET_BYTES + first), b"G"));
+    let at = |offset: usize, text: &[u8]| {
+        head.get(offset..)
+            .is_some_and(|rest| rest.starts_with(text))
+    };
+    let has_first_box =
+        at(4, b"ftyp") || (!is_text(head) && FIRST_BOXES.iter().any(|name| at(4, name)));
+    let has_packets =
+        |first: usize| (0..3).all(|packet| at(first + packet * (PACKET_BYTES + first), b"G"));
     let is_transport_stream = !is_text(head) && (has_packets(0) || has_packets(4));
     has_first_box
         || at(8, b"AVI ")

@@ -15,7 +15,8 @@ pub struct Layout {
 
 /// What follows `name:` in one of `showinfo`'s lines.
 pub fn fact<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    text.split_whitespace().find_map(|word| word.strip_prefix(name)?.strip_prefix(':'))
+    text.split_whitespace()
+        .find_map(|word| word.strip_prefix(name)?.strip_prefix(':'))
 }
 
 fn pair(text: &str, separator: char) -> Option<[u32; 2]> {
@@ -34,7 +35,12 @@ impl Layout {
             _ => [1, 1],
         };
         let is_interlaced = matches!(fact(line, "i")?, "T" | "B");
-        Some(Self { width, height, pixel_aspect, is_interlaced })
+        Some(Self {
+            width,
+            height,
+            pixel_aspect,
+            is_interlaced,
+        })
     }
 
     pub fn stored_size(self) -> [u32; 2] {

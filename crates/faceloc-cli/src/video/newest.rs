@@ -61,20 +61,34 @@ impl LiveFrame {
 
     /// As it is shown, in the size of the stream's first frame.
     pub fn into_image(self) -> Result<RgbImage> {
-        fitted(self.arrival.pixels, self.arrival.layout, self.arrival.first_layout)
+        fitted(
+            self.arrival.pixels,
+            self.arrival.layout,
+            self.arrival.first_layout,
+        )
     }
 }
 
 impl Newest {
     pub fn start(stream: &Stream, limits: Limits) -> Result<Self> {
-        let Opened { ffmpeg, stdin, pictures, failures } = stream.open(limits)?;
+        let Opened {
+            ffmpeg,
+            stdin,
+            pictures,
+            failures,
+        } = stream.open(limits)?;
         let has_alpha = pictures.as_ref().is_some_and(|pictures| pictures.has_alpha);
         let format = if has_alpha { "rgba" } else { "rgb24" };
-        let color_tags = pictures.as_ref().map_or(WITHOUT_COLOR_TAGS.into(), Pictures::usable_color_tags);
+        let color_tags = pictures
+            .as_ref()
+            .map_or(WITHOUT_COLOR_TAGS.into(), Pictures::usable_color_tags);
         // Each frame comes in its own size, which the log tells. ffmpeg would stretch it to that of the first.
-        let output = format!("-vf {color_tags},{}=checksum=0,format={format} -noautoscale -flush_packets 1", *SHOWINFO);
-        let (mut ffmpeg, news) =
-            FramePipe::as_output_of(ffmpeg.with(&output))?.start_with_news(stdin, Stdio::piped())?;
+        let output = format!(
+            "-vf {color_tags},{}=checksum=0,format={format} -noautoscale -flush_packets 1",
+            *SHOWINFO
+        );
+        let (mut ffmpeg, news) = FramePipe::as_output_of(ffmpeg.with(&output))?
+            .start_with_news(stdin, Stdio::piped())?;
         #[cfg(unix)]
         end_with_us(&ffmpeg.child).context("cannot watch for signals")?;
 
@@ -128,18 +142,32 @@ impl Newest {
     }
 
     fn end(&mut self) -> Result<()> {
-        let Some(reader) = self.reader.take() else { return Ok(()) };
-        let format = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let Some(reader) = self.reader.take() else {
+            return Ok(());
+        };
+        let format = reader
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         match end(&mut self.ffmpeg, self.taken > 0, format == "mpjpeg") {
             Ok(warning) => {
-                let missed = self.failures.missed().map(|cause| format!("a part of the stream is missing: {cause}"));
+                let missed = self
+                    .failures
+                    .missed()
+                    .map(|cause| format!("a part of the stream is missing: {cause}"));
                 self.warning = missed.or(warning);
             }
             Err(error) if !self.is_file && error.to_string().contains("partial file") => {
-                bail!("this MP4 has its index at the end, so it is no stream; give its name, without --live")
+                bail!(
+                    "this MP4 has its index at the end, so it is no stream; give its name, without --live"
+                )
             }
             // ffmpeg knows only that our relay has failed it.
-            Err(error) => return Err(self.failures.last().map_or(error, |failure| anyhow!(failure))),
+            Err(error) => {
+                return Err(self
+                    .failures
+                    .last()
+                    .map_or(error, |failure| anyhow!(failure)));
+            }
         }
         Ok(())
     }
@@ -150,7 +178,8 @@ impl Newest {
 fn end_with_us(ffmpeg: &std::process::Child) -> std::io::Result<()> {
     use rustix::process::{Pid, Signal, kill_process};
     use signal_hook::consts::{SIGINT, SIGTERM};
-    let (mut signals, pid) = (signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?, Pid::from_child(ffmpeg));
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    let pid = Pid::from_child(ffmpeg);
     let watch = move || {
         for signal in signals.forever() {
             let _ = kill_process(pid, Signal::KILL);
@@ -160,7 +189,11 @@ fn end_with_us(ffmpeg: &std::process::Child) -> std::io::Result<()> {
     thread::Builder::new().spawn(watch).map(drop)
 }
 
-fn read_all(mut arrivals: Arrivals, newest: &Sender<Arrival>, stale: &Receiver<Arrival>) -> Result<String> {
+fn read_all(
+    mut arrivals: Arrivals,
+    newest: &Sender<Arrival>,
+    stale: &Receiver<Arrival>,
+) -> Result<String> {
     while let Some(arrival) = arrivals.next()? {
         // With the stale one gone, there is room.
         drop(stale.try_recv());

@@ -68,7 +68,10 @@ pub struct Nut<R> {
 }
 
 fn invalid() -> io::Error {
-    io::Error::new(ErrorKind::InvalidData, "ffmpeg's frames are not as they were asked for")
+    io::Error::new(
+        ErrorKind::InvalidData,
+        "ffmpeg's frames are not as they were asked for",
+    )
 }
 
 impl Frame {
@@ -81,15 +84,29 @@ impl Frame {
 
 impl<R: BufRead> Nut<R> {
     pub fn new(input: R) -> Self {
-        let (framing, codes, starts) = (Vec::new(), Vec::new(), vec![Vec::new()]);
-        Self { input, framing, has_begun: false, codes, starts, tick: [0, 1], time_bits: 0, last_time: 0, size: [0; 2] }
+        let framing = Vec::new();
+        let codes = Vec::new();
+        let starts = vec![Vec::new()];
+        Self {
+            input,
+            framing,
+            has_begun: false,
+            codes,
+            starts,
+            tick: [0, 1],
+            time_bits: 0,
+            last_time: 0,
+            size: [0; 2],
+        }
     }
 
     /// The next frame. Its width and height are the stream's, which a live frame's pixels may depart from.
     pub fn next(&mut self, limits: Limits) -> io::Result<Option<Frame>> {
         while !self.input.fill_buf()?.is_empty() {
             if !std::mem::replace(&mut self.has_begun, true) {
-                (self.bytes(FILE_START.len() as u64)? == FILE_START).then_some(()).ok_or_else(invalid)?;
+                (self.bytes(FILE_START.len() as u64)? == FILE_START)
+                    .then_some(())
+                    .ok_or_else(invalid)?;
                 continue;
             }
             match self.bytes(1)?[0] {
@@ -123,7 +140,11 @@ impl<R: BufRead> Nut<R> {
     }
 
     fn number_if(&mut self, is_there: bool, otherwise: u64) -> io::Result<u64> {
-        if is_there { self.number() } else { Ok(otherwise) }
+        if is_there {
+            self.number()
+        } else {
+            Ok(otherwise)
+        }
     }
 
     fn skip_numbers(&mut self, count: u64) -> io::Result<()> {
@@ -146,13 +167,19 @@ impl<R: BufRead> Nut<R> {
             SYNCPOINT => self.last_time = self.number()? as i64,
             _ => {}
         }
-        let rest = len.checked_sub((self.framing.len() - start) as u64).ok_or_else(invalid)?;
+        let rest = len
+            .checked_sub((self.framing.len() - start) as u64)
+            .ok_or_else(invalid)?;
         self.bytes(rest).map(drop)
     }
 
     fn main_header(&mut self) -> io::Result<()> {
-        let [version, streams, _most_distance, ticks] =
-            [self.number()?, self.number()?, self.number()?, self.number()?];
+        let [version, streams, _most_distance, ticks] = [
+            self.number()?,
+            self.number()?,
+            self.number()?,
+            self.number()?,
+        ];
         if (version, streams, ticks) != (3, 1, 1) {
             return Err(invalid());
         }
@@ -168,7 +195,10 @@ impl<R: BufRead> Nut<R> {
 
     /// They come in runs, whose sizes count up. A run keeps most of the fields that it does not name.
     fn read_codes(&mut self) -> io::Result<()> {
-        let mut code = Code { size_factor: 1, ..Code::default() };
+        let mut code = Code {
+            size_factor: 1,
+            ..Code::default()
+        };
         self.codes.clear();
         while self.codes.len() < 256 {
             code.flags = self.number()?;
@@ -189,7 +219,10 @@ impl<R: BufRead> Nut<R> {
                 if self.codes.len() == usize::from(PACKET) {
                     self.codes.push(Code::default());
                 }
-                self.codes.push(Code { size: code.size.wrapping_add(more), ..code });
+                self.codes.push(Code {
+                    size: code.size.wrapping_add(more),
+                    ..code
+                });
             }
         }
         Ok(())
@@ -213,7 +246,8 @@ impl<R: BufRead> Nut<R> {
         if !is_given {
             return Ok(self.last_time.wrapping_add(step));
         }
-        let (given, range) = (self.number()? as i64, 1 << self.time_bits);
+        let given = self.number()? as i64;
+        let range = 1 << self.time_bits;
         let earliest = self.last_time.wrapping_sub((range - 1) / 2);
         Ok(if given >= range {
             given - range
@@ -228,26 +262,43 @@ impl<R: BufRead> Nut<R> {
         let has = |flag: u64| flags & flag != 0;
         self.number_if(has(HAS_STREAM), 0)?;
         self.last_time = self.time(has(HAS_TIME), code.time_step)?;
-        let len = self.number_if(has(HAS_SIZE), 0)?.saturating_mul(code.size_factor).saturating_add(code.size);
+        let len = self
+            .number_if(has(HAS_SIZE), 0)?
+            .saturating_mul(code.size_factor)
+            .saturating_add(code.size);
         self.number_if(has(HAS_MATCH), 0)?;
         let start = self.number_if(has(HAS_START), code.start)?;
         let reserved = self.number_if(has(HAS_RESERVED), code.reserved)?;
         self.skip_numbers(reserved)?;
         self.bytes(if has(HAS_CHECKSUM) { CHECKSUM_BYTES } else { 0 })?;
 
-        let start = self.starts.get(if len > SHORT { 0 } else { start as usize }).ok_or_else(invalid)?;
-        let [Ok(width), Ok(height)] = self.size.map(u32::try_from) else { return Err(invalid()) };
+        let start = self
+            .starts
+            .get(if len > SHORT { 0 } else { start as usize })
+            .ok_or_else(invalid)?;
+        let [Ok(width), Ok(height)] = self.size.map(u32::try_from) else {
+            return Err(invalid());
+        };
         limits.check_size(width.into(), height.into())?;
         if len < start.len().max(1) as u64 || len.div_ceil(MOST_PIXEL_BYTES) > limits.max_pixels {
             return Err(invalid());
         }
         let mut pixels = start.clone();
         pixels.try_reserve_exact(len as usize - start.len())?;
-        (&mut self.input).take(len - start.len() as u64).read_to_end(&mut pixels)?;
+        (&mut self.input)
+            .take(len - start.len() as u64)
+            .read_to_end(&mut pixels)?;
         if (pixels.len() as u64) < len {
             return Err(ErrorKind::UnexpectedEof.into());
         }
         let time = self.last_time as f64 * self.tick[0] as f64 / self.tick[1].max(1) as f64;
-        Ok(Frame { width, height, time, pixels, framing: std::mem::take(&mut self.framing), left_out: start.len() })
+        Ok(Frame {
+            width,
+            height,
+            time,
+            pixels,
+            framing: std::mem::take(&mut self.framing),
+            left_out: start.len(),
+        })
     }
 }

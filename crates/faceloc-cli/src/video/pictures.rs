@@ -16,7 +16,15 @@ use super::transparency;
 pub const WITHOUT_COLOR_TAGS: &str = "setparams=color_primaries=unknown:color_trc=unknown";
 
 /// The matrices from YCbCr to RGB that the scaler has.
-const USUAL_MATRICES: [&str; 7] = ["unknown", "bt709", "fcc", "bt470bg", "smpte170m", "smpte240m", "bt2020nc"];
+const USUAL_MATRICES: [&str; 7] = [
+    "unknown",
+    "bt709",
+    "fcc",
+    "bt470bg",
+    "smpte170m",
+    "smpte240m",
+    "bt2020nc",
+];
 
 #[derive(Clone)]
 pub struct Pictures {
@@ -44,9 +52,17 @@ fn decoder(track: &Track) -> String {
 impl Pictures {
     pub(super) fn open(video: &Video, track: &Track, number: usize) -> Result<Self> {
         let ffmpeg = video.read_by(Ffmpeg::new("info").with(&decoder(track)))?;
-        let said = ffmpeg.with(&format!("-map 0:{} -frames:v 1 -vf {} -f null -", track.index, *SHOWINFO)).run()?;
+        let said = ffmpeg
+            .with(&format!(
+                "-map 0:{} -frames:v 1 -vf {} -f null -",
+                track.index, *SHOWINFO
+            ))
+            .run()?;
         let Some(layout) = Layout::parse(&said.facts) else {
-            bail!(said.complaint().unwrap_or_else(|| "it has no frames".into()));
+            bail!(
+                said.complaint()
+                    .unwrap_or_else(|| "it has no frames".into())
+            );
         };
         let [width, height] = layout.shown_size();
         video.limits.check_size(width.into(), height.into())?;
@@ -77,13 +93,20 @@ impl Pictures {
 
     /// Adds the file to a command line as its first input, and the track to the next output.
     pub(super) fn read_by(&self, ffmpeg: Ffmpeg) -> Result<Ffmpeg> {
-        let ffmpeg = ffmpeg.with(&decoder(&self.track)).with(self.start_options).reading(&self.path, self.limits)?;
+        let ffmpeg = ffmpeg
+            .with(&decoder(&self.track))
+            .with(self.start_options)
+            .reading(&self.path, self.limits)?;
         Ok(ffmpeg.with(&format!("-map 0:{}", self.track.index)))
     }
 
     /// A plain word, which is safe to hand back to ffmpeg.
     pub(super) fn fact(&self, name: &str) -> &str {
-        let is_plain = |value: &str| value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        let is_plain = |value: &str| {
+            value
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        };
         match fact(&self.facts, name) {
             Some(value) if is_plain(value) && !["", "reserved"].contains(&value) => value,
             _ => "unknown",
@@ -91,7 +114,9 @@ impl Pictures {
     }
 
     pub(super) fn is_rgb(&self) -> bool {
-        ["rgb", "bgr", "gbr", "pal"].iter().any(|kind| self.fact("fmt").contains(kind))
+        ["rgb", "bgr", "gbr", "pal"]
+            .iter()
+            .any(|kind| self.fact("fmt").contains(kind))
     }
 
     /// The tag of its matrix, if it is YCbCr. ProRes writes "unknown" with the number that stands for RGB elsewhere.
@@ -116,12 +141,22 @@ impl Pictures {
     ///
     /// A later frame of another shape gets black bars. Stretched, its faces would not be found.
     pub(super) fn filters(&self, [width, height]: [u32; 2], format: &str, options: &str) -> String {
-        let deinterlacing = if self.layout.is_interlaced { "yadif=deint=interlaced," } else { "" };
+        let deinterlacing = if self.layout.is_interlaced {
+            "yadif=deint=interlaced,"
+        } else {
+            ""
+        };
         let widening = format!("(dar/{})", self.layout.shape());
-        let inner_width = format!("if(gt({widening},1-{SHAPE_SLACK}),{width},max(1,round({width}*{widening})))");
-        let inner_height = format!("if(lt({widening},1+{SHAPE_SLACK}),{height},max(1,round({height}/{widening})))");
+        let inner_width =
+            format!("if(gt({widening},1-{SHAPE_SLACK}),{width},max(1,round({width}*{widening})))");
+        let inner_height = format!(
+            "if(lt({widening},1+{SHAPE_SLACK}),{height},max(1,round({height}/{widening})))"
+        );
         let scaling = format!("scale=w='{inner_width}':h='{inner_height}':eval=frame{options}");
         let bars = format!("pad={width}:{height}:-1:-1:color=black@0:eval=frame");
-        format!("-vf {},{deinterlacing}{scaling},format={format},{bars}", self.usable_color_tags())
+        format!(
+            "-vf {},{deinterlacing}{scaling},format={format},{bars}",
+            self.usable_color_tags()
+        )
     }
 }

@@ -14,7 +14,9 @@ use super::kinds::ending;
 use super::pictures::Pictures;
 use super::relay::{self, Failures, Trust};
 
-const SCHEMES: [&str; 10] = ["rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "rtp", "udp", "tcp", "srt"];
+const SCHEMES: [&str; 10] = [
+    "rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "rtp", "udp", "tcp", "srt",
+];
 
 const SECRET_KEYS: [&str; 6] = ["password", "passphrase", "passwd", "pass", "pwd", "token"];
 
@@ -74,21 +76,40 @@ fn camera(name: &str) -> Option<String> {
 }
 
 pub fn is_address(path: &Path) -> bool {
-    let scheme = path.to_str().and_then(|text| text.split_once("://")).map(|(scheme, _)| scheme);
-    scheme.is_some_and(|scheme| SCHEMES.iter().any(|known| scheme.eq_ignore_ascii_case(known)))
+    let scheme = path
+        .to_str()
+        .and_then(|text| text.split_once("://"))
+        .map(|(scheme, _)| scheme);
+    scheme.is_some_and(|scheme| {
+        SCHEMES
+            .iter()
+            .any(|known| scheme.eq_ignore_ascii_case(known))
+    })
 }
 
 impl Source {
     fn named(sources: &[PathBuf]) -> Result<Self> {
-        let [source] = sources else { bail!("--live takes one source: a camera, a stream's address, or - for a pipe") };
+        let [source] = sources else {
+            bail!("--live takes one source: a camera, a stream's address, or - for a pipe")
+        };
         let text = source.to_str().unwrap_or_default();
         if text == "-" {
-            ensure!(!io::stdin().is_terminal(), "--live - needs a video on standard input");
+            ensure!(
+                !io::stdin().is_terminal(),
+                "--live - needs a video on standard input"
+            );
             return Ok(Self::Stdin);
         }
         if let Some((scheme, rest)) = text.split_once("://") {
-            ensure!(is_address(source), "a stream's address starts with one of {}", SCHEMES.join(", "));
-            return Ok(Self::Address(format!("{}://{rest}", scheme.to_ascii_lowercase())));
+            ensure!(
+                is_address(source),
+                "a stream's address starts with one of {}",
+                SCHEMES.join(", ")
+            );
+            return Ok(Self::Address(format!(
+                "{}://{rest}",
+                scheme.to_ascii_lowercase()
+            )));
         }
         if let Some(device) = camera(text) {
             return Ok(Self::Camera(source.clone(), device.into()));
@@ -99,12 +120,19 @@ impl Source {
         }
         let listing = "; a camera is video=NAME, and `ffmpeg -list_devices true -f dshow -i none` lists the names";
         let hint = if cfg!(windows) { listing } else { "" };
-        let metadata = fs::metadata(source).with_context(|| format!("cannot open {}{hint}", source.display()))?;
-        ensure!(!metadata.is_dir(), "{}: this is a folder, which is searched without --live", source.display());
+        let metadata = fs::metadata(source)
+            .with_context(|| format!("cannot open {}{hint}", source.display()))?;
+        ensure!(
+            !metadata.is_dir(),
+            "{}: this is a folder, which is searched without --live",
+            source.display()
+        );
         Ok(match metadata {
             _ if metadata.is_file() && ending(source) == "sdp" => Self::Session(source.clone()),
             _ if metadata.is_file() => Self::File(source.clone()),
-            _ if is_device(&metadata) => Self::Camera(source.clone(), std::path::absolute(source)?.into()),
+            _ if is_device(&metadata) => {
+                Self::Camera(source.clone(), std::path::absolute(source)?.into())
+            }
             _ => Self::Pipe(source.clone()),
         })
     }
@@ -114,10 +142,14 @@ impl Stream {
     /// `certificate` is a file of certificates that are trusted beside the system's.
     pub fn named(sources: &[PathBuf], certificate: Option<&Path>) -> Result<Self> {
         let trust = match certificate {
-            Some(path) => Trust::with_file(path).with_context(|| format!("--certificate {}", path.display()))?,
+            Some(path) => Trust::with_file(path)
+                .with_context(|| format!("--certificate {}", path.display()))?,
             None => Trust::default(),
         };
-        Ok(Self { source: Source::named(sources)?, trust })
+        Ok(Self {
+            source: Source::named(sources)?,
+            trust,
+        })
     }
 
     pub fn is_file(&self) -> bool {
@@ -129,17 +161,37 @@ impl Stream {
         match &self.source {
             Source::Stdin => "-".into(),
             Source::Address(address) => self.without_password(address).into(),
-            Source::Pipe(path) | Source::File(path) | Source::Session(path) | Source::Camera(path, _) => path.clone(),
+            Source::Pipe(path)
+            | Source::File(path)
+            | Source::Session(path)
+            | Source::Camera(path, _) => path.clone(),
         }
     }
 
     pub fn without_password(&self, text: &str) -> String {
-        let Source::Address(address) = &self.source else { return text.into() };
-        let before_host = || address.split_once("://")?.1.rsplit_once('@')?.0.split_once(':');
-        let mut text =
-            before_host().map_or(text.into(), |(_, password)| text.replace(&format!(":{password}@"), ":***@"));
-        for (key, secret) in address.split(['?', '&']).skip(1).filter_map(|pair| pair.split_once('=')) {
-            if SECRET_KEYS.iter().any(|known| key.eq_ignore_ascii_case(known)) {
+        let Source::Address(address) = &self.source else {
+            return text.into();
+        };
+        let before_host = || {
+            address
+                .split_once("://")?
+                .1
+                .rsplit_once('@')?
+                .0
+                .split_once(':')
+        };
+        let mut text = before_host().map_or(text.into(), |(_, password)| {
+            text.replace(&format!(":{password}@"), ":***@")
+        });
+        for (key, secret) in address
+            .split(['?', '&'])
+            .skip(1)
+            .filter_map(|pair| pair.split_once('='))
+        {
+            if SECRET_KEYS
+                .iter()
+                .any(|known| key.eq_ignore_ascii_case(known))
+            {
                 text = text.replace(&format!("{key}={secret}"), &format!("{key}=***"));
             }
         }
@@ -149,31 +201,62 @@ impl Stream {
     pub(super) fn open(&self, limits: Limits) -> Result<Opened> {
         let failures = Failures::default();
         let ffmpeg = Ffmpeg::new("info");
-        let from_pipe =
-            |ffmpeg: Ffmpeg| ffmpeg.with(AT_ONCE).within(limits).allowing("pipe", ",png_pipe").input("pipe:0");
+        let from_pipe = |ffmpeg: Ffmpeg| {
+            ffmpeg
+                .with(AT_ONCE)
+                .within(limits)
+                .allowing("pipe", ",png_pipe")
+                .input("pipe:0")
+        };
         let (ffmpeg, stdin) = match &self.source {
             Source::Stdin => (from_pipe(ffmpeg), Stdio::inherit()),
             Source::Pipe(path) => (from_pipe(ffmpeg), File::open(path)?.into()),
             Source::File(path) => {
                 let pictures = Video::open(path, limits)?.shown_pictures()?;
                 let ffmpeg = pictures.read_by(ffmpeg.with("-re -thread_type slice"))?;
-                return Ok(Opened { ffmpeg, stdin: Stdio::null(), pictures: Some(pictures), failures });
+                return Ok(Opened {
+                    ffmpeg,
+                    stdin: Stdio::null(),
+                    pictures: Some(pictures),
+                    failures,
+                });
             }
             Source::Address(address) => {
-                let ffmpeg = ffmpeg.with(AT_ONCE).within(limits).allowing(NETWORK_PROTOCOLS, NETWORK_FORMATS);
-                (relay::open(ffmpeg, address, &self.trust, &failures)?, Stdio::null())
+                let ffmpeg = ffmpeg
+                    .with(AT_ONCE)
+                    .within(limits)
+                    .allowing(NETWORK_PROTOCOLS, NETWORK_FORMATS);
+                (
+                    relay::open(ffmpeg, address, &self.trust, &failures)?,
+                    Stdio::null(),
+                )
             }
             Source::Session(path) => {
-                let ffmpeg = ffmpeg.with(AT_ONCE).within(limits).allowing("file,udp,rtp,srtp", ",sdp");
+                let ffmpeg = ffmpeg
+                    .with(AT_ONCE)
+                    .within(limits)
+                    .allowing("file,udp,rtp,srtp", ",sdp");
                 (ffmpeg.with("-f sdp").input(local(path)?), Stdio::null())
             }
             Source::Camera(_, device) => {
                 let options = camera_options(device.as_ref())?;
-                (ffmpeg.with(AT_ONCE).within(limits).with(options).input(device), Stdio::null())
+                (
+                    ffmpeg
+                        .with(AT_ONCE)
+                        .within(limits)
+                        .with(options)
+                        .input(device),
+                    Stdio::null(),
+                )
             }
         };
         // The capital V passes over cover pictures.
-        Ok(Opened { ffmpeg: ffmpeg.with("-map 0:V:0"), stdin, pictures: None, failures })
+        Ok(Opened {
+            ffmpeg: ffmpeg.with("-map 0:V:0"),
+            stdin,
+            pictures: None,
+            failures,
+        })
     }
 }
 
@@ -183,7 +266,11 @@ fn camera_options(device: &Path) -> Result<&'static str> {
         // Its default rate is one that most cameras lack.
         "macos" => "-f avfoundation -framerate 30",
         _ => {
-            ensure!(device.exists(), "there is no camera at {}", device.display());
+            ensure!(
+                device.exists(),
+                "there is no camera at {}",
+                device.display()
+            );
             "-f v4l2"
         }
     })

@@ -13,7 +13,9 @@ const FORMATS_WITH_ALPHA: [&str; 6] = ["yuva", "ayuv", "vuya", "uyva", "gbrap", 
 const FORMATS_WITH_ROOM_FOR_ALPHA: [&str; 5] = ["rgba", "bgra", "argb", "abgr", "pal8"];
 
 /// In these codings each frame has a pixel format of its own, or alpha always means what it says.
-const CODINGS_WITH_ALPHA: [&str; 10] = ["png", "apng", "gif", "tiff", "webp", "jpeg2000", "exr", "dpx", "sgi", "qoi"];
+const CODINGS_WITH_ALPHA: [&str; 10] = [
+    "png", "apng", "gif", "tiff", "webp", "jpeg2000", "exr", "dpx", "sgi", "qoi",
+];
 
 /// How a frame with transparency is made opaque.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,14 +33,28 @@ pub fn is_in(pictures: &Pictures) -> Result<bool> {
     if CODINGS_WITH_ALPHA.contains(&&*pictures.track.codec) {
         return Ok(true);
     }
-    let is_among = |formats: &[&str]| formats.iter().any(|name| pictures.fact("fmt").starts_with(name));
+    let is_among = |formats: &[&str]| {
+        formats
+            .iter()
+            .any(|name| pictures.fact("fmt").starts_with(name))
+    };
     if !is_among(&FORMATS_WITH_ROOM_FOR_ALPHA) {
         return Ok(is_among(&FORMATS_WITH_ALPHA));
     }
     // Screen recorders leave the fourth byte of every pixel at zero, and players pay it no heed.
-    let mut frames = Frames::start(pictures, &pictures.filters(pictures.layout.stored_size(), "rgba", ""), "")?;
+    let mut frames = Frames::start(
+        pictures,
+        &pictures.filters(pictures.layout.stored_size(), "rgba", ""),
+        "",
+    )?;
     while let Some(frame) = frames.next()? {
-        if frame.pixels.as_chunks().0.iter().any(|&[_, _, _, alpha]| alpha != 0) {
+        if frame
+            .pixels
+            .as_chunks()
+            .0
+            .iter()
+            .any(|&[_, _, _, alpha]| alpha != 0)
+        {
             return Ok(true);
         }
     }
@@ -55,13 +71,16 @@ impl Look {
         if self == Self::FullStrength {
             return value;
         }
-        let blend = u32::from(value) * u32::from(alpha) + u32::from(ground) * u32::from(u8::MAX - alpha);
+        let blend =
+            u32::from(value) * u32::from(alpha) + u32::from(ground) * u32::from(u8::MAX - alpha);
         ((blend + 127) / 255) as u8
     }
 
     /// Turns packed red, green, blue and alpha into the first three.
     pub(super) fn flatten(self, rgba: &[u8]) -> Vec<u8> {
-        let opaque = |&[red, green, blue, alpha]: &[u8; 4]| [red, green, blue].map(|v| self.value(v, alpha, 0, 128));
+        let opaque = |&[red, green, blue, alpha]: &[u8; 4]| {
+            [red, green, blue].map(|v| self.value(v, alpha, 0, 128))
+        };
         rgba.as_chunks().0.iter().flat_map(opaque).collect()
     }
 
@@ -75,5 +94,8 @@ impl Look {
 
 /// Makes wholly transparent what counts as erased.
 pub fn clear_erased(alphas: &mut [u8]) {
-    alphas.iter_mut().filter(|alpha| **alpha <= ERASED).for_each(|alpha| *alpha = 0);
+    alphas
+        .iter_mut()
+        .filter(|alpha| **alpha <= ERASED)
+        .for_each(|alpha| *alpha = 0);
 }

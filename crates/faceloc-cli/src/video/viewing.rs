@@ -36,7 +36,10 @@ pub enum Stereo {
 /// The `N` numbers between two brackets.
 fn numbers_within<const N: usize>(text: &str, brackets: [char; 2]) -> Option<[f64; N]> {
     let inner = text.split(brackets).nth(1)?;
-    let numbers: Vec<f64> = inner.split(['/', ',', ' ']).filter_map(|word| word.parse().ok()).collect();
+    let numbers: Vec<f64> = inner
+        .split(['/', ',', ' '])
+        .filter_map(|word| word.parse().ok())
+        .collect();
     numbers.try_into().ok()
 }
 
@@ -48,14 +51,19 @@ impl Viewing {
                 Projection::Equirectangular(numbers_within(text, ['[', ']']).unwrap_or_default())
             }
             "half equirectangular" => Projection::HalfEquirectangular,
-            "cubemap" => Projection::Cubemap(numbers_within(text, ['[', ']']).map_or(0, |[padding]| padding as u32)),
+            "cubemap" => Projection::Cubemap(
+                numbers_within(text, ['[', ']']).map_or(0, |[padding]| padding as u32),
+            ),
             "rectilinear" => return,
             _ => {
                 self.has_unknown_part = true;
                 return;
             }
         };
-        self.sphere = Some(Sphere { projection, pose: numbers_within(text, ['(', ')']).unwrap_or_default() });
+        self.sphere = Some(Sphere {
+            projection,
+            pose: numbers_within(text, ['(', ')']).unwrap_or_default(),
+        });
     }
 
     /// Takes ffmpeg's words, such as `side by side (inverted)`.
@@ -73,7 +81,10 @@ impl Viewing {
     /// Whether the pictures go all the way round, so that their left and right edges meet.
     pub fn has_seam(&self) -> bool {
         let projection = self.sphere.map(|sphere| sphere.projection);
-        matches!(projection, Some(Projection::Equirectangular([0.0, _, 0.0, _])))
+        matches!(
+            projection,
+            Some(Projection::Equirectangular([0.0, _, 0.0, _]))
+        )
     }
 
     pub fn is_plain(&self) -> bool {

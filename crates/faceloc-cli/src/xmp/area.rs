@@ -38,12 +38,19 @@ impl Layout {
     }
 
     pub fn area_of(self, face: &Face) -> Area {
-        let axes = [[face.left, face.right, self.upright_size[0]], [face.top, face.bottom, self.upright_size[1]]];
+        let axes = [
+            [face.left, face.right, self.upright_size[0]],
+            [face.top, face.bottom, self.upright_size[1]],
+        ];
         let axes = axes.map(|axis| axis.map(f64::from));
-        let middle = self.mirrored(self.swapped(axes.map(|[start, end, side]| (start + end) / 2.0 / side)));
+        let middle =
+            self.mirrored(self.swapped(axes.map(|[start, end, side]| (start + end) / 2.0 / side)));
         let size = self.swapped(axes.map(|[start, end, side]| (end - start) / side));
         let as_written = |fraction: f64| (fraction * STEPS).round() / STEPS;
-        Area { middle: middle.map(as_written), size: size.map(as_written) }
+        Area {
+            middle: middle.map(as_written),
+            size: size.map(as_written),
+        }
     }
 
     /// A point in fractions of the stored image, in pixels of the upright one.
@@ -53,11 +60,21 @@ impl Layout {
     }
 
     fn swapped<T>(self, [x, y]: [T; 2]) -> [T; 2] {
-        if self.orientation >= 5 { [y, x] } else { [x, y] }
+        if self.orientation >= 5 {
+            [y, x]
+        } else {
+            [x, y]
+        }
     }
 
     fn mirrored(self, point: [f64; 2]) -> [f64; 2] {
-        [0, 1].map(|axis| if MIRRORING[axis].contains(&self.orientation) { 1.0 - point[axis] } else { point[axis] })
+        [0, 1].map(|axis| {
+            if MIRRORING[axis].contains(&self.orientation) {
+                1.0 - point[axis]
+            } else {
+                point[axis]
+            }
+        })
     }
 }
 
@@ -80,7 +97,10 @@ impl Area {
     fn intersection(self, other: Self) -> f64 {
         let shared = |axis: usize| {
             let apart = (self.middle[axis] - other.middle[axis]).abs();
-            ((self.size[axis] + other.size[axis]) / 2.0 - apart).min(self.size[axis]).min(other.size[axis]).max(0.0)
+            ((self.size[axis] + other.size[axis]) / 2.0 - apart)
+                .min(self.size[axis])
+                .min(other.size[axis])
+                .max(0.0)
         };
         shared(0) * shared(1)
     }

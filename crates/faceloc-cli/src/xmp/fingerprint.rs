@@ -25,18 +25,30 @@ impl Fingerprint {
     /// The cells lie in the stored image, so turning the photo by its orientation changes nothing.
     pub fn of(area: Area, upright: &RgbImage, layout: Layout) -> Self {
         let corner = |column: usize, row: usize| {
-            let shares = [column as f64 / (BITS_IN_ROW + 1) as f64, row as f64 / ROWS as f64];
-            layout.upright_point([0, 1].map(|axis| area.middle[axis] + (shares[axis] - 0.5) * area.size[axis]))
+            let shares = [
+                column as f64 / (BITS_IN_ROW + 1) as f64,
+                row as f64 / ROWS as f64,
+            ];
+            layout.upright_point(
+                [0, 1].map(|axis| area.middle[axis] + (shares[axis] - 0.5) * area.size[axis]),
+            )
         };
-        let cell = |column: usize, row: usize| brightness(upright, corner(column, row), corner(column + 1, row + 1));
-        let cells: [[f64; BITS_IN_ROW + 1]; ROWS] = from_fn(|row| from_fn(|column| cell(column, row)));
+        let cell = |column: usize, row: usize| {
+            brightness(upright, corner(column, row), corner(column + 1, row + 1))
+        };
+        let cells: [[f64; BITS_IN_ROW + 1]; ROWS] =
+            from_fn(|row| from_fn(|column| cell(column, row)));
         let least_step = LEAST_STEP * standard_deviation(cells.as_flattened());
         let bit = |pair: &[f64]| u16::from(pair[0] > pair[1] + least_step);
         Self(cells.map(|row| row.windows(2).fold(0, |bits, pair| bits << 1 | bit(pair))))
     }
 
     pub fn is_like(self, other: Self) -> bool {
-        let different_bits = self.0.iter().zip(other.0).map(|(a, b)| (a ^ b).count_ones());
+        let different_bits = self
+            .0
+            .iter()
+            .zip(other.0)
+            .map(|(a, b)| (a ^ b).count_ones());
         different_bits.sum::<u32>() <= MOST_DIFFERENT_BITS
     }
 
@@ -56,7 +68,12 @@ impl Fingerprint {
 fn standard_deviation(values: &[f64]) -> f64 {
     let count = values.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
-    (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt()
+    (values
+        .iter()
+        .map(|value| (value - mean).powi(2))
+        .sum::<f64>()
+        / count)
+        .sqrt()
 }
 
 /// The mean within the rectangle between two corners. A pixel counts by the share of it that is inside.

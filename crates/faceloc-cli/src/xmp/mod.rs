@@ -62,18 +62,35 @@ impl Sidecars {
             Some(pixels) => format!("--min-face {pixels}"),
             None => format!("--upsample {upsample}"),
         };
-        let rotations = if settings.rotations { " --rotations" } else { "" };
-        let finder = format!("--model {} {scale}{rotations}", settings.model.unwrap_or_default());
-        Self { finder, cleared: Mutex::default() }
+        let rotations = if settings.rotations {
+            " --rotations"
+        } else {
+            ""
+        };
+        let finder = format!(
+            "--model {} {scale}{rotations}",
+            settings.model.unwrap_or_default()
+        );
+        Self {
+            finder,
+            cleared: Mutex::default(),
+        }
     }
 
     /// Without `names`, faces keep those that an earlier run gave them. A video's frame gets no sidecar.
     pub fn write(&self, searched: &mut Searched<'_, '_>, names: Option<Names<'_>>) -> Result<()> {
-        let &mut Photo::File { file: photo, .. } = searched.photo else { return Ok(()) };
+        let &mut Photo::File { file: photo, .. } = searched.photo else {
+            return Ok(());
+        };
         let path = sidecar::path_of(searched.path);
         let written = self.write_to(&path, photo, searched, names);
-        let outcome = if path.exists() || path.is_symlink() { "is left as it is" } else { "is not made" };
-        searched.saved.sidecar = Some(written.with_context(|| format!("{} {outcome}", path.display()))?);
+        let outcome = if path.exists() || path.is_symlink() {
+            "is left as it is"
+        } else {
+            "is not made"
+        };
+        searched.saved.sidecar =
+            Some(written.with_context(|| format!("{} {outcome}", path.display()))?);
         Ok(())
     }
 
@@ -86,22 +103,44 @@ impl Sidecars {
     ) -> Result<Written> {
         let file = SidecarFile::read(path)?;
         let earlier = Earlier::read(&file)?;
-        if searched.faces.is_empty() && earlier.regions.is_empty() && (earlier.is_the_users || !file.has_packet()) {
+        if searched.faces.is_empty()
+            && earlier.regions.is_empty()
+            && (earlier.is_the_users || !file.has_packet())
+        {
             return Ok(Written::NoneNeeded);
         }
-        let base =
-            if earlier.is_the_users { file.text.clone() } else { start::from_photo(searched.path, &photo.metadata())? };
+        let base = if earlier.is_the_users {
+            file.text.clone()
+        } else {
+            start::from_photo(searched.path, &photo.metadata())?
+        };
         let document = rdf::parse(&base)?;
         let packet = Packet::read(&document)?;
         // A photo manager may have copied regions of ours into the photo itself.
-        let earlier = if file.has_packet() { earlier } else { Earlier::of(&packet, false) };
+        let earlier = if file.has_packet() {
+            earlier
+        } else {
+            Earlier::of(&packet, false)
+        };
 
-        let layout = Layout { upright_size: [photo.width(), photo.height()], orientation: photo.orientation() };
-        let areas: Vec<Area> = searched.faces.iter().map(|described| layout.area_of(&described.face)).collect();
+        let layout = Layout {
+            upright_size: [photo.width(), photo.height()],
+            orientation: photo.orientation(),
+        };
+        let areas: Vec<Area> = searched
+            .faces
+            .iter()
+            .map(|described| layout.area_of(&described.face))
+            .collect();
         let image = searched.photo.image()?;
         let is_newer = is_newer(searched.path, &file.place);
-        let still_shown =
-            earlier.still_shown(&Present { image, layout, faces: &areas, is_newer, detector: searched.detector })?;
+        let still_shown = earlier.still_shown(&Present {
+            image,
+            layout,
+            faces: &areas,
+            is_newer,
+            detector: searched.detector,
+        })?;
         earlier.warn_of_doubtful_names(path, &still_shown, &packet, is_newer);
         let findings = self.findings(&areas, image, layout, names);
         let regions = merge::merge(still_shown, &packet.theirs(), findings);
@@ -110,7 +149,11 @@ impl Sidecars {
         if !file.has_packet() && text == base {
             return Ok(Written::NoneNeeded);
         }
-        let text = if earlier.is_the_users { text } else { seal::sealed(&text) };
+        let text = if earlier.is_the_users {
+            text
+        } else {
+            seal::sealed(&text)
+        };
         if text != file.text {
             self.clear_beside(&file.place);
             file.write(&text, searched.path)?;
@@ -132,18 +175,29 @@ impl Sidecars {
             fingerprint: Some(Fingerprint::of(area, image, layout)),
         };
         let faces = areas.iter().enumerate().map(region).collect();
-        Findings { faces, finder: &self.finder, people: names.map(|names| names.people) }
+        Findings {
+            faces,
+            finder: &self.finder,
+            people: names.map(|names| names.people),
+        }
     }
 
     fn clear_beside(&self, sidecar: &Path) {
         let mut cleared = self.cleared.lock().unwrap_or_else(PoisonError::into_inner);
-        if sidecar.parent().is_some_and(|folder| cleared.insert(folder.into())) {
+        if sidecar
+            .parent()
+            .is_some_and(|folder| cleared.insert(folder.into()))
+        {
             saving::clear_beside(sidecar);
         }
     }
 }
 
 fn is_newer(photo: &Path, sidecar: &Path) -> bool {
-    let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+    let modified = |path: &Path| {
+        path.metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
+    };
     modified(photo) > modified(sidecar)
 }

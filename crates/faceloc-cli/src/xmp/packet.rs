@@ -26,11 +26,23 @@ pub struct Packet<'a> {
 impl<'a> Packet<'a> {
     pub fn read(document: &'a Document<'a>) -> Result<Self> {
         let root = rdf::root(document)?;
-        let regions = root.children().find_map(|description| child(description, (MWG, "Regions")));
-        let list = regions.and_then(|regions| child(regions, (MWG, "RegionList"))?.first_element_child());
-        let nodes = list.iter().flat_map(Node::children).filter(Node::is_element);
+        let regions = root
+            .children()
+            .find_map(|description| child(description, (MWG, "Regions")));
+        let list =
+            regions.and_then(|regions| child(regions, (MWG, "RegionList"))?.first_element_child());
+        let nodes = list
+            .iter()
+            .flat_map(Node::children)
+            .filter(Node::is_element);
         let items = nodes.map(|node| (node, Region::read(node))).collect();
-        Ok(Self { text: document.input_text(), root, regions, list, items })
+        Ok(Self {
+            text: document.input_text(),
+            root,
+            regions,
+            list,
+            items,
+        })
     }
 
     pub fn ours(&self) -> Vec<OurRegion> {
@@ -42,7 +54,9 @@ impl<'a> Packet<'a> {
     }
 
     pub fn theirs(&self) -> Vec<TheirRegion> {
-        self.their_items().map(|(_, region)| region.clone()).collect()
+        self.their_items()
+            .map(|(_, region)| region.clone())
+            .collect()
     }
 
     fn their_items(&self) -> impl Iterator<Item = (Node<'a, 'a>, &TheirRegion)> {
@@ -61,9 +75,20 @@ impl<'a> Packet<'a> {
 
     /// Whether it holds regions of ours, their image's size, and nothing else.
     pub fn has_only_ours(&self) -> bool {
-        let properties: usize = self.root.children().filter(Node::is_element).map(field_count).sum();
-        let has_comments = self.root.document().descendants().any(|node| node.is_comment());
-        let has_only_the_list = self.regions.is_some_and(|regions| field_count(regions) == 2);
+        let properties: usize = self
+            .root
+            .children()
+            .filter(Node::is_element)
+            .map(field_count)
+            .sum();
+        let has_comments = self
+            .root
+            .document()
+            .descendants()
+            .any(|node| node.is_comment());
+        let has_only_the_list = self
+            .regions
+            .is_some_and(|regions| field_count(regions) == 2);
         properties == 1 && has_only_the_list && !has_comments && self.their_items().next().is_none()
     }
 
@@ -71,12 +96,21 @@ impl<'a> Packet<'a> {
     ///
     /// All regions with names come first, since digiKam reads no further than the first without one.
     pub fn with_regions(&self, ours: &[OurRegion], size: [u32; 2]) -> Result<String> {
-        let (named, nameless): (Vec<_>, Vec<_>) = ours.iter().partition(|region| region.name.is_some());
-        let is_in_order = self.items.is_sorted_by_key(|(_, region)| !region.has_name());
-        if self.ours().iter().eq(named.iter().chain(&nameless).copied()) && (is_in_order || ours.is_empty()) {
+        let (named, nameless): (Vec<_>, Vec<_>) =
+            ours.iter().partition(|region| region.name.is_some());
+        let is_in_order = self
+            .items
+            .is_sorted_by_key(|(_, region)| !region.has_name());
+        if self
+            .ours()
+            .iter()
+            .eq(named.iter().chain(&nameless).copied())
+            && (is_in_order || ours.is_empty())
+        {
             return Ok(self.text.into());
         }
-        let [named, nameless] = [named, nameless].map(|regions| regions.into_iter().map(OurRegion::to_xml).collect());
+        let [named, nameless] =
+            [named, nameless].map(|regions| regions.into_iter().map(OurRegion::to_xml).collect());
         let mut edits = match self.list {
             Some(list) => self.edit_list(list, named, nameless),
             None => vec![self.add_list(&(named + &nameless), size)?],
@@ -96,14 +130,23 @@ impl<'a> Packet<'a> {
 
     /// `named` and `nameless` are the text of our new items.
     fn edit_list(&self, list: Node<'a, 'a>, mut named: String, nameless: String) -> Vec<Edit> {
-        let our_nodes = self.items.iter().filter(|(_, region)| matches!(region, Region::Ours(_)));
-        let mut edits: Vec<Edit> = our_nodes.map(|(node, _)| (self.with_line_break(*node), String::new())).collect();
+        let our_nodes = self
+            .items
+            .iter()
+            .filter(|(_, region)| matches!(region, Region::Ours(_)));
+        let mut edits: Vec<Edit> = our_nodes
+            .map(|(node, _)| (self.with_line_break(*node), String::new()))
+            .collect();
 
         // Their items keep their text, and swap places until those with names come first.
         let mut sorted: Vec<_> = self.their_items().collect();
         sorted.sort_by_key(|(_, region)| region.name.is_none());
         for ((place, _), (node, region)) in self.their_items().zip(sorted) {
-            let before = if region.name.is_none() { std::mem::take(&mut named) } else { String::new() };
+            let before = if region.name.is_none() {
+                std::mem::take(&mut named)
+            } else {
+                String::new()
+            };
             edits.push((place.range(), before + &self.text[node.range()]));
         }
         edits.push(self.append(list, &(named + &nameless)));
@@ -116,8 +159,12 @@ impl<'a> Packet<'a> {
         let list = format!(r#"<mwg-rs:RegionList xmlns:mwg-rs="{MWG}">{bag}</mwg-rs:RegionList>"#);
         let size_and_list = format!("{}\n{list}\n", dimensions_element(size));
         let Some(regions) = self.regions else {
-            let start = format!(r#"<mwg-rs:Regions rdf:parseType="Resource" xmlns:mwg-rs="{MWG}">"#);
-            return Ok(self.append(self.root, &self.description(&format!("{start}\n{size_and_list}</mwg-rs:Regions>"))));
+            let start =
+                format!(r#"<mwg-rs:Regions rdf:parseType="Resource" xmlns:mwg-rs="{MWG}">"#);
+            return Ok(self.append(
+                self.root,
+                &self.description(&format!("{start}\n{size_and_list}</mwg-rs:Regions>")),
+            ));
         };
         let (parent, content) = match child(regions, (MWG, "RegionList")) {
             Some(empty_list) => (empty_list, bag),
@@ -125,10 +172,19 @@ impl<'a> Packet<'a> {
             None if regions.has_attribute((RDF, "parseType")) || fields(regions) != regions => {
                 (fields(regions), size_and_list)
             }
-            None => (regions, format!("<rdf:Description xmlns:rdf=\"{RDF}\">\n{size_and_list}</rdf:Description>")),
+            None => (
+                regions,
+                format!("<rdf:Description xmlns:rdf=\"{RDF}\">\n{size_and_list}</rdf:Description>"),
+            ),
         };
-        let mut texts = parent.children().filter(Node::is_text).filter_map(|node| node.text());
-        ensure!(texts.all(|text| text.trim().is_empty()), "it has plain text where the list of regions belongs");
+        let mut texts = parent
+            .children()
+            .filter(Node::is_text)
+            .filter_map(|node| node.text());
+        ensure!(
+            texts.all(|text| text.trim().is_empty()),
+            "it has plain text where the list of regions belongs"
+        );
         Ok(self.append(parent, &content))
     }
 
@@ -150,8 +206,10 @@ impl<'a> Packet<'a> {
         let Range { start, end } = element.range();
         let own = &self.text[start..end];
         if own.ends_with("/>") {
-            let name =
-                own[1..].split(|letter: char| letter.is_whitespace() || letter == '/').next().unwrap_or_default();
+            let name = own[1..]
+                .split(|letter: char| letter.is_whitespace() || letter == '/')
+                .next()
+                .unwrap_or_default();
             return (end - 2..end, format!(">\n{content}</{name}>"));
         }
         let closing = start + own.rfind("</").unwrap_or_default();
@@ -160,12 +218,21 @@ impl<'a> Packet<'a> {
 
     /// All descriptions in a packet have to be about the same thing.
     fn description(&self, content: &str) -> String {
-        let about = escaped(self.root.children().find_map(|other| other.attribute((RDF, "about"))).unwrap_or_default());
-        format!("<rdf:Description rdf:about=\"{about}\" xmlns:rdf=\"{RDF}\">\n{content}\n</rdf:Description>\n")
+        let about = escaped(
+            self.root
+                .children()
+                .find_map(|other| other.attribute((RDF, "about")))
+                .unwrap_or_default(),
+        );
+        format!(
+            "<rdf:Description rdf:about=\"{about}\" xmlns:rdf=\"{RDF}\">\n{content}\n</rdf:Description>\n"
+        )
     }
 }
 
 fn dimensions_element([width, height]: [u32; 2]) -> String {
     let fields = format!(r#"stDim:w="{width}" stDim:h="{height}" stDim:unit="pixel""#);
-    format!(r#"<mwg-rs:AppliedToDimensions {fields} xmlns:mwg-rs="{MWG}" xmlns:stDim="{DIMENSIONS}"/>"#)
+    format!(
+        r#"<mwg-rs:AppliedToDimensions {fields} xmlns:mwg-rs="{MWG}" xmlns:stDim="{DIMENSIONS}"/>"#
+    )
 }

@@ -15,34 +15,54 @@ pub const DC: &str = "http://purl.org/dc/elements/1.1/";
 const MOST_ATTRIBUTES: usize = 5000;
 
 pub fn parse(text: &str) -> Result<Document<'_>> {
-    let attributes = |tag: &str| tag.split('=').filter(|rest| rest.trim_start().starts_with(['"', '\''])).count();
-    let is_within_limit = text.split('<').all(|tag| attributes(tag) <= MOST_ATTRIBUTES);
-    ensure!(is_within_limit, "one of its elements is past the limit of {MOST_ATTRIBUTES} attributes");
+    let attributes = |tag: &str| {
+        tag.split('=')
+            .filter(|rest| rest.trim_start().starts_with(['"', '\'']))
+            .count()
+    };
+    let is_within_limit = text
+        .split('<')
+        .all(|tag| attributes(tag) <= MOST_ATTRIBUTES);
+    ensure!(
+        is_within_limit,
+        "one of its elements is past the limit of {MOST_ATTRIBUTES} attributes"
+    );
     Document::parse(text).context("it is not well-formed XML")
 }
 
 /// The element that holds a packet's descriptions.
 pub fn root<'a>(document: &'a Document<'a>) -> Result<Node<'a, 'a>> {
-    document.descendants().find(|node| node.has_tag_name((RDF, "RDF"))).context("it is not XMP")
+    document
+        .descendants()
+        .find(|node| node.has_tag_name((RDF, "RDF")))
+        .context("it is not XMP")
 }
 
 /// The element that holds a structure's fields: its own, or a description within it.
 pub fn fields<'a>(node: Node<'a, 'a>) -> Node<'a, 'a> {
-    node.children().find(|child| child.has_tag_name((RDF, "Description"))).unwrap_or(node)
+    node.children()
+        .find(|child| child.has_tag_name((RDF, "Description")))
+        .unwrap_or(node)
 }
 
 pub fn child<'a>(node: Node<'a, 'a>, name: Name) -> Option<Node<'a, 'a>> {
-    fields(node).children().find(|child| child.has_tag_name(name))
+    fields(node)
+        .children()
+        .find(|child| child.has_tag_name(name))
 }
 
 /// A simple field, which is an attribute or an element.
 pub fn value<'a>(node: Node<'a, 'a>, name: Name) -> Option<&'a str> {
-    let text = fields(node).attribute(name).or_else(|| child(node, name)?.text())?;
+    let text = fields(node)
+        .attribute(name)
+        .or_else(|| child(node, name)?.text())?;
     (!text.is_empty()).then_some(text)
 }
 
 pub fn field_count<'a>(node: Node<'a, 'a>) -> usize {
-    let attributes = fields(node).attributes().filter(|attribute| attribute.namespace() != Some(RDF));
+    let attributes = fields(node)
+        .attributes()
+        .filter(|attribute| attribute.namespace() != Some(RDF));
     attributes.count() + fields(node).children().filter(Node::is_element).count()
 }
 

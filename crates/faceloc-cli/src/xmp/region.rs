@@ -58,9 +58,15 @@ impl Region {
                 fingerprint: value(extensions, FINGERPRINT).and_then(Fingerprint::from_hex),
             }),
             _ => {
-                let extensions = child(item, (MWG, "Extensions")).filter(|&fields| value(fields, TOOL) == Some(MARK));
-                let had_our_name = extensions.is_some_and(|fields| value(fields, GIVEN_NAME).is_some());
-                Self::Theirs(TheirRegion { face, is_rejected: had_our_name && name.is_none(), name })
+                let extensions = child(item, (MWG, "Extensions"))
+                    .filter(|&fields| value(fields, TOOL) == Some(MARK));
+                let had_our_name =
+                    extensions.is_some_and(|fields| value(fields, GIVEN_NAME).is_some());
+                Self::Theirs(TheirRegion {
+                    face,
+                    is_rejected: had_our_name && name.is_none(),
+                    name,
+                })
             }
         }
     }
@@ -76,7 +82,10 @@ impl Region {
 fn read_area<'a>(item: Node<'a, 'a>) -> Option<Area> {
     let area = child(item, (MWG, "Area"))?;
     let number = |name: &'static str| value(area, (AREA, name))?.trim().parse().ok();
-    Some(Area { middle: [number("x")?, number("y")?], size: [number("w")?, number("h")?] })
+    Some(Area {
+        middle: [number("x")?, number("y")?],
+        size: [number("w")?, number("h")?],
+    })
 }
 
 /// A region's extensions, if faceloc wrote it and nobody has renamed it or added to it.
@@ -84,9 +93,12 @@ fn our_extensions<'a>(item: Node<'a, 'a>) -> Option<Node<'a, 'a>> {
     let extensions = child(item, (MWG, "Extensions"))?;
     let name = value(item, (MWG, "Name"));
     let is_marked = value(extensions, TOOL) == Some(MARK) && value(extensions, GIVEN_NAME) == name;
-    let our_fields = [TOOL, GIVEN_NAME, FINDER, FINGERPRINT].into_iter().filter_map(|field| value(extensions, field));
+    let our_fields = [TOOL, GIVEN_NAME, FINDER, FINGERPRINT]
+        .into_iter()
+        .filter_map(|field| value(extensions, field));
     // A region has a type, an area, its extensions, and maybe a name.
-    let has_more = field_count(item) > 3 + usize::from(name.is_some()) || field_count(extensions) > our_fields.count();
+    let has_more = field_count(item) > 3 + usize::from(name.is_some())
+        || field_count(extensions) > our_fields.count();
     (is_marked && !has_more).then_some(extensions)
 }
 
@@ -102,10 +114,16 @@ impl OurRegion {
             element("xmp:CreatorTool", Some(MARK)),
             element("xmp:Label", self.name.as_deref()),
             element("dc:source", self.finder.as_deref()),
-            element("dc:identifier", self.fingerprint.map(Fingerprint::to_hex).as_deref()),
+            element(
+                "dc:identifier",
+                self.fingerprint.map(Fingerprint::to_hex).as_deref(),
+            ),
         ]
         .concat();
-        let Area { middle: [x, y], size: [w, h] } = self.area;
+        let Area {
+            middle: [x, y],
+            size: [w, h],
+        } = self.area;
         format!(
             r#"<rdf:li rdf:parseType="Resource" xmlns:rdf="{RDF}" xmlns:mwg-rs="{MWG}" xmlns:stArea="{AREA}" xmlns:xmp="{XMP}" xmlns:dc="{DC}">
  <mwg-rs:Type>Face</mwg-rs:Type>{name}

@@ -14,10 +14,14 @@ const HASH_BYTES: usize = 8;
 /// `text` begins with [`START`].
 pub fn sealed(text: &str) -> String {
     let rest = text.strip_prefix(START).unwrap_or(text);
-    let hash: String = Sha256::digest(rest)[..HASH_BYTES].iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash: String = Sha256::digest(rest)[..HASH_BYTES]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     format!(r#"<x:xmpmeta xmlns:x="adobe:ns:meta/" {OUR_TOOLKIT}{hash}">{rest}"#)
 }
 
 pub fn is_intact(text: &str) -> bool {
-    text.split_once('>').is_some_and(|(_, rest)| sealed(&format!("{START}{rest}")) == text)
+    text.split_once('>')
+        .is_some_and(|(_, rest)| sealed(&format!("{START}{rest}")) == text)
 }

@@ -41,16 +41,24 @@ pub fn from_photo(photo: &Path, metadata: &Metadata<'_>) -> Result<String> {
     let mut descriptions = String::new();
     // A manager shows a RAW file's sidecar for the JPEG of the same shot too, until that has one of its own.
     if let Some(shared) = sidecar::of_raw_twin(photo) {
-        let copy =
-            SidecarFile::read(&shared).and_then(|file| copy_packet(file.text.as_bytes(), &mut copied, is_descriptive));
-        descriptions += &copy.with_context(|| format!("a sidecar would hide {}", shared.display()))?;
+        let copy = SidecarFile::read(&shared)
+            .and_then(|file| copy_packet(file.text.as_bytes(), &mut copied, is_descriptive));
+        descriptions +=
+            &copy.with_context(|| format!("a sidecar would hide {}", shared.display()))?;
     }
-    for packet in [&metadata.xmp, &metadata.extended_xmp].into_iter().flatten() {
+    for packet in [&metadata.xmp, &metadata.extended_xmp]
+        .into_iter()
+        .flatten()
+    {
         let copy = copy_packet(packet, &mut copied, |_| true);
-        descriptions += &copy.context("a sidecar would hide the photo's own XMP, which cannot be copied")?;
+        descriptions +=
+            &copy.context("a sidecar would hide the photo's own XMP, which cannot be copied")?;
     }
     descriptions += &captions.description(&copied);
-    Ok(format!("{}\n<rdf:RDF xmlns:rdf=\"{RDF}\">\n{descriptions}</rdf:RDF>\n</x:xmpmeta>\n", seal::START))
+    Ok(format!(
+        "{}\n<rdf:RDF xmlns:rdf=\"{RDF}\">\n{descriptions}</rdf:RDF>\n</x:xmpmeta>\n",
+        seal::START
+    ))
 }
 
 /// Whether a namespace tells what a shot is of, and not how one file of it is developed or stored.
@@ -59,34 +67,57 @@ fn is_descriptive(namespace: &str) -> bool {
 }
 
 /// `is_copied` picks among the namespaces.
-fn copy_packet(packet: &[u8], copied: &mut Properties, is_copied: fn(&str) -> bool) -> Result<String> {
+fn copy_packet(
+    packet: &[u8],
+    copied: &mut Properties,
+    is_copied: fn(&str) -> bool,
+) -> Result<String> {
     // Programs pad their packets, and some leave control characters in them, which XML does not allow.
     let mut text = encoding_rs::UTF_8.decode(packet).0.into_owned();
     text.retain(|letter| letter >= ' ' || letter.is_ascii_whitespace());
-    let (Some(first), Some(last)) = (text.find('<'), text.rfind('>')) else { return Ok(String::new()) };
+    let (Some(first), Some(last)) = (text.find('<'), text.rfind('>')) else {
+        return Ok(String::new());
+    };
     let document = rdf::parse(text.get(first..=last).unwrap_or_default())?;
     let descriptions = rdf::root(&document)?.children().filter(Node::is_element);
-    Ok(descriptions.map(|description| copy_description(description, copied, is_copied)).collect())
+    Ok(descriptions
+        .map(|description| copy_description(description, copied, is_copied))
+        .collect())
 }
 
 /// A description with the properties that are not yet `copied`, and with all the namespaces that they may use.
-fn copy_description(description: Node<'_, '_>, copied: &mut Properties, is_copied: fn(&str) -> bool) -> String {
+fn copy_description(
+    description: Node<'_, '_>,
+    copied: &mut Properties,
+    is_copied: fn(&str) -> bool,
+) -> String {
     let text = description.document().input_text();
     let mut is_wanted = |namespace: Option<&str>, name: &str, len: usize| {
-        let Some(namespace) = namespace.filter(|&namespace| namespace != RDF && is_copied(namespace)) else {
+        let Some(namespace) =
+            namespace.filter(|&namespace| namespace != RDF && is_copied(namespace))
+        else {
             return false;
         };
-        (len <= MOST_PROPERTY_BYTES || namespace == MWG) && copied.insert((namespace.into(), name.into()))
+        (len <= MOST_PROPERTY_BYTES || namespace == MWG)
+            && copied.insert((namespace.into(), name.into()))
     };
     let mut attributes = String::new();
     for attribute in description.attributes() {
-        if is_wanted(attribute.namespace(), attribute.name(), attribute.range().len()) {
+        if is_wanted(
+            attribute.namespace(),
+            attribute.name(),
+            attribute.range().len(),
+        ) {
             attributes += &format!("\n {}", &text[attribute.range()]);
         }
     }
     let mut elements = String::new();
     for element in description.children().filter(Node::is_element) {
-        if is_wanted(element.tag_name().namespace(), element.tag_name().name(), element.range().len()) {
+        if is_wanted(
+            element.tag_name().namespace(),
+            element.tag_name().name(),
+            element.range().len(),
+        ) {
             elements += &format!(" {}\n", &text[element.range()]);
         }
     }
@@ -103,5 +134,7 @@ fn copy_description(description: Node<'_, '_>, copied: &mut Properties, is_copie
             None => namespaces += &format!("\n xmlns=\"{uri}\""),
         }
     }
-    format!("<rdf:Description rdf:about=\"\"{namespaces}{attributes}>\n{elements}</rdf:Description>\n")
+    format!(
+        "<rdf:Description rdf:about=\"\"{namespaces}{attributes}>\n{elements}</rdf:Description>\n"
+    )
 }

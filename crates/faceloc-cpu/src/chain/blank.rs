@@ -8,15 +8,25 @@ use crate::kernels::Layer;
 
 /// For each layer, the pixel that it gives over empty canvas.
 pub fn values(network: &Chain, layers: &[Layer]) -> Vec<Vec<f32>> {
-    let pixels = network.layers.iter().zip(layers).scan(vec![0.0f32; 3], |pixel, (conv, layer)| {
-        let mut next = vec![0.0; layer.kernel.channels()];
-        for ((value, filter), &bias) in next.iter_mut().zip(conv.weights.outer_iter()).zip(&conv.bias) {
-            let terms = filter.indexed_iter().map(|((input, ..), &weight)| f64::from(weight) * f64::from(pixel[input]));
-            *value = ((terms.sum::<f64>() + f64::from(bias)) as f32).max(conv.floor());
-        }
-        pixel.clone_from(&next);
-        Some(next)
-    });
+    let pixels = network
+        .layers
+        .iter()
+        .zip(layers)
+        .scan(vec![0.0f32; 3], |pixel, (conv, layer)| {
+            let mut next = vec![0.0; layer.kernel.channels()];
+            for ((value, filter), &bias) in next
+                .iter_mut()
+                .zip(conv.weights.outer_iter())
+                .zip(&conv.bias)
+            {
+                let terms = filter
+                    .indexed_iter()
+                    .map(|((input, ..), &weight)| f64::from(weight) * f64::from(pixel[input]));
+                *value = ((terms.sum::<f64>() + f64::from(bias)) as f32).max(conv.floor());
+            }
+            pixel.clone_from(&next);
+            Some(next)
+        });
     pixels.collect()
 }
 
@@ -26,20 +36,33 @@ pub fn columns(plan: &Plan, layers: &[Layer], sizes: &[Size]) -> Vec<Vec<Range<i
     let mut maps = vec![canvas_gaps(plan)];
     for (layer, size) in layers.iter().zip(&sizes[1..]) {
         let below = &maps[maps.len() - 1];
-        let (tile, rows) = (layer.kernel.tile(), 0..size.height as isize);
+        let tile = layer.kernel.tile();
+        let rows = 0..size.height as isize;
         let mut map = Vec::with_capacity(size.height);
         for y in layer.whole_rows(rows.clone()).step_by(tile.height) {
             let tile_rows = y..y + tile.height as isize;
             // Padding is zero and not blank, so a tile that reads outside the map below has no blank part.
-            let gaps = layer.rows.reads(tile_rows.clone()).map(|y| below.get(y as usize).cloned().unwrap_or(0..0));
-            let gap = gaps.reduce(|a, b| a.start.max(b.start)..a.end.min(b.end)).unwrap_or(0..0);
-            let (origin, width) = (layer.first_column, tile.width as isize);
-            let (first, step) = (layer.columns.reads(origin..origin + width), width * layer.columns.stride as isize);
-            let tiles = -(first.start - gap.start).div_euclid(step)..(gap.end - first.end).div_euclid(step) + 1;
+            let gaps = layer
+                .rows
+                .reads(tile_rows.clone())
+                .map(|y| below.get(y as usize).cloned().unwrap_or(0..0));
+            let gap = gaps
+                .reduce(|a, b| a.start.max(b.start)..a.end.min(b.end))
+                .unwrap_or(0..0);
+            let origin = layer.first_column;
+            let width = tile.width as isize;
+            let first = layer.columns.reads(origin..origin + width);
+            let step = width * layer.columns.stride as isize;
+            let tiles = -(first.start - gap.start).div_euclid(step)
+                ..(gap.end - first.end).div_euclid(step) + 1;
             let blank = origin + tiles.start * width..origin + tiles.end * width;
-            map.extend(
-                tile_rows.filter(|y| rows.contains(y)).map(|_| if blank.is_empty() { 0..0 } else { blank.clone() }),
-            );
+            map.extend(tile_rows.filter(|y| rows.contains(y)).map(|_| {
+                if blank.is_empty() {
+                    0..0
+                } else {
+                    blank.clone()
+                }
+            }));
         }
         maps.push(map);
     }

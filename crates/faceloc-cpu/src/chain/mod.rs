@@ -39,9 +39,18 @@ pub struct ChainEngine<S: Simd> {
 impl<S: Simd> ChainEngine<S> {
     pub fn new(simd: S, input: Input, chain: Chain) -> Self {
         let layers = kernels::pack_chain(simd, &chain.layers);
-        let (outputs, blank_values) = (chain.outputs(), blank::values(&chain, &layers));
+        let outputs = chain.outputs();
+        let blank_values = blank::values(&chain, &layers);
         let work = chain.layers.iter().map(|conv| conv.weights.len()).collect();
-        Self { simd, input, layers, work, outputs, blank_values, workers: Shelf::default() }
+        Self {
+            simd,
+            input,
+            layers,
+            work,
+            outputs,
+            blank_values,
+            workers: Shelf::default(),
+        }
     }
 
     /// The cells of `region` that score above `threshold`.
@@ -53,18 +62,31 @@ impl<S: Simd> ChainEngine<S> {
         threshold: f32,
     ) -> Result<Outcome, Shortage> {
         self.workers.lend(|(stream, relays)| {
-            let (mut canvas, mut outcome) = (Canvas::new(pyramid, relays), Outcome::default());
+            let mut canvas = Canvas::new(pyramid, relays);
+            let mut outcome = Outcome::default();
             let mut run = stream.start(route, &mut canvas, region.clone())?;
             for y in region.rows {
                 for (x, pixel) in region.columns.clone().zip(run.pixels(y)) {
-                    for (channel, &score) in (0..).zip(&pixel[..self.outputs]).filter(|&(_, &score)| score > threshold)
+                    for (channel, &score) in (0..)
+                        .zip(&pixel[..self.outputs])
+                        .filter(|&(_, &score)| score > threshold)
                     {
-                        let cell = Candidate { x: x as u32, y: y as u32, channel, head: 0, level: 0, score };
+                        let cell = Candidate {
+                            x: x as u32,
+                            y: y as u32,
+                            channel,
+                            head: 0,
+                            level: 0,
+                            score,
+                        };
                         outcome.cells.push(cell, &[])?;
                     }
                 }
             }
-            stream.times().enumerate().for_each(|(map, time)| outcome.spent(PYRAMID + map, time));
+            stream
+                .times()
+                .enumerate()
+                .for_each(|(map, time)| outcome.spent(PYRAMID + map, time));
             Ok(outcome)
         })
     }
@@ -83,8 +105,13 @@ impl<S: Simd> ChainEngine<S> {
             if next.is_empty() {
                 return Ok(Some(outcome));
             }
-            pyramid.prepare(next.iter().map(|window| windows.reads(window)), orders.threads > 1);
-            outcome.add_parts(next, orders.threads, |window| self.search(route, pyramid, window, orders.threshold))?;
+            pyramid.prepare(
+                next.iter().map(|window| windows.reads(window)),
+                orders.threads > 1,
+            );
+            outcome.add_parts(next, orders.threads, |window| {
+                self.search(route, pyramid, window, orders.threshold)
+            })?;
         }
         Ok(None)
     }
@@ -93,13 +120,29 @@ impl<S: Simd> ChainEngine<S> {
 impl<S: Simd> ImageEngine for ChainEngine<S> {
     fn stages(&self) -> Vec<String> {
         let layers = (1..=self.layers.len()).map(|layer| format!("layer {layer}"));
-        ["upsample".to_owned(), "pyramid".to_owned()].into_iter().chain(layers).collect()
+        ["upsample".to_owned(), "pyramid".to_owned()]
+            .into_iter()
+            .chain(layers)
+            .collect()
     }
 
-    fn run(&self, job: Job<'_>, orders: Orders<'_>, store: &mut Buffer) -> Result<Outcome, Shortage> {
-        let Orders { threshold, threads, clock, guide } = orders;
-        let (mut route, mut outcome) = (Route::new(&self.layers, job.plan.canvas), Outcome::default());
-        if route.output().area() == 0 || guide.is_some_and(|guide| guide.wants(&outcome.cells).is_empty()) {
+    fn run(
+        &self,
+        job: Job<'_>,
+        orders: Orders<'_>,
+        store: &mut Buffer,
+    ) -> Result<Outcome, Shortage> {
+        let Orders {
+            threshold,
+            threads,
+            clock,
+            guide,
+        } = orders;
+        let mut route = Route::new(&self.layers, job.plan.canvas);
+        let mut outcome = Outcome::default();
+        if route.output().area() == 0
+            || guide.is_some_and(|guide| guide.wants(&outcome.cells).is_empty())
+        {
             return Ok(outcome);
         }
         let start = clock.start();
@@ -109,7 +152,10 @@ impl<S: Simd> ImageEngine for ChainEngine<S> {
         let start = clock.start();
         let blank_columns = blank::columns(job.plan, &self.layers, &route.sizes);
         route.clock = clock;
-        route.blank = Some(Blank { values: &self.blank_values, columns: &blank_columns });
+        route.blank = Some(Blank {
+            values: &self.blank_values,
+            columns: &blank_columns,
+        });
         let image = large.as_ref().map_or(job.pixels, Packed::pixels);
         let mut pyramid = Pyramid::new(self.simd, image, self.input, job.plan, store, threads > 1)?;
         if let Some(guide) = guide
@@ -120,8 +166,15 @@ impl<S: Simd> ImageEngine for ChainEngine<S> {
         pyramid.prepare(std::iter::once(Region::whole(job.plan.canvas)), threads > 1);
         outcome.spent(PYRAMID, start.elapsed());
 
-        let regions = regions::cut(route.output(), job.plan.canvas, &blank_columns[self.layers.len() - 1], threads);
-        outcome.add_parts(regions, threads, |region| self.search(&route, &pyramid, region, threshold))?;
+        let regions = regions::cut(
+            route.output(),
+            job.plan.canvas,
+            &blank_columns[self.layers.len() - 1],
+            threads,
+        );
+        outcome.add_parts(regions, threads, |region| {
+            self.search(&route, &pyramid, region, threshold)
+        })?;
         Ok(outcome)
     }
 }

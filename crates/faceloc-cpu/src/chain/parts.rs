@@ -31,7 +31,12 @@ pub struct Parts {
 impl Parts {
     pub fn new(size: Size) -> Self {
         let across = size.width.div_ceil(PART_COLUMNS);
-        Self { size, states: vec![State::Unwanted; across * size.height.div_ceil(PART_ROWS)], across, wanted: 0 }
+        Self {
+            size,
+            states: vec![State::Unwanted; across * size.height.div_ceil(PART_ROWS)],
+            across,
+            wanted: 0,
+        }
     }
 
     /// Asks for an area. Returns it in whole parts, unless all of those were asked for before.
@@ -59,14 +64,19 @@ impl Parts {
     /// The columns that are wanted of the parts that hold row `y`.
     pub fn wanted_in(&self, y: usize) -> impl Iterator<Item = Range<usize>> {
         let mut end = 0;
-        self.states[y / PART_ROWS * self.across..][..self.across].chunk_by(|a, b| a == b).filter_map(move |run| {
-            end += run.len();
-            (run[0] == State::Wanted).then(|| self.pixels(end - run.len()..end))
-        })
+        self.states[y / PART_ROWS * self.across..][..self.across]
+            .chunk_by(|a, b| a == b)
+            .filter_map(move |run| {
+                end += run.len();
+                (run[0] == State::Wanted).then(|| self.pixels(end - run.len()..end))
+            })
     }
 
     pub fn mark_made(&mut self) {
-        self.states.iter_mut().filter(|state| **state == State::Wanted).for_each(|state| *state = State::Made);
+        self.states
+            .iter_mut()
+            .filter(|state| **state == State::Wanted)
+            .for_each(|state| *state = State::Made);
         self.wanted = 0;
     }
 

@@ -6,16 +6,32 @@ use crate::buffer::LINE;
 use crate::simd::Simd;
 
 /// Writes red, green and blue `plane` floats apart. Each has room for a vector more than the pixels.
-pub fn split<S: Simd>(simd: S, rgb: &[u8], Input { mean, scale, .. }: Input, to: &mut [f32], plane: usize) {
-    let places = const { [places(S::LANES, 0), places(S::LANES, 1), places(S::LANES, 2)] };
-    let (whole, mut last) = (rgb.chunks_exact(3 * S::LANES), [0; 3 * LINE]);
+pub fn split<S: Simd>(
+    simd: S,
+    rgb: &[u8],
+    Input { mean, scale, .. }: Input,
+    to: &mut [f32],
+    plane: usize,
+) {
+    let places = const {
+        [
+            places(S::LANES, 0),
+            places(S::LANES, 1),
+            places(S::LANES, 2),
+        ]
+    };
+    let whole = rgb.chunks_exact(3 * S::LANES);
+    let mut last = [0; 3 * LINE];
     last[..whole.remainder().len()].copy_from_slice(whole.remainder());
     simd.enable(
         #[inline(always)]
         move || {
             for (group, bytes) in whole.chain([&last[..3 * S::LANES]]).enumerate() {
                 let mut floats = [0.0; 3 * LINE];
-                floats.iter_mut().zip(&bytes[..3 * S::LANES]).for_each(|(float, &byte)| *float = f32::from(byte));
+                floats
+                    .iter_mut()
+                    .zip(&bytes[..3 * S::LANES])
+                    .for_each(|(float, &byte)| *float = f32::from(byte));
                 let first_two = [simd.read(&floats), simd.read(&floats[S::LANES..])];
                 let third = simd.read(&floats[2 * S::LANES..]);
                 for (channel, [early, late]) in places.iter().enumerate() {
@@ -30,7 +46,9 @@ pub fn split<S: Simd>(simd: S, rgb: &[u8], Input { mean, scale, .. }: Input, to:
 
 /// Three vectors hold one vector's pixels. These pick a channel from the first two, and then the rest from the third.
 const fn places(lanes: usize, channel: usize) -> [[u32; LINE]; 2] {
-    let (mut early, mut late, mut lane) = ([0; LINE], [0; LINE], 0);
+    let mut early = [0; LINE];
+    let mut late = [0; LINE];
+    let mut lane = 0;
     while lane < lanes {
         let place = 3 * lane + channel;
         if place < 2 * lanes {

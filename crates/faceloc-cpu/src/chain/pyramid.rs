@@ -51,27 +51,56 @@ impl<'a, S: Simd> Pyramid<'a, S> {
         store: &'a mut Buffer,
         parallel: bool,
     ) -> Result<Self, Shortage> {
-        let shrinks = plan.levels.windows(2).map(|pair| Shrink::new::<S>(pair[0].size, pair[1].size)).collect();
-        let floats: Vec<usize> =
-            plan.levels.iter().map(|level| 3 * plane(level.size.width) * level.size.height).collect();
+        let shrinks = plan
+            .levels
+            .windows(2)
+            .map(|pair| Shrink::new::<S>(pair[0].size, pair[1].size))
+            .collect();
+        let floats: Vec<usize> = plan
+            .levels
+            .iter()
+            .map(|level| 3 * plane(level.size.width) * level.size.height)
+            .collect();
         let from = |level: usize| floats[level..].iter().sum::<usize>();
         let budget = STORE_ALWAYS.max(STORE_PER_PIXEL * image.size().area()) / size_of::<f32>();
-        let first = (1..floats.len()).find(|&level| from(level) <= budget).unwrap_or(floats.len());
+        let first = (1..floats.len())
+            .find(|&level| from(level) <= budget)
+            .unwrap_or(floats.len());
         store.make_room(from(first))?;
         memory::check_headroom(parallel)?;
 
         let mut free = &mut store[..];
         let place = |level: usize| {
-            let rows = free.split_off_mut(..floats[level]).expect("the store has room for them all");
-            Some(Stored { rows, parts: Parts::new(plan.levels[level].size) })
+            let rows = free
+                .split_off_mut(..floats[level])
+                .expect("the store has room for them all");
+            Some(Stored {
+                rows,
+                parts: Parts::new(plan.levels[level].size),
+            })
         };
-        let stored = (0..first).map(|_| None).chain((first..floats.len()).map(place)).collect();
-        Ok(Self { simd, image, input, plan, shrinks, stored })
+        let stored = (0..first)
+            .map(|_| None)
+            .chain((first..floats.len()).map(place))
+            .collect();
+        Ok(Self {
+            simd,
+            image,
+            input,
+            plan,
+            shrinks,
+            stored,
+        })
     }
 
     /// The share of the canvas that the levels cover.
     pub fn filled(&self) -> f64 {
-        self.plan.levels.iter().map(|level| level.size.area()).sum::<usize>() as f64 / self.plan.canvas.area() as f64
+        self.plan
+            .levels
+            .iter()
+            .map(|level| level.size.area())
+            .sum::<usize>() as f64
+            / self.plan.canvas.area() as f64
     }
 
     /// Makes what is missing of the stored levels for these regions of the canvas to be drawn, on the current pool if
@@ -83,12 +112,20 @@ impl<'a, S: Simd> Pyramid<'a, S> {
         };
         for region in regions {
             for (level, rect) in self.plan.levels.iter().enumerate() {
-                self.want(level, [within(&region.rows, rect.rows()), within(&region.columns, rect.columns())]);
+                self.want(
+                    level,
+                    [
+                        within(&region.rows, rect.rows()),
+                        within(&region.columns, rect.columns()),
+                    ],
+                );
             }
         }
         for level in 0..self.stored.len() {
             // While it is taken out, a relay makes its rows.
-            let Some(mut stored) = self.stored[level].take() else { continue };
+            let Some(mut stored) = self.stored[level].take() else {
+                continue;
+            };
             self.fill(level, &mut stored, parallel);
             self.stored[level] = Some(stored);
         }
@@ -96,12 +133,22 @@ impl<'a, S: Simd> Pyramid<'a, S> {
 
     /// Asks for an area of a level, and for what that is made from.
     fn want(&mut self, level: usize, area: Area) {
-        let Some(stored) = self.stored[level].as_mut().filter(|_| !area.iter().any(Range::is_empty)) else { return };
-        let Some([rows, columns]) = stored.parts.want(area) else { return };
+        let Some(stored) = self.stored[level]
+            .as_mut()
+            .filter(|_| !area.iter().any(Range::is_empty))
+        else {
+            return;
+        };
+        let Some([rows, columns]) = stored.parts.want(area) else {
+            return;
+        };
         let shrink = &self.shrinks[level - 1];
         self.want(
             level - 1,
-            [shrink.row(rows.start).near..shrink.row(rows.end - 1).far + 1, shrink.reads::<S>(&columns)],
+            [
+                shrink.row(rows.start).near..shrink.row(rows.end - 1).far + 1,
+                shrink.reads::<S>(&columns),
+            ],
         );
     }
 
@@ -110,19 +157,31 @@ impl<'a, S: Simd> Pyramid<'a, S> {
             return;
         }
         let size = self.plan.levels[level].size;
-        let most_tasks = if parallel { 4 * rayon::current_num_threads() } else { 1 };
+        let most_tasks = if parallel {
+            4 * rayon::current_num_threads()
+        } else {
+            1
+        };
         let tasks = (3 * parts.wanted_pixels() / LEAST_BAND_FLOATS).clamp(1, most_tasks);
-        let (band_rows, row_len) = (size.height.div_ceil(tasks).next_multiple_of(PART_ROWS), 3 * plane(size.width));
+        let band_rows = size.height.div_ceil(tasks).next_multiple_of(PART_ROWS);
+        let row_len = 3 * plane(size.width);
         let fill_band = |relay: &mut Relay, (band, rows): (usize, &mut [f32])| {
-            for (first, rows) in (band * band_rows..).step_by(PART_ROWS).zip(rows.chunks_mut(PART_ROWS * row_len)) {
+            for (first, rows) in (band * band_rows..)
+                .step_by(PART_ROWS)
+                .zip(rows.chunks_mut(PART_ROWS * row_len))
+            {
                 for columns in parts.wanted_in(first) {
                     relay.aim(self, level, columns);
-                    (first..).zip(rows.chunks_mut(row_len)).for_each(|(y, row)| relay.make(self, level, y, row));
+                    (first..)
+                        .zip(rows.chunks_mut(row_len))
+                        .for_each(|(y, row)| relay.make(self, level, y, row));
                 }
             }
         };
         if tasks > 2 {
-            rows.par_chunks_mut(band_rows * row_len).enumerate().for_each_init(Relay::default, fill_band);
+            rows.par_chunks_mut(band_rows * row_len)
+                .enumerate()
+                .for_each_init(Relay::default, fill_band);
         } else {
             fill_band(&mut Relay::default(), (0, rows));
         }
@@ -131,22 +190,35 @@ impl<'a, S: Simd> Pyramid<'a, S> {
 
     /// Writes row `y` of the canvas into the ring. `relays` belong to this pyramid: one for each side of the canvas.
     fn draw(&self, y: isize, ring: &mut Rows, relays: &mut [Relay; 2]) {
-        let (columns, ring_plane) = (ring.columns(), ring.channel_step);
+        let columns = ring.columns();
+        let ring_plane = ring.channel_step;
         let row = ring.row_mut(y);
         // Everything left of `drawn` has its value.
         let mut drawn = 0;
-        let clear =
-            |row: &mut [f32], gap: Range<usize>| row.chunks_mut(ring_plane).for_each(|to| to[gap.clone()].fill(0.0));
-        let levels = self.plan.levels.iter().enumerate().filter(|(_, rect)| rect.rows().contains(&(y as usize)));
+        let clear = |row: &mut [f32], gap: Range<usize>| {
+            row.chunks_mut(ring_plane)
+                .for_each(|to| to[gap.clone()].fill(0.0))
+        };
+        let levels = self
+            .plan
+            .levels
+            .iter()
+            .enumerate()
+            .filter(|(_, rect)| rect.rows().contains(&(y as usize)));
         for ((level, rect), relay) in levels.zip(relays) {
-            let shown = columns.start.max(rect.x as isize)..columns.end.min(rect.columns().end as isize);
+            let shown =
+                columns.start.max(rect.x as isize)..columns.end.min(rect.columns().end as isize);
             if shown.is_empty() {
                 continue;
             }
-            let (start, own) = ((shown.start - columns.start) as usize, shown.start as usize - rect.x);
+            let start = (shown.start - columns.start) as usize;
+            let own = shown.start as usize - rect.x;
             relay.aim(self, level, own..own + shown.len());
             let source = relay.row(self, level, y as usize - rect.y);
-            for (to, from) in row.chunks_mut(ring_plane).zip(source.chunks(plane(rect.size.width))) {
+            for (to, from) in row
+                .chunks_mut(ring_plane)
+                .zip(source.chunks(plane(rect.size.width)))
+            {
                 to[start..][..shown.len()].copy_from_slice(&from[own..][..shown.len()]);
             }
             clear(row, drawn..start.max(drawn));
@@ -162,8 +234,15 @@ impl<'a, S: Simd> Pyramid<'a, S> {
 
     /// Makes `columns` of a row of level 0.
     fn normalize(&self, y: usize, columns: Range<usize>, spare: &mut Vec<u8>, to: &mut [f32]) {
-        let (part, plane) = (self.image.columns(columns.clone()), plane(self.image.size().width));
-        planes::split(self.simd, part.rgb_row(y, spare), self.input, &mut to[columns.start..], plane);
+        let part = self.image.columns(columns.clone());
+        let plane = plane(self.image.size().width);
+        planes::split(
+            self.simd,
+            part.rgb_row(y, spare),
+            self.input,
+            &mut to[columns.start..],
+            plane,
+        );
     }
 }
 
@@ -214,18 +293,31 @@ impl Relay {
             return;
         }
         self.aim = aim;
-        self.links.resize_with(self.links.len().max(level + 1), Link::default);
-        for level in (0..=level).rev().take_while(|&level| pyramid.stored[level].is_none()) {
-            let reads = level.checked_sub(1).map_or(0..0, |source| pyramid.shrinks[source].reads::<S>(&columns));
+        self.links
+            .resize_with(self.links.len().max(level + 1), Link::default);
+        for level in (0..=level)
+            .rev()
+            .take_while(|&level| pyramid.stored[level].is_none())
+        {
+            let reads = level
+                .checked_sub(1)
+                .map_or(0..0, |source| pyramid.shrinks[source].reads::<S>(&columns));
             let link = &mut self.links[level];
             (link.columns, link.held) = (columns, [None; 2]);
             columns = reads;
         }
     }
 
-    fn row<'s, S: Simd>(&'s mut self, pyramid: &'s Pyramid<'_, S>, level: usize, y: usize) -> &'s [f32] {
+    fn row<'s, S: Simd>(
+        &'s mut self,
+        pyramid: &'s Pyramid<'_, S>,
+        level: usize,
+        y: usize,
+    ) -> &'s [f32] {
         self.hold(pyramid, level, y);
-        pyramid.stored_row(level, y).unwrap_or_else(|| &self.links[level].rows[y % 2])
+        pyramid
+            .stored_row(level, y)
+            .unwrap_or_else(|| &self.links[level].rows[y % 2])
     }
 
     fn hold<S: Simd>(&mut self, pyramid: &Pyramid<'_, S>, level: usize, y: usize) {
@@ -244,7 +336,11 @@ impl Relay {
         let shrink = &pyramid.shrinks[source];
         let rows = [shrink.row(y).near, shrink.row(y).far];
         rows.into_iter().for_each(|y| self.hold(pyramid, source, y));
-        let sources = rows.map(|y| pyramid.stored_row(source, y).unwrap_or_else(|| &self.links[source].rows[y % 2]));
+        let sources = rows.map(|y| {
+            pyramid
+                .stored_row(source, y)
+                .unwrap_or_else(|| &self.links[source].rows[y % 2])
+        });
         shrink.run(pyramid.simd, y, sources, &self.links[level].columns, to);
     }
 }

@@ -15,9 +15,12 @@ const OVERLAP: usize = 20;
 pub fn cut(map: Size, canvas: Size, blank: &[Range<isize>], threads: usize) -> Vec<Region> {
     let fewest = canvas.width.div_ceil(MOST_CANVAS_COLUMNS).min(map.width);
     let time = |&(strips, bands): &(usize, usize)| {
-        let side = |cells: usize, parts: usize| cells.div_ceil(parts) + OVERLAP * (parts - 1).min(2) / 2;
+        let side =
+            |cells: usize, parts: usize| cells.div_ceil(parts) + OVERLAP * (parts - 1).min(2) / 2;
         // Each strip resizes its own part of the pyramid, and short rows use the weights less often.
-        (strips * bands).div_ceil(threads) * (side(map.width, strips) + OVERLAP) * side(map.height, bands)
+        (strips * bands).div_ceil(threads)
+            * (side(map.width, strips) + OVERLAP)
+            * side(map.height, bands)
     };
     let most = |cells: usize| threads.min(cells.div_ceil(OVERLAP));
     let shapes = (fewest..fewest + most(map.width))
@@ -27,16 +30,23 @@ pub fn cut(map: Size, canvas: Size, blank: &[Range<isize>], threads: usize) -> V
 
     let mut regions = Vec::with_capacity(strips * bands);
     for strip in 0..strips {
-        let columns = (strip * map.width / strips) as isize..((strip + 1) * map.width / strips) as isize;
+        let columns =
+            (strip * map.width / strips) as isize..((strip + 1) * map.width / strips) as isize;
         // Blank cells count for a little: the early layers skip more of the canvas than the last.
-        let work =
-            |gap: &Range<isize>| 1 + columns.len() - (gap.start.max(columns.start)..gap.end.min(columns.end)).len();
+        let work = |gap: &Range<isize>| {
+            1 + columns.len() - (gap.start.max(columns.start)..gap.end.min(columns.end)).len()
+        };
         let total: usize = blank.iter().map(work).sum();
-        let (mut start, mut done, mut band) = (0, 0, 1);
+        let mut start = 0;
+        let mut done = 0;
+        let mut band = 1;
         for (end, gap) in (1..).zip(blank) {
             done += work(gap);
             if done * bands >= total * band {
-                regions.push(Region { rows: start..end, columns: columns.clone() });
+                regions.push(Region {
+                    rows: start..end,
+                    columns: columns.clone(),
+                });
                 (start, band) = (end, done * bands / total + 1);
             }
         }

@@ -32,17 +32,33 @@ pub struct Shrink {
 impl Shrink {
     pub fn new<S: Simd>(source: Size, size: Size) -> Self {
         let positions = resize::columns(source.width, size.width).positions;
-        let groups: Vec<_> = positions.chunks(S::LANES).map(|group| resize::reads(group, source.width)).collect();
-        let (mut near, mut far, mut fractions) = (Vec::new(), Vec::new(), Vec::new());
+        let groups: Vec<_> = positions
+            .chunks(S::LANES)
+            .map(|group| resize::reads(group, source.width))
+            .collect();
+        let mut near = Vec::new();
+        let mut far = Vec::new();
+        let mut fractions = Vec::new();
         for x in 0..size.width.next_multiple_of(S::LANES) {
-            let (sample, first) =
-                (Sample::at(positions[x.min(size.width - 1)], source.width), groups[x / S::LANES].start);
+            let sample = Sample::at(positions[x.min(size.width - 1)], source.width);
+            let first = groups[x / S::LANES].start;
             near.push((sample.near - first) as u32);
             far.push((sample.far - first) as u32);
             fractions.push(sample.fraction as f32);
         }
-        let rows = resize::rows(source.height, size.height).into_iter().map(|y| Sample::at(y, source.height)).collect();
-        Self { rows, groups, near, far, fractions, source_width: source.width, width: size.width }
+        let rows = resize::rows(source.height, size.height)
+            .into_iter()
+            .map(|y| Sample::at(y, source.height))
+            .collect();
+        Self {
+            rows,
+            groups,
+            near,
+            far,
+            fractions,
+            source_width: source.width,
+            width: size.width,
+        }
     }
 
     /// The two source rows of row `y`.
@@ -53,7 +69,9 @@ impl Shrink {
     /// The source columns that `columns` depend on.
     pub fn reads<S: Simd>(&self, columns: &Range<usize>) -> Range<usize> {
         let groups = self.groups[Self::groups_of::<S>(columns)].iter().cloned();
-        groups.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default()
+        groups
+            .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .unwrap_or_default()
     }
 
     fn groups_of<S: Simd>(columns: &Range<usize>) -> Range<usize> {
@@ -61,27 +79,44 @@ impl Shrink {
     }
 
     /// Makes `columns` of row `y` from its two source rows. All rows are three planes at their level's full width.
-    pub fn run<S: Simd>(&self, simd: S, y: usize, [upper, lower]: [&[f32]; 2], columns: &Range<usize>, to: &mut [f32]) {
-        let (from_plane, to_plane) = (plane(self.source_width), plane(self.width));
+    pub fn run<S: Simd>(
+        &self,
+        simd: S,
+        y: usize,
+        [upper, lower]: [&[f32]; 2],
+        columns: &Range<usize>,
+        to: &mut [f32],
+    ) {
+        let from_plane = plane(self.source_width);
+        let to_plane = plane(self.width);
         assert!(upper.len().min(lower.len()) >= 3 * from_plane && to.len() >= 3 * to_plane);
-        let (groups, fraction, to) = (Self::groups_of::<S>(columns), self.rows[y].fraction, to.as_mut_ptr());
+        let groups = Self::groups_of::<S>(columns);
+        let fraction = self.rows[y].fraction;
+        let to = to.as_mut_ptr();
         let lanes = groups.start * S::LANES..groups.end * S::LANES;
-        let samples =
-            self.near[lanes.clone()].chunks_exact(S::LANES).zip(self.far[lanes.clone()].chunks_exact(S::LANES));
-        let (reads, fractions) = (&self.groups[groups], self.fractions[lanes.clone()].chunks_exact(S::LANES));
+        let samples = self.near[lanes.clone()]
+            .chunks_exact(S::LANES)
+            .zip(self.far[lanes.clone()].chunks_exact(S::LANES));
+        let reads = &self.groups[groups];
+        let fractions = self.fractions[lanes.clone()].chunks_exact(S::LANES);
         simd.enable(
             #[inline(always)]
             move || {
-                let (of_upper, of_lower) = (simd.splat((1.0 - fraction) as f32), simd.splat(fraction as f32));
-                for (group, ((reads, (near, far)), fractions)) in reads.iter().zip(samples).zip(fractions).enumerate() {
+                let of_upper = simd.splat((1.0 - fraction) as f32);
+                let of_lower = simd.splat(fraction as f32);
+                for (group, ((reads, (near, far)), fractions)) in
+                    reads.iter().zip(samples).zip(fractions).enumerate()
+                {
                     let of_far = simd.read(fractions);
                     for channel in 0..3 {
                         let first = channel * from_plane + reads.start;
-                        let place = to.wrapping_add(channel * to_plane + lanes.start + group * S::LANES);
+                        let place =
+                            to.wrapping_add(channel * to_plane + lanes.start + group * S::LANES);
                         let [near, far] = if reads.end - reads.start <= 2 * S::LANES {
                             // SAFETY: `first` is a column of the source, and `plane` leaves room for two vectors there.
                             let pair = unsafe {
-                                let (upper, lower) = (upper.as_ptr().add(first), lower.as_ptr().add(first));
+                                let upper = upper.as_ptr().add(first);
+                                let lower = lower.as_ptr().add(first);
                                 [
                                     of_upper * simd.load(upper) + of_lower * simd.load(lower),
                                     of_upper * simd.load(upper.add(S::LANES))
@@ -90,10 +125,13 @@ impl Shrink {
                             };
                             [simd.pick(pair, near), simd.pick(pair, far)]
                         } else {
-                            let (upper, lower) = (&upper[first..], &lower[first..]);
+                            let upper = &upper[first..];
+                            let lower = &lower[first..];
                             [
-                                of_upper * simd.read(&gather(upper, near)) + of_lower * simd.read(&gather(lower, near)),
-                                of_upper * simd.read(&gather(upper, far)) + of_lower * simd.read(&gather(lower, far)),
+                                of_upper * simd.read(&gather(upper, near))
+                                    + of_lower * simd.read(&gather(lower, near)),
+                                of_upper * simd.read(&gather(upper, far))
+                                    + of_lower * simd.read(&gather(lower, far)),
                             ]
                         };
                         let blended = (near * (simd.splat(1.0) - of_far)).plus_product(far, of_far);
@@ -109,6 +147,9 @@ impl Shrink {
 #[cold]
 fn gather(row: &[f32], places: &[u32]) -> [f32; LINE] {
     let mut lanes = [0.0; LINE];
-    lanes.iter_mut().zip(places).for_each(|(lane, &place)| *lane = row[place as usize]);
+    lanes
+        .iter_mut()
+        .zip(places)
+        .for_each(|(lane, &place)| *lane = row[place as usize]);
     lanes
 }

@@ -34,25 +34,46 @@ pub struct Windows<'a> {
 impl<'a> Windows<'a> {
     /// `filled` is the share of the canvas that its levels cover.
     pub fn new(layers: &'a [Layer], work: &'a [usize], map: Size, filled: f64) -> Self {
-        let windows = Self { layers, work, map, searched: BTreeSet::new(), full: 0.0, spent: 0.0 };
-        Self { full: filled * windows.cost(&Region::whole(map)), ..windows }
+        let windows = Self {
+            layers,
+            work,
+            map,
+            searched: BTreeSet::new(),
+            full: 0.0,
+            spent: 0.0,
+        };
+        Self {
+            full: filled * windows.cost(&Region::whole(map)),
+            ..windows
+        }
     }
 
     /// Windows that hold what has not been searched of the `wanted` ones, and which now count as searched. It is `None`
     /// if the full search would be faster.
     pub fn next(&mut self, wanted: &[Region]) -> Option<Vec<Region>> {
-        let blocks: BTreeSet<[isize; 2]> = wanted.iter().flat_map(|window| self.blocks_of(window)).collect();
+        let blocks: BTreeSet<[isize; 2]> = wanted
+            .iter()
+            .flat_map(|window| self.blocks_of(window))
+            .collect();
         let mut windows = Vec::new();
         for &[row, column] in blocks.difference(&self.searched) {
-            let cells = |block: isize, side: usize| block * BLOCK..(side as isize).min((block + 1) * BLOCK);
+            let cells =
+                |block: isize, side: usize| block * BLOCK..(side as isize).min((block + 1) * BLOCK);
             self.add(
                 &mut windows,
-                Region { rows: cells(row, self.map.height), columns: cells(column, self.map.width) },
+                Region {
+                    rows: cells(row, self.map.height),
+                    columns: cells(column, self.map.width),
+                },
             );
         }
 
         let cost = SLOWNESS * windows.iter().map(|window| self.cost(window)).sum::<f64>();
-        let expected = if self.searched.is_empty() { FIRST_TO_ALL * cost } else { cost.max(self.spent / 2.0) };
+        let expected = if self.searched.is_empty() {
+            FIRST_TO_ALL * cost
+        } else {
+            cost.max(self.spent / 2.0)
+        };
         if !windows.is_empty() && expected > self.full {
             return None;
         }
@@ -65,7 +86,12 @@ impl<'a> Windows<'a> {
 
     /// The part of the canvas that a window is computed from.
     pub fn reads(&self, window: &Region) -> Region {
-        self.layers.iter().rev().fold(window.clone(), |wanted, layer| reads(layer, whole_tiles(layer, wanted)))
+        self.layers
+            .iter()
+            .rev()
+            .fold(window.clone(), |wanted, layer| {
+                reads(layer, whole_tiles(layer, wanted))
+            })
     }
 
     /// Adds a window, merged with others for as long as that saves work.
@@ -83,7 +109,8 @@ impl<'a> Windows<'a> {
 
     /// The multiply-adds of a direct convolution, with the margins that each layer needs.
     fn cost(&self, window: &Region) -> f64 {
-        let (mut wanted, mut cost) = (window.clone(), 0.0);
+        let mut wanted = window.clone();
+        let mut cost = 0.0;
         for (layer, &work) in self.layers.iter().zip(self.work).rev() {
             let computed = whole_tiles(layer, wanted);
             cost += (computed.rows.len() * computed.columns.len()) as f64 * work as f64;
@@ -95,11 +122,17 @@ impl<'a> Windows<'a> {
     /// The blocks that hold a window's cells within the map.
     fn blocks_of(&self, window: &Region) -> impl Iterator<Item = [isize; 2]> + use<> {
         let blocks = |cells: &Range<isize>, side: usize| {
-            let (first, last) = (cells.start.max(0), cells.end.min(side as isize) - 1);
-            if first > last { 0..0 } else { first / BLOCK..last / BLOCK + 1 }
+            let first = cells.start.max(0);
+            let last = cells.end.min(side as isize) - 1;
+            if first > last {
+                0..0
+            } else {
+                first / BLOCK..last / BLOCK + 1
+            }
         };
         let columns = blocks(&window.columns, self.map.width);
-        blocks(&window.rows, self.map.height).flat_map(move |row| columns.clone().map(move |column| [row, column]))
+        blocks(&window.rows, self.map.height)
+            .flat_map(move |row| columns.clone().map(move |column| [row, column]))
     }
 }
 
@@ -108,9 +141,15 @@ fn is_near(a: &Range<isize>, b: &Range<isize>) -> bool {
 }
 
 fn whole_tiles(layer: &Layer, wanted: Region) -> Region {
-    Region { rows: layer.whole_rows(wanted.rows), columns: layer.whole_columns(wanted.columns) }
+    Region {
+        rows: layer.whole_rows(wanted.rows),
+        columns: layer.whole_columns(wanted.columns),
+    }
 }
 
 fn reads(layer: &Layer, computed: Region) -> Region {
-    Region { rows: layer.rows.reads(computed.rows), columns: layer.columns.reads(computed.columns) }
+    Region {
+        rows: layer.rows.reads(computed.rows),
+        columns: layer.columns.reads(computed.columns),
+    }
 }

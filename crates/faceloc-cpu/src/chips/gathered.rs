@@ -27,32 +27,45 @@ impl<S: Simd> Gathered<S> {
     pub fn new(simd: S, conv: &Conv) -> Self {
         let (outputs, inputs, height, width) = conv.weights.dim();
         let mut matrix = Matrices::new(simd, 1, (height * width, inputs), outputs);
-        let (block, weights) = (matrix.blocks().width, matrix.weights_mut());
-        let (filters, taps) = (conv.weights.as_standard_layout(), height * width);
-        let filters = filters.as_slice().expect("it is in the standard layout").chunks(inputs * taps);
+        let block = matrix.blocks().width;
+        let weights = matrix.weights_mut();
+        let filters = conv.weights.as_standard_layout();
+        let taps = height * width;
+        let filters = filters
+            .as_slice()
+            .expect("it is in the standard layout")
+            .chunks(inputs * taps);
         for (output, filter) in filters.enumerate() {
             let first = output / block * block * filter.len() + output % block;
             for (input, filter) in filter.chunks(taps).enumerate() {
-                filter
-                    .iter()
-                    .enumerate()
-                    .for_each(|(tap, &weight)| weights[first + (tap * inputs + input) * block] = weight);
+                filter.iter().enumerate().for_each(|(tap, &weight)| {
+                    weights[first + (tap * inputs + input) * block] = weight
+                });
             }
         }
         let bias = conv.padded_bias(outputs.next_multiple_of(S::LANES));
-        Self { simd, matrix, rows: conv.rows, columns: conv.columns, bias, floor: conv.floor() }
+        Self {
+            simd,
+            matrix,
+            rows: conv.rows,
+            columns: conv.columns,
+            bias,
+            floor: conv.floor(),
+        }
     }
 
     #[inline(always)]
     fn gather(&self, operands: &Operands<'_>, cells: &[Cell], to: &mut [f32]) {
-        let (shape, vector_step) = (operands.input.shape, self.matrix.vector_step());
+        let shape = operands.input.shape;
+        let vector_step = self.matrix.vector_step();
         let corner = self.rows.pad * shape.pitch() + self.columns.pad * shape.step;
         for (row, &(chip, y, x)) in cells.iter().enumerate() {
-            let window =
-                &operands.input.values[shape.at(chip, y * self.rows.stride, x * self.columns.stride) - corner..];
+            let window = &operands.input.values
+                [shape.at(chip, y * self.rows.stride, x * self.columns.stride) - corner..];
             let mut at = self.matrix.row_start(row);
             for line in 0..self.rows.kernel {
-                for vector in window[line * shape.pitch()..][..self.columns.kernel * shape.step].chunks_exact(S::LANES)
+                for vector in window[line * shape.pitch()..][..self.columns.kernel * shape.step]
+                    .chunks_exact(S::LANES)
                 {
                     self.simd.read(vector).write(&mut to[at..]);
                     at += vector_step;
@@ -63,7 +76,10 @@ impl<S: Simd> Gathered<S> {
 
     #[inline(always)]
     fn finish(&self, operands: &mut Operands<'_>, cells: &[Cell], products: &[f32]) {
-        for (&(chip, y, x), sums) in cells.iter().zip(products.chunks(self.matrix.blocks().channels)) {
+        for (&(chip, y, x), sums) in cells
+            .iter()
+            .zip(products.chunks(self.matrix.blocks().channels))
+        {
             let pixel = &mut operands.output[operands.shape.at(chip, y, x)..];
             for ((to, sum), bias) in pixel.iter_mut().zip(sums).zip(&self.bias) {
                 *to = (sum + bias).max(self.floor);
@@ -75,7 +91,10 @@ impl<S: Simd> Gathered<S> {
 impl<S: Simd> Layer for Gathered<S> {
     fn reads(&self, input: Size) -> (usize, Size) {
         let pad = self.rows.pad.max(self.columns.pad);
-        (pad, Size::new(input.width + 2 * pad, input.height + 2 * pad))
+        (
+            pad,
+            Size::new(input.width + 2 * pad, input.height + 2 * pad),
+        )
     }
 
     fn weights(&self) -> usize {
@@ -84,9 +103,14 @@ impl<S: Simd> Layer for Gathered<S> {
 
     fn run(&self, mut operands: Operands<'_>, scratch: &mut Buffer) {
         let Size { width, height } = operands.shape.size;
-        let all: Vec<Cell> = ndarray::indices((operands.chips, height, width)).into_iter().collect();
+        let all: Vec<Cell> = ndarray::indices((operands.chips, height, width))
+            .into_iter()
+            .collect();
         let window = self.rows.kernel * self.columns.kernel * operands.input.shape.step;
-        let chunk = (CHUNK_FLOATS / window).max(1).next_multiple_of(self.matrix.blocks().rows).min(all.len());
+        let chunk = (CHUNK_FLOATS / window)
+            .max(1)
+            .next_multiple_of(self.matrix.blocks().rows)
+            .min(all.len());
         let (from_len, to_len) = self.matrix.pitches(chunk);
         scratch.grow(from_len + to_len);
         let (windows, products) = scratch.split_at_mut(from_len);

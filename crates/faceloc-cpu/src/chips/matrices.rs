@@ -20,10 +20,18 @@ pub struct Matrices<S> {
 impl<S: Simd> Matrices<S> {
     /// A row has `taps` pixels of `inputs` channels. The weights are zero, to be filled in.
     pub fn new(simd: S, count: usize, (taps, inputs): (usize, usize), outputs: usize) -> Self {
-        let (blocks, mut weights) = (Blocks::new::<S>(outputs), Buffer::default());
-        let depths = (0..inputs).step_by(S::LANES).map(|first| (inputs - first).min(S::LANES));
+        let blocks = Blocks::new::<S>(outputs);
+        let mut weights = Buffer::default();
+        let depths = (0..inputs)
+            .step_by(S::LANES)
+            .map(|first| (inputs - first).min(S::LANES));
         weights.grow(count * taps * inputs * blocks.channels);
-        Self { simd, blocks, depths: depths.collect::<Vec<_>>().repeat(taps), weights }
+        Self {
+            simd,
+            blocks,
+            depths: depths.collect::<Vec<_>>().repeat(taps),
+            weights,
+        }
     }
 
     pub fn blocks(&self) -> Blocks {
@@ -41,7 +49,8 @@ impl<S: Simd> Matrices<S> {
 
     /// Where a row starts in the left side of a product. Its vectors are [`Self::vector_step`] apart.
     pub fn row_start(&self, row: usize) -> usize {
-        row / self.blocks.rows * self.depths.len() * self.vector_step() + row % self.blocks.rows * S::LANES
+        row / self.blocks.rows * self.depths.len() * self.vector_step()
+            + row % self.blocks.rows * S::LANES
     }
 
     pub fn vector_step(&self) -> usize {
@@ -50,27 +59,50 @@ impl<S: Simd> Matrices<S> {
 
     /// Floats from one matrix's left side to the next, and from one's result to the next, for up to `rows` rows.
     pub fn pitches(&self, rows: usize) -> (usize, usize) {
-        (pitch(self.row_start(rows.next_multiple_of(self.blocks.rows))), pitch(rows * self.blocks.channels))
+        (
+            pitch(self.row_start(rows.next_multiple_of(self.blocks.rows))),
+            pitch(rows * self.blocks.channels),
+        )
     }
 
     /// Multiplies `rows` rows by matrix number `matrix`. A row of the result has the channels of all blocks.
     pub fn multiply(&self, matrix: usize, from: &[f32], rows: usize, to: &mut [f32]) {
-        let Blocks { width, channels, rows: most, vectors } = self.blocks;
-        let (block_len, groups) = (self.depths.iter().sum::<usize>() * width, rows.div_ceil(most));
+        let Blocks {
+            width,
+            channels,
+            rows: most,
+            vectors,
+        } = self.blocks;
+        let block_len = self.depths.iter().sum::<usize>() * width;
+        let groups = rows.div_ceil(most);
         assert!(from.len() >= self.row_start(groups * most) && to.len() >= rows * channels);
-        let weights = &self.weights[matrix * block_len * channels / width..][..block_len * channels / width];
+        let weights =
+            &self.weights[matrix * block_len * channels / width..][..block_len * channels / width];
         for (block, weights) in weights.chunks_exact(block_len).enumerate() {
             for group in 0..groups {
                 // The weights come from memory. Each group of rows fetches its share of the next block's.
-                let ahead =
-                    (weights.as_ptr().wrapping_add(block_len + group * block_len / groups), LINE.div_ceil(groups));
-                let (from, to) =
-                    (&from[self.row_start(group * most)..], &mut to[group * most * channels + block * width..]);
+                let ahead = (
+                    weights
+                        .as_ptr()
+                        .wrapping_add(block_len + group * block_len / groups),
+                    LINE.div_ceil(groups),
+                );
+                let from = &from[self.row_start(group * most)..];
+                let to = &mut to[group * most * channels + block * width..];
                 with_constant!(VECTORS = vectors, 3, {
                     // SAFETY: both sides were checked to hold all the rows.
-                    with_constant!(ROWS = most.min(rows - group * most), most_rows::<S>(VECTORS), unsafe {
-                        self.tile::<VECTORS, ROWS>(from.as_ptr(), weights.as_ptr(), ahead, to.as_mut_ptr())
-                    })
+                    with_constant!(
+                        ROWS = most.min(rows - group * most),
+                        most_rows::<S>(VECTORS),
+                        unsafe {
+                            self.tile::<VECTORS, ROWS>(
+                                from.as_ptr(),
+                                weights.as_ptr(),
+                                ahead,
+                                to.as_mut_ptr(),
+                            )
+                        }
+                    )
                 });
             }
         }
@@ -85,7 +117,9 @@ impl<S: Simd> Matrices<S> {
         (mut ahead, ahead_step): (*const f32, usize),
         to: *mut f32,
     ) {
-        let (simd, channels, depths) = (self.simd, self.blocks.channels, &self.depths[..]);
+        let simd = self.simd;
+        let channels = self.blocks.channels;
+        let depths = &self.depths[..];
         simd.enable(
             #[inline(always)]
             move || {

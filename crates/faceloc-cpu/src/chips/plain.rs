@@ -14,9 +14,27 @@ pub struct Pooling<S> {
 }
 
 impl<S: Simd> Layer for Pooling<S> {
-    fn run(&self, Operands { chips, input, shape, output, .. }: Operands<'_>, _: &mut Buffer) {
-        let Self { simd, pool: Pool { kernel, stride }, mean } = *self;
-        let (start, factor) = if mean { (0.0, 1.0 / (kernel * kernel) as f32) } else { (f32::NEG_INFINITY, 1.0) };
+    fn run(
+        &self,
+        Operands {
+            chips,
+            input,
+            shape,
+            output,
+            ..
+        }: Operands<'_>,
+        _: &mut Buffer,
+    ) {
+        let Self {
+            simd,
+            pool: Pool { kernel, stride },
+            mean,
+        } = *self;
+        let (start, factor) = if mean {
+            (0.0, 1.0 / (kernel * kernel) as f32)
+        } else {
+            (f32::NEG_INFINITY, 1.0)
+        };
         simd.enable(
             #[inline(always)]
             move || {
@@ -27,9 +45,16 @@ impl<S: Simd> Layer for Pooling<S> {
                         let mut result = simd.splat(start);
                         for row in 0..kernel {
                             for column in 0..kernel {
-                                let value =
-                                    simd.read(&window[row * input.shape.pitch() + column * shape.step + channel..]);
-                                result = if mean { result + value } else { result.max(value) };
+                                let value = simd.read(
+                                    &window[row * input.shape.pitch()
+                                        + column * shape.step
+                                        + channel..],
+                                );
+                                result = if mean {
+                                    result + value
+                                } else {
+                                    result.max(value)
+                                };
                             }
                         }
                         (result * simd.splat(factor)).write(&mut pixel[channel..]);
@@ -46,7 +71,17 @@ pub struct Sum<S> {
 }
 
 impl<S: Simd> Layer for Sum<S> {
-    fn run(&self, Operands { chips, input, other, shape, output }: Operands<'_>, _: &mut Buffer) {
+    fn run(
+        &self,
+        Operands {
+            chips,
+            input,
+            other,
+            shape,
+            output,
+        }: Operands<'_>,
+        _: &mut Buffer,
+    ) {
         self.simd.enable(
             #[inline(always)]
             move || {
@@ -56,7 +91,10 @@ impl<S: Simd> Layer for Sum<S> {
                     for term in std::iter::once(input).chain(other) {
                         let Size { width, height } = term.shape.size;
                         if y < height && x < width {
-                            pixel.iter_mut().zip(term.pixel(chip, y, x)).for_each(|(sum, value)| *sum += value);
+                            pixel
+                                .iter_mut()
+                                .zip(term.pixel(chip, y, x))
+                                .for_each(|(sum, value)| *sum += value);
                         }
                     }
                     pixel.iter_mut().for_each(|sum| *sum = sum.max(self.floor));

@@ -9,7 +9,12 @@ pub fn filter_factors<const N: usize>(taps: usize, point: usize) -> Vec<f32> {
     let finite = &FINITE[..N - 1];
     let factor = |tap: usize| match finite.get(point) {
         Some(&at) => {
-            at.powi(tap as i32) / finite.iter().filter(|&&other| other != at).map(|other| at - other).product::<f64>()
+            at.powi(tap as i32)
+                / finite
+                    .iter()
+                    .filter(|&&other| other != at)
+                    .map(|other| at - other)
+                    .product::<f64>()
         }
         None => f64::from(tap + 1 == taps),
     };
@@ -28,23 +33,30 @@ pub unsafe fn forward<S: Simd, const N: usize>(
 ) {
     // SAFETY: the caller's promise, with `n` below `N`.
     unsafe {
-        let (from, to) = (|n: usize| from.add(n * from_step), |n: usize| to.add(n * to_step));
+        let from = |n: usize| from.add(n * from_step);
+        let to = |n: usize| to.add(n * to_step);
         if N == 8 {
             return transform::forward(simd, true, from, to);
         }
-        let (d0, d1, d2, d3) = (simd.load(from(0)), simd.load(from(1)), simd.load(from(2)), simd.load(from(3)));
+        let d0 = simd.load(from(0));
+        let d1 = simd.load(from(1));
+        let d2 = simd.load(from(2));
+        let d3 = simd.load(from(3));
         if N == 4 {
             (d2 - d0).store(to(0));
             (d2 + d1).store(to(1));
             (d2 - d1).store(to(2));
             return (d3 - d1).store(to(3));
         }
-        let (d4, d5) = (simd.load(from(4)), simd.load(from(5)));
+        let d4 = simd.load(from(4));
+        let d5 = simd.load(from(5));
         d4.plus(-5.0, d2).plus(4.0, d0).store(to(0));
-        let (even, odd) = (d4.plus(-4.0, d2), d3.plus(-4.0, d1));
+        let even = d4.plus(-4.0, d2);
+        let odd = d3.plus(-4.0, d1);
         (even + odd).store(to(1));
         (even - odd).store(to(2));
-        let (even, odd) = (d4 - d2, d3 - d1);
+        let even = d4 - d2;
+        let odd = d3 - d1;
         even.plus(2.0, odd).store(to(3));
         even.plus(-2.0, odd).store(to(4));
         d5.plus(-5.0, d3).plus(4.0, d1).store(to(5));
@@ -66,15 +78,24 @@ pub unsafe fn backward<S: Simd, const N: usize, const M: usize>(
         if N == 8 {
             return transform::backward::<S, M>(simd, from, step);
         }
-        let (plus, minus) = (simd.load(from.add(step)), simd.load(from.add(2 * step)));
+        let plus = simd.load(from.add(step));
+        let minus = simd.load(from.add(2 * step));
         let mut outputs = [plus + minus; M];
         for odd in outputs.iter_mut().skip(1).step_by(2) {
             *odd = plus - minus;
         }
         if N == 6 {
-            let (plus, minus) = (simd.load(from.add(3 * step)), simd.load(from.add(4 * step)));
+            let plus = simd.load(from.add(3 * step));
+            let minus = simd.load(from.add(4 * step));
             for (n, output) in outputs.iter_mut().enumerate() {
-                *output = output.plus((1 << n) as f32, if n % 2 == 0 { plus + minus } else { plus - minus });
+                *output = output.plus(
+                    (1 << n) as f32,
+                    if n % 2 == 0 {
+                        plus + minus
+                    } else {
+                        plus - minus
+                    },
+                );
             }
         }
         outputs[0] = outputs[0] + simd.load(from);

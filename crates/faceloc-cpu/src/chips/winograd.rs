@@ -43,32 +43,52 @@ impl<S: Simd, const N: usize, const M: usize> Winograd<S, N, M> {
             #[inline(always)]
             || Self::transform_filters(simd, conv, &mut matrices),
         );
-        let (inputs, bias) =
-            (conv.inputs().next_multiple_of(S::LANES), conv.padded_bias(conv.outputs().next_multiple_of(S::LANES)));
-        Self { simd, matrices, pad: conv.rows.pad, inputs, bias, floor }
+        let inputs = conv.inputs().next_multiple_of(S::LANES);
+        let bias = conv.padded_bias(conv.outputs().next_multiple_of(S::LANES));
+        Self {
+            simd,
+            matrices,
+            pad: conv.rows.pad,
+            inputs,
+            bias,
+            floor,
+        }
     }
 
     /// This is much of the time to the first result, so it works on a vector of outputs at a time.
     #[inline(always)]
     fn transform_filters(simd: S, conv: &Conv, matrices: &mut Matrices<S>) {
-        let (blocks, inputs, taps) = (matrices.blocks(), conv.inputs(), Self::TAPS);
+        let blocks = matrices.blocks();
+        let inputs = conv.inputs();
+        let taps = Self::TAPS;
         let factors: [Vec<f32>; N] = std::array::from_fn(|point| filter_factors::<N>(taps, point));
-        let (filters, weights) = (conv.weights.as_standard_layout(), matrices.weights_mut());
-        let filters = filters.as_slice().expect("it is in the standard layout").chunks(inputs * taps * taps);
+        let filters = conv.weights.as_standard_layout();
+        let weights = matrices.weights_mut();
+        let filters = filters
+            .as_slice()
+            .expect("it is in the standard layout")
+            .chunks(inputs * taps * taps);
         // A vector of outputs, by input and tap.
         let mut turned = vec![0.0; inputs * taps * taps * S::LANES];
         for (vector, filters) in filters.collect::<Vec<_>>().chunks(S::LANES).enumerate() {
             turned.fill(0.0);
             for (lane, filter) in filters.iter().enumerate() {
-                turned[lane..].iter_mut().step_by(S::LANES).zip(*filter).for_each(|(to, &weight)| *to = weight);
+                turned[lane..]
+                    .iter_mut()
+                    .step_by(S::LANES)
+                    .zip(*filter)
+                    .for_each(|(to, &weight)| *to = weight);
             }
-            let first = vector / blocks.vectors * inputs * blocks.width + vector % blocks.vectors * S::LANES;
+            let first = vector / blocks.vectors * inputs * blocks.width
+                + vector % blocks.vectors * S::LANES;
             for (input, filter) in turned.chunks(taps * taps * S::LANES).enumerate() {
                 for down in 0..N {
                     let mut row = [simd.splat(0.0); N];
                     for tap in 0..taps * taps {
-                        row[tap % taps] =
-                            row[tap % taps].plus(factors[down][tap / taps], simd.read(&filter[tap * S::LANES..]));
+                        row[tap % taps] = row[tap % taps].plus(
+                            factors[down][tap / taps],
+                            simd.read(&filter[tap * S::LANES..]),
+                        );
                     }
                     for across in 0..N {
                         let mut weight = simd.splat(0.0);
@@ -76,8 +96,9 @@ impl<S: Simd, const N: usize, const M: usize> Winograd<S, N, M> {
                             weight = weight.plus(factors[across][column], row[column]);
                         }
                         weight.write(
-                            &mut weights
-                                [(down * N + across) * inputs * blocks.channels + first + input * blocks.width..],
+                            &mut weights[(down * N + across) * inputs * blocks.channels
+                                + first
+                                + input * blocks.width..],
                         );
                     }
                 }
@@ -89,13 +110,24 @@ impl<S: Simd, const N: usize, const M: usize> Winograd<S, N, M> {
     fn chunk(&self) -> usize {
         let blocks = self.matrices.blocks();
         let floats = CHUNK_FLOATS.max(self.matrices.len() / 4);
-        (floats / (N * N * (self.inputs + blocks.channels))).max(1).next_multiple_of(blocks.rows)
+        (floats / (N * N * (self.inputs + blocks.channels)))
+            .max(1)
+            .next_multiple_of(blocks.rows)
     }
 
     /// Writes the transformed input of each tile into its row of each point's left side, which are `pitch` apart.
-    fn transform_input(&self, operands: &Operands<'_>, tiles: &[Tile], to: &mut [f32], pitch: usize) {
-        let (simd, shape, vector_step) = (self.simd, operands.input.shape, self.matrices.vector_step());
-        let (inputs, corner) = (self.inputs, self.pad * (shape.pitch() + shape.step));
+    fn transform_input(
+        &self,
+        operands: &Operands<'_>,
+        tiles: &[Tile],
+        to: &mut [f32],
+        pitch: usize,
+    ) {
+        let simd = self.simd;
+        let shape = operands.input.shape;
+        let vector_step = self.matrices.vector_step();
+        let inputs = self.inputs;
+        let corner = self.pad * (shape.pitch() + shape.step);
         simd.enable(
             #[inline(always)]
             || {
@@ -105,12 +137,17 @@ impl<S: Simd, const N: usize, const M: usize> Winograd<S, N, M> {
                     let window = &operands.input.values[shape.at(chip, y, x) - corner..];
                     let to = &mut to[self.matrices.row_start(row)..];
                     assert!(window.len() >= (N - 1) * (shape.pitch() + shape.step) + inputs);
-                    assert!(to.len() >= (N * N - 1) * pitch + (inputs / S::LANES - 1) * vector_step + S::LANES);
+                    assert!(
+                        to.len()
+                            >= (N * N - 1) * pitch
+                                + (inputs / S::LANES - 1) * vector_step
+                                + S::LANES
+                    );
                     for vector in 0..inputs / S::LANES {
                         // SAFETY: the last vector of both was just checked, and `halfway` holds a line for each point.
                         unsafe {
-                            let (from, to) =
-                                (window.as_ptr().add(vector * S::LANES), to.as_mut_ptr().add(vector * vector_step));
+                            let from = window.as_ptr().add(vector * S::LANES);
+                            let to = to.as_mut_ptr().add(vector * vector_step);
                             for line in 0..N {
                                 forward::<S, N>(
                                     simd,
@@ -133,22 +170,43 @@ impl<S: Simd, const N: usize, const M: usize> Winograd<S, N, M> {
     }
 
     /// Turns the products of each tile, whose points are `pitch` apart, into its outputs.
-    fn transform_output(&self, operands: &mut Operands<'_>, tiles: &[Tile], products: &[f32], pitch: usize) {
-        let (simd, shape, channels) = (self.simd, operands.shape, self.matrices.blocks().channels);
-        assert!(products.len() >= (N * N - 1) * pitch + tiles.len() * channels && shape.step == self.bias.len());
-        assert!(operands.other.is_none_or(|other| (other.shape.size, other.shape.step) == (shape.size, shape.step)));
-        let (other, output, bias, floor) = (operands.other, &mut *operands.output, &self.bias[..], self.floor);
+    fn transform_output(
+        &self,
+        operands: &mut Operands<'_>,
+        tiles: &[Tile],
+        products: &[f32],
+        pitch: usize,
+    ) {
+        let simd = self.simd;
+        let shape = operands.shape;
+        let channels = self.matrices.blocks().channels;
+        assert!(
+            products.len() >= (N * N - 1) * pitch + tiles.len() * channels
+                && shape.step == self.bias.len()
+        );
+        assert!(
+            operands.other.is_none_or(
+                |other| (other.shape.size, other.shape.step) == (shape.size, shape.step)
+            )
+        );
+        let other = operands.other;
+        let output = &mut *operands.output;
+        let bias = &self.bias[..];
+        let floor = self.floor;
         simd.enable(
             #[inline(always)]
             move || {
                 let mut halfway = Halfway([[[0.0; LINE]; N]; N]);
                 let halfway = halfway.0.as_flattened_mut().as_flattened_mut().as_mut_ptr();
                 for (row, &(chip, y, x)) in tiles.iter().enumerate() {
-                    let (rows, columns) = (M.min(shape.size.height - y), M.min(shape.size.width - x));
-                    let to = output[shape.at(chip, y, x)..shape.at(chip, y + rows - 1, x + columns)].as_mut_ptr();
+                    let rows = M.min(shape.size.height - y);
+                    let columns = M.min(shape.size.width - x);
+                    let to = output
+                        [shape.at(chip, y, x)..shape.at(chip, y + rows - 1, x + columns)]
+                        .as_mut_ptr();
                     let added = other.map(|other| {
-                        let (first, end) =
-                            (other.shape.at(chip, y, x), other.shape.at(chip, y + rows - 1, x + columns));
+                        let first = other.shape.at(chip, y, x);
+                        let end = other.shape.at(chip, y + rows - 1, x + columns);
                         (other.values[first..end].as_ptr(), other.shape.pitch())
                     });
                     for channel in (0..shape.step).step_by(S::LANES) {
@@ -156,20 +214,23 @@ impl<S: Simd, const N: usize, const M: usize> Winograd<S, N, M> {
                         unsafe {
                             let from = products.as_ptr().add(row * channels + channel);
                             for across in 0..N {
-                                let column = backward::<S, N, M>(simd, from.add(across * pitch), N * pitch);
+                                let column =
+                                    backward::<S, N, M>(simd, from.add(across * pitch), N * pitch);
                                 for line in 0..M {
                                     column[line].store(halfway.add((line * N + across) * LINE));
                                 }
                             }
                             for line in 0..rows {
-                                let sums = backward::<S, N, M>(simd, halfway.add(line * N * LINE), LINE);
+                                let sums =
+                                    backward::<S, N, M>(simd, halfway.add(line * N * LINE), LINE);
                                 for column in (0..M).take_while(|&column| column < columns) {
-                                    let (mut sum, at) =
-                                        (sums[column] + simd.read(&bias[channel..]), column * shape.step + channel);
+                                    let mut sum = sums[column] + simd.read(&bias[channel..]);
+                                    let at = column * shape.step + channel;
                                     if let Some((added, pitch)) = added {
                                         sum = sum + simd.load(added.add(line * pitch + at));
                                     }
-                                    sum.max(simd.splat(floor)).store(to.add(line * shape.pitch() + at));
+                                    sum.max(simd.splat(floor))
+                                        .store(to.add(line * shape.pitch() + at));
                                 }
                             }
                         }
@@ -182,7 +243,9 @@ impl<S: Simd, const N: usize, const M: usize> Winograd<S, N, M> {
 
 impl<S: Simd, const N: usize, const M: usize> Layer for Winograd<S, N, M> {
     fn reads(&self, input: Size) -> (usize, Size) {
-        let side = |side: usize| (side + 2 * self.pad + 1 - Self::TAPS).next_multiple_of(M) + Self::TAPS - 1;
+        let side = |side: usize| {
+            (side + 2 * self.pad + 1 - Self::TAPS).next_multiple_of(M) + Self::TAPS - 1
+        };
         (self.pad, Size::new(side(input.width), side(input.height)))
     }
 
@@ -192,8 +255,11 @@ impl<S: Simd, const N: usize, const M: usize> Layer for Winograd<S, N, M> {
 
     fn run(&self, mut operands: Operands<'_>, scratch: &mut Buffer) {
         let Size { width, height } = operands.shape.size;
-        let all = ndarray::indices((operands.chips, height.div_ceil(M), width.div_ceil(M))).into_iter();
-        let all: Vec<Tile> = all.map(|(chip, down, across)| (chip, down * M, across * M)).collect();
+        let all =
+            ndarray::indices((operands.chips, height.div_ceil(M), width.div_ceil(M))).into_iter();
+        let all: Vec<Tile> = all
+            .map(|(chip, down, across)| (chip, down * M, across * M))
+            .collect();
         let chunk = self.chunk().min(all.len());
         let (from_pitch, to_pitch) = self.matrices.pitches(chunk);
         scratch.grow(N * N * (from_pitch + to_pitch));
@@ -201,7 +267,8 @@ impl<S: Simd, const N: usize, const M: usize> Layer for Winograd<S, N, M> {
         for tiles in all.chunks(chunk) {
             self.transform_input(&operands, tiles, transformed, from_pitch);
             for point in 0..N * N {
-                let (from, to) = (&transformed[point * from_pitch..], &mut products[point * to_pitch..]);
+                let from = &transformed[point * from_pitch..];
+                let to = &mut products[point * to_pitch..];
                 self.matrices.multiply(point, from, tiles.len(), to);
             }
             self.transform_output(&mut operands, tiles, products, to_pitch);

@@ -37,7 +37,9 @@ pub fn pack_chain<S: Simd>(simd: S, convs: &[Conv]) -> Vec<Layer> {
 fn chain_kernel<S: Simd>(simd: S, conv: &Conv, input: Layout, last: bool) -> Box<dyn Kernel> {
     match (input, conv.square()) {
         (Layout::Planar, Some((5, 2, _))) => Box::new(Stem::new(simd, conv)),
-        (Layout::Interleaved(_), _) if last && conv.columns.stride == 1 && conv.outputs() <= narrow::MOST_OUTPUTS => {
+        (Layout::Interleaved(_), _)
+            if last && conv.columns.stride == 1 && conv.outputs() <= narrow::MOST_OUTPUTS =>
+        {
             Box::new(Narrow::new(simd, conv))
         }
         (Layout::Interleaved(_), Some((5, 1, _))) => Box::new(Winograd::<S, 4, 1>::new(simd, conv)),
@@ -62,17 +64,39 @@ pub fn pack_ops<S: Simd>(simd: S, mut ops: &[Op], mut step: usize, role: Role) -
 
 /// The layer for the first of `ops`, and how many of them it computes.
 fn next_layer<S: Simd>(simd: S, ops: &[Op], step: usize, role: Role) -> (Layer, usize) {
-    let by_channel = |kernel, rows, columns| Layer { by_channel: true, ..Layer::new(kernel, rows, columns) };
+    let by_channel = |kernel, rows, columns| Layer {
+        by_channel: true,
+        ..Layer::new(kernel, rows, columns)
+    };
     let is_3x3 = |conv: &Conv| conv.square() == Some((3, 1, 1));
     match ops {
-        [Op::Conv(conv), ..] => (Layer::new(dense_kernel(simd, conv, step, role), conv.rows, conv.columns), 1),
+        [Op::Conv(conv), ..] => (
+            Layer::new(
+                dense_kernel(simd, conv, step, role),
+                conv.rows,
+                conv.columns,
+            ),
+            1,
+        ),
         // With one channel the two kinds are the same, and the dense kernels take a pixel of any length.
-        [Op::Depthwise(conv), ..] if conv.outputs() == 1 => {
-            (Layer::new(Box::new(Direct::new(simd, conv)), conv.rows, conv.columns), 1)
-        }
+        [Op::Depthwise(conv), ..] if conv.outputs() == 1 => (
+            Layer::new(Box::new(Direct::new(simd, conv)), conv.rows, conv.columns),
+            1,
+        ),
         [Op::Depthwise(conv), Op::MaxPool(Pool::HALVING), ..] if is_3x3(conv) => {
-            let both = Axis { kernel: 4, stride: 2, pad: 1 };
-            (by_channel(Box::new(Depthwise::<S, 2, true>::new(simd, conv)), both, both), 2)
+            let both = Axis {
+                kernel: 4,
+                stride: 2,
+                pad: 1,
+            };
+            (
+                by_channel(
+                    Box::new(Depthwise::<S, 2, true>::new(simd, conv)),
+                    both,
+                    both,
+                ),
+                2,
+            )
         }
         [Op::Depthwise(conv), ..] => {
             let kernel: Box<dyn Kernel> = match role {
@@ -82,10 +106,17 @@ fn next_layer<S: Simd>(simd: S, ops: &[Op], step: usize, role: Role) -> (Layer, 
             };
             (by_channel(kernel, conv.rows, conv.columns), 1)
         }
-        [Op::MaxPool(pool), ..] => {
-            (by_channel(Box::new(Window::largest(simd, *pool, step)), pool.axis(), pool.axis()), 1)
-        }
-        _ => unreachable!("a stream's source does sums and doublings, and only chips have mean pools"),
+        [Op::MaxPool(pool), ..] => (
+            by_channel(
+                Box::new(Window::largest(simd, *pool, step)),
+                pool.axis(),
+                pool.axis(),
+            ),
+            1,
+        ),
+        _ => unreachable!(
+            "a stream's source does sums and doublings, and only chips have mean pools"
+        ),
     }
 }
 
@@ -99,7 +130,8 @@ fn dense_kernel<S: Simd>(simd: S, conv: &Conv, step: usize, role: Role) -> Box<d
 /// Starts a layer's tiles where the next one's reads do. Otherwise each layer would round a band's margin up again.
 fn align_rows(mut layers: Vec<Layer>) -> Vec<Layer> {
     for index in (1..layers.len()).rev() {
-        let (rows, first_row) = (layers[index].rows, layers[index].first_row);
+        let rows = layers[index].rows;
+        let first_row = layers[index].first_row;
         layers[index - 1].first_row = rows.reads(first_row..first_row + 1).start;
     }
     layers
@@ -108,7 +140,8 @@ fn align_rows(mut layers: Vec<Layer>) -> Vec<Layer> {
 /// The same across, for the sake of a chain's small windows.
 fn align_columns(mut layers: Vec<Layer>) -> Vec<Layer> {
     for index in (1..layers.len()).rev() {
-        let (columns, first_column) = (layers[index].columns, layers[index].first_column);
+        let columns = layers[index].columns;
+        let first_column = layers[index].first_column;
         layers[index - 1].first_column = columns.reads(first_column..first_column + 1).start;
     }
     layers

@@ -31,7 +31,12 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise<S, ROWS, POOL> {
                 weights.push(conv.weight(vector * S::LANES + lane, 0, row, column));
             }
         }
-        Self { simd, channels, weights: weights.into(), floor: conv.floor() }
+        Self {
+            simd,
+            channels,
+            weights: weights.into(),
+            floor: conv.floor(),
+        }
     }
 
     /// One vector of channels in `N` neighbouring pixels, before the ReLU.
@@ -75,11 +80,18 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise<S, ROWS, POOL> {
         count: usize,
         to: [*mut f32; 2],
     ) {
-        let (simd, floor, weights, channels) = (self.simd, self.floor, self.weights.as_ptr(), self.channels);
+        let simd = self.simd;
+        let floor = self.floor;
+        let weights = self.weights.as_ptr();
+        let channels = self.channels;
         simd.enable(
             #[inline(always)]
             move || {
-                let (step, channels) = if STEP == 0 { (input_step, channels) } else { (STEP, STEP) };
+                let (step, channels) = if STEP == 0 {
+                    (input_step, channels)
+                } else {
+                    (STEP, STEP)
+                };
                 let floor = simd.splat(floor);
                 for first in covering(count, N) {
                     for channel in (0..channels).step_by(S::LANES) {
@@ -88,19 +100,29 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise<S, ROWS, POOL> {
                             // SAFETY: `new` packed a filter for each vector; the caller vouches for the rows.
                             unsafe {
                                 let place = (first * step + channel, step);
-                                let sums = Self::sums::<N>(simd, &rows[row..], place, weights.add(channel * FILTER));
+                                let sums = Self::sums::<N>(
+                                    simd,
+                                    &rows[row..],
+                                    place,
+                                    weights.add(channel * FILTER),
+                                );
                                 for pixel in 0..N {
                                     if POOL {
                                         largest[pixel / 2] = largest[pixel / 2].max(sums[pixel]);
                                     } else {
-                                        sums[pixel].max(floor).store(to[row].add((first + pixel) * channels + channel));
+                                        sums[pixel].max(floor).store(
+                                            to[row].add((first + pixel) * channels + channel),
+                                        );
                                     }
                                 }
                             }
                         }
                         for pixel in 0..if POOL { N / 2 } else { 0 } {
                             // SAFETY: the caller vouches for the row.
-                            unsafe { largest[pixel].store(to[0].add((first / 2 + pixel) * channels + channel)) };
+                            unsafe {
+                                largest[pixel]
+                                    .store(to[0].add((first / 2 + pixel) * channels + channel))
+                            };
                         }
                     }
                 }
@@ -109,7 +131,13 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise<S, ROWS, POOL> {
     }
 
     /// As [`Self::filter`], with the same promises, by the copy of the loop that suits the shape.
-    unsafe fn filter_wide<const N: usize>(&self, rows: [*const f32; 4], step: usize, count: usize, to: [*mut f32; 2]) {
+    unsafe fn filter_wide<const N: usize>(
+        &self,
+        rows: [*const f32; 4],
+        step: usize,
+        count: usize,
+        to: [*mut f32; 2],
+    ) {
         // SAFETY: the caller's promise, and each constant is checked before it is used.
         unsafe {
             match (step, self.channels) {
@@ -135,7 +163,11 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Kernel for Depthwise<S, ROWS,
     fn run(&self, input: &Rows, output: &mut Rows, span: &Span, _: &mut Buffer) {
         const { assert!(ROWS == 2 || (ROWS == 1 && !POOL)) };
         let count = span.columns.len() * if POOL { 2 } else { 1 };
-        assert!(input.channel_step == 1 && input.pixel_step >= self.channels && output.pixel_step == self.channels);
+        assert!(
+            input.channel_step == 1
+                && input.pixel_step >= self.channels
+                && output.pixel_step == self.channels
+        );
         assert_eq!(span.input_columns.len(), count + 2);
         let rows = input.pointers(span.input_y, &span.input_columns);
         let to = output.pointers_mut(span.y, &span.columns);

@@ -21,14 +21,36 @@ pub struct Direct<S: Simd> {
 
 impl<S: Simd> Direct<S> {
     pub fn new(simd: S, conv: &Conv) -> Self {
-        let (blocks, rows, columns, inputs) =
-            (Blocks::new::<S>(conv.outputs()), conv.rows, conv.columns, conv.inputs());
-        let shape = (blocks.channels / blocks.width, rows.kernel, columns.kernel, inputs, blocks.width);
-        let weights = ndarray::indices(shape)
-            .into_iter()
-            .map(|(block, row, column, input, output)| conv.weight(block * blocks.width + output, input, row, column));
-        let finish = Finish { bias: conv.padded_bias(blocks.channels), floor: conv.floor() };
-        Self { simd, blocks, rows, columns, inputs, weights: weights.collect::<Vec<_>>().into(), finish }
+        let blocks = Blocks::new::<S>(conv.outputs());
+        let rows = conv.rows;
+        let columns = conv.columns;
+        let inputs = conv.inputs();
+        let shape = (
+            blocks.channels / blocks.width,
+            rows.kernel,
+            columns.kernel,
+            inputs,
+            blocks.width,
+        );
+        let weights =
+            ndarray::indices(shape)
+                .into_iter()
+                .map(|(block, row, column, input, output)| {
+                    conv.weight(block * blocks.width + output, input, row, column)
+                });
+        let finish = Finish {
+            bias: conv.padded_bias(blocks.channels),
+            floor: conv.floor(),
+        };
+        Self {
+            simd,
+            blocks,
+            rows,
+            columns,
+            inputs,
+            weights: weights.collect::<Vec<_>>().into(),
+            finish,
+        }
     }
 
     /// Computes `PIXELS` pixels of a span, from its pixel `first` on, into the row at `to`.
@@ -43,7 +65,9 @@ impl<S: Simd> Direct<S> {
         first: usize,
         to: *mut f32,
     ) {
-        let (simd, channels, mut weights) = (self.simd, self.blocks.channels, self.weights.as_ptr());
+        let simd = self.simd;
+        let channels = self.blocks.channels;
+        let mut weights = self.weights.as_ptr();
         let step = self.columns.stride * input.pixel_step;
         simd.enable(
             #[inline(always)]
@@ -53,7 +77,8 @@ impl<S: Simd> Direct<S> {
                     unsafe {
                         let mut bias = [simd.splat(0.0); VECTORS];
                         for (vector, bias) in bias.iter_mut().enumerate() {
-                            *bias = simd.load(self.finish.bias.as_ptr().add(block + vector * S::LANES));
+                            *bias =
+                                simd.load(self.finish.bias.as_ptr().add(block + vector * S::LANES));
                         }
                         let mut sums = [bias; PIXELS];
                         for row in rows {
@@ -94,7 +119,11 @@ impl<S: Simd> Kernel for Direct<S> {
     }
 
     fn run(&self, input: &Rows, output: &mut Rows, span: &Span, _: &mut Buffer) {
-        let input_channels = if input.channel_step == 1 { input.pixel_step } else { 3 };
+        let input_channels = if input.channel_step == 1 {
+            input.pixel_step
+        } else {
+            3
+        };
         assert!(input_channels >= self.inputs && output.pixel_step == self.blocks.channels);
         assert_eq!(span.input_columns, self.columns.reads(span.columns.clone()));
         let rows = input.window(span.input_y, self.rows.kernel, &span.input_columns);

@@ -60,13 +60,26 @@ pub struct Layer {
 
 impl Layer {
     fn new(kernel: Box<dyn Kernel>, rows: Axis, columns: Axis) -> Self {
-        let columns = Axis { kernel: columns.kernel + kernel.overhang(), ..columns };
-        Self { kernel, rows, columns, by_channel: false, first_row: 0, first_column: 0 }
+        let columns = Axis {
+            kernel: columns.kernel + kernel.overhang(),
+            ..columns
+        };
+        Self {
+            kernel,
+            rows,
+            columns,
+            by_channel: false,
+            first_row: 0,
+            first_column: 0,
+        }
     }
 
     /// The size of the output for an input of this size.
     pub fn output(&self, input: Size) -> Size {
-        let columns = Axis { kernel: self.columns.kernel - self.kernel.overhang(), ..self.columns };
+        let columns = Axis {
+            kernel: self.columns.kernel - self.kernel.overhang(),
+            ..self.columns
+        };
         Size::new(columns.output(input.width), self.rows.output(input.height))
     }
 
@@ -92,15 +105,18 @@ impl Layer {
 
 fn whole(cells: Range<isize>, tile: usize, origin: isize) -> Range<isize> {
     let tile = tile as isize;
-    cells.start - (cells.start - origin).rem_euclid(tile)..cells.end + (origin - cells.end).rem_euclid(tile)
+    cells.start - (cells.start - origin).rem_euclid(tile)
+        ..cells.end + (origin - cells.end).rem_euclid(tile)
 }
 
 /// Cuts `0..count` into the fewest parts of at most `most`, as even as can be: a short last part would run slowly.
 #[inline(always)]
 pub fn even_parts(count: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
     let parts = count.div_ceil(most);
-    let (size, longer) = (count / parts.max(1), count % parts.max(1));
-    (0..parts).map(move |part| part * size + part.min(longer)..(part + 1) * size + (part + 1).min(longer))
+    let size = count / parts.max(1);
+    let longer = count % parts.max(1);
+    (0..parts)
+        .map(move |part| part * size + part.min(longer)..(part + 1) * size + (part + 1).min(longer))
 }
 
 /// Where tiles of `tile` cells start so as to cover `count`, which is at least one tile. The last one steps back and

@@ -28,19 +28,42 @@ impl<S: Simd> Narrow<S> {
     pub fn new(simd: S, conv: &Conv) -> Self {
         let kernel = Size::new(conv.columns.kernel, conv.rows.kernel);
         let vectors = conv.inputs().div_ceil(S::LANES);
-        let shape = (conv.outputs(), kernel.height, kernel.width.div_ceil(TAPS), vectors, TAPS, S::LANES);
-        let weights = ndarray::indices(shape).into_iter().map(|(output, row, group, vector, tap, lane)| {
-            conv.weight(output, vector * S::LANES + lane, row, group * TAPS + tap)
-        });
+        let shape = (
+            conv.outputs(),
+            kernel.height,
+            kernel.width.div_ceil(TAPS),
+            vectors,
+            TAPS,
+            S::LANES,
+        );
+        let weights =
+            ndarray::indices(shape)
+                .into_iter()
+                .map(|(output, row, group, vector, tap, lane)| {
+                    conv.weight(output, vector * S::LANES + lane, row, group * TAPS + tap)
+                });
         let weights = weights.collect::<Vec<_>>().into();
-        Self { simd, kernel, vectors, weights, bias: conv.bias.clone(), floor: conv.floor() }
+        Self {
+            simd,
+            kernel,
+            vectors,
+            weights,
+            bias: conv.bias.clone(),
+            floor: conv.floor(),
+        }
     }
 
     /// Computes `PIXELS` pixels into `to`, from `first` pixels into each of `rows`.
     ///
     /// # Safety
     /// There is a row for each of the kernel's, and it holds what those pixels read, overhang included.
-    unsafe fn multiply<const PIXELS: usize>(&self, rows: &[*const f32], first: usize, pixel: usize, to: &mut [f32]) {
+    unsafe fn multiply<const PIXELS: usize>(
+        &self,
+        rows: &[*const f32],
+        first: usize,
+        pixel: usize,
+        to: &mut [f32],
+    ) {
         let simd = self.simd;
         simd.enable(
             #[inline(always)]
@@ -53,7 +76,8 @@ impl<S: Simd> Narrow<S> {
                             for vector in 0..self.vectors {
                                 // SAFETY: these loops are those that packed the weights; the caller vouches for the row.
                                 unsafe {
-                                    let values = row.add((first + column) * pixel + vector * S::LANES);
+                                    let values =
+                                        row.add((first + column) * pixel + vector * S::LANES);
                                     add_taps::<S, PIXELS, TAPS>(
                                         simd,
                                         &mut sums,
@@ -90,7 +114,10 @@ impl<S: Simd> Kernel for Narrow<S> {
 
     fn run(&self, input: &Rows, output: &mut Rows, span: &Span, _: &mut Buffer) {
         assert!(input.pixel_step >= self.vectors * S::LANES);
-        assert_eq!(span.input_columns.len() + 1, span.columns.len() + self.kernel.width + self.overhang());
+        assert_eq!(
+            span.input_columns.len() + 1,
+            span.columns.len() + self.kernel.width + self.overhang()
+        );
         let rows = input.window(span.input_y, self.kernel.height, &span.input_columns);
         let output = output.span_mut(span.y, span.columns.clone());
         for part in even_parts(span.columns.len(), most_sliding::<S>()) {

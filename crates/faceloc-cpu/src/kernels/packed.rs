@@ -13,7 +13,13 @@ use crate::simd::Simd;
 
 /// The kernel for a layer whose input has `pixel_step` floats in a pixel, if it has one of the shapes compiled here.
 pub fn kernel<S: Simd>(simd: S, conv: &Conv, pixel_step: usize) -> Option<Box<dyn Kernel>> {
-    match (conv.rows.kernel, conv.columns.kernel, conv.columns.stride, conv.inputs(), pixel_step) {
+    match (
+        conv.rows.kernel,
+        conv.columns.kernel,
+        conv.columns.stride,
+        conv.inputs(),
+        pixel_step,
+    ) {
         (3, 3, 2, 3, 3) => Some(with_tile::<S, 3, 9, 6>(simd, conv)),
         (1, 1, 1, 16, 16) => Some(with_tile::<S, 1, 16, 16>(simd, conv)),
         (1, 1, 1, 32, 32) => Some(with_tile::<S, 1, 32, 32>(simd, conv)),
@@ -23,7 +29,10 @@ pub fn kernel<S: Simd>(simd: S, conv: &Conv, pixel_step: usize) -> Option<Box<dy
 }
 
 /// Picks the widest tile of sums that the outputs fill and the registers hold.
-fn with_tile<S: Simd, const ROWS: usize, const RUN: usize, const STEP: usize>(simd: S, conv: &Conv) -> Box<dyn Kernel> {
+fn with_tile<S: Simd, const ROWS: usize, const RUN: usize, const STEP: usize>(
+    simd: S,
+    conv: &Conv,
+) -> Box<dyn Kernel> {
     let vectors = conv.outputs().div_ceil(S::LANES);
     if const { S::SUMS >= 24 } && vectors.is_multiple_of(4) {
         Box::new(Packed::<S, ROWS, RUN, STEP, 4, 6>::new(simd, conv))
@@ -38,7 +47,14 @@ fn with_tile<S: Simd, const ROWS: usize, const RUN: usize, const STEP: usize>(si
 
 /// An output reads `RUN` floats in each of `ROWS` rows, and the next one starts `STEP` floats on. A tile is `VECTORS`
 /// vectors of channels in `PIXELS` pixels.
-struct Packed<S, const ROWS: usize, const RUN: usize, const STEP: usize, const VECTORS: usize, const PIXELS: usize> {
+struct Packed<
+    S,
+    const ROWS: usize,
+    const RUN: usize,
+    const STEP: usize,
+    const VECTORS: usize,
+    const PIXELS: usize,
+> {
     simd: S,
     channels: usize,
     /// By block of channels: its biases, then its weights by row and place in the run.
@@ -46,29 +62,54 @@ struct Packed<S, const ROWS: usize, const RUN: usize, const STEP: usize, const V
     floor: f32,
 }
 
-impl<S: Simd, const ROWS: usize, const RUN: usize, const STEP: usize, const VECTORS: usize, const PIXELS: usize>
-    Packed<S, ROWS, RUN, STEP, VECTORS, PIXELS>
+impl<
+    S: Simd,
+    const ROWS: usize,
+    const RUN: usize,
+    const STEP: usize,
+    const VECTORS: usize,
+    const PIXELS: usize,
+> Packed<S, ROWS, RUN, STEP, VECTORS, PIXELS>
 {
     const BLOCK: usize = VECTORS * S::LANES;
 
     fn new(simd: S, conv: &Conv) -> Self {
-        let (channels, inputs) = (conv.outputs().next_multiple_of(Self::BLOCK), conv.inputs());
+        let channels = conv.outputs().next_multiple_of(Self::BLOCK);
+        let inputs = conv.inputs();
         let mut weights = Vec::new();
         for (block, bias) in conv.padded_bias(channels).chunks(Self::BLOCK).enumerate() {
             weights.extend(bias);
             for (row, at, output) in ndarray::indices((ROWS, RUN, Self::BLOCK)) {
-                weights.push(conv.weight(block * Self::BLOCK + output, at % inputs, row, at / inputs));
+                weights.push(conv.weight(
+                    block * Self::BLOCK + output,
+                    at % inputs,
+                    row,
+                    at / inputs,
+                ));
             }
         }
-        Self { simd, channels, weights: weights.into(), floor: conv.floor() }
+        Self {
+            simd,
+            channels,
+            weights: weights.into(),
+            floor: conv.floor(),
+        }
     }
 
     /// Computes `count` pixels, which are at least `N`, in tiles of `N`.
     ///
     /// # Safety
     /// Each of `rows` holds what those pixels read, and `to` has room for them.
-    unsafe fn multiply<const N: usize>(&self, rows: [*const f32; ROWS], count: usize, to: *mut f32) {
-        let (simd, channels, floor, all_weights) = (self.simd, self.channels, self.floor, self.weights.as_ptr());
+    unsafe fn multiply<const N: usize>(
+        &self,
+        rows: [*const f32; ROWS],
+        count: usize,
+        to: *mut f32,
+    ) {
+        let simd = self.simd;
+        let channels = self.channels;
+        let floor = self.floor;
+        let all_weights = self.weights.as_ptr();
         simd.enable(
             #[inline(always)]
             move || {
@@ -94,7 +135,11 @@ impl<S: Simd, const ROWS: usize, const RUN: usize, const STEP: usize, const VECT
                             for pixel in 0..N {
                                 for vector in 0..VECTORS {
                                     let sum = sums[pixel][vector];
-                                    let finished = if floor == 0.0 { sum.max(simd.splat(0.0)) } else { sum };
+                                    let finished = if floor == 0.0 {
+                                        sum.max(simd.splat(0.0))
+                                    } else {
+                                        sum
+                                    };
                                     finished.store(to.add(vector * S::LANES));
                                 }
                                 to = to.wrapping_add(channels);
@@ -107,8 +152,14 @@ impl<S: Simd, const ROWS: usize, const RUN: usize, const STEP: usize, const VECT
     }
 }
 
-impl<S: Simd, const ROWS: usize, const RUN: usize, const STEP: usize, const VECTORS: usize, const PIXELS: usize> Kernel
-    for Packed<S, ROWS, RUN, STEP, VECTORS, PIXELS>
+impl<
+    S: Simd,
+    const ROWS: usize,
+    const RUN: usize,
+    const STEP: usize,
+    const VECTORS: usize,
+    const PIXELS: usize,
+> Kernel for Packed<S, ROWS, RUN, STEP, VECTORS, PIXELS>
 {
     fn tile(&self) -> Size {
         Size::new(1, 1)
@@ -121,12 +172,19 @@ impl<S: Simd, const ROWS: usize, const RUN: usize, const STEP: usize, const VECT
     fn run(&self, input: &Rows, output: &mut Rows, span: &Span, _: &mut Buffer) {
         let count = span.columns.len();
         assert!(input.channel_step == 1 && output.pixel_step == self.channels);
-        assert_eq!(span.input_columns.len() * input.pixel_step, (count - 1) * STEP + RUN);
+        assert_eq!(
+            span.input_columns.len() * input.pixel_step,
+            (count - 1) * STEP + RUN
+        );
         let rows = input.pointers::<ROWS>(span.input_y, &span.input_columns);
         let [to] = output.pointers_mut(span.y, &span.columns);
         // SAFETY: both rings were checked to hold the span.
         unsafe {
-            if count >= PIXELS { self.multiply::<PIXELS>(rows, count, to) } else { self.multiply::<1>(rows, count, to) }
+            if count >= PIXELS {
+                self.multiply::<PIXELS>(rows, count, to)
+            } else {
+                self.multiply::<1>(rows, count, to)
+            }
         }
     }
 }

@@ -27,12 +27,21 @@ impl Blocks {
             _ => 2,
         };
         let width = vectors * S::LANES;
-        Self { vectors, width, channels: outputs.next_multiple_of(width), rows: most_rows::<S>(vectors) }
+        Self {
+            vectors,
+            width,
+            channels: outputs.next_multiple_of(width),
+            rows: most_rows::<S>(vectors),
+        }
     }
 }
 
 pub const fn most_rows<S: Simd>(vectors: usize) -> usize {
-    if S::SUMS / vectors < MOST_ROWS { S::SUMS / vectors } else { MOST_ROWS }
+    if S::SUMS / vectors < MOST_ROWS {
+        S::SUMS / vectors
+    } else {
+        MOST_ROWS
+    }
 }
 
 /// Adds one input channel to a tile: `ROWS` values `step` apart, each times `VECTORS` vectors of weights.
@@ -73,7 +82,8 @@ pub unsafe fn add_taps<S: Simd, const ROWS: usize, const TAPS: usize>(
     input: impl Fn(usize) -> Vector<S>,
     weights: *const f32,
 ) {
-    let (mut loaded, mut window) = ([simd.splat(0.0); TAPS], [simd.splat(0.0); TAPS]);
+    let mut loaded = [simd.splat(0.0); TAPS];
+    let mut window = [simd.splat(0.0); TAPS];
     for tap in 0..TAPS {
         // SAFETY: the caller's promise.
         loaded[tap] = unsafe { simd.load(weights.add(tap * S::LANES)) };
@@ -83,7 +93,11 @@ pub unsafe fn add_taps<S: Simd, const ROWS: usize, const TAPS: usize>(
     }
     for row in 0..ROWS {
         for tap in 0..TAPS {
-            window[tap] = if tap + 1 < TAPS { window[tap + 1] } else { input(row + tap) };
+            window[tap] = if tap + 1 < TAPS {
+                window[tap + 1]
+            } else {
+                input(row + tap)
+            };
             sums[row] = sums[row].plus_product(window[tap], loaded[tap]);
         }
     }
@@ -91,5 +105,9 @@ pub unsafe fn add_taps<S: Simd, const ROWS: usize, const TAPS: usize>(
 
 /// The most outputs for [`add_taps`], which holds three weights and three inputs beside them.
 pub const fn most_sliding<S: Simd>() -> usize {
-    if S::SUMS - 2 < MOST_ROWS { S::SUMS - 2 } else { MOST_ROWS }
+    if S::SUMS - 2 < MOST_ROWS {
+        S::SUMS - 2
+    } else {
+        MOST_ROWS
+    }
 }

@@ -33,15 +33,27 @@ impl<S: Simd> Stem<S> {
         for first in (0..channels).step_by(S::LANES) {
             for line in 0..MOST_INPUTS {
                 let factors = transform::filter_factors(5, 2, line % 2, line / 2);
-                for (input, column) in (0..3).flat_map(|input| TAP_ORDER.map(|column| (input, column))) {
+                for (input, column) in
+                    (0..3).flat_map(|input| TAP_ORDER.map(|column| (input, column)))
+                {
                     weights.extend((first..first + S::LANES).map(|output| {
-                        (0..5).map(|row| factors[row] * f64::from(conv.weight(output, input, row, column))).sum::<f64>()
-                            as f32
+                        (0..5)
+                            .map(|row| {
+                                factors[row] * f64::from(conv.weight(output, input, row, column))
+                            })
+                            .sum::<f64>() as f32
                     }));
                 }
             }
         }
-        Self { simd, weights: weights.into(), finish: Finish { bias: conv.padded_bias(channels), floor: conv.floor() } }
+        Self {
+            simd,
+            weights: weights.into(),
+            finish: Finish {
+                bias: conv.padded_bias(channels),
+                floor: conv.floor(),
+            },
+        }
     }
 
     /// Writes the products of `PIXELS` pixels, by point, pixel and channel.
@@ -49,7 +61,8 @@ impl<S: Simd> Stem<S> {
     /// # Safety
     /// 45 planes, `plane` floats apart, hold `2 * PIXELS + 3` floats from `lines` on, and `to` has room.
     unsafe fn multiply<const PIXELS: usize>(&self, lines: *const f32, plane: usize, to: *mut f32) {
-        let (simd, channels) = (self.simd, self.channels());
+        let simd = self.simd;
+        let channels = self.channels();
         simd.enable(
             #[inline(always)]
             move || {
@@ -75,7 +88,8 @@ impl<S: Simd> Stem<S> {
                                     |n| simd.splat(*values.add(2 * n + 1)),
                                     weights.add(3 * S::LANES),
                                 );
-                                (values, weights) = (values.wrapping_add(plane), weights.add(5 * S::LANES));
+                                (values, weights) =
+                                    (values.wrapping_add(plane), weights.add(5 * S::LANES));
                             }
                             for (pixel, sum) in sums.iter().enumerate() {
                                 sum.store(to.add((point * PIXELS + pixel) * channels + first));
@@ -98,7 +112,9 @@ impl<S: Simd> Kernel for Stem<S> {
     }
 
     fn run(&self, input: &Rows, output: &mut Rows, span: &Span, scratch: &mut Buffer) {
-        let (channels, group, plane) = (self.channels(), most_sliding::<S>(), pitch(2 * CHUNK + 3));
+        let channels = self.channels();
+        let group = most_sliding::<S>();
+        let plane = pitch(2 * CHUNK + 3);
         assert!(input.pixel_step == 1 && output.pixel_step == channels);
         assert_eq!(span.input_columns.len(), 2 * span.columns.len() + 3);
         let input_rows = input.pointers::<MOST_INPUTS>(span.input_y, &span.input_columns);
@@ -111,15 +127,23 @@ impl<S: Simd> Kernel for Stem<S> {
             // holds `CHUNK` pixels of input and `group` pixels of products.
             unsafe {
                 for channel in 0..3 {
-                    let rows = input_rows.map(|row| row.add(channel * input.channel_step + 2 * first));
-                    transform::down::<S, 2>(self.simd, rows, 2 * pixels + 3, lines.add(channel * plane), 3 * plane);
+                    let rows =
+                        input_rows.map(|row| row.add(channel * input.channel_step + 2 * first));
+                    transform::down::<S, 2>(
+                        self.simd,
+                        rows,
+                        2 * pixels + 3,
+                        lines.add(channel * plane),
+                        3 * plane,
+                    );
                 }
                 for part in even_parts(pixels, group) {
                     with_constant!(PIXELS = part.len(), most_sliding::<S>(), {
                         self.multiply::<PIXELS>(lines.add(2 * part.start), plane, products)
                     });
                     let rows = output_rows.map(|row| row.add((first + part.start) * channels));
-                    self.finish.up(self.simd, products, part.len() * channels, part.len(), rows);
+                    self.finish
+                        .up(self.simd, products, part.len() * channels, part.len(), rows);
                 }
             }
         }

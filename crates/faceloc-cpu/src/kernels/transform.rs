@@ -22,11 +22,24 @@ pub const fn phases(point: usize, stride: usize) -> usize {
 pub fn filter_factors(kernel: usize, stride: usize, phase: usize, point: usize) -> Vec<f64> {
     let factor = |power: usize| match FINITE.get(point) {
         Some(&at) => {
-            at.powi(power as i32) / FINITE.iter().filter(|&&other| other != at).map(|other| at - other).product::<f64>()
+            at.powi(power as i32)
+                / FINITE
+                    .iter()
+                    .filter(|&&other| other != at)
+                    .map(|other| at - other)
+                    .product::<f64>()
         }
         None => f64::from(power + 1 == kernel.div_ceil(stride)),
     };
-    (0..kernel).map(|tap| if tap % stride == phase { factor(tap / stride) } else { 0.0 }).collect()
+    (0..kernel)
+        .map(|tap| {
+            if tap % stride == phase {
+                factor(tap / stride)
+            } else {
+                0.0
+            }
+        })
+        .collect()
 }
 
 /// Transforms one phase of a tile: input `n` is read at `from(n)`, and point `n` written at `to(n)`. With `infinity`
@@ -48,16 +61,21 @@ pub unsafe fn forward<S: Simd>(
             *input = simd.load(from(n));
         }
         if infinity {
-            (simd.load(from(7)) - d[1]).plus(5.25, d[3] - d[5]).store(to(7));
+            (simd.load(from(7)) - d[1])
+                .plus(5.25, d[3] - d[5])
+                .store(to(7));
         }
         (d[6] - d[0]).plus(5.25, d[2] - d[4]).store(to(0));
-        let (even, odd) = ((d[2] + d[6]).plus(-4.25, d[4]), (d[1] + d[5]).plus(-4.25, d[3]));
+        let even = (d[2] + d[6]).plus(-4.25, d[4]);
+        let odd = (d[1] + d[5]).plus(-4.25, d[3]);
         (even + odd).store(to(1));
         (even - odd).store(to(2));
-        let (even, odd) = (d[6].plus(0.25, d[2]).plus(-1.25, d[4]), d[5].plus(0.25, d[1]).plus(-1.25, d[3]));
+        let even = d[6].plus(0.25, d[2]).plus(-1.25, d[4]);
+        let odd = d[5].plus(0.25, d[1]).plus(-1.25, d[3]);
         even.plus(2.0, odd).store(to(3));
         even.plus(-2.0, odd).store(to(4));
-        let (even, odd) = (d[6].plus(4.0, d[2]).plus(-5.0, d[4]), d[5].plus(4.0, d[1]).plus(-5.0, d[3]));
+        let even = d[6].plus(4.0, d[2]).plus(-5.0, d[4]);
+        let odd = d[5].plus(4.0, d[1]).plus(-5.0, d[3]);
         even.plus(0.5, odd).store(to(5));
         even.plus(-0.5, odd).store(to(6));
     }
@@ -68,7 +86,11 @@ pub unsafe fn forward<S: Simd>(
 /// # Safety
 /// A vector can be read at each product.
 #[inline(always)]
-pub unsafe fn backward<S: Simd, const M: usize>(simd: S, products: *const f32, step: usize) -> [Vector<S>; M] {
+pub unsafe fn backward<S: Simd, const M: usize>(
+    simd: S,
+    products: *const f32,
+    step: usize,
+) -> [Vector<S>; M] {
     let mut m = [simd.splat(0.0); POINTS];
     for (n, product) in m.iter_mut().enumerate() {
         // SAFETY: the caller's promise.
@@ -78,7 +100,8 @@ pub unsafe fn backward<S: Simd, const M: usize>(simd: S, products: *const f32, s
     let differences = [m[1] - m[2], m[3] - m[4], m[5] - m[6]];
     let mut outputs = [(m[0] + sums[0]) + (sums[1] + sums[2]); M];
     for (n, output) in outputs.iter_mut().enumerate().skip(1) {
-        let ([one, two, half], power) = (if n % 2 == 0 { sums } else { differences }, (1 << n) as f32);
+        let [one, two, half] = if n % 2 == 0 { sums } else { differences };
+        let power = (1 << n) as f32;
         *output = one.plus(power, two).plus(1.0 / power, half);
     }
     outputs[M - 1] = outputs[M - 1] + m[7];
@@ -133,7 +156,9 @@ impl Finish {
         pixels: usize,
         rows: [*mut f32; M],
     ) {
-        let (bias, channels, floor) = (self.bias.as_ptr(), self.bias.len(), self.floor);
+        let bias = self.bias.as_ptr();
+        let channels = self.bias.len();
+        let floor = self.floor;
         simd.enable(
             #[inline(always)]
             move || {
@@ -145,7 +170,9 @@ impl Finish {
                             let bias = simd.load(bias.add(channel));
                             let outputs = backward::<S, M>(simd, lines.add(x), pitch);
                             for n in 0..M {
-                                (outputs[n] + bias).max(simd.splat(floor)).store(rows[n].add(x));
+                                (outputs[n] + bias)
+                                    .max(simd.splat(floor))
+                                    .store(rows[n].add(x));
                             }
                         }
                     }

@@ -19,16 +19,36 @@ pub struct Window<S> {
 
 impl<S: Simd> Window<S> {
     pub fn filters(simd: S, conv: &Conv) -> Self {
-        let (rows, columns, channels) = (conv.rows, conv.columns, conv.outputs().next_multiple_of(S::LANES));
+        let rows = conv.rows;
+        let columns = conv.columns;
+        let channels = conv.outputs().next_multiple_of(S::LANES);
         let taps = ndarray::indices((rows.kernel, columns.kernel, channels)).into_iter();
-        let weights = Some(taps.map(|(row, column, channel)| conv.weight(channel, 0, row, column)).collect());
-        Self { simd, rows, columns, start: conv.padded_bias(channels), weights, floor: conv.floor() }
+        let weights = Some(
+            taps.map(|(row, column, channel)| conv.weight(channel, 0, row, column))
+                .collect(),
+        );
+        Self {
+            simd,
+            rows,
+            columns,
+            start: conv.padded_bias(channels),
+            weights,
+            floor: conv.floor(),
+        }
     }
 
     /// `channels` are whole vectors.
     pub fn largest(simd: S, pool: Pool, channels: usize) -> Self {
-        let (axis, floor) = (pool.axis(), f32::NEG_INFINITY);
-        Self { simd, rows: axis, columns: axis, start: vec![floor; channels], weights: None, floor }
+        let axis = pool.axis();
+        let floor = f32::NEG_INFINITY;
+        Self {
+            simd,
+            rows: axis,
+            columns: axis,
+            start: vec![floor; channels],
+            weights: None,
+            floor,
+        }
     }
 }
 
@@ -42,7 +62,9 @@ impl<S: Simd> Kernel for Window<S> {
     }
 
     fn run(&self, input: &Rows, output: &mut Rows, span: &Span, _: &mut Buffer) {
-        let (simd, channels, step) = (self.simd, self.channels(), input.pixel_step);
+        let simd = self.simd;
+        let channels = self.channels();
+        let step = input.pixel_step;
         assert!(input.channel_step == 1 && step >= channels && output.pixel_step == channels);
         let row = |tap: usize| input.span(span.input_y + tap as isize, span.input_columns.clone());
         let rows: Vec<&[f32]> = (0..self.rows.kernel).map(row).collect();
@@ -52,18 +74,25 @@ impl<S: Simd> Kernel for Window<S> {
             || {
                 for (x, pixel) in output.chunks_exact_mut(channels).enumerate() {
                     for channel in (0..channels).step_by(S::LANES) {
-                        let (mut result, mut tap) = (simd.read(&self.start[channel..]), channel);
+                        let mut result = simd.read(&self.start[channel..]);
+                        let mut tap = channel;
                         for row in &rows {
                             for column in 0..self.columns.kernel {
-                                let value = simd.read(&row[(x * self.columns.stride + column) * step + channel..]);
+                                let value = simd.read(
+                                    &row[(x * self.columns.stride + column) * step + channel..],
+                                );
                                 result = match &self.weights {
-                                    Some(weights) => result.plus_product(value, simd.read(&weights[tap..])),
+                                    Some(weights) => {
+                                        result.plus_product(value, simd.read(&weights[tap..]))
+                                    }
                                     None => result.max(value),
                                 };
                                 tap += channels;
                             }
                         }
-                        result.max(simd.splat(self.floor)).write(&mut pixel[channel..]);
+                        result
+                            .max(simd.splat(self.floor))
+                            .write(&mut pixel[channel..]);
                     }
                 }
             },

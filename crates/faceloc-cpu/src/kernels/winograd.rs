@@ -35,7 +35,10 @@ pub struct Winograd<S: Simd, const M: usize, const STRIDE: usize> {
 
 impl<S: Simd, const M: usize, const STRIDE: usize> Winograd<S, M, STRIDE> {
     pub fn new(simd: S, conv: &Conv) -> Self {
-        assert_eq!((conv.rows.stride, conv.rows.kernel.div_ceil(STRIDE)), (STRIDE, POINTS + 1 - M));
+        assert_eq!(
+            (conv.rows.stride, conv.rows.kernel.div_ceil(STRIDE)),
+            (STRIDE, POINTS + 1 - M)
+        );
         let blocks = Blocks::new::<S>(conv.outputs());
         let vectors = conv.inputs().div_ceil(S::LANES);
         let depths = (0..vectors).map(|vector| (conv.inputs() - vector * S::LANES).min(S::LANES));
@@ -45,13 +48,19 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Winograd<S, M, STRIDE> {
             vectors,
             depths: depths.cycle().take(vectors * STRIDE * STRIDE).collect(),
             weights: std::array::from_fn(|point| pack(conv, blocks, point).into()),
-            finish: Finish { bias: conv.padded_bias(blocks.channels), floor: conv.floor() },
+            finish: Finish {
+                bias: conv.padded_bias(blocks.channels),
+                floor: conv.floor(),
+            },
         }
     }
 
     /// Floats from one horizontal point to the next, in the transformed input and in the products.
     fn steps(&self) -> (usize, usize) {
-        (self.depths.len() * self.blocks.rows * S::LANES, self.blocks.rows * self.blocks.channels)
+        (
+            self.depths.len() * self.blocks.rows * S::LANES,
+            self.blocks.rows * self.blocks.channels,
+        )
     }
 
     /// Transforms `tiles` tiles along the lines of one vertical point. The result is ordered by point, horizontal
@@ -60,7 +69,9 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Winograd<S, M, STRIDE> {
     /// # Safety
     /// Each line holds the input of that many tiles, at most `blocks.rows`, and `to` holds eight points.
     unsafe fn across(&self, lines: &[*const f32], pixel: usize, tiles: usize, to: *mut f32) {
-        let (simd, vectors, (step, _)) = (self.simd, self.vectors, self.steps());
+        let simd = self.simd;
+        let vectors = self.vectors;
+        let (step, _) = self.steps();
         let vector_step = self.blocks.rows * S::LANES;
         simd.enable(
             #[inline(always)]
@@ -71,11 +82,15 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Winograd<S, M, STRIDE> {
                             for phase in 0..STRIDE {
                                 // SAFETY: a tile reads `7 * STRIDE + 1` pixels, and has its own slot in each vector.
                                 unsafe {
-                                    let from = line.add((tile * M * STRIDE + phase) * pixel + vector * S::LANES);
+                                    let from = line.add(
+                                        (tile * M * STRIDE + phase) * pixel + vector * S::LANES,
+                                    );
                                     let slot = (phase * lines.len() + index) * vectors + vector;
                                     let to = to.add(slot * vector_step + tile * S::LANES);
                                     let from = |n: usize| from.add(n * STRIDE * pixel);
-                                    transform::forward(simd, phase == 0, from, |n| to.add(n * step));
+                                    transform::forward(simd, phase == 0, from, |n| {
+                                        to.add(n * step)
+                                    });
                                 }
                             }
                         }
@@ -95,15 +110,19 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Winograd<S, M, STRIDE> {
         from: *const f32,
         to: *mut f32,
     ) {
-        let (simd, (from_step, to_step), channels) = (self.simd, self.steps(), self.blocks.channels);
+        let simd = self.simd;
+        let (from_step, to_step) = self.steps();
+        let channels = self.blocks.channels;
         simd.enable(
             #[inline(always)]
             move || {
                 // What the closure captures is no constant to the compiler, so these are worked out inside it.
-                let (width, vector_step) = (VECTORS * S::LANES, most_rows::<S>(VECTORS) * S::LANES);
+                let width = VECTORS * S::LANES;
+                let vector_step = most_rows::<S>(VECTORS) * S::LANES;
                 let mut weights = self.weights[vertical].as_ptr();
                 for point in 0..POINTS {
-                    let depths = &self.depths[..self.vectors * phases(vertical, STRIDE) * phases(point, STRIDE)];
+                    let depths = &self.depths
+                        [..self.vectors * phases(vertical, STRIDE) * phases(point, STRIDE)];
                     for block in (0..channels).step_by(width) {
                         let mut sums = [[simd.splat(0.0); VECTORS]; ROWS];
                         // SAFETY: these loops are those of `pack`, so the weights end with them; `across` filled
@@ -115,13 +134,24 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Winograd<S, M, STRIDE> {
                                     for line in (0..width).step_by(LINE) {
                                         simd.prefetch(weights.wrapping_add(FETCH_AHEAD + line));
                                     }
-                                    add_channel(simd, &mut sums, values.add(lane), S::LANES, weights);
+                                    add_channel(
+                                        simd,
+                                        &mut sums,
+                                        values.add(lane),
+                                        S::LANES,
+                                        weights,
+                                    );
                                     weights = weights.add(width);
                                 }
                             }
                             for (tile, sums) in sums.iter().enumerate() {
                                 for (vector, sum) in sums.iter().enumerate() {
-                                    sum.store(to.add(point * to_step + tile * channels + block + vector * S::LANES));
+                                    sum.store(to.add(
+                                        point * to_step
+                                            + tile * channels
+                                            + block
+                                            + vector * S::LANES,
+                                    ));
                                 }
                             }
                         }
@@ -136,7 +166,9 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Winograd<S, M, STRIDE> {
     /// # Safety
     /// `from` holds eight points, and `to` has room for `tiles * M` pixels.
     unsafe fn back_across(&self, from: *const f32, tiles: usize, to: *mut f32) {
-        let (simd, (_, step), channels) = (self.simd, self.steps(), self.blocks.channels);
+        let simd = self.simd;
+        let (_, step) = self.steps();
+        let channels = self.blocks.channels;
         simd.enable(
             #[inline(always)]
             move || {
@@ -144,7 +176,11 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Winograd<S, M, STRIDE> {
                     for channel in (0..channels).step_by(S::LANES) {
                         // SAFETY: the caller's promise.
                         unsafe {
-                            let outputs = transform::backward::<S, M>(simd, from.add(tile * channels + channel), step);
+                            let outputs = transform::backward::<S, M>(
+                                simd,
+                                from.add(tile * channels + channel),
+                                step,
+                            );
                             for (n, output) in outputs.iter().enumerate() {
                                 output.store(to.add((tile * M + n) * channels + channel));
                             }
@@ -166,32 +202,57 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Kernel for Winograd<S, M, STR
     }
 
     fn run(&self, input: &Rows, output: &mut Rows, span: &Span, scratch: &mut Buffer) {
-        let (pixel, channels, group) = (input.pixel_step, self.blocks.channels, self.blocks.rows);
-        let (tiles, window) = (span.columns.len() / M, 7 * STRIDE + 1);
+        let pixel = input.pixel_step;
+        let channels = self.blocks.channels;
+        let group = self.blocks.rows;
+        let tiles = span.columns.len() / M;
+        let window = 7 * STRIDE + 1;
         let input_len = |tiles: usize| ((tiles - 1) * M * STRIDE + window) * pixel;
-        assert!(pixel >= self.vectors * S::LANES && pixel % S::LANES == 0 && output.pixel_step == channels);
+        assert!(
+            pixel >= self.vectors * S::LANES
+                && pixel % S::LANES == 0
+                && output.pixel_step == channels
+        );
         assert_eq!(input_len(tiles), span.input_columns.len() * pixel);
         let input_rows = input.pointers::<MOST_INPUTS>(span.input_y, &span.input_columns);
         let output_rows = output.pointers_mut::<M>(span.y, &span.columns);
 
         let tile_floats = M * (window * STRIDE * pixel + POINTS * channels);
         let most = (CHUNK_FLOATS / tile_floats).max(1).next_multiple_of(group);
-        let (in_pitch, out_pitch) = (pitch(input_len(most)), pitch(most * M * channels));
+        let in_pitch = pitch(input_len(most));
+        let out_pitch = pitch(most * M * channels);
         let (from_step, to_step) = self.steps();
-        let [lines, transformed, products, results] =
-            scratch.parts([window * in_pitch, POINTS * from_step, POINTS * to_step, POINTS * out_pitch]);
+        let [lines, transformed, products, results] = scratch.parts([
+            window * in_pitch,
+            POINTS * from_step,
+            POINTS * to_step,
+            POINTS * out_pitch,
+        ]);
 
         for chunk in even_parts(tiles, most) {
             // SAFETY: the rings were checked to hold all the tiles, and the scratch has room for `most` tiles in its
             // lines and results, and for `group` in between.
             unsafe {
                 let rows = input_rows.map(|row| row.add(chunk.start * M * STRIDE * pixel));
-                transform::down::<S, STRIDE>(self.simd, rows, input_len(chunk.len()), lines, in_pitch);
+                transform::down::<S, STRIDE>(
+                    self.simd,
+                    rows,
+                    input_len(chunk.len()),
+                    lines,
+                    in_pitch,
+                );
                 for point in 0..POINTS {
                     for part in even_parts(chunk.len(), group) {
-                        let first = lines.add(point * STRIDE * in_pitch + part.start * M * STRIDE * pixel).cast_const();
+                        let first = lines
+                            .add(point * STRIDE * in_pitch + part.start * M * STRIDE * pixel)
+                            .cast_const();
                         let lines = [first, first.wrapping_add(in_pitch)];
-                        self.across(&lines[..phases(point, STRIDE)], pixel, part.len(), transformed);
+                        self.across(
+                            &lines[..phases(point, STRIDE)],
+                            pixel,
+                            part.len(),
+                            transformed,
+                        );
                         with_constant!(VECTORS = self.blocks.vectors, 3, {
                             with_constant!(ROWS = part.len(), most_rows::<S>(VECTORS), {
                                 self.multiply::<VECTORS, ROWS>(point, transformed, products)
@@ -202,7 +263,8 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Kernel for Winograd<S, M, STR
                     }
                 }
                 let rows = output_rows.map(|row| row.add(chunk.start * M * channels));
-                self.finish.up(self.simd, results, out_pitch, chunk.len() * M, rows);
+                self.finish
+                    .up(self.simd, results, out_pitch, chunk.len() * M, rows);
             }
         }
     }
@@ -210,7 +272,8 @@ impl<S: Simd, const M: usize, const STRIDE: usize> Kernel for Winograd<S, M, STR
 
 /// The transformed weights of one vertical point, worked out in `f64`.
 fn pack(conv: &Conv, blocks: Blocks, vertical: usize) -> Vec<f32> {
-    let (kernel, stride) = (conv.rows.kernel, conv.rows.stride);
+    let kernel = conv.rows.kernel;
+    let stride = conv.rows.stride;
     let plane = conv.inputs() * blocks.channels;
     // For each vertical phase: the filters transformed down their columns, by column, input and output.
     let columns: Vec<Vec<f64>> = (0..phases(vertical, stride))
@@ -218,7 +281,8 @@ fn pack(conv: &Conv, blocks: Blocks, vertical: usize) -> Vec<f32> {
             let factors = transform::filter_factors(kernel, stride, phase, vertical);
             let mut columns = vec![0.0; kernel * plane];
             for ((output, input, row, column), &weight) in conv.weights.indexed_iter() {
-                columns[column * plane + input * blocks.channels + output] += factors[row] * f64::from(weight);
+                columns[column * plane + input * blocks.channels + output] +=
+                    factors[row] * f64::from(weight);
             }
             columns
         })
@@ -231,7 +295,9 @@ fn pack(conv: &Conv, blocks: Blocks, vertical: usize) -> Vec<f32> {
                 for columns in &columns {
                     for first in (block..plane).step_by(blocks.channels) {
                         packed.extend((first..first + blocks.width).map(|at| {
-                            (0..kernel).map(|column| factors[column] * columns[column * plane + at]).sum::<f64>() as f32
+                            (0..kernel)
+                                .map(|column| factors[column] * columns[column * plane + at])
+                                .sum::<f64>() as f32
                         }));
                     }
                 }

@@ -23,7 +23,10 @@ pub struct PackedHead {
 impl PackedHead {
     /// How many cells on each side of a candidate its details depend on, if it has any.
     pub fn reach(&self) -> Option<usize> {
-        self.detail_layers.iter().map(|layer| layer.rows.pad.max(layer.columns.pad)).reduce(|a, b| a + b)
+        self.detail_layers
+            .iter()
+            .map(|layer| layer.rows.pad.max(layer.columns.pad))
+            .reduce(|a, b| a + b)
     }
 
     /// The candidates in a `region` of a map of `size`. `run` gives the scores, and `stream` is for the details.
@@ -35,12 +38,18 @@ impl PackedHead {
         level: &Level<'_>,
         stream: &mut Stream,
     ) -> Result<Cells, Shortage> {
-        let (route, mut cells, mut found) = (Route::new(&self.detail_layers, size), Cells::default(), Vec::new());
+        let route = Route::new(&self.detail_layers, size);
+        let mut cells = Cells::default();
+        let mut found = Vec::new();
         for y in region.rows {
             found.clear();
             for (x, pixel) in region.columns.clone().zip(run.pixels(y)) {
-                let above = (0..).zip(&pixel[..self.scores]).filter(|&(_, &score)| score > level.orders.threshold);
-                let (x, y, head) = (x as u32, y as u32, self.number);
+                let above = (0..)
+                    .zip(&pixel[..self.scores])
+                    .filter(|&(_, &score)| score > level.orders.threshold);
+                let x = x as u32;
+                let y = y as u32;
+                let head = self.number;
                 found.extend(above.map(|(channel, &score)| Candidate {
                     x,
                     y,
@@ -55,13 +64,20 @@ impl PackedHead {
                 continue;
             }
             for near in found.chunk_by(|a, b| b.x - a.x <= NEAR) {
-                let (first, last) = (near[0].x, near[near.len() - 1].x);
+                let first = near[0].x;
+                let last = near[near.len() - 1].x;
                 let mut source = Copied(run.around(y));
-                let span = Region { rows: y..y + 1, columns: first as isize..last as isize + 1 };
+                let span = Region {
+                    rows: y..y + 1,
+                    columns: first as isize..last as isize + 1,
+                };
                 let mut details = stream.start(&route, &mut source, span)?;
                 let (row, step) = details.row(y);
                 for &cell in near {
-                    cells.push(cell, &row[(cell.x - first) as usize * step..][..self.details])?;
+                    cells.push(
+                        cell,
+                        &row[(cell.x - first) as usize * step..][..self.details],
+                    )?;
                 }
             }
         }
@@ -79,6 +95,7 @@ impl Source for Copied<'_> {
 
     fn draw(&mut self, y: isize, ring: &mut Rows) {
         let columns = ring.columns();
-        ring.span_mut(y, columns.clone()).copy_from_slice(self.0.span(y, columns));
+        ring.span_mut(y, columns.clone())
+            .copy_from_slice(self.0.span(y, columns));
     }
 }

@@ -20,7 +20,14 @@ use crate::simd::Simd;
 use crate::stream::{Route, Source, Stream};
 use crate::upsample::{Packed, upsampled};
 
-const STAGES: [&str; 6] = ["upsample", "levels", "copies", "dense layers", "depthwise layers and pools", "heads"];
+const STAGES: [&str; 6] = [
+    "upsample",
+    "levels",
+    "copies",
+    "dense layers",
+    "depthwise layers and pools",
+    "heads",
+];
 const UPSAMPLE: usize = 0;
 const LEVELS: usize = 1;
 const COPIES: usize = 2;
@@ -56,13 +63,25 @@ struct Shared<'a> {
 
 impl<S: Simd> PassEngine<S> {
     pub fn new(simd: S, graph: &Graph) -> Self {
-        Self { simd, graph: graph.clone(), split: Split::new(simd, graph), workers: Shelf::default() }
+        Self {
+            simd,
+            graph: graph.clone(),
+            split: Split::new(simd, graph),
+            workers: Shelf::default(),
+        }
     }
 
-    fn run_level(&self, level: Level<'_>, store: &mut Buffer, outcome: &mut Outcome) -> Result<(), Shortage> {
+    fn run_level(
+        &self,
+        level: Level<'_>,
+        store: &mut Buffer,
+        outcome: &mut Outcome,
+    ) -> Result<(), Shortage> {
         let Orders { threads, clock, .. } = level.orders;
-        let (sizes, steps) = (self.graph.sizes(level.size), &self.split.stored_steps);
-        let floats = |map: faceloc_tensor::Map| (sizes[map.0].area() * steps[map.0]).next_multiple_of(LINE);
+        let sizes = self.graph.sizes(level.size);
+        let steps = &self.split.stored_steps;
+        let floats =
+            |map: faceloc_tensor::Map| (sizes[map.0].area() * steps[map.0]).next_multiple_of(LINE);
         let plan = MemoryPlan::new(&self.graph, &self.split.groups, floats);
         store.make_room(plan.total)?;
         memory::check_headroom(threads > 1)?;
@@ -74,21 +93,39 @@ impl<S: Simd> PassEngine<S> {
             let regions = tiles::cut(&pass.layers, &route.sizes, threads);
             let step = pass.stored().map_or(0, |map| steps[map.0]);
             let tiles = tiles::share_out(regions, output, step);
-            let shared = Shared { level, pass, route, maps };
-            outcome.add_parts(tiles, threads, |(region, rows)| self.run_tile(&shared, region, rows))?;
+            let shared = Shared {
+                level,
+                pass,
+                route,
+                maps,
+            };
+            outcome.add_parts(tiles, threads, |(region, rows)| {
+                self.run_tile(&shared, region, rows)
+            })?;
         }
         Ok(())
     }
 
     /// `rows` are the region's part of the pass's stored map, if it has one.
-    fn run_tile(&self, shared: &Shared<'_>, region: Region, rows: Vec<&mut [f32]>) -> Result<Outcome, Shortage> {
-        let Shared { level, pass, route, maps } = shared;
+    fn run_tile(
+        &self,
+        shared: &Shared<'_>,
+        region: Region,
+        rows: Vec<&mut [f32]>,
+    ) -> Result<Outcome, Shortage> {
+        let Shared {
+            level,
+            pass,
+            route,
+            maps,
+        } = shared;
         let source: &mut dyn Source = match &pass.origin {
             Origin::Pixels => &mut Image::new(self.simd, level.pixels, self.graph.input),
             Origin::Maps { terms, relu } => &mut Sum::new(self.simd, maps, terms, *relu),
         };
         self.workers.lend(|[stream, details]| {
-            let (mut outcome, start) = (Outcome::default(), route.clock.start());
+            let mut outcome = Outcome::default();
+            let start = route.clock.start();
             let mut run = stream.start(route, source, region.clone())?;
             let last_stage = match &pass.sink {
                 Sink::Store(map) => {
@@ -104,7 +141,13 @@ impl<S: Simd> PassEngine<S> {
             };
             let mut rest = start.elapsed();
             for (map, time) in stream.times().enumerate().take(pass.trunk_layers + 1) {
-                let by_layer = |layer: usize| if pass.layers[layer].by_channel { BY_CHANNEL } else { DENSE };
+                let by_layer = |layer: usize| {
+                    if pass.layers[layer].by_channel {
+                        BY_CHANNEL
+                    } else {
+                        DENSE
+                    }
+                };
                 outcome.spent(map.checked_sub(1).map_or(COPIES, by_layer), time);
                 rest = rest.saturating_sub(time);
             }
@@ -120,7 +163,10 @@ fn copy_pixels((from, from_step): (&[f32], usize), to: &mut [f32], to_step: usiz
         return to.copy_from_slice(from);
     }
     let kept = from_step.min(to_step);
-    for (to, from) in to.chunks_exact_mut(to_step).zip(from.chunks_exact(from_step)) {
+    for (to, from) in to
+        .chunks_exact_mut(to_step)
+        .zip(from.chunks_exact(from_step))
+    {
         to[..kept].copy_from_slice(&from[..kept]);
         to[kept..].fill(0.0);
     }
@@ -131,20 +177,36 @@ impl<S: Simd> ImageEngine for PassEngine<S> {
         STAGES.map(String::from).into()
     }
 
-    fn run(&self, job: Job<'_>, orders: Orders<'_>, store: &mut Buffer) -> Result<Outcome, Shortage> {
+    fn run(
+        &self,
+        job: Job<'_>,
+        orders: Orders<'_>,
+        store: &mut Buffer,
+    ) -> Result<Outcome, Shortage> {
         let Orders { threads, clock, .. } = orders;
-        let (mut outcome, start) = (Outcome::default(), clock.start());
+        let mut outcome = Outcome::default();
+        let start = clock.start();
         let mut own = upsampled(self.simd, job, threads > 1)?;
         outcome.spent(UPSAMPLE, start.elapsed());
 
         for (number, size) in (0..).zip(self.graph.input.sizes(job.plan)) {
             if number > 0 {
-                let (start, above) = (clock.start(), own.as_ref().map_or(job.pixels, Packed::pixels));
+                let start = clock.start();
+                let above = own.as_ref().map_or(job.pixels, Packed::pixels);
                 own = Some(reduced::<QUARTER>(S::ISA, above, threads > 1)?);
                 outcome.spent(LEVELS, start.elapsed());
             }
             let pixels = own.as_ref().map_or(job.pixels, Packed::pixels);
-            self.run_level(Level { number, pixels, size, orders }, store, &mut outcome)?;
+            self.run_level(
+                Level {
+                    number,
+                    pixels,
+                    size,
+                    orders,
+                },
+                store,
+                &mut outcome,
+            )?;
         }
         Ok(outcome)
     }

@@ -24,7 +24,13 @@ pub struct Image<'a, S> {
 
 impl<'a, S: Simd> Image<'a, S> {
     pub fn new(simd: S, pixels: Pixels<'a>, Input { mean, scale, .. }: Input) -> Self {
-        Self { simd, pixels, means: std::array::from_fn(|at| mean[at % 3]), scale, spare: Vec::new() }
+        Self {
+            simd,
+            pixels,
+            means: std::array::from_fn(|at| mean[at % 3]),
+            scale,
+            spare: Vec::new(),
+        }
     }
 }
 
@@ -38,12 +44,19 @@ impl<S: Simd> Source for Image<'_, S> {
         if columns.is_empty() {
             return;
         }
-        let part = self.pixels.columns(columns.start as usize..columns.end as usize);
+        let part = self
+            .pixels
+            .columns(columns.start as usize..columns.end as usize);
         let ahead = part.row((y as usize + ROWS_AHEAD).min(part.size().height - 1));
-        ahead.chunks(LINE * size_of::<f32>()).for_each(|line| self.simd.prefetch(line.as_ptr().cast()));
-        let (from, from_rest) = part.rgb_row(y as usize, &mut self.spare).as_chunks::<PERIOD>();
+        ahead
+            .chunks(LINE * size_of::<f32>())
+            .for_each(|line| self.simd.prefetch(line.as_ptr().cast()));
+        let (from, from_rest) = part
+            .rgb_row(y as usize, &mut self.spare)
+            .as_chunks::<PERIOD>();
         let (to, to_rest) = ring.span_mut(y, columns).as_chunks_mut::<PERIOD>();
-        let (means, scale) = (self.means, self.scale);
+        let means = self.means;
+        let scale = self.scale;
         self.simd.enable(
             #[inline(always)]
             move || {
@@ -87,11 +100,23 @@ impl<'a> Maps<'a> {
         written: Option<Map>,
     ) -> (Self, &'a mut [f32]) {
         let (others, output) = Others::split(store, written.map_or(0..0, |map| plan.place(map)));
-        (Self { plan, sizes, steps, others }, output)
+        (
+            Self {
+                plan,
+                sizes,
+                steps,
+                others,
+            },
+            output,
+        )
     }
 
     fn get(&self, map: Map) -> Stored<'a> {
-        Stored { values: self.others.get(self.plan.place(map)), size: self.sizes[map.0], step: self.steps[map.0] }
+        Stored {
+            values: self.others.get(self.plan.place(map)),
+            size: self.sizes[map.0],
+            step: self.steps[map.0],
+        }
     }
 }
 
@@ -105,7 +130,14 @@ pub struct Sum<'a, S> {
 
 impl<'a, S: Simd> Sum<'a, S> {
     pub fn new(simd: S, maps: &Maps<'a>, terms: &[Term], relu: bool) -> Self {
-        Self { simd, terms: terms.iter().map(|term| (maps.get(term.map), term.doubled.into())).collect(), relu }
+        Self {
+            simd,
+            terms: terms
+                .iter()
+                .map(|term| (maps.get(term.map), term.doubled.into()))
+                .collect(),
+            relu,
+        }
     }
 }
 
@@ -115,12 +147,18 @@ impl<S: Simd> Source for Sum<'_, S> {
     }
 
     fn draw(&mut self, y: isize, ring: &mut Rows) {
-        let (simd, (Stored { size, step, .. }, shift)) = (self.simd, self.terms[0]);
-        let columns = clear_outside(ring, y, Size::new(size.width << shift, size.height << shift));
+        let simd = self.simd;
+        let (Stored { size, step, .. }, shift) = self.terms[0];
+        let columns = clear_outside(
+            ring,
+            y,
+            Size::new(size.width << shift, size.height << shift),
+        );
         if columns.is_empty() {
             return;
         }
-        let (first, to) = (columns.start as usize, ring.span_mut(y, columns));
+        let first = columns.start as usize;
+        let to = ring.span_mut(y, columns);
         let from = |&(map, shift): &(Stored<'_>, u32), x: usize| {
             ((y as usize >> shift) * map.size.width + (x >> shift)) * step
         };
@@ -132,8 +170,13 @@ impl<S: Simd> Source for Sum<'_, S> {
             #[inline(always)]
             || {
                 for (x, to) in (first..).zip(to.chunks_exact_mut(step)) {
-                    let mut pixels = self.terms.iter().map(|term| &term.0.values[from(term, x)..][..step]);
-                    let (Some(one), other) = (pixels.next(), pixels.next()) else { continue };
+                    let mut pixels = self
+                        .terms
+                        .iter()
+                        .map(|term| &term.0.values[from(term, x)..][..step]);
+                    let (Some(one), other) = (pixels.next(), pixels.next()) else {
+                        continue;
+                    };
                     for at in (0..step).step_by(S::LANES) {
                         let sum = match other {
                             Some(other) => simd.read(&one[at..]) + simd.read(&other[at..]),

@@ -18,7 +18,9 @@ const LEAST_COLUMNS: usize = 24;
 /// The tiles that `threads` threads finish soonest, band by band. `sizes` are those of each map.
 pub fn cut(layers: &[Layer], sizes: &[Size], threads: usize) -> Vec<Region> {
     let map = sizes[layers.len()];
-    let fewest = ring_bytes(layers, sizes).div_ceil(MOST_RING_BYTES).clamp(1, map.width.div_ceil(LEAST_COLUMNS));
+    let fewest = ring_bytes(layers, sizes)
+        .div_ceil(MOST_RING_BYTES)
+        .clamp(1, map.width.div_ceil(LEAST_COLUMNS));
     let time = |&(strips, bands): &(usize, usize)| {
         let tile = Size::new(map.width.div_ceil(strips), map.height.div_ceil(bands));
         (strips * bands).div_ceil(threads) * (floats(layers, sizes, tile) + LEAST_TILE_FLOATS)
@@ -30,16 +32,26 @@ pub fn cut(layers: &[Layer], sizes: &[Size], threads: usize) -> Vec<Region> {
     let part = |index: usize, parts: usize, cells: usize| -> Range<isize> {
         (index * cells / parts) as isize..((index + 1) * cells / parts) as isize
     };
-    let region =
-        |(band, strip)| Region { rows: part(band, bands, map.height), columns: part(strip, strips, map.width) };
-    ndarray::indices((bands, strips)).into_iter().map(region).collect()
+    let region = |(band, strip)| Region {
+        rows: part(band, bands, map.height),
+        columns: part(strip, strips, map.width),
+    };
+    ndarray::indices((bands, strips))
+        .into_iter()
+        .map(region)
+        .collect()
 }
 
 /// The bytes of all rings, if they spanned their maps.
 fn ring_bytes(layers: &[Layer], sizes: &[Size]) -> usize {
     let ring = |(index, layer): (usize, &Layer)| {
-        let read = layers.get(index + 1).map_or(1, |next| next.rows.reads(0..next.kernel.tile().height as isize).len());
-        (read + layer.kernel.tile().height - 1) * sizes[index + 1].width * layer.kernel.channels() * size_of::<f32>()
+        let read = layers.get(index + 1).map_or(1, |next| {
+            next.rows.reads(0..next.kernel.tile().height as isize).len()
+        });
+        (read + layer.kernel.tile().height - 1)
+            * sizes[index + 1].width
+            * layer.kernel.channels()
+            * size_of::<f32>()
     };
     layers.iter().enumerate().map(ring).sum()
 }
@@ -48,7 +60,8 @@ fn ring_bytes(layers: &[Layer], sizes: &[Size]) -> usize {
 fn floats(layers: &[Layer], sizes: &[Size], mut tile: Size) -> usize {
     let mut floats = 0;
     for (layer, size) in layers.iter().zip(&sizes[1..]).rev() {
-        floats += tile.width.min(size.width) * tile.height.min(size.height) * layer.kernel.channels();
+        floats +=
+            tile.width.min(size.width) * tile.height.min(size.height) * layer.kernel.channels();
         tile.width = layer.columns.reads(0..tile.width as isize).len();
         tile.height = layer.rows.reads(0..tile.height as isize).len();
     }
@@ -56,12 +69,22 @@ fn floats(layers: &[Layer], sizes: &[Size], mut tile: Size) -> usize {
 }
 
 /// Gives each region of [`cut`] its part of each row of a stored map, which has `step` floats in a pixel.
-pub fn share_out(regions: Vec<Region>, mut map: &mut [f32], step: usize) -> Vec<(Region, Vec<&mut [f32]>)> {
-    let mut tiles: Vec<_> = regions.into_iter().map(|region| (region, Vec::new())).collect();
+pub fn share_out(
+    regions: Vec<Region>,
+    mut map: &mut [f32],
+    step: usize,
+) -> Vec<(Region, Vec<&mut [f32]>)> {
+    let mut tiles: Vec<_> = regions
+        .into_iter()
+        .map(|region| (region, Vec::new()))
+        .collect();
     for band in tiles.chunk_by_mut(|a, b| a.0.rows == b.0.rows) {
         for _ in band[0].0.rows.clone() {
             for (region, rows) in band.iter_mut() {
-                rows.push(map.split_off_mut(..region.columns.len() * step).expect("the tiles lie within the map"));
+                rows.push(
+                    map.split_off_mut(..region.columns.len() * step)
+                        .expect("the tiles lie within the map"),
+                );
             }
         }
     }

@@ -10,7 +10,11 @@ use super::status::{STUB, Status};
 use crate::problem::{Problem, Result};
 
 /// A driver installs `libcuda.so.1`. The bare name may be the CUDA toolkit's stub, so it comes last.
-const NAMES: &[&str] = if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
+const NAMES: &[&str] = if cfg!(windows) {
+    &["nvcuda.dll"]
+} else {
+    &["libcuda.so.1", "libcuda.so"]
+};
 
 // Attributes of a card.
 pub const MULTIPROCESSOR_COUNT: c_int = 16;
@@ -91,7 +95,10 @@ fn installed() -> Result<&'static Library> {
 
 fn incomplete(symbol: &str) -> Problem {
     let library = file().unwrap_or("the CUDA driver library".into());
-    Problem::new(format!("{library} has no {symbol}, so it is a stub or damaged")).fix(STUB)
+    Problem::new(format!(
+        "{library} has no {symbol}, so it is a stub or damaged"
+    ))
+    .fix(STUB)
 }
 
 impl Inquiry {

@@ -34,10 +34,12 @@ pub struct Current<'a> {
 
 impl Context {
     pub fn new(card: &Card) -> Result<Arc<Self>> {
-        let (inquiry, api) = (Inquiry::load()?, Api::load()?);
+        let inquiry = Inquiry::load()?;
+        let api = Api::load()?;
         let device = inquiry.device(card.ordinal)?;
         let multiprocessors = inquiry.attribute(device, api::MULTIPROCESSOR_COUNT)?.max(1) as usize;
-        let on_request = inquiry.attribute(device, api::MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize;
+        let on_request =
+            inquiry.attribute(device, api::MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize;
         let mut handle = null_mut();
         // SAFETY: the pointer is to a local.
         unsafe { api.cuDevicePrimaryCtxRetain(&mut handle, device) }?;
@@ -54,7 +56,10 @@ impl Context {
     pub fn enter(&self) -> Result<Current<'_>> {
         // SAFETY: the context is retained for as long as `self` lives.
         unsafe { self.api.cuCtxPushCurrent_v2(self.handle.0) }?;
-        Ok(Current { api: &self.api, _this_thread: std::marker::PhantomData })
+        Ok(Current {
+            api: &self.api,
+            _this_thread: std::marker::PhantomData,
+        })
     }
 
     /// Frees something. A failure means that the device is lost, and the thing with it.
@@ -66,7 +71,9 @@ impl Context {
 
     /// The bytes that are free, and those that would be if this context's allocations were freed.
     pub fn available_memory(&self) -> Result<usize> {
-        let (_current, mut free, mut total) = (self.enter()?, 0, 0);
+        let _current = self.enter()?;
+        let mut free = 0;
+        let mut total = 0;
         // SAFETY: the pointers are to locals.
         unsafe { self.api.cuMemGetInfo_v2(&mut free, &mut total) }?;
         Ok(free.saturating_add(self.allocated.load(Ordering::Relaxed)))
@@ -101,11 +108,16 @@ pub struct Allocation {
 
 impl Allocation {
     pub fn new(context: &Arc<Context>, len: usize) -> Result<Self> {
-        let (_current, mut address) = (context.enter()?, 0);
+        let _current = context.enter()?;
+        let mut address = 0;
         // SAFETY: the pointer is to a local.
         unsafe { context.api.cuMemAlloc_v2(&mut address, len.max(1)) }?;
         context.allocated.fetch_add(len, Ordering::Relaxed);
-        Ok(Self { context: context.clone(), address, len })
+        Ok(Self {
+            context: context.clone(),
+            address,
+            len,
+        })
     }
 
     pub fn context(&self) -> &Context {
@@ -124,8 +136,11 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: the memory is this value's own, and the driver waits for work that still uses it.
-        self.context.release(|api| unsafe { api.cuMemFree_v2(self.address) });
-        self.context.allocated.fetch_sub(self.len, Ordering::Relaxed);
+        self.context
+            .release(|api| unsafe { api.cuMemFree_v2(self.address) });
+        self.context
+            .allocated
+            .fetch_sub(self.len, Ordering::Relaxed);
     }
 }
 
@@ -138,10 +153,15 @@ pub struct PinnedAllocation {
 
 impl PinnedAllocation {
     pub fn new(context: &Arc<Context>, len: usize) -> Result<Self> {
-        let (_current, mut start) = (context.enter()?, null_mut());
+        let _current = context.enter()?;
+        let mut start = null_mut();
         // SAFETY: the pointer is to a local.
         unsafe { context.api.cuMemHostAlloc(&mut start, len.max(1), 0) }?;
-        Ok(Self { context: context.clone(), start: Handle(start), len })
+        Ok(Self {
+            context: context.clone(),
+            start: Handle(start),
+            len,
+        })
     }
 
     /// It starts on a page boundary.
@@ -164,6 +184,7 @@ impl PinnedAllocation {
 impl Drop for PinnedAllocation {
     fn drop(&mut self) {
         // SAFETY: the memory is this value's own.
-        self.context.release(|api| unsafe { api.cuMemFreeHost(self.start.0) });
+        self.context
+            .release(|api| unsafe { api.cuMemFreeHost(self.start.0) });
     }
 }

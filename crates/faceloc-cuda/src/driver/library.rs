@@ -26,7 +26,10 @@ pub struct Owned(Handle, Destroy);
 impl Owned {
     /// # Safety
     /// `destroy` is for the kind of object that `create` writes.
-    pub unsafe fn new(create: impl FnOnce(*mut Object) -> Result<()>, destroy: Destroy) -> Result<Self> {
+    pub unsafe fn new(
+        create: impl FnOnce(*mut Object) -> Result<()>,
+        destroy: Destroy,
+    ) -> Result<Self> {
         let mut object = std::ptr::null_mut();
         create(&mut object)?;
         Ok(Self(Handle(object), destroy))
@@ -105,12 +108,19 @@ fn load(name: &OsStr) -> Option<Library> {
 /// working folder, which may hold anyone's files.
 #[cfg(windows)]
 fn load(name: &OsStr) -> Option<Library> {
-    use libloading::os::windows::{self, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS, LOAD_WITH_ALTERED_SEARCH_PATH};
+    use libloading::os::windows::{
+        self, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS, LOAD_WITH_ALTERED_SEARCH_PATH,
+    };
     // SAFETY: loading one of NVIDIA's libraries runs its initialisers, which is what it is installed for.
-    let load = |file: &OsStr, flags| unsafe { windows::Library::load_with_flags(file, flags) }.ok().map(Library::from);
+    let load = |file: &OsStr, flags| {
+        unsafe { windows::Library::load_with_flags(file, flags) }
+            .ok()
+            .map(Library::from)
+    };
     let search_path = std::env::var_os("PATH").unwrap_or_default();
-    let files =
-        std::env::split_paths(&search_path).filter(|folder| folder.is_absolute()).map(|folder| folder.join(name));
+    let files = std::env::split_paths(&search_path)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(name));
     let mut files = files.filter_map(|file| std::path::absolute(file).ok());
     load(name, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
         .or_else(|| files.find_map(|file| load(file.as_os_str(), LOAD_WITH_ALTERED_SEARCH_PATH)))
@@ -119,6 +129,11 @@ fn load(name: &OsStr) -> Option<Library> {
 /// The file of a loaded library whose name starts so, where the system tells.
 pub fn loaded_file(start: &str) -> Option<PathBuf> {
     let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
-    let mut files = maps.lines().filter_map(|line| Some(PathBuf::from(&line[line.find('/')?..])));
-    files.find(|file| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start)))
+    let mut files = maps
+        .lines()
+        .filter_map(|line| Some(PathBuf::from(&line[line.find('/')?..])));
+    files.find(|file| {
+        file.file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with(start))
+    })
 }

@@ -29,10 +29,19 @@ impl Module {
     /// The driver compiles the PTX for the card that is there, and keeps the result by card and driver.
     pub fn new(context: &Arc<Context>, ptx: &'static CStr) -> Result<Arc<Self>> {
         let text = ptx.to_str().expect("PTX is ASCII");
-        let (_current, mut module) = (context.enter()?, null_mut());
+        let _current = context.enter()?;
+        let mut module = null_mut();
         // SAFETY: the text ends in a zero byte.
-        unsafe { context.api.cuModuleLoadData(&mut module, ptx.as_ptr().cast()) }?;
-        Ok(Arc::new(Self { context: context.clone(), handle: Handle(module), ptx: text }))
+        unsafe {
+            context
+                .api
+                .cuModuleLoadData(&mut module, ptx.as_ptr().cast())
+        }?;
+        Ok(Arc::new(Self {
+            context: context.clone(),
+            handle: Handle(module),
+            ptx: text,
+        }))
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -48,16 +57,33 @@ impl Module {
         shared_memory: usize,
     ) -> Result<Function> {
         let declaration = format!(" {name}_param_0[{parameter_bytes}]");
-        assert!(self.ptx.contains(&declaration), "the PTX does not declare{declaration}");
+        assert!(
+            self.ptx.contains(&declaration),
+            "the PTX does not declare{declaration}"
+        );
         let name = CString::new(name).expect("the PTX has this name, and no zero byte");
-        let (api, _current, mut function) = (&self.context.api, self.context.enter()?, null_mut());
+        let api = &self.context.api;
+        let _current = self.context.enter()?;
+        let mut function = null_mut();
         // SAFETY: the module is alive, and the name ends in a zero byte.
         unsafe { api.cuModuleGetFunction(&mut function, self.handle.0, name.as_ptr()) }?;
         if shared_memory > PLAIN_SHARED_MEMORY {
             // SAFETY: the function is of a module that is alive.
-            unsafe { api.cuFuncSetAttribute(function, MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_memory as c_int) }?;
+            unsafe {
+                api.cuFuncSetAttribute(
+                    function,
+                    MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                    shared_memory as c_int,
+                )
+            }?;
         }
-        Ok(Function { _module: self.clone(), handle: Handle(function), threads, shared_memory, parameter_bytes })
+        Ok(Function {
+            _module: self.clone(),
+            handle: Handle(function),
+            threads,
+            shared_memory,
+            parameter_bytes,
+        })
     }
 }
 
@@ -71,6 +97,7 @@ impl Function {
 impl Drop for Module {
     fn drop(&mut self) {
         // SAFETY: the module is this value's own, and each of its functions holds an `Arc` of it.
-        self.context.release(|api| unsafe { api.cuModuleUnload(self.handle.0) });
+        self.context
+            .release(|api| unsafe { api.cuModuleUnload(self.handle.0) });
     }
 }

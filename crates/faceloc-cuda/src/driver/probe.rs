@@ -49,8 +49,16 @@ impl Driver {
         }
         let library = api::file();
         Some(match Inquiry::load() {
-            Ok(inquiry) => Self { library, version: version(&inquiry), cards: cards(&inquiry) },
-            Err(problem) => Self { library, version: None, cards: Err(problem) },
+            Ok(inquiry) => Self {
+                library,
+                version: version(&inquiry),
+                cards: cards(&inquiry),
+            },
+            Err(problem) => Self {
+                library,
+                version: None,
+                cards: Err(problem),
+            },
         })
     }
 }
@@ -66,7 +74,9 @@ fn cards(inquiry: &Inquiry) -> Result<Vec<Card>> {
     match (count(inquiry), std::env::var_os("CUDA_VISIBLE_DEVICES")) {
         (Ok(count), _) => (0..count).map(|ordinal| card(inquiry, ordinal)).collect(),
         (Err(status), Some(visible)) if status.code == NO_DEVICE => {
-            let fix = format!("CUDA_VISIBLE_DEVICES is {visible:?}, which names no card: unset it or correct it");
+            let fix = format!(
+                "CUDA_VISIBLE_DEVICES is {visible:?}, which names no card: unset it or correct it"
+            );
             Err(Problem::from(status).fix(fix))
         }
         (Err(status), _) => Err(status.into()),
@@ -81,18 +91,30 @@ fn count(inquiry: &Inquiry) -> std::result::Result<usize, Status> {
         inquiry.cuInit(0)?;
         inquiry.cuDeviceGetCount(&mut count)?;
     }
-    if count > 0 { Ok(count as usize) } else { Err(Status::new("cuDeviceGetCount", NO_DEVICE)) }
+    if count > 0 {
+        Ok(count as usize)
+    } else {
+        Err(Status::new("cuDeviceGetCount", NO_DEVICE))
+    }
 }
 
 fn card(inquiry: &Inquiry, ordinal: usize) -> Result<Card> {
-    let (device, mut name, mut memory) = (inquiry.device(ordinal)?, [0u8; 256], 0);
+    let device = inquiry.device(ordinal)?;
+    let mut name = [0u8; 256];
+    let mut memory = 0;
     // SAFETY: the pointers are to locals, and the name's last byte stays zero.
     unsafe {
         inquiry.cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, device)?;
         inquiry.cuDeviceTotalMem_v2(&mut memory, device)?;
     }
-    let name = CStr::from_bytes_until_nul(&name).map_err(|_| Problem::new("the driver gave no name").fix(REINSTALL))?;
+    let name = CStr::from_bytes_until_nul(&name)
+        .map_err(|_| Problem::new("the driver gave no name").fix(REINSTALL))?;
     let major = inquiry.attribute(device, api::COMPUTE_CAPABILITY_MAJOR)?;
     let minor = inquiry.attribute(device, api::COMPUTE_CAPABILITY_MINOR)?;
-    Ok(Card { ordinal, name: name.to_string_lossy().into_owned(), compute: Version(major, minor), memory })
+    Ok(Card {
+        ordinal,
+        name: name.to_string_lossy().into_owned(),
+        compute: Version(major, minor),
+        memory,
+    })
 }

@@ -22,16 +22,23 @@ pub struct Event {
 
 /// The address of `len` bytes at `place`. Panics unless they are inside `memory`.
 fn address(memory: &Allocation, place: u64, len: usize) -> u64 {
-    assert!(len <= memory.len() && place <= (memory.len() - len) as u64, "the bytes are outside their allocation");
+    assert!(
+        len <= memory.len() && place <= (memory.len() - len) as u64,
+        "the bytes are outside their allocation"
+    );
     memory.address() + place
 }
 
 impl Stream {
     pub fn new(context: &Arc<Context>) -> Result<Self> {
-        let (_current, mut stream) = (context.enter()?, null_mut());
+        let _current = context.enter()?;
+        let mut stream = null_mut();
         // SAFETY: the pointer is to a local.
         unsafe { context.api.cuStreamCreate(&mut stream, NON_BLOCKING) }?;
-        Ok(Self { context: context.clone(), handle: Handle(stream) })
+        Ok(Self {
+            context: context.clone(),
+            handle: Handle(stream),
+        })
     }
 
     /// For NVIDIA's other libraries.
@@ -47,24 +54,54 @@ impl Stream {
     /// # Safety
     /// If `from` is pinned, it stays alive and unchanged until the stream has been waited for. The driver reads other
     /// memory before this returns.
-    pub unsafe fn upload(&self, _: &Current<'_>, from: &[u8], to: &Allocation, place: u64) -> Result<()> {
+    pub unsafe fn upload(
+        &self,
+        _: &Current<'_>,
+        from: &[u8],
+        to: &Allocation,
+        place: u64,
+    ) -> Result<()> {
         let to = address(to, place, from.len());
         // SAFETY: both sides have the length, and the caller's promise.
-        Ok(unsafe { self.context.api.cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), self.handle.0) }?)
+        Ok(unsafe {
+            self.context.api.cuMemcpyHtoDAsync_v2(
+                to,
+                from.as_ptr().cast(),
+                from.len(),
+                self.handle.0,
+            )
+        }?)
     }
 
     /// # Safety
     /// If `to` is pinned, it stays alive and unused until the stream has been waited for. The driver fills other memory
     /// before this returns.
-    pub unsafe fn download(&self, _: &Current<'_>, from: &Allocation, place: u64, to: &mut [u8]) -> Result<()> {
+    pub unsafe fn download(
+        &self,
+        _: &Current<'_>,
+        from: &Allocation,
+        place: u64,
+        to: &mut [u8],
+    ) -> Result<()> {
         let from = address(from, place, to.len());
         // SAFETY: both sides have the length, and the caller's promise.
-        Ok(unsafe { self.context.api.cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), self.handle.0) }?)
+        Ok(unsafe {
+            self.context.api.cuMemcpyDtoHAsync_v2(
+                to.as_mut_ptr().cast(),
+                from,
+                to.len(),
+                self.handle.0,
+            )
+        }?)
     }
 
     pub fn zero(&self, _: &Current<'_>, memory: &Allocation, place: u64, len: usize) -> Result<()> {
         // SAFETY: the bytes are inside the allocation, and freeing it waits for this.
-        Ok(unsafe { self.context.api.cuMemsetD8Async(address(memory, place, len), 0, len, self.handle.0) }?)
+        Ok(unsafe {
+            self.context
+                .api
+                .cuMemsetD8Async(address(memory, place, len), 0, len, self.handle.0)
+        }?)
     }
 
     /// # Safety
@@ -78,12 +115,29 @@ impl Stream {
         parameter: &[u8],
     ) -> Result<()> {
         assert_eq!(parameter.len(), function.parameter_bytes);
-        let [x, y, threads, shared] = [grid[0], grid[1], function.threads, function.shared_memory].map(|n| n as u32);
-        let (api, function, stream) = (&self.context.api, function.handle.0, self.handle.0);
+        let [x, y, threads, shared] =
+            [grid[0], grid[1], function.threads, function.shared_memory].map(|n| n as u32);
+        let api = &self.context.api;
+        let function = function.handle.0;
+        let stream = self.handle.0;
         let parameters = &mut parameter.as_ptr().cast_mut().cast();
         // SAFETY: the driver only copies the one parameter, which has the length that the PTX declares. The rest is the
         // caller's promise.
-        Ok(unsafe { api.cuLaunchKernel(function, x, y, 1, threads, 1, 1, shared, stream, parameters, null_mut()) }?)
+        Ok(unsafe {
+            api.cuLaunchKernel(
+                function,
+                x,
+                y,
+                1,
+                threads,
+                1,
+                1,
+                shared,
+                stream,
+                parameters,
+                null_mut(),
+            )
+        }?)
     }
 
     /// An event that happens when the stream has done all that it holds now.
@@ -91,9 +145,16 @@ impl Stream {
         let mut event = null_mut();
         // SAFETY: the pointer is to a local.
         unsafe { self.context.api.cuEventCreate(&mut event, 0) }?;
-        let event = Event { context: self.context.clone(), handle: Handle(event) };
+        let event = Event {
+            context: self.context.clone(),
+            handle: Handle(event),
+        };
         // SAFETY: both are alive, and of one context.
-        unsafe { self.context.api.cuEventRecord(event.handle.0, self.handle.0) }?;
+        unsafe {
+            self.context
+                .api
+                .cuEventRecord(event.handle.0, self.handle.0)
+        }?;
         Ok(event)
     }
 }
@@ -101,7 +162,8 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         // SAFETY: the stream is this value's own, and the driver lets its work end first.
-        self.context.release(|api| unsafe { api.cuStreamDestroy_v2(self.handle.0) });
+        self.context
+            .release(|api| unsafe { api.cuStreamDestroy_v2(self.handle.0) });
     }
 }
 
@@ -110,7 +172,11 @@ impl Event {
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
         let mut milliseconds = 0.0;
         // SAFETY: both are alive, and the pointer is to a local.
-        unsafe { self.context.api.cuEventElapsedTime(&mut milliseconds, earlier.handle.0, self.handle.0) }?;
+        unsafe {
+            self.context
+                .api
+                .cuEventElapsedTime(&mut milliseconds, earlier.handle.0, self.handle.0)
+        }?;
         Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
     }
 }
@@ -118,6 +184,7 @@ impl Event {
 impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: the event is this value's own.
-        self.context.release(|api| unsafe { api.cuEventDestroy_v2(self.handle.0) });
+        self.context
+            .release(|api| unsafe { api.cuEventDestroy_v2(self.handle.0) });
     }
 }

@@ -302,20 +302,37 @@ structures! {
 impl View {
     /// Rows of red, green and blue with no gaps.
     pub fn packed(offset: u64, size: Size) -> Self {
-        let (width, height) = (size.width as i32, size.height as i32);
-        Self { offset, width, height, channels: 3, pixel_step: 3, row_step: 3 * width, channel_step: 1 }
+        let width = size.width as i32;
+        let height = size.height as i32;
+        Self {
+            offset,
+            width,
+            height,
+            channels: 3,
+            pixel_step: 3,
+            row_step: 3 * width,
+            channel_step: 1,
+        }
     }
 
     /// These rows alone, of a map in f32.
     pub fn rows_of_floats(self, rows: Range<usize>) -> Self {
         let skipped = rows.start * self.row_step as usize * size_of::<f32>();
-        Self { offset: self.offset + skipped as u64, height: rows.len() as i32, ..self }
+        Self {
+            offset: self.offset + skipped as u64,
+            height: rows.len() as i32,
+            ..self
+        }
     }
 
     /// These channels alone, of a map in f32.
     pub fn channels_of_floats(self, channels: Range<usize>) -> Self {
         let skipped = channels.start * self.channel_step as usize * size_of::<f32>();
-        Self { offset: self.offset + skipped as u64, channels: channels.len() as i32, ..self }
+        Self {
+            offset: self.offset + skipped as u64,
+            channels: channels.len() as i32,
+            ..self
+        }
     }
 
     pub fn area(&self) -> usize {
@@ -331,7 +348,11 @@ mod tests {
     use super::*;
 
     /// Name, size and fields. Each field has its name, type, offset and size.
-    pub type Structure = (&'static str, usize, &'static [(&'static str, &'static str, usize, usize)]);
+    pub type Structure = (
+        &'static str,
+        usize,
+        &'static [(&'static str, &'static str, usize, usize)],
+    );
 
     const HEADER: &str = include_str!("../../../../kernels/structures.cuh");
     const PRELUDE: &str = "#include <cstddef>\n#include <type_traits>\n\
@@ -340,27 +361,53 @@ mod tests {
     /// What C++ has to find true of a structure that starts with the fields of `prefix`.
     fn assertions(&(name, size, fields): &Structure, prefix: Structure) -> String {
         let mut text = format!("static_assert(sizeof({name}) == {});\n", prefix.1 + size);
-        let own = fields.iter().map(|&(field, kind, offset, size)| (field, kind, prefix.1 + offset, size));
+        let own = fields
+            .iter()
+            .map(|&(field, kind, offset, size)| (field, kind, prefix.1 + offset, size));
         for (field, kind, offset, size) in prefix.2.iter().copied().chain(own) {
             let element = format!("std::remove_extent_t<decltype({name}::{field})>");
             text += &format!("static_assert(offsetof({name}, {field}) == {offset});\n");
             text += &format!("static_assert(sizeof({name}::{field}) == {size});\n");
-            text += &format!("static_assert(std::is_same_v<{element}, float> == {});\n", kind.contains("f32"));
+            text += &format!(
+                "static_assert(std::is_same_v<{element}, float> == {});\n",
+                kind.contains("f32")
+            );
         }
         text
     }
 
     #[test]
     fn each_field_is_where_the_kernels_have_it() {
-        assert_eq!(HEADER.matches("\nstruct ").count(), ARGUMENTS.len() + TABLES.len());
+        assert_eq!(
+            HEADER.matches("\nstruct ").count(),
+            ARGUMENTS.len() + TABLES.len()
+        );
         let mut source = format!("{PRELUDE}{HEADER}");
-        source.extend(ARGUMENTS.iter().map(|structure| assertions(structure, PREFIX[0])));
-        source.extend(TABLES.iter().map(|structure| assertions(structure, ("", 0, &[]))));
+        source.extend(
+            ARGUMENTS
+                .iter()
+                .map(|structure| assertions(structure, PREFIX[0])),
+        );
+        source.extend(
+            TABLES
+                .iter()
+                .map(|structure| assertions(structure, ("", 0, &[]))),
+        );
 
         let mut command = Command::new(std::env::var("CXX").unwrap_or("c++".into()));
-        command.args(["-std=c++17", "-fsyntax-only", "-w", "-xc++", "-"]).stdin(Stdio::piped());
+        command
+            .args(["-std=c++17", "-fsyntax-only", "-w", "-xc++", "-"])
+            .stdin(Stdio::piped());
         let mut compiler = command.spawn().unwrap();
-        compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
-        assert!(compiler.wait().unwrap().success(), "args.rs and structures.cuh disagree, as the compiler says above");
+        compiler
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(source.as_bytes())
+            .unwrap();
+        assert!(
+            compiler.wait().unwrap().success(),
+            "args.rs and structures.cuh disagree, as the compiler says above"
+        );
     }
 }

@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::args::{
-    Clear, ConvArgs, Draw, Items, Jpeg, Map, MeanArgs, Operands, Prefix, Repack, RepackArgs, Scan, ScanArgs, StripArgs,
-    Strips, Sum, SumArgs, UnitArgs, Upsample,
+    Clear, ConvArgs, Draw, Items, Jpeg, Map, MeanArgs, Operands, Prefix, Repack, RepackArgs, Scan,
+    ScanArgs, StripArgs, Strips, Sum, SumArgs, UnitArgs, Upsample,
 };
 use super::element::Element;
 use crate::driver::{Function, Module};
@@ -31,12 +31,23 @@ pub struct Block {
 impl<Args, Entry> Kernel<Args, Entry> {
     fn with_block(module: &Arc<Module>, name: &str, block: Block) -> Result<Self> {
         let parameter_bytes = size_of::<Prefix>() + size_of::<Args>();
-        let function = module.function(name, parameter_bytes, block.threads, block.shared_memory)?;
-        Ok(Self { function, _types: PhantomData })
+        let function =
+            module.function(name, parameter_bytes, block.threads, block.shared_memory)?;
+        Ok(Self {
+            function,
+            _types: PhantomData,
+        })
     }
 
     fn new(module: &Arc<Module>, name: &str) -> Result<Self> {
-        Self::with_block(module, name, Block { threads: THREADS, shared_memory: 0 })
+        Self::with_block(
+            module,
+            name,
+            Block {
+                threads: THREADS,
+                shared_memory: 0,
+            },
+        )
     }
 
     pub fn function(&self) -> &Function {
@@ -53,7 +64,11 @@ pub fn jpeg(module: &Arc<Module>, step: &str, block: Block) -> Result<Kernel<Ite
     Kernel::with_block(module, &format!("jpeg_{step}"), block)
 }
 
-pub fn repack(module: &Arc<Module>, from: Element, to: Element) -> Result<Kernel<RepackArgs, Repack>> {
+pub fn repack(
+    module: &Arc<Module>,
+    from: Element,
+    to: Element,
+) -> Result<Kernel<RepackArgs, Repack>> {
     Kernel::new(module, &format!("repack_{}_{}", from.name(), to.name()))
 }
 
@@ -73,12 +88,35 @@ pub fn normalize(module: &Arc<Module>, element: Element) -> Result<Kernel<MeanAr
     Kernel::new(module, &format!("normalize_{}", element.name()))
 }
 
-pub fn shrink(module: &Arc<Module>, element: Element, threads: usize) -> Result<Kernel<Items, Draw>> {
-    Kernel::with_block(module, &format!("shrink_{}", element.name()), Block { threads, shared_memory: 0 })
+pub fn shrink(
+    module: &Arc<Module>,
+    element: Element,
+    threads: usize,
+) -> Result<Kernel<Items, Draw>> {
+    Kernel::with_block(
+        module,
+        &format!("shrink_{}", element.name()),
+        Block {
+            threads,
+            shared_memory: 0,
+        },
+    )
 }
 
-pub fn cascade(module: &Arc<Module>, from_image: bool, block: Block) -> Result<Kernel<MeanArgs, Draw>> {
-    Kernel::with_block(module, if from_image { "cascade_from_image" } else { "cascade_from_canvas" }, block)
+pub fn cascade(
+    module: &Arc<Module>,
+    from_image: bool,
+    block: Block,
+) -> Result<Kernel<MeanArgs, Draw>> {
+    Kernel::with_block(
+        module,
+        if from_image {
+            "cascade_from_image"
+        } else {
+            "cascade_from_canvas"
+        },
+        block,
+    )
 }
 
 pub fn quarter(module: &Arc<Module>) -> Result<Kernel<Items, Repack>> {
@@ -119,8 +157,19 @@ pub fn sum(module: &Arc<Module>) -> Result<Kernel<SumArgs, Sum>> {
 }
 
 /// A unit in f16, by the rest of its name.
-pub fn half_unit(module: &Arc<Module>, shape: &str, threads: usize) -> Result<Kernel<StripArgs, Strips>> {
-    Kernel::with_block(module, &format!("unit_{shape}"), Block { threads, shared_memory: 0 })
+pub fn half_unit(
+    module: &Arc<Module>,
+    shape: &str,
+    threads: usize,
+) -> Result<Kernel<StripArgs, Strips>> {
+    Kernel::with_block(
+        module,
+        &format!("unit_{shape}"),
+        Block {
+            threads,
+            shared_memory: 0,
+        },
+    )
 }
 
 pub fn halve_pairs(module: &Arc<Module>) -> Result<Kernel<SumArgs, Sum>> {
@@ -135,7 +184,11 @@ pub fn chip_first_map(module: &Arc<Module>, element: Element) -> Result<Kernel<M
     Kernel::new(module, &format!("chip_first_map_{}", element.name()))
 }
 
-pub fn chip_pool(module: &Arc<Module>, element: Element, kind: &str) -> Result<Kernel<ConvArgs, Operands>> {
+pub fn chip_pool(
+    module: &Arc<Module>,
+    element: Element,
+    kind: &str,
+) -> Result<Kernel<ConvArgs, Operands>> {
     Kernel::new(module, &format!("chip_{kind}_{}", element.name()))
 }
 
@@ -145,5 +198,9 @@ pub fn chip_conv(
     outputs: usize,
     block: Block,
 ) -> Result<Kernel<ConvArgs, Operands>> {
-    Kernel::with_block(module, &format!("chip_conv_n{outputs}_{}", element.name()), block)
+    Kernel::with_block(
+        module,
+        &format!("chip_conv_n{outputs}_{}", element.name()),
+        block,
+    )
 }

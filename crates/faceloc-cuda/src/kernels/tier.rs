@@ -68,8 +68,9 @@ const CUDA_11: Release = (Version(11, 2), 460);
 const CUDA_12: Release = (Version(12, 0), 525);
 
 /// Cards of compute capability 7.5 that have the tensor instructions but not the cores, and run them slowly.
-const WITHOUT_TENSOR_CORES: [&str; 10] =
-    ["GTX 16", "MX450", "MX550", " T400", " T500", " T550", " T600", " T1000", " T1200", " T2000"];
+const WITHOUT_TENSOR_CORES: [&str; 10] = [
+    "GTX 16", "MX450", "MX550", " T400", " T500", " T550", " T600", " T1000", " T1200", " T2000",
+];
 
 impl Tier {
     /// The name that users give.
@@ -86,7 +87,8 @@ impl Tier {
     pub(crate) fn ptx(self) -> &'static CStr {
         macro_rules! embed {
             ($file:literal) => {
-                CStr::from_bytes_until_nul(concat!(include_str!($file), "\0").as_bytes()).unwrap_or_default()
+                CStr::from_bytes_until_nul(concat!(include_str!($file), "\0").as_bytes())
+                    .unwrap_or_default()
             };
         }
         match self {
@@ -115,8 +117,11 @@ fn driver_advice(card: &Card, (version, release): Release) -> String {
         return format!("update the NVIDIA driver to release {release} (CUDA {version}) or later");
     }
     // Such as GT 750M, GTX 680MX and K1100M.
-    let is_mobile =
-        |word: &str| word.trim_end_matches('X').strip_suffix('M').is_some_and(|rest| rest.ends_with(char::is_numeric));
+    let is_mobile = |word: &str| {
+        word.trim_end_matches('X')
+            .strip_suffix('M')
+            .is_some_and(|rest| rest.ends_with(char::is_numeric))
+    };
     if card.name.split(' ').any(is_mobile) {
         "update the NVIDIA driver to release 418 (CUDA 10.1), the last for Kepler in laptops".into()
     } else {
@@ -126,38 +131,68 @@ fn driver_advice(card: &Card, (version, release): Release) -> String {
 
 /// Every tier, fastest first.
 pub fn choices(card: &Card, driver: Version, precision: Precision) -> Vec<Choice> {
-    let slow_tensors =
-        card.compute == Version(7, 5) && WITHOUT_TENSOR_CORES.iter().any(|part| card.name.contains(part));
+    let slow_tensors = card.compute == Version(7, 5)
+        && WITHOUT_TENSOR_CORES
+            .iter()
+            .any(|part| card.name.contains(part));
     let half = match precision {
         Precision::Auto => card.compute >= Version(7, 0) && !slow_tensors,
         Precision::F32 => false,
         Precision::F16 => card.compute >= Version(5, 3),
     };
     // In f32 our own kernels are the faster, and load sooner.
-    let last = if half { [Tier::Cudnn, Tier::Sm30] } else { [Tier::Sm30, Tier::Cudnn] };
+    let last = if half {
+        [Tier::Cudnn, Tier::Sm30]
+    } else {
+        [Tier::Sm30, Tier::Cudnn]
+    };
     let choice = |tier: Tier| {
         let (compute, (version, release)) = tier.needs();
-        let (name, has) = (&card.name, card.compute);
+        let name = &card.name;
+        let has = card.compute;
         let only_half = !matches!(tier, Tier::Cudnn | Tier::Sm30);
         let refusal = if has < OLDEST_CARD {
-            let reason = format!("{name} is too old: it has compute capability {has}, and {OLDEST_CARD} is the least");
-            Some(Problem::new(reason).fix("use a card from 2012 (Kepler) or later; no driver can help this one"))
+            let reason = format!(
+                "{name} is too old: it has compute capability {has}, and {OLDEST_CARD} is the least"
+            );
+            Some(
+                Problem::new(reason)
+                    .fix("use a card from 2012 (Kepler) or later; no driver can help this one"),
+            )
         } else if has < compute || (tier == Tier::Sm90 && has != compute) {
             let later = if tier == Tier::Sm90 { "" } else { " or later" };
-            Some(Problem::new(format!("needs compute capability {compute}{later}, and {name} has {has}")))
+            Some(Problem::new(format!(
+                "needs compute capability {compute}{later}, and {name} has {has}"
+            )))
         } else if driver < version {
             let fix = driver_advice(card, (version, release));
-            Some(Problem::new(format!("the driver supports CUDA {driver}, and {version} is needed")).fix(fix))
+            Some(
+                Problem::new(format!(
+                    "the driver supports CUDA {driver}, and {version} is needed"
+                ))
+                .fix(fix),
+            )
         } else if only_half && precision == Precision::F32 {
             Some(Problem::new("computes in f16, and f32 was asked for"))
         } else if only_half && !half {
-            Some(Problem::new(format!("{name} has no tensor cores, so f16 is used only if it is asked for")))
+            Some(Problem::new(format!(
+                "{name} has no tensor cores, so f16 is used only if it is asked for"
+            )))
         } else {
             None
         };
-        Choice { tier, half: only_half || (tier == Tier::Cudnn && half), refusal, compute: has }
+        Choice {
+            tier,
+            half: only_half || (tier == Tier::Cudnn && half),
+            refusal,
+            compute: has,
+        }
     };
-    [Tier::Sm90, Tier::Sm80, Tier::Sm75].into_iter().chain(last).map(choice).collect()
+    [Tier::Sm90, Tier::Sm80, Tier::Sm75]
+        .into_iter()
+        .chain(last)
+        .map(choice)
+        .collect()
 }
 
 #[cfg(test)]
@@ -166,7 +201,12 @@ mod tests {
     use Precision::{Auto, F16, F32};
 
     fn card(name: &str, compute: (u32, u32)) -> Card {
-        Card { ordinal: 0, name: name.into(), compute: Version(compute.0, compute.1), memory: 1 << 30 }
+        Card {
+            ordinal: 0,
+            name: name.into(),
+            compute: Version(compute.0, compute.1),
+            memory: 1 << 30,
+        }
     }
 
     #[test]
@@ -189,38 +229,122 @@ mod tests {
             ("Tesla T4", (7, 5), (11, 2), Auto, "sm75/f16 cudnn/f16 sm30"),
             ("Tesla T4", (7, 5), (11, 2), F32, "sm30 cudnn"),
             ("GeForce GTX 1660", (7, 5), (12, 4), Auto, "sm30 cudnn"),
-            ("GeForce GTX 1660", (7, 5), (12, 4), F16, "sm75/f16 cudnn/f16 sm30"),
-            ("A100", (8, 0), (11, 2), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
-            ("GeForce RTX 3060", (8, 6), (12, 8), F16, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
-            ("GeForce RTX 4090", (8, 9), (12, 8), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
-            ("H100", (9, 0), (11, 8), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
-            ("H100", (9, 0), (12, 0), Auto, "sm90/f16 sm80/f16 sm75/f16 cudnn/f16 sm30"),
+            (
+                "GeForce GTX 1660",
+                (7, 5),
+                (12, 4),
+                F16,
+                "sm75/f16 cudnn/f16 sm30",
+            ),
+            (
+                "A100",
+                (8, 0),
+                (11, 2),
+                Auto,
+                "sm80/f16 sm75/f16 cudnn/f16 sm30",
+            ),
+            (
+                "GeForce RTX 3060",
+                (8, 6),
+                (12, 8),
+                F16,
+                "sm80/f16 sm75/f16 cudnn/f16 sm30",
+            ),
+            (
+                "GeForce RTX 4090",
+                (8, 9),
+                (12, 8),
+                Auto,
+                "sm80/f16 sm75/f16 cudnn/f16 sm30",
+            ),
+            (
+                "H100",
+                (9, 0),
+                (11, 8),
+                Auto,
+                "sm80/f16 sm75/f16 cudnn/f16 sm30",
+            ),
+            (
+                "H100",
+                (9, 0),
+                (12, 0),
+                Auto,
+                "sm90/f16 sm80/f16 sm75/f16 cudnn/f16 sm30",
+            ),
             ("H100", (9, 0), (13, 0), F32, "sm30 cudnn"),
-            ("B200", (10, 0), (12, 8), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
-            ("GeForce RTX 5090", (12, 0), (13, 0), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
-            ("a card yet to come", (17, 3), (19, 1), Auto, "sm80/f16 sm75/f16 cudnn/f16 sm30"),
+            (
+                "B200",
+                (10, 0),
+                (12, 8),
+                Auto,
+                "sm80/f16 sm75/f16 cudnn/f16 sm30",
+            ),
+            (
+                "GeForce RTX 5090",
+                (12, 0),
+                (13, 0),
+                Auto,
+                "sm80/f16 sm75/f16 cudnn/f16 sm30",
+            ),
+            (
+                "a card yet to come",
+                (17, 3),
+                (19, 1),
+                Auto,
+                "sm80/f16 sm75/f16 cudnn/f16 sm30",
+            ),
         ];
         for (name, compute, driver, precision, expected) in table {
-            let usable: Vec<String> = choices(&card(name, compute), Version(driver.0, driver.1), precision)
-                .iter()
-                .filter(|choice| choice.refusal.is_none())
-                .map(|choice| format!("{}{}", choice.tier.name(), if choice.half { "/f16" } else { "" }))
-                .collect();
-            assert_eq!(usable.join(" "), expected, "{name}, driver {driver:?}, {precision:?}");
+            let usable: Vec<String> =
+                choices(&card(name, compute), Version(driver.0, driver.1), precision)
+                    .iter()
+                    .filter(|choice| choice.refusal.is_none())
+                    .map(|choice| {
+                        format!(
+                            "{}{}",
+                            choice.tier.name(),
+                            if choice.half { "/f16" } else { "" }
+                        )
+                    })
+                    .collect();
+            assert_eq!(
+                usable.join(" "),
+                expected,
+                "{name}, driver {driver:?}, {precision:?}"
+            );
         }
     }
 
     #[test]
     fn each_ptx_loads_on_the_oldest_driver_and_card_claimed() {
         // The newest PTX that a driver takes, from the release notes of the PTX ISA.
-        let newest = [(Version(10, 1), 6.4), (Version(11, 2), 7.2), (Version(12, 0), 8.0)];
+        let newest = [
+            (Version(10, 1), 6.4),
+            (Version(11, 2), 7.2),
+            (Version(12, 0), 8.0),
+        ];
         for Choice { tier, .. } in choices(&card("H100", (9, 0)), Version(13, 0), Auto) {
-            let directive =
-                |name: &str| tier.ptx().to_str().unwrap().lines().find_map(|line| line.strip_prefix(name)).unwrap();
+            let directive = |name: &str| {
+                tier.ptx()
+                    .to_str()
+                    .unwrap()
+                    .lines()
+                    .find_map(|line| line.strip_prefix(name))
+                    .unwrap()
+            };
             let (compute, (driver, _)) = tier.needs();
-            let (_, limit) = newest.iter().find(|(version, _)| *version == driver).unwrap();
-            assert!(directive(".version ").parse::<f64>().unwrap() <= *limit, "{tier:?}");
-            let target: u32 = directive(".target sm_").trim_end_matches('a').parse().unwrap();
+            let (_, limit) = newest
+                .iter()
+                .find(|(version, _)| *version == driver)
+                .unwrap();
+            assert!(
+                directive(".version ").parse::<f64>().unwrap() <= *limit,
+                "{tier:?}"
+            );
+            let target: u32 = directive(".target sm_")
+                .trim_end_matches('a')
+                .parse()
+                .unwrap();
             assert!(Version(target / 10, target % 10) <= compute, "{tier:?}");
         }
     }

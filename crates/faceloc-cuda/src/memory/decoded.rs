@@ -38,7 +38,14 @@ impl Decoded<'_> {
             Storage::Pinned(memory) => memory.len(),
         };
         assert!(size.area() <= len / 3);
-        Self { stored: Stored { storage, size, orientation }, _owner: PhantomData }
+        Self {
+            stored: Stored {
+                storage,
+                size,
+                orientation,
+            },
+            _owner: PhantomData,
+        }
     }
 
     pub(crate) fn stored(&self) -> &Stored {

@@ -17,7 +17,12 @@ impl<'a> PastCaches<'a> {
     /// While it copies, it asks for what lies `ahead` bytes further on in the source. The processor's own guesses end
     /// at each page, and at each gap between rows.
     pub fn new(to: &'a mut [u8], ahead: usize) -> Self {
-        Self { to, line: [0; LINE], held: 0, ahead }
+        Self {
+            to,
+            line: [0; LINE],
+            held: 0,
+            ahead,
+        }
     }
 
     pub fn push(&mut self, mut from: &[u8]) {
@@ -40,13 +45,16 @@ impl<'a> PastCaches<'a> {
     }
 
     fn next(&mut self, len: usize) -> &'a mut [u8] {
-        self.to.split_off_mut(..len).expect("no more is pushed than fits")
+        self.to
+            .split_off_mut(..len)
+            .expect("no more is pushed than fits")
     }
 }
 
 impl Drop for PastCaches<'_> {
     fn drop(&mut self) {
-        self.next(self.held).copy_from_slice(&self.line[..self.held]);
+        self.next(self.held)
+            .copy_from_slice(&self.line[..self.held]);
         // SAFETY: every x86-64 processor has SSE.
         #[cfg(target_arch = "x86_64")]
         unsafe {
@@ -59,13 +67,21 @@ impl Drop for PastCaches<'_> {
 fn stream(from: &[u8], to: &mut [u8], ahead: usize) {
     use std::arch::x86_64::{_MM_HINT_T1, _mm_loadu_si128, _mm_prefetch, _mm_stream_si128};
     assert!(to.is_empty() || to.as_ptr().addr().is_multiple_of(LINE));
-    for (to, from) in to.as_chunks_mut::<LINE>().0.iter_mut().zip(from.as_chunks::<LINE>().0) {
+    for (to, from) in to
+        .as_chunks_mut::<LINE>()
+        .0
+        .iter_mut()
+        .zip(from.as_chunks::<LINE>().0)
+    {
         // SAFETY: both hold a line, `to` is aligned for it, and nothing reads it before the fence. Any address may
         // be prefetched.
         unsafe {
             _mm_prefetch::<_MM_HINT_T1>(from.as_ptr().wrapping_add(ahead).cast());
             for at in [0, 16, 32, 48] {
-                _mm_stream_si128(to.as_mut_ptr().add(at).cast(), _mm_loadu_si128(from.as_ptr().add(at).cast()));
+                _mm_stream_si128(
+                    to.as_mut_ptr().add(at).cast(),
+                    _mm_loadu_si128(from.as_ptr().add(at).cast()),
+                );
             }
         }
     }
@@ -83,7 +99,9 @@ mod tests {
     #[test]
     fn runs_of_any_length_arrive_at_any_alignment() {
         let bytes: Vec<u8> = (0..1000).map(|at| (at % 251) as u8).collect();
-        for (start, run) in (0..LINE).flat_map(|start| [1, 3, 63, 64, 65, 200, 1000].map(|run| (start, run))) {
+        for (start, run) in
+            (0..LINE).flat_map(|start| [1, 3, 63, 64, 65, 200, 1000].map(|run| (start, run)))
+        {
             let mut to = vec![255; start + bytes.len()];
             let mut writer = PastCaches::new(&mut to[start..], 4096);
             bytes.chunks(run).for_each(|run| writer.push(run));

@@ -44,24 +44,39 @@ impl PinnedPool {
         let idle = self.idle().pop();
         let memory = match idle.filter(|idle| idle.len() >= bytes) {
             Some(memory) => memory,
-            None => Arc::new(PinnedAllocation::new(context, (bytes + bytes / 4).max(LEAST_BYTES))?),
+            None => Arc::new(PinnedAllocation::new(
+                context,
+                (bytes + bytes / 4).max(LEAST_BYTES),
+            )?),
         };
-        Ok(Pinned { pool: self, memory: Some(memory) })
+        Ok(Pinned {
+            pool: self,
+            memory: Some(memory),
+        })
     }
 
     pub fn take_image(&self, context: &Arc<Context>, size: Size) -> Result<PinnedImage<'_>> {
-        Ok(PinnedImage { pinned: self.take(context, size.area().saturating_mul(3))?, size })
+        Ok(PinnedImage {
+            pinned: self.take(context, size.area().saturating_mul(3))?,
+            size,
+        })
     }
 }
 
 impl Pinned<'_> {
     /// Panics while a share of it is left.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        self.memory.as_mut().and_then(Arc::get_mut).expect("no run outlives its image").bytes_mut()
+        self.memory
+            .as_mut()
+            .and_then(Arc::get_mut)
+            .expect("no run outlives its image")
+            .bytes_mut()
     }
 
     pub fn share(&self) -> Arc<PinnedAllocation> {
-        self.memory.clone().expect("it is there until this is dropped")
+        self.memory
+            .clone()
+            .expect("it is there until this is dropped")
     }
 }
 
@@ -81,7 +96,13 @@ impl PinnedImage<'_> {
 
 impl Drop for Pinned<'_> {
     fn drop(&mut self) {
-        let Some(memory) = self.memory.take().filter(|memory| Arc::strong_count(memory) == 1) else { return };
+        let Some(memory) = self
+            .memory
+            .take()
+            .filter(|memory| Arc::strong_count(memory) == 1)
+        else {
+            return;
+        };
         let mut idle = self.pool.idle();
         if memory.len() + idle.iter().map(|memory| memory.len()).sum::<usize>() <= MOST_IDLE_BYTES {
             idle.push(memory);

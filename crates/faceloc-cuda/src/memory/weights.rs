@@ -9,7 +9,8 @@ pub struct Weights(Allocation);
 
 impl Weights {
     pub fn new<T: bytemuck::Pod>(context: &Arc<Context>, values: &[T]) -> Result<Self> {
-        let (memory, stream) = (Allocation::new(context, size_of_val(values))?, Stream::new(context)?);
+        let memory = Allocation::new(context, size_of_val(values))?;
+        let stream = Stream::new(context)?;
         let current = context.enter()?;
         // SAFETY: the stream is waited for before `values` is given back.
         unsafe { stream.upload(&current, bytemuck::cast_slice(values), &memory, 0) }?;

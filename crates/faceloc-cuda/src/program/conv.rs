@@ -28,23 +28,38 @@ pub struct DenseConv {
 impl DenseConv {
     pub fn new(module: &Arc<Module>, conv: &Conv) -> Result<Self> {
         let (shape, block) = match conv.square() {
-            Some((k, s, p)) if [(5, 2, 0), (5, 1, 2), (3, 1, 1), (3, 2, 1)].contains(&(k, s, p)) => {
+            Some((k, s, p))
+                if [(5, 2, 0), (5, 1, 2), (3, 1, 1), (3, 2, 1)].contains(&(k, s, p)) =>
+            {
                 (format!("k{k}s{s}p{p}"), 8)
             }
             Some((9, 1, 4)) => ("k9s1p4".into(), 1),
             _ => ("any".into(), 8),
         };
         let (_, inputs, rows, columns) = conv.weights.dim();
-        let shared_memory = if shape == "any" { 0 } else { STAGED_INPUTS * rows * columns * block * size_of::<f32>() };
+        let shared_memory = if shape == "any" {
+            0
+        } else {
+            STAGED_INPUTS * rows * columns * block * size_of::<f32>()
+        };
         let blocks = conv.outputs().div_ceil(block);
         let packed: Vec<f32> = ndarray::indices((blocks, inputs, rows, columns, block))
             .into_iter()
-            .map(|(first, input, row, column, output)| conv.weight(first * block + output, input, row, column))
+            .map(|(first, input, row, column, output)| {
+                conv.weight(first * block + output, input, row, column)
+            })
             .collect();
         let weights = Weights::new(module.context(), &packed)?;
         let bias = Weights::new(module.context(), &conv.padded_bias(blocks * block))?;
         Ok(Self {
-            kernel: catalog::conv(module, &format!("{shape}_n{block}"), Block { threads: THREADS, shared_memory })?,
+            kernel: catalog::conv(
+                module,
+                &format!("{shape}_n{block}"),
+                Block {
+                    threads: THREADS,
+                    shared_memory,
+                },
+            )?,
             args: conv_args(conv, &weights, &bias),
             blocks,
             _weights: [weights, bias],

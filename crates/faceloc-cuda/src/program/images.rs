@@ -60,8 +60,16 @@ impl Loader {
 
     /// At least the bytes that [`Loader::load`] takes for a task, with the tables of its launches.
     pub fn bytes(&Task { input, plan, .. }: &Task<'_>) -> usize {
-        let images: usize = plan.sizes.iter().map(|&size| 3 * size.area() + table_bytes(size)).sum();
-        let decoding = if let Input::Jpeg(jpeg) = input { Decoder::bytes(jpeg) } else { 0 };
+        let images: usize = plan
+            .sizes
+            .iter()
+            .map(|&size| 3 * size.area() + table_bytes(size))
+            .sum();
+        let decoding = if let Input::Jpeg(jpeg) = input {
+            Decoder::bytes(jpeg)
+        } else {
+            0
+        };
         // An image may arrive on its side, and be turned into a second copy.
         images + 3 * plan.sizes[0].area() + decoding
     }
@@ -69,22 +77,45 @@ impl Loader {
     /// Returns the place of each task's level 0.
     pub fn load<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>]) -> Vec<u64> {
         let mut places = self.bring(script, tasks);
-        for round in 0..tasks.iter().map(|task| task.plan.upsample()).max().unwrap_or(0) {
+        for round in 0..tasks
+            .iter()
+            .map(|task| task.plan.upsample())
+            .max()
+            .unwrap_or(0)
+        {
             let mut table = Vec::new();
-            for (task, place) in tasks.iter().zip(&mut places).filter(|(task, _)| round < task.plan.upsample()) {
-                let op = upsampling(script, *place, task.plan.sizes[round], task.plan.sizes[round + 1]);
+            for (task, place) in tasks
+                .iter()
+                .zip(&mut places)
+                .filter(|(task, _)| round < task.plan.upsample())
+            {
+                let op = upsampling(
+                    script,
+                    *place,
+                    task.plan.sizes[round],
+                    task.plan.sizes[round + 1],
+                );
                 *place = op.dest;
                 table.push(op);
             }
-            let threads = |op: &Upsample| op.width as usize * (op.height as usize).div_ceil(DRAW_ROWS);
-            script.launch_each(Part::Upsample, &self.upsample, &table, threads, Items::default());
+            let threads =
+                |op: &Upsample| op.width as usize * (op.height as usize).div_ceil(DRAW_ROWS);
+            script.launch_each(
+                Part::Upsample,
+                &self.upsample,
+                &table,
+                threads,
+                Items::default(),
+            );
         }
         places
     }
 
     /// Returns the place of each upright image.
     fn bring<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>]) -> Vec<u64> {
-        let (mut places, mut jpegs, mut turns) = (Vec::new(), Vec::new(), Vec::new());
+        let mut places = Vec::new();
+        let mut jpegs = Vec::new();
+        let mut turns = Vec::new();
         for (job, &Task { input, plan, .. }) in tasks.iter().enumerate() {
             let size = plan.sizes[0];
             assert!(plan.sizes.iter().all(|size| size.area() > 0));
@@ -94,22 +125,36 @@ impl Loader {
             let dest = View::packed(place, size);
             match input {
                 Input::Host(pixels) => {
-                    script.uploads.extend(Upload::pixels(pixels).map(|(at, rows)| (place + at as u64, rows)));
+                    script
+                        .uploads
+                        .extend(Upload::pixels(pixels).map(|(at, rows)| (place + at as u64, rows)));
                 }
                 Input::Stored(stored) => {
                     let source = upright(stored.size(), stored.orientation());
                     match stored.storage() {
                         Storage::Card(memory) => {
-                            script.repack(Part::Upload, &self.orient, &[Repack { source, dest }], memory.address());
+                            script.repack(
+                                Part::Upload,
+                                &self.orient,
+                                &[Repack { source, dest }],
+                                memory.address(),
+                            );
                         }
                         Storage::Pinned(memory) => {
                             let landing = landing(script, source, dest, &mut turns);
-                            script.copies.push((landing, &memory.bytes()[..3 * size.area()]));
+                            script
+                                .copies
+                                .push((landing, &memory.bytes()[..3 * size.area()]));
                         }
                     }
                 }
                 Input::Jpeg(jpeg) => {
-                    let landing = landing(script, upright(jpeg.size(), jpeg.orientation), dest, &mut turns);
+                    let landing = landing(
+                        script,
+                        upright(jpeg.size(), jpeg.orientation),
+                        dest,
+                        &mut turns,
+                    );
                     jpegs.push(Decoder::prepare(script, jpeg, job, landing));
                 }
             }
@@ -145,7 +190,8 @@ pub fn turned(size: Size, orientation: u8) -> Size {
 
 /// Packed pixels of this size, walked so that they come out upright.
 fn upright(size: Size, orientation: u8) -> View {
-    let (mut across, mut down) = ((size.width as i32, 3), (size.height as i32, 3 * size.width as i32));
+    let mut across = (size.width as i32, 3);
+    let mut down = (size.height as i32, 3 * size.width as i32);
     let mut offset = 0;
     for (axis, reversed) in [(&mut across, [2, 3, 7, 8]), (&mut down, [3, 4, 6, 7])] {
         if reversed.contains(&orientation) {
@@ -153,9 +199,20 @@ fn upright(size: Size, orientation: u8) -> View {
             axis.1 = -axis.1;
         }
     }
-    let ((width, pixel_step), (height, row_step)) =
-        if (5..=8).contains(&orientation) { (down, across) } else { (across, down) };
-    View { offset, width, height, channels: 3, pixel_step, row_step, channel_step: 1 }
+    let ((width, pixel_step), (height, row_step)) = if (5..=8).contains(&orientation) {
+        (down, across)
+    } else {
+        (across, down)
+    };
+    View {
+        offset,
+        width,
+        height,
+        channels: 3,
+        pixel_step,
+        row_step,
+        channel_step: 1,
+    }
 }
 
 fn upsampling(script: &mut Script<'_>, source: u64, from: Size, size: Size) -> Upsample {

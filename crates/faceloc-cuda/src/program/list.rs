@@ -51,7 +51,9 @@ pub struct List {
 impl List {
     /// The lowest of the jobs'.
     pub fn threshold(&self) -> f32 {
-        self.jobs.iter().fold(f32::INFINITY, |lowest, job| lowest.min(job.threshold))
+        self.jobs
+            .iter()
+            .fold(f32::INFINITY, |lowest, job| lowest.min(job.threshold))
     }
 
     /// Each job's cells, from the words of the entries. A failing card can write anything, so they are checked.
@@ -63,18 +65,42 @@ impl List {
                 return Err(Problem::new("the GPU gave a candidate that does not exist"));
             };
             if candidate.score > self.jobs[job].threshold {
-                cells[job].push(candidate, bytemuck::cast_slice(details)).map_err(too_many_candidates)?;
+                cells[job]
+                    .push(candidate, bytemuck::cast_slice(details))
+                    .map_err(too_many_candidates)?;
             }
         }
         Ok(cells)
     }
 
-    fn candidate(&self, Found { job_and_channel, level_and_head, x, y, score }: Found) -> Option<(usize, Candidate)> {
+    fn candidate(
+        &self,
+        Found {
+            job_and_channel,
+            level_and_head,
+            x,
+            y,
+            score,
+        }: Found,
+    ) -> Option<(usize, Candidate)> {
         let halves = |word: u32| ((word >> 16) as usize, (word & 0xffff) as usize);
-        let ((job, channel), (level, head)) = (halves(job_and_channel), halves(level_and_head));
-        if level >= self.jobs.get(job)?.levels || channel >= *self.format.score_channels.get(head)? {
+        let (job, channel) = halves(job_and_channel);
+        let (level, head) = halves(level_and_head);
+        if level >= self.jobs.get(job)?.levels
+            || channel >= *self.format.score_channels.get(head)?
+        {
             return None;
         }
-        Some((job, Candidate { x, y, channel: channel as u16, head: head as u8, level: level as u8, score }))
+        Some((
+            job,
+            Candidate {
+                x,
+                y,
+                channel: channel as u16,
+                head: head as u8,
+                level: level as u8,
+                score,
+            },
+        ))
     }
 }

@@ -51,7 +51,14 @@ pub fn load(context: &Arc<Context>, choice: &Choice, graph: &Graph) -> Result<Bo
     let module = Module::new(context, choice.tier.ptx())?;
     Ok(match graph.input.layout {
         Layout::Pyramid => Box::new(chain::ChainNetwork::new(&module, choice, as_chain(graph))?),
-        Layout::Chip { size } => Box::new(chips::ChipNetwork::new(&module, choice.own_element()?, graph, size)?),
-        Layout::Padded { multiple } => Box::new(graph::GraphNetwork::new(&module, choice, graph, multiple)?),
+        Layout::Chip { size } => Box::new(chips::ChipNetwork::new(
+            &module,
+            choice.own_element()?,
+            graph,
+            size,
+        )?),
+        Layout::Padded { multiple } => {
+            Box::new(graph::GraphNetwork::new(&module, choice, graph, multiple)?)
+        }
     })
 }

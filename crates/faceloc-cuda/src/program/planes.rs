@@ -39,7 +39,10 @@ impl Planes {
 
     /// With the columns past the map's width, which whatever makes a map has to zero.
     pub fn whole_view(self) -> View {
-        View { width: plane(self.size) as i32, ..self.view() }
+        View {
+            width: plane(self.size) as i32,
+            ..self.view()
+        }
     }
 
     /// The table entry of a step from this map to `output`.

@@ -17,7 +17,10 @@ pub struct Scanner {
 
 impl Scanner {
     pub fn new(module: &Arc<Module>, format: Format) -> Result<Self> {
-        Ok(Self { kernel: catalog::scan(module)?, format })
+        Ok(Self {
+            kernel: catalog::scan(module)?,
+            format,
+        })
     }
 
     /// The bytes of a list for this many scores.
@@ -27,13 +30,32 @@ impl Scanner {
 
     /// Gives a script a list with room for all the `cells` of its tasks.
     pub fn reserve(&self, script: &mut Script<'_>, tasks: &[Task<'_>], cells: usize) {
-        let wanted = |task: &Task<'_>| Wanted { levels: task.plan.levels.len(), threshold: task.threshold };
-        let (place, jobs) = (script.reserve(self.bytes(cells)), tasks.iter().map(wanted).collect());
-        script.list = List { place, room: cells, format: self.format.clone(), jobs };
+        let wanted = |task: &Task<'_>| Wanted {
+            levels: task.plan.levels.len(),
+            threshold: task.threshold,
+        };
+        let place = script.reserve(self.bytes(cells));
+        let jobs = tasks.iter().map(wanted).collect();
+        script.list = List {
+            place,
+            room: cells,
+            format: self.format.clone(),
+            jobs,
+        };
     }
 
     pub fn scan(&self, script: &mut Script<'_>, table: &[Scan]) {
-        let args = ScanArgs { found: script.list.place, threshold: script.list.threshold(), unused: 0 };
-        script.launch_each(Part::Candidates, &self.kernel, table, |op| op.scores.area(), args);
+        let args = ScanArgs {
+            found: script.list.place,
+            threshold: script.list.threshold(),
+            unused: 0,
+        };
+        script.launch_each(
+            Part::Candidates,
+            &self.kernel,
+            table,
+            |op| op.scores.area(),
+            args,
+        );
     }
 }

@@ -40,7 +40,12 @@ impl Part {
 }
 
 pub enum Step {
-    Launch { function: Function, grid: [usize; 2], table: usize, args: Vec<u8> },
+    Launch {
+        function: Function,
+        grid: [usize; 2],
+        table: usize,
+        args: Vec<u8>,
+    },
     Cudnn(cudnn::Call),
 }
 
@@ -77,7 +82,9 @@ impl<'a> Script<'a> {
     /// The place of a task's byte among the refusals.
     pub fn refusal(&mut self, job: usize) -> u64 {
         assert!(job < MOST_TASKS);
-        let place = self.refusals.unwrap_or_else(|| self.upload(Upload::Bytes(vec![0; MOST_TASKS])));
+        let place = self
+            .refusals
+            .unwrap_or_else(|| self.upload(Upload::Bytes(vec![0; MOST_TASKS])));
         *self.refusals.insert(place) + job as u64
     }
 
@@ -94,8 +101,17 @@ impl<'a> Script<'a> {
         args: Args,
     ) {
         if grid[0] * grid[1] > 0 {
-            let (function, args) = (kernel.function().clone(), bytemuck::bytes_of(&args).to_vec());
-            self.steps.push((part, Step::Launch { function, grid, table: self.tables.len(), args }));
+            let function = kernel.function().clone();
+            let args = bytemuck::bytes_of(&args).to_vec();
+            self.steps.push((
+                part,
+                Step::Launch {
+                    function,
+                    grid,
+                    table: self.tables.len(),
+                    args,
+                },
+            ));
             self.tables.extend_from_slice(bytemuck::cast_slice(table));
         }
     }
@@ -109,11 +125,28 @@ impl<'a> Script<'a> {
         threads: impl Fn(&Entry) -> usize,
         args: Args,
     ) {
-        let blocks = table.iter().map(threads).max().unwrap_or(0).div_ceil(kernel.function().threads());
+        let blocks = table
+            .iter()
+            .map(threads)
+            .max()
+            .unwrap_or(0)
+            .div_ceil(kernel.function().threads());
         self.launch(part, kernel, [blocks, table.len()], table, args);
     }
 
-    pub fn repack(&mut self, part: Part, kernel: &Kernel<RepackArgs, Repack>, table: &[Repack], foreign: u64) {
-        self.launch_each(part, kernel, table, |op| op.dest.area(), RepackArgs { foreign });
+    pub fn repack(
+        &mut self,
+        part: Part,
+        kernel: &Kernel<RepackArgs, Repack>,
+        table: &[Repack],
+        foreign: u64,
+    ) {
+        self.launch_each(
+            part,
+            kernel,
+            table,
+            |op| op.dest.area(),
+            RepackArgs { foreign },
+        );
     }
 }

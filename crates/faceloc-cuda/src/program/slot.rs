@@ -69,9 +69,12 @@ impl Slot {
             unsafe { self.stream.upload(&current, pinned, &self.arena, place) }?;
         }
         let tables = script.reserved as u64;
-        script.uploads.push((tables, Upload::Bytes(std::mem::take(&mut script.tables))));
+        script
+            .uploads
+            .push((tables, Upload::Bytes(std::mem::take(&mut script.tables))));
         self.upload(&script.uploads, pool, &current)?;
-        self.stream.zero(&current, &self.arena, self.list.place, WORD)?;
+        self.stream
+            .zero(&current, &self.arena, self.list.place, WORD)?;
 
         let mut previous = Part::Upload;
         for (part, step) in &script.steps {
@@ -85,7 +88,10 @@ impl Slot {
 
         let (first, refusals) = self.found.bytes_mut().split_at_mut(FIRST_BYTES);
         refusals.fill(0);
-        for (place, to) in [(self.list.place, first)].into_iter().chain(script.refusals.zip(Some(refusals))) {
+        for (place, to) in [(self.list.place, first)]
+            .into_iter()
+            .chain(script.refusals.zip(Some(refusals)))
+        {
             // SAFETY: `finish` waits before the copy is read, and so does `drop` before it is freed.
             unsafe { self.stream.download(&current, &self.arena, place, to) }?;
         }
@@ -96,7 +102,8 @@ impl Slot {
         if needed > self.arena.len() {
             // The old one goes first, or the two together would be over the budget.
             self.arena = Allocation::new(&self.context, 0)?;
-            self.arena = Allocation::new(&self.context, (needed + needed / 8).min(budget).max(needed))?;
+            self.arena =
+                Allocation::new(&self.context, (needed + needed / 8).min(budget).max(needed))?;
         }
         Ok(())
     }
@@ -105,8 +112,16 @@ impl Slot {
     /// As for [`Slot::start`]. The arena has the size of the step's script, and its tables at `tables`.
     unsafe fn send(&mut self, step: &Step, tables: u64, current: &Current<'_>) -> Result<()> {
         match step {
-            Step::Launch { function, grid, table, args } => {
-                let prefix = Prefix { arena: self.arena.address(), items: tables + *table as u64 };
+            Step::Launch {
+                function,
+                grid,
+                table,
+                args,
+            } => {
+                let prefix = Prefix {
+                    arena: self.arena.address(),
+                    items: tables + *table as u64,
+                };
                 let parameter = [bytemuck::bytes_of(&prefix), args].concat();
                 // SAFETY: the kernel's types made the arguments and the table, and a network promises the rest.
                 unsafe { self.stream.launch(current, function, *grid, &parameter) }
@@ -146,7 +161,14 @@ impl Slot {
             }
             for (place, staged) in &round.copies {
                 // SAFETY: the stream is waited for before the next round, the next script and the slot's end.
-                unsafe { self.stream.upload(current, &self.staging.bytes()[staged.clone()], &self.arena, *place) }?;
+                unsafe {
+                    self.stream.upload(
+                        current,
+                        &self.staging.bytes()[staged.clone()],
+                        &self.arena,
+                        *place,
+                    )
+                }?;
             }
             uploads = &uploads[round.uploads.len()..];
             if !uploads.is_empty() {
@@ -171,7 +193,9 @@ impl Slot {
         let first: &[u32] = bytemuck::cast_slice(&self.found.bytes()[..FIRST_BYTES]);
         let count = first[0] as usize;
         if count > self.list.room {
-            return Err(Problem::new("the GPU gave more candidates than there are cells"));
+            return Err(Problem::new(
+                "the GPU gave more candidates than there are cells",
+            ));
         }
         let words = count * self.list.format.entry_words();
         match first[1..].get(..words) {
@@ -188,11 +212,21 @@ impl Slot {
 
     fn download_entries(&self, words: usize) -> Result<Vec<u32>> {
         let mut entries = Vec::new();
-        entries.try_reserve_exact(words).map_err(too_many_candidates)?;
+        entries
+            .try_reserve_exact(words)
+            .map_err(too_many_candidates)?;
         entries.resize(words, 0);
-        let (current, place) = (self.context.enter()?, self.list.place + WORD as u64);
+        let current = self.context.enter()?;
+        let place = self.list.place + WORD as u64;
         // SAFETY: the vector is not pinned.
-        unsafe { self.stream.download(&current, &self.arena, place, bytemuck::cast_slice_mut(&mut entries)) }?;
+        unsafe {
+            self.stream.download(
+                &current,
+                &self.arena,
+                place,
+                bytemuck::cast_slice_mut(&mut entries),
+            )
+        }?;
         self.stream.wait(&current)?;
         Ok(entries)
     }
@@ -200,7 +234,10 @@ impl Slot {
     /// What each part of a finished script took on the GPU, if it was profiled.
     pub fn times(&mut self) -> Result<Vec<(Part, Duration)>> {
         let marks = self.marks.take().unwrap_or_default();
-        marks.windows(2).map(|pair| Ok((pair[1].0, pair[1].1.since(&pair[0].1)?))).collect()
+        marks
+            .windows(2)
+            .map(|pair| Ok((pair[1].0, pair[1].1.since(&pair[0].1)?)))
+            .collect()
     }
 }
 

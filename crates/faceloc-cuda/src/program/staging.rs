@@ -26,7 +26,8 @@ pub struct Round<'a> {
 impl<'a> Round<'a> {
     /// As many of the first uploads as fit, and at least one.
     pub fn new(uploads: &'a [(u64, Upload<'a>)]) -> Self {
-        let (mut starts, mut copies) = (Vec::new(), Vec::<(u64, Range<usize>)>::new());
+        let mut starts = Vec::new();
+        let mut copies = Vec::<(u64, Range<usize>)>::new();
         for (place, upload) in uploads {
             let end = copies.last().map_or(0, |(_, staged)| staged.end);
             if end > 0 && end + upload.len() > STAGING_BYTES {
@@ -45,7 +46,11 @@ impl<'a> Round<'a> {
                 }
             }
         }
-        Self { uploads: &uploads[..starts.len()], starts, copies }
+        Self {
+            uploads: &uploads[..starts.len()],
+            starts,
+            copies,
+        }
     }
 
     /// The staging memory that it needs.
@@ -55,18 +60,26 @@ impl<'a> Round<'a> {
 
     /// What to allocate for it, so that a slightly larger round fits too.
     pub fn bytes_with_slack(&self) -> usize {
-        (self.bytes() + self.bytes() / 4).min(STAGING_BYTES + 4096).max(self.bytes())
+        (self.bytes() + self.bytes() / 4)
+            .min(STAGING_BYTES + 4096)
+            .max(self.bytes())
     }
 
     pub fn write(&self, mut staging: &mut [u8], pool: Option<&ThreadPool>) {
-        let (mut pieces, mut used) = (Vec::with_capacity(self.uploads.len()), 0);
+        let mut pieces = Vec::with_capacity(self.uploads.len());
+        let mut used = 0;
         for ((_, upload), &start) in self.uploads.iter().zip(&self.starts) {
             let (piece, rest) = staging[start - used..].split_at_mut(upload.len());
             pieces.push((upload, piece));
             (staging, used) = (rest, start + upload.len());
         }
         match pool.filter(|_| self.bytes() >= PARALLEL_BYTES) {
-            Some(pool) => pool.install(|| pieces.into_par_iter().with_max_len(1).for_each(|(from, to)| from.write(to))),
+            Some(pool) => pool.install(|| {
+                pieces
+                    .into_par_iter()
+                    .with_max_len(1)
+                    .for_each(|(from, to)| from.write(to))
+            }),
             None => pieces.into_iter().for_each(|(from, to)| from.write(to)),
         }
     }

@@ -32,7 +32,9 @@ impl<'a> Upload<'a> {
     pub fn pixels(pixels: Pixels<'a>) -> impl Iterator<Item = (usize, Self)> {
         let Size { width, height } = pixels.size();
         let rows = (PIECE_BYTES / (3 * width)).max(1);
-        (0..height).step_by(rows).map(move |y| (y * 3 * width, Self::Rows(pixels, y..height.min(y + rows))))
+        (0..height)
+            .step_by(rows)
+            .map(move |y| (y * 3 * width, Self::Rows(pixels, y..height.min(y + rows))))
     }
 
     pub fn len(&self) -> usize {
@@ -50,13 +52,20 @@ impl<'a> Upload<'a> {
         match *self {
             Self::Rows(pixels, ref rows) => {
                 let (_, stride, _) = pixels.raw();
-                let (mut writer, mut spare) = (PastCaches::new(to, stride.wrapping_mul(ROWS_AHEAD)), Vec::new());
-                rows.clone().for_each(|y| writer.push(pixels.rgb_row(y, &mut spare)));
+                let mut writer = PastCaches::new(to, stride.wrapping_mul(ROWS_AHEAD));
+                let mut spare = Vec::new();
+                rows.clone()
+                    .for_each(|y| writer.push(pixels.rgb_row(y, &mut spare)));
             }
             Self::Levels(plan) => {
                 for (to, rect) in bytemuck::cast_slice_mut(to).iter_mut().zip(&plan.levels) {
                     let Size { width, height } = rect.size;
-                    *to = Level { x: rect.x as i32, y: rect.y as i32, width: width as i32, height: height as i32 };
+                    *to = Level {
+                        x: rect.x as i32,
+                        y: rect.y as i32,
+                        width: width as i32,
+                        height: height as i32,
+                    };
                 }
             }
             Self::Taps(source, size) => {
@@ -91,7 +100,10 @@ fn turn_into_taps(positions: &mut [f64], source: usize) {
         let nearest = (inside + ONES) - ONES;
         let near = nearest - if nearest > inside { 1.0 } else { 0.0 };
         let fraction = if near < last { position - near } else { 0.0 };
-        *to = bytemuck::cast(Tap { near: (near + ONES).to_bits() as i32, fraction: fraction as f32 });
+        *to = bytemuck::cast(Tap {
+            near: (near + ONES).to_bits() as i32,
+            fraction: fraction as f32,
+        });
     }
 }
 
@@ -106,12 +118,24 @@ mod tests {
         for source in (1..300).chain([1920, 4000, 65_535]) {
             let dest = (source * 5 / 6).max(1);
             let edges = vec![-1e-7, 0.5, 1.5, 2.5, source as f64];
-            let positions = [resize::columns(source, dest).positions, resize::rows(source, dest), edges].concat();
+            let positions = [
+                resize::columns(source, dest).positions,
+                resize::rows(source, dest),
+                edges,
+            ]
+            .concat();
             let mut taps = positions.clone();
             turn_into_taps(&mut taps, source);
             for (tap, &position) in bytemuck::cast_slice::<_, Tap>(&taps).iter().zip(&positions) {
-                let Sample { near, far, fraction } = Sample::at(position, source);
-                assert_eq!((tap.near, tap.fraction), (near as i32, if far == near { 0.0 } else { fraction as f32 }));
+                let Sample {
+                    near,
+                    far,
+                    fraction,
+                } = Sample::at(position, source);
+                assert_eq!(
+                    (tap.near, tap.fraction),
+                    (near as i32, if far == near { 0.0 } else { fraction as f32 })
+                );
             }
         }
     }

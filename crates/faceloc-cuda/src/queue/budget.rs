@@ -28,7 +28,9 @@ pub struct Budget {
 impl Budget {
     /// `allowed` is the user's limit. `available` counts the free bytes and our own, here and below.
     pub fn new(allowed: Option<usize>, useful: usize, available: usize) -> Self {
-        let limit = allowed.unwrap_or(usize::MAX).min(useful.saturating_add(OVERHEAD_BYTES));
+        let limit = allowed
+            .unwrap_or(usize::MAX)
+            .min(useful.saturating_add(OVERHEAD_BYTES));
         let mut budget = Self {
             bytes: 0,
             limit,
@@ -48,7 +50,9 @@ impl Budget {
 
     /// What may be planned for. An eighth is left to others.
     fn share_of(&self, available: usize) -> usize {
-        (available - available / 8).min(self.limit).saturating_sub(OVERHEAD_BYTES + self.weights)
+        (available - available / 8)
+            .min(self.limit)
+            .saturating_sub(OVERHEAD_BYTES + self.weights)
     }
 
     /// A program is about to take this many bytes, which it keeps.

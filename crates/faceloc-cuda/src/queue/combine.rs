@@ -31,7 +31,14 @@ impl<Request, Reply> Drop for Running<'_, Request, Reply> {
 
 impl<Request, Reply> Combiner<Request, Reply> {
     pub fn new() -> Self {
-        Self { state: Mutex::new(State { waiting: Vec::new(), batches: 0, running: 0 }), changed: Condvar::new() }
+        Self {
+            state: Mutex::new(State {
+                waiting: Vec::new(),
+                batches: 0,
+                running: 0,
+            }),
+            changed: Condvar::new(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State<Request, Reply>> {
@@ -41,11 +48,16 @@ impl<Request, Reply> Combiner<Request, Reply> {
     /// The reply to `request`, from this caller's `run` or another's. It returns only once that has ended and has
     /// dropped the request. If that `run` panics, so does each caller that it served.
     pub fn call(&self, request: Request, run: impl FnOnce(&[Request]) -> Vec<Reply>) -> Reply {
-        let ((sender, reply), mut state) = (channel(), self.state());
+        let (sender, reply) = channel();
+        let mut state = self.state();
         state.waiting.push((request, sender));
         let batch = state.batches;
-        let busy = |state: &mut State<_, _>| state.batches == batch && state.running >= MOST_RUNNING;
-        state = self.changed.wait_while(state, busy).unwrap_or_else(PoisonError::into_inner);
+        let busy =
+            |state: &mut State<_, _>| state.batches == batch && state.running >= MOST_RUNNING;
+        state = self
+            .changed
+            .wait_while(state, busy)
+            .unwrap_or_else(PoisonError::into_inner);
         if state.batches == batch {
             let (requests, senders): (Vec<_>, Vec<_>) = state.waiting.drain(..).unzip();
             (state.batches, state.running) = (batch + 1, state.running + 1);
@@ -53,11 +65,16 @@ impl<Request, Reply> Combiner<Request, Reply> {
             let _running = Running(self);
             let replies = run(&requests);
             drop(requests);
-            senders.into_iter().zip(replies).for_each(|(sender, reply)| drop(sender.send(reply)));
+            senders
+                .into_iter()
+                .zip(replies)
+                .for_each(|(sender, reply)| drop(sender.send(reply)));
         } else {
             drop(state);
         }
-        reply.recv().expect("the thread that ran this request has panicked")
+        reply
+            .recv()
+            .expect("the thread that ran this request has panicked")
     }
 }
 
@@ -67,7 +84,8 @@ mod tests {
 
     #[test]
     fn each_caller_gets_its_own_reply_and_those_that_wait_share_a_batch() {
-        let (combiner, sizes) = (Combiner::new(), Mutex::new(Vec::new()));
+        let combiner = Combiner::new();
+        let sizes = Mutex::new(Vec::new());
         let run = |requests: &[usize]| {
             sizes.lock().unwrap().push(requests.len());
             // The first batches last until every caller has come.
@@ -78,7 +96,8 @@ mod tests {
         };
         std::thread::scope(|scope| {
             for request in 0..9 {
-                let (combiner, run) = (&combiner, &run);
+                let combiner = &combiner;
+                let run = &run;
                 scope.spawn(move || assert_eq!(combiner.call(request, run), request * 2));
             }
         });

@@ -23,7 +23,11 @@ pub struct Copiers {
 
 impl Copiers {
     pub fn new(threads: usize) -> Self {
-        Self { threads: threads.min(MOST_THREADS), pool: OnceLock::new(), last_call: Mutex::default() }
+        Self {
+            threads: threads.min(MOST_THREADS),
+            pool: OnceLock::new(),
+            last_call: Mutex::default(),
+        }
     }
 
     pub fn serve_two_callers(&self) -> bool {
@@ -34,18 +38,29 @@ impl Copiers {
     pub fn pool(&self, images: usize) -> Option<&ThreadPool> {
         // A worker of any rayon pool would take up other jobs while it waits for this one. Such a job could ask for the
         // slot that the worker holds, and wait for good.
-        if self.threads < 2 || rayon::current_thread_index().is_some() || (images == 1 && self.is_crowded()) {
+        if self.threads < 2
+            || rayon::current_thread_index().is_some()
+            || (images == 1 && self.is_crowded())
+        {
             return None;
         }
-        let builder =
-            || ThreadPoolBuilder::new().num_threads(self.threads).thread_name(|n| format!("faceloc-copy-{n}"));
+        let builder = || {
+            ThreadPoolBuilder::new()
+                .num_threads(self.threads)
+                .thread_name(|n| format!("faceloc-copy-{n}"))
+        };
         self.pool.get_or_init(|| builder().build().ok()).as_ref()
     }
 
     /// Notes a call, and tells whether another thread has just made one.
     fn is_crowded(&self) -> bool {
-        let (caller, now) = (thread::current().id(), Instant::now());
-        let last = self.last_call.lock().unwrap_or_else(PoisonError::into_inner).replace((caller, now));
+        let caller = thread::current().id();
+        let now = Instant::now();
+        let last = self
+            .last_call
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .replace((caller, now));
         last.is_some_and(|(last, then)| last != caller && now - then < CROWDED_WITHIN)
     }
 }

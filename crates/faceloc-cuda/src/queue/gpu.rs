@@ -39,13 +39,24 @@ impl Gpu {
     /// Starts the driver's context on a card.
     pub fn open(card: &Card, options: Options) -> Result<Self> {
         let context = Context::new(card)?;
-        let (slots, copiers) = (Arc::new(Slots::new(&context, options.memory)?), Copiers::new(options.threads));
-        Ok(Self { shared: Arc::new(Shared { context, slots, copiers, pinned: PinnedPool::default() }) })
+        let slots = Arc::new(Slots::new(&context, options.memory)?);
+        let copiers = Copiers::new(options.threads);
+        Ok(Self {
+            shared: Arc::new(Shared {
+                context,
+                slots,
+                copiers,
+                pinned: PinnedPool::default(),
+            }),
+        })
     }
 
     /// What loads graphs for one tier. That they compute the right thing is for the caller to test.
     pub fn on_tier(&self, choice: &Choice) -> GpuRuntime {
-        GpuRuntime { shared: self.shared.clone(), choice: choice.clone() }
+        GpuRuntime {
+            shared: self.shared.clone(),
+            choice: choice.clone(),
+        }
     }
 
     /// A decoder whose images this card's programs can read in place.
@@ -71,6 +82,11 @@ impl Runtime for GpuRuntime {
 
 /// About what a graph's weights take on a card. The driver rounds each layer's up.
 fn weight_bytes(graph: &Graph) -> usize {
-    let weights: usize = graph.nodes().iter().filter_map(|node| node.op.filters()).map(|conv| conv.weights.len()).sum();
+    let weights: usize = graph
+        .nodes()
+        .iter()
+        .filter_map(|node| node.op.filters())
+        .map(|conv| conv.weights.len())
+        .sum();
     weights * size_of::<f32>() * 3 / 2
 }

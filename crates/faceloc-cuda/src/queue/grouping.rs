@@ -23,7 +23,16 @@ pub struct Waiting<'a> {
 
 /// Whether the host has to stage the pixels of these tasks.
 pub fn is_staged(tasks: &[Task<'_>]) -> bool {
-    matches!(tasks, [Task { input: Input::Host(_), .. }, ..])
+    matches!(
+        tasks,
+        [
+            Task {
+                input: Input::Host(_),
+                ..
+            },
+            ..
+        ]
+    )
 }
 
 /// Whether each half of a batch still has enough groups to overlap.
@@ -36,16 +45,30 @@ impl<'a> Waiting<'a> {
     /// Tasks that have no cells are left out. With `overlap`, groups are small enough for several to be under way.
     pub fn new(network: &'a dyn Network, tasks: &'a [Task<'a>], overlap: bool) -> Self {
         let work = |index: &usize| network.work(tasks[*index].plan);
-        let mut order: Vec<usize> = (0..tasks.len()).filter(|&index| network.cells(tasks[index].plan) > 0).collect();
+        let mut order: Vec<usize> = (0..tasks.len())
+            .filter(|&index| network.cells(tasks[index].plan) > 0)
+            .collect();
         // Images of like size go together, since a launch has as many blocks for each as the largest needs.
         order.sort_by_key(|index| std::cmp::Reverse(work(index)));
         let share = order.iter().map(work).sum::<usize>() / LEAST_GROUPS;
         let most_work = match tasks {
             _ if overlap => share.clamp(LEAST_GROUP_WORK, GROUP_WORK),
-            [Task { input: Input::Jpeg(_), .. }, ..] => JPEG_GROUP_WORK,
+            [
+                Task {
+                    input: Input::Jpeg(_),
+                    ..
+                },
+                ..,
+            ] => JPEG_GROUP_WORK,
             _ => GROUP_WORK,
         };
-        Self { network, tasks, order, started: 0, most_work }
+        Self {
+            network,
+            tasks,
+            order,
+            started: 0,
+            most_work,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -54,7 +77,9 @@ impl<'a> Waiting<'a> {
 
     /// The places of the tasks that would make the next group: those that fit in `budget`, or else one.
     pub fn next_group(&self, budget: usize) -> Vec<usize> {
-        let (mut group, mut work, mut bytes) = (Vec::new(), 0, 0);
+        let mut group = Vec::new();
+        let mut work = 0;
+        let mut bytes = 0;
         for &index in self.order[self.started..].iter().take(MOST_TASKS) {
             work += self.network.work(self.tasks[index].plan);
             bytes += self.network.bytes(&self.tasks[index]);

@@ -46,61 +46,119 @@ pub struct GpuProgram {
 
 impl GpuProgram {
     pub(super) fn new(shared: Arc<Shared>, network: Box<dyn Network>, room: SetAside) -> Self {
-        Self { network, combiner: Combiner::new(), shared, _room: room }
+        Self {
+            network,
+            combiner: Combiner::new(),
+            shared,
+            _room: room,
+        }
     }
 
     /// As [`Program::run`], for one image that was decoded for this card. Calls at the same time share their launches,
     /// and so their failures.
     pub fn run_decoded(&self, image: Decoded<'_>, plan: &Plan, threshold: f32) -> Result<Cells> {
         if let Storage::Card(memory) = image.stored().storage() {
-            assert!(memory.context().is_on_card_of(&self.shared.context), "the image is on another card");
+            assert!(
+                memory.context().is_on_card_of(&self.shared.context),
+                "the image is on another card"
+            );
         }
-        Ok(self.combine(Image::Stored(image.stored().clone()), plan, threshold)?.expect("only JPEGs are refused"))
+        Ok(self
+            .combine(Image::Stored(image.stored().clone()), plan, threshold)?
+            .expect("only JPEGs are refused"))
     }
 
     /// As [`GpuProgram::run_decoded`], for a JPEG that the card decodes to libjpeg-turbo's pixels. They are seen with
     /// EXIF `orientation`. Gives `None` unless the file is baseline, sound and of the plan's size.
-    pub fn run_jpeg(&self, file: &[u8], orientation: u8, plan: &Plan, threshold: f32) -> Result<Option<Cells>> {
-        let Some(header) = Header::read(file) else { return Ok(None) };
+    pub fn run_jpeg(
+        &self,
+        file: &[u8],
+        orientation: u8,
+        plan: &Plan,
+        threshold: f32,
+    ) -> Result<Option<Cells>> {
+        let Some(header) = Header::read(file) else {
+            return Ok(None);
+        };
         // An image without cells would not be run, and so not be checked.
         if turned(header.size, orientation) != plan.sizes[0] || self.network.cells(plan) == 0 {
             return Ok(None);
         }
-        let Shared { context, pinned, .. } = &*self.shared;
-        let Ok(mut memory) = pinned.take(context, Packed::most_bytes(&header)) else { return Ok(None) };
-        let Some(packed) = Packed::new(&header, orientation, &mut memory) else { return Ok(None) };
+        let Shared {
+            context, pinned, ..
+        } = &*self.shared;
+        let Ok(mut memory) = pinned.take(context, Packed::most_bytes(&header)) else {
+            return Ok(None);
+        };
+        let Some(packed) = Packed::new(&header, orientation, &mut memory) else {
+            return Ok(None);
+        };
         self.combine(Image::Jpeg(packed), plan, threshold)
     }
 
     fn combine(&self, image: Image, plan: &Plan, threshold: f32) -> Result<Option<Cells>> {
-        self.combiner.call(Request { image, plan: plan.clone(), threshold }, |requests| self.run_requests(requests))
+        self.combiner.call(
+            Request {
+                image,
+                plan: plan.clone(),
+                threshold,
+            },
+            |requests| self.run_requests(requests),
+        )
     }
 
     fn run_requests(&self, requests: &[Request]) -> Vec<Result<Option<Cells>>> {
         let mut tasks = Vec::new();
-        for Request { image, plan, threshold } in requests {
+        for Request {
+            image,
+            plan,
+            threshold,
+        } in requests
+        {
             let input = match image {
                 Image::Stored(stored) => Input::Stored(stored),
                 Image::Jpeg(packed) => Input::Jpeg(packed),
             };
-            tasks.push(Task { input, plan, threshold: *threshold });
+            tasks.push(Task {
+                input,
+                plan,
+                threshold: *threshold,
+            });
         }
         match self.run_tasks(&tasks, false) {
-            Ok(Outcome { cells, refused, .. }) => {
-                (0..).zip(cells).map(|(index, cells)| Ok((!refused.contains(&index)).then_some(cells))).collect()
-            }
+            Ok(Outcome { cells, refused, .. }) => (0..)
+                .zip(cells)
+                .map(|(index, cells)| Ok((!refused.contains(&index)).then_some(cells)))
+                .collect(),
             Err(problem) => vec![Err(problem); tasks.len()],
         }
     }
 
     fn run_tasks(&self, tasks: &[Task<'_>], profile: bool) -> Result<Outcome> {
-        let pool = if is_staged(tasks) { self.shared.copiers.pool(tasks.len()) } else { None };
-        Batch { slots: &self.shared.slots, network: &*self.network, tasks, pool, profile }.run()
+        let pool = if is_staged(tasks) {
+            self.shared.copiers.pool(tasks.len())
+        } else {
+            None
+        };
+        Batch {
+            slots: &self.shared.slots,
+            network: &*self.network,
+            tasks,
+            pool,
+            profile,
+        }
+        .run()
     }
 }
 
 fn tasks<'a>(jobs: &[Job<'a>], threshold: f32) -> Vec<Task<'a>> {
-    jobs.iter().map(|job| Task { input: Input::Host(job.pixels), plan: job.plan, threshold }).collect()
+    jobs.iter()
+        .map(|job| Task {
+            input: Input::Host(job.pixels),
+            plan: job.plan,
+            threshold,
+        })
+        .collect()
 }
 
 /// Runs each half of `items` once, the second on a thread of its own if one can be had. A panic there goes on here.
@@ -110,7 +168,12 @@ fn in_halves<T: Sync, R: Send>(items: &[T], run: impl Fn(&[T]) -> R + Sync) -> (
         let helper = thread::Builder::new().spawn_scoped(scope, || run(second));
         let first = run(first);
         match helper {
-            Ok(helper) => (first, helper.join().unwrap_or_else(|payload| panic::resume_unwind(payload))),
+            Ok(helper) => (
+                first,
+                helper
+                    .join()
+                    .unwrap_or_else(|payload| panic::resume_unwind(payload)),
+            ),
             Err(_) => (first, run(second)),
         }
     })
@@ -134,7 +197,10 @@ impl Program for GpuProgram {
         for (part, time) in self.run_tasks(&tasks(jobs, threshold), true)?.times {
             match stages.iter_mut().find(|stage| stage.name == part.name()) {
                 Some(stage) => stage.time += time,
-                None => stages.push(Stage { name: part.name(), time }),
+                None => stages.push(Stage {
+                    name: part.name(),
+                    time,
+                }),
             }
         }
         Ok(stages)
@@ -156,6 +222,9 @@ mod tests {
             }
         };
         let payload = panic::catch_unwind(|| in_halves(&[1, 2], run)).unwrap_err();
-        assert_eq!((payload.downcast_ref(), runs.into_inner()), (Some(&"a bug"), 1));
+        assert_eq!(
+            (payload.downcast_ref(), runs.into_inner()),
+            (Some(&"a bug"), 1)
+        );
     }
 }

@@ -56,7 +56,11 @@ impl Batch<'_> {
     pub fn run(self) -> Result<Outcome> {
         let mut progress = Progress {
             batch: self,
-            waiting: Waiting::new(self.network, self.tasks, is_staged(self.tasks) && !self.profile),
+            waiting: Waiting::new(
+                self.network,
+                self.tasks,
+                is_staged(self.tasks) && !self.profile,
+            ),
             under_way: VecDeque::new(),
             has_looked_again: false,
             outcome: Outcome {
@@ -82,7 +86,11 @@ impl Batch<'_> {
 impl<'a> Progress<'a> {
     /// Returns `None` if one of this batch's own groups has to finish first.
     fn borrow_slot(&self) -> Option<Loan<'a>> {
-        let most = if self.batch.profile { 1 } else { SLOTS_FOR_A_CALLER };
+        let most = if self.batch.profile {
+            1
+        } else {
+            SLOTS_FOR_A_CALLER
+        };
         if self.under_way.len() >= most {
             return None;
         }
@@ -93,7 +101,10 @@ impl<'a> Progress<'a> {
         let group = self.waiting.next_group(loan.budget());
         let tasks: Vec<Task<'a>> = group.iter().map(|&index| self.batch.tasks[index]).collect();
         let Some(script) = self.batch.network.script(&tasks, loan.budget()) else {
-            return Err(Setback::TooLarge(too_large(tasks[0].plan.levels[0].size, loan.budget())));
+            return Err(Setback::TooLarge(too_large(
+                tasks[0].plan.levels[0].size,
+                loan.budget(),
+            )));
         };
         let bytes = script.arena_bytes();
         match self.send(&mut loan, script) {
@@ -111,7 +122,10 @@ impl<'a> Progress<'a> {
         let budget = loan.budget();
         // SAFETY: the batch's network wrote the script. It and the tasks outlive the loan, which settles its slot when
         // it is dropped.
-        unsafe { loan.slot()?.start(script, budget, self.batch.pool, self.batch.profile) }
+        unsafe {
+            loan.slot()?
+                .start(script, budget, self.batch.pool, self.batch.profile)
+        }
     }
 
     /// Makes ready for another try, or gives the error.
@@ -139,7 +153,9 @@ impl<'a> Progress<'a> {
         for (&index, cells) in group.iter().zip(slot.finish()?) {
             self.outcome.cells[index] = cells;
         }
-        self.outcome.refused.extend(slot.refused_jobs().map(|job| group[job]));
+        self.outcome
+            .refused
+            .extend(slot.refused_jobs().map(|job| group[job]));
         self.outcome.times.extend(slot.times()?);
         Ok(())
     }
@@ -153,5 +169,8 @@ impl<'a> Progress<'a> {
 }
 
 fn too_large(Size { width, height }: Size, budget: usize) -> Problem {
-    out_of_memory(format!("{width}×{height} pixels do not fit in the {} MB of GPU memory at hand", budget >> 20))
+    out_of_memory(format!(
+        "{width}×{height} pixels do not fit in the {} MB of GPU memory at hand",
+        budget >> 20
+    ))
 }

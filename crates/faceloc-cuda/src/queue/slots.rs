@@ -37,7 +37,10 @@ struct Shares {
 impl State {
     fn shares(&self) -> Shares {
         let slots = (self.budget.bytes() / LEAST_SLOT_BYTES).clamp(1, MOST_SLOTS);
-        Shares { slots, bytes_each: (self.budget.bytes() / slots).min(MOST_SLOT_BYTES) }
+        Shares {
+            slots,
+            bytes_each: (self.budget.bytes() / slots).min(MOST_SLOT_BYTES),
+        }
     }
 
     fn is_busy(&self) -> bool {
@@ -59,7 +62,8 @@ pub struct SetAside {
 
 impl Drop for SetAside {
     fn drop(&mut self) {
-        self.slots.change_budget(|budget| budget.remove_weights(self.bytes));
+        self.slots
+            .change_budget(|budget| budget.remove_weights(self.bytes));
     }
 }
 
@@ -68,8 +72,16 @@ impl Slots {
     pub fn new(context: &Arc<Context>, limit: Option<usize>) -> Result<Self> {
         let useful = MOST_SLOTS.saturating_mul(MOST_SLOT_BYTES);
         let budget = Budget::new(limit, useful, context.available_memory()?);
-        let state = State { idle: Vec::new(), lent: 0, budget };
-        Ok(Self { context: context.clone(), state: Mutex::new(state), changed: Condvar::new() })
+        let state = State {
+            idle: Vec::new(),
+            lent: 0,
+            budget,
+        };
+        Ok(Self {
+            context: context.clone(),
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+        })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -78,19 +90,28 @@ impl Slots {
 
     /// A free slot. Only a caller that holds none may `wait`, or two callers could wait for each other.
     pub fn lend(&self, wait: bool) -> Option<Loan<'_>> {
-        let waited = self.changed.wait_while(self.state(), |state| wait && state.is_busy());
+        let waited = self
+            .changed
+            .wait_while(self.state(), |state| wait && state.is_busy());
         let mut state = waited.unwrap_or_else(PoisonError::into_inner);
         if state.is_busy() {
             return None;
         }
         state.lent += 1;
-        Some(Loan { slots: self, slot: state.idle.pop(), shares: state.shares() })
+        Some(Loan {
+            slots: self,
+            slot: state.idle.pop(),
+            shares: state.shares(),
+        })
     }
 
     /// Takes the bytes for a program's weights out of the budget, until the result is dropped.
     pub fn set_aside(self: &Arc<Self>, bytes: usize) -> SetAside {
         self.change_budget(|budget| budget.add_weights(bytes));
-        SetAside { slots: self.clone(), bytes }
+        SetAside {
+            slots: self.clone(),
+            bytes,
+        }
     }
 
     /// The card has refused a group this many bytes.
@@ -121,7 +142,10 @@ impl Slots {
         let before = state.shares();
         change(&mut state.budget);
         if state.shares() != before {
-            log::debug!("planning for {} MB of GPU memory", state.budget.bytes() >> 20);
+            log::debug!(
+                "planning for {} MB of GPU memory",
+                state.budget.bytes() >> 20
+            );
             state.idle.clear();
             self.changed.notify_all();
         }
@@ -146,7 +170,10 @@ impl Loan<'_> {
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
         // A run that failed or panicked leaves work under way, which reads what its caller is about to give up.
-        let slot = self.slot.take().and_then(|mut slot| slot.settle().is_ok().then_some(slot));
+        let slot = self
+            .slot
+            .take()
+            .and_then(|mut slot| slot.settle().is_ok().then_some(slot));
         let mut state = self.slots.state();
         let still_fits = state.shares() == self.shares;
         state.idle.extend(slot.filter(|_| still_fits));

@@ -6,20 +6,32 @@ use faceloc_tensor::{Graph, Size};
 use super::Subject;
 
 fn chips(side: usize, count: u64) -> Vec<Case> {
-    (0..count).map(|seed| Case::chip(Size::new(side, side), seed)).collect()
+    (0..count)
+        .map(|seed| Case::chip(Size::new(side, side), seed))
+        .collect()
 }
 
 impl Subject {
     pub fn runs_residual_graphs(self, sides: impl Iterator<Item = usize>) {
         for side in sides {
             let stages = [(5 + side % 30, 1), (side, 2), (70 + side, 1 + side % 2)];
-            self.agrees(&testing::residual_graph(side, &stages, side as u64), &chips(side, 3));
+            self.agrees(
+                &testing::residual_graph(side, &stages, side as u64),
+                &chips(side, 3),
+            );
         }
     }
 
     /// In `megabytes`, the chips make several groups.
-    pub fn gives_each_chip_the_same_bits_in_any_group(self, graph: &Graph, side: usize, count: u64, megabytes: usize) {
-        let (cases, program) = (chips(side, count), self.open(graph, None).unwrap());
+    pub fn gives_each_chip_the_same_bits_in_any_group(
+        self,
+        graph: &Graph,
+        side: usize,
+        count: u64,
+        megabytes: usize,
+    ) {
+        let cases = chips(side, count);
+        let program = self.open(graph, None).unwrap();
         self.agrees(graph, &cases[..1]);
         let together = score_maps(&program, graph, &cases);
         assert!(score_maps(&program, graph, &cases[1..2]) == together[1..2]);

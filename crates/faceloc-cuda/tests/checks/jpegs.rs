@@ -16,7 +16,8 @@ type Options<'a> = &'a dyn Fn(&mut Encoder<&mut Vec<u8>>);
 
 /// Waves, hard edges between full colours, and patches of noise and of none.
 fn picture(size: Size, color: ColorType, quality: u8, options: Options<'_>) -> Vec<u8> {
-    let (mut random, mut bytes) = (fastrand::Rng::with_seed(size.area() as u64), Vec::new());
+    let mut random = fastrand::Rng::with_seed(size.area() as u64);
+    let mut bytes = Vec::new();
     let channels = match color {
         ColorType::Luma => 1,
         ColorType::Cmyk => 4,
@@ -33,13 +34,17 @@ fn picture(size: Size, color: ColorType, quality: u8, options: Options<'_>) -> V
     let mut file = Vec::new();
     let mut encoder = Encoder::new(&mut file, quality);
     options(&mut encoder);
-    encoder.encode(&bytes, size.width as u16, size.height as u16, color).unwrap();
+    encoder
+        .encode(&bytes, size.width as u16, size.height as u16, color)
+        .unwrap();
     file
 }
 
 /// `None` if the file is not sound.
 fn cpu_pixels(file: &[u8]) -> Option<(Size, Vec<u8>)> {
-    let options = DecoderOptions::default().set_strict_mode(false).jpeg_set_out_colorspace(ColorSpace::RGB);
+    let options = DecoderOptions::default()
+        .set_strict_mode(false)
+        .jpeg_set_out_colorspace(ColorSpace::RGB);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(file), options);
     decoder.decode_headers().ok()?;
     decoder.set_options(options.set_strict_mode(true));
@@ -49,20 +54,45 @@ fn cpu_pixels(file: &[u8]) -> Option<(Size, Vec<u8>)> {
 
 /// Whether the card takes the file, which was made at this stored size. If so, it has to agree with the CPU.
 fn is_taken(program: &GpuProgram, file: &[u8], size: Size, orientation: u8) -> bool {
-    let upright = if orientation < 5 { size } else { Size::new(size.height, size.width) };
+    let upright = if orientation < 5 {
+        size
+    } else {
+        Size::new(size.height, size.width)
+    };
     let plan = Plan::new(upright, 0, Pyramid::default());
-    let Some(cells) = program.run_jpeg(file, orientation, &plan, f32::MIN).unwrap() else { return false };
-    let (size, stored) = cpu_pixels(file).expect("the card has taken a file that the CPU finds damaged");
+    let Some(cells) = program
+        .run_jpeg(file, orientation, &plan, f32::MIN)
+        .unwrap()
+    else {
+        return false;
+    };
+    let (size, stored) =
+        cpu_pixels(file).expect("the card has taken a file that the CPU finds damaged");
     let (size, bytes) = turned(&stored, size, orientation);
-    let expected = program.run(&[Job { pixels: Pixels::rgb(&bytes, size).unwrap(), plan: &plan }], f32::MIN).unwrap();
-    assert!(!cells.is_empty() && listed(&cells) == listed(&expected[0]), "{size:?} has other pixels on the card");
+    let expected = program
+        .run(
+            &[Job {
+                pixels: Pixels::rgb(&bytes, size).unwrap(),
+                plan: &plan,
+            }],
+            f32::MIN,
+        )
+        .unwrap();
+    assert!(
+        !cells.is_empty() && listed(&cells) == listed(&expected[0]),
+        "{size:?} has other pixels on the card"
+    );
     true
 }
 
 impl Subject {
     /// In f32 each cell is one pixel.
     fn for_jpegs(self, megabytes: Option<usize>) -> GpuProgram {
-        let shapes: &[_] = if self.0 == Tier::Sm30 { &[(1, 1, 1, 0)] } else { &FACE };
+        let shapes: &[_] = if self.0 == Tier::Sm30 {
+            &[(1, 1, 1, 0)]
+        } else {
+            &FACE
+        };
         self.open(&testing::network(shapes, 1), megabytes).unwrap()
     }
 
@@ -70,14 +100,20 @@ impl Subject {
         use SamplingFactor::{F_1_1, F_1_2, F_2_1, F_2_2};
         let program = self.for_jpegs(None);
         let samplings = [F_1_1, F_2_1, F_1_2, F_2_2].map(|sampling| (ColorType::Rgb, sampling));
-        for size in sizes.iter().map(|&(width, height)| Size::new(width, height)) {
+        for size in sizes
+            .iter()
+            .map(|&(width, height)| Size::new(width, height))
+        {
             for (color, sampling) in samplings.into_iter().chain([(ColorType::Luma, F_1_1)]) {
                 for (quality, interval) in [(10, 0), (75, 0), (100, 0), (90, 1), (95, 19)] {
                     let file = picture(size, color, quality, &|encoder| {
                         encoder.set_sampling_factor(sampling);
                         encoder.set_restart_interval(interval);
                     });
-                    assert!(is_taken(&program, &file, size, 1), "{size:?} {color:?} {sampling:?} {quality} {interval}");
+                    assert!(
+                        is_taken(&program, &file, size, 1),
+                        "{size:?} {color:?} {sampling:?} {quality} {interval}"
+                    );
                 }
             }
         }
@@ -89,34 +125,52 @@ impl Subject {
         std::thread::scope(|scope| {
             for number in 0..16 {
                 scope.spawn(move || {
-                    let (size, is_whole) = (Size::new(30 + 5 * number, 70 - 3 * number), number % 3 > 0);
+                    let size = Size::new(30 + 5 * number, 70 - 3 * number);
+                    let is_whole = number % 3 > 0;
                     let mut file = picture(size, ColorType::Rgb, 80, &|_| {});
                     if !is_whole {
                         file.drain(file.len() - 60..file.len() - 2);
                     }
-                    assert_eq!(is_taken(program, &file, size, 1 + number as u8 % 8), is_whole, "{number}");
+                    assert_eq!(
+                        is_taken(program, &file, size, 1 + number as u8 % 8),
+                        is_whole,
+                        "{number}"
+                    );
                 });
             }
         });
 
-        let (program, file) = (self.for_jpegs(Some(megabytes)), picture(large, ColorType::Rgb, 80, &|_| {}));
+        let program = self.for_jpegs(Some(megabytes));
+        let file = picture(large, ColorType::Rgb, 80, &|_| {});
         let (is_taken, notes) = notes::during(|| is_taken(&program, &file, large, 6));
         assert!(is_taken && notes[0].contains("bands"), "{notes:?}");
     }
 
     pub fn refuses_unusual_jpegs(self) {
-        let (program, size) = (self.for_jpegs(None), Size::new(40, 24));
+        let program = self.for_jpegs(None);
+        let size = Size::new(40, 24);
         let plain = picture(size, ColorType::Rgb, 80, &|_| {});
         let as_rgb = |encoder: &mut Encoder<&mut Vec<u8>>| {
-            encoder.add_app_segment(14, b"Adobe\0\x64\0\0\0\0\0".to_vec()).unwrap();
+            encoder
+                .add_app_segment(14, b"Adobe\0\x64\0\0\0\0\0".to_vec())
+                .unwrap();
         };
         let unusual = [
-            picture(size, ColorType::Rgb, 80, &|encoder| encoder.set_progressive(true)),
-            picture(size, ColorType::Rgb, 80, &|encoder| encoder.set_sampling_factor(SamplingFactor::F_4_1)),
+            picture(size, ColorType::Rgb, 80, &|encoder| {
+                encoder.set_progressive(true)
+            }),
+            picture(size, ColorType::Rgb, 80, &|encoder| {
+                encoder.set_sampling_factor(SamplingFactor::F_4_1)
+            }),
             picture(size, ColorType::Rgb, 80, &as_rgb),
             picture(size, ColorType::Cmyk, 80, &|_| {}),
             picture(Size::new(41, 24), ColorType::Rgb, 80, &|_| {}),
-            [&plain[..plain.len() - 2], &vec![0; 1 << 20], &plain[plain.len() - 2..]].concat(),
+            [
+                &plain[..plain.len() - 2],
+                &vec![0; 1 << 20],
+                &plain[plain.len() - 2..],
+            ]
+            .concat(),
         ];
         assert!(is_taken(&program, &plain, size, 1));
         for (number, file) in unusual.iter().enumerate() {
@@ -129,15 +183,27 @@ impl Subject {
 
     /// Most changed bytes break the codes or the tables. The others have to give the CPU's wrong pixels.
     pub fn refuses_what_the_cpu_finds_damaged(self, files: u64) {
-        let (program, size, mut taken) = (self.for_jpegs(None), Size::new(72, 40), 0);
+        let program = self.for_jpegs(None);
+        let size = Size::new(72, 40);
+        let mut taken = 0;
         for seed in 0..files {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (quality, interval) = (random.u8(5..=100), random.u16(0..3));
-            let mut file = picture(size, ColorType::Rgb, quality, &|encoder| encoder.set_restart_interval(interval));
+            let quality = random.u8(5..=100);
+            let interval = random.u16(0..3);
+            let mut file = picture(size, ColorType::Rgb, quality, &|encoder| {
+                encoder.set_restart_interval(interval)
+            });
             let at = random.usize(..file.len());
-            file[at] ^= if random.bool() { 1 << random.u8(..8) } else { random.u8(1..) };
+            file[at] ^= if random.bool() {
+                1 << random.u8(..8)
+            } else {
+                random.u8(1..)
+            };
             // The header is the caller's to refuse, and it does so first.
-            if JpegDecoder::new(ZCursor::new(&file)).decode_headers().is_ok() {
+            if JpegDecoder::new(ZCursor::new(&file))
+                .decode_headers()
+                .is_ok()
+            {
                 taken += u64::from(is_taken(&program, &file, size, 1));
             }
         }

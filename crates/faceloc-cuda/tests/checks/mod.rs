@@ -13,16 +13,30 @@ use faceloc_tensor::{BackendError, Candidate, Cells, Graph, Layout, Program, Run
 pub struct Subject(pub Tier, pub Precision);
 
 pub fn first_card() -> Card {
-    Driver::probe().expect("a driver is installed").cards.unwrap().remove(0)
+    Driver::probe()
+        .expect("a driver is installed")
+        .cards
+        .unwrap()
+        .remove(0)
 }
 
 pub fn gpu(megabytes: Option<usize>) -> Gpu {
-    Gpu::open(&first_card(), Options { memory: megabytes.map(|megabytes| megabytes << 20), threads: 4 }).unwrap()
+    Gpu::open(
+        &first_card(),
+        Options {
+            memory: megabytes.map(|megabytes| megabytes << 20),
+            threads: 4,
+        },
+    )
+    .unwrap()
 }
 
 /// In an order that does not depend on the card.
 pub fn listed(cells: &Cells) -> Vec<(Candidate, Vec<f32>)> {
-    let mut listed: Vec<_> = cells.iter().map(|(cell, details)| (cell, details.to_vec())).collect();
+    let mut listed: Vec<_> = cells
+        .iter()
+        .map(|(cell, details)| (cell, details.to_vec()))
+        .collect();
     listed.sort_by_key(|(cell, _)| cell.place());
     listed
 }
@@ -30,14 +44,21 @@ pub fn listed(cells: &Cells) -> Vec<(Candidate, Vec<f32>)> {
 impl Subject {
     pub fn choice(self, card: &Card) -> Choice {
         let version = Driver::probe().unwrap().version.unwrap();
-        choices(card, version, self.1).into_iter().find(|choice| choice.tier == self.0).unwrap()
+        choices(card, version, self.1)
+            .into_iter()
+            .find(|choice| choice.tier == self.0)
+            .unwrap()
     }
 
     pub fn load(self, gpu: &Gpu, network: &Graph) -> Result<GpuProgram, BackendError> {
         gpu.on_tier(&self.choice(&first_card())).load(network)
     }
 
-    pub fn open(self, network: &Graph, megabytes: Option<usize>) -> Result<GpuProgram, BackendError> {
+    pub fn open(
+        self,
+        network: &Graph,
+        megabytes: Option<usize>,
+    ) -> Result<GpuProgram, BackendError> {
         self.load(&gpu(megabytes), network)
     }
 
@@ -47,7 +68,15 @@ impl Subject {
     }
 
     pub fn agrees(self, network: &Graph, cases: &[Case]) {
-        testing::assert_agree(&[(self.0.name(), &self.open(network, None).unwrap(), self.tolerance())], network, cases);
+        testing::assert_agree(
+            &[(
+                self.0.name(),
+                &self.open(network, None).unwrap(),
+                self.tolerance(),
+            )],
+            network,
+            cases,
+        );
     }
 
     pub fn runs_the_published_networks(self, cases: &[Case]) {
@@ -57,32 +86,69 @@ impl Subject {
 
     pub fn runs_any_network(self, seeds: u64) {
         for seed in 0..seeds {
-            self.agrees(&testing::any_network(seed), &[Case::any(seed), Case::any(seed + 1000)]);
+            self.agrees(
+                &testing::any_network(seed),
+                &[Case::any(seed), Case::any(seed + 1000)],
+            );
         }
     }
 
     /// One level of an 8-bit value is 4e-3 on the canvas, so this also shows that upsampling is exact.
     pub fn draws_the_canvas(self) {
-        let sizes = [(1, 1, 0), (1, 40, 1), (40, 1, 2), (97, 61, 1), (333, 200, 0), (1400, 12, 0), (20, 300, 0)];
+        let sizes = [
+            (1, 1, 0),
+            (1, 40, 1),
+            (40, 1, 2),
+            (97, 61, 1),
+            (333, 200, 0),
+            (1400, 12, 0),
+            (20, 300, 0),
+        ];
         let network = testing::network(&[(3, 1, 1, 0)], 1);
         let cases = sizes.map(|(width, height, upsample)| Case::new(width, height, upsample));
-        testing::assert_agree(&[(self.0.name(), &self.open(&network, None).unwrap(), 2e-6)], &network, &cases);
+        testing::assert_agree(
+            &[(self.0.name(), &self.open(&network, None).unwrap(), 2e-6)],
+            &network,
+            &cases,
+        );
     }
 
     /// In `megabytes` some case takes at least three bands, and a pyramid keeps a level.
-    pub fn gives_the_same_bits_in_bands_and_batches(self, network: &Graph, cases: &[Case], megabytes: usize) {
+    pub fn gives_the_same_bits_in_bands_and_batches(
+        self,
+        network: &Graph,
+        cases: &[Case],
+        megabytes: usize,
+    ) {
         let program = self.open(network, None).unwrap();
         let (whole, notes) = notes::during(|| score_maps(&program, network, cases));
-        assert!(notes.iter().all(|note| !note.contains("bands")), "{self:?}: {notes:?}");
+        assert!(
+            notes.iter().all(|note| !note.contains("bands")),
+            "{self:?}: {notes:?}"
+        );
         for (case, whole) in cases.chunks(1).zip(whole.chunks(1)).skip(1) {
-            assert!(score_maps(&program, network, case) == whole, "{self:?}: alone");
+            assert!(
+                score_maps(&program, network, case) == whole,
+                "{self:?}: alone"
+            );
         }
 
         let program = self.open(network, Some(megabytes)).unwrap();
         let (in_bands, notes) = notes::during(|| score_maps(&program, network, cases));
         assert!(in_bands == whole, "{self:?}: in bands");
-        let ending = if network.input.layout == Layout::Pyramid { " kept" } else { " bands" };
-        let bands = |note: &String| note.split_once(" go in ")?.1.split(' ').next()?.parse::<usize>().ok();
+        let ending = if network.input.layout == Layout::Pyramid {
+            " kept"
+        } else {
+            " bands"
+        };
+        let bands = |note: &String| {
+            note.split_once(" go in ")?
+                .1
+                .split(' ')
+                .next()?
+                .parse::<usize>()
+                .ok()
+        };
         let is_it = |note: &String| note.ends_with(ending) && bands(note) >= Some(3);
         assert!(notes.iter().any(is_it), "{self:?}: {notes:?}");
     }
@@ -90,7 +156,13 @@ impl Subject {
     pub fn refuses_what_cannot_fit_and_goes_on(self) {
         let gpu = self.open(&testing::network(&FACE, 1), Some(11)).unwrap();
         let error = gpu.run(&[Case::new(1500, 1000, 0).job()], 0.0).unwrap_err();
-        assert!(error.out_of_memory && error.reason.contains("1500×1000"), "{error}");
-        assert_eq!(gpu.run(&[Case::new(7, 9, 0).job()], f32::MIN).unwrap()[0].len(), 5);
+        assert!(
+            error.out_of_memory && error.reason.contains("1500×1000"),
+            "{error}"
+        );
+        assert_eq!(
+            gpu.run(&[Case::new(7, 9, 0).job()], f32::MIN).unwrap()[0].len(),
+            5
+        );
     }
 }

@@ -37,7 +37,8 @@ fn in_time(work: impl FnOnce() + Send + 'static) {
         work();
         done.send(()).unwrap();
     });
-    wait.recv_timeout(Duration::from_secs(300)).expect("it neither hangs nor panics");
+    wait.recv_timeout(Duration::from_secs(300))
+        .expect("it neither hangs nor panics");
 }
 
 #[test]
@@ -45,7 +46,10 @@ fn the_budget_recovers_from_a_passing_shortage() {
     let program = simulated(Tier::Sm30).open(&light_network(), None).unwrap();
     set(c"SIM_REFUSALS", 1);
     let bands: Vec<_> = (0..4).map(|_| searches(&program)).collect();
-    assert!(take(c"refusals") == 1 && bands[0] > 1 && bands[2..] == [1, 1], "{bands:?}");
+    assert!(
+        take(c"refusals") == 1 && bands[0] > 1 && bands[2..] == [1, 1],
+        "{bands:?}"
+    );
 }
 
 #[test]
@@ -79,13 +83,18 @@ fn memory_that_another_program_gives_back_is_used() {
 
 #[test]
 fn programs_on_two_tiers_share_one_arena() {
-    let (plain, tensor, gpu) = (simulated(Tier::Sm30), simulated(Tier::Sm80), gpu(Some(12)));
+    let plain = simulated(Tier::Sm30);
+    let tensor = simulated(Tier::Sm80);
+    let gpu = gpu(Some(12));
     let first = plain.load(&gpu, &light_network()).unwrap();
     let second = tensor.load(&gpu, &testing::network(&FACE, 1)).unwrap();
     drop(gpu);
     searches(&first);
     take(c"allocated");
-    assert_eq!(second.run(&[Case::new(7, 9, 0).job()], f32::MIN).unwrap()[0].len(), 5);
+    assert_eq!(
+        second.run(&[Case::new(7, 9, 0).job()], f32::MIN).unwrap()[0].len(),
+        5
+    );
     assert_eq!(take(c"allocated"), 0);
 }
 
@@ -93,17 +102,25 @@ fn programs_on_two_tiers_share_one_arena() {
 fn a_panic_is_seen_and_leaks_no_slot() {
     in_time(|| {
         // This budget has one slot.
-        let (subject, gpu, case) = (simulated(Tier::Sm30), gpu(Some(20)), case());
+        let subject = simulated(Tier::Sm30);
+        let gpu = gpu(Some(20));
+        let case = case();
         let program = subject.load(&gpu, &light_network()).unwrap();
-        let (other, image) = (Case::new(9, 9, 0), gpu.pinned_image(Size::new(9, 9)).unwrap());
-        let mismatched = Job { pixels: other.job().pixels, plan: case.job().plan };
+        let other = Case::new(9, 9, 0);
+        let image = gpu.pinned_image(Size::new(9, 9)).unwrap();
+        let mismatched = Job {
+            pixels: other.job().pixels,
+            plan: case.job().plan,
+        };
         for _ in 0..3 {
             assert!(catch_unwind(AssertUnwindSafe(|| program.run(&[mismatched], 0.0))).is_err());
             let decoded = || program.run_decoded(image.decoded(1), mismatched.plan, 0.0);
             assert!(catch_unwind(AssertUnwindSafe(decoded)).is_err());
         }
         assert_eq!(searches(&program), 1);
-        program.run_decoded(image.decoded(1), other.job().plan, 0.0).unwrap();
+        program
+            .run_decoded(image.decoded(1), other.job().plan, 0.0)
+            .unwrap();
     });
 }
 
@@ -111,21 +128,37 @@ fn a_panic_is_seen_and_leaks_no_slot() {
 fn rayon_workers_can_share_one_slot() {
     in_time(|| {
         // Over a megabyte of pixels, which another caller would hand to the copying threads.
-        let (subject, gpu) = (simulated(Tier::Sm30), gpu(Some(100)));
-        let (cases, small) = ([(); 2].map(|()| Case::quartered(450, 400, 0)), Case::quartered(9, 9, 0));
+        let subject = simulated(Tier::Sm30);
+        let gpu = gpu(Some(100));
+        let cases = [(); 2].map(|()| Case::quartered(450, 400, 0));
+        let small = Case::quartered(9, 9, 0);
         let mut graph = Graph::new(testing::separable_graph(8, 0).input);
         graph
-            .add_head(faceloc_tensor::Head { from: faceloc_tensor::Map::FIRST, scores: vec![], details: vec![] })
+            .add_head(faceloc_tensor::Head {
+                from: faceloc_tensor::Map::FIRST,
+                scores: vec![],
+                details: vec![],
+            })
             .unwrap();
-        let (program, jobs) = (subject.load(&gpu, &graph).unwrap(), cases.each_ref().map(Case::job));
+        let program = subject.load(&gpu, &graph).unwrap();
+        let jobs = cases.each_ref().map(Case::job);
         let expected = listed(&program.run(&jobs, 0.65).unwrap()[1]);
         assert!(!expected.is_empty());
         let call = |_| {
             assert!(listed(&program.run(&jobs, 0.65).unwrap()[1]) == expected);
             let image = gpu.pinned_image(Size::new(9, 9)).unwrap();
-            assert_eq!(program.run_decoded(image.decoded(1), small.job().plan, f32::MIN).unwrap().len(), 3 * 32 * 32);
+            assert_eq!(
+                program
+                    .run_decoded(image.decoded(1), small.job().plan, f32::MIN)
+                    .unwrap()
+                    .len(),
+                3 * 32 * 32
+            );
         };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(3)
+            .build()
+            .unwrap();
         pool.install(|| (0..6).into_par_iter().with_max_len(1).for_each(call));
     });
 }

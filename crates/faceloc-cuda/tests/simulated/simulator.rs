@@ -7,7 +7,10 @@ use libloading::Library;
 
 /// The driver and nvJPEG. Once they are loaded, their names find them and no others.
 static LIBRARIES: LazyLock<[Library; 2]> = LazyLock::new(|| {
-    let files = [(faceloc_simulator::DRIVER, "libcuda.so.1"), (faceloc_simulator::NVJPEG, "libnvjpeg.so.13")];
+    let files = [
+        (faceloc_simulator::DRIVER, "libcuda.so.1"),
+        (faceloc_simulator::NVJPEG, "libnvjpeg.so.13"),
+    ];
     // SAFETY: the libraries are this workspace's own.
     files.map(|(folder, name)| unsafe { Library::new(format!("{folder}/{name}")) }.unwrap())
 });
@@ -19,12 +22,18 @@ pub fn load() {
 pub fn set(setting: &CStr, value: c_long) {
     // SAFETY: the signature is the one in `api.cpp`.
     unsafe {
-        LIBRARIES[0].get::<unsafe extern "C" fn(*const c_char, c_long)>("simSet").unwrap()(setting.as_ptr(), value)
+        LIBRARIES[0]
+            .get::<unsafe extern "C" fn(*const c_char, c_long)>("simSet")
+            .unwrap()(setting.as_ptr(), value)
     }
 }
 
 /// A count since it was last taken.
 pub fn take(count: &CStr) -> c_long {
     // SAFETY: the signature is the one in `api.cpp`.
-    unsafe { LIBRARIES[0].get::<unsafe extern "C" fn(*const c_char) -> c_long>("simTake").unwrap()(count.as_ptr()) }
+    unsafe {
+        LIBRARIES[0]
+            .get::<unsafe extern "C" fn(*const c_char) -> c_long>("simTake")
+            .unwrap()(count.as_ptr())
+    }
 }

@@ -35,7 +35,11 @@ impl Axis {
 
     /// The taps of `output` that lie inside an input of `len` cells, each with its cell.
     pub(super) fn taps(self, output: usize, len: usize) -> impl Iterator<Item = (usize, usize)> {
-        let cell = move |tap: usize| (output * self.stride + tap).checked_sub(self.pad).filter(|&cell| cell < len);
+        let cell = move |tap: usize| {
+            (output * self.stride + tap)
+                .checked_sub(self.pad)
+                .filter(|&cell| cell < len)
+        };
         (0..self.kernel).filter_map(move |tap| Some((tap, cell(tap)?)))
     }
 }

@@ -33,18 +33,25 @@ impl Conv {
 
     /// A weight, or zero outside the filters, so that kernels can round their blocks up.
     pub fn weight(&self, output: usize, input: usize, row: usize, column: usize) -> f32 {
-        self.weights.get([output, input, row, column]).copied().unwrap_or(0.0)
+        self.weights
+            .get([output, input, row, column])
+            .copied()
+            .unwrap_or(0.0)
     }
 
     /// The biases, followed by zeros up to `channels`.
     pub fn padded_bias(&self, channels: usize) -> Vec<f32> {
-        (0..channels).map(|channel| self.bias.get(channel).copied().unwrap_or(0.0)).collect()
+        (0..channels)
+            .map(|channel| self.bias.get(channel).copied().unwrap_or(0.0))
+            .collect()
     }
 
     /// Whether no weight and no bias is NaN or infinite.
     pub fn is_finite(&self) -> bool {
         // With no early exit, the loop is made of whole vectors.
-        self.weights.fold(true, |all, weight| all & weight.is_finite()) && self.bias.iter().all(|bias| bias.is_finite())
+        self.weights
+            .fold(true, |all, weight| all & weight.is_finite())
+            && self.bias.iter().all(|bias| bias.is_finite())
     }
 
     /// The least value that the layer gives: the ReLU is a maximum with this.
@@ -59,24 +66,35 @@ impl Conv {
 
     /// The size of the output for an input of this size.
     pub fn output(&self, input: Size) -> Size {
-        Size { width: self.columns.output(input.width), height: self.rows.output(input.height) }
+        Size {
+            width: self.columns.output(input.width),
+            height: self.rows.output(input.height),
+        }
     }
 
     /// The reference, summed in `f64`. `first_input` gives the channel at which an output's filter starts.
-    pub(super) fn reference(&self, input: ArrayView3<'_, f32>, first_input: fn(usize) -> usize) -> Array3<f32> {
+    pub(super) fn reference(
+        &self,
+        input: ArrayView3<'_, f32>,
+        first_input: fn(usize) -> usize,
+    ) -> Array3<f32> {
         let (_, height, width) = input.dim();
         let size = self.output(Size::new(width, height));
-        Array3::from_shape_fn((self.outputs(), size.height, size.width), |(output, y, x)| {
-            let mut sum = f64::from(self.bias[output]);
-            for (row, y) in self.rows.taps(y, height) {
-                for (column, x) in self.columns.taps(x, width) {
-                    for channel in 0..self.inputs() {
-                        let value = input[[first_input(output) + channel, y, x]];
-                        sum += f64::from(self.weights[[output, channel, row, column]]) * f64::from(value);
+        Array3::from_shape_fn(
+            (self.outputs(), size.height, size.width),
+            |(output, y, x)| {
+                let mut sum = f64::from(self.bias[output]);
+                for (row, y) in self.rows.taps(y, height) {
+                    for (column, x) in self.columns.taps(x, width) {
+                        for channel in 0..self.inputs() {
+                            let value = input[[first_input(output) + channel, y, x]];
+                            sum += f64::from(self.weights[[output, channel, row, column]])
+                                * f64::from(value);
+                        }
                     }
                 }
-            }
-            (sum as f32).max(self.floor())
-        })
+                (sum as f32).max(self.floor())
+            },
+        )
     }
 }

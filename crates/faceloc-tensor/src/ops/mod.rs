@@ -38,7 +38,11 @@ impl Op {
     pub fn channels(&self, inputs: &[usize]) -> Result<usize, String> {
         match (self, inputs) {
             (Self::Conv(conv), &[channels]) if conv.inputs() == channels => Ok(conv.outputs()),
-            (Self::Depthwise(conv), &[channels]) if conv.inputs() == 1 && conv.outputs() == channels => Ok(channels),
+            (Self::Depthwise(conv), &[channels])
+                if conv.inputs() == 1 && conv.outputs() == channels =>
+            {
+                Ok(channels)
+            }
             (Self::MaxPool(_) | Self::AvgPool(_) | Self::Upsample, &[channels]) => Ok(channels),
             (Self::Add { .. }, &[first, second]) => Ok(first.max(second)),
             _ => Err(format!("{self} does not fit inputs of {inputs:?} channels")),
@@ -69,15 +73,27 @@ impl Op {
         match self {
             Self::Conv(conv) => conv.reference(input, |_| 0),
             Self::Depthwise(conv) => conv.reference(input, |output| output),
-            Self::MaxPool(pool) => pool.reference(input, |window| window.fold(f32::NEG_INFINITY, |a, &b| a.max(b))),
-            Self::AvgPool(pool) => pool.reference(input, |window| window.sum() / window.len() as f32),
+            Self::MaxPool(pool) => pool.reference(input, |window| {
+                window.fold(f32::NEG_INFINITY, |a, &b| a.max(b))
+            }),
+            Self::AvgPool(pool) => {
+                pool.reference(input, |window| window.sum() / window.len() as f32)
+            }
             Self::Upsample => {
                 let (channels, height, width) = input.dim();
-                Array3::from_shape_fn((channels, 2 * height, 2 * width), |(c, y, x)| input[[c, y / 2, x / 2]])
+                Array3::from_shape_fn((channels, 2 * height, 2 * width), |(c, y, x)| {
+                    input[[c, y / 2, x / 2]]
+                })
             }
             Self::Add { relu } => {
-                let shape: [usize; 3] = std::array::from_fn(|axis| input.shape()[axis].max(inputs[1].shape()[axis]));
-                let sum = |at| inputs.iter().map(|input| input.get(at).unwrap_or(&0.0)).sum::<f32>();
+                let shape: [usize; 3] =
+                    std::array::from_fn(|axis| input.shape()[axis].max(inputs[1].shape()[axis]));
+                let sum = |at| {
+                    inputs
+                        .iter()
+                        .map(|input| input.get(at).unwrap_or(&0.0))
+                        .sum::<f32>()
+                };
                 Array3::from_shape_fn(shape, sum).mapv(|sum| if *relu { sum.max(0.0) } else { sum })
             }
         }
@@ -87,15 +103,41 @@ impl Op {
 impl fmt::Display for Op {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let suffix = |relu: bool| if relu { ", ReLU" } else { "" };
-        let geometry = |Conv { columns: x, rows: y, relu, .. }: &Conv| {
-            let (stride, pad) = (format!("{}x{}", x.stride, y.stride), format!("{}x{}", x.pad, y.pad));
-            format!("{}x{}, stride {stride}, padding {pad}{}", x.kernel, y.kernel, suffix(*relu))
+        let geometry = |Conv {
+                            columns: x,
+                            rows: y,
+                            relu,
+                            ..
+                        }: &Conv| {
+            let stride = format!("{}x{}", x.stride, y.stride);
+            let pad = format!("{}x{}", x.pad, y.pad);
+            format!(
+                "{}x{}, stride {stride}, padding {pad}{}",
+                x.kernel,
+                y.kernel,
+                suffix(*relu)
+            )
         };
         match self {
-            Self::Conv(conv) => write!(f, "{} -> {} channels, {}", conv.inputs(), conv.outputs(), geometry(conv)),
-            Self::Depthwise(conv) => write!(f, "depthwise on {} channels, {}", conv.outputs(), geometry(conv)),
-            Self::MaxPool(Pool { kernel, stride }) => write!(f, "max pool {kernel}x{kernel}, stride {stride}"),
-            Self::AvgPool(Pool { kernel, stride }) => write!(f, "mean pool {kernel}x{kernel}, stride {stride}"),
+            Self::Conv(conv) => write!(
+                f,
+                "{} -> {} channels, {}",
+                conv.inputs(),
+                conv.outputs(),
+                geometry(conv)
+            ),
+            Self::Depthwise(conv) => write!(
+                f,
+                "depthwise on {} channels, {}",
+                conv.outputs(),
+                geometry(conv)
+            ),
+            Self::MaxPool(Pool { kernel, stride }) => {
+                write!(f, "max pool {kernel}x{kernel}, stride {stride}")
+            }
+            Self::AvgPool(Pool { kernel, stride }) => {
+                write!(f, "mean pool {kernel}x{kernel}, stride {stride}")
+            }
             Self::Upsample => f.write_str("doubling"),
             Self::Add { relu } => write!(f, "sum{}", suffix(*relu)),
         }

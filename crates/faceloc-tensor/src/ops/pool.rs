@@ -16,20 +16,34 @@ pub struct Pool {
 
 impl Pool {
     /// Blocks of 2×2.
-    pub const HALVING: Self = Self { kernel: 2, stride: 2 };
+    pub const HALVING: Self = Self {
+        kernel: 2,
+        stride: 2,
+    };
 
     /// The geometry along either axis.
     pub fn axis(self) -> Axis {
-        Axis { kernel: self.kernel, stride: self.stride, pad: 0 }
+        Axis {
+            kernel: self.kernel,
+            stride: self.stride,
+            pad: 0,
+        }
     }
 
     /// The size of the output for an input of this size.
     pub fn output(self, input: Size) -> Size {
-        Size::new(self.axis().output(input.width), self.axis().output(input.height))
+        Size::new(
+            self.axis().output(input.width),
+            self.axis().output(input.height),
+        )
     }
 
     /// `reduce` makes one value of a window's.
-    pub(super) fn reference(self, input: ArrayView3<'_, f32>, reduce: fn(ArrayView2<'_, f32>) -> f32) -> Array3<f32> {
+    pub(super) fn reference(
+        self,
+        input: ArrayView3<'_, f32>,
+        reduce: fn(ArrayView2<'_, f32>) -> f32,
+    ) -> Array3<f32> {
         let (channels, height, width) = input.dim();
         let size = self.output(Size::new(width, height));
         let window = |at: usize| at * self.stride..at * self.stride + self.kernel;

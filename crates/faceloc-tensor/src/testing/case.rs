@@ -23,7 +23,12 @@ impl Case {
 
     /// As [`Case::new`], for a graph whose input is padded to a multiple of 32. Levels go down to 64 pixels.
     pub fn quartered(width: usize, height: usize, upsample: usize) -> Self {
-        Self::with_plan(Plan::quartered(Size::new(width, height), upsample, super::graphs::MULTIPLE, 64))
+        Self::with_plan(Plan::quartered(
+            Size::new(width, height),
+            upsample,
+            super::graphs::MULTIPLE,
+            64,
+        ))
     }
 
     /// A chip, one of many that differ.
@@ -38,7 +43,9 @@ impl Case {
         let mut bytes = vec![0; size.area() * 3];
         Rng::with_seed(size.area() as u64).fill(&mut bytes);
         // Flat patches put upsampled values on the edge of truncation, where the order of operations shows.
-        bytes.chunks_mut(size.width * 3).for_each(|row| row[..size.width / 4 * 3].fill(201));
+        bytes
+            .chunks_mut(size.width * 3)
+            .for_each(|row| row[..size.width / 4 * 3].fill(201));
         Self { bytes, plan }
     }
 
@@ -47,12 +54,19 @@ impl Case {
         let mut rng = Rng::with_seed(seed);
         let upsample = rng.usize(0..3);
         let size = Size::new(rng.usize(1..100 >> upsample), rng.usize(1..60 >> upsample));
-        let pyramid = Pyramid { steps: rng.usize(4..9), padding: rng.usize(0..12), outer_padding: rng.usize(0..14) };
+        let pyramid = Pyramid {
+            steps: rng.usize(4..9),
+            padding: rng.usize(0..12),
+            outer_padding: rng.usize(0..14),
+        };
         Self::with_pyramid(size, upsample, pyramid)
     }
 
     /// What a backend takes.
     pub fn job(&self) -> Job<'_> {
-        Job { pixels: Pixels::rgb(&self.bytes, self.plan.sizes[0]).expect("made to fit"), plan: &self.plan }
+        Job {
+            pixels: Pixels::rgb(&self.bytes, self.plan.sizes[0]).expect("made to fit"),
+            plan: &self.plan,
+        }
     }
 }

@@ -16,43 +16,96 @@ struct Builder {
 
 impl Builder {
     fn new(seed: u64) -> Self {
-        let input = Input { layout: Layout::Padded { multiple: MULTIPLE }, mean: [90.0, 120.0, 110.0], scale: 0.004 };
-        Self { graph: Graph::new(input), rng: Rng::with_seed(seed) }
+        let input = Input {
+            layout: Layout::Padded { multiple: MULTIPLE },
+            mean: [90.0, 120.0, 110.0],
+            scale: 0.004,
+        };
+        Self {
+            graph: Graph::new(input),
+            rng: Rng::with_seed(seed),
+        }
     }
 
     fn push(&mut self, op: Op, inputs: &[Map]) -> Map {
-        self.graph.push(op, inputs).expect("the shapes were made to fit")
+        self.graph
+            .push(op, inputs)
+            .expect("the shapes were made to fit")
     }
 
-    fn conv(&mut self, inputs: usize, outputs: usize, (kernel, stride): (usize, usize), relu: bool) -> Op {
-        Op::Conv(random_conv(inputs, outputs, [Axis { kernel, stride, pad: kernel / 2 }; 2], relu, &mut self.rng))
+    fn conv(
+        &mut self,
+        inputs: usize,
+        outputs: usize,
+        (kernel, stride): (usize, usize),
+        relu: bool,
+    ) -> Op {
+        Op::Conv(random_conv(
+            inputs,
+            outputs,
+            [Axis {
+                kernel,
+                stride,
+                pad: kernel / 2,
+            }; 2],
+            relu,
+            &mut self.rng,
+        ))
     }
 
     fn depthwise(&mut self, channels: usize, (kernel, stride): (usize, usize), relu: bool) -> Op {
-        Op::Depthwise(random_conv(1, channels, [Axis { kernel, stride, pad: kernel / 2 }; 2], relu, &mut self.rng))
+        Op::Depthwise(random_conv(
+            1,
+            channels,
+            [Axis {
+                kernel,
+                stride,
+                pad: kernel / 2,
+            }; 2],
+            relu,
+            &mut self.rng,
+        ))
     }
 
     /// A 1×1 convolution and a depthwise 3×3.
     fn unit(&mut self, from: Map, outputs: usize, relu: bool) -> Vec<Op> {
-        vec![self.conv(self.graph.channels(from), outputs, (1, 1), false), self.depthwise(outputs, (3, 1), relu)]
+        vec![
+            self.conv(self.graph.channels(from), outputs, (1, 1), false),
+            self.depthwise(outputs, (3, 1), relu),
+        ]
     }
 
     fn units(&mut self, mut map: Map, widths: &[usize]) -> Map {
         for &outputs in widths {
-            map = self.unit(map, outputs, true).into_iter().fold(map, |map, op| self.push(op, &[map]));
+            map = self
+                .unit(map, outputs, true)
+                .into_iter()
+                .fold(map, |map, op| self.push(op, &[map]));
         }
         map
     }
 
     fn head(&mut self, from: Map, scores: usize, details: usize) {
         let scores = self.unit(from, scores, false);
-        let details = if details > 0 { self.unit(from, details, false) } else { Vec::new() };
-        self.graph.add_head(Head { from, scores, details }).expect("the shapes were made to fit");
+        let details = if details > 0 {
+            self.unit(from, details, false)
+        } else {
+            Vec::new()
+        };
+        self.graph
+            .add_head(Head {
+                from,
+                scores,
+                details,
+            })
+            .expect("the shapes were made to fit");
     }
 
     /// Any operation with one input that divides a map's sides by `stride`, which is 1 or 2.
     fn any_op(&mut self, from: Map, stride: usize) -> Map {
-        let (channels, relu, kernel) = (self.graph.channels(from), self.rng.bool(), [1, 3, 3, 5][self.rng.usize(..4)]);
+        let channels = self.graph.channels(from);
+        let relu = self.rng.bool();
+        let kernel = [1, 3, 3, 5][self.rng.usize(..4)];
         let op = match self.rng.usize(..4) {
             0 if stride == 2 => POOL,
             1 => self.depthwise(channels, (kernel, stride), relu),
@@ -72,7 +125,13 @@ pub fn separable_graph(width: usize, seed: u64) -> Graph {
     let stem = builder.conv(3, 16, (3, 2), true);
     let mut map = builder.push(stem, &[Map::FIRST]);
     let mut stages = Vec::new();
-    for widths in [&[16][..], &[16, width, width, width], &[width; 2], &[width; 2], &[width; 2]] {
+    for widths in [
+        &[16][..],
+        &[16, width, width, width],
+        &[width; 2],
+        &[width; 2],
+        &[width; 2],
+    ] {
         if !stages.is_empty() {
             map = builder.push(POOL, &[map]);
         }
@@ -108,12 +167,21 @@ pub fn any_graph(seed: u64) -> Graph {
             2 => {
                 let stride = builder.rng.usize(1..3);
                 let inner = builder.any_op(map, stride);
-                let back = builder.conv(builder.graph.channels(inner), builder.graph.channels(map), (1, 1), false);
+                let back = builder.conv(
+                    builder.graph.channels(inner),
+                    builder.graph.channels(map),
+                    (1, 1),
+                    false,
+                );
                 let mut branch = builder.push(back, &[inner]);
                 if stride == 2 {
                     branch = builder.push(Op::Upsample, &[branch]);
                 }
-                let inputs = if builder.rng.bool() { [map, branch] } else { [branch, map] };
+                let inputs = if builder.rng.bool() {
+                    [map, branch]
+                } else {
+                    [branch, map]
+                };
                 let relu = builder.rng.bool();
                 builder.push(Op::Add { relu }, &inputs)
             }

@@ -18,13 +18,29 @@ pub fn halve(image: Pixels<'_>, rows: Range<usize>) -> Result<Picture, Error> {
     }
     let mut half = Picture::black(Size::new((width - 3) / 2, (rows.len() - 3) / 2))?;
     let mut spares: [Vec<u8>; 5] = Default::default();
-    let (mut sums, mut smooth) = (vec![0; 3 * width], vec![0; 3 * (width - 4)]);
-    for (out, top) in half.bytes.chunks_exact_mut(3 * half.size.width).zip(rows.step_by(2)) {
+    let mut sums = vec![0; 3 * width];
+    let mut smooth = vec![0; 3 * (width - 4)];
+    for (out, top) in half
+        .bytes
+        .chunks_exact_mut(3 * half.size.width)
+        .zip(rows.step_by(2))
+    {
         let mut ys = top..;
-        let five_rows = spares.each_mut().map(|spare| image.rgb_row(ys.next().unwrap_or(top), spare));
+        let five_rows = spares
+            .each_mut()
+            .map(|spare| image.rgb_row(ys.next().unwrap_or(top), spare));
         filter(five_rows, &mut sums, |sum| sum);
-        filter([0, 3, 6, 9, 12].map(|start| &sums[start..]), &mut smooth, |sum| (sum / 256) as u8);
-        for (to, from) in out.as_chunks_mut::<3>().0.iter_mut().zip(smooth.as_chunks().0.iter().step_by(2)) {
+        filter(
+            [0, 3, 6, 9, 12].map(|start| &sums[start..]),
+            &mut smooth,
+            |sum| (sum / 256) as u8,
+        );
+        for (to, from) in out
+            .as_chunks_mut::<3>()
+            .0
+            .iter_mut()
+            .zip(smooth.as_chunks().0.iter().step_by(2))
+        {
             *to = *from;
         }
     }
@@ -34,8 +50,14 @@ pub fn halve(image: Pixels<'_>, rows: Range<usize>) -> Result<Picture, Error> {
 /// Sums five rows with the weights 1, 4, 6, 4 and 1.
 fn filter<T: Copy + Into<u16>, U>(rows: [&[T]; 5], out: &mut [U], finish: impl Fn(u16) -> U) {
     let len = out.len();
-    let (a, b, c, d, e) = (&rows[0][..len], &rows[1][..len], &rows[2][..len], &rows[3][..len], &rows[4][..len]);
+    let a = &rows[0][..len];
+    let b = &rows[1][..len];
+    let c = &rows[2][..len];
+    let d = &rows[3][..len];
+    let e = &rows[4][..len];
     for at in 0..len {
-        out[at] = finish(a[at].into() + e[at].into() + 4 * (b[at].into() + d[at].into()) + 6 * c[at].into());
+        out[at] = finish(
+            a[at].into() + e[at].into() + 4 * (b[at].into() + d[at].into()) + 6 * c[at].into(),
+        );
     }
 }

@@ -29,18 +29,32 @@ impl Jitter {
     fn draw(random: &mut Random) -> Self {
         let mut shift = || (random.between(-MOST_SHIFT, MOST_SHIFT) * INNER + 0.5).floor();
         // C++ leaves the order of these two open. This is that of GCC and MSVC on x86-64.
-        let (down, right) = (shift(), shift());
+        let down = shift();
+        let right = shift();
         let side = (INNER / random.between(ZOOM.0, ZOOM.1)).floor();
         let angle = random.between(-MOST_DEGREES, MOST_DEGREES).to_radians();
         let reach = (side - 1.0) / 2.0;
-        let centre = [right, down].map(|shift| (SIDE / 2) as f64 + shift - (side / 2.0).floor() + reach);
-        Self { square: Square { centre, reach, angle }, is_mirrored: random.fraction() > 0.5 }
+        let centre =
+            [right, down].map(|shift| (SIDE / 2) as f64 + shift - (side / 2.0).floor() + reach);
+        Self {
+            square: Square {
+                centre,
+                reach,
+                angle,
+            },
+            is_mirrored: random.fraction() > 0.5,
+        }
     }
 
     pub fn apply(self, chip: &Picture) -> Result<Picture, Error> {
         let mut jittered = cut(chip.pixels(), self.square)?;
         if self.is_mirrored {
-            jittered.bytes.as_chunks_mut::<3>().0.chunks_exact_mut(SIDE).for_each(<[_]>::reverse);
+            jittered
+                .bytes
+                .as_chunks_mut::<3>()
+                .0
+                .chunks_exact_mut(SIDE)
+                .for_each(<[_]>::reverse);
         }
         Ok(jittered)
     }
@@ -62,7 +76,8 @@ impl Random {
     fn fraction(&mut self) -> f64 {
         const STEPS: f64 = (1 << 24) as f64;
         let mut part = || f64::from(self.0.next_u32() & 0xff_ffff);
-        let (high, low) = (part(), part());
+        let high = part();
+        let low = part();
         (high * STEPS + low) / (STEPS * STEPS - 0.95)
     }
 

@@ -25,7 +25,8 @@ pub struct Picture {
 
 impl Picture {
     fn black(size: Size) -> Result<Self, Error> {
-        let bytes = bytemuck::allocation::try_zeroed_vec(3 * size.area()).map_err(|()| Error::no_memory_for(size))?;
+        let bytes = bytemuck::allocation::try_zeroed_vec(3 * size.area())
+            .map_err(|()| Error::no_memory_for(size))?;
         Ok(Self { bytes, size })
     }
 
@@ -48,7 +49,14 @@ pub fn chip(image: Pixels<'_>, points: &[[i32; 2]]) -> Result<Picture, Error> {
     let fit = Similarity::between(template::pairs(points).into_iter());
     let centre = fit.apply([SIDE as f64 / 2.0; 2]);
     let side = SIDE as f64 * fit.cos.hypot(fit.sin);
-    cut(image, Square { centre, reach: (side - 1.0) / 2.0, angle: fit.sin.atan2(fit.cos) })
+    cut(
+        image,
+        Square {
+            centre,
+            reach: (side - 1.0) / 2.0,
+            angle: fit.sin.atan2(fit.cos),
+        },
+    )
 }
 
 /// The part of an image that becomes a chip.
@@ -64,7 +72,8 @@ struct Square {
 impl Square {
     /// Top left, top right, bottom left and bottom right.
     fn corners(self) -> [Point; 4] {
-        let ([x, y], turn) = (self.centre, Similarity::turn(self.centre, self.angle));
+        let [x, y] = self.centre;
+        let turn = Similarity::turn(self.centre, self.angle);
         let corners = [[-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]];
         corners.map(|[right, down]| turn.apply([x + right * self.reach, y + down * self.reach]))
     }
@@ -72,13 +81,19 @@ impl Square {
     /// Where dlib takes the square to be in a halved image. Its offsets are not those of the filter, nor equal.
     fn halved(self) -> Self {
         let [x, y] = self.centre;
-        Self { centre: [x / 2.0 - 1.25, y / 2.0 - 0.75], reach: self.reach / 2.0, ..self }
+        Self {
+            centre: [x / 2.0 - 1.25, y / 2.0 - 0.75],
+            reach: self.reach / 2.0,
+            ..self
+        }
     }
 
     /// How often the image is halved before it is sampled: as long as the square stays larger than a chip.
     fn halvings(self) -> u32 {
         let smaller = std::iter::successors(Some(self.halved()), |square| Some(square.halved()));
-        smaller.take_while(|square| 2.0 * square.reach + 1.0 > SIDE as f64).count() as u32
+        smaller
+            .take_while(|square| 2.0 * square.reach + 1.0 > SIDE as f64)
+            .count() as u32
     }
 
     /// The columns and rows of an image that lie within `margin` of the upright box around the square.
@@ -87,8 +102,13 @@ impl Square {
         let along = |axis: usize, len: usize| {
             let places = corners.map(|corner| corner[axis]);
             let first = (places.into_iter().fold(f64::INFINITY, f64::min) - margin).max(0.0);
-            let last = (places.into_iter().fold(f64::NEG_INFINITY, f64::max) + margin).min(len as f64 - 1.0);
-            if first > last { 0..0 } else { first.round() as usize..last.round() as usize + 1 }
+            let last = (places.into_iter().fold(f64::NEG_INFINITY, f64::max) + margin)
+                .min(len as f64 - 1.0);
+            if first > last {
+                0..0
+            } else {
+                first.round() as usize..last.round() as usize + 1
+            }
         };
         [along(0, image.width), along(1, image.height)]
     }
@@ -106,7 +126,11 @@ fn cut(image: Pixels<'_>, mut square: Square) -> Result<Picture, Error> {
     square.centre = minus(square.centre, [columns.start as f64, rows.start as f64]);
 
     let window = image.columns(columns);
-    let mut level = if halvings == 0 { Picture::copy(window, rows)? } else { halve::halve(window, rows)? };
+    let mut level = if halvings == 0 {
+        Picture::copy(window, rows)?
+    } else {
+        halve::halve(window, rows)?
+    };
     for _ in 1..halvings {
         level = halve::halve(level.pixels(), 0..level.size.height)?;
     }

@@ -18,19 +18,30 @@ static VALUES: [f64; 256] = {
 /// Fills a black chip. Its top left, top right and bottom left pixels come from the first three `corners`.
 pub fn fill(chip: &mut Picture, source: &Picture, corners: [Point; 4]) {
     let [origin, top_right, bottom_left, _] = corners;
-    let [across, down] = [top_right, bottom_left].map(|end| minus(end, origin).map(|span| span / (SIDE - 1) as f64));
-    let (pixels, width) = (source.bytes.as_chunks::<3>().0, source.size.width);
-    let (columns, rows) = (0.0..width as f64 - 1.0, 0.0..source.size.height as f64 - 1.0);
+    let [across, down] =
+        [top_right, bottom_left].map(|end| minus(end, origin).map(|span| span / (SIDE - 1) as f64));
+    let pixels = source.bytes.as_chunks::<3>().0;
+    let width = source.size.width;
+    let columns = 0.0..width as f64 - 1.0;
+    let rows = 0.0..source.size.height as f64 - 1.0;
 
-    for (line, &row) in chip.bytes.as_chunks_mut::<3>().0.chunks_exact_mut(SIDE).zip(&VALUES) {
+    for (line, &row) in chip
+        .bytes
+        .as_chunks_mut::<3>()
+        .0
+        .chunks_exact_mut(SIDE)
+        .zip(&VALUES)
+    {
         for (out, &column) in line.iter_mut().zip(&VALUES) {
             let x = across[0] * column + down[0] * row + origin[0];
             let y = across[1] * column + down[1] * row + origin[1];
             if !(columns.contains(&x) && rows.contains(&y)) {
                 continue;
             }
-            let (left, top) = (x as u32, y as u32);
-            let (right_share, lower_share) = (x - f64::from(left), y - f64::from(top));
+            let left = x as u32;
+            let top = y as u32;
+            let right_share = x - f64::from(left);
+            let lower_share = y - f64::from(top);
             let at = top as usize * width + left as usize;
             let upper = mix_pixels(&pixels[at..][..2], right_share);
             let lower = mix_pixels(&pixels[at + width..][..2], right_share);

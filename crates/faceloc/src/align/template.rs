@@ -35,7 +35,14 @@ const OF_68: [Place; 33] = [
 
 /// For each of a face's 5 or 68 points that counts, its place in a chip and its place in the image.
 pub fn pairs(points: &[[i32; 2]]) -> Vec<(Point, Point)> {
-    let places: &[Place] = if points.len() == OF_5.len() { &OF_5 } else { &OF_68 };
+    let places: &[Place] = if points.len() == OF_5.len() {
+        &OF_5
+    } else {
+        &OF_68
+    };
     let in_chip = |share: f64| (PADDING + share) / (2.0 * PADDING + 1.0) * SIDE as f64;
-    places.iter().map(|&(index, place)| (place.map(in_chip), points[index].map(f64::from))).collect()
+    places
+        .iter()
+        .map(|&(index, place)| (place.map(in_chip), points[index].map(f64::from)))
+        .collect()
 }

@@ -19,11 +19,20 @@ pub struct Encoder {
 
 impl Encoder {
     /// `file` holds the bytes of the `.dat` at `path`.
-    pub fn new(file: Vec<u8>, path: &Path, settings: &Settings, cards: OpenCards) -> Result<Self, Error> {
+    pub fn new(
+        file: Vec<u8>,
+        path: &Path,
+        settings: &Settings,
+        cards: OpenCards,
+    ) -> Result<Self, Error> {
         let request = Request::new(settings)?.for_encoder();
-        let graph = dat::metric::parse(&file).and_then(checked).map_err(|cause| Error::weights(path, cause))?;
+        let graph = dat::metric::parse(&file)
+            .and_then(checked)
+            .map_err(|cause| Error::weights(path, cause))?;
         drop(file);
-        Ok(Self { backend: Fallback::new(graph, request, cards)? })
+        Ok(Self {
+            backend: Fallback::new(graph, request, cards)?,
+        })
     }
 
     pub fn backend(&self) -> Backend {
@@ -33,8 +42,18 @@ impl Encoder {
     /// Each chip has [`SIDE`] pixels on a side. Its numbers do not depend on the other chips.
     pub fn encode(&self, chips: &[Pixels<'_>]) -> Result<Vec<[f32; NUMBERS]>, Error> {
         let plan = Plan::chip(CHIP);
-        let jobs: Vec<Job<'_>> = chips.iter().map(|&pixels| Job { pixels, plan: &plan }).collect();
-        self.backend.run(&jobs, f32::NEG_INFINITY)?.iter().map(numbers).collect()
+        let jobs: Vec<Job<'_>> = chips
+            .iter()
+            .map(|&pixels| Job {
+                pixels,
+                plan: &plan,
+            })
+            .collect();
+        self.backend
+            .run(&jobs, f32::NEG_INFINITY)?
+            .iter()
+            .map(numbers)
+            .collect()
     }
 }
 
@@ -56,7 +75,9 @@ fn numbers(cells: &Cells) -> Result<[f32; NUMBERS], Error> {
         numbers[usize::from(cell.channel)] = cell.score;
     }
     if !numbers.iter().all(|number| number.is_finite()) {
-        return Err(Error::InvalidInput("the encoder's weights give numbers that are not finite".into()));
+        return Err(Error::InvalidInput(
+            "the encoder's weights give numbers that are not finite".into(),
+        ));
     }
     Ok(numbers)
 }

@@ -4,7 +4,9 @@
 
 use image::{GenericImage, GenericImageView, Rgba, RgbaImage};
 
-use super::{Cause, Decoded, Flaw, Format, ImageFile, Raster, gif, guarded, memory, pixels, png, webp};
+use super::{
+    Cause, Decoded, Flaw, Format, ImageFile, Raster, gif, guarded, memory, pixels, png, webp,
+};
 use crate::Error;
 
 /// What a frame takes for each pixel of the canvas: a patch and its decoder, the canvas that is put back after it, and
@@ -93,7 +95,14 @@ impl ImageFile {
                 Format::WebP => webp::patches(&self.bytes, size),
                 _ => return Err("its frames are not read".into()),
             };
-            Ok(Frames { file: self, patches, canvas: pixels::black(size)?, listed, tried: 0, read: 0 })
+            Ok(Frames {
+                file: self,
+                patches,
+                canvas: pixels::black(size)?,
+                listed,
+                tried: 0,
+                read: 0,
+            })
         };
         guarded(start).map_err(|cause| self.undecodable(cause))
     }
@@ -111,7 +120,10 @@ impl Iterator for Frames<'_> {
                     self.read += 1;
                     return Some(Ok(frame));
                 }
-                Err(cause) if memory::is_shortage(&cause) || (self.read == 0 && self.tried == self.listed) => {
+                Err(cause)
+                    if memory::is_shortage(&cause)
+                        || (self.read == 0 && self.tried == self.listed) =>
+                {
                     self.tried = self.listed;
                     return Some(Err(self.file.undecodable(cause)));
                 }
@@ -124,8 +136,17 @@ impl Iterator for Frames<'_> {
 
 impl Frames<'_> {
     fn next_frame(&mut self) -> Result<Frame, Cause> {
-        let claim = memory::claim(self.file.header.size.area().saturating_mul(FRAME_BYTES_PER_PIXEL))?;
-        let patch = self.patches.next().ok_or("none of its frames can be read")??;
+        let claim = memory::claim(
+            self.file
+                .header
+                .size
+                .area()
+                .saturating_mul(FRAME_BYTES_PER_PIXEL),
+        )?;
+        let patch = self
+            .patches
+            .next()
+            .ok_or("none of its frames can be read")??;
         self.file.note(patch.pixels.flaw);
 
         // A patch may stick out of the canvas.
@@ -150,18 +171,27 @@ impl Frames<'_> {
 
         // A turn makes its own claim.
         drop(claim);
-        Ok(Frame { raster: shown.into_upright(self.file.header.orientation)?, delay: patch.delay })
+        Ok(Frame {
+            raster: shown.into_upright(self.file.header.orientation)?,
+            delay: patch.delay,
+        })
     }
 }
 
 /// Draws one pixel of a patch on the pixel of the canvas that is under it.
 fn draw(patch: &Patch, x: u32, y: u32, under: &mut Rgba<u8>) {
     let [red, green, blue] = patch.pixels.image[(x, y)].0;
-    let opacity = patch.pixels.alpha.as_ref().map_or(u8::MAX, |alpha| alpha[(x, y)][0]);
+    let opacity = patch
+        .pixels
+        .alpha
+        .as_ref()
+        .map_or(u8::MAX, |alpha| alpha[(x, y)][0]);
     match opacity {
         0 if patch.blends => {}
         0 => *under = Rgba([0; 4]),
-        _ if patch.blends && opacity < u8::MAX => *under = blended([red, green, blue, opacity], under.0),
+        _ if patch.blends && opacity < u8::MAX => {
+            *under = blended([red, green, blue, opacity], under.0)
+        }
         _ => *under = Rgba([red, green, blue, opacity]),
     }
 }

@@ -28,17 +28,27 @@ fn field(bytes: &[u8], at: usize) -> Option<u32> {
 /// Whether each pixel has a fourth byte that the header gives no meaning.
 pub fn has_spare_bytes(bytes: &[u8]) -> bool {
     let bits = field(bytes, PLANES_AND_BITS).map(|both| both >> 16);
-    field(bytes, INFO_HEADER) >= Some(USUAL_HEADER_BYTES) && bits == Some(32) && field(bytes, COMPRESSION) == Some(0)
+    field(bytes, INFO_HEADER) >= Some(USUAL_HEADER_BYTES)
+        && bits == Some(32)
+        && field(bytes, COMPRESSION) == Some(0)
 }
 
 /// Those bytes. Pillow and ffmpeg save alpha in them, and programs that have none write zeros.
 pub fn spare_bytes(bytes: &[u8], size: Size) -> Result<GrayImage, Cause> {
-    let stored = field(bytes, PIXELS_OFFSET).and_then(|start| bytes.get(start as usize..)).unwrap_or_default();
+    let stored = field(bytes, PIXELS_OFFSET)
+        .and_then(|start| bytes.get(start as usize..))
+        .unwrap_or_default();
     let is_top_down = field(bytes, HEIGHT).is_some_and(|height| height.cast_signed() < 0);
     let mut alpha: GrayImage = pixels::black(size)?;
     for (index, row) in stored.chunks(4 * size.width).take(size.height).enumerate() {
-        let y = if is_top_down { index } else { size.height - 1 - index };
-        pixels::to_alpha(row, 4, &mut alpha.as_mut()[y * size.width..], |opacity| opacity);
+        let y = if is_top_down {
+            index
+        } else {
+            size.height - 1 - index
+        };
+        pixels::to_alpha(row, 4, &mut alpha.as_mut()[y * size.width..], |opacity| {
+            opacity
+        });
     }
     Ok(alpha)
 }
@@ -57,6 +67,8 @@ pub fn color_profile(bytes: &[u8]) -> Option<Vec<u8>> {
     if field(bytes, INFO_HEADER)? < PROFILE_HEADER_BYTES || !is_embedded {
         return None;
     }
-    let rest = bytes.get(INFO_HEADER..)?.get(field(bytes, PROFILE_OFFSET)? as usize..)?;
+    let rest = bytes
+        .get(INFO_HEADER..)?
+        .get(field(bytes, PROFILE_OFFSET)? as usize..)?;
     Some(rest.get(..field(bytes, PROFILE_LEN)? as usize)?.to_vec())
 }

@@ -26,7 +26,11 @@ pub enum Contents {
 
 impl Contents {
     pub(super) fn of_frames(count: usize) -> Self {
-        if count > 1 { Self::Animation(count) } else { Self::Still }
+        if count > 1 {
+            Self::Animation(count)
+        } else {
+            Self::Still
+        }
     }
 
     /// How many images can be read.
@@ -52,9 +56,15 @@ impl ImageFile {
     /// Refuses to read `count` frames or pages that have these `pixels` together.
     pub(super) fn check_sequence(&self, count: usize, pixels: u64) -> Result<(), Error> {
         if count > MOST_IMAGES {
-            return Err(Error::image(&self.path, format!("it is past the limit of {MOST_IMAGES} frames or pages")));
+            return Err(Error::image(
+                &self.path,
+                format!("it is past the limit of {MOST_IMAGES} frames or pages"),
+            ));
         }
-        let limit = self.loader.max_pixels.saturating_mul(MOST_IMAGES_OF_FULL_SIZE);
+        let limit = self
+            .loader
+            .max_pixels
+            .saturating_mul(MOST_IMAGES_OF_FULL_SIZE);
         if pixels > limit {
             let cause = format!(
                 "its {count} frames or pages have {pixels} pixels together, which is past the limit of {limit}; \

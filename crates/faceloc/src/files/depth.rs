@@ -53,7 +53,10 @@ impl Range {
     }
 
     fn around_zero(bits: u32) -> Self {
-        Self { black: -largest(bits - 1) - 1.0, white: largest(bits - 1) }
+        Self {
+            black: -largest(bits - 1) - 1.0,
+            white: largest(bits - 1),
+        }
     }
 }
 
@@ -78,7 +81,16 @@ impl Scale {
 
     fn new(sample: Sample, range: Range) -> Self {
         let gain = 255.0 / (range.white - range.black);
-        Self { sample, range, gain, least: 0.0, most: 0.0, sum: 0.0, count: 0, all_widened: true }
+        Self {
+            sample,
+            range,
+            gain,
+            least: 0.0,
+            most: 0.0,
+            sum: 0.0,
+            count: 0,
+            all_widened: true,
+        }
     }
 
     #[inline]
@@ -92,7 +104,8 @@ impl Scale {
             self.count += 1;
             // Programs widen a byte by repeating it, or by shifting it.
             let is_byte = |scaled: f64| (scaled - f64::from(byte)).abs() < 1e-11;
-            self.all_widened = self.all_widened && (is_byte(scaled) || value == f64::from(byte) * 256.0);
+            self.all_widened =
+                self.all_widened && (is_byte(scaled) || value == f64::from(byte) * 256.0);
         }
         byte
     }
@@ -118,7 +131,10 @@ impl Scale {
     fn used_range_of_floats(&self) -> Range {
         if self.is_centred() {
             let white = self.most.max(-self.least);
-            return Range { black: -white, white };
+            return Range {
+                black: -white,
+                white,
+            };
         }
         // The mean decides, since a photo of high dynamic range has a few values far above 1.
         let is_about_one = self.sum <= self.count as f64;
@@ -134,13 +150,20 @@ impl Scale {
 
 /// The least of the usual depths that holds `value`, or past them the bits that it takes.
 fn bits_for(value: f64) -> u32 {
-    USUAL_BITS.into_iter().chain(17..128).find(|&bits| value <= largest(bits)).unwrap_or(128)
+    USUAL_BITS
+        .into_iter()
+        .chain(17..128)
+        .find(|&bits| value <= largest(bits))
+        .unwrap_or(128)
 }
 
 /// Calls `read` with the nominal scale, and again if the values that it met ask for another.
 ///
 /// Reading twice keeps no deep copy of the image, and costs most files nothing.
-pub fn with_fitting_scale<T>(sample: Sample, mut read: impl FnMut(&mut Scale) -> Result<T, Cause>) -> Result<T, Cause> {
+pub fn with_fitting_scale<T>(
+    sample: Sample,
+    mut read: impl FnMut(&mut Scale) -> Result<T, Cause>,
+) -> Result<T, Cause> {
     let mut scale = Scale::nominal(sample);
     let first = read(&mut scale)?;
     let used = scale.used_range();

@@ -4,8 +4,8 @@ use image::metadata::Orientation;
 
 use super::ifd::Directory;
 use super::{
-    ColorChunk, Contents, Format, ImageFile, LOST_ALPHA, Metadata, Purpose, Raster, Resolution, bmp, gif, guarded,
-    heif, inks, jpeg, jxl, png, tiff, webp,
+    ColorChunk, Contents, Format, ImageFile, LOST_ALPHA, Metadata, Purpose, Raster, Resolution,
+    bmp, gif, guarded, heif, inks, jpeg, jxl, png, tiff, webp,
 };
 use crate::Error;
 
@@ -31,7 +31,10 @@ impl ImageFile {
         let read = || match self.format {
             Format::Jpeg => jpeg::metadata(bytes),
             Format::Png => png::metadata(bytes),
-            Format::Tiff => Metadata { exif: Some(bytes.into()), ..Metadata::default() },
+            Format::Tiff => Metadata {
+                exif: Some(bytes.into()),
+                ..Metadata::default()
+            },
             Format::WebP => webp::metadata(bytes),
             Format::Gif => gif::metadata(bytes),
             Format::Heic | Format::Avif => heif::metadata(bytes),
@@ -60,7 +63,11 @@ impl ImageFile {
 
     /// The chunks in which a PNG without a profile describes its colours.
     pub fn png_color_chunks(&self) -> Vec<ColorChunk> {
-        if self.format == Format::Png { png::color_chunks(&self.bytes) } else { Vec::new() }
+        if self.format == Format::Png {
+            png::color_chunks(&self.bytes)
+        } else {
+            Vec::new()
+        }
     }
 
     /// That of the upright image, if the file tells it.
@@ -77,12 +84,19 @@ impl ImageFile {
         };
         let in_exif = || Resolution::in_directory(Directory::first(&self.metadata().exif?)?);
         let stored = guarded(|| Ok(own().or_else(in_exif))).ok()??;
-        Some(stored.turned(self.header.orientation).turned(self.header.decoder_turn))
+        Some(
+            stored
+                .turned(self.header.orientation)
+                .turned(self.header.decoder_turn),
+        )
     }
 
     /// Whether [`ImageFile::decode`] may give something else than what the image looks like.
     pub fn needs_decoding_for_copy(&self) -> bool {
-        let has_inks = || self.color_profile().is_some_and(|profile| inks::is_for_inks(&profile));
+        let has_inks = || {
+            self.color_profile()
+                .is_some_and(|profile| inks::is_for_inks(&profile))
+        };
         self.header.alpha_bytes_per_pixel.is_some() || has_inks()
     }
 
@@ -93,7 +107,10 @@ impl ImageFile {
         let decode = || {
             let decoded = self.decode_as_stored(self.header.size, Purpose::Copy)?;
             self.note(decoded.flaw);
-            let is_blank = decoded.alpha.as_ref().is_some_and(|alpha| alpha.iter().all(|&opacity| opacity == 0));
+            let is_blank = decoded
+                .alpha
+                .as_ref()
+                .is_some_and(|alpha| alpha.iter().all(|&opacity| opacity == 0));
             if is_blank && decoded.flaw.is_some() {
                 return Err(LOST_ALPHA.into());
             }

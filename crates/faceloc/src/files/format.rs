@@ -29,13 +29,16 @@ impl fmt::Display for Format {
 
 pub const RAW: &str = "camera RAW";
 
-const RAW_ENDINGS: &str =
-    "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw x3f";
+const RAW_ENDINGS: &str = "3fr arw cr2 cr3 crw dcr dng erf iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw x3f";
 const OTHER_ENDINGS: &str = "jpg jpeg jpe jfif mpo png apng tif tiff webp bmp dib gif heic heif hif jxl pbm pgm ppm pnm pam \
                              avif avifs jp2 j2k psd tga exr ico qoi";
 
 fn ends_in(path: &Path, endings: &str) -> bool {
-    path.extension().is_some_and(|ending| endings.split(' ').any(|known| ending.eq_ignore_ascii_case(known)))
+    path.extension().is_some_and(|ending| {
+        endings
+            .split(' ')
+            .any(|known| ending.eq_ignore_ascii_case(known))
+    })
 }
 
 /// In lower case, also those of kinds that are not read.
@@ -60,7 +63,11 @@ pub fn starts_like_an_image(head: &[u8]) -> bool {
 
 /// The format, or the name of one that is not read.
 fn recognize(bytes: &[u8]) -> Option<Result<Format, &'static str>> {
-    let at = |offset: usize, text: &[u8]| bytes.get(offset..).is_some_and(|rest| rest.starts_with(text));
+    let at = |offset: usize, text: &[u8]| {
+        bytes
+            .get(offset..)
+            .is_some_and(|rest| rest.starts_with(text))
+    };
     let any = |texts: &[&[u8]]| texts.iter().any(|text| at(0, text));
     let brands = match bytes {
         [0, 0, 0, len, b'f', b't', b'y', b'p', rest @ ..] => {
@@ -68,11 +75,26 @@ fn recognize(bytes: &[u8]) -> Option<Result<Format, &'static str>> {
         }
         _ => &[],
     };
-    let brand = |names: &[&[u8; 4]]| brands.as_chunks().0.iter().any(|brand| names.contains(&brand));
+    let brand = |names: &[&[u8; 4]]| {
+        brands
+            .as_chunks()
+            .0
+            .iter()
+            .any(|brand| names.contains(&brand))
+    };
     Some(match bytes {
         [0xff, 0xd8, 0xff, ..] => Ok(Format::Jpeg),
         _ if at(0, b"\x89PNG") => Ok(Format::Png),
-        _ if any(&[b"FUJIFILM", b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"\0MRM", b"FOVb"]) || brand(&[b"crx "]) => {
+        _ if any(&[
+            b"FUJIFILM",
+            b"IIRO",
+            b"IIRS",
+            b"MMOR",
+            b"IIU\0",
+            b"\0MRM",
+            b"FOVb",
+        ]) || brand(&[b"crx "]) =>
+        {
             Err(RAW)
         }
         _ if at(0, b"II") && (at(8, b"CR\x02") || at(6, b"HEAPCCDR")) => Err(RAW),
@@ -83,7 +105,13 @@ fn recognize(bytes: &[u8]) -> Option<Result<Format, &'static str>> {
         _ if brand(&[b"avif", b"avis"]) => Ok(Format::Avif),
         _ if brand(&[b"heic", b"heix", b"heim", b"heis", b"mif1"]) => Ok(Format::Heic),
         _ if any(&[b"\xff\x0a", b"\0\0\0\x0cJXL "]) => Ok(Format::JpegXl),
-        [b'P', b'1'..=b'7', b'\n' | b'\r' | b' ', b'#' | b'\n' | b'W' | b'0'..=b'9', ..] => Ok(Format::Pnm),
+        [
+            b'P',
+            b'1'..=b'7',
+            b'\n' | b'\r' | b' ',
+            b'#' | b'\n' | b'W' | b'0'..=b'9',
+            ..,
+        ] => Ok(Format::Pnm),
         _ if any(&[b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"]) => Err("JPEG 2000"),
         _ if at(0, b"8BPS") => Err("Photoshop"),
         _ if at(0, b"\x76\x2f\x31\x01") => Err("OpenEXR"),

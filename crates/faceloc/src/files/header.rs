@@ -3,7 +3,10 @@
 use faceloc_tensor::Size;
 use image::metadata::Orientation;
 
-use super::{Cause, Contents, Flaw, Format, Purpose, gif, heif, jpeg, jxl, orientation, plain, png, tiff, webp};
+use super::{
+    Cause, Contents, Flaw, Format, Purpose, gif, heif, jpeg, jxl, orientation, plain, png, tiff,
+    webp,
+};
 
 /// What a file says of its first image before it is decoded.
 pub struct Header {
@@ -48,7 +51,11 @@ impl Header {
     /// About how many bytes decoding takes at its peak, with the image and without the file's own bytes.
     pub fn decoding_bytes(&self, purpose: Purpose) -> usize {
         let image = self.size.area().saturating_mul(3);
-        let second_image = if orientation::swaps_sides(self.orientation) { image } else { 0 };
+        let second_image = if orientation::swaps_sides(self.orientation) {
+            image
+        } else {
+            0
+        };
         let for_colors = image.saturating_add(self.decoder_bytes.max(second_image));
         match self.alpha_bytes_per_pixel {
             Some(beside) if purpose == Purpose::Copy => {

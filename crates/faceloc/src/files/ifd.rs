@@ -28,7 +28,12 @@ impl Values<'_> {
     }
 
     pub fn get(&self, index: usize) -> Option<usize> {
-        (index < self.len()).then(|| number(&self.bytes[index * self.width..][..self.width], self.is_little_endian))
+        (index < self.len()).then(|| {
+            number(
+                &self.bytes[index * self.width..][..self.width],
+                self.is_little_endian,
+            )
+        })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> {
@@ -38,7 +43,11 @@ impl Values<'_> {
 
 fn number(field: &[u8], is_little_endian: bool) -> usize {
     let digit = |value: usize, &byte: &u8| value << 8 | usize::from(byte);
-    if is_little_endian { field.iter().rev().fold(0, digit) } else { field.iter().fold(0, digit) }
+    if is_little_endian {
+        field.iter().rev().fold(0, digit)
+    } else {
+        field.iter().fold(0, digit)
+    }
 }
 
 /// The bytes of one value of a type. Those of a type that we do not know are never read.
@@ -54,7 +63,12 @@ fn width_of(kind: usize) -> usize {
 
 impl<'a> Directory<'a> {
     pub fn first(file: &'a [u8]) -> Option<Self> {
-        let header = Self { file, start: 0, word: 4, len: 0 };
+        let header = Self {
+            file,
+            start: 0,
+            word: 4,
+            len: 0,
+        };
         let word = if header.read(2, 2)? == BIG_TIFF { 8 } else { 4 };
         Self { word, ..header }.at(header.read(word, word)?)
     }
@@ -63,7 +77,11 @@ impl<'a> Directory<'a> {
     pub fn at(&self, offset: usize) -> Option<Self> {
         let count_width = if self.word == 8 { 8 } else { 2 };
         let len = self.read(offset, count_width).filter(|_| offset != 0)?;
-        Some(Self { start: offset + count_width, len: len.min(u16::MAX.into()), ..*self })
+        Some(Self {
+            start: offset + count_width,
+            len: len.min(u16::MAX.into()),
+            ..*self
+        })
     }
 
     pub fn next(&self) -> Option<Self> {
@@ -81,8 +99,11 @@ impl<'a> Directory<'a> {
 
     /// Whether the file holds each tag's values, and the next directory if there is one.
     pub fn has_all_values(&self) -> bool {
-        let is_last = self.read(self.entry(self.len), self.word).is_none_or(|offset| offset == 0);
-        (is_last || self.next().is_some()) && (0..self.len).all(|index| self.values_at(self.entry(index)).is_some())
+        let is_last = self
+            .read(self.entry(self.len), self.word)
+            .is_none_or(|offset| offset == 0);
+        (is_last || self.next().is_some())
+            && (0..self.len).all(|index| self.values_at(self.entry(index)).is_some())
     }
 
     /// A tag's values. There are none if the directory lacks it.
@@ -91,7 +112,8 @@ impl<'a> Directory<'a> {
         let Some(entry) = entries.find(|&entry| self.read(entry, 2) == Some(tag.into())) else {
             return Ok(Values::default());
         };
-        self.values_at(entry).ok_or_else(|| format!("it is cut short before the values of tag {tag}").into())
+        self.values_at(entry)
+            .ok_or_else(|| format!("it is cut short before the values of tag {tag}").into())
     }
 
     /// A tag's first value, if it can be read.
@@ -102,7 +124,10 @@ impl<'a> Directory<'a> {
     /// The value of a tag that holds a fraction.
     pub fn fraction(&self, tag: u16) -> Option<f64> {
         let values = self.values(tag).ok()?;
-        let halves = Values { width: values.width / 2, ..values };
+        let halves = Values {
+            width: values.width / 2,
+            ..values
+        };
         match values.width {
             8 => Some(halves.get(0)? as f64 / halves.get(1)? as f64),
             // Some writers give a whole number.
@@ -128,11 +153,22 @@ impl<'a> Directory<'a> {
         let width = width_of(self.read(entry + 2, 2)?);
         let len = self.read(entry + 4, self.word)?.checked_mul(width)?;
         let field = entry + 4 + self.word;
-        let start = if len <= self.word { field } else { self.read(field, self.word)? };
-        Some(Values { bytes: self.file.get(start..)?.get(..len)?, width, is_little_endian: self.is_little_endian() })
+        let start = if len <= self.word {
+            field
+        } else {
+            self.read(field, self.word)?
+        };
+        Some(Values {
+            bytes: self.file.get(start..)?.get(..len)?,
+            width,
+            is_little_endian: self.is_little_endian(),
+        })
     }
 
     fn read(&self, at: usize, len: usize) -> Option<usize> {
-        Some(number(self.file.get(at..)?.get(..len)?, self.is_little_endian()))
+        Some(number(
+            self.file.get(at..)?.get(..len)?,
+            self.is_little_endian(),
+        ))
     }
 }

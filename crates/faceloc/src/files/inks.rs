@@ -35,12 +35,22 @@ impl InkTable {
         }
         let srgb = ColorProfile::new_srgb();
         // The library calls any four channels RGBA.
-        let transform =
-            profile.create_transform_8bit(Layout::Rgba, &srgb, Layout::Rgb, TransformOptions::default()).ok()?;
-        let amounts = |index: usize| [3, 2, 1, 0].map(|ink| (index / LEVELS.pow(ink) % LEVELS) as u8 * LEVEL_STEP);
+        let transform = profile
+            .create_transform_8bit(
+                Layout::Rgba,
+                &srgb,
+                Layout::Rgb,
+                TransformOptions::default(),
+            )
+            .ok()?;
+        let amounts = |index: usize| {
+            [3, 2, 1, 0].map(|ink| (index / LEVELS.pow(ink) % LEVELS) as u8 * LEVEL_STEP)
+        };
         let mixes: Vec<u8> = (0..LEVELS.pow(4)).flat_map(amounts).collect();
         let mut colors = vec![[0; 3]; LEVELS.pow(4)];
-        transform.transform(&mixes, colors.as_flattened_mut()).ok()?;
+        transform
+            .transform(&mixes, colors.as_flattened_mut())
+            .ok()?;
         compensate_black(&mut colors);
         Some(Self { colors })
     }
@@ -54,7 +64,10 @@ impl InkTable {
             let stride = LEVELS.pow(3 - ink as u32);
             let level = usize::from(amount / LEVEL_STEP).min(LEVELS - 2);
             index += level * stride;
-            steps[ink] = (i32::from(amount) - level as i32 * i32::from(LEVEL_STEP), stride);
+            steps[ink] = (
+                i32::from(amount) - level as i32 * i32::from(LEVEL_STEP),
+                stride,
+            );
         }
         steps.sort_unstable();
 
@@ -62,7 +75,8 @@ impl InkTable {
         let mut sums = self.colors[index].map(|value| i32::from(value) * whole + whole / 2);
         for (weight, stride) in steps.into_iter().rev() {
             for (channel, sum) in sums.iter_mut().enumerate() {
-                let rise = i32::from(self.colors[index + stride][channel]) - i32::from(self.colors[index][channel]);
+                let rise = i32::from(self.colors[index + stride][channel])
+                    - i32::from(self.colors[index][channel]);
                 *sum += weight * rise;
             }
             index += stride;
@@ -74,12 +88,17 @@ impl InkTable {
 /// Paper's darkest is a dark gray. Viewers stretch it to the screen's black, and so does this.
 fn compensate_black(colors: &mut [[u8; 3]]) {
     let all_inks = colors[colors.len() - 1];
-    let black: f32 = all_inks.into_iter().zip(LUMINANCE).map(|(value, weight)| weight * light_of(value)).sum();
+    let black: f32 = all_inks
+        .into_iter()
+        .zip(LUMINANCE)
+        .map(|(value, weight)| weight * light_of(value))
+        .sum();
     if black > MOST_BLACK {
         return;
     }
-    let stretched: [u8; 256] =
-        std::array::from_fn(|value| pixels::srgb_of_light((light_of(value as u8) - black) / (1.0 - black)));
+    let stretched: [u8; 256] = std::array::from_fn(|value| {
+        pixels::srgb_of_light((light_of(value as u8) - black) / (1.0 - black))
+    });
     for value in colors.as_flattened_mut() {
         *value = stretched[usize::from(*value)];
     }
@@ -88,5 +107,9 @@ fn compensate_black(colors: &mut [[u8; 3]]) {
 /// The share of white's light that an sRGB value stands for.
 fn light_of(value: u8) -> f32 {
     let encoded = f32::from(value) / 255.0;
-    if encoded > 0.040_45 { ((encoded + 0.055) / 1.055).powf(2.4) } else { encoded / 12.92 }
+    if encoded > 0.040_45 {
+        ((encoded + 0.055) / 1.055).powf(2.4)
+    } else {
+        encoded / 12.92
+    }
 }

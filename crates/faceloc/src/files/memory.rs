@@ -65,7 +65,9 @@ fn can_be_had(bytes: usize) -> bool {
 
 pub fn with_capacity<T>(len: usize) -> Result<Vec<T>, Cause> {
     let mut values = Vec::new();
-    values.try_reserve_exact(len).map_err(|_| shortage(len.saturating_mul(size_of::<T>())))?;
+    values
+        .try_reserve_exact(len)
+        .map_err(|_| shortage(len.saturating_mul(size_of::<T>())))?;
     Ok(values)
 }
 
@@ -85,7 +87,10 @@ pub fn joined(parts: &[&[u8]]) -> Result<Vec<u8>, Cause> {
 }
 
 pub fn shortage(bytes: usize) -> Cause {
-    let text = format!("there is not enough memory: reading this file needs about {} MB", bytes.div_ceil(1 << 20));
+    let text = format!(
+        "there is not enough memory: reading this file needs about {} MB",
+        bytes.div_ceil(1 << 20)
+    );
     io::Error::new(io::ErrorKind::OutOfMemory, text).into()
 }
 

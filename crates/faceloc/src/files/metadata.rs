@@ -36,7 +36,12 @@ impl Metadata<'_> {
     /// Adds the blocks that are kept in EXIF's tags, as a TIFF's all are, and removes padding.
     pub(super) fn completed(mut self) -> Self {
         if let Some(directory) = self.exif.as_deref().and_then(Directory::first) {
-            let tag = |tag| directory.values(tag).map(|values| values.bytes).unwrap_or_default();
+            let tag = |tag| {
+                directory
+                    .values(tag)
+                    .map(|values| values.bytes)
+                    .unwrap_or_default()
+            };
             if self.xmp.is_none() && !tag(XMP_TAG).is_empty() {
                 self.xmp = Some(tag(XMP_TAG).to_vec().into());
             }
@@ -68,7 +73,9 @@ pub fn exif_in(block: &[u8]) -> Option<&[u8]> {
 /// The same for HEIF and JPEG XL, where a block starts with the distance to its header.
 pub fn exif_after_offset(block: &[u8]) -> Option<&[u8]> {
     let (offset, rest) = block.split_first_chunk()?;
-    let at_offset = rest.get(u32::from_be_bytes(*offset) as usize..).and_then(exif_in);
+    let at_offset = rest
+        .get(u32::from_be_bytes(*offset) as usize..)
+        .and_then(exif_in);
     // Some writers leave the distance out.
     at_offset.or_else(|| exif_in(block))
 }
@@ -95,6 +102,9 @@ pub fn iptc_in(block: &[u8]) -> Option<Cow<'static, [u8]>> {
 /// All that a decompressor gives, unless it fails or gives more than [`MOST_BYTES`].
 pub fn unpacked(decompressor: impl Read) -> Option<Vec<u8>> {
     let mut block = Vec::new();
-    decompressor.take(MOST_BYTES + 1).read_to_end(&mut block).ok()?;
+    decompressor
+        .take(MOST_BYTES + 1)
+        .read_to_end(&mut block)
+        .ok()?;
     (block.len() as u64 <= MOST_BYTES).then_some(block)
 }

@@ -64,7 +64,8 @@ const BYTES_PER_PIXEL: u64 = 4;
 const LEAST_MAX_BYTES: u64 = 1 << 30;
 
 /// Why a file has no copy although its colours can be read.
-const LOST_ALPHA: &str = "its transparency is damaged, so what was erased cannot be told from what is shown";
+const LOST_ALPHA: &str =
+    "its transparency is damaged, so what was erased cannot be told from what is shown";
 
 /// An image as it is stored, and what its decoder found wrong with the file.
 struct Decoded {
@@ -86,7 +87,8 @@ pub fn load_image(path: impl AsRef<Path>) -> Result<RgbImage, Error> {
 
 /// Logs a file's warning, if it has one, with its name. Some damage shows only once the file is decoded.
 pub fn log_warning(file: &ImageFile) {
-    file.warning().inspect(|warning| log::warn!("{}: {warning}", file.path.display()));
+    file.warning()
+        .inspect(|warning| log::warn!("{}: {warning}", file.path.display()));
 }
 
 /// The settings for reading image files.
@@ -107,7 +109,11 @@ impl Default for Loader {
 impl Loader {
     /// Turns images upright, and takes up to 268,435,456 pixels.
     pub fn new() -> Self {
-        Self { max_pixels: DEFAULT_MAX_PIXELS, ignore_orientation: false, warns_of_more_images: true }
+        Self {
+            max_pixels: DEFAULT_MAX_PIXELS,
+            ignore_orientation: false,
+            warns_of_more_images: true,
+        }
     }
 
     /// The most pixels that a file may claim. A file may have 1 GiB, or four bytes for each of these if that is more.
@@ -117,13 +123,19 @@ impl Loader {
 
     /// Leaves pixels as they are stored, whatever the orientation in EXIF or XMP says.
     pub fn ignore_orientation(self, ignore_orientation: bool) -> Self {
-        Self { ignore_orientation, ..self }
+        Self {
+            ignore_orientation,
+            ..self
+        }
     }
 
     /// For a caller that deals with a file's further frames or pages itself. It may change in any release.
     #[doc(hidden)]
     pub fn quiet_about_more_images(self) -> Self {
-        Self { warns_of_more_images: false, ..self }
+        Self {
+            warns_of_more_images: false,
+            ..self
+        }
     }
 
     /// Reads a file and its header, and checks the limits.
@@ -131,7 +143,8 @@ impl Loader {
     /// If a photo manager has turned the photo in its XMP sidecar, that orientation takes the place of the file's own.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<ImageFile, Error> {
         let path = path.as_ref();
-        let bytes = read_regular(path, self.max_bytes()).map_err(|cause| Error::image(path, cause))?;
+        let bytes =
+            read_regular(path, self.max_bytes()).map_err(|cause| Error::image(path, cause))?;
         let mut file = self.open_bytes(bytes, path)?;
         // In these formats the turn is a part of the image, which viewers apply whatever a sidecar says.
         let has_built_in_turn = matches!(file.format, Format::Heic | Format::Avif | Format::JpegXl);
@@ -142,33 +155,51 @@ impl Loader {
     }
 
     /// As [`Loader::open`], for a stream that holds one file. It stops reading at the limit. Errors call it `name`.
-    pub fn open_reader(&self, reader: impl Read, name: impl Into<PathBuf>) -> Result<ImageFile, Error> {
+    pub fn open_reader(
+        &self,
+        reader: impl Read,
+        name: impl Into<PathBuf>,
+    ) -> Result<ImageFile, Error> {
         let path = name.into();
-        self.open_bytes(read_stream(reader, self.max_bytes()).map_err(|cause| Error::image(&path, cause))?, path)
+        self.open_bytes(
+            read_stream(reader, self.max_bytes()).map_err(|cause| Error::image(&path, cause))?,
+            path,
+        )
     }
 
     /// As [`Loader::open_bytes`], for bytes that are only lent. It is for the bindings, and may change in any release.
     #[doc(hidden)]
     pub fn open_copy(&self, bytes: &[u8], name: impl Into<PathBuf>) -> Result<ImageFile, Error> {
         let path = name.into();
-        self.open_bytes(copied(bytes, self.max_bytes()).map_err(|cause| Error::image(&path, cause))?, path)
+        self.open_bytes(
+            copied(bytes, self.max_bytes()).map_err(|cause| Error::image(&path, cause))?,
+            path,
+        )
     }
 
     /// The most bytes that a file may have.
     #[doc(hidden)]
     pub fn max_bytes(&self) -> u64 {
-        self.max_pixels.saturating_mul(BYTES_PER_PIXEL).max(LEAST_MAX_BYTES)
+        self.max_pixels
+            .saturating_mul(BYTES_PER_PIXEL)
+            .max(LEAST_MAX_BYTES)
     }
 
     /// As [`Loader::open`], for a file's contents. Errors call it `name`.
-    pub fn open_bytes(&self, mut bytes: Vec<u8>, name: impl Into<PathBuf>) -> Result<ImageFile, Error> {
+    pub fn open_bytes(
+        &self,
+        mut bytes: Vec<u8>,
+        name: impl Into<PathBuf>,
+    ) -> Result<ImageFile, Error> {
         let path = name.into();
-        reading::check_len(bytes.len() as u64, self.max_bytes()).map_err(|cause| Error::image(&path, cause))?;
+        reading::check_len(bytes.len() as u64, self.max_bytes())
+            .map_err(|cause| Error::image(&path, cause))?;
         let format = Format::of(&bytes, &path).map_err(|cause| Error::image(&path, cause))?;
         let mut header = guarded(|| Header::read(&mut bytes, format))
             .map_err(|cause| failure(&path, format!("cannot read this {format} file"), cause))?;
         for size in [header.size, header.largest_part] {
-            self.check_size(size).map_err(|cause| Error::image(&path, cause))?;
+            self.check_size(size)
+                .map_err(|cause| Error::image(&path, cause))?;
         }
         // Pillow and libheif take a HEIC's turn for a part of the image.
         if self.ignore_orientation && format != Format::Heic {
@@ -178,11 +209,20 @@ impl Loader {
             header.flaw = header.flaw.max(header.contents.flaw());
         }
         let warning = header.flaw.map(|flaw| flaw.warning(format));
-        Ok(ImageFile { path, bytes, format, header, loader: *self, warning, warning_from_decoding: OnceLock::new() })
+        Ok(ImageFile {
+            path,
+            bytes,
+            format,
+            header,
+            loader: *self,
+            warning,
+            warning_from_decoding: OnceLock::new(),
+        })
     }
 
     fn check_size(&self, size: Size) -> Result<(), String> {
-        let (Size { width, height }, limit) = (size, self.max_pixels);
+        let Size { width, height } = size;
+        let limit = self.max_pixels;
         match size.area() as u64 {
             0 => Err(format!("the image is {width}×{height} pixels")),
             area if area > limit => Err(format!(
@@ -208,7 +248,10 @@ pub struct ImageFile {
 
 impl std::fmt::Debug for ImageFile {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ImageFile").field("path", &self.path).field("size", &self.size()).finish_non_exhaustive()
+        f.debug_struct("ImageFile")
+            .field("path", &self.path)
+            .field("size", &self.size())
+            .finish_non_exhaustive()
     }
 }
 
@@ -227,7 +270,10 @@ impl ImageFile {
     ///
     /// Damage among the pixels shows only once the file has been decoded or searched.
     pub fn warning(&self) -> Option<&str> {
-        self.warning_from_decoding.get().or(self.warning.as_ref()).map(String::as_str)
+        self.warning_from_decoding
+            .get()
+            .or(self.warning.as_ref())
+            .map(String::as_str)
     }
 
     /// The upright image. Alpha is dropped, and deeper values are scaled to 8 bits.
@@ -257,7 +303,8 @@ impl ImageFile {
         let decode = || self.decode_as_stored(self.turned(least), Purpose::Search);
         let decoded = guarded(decode).map_err(|cause| self.undecodable(cause))?;
         self.note(decoded.flaw);
-        orientation::apply(decoded.image, self.header.orientation).map_err(|cause| self.undecodable(cause))
+        orientation::apply(decoded.image, self.header.orientation)
+            .map_err(|cause| self.undecodable(cause))
     }
 
     fn decode_as_stored(&self, least: Size, purpose: Purpose) -> Result<Decoded, Cause> {
@@ -289,33 +336,51 @@ impl ImageFile {
 
     /// Decodes a JPEG as it is stored, into three bytes for each pixel.
     pub(crate) fn decode_jpeg_into(&self, pixels: &mut [u8]) -> Result<(), Error> {
-        let flaw = guarded(|| jpeg::decode_into(&self.bytes, pixels)).map_err(|cause| self.undecodable(cause))?;
+        let flaw = guarded(|| jpeg::decode_into(&self.bytes, pixels))
+            .map_err(|cause| self.undecodable(cause))?;
         self.note(flaw);
         Ok(())
     }
 
     /// The bytes, stored size and EXIF orientation of a JPEG whose structure is sound and usual.
     pub(crate) fn as_whole_jpeg(&self) -> Option<(&[u8], Size, u8)> {
-        let whole = self.format == Format::Jpeg && self.header.flaw.is_none() && !self.header.is_mended;
-        whole.then(|| (&self.bytes[..], self.header.size, self.header.orientation.to_exif()))
+        let whole =
+            self.format == Format::Jpeg && self.header.flaw.is_none() && !self.header.is_mended;
+        whole.then(|| {
+            (
+                &self.bytes[..],
+                self.header.size,
+                self.header.orientation.to_exif(),
+            )
+        })
     }
 
     /// Keeps what decoding found, unless the header has explained it already.
     fn note(&self, flaw: Option<Flaw>) {
         if let Some(flaw) = flaw.filter(|&flaw| Some(flaw) > self.header.flaw) {
-            self.warning_from_decoding.get_or_init(|| flaw.warning(self.format));
+            self.warning_from_decoding
+                .get_or_init(|| flaw.warning(self.format));
         }
     }
 
     fn undecodable(&self, cause: Cause) -> Error {
-        let state = if self.header.flaw == Some(Flaw::CutShort) { ", which is cut short" } else { "" };
-        failure(&self.path, format!("cannot decode this {} file{state}", self.format), cause)
+        let state = if self.header.flaw == Some(Flaw::CutShort) {
+            ", which is cut short"
+        } else {
+            ""
+        };
+        failure(
+            &self.path,
+            format!("cannot decode this {} file{state}", self.format),
+            cause,
+        )
     }
 }
 
 /// Turns a decoder's panic into an error.
 fn guarded<T>(work: impl FnOnce() -> Result<T, Cause>) -> Result<T, Cause> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("the decoder failed on this file".into()))
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err("the decoder failed on this file".into()))
 }
 
 /// A decoder's error, with what was being done.
@@ -328,5 +393,9 @@ struct Failure {
 
 fn failure(path: &Path, step: String, source: Cause) -> Error {
     // A shortage is no fault of the file's.
-    if memory::is_shortage(&source) { Error::image(path, source) } else { Error::image(path, Failure { step, source }) }
+    if memory::is_shortage(&source) {
+        Error::image(path, source)
+    } else {
+        Error::image(path, Failure { step, source })
+    }
 }

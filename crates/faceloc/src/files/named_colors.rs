@@ -21,7 +21,12 @@ pub fn profile_of_camera(exif: &[u8]) -> Option<Vec<u8>> {
     for tag in [EXIF_DIRECTORY_TAG, INTEROPERABILITY_DIRECTORY_TAG] {
         directory = directory.at(directory.get(tag)?)?;
     }
-    if !directory.values(INTEROPERABILITY_INDEX_TAG).ok()?.bytes.starts_with(b"R03") {
+    if !directory
+        .values(INTEROPERABILITY_INDEX_TAG)
+        .ok()?
+        .bytes
+        .starts_with(b"R03")
+    {
         return None;
     }
     ColorProfile::new_adobe_rgb().encode().ok()

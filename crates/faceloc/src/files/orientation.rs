@@ -12,12 +12,18 @@ const ORIENTATION_TAG: u16 = 274;
 
 /// What a file's EXIF block says or, if that has no word on it, its XMP. The block may have JPEG's prefix.
 pub fn find(exif: Option<&[u8]>, xmp: Option<&[u8]>) -> Orientation {
-    let in_exif = exif.and_then(|exif| in_directory(Directory::first(exif.strip_prefix(b"Exif\0\0").unwrap_or(exif))?));
+    let in_exif = exif.and_then(|exif| {
+        in_directory(Directory::first(
+            exif.strip_prefix(b"Exif\0\0").unwrap_or(exif),
+        )?)
+    });
     from_number(in_exif.or_else(|| in_xmp(xmp?)))
 }
 
 pub fn from_number(number: Option<usize>) -> Orientation {
-    number.and_then(|number| Orientation::from_exif(number.try_into().ok()?)).unwrap_or(Orientation::NoTransforms)
+    number
+        .and_then(|number| Orientation::from_exif(number.try_into().ok()?))
+        .unwrap_or(Orientation::NoTransforms)
 }
 
 pub fn in_directory(directory: Directory<'_>) -> Option<usize> {
@@ -42,7 +48,11 @@ pub fn swaps_sides(orientation: Orientation) -> bool {
 }
 
 pub fn turned(size: Size, orientation: Orientation) -> Size {
-    if swaps_sides(orientation) { Size::new(size.height, size.width) } else { size }
+    if swaps_sides(orientation) {
+        Size::new(size.height, size.width)
+    } else {
+        size
+    }
 }
 
 /// Only a quarter turn takes a second image.
@@ -54,7 +64,9 @@ pub fn apply<P: Pixel<Subpixel = u8> + 'static>(
         let _claim = memory::claim(image.len())?;
         let mut upright = pixels::black(turned(pixels::size_of(&image), orientation))?;
         match orientation {
-            Orientation::Rotate90 | Orientation::Rotate90FlipH => imageops::rotate90_in(&image, &mut upright)?,
+            Orientation::Rotate90 | Orientation::Rotate90FlipH => {
+                imageops::rotate90_in(&image, &mut upright)?
+            }
             _ => imageops::rotate270_in(&image, &mut upright)?,
         }
         image = upright;

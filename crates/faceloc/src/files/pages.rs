@@ -26,7 +26,8 @@ impl ImageFile {
         let mut pixels: u64 = 0;
         for (index, page) in stored.iter().enumerate() {
             let Ok(header) = page.header() else { continue };
-            let too_large = |cause| Error::image(&self.path, format!("page {}: {cause}", index + 1));
+            let too_large =
+                |cause| Error::image(&self.path, format!("page {}: {cause}", index + 1));
             self.loader.check_size(header.size).map_err(too_large)?;
             pixels = pixels.saturating_add(header.size.area() as u64);
         }
@@ -39,9 +40,13 @@ impl ImageFile {
             }
             match guarded(|| self.read_page(&page, index == 0)) {
                 Ok(page) => Some(Ok(page)),
-                Err(cause) if memory::is_shortage(&cause) || index == 0 => Some(Err(self.undecodable(cause))),
+                Err(cause) if memory::is_shortage(&cause) || index == 0 => {
+                    Some(Err(self.undecodable(cause)))
+                }
                 Err(_) if !is_whole => None,
-                Err(cause) => Some(Err(self.undecodable(format!("page {}: {cause}", index + 1).into()))),
+                Err(cause) => Some(Err(
+                    self.undecodable(format!("page {}: {cause}", index + 1).into())
+                )),
             }
         };
         Ok(stored.into_iter().enumerate().filter_map(read))
@@ -50,7 +55,11 @@ impl ImageFile {
     fn read_page(&self, page: &tiff::StoredPage<'_>, is_first: bool) -> Result<Page, Cause> {
         let header = page.header()?;
         // The first page may also be turned by XMP or by a sidecar.
-        let orientation = if is_first { self.header.orientation } else { header.orientation };
+        let orientation = if is_first {
+            self.header.orientation
+        } else {
+            header.orientation
+        };
         let claim = memory::claim(header.decoding_bytes(Purpose::Copy))?;
         let decoded = page.decode(Purpose::Copy)?;
         drop(claim);
@@ -58,7 +67,9 @@ impl ImageFile {
         Ok(Page {
             raster: decoded.into_upright(orientation)?,
             profile: page.color_profile(),
-            resolution: page.resolution().map(|resolution| resolution.turned(orientation)),
+            resolution: page
+                .resolution()
+                .map(|resolution| resolution.turned(orientation)),
         })
     }
 }

@@ -38,20 +38,34 @@ impl Raster {
 pub fn lay_on(ground: u8, image: &mut RgbImage, alpha: &GrayImage) {
     for (pixel, &opacity) in image.pixels_mut().zip(alpha.as_raw()) {
         let through = u16::from(ground) * u16::from(!opacity);
-        pixel.0 = pixel.0.map(|value| ((u16::from(value) * u16::from(opacity) + through) / 255) as u8);
+        pixel.0 = pixel
+            .0
+            .map(|value| ((u16::from(value) * u16::from(opacity) + through) / 255) as u8);
     }
 }
 
 impl Decoded {
     /// An image that has no transparency, or whose transparency is not wanted.
     pub(super) fn opaque(image: RgbImage, flaw: Option<Flaw>) -> Self {
-        Self { image, alpha: None, flaw }
+        Self {
+            image,
+            alpha: None,
+            flaw,
+        }
     }
 
     /// An image for a decoder to fill. What a damaged file lacks stays black, and transparent if there is alpha.
     pub(super) fn blank(size: Size, has_alpha: bool) -> Result<Self, Cause> {
-        let alpha = if has_alpha { Some(pixels::black(size)?) } else { None };
-        Ok(Self { image: pixels::black(size)?, alpha, flaw: None })
+        let alpha = if has_alpha {
+            Some(pixels::black(size)?)
+        } else {
+            None
+        };
+        Ok(Self {
+            image: pixels::black(size)?,
+            alpha,
+            flaw: None,
+        })
     }
 
     pub(super) fn from_rgba(rgba: &RgbaImage, flaw: Option<Flaw>) -> Result<Self, Cause> {
@@ -60,7 +74,11 @@ impl Decoded {
         let mut alpha: GrayImage = pixels::black(size)?;
         pixels::bytes_to_rgb(rgba, 4, &mut image);
         pixels::to_alpha(rgba, 4, &mut alpha, |opacity| opacity);
-        Ok(Self { image, alpha: Some(alpha), flaw })
+        Ok(Self {
+            image,
+            alpha: Some(alpha),
+            flaw,
+        })
     }
 
     /// For a file whose colours are stored multiplied by their alpha.
@@ -68,7 +86,9 @@ impl Decoded {
         let Some(alpha) = &self.alpha else { return };
         for (pixel, &opacity) in self.image.pixels_mut().zip(alpha.as_raw()) {
             let opacity = u32::from(opacity.max(1));
-            pixel.0 = pixel.0.map(|value| ((u32::from(value) * 255 + opacity / 2) / opacity).min(255) as u8);
+            pixel.0 = pixel
+                .0
+                .map(|value| ((u32::from(value) * 255 + opacity / 2) / opacity).min(255) as u8);
         }
     }
 

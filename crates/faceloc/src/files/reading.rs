@@ -10,7 +10,12 @@ pub fn check_len(len: u64, limit: u64) -> Result<(), Cause> {
     if len <= limit {
         return Ok(());
     }
-    Err(format!("the file has {} MB, which is past the limit of {} MB", len.div_ceil(1 << 20), limit >> 20).into())
+    Err(format!(
+        "the file has {} MB, which is past the limit of {} MB",
+        len.div_ceil(1 << 20),
+        limit >> 20
+    )
+    .into())
 }
 
 /// The contents of a file of at most `limit` bytes. Pipes and devices are refused, since they may never end.
@@ -50,6 +55,11 @@ mod tests {
     #[test]
     fn a_stream_is_read_up_to_the_limit_and_no_further() {
         assert_eq!(read_stream(&[7; 10][..], 10).unwrap(), [7; 10]);
-        assert!(read_stream(std::io::repeat(7), 1 << 20).unwrap_err().to_string().ends_with("limit of 1 MB"));
+        assert!(
+            read_stream(std::io::repeat(7), 1 << 20)
+                .unwrap_err()
+                .to_string()
+                .ends_with("limit of 1 MB")
+        );
     }
 }

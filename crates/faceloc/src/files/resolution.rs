@@ -34,7 +34,11 @@ impl Resolution {
             return None;
         }
         let factor = units_per_inch.unwrap_or(1.0);
-        Some(Self { across: across * factor, down: down * factor, is_per_inch: units_per_inch.is_some() })
+        Some(Self {
+            across: across * factor,
+            down: down * factor,
+            is_per_inch: units_per_inch.is_some(),
+        })
     }
 
     /// That of a TIFF's page, or of an EXIF block.
@@ -44,22 +48,36 @@ impl Resolution {
             Some(3) => Some(CENTIMETRES_PER_INCH),
             Some(_) => None,
         };
-        Self::new(directory.fraction(X_RESOLUTION_TAG)?, directory.fraction(Y_RESOLUTION_TAG)?, units_per_inch)
+        Self::new(
+            directory.fraction(X_RESOLUTION_TAG)?,
+            directory.fraction(Y_RESOLUTION_TAG)?,
+            units_per_inch,
+        )
     }
 
     pub(super) fn turned(self, orientation: Orientation) -> Self {
-        if orientation::swaps_sides(orientation) { Self { across: self.down, down: self.across, ..self } } else { self }
+        if orientation::swaps_sides(orientation) {
+            Self {
+                across: self.down,
+                down: self.across,
+                ..self
+            }
+        } else {
+            self
+        }
     }
 
     /// The pixels to a metre, across and down, if the length is known.
     pub fn per_metre(self) -> Option<[u32; 2]> {
-        self.is_per_inch.then(|| [self.across, self.down].map(|dots| (dots / METRES_PER_INCH).round() as u32))
+        self.is_per_inch
+            .then(|| [self.across, self.down].map(|dots| (dots / METRES_PER_INCH).round() as u32))
     }
 
     /// Two whole numbers that are to each other as `across` is to `down`.
     pub fn ratio(self) -> [u16; 2] {
         let larger = self.across.max(self.down);
-        [self.across, self.down].map(|dots| (dots / larger * LARGER_OF_RATIO).round().max(1.0) as u16)
+        [self.across, self.down]
+            .map(|dots| (dots / larger * LARGER_OF_RATIO).round().max(1.0) as u16)
     }
 
     /// How many times as wide as high a pixel is.

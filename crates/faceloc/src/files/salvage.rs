@@ -26,7 +26,11 @@ pub fn rows_before_the_cut<P: Pixel<Subpixel = u8>>(
             continue;
         };
         let row_len = usize::from(P::CHANNEL_COUNT) * image.width() as usize;
-        let rows = image.chunks(row_len).zip(first.chunks(row_len)).take_while(|(one, other)| one == other).count();
+        let rows = image
+            .chunks(row_len)
+            .zip(first.chunks(row_len))
+            .take_while(|(one, other)| one == other)
+            .count();
         if rows == 0 {
             break;
         }
@@ -38,7 +42,10 @@ pub fn rows_before_the_cut<P: Pixel<Subpixel = u8>>(
 
 /// `parts`, and then `len` times `filler`.
 pub fn filled_up(parts: &[&[u8]], filler: u8, len: usize) -> Result<Vec<u8>, Cause> {
-    let total = parts.iter().map(|part| part.len()).fold(len, usize::saturating_add);
+    let total = parts
+        .iter()
+        .map(|part| part.len())
+        .fold(len, usize::saturating_add);
     let mut bytes = memory::with_capacity(total)?;
     for part in parts {
         bytes.extend_from_slice(part);

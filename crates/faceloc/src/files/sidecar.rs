@@ -36,9 +36,14 @@ pub fn orientation(photo: &Path) -> Option<Orientation> {
 
 /// The `a.xmp` beside an `a.jpg`, if it belongs to a RAW file of the same shot such as `a.CR2`.
 pub fn of_raw_twin(photo: &Path) -> Option<PathBuf> {
-    let sidecar =
-        in_both_cases("xmp").map(|ending| photo.with_extension(ending)).into_iter().find(|path| path.is_file())?;
-    raw_endings().flat_map(in_both_cases).any(|ending| photo.with_extension(ending).exists()).then_some(sidecar)
+    let sidecar = in_both_cases("xmp")
+        .map(|ending| photo.with_extension(ending))
+        .into_iter()
+        .find(|path| path.is_file())?;
+    raw_endings()
+        .flat_map(in_both_cases)
+        .any(|ending| photo.with_extension(ending).exists())
+        .then_some(sidecar)
 }
 
 fn existing(photo: &Path) -> Option<PathBuf> {
@@ -49,7 +54,11 @@ fn existing(photo: &Path) -> Option<PathBuf> {
     }
     let short_names = in_both_cases("xmp").map(|ending| photo.with_extension(ending));
     let sidecar = short_names.into_iter().find(is_there)?;
-    if shares_short_name(photo) { None } else { Some(sidecar) }
+    if shares_short_name(photo) {
+        None
+    } else {
+        Some(sidecar)
+    }
 }
 
 fn in_both_cases(ending: &str) -> [String; 2] {
@@ -70,6 +79,8 @@ fn shares_short_name(photo: &Path) -> bool {
             return other.exists();
         }
         // `a.JPG` is `a.jpg` itself on a disk that does not tell cases apart.
-        other.canonicalize().is_ok_and(|other| photo.canonicalize().is_ok_and(|photo| photo != other))
+        other
+            .canonicalize()
+            .is_ok_and(|other| photo.canonicalize().is_ok_and(|photo| photo != other))
     })
 }

@@ -24,7 +24,10 @@ pub struct Split {
 impl Split {
     pub fn new(probes: [u16; 2], threshold: f32) -> Self {
         // Differences are whole numbers, so the threshold's fraction decides nothing.
-        Self { probes, threshold: threshold.floor() as i16 }
+        Self {
+            probes,
+            threshold: threshold.floor() as i16,
+        }
     }
 
     #[inline(always)]
@@ -46,9 +49,16 @@ impl Forest {
     pub fn new(trees: usize, depth: u32, splits: &[Split]) -> Self {
         let level = |level: u32| {
             let width = 1 << level;
-            splits.chunks_exact((1 << depth) - 1).flat_map(|tree| &tree[width - 1..][..width]).copied().collect()
+            splits
+                .chunks_exact((1 << depth) - 1)
+                .flat_map(|tree| &tree[width - 1..][..width])
+                .copied()
+                .collect()
         };
-        Self { levels: (0..depth).map(level).collect(), trees }
+        Self {
+            levels: (0..depth).map(level).collect(),
+            trees,
+        }
     }
 
     pub fn trees(&self) -> usize {
@@ -71,9 +81,16 @@ impl Forest {
 
     /// Gives the leaf that each tree ends in, as an index among those of all trees.
     pub fn find_leaves(&self, brightness: &Brightness, nodes: &mut Vec<usize>) {
-        let Some((roots, levels)) = self.levels.split_first() else { return };
+        let Some((roots, levels)) = self.levels.split_first() else {
+            return;
+        };
         nodes.clear();
-        nodes.extend(roots.iter().enumerate().map(|(tree, root)| 2 * tree + usize::from(root.goes_right(brightness))));
+        nodes.extend(
+            roots
+                .iter()
+                .enumerate()
+                .map(|(tree, root)| 2 * tree + usize::from(root.goes_right(brightness))),
+        );
         for level in levels {
             for node in nodes.iter_mut() {
                 *node = 2 * *node + usize::from(level[*node].goes_right(brightness));
@@ -89,12 +106,19 @@ pub fn add_leaves(leaves: &[f32], chosen: &[usize], shape: &mut [f32]) {
     if let Ok(shape) = <&mut [f32; 10]>::try_from(&mut *shape) {
         return add_all(leaves.as_chunks().0, chosen, shape);
     }
-    add_all::<136>(leaves.as_chunks().0, chosen, shape.try_into().expect("a model that runs has 5 or 68 points"));
+    add_all::<136>(
+        leaves.as_chunks().0,
+        chosen,
+        shape
+            .try_into()
+            .expect("a model that runs has 5 or 68 points"),
+    );
 }
 
 #[inline(always)]
 fn add_all<const LEN: usize>(leaves: &[[f32; LEN]], chosen: &[usize], shape: &mut [f32; LEN]) {
-    let (mut sums, ahead) = (*shape, VALUES_AHEAD / LEN.next_multiple_of(4 * LINE));
+    let mut sums = *shape;
+    let ahead = VALUES_AHEAD / LEN.next_multiple_of(4 * LINE);
     for &leaf in chosen.iter().take(ahead) {
         fetch(&leaves[leaf]);
     }

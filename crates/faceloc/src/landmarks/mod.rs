@@ -35,7 +35,10 @@ impl Predictor {
             #[inline(always)]
             || self.shape(image, frame),
         );
-        shape.into_iter().map(|point| frame.in_image(point).map(|value| value.floor() as i32)).collect()
+        shape
+            .into_iter()
+            .map(|point| frame.in_image(point).map(|value| value.floor() as i32))
+            .collect()
     }
 
     #[inline(always)]
@@ -45,11 +48,17 @@ impl Predictor {
         let mut scratch = probes::Scratch::default();
         let mut chosen = Vec::new();
         // Its 64 KB would be half of a small thread's stack.
-        let mut brightness: Box<Brightness> =
-            vec![0; size_of::<Brightness>()].try_into().expect("the length is its type's");
+        let mut brightness: Box<Brightness> = vec![0; size_of::<Brightness>()]
+            .try_into()
+            .expect("the length is its type's");
         for Stage { probes, forest } in &self.stages {
             let widened = |point: &[f32; 2]| point.map(f64::from);
-            let fit = Similarity::between(self.mean_shape.iter().map(widened).zip(shape.iter().map(widened)));
+            let fit = Similarity::between(
+                self.mean_shape
+                    .iter()
+                    .map(widened)
+                    .zip(shape.iter().map(widened)),
+            );
             probes.read((image, frame), (&shape, fit), &mut scratch, &mut brightness);
             forest.find_leaves(&brightness, &mut chosen);
             let leaves;
@@ -62,7 +71,12 @@ impl Predictor {
     /// What the file says, by name, for people to read.
     pub fn facts(&self) -> Vec<(String, String)> {
         let trees: usize = self.stages.iter().map(|stage| stage.forest.trees()).sum();
-        let depth = self.stages.iter().map(|stage| stage.forest.depth()).max().unwrap_or(0);
+        let depth = self
+            .stages
+            .iter()
+            .map(|stage| stage.forest.depth())
+            .max()
+            .unwrap_or(0);
         vec![
             ("points".into(), self.mean_shape.len().to_string()),
             ("stages".into(), self.stages.len().to_string()),

@@ -37,18 +37,26 @@ impl Probes {
         scratch: &mut Scratch,
         brightness: &mut Brightness,
     ) {
-        let (Scratch { anchors, places }, (bytes, stride, channels)) = (scratch, image.raw());
+        let Scratch { anchors, places } = scratch;
+        let (bytes, stride, channels) = image.raw();
         anchors.clear();
         anchors.extend(self.anchors.iter().map(|&point| shape[usize::from(point)]));
 
-        let (cos, sin) = (fit.cos as f32, fit.sin as f32);
-        let [width, height, stride, pixel_bytes] =
-            [image.size().width, image.size().height, stride, channels.bytes].map(|n| n as f64);
+        let cos = fit.cos as f32;
+        let sin = fit.sin as f32;
+        let [width, height, stride, pixel_bytes] = [
+            image.size().width,
+            image.size().height,
+            stride,
+            channels.bytes,
+        ]
+        .map(|n| n as f64);
         places.resize(anchors.len(), NOWHERE);
         for ((place, &[x, y]), &[dx, dy]) in places.iter_mut().zip(&*anchors).zip(&self.offsets) {
             let [x, y] = frame.in_image([cos * dx - sin * dy + x, sin * dx + cos * dy + y]);
             let is_inside = (x >= 0.0) & (x < width) & (y >= 0.0) & (y < height);
-            let at = (y.floor() * stride + x.floor() * pixel_bytes + TO_LOW_BITS).to_bits() ^ TO_LOW_BITS.to_bits();
+            let at = (y.floor() * stride + x.floor() * pixel_bytes + TO_LOW_BITS).to_bits()
+                ^ TO_LOW_BITS.to_bits();
             *place = if is_inside { at } else { NOWHERE };
         }
 

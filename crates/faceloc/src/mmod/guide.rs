@@ -32,34 +32,53 @@ pub struct Leads<'a> {
 impl<'a> Leads<'a> {
     /// `proposals` are squares where MMOD's boxes are expected, in the pixels of level 0.
     pub(super) fn new(mmod: &'a Mmod, plan: &'a Plan, proposals: &[Detection]) -> Self {
-        let leads = Self { mmod, plan, first: Vec::new() };
+        let leads = Self {
+            mmod,
+            plan,
+            first: Vec::new(),
+        };
         let window = |proposal: &Detection| {
             let [left, _, right, _] = proposal.edges;
             let level = ((right - left) / mmod.file.windows[0].size.width as f64).log(mmod.ratio());
             let nearest = (level.round().max(0.0) as usize).min(plan.levels.len() - 1);
-            (level > -MOST_LEVELS_TOO_SMALL).then(|| leads.window(middle(proposal.edges), nearest, PROPOSAL_REACH))
+            (level > -MOST_LEVELS_TOO_SMALL)
+                .then(|| leads.window(middle(proposal.edges), nearest, PROPOSAL_REACH))
         };
-        Self { first: proposals.iter().filter_map(window).collect(), ..leads }
+        Self {
+            first: proposals.iter().filter_map(window).collect(),
+            ..leads
+        }
     }
 
     /// The cells within `reach` of a place of level 0, as another level shows it.
     fn window(&self, place: Point, level: usize, reach: f64) -> Region {
         let [column, row] = self.mmod.cell_of(self.plan, place, level);
         let around = |at: f64| (at - reach).round() as isize..(at + reach).round() as isize + 1;
-        Region { rows: around(row), columns: around(column) }
+        Region {
+            rows: around(row),
+            columns: around(column),
+        }
     }
 }
 
 impl Guide for Leads<'_> {
     fn wants(&self, found: &Cells) -> Vec<Region> {
-        let mut cells: Vec<Candidate> = found.iter().map(|(cell, _)| cell).filter(|cell| cell.score > LEAD).collect();
+        let mut cells: Vec<Candidate> = found
+            .iter()
+            .map(|(cell, _)| cell)
+            .filter(|cell| cell.score > LEAD)
+            .collect();
         cells.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(a.place().cmp(&b.place())));
 
-        let (mut windows, mut peaks) = (self.first.clone(), Vec::<(Pixels, f32)>::new());
+        let mut windows = self.first.clone();
+        let mut peaks = Vec::<(Pixels, f32)>::new();
         for cell in cells {
             let (level, edges) = self.mmod.window_at(self.plan, &cell);
             let pixels = edges.map(|edge| edge.round() as i64);
-            match peaks.iter().find(|(peak, _)| self.mmod.overlaps(pixels, *peak)) {
+            match peaks
+                .iter()
+                .find(|(peak, _)| self.mmod.overlaps(pixels, *peak))
+            {
                 Some((_, best)) if cell.score < best - DIP => continue,
                 Some(_) => {}
                 None => peaks.push((pixels, cell.score)),

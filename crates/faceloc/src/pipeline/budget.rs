@@ -28,7 +28,12 @@ pub struct Held<'a> {
 impl Budget {
     pub fn for_workers(workers: usize) -> Self {
         let bytes = workers.saturating_mul(BYTES_PER_WORKER).max(LEAST_BYTES);
-        Self { bytes, queue: Mutex::new(()), taken: Mutex::new(0), freed: Condvar::new() }
+        Self {
+            bytes,
+            queue: Mutex::new(()),
+            taken: Mutex::new(0),
+            freed: Condvar::new(),
+        }
     }
 
     /// Waits until `bytes` are free. An item that needs more than there is runs alone.
@@ -37,14 +42,24 @@ impl Budget {
         let _first_in_queue = self.queue.lock();
         let taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
         let is_full = |taken: &mut usize| bytes > self.bytes - *taken;
-        *self.freed.wait_while(taken, is_full).unwrap_or_else(PoisonError::into_inner) += bytes;
-        Held { budget: self, bytes }
+        *self
+            .freed
+            .wait_while(taken, is_full)
+            .unwrap_or_else(PoisonError::into_inner) += bytes;
+        Held {
+            budget: self,
+            bytes,
+        }
     }
 }
 
 impl Drop for Held<'_> {
     fn drop(&mut self) {
-        *self.budget.taken.lock().unwrap_or_else(PoisonError::into_inner) -= self.bytes;
+        *self
+            .budget
+            .taken
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) -= self.bytes;
         self.budget.freed.notify_all();
     }
 }

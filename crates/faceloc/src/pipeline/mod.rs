@@ -67,19 +67,37 @@ impl<Item: Send + 'static, Output: Send + 'static> Pipeline<Item, Output> {
         let (to_workers, tasks) = bounded(workers);
         let (to_reader, pending) = bounded(AHEAD_PER_WORKER * workers);
         let (running, stopped) = bounded(0);
-        let (turns, budget) = (Turns::default(), Arc::new(budget));
+        let turns = Turns::default();
+        let budget = Arc::new(budget);
 
         let feeders_turns = turns.clone();
-        let feeder = thread::Builder::new().spawn(move || feed(source, &feeders_turns, &to_workers, &to_reader))?;
-        let mut pipeline = Self { pending, turns, feeder: Some(feeder), workers: Vec::new(), running: Some(running) };
+        let feeder = thread::Builder::new()
+            .spawn(move || feed(source, &feeders_turns, &to_workers, &to_reader))?;
+        let mut pipeline = Self {
+            pending,
+            turns,
+            feeder: Some(feeder),
+            workers: Vec::new(),
+            running: Some(running),
+        };
         for started in 0..workers {
-            let worker = Worker { work: work.clone(), turns: pipeline.turns.clone(), budget: budget.clone() };
-            let (tasks, stopped) = (tasks.clone(), stopped.clone());
-            match thread::Builder::new().name("faceloc-worker".into()).spawn(move || worker.serve(&tasks, &stopped)) {
+            let worker = Worker {
+                work: work.clone(),
+                turns: pipeline.turns.clone(),
+                budget: budget.clone(),
+            };
+            let tasks = tasks.clone();
+            let stopped = stopped.clone();
+            match thread::Builder::new()
+                .name("faceloc-worker".into())
+                .spawn(move || worker.serve(&tasks, &stopped))
+            {
                 Ok(thread) => pipeline.workers.push(thread),
                 Err(error) if started == 0 => return Err(error),
                 Err(error) => {
-                    log::warn!("going on with {started} of {workers} workers, since no more threads start: {error}");
+                    log::warn!(
+                        "going on with {started} of {workers} workers, since no more threads start: {error}"
+                    );
                     break;
                 }
             }
@@ -99,7 +117,11 @@ impl<Item, Output> Iterator for Pipeline<Item, Output> {
     /// A source's panic goes on from here, after the results of its items, so that it cannot pass for their end.
     fn next(&mut self) -> Option<Self::Item> {
         if let Ok(result) = self.pending.recv() {
-            return Some(result.recv().expect("workers answer every task until they are stopped"));
+            return Some(
+                result
+                    .recv()
+                    .expect("workers answer every task until they are stopped"),
+            );
         }
         if let Err(panic) = self.feeder.take()?.join() {
             std::panic::resume_unwind(panic);
@@ -151,7 +173,10 @@ impl<W> Worker<W> {
             };
             let Some((item, reply)) = task else { return };
             let result = panics::catch(|| {
-                self.turns.attempt(|| self.work.run(&item, &self.budget), |output| self.work.ran_short(output))
+                self.turns.attempt(
+                    || self.work.run(&item, &self.budget),
+                    |output| self.work.ran_short(output),
+                )
             });
             // The reader may have gone.
             let _ = reply.send((item, result));

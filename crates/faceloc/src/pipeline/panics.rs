@@ -48,7 +48,9 @@ pub fn quiet_decoder_panics() {
             let panic = Panic {
                 message: message(info.payload()),
                 location: info.location().map(ToString::to_string),
-                in_our_source: info.location().is_none_or(|location| is_ours(Path::new(location.file()))),
+                in_our_source: info
+                    .location()
+                    .is_none_or(|location| is_ours(Path::new(location.file()))),
             };
             if panic.in_our_source {
                 print(info);
@@ -69,7 +71,10 @@ fn is_ours(file: &Path) -> bool {
 }
 
 fn message(payload: &(dyn Any + Send)) -> String {
-    let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    let text = payload
+        .downcast_ref::<&str>()
+        .copied()
+        .or(payload.downcast_ref::<String>().map(String::as_str));
     text.unwrap_or("without a message").into()
 }
 
@@ -83,8 +88,14 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
         (Ok(output), _) => Ok(output),
         (Err(payload), noted) => {
             let message = message(&*payload);
-            let location = noted.filter(|noted| noted.message == message).and_then(|noted| noted.location);
-            Err(Panic { message, location, in_our_source: false })
+            let location = noted
+                .filter(|noted| noted.message == message)
+                .and_then(|noted| noted.location);
+            Err(Panic {
+                message,
+                location,
+                in_our_source: false,
+            })
         }
     }
 }

@@ -25,8 +25,15 @@ pub struct Backend {
 
 impl Backend {
     pub(super) fn cpu(isa: Isa) -> Self {
-        let (device, precision) = (Device::Cpu, Precision::F32);
-        Self { device, device_name: "CPU".into(), kernels: kernels(isa.name()), precision, skipped: Vec::new() }
+        let device = Device::Cpu;
+        let precision = Precision::F32;
+        Self {
+            device,
+            device_name: "CPU".into(),
+            kernels: kernels(isa.name()),
+            precision,
+            skipped: Vec::new(),
+        }
     }
 }
 
@@ -34,7 +41,11 @@ impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.device {
             Device::Cpu => write!(f, "the CPU ({}, {})", self.kernels, self.precision),
-            device => write!(f, "{} ({device}, {}, {})", self.device_name, self.kernels, self.precision),
+            device => write!(
+                f,
+                "{} ({device}, {}, {})",
+                self.device_name, self.kernels, self.precision
+            ),
         }
     }
 }
@@ -53,11 +64,16 @@ pub struct Skipped {
 
 impl Skipped {
     pub(super) fn new(what: impl Into<String>, error: &BackendError) -> Self {
-        Self { what: what.into(), reason: error.reason.clone(), fix: error.fix.clone() }
+        Self {
+            what: what.into(),
+            reason: error.reason.clone(),
+            fix: error.fix.clone(),
+        }
     }
 }
 
 /// The kernels that a backend calls by this name.
 pub(super) fn kernels(name: &str) -> Kernels {
-    name.parse().expect("every backend's name is one of the kernels")
+    name.parse()
+        .expect("every backend's name is one of the kernels")
 }

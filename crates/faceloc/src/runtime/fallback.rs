@@ -53,7 +53,15 @@ impl Fallback {
     pub fn new(graph: Graph, request: Request, cards: OpenCards) -> Result<Self, Error> {
         let (driver, cpu) = start(&graph, request);
         let cpu = cpu.map_err(|error| Error::Device(with_fix(&error)))?;
-        let fallback = Self { request, graph, cpu, state: Mutex::new(State { cards, ..State::default() }) };
+        let fallback = Self {
+            request,
+            graph,
+            cpu,
+            state: Mutex::new(State {
+                cards,
+                ..State::default()
+            }),
+        };
         let mut state = fallback.state();
         match driver.map(|driver| gpu_options(request, &driver)) {
             Some(Ok(options)) => {
@@ -62,9 +70,11 @@ impl Fallback {
             }
             Some(Err(error)) => fallback.advance(state, Some(("cuda".into(), error))),
             None => {
-                let absent =
-                    BackendError::new("no NVIDIA driver is installed").fix("install it, if there is an NVIDIA card");
-                state.skipped.extend(request.allows_gpu().then(|| Skipped::new("cuda", &absent)));
+                let absent = BackendError::new("no NVIDIA driver is installed")
+                    .fix("install it, if there is an NVIDIA card");
+                state
+                    .skipped
+                    .extend(request.allows_gpu().then(|| Skipped::new("cuda", &absent)));
                 state.cause = Some(absent);
                 drop(state);
             }
@@ -85,14 +95,26 @@ impl Fallback {
         if state.current.is_some() || self.request.allows_cpu() {
             return Ok(state.current.clone());
         }
-        let asked = self.request.kernels.map_or(self.request.device.to_string(), |kernels| kernels.to_string());
-        let cause = state.cause.as_ref().map_or("it has failed".into(), with_fix);
+        let asked = self
+            .request
+            .kernels
+            .map_or(self.request.device.to_string(), |kernels| {
+                kernels.to_string()
+            });
+        let cause = state
+            .cause
+            .as_ref()
+            .map_or("it has failed".into(), with_fix);
         Err(Error::Device(format!("{asked} cannot be used: {cause}")))
     }
 
     /// The card in use, for another graph to share.
     pub fn open_cards(&self) -> OpenCards {
-        self.state().current.as_deref().map(OpenCards::of).unwrap_or_default()
+        self.state()
+            .current
+            .as_deref()
+            .map(OpenCards::of)
+            .unwrap_or_default()
     }
 
     /// The graph on the CPU, whatever runs now.
@@ -106,23 +128,39 @@ impl Fallback {
 
     pub fn describe(&self) -> Backend {
         let state = self.state();
-        Backend { skipped: state.skipped.clone(), ..self.running(&state) }
+        Backend {
+            skipped: state.skipped.clone(),
+            ..self.running(&state)
+        }
     }
 
     fn running(&self, state: &State) -> Backend {
-        state.current.as_ref().map_or(Backend::cpu(self.request.isa()), |current| current.option.describe())
+        state
+            .current
+            .as_ref()
+            .map_or(Backend::cpu(self.request.isa()), |current| {
+                current.option.describe()
+            })
     }
 
     /// Moves to the next tier that works, after `failure` if there was one, and says so once if anything is wrong.
     fn advance(&self, mut state: MutexGuard<'_, State>, failure: Option<Failure>) {
         state.current = None;
-        state.skipped.extend(failure.as_ref().map(|(what, error)| Skipped::new(what, error)));
+        state.skipped.extend(
+            failure
+                .as_ref()
+                .map(|(what, error)| Skipped::new(what, error)),
+        );
         let (later_failure, refusal) = self.choose(&mut state);
-        let (failure, running) = (failure.or(later_failure), self.running(&state));
+        let failure = failure.or(later_failure);
+        let running = self.running(&state);
         if state.current.is_some() {
             drop(state);
             return match failure {
-                Some((what, error)) => log::warn!("running on {running}, because {what} failed: {}", with_fix(&error)),
+                Some((what, error)) => log::warn!(
+                    "running on {running}, because {what} failed: {}",
+                    with_fix(&error)
+                ),
                 None => log::debug!("running on {running}"),
             };
         }
@@ -130,13 +168,18 @@ impl Fallback {
         state.cause.clone_from(&cause);
         drop(state);
         if let Some(cause) = cause.filter(|_| self.request.allows_cpu()) {
-            log::warn!("running on {running}, because the GPU cannot be used: {}", with_fix(&cause));
+            log::warn!(
+                "running on {running}, because the GPU cannot be used: {}",
+                with_fix(&cause)
+            );
         }
     }
 
     /// Tries tiers until one works. Returns the first that failed, and the best reason why others did not apply.
     fn choose(&self, state: &mut State) -> (Option<Failure>, Option<BackendError>) {
-        let (mut cards, mut failure, mut refusal) = (std::mem::take(&mut state.cards), None, None);
+        let mut cards = std::mem::take(&mut state.cards);
+        let mut failure = None;
+        let mut refusal = None;
         while let Some(option) = state.untried.pop_front() {
             if let Err(error) = faceloc_cuda::check(&option.choice, &self.graph) {
                 state.skipped.push(Skipped::new(option.name(), &error));
@@ -161,16 +204,25 @@ impl Fallback {
     }
 
     /// Runs `work` on the current tier, and again on the next for as long as they fail.
-    fn on_gpu<T>(&self, work: impl Fn(&Trusted) -> Result<T, BackendError>) -> Result<Attempt<T>, Error> {
+    fn on_gpu<T>(
+        &self,
+        work: impl Fn(&Trusted) -> Result<T, BackendError>,
+    ) -> Result<Attempt<T>, Error> {
         while let Some(trusted) = self.gpu()? {
             let failure = match work(&trusted) {
                 Ok(result) => return Ok(Attempt::Done(result)),
-                Err(error) if error.out_of_memory => return Ok(Attempt::NoRoom((trusted.option.name(), error))),
+                Err(error) if error.out_of_memory => {
+                    return Ok(Attempt::NoRoom((trusted.option.name(), error)));
+                }
                 Err(error) => (trusted.option.name(), error),
             };
             // Several threads may see one failure; the first moves on for all.
             let state = self.state();
-            if state.current.as_ref().is_some_and(|current| Arc::ptr_eq(current, &trusted)) {
+            if state
+                .current
+                .as_ref()
+                .is_some_and(|current| Arc::ptr_eq(current, &trusted))
+            {
                 drop(trusted);
                 self.advance(state, Some(failure));
             }
@@ -188,7 +240,9 @@ impl Fallback {
                 cells.extend(self.run(second, threshold)?);
                 return Ok(cells);
             }
-            Attempt::NoRoom((_, error)) if !self.request.allows_cpu() => return Err(Error::TooLarge(with_fix(&error))),
+            Attempt::NoRoom((_, error)) if !self.request.allows_cpu() => {
+                return Err(Error::TooLarge(with_fix(&error)));
+            }
             Attempt::NoRoom(failure) => self.warn_of_size(failure),
             Attempt::NoGpu => {}
         }
@@ -196,8 +250,15 @@ impl Fallback {
     }
 
     /// The cells of a file that a GPU takes undecoded. With `None` the caller decodes the file, and calls [`Self::run`].
-    pub fn run_file(&self, file: &ImageFile, plan: &Plan, threshold: f32) -> Result<Option<Cells>, Error> {
-        match self.on_gpu(|trusted| trusted.run_file(file, self.request.decoder, plan, threshold))? {
+    pub fn run_file(
+        &self,
+        file: &ImageFile,
+        plan: &Plan,
+        threshold: f32,
+    ) -> Result<Option<Cells>, Error> {
+        match self
+            .on_gpu(|trusted| trusted.run_file(file, self.request.decoder, plan, threshold))?
+        {
             Attempt::Done(cells) => Ok(cells),
             Attempt::NoRoom(_) | Attempt::NoGpu => Ok(None),
         }
@@ -215,9 +276,14 @@ impl Fallback {
     fn warn_of_size(&self, (what, error): Failure) {
         let mut state = self.state();
         if !std::mem::replace(&mut state.warned_of_size, true) {
-            state.skipped.push(Skipped::new(format!("{what} for large images"), &error));
+            state
+                .skipped
+                .push(Skipped::new(format!("{what} for large images"), &error));
             drop(state);
-            log::warn!("images that do not fit on the GPU run on the CPU: {}", with_fix(&error));
+            log::warn!(
+                "images that do not fit on the GPU run on the CPU: {}",
+                with_fix(&error)
+            );
         }
     }
 }
@@ -232,7 +298,10 @@ fn start(graph: &Graph, request: Request) -> (Option<Driver>, Result<CpuProgram,
         let packing = thread::Builder::new().spawn_scoped(scope, pack);
         let driver = fork::probe();
         match packing {
-            Ok(thread) => (driver, thread.join().unwrap_or_else(|panic| resume_unwind(panic))),
+            Ok(thread) => (
+                driver,
+                thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            ),
             Err(_) => (driver, pack()),
         }
     })

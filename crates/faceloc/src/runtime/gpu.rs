@@ -45,18 +45,36 @@ impl OpenCards {
         cpu: &CpuProgram,
     ) -> Result<Trusted, BackendError> {
         faceloc_cuda::check(&option.choice, graph)?;
-        let gpu = match self.0.iter().find(|(ordinal, _)| *ordinal == option.card.ordinal) {
+        let gpu = match self
+            .0
+            .iter()
+            .find(|(ordinal, _)| *ordinal == option.card.ordinal)
+        {
             Some((_, gpu)) => gpu.clone(),
             None => {
-                let gpu = Gpu::open(&option.card, Options { memory: request.gpu_memory, threads: request.threads })?;
+                let gpu = Gpu::open(
+                    &option.card,
+                    Options {
+                        memory: request.gpu_memory,
+                        threads: request.threads,
+                    },
+                )?;
                 self.0.push((option.card.ordinal, gpu.clone()));
                 gpu
             }
         };
         let program = gpu.on_tier(&option.choice).load(graph)?;
         self_test::check(graph, &program, cpu, option.choice.half)?;
-        let (decodes_jpegs, jpeg_plan) = (Once::new(), self_test::jpeg_plan(graph));
-        Ok(Trusted { decodes_jpegs, jpeg_plan, nvjpeg: OnceLock::new(), program, gpu, option: option.clone() })
+        let decodes_jpegs = Once::new();
+        let jpeg_plan = self_test::jpeg_plan(graph);
+        Ok(Trusted {
+            decodes_jpegs,
+            jpeg_plan,
+            nvjpeg: OnceLock::new(),
+            program,
+            gpu,
+            option: option.clone(),
+        })
     }
 }
 
@@ -69,28 +87,44 @@ impl Trusted {
         plan: &Plan,
         threshold: f32,
     ) -> Result<Option<Cells>, BackendError> {
-        let Some((bytes, stored, orientation)) = file.as_whole_jpeg() else { return Ok(None) };
+        let Some((bytes, stored, orientation)) = file.as_whole_jpeg() else {
+            return Ok(None);
+        };
         if decoder.is_none() && stored.area() >= LEAST_JPEG_AREA && self.decodes_jpegs()? {
             if let Some(cells) = self.program.run_jpeg(bytes, orientation, plan, threshold)? {
                 return Ok(Some(cells));
             }
-            log::debug!("{}: the GPU leaves this JPEG to be decoded on the CPU", file.path().display());
+            log::debug!(
+                "{}: the GPU leaves this JPEG to be decoded on the CPU",
+                file.path().display()
+            );
         }
         if let Some(nvjpeg) = self.nvjpeg(decoder) {
             match nvjpeg.decode(bytes, stored) {
-                Ok(image) => return self.program.run_decoded(image.decoded(orientation), plan, threshold).map(Some),
+                Ok(image) => {
+                    return self
+                        .program
+                        .run_decoded(image.decoded(orientation), plan, threshold)
+                        .map(Some);
+                }
                 Err(refusal) => log::debug!("{refusal}"),
             }
         }
-        let Ok(mut image) = self.gpu.pinned_image(stored) else { return Ok(None) };
+        let Ok(mut image) = self.gpu.pinned_image(stored) else {
+            return Ok(None);
+        };
         if file.decode_jpeg_into(image.cleared()).is_err() {
             return Ok(None);
         }
-        self.program.run_decoded(image.decoded(orientation), plan, threshold).map(Some)
+        self.program
+            .run_decoded(image.decoded(orientation), plan, threshold)
+            .map(Some)
     }
 
     fn decodes_jpegs(&self) -> Result<bool, BackendError> {
-        let Some(plan) = &self.jpeg_plan else { return Ok(false) };
+        let Some(plan) = &self.jpeg_plan else {
+            return Ok(false);
+        };
         let test = || {
             let passes = self_test::decodes_jpeg(&self.program, plan)?;
             if !passes {
@@ -105,7 +139,9 @@ impl Trusted {
         if decoder != Some(Decoder::Nvjpeg) {
             return None;
         }
-        self.nvjpeg.get_or_init(|| self.gpu.jpeg_decoder().inspect_err(warn).ok()).as_ref()
+        self.nvjpeg
+            .get_or_init(|| self.gpu.jpeg_decoder().inspect_err(warn).ok())
+            .as_ref()
     }
 }
 

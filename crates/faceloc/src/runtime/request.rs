@@ -26,11 +26,15 @@ impl Request {
             && let Some(device) = device_from_environment()?
         {
             // Kernels that are named outright overrule a default that would exclude them.
-            request = Some(Self::on(device, settings)).filter(Self::allows_any).unwrap_or(request);
+            request = Some(Self::on(device, settings))
+                .filter(Self::allows_any)
+                .unwrap_or(request);
         }
         if let Some(kernels) = request.kernels.filter(|_| !request.allows_any()) {
             let device = request.device;
-            return Err(Error::InvalidInput(format!("the {kernels} kernels do not run on the device {device}")));
+            return Err(Error::InvalidInput(format!(
+                "the {kernels} kernels do not run on the device {device}"
+            )));
         }
         if settings.cpu_after_fork && request.allows_gpu() && fork::spoiled().is_some() {
             (request.device, request.kernels, request.decoder) = (Device::Auto, None, None);
@@ -40,24 +44,51 @@ impl Request {
 
     /// The settings, but for their device.
     pub fn on(device: Device, settings: &Settings) -> Self {
-        let Settings { kernels, precision, decoder, gpu_memory, .. } = *settings;
+        let Settings {
+            kernels,
+            precision,
+            decoder,
+            gpu_memory,
+            ..
+        } = *settings;
         let gpu_memory = gpu_memory.map(|megabytes| megabytes.saturating_mul(1 << 20));
-        Self { device, kernels, precision, decoder, threads: settings.threads(), gpu_memory }
+        Self {
+            device,
+            kernels,
+            precision,
+            decoder,
+            threads: settings.threads(),
+            gpu_memory,
+        }
     }
 
     /// The same for the encoder, which decodes no file and has no kernels in cuDNN's tier.
     pub fn for_encoder(self) -> Self {
-        let kernels = self.kernels.map(|named| if named == Kernels::Cudnn { Kernels::Sm30 } else { named });
-        Self { kernels, decoder: None, ..self }
+        let kernels = self.kernels.map(|named| {
+            if named == Kernels::Cudnn {
+                Kernels::Sm30
+            } else {
+                named
+            }
+        });
+        Self {
+            kernels,
+            decoder: None,
+            ..self
+        }
     }
 
     fn named_isa(&self) -> Option<Isa> {
-        Isa::ALL.into_iter().find(|isa| Some(kernels(isa.name())) == self.kernels)
+        Isa::ALL
+            .into_iter()
+            .find(|isa| Some(kernels(isa.name())) == self.kernels)
     }
 
     /// The CPU kernels to use, also for the self-test.
     pub fn isa(&self) -> Isa {
-        self.named_isa().or(Isa::ALL.into_iter().find(|isa| isa.is_available())).unwrap_or(Isa::Portable)
+        self.named_isa()
+            .or(Isa::ALL.into_iter().find(|isa| isa.is_available()))
+            .unwrap_or(Isa::Portable)
     }
 
     pub fn allows_gpu(&self) -> bool {
@@ -65,7 +96,8 @@ impl Request {
     }
 
     pub fn allows_cpu(&self) -> bool {
-        !matches!(self.device, Device::Cuda(_)) && (self.kernels.is_none() || self.named_isa().is_some())
+        !matches!(self.device, Device::Cuda(_))
+            && (self.kernels.is_none() || self.named_isa().is_some())
     }
 
     fn allows_any(&self) -> bool {
@@ -74,6 +106,11 @@ impl Request {
 }
 
 fn device_from_environment() -> Result<Option<Device>, Error> {
-    let Some(name) = std::env::var_os("FACELOC_DEVICE").filter(|name| !name.is_empty()) else { return Ok(None) };
-    name.to_string_lossy().parse().map(Some).map_err(|error| Error::InvalidInput(format!("FACELOC_DEVICE: {error}")))
+    let Some(name) = std::env::var_os("FACELOC_DEVICE").filter(|name| !name.is_empty()) else {
+        return Ok(None);
+    };
+    name.to_string_lossy()
+        .parse()
+        .map(Some)
+        .map_err(|error| Error::InvalidInput(format!("FACELOC_DEVICE: {error}")))
 }

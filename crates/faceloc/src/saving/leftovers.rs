@@ -30,8 +30,15 @@ pub fn clear_tree(folder: &Path) {
 
 fn clear(walk: WalkDir) {
     // All are listed before any is opened, so that one open file is enough.
-    let files = walk.max_open(1).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    let leftovers: Vec<PathBuf> = files.map(|entry| entry.into_path()).filter(|path| has_hidden_name(path)).collect();
+    let files = walk
+        .max_open(1)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    let leftovers: Vec<PathBuf> = files
+        .map(|entry| entry.into_path())
+        .filter(|path| has_hidden_name(path))
+        .collect();
     for path in leftovers {
         if let Err(error) = remove_if_abandoned(&path) {
             log::debug!("{} is not cleared: {error}", path.display());

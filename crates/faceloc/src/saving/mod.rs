@@ -52,7 +52,12 @@ impl Replacement {
 
     fn new(unfinished: Unfinished, target: &Path) -> Self {
         ownership::take_over(target, unfinished.file());
-        Self { unfinished, target: target.into(), original: None, syncs: true }
+        Self {
+            unfinished,
+            target: target.into(),
+            original: None,
+            syncs: true,
+        }
     }
 
     /// Gives it the owner of `companion`, and lets nobody read it who cannot read that file.
@@ -65,7 +70,10 @@ impl Replacement {
     /// Does not wait for the disk. This is for files that come in thousands, and that another run can make again.
     #[must_use]
     pub fn without_sync(self) -> Self {
-        Self { syncs: false, ..self }
+        Self {
+            syncs: false,
+            ..self
+        }
     }
 
     /// Writes the last `bytes`, and finishes.
@@ -79,7 +87,9 @@ impl Replacement {
         if self.syncs {
             self.unfinished.file().sync_all()?;
         }
-        let Some(mut original) = self.original else { return self.unfinished.rename(&self.target) };
+        let Some(mut original) = self.original else {
+            return self.unfinished.rename(&self.target);
+        };
 
         // The new file stands in for the original while that is rewritten, so the target is whole at every moment.
         let set_aside = unfinished::hidden_link(&self.target)?;

@@ -21,7 +21,9 @@ mod unix {
 
     /// Makes `new` like the file at `replaced`, if there is one. Linux keeps access lists among the attributes.
     pub fn take_over(replaced: &Path, new: &File) {
-        let Some(metadata) = regular_file(replaced) else { return };
+        let Some(metadata) = regular_file(replaced) else {
+            return;
+        };
         for name in xattr::list(replaced).into_iter().flatten() {
             if let Ok(Some(value)) = xattr::get(replaced, &name) {
                 let _ = new.set_xattr(&name, &value);
@@ -33,14 +35,23 @@ mod unix {
 
     /// Gives `new` the owner and the readers of `companion`. Its owner can write it, even if the companion is read-only.
     pub fn share(companion: &Path, new: &File) {
-        let Ok(metadata) = fs::metadata(companion) else { return };
+        let Ok(metadata) = fs::metadata(companion) else {
+            return;
+        };
         give_to_owner_of(&metadata, new);
-        set_mode(new, metadata.mode() & READ_AND_WRITE | OWNER_READS_AND_WRITES, metadata.gid());
+        set_mode(
+            new,
+            metadata.mode() & READ_AND_WRITE | OWNER_READS_AND_WRITES,
+            metadata.gid(),
+        );
     }
 
     /// A file that could not be given to the `group` that its mode is meant for gives its own group no more than everybody.
     fn set_mode(file: &File, mut mode: u32, group: u32) {
-        if file.metadata().is_ok_and(|metadata| metadata.gid() != group) {
+        if file
+            .metadata()
+            .is_ok_and(|metadata| metadata.gid() != group)
+        {
             mode = mode & !0o070 | (mode & 0o007) << 3;
         }
         let _ = file.set_permissions(Permissions::from_mode(mode));
@@ -48,7 +59,9 @@ mod unix {
 
     /// Whether putting `new` in the place of `replaced` would cost that file its owner or its other names.
     pub fn would_be_lost(replaced: &Path, new: &File) -> io::Result<bool> {
-        let Some(before) = regular_file(replaced) else { return Ok(false) };
+        let Some(before) = regular_file(replaced) else {
+            return Ok(false);
+        };
         let after = new.metadata()?;
         Ok(before.nlink() > 1 || before.uid() != after.uid() || before.gid() != after.gid())
     }

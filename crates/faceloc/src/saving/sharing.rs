@@ -58,7 +58,14 @@ impl Claim {
 
     /// Opens or makes a file, which others may go on reading. Windows cannot shorten one that is open for appending.
     pub fn to_write(path: &Path) -> io::Result<Self> {
-        Self::of(sharing(OTHERS_MAY_READ).read(true).write(true).create(true).truncate(false).open(path))
+        Self::of(
+            sharing(OTHERS_MAY_READ)
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(path),
+        )
     }
 
     /// Network file systems lock only what is open for writing.
@@ -77,13 +84,17 @@ pub fn hold(file: &File) {
 
 /// Renames a file, over any other.
 pub fn replace(from: &Path, to: &Path) -> io::Result<()> {
-    let is_held =
-        |error: &io::Error| has_code(error, SHARING_VIOLATION) || (has_code(error, ACCESS_DENIED) && to.is_file());
+    let is_held = |error: &io::Error| {
+        has_code(error, SHARING_VIOLATION) || (has_code(error, ACCESS_DENIED) && to.is_file())
+    };
     for _ in 0..TRIES {
         match fs::rename(from, to) {
             Err(error) if is_held(&error) => std::thread::sleep(PAUSE),
             renamed => return renamed,
         }
     }
-    Err(io::Error::new(io::ErrorKind::PermissionDenied, "another program has it open, or it is read-only"))
+    Err(io::Error::new(
+        io::ErrorKind::PermissionDenied,
+        "another program has it open, or it is read-only",
+    ))
 }

@@ -2,7 +2,9 @@ use super::*;
 
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
-    let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<String> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
@@ -18,7 +20,10 @@ fn the_target_changes_only_when_the_replacement_is_finished() {
     drop(dropped);
     assert_eq!(fs::read(&target).unwrap(), b"old");
 
-    Replacement::edit(&target).unwrap().finish_with(b"new").unwrap();
+    Replacement::edit(&target)
+        .unwrap()
+        .finish_with(b"new")
+        .unwrap();
     assert_eq!(fs::read(&target).unwrap(), b"new");
     assert_eq!(names_in(folder.path()), ["a"]);
 }
@@ -26,15 +31,23 @@ fn the_target_changes_only_when_the_replacement_is_finished() {
 #[test]
 fn clearing_removes_an_abandoned_file_and_spares_one_that_is_being_written() {
     let folder = tempfile::tempdir().unwrap();
-    for name in [".faceloc-unfinished-a1B2c3", ".faceloc-unfinished-notes.txt", ".tmpa1B2c3"] {
+    for name in [
+        ".faceloc-unfinished-a1B2c3",
+        ".faceloc-unfinished-notes.txt",
+        ".tmpa1B2c3",
+    ] {
         fs::write(folder.path().join(name), "left").unwrap();
     }
-    let (replacement, hidden_path) = Replacement::for_another_program(&folder.path().join("a")).unwrap();
+    let (replacement, hidden_path) =
+        Replacement::for_another_program(&folder.path().join("a")).unwrap();
     fs::write(&hidden_path, "by a child").unwrap();
 
     clear_folder(folder.path());
     replacement.finish().unwrap();
-    assert_eq!(names_in(folder.path()), [".faceloc-unfinished-notes.txt", ".tmpa1B2c3", "a"]);
+    assert_eq!(
+        names_in(folder.path()),
+        [".faceloc-unfinished-notes.txt", ".tmpa1B2c3", "a"]
+    );
     assert_eq!(fs::read(folder.path().join("a")).unwrap(), b"by a child");
 }
 
@@ -47,11 +60,17 @@ fn an_edit_reaches_hard_links_and_a_new_file_does_not() {
     fs::write(&target, "long and old").unwrap();
     fs::hard_link(&target, &link).unwrap();
 
-    Replacement::edit(&target).unwrap().finish_with(b"edited").unwrap();
+    Replacement::edit(&target)
+        .unwrap()
+        .finish_with(b"edited")
+        .unwrap();
     assert_eq!(fs::read(&target).unwrap(), b"edited");
     assert_eq!(fs::read(&link).unwrap(), b"edited");
 
-    Replacement::of(&target).unwrap().finish_with(b"another").unwrap();
+    Replacement::of(&target)
+        .unwrap()
+        .finish_with(b"another")
+        .unwrap();
     assert_eq!(fs::read(&target).unwrap(), b"another");
     assert_eq!(fs::read(&link).unwrap(), b"edited");
     assert_eq!(names_in(folder.path()), ["a", "b"]);

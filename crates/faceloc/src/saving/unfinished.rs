@@ -21,20 +21,32 @@ pub struct Unfinished {
 impl Unfinished {
     /// One without a name, if the file system has such files.
     pub fn in_folder(folder: &Path) -> io::Result<Self> {
-        let Some(file) = nameless::create(folder) else { return Ok(Self::named(folder)?.0) };
+        let Some(file) = nameless::create(folder) else {
+            return Ok(Self::named(folder)?.0);
+        };
         sharing::hold(&file);
-        Ok(Self { file, hidden_path: None })
+        Ok(Self {
+            file,
+            hidden_path: None,
+        })
     }
 
     /// One with a hidden name, and its path.
     pub fn named(folder: &Path) -> io::Result<(Self, PathBuf)> {
         loop {
-            let (file, hidden_path) = with_hidden_name(folder, |path| File::create_new(path))?.into_parts();
+            let (file, hidden_path) =
+                with_hidden_name(folder, |path| File::create_new(path))?.into_parts();
             sharing::hold(&file);
             // Another run can have cleared it in the moment before it was locked.
             if hidden_path.try_exists()? {
                 let path = hidden_path.to_path_buf();
-                return Ok((Self { file, hidden_path: Some(hidden_path) }, path));
+                return Ok((
+                    Self {
+                        file,
+                        hidden_path: Some(hidden_path),
+                    },
+                    path,
+                ));
             }
         }
     }
@@ -47,7 +59,8 @@ impl Unfinished {
     pub fn rename(self, target: &Path) -> io::Result<File> {
         let hidden_path = match self.hidden_path {
             Some(path) => path,
-            None => with_hidden_name(folder_of(target), |path| nameless::link(&self.file, path))?.into_temp_path(),
+            None => with_hidden_name(folder_of(target), |path| nameless::link(&self.file, path))?
+                .into_temp_path(),
         };
         rename_hidden(hidden_path, target)?;
         Ok(self.file)
@@ -68,12 +81,20 @@ pub fn rename_hidden(mut hidden_path: TempPath, target: &Path) -> io::Result<()>
 
 pub fn has_hidden_name(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-    let Some(random) = name.strip_prefix(PREFIX.as_bytes()) else { return false };
+    let Some(random) = name.strip_prefix(PREFIX.as_bytes()) else {
+        return false;
+    };
     random.len() == RANDOM_LETTERS && random.iter().all(u8::is_ascii_alphanumeric)
 }
 
-fn with_hidden_name<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
-    tempfile::Builder::new().prefix(PREFIX).rand_bytes(RANDOM_LETTERS).make_in(folder, make)
+fn with_hidden_name<T>(
+    folder: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<NamedTempFile<T>> {
+    tempfile::Builder::new()
+        .prefix(PREFIX)
+        .rand_bytes(RANDOM_LETTERS)
+        .make_in(folder, make)
 }
 
 /// Linux can make a file without a name on most local file systems, and name it later through `/proc`.
@@ -92,7 +113,13 @@ mod nameless {
     }
 
     pub fn link(file: &File, path: &Path) -> io::Result<()> {
-        Ok(rustix::fs::linkat(CWD, path_in_proc(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+        Ok(rustix::fs::linkat(
+            CWD,
+            path_in_proc(file),
+            CWD,
+            path,
+            AtFlags::SYMLINK_FOLLOW,
+        )?)
     }
 
     fn path_in_proc(file: &File) -> PathBuf {

@@ -40,14 +40,22 @@ impl Framed {
         bytes.try_reserve_exact(3 * size.area()).ok()?;
 
         let mut spare = Vec::new();
-        for y in (0..margin).rev().chain(0..height).chain((height - margin..height).rev()) {
+        for y in (0..margin)
+            .rev()
+            .chain(0..height)
+            .chain((height - margin..height).rev())
+        {
             let row = image.rgb_row(y, &mut spare);
             let (pixels, _) = row.as_chunks::<3>();
             bytes.extend(pixels[..margin].iter().rev().flatten());
             bytes.extend_from_slice(row);
             bytes.extend(pixels[width - margin..].iter().rev().flatten());
         }
-        Some(Self { bytes, size, margin })
+        Some(Self {
+            bytes,
+            size,
+            margin,
+        })
     }
 
     pub fn pixels(&self) -> Pixels<'_> {
@@ -56,7 +64,10 @@ impl Framed {
 
     /// The size of the image without its frame.
     pub fn inner_size(&self) -> Size {
-        Size::new(self.size.width - 2 * self.margin, self.size.height - 2 * self.margin)
+        Size::new(
+            self.size.width - 2 * self.margin,
+            self.size.height - 2 * self.margin,
+        )
     }
 
     /// From a place in these pixels to the same one in the image.
@@ -71,8 +82,14 @@ pub fn squares_for_cut_face(edges: [f64; 4], image: Size) -> Vec<[f64; 4]> {
     let [left, top, right, bottom] = edges;
     let long_side = (right - left).max(bottom - top);
     let near = NEAR * long_side;
-    let spans = [(left, right, image.width as f64), (top, bottom, image.height as f64)];
-    if spans.iter().all(|&(start, end, len)| start >= near && end <= len - near) {
+    let spans = [
+        (left, right, image.width as f64),
+        (top, bottom, image.height as f64),
+    ];
+    if spans
+        .iter()
+        .all(|&(start, end, len)| start >= near && end <= len - near)
+    {
         return Vec::new();
     }
     let square = |multiple: f64| {
@@ -87,7 +104,12 @@ pub fn squares_for_cut_face(edges: [f64; 4], image: Size) -> Vec<[f64; 4]> {
                 (start + end) / 2.0
             }
         });
-        [x - side / 2.0, y - side / 2.0, x + side / 2.0, y + side / 2.0]
+        [
+            x - side / 2.0,
+            y - side / 2.0,
+            x + side / 2.0,
+            y + side / 2.0,
+        ]
     };
     SIDES.map(square).into()
 }
@@ -99,10 +121,20 @@ mod tests {
     #[test]
     fn the_frame_is_the_images_reflection() {
         let bytes = [1, 2, 3, 4, 5, 6].map(|value| [value; 3]);
-        let framed = Framed::new(Pixels::rgb(bytes.as_flattened(), Size::new(3, 2)).unwrap(), 9).unwrap();
+        let framed = Framed::new(
+            Pixels::rgb(bytes.as_flattened(), Size::new(3, 2)).unwrap(),
+            9,
+        )
+        .unwrap();
         let first_column: Vec<u8> = (0..6).map(|y| framed.pixels().row(y)[0]).collect();
         assert_eq!(first_column, [5, 2, 2, 5, 5, 2]);
-        assert_eq!(framed.pixels().row(2), [2, 1, 1, 2, 3, 3, 2].map(|value| [value; 3]).as_flattened());
-        assert_eq!((framed.inner_size(), framed.in_image([2.0, 3.0])), (Size::new(3, 2), [0.0, 1.0]));
+        assert_eq!(
+            framed.pixels().row(2),
+            [2, 1, 1, 2, 3, 3, 2].map(|value| [value; 3]).as_flattened()
+        );
+        assert_eq!(
+            (framed.inner_size(), framed.in_image([2.0, 3.0])),
+            (Size::new(3, 2), [0.0, 1.0])
+        );
     }
 }

@@ -29,7 +29,11 @@ pub struct Screen {
 
 impl Screen {
     /// The screen that the settings ask for, unless the full search is faster on `backend`, or finds what it cannot.
-    pub fn new(settings: &Settings, backend: &Fallback, threshold: f32) -> Result<Option<Self>, Error> {
+    pub fn new(
+        settings: &Settings,
+        backend: &Fallback,
+        threshold: f32,
+    ) -> Result<Option<Self>, Error> {
         if !settings.screen {
             return Ok(None);
         }
@@ -38,43 +42,89 @@ impl Screen {
             return Ok(None);
         }
         if threshold < mmod::LEAD {
-            log::warn!("searching all of each image: below a threshold of {}, boxes are not only at faces", mmod::LEAD);
+            log::warn!(
+                "searching all of each image: below a threshold of {}, boxes are not only at faces",
+                mmod::LEAD
+            );
             return Ok(None);
         }
         let model_dir = settings.model_dir.clone();
-        let yunet = weights::load(&Settings { model: Some(Model::Yunet), model_dir, ..Settings::default() })?.model;
-        let program = backend.cpu_program().cpu().load(yunet.graph()).map_err(on_cpu)?;
+        let yunet = weights::load(&Settings {
+            model: Some(Model::Yunet),
+            model_dir,
+            ..Settings::default()
+        })?
+        .model;
+        let program = backend
+            .cpu_program()
+            .cpu()
+            .load(yunet.graph())
+            .map_err(on_cpu)?;
         Ok(Some(Self { yunet, program }))
     }
 
     /// The cells of `model`, which is MMOD, around the faces of each job.
-    pub fn run(&self, model: &dyn FaceModel, backend: &Fallback, jobs: &[Job<'_>]) -> Result<Vec<Cells>, Error> {
+    pub fn run(
+        &self,
+        model: &dyn FaceModel,
+        backend: &Fallback,
+        jobs: &[Job<'_>],
+    ) -> Result<Vec<Cells>, Error> {
         let screened: Vec<Job<'_>> = jobs.iter().copied().filter(gains).collect();
         let mut proposals = self.proposals(&screened)?.into_iter();
-        let guides = jobs.iter().map(|job| if gains(job) { model.guide(job.plan, &proposals.next()?) } else { None });
+        let guides = jobs.iter().map(|job| {
+            if gains(job) {
+                model.guide(job.plan, &proposals.next()?)
+            } else {
+                None
+            }
+        });
         let guides: Vec<_> = guides.collect();
         let guides: Vec<_> = guides.iter().map(Option::as_deref).collect();
-        backend.cpu_program().run_guided(jobs, &guides, mmod::LEAD).map_err(on_cpu)
+        backend
+            .cpu_program()
+            .run_guided(jobs, &guides, mmod::LEAD)
+            .map_err(on_cpu)
     }
 
     /// For each job, where MMOD's boxes are expected, in the pixels of its level 0.
     fn proposals(&self, jobs: &[Job<'_>]) -> Result<Vec<Vec<Detection>>, Error> {
-        let images: Vec<Framed> = jobs.iter().map(|job| self.shown_to_yunet(job)).collect::<Result<_, _>>()?;
-        let plan = |(job, image): (&Job<'_>, &Framed)| self.yunet.plan(image.pixels().size(), yunets_upsampling(job));
+        let images: Vec<Framed> = jobs
+            .iter()
+            .map(|job| self.shown_to_yunet(job))
+            .collect::<Result<_, _>>()?;
+        let plan = |(job, image): (&Job<'_>, &Framed)| {
+            self.yunet
+                .plan(image.pixels().size(), yunets_upsampling(job))
+        };
         let plans: Vec<Plan> = jobs.iter().zip(&images).map(plan).collect();
-        let own_jobs: Vec<_> =
-            images.iter().zip(&plans).map(|(image, plan)| Job { pixels: image.pixels(), plan }).collect();
-        let cells = self.program.run(&own_jobs, self.yunet.cell_threshold(border::LEAST_SCORE)).map_err(on_cpu)?;
+        let own_jobs: Vec<_> = images
+            .iter()
+            .zip(&plans)
+            .map(|(image, plan)| Job {
+                pixels: image.pixels(),
+                plan,
+            })
+            .collect();
+        let cells = self
+            .program
+            .run(&own_jobs, self.yunet.cell_threshold(border::LEAST_SCORE))
+            .map_err(on_cpu)?;
 
         let mut proposals = Vec::with_capacity(jobs.len());
         for (index, cells) in cells.into_iter().enumerate() {
             let image = &images[index];
             let searched = jobs[index].plan.levels[0].size;
-            let faces = self.yunet.detections(&plans[index], cells, border::LEAST_SCORE);
+            let faces = self
+                .yunet
+                .detections(&plans[index], cells, border::LEAST_SCORE);
             let mut expected = Vec::new();
             for face in faces.map_err(|_| Error::no_memory_for(searched))? {
                 let face = face.moved(|point| image.in_image(point));
-                expected.extend(expected_boxes(copies::enlarge(face, image.inner_size(), searched), searched));
+                expected.extend(expected_boxes(
+                    copies::enlarge(face, image.inner_size(), searched),
+                    searched,
+                ));
             }
             proposals.push(expected);
         }
@@ -85,12 +135,23 @@ impl Screen {
     fn shown_to_yunet(&self, job: &Job<'_>) -> Result<Framed, Error> {
         let no_memory = || Error::no_memory_for(job.pixels.size());
         let reduced = match job.plan.upsample() {
-            0 => Some(self.program.cpu().reduced::<4>(job.pixels).ok_or_else(no_memory)?),
-            1 => Some(self.program.cpu().reduced::<2>(job.pixels).ok_or_else(no_memory)?),
+            0 => Some(
+                self.program
+                    .cpu()
+                    .reduced::<4>(job.pixels)
+                    .ok_or_else(no_memory)?,
+            ),
+            1 => Some(
+                self.program
+                    .cpu()
+                    .reduced::<2>(job.pixels)
+                    .ok_or_else(no_memory)?,
+            ),
             _ => None,
         };
         let margin = border::FRAME.div_ceil(1 << yunets_upsampling(job));
-        Framed::new(reduced.as_ref().map_or(job.pixels, Packed::pixels), margin).ok_or_else(no_memory)
+        Framed::new(reduced.as_ref().map_or(job.pixels, Packed::pixels), margin)
+            .ok_or_else(no_memory)
     }
 }
 
@@ -104,7 +165,10 @@ fn expected_boxes(face: Detection, image: Size) -> Vec<Detection> {
     if face.score >= PROPOSAL || !squares.is_empty() {
         squares.push(square_for_yunets(face.edges));
     }
-    squares.into_iter().map(|edges| Detection::new(edges, 0.0, face.score)).collect()
+    squares
+        .into_iter()
+        .map(|edges| Detection::new(edges, 0.0, face.score))
+        .collect()
 }
 
 fn gains(job: &Job<'_>) -> bool {

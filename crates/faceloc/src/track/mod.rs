@@ -80,13 +80,19 @@ struct Spot {
 impl Outline {
     /// A face's box and keypoints.
     pub fn of(face: &Face) -> Self {
-        Self { edges: [face.left, face.top, face.right, face.bottom].map(f64::from), keypoints: face.keypoints }
+        Self {
+            edges: [face.left, face.top, face.right, face.bottom].map(f64::from),
+            keypoints: face.keypoints,
+        }
     }
 }
 
 impl Spot {
     fn of([left, top, right, bottom]: [f64; 4]) -> Self {
-        Self { middle: [(left + right) / 2.0, (top + bottom) / 2.0], side: (right - left).max(bottom - top).max(1.0) }
+        Self {
+            middle: [(left + right) / 2.0, (top + bottom) / 2.0],
+            side: (right - left).max(bottom - top).max(1.0),
+        }
     }
 }
 
@@ -96,15 +102,22 @@ impl Track {
         let ahead = (time - self.last_time).min(LONGEST_GUESS);
         let [x, y] = [0, 1].map(|axis| face.middle[axis] - self.last.middle[axis]);
         let side = face.side.max(self.last.side);
-        let [from_guess, from_last] =
-            [ahead, 0.0].map(|ahead| (x - self.speed[0] * ahead).hypot(y - self.speed[1] * ahead) / side);
+        let [from_guess, from_last] = [ahead, 0.0]
+            .map(|ahead| (x - self.speed[0] * ahead).hypot(y - self.speed[1] * ahead) / side);
         let growth = side / face.side.min(self.last.side);
         // A face may also have stopped. Of two tracks, the one that was seen later wins.
-        (from_guess.min(from_last) <= MOST_DISTANCE && growth <= MOST_GROWTH).then_some(from_guess + growth + ahead)
+        (from_guess.min(from_last) <= MOST_DISTANCE && growth <= MOST_GROWTH)
+            .then_some(from_guess + growth + ahead)
     }
 
     fn begin(number: u64, face: Outline, time: f64) -> Self {
-        Self { number, smoother: Smoother::new(face), last: Spot::of(face.edges), last_time: time, speed: [0.0; 2] }
+        Self {
+            number,
+            smoother: Smoother::new(face),
+            last: Spot::of(face.edges),
+            last_time: time,
+            speed: [0.0; 2],
+        }
     }
 
     /// Returns the face steadied.
@@ -113,7 +126,8 @@ impl Track {
         let spot = Spot::of(face.edges);
         if seconds > 0.0 {
             let step = |axis: usize| (spot.middle[axis] - self.last.middle[axis]) / seconds;
-            self.speed = [0, 1].map(|axis| self.speed[axis] + RESPONSE * (step(axis) - self.speed[axis]));
+            self.speed =
+                [0, 1].map(|axis| self.speed[axis] + RESPONSE * (step(axis) - self.speed[axis]));
         }
         self.last = spot;
         self.last_time = time;
@@ -130,7 +144,10 @@ impl Tracker {
     /// Steadies boxes and keypoints. A still face's hardly move, and a moving one's lag by up to a tenth of its width.
     #[must_use]
     pub fn smooth(self, smooth: bool) -> Self {
-        Self { smooths: smooth, ..self }
+        Self {
+            smooths: smooth,
+            ..self
+        }
     }
 
     /// Ends all tracks. Call it before the first frame of a new shot, so that a face there gets a new number even if
@@ -146,16 +163,34 @@ impl Tracker {
         let tracks = self.follow_outlines(&mut outlines, seconds);
         let tracked = |((face, Outline { edges, keypoints }), track)| {
             let [left, top, right, bottom] = edges.map(|edge| edge as u32);
-            Tracked { track, face: Face { left, top, right, bottom, keypoints, ..face } }
+            Tracked {
+                track,
+                face: Face {
+                    left,
+                    top,
+                    right,
+                    bottom,
+                    keypoints,
+                    ..face
+                },
+            }
         };
-        faces.into_iter().zip(outlines).zip(tracks).map(tracked).collect()
+        faces
+            .into_iter()
+            .zip(outlines)
+            .zip(tracks)
+            .map(tracked)
+            .collect()
     }
 
     /// As [`Tracker::follow`], in place. It is for the command and the bindings, and may change in any release.
     #[doc(hidden)]
     pub fn follow_outlines(&mut self, outlines: &mut [Outline], time: f64) -> Vec<u64> {
         self.go_on_to(time);
-        let spots: Vec<Spot> = outlines.iter().map(|outline| Spot::of(outline.edges)).collect();
+        let spots: Vec<Spot> = outlines
+            .iter()
+            .map(|outline| Spot::of(outline.edges))
+            .collect();
         let mut numbers = Vec::with_capacity(spots.len());
         for (place, outline) in self.best_tracks(&spots, time).into_iter().zip(outlines) {
             let Some(track) = place.map(|place| &mut self.tracks[place]) else {
@@ -189,8 +224,10 @@ impl Tracker {
     fn go_on_to(&mut self, time: f64) {
         // Frames may be further apart than a face may be missing.
         let frame_before = std::mem::replace(&mut self.last_time, time);
-        self.tracks
-            .retain(|track| track.last_time == frame_before || (time - track.last_time).abs() <= MOST_MISSING_SECONDS);
+        self.tracks.retain(|track| {
+            track.last_time == frame_before
+                || (time - track.last_time).abs() <= MOST_MISSING_SECONDS
+        });
     }
 
     /// For each face, the place of its track. The likest pairs are taken first.
@@ -198,11 +235,15 @@ impl Tracker {
         let mut pairs = Vec::new();
         for (place, track) in self.tracks.iter().enumerate() {
             pairs.extend(
-                faces.iter().zip(0..).filter_map(|(&face, index)| Some((track.cost(face, time)?, place, index))),
+                faces
+                    .iter()
+                    .zip(0..)
+                    .filter_map(|(&face, index)| Some((track.cost(face, time)?, place, index))),
             );
         }
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut places, mut is_taken) = (vec![None; faces.len()], vec![false; self.tracks.len()]);
+        let mut places = vec![None; faces.len()];
+        let mut is_taken = vec![false; self.tracks.len()];
         for (_, place, index) in pairs {
             if places[index].is_none() && !is_taken[place] {
                 (places[index], is_taken[place]) = (Some(place), true);
@@ -222,7 +263,10 @@ mod tests {
     use super::*;
 
     fn at(x: f64) -> Outline {
-        Outline { edges: [x, 0.0, x + 50.0, 50.0], keypoints: None }
+        Outline {
+            edges: [x, 0.0, x + 50.0, 50.0],
+            keypoints: None,
+        }
     }
 
     #[test]
@@ -242,7 +286,8 @@ mod tests {
     fn a_face_outlasts_a_short_gap_and_sparse_frames_but_no_long_gap() {
         let mut tracker = Tracker::default();
         let frames = [(0.0, 1), (0.1, 0), (0.9, 1), (5.0, 1), (5.1, 0), (6.2, 1)];
-        let numbers = frames.map(|(time, faces)| tracker.follow_outlines(&mut vec![at(0.0); faces], time));
+        let numbers =
+            frames.map(|(time, faces)| tracker.follow_outlines(&mut vec![at(0.0); faces], time));
         assert_eq!(numbers.concat(), [0, 0, 0, 1]);
     }
 
@@ -259,7 +304,13 @@ mod tests {
     fn a_face_elsewhere_or_of_another_size_is_another() {
         let mut tracker = Tracker::default();
         tracker.follow_outlines(&mut [at(0.0)], 0.0);
-        let small = Outline { edges: [15.0, 15.0, 35.0, 35.0], keypoints: None };
-        assert_eq!(tracker.follow_outlines(&mut [at(200.0), small], 0.1), [1, 2]);
+        let small = Outline {
+            edges: [15.0, 15.0, 35.0, 35.0],
+            keypoints: None,
+        };
+        assert_eq!(
+            tracker.follow_outlines(&mut [at(200.0), small], 0.1),
+            [1, 2]
+        );
     }
 }

@@ -35,10 +35,18 @@ pub fn fetch(set: &WeightSet) -> Result<Vec<u8>, String> {
         None => vec![Address::parse(&set.url).expect("the manifest's addresses are valid")],
     };
     let route = Route::to(&addresses[0].uri)?;
-    let through = route.variable.map(|name| format!(" through the proxy in {name}")).unwrap_or_default();
+    let through = route
+        .variable
+        .map(|name| format!(" through the proxy in {name}"))
+        .unwrap_or_default();
     let agent = agent_for(set, route.proxy);
 
-    log::info!("downloading the {} weights ({}) from {}{through}", set.name, megabytes(set.bytes), addresses[0]);
+    log::info!(
+        "downloading the {} weights ({}) from {}{through}",
+        set.name,
+        megabytes(set.bytes),
+        addresses[0]
+    );
     if let Some(restriction) = &set.restriction {
         log::info!("the {} weights: {restriction}", set.name);
     }
@@ -64,10 +72,19 @@ pub fn fetch(set: &WeightSet) -> Result<Vec<u8>, String> {
 }
 
 fn agent_for(set: &WeightSet, proxy: Option<Proxy>) -> Agent {
-    let provider = if cfg!(windows) { TlsProvider::NativeTls } else { TlsProvider::Rustls };
+    let provider = if cfg!(windows) {
+        TlsProvider::NativeTls
+    } else {
+        TlsProvider::Rustls
+    };
     Agent::config_builder()
         .proxy(proxy)
-        .tls_config(TlsConfig::builder().provider(provider).root_certs(RootCerts::PlatformVerifier).build())
+        .tls_config(
+            TlsConfig::builder()
+                .provider(provider)
+                .root_certs(RootCerts::PlatformVerifier)
+                .build(),
+        )
         .redirect_auth_headers(RedirectAuthHeaders::SameHost)
         .timeout_resolve(Some(CONNECT))
         .timeout_connect(Some(CONNECT))
@@ -113,21 +130,38 @@ fn receive(set: &WeightSet, agent: &Agent, address: &Address) -> Result<Vec<u8>,
             Err(RecvTimeoutError::Disconnected) => break,
         }
         if last_report.elapsed() >= BETWEEN_REPORTS {
-            log::info!("the {} weights: {} of {}", set.name, megabytes(file.len() as u64), megabytes(set.bytes));
+            log::info!(
+                "the {} weights: {} of {}",
+                set.name,
+                megabytes(file.len() as u64),
+                megabytes(set.bytes)
+            );
             last_report = Instant::now();
         }
     }
-    transfer.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+    transfer
+        .join()
+        .unwrap_or_else(|panic| resume_unwind(panic))?;
     Ok(file)
 }
 
 /// Sends a file's pieces until it ends, or nobody takes them.
-fn send_pieces(agent: &Agent, address: &Address, most_bytes: u64, to: &Sender<Vec<u8>>) -> Result<(), ureq::Error> {
+fn send_pieces(
+    agent: &Agent,
+    address: &Address,
+    most_bytes: u64,
+    to: &Sender<Vec<u8>>,
+) -> Result<(), ureq::Error> {
     let mut request = agent.get(&address.uri);
     if let Some(authorization) = &address.authorization {
         request = request.header("Authorization", authorization);
     }
-    let mut body = request.call()?.into_body().into_with_config().limit(most_bytes).reader();
+    let mut body = request
+        .call()?
+        .into_body()
+        .into_with_config()
+        .limit(most_bytes)
+        .reader();
     loop {
         let mut piece = Vec::new();
         body.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)?;
@@ -141,7 +175,11 @@ fn send_pieces(agent: &Agent, address: &Address, most_bytes: u64, to: &Sender<Ve
 /// the level `info`.
 pub fn show_progress(message: &fmt::Arguments<'_>) {
     if io::stderr().is_terminal() {
-        let _ = writeln!(io::stderr(), "faceloc: {}", message.to_string().replace(char::is_control, "\u{fffd}"));
+        let _ = writeln!(
+            io::stderr(),
+            "faceloc: {}",
+            message.to_string().replace(char::is_control, "\u{fffd}")
+        );
     }
 }
 

@@ -35,7 +35,10 @@ impl Address {
         if !matches!(uri.scheme_str(), Some("http" | "https")) || !has_host_and_valid_port(&uri) {
             return None;
         }
-        Some(Self { uri, authorization: login.map(basic_authorization) })
+        Some(Self {
+            uri,
+            authorization: login.map(basic_authorization),
+        })
     }
 }
 
@@ -56,8 +59,11 @@ fn basic_authorization(login: &str) -> String {
 
 /// ureq would put the scheme's default in the place of a port that is no number.
 pub fn has_host_and_valid_port(uri: &Uri) -> bool {
-    let Some(authority) = uri.authority() else { return false };
-    !authority.host().is_empty() && (authority.port().is_some() || authority.as_str().ends_with(authority.host()))
+    let Some(authority) = uri.authority() else {
+        return false;
+    };
+    !authority.host().is_empty()
+        && (authority.port().is_some() || authority.as_str().ends_with(authority.host()))
 }
 
 /// The addresses at which a mirror may have a set: its own if it names a file, or else one for each of the set's names.
@@ -76,10 +82,15 @@ pub fn addresses(mirror: &str, set: &WeightSet) -> Result<Vec<Address>, String> 
         urls.push(mirror.to_owned());
     } else {
         let folder = location.trim_end_matches('/');
-        let names = set.file_names().into_iter().chain([format!("{}.bz2", set.files[0])]);
+        let names = set
+            .file_names()
+            .into_iter()
+            .chain([format!("{}.bz2", set.files[0])]);
         urls.extend(names.map(|name| format!("{folder}/{name}{query}")));
     }
-    urls.iter().map(|url| Address::parse(url).ok_or_else(|| UNUSABLE.into())).collect()
+    urls.iter()
+        .map(|url| Address::parse(url).ok_or_else(|| UNUSABLE.into()))
+        .collect()
 }
 
 fn names_a_file(text: &str) -> bool {
@@ -89,18 +100,26 @@ fn names_a_file(text: &str) -> bool {
 
 /// A message in which each URL has `***` for its user and password, and for its query.
 pub fn without_secrets(message: &str) -> String {
-    message.split(' ').map(word_without_secrets).collect::<Vec<_>>().join(" ")
+    message
+        .split(' ')
+        .map(word_without_secrets)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn word_without_secrets(word: &str) -> String {
     let (scheme, rest) = word.split_at(word.find("://").map_or(0, |at| at + "://".len()));
-    let query_start = rest.find('?').filter(|&at| rest[at..].contains(char::is_alphanumeric));
+    let query_start = rest
+        .find('?')
+        .filter(|&at| rest[at..].contains(char::is_alphanumeric));
     let before_query = &rest[..query_start.unwrap_or(rest.len())];
     let hidden_query = if query_start.is_some() { "?***" } else { "" };
 
     // The last at sign counts, since people write passwords with a bare slash or at sign in them.
     match rest.rfind('@') {
-        Some(at) if at < before_query.len() => format!("{scheme}***{}{hidden_query}", &before_query[at..]),
+        Some(at) if at < before_query.len() => {
+            format!("{scheme}***{}{hidden_query}", &before_query[at..])
+        }
         // Either the password has a question mark, or the query has an at sign.
         Some(_) => format!("{scheme}***"),
         None => format!("{scheme}{before_query}{hidden_query}"),
@@ -114,13 +133,25 @@ mod tests {
     #[test]
     fn secrets_are_hidden_wherever_a_url_has_them() {
         for (message, shown) in [
-            ("at https://me:secret@host/a.dat now", "at https://***@host/a.dat now"),
-            ("https://secret@host:8/a?token=secret", "https://***@host:8/a?***"),
+            (
+                "at https://me:secret@host/a.dat now",
+                "at https://***@host/a.dat now",
+            ),
+            (
+                "https://secret@host:8/a?token=secret",
+                "https://***@host:8/a?***",
+            ),
             ("(http://me:12/se@cret@host/a)", "(http://***@host/a)"),
             ("http://me:se?cret@host/a", "http://***"),
             ("http://host:8/a?mail=me@host&key=secret", "http://***"),
-            ("exceeded with url: /a.tar.gz?secret (Caused by", "exceeded with url: /a.tar.gz?*** (Caused by"),
-            ("is https://host/a.dat there?", "is https://host/a.dat there?"),
+            (
+                "exceeded with url: /a.tar.gz?secret (Caused by",
+                "exceeded with url: /a.tar.gz?*** (Caused by",
+            ),
+            (
+                "is https://host/a.dat there?",
+                "is https://host/a.dat there?",
+            ),
         ] {
             assert_eq!(without_secrets(message), shown);
         }

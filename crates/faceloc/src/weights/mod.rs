@@ -56,23 +56,40 @@ pub fn load(settings: &Settings) -> Result<Weights, Error> {
         }
         (None, path) => read_named(path.clone().unwrap_or_default())?,
     };
-    let by_ending = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("onnx")).then_some(Model::Yunet);
-    let kind = Model::of_file(&bytes).or(settings.model).or(by_ending).unwrap_or_default();
+    let by_ending = path
+        .extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("onnx"))
+        .then_some(Model::Yunet);
+    let kind = Model::of_file(&bytes)
+        .or(settings.model)
+        .or(by_ending)
+        .unwrap_or_default();
     check_kind(settings, &path, kind)?;
-    let (model, sha256) = ((kind.kind().read)(&bytes, settings), sha256(&bytes));
+    let model = (kind.kind().read)(&bytes, settings);
+    let sha256 = sha256(&bytes);
     let model = model.map_err(|cause| Error::weights(&path, cause))?;
     if settings.screen && !is_published(bytes) {
         let cause = "screen (--screen) is for the published face weights alone, since YuNet finds nothing but faces";
         return Err(Error::weights(path, cause));
     }
-    Ok(Weights { kind, model, path, sha256 })
+    Ok(Weights {
+        kind,
+        model,
+        path,
+        sha256,
+    })
 }
 
 /// Reads a published set's bytes. Landmark models have no graph.
 pub(crate) fn graph_of(set: &WeightSet, path: &Path, bytes: &[u8]) -> Result<Option<Graph>, Error> {
     let unusable = |cause: Cause| Error::weights(path, cause);
     Ok(match set.role {
-        Role::Detector => Some((set.model.kind().read)(bytes, &Settings::default()).map_err(unusable)?.graph().clone()),
+        Role::Detector => Some(
+            (set.model.kind().read)(bytes, &Settings::default())
+                .map_err(unusable)?
+                .graph()
+                .clone(),
+        ),
         Role::Encoder => Some(dat::metric::parse(bytes).map_err(|cause| unusable(cause.into()))?),
         Role::SmallLandmarks | Role::LargeLandmarks => {
             predictor::parse(bytes).map_err(unusable)?;
@@ -90,20 +107,27 @@ fn is_published(file: Vec<u8>) -> bool {
 /// Refuses weights of one `kind` where the settings are for another.
 fn check_kind(settings: &Settings, path: &Path, kind: Model) -> Result<(), Error> {
     match settings.model {
-        Some(asked) if asked != kind => {
-            Err(Error::weights(path, format!("these weights are for the {kind} model, and {asked} was asked for")))
-        }
+        Some(asked) if asked != kind => Err(Error::weights(
+            path,
+            format!("these weights are for the {kind} model, and {asked} was asked for"),
+        )),
         _ => settings.check_for(kind),
     }
 }
 
 fn read_named(path: PathBuf) -> Result<(PathBuf, Vec<u8>), Error> {
     if let Some(set) = named(&path) {
-        return Err(Error::weights(path, format!("these weights are for the {}, not for a detector", set.role)));
+        return Err(Error::weights(
+            path,
+            format!("these weights are for the {}, not for a detector", set.role),
+        ));
     }
     if path.components().count() == 1 && path.extension().is_none() && !path.exists() {
         let names: Vec<&str> = detectors().map(|set| &*set.name).collect();
-        let cause = format!("there is no such file, and the named weights are {}", names.join(", "));
+        let cause = format!(
+            "there is no such file, and the named weights are {}",
+            names.join(", ")
+        );
         return Err(Error::weights(path, cause));
     }
     match read(&path) {
@@ -152,7 +176,10 @@ fn read_in_pieces(mut source: impl Read) -> Result<Vec<u8>, Cause> {
 }
 
 fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// A variable of the environment, unless it is empty.

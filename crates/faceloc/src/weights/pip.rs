@@ -14,10 +14,15 @@ use super::{PipPackage, WeightSet, offline, read_in_pieces};
 use crate::error::Cause;
 use crate::{Error, interrupt};
 
-const PIPS: [&str; 5] = ["python3 -m pip", "python -m pip", "py -m pip", "pip3", "pip"];
+const PIPS: [&str; 5] = [
+    "python3 -m pip",
+    "python -m pip",
+    "py -m pip",
+    "pip3",
+    "pip",
+];
 
-const DOWNLOAD: &str =
-    "download --quiet --no-deps --no-input --disable-pip-version-check --require-hashes -r requirements.txt -d got";
+const DOWNLOAD: &str = "download --quiet --no-deps --no-input --disable-pip-version-check --require-hashes -r requirements.txt -d got";
 
 static OWN_PYTHON: OnceLock<PathBuf> = OnceLock::new();
 
@@ -49,19 +54,39 @@ pub fn fetch_instead<'a>(
     fetch_with(sets, spare).map_err(|cause| Error::WeightsMissing(format!("{cause}\n{missing}")))
 }
 
-fn fetch_with<'a>(sets: &[&'a WeightSet], spare: &[&'a WeightSet]) -> Result<Vec<Fetched<'a>>, Cause> {
-    let (mut packages, mut fetched) = (BTreeSet::new(), Vec::new());
+fn fetch_with<'a>(
+    sets: &[&'a WeightSet],
+    spare: &[&'a WeightSet],
+) -> Result<Vec<Fetched<'a>>, Cause> {
+    let mut packages = BTreeSet::new();
+    let mut fetched = Vec::new();
     for set in sets {
-        packages.insert(set.pip.as_ref().ok_or_else(|| format!("the {} weights are in no Python package", set.name))?);
+        packages.insert(
+            set.pip
+                .as_ref()
+                .ok_or_else(|| format!("the {} weights are in no Python package", set.name))?,
+        );
     }
     for package in packages {
-        let folder = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-        let in_it = sets.iter().chain(spare).copied().filter(|set| set.pip.as_ref() == Some(package));
+        let folder = tempfile::tempdir()
+            .map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+        let in_it = sets
+            .iter()
+            .chain(spare)
+            .copied()
+            .filter(|set| set.pip.as_ref() == Some(package));
         let taken = take_from(&download(package, folder.path())?, in_it.collect());
-        fetched
-            .extend(taken.map_err(|cause| format!("cannot take the weights from {}: {cause}", package.requirement))?);
+        fetched.extend(taken.map_err(|cause| {
+            format!(
+                "cannot take the weights from {}: {cause}",
+                package.requirement
+            )
+        })?);
     }
-    match sets.iter().find(|set| fetched.iter().all(|(found, _)| found.name != set.name)) {
+    match sets
+        .iter()
+        .find(|set| fetched.iter().all(|(found, _)| found.name != set.name))
+    {
         Some(absent) => Err(format!("the publisher's package has no {}", absent.files[0]).into()),
         None => Ok(fetched),
     }
@@ -72,25 +97,39 @@ fn download(package: &PipPackage, folder: &Path) -> Result<PathBuf, Cause> {
     if offline() {
         return Err("FACELOC_OFFLINE forbids a download".into());
     }
-    log::info!("taking the weights from their publisher's package {} through pip (100 MB)", package.requirement);
-    fs::write(folder.join("requirements.txt"), format!("{} --hash=sha256:{}\n", package.requirement, package.sha256))?;
+    log::info!(
+        "taking the weights from their publisher's package {} through pip (100 MB)",
+        package.requirement
+    );
+    fs::write(
+        folder.join("requirements.txt"),
+        format!("{} --hash=sha256:{}\n", package.requirement, package.sha256),
+    )?;
     let errors = folder.join("errors.txt");
-    let status = run(find_pip(folder)?.args(DOWNLOAD.split(' ')).stderr(File::create(&errors)?))?;
+    let status = run(find_pip(folder)?
+        .args(DOWNLOAD.split(' '))
+        .stderr(File::create(&errors)?))?;
     if !status.success() {
         let errors = fs::read(errors)?;
         let errors = String::from_utf8_lossy(&errors);
         let last_line = errors.trim().lines().last().unwrap_or("it gave no reason");
         return Err(format!("pip failed: {}", without_secrets(last_line)).into());
     }
-    Ok(fs::read_dir(folder.join("got"))?.next().ok_or("pip downloaded nothing")??.path())
+    Ok(fs::read_dir(folder.join("got"))?
+        .next()
+        .ok_or("pip downloaded nothing")??
+        .path())
 }
 
 /// The first pip that works, set to run in `folder`.
 fn find_pip(folder: &Path) -> Result<Command, Cause> {
-    let own = OWN_PYTHON.get().map(|python| vec![python.into(), "-m".into(), "pip".into()]);
+    let own = OWN_PYTHON
+        .get()
+        .map(|python| vec![python.into(), "-m".into(), "pip".into()]);
     let on_the_path = PIPS.map(|line| line.split(' ').map(OsString::from).collect());
     for words in own.into_iter().chain(on_the_path) {
-        let works = run(command_in(folder, &words).arg("--version")).is_ok_and(|status| status.success());
+        let works =
+            run(command_in(folder, &words).arg("--version")).is_ok_and(|status| status.success());
         interrupt::check()?;
         if works {
             return Ok(command_in(folder, &words));
@@ -101,7 +140,11 @@ fn find_pip(folder: &Path) -> Result<Command, Cause> {
 
 fn command_in(folder: &Path, words: &[OsString]) -> Command {
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .args(&words[1..])
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     // `python -m` looks in the current folder first, and that may hold anyone's files.
     command.current_dir(folder);
     // A pip that is killed leaves its temporary files, which then go with the folder.
@@ -128,16 +171,23 @@ fn run(command: &mut Command) -> Result<ExitStatus, Cause> {
 /// Those of `sets` that the archive has, in one pass over it.
 fn take_from<'a>(archive: &Path, mut sets: Vec<&'a WeightSet>) -> Result<Vec<Fetched<'a>>, Cause> {
     let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(File::open(archive)?));
-    let (mut entries, mut taken) = (archive.entries()?, Vec::new());
+    let mut entries = archive.entries()?;
+    let mut taken = Vec::new();
     while !sets.is_empty()
         && let Some(entry) = entries.next().transpose()?
     {
         interrupt::check()?;
         let path = entry.path()?;
-        let Some(index) = sets.iter().position(|set| path.ends_with(&set.files[0])) else { continue };
+        let Some(index) = sets.iter().position(|set| path.ends_with(&set.files[0])) else {
+            continue;
+        };
         let set = sets.remove(index);
         let file = read_in_pieces(entry.take(2 * set.bytes))?;
-        taken.push((set, set.verify(file).map_err(|cause| format!("its {} is wrong: {cause}", set.files[0]))?));
+        taken.push((
+            set,
+            set.verify(file)
+                .map_err(|cause| format!("its {} is wrong: {cause}", set.files[0]))?,
+        ));
     }
     Ok(taken)
 }

@@ -34,11 +34,16 @@ pub fn parse(bytes: &[u8]) -> Result<Predictor> {
     if !is_predictor(bytes) {
         return Err(what_else(bytes).into());
     }
-    let mut reader = Reader { rest: bytes, len: bytes.len() };
+    let mut reader = Reader {
+        rest: bytes,
+        len: bytes.len(),
+    };
     reader.expect("the version", 1)?;
     let points = reader.column_len()? / 2;
     if !(2..=MOST_POINTS).contains(&points) {
-        return Err(format!("the model has {points} points, and faceloc takes 2 to {MOST_POINTS}").into());
+        return Err(
+            format!("the model has {points} points, and faceloc takes 2 to {MOST_POINTS}").into(),
+        );
     }
     let mean_shape = reader.list(points, Reader::point)?;
     let count = reader.count("the number of stages", 1..=MOST_STAGES)?;
@@ -50,7 +55,9 @@ pub fn parse(bytes: &[u8]) -> Result<Predictor> {
     let anchors = reader.list(count, |reader| {
         let probes = reader.count("the number of a stage's pixels", 0..=MOST_PROBES)?;
         reader.list(probes, |reader| {
-            reader.count("the point that a pixel follows", 0..=points - 1).map(|point| point as u8)
+            reader
+                .count("the point that a pixel follows", 0..=points - 1)
+                .map(|point| point as u8)
         })
     })?;
     reader.expect("the number of lists of offsets", count)?;
@@ -61,9 +68,16 @@ pub fn parse(bytes: &[u8]) -> Result<Predictor> {
             return Err(reader.damaged("a tree looks at a pixel that its stage does not have"));
         }
         let offsets = reader.list(anchors.len(), Reader::point)?;
-        stages.push(Stage { probes: Probes { anchors, offsets }, forest });
+        stages.push(Stage {
+            probes: Probes { anchors, offsets },
+            forest,
+        });
     }
-    Ok(Predictor { mean_shape, stages, leaves })
+    Ok(Predictor {
+        mean_shape,
+        stages,
+        leaves,
+    })
 }
 
 fn what_else(bytes: &[u8]) -> &'static str {
@@ -71,9 +85,13 @@ fn what_else(bytes: &[u8]) -> &'static str {
     match super::not_a_model(bytes) {
         Some(cause) => cause,
         None if START.starts_with(bytes) => "the file is cut short",
-        None if has(b"loss_metric") => "this is dlib's face recognition model, not a landmark model",
+        None if has(b"loss_metric") => {
+            "this is dlib's face recognition model, not a landmark model"
+        }
         None if has(b"loss_mmod") => "this is an MMOD detector, not a landmark model",
-        None if super::onnx::is_onnx(bytes) => "this is an ONNX network, not one of dlib's landmark models",
+        None if super::onnx::is_onnx(bytes) => {
+            "this is an ONNX network, not one of dlib's landmark models"
+        }
         None => "this is not a landmark model (a shape predictor) saved by dlib",
     }
 }
@@ -81,7 +99,10 @@ fn what_else(bytes: &[u8]) -> &'static str {
 /// The trees of a stage, whose leaves add `coordinates` values each to `leaves`.
 fn forest(reader: &mut Reader<'_>, coordinates: usize, leaves: &mut Vec<f32>) -> Result<Forest> {
     let trees = reader.count("the number of a stage's trees", 1..=MOST_TREES)?;
-    let leaves_each = reader.clone().count("the number of a tree's splits", 1..=(1 << MOST_DEPTH) - 1)? + 1;
+    let leaves_each = reader
+        .clone()
+        .count("the number of a tree's splits", 1..=(1 << MOST_DEPTH) - 1)?
+        + 1;
     if !leaves_each.is_power_of_two() {
         return Err(reader.damaged("a tree is not full"));
     }
@@ -89,7 +110,11 @@ fn forest(reader: &mut Reader<'_>, coordinates: usize, leaves: &mut Vec<f32>) ->
     for _ in 0..trees {
         reader.expect("the number of a tree's splits", leaves_each - 1)?;
         for _ in 1..leaves_each {
-            let mut probe = || reader.count("the pixel of a split", 0..=MOST_PROBES - 1).map(|probe| probe as u16);
+            let mut probe = || {
+                reader
+                    .count("the pixel of a split", 0..=MOST_PROBES - 1)
+                    .map(|probe| probe as u16)
+            };
             let probes = [probe()?, probe()?];
             splits.push(Split::new(probes, reader.float()?));
         }
@@ -116,7 +141,11 @@ struct Reader<'a> {
 impl Reader<'_> {
     #[cold]
     fn damaged(&self, what: &str) -> Cause {
-        format!("the file is damaged near byte {}: {what}", self.len - self.rest.len()).into()
+        format!(
+            "the file is damaged near byte {}: {what}",
+            self.len - self.rest.len()
+        )
+        .into()
     }
 
     #[cold]
@@ -133,15 +162,26 @@ impl Reader<'_> {
         }
         let (digits, rest) = rest.split_at_checked(len).ok_or_else(|| self.cut_short())?;
         self.rest = rest;
-        let size = digits.iter().rev().fold(0, |size, &digit| size << 8 | u64::from(digit));
+        let size = digits
+            .iter()
+            .rev()
+            .fold(0, |size, &digit| size << 8 | u64::from(digit));
         let size = i64::try_from(size).unwrap_or(i64::MAX);
         Ok(if head & 0x80 == 0 { size } else { -size })
     }
 
     fn count(&mut self, what: &str, range: RangeInclusive<usize>) -> Result<usize> {
         let value = self.int()?;
-        let within = usize::try_from(value).ok().filter(|value| range.contains(value));
-        within.ok_or_else(|| self.damaged(&format!("{what} is {value}, not {} to {}", range.start(), range.end())))
+        let within = usize::try_from(value)
+            .ok()
+            .filter(|value| range.contains(value));
+        within.ok_or_else(|| {
+            self.damaged(&format!(
+                "{what} is {value}, not {} to {}",
+                range.start(),
+                range.end()
+            ))
+        })
     }
 
     fn expect(&mut self, what: &str, expected: usize) -> Result<()> {
@@ -160,16 +200,22 @@ impl Reader<'_> {
             return self.any_float();
         };
         self.rest = rest;
-        let signed_power = f32::from_bits(u32::from(head & 0x80) << 24 | u32::from(127 - down) << 23);
+        let signed_power =
+            f32::from_bits(u32::from(head & 0x80) << 24 | u32::from(127 - down) << 23);
         Ok(i32::from_le_bytes([low, middle, high, 0]) as f32 * signed_power)
     }
 
     #[inline(never)]
     fn any_float(&mut self) -> Result<f32> {
-        let (mantissa, exponent) = (self.int()?, self.int()?);
+        let mantissa = self.int()?;
+        let exponent = self.int()?;
         // dlib writes infinities and NaN as exponents from 32000 on.
         let value = (mantissa as f64 * (exponent as f64).exp2()) as f32;
-        if value.is_finite() { Ok(value) } else { Err(self.damaged("a value is infinite or NaN")) }
+        if value.is_finite() {
+            Ok(value)
+        } else {
+            Err(self.damaged("a value is infinite or NaN"))
+        }
     }
 
     fn point(&mut self) -> Result<[f32; 2]> {
@@ -190,13 +236,22 @@ impl Reader<'_> {
             return Err(self.cut_short());
         }
         let mut list = Vec::new();
-        let no_memory = |_| io::Error::new(io::ErrorKind::OutOfMemory, "there is not enough memory for this model");
+        let no_memory = |_| {
+            io::Error::new(
+                io::ErrorKind::OutOfMemory,
+                "there is not enough memory for this model",
+            )
+        };
         list.try_reserve_exact(count).map_err(no_memory)?;
         prefer_huge_pages(&list);
         Ok(list)
     }
 
-    fn list<T>(&mut self, count: usize, mut read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    fn list<T>(
+        &mut self,
+        count: usize,
+        mut read: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut list = self.room_for(count, INT_BYTES)?;
         for _ in 0..count {
             list.push(read(self)?);

@@ -10,7 +10,14 @@ use super::mirror::has_host_and_valid_port;
 use super::variable;
 
 /// The first that is set counts.
-const PROXY_VARIABLES: [&str; 6] = ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
+const PROXY_VARIABLES: [&str; 6] = [
+    "ALL_PROXY",
+    "all_proxy",
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+];
 
 /// How a download reaches its server.
 pub struct Route {
@@ -23,22 +30,33 @@ pub struct Route {
 impl Route {
     /// A proxy that cannot be used is an error unless `server` is exempt. ureq alone would go straight to the server.
     pub fn to(server: &Uri) -> Result<Self, String> {
-        let Some((name, value)) = PROXY_VARIABLES.into_iter().find_map(|name| Some((name, variable(name)?))) else {
+        let Some((name, value)) = PROXY_VARIABLES
+            .into_iter()
+            .find_map(|name| Some((name, variable(name)?)))
+        else {
             // This is Windows's own setting, and nothing elsewhere.
-            return Ok(Self { proxy: Proxy::try_from_env(), variable: None });
+            return Ok(Self {
+                proxy: Proxy::try_from_env(),
+                variable: None,
+            });
         };
         let lists = ["NO_PROXY", "no_proxy"].map(|name| std::env::var(name).unwrap_or_default());
         let exempt = exempt_hosts(&lists.join(","), server);
         let is_exempt = covers(&exempt, server);
 
-        let proxy = value.to_str().and_then(|value| proxy_but_for(value, &exempt));
+        let proxy = value
+            .to_str()
+            .and_then(|value| proxy_but_for(value, &exempt));
         if proxy.is_none() && !is_exempt {
             return Err(format!(
                 "{name} does not name a proxy that can be used; write it as SCHEME://HOST:PORT, with http, https, \
                  socks4, socks4a, socks5 or socks5h as the scheme"
             ));
         }
-        Ok(Self { proxy, variable: if is_exempt { None } else { Some(name) } })
+        Ok(Self {
+            proxy,
+            variable: if is_exempt { None } else { Some(name) },
+        })
     }
 }
 
@@ -48,7 +66,9 @@ fn proxy_but_for(address: &str, exempt: &[String]) -> Option<Proxy> {
     if !has_host_and_valid_port(given.uri()) {
         return None;
     }
-    let mut proxy = Proxy::builder(given.protocol()).host(given.host()).port(given.port());
+    let mut proxy = Proxy::builder(given.protocol())
+        .host(given.host())
+        .port(given.port());
     if let Some(username) = given.username() {
         proxy = proxy.username(username);
     }
@@ -70,7 +90,13 @@ fn covers(exempt: &[String], server: &Uri) -> bool {
 fn exempt_hosts(list: &str, server: &Uri) -> Vec<String> {
     let host = server.host().unwrap_or_default();
     let host_address: Option<IpAddr> = host.trim_matches(['[', ']']).parse().ok();
-    let port = server.port_u16().unwrap_or(if server.scheme_str() == Some("https") { 443 } else { 80 });
+    let port = server
+        .port_u16()
+        .unwrap_or(if server.scheme_str() == Some("https") {
+            443
+        } else {
+            80
+        });
     let own_port = format!(":{port}");
 
     let mut patterns = Vec::new();
@@ -95,7 +121,10 @@ fn exempt_hosts(list: &str, server: &Uri) -> Vec<String> {
 
 /// Such as `10.0.0.0/8`, or one address.
 fn address_range(entry: &str) -> Option<IpNet> {
-    entry.parse().or_else(|_| entry.parse::<IpAddr>().map(IpNet::from)).ok()
+    entry
+        .parse()
+        .or_else(|_| entry.parse::<IpAddr>().map(IpNet::from))
+        .ok()
 }
 
 #[cfg(test)]
@@ -123,7 +152,11 @@ mod tests {
             (", ,", "https://example.org/", false),
         ] {
             let server = server.parse().unwrap();
-            assert_eq!(covers(&exempt_hosts(list, &server), &server), is_exempt, "{list:?} and {server}");
+            assert_eq!(
+                covers(&exempt_hosts(list, &server), &server),
+                is_exempt,
+                "{list:?} and {server}"
+            );
         }
     }
 }

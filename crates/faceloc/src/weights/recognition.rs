@@ -8,15 +8,24 @@ use crate::settings::Settings;
 use crate::{Error, Landmarks};
 
 pub(crate) fn set_for(role: Role) -> &'static WeightSet {
-    sets().iter().find(|set| set.role == role).expect("the manifest has a set for each role")
+    sets()
+        .iter()
+        .find(|set| set.role == role)
+        .expect("the manifest has a set for each role")
 }
 
-pub(crate) fn load_predictor(landmarks: Landmarks, settings: &Settings) -> Result<Predictor, Error> {
+pub(crate) fn load_predictor(
+    landmarks: Landmarks,
+    settings: &Settings,
+) -> Result<Predictor, Error> {
     let (path, bytes) = set_for(Role::of(landmarks)).obtain(settings)?;
     let predictor = predictor::parse(&bytes).map_err(|cause| Error::weights(&path, cause))?;
     let points = predictor.mean_shape.len();
     if points != landmarks.points() {
-        return Err(Error::weights(path, format!("this model gives {points} points, and {landmarks} were asked for")));
+        return Err(Error::weights(
+            path,
+            format!("this model gives {points} points, and {landmarks} were asked for"),
+        ));
     }
     Ok(predictor)
 }
@@ -49,9 +58,17 @@ pub fn describe(weights: &Path) -> Result<Option<Description>, Error> {
     } else if dat::metric::is_metric(&bytes) {
         let graph = dat::metric::parse(&bytes).map_err(|cause| Error::weights(&path, cause))?;
         layers = graph.to_string();
-        vec![fact("model", "encoder"), fact("means", &format!("{:?}", graph.input.mean))]
+        vec![
+            fact("model", "encoder"),
+            fact("means", &format!("{:?}", graph.input.mean)),
+        ]
     } else {
         return Ok(None);
     };
-    Ok(Some(Description { path, sha256: sha256(&bytes), facts, layers }))
+    Ok(Some(Description {
+        path,
+        sha256: sha256(&bytes),
+        facts,
+        layers,
+    }))
 }

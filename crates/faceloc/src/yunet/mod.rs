@@ -16,7 +16,11 @@ use crate::model::{FaceModel, Kind};
 use crate::settings::Settings;
 use crate::weights::onnx;
 
-pub static KIND: Kind = Kind { threshold: 0.8, read, stand_in: || testing::separable_graph(64, 0) };
+pub static KIND: Kind = Kind {
+    threshold: 0.8,
+    read,
+    stand_in: || testing::separable_graph(64, 0),
+};
 
 /// Pixels from one cell to the next, for each head.
 const STRIDES: [usize; 3] = [8, 16, 32];
@@ -38,7 +42,10 @@ struct Yunet {
 }
 
 fn read(bytes: &[u8], settings: &Settings) -> Result<Box<dyn FaceModel>, Cause> {
-    Ok(Box::new(Yunet { graph: graph::build(&onnx::parse(bytes)?)?, single_scale: settings.single_scale }))
+    Ok(Box::new(Yunet {
+        graph: graph::build(&onnx::parse(bytes)?)?,
+        single_scale: settings.single_scale,
+    }))
 }
 
 impl FaceModel for Yunet {
@@ -47,7 +54,16 @@ impl FaceModel for Yunet {
     }
 
     fn plan(&self, image: Size, upsample: usize) -> Plan {
-        Plan::quartered(image, upsample, MULTIPLE, if self.single_scale { usize::MAX } else { LARGEST_FACE })
+        Plan::quartered(
+            image,
+            upsample,
+            MULTIPLE,
+            if self.single_scale {
+                usize::MAX
+            } else {
+                LARGEST_FACE
+            },
+        )
     }
 
     fn scale(&self, image: Size, min_face: u32) -> (Size, usize) {
@@ -66,9 +82,17 @@ impl FaceModel for Yunet {
         (least / (1.0 - least)).ln() as f32
     }
 
-    fn detections(&self, plan: &Plan, cells: Cells, threshold: f32) -> Result<Vec<Detection>, TryReserveError> {
+    fn detections(
+        &self,
+        plan: &Plan,
+        cells: Cells,
+        threshold: f32,
+    ) -> Result<Vec<Detection>, TryReserveError> {
         let kept = self.suppress(self.boxes(plan, &cells, threshold)?);
-        Ok(kept.into_iter().map(|found| boxes::before_upsampling(found, plan)).collect())
+        Ok(kept
+            .into_iter()
+            .map(|found| boxes::before_upsampling(found, plan))
+            .collect())
     }
 
     fn suppress(&self, detections: Vec<Detection>) -> Vec<Detection> {

@@ -19,11 +19,25 @@ const COMPLETIONS: [(&str, &str); 5] = [
 /// What mingw-w64 and MSVC link a program with.
 const IMPORT_LIBRARIES: [&str; 2] = ["libfaceloc_c.dll.a", "faceloc_c.dll.lib"];
 
-pub fn write(contents @ Contents { platform, built, runnable, .. }: &Contents<'_>, folder: &Path) -> Result<()> {
+pub fn write(
+    contents @ Contents {
+        platform,
+        built,
+        runnable,
+        ..
+    }: &Contents<'_>,
+    folder: &Path,
+) -> Result<()> {
     let work = tempfile::tempdir()?;
     let top = work.path().join(platform.folder());
-    copy(&built.join(platform.command()), &top.join(platform.command()))?;
-    let import_libraries = IMPORT_LIBRARIES.into_iter().filter(|name| built.join(name).exists()).map(String::from);
+    copy(
+        &built.join(platform.command()),
+        &top.join(platform.command()),
+    )?;
+    let import_libraries = IMPORT_LIBRARIES
+        .into_iter()
+        .filter(|name| built.join(name).exists())
+        .map(String::from);
     for name in import_libraries.chain([platform.library("faceloc_c")]) {
         copy(&built.join(&name), &top.join("lib").join(name))?;
     }
@@ -40,7 +54,11 @@ pub fn write(contents @ Contents { platform, built, runnable, .. }: &Contents<'_
         copy(&root().join(page), &top.join(page))?;
     }
     for manual in ["docs", "models", "samples"] {
-        copy_tree(&root().join(manual), &top.join(manual), &["md", "jpg", "svg"])?;
+        copy_tree(
+            &root().join(manual),
+            &top.join(manual),
+            &["md", "jpg", "svg"],
+        )?;
     }
     contents.write_licences(&top)?;
 

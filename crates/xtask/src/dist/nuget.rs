@@ -19,14 +19,28 @@ const QUIET: [(&str, &str); 5] = [
 ];
 
 pub fn nuget(folder: &Path) -> Result<()> {
-    let (work, folder) = (tempfile::tempdir()?, std::path::absolute(folder)?);
+    let work = tempfile::tempdir()?;
+    let folder = std::path::absolute(folder)?;
     let files = work.path().join("files");
-    for platform in platform::ALL.into_iter().filter(|platform| folder.join(platform.archive().0).exists()) {
-        let ((name, module), library) = (platform.archive(), platform.library("faceloc_c"));
-        run(Command::new(tools::PYTHON).args(["-m", module, "-e"]).arg(folder.join(name)).arg(work.path()))?;
+    for platform in platform::ALL
+        .into_iter()
+        .filter(|platform| folder.join(platform.archive().0).exists())
+    {
+        let (name, module) = platform.archive();
+        let library = platform.library("faceloc_c");
+        run(Command::new(tools::PYTHON)
+            .args(["-m", module, "-e"])
+            .arg(folder.join(name))
+            .arg(work.path()))?;
         let top = work.path().join(platform.folder());
-        copy(&top.join("lib").join(&library), &files.join(format!("runtimes/{}/native/{library}", platform.runtime)))?;
-        copy(&top.join(THIRD_PARTY), &files.join(format!("licenses/{}/{THIRD_PARTY}", platform.runtime)))?;
+        copy(
+            &top.join("lib").join(&library),
+            &files.join(format!("runtimes/{}/native/{library}", platform.runtime)),
+        )?;
+        copy(
+            &top.join(THIRD_PARTY),
+            &files.join(format!("licenses/{}/{THIRD_PARTY}", platform.runtime)),
+        )?;
     }
     ensure!(files.exists(), "{} has no archive", folder.display());
 
@@ -36,8 +50,14 @@ pub fn nuget(folder: &Path) -> Result<()> {
         .env("DOTNET_CLI_HOME", work.path())
         .arg("pack")
         .arg(root().join("dotnet/FaceLoc/FaceLoc.csproj"));
-    dotnet.args(["--disable-build-servers", concat!("-p:Version=", env!("CARGO_PKG_VERSION"))]);
-    dotnet.arg(format!("-p:NativeFiles={}", files.display())).arg("--artifacts-path").arg(work.path().join("build"));
+    dotnet.args([
+        "--disable-build-servers",
+        concat!("-p:Version=", env!("CARGO_PKG_VERSION")),
+    ]);
+    dotnet
+        .arg(format!("-p:NativeFiles={}", files.display()))
+        .arg("--artifacts-path")
+        .arg(work.path().join("build"));
     output(dotnet.arg("--output").arg(&folder))?;
     println!("packed the NuGet package into {}", folder.display());
     Ok(())

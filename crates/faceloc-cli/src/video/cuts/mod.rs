@@ -77,7 +77,12 @@ impl<F> Cuts<F> {
 
     /// Takes the next frame, which is at `time` seconds.
     pub fn push(&mut self, frame: F, sketch: Sketch, time: f64) {
-        self.waiting.push_back(Waiting { frame, sketch, time, change: None });
+        self.waiting.push_back(Waiting {
+            frame,
+            sketch,
+            time,
+            change: None,
+        });
     }
 
     /// Says that no frame follows, so that none is held back.
@@ -88,10 +93,17 @@ impl<F> Cuts<F> {
     /// The oldest frame, unless there is none or it needs a later one.
     pub fn pop(&mut self) -> Option<Judged<F>> {
         let oldest = self.waiting.front()?;
-        let change = oldest.change.unwrap_or_else(|| self.change_to(&oldest.sketch));
+        let change = oldest
+            .change
+            .unwrap_or_else(|| self.change_to(&oldest.sketch));
         self.waiting[0].change = Some(change);
         let verdict = self.judge_oldest(change)?;
-        let Waiting { frame, sketch, time, .. } = self.waiting.pop_front()?;
+        let Waiting {
+            frame,
+            sketch,
+            time,
+            ..
+        } = self.waiting.pop_front()?;
         match verdict {
             Verdict::Flash => {}
             Verdict::SameShot => self.go_on_with(sketch, time, change),
@@ -100,11 +112,16 @@ impl<F> Cuts<F> {
                 self.before_blank = None;
             }
         }
-        Some(Judged { frame, is_cut: verdict == Verdict::Cut })
+        Some(Judged {
+            frame,
+            is_cut: verdict == Verdict::Cut,
+        })
     }
 
     fn change_to(&self, sketch: &Sketch) -> f32 {
-        let Some((last, _)) = &self.last else { return 0.0 };
+        let Some((last, _)) = &self.last else {
+            return 0.0;
+        };
         let change = sketch.change_from(last);
         match &self.before_blank {
             // A fade through black may lead to another shot.
@@ -131,7 +148,9 @@ impl<F> Cuts<F> {
 
     /// `None` if it takes another frame to tell.
     fn judge_oldest(&self, change: f32) -> Option<Verdict> {
-        let Some((last, last_time)) = &self.last else { return Some(Verdict::SameShot) };
+        let Some((last, last_time)) = &self.last else {
+            return Some(Verdict::SameShot);
+        };
         let oldest = &self.waiting[0];
         let usual = self.recent_changes.iter().copied().fold(0.0, f32::max);
         let is_clear = change >= CERTAIN_CHANGE || change >= CLEAR_CHANGE.max(CLEAR_RISE * usual);
@@ -143,7 +162,8 @@ impl<F> Cuts<F> {
         let may_wait = !self.has_ended && self.waiting.len() <= LONGEST_FLASH_FRAMES;
         let is_soon = |frame: &Waiting<F>| (frame.time - last_time).abs() <= LONGEST_FLASH_SECONDS;
         if oldest.sketch.brightness() > last.brightness() + FLASH_BRIGHTENING && is_soon(oldest) {
-            let is_back = |later: &Waiting<F>| self.change_to(&later.sketch) < CLEAR_CHANGE.min(change / 2.0);
+            let is_back =
+                |later: &Waiting<F>| self.change_to(&later.sketch) < CLEAR_CHANGE.min(change / 2.0);
             if self.waiting.iter().skip(1).any(is_back) {
                 return Some(Verdict::Flash);
             }
@@ -155,7 +175,9 @@ impl<F> Cuts<F> {
             return Some(Verdict::Cut);
         }
         match self.waiting.get(1) {
-            Some(next) if SLIGHT_RISE * next.sketch.change_from(&oldest.sketch) > change => Some(Verdict::SameShot),
+            Some(next) if SLIGHT_RISE * next.sketch.change_from(&oldest.sketch) > change => {
+                Some(Verdict::SameShot)
+            }
             None if may_wait && is_soon(oldest) => None,
             _ => Some(Verdict::Cut),
         }

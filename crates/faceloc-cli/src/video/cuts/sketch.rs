@@ -67,7 +67,11 @@ fn samples(cell: usize, cells: usize, pixels: usize) -> impl Iterator<Item = usi
 fn softened(values: &[f32], step: usize, is_first: impl Fn(usize) -> bool) -> Vec<f32> {
     let soften = |at: usize| {
         let before = if is_first(at) { at } else { at - step };
-        let after = if at + step >= values.len() || is_first(at + step) { at } else { at + step };
+        let after = if at + step >= values.len() || is_first(at + step) {
+            at
+        } else {
+            at + step
+        };
         (values[before] + 2.0 * values[at] + values[after]) / 4.0
     };
     (0..values.len()).map(soften).collect()
@@ -76,23 +80,34 @@ fn softened(values: &[f32], step: usize, is_first: impl Fn(usize) -> bool) -> Ve
 impl Sketch {
     /// `pixels` are packed red, green and blue.
     pub fn of(pixels: &[u8], width: usize, height: usize) -> Self {
-        let columns: Vec<Vec<usize>> = (0..WIDTH).map(|x| samples(x, WIDTH, width).collect()).collect();
+        let columns: Vec<Vec<usize>> = (0..WIDTH)
+            .map(|x| samples(x, WIDTH, width).collect())
+            .collect();
         let mut colors = Vec::with_capacity(WIDTH * HEIGHT);
         let mut grays = Vec::with_capacity(WIDTH * HEIGHT);
         for y in 0..HEIGHT {
-            let rows: Vec<&[u8]> = samples(y, HEIGHT, height).map(|row| &pixels[3 * row * width..]).collect();
+            let rows: Vec<&[u8]> = samples(y, HEIGHT, height)
+                .map(|row| &pixels[3 * row * width..])
+                .collect();
             for cell in &columns {
                 let mut sums = [0u32; 3];
-                for pixel in rows.iter().flat_map(|row| cell.iter().map(|x| &row[3 * x..3 * x + 3])) {
+                for pixel in rows
+                    .iter()
+                    .flat_map(|row| cell.iter().map(|x| &row[3 * x..3 * x + 3]))
+                {
                     sums = std::array::from_fn(|channel| sums[channel] + u32::from(pixel[channel]));
                 }
-                let [red, green, blue] = sums.map(|sum| sum as f32 / (rows.len() * cell.len()) as f32);
+                let [red, green, blue] =
+                    sums.map(|sum| sum as f32 / (rows.len() * cell.len()) as f32);
                 colors.push([red as u8, green as u8, blue as u8]);
                 grays.push(0.3 * red + 0.6 * green + 0.1 * blue);
             }
         }
         let grays = softened(&grays, 1, |at| at % WIDTH == 0);
-        Self { colors, grays: softened(&grays, WIDTH, |at| at < WIDTH) }
+        Self {
+            colors,
+            grays: softened(&grays, WIDTH, |at| at < WIDTH),
+        }
     }
 
     /// From 0 to 255.
@@ -101,7 +116,10 @@ impl Sketch {
     }
 
     pub fn is_blank(&self) -> bool {
-        blocks().map(|corner| self.pattern(corner).weight()).sum::<f32>() < LEAST_WEIGHT
+        blocks()
+            .map(|corner| self.pattern(corner).weight())
+            .sum::<f32>()
+            < LEAST_WEIGHT
     }
 
     /// From 0 for the same picture to 1 for one that has nothing in common.
@@ -109,10 +127,18 @@ impl Sketch {
     /// Each frame must have lost something of the other. A thing that only comes or goes is no change of shot.
     pub fn change_from(&self, before: &Self) -> f32 {
         if self.is_blank() {
-            return if before.has_background(self.mean_color()) { 0.0 } else { 1.0 };
+            return if before.has_background(self.mean_color()) {
+                0.0
+            } else {
+                1.0
+            };
         }
         if before.is_blank() {
-            return if self.has_background(before.mean_color()) { 0.0 } else { 1.0 };
+            return if self.has_background(before.mean_color()) {
+                0.0
+            } else {
+                1.0
+            };
         }
         let change_with_still_camera = self.change_with(before, [0, 0]);
         if change_with_still_camera < NO_PAN_CHANGE {
@@ -125,29 +151,46 @@ impl Sketch {
     }
 
     fn change_with(&self, before: &Self, [across, down]: Shift) -> f32 {
-        self.share_missing_in(before, [across, down]).min(before.share_missing_in(self, [-across, -down]))
+        self.share_missing_in(before, [across, down])
+            .min(before.share_missing_in(self, [-across, -down]))
     }
 
     fn mean_color(&self) -> [u8; 3] {
-        let sum = |channel: usize| self.colors.iter().map(|color| usize::from(color[channel])).sum::<usize>();
+        let sum = |channel: usize| {
+            self.colors
+                .iter()
+                .map(|color| usize::from(color[channel]))
+                .sum::<usize>()
+        };
         std::array::from_fn(|channel| (sum(channel) / self.colors.len()) as u8)
     }
 
     fn has_background(&self, background: [u8; 3]) -> bool {
-        let is_like = |color: &&[u8; 3]| color.iter().zip(background).all(|(a, b)| a.abs_diff(b) <= COLOR_SLACK);
-        self.colors.iter().filter(is_like).count() as f32 >= LEAST_BACKGROUND * self.colors.len() as f32
+        let is_like = |color: &&[u8; 3]| {
+            color
+                .iter()
+                .zip(background)
+                .all(|(a, b)| a.abs_diff(b) <= COLOR_SLACK)
+        };
+        self.colors.iter().filter(is_like).count() as f32
+            >= LEAST_BACKGROUND * self.colors.len() as f32
     }
 
     /// The shift that leads from this frame's content to the same in `other`, if the camera has moved.
     fn pan_from(&self, other: &Self) -> Option<Shift> {
-        let patterns: Vec<_> = blocks().map(|corner| (corner, self.pattern(corner))).collect();
+        let patterns: Vec<_> = blocks()
+            .map(|corner| (corner, self.pattern(corner)))
+            .collect();
         let likeness = |shift: Shift| {
             let weighted = |(corner, pattern): &(Shift, Pattern)| {
                 let weight = pattern.weight();
                 if weight == 0.0 {
                     0.0
                 } else {
-                    weight * other.correlation(pattern, moved(*corner, shift)).unwrap_or(0.0)
+                    weight
+                        * other
+                            .correlation(pattern, moved(*corner, shift))
+                            .unwrap_or(0.0)
                 }
             };
             patterns.iter().map(weighted).sum::<f32>()
@@ -155,8 +198,15 @@ impl Sketch {
         let rated = |shift: Shift| (likeness(shift), shift);
         let mut rough: Vec<_> = shifts(FARTHEST_PAN, PAN_STEP).map(rated).collect();
         rough.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let near = |&(_, guess): &(f32, Shift)| shifts([PAN_STEP / 2; 2], 1).map(move |shift| moved(guess, shift));
-        let (_, best) = rough.iter().take(PAN_GUESSES).flat_map(near).map(rated).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let near = |&(_, guess): &(f32, Shift)| {
+            shifts([PAN_STEP / 2; 2], 1).map(move |shift| moved(guess, shift))
+        };
+        let (_, best) = rough
+            .iter()
+            .take(PAN_GUESSES)
+            .flat_map(near)
+            .map(rated)
+            .max_by(|a, b| a.0.total_cmp(&b.0))?;
         (best != [0, 0]).then_some(best)
     }
 
@@ -184,7 +234,10 @@ impl Sketch {
     }
 
     fn rows(&self, [x, y]: Shift) -> impl Iterator<Item = &[f32]> {
-        self.grays[y as usize * WIDTH + x as usize..].chunks(WIDTH).take(BLOCK).map(|row| &row[..BLOCK])
+        self.grays[y as usize * WIDTH + x as usize..]
+            .chunks(WIDTH)
+            .take(BLOCK)
+            .map(|row| &row[..BLOCK])
     }
 
     fn pattern(&self, corner: Shift) -> Pattern {
@@ -193,7 +246,15 @@ impl Sketch {
         for (row, values) in rows.iter_mut().zip(self.rows(corner)) {
             *row = std::array::from_fn(|x| values[x] - mean);
         }
-        Pattern { rows, norm: rows.as_flattened().iter().map(|value| value * value).sum::<f32>().sqrt() }
+        Pattern {
+            rows,
+            norm: rows
+                .as_flattened()
+                .iter()
+                .map(|value| value * value)
+                .sum::<f32>()
+                .sqrt(),
+        }
     }
 
     /// Of a pattern with the block at `corner`, from -1 to 1. `None` if that is outside the frame.
@@ -212,9 +273,12 @@ impl Sketch {
                 products[x] += values[x] * row[x];
             }
         }
-        let [sum, square, product] = [sums, squares, products].map(|columns| columns.iter().sum::<f32>());
+        let [sum, square, product] =
+            [sums, squares, products].map(|columns| columns.iter().sum::<f32>());
         // Rounding is all the pattern that a flat block has.
-        let norm = (square - sum * sum / BLOCK_VALUES).max(BLOCK_VALUES / 4.0).sqrt();
+        let norm = (square - sum * sum / BLOCK_VALUES)
+            .max(BLOCK_VALUES / 4.0)
+            .sqrt();
         Some(product / (pattern.norm * norm))
     }
 }
@@ -222,13 +286,19 @@ impl Sketch {
 impl Pattern {
     fn weight(&self) -> f32 {
         let contrast = self.norm / BLOCK as f32;
-        if contrast < NOISE { 0.0 } else { contrast.min(FULL_CONTRAST) }
+        if contrast < NOISE {
+            0.0
+        } else {
+            contrast.min(FULL_CONTRAST)
+        }
     }
 }
 
 /// The top left corner of each block.
 fn blocks() -> impl Iterator<Item = Shift> {
-    (0..HEIGHT as isize).step_by(BLOCK).flat_map(|y| (0..WIDTH as isize).step_by(BLOCK).map(move |x| [x, y]))
+    (0..HEIGHT as isize)
+        .step_by(BLOCK)
+        .flat_map(|y| (0..WIDTH as isize).step_by(BLOCK).map(move |x| [x, y]))
 }
 
 fn moved([x, y]: Shift, [across, down]: Shift) -> Shift {

@@ -22,7 +22,11 @@ pub struct Server {
 impl<'a> Address<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let (scheme, after_scheme) = text.split_once("://")?;
-        let (authority, rest) = after_scheme.split_at(after_scheme.find(['/', '?', '#']).unwrap_or(after_scheme.len()));
+        let (authority, rest) = after_scheme.split_at(
+            after_scheme
+                .find(['/', '?', '#'])
+                .unwrap_or(after_scheme.len()),
+        );
         let (user, place) = match authority.rsplit_once('@') {
             Some((user, place)) => (Some(user), place),
             None => (None, authority),
@@ -33,11 +37,20 @@ impl<'a> Address<'a> {
             _ => (place, None),
         };
         let host = host.trim_matches(['[', ']']);
-        (!host.is_empty()).then_some(Self { scheme, user, host, port, rest })
+        (!host.is_empty()).then_some(Self {
+            scheme,
+            user,
+            host,
+            port,
+            rest,
+        })
     }
 
     pub fn server(&self, usual_port: u16) -> Server {
-        Server { host: self.host.to_ascii_lowercase(), port: self.port.unwrap_or(usual_port) }
+        Server {
+            host: self.host.to_ascii_lowercase(),
+            port: self.port.unwrap_or(usual_port),
+        }
     }
 
     /// The same user and path with another `scheme`, at a `place` that is a host and a port.
@@ -50,6 +63,10 @@ impl<'a> Address<'a> {
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { host, port } = self;
-        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+        if host.contains(':') {
+            write!(f, "[{host}]:{port}")
+        } else {
+            write!(f, "{host}:{port}")
+        }
     }
 }

@@ -28,18 +28,27 @@ pub struct Proxy {
 impl Proxy {
     /// The user's proxy on the way to a server, if there is one.
     pub fn before(server: &Server) -> Option<Self> {
-        let exceptions = std::env::var("no_proxy").unwrap_or_default().to_ascii_lowercase();
+        let exceptions = std::env::var("no_proxy")
+            .unwrap_or_default()
+            .to_ascii_lowercase();
         let is_excepted = |pattern: &str| {
             let domain = pattern.trim_start_matches('*').trim_start_matches('.');
-            pattern == "*" || (!domain.is_empty() && format!(".{}", server.host).ends_with(&format!(".{domain}")))
+            pattern == "*"
+                || (!domain.is_empty()
+                    && format!(".{}", server.host).ends_with(&format!(".{domain}")))
         };
         if exceptions.split([' ', ',']).any(is_excepted) {
             return None;
         }
         let variable = std::env::var("http_proxy").ok()?;
         let address = Address::parse(&variable).filter(|address| address.scheme == "http")?;
-        let credentials = address.user.map(|user| basic_credentials(&percent_decode_str(user).decode_utf8_lossy()));
-        Some(Self { server: address.server(HTTP_PORT), credentials })
+        let credentials = address
+            .user
+            .map(|user| basic_credentials(&percent_decode_str(user).decode_utf8_lossy()));
+        Some(Self {
+            server: address.server(HTTP_PORT),
+            credentials,
+        })
     }
 }
 
@@ -63,7 +72,9 @@ pub fn direct(server: &Server) -> Result<TcpStream> {
 
 /// A connection whose bytes the server gets as they are, also through a proxy.
 pub fn end_to_end(server: &Server) -> Result<TcpStream> {
-    let Some(proxy) = Proxy::before(server) else { return direct(server) };
+    let Some(proxy) = Proxy::before(server) else {
+        return direct(server);
+    };
     let mut socket = direct(&proxy.server)?;
     let mut request = Head::new(format!("CONNECT {server} HTTP/1.1"));
     request.set("Host", &server.to_string());
@@ -73,6 +84,10 @@ pub fn end_to_end(server: &Server) -> Result<TcpStream> {
     request.write(&mut socket)?;
     // What follows the answer is the server's, so nothing may be read ahead.
     let answer = Head::read(&mut BufReader::with_capacity(1, &socket))?;
-    ensure!(answer.is_success(), "the proxy in http_proxy does not lead to {server}: {}", answer.first_line);
+    ensure!(
+        answer.is_success(),
+        "the proxy in http_proxy does not lead to {server}: {}",
+        answer.first_line
+    );
     Ok(socket)
 }

@@ -50,7 +50,13 @@ impl Gateway {
     pub fn new(trust: Trust, failures: Failures) -> Self {
         // The keys of a hash map come from the system's source of random numbers.
         let user = format!("faceloc:{:x}", RandomState::new().hash_one(0));
-        Self { trust, failures, secure_servers: Mutex::default(), cookies: Mutex::default(), user }
+        Self {
+            trust,
+            failures,
+            secure_servers: Mutex::default(),
+            cookies: Mutex::default(),
+            user,
+        }
     }
 
     /// Returns its address as a proxy.
@@ -62,7 +68,11 @@ impl Gateway {
 
     /// A `link` as ffmpeg is to have it. One that starts with `//` has the scheme of the page that it is in.
     pub fn for_ffmpeg(&self, link: &str, is_in_secure_page: bool) -> String {
-        let whole = if is_in_secure_page && link.starts_with("//") { format!("https:{link}") } else { link.into() };
+        let whole = if is_in_secure_page && link.starts_with("//") {
+            format!("https:{link}")
+        } else {
+            link.into()
+        };
         match Address::parse(&whole) {
             Some(address) if address.scheme.eq_ignore_ascii_case("https") => {
                 let server = address.server(HTTPS_PORT);
@@ -75,7 +85,9 @@ impl Gateway {
     }
 
     fn secure_servers(&self) -> MutexGuard<'_, HashSet<Server>> {
-        self.secure_servers.lock().unwrap_or_else(PoisonError::into_inner)
+        self.secure_servers
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn cookies(&self) -> MutexGuard<'_, Cookies> {
@@ -89,7 +101,10 @@ impl Gateway {
             let mut challenge = Head::new("HTTP/1.1 407 Proxy Authentication Required".into());
             challenge.set("Proxy-Authenticate", r#"Basic realm="faceloc""#);
             // ffmpeg takes an answer without the range that it asked for as a failed seek, and would not ask again.
-            if let Some(range) = request.get("Range").and_then(|range| range.strip_prefix("bytes=")) {
+            if let Some(range) = request
+                .get("Range")
+                .and_then(|range| range.strip_prefix("bytes="))
+            {
                 challenge.set("Content-Range", &format!("bytes {range}/*"));
             }
             return send_without_body(challenge, &mut client);
@@ -105,8 +120,12 @@ impl Gateway {
 
     fn fetch(&self, mut request: Head) -> Result<Response> {
         let line = request.first_line.clone();
-        let target = line.strip_prefix("GET ").and_then(|rest| rest.strip_suffix(" HTTP/1.1"));
-        let address = target.and_then(Address::parse).context("it leads to an address that has no host")?;
+        let target = line
+            .strip_prefix("GET ")
+            .and_then(|rest| rest.strip_suffix(" HTTP/1.1"));
+        let address = target
+            .and_then(Address::parse)
+            .context("it leads to an address that has no host")?;
         let server = address.server(HTTP_PORT);
         let is_secure = self.secure_servers().contains(&server);
 
@@ -114,11 +133,19 @@ impl Gateway {
         request.first_line = format!("GET /{path} HTTP/1.1");
         request.remove("Proxy-Authorization");
         request.set("Connection", "close");
-        if let Some(cookies) = self.cookies().header(&server.host, &format!("/{path}"), is_secure) {
+        if let Some(cookies) = self
+            .cookies()
+            .header(&server.host, &format!("/{path}"), is_secure)
+        {
             request.set("Cookie", &cookies);
         }
         let mut connection: Box<dyn Duplex> = if is_secure {
-            request.set("Host", server.to_string().trim_end_matches(&format!(":{HTTPS_PORT}")));
+            request.set(
+                "Host",
+                server
+                    .to_string()
+                    .trim_end_matches(&format!(":{HTTPS_PORT}")),
+            );
             self.trust.connect(&server)?.stream
         } else if let Some(proxy) = Proxy::before(&server) {
             request.first_line = line.clone();
@@ -137,13 +164,26 @@ impl Gateway {
         while (100..200).contains(&head.status()) {
             head = Head::read(&mut input).with_context(failed)?;
         }
-        head.all("Set-Cookie").for_each(|cookie| self.cookies().set(&server.host, cookie));
+        head.all("Set-Cookie")
+            .for_each(|cookie| self.cookies().set(&server.host, cookie));
         head.remove("Set-Cookie");
         self.failures.note_answer(&server, &head);
-        Ok(Response { body: Body::after(&head, input), head, is_secure })
+        Ok(Response {
+            body: Body::after(&head, input),
+            head,
+            is_secure,
+        })
     }
 
-    fn hand_on(&self, Response { mut head, mut body, is_secure }: Response, client: &mut TcpStream) -> io::Result<()> {
+    fn hand_on(
+        &self,
+        Response {
+            mut head,
+            mut body,
+            is_secure,
+        }: Response,
+        client: &mut TcpStream,
+    ) -> io::Result<()> {
         let has_length = body.has_length();
         head.remove("Transfer-Encoding");
         head.set("Connection", "close");
@@ -155,7 +195,9 @@ impl Gateway {
         }
 
         let mut start = Vec::new();
-        (&mut body).take(PLAYLIST_START.len() as u64).read_to_end(&mut start)?;
+        (&mut body)
+            .take(PLAYLIST_START.len() as u64)
+            .read_to_end(&mut start)?;
         let mut body = start.chain(body);
         if start == PLAYLIST_START {
             return self.send_playlist(head, body, is_secure, client);
@@ -180,7 +222,10 @@ impl Gateway {
         let mut bytes = Vec::new();
         body.take(MOST_PLAYLIST_BYTES).read_to_end(&mut bytes)?;
         let text = String::from_utf8_lossy(&bytes);
-        let playlist: String = text.lines().map(|line| self.playlist_line(line.trim(), is_secure) + "\n").collect();
+        let playlist: String = text
+            .lines()
+            .map(|line| self.playlist_line(line.trim(), is_secure) + "\n")
+            .collect();
         head.first_line = "HTTP/1.1 200 OK".into();
         head.remove("Content-Range");
         head.set("Content-Length", &playlist.len().to_string());
@@ -193,8 +238,15 @@ impl Gateway {
         if !line.starts_with('#') {
             return self.for_ffmpeg(line, is_secure);
         }
-        let Some((before, rest)) = line.split_once("URI=\"") else { return line.into() };
-        let Some((link, after)) = rest.split_once('"') else { return line.into() };
-        format!("{before}URI=\"{}\"{after}", self.for_ffmpeg(link, is_secure))
+        let Some((before, rest)) = line.split_once("URI=\"") else {
+            return line.into();
+        };
+        let Some((link, after)) = rest.split_once('"') else {
+            return line.into();
+        };
+        format!(
+            "{before}URI=\"{}\"{after}",
+            self.for_ffmpeg(link, is_secure)
+        )
     }
 }

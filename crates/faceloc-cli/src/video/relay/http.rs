@@ -33,21 +33,30 @@ enum Framing {
 
 /// From `name:password`.
 pub fn basic_credentials(user: &str) -> String {
-    format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(user))
+    format!(
+        "Basic {}",
+        base64::engine::general_purpose::STANDARD.encode(user)
+    )
 }
 
 fn read_line(input: &mut impl BufRead) -> io::Result<String> {
     let mut line = Vec::new();
     input.take(MOST_LINE_BYTES).read_until(b'\n', &mut line)?;
     if !line.ends_with(b"\n") {
-        return Err(io::Error::new(ErrorKind::InvalidData, "its answer breaks off, or is not HTTP"));
+        return Err(io::Error::new(
+            ErrorKind::InvalidData,
+            "its answer breaks off, or is not HTTP",
+        ));
     }
     Ok(String::from_utf8_lossy(&line).trim_end().into())
 }
 
 impl Head {
     pub fn new(first_line: String) -> Self {
-        Self { first_line, headers: Vec::new() }
+        Self {
+            first_line,
+            headers: Vec::new(),
+        }
     }
 
     pub fn read(input: &mut impl BufRead) -> io::Result<Self> {
@@ -61,18 +70,29 @@ impl Head {
                 head.headers.push((name.trim().into(), value.trim().into()));
             }
         }
-        Err(io::Error::new(ErrorKind::InvalidData, "its answer has too many headers"))
+        Err(io::Error::new(
+            ErrorKind::InvalidData,
+            "its answer has too many headers",
+        ))
     }
 
     pub fn write(&self, to: &mut impl Write) -> io::Result<()> {
-        let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let headers: String = self
+            .headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
         to.write_all(format!("{}\r\n{headers}\r\n", self.first_line).as_bytes())?;
         to.flush()
     }
 
     /// Of a response.
     pub fn status(&self) -> u16 {
-        self.first_line.split_whitespace().nth(1).and_then(|status| status.parse().ok()).unwrap_or_default()
+        self.first_line
+            .split_whitespace()
+            .nth(1)
+            .and_then(|status| status.parse().ok())
+            .unwrap_or_default()
     }
 
     pub fn is_success(&self) -> bool {
@@ -80,15 +100,22 @@ impl Head {
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
+        self.headers
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
+            .map(|(_, value)| &**value)
     }
 
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.headers.iter().filter(move |(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
+        self.headers
+            .iter()
+            .filter(move |(known, _)| known.eq_ignore_ascii_case(name))
+            .map(|(_, value)| &**value)
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.headers.retain(|(known, _)| !known.eq_ignore_ascii_case(name));
+        self.headers
+            .retain(|(known, _)| !known.eq_ignore_ascii_case(name));
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
@@ -99,12 +126,27 @@ impl Head {
 
 impl<R: BufRead> Body<R> {
     pub fn after(head: &Head, input: R) -> Self {
-        if head.get("Transfer-Encoding").is_some_and(|coding| coding.eq_ignore_ascii_case("chunked")) {
-            return Self { input, framing: Framing::Chunks, left: 0 };
+        if head
+            .get("Transfer-Encoding")
+            .is_some_and(|coding| coding.eq_ignore_ascii_case("chunked"))
+        {
+            return Self {
+                input,
+                framing: Framing::Chunks,
+                left: 0,
+            };
         }
         match head.get("Content-Length").and_then(|len| len.parse().ok()) {
-            Some(left) => Self { input, framing: Framing::Length, left },
-            None => Self { input, framing: Framing::UntilClosed, left: u64::MAX },
+            Some(left) => Self {
+                input,
+                framing: Framing::Length,
+                left,
+            },
+            None => Self {
+                input,
+                framing: Framing::UntilClosed,
+                left: u64::MAX,
+            },
         }
     }
 
@@ -120,7 +162,8 @@ impl<R: BufRead> Body<R> {
             line = read_line(&mut self.input)?;
         }
         let digits = line.split(';').next().unwrap_or_default().trim();
-        u64::from_str_radix(digits, 16).map_err(|_| io::Error::new(ErrorKind::InvalidData, "a chunk has no length"))
+        u64::from_str_radix(digits, 16)
+            .map_err(|_| io::Error::new(ErrorKind::InvalidData, "a chunk has no length"))
     }
 }
 

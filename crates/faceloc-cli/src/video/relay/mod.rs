@@ -86,28 +86,43 @@ impl Failures {
 
 /// Adds the stream at `text` to a command line as its next input, through a relay if its scheme needs one.
 pub fn open(ffmpeg: Ffmpeg, text: &str, trust: &Trust, failures: &Failures) -> Result<Ffmpeg> {
-    let address = || Address::parse(text).context("this address has no host, or its port is no number");
+    let address =
+        || Address::parse(text).context("this address has no host, or its port is no number");
     Ok(match text.split(':').next().unwrap_or_default() {
         "http" | "https" => {
             address()?;
             let gateway = Gateway::new(trust.clone(), failures.clone());
             let input = gateway.for_ffmpeg(text, false);
             // Without this option, ffmpeg 9 takes the last chunk of a body for an error.
-            ffmpeg.with("-multiple_requests 1").through_proxy(&gateway.start()?).input(input)
+            ffmpeg
+                .with("-multiple_requests 1")
+                .through_proxy(&gateway.start()?)
+                .input(input)
         }
         // Over UDP, frames are torn wherever a packet is lost.
         "rtsp" => ffmpeg.with("-rtsp_flags prefer_tcp").input(text),
         "rtsps" => {
             let address = address()?;
-            let entrance = tunnel::start(address.server(RTSPS_PORT), trust.clone(), failures.clone())?;
-            ffmpeg.with("-rtsp_transport tcp").input(address.at("rtsp", &entrance.to_string()))
+            let entrance =
+                tunnel::start(address.server(RTSPS_PORT), trust.clone(), failures.clone())?;
+            ffmpeg
+                .with("-rtsp_transport tcp")
+                .input(address.at("rtsp", &entrance.to_string()))
         }
         "rtmps" => {
             let address = address()?;
             let server = address.server(RTMPS_PORT);
             // The server is told the address of its application, which must not be the tunnel's.
-            let application = address.rest.split('?').next().unwrap_or_default().rsplit_once('/').unwrap_or_default().0;
-            let ffmpeg = ffmpeg.with_value("-rtmp_tcurl", &format!("rtmps://{server}{application}"));
+            let application = address
+                .rest
+                .split('?')
+                .next()
+                .unwrap_or_default()
+                .rsplit_once('/')
+                .unwrap_or_default()
+                .0;
+            let ffmpeg =
+                ffmpeg.with_value("-rtmp_tcurl", &format!("rtmps://{server}{application}"));
             let entrance = tunnel::start(server, trust.clone(), failures.clone())?;
             ffmpeg.input(address.at("rtmp", &entrance.to_string()))
         }
@@ -116,18 +131,23 @@ pub fn open(ffmpeg: Ffmpeg, text: &str, trust: &Trust, failures: &Failures) -> R
 }
 
 /// Gives each connection to a new loopback port a thread, for as long as the process lasts.
-fn serve(handle: impl Fn(TcpStream) -> io::Result<()> + Send + Sync + 'static) -> Result<SocketAddr> {
-    let listener =
-        TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot open a port on the loopback interface")?;
+fn serve(
+    handle: impl Fn(TcpStream) -> io::Result<()> + Send + Sync + 'static,
+) -> Result<SocketAddr> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+        .context("cannot open a port on the loopback interface")?;
     let entrance = listener.local_addr()?;
     let handle = Arc::new(handle);
     let accept_all = move || {
         for client in listener.incoming().flatten() {
             let handle = handle.clone();
             // ffmpeg reports a connection that breaks off, or that gets no thread.
-            let _ = thread::Builder::new().spawn(move || client.set_nodelay(true).and_then(|()| handle(client)));
+            let _ = thread::Builder::new()
+                .spawn(move || client.set_nodelay(true).and_then(|()| handle(client)));
         }
     };
-    thread::Builder::new().spawn(accept_all).context("cannot start a thread")?;
+    thread::Builder::new()
+        .spawn(accept_all)
+        .context("cannot start a thread")?;
     Ok(entrance)
 }

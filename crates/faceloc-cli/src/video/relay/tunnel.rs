@@ -43,8 +43,16 @@ fn carry(mut client: TcpStream, Secure { mut stream, socket }: Secure) -> io::Re
 fn pass_on(from: &mut impl Read, to: &mut impl Write, buffer: &mut [u8]) -> io::Result<bool> {
     match from.read(buffer) {
         Ok(0) => Ok(false),
-        Ok(len) => to.write_all(&buffer[..len]).and_then(|()| to.flush()).map(|()| true),
-        Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted) => {
+        Ok(len) => to
+            .write_all(&buffer[..len])
+            .and_then(|()| to.flush())
+            .map(|()| true),
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted
+            ) =>
+        {
             Ok(true)
         }
         Err(error) => Err(error),

@@ -17,18 +17,24 @@ pub fn holding_filters(pictures: &Pictures) -> Result<String> {
         return Ok(String::new());
     }
     let delays = delays(pictures)?;
-    let Some(&last) = delays.last() else { return Ok(String::new()) };
+    let Some(&last) = delays.last() else {
+        return Ok(String::new());
+    };
     if last <= LEAD {
         return Ok(String::new());
     }
     let count = delays.len();
     let time = delays.iter().sum::<f64>() - LEAD;
-    Ok(format!("tpad=stop=1:stop_mode=clone,setpts='if(eq(N,{count}),{time:.6}/TB,PTS)',"))
+    Ok(format!(
+        "tpad=stop=1:stop_mode=clone,setpts='if(eq(N,{count}),{time:.6}/TB,PTS)',"
+    ))
 }
 
 /// How long each frame is shown, in seconds.
 fn delays(pictures: &Pictures) -> Result<Vec<f64>> {
-    let listing = pictures.read_by(Ffmpeg::new("error"))?.with("-c copy -f framecrc -");
+    let listing = pictures
+        .read_by(Ffmpeg::new("error"))?
+        .with("-c copy -f framecrc -");
     let mut ffmpeg = listing.start(Stdio::null(), Stdio::piped())?;
     let mut ticks_a_second = None;
     let mut delays = Vec::new();
@@ -38,7 +44,10 @@ fn delays(pictures: &Pictures) -> Result<Vec<f64>> {
             ticks_a_second = ticks.trim().parse::<f64>().ok();
         }
         // A packet's line has its track, two times and its duration first.
-        let ticks = line.split(',').nth(3).and_then(|field| field.trim().parse::<f64>().ok());
+        let ticks = line
+            .split(',')
+            .nth(3)
+            .and_then(|field| field.trim().parse::<f64>().ok());
         if let (Some(ticks), Some(ticks_a_second)) = (ticks, ticks_a_second) {
             delays.push(ticks / ticks_a_second);
         }

@@ -57,16 +57,30 @@ struct Sent {
 
 impl<'a> Rewrite<'a> {
     /// The copy will have these `tracks` of pictures, and all sound that is not muted.
-    pub fn new(video: &'a Video, tracks: &'a [Pictures], output: &'a Path, container: Container) -> Result<Self> {
+    pub fn new(
+        video: &'a Video,
+        tracks: &'a [Pictures],
+        output: &'a Path,
+        container: Container,
+    ) -> Result<Self> {
         ensure!(
             tracks.len() == 1 || container != Container::Flv,
             "it has {} tracks of pictures, and FLV holds one; give the copy an ending such as .mp4",
             tracks.len()
         );
         let sounds = Sound::all_of(video, container, output)?;
-        let mut rewrite = Self { video, tracks, output, container, sounds };
+        let mut rewrite = Self {
+            video,
+            tracks,
+            output,
+            container,
+            sounds,
+        };
         if container == Container::Flv && rewrite.sounds.len() > 1 {
-            log::warn!("{}: FLV holds one sound track, so only the first is kept", video.path.display());
+            log::warn!(
+                "{}: FLV holds one sound track, so only the first is kept",
+                video.path.display()
+            );
             rewrite.sounds.truncate(1);
         }
         Ok(rewrite)
@@ -79,11 +93,19 @@ impl<'a> Rewrite<'a> {
         let mut parts = Vec::new();
         for pictures in others {
             let (file, path) = Replacement::for_another_program(self.output)?;
-            let Sent { count, start } = self.send(pictures, &change, |_| self.part_encoder(pictures, &path))?;
+            let Sent { count, start } =
+                self.send(pictures, &change, |_| self.part_encoder(pictures, &path))?;
             counts.push(count);
-            parts.push(Part { _file: file, path, start });
+            parts.push(Part {
+                _file: file,
+                path,
+                start,
+            });
         }
-        counts.push(self.send(last, &change, |start| self.whole_encoder(&parts, start))?.count);
+        counts.push(
+            self.send(last, &change, |start| self.whole_encoder(&parts, start))?
+                .count,
+        );
         headers::complete(self.output, self.container, self.tracks)?;
         Ok(counts)
     }
@@ -109,7 +131,12 @@ impl<'a> Rewrite<'a> {
         let mut count = 0;
         let mut written = Ok(());
         while let Some(mut frame) = next {
-            change(Canvas { track: pictures.number, frame: count, planes: pixels.planes(&mut frame)?, pixel_size });
+            change(Canvas {
+                track: pictures.number,
+                frame: count,
+                planes: pixels.planes(&mut frame)?,
+                pixel_size,
+            });
             written = frame.write(&mut pipe);
             if written.is_err() {
                 break;
@@ -131,27 +158,37 @@ impl<'a> Rewrite<'a> {
     fn common_start(&self, input: usize) -> String {
         let pictures = self.tracks.iter().map(|pictures| pictures.track.index);
         let indices = pictures.chain(self.sounds.iter().map(|sound| sound.track.index));
-        let maps: String = indices.map(|index| format!("-map {input}:{index} ")).collect();
+        let maps: String = indices
+            .map(|index| format!("-map {input}:{index} "))
+            .collect();
         format!("{maps} -c copy -f null -")
     }
 
     fn part_encoder(&self, pictures: &Pictures, path: &Path) -> Result<Ffmpeg> {
         let ffmpeg = Ffmpeg::new("error").with("-f nut -i pipe:0");
-        self.encoding(ffmpeg, pictures, 0)?.with(self.container.options()).writing(path)
+        self.encoding(ffmpeg, pictures, 0)?
+            .with(self.container.options())
+            .writing(path)
     }
 
     /// It takes the last track's frames from its standard input, the first at `start` seconds.
     fn whole_encoder(&self, parts: &[Part], start: f64) -> Result<Ffmpeg> {
         const VIDEO: usize = 1;
         const FIRST_PART: usize = 2;
-        let mut ffmpeg = Ffmpeg::new("error").with(&format!("-itsoffset {start:.6} -f nut -i pipe:0"));
+        let mut ffmpeg =
+            Ffmpeg::new("error").with(&format!("-itsoffset {start:.6} -f nut -i pipe:0"));
         ffmpeg = self.video.read_by(ffmpeg)?;
         for part in parts {
-            ffmpeg = ffmpeg.with(&format!("-itsoffset {:.6}", part.start)).reading(&part.path, self.video.limits)?;
+            ffmpeg = ffmpeg
+                .with(&format!("-itsoffset {:.6}", part.start))
+                .reading(&part.path, self.video.limits)?;
         }
 
         for number in 0..parts.len() {
-            ffmpeg = ffmpeg.with(&format!("-map {}:v -c:v:{number} copy", FIRST_PART + number));
+            ffmpeg = ffmpeg.with(&format!(
+                "-map {}:v -c:v:{number} copy",
+                FIRST_PART + number
+            ));
         }
         ffmpeg = self.encoding(ffmpeg, &self.tracks[parts.len()], parts.len())?;
         for (number, pictures) in self.tracks.iter().enumerate() {
@@ -165,24 +202,35 @@ impl<'a> Rewrite<'a> {
         }
         // One track may begin long before another, and ffmpeg holds it back until all have begun.
         ffmpeg = ffmpeg.with("-map_metadata -1 -map_chapters -1 -max_muxing_queue_size 65536");
-        Ok(ffmpeg.with(self.container.options()).writing(self.output)?.with(&self.common_start(VIDEO)))
+        Ok(ffmpeg
+            .with(self.container.options())
+            .writing(self.output)?
+            .with(&self.common_start(VIDEO)))
     }
 
     /// Makes the piped frames the output's track of pictures with this `number`.
     fn encoding(&self, mut ffmpeg: Ffmpeg, pictures: &Pictures, number: usize) -> Result<Ffmpeg> {
-        let filters = last_frame::holding_filters(pictures)? + &Pixels::new(pictures, self.container).encoding();
-        ffmpeg = ffmpeg.with(&format!("-map 0:v -filter:v:{number} {filters}")).with(&self.container.encoder(number));
+        let filters = last_frame::holding_filters(pictures)?
+            + &Pixels::new(pictures, self.container).encoding();
+        ffmpeg = ffmpeg
+            .with(&format!("-map 0:v -filter:v:{number} {filters}"))
+            .with(&self.container.encoder(number));
         if self.container.has_times() {
             ffmpeg = ffmpeg.with(&format!("-enc_time_base:v:{number} 1:{TICKS}"));
         }
         let threads = self.video.limits.threads;
-        ffmpeg.with(&format!("-threads {threads} -filter_threads 1")).with_every_frame()
+        ffmpeg
+            .with(&format!("-threads {threads} -filter_threads 1"))
+            .with_every_frame()
     }
 
     /// What the header says of a track of pictures.
     fn labels(&self, pictures: &Pictures, number: usize) -> String {
         let is_default = pictures.track.is_default || pictures.number == self.video.shown_number();
-        let mut options = format!("-disposition:v:{number} {}", if is_default { "default" } else { "0" });
+        let mut options = format!(
+            "-disposition:v:{number} {}",
+            if is_default { "default" } else { "0" }
+        );
         if Pixels::new(pictures, self.container).keeps_alpha() {
             options += &format!(" -metadata:s:v:{number} alpha_mode=1");
         }

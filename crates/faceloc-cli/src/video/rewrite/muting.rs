@@ -27,10 +27,14 @@ pub fn muted_tracks(video: &Video) -> io::Result<Vec<usize>> {
     let headers = read_headers(&mut File::open(&video.path)?)?;
     // Some writers leave the flag out of every track, that of the pictures too.
     let has_flags = headers.iter().any(|header| header.is_enabled);
-    let sounds: Vec<(&Track, &Header)> =
-        video.tracks(Kind::Sound).zip(headers.iter().filter(|header| header.is_sound)).collect();
+    let sounds: Vec<(&Track, &Header)> = video
+        .tracks(Kind::Sound)
+        .zip(headers.iter().filter(|header| header.is_sound))
+        .collect();
     let is_alternative = |track: &Track, header: &Header| {
-        let mut heard = sounds.iter().filter(|(_, other)| other.is_enabled && other.has_volume);
+        let mut heard = sounds
+            .iter()
+            .filter(|(_, other)| other.is_enabled && other.has_volume);
         heard.any(|(other_track, other)| {
             let shares_group = header.group != 0 && header.group == other.group;
             // Not every writer puts a film's languages into a group.
@@ -50,7 +54,9 @@ pub fn muted_tracks(video: &Video) -> io::Result<Vec<usize>> {
 
 fn read_headers(file: &mut File) -> io::Result<Vec<Header>> {
     let whole = 0..file.metadata()?.len();
-    let Some(index) = find(file, whole, &[b"moov"])? else { return Ok(Vec::new()) };
+    let Some(index) = find(file, whole, &[b"moov"])? else {
+        return Ok(Vec::new());
+    };
     let mut headers = Vec::new();
     for track in bodies(file, index, b"trak")? {
         let header = first_bytes(file, track.clone(), &[b"tkhd"])?;
@@ -74,9 +80,15 @@ fn first_bytes(file: &mut File, within: Range<u64>, path: &[&[u8; 4]]) -> io::Re
     read_at(file, body.start, (body.end - body.start).min(64))
 }
 
-fn find(file: &mut File, mut within: Range<u64>, path: &[&[u8; 4]]) -> io::Result<Option<Range<u64>>> {
+fn find(
+    file: &mut File,
+    mut within: Range<u64>,
+    path: &[&[u8; 4]],
+) -> io::Result<Option<Range<u64>>> {
     for name in path {
-        let Some(body) = bodies(file, within, name)?.into_iter().next() else { return Ok(None) };
+        let Some(body) = bodies(file, within, name)?.into_iter().next() else {
+            return Ok(None);
+        };
         within = body;
     }
     Ok(Some(within))
@@ -89,7 +101,9 @@ fn bodies(file: &mut File, within: Range<u64>, name: &[u8; 4]) -> io::Result<Vec
     for _ in 0..MOST_BOXES {
         let room = within.end - at;
         let start = read_at(file, at, room.min(16))?;
-        let Some((&[a, b, c, d, own_name @ ..], rest)) = start.split_first_chunk::<8>() else { break };
+        let Some((&[a, b, c, d, own_name @ ..], rest)) = start.split_first_chunk::<8>() else {
+            break;
+        };
         let (header_len, len) = match (u32::from_be_bytes([a, b, c, d]), rest.first_chunk()) {
             (0, _) => (8, room),
             (1, Some(&long_len)) => (16, u64::from_be_bytes(long_len)),

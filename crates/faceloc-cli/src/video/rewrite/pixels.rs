@@ -20,7 +20,10 @@ pub struct Pixels<'a> {
 
 impl<'a> Pixels<'a> {
     pub fn new(pictures: &'a Pictures, container: Container) -> Self {
-        Self { pictures, container }
+        Self {
+            pictures,
+            container,
+        }
     }
 
     pub fn keeps_alpha(&self) -> bool {
@@ -30,8 +33,17 @@ impl<'a> Pixels<'a> {
     /// The pixels to a value of colour, along each side. ffmpeg's filters halve only even sides, and transparency needs
     /// a colour for each pixel.
     fn color_step(&self) -> usize {
-        let has_even_sides = self.pictures.layout.stored_size().iter().all(|side| side.is_multiple_of(2));
-        if has_even_sides && !self.pictures.has_alpha { 2 } else { 1 }
+        let has_even_sides = self
+            .pictures
+            .layout
+            .stored_size()
+            .iter()
+            .all(|side| side.is_multiple_of(2));
+        if has_even_sides && !self.pictures.has_alpha {
+            2
+        } else {
+            1
+        }
     }
 
     /// The decoder's option for its filters.
@@ -41,8 +53,16 @@ impl<'a> Pixels<'a> {
             1 => "yuv444p",
             _ => "yuv420p",
         };
-        let conversion = if self.pictures.is_rgb() { ":out_color_matrix=bt709" } else { "" };
-        self.pictures.filters(self.pictures.layout.stored_size(), format, &format!(":out_range=tv{conversion}"))
+        let conversion = if self.pictures.is_rgb() {
+            ":out_color_matrix=bt709"
+        } else {
+            ""
+        };
+        self.pictures.filters(
+            self.pictures.layout.stored_size(),
+            format,
+            &format!(":out_range=tv{conversion}"),
+        )
     }
 
     /// The encoder's filters. They always end in 4:2:0, which is all that most players take.
@@ -52,17 +72,32 @@ impl<'a> Pixels<'a> {
         let [more_columns, more_rows] = pictures.layout.stored_size().map(|side| side % 2);
         if more_columns + more_rows > 0 && !self.container.has_alpha_and_odd_sides() {
             filters.push(format!("pad=iw+{more_columns}:ih+{more_rows}"));
-            filters.push(format!("fillborders=right={more_columns}:bottom={more_rows}:mode=smear"));
+            filters.push(format!(
+                "fillborders=right={more_columns}:bottom={more_rows}:mode=smear"
+            ));
         }
-        filters.push(format!("format={}", if self.keeps_alpha() { "yuva420p" } else { "yuv420p" }));
+        filters.push(format!(
+            "format={}",
+            if self.keeps_alpha() {
+                "yuva420p"
+            } else {
+                "yuv420p"
+            }
+        ));
 
         let [pixel_width, pixel_height] = pictures.layout.pixel_aspect;
         filters.push(format!("setsar=r={pixel_width}/{pixel_height}:max=65535"));
 
-        let matrix = if pictures.is_rgb() { "bt709" } else { pictures.matrix() };
+        let matrix = if pictures.is_rgb() {
+            "bt709"
+        } else {
+            pictures.matrix()
+        };
         let primaries = pictures.fact("color_primaries");
         let curve = pictures.fact("color_trc");
-        filters.push(format!("setparams=range=tv:colorspace={matrix}:color_primaries={primaries}:color_trc={curve}"));
+        filters.push(format!(
+            "setparams=range=tv:colorspace={matrix}:color_primaries={primaries}:color_trc={curve}"
+        ));
         filters.join(",")
     }
 
@@ -82,12 +117,27 @@ impl<'a> Pixels<'a> {
         let (luma, rest) = frame.pixels.split_at_mut(luma_len);
         let (blue, rest) = rest.split_at_mut(chroma_len);
         let (red, alpha) = rest.split_at_mut(chroma_len);
-        let plane =
-            |values, step: usize, black| Plane { values, stride: 1, size: [width / step, height / step], step, black };
-        let mut planes = vec![plane(luma, 1, BLACKS[0]), plane(blue, step, BLACKS[1]), plane(red, step, BLACKS[2])];
+        let plane = |values, step: usize, black| Plane {
+            values,
+            stride: 1,
+            size: [width / step, height / step],
+            step,
+            black,
+        };
+        let mut planes = vec![
+            plane(luma, 1, BLACKS[0]),
+            plane(blue, step, BLACKS[1]),
+            plane(red, step, BLACKS[2]),
+        ];
         if self.pictures.has_alpha {
-            let look = if self.keeps_alpha() { Look::FullStrength } else { Look::OnBlack };
-            planes.iter_mut().for_each(|plane| look.flatten_plane(plane.values, alpha, plane.black));
+            let look = if self.keeps_alpha() {
+                Look::FullStrength
+            } else {
+                Look::OnBlack
+            };
+            planes
+                .iter_mut()
+                .for_each(|plane| look.flatten_plane(plane.values, alpha, plane.black));
         }
         if self.keeps_alpha() {
             clear_erased(alpha);

@@ -54,7 +54,8 @@ impl<'a> Sound<'a> {
             match Self::best_way(video, track, container, scratch) {
                 Ok(sound) => sounds.push(sound),
                 Err(error) if can_be_decoded(video, track) => {
-                    return Err(error).with_context(|| format!("its sound track {number} cannot be written"));
+                    return Err(error)
+                        .with_context(|| format!("its sound track {number} cannot be written"));
                 }
                 Err(_) => {
                     log::warn!(
@@ -67,13 +68,26 @@ impl<'a> Sound<'a> {
         Ok(sounds)
     }
 
-    fn best_way(video: &Video, track: &'a Track, container: Container, scratch: &Path) -> Result<Self> {
+    fn best_way(
+        video: &Video,
+        track: &'a Track,
+        container: Container,
+        scratch: &Path,
+    ) -> Result<Self> {
         let attempt = |way: Way| {
             let sound = Self { track, way };
-            let ffmpeg = video.read_by(Ffmpeg::new("error"))?.with(&sound.options(0, 0, container));
-            ffmpeg.with("-frames:a 4").with(container.options()).writing(scratch)?.run().map(|_| sound)
+            let ffmpeg = video
+                .read_by(Ffmpeg::new("error"))?
+                .with(&sound.options(0, 0, container));
+            ffmpeg
+                .with("-frames:a 4")
+                .with(container.options())
+                .writing(scratch)?
+                .run()
+                .map(|_| sound)
         };
-        let may_be_copied = container.may_hold_sound(&track.codec) && !FOREIGN_CODECS.contains(&&*track.codec);
+        let may_be_copied =
+            container.may_hold_sound(&track.codec) && !FOREIGN_CODECS.contains(&&*track.codec);
         if may_be_copied
             && let Ok(sound) = attempt(Way::AsItIs)
             && !holds_cut_sound(video, track)?
@@ -94,7 +108,9 @@ impl<'a> Sound<'a> {
             return options.join(" ");
         }
         // An edit list may leave a gap, which has to become silence.
-        options.push(format!("-filter:a:{number} aresample=async=1:min_hard_comp=0.05"));
+        options.push(format!(
+            "-filter:a:{number} aresample=async=1:min_hard_comp=0.05"
+        ));
         if let Some(encoder) = container.sound_encoder() {
             options.push(format!("-c:a:{number} {encoder}"));
         }
@@ -103,7 +119,10 @@ impl<'a> Sound<'a> {
         } else if let Some(rate) = self.track.kilobits_a_second
             && self.track.is_mono_or_stereo
         {
-            options.push(format!("-b:a:{number} {}k", rate.clamp(LEAST_RATE, MOST_RATE)));
+            options.push(format!(
+                "-b:a:{number} {}k",
+                rate.clamp(LEAST_RATE, MOST_RATE)
+            ));
         }
         options.join(" ")
     }
@@ -111,7 +130,10 @@ impl<'a> Sound<'a> {
 
 fn can_be_decoded(video: &Video, track: &Track) -> bool {
     let decoding = format!("-map 0:{} -frames:a 4 -f null -", track.index);
-    video.read_by(Ffmpeg::new("error")).and_then(|ffmpeg| ffmpeg.with(&decoding).run()).is_ok()
+    video
+        .read_by(Ffmpeg::new("error"))
+        .and_then(|ffmpeg| ffmpeg.with(&decoding).run())
+        .is_ok()
 }
 
 /// Whether a copy of a track's packets would have sound that an edit list has cut. Only a decoder leaves that out.
@@ -123,7 +145,10 @@ fn holds_cut_sound(video: &Video, track: &Track) -> Result<bool> {
         return Ok(false);
     }
     let listing = format!("-map 0:{} -c copy -copyts -f framecrc -", track.index);
-    let mut ffmpeg = video.read_by(Ffmpeg::new("error"))?.with(&listing).start(Stdio::null(), Stdio::piped())?;
+    let mut ffmpeg = video
+        .read_by(Ffmpeg::new("error"))?
+        .with(&listing)
+        .start(Stdio::null(), Stdio::piped())?;
     let mut packets = Packets::default();
     for line in BufReader::new(ffmpeg.child.stdout.take().expect("it was asked for")).lines() {
         packets.note(&line?);
@@ -157,9 +182,15 @@ impl Packets {
             self.samples_a_second = samples.trim().parse().unwrap_or_default();
         }
         let fields: Vec<&str> = line.split(',').map(str::trim).collect();
-        let ["0", _, start, length, rest @ ..] = &fields[..] else { return };
-        self.before_start = self.before_start.max(-start.parse::<f64>().unwrap_or_default());
-        let flags = rest.iter().find_map(|field| u32::from_str_radix(field.strip_prefix("F=0x")?, 16).ok());
+        let ["0", _, start, length, rest @ ..] = &fields[..] else {
+            return;
+        };
+        self.before_start = self
+            .before_start
+            .max(-start.parse::<f64>().unwrap_or_default());
+        let flags = rest
+            .iter()
+            .find_map(|field| u32::from_str_radix(field.strip_prefix("F=0x")?, 16).ok());
         if flags.unwrap_or_default() & DISCARD == 0 {
             self.has_any_kept = true;
             return;
@@ -170,6 +201,7 @@ impl Packets {
 
     fn have_cut_sound(&self) -> bool {
         let skipped = self.before_start.max(self.discarded);
-        self.has_discarded_after_kept || skipped * self.samples_a_second > MOST_PRIMING_SAMPLES * self.ticks_a_second
+        self.has_discarded_after_kept
+            || skipped * self.samples_a_second > MOST_PRIMING_SAMPLES * self.ticks_a_second
     }
 }

@@ -49,9 +49,9 @@ const TURING: Version = Version(7, 5);
 
 const INSTALL: &str = "only if you want it: install cuDNN 9 (9.10 or earlier for a card older than Turing), \
                        and put its folder on the library search path";
-const INSTALL_OLDER: &str =
-    "only if you want it: install cuDNN 9.10, the last for this card, and put its folder on the library search path";
-const INSTALL_CUBLAS: &str = "only if you want cuDNN: install cuBLAS, and put its folder on the library search path";
+const INSTALL_OLDER: &str = "only if you want it: install cuDNN 9.10, the last for this card, and put its folder on the library search path";
+const INSTALL_CUBLAS: &str =
+    "only if you want cuDNN: install cuBLAS, and put its folder on the library search path";
 
 pub fn failure(function: &str, status: c_int) -> Problem {
     let reason = |meaning: &str| format!("cuDNN status {status} in {function}{meaning}");
@@ -73,7 +73,9 @@ pub fn check(compute: Version) -> Result<()> {
     if compute < TURING {
         let (_, version) = found().map_err(|problem| problem.fix(INSTALL_OLDER))?;
         if version >= WITHOUT_OLD_CARDS {
-            let reason = format!("cuDNN {version} needs compute capability {TURING}, and this card has {compute}");
+            let reason = format!(
+                "cuDNN {version} needs compute capability {TURING}, and this card has {compute}"
+            );
             return Err(Problem::new(reason).fix(INSTALL_OLDER));
         }
     }
@@ -114,7 +116,9 @@ fn find() -> Result<(&'static Library, Version)> {
     let unit = if number < 90000 { 1000 } else { 10000 };
     let version = Version(number / unit, number % unit / 100);
     if version.0 != 9 {
-        return Err(unusable(format!("cuDNN {version} is installed, and only cuDNN 9 is used")));
+        return Err(unusable(format!(
+            "cuDNN {version} is installed, and only cuDNN 9 is used"
+        )));
     }
     Ok((library, version))
 }
@@ -122,8 +126,14 @@ fn find() -> Result<(&'static Library, Version)> {
 /// Calls one of cuDNN's two functions that take nothing and give a version.
 fn ask(library: &Library, name: &str) -> Result<u32> {
     // SAFETY: both have this signature in every cuDNN.
-    let number = unsafe { library.get::<unsafe extern "C" fn() -> usize>(name).map(|function| function()) };
-    number.map(|number| number as u32).map_err(|_| unusable(format!("the cuDNN library has no {name}")))
+    let number = unsafe {
+        library
+            .get::<unsafe extern "C" fn() -> usize>(name)
+            .map(|function| function())
+    };
+    number
+        .map(|number| number as u32)
+        .map_err(|_| unusable(format!("the cuDNN library has no {name}")))
 }
 
 /// cuDNN ends the process if it misses a library that it loads late. So those are loaded first, and stay loaded.
@@ -137,22 +147,35 @@ fn load() -> Result<Cudnn> {
         return Err(Problem::new(reason).fix(INSTALL_CUBLAS));
     }
     // SAFETY: the signatures are those of cuDNN 9's headers.
-    unsafe { Cudnn::bind(library) }.map_err(|symbol| unusable(format!("cuDNN {version} has no {symbol}")))
+    unsafe { Cudnn::bind(library) }
+        .map_err(|symbol| unusable(format!("cuDNN {version} has no {symbol}")))
 }
 
 fn load_part(part: &str) -> Result<()> {
-    match open(&[format!("libcudnn_{part}.so.9"), format!("cudnn_{part}64_9.dll")]) {
+    match open(&[
+        format!("libcudnn_{part}.so.9"),
+        format!("cudnn_{part}64_9.dll"),
+    ]) {
         Some(_) => Ok(()),
-        None => Err(unusable(format!("cuDNN 9 is incomplete: its {part} library is missing"))),
+        None => Err(unusable(format!(
+            "cuDNN 9 is incomplete: its {part} library is missing"
+        ))),
     }
 }
 
 /// Where cuDNN would find cuBLASLt: on the search path, beside itself, or in a pip package next to its own.
 fn cublas_files(cuda: u32) -> Vec<PathBuf> {
     let name = format!("libcublasLt.so.{cuda}");
-    let mut files = vec![PathBuf::from(&name), format!("cublasLt64_{cuda}.dll").into()];
+    let mut files = vec![
+        PathBuf::from(&name),
+        format!("cublasLt64_{cuda}.dll").into(),
+    ];
     if let Some(cudnn) = loaded_file("libcudnn.so") {
-        let folders = [".".into(), "../../cublas/lib".into(), format!("../../cu{cuda}/lib")];
+        let folders = [
+            ".".into(),
+            "../../cublas/lib".into(),
+            format!("../../cu{cuda}/lib"),
+        ];
         files.extend(folders.map(|folder: String| cudnn.with_file_name(folder).join(&name)));
     }
     files

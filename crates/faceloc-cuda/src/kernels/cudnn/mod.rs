@@ -32,8 +32,17 @@ const IMPLICIT_PRECOMP_GEMM: c_int = 1;
 ///
 /// # Safety
 /// The two functions are cuDNN's for one kind of object.
-unsafe fn create(new: unsafe extern "C" fn(*mut Object) -> c_int, destroy: Destroy) -> Result<Owned> {
-    let checked = |status| if status == 0 { Ok(()) } else { Err(failure("cudnnCreate", status)) };
+unsafe fn create(
+    new: unsafe extern "C" fn(*mut Object) -> c_int,
+    destroy: Destroy,
+) -> Result<Owned> {
+    let checked = |status| {
+        if status == 0 {
+            Ok(())
+        } else {
+            Err(failure("cudnnCreate", status))
+        }
+    };
     // SAFETY: the pointer is to the place for the object, and the caller's promise.
     unsafe { Owned::new(|object| checked(new(object)), destroy) }
 }
@@ -41,10 +50,18 @@ unsafe fn create(new: unsafe extern "C" fn(*mut Object) -> c_int, destroy: Destr
 fn tensor(data: c_int, maps: usize, channels: usize, size: Size) -> Result<Owned> {
     let cudnn = library()?;
     // SAFETY: both are for tensors.
-    let tensor = unsafe { create(cudnn.cudnnCreateTensorDescriptor, cudnn.cudnnDestroyTensorDescriptor) }?;
-    let [maps, channels, height, width] = [maps, channels, size.height, size.width].map(|n| n as c_int);
+    let tensor = unsafe {
+        create(
+            cudnn.cudnnCreateTensorDescriptor,
+            cudnn.cudnnDestroyTensorDescriptor,
+        )
+    }?;
+    let [maps, channels, height, width] =
+        [maps, channels, size.height, size.width].map(|n| n as c_int);
     // SAFETY: the descriptor is alive.
-    unsafe { cudnn.cudnnSetTensor4dDescriptor(tensor.get(), NHWC, data, maps, channels, height, width) }?;
+    unsafe {
+        cudnn.cudnnSetTensor4dDescriptor(tensor.get(), NHWC, data, maps, channels, height, width)
+    }?;
     Ok(tensor)
 }
 
@@ -60,30 +77,60 @@ pub struct Filter {
 
 impl Filter {
     pub fn new(context: &Arc<Context>, conv: &Conv, element: Element) -> Result<Self> {
-        let (cudnn, inputs, outputs) = (library()?, conv.inputs(), conv.outputs());
+        let cudnn = library()?;
+        let inputs = conv.inputs();
+        let outputs = conv.outputs();
         let upload = |values: Vec<f32>| match element {
-            Element::F16 => Weights::new(context, &values.into_iter().map(f16::from_f32).collect::<Vec<_>>()),
+            Element::F16 => Weights::new(
+                context,
+                &values.into_iter().map(f16::from_f32).collect::<Vec<_>>(),
+            ),
             Element::F32 => Weights::new(context, &values),
         };
-        let weights = ndarray::indices((outputs, conv.rows.kernel, conv.columns.kernel, inputs)).into_iter();
         let weights =
-            upload(weights.map(|(output, row, column, input)| conv.weight(output, input, row, column)).collect())?;
-        let (data, math) = if element == Element::F16 { (HALF, TENSOR_OP_MATH) } else { (FLOAT, FMA_MATH) };
+            ndarray::indices((outputs, conv.rows.kernel, conv.columns.kernel, inputs)).into_iter();
+        let weights = upload(
+            weights
+                .map(|(output, row, column, input)| conv.weight(output, input, row, column))
+                .collect(),
+        )?;
+        let (data, math) = if element == Element::F16 {
+            (HALF, TENSOR_OP_MATH)
+        } else {
+            (FLOAT, FMA_MATH)
+        };
         // SAFETY: each pair is for one kind of descriptor.
         let descriptors = unsafe {
             [
-                create(cudnn.cudnnCreateFilterDescriptor, cudnn.cudnnDestroyFilterDescriptor)?,
-                create(cudnn.cudnnCreateConvolutionDescriptor, cudnn.cudnnDestroyConvolutionDescriptor)?,
-                create(cudnn.cudnnCreateActivationDescriptor, cudnn.cudnnDestroyActivationDescriptor)?,
+                create(
+                    cudnn.cudnnCreateFilterDescriptor,
+                    cudnn.cudnnDestroyFilterDescriptor,
+                )?,
+                create(
+                    cudnn.cudnnCreateConvolutionDescriptor,
+                    cudnn.cudnnDestroyConvolutionDescriptor,
+                )?,
+                create(
+                    cudnn.cudnnCreateActivationDescriptor,
+                    cudnn.cudnnDestroyActivationDescriptor,
+                )?,
                 tensor(data, 1, outputs, Size::new(1, 1))?,
             ]
         };
         let [filter, convolution, activation, _] = descriptors.each_ref().map(Owned::get);
-        let [[rows, down, top], [columns, across, left]] =
-            [conv.rows, conv.columns].map(|axis| [axis.kernel, axis.stride, axis.pad].map(|n| n as c_int));
+        let [[rows, down, top], [columns, across, left]] = [conv.rows, conv.columns]
+            .map(|axis| [axis.kernel, axis.stride, axis.pad].map(|n| n as c_int));
         // SAFETY: the descriptors are alive.
         unsafe {
-            cudnn.cudnnSetFilter4dDescriptor(filter, data, NHWC, outputs as c_int, inputs as c_int, rows, columns)?;
+            cudnn.cudnnSetFilter4dDescriptor(
+                filter,
+                data,
+                NHWC,
+                outputs as c_int,
+                inputs as c_int,
+                rows,
+                columns,
+            )?;
             cudnn.cudnnSetConvolution2dDescriptor(
                 convolution,
                 top,
@@ -96,9 +143,20 @@ impl Filter {
                 FLOAT,
             )?;
             cudnn.cudnnSetConvolutionMathType(convolution, math)?;
-            cudnn.cudnnSetActivationDescriptor(activation, if conv.relu { RELU } else { IDENTITY }, 0, 0.0)?;
+            cudnn.cudnnSetActivationDescriptor(
+                activation,
+                if conv.relu { RELU } else { IDENTITY },
+                0,
+                0.0,
+            )?;
         }
-        Ok(Self { conv: conv.clone(), data, weights, bias: upload(conv.bias.clone())?, descriptors })
+        Ok(Self {
+            conv: conv.clone(),
+            data,
+            weights,
+            bias: upload(conv.bias.clone())?,
+            descriptors,
+        })
     }
 }
 
@@ -129,36 +187,65 @@ impl Drop for Session {
 
 impl Session {
     pub fn new(context: &Arc<Context>, stream: &Arc<Stream>) -> Result<Self> {
-        let (cudnn, _current) = (library()?, context.enter()?);
+        let cudnn = library()?;
+        let _current = context.enter()?;
         // SAFETY: both are for handles.
         let handle = unsafe { create(cudnn.cudnnCreate, cudnn.cudnnDestroy) }?;
         // SAFETY: both are alive, and the session keeps the stream so.
         unsafe { cudnn.cudnnSetStream(handle.get(), stream.raw()) }?;
         let workspace = Allocation::new(context, 0)?;
-        Ok(Self { context: context.clone(), handle: Some(handle), workspace, _stream: stream.clone() })
+        Ok(Self {
+            context: context.clone(),
+            handle: Some(handle),
+            workspace,
+            _stream: stream.clone(),
+        })
     }
 
     /// # Safety
     /// The arena at the address `arena` holds the call's maps. It and the filter stay alive until the stream has
     /// been waited for.
     pub unsafe fn run(&mut self, _: &Current<'_>, call: &Call, arena: u64) -> Result<()> {
-        let handle = self.handle.as_ref().expect("it is there until this is dropped").get();
-        let (cudnn, layer) = (library()?, &*call.filter);
+        let handle = self
+            .handle
+            .as_ref()
+            .expect("it is there until this is dropped")
+            .get();
+        let cudnn = library()?;
+        let layer = &*call.filter;
         let maps = [
             tensor(layer.data, call.maps, layer.conv.inputs(), call.size)?,
-            tensor(layer.data, call.maps, layer.conv.outputs(), layer.conv.output(call.size))?,
+            tensor(
+                layer.data,
+                call.maps,
+                layer.conv.outputs(),
+                layer.conv.output(call.size),
+            )?,
         ];
         let [x, y] = maps.each_ref().map(Owned::get);
         let [filter, convolution, activation, bias] = layer.descriptors.each_ref().map(Owned::get);
-        let (algorithm, input, output, mut bytes) = (IMPLICIT_PRECOMP_GEMM, arena + call.input, arena + call.output, 0);
+        let algorithm = IMPLICIT_PRECOMP_GEMM;
+        let input = arena + call.input;
+        let output = arena + call.output;
+        let mut bytes = 0;
         // SAFETY: the descriptors are alive and describe the weights and the caller's maps, and the workspace has the
         // size that cuDNN asked for. The map that would be added has a factor of 0, and is the output itself.
         unsafe {
-            cudnn.cudnnGetConvolutionForwardWorkspaceSize(handle, x, filter, convolution, y, algorithm, &mut bytes)?;
+            cudnn.cudnnGetConvolutionForwardWorkspaceSize(
+                handle,
+                x,
+                filter,
+                convolution,
+                y,
+                algorithm,
+                &mut bytes,
+            )?;
             if bytes > self.workspace.len() {
                 self.workspace = Allocation::new(&self.context, bytes)?;
             }
-            let (weights, space, biases) = (layer.weights.address(), self.workspace.address(), layer.bias.address());
+            let weights = layer.weights.address();
+            let space = self.workspace.address();
+            let biases = layer.bias.address();
             cudnn.cudnnConvolutionBiasActivationForward(
                 handle,
                 &1.0,

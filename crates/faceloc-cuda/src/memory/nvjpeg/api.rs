@@ -16,7 +16,10 @@ pub struct Planes {
 impl Planes {
     /// Packed rows of red, green and blue at an address on the card.
     pub fn packed(address: u64, width: usize) -> Self {
-        Self { addresses: [address, 0, 0, 0], pitches: [3 * width, 0, 0, 0] }
+        Self {
+            addresses: [address, 0, 0, 0],
+            pitches: [3 * width, 0, 0, 0],
+        }
     }
 }
 
@@ -69,10 +72,17 @@ pub fn library() -> Result<&'static Nvjpeg> {
 }
 
 fn load() -> Result<Nvjpeg> {
-    let missing =
-        |reason: String| Problem::new(reason).fix("install nvJPEG and put its folder on the library search path");
-    let names = VERSIONS.map(|version| [format!("libnvjpeg.so.{version}"), format!("nvjpeg64_{version}.dll")]);
-    let library = open(names.as_flattened()).ok_or_else(|| missing("nvJPEG is not installed".into()))?;
+    let missing = |reason: String| {
+        Problem::new(reason).fix("install nvJPEG and put its folder on the library search path")
+    };
+    let names = VERSIONS.map(|version| {
+        [
+            format!("libnvjpeg.so.{version}"),
+            format!("nvjpeg64_{version}.dll"),
+        ]
+    });
+    let library =
+        open(names.as_flattened()).ok_or_else(|| missing("nvJPEG is not installed".into()))?;
     // SAFETY: the signatures are those of nvjpeg.h in each of those versions.
     unsafe { Nvjpeg::bind(library) }.map_err(|symbol| missing(format!("nvJPEG has no {symbol}")))
 }

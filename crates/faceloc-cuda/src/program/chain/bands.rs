@@ -36,34 +36,54 @@ struct Chains {
 impl Bands<'_> {
     /// Adds the steps from the upsampled image to its candidates. Returns `None` if `budget` bytes are too few.
     pub fn append(&self, script: &mut Script<'_>, budget: usize) -> Option<()> {
-        let (plan, painter) = (self.image.plan, self.painter);
+        let plan = self.image.plan;
+        let painter = self.painter;
         let free = budget.checked_sub(script.arena_bytes() + TABLE_BYTES)?;
-        let kept = (1..plan.levels.len()).find(|&level| self.bytes(level, plan.levels[level].size.height) <= free / 8);
+        let kept = (1..plan.levels.len())
+            .find(|&level| self.bytes(level, plan.levels[level].size.height) <= free / 8);
         let kept_bytes = kept.map_or(0, |level| self.bytes(level, plan.levels[level].size.height));
 
         let map = self.network.output(plan.canvas);
         let buffer_bytes = |rows: usize| {
             let height = self.reads(0..rows).len() + self.stride();
-            self.layers.buffer_bytes(Size::new(plan.canvas.width, height.min(plan.canvas.height)))
+            self.layers
+                .buffer_bytes(Size::new(plan.canvas.width, height.min(plan.canvas.height)))
         };
         let heights: Vec<usize> = (1..=map.height).collect();
-        let most = heights.partition_point(|&rows| buffer_bytes(rows).iter().sum::<usize>() <= free - kept_bytes);
-        let rows = map.height.div_ceil(map.height.div_ceil((most > 0).then_some(most)?));
+        let most = heights
+            .partition_point(|&rows| buffer_bytes(rows).iter().sum::<usize>() <= free - kept_bytes);
+        let rows = map
+            .height
+            .div_ceil(map.height.div_ceil((most > 0).then_some(most)?));
         let buffers = buffer_bytes(rows).map(|bytes| script.reserve(bytes));
 
-        let positions = plan.levels.windows(2).map(|pair| resize::rows(pair[0].size.height, pair[1].size.height));
+        let positions = plan
+            .levels
+            .windows(2)
+            .map(|pair| resize::rows(pair[0].size.height, pair[1].size.height));
         let scratch_bytes = buffer_bytes(rows)[1] / 512 * 256;
-        let mut chains = Chains { positions: positions.collect(), scratch: buffers[1], scratch_bytes, kept: None };
+        let mut chains = Chains {
+            positions: positions.collect(),
+            scratch: buffers[1],
+            scratch_bytes,
+            kept: None,
+        };
         if let Some(level) = kept {
             let size = plan.levels[level].size;
-            let surface = Surface { origin: script.reserve(kept_bytes), pitch: canvas::pitch(size.width) };
+            let surface = Surface {
+                origin: script.reserve(kept_bytes),
+                pitch: canvas::pitch(size.width),
+            };
             self.draw(script, &chains, level, 0..size.height, surface)?;
             chains.kept = Some((level, surface));
         }
 
-        let (Size { width, height }, bands) = (plan.levels[0].size, map.height.div_ceil(rows));
+        let Size { width, height } = plan.levels[0].size;
+        let bands = map.height.div_ceil(rows);
         match chains.kept {
-            Some((level, _)) => log::debug!("{width}×{height} pixels go in {bands} bands, with level {level} kept"),
+            Some((level, _)) => {
+                log::debug!("{width}×{height} pixels go in {bands} bands, with level {level} kept")
+            }
             None => log::debug!("{width}×{height} pixels go in {bands} bands"),
         }
         for first in (0..map.height).step_by(rows) {
@@ -77,31 +97,63 @@ impl Bands<'_> {
                 let shown = band.start.max(rect.y)..band.end.min(rect.rows().end);
                 if !shown.is_empty() {
                     let dest = painter.level_on(plan, buffers[0], band.start, level);
-                    self.draw(script, &chains, level, shown.start - rect.y..shown.end - rect.y, dest)?;
+                    self.draw(
+                        script,
+                        &chains,
+                        level,
+                        shown.start - rect.y..shown.end - rect.y,
+                        dest,
+                    )?;
                 }
             }
-            let all =
-                self.layers.append(script, &[Piece { size: Size::new(plan.canvas.width, band.len()), buffers }])[0];
-            let offset = all.offset + ((first - skipped) * all.row_step as usize * size_of::<f32>()) as u64;
-            let scores = View { offset, height: wanted.len() as i32, ..all };
-            self.scanner.scan(script, &[Scan { scores, first_row: first as i32, ..Scan::default() }]);
+            let all = self.layers.append(
+                script,
+                &[Piece {
+                    size: Size::new(plan.canvas.width, band.len()),
+                    buffers,
+                }],
+            )[0];
+            let offset =
+                all.offset + ((first - skipped) * all.row_step as usize * size_of::<f32>()) as u64;
+            let scores = View {
+                offset,
+                height: wanted.len() as i32,
+                ..all
+            };
+            self.scanner.scan(
+                script,
+                &[Scan {
+                    scores,
+                    first_row: first as i32,
+                    ..Scan::default()
+                }],
+            );
         }
         (script.arena_bytes() <= budget).then_some(())
     }
 
     /// Canvas rows from one row of the score map to the next.
     fn stride(&self) -> usize {
-        self.network.layers.iter().map(|layer| layer.rows.stride).product()
+        self.network
+            .layers
+            .iter()
+            .map(|layer| layer.rows.stride)
+            .product()
     }
 
     /// The canvas rows that rows of the score map see.
     fn reads(&self, rows: Range<usize>) -> Range<isize> {
         let rows = rows.start as isize..rows.end as isize;
-        self.network.layers.iter().rev().fold(rows, |rows, layer| layer.rows.reads(rows))
+        self.network
+            .layers
+            .iter()
+            .rev()
+            .fold(rows, |rows, layer| layer.rows.reads(rows))
     }
 
     fn bytes(&self, level: usize, rows: usize) -> usize {
-        rows * canvas::pitch(self.image.plan.levels[level].size.width) * self.painter.element.bytes()
+        rows * canvas::pitch(self.image.plan.levels[level].size.width)
+            * self.painter.element.bytes()
     }
 
     /// Draws `rows` of a level on `dest`, in as many parts as the scratch needs.
@@ -121,9 +173,15 @@ impl Bands<'_> {
         let mut chain = vec![(level, rows.clone())];
         for below in (first..level).rev() {
             let above = chain[chain.len() - 1].1.clone();
-            chain.push((below, resize::reads(&chains.positions[below][above], levels[below].size.height)));
+            chain.push((
+                below,
+                resize::reads(&chains.positions[below][above], levels[below].size.height),
+            ));
         }
-        if chain[1..].iter().any(|(level, rows)| self.bytes(*level, rows.len()) > chains.scratch_bytes) {
+        if chain[1..]
+            .iter()
+            .any(|(level, rows)| self.bytes(*level, rows.len()) > chains.scratch_bytes)
+        {
             let middle = (rows.len() > 1).then_some(rows.start + rows.len() / 2)?;
             self.draw(script, chains, level, rows.start..middle, dest)?;
             return self.draw(script, chains, level, middle..rows.end, dest);
@@ -131,8 +189,16 @@ impl Bands<'_> {
         for (link, rows) in chain.into_iter().rev() {
             let half = chains.scratch + (link % 2 * chains.scratch_bytes) as u64;
             let pitch = canvas::pitch(levels[link].size.width);
-            let to = if link == level { dest } else { self.painter.starting_at(half, rows.start, pitch) };
-            self.painter.launch_draws(script, link, &[self.painter.draw(self.image, link, rows, source, to)]);
+            let to = if link == level {
+                dest
+            } else {
+                self.painter.starting_at(half, rows.start, pitch)
+            };
+            self.painter.launch_draws(
+                script,
+                link,
+                &[self.painter.draw(self.image, link, rows, source, to)],
+            );
             source = to;
         }
         Some(())

@@ -60,37 +60,66 @@ impl Painter {
     pub fn new(module: &Arc<Module>, element: Element, chain: &Chain) -> Result<Self> {
         Ok(Self {
             element,
-            normalizing: MeanArgs { mean: chain.mean, scale: chain.scale },
+            normalizing: MeanArgs {
+                mean: chain.mean,
+                scale: chain.scale,
+            },
             clear: catalog::clear(module, element)?,
             normalize: catalog::normalize(module, element)?,
             shrink: catalog::shrink(module, element, 256)?,
             shrink_small: catalog::shrink(module, element, 1024)?,
-            cascade: (element == Element::F16).then(|| Cascade::new(module)).transpose()?,
+            cascade: (element == Element::F16)
+                .then(|| Cascade::new(module))
+                .transpose()?,
         })
     }
 
     /// Draws whole canvases, with one launch for like levels of all images.
     pub fn paint(&self, script: &mut Script<'_>, canvases: &[Canvas<'_, '_>]) {
-        let clears: Vec<Clear> =
-            canvases.iter().map(|&(image, at)| image.clear(at, 0..image.plan.canvas.height)).collect();
+        let clears: Vec<Clear> = canvases
+            .iter()
+            .map(|&(image, at)| image.clear(at, 0..image.plan.canvas.height))
+            .collect();
         self.clear(script, &clears);
         let last_drawn = self.paint_cascades(script, canvases);
 
-        let undrawn = canvases.iter().zip(&last_drawn).filter(|(_, last)| **last == 0);
+        let undrawn = canvases
+            .iter()
+            .zip(&last_drawn)
+            .filter(|(_, last)| **last == 0);
         self.launch_draws(
             script,
             0,
-            &undrawn.filter_map(|(canvas, _)| self.whole_level(canvas, 0)).collect::<Vec<_>>(),
+            &undrawn
+                .filter_map(|(canvas, _)| self.whole_level(canvas, 0))
+                .collect::<Vec<_>>(),
         );
         // In each step, every image gets its next level.
-        let draw = |image: usize, step: usize| self.whole_level(&canvases[image], last_drawn[image] + step);
-        let levels_left = canvases.iter().zip(&last_drawn).map(|((image, _), last)| image.plan.levels.len() - last);
-        let (images, end) = (0..canvases.len(), levels_left.max().unwrap_or(0));
+        let draw = |image: usize, step: usize| {
+            self.whole_level(&canvases[image], last_drawn[image] + step)
+        };
+        let levels_left = canvases
+            .iter()
+            .zip(&last_drawn)
+            .map(|((image, _), last)| image.plan.levels.len() - last);
+        let images = 0..canvases.len();
+        let end = levels_left.max().unwrap_or(0);
         for step in 1..end {
-            let table: Vec<Draw> = images.clone().filter_map(|image| draw(image, step)).collect();
-            if table.iter().all(|op| op.width as usize * op.height as usize <= SMALL_LEVEL) {
-                let rest = images.flat_map(|image| (step..end).map(move |step| draw(image, step).unwrap_or_default()));
-                let args = Items { count: (end - step) as i32, unused: 0 };
+            let table: Vec<Draw> = images
+                .clone()
+                .filter_map(|image| draw(image, step))
+                .collect();
+            if table
+                .iter()
+                .all(|op| op.width as usize * op.height as usize <= SMALL_LEVEL)
+            {
+                let rest = images.flat_map(|image| {
+                    (step..end).map(move |step| draw(image, step).unwrap_or_default())
+                });
+                let args = Items {
+                    count: (end - step) as i32,
+                    unused: 0,
+                };
                 return script.launch(
                     Part::Pyramid,
                     &self.shrink_small,
@@ -106,14 +135,21 @@ impl Painter {
     /// Draws each canvas's first levels, as far as cascades can. Returns the number of the last, which is 0 for none.
     fn paint_cascades(&self, script: &mut Script<'_>, canvases: &[Canvas<'_, '_>]) -> Vec<usize> {
         let mut last_drawn = vec![0; canvases.len()];
-        let Some(cascade) = &self.cascade else { return last_drawn };
+        let Some(cascade) = &self.cascade else {
+            return last_drawn;
+        };
         for source in (0..).step_by(cascade::LEVELS) {
             let mut table = Vec::new();
             for (canvas, last) in canvases.iter().zip(&mut last_drawn) {
                 let plan = canvas.0.plan;
-                if *last == source && cascade::fits(plan, source) && plan.levels[source + 1].size.area() > SMALL_LEVEL {
+                if *last == source
+                    && cascade::fits(plan, source)
+                    && plan.levels[source + 1].size.area() > SMALL_LEVEL
+                {
                     *last += cascade::LEVELS;
-                    table.extend((source..=*last).filter_map(|level| self.whole_level(canvas, level)));
+                    table.extend(
+                        (source..=*last).filter_map(|level| self.whole_level(canvas, level)),
+                    );
                 }
             }
             if table.is_empty() {
@@ -128,31 +164,56 @@ impl Painter {
     fn whole_level(&self, &(image, canvas): &Canvas<'_, '_>, level: usize) -> Option<Draw> {
         let rows = 0..image.plan.levels.get(level)?.size.height;
         let on_canvas = |level: usize| self.level_on(image.plan, canvas, 0, level);
-        Some(self.draw(image, level, rows, on_canvas(level.saturating_sub(1)), on_canvas(level)))
+        Some(self.draw(
+            image,
+            level,
+            rows,
+            on_canvas(level.saturating_sub(1)),
+            on_canvas(level),
+        ))
     }
 
     /// A level's place on a canvas of which the rows from `first_row` on are at `canvas`.
     pub fn level_on(&self, plan: &Plan, canvas: u64, first_row: usize, level: usize) -> Surface {
-        let (rect, pitch) = (plan.levels[level], pitch(plan.canvas.width));
+        let rect = plan.levels[level];
+        let pitch = pitch(plan.canvas.width);
         let origin = canvas + ((rect.y * pitch + 3 * rect.x) * self.element.bytes()) as u64;
         self.starting_at(origin, first_row, pitch)
     }
 
     /// The surface whose row `first_row` is at `place`.
     pub fn starting_at(&self, place: u64, first_row: usize, pitch: usize) -> Surface {
-        Surface { origin: place.wrapping_sub((first_row * pitch * self.element.bytes()) as u64), pitch }
+        Surface {
+            origin: place.wrapping_sub((first_row * pitch * self.element.bytes()) as u64),
+            pitch,
+        }
     }
 
     /// The table entry that draws `rows` of a level. Level 0 ignores `source`, and reads the image.
-    pub fn draw(&self, image: &Resident<'_>, level: usize, rows: Range<usize>, source: Surface, dest: Surface) -> Draw {
+    pub fn draw(
+        &self,
+        image: &Resident<'_>,
+        level: usize,
+        rows: Range<usize>,
+        source: Surface,
+        dest: Surface,
+    ) -> Draw {
         let width = image.plan.levels[level].size.width;
         let (source, columns) = match level {
-            0 => (Surface { origin: image.pixels + (3 * width * rows.start) as u64, pitch: 3 * width }, 0),
+            0 => (
+                Surface {
+                    origin: image.pixels + (3 * width * rows.start) as u64,
+                    pitch: 3 * width,
+                },
+                0,
+            ),
             _ => (source, image.taps[level - 1]),
         };
         Draw {
             source: source.origin,
-            dest: dest.origin.wrapping_add((rows.start * dest.pitch * self.element.bytes()) as u64),
+            dest: dest
+                .origin
+                .wrapping_add((rows.start * dest.pitch * self.element.bytes()) as u64),
             columns,
             rows: columns + 8 * (width + rows.start) as u64,
             source_pitch: source.pitch as i32,
@@ -163,15 +224,37 @@ impl Painter {
     }
 
     pub fn launch_draws(&self, script: &mut Script<'_>, level: usize, table: &[Draw]) {
-        let threads = |op: &Draw| (op.width as usize * 3 / 2 + 1) * (op.height as usize).div_ceil(DRAW_ROWS);
+        let threads =
+            |op: &Draw| (op.width as usize * 3 / 2 + 1) * (op.height as usize).div_ceil(DRAW_ROWS);
         match level {
-            0 => script.launch_each(Part::Pyramid, &self.normalize, table, threads, self.normalizing),
-            _ => script.launch_each(Part::Pyramid, &self.shrink, table, threads, Items { count: 1, unused: 0 }),
+            0 => script.launch_each(
+                Part::Pyramid,
+                &self.normalize,
+                table,
+                threads,
+                self.normalizing,
+            ),
+            _ => script.launch_each(
+                Part::Pyramid,
+                &self.shrink,
+                table,
+                threads,
+                Items {
+                    count: 1,
+                    unused: 0,
+                },
+            ),
         }
     }
 
     pub fn clear(&self, script: &mut Script<'_>, table: &[Clear]) {
-        script.launch_each(Part::Pyramid, &self.clear, table, |op| 32 * op.rows as usize, Items::default());
+        script.launch_each(
+            Part::Pyramid,
+            &self.clear,
+            table,
+            |op| 32 * op.rows as usize,
+            Items::default(),
+        );
     }
 }
 
@@ -181,7 +264,11 @@ impl<'a> Resident<'a> {
         let mut residents: Vec<Self> = Vec::with_capacity(tasks.len());
         for (&Task { plan, .. }, &pixels) in tasks.iter().zip(pixels) {
             residents.push(match residents.last() {
-                Some(last) if last.plan == plan => Self { pixels, taps: last.taps.clone(), ..*last },
+                Some(last) if last.plan == plan => Self {
+                    pixels,
+                    taps: last.taps.clone(),
+                    ..*last
+                },
                 _ => Self::new(script, plan, pixels),
             });
         }
@@ -190,21 +277,47 @@ impl<'a> Resident<'a> {
 
     fn new(script: &mut Script<'a>, plan: &'a Plan, pixels: u64) -> Self {
         let is_on_canvas = |level: &Rect| {
-            level.size.area() > 0 && level.columns().end <= plan.canvas.width && level.rows().end <= plan.canvas.height
+            level.size.area() > 0
+                && level.columns().end <= plan.canvas.width
+                && level.rows().end <= plan.canvas.height
         };
-        assert!(plan.levels.iter().all(is_on_canvas), "the plan's levels are not on its canvas");
-        let taps = plan.levels.windows(2).map(|pair| script.upload(Upload::Taps(pair[0].size, pair[1].size))).collect();
-        Self { plan, pixels, taps, levels: script.upload(Upload::Levels(plan)) }
+        assert!(
+            plan.levels.iter().all(is_on_canvas),
+            "the plan's levels are not on its canvas"
+        );
+        let taps = plan
+            .levels
+            .windows(2)
+            .map(|pair| script.upload(Upload::Taps(pair[0].size, pair[1].size)))
+            .collect();
+        Self {
+            plan,
+            pixels,
+            taps,
+            levels: script.upload(Upload::Levels(plan)),
+        }
     }
 
     /// The table entry that zeroes the gaps in `rows` of the canvas, which are at `canvas`.
     pub fn clear(&self, canvas: u64, rows: Range<usize>) -> Clear {
-        let (count, pitch) = (self.plan.levels.len() as i32, pitch(self.plan.canvas.width) as i32);
-        Clear { canvas, levels: self.levels, count, first_row: rows.start as i32, rows: rows.len() as i32, pitch }
+        let count = self.plan.levels.len() as i32;
+        let pitch = pitch(self.plan.canvas.width) as i32;
+        Clear {
+            canvas,
+            levels: self.levels,
+            count,
+            first_row: rows.start as i32,
+            rows: rows.len() as i32,
+            pitch,
+        }
     }
 
     /// At least the bytes of a plan's tables, and of those of its launches.
     pub fn bytes(plan: &Plan) -> usize {
-        plan.levels.iter().map(|level| table_bytes(level.size)).sum::<usize>() + (16 << 10)
+        plan.levels
+            .iter()
+            .map(|level| table_bytes(level.size))
+            .sum::<usize>()
+            + (16 << 10)
     }
 }

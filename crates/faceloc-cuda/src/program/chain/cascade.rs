@@ -28,7 +28,10 @@ pub struct Cascade {
 impl Cascade {
     pub fn new(module: &Arc<Module>) -> Result<Self> {
         let rows = ROWS.iter().sum::<usize>() * THREADS * size_of::<u32>();
-        let block = Block { threads: THREADS, shared_memory: rows + LEVELS * ROWS[0] * size_of::<f32>() };
+        let block = Block {
+            threads: THREADS,
+            shared_memory: rows + LEVELS * ROWS[0] * size_of::<f32>(),
+        };
         Ok(Self {
             from_image: catalog::cascade(module, true, block)?,
             from_canvas: catalog::cascade(module, false, block)?,
@@ -36,28 +39,54 @@ impl Cascade {
     }
 
     /// `table` has the entries of levels that [fit](fits), for each image in turn. Level 0 is drawn too.
-    pub fn launch(&self, script: &mut Script<'_>, source_level: usize, table: &[Draw], args: MeanArgs) {
+    pub fn launch(
+        &self,
+        script: &mut Script<'_>,
+        source_level: usize,
+        table: &[Draw],
+        args: MeanArgs,
+    ) {
         let tiles = |ops: &[Draw]| {
-            (ops[LEVELS].width as usize).div_ceil(TILE.width) * (ops[LEVELS].height as usize).div_ceil(TILE.height)
+            (ops[LEVELS].width as usize).div_ceil(TILE.width)
+                * (ops[LEVELS].height as usize).div_ceil(TILE.height)
         };
-        let grid = [table.chunks(LEVELS + 1).map(tiles).max().unwrap_or(0), table.len() / (LEVELS + 1)];
-        let kernel = if source_level == 0 { &self.from_image } else { &self.from_canvas };
+        let grid = [
+            table.chunks(LEVELS + 1).map(tiles).max().unwrap_or(0),
+            table.len() / (LEVELS + 1),
+        ];
+        let kernel = if source_level == 0 {
+            &self.from_image
+        } else {
+            &self.from_canvas
+        };
         script.launch(Part::Pyramid, kernel, grid, table, args);
     }
 }
 
 /// Whether the kernel can draw the levels after `first`.
 pub fn fits(plan: &Plan, first: usize) -> bool {
-    let Some(levels) = plan.levels.get(first..=first + LEVELS) else { return false };
-    let has_gaps = |level: &Rect| plan.levels.iter().filter(|other| touch(level, other)).count() == 1;
+    let Some(levels) = plan.levels.get(first..=first + LEVELS) else {
+        return false;
+    };
+    let has_gaps = |level: &Rect| {
+        plan.levels
+            .iter()
+            .filter(|other| touch(level, other))
+            .count()
+            == 1
+    };
     if levels[0].size.width > WIDEST || !levels.iter().all(has_gaps) {
         return false;
     }
     // At each level, a tile has a column more than it needs.
     let mut tile = Size::new(TILE.width + 1, TILE.height);
     for source in (0..LEVELS).rev() {
-        let (from, to) = (levels[source].size, levels[source + 1].size);
-        match (reads(tile.width, from.width, to.width), reads(tile.height, from.height, to.height)) {
+        let from = levels[source].size;
+        let to = levels[source + 1].size;
+        match (
+            reads(tile.width, from.width, to.width),
+            reads(tile.height, from.height, to.height),
+        ) {
             (Some(width), Some(height)) => tile = Size::new(width + 1, height),
             _ => return false,
         }
@@ -72,7 +101,9 @@ pub fn fits(plan: &Plan, first: usize) -> bool {
 fn reads(pixels: usize, from: usize, to: usize) -> Option<usize> {
     let step = (from - 1) as f64 / (to - 1) as f64;
     let drift = from as f64 / WIDEST as f64 / 2.0;
-    (1.01..=1.5).contains(&step).then(|| from.min(((pixels - 1) as f64 * step + drift).ceil() as usize + 2))
+    (1.01..=1.5)
+        .contains(&step)
+        .then(|| from.min(((pixels - 1) as f64 * step + drift).ceil() as usize + 2))
 }
 
 /// Whether they overlap, or have no column between them.
@@ -88,12 +119,38 @@ mod tests {
 
     #[test]
     fn it_takes_all_large_levels_of_ordinary_photos() {
-        for (width, height) in [(640, 480), (1920, 1080), (1080, 1920), (4000, 3000), (8000, 6000)] {
+        for (width, height) in [
+            (640, 480),
+            (1920, 1080),
+            (1080, 1920),
+            (4000, 3000),
+            (8000, 6000),
+        ] {
             let plan = Plan::new(Size::new(width, height), 0, Pyramid::default());
-            let large = plan.levels.iter().take_while(|level| level.size.area() > 10_000).count();
-            let refused = (0..large).step_by(LEVELS).find(|&first| !fits(&plan, first));
-            assert_eq!(refused.map(|first| &plan.levels[first..]), None, "{width}×{height}");
+            let large = plan
+                .levels
+                .iter()
+                .take_while(|level| level.size.area() > 10_000)
+                .count();
+            let refused = (0..large)
+                .step_by(LEVELS)
+                .find(|&first| !fits(&plan, first));
+            assert_eq!(
+                refused.map(|first| &plan.levels[first..]),
+                None,
+                "{width}×{height}"
+            );
         }
-        assert!(!fits(&Plan::new(Size::new(640, 480), 0, Pyramid { steps: 4, ..Pyramid::default() }), 0));
+        assert!(!fits(
+            &Plan::new(
+                Size::new(640, 480),
+                0,
+                Pyramid {
+                    steps: 4,
+                    ..Pyramid::default()
+                }
+            ),
+            0
+        ));
     }
 }

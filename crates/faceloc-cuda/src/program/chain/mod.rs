@@ -38,7 +38,13 @@ impl ChainNetwork {
         Ok(Self {
             loader: Loader::new(module)?,
             painter: Painter::new(module, layers.element(), &chain)?,
-            scanner: Scanner::new(module, Format { score_channels: vec![chain.outputs()], details: 0 })?,
+            scanner: Scanner::new(
+                module,
+                Format {
+                    score_channels: vec![chain.outputs()],
+                    details: 0,
+                },
+            )?,
             layers,
             chain,
         })
@@ -47,17 +53,34 @@ impl ChainNetwork {
     /// Adds the steps from the upsampled images to their candidates, with each canvas whole.
     fn append_whole(&self, script: &mut Script<'_>, images: &[Resident<'_>]) {
         // Like buffers lie end to end, for layers that take several maps as one.
-        let mut pieces: Vec<Piece> =
-            images.iter().map(|image| Piece { size: image.plan.canvas, buffers: [0; 2] }).collect();
+        let mut pieces: Vec<Piece> = images
+            .iter()
+            .map(|image| Piece {
+                size: image.plan.canvas,
+                buffers: [0; 2],
+            })
+            .collect();
         for buffer in 0..2 {
             for piece in &mut pieces {
-                piece.buffers[buffer] = script.reserve(self.layers.buffer_bytes(piece.size)[buffer]);
+                piece.buffers[buffer] =
+                    script.reserve(self.layers.buffer_bytes(piece.size)[buffer]);
             }
         }
-        let canvases: Vec<_> = images.iter().zip(&pieces).map(|(image, piece)| (image, piece.buffers[0])).collect();
+        let canvases: Vec<_> = images
+            .iter()
+            .zip(&pieces)
+            .map(|(image, piece)| (image, piece.buffers[0]))
+            .collect();
         self.painter.paint(script, &canvases);
         let maps = self.layers.append(script, &pieces);
-        let scans: Vec<Scan> = (0..).zip(maps).map(|(job, scores)| Scan { scores, job, ..Scan::default() }).collect();
+        let scans: Vec<Scan> = (0..)
+            .zip(maps)
+            .map(|(job, scores)| Scan {
+                scores,
+                job,
+                ..Scan::default()
+            })
+            .collect();
         self.scanner.scan(script, &scans);
     }
 }
@@ -82,11 +105,28 @@ unsafe impl Network for ChainNetwork {
         let mut script = Script::default();
         let pixels = self.loader.load(&mut script, tasks);
         let images = Resident::all(&mut script, tasks, &pixels);
-        self.scanner.reserve(&mut script, tasks, tasks.iter().map(|task| self.cells(task.plan)).sum());
+        self.scanner.reserve(
+            &mut script,
+            tasks,
+            tasks.iter().map(|task| self.cells(task.plan)).sum(),
+        );
         match &images[..] {
             [image] if self.bytes(&tasks[0]) > budget => {
-                let Self { chain: network, painter, layers, scanner, .. } = self;
-                Bands { network, painter, layers: &**layers, scanner, image }.append(&mut script, budget)?;
+                let Self {
+                    chain: network,
+                    painter,
+                    layers,
+                    scanner,
+                    ..
+                } = self;
+                Bands {
+                    network,
+                    painter,
+                    layers: &**layers,
+                    scanner,
+                    image,
+                }
+                .append(&mut script, budget)?;
             }
             images => self.append_whole(&mut script, images),
         }

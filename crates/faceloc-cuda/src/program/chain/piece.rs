@@ -20,7 +20,14 @@ impl Piece {
     /// The table entry for a step that makes a map of `size`, which the piece then stands for.
     pub fn step(&mut self, input_plane: usize, size: Size, plane: usize) -> Map {
         let [input, output] = self.buffers;
-        let before = std::mem::replace(self, Self { size, buffers: [output, input] }).size;
+        let before = std::mem::replace(
+            self,
+            Self {
+                size,
+                buffers: [output, input],
+            },
+        )
+        .size;
         Map {
             input,
             output,
@@ -41,13 +48,26 @@ impl Piece {
 
     /// The piece as f32 planes.
     pub fn planes(&self, channels: usize) -> Planes {
-        Planes { place: self.buffers[0], size: self.size, channels }
+        Planes {
+            place: self.buffers[0],
+            size: self.size,
+            channels,
+        }
     }
 
     pub fn view(&self, channels: usize, steps: [usize; 3]) -> View {
         let [pixel_step, row_step, channel_step] = steps.map(|step| step as i32);
-        let (width, height) = (self.size.width as i32, self.size.height as i32);
-        View { offset: self.buffers[0], width, height, channels: channels as i32, pixel_step, row_step, channel_step }
+        let width = self.size.width as i32;
+        let height = self.size.height as i32;
+        View {
+            offset: self.buffers[0],
+            width,
+            height,
+            channels: channels as i32,
+            pixel_step,
+            row_step,
+            channel_step,
+        }
     }
 }
 
@@ -63,7 +83,10 @@ pub trait Layers: Send + Sync {
 
     /// The bytes of a piece's two buffers.
     fn buffer_bytes(&self, size: Size) -> [usize; 2] {
-        let mut bytes = [size.height * canvas::pitch(size.width) * self.element().bytes(), 0];
+        let mut bytes = [
+            size.height * canvas::pitch(size.width) * self.element().bytes(),
+            0,
+        ];
         for (index, map) in self.map_bytes(size).into_iter().enumerate() {
             bytes[(index + 1) % 2] = bytes[(index + 1) % 2].max(map);
         }

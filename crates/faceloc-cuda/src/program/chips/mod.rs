@@ -60,9 +60,15 @@ pub struct ChipNetwork {
 pub fn check(element: Element, graph: &Graph, chip: Size) -> Result<()> {
     // In f16 the first map is read two pixels at a time, and by nothing but a convolution.
     let takes_pairs = |op: &Op| matches!(op, Op::Conv(conv) if [conv.columns.stride, conv.columns.pad, chip.width].iter().all(|count| count % 2 == 0));
-    let mut readers = graph.nodes().iter().filter(|node| node.inputs.contains(&Map::FIRST));
+    let mut readers = graph
+        .nodes()
+        .iter()
+        .filter(|node| node.inputs.contains(&Map::FIRST));
     match readers.find(|node| element == Element::F16 && !takes_pairs(&node.op)) {
-        Some(node) => Err(Problem::new(format!("has no kernel for this model's first layer: {}", node.op))),
+        Some(node) => Err(Problem::new(format!(
+            "has no kernel for this model's first layer: {}",
+            node.op
+        ))),
         None => Ok(()),
     }
 }
@@ -91,7 +97,15 @@ impl ChipNetwork {
     pub fn new(module: &Arc<Module>, element: Element, graph: &Graph, chip: Size) -> Result<Self> {
         let sizes = graph.sizes(chip);
         let adds_its_like = |nodes: &[Node]| match nodes {
-            [Node { op: Op::Conv(conv), .. }, Node { op: Op::Add { .. }, inputs }] => {
+            [
+                Node {
+                    op: Op::Conv(conv), ..
+                },
+                Node {
+                    op: Op::Add { .. },
+                    inputs,
+                },
+            ] => {
                 let [a, b] = [0, 1].map(|at| (sizes[inputs[at].0], graph.channels(inputs[at])));
                 !conv.relu && a == b
             }
@@ -100,38 +114,73 @@ impl ChipNetwork {
         let groups = fuse(graph, adds_its_like);
         let unplaced = |map: Map| {
             let channels = graph.channels(map);
-            let step = if map == Map::FIRST { packing::FIRST_STEP } else { packing::pixel_step(channels, element) };
-            Buffer { place: 0, size: sizes[map.0], channels, step, element }
+            let step = if map == Map::FIRST {
+                packing::FIRST_STEP
+            } else {
+                packing::pixel_step(channels, element)
+            };
+            Buffer {
+                place: 0,
+                size: sizes[map.0],
+                channels,
+                step,
+                element,
+            }
         };
-        let plan = MemoryPlan::new(graph, &groups, |map| unplaced(map).bytes().next_multiple_of(ALIGN));
-        let buffer = |map: Map| Buffer { place: plan.place(map).start, ..unplaced(map) };
+        let plan = MemoryPlan::new(graph, &groups, |map| {
+            unplaced(map).bytes().next_multiple_of(ALIGN)
+        });
+        let buffer = |map: Map| Buffer {
+            place: plan.place(map).start,
+            ..unplaced(map)
+        };
 
         let mut steps = Vec::new();
         for group in &groups {
             let inputs: Vec<Buffer> = group.inputs(graph).map(buffer).collect();
             steps.push(Step {
                 part: Part::Layers(group.nodes.start + 1, group.nodes.end),
-                layer: Layer::new(module, element, &graph.nodes()[group.nodes.clone()], inputs[0].step)?,
+                layer: Layer::new(
+                    module,
+                    element,
+                    &graph.nodes()[group.nodes.clone()],
+                    inputs[0].step,
+                )?,
                 inputs,
                 output: buffer(group.output()),
             });
         }
-        let (mut last, mut widening, mut map_bytes) = (buffer(Map(graph.nodes().len())), None, plan.total);
+        let mut last = buffer(Map(graph.nodes().len()));
+        let mut widening = None;
+        let mut map_bytes = plan.total;
         if element == Element::F16 {
             widening = Some((last, catalog::repack(module, element, Element::F32)?));
-            last = Buffer { place: plan.total, element: Element::F32, ..last };
+            last = Buffer {
+                place: plan.total,
+                element: Element::F32,
+                ..last
+            };
             map_bytes += last.bytes();
         }
         Ok(Self {
             loader: Loader::new(module)?,
             first_map: catalog::chip_first_map(module, element)?,
-            normalizing: MeanArgs { mean: graph.input.mean, scale: graph.input.scale },
+            normalizing: MeanArgs {
+                mean: graph.input.mean,
+                scale: graph.input.scale,
+            },
             first: buffer(Map::FIRST),
             steps,
             widening,
             last,
             map_bytes,
-            scanner: Scanner::new(module, Format { score_channels: vec![last.channels], details: 0 })?,
+            scanner: Scanner::new(
+                module,
+                Format {
+                    score_channels: vec![last.channels],
+                    details: 0,
+                },
+            )?,
         })
     }
 }
@@ -148,15 +197,26 @@ unsafe impl Network for ChipNetwork {
     }
 
     fn bytes(&self, task @ Task { plan, .. }: &Task<'_>) -> usize {
-        let tables = self.steps.len() * size_of::<Operands>() + 2 * size_of::<Repack>() + size_of::<Scan>();
+        let tables =
+            self.steps.len() * size_of::<Operands>() + 2 * size_of::<Repack>() + size_of::<Scan>();
         Loader::bytes(task) + self.map_bytes + self.scanner.bytes(self.cells(plan)) + tables
     }
 
     fn script<'a>(&self, tasks: &[Task<'a>], budget: usize) -> Option<Script<'a>> {
-        assert!(tasks.iter().all(|task| task.plan.levels[0].size == self.first.size), "all chips have one size");
-        let (mut script, chips) = (Script::default(), tasks.len());
+        assert!(
+            tasks
+                .iter()
+                .all(|task| task.plan.levels[0].size == self.first.size),
+            "all chips have one size"
+        );
+        let mut script = Script::default();
+        let chips = tasks.len();
         let pixels = self.loader.load(&mut script, tasks);
-        self.scanner.reserve(&mut script, tasks, tasks.iter().map(|task| self.cells(task.plan)).sum());
+        self.scanner.reserve(
+            &mut script,
+            tasks,
+            tasks.iter().map(|task| self.cells(task.plan)).sum(),
+        );
         let place = script.reserve(chips * self.map_bytes);
 
         let normalize = |chip: usize| Repack {
@@ -164,26 +224,72 @@ unsafe impl Network for ChipNetwork {
             dest: self.first.view(place, chips, chip),
         };
         let table: Vec<Repack> = (0..chips).map(normalize).collect();
-        let threads = |op: &Repack| op.dest.area() / if self.first.element == Element::F16 { 2 } else { 1 };
-        script.launch_each(Part::Pyramid, &self.first_map, &table, threads, self.normalizing);
+        let threads = |op: &Repack| {
+            op.dest.area()
+                / if self.first.element == Element::F16 {
+                    2
+                } else {
+                    1
+                }
+        };
+        script.launch_each(
+            Part::Pyramid,
+            &self.first_map,
+            &table,
+            threads,
+            self.normalizing,
+        );
 
-        for Step { part, layer, inputs, output } in &self.steps {
+        for Step {
+            part,
+            layer,
+            inputs,
+            output,
+        } in &self.steps
+        {
             let view = |buffer: &Buffer| buffer.view(place, chips, 0);
             let other = inputs.get(1).map(view).unwrap_or_default();
-            layer.append(&mut script, *part, Operands { input: view(&inputs[0]), other, output: view(output) }, chips);
+            layer.append(
+                &mut script,
+                *part,
+                Operands {
+                    input: view(&inputs[0]),
+                    other,
+                    output: view(output),
+                },
+                chips,
+            );
         }
 
         if let Some((halves, kernel)) = &self.widening {
             // One thread for each value of all chips.
             let all = |buffer: &Buffer| {
                 let width = (chips * buffer.size.area() * buffer.step) as i32;
-                View { width, height: 1, channels: 1, pixel_step: 1, ..buffer.view(place, chips, 0) }
+                View {
+                    width,
+                    height: 1,
+                    channels: 1,
+                    pixel_step: 1,
+                    ..buffer.view(place, chips, 0)
+                }
             };
-            script.repack(Part::Candidates, kernel, &[Repack { source: all(halves), dest: all(&self.last) }], 0);
+            script.repack(
+                Part::Candidates,
+                kernel,
+                &[Repack {
+                    source: all(halves),
+                    dest: all(&self.last),
+                }],
+                0,
+            );
         }
-        let scan =
-            |chip: usize| Scan { scores: self.last.view(place, chips, chip), job: chip as i32, ..Scan::default() };
-        self.scanner.scan(&mut script, &(0..chips).map(scan).collect::<Vec<_>>());
+        let scan = |chip: usize| Scan {
+            scores: self.last.view(place, chips, chip),
+            job: chip as i32,
+            ..Scan::default()
+        };
+        self.scanner
+            .scan(&mut script, &(0..chips).map(scan).collect::<Vec<_>>());
         (script.arena_bytes() <= budget).then_some(script)
     }
 }

@@ -41,13 +41,29 @@ pub struct GraphNetwork {
 }
 
 impl GraphNetwork {
-    pub fn new(module: &Arc<Module>, choice: &Choice, graph: &Graph, multiple: usize) -> Result<Self> {
-        let target =
-            ops::Target { module, compute: choice.compute, element: choice.own_element()?, input: graph.input };
+    pub fn new(
+        module: &Arc<Module>,
+        choice: &Choice,
+        graph: &Graph,
+        multiple: usize,
+    ) -> Result<Self> {
+        let target = ops::Target {
+            module,
+            compute: choice.compute,
+            element: choice.own_element()?,
+            input: graph.input,
+        };
         let schedule = Schedule::new(&target, graph, multiple)?;
         let format = Format {
-            score_channels: graph.heads().iter().map(|head| graph.score_channels(head)).collect(),
-            details: graph.heads().first().map_or(0, |head| head.detail_channels()),
+            score_channels: graph
+                .heads()
+                .iter()
+                .map(|head| graph.score_channels(head))
+                .collect(),
+            details: graph
+                .heads()
+                .first()
+                .map_or(0, |head| head.detail_channels()),
         };
         Ok(Self {
             graph: graph.clone(),
@@ -66,19 +82,29 @@ impl GraphNetwork {
             frames.push(self.schedule.frame(place, piece));
             place += self.schedule.bytes(piece.size()) as u64;
         }
-        let firsts: Vec<_> = frames.iter().map(|frame| self.schedule.first_map(frame)).collect();
+        let firsts: Vec<_> = frames
+            .iter()
+            .map(|frame| self.schedule.first_map(frame))
+            .collect();
         self.levels.normalize(script, pieces, &firsts);
-        self.schedule.append(script, &frames, |script, head, results| {
-            let scans: Vec<Scan> = pieces.iter().zip(results).map(|(piece, maps)| piece.scan(head, *maps)).collect();
-            self.scanner.scan(script, &scans);
-        });
+        self.schedule
+            .append(script, &frames, |script, head, results| {
+                let scans: Vec<Scan> = pieces
+                    .iter()
+                    .zip(results)
+                    .map(|(piece, maps)| piece.scan(head, *maps))
+                    .collect();
+                self.scanner.scan(script, &scans);
+            });
     }
 
     /// Cuts the pieces into passes that each take at most `free` bytes. Also returns the bytes of the largest.
     fn passes<'a>(&self, mut pieces: &'a [Piece], free: usize) -> (Vec<&'a [Piece]>, usize) {
-        let (mut passes, mut largest) = (Vec::new(), 0);
+        let mut passes = Vec::new();
+        let mut largest = 0;
         while !pieces.is_empty() {
-            let (mut len, mut bytes) = (1, self.schedule.bytes(pieces[0].size()));
+            let mut len = 1;
+            let mut bytes = self.schedule.bytes(pieces[0].size());
             while len < pieces.len() && bytes + self.schedule.bytes(pieces[len].size()) <= free {
                 bytes += self.schedule.bytes(pieces[len].size());
                 len += 1;
@@ -111,8 +137,18 @@ unsafe impl Network for GraphNetwork {
     fn bytes(&self, task @ Task { plan, .. }: &Task<'_>) -> usize {
         // No step's entry in a table is larger than these two.
         let tables = self.schedule.steps() * (size_of::<Scan>() + size_of::<Repack>());
-        let maps: usize = self.graph.input.sizes(plan).into_iter().map(|size| self.schedule.bytes(size) + tables).sum();
-        ALIGN + Loader::bytes(task) + Levels::bytes(plan) + self.scanner.bytes(self.cells(plan)) + maps
+        let maps: usize = self
+            .graph
+            .input
+            .sizes(plan)
+            .into_iter()
+            .map(|size| self.schedule.bytes(size) + tables)
+            .sum();
+        ALIGN
+            + Loader::bytes(task)
+            + Levels::bytes(plan)
+            + self.scanner.bytes(self.cells(plan))
+            + maps
     }
 
     fn script<'a>(&self, tasks: &[Task<'a>], budget: usize) -> Option<Script<'a>> {
@@ -121,7 +157,11 @@ unsafe impl Network for GraphNetwork {
         script.reserve(ALIGN);
         let pixels = self.loader.load(&mut script, tasks);
         let levels = self.levels.quarter(&mut script, tasks, &pixels);
-        self.scanner.reserve(&mut script, tasks, tasks.iter().map(|task| self.cells(task.plan)).sum());
+        self.scanner.reserve(
+            &mut script,
+            tasks,
+            tasks.iter().map(|task| self.cells(task.plan)).sum(),
+        );
 
         let mut free = budget.checked_sub(script.arena_bytes())?;
         if let [task] = tasks
@@ -131,7 +171,10 @@ unsafe impl Network for GraphNetwork {
         }
         let mut pieces = Vec::new();
         for level in levels {
-            pieces.extend(self.cutter.cut(level, self.schedule.most_rows(level.size.width, free))?);
+            pieces.extend(
+                self.cutter
+                    .cut(level, self.schedule.most_rows(level.size.width, free))?,
+            );
         }
         let (passes, bytes) = self.passes(&pieces, free);
         let place = script.reserve(bytes);

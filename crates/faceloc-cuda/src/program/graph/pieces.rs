@@ -43,14 +43,18 @@ impl Piece {
     pub fn pixels(&self) -> View {
         let Level { place, size, .. } = self.level;
         let rows = self.rows.end.min(size.height) - self.rows.start;
-        View::packed(place + (3 * size.width * self.rows.start) as u64, Size::new(size.width, rows))
+        View::packed(
+            place + (3 * size.width * self.rows.start) as u64,
+            Size::new(size.width, rows),
+        )
     }
 
     /// The table entry that lists a head's wanted cells.
     pub fn scan(&self, head: usize, HeadMaps { scores, details }: HeadMaps) -> Scan {
         let stride = self.width / scores.width as usize;
         let in_map = |row: usize| (row - self.rows.start) / stride;
-        let wanted = |map: View| map.rows_of_floats(in_map(self.wanted.start)..in_map(self.wanted.end));
+        let wanted =
+            |map: View| map.rows_of_floats(in_map(self.wanted.start)..in_map(self.wanted.end));
         Scan {
             scores: wanted(scores),
             details: details.map(wanted).unwrap_or_default(),
@@ -79,14 +83,22 @@ struct Reach {
 impl Reach {
     fn after(self, op: &Op) -> Self {
         let through = |axis: Axis| {
-            let beyond = axis.pad.max(axis.kernel.saturating_sub(axis.stride + axis.pad));
+            let beyond = axis
+                .pad
+                .max(axis.kernel.saturating_sub(axis.stride + axis.pad));
             let stride = self.stride * axis.stride;
-            Self { spoiled: (self.spoiled + beyond * self.stride).next_multiple_of(stride), stride }
+            Self {
+                spoiled: (self.spoiled + beyond * self.stride).next_multiple_of(stride),
+                stride,
+            }
         };
         match op {
             Op::Conv(conv) | Op::Depthwise(conv) => through(conv.rows),
             Op::MaxPool(pool) | Op::AvgPool(pool) => through(pool.axis()),
-            Op::Upsample => Self { stride: self.stride / 2, ..self },
+            Op::Upsample => Self {
+                stride: self.stride / 2,
+                ..self
+            },
             Op::Add { .. } => self,
         }
     }
@@ -94,10 +106,15 @@ impl Reach {
 
 impl Cutter {
     pub fn new(graph: &Graph, multiple: usize) -> Self {
-        let mut maps = vec![Reach { spoiled: 0, stride: 1 }];
+        let mut maps = vec![Reach {
+            spoiled: 0,
+            stride: 1,
+        }];
         for node in graph.nodes() {
             let inputs = node.inputs.iter().map(|input| maps[input.0]);
-            let worst = inputs.max_by_key(|reach| reach.spoiled).expect("a node has an input");
+            let worst = inputs
+                .max_by_key(|reach| reach.spoiled)
+                .expect("a node has an input");
             maps.push(worst.after(&node.op));
         }
         let mut spoiled = 0;
@@ -106,18 +123,33 @@ impl Cutter {
                 spoiled = spoiled.max(ops.iter().fold(maps[head.from.0], Reach::after).spoiled);
             }
         }
-        Self { multiple, margin: spoiled.next_multiple_of(multiple) }
+        Self {
+            multiple,
+            margin: spoiled.next_multiple_of(multiple),
+        }
     }
 
     /// Pieces of at most `most_rows`, which is a multiple. Returns `None` if that leaves nothing between the margins.
     pub fn cut(&self, level: Level, most_rows: usize) -> Option<Vec<Piece>> {
         let Size { width, height } = level.size.padded(self.multiple);
         if height <= most_rows {
-            return Some(vec![Piece { level, width, rows: 0..height, wanted: 0..height }]);
+            return Some(vec![Piece {
+                level,
+                width,
+                rows: 0..height,
+                wanted: 0..height,
+            }]);
         }
-        let most_wanted = most_rows.checked_sub(2 * self.margin).filter(|&rows| rows > 0)?;
-        let step = height.div_ceil(height.div_ceil(most_wanted)).next_multiple_of(self.multiple);
-        log::debug!("{width}×{height} pixels go in {} bands", height.div_ceil(step));
+        let most_wanted = most_rows
+            .checked_sub(2 * self.margin)
+            .filter(|&rows| rows > 0)?;
+        let step = height
+            .div_ceil(height.div_ceil(most_wanted))
+            .next_multiple_of(self.multiple);
+        log::debug!(
+            "{width}×{height} pixels go in {} bands",
+            height.div_ceil(step)
+        );
         let band = |first: usize| Piece {
             level,
             width,

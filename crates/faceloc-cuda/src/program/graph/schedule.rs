@@ -40,15 +40,35 @@ pub struct Frame {
 }
 
 impl Frame {
-    fn map(&self, Buffer { place, stride, channels }: Buffer) -> Planes {
+    fn map(
+        &self,
+        Buffer {
+            place,
+            stride,
+            channels,
+        }: Buffer,
+    ) -> Planes {
         let size = Size::new(self.size.width / stride, self.size.height / stride);
-        Planes { place: self.place + (place * self.blocks) as u64, size, channels }
+        Planes {
+            place: self.place + (place * self.blocks) as u64,
+            size,
+            channels,
+        }
     }
 }
 
 enum Step {
-    Launch { part: Part, operation: Box<dyn Operation>, inputs: Vec<Buffer>, output: Buffer },
-    Scan { head: usize, scores: Channels, details: Option<Channels> },
+    Launch {
+        part: Part,
+        operation: Box<dyn Operation>,
+        inputs: Vec<Buffer>,
+        output: Buffer,
+    },
+    Scan {
+        head: usize,
+        scores: Channels,
+        details: Option<Channels>,
+    },
 }
 
 pub struct Schedule {
@@ -64,7 +84,11 @@ fn ops_of(nodes: &[Node]) -> Vec<&Op> {
 }
 
 fn buffer_bytes(block: Size, stride: usize, channels: usize) -> usize {
-    planes_bytes(Size::new(block.width / stride, block.height / stride), channels).next_multiple_of(ALIGN)
+    planes_bytes(
+        Size::new(block.width / stride, block.height / stride),
+        channels,
+    )
+    .next_multiple_of(ALIGN)
 }
 
 fn groups(element: Element, graph: &Graph) -> Vec<Group> {
@@ -82,12 +106,16 @@ fn floats(element: Element, graph: &Graph, map: Map) -> usize {
 
 /// Fails unless there are kernels for all of a graph.
 pub fn check(element: Element, graph: &Graph) -> Result<()> {
-    let lacking = |what: String| Err(Problem::new(format!("has no kernel for this model's {what}")));
+    let lacking = |what: String| {
+        Err(Problem::new(format!(
+            "has no kernel for this model's {what}"
+        )))
+    };
     for group in groups(element, graph) {
         let ops = ops_of(&graph.nodes()[group.nodes.clone()]);
         // In f16 there is no first map, and nothing but a stem reads the pixels.
-        let is_misplaced =
-            element == Element::F16 && (half_unit::STEM.fits)(&ops) != group.inputs(graph).any(|map| map == Map::FIRST);
+        let is_misplaced = element == Element::F16
+            && (half_unit::STEM.fits)(&ops) != group.inputs(graph).any(|map| map == Map::FIRST);
         if is_misplaced || !ops::has_kernel(element, &ops) {
             return lacking(format!("layer {}: {}", group.nodes.start + 1, ops[0]));
         }
@@ -95,10 +123,19 @@ pub fn check(element: Element, graph: &Graph) -> Result<()> {
     if element == Element::F32 {
         return Ok(());
     }
-    if graph.input.mean.iter().any(|&mean| f32::from(mean as u8) != mean) {
+    if graph
+        .input
+        .mean
+        .iter()
+        .any(|&mean| f32::from(mean as u8) != mean)
+    {
         return lacking("means, which are not whole numbers".into());
     }
-    match graph.heads().iter().position(|head| half_unit::joined(head).is_none()) {
+    match graph
+        .heads()
+        .iter()
+        .position(|head| half_unit::joined(head).is_none())
+    {
         Some(head) => lacking(format!("head {}", head + 1)),
         None => Ok(()),
     }
@@ -108,17 +145,40 @@ impl Schedule {
     /// For a graph that has passed [`check`].
     pub fn new(target: &Target<'_>, graph: &Graph, multiple: usize) -> Result<Self> {
         let block = Size::new(RUN * multiple, multiple);
-        let strides: Vec<usize> = graph.sizes(block).iter().map(|size| multiple / size.height).collect();
+        let strides: Vec<usize> = graph
+            .sizes(block)
+            .iter()
+            .map(|size| multiple / size.height)
+            .collect();
         let groups = groups(target.element, graph);
         let channels = |map: Map| floats(target.element, graph, map);
-        let plan = MemoryPlan::new(graph, &groups, |map| buffer_bytes(block, strides[map.0], channels(map)));
-        let buffer =
-            |map: Map| Buffer { place: plan.place(map).start, stride: strides[map.0], channels: channels(map) };
+        let plan = MemoryPlan::new(graph, &groups, |map| {
+            buffer_bytes(block, strides[map.0], channels(map))
+        });
+        let buffer = |map: Map| Buffer {
+            place: plan.place(map).start,
+            stride: strides[map.0],
+            channels: channels(map),
+        };
 
-        let mut schedule = Self { block, block_bytes: plan.total, first: buffer(Map::FIRST), steps: Vec::new() };
+        let mut schedule = Self {
+            block,
+            block_bytes: plan.total,
+            first: buffer(Map::FIRST),
+            steps: Vec::new(),
+        };
         let add_heads = |schedule: &mut Self, map: Map| -> Result<()> {
-            for (number, head) in graph.heads().iter().enumerate().filter(|(_, head)| head.from == map) {
-                let add = if target.element == Element::F16 { Self::add_half_head } else { Self::add_head };
+            for (number, head) in graph
+                .heads()
+                .iter()
+                .enumerate()
+                .filter(|(_, head)| head.from == map)
+            {
+                let add = if target.element == Element::F16 {
+                    Self::add_half_head
+                } else {
+                    Self::add_head
+                };
                 add(schedule, target, number, head, buffer(map), plan.total)?;
             }
             Ok(())
@@ -150,9 +210,19 @@ impl Schedule {
             let ops: Vec<&Op> = ops.iter().collect();
             let mut rest = &ops[..];
             while !rest.is_empty() {
-                let len = (2..=rest.len()).rfind(|&len| ops::has_kernel(Element::F32, &rest[..len])).unwrap_or(1);
-                let channels = rest[len - 1].filters().expect("a head has only convolutions").outputs();
-                let (operation, output) = (ops::load(target, &rest[..len])?, Buffer { place, channels, ..from });
+                let len = (2..=rest.len())
+                    .rfind(|&len| ops::has_kernel(Element::F32, &rest[..len]))
+                    .unwrap_or(1);
+                let channels = rest[len - 1]
+                    .filters()
+                    .expect("a head has only convolutions")
+                    .outputs();
+                let operation = ops::load(target, &rest[..len])?;
+                let output = Buffer {
+                    place,
+                    channels,
+                    ..from
+                };
                 self.steps.push(Step::Launch {
                     part: Part::Head(number + 1),
                     operation,
@@ -164,7 +234,11 @@ impl Schedule {
             }
         }
         let [scores, details] = results.map(|buffer| (buffer, 0..buffer.channels));
-        self.steps.push(Step::Scan { head: number, scores, details: (!head.details.is_empty()).then_some(details) });
+        self.steps.push(Step::Scan {
+            head: number,
+            scores,
+            details: (!head.details.is_empty()).then_some(details),
+        });
         self.block_bytes = self.block_bytes.max(place);
         Ok(())
     }
@@ -179,15 +253,27 @@ impl Schedule {
         place: usize,
     ) -> Result<()> {
         let layers = half_unit::joined(head).expect("the graph was checked");
-        let (operation, output) = (half_unit::load_head(target, &layers)?, Buffer { place, channels: CHUNK, ..from });
-        self.steps.push(Step::Launch { part: Part::Head(number + 1), operation, inputs: vec![from], output });
+        let operation = half_unit::load_head(target, &layers)?;
+        let output = Buffer {
+            place,
+            channels: CHUNK,
+            ..from
+        };
+        self.steps.push(Step::Launch {
+            part: Part::Head(number + 1),
+            operation,
+            inputs: vec![from],
+            output,
+        });
         let details = layers[0].outputs() - head.detail_channels()..layers[0].outputs();
         self.steps.push(Step::Scan {
             head: number,
             scores: (output, 0..details.start),
             details: Some((output, details)),
         });
-        self.block_bytes = self.block_bytes.max(place + buffer_bytes(self.block, from.stride, CHUNK));
+        self.block_bytes = self
+            .block_bytes
+            .max(place + buffer_bytes(self.block, from.stride, CHUNK));
         Ok(())
     }
 
@@ -212,7 +298,12 @@ impl Schedule {
 
     /// For a piece whose [`Schedule::bytes`] start at `place`.
     pub fn frame(&self, place: u64, piece: &Piece) -> Frame {
-        Frame { place, blocks: self.blocks(piece.size()), size: piece.size(), pixels: piece.pixels() }
+        Frame {
+            place,
+            blocks: self.blocks(piece.size()),
+            size: piece.size(),
+            pixels: piece.pixels(),
+        }
     }
 
     pub fn first_map(&self, frame: &Frame) -> Planes {
@@ -229,7 +320,12 @@ impl Schedule {
     ) {
         for step in &self.steps {
             match *step {
-                Step::Launch { part, ref operation, ref inputs, output } => {
+                Step::Launch {
+                    part,
+                    ref operation,
+                    ref inputs,
+                    output,
+                } => {
                     let maps = |frame: &Frame| Maps {
                         pixels: frame.pixels,
                         input: frame.map(inputs[0]),
@@ -238,12 +334,22 @@ impl Schedule {
                     };
                     operation.append(script, part, &frames.iter().map(maps).collect::<Vec<_>>());
                 }
-                Step::Scan { head, ref scores, ref details } => {
+                Step::Scan {
+                    head,
+                    ref scores,
+                    ref details,
+                } => {
                     let maps = |frame: &Frame| {
                         let view = |(buffer, channels): &Channels| {
-                            frame.map(*buffer).view().channels_of_floats(channels.clone())
+                            frame
+                                .map(*buffer)
+                                .view()
+                                .channels_of_floats(channels.clone())
                         };
-                        HeadMaps { scores: view(scores), details: details.as_ref().map(view) }
+                        HeadMaps {
+                            scores: view(scores),
+                            details: details.as_ref().map(view),
+                        }
                     };
                     scan(script, head, &frames.iter().map(maps).collect::<Vec<_>>());
                 }

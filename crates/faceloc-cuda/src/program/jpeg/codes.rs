@@ -21,7 +21,10 @@ fn entry(code_bits: usize, size: usize, step: usize) -> u16 {
 }
 
 /// Fills the table of a block's first value, and that of the others. Returns `None` if their codes do not fit.
-pub fn fill([first, others]: [Huffman<'_>; 2], tables: &mut [[u16; CODE_ENTRIES]; 2]) -> Option<()> {
+pub fn fill(
+    [first, others]: [Huffman<'_>; 2],
+    tables: &mut [[u16; CODE_ENTRIES]; 2],
+) -> Option<()> {
     fill_one(first, &mut tables[0], |symbol| match halves(symbol) {
         (0, size @ 0..=11) => (size, 1),
         _ => (0, IRREGULAR),
@@ -35,8 +38,14 @@ pub fn fill([first, others]: [Huffman<'_>; 2], tables: &mut [[u16; CODE_ENTRIES]
 }
 
 /// `meaning` gives a symbol's size and step.
-fn fill_one(stored: Huffman<'_>, table: &mut [u16], meaning: impl Fn(u8) -> (usize, usize)) -> Option<()> {
-    let lengths = (1..).zip(stored.counts).flat_map(|(length, &count)| std::iter::repeat_n(length, count.into()));
+fn fill_one(
+    stored: Huffman<'_>,
+    table: &mut [u16],
+    meaning: impl Fn(u8) -> (usize, usize),
+) -> Option<()> {
+    let lengths = (1..)
+        .zip(stored.counts)
+        .flat_map(|(length, &count)| std::iter::repeat_n(length, count.into()));
     // The least 16 bits that start with the next code.
     let mut start = 0;
     for (length, &symbol) in lengths.zip(stored.symbols) {
@@ -57,7 +66,19 @@ fn fill_one(stored: Huffman<'_>, table: &mut [u16], meaning: impl Fn(u8) -> (usi
 pub fn factors(scales: &[u8; 64]) -> impl Iterator<Item = Factor> {
     let diagonal = |sum: u32| {
         let cells = (sum.saturating_sub(7)..=sum.min(7)).map(move |along| (along, sum - along));
-        cells.map(move |(along, other)| if sum.is_multiple_of(2) { 8 * other + along } else { 8 * along + other })
+        cells.map(move |(along, other)| {
+            if sum.is_multiple_of(2) {
+                8 * other + along
+            } else {
+                8 * along + other
+            }
+        })
     };
-    (0..15).flat_map(diagonal).zip(scales).map(|(place, &scale)| Factor { scale: scale.into(), place })
+    (0..15)
+        .flat_map(diagonal)
+        .zip(scales)
+        .map(|(place, &scale)| Factor {
+            scale: scale.into(),
+            place,
+        })
 }

@@ -60,9 +60,12 @@ struct Definitions<'a> {
 
 impl<'a> Header<'a> {
     pub fn read(file: &'a [u8]) -> Option<Self> {
-        let (mut rest, mut defined) = (file.strip_prefix(&[0xff, 0xd8])?, Definitions::default());
+        let mut rest = file.strip_prefix(&[0xff, 0xd8])?;
+        let mut defined = Definitions::default();
         loop {
-            let (&[0xff, marker, high, low], after) = rest.split_first_chunk()? else { return None };
+            let (&[0xff, marker, high, low], after) = rest.split_first_chunk()? else {
+                return None;
+            };
             let (contents, after) = after.split_at_checked(number(high, low).checked_sub(2)?)?;
             if marker == START_OF_SCAN {
                 return defined.header(contents, after);
@@ -74,7 +77,10 @@ impl<'a> Header<'a> {
 
     /// Across and down.
     pub fn units(&self) -> Size {
-        Size::new(self.size.width.div_ceil(8 * self.luma.width), self.size.height.div_ceil(8 * self.luma.height))
+        Size::new(
+            self.size.width.div_ceil(8 * self.luma.width),
+            self.size.height.div_ceil(8 * self.luma.height),
+        )
     }
 
     pub fn unit_blocks(&self) -> usize {
@@ -89,11 +95,16 @@ impl<'a> Header<'a> {
 impl<'a> Definitions<'a> {
     fn add(&mut self, marker: u8, contents: &'a [u8]) -> Option<()> {
         match (marker, contents) {
-            (BASELINE_FRAME | EXTENDED_FRAME, _) if self.frame.is_none() => self.frame = Some(contents),
+            (BASELINE_FRAME | EXTENDED_FRAME, _) if self.frame.is_none() => {
+                self.frame = Some(contents)
+            }
             (HUFFMAN_TABLES, _) => self.add_tables(contents)?,
             (QUANTIZATION_TABLES, _) => self.add_scales(contents)?,
             (RESTART_INTERVAL, &[high, low]) => self.interval = number(high, low),
-            (APP14, _) if contents.starts_with(b"Adobe") && contents.get(ADOBE_YCBCR.0) != Some(&ADOBE_YCBCR.1) => {
+            (APP14, _)
+                if contents.starts_with(b"Adobe")
+                    && contents.get(ADOBE_YCBCR.0) != Some(&ADOBE_YCBCR.1) =>
+            {
                 return None;
             }
             (APP0..=APP15 | COMMENT, _) => {}
@@ -105,7 +116,8 @@ impl<'a> Definitions<'a> {
     fn add_tables(&mut self, mut contents: &'a [u8]) -> Option<()> {
         while let Some((&name, rest)) = contents.split_first() {
             let (counts, rest) = rest.split_first_chunk()?;
-            let (symbols, rest) = rest.split_at_checked(counts.iter().map(|&count| usize::from(count)).sum())?;
+            let (symbols, rest) =
+                rest.split_at_checked(counts.iter().map(|&count| usize::from(count)).sum())?;
             let (class, number) = halves(name);
             *self.tables.get_mut(class)?.get_mut(number)? = Some(Huffman { counts, symbols });
             contents = rest;
@@ -124,13 +136,20 @@ impl<'a> Definitions<'a> {
     }
 
     fn header(&self, scan_header: &[u8], scan: &'a [u8]) -> Option<Header<'a>> {
-        let (&[8, height_high, height_low, width_high, width_low, count], listed) = self.frame?.split_first_chunk()?
+        let (&[8, height_high, height_low, width_high, width_low, count], listed) =
+            self.frame?.split_first_chunk()?
         else {
             return None;
         };
-        let (components, []) = listed.as_chunks() else { return None };
+        let (components, []) = listed.as_chunks() else {
+            return None;
+        };
         // The scan has every component, and all 64 values of each block.
-        let (scanned, []) = scan_header.strip_prefix(&[count])?.strip_suffix(&[0, 63, 0])?.as_chunks() else {
+        let (scanned, []) = scan_header
+            .strip_prefix(&[count])?
+            .strip_suffix(&[0, 63, 0])?
+            .as_chunks()
+        else {
             return None;
         };
         let names: Vec<u8> = components.iter().map(|&[name, _, _]| name).collect();
@@ -140,14 +159,23 @@ impl<'a> Definitions<'a> {
         }
 
         let (luma, chroma) = sampling(components)?;
-        let scales = components.iter().map(|&[_, _, number]| *self.scales.get(usize::from(number))?);
+        let scales = components
+            .iter()
+            .map(|&[_, _, number]| *self.scales.get(usize::from(number))?);
         let header = Header {
-            size: Size::new(number(width_high, width_low), number(height_high, height_low)),
+            size: Size::new(
+                number(width_high, width_low),
+                number(height_high, height_low),
+            ),
             luma,
             chroma,
             scales: scales.collect::<Option<_>>()?,
             tables: self.tables_of(scanned)?,
-            interval: if self.interval == 0 { usize::MAX } else { self.interval },
+            interval: if self.interval == 0 {
+                usize::MAX
+            } else {
+                self.interval
+            },
             scan,
         };
         let is_usual = header.size.width >= LEAST_WIDTH && header.unit_blocks() <= MOST_UNIT_BLOCKS;
@@ -157,7 +185,10 @@ impl<'a> Definitions<'a> {
     fn tables_of(&self, scanned: &[[u8; 2]]) -> Option<Vec<[Huffman<'a>; 2]>> {
         let pair = |numbers: u8| {
             let (first, others) = halves(numbers);
-            Some([(*self.tables[0].get(first)?)?, (*self.tables[1].get(others)?)?])
+            Some([
+                (*self.tables[0].get(first)?)?,
+                (*self.tables[1].get(others)?)?,
+            ])
         };
         match *scanned {
             [[_, gray]] => Some(vec![pair(gray)?]),
@@ -177,7 +208,8 @@ fn sampling(components: &[[u8; 3]]) -> Option<(Size, Size)> {
         // A component that is alone comes a block at a time, whatever it says.
         [[_, gray, _]] => blocks(gray).map(|_| (Size::new(1, 1), Size::new(0, 0))),
         [[_, luma, _], [_, blue, _], [_, red, _]] if blue == red => {
-            let (luma, chroma) = (blocks(luma)?, blocks(blue)?);
+            let luma = blocks(luma)?;
+            let chroma = blocks(blue)?;
             (chroma.width <= luma.width && chroma.height <= luma.height).then_some((luma, chroma))
         }
         _ => None,

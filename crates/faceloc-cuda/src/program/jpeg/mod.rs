@@ -20,10 +20,22 @@ use crate::kernels::catalog::{self, Block};
 use crate::problem::Result;
 
 /// As in `kernels/jpeg_walk.cuh` and `kernels/jpeg_pixels.cuh`.
-const WALKERS: Block = Block { threads: 256, shared_memory: packed::TABLE_BYTES };
-const JOINERS: Block = Block { threads: 1024, shared_memory: packed::TABLE_BYTES + size_of::<u32>() };
-const TRANSFORMERS: Block = Block { threads: 128, shared_memory: 128 * 64 * size_of::<i16>() };
-const PAINTERS: Block = Block { threads: 256, shared_memory: 0 };
+const WALKERS: Block = Block {
+    threads: 256,
+    shared_memory: packed::TABLE_BYTES,
+};
+const JOINERS: Block = Block {
+    threads: 1024,
+    shared_memory: packed::TABLE_BYTES + size_of::<u32>(),
+};
+const TRANSFORMERS: Block = Block {
+    threads: 128,
+    shared_memory: 128 * 64 * size_of::<i16>(),
+};
+const PAINTERS: Block = Block {
+    threads: 256,
+    shared_memory: 0,
+};
 const THREAD_PIXELS: usize = 4;
 
 pub struct Decoder {
@@ -48,15 +60,22 @@ impl Decoder {
     /// At least the bytes that an image takes beside its pixels.
     pub fn bytes(jpeg: &Packed) -> usize {
         let parts = [jpeg.bytes().len(), 5 * size_of::<Jpeg>(), MOST_TASKS];
-        parts.into_iter().chain(working_bytes(&jpeg.entry)).map(|bytes| bytes + ALIGN).sum()
+        parts
+            .into_iter()
+            .chain(working_bytes(&jpeg.entry))
+            .map(|bytes| bytes + ALIGN)
+            .sum()
     }
 
     /// Sends the file of the script's task `job`, to be decoded into `pixels`.
     pub fn prepare<'a>(script: &mut Script<'a>, jpeg: &'a Packed, job: usize, pixels: u64) -> Jpeg {
-        let (file, entry) = (script.reserve(jpeg.bytes().len()), jpeg.entry);
+        let file = script.reserve(jpeg.bytes().len());
+        let entry = jpeg.entry;
         script.copies.push((file, jpeg.bytes()));
-        let [walks, wrong, blocks, planes @ ..] = working_bytes(&entry).map(|bytes| script.reserve(bytes));
-        let [codes, factors, bits, spans] = [entry.codes, entry.factors, entry.bits, entry.spans].map(|at| file + at);
+        let [walks, wrong, blocks, planes @ ..] =
+            working_bytes(&entry).map(|bytes| script.reserve(bytes));
+        let [codes, factors, bits, spans] =
+            [entry.codes, entry.factors, entry.bits, entry.spans].map(|at| file + at);
         Jpeg {
             codes,
             factors,
@@ -73,21 +92,37 @@ impl Decoder {
     }
 
     pub fn decode(&self, script: &mut Script<'_>, table: &[Jpeg]) {
-        let (part, args) = (Part::Upload, Items::default());
+        let part = Part::Upload;
+        let args = Items::default();
         let spans = |jpeg: &Jpeg| jpeg.span_count as usize;
         script.launch_each(part, &self.guess, table, spans, args);
         script.launch(part, &self.join, [1, table.len()], table, args);
         script.launch_each(part, &self.index, table, spans, args);
-        script.launch_each(part, &self.samples, table, |jpeg| jpeg.block_count as usize, args);
-        let threads = |jpeg: &Jpeg| (jpeg.width as usize).div_ceil(THREAD_PIXELS) * jpeg.height as usize;
+        script.launch_each(
+            part,
+            &self.samples,
+            table,
+            |jpeg| jpeg.block_count as usize,
+            args,
+        );
+        let threads =
+            |jpeg: &Jpeg| (jpeg.width as usize).div_ceil(THREAD_PIXELS) * jpeg.height as usize;
         script.launch_each(part, &self.pixels, table, threads, args);
     }
 }
 
 /// Of the walks, the lists of wrong guesses, the blocks, and each component's samples.
 fn working_bytes(jpeg: &Jpeg) -> [usize; 6] {
-    let (spans, blocks) = (jpeg.span_count as usize, jpeg.block_count as usize);
+    let spans = jpeg.span_count as usize;
+    let blocks = jpeg.block_count as usize;
     let [luma, chroma] = [jpeg.luma, jpeg.chroma].map(|[across, down]| (across * down) as usize);
     let [luma, chroma] = [luma, chroma].map(|each| blocks / (luma + 2 * chroma) * each * 64);
-    [spans * size_of::<Walk>(), 2 * spans * size_of::<u32>(), blocks * size_of::<BlockStart>(), luma, chroma, chroma]
+    [
+        spans * size_of::<Walk>(),
+        2 * spans * size_of::<u32>(),
+        blocks * size_of::<BlockStart>(),
+        luma,
+        chroma,
+        chroma,
+    ]
 }

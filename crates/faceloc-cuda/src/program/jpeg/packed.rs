@@ -53,7 +53,12 @@ impl Packed {
     /// `pinned` has [`Packed::most_bytes`]. Returns `None` if the tables or the markers are irregular.
     pub fn new(header: &Header<'_>, orientation: u8, pinned: &mut Pinned<'_>) -> Option<Self> {
         let (entry, len) = Self::write(header, pinned.bytes_mut())?;
-        Some(Self { memory: pinned.share(), len, entry, orientation })
+        Some(Self {
+            memory: pinned.share(),
+            len,
+            entry,
+            orientation,
+        })
     }
 
     /// Returns where everything is in `memory`, and how many of its bytes are used.
@@ -61,7 +66,10 @@ impl Packed {
         write_tables(header, &mut memory[..BITS_AT])?;
         let ends = copy_bits(header, &mut memory[BITS_AT..])?;
         let blocks = header.units().area() * header.unit_blocks();
-        let bytes = ends.last().copied().filter(|&bytes| bytes <= blocks * MOST_BLOCK_BYTES)?;
+        let bytes = ends
+            .last()
+            .copied()
+            .filter(|&bytes| bytes <= blocks * MOST_BLOCK_BYTES)?;
         memory[BITS_AT + bytes..spans_at(bytes)].fill(0xff);
 
         let span_bytes = (SPAN_UNITS * bytes / header.units().area()).max(LEAST_SPAN_BYTES);
@@ -113,9 +121,14 @@ pub fn check_jpeg_packing(file: &[u8]) -> Option<Size> {
     let spans: &[CodeSpan] = bytemuck::cast_slice(&memory[entry.spans as usize..len]);
     let coded_bits = 8 * (entry.spans - entry.bits - PADDING_BYTES as u64);
     assert_eq!(spans.len(), entry.span_count as usize);
-    assert_eq!(spans.last().map(|span| span.end_block), Some(entry.block_count as u32));
+    assert_eq!(
+        spans.last().map(|span| span.end_block),
+        Some(entry.block_count as u32)
+    );
     for (index, span) in spans.iter().enumerate() {
-        assert!(span.start < span.end && span.end <= span.limit && u64::from(span.limit) <= coded_bits);
+        assert!(
+            span.start < span.end && span.end <= span.limit && u64::from(span.limit) <= coded_bits
+        );
         assert!(span.first_span as usize <= index && span.end_block <= entry.block_count as u32);
     }
     Some(header.size)
@@ -127,28 +140,46 @@ fn spans_at(coded_bytes: usize) -> usize {
 
 fn write_tables(header: &Header<'_>, to: &mut [u8]) -> Option<()> {
     let (tables, factors) = to.split_at_mut(FACTORS_AT);
-    let (tables, _) = bytemuck::cast_slice_mut::<_, u16>(tables).as_chunks_mut().0.as_chunks_mut();
+    let (tables, _) = bytemuck::cast_slice_mut::<_, u16>(tables)
+        .as_chunks_mut()
+        .0
+        .as_chunks_mut();
     for (&stored, to) in header.tables.iter().zip(tables) {
         codes::fill(stored, to)?;
     }
-    let all = header.scales.iter().flat_map(|scales| codes::factors(scales));
-    bytemuck::cast_slice_mut(factors).iter_mut().zip(all).for_each(|(to, factor): (&mut Factor, _)| *to = factor);
+    let all = header
+        .scales
+        .iter()
+        .flat_map(|scales| codes::factors(scales));
+    bytemuck::cast_slice_mut(factors)
+        .iter_mut()
+        .zip(all)
+        .for_each(|(to, factor): (&mut Factor, _)| *to = factor);
     Some(())
 }
 
 /// Copies the scan's own bytes, and returns where each restart interval ends in them.
 fn copy_bits(header: &Header<'_>, to: &mut [u8]) -> Option<Vec<usize>> {
-    let (mut rest, mut len, mut ends) = (header.scan, 0, Vec::new());
+    let mut rest = header.scan;
+    let mut len = 0;
+    let mut ends = Vec::new();
     loop {
         let run = memchr(0xff, rest)?;
         to[len..=len + run].copy_from_slice(&rest[..=run]);
         let marker = *rest.get(run + 1)?;
-        (rest, len) = (&rest[run + 2..], len + run + usize::from(marker == STUFFING));
+        (rest, len) = (
+            &rest[run + 2..],
+            len + run + usize::from(marker == STUFFING),
+        );
         if marker == STUFFING {
             continue;
         }
         let is_last = ends.len() + 1 == header.intervals();
-        let expected = if is_last { END_OF_IMAGE } else { FIRST_RESTART + (ends.len() % 8) as u8 };
+        let expected = if is_last {
+            END_OF_IMAGE
+        } else {
+            FIRST_RESTART + (ends.len() % 8) as u8
+        };
         if marker != expected || len == ends.last().copied().unwrap_or(0) {
             return None;
         }
@@ -160,14 +191,25 @@ fn copy_bits(header: &Header<'_>, to: &mut [u8]) -> Option<Vec<usize>> {
 }
 
 fn spans(header: &Header<'_>, ends: &[usize], span_bytes: usize) -> Vec<CodeSpan> {
-    let (mut spans, mut interval_start) = (Vec::new(), 0);
+    let mut spans = Vec::new();
+    let mut interval_start = 0;
     for (number, &interval_end) in (1..).zip(ends) {
-        let end_unit = header.interval.saturating_mul(number).min(header.units().area());
-        let (first_span, end_block) = (spans.len() as u32, (end_unit * header.unit_blocks()) as u32);
+        let end_unit = header
+            .interval
+            .saturating_mul(number)
+            .min(header.units().area());
+        let first_span = spans.len() as u32;
+        let end_block = (end_unit * header.unit_blocks()) as u32;
         for start in (interval_start..interval_end).step_by(span_bytes) {
             let bytes = [start, interval_end.min(start + span_bytes), interval_end];
             let [start, end, limit] = bytes.map(|byte| 8 * byte as u32);
-            spans.push(CodeSpan { start, end, limit, first_span, end_block });
+            spans.push(CodeSpan {
+                start,
+                end,
+                limit,
+                first_span,
+                end_block,
+            });
         }
         interval_start = interval_end;
     }

@@ -27,7 +27,11 @@ pub enum Block<'a> {
 }
 
 fn palette_bytes(flags: u8) -> usize {
-    if flags & 0x80 == 0 { 0 } else { 6 << (flags & 7) }
+    if flags & 0x80 == 0 {
+        0
+    } else {
+        6 << (flags & 7)
+    }
 }
 
 /// Takes a run of pieces off `rest`, up to the empty one that ends it or to the end of the file.
@@ -45,7 +49,10 @@ fn take_pieces<'a>(rest: &mut &'a [u8]) -> &'a [u8] {
 /// The contents of a run of pieces.
 fn joined(mut pieces: &[u8]) -> Vec<u8> {
     let mut contents = Vec::new();
-    while let Some(piece) = pieces.split_off_first().and_then(|&len| pieces.split_off(..usize::from(len))) {
+    while let Some(piece) = pieces
+        .split_off_first()
+        .and_then(|&len| pieces.split_off(..usize::from(len)))
+    {
         contents.extend_from_slice(piece);
     }
     contents
@@ -59,7 +66,10 @@ pub fn blocks(bytes: &[u8]) -> impl Iterator<Item = Block<'_>> {
             match *rest.split_off_first()? {
                 EXTENSION => {
                     let label = *rest.split_off_first()?;
-                    return Some(Block::Extension { label, pieces: take_pieces(&mut rest) });
+                    return Some(Block::Extension {
+                        label,
+                        pieces: take_pieces(&mut rest),
+                    });
                 }
                 IMAGE => {
                     // Its place and size come before its flags, and the size of its codes after its palette.
@@ -83,7 +93,10 @@ pub fn blocks(bytes: &[u8]) -> impl Iterator<Item = Block<'_>> {
 /// The pieces of an application's extension, after its name.
 fn of_application<'a>(bytes: &'a [u8], name: &[u8; 11]) -> Option<&'a [u8]> {
     blocks(bytes).find_map(|block| match block {
-        Block::Extension { label: APPLICATION, pieces } => pieces.strip_prefix(&[11])?.strip_prefix(name),
+        Block::Extension {
+            label: APPLICATION,
+            pieces,
+        } => pieces.strip_prefix(&[11])?.strip_prefix(name),
         _ => None,
     })
 }
@@ -94,12 +107,20 @@ pub fn application_data(bytes: &[u8], name: &[u8; 11]) -> Option<Vec<u8>> {
 }
 
 pub fn metadata(bytes: &[u8]) -> Metadata<'_> {
-    let xmp = of_application(bytes, b"XMP DataXMP").map(|stored| match memmem::rfind(stored, XMP_TRAILER) {
-        Some(end) => stored[..end].into(),
-        None => joined(stored).into(),
+    let xmp = of_application(bytes, b"XMP DataXMP").map(|stored| {
+        match memmem::rfind(stored, XMP_TRAILER) {
+            Some(end) => stored[..end].into(),
+            None => joined(stored).into(),
+        }
     });
     // These two are ImageMagick's.
     let names = [b"MGKIPTC0000", b"MGK8BIM0000"];
-    let iptc = names.into_iter().find_map(|name| metadata::iptc_in(&application_data(bytes, name)?));
-    Metadata { xmp, iptc, ..Metadata::default() }
+    let iptc = names
+        .into_iter()
+        .find_map(|name| metadata::iptc_in(&application_data(bytes, name)?));
+    Metadata {
+        xmp,
+        iptc,
+        ..Metadata::default()
+    }
 }

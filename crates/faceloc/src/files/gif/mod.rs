@@ -22,12 +22,32 @@ struct Pass {
     height: usize,
 }
 
-const IN_ORDER: &[Pass] = &[Pass { first: 0, step: 1, height: 1 }];
+const IN_ORDER: &[Pass] = &[Pass {
+    first: 0,
+    step: 1,
+    height: 1,
+}];
 const INTERLACED: &[Pass] = &[
-    Pass { first: 0, step: 8, height: 8 },
-    Pass { first: 4, step: 8, height: 4 },
-    Pass { first: 2, step: 4, height: 2 },
-    Pass { first: 1, step: 2, height: 1 },
+    Pass {
+        first: 0,
+        step: 8,
+        height: 8,
+    },
+    Pass {
+        first: 4,
+        step: 8,
+        height: 4,
+    },
+    Pass {
+        first: 2,
+        step: 4,
+        height: 2,
+    },
+    Pass {
+        first: 1,
+        step: 2,
+        height: 1,
+    },
 ];
 
 fn decoder(bytes: &[u8]) -> Result<Decoder<&[u8]>, DecodingError> {
@@ -39,7 +59,10 @@ fn decoder(bytes: &[u8]) -> Result<Decoder<&[u8]>, DecodingError> {
 
 pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
     let decoder = decoder(bytes)?;
-    let mut header = Header::new(Size::new(decoder.width().into(), decoder.height().into()), 0);
+    let mut header = Header::new(
+        Size::new(decoder.width().into(), decoder.height().into()),
+        0,
+    );
     header.alpha_bytes_per_pixel = Some(0);
     let mut frames = 0;
     let mut has_end = false;
@@ -67,7 +90,9 @@ pub fn resolution(bytes: &[u8]) -> Option<Resolution> {
 
 /// A GIF counts the repeats after the first time, and has 0 for no end.
 pub fn plays(bytes: &[u8]) -> u32 {
-    let looping = [b"NETSCAPE2.0", b"ANIMEXTS1.0"].into_iter().find_map(|name| blocks::application_data(bytes, name));
+    let looping = [b"NETSCAPE2.0", b"ANIMEXTS1.0"]
+        .into_iter()
+        .find_map(|name| blocks::application_data(bytes, name));
     match looping.as_deref() {
         Some([1, 0, 0, ..]) => 0,
         Some(&[1, low, high, ..]) => u32::from(u16::from_le_bytes([low, high])) + 1,
@@ -105,7 +130,15 @@ fn next_patch(decoder: &mut Decoder<&[u8]>, canvas: Size) -> Result<Patch, Cause
     let height = usize::from(frame.height).clamp(1, canvas.height);
     let mut pixels = Decoded::blank(Size::new(width, height), true)?;
     if frame.width > 0 {
-        pixels.flaw = read_rows(decoder, &gif::Frame { left: 0, top: 0, ..frame.clone() }, &mut pixels)?;
+        pixels.flaw = read_rows(
+            decoder,
+            &gif::Frame {
+                left: 0,
+                top: 0,
+                ..frame.clone()
+            },
+            &mut pixels,
+        )?;
     }
     Ok(Patch {
         left: frame.left.into(),
@@ -117,7 +150,10 @@ fn next_patch(decoder: &mut Decoder<&[u8]>, canvas: Size) -> Result<Patch, Cause
             DisposalMethod::Background => Disposal::Clear,
             DisposalMethod::Previous => Disposal::Restore,
         },
-        delay: Delay { ticks: frame.delay.into(), ticks_per_second: 100 },
+        delay: Delay {
+            ticks: frame.delay.into(),
+            ticks_per_second: 100,
+        },
     })
 }
 
@@ -127,9 +163,18 @@ fn read_rows(
     frame: &gif::Frame<'_>,
     target: &mut Decoded,
 ) -> Result<Option<Flaw>, Cause> {
-    let [left, top, width, height] = [frame.left, frame.top, frame.width, frame.height].map(usize::from);
-    let passes = if frame.interlaced { INTERLACED } else { IN_ORDER };
-    let rows = passes.iter().flat_map(|pass| (pass.first..height).step_by(pass.step).map(|y| (y, pass.height)));
+    let [left, top, width, height] =
+        [frame.left, frame.top, frame.width, frame.height].map(usize::from);
+    let passes = if frame.interlaced {
+        INTERLACED
+    } else {
+        IN_ORDER
+    };
+    let rows = passes.iter().flat_map(|pass| {
+        (pass.first..height)
+            .step_by(pass.step)
+            .map(|y| (y, pass.height))
+    });
 
     let target_width = target.image.width() as usize;
     let mut rgba = vec![0; 4 * width];
@@ -144,12 +189,22 @@ fn read_rows(
         }
         // A frame may stick out of the image.
         let copies = copies.min(height - y);
-        for row in target.image.chunks_mut(3 * target_width).skip(top + y).take(copies) {
+        for row in target
+            .image
+            .chunks_mut(3 * target_width)
+            .skip(top + y)
+            .take(copies)
+        {
             pixels::bytes_to_rgb(&rgba, 4, row.get_mut(3 * left..).unwrap_or_default());
         }
         if let Some(alpha) = &mut target.alpha {
             for row in alpha.chunks_mut(target_width).skip(top + y).take(copies) {
-                pixels::to_alpha(&rgba, 4, row.get_mut(left..).unwrap_or_default(), |opacity| opacity);
+                pixels::to_alpha(
+                    &rgba,
+                    4,
+                    row.get_mut(left..).unwrap_or_default(),
+                    |opacity| opacity,
+                );
             }
         }
     }

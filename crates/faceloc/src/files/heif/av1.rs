@@ -21,7 +21,10 @@ pub fn decode(data: &[u8], most_pixels: usize) -> Result<(Frame, Option<Flaw>), 
     match decode_with(memory::joined(&[data])?, most_pixels, true) {
         Ok(frame) => Ok((frame, None)),
         Err(cause) if memory::is_shortage(&cause) => Err(cause),
-        Err(_) => Ok((decode_leniently(memory::joined(&[data])?, most_pixels)?, Some(Flaw::Damaged))),
+        Err(_) => Ok((
+            decode_leniently(memory::joined(&[data])?, most_pixels)?,
+            Some(Flaw::Damaged),
+        )),
     }
 }
 
@@ -43,7 +46,9 @@ fn decode_with(data: Vec<u8>, most_pixels: usize, is_strict: bool) -> Result<Fra
     match stacker::grow(STACK_BYTES, || picture(data, &settings)) {
         Ok(picture) => frame(&picture),
         Err(Error::NotEnoughMemory) => Err(memory::shortage(most_pixels * 3)),
-        Err(Error::UnsupportedBitstream) => Err("it uses a part of AV1 that is not supported".into()),
+        Err(Error::UnsupportedBitstream) => {
+            Err("it uses a part of AV1 that is not supported".into())
+        }
         Err(_) => Err("its picture is damaged".into()),
     }
 }
@@ -66,7 +71,8 @@ fn frame(picture: &Picture) -> Result<Frame, Cause> {
         PixelLayout::I444 => (3, 1, 1),
     };
     // HEVC has no half samples of colour, so an odd side gets one more pixel, which is not shown.
-    let (width, height) = (picture.width().next_multiple_of(across), picture.height().next_multiple_of(down));
+    let width = picture.width().next_multiple_of(across);
+    let height = picture.height().next_multiple_of(down);
     let mut frame = Frame {
         widths: [width, width / across, width / across],
         heights: [height, height / down, height / down],
@@ -76,9 +82,14 @@ fn frame(picture: &Picture) -> Result<Frame, Cause> {
         full_range: picture.color_range() == YUVRange::Full,
         matrix_coeffs: picture.matrix_coefficients() as u8,
     };
-    let components = [PlanarImageComponent::Y, PlanarImageComponent::U, PlanarImageComponent::V];
+    let components = [
+        PlanarImageComponent::Y,
+        PlanarImageComponent::U,
+        PlanarImageComponent::V,
+    ];
     for (index, component) in components.into_iter().enumerate() {
-        let (width, height) = (frame.widths[index] as usize, frame.heights[index] as usize);
+        let width = frame.widths[index] as usize;
+        let height = frame.heights[index] as usize;
         let mut plane = memory::zeroed(width * height)?;
         if index > 0 && chroma_format == 0 {
             plane.fill(1 << (picture.bit_depth() - 1));
@@ -95,9 +106,13 @@ fn copy_plane(picture: &Picture, component: PlanarImageComponent, width: usize, 
     let rows = stored.chunks(picture.stride(component) as usize);
     for (to, from) in plane.chunks_mut(width).zip(rows) {
         if picture.bit_depth() == 8 {
-            to.iter_mut().zip(from).for_each(|(to, &from)| *to = from.into());
+            to.iter_mut()
+                .zip(from)
+                .for_each(|(to, &from)| *to = from.into());
         } else {
-            to.iter_mut().zip(from.as_chunks().0).for_each(|(to, &from)| *to = u16::from_ne_bytes(from));
+            to.iter_mut()
+                .zip(from.as_chunks().0)
+                .for_each(|(to, &from)| *to = u16::from_ne_bytes(from));
         }
     }
 }
@@ -106,10 +121,15 @@ fn copy_plane(picture: &Picture, component: PlanarImageComponent, width: usize, 
 pub fn filled_up(data: &[u8], filler: u8, len: usize) -> Result<Vec<u8>, Cause> {
     let mut start = 0;
     loop {
-        let (header_len, body, body_len) = unit(&data[start..]).ok_or("it ends before its picture")?;
+        let (header_len, body, body_len) =
+            unit(&data[start..]).ok_or("it ends before its picture")?;
         if body_len > data.len() - start - body {
             // A unit that gives no length goes on to the end.
-            let mut filled = salvage::filled_up(&[&data[..start + header_len], &data[start + body..]], filler, len)?;
+            let mut filled = salvage::filled_up(
+                &[&data[..start + header_len], &data[start + body..]],
+                filler,
+                len,
+            )?;
             filled[start] &= !HAS_LENGTH;
             return Ok(filled);
         }
@@ -127,6 +147,9 @@ fn unit(bytes: &[u8]) -> Option<(usize, usize, usize)> {
     }
     // Seven bits to a byte, lowest first.
     let digits = &rest[..=rest.iter().take(8).position(|digit| digit & 0x80 == 0)?];
-    let body_len = digits.iter().rev().fold(0, |len, digit| len << 7 | usize::from(digit & 0x7f));
+    let body_len = digits
+        .iter()
+        .rev()
+        .fold(0, |len, digit| len << 7 | usize::from(digit & 0x7f));
     Some((header_len, header_len + digits.len(), body_len))
 }

@@ -20,22 +20,39 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    pub fn of<'a>(coded: Size, properties: impl Iterator<Item = &'a Property>) -> Result<Self, Cause> {
-        let mut geometry = Self { left: 0, top: 0, size: coded, is_mirrored: false, quarter_turns: 0 };
+    pub fn of<'a>(
+        coded: Size,
+        properties: impl Iterator<Item = &'a Property>,
+    ) -> Result<Self, Cause> {
+        let mut geometry = Self {
+            left: 0,
+            top: 0,
+            size: coded,
+            is_mirrored: false,
+            quarter_turns: 0,
+        };
         for property in properties {
             match *property {
-                Property::CleanAperture { width, height, horiz_offset, vert_offset } => {
+                Property::CleanAperture {
+                    width,
+                    height,
+                    horiz_offset,
+                    vert_offset,
+                } => {
                     let shown = orientation::turned(geometry.size, geometry.orientation());
                     geometry.crop(
                         Span::new(shown.width, width, horiz_offset)?,
                         Span::new(shown.height, height, vert_offset)?,
                     );
                 }
-                Property::Rotation(turns) => geometry.quarter_turns = (geometry.quarter_turns + turns) % 4,
+                Property::Rotation(turns) => {
+                    geometry.quarter_turns = (geometry.quarter_turns + turns) % 4
+                }
                 Property::Mirror(top_and_bottom) => {
                     // A mirror reverses the turns before it, and upside down is a mirror and half a turn.
                     geometry.is_mirrored = !geometry.is_mirrored;
-                    geometry.quarter_turns = (4 - geometry.quarter_turns + 2 * u8::from(top_and_bottom)) % 4;
+                    geometry.quarter_turns =
+                        (4 - geometry.quarter_turns + 2 * u8::from(top_and_bottom)) % 4;
                 }
                 _ => {}
             }
@@ -44,7 +61,11 @@ impl Geometry {
     }
 
     pub fn orientation(&self) -> Orientation {
-        let in_exif = if self.is_mirrored { [2, 5, 4, 7] } else { [1, 8, 3, 6] };
+        let in_exif = if self.is_mirrored {
+            [2, 5, 4, 7]
+        } else {
+            [1, 8, 3, 6]
+        };
         orientation::from_number(Some(in_exif[usize::from(self.quarter_turns)]))
     }
 
@@ -67,7 +88,8 @@ impl Geometry {
         if coded == self.size {
             return Ok(image);
         }
-        let (mut bytes, row_len) = (image.into_raw(), 3 * self.size.width);
+        let mut bytes = image.into_raw();
+        let row_len = 3 * self.size.width;
         for y in 0..self.size.height {
             let start = 3 * ((self.top + y) * coded.width + self.left);
             bytes.copy_within(start..start + row_len, y * row_len);
@@ -92,13 +114,22 @@ impl Span {
         if len.1 == 0 || offset.1 == 0 {
             return Err("its crop divides by zero".into());
         }
-        let (len, offset) = (f64::from(len.0) / f64::from(len.1), f64::from(offset.0) / f64::from(offset.1));
+        let len = f64::from(len.0) / f64::from(len.1);
+        let offset = f64::from(offset.0) / f64::from(offset.1);
         let before = ((offset + (side as f64 - len) / 2.0).round() as usize).min(side);
         let len = (len.round() as usize).min(side - before);
-        Ok(Self { before, len, after: side - before - len })
+        Ok(Self {
+            before,
+            len,
+            after: side - before - len,
+        })
     }
 
     fn reversed(self) -> Self {
-        Self { before: self.after, after: self.before, ..self }
+        Self {
+            before: self.after,
+            after: self.before,
+            ..self
+        }
     }
 }

@@ -11,8 +11,12 @@ use crate::files::metadata::{self, Metadata};
 const ZLIB_START: u8 = 0x78;
 
 pub fn metadata(bytes: &[u8]) -> Metadata<'_> {
-    let Ok(file) = HeifFile::parse(bytes) else { return Metadata::default() };
-    let xmp = block(&file, |item| item.content_type.as_deref() == Some("application/rdf+xml"));
+    let Ok(file) = HeifFile::parse(bytes) else {
+        return Metadata::default();
+    };
+    let xmp = block(&file, |item| {
+        item.content_type.as_deref() == Some("application/rdf+xml")
+    });
     let exif = block(&file, |item| item.item_type.0 == *b"Exif");
     let iptc = block(&file, |item| item.item_type.0 == *b"iptc");
     Metadata {
@@ -30,7 +34,10 @@ fn block<'a>(file: &HeifFile<'a>, is_of_kind: impl Fn(&Item) -> bool) -> Option<
         let described = file.referenced_items(item.id, b"cdsc");
         described.is_empty() || described.contains(&file.primary_id)
     };
-    let item = file.items.iter().find(|item| is_of_kind(item) && describes_primary(item))?;
+    let item = file
+        .items
+        .iter()
+        .find(|item| is_of_kind(item) && describes_primary(item))?;
     file.item_data(item.id).ok()
 }
 

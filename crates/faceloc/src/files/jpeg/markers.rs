@@ -55,7 +55,9 @@ impl Survey {
             // Given an end, the decoder keeps the last row of blocks. A progressive scan it would fill with noise.
             if survey.is_sequential() {
                 bytes.truncate(cut);
-                bytes.try_reserve_exact(2).map_err(|_| memory::shortage(cut))?;
+                bytes
+                    .try_reserve_exact(2)
+                    .map_err(|_| memory::shortage(cut))?;
                 bytes.extend([0xff, END_OF_IMAGE]);
             }
         }
@@ -67,13 +69,21 @@ impl Survey {
 
     /// Whether another image of this size comes next. A photo names such companions in an index, or in its XMP.
     fn begins_a_video(&self, bytes: &mut [u8]) -> bool {
-        let Some(end) = self.end.filter(|_| !self.has_index && self.xmp.is_none()) else { return false };
-        let (size, rest, mut next) = (self.size(bytes), &mut bytes[end..], Self::default());
-        rest.starts_with(&[0xff, 0xd8, 0xff]) && next.walk(rest).is_none() && next.size(rest) == size
+        let Some(end) = self.end.filter(|_| !self.has_index && self.xmp.is_none()) else {
+            return false;
+        };
+        let size = self.size(bytes);
+        let rest = &mut bytes[end..];
+        let mut next = Self::default();
+        rest.starts_with(&[0xff, 0xd8, 0xff])
+            && next.walk(rest).is_none()
+            && next.size(rest) == size
     }
 
     fn is_sequential(&self) -> bool {
-        self.frame.as_ref().is_some_and(|(marker, _)| SEQUENTIAL_FRAMES.contains(marker))
+        self.frame
+            .as_ref()
+            .is_some_and(|(marker, _)| SEQUENTIAL_FRAMES.contains(marker))
     }
 
     /// The size in the frame header.
@@ -86,16 +96,22 @@ impl Survey {
     fn walk(&mut self, bytes: &mut [u8]) -> Option<usize> {
         let mut at = 0;
         loop {
-            let Some(distance) = memchr(0xff, &bytes[at..]) else { return Some(bytes.len()) };
+            let Some(distance) = memchr(0xff, &bytes[at..]) else {
+                return Some(bytes.len());
+            };
             at += distance + 1;
-            let Some(&marker) = bytes.get(at) else { return Some(at - 1) };
+            let Some(&marker) = bytes.get(at) else {
+                return Some(at - 1);
+            };
             match (marker, self.next_restart) {
                 (STUFFING | FILL, _) => {}
                 (END_OF_IMAGE, _) => {
                     self.end = Some(at + 1);
                     return None;
                 }
-                (restart @ 0xd0..=0xd7, Some(expected)) if self.has_restarts => self.restart(restart & 7, expected),
+                (restart @ 0xd0..=0xd7, Some(expected)) if self.has_restarts => {
+                    self.restart(restart & 7, expected)
+                }
                 // These have no contents.
                 (0x01 | 0xd0..=0xd8, None) => {}
                 (_, Some(_)) if is_stray(bytes, at) => {
@@ -104,7 +120,9 @@ impl Survey {
                 }
                 _ => {
                     // Contents are stepped over, since a thumbnail has markers too.
-                    let Some(contents) = contents(bytes, at) else { return Some(at - 1) };
+                    let Some(contents) = contents(bytes, at) else {
+                        return Some(at - 1);
+                    };
                     self.segment(bytes, at, contents.clone());
                     at = contents.end;
                 }
@@ -127,7 +145,9 @@ impl Survey {
         match marker {
             // Editors add blocks of their own after the camera's.
             APP1 if self.exif.is_none() && starts_with(b"Exif\0\0") => self.exif = Some(contents),
-            APP1 if self.xmp.is_none() && starts_with(b"http://ns.adobe.com/xap/1.0/\0") => self.xmp = Some(contents),
+            APP1 if self.xmp.is_none() && starts_with(b"http://ns.adobe.com/xap/1.0/\0") => {
+                self.xmp = Some(contents)
+            }
             APP2 if starts_with(b"MPF\0") => self.has_index = true,
             RESTART_INTERVAL => self.has_restarts = !starts_with(&[0, 0]),
             START_OF_SCAN => self.mend_scan_header(&mut bytes[contents]),
@@ -151,7 +171,9 @@ impl Survey {
 
     /// A scanner knows the height only at the end of the page. It is moved to the frame header, where it is needed.
     fn mend_height(&mut self, bytes: &mut [u8], at: usize, contents: Range<usize>) {
-        let Some((_, frame)) = self.frame.clone().filter(|(_, frame)| frame.len() >= 3) else { return };
+        let Some((_, frame)) = self.frame.clone().filter(|(_, frame)| frame.len() >= 3) else {
+            return;
+        };
         if number(&bytes[contents.clone()], 0).is_some_and(|height| height > 0) {
             bytes.copy_within(contents.start..contents.start + 2, frame.start + 1);
         }
@@ -174,7 +196,12 @@ pub fn contents(bytes: &[u8], at: usize) -> Option<Range<usize>> {
 fn is_stray(bytes: &[u8], at: usize) -> bool {
     let may_follow_a_scan = matches!(
         bytes[at],
-        HUFFMAN_TABLES | ARITHMETIC_TABLES | QUANTIZATION_TABLES | NUMBER_OF_LINES | RESTART_INTERVAL | COMMENT
+        HUFFMAN_TABLES
+            | ARITHMETIC_TABLES
+            | QUANTIZATION_TABLES
+            | NUMBER_OF_LINES
+            | RESTART_INTERVAL
+            | COMMENT
     ) || (APP0..=APP15).contains(&bytes[at]);
     if !may_follow_a_scan && bytes[at] != START_OF_SCAN {
         return true;
@@ -184,11 +211,16 @@ fn is_stray(bytes: &[u8], at: usize) -> bool {
         return memmem::find(&bytes[at..], &[0xff, END_OF_IMAGE]).is_some();
     };
     if bytes[at] == START_OF_SCAN {
-        let components = bytes.get(contents.start).map_or(0, |&count| usize::from(count));
+        let components = bytes
+            .get(contents.start)
+            .map_or(0, |&count| usize::from(count));
         return contents.len() != 4 + 2 * components;
     }
     // A real segment ends where the next one starts, but for some padding.
-    let mut after = bytes[contents.end..].iter().take(64).skip_while(|&&byte| byte == 0);
+    let mut after = bytes[contents.end..]
+        .iter()
+        .take(64)
+        .skip_while(|&&byte| byte == 0);
     !matches!((after.next(), after.next()), (None, _) | (Some(0xff), None | Some(0xc0..=0xcf | 0xd9..)))
 }
 

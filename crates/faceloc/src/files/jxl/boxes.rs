@@ -23,24 +23,33 @@ pub fn hide_compressed(bytes: &mut [u8]) {
         if header.box_type.0 == *b"brob" {
             rest[4..8].copy_from_slice(HIDDEN_COMPRESSED);
         }
-        let Some(after) = header.size.and_then(|len| rest.get_mut(len as usize..)) else { return };
+        let Some(after) = header.size.and_then(|len| rest.get_mut(len as usize..)) else {
+            return;
+        };
         rest = after;
     }
 }
 
 pub fn metadata(bytes: &[u8]) -> Metadata<'_> {
-    let exif = contents(bytes, b"Exif").and_then(|block| Some(metadata::exif_after_offset(&block)?.to_vec().into()));
-    Metadata { xmp: contents(bytes, b"xml "), exif, ..Metadata::default() }
+    let exif = contents(bytes, b"Exif")
+        .and_then(|block| Some(metadata::exif_after_offset(&block)?.to_vec().into()));
+    Metadata {
+        xmp: contents(bytes, b"xml "),
+        exif,
+        ..Metadata::default()
+    }
 }
 
 /// The contents of the first box of this name. A compressed box starts with the name that it stands for.
 fn contents<'a>(bytes: &'a [u8], name: &[u8; 4]) -> Option<Cow<'a, [u8]>> {
-    BoxIter::new(bytes).map_while(Result::ok).find_map(|found| match &found.header.box_type.0 {
-        HIDDEN_COMPRESSED => {
-            let packed = found.content.strip_prefix(name)?;
-            Some(metadata::unpacked(Decompressor::new(packed, BROTLI_BUFFER_BYTES))?.into())
-        }
-        own_name if own_name == name => Some(found.content.into()),
-        _ => None,
-    })
+    BoxIter::new(bytes)
+        .map_while(Result::ok)
+        .find_map(|found| match &found.header.box_type.0 {
+            HIDDEN_COMPRESSED => {
+                let packed = found.content.strip_prefix(name)?;
+                Some(metadata::unpacked(Decompressor::new(packed, BROTLI_BUFFER_BYTES))?.into())
+            }
+            own_name if own_name == name => Some(found.content.into()),
+            _ => None,
+        })
 }

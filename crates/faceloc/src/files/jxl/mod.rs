@@ -5,7 +5,8 @@ mod boxes;
 pub use boxes::metadata;
 use image::{GrayImage, RgbImage};
 use jxl_oxide::{
-    AllocTracker, EnumColourEncoding, InitializeResult, JxlImage, Render, RenderingIntent, image::BitDepth,
+    AllocTracker, EnumColourEncoding, InitializeResult, JxlImage, Render, RenderingIntent,
+    image::BitDepth,
 };
 
 use super::depth::{self, Sample};
@@ -45,8 +46,13 @@ impl Feed<'_> {
 
 /// Reads the header. The decoder counts its large buffers against `allowance`, and fails cleanly past it.
 fn open(bytes: &[u8], allowance: usize) -> Result<(JxlImage, Feed<'_>), Cause> {
-    let mut feed = Feed { rest: bytes, offered: 0 };
-    let mut unready = JxlImage::builder().alloc_tracker(AllocTracker::with_limit(allowance)).build_uninit();
+    let mut feed = Feed {
+        rest: bytes,
+        offered: 0,
+    };
+    let mut unready = JxlImage::builder()
+        .alloc_tracker(AllocTracker::with_limit(allowance))
+        .build_uninit();
     while feed.more(|piece| unready.feed_bytes(piece))? {
         match unready.try_init()? {
             InitializeResult::NeedMoreData(same) => unready = same,
@@ -61,8 +67,13 @@ pub fn header(bytes: &mut [u8]) -> Result<Header, Cause> {
     let (image, _) = open(bytes, SPARE_BYTES)?;
     let metadata = &image.image_header().metadata;
     let channels = 3 + metadata.ec_info.len();
-    let mut header = Header::new(pixels::size(image.width(), image.height()), channels * BYTES_PER_SAMPLE);
-    header.decoder_bytes = header.decoder_bytes.saturating_add(SPARE_BYTES + bytes.len());
+    let mut header = Header::new(
+        pixels::size(image.width(), image.height()),
+        channels * BYTES_PER_SAMPLE,
+    );
+    header.decoder_bytes = header
+        .decoder_bytes
+        .saturating_add(SPARE_BYTES + bytes.len());
     header.decoder_turn = orientation::from_number(Some(metadata.orientation as usize));
     header.alpha_bytes_per_pixel = metadata.alpha().map(|_| 0);
     if metadata.animation.is_some() {
@@ -92,7 +103,9 @@ pub fn decode(bytes: &[u8], header: &Header, keeps_alpha: bool) -> Result<Decode
 }
 
 fn is_past_allowance(cause: &Cause) -> bool {
-    let mut causes = std::iter::successors(Some(&**cause as &dyn std::error::Error), |cause| cause.source());
+    let mut causes = std::iter::successors(Some(&**cause as &dyn std::error::Error), |cause| {
+        cause.source()
+    });
     causes.any(|cause| cause.is::<jxl_grid::OutOfMemory>())
 }
 
@@ -117,13 +130,19 @@ fn decode_within(bytes: &[u8], allowance: usize, keeps_alpha: bool) -> Result<De
     };
     let sample = match image.image_header().metadata.bit_depth {
         BitDepth::IntegerSample { bits_per_sample } => Sample::Unsigned(bits_per_sample),
-        BitDepth::FloatSample { bits_per_sample, .. } => Sample::Float(bits_per_sample),
+        BitDepth::FloatSample {
+            bits_per_sample, ..
+        } => Sample::Float(bits_per_sample),
     };
     let mut decoded = Decoded::opaque(to_rgb(&render, sample)?, flaw);
     if keeps_alpha {
         decoded.alpha = Some(to_alpha(&render)?);
         let channels = &image.image_header().metadata.ec_info;
-        if channels.iter().find_map(|channel| channel.alpha_associated()) == Some(true) {
+        if channels
+            .iter()
+            .find_map(|channel| channel.alpha_associated())
+            == Some(true)
+        {
             decoded.divide_by_alpha();
         }
     }
@@ -152,7 +171,9 @@ fn to_rgb(render: &Render, sample: Sample) -> Result<RgbImage, Cause> {
         // The decoder gives whole numbers as fractions of their range.
         _ => {
             let white = 2f64.powi(sample.bits() as i32) - 1.0;
-            read_rows(render, |value: f32| scale.byte((f64::from(value) * white).round()))
+            read_rows(render, |value: f32| {
+                scale.byte((f64::from(value) * white).round())
+            })
         }
     })
 }
@@ -162,7 +183,8 @@ where
     T: jxl_oxide::FrameBufferSample + bytemuck::Pod,
 {
     let mut stream = render.stream_no_alpha();
-    let (size, channels) = (pixels::size(stream.width(), stream.height()), stream.channels() as usize);
+    let size = pixels::size(stream.width(), stream.height());
+    let channels = stream.channels() as usize;
     let mut image: RgbImage = pixels::black(size)?;
     let mut samples = memory::zeroed(size.width * channels)?;
     for row in image.chunks_mut(3 * size.width) {

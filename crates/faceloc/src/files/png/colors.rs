@@ -1,7 +1,10 @@
 //! What a PNG's values stand for. It has a profile for that, or a few numbers from which one is made.
 
 use flate2::read::ZlibDecoder;
-use moxcms::{Chromaticity, ColorPrimaries, ColorProfile, LocalizableString, ProfileText, XyY, curve_from_gamma};
+use moxcms::{
+    Chromaticity, ColorPrimaries, ColorProfile, LocalizableString, ProfileText, XyY,
+    curve_from_gamma,
+};
 
 use super::chunks;
 use crate::files::{metadata, named_colors};
@@ -10,7 +13,8 @@ use crate::files::{metadata, named_colors};
 const UNIT: f32 = 100_000.0;
 
 /// The chunks that describe colours in numbers, with their lengths.
-const NUMBER_CHUNKS: [(&[u8; 4], usize); 4] = [(b"cICP", 4), (b"sRGB", 1), (b"gAMA", 4), (b"cHRM", 32)];
+const NUMBER_CHUNKS: [(&[u8; 4], usize); 4] =
+    [(b"cICP", 4), (b"sRGB", 1), (b"gAMA", 4), (b"cHRM", 32)];
 
 /// Writers give these values for sRGB: its gamma, and `x` and `y` of its white, red, green and blue.
 const SRGB_GAMMA: f32 = 0.454_55;
@@ -35,7 +39,10 @@ pub fn color_chunks(bytes: &[u8]) -> Vec<ColorChunk> {
     }
     let chunk = |(name, len): (&[u8; 4], usize)| {
         let contents = chunks::contents(bytes, name)?;
-        (contents.len() == len).then(|| ColorChunk { name: *name, contents: contents.to_vec() })
+        (contents.len() == len).then(|| ColorChunk {
+            name: *name,
+            contents: contents.to_vec(),
+        })
     };
     NUMBER_CHUNKS.into_iter().filter_map(chunk).collect()
 }
@@ -51,18 +58,27 @@ pub fn color_profile(bytes: &[u8]) -> Option<Vec<u8>> {
         return None;
     }
     let gamma = fractions(bytes, b"gAMA").map_or(SRGB_GAMMA, |[gamma]| gamma);
-    made_profile(gamma, fractions(bytes, b"cHRM").unwrap_or(SRGB_CHROMATICITIES))
+    made_profile(
+        gamma,
+        fractions(bytes, b"cHRM").unwrap_or(SRGB_CHROMATICITIES),
+    )
 }
 
 fn stored_profile(bytes: &[u8]) -> Option<Vec<u8>> {
     // Its name and the number of its compression come first.
-    let after_name = chunks::contents(bytes, b"iCCP")?.splitn(2, |&byte| byte == 0).nth(1)?;
+    let after_name = chunks::contents(bytes, b"iCCP")?
+        .splitn(2, |&byte| byte == 0)
+        .nth(1)?;
     metadata::unpacked(ZlibDecoder::new(after_name.get(1..)?))
 }
 
 /// The numbers of a chunk, if it has so many and none is 0, which some writers give for "not known".
 fn fractions<const COUNT: usize>(bytes: &[u8], name: &[u8; 4]) -> Option<[f32; COUNT]> {
-    let fields: [[u8; 4]; COUNT] = chunks::contents(bytes, name)?.as_chunks().0.try_into().ok()?;
+    let fields: [[u8; 4]; COUNT] = chunks::contents(bytes, name)?
+        .as_chunks()
+        .0
+        .try_into()
+        .ok()?;
     let numbers = fields.map(|field| u32::from_be_bytes(field) as f32 / UNIT);
     (!numbers.contains(&0.0)).then_some(numbers)
 }
@@ -70,16 +86,24 @@ fn fractions<const COUNT: usize>(bytes: &[u8], name: &[u8; 4]) -> Option<[f32; C
 /// `None` for sRGB, which needs no profile.
 fn made_profile(gamma: f32, chromaticities: [f32; 8]) -> Option<Vec<u8>> {
     let has_usual_gamma = (gamma - SRGB_GAMMA).abs() < ROUNDING;
-    let has_usual_colors =
-        chromaticities.iter().zip(SRGB_CHROMATICITIES).all(|(own, srgb)| (own - srgb).abs() < ROUNDING);
+    let has_usual_colors = chromaticities
+        .iter()
+        .zip(SRGB_CHROMATICITIES)
+        .all(|(own, srgb)| (own - srgb).abs() < ROUNDING);
     if has_usual_gamma && has_usual_colors {
         return None;
     }
 
-    let [white, red, green, blue] =
-        [0, 2, 4, 6].map(|at| Chromaticity { x: chromaticities[at], y: chromaticities[at + 1] });
+    let [white, red, green, blue] = [0, 2, 4, 6].map(|at| Chromaticity {
+        x: chromaticities[at],
+        y: chromaticities[at + 1],
+    });
     let mut profile = ColorProfile::new_srgb();
-    let white = XyY { x: white.x.into(), y: white.y.into(), yb: 1.0 };
+    let white = XyY {
+        x: white.x.into(),
+        y: white.y.into(),
+        yb: 1.0,
+    };
     profile.update_rgb_colorimetry(white, ColorPrimaries { red, green, blue });
     if !has_usual_gamma {
         let curve = Some(curve_from_gamma(1.0 / gamma));
@@ -87,7 +111,11 @@ fn made_profile(gamma: f32, chromaticities: [f32; 8]) -> Option<Vec<u8>> {
         profile.green_trc = curve.clone();
         profile.blue_trc = curve;
     }
-    let name = LocalizableString::new("en".into(), "US".into(), format!("RGB with gamma {:.2}", 1.0 / gamma));
+    let name = LocalizableString::new(
+        "en".into(),
+        "US".into(),
+        format!("RGB with gamma {:.2}", 1.0 / gamma),
+    );
     profile.description = Some(ProfileText::Localizable(vec![name]));
     profile.encode().ok()
 }

@@ -11,7 +11,9 @@ pub use colors::{ColorChunk, color_chunks, color_profile};
 use faceloc_tensor::Size;
 use flate2::read::ZlibDecoder;
 pub use frames::{patches, plays};
-use png::{BitDepth, ColorType, DecodeOptions, Decoder, InterlaceInfo, Limits, Reader, Transformations};
+use png::{
+    BitDepth, ColorType, DecodeOptions, Decoder, InterlaceInfo, Limits, Reader, Transformations,
+};
 
 use super::depth::{self, Sample, Scale};
 use super::resolution::METRES_PER_INCH;
@@ -36,7 +38,9 @@ fn reader(bytes: &[u8], checksums: Checksums) -> Result<Reader<Cursor<&[u8]>>, C
     options.set_ignore_text_chunk(true);
     options.set_ignore_iccp_chunk(true);
     let mut decoder = Decoder::new_with_options(Cursor::new(bytes), options);
-    decoder.set_limits(Limits { bytes: MOST_DECODER_BYTES });
+    decoder.set_limits(Limits {
+        bytes: MOST_DECODER_BYTES,
+    });
     decoder.set_transformations(Transformations::EXPAND);
     Ok(decoder.read_info()?)
 }
@@ -48,9 +52,13 @@ pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
     let size = pixels::size(info.width, info.height);
 
     let is_whole = chunks::contents(bytes, b"IEND").is_some();
-    let has_alpha = has_alpha_channel(info.color_type) || chunks::contents(bytes, b"tRNS").is_some();
+    let has_alpha =
+        has_alpha_channel(info.color_type) || chunks::contents(bytes, b"tRNS").is_some();
     Ok(Header {
-        orientation: orientation::find(chunks::exif(bytes).as_deref(), chunks::xmp(bytes).as_deref()),
+        orientation: orientation::find(
+            chunks::exif(bytes).as_deref(),
+            chunks::xmp(bytes).as_deref(),
+        ),
         flaw: (!is_whole).then_some(Flaw::CutShort),
         contents: frames::contents(bytes),
         // It holds a few rows.
@@ -65,16 +73,29 @@ fn has_alpha_channel(color: ColorType) -> bool {
 }
 
 pub fn resolution(bytes: &[u8]) -> Option<Resolution> {
-    let (&[across, down], &[unit]) = chunks::contents(bytes, b"pHYs")?.as_chunks() else { return None };
+    let (&[across, down], &[unit]) = chunks::contents(bytes, b"pHYs")?.as_chunks() else {
+        return None;
+    };
     let units_per_inch = (unit == 1).then_some(METRES_PER_INCH);
-    Resolution::new(u32::from_be_bytes(across).into(), u32::from_be_bytes(down).into(), units_per_inch)
+    Resolution::new(
+        u32::from_be_bytes(across).into(),
+        u32::from_be_bytes(down).into(),
+        units_per_inch,
+    )
 }
 
 pub fn decode(bytes: &[u8], size: Size, keeps_alpha: bool) -> Result<Decoded, Cause> {
-    depth::with_fitting_scale(Sample::Unsigned(16), |scale| decode_with_scale(bytes, size, keeps_alpha, scale))
+    depth::with_fitting_scale(Sample::Unsigned(16), |scale| {
+        decode_with_scale(bytes, size, keeps_alpha, scale)
+    })
 }
 
-fn decode_with_scale(bytes: &[u8], size: Size, keeps_alpha: bool, scale: &mut Scale) -> Result<Decoded, Cause> {
+fn decode_with_scale(
+    bytes: &[u8],
+    size: Size,
+    keeps_alpha: bool,
+    scale: &mut Scale,
+) -> Result<Decoded, Cause> {
     let mut decoded = Decoded::blank(size, keeps_alpha)?;
     if read_rows(bytes, Checksums::Check, scale, &mut decoded, &mut 0).is_ok() {
         return Ok(decoded);
@@ -90,21 +111,37 @@ fn decode_with_scale(bytes: &[u8], size: Size, keeps_alpha: bool, scale: &mut Sc
     match read_rows(usable, Checksums::Ignore, scale, &mut decoded, &mut rows) {
         Err(_) if rows == 0 && usable.len() < bytes.len() => Err(super::LOST_ALPHA.into()),
         Err(cause) if rows == 0 => Err(cause),
-        _ => Ok(Decoded { flaw: Some(Flaw::Damaged), ..decoded }),
+        _ => Ok(Decoded {
+            flaw: Some(Flaw::Damaged),
+            ..decoded
+        }),
     }
 }
 
 /// The file up to the chunk in which its pixels go wrong, if they do. Garbled alpha would uncover what was erased.
 fn before_garbled_pixels(bytes: &[u8], size: Size) -> Result<&[u8], Cause> {
     let pixel_chunks = || chunks::chunks(bytes).filter(|chunk| chunk.name == b"IDAT");
-    let Some(first_wrong) = pixel_chunks().find(chunks::Chunk::has_wrong_checksum) else { return Ok(bytes) };
+    let Some(first_wrong) = pixel_chunks().find(chunks::Chunk::has_wrong_checksum) else {
+        return Ok(bytes);
+    };
 
     // The compressed stream has a checksum of its own, which tells whether only the chunk's is wrong.
-    let stream = memory::joined(&pixel_chunks().map(|chunk| chunk.contents).collect::<Vec<_>>())?;
+    let stream = memory::joined(
+        &pixel_chunks()
+            .map(|chunk| chunk.contents)
+            .collect::<Vec<_>>(),
+    )?;
     let most_len = MOST_BYTES_PER_PIXEL.saturating_mul(size.area() as u64);
-    let len = io::copy(&mut ZlibDecoder::new(&stream[..]).take(most_len), &mut io::sink());
+    let len = io::copy(
+        &mut ZlibDecoder::new(&stream[..]).take(most_len),
+        &mut io::sink(),
+    );
     let is_sound = len.is_ok_and(|len| len < most_len);
-    Ok(if is_sound { bytes } else { &bytes[..first_wrong.start] })
+    Ok(if is_sound {
+        bytes
+    } else {
+        &bytes[..first_wrong.start]
+    })
 }
 
 /// Fills `target` until the end or an error, and counts the `rows` that were read.
@@ -127,14 +164,23 @@ fn read_rows(
     };
     let to_alpha = |samples: &[u8], alpha: &mut [u8]| match depth {
         _ if !has_alpha_channel(color) => alpha.fill(u8::MAX),
-        BitDepth::Sixteen => pixels::to_alpha(samples.as_chunks().0, channels, alpha, |[high, _]: [u8; 2]| high),
+        BitDepth::Sixteen => pixels::to_alpha(
+            samples.as_chunks().0,
+            channels,
+            alpha,
+            |[high, _]: [u8; 2]| high,
+        ),
         _ => pixels::to_alpha(samples, channels, alpha, |opacity| opacity),
     };
 
     let width = target.image.width() as usize;
     let pixel_len = channels * (depth as usize / 8);
     // In a damaged file, each pixel also stands in for those of the later passes.
-    let spread = if checksums == Checksums::Check { png::expand_interlaced_row } else { png::splat_interlaced_row };
+    let spread = if checksums == Checksums::Check {
+        png::expand_interlaced_row
+    } else {
+        png::splat_interlaced_row
+    };
     let mut pass_row = Vec::new();
     while let Some(row) = reader.next_interlaced_row()? {
         if let InterlaceInfo::Adam7(pass) = row.interlace() {
@@ -147,7 +193,10 @@ fn read_rows(
                 spread(alpha, width, &pass_row[..count], pass, 8);
             }
         } else {
-            to_rgb(row.data(), &mut target.image.as_mut()[*rows * 3 * width..][..3 * width]);
+            to_rgb(
+                row.data(),
+                &mut target.image.as_mut()[*rows * 3 * width..][..3 * width],
+            );
             if let Some(alpha) = &mut target.alpha {
                 to_alpha(row.data(), &mut alpha.as_mut()[*rows * width..][..width]);
             }

@@ -32,13 +32,20 @@ impl AlphaSample {
         let kinds = directory.values(tags::EXTRA_SAMPLES).unwrap_or_default();
         // Old writers do not say what their one extra sample is, and readers take it for alpha.
         if kinds.len() == 0 && samples == channels + 1 {
-            return Some(Self { index: channels, is_associated: false });
+            return Some(Self {
+                index: channels,
+                is_associated: false,
+            });
         }
         // The list is of a pixel's last samples.
         let first = samples.saturating_sub(kinds.len()).max(channels);
-        let (index, kind) =
-            (first..samples).zip(kinds.iter()).find(|(_, kind)| matches!(*kind, ASSOCIATED | UNASSOCIATED))?;
-        Some(Self { index, is_associated: kind == ASSOCIATED })
+        let (index, kind) = (first..samples)
+            .zip(kinds.iter())
+            .find(|(_, kind)| matches!(*kind, ASSOCIATED | UNASSOCIATED))?;
+        Some(Self {
+            index,
+            is_associated: kind == ASSOCIATED,
+        })
     }
 }
 
@@ -51,7 +58,11 @@ pub struct AlphaPlane {
 
 impl AlphaPlane {
     pub fn new(size: Size, sample: Sample) -> Result<Self, Cause> {
-        Ok(Self { values: memory::zeroed(size.area())?, size, sample })
+        Ok(Self {
+            values: memory::zeroed(size.area())?,
+            size,
+            sample,
+        })
     }
 
     /// What a sample has where it is opaque, going by its type.
@@ -66,27 +77,44 @@ impl AlphaPlane {
     /// Whole numbers that fit are kept as they are, and all others are scaled to 16 bits.
     fn gain(&self) -> f64 {
         let fits = !matches!(self.sample, Sample::Float(_)) && self.sample.bits() <= 16;
-        if fits { 1.0 } else { f64::from(u16::MAX) / self.opaque() }
+        if fits {
+            1.0
+        } else {
+            f64::from(u16::MAX) / self.opaque()
+        }
     }
 
     /// Takes the samples at these `indexes` of a restored row, for the pixels from `left` on in row `y`.
     pub fn put(&mut self, left: usize, y: usize, row: &[u8], indexes: impl Iterator<Item = usize>) {
         let gain = self.gain();
-        for (value, index) in self.values[y * self.size.width + left..].iter_mut().zip(indexes) {
+        for (value, index) in self.values[y * self.size.width + left..]
+            .iter_mut()
+            .zip(indexes)
+        {
             *value = (samples::value_at(row, index, self.sample) * gain).round() as u16;
         }
     }
 
     pub fn clear(&mut self, left: usize, top: usize, size: Size) {
-        for row in self.values.chunks_mut(self.size.width).skip(top).take(size.height) {
+        for row in self
+            .values
+            .chunks_mut(self.size.width)
+            .skip(top)
+            .take(size.height)
+        {
             row[left..][..size.width].fill(0);
         }
     }
 
     pub fn finish(self) -> Result<GrayImage, Cause> {
         let most = self.values.iter().copied().max().unwrap_or(0);
-        let is_shallow = self.sample.bits() == 16 && self.gain() == 1.0 && SHALLOW_OPAQUE.contains(&most);
-        let opaque = if is_shallow { most.into() } else { self.opaque() * self.gain() };
+        let is_shallow =
+            self.sample.bits() == 16 && self.gain() == 1.0 && SHALLOW_OPAQUE.contains(&most);
+        let opaque = if is_shallow {
+            most.into()
+        } else {
+            self.opaque() * self.gain()
+        };
         let mut alpha: GrayImage = pixels::black(self.size)?;
         for (byte, &value) in alpha.iter_mut().zip(&self.values) {
             *byte = (f64::from(value) * 255.0 / opaque).round() as u8;

@@ -34,11 +34,14 @@ pub enum Compression {
 
 impl Compression {
     pub fn of(directory: &Directory<'_>) -> Result<Self, Cause> {
-        let unsupported = |name: &str| Err(format!("its compression, {name}, is not supported").into());
+        let unsupported =
+            |name: &str| Err(format!("its compression, {name}, is not supported").into());
         Ok(match directory.get(tags::COMPRESSION).unwrap_or(1) {
             1 => Self::None,
             2 => Self::Huffman,
-            3 if directory.get(tags::T4_OPTIONS).unwrap_or(0) & 1 == 0 => Self::Fax(EncodingMode::Group3_1D),
+            3 if directory.get(tags::T4_OPTIONS).unwrap_or(0) & 1 == 0 => {
+                Self::Fax(EncodingMode::Group3_1D)
+            }
             3 => Self::Fax(EncodingMode::Group3_2D),
             4 => Self::Fax(EncodingMode::Group4),
             5 => Self::Lzw,
@@ -63,7 +66,9 @@ impl Compression {
             Self::Huffman | Self::Fax(_) if (bits, layout.samples_per_pixel) != (1, 1) => {
                 Err("fax coding needs one bit for each pixel".into())
             }
-            Self::Jpeg | Self::OldJpeg if bits != 8 => Err(format!("JPEG with {bits} bits is not supported").into()),
+            Self::Jpeg | Self::OldJpeg if bits != 8 => {
+                Err(format!("JPEG with {bits} bits is not supported").into())
+            }
             _ => Ok(()),
         }
     }
@@ -97,28 +102,45 @@ pub fn open<'a>(layout: &Layout<'a>, chunk: usize, rows: usize) -> Result<Rows<'
     let stored = in_usual_bit_order(layout, chunk, rows)?;
     let mut flaw = None;
     let bytes: Box<dyn Read> = match layout.compression {
-        Compression::None | Compression::Jpeg | Compression::OldJpeg => Box::new(Cursor::new(stored)),
-        Compression::PackBits => Box::new(PackBits { stored: Cursor::new(stored), run: Cursor::default() }),
+        Compression::None | Compression::Jpeg | Compression::OldJpeg => {
+            Box::new(Cursor::new(stored))
+        }
+        Compression::PackBits => Box::new(PackBits {
+            stored: Cursor::new(stored),
+            run: Cursor::default(),
+        }),
         Compression::Lzw => Box::new(Lzw::new(stored)),
         Compression::Deflate => Box::new(flate2::bufread::ZlibDecoder::new(Cursor::new(stored))),
-        Compression::Lzma => {
-            Box::new(lzma_rust2::XzReader::new_mem_limit(Cursor::new(stored), false, MOST_WINDOW_BYTES as u32 >> 10))
-        }
-        Compression::Zstandard => Box::new(ruzstd::decoding::StreamingDecoder::new_with_max_window_size(
+        Compression::Lzma => Box::new(lzma_rust2::XzReader::new_mem_limit(
             Cursor::new(stored),
-            MOST_WINDOW_BYTES as u64,
-        )?),
+            false,
+            MOST_WINDOW_BYTES as u32 >> 10,
+        )),
+        Compression::Zstandard => Box::new(
+            ruzstd::decoding::StreamingDecoder::new_with_max_window_size(
+                Cursor::new(stored),
+                MOST_WINDOW_BYTES as u64,
+            )?,
+        ),
         Compression::Huffman | Compression::Fax(_) => {
             let bits;
             (bits, flaw) = fax::decode(&stored, layout.compression, layout.chunk_size.width, rows)?;
             Box::new(Cursor::new(bits))
         }
     };
-    Ok(Rows { bytes, row_len: layout.row_len(), flaw })
+    Ok(Rows {
+        bytes,
+        row_len: layout.row_len(),
+        flaw,
+    })
 }
 
 /// A chunk with the highest bit of each byte first. Fax software often has the lowest first.
-fn in_usual_bit_order<'a>(layout: &Layout<'a>, chunk: usize, rows: usize) -> Result<Cow<'a, [u8]>, Cause> {
+fn in_usual_bit_order<'a>(
+    layout: &Layout<'a>,
+    chunk: usize,
+    rows: usize,
+) -> Result<Cow<'a, [u8]>, Cause> {
     let mut stored = layout.stored(chunk);
     if layout.compression == Compression::None {
         stored = &stored[..stored.len().min(rows.saturating_mul(layout.row_len()))];
@@ -127,14 +149,18 @@ fn in_usual_bit_order<'a>(layout: &Layout<'a>, chunk: usize, rows: usize) -> Res
         return Ok(stored.into());
     }
     let mut usual = memory::joined(&[stored])?;
-    usual.iter_mut().for_each(|byte| *byte = byte.reverse_bits());
+    usual
+        .iter_mut()
+        .for_each(|byte| *byte = byte.reverse_bits());
     Ok(usual.into())
 }
 
 fn open_jpeg<'a>(layout: &Layout<'a>, stored: &[u8]) -> Result<Rows<'a>, Cause> {
     // The tables that all chunks share are a JPEG of their own, whose end gives way to the chunk.
     let stream = match (layout.directory.values(tags::JPEG_TABLES)?.bytes, stored) {
-        ([tables @ .., _, _], [_, _, rest @ ..]) if !tables.is_empty() => memory::joined(&[tables, rest])?,
+        ([tables @ .., _, _], [_, _, rest @ ..]) if !tables.is_empty() => {
+            memory::joined(&[tables, rest])?
+        }
         _ => memory::joined(&[stored])?,
     };
     jpeg_rows(layout, stream, layout.chunk_size)
@@ -142,25 +168,45 @@ fn open_jpeg<'a>(layout: &Layout<'a>, stored: &[u8]) -> Result<Rows<'a>, Cause> 
 
 /// Opens a page in the old form of JPEG, which is read where it is one ordinary JPEG.
 pub fn open_old_jpeg<'a>(layout: &Layout<'a>) -> Result<Rows<'a>, Cause> {
-    let (directory, first_strip) = (&layout.directory, layout.offset(0));
-    let start = directory.get(tags::JPEG_INTERCHANGE_FORMAT).or(first_strip).unwrap_or(0);
-    let len = directory.get(tags::JPEG_INTERCHANGE_FORMAT_LENGTH).unwrap_or(usize::MAX);
+    let directory = &layout.directory;
+    let first_strip = layout.offset(0);
+    let start = directory
+        .get(tags::JPEG_INTERCHANGE_FORMAT)
+        .or(first_strip)
+        .unwrap_or(0);
+    let len = directory
+        .get(tags::JPEG_INTERCHANGE_FORMAT_LENGTH)
+        .unwrap_or(usize::MAX);
     let stream = directory.file.get(start..).unwrap_or_default();
-    let holds_pixels = first_strip.is_none_or(|strip| (start..=start.saturating_add(len)).contains(&strip));
+    let holds_pixels =
+        first_strip.is_none_or(|strip| (start..=start.saturating_add(len)).contains(&strip));
     if !stream.starts_with(&[0xff, 0xd8]) || !holds_pixels {
-        return Err("its compression, old-style JPEG with its tables kept apart, is not supported".into());
+        return Err(
+            "its compression, old-style JPEG with its tables kept apart, is not supported".into(),
+        );
     }
     jpeg_rows(layout, memory::joined(&[stream])?, layout.size)
 }
 
 fn jpeg_rows<'a>(layout: &Layout<'a>, stream: Vec<u8>, size: Size) -> Result<Rows<'a>, Cause> {
     // It may be padded to whole blocks.
-    let most_pixels = size.width.next_multiple_of(32).saturating_mul(size.height.next_multiple_of(32));
+    let most_pixels = size
+        .width
+        .next_multiple_of(32)
+        .saturating_mul(size.height.next_multiple_of(32));
     let jpeg = jpeg::decode_components(stream, most_pixels)?;
     if jpeg.count != layout.samples_per_pixel {
-        return Err(format!("its JPEG has {} samples, and not {}", jpeg.count, layout.samples_per_pixel).into());
+        return Err(format!(
+            "its JPEG has {} samples, and not {}",
+            jpeg.count, layout.samples_per_pixel
+        )
+        .into());
     }
-    Ok(Rows { bytes: Box::new(Cursor::new(jpeg.samples)), row_len: jpeg.row_len, flaw: jpeg.flaw })
+    Ok(Rows {
+        bytes: Box::new(Cursor::new(jpeg.samples)),
+        row_len: jpeg.row_len,
+        flaw: jpeg.flaw,
+    })
 }
 
 struct PackBits<'a> {
@@ -180,7 +226,13 @@ impl Read for PackBits<'_> {
             run.clear();
             match code[0] {
                 128 => {}
-                literals @ ..128 => _ = self.stored.by_ref().take(u64::from(literals) + 1).read_to_end(run)?,
+                literals @ ..128 => {
+                    _ = self
+                        .stored
+                        .by_ref()
+                        .take(u64::from(literals) + 1)
+                        .read_to_end(run)?
+                }
                 repeats => {
                     self.stored.read_exact(&mut code)?;
                     run.resize(257 - usize::from(repeats), code[0]);
@@ -204,7 +256,11 @@ impl<'a> Lzw<'a> {
             [0, second, ..] if second & 1 == 1 => Configuration::new(BitOrder::Lsb, 8),
             _ => Configuration::with_tiff_size_switch(BitOrder::Msb, 8),
         };
-        Self { stored, taken: 0, decoder: configuration.with_yield_on_full_buffer(true).build() }
+        Self {
+            stored,
+            taken: 0,
+            decoder: configuration.with_yield_on_full_buffer(true).build(),
+        }
     }
 }
 
@@ -216,7 +272,9 @@ impl Read for Lzw<'_> {
             match step.status {
                 Err(error) => return Err(io::Error::new(io::ErrorKind::InvalidData, error)),
                 Ok(LzwStatus::Ok) if step.consumed_out == 0 && !to.is_empty() => {}
-                Ok(LzwStatus::NoProgress) if step.consumed_out == 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Ok(LzwStatus::NoProgress) if step.consumed_out == 0 => {
+                    return Err(io::ErrorKind::UnexpectedEof.into());
+                }
                 Ok(_) => return Ok(step.consumed_out),
             }
         }

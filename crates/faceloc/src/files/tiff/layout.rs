@@ -40,14 +40,27 @@ impl<'a> Layout<'a> {
             return Err("it is cut short within its directory, which describes the pixels".into());
         }
         let side = |tag| directory.get(tag).filter(|&side| side <= u32::MAX as usize);
-        let (width, height) = side(tags::IMAGE_WIDTH).zip(side(tags::IMAGE_LENGTH)).ok_or("it has no size")?;
+        let (width, height) = side(tags::IMAGE_WIDTH)
+            .zip(side(tags::IMAGE_LENGTH))
+            .ok_or("it has no size")?;
         let size = Size::new(width, height);
         let chunk_size = match side(tags::TILE_WIDTH).zip(side(tags::TILE_LENGTH)) {
             Some((width, height)) => Size::new(width, height),
-            None => Size::new(width, side(tags::ROWS_PER_STRIP).filter(|&rows| rows > 0).unwrap_or(height).min(height)),
+            None => Size::new(
+                width,
+                side(tags::ROWS_PER_STRIP)
+                    .filter(|&rows| rows > 0)
+                    .unwrap_or(height)
+                    .min(height),
+            ),
         };
-        if chunk_size.area() == 0 || chunk_size.area() / 4 > size.area().max(MOST_SPARE_TILE_PIXELS) {
-            return Err(format!("its strips or tiles are {}×{} pixels", chunk_size.width, chunk_size.height).into());
+        if chunk_size.area() == 0 || chunk_size.area() / 4 > size.area().max(MOST_SPARE_TILE_PIXELS)
+        {
+            return Err(format!(
+                "its strips or tiles are {}×{} pixels",
+                chunk_size.width, chunk_size.height
+            )
+            .into());
         }
 
         let compression = Compression::of(&directory)?;
@@ -59,7 +72,11 @@ impl<'a> Layout<'a> {
             sample => sample,
         };
         if !(color.channels()..=u16::MAX.into()).contains(&samples) || !color.takes(sample) {
-            return Err(format!("{samples} samples of {} bits do not fit its colour space", sample.bits()).into());
+            return Err(format!(
+                "{samples} samples of {} bits do not fit its colour space",
+                sample.bits()
+            )
+            .into());
         }
         let is_planar = directory.get(tags::PLANAR_CONFIGURATION) == Some(2);
         let either = |tile_tag, strip_tag| match directory.values(tile_tag)? {
@@ -67,7 +84,11 @@ impl<'a> Layout<'a> {
             _ => directory.values(strip_tag),
         };
         let block = block(&directory, color, compression);
-        let alpha = if block.is_some() { None } else { AlphaSample::of(&directory, color.channels(), samples) };
+        let alpha = if block.is_some() {
+            None
+        } else {
+            AlphaSample::of(&directory, color.channels(), samples)
+        };
         let layout = Self {
             directory,
             size,
@@ -84,7 +105,9 @@ impl<'a> Layout<'a> {
             offsets: either(tags::TILE_OFFSETS, tags::STRIP_OFFSETS)?,
             byte_counts: either(tags::TILE_BYTE_COUNTS, tags::STRIP_BYTE_COUNTS)?,
         };
-        if layout.block.is_some() && (is_planar || sample.bits() != 8 || layout.predictor != Predictor::None) {
+        if layout.block.is_some()
+            && (is_planar || sample.bits() != 8 || layout.predictor != Predictor::None)
+        {
             return Err("subsampled colour is supported only with 8 bits, in one plane and with no predictor".into());
         }
         compression.check(&layout)?;
@@ -115,16 +138,24 @@ impl<'a> Layout<'a> {
 
     /// A chunk's bytes, as far as the file goes.
     pub fn stored(&self, chunk: usize) -> &'a [u8] {
-        let rest = self.offsets.get(chunk).and_then(|offset| self.directory.file.get(offset..)).unwrap_or_default();
+        let rest = self
+            .offsets
+            .get(chunk)
+            .and_then(|offset| self.directory.file.get(offset..))
+            .unwrap_or_default();
         // Some writers give no counts, or wrong ones where nothing is compressed.
-        let count = self.byte_counts.get(chunk).filter(|&count| count > 0 && self.compression != Compression::None);
+        let count = self
+            .byte_counts
+            .get(chunk)
+            .filter(|&count| count > 0 && self.compression != Compression::None);
         &rest[..count.unwrap_or(usize::MAX).min(rest.len())]
     }
 
     /// Whether the file ends before this chunk does.
     pub fn is_cut_short(&self, chunk: usize) -> bool {
         let place = self.offsets.get(chunk).zip(self.byte_counts.get(chunk));
-        place.is_some_and(|(offset, count)| offset.saturating_add(count) > self.directory.file.len())
+        place
+            .is_some_and(|(offset, count)| offset.saturating_add(count) > self.directory.file.len())
     }
 
     pub fn has_all_chunks(&self) -> bool {
@@ -135,16 +166,24 @@ impl<'a> Layout<'a> {
     pub fn row_len(&self) -> usize {
         match self.block {
             Some(block) => self.chunk_size.width.div_ceil(block.width) * (block.area() + 2),
-            None => (self.chunk_size.width * self.samples_per_pixel * self.sample.bits() as usize).div_ceil(8),
+            None => (self.chunk_size.width * self.samples_per_pixel * self.sample.bits() as usize)
+                .div_ceil(8),
         }
     }
 
     /// A few rows, and for some compressions a whole chunk or a window on it.
     pub fn decoder_bytes(&self) -> usize {
         let chunk_len = self.row_len().saturating_mul(self.chunk_size.height);
-        let longest_stored = self.byte_counts.iter().max().unwrap_or(usize::MAX).min(self.directory.file.len());
+        let longest_stored = self
+            .byte_counts
+            .iter()
+            .max()
+            .unwrap_or(usize::MAX)
+            .min(self.directory.file.len());
         let rows = 2 * self.row_len() + 4 * self.chunk_size.width;
-        self.compression.working_bytes(chunk_len, longest_stored).saturating_add(rows)
+        self.compression
+            .working_bytes(chunk_len, longest_stored)
+            .saturating_add(rows)
     }
 }
 
@@ -164,7 +203,9 @@ fn sample(directory: &Directory<'_>) -> Result<Sample, Cause> {
         (3, bits @ (16 | 32 | 64)) => Ok(Sample::Float(bits as u32)),
         (3, bits) => Err(format!("floats of {bits} bits are not supported").into()),
         (5 | 6, _) => Err("complex numbers are not supported as samples".into()),
-        (format, bits) => Err(format!("samples of {bits} bits in format {format} are not supported").into()),
+        (format, bits) => {
+            Err(format!("samples of {bits} bits in format {format} are not supported").into())
+        }
     }
 }
 
@@ -173,7 +214,9 @@ fn block(directory: &Directory<'_>, color: Color, compression: Compression) -> O
     if color != Color::YCbCr || matches!(compression, Compression::Jpeg | Compression::OldJpeg) {
         return None;
     }
-    let sides = directory.values(tags::YCBCR_SUBSAMPLING).unwrap_or_default();
+    let sides = directory
+        .values(tags::YCBCR_SUBSAMPLING)
+        .unwrap_or_default();
     match sides.get(0).zip(sides.get(1)) {
         Some((1, 1)) => None,
         Some((width @ (1 | 2 | 4), height @ (1 | 2 | 4))) => Some(Size::new(width, height)),

@@ -53,24 +53,42 @@ pub fn pages(bytes: &[u8]) -> Result<Vec<StoredPage<'_>>, Cause> {
 fn first_pages(bytes: &[u8], most: usize) -> Result<Vec<StoredPage<'_>>, Cause> {
     let first = first_directory(bytes)?;
     let offsets = first.values(tags::SUB_IFDS).unwrap_or_default();
-    let children: Vec<_> = offsets.iter().take(MOST_CHILDREN).filter_map(|offset| first.at(offset)).collect();
+    let children: Vec<_> = offsets
+        .iter()
+        .take(MOST_CHILDREN)
+        .filter_map(|offset| first.at(offset))
+        .collect();
     let is_raw = |directory: &Directory<'_>| {
         let color = directory.get(tags::PHOTOMETRIC_INTERPRETATION);
-        directory.get(tags::DNG_VERSION).is_some() || color.is_some_and(|color| RAW_COLORS.contains(&color))
+        directory.get(tags::DNG_VERSION).is_some()
+            || color.is_some_and(|color| RAW_COLORS.contains(&color))
     };
     if is_raw(&first) || children.iter().any(is_raw) {
         return Err(unsupported(RAW).into());
     }
 
-    let child = children.iter().copied().find(is_page).filter(|_| !is_page(&first));
-    let pages: Vec<_> = child.into_iter().chain(chain(first).filter(is_page)).take(most).map(StoredPage).collect();
+    let child = children
+        .iter()
+        .copied()
+        .find(is_page)
+        .filter(|_| !is_page(&first));
+    let pages: Vec<_> = child
+        .into_iter()
+        .chain(chain(first).filter(is_page))
+        .take(most)
+        .map(StoredPage)
+        .collect();
     if !pages.is_empty() {
         return Ok(pages);
     }
     if offsets.len() > children.len() {
         return Err("it is cut short after its thumbnail".into());
     }
-    if children.is_empty() { Ok(vec![StoredPage(first)]) } else { Err(unsupported(RAW).into()) }
+    if children.is_empty() {
+        Ok(vec![StoredPage(first)])
+    } else {
+        Err(unsupported(RAW).into())
+    }
 }
 
 pub fn first_page(bytes: &[u8]) -> Result<StoredPage<'_>, Cause> {
@@ -78,7 +96,8 @@ pub fn first_page(bytes: &[u8]) -> Result<StoredPage<'_>, Cause> {
 }
 
 fn first_directory(bytes: &[u8]) -> Result<Directory<'_>, Cause> {
-    Directory::first(bytes).ok_or_else(|| "it is cut short before its directory, which describes the pixels".into())
+    Directory::first(bytes)
+        .ok_or_else(|| "it is cut short before its directory, which describes the pixels".into())
 }
 
 pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
@@ -90,7 +109,8 @@ pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
     if orientation::in_directory(pages[0].0).is_none() {
         let first = first_directory(bytes)?;
         let in_xmp = || orientation::in_xmp(first.values(tags::XMP).ok()?.bytes);
-        header.orientation = orientation::from_number(orientation::in_directory(first).or_else(in_xmp));
+        header.orientation =
+            orientation::from_number(orientation::in_directory(first).or_else(in_xmp));
     }
     Ok(header)
 }
@@ -112,7 +132,9 @@ impl StoredPage<'_> {
 
     /// Whether the file holds all of it, and the directory that it names as the next.
     pub fn is_whole(&self) -> bool {
-        let has_pixels = Layout::of(self.0).ok().is_none_or(|layout| layout.has_all_chunks());
+        let has_pixels = Layout::of(self.0)
+            .ok()
+            .is_none_or(|layout| layout.has_all_chunks());
         self.0.has_all_tags() && self.0.has_all_values() && has_pixels
     }
 

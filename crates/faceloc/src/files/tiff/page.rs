@@ -42,9 +42,18 @@ struct Inks {
 
 impl Inks {
     fn of(layout: &Layout<'_>) -> Result<Option<Self>, Cause> {
-        let profile = layout.directory.values(tags::ICC_PROFILE).unwrap_or_default().bytes;
-        let Some(table) = InkTable::of(profile) else { return Ok(None) };
-        Ok(Some(Self { table, black: memory::zeroed(layout.size.area())? }))
+        let profile = layout
+            .directory
+            .values(tags::ICC_PROFILE)
+            .unwrap_or_default()
+            .bytes;
+        let Some(table) = InkTable::of(profile) else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            table,
+            black: memory::zeroed(layout.size.area())?,
+        }))
     }
 
     /// `image` holds the light that cyan, magenta and yellow let through.
@@ -64,18 +73,43 @@ pub fn decode(layout: &Layout<'_>, purpose: Purpose) -> Result<Decoded, Cause> {
 }
 
 fn read(layout: &Layout<'_>, purpose: Purpose, scale: &mut Scale) -> Result<Decoded, Cause> {
-    let palette = if layout.color == Color::Palette { color::palette(&layout.directory)? } else { Vec::new() };
+    let palette = if layout.color == Color::Palette {
+        color::palette(&layout.directory)?
+    } else {
+        Vec::new()
+    };
     let mut image: RgbImage = pixels::black(layout.size)?;
     if layout.color.black() != [0; 3] {
         image.as_chunks_mut().0.fill(layout.color.black());
     }
     let is_copy = purpose == Purpose::Copy;
-    let alpha =
-        if is_copy && layout.alpha.is_some() { Some(AlphaPlane::new(layout.size, layout.sample)?) } else { None };
-    let inks = if is_copy && layout.color == Color::Cmyk { Inks::of(layout)? } else { None };
-    let mut page = Page { layout, scale, palette, image, alpha, inks, has_pixels: false, flaw: None };
+    let alpha = if is_copy && layout.alpha.is_some() {
+        Some(AlphaPlane::new(layout.size, layout.sample)?)
+    } else {
+        None
+    };
+    let inks = if is_copy && layout.color == Color::Cmyk {
+        Inks::of(layout)?
+    } else {
+        None
+    };
+    let mut page = Page {
+        layout,
+        scale,
+        palette,
+        image,
+        alpha,
+        inks,
+        has_pixels: false,
+        flaw: None,
+    };
     let result = if layout.compression == Compression::OldJpeg {
-        let whole = Place { plane: 0, left: 0, top: 0, size: layout.size };
+        let whole = Place {
+            plane: 0,
+            left: 0,
+            top: 0,
+            size: layout.size,
+        };
         page.read_rows(compression::open_old_jpeg(layout)?, whole)
     } else {
         page.read_chunks()
@@ -91,7 +125,11 @@ fn read(layout: &Layout<'_>, purpose: Purpose, scale: &mut Scale) -> Result<Deco
         inks.convert(&mut page.image);
     }
     let alpha = page.alpha.map(AlphaPlane::finish).transpose()?;
-    let mut decoded = Decoded { image: page.image, alpha, flaw: page.flaw };
+    let mut decoded = Decoded {
+        image: page.image,
+        alpha,
+        flaw: page.flaw,
+    };
     let is_light = matches!(layout.color, Color::BlackIsZero | Color::Rgb | Color::YCbCr);
     if is_light && layout.alpha.is_some_and(|alpha| alpha.is_associated) {
         decoded.divide_by_alpha();
@@ -114,7 +152,9 @@ impl Page<'_> {
             if layout.listed_chunks() < run.end {
                 result = result.and(Err("it lists too few strips or tiles".into()));
             }
-            for chunk in (run.start..run.end.min(layout.listed_chunks())).filter(|&chunk| !layout.is_left_out(chunk)) {
+            for chunk in (run.start..run.end.min(layout.listed_chunks()))
+                .filter(|&chunk| !layout.is_left_out(chunk))
+            {
                 match self.read_chunk(chunk) {
                     Err(cause) if memory::is_shortage(&cause) => return Err(cause),
                     own => result = result.and(own),
@@ -144,16 +184,31 @@ impl Page<'_> {
     /// The plane whose chunks hold the alpha, if that is wanted.
     fn alpha_plane(&self) -> Option<usize> {
         self.alpha.as_ref()?;
-        Some(if self.layout.is_planar { self.layout.alpha?.index } else { 0 })
+        Some(if self.layout.is_planar {
+            self.layout.alpha?.index
+        } else {
+            0
+        })
     }
 
     fn place(&self, chunk: usize) -> Place {
-        let Layout { size, chunk_size, .. } = *self.layout;
-        let (plane, index) = (chunk / self.layout.chunks_per_plane(), chunk % self.layout.chunks_per_plane());
+        let Layout {
+            size, chunk_size, ..
+        } = *self.layout;
+        let plane = chunk / self.layout.chunks_per_plane();
+        let index = chunk % self.layout.chunks_per_plane();
         let left = index % self.layout.chunks_across() * chunk_size.width;
         let top = index / self.layout.chunks_across() * chunk_size.height;
-        let size = Size::new(chunk_size.width.min(size.width - left), chunk_size.height.min(size.height - top));
-        Place { plane, left, top, size }
+        let size = Size::new(
+            chunk_size.width.min(size.width - left),
+            chunk_size.height.min(size.height - top),
+        );
+        Place {
+            plane,
+            left,
+            top,
+            size,
+        }
     }
 
     fn read_rows(&mut self, mut rows: Rows<'_>, place: Place) -> Result<(), Cause> {
@@ -163,13 +218,16 @@ impl Page<'_> {
         if is_jpeg && rows.row_len < place.size.width * layout.samples_per_pixel {
             return Err("its JPEG is narrower than its directory says".into());
         }
-        let (mut row, mut spare) = (memory::zeroed(rows.row_len)?, memory::zeroed(rows.row_len)?);
+        let mut row = memory::zeroed(rows.row_len)?;
+        let mut spare = memory::zeroed(rows.row_len)?;
         let rows_at_once = layout.block.map_or(1, |block| block.height);
         for y in (0..place.size.height).step_by(rows_at_once) {
             let is_last = y + rows_at_once >= place.size.height;
             let late_error = match rows.bytes.read_exact(&mut row) {
                 Ok(()) => None,
-                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Err("its pixels end early".into()),
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                    return Err("its pixels end early".into());
+                }
                 // A wrong checksum is found with the last row, which is there all the same.
                 Err(error) if is_last => Some(error),
                 Err(error) => return Err(error.into()),
@@ -198,7 +256,8 @@ impl Page<'_> {
             Compression::Deflate | Compression::Lzma => _ = read_rest()?,
             // This has an end mark, which damage moves into the middle of a row. Some writers leave it out.
             Compression::Lzw => {
-                let ends_within_a_row = read_rest().is_ok_and(|len| !len.is_multiple_of(rows.row_len as u64));
+                let ends_within_a_row =
+                    read_rest().is_ok_and(|len| !len.is_multiple_of(rows.row_len as u64));
                 if ends_within_a_row {
                     return Err("it has more pixels than its directory says".into());
                 }
@@ -209,7 +268,13 @@ impl Page<'_> {
     }
 
     fn put_row(&mut self, row: &[u8], place: Place, y: usize) {
-        let Layout { color, sample, samples_per_pixel, planes, .. } = *self.layout;
+        let Layout {
+            color,
+            sample,
+            samples_per_pixel,
+            planes,
+            ..
+        } = *self.layout;
         let indexes = |first: usize| (first..).step_by(samples_per_pixel);
         if self.alpha_plane() == Some(place.plane)
             && let (Some(alpha), Some(alpha_sample)) = (&mut self.alpha, self.layout.alpha)
@@ -233,13 +298,17 @@ impl Page<'_> {
             let channel = place.plane + first;
             if let (3, Some(inks)) = (channel, &mut self.inks) {
                 let start = (place.top + y) * self.layout.size.width + place.left;
-                for (black, index) in inks.black[start..][..place.size.width].iter_mut().zip(indexes(first)) {
+                for (black, index) in inks.black[start..][..place.size.width]
+                    .iter_mut()
+                    .zip(indexes(first))
+                {
                     *black = self.scale.byte(samples::value_at(row, index, sample));
                 }
             } else if sample == Sample::Unsigned(8) {
                 color.put(channel, indexes(first).map(|index| row[index]), pixels);
             } else {
-                let bytes = indexes(first).map(|index| self.scale.byte(samples::value_at(row, index, sample)));
+                let bytes = indexes(first)
+                    .map(|index| self.scale.byte(samples::value_at(row, index, sample)));
                 color.put(channel, bytes, pixels);
             }
         }
@@ -249,9 +318,16 @@ impl Page<'_> {
     fn put_blocks(&mut self, row: &[u8], block: Size, place: Place, y: usize) {
         let len = block.area() + 2;
         for line in 0..block.height.min(place.size.height - y) {
-            for (x, pixel) in pixels_at(&mut self.image, place, y + line).iter_mut().enumerate() {
+            for (x, pixel) in pixels_at(&mut self.image, place, y + line)
+                .iter_mut()
+                .enumerate()
+            {
                 let values = &row[x / block.width * len..][..len];
-                *pixel = [values[line * block.width + x % block.width], values[len - 2], values[len - 1]];
+                *pixel = [
+                    values[line * block.width + x % block.width],
+                    values[len - 2],
+                    values[len - 1],
+                ];
             }
         }
     }

@@ -20,23 +20,34 @@ pub enum Predictor {
 }
 
 impl Predictor {
-    pub fn of(directory: &Directory<'_>, sample: Sample, compression: Compression) -> Result<Self, Cause> {
+    pub fn of(
+        directory: &Directory<'_>,
+        sample: Sample,
+        compression: Compression,
+    ) -> Result<Self, Cause> {
         use Compression::{Deflate, Lzma, Lzw, PackBits, Zstandard};
         let has_whole_bytes = sample.bits().is_multiple_of(8);
         match directory.get(tags::PREDICTOR).unwrap_or(1) {
             // Programs copy the tag to files that make no use of it.
-            _ if !matches!(compression, PackBits | Lzw | Deflate | Lzma | Zstandard) => Ok(Self::None),
+            _ if !matches!(compression, PackBits | Lzw | Deflate | Lzma | Zstandard) => {
+                Ok(Self::None)
+            }
             0 | 1 => Ok(Self::None),
             2 if has_whole_bytes => Ok(Self::Samples),
             3 if has_whole_bytes => Ok(Self::Bytes),
-            other => Err(format!("predictor {other} is not supported with samples of {} bits", sample.bits()).into()),
+            other => Err(format!(
+                "predictor {other} is not supported with samples of {} bits",
+                sample.bits()
+            )
+            .into()),
         }
     }
 }
 
 /// Undoes the predictor, and puts the lowest byte of each sample first. `spare` is as long as `row`.
 pub fn restore(layout: &Layout<'_>, row: &mut [u8], spare: &mut [u8]) {
-    let (bits, stride) = (layout.sample.bits() as usize, layout.samples_per_pixel);
+    let bits = layout.sample.bits() as usize;
+    let stride = layout.samples_per_pixel;
     if !bits.is_multiple_of(8) {
         return;
     }
@@ -45,7 +56,11 @@ pub fn restore(layout: &Layout<'_>, row: &mut [u8], spare: &mut [u8]) {
         add_up::<1>(row, stride);
         spare.copy_from_slice(row);
         for (byte, plane) in spare.chunks(row.len() / width).rev().enumerate() {
-            row[byte..].iter_mut().step_by(width).zip(plane).for_each(|(to, &from)| *to = from);
+            row[byte..]
+                .iter_mut()
+                .step_by(width)
+                .zip(plane)
+                .for_each(|(to, &from)| *to = from);
         }
         return;
     }
@@ -89,8 +104,11 @@ pub fn bits_at(row: &[u8], index: usize, bits: u32) -> u64 {
         64 => number::<8>(row.as_chunks().0[index]),
         // Other depths are packed, with the highest bit first.
         _ => {
-            let (start, end) = (index * bits as usize, (index + 1) * bits as usize);
-            let window = row[start / 8..end.div_ceil(8)].iter().fold(0, |window, &byte| window << 8 | u64::from(byte));
+            let start = index * bits as usize;
+            let end = (index + 1) * bits as usize;
+            let window = row[start / 8..end.div_ceil(8)]
+                .iter()
+                .fold(0, |window, &byte| window << 8 | u64::from(byte));
             window >> (end.next_multiple_of(8) - end) & ((1 << bits) - 1)
         }
     }

@@ -36,11 +36,17 @@ pub fn in_list(mut rest: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
         let len = length(rest.get(4..)?)?;
         let contents = &rest[8..][..len.min(rest.len() - 8)];
         rest = rest.get(8 + len.next_multiple_of(2)..).unwrap_or_default();
-        Some(Chunk { name, contents, len })
+        Some(Chunk {
+            name,
+            contents,
+            len,
+        })
     })
 }
 
 /// The contents of a file's first chunk of this name.
 pub fn contents<'a>(bytes: &'a [u8], name: &[u8; 4]) -> Option<&'a [u8]> {
-    in_file(bytes).find(|chunk| chunk.name == name).map(|chunk| chunk.contents)
+    in_file(bytes)
+        .find(|chunk| chunk.name == name)
+        .map(|chunk| chunk.contents)
 }

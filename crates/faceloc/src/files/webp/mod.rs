@@ -23,7 +23,8 @@ const IS_CLEARED: u8 = 1;
 const ALPHA_BYTES_PER_PIXEL: usize = 13;
 
 fn first_picture(bytes: &[u8]) -> Result<Chunk<'_>, Cause> {
-    let picture = chunks::in_file(bytes).find(|chunk| matches!(chunk.name, b"VP8 " | b"VP8L" | b"ANMF"));
+    let picture =
+        chunks::in_file(bytes).find(|chunk| matches!(chunk.name, b"VP8 " | b"VP8L" | b"ANMF"));
     picture.ok_or_else(|| "it is cut short before its picture".into())
 }
 
@@ -32,20 +33,36 @@ fn frames(bytes: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
 }
 
 fn flags(bytes: &[u8]) -> u8 {
-    contents(bytes, b"VP8X").and_then(<[u8]>::first).copied().unwrap_or(0)
+    contents(bytes, b"VP8X")
+        .and_then(<[u8]>::first)
+        .copied()
+        .unwrap_or(0)
 }
 
 fn canvas(bytes: &[u8]) -> Result<Size, Cause> {
-    let fields = contents(bytes, b"VP8X").and_then(|header| header.get(4..10)).unwrap_or_default();
-    let &[width, height] = fields.as_chunks().0 else { return Err("it has no size".into()) };
-    Ok(pixels::size(chunks::number(width) + 1, chunks::number(height) + 1))
+    let fields = contents(bytes, b"VP8X")
+        .and_then(|header| header.get(4..10))
+        .unwrap_or_default();
+    let &[width, height] = fields.as_chunks().0 else {
+        return Err("it has no size".into());
+    };
+    Ok(pixels::size(
+        chunks::number(width) + 1,
+        chunks::number(height) + 1,
+    ))
 }
 
 /// Any sign of alpha counts, since programs that strip metadata get the flags wrong.
 fn has_alpha(bytes: &[u8], picture: Chunk<'_>) -> bool {
     match picture.name {
         b"VP8 " => contents(bytes, b"ALPH").is_some(),
-        b"VP8L" => flags(bytes) & ALPHA_FLAG != 0 || picture.contents.get(4).is_some_and(|bits| bits & USES_ALPHA != 0),
+        b"VP8L" => {
+            flags(bytes) & ALPHA_FLAG != 0
+                || picture
+                    .contents
+                    .get(4)
+                    .is_some_and(|bits| bits & USES_ALPHA != 0)
+        }
         _ => true,
     }
 }
@@ -53,7 +70,11 @@ fn has_alpha(bytes: &[u8], picture: Chunk<'_>) -> bool {
 pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
     let picture = first_picture(bytes)?;
     let is_frame = picture.name == b"ANMF";
-    let size = if is_frame { canvas(bytes)? } else { Bare::colors(picture).size()? };
+    let size = if is_frame {
+        canvas(bytes)?
+    } else {
+        Bare::colors(picture).size()?
+    };
     let bytes_per_pixel = match picture.name {
         b"VP8 " => 2,
         b"VP8L" => 5,
@@ -69,7 +90,8 @@ pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
         header.contents = Contents::of_frames(frames(bytes).count());
     }
     // Some writers count a last byte of padding that they leave out.
-    let is_whole = picture.is_whole() && chunks::length(&bytes[4..]).is_some_and(|len| len + 7 <= bytes.len());
+    let is_whole =
+        picture.is_whole() && chunks::length(&bytes[4..]).is_some_and(|len| len + 7 <= bytes.len());
     header.flaw = (!is_whole).then_some(Flaw::CutShort);
     Ok(header)
 }
@@ -77,7 +99,9 @@ pub fn header(bytes: &[u8]) -> Result<Header, Cause> {
 pub fn metadata(bytes: &[u8]) -> Metadata<'_> {
     Metadata {
         xmp: contents(bytes, b"XMP ").map(Into::into),
-        exif: contents(bytes, b"EXIF").and_then(metadata::exif_in).map(Into::into),
+        exif: contents(bytes, b"EXIF")
+            .and_then(metadata::exif_in)
+            .map(Into::into),
         ..Metadata::default()
     }
 }
@@ -98,9 +122,13 @@ pub fn decode(bytes: &[u8], size: Size, keeps_alpha: bool) -> Result<Decoded, Ca
     let picture = first_picture(bytes)?;
     match (picture.name, keeps_alpha) {
         (b"ANMF", false) => Bare::first_frame(picture, size, flags(bytes)).decode_colors(size),
-        (b"ANMF", true) => Bare::first_frame(picture, size, flags(bytes) | ALPHA_FLAG).decode_with_alpha(size),
+        (b"ANMF", true) => {
+            Bare::first_frame(picture, size, flags(bytes) | ALPHA_FLAG).decode_with_alpha(size)
+        }
         (_, false) => Bare::colors(picture).decode_colors(size),
-        (_, true) => Bare::with_alpha(picture, size, contents(bytes, b"ALPH"))?.decode_with_alpha(size),
+        (_, true) => {
+            Bare::with_alpha(picture, size, contents(bytes, b"ALPH"))?.decode_with_alpha(size)
+        }
     }
 }
 
@@ -109,8 +137,11 @@ pub fn patches(bytes: &[u8], canvas: Size) -> Patches<'_> {
 }
 
 fn patch(frame: &[u8], canvas: Size) -> Result<Patch, Cause> {
-    let (header, list) = frame.split_at_checked(FRAME_HEADER_BYTES).unwrap_or_default();
-    let (&[half_left, half_top, _width, _height, milliseconds], &[flags]) = header.as_chunks() else {
+    let (header, list) = frame
+        .split_at_checked(FRAME_HEADER_BYTES)
+        .unwrap_or_default();
+    let (&[half_left, half_top, _width, _height, milliseconds], &[flags]) = header.as_chunks()
+    else {
         return Err("a frame's header is damaged".into());
     };
     let picture = chunks::in_list(list).find(|chunk| matches!(chunk.name, b"VP8 " | b"VP8L"));
@@ -120,7 +151,9 @@ fn patch(frame: &[u8], canvas: Size) -> Result<Patch, Cause> {
         return Err("a frame is larger than its image".into());
     }
 
-    let alpha = chunks::in_list(list).find(|chunk| chunk.name == b"ALPH").map(|chunk| chunk.contents);
+    let alpha = chunks::in_list(list)
+        .find(|chunk| chunk.name == b"ALPH")
+        .map(|chunk| chunk.contents);
     let pixels = if picture.name == b"VP8L" || alpha.is_some() {
         Bare::with_alpha(picture, size, alpha)?.decode_with_alpha(size)?
     } else {
@@ -131,7 +164,14 @@ fn patch(frame: &[u8], canvas: Size) -> Result<Patch, Cause> {
         top: 2 * chunks::number(half_top),
         pixels,
         blends: flags & DOES_NOT_BLEND == 0,
-        disposal: if flags & IS_CLEARED == 0 { Disposal::Keep } else { Disposal::Clear },
-        delay: Delay { ticks: chunks::number(milliseconds), ticks_per_second: 1000 },
+        disposal: if flags & IS_CLEARED == 0 {
+            Disposal::Keep
+        } else {
+            Disposal::Clear
+        },
+        delay: Delay {
+            ticks: chunks::number(milliseconds),
+            ticks_per_second: 1000,
+        },
     })
 }

@@ -31,7 +31,10 @@ pub struct Bare<'a> {
 impl<'a> Bare<'a> {
     /// A still picture, without the chunk that holds a lossy one's alpha.
     pub fn colors(picture: Chunk<'a>) -> Self {
-        Self { head: BARE_START.to_vec(), picture }
+        Self {
+            head: BARE_START.to_vec(),
+            picture,
+        }
     }
 
     /// A lossless picture, which holds its own alpha, or a lossy one and the contents of its `ALPH` chunk.
@@ -49,7 +52,10 @@ impl<'a> Bare<'a> {
     pub fn first_frame(frame: Chunk<'a>, canvas: Size, flags: u8) -> Self {
         let mut head = extended_head(canvas, flags & (ALPHA_FLAG | ANIMATION_FLAG));
         head.extend(b"ANIM\x06\0\0\0\0\0\0\0\0\0");
-        Self { head, picture: frame }
+        Self {
+            head,
+            picture: frame,
+        }
     }
 
     /// The size that the picture itself gives.
@@ -60,13 +66,18 @@ impl<'a> Bare<'a> {
     }
 
     pub fn decode_colors(&self, size: Size) -> Result<Decoded, Cause> {
-        let image = self.decode(size, |samples, channels| pixels::from_bytes(size, samples, channels))?;
+        let image = self.decode(size, |samples, channels| {
+            pixels::from_bytes(size, samples, channels)
+        })?;
         Ok(Decoded::opaque(image, self.flaw()))
     }
 
     /// For a bare file whose flags say that it has alpha.
     pub fn decode_with_alpha(&self, size: Size) -> Result<Decoded, Cause> {
-        Decoded::from_rgba(&self.decode(size, |samples, _| pixels::image(size, samples))?, self.flaw())
+        Decoded::from_rgba(
+            &self.decode(size, |samples, _| pixels::image(size, samples))?,
+            self.flaw(),
+        )
     }
 
     fn flaw(&self) -> Option<Flaw> {
@@ -100,7 +111,11 @@ impl<'a> Bare<'a> {
         let Chunk { name, contents, .. } = self.picture;
         let len_field = u32::try_from(len.max(self.picture.len))?.to_le_bytes();
         let kept = &contents[..len.min(contents.len())];
-        salvage::filled_up(&[&self.head, name, &len_field, kept], filler, len - kept.len())
+        salvage::filled_up(
+            &[&self.head, name, &len_field, kept],
+            filler,
+            len - kept.len(),
+        )
     }
 }
 

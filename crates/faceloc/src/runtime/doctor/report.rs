@@ -77,10 +77,18 @@ pub struct Finding {
 
 impl Finding {
     pub(super) fn good(detail: impl ToString) -> Self {
-        Self { ok: true, detail: detail.to_string(), fix: None }
+        Self {
+            ok: true,
+            detail: detail.to_string(),
+            fix: None,
+        }
     }
 
     pub(super) fn bad(detail: impl ToString, fix: Option<String>) -> Self {
-        Self { ok: false, detail: detail.to_string(), fix }
+        Self {
+            ok: false,
+            detail: detail.to_string(),
+            fix,
+        }
     }
 }

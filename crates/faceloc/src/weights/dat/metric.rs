@@ -35,7 +35,9 @@ pub fn parse(bytes: &[u8]) -> Result<Graph> {
         }
         let tag = reader.string()?;
         number += 1;
-        builder.layer(reader, &tag).map_err(|cause| format!("layer {number} ({tag:?}): {cause}"))?;
+        builder
+            .layer(reader, &tag)
+            .map_err(|cause| format!("layer {number} ({tag:?}): {cause}"))?;
         super::skip_training(reader, number == 1)?;
     }
     builder.finish()
@@ -59,16 +61,33 @@ impl Builder {
     fn new(reader: &mut Reader<impl Read>) -> Result<Self> {
         let tag = reader.string()?;
         if tag != "input_rgb_image_sized" {
-            return Err(format!("the input layer is {tag:?}, and faceloc runs only input_rgb_image_sized"));
+            return Err(format!(
+                "the input layer is {tag:?}, and faceloc runs only input_rgb_image_sized"
+            ));
         }
-        let mean = [reader.float()? as f32, reader.float()? as f32, reader.float()? as f32];
+        let mean = [
+            reader.float()? as f32,
+            reader.float()? as f32,
+            reader.float()? as f32,
+        ];
         if !mean.iter().all(|mean| mean.abs() < 1e6) {
             return Err("the input's means are NaN or out of range".into());
         }
         let height = reader.count("the input's height", 1..=MOST_SIDE)?;
         let chip = Size::new(reader.count("the input's width", 1..=MOST_SIDE)?, height);
-        let graph = Graph::new(Input { layout: Layout::Chip { size: chip }, mean, scale: 1.0 / 256.0 });
-        Ok(Self { graph, chip, latest: Map::FIRST, shortcut: None, open_sum: None, open_convs: Vec::new() })
+        let graph = Graph::new(Input {
+            layout: Layout::Chip { size: chip },
+            mean,
+            scale: 1.0 / 256.0,
+        });
+        Ok(Self {
+            graph,
+            chip,
+            latest: Map::FIRST,
+            shortcut: None,
+            open_sum: None,
+            open_convs: Vec::new(),
+        })
     }
 
     /// Puts what is open into the graph, and returns the latest map.
@@ -106,7 +125,12 @@ impl Builder {
             "max_pool_2" => self.pool(reader, Op::MaxPool)?,
             "avg_pool_2" => self.pool(reader, Op::AvgPool)?,
             "fc_2" | "fc_3" => self.fully_connected(reader, tag)?,
-            "add_prev_" => self.open_sum = Some([self.close()?, self.shortcut.take().ok_or("no tag comes before it")?]),
+            "add_prev_" => {
+                self.open_sum = Some([
+                    self.close()?,
+                    self.shortcut.take().ok_or("no tag comes before it")?,
+                ])
+            }
             "relu_" | "relu_2" if self.open_sum.is_some() => {
                 let relu = !(tag == "relu_2" && reader.bool()?);
                 let inputs = self.open_sum.take().expect("it was just seen");
@@ -116,25 +140,43 @@ impl Builder {
                 if self.open_sum.is_some() {
                     self.close()?;
                 }
-                layers::read(reader, tag, self.graph.channels(self.latest), &mut self.open_convs)?;
+                layers::read(
+                    reader,
+                    tag,
+                    self.graph.channels(self.latest),
+                    &mut self.open_convs,
+                )?;
             }
         }
-        let convs = self.graph.nodes().iter().filter_map(|node| node.op.filters()).chain(&self.open_convs);
+        let convs = self
+            .graph
+            .nodes()
+            .iter()
+            .filter_map(|node| node.op.filters())
+            .chain(&self.open_convs);
         if convs.map(|conv| conv.weights.len()).sum::<usize>() > MOST_WEIGHTS {
-            return Err(format!("with it the network has more than {MOST_WEIGHTS} weights"));
+            return Err(format!(
+                "with it the network has more than {MOST_WEIGHTS} weights"
+            ));
         }
         Ok(())
     }
 
     fn pool(&mut self, reader: &mut Reader<impl Read>, op: fn(Pool) -> Op) -> Result<()> {
-        let (size, mut numbers) = (self.latest_size()?, [0; 6]);
+        let size = self.latest_size()?;
+        let mut numbers = [0; 6];
         for number in &mut numbers {
             *number = reader.count("a side of its window", 0..=MOST_SIDE)?;
         }
         let pool = match numbers {
             // A window of no size is the whole map.
-            [0, 0, _, _, 0, 0] if size.width == size.height => Pool { kernel: size.width, stride: 1 },
-            [kernel, width, stride, across, 0, 0] if (kernel, stride) == (width, across) && kernel * stride > 0 => {
+            [0, 0, _, _, 0, 0] if size.width == size.height => Pool {
+                kernel: size.width,
+                stride: 1,
+            },
+            [kernel, width, stride, across, 0, 0]
+                if (kernel, stride) == (width, across) && kernel * stride > 0 =>
+            {
                 Pool { kernel, stride }
             }
             _ => return Err("faceloc runs only square pools with no padding".into()),
@@ -147,7 +189,8 @@ impl Builder {
     fn fully_connected(&mut self, reader: &mut Reader<impl Read>, tag: &str) -> Result<()> {
         let Size { width, height } = self.latest_size()?;
         let outputs = reader.count("the number of outputs", 1..=MOST_CHANNELS)?;
-        let (inputs, channels) = (reader.int()?, self.graph.channels(self.latest));
+        let inputs = reader.int()?;
+        let channels = self.graph.channels(self.latest);
         let mut values = reader.tensor()?;
         reader.skip(2, Reader::alias)?;
         let may_have_bias = reader.int()? == 0;
@@ -156,20 +199,41 @@ impl Builder {
 
         let len = channels * height * width;
         if inputs != len as i64 || values.len() < (len + usize::from(has_bias)) * outputs {
-            return Err(format!("it holds {} values, which does not fit {len} inputs", values.len()));
+            return Err(format!(
+                "it holds {} values, which does not fit {len} inputs",
+                values.len()
+            ));
         }
-        let bias = if has_bias { values[len * outputs..][..outputs].into() } else { vec![0.0; outputs] };
+        let bias = if has_bias {
+            values[len * outputs..][..outputs].into()
+        } else {
+            vec![0.0; outputs]
+        };
         values.truncate(len * outputs);
-        let weights =
-            Array4::from_shape_vec((channels, height, width, outputs), values).map_err(|error| error.to_string())?;
-        let [rows, columns] = [height, width].map(|kernel| Axis { kernel, stride: 1, pad: 0 });
-        self.open_convs.push(Conv { weights: weights.permuted_axes([3, 0, 1, 2]), bias, rows, columns, relu: false });
+        let weights = Array4::from_shape_vec((channels, height, width, outputs), values)
+            .map_err(|error| error.to_string())?;
+        let [rows, columns] = [height, width].map(|kernel| Axis {
+            kernel,
+            stride: 1,
+            pad: 0,
+        });
+        self.open_convs.push(Conv {
+            weights: weights.permuted_axes([3, 0, 1, 2]),
+            bias,
+            rows,
+            columns,
+            relu: false,
+        });
         Ok(())
     }
 
     fn finish(mut self) -> Result<Graph> {
         let from = self.close()?;
-        self.graph.add_head(Head { from, scores: Vec::new(), details: Vec::new() })?;
+        self.graph.add_head(Head {
+            from,
+            scores: Vec::new(),
+            details: Vec::new(),
+        })?;
         Ok(self.graph)
     }
 }

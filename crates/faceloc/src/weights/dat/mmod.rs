@@ -44,12 +44,17 @@ pub fn parse(bytes: &[u8]) -> Result<MmodFile> {
     let mut model = options(&mut reader)?;
     let wrappers = super::wrappers(&mut reader)?;
     if wrappers.contains(&Wrapper::TagOrSkip) {
-        return Err("the network has tag, skip or repeat layers, and faceloc runs only a plain chain".into());
+        return Err(
+            "the network has tag, skip or repeat layers, and faceloc runs only a plain chain"
+                .into(),
+        );
     }
     input(&mut reader, &mut model)?;
     for index in 0..wrappers.len() {
-        let (tag, convs) = (reader.string()?, &mut model.network.layers);
-        layers::read(&mut reader, &tag, 3, convs).map_err(|cause| format!("layer {} ({tag:?}): {cause}", index + 1))?;
+        let tag = reader.string()?;
+        let convs = &mut model.network.layers;
+        layers::read(&mut reader, &tag, 3, convs)
+            .map_err(|cause| format!("layer {} ({tag:?}): {cause}", index + 1))?;
         if convs.iter().map(|conv| conv.weights.len()).sum::<usize>() > MOST_WEIGHTS {
             return Err(format!("the network has more than {MOST_WEIGHTS} weights"));
         }
@@ -60,35 +65,70 @@ pub fn parse(bytes: &[u8]) -> Result<MmodFile> {
 
 fn options(reader: &mut Reader<impl Read>) -> Result<MmodFile> {
     fn size(reader: &mut Reader<impl Read>) -> Result<Size> {
-        Ok(Size::new(reader.count("a window's width", 1..=65536)?, reader.count("a window's height", 1..=65536)?))
+        Ok(Size::new(
+            reader.count("a window's width", 1..=65536)?,
+            reader.count("a window's height", 1..=65536)?,
+        ))
     }
     let version = reader.count("the version of the options", 1..=4)?;
     let mut windows = Vec::new();
     if version == 1 {
-        windows.push(Window { size: size(reader)?, label: None });
+        windows.push(Window {
+            size: size(reader)?,
+            label: None,
+        });
     } else {
         for _ in 0..reader.count("the number of windows", 1..=1024)? {
-            let (version, size) = (reader.count("the version of a window", 1..=2)?, size(reader)?);
-            let label = if version == 2 { reader.string()? } else { String::new() };
-            windows.push(Window { size, label: (!label.is_empty()).then(|| label.into()) });
+            let version = reader.count("the version of a window", 1..=2)?;
+            let size = size(reader)?;
+            let label = if version == 2 {
+                reader.string()?
+            } else {
+                String::new()
+            };
+            windows.push(Window {
+                size,
+                label: (!label.is_empty()).then(|| label.into()),
+            });
         }
     }
     reader.skip(3, Reader::float)?;
-    let (overlap, covered) = (reader.float()?, reader.float()?);
+    let overlap = reader.float()?;
+    let covered = reader.float()?;
     reader.skip(2, Reader::float)?;
     reader.skip(usize::from(version >= 3), Reader::byte)?;
     let regression = version == 4 && reader.bool()?;
     reader.skip(usize::from(version == 4), Reader::float)?;
-    let network = Chain { mean: [0.0; 3], scale: 1.0 / 256.0, layers: Vec::new() };
-    Ok(MmodFile { network, pyramid: Pyramid::default(), windows, overlap, covered, regression })
+    let network = Chain {
+        mean: [0.0; 3],
+        scale: 1.0 / 256.0,
+        layers: Vec::new(),
+    };
+    Ok(MmodFile {
+        network,
+        pyramid: Pyramid::default(),
+        windows,
+        overlap,
+        covered,
+        regression,
+    })
 }
 
 fn input(reader: &mut Reader<impl Read>, model: &mut MmodFile) -> Result<()> {
     let tag = reader.string()?;
-    if !matches!(&*tag, "input_rgb_image_pyramid" | "input_rgb_image_pyramid2") {
-        return Err(format!("the input layer is {tag:?}, and faceloc runs only input_rgb_image_pyramid"));
+    if !matches!(
+        &*tag,
+        "input_rgb_image_pyramid" | "input_rgb_image_pyramid2"
+    ) {
+        return Err(format!(
+            "the input layer is {tag:?}, and faceloc runs only input_rgb_image_pyramid"
+        ));
     }
-    model.network.mean = [reader.float()? as f32, reader.float()? as f32, reader.float()? as f32];
+    model.network.mean = [
+        reader.float()? as f32,
+        reader.float()? as f32,
+        reader.float()? as f32,
+    ];
     if tag.ends_with('2') {
         model.pyramid.padding = reader.count("the pyramid's padding", 0..=1024)?;
         model.pyramid.outer_padding = reader.count("the pyramid's outer padding", 0..=1024)?;
@@ -97,24 +137,36 @@ fn input(reader: &mut Reader<impl Read>, model: &mut MmodFile) -> Result<()> {
 }
 
 fn validate(model: &MmodFile) -> Result<()> {
-    let (layers, outputs) = (&model.network.layers, model.network.outputs());
+    let layers = &model.network.layers;
+    let outputs = model.network.outputs();
     let expected = model.windows.len() * if model.regression { 5 } else { 1 };
     if outputs != expected {
-        return Err(format!("the network has {outputs} outputs, and its windows need {expected}"));
+        return Err(format!(
+            "the network has {outputs} outputs, and its windows need {expected}"
+        ));
     }
     if let Some(index) = layers.iter().position(|conv| !conv.is_finite()) {
-        return Err(format!("convolution {} has weights that are NaN or infinite", index + 1));
+        return Err(format!(
+            "convolution {} has weights that are NaN or infinite",
+            index + 1
+        ));
     }
     if !model.network.mean.iter().all(|mean| mean.abs() < 1e6) {
         return Err("the input's means are NaN or out of range".into());
     }
-    if ![model.overlap, model.covered].iter().all(|limit| (0.0..=1.0).contains(limit)) {
+    if ![model.overlap, model.covered]
+        .iter()
+        .all(|limit| (0.0..=1.0).contains(limit))
+    {
         return Err("the suppression thresholds are not between 0 and 1".into());
     }
-    let stride =
-        layers.iter().fold(1usize, |total, conv| total.saturating_mul(conv.rows.stride.max(conv.columns.stride)));
+    let stride = layers.iter().fold(1usize, |total, conv| {
+        total.saturating_mul(conv.rows.stride.max(conv.columns.stride))
+    });
     if stride > MOST_TOTAL_STRIDE {
-        return Err(format!("the strides multiply to more than {MOST_TOTAL_STRIDE}"));
+        return Err(format!(
+            "the strides multiply to more than {MOST_TOTAL_STRIDE}"
+        ));
     }
     Ok(())
 }

@@ -38,12 +38,15 @@ struct Streams<'a>(BzDecoder<&'a [u8]>, usize);
 impl Read for Streams<'_> {
     fn read(&mut self, to: &mut [u8]) -> io::Result<usize> {
         loop {
-            let (len, rest) = (self.0.read(to)?, *self.0.get_ref());
+            let len = self.0.read(to)?;
+            let rest = *self.0.get_ref();
             if len > 0 || to.is_empty() || rest.is_empty() {
                 return Ok(len);
             }
             if self.1 == MOST_STREAMS {
-                return Err(io::Error::other(format!("it has more than {MOST_STREAMS} parts")));
+                return Err(io::Error::other(format!(
+                    "it has more than {MOST_STREAMS} parts"
+                )));
             }
             *self = Self(BzDecoder::new(rest), self.1 + 1);
         }
@@ -52,9 +55,13 @@ impl Read for Streams<'_> {
 
 /// A reader that has passed `start`. A file that starts otherwise is named as what it is in place of the `wanted` kind.
 fn open<'a>(bytes: &'a [u8], start: &[u8], wanted: &str) -> Result<Reader<impl Read + use<'a>>> {
-    let (mut head, mut source) = (Vec::new(), decompressed(bytes));
+    let mut head = Vec::new();
+    let mut source = decompressed(bytes);
     let damaged = |error| format!("the bzip2 stream is damaged or cut short: {error}");
-    (&mut source).take(256).read_to_end(&mut head).map_err(damaged)?;
+    (&mut source)
+        .take(256)
+        .read_to_end(&mut head)
+        .map_err(damaged)?;
     if !head.starts_with(start) {
         return Err(what_else(&head, start, wanted));
     }
@@ -70,8 +77,12 @@ fn what_else(head: &[u8], start: &[u8], wanted: &str) -> String {
     let text = String::from_utf8_lossy(head);
     match () {
         () if start.starts_with(head) => "the file is cut short".into(),
-        () if text.contains("loss_metric") => format!("this is dlib's face recognition model, not {wanted}"),
-        () if text.contains("loss_mmod_") => format!("this is one of dlib's detectors, not {wanted}"),
+        () if text.contains("loss_metric") => {
+            format!("this is dlib's face recognition model, not {wanted}")
+        }
+        () if text.contains("loss_mmod_") => {
+            format!("this is one of dlib's detectors, not {wanted}")
+        }
         () if text.contains("loss_") => format!("this dlib network is not {wanted}"),
         // A shape predictor starts with its version and a matrix, whose sides dlib writes negated.
         () if head.starts_with(b"\x01\x01\x81") => {
@@ -95,7 +106,11 @@ fn wrappers(reader: &mut Reader<impl Read>) -> Result<Vec<Wrapper>> {
         match reader.int()? {
             1 => wrappers.push(Wrapper::TagOrSkip),
             2 => wrappers.push(Wrapper::Layer),
-            3 => return Ok(std::iter::once(Wrapper::Layer).chain(wrappers.into_iter().rev()).collect()),
+            3 => {
+                return Ok(std::iter::once(Wrapper::Layer)
+                    .chain(wrappers.into_iter().rev())
+                    .collect());
+            }
             _ => return Err(reader.damaged("a layer's version was expected")),
         }
     }

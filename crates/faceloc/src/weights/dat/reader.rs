@@ -16,12 +16,17 @@ pub struct Reader<R> {
 
 impl<R: Read> Reader<R> {
     pub fn new(source: R) -> Self {
-        Self { source: source.take(MOST_BYTES) }
+        Self {
+            source: source.take(MOST_BYTES),
+        }
     }
 
     /// An error that says where the reader is.
     pub fn damaged(&self, what: impl std::fmt::Display) -> String {
-        format!("the file is damaged near byte {}: {what}", MOST_BYTES - self.source.limit())
+        format!(
+            "the file is damaged near byte {}: {what}",
+            MOST_BYTES - self.source.limit()
+        )
     }
 
     fn failed(&self, error: &io::Error) -> String {
@@ -30,14 +35,19 @@ impl<R: Read> Reader<R> {
                 format!("the model is larger than {} MB", MOST_BYTES >> 20)
             }
             io::ErrorKind::UnexpectedEof => {
-                format!("the file is cut short, after {} bytes", MOST_BYTES - self.source.limit())
+                format!(
+                    "the file is cut short, after {} bytes",
+                    MOST_BYTES - self.source.limit()
+                )
             }
             _ => self.damaged(error),
         }
     }
 
     fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {
-        self.source.read_exact(bytes).map_err(|error| self.failed(&error))
+        self.source
+            .read_exact(bytes)
+            .map_err(|error| self.failed(&error))
     }
 
     pub fn byte(&mut self) -> Result<u8> {
@@ -46,7 +56,8 @@ impl<R: Read> Reader<R> {
     }
 
     pub fn int(&mut self) -> Result<i64> {
-        let (head, mut bytes) = (self.byte()?, [0; 8]);
+        let head = self.byte()?;
+        let mut bytes = [0; 8];
         let len = usize::from(head & 0x7f);
         if !(1..=8).contains(&len) {
             return Err(self.damaged("a number was expected"));
@@ -59,12 +70,21 @@ impl<R: Read> Reader<R> {
     /// An integer that has to lie in `range`.
     pub fn count(&mut self, what: &str, range: std::ops::RangeInclusive<usize>) -> Result<usize> {
         let value = self.int()?;
-        let within = usize::try_from(value).ok().filter(|value| range.contains(value));
-        within.ok_or_else(|| format!("{what} is {value}, and faceloc takes {} to {}", range.start(), range.end()))
+        let within = usize::try_from(value)
+            .ok()
+            .filter(|value| range.contains(value));
+        within.ok_or_else(|| {
+            format!(
+                "{what} is {value}, and faceloc takes {} to {}",
+                range.start(),
+                range.end()
+            )
+        })
     }
 
     pub fn float(&mut self) -> Result<f64> {
-        let (mantissa, exponent) = (self.int()?, self.int()?);
+        let mantissa = self.int()?;
+        let exponent = self.int()?;
         Ok(match exponent {
             32000 => f64::INFINITY,
             32001 => f64::NEG_INFINITY,
@@ -83,7 +103,8 @@ impl<R: Read> Reader<R> {
 
     pub fn string(&mut self) -> Result<String> {
         let mut bytes = vec![0; self.count("the length of a name", 0..=1024)?];
-        self.fill(&mut bytes).map(|()| String::from_utf8_lossy(&bytes).into_owned())
+        self.fill(&mut bytes)
+            .map(|()| String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// Passes over `count` things that `read` reads.
@@ -96,10 +117,14 @@ impl<R: Read> Reader<R> {
             return Err(self.damaged("a tensor was expected"));
         }
         let shape = [self.int()?, self.int()?, self.int()?, self.int()?];
-        let len = shape.iter().try_fold(1u64, |len, &side| len.checked_mul(u64::try_from(side).ok()?));
+        let len = shape.iter().try_fold(1u64, |len, &side| {
+            len.checked_mul(u64::try_from(side).ok()?)
+        });
         match len {
             Some(0..=MOST_VALUES) => Ok(shape.map(|side| side as usize)),
-            _ => Err(format!("a tensor claims a size of {shape:?}, and faceloc takes at most {MOST_VALUES} values")),
+            _ => Err(format!(
+                "a tensor claims a size of {shape:?}, and faceloc takes at most {MOST_VALUES} values"
+            )),
         }
     }
 
@@ -110,11 +135,19 @@ impl<R: Read> Reader<R> {
 
     /// A tensor's values. Memory grows with what the file holds, not with what it claims.
     pub fn tensor(&mut self) -> Result<Vec<f32>> {
-        let (len, mut values, mut bytes) = (self.shape(2)?.iter().product::<usize>(), Vec::new(), [0; 4096]);
+        let len = self.shape(2)?.iter().product::<usize>();
+        let mut values = Vec::new();
+        let mut bytes = [0; 4096];
         while values.len() < len {
             let bytes = &mut bytes[..(4 * (len - values.len())).min(4096)];
             self.fill(bytes)?;
-            values.extend(bytes.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value)));
+            values.extend(
+                bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&value| f32::from_le_bytes(value)),
+            );
         }
         Ok(values)
     }

@@ -25,13 +25,24 @@ impl Attributes {
         self.take(name).map_or(default, |attribute| attribute.int)
     }
 
-    pub fn ints<const N: usize>(&mut self, name: &str, default: [i64; N]) -> Result<[i64; N], String> {
-        let Some(attribute) = self.take(name) else { return Ok(default) };
-        attribute.ints.try_into().map_err(|_| format!("its {name} does not have {N} values"))
+    pub fn ints<const N: usize>(
+        &mut self,
+        name: &str,
+        default: [i64; N],
+    ) -> Result<[i64; N], String> {
+        let Some(attribute) = self.take(name) else {
+            return Ok(default);
+        };
+        attribute
+            .ints
+            .try_into()
+            .map_err(|_| format!("its {name} does not have {N} values"))
     }
 
     pub fn text(&mut self, name: &str, default: &str) -> String {
-        self.take(name).map_or(default.into(), |attribute| String::from_utf8_lossy(&attribute.text).into())
+        self.take(name).map_or(default.into(), |attribute| {
+            String::from_utf8_lossy(&attribute.text).into()
+        })
     }
 
     pub fn tensor(&mut self, name: &str) -> Option<TensorProto> {
@@ -42,11 +53,18 @@ impl Attributes {
     pub fn require<const N: usize>(&mut self, name: &str, only: [i64; N]) -> Result<(), String> {
         match self.ints(name, only)? {
             values if values == only => Ok(()),
-            values => Err(format!("its {name} is {values:?}, and faceloc runs only {only:?}")),
+            values => Err(format!(
+                "its {name} is {values:?}, and faceloc runs only {only:?}"
+            )),
         }
     }
 
     pub fn finish(self) -> Result<(), String> {
-        self.0.first().map_or(Ok(()), |unknown| Err(format!("faceloc does not know its attribute {:?}", unknown.name)))
+        self.0.first().map_or(Ok(()), |unknown| {
+            Err(format!(
+                "faceloc does not know its attribute {:?}",
+                unknown.name
+            ))
+        })
     }
 }

@@ -12,7 +12,9 @@ const MOST_STRIDE: i64 = 4;
 
 fn within(what: &str, value: i64, least: i64, most: i64) -> Result<usize, String> {
     if !(least..=most).contains(&value) {
-        return Err(format!("its {what} is {value}, and faceloc takes {least} to {most}"));
+        return Err(format!(
+            "its {what} is {value}, and faceloc takes {least} to {most}"
+        ));
     }
     Ok(value as usize)
 }
@@ -22,11 +24,16 @@ fn axes(attributes: &mut Attributes, kernel: [i64; 2]) -> Result<[Axis; 2], Stri
     attributes.require("dilations", [1, 1])?;
     let padding = attributes.text("auto_pad", "NOTSET");
     if padding != "NOTSET" {
-        return Err(format!("its auto_pad is {padding:?}, and faceloc takes only explicit pads"));
+        return Err(format!(
+            "its auto_pad is {padding:?}, and faceloc takes only explicit pads"
+        ));
     }
-    let (strides, pads) = (attributes.ints("strides", [1, 1])?, attributes.ints("pads", [0; 4])?);
+    let strides = attributes.ints("strides", [1, 1])?;
+    let pads = attributes.ints("pads", [0; 4])?;
     if pads[..2] != pads[2..] {
-        return Err(format!("its pads are {pads:?}, and faceloc runs only the same padding on both sides"));
+        return Err(format!(
+            "its pads are {pads:?}, and faceloc runs only the same padding on both sides"
+        ));
     }
     let axis = |at: usize| -> Result<Axis, String> {
         Ok(Axis {
@@ -38,7 +45,11 @@ fn axes(attributes: &mut Attributes, kernel: [i64; 2]) -> Result<[Axis; 2], Stri
     Ok([axis(0)?, axis(1)?])
 }
 
-pub fn conv(attributes: &mut Attributes, filters: &TensorProto, bias: Option<&TensorProto>) -> Result<Op, String> {
+pub fn conv(
+    attributes: &mut Attributes,
+    filters: &TensorProto,
+    bias: Option<&TensorProto>,
+) -> Result<Op, String> {
     let values = filters.floats()?;
     let [outputs, inputs, height, width] = filters.dims[..] else {
         return Err("its filters are not two-dimensional".into());
@@ -48,17 +59,39 @@ pub fn conv(attributes: &mut Attributes, filters: &TensorProto, bias: Option<&Te
     let depthwise = match attributes.int("group", 1) {
         1 => false,
         groups if groups == outputs && inputs == 1 => true,
-        groups => return Err(format!("it has {groups} groups, and faceloc runs only dense and depthwise layers")),
+        groups => {
+            return Err(format!(
+                "it has {groups} groups, and faceloc runs only dense and depthwise layers"
+            ));
+        }
     };
     let outputs = within("number of outputs", outputs, 1, MOST_CHANNELS)?;
-    let shape = (outputs, within("number of inputs", inputs, 1, MOST_CHANNELS)?, rows.kernel, columns.kernel);
+    let shape = (
+        outputs,
+        within("number of inputs", inputs, 1, MOST_CHANNELS)?,
+        rows.kernel,
+        columns.kernel,
+    );
     let weights = Array4::from_shape_vec(shape, values).map_err(|error| error.to_string())?;
     let bias = bias.map_or(Ok(vec![0.0; outputs]), TensorProto::floats)?;
     if bias.len() != outputs {
-        return Err(format!("it has {} biases for {outputs} outputs", bias.len()));
+        return Err(format!(
+            "it has {} biases for {outputs} outputs",
+            bias.len()
+        ));
     }
-    let conv = Conv { weights, bias, rows, columns, relu: false };
-    Ok(if depthwise { Op::Depthwise(conv) } else { Op::Conv(conv) })
+    let conv = Conv {
+        weights,
+        bias,
+        rows,
+        columns,
+        relu: false,
+    };
+    Ok(if depthwise {
+        Op::Depthwise(conv)
+    } else {
+        Op::Conv(conv)
+    })
 }
 
 pub fn max_pool(attributes: &mut Attributes) -> Result<Op, String> {
@@ -70,7 +103,10 @@ pub fn max_pool(attributes: &mut Attributes) -> Result<Op, String> {
     // Maps are padded so that their sides divide evenly, and the second output is refused.
     attributes.ignore("ceil_mode");
     attributes.ignore("storage_order");
-    Ok(Op::MaxPool(Pool { kernel: rows.kernel, stride: rows.stride }))
+    Ok(Op::MaxPool(Pool {
+        kernel: rows.kernel,
+        stride: rows.stride,
+    }))
 }
 
 pub fn resize(attributes: &mut Attributes, scales: Option<&TensorProto>) -> Result<Op, String> {
@@ -79,7 +115,8 @@ pub fn resize(attributes: &mut Attributes, scales: Option<&TensorProto>) -> Resu
     let rounding = attributes.text("nearest_mode", "round_prefer_floor");
     let repeats_each_cell = matches!(
         (&*places, &*rounding),
-        ("asymmetric", "floor" | "round_prefer_floor") | ("half_pixel", "round_prefer_floor" | "round_prefer_ceil")
+        ("asymmetric", "floor" | "round_prefer_floor")
+            | ("half_pixel", "round_prefer_floor" | "round_prefer_ceil")
     );
     if mode != "nearest"
         || !repeats_each_cell

@@ -86,11 +86,20 @@ const FLOAT: i32 = 1;
 const INT64: i32 = 7;
 
 /// Decodes a list of at most `most` messages, which errors call `what`.
-pub fn decode_all<T: Message + Default>(list: &[Bytes], what: &str, most: usize) -> Result<Vec<T>, String> {
+pub fn decode_all<T: Message + Default>(
+    list: &[Bytes],
+    what: &str,
+    most: usize,
+) -> Result<Vec<T>, String> {
     if list.len() > most {
-        return Err(format!("it has {} {what}, and faceloc takes at most {most}", list.len()));
+        return Err(format!(
+            "it has {} {what}, and faceloc takes at most {most}",
+            list.len()
+        ));
     }
-    list.iter().map(|bytes| T::decode(bytes.clone()).map_err(damaged)).collect()
+    list.iter()
+        .map(|bytes| T::decode(bytes.clone()).map_err(damaged))
+        .collect()
 }
 
 pub fn damaged(error: prost::DecodeError) -> String {
@@ -101,13 +110,21 @@ impl TensorProto {
     pub fn floats(&self) -> Result<Vec<f32>, String> {
         let values = self.values(FLOAT, "32-bit floats", &self.float_data, f32::from_le_bytes)?;
         if values.iter().any(|value| !value.is_finite()) {
-            return Err(format!("{:?} has values that are NaN or infinite", self.name));
+            return Err(format!(
+                "{:?} has values that are NaN or infinite",
+                self.name
+            ));
         }
         Ok(values)
     }
 
     pub fn ints(&self) -> Result<Vec<i64>, String> {
-        self.values(INT64, "64-bit integers", &self.int64_data, i64::from_le_bytes)
+        self.values(
+            INT64,
+            "64-bit integers",
+            &self.int64_data,
+            i64::from_le_bytes,
+        )
     }
 
     /// The values are either in the list for their type or in `raw_data`.
@@ -125,11 +142,25 @@ impl TensorProto {
         if self.data_location != 0 {
             return Err(format!("{name:?} is kept in another file"));
         }
-        let raw = self.raw_data.as_chunks().0.iter().map(|&bytes| from_bytes(bytes));
-        let values: Vec<T> = if listed.is_empty() { raw.collect() } else { listed.into() };
-        let claimed = self.dims.iter().try_fold(1usize, |len, &side| len.checked_mul(usize::try_from(side).ok()?));
+        let raw = self
+            .raw_data
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| from_bytes(bytes));
+        let values: Vec<T> = if listed.is_empty() {
+            raw.collect()
+        } else {
+            listed.into()
+        };
+        let claimed = self.dims.iter().try_fold(1usize, |len, &side| {
+            len.checked_mul(usize::try_from(side).ok()?)
+        });
         if claimed != Some(values.len()) {
-            return Err(format!("{name:?} holds {} values, which does not fit its shape", values.len()));
+            return Err(format!(
+                "{name:?} holds {} values, which does not fit its shape",
+                values.len()
+            ));
         }
         Ok(values)
     }

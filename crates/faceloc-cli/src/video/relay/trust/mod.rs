@@ -48,7 +48,10 @@ impl Trust {
         } else {
             CertificateDer::pem_slice_iter(&bytes).flatten().collect()
         };
-        ensure!(!certificates.is_empty(), "this file has no certificate in PEM or DER");
+        ensure!(
+            !certificates.is_empty(),
+            "this file has no certificate in PEM or DER"
+        );
         Ok(Self(Arc::new(tls::Client::trusting(certificates))))
     }
 
@@ -60,7 +63,10 @@ impl Trust {
 impl fmt::Display for Untrusted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { server, reason } = self;
-        write!(f, "the certificate of {server} is not trusted ({reason}); --certificate FILE takes a camera's own")
+        write!(
+            f,
+            "the certificate of {server} is not trusted ({reason}); --certificate FILE takes a camera's own"
+        )
     }
 }
 

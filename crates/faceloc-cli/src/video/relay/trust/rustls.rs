@@ -5,7 +5,10 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
-use rustls::{CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, SignatureScheme, StreamOwned};
+use rustls::{
+    CertificateError, ClientConfig, ClientConnection, DigitallySignedStruct, SignatureScheme,
+    StreamOwned,
+};
 use rustls_pki_types::{CertificateDer, ServerName, UnixTime};
 
 use super::{Secure, Untrusted};
@@ -29,22 +32,38 @@ struct Verifier {
 
 impl Client {
     pub fn trusting(own: Vec<CertificateDer<'static>>) -> Self {
-        Self { own, config: OnceLock::new() }
+        Self {
+            own,
+            config: OnceLock::new(),
+        }
     }
 
     pub fn connect(&self, server: &Server) -> Result<Secure> {
         let config = self.config.get_or_init(|| self.make_config()).clone()?;
-        let name = ServerName::try_from(server.host.clone()).with_context(|| format!("{server} is no host's name"))?;
+        let name = ServerName::try_from(server.host.clone())
+            .with_context(|| format!("{server} is no host's name"))?;
         let mut session = ClientConnection::new(config, name)?;
         let mut socket = connection::end_to_end(server)?;
         while session.is_handshaking() {
-            let Err(error) = session.complete_io(&mut socket) else { continue };
-            if let Some(rustls::Error::InvalidCertificate(cause)) = error.get_ref().and_then(|e| e.downcast_ref()) {
-                return Err(Untrusted { server: server.to_string(), reason: reason(cause) }.into());
+            let Err(error) = session.complete_io(&mut socket) else {
+                continue;
+            };
+            if let Some(rustls::Error::InvalidCertificate(cause)) =
+                error.get_ref().and_then(|e| e.downcast_ref())
+            {
+                return Err(Untrusted {
+                    server: server.to_string(),
+                    reason: reason(cause),
+                }
+                .into());
             }
-            return Err(error).with_context(|| format!("{server} does not agree on TLS 1.2 or 1.3"));
+            return Err(error)
+                .with_context(|| format!("{server} does not agree on TLS 1.2 or 1.3"));
         }
-        Ok(Secure { socket: socket.try_clone()?, stream: Box::new(StreamOwned::new(session, socket)) })
+        Ok(Secure {
+            socket: socket.try_clone()?,
+            stream: Box::new(StreamOwned::new(session, socket)),
+        })
     }
 
     fn make_config(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
@@ -53,11 +72,23 @@ impl Client {
             reason = "it lacks post-quantum keys, but the provider that has them is far harder to build"
         )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let by_authorities =
-            rustls_platform_verifier::Verifier::new_with_extra_roots(self.own.clone(), provider.clone());
-        let verifier = Verifier { own: self.own.clone(), by_authorities, provider: provider.clone() };
-        let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-        Ok(Arc::new(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth()))
+        let by_authorities = rustls_platform_verifier::Verifier::new_with_extra_roots(
+            self.own.clone(),
+            provider.clone(),
+        );
+        let verifier = Verifier {
+            own: self.own.clone(),
+            by_authorities,
+            provider: provider.clone(),
+        };
+        let builder =
+            ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+        Ok(Arc::new(
+            builder
+                .dangerous()
+                .with_custom_certificate_verifier(Arc::new(verifier))
+                .with_no_client_auth(),
+        ))
     }
 }
 
@@ -82,7 +113,10 @@ impl ServerCertVerifier for Verifier {
         if self.own.iter().any(|own| own == certificate) {
             return Ok(ServerCertVerified::assertion());
         }
-        let by_authorities = self.by_authorities.as_ref().map_err(|_| CertificateError::UnknownIssuer)?;
+        let by_authorities = self
+            .by_authorities
+            .as_ref()
+            .map_err(|_| CertificateError::UnknownIssuer)?;
         by_authorities.verify_server_cert(certificate, intermediates, name, ocsp_response, now)
     }
 
@@ -92,7 +126,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+        verify_tls12_signature(
+            message,
+            certificate,
+            signature,
+            &self.provider.signature_verification_algorithms,
+        )
     }
 
     fn verify_tls13_signature(
@@ -101,10 +140,17 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+        verify_tls13_signature(
+            message,
+            certificate,
+            signature,
+            &self.provider.signature_verification_algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.provider.signature_verification_algorithms.supported_schemes()
+        self.provider
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }

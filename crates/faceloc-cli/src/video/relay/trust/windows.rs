@@ -28,10 +28,15 @@ impl Client {
         }
         let socket = connection::end_to_end(server)?;
         match builder.build()?.connect(&server.host, socket.try_clone()?) {
-            Ok(stream) => Ok(Secure { stream: Box::new(stream), socket }),
-            Err(HandshakeError::Failure(cause)) => {
-                Err(Untrusted { server: server.to_string(), reason: cause.to_string() }.into())
+            Ok(stream) => Ok(Secure {
+                stream: Box::new(stream),
+                socket,
+            }),
+            Err(HandshakeError::Failure(cause)) => Err(Untrusted {
+                server: server.to_string(),
+                reason: cause.to_string(),
             }
+            .into()),
             Err(HandshakeError::WouldBlock(_)) => Err(anyhow!("{server} does not answer")),
         }
     }
@@ -41,15 +46,24 @@ impl Client {
         if self.own.is_empty() {
             return Ok(None);
         }
-        let connector =
-            TlsConnector::builder().danger_accept_invalid_certs(true).danger_accept_invalid_hostnames(true).build()?;
+        let connector = TlsConnector::builder()
+            .danger_accept_invalid_certs(true)
+            .danger_accept_invalid_hostnames(true)
+            .build()?;
         let socket = connection::end_to_end(server)?;
-        let Ok(stream) = connector.connect(&server.host, socket.try_clone()?) else { return Ok(None) };
-        let Some(shown) = stream.peer_certificate()? else { return Ok(None) };
+        let Ok(stream) = connector.connect(&server.host, socket.try_clone()?) else {
+            return Ok(None);
+        };
+        let Some(shown) = stream.peer_certificate()? else {
+            return Ok(None);
+        };
         let shown = shown.to_der()?;
         if self.own.iter().all(|own| **own != *shown) {
             return Ok(None);
         }
-        Ok(Some(Secure { stream: Box::new(stream), socket }))
+        Ok(Some(Secure {
+            stream: Box::new(stream),
+            socket,
+        }))
     }
 }

@@ -41,13 +41,19 @@ fn element(id: &[u8], body: &[u8]) -> Vec<u8> {
 }
 
 fn unsigned(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 /// An identifier or a length. The zeros before the first set bit count the bytes that follow the first.
 fn field_at(bytes: &[u8], at: usize) -> Option<&[u8]> {
     let more = bytes.get(at)?.leading_zeros() as usize;
-    if more < 8 { bytes.get(at..=at + more) } else { None }
+    if more < 8 {
+        bytes.get(at..=at + more)
+    } else {
+        None
+    }
 }
 
 fn elements(bytes: &[u8], within: Range<usize>) -> impl Iterator<Item = Element<'_>> {
@@ -62,7 +68,10 @@ fn elements(bytes: &[u8], within: Range<usize>) -> impl Iterator<Item = Element<
         let len = marked_len ^ 1 << (7 * len_field.len());
         let start = at + id.len() + len_field.len();
         at = start.saturating_add(usize::try_from(len).unwrap_or(usize::MAX));
-        Some(Element { id, body: start..at })
+        Some(Element {
+            id,
+            body: start..at,
+        })
     })
 }
 
@@ -70,8 +79,12 @@ pub fn complete(file: &mut File, number: usize, pictures: &Pictures) -> Result<(
     let mut head = Vec::new();
     file.take(MOST_HEAD_BYTES).read_to_end(&mut head)?;
     let find = |within: Range<usize>, id: &[u8], nth: usize| {
-        let found = elements(&head, within).filter(|element| element.id == id).nth(nth);
-        found.map(|element| element.body).context("its header lacks the track")
+        let found = elements(&head, within)
+            .filter(|element| element.id == id)
+            .nth(nth);
+        found
+            .map(|element| element.body)
+            .context("its header lacks the track")
     };
     let segment = find(0..head.len(), SEGMENT, 0)?;
     let track = find(find(segment, TRACKS, 0)?, TRACK, number)?;
@@ -85,8 +98,13 @@ pub fn complete(file: &mut File, number: usize, pictures: &Pictures) -> Result<(
             _ => completed.extend(element(id, body)),
         }
     }
-    let room = track.len().checked_sub(completed.len() + element(VOID, &[]).len());
-    completed.extend(element(VOID, &vec![0; room.context("ffmpeg has left no room in its header")?]));
+    let room = track
+        .len()
+        .checked_sub(completed.len() + element(VOID, &[]).len());
+    completed.extend(element(
+        VOID,
+        &vec![0; room.context("ffmpeg has left no room in its header")?],
+    ));
     file.seek(SeekFrom::Start(track.start as u64))?;
     Ok(file.write_all(&completed)?)
 }
@@ -100,7 +118,8 @@ fn completed_video(video: &[u8], pictures: &Pictures) -> Result<Vec<u8>> {
         if let Some(axis) = PIXEL_SIZE.iter().position(|&side| side == id) {
             pixel_size[axis] = unsigned(body);
         }
-        let is_replaced = viewing.stereo.is_some() && (DISPLAY_SIZE.contains(&id) || id == DISPLAY_UNIT);
+        let is_replaced =
+            viewing.stereo.is_some() && (DISPLAY_SIZE.contains(&id) || id == DISPLAY_UNIT);
         if !is_replaced {
             completed.extend(element(id, body));
         }
@@ -122,7 +141,9 @@ fn eye_size_elements(stereo: Stereo, [width, height]: [u64; 2], pictures: &Pictu
     let shared_axis = if stereo == Stereo::TopBottom { 1 } else { 0 };
     size[shared_axis] /= 2.0;
     let sides = DISPLAY_SIZE.into_iter().zip(size);
-    sides.flat_map(|(id, side)| element(id, &(side.round().max(1.0) as u32).to_be_bytes())).collect()
+    sides
+        .flat_map(|(id, side)| element(id, &(side.round().max(1.0) as u32).to_be_bytes()))
+        .collect()
 }
 
 fn stereo_element(stereo: Stereo) -> Vec<u8> {

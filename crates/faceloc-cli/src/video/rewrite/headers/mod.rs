@@ -24,12 +24,16 @@ struct Mapping {
 }
 
 fn has_room(container: Container) -> bool {
-    matches!(container, Container::Mp4 | Container::Mov | Container::Matroska | Container::WebM)
+    matches!(
+        container,
+        Container::Mp4 | Container::Mov | Container::Matroska | Container::WebM
+    )
 }
 
 /// The title that a track needs until the header is completed, if any.
 pub fn placeholder(pictures: &Pictures, container: Container) -> Option<String> {
-    (has_room(container) && !pictures.track.viewing.is_plain()).then(|| "x".repeat(PLACEHOLDER_BYTES))
+    (has_room(container) && !pictures.track.viewing.is_plain())
+        .then(|| "x".repeat(PLACEHOLDER_BYTES))
 }
 
 /// `tracks` are the first ones of the file at `path`.
@@ -37,7 +41,10 @@ pub fn complete(path: &Path, container: Container, tracks: &[Pictures]) -> Resul
     for (number, pictures) in tracks.iter().enumerate() {
         let viewing = pictures.track.viewing;
         if viewing.has_unknown_part || !(viewing.is_plain() || has_room(container)) {
-            log::warn!("{}: its copy cannot say that it is spherical or 3D, and plays flat", pictures.path.display());
+            log::warn!(
+                "{}: its copy cannot say that it is spherical or 3D, and plays flat",
+                pictures.path.display()
+            );
         }
         if placeholder(pictures, container).is_none() {
             continue;
@@ -59,15 +66,23 @@ impl Mapping {
         let fixed = |share: f64| (share * f64::from(u32::MAX)) as u32;
         let numbers = match projection {
             Projection::Cubemap(padding) => vec![VERSION_AND_FLAGS, CUBE_LAYOUT, padding],
-            Projection::HalfEquirectangular => vec![VERSION_AND_FLAGS, 0, 0, fixed(0.25), fixed(0.25)],
+            Projection::HalfEquirectangular => {
+                vec![VERSION_AND_FLAGS, 0, 0, fixed(0.25), fixed(0.25)]
+            }
             Projection::Equirectangular([left, top, right, bottom]) => {
                 let width = left + f64::from(pictures.layout.width) + right;
                 let height = top + f64::from(pictures.layout.height) + bottom;
                 let shares = [top / height, bottom / height, left / width, right / width];
-                [VERSION_AND_FLAGS].into_iter().chain(shares.map(fixed)).collect()
+                [VERSION_AND_FLAGS]
+                    .into_iter()
+                    .chain(shares.map(fixed))
+                    .collect()
             }
         };
         let is_cubemap = matches!(projection, Projection::Cubemap(_));
-        Self { is_cubemap, bytes: numbers.into_iter().flat_map(u32::to_be_bytes).collect() }
+        Self {
+            is_cubemap,
+            bytes: numbers.into_iter().flat_map(u32::to_be_bytes).collect(),
+        }
     }
 }

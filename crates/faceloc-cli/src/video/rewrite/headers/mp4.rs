@@ -13,7 +13,13 @@ use crate::video::viewing::{Projection, Sphere, Stereo, Viewing};
 const HEADER_BYTES: usize = 8;
 
 /// The boxes from a track down to the description of its pictures, and the bytes that each has before its children.
-const TO_DESCRIPTION: [(&[u8; 4], usize); 5] = [(b"mdia", 0), (b"minf", 0), (b"stbl", 0), (b"stsd", 8), (b"avc1", 78)];
+const TO_DESCRIPTION: [(&[u8; 4], usize); 5] = [
+    (b"mdia", 0),
+    (b"minf", 0),
+    (b"stbl", 0),
+    (b"stsd", 8),
+    (b"avc1", 78),
+];
 
 const VERSION_AND_FLAGS: [u8; 4] = [0; 4];
 
@@ -27,14 +33,24 @@ struct Child<'a> {
 
 fn boxed(name: &[u8; 4], parts: &[&[u8]]) -> Vec<u8> {
     let body = parts.concat();
-    [&((HEADER_BYTES + body.len()) as u32).to_be_bytes(), &name[..], &body].concat()
+    [
+        &((HEADER_BYTES + body.len()) as u32).to_be_bytes(),
+        &name[..],
+        &body,
+    ]
+    .concat()
 }
 
 fn children(mut bytes: &[u8]) -> Result<Vec<Child<'_>>> {
     let mut children = Vec::new();
     while let Some((&[a, b, c, d, name @ ..], _)) = bytes.split_first_chunk::<HEADER_BYTES>() {
         let len = u32::from_be_bytes([a, b, c, d]) as usize;
-        children.push(Child { name, body: bytes.get(HEADER_BYTES..len).context("a box has a wrong length")? });
+        children.push(Child {
+            name,
+            body: bytes
+                .get(HEADER_BYTES..len)
+                .context("a box has a wrong length")?,
+        });
         bytes = &bytes[len..];
     }
     Ok(children)
@@ -46,7 +62,9 @@ fn with_added(bytes: &[u8], path: &[(&[u8; 4], usize)], more: &[u8]) -> Result<V
     for (place, Child { name, body }) in children(bytes)?.into_iter().enumerate() {
         match path {
             [(next, own_bytes), rest @ ..] if name == **next => {
-                let (own, inner) = body.split_at_checked(*own_bytes).context("a box is too short")?;
+                let (own, inner) = body
+                    .split_at_checked(*own_bytes)
+                    .context("a box is too short")?;
                 result.extend(boxed(&name, &[own, &with_added(inner, rest, more)?]));
             }
             _ => result.extend(boxed(&name, &[body])),
@@ -65,7 +83,9 @@ fn read_index(file: &mut File) -> Result<(u64, Vec<u8>)> {
         let mut header = [0; HEADER_BYTES];
         file.read_exact(&mut header)?;
         let [a, b, c, d, name @ ..] = header;
-        let len = u32::from_be_bytes([a, b, c, d]).checked_sub(HEADER_BYTES as u32).context("it has no index")?;
+        let len = u32::from_be_bytes([a, b, c, d])
+            .checked_sub(HEADER_BYTES as u32)
+            .context("it has no index")?;
         if name == *b"moov" {
             let start = file.stream_position()?;
             let mut index = vec![0; len as usize];
@@ -96,14 +116,24 @@ pub fn complete(file: &mut File, number: usize, pictures: &Pictures) -> Result<(
 /// It is as long as the `track` was.
 fn completed_track(track: &[u8], pictures: &Pictures) -> Result<Vec<u8>> {
     let viewing = pictures.track.viewing;
-    let without_title = children(track)?.into_iter().filter(|child| child.name != *b"udta");
-    let without_title: Vec<u8> = without_title.flat_map(|child| boxed(&child.name, &[child.body])).collect();
+    let without_title = children(track)?
+        .into_iter()
+        .filter(|child| child.name != *b"udta");
+    let without_title: Vec<u8> = without_title
+        .flat_map(|child| boxed(&child.name, &[child.body]))
+        .collect();
     let stereo = viewing.stereo.map(stereo_box).unwrap_or_default();
-    let sphere = viewing.sphere.map(|sphere| sphere_box(sphere, pictures)).unwrap_or_default();
+    let sphere = viewing
+        .sphere
+        .map(|sphere| sphere_box(sphere, pictures))
+        .unwrap_or_default();
     let mut completed = with_added(&without_title, &TO_DESCRIPTION, &[stereo, sphere].concat())?;
     completed.extend(xml_box(viewing).unwrap_or_default());
 
-    ensure!(completed.len() + HEADER_BYTES <= track.len(), "ffmpeg has left no room in its header");
+    ensure!(
+        completed.len() + HEADER_BYTES <= track.len(),
+        "ffmpeg has left no room in its header"
+    );
     let room = track.len() - completed.len() - HEADER_BYTES;
     completed.extend(boxed(b"free", &[&vec![0; room]]));
     Ok(completed)
@@ -119,10 +149,15 @@ fn stereo_box(stereo: Stereo) -> Vec<u8> {
 }
 
 fn sphere_box(sphere: Sphere, pictures: &Pictures) -> Vec<u8> {
-    let pose = sphere.pose.map(|degrees| ((degrees * 65536.0).round() as i32).to_be_bytes());
+    let pose = sphere
+        .pose
+        .map(|degrees| ((degrees * 65536.0).round() as i32).to_be_bytes());
     let pose = boxed(b"prhd", &[&VERSION_AND_FLAGS, pose.as_flattened()]);
     let mapping = Mapping::of(sphere.projection, pictures);
-    let mapping = boxed(if mapping.is_cubemap { b"cbmp" } else { b"equi" }, &[&mapping.bytes]);
+    let mapping = boxed(
+        if mapping.is_cubemap { b"cbmp" } else { b"equi" },
+        &[&mapping.bytes],
+    );
     let source = boxed(b"svhd", &[&VERSION_AND_FLAGS, b"faceloc\0"]);
     boxed(b"sv3d", &[&source, &boxed(b"proj", &[&pose, &mapping])])
 }
@@ -144,9 +179,12 @@ fn xml_box(viewing: Viewing) -> Option<Vec<u8>> {
         Some(Stereo::RightLeft) => return None,
         None => {}
     }
-    let tags: String =
-        tags.iter().map(|(name, value)| format!("<GSpherical:{name}>{value}</GSpherical:{name}>")).collect();
+    let tags: String = tags
+        .iter()
+        .map(|(name, value)| format!("<GSpherical:{name}>{value}</GSpherical:{name}>"))
+        .collect();
     let names = r#"xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:GSpherical="http://ns.google.com/videos/1.0/spherical/""#;
-    let xml = format!(r#"<?xml version="1.0"?><rdf:SphericalVideo {names}>{tags}</rdf:SphericalVideo>"#);
+    let xml =
+        format!(r#"<?xml version="1.0"?><rdf:SphericalVideo {names}>{tags}</rdf:SphericalVideo>"#);
     Some(boxed(b"uuid", &[&XML_UUID.to_be_bytes(), xml.as_bytes()]))
 }

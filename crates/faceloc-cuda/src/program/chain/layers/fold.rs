@@ -33,9 +33,17 @@ pub fn fold_all(layers: &[Conv], element: Element) -> Vec<Folded> {
     let mut folded: Vec<Folded> = Vec::new();
     for (index, conv) in layers.iter().enumerate().rev() {
         let inputs = layers[..index].last().map_or(CANVAS_CHANNELS, channels);
-        let wished = if element == Element::F16 { WIDE.div_ceil(channels(conv)).next_power_of_two() } else { 1 };
+        let wished = if element == Element::F16 {
+            WIDE.div_ceil(channels(conv)).next_power_of_two()
+        } else {
+            1
+        };
         // Widths grow linearly, so what divides these two divides all.
-        let widths = [1000, 1001].map(|steps| folded.iter().fold(steps * MOST_PIXELS, |width, next| next.reads(width)));
+        let widths = [1000, 1001].map(|steps| {
+            folded
+                .iter()
+                .fold(steps * MOST_PIXELS, |width, next| next.reads(width))
+        });
         let pixels = wished.min(1 << (widths[0] | widths[1]).trailing_zeros());
         folded.push(Folded::new(conv, inputs, channels(conv), pixels));
     }
@@ -45,26 +53,57 @@ pub fn fold_all(layers: &[Conv], element: Element) -> Vec<Folded> {
 
 impl Folded {
     fn new(original: &Conv, inputs: usize, outputs: usize, made: usize) -> Self {
-        let Axis { kernel, stride, pad } = original.columns;
+        let Axis {
+            kernel,
+            stride,
+            pad,
+        } = original.columns;
         let taken = if made == 1 { 1 } else { made * stride };
         let left = pad.div_ceil(taken);
         let last_read = left * taken - pad + (made - 1) * stride + kernel - 1;
-        let columns = Axis { kernel: last_read / taken + 1, stride: made * stride / taken, pad: left };
+        let columns = Axis {
+            kernel: last_read / taken + 1,
+            stride: made * stride / taken,
+            pad: left,
+        };
 
-        let shape = (made * outputs, taken * inputs, original.rows.kernel, columns.kernel);
+        let shape = (
+            made * outputs,
+            taken * inputs,
+            original.rows.kernel,
+            columns.kernel,
+        );
         let weights = Array4::from_shape_fn(shape, |(output, input, row, column)| {
             let pixel = column * taken + input / inputs;
             let tap = (pixel + pad).checked_sub(left * taken + output / outputs * stride);
-            tap.map_or(0.0, |tap| original.weight(output % outputs, input % inputs, row, tap))
+            tap.map_or(0.0, |tap| {
+                original.weight(output % outputs, input % inputs, row, tap)
+            })
         });
         let bias = original.padded_bias(outputs).repeat(made);
-        let conv = Conv { weights, bias, columns, rows: original.rows, relu: original.relu };
-        Self { original: original.clone(), outputs, conv, pixels: [taken, made] }
+        let conv = Conv {
+            weights,
+            bias,
+            columns,
+            rows: original.rows,
+            relu: original.relu,
+        };
+        Self {
+            original: original.clone(),
+            outputs,
+            conv,
+            pixels: [taken, made],
+        }
     }
 
     /// The width of an input that gives exactly `width` outputs, or 0 if there is none.
     pub fn reads(&self, width: usize) -> usize {
-        let (Axis { kernel, stride, pad }, [taken, made]) = (self.conv.columns, self.pixels);
+        let Axis {
+            kernel,
+            stride,
+            pad,
+        } = self.conv.columns;
+        let [taken, made] = self.pixels;
         (width / made * stride + kernel).saturating_sub(stride + 2 * pad) * taken
     }
 
@@ -92,21 +131,36 @@ mod tests {
     #[test]
     fn the_published_layers_become_wide() {
         for shape in [testing::FACE, testing::VEHICLE] {
-            assert!(layers(&testing::network(&shape, 0))[..6].iter().all(|layer| layer.conv.outputs() >= WIDE));
+            assert!(
+                layers(&testing::network(&shape, 0))[..6]
+                    .iter()
+                    .all(|layer| layer.conv.outputs() >= WIDE)
+            );
         }
     }
 
     /// One row of a layer on a map in NHWC, with its filters' first row.
     fn run(conv: &Conv, inputs: usize, outputs: usize, row: &[f32]) -> Vec<f32> {
-        let Axis { kernel, stride, pad } = conv.columns;
-        let value = |x: usize, input: usize| x.checked_sub(pad).and_then(|x| row.get(x * inputs + input));
+        let Axis {
+            kernel,
+            stride,
+            pad,
+        } = conv.columns;
+        let value =
+            |x: usize, input: usize| x.checked_sub(pad).and_then(|x| row.get(x * inputs + input));
         let sum = |(x, output): (usize, usize)| {
-            let products = ndarray::indices((kernel, inputs)).into_iter().map(|(tap, input)| {
-                value(x * stride + tap, input).unwrap_or(&0.0) * conv.weight(output, input, 0, tap)
-            });
+            let products = ndarray::indices((kernel, inputs))
+                .into_iter()
+                .map(|(tap, input)| {
+                    value(x * stride + tap, input).unwrap_or(&0.0)
+                        * conv.weight(output, input, 0, tap)
+                });
             products.sum::<f32>() + conv.padded_bias(outputs)[output]
         };
-        ndarray::indices((conv.columns.output(row.len() / inputs), outputs)).into_iter().map(sum).collect()
+        ndarray::indices((conv.columns.output(row.len() / inputs), outputs))
+            .into_iter()
+            .map(sum)
+            .collect()
     }
 
     #[test]
@@ -117,10 +171,15 @@ mod tests {
                 let input = Size::new(layer.reads(width), 50);
                 assert_eq!(layer.output(input).width, width, "{seed}");
                 let inputs = layer.conv.inputs() / layer.pixels[0];
-                let row: Vec<f32> = (0..input.width * inputs).map(|at| (at * 37 % 11) as f32).collect();
+                let row: Vec<f32> = (0..input.width * inputs)
+                    .map(|at| (at * 37 % 11) as f32)
+                    .collect();
                 let folded = run(&layer.conv, layer.conv.inputs(), layer.conv.outputs(), &row);
                 let plain = run(&layer.original, inputs, layer.outputs, &row);
-                assert!(plain.iter().zip(folded).all(|(a, b)| (a - b).abs() < 1e-3), "{seed}");
+                assert!(
+                    plain.iter().zip(folded).all(|(a, b)| (a - b).abs() < 1e-3),
+                    "{seed}"
+                );
                 width = input.width;
             }
         }

@@ -39,7 +39,9 @@ impl Library {
     pub fn new(module: &Arc<Module>, element: Element, network: &Chain) -> Result<Self> {
         let (layers, last) = network.layers.split_at(network.layers.len() - 1);
         let layers = fold_all(layers, element);
-        let filters = layers.iter().map(|layer| Filter::new(module.context(), &layer.conv, element).map(Arc::new));
+        let filters = layers
+            .iter()
+            .map(|layer| Filter::new(module.context(), &layer.conv, element).map(Arc::new));
         let kernel = |to: Element| catalog::repack(module, element, to);
         Ok(Self {
             element,
@@ -55,31 +57,72 @@ impl Library {
     /// end to end, across the buffers of all its canvases.
     fn append_stack(&self, script: &mut Script<'_>, canvases: &[Piece]) -> Vec<Piece> {
         let [first, second] = canvases[0].buffers;
-        let mut stack = Piece { size: self.padded(canvases[0].size), buffers: [second, first] };
+        let mut stack = Piece {
+            size: self.padded(canvases[0].size),
+            buffers: [second, first],
+        };
         let padded = self.maps(stack, CANVAS_CHANNELS);
-        let table = canvases.iter().zip(padded).map(|(canvas, dest)| Repack { source: canvas.canvas(), dest });
+        let table = canvases.iter().zip(padded).map(|(canvas, dest)| Repack {
+            source: canvas.canvas(),
+            dest,
+        });
         script.repack(Part::Pyramid, &self.repack, &table.collect::<Vec<_>>(), 0);
 
-        let (mut own, mut channels) = (canvases.iter().map(|canvas| canvas.size).collect::<Vec<_>>(), CANVAS_CHANNELS);
+        let mut own = canvases
+            .iter()
+            .map(|canvas| canvas.size)
+            .collect::<Vec<_>>();
+        let mut channels = CANVAS_CHANNELS;
         for ((number, layer), filter) in (1..).zip(&self.layers).zip(&self.filters) {
-            let (part, conv, [input, output]) = (Part::Layers(number, number), &layer.original, stack.buffers);
-            let zeros = self.maps(stack, channels).zip(&own).flat_map(|(map, &own)| self.padding(map, own, conv));
+            let part = Part::Layers(number, number);
+            let conv = &layer.original;
+            let [input, output] = stack.buffers;
+            let zeros = self
+                .maps(stack, channels)
+                .zip(&own)
+                .flat_map(|(map, &own)| self.padding(map, own, conv));
             script.repack(part, &self.repack, &zeros.collect::<Vec<_>>(), 0);
-            let call = Call { filter: filter.clone(), maps: own.len(), size: layer.fold(stack.size), input, output };
+            let call = Call {
+                filter: filter.clone(),
+                maps: own.len(),
+                size: layer.fold(stack.size),
+                input,
+                output,
+            };
             script.steps.push((part, Step::Cudnn(call)));
-            (stack, channels) = (Piece { size: layer.output(stack.size), buffers: [output, input] }, layer.outputs);
+            (stack, channels) = (
+                Piece {
+                    size: layer.output(stack.size),
+                    buffers: [output, input],
+                },
+                layer.outputs,
+            );
             own.iter_mut().for_each(|size| *size = conv.output(*size));
         }
 
-        let (mut pieces, mut table) = (Vec::new(), Vec::new());
+        let mut pieces = Vec::new();
+        let mut table = Vec::new();
         for ((canvas, size), map) in canvases.iter().zip(own).zip(self.maps(stack, channels)) {
             let mut planes = Piece { size, ..*canvas };
-            planes.buffers.rotate_left(usize::from(stack.buffers[0] == first));
-            let source = View { width: size.width as i32, ..map };
-            table.push(Repack { source, dest: planes.planes(self.last.conv.inputs()).whole_view() });
+            planes
+                .buffers
+                .rotate_left(usize::from(stack.buffers[0] == first));
+            let source = View {
+                width: size.width as i32,
+                ..map
+            };
+            table.push(Repack {
+                source,
+                dest: planes.planes(self.last.conv.inputs()).whole_view(),
+            });
             pieces.push(planes);
         }
-        script.repack(Part::Layers(self.number(), self.number()), &self.to_planes, &table, 0);
+        script.repack(
+            Part::Layers(self.number(), self.number()),
+            &self.to_planes,
+            &table,
+            0,
+        );
         pieces
     }
 
@@ -87,25 +130,41 @@ impl Library {
     fn maps(&self, stack: Piece, channels: usize) -> impl Iterator<Item = View> {
         let first = stack.view(channels, [channels, channels * stack.size.width, 1]);
         let bytes = (stack.size.area() * channels * self.element.bytes()) as u64;
-        (0..).map(move |index| View { offset: first.offset + index * bytes, ..first })
+        (0..).map(move |index| View {
+            offset: first.offset + index * bytes,
+            ..first
+        })
     }
 
     /// The entries that zero what `conv` reads of a padded `map` past its `own` size.
     fn padding(&self, map: View, own: Size, conv: &Conv) -> impl Iterator<Item = Repack> {
         let zero = |x: usize, y: usize, width: i32, height: i32| {
-            let offset =
-                map.offset + ((y * map.row_step as usize + x * map.pixel_step as usize) * self.element.bytes()) as u64;
-            let (width, height) = (width.min(map.width - x as i32), height.min(map.height - y as i32));
-            Repack { source: View::default(), dest: View { offset, width, height, ..map } }
+            let offset = map.offset
+                + ((y * map.row_step as usize + x * map.pixel_step as usize) * self.element.bytes())
+                    as u64;
+            let width = width.min(map.width - x as i32);
+            let height = height.min(map.height - y as i32);
+            Repack {
+                source: View::default(),
+                dest: View {
+                    offset,
+                    width,
+                    height,
+                    ..map
+                },
+            }
         };
         let right = zero(own.width, 0, conv.columns.pad as i32, map.height);
-        [right, zero(0, own.height, map.width, conv.rows.pad as i32)].into_iter().filter(|op| op.dest.area() > 0)
+        [right, zero(0, own.height, map.width, conv.rows.pad as i32)]
+            .into_iter()
+            .filter(|op| op.dest.area() > 0)
     }
 
     /// Whether `next` can follow `piece` in a stack.
     fn follows(&self, piece: &Piece, next: &Piece) -> bool {
         let bytes = self.buffer_bytes(piece.size);
-        let is_adjacent = (0..2).all(|buffer| piece.buffers[buffer] + bytes[buffer] as u64 == next.buffers[buffer]);
+        let is_adjacent = (0..2)
+            .all(|buffer| piece.buffers[buffer] + bytes[buffer] as u64 == next.buffers[buffer]);
         is_adjacent && self.padded(piece.size) == self.padded(next.size)
     }
 
@@ -117,7 +176,9 @@ impl Library {
         }
         let canvas_width = |last: usize| {
             let mut maps = self.layers.iter().zip(&widths).rev();
-            maps.try_fold(last, |width, (layer, &own)| Some(layer.reads(width)).filter(|&width| width >= own.max(1)))
+            maps.try_fold(last, |width, (layer, &own)| {
+                Some(layer.reads(width)).filter(|&width| width >= own.max(1))
+            })
         };
         let mut last = bucket(widths[self.layers.len()].max(1), MOST_PIXELS);
         loop {
@@ -152,7 +213,10 @@ impl Layers for Library {
             bytes.push(size.area() * layer.outputs * self.element.bytes());
         }
         let last = &self.last.conv;
-        bytes.extend([planes_bytes(size, last.inputs()), planes_bytes(last.output(size), last.outputs())]);
+        bytes.extend([
+            planes_bytes(size, last.inputs()),
+            planes_bytes(last.output(size), last.outputs()),
+        ]);
         bytes
     }
 
@@ -167,6 +231,9 @@ impl Layers for Library {
             }
         }
         self.last.append(script, self.number(), &mut pieces);
-        pieces.iter().map(|piece| piece.planes(self.last.conv.outputs()).view()).collect()
+        pieces
+            .iter()
+            .map(|piece| piece.planes(self.last.conv.outputs()).view())
+            .collect()
     }
 }

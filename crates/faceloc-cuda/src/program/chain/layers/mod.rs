@@ -24,7 +24,11 @@ pub fn check(choice: &Choice, network: &Chain) -> Result<()> {
 }
 
 pub fn load(module: &Arc<Module>, choice: &Choice, network: &Chain) -> Result<Box<dyn Layers>> {
-    let element = if choice.half { Element::F16 } else { Element::F32 };
+    let element = if choice.half {
+        Element::F16
+    } else {
+        Element::F32
+    };
     Ok(match choice.tier {
         Tier::Sm30 => Box::new(plain::Plain::new(module, network)?),
         Tier::Cudnn => Box::new(library::Library::new(module, element, network)?),

@@ -21,7 +21,10 @@ pub struct Layer {
 
 impl Layer {
     pub fn new(module: &Arc<Module>, conv: &Conv) -> Result<Self> {
-        Ok(Self { conv: conv.clone(), loaded: DenseConv::new(module, conv)? })
+        Ok(Self {
+            conv: conv.clone(),
+            loaded: DenseConv::new(module, conv)?,
+        })
     }
 
     /// Adds the layer with this `number`, after which the pieces stand for its outputs.
@@ -31,7 +34,8 @@ impl Layer {
             piece.step(plane(piece.size), size, plane(size))
         };
         let table: Vec<Map> = pieces.iter_mut().map(step).collect();
-        self.loaded.launch(script, Part::Layers(number, number), &table);
+        self.loaded
+            .launch(script, Part::Layers(number, number), &table);
     }
 }
 
@@ -42,8 +46,15 @@ pub struct Plain {
 
 impl Plain {
     pub fn new(module: &Arc<Module>, network: &Chain) -> Result<Self> {
-        let layers = network.layers.iter().map(|conv| Layer::new(module, conv)).collect::<Result<_>>()?;
-        Ok(Self { to_planes: catalog::repack(module, Element::F32, Element::F32)?, layers })
+        let layers = network
+            .layers
+            .iter()
+            .map(|conv| Layer::new(module, conv))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            to_planes: catalog::repack(module, Element::F32, Element::F32)?,
+            layers,
+        })
     }
 }
 
@@ -66,12 +77,25 @@ impl Layers for Plain {
         let to_planes = pieces.iter_mut().map(|piece| {
             let source = piece.canvas();
             piece.buffers.swap(0, 1);
-            Repack { source, dest: piece.planes(3).whole_view() }
+            Repack {
+                source,
+                dest: piece.planes(3).whole_view(),
+            }
         });
-        script.repack(Part::Pyramid, &self.to_planes, &to_planes.collect::<Vec<_>>(), 0);
+        script.repack(
+            Part::Pyramid,
+            &self.to_planes,
+            &to_planes.collect::<Vec<_>>(),
+            0,
+        );
 
-        (1..).zip(&self.layers).for_each(|(number, layer)| layer.append(script, number, &mut pieces));
+        (1..)
+            .zip(&self.layers)
+            .for_each(|(number, layer)| layer.append(script, number, &mut pieces));
         let outputs = self.layers[self.layers.len() - 1].conv.outputs();
-        pieces.iter().map(|piece| piece.planes(outputs).view()).collect()
+        pieces
+            .iter()
+            .map(|piece| piece.planes(outputs).view())
+            .collect()
     }
 }

@@ -9,8 +9,14 @@ use crate::kernels::{Kernel, catalog};
 use crate::problem::Result;
 use crate::program::script::{Part, Script};
 
-pub const POOL: Kind = Kind { fits: |ops| matches!(ops, [Op::MaxPool(Pool::HALVING)]), load };
-pub const SUM: Kind = Kind { fits: |ops| matches!(ops, [Op::Upsample, Op::Add { .. }]), load };
+pub const POOL: Kind = Kind {
+    fits: |ops| matches!(ops, [Op::MaxPool(Pool::HALVING)]),
+    load,
+};
+pub const SUM: Kind = Kind {
+    fits: |ops| matches!(ops, [Op::Upsample, Op::Add { .. }]),
+    load,
+};
 
 struct Between {
     kernel: Kernel<SumArgs, Sum>,
@@ -18,8 +24,16 @@ struct Between {
 }
 
 fn load(target: &Target<'_>, ops: &[&Op]) -> Result<Box<dyn Operation>> {
-    let kernel = if ops.len() == 1 { catalog::halve_pairs } else { catalog::doubled_sum_of_pairs }(target.module)?;
-    let floor = if matches!(ops, [_, Op::Add { relu: true }]) { 0.0 } else { f32::NEG_INFINITY };
+    let kernel = if ops.len() == 1 {
+        catalog::halve_pairs
+    } else {
+        catalog::doubled_sum_of_pairs
+    }(target.module)?;
+    let floor = if matches!(ops, [_, Op::Add { relu: true }]) {
+        0.0
+    } else {
+        f32::NEG_INFINITY
+    };
     Ok(Box::new(Between { kernel, floor }))
 }
 
@@ -29,9 +43,14 @@ impl Operation for Between {
             map: maps.input.step_to(maps.output),
             other: maps.other.map_or(0, |other| other.place),
         };
-        let (table, chunks) = (pieces.iter().map(entry).collect::<Vec<_>>(), pieces[0].output.channels / CHUNK_FLOATS);
+        let table = pieces.iter().map(entry).collect::<Vec<_>>();
+        let chunks = pieces[0].output.channels / CHUNK_FLOATS;
         let threads = |op: &Sum| 2 * op.map.plane as usize * op.map.height as usize;
-        let args = SumArgs { channels: chunks as i32, floor: self.floor, ..SumArgs::default() };
+        let args = SumArgs {
+            channels: chunks as i32,
+            floor: self.floor,
+            ..SumArgs::default()
+        };
         script.launch_each(part, &self.kernel, &table, threads, args);
     }
 }

@@ -7,10 +7,15 @@ use crate::problem::Result;
 use crate::program::conv::DenseConv;
 use crate::program::script::{Part, Script};
 
-pub const KIND: Kind = Kind { fits: |ops| matches!(ops, [Op::Conv(_)]), load };
+pub const KIND: Kind = Kind {
+    fits: |ops| matches!(ops, [Op::Conv(_)]),
+    load,
+};
 
 fn load(target: &Target<'_>, ops: &[&Op]) -> Result<Box<dyn Operation>> {
-    let [Op::Conv(conv)] = ops else { unreachable!("it fits") };
+    let [Op::Conv(conv)] = ops else {
+        unreachable!("it fits")
+    };
     Ok(Box::new(DenseConv::new(target.module, conv)?))
 }
 

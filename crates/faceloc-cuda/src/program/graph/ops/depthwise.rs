@@ -10,7 +10,10 @@ use crate::problem::Result;
 use crate::program::conv::conv_args;
 use crate::program::script::{Part, Script};
 
-pub const KIND: Kind = Kind { fits: |ops| matches!(ops, [Op::Depthwise(_)]), load };
+pub const KIND: Kind = Kind {
+    fits: |ops| matches!(ops, [Op::Depthwise(_)]),
+    load,
+};
 
 struct Depthwise {
     kernel: Kernel<ConvArgs, Map>,
@@ -19,11 +22,20 @@ struct Depthwise {
 }
 
 fn load(Target { module, .. }: &Target<'_>, ops: &[&Op]) -> Result<Box<dyn Operation>> {
-    let [Op::Depthwise(conv)] = ops else { unreachable!("it fits") };
-    let weights = Weights::new(module.context(), &conv.weights.iter().copied().collect::<Vec<f32>>())?;
+    let [Op::Depthwise(conv)] = ops else {
+        unreachable!("it fits")
+    };
+    let weights = Weights::new(
+        module.context(),
+        &conv.weights.iter().copied().collect::<Vec<f32>>(),
+    )?;
     let bias = Weights::new(module.context(), &conv.padded_bias(conv.outputs()))?;
     let args = conv_args(conv, &weights, &bias);
-    Ok(Box::new(Depthwise { kernel: catalog::depthwise(module)?, args, _weights: [weights, bias] }))
+    Ok(Box::new(Depthwise {
+        kernel: catalog::depthwise(module)?,
+        args,
+        _weights: [weights, bias],
+    }))
 }
 
 impl Operation for Depthwise {

@@ -8,7 +8,10 @@ use crate::kernels::{Kernel, catalog};
 use crate::problem::Result;
 use crate::program::script::{Part, Script};
 
-pub const KIND: Kind = Kind { fits: |ops| matches!(ops, [Op::Upsample]), load };
+pub const KIND: Kind = Kind {
+    fits: |ops| matches!(ops, [Op::Upsample]),
+    load,
+};
 
 struct Doubling(Kernel<ConvArgs, Map>);
 

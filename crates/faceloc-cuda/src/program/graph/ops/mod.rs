@@ -19,8 +19,20 @@ use crate::problem::Result;
 
 fn kinds(element: Element) -> &'static [Kind] {
     match element {
-        Element::F32 => &[conv::KIND, depthwise::KIND, doubling::KIND, pool::KIND, sum::KIND, unit::KIND],
-        Element::F16 => &[between::POOL, between::SUM, half_unit::STEM, half_unit::UNIT],
+        Element::F32 => &[
+            conv::KIND,
+            depthwise::KIND,
+            doubling::KIND,
+            pool::KIND,
+            sum::KIND,
+            unit::KIND,
+        ],
+        Element::F16 => &[
+            between::POOL,
+            between::SUM,
+            half_unit::STEM,
+            half_unit::UNIT,
+        ],
     }
 }
 

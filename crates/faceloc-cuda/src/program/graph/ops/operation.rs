@@ -48,7 +48,10 @@ pub trait Operation: Send + Sync {
 }
 
 pub fn table(pieces: &[Maps]) -> Vec<Map> {
-    pieces.iter().map(|maps| maps.input.step_to(maps.output)).collect()
+    pieces
+        .iter()
+        .map(|maps| maps.input.step_to(maps.output))
+        .collect()
 }
 
 /// The floats in a step's output.
@@ -65,6 +68,15 @@ pub fn launch_cells(
     args: ConvArgs,
 ) {
     let channels = pieces[0].output.channels;
-    let args = ConvArgs { outputs: channels as i32, ..args };
-    script.launch_each(part, kernel, &table(pieces), |map| values(map, channels), args);
+    let args = ConvArgs {
+        outputs: channels as i32,
+        ..args
+    };
+    script.launch_each(
+        part,
+        kernel,
+        &table(pieces),
+        |map| values(map, channels),
+        args,
+    );
 }

@@ -8,7 +8,10 @@ use crate::kernels::{Kernel, catalog};
 use crate::problem::Result;
 use crate::program::script::{Part, Script};
 
-pub const KIND: Kind = Kind { fits: |ops| matches!(ops, [Op::MaxPool(_)]), load };
+pub const KIND: Kind = Kind {
+    fits: |ops| matches!(ops, [Op::MaxPool(_)]),
+    load,
+};
 
 struct MaxPool {
     kernel: Kernel<ConvArgs, Map>,
@@ -16,10 +19,21 @@ struct MaxPool {
 }
 
 fn load(target: &Target<'_>, ops: &[&Op]) -> Result<Box<dyn Operation>> {
-    let [Op::MaxPool(pool)] = ops else { unreachable!("it fits") };
-    let (kernel, stride) = ([pool.kernel as i32; 2], [pool.stride as i32; 2]);
-    let args = ConvArgs { kernel, stride, floor: f32::NEG_INFINITY, ..ConvArgs::default() };
-    Ok(Box::new(MaxPool { kernel: catalog::max_pool(target.module)?, args }))
+    let [Op::MaxPool(pool)] = ops else {
+        unreachable!("it fits")
+    };
+    let kernel = [pool.kernel as i32; 2];
+    let stride = [pool.stride as i32; 2];
+    let args = ConvArgs {
+        kernel,
+        stride,
+        floor: f32::NEG_INFINITY,
+        ..ConvArgs::default()
+    };
+    Ok(Box::new(MaxPool {
+        kernel: catalog::max_pool(target.module)?,
+        args,
+    }))
 }
 
 impl Operation for MaxPool {

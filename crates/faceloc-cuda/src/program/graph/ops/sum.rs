@@ -8,7 +8,10 @@ use crate::kernels::{Kernel, catalog};
 use crate::problem::Result;
 use crate::program::script::{Part, Script};
 
-pub const KIND: Kind = Kind { fits: |ops| matches!(ops, [Op::Add { .. }] | [Op::Upsample, Op::Add { .. }]), load };
+pub const KIND: Kind = Kind {
+    fits: |ops| matches!(ops, [Op::Add { .. }] | [Op::Upsample, Op::Add { .. }]),
+    load,
+};
 
 struct Add {
     kernel: Kernel<SumArgs, Sum>,
@@ -16,10 +19,19 @@ struct Add {
 }
 
 fn load(target: &Target<'_>, ops: &[&Op]) -> Result<Box<dyn Operation>> {
-    let [doubling @ .., Op::Add { relu }] = ops else { unreachable!("it fits") };
+    let [doubling @ .., Op::Add { relu }] = ops else {
+        unreachable!("it fits")
+    };
     let floor = if *relu { 0.0 } else { f32::NEG_INFINITY };
-    let args = SumArgs { doubled: doubling.len() as i32, floor, ..SumArgs::default() };
-    Ok(Box::new(Add { kernel: catalog::sum(target.module)?, args }))
+    let args = SumArgs {
+        doubled: doubling.len() as i32,
+        floor,
+        ..SumArgs::default()
+    };
+    Ok(Box::new(Add {
+        kernel: catalog::sum(target.module)?,
+        args,
+    }))
 }
 
 impl Operation for Add {
@@ -28,8 +40,18 @@ impl Operation for Add {
             map: maps.input.step_to(maps.output),
             other: maps.other.expect("a sum has two inputs").place,
         };
-        let (table, channels) = (pieces.iter().map(entry).collect::<Vec<_>>(), pieces[0].output.channels);
-        let args = SumArgs { channels: channels as i32, ..self.args };
-        script.launch_each(part, &self.kernel, &table, |op| values(&op.map, channels), args);
+        let table = pieces.iter().map(entry).collect::<Vec<_>>();
+        let channels = pieces[0].output.channels;
+        let args = SumArgs {
+            channels: channels as i32,
+            ..self.args
+        };
+        script.launch_each(
+            part,
+            &self.kernel,
+            &table,
+            |op| values(&op.map, channels),
+            args,
+        );
     }
 }

@@ -11,7 +11,10 @@ use crate::memory::Weights;
 use crate::problem::Result;
 use crate::program::script::{Part, Script};
 
-pub const KIND: Kind = Kind { fits: |ops| parts(ops).is_some(), load };
+pub const KIND: Kind = Kind {
+    fits: |ops| parts(ops).is_some(),
+    load,
+};
 
 // As in `kernels/op_unit.cuh`.
 const THREADS: usize = 256;
@@ -35,7 +38,9 @@ struct Unit {
 
 /// The two convolutions, and whether a pool follows.
 fn parts<'a>(ops: &[&'a Op]) -> Option<(&'a Conv, &'a Conv, bool)> {
-    let [Op::Conv(pointwise), Op::Depthwise(depthwise), ref rest @ ..] = *ops else { return None };
+    let [Op::Conv(pointwise), Op::Depthwise(depthwise), ref rest @ ..] = *ops else {
+        return None;
+    };
     let fits = pointwise.square() == Some((1, 1, 0))
         && pointwise.inputs() <= MOST_INPUTS
         && depthwise.square() == Some((3, 1, 1))
@@ -43,10 +48,20 @@ fn parts<'a>(ops: &[&'a Op]) -> Option<(&'a Conv, &'a Conv, bool)> {
     fits.then_some((pointwise, depthwise, !rest.is_empty()))
 }
 
-fn load(&Target { module, compute, .. }: &Target<'_>, ops: &[&Op]) -> Result<Box<dyn Operation>> {
+fn load(
+    &Target {
+        module, compute, ..
+    }: &Target<'_>,
+    ops: &[&Op],
+) -> Result<Box<dyn Operation>> {
     let (pointwise, depthwise, pooled) = parts(ops).expect("it fits");
-    let block = if pointwise.outputs() > 8 && compute >= MANY_REGISTERS { 16 } else { 8 };
-    let (packed, blocks) = (pack(pointwise, depthwise, block), pointwise.outputs().div_ceil(block));
+    let block = if pointwise.outputs() > 8 && compute >= MANY_REGISTERS {
+        16
+    } else {
+        8
+    };
+    let packed = pack(pointwise, depthwise, block);
+    let blocks = pointwise.outputs().div_ceil(block);
     let shared_memory = (PATCH_FLOATS + packed.len() / blocks) * size_of::<f32>();
     let weights = Weights::new(module.context(), &packed)?;
     let args = UnitArgs {
@@ -57,19 +72,36 @@ fn load(&Target { module, compute, .. }: &Target<'_>, ops: &[&Op]) -> Result<Box
         pooled: pooled.into(),
         floors: [pointwise.floor(), depthwise.floor()],
     };
-    let kernel = catalog::unit(module, block, Block { threads: THREADS, shared_memory })?;
-    Ok(Box::new(Unit { kernel, args, blocks, _weights: weights }))
+    let kernel = catalog::unit(
+        module,
+        block,
+        Block {
+            threads: THREADS,
+            shared_memory,
+        },
+    )?;
+    Ok(Box::new(Unit {
+        kernel,
+        args,
+        blocks,
+        _weights: weights,
+    }))
 }
 
 /// The weights in the order that the kernel's file gives.
 fn pack(pointwise: &Conv, depthwise: &Conv, block: usize) -> Vec<f32> {
     let channels = pointwise.outputs().next_multiple_of(block);
-    let (first_bias, second_bias) = (pointwise.padded_bias(channels), depthwise.padded_bias(channels));
+    let first_bias = pointwise.padded_bias(channels);
+    let second_bias = depthwise.padded_bias(channels);
     let mut packed = Vec::new();
     for first in (0..channels).step_by(block) {
         let outputs = first..first + block;
         for input in 0..pointwise.inputs() {
-            packed.extend(outputs.clone().map(|output| pointwise.weight(output, input, 0, 0)));
+            packed.extend(
+                outputs
+                    .clone()
+                    .map(|output| pointwise.weight(output, input, 0, 0)),
+            );
         }
         packed.extend(&first_bias[outputs.clone()]);
         for output in outputs {
@@ -82,14 +114,18 @@ fn pack(pointwise: &Conv, depthwise: &Conv, block: usize) -> Vec<f32> {
 
 impl Operation for Unit {
     fn append(&self, script: &mut Script<'_>, part: Part, pieces: &[Maps]) {
-        let (mut table, mut tiles) = (table(pieces), 0);
+        let mut table = table(pieces);
+        let mut tiles = 0;
         for map in &mut table {
             // The tiles also cover the zeros past the output's width.
             let strips = ((map.plane as usize) << self.args.pooled).div_ceil(TILE_WIDTH);
             (map.first_unit, map.strips) = (tiles as i32, strips as i32);
             tiles += strips * (map.input_height as usize).div_ceil(TILE_HEIGHT);
         }
-        let args = UnitArgs { count: table.len() as i32, ..self.args };
+        let args = UnitArgs {
+            count: table.len() as i32,
+            ..self.args
+        };
         script.launch(part, &self.kernel, [tiles * self.blocks, 1], &table, args);
     }
 }
