@@ -43,6 +43,7 @@ mod model;
 mod names;
 mod once;
 mod recognizer;
+mod rect;
 mod screen;
 mod search;
 mod similarity;
@@ -87,6 +88,7 @@ pub use names::{Decoder, Device, Kernels, Landmarks, Model, Precision};
 pub use ndarray;
 use once::Once;
 pub use recognizer::{Alignment, Recognizer};
+pub use rect::Rect;
 pub use runtime::{Backend, Skipped};
 pub use search::Search;
 pub use track::{Tracked, Tracker};
@@ -97,12 +99,20 @@ pub use view::{AsImage, ChannelOrder, ImageView};
 /// Each upsampling halves the smallest face that is found, and takes four times as long. Without any, that is about 80
 /// pixels for [`Model::Cnn`] and 10 for [`Model::Yunet`]. The first call for a model builds a [`Detector`] with the
 /// default settings, which later calls share.
-pub fn face_locations(image: &(impl AsImage + ?Sized), upsample: u32, model: Model) -> Result<Vec<Face>, Error> {
+pub fn face_locations(
+    image: &(impl AsImage + ?Sized),
+    upsample: u32,
+    model: Model,
+) -> Result<Vec<Face>, Error> {
     shared(model)?.face_locations(image, upsample)
 }
 
 /// As [`face_locations`] for each of `images`, in order. They may have any mix of sizes.
-pub fn batch_face_locations(images: &[impl AsImage], upsample: u32, model: Model) -> Result<Vec<Vec<Face>>, Error> {
+pub fn batch_face_locations(
+    images: &[impl AsImage],
+    upsample: u32,
+    model: Model,
+) -> Result<Vec<Vec<Face>>, Error> {
     shared(model)?.batch_face_locations(images, upsample)
 }
 
@@ -118,7 +128,10 @@ pub fn face_landmarks(
 }
 
 /// The encoding of each face, as face_recognition's `face_encodings` gives it.
-pub fn face_encodings(image: &(impl AsImage + ?Sized), faces: &[Face]) -> Result<Vec<Encoding>, Error> {
+pub fn face_encodings(
+    image: &(impl AsImage + ?Sized),
+    faces: &[Face],
+) -> Result<Vec<Encoding>, Error> {
     shared_recognizer()?.face_encodings(image, faces, Alignment::default())
 }
 
