@@ -1,4 +1,5 @@
-// Reads the Huffman codes of a baseline JPEG. crates/faceloc-cuda/src/program/jpeg/codes.rs makes the tables.
+// Reads the Huffman codes of a baseline JPEG. crates/faceloc-cuda/src/program/jpeg/codes.rs makes
+// the tables.
 #pragma once
 #include "args.cuh"
 
@@ -14,18 +15,25 @@ struct Bits {
     const u32* next;
     u32 position, high, low, ahead;
 
-    DEVICE Bits(const u32* words, u32 position) : next(words + position / 32 + 3), position(position) {
+    DEVICE Bits(const u32* words, u32 position)
+        : next(words + position / 32 + 3), position(position) {
         high = swapped(next[-3]), low = swapped(next[-2]), ahead = next[-1];
     }
 
-    static DEVICE u32 swapped(u32 word) { return __byte_perm(word, 0, 0x0123); }
+    static DEVICE u32 swapped(u32 word) {
+        return __byte_perm(word, 0, 0x0123);
+    }
 
     // The next 32 bits.
-    DEVICE u32 window() const { return (u64(high) << 32 | low) << position % 32 >> 32; }
+    DEVICE u32 window() const {
+        return (u64(high) << 32 | low) << position % 32 >> 32;
+    }
 
     // Fewer than 32.
     DEVICE void skip(u32 count) {
-        if (position % 32 + count >= 32) high = low, low = swapped(ahead), ahead = *next++;
+        if (position % 32 + count >= 32) {
+            high = low, low = swapped(ahead), ahead = *next++;
+        }
         position += count;
     }
 };
@@ -35,7 +43,8 @@ struct Symbol {
     // The values of its block that it covers, of which `value` is the last and the others are zero.
     int step, value;
 
-    // Brightness and then colour each have a table for a block's first value, and one for the others.
+    // Brightness and then colour each have a table for a block's first value, and one for the
+    // others.
     DEVICE Symbol(Bits& bits, const Code* tables, int component, bool is_first) {
         const int table = (component > 0 ? 2 * CODE_ENTRIES : 0) + (is_first ? 0 : CODE_ENTRIES);
         const u32 window = bits.window();
@@ -52,18 +61,34 @@ struct Symbol {
 struct Image : Jpeg {
     u8* arena;
 
-    DEVICE Image(Items args) : Jpeg(in_arena<const Jpeg>(args.arena, args.items)[blockIdx.y]), arena(args.arena) {}
+    DEVICE Image(Items args)
+        : Jpeg(in_arena<const Jpeg>(args.arena, args.items)[blockIdx.y]), arena(args.arena) {}
 
-    template <class T> DEVICE T* at(u64 place) const { return in_arena<T>(arena, place); }
+    template <class T>
+    DEVICE T* at(u64 place) const {
+        return in_arena<T>(arena, place);
+    }
 
-    DEVICE int luma_blocks() const { return luma[0] * luma[1]; }
-    DEVICE int chroma_blocks() const { return chroma[0] * chroma[1]; }
-    DEVICE int unit_blocks() const { return luma_blocks() + 2 * chroma_blocks(); }
+    DEVICE int luma_blocks() const {
+        return luma[0] * luma[1];
+    }
+    DEVICE int chroma_blocks() const {
+        return chroma[0] * chroma[1];
+    }
+    DEVICE int unit_blocks() const {
+        return luma_blocks() + 2 * chroma_blocks();
+    }
 
     // The component of a block, by its number in its unit.
-    DEVICE int component(int phase) const { return (phase >= luma_blocks()) + (phase >= luma_blocks() + chroma_blocks()); }
+    DEVICE int component(int phase) const {
+        return (phase >= luma_blocks()) + (phase >= luma_blocks() + chroma_blocks());
+    }
 
     // Leaves the image to the CPU. Later kernels then skip it.
-    DEVICE void refuse() const { *at<u8>(refusal) = 1; }
-    DEVICE bool is_refused() const { return *at<const u8>(refusal); }
+    DEVICE void refuse() const {
+        *at<u8>(refusal) = 1;
+    }
+    DEVICE bool is_refused() const {
+        return *at<const u8>(refusal);
+    }
 };

@@ -3,7 +3,8 @@
 #include "planes.cuh"
 
 DEVICE void doubling(ConvArgs args) {
-    const Cell cell(args.arena, in_arena<const Map>(args.arena, args.items)[blockIdx.y], args.outputs);
+    const Cell cell(args.arena, in_arena<const Map>(args.arena, args.items)[blockIdx.y],
+                    args.outputs);
     cell.store([&] { return cell.input_row(cell.y / 2)[cell.x / 2]; });
 }
 

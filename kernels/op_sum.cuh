@@ -1,4 +1,5 @@
-// The sum of two maps. The first may be doubled on the way, and the other has the shape of the result.
+// The sum of two maps. The first may be doubled on the way, and the other has the shape of the
+// result.
 #pragma once
 #include "planes.cuh"
 
@@ -7,7 +8,8 @@ DEVICE void add_maps(SumArgs args) {
     const Cell cell(args.arena, op.map, args.channels);
     cell.store([&] {
         const float first = cell.input_row(cell.y >> args.doubled)[cell.x >> args.doubled];
-        return fmaxf(first + in_arena<const float>(args.arena, op.other)[thread_index()], args.floor);
+        return fmaxf(first + in_arena<const float>(args.arena, op.other)[thread_index()],
+                     args.floor);
     });
 }
 

@@ -1,4 +1,5 @@
-// The f32 tier, for every card from Kepler on. cuDNN's tier takes its pyramid and its changes of layout from here too.
+// The f32 tier, for every card from Kepler on. cuDNN's tier takes its pyramid and its changes of
+// layout from here too.
 #include "cascade_f16.cuh"
 #include "chips.cuh"
 #include "conv_f32.cuh"

@@ -8,20 +8,37 @@
 #include "pyramid.cuh"
 #include "stem_f16.cuh"
 
-// Products by wgmma, which reads the weights from shared memory once for four warps, and runs while they go on.
+// Products by wgmma, which reads the weights from shared memory once for four warps, and runs while
+// they go on.
 struct GroupProduct {
-    static DEVICE void publish() { wgmma_publish(); }
-
-    template <int SUMS> static DEVICE void wait(float (&sums)[1][SUMS]) {
-        wgmma_wait();
-        UNROLL for (int at = 0; at < SUMS; ++at) pin(sums[0][at]);
+    static DEVICE void publish() {
+        wgmma_publish();
     }
 
-    template <int N, int TAPS, int SUMS> static DEVICE void add(float (&sums)[1][SUMS], uint4 (&a)[1][TAPS], u32 weights) {
-        UNROLL for (int at = 0; at < N / 2; ++at) pin(sums[0][at]);
-        UNROLL for (int tap = 0; tap < TAPS; ++tap) pin(a[0][tap].x), pin(a[0][tap].y), pin(a[0][tap].z), pin(a[0][tap].w);
+    template <int SUMS>
+    static DEVICE void wait(float (&sums)[1][SUMS]) {
+        wgmma_wait();
+        UNROLL
+        for (int at = 0; at < SUMS; ++at) {
+            pin(sums[0][at]);
+        }
+    }
+
+    template <int N, int TAPS, int SUMS>
+    static DEVICE void add(float (&sums)[1][SUMS], uint4 (&a)[1][TAPS], u32 weights) {
+        UNROLL
+        for (int at = 0; at < N / 2; ++at) {
+            pin(sums[0][at]);
+        }
+        UNROLL
+        for (int tap = 0; tap < TAPS; ++tap) {
+            pin(a[0][tap].x), pin(a[0][tap].y), pin(a[0][tap].z), pin(a[0][tap].w);
+        }
         wgmma_fence();
-        UNROLL for (int tap = 0; tap < TAPS; ++tap) wgmma<N>(sums[0], a[0][tap], weights + tap * (N / 8) * WEIGHT_BLOCK);
+        UNROLL
+        for (int tap = 0; tap < TAPS; ++tap) {
+            wgmma<N>(sums[0], a[0][tap], weights + tap * (N / 8) * WEIGHT_BLOCK);
+        }
         wgmma_commit();
     }
 };

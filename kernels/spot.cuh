@@ -7,5 +7,7 @@ struct Spot {
     int chip, y, x;
 
     DEVICE Spot(const View& map, int number)
-        : chip(number / (map.width * map.height)), y(number / map.width % map.height), x(number % map.width) {}
+        : chip(number / (map.width * map.height)),
+          y(number / map.width % map.height),
+          x(number % map.width) {}
 };

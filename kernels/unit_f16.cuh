@@ -1,12 +1,15 @@
-// A 1x1 convolution on the tensor cores, a depthwise 3x3 and perhaps a 2x2 pool in one kernel, all in registers.
+// A 1x1 convolution on the tensor cores, a depthwise 3x3 and perhaps a 2x2 pool in one kernel, all
+// in registers.
 //
-// Maps are stored as strip.cuh says. A warp makes one chunk of 16 channels, and walks down a strip 32 pixels wide, of which
-// the inner 28 are results. A quad has four pixels side by side, and each of its lanes four channels of them. So the 1x1's
-// sums are where the depthwise taps need them, but for one pixel on each side, which a shuffle brings.
+// Maps are stored as strip.cuh says. A warp makes one chunk of 16 channels, and walks down a strip
+// 32 pixels wide, of which the inner 28 are results. A quad has four pixels side by side, and each
+// of its lanes four channels of them. So the 1x1's sums are where the depthwise taps need them, but
+// for one pixel on each side, which a shuffle brings.
 //
-// Weights are stored by chunk of outputs, word and lane. The words are the source's own; then the 1x1's, two for each
-// chunk of inputs and block of 8 outputs; its four biases; and for each block the nine taps and their bias, each for two
-// channels. Biases and taps are f32, since sums of nine in f16 would double the error of the whole network.
+// Weights are stored by chunk of outputs, word and lane. The words are the source's own; then the
+// 1x1's, two for each chunk of inputs and block of 8 outputs; its four biases; and for each block
+// the nine taps and their bias, each for two channels. Biases and taps are f32, since sums of nine
+// in f16 would double the error of the whole network.
 #pragma once
 #include "halves.cuh"
 
@@ -16,8 +19,12 @@ constexpr int STRIP_RESULTS = 28;
 struct WeightReader {
     const u32* next;
 
-    DEVICE u32 word() { return *((next += 32) - 32); }
-    DEVICE float real() { return __uint_as_float(word()); }
+    DEVICE u32 word() {
+        return *((next += 32) - 32);
+    }
+    DEVICE float real() {
+        return __uint_as_float(word());
+    }
 
     DEVICE uint2 pair() {
         const u32 first = word();
@@ -29,12 +36,20 @@ struct WeightReader {
 struct Two {
     float first, second;
 
-    static DEVICE Two read(WeightReader& weights) { return {weights.real(), weights.real()}; }
-    DEVICE Two plus(Two a, Two b) const { return {fmaf(a.first, b.first, first), fmaf(a.second, b.second, second)}; }
-    DEVICE u32 packed() const { return pack(first, second); }
+    static DEVICE Two read(WeightReader& weights) {
+        return {weights.real(), weights.real()};
+    }
+    DEVICE Two plus(Two a, Two b) const {
+        return {fmaf(a.first, b.first, first), fmaf(a.second, b.second, second)};
+    }
+    DEVICE u32 packed() const {
+        return pack(first, second);
+    }
 
     DEVICE Two from_lane(int lane) const {
-        const auto shuffled = [=](float value) { return __uint_as_float(__shfl_sync(~0u, __float_as_uint(value), lane)); };
+        const auto shuffled = [=](float value) {
+            return __uint_as_float(__shfl_sync(~0u, __float_as_uint(value), lane));
+        };
         return {shuffled(first), shuffled(second)};
     }
 };
@@ -42,16 +57,20 @@ struct Two {
 // Rows are asked into the second-level cache this far ahead.
 constexpr int ROWS_AHEAD = 3;
 
-// A source gives the tensor cores a lane's pixels from `x` on, as two pairs. `fetch` starts the loads of a row,
-// and `ask_for` only tells the cache of one within the map.
-template <int COUNT> struct StoredRows {
+// A source gives the tensor cores a lane's pixels from `x` on, as two pairs. `fetch` starts the
+// loads of a row, and `ask_for` only tells the cache of one within the map.
+template <int COUNT>
+struct StoredRows {
     static constexpr int CHUNKS = COUNT;
-    struct Row { uint4 pairs[2][CHUNKS]; };
+    struct Row {
+        uint4 pairs[2][CHUNKS];
+    };
     const uint4* first;
     int plane, height;
     bool has[2];
 
-    DEVICE StoredRows(const StripArgs& args, const Strips& entry, int x, WeightReader&) : StoredRows(args, entry.map, x) {}
+    DEVICE StoredRows(const StripArgs& args, const Strips& entry, int x, WeightReader&)
+        : StoredRows(args, entry.map, x) {}
 
     DEVICE StoredRows(const StripArgs& args, const Map& map, int x)
         : first(in_arena<const uint4>(args.arena, map.input) + 2 * x + threadIdx.x % 4),
@@ -62,18 +81,24 @@ template <int COUNT> struct StoredRows {
     DEVICE Row fetch(int y) const {
         Row row;
         const uint4* from = first + (long long)y * CHUNKS * plane;
-        UNROLL for (int at = 0; at < 2 * CHUNKS; ++at) {
-            row.pairs[at % 2][at / 2] = load_if(has[at % 2] && u32(y) < u32(height), from + at / 2 * plane + at % 2 * 4);
+        UNROLL
+        for (int at = 0; at < 2 * CHUNKS; ++at) {
+            row.pairs[at % 2][at / 2] =
+                load_if(has[at % 2] && u32(y) < u32(height), from + at / 2 * plane + at % 2 * 4);
         }
         return row;
     }
 
     DEVICE void ask_for(int y) const {
         const int chunk = threadIdx.x % 4;
-        if (chunk < CHUNKS && has[1]) prefetch(first + ((long long)y * CHUNKS + chunk) * plane + 4);
+        if (chunk < CHUNKS && has[1]) {
+            prefetch(first + ((long long)y * CHUNKS + chunk) * plane + 4);
+        }
     }
 
-    DEVICE uint4 fragment(const Row& row, int pair, int chunk) const { return row.pairs[pair][chunk]; }
+    DEVICE uint4 fragment(const Row& row, int pair, int chunk) const {
+        return row.pairs[pair][chunk];
+    }
 };
 
 // A sink takes a row of results: for each block of outputs, a lane's four pixels from `x` on.
@@ -84,20 +109,27 @@ struct StoredSink {
     bool has[2];
 
     DEVICE StoredSink(const StripArgs& args, const Map& map, int x, int chunk)
-        : first(in_arena<uint4>(args.arena, map.output) + chunk * 2 * map.plane + 2 * x + threadIdx.x % 4),
+        : first(in_arena<uint4>(args.arena, map.output) + chunk * 2 * map.plane + 2 * x +
+                threadIdx.x % 4),
           row_step(args.chunks * 2 * map.plane),
           floor(halves_floor(args.floor)),
           has{threadIdx.x % 32 >= 4 && x < map.width, threadIdx.x % 32 < 28 && x + 2 < map.width} {}
 
     DEVICE void take(int y, const Two (&v)[2][4]) const {
-        UNROLL for (int pair = 0; pair < 2; ++pair) {
-            const uint4 words = {v[0][2 * pair].packed(), v[0][2 * pair + 1].packed(), v[1][2 * pair].packed(), v[1][2 * pair + 1].packed()};
-            if (has[pair]) first[(long long)y * row_step + 4 * pair] = halves_max(words, uint4{floor, floor, floor, floor});
+        UNROLL
+        for (int pair = 0; pair < 2; ++pair) {
+            const uint4 words = {v[0][2 * pair].packed(), v[0][2 * pair + 1].packed(),
+                                 v[1][2 * pair].packed(), v[1][2 * pair + 1].packed()};
+            if (has[pair]) {
+                first[(long long)y * row_step + 4 * pair] =
+                    halves_max(words, uint4{floor, floor, floor, floor});
+            }
         }
     }
 };
 
-// A lane's second pair pools to an even pixel, and the first pair of the next quad to the odd one beside it.
+// A lane's second pair pools to an even pixel, and the first pair of the next quad to the odd one
+// beside it.
 struct PooledSink {
     uint4* first;
     int row_step;
@@ -105,20 +137,29 @@ struct PooledSink {
     bool has;
 
     DEVICE PooledSink(const StripArgs& args, const Map& map, int x, int chunk)
-        : first(in_arena<uint4>(args.arena, map.output) + chunk * 2 * map.plane + x + 2 + threadIdx.x % 4),
+        : first(in_arena<uint4>(args.arena, map.output) + chunk * 2 * map.plane + x + 2 +
+                threadIdx.x % 4),
           row_step(args.chunks * 2 * map.plane),
           floor(halves_floor(args.floor)),
           upper{},
           has(threadIdx.x % 32 < 28 && x + 2 < 2 * map.width) {}
 
     DEVICE void take(int y, const Two (&v)[2][4]) {
-        UNROLL for (int at = 0; at < 4; ++at) {
+        UNROLL
+        for (int at = 0; at < 4; ++at) {
             u32& largest = upper[at / 2][at % 2];
-            largest = halves_max(y % 2 ? largest : floor, halves_max(v[at / 2][at % 2 * 2].packed(), v[at / 2][at % 2 * 2 + 1].packed()));
+            largest = halves_max(
+                y % 2 ? largest : floor,
+                halves_max(v[at / 2][at % 2 * 2].packed(), v[at / 2][at % 2 * 2 + 1].packed()));
         }
-        if (y % 2 == 0) return;
-        const uint4 pair = {upper[0][1], __shfl_down_sync(~0u, upper[0][0], 4), upper[1][1], __shfl_down_sync(~0u, upper[1][0], 4)};
-        if (has) first[(long long)(y / 2) * row_step] = pair;
+        if (y % 2 == 0) {
+            return;
+        }
+        const uint4 pair = {upper[0][1], __shfl_down_sync(~0u, upper[0][0], 4), upper[1][1],
+                            __shfl_down_sync(~0u, upper[1][0], 4)};
+        if (has) {
+            first[(long long)(y / 2) * row_step] = pair;
+        }
     }
 };
 
@@ -134,11 +175,13 @@ struct HeadSink {
           has{threadIdx.x % 32 >= 4 && x < map.width, threadIdx.x % 32 < 28 && x + 2 < map.width} {}
 
     DEVICE void take(int y, const Two (&v)[2][4]) const {
-        UNROLL for (int at = 0; at < 4; ++at) {
+        UNROLL
+        for (int at = 0; at < 4; ++at) {
             const int block = at / 2, pair = at % 2;
             float* to = first + ((long long)y * 16 + 8 * block) * plane + 2 * pair;
             store_if(has[pair], to, v[block][2 * pair].first, v[block][2 * pair + 1].first);
-            store_if(has[pair], to + plane, v[block][2 * pair].second, v[block][2 * pair + 1].second);
+            store_if(has[pair], to + plane, v[block][2 * pair].second,
+                     v[block][2 * pair + 1].second);
         }
     }
 };
@@ -148,20 +191,29 @@ struct Taps {
     Two taps[9], bias, above[4], level[4];
 
     DEVICE Taps(WeightReader& weights) : above{}, level{} {
-        UNROLL for (int tap = 0; tap < 9; ++tap) taps[tap] = Two::read(weights);
+        UNROLL
+        for (int tap = 0; tap < 9; ++tap) {
+            taps[tap] = Two::read(weights);
+        }
         bias = Two::read(weights);
     }
 
     // Takes a row of the 1x1, and gives the finished row above it.
     DEVICE void step(const Two (&row)[4], Two (&finished)[4]) {
         const int lane = threadIdx.x % 32;
-        const Two wide[6] = {row[3].from_lane((lane + 28) % 32), row[0], row[1], row[2], row[3], row[0].from_lane((lane + 4) % 32)};
+        const Two wide[6] = {row[3].from_lane((lane + 28) % 32), row[0], row[1], row[2], row[3],
+                             row[0].from_lane((lane + 4) % 32)};
         const auto added = [&](Two sum, int tap_row, int n) {
-            UNROLL for (int column = 0; column < 3; ++column) sum = sum.plus(wide[n + column], taps[3 * tap_row + column]);
+            UNROLL
+            for (int column = 0; column < 3; ++column) {
+                sum = sum.plus(wide[n + column], taps[3 * tap_row + column]);
+            }
             return sum;
         };
-        UNROLL for (int n = 0; n < 4; ++n) {
-            finished[n] = added(above[n], 2, n), above[n] = added(level[n], 1, n), level[n] = added(bias, 0, n);
+        UNROLL
+        for (int n = 0; n < 4; ++n) {
+            finished[n] = added(above[n], 2, n), above[n] = added(level[n], 1, n),
+            level[n] = added(bias, 0, n);
         }
     }
 };
@@ -172,58 +224,91 @@ DEVICE Strips entry_of(const StripArgs& args, int task) {
     int low = 0;
     for (int high = args.count; high - low > 1;) {
         const int middle = (low + high) / 2;
-        if (entries[middle].map.first_unit <= task) low = middle;
-        else high = middle;
+        if (entries[middle].map.first_unit <= task) {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     return entries[low];
 }
 
 // A map's `input_width` and `input_height` are those of the 1x1.
-template <class Source, class Sink> DEVICE void unit_f16(StripArgs args) {
+template <class Source, class Sink>
+DEVICE void unit_f16(StripArgs args) {
     const int warp = thread_index() / 32, chunk = warp % args.chunks;
-    if (warp / args.chunks >= args.units) return;
+    if (warp / args.chunks >= args.units) {
+        return;
+    }
     const Strips entry = entry_of(args, warp / args.chunks);
     const Map& map = entry.map;
-    const int task = warp / args.chunks - map.first_unit, top = task / map.strips * args.rows, height = map.input_height;
+    const int task = warp / args.chunks - map.first_unit, top = task / map.strips * args.rows,
+              height = map.input_height;
     const int left = task % map.strips * STRIP_RESULTS - 2, x = left + threadIdx.x % 32 / 4 * 4;
 
-    WeightReader weights = {static_cast<const u32*>(args.weights) + chunk * args.words * 32 + threadIdx.x % 32};
+    WeightReader weights = {static_cast<const u32*>(args.weights) + chunk * args.words * 32 +
+                            threadIdx.x % 32};
     const Source source(args, entry, x, weights);
     typename Source::Row next = source.fetch(top - 1);
     uint2 matrix[Source::CHUNKS][2];
-    UNROLL for (int at = 0; at < 2 * Source::CHUNKS; ++at) matrix[at / 2][at % 2] = weights.pair();
+    UNROLL
+    for (int at = 0; at < 2 * Source::CHUNKS; ++at) {
+        matrix[at / 2][at % 2] = weights.pair();
+    }
     const Two bias[2] = {Two::read(weights), Two::read(weights)};
     Taps taps[2] = {weights, weights};
     Sink sink(args, map, x, chunk);
 
     const bool is_at_side = left < 0 || left + 32 > map.input_width;
     const int last = min(top + args.rows, height);
-    ROLLED for (int y = top - 1; y <= last; ++y) {
+    ROLLED
+    for (int y = top - 1; y <= last; ++y) {
         Two row[2][4], finished[2][4];
-        UNROLL for (int pair = 0; pair < 2; ++pair) {
+        UNROLL
+        for (int pair = 0; pair < 2; ++pair) {
             float sums[2][4];
-            UNROLL for (int at = 0; at < 8; ++at) sums[at / 4][at % 4] = at % 2 ? bias[at / 4].second : bias[at / 4].first;
-            UNROLL for (int input = 0; input < Source::CHUNKS; ++input) {
+            UNROLL
+            for (int at = 0; at < 8; ++at) {
+                sums[at / 4][at % 4] = at % 2 ? bias[at / 4].second : bias[at / 4].first;
+            }
+            UNROLL
+            for (int input = 0; input < Source::CHUNKS; ++input) {
                 const uint4 pixels = source.fragment(next, pair, input);
                 mma(sums[0], pixels, matrix[input][0]), mma(sums[1], pixels, matrix[input][1]);
             }
-            UNROLL for (int at = 0; at < 4; ++at) row[at / 2][2 * pair + at % 2] = {sums[at / 2][at % 2 * 2], sums[at / 2][at % 2 * 2 + 1]};
+            UNROLL
+            for (int at = 0; at < 4; ++at) {
+                row[at / 2][2 * pair + at % 2] = {sums[at / 2][at % 2 * 2],
+                                                  sums[at / 2][at % 2 * 2 + 1]};
+            }
         }
         // Outside the map it is zero, which is the padding of the depthwise taps.
         if (is_at_side || u32(y) >= u32(height)) {
-            UNROLL for (int at = 0; at < 8; ++at) {
-                if (u32(x + at % 4) >= u32(map.input_width) || u32(y) >= u32(height)) row[at / 4][at % 4] = {};
+            UNROLL
+            for (int at = 0; at < 8; ++at) {
+                if (u32(x + at % 4) >= u32(map.input_width) || u32(y) >= u32(height)) {
+                    row[at / 4][at % 4] = {};
+                }
             }
         }
         // The tensor cores have done with this row, and the next comes while the taps work.
-        if (y < last) next = source.fetch(y + 1);
-        if (y + ROWS_AHEAD <= min(last, height - 1) && chunk == 0) source.ask_for(y + ROWS_AHEAD);
-        UNROLL for (int block = 0; block < 2; ++block) taps[block].step(row[block], finished[block]);
-        if (y > top) sink.take(y - 1, finished);
+        if (y < last) {
+            next = source.fetch(y + 1);
+        }
+        if (y + ROWS_AHEAD <= min(last, height - 1) && chunk == 0) {
+            source.ask_for(y + ROWS_AHEAD);
+        }
+        UNROLL
+        for (int block = 0; block < 2; ++block) {
+            taps[block].step(row[block], finished[block]);
+        }
+        if (y > top) {
+            sink.take(y - 1, finished);
+        }
     }
 }
 
-#define UNIT_KERNELS(CHUNKS)                                                                   \
+#define UNIT_KERNELS(CHUNKS)                                                                     \
     KERNEL(unit_c##CHUNKS##_stored, StripArgs, 128, 3, unit_f16<StoredRows<CHUNKS>, StoredSink>) \
     KERNEL(unit_c##CHUNKS##_pooled, StripArgs, 128, 3, unit_f16<StoredRows<CHUNKS>, PooledSink>)
 

@@ -1,5 +1,6 @@
-// The kernels of the two mma.sync tiers. A block takes so few output channels that their weights fit in Turing's 64 KB
-// of shared memory, and a warp takes two tiles where the registers allow, to halve its reads of them.
+// The kernels of the two mma.sync tiers. A block takes so few output channels that their weights
+// fit in Turing's 64 KB of shared memory, and a warp takes two tiles where the registers allow, to
+// halve its reads of them.
 #pragma once
 #include "cascade_f16.cuh"
 #include "conv_f16.cuh"
