@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use faceloc::settings::Settings;
+use faceloc::Settings;
 use faceloc_tensor::{Chain, Job, Pixels, Size, reference};
 use image::imageops::FilterType;
 use serde_json::json;
@@ -34,11 +34,9 @@ fn main() -> Result<()> {
         )?;
         anyhow::Ok(json!({"file": name, "shape": shape}))
     };
-    let settings = Settings {
-        weights: Some(weights.into()),
-        ..Settings::default()
-    };
-    let weights = faceloc::weights::load(&settings)?;
+    let mut settings = Settings::default();
+    settings.weights = Some(weights.into());
+    let weights = faceloc::internal::weights::load(&settings)?;
     let graph = weights.model.graph();
     let plan = weights.model.plan(size, 0);
     let network = Chain::of(graph).context("the weights are not an MMOD detector's")?;

@@ -1,8 +1,8 @@
 //! Any bytes are refused as a landmark model and as an encoder, or are one that runs.
 #![no_main]
 
+use faceloc::Settings;
 use faceloc::image::RgbImage;
-use faceloc::settings::Settings;
 use faceloc::{Device, Landmarks, Recognizer};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -13,13 +13,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     ] {
         std::fs::write(folder.path().join(name), bytes).unwrap();
     }
-    let model_dir = Some(folder.path().into());
-    let settings = Settings {
-        model_dir,
-        device: Some(Device::Cpu),
-        threads: 1,
-        ..Settings::default()
-    };
+    let mut settings = Settings::default();
+    settings.model_dir = Some(folder.path().into());
+    settings.device = Some(Device::Cpu);
+    settings.threads = 1;
     let recognizer = Recognizer::new(&settings).unwrap();
     let _ = recognizer.face_chips(&RgbImage::new(24, 17), &[(2, 20, 15, 3)], Landmarks::Small);
     let _ = recognizer.backend();

@@ -277,7 +277,7 @@ fn a_flattened_photo_is_the_picture_on_white() {
     let file = faceloc::Loader::new()
         .open(fixture("transparent/lossless.webp"))
         .unwrap();
-    let mut photo = faceloc::described::Photo::new(&file);
+    let mut photo = faceloc::internal::Photo::new(&file);
     assert_eq!(photo.image().unwrap()[ERASED].0, [255, 0, 0]);
     photo.flatten().unwrap();
     let seen = photo.image().unwrap();

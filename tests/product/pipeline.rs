@@ -7,8 +7,8 @@ use std::sync::{Arc, Barrier, Mutex, mpsc};
 use std::thread::sleep;
 use std::time::Duration;
 
-use faceloc::pipeline::{
-    AHEAD_PER_WORKER, Budget, Pipeline, Source, Turns, Work, quiet_decoder_panics,
+use faceloc::internal::pipeline::{
+    AHEAD_PER_WORKER, MemoryBudget, Pipeline, RetryGate, Source, Work, quiet_decoder_panics,
 };
 
 use crate::support::wait_until;
@@ -21,7 +21,7 @@ struct Items<I>(I);
 impl<I: Iterator<Item = usize> + Send + 'static> Source for Items<I> {
     type Item = usize;
 
-    fn next(&mut self, _: &Turns) -> Option<usize> {
+    fn next(&mut self, _: &RetryGate) -> Option<usize> {
         self.0.next()
     }
 }
@@ -29,10 +29,10 @@ impl<I: Iterator<Item = usize> + Send + 'static> Source for Items<I> {
 /// Work whose `None` is a shortage.
 struct Does<F>(F);
 
-impl<F: Fn(usize, &Budget) -> Option<usize> + Send + Sync + 'static> Work<usize> for Does<F> {
+impl<F: Fn(usize, &MemoryBudget) -> Option<usize> + Send + Sync + 'static> Work<usize> for Does<F> {
     type Output = Option<usize>;
 
-    fn run(&self, &item: &usize, budget: &Budget) -> Option<usize> {
+    fn run(&self, &item: &usize, budget: &MemoryBudget) -> Option<usize> {
         self.0(item, budget)
     }
 
@@ -44,13 +44,13 @@ impl<F: Fn(usize, &Budget) -> Option<usize> + Send + Sync + 'static> Work<usize>
 fn start(
     items: impl Iterator<Item = usize> + Send + 'static,
     workers: usize,
-    work: impl Fn(usize, &Budget) -> Option<usize> + Send + Sync + 'static,
+    work: impl Fn(usize, &MemoryBudget) -> Option<usize> + Send + Sync + 'static,
 ) -> Pipeline<usize, Option<usize>> {
     Pipeline::start(
         Items(items),
         Arc::new(Does(work)),
         workers,
-        Budget::for_workers(workers),
+        MemoryBudget::for_workers(workers),
     )
     .unwrap()
 }
@@ -242,7 +242,7 @@ fn a_step_outside_the_work_also_gets_a_second_try_once_the_workers_are_idle() {
         Some(item)
     });
     let tries = AtomicUsize::new(0);
-    let ended = pipeline.turns().attempt_io(|| {
+    let ended = pipeline.retry_gate().attempt_io(|| {
         if tries.fetch_add(1, SeqCst) > 0 {
             return Ok(ENDED.load(SeqCst));
         }

@@ -405,11 +405,10 @@ fn each_model_is_downloaded_when_it_is_first_needed() {
 fn encode_with(file: &str, bytes: &[u8]) -> Result<Vec<Encoding>, Error> {
     let folder = empty_folder();
     fs::write(folder.path().join(file), bytes).unwrap();
-    let settings = [
-        ("model_dir", folder.path().as_os_str()),
-        ("device", "cpu".as_ref()),
-    ];
-    let recognizer = Recognizer::new(&faceloc::settings::Settings::from_pairs(settings)?)?;
+    let mut settings = faceloc::Settings::default();
+    settings.set("model_dir", folder.path())?;
+    settings.set("device", "cpu")?;
+    let recognizer = Recognizer::new(&settings)?;
     recognizer.face_encodings(
         &RgbImage::new(40, 40),
         &[(0, 40, 40, 0)],

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use faceloc::settings::Settings;
+use faceloc::Settings;
 use faceloc::{Detector, ImageView, Model};
 
 use crate::arguments::{given, invalid, list, os_text, room};
@@ -42,7 +42,11 @@ pub unsafe extern "C" fn faceloc_detector_new(
                 pairs.push((name, value));
             }
         }
-        Detector::new(&Settings::from_pairs(pairs)?).map(FacelocDetector)
+        let mut settings = Settings::default();
+        for (name, value) in pairs {
+            settings.set(name, value)?;
+        }
+        Detector::new(&settings).map(FacelocDetector)
     })
 }
 

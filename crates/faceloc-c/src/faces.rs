@@ -38,7 +38,12 @@ impl From<Face> for OwnedFace {
             keypoints.as_ptr()
         };
         let quarter_turns = found.quarter_turns.into();
-        let [left, top, right, bottom] = found.unclipped.map(|edge| edge as i32);
+        let faceloc::Rect {
+            left,
+            top,
+            right,
+            bottom,
+        } = found.unclipped.map(|edge| edge as i32);
         let face = FacelocFace {
             top: found.top,
             right: found.right,

@@ -72,7 +72,9 @@ impl Log for Logger {
         let handler = *HANDLER.lock().unwrap_or_else(PoisonError::into_inner);
         match handler {
             _ if !self.enabled(record.metadata()) => {}
-            _ if record.level() == Level::Info => faceloc::weights::show_progress(record.args()),
+            _ if record.level() == Level::Info => {
+                faceloc::internal::weights::show_progress(record.args())
+            }
             // SAFETY: the promise made to `faceloc_set_warning_handler`; the string outlives the call.
             (Some(handler), context) => unsafe {
                 handler(

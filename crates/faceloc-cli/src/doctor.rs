@@ -1,7 +1,7 @@
 //! `faceloc doctor`: the library's report, as text or JSON.
 
 use anyhow::Result;
-use faceloc::runtime::doctor::{DriverReport, Finding, ModelReport, Report, examine};
+use faceloc::internal::runtime::doctor::{DriverReport, Finding, ModelReport, Report, examine};
 
 use crate::Outcome;
 use crate::args::DoctorArgs;

@@ -6,7 +6,7 @@ use std::{env, fs};
 fn main() -> std::process::ExitCode {
     let this = env::current_exe().unwrap_or("faceloc".into());
     if let Some(folder) = installed_weights(&this) {
-        faceloc::weights::also_search(folder);
+        faceloc::internal::weights::also_search(folder);
     }
     faceloc_cli::run(env::args_os().collect(), vec![this.into()]).into()
 }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use faceloc::settings::Settings;
-use faceloc::weights::{self, Description, Role, WeightSet, Weights, pip};
+use faceloc::Settings;
+use faceloc::internal::weights::{self, Description, Role, WeightSet, Weights, pip};
 
 use crate::Outcome;
 use crate::args::{ModelsCommand, Source};
@@ -48,10 +48,9 @@ fn entry(set: &WeightSet) -> String {
     } = set;
     let missing = format!("not fetched; run `faceloc models fetch {name}`");
     let place = set.find().map_or(missing, |(path, _)| printable(path));
-    let default = weights::chosen_set(&Settings {
-        model: Some(set.model),
-        ..Settings::default()
-    });
+    let mut settings = Settings::default();
+    settings.model = Some(set.model);
+    let default = weights::chosen_set(&settings);
     let default = if default.is_some_and(|default| default.name == *name) {
         " (default)"
     } else {
@@ -132,10 +131,8 @@ fn show(name: &Path) -> Result<String> {
     if let Some(description) = weights::describe(name)? {
         return Ok(lines(description));
     }
-    let settings = Settings {
-        weights: Some(name.into()),
-        ..Settings::default()
-    };
+    let mut settings = Settings::default();
+    settings.weights = Some(name.into());
     let Weights {
         kind,
         model,

@@ -1,79 +1,48 @@
 //! From flags to the library's settings.
 
-use faceloc::described::Wanted;
-use faceloc::settings::Settings;
-use faceloc::{Detector, Error, Model};
+use faceloc::{Details, Detector, Error, Model, Settings};
 
-use crate::args::{BlurArgs, DetectArgs, EngineArgs, IdentifyArgs, ModelArgs, SearchArgs};
+use crate::args::{BlurArgs, DetectArgs, EngineArgs, IdentifyArgs, ModelArgs};
 
 impl ModelArgs {
     pub fn settings(&self) -> Settings {
-        Settings {
-            model: self.model,
-            weights: self.weights.clone(),
-            ..Settings::default()
-        }
+        let mut settings = Settings::default();
+        settings.model = self.model;
+        settings.weights = self.weights.clone();
+        settings
     }
 }
 
 impl EngineArgs {
     pub fn settings(&self) -> Settings {
-        let Self {
-            device,
-            kernels,
-            precision,
-            gpu_memory,
-            cpus,
-            ..
-        } = *self;
-        let threads = usize::try_from(cpus).unwrap_or(0);
-        Settings {
-            device,
-            kernels,
-            precision,
-            gpu_memory,
-            threads,
-            ..self.model.settings()
-        }
+        let mut settings = self.model.settings();
+        settings.device = self.device;
+        settings.kernels = self.kernels;
+        settings.precision = self.precision;
+        settings.gpu_memory = self.gpu_memory;
+        settings.threads = usize::try_from(self.cpus).unwrap_or(0);
+        settings
     }
 }
 
 impl IdentifyArgs {
     pub fn settings(&self) -> Settings {
-        let Self {
-            threshold,
-            search:
-                SearchArgs {
-                    min_face,
-                    rotations,
-                    screen,
-                },
-            ..
-        } = *self;
-        Settings {
-            threshold,
-            min_face,
-            rotations,
-            screen,
-            max_pixels: Some(self.max_pixels),
-            ..self.engine.settings()
-        }
+        let mut settings = self.engine.settings();
+        settings.threshold = self.threshold;
+        settings.min_face = self.search.min_face;
+        settings.rotations = self.search.rotations;
+        settings.screen = self.search.screen;
+        settings.max_pixels = Some(self.max_pixels);
+        settings
     }
 }
 
 impl BlurArgs {
     pub fn settings(&self) -> Settings {
-        let Self {
-            threshold,
-            rotations,
-            ..
-        } = *self;
-        let mut settings = Settings {
-            threshold,
-            rotations,
-            max_pixels: Some(self.max_pixels),
-            ..self.engine.settings()
-        };
+        let mut settings = self.engine.settings();
+        settings.threshold = self.threshold;
+        settings.rotations = self.rotations;
+        settings.max_pixels = Some(self.max_pixels);
         if settings.weights.is_none() {
             settings.model.get_or_insert(Model::Yunet);
         }
@@ -82,46 +51,30 @@ impl BlurArgs {
 }
 
 impl DetectArgs {
-    pub fn wanted(&self) -> Wanted {
-        Wanted {
-            landmarks: self.landmarks,
-            encodings: self.encodings,
-            chips: self.aligned,
-            larger_than: self.larger_than,
-            max_faces: self.max_faces.map(Into::into),
-        }
+    pub fn wanted(&self) -> Details {
+        Details::default()
+            .landmarks(self.landmarks)
+            .encodings(self.encodings)
     }
 
     pub fn settings(&self) -> Settings {
-        let Self {
-            threshold,
-            pyramid,
-            single_scale,
-            decoder,
-            ..
-        } = *self;
-        let SearchArgs {
-            min_face,
-            rotations,
-            screen,
-        } = self.search;
-        let max_pixels = Some(self.max_pixels);
-        Settings {
-            threshold,
-            pyramid,
-            single_scale,
-            screen,
-            min_face,
-            rotations,
-            decoder,
-            max_pixels,
-            ..self.engine.settings()
-        }
+        let mut settings = self.engine.settings();
+        settings.threshold = self.threshold;
+        settings.pyramid = self.pyramid;
+        settings.single_scale = self.single_scale;
+        settings.screen = self.search.screen;
+        settings.min_face = self.search.min_face;
+        settings.rotations = self.search.rotations;
+        settings.larger_than = self.larger_than;
+        settings.max_faces = self.max_faces;
+        settings.decoder = self.decoder;
+        settings.max_pixels = Some(self.max_pixels);
+        settings
     }
 }
 
 /// A detector, with the models loaded that it takes to give what is `wanted`.
-pub fn detector(settings: &Settings, wanted: Wanted) -> Result<Detector, Error> {
+pub fn detector(settings: &Settings, wanted: Details) -> Result<Detector, Error> {
     let detector = Detector::new(settings)?;
     detector.recognizer().prepare(wanted)?;
     Ok(detector)

@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use faceloc::described::{Described, Photo, Wanted};
+use faceloc::Settings;
 use faceloc::files::log_warning;
-use faceloc::settings::Settings;
+use faceloc::internal::Photo;
+use faceloc::{DescribedFace, Details};
 use faceloc::{Error, ImageFile};
 use numpy::PyReadonlyArray3;
 use pyo3::exceptions::PyRuntimeError;
@@ -67,23 +68,24 @@ fn faces(found: Vec<faceloc::Face>) -> Vec<Face> {
 }
 
 pub fn parse(settings: &[(String, OsString)]) -> Result<Settings, Error> {
-    Settings::from_pairs(settings.iter().map(|(name, value)| (&**name, &**value)))
+    let mut parsed = Settings::default();
+    for (name, value) in settings {
+        parsed.set(name, value)?;
+    }
+    Ok(parsed)
 }
 
-fn wanted(landmarks: Option<&str>, encodings: bool) -> Result<Wanted, Error> {
-    Ok(Wanted {
-        landmarks: landmarks.map(str::parse).transpose()?,
-        encodings,
-        ..Wanted::default()
-    })
+fn wanted(landmarks: Option<&str>, encodings: bool) -> Result<Details, Error> {
+    let landmarks: Option<faceloc::Landmarks> = landmarks.map(str::parse).transpose()?;
+    Ok(Details::default().landmarks(landmarks).encodings(encodings))
 }
 
 fn describe(
     detector: &faceloc::Detector,
     (name, contents): (&Path, Option<&[u8]>),
     upsample: u32,
-    wanted: Wanted,
-) -> Result<(ImageFile, Vec<Described>), Error> {
+    wanted: Details,
+) -> Result<(ImageFile, Vec<DescribedFace>), Error> {
     let file = crate::images::open(detector.settings().loader(), name, contents)?;
     let found =
         Photo::new(&file).describe(detector, detector.settings().search(upsample), wanted)?;
@@ -103,10 +105,9 @@ impl Detector {
     #[new]
     fn new(py: Python<'_>, settings: Vec<(String, OsString)>) -> PyResult<Self> {
         let inner = detached(py, || {
-            faceloc::Detector::new(&Settings {
-                cpu_after_fork: true,
-                ..parse(&settings)?
-            })
+            let mut settings = parse(&settings)?;
+            settings.cpu_after_fork = true;
+            faceloc::Detector::new(&settings)
         })?;
         Ok(Self(OfProcess::new(inner)))
     }
@@ -138,7 +139,7 @@ impl Detector {
     ) -> PyResult<Vec<Face>> {
         let inner = self.here()?;
         let found = detached(py, || {
-            describe(inner, (&name, contents), upsample, Wanted::default())
+            describe(inner, (&name, contents), upsample, Details::default())
         })?
         .1;
         Ok(faces(found.into_iter().map(|found| found.face).collect()))

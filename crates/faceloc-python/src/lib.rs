@@ -10,7 +10,7 @@ mod tracker;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use faceloc::{runtime, weights};
+use faceloc::internal::{runtime, weights};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 

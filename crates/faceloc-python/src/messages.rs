@@ -2,7 +2,8 @@
 
 use std::cell::RefCell;
 
-use faceloc::{Error, interrupt};
+use faceloc::Error;
+use faceloc::internal::cancel_when;
 use log::{Level, Log, Metadata, Record};
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::import_exception;
@@ -29,7 +30,7 @@ impl Log for Collector {
     fn log(&self, record: &Record<'_>) {
         match record.level() {
             _ if !self.enabled(record.metadata()) => {}
-            Level::Info => faceloc::weights::show_progress(record.args()),
+            Level::Info => faceloc::internal::weights::show_progress(record.args()),
             _ => WARNINGS.with_borrow_mut(|warnings| warnings.push(record.args().to_string())),
         }
     }
@@ -60,7 +61,7 @@ pub fn detached<T: Send>(
     if log::max_level() == log::LevelFilter::Off && log::set_logger(&Collector).is_ok() {
         log::set_max_level(log::LevelFilter::Info);
     }
-    let result = py.detach(|| interrupt::watch(a_signal_handler_raised, work));
+    let result = py.detach(|| cancel_when(a_signal_handler_raised, work));
     let warnings = take();
     if let Some(raised) = INTERRUPTION.take() {
         return Err(raised);

@@ -1,6 +1,6 @@
 //! Landmarks and encodings.
 
-use faceloc::settings::Settings;
+use faceloc::Settings;
 use faceloc::{Alignment, Encoding, FaceBox};
 use numpy::{PyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;
@@ -46,12 +46,9 @@ impl Recognizer {
         if let Some(detector) = detector {
             return Ok(Self(Owner::Detector(detector)));
         }
-        let own = detached(py, || {
-            faceloc::Recognizer::new(&Settings {
-                cpu_after_fork: true,
-                ..Settings::default()
-            })
-        })?;
+        let mut settings = Settings::default();
+        settings.cpu_after_fork = true;
+        let own = detached(py, || faceloc::Recognizer::new(&settings))?;
         Ok(Self(Owner::Itself(OfProcess::new(own).into())))
     }
 

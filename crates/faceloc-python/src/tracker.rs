@@ -1,6 +1,7 @@
 //! A tracker.
 
-use faceloc::track::Outline;
+use faceloc::Rect;
+use faceloc::internal::{Outline, follow_outlines};
 use pyo3::prelude::*;
 
 use crate::detector::{Keypoints, widened};
@@ -24,13 +25,21 @@ impl Tracker {
     }
 
     fn follow(&mut self, faces: Vec<Given>, seconds: f64) -> Vec<Followed> {
-        let mut outlines: Vec<_> = faces
-            .into_iter()
-            .map(|(edges, keypoints)| Outline { edges, keypoints })
-            .collect();
-        let tracks = self.0.follow_outlines(&mut outlines, seconds);
-        let followed = |(track, Outline { edges, keypoints })| {
-            (track, edges.map(|edge| edge as i64), keypoints.map(widened))
+        let outline = |([left, top, right, bottom], keypoints): Given| Outline {
+            rect: Rect {
+                left,
+                top,
+                right,
+                bottom,
+            },
+            keypoints,
+        };
+        let mut outlines: Vec<Outline> = faces.into_iter().map(outline).collect();
+        let tracks = follow_outlines(&mut self.0, &mut outlines, seconds);
+        let followed = |(track, outline): (u64, Outline)| {
+            let rect = outline.rect.map(|edge| edge as i64);
+            let edges = [rect.left, rect.top, rect.right, rect.bottom];
+            (track, edges, outline.keypoints.map(widened))
         };
         tracks.into_iter().zip(outlines).map(followed).collect()
     }

@@ -133,10 +133,9 @@ impl Detector {
     }
 }
 
-/// What the command and the bindings need beyond the public API. It may change in any release.
-#[doc(hidden)]
 impl Detector {
-    /// Loads the weights, downloading them if need be, and chooses and tests the kernels.
+    /// Makes a detector from `settings`. This loads the weights, downloading them if need be, and
+    /// chooses and tests the kernels.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         settings.check()?;
         let request = Request::new(settings)?;
@@ -167,14 +166,20 @@ impl Detector {
         })
     }
 
+    /// The settings as they were given, but with the model and the threshold that are in force.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
+    /// The SHA-256 of the weights, in hexadecimal. Store it with results to know what made them.
     pub fn weights_sha256(&self) -> &str {
         &self.weights_sha256
     }
+}
 
+/// What the command and the bindings need beyond the public API. It may change in any release.
+#[doc(hidden)]
+impl Detector {
     pub fn has_labels(&self) -> bool {
         self.finder.model.has_labels()
     }

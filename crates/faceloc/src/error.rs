@@ -50,10 +50,9 @@ pub enum Error {
     /// The system refused the memory that a search needs.
     #[error("{0}")]
     OutOfMemory(String),
-    /// A binding has stopped the call, as Python does on Ctrl-C.
-    #[doc(hidden)]
-    #[error("the call was interrupted")]
-    Interrupted,
+    /// A [`CancelToken`](crate::CancelToken) has stopped the call.
+    #[error("the call was cancelled")]
+    Cancelled,
 }
 
 // A source is only ever read, so a panic cannot leave it half changed.

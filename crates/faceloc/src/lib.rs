@@ -28,7 +28,10 @@
 
 mod align;
 mod builder;
+mod cancel;
 mod copies;
+mod describe;
+mod details;
 mod detector;
 mod encoder;
 mod encoding;
@@ -42,42 +45,37 @@ mod mmod;
 mod model;
 mod names;
 mod once;
+mod photo;
+mod pipeline;
 mod recognizer;
 mod rect;
+mod runtime;
 mod screen;
 mod search;
+mod settings;
 mod similarity;
 mod spread;
 mod suppress;
+mod track;
 mod view;
+mod weights;
 mod yunet;
 
 // These are for the command and the bindings, and may change in any release.
 #[doc(hidden)]
-pub mod described;
-#[doc(hidden)]
 pub mod files;
 #[doc(hidden)]
-pub mod interrupt;
-#[doc(hidden)]
-pub mod pipeline;
-#[doc(hidden)]
-pub mod runtime;
-#[doc(hidden)]
 pub mod saving;
+
 #[doc(hidden)]
-pub mod settings;
-#[doc(hidden)]
-pub mod track;
-#[doc(hidden)]
-pub mod weights;
+pub mod internal;
 
 pub use builder::DetectorBuilder;
+pub use cancel::CancelToken;
+pub use details::{DescribedFace, Details};
 pub use detector::Detector;
 pub use encoding::Encoding;
 pub use error::Error;
-#[doc(hidden)]
-pub use error::is_shortage;
 pub use face::Face;
 pub use face_box::{AsBox, FaceBox};
 pub use files::{ImageFile, Loader, load_image};
@@ -91,6 +89,7 @@ pub use recognizer::{Alignment, Recognizer};
 pub use rect::Rect;
 pub use runtime::{Backend, Skipped};
 pub use search::Search;
+pub use settings::Settings;
 pub use track::{Tracked, Tracker};
 pub use view::{AsImage, ChannelOrder, ImageView};
 

@@ -7,7 +7,7 @@ use faceloc_tensor::Pixels;
 use image::RgbImage;
 
 use crate::align::{self, Jitter, Picture};
-use crate::described::Wanted;
+use crate::details::Details;
 use crate::encoder::Encoder;
 use crate::face_box::Frame;
 use crate::landmarks::Predictor;
@@ -16,7 +16,7 @@ use crate::runtime::{OpenCards, Request};
 use crate::settings::Settings;
 use crate::spread::Spread;
 use crate::weights::{self, Role};
-use crate::{AsBox, AsImage, Backend, Device, Encoding, Error, ImageView, Landmarks, interrupt};
+use crate::{AsBox, AsImage, Backend, Device, Encoding, Error, ImageView, Landmarks, cancel};
 
 /// Chips that are held at a time, which is 17 MB.
 const CHIPS_AT_ONCE: usize = 256;
@@ -269,9 +269,9 @@ impl Recognizer {
     ) -> Result<Vec<T>, Error> {
         let is_interrupted = AtomicBool::new(false);
         let results = self.spread.map(pieces, |piece| {
-            if is_interrupted.load(Relaxed) || interrupt::check().is_err() {
+            if is_interrupted.load(Relaxed) || cancel::check().is_err() {
                 is_interrupted.store(true, Relaxed);
-                return Err(Error::Interrupted);
+                return Err(Error::Cancelled);
             }
             work(piece)
         });
@@ -287,21 +287,21 @@ impl Recognizer {
     }
 }
 
-/// What the command and the bindings need beyond the public API. It may change in any release.
-#[doc(hidden)]
 impl Recognizer {
-    /// Checks the settings, and loads nothing.
+    /// Makes a recognizer with the device, kernels, threads and limits in `settings`. No weights are
+    /// loaded yet.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         Request::new(settings)?;
         Ok(Self::on_cards(settings, OpenCards::default()))
     }
 
-    /// Loads these models now, so that a run fails at its start.
-    pub fn prepare(&self, wanted: Wanted) -> Result<(), Error> {
-        for landmarks in wanted.predictors() {
+    /// Loads the models that `details` need, downloading them if need be. Call it when a program
+    /// starts, so that its first face is not slow and a missing file is reported at once.
+    pub fn prepare(&self, details: Details) -> Result<(), Error> {
+        for landmarks in details.predictors() {
             self.predictor(landmarks)?;
         }
-        if wanted.encodings {
+        if details.encodings {
             self.encoder()?;
         }
         Ok(())

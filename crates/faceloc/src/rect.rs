@@ -33,6 +33,16 @@ impl<T> Rect<T> {
             bottom: convert_y(self.bottom),
         }
     }
+
+    /// Combines each edge with the same edge of `other`.
+    pub(crate) fn zip_with(self, other: Self, combine: impl Fn(T, T) -> T) -> Self {
+        Self {
+            left: combine(self.left, other.left),
+            top: combine(self.top, other.top),
+            right: combine(self.right, other.right),
+            bottom: combine(self.bottom, other.bottom),
+        }
+    }
 }
 
 impl<T: Copy + PartialOrd + Add<Output = T> + Sub<Output = T>> Rect<T> {

@@ -1,29 +1,43 @@
-//! The one list of settings. The builder, the command's flags and the bindings' names all fill it in, and what is left
-//! open gets the model's default when a detector is built.
+//! The one list of settings. The builder, the command's flags and the bindings all fill it in.
 
 use std::ffi::OsStr;
 use std::num::NonZero;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use crate::files::DEFAULT_MAX_PIXELS;
-use crate::{Decoder, Device, Error, Kernels, Loader, Model, Precision, Search};
+use crate::{Decoder, Device, Error, Face, Kernels, Loader, Model, Precision, Search};
 
-/// Declares the structure, and the setting of each field by its name.
+/// The values that the `N` of dlib's `pyramid_down<N>` may have.
+const PYRAMID_STEPS: RangeInclusive<u32> = 4..=32;
+
+/// Declares [`Settings`], together with the list of its fields' names and their parsing from text.
 macro_rules! settings {
-    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {
-        /// What a user asked for. [`DetectorBuilder`](crate::DetectorBuilder) and [`Search`] say what each means.
+    (
+        $(#[$type_doc:meta])*
+        pub struct Settings {
+            $($(#[$doc:meta])* pub $name:ident: $type:ty,)*
+        }
+    ) => {
+        $(#[$type_doc])*
         #[derive(Clone, Debug, Default)]
+        #[non_exhaustive]
         pub struct Settings {
             $($(#[$doc])* pub $name: $type,)*
         }
 
         impl Settings {
-            /// Sets the field called `name` from text, as the bindings to other languages give it.
-            pub fn set(&mut self, name: &str, text: &OsStr) -> Result<(), Error> {
-                let invalid = |cause: String| Error::InvalidInput(format!("{name} is {text:?}{cause}"));
+            /// The names that [`Settings::set`] takes, which are those of the fields.
+            pub const NAMES: &[&str] = &[$(stringify!($name)),*];
+
+            /// Sets the field called `name` from text, as a configuration file would have it.
+            ///
+            /// The values are those of the command's flags, and a switch is `true` or `false`.
+            pub fn set(&mut self, name: &str, text: impl AsRef<OsStr>) -> Result<(), Error> {
+                let text = text.as_ref();
                 match name {
-                    $(stringify!($name) => self.$name = FromText::from_text(text).map_err(invalid)?,)*
-                    _ => return Err(Error::InvalidInput(format!("there is no setting called {name:?}"))),
+                    $(stringify!($name) => self.$name = parse(name, text)?,)*
+                    _ => return Err(unknown_setting(name)),
                 }
                 Ok(())
             }
@@ -32,41 +46,108 @@ macro_rules! settings {
 }
 
 settings! {
-    /// Without one, it is the model that the weights are for.
-    model: Option<Model>,
-    weights: Option<PathBuf>,
-    /// A folder whose files, under their published names, are used as they are, whatever their hashes.
-    model_dir: Option<PathBuf>,
-    threshold: Option<f32>,
-    pyramid: Option<u32>,
-    single_scale: bool,
-    screen: bool,
-    min_face: Option<NonZero<u32>>,
-    rotations: bool,
-    max_pixels: Option<u64>,
-    /// Without one, a GPU in use decodes what it can, to the pixels of [`Decoder::Cpu`].
-    decoder: Option<Decoder>,
-    device: Option<Device>,
-    kernels: Option<Kernels>,
-    precision: Precision,
-    /// 0 is all cores.
-    threads: usize,
-    /// In megabytes.
-    gpu_memory: Option<usize>,
-    /// In a process that was forked after using CUDA, run on the CPU even if a GPU is insisted on.
-    cpu_after_fork: bool,
+    /// All that can be chosen about a [`Detector`](crate::Detector) or a
+    /// [`Recognizer`](crate::Recognizer), as one value.
+    ///
+    /// Use this where settings are kept, passed on or read from text. Where they are written out in
+    /// code, [`Detector::builder`](crate::Detector::builder) is shorter. A field that is `None`
+    /// gets its default when the detector is made.
+    ///
+    /// ```
+    /// use faceloc::{Device, Model, Settings};
+    ///
+    /// let mut settings = Settings::default();
+    /// settings.model = Some(Model::Yunet);
+    /// settings.set("device", "cuda:1")?;
+    /// assert_eq!(settings.device, Some(Device::Cuda(1)));
+    /// # Ok::<(), faceloc::Error>(())
+    /// ```
+    pub struct Settings {
+        /// The kind of detector. The default is the one that the weights are for, and without
+        /// weights [`Model::Cnn`].
+        pub model: Option<Model>,
+        /// The name of a published set of weights, or the path of a file.
+        pub weights: Option<PathBuf>,
+        /// A folder of weights under their published names. Its files are used as they are,
+        /// whatever their hashes.
+        pub model_dir: Option<PathBuf>,
+        /// The score that a face needs. The default is the model's own.
+        pub threshold: Option<f32>,
+        /// The `N` of the `pyramid_down<N>` that an MMOD model was trained with. The default is 6.
+        pub pyramid: Option<u32>,
+        /// Runs YuNet at the image's own scale alone, which gives exactly OpenCV's faces.
+        pub single_scale: bool,
+        /// Runs the CNN only where YuNet proposes a face, which is several times as fast on a CPU.
+        pub screen: bool,
+        /// Makes [`Settings::search`] scale each image for faces of this many pixels and larger.
+        pub min_face: Option<NonZero<u32>>,
+        /// Makes [`Settings::search`] also try the three quarter turns of each image.
+        pub rotations: bool,
+        /// Keeps only the faces of which each side has more pixels than this.
+        pub larger_than: Option<u32>,
+        /// Keeps only this many faces of each image, the best ones.
+        pub max_faces: Option<NonZero<usize>>,
+        /// The most pixels that an image may have after upsampling. The default is 268,435,456.
+        pub max_pixels: Option<u64>,
+        /// What decodes JPEG files. By default a GPU in use decodes the files that it can, to the
+        /// very pixels of [`Decoder::Cpu`].
+        pub decoder: Option<Decoder>,
+        /// Where to run. The default is `FACELOC_DEVICE`, or else [`Device::Auto`].
+        pub device: Option<Device>,
+        /// The kernels to insist on. The default is the fastest that work.
+        pub kernels: Option<Kernels>,
+        /// The arithmetic. [`Precision::F32`] gives dlib's boxes on every device.
+        pub precision: Precision,
+        /// The most threads to use. The default, 0, is one for each core.
+        pub threads: usize,
+        /// The most GPU memory to take beside the CUDA context, in megabytes.
+        pub gpu_memory: Option<usize>,
+        /// Runs on the CPU in a process that was forked after using CUDA, even if `device` insists
+        /// on a GPU. CUDA does not work in such a process.
+        pub cpu_after_fork: bool,
+    }
 }
 
 impl Settings {
-    /// The default settings, with these changed.
-    pub fn from_pairs<'a>(
-        pairs: impl IntoIterator<Item = (&'a str, &'a OsStr)>,
-    ) -> Result<Self, Error> {
-        let mut settings = Self::default();
-        pairs
-            .into_iter()
-            .try_for_each(|(name, text)| settings.set(name, text))?;
-        Ok(settings)
+    /// The most threads that work at once: the field `threads`, limited to the number of cores.
+    pub fn threads(&self) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        if self.threads == 0 {
+            cores
+        } else {
+            self.threads.min(cores)
+        }
+    }
+
+    /// The limit on an image's pixels: the field `max_pixels`, or else its default.
+    pub fn max_pixels(&self) -> u64 {
+        self.max_pixels.unwrap_or(DEFAULT_MAX_PIXELS)
+    }
+
+    /// The search that these settings ask for, to pass to a detector's calls. `upsample` is used
+    /// only if `min_face` is not set.
+    pub fn search(&self, upsample: u32) -> Search {
+        let search = match self.min_face {
+            Some(pixels) => Search::min_face(pixels.get()),
+            None => Search::upsample(upsample),
+        };
+        search.rotations(self.rotations)
+    }
+
+    /// A loader that opens image files within the limit on pixels.
+    pub fn loader(&self) -> Loader {
+        Loader::new().max_pixels(self.max_pixels())
+    }
+
+    /// Drops the faces that `larger_than` and `max_faces` leave out. `faces` has the best first.
+    pub(crate) fn select(&self, mut faces: Vec<Face>) -> Vec<Face> {
+        if let Some(pixels) = self.larger_than {
+            faces.retain(|face| face.shorter_side() > pixels);
+        }
+        if let Some(most) = self.max_faces {
+            faces.truncate(most.get());
+        }
+        faces
     }
 
     /// Refuses the values that make no sense for any model.
@@ -74,9 +155,13 @@ impl Settings {
         if self.threshold.is_some_and(f32::is_nan) {
             return Err(Error::InvalidInput("the threshold is not a number".into()));
         }
-        if let Some(steps) = self.pyramid.filter(|steps| !(4..=32).contains(steps)) {
+        if let Some(steps) = self.pyramid
+            && !PYRAMID_STEPS.contains(&steps)
+        {
             return Err(Error::InvalidInput(format!(
-                "the pyramid's N is {steps}, and has to be from 4 to 32"
+                "the pyramid's N is {steps}, and has to be from {} to {}",
+                PYRAMID_STEPS.start(),
+                PYRAMID_STEPS.end()
             )));
         }
         Ok(())
@@ -94,37 +179,19 @@ impl Settings {
             "{name} is for the {owner} model, and this is {model}"
         )))
     }
-
-    /// The most threads that work at once.
-    pub fn threads(&self) -> usize {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        if self.threads == 0 {
-            cores
-        } else {
-            self.threads.min(cores)
-        }
-    }
-
-    pub fn max_pixels(&self) -> u64 {
-        self.max_pixels.unwrap_or(DEFAULT_MAX_PIXELS)
-    }
-
-    /// `upsample` counts only where no smallest face is set.
-    pub fn search(&self, upsample: u32) -> Search {
-        let scale = self.min_face.map_or(Search::upsample(upsample), |pixels| {
-            Search::min_face(pixels.get())
-        });
-        scale.rotations(self.rotations)
-    }
-
-    /// Opens image files within the limit on pixels.
-    pub fn loader(&self) -> Loader {
-        Loader::new().max_pixels(self.max_pixels())
-    }
 }
 
-/// The error goes on from "NAME is TEXT".
+fn unknown_setting(name: &str) -> Error {
+    Error::InvalidInput(format!("there is no setting called {name:?}"))
+}
+
+fn parse<T: FromText>(name: &str, text: &OsStr) -> Result<T, Error> {
+    T::from_text(text).map_err(|reason| Error::InvalidInput(format!("{name} is {text:?}{reason}")))
+}
+
+/// The type of a setting, which can be read from text.
 trait FromText: Sized {
+    /// An error is the end of a message that begins with "NAME is TEXT".
     fn from_text(text: &OsStr) -> Result<Self, String>;
 }
 
@@ -140,7 +207,8 @@ impl<T: FromText> FromText for Option<T> {
     }
 }
 
-macro_rules! parsed {
+/// Implements [`FromText`] for types that have `FromStr`. `$explain` words their error.
+macro_rules! from_text_by_parsing {
     ($($type:ty),* => $explain:expr) => {$(
         impl FromText for $type {
             fn from_text(text: &OsStr) -> Result<Self, String> {
@@ -150,5 +218,28 @@ macro_rules! parsed {
     )*};
 }
 
-parsed!(bool, f32, Model, Decoder, Device, Kernels, Precision => |error| format!(": {error}"));
-parsed!(u32, u64, usize, NonZero<u32> => |_| ", and has to be a positive whole number".into());
+from_text_by_parsing!(
+    bool, f32, Model, Decoder, Device, Kernels, Precision => |error| format!(": {error}")
+);
+from_text_by_parsing!(
+    u32, u64, usize, NonZero<u32>, NonZero<usize>
+        => |_| ", and has to be a positive whole number".into()
+);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_name_or_value_is_named_in_the_error() {
+        let message = |name, text| Settings::default().set(name, text).unwrap_err().to_string();
+        assert_eq!(
+            message("color", "1"),
+            r#"there is no setting called "color""#
+        );
+        assert_eq!(
+            message("max_faces", "0"),
+            r#"max_faces is "0", and has to be a positive whole number"#
+        );
+    }
+}

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use faceloc::{AsImage, ChannelOrder, Detector, ImageView, Loader, runtime};
+use faceloc::internal::runtime;
+use faceloc::{AsImage, ChannelOrder, Detector, ImageView, Loader};
 use image::{RgbImage, imageops};
 use serde::{Deserialize, Serialize};
 

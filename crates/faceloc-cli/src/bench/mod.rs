@@ -9,7 +9,8 @@ use std::ffi::OsString;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use faceloc::{Backend, runtime, weights};
+use faceloc::Backend;
+use faceloc::internal::{runtime, weights};
 use measure::Measured;
 
 use crate::args::{BenchArgs, ModelArgs};

@@ -4,9 +4,9 @@
 //! however many there are.
 
 use anyhow::Result;
-use faceloc::described::Described;
+use faceloc::DescribedFace;
 use faceloc::files::{Delay, Frame};
-use faceloc::track::Outline;
+use faceloc::internal::Outline;
 use faceloc::{Face, Tracker};
 
 use super::cover::Sightings;
@@ -86,18 +86,17 @@ fn shown_seconds(delay: Delay) -> f64 {
 }
 
 /// Gives the faces of the next frame their tracks.
-pub fn followed(tracker: &mut Tracker, faces: Vec<Face>, time: f64) -> Vec<Described> {
+pub fn followed(tracker: &mut Tracker, faces: Vec<Face>, time: f64) -> Vec<DescribedFace> {
     let outline = |face: &Face| Outline {
-        edges: face.unclipped.map(f64::from),
+        rect: face.unclipped.map(f64::from),
         keypoints: None,
     };
     let mut outlines: Vec<Outline> = faces.iter().map(outline).collect();
-    let tracks = tracker.follow_outlines(&mut outlines, time);
-    let described = |(face, track)| Described {
-        face,
-        landmarks: None,
-        encoding: None,
-        track: Some(track),
+    let tracks = faceloc::internal::follow_outlines(tracker, &mut outlines, time);
+    let described = |(face, track)| {
+        let mut described = DescribedFace::from(face);
+        described.track = Some(track);
+        described
     };
     faces.into_iter().zip(tracks).map(described).collect()
 }

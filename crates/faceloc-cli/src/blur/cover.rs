@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use faceloc::described::Described;
+use faceloc::DescribedFace;
 
 use super::hide::Edges;
 
@@ -43,11 +43,11 @@ impl Sighting {
 }
 
 impl Sightings {
-    pub fn add_frame(&mut self, time: f64, faces: &[Described]) {
-        for Described { face, track, .. } in faces {
+    pub fn add_frame(&mut self, time: f64, faces: &[DescribedFace]) {
+        for DescribedFace { face, track, .. } in faces {
             let sighting = Sighting {
                 frame: self.times.len(),
-                edges: face.unclipped,
+                edges: super::looking::edges_of(face),
             };
             self.tracks
                 .entry(track.expect("a frame's faces have tracks"))

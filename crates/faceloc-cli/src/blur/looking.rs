@@ -90,16 +90,11 @@ impl Looking<'_> {
 
         let mut faces = self.at_each_scale(&joined, None)?;
         for face in &mut faces {
-            face.unclipped[0] -= quarter as f32;
-            face.unclipped[2] -= quarter as f32;
+            face.unclipped = face.unclipped.shifted(-(quarter as f32), 0.0);
         }
         // A face that is more than its own width from the seam was searched with all that is round it.
-        faces.retain(
-            |&Face {
-                 unclipped: [left, _, right, _],
-                 ..
-             }| left.max(-right) < right - left,
-        );
+        faces
+            .retain(|face| face.unclipped.left.max(-face.unclipped.right) < face.unclipped.width());
         Ok(faces)
     }
 
@@ -124,8 +119,9 @@ impl Looking<'_> {
 
         let mut faces = self.at_each_scale(&square, None)?;
         for face in &mut faces {
-            face.unclipped =
-                std::array::from_fn(|edge| face.unclipped[edge] / scales[edge % 2] as f32);
+            face.unclipped = face
+                .unclipped
+                .map_axes(|x| x / scales[0] as f32, |y| y / scales[1] as f32);
         }
         Ok(faces)
     }
@@ -134,7 +130,7 @@ impl Looking<'_> {
         for face in more {
             if !faces
                 .iter()
-                .any(|known| self.hiding.covers(known.unclipped, face.unclipped))
+                .any(|known| self.hiding.covers(edges_of(known), edges_of(&face)))
             {
                 faces.push(face);
             }
@@ -142,8 +138,14 @@ impl Looking<'_> {
     }
 }
 
+/// Left, top, right and bottom of the unclipped box.
+pub fn edges_of(face: &Face) -> [f32; 4] {
+    let rect = face.unclipped;
+    [rect.left, rect.top, rect.right, rect.bottom]
+}
+
 fn is_erased(face: &Face, alpha: &GrayImage) -> bool {
-    let [left, top, right, bottom] = face.unclipped.map(|edge| edge as u32);
+    let [left, top, right, bottom] = edges_of(face).map(|edge| edge as u32);
     let columns = left..right.min(alpha.width());
     (top..bottom.min(alpha.height())).all(|y| columns.clone().all(|x| alpha[(x, y)][0] == 0))
 }

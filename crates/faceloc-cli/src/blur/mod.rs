@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use faceloc::described::Wanted;
+use faceloc::Details;
 use faceloc::{Detector, Model};
 use hide::Hiding;
 use targets::Targets;
@@ -48,7 +48,7 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
         },
         upsample: args.upsample,
     });
-    let mut searcher = Searcher::new(detector(args)?, args.upsample, false, Wanted::default());
+    let mut searcher = Searcher::new(detector(args)?, args.upsample, false, Details::default());
     searcher.loader = searcher.loader.quiet_about_more_images();
     searcher.saver = Some(blurrer.clone());
     searcher.reading.is_for_hiding = true;
@@ -65,14 +65,14 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
 
 fn detector(args: &BlurArgs) -> Result<Detector> {
     let mut settings = args.settings();
-    if faceloc::weights::load(&settings)?.kind == Model::Yunet {
+    if faceloc::internal::weights::load(&settings)?.kind == Model::Yunet {
         let threshold = *settings.threshold.get_or_insert(YUNET_THRESHOLD);
         ensure!(
             threshold < 1.0,
             "no face reaches a --threshold of {threshold}: yunet's scores are from 0 to 1"
         );
     }
-    Ok(crate::settings::detector(&settings, Wanted::default())?)
+    Ok(crate::settings::detector(&settings, Details::default())?)
 }
 
 impl Saver for Blurrer {

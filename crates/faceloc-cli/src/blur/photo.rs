@@ -4,8 +4,8 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use faceloc::described::Photo;
 use faceloc::files::{Contents, Page, Raster, Resolution};
+use faceloc::internal::Photo;
 use faceloc::saving::Replacement;
 use faceloc::{Face, ImageFile};
 use image::RgbImage;
@@ -113,7 +113,7 @@ fn loss(contents: Contents) -> Option<String> {
 }
 
 fn boxes_of(faces: &[Face]) -> Vec<Edges> {
-    faces.iter().map(|face| face.unclipped).collect()
+    faces.iter().map(super::looking::edges_of).collect()
 }
 
 impl PhotoCopy<'_> {

@@ -5,7 +5,7 @@ mod rows;
 mod voting;
 
 use anyhow::Result;
-use faceloc::settings::Settings;
+use faceloc::Settings;
 use rows::Rows;
 
 use crate::args::ClusterArgs;
@@ -19,11 +19,9 @@ pub fn run(args: &ClusterArgs) -> Result<Outcome> {
     let text = RowText::read(&args.rows)?;
     let rows = Rows::parse(&text)?;
 
-    let threads = Settings {
-        threads: usize::try_from(args.cpus).unwrap_or(0),
-        ..Settings::default()
-    }
-    .threads();
+    let mut settings = Settings::default();
+    settings.threads = usize::try_from(args.cpus).unwrap_or(0);
+    let threads = settings.threads();
     let people = voting::people(&neighbours::find(
         &rows.encodings,
         args.tolerance as f32,

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
+use faceloc::DescribedFace;
 use faceloc::Tracker;
-use faceloc::described::Described;
-use faceloc::track::{MOST_MISSING_SECONDS, Outline};
+use faceloc::internal::{MOST_MISSING_SECONDS, Outline};
 use serde::Deserialize;
 
 use super::stamps::Stamp;
@@ -71,7 +71,12 @@ impl StoredFrame {
         let json: JsonFrame = serde_json::from_slice(row.text)?;
         let faces = json.faces.unwrap_or_default();
         let outline = |face: &JsonFace| Outline {
-            edges: [face.left, face.top, face.right, face.bottom],
+            rect: faceloc::Rect {
+                left: face.left,
+                top: face.top,
+                right: face.right,
+                bottom: face.bottom,
+            },
             keypoints: face.keypoints,
         };
         let geometry = Geometry {
@@ -96,7 +101,7 @@ impl StoredFrame {
     }
 
     /// Takes the boxes of the same faces as a new search has found them.
-    pub fn with_found(mut self, faces: &[Described]) -> Self {
+    pub fn with_found(mut self, faces: &[DescribedFace]) -> Self {
         // Another device may find a face more or less.
         if faces.len() == self.outlines.len() {
             self.outlines = faces
@@ -112,7 +117,7 @@ impl StoredFrame {
         if self.cut {
             tracker.cut();
         }
-        tracker.restore(&self.outlines, &self.tracks, self.time);
+        faceloc::internal::restore_tracks(tracker, &self.outlines, &self.tracks, self.time);
     }
 }
 

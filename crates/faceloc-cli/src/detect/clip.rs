@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
+use faceloc::DescribedFace;
 use faceloc::Tracker;
-use faceloc::described::Described;
 use image::RgbImage;
 
 use super::begun::{Begun, Geometry, StoredFrame};
@@ -77,7 +77,7 @@ impl Reading {
 }
 
 /// Gives the faces of the next frame their tracks.
-pub fn follow(tracker: &mut Tracker, moment: Moment, faces: &mut [Described]) {
+pub fn follow(tracker: &mut Tracker, moment: Moment, faces: &mut [DescribedFace]) {
     // A video that is searched for hiding may be read from its start more than once.
     if moment.cut || moment.frame == 0 {
         tracker.cut();
@@ -96,7 +96,7 @@ pub fn follow(tracker: &mut Tracker, moment: Moment, faces: &mut [Described]) {
 }
 
 impl Clip {
-    pub fn follow(&self, moment: Moment, faces: &mut [Described]) {
+    pub fn follow(&self, moment: Moment, faces: &mut [DescribedFace]) {
         let Following { tracker, stored } = &mut *self
             .following
             .lock()

@@ -1,6 +1,6 @@
 //! Draws a face's box, score and points.
 
-use faceloc::described::Described;
+use faceloc::DescribedFace;
 use font8x8::legacy::BASIC_LEGACY;
 use image::{Rgb, RgbImage};
 
@@ -9,9 +9,9 @@ const BLACK: Rgb<u8> = Rgb([0, 0, 0]);
 
 pub fn face(
     image: &mut RgbImage,
-    Described {
+    DescribedFace {
         face, landmarks, ..
-    }: &Described,
+    }: &DescribedFace,
 ) {
     let [top, right, bottom, left] = [face.top, face.right, face.bottom, face.left].map(i64::from);
     // Lines and letters grow with the box, so that they can be read on a large photo and do not hide a small face.

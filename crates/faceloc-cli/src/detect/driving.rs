@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use faceloc::pipeline::{self, Budget, Panic, Pipeline};
+use faceloc::internal::pipeline::{self, MemoryBudget, Panic, Pipeline};
 
 use super::earlier::Earlier;
 use super::inputs::Inputs;
@@ -33,10 +33,10 @@ pub fn search_after(
     pipeline::quiet_decoder_panics();
     let steps = Steps::new(inputs.clone().walk(), earlier, searcher);
     let workers = searcher.detector.workers();
-    let budget = Budget::for_workers(searcher.detector.settings().threads());
+    let budget = MemoryBudget::for_workers(searcher.detector.settings().threads());
     let mut results = Pipeline::start(steps, searcher.clone(), workers, budget)
         .context("cannot start threads")?;
-    let mut progress = Progress::start(inputs, results.turns());
+    let mut progress = Progress::start(inputs, results.retry_gate());
     let taken = results.try_for_each(|(step, result)| {
         let Some(mut row) = row_of(step, result, &mut progress)? else {
             return Ok(());

@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use faceloc::files::{has_image_ending, starts_like_an_image};
-use faceloc::pipeline::{Source, Turns};
+use faceloc::internal::pipeline::{RetryGate, Source};
 
 use super::inputs::{Input, Videos};
 use super::marked;
@@ -64,13 +64,13 @@ pub struct Folder {
 impl Source for Folder {
     type Item = Input;
 
-    fn next(&mut self, turns: &Turns) -> Option<Input> {
+    fn next(&mut self, gate: &RetryGate) -> Option<Input> {
         if let Some(root) = self.root.take() {
-            return Some(self.enter(root, turns));
+            return Some(self.enter(root, gate));
         }
         loop {
             let (path, kind) = self.waiting.pop()?;
-            if let Some(input) = self.visit(path, kind, turns) {
+            if let Some(input) = self.visit(path, kind, gate) {
                 return Some(input);
             }
         }
@@ -89,8 +89,8 @@ impl Folder {
         }
     }
 
-    fn enter(&mut self, folder: PathBuf, turns: &Turns) -> Input {
-        match turns.attempt_io(|| list(&folder)) {
+    fn enter(&mut self, folder: PathBuf, gate: &RetryGate) -> Input {
+        match gate.attempt_io(|| list(&folder)) {
             Ok(entries) => {
                 self.waiting.extend(entries.into_iter().rev());
                 Input::Folder(folder)
@@ -100,7 +100,7 @@ impl Folder {
     }
 
     /// `None` for an entry that is left out.
-    fn visit(&mut self, path: PathBuf, own_kind: FileType, turns: &Turns) -> Option<Input> {
+    fn visit(&mut self, path: PathBuf, own_kind: FileType, gate: &RetryGate) -> Option<Input> {
         if is_left_out(&path) {
             return None;
         }
@@ -118,14 +118,14 @@ impl Folder {
             let is_repeat = own_kind.is_symlink() && !self.note_link(&path);
             let is_output =
                 self.outputs.copies.is_some() && path.real().ok() == self.outputs.copies;
-            return (!is_repeat && !is_output).then(|| self.enter(path, turns));
+            return (!is_repeat && !is_output).then(|| self.enter(path, gate));
         }
-        match self.is_saved_picture(&path, turns) {
+        match self.is_saved_picture(&path, gate) {
             Ok(true) => None,
             Ok(false) if self.videos == Videos::All && is_video_in_folder(&path) => {
                 Some(Input::Video(path))
             }
-            Ok(false) => Some(classify(path, kind, turns)),
+            Ok(false) => Some(classify(path, kind, gate)),
             Err(error) => Some(unreadable(path, &error)),
         }
     }
@@ -150,7 +150,7 @@ impl Folder {
         true
     }
 
-    fn is_saved_picture(&self, path: &Path, turns: &Turns) -> io::Result<bool> {
+    fn is_saved_picture(&self, path: &Path, gate: &RetryGate) -> io::Result<bool> {
         let is_in_output = |real: PathBuf| {
             self.outputs
                 .pictures
@@ -160,7 +160,7 @@ impl Folder {
         if self.outputs.pictures.is_empty() || !path.real().is_ok_and(is_in_output) {
             return Ok(false);
         }
-        turns.attempt_io(|| marked::is_ours(path))
+        gate.attempt_io(|| marked::is_ours(path))
     }
 }
 
@@ -205,14 +205,14 @@ fn unreadable(path: PathBuf, error: &io::Error) -> Input {
     Input::Unreadable(path, error.into())
 }
 
-fn classify(path: PathBuf, kind: FileType, turns: &Turns) -> Input {
+fn classify(path: PathBuf, kind: FileType, gate: &RetryGate) -> Input {
     if has_image_ending(&path) {
         return Input::Image(path);
     }
     if !kind.is_file() || is_mjpeg(&path) {
         return Input::Other(path);
     }
-    match turns.attempt_io(|| head::read(&path, 64)) {
+    match gate.attempt_io(|| head::read(&path, 64)) {
         Ok(head) if starts_like_an_image(&head) => Input::Image(path),
         Ok(_) => Input::Other(path),
         Err(error) => unreadable(path, &error),

@@ -106,7 +106,12 @@ impl Framing {
 
     /// The face is in the middle and at the same scale, even if the image's edge cuts it.
     pub fn sized_crop(face: &Face, margin: Margin, size: (u32, u32)) -> Self {
-        let [left, top, right, bottom] = face.unclipped.map(f64::from);
+        let faceloc::Rect {
+            left,
+            top,
+            right,
+            bottom,
+        } = face.unclipped.map(f64::from);
         let window = Window::between([left, top], [right, bottom]).widened(margin);
         let size = unturned(size, face.quarter_turns);
         let scale = window.scale_for(size.map(f64::from));

@@ -6,7 +6,7 @@ use crate::args::DetectArgs;
 
 /// `None` where small faces are not wanted, or the model is not one for faces.
 pub fn about_small_faces(args: &DetectArgs, detector: &Detector) -> Option<String> {
-    let is_published = faceloc::weights::sets()
+    let is_published = faceloc::internal::weights::sets()
         .iter()
         .any(|set| set.sha256 == detector.weights_sha256());
     if args.larger_than.is_some() || !is_published {

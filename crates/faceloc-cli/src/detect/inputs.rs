@@ -5,7 +5,7 @@ use std::iter::once;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use faceloc::pipeline::{Source, Turns};
+use faceloc::internal::pipeline::{RetryGate, Source};
 
 use super::Failure;
 use super::folder::{Folder, Outputs};
@@ -153,17 +153,17 @@ impl Inputs {
 impl Walk {
     /// All of it, for a caller that runs nothing beside it.
     pub fn all(mut self) -> impl Iterator<Item = Input> {
-        let turns = Turns::default();
-        std::iter::from_fn(move || self.next(&turns))
+        let gate = RetryGate::default();
+        std::iter::from_fn(move || self.next(&gate))
     }
 }
 
 impl Source for Walk {
     type Item = Input;
 
-    fn next(&mut self, turns: &Turns) -> Option<Input> {
+    fn next(&mut self, gate: &RetryGate) -> Option<Input> {
         loop {
-            if let Some(input) = self.folder.as_mut().and_then(|folder| folder.next(turns)) {
+            if let Some(input) = self.folder.as_mut().and_then(|folder| folder.next(gate)) {
                 return Some(input);
             }
             match self.named.next()? {

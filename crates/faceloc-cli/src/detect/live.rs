@@ -3,7 +3,7 @@
 
 use anyhow::{Context, Result};
 use faceloc::Tracker;
-use faceloc::pipeline::Budget;
+use faceloc::internal::pipeline::MemoryBudget;
 
 use super::clip::follow;
 use super::periods::Periods;
@@ -37,7 +37,7 @@ pub fn search(
     let mut tracker = Tracker::new().smooth(reading.smooth);
     let mut periods = Periods::new(reading.every);
     let mut last_shot = None;
-    let budget = Budget::for_workers(1);
+    let budget = MemoryBudget::for_workers(1);
     loop {
         let frame = match frames.next() {
             Ok(Some(frame)) => frame,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use faceloc::is_shortage;
+use faceloc::internal::is_shortage;
 use faceloc::saving::Replacement;
 use sha2::{Digest, Sha256};
 

@@ -45,8 +45,8 @@ use std::sync::Arc;
 use anyhow::Result;
 pub use driving::search_all;
 use extras::ExtrasSaver;
-use faceloc::described::Described;
-use faceloc::pipeline::Turns;
+use faceloc::DescribedFace;
+use faceloc::internal::pipeline::RetryGate;
 pub use inputs::{Input, Inputs, Videos};
 pub use moment::Moment;
 use output::{Output, Run};
@@ -81,7 +81,7 @@ pub struct Found {
     pub height: u32,
     /// The EXIF number of the turn that made it upright.
     pub orientation: u8,
-    pub faces: Vec<Described>,
+    pub faces: Vec<DescribedFace>,
     pub warning: Option<String>,
     pub saved: Saved,
     /// Why its pictures or its sidecar are missing.
@@ -96,7 +96,7 @@ pub struct Failure {
 }
 
 impl Found {
-    fn new((width, height): (u32, u32), faces: Vec<Described>) -> Self {
+    fn new((width, height): (u32, u32), faces: Vec<DescribedFace>) -> Self {
         let saved = Saved::default();
         Self {
             width,
@@ -151,6 +151,10 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     let pictures = Pictures::new(args, &inputs)?.map(Arc::new);
     let survey = args.update.then(|| Survey::of(&inputs)).transpose()?;
     let detector = crate::settings::detector(&args.settings(), args.wanted())?;
+    if args.aligned {
+        let aligning = faceloc::Details::default().landmarks(faceloc::Landmarks::Small);
+        detector.recognizer().prepare(aligning)?;
+    }
     let run = Run {
         args,
         format,
@@ -206,7 +210,7 @@ fn search_stream(
     searcher: &Searcher,
     output: &mut Output,
 ) -> Result<Progress> {
-    let mut progress = Progress::start(inputs, Turns::default());
+    let mut progress = Progress::start(inputs, RetryGate::default());
     let mut take = |row: Row| output.write(&row).map(|()| progress.report(&row));
     let searched = match live {
         Some(stream) => live::search(stream, searcher, take),

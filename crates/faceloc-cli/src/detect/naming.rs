@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use faceloc::described::Photo;
+use faceloc::internal::Photo;
 
 use super::marked::{self, Source};
 use crate::names::{contained, place};

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
-use faceloc::described::{Described, Photo};
+use faceloc::DescribedFace;
+use faceloc::internal::Photo;
 use faceloc::{Face, Landmarks, Recognizer};
 use image::RgbImage;
 
@@ -316,7 +317,7 @@ impl Pictures {
             .earlier_crops
             .take(&stem)
             .with_context(|| cannot_save(&stem))?;
-        for (number, Described { face, .. }) in (1..).zip(searched.faces) {
+        for (number, DescribedFace { face, .. }) in (1..).zip(searched.faces) {
             let path = crop_path(&stem, number, self.ending);
             let crop = self.crop(
                 searched.photo.image()?,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use faceloc::files::starts_like_an_image;
-use faceloc::pipeline::{self, Budget};
+use faceloc::internal::pipeline::{self, MemoryBudget};
 
 use super::search::Searcher;
 use super::{Failure, Origin, Row};
@@ -41,7 +41,7 @@ pub fn search(searcher: &Searcher) -> Result<Row> {
         searcher.in_file(
             &origin.path,
             searcher.loader.open_reader(stdin, &origin.path),
-            &Budget::for_workers(1),
+            &MemoryBudget::for_workers(1),
         )?
     };
     Ok(Row {

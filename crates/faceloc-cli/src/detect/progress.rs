@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use faceloc::Backend;
-use faceloc::pipeline::{Source, Turns};
+use faceloc::internal::pipeline::{RetryGate, Source};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use log::Level;
 
@@ -43,7 +43,7 @@ fn plural(count: u64) -> &'static str {
 }
 
 /// Shows a bar. It moves with each image even if its threads cannot start.
-fn show_bar(inputs: Inputs, turns: Turns) -> ProgressBar {
+fn show_bar(inputs: Inputs, gate: RetryGate) -> ProgressBar {
     let bar =
         ProgressBar::no_length().with_style(style("{spinner} {pos} images, {rate} a second{msg}"));
     terminal::show(Some(bar.clone()));
@@ -58,16 +58,16 @@ fn show_bar(inputs: Inputs, turns: Turns) -> ProgressBar {
     });
     if !inputs.reads_stdin() {
         let counting = bar.clone();
-        let _ = thread::Builder::new().spawn(move || count_inputs(inputs, &turns, &counting));
+        let _ = thread::Builder::new().spawn(move || count_inputs(inputs, &gate, &counting));
     }
     bar
 }
 
 /// The total comes from a second walk, so the first need neither wait for it nor hold all the paths.
-fn count_inputs(inputs: Inputs, turns: &Turns, bar: &ProgressBar) {
+fn count_inputs(inputs: Inputs, gate: &RetryGate, bar: &ProgressBar) {
     let mut walk = inputs.walk();
     let mut total = 0;
-    while let Some(input) = walk.next(turns) {
+    while let Some(input) = walk.next(gate) {
         total += u64::from(matches!(
             input,
             Input::Image(_) | Input::Video(_) | Input::Unreadable(..)
@@ -80,10 +80,10 @@ fn count_inputs(inputs: Inputs, turns: &Turns, bar: &ProgressBar) {
 }
 
 impl Progress {
-    pub fn start(inputs: Inputs, turns: Turns) -> Self {
+    pub fn start(inputs: Inputs, gate: RetryGate) -> Self {
         let is_watched = io::stderr().is_terminal() && log::log_enabled!(Level::Info);
         let bar = if is_watched {
-            show_bar(inputs, turns)
+            show_bar(inputs, gate)
         } else {
             ProgressBar::hidden()
         };

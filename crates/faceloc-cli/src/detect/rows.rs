@@ -6,7 +6,7 @@ use std::iter::once;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use faceloc::described::Described;
+use faceloc::DescribedFace;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::inputs::path_from;
@@ -57,7 +57,7 @@ enum JsonResult<'a> {
 #[derive(Serialize)]
 struct JsonFace<'a> {
     #[serde(flatten)]
-    face: &'a Described,
+    face: &'a DescribedFace,
     #[serde(flatten)]
     crop: Option<PictureName<'a>>,
 }
@@ -187,7 +187,7 @@ impl Style {
         let mut writer = csv::WriterBuilder::new()
             .quote_style(quoting)
             .from_writer(Vec::new());
-        for Described { face, track, .. } in result.iter().flat_map(|found| &found.faces) {
+        for DescribedFace { face, track, .. } in result.iter().flat_map(|found| &found.faces) {
             // With `./` in front, a relative path still names its file.
             let mut fields = vec![self.text(path.as_os_str(), "./")];
             fields.extend(

@@ -6,8 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use faceloc::described::{Described, Photo, Wanted};
-use faceloc::pipeline::{Budget, Work};
+use faceloc::internal::Photo;
+use faceloc::internal::pipeline::{MemoryBudget, Work};
+use faceloc::{DescribedFace, Details};
 use faceloc::{Detector, Error, ImageFile, Loader, Search};
 use image::RgbImage;
 
@@ -25,7 +26,7 @@ pub struct Searcher {
     pub loader: Loader,
     pub reading: Reading,
     pub search: Box<Scaling>,
-    pub wanted: Wanted,
+    pub wanted: Details,
     pub saver: Option<Arc<dyn Saver>>,
 }
 
@@ -48,7 +49,7 @@ pub struct Searched<'a, 'p> {
     pub path: &'a Path,
     pub frame: Option<u64>,
     pub photo: &'a mut Photo<'p>,
-    pub faces: &'a [Described],
+    pub faces: &'a [DescribedFace],
     pub detector: &'a Detector,
     pub saved: &'a mut Saved,
 }
@@ -64,7 +65,7 @@ impl Work<Step> for Searcher {
     /// costs one row.
     type Output = Result<Done>;
 
-    fn run(&self, step: &Step, budget: &Budget) -> Self::Output {
+    fn run(&self, step: &Step, budget: &MemoryBudget) -> Self::Output {
         let found = match step {
             Step::Search(origin) => {
                 self.in_file(&origin.path, self.loader.open(&origin.path), budget)
@@ -86,7 +87,7 @@ impl Searcher {
         detector: Detector,
         upsample: u32,
         ignore_orientation: bool,
-        wanted: Wanted,
+        wanted: Details,
     ) -> Self {
         let settings = detector.settings();
         let search = settings.search(upsample);
@@ -111,7 +112,7 @@ impl Searcher {
         &self,
         path: &Path,
         file: Result<ImageFile, Error>,
-        budget: &Budget,
+        budget: &MemoryBudget,
     ) -> Result<Result<Found, Failure>> {
         settled(|| {
             let file = file?;
@@ -136,7 +137,7 @@ impl Searcher {
         path: &Path,
         frame: u64,
         image: &mut RgbImage,
-        budget: &Budget,
+        budget: &MemoryBudget,
     ) -> Result<Result<Found, Failure>> {
         settled(|| {
             let search = (self.search)(None);
@@ -153,7 +154,7 @@ impl Searcher {
         })
     }
 
-    fn in_frame(&self, shot: &Shot, budget: &Budget) -> Result<Result<Found, Failure>> {
+    fn in_frame(&self, shot: &Shot, budget: &MemoryBudget) -> Result<Result<Found, Failure>> {
         let mut image = shot.image();
         if shot.is_replay {
             return self.boxes_in(&mut image, budget);
@@ -166,17 +167,17 @@ impl Searcher {
     }
 
     /// Describes no face and saves nothing. The `image` is emptied once it is searched.
-    fn boxes_in(&self, image: &mut RgbImage, budget: &Budget) -> Result<Result<Found, Failure>> {
+    fn boxes_in(
+        &self,
+        image: &mut RgbImage,
+        budget: &MemoryBudget,
+    ) -> Result<Result<Found, Failure>> {
         settled(|| {
             let search = (self.search)(None);
             let size = image.dimensions();
             let _held = budget.take(self.detector.frame_bytes(size, search));
-            let wanted = Wanted {
-                landmarks: None,
-                encodings: false,
-                ..self.wanted
-            };
-            let faces = Photo::Pixels(image).describe(&self.detector, search, wanted)?;
+            let faces =
+                Photo::Pixels(image).describe(&self.detector, search, Details::default())?;
             *image = RgbImage::default();
             Ok(Found::new(size, faces))
         })
@@ -227,7 +228,7 @@ impl From<&io::Error> for Failure {
     fn from(error: &io::Error) -> Self {
         Self {
             cause: error.to_string(),
-            is_shortage: faceloc::is_shortage(error),
+            is_shortage: faceloc::internal::is_shortage(error),
         }
     }
 }
@@ -285,7 +286,9 @@ impl Failure {
         }
         Self {
             cause: crate::with_causes(error),
-            is_shortage: error.downcast_ref().is_some_and(faceloc::is_shortage),
+            is_shortage: error
+                .downcast_ref()
+                .is_some_and(faceloc::internal::is_shortage),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use faceloc::pipeline::{Source, Turns};
+use faceloc::internal::pipeline::{RetryGate, Source};
 
 use super::clip::{Reading, Shot, Shots};
 use super::earlier::Earlier;
@@ -104,12 +104,12 @@ fn stamped(path: PathBuf) -> Origin {
 impl Source for Steps {
     type Item = Step;
 
-    fn next(&mut self, turns: &Turns) -> Option<Step> {
+    fn next(&mut self, gate: &RetryGate) -> Option<Step> {
         loop {
             if let Some(step) = self.next_of_video() {
                 return Some(step);
             }
-            let input = self.walk.next(turns)?;
+            let input = self.walk.next(gate)?;
             match &input {
                 Input::Other(path) | Input::Folder(path) => self.earlier.needs_no_row(path),
                 Input::Image(path) | Input::Video(path) | Input::Unreadable(path, _) => {

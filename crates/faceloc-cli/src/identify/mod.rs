@@ -10,7 +10,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
-use faceloc::described::{Described, Wanted};
+use faceloc::{DescribedFace, Details};
 use faceloc::{ImageFile, Model, Search};
 use gallery::{Gallery, Match};
 use lines::Lines;
@@ -77,10 +77,7 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
 }
 
 fn searcher(args: &IdentifyArgs) -> Result<Searcher> {
-    let wanted = Wanted {
-        encodings: true,
-        ..Wanted::default()
-    };
+    let wanted = Details::default().encodings(true);
     let detector = crate::settings::detector(&args.settings(), wanted)?;
     let is_scale_given = args.upsample.is_some() || args.search.min_face.is_some();
     let is_cnn = detector.settings().model == Some(Model::Cnn);
@@ -126,7 +123,7 @@ impl Identifier {
     }
 
     /// An entry for each face of a photo.
-    fn matches(&self, faces: &[Described]) -> Vec<Option<Match<'_>>> {
+    fn matches(&self, faces: &[DescribedFace]) -> Vec<Option<Match<'_>>> {
         let encodings: Vec<_> = faces
             .iter()
             .filter_map(|face| face.encoding.as_ref())

@@ -1,54 +1,63 @@
-//! Runs work on the items of a source, on many threads, and gives the results in the source's order. Only a bounded
-//! number of items is on its way at any time. Not a public API: it may change in any release.
+//! Runs work on the items of a source, on many threads, and gives the results in the source's
+//! order. Only a bounded number of items is under way at any time.
+//!
+//! A feeder thread takes items from the source. For each it makes a channel that will carry the
+//! result, and sends one end to the workers with the item, and the other end to the reader. The
+//! reader waits on those channels in order.
 
 mod budget;
 mod panics;
-mod turns;
+mod retry;
 
 use std::io;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-pub use budget::{Budget, Held};
+pub use budget::{MemoryBudget, Reservation};
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
 pub use panics::{Panic, quiet_decoder_panics};
-pub use turns::Turns;
+pub use retry::RetryGate;
 
-/// Results for each worker that may wait behind a slow item.
+/// How many results, for each worker, may wait behind an item that is slow.
 pub const AHEAD_PER_WORKER: usize = 16;
 
-/// Where items come from. It has a thread of its own, so it may block for as long as it likes.
+/// Where items come from. A source has a thread of its own, so it may block for any time.
 pub trait Source: Send + 'static {
-    /// A path, say, or a frame.
+    /// What is worked on, such as a path or a frame.
     type Item: Send + 'static;
 
-    /// The next item, or `None` at the end. A step that opens a file should go through `turns`.
-    fn next(&mut self, turns: &Turns) -> Option<Self::Item>;
+    /// The next item, or `None` at the end. A step that opens a file should go through `gate`.
+    fn next(&mut self, gate: &RetryGate) -> Option<Self::Item>;
 }
 
 /// What is done with each item, by many threads at once.
 pub trait Work<Item>: Send + Sync + 'static {
-    /// What an item comes to, failures included.
+    /// The result for one item, which may be a failure.
     type Output: Send + 'static;
 
-    /// Does one item. Once it knows how much memory that needs, it takes it from `budget`, at most once.
-    fn run(&self, item: &Item, budget: &Budget) -> Self::Output;
+    /// Works on one item. Once it knows how much memory that needs, it takes that from `budget`. It
+    /// must not take twice, since the second could wait for ever.
+    fn run(&self, item: &Item, budget: &MemoryBudget) -> Self::Output;
 
-    /// Whether the system ran short of something. The item is then run once more, while nothing else is.
+    /// Whether the system ran short of something. The item is then run once more, alone.
     fn ran_short(&self, output: &Self::Output) -> bool;
 }
 
-/// An item, and what it came to.
+/// An item and its result.
 pub type Finished<Item, Output> = (Item, Result<Output, Panic>);
 
 /// An item for a worker, and where its result goes.
-type Task<Item, Output> = (Item, Sender<Finished<Item, Output>>);
+struct Task<Item, Output> {
+    item: Item,
+    reply: Sender<Finished<Item, Output>>,
+}
 
-/// An iterator over the results. Dropping it stops the work, and waits for the items that workers have begun.
+/// An iterator over the results. Dropping it stops the work, and waits for the items that workers
+/// have begun.
 pub struct Pipeline<Item, Output> {
-    /// For each item in order, where its result will arrive.
+    /// The channel on which each item's result will arrive, in the source's order.
     pending: Receiver<Receiver<Finished<Item, Output>>>,
-    turns: Turns,
+    gate: RetryGate,
     feeder: Option<JoinHandle<()>>,
     workers: Vec<JoinHandle<()>>,
     /// Dropping this tells the workers to stop.
@@ -61,21 +70,21 @@ impl<Item: Send + 'static, Output: Send + 'static> Pipeline<Item, Output> {
         source: impl Source<Item = Item>,
         work: Arc<impl Work<Item, Output = Output>>,
         workers: usize,
-        budget: Budget,
+        budget: MemoryBudget,
     ) -> io::Result<Self> {
         let workers = workers.max(1);
         let (to_workers, tasks) = bounded(workers);
         let (to_reader, pending) = bounded(AHEAD_PER_WORKER * workers);
         let (running, stopped) = bounded(0);
-        let turns = Turns::default();
+        let gate = RetryGate::default();
         let budget = Arc::new(budget);
 
-        let feeders_turns = turns.clone();
+        let feeders_gate = gate.clone();
         let feeder = thread::Builder::new()
-            .spawn(move || feed(source, &feeders_turns, &to_workers, &to_reader))?;
+            .spawn(move || feed(source, &feeders_gate, &to_workers, &to_reader))?;
         let mut pipeline = Self {
             pending,
-            turns,
+            gate,
             feeder: Some(feeder),
             workers: Vec::new(),
             running: Some(running),
@@ -83,20 +92,19 @@ impl<Item: Send + 'static, Output: Send + 'static> Pipeline<Item, Output> {
         for started in 0..workers {
             let worker = Worker {
                 work: work.clone(),
-                turns: pipeline.turns.clone(),
+                gate: pipeline.gate.clone(),
                 budget: budget.clone(),
+                tasks: tasks.clone(),
+                stopped: stopped.clone(),
             };
-            let tasks = tasks.clone();
-            let stopped = stopped.clone();
-            match thread::Builder::new()
-                .name("faceloc-worker".into())
-                .spawn(move || worker.serve(&tasks, &stopped))
-            {
+            let builder = thread::Builder::new().name("faceloc-worker".into());
+            match builder.spawn(move || worker.serve()) {
                 Ok(thread) => pipeline.workers.push(thread),
                 Err(error) if started == 0 => return Err(error),
                 Err(error) => {
                     log::warn!(
-                        "going on with {started} of {workers} workers, since no more threads start: {error}"
+                        "going on with {started} of {workers} workers, since no more threads \
+                         start: {error}"
                     );
                     break;
                 }
@@ -105,23 +113,21 @@ impl<Item: Send + 'static, Output: Send + 'static> Pipeline<Item, Output> {
         Ok(pipeline)
     }
 
-    /// For another thread that opens files while the pipeline runs.
-    pub fn turns(&self) -> Turns {
-        self.turns.clone()
+    /// The workers' gate, for another thread that opens files while the pipeline runs.
+    pub fn retry_gate(&self) -> RetryGate {
+        self.gate.clone()
     }
 }
 
 impl<Item, Output> Iterator for Pipeline<Item, Output> {
     type Item = Finished<Item, Output>;
 
-    /// A source's panic goes on from here, after the results of its items, so that it cannot pass for their end.
+    /// If the source has panicked, this panics too, after the results of the items that came
+    /// before. The panic could otherwise be mistaken for the end of the items.
     fn next(&mut self) -> Option<Self::Item> {
         if let Ok(result) = self.pending.recv() {
-            return Some(
-                result
-                    .recv()
-                    .expect("workers answer every task until they are stopped"),
-            );
+            let finished = result.recv();
+            return Some(finished.expect("workers answer every task until they are stopped"));
         }
         if let Err(panic) = self.feeder.take()?.join() {
             std::panic::resume_unwind(panic);
@@ -131,7 +137,8 @@ impl<Item, Output> Iterator for Pipeline<Item, Output> {
 }
 
 impl<Item, Output> Drop for Pipeline<Item, Output> {
-    /// The feeder is not waited for, since its source may block for ever. It ends when it next has an item.
+    /// The feeder is not waited for, since its source may block for ever. It ends when it next has
+    /// an item.
     fn drop(&mut self) {
         self.running = None;
         for worker in self.workers.drain(..) {
@@ -143,43 +150,42 @@ impl<Item, Output> Drop for Pipeline<Item, Output> {
 /// Hands each item to the workers, and tells the reader where its result will arrive.
 fn feed<S: Source, Output>(
     mut source: S,
-    turns: &Turns,
+    gate: &RetryGate,
     to_workers: &Sender<Task<S::Item, Output>>,
     to_reader: &Sender<Receiver<Finished<S::Item, Output>>>,
 ) {
-    while let Some(item) = source.next(turns) {
+    while let Some(item) = source.next(gate) {
         let (reply, result) = bounded(1);
-        if to_reader.send(result).is_err() || to_workers.send((item, reply)).is_err() {
+        if to_reader.send(result).is_err() || to_workers.send(Task { item, reply }).is_err() {
             return;
         }
     }
 }
 
-struct Worker<W> {
+struct Worker<Item, W: Work<Item>> {
     work: Arc<W>,
-    turns: Turns,
-    budget: Arc<Budget>,
+    gate: RetryGate,
+    budget: Arc<MemoryBudget>,
+    tasks: Receiver<Task<Item, W::Output>>,
+    /// Nothing is ever sent here. The channel closes when the pipeline is dropped.
+    stopped: Receiver<()>,
 }
 
-impl<W> Worker<W> {
-    fn serve<Item>(&self, tasks: &Receiver<Task<Item, W::Output>>, stopped: &Receiver<()>)
-    where
-        W: Work<Item>,
-    {
-        loop {
-            let task = select_biased! {
-                recv(stopped) -> _ => None,
-                recv(tasks) -> task => task.ok(),
-            };
-            let Some((item, reply)) = task else { return };
-            let result = panics::catch(|| {
-                self.turns.attempt(
-                    || self.work.run(&item, &self.budget),
-                    |output| self.work.ran_short(output),
-                )
-            });
+impl<Item, W: Work<Item>> Worker<Item, W> {
+    fn serve(&self) {
+        while let Some(Task { item, reply }) = self.next_task() {
+            let run = || self.work.run(&item, &self.budget);
+            let ran_short = |output: &W::Output| self.work.ran_short(output);
+            let result = panics::catch(|| self.gate.attempt(run, ran_short));
             // The reader may have gone.
             let _ = reply.send((item, result));
+        }
+    }
+
+    fn next_task(&self) -> Option<Task<Item, W::Output>> {
+        select_biased! {
+            recv(self.stopped) -> _ => None,
+            recv(self.tasks) -> task => task.ok(),
         }
     }
 }

@@ -1,28 +1,22 @@
 //! Follows faces from frame to frame, by where they are and how they move.
 
+mod motion;
+mod outline;
 mod smooth;
 
-use smooth::Smoother;
+use motion::Track;
+pub use outline::Outline;
 
-use crate::Face;
+use crate::face::Face;
 
 /// A face that has been missing for longer than this many seconds is a new one when it comes back.
 pub const MOST_MISSING_SECONDS: f64 = 1.0;
 
-/// How far a face may be from where it was expected, in its own sides, and how much its side may have grown or shrunk.
-const MOST_DISTANCE: f64 = 1.5;
-const MOST_GROWTH: f64 = 2.0;
-
-/// The share of each new step in a track's speed.
-const RESPONSE: f64 = 0.5;
-
-/// A speed is carried on for at most this many seconds.
-const LONGEST_GUESS: f64 = 0.5;
-
 /// Gives each face of a video a number that it keeps from frame to frame, and can steady its box.
 ///
-/// A track follows place, size and speed, and knows nothing of who a face is. It outlasts a second in which the face is
-/// missed, and ends at a [cut](Tracker::cut). The same faces at the same times always get the same numbers.
+/// A track follows a face's place, size and speed, and knows nothing of who the face is. It
+/// outlasts a second in which the face is missed, and ends at a [cut](Tracker::cut). The same faces
+/// at the same times always get the same numbers.
 ///
 /// ```no_run
 /// # let frames: Vec<(f64, faceloc::image::RgbImage)> = Vec::new();
@@ -40,108 +34,35 @@ pub struct Tracker {
     smooths: bool,
     tracks: Vec<Track>,
     next_number: u64,
+    /// The time of the last frame, in seconds.
     last_time: f64,
 }
 
-/// A face in one frame.
+/// A face in one frame, with the number of its track.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Tracked {
-    /// Counted from 0, in the order in which the faces first showed.
+    /// The track's number. Tracks are counted from 0, in the order in which their faces appeared.
     pub track: u64,
-    /// As it was given, or with its box and keypoints steadied.
+    /// The face as it was given, or with its box and keypoints steadied.
     pub face: Face,
 }
 
-/// As much of a face as is followed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Outline {
-    /// Left, top, right and bottom.
-    pub edges: [f64; 4],
-    pub keypoints: Option<[[f32; 2]; 5]>,
-}
-
-#[derive(Clone, Debug)]
-struct Track {
-    number: u64,
-    smoother: Smoother,
-    last: Spot,
-    last_time: f64,
-    /// In pixels a second.
-    speed: [f64; 2],
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Spot {
-    middle: [f64; 2],
-    side: f64,
-}
-
-impl Outline {
-    /// A face's box and keypoints.
-    pub fn of(face: &Face) -> Self {
-        Self {
-            edges: [face.left, face.top, face.right, face.bottom].map(f64::from),
-            keypoints: face.keypoints,
-        }
-    }
-}
-
-impl Spot {
-    fn of([left, top, right, bottom]: [f64; 4]) -> Self {
-        Self {
-            middle: [(left + right) / 2.0, (top + bottom) / 2.0],
-            side: (right - left).max(bottom - top).max(1.0),
-        }
-    }
-}
-
-impl Track {
-    /// How unlike this track a face is, or `None` if it cannot be its.
-    fn cost(&self, face: Spot, time: f64) -> Option<f64> {
-        let ahead = (time - self.last_time).min(LONGEST_GUESS);
-        let [x, y] = [0, 1].map(|axis| face.middle[axis] - self.last.middle[axis]);
-        let side = face.side.max(self.last.side);
-        let [from_guess, from_last] = [ahead, 0.0]
-            .map(|ahead| (x - self.speed[0] * ahead).hypot(y - self.speed[1] * ahead) / side);
-        let growth = side / face.side.min(self.last.side);
-        // A face may also have stopped. Of two tracks, the one that was seen later wins.
-        (from_guess.min(from_last) <= MOST_DISTANCE && growth <= MOST_GROWTH)
-            .then_some(from_guess + growth + ahead)
-    }
-
-    fn begin(number: u64, face: Outline, time: f64) -> Self {
-        Self {
-            number,
-            smoother: Smoother::new(face),
-            last: Spot::of(face.edges),
-            last_time: time,
-            speed: [0.0; 2],
-        }
-    }
-
-    /// Returns the face steadied.
-    fn move_to(&mut self, face: Outline, time: f64) -> Outline {
-        let seconds = time - self.last_time;
-        let spot = Spot::of(face.edges);
-        if seconds > 0.0 {
-            let step = |axis: usize| (spot.middle[axis] - self.last.middle[axis]) / seconds;
-            self.speed =
-                [0, 1].map(|axis| self.speed[axis] + RESPONSE * (step(axis) - self.speed[axis]));
-        }
-        self.last = spot;
-        self.last_time = time;
-        self.smoother.next(face, seconds)
-    }
+/// A face that could continue a track. Both are given by their index.
+struct Candidate {
+    cost: f64,
+    track: usize,
+    face: usize,
 }
 
 impl Tracker {
-    /// One that leaves boxes as they are.
+    /// Makes a tracker that numbers faces, and leaves their boxes as they are.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Steadies boxes and keypoints. A still face's hardly move, and a moving one's lag by up to a tenth of its width.
+    /// Steadies boxes and keypoints. Those of a still face then hardly move, and those of a moving
+    /// face lag by up to a tenth of its width.
     #[must_use]
     pub fn smooth(self, smooth: bool) -> Self {
         Self {
@@ -150,111 +71,104 @@ impl Tracker {
         }
     }
 
-    /// Ends all tracks. Call it before the first frame of a new shot, so that a face there gets a new number even if
-    /// it is where another one was.
+    /// Ends all tracks. Call it before the first frame of a new shot, so that a face there gets a
+    /// new number even if it is where another face was.
     pub fn cut(&mut self) {
         self.tracks.clear();
     }
 
-    /// Takes the faces of the next frame, which is at `seconds`, and returns them in the same order. Call it for the
-    /// frames without faces too.
+    /// Takes the faces of the next frame, which is at `seconds`, and returns them in the same order
+    /// with their tracks. Call it for the frames without faces too.
     pub fn follow(&mut self, faces: Vec<Face>, seconds: f64) -> Vec<Tracked> {
         let mut outlines: Vec<Outline> = faces.iter().map(Outline::of).collect();
-        let tracks = self.follow_outlines(&mut outlines, seconds);
-        let tracked = |((face, Outline { edges, keypoints }), track)| {
-            let [left, top, right, bottom] = edges.map(|edge| edge as u32);
-            Tracked {
-                track,
-                face: Face {
-                    left,
-                    top,
-                    right,
-                    bottom,
-                    keypoints,
-                    ..face
-                },
-            }
-        };
-        faces
-            .into_iter()
-            .zip(outlines)
-            .zip(tracks)
-            .map(tracked)
-            .collect()
-    }
+        let numbers = follow_outlines(self, &mut outlines, seconds);
 
-    /// As [`Tracker::follow`], in place. It is for the command and the bindings, and may change in any release.
-    #[doc(hidden)]
-    pub fn follow_outlines(&mut self, outlines: &mut [Outline], time: f64) -> Vec<u64> {
-        self.go_on_to(time);
-        let spots: Vec<Spot> = outlines
-            .iter()
-            .map(|outline| Spot::of(outline.edges))
-            .collect();
-        let mut numbers = Vec::with_capacity(spots.len());
-        for (place, outline) in self.best_tracks(&spots, time).into_iter().zip(outlines) {
-            let Some(track) = place.map(|place| &mut self.tracks[place]) else {
-                numbers.push(self.next_number);
-                self.begin(self.next_number, *outline, time);
-                continue;
-            };
-            let steadied = track.move_to(*outline, time);
-            numbers.push(track.number);
-            if self.smooths {
-                *outline = steadied;
-            }
+        let mut tracked = Vec::with_capacity(faces.len());
+        for ((mut face, outline), track) in faces.into_iter().zip(outlines).zip(numbers) {
+            let rect = outline.rect.map(|edge| edge as u32);
+            face.left = rect.left;
+            face.top = rect.top;
+            face.right = rect.right;
+            face.bottom = rect.bottom;
+            face.keypoints = outline.keypoints;
+            tracked.push(Tracked { track, face });
         }
-        numbers
+        tracked
     }
 
-    /// Takes a frame whose faces have their `numbers` from an earlier run. It is for the command, and may change in any
-    /// release.
-    #[doc(hidden)]
-    pub fn restore(&mut self, outlines: &[Outline], numbers: &[u64], time: f64) {
-        self.go_on_to(time);
-        for (&outline, &number) in outlines.iter().zip(numbers) {
-            match self.tracks.iter_mut().find(|track| track.number == number) {
-                Some(track) => _ = track.move_to(outline, time),
-                None => self.begin(number, outline, time),
-            }
-        }
-    }
-
-    /// Ends the tracks that have been missing for too long at `time`.
-    fn go_on_to(&mut self, time: f64) {
-        // Frames may be further apart than a face may be missing.
+    /// Starts the frame at `time`, and ends the tracks whose faces have been missing for too long.
+    fn start_frame(&mut self, time: f64) {
         let frame_before = std::mem::replace(&mut self.last_time, time);
         self.tracks.retain(|track| {
-            track.last_time == frame_before
-                || (time - track.last_time).abs() <= MOST_MISSING_SECONDS
+            // Frames may be further apart than a face may be missing, so a face that was in the
+            // frame before is never missing.
+            let was_in_frame_before = track.last_time == frame_before;
+            was_in_frame_before || (time - track.last_time).abs() <= MOST_MISSING_SECONDS
         });
     }
 
-    /// For each face, the place of its track. The likest pairs are taken first.
-    fn best_tracks(&self, faces: &[Spot], time: f64) -> Vec<Option<usize>> {
-        let mut pairs = Vec::new();
-        for (place, track) in self.tracks.iter().enumerate() {
-            pairs.extend(
-                faces
-                    .iter()
-                    .zip(0..)
-                    .filter_map(|(&face, index)| Some((track.cost(face, time)?, place, index))),
-            );
-        }
-        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut places = vec![None; faces.len()];
-        let mut is_taken = vec![false; self.tracks.len()];
-        for (_, place, index) in pairs {
-            if places[index].is_none() && !is_taken[place] {
-                (places[index], is_taken[place]) = (Some(place), true);
+    /// The index of the track that each face continues, if any. The best fits are paired first.
+    fn match_tracks(&self, faces: &[Outline], time: f64) -> Vec<Option<usize>> {
+        let mut candidates = Vec::new();
+        for (track, earlier) in self.tracks.iter().enumerate() {
+            for (face, outline) in faces.iter().enumerate() {
+                if let Some(cost) = earlier.cost(outline, time) {
+                    candidates.push(Candidate { cost, track, face });
+                }
             }
         }
-        places
+        candidates.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+
+        let mut track_of_face = vec![None; faces.len()];
+        let mut is_taken = vec![false; self.tracks.len()];
+        for Candidate { track, face, .. } in candidates {
+            if track_of_face[face].is_none() && !is_taken[track] {
+                track_of_face[face] = Some(track);
+                is_taken[track] = true;
+            }
+        }
+        track_of_face
     }
 
-    fn begin(&mut self, number: u64, face: Outline, time: f64) {
+    fn start_track(&mut self, number: u64, face: Outline, time: f64) {
         self.next_number = self.next_number.max(number.saturating_add(1));
-        self.tracks.push(Track::begin(number, face, time));
+        self.tracks.push(Track::new(number, face, time));
+    }
+}
+
+/// Does what [`Tracker::follow`] does, for boxes that may reach outside the image. It steadies the
+/// outlines in place, and returns the numbers of their tracks.
+pub fn follow_outlines(tracker: &mut Tracker, outlines: &mut [Outline], time: f64) -> Vec<u64> {
+    tracker.start_frame(time);
+    let matches = tracker.match_tracks(outlines, time);
+    let mut numbers = Vec::with_capacity(outlines.len());
+    for (outline, index) in outlines.iter_mut().zip(matches) {
+        let Some(index) = index else {
+            numbers.push(tracker.next_number);
+            tracker.start_track(tracker.next_number, *outline, time);
+            continue;
+        };
+        let track = &mut tracker.tracks[index];
+        numbers.push(track.number);
+        let steadied = track.move_to(*outline, time);
+        if tracker.smooths {
+            *outline = steadied;
+        }
+    }
+    numbers
+}
+
+/// Gives `tracker` a frame whose faces got their `numbers` in an earlier run, so that a resumed run
+/// continues the same tracks.
+pub fn restore_tracks(tracker: &mut Tracker, outlines: &[Outline], numbers: &[u64], time: f64) {
+    tracker.start_frame(time);
+    for (&outline, &number) in outlines.iter().zip(numbers) {
+        let mut tracks = tracker.tracks.iter_mut();
+        if let Some(track) = tracks.find(|track| track.number == number) {
+            track.move_to(outline, time);
+        } else {
+            tracker.start_track(number, outline, time);
+        }
     }
 }
 
@@ -262,55 +176,49 @@ impl Tracker {
 mod tests {
     use super::*;
 
-    fn at(x: f64) -> Outline {
-        Outline {
-            edges: [x, 0.0, x + 50.0, 50.0],
-            keypoints: None,
-        }
+    /// The numbers that faces of 50 pixels with these left edges get.
+    fn follow(tracker: &mut Tracker, lefts: &[f64], time: f64) -> Vec<u64> {
+        let square = |&left| Outline::square(left, 50.0);
+        let mut outlines: Vec<Outline> = lefts.iter().map(square).collect();
+        follow_outlines(tracker, &mut outlines, time)
     }
 
     #[test]
     fn faces_that_cross_keep_their_numbers() {
-        let mut tracker = Tracker::default();
+        let mut tracker = Tracker::new();
         for frame in 0..40 {
-            let step = f64::from(frame) * 12.0;
-            assert_eq!(
-                tracker.follow_outlines(&mut [at(step), at(470.0 - step)], f64::from(frame) / 30.0),
-                [0, 1],
-                "{frame}"
-            );
+            let moved = f64::from(frame) * 12.0;
+            let time = f64::from(frame) / 30.0;
+            let numbers = follow(&mut tracker, &[moved, 470.0 - moved], time);
+            assert_eq!(numbers, [0, 1], "{frame}");
         }
     }
 
     #[test]
     fn a_face_outlasts_a_short_gap_and_sparse_frames_but_no_long_gap() {
-        let mut tracker = Tracker::default();
+        let mut tracker = Tracker::new();
         let frames = [(0.0, 1), (0.1, 0), (0.9, 1), (5.0, 1), (5.1, 0), (6.2, 1)];
-        let numbers =
-            frames.map(|(time, faces)| tracker.follow_outlines(&mut vec![at(0.0); faces], time));
+        let numbers = frames.map(|(time, faces)| follow(&mut tracker, &vec![0.0; faces], time));
         assert_eq!(numbers.concat(), [0, 0, 0, 1]);
     }
 
     #[test]
     fn a_face_in_the_same_place_after_a_cut_is_another() {
-        let mut tracker = Tracker::default();
-        assert_eq!(tracker.follow_outlines(&mut [at(0.0)], 0.0), [0]);
+        let mut tracker = Tracker::new();
+        assert_eq!(follow(&mut tracker, &[0.0], 0.0), [0]);
         tracker.cut();
-        assert_eq!(tracker.follow_outlines(&mut [at(0.0)], 0.1), [1]);
-        assert_eq!(tracker.follow_outlines(&mut [at(0.0)], 0.2), [1]);
+        assert_eq!(follow(&mut tracker, &[0.0], 0.1), [1]);
+        assert_eq!(follow(&mut tracker, &[0.0], 0.2), [1]);
     }
 
     #[test]
     fn a_face_elsewhere_or_of_another_size_is_another() {
-        let mut tracker = Tracker::default();
-        tracker.follow_outlines(&mut [at(0.0)], 0.0);
-        let small = Outline {
-            edges: [15.0, 15.0, 35.0, 35.0],
-            keypoints: None,
-        };
-        assert_eq!(
-            tracker.follow_outlines(&mut [at(200.0), small], 0.1),
-            [1, 2]
-        );
+        let mut tracker = Tracker::new();
+        follow(&mut tracker, &[0.0], 0.0);
+        let elsewhere = Outline::square(200.0, 50.0);
+        let mut small = Outline::square(15.0, 20.0);
+        small.rect = small.rect.shifted(0.0, 15.0);
+        let numbers = follow_outlines(&mut tracker, &mut [elsewhere, small], 0.1);
+        assert_eq!(numbers, [1, 2]);
     }
 }

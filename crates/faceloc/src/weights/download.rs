@@ -14,8 +14,8 @@ use ureq::{Agent, Proxy};
 use super::mirror::{self, Address};
 use super::proxy::Route;
 use super::{WeightSet, variable};
+use crate::cancel;
 use crate::error::Cause;
-use crate::interrupt;
 
 const CONNECT: Duration = Duration::from_secs(10);
 const FIRST_BYTE: Duration = Duration::from_secs(20);
@@ -120,8 +120,8 @@ fn receive(set: &WeightSet, agent: &Agent, address: &Address) -> Result<Vec<u8>,
     let mut file = Vec::new();
     let mut last_report = Instant::now();
     loop {
-        interrupt::check().map_err(io::Error::other)?;
-        match pieces.recv_timeout(interrupt::LONGEST_SLEEP) {
+        cancel::check().map_err(io::Error::other)?;
+        match pieces.recv_timeout(cancel::LONGEST_SLEEP) {
             Ok(piece) => {
                 file.try_reserve(piece.len()).map_err(io::Error::from)?;
                 file.extend(piece);

@@ -24,7 +24,7 @@ use sha2::{Digest, Sha256};
 use crate::error::Cause;
 use crate::model::FaceModel;
 use crate::settings::Settings;
-use crate::{Error, Model, files, interrupt};
+use crate::{Error, Model, cancel, files};
 
 /// A model, and where it came from.
 pub struct Weights {
@@ -170,7 +170,7 @@ fn read_in_pieces(mut source: impl Read) -> Result<Vec<u8>, Cause> {
     const PIECE_BYTES: u64 = 1 << 20;
     let mut bytes = Vec::new();
     while source.by_ref().take(PIECE_BYTES).read_to_end(&mut bytes)? > 0 {
-        interrupt::check()?;
+        cancel::check()?;
     }
     Ok(bytes)
 }

@@ -12,7 +12,7 @@ use std::thread;
 use super::mirror::without_secrets;
 use super::{PipPackage, WeightSet, offline, read_in_pieces};
 use crate::error::Cause;
-use crate::{Error, interrupt};
+use crate::{Error, cancel};
 
 const PIPS: [&str; 5] = [
     "python3 -m pip",
@@ -46,7 +46,7 @@ pub fn fetch_instead<'a>(
     spare: &[&'a WeightSet],
     missing: Error,
 ) -> Result<Vec<Fetched<'a>>, Error> {
-    interrupt::check()?;
+    cancel::check()?;
     if sets.iter().any(|set| set.pip.is_none()) || offline() {
         return Err(missing);
     }
@@ -130,7 +130,7 @@ fn find_pip(folder: &Path) -> Result<Command, Cause> {
     for words in own.into_iter().chain(on_the_path) {
         let works =
             run(command_in(folder, &words).arg("--version")).is_ok_and(|status| status.success());
-        interrupt::check()?;
+        cancel::check()?;
         if works {
             return Ok(command_in(folder, &words));
         }
@@ -159,12 +159,12 @@ fn run(command: &mut Command) -> Result<ExitStatus, Cause> {
         if let Some(status) = child.try_wait()? {
             return Ok(status);
         }
-        if let Err(interrupted) = interrupt::check() {
+        if let Err(interrupted) = cancel::check() {
             child.kill()?;
             child.wait()?;
             return Err(interrupted.into());
         }
-        thread::sleep(interrupt::LONGEST_SLEEP);
+        thread::sleep(cancel::LONGEST_SLEEP);
     }
 }
 
@@ -176,7 +176,7 @@ fn take_from<'a>(archive: &Path, mut sets: Vec<&'a WeightSet>) -> Result<Vec<Fet
     while !sets.is_empty()
         && let Some(entry) = entries.next().transpose()?
     {
-        interrupt::check()?;
+        cancel::check()?;
         let path = entry.path()?;
         let Some(index) = sets.iter().position(|set| path.ends_with(&set.files[0])) else {
             continue;

@@ -11,7 +11,7 @@ use super::{dat, download, pip, read, sha256, unpacked, variable};
 use crate::error::Cause;
 use crate::saving::{self, Replacement};
 use crate::settings::Settings;
-use crate::{Error, Landmarks, Model, interrupt};
+use crate::{Error, Landmarks, Model, cancel};
 
 /// A published set of face weights.
 #[derive(Debug, serde::Deserialize)]
@@ -179,7 +179,7 @@ impl WeightSet {
             {
                 Ok(bytes) => return Ok(Some((path, bytes))),
                 Err(error) if error.is_shortage() => return Err(error),
-                Err(_) if interrupt::check().is_err() => return Err(Error::Interrupted),
+                Err(_) if cancel::check().is_err() => return Err(Error::Cancelled),
                 Err(error) if is_own => log::warn!("not using {error}"),
                 Err(_) => {}
             }

@@ -1,0 +1,23 @@
+//! What faceloc's own command and bindings need beyond the public API.
+//!
+//! Nothing here is a promise: any of it may change or go in any release.
+
+pub use crate::cancel::cancel_when;
+pub use crate::error::is_shortage;
+pub use crate::photo::Photo;
+pub use crate::track::{MOST_MISSING_SECONDS, Outline, follow_outlines, restore_tracks};
+
+/// Runs work on many threads, with its results in order and its memory bounded.
+pub mod pipeline {
+    pub use crate::pipeline::*;
+}
+
+/// Tells which devices and kernels can run.
+pub mod runtime {
+    pub use crate::runtime::*;
+}
+
+/// Finds, fetches and reads weights.
+pub mod weights {
+    pub use crate::weights::*;
+}

@@ -1,0 +1,76 @@
+//! A picture that is searched, and whose pixels may then be cut out, drawn on or saved.
+
+use image::RgbImage;
+
+use crate::files::Raster;
+use crate::{DescribedFace, Details, Detector, Error, ImageFile, Search};
+
+/// A file, which is decoded whole at most once, or the pixels of a video's frame.
+pub enum Photo<'a> {
+    /// An image file.
+    File {
+        /// The file, of which only the header has been read.
+        file: &'a ImageFile,
+        /// The upright image, once it has been decoded.
+        image: Option<RgbImage>,
+    },
+    /// A video's frame.
+    Pixels(&'a mut RgbImage),
+}
+
+impl<'a> Photo<'a> {
+    /// A file that has not been decoded yet.
+    pub fn new(file: &'a ImageFile) -> Self {
+        Self::File { file, image: None }
+    }
+
+    /// The upright image.
+    pub fn image(&mut self) -> Result<&mut RgbImage, Error> {
+        match self {
+            Self::File {
+                image: Some(image), ..
+            } => Ok(image),
+            Self::File { file, image } => Ok(image.insert(file.decode()?)),
+            Self::Pixels(image) => Ok(image),
+        }
+    }
+
+    /// Makes [`Photo::image`] the picture as it is seen on white, without the colours that its transparency had erased.
+    /// Call it after the search, and before anything is saved.
+    pub fn flatten(&mut self) -> Result<(), Error> {
+        if let Self::File { file, image } = self
+            && file.needs_decoding_for_copy()
+        {
+            // One image is in memory at a time.
+            *image = None;
+            *image = Some(file.decode_for_copy()?.flattened());
+        }
+        Ok(())
+    }
+
+    /// Hands over the picture as it is seen, with its transparency. A frame is left empty.
+    pub fn take_raster(&mut self) -> Result<Raster, Error> {
+        let image = match self {
+            Self::File { file, image } if file.needs_decoding_for_copy() => {
+                *image = None;
+                return file.decode_for_copy();
+            }
+            Self::File { file, image } => image.take().map_or_else(|| file.decode(), Ok)?,
+            Self::Pixels(image) => std::mem::take(*image),
+        };
+        Ok(Raster { image, alpha: None })
+    }
+
+    /// Finds the faces, each with the `details` that are asked for.
+    pub fn describe(
+        &mut self,
+        detector: &Detector,
+        search: Search,
+        details: Details,
+    ) -> Result<Vec<DescribedFace>, Error> {
+        match self {
+            Self::File { file, image } => detector.describe_file(file, search, details, image),
+            Self::Pixels(image) => detector.describe_faces(&**image, search, details),
+        }
+    }
+}
