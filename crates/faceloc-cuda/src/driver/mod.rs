@@ -1,15 +1,26 @@
-//! NVIDIA's libraries, and owned handles to the driver's objects. No raw handle leaves this layer but a stream's, which
-//! cuDNN and nvJPEG need.
+//! Finds NVIDIA's libraries, and wraps the driver's objects in types that free them.
+//!
+//! The driver's types, constants and functions are those of cudarc's `sys` layer. Its safe layer
+//! does not suit a library that runs inside other programs and on old drivers: it replaces the
+//! calling thread's context for good, and it asks for features that release 418 lacks.
+//!
+//! The only raw handle that leaves this module is a stream's, which cuDNN and nvJPEG need.
 
-mod api;
+mod allocation;
 mod context;
+mod device;
+mod functions;
+mod handle;
 pub mod library;
 mod module;
 mod probe;
 mod status;
 mod stream;
 
-pub use context::{Allocation, Context, Current, PinnedAllocation};
+pub use allocation::{Allocation, PinnedAllocation};
+pub use context::{Context, Current};
+pub use device::{Card, Version};
+pub use handle::Handle;
 pub use module::{Function, Module};
-pub use probe::{Card, Driver, Version};
+pub use probe::Driver;
 pub use stream::{Event, Stream};

@@ -1,68 +1,79 @@
-//! The driver's error codes. The texts are ours, since a broken driver may not have its own.
+//! What the driver's error codes mean, and what fixes each. The texts are ours, since a broken
+//! driver may be unable to give its own.
 
-use std::ffi::c_int;
+use cudarc::driver::sys::CUresult;
 
 use crate::problem::{MORE_MEMORY, Problem};
 
 pub const REINSTALL: &str = "reinstall the NVIDIA driver, then restart the machine";
-pub const STUB: &str = if cfg!(windows) {
-    "remove any nvcuda.dll beside this program or in a folder on the PATH, and install the NVIDIA driver"
+pub const REMOVE_STUB: &str = if cfg!(windows) {
+    "remove any nvcuda.dll beside this program or in a folder on the PATH, \
+     and install the NVIDIA driver"
 } else {
     "take the CUDA toolkit's stubs folder out of LD_LIBRARY_PATH, and install the NVIDIA driver"
 };
 const UPDATE: &str = "update the NVIDIA driver";
-const HEALTH: &str = "check the card with nvidia-smi, and restart the machine if it is gone";
-const LOST: &str = "restart this process, in which CUDA cannot work again; if nvidia-smi lacks the card, the machine";
-const TIMED_OUT: &str = "restart this process, in which CUDA cannot work again; \
-                         if the card also drives a display, lower --gpu-memory to shorten each launch";
-const SERVICE: &str =
+const CHECK_CARD: &str = "check the card with nvidia-smi, and restart the machine if it is gone";
+const RESTART: &str = "restart this process, in which CUDA cannot work again; \
+                       if nvidia-smi lacks the card, the machine";
+const SHORTEN_LAUNCHES: &str = "restart this process, in which CUDA cannot work again; if the card \
+                                also drives a display, lower --gpu-memory to shorten each launch";
+const START_SERVICES: &str =
     "start the driver's services; on a machine with NVSwitch that is nvidia-fabricmanager";
-
-const OUT_OF_MEMORY: c_int = 2;
-pub const NO_DEVICE: c_int = 100;
 
 /// A call of the driver that failed.
 #[derive(Clone, Copy, Debug)]
-pub struct Status {
-    call: &'static str,
-    pub code: c_int,
+pub struct DriverError {
+    pub function: &'static str,
+    /// A number and not a `CUresult`, since a newer driver has codes that cudarc does not list.
+    pub code: u32,
 }
 
-impl Status {
-    pub fn new(call: &'static str, code: c_int) -> Self {
-        Self {
-            call: call.trim_end_matches("_v2"),
-            code,
+/// Turns what a function of the driver returned into a `Result`.
+pub fn check(function: &'static str, status: CUresult) -> Result<(), DriverError> {
+    let code = status as u32;
+    if code == CUresult::CUDA_SUCCESS as u32 {
+        return Ok(());
+    }
+    Err(DriverError { function, code })
+}
+
+impl DriverError {
+    pub fn is(&self, status: CUresult) -> bool {
+        self.code == status as u32
+    }
+}
+
+impl From<DriverError> for Problem {
+    fn from(error: DriverError) -> Self {
+        let (meaning, fix) = meaning_and_fix(error.code);
+        // NVIDIA's manual names its functions without the suffix.
+        let function = error.function.trim_end_matches("_v2");
+        let reason = format!("CUDA error {} in {function}: {meaning}", error.code);
+        if error.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
+            Self::out_of_memory(reason).fix(fix)
+        } else {
+            Self::new(reason).fix(fix)
         }
     }
 }
 
-impl From<Status> for Problem {
-    fn from(Status { call, code }: Status) -> Self {
-        let (meaning, fix) = meaning_and_fix(code);
-        let problem = Self::new(format!("CUDA error {code} in {call}: {meaning}")).fix(fix);
-        Self {
-            out_of_memory: code == OUT_OF_MEMORY,
-            ..problem
-        }
-    }
-}
-
-fn meaning_and_fix(code: c_int) -> (&'static str, &'static str) {
+/// The codes are written as numbers, as users see them and as the manual lists them.
+fn meaning_and_fix(code: u32) -> (&'static str, &'static str) {
     match code {
-        OUT_OF_MEMORY => ("out of memory", MORE_MEMORY),
+        2 => ("out of memory", MORE_MEMORY),
         3 => (
             "initialization error",
             "if this process was forked after CUDA was used, start it by spawning instead",
         ),
-        34 => ("the driver library is only a stub", STUB),
+        34 => ("the driver library is only a stub", REMOVE_STUB),
         35 => ("CUDA driver version is insufficient", UPDATE),
         46 => (
             "the card is busy or unavailable",
             "another program holds it exclusively; nvidia-smi shows which",
         ),
         98 => ("invalid device function", UPDATE),
-        NO_DEVICE => (
+        100 => (
             "no CUDA-capable device is detected",
             "check that nvidia-smi lists the card; in a container, pass it in",
         ),
@@ -74,10 +85,13 @@ fn meaning_and_fix(code: c_int) -> (&'static str, &'static str) {
         218 => ("the driver could not compile the PTX", UPDATE),
         221 => ("the driver's PTX compiler library is missing", REINSTALL),
         222 => ("the PTX was compiled with an unsupported toolchain", UPDATE),
-        700 => ("an illegal memory access was encountered", LOST),
-        702 => ("the launch timed out", TIMED_OUT),
-        719 => ("unspecified launch failure", LOST),
-        802 => ("a service that the driver needs is not running", SERVICE),
+        700 => ("an illegal memory access was encountered", RESTART),
+        702 => ("the launch timed out", SHORTEN_LAUNCHES),
+        719 => ("unspecified launch failure", RESTART),
+        802 => (
+            "a service that the driver needs is not running",
+            START_SERVICES,
+        ),
         803 => (
             "the driver's library and kernel module do not match",
             "restart the machine to finish the driver's update",
@@ -86,6 +100,23 @@ fn meaning_and_fix(code: c_int) -> (&'static str, &'static str) {
             "forward compatibility is not supported on this card",
             "remove the cuda-compat libraries",
         ),
-        _ => ("unknown error", HEALTH),
+        _ => ("unknown error", CHECK_CARD),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn problem(status: CUresult) -> Problem {
+        check("cuMemAlloc_v2", status).unwrap_err().into()
+    }
+
+    #[test]
+    fn only_a_full_card_counts_as_out_of_memory() {
+        let full = problem(CUresult::CUDA_ERROR_OUT_OF_MEMORY);
+        assert_eq!(full.reason, "CUDA error 2 in cuMemAlloc: out of memory");
+        assert!(full.out_of_memory);
+        assert!(!problem(CUresult::CUDA_ERROR_LAUNCH_FAILED).out_of_memory);
     }
 }

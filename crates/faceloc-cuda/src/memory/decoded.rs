@@ -1,4 +1,5 @@
-//! Images that are decoded where the card can reach them, so that no core has to copy or turn them.
+//! Images that are decoded into memory that the card can read, so that the CPU neither copies nor
+//! turns them.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -7,6 +8,9 @@ use faceloc_tensor::Size;
 
 use crate::driver::{Allocation, PinnedAllocation};
 
+/// A pixel has a byte each of red, green and blue.
+pub(super) const BYTES_PER_PIXEL: usize = 3;
+
 /// Memory that holds an image. Its owner writes to it only while no other `Arc` of it exists.
 #[derive(Clone)]
 pub enum Storage {
@@ -14,7 +18,16 @@ pub enum Storage {
     Pinned(Arc<PinnedAllocation>),
 }
 
-/// Packed red, green and blue, with a share in their memory, so that another thread can run them.
+impl Storage {
+    fn len(&self) -> usize {
+        match self {
+            Self::Card(memory) => memory.len(),
+            Self::Pinned(memory) => memory.len(),
+        }
+    }
+}
+
+/// Packed RGB pixels. This value keeps their memory alive, so it can be sent to another thread.
 #[derive(Clone)]
 pub struct Stored {
     storage: Storage,
@@ -22,22 +35,35 @@ pub struct Stored {
     orientation: u8,
 }
 
-/// An image that the card can read in place. It borrows the image that it was decoded into.
+impl Stored {
+    /// The memory, which has at least three bytes for each pixel.
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    /// The size of the image before it is turned upright.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// The EXIF orientation, from 1 to 8.
+    pub fn orientation(&self) -> u8 {
+        self.orientation
+    }
+}
+
+/// An image that the card can read in place, borrowed from the buffer that it was decoded into.
 #[derive(Clone)]
 pub struct Decoded<'a> {
     stored: Stored,
-    /// No share in the memory outlives this borrow, so the owner is free to write again afterwards.
+    /// No `Arc` of the memory outlives this borrow, so the owner may write to it again afterwards.
     _owner: PhantomData<&'a Storage>,
 }
 
 impl Decoded<'_> {
-    /// Pixels of the stored `size`, to be seen with EXIF `orientation`.
+    /// Wraps pixels that are stored at `size`, and are to be turned by the EXIF `orientation`.
     pub(super) fn new(storage: Storage, size: Size, orientation: u8) -> Self {
-        let len = match &storage {
-            Storage::Card(memory) => memory.len(),
-            Storage::Pinned(memory) => memory.len(),
-        };
-        assert!(size.area() <= len / 3);
+        assert!(size.area() <= storage.len() / BYTES_PER_PIXEL);
         Self {
             stored: Stored {
                 storage,
@@ -50,22 +76,5 @@ impl Decoded<'_> {
 
     pub(crate) fn stored(&self) -> &Stored {
         &self.stored
-    }
-}
-
-impl Stored {
-    /// It has at least three bytes for each pixel.
-    pub fn storage(&self) -> &Storage {
-        &self.storage
-    }
-
-    /// Before it is turned.
-    pub fn size(&self) -> Size {
-        self.size
-    }
-
-    /// As in EXIF.
-    pub fn orientation(&self) -> u8 {
-        self.orientation
     }
 }

@@ -1,4 +1,5 @@
-//! What lies in the card's memory or in pinned memory from one run to the next: weights, and decoded images.
+//! Data that stays on the card or in pinned memory from one run to the next: weights, and decoded
+//! images.
 
 mod decoded;
 mod nvjpeg;

@@ -1,51 +1,62 @@
-//! Fills pinned memory without going through the caches. The card reads lines that lie changed in a core's cache more
-//! slowly than those in memory, and an ordinary store has to fetch its line first.
+//! Fills pinned memory with non-temporal stores, which bypass the processor's caches.
+//!
+//! This is faster in two ways. An ordinary store has to fetch its cache line first, and the card
+//! reads a line more slowly from a core's cache than from memory.
 
+/// The bytes in a cache line.
 const LINE: usize = 64;
 
-/// Takes bytes in runs of any length, and stores them in whole lines. All are there once it is dropped.
+/// A writer that takes slices of any length and stores them in whole cache lines. The last bytes
+/// arrive only when it is dropped.
 pub struct PastCaches<'a> {
-    /// What is not stored yet.
-    to: &'a mut [u8],
-    /// The start of a line that the last run did not finish.
-    line: [u8; LINE],
-    held: usize,
-    ahead: usize,
+    /// The part of the target that is not written yet.
+    unwritten: &'a mut [u8],
+    /// The first `pending_len` bytes are the start of a line that no slice has finished yet.
+    pending: [u8; LINE],
+    pending_len: usize,
+    prefetch_distance: usize,
 }
 
 impl<'a> PastCaches<'a> {
-    /// While it copies, it asks for what lies `ahead` bytes further on in the source. The processor's own guesses end
-    /// at each page, and at each gap between rows.
-    pub fn new(to: &'a mut [u8], ahead: usize) -> Self {
+    /// Makes a writer that prefetches the source `prefetch_distance` bytes ahead of what it copies.
+    /// The processor's own prefetching stops at each page, and at each gap between rows.
+    pub fn new(target: &'a mut [u8], prefetch_distance: usize) -> Self {
         Self {
-            to,
-            line: [0; LINE],
-            held: 0,
-            ahead,
+            unwritten: target,
+            pending: [0; LINE],
+            pending_len: 0,
+            prefetch_distance,
         }
     }
 
-    pub fn push(&mut self, mut from: &[u8]) {
-        let unaligned = self.to.as_ptr().align_offset(LINE).min(from.len());
-        self.next(unaligned).copy_from_slice(&from[..unaligned]);
-        from = &from[unaligned..];
-        if self.held > 0 {
-            let len = from.len().min(LINE - self.held);
-            self.line[self.held..][..len].copy_from_slice(&from[..len]);
-            (self.held, from) = ((self.held + len) % LINE, &from[len..]);
-            if self.held > 0 {
+    /// Appends bytes. Panics if they do not fit.
+    pub fn push(&mut self, mut bytes: &[u8]) {
+        // Ordinary stores fill the target up to its first line boundary.
+        let head_len = self.unwritten.as_ptr().align_offset(LINE).min(bytes.len());
+        self.advance(head_len).copy_from_slice(&bytes[..head_len]);
+        bytes = &bytes[head_len..];
+
+        if self.pending_len > 0 {
+            let taken = bytes.len().min(LINE - self.pending_len);
+            self.pending[self.pending_len..][..taken].copy_from_slice(&bytes[..taken]);
+            self.pending_len += taken;
+            bytes = &bytes[taken..];
+            if self.pending_len < LINE {
                 return;
             }
-            stream(&{ self.line }, self.next(LINE), 0);
+            let target = self.advance(LINE);
+            store_lines(&self.pending, target, 0);
         }
-        let (lines, rest) = from.split_at(from.len() / LINE * LINE);
-        stream(lines, self.next(lines.len()), self.ahead);
-        self.line[..rest.len()].copy_from_slice(rest);
-        self.held = rest.len();
+
+        let (lines, tail) = bytes.split_at(bytes.len() / LINE * LINE);
+        store_lines(lines, self.advance(lines.len()), self.prefetch_distance);
+        self.pending[..tail.len()].copy_from_slice(tail);
+        self.pending_len = tail.len();
     }
 
-    fn next(&mut self, len: usize) -> &'a mut [u8] {
-        self.to
+    /// Takes the next `len` bytes of the target.
+    fn advance(&mut self, len: usize) -> &'a mut [u8] {
+        self.unwritten
             .split_off_mut(..len)
             .expect("no more is pushed than fits")
     }
@@ -53,9 +64,9 @@ impl<'a> PastCaches<'a> {
 
 impl Drop for PastCaches<'_> {
     fn drop(&mut self) {
-        self.next(self.held)
-            .copy_from_slice(&self.line[..self.held]);
-        // SAFETY: every x86-64 processor has SSE.
+        let target = self.advance(self.pending_len);
+        target.copy_from_slice(&self.pending[..self.pending_len]);
+        // SAFETY: every x86-64 processor has SSE. The fence makes the stores visible to others.
         #[cfg(target_arch = "x86_64")]
         unsafe {
             std::arch::x86_64::_mm_sfence()
@@ -63,33 +74,34 @@ impl Drop for PastCaches<'_> {
     }
 }
 
+/// Copies whole lines to a target that starts on a line boundary.
 #[cfg(target_arch = "x86_64")]
-fn stream(from: &[u8], to: &mut [u8], ahead: usize) {
-    use std::arch::x86_64::{_MM_HINT_T1, _mm_loadu_si128, _mm_prefetch, _mm_stream_si128};
-    assert!(to.is_empty() || to.as_ptr().addr().is_multiple_of(LINE));
-    for (to, from) in to
-        .as_chunks_mut::<LINE>()
-        .0
-        .iter_mut()
-        .zip(from.as_chunks::<LINE>().0)
-    {
-        // SAFETY: both hold a line, `to` is aligned for it, and nothing reads it before the fence. Any address may
-        // be prefetched.
+fn store_lines(source: &[u8], target: &mut [u8], prefetch_distance: usize) {
+    use std::arch::x86_64::{
+        __m128i, _MM_HINT_T1, _mm_loadu_si128, _mm_prefetch, _mm_stream_si128,
+    };
+
+    assert!(target.is_empty() || target.as_ptr().addr().is_multiple_of(LINE));
+    let (source_lines, _) = source.as_chunks::<LINE>();
+    let (target_lines, _) = target.as_chunks_mut::<LINE>();
+    for (source_line, target_line) in source_lines.iter().zip(target_lines) {
+        let ahead = source_line.as_ptr().wrapping_add(prefetch_distance);
+        let from = source_line.as_ptr().cast::<__m128i>();
+        let to = target_line.as_mut_ptr().cast::<__m128i>();
+        // SAFETY: both sides hold a line, the target is aligned, and nothing reads it before the
+        // fence. Any address may be prefetched.
         unsafe {
-            _mm_prefetch::<_MM_HINT_T1>(from.as_ptr().wrapping_add(ahead).cast());
-            for at in [0, 16, 32, 48] {
-                _mm_stream_si128(
-                    to.as_mut_ptr().add(at).cast(),
-                    _mm_loadu_si128(from.as_ptr().add(at).cast()),
-                );
+            _mm_prefetch::<_MM_HINT_T1>(ahead.cast());
+            for vector in 0..LINE / size_of::<__m128i>() {
+                _mm_stream_si128(to.add(vector), _mm_loadu_si128(from.add(vector)));
             }
         }
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn stream(from: &[u8], to: &mut [u8], _ahead: usize) {
-    to.copy_from_slice(from);
+fn store_lines(source: &[u8], target: &mut [u8], _prefetch_distance: usize) {
+    target.copy_from_slice(source);
 }
 
 #[cfg(test)]
@@ -97,16 +109,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn runs_of_any_length_arrive_at_any_alignment() {
+    fn slices_of_any_length_arrive_at_any_alignment() {
         let bytes: Vec<u8> = (0..1000).map(|at| (at % 251) as u8).collect();
-        for (start, run) in
-            (0..LINE).flat_map(|start| [1, 3, 63, 64, 65, 200, 1000].map(|run| (start, run)))
-        {
-            let mut to = vec![255; start + bytes.len()];
-            let mut writer = PastCaches::new(&mut to[start..], 4096);
-            bytes.chunks(run).for_each(|run| writer.push(run));
-            drop(writer);
-            assert_eq!(to[start..], bytes);
+        for start in 0..LINE {
+            for slice_len in [1, 3, 63, 64, 65, 200, 1000] {
+                let mut target = vec![255; start + bytes.len()];
+                let mut writer = PastCaches::new(&mut target[start..], 4096);
+                for slice in bytes.chunks(slice_len) {
+                    writer.push(slice);
+                }
+                drop(writer);
+                assert_eq!(target[start..], bytes);
+            }
         }
     }
 }
