@@ -1,11 +1,46 @@
-//! Compiles the simulated libraries: for Linux with the system's C++ compiler, and for Windows with mingw-w64.
+//! Compiles the simulated libraries: for Linux with the system's C++ compiler, and for Windows with
+//! mingw-w64. Each folder that is made here is described by a constant in `src/lib.rs`.
 
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
+const FLAGS: &[&str] = &[
+    "-std=c++17",
+    "-O2",
+    "-fPIC",
+    "-Ikernels",
+    // Fused multiply-adds would change how the upsampling kernel rounds.
+    "-ffp-contract=off",
+    // The kernels read floats as vectors.
+    "-fno-strict-aliasing",
+    // The fortified `longjmp` refuses to jump to another fibre's stack.
+    "-U_FORTIFY_SOURCE",
+];
+
 /// The source of a library with no symbols.
 const EMPTY: &[&str] = &["-xc++", "/dev/null"];
+
+/// The tiers, each of which has a file such as `kernels/sm30.cu`.
+const TARGETS: [u32; 4] = [30, 75, 80, 90];
+
+fn main() {
+    println!("cargo::rerun-if-changed=driver");
+    println!("cargo::rerun-if-changed=kernels");
+    let variable = |name: &str| env::var(name).expect("cargo sets it");
+    let for_windows = variable("TARGET").ends_with("windows-gnu");
+    let for_this_machine = variable("TARGET") == variable("HOST");
+    if cfg!(target_os = "linux") && (for_windows || for_this_machine) {
+        let builder = Builder {
+            out: variable("OUT_DIR").into(),
+            for_windows,
+        };
+        builder.working_drivers();
+        builder.false_drivers();
+        builder.cudnn_libraries();
+        builder.library("nvjpeg", "nvjpeg", 13, &["driver/nvjpeg.cpp"]);
+    }
+}
 
 struct Builder {
     out: PathBuf,
@@ -13,53 +48,73 @@ struct Builder {
 }
 
 impl Builder {
-    fn compile(&self, arguments: &[&str]) {
-        let own = env::var("CXX").unwrap_or("c++".into());
-        let mut command = Command::new(if self.for_windows {
-            "x86_64-w64-mingw32-g++-posix"
-        } else {
-            &own
-        });
-        // Contraction would change what the upsampling kernel rounds, and the kernels read floats as vectors.
-        command
-            .args("-std=c++17 -O2 -fPIC -ffp-contract=off -fno-strict-aliasing -U_FORTIFY_SOURCE -Ikernels".split(' '));
-        assert!(
-            command
-                .args(arguments)
-                .status()
-                .expect("a C++ compiler is installed")
-                .success(),
-            "{command:?}"
+    fn working_drivers(&self) {
+        let mut objects = vec![self.object("fibres", &["driver/fibres.cpp"])];
+        for target in TARGETS {
+            let source = format!("-DSOURCE=\"sm{target}.cu\"");
+            let number = format!("-DTARGET={target}");
+            objects.push(self.object(&target.to_string(), &["driver/tier.cpp", &source, &number]));
+        }
+        for (folder, cuda_version) in [("driver", 13000), ("cuda10", 10010), ("cuda8", 8000)] {
+            let release = format!("-DRELEASE={cuda_version}");
+            let mut inputs: Vec<&str> = objects.iter().map(String::as_str).collect();
+            inputs.extend([&release, "-O0", "driver/api.cpp"]);
+            self.driver(folder, &inputs);
+        }
+    }
+
+    fn false_drivers(&self) {
+        self.link("stub", "libcuda.so", "libcuda.so.1", EMPTY);
+        self.driver("stub_as_driver", EMPTY);
+        if self.for_windows {
+            for file in ["cuda.dll", "nvcuda.dll"] {
+                self.link("stray", file, file, &["driver/stray.cpp"]);
+            }
+        }
+    }
+
+    fn cudnn_libraries(&self) {
+        let source = "driver/cudnn.cpp";
+        self.library(
+            "cudnn7",
+            "cudnn",
+            7,
+            &["-DVERSION=7605", "-DONLY_VERSION", source],
         );
-    }
-
-    fn path(&self, name: &str) -> String {
-        self.out.join(name).to_string_lossy().into_owned()
-    }
-
-    fn object(&self, name: &str, arguments: &[&str]) -> String {
-        let object = self.path(&format!("{name}.o"));
-        self.compile(&[&["-c", "-o", &object], arguments].concat());
-        object
-    }
-
-    fn link(&self, folder: &str, name: &str, soname: &str, inputs: &[&str]) {
-        fs::create_dir_all(self.out.join(folder)).expect("OUT_DIR is writable");
-        let last = if self.for_windows {
-            "-static".into()
-        } else {
-            format!("-Wl,-soname,{soname},-ldl")
-        };
-        self.compile(
-            &[
-                &["-shared", "-o", &self.path(&format!("{folder}/{name}"))],
-                inputs,
-                &[&last],
-            ]
-            .concat(),
+        if !self.for_windows {
+            self.symlink("cudnn7", "libcudnn.so", "libcudnn.so.7");
+        }
+        self.cudnn_9("cudnn9", &["-DVERSION=91002", source]);
+        self.cudnn_9("cudnn9_alone", &["-DVERSION=91002", source]);
+        self.cudnn_9(
+            "cudnn9_damaged",
+            &["-DVERSION=91002", "-DONLY_VERSION", source],
         );
+        self.cudnn_9("cudnn9_11", &["-DVERSION=91100", source]);
+        for folder in ["cudnn9", "cudnn9_11"] {
+            self.library(folder, "cublasLt", 12, EMPTY);
+        }
     }
 
+    /// Makes the front library from `inputs`, and the parts that it would load.
+    fn cudnn_9(&self, folder: &str, inputs: &[&str]) {
+        self.library(folder, "cudnn", 9, inputs);
+        for part in ["cudnn_graph", "cudnn_ops", "cudnn_cnn"] {
+            self.library(folder, part, 9, EMPTY);
+        }
+    }
+
+    /// Makes a driver. On Linux it goes by two names, like a real one.
+    fn driver(&self, folder: &str, inputs: &[&str]) {
+        if self.for_windows {
+            self.link(folder, "nvcuda.dll", "nvcuda.dll", inputs);
+        } else {
+            self.link(folder, "libcuda.so", "libcuda.so.1", inputs);
+            self.symlink(folder, "libcuda.so.1", "libcuda.so");
+        }
+    }
+
+    /// Makes a library whose file name holds its version, in the way that NVIDIA names them.
     fn library(&self, folder: &str, name: &str, version: u32, inputs: &[&str]) {
         let file = if self.for_windows {
             format!("{name}64_{version}.dll")
@@ -69,77 +124,53 @@ impl Builder {
         self.link(folder, &file, &file, inputs);
     }
 
-    /// As on a real Linux machine, a driver goes by two names, and the toolkit's stub by one.
-    fn driver(&self, folder: &str, inputs: &[&str]) {
+    /// Makes a shared library. Windows has no use for the `soname`.
+    fn link(&self, folder: &str, file: &str, soname: &str, inputs: &[&str]) {
+        let folder = self.out.join(folder);
+        fs::create_dir_all(&folder).expect("OUT_DIR is writable");
+        let mut command = self.compiler();
+        command.args(["-shared", "-o"]).arg(folder.join(file));
+        command.args(inputs);
         if self.for_windows {
-            return self.link(folder, "nvcuda.dll", "", inputs);
+            command.arg("-static");
+        } else {
+            command.arg(format!("-Wl,-soname,{soname},-ldl"));
         }
-        self.link(folder, "libcuda.so", "libcuda.so.1", inputs);
-        let status = Command::new("ln")
-            .args(["-sf", "libcuda.so", "libcuda.so.1"])
-            .current_dir(self.path(folder))
-            .status();
-        assert!(status.expect("ln is installed").success());
+        run(&mut command);
     }
 
-    fn drivers(&self) {
-        let mut objects = vec![self.object("fibres", &["driver/fibres.cpp"])];
-        for target in ["30", "75", "80", "90"] {
-            let source = format!("-DSOURCE=\"sm{target}.cu\"");
-            let number = format!("-DTARGET={target}");
-            objects.push(self.object(target, &["driver/tier.cpp", &source, &number]));
-        }
-        for (folder, release) in [("driver", 13000), ("cuda10", 10010), ("cuda8", 8000)] {
-            let release = format!("-DRELEASE={release}");
-            let inputs: Vec<&str> = objects
-                .iter()
-                .map(String::as_str)
-                .chain([&release, "-O0", "driver/api.cpp"])
-                .collect();
-            self.driver(folder, &inputs);
-        }
-        self.link("stub", "libcuda.so", "libcuda.so.1", EMPTY);
-        self.driver("stub_as_driver", EMPTY);
+    /// Compiles one source file, and returns the path of the object file.
+    fn object(&self, name: &str, arguments: &[&str]) -> String {
+        let object = self.out.join(format!("{name}.o"));
+        run(self
+            .compiler()
+            .args(["-c", "-o"])
+            .arg(&object)
+            .args(arguments));
+        object.to_string_lossy().into_owned()
     }
 
-    fn optional_libraries(&self) {
-        self.library(
-            "cudnn7",
-            "cudnn",
-            7,
-            &["-DVERSION=7605", "driver/cudnn.cpp"],
-        );
-        for (folder, version) in [
-            ("cudnn9", 91002),
-            ("cudnn9_alone", 91002),
-            ("cudnn9_11", 91100),
-        ] {
-            self.library(
-                folder,
-                "cudnn",
-                9,
-                &[&format!("-DVERSION={version}"), "driver/cudnn.cpp"],
-            );
-            for part in ["graph", "ops", "cnn"] {
-                self.library(folder, &format!("cudnn_{part}"), 9, EMPTY);
-            }
-        }
-        self.library("cudnn9", "cublasLt", 12, EMPTY);
-        self.library("cudnn9_11", "cublasLt", 12, EMPTY);
-        self.library("nvjpeg", "nvjpeg", 13, &["driver/nvjpeg.cpp"]);
+    fn symlink(&self, folder: &str, link: &str, target: &str) {
+        let mut command = Command::new("ln");
+        command.args(["-sf", target, link]);
+        run(command.current_dir(self.out.join(folder)));
+    }
+
+    fn compiler(&self) -> Command {
+        let program = if self.for_windows {
+            "x86_64-w64-mingw32-g++-posix".into()
+        } else {
+            env::var("CXX").unwrap_or("c++".into())
+        };
+        let mut command = Command::new(program);
+        command.args(FLAGS);
+        command
     }
 }
 
-fn main() {
-    println!("cargo::rerun-if-changed=driver\ncargo::rerun-if-changed=kernels");
-    let variable = |name: &str| env::var(name).expect("cargo sets it");
-    let for_windows = variable("TARGET").ends_with("windows-gnu");
-    if cfg!(target_os = "linux") && (for_windows || variable("TARGET") == variable("HOST")) {
-        let builder = Builder {
-            out: variable("OUT_DIR").into(),
-            for_windows,
-        };
-        builder.drivers();
-        builder.optional_libraries();
+fn run(command: &mut Command) {
+    match command.status() {
+        Ok(status) => assert!(status.success(), "{command:?} failed"),
+        Err(error) => panic!("cannot start {command:?}: {error}"),
     }
 }

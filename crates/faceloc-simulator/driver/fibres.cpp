@@ -7,91 +7,140 @@
 #include <ucontext.h>
 #endif
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
-Index threadIdx, blockIdx, blockDim, gridDim;
+Index threadIdx;
+Index blockIdx;
+Index blockDim;
+Index gridDim;
 char* block_memory;
 
 namespace {
+constexpr unsigned WARP_SIZE = 32;
+constexpr unsigned MOST_THREADS = 1024;
+constexpr int STACK_BYTES = 64 << 10;
+
 enum State { READY, AT_BARRIER, DONE };
 
+// The point at which a fibre or the scheduler goes on when it is resumed.
 #ifdef _WIN32
-using Place = void*;
+using Continuation = void*;
 #else
-using Place = jmp_buf;
+using Continuation = jmp_buf;
 #endif
 
+// A fibre is started once, and then serves the thread with its number in every block.
 struct Fibre {
-    Place place;
+    Continuation continuation;
     bool started;
     State state;
     unsigned exchanges;
-} fibres[1024];
+};
 
-constexpr int STACK_BYTES = 64 << 10;
-Place scheduler;
-const Entry* running;
-const void* parameter;
-Words words[2][32];
+Fibre fibres[MOST_THREADS];
+Continuation scheduler;
+const Entry* running_kernel;
+const void* running_parameter;
 
-void serve();
+void serve_forever();
 
 #ifdef _WIN32
-void to_scheduler() { SwitchToFiber(scheduler); }
+void yield_to_scheduler() {
+    SwitchToFiber(scheduler);
+}
 
 void resume(unsigned thread) {
+    Fibre& fibre = fibres[thread];
     threadIdx.x = thread;
-    if (!IsThreadAFiber()) ConvertThreadToFiber(nullptr);
+    if (!IsThreadAFiber()) {
+        ConvertThreadToFiber(nullptr);
+    }
     scheduler = GetCurrentFiber();
-    if (!fibres[thread].started) fibres[thread].place = CreateFiberEx(STACK_BYTES, STACK_BYTES, 0, [](void*) { serve(); }, nullptr);
-    fibres[thread].started = true;
-    SwitchToFiber(fibres[thread].place);
+    if (!fibre.started) {
+        fibre.started = true;
+        const auto start = [](void*) { serve_forever(); };
+        fibre.continuation = CreateFiberEx(STACK_BYTES, STACK_BYTES, 0, start, nullptr);
+    }
+    SwitchToFiber(fibre.continuation);
 }
 #else
-// swapcontext makes a system call each time, so it only starts a fibre.
-void to_scheduler() {
-    if (!_setjmp(fibres[threadIdx.x].place)) _longjmp(scheduler, 1);
+// Switching a ucontext takes a system call, so that only starts a fibre. Later switches are jumps.
+void yield_to_scheduler() {
+    if (!_setjmp(fibres[threadIdx.x].continuation)) {
+        _longjmp(scheduler, 1);
+    }
 }
 
 void resume(unsigned thread) {
     threadIdx.x = thread;
-    if (_setjmp(scheduler)) return;
-    if (fibres[thread].started) _longjmp(fibres[thread].place, 1);
-    fibres[thread].started = true;
+    if (_setjmp(scheduler)) {
+        // The fibre has yielded.
+        return;
+    }
+    Fibre& fibre = fibres[thread];
+    if (fibre.started) {
+        _longjmp(fibre.continuation, 1);
+    }
+    fibre.started = true;
     ucontext_t context;
     getcontext(&context);
-    context.uc_stack = {malloc(STACK_BYTES), 0, STACK_BYTES};
-    makecontext(&context, serve, 0);
+    context.uc_stack.ss_sp = malloc(STACK_BYTES);
+    context.uc_stack.ss_size = STACK_BYTES;
+    context.uc_stack.ss_flags = 0;
+    makecontext(&context, serve_forever, 0);
     setcontext(&context);
 }
 #endif
 
-void pause(State state) {
+void yield_as(State state) {
     fibres[threadIdx.x].state = state;
-    to_scheduler();
+    yield_to_scheduler();
 }
 
-void serve() {
-    for (;; pause(DONE)) running->run(parameter);
+void serve_forever() {
+    while (true) {
+        running_kernel->run(running_parameter);
+        yield_as(DONE);
+    }
 }
 
-// Runs each warp until it ends or waits for the block, and tells whether any waits.
-bool run_to_barrier() {
-    for (unsigned first = 0; first < blockDim.x; first += 32) {
-        for (bool any = true; any;) {
-            any = false;
-            for (unsigned thread = first; thread < first + 32; ++thread) {
-                if (fibres[thread].state == READY) any = true, resume(thread);
+// Runs the lanes of a warp in turn, until each has ended or waits for the block.
+void run_warp(unsigned first_thread) {
+    bool any_ran = true;
+    while (any_ran) {
+        any_ran = false;
+        for (unsigned thread = first_thread; thread < first_thread + WARP_SIZE; ++thread) {
+            if (fibres[thread].state == READY) {
+                any_ran = true;
+                resume(thread);
             }
         }
     }
-    bool waits = false;
+}
+
+// Lets the threads that wait for the block go on, and tells whether there were any.
+bool open_barrier() {
+    bool any_waited = false;
     for (unsigned thread = 0; thread < blockDim.x; ++thread) {
-        if (fibres[thread].state == AT_BARRIER) waits = true, fibres[thread].state = READY;
+        if (fibres[thread].state == AT_BARRIER) {
+            any_waited = true;
+            fibres[thread].state = READY;
+        }
     }
-    return waits;
+    return any_waited;
+}
+
+void run_block() {
+    for (unsigned thread = 0; thread < blockDim.x; ++thread) {
+        fibres[thread].state = READY;
+        fibres[thread].exchanges = 0;
+    }
+    do {
+        for (unsigned first_thread = 0; first_thread < blockDim.x; first_thread += WARP_SIZE) {
+            run_warp(first_thread);
+        }
+    } while (open_barrier());
 }
 }  // namespace
 
@@ -100,25 +149,36 @@ std::map<std::pair<int, std::string>, Entry>& entries() {
     return all;
 }
 
-void meet_warp() { pause(READY); }
-void meet_block() { pause(AT_BARRIER); }
+void meet_warp() {
+    yield_as(READY);
+}
+
+void meet_block() {
+    yield_as(AT_BARRIER);
+}
 
 const Words* exchange(const Words& mine) {
-    // Two sets in turn, since the first lane goes on to the next exchange before the last has read this one.
-    Words* set = words[fibres[threadIdx.x].exchanges++ % 2];
-    memcpy(set[threadIdx.x % 32], mine, sizeof(Words));
+    // Two sets are used in turn, since the first lane goes on to the next exchange before the last
+    // lane has read this one.
+    static Words sets[2][WARP_SIZE];
+    Words* set = sets[fibres[threadIdx.x].exchanges++ % 2];
+    memcpy(set[threadIdx.x % WARP_SIZE], mine, sizeof(Words));
     meet_warp();
     return set;
 }
 
-void launch(const Entry& entry, const void* given, Index grid, unsigned threads, unsigned shared_bytes) {
-    running = &entry, parameter = given, gridDim = grid, blockDim = {threads, 1};
+void launch(const Entry& entry, const void* parameter, Index grid, unsigned threads,
+            unsigned shared_bytes) {
+    running_kernel = &entry;
+    running_parameter = parameter;
+    gridDim = grid;
+    blockDim = {threads, 1};
     block_memory = static_cast<char*>(malloc(shared_bytes + 1));
     for (blockIdx.y = 0; blockIdx.y < grid.y; ++blockIdx.y) {
         for (blockIdx.x = 0; blockIdx.x < grid.x; ++blockIdx.x) {
+            // These bytes make NaNs, so a read of what no thread has written spoils the result.
             memset(block_memory, 0xff, shared_bytes);
-            std::for_each(fibres, fibres + threads, [](Fibre& fibre) { fibre.state = READY, fibre.exchanges = 0; });
-            while (run_to_barrier()) {}
+            run_block();
         }
     }
     free(block_memory);

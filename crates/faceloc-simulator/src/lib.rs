@@ -1,53 +1,66 @@
-//! A stand-in for the NVIDIA driver, for tests on machines with no GPU. It is built on Linux, for that or for Windows.
+//! A stand-in for the NVIDIA driver, for tests on machines with no GPU. It can only be built on
+//! Linux, either for that machine or for Windows.
 //!
-//! It compiles the sources in `kernels/` as C++ and runs each GPU thread as a fibre, so the host code and the kernels'
-//! logic are the real ones. It does not run the PTX, and shows nothing about real hardware.
+//! The simulator compiles the sources in `kernels/` as C++ and runs each GPU thread as a fibre, so
+//! the host code and the kernels' logic are the real ones. It does not run the PTX, and so shows
+//! nothing about real hardware.
+//!
+//! Each constant here is a folder to put on the library search path. These variables of the
+//! environment set up the machine and its faults:
 //!
 //! | Variable | Meaning | Default |
 //! |---|---|---|
 //! | `SIM_CARDS` | `name,major,minor,megabytes`, with `;` between cards | an H100 with 8,000 MB |
-//! | `SIM_DRIVER` | the CUDA version, as `11030` | that of the library |
-//! | `SIM_INIT_ERROR` | what `cuInit` returns | 0 |
-//! | `SIM_LOAD_ERROR`, `SIM_LAUNCH_ERROR` | what loading and launching return; a launch error of -1 succeeds and does nothing | 0 |
-//! | `SIM_BROKEN_FROM` | the oldest target, as `75`, to which those two apply | 0 |
-//! | `SIM_IDLE_KERNEL` | the name of a kernel whose launches succeed and do nothing | none |
-//! | `SIM_LOST_AFTER` | the device is lost after this many candidate searches | never |
-//! | `SIM_LOST_ERROR` | what every call returns from then on | 719 |
-//! | `SIM_FREE_MEGABYTES` | the most memory that shows as free | no limit |
-//! | `SIM_REFUSALS` | each thread's first allocations of over 512 KB fail, this many times | 0 |
-//! | `SIM_NVJPEG_FAILS` | the function of nvJPEG that fails, having said so on stderr | none |
-//! | `SIM_LARGEST_ALLOCATION` | bytes; larger allocations fail, though the memory shows as free | no limit |
-//! | `SIM_LOG` | a file that gets `peak BYTES` and `searches COUNT` when the process ends | none |
+//! | `SIM_DRIVER` | The CUDA version that the driver reports, such as `11030` | the library's |
+//! | `SIM_INIT_ERROR` | What `cuInit` returns | 0 |
+//! | `SIM_LOAD_ERROR` | What loading a module returns | 0 |
+//! | `SIM_LAUNCH_ERROR` | What a launch returns. With -1 it succeeds and does nothing. | 0 |
+//! | `SIM_BROKEN_FROM` | The oldest tier, such as `75`, to which the two above apply | 0 |
+//! | `SIM_IDLE_KERNEL` | The name of a kernel whose launches succeed and do nothing | none |
+//! | `SIM_LOST_AFTER` | The device is lost after this many searches for candidates | never |
+//! | `SIM_LOST_ERROR` | What every call returns once the device is lost | 719 |
+//! | `SIM_FREE_MEGABYTES` | The most memory that shows as free | no limit |
+//! | `SIM_LARGEST_ALLOCATION` | Allocations of more bytes fail, though there is room | no limit |
+//! | `SIM_REFUSALS` | On each thread, this many allocations of over 512 KB fail at first | 0 |
+//! | `SIM_NVJPEG_FAILS` | The function of nvJPEG that fails, and says so on stderr | none |
+//! | `SIM_LOG` | A file that gets `peak BYTES` and `searches COUNT` when the process ends | none |
 //!
-//! For tests that share a process, the driver's `simSet(name, value)` sets a number for the calling thread alone, and
-//! `simTake(name)` returns and resets that thread's count of `searches`, `refusals` or `allocated` bytes.
+//! Tests that share a process cannot use the environment, so the driver has two more functions.
+//! `simSet(name, value)` sets a number for the calling thread alone. `simTake(name)` returns that
+//! thread's count of `searches`, `refusals` or `allocated` bytes, and resets it.
 
-/// The folder with the simulated driver, as `libcuda.so.1` and `libcuda.so`, or as `nvcuda.dll`.
+/// A current driver, as `libcuda.so.1` and `libcuda.so`, or as `nvcuda.dll`.
 pub const DRIVER: &str = concat!(env!("OUT_DIR"), "/driver");
 
-/// The same as release 418, with the functions, attributes and PTX of CUDA 10.1.
+/// A driver of release 418, with only the functions, attributes and PTX of CUDA 10.1.
 pub const CUDA_10: &str = concat!(env!("OUT_DIR"), "/cuda10");
 
-/// The same, without the functions that came after CUDA 8.
+/// A driver that is too old to use, with only the functions of CUDA 8.
 pub const CUDA_8: &str = concat!(env!("OUT_DIR"), "/cuda8");
 
-/// A folder with a `libcuda.so` that has no symbols.
+/// The CUDA toolkit's stub: a `libcuda.so` that has no symbols.
 pub const STUB: &str = concat!(env!("OUT_DIR"), "/stub");
 
-/// The same stub, linked as `libcuda.so.1` too, so that it hides a real driver.
+/// A stub that goes by the driver's own name too, and so hides a real driver.
 pub const STUB_AS_DRIVER: &str = concat!(env!("OUT_DIR"), "/stub_as_driver");
 
-/// A folder with a cuDNN 7 that only tells its version.
+/// A `cuda.dll` and an `nvcuda.dll` that end any process that loads them. Only Windows has these.
+pub const STRAY: &str = concat!(env!("OUT_DIR"), "/stray");
+
+/// A cuDNN 7 that only tells its version. On Linux it is linked as `libcudnn.so` too.
 pub const CUDNN_7: &str = concat!(env!("OUT_DIR"), "/cudnn7");
 
-/// A folder with a cuDNN 9.10 that refuses every card, and a cuBLASLt.
+/// A cuDNN 9.10 that refuses every card, with a cuBLASLt.
 pub const CUDNN_9: &str = concat!(env!("OUT_DIR"), "/cudnn9");
 
-/// The same as cuDNN 9.11.
+/// A cuDNN 9.11 that refuses every card, with a cuBLASLt.
 pub const CUDNN_9_11: &str = concat!(env!("OUT_DIR"), "/cudnn9_11");
 
-/// cuDNN 9.10 without cuBLASLt, so that it aborts when it is used.
+/// A cuDNN 9.10 without cuBLASLt, which aborts when it is used.
 pub const CUDNN_9_ALONE: &str = concat!(env!("OUT_DIR"), "/cudnn9_alone");
 
-/// A folder with an nvJPEG that reads a JPEG's size but cannot decode it, and decodes binary PPM instead.
+/// A cuDNN 9.10 that has no functions but those that tell versions.
+pub const CUDNN_9_DAMAGED: &str = concat!(env!("OUT_DIR"), "/cudnn9_damaged");
+
+/// An nvJPEG that reads a JPEG's size but cannot decode it, and decodes binary PPM instead.
 pub const NVJPEG: &str = concat!(env!("OUT_DIR"), "/nvjpeg");
