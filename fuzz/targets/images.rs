@@ -1,8 +1,8 @@
 //! Any bytes are refused as an image, or give pixels of the size in their header. So do their frames and transparency.
 #![no_main]
 
-use faceloc::files::{Contents, Raster};
-use faceloc::{ImageFile, Loader};
+use faceloc::Loader;
+use faceloc_formats::{Contents, Raster, StoredImage};
 
 /// A small file can list more frames or pages than one input has time for.
 const MOST_IMAGES: usize = 16;
@@ -17,7 +17,7 @@ fn check_size(raster: &Raster, size: (u32, u32)) {
     );
 }
 
-fn read_all(file: &ImageFile) {
+fn read_all(file: &StoredImage) {
     let size = (file.width(), file.height());
     drop((
         file.metadata(),
@@ -71,7 +71,7 @@ libfuzzer_sys::fuzz_target!(
     })),
     |bytes: &[u8]| {
         if let Ok(file) = Loader::new().max_pixels(1 << 18).open_bytes(bytes.into(), "fuzzed") {
-            read_all(&file);
+            read_all(faceloc::internal::stored_image(&file));
         }
     }
 );

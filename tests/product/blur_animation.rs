@@ -103,7 +103,7 @@ fn a_patch_may_blend_and_be_taken_back() {
     }
     writer.finish().unwrap();
 
-    let file = faceloc::Loader::new().open_bytes(bytes, "test").unwrap();
+    let file = crate::support::stored_image(bytes).unwrap();
     let seen: Vec<_> = file
         .frames()
         .unwrap()

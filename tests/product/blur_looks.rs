@@ -255,7 +255,10 @@ fn inks_are_converted_by_their_profile() {
         let file = faceloc::Loader::new()
             .open(folder.path().join(name))
             .unwrap();
-        let seen = file.decode_for_copy().unwrap().image;
+        let seen = faceloc::internal::stored_image(&file)
+            .decode_for_copy()
+            .unwrap()
+            .image;
         // Red is what cyan and black leave, so the gray goes with it.
         let plain = file.decode().unwrap();
         let by_red = |pixel: &(&Rgb<u8>, &Rgb<u8>)| pixel.0[0];

@@ -80,8 +80,8 @@ fn sound_files() -> Vec<(String, Vec<u8>)> {
     files
 }
 
-fn decode(bytes: &[u8]) -> Result<(faceloc::files::Raster, Option<String>), faceloc::Error> {
-    let file = faceloc::Loader::new().open_bytes(bytes.into(), "test")?;
+fn decode(bytes: &[u8]) -> Result<(faceloc_formats::Raster, Option<String>), faceloc::Error> {
+    let file = crate::support::stored_image(bytes.into())?;
     Ok((file.decode_for_copy()?, file.warning().map(Into::into)))
 }
 

@@ -351,3 +351,9 @@ pub fn wait_until(holds: impl Fn() -> bool) {
         std::thread::sleep(Duration::from_millis(1));
     }
 }
+
+/// Opens an image's bytes for all that is in them: transparency, frames, pages and metadata.
+pub fn stored_image(bytes: Vec<u8>) -> Result<faceloc_formats::StoredImage, faceloc::Error> {
+    let file = faceloc_formats::StoredImage::from_bytes(bytes, "test".as_ref(), Default::default());
+    Ok(file?)
+}

@@ -144,9 +144,9 @@ pub unsafe extern "C" fn faceloc_face_locations_in_bytes(
         let file = inner
             .settings()
             .loader()
-            .open_copy(unsafe { list(data, length) }?, IN_MEMORY)?;
+            .open_slice(unsafe { list(data, length) }?, IN_MEMORY)?;
         let found = inner.face_locations_in_file(&file, inner.settings().search(upsample))?;
-        faceloc::files::log_warning(&file);
+        faceloc::internal::log_warning(&file);
         Ok(found.into())
     })
 }

@@ -114,7 +114,7 @@ pub unsafe extern "C" fn faceloc_image_load_bytes(
         decode(
             &loader
                 .ignore_orientation(orient == 0)
-                .open_copy(unsafe { list(data, length) }?, IN_MEMORY)?,
+                .open_slice(unsafe { list(data, length) }?, IN_MEMORY)?,
         )
     })
 }
@@ -122,7 +122,7 @@ pub unsafe extern "C" fn faceloc_image_load_bytes(
 fn decode(file: &ImageFile) -> Result<FacelocImage, Error> {
     // Some damage shows only in decoding.
     file.decode()
-        .inspect(|_| faceloc::files::log_warning(file))
+        .inspect(|_| faceloc::internal::log_warning(file))
         .map(FacelocImage)
 }
 

@@ -7,7 +7,6 @@ mod blur;
 mod cluster;
 mod detect;
 mod doctor;
-mod encode;
 mod export;
 mod head;
 mod identify;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use faceloc::files::starts_like_an_image;
+use faceloc_formats::starts_like_an_image;
 use same_file::Handle;
 
 use crate::head;

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use faceloc::saving::{self, Replacement};
+use faceloc_saving::{self as saving, Replacement};
 
 use crate::names::{self, RealPath};
 

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use faceloc::Settings;
-use faceloc::files::log_warning;
 use faceloc::internal::Photo;
+use faceloc::internal::log_warning;
 use faceloc::{DescribedFace, Details};
 use faceloc::{Error, ImageFile};
 use numpy::PyReadonlyArray3;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use faceloc::ndarray::Array3;
-use faceloc::{Error, ImageFile, Loader, files};
+use faceloc::{Error, ImageFile, Loader, internal};
 use numpy::{IntoPyArray, PyArray3};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -26,7 +26,7 @@ pub fn load_image<'py>(
             contents,
         )?;
         let image = file.decode()?;
-        files::log_warning(&file);
+        internal::log_warning(&file);
         Ok(image)
     })?;
     let shape = (image.height() as usize, image.width() as usize, 3);
@@ -38,7 +38,7 @@ pub fn load_image<'py>(
 /// The most bytes that a file may have.
 #[pyfunction]
 pub fn max_bytes(max_pixels: Option<u64>) -> u64 {
-    loader(max_pixels).max_bytes()
+    internal::max_bytes(loader(max_pixels))
 }
 
 fn loader(max_pixels: Option<u64>) -> Loader {
@@ -48,7 +48,7 @@ fn loader(max_pixels: Option<u64>) -> Loader {
 /// Opens `contents`, or without them the file `name`.
 pub fn open(loader: Loader, name: &Path, contents: Option<&[u8]>) -> Result<ImageFile, Error> {
     match contents {
-        Some(bytes) => loader.open_copy(bytes, name),
+        Some(bytes) => loader.open_slice(bytes, name),
         None => loader.open(name),
     }
 }

@@ -1,9 +1,9 @@
 //! What can go wrong.
 
-use std::io;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 
+pub use faceloc_formats::is_shortage;
 use faceloc_tensor::{BackendError, Size};
 
 /// Why a file cannot be used, without its name.
@@ -21,7 +21,7 @@ pub enum Error {
         path: PathBuf,
         /// What is wrong with it.
         cause: String,
-        /// The same as a value: an [`io::Error`] where the system refused something.
+        /// The same as a value: an [`std::io::Error`] where the system refused something.
         source: Cause,
     },
     /// A weights file cannot be read, or is not a model that faceloc runs.
@@ -32,7 +32,7 @@ pub enum Error {
         path: PathBuf,
         /// What is wrong with it.
         cause: String,
-        /// The same as a value: an [`io::Error`] where the system refused something.
+        /// The same as a value: an [`std::io::Error`] where the system refused something.
         source: Cause,
     },
     /// A named set of weights is not on this machine, and could not be downloaded.
@@ -102,20 +102,6 @@ impl Error {
 
 fn one_line(cause: &Cause) -> String {
     cause.to_string().trim().replace('\n', " ")
-}
-
-/// Whether the system refused memory or another open file.
-pub fn is_shortage(error: &io::Error) -> bool {
-    // The standard library has no kind for "too many open files": ENFILE and EMFILE, or Windows's own three codes.
-    let codes: &[i32] = if cfg!(windows) {
-        &[4, 1450, 1455]
-    } else {
-        &[23, 24]
-    };
-    error.kind() == io::ErrorKind::OutOfMemory
-        || error
-            .raw_os_error()
-            .is_some_and(|code| codes.contains(&code))
 }
 
 pub fn with_fix(error: &BackendError) -> String {

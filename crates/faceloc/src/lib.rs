@@ -38,6 +38,7 @@ mod encoding;
 mod error;
 mod face;
 mod face_box;
+mod files;
 mod finder;
 mod landmarks;
 mod limits;
@@ -62,11 +63,6 @@ mod weights;
 mod yunet;
 
 // These are for the command and the bindings, and may change in any release.
-#[doc(hidden)]
-pub mod files;
-#[doc(hidden)]
-pub mod saving;
-
 #[doc(hidden)]
 pub mod internal;
 

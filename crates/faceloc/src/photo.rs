@@ -2,8 +2,8 @@
 
 use image::RgbImage;
 
-use crate::files::Raster;
 use crate::{DescribedFace, Details, Detector, Error, ImageFile, Search};
+use faceloc_formats::Raster;
 
 /// A file, which is decoded whole at most once, or the pixels of a video's frame.
 pub enum Photo<'a> {
@@ -39,11 +39,11 @@ impl<'a> Photo<'a> {
     /// Call it after the search, and before anything is saved.
     pub fn flatten(&mut self) -> Result<(), Error> {
         if let Self::File { file, image } = self
-            && file.needs_decoding_for_copy()
+            && file.stored().needs_decoding_for_copy()
         {
             // One image is in memory at a time.
             *image = None;
-            *image = Some(file.decode_for_copy()?.flattened());
+            *image = Some(file.stored().decode_for_copy()?.flattened());
         }
         Ok(())
     }
@@ -51,9 +51,9 @@ impl<'a> Photo<'a> {
     /// Hands over the picture as it is seen, with its transparency. A frame is left empty.
     pub fn take_raster(&mut self) -> Result<Raster, Error> {
         let image = match self {
-            Self::File { file, image } if file.needs_decoding_for_copy() => {
+            Self::File { file, image } if file.stored().needs_decoding_for_copy() => {
                 *image = None;
-                return file.decode_for_copy();
+                return Ok(file.stored().decode_for_copy()?);
             }
             Self::File { file, image } => image.take().map_or_else(|| file.decode(), Ok)?,
             Self::Pixels(image) => std::mem::take(*image),

@@ -5,8 +5,8 @@ use std::num::NonZero;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use crate::files::DEFAULT_MAX_PIXELS;
 use crate::{Decoder, Device, Error, Face, Kernels, Loader, Model, Precision, Search};
+use faceloc_formats::DEFAULT_MAX_PIXELS;
 
 /// The values that the `N` of dlib's `pyramid_down<N>` may have.
 const PYRAMID_STEPS: RangeInclusive<u32> = 4..=32;

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use faceloc_formats::{ReadOptions, StoredImage};
 use image::ImageFormat;
 
 use super::*;
 use crate::clips::tool;
 
-fn open(path: impl AsRef<Path>) -> faceloc::ImageFile {
-    faceloc::Loader::new().open(path).unwrap()
+fn open(path: impl AsRef<Path>) -> StoredImage {
+    StoredImage::open(path.as_ref(), ReadOptions::default()).unwrap()
 }
 
 fn holds(block: Option<&[u8]>, text: &str) -> bool {
@@ -114,7 +115,7 @@ fn a_png_may_have_its_blocks_in_hexadecimal_after_its_pixels() {
         end,
     ]
     .concat();
-    let file = faceloc::Loader::new().open_bytes(bytes, "test").unwrap();
+    let file = crate::support::stored_image(bytes).unwrap();
     assert_eq!(
         (file.metadata().exif.as_deref(), file.orientation()),
         (Some(&exif[6..]), 6)

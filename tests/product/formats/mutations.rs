@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::sync::Once;
 
-use faceloc::files::Contents;
 use faceloc::{Error, Loader};
+use faceloc_formats::Contents;
 
 use super::*;
 
@@ -23,7 +23,7 @@ fn record_own_panics() {
         std::panic::set_hook(Box::new(move |panic| {
             if panic
                 .location()
-                .is_some_and(|at| with_slashes(at.file()).starts_with("crates/faceloc/"))
+                .is_some_and(|at| with_slashes(at.file()).starts_with("crates/faceloc-formats/"))
             {
                 OWN_PANICS.with_borrow_mut(|panics| panics.push(panic.to_string()));
             }
@@ -59,6 +59,7 @@ fn read_all(bytes: Vec<u8>) -> Result<(), Error> {
     let file = Loader::new()
         .max_pixels(1 << 20)
         .open_bytes(bytes, "damaged")?;
+    let file = faceloc::internal::stored_image(&file);
     let size = (file.width(), file.height());
     drop((
         file.metadata(),
@@ -80,7 +81,7 @@ fn read_all(bytes: Vec<u8>) -> Result<(), Error> {
             assert_eq!(frame?.raster.image.dimensions(), size);
             Ok(())
         }),
-        Contents::Pages(_) => file.pages()?.try_for_each(|page| page.map(drop)),
+        Contents::Pages(_) => Ok(file.pages()?.try_for_each(|page| page.map(drop))?),
         _ => Ok(()),
     }
 }

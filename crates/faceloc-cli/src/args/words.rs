@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::Parser;
 use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::error::ErrorKind;
-use faceloc::files::has_image_ending;
+use faceloc_formats::has_image_ending;
 
 use super::{Cli, Command};
 use crate::video::is_video;

@@ -5,15 +5,15 @@
 
 use anyhow::Result;
 use faceloc::DescribedFace;
-use faceloc::files::{Delay, Frame};
 use faceloc::internal::Outline;
-use faceloc::{Face, Tracker};
+use faceloc::{Error, Face, Tracker};
+use faceloc_formats::{Delay, Frame};
 
 use super::cover::Sightings;
 use super::hide::Edges;
 use super::note_if_faceless;
 use super::photo::PhotoCopy;
-use crate::encode::{Animation, AnimationWriter, Timing};
+use faceloc_formats::encode::{Animation, AnimationWriter, Timing};
 
 /// Viewers show a frame whose delay is at most the first of these for the second, in seconds.
 const IGNORED_DELAY: f64 = 0.01;
@@ -48,8 +48,8 @@ impl PhotoCopy<'_> {
                 self.format,
                 self.target,
             ))?;
-            for (frame, boxes) in self.file.frames()?.zip(&boxes) {
-                let Frame { mut raster, delay } = frame?;
+            for (frame, boxes) in self.file.frames().map_err(Error::from)?.zip(&boxes) {
+                let Frame { mut raster, delay } = frame.map_err(Error::from)?;
                 let original = self.original_for_palette(&raster);
                 self.hide(&mut raster, boxes);
                 self.saving(writer.add(raster, original.as_ref(), delay))?;
@@ -63,8 +63,8 @@ impl PhotoCopy<'_> {
         let mut sightings = Sightings::default();
         let mut time = 0.0;
         let mut has_alpha = false;
-        for frame in self.file.frames()? {
-            let Frame { raster, delay } = frame?;
+        for frame in self.file.frames().map_err(Error::from)? {
+            let Frame { raster, delay } = frame.map_err(Error::from)?;
             let faces = self.looking.faces(&raster, None)?;
             sightings.add_frame(time, &followed(&mut tracker, faces, time));
             time += shown_seconds(delay);

@@ -1,8 +1,8 @@
 //! Finds the faces of a photo, a page or a frame in each way that a viewer may show it.
 
 use anyhow::Result;
-use faceloc::files::{Raster, lay_on};
 use faceloc::{Detector, Face, Model, Search};
+use faceloc_formats::{Raster, lay_on};
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U8x3;
 use fast_image_resize::{ResizeOptions, Resizer};

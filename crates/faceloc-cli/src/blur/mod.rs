@@ -49,7 +49,7 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
         upsample: args.upsample,
     });
     let mut searcher = Searcher::new(detector(args)?, args.upsample, false, Details::default());
-    searcher.loader = searcher.loader.quiet_about_more_images();
+    searcher.loader = faceloc::internal::quiet_about_more_images(searcher.loader);
     searcher.saver = Some(blurrer.clone());
     searcher.reading.is_for_hiding = true;
 

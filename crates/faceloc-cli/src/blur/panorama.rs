@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use faceloc::ImageFile;
+use faceloc_formats::StoredImage;
 
 use super::hide::Edges;
 
@@ -65,7 +65,7 @@ pub struct Panorama {
 }
 
 impl Panorama {
-    pub fn of(file: &ImageFile) -> Option<Self> {
+    pub fn of(file: &StoredImage) -> Option<Self> {
         let metadata = file.metadata();
         let mut panorama = Self::default();
         for packet in [metadata.extended_xmp, metadata.xmp].into_iter().flatten() {

@@ -1,13 +1,13 @@
 //! The copy of a photo: its upright pixels, its transparency, and what a viewer needs to show them rightly.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use faceloc::files::{Contents, Page, Raster, Resolution};
 use faceloc::internal::Photo;
-use faceloc::saving::Replacement;
-use faceloc::{Face, ImageFile};
+use faceloc::{Error, Face};
+use faceloc_formats::{Contents, Page, Raster, Resolution, StoredImage};
+use faceloc_saving::Replacement;
 use image::RgbImage;
 
 use super::hide::Edges;
@@ -15,9 +15,9 @@ use super::looking::Looking;
 use super::panorama::{self, Panorama};
 use super::{Blurrer, note_if_faceless};
 use crate::detect::Searched;
-use crate::encode::{Format, PageWriter, Picture, Tags, encode_copy};
 use crate::names::cannot_save;
 use crate::plane::Plane;
+use faceloc_formats::encode::{Format, PageWriter, Picture, Tags, encode_copy};
 
 /// The gray that stands in for erased colours, so that they have no share in the blur beside them.
 const ERASED: u8 = 128;
@@ -25,7 +25,7 @@ const ERASED: u8 = 128;
 /// The making of one copy.
 pub struct PhotoCopy<'a> {
     pub input: &'a Path,
-    pub file: &'a ImageFile,
+    pub file: &'a StoredImage,
     pub target: &'a Path,
     pub format: Format,
     pub tags: Tags,
@@ -46,6 +46,7 @@ impl Blurrer {
         let &mut Photo::File { file, .. } = photo else {
             return Ok(());
         };
+        let file = faceloc::internal::stored_image(file);
         let target = self.targets.of(path)?;
         let format = Format::of(target).context("its copy's ending is not a photo's")?;
         let panorama = Panorama::of(file);
@@ -87,7 +88,7 @@ impl Blurrer {
         }
         // Damage in the transparency, or in a later frame or page, has only just shown.
         if file.warning() != search_warning {
-            faceloc::files::log_warning(file);
+            file.log_warning();
         }
         Ok(())
     }
@@ -141,7 +142,7 @@ impl PhotoCopy<'_> {
 
     /// `known` are the faces that the search has found on the first page.
     fn save_pages(&self, known: Vec<Face>) -> Result<()> {
-        let pages = self.file.pages()?;
+        let pages = self.file.pages().map_err(Error::from)?;
         let mut known = Some(known);
         let mut is_faceless = true;
         self.write_in_parts(|to| {
@@ -153,7 +154,7 @@ impl PhotoCopy<'_> {
                     mut raster,
                     profile,
                     resolution,
-                } = page?;
+                } = page.map_err(Error::from)?;
                 let looking = Looking {
                     pixel_aspect: pixel_aspect(resolution),
                     ..self.looking
@@ -194,8 +195,8 @@ impl PhotoCopy<'_> {
     }
 
     /// Names the copy in an error.
-    pub fn saving<T>(&self, result: Result<T, impl Into<anyhow::Error>>) -> Result<T> {
-        result.map_err(|error| error.into().context(cannot_save(self.target)))
+    pub fn saving<T>(&self, result: Result<T, impl Into<io::Error>>) -> Result<T> {
+        result.map_err(|error| anyhow::Error::new(error.into()).context(cannot_save(self.target)))
     }
 
     /// A GIF's palette is chosen by what the picture was before it was hidden.

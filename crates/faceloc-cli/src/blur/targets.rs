@@ -5,13 +5,13 @@ use std::fs;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use faceloc::saving;
+use faceloc_saving as saving;
 
 use crate::args::BlurArgs;
 use crate::detect::{Input, Inputs};
-use crate::encode::Format;
 use crate::names::{self, RealPath, folded, place};
 use crate::video::{Container, is_animation};
+use faceloc_formats::encode::Format;
 
 pub struct Targets {
     /// For each input, its copy's full path or why it has none.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use faceloc::saving::Replacement;
+use faceloc_saving::Replacement;
 
 use super::cover::Sightings;
 use super::hide::Edges;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use faceloc::files::sidecar;
+use faceloc_formats::sidecar;
 use serde::Deserialize;
 
 use super::pictures::Pictures;

@@ -6,8 +6,8 @@ use std::fs::{self, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use faceloc::files::{has_image_ending, starts_like_an_image};
 use faceloc::internal::pipeline::{RetryGate, Source};
+use faceloc_formats::{has_image_ending, starts_like_an_image};
 
 use super::inputs::{Input, Videos};
 use super::marked;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use faceloc::files::has_image_ending;
+use faceloc_formats::has_image_ending;
 
 use crate::args::{DetectArgs, Format};
 use crate::video::is_video;

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use encoding_rs_io::DecodeReaderBytes;
-use faceloc::files::starts_like_an_image;
+use faceloc_formats::starts_like_an_image;
 
 use super::inputs::path_from;
 use crate::video::starts_like_a_video;

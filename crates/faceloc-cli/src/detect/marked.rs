@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use faceloc::internal::is_shortage;
-use faceloc::saving::Replacement;
+use faceloc_saving::Replacement;
 use sha2::{Digest, Sha256};
 
-use crate::encode::{Format, Picture, encode};
 use crate::names::cannot_save;
+use faceloc_formats::encode::{Format, Picture, encode};
 
 /// The start of a JPEG comment. A source's twelve digits end it.
 const MARK: &[u8] = b"\xff\xfe\x00\x16faceloc ";
@@ -152,7 +152,7 @@ impl Source {
                     [MARK, self.digits().as_bytes()].concat(),
                 ),
             };
-            let bytes = encode(picture, format, path)?;
+            let bytes = encode(picture, format, path).map_err(io::Error::from)?;
             let mut file = Replacement::of(path)?.without_sync();
             file.write_all(&[&bytes[..at], &mark].concat())?;
             Ok(file.finish_with(&bytes[at..])?)

@@ -21,9 +21,9 @@ use super::marked::{self, Source};
 use super::naming::{Mirror, Moves, Name, Naming};
 use super::search::Searched;
 use crate::args::{CropFormat, DetectArgs, Margin};
-use crate::encode::{Picture, is_for_rgb};
 use crate::names::{RealPath, cannot_save, place, shared};
 use crate::xmp::Written;
+use faceloc_formats::encode::{Picture, is_for_rgb};
 
 const THUMBNAIL_SIZE: (u32, u32) = (256, 256);
 const ANNOTATED_ENDING: &str = "boxes.jpg";
@@ -202,7 +202,7 @@ impl Pictures {
     pub fn clear_unfinished(&self) {
         self.folders()
             .into_iter()
-            .for_each(faceloc::saving::clear_tree);
+            .for_each(faceloc_saving::clear_tree);
     }
 
     /// Whether a file, or one of its frames, has all the pictures that this run would save.
@@ -277,7 +277,7 @@ impl Pictures {
         // What transparency has erased must not show in a picture.
         searched.photo.flatten()?;
         let profile = if let Photo::File { file, .. } = searched.photo {
-            file.color_profile()
+            faceloc::internal::stored_image(file).color_profile()
         } else {
             None
         };

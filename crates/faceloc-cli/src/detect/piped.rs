@@ -4,8 +4,8 @@ use std::io::{self, BufRead, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use faceloc::files::starts_like_an_image;
 use faceloc::internal::pipeline::{self, MemoryBudget};
+use faceloc_formats::starts_like_an_image;
 
 use super::search::Searcher;
 use super::{Failure, Origin, Row};

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use faceloc::saving::{self, Claim, Replacement};
+use faceloc_saving::{self as saving, Claim, Replacement};
 use sha2::{Digest, Sha256};
 
 use super::row_lines;

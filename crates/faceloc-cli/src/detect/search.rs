@@ -124,8 +124,10 @@ impl Searcher {
                 photo.describe(&self.detector, search, self.wanted)?,
             );
             // Some damage shows only in decoding.
-            (found.orientation, found.warning) =
-                (file.orientation(), file.warning().map(Into::into));
+            (found.orientation, found.warning) = (
+                faceloc::internal::stored_image(&file).orientation(),
+                file.warning().map(Into::into),
+            );
             self.save(path, None, &mut photo, &mut found)
                 .map(|()| found)
         })

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
-use faceloc::saving::Replacement;
 use faceloc::{Detector, Model};
+use faceloc_saving::Replacement;
 use serde_json::{Map, Value, json};
 
 use crate::args::{CropFormat, DetectArgs, Margin};

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
-use faceloc::files::sidecar;
-use faceloc::saving::Replacement;
+use faceloc_formats::sidecar;
+use faceloc_saving::Replacement;
 use serde::{Deserialize, Serialize};
 
 use super::Row;

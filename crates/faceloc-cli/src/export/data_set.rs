@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use faceloc::files::sidecar;
+use faceloc_formats::sidecar;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 

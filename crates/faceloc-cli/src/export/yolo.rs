@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use faceloc::saving::{self, Replacement};
+use faceloc_saving::{self as saving, Replacement};
 
 use super::data_set::{DataSet, Face, Image};
 use crate::names::{cannot_save, contained, folded, shared};

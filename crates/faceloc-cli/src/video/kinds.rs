@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use faceloc::files::{has_image_ending, starts_like_an_image};
+use faceloc_formats::{has_image_ending, starts_like_an_image};
 
 /// ffmpeg's names for the formats that it may read. None of them can refer to another file or to an address, as
 /// playlists, manifests and scripts do.

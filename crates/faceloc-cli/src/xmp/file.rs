@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
-use faceloc::files::{read_regular, sidecar};
-use faceloc::saving::Replacement;
+use faceloc_formats::{read_regular, sidecar};
+use faceloc_saving::Replacement;
 
 use crate::names::{RealPath, place};
 
@@ -28,7 +28,7 @@ impl SidecarFile {
         let place = if exists { path.real()? } else { place(path)? };
         let mut bytes = Vec::new();
         if exists {
-            bytes = read_regular(&place, sidecar::MOST_BYTES).map_err(anyhow::Error::from_boxed)?;
+            bytes = read_regular(&place, sidecar::MOST_BYTES)?;
         }
         let (encoding, mark_len) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
         let (mark, rest) = bytes.split_at(mark_len);

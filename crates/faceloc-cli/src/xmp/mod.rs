@@ -19,9 +19,11 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result};
 use area::{Area, Layout};
 use earlier::{Earlier, Present};
-use faceloc::files::sidecar;
 use faceloc::internal::Photo;
-use faceloc::{Detector, ImageFile, saving};
+use faceloc::internal::stored_image;
+use faceloc::{Detector, ImageFile};
+use faceloc_formats::sidecar;
+use faceloc_saving as saving;
 use file::SidecarFile;
 use fingerprint::Fingerprint;
 use image::RgbImage;
@@ -112,7 +114,7 @@ impl Sidecars {
         let base = if earlier.is_the_users {
             file.text.clone()
         } else {
-            start::from_photo(searched.path, &photo.metadata())?
+            start::from_photo(searched.path, &stored_image(photo).metadata())?
         };
         let document = rdf::parse(&base)?;
         let packet = Packet::read(&document)?;
@@ -125,7 +127,7 @@ impl Sidecars {
 
         let layout = Layout {
             upright_size: [photo.width(), photo.height()],
-            orientation: photo.orientation(),
+            orientation: stored_image(photo).orientation(),
         };
         let areas: Vec<Area> = searched
             .faces

@@ -3,7 +3,7 @@
 //!
 //! The seal is a hash of the sidecar, in the attribute where each program that writes XMP puts its own name.
 
-use faceloc::files::sidecar::OUR_TOOLKIT;
+use faceloc_formats::sidecar::OUR_TOOLKIT;
 use sha2::{Digest, Sha256};
 
 /// The first tag of a new sidecar, before it is sealed. Format 2 has no seal.

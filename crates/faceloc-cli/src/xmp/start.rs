@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use faceloc::files::{Metadata, sidecar};
+use faceloc_formats::{Metadata, sidecar};
 use roxmltree::Node;
 
 use super::captions::Captions;

@@ -87,7 +87,12 @@ impl Trusted {
         plan: &Plan,
         threshold: f32,
     ) -> Result<Option<Cells>, BackendError> {
-        let Some((bytes, stored, orientation)) = file.as_whole_jpeg() else {
+        let Some(faceloc_formats::WholeJpeg {
+            bytes,
+            size: stored,
+            orientation,
+        }) = file.as_whole_jpeg()
+        else {
             return Ok(None);
         };
         if decoder.is_none() && stored.area() >= LEAST_JPEG_AREA && self.decodes_jpegs()? {

@@ -24,7 +24,7 @@ use sha2::{Digest, Sha256};
 use crate::error::Cause;
 use crate::model::FaceModel;
 use crate::settings::Settings;
-use crate::{Error, Model, cancel, files};
+use crate::{Error, Model, cancel};
 
 /// A model, and where it came from.
 pub struct Weights {
@@ -150,7 +150,7 @@ fn not_a_model(bytes: &[u8]) -> Option<&'static str> {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Cause> {
-    files::read_regular(path, dat::MOST_BYTES)
+    Ok(faceloc_formats::read_regular(path, dat::MOST_BYTES)?)
 }
 
 /// What a file decompresses to if it is bzip2, and otherwise the file itself.

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 
 use etcetera::BaseStrategy;
+use faceloc_saving::{self as saving, Replacement};
 use serde::{Deserialize, Deserializer};
 
 use super::{dat, download, pip, read, sha256, unpacked, variable};
 use crate::error::Cause;
-use crate::saving::{self, Replacement};
 use crate::settings::Settings;
 use crate::{Error, Landmarks, Model, cancel};
 

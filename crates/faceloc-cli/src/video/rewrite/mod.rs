@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Result, bail, ensure};
-use faceloc::saving::Replacement;
+use faceloc_saving::Replacement;
 use pixels::Pixels;
 use sound::Sound;
 
