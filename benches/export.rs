@@ -42,7 +42,7 @@ fn main() -> Result<()> {
     let network = Chain::of(graph).context("the weights are not an MMOD detector's")?;
     let pixels = Pixels::rgb(&image, size).context("the image has another size")?;
     let canvas = reference::first_maps(
-        &graph.input,
+        &graph.input(),
         Job {
             pixels,
             plan: &plan,

@@ -6,7 +6,7 @@
 
 use faceloc_cuda::{Driver, Gpu, Options, Precision, choices};
 use faceloc_tensor::testing::{self, Case};
-use faceloc_tensor::{Graph, Program, Runtime, Size, Stage};
+use faceloc_tensor::{Graph, KernelChoice, Program, RunOptions, Size, Stage};
 
 fn is_named(name: &str) -> bool {
     std::env::args().any(|argument| argument == name)
@@ -70,6 +70,7 @@ fn main() {
         Options {
             memory: None,
             threads: 8,
+            uses_nvjpeg: false,
         },
     )
     .expect("the card opens");
@@ -110,12 +111,16 @@ fn main() {
             pixels as f64 / (1920.0 * 1080.0)
         };
         for choice in &tiers {
-            let Ok(program) = gpu.on_tier(choice).load(&graph) else {
+            let Ok(program) = gpu.load(choice, &graph, KernelChoice::Fastest) else {
                 continue;
             };
             let runs = if is_named("once") { 1 } else { 9 };
             let runs: Vec<_> = (0..runs)
-                .map(|_| program.profile(&jobs, f32::MAX).expect("it runs"))
+                .map(|_| {
+                    program
+                        .profile(&jobs, RunOptions::above(f32::MAX))
+                        .expect("it runs")
+                })
                 .collect();
             let sum: f64 = medians(&runs)
                 .filter(|(stage, _)| *stage != "upload")

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use faceloc_cpu::{Cpu, Isa};
 use faceloc_tensor::testing::{self, Case, FACE};
-use faceloc_tensor::{Program, Runtime, Size};
+use faceloc_tensor::{KernelChoice, Program, RunOptions, Size};
 
 const RUNS: usize = 31;
 
@@ -50,13 +50,17 @@ fn main() {
         .into_iter()
         .filter(|isa| isa.is_available() && (is_named(isa.name()) || !any_named))
     {
-        let program = Cpu::new(isa, threads)
-            .load(&graph)
+        let program = Cpu::new(threads)
+            .load_for(isa, &graph, KernelChoice::Fastest)
             .expect("the instruction set is available");
         let run = |_| {
-            let stages = program.profile(&jobs, f32::MAX).expect("it runs");
+            let stages = program
+                .profile(&jobs, RunOptions::above(f32::MAX))
+                .expect("it runs");
             let start = Instant::now();
-            program.run(&jobs, f32::MAX).expect("it runs");
+            program
+                .run(&jobs, RunOptions::above(f32::MAX))
+                .expect("it runs");
             (stages, start.elapsed().as_secs_f64())
         };
         let (runs, totals): (Vec<_>, Vec<_>) = (0..RUNS).map(run).unzip();

@@ -12,7 +12,6 @@ use std::arch::x86_64::{
 
 use rten_simd::isa;
 
-use crate::Isa;
 use crate::simd::Simd;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use {crate::simd::Vector, std::mem::transmute};
@@ -22,7 +21,6 @@ type Floats<S> = <S as rten_simd::Isa>::F32;
 
 #[cfg(target_arch = "x86_64")]
 impl Simd for isa::Avx512Isa {
-    const ISA: Isa = Isa::Avx512;
     const LANES: usize = 16;
     const SUMS: usize = 24;
 
@@ -50,7 +48,6 @@ impl Simd for isa::Avx512Isa {
 
 #[cfg(target_arch = "x86_64")]
 impl Simd for isa::Avx2Isa {
-    const ISA: Isa = Isa::Avx2;
     const LANES: usize = 8;
     const SUMS: usize = 12;
 
@@ -84,7 +81,6 @@ impl Simd for isa::Avx2Isa {
 
 #[cfg(target_arch = "aarch64")]
 impl Simd for isa::ArmNeonIsa {
-    const ISA: Isa = Isa::Neon;
     const LANES: usize = 4;
     const SUMS: usize = 24;
 
@@ -109,7 +105,6 @@ impl Simd for isa::ArmNeonIsa {
 }
 
 impl Simd for isa::GenericIsa {
-    const ISA: Isa = Isa::Portable;
     const LANES: usize = 4;
     // Of SSE2's 16 registers, one also holds each product on its way to a sum.
     const SUMS: usize = 10;

@@ -1,12 +1,10 @@
 //! The instruction sets, and the choice among them at run time.
 
-use faceloc_tensor::{Chain, Graph, Layout};
+use faceloc_tensor::BackendError;
+#[cfg(target_arch = "x86_64")]
 use rten_simd::isa;
 
-use crate::chain::ChainEngine;
-use crate::chips::ChipEngine;
-use crate::engine::Engine;
-use crate::passes::PassEngine;
+#[cfg(target_arch = "x86_64")]
 use crate::simd::Simd;
 
 /// An instruction set that there are kernels for.
@@ -23,8 +21,23 @@ pub enum Isa {
 }
 
 impl Isa {
-    /// Fastest first.
+    /// All of them, fastest first.
     pub const ALL: [Self; 4] = [Self::Avx512, Self::Avx2, Self::Neon, Self::Portable];
+
+    /// The instruction sets that this processor runs, fastest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|isa| isa.is_available())
+    }
+
+    /// The fastest instruction set that this processor runs.
+    pub fn fastest() -> Self {
+        Self::available().next().unwrap_or(Self::Portable)
+    }
+
+    /// The instruction set that users call by this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|isa| isa.name() == name)
+    }
 
     /// The name that users give.
     pub fn name(self) -> &'static str {
@@ -61,26 +74,12 @@ impl Isa {
         work()
     }
 
-    /// Packs a graph for this instruction set, or returns `None` if the processor lacks it.
-    pub(crate) fn engine(self, graph: &Graph) -> Option<Box<dyn Engine>> {
-        match self {
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => Some(pack(isa::Avx512Isa::new()?, graph)),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => Some(pack(isa::Avx2Isa::new()?, graph)),
-            #[cfg(target_arch = "aarch64")]
-            Self::Neon => Some(pack(isa::ArmNeonIsa::new()?, graph)),
-            Self::Portable => Some(pack(isa::GenericIsa::new(), graph)),
-            _ => None,
-        }
-    }
-}
-
-fn pack<S: Simd>(simd: S, graph: &Graph) -> Box<dyn Engine> {
-    match (Chain::of(graph), graph.input.layout) {
-        (Some(chain), _) => Box::new(ChainEngine::new(simd, graph.input, chain)),
-        (None, Layout::Chip { size }) => Box::new(ChipEngine::new(simd, graph, size)),
-        (None, _) => Box::new(PassEngine::new(simd, graph)),
+    /// The error for a processor that lacks this instruction set.
+    pub(crate) fn lacking(self) -> BackendError {
+        BackendError::new(format!(
+            "this processor has no {} instructions",
+            self.name()
+        ))
     }
 }
 

@@ -1,29 +1,32 @@
-//! faceloc's CPU backend.
+//! faceloc's CPU runtime, which runs any graph.
 //!
-//! Rows are streamed through many layers at once, so that the large maps are never whole in memory. A chain over a
-//! pyramid is one such stream, mostly by Winograd's method, and a graph over a padded image is a few in turn. Chips are
-//! small, and go through each layer many at a time. Results do not depend on the number of threads or on what else is
-//! in a batch.
+//! There is one set of `kernels`, with one chooser, and there are two `schedule`s that call them.
+//! Large maps are streamed a few rows at a time through many layers, so that they are never whole
+//! in memory. Chips are small, so many of them go through each layer together. Results do not
+//! depend on the number of threads, or on what else is in a batch.
 //!
 //! This crate is internal to `faceloc` and makes no promise of stability.
 
+mod batch;
 mod buffer;
-mod chain;
-mod chips;
-mod engine;
+mod cpu;
 pub mod hints;
+mod images;
 mod intrinsics;
 mod isa;
 mod kernels;
 mod memory;
-mod passes;
-mod reduce;
+mod program;
+mod pyramid;
+mod reuse;
+mod rows;
 mod runtime;
+mod schedule;
 mod simd;
-mod stream;
 mod threads;
-mod upsample;
 
-pub use isa::{Isa, features};
-pub use runtime::{Cpu, CpuProgram};
-pub use upsample::Packed;
+pub use cpu::Cpu;
+pub use images::RgbBuffer;
+pub use isa::Isa;
+pub use program::CpuProgram;
+pub use runtime::CpuRuntime;

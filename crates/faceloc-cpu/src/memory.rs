@@ -1,13 +1,8 @@
-//! Memory that grows with the image: asked for so that a refusal is an error, and kept for the next image.
+//! Asks for memory in such a way that a refusal is an error, and not the end of the process.
 
 use std::collections::TryReserveError;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::buffer::Buffer;
 use crate::hints::prefer_huge_pages;
-
-/// The most floats that stay allocated for later images.
-const KEPT_FLOATS: usize = 64 << 20;
 
 /// What a thread may allocate in small parts during a run: tables, single rows, and the kernels' scratch.
 const HEADROOM_BYTES: usize = 4 << 20;
@@ -39,42 +34,4 @@ pub fn check_headroom(parallel: bool) -> Result<(), Shortage> {
     probe.try_reserve_exact(threads * HEADROOM_BYTES)?;
     std::hint::black_box(&probe);
     Ok(())
-}
-
-/// Things that are slow to make, put by between uses.
-#[derive(Default)]
-pub struct Shelf<T>(Mutex<Vec<T>>);
-
-impl<T: Default> Shelf<T> {
-    /// A panic cannot leave the list half changed.
-    fn idle(&self) -> MutexGuard<'_, Vec<T>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn take(&self) -> T {
-        self.idle().pop().unwrap_or_default()
-    }
-
-    /// Runs `work` with one of them, which is then put back.
-    pub fn lend<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
-        let mut thing = self.take();
-        let result = work(&mut thing);
-        self.idle().push(thing);
-        result
-    }
-
-    /// Frees them all, and tells whether there were any.
-    pub fn clear(&self) -> bool {
-        !std::mem::take(&mut *self.idle()).is_empty()
-    }
-}
-
-impl Shelf<Buffer> {
-    /// Keeps a buffer, unless too much is kept already.
-    pub fn put_back(&self, buffer: Buffer) {
-        let mut idle = self.idle();
-        if buffer.len() + idle.iter().map(|kept| kept.len()).sum::<usize>() <= KEPT_FLOATS {
-            idle.push(buffer);
-        }
-    }
 }

@@ -6,13 +6,16 @@ use rten_simd::ops::{BitOps, NumOps};
 
 use crate::buffer::LINE;
 
+/// The least value that a layer gives. Kernels compute a ReLU as the maximum with this.
+pub fn floor(relu: bool) -> f32 {
+    if relu { 0.0 } else { f32::NEG_INFINITY }
+}
+
 /// An instruction set. A value can only be made on hardware that runs it.
 pub trait Simd: rten_simd::Isa + Send + Sync + 'static {
-    /// Its name among the others.
-    const ISA: crate::Isa;
-    /// Floats in a vector.
+    /// The floats in a vector.
     const LANES: usize;
-    /// Vector registers that a tile of products may fill with sums, beside its operands.
+    /// The vector registers that a tile of products may fill with sums, beside its operands.
     const SUMS: usize;
 
     /// Calls `work` with the instruction set enabled. Only what is inlined into `work` gains by it, so the closure and

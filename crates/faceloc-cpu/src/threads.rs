@@ -1,4 +1,4 @@
-//! Shares the threads among images, from any number of callers.
+//! Shares one number of threads among all the work of any number of callers.
 
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -7,20 +7,78 @@ use std::thread;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+/// Starting a thread costs about as much as one short piece of work, so each gets at least this
+/// many pieces.
+const PIECES_FOR_A_THREAD: usize = 3;
+
 pub struct Threads {
     count: usize,
-    /// Started on first use. Without one, as where the system allows no more threads, the caller does the work.
+    /// The pool is started on first use. Where the system allows no more threads there is none, and
+    /// the caller does the work.
     pool: OnceLock<Option<ThreadPool>>,
-    /// Images under way, from all callers.
+    /// The threads that have an image or a piece of their own, over all callers.
     busy: AtomicUsize,
+    /// The further threads that help with those images.
+    helping: AtomicUsize,
 }
 
-/// Counts images as under way until it is dropped, also by a panic.
-struct Busy<'a>(&'a AtomicUsize, usize);
+/// Adds to a count of threads until it is dropped, also by a panic.
+struct Counted<'a> {
+    counter: &'a AtomicUsize,
+    threads: usize,
+}
 
-impl Drop for Busy<'_> {
+impl<'a> Counted<'a> {
+    fn new(counter: &'a AtomicUsize, threads: usize) -> Self {
+        counter.fetch_add(threads, Relaxed);
+        Self { counter, threads }
+    }
+}
+
+impl Drop for Counted<'_> {
     fn drop(&mut self) {
-        self.0.fetch_sub(self.1, Relaxed);
+        self.counter.fetch_sub(self.threads, Relaxed);
+    }
+}
+
+/// Hands out the numbers below `len` to several threads, and gathers their results in order.
+struct WorkQueue<T> {
+    len: usize,
+    next: AtomicUsize,
+    results: Mutex<Vec<(usize, T)>>,
+}
+
+impl<T> WorkQueue<T> {
+    fn new(len: usize) -> Self {
+        Self {
+            len,
+            next: AtomicUsize::new(0),
+            results: Mutex::new(Vec::with_capacity(len)),
+        }
+    }
+
+    /// Calls `work` with one number after another, until none is left.
+    fn drain(&self, work: impl Fn(usize) -> T) {
+        loop {
+            let index = self.next.fetch_add(1, Relaxed);
+            if index >= self.len {
+                return;
+            }
+            let result = work(index);
+            self.results
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push((index, result));
+        }
+    }
+
+    fn into_results(self) -> Vec<T> {
+        let mut results = self
+            .results
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        results.sort_unstable_by_key(|&(index, _)| index);
+        results.into_iter().map(|(_, result)| result).collect()
     }
 }
 
@@ -30,6 +88,7 @@ impl Threads {
             count: count.max(1),
             pool: OnceLock::new(),
             busy: AtomicUsize::new(0),
+            helping: AtomicUsize::new(0),
         }
     }
 
@@ -37,41 +96,67 @@ impl Threads {
         self.count
     }
 
-    /// Calls `work` with each number below `images`, up to `most_at_once` at a time, and with the threads that the
-    /// image may take. Where those are several, `work` runs on the pool.
-    pub fn each<T: Send>(
+    /// Calls `work` with each number below `images`, up to `most_at_once` at a time, and with the
+    /// number of threads that the image may take. Where those are several, `work` runs on the pool.
+    pub fn for_images<T: Send>(
         &self,
         images: usize,
         most_at_once: usize,
         work: impl Fn(usize, usize) -> T + Sync,
     ) -> Vec<T> {
-        let lanes = most_at_once.min(images).clamp(1, self.count);
-        self.busy.fetch_add(lanes, Relaxed);
-        let _busy = Busy(&self.busy, lanes);
-
-        let next = AtomicUsize::new(0);
-        let results = Mutex::new(Vec::with_capacity(images));
-        let lane = || {
-            while let Some(index) = Some(next.fetch_add(1, Relaxed)).filter(|&index| index < images)
-            {
-                // Cutting an image up repeats work along the cuts, so it gets only the threads that would be idle.
-                let others = self.busy.load(Relaxed).saturating_sub(lanes);
-                let threads = self.count.div_ceil(others + lanes.min(images - index));
-                let result = self
-                    .on_pool(threads, || work(index, threads))
-                    .unwrap_or_else(|| work(index, 1));
-                results
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .push((index, result));
-            }
+        let at_once = most_at_once.min(images).clamp(1, self.count);
+        let _busy = Counted::new(&self.busy, at_once);
+        let run_image = |index: usize| {
+            // Cutting an image up repeats work along the cuts, so it gets only the threads that
+            // would be idle.
+            let other_callers = self.busy.load(Relaxed).saturating_sub(at_once);
+            let threads = self
+                .count
+                .div_ceil(other_callers + at_once.min(images - index));
+            let _helping = Counted::new(&self.helping, threads - 1);
+            self.on_pool(threads, || work(index, threads))
+                .unwrap_or_else(|| work(index, 1))
         };
-        let all_lanes = || rayon::scope(|scope| (0..lanes).for_each(|_| scope.spawn(|_| lane())));
-        self.on_pool(lanes, all_lanes).unwrap_or_else(lane);
 
-        let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-        results.sort_unstable_by_key(|&(index, _)| index);
-        results.into_iter().map(|(_, result)| result).collect()
+        let queue = WorkQueue::new(images);
+        let drain = || queue.drain(run_image);
+        let drain_together = || {
+            rayon::scope(|scope| {
+                for _ in 0..at_once {
+                    scope.spawn(|_| drain());
+                }
+            });
+        };
+        self.on_pool(at_once, drain_together).unwrap_or_else(drain);
+        queue.into_results()
+    }
+
+    /// Calls `work` with each number below `pieces`, on this thread and on as many more as are idle.
+    ///
+    /// Those are plain threads that last for this call. The caller takes part, so it can answer an
+    /// interruption, and no pool is left behind for a fork to spoil.
+    pub fn for_pieces<T: Send>(&self, pieces: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        let in_use = self.busy.load(Relaxed) + self.helping.load(Relaxed);
+        let idle = self.count.saturating_sub(in_use);
+        let threads = idle.min(pieces / PIECES_FOR_A_THREAD).max(1);
+        let _busy = Counted::new(&self.busy, threads);
+
+        let queue = WorkQueue::new(pieces);
+        let drain = || queue.drain(&work);
+        thread::scope(|scope| {
+            let start = |_| {
+                thread::Builder::new()
+                    .name("faceloc-faces".into())
+                    .spawn_scoped(scope, drain)
+                    .ok()
+            };
+            let helpers: Vec<_> = (1..threads).map_while(start).collect();
+            drain();
+            for helper in helpers {
+                helper.join().unwrap_or_else(|panic| resume_unwind(panic));
+            }
+        });
+        queue.into_results()
     }
 
     /// Runs `work` on the pool, or returns `None` if one thread is all that is `wanted` or all that can be had.
@@ -113,9 +198,21 @@ mod tests {
         let threads = Threads::new(4);
         let calls = AtomicUsize::new(0);
         let fail = |_, _| assert!(calls.fetch_add(1, Relaxed) > 0, "a bug");
-        assert!(catch_unwind(AssertUnwindSafe(|| threads.each(1, 1, fail))).is_err());
+        assert!(catch_unwind(AssertUnwindSafe(|| threads.for_images(1, 1, fail))).is_err());
         assert_eq!(calls.load(Relaxed), 1);
-        assert_eq!(threads.each(1, 1, |_, threads| threads), [4]);
+        assert_eq!(threads.for_images(1, 1, |_, threads| threads), [4]);
+    }
+
+    #[test]
+    fn pieces_get_no_thread_that_an_image_is_using() {
+        let threads = Threads::new(4);
+        let piece = |_| {
+            thread::sleep(std::time::Duration::from_millis(1));
+            thread::current().id()
+        };
+        let during_an_image = threads.for_images(1, 1, |_, _| threads.for_pieces(40, piece));
+        let ids = &during_an_image[0];
+        assert!(ids.iter().all(|id| *id == ids[0]));
     }
 
     #[test]
@@ -125,7 +222,7 @@ mod tests {
         let callers = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
         let call = |_| {
             assert!(!INSIDE.replace(true));
-            threads.each(1, 1, |_, _| {
+            threads.for_images(1, 1, |_, _| {
                 thread::sleep(std::time::Duration::from_millis(2))
             });
             INSIDE.set(false);

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use faceloc_cpu::{Cpu, Isa};
 use faceloc_tensor::testing::{self, Case, FACE};
-use faceloc_tensor::{Cells, Chain, Graph, Guide, Program, Region, Runtime, Size};
+use faceloc_tensor::{Cells, Chain, Graph, Guide, KernelChoice, Program, Region, RunOptions, Size};
 
 /// Asks for one more of its windows in each round.
 struct OneByOne {
@@ -60,7 +60,9 @@ fn search(
     case: &Case,
     windows: impl Fn(Size) -> Vec<Region>,
 ) -> [usize; 3] {
-    let program = Cpu::new(isa, 3).load(graph).unwrap();
+    let program = Cpu::new(3)
+        .load_for(isa, graph, KernelChoice::Fastest)
+        .unwrap();
     let job = case.job();
     let windows = windows(Chain::of(graph).unwrap().output(job.plan.canvas));
     let guide = OneByOne {
@@ -70,10 +72,10 @@ fn search(
     // The guided search goes first, so that it finds no level left by the full one.
     let guided = bits(
         &program
-            .run_guided(&[job], &[Some(&guide)], f32::NEG_INFINITY)
+            .run_guided(&[job], &[Some(&guide)], RunOptions::ALL_CELLS)
             .unwrap()[0],
     );
-    let full = bits(&program.run(&[job], f32::NEG_INFINITY).unwrap()[0]);
+    let full = bits(&program.run(&[job], RunOptions::ALL_CELLS).unwrap()[0]);
     assert!(
         guided.iter().all(|(place, score)| full[place] == *score),
         "{isa:?}"
@@ -85,13 +87,9 @@ fn search(
     [guided.len(), full.len(), guide.rounds.into_inner().unwrap()]
 }
 
-fn isas() -> impl Iterator<Item = Isa> {
-    Isa::ALL.into_iter().filter(|isa| isa.is_available())
-}
-
 #[test]
 fn windows_have_the_full_searchs_bits() {
-    for isa in isas() {
+    for isa in Isa::available() {
         let [some, all, rounds] = search(
             isa,
             &testing::network(&FACE, 1),
@@ -108,7 +106,7 @@ fn windows_have_the_full_searchs_bits() {
 #[test]
 fn also_where_levels_are_too_large_to_store() {
     let network = testing::network(&[(2, 5, 2, 0), (2, 5, 2, 0), (1, 5, 2, 0)], 2);
-    for isa in isas() {
+    for isa in Isa::available() {
         let [some, all, _] = search(isa, &network, &Case::new(3100, 1400, 0), scattered);
         assert!(20 * some < all);
     }
@@ -116,7 +114,7 @@ fn also_where_levels_are_too_large_to_store() {
 
 #[test]
 fn no_window_costs_nothing_and_a_large_one_is_the_full_search() {
-    let isa = isas().next().unwrap();
+    let isa = Isa::available().next().unwrap();
     let network = testing::network(&FACE, 3);
     let case = Case::new(300, 200, 0);
     assert_eq!(search(isa, &network, &case, |_| Vec::new())[0], 0);

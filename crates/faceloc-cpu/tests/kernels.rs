@@ -1,29 +1,34 @@
 //! Every kernel that this processor runs, against the reference, element by element.
 
+use std::sync::atomic::AtomicBool;
+
 use faceloc_cpu::{Cpu, CpuProgram, Isa};
 use faceloc_tensor::testing::{self, Case, FACE, VEHICLE, score_maps};
-use faceloc_tensor::{Graph, Program, Runtime, Size};
+use faceloc_tensor::{ErrorKind, Graph, KernelChoice, Program, RunOptions, Size};
 
 /// The bound that scores keep to dlib's.
 const TOLERANCE: f32 = 1e-4;
 
-fn isas() -> impl Iterator<Item = Isa> {
-    Isa::ALL.into_iter().filter(|isa| isa.is_available())
-}
-
 fn load(isa: Isa, graph: &Graph, threads: usize) -> CpuProgram {
-    Cpu::new(isa, threads).load(graph).unwrap()
+    Cpu::new(threads)
+        .load_for(isa, graph, KernelChoice::Fastest)
+        .unwrap()
 }
 
+/// Checks each instruction set with its fastest kernels, and again with only its general ones.
 fn check(network: &Graph, cases: &[Case], tolerance: f32) {
-    let backends: Vec<_> = isas()
-        .map(|isa| (isa.name(), load(isa, network, 2)))
-        .collect();
-    let backends: Vec<_> = backends
+    let mut programs = Vec::new();
+    for isa in Isa::available() {
+        for kernels in [KernelChoice::Fastest, KernelChoice::General] {
+            let program = Cpu::new(2).load_for(isa, network, kernels).unwrap();
+            programs.push((format!("{isa:?}, {kernels:?}"), program));
+        }
+    }
+    let programs: Vec<_> = programs
         .iter()
-        .map(|(name, backend)| (*name, backend as &dyn Program, tolerance))
+        .map(|(name, program)| (&**name, program as &dyn Program, tolerance))
         .collect();
-    testing::assert_agree(&backends, network, cases);
+    testing::assert_agree(&programs, network, cases);
 }
 
 #[test]
@@ -156,9 +161,10 @@ fn details_are_the_same_at_few_cells_as_at_all() {
         .map(testing::any_graph)
         .chain([testing::separable_graph(64, 2)]);
     for (graph, one_in) in graphs.zip([3, 40, 11].into_iter().cycle()) {
-        isas().for_each(|isa| {
-            testing::assert_thresholds(&load(isa, &graph, 3), &Case::quartered(330, 130, 0), one_in)
-        });
+        for isa in Isa::available() {
+            let case = Case::quartered(330, 130, 0);
+            testing::assert_thresholds(&load(isa, &graph, 3), &case, one_in);
+        }
     }
 }
 
@@ -190,7 +196,7 @@ fn residual_graphs_agree_around_tile_edges() {
 }
 
 fn assert_same_bits_on_any_threads(graph: &Graph, cases: &[Case]) {
-    for isa in isas() {
+    for isa in Isa::available() {
         let whole = score_maps(&load(isa, graph, 1), graph, cases);
         for threads in [2, 7] {
             let program = load(isa, graph, threads);
@@ -244,9 +250,42 @@ fn an_instruction_set_that_the_processor_lacks_is_refused() {
     } else {
         Isa::Neon
     };
-    let error = Cpu::new(foreign, 1)
-        .load(&testing::network(&FACE, 9))
+    let error = Cpu::new(1)
+        .load_for(foreign, &testing::network(&FACE, 9), KernelChoice::Fastest)
         .err()
         .unwrap();
     assert!(error.to_string().contains(foreign.name()));
+}
+
+#[test]
+fn any_op_agrees_on_any_layout() {
+    for layout in testing::LAYOUTS {
+        for seed in 0..120 {
+            let graph = testing::mixed_graph(layout, seed);
+            let cases = [seed, seed + 1000].map(|seed| Case::for_layout(layout, seed));
+            check(&graph, &cases, TOLERANCE);
+            if seed < 30 {
+                assert_same_bits_on_any_threads(&graph, &cases);
+            }
+        }
+    }
+}
+
+#[test]
+fn both_schedules_stop_when_they_are_cancelled() {
+    let encoder = testing::residual_graph(40, &[(8, 1)], 0);
+    let detector = testing::network(&FACE, 0);
+    for (graph, case) in [
+        (encoder, chips(40, 1).remove(0)),
+        (detector, Case::new(90, 90, 0)),
+    ] {
+        let program = load(Isa::fastest(), &graph, 2);
+        let options = RunOptions {
+            threshold: 0.0,
+            cancel: Some(&AtomicBool::new(true)),
+        };
+        let error = program.run(&[case.job()], options).unwrap_err();
+        assert_eq!(error.kind, ErrorKind::Cancelled);
+        assert!(program.run(&[case.job()], RunOptions::ALL_CELLS).is_ok());
+    }
 }

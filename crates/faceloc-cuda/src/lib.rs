@@ -13,15 +13,18 @@
 //! This crate is internal to `faceloc` and makes no promise of stability.
 
 mod driver;
+mod fork;
 mod kernels;
 mod memory;
 mod problem;
 mod program;
 mod queue;
+mod runtime;
 
 pub use driver::{Card, Driver, Version};
 pub use kernels::cudnn::cudnn_version;
 pub use kernels::{Choice, Precision, Tier, choices};
 pub use memory::{CardImage, Decoded, JpegDecoder, PinnedImage};
 pub use program::{check, check_jpeg_packing};
-pub use queue::{Gpu, GpuProgram, GpuRuntime, Options};
+pub use queue::{Gpu, GpuProgram, Options};
+pub use runtime::CudaRuntime;

@@ -10,7 +10,7 @@ mod simulator;
 use checks::Subject;
 use faceloc_cuda::{Precision, Tier};
 use faceloc_tensor::testing::{self, Case};
-use faceloc_tensor::{Chain, Program, Size};
+use faceloc_tensor::{Chain, Program, RunOptions, Size};
 
 fn simulated(tier: Tier) -> Subject {
     simulator::load();
@@ -89,7 +89,8 @@ fn simulated_pyramids_take_the_inputs_scale() {
             scale: 0.01,
             ..chain
         }
-        .into(),
+        .to_graph()
+        .unwrap(),
         &[Case::new(20, 9, 0)],
     );
 }
@@ -167,7 +168,7 @@ fn simulated_tiers_name_what_they_lack_for_a_graph() {
         let error = faceloc_cuda::check(&simulated(tier).choice(&checks::first_card()), &graph)
             .unwrap_err();
         assert!(
-            error.reason.contains(words) && !error.out_of_memory,
+            error.reason.contains(words) && !error.is_out_of_memory(),
             "{error}"
         );
     }
@@ -195,7 +196,7 @@ fn simulated_graphs_read_what_nvjpeg_decoded() {
     assert!(!cells.is_empty());
     assert_eq!(
         checks::listed(&cells),
-        checks::listed(&program.run(&[job], f32::MIN).unwrap()[0])
+        checks::listed(&program.run(&[job], RunOptions::above(f32::MIN)).unwrap()[0])
     );
 }
 

@@ -10,7 +10,8 @@ mod tracker;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use faceloc::internal::{runtime, weights};
+use faceloc::internal::doctor::examine;
+use faceloc::internal::weights;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
@@ -18,7 +19,7 @@ use pyo3::prelude::*;
 #[pyfunction]
 fn doctor(py: Python<'_>, settings: Vec<(String, OsString)>) -> PyResult<String> {
     let settings = messages::detached(py, || detector::parse(&settings))?;
-    let report = py.detach(|| serde_json::to_string(&runtime::doctor::examine(&settings)));
+    let report = py.detach(|| serde_json::to_string(&examine(&settings)));
     // Each problem has its place in the report.
     messages::take();
     report.map_err(|error| PyRuntimeError::new_err(error.to_string()))

@@ -2,25 +2,25 @@
 
 use std::collections::TryReserveError;
 
-/// A score that is above the threshold.
+/// A score that is above the threshold, and where it is.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Candidate {
-    /// Column in the head's map.
+    /// The column in the head's map.
     pub x: u32,
-    /// Row in the head's map.
+    /// The row in the head's map.
     pub y: u32,
     /// Which of the head's scores it is.
     pub channel: u16,
     /// The number of the head in its graph.
     pub head: u8,
-    /// The number of the first map that the graph ran on: 0 for a pyramid, which has one.
+    /// The level that the graph ran on. It is 0 for a pyramid, whose levels share one canvas.
     pub level: u8,
     /// The network's output.
     pub score: f32,
 }
 
 impl Candidate {
-    /// Tells one candidate from all others, and puts them in an order that does not depend on the backend.
+    /// Tells one candidate from all others, and puts them in an order that does not depend on the runtime.
     pub fn place(&self) -> (u8, u8, u16, u32, u32) {
         (self.level, self.head, self.channel, self.y, self.x)
     }
@@ -30,7 +30,7 @@ impl Candidate {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cells {
     candidates: Vec<Candidate>,
-    /// The same number for each candidate.
+    /// The details of each candidate in turn. All candidates have equally many.
     details: Vec<f32>,
 }
 
@@ -77,6 +77,13 @@ impl Cells {
             .iter()
             .enumerate()
             .map(move |(index, &cell)| (cell, &self.details[index * each..][..each]))
+    }
+
+    /// Each candidate with its details, in an order that does not depend on the runtime.
+    pub fn sorted(&self) -> Vec<(Candidate, &[f32])> {
+        let mut cells: Vec<_> = self.iter().collect();
+        cells.sort_unstable_by_key(|(cell, _)| cell.place());
+        cells
     }
 
     /// The candidates without their details.

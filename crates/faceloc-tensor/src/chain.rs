@@ -1,39 +1,57 @@
-//! The graph of a pyramid: convolutions in a row. The backends have paths of their own for it.
+//! The simplest kind of graph: dense convolutions in a row, over a pyramid.
 
-use crate::{Conv, Graph, Head, Input, Layout, Map, Op, Size};
+use crate::graph::{Graph, Head, Map};
+use crate::input::{Input, Layout};
+use crate::ops::{Conv, Op};
+use crate::size::Size;
 
 /// The layers that turn a canvas into a score map.
 #[derive(Clone, Debug)]
 pub struct Chain {
-    /// As [`Input::mean`].
+    /// What is subtracted from red, green and blue.
     pub mean: [f32; 3],
-    /// As [`Input::scale`].
+    /// What all three are then multiplied by.
     pub scale: f32,
-    /// From the input up. There is at least one, the first has three inputs, and each fits the one before.
+    /// The layers, from the input up.
     pub layers: Vec<Conv>,
 }
 
 impl Chain {
-    /// The chain that a graph over a pyramid is, and `None` for any other.
+    /// The chain that computes the same as `graph`, if there is one.
     pub fn of(graph: &Graph) -> Option<Self> {
-        let Input {
-            layout: Layout::Pyramid,
-            mean,
-            scale,
-        } = graph.input
-        else {
+        let input = graph.input();
+        if input.layout != Layout::Pyramid || !graph.has_one_plain_head() {
             return None;
-        };
-        let layers = graph
-            .nodes()
-            .iter()
-            .filter_map(|node| node.op.filters().cloned())
-            .collect();
-        Some(Self {
-            mean,
-            scale,
+        }
+        let mut layers = Vec::new();
+        for (index, node) in graph.nodes().iter().enumerate() {
+            let Op::Conv(conv) = &node.op else {
+                return None;
+            };
+            if node.inputs != [Map(index)] {
+                return None;
+            }
+            layers.push(conv.clone());
+        }
+        (!layers.is_empty()).then_some(Self {
+            mean: input.mean,
+            scale: input.scale,
             layers,
         })
+    }
+
+    /// The chain as a graph with one plain head, or why its layers do not fit each other.
+    pub fn to_graph(&self) -> Result<Graph, String> {
+        let mut graph = Graph::new(Input {
+            layout: Layout::Pyramid,
+            mean: self.mean,
+            scale: self.scale,
+        });
+        for conv in &self.layers {
+            graph.push(Op::Conv(conv.clone()), &[graph.last_map()])?;
+        }
+        graph.add_head(Head::plain(graph.last_map()))?;
+        Ok(graph)
     }
 
     /// The size of the score map for a canvas. Its area is zero if the canvas is too small.
@@ -48,41 +66,11 @@ impl Chain {
         self.layers.last().map_or(0, Conv::outputs)
     }
 
-    /// Multiply-adds of a direct convolution over a canvas, for each layer.
+    /// For each layer, the multiply-adds of a direct convolution over a canvas.
     pub fn multiply_adds(&self, canvas: Size) -> impl Iterator<Item = u64> {
         self.layers.iter().scan(canvas, |size, layer| {
             *size = layer.output(*size);
             Some(size.area() as u64 * layer.weights.len() as u64)
         })
-    }
-}
-
-impl From<Chain> for Graph {
-    fn from(
-        Chain {
-            mean,
-            scale,
-            layers,
-        }: Chain,
-    ) -> Self {
-        let mut graph = Self::new(Input {
-            layout: Layout::Pyramid,
-            mean,
-            scale,
-        });
-        let mut last = Map::FIRST;
-        for conv in layers {
-            last = graph
-                .push(Op::Conv(conv), &[last])
-                .expect("each layer of a chain fits the one before");
-        }
-        graph
-            .add_head(Head {
-                from: last,
-                scores: Vec::new(),
-                details: Vec::new(),
-            })
-            .expect("a plain head fits");
-        graph
     }
 }

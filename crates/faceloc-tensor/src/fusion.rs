@@ -1,13 +1,13 @@
-//! Which nodes a backend computes together, so that the maps between them are never stored.
+//! Which nodes a runtime computes together, so that the maps between them are never stored.
 
 use std::ops::Range;
 
-use crate::{Graph, Map, Node};
+use crate::graph::{Graph, Map, Node};
 
 /// Nodes in a row, of which each but the first reads the one before and is its only reader.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Group {
-    /// Places in [`Graph::nodes`].
+    /// The places of the nodes in [`Graph::nodes`].
     pub nodes: Range<usize>,
 }
 
@@ -27,16 +27,18 @@ impl Group {
     }
 }
 
-/// Cuts a graph into groups, each the longest that the backend `has_kernel` for. Every node has a kernel of its own.
+/// Cuts a graph into groups, each the longest that the runtime `has_kernel` for. Every node has a kernel of its own.
 pub fn fuse(graph: &Graph, has_kernel: impl Fn(&[Node]) -> bool) -> Vec<Group> {
     let nodes = graph.nodes();
-    let follows =
-        |index: usize| nodes[index].inputs.contains(&Map(index)) && graph.readers(Map(index)) == 1;
+    let follows_the_one_before = |index: usize| {
+        let before = Map(index);
+        nodes[index].inputs.contains(&before) && graph.readers(before) == 1
+    };
     let mut groups = Vec::new();
     let mut start = 0;
     while start < nodes.len() {
         let longest = (start + 1..nodes.len())
-            .find(|&index| !follows(index))
+            .find(|&index| !follows_the_one_before(index))
             .unwrap_or(nodes.len());
         let end = (start + 2..=longest)
             .rfind(|&end| has_kernel(&nodes[start..end]))
@@ -53,7 +55,7 @@ mod tests {
     use crate::{Op, testing};
 
     #[test]
-    fn a_group_ends_where_a_map_has_another_reader_or_the_backend_has_no_kernel() {
+    fn a_group_ends_where_a_map_has_another_reader_or_the_runtime_has_no_kernel() {
         let graph = testing::separable_graph(8, 0);
         let lengths = |groups: Vec<Group>| {
             groups

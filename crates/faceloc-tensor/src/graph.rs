@@ -1,58 +1,74 @@
 //! A network as data: nodes in order, and the heads that are read out of it.
+//!
+//! A graph checks only that its shapes fit. What can run it is for each runtime to say.
 
 use std::fmt;
 
-use crate::{Input, Layout, Op, Size};
+use crate::input::{Input, Layout};
+use crate::ops::{Conv, Op};
+use crate::size::Size;
 
-/// A map of a graph. Node `n` makes map `n + 1`.
+/// The number of a map in its graph. Node `n` makes map `n + 1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Map(pub usize);
 
 impl Map {
-    /// The map that the [`Input`] makes.
+    /// The map that the [`Input`] makes from the pixels.
     pub const FIRST: Self = Self(0);
 }
 
 /// An operation, and the earlier maps that it reads.
 #[derive(Clone, Debug)]
 pub struct Node {
-    /// What it computes.
+    /// What the node computes.
     pub op: Op,
-    /// One, or two for a sum.
+    /// One map, or two for a sum.
     pub inputs: Vec<Map>,
 }
 
 /// What is read out of a graph: the cells that score above a threshold, with their details.
 ///
-/// Both lists are convolutions that keep a map's size, applied in turn to the map `from`.
+/// Both lists hold convolutions that keep a map's size. Each list is applied in turn to the map
+/// `from`.
 #[derive(Clone, Debug)]
 pub struct Head {
-    /// Where the head sits.
+    /// The map that the head reads.
     pub from: Map,
-    /// Each channel of their result is a score. If there are none, the channels of `from` are the scores.
+    /// Each channel of their result is a score. Without any, the channels of `from` are the scores.
     pub scores: Vec<Op>,
-    /// The channels of their result come back with each candidate, so they are needed at those cells alone.
+    /// The channels of their result come back with each candidate, so a runtime needs to compute
+    /// them only at those cells.
     pub details: Vec<Op>,
 }
 
 impl Head {
-    /// The values that come back with each candidate.
+    /// A head whose scores are the channels of a map, and which has no details.
+    pub fn plain(from: Map) -> Self {
+        Self {
+            from,
+            scores: Vec::new(),
+            details: Vec::new(),
+        }
+    }
+
+    /// Whether the head has no layers of its own.
+    pub fn is_plain(&self) -> bool {
+        self.scores.is_empty() && self.details.is_empty()
+    }
+
+    /// The number of values that come back with each candidate.
     pub fn detail_channels(&self) -> usize {
-        self.details
-            .last()
-            .and_then(Op::filters)
-            .map_or(0, |conv| conv.outputs())
+        last_channels(&self.details).unwrap_or(0)
     }
 }
 
 /// A network whose shapes have been checked to fit.
 #[derive(Clone, Debug)]
 pub struct Graph {
-    /// How pixels become the first map.
-    pub input: Input,
+    input: Input,
     nodes: Vec<Node>,
     heads: Vec<Head>,
-    /// For each map.
+    /// The number of channels in each map.
     channels: Vec<usize>,
 }
 
@@ -69,66 +85,30 @@ impl Graph {
 
     /// Adds a node and returns its map, or says why it does not fit its inputs.
     pub fn push(&mut self, op: Op, inputs: &[Map]) -> Result<Map, String> {
-        let channels = op.channels(
-            &inputs
-                .iter()
-                .map(|&input| self.channels(input))
-                .collect::<Vec<_>>(),
-        )?;
-        match self.input.layout {
-            Layout::Pyramid if matches!(op, Op::Conv(_)) && inputs == [Map(self.nodes.len())] => {}
-            Layout::Pyramid => {
-                return Err("a graph over a pyramid is a chain of convolutions".into());
-            }
-            Layout::Padded { multiple } => self.check_padded(&op, inputs, multiple)?,
-            Layout::Chip { .. } if matches!(op, Op::Depthwise(_) | Op::Upsample) => {
-                return Err(
-                    "a graph over chips has only dense convolutions, pools and sums".into(),
-                );
-            }
-            Layout::Chip { size } if output_size(&op, inputs, &self.sizes(size)).area() == 0 => {
-                return Err("its input is too small for it".into());
-            }
-            Layout::Chip { .. } => {}
+        let mut input_channels = Vec::new();
+        for &input in inputs {
+            input_channels.push(self.checked_channels(input)?);
+        }
+        let channels = op.channels(&input_channels)?;
+        if let Layout::Chip { size } = self.input.layout
+            && output_size(&op, inputs, &self.sizes(size)).area() == 0
+        {
+            return Err("its input is too small for it".into());
         }
         self.nodes.push(Node {
             op,
             inputs: inputs.into(),
         });
         self.channels.push(channels);
-        Ok(Map(self.nodes.len()))
-    }
-
-    /// Over a padded input each map is the first one at a whole stride, so that sums fit at every size of image.
-    fn check_padded(&self, op: &Op, inputs: &[Map], multiple: usize) -> Result<(), String> {
-        let sizes = self.sizes(Size::new(multiple, multiple));
-        let input = sizes[inputs[0].0];
-        if inputs.iter().any(|&other| {
-            sizes[other.0] != input || self.channels(other) != self.channels(inputs[0])
-        }) {
-            return Err("its inputs have different shapes".into());
-        }
-        if matches!(op, Op::AvgPool(_)) {
-            return Err("only a graph over chips has mean pools".into());
-        }
-        let output = op.output(input);
-        let larger = |size: Size| Size::new(1000 * size.width, 1000 * size.height);
-        let in_proportion =
-            output.width == output.height && op.output(larger(input)) == larger(output);
-        if !in_proportion || output.width == 0 || !multiple.is_multiple_of(output.width) {
-            return Err(format!(
-                "its result is not the image at a stride that divides {multiple}"
-            ));
-        }
-        Ok(())
+        Ok(self.last_map())
     }
 
     /// Adds a head, or says why it does not fit. All heads have the same number of details.
     pub fn add_head(&mut self, head: Head) -> Result<(), String> {
         for ops in [&head.scores, &head.details] {
-            let mut channels = self.channels(head.from);
+            let mut channels = self.checked_channels(head.from)?;
             for op in ops {
-                if op.filters().is_none() || op.output(Size::new(64, 64)) != Size::new(64, 64) {
+                if !op.filters().is_some_and(Conv::keeps_size) {
                     return Err(format!(
                         "a head has only convolutions that keep a map's size, and not {op}"
                     ));
@@ -136,18 +116,11 @@ impl Graph {
                 channels = op.channels(&[channels])?;
             }
         }
-        let is_plain =
-            head.from == Map(self.nodes.len()) && head.scores.is_empty() && head.details.is_empty();
-        let takes_any = matches!(self.input.layout, Layout::Padded { .. });
-        if !(takes_any || is_plain && self.heads.is_empty()) {
-            return Err(
-                "a graph over a pyramid or chips has one head, which is its last map".into(),
-            );
-        }
+        let details = head.detail_channels();
         if self
             .heads
             .iter()
-            .any(|other| other.detail_channels() != head.detail_channels())
+            .any(|other| other.detail_channels() != details)
         {
             return Err("the heads have different numbers of details".into());
         }
@@ -158,27 +131,39 @@ impl Graph {
         Ok(())
     }
 
-    /// In the order in which they can be computed.
+    /// How pixels become the first map.
+    pub fn input(&self) -> Input {
+        self.input
+    }
+
+    /// The nodes, in an order in which they can be computed.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
     }
 
-    /// In the order of their numbers.
+    /// The heads, in the order of their numbers.
     pub fn heads(&self) -> &[Head] {
         &self.heads
     }
 
-    /// The channels of a map.
+    /// The map that the last node makes.
+    pub fn last_map(&self) -> Map {
+        Map(self.nodes.len())
+    }
+
+    /// Whether all that is read out of the graph is its last map, as it is.
+    pub fn has_one_plain_head(&self) -> bool {
+        matches!(&self.heads[..], [head] if head.is_plain() && head.from == self.last_map())
+    }
+
+    /// The number of channels in a map.
     pub fn channels(&self, map: Map) -> usize {
         self.channels[map.0]
     }
 
-    /// The scores that a head has for each cell.
+    /// The number of scores that a head has for each cell.
     pub fn score_channels(&self, head: &Head) -> usize {
-        head.scores
-            .last()
-            .and_then(Op::filters)
-            .map_or(self.channels(head.from), |conv| conv.outputs())
+        last_channels(&head.scores).unwrap_or(self.channels(head.from))
     }
 
     /// The size of each map, for a first map of this size.
@@ -190,29 +175,33 @@ impl Graph {
         sizes
     }
 
-    /// How many nodes and heads read a map.
+    /// How many times nodes and heads read a map.
     pub fn readers(&self, map: Map) -> usize {
-        let by_nodes = self
-            .nodes
-            .iter()
-            .flat_map(|node| &node.inputs)
-            .filter(|&&input| input == map)
-            .count();
-        by_nodes + self.heads.iter().filter(|head| head.from == map).count()
+        let inputs = self.nodes.iter().flat_map(|node| &node.inputs);
+        let by_nodes = inputs.filter(|&&input| input == map).count();
+        let by_heads = self.heads.iter().filter(|head| head.from == map).count();
+        by_nodes + by_heads
+    }
+
+    fn checked_channels(&self, map: Map) -> Result<usize, String> {
+        match self.channels.get(map.0) {
+            Some(&channels) => Ok(channels),
+            None => Err(format!("it reads layer {}, which comes after it", map.0)),
+        }
     }
 }
 
-fn output_size(op: &Op, inputs: &[Map], sizes: &[Size]) -> Size {
-    let holding_both = |a: Size, b: Size| Size::new(a.width.max(b.width), a.height.max(b.height));
-    op.output(
-        inputs
-            .iter()
-            .map(|input| sizes[input.0])
-            .fold(Size::default(), holding_both),
-    )
+/// The number of channels that the last of a head's convolutions makes.
+fn last_channels(ops: &[Op]) -> Option<usize> {
+    Some(ops.last()?.filters()?.outputs())
 }
 
-/// A line for each node, and for each operation of a head.
+fn output_size(op: &Op, inputs: &[Map], sizes: &[Size]) -> Size {
+    let input_sizes = inputs.iter().map(|input| sizes[input.0]);
+    op.output(input_sizes.fold(Size::default(), Size::holding_both))
+}
+
+/// Prints a line for each node, and for each operation of a head.
 impl fmt::Display for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (number, Node { op, inputs }) in (1..).zip(&self.nodes) {
@@ -231,5 +220,64 @@ impl fmt::Display for Graph {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array4;
+
+    use super::*;
+    use crate::ops::{Axis, Pool};
+
+    fn graph() -> Graph {
+        Graph::new(Input {
+            layout: Layout::Pyramid,
+            mean: [0.0; 3],
+            scale: 1.0,
+        })
+    }
+
+    fn conv() -> Conv {
+        let axis = Axis::new(3, 1, 1);
+        Conv {
+            weights: Array4::zeros((4, 3, 3, 3)),
+            bias: vec![0.0; 4],
+            rows: axis,
+            columns: axis,
+            relu: false,
+        }
+    }
+
+    #[test]
+    fn any_op_fits_any_layout() {
+        let mut graph = graph();
+        let pooled = graph.push(Op::AvgPool(Pool::HALVING), &[Map::FIRST]);
+        let doubled = graph.push(Op::Upsample, &[pooled.unwrap()]);
+        let sum = graph.push(Op::Add { relu: true }, &[doubled.unwrap(), Map::FIRST]);
+        assert_eq!(sum, Ok(Map(3)));
+    }
+
+    #[test]
+    fn a_layer_that_contradicts_itself_is_refused() {
+        let changes: [fn(&mut Conv); 5] = [
+            |conv| conv.bias.truncate(3),
+            |conv| conv.rows.kernel = 5,
+            |conv| conv.columns.stride = 0,
+            |conv| conv.columns.pad = 3,
+            |conv| conv.weights = Array4::zeros((4, 2, 3, 3)),
+        ];
+        assert!(graph().push(Op::Conv(conv()), &[Map::FIRST]).is_ok());
+        for change in changes {
+            let mut conv = conv();
+            change(&mut conv);
+            assert!(graph().push(Op::Conv(conv), &[Map::FIRST]).is_err());
+        }
+    }
+
+    #[test]
+    fn a_map_that_does_not_exist_is_refused() {
+        assert!(graph().push(Op::Upsample, &[Map(1)]).is_err());
+        assert!(graph().add_head(Head::plain(Map(1))).is_err());
     }
 }

@@ -7,14 +7,14 @@ use crate::{Cells, Size};
 /// A rectangle of a map. It may reach into the padding.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Region {
-    /// From the top.
+    /// The rows, counted from the top.
     pub rows: Range<isize>,
-    /// From the left.
+    /// The columns, counted from the left.
     pub columns: Range<isize>,
 }
 
 impl Region {
-    /// All of a map.
+    /// The whole of a map.
     pub fn whole(map: Size) -> Self {
         Self {
             rows: 0..map.height as isize,
@@ -32,9 +32,12 @@ impl Region {
     }
 }
 
-/// Leads the search of a pyramid to the windows of its score map that matter. Their cells have the bits of the full
-/// search, and others may come with them, even all.
+/// Leads the search of a pyramid to the windows of its score map that matter.
+///
+/// The cells of those windows have the same bits as in the full search. A runtime may return other
+/// cells too, and even all of them.
 pub trait Guide: Sync {
-    /// The windows that are wanted, given the cells so far, some of them twice. The search ends once it has them all.
+    /// The windows that are wanted, given the cells that have been `found` so far, which may hold a
+    /// cell twice. The search ends when all of these windows have been searched.
     fn wants(&self, found: &Cells) -> Vec<Region>;
 }

@@ -8,26 +8,26 @@ use crate::{Plan, Size};
 pub struct Input {
     /// Where the levels go.
     pub layout: Layout,
-    /// Of red, green and blue.
+    /// What is subtracted from red, green and blue.
     pub mean: [f32; 3],
-    /// The same for all three.
+    /// What all three are then multiplied by.
     pub scale: f32,
 }
 
 /// Where the levels of an image go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    /// All on one canvas, as a [`Plan::new`] says. Each is a bilinear resize of the one before, in `f32`.
+    /// All levels lie on one canvas, as [`Plan::new`] lays them out. Each is a bilinear resize of the one before, in `f32`.
     Pyramid,
-    /// Each of a [`Plan::quartered`] in the top left corner of a first map of its own, and the graph runs once on each.
+    /// Each level of a [`Plan::quartered`] lies in the top left corner of a first map of its own, and the graph runs once on each.
     /// A level has 8 bits: the means of whole 4×4 blocks of the one before, rounded half up.
     Padded {
         /// The sides of a first map are rounded up to a multiple of this.
         multiple: usize,
     },
-    /// A small image of one size, as it is, by a [`Plan::chip`]. Many of them go through each layer together.
+    /// Every image has one size, and is its own only level. See [`Plan::chip`].
     Chip {
-        /// Of every image.
+        /// The size of every image.
         size: Size,
     },
 }

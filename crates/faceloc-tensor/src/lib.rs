@@ -1,8 +1,15 @@
-//! What faceloc's backends share: a network as a [`Graph`], its fusion and memory plan, the geometry of an image's
-//! levels, the [`Runtime`] and [`Program`] traits, and the naive [`reference`](mod@reference) that judges every kernel.
+//! What faceloc's runtimes share: a network as a [`Graph`], its fusion and memory plan, the
+//! geometry of an image's levels, the [`Runtime`] and [`Program`] traits, and the naive
+//! [`reference`](mod@reference) that judges every kernel.
+//!
+//! A *map* is what a layer reads or writes: a grid of *cells*, each with the same channels. A
+//! *level* is an image at one of the scales at which it is searched. A *chip* is a small image of
+//! one face, cut out and aligned for an encoder.
 //!
 //! This crate is internal to `faceloc` and makes no promise of stability.
 #![deny(unsafe_code)]
+// A new op or layout has to be a compile error wherever it needs a decision.
+#![warn(clippy::wildcard_enum_match_arm)]
 
 mod cells;
 mod chain;
@@ -17,6 +24,8 @@ mod plan;
 pub mod reference;
 pub mod resize;
 mod runtime;
+mod size;
+mod strides;
 pub mod testing;
 
 pub use cells::{Candidate, Cells};
@@ -28,5 +37,11 @@ pub use input::{Input, Layout};
 pub use memory::MemoryPlan;
 pub use ops::{Axis, Conv, Op, Pool};
 pub use pixels::{Channels, Pixels};
-pub use plan::{Plan, Pyramid, QUARTER, Rect, Size};
-pub use runtime::{BackendError, Job, Program, Runtime, Stage};
+pub use plan::{Placement, Plan, Pyramid, QUARTER};
+pub use runtime::{
+    BackendError, DecodeInto, Device, DeviceInfo, DeviceOptions, Diagnosis, ErrorKind, Finding,
+    Job, Jpeg, JpegInput, KernelChoice, NoDevices, OpenDevice, Precision, Program, RunOptions,
+    Runtime, Stage, Tier, TierRequest,
+};
+pub use size::Size;
+pub use strides::check_stride;

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use crate::{Graph, Group, Map};
+use crate::fusion::Group;
+use crate::graph::{Graph, Map};
 
 /// The places of the stored maps, in whatever unit their lengths were given.
 #[derive(Clone, Debug)]
 pub struct MemoryPlan {
-    /// For each map. Empty for one that is not stored.
+    /// The place of each map, which is empty for a map that is not stored.
     places: Vec<Range<usize>>,
     /// The length of the allocation.
     pub total: usize,
@@ -16,31 +17,28 @@ pub struct MemoryPlan {
 impl MemoryPlan {
     /// Plans for `groups` that run in turn, after the first map is made. A head runs right after its map is made.
     ///
-    /// `len` is asked for the first map and the output of each group, and is 0 for one that the backend never stores.
+    /// `len` is asked for the first map and the output of each group, and is 0 for one that the runtime never stores.
     /// Each place starts at a sum of such lengths, so it is aligned as they are.
     pub fn new(graph: &Graph, groups: &[Group], len: impl Fn(Map) -> usize) -> Self {
         let made = std::iter::once(Map::FIRST).chain(groups.iter().map(Group::output));
-        let last_read = |map: Map| {
-            groups
-                .iter()
-                .rposition(|group| group.inputs(graph).any(|input| input == map))
-        };
-        // Step 0 makes the first map, and step `n + 1` runs group `n`.
-        let lives = made.enumerate().map(|(step, map)| {
-            (
-                map,
-                step..last_read(map).map_or(step, |group| group + 1) + 1,
-            )
-        });
-        let mut lives: Vec<(Map, Range<usize>)> = lives.collect();
-        lives.sort_by_key(|&(map, _)| std::cmp::Reverse(len(map)));
+        let mut lifetimes = Vec::new();
+        for (made_at, map) in made.enumerate() {
+            // A map that nothing reads is freed at once.
+            let last_step = last_step_to_read(graph, groups, map).unwrap_or(made_at);
+            lifetimes.push((map, made_at..last_step + 1));
+        }
+        // The largest maps are placed first, and the smaller ones fill the gaps.
+        lifetimes.sort_by_key(|&(map, _)| std::cmp::Reverse(len(map)));
 
         let mut places = vec![0..0; graph.nodes().len() + 1];
-        for (index, (map, life)) in lives.iter().enumerate() {
-            let meeting = lives[..index]
+        for (index, (map, life)) in lifetimes.iter().enumerate() {
+            let taken = lifetimes[..index]
                 .iter()
-                .filter(|(_, other)| other.start < life.end && life.start < other.end);
-            let taken = meeting.map(|(other, _)| places[other.0].clone()).collect();
+                .filter(|(_, other_life)| {
+                    other_life.start < life.end && life.start < other_life.end
+                })
+                .map(|(other, _)| places[other.0].clone())
+                .collect();
             places[map.0] = first_gap(taken, len(*map));
         }
         Self {
@@ -55,6 +53,13 @@ impl MemoryPlan {
     }
 }
 
+/// Step 0 makes the first map, and step `n + 1` runs group `n`.
+fn last_step_to_read(graph: &Graph, groups: &[Group], map: Map) -> Option<usize> {
+    let reads_map = |group: &Group| group.inputs(graph).any(|input| input == map);
+    Some(groups.iter().rposition(reads_map)? + 1)
+}
+
+/// The first place of `len` units that overlaps none of those that are `taken`.
 fn first_gap(mut taken: Vec<Range<usize>>, len: usize) -> Range<usize> {
     taken.sort_by_key(|place| place.start);
     let mut start = 0;

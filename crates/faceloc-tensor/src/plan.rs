@@ -3,58 +3,26 @@
 
 use std::ops::Range;
 
+use crate::size::Size;
+
 /// In a [`Plan::quartered`], each pixel of a level is the mean of a block with this side in the level before it.
 pub const QUARTER: usize = 4;
 
-/// A width and a height.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Size {
-    /// Columns.
-    pub width: usize,
-    /// Rows.
-    pub height: usize,
-}
-
-impl Size {
-    /// Width first.
-    pub const fn new(width: usize, height: usize) -> Self {
-        Self { width, height }
-    }
-
-    /// The number of cells, or `usize::MAX` if there are more.
-    pub fn area(self) -> usize {
-        self.width.saturating_mul(self.height)
-    }
-
-    /// Each side rounded up to a multiple.
-    pub fn padded(self, multiple: usize) -> Self {
-        Self::new(
-            self.width.next_multiple_of(multiple),
-            self.height.next_multiple_of(multiple),
-        )
-    }
-
-    /// The size after one upsampling.
-    pub fn upsampled(self) -> Self {
-        Self::new(
-            self.width.saturating_mul(2).saturating_add(2),
-            self.height.saturating_mul(2).saturating_add(1),
-        )
-    }
-}
+/// dlib's pyramid ends before a level with fewer rows than this.
+const LEAST_LEVEL_HEIGHT: usize = 5;
 
 /// A level's place on the canvas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rect {
-    /// First column.
+pub struct Placement {
+    /// The first column.
     pub x: usize,
-    /// First row.
+    /// The first row.
     pub y: usize,
-    /// Extent.
+    /// The level's size.
     pub size: Size,
 }
 
-impl Rect {
+impl Placement {
     /// The canvas columns covered.
     pub fn columns(&self) -> Range<usize> {
         self.x..self.x + self.size.width
@@ -94,7 +62,7 @@ pub struct Plan {
     pub sizes: Vec<Size>,
     /// Level 0 is the upsampled image, and each later level is made from the one before. Where two overlap on one
     /// canvas, the later one shows.
-    pub levels: Vec<Rect>,
+    pub levels: Vec<Placement>,
     /// The size of the canvas that holds level 0. A canvas is zero wherever there is no level.
     pub canvas: Size,
 }
@@ -116,7 +84,7 @@ impl Plan {
         let mut levels = Vec::with_capacity(level_sizes.len());
         let mut y = margin;
         for &size in &level_sizes[..on_the_left] {
-            levels.push(Rect { x: margin, y, size });
+            levels.push(Placement { x: margin, y, size });
             y += size.height + padding;
         }
         let bottom = y - padding;
@@ -125,7 +93,7 @@ impl Plan {
                 Some(top) if top >= margin + base.height => y = top,
                 _ => break,
             }
-            levels.push(Rect {
+            levels.push(Placement {
                 x: margin + base.width - size.width,
                 y,
                 size,
@@ -146,7 +114,7 @@ impl Plan {
             let next = Size::new(size.width / QUARTER, size.height / QUARTER);
             (size.width.max(size.height) > coarsest && next.area() > 0).then_some(next)
         };
-        let levels = std::iter::successors(Some(sizes[upsample]), next).map(|size| Rect {
+        let levels = std::iter::successors(Some(sizes[upsample]), next).map(|size| Placement {
             x: 0,
             y: 0,
             size,
@@ -162,7 +130,7 @@ impl Plan {
     pub fn chip(size: Size) -> Self {
         Self {
             sizes: vec![size],
-            levels: vec![Rect { x: 0, y: 0, size }],
+            levels: vec![Placement { x: 0, y: 0, size }],
             canvas: size,
         }
     }
@@ -183,8 +151,8 @@ fn level_sizes(base: Size, steps: usize) -> Vec<Size> {
     let ratio = (steps as f64 - 1.0) / steps as f64;
     let shrink = |side: usize| (ratio * side as f64) as usize;
     let next = |size: &Size| {
-        Some(Size::new(shrink(size.width), shrink(size.height)))
-            .filter(|next| next.height >= 5 && next.width > 0)
+        let next = Size::new(shrink(size.width), shrink(size.height));
+        (next.height >= LEAST_LEVEL_HEIGHT && next.width > 0).then_some(next)
     };
     std::iter::successors(Some(base), next).collect()
 }
@@ -229,7 +197,7 @@ mod tests {
         assert_eq!(plan.canvas, Size::new(5022, 202));
         assert_eq!(
             plan.levels[4],
-            Rect {
+            Placement {
                 x: 11,
                 y: 173,
                 size: Size::new(2410, 18)
@@ -237,7 +205,7 @@ mod tests {
         );
         assert_eq!(
             plan.levels[5],
-            Rect {
+            Placement {
                 x: 3003,
                 y: 176,
                 size: Size::new(2008, 15)
@@ -245,7 +213,7 @@ mod tests {
         );
         assert_eq!(
             plan.levels[10],
-            Rect {
+            Placement {
                 x: 4206,
                 y: 85,
                 size: Size::new(805, 5)

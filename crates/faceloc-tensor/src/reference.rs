@@ -11,7 +11,7 @@ use crate::{Graph, Input, Job, Layout, Op, QUARTER, Size};
 /// What a graph gives for a job: for each first map in turn and each head, its scores and then its details.
 pub fn heads(graph: &Graph, job: Job<'_>) -> Vec<Array3<f32>> {
     let mut results = Vec::new();
-    for first in first_maps(&graph.input, job) {
+    for first in first_maps(&graph.input(), job) {
         let mut maps = vec![first];
         for node in graph.nodes() {
             let inputs: Vec<_> = node

@@ -10,6 +10,13 @@ use crate::{Decoder, Detector, Device, Error, Kernels, Model, Precision, Recogni
 #[must_use]
 pub struct DetectorBuilder(Settings);
 
+impl Detector {
+    /// The default settings, to be changed and then built.
+    pub fn builder() -> DetectorBuilder {
+        DetectorBuilder::default()
+    }
+}
+
 impl DetectorBuilder {
     /// The kind of detector. The default is the one that the weights are for, and without those [`Model::Cnn`].
     pub fn model(self, model: Model) -> Self {

@@ -1,104 +1,98 @@
 //! Shrunk and turned copies of an image, and the way back from a face that was found in one.
 
+use faceloc_cpu::RgbBuffer;
 use faceloc_tensor::{Pixels, Size};
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U8x3;
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 
-use crate::Error;
-use crate::face::Detection;
+use crate::detection::Detection;
+use crate::error::Error;
 
-/// Rows that are turned together, so that each line of the cache is written whole.
+/// The rows that are turned together, so that each line of the cache is written whole.
 const TURNED_ROWS: usize = 32;
 
-/// Packed red, green and blue.
-pub struct Copy {
-    bytes: Vec<u8>,
-    size: Size,
+fn black(size: Size) -> Result<RgbBuffer, Error> {
+    RgbBuffer::black(size).ok_or_else(|| Error::no_memory_for(size))
 }
 
-impl Copy {
-    fn black(size: Size) -> Result<Self, Error> {
-        let bytes = bytemuck::allocation::try_zeroed_vec(3 * size.area())
-            .map_err(|()| Error::no_memory_for(size))?;
-        Ok(Self { bytes, size })
+/// A copy of an image as packed red, green and blue.
+fn packed(image: Pixels<'_>) -> Result<RgbBuffer, Error> {
+    let mut copy = black(image.size())?;
+    for (y, row) in copy
+        .bytes_mut()
+        .chunks_mut(3 * image.size().width)
+        .enumerate()
+    {
+        image.copy_rgb_row(y, row);
     }
+    Ok(copy)
+}
 
-    pub fn of(pixels: Pixels<'_>) -> Result<Self, Error> {
-        let mut copy = Self::black(pixels.size())?;
-        copy.bytes
-            .chunks_mut(3 * pixels.size().width)
-            .enumerate()
-            .for_each(|(y, row)| pixels.copy_rgb_row(y, row));
-        Ok(copy)
-    }
+/// A smaller copy of an image, about as blurred as that level of a full pyramid would be.
+pub fn shrunk(image: Pixels<'_>, size: Size) -> Result<RgbBuffer, Error> {
+    let Some(bytes) = image.as_packed_rgb() else {
+        return shrunk(packed(image)?.pixels(), size);
+    };
+    let mut small = black(size)?;
+    // The resizer ends the process if it is refused the image between its two passes, so that much
+    // memory is tried first.
+    std::hint::black_box(black(Size::new(image.size().width, size.height))?);
+    resize(bytes, image.size(), small.bytes_mut(), size)
+        .map_err(|error| Error::InvalidInput(format!("the image cannot be shrunk: {error}")))?;
+    Ok(small)
+}
 
-    /// About as blurred as that level of a full pyramid would be.
-    pub fn shrunk(pixels: Pixels<'_>, size: Size) -> Result<Self, Error> {
-        let Some(bytes) = pixels.as_packed_rgb() else {
-            return Self::shrunk(Self::of(pixels)?.pixels(), size);
-        };
-        let from = pixels.size();
-        let mut small = Self::black(size)?;
-        // The resizer cannot fail gracefully, so the image between its two passes is tried first.
-        std::hint::black_box(Self::black(Size::new(from.width, size.height))?);
+fn resize(
+    from: &[u8],
+    from_size: Size,
+    to: &mut [u8],
+    to_size: Size,
+) -> Result<(), Box<dyn std::error::Error>> {
+    let source =
+        TypedImageRef::<U8x3>::from_buffer(from_size.width as u32, from_size.height as u32, from)?;
+    let mut result =
+        TypedImage::<U8x3>::from_buffer(to_size.width as u32, to_size.height as u32, to)?;
+    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Gaussian));
+    Ok(Resizer::new().resize_typed(&source, &mut result, &options)?)
+}
 
-        let failed = |error: &dyn std::error::Error| {
-            Error::InvalidInput(format!("the image cannot be shrunk: {error}"))
-        };
-        let source =
-            TypedImageRef::<U8x3>::from_buffer(from.width as u32, from.height as u32, bytes);
-        let dest = TypedImage::<U8x3>::from_buffer(
-            size.width as u32,
-            size.height as u32,
-            &mut small.bytes,
-        );
-        let source = source.map_err(|error| failed(&error))?;
-        let mut dest = dest.map_err(|error| failed(&error))?;
-        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Gaussian));
-        Resizer::new()
-            .resize_typed(&source, &mut dest, &options)
-            .map_err(|error| failed(&error))?;
-        Ok(small)
-    }
-
-    /// A quarter turn clockwise.
-    pub fn turned(&self) -> Result<Self, Error> {
-        let Size { width, height } = self.size;
-        let mut turned = Self::black(Size::new(height, width))?;
-        let from = self.bytes.as_chunks::<3>().0;
-        let to = turned.bytes.as_chunks_mut::<3>().0;
-        for first in (0..height).step_by(TURNED_ROWS) {
-            for x in 0..width {
-                for y in first..height.min(first + TURNED_ROWS) {
-                    to[x * height + height - 1 - y] = from[y * width + x];
-                }
+/// A copy of an image that is turned clockwise by a quarter.
+pub fn turned(image: Pixels<'_>) -> Result<RgbBuffer, Error> {
+    let Some(bytes) = image.as_packed_rgb() else {
+        return turned(packed(image)?.pixels());
+    };
+    let Size { width, height } = image.size();
+    let mut copy = black(Size::new(height, width))?;
+    let (from, _) = bytes.as_chunks::<3>();
+    let (to, _) = copy.bytes_mut().as_chunks_mut::<3>();
+    for first_row in (0..height).step_by(TURNED_ROWS) {
+        for x in 0..width {
+            for y in first_row..height.min(first_row + TURNED_ROWS) {
+                to[x * height + height - 1 - y] = from[y * width + x];
             }
         }
-        Ok(turned)
     }
-
-    pub fn pixels(&self) -> Pixels<'_> {
-        Pixels::rgb(&self.bytes, self.size).expect("the bytes were made for this size")
-    }
+    Ok(copy)
 }
 
-/// A face in a shrunk image of size `small`, in the pixels of the `original`.
+/// A face that was found in a shrunk image of size `small`, in the pixels of the `original`.
 pub fn enlarge(found: Detection, small: Size, original: Size) -> Detection {
     let across = original.width as f64 / small.width as f64;
     let down = original.height as f64 / small.height as f64;
     found.moved(|[x, y]| [x * across, y * down])
 }
 
-/// A face in an image that was turned clockwise `quarters` times, in the pixels of the `upright` one.
-pub fn turn_back(found: Detection, quarters: u8, upright: Size) -> Detection {
-    let width = upright.width as f64;
-    let height = upright.height as f64;
-    Detection {
-        quarter_turns: quarters,
+/// A face that was found in an image after some clockwise `quarter_turns`, in the pixels of the
+/// image before them, whose size is `unturned`.
+pub fn turn_back(found: Detection, quarter_turns: u8, unturned: Size) -> Detection {
+    let width = unturned.width as f64;
+    let height = unturned.height as f64;
+    let marked = Detection {
+        quarter_turns,
         ..found
-    }
-    .moved(|[x, y]| match quarters {
+    };
+    marked.moved(|[x, y]| match quarter_turns {
         1 => [y, height - x],
         2 => [width - x, height - y],
         3 => [width - y, x],

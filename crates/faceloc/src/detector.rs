@@ -3,16 +3,19 @@
 use faceloc_tensor::{Job, Size, Stage};
 use image::RgbImage;
 
-use crate::finder::{Finder, Subject};
+use crate::error::Error;
+use crate::face::Face;
+use crate::files::ImageFile;
+use crate::finder::{Finder, SearchedImage};
 use crate::limits::Limits;
-use crate::runtime::{Fallback, OpenCards, Request};
+use crate::loading;
+use crate::models::Scale;
+use crate::recognizer::Recognizer;
+use crate::runtime::{Backend, Devices, Network};
 use crate::screen::Screen;
+use crate::search::Search;
 use crate::settings::Settings;
-use crate::spread::Spread;
-use crate::{
-    AsImage, Backend, DetectorBuilder, Error, Face, ImageFile, ImageView, Recognizer, Search,
-    weights,
-};
+use crate::view::{AsImage, ImageView};
 
 /// A model on a device. One detector can serve any number of threads.
 ///
@@ -27,7 +30,7 @@ use crate::{
 pub struct Detector {
     finder: Finder,
     recognizer: Recognizer,
-    /// As they were given, but with the model and the threshold that are in force.
+    /// The settings as they were given, but with the model and the threshold that are in force.
     settings: Settings,
     weights_sha256: String,
 }
@@ -42,14 +45,9 @@ impl std::fmt::Debug for Detector {
 }
 
 impl Detector {
-    /// The default settings, to be changed and then built.
-    pub fn builder() -> DetectorBuilder {
-        DetectorBuilder::default()
-    }
-
     /// What runs now, and why the faster ones do not. It changes if a GPU fails in mid-run.
     pub fn backend(&self) -> Backend {
-        self.finder.backend.describe()
+        self.finder.network.describe()
     }
 
     /// Landmarks and encodings with this detector's device, threads and GPU memory.
@@ -73,25 +71,24 @@ impl Detector {
         search: impl Into<Search>,
     ) -> Result<Vec<Vec<Face>>, Error> {
         let search = search.into();
-        for size in images
-            .iter()
-            .filter_map(AsImage::size_hint)
-            .map(|(width, height)| Size::new(width, height))
-        {
+        for (width, height) in images.iter().filter_map(AsImage::size_hint) {
+            let size = Size::new(width, height);
             // A search that shrinks an image still reads all of it.
-            self.finder
-                .limits
-                .check(size, search.scale(&*self.finder.model, size).1)?;
+            let upsample = search.scale(&*self.finder.model, size).upsample;
+            self.finder.limits.check(Scale { size, upsample })?;
         }
         let views: Vec<ImageView<'_>> = images
             .iter()
             .map(AsImage::as_image)
             .collect::<Result<_, _>>()?;
-        let subjects = views.iter().map(ImageView::pixels).map(|pixels| Subject {
-            pixels,
-            size: pixels.size(),
-        });
-        self.finder.find(&subjects.collect::<Vec<_>>(), search)
+        let mut searched = Vec::with_capacity(views.len());
+        for pixels in views.iter().map(ImageView::pixels) {
+            searched.push(SearchedImage {
+                pixels,
+                full_size: pixels.size(),
+            });
+        }
+        self.finder.find(&searched, search)
     }
 
     /// The faces in a file, in the pixels of its upright image.
@@ -122,13 +119,15 @@ impl Detector {
         }
         let image = file.decode_at_least(plan.sizes[0])?;
         let faces = self.finder.find(
-            &[Subject {
+            &[SearchedImage {
                 pixels: image.as_image()?.pixels(),
-                size: file.size(),
+                full_size: file.size(),
             }],
             search,
         )?;
-        *whole = Some(image).filter(|image| image.dimensions() == (file.width(), file.height()));
+        if image.dimensions() == (file.width(), file.height()) {
+            *whole = Some(image);
+        }
         Ok(faces.concat())
     }
 }
@@ -138,26 +137,29 @@ impl Detector {
     /// chooses and tests the kernels.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         settings.check()?;
-        let request = Request::new(settings)?;
-        let weights = weights::load(settings)?;
-        let threshold = settings.threshold.unwrap_or(weights.kind.kind().threshold);
-        let backend = Fallback::new(weights.model.graph().clone(), request, OpenCards::default())?;
+        let request = settings.request()?;
+        let weights = loading::load(settings)?;
+        let threshold = settings
+            .threshold
+            .unwrap_or(weights.kind.family().threshold);
+        let devices = Devices::new(request);
+        let network = Network::new(weights.model.graph().clone(), request, &devices)?;
         let finder = Finder {
-            screen: Screen::new(settings, &backend, threshold)?,
-            backend,
+            screen: Screen::new(settings, &network, devices.cpu(), threshold)?,
+            network,
             model: weights.model,
             limits: Limits {
                 max_pixels: settings.max_pixels(),
             },
             threshold,
-            spread: Spread::new(settings.threads()),
+            cpu: devices.cpu().clone(),
         };
         let settings = Settings {
             model: Some(weights.kind),
             threshold: Some(threshold),
             ..settings.clone()
         };
-        let recognizer = Recognizer::on_cards(&settings, finder.backend.open_cards());
+        let recognizer = Recognizer::on_devices(&settings, devices);
         Ok(Self {
             finder,
             recognizer,
@@ -187,7 +189,7 @@ impl Detector {
     /// How many files to have in work at once. Most wait for a GPU, so twice the cores fill its batches better. They
     /// could also all be decoding, so a limit on the threads holds for them.
     pub fn workers(&self) -> usize {
-        let may_wait = self.settings.threads == 0 && !self.finder.backend.is_on_cpu();
+        let may_wait = self.settings.threads == 0 && !self.finder.network.is_on_cpu();
         self.settings.threads() * if may_wait { 2 } else { 1 }
     }
 
@@ -200,13 +202,10 @@ impl Detector {
     /// The same for pixels of this width and height.
     pub fn frame_bytes(&self, (width, height): (u32, u32), search: Search) -> usize {
         let size = Size::new(width as usize, height as usize);
-        let plan = self
-            .finder
-            .plan(size, search)
-            .ok()
-            .flatten()
-            .filter(|_| self.finder.backend.is_on_cpu());
-        let searched = plan.map_or(0, |plan| plan.levels[0].size.area());
+        let searched = match self.finder.plan(size, search) {
+            Ok(Some(plan)) if self.finder.network.is_on_cpu() => plan.levels[0].size.area(),
+            _ => 0,
+        };
         size.area() * 4 + searched * self.finder.model.bytes_per_pixel()
     }
 
@@ -231,7 +230,7 @@ impl Detector {
             })
             .collect();
         self.finder
-            .backend
+            .network
             .profile(&jobs, self.finder.cell_threshold())
     }
 }

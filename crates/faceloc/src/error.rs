@@ -4,7 +4,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 
 pub use faceloc_formats::is_shortage;
-use faceloc_tensor::{BackendError, Size};
+use faceloc_tensor::Size;
 
 /// Why a file cannot be used, without its name.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -102,11 +102,4 @@ impl Error {
 
 fn one_line(cause: &Cause) -> String {
     cause.to_string().trim().replace('\n', " ")
-}
-
-pub fn with_fix(error: &BackendError) -> String {
-    match &error.fix {
-        Some(fix) => format!("{error}. Fix: {fix}"),
-        None => error.to_string(),
-    }
 }

@@ -1,9 +1,11 @@
 //! The box that a face's landmarks start from.
 
-use crate::face::Point;
-use crate::{Error, Face};
+use crate::error::Error;
+use crate::face::{Face, Point};
+use crate::rect::Rect;
 
-/// No image is as large, and a box's size then fits its type.
+/// How far an edge may be from the image's corner. No image is as large, and within this limit a
+/// box's size fits its type.
 const FURTHEST: i64 = 1 << 28;
 
 /// The side of dlib's box, as a share of that of a square with the area of YuNet's.
@@ -15,9 +17,9 @@ const SIDE_FOR_YUNET: f64 = 0.95;
 pub struct FaceBox {
     /// Top, right, bottom and left, as face_recognition has them.
     pub edges: [i64; 4],
-    /// As [`Face::keypoints`]. With these the box is taken for YuNet's, and is moved to where dlib's would be.
+    /// The face's [keypoints](Face::keypoints). With these the box is taken for YuNet's, and is moved to where dlib's would be.
     pub keypoints: Option<[[f32; 2]; 5]>,
-    /// As [`Face::quarter_turns`].
+    /// The face's [quarter turns](Face::quarter_turns).
     pub quarter_turns: u8,
 }
 
@@ -59,22 +61,30 @@ impl<T: AsBox + ?Sized> AsBox for &T {
     }
 }
 
-/// A box as dlib's detectors give it, within [`FURTHEST`] of the image's corner. It may be empty or inside out.
+/// A box as dlib's detectors give it, from which a face's landmarks are found. It lies within
+/// [`FURTHEST`] of the image's corner, and may be empty or inside out.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame {
-    top_left: Point,
-    /// From that corner to the opposite one.
-    span: Point,
+    rect: Rect<f64>,
     quarter_turns: u8,
 }
 
 impl Frame {
+    /// Refuses a box that is too far away, or mirrored.
     pub fn of(face: &impl AsBox) -> Result<Self, Error> {
         let FaceBox {
             edges,
             keypoints,
             quarter_turns,
         } = face.as_box();
+        let [top, right, bottom, left] = edges;
+        let given = Rect {
+            left,
+            top,
+            right,
+            bottom,
+        };
+        check_order(given)?;
         if !edges
             .iter()
             .all(|edge| (-FURTHEST..=FURTHEST).contains(edge))
@@ -83,47 +93,58 @@ impl Frame {
                 "the box {edges:?} has an edge more than {FURTHEST} pixels away"
             )));
         }
-        let [top, right, bottom, left] = edges.map(|edge| edge as f64);
-        let given = [left, top, right, bottom];
-        let [left, top, right, bottom] = if keypoints.is_some() {
-            square_for_yunets(given)
-        } else {
-            given
-        };
+        let rect = given.map(|edge| edge as f64);
         Ok(Self {
-            top_left: [left, top],
-            span: [right - left, bottom - top],
+            rect: if keypoints.is_some() {
+                dlib_square_for(rect)
+            } else {
+                rect
+            },
             quarter_turns: quarter_turns % 4,
         })
     }
 
-    /// A place in the image, as a distance from its corner. In a `share`, the top left corner of the upright face's
-    /// box is (0, 0), and the bottom right one (1, 1).
+    /// Turns a place in the upright face's box into its distance from the image's corner. The box's
+    /// top left corner is (0, 0), and its bottom right one (1, 1).
     #[inline(always)]
-    pub fn in_image(self, [x, y]: [f32; 2]) -> Point {
-        let (x, y) = if self.quarter_turns.is_multiple_of(2) {
-            (x, y)
-        } else {
-            (y, x)
-        };
-        let x = if self.quarter_turns >= 2 { 1.0 - x } else { x };
-        let y = if matches!(self.quarter_turns, 1 | 2) {
-            1.0 - y
-        } else {
-            y
+    pub fn in_image(self, place: [f32; 2]) -> Point {
+        let [along, down] = place;
+        let [x, y] = match self.quarter_turns {
+            0 => [along, down],
+            1 => [down, 1.0 - along],
+            2 => [1.0 - along, 1.0 - down],
+            _ => [1.0 - down, along],
         };
         [
-            f64::from(x) * self.span[0] + self.top_left[0] + 0.5,
-            f64::from(y) * self.span[1] + self.top_left[1] + 0.5,
+            f64::from(x) * self.rect.width() + self.rect.left + 0.5,
+            f64::from(y) * self.rect.height() + self.rect.top + 0.5,
         ]
     }
 }
 
-/// The square that dlib would give for a box of YuNet's, which is taller and has about the same middle. Both are left,
-/// top, right and bottom.
-pub fn square_for_yunets([left, top, right, bottom]: [f64; 4]) -> [f64; 4] {
-    let half = SIDE_FOR_YUNET * ((right - left) * (bottom - top)).abs().sqrt() / 2.0;
-    let x = (left + right) / 2.0;
-    let y = (top + bottom) / 2.0;
-    [x - half, y - half, x + half, y + half]
+/// Refuses a box that is mirrored, which is what the `x1, y1, x2, y2` of other detectors become.
+/// One that is reversed both ways is a face upside down, as it is for dlib.
+fn check_order(
+    Rect {
+        left,
+        top,
+        right,
+        bottom,
+    }: Rect<i64>,
+) -> Result<(), Error> {
+    if (right < left && top < bottom) || (bottom < top && left < right) {
+        return Err(Error::InvalidInput(format!(
+            "the box with top {top}, right {right}, bottom {bottom} and left {left} is inside out; \
+             another detector's (x1, y1, x2, y2) has top y1, right x2, bottom y2 and left x1"
+        )));
+    }
+    Ok(())
+}
+
+/// The square that dlib would give for a box of YuNet's, which is taller and has about the same
+/// middle.
+pub fn dlib_square_for(yunet_box: Rect<f64>) -> Rect<f64> {
+    let area = (yunet_box.width() * yunet_box.height()).abs();
+    let half_side = SIDE_FOR_YUNET * area.sqrt() / 2.0;
+    Rect::around(yunet_box.centre(), half_side, half_side)
 }

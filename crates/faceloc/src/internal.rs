@@ -13,12 +13,13 @@ pub mod pipeline {
     pub use crate::pipeline::*;
 }
 
-/// Tells which devices and kernels can run.
-pub mod runtime {
-    pub use crate::runtime::*;
+/// Tells which devices and kernels can run on this machine.
+pub mod doctor {
+    pub use crate::doctor::*;
 }
 
 /// Finds, fetches and reads weights.
 pub mod weights {
+    pub use crate::loading::{Weights, chosen_set, load};
     pub use crate::weights::*;
 }

@@ -32,8 +32,10 @@ mod cancel;
 mod copies;
 mod describe;
 mod details;
+mod detection;
 mod detector;
-mod encoder;
+mod doctor;
+
 mod encoding;
 mod error;
 mod face;
@@ -42,10 +44,10 @@ mod files;
 mod finder;
 mod landmarks;
 mod limits;
-mod mmod;
-mod model;
+mod loading;
+mod models;
 mod names;
-mod once;
+
 mod photo;
 mod pipeline;
 mod recognizer;
@@ -55,12 +57,10 @@ mod screen;
 mod search;
 mod settings;
 mod similarity;
-mod spread;
-mod suppress;
+
 mod track;
 mod view;
 mod weights;
-mod yunet;
 
 // These are for the command and the bindings, and may change in any release.
 #[doc(hidden)]
@@ -77,13 +77,14 @@ pub use face_box::{AsBox, FaceBox};
 pub use files::{ImageFile, Loader, load_image};
 /// The version of the `image` crate whose buffers are taken and returned.
 pub use image;
-pub use names::{Decoder, Device, Kernels, Landmarks, Model, Precision};
+pub use models::Model;
+pub use names::{Landmarks, Precision};
 /// The version of `ndarray` whose arrays are taken.
 pub use ndarray;
-use once::Once;
+use once_cell::sync::OnceCell;
 pub use recognizer::{Alignment, Recognizer};
 pub use rect::Rect;
-pub use runtime::{Backend, Skipped};
+pub use runtime::{Backend, Decoder, Device, Kernels, Skipped};
 pub use search::Search;
 pub use settings::Settings;
 pub use track::{Tracked, Tracker};
@@ -132,11 +133,11 @@ pub fn face_encodings(
 
 fn shared(model: Model) -> Result<&'static Detector, Error> {
     const MODELS: usize = <Model as strum::VariantNames>::VARIANTS.len();
-    static DETECTORS: [Once<Detector>; MODELS] = [const { Once::new() }; MODELS];
-    DETECTORS[model as usize].get_or_make(|| Detector::builder().model(model).build())
+    static DETECTORS: [OnceCell<Detector>; MODELS] = [const { OnceCell::new() }; MODELS];
+    DETECTORS[model as usize].get_or_try_init(|| Detector::builder().model(model).build())
 }
 
 fn shared_recognizer() -> Result<&'static Recognizer, Error> {
-    static RECOGNIZER: Once<Recognizer> = Once::new();
-    RECOGNIZER.get_or_make(|| Detector::builder().build_recognizer())
+    static RECOGNIZER: OnceCell<Recognizer> = OnceCell::new();
+    RECOGNIZER.get_or_try_init(|| Detector::builder().build_recognizer())
 }

@@ -1,64 +1,60 @@
-//! The sizes that a search is refused at, before anything is allocated for it.
+//! The sizes at which a search is refused, before anything is allocated for it.
 
 use faceloc_tensor::{Plan, Size};
 
-use crate::Error;
-use crate::model::FaceModel;
+use crate::error::Error;
+use crate::models::{FaceModel, Scale};
 
-/// The longest side after upsampling. Positions in a row are summed in f32, which holds little beyond this.
+/// The longest side after upsampling. Positions in a row are summed in f32, which holds little
+/// beyond this.
 const MAX_SIDE: usize = 1 << 20;
 
-/// The most cells of canvas for each pixel allowed. The published pyramid needs under 4 for a photo, but a model's own
-/// paddings and ratio could ask for far more.
+/// The most cells of canvas for each pixel allowed. The published pyramid needs under 4 for a photo,
+/// but a model's own paddings and ratio could ask for far more.
 const CANVAS_PER_PIXEL: u64 = 8;
+
+/// The canvas of a tiny image is mostly margins, so it is allowed as much as one of this many pixels.
+const LEAST_CANVAS_PIXELS: u64 = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// After upsampling.
+    /// The most pixels of an image after upsampling.
     pub max_pixels: u64,
 }
 
 impl Limits {
-    pub fn check(self, size: Size, upsample: usize) -> Result<(), Error> {
-        let large = (0..upsample.min(64)).fold(size, |size, _| size.upsampled());
+    /// Refuses an image that has too many pixels, or too long a side, once it is upsampled.
+    pub fn check(self, scale: Scale) -> Result<(), Error> {
+        // After this many doublings any size has saturated.
+        let doublings = scale.upsample.min(usize::BITS as usize);
+        let large = (0..doublings).fold(scale.size, |size, _| size.upsampled());
         if large.area() as u64 > self.max_pixels {
-            let limit = format!(
-                "{} pixels; upsample less, or raise max_pixels (--max-pixels)",
-                self.max_pixels
-            );
-            return Err(too_large(size, upsample, &limit));
+            let fix = "upsample less, or raise max_pixels (--max-pixels)";
+            return Err(too_large(
+                scale,
+                &format!("{} pixels; {fix}", self.max_pixels),
+            ));
         }
         if large.width.max(large.height) > MAX_SIDE {
-            return Err(too_large(
-                size,
-                upsample,
-                &format!("{MAX_SIDE} pixels on a side"),
-            ));
+            return Err(too_large(scale, &format!("{MAX_SIDE} pixels on a side")));
         }
         Ok(())
     }
 
     /// A model's plan for an image, or `None` if that has no pixels.
-    pub fn plan(
-        self,
-        model: &dyn FaceModel,
-        size: Size,
-        upsample: usize,
-    ) -> Result<Option<Plan>, Error> {
-        if size.area() == 0 {
+    pub fn plan(self, model: &dyn FaceModel, scale: Scale) -> Result<Option<Plan>, Error> {
+        if scale.size.area() == 0 {
             return Ok(None);
         }
-        self.check(size, upsample)?;
-        let plan = model.plan(size, upsample);
-        if plan.canvas.area() as u64
-            > self
-                .max_pixels
-                .max(1 << 20)
-                .saturating_mul(CANVAS_PER_PIXEL)
-        {
+        self.check(scale)?;
+        let plan = model.plan(scale.size, scale.upsample);
+        let most_cells = self
+            .max_pixels
+            .max(LEAST_CANVAS_PIXELS)
+            .saturating_mul(CANVAS_PER_PIXEL);
+        if plan.canvas.area() as u64 > most_cells {
             return Err(too_large(
-                size,
-                upsample,
+                scale,
                 "this model's pyramid; raise max_pixels (--max-pixels)",
             ));
         }
@@ -66,11 +62,11 @@ impl Limits {
     }
 }
 
-fn too_large(Size { width, height }: Size, upsample: usize, limit: &str) -> Error {
-    let upsampled = if upsample > 0 {
-        format!(" at upsample {upsample}")
-    } else {
-        String::new()
+fn too_large(scale: Scale, limit: &str) -> Error {
+    let Size { width, height } = scale.size;
+    let upsampled = match scale.upsample {
+        0 => String::new(),
+        times => format!(" at upsample {times}"),
     };
     Error::TooLarge(format!(
         "{width}×{height} pixels{upsampled} is past the limit of {limit}"

@@ -1,23 +1,8 @@
-//! The choices that users name, and their names.
-
-use std::fmt;
-use std::str::FromStr;
+//! The choices that users name, beside those of a model and of a device.
 
 use strum::{Display, EnumString, VariantNames};
 
-use crate::Error;
-
-/// The kind of detector.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString, VariantNames)]
-#[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_model)]
-#[non_exhaustive]
-pub enum Model {
-    /// dlib's MMOD network, for dlib's own boxes. It finds faces from about 80 pixels up.
-    #[default]
-    Cnn,
-    /// YuNet, which is faster, finds faces from about 10 pixels up, and gives [keypoints](crate::Face::keypoints).
-    Yunet,
-}
+use crate::error::Error;
 
 /// One of dlib's two landmark models. Its name is `5` or `68`, and face_recognition's `small` and `large` are read too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString)]
@@ -57,103 +42,37 @@ pub enum Precision {
     F16,
 }
 
-/// A set of kernels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantNames)]
-#[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_kernels)]
-#[non_exhaustive]
-pub enum Kernels {
-    /// Any processor.
-    Portable,
-    /// x86-64 with AVX2 and FMA.
-    Avx2,
-    /// x86-64 with AVX-512.
-    Avx512,
-    /// 64-bit Arm.
-    Neon,
-    /// f32 on any NVIDIA card from Kepler on.
-    Sm30,
-    /// f16 on the tensor cores of Turing and later.
-    Sm75,
-    /// f16 on the tensor cores of Ampere and later.
-    Sm80,
-    /// f16 on Hopper alone.
-    Sm90,
-    /// cuDNN 9, in f16 or f32.
-    Cudnn,
+impl Precision {
+    /// What a device is asked for, where `None` leaves the choice to it.
+    pub(crate) fn for_tiers(self) -> Option<faceloc_tensor::Precision> {
+        match self {
+            Self::Auto => None,
+            Self::F32 => Some(faceloc_tensor::Precision::F32),
+            Self::F16 => Some(faceloc_tensor::Precision::F16),
+        }
+    }
+
+    /// The public name of the precision that a tier runs in.
+    pub(crate) fn of_tier(precision: faceloc_tensor::Precision) -> Self {
+        match precision {
+            faceloc_tensor::Precision::F32 => Self::F32,
+            faceloc_tensor::Precision::F16 => Self::F16,
+        }
+    }
 }
 
-/// What decodes JPEG files for [`Detector::face_locations_in_file`](crate::Detector::face_locations_in_file).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString, VariantNames)]
-#[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_decoder)]
-#[non_exhaustive]
-pub enum Decoder {
-    /// The built-in decoder, which gives libjpeg-turbo's pixels. Naming it keeps a GPU from making those itself.
-    #[default]
-    Cpu,
-    /// NVIDIA's nvJPEG, into GPU memory. Its pixels, and so some boxes, differ slightly.
-    Nvjpeg,
-}
-
-fn unknown(text: &str, what: &str, names: &[&str]) -> Error {
+/// The error for a `text` that is none of the `names` of `what`.
+pub(crate) fn unknown_name(text: &str, what: &str, names: &[&str]) -> Error {
     Error::InvalidInput(format!(
         "{text:?} is not one of the {what}: {}",
         names.join(", ")
     ))
 }
 
-fn unknown_model(text: &str) -> Error {
-    unknown(text, "models", Model::VARIANTS)
-}
-
 fn unknown_landmarks(text: &str) -> Error {
-    unknown(text, "landmark models", &["5", "68", "small", "large"])
+    unknown_name(text, "landmark models", &["5", "68", "small", "large"])
 }
 
 fn unknown_precision(text: &str) -> Error {
-    unknown(text, "precisions", Precision::VARIANTS)
-}
-
-fn unknown_kernels(text: &str) -> Error {
-    unknown(text, "kernels", Kernels::VARIANTS)
-}
-
-fn unknown_decoder(text: &str) -> Error {
-    unknown(text, "decoders", Decoder::VARIANTS)
-}
-
-/// Where the network runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Device {
-    /// The best GPU kernels that work, and otherwise the CPU.
-    #[default]
-    Auto,
-    /// The CPU. The NVIDIA driver is not touched.
-    Cpu,
-    /// The NVIDIA card with this number, and an error if it cannot be used.
-    Cuda(usize),
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Auto => f.pad("auto"),
-            Self::Cpu => f.pad("cpu"),
-            Self::Cuda(ordinal) => f.pad(&format!("cuda:{ordinal}")),
-        }
-    }
-}
-
-impl FromStr for Device {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        match (text, text.strip_prefix("cuda:").map(str::parse)) {
-            ("auto", _) => Ok(Self::Auto),
-            ("cpu", _) => Ok(Self::Cpu),
-            ("cuda", _) => Ok(Self::Cuda(0)),
-            (_, Some(Ok(ordinal))) => Ok(Self::Cuda(ordinal)),
-            _ => Err(unknown(text, "devices", &["auto", "cpu", "cuda", "cuda:N"])),
-        }
-    }
+    unknown_name(text, "precisions", Precision::VARIANTS)
 }

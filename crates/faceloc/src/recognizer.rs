@@ -1,24 +1,28 @@
 //! The public calls for faces that have been found: their landmarks, chips and encodings.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use faceloc_cpu::Isa;
-use faceloc_tensor::Pixels;
+use faceloc_tensor::{Job, Pixels, Plan};
 use image::RgbImage;
+use once_cell::sync::OnceCell;
 
 use crate::align::{self, Jitter, Picture};
+use crate::cancel;
 use crate::details::Details;
-use crate::encoder::Encoder;
-use crate::face_box::Frame;
+use crate::encoding::Encoding;
+use crate::error::Error;
+use crate::face_box::{AsBox, Frame};
 use crate::landmarks::Predictor;
-use crate::once::Once;
-use crate::runtime::{OpenCards, Request};
+use crate::models::dlib_encoder;
+use crate::names::Landmarks;
+use crate::runtime::{Backend, Devices, Network};
 use crate::settings::Settings;
-use crate::spread::Spread;
+use crate::view::{AsImage, ImageView};
 use crate::weights::{self, Role};
-use crate::{AsBox, AsImage, Backend, Device, Encoding, Error, ImageView, Landmarks, cancel};
 
-/// Chips that are held at a time, which is 17 MB.
+/// The most chips that are held at a time. They take 17 MB.
 const CHIPS_AT_ONCE: usize = 256;
 
 const MOST_JITTERS: u32 = 100_000;
@@ -61,12 +65,13 @@ impl Alignment {
 pub struct Recognizer {
     settings: Settings,
     isa: Isa,
-    spread: Spread,
-    small: Once<Predictor>,
-    large: Once<Predictor>,
-    encoder: Once<Encoder>,
-    /// A detector's card, whose budget of memory the encoder shares.
-    cards: OpenCards,
+    /// The devices of the detector that this recognizer belongs to, or else its own.
+    devices: Arc<Devices>,
+    // Other callers sleep while one of these is loaded, and they may be all the workers of a pool.
+    // So loading must wait for no pool.
+    five_points: OnceCell<Predictor>,
+    sixty_eight_points: OnceCell<Predictor>,
+    encoder: OnceCell<Network>,
 }
 
 impl std::fmt::Debug for Recognizer {
@@ -76,7 +81,11 @@ impl std::fmt::Debug for Recognizer {
 }
 
 /// A box, and the image that it is in.
-type Subject<'a> = (Pixels<'a>, Frame);
+#[derive(Clone, Copy)]
+struct FaceInImage<'a> {
+    image: Pixels<'a>,
+    frame: Frame,
+}
 
 impl Recognizer {
     /// The points of each face as `[x, y]`, in dlib's order. They are not clipped to the image.
@@ -87,7 +96,7 @@ impl Recognizer {
         landmarks: Landmarks,
     ) -> Result<Vec<Vec<[i32; 2]>>, Error> {
         let view = self.view(image)?;
-        self.points(&subjects(&view, faces)?, landmarks)
+        self.points(&faces_in(&view, faces)?, landmarks)
     }
 
     /// Each face as the encoder sees it: upright, and 150×150 with a quarter of the face's size on each side.
@@ -103,7 +112,7 @@ impl Recognizer {
             RgbImage::from_raw(side, side, chip.bytes).expect("a chip has this size")
         };
         Ok(self
-            .chips(&subjects(&view, faces)?, landmarks)?
+            .chips(&faces_in(&view, faces)?, landmarks)?
             .into_iter()
             .map(as_image)
             .collect())
@@ -141,7 +150,7 @@ impl Recognizer {
             .collect::<Result<_, _>>()?;
         let mut all = Vec::new();
         for (view, faces) in views.iter().zip(faces) {
-            all.extend(subjects(view, faces.as_ref())?);
+            all.extend(faces_in(view, faces.as_ref())?);
         }
         let mut encodings = self.encodings(&all, alignment)?.into_iter();
         Ok(faces
@@ -152,12 +161,12 @@ impl Recognizer {
 
     /// What the encoder runs on. This loads it. Landmarks and chips are always made on the CPU.
     pub fn backend(&self) -> Result<Backend, Error> {
-        Ok(self.encoder()?.backend())
+        Ok(self.encoder()?.describe())
     }
 
     fn encodings(
         &self,
-        faces: &[Subject<'_>],
+        faces: &[FaceInImage<'_>],
         alignment: Alignment,
     ) -> Result<Vec<Encoding>, Error> {
         let Alignment { landmarks, jitters } = alignment;
@@ -188,39 +197,48 @@ impl Recognizer {
     fn mean_encoding(&self, chip: &Picture, jitters: &[Jitter]) -> Result<Encoding, Error> {
         let mut sums = [0.0; 128];
         for part in jitters.chunks(CHIPS_AT_ONCE) {
-            let copies = self.for_each(part, |jitter| jitter.apply(chip))?;
+            let copies = self.spread(part, |jitter| jitter.apply(chip))?;
             for numbers in self.encode(&copies)? {
-                sums.iter_mut()
-                    .zip(numbers)
-                    .for_each(|(sum, number)| *sum += f64::from(number));
+                for (sum, number) in sums.iter_mut().zip(numbers) {
+                    *sum += f64::from(number);
+                }
             }
         }
         Ok(sums.map(|sum| (sum / jitters.len() as f64) as f32).into())
     }
 
     fn encode(&self, chips: &[Picture]) -> Result<Vec<[f32; 128]>, Error> {
-        self.encoder()?
-            .encode(&chips.iter().map(Picture::pixels).collect::<Vec<_>>())
+        let plan = Plan::chip(dlib_encoder::CHIP);
+        let jobs: Vec<Job<'_>> = chips
+            .iter()
+            .map(|chip| Job {
+                pixels: chip.pixels(),
+                plan: &plan,
+            })
+            .collect();
+        let cells = self.encoder()?.run(&jobs, f32::NEG_INFINITY)?;
+        cells.iter().map(dlib_encoder::numbers).collect()
     }
 
-    fn encoder(&self) -> Result<&Encoder, Error> {
-        self.encoder.get_or_make(|| {
+    fn encoder(&self) -> Result<&Network, Error> {
+        self.encoder.get_or_try_init(|| {
             let (path, bytes) = weights::set_for(Role::Encoder).obtain(&self.settings)?;
-            Encoder::new(bytes, &path, &self.settings, self.cards.clone())
+            let request = self.settings.request()?.for_encoder();
+            let graph = dlib_encoder::read(&bytes).map_err(|cause| Error::weights(path, cause))?;
+            drop(bytes);
+            Network::new(graph, request, &self.devices)
         })
     }
 
-    pub(crate) fn on_cards(settings: &Settings, cards: OpenCards) -> Self {
-        let (settings, spread) = (settings.clone(), Spread::new(settings.threads()));
-        let isa = Request::on(Device::Cpu, &settings).isa();
+    /// A recognizer that shares the devices of a detector.
+    pub(crate) fn on_devices(settings: &Settings, devices: Arc<Devices>) -> Self {
         Self {
-            settings,
-            isa,
-            spread,
-            small: Once::new(),
-            large: Once::new(),
-            encoder: Once::new(),
-            cards,
+            settings: settings.clone(),
+            isa: settings.unchecked_request().isa(),
+            devices,
+            five_points: OnceCell::new(),
+            sixty_eight_points: OnceCell::new(),
+            encoder: OnceCell::new(),
         }
     }
 
@@ -239,38 +257,43 @@ impl Recognizer {
 
     fn points(
         &self,
-        faces: &[Subject<'_>],
+        faces: &[FaceInImage<'_>],
         landmarks: Landmarks,
     ) -> Result<Vec<Vec<[i32; 2]>>, Error> {
         if faces.is_empty() {
             return Ok(Vec::new());
         }
         let predictor = self.predictor(landmarks)?;
-        self.for_each(faces, |&(image, face)| {
-            Ok(predictor.predict(self.isa, image, face))
+        self.spread(faces, |&FaceInImage { image, frame }| {
+            Ok(predictor.predict(self.isa, image, frame))
         })
     }
 
-    fn chips(&self, faces: &[Subject<'_>], landmarks: Landmarks) -> Result<Vec<Picture>, Error> {
+    fn chips(
+        &self,
+        faces: &[FaceInImage<'_>],
+        landmarks: Landmarks,
+    ) -> Result<Vec<Picture>, Error> {
         if faces.is_empty() {
             return Ok(Vec::new());
         }
         let predictor = self.predictor(landmarks)?;
-        self.for_each(faces, |&(image, face)| {
-            align::chip(image, &predictor.predict(self.isa, image, face))
+        self.spread(faces, |&FaceInImage { image, frame }| {
+            align::chip(image, &predictor.predict(self.isa, image, frame))
         })
     }
 
-    /// `work` of each piece, on several threads. Only the caller's learns of an interruption, and it stops the others.
-    fn for_each<P: Sync, T: Send>(
+    /// Does `work` on each piece, on several threads. Only the caller's thread can see that the call
+    /// is cancelled, and it then stops the others.
+    fn spread<P: Sync, T: Send>(
         &self,
         pieces: &[P],
         work: impl Fn(&P) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
-        let is_interrupted = AtomicBool::new(false);
-        let results = self.spread.map(pieces, |piece| {
-            if is_interrupted.load(Relaxed) || cancel::check().is_err() {
-                is_interrupted.store(true, Relaxed);
+        let is_cancelled = AtomicBool::new(false);
+        let results = self.devices.cpu().spread(pieces, |piece| {
+            if is_cancelled.load(Relaxed) || cancel::check().is_err() {
+                is_cancelled.store(true, Relaxed);
                 return Err(Error::Cancelled);
             }
             work(piece)
@@ -280,10 +303,10 @@ impl Recognizer {
 
     fn predictor(&self, landmarks: Landmarks) -> Result<&Predictor, Error> {
         let predictor = match landmarks {
-            Landmarks::Small => &self.small,
-            Landmarks::Large => &self.large,
+            Landmarks::Small => &self.five_points,
+            Landmarks::Large => &self.sixty_eight_points,
         };
-        predictor.get_or_make(|| weights::load_predictor(landmarks, &self.settings))
+        predictor.get_or_try_init(|| weights::load_predictor(landmarks, &self.settings))
     }
 }
 
@@ -291,8 +314,10 @@ impl Recognizer {
     /// Makes a recognizer with the device, kernels, threads and limits in `settings`. No weights are
     /// loaded yet.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
-        Request::new(settings)?;
-        Ok(Self::on_cards(settings, OpenCards::default()))
+        Ok(Self::on_devices(
+            settings,
+            Devices::new(settings.request()?),
+        ))
     }
 
     /// Loads the models that `details` need, downloading them if need be. Call it when a program
@@ -308,25 +333,18 @@ impl Recognizer {
     }
 }
 
-fn subjects<'a>(view: &'a ImageView<'_>, faces: &[impl AsBox]) -> Result<Vec<Subject<'a>>, Error> {
+fn faces_in<'a>(
+    view: &'a ImageView<'_>,
+    faces: &[impl AsBox],
+) -> Result<Vec<FaceInImage<'a>>, Error> {
     let image = view.pixels();
-    let mut subjects = Vec::with_capacity(faces.len());
-    for face in faces {
-        check_order(face.as_box().edges)?;
-        subjects.push((image, Frame::of(face)?));
-    }
-    Ok(subjects)
-}
-
-/// Refuses a box that is mirrored, which is what the `x1, y1, x2, y2` of other detectors become. One that is reversed
-/// both ways is a face upside down, as it is for dlib.
-fn check_order(edges: [i64; 4]) -> Result<(), Error> {
-    let [top, right, bottom, left] = edges;
-    if (right < left && top < bottom) || (bottom < top && left < right) {
-        return Err(Error::InvalidInput(format!(
-            "the box with top {top}, right {right}, bottom {bottom} and left {left} is inside out; another \
-             detector's (x1, y1, x2, y2) has top y1, right x2, bottom y2 and left x1"
-        )));
-    }
-    Ok(())
+    faces
+        .iter()
+        .map(|face| {
+            Ok(FaceInImage {
+                image,
+                frame: Frame::of(face)?,
+            })
+        })
+        .collect()
 }

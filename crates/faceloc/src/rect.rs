@@ -90,6 +90,26 @@ impl<T: Copy + PartialOrd + Add<Output = T> + Sub<Output = T>> Rect<T> {
     }
 }
 
+impl Rect<f64> {
+    /// The box that reaches so far from its centre on each side.
+    pub(crate) fn around([x, y]: [f64; 2], half_width: f64, half_height: f64) -> Self {
+        Self {
+            left: x - half_width,
+            top: y - half_height,
+            right: x + half_width,
+            bottom: y + half_height,
+        }
+    }
+
+    /// The middle of the box, as `[x, y]`.
+    pub(crate) fn centre(self) -> [f64; 2] {
+        [
+            (self.left + self.right) / 2.0,
+            (self.top + self.bottom) / 2.0,
+        ]
+    }
+}
+
 // `Ord::min` and `Ord::max` do not take floats.
 fn smaller<T: PartialOrd>(first: T, second: T) -> T {
     if second < first { second } else { first }

@@ -2,7 +2,7 @@
 
 use faceloc_tensor::Size;
 
-use crate::model::FaceModel;
+use crate::models::{FaceModel, Scale};
 
 /// How to search an image. A plain number converts to [`Search::upsample`].
 ///
@@ -26,9 +26,12 @@ impl Search {
         }
     }
 
-    /// Picks the scale for faces this many pixels across and larger. For the CNN the image is upsampled below 80, and
-    /// shrunk from 96 on, which is faster; the boxes are then close to dlib's and no longer the same. For YuNet it is
-    /// upsampled below 10, and shrunk above 32.
+    /// Scales the image so that faces of this many pixels across, and larger ones, are found.
+    /// Smaller faces may still appear.
+    ///
+    /// For the CNN the image is upsampled below 80 pixels, and shrunk from 96 on. Shrinking is
+    /// faster, and the boxes are then close to dlib's but no longer the same. For YuNet the image is
+    /// upsampled below 10 pixels, and shrunk above 32.
     pub fn min_face(pixels: u32) -> Self {
         Self {
             min_face: Some(pixels.max(1)),
@@ -43,11 +46,14 @@ impl Search {
     }
 
     /// The size that an image is shrunk to, and how often it is then upsampled.
-    pub(crate) fn scale(self, model: &dyn FaceModel, image: Size) -> (Size, usize) {
-        self.min_face
-            .map_or((image, self.upsample as usize), |pixels| {
-                model.scale(image, pixels)
-            })
+    pub(crate) fn scale(self, model: &dyn FaceModel, image: Size) -> Scale {
+        match self.min_face {
+            Some(pixels) => model.scale(image, pixels),
+            None => Scale {
+                size: image,
+                upsample: self.upsample as usize,
+            },
+        }
     }
 }
 

@@ -5,6 +5,8 @@ use std::num::NonZero;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use crate::models::ModelOptions;
+use crate::runtime::Request;
 use crate::{Decoder, Device, Error, Face, Kernels, Loader, Model, Precision, Search};
 use faceloc_formats::DEFAULT_MAX_PIXELS;
 
@@ -167,17 +169,40 @@ impl Settings {
         Ok(())
     }
 
-    /// Refuses a setting that belongs to another model.
-    pub(crate) fn check_for(&self, model: Model) -> Result<(), Error> {
-        let (name, owner) = match model {
-            Model::Cnn if self.single_scale => ("single_scale (--single-scale)", Model::Yunet),
-            Model::Yunet if self.pyramid.is_some() => ("pyramid (--pyramid)", Model::Cnn),
-            Model::Yunet if self.screen => ("screen (--screen)", Model::Cnn),
-            _ => return Ok(()),
-        };
-        Err(Error::InvalidInput(format!(
-            "{name} is for the {owner} model, and this is {model}"
-        )))
+    /// The settings that only some models take.
+    pub(crate) fn model_options(&self) -> ModelOptions {
+        ModelOptions {
+            pyramid: self.pyramid,
+            single_scale: self.single_scale,
+            screen: self.screen,
+        }
+    }
+
+    /// What these settings and `FACELOC_DEVICE` allow to run, or why they contradict each other.
+    pub(crate) fn request(&self) -> Result<Request, Error> {
+        let mut request = self.unchecked_request();
+        if self.device.is_none() {
+            request = request.with_device_from_environment()?;
+        }
+        request.check()?;
+        if self.cpu_after_fork {
+            request = request.relaxed_after_fork();
+        }
+        Ok(request)
+    }
+
+    /// What these settings alone allow to run, which may be nothing.
+    pub(crate) fn unchecked_request(&self) -> Request {
+        Request {
+            device: self.device.unwrap_or_default(),
+            kernels: self.kernels,
+            precision: self.precision,
+            decoder: self.decoder,
+            threads: self.threads(),
+            gpu_memory: self
+                .gpu_memory
+                .map(|megabytes| megabytes.saturating_mul(1 << 20)),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use faceloc::internal::runtime;
+use faceloc::internal::doctor;
 use faceloc::{AsImage, ChannelOrder, Detector, ImageView, Loader};
 use image::{RgbImage, imageops};
 use serde::{Deserialize, Serialize};
@@ -69,10 +69,9 @@ pub struct Mixed {
 
 impl Measured {
     pub fn compare_with(&mut self, reference: &Self) {
-        self.sizes
-            .iter_mut()
-            .zip(&reference.sizes)
-            .for_each(|(own, other)| own.boxes_agree = Some(own.boxes == other.boxes));
+        for (own, other) in self.sizes.iter_mut().zip(&reference.sizes) {
+            own.boxes_agree = Some(own.boxes == other.boxes);
+        }
     }
 }
 
@@ -120,7 +119,7 @@ pub fn measure(args: &BenchArgs) -> Result<Measured> {
     let first = at_size(&photo, sizes[0]);
 
     let start = Instant::now();
-    let _context = args.engine.device.and_then(runtime::hold_context);
+    let _context = doctor::hold_gpus(&args.engine.settings());
     let context = start.elapsed();
     let detector = Detector::new(&args.engine.settings())?;
     detector.face_locations(&first, 0)?;

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use faceloc::Backend;
-use faceloc::internal::{runtime, weights};
+use faceloc::internal::doctor;
 use measure::Measured;
 
 use crate::args::{BenchArgs, ModelArgs};
@@ -42,7 +42,7 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
     // What would fail for every backend fails here, once.
     measure::photo(args)?;
     let settings = args.engine.settings();
-    let candidates = runtime::usable(&settings, weights::load(&settings)?.model.graph());
+    let candidates = doctor::usable_backends(&settings)?;
     let mut backends = Vec::new();
     let share = (SECONDS / candidates.len() as f64 - SECONDS_TO_START).max(0.5);
     for backend @ Backend {
@@ -67,9 +67,9 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
         .first()
         .context("no such backend runs here; `faceloc doctor` tells why")?
         .clone();
-    backends
-        .iter_mut()
-        .for_each(|backend| backend.compare_with(&reference));
+    for backend in &mut backends {
+        backend.compare_with(&reference);
+    }
     let report = Report {
         version: env!("CARGO_PKG_VERSION"),
         threads: settings.threads(),
@@ -86,9 +86,8 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
 
 fn why_no_gpu(backends: &[Measured]) -> Option<String> {
     let has_none = backends.iter().all(|backend| backend.device == "cpu");
-    has_none.then(|| {
-        runtime::why_no_card().unwrap_or("the flags leave it out, or it has failed".into())
-    })
+    has_none
+        .then(|| doctor::why_no_gpu().unwrap_or("the flags leave it out, or it has failed".into()))
 }
 
 /// `share` is the seconds that it has, unless the flags say how long to measure.

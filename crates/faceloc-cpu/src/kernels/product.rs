@@ -2,17 +2,19 @@
 // Indexing by constants is what lets the compiler keep the arrays in registers.
 #![allow(clippy::needless_range_loop)]
 
-use super::MOST_ROWS;
 use crate::simd::{Simd, Vector};
+
+/// The most pixels or tiles in one tile of registers.
+const MOST_ROWS: usize = 12;
 
 /// How a layer's output channels are cut into blocks that are summed together.
 #[derive(Clone, Copy)]
 pub struct Blocks {
-    /// Vectors in a block, from 1 to 3.
+    /// The vectors in a block, from 1 to 3.
     pub vectors: usize,
-    /// Channels in a block.
+    /// The channels in a block.
     pub width: usize,
-    /// Channels in all blocks.
+    /// The channels in all blocks.
     pub channels: usize,
     /// The most pixels whose blocks fit in the registers at once.
     pub rows: usize,

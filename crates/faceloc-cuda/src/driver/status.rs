@@ -116,7 +116,7 @@ mod tests {
     fn only_a_full_card_counts_as_out_of_memory() {
         let full = problem(CUresult::CUDA_ERROR_OUT_OF_MEMORY);
         assert_eq!(full.reason, "CUDA error 2 in cuMemAlloc: out of memory");
-        assert!(full.out_of_memory);
-        assert!(!problem(CUresult::CUDA_ERROR_LAUNCH_FAILED).out_of_memory);
+        assert!(full.is_out_of_memory());
+        assert!(!problem(CUresult::CUDA_ERROR_LAUNCH_FAILED).is_out_of_memory());
     }
 }

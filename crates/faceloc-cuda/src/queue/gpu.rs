@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use faceloc_tensor::{Graph, Runtime, Size};
+use faceloc_tensor::{Graph, KernelChoice, Size};
 
 use super::copiers::Copiers;
 use super::loaded::{GpuProgram, Shared};
@@ -20,19 +20,14 @@ pub struct Options {
     pub memory: Option<usize>,
     /// The most threads that copy pixels.
     pub threads: usize,
+    /// Whether nvJPEG decodes the files that the card is given.
+    pub uses_nvjpeg: bool,
 }
 
 /// One card: its context, its threads, and one budget of memory for all the programs on it. Clones share those.
 #[derive(Clone)]
 pub struct Gpu {
     shared: Arc<Shared>,
-}
-
-/// One tier's kernels on a card.
-#[derive(Clone)]
-pub struct GpuRuntime {
-    shared: Arc<Shared>,
-    choice: Choice,
 }
 
 impl Gpu {
@@ -47,16 +42,16 @@ impl Gpu {
                 slots,
                 copiers,
                 pinned: PinnedPool::default(),
+                nvjpeg: options.uses_nvjpeg.then(Default::default),
             }),
         })
     }
 
-    /// What loads graphs for one tier. That they compute the right thing is for the caller to test.
-    pub fn on_tier(&self, choice: &Choice) -> GpuRuntime {
-        GpuRuntime {
-            shared: self.shared.clone(),
-            choice: choice.clone(),
-        }
+    /// Loads a graph on one tier. Whether it computes the right thing is for the caller to test.
+    pub fn load(&self, choice: &Choice, graph: &Graph, _: KernelChoice) -> Result<GpuProgram> {
+        let room = self.shared.slots.set_aside(weight_bytes(graph));
+        let network = program::load(&self.shared.context, choice, graph)?;
+        Ok(GpuProgram::new(self.shared.clone(), network, room))
     }
 
     /// A decoder whose images this card's programs can read in place.
@@ -67,16 +62,6 @@ impl Gpu {
     /// Room for an image that this card's programs can read without staging it.
     pub fn pinned_image(&self, size: Size) -> Result<PinnedImage<'_>> {
         self.shared.pinned.take_image(&self.shared.context, size)
-    }
-}
-
-impl Runtime for GpuRuntime {
-    type Program = GpuProgram;
-
-    fn load(&self, graph: &Graph) -> Result<GpuProgram> {
-        let room = self.shared.slots.set_aside(weight_bytes(graph));
-        let network = program::load(&self.shared.context, &self.choice, graph)?;
-        Ok(GpuProgram::new(self.shared.clone(), network, room))
     }
 }
 

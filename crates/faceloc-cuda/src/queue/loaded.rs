@@ -1,9 +1,9 @@
 //! A graph that is ready to run, and the ways in which images come to it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{panic, thread};
 
-use faceloc_tensor::{Cells, Job, Plan, Program, Stage};
+use faceloc_tensor::{Cells, DecodeInto, Job, Jpeg, JpegInput, Plan, Program, RunOptions, Stage};
 
 use super::combine::Combiner;
 use super::copiers::Copiers;
@@ -11,8 +11,8 @@ use super::grouping::{is_long, is_staged};
 use super::running::{Batch, Outcome};
 use super::slots::{SetAside, Slots};
 use crate::driver::Context;
-use crate::memory::{Decoded, PinnedPool, Storage, Stored};
-use crate::problem::Result;
+use crate::memory::{Decoded, JpegDecoder, PinnedPool, Storage, Stored};
+use crate::problem::{Problem, Result};
 use crate::program::{Header, Input, Network, Packed, Task, turned};
 
 /// What all programs on a card share.
@@ -21,6 +21,16 @@ pub struct Shared {
     pub slots: Arc<Slots>,
     pub copiers: Copiers,
     pub pinned: PinnedPool,
+    /// This is there if the user has asked for nvJPEG, and comes to hold `None` if that is missing.
+    pub nvjpeg: Option<OnceLock<Option<JpegDecoder>>>,
+}
+
+impl Shared {
+    fn nvjpeg(&self) -> Option<&JpegDecoder> {
+        let warn = |problem: &Problem| log::warn!("decoding on the CPU: {}", problem.with_fix());
+        let load = || JpegDecoder::new(&self.context).inspect_err(warn).ok();
+        self.nvjpeg.as_ref()?.get_or_init(load).as_ref()
+    }
 }
 
 /// An image that may be run by another thread.
@@ -180,8 +190,8 @@ fn in_halves<T: Sync, R: Send>(items: &[T], run: impl Fn(&[T]) -> R + Sync) -> (
 }
 
 impl Program for GpuProgram {
-    fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>> {
-        let tasks = tasks(jobs, threshold);
+    fn run(&self, jobs: &[Job<'_>], options: RunOptions<'_>) -> Result<Vec<Cells>> {
+        let tasks = tasks(jobs, options.threshold);
         if !(self.shared.copiers.serve_two_callers() && is_long(&*self.network, &tasks)) {
             return Ok(self.run_tasks(&tasks, false)?.cells);
         }
@@ -192,9 +202,9 @@ impl Program for GpuProgram {
         Ok(cells)
     }
 
-    fn profile(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Stage>> {
+    fn profile(&self, jobs: &[Job<'_>], options: RunOptions<'_>) -> Result<Vec<Stage>> {
         let mut stages: Vec<Stage> = Vec::new();
-        for (part, time) in self.run_tasks(&tasks(jobs, threshold), true)?.times {
+        for (part, time) in self.run_tasks(&tasks(jobs, options.threshold), true)?.times {
             match stages.iter_mut().find(|stage| stage.name == part.name()) {
                 Some(stage) => stage.time += time,
                 None => stages.push(Stage {
@@ -204,6 +214,48 @@ impl Program for GpuProgram {
             }
         }
         Ok(stages)
+    }
+
+    fn jpeg_input(&self) -> Option<&dyn JpegInput> {
+        Some(self)
+    }
+}
+
+impl JpegInput for GpuProgram {
+    fn run_coded(
+        &self,
+        jpeg: Jpeg<'_>,
+        plan: &Plan,
+        options: RunOptions<'_>,
+    ) -> Result<Option<Cells>> {
+        self.run_jpeg(jpeg.bytes, jpeg.orientation, plan, options.threshold)
+    }
+
+    fn run_decoded_by(
+        &self,
+        jpeg: Jpeg<'_>,
+        decode: &DecodeInto<'_>,
+        plan: &Plan,
+        options: RunOptions<'_>,
+    ) -> Result<Option<Cells>> {
+        let run = |image: Decoded<'_>| self.run_decoded(image, plan, options.threshold).map(Some);
+        if let Some(nvjpeg) = self.shared.nvjpeg() {
+            match nvjpeg.decode(jpeg.bytes, jpeg.size) {
+                Ok(image) => return run(image.decoded(jpeg.orientation)),
+                Err(refusal) => log::debug!("{refusal}"),
+            }
+        }
+        let Ok(mut image) = self
+            .shared
+            .pinned
+            .take_image(&self.shared.context, jpeg.size)
+        else {
+            return Ok(None);
+        };
+        if !decode(image.cleared()) {
+            return Ok(None);
+        }
+        run(image.decoded(jpeg.orientation))
     }
 }
 

@@ -9,5 +9,5 @@ mod loaded;
 mod running;
 mod slots;
 
-pub use gpu::{Gpu, GpuRuntime, Options};
+pub use gpu::{Gpu, Options};
 pub use loaded::GpuProgram;

@@ -109,7 +109,9 @@ impl<'a> Progress<'a> {
         let bytes = script.arena_bytes();
         match self.send(&mut loan, script) {
             Ok(()) => {}
-            Err(problem) if problem.out_of_memory => return Err(Setback::Refused(bytes, problem)),
+            Err(problem) if problem.is_out_of_memory() => {
+                return Err(Setback::Refused(bytes, problem));
+            }
             Err(problem) => return Err(Setback::Failed(problem)),
         }
         self.waiting.remove(&group);

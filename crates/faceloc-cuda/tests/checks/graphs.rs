@@ -2,7 +2,9 @@
 
 use faceloc_cuda::{Card, Tier, Version};
 use faceloc_tensor::testing::{self, Case, score_maps};
-use faceloc_tensor::{Graph, Job, Pixels, Plan, Program, Runtime, Size, reference};
+use faceloc_tensor::{
+    Graph, Job, KernelChoice, Pixels, Plan, Program, RunOptions, Size, reference,
+};
 
 use super::{Subject, first_card, gpu, listed, notes};
 
@@ -22,8 +24,10 @@ impl Subject {
                 half_tolerance(&graph, cases)
             };
             let wide = self.load(&gpu, &graph).unwrap();
-            let narrow = (self.0 == Tier::Sm30)
-                .then(|| gpu.on_tier(&self.choice(&kepler)).load(&graph).unwrap());
+            let narrow = (self.0 == Tier::Sm30).then(|| {
+                gpu.load(&self.choice(&kepler), &graph, KernelChoice::Fastest)
+                    .unwrap()
+            });
             let programs = [("wide", &wide)]
                 .into_iter()
                 .chain(narrow.iter().map(|narrow| ("narrow", narrow)));
@@ -52,7 +56,11 @@ impl Subject {
         for graph in (0..seeds).map(testing::any_graph) {
             let mut programs = (9..).map(|megabytes| self.open(&graph, Some(megabytes)).unwrap());
             let tight = programs
-                .find(|program| program.run(&[cases[0].job()], f32::MAX).is_ok())
+                .find(|program| {
+                    program
+                        .run(&[cases[0].job()], RunOptions::above(f32::MAX))
+                        .is_ok()
+                })
                 .unwrap();
             let (scores, notes) = notes::during(|| score_maps(&tight, &graph, &cases));
             assert!(
@@ -69,15 +77,21 @@ impl Subject {
             .open(&testing::separable_graph(8, 1), Some(20))
             .unwrap();
         let error = program
-            .run(&[Case::quartered(1500, 1000, 0).job()], 0.0)
+            .run(
+                &[Case::quartered(1500, 1000, 0).job()],
+                RunOptions::above(0.0),
+            )
             .unwrap_err();
         assert!(
-            error.out_of_memory && error.reason.contains("1500×1000"),
+            error.is_out_of_memory() && error.reason.contains("1500×1000"),
             "{error}"
         );
         assert_eq!(
             program
-                .run(&[Case::quartered(7, 9, 0).job()], f32::MIN)
+                .run(
+                    &[Case::quartered(7, 9, 0).job()],
+                    RunOptions::above(f32::MIN)
+                )
                 .unwrap()[0]
                 .len(),
             16 + 4 + 1
@@ -101,7 +115,7 @@ impl Subject {
                     pixels: Pixels::rgb(&upright, size).unwrap(),
                     plan: &plan,
                 }],
-                f32::MIN,
+                RunOptions::above(f32::MIN),
             );
             let cells = program
                 .run_decoded(image.decoded(orientation), &plan, f32::MIN)

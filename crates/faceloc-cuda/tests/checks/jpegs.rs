@@ -2,7 +2,7 @@
 
 use faceloc_cuda::{GpuProgram, Tier};
 use faceloc_tensor::testing::{self, FACE};
-use faceloc_tensor::{Job, Pixels, Plan, Program, Pyramid, Size};
+use faceloc_tensor::{Job, Pixels, Plan, Program, Pyramid, RunOptions, Size};
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
@@ -75,7 +75,7 @@ fn is_taken(program: &GpuProgram, file: &[u8], size: Size, orientation: u8) -> b
                 pixels: Pixels::rgb(&bytes, size).unwrap(),
                 plan: &plan,
             }],
-            f32::MIN,
+            RunOptions::above(f32::MIN),
         )
         .unwrap();
     assert!(

@@ -7,7 +7,9 @@ mod notes;
 
 use faceloc_cuda::{Card, Choice, Driver, Gpu, GpuProgram, Options, Precision, Tier, choices};
 use faceloc_tensor::testing::{self, Case, FACE, VEHICLE, score_maps};
-use faceloc_tensor::{BackendError, Candidate, Cells, Graph, Layout, Program, Runtime};
+use faceloc_tensor::{
+    BackendError, Candidate, Cells, Graph, KernelChoice, Layout, Program, RunOptions,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Subject(pub Tier, pub Precision);
@@ -26,6 +28,7 @@ pub fn gpu(megabytes: Option<usize>) -> Gpu {
         Options {
             memory: megabytes.map(|megabytes| megabytes << 20),
             threads: 4,
+            uses_nvjpeg: false,
         },
     )
     .unwrap()
@@ -51,7 +54,7 @@ impl Subject {
     }
 
     pub fn load(self, gpu: &Gpu, network: &Graph) -> Result<GpuProgram, BackendError> {
-        gpu.on_tier(&self.choice(&first_card())).load(network)
+        gpu.load(&self.choice(&first_card()), network, KernelChoice::Fastest)
     }
 
     pub fn open(
@@ -136,7 +139,7 @@ impl Subject {
         let program = self.open(network, Some(megabytes)).unwrap();
         let (in_bands, notes) = notes::during(|| score_maps(&program, network, cases));
         assert!(in_bands == whole, "{self:?}: in bands");
-        let ending = if network.input.layout == Layout::Pyramid {
+        let ending = if network.input().layout == Layout::Pyramid {
             " kept"
         } else {
             " bands"
@@ -155,13 +158,17 @@ impl Subject {
 
     pub fn refuses_what_cannot_fit_and_goes_on(self) {
         let gpu = self.open(&testing::network(&FACE, 1), Some(11)).unwrap();
-        let error = gpu.run(&[Case::new(1500, 1000, 0).job()], 0.0).unwrap_err();
+        let error = gpu
+            .run(&[Case::new(1500, 1000, 0).job()], RunOptions::above(0.0))
+            .unwrap_err();
         assert!(
-            error.out_of_memory && error.reason.contains("1500×1000"),
+            error.is_out_of_memory() && error.reason.contains("1500×1000"),
             "{error}"
         );
         assert_eq!(
-            gpu.run(&[Case::new(7, 9, 0).job()], f32::MIN).unwrap()[0].len(),
+            gpu.run(&[Case::new(7, 9, 0).job()], RunOptions::above(f32::MIN))
+                .unwrap()[0]
+                .len(),
             5
         );
     }

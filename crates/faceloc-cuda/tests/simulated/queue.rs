@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use faceloc_cuda::{GpuProgram, Tier};
 use faceloc_tensor::testing::{self, Case, FACE};
-use faceloc_tensor::{Graph, Job, Program, Size};
+use faceloc_tensor::{Graph, Job, Program, RunOptions, Size};
 use rayon::prelude::*;
 
 use crate::checks::{gpu, listed};
@@ -26,7 +26,9 @@ fn case() -> Case {
 /// One for each band.
 fn searches(program: &GpuProgram) -> i64 {
     take(c"searches");
-    program.run(&[case().job()], 0.0).unwrap();
+    program
+        .run(&[case().job()], RunOptions::above(0.0))
+        .unwrap();
     take(c"searches")
 }
 
@@ -56,7 +58,9 @@ fn the_budget_recovers_from_a_passing_shortage() {
 fn an_image_too_small_for_bands_outlasts_a_passing_shortage() {
     let program = simulated(Tier::Sm30).open(&light_network(), None).unwrap();
     set(c"SIM_REFUSALS", 1);
-    program.run(&[Case::new(90, 70, 0).job()], 0.0).unwrap();
+    program
+        .run(&[Case::new(90, 70, 0).job()], RunOptions::above(0.0))
+        .unwrap();
     assert_eq!(take(c"refusals"), 1);
 }
 
@@ -92,7 +96,10 @@ fn programs_on_two_tiers_share_one_arena() {
     searches(&first);
     take(c"allocated");
     assert_eq!(
-        second.run(&[Case::new(7, 9, 0).job()], f32::MIN).unwrap()[0].len(),
+        second
+            .run(&[Case::new(7, 9, 0).job()], RunOptions::above(f32::MIN))
+            .unwrap()[0]
+            .len(),
         5
     );
     assert_eq!(take(c"allocated"), 0);
@@ -113,7 +120,12 @@ fn a_panic_is_seen_and_leaks_no_slot() {
             plan: case.job().plan,
         };
         for _ in 0..3 {
-            assert!(catch_unwind(AssertUnwindSafe(|| program.run(&[mismatched], 0.0))).is_err());
+            assert!(
+                catch_unwind(AssertUnwindSafe(
+                    || program.run(&[mismatched], RunOptions::above(0.0))
+                ))
+                .is_err()
+            );
             let decoded = || program.run_decoded(image.decoded(1), mismatched.plan, 0.0);
             assert!(catch_unwind(AssertUnwindSafe(decoded)).is_err());
         }
@@ -132,7 +144,7 @@ fn rayon_workers_can_share_one_slot() {
         let gpu = gpu(Some(100));
         let cases = [(); 2].map(|()| Case::quartered(450, 400, 0));
         let small = Case::quartered(9, 9, 0);
-        let mut graph = Graph::new(testing::separable_graph(8, 0).input);
+        let mut graph = Graph::new(testing::separable_graph(8, 0).input());
         graph
             .add_head(faceloc_tensor::Head {
                 from: faceloc_tensor::Map::FIRST,
@@ -142,10 +154,10 @@ fn rayon_workers_can_share_one_slot() {
             .unwrap();
         let program = subject.load(&gpu, &graph).unwrap();
         let jobs = cases.each_ref().map(Case::job);
-        let expected = listed(&program.run(&jobs, 0.65).unwrap()[1]);
+        let expected = listed(&program.run(&jobs, RunOptions::above(0.65)).unwrap()[1]);
         assert!(!expected.is_empty());
         let call = |_| {
-            assert!(listed(&program.run(&jobs, 0.65).unwrap()[1]) == expected);
+            assert!(listed(&program.run(&jobs, RunOptions::above(0.65)).unwrap()[1]) == expected);
             let image = gpu.pinned_image(Size::new(9, 9)).unwrap();
             assert_eq!(
                 program

@@ -1,32 +1,59 @@
 //! Convolutions, dense and depthwise.
 
+use std::fmt;
+
 use ndarray::{Array3, Array4, ArrayView3};
 
-use super::Axis;
-use crate::Size;
+use super::axis::Axis;
+use crate::size::Size;
 
 /// Cross-correlation with zero padding, a bias, and perhaps a ReLU.
 #[derive(Clone, Debug)]
 pub struct Conv {
-    /// Indexed by output channel, input channel, row and column.
+    /// The filters, indexed by output channel, input channel, row and column.
     pub weights: Array4<f32>,
-    /// One for each output channel.
+    /// One bias for each output channel.
     pub bias: Vec<f32>,
-    /// Vertical geometry.
+    /// How the filters slide down.
     pub rows: Axis,
-    /// Horizontal geometry.
+    /// How the filters slide across.
     pub columns: Axis,
     /// Whether negative results become zero.
     pub relu: bool,
 }
 
 impl Conv {
-    /// Number of output channels.
+    /// Fails unless the weights, the biases and the axes describe one layer.
+    pub(super) fn check(&self) -> Result<(), String> {
+        self.rows.check()?;
+        self.columns.check()?;
+        let expected = (
+            self.bias.len(),
+            self.inputs(),
+            self.rows.kernel,
+            self.columns.kernel,
+        );
+        if self.weights.dim() != expected || self.weights.is_empty() {
+            return Err(format!(
+                "its weights have the shape {:?}, which does not fit its biases and its window",
+                self.weights.shape()
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether the result has the size of the input.
+    pub fn keeps_size(&self) -> bool {
+        let keeps_side = |axis: Axis| axis.stride == 1 && axis.kernel == 2 * axis.pad + 1;
+        keeps_side(self.rows) && keeps_side(self.columns)
+    }
+
+    /// The number of output channels.
     pub fn outputs(&self) -> usize {
         self.weights.dim().0
     }
 
-    /// Number of input channels.
+    /// The number of input channels.
     pub fn inputs(&self) -> usize {
         self.weights.dim().1
     }
@@ -72,8 +99,16 @@ impl Conv {
         }
     }
 
-    /// The reference, summed in `f64`. `first_input` gives the channel at which an output's filter starts.
-    pub(super) fn reference(
+    pub(super) fn dense_reference(&self, input: ArrayView3<'_, f32>) -> Array3<f32> {
+        self.reference(input, |_| 0)
+    }
+
+    pub(super) fn depthwise_reference(&self, input: ArrayView3<'_, f32>) -> Array3<f32> {
+        self.reference(input, |output| output)
+    }
+
+    /// Sums in `f64`. `first_input` gives the input channel at which an output's filter starts.
+    fn reference(
         &self,
         input: ArrayView3<'_, f32>,
         first_input: fn(usize) -> usize,
@@ -96,5 +131,19 @@ impl Conv {
                 (sum as f32).max(self.floor())
             },
         )
+    }
+}
+
+/// Prints the geometry and the activation.
+impl fmt::Display for Conv {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { rows, columns, .. } = self;
+        write!(f, "{}x{}", columns.kernel, rows.kernel)?;
+        write!(f, ", stride {}x{}", columns.stride, rows.stride)?;
+        write!(f, ", padding {}x{}", columns.pad, rows.pad)?;
+        if self.relu {
+            f.write_str(", ReLU")?;
+        }
+        Ok(())
     }
 }

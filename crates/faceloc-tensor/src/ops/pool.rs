@@ -1,16 +1,18 @@
 //! The largest value, or the mean, of each window.
 
+use std::fmt;
+
 use ndarray::{Array3, ArrayView2, ArrayView3, s};
 
-use super::Axis;
-use crate::Size;
+use super::axis::Axis;
+use crate::size::Size;
 
 /// A square window with no padding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pool {
-    /// Cells along a side of the window.
+    /// The cells along a side of the window.
     pub kernel: usize,
-    /// Input cells from one output to the next.
+    /// The input cells from one output to the next.
     pub stride: usize,
 }
 
@@ -38,8 +40,18 @@ impl Pool {
         )
     }
 
-    /// `reduce` makes one value of a window's.
-    pub(super) fn reference(
+    pub(super) fn max_reference(self, input: ArrayView3<'_, f32>) -> Array3<f32> {
+        self.reference(input, |window| {
+            window.fold(f32::NEG_INFINITY, |largest, &value| largest.max(value))
+        })
+    }
+
+    pub(super) fn mean_reference(self, input: ArrayView3<'_, f32>) -> Array3<f32> {
+        self.reference(input, |window| window.sum() / window.len() as f32)
+    }
+
+    /// `reduce` turns the values of a window into one.
+    fn reference(
         self,
         input: ArrayView3<'_, f32>,
         reduce: fn(ArrayView2<'_, f32>) -> f32,
@@ -50,5 +62,12 @@ impl Pool {
         Array3::from_shape_fn((channels, size.height, size.width), |(channel, y, x)| {
             reduce(input.slice(s![channel, window(y), window(x)]))
         })
+    }
+}
+
+impl fmt::Display for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kernel, stride } = self;
+        write!(f, "{kernel}x{kernel}, stride {stride}")
     }
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::{Job, Pixels, Plan, Pyramid, Size};
+use crate::{Job, Layout, Pixels, Plan, Pyramid, Size};
 
 /// An image of noise with its plan.
 pub struct Case {
@@ -11,17 +11,17 @@ pub struct Case {
 }
 
 impl Case {
-    /// The same arguments give the same pixels.
+    /// An image for dlib's default pyramid. Equal arguments give equal pixels.
     pub fn new(width: usize, height: usize, upsample: usize) -> Self {
         Self::with_pyramid(Size::new(width, height), upsample, Pyramid::default())
     }
 
-    /// As [`Case::new`], for another pyramid.
+    /// An image for a pyramid other than the default one.
     pub fn with_pyramid(size: Size, upsample: usize, pyramid: Pyramid) -> Self {
         Self::with_plan(Plan::new(size, upsample, pyramid))
     }
 
-    /// As [`Case::new`], for a graph whose input is padded to a multiple of 32. Levels go down to 64 pixels.
+    /// An image for a graph whose input is padded to a multiple of 32. Levels go down to 64 pixels.
     pub fn quartered(width: usize, height: usize, upsample: usize) -> Self {
         Self::with_plan(Plan::quartered(
             Size::new(width, height),
@@ -43,9 +43,9 @@ impl Case {
         let mut bytes = vec![0; size.area() * 3];
         Rng::with_seed(size.area() as u64).fill(&mut bytes);
         // Flat patches put upsampled values on the edge of truncation, where the order of operations shows.
-        bytes
-            .chunks_mut(size.width * 3)
-            .for_each(|row| row[..size.width / 4 * 3].fill(201));
+        for row in bytes.chunks_mut(size.width * 3) {
+            row[..size.width / 4 * 3].fill(201);
+        }
         Self { bytes, plan }
     }
 
@@ -62,7 +62,18 @@ impl Case {
         Self::with_pyramid(size, upsample, pyramid)
     }
 
-    /// What a backend takes.
+    /// A small image that suits a graph with this layout.
+    pub fn for_layout(layout: Layout, seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let size = Size::new(rng.usize(1..70), rng.usize(1..40));
+        match layout {
+            Layout::Pyramid => Self::with_pyramid(size, 0, Pyramid::default()),
+            Layout::Padded { multiple } => Self::with_plan(Plan::quartered(size, 0, multiple, 32)),
+            Layout::Chip { size } => Self::chip(size, seed),
+        }
+    }
+
+    /// What a program takes.
     pub fn job(&self) -> Job<'_> {
         Job {
             pixels: Pixels::rgb(&self.bytes, self.plan.sizes[0]).expect("made to fit"),

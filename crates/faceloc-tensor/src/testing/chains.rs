@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::random_conv;
+use super::weights::random_conv;
 use crate::{Axis, Chain, Graph};
 
 /// Output channels, kernel, stride and padding of a square layer.
@@ -32,74 +32,67 @@ pub const VEHICLE: [Shape; 7] = [
 
 /// A network of square layers with random weights, and a ReLU after all but the last.
 pub fn network(shapes: &[Shape], seed: u64) -> Graph {
-    let layers = shapes
-        .iter()
-        .enumerate()
-        .map(|(index, &(outputs, kernel, stride, pad))| {
-            (
-                outputs,
-                [Axis {
-                    kernel,
-                    stride,
-                    pad,
-                }; 2],
-                index + 1 < shapes.len(),
-            )
+    let mut layers = Vec::new();
+    for (index, &(outputs, kernel, stride, pad)) in shapes.iter().enumerate() {
+        layers.push(LayerShape {
+            outputs,
+            axes: [Axis::new(kernel, stride, pad); 2],
+            relu: index + 1 < shapes.len(),
         });
-    with_weights(layers.collect(), &mut Rng::with_seed(seed))
+    }
+    with_weights(layers, &mut Rng::with_seed(seed))
 }
 
 /// One to four layers of any shape, half of them shapes that have a kernel of their own.
 pub fn any_network(seed: u64) -> Graph {
     let rng = &mut Rng::with_seed(seed);
-    let axis = |rng: &mut Rng| {
-        let kernel = rng.usize(1..8);
-        Axis {
-            kernel,
-            stride: rng.usize(1..4),
-            pad: rng.usize(0..kernel),
-        }
-    };
-    let layers = (0..rng.usize(1..5)).map(|_| {
-        let (kernel, stride) = [(5, 2), (5, 1), (3, 1), (9, 1)][rng.usize(0..4)];
-        let tuned = Axis {
-            kernel,
-            stride,
-            pad: rng.usize(0..2) * (kernel / 2),
-        };
-        let axes = if rng.bool() {
-            [tuned; 2]
-        } else {
-            [axis(rng), axis(rng)]
-        };
-        (
-            if rng.bool() {
-                rng.usize(1..5)
-            } else {
-                rng.usize(5..70)
-            },
-            axes,
-            rng.bool(),
-        )
-    });
-    with_weights(layers.collect(), rng)
+    let layers = (0..rng.usize(1..5)).map(|_| any_layer(rng)).collect();
+    with_weights(layers, rng)
 }
 
-fn with_weights(shapes: Vec<(usize, [Axis; 2], bool)>, rng: &mut Rng) -> Graph {
+struct LayerShape {
+    outputs: usize,
+    axes: [Axis; 2],
+    relu: bool,
+}
+
+fn any_layer(rng: &mut Rng) -> LayerShape {
+    let (kernel, stride) = [(5, 2), (5, 1), (3, 1), (9, 1)][rng.usize(0..4)];
+    let tuned = Axis::new(kernel, stride, rng.usize(0..2) * (kernel / 2));
+    let axes = if rng.bool() {
+        [tuned; 2]
+    } else {
+        [any_axis(rng), any_axis(rng)]
+    };
+    let outputs = if rng.bool() { 1..5 } else { 5..70 };
+    LayerShape {
+        outputs: rng.usize(outputs),
+        axes,
+        relu: rng.bool(),
+    }
+}
+
+fn any_axis(rng: &mut Rng) -> Axis {
+    let kernel = rng.usize(1..8);
+    Axis::new(kernel, rng.usize(1..4), rng.usize(0..kernel))
+}
+
+fn with_weights(shapes: Vec<LayerShape>, rng: &mut Rng) -> Graph {
     let mut inputs = 3;
-    let layers = shapes.into_iter().map(|(outputs, axes, relu)| {
-        random_conv(
-            std::mem::replace(&mut inputs, outputs),
-            outputs,
-            axes,
-            relu,
-            rng,
-        )
-    });
-    Chain {
+    let mut layers = Vec::new();
+    for LayerShape {
+        outputs,
+        axes,
+        relu,
+    } in shapes
+    {
+        layers.push(random_conv(inputs, outputs, axes, relu, rng));
+        inputs = outputs;
+    }
+    let chain = Chain {
         mean: [122.782, 117.001, 104.298],
         scale: 1.0 / 256.0,
-        layers: layers.collect(),
-    }
-    .into()
+        layers,
+    };
+    chain.to_graph().expect("the shapes were made to fit")
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::random_conv;
+use super::weights::random_conv;
 use crate::{Axis, Graph, Head, Input, Layout, Map, Op, Pool};
 
 pub const MULTIPLE: usize = 32;
@@ -43,11 +43,7 @@ impl Builder {
         Op::Conv(random_conv(
             inputs,
             outputs,
-            [Axis {
-                kernel,
-                stride,
-                pad: kernel / 2,
-            }; 2],
+            [Axis::new(kernel, stride, kernel / 2); 2],
             relu,
             &mut self.rng,
         ))
@@ -57,11 +53,7 @@ impl Builder {
         Op::Depthwise(random_conv(
             1,
             channels,
-            [Axis {
-                kernel,
-                stride,
-                pad: kernel / 2,
-            }; 2],
+            [Axis::new(kernel, stride, kernel / 2); 2],
             relu,
             &mut self.rng,
         ))
@@ -152,7 +144,7 @@ pub fn separable_graph(width: usize, seed: u64) -> Graph {
     builder.graph
 }
 
-/// A small graph with any operations, channel counts, branches and heads.
+/// A small graph with any channel counts, branches and heads, whose maps have whole strides.
 pub fn any_graph(seed: u64) -> Graph {
     let mut builder = Builder::new(seed);
     let details = builder.rng.usize(0..3) * 9;

@@ -1,17 +1,18 @@
-//! The description of what runs.
+//! The public description of what runs.
 
 use std::fmt;
 
 use faceloc_cpu::Isa;
 use faceloc_tensor::BackendError;
 
-use crate::{Device, Kernels, Precision};
+use super::list::{Device, Kernels};
+use crate::names::Precision;
 
 /// What a [`Detector`](crate::Detector) runs on, and why it does not run on something faster.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Backend {
-    /// [`Device::Cpu`] or [`Device::Cuda`].
+    /// The device in use, which is never [`Device::Auto`].
     pub device: Device,
     /// The card's name, or `CPU`.
     pub device_name: String,
@@ -25,13 +26,11 @@ pub struct Backend {
 
 impl Backend {
     pub(super) fn cpu(isa: Isa) -> Self {
-        let device = Device::Cpu;
-        let precision = Precision::F32;
         Self {
-            device,
+            device: Device::Cpu,
             device_name: "CPU".into(),
-            kernels: kernels(isa.name()),
-            precision,
+            kernels: isa.name().parse().unwrap_or(Kernels::Portable),
+            precision: Precision::F32,
             skipped: Vec::new(),
         }
     }
@@ -39,14 +38,17 @@ impl Backend {
 
 impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.device {
-            Device::Cpu => write!(f, "the CPU ({}, {})", self.kernels, self.precision),
-            device => write!(
-                f,
-                "{} ({device}, {}, {})",
-                self.device_name, self.kernels, self.precision
-            ),
+        let Self {
+            device,
+            device_name,
+            kernels,
+            precision,
+            ..
+        } = self;
+        if *device == Device::Cpu {
+            return write!(f, "the CPU ({kernels}, {precision})");
         }
+        write!(f, "{device_name} ({device}, {kernels}, {precision})")
     }
 }
 
@@ -54,9 +56,9 @@ impl fmt::Display for Backend {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Skipped {
-    /// Such as `cuda`, or `cuda:0 sm90`.
+    /// The name of a runtime, or of a device followed by that of its kernels.
     pub what: String,
-    /// Why not.
+    /// Why it is not in use.
     pub reason: String,
     /// What would change that, if anything would.
     pub fix: Option<String>,
@@ -70,10 +72,4 @@ impl Skipped {
             fix: error.fix.clone(),
         }
     }
-}
-
-/// The kernels that a backend calls by this name.
-pub(super) fn kernels(name: &str) -> Kernels {
-    name.parse()
-        .expect("every backend's name is one of the kernels")
 }

@@ -1,143 +1,159 @@
-//! The backends that a request allows, best first.
+//! The one place that decides what a graph runs on: the first tier in the list that supports it and
+//! passes its self-test, and the next such tier when that one fails in mid-run.
 
-use faceloc_cpu::Isa;
-use faceloc_cuda::{Card, Choice, Driver, Gpu, Options, Version};
-use faceloc_tensor::{BackendError, Graph};
+use std::collections::VecDeque;
+use std::sync::{Arc, Weak};
 
-use super::backend::kernels;
-use super::{Backend, Request, fork};
-use crate::settings::Settings;
-use crate::{Device, Kernels, Precision};
+use faceloc_cpu::CpuProgram;
+use faceloc_tensor::{BackendError, Graph, NoDevices};
 
-/// A tier on a card.
-#[derive(Clone)]
-pub struct GpuOption {
-    pub card: Card,
-    pub choice: Choice,
+use super::backend::{Backend, Skipped};
+use super::candidate::{Candidate, candidates};
+use super::devices::Devices;
+use super::loaded::Loaded;
+use super::request::Request;
+
+/// How far down the list a graph has come.
+#[derive(Default)]
+pub struct Choice {
+    /// The tier in use. There is none if all that the request allows have failed.
+    pub current: Option<Current>,
+    untried: VecDeque<Candidate>,
+    pub skipped: Vec<Skipped>,
+    /// The first failure that the user has not been told of yet.
+    failure: Option<Failure>,
+    /// The best account of why nothing faster runs.
+    pub cause: Option<BackendError>,
 }
 
-impl GpuOption {
-    pub fn name(&self) -> String {
-        format!("cuda:{} {}", self.card.ordinal, self.choice.tier.name())
-    }
-
-    pub fn describe(&self) -> Backend {
-        Backend {
-            device: Device::Cuda(self.card.ordinal),
-            device_name: self.card.name.clone(),
-            kernels: kernels(self.choice.tier.name()),
-            precision: if self.choice.half {
-                Precision::F16
-            } else {
-                Precision::F32
-            },
-            skipped: Vec::new(),
-        }
-    }
+pub struct Current {
+    pub candidate: Candidate,
+    /// The program is gone if its device was closed after another graph's failure.
+    pub loaded: Weak<Loaded>,
 }
 
-/// The tiers to try, card by card, with those that the card or the driver rules out.
-pub fn gpu_options(request: Request, driver: &Driver) -> Result<Vec<GpuOption>, BackendError> {
-    let precision = match (request.precision, request.kernels) {
-        (Precision::F32, _) => faceloc_cuda::Precision::F32,
-        // Naming tensor-core kernels is asking for f16.
-        (Precision::F16, _) | (_, Some(Kernels::Sm75)) => faceloc_cuda::Precision::F16,
-        (Precision::Auto, _) => faceloc_cuda::Precision::Auto,
-    };
-    let mut options = Vec::new();
-    for card in cards(request.device, driver)? {
-        for choice in
-            faceloc_cuda::choices(&card, driver.version.unwrap_or(Version(0, 0)), precision)
-        {
-            if request
-                .kernels
-                .is_none_or(|named| named == kernels(choice.tier.name()))
-            {
-                options.push(GpuOption {
-                    card: card.clone(),
-                    choice,
-                });
+struct Failure {
+    what: String,
+    error: BackendError,
+    was_on_cpu: bool,
+}
+
+/// What a graph is loaded with.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub graph: &'a Graph,
+    pub devices: &'a Devices,
+    /// The graph on the CPU in f32.
+    pub reference: &'a Arc<CpuProgram>,
+}
+
+/// A line for the log, which the caller writes once it holds no lock.
+pub type Announcement = (log::Level, String);
+
+impl Choice {
+    /// Starts the drivers that the request allows, and lists their tiers. Nothing is loaded yet.
+    pub fn new(request: Request) -> Self {
+        let mut choice = Self::default();
+        for entry in request.runtimes() {
+            match candidates(entry, request) {
+                Ok(found) => choice.untried.extend(found),
+                Err(NoDevices::NotInstalled(error)) => {
+                    choice.skipped.push(Skipped::new(entry.name, &error));
+                    choice.cause = Some(error);
+                }
+                Err(NoDevices::Broken(error)) => {
+                    choice.note_failure(entry.name.into(), error, false)
+                }
             }
         }
+        choice
     }
-    Ok(options)
-}
 
-fn cards(device: Device, driver: &Driver) -> Result<Vec<Card>, BackendError> {
-    let cards = driver.cards.clone()?;
-    let Device::Cuda(ordinal) = device else {
-        return Ok(cards);
-    };
-    if let Some(card) = cards.iter().find(|card| card.ordinal == ordinal) {
-        return Ok(vec![card.clone()]);
-    }
-    let list: Vec<String> = cards
-        .iter()
-        .map(|card| format!("cuda:{} ({})", card.ordinal, card.name))
-        .collect();
-    Err(BackendError::new(format!(
-        "there is no cuda:{ordinal}; the devices are {}",
-        list.join(", ")
-    )))
-}
-
-/// Every backend that applies to a graph on this machine and that the settings allow, in each precision that it has.
-/// The CPU's come first. None of them is tested.
-pub fn usable(settings: &Settings, graph: &Graph) -> Vec<Backend> {
-    let request = Request::on(settings.device.unwrap_or_default(), settings);
-    let mut all = Vec::new();
-    if request.allows_cpu() {
-        all.extend(
-            Isa::ALL
-                .into_iter()
-                .filter(|isa| isa.is_available())
-                .map(Backend::cpu),
-        );
-    }
-    if let Some(driver) = request.allows_gpu().then(fork::probe).flatten() {
-        for precision in [Precision::F16, Precision::F32] {
-            let options = gpu_options(
-                Request {
-                    precision,
-                    ..request
-                },
-                &driver,
-            )
-            .unwrap_or_default();
-            let applying = options
-                .iter()
-                .filter(|option| faceloc_cuda::check(&option.choice, graph).is_ok());
-            all.extend(
-                applying
-                    .map(GpuOption::describe)
-                    .filter(|backend| backend.precision == precision),
-            );
+    /// Gives up the current tier, which has failed in mid-run.
+    pub fn give_up_current(&mut self, error: BackendError) {
+        if let Some(Current { candidate, .. }) = self.current.take() {
+            self.note_failure(candidate.name(), error, candidate.is_cpu());
         }
     }
-    all.retain(|backend| request.kernels.is_none_or(|named| named == backend.kernels));
-    all.retain(|backend| [Precision::Auto, backend.precision].contains(&request.precision));
-    all
-}
 
-/// Why there is no card to run on, if there is none.
-pub fn why_no_card() -> Option<String> {
-    match fork::probe() {
-        None => Some("no NVIDIA driver is installed".into()),
-        Some(driver) => driver.cards.err().map(|error| error.reason),
+    /// Makes the current tier the next to try again, since its program is gone.
+    pub fn retry_current(&mut self) {
+        if let Some(current) = self.current.take() {
+            self.untried.push_front(current.candidate);
+        }
     }
-}
 
-/// Starts the driver's context on a card, and keeps it until the result is dropped.
-pub fn hold_context(device: Device) -> Option<impl Sized> {
-    let Device::Cuda(ordinal) = device else {
-        return None;
-    };
-    Gpu::open(
-        fork::probe()?.cards.ok()?.get(ordinal)?,
-        Options {
-            memory: None,
-            threads: 1,
-        },
-    )
-    .ok()
+    /// Tries tiers until one works, and returns what the user should hear of it.
+    pub fn advance(&mut self, subject: Subject<'_>) -> Option<Announcement> {
+        let refusal = self.load_first_that_works(subject);
+        let failure = self.failure.take();
+        let error = failure
+            .as_ref()
+            .map(|failure| failure.error.clone())
+            .or(refusal);
+        if error.is_some() {
+            self.cause.clone_from(&error);
+        }
+
+        let candidate = &self.current.as_ref()?.candidate;
+        let running = candidate.describe();
+        let reason = match failure {
+            Some(Failure {
+                what,
+                error,
+                was_on_cpu,
+            }) if was_on_cpu || !candidate.is_cpu() => {
+                format!("{what} failed: {}", error.with_fix())
+            }
+            _ if candidate.is_cpu() => format!("the GPU cannot be used: {}", error?.with_fix()),
+            _ => return Some((log::Level::Debug, format!("running on {running}"))),
+        };
+        Some((
+            log::Level::Warn,
+            format!("running on {running}, because {reason}"),
+        ))
+    }
+
+    /// What runs now, if anything does.
+    pub fn running(&self) -> Option<Backend> {
+        Some(self.current.as_ref()?.candidate.describe())
+    }
+
+    /// Returns the best reason why the tiers that were passed over did not apply.
+    fn load_first_that_works(&mut self, subject: Subject<'_>) -> Option<BackendError> {
+        let mut refusal = None;
+        // Opening a card takes a second, so it stays open from one of its tiers to the next.
+        let mut held_open = Vec::new();
+        while let Some(candidate) = self.untried.pop_front() {
+            if let Err(error) = candidate.supports(subject.graph) {
+                self.skipped.push(Skipped::new(candidate.name(), &error));
+                if candidate.tier.is_baseline || refusal.is_none() {
+                    refusal = Some(error);
+                }
+                continue;
+            }
+            let loaded = subject.devices.open(&candidate).and_then(|device| {
+                held_open.push(device.clone());
+                Loaded::new(&candidate, &device, subject.graph, subject.reference)
+            });
+            match loaded {
+                Ok(loaded) => {
+                    let loaded = subject.devices.keep(loaded);
+                    self.current = Some(Current { candidate, loaded });
+                    break;
+                }
+                Err(error) => self.note_failure(candidate.name(), error, candidate.is_cpu()),
+            }
+        }
+        refusal
+    }
+
+    fn note_failure(&mut self, what: String, error: BackendError, was_on_cpu: bool) {
+        self.skipped.push(Skipped::new(&what, &error));
+        self.failure.get_or_insert(Failure {
+            what,
+            error,
+            was_on_cpu,
+        });
+    }
 }

@@ -1,12 +1,13 @@
-//! What the settings and the environment allow to run.
+//! What the user allows to run, and within which limits.
 
 use faceloc_cpu::Isa;
+use faceloc_tensor::DeviceOptions;
 
-use super::backend::kernels;
-use super::fork;
-use crate::settings::Settings;
-use crate::{Decoder, Device, Error, Kernels, Precision};
+use super::list::{Decoder, Device, Entry, Kernels, RUNTIMES};
+use crate::error::Error;
+use crate::names::Precision;
 
+/// The settings that bear on the choice of a backend.
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
     pub device: Device,
@@ -14,103 +15,104 @@ pub struct Request {
     pub precision: Precision,
     pub decoder: Option<Decoder>,
     pub threads: usize,
-    /// In bytes.
+    /// The most bytes of a GPU's memory to take.
     pub gpu_memory: Option<usize>,
 }
 
 impl Request {
-    /// Refuses kernels that do not run on the device that is named with them.
-    pub fn new(settings: &Settings) -> Result<Self, Error> {
-        let mut request = Self::on(settings.device.unwrap_or_default(), settings);
-        if settings.device.is_none()
-            && let Some(device) = device_from_environment()?
-        {
-            // Kernels that are named outright overrule a default that would exclude them.
-            request = Some(Self::on(device, settings))
-                .filter(Self::allows_any)
-                .unwrap_or(request);
+    /// The request on the device that `FACELOC_DEVICE` names, if it names one.
+    pub fn with_device_from_environment(self) -> Result<Self, Error> {
+        let name = std::env::var_os("FACELOC_DEVICE").unwrap_or_default();
+        if name.is_empty() {
+            return Ok(self);
         }
-        if let Some(kernels) = request.kernels.filter(|_| !request.allows_any()) {
-            let device = request.device;
+        let device = name
+            .to_string_lossy()
+            .parse()
+            .map_err(|error| Error::InvalidInput(format!("FACELOC_DEVICE: {error}")))?;
+        let on_device = Self { device, ..self };
+        // Kernels that are named outright overrule a default that would exclude them.
+        Ok(if on_device.allows_any() {
+            on_device
+        } else {
+            self
+        })
+    }
+
+    /// Refuses kernels that do not run on the device that is named with them.
+    pub fn check(&self) -> Result<(), Error> {
+        if let Some(kernels) = self.kernels
+            && !self.allows_any()
+        {
             return Err(Error::InvalidInput(format!(
-                "the {kernels} kernels do not run on the device {device}"
+                "the {kernels} kernels do not run on the device {}",
+                self.device
             )));
         }
-        if settings.cpu_after_fork && request.allows_gpu() && fork::spoiled().is_some() {
-            (request.device, request.kernels, request.decoder) = (Device::Auto, None, None);
-        }
-        Ok(request)
+        Ok(())
     }
 
-    /// The settings, but for their device.
-    pub fn on(device: Device, settings: &Settings) -> Self {
-        let Settings {
-            kernels,
-            precision,
-            decoder,
-            gpu_memory,
-            ..
-        } = *settings;
-        let gpu_memory = gpu_memory.map(|megabytes| megabytes.saturating_mul(1 << 20));
-        Self {
-            device,
-            kernels,
-            precision,
-            decoder,
-            threads: settings.threads(),
-            gpu_memory,
+    /// The request without anything that it insists on, if a fork has spoiled a runtime that it
+    /// allows. The CPU then takes over, with a warning.
+    pub fn relaxed_after_fork(self) -> Self {
+        let mut runtimes = self.runtimes().filter_map(|entry| entry.runtime);
+        if !runtimes.any(|runtime| runtime.is_spoiled_by_fork()) {
+            return self;
         }
-    }
-
-    /// The same for the encoder, which decodes no file and has no kernels in cuDNN's tier.
-    pub fn for_encoder(self) -> Self {
-        let kernels = self.kernels.map(|named| {
-            if named == Kernels::Cudnn {
-                Kernels::Sm30
-            } else {
-                named
-            }
-        });
         Self {
-            kernels,
+            device: Device::Auto,
+            kernels: None,
             decoder: None,
             ..self
         }
     }
 
-    fn named_isa(&self) -> Option<Isa> {
-        Isa::ALL
-            .into_iter()
-            .find(|isa| Some(kernels(isa.name())) == self.kernels)
+    /// The request for the encoder, which decodes no file.
+    pub fn for_encoder(self) -> Self {
+        Self {
+            kernels: self.kernels.map(Kernels::for_encoder),
+            decoder: None,
+            ..self
+        }
     }
 
-    /// The CPU kernels to use, also for the self-test.
+    /// The instruction set of the CPU: the one that is named, or else the fastest.
     pub fn isa(&self) -> Isa {
-        self.named_isa()
-            .or(Isa::ALL.into_iter().find(|isa| isa.is_available()))
-            .unwrap_or(Isa::Portable)
+        let named = self.kernels.and_then(|kernels| Isa::named(kernels.into()));
+        named.unwrap_or_else(Isa::fastest)
     }
 
-    pub fn allows_gpu(&self) -> bool {
-        self.device != Device::Cpu && self.named_isa().is_none()
+    /// The runtimes that neither the device nor the kernels rule out, in the order of the list.
+    pub(super) fn runtimes(self) -> impl Iterator<Item = &'static Entry> {
+        RUNTIMES.iter().filter(move |entry| {
+            let has_device = self
+                .device
+                .address()
+                .is_none_or(|(name, _)| name == entry.name);
+            let has_kernels = self
+                .kernels
+                .is_none_or(|kernels| entry.kernels.contains(&kernels));
+            has_device && has_kernels
+        })
     }
 
-    pub fn allows_cpu(&self) -> bool {
-        !matches!(self.device, Device::Cuda(_))
-            && (self.kernels.is_none() || self.named_isa().is_some())
+    pub(super) fn allows_gpu(&self) -> bool {
+        self.runtimes().any(|entry| !entry.is_cpu())
+    }
+
+    pub(super) fn allows_cpu(&self) -> bool {
+        self.runtimes().any(Entry::is_cpu)
     }
 
     fn allows_any(&self) -> bool {
-        self.allows_cpu() || self.allows_gpu()
+        self.runtimes().next().is_some()
     }
-}
 
-fn device_from_environment() -> Result<Option<Device>, Error> {
-    let Some(name) = std::env::var_os("FACELOC_DEVICE").filter(|name| !name.is_empty()) else {
-        return Ok(None);
-    };
-    name.to_string_lossy()
-        .parse()
-        .map(Some)
-        .map_err(|error| Error::InvalidInput(format!("FACELOC_DEVICE: {error}")))
+    pub(super) fn device_options(&self) -> DeviceOptions {
+        DeviceOptions {
+            threads: self.threads,
+            memory: self.gpu_memory,
+            jpeg_library: self.decoder.and_then(Decoder::library),
+        }
+    }
 }

@@ -1,121 +1,132 @@
-//! GPU kernels are trusted only once they have given the CPU's results on a small image. That catches code which fails
-//! to launch, and code which launches and computes nothing.
+//! Kernels are trusted only once they have given the CPU's results on a small image. That catches
+//! code which fails to launch, and code which launches and computes nothing.
 //!
-//! Other threads wait while this runs, so it runs on its caller's thread alone and waits for no pool.
+//! Other threads wait while a test runs, so it stays on its caller's thread and waits for no pool.
 
 use faceloc_cpu::CpuProgram;
-use faceloc_cuda::GpuProgram;
 use faceloc_tensor::{
-    BackendError, Cells, Graph, Job, Layout, Pixels, Plan, Program, Pyramid, Size,
+    BackendError, Cells, Graph, Job, Jpeg, JpegInput, Layout, Pixels, Plan, Program, Pyramid,
+    RunOptions, Size,
 };
 
-use crate::Loader;
+use super::candidate::Candidate;
+use crate::files::Loader;
 
-/// Coloured noise, with half the colour each way, whose last blocks are cut by the edges.
-const JPEG: &[u8] = include_bytes!("self_test.jpg");
-const JPEG_SIZE: Size = Size::new(45, 27);
+/// Coloured noise, whose colours are subsampled both ways, and whose edges cut its last blocks.
+const JPEG: Jpeg<'_> = Jpeg {
+    bytes: include_bytes!("self_test.jpg"),
+    size: Size::new(45, 27),
+    orientation: 1,
+};
 
+/// The test's image has this size, or the first of its doublings for which every map has a cell.
+const SMALLEST_IMAGE: Size = Size::new(14, 8);
+const MOST_DOUBLINGS: usize = 7;
+
+/// The JPEG is upsampled until every map has a cell, and at most this often.
+const MOST_JPEG_UPSAMPLINGS: usize = 3;
+
+/// Fails unless `program` gives the values of `reference`, within the tolerance of its precision.
 pub fn check(
+    candidate: &Candidate,
     graph: &Graph,
-    gpu: &dyn Program,
-    cpu: &CpuProgram,
-    half: bool,
+    program: &dyn Program,
+    reference: &CpuProgram,
 ) -> Result<(), BackendError> {
-    let plan = plan(graph).ok_or_else(|| {
-        BackendError::new("this model needs a larger image than the self-test has")
-    })?;
-    let bytes: Vec<u8> = (0..3 * plan.sizes[0].area())
+    let too_small = || BackendError::new("this model needs a larger image than the self-test has");
+    let plan = plan(graph).ok_or_else(too_small)?;
+    let size = plan.sizes[0];
+    let noise: Vec<u8> = (0..3 * size.area())
         .map(|at| (at * at / 7 + at * 37) as u8)
         .collect();
-    let pixels = Pixels::rgb(&bytes, plan.sizes[0]).expect("the bytes were made for this size");
+    let pixels = Pixels::rgb(&noise, size).expect("the bytes were made for this size");
     let job = Job {
         pixels,
         plan: &plan,
     };
-    let got = values(
-        &gpu.run(&[job], f32::NEG_INFINITY)?
-            .pop()
-            .unwrap_or_default(),
-    );
-    let expected = values(&cpu.run_on_this_thread(job, f32::NEG_INFINITY)?);
+    let found = all_values(program, job)?;
+    let expected = values(&reference.run_on_this_thread(job, RunOptions::ALL_CELLS)?);
 
-    if got.len() != expected.len() {
-        return Err(failure(&format!(
-            "{} scores came back, not {}",
-            got.len(),
-            expected.len()
-        )));
+    if found.len() != expected.len() {
+        let what = format!("{} scores came back, not {}", found.len(), expected.len());
+        return Err(failure(candidate, &what));
     }
     let largest = expected
         .iter()
         .fold(1.0f32, |largest, value| largest.max(value.abs()));
-    let tolerance = largest * if half { 1e-2 } else { 1e-4 };
-    match got
-        .iter()
-        .zip(&expected)
-        .find(|&(got, want)| !(..=tolerance).contains(&(got - want).abs()))
-    {
-        Some((got, want)) => Err(failure(&format!("a score is {got}, not {want}"))),
-        None => Ok(()),
+    let tolerance = largest * candidate.tier.precision.tolerance();
+    for (got, want) in found.into_iter().zip(expected) {
+        let is_close = (got - want).abs() <= tolerance;
+        if !is_close {
+            return Err(failure(candidate, &format!("a score is {got}, not {want}")));
+        }
+    }
+    Ok(())
+}
+
+/// Whether a device's own decoding of a JPEG gives the very scores that the CPU's pixels do.
+pub fn decodes_jpeg(
+    program: &dyn Program,
+    input: &dyn JpegInput,
+    plan: &Plan,
+) -> Result<bool, BackendError> {
+    let file = Loader::new().open_bytes(JPEG.bytes.to_vec(), "the self-test's image");
+    let image = file
+        .and_then(|file| file.decode())
+        .map_err(|error| BackendError::out_of_memory(error.to_string()))?;
+    let pixels = Pixels::rgb(&image, JPEG.size).expect("the file has this size");
+    let expected = all_values(program, Job { pixels, plan })?;
+    let cells = input.run_coded(JPEG, plan, RunOptions::ALL_CELLS)?;
+    Ok(cells.is_some_and(|cells| values(&cells) == expected))
+}
+
+pub fn failure(candidate: &Candidate, what: &str) -> BackendError {
+    BackendError {
+        fix: candidate
+            .hardware
+            .info()
+            .fix_for_wrong_results
+            .map(Into::into),
+        ..BackendError::new(format!("the self-test failed: {what}"))
     }
 }
 
-/// Whether the card's own decoding of a JPEG gives the very scores that the CPU's pixels do.
-pub fn decodes_jpeg(gpu: &GpuProgram, plan: &Plan) -> Result<bool, BackendError> {
-    let decoded = Loader::new()
-        .open_bytes(JPEG.to_vec(), "the self-test's image")
-        .and_then(|file| file.decode());
-    let image = decoded.map_err(|error| BackendError::out_of_memory(error.to_string()))?;
-    let job = Job {
-        pixels: Pixels::rgb(&image, JPEG_SIZE).expect("the file has this size"),
-        plan,
-    };
-    let expected = values(
-        &gpu.run(&[job], f32::NEG_INFINITY)?
-            .pop()
-            .unwrap_or_default(),
-    );
-    Ok(gpu
-        .run_jpeg(JPEG, 1, plan, f32::NEG_INFINITY)?
-        .is_some_and(|cells| values(&cells) == expected))
-}
-
-pub fn failure(what: &str) -> BackendError {
-    BackendError::new(format!("the self-test failed: {what}")).fix("update the NVIDIA driver")
-}
-
-/// The image is upsampled and has several levels, so that every kernel takes part. It grows until the heads have cells.
+/// The image is upsampled and has several levels, so that every kernel takes part.
 fn plan(graph: &Graph) -> Option<Plan> {
-    (0..8)
-        .find_map(|doublings| plan_with_cells(graph, Size::new(14 << doublings, 8 << doublings), 1))
+    let Size { width, height } = SMALLEST_IMAGE;
+    let mut sizes = (0..=MOST_DOUBLINGS).map(|times| Size::new(width << times, height << times));
+    sizes.find_map(|size| plan_with_cells(graph, size, 1))
 }
 
-/// The JPEG is upsampled only as far as the heads need. No file is searched as a chip.
+/// How the JPEG is searched, unless the graph takes only chips of another size.
 pub fn jpeg_plan(graph: &Graph) -> Option<Plan> {
-    (0..4)
-        .find_map(|upsample| plan_with_cells(graph, JPEG_SIZE, upsample))
-        .filter(|plan| plan.sizes[0] == JPEG_SIZE)
+    let mut upsamplings = 0..=MOST_JPEG_UPSAMPLINGS;
+    let plan = upsamplings.find_map(|upsample| plan_with_cells(graph, JPEG.size, upsample))?;
+    (plan.sizes[0] == JPEG.size).then_some(plan)
 }
 
+/// The plan for an image, if every map of the graph has a cell in it.
 fn plan_with_cells(graph: &Graph, size: Size, upsample: usize) -> Option<Plan> {
-    let plan = match graph.input.layout {
+    let plan = match graph.input().layout {
         Layout::Pyramid => Plan::new(size, upsample, Pyramid::default()),
         Layout::Padded { multiple } => Plan::quartered(size, upsample, multiple, size.width),
-        Layout::Chip { size } => Plan::chip(size),
+        Layout::Chip { size: chip } => Plan::chip(chip),
     };
-    graph
-        .sizes(plan.canvas)
-        .iter()
-        .all(|size| size.area() > 0)
-        .then_some(plan)
+    let has_cells = graph.sizes(plan.canvas).iter().all(|map| map.area() > 0);
+    has_cells.then_some(plan)
 }
 
-/// Each cell's score and details, in an order that does not depend on the backend.
+fn all_values(program: &dyn Program, job: Job<'_>) -> Result<Vec<f32>, BackendError> {
+    let cells = program.run(&[job], RunOptions::ALL_CELLS)?.pop();
+    Ok(values(&cells.unwrap_or_default()))
+}
+
+/// Each cell's score and details, in an order that does not depend on the runtime.
 fn values(cells: &Cells) -> Vec<f32> {
-    let mut cells: Vec<_> = cells.iter().collect();
-    cells.sort_unstable_by_key(|(cell, _)| cell.place());
-    cells
-        .into_iter()
-        .flat_map(|(cell, details)| std::iter::once(cell.score).chain(details.iter().copied()))
-        .collect()
+    let mut values = Vec::new();
+    for (cell, details) in cells.sorted() {
+        values.push(cell.score);
+        values.extend(details);
+    }
+    values
 }

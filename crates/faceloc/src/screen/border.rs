@@ -6,6 +6,7 @@
 use faceloc_tensor::{Pixels, Size};
 
 use crate::face::Point;
+use crate::rect::Rect;
 
 /// The thickness of the frame, in the pixels that YuNet searches.
 pub const FRAME: usize = 16;
@@ -31,7 +32,7 @@ pub struct Framed {
 }
 
 impl Framed {
-    /// `None` if there is no memory for it.
+    /// Returns `None` if there is no memory for the copy.
     pub fn new(image: Pixels<'_>, margin: usize) -> Option<Self> {
         let Size { width, height } = image.size();
         let margin = margin.min(width).min(height);
@@ -76,42 +77,57 @@ impl Framed {
     }
 }
 
-/// The squares that a face may have of which YuNet has boxed the visible part. There are none if the box is not near the
-/// border. All boxes are left, top, right and bottom.
-pub fn squares_for_cut_face(edges: [f64; 4], image: Size) -> Vec<[f64; 4]> {
-    let [left, top, right, bottom] = edges;
-    let long_side = (right - left).max(bottom - top);
+/// The squares that a face may have, of which YuNet has boxed the `visible` part. There are none if
+/// that box is not near the border.
+pub fn squares_for_cut_face(visible: Rect<f64>, image: Size) -> Vec<Rect<f64>> {
+    let long_side = visible.width().max(visible.height());
     let near = NEAR * long_side;
-    let spans = [
-        (left, right, image.width as f64),
-        (top, bottom, image.height as f64),
-    ];
-    if spans
-        .iter()
-        .all(|&(start, end, len)| start >= near && end <= len - near)
-    {
+    let across = Extent {
+        start: visible.left,
+        end: visible.right,
+        image: image.width as f64,
+    };
+    let down = Extent {
+        start: visible.top,
+        end: visible.bottom,
+        image: image.height as f64,
+    };
+    if across.is_clear_of_border(near) && down.is_clear_of_border(near) {
         return Vec::new();
     }
     let square = |multiple: f64| {
         let side = multiple * long_side;
-        // The face's side that is away from the border is the one that YuNet has seen.
-        let [x, y] = spans.map(|(start, end, len)| {
-            if start < near {
-                (end - side / 2.0).max(LEAST_INSIDE * side)
-            } else if end > len - near {
-                (start + side / 2.0).min(len - LEAST_INSIDE * side)
-            } else {
-                (start + end) / 2.0
-            }
-        });
-        [
-            x - side / 2.0,
-            y - side / 2.0,
-            x + side / 2.0,
-            y + side / 2.0,
-        ]
+        let centre = [across.face_centre(side, near), down.face_centre(side, near)];
+        Rect::around(centre, side / 2.0, side / 2.0)
     };
     SIDES.map(square).into()
+}
+
+/// A box along one axis of its image.
+#[derive(Clone, Copy)]
+struct Extent {
+    start: f64,
+    end: f64,
+    /// The length of the image.
+    image: f64,
+}
+
+impl Extent {
+    fn is_clear_of_border(self, near: f64) -> bool {
+        self.start >= near && self.end <= self.image - near
+    }
+
+    /// The centre of a face of this `side`. Its edge away from the border is the one that YuNet has
+    /// seen.
+    fn face_centre(self, side: f64, near: f64) -> f64 {
+        if self.start < near {
+            (self.end - side / 2.0).max(LEAST_INSIDE * side)
+        } else if self.end > self.image - near {
+            (self.start + side / 2.0).min(self.image - LEAST_INSIDE * side)
+        } else {
+            (self.start + self.end) / 2.0
+        }
+    }
 }
 
 #[cfg(test)]

@@ -60,7 +60,7 @@ pub fn describe(weights: &Path) -> Result<Option<Description>, Error> {
         layers = graph.to_string();
         vec![
             fact("model", "encoder"),
-            fact("means", &format!("{:?}", graph.input.mean)),
+            fact("means", &format!("{:?}", graph.input().mean)),
         ]
     } else {
         return Ok(None);

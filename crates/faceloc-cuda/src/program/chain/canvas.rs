@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use faceloc_tensor::{Chain, Plan, Rect};
+use faceloc_tensor::{Chain, Placement, Plan};
 
 use super::cascade::{self, Cascade};
 use crate::driver::Module;
@@ -276,7 +276,7 @@ impl<'a> Resident<'a> {
     }
 
     fn new(script: &mut Script<'a>, plan: &'a Plan, pixels: u64) -> Self {
-        let is_on_canvas = |level: &Rect| {
+        let is_on_canvas = |level: &Placement| {
             level.size.area() > 0
                 && level.columns().end <= plan.canvas.width
                 && level.rows().end <= plan.canvas.height

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use faceloc_tensor::{Plan, Rect, Size};
+use faceloc_tensor::{Placement, Plan, Size};
 
 use crate::driver::Module;
 use crate::kernels::Kernel;
@@ -68,7 +68,7 @@ pub fn fits(plan: &Plan, first: usize) -> bool {
     let Some(levels) = plan.levels.get(first..=first + LEVELS) else {
         return false;
     };
-    let has_gaps = |level: &Rect| {
+    let has_gaps = |level: &Placement| {
         plan.levels
             .iter()
             .filter(|other| touch(level, other))
@@ -107,7 +107,7 @@ fn reads(pixels: usize, from: usize, to: usize) -> Option<usize> {
 }
 
 /// Whether they overlap, or have no column between them.
-fn touch(a: &Rect, b: &Rect) -> bool {
+fn touch(a: &Placement, b: &Placement) -> bool {
     a.x <= b.columns().end && b.x <= a.columns().end && a.y < b.rows().end && b.y < a.rows().end
 }
 

@@ -166,8 +166,8 @@ impl ChipNetwork {
             loader: Loader::new(module)?,
             first_map: catalog::chip_first_map(module, element)?,
             normalizing: MeanArgs {
-                mean: graph.input.mean,
-                scale: graph.input.scale,
+                mean: graph.input().mean,
+                scale: graph.input().scale,
             },
             first: buffer(Map::FIRST),
             steps,

@@ -51,7 +51,7 @@ impl GraphNetwork {
             module,
             compute: choice.compute,
             element: choice.own_element()?,
-            input: graph.input,
+            input: graph.input(),
         };
         let schedule = Schedule::new(&target, graph, multiple)?;
         let format = Format {
@@ -125,7 +125,7 @@ unsafe impl Network for GraphNetwork {
 
     fn cells(&self, plan: &Plan) -> usize {
         let mut cells = 0;
-        for first in self.graph.input.sizes(plan) {
+        for first in self.graph.input().sizes(plan) {
             let sizes = self.graph.sizes(first);
             for head in self.graph.heads() {
                 cells += sizes[head.from.0].area() * self.graph.score_channels(head);
@@ -139,7 +139,7 @@ unsafe impl Network for GraphNetwork {
         let tables = self.schedule.steps() * (size_of::<Scan>() + size_of::<Repack>());
         let maps: usize = self
             .graph
-            .input
+            .input()
             .sizes(plan)
             .into_iter()
             .map(|size| self.schedule.bytes(size) + tables)

@@ -124,7 +124,7 @@ pub fn check(element: Element, graph: &Graph) -> Result<()> {
         return Ok(());
     }
     if graph
-        .input
+        .input()
         .mean
         .iter()
         .any(|&mean| f32::from(mean as u8) != mean)

@@ -1,0 +1,53 @@
+//! An 8-bit image that owns its bytes.
+
+use faceloc_tensor::{Pixels, Size};
+use rayon::prelude::*;
+
+use crate::memory;
+
+/// An image of packed red, green and blue.
+pub struct RgbBuffer {
+    bytes: Vec<u8>,
+    size: Size,
+}
+
+impl RgbBuffer {
+    /// A black image, or `None` if the system refuses the memory.
+    pub fn black(size: Size) -> Option<Self> {
+        let bytes = memory::zeroed(size.area().checked_mul(3)?).ok()?;
+        Some(Self { bytes, size })
+    }
+
+    /// The image, for reading.
+    pub fn pixels(&self) -> Pixels<'_> {
+        Pixels::rgb(&self.bytes, self.size).expect("the bytes were made for this size")
+    }
+
+    /// The three bytes of each pixel, row after row.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes
+    }
+
+    /// The three bytes of each pixel, row after row.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    /// Calls `fill` with the first row and the bytes of each band of `band_rows` rows, on the
+    /// current pool of threads if `parallel`.
+    pub(super) fn fill_in_bands(
+        &mut self,
+        band_rows: usize,
+        parallel: bool,
+        fill: impl Fn(usize, &mut [u8]) + Sync,
+    ) {
+        let band_bytes = band_rows * 3 * self.size.width;
+        if parallel {
+            let bands = self.bytes.par_chunks_mut(band_bytes).enumerate();
+            return bands.for_each(|(band, bytes)| fill(band * band_rows, bytes));
+        }
+        for (band, bytes) in self.bytes.chunks_mut(band_bytes).enumerate() {
+            fill(band * band_rows, bytes);
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! A square layer at stride 1 by Winograd's method, in tiles of `M` × `M` outputs from `N` × `N` products, with the sum
+//! that follows it if there is one. The tiles of all chips are the rows of one matrix product for each point.
+// Indexing by constants is what lets the compiler keep the arrays in registers.
+#![allow(clippy::needless_range_loop)]
+
+use faceloc_tensor::{Conv, Size};
+
+use super::matrices::Matrices;
+use super::points::{backward, forward};
+use super::transform::filter_factors;
+use crate::batch::{Operands, Reach};
+use crate::buffer::{Buffer, LINE};
+use crate::kernels::interface::BatchKernel;
+use crate::simd::Simd;
+
+/// The floats of transformed input and products for a chunk of tiles, which stay in the second-level cache.
+const CHUNK_FLOATS: usize = 96 << 10;
+
+pub struct BatchWinograd<S, const N: usize, const M: usize> {
+    simd: S,
+    /// One matrix for each point, by row and column.
+    matrices: Matrices<S>,
+    pad: usize,
+    /// The input channels, rounded up to whole vectors as the output's are.
+    inputs: usize,
+    bias: Vec<f32>,
+    /// The least value of the result, after any sum.
+    floor: f32,
+}
+
+/// A chip, and the row and column of a tile's first output.
+type Tile = (usize, usize, usize);
+
+/// A tile between its two transforms.
+#[repr(align(64))]
+struct Halfway<const N: usize>([[[f32; LINE]; N]; N]);
+
+impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
+    const TAPS: usize = N + 1 - M;
+
+    pub fn new(simd: S, conv: &Conv, floor: f32) -> Self {
+        assert_eq!(conv.square(), Some((Self::TAPS, 1, conv.rows.pad)));
+        let mut matrices = Matrices::new(simd, N * N, (1, conv.inputs()), conv.outputs());
+        simd.enable(
+            #[inline(always)]
+            || Self::transform_filters(simd, conv, &mut matrices),
+        );
+        let inputs = conv.inputs().next_multiple_of(S::LANES);
+        let bias = conv.padded_bias(conv.outputs().next_multiple_of(S::LANES));
+        Self {
+            simd,
+            matrices,
+            pad: conv.rows.pad,
+            inputs,
+            bias,
+            floor,
+        }
+    }
+
+    /// This is much of the time to the first result, so it works on a vector of outputs at a time.
+    #[inline(always)]
+    fn transform_filters(simd: S, conv: &Conv, matrices: &mut Matrices<S>) {
+        let blocks = matrices.blocks();
+        let inputs = conv.inputs();
+        let taps = Self::TAPS;
+        let factors: [Vec<f32>; N] = std::array::from_fn(|point| {
+            filter_factors(N, taps, point)
+                .into_iter()
+                .map(|factor| factor as f32)
+                .collect()
+        });
+        let filters = conv.weights.as_standard_layout();
+        let weights = matrices.weights_mut();
+        let filters = filters
+            .as_slice()
+            .expect("it is in the standard layout")
+            .chunks(inputs * taps * taps);
+        // A vector of outputs, by input and tap.
+        let mut turned = vec![0.0; inputs * taps * taps * S::LANES];
+        for (vector, filters) in filters.collect::<Vec<_>>().chunks(S::LANES).enumerate() {
+            turned.fill(0.0);
+            for (lane, filter) in filters.iter().enumerate() {
+                let places = turned[lane..].iter_mut().step_by(S::LANES);
+                for (place, &weight) in places.zip(*filter) {
+                    *place = weight;
+                }
+            }
+            let first = vector / blocks.vectors * inputs * blocks.width
+                + vector % blocks.vectors * S::LANES;
+            for (input, filter) in turned.chunks(taps * taps * S::LANES).enumerate() {
+                let places = &mut weights[first + input * blocks.width..];
+                Self::transform_filter(simd, &factors, filter, places, inputs * blocks.channels);
+            }
+        }
+    }
+
+    /// Transforms a `filter` whose taps are vectors of outputs. Its weight at each point goes into
+    /// that point's matrix, and the matrices start `matrix_len` floats apart in `places`.
+    #[inline(always)]
+    fn transform_filter(
+        simd: S,
+        factors: &[Vec<f32>; N],
+        filter: &[f32],
+        places: &mut [f32],
+        matrix_len: usize,
+    ) {
+        let taps = Self::TAPS;
+        for down in 0..N {
+            let mut row = [simd.splat(0.0); N];
+            for tap in 0..taps * taps {
+                let weight = simd.read(&filter[tap * S::LANES..]);
+                row[tap % taps] = row[tap % taps].plus(factors[down][tap / taps], weight);
+            }
+            for across in 0..N {
+                let mut weight = simd.splat(0.0);
+                for column in 0..taps {
+                    weight = weight.plus(factors[across][column], row[column]);
+                }
+                weight.write(&mut places[(down * N + across) * matrix_len..]);
+            }
+        }
+    }
+
+    /// The tiles in a chunk. Weights too large for the cache are read once for each, so such layers take larger ones.
+    fn chunk(&self) -> usize {
+        let blocks = self.matrices.blocks();
+        let floats = CHUNK_FLOATS.max(self.matrices.len() / 4);
+        (floats / (N * N * (self.inputs + blocks.channels)))
+            .max(1)
+            .next_multiple_of(blocks.rows)
+    }
+
+    /// Writes the transformed input of each tile into its row of each point's left side, which are `pitch` apart.
+    fn transform_input(
+        &self,
+        operands: &Operands<'_>,
+        tiles: &[Tile],
+        to: &mut [f32],
+        pitch: usize,
+    ) {
+        let simd = self.simd;
+        let shape = operands.input.shape;
+        let vector_step = self.matrices.vector_step();
+        let inputs = self.inputs;
+        let corner = self.pad * (shape.pitch() + shape.step);
+        simd.enable(
+            #[inline(always)]
+            || {
+                let mut halfway = Halfway([[[0.0; LINE]; N]; N]);
+                let halfway = halfway.0.as_flattened_mut().as_flattened_mut().as_mut_ptr();
+                for (row, &(chip, y, x)) in tiles.iter().enumerate() {
+                    let window = &operands.input.values[shape.at(chip, y, x) - corner..];
+                    let to = &mut to[self.matrices.row_start(row)..];
+                    assert!(window.len() >= (N - 1) * (shape.pitch() + shape.step) + inputs);
+                    assert!(
+                        to.len()
+                            >= (N * N - 1) * pitch
+                                + (inputs / S::LANES - 1) * vector_step
+                                + S::LANES
+                    );
+                    for vector in 0..inputs / S::LANES {
+                        // SAFETY: the last vector of both was just checked, and `halfway` holds a line for each point.
+                        unsafe {
+                            let from = window.as_ptr().add(vector * S::LANES);
+                            let to = to.as_mut_ptr().add(vector * vector_step);
+                            for line in 0..N {
+                                forward::<S, N>(
+                                    simd,
+                                    (from.add(line * shape.pitch()), shape.step),
+                                    (halfway.add(line * LINE), N * LINE),
+                                );
+                            }
+                            for across in 0..N {
+                                forward::<S, N>(
+                                    simd,
+                                    (halfway.add(across * N * LINE), LINE),
+                                    (to.add(across * pitch), N * pitch),
+                                );
+                            }
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// Turns the products of each tile, whose points are `pitch` apart, into its outputs.
+    fn transform_output(
+        &self,
+        operands: &mut Operands<'_>,
+        tiles: &[Tile],
+        products: &[f32],
+        pitch: usize,
+    ) {
+        let simd = self.simd;
+        let shape = operands.shape;
+        let channels = self.matrices.blocks().channels;
+        assert!(
+            products.len() >= (N * N - 1) * pitch + tiles.len() * channels
+                && shape.step == self.bias.len()
+        );
+        assert!(
+            operands.other.is_none_or(
+                |other| (other.shape.size, other.shape.step) == (shape.size, shape.step)
+            )
+        );
+        let other = operands.other;
+        let output = &mut *operands.output;
+        let bias = &self.bias[..];
+        let floor = self.floor;
+        simd.enable(
+            #[inline(always)]
+            move || {
+                let mut halfway = Halfway([[[0.0; LINE]; N]; N]);
+                let halfway = halfway.0.as_flattened_mut().as_flattened_mut().as_mut_ptr();
+                for (row, &(chip, y, x)) in tiles.iter().enumerate() {
+                    let rows = M.min(shape.size.height - y);
+                    let columns = M.min(shape.size.width - x);
+                    let to = output
+                        [shape.at(chip, y, x)..shape.at(chip, y + rows - 1, x + columns)]
+                        .as_mut_ptr();
+                    let added = other.map(|other| {
+                        let first = other.shape.at(chip, y, x);
+                        let end = other.shape.at(chip, y + rows - 1, x + columns);
+                        (other.values[first..end].as_ptr(), other.shape.pitch())
+                    });
+                    for channel in (0..shape.step).step_by(S::LANES) {
+                        // SAFETY: the products were checked above, and both maps were sliced to this tile's pixels.
+                        unsafe {
+                            let from = products.as_ptr().add(row * channels + channel);
+                            for across in 0..N {
+                                let column =
+                                    backward::<S, N, M>(simd, from.add(across * pitch), N * pitch);
+                                for line in 0..M {
+                                    column[line].store(halfway.add((line * N + across) * LINE));
+                                }
+                            }
+                            for line in 0..rows {
+                                let sums =
+                                    backward::<S, N, M>(simd, halfway.add(line * N * LINE), LINE);
+                                for column in (0..M).take_while(|&column| column < columns) {
+                                    let mut sum = sums[column] + simd.read(&bias[channel..]);
+                                    let at = column * shape.step + channel;
+                                    if let Some((added, pitch)) = added {
+                                        sum = sum + simd.load(added.add(line * pitch + at));
+                                    }
+                                    sum.max(simd.splat(floor))
+                                        .store(to.add(line * shape.pitch() + at));
+                                }
+                            }
+                        }
+                    }
+                }
+            },
+        );
+    }
+}
+
+impl<S: Simd, const N: usize, const M: usize> BatchKernel for BatchWinograd<S, N, M> {
+    fn reach(&self, input: Size) -> Reach {
+        let side = |side: usize| {
+            (side + 2 * self.pad + 1 - Self::TAPS).next_multiple_of(M) + Self::TAPS - 1
+        };
+        Reach {
+            border: self.pad,
+            extent: Size::new(side(input.width), side(input.height)),
+        }
+    }
+
+    fn weights(&self) -> usize {
+        self.matrices.len()
+    }
+
+    fn run(&self, mut operands: Operands<'_>, scratch: &mut Buffer) {
+        let Size { width, height } = operands.shape.size;
+        let all =
+            ndarray::indices((operands.chips, height.div_ceil(M), width.div_ceil(M))).into_iter();
+        let all: Vec<Tile> = all
+            .map(|(chip, down, across)| (chip, down * M, across * M))
+            .collect();
+        let chunk = self.chunk().min(all.len());
+        let (from_pitch, to_pitch) = self.matrices.pitches(chunk);
+        scratch.grow(N * N * (from_pitch + to_pitch));
+        let (transformed, products) = scratch.split_at_mut(N * N * from_pitch);
+        for tiles in all.chunks(chunk) {
+            self.transform_input(&operands, tiles, transformed, from_pitch);
+            for point in 0..N * N {
+                let from = &transformed[point * from_pitch..];
+                let to = &mut products[point * to_pitch..];
+                self.matrices.multiply(point, from, tiles.len(), to);
+            }
+            self.transform_output(&mut operands, tiles, products, to_pitch);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Matrix products: rows of gathered or transformed pixels, times a layer's packed weights.
+// Indexing by constants is what lets the compiler keep the arrays in registers.
+#![allow(clippy::needless_range_loop)]
+
+use crate::buffer::{Buffer, LINE, pitch};
+use crate::kernels::loops::with_constant;
+use crate::kernels::product::{Blocks, add_channel, most_rows};
+use crate::simd::Simd;
+
+/// One or more matrices of one shape.
+pub struct Matrices<S> {
+    simd: S,
+    blocks: Blocks,
+    /// For each vector of a row, the lanes that are in use.
+    depths: Vec<usize>,
+    /// The weights, by matrix, block of outputs, and lane in use.
+    weights: Buffer,
+}
+
+impl<S: Simd> Matrices<S> {
+    /// A row has `taps` pixels of `inputs` channels. The weights are zero, to be filled in.
+    pub fn new(simd: S, count: usize, (taps, inputs): (usize, usize), outputs: usize) -> Self {
+        let blocks = Blocks::new::<S>(outputs);
+        let mut weights = Buffer::default();
+        let depths = (0..inputs)
+            .step_by(S::LANES)
+            .map(|first| (inputs - first).min(S::LANES));
+        weights.grow(count * taps * inputs * blocks.channels);
+        Self {
+            simd,
+            blocks,
+            depths: depths.collect::<Vec<_>>().repeat(taps),
+            weights,
+        }
+    }
+
+    pub fn blocks(&self) -> Blocks {
+        self.blocks
+    }
+
+    pub fn len(&self) -> usize {
+        self.weights.len()
+    }
+
+    /// All weights: by matrix, block of outputs, tap, input, and output within the block.
+    pub fn weights_mut(&mut self) -> &mut [f32] {
+        &mut self.weights
+    }
+
+    /// Where a row starts in the left side of a product. Its vectors are [`Self::vector_step`] apart.
+    pub fn row_start(&self, row: usize) -> usize {
+        row / self.blocks.rows * self.depths.len() * self.vector_step()
+            + row % self.blocks.rows * S::LANES
+    }
+
+    pub fn vector_step(&self) -> usize {
+        self.blocks.rows * S::LANES
+    }
+
+    /// The floats from one matrix's left side to the next, and from one's result to the next, for up to `rows` rows.
+    pub fn pitches(&self, rows: usize) -> (usize, usize) {
+        (
+            pitch(self.row_start(rows.next_multiple_of(self.blocks.rows))),
+            pitch(rows * self.blocks.channels),
+        )
+    }
+
+    /// Multiplies `rows` rows by matrix number `matrix`. A row of the result has the channels of all blocks.
+    pub fn multiply(&self, matrix: usize, from: &[f32], rows: usize, to: &mut [f32]) {
+        let Blocks {
+            width,
+            channels,
+            rows: most,
+            vectors,
+        } = self.blocks;
+        let block_len = self.depths.iter().sum::<usize>() * width;
+        let groups = rows.div_ceil(most);
+        assert!(from.len() >= self.row_start(groups * most) && to.len() >= rows * channels);
+        let weights =
+            &self.weights[matrix * block_len * channels / width..][..block_len * channels / width];
+        for (block, weights) in weights.chunks_exact(block_len).enumerate() {
+            for group in 0..groups {
+                // The weights come from memory. Each group of rows fetches its share of the next block's.
+                let ahead = (
+                    weights
+                        .as_ptr()
+                        .wrapping_add(block_len + group * block_len / groups),
+                    LINE.div_ceil(groups),
+                );
+                let from = &from[self.row_start(group * most)..];
+                let to = &mut to[group * most * channels + block * width..];
+                let count = most.min(rows - group * most);
+                with_constant!(VECTORS = vectors, 3, {
+                    with_constant!(ROWS = count, most_rows::<S>(VECTORS), {
+                        let weights = weights.as_ptr();
+                        // SAFETY: both sides were checked to hold all the rows.
+                        unsafe {
+                            self.tile::<VECTORS, ROWS>(
+                                from.as_ptr(),
+                                weights,
+                                ahead,
+                                to.as_mut_ptr(),
+                            )
+                        }
+                    })
+                });
+            }
+        }
+    }
+
+    /// Multiplies one group of rows by one block of weights. Meanwhile it fetches the floats from
+    /// `ahead` on, `ahead_step` further each time.
+    ///
+    /// # Safety
+    /// `from` holds a group of rows, `weights` one block of `VECTORS` vectors, and `to` has room for `ROWS` rows of it.
+    unsafe fn tile<const VECTORS: usize, const ROWS: usize>(
+        &self,
+        mut from: *const f32,
+        mut weights: *const f32,
+        (mut ahead, ahead_step): (*const f32, usize),
+        to: *mut f32,
+    ) {
+        let simd = self.simd;
+        let channels = self.blocks.channels;
+        let depths = &self.depths[..];
+        simd.enable(
+            #[inline(always)]
+            move || {
+                let mut sums = [[simd.splat(0.0); VECTORS]; ROWS];
+                // SAFETY: these loops are the order of the weights; the caller vouches for the rest.
+                unsafe {
+                    for &depth in depths {
+                        for lane in 0..depth {
+                            for _ in 0..(VECTORS * S::LANES).div_ceil(LINE) {
+                                simd.prefetch(ahead);
+                                ahead = ahead.wrapping_add(ahead_step);
+                            }
+                            add_channel(simd, &mut sums, from.add(lane), S::LANES, weights);
+                            weights = weights.add(VECTORS * S::LANES);
+                        }
+                        from = from.add(most_rows::<S>(VECTORS) * S::LANES);
+                    }
+                    for row in 0..ROWS {
+                        for vector in 0..VECTORS {
+                            sums[row][vector].store(to.add(row * channels + vector * S::LANES));
+                        }
+                    }
+                }
+            },
+        );
+    }
+}

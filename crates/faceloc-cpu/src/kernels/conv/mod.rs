@@ -1,0 +1,120 @@
+//! The kernels of a dense convolution, and the sites that each of them suits.
+
+mod batch_winograd;
+mod direct;
+mod gathered;
+mod matrices;
+mod narrow;
+mod packed;
+mod points;
+mod row_winograd;
+mod stem;
+mod transform;
+
+use batch_winograd::BatchWinograd;
+pub use direct::Direct;
+use faceloc_tensor::{Conv, Op};
+use gathered::Gathered;
+use narrow::Narrow;
+use row_winograd::RowWinograd;
+use stem::Stem;
+
+use super::interface::{BatchKernel, Chosen, Kernel, RowKernel};
+use super::site::{Site, Usage};
+use crate::rows::RowLayout;
+use crate::simd::{Simd, floor};
+
+/// The kernel that computes any dense convolution.
+pub fn general<S: Simd>(simd: S, conv: &Conv, site: &Site<'_>) -> Kernel {
+    if site.is_batch() {
+        return Kernel::Batch(Box::new(Gathered::new(simd, conv)));
+    }
+    Kernel::window(Direct::new(simd, conv), conv.rows, conv.columns)
+}
+
+/// Suits a 5×5 layer at stride 2 that reads a pyramid's canvas.
+pub fn on_planes<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
+    let conv = first_conv(site)?;
+    let suits = site.input == RowLayout::Planar && matches!(conv.square(), Some((5, 2, _)));
+    suits.then(|| on_rows(Stem::new(simd, conv), conv))
+}
+
+/// Suits a layer that makes a few scores. Its pixels are not whole vectors, so a later layer can
+/// read them only if they have a single channel.
+pub fn for_few_scores<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
+    let conv = first_conv(site)?;
+    let is_last = site.ops.len() == 1;
+    let most_outputs = if is_last { narrow::MOST_OUTPUTS } else { 1 };
+    let suits = site.usage == Usage::Scores
+        && site.has_whole_vectors::<S>()
+        && conv.columns.stride == 1
+        && conv.outputs() <= most_outputs;
+    suits.then(|| on_rows(Narrow::new(simd, conv), conv))
+}
+
+/// Suits 3×3 and 5×5 layers on large maps.
+pub fn winograd_on_rows<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
+    let conv = first_conv(site)?;
+    if !matches!(site.usage, Usage::Trunk | Usage::Scores) || !site.has_whole_vectors::<S>() {
+        return None;
+    }
+    match conv.square()? {
+        (5, 1, _) => Some(on_rows(RowWinograd::<S, 4, 1>::new(simd, conv), conv)),
+        (5, 2, _) => Some(on_rows(RowWinograd::<S, 6, 2>::new(simd, conv), conv)),
+        (3, 1, _) => Some(on_rows(RowWinograd::<S, 6, 1>::new(simd, conv), conv)),
+        _ => None,
+    }
+}
+
+/// Suits 3×3 and 4×4 layers at stride 1 on chips, and takes in the sum that follows such a layer.
+pub fn winograd_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
+    let conv = first_conv(site)?;
+    let Usage::Batch {
+        output,
+        is_followed_by_even_sum,
+    } = site.usage
+    else {
+        return None;
+    };
+    if output.area() == 1 {
+        return None;
+    }
+    let (relu, ops) = match site.ops {
+        [_, Op::Add { relu }, ..] if is_followed_by_even_sum && !conv.relu => (*relu, 2),
+        _ => (conv.relu, 1),
+    };
+    let floor = floor(relu);
+    // Larger tiles save more products. But they waste more along the edge of a small map, and have
+    // larger weights to read.
+    let kernel: Box<dyn BatchKernel> = match (conv.square()?, output.width.max(output.height)) {
+        ((3, 1, _), ..=4) => Box::new(BatchWinograd::<S, 4, 2>::new(simd, conv, floor)),
+        ((3, 1, _), 5..=8) => Box::new(BatchWinograd::<S, 6, 4>::new(simd, conv, floor)),
+        ((3, 1, _), _) => Box::new(BatchWinograd::<S, 8, 6>::new(simd, conv, floor)),
+        ((4, 1, _), _) => Box::new(BatchWinograd::<S, 8, 5>::new(simd, conv, floor)),
+        _ => return None,
+    };
+    Some(Kernel::Batch(kernel).for_ops(ops))
+}
+
+/// Suits the 1×1 layers and the first layer of a separable network on large maps.
+pub fn with_constant_steps<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
+    let conv = first_conv(site)?;
+    let RowLayout::Interleaved(step) = site.input else {
+        return None;
+    };
+    if site.is_batch() {
+        return None;
+    }
+    Some(packed::kernel(simd, conv, step)?.for_ops(1))
+}
+
+fn first_conv<'a>(site: &Site<'a>) -> Option<&'a Conv> {
+    let Op::Conv(conv) = site.ops[0] else {
+        return None;
+    };
+    Some(conv)
+}
+
+fn on_rows(kernel: impl RowKernel + 'static, conv: &Conv) -> Chosen {
+    Kernel::window(kernel, conv.rows, conv.columns).for_ops(1)
+}

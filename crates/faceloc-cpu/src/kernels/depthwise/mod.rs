@@ -1,0 +1,54 @@
+//! The kernels of a depthwise convolution, and the sites that each of them suits.
+
+mod any_shape;
+mod three_by_three;
+
+use any_shape::AnyDepthwise;
+use faceloc_tensor::{Axis, Conv, Op, Pool};
+use three_by_three::Depthwise3x3;
+
+use super::conv::Direct;
+use super::interface::{Chosen, Kernel};
+use super::site::{Site, Usage};
+use crate::simd::Simd;
+
+/// The kernel that computes any depthwise convolution.
+pub fn general<S: Simd>(simd: S, conv: &Conv, site: &Site<'_>) -> Kernel {
+    if site.has_whole_vectors::<S>() {
+        return Kernel::window(AnyDepthwise::new(simd, conv), conv.rows, conv.columns);
+    }
+    // Only a map of one channel comes here, and on that a depthwise layer is a dense one.
+    Kernel::window(Direct::new(simd, conv), conv.rows, conv.columns)
+}
+
+/// Suits a 3×3 layer that is followed by a 2×2 pool.
+pub fn with_pool<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
+    let conv = first_3x3::<S>(site)?;
+    if !matches!(site.ops, [_, Op::MaxPool(Pool::HALVING), ..]) {
+        return None;
+    }
+    // Together the two slide a window of 4 by 2.
+    let axis = Axis::new(4, 2, 1);
+    let kernel = Depthwise3x3::<S, 2, true>::new(simd, conv);
+    Some(Kernel::window(kernel, axis, axis).for_ops(2))
+}
+
+/// Suits a 3×3 layer at stride 1.
+pub fn three_by_three<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
+    let conv = first_3x3::<S>(site)?;
+    let kernel = if site.usage == Usage::Trunk {
+        let two_rows = Depthwise3x3::<S, 2, false>::new(simd, conv);
+        Kernel::window(two_rows, conv.rows, conv.columns)
+    } else {
+        let one_row = Depthwise3x3::<S, 1, false>::new(simd, conv);
+        Kernel::window(one_row, conv.rows, conv.columns)
+    };
+    Some(kernel.for_ops(1))
+}
+
+fn first_3x3<'a, S: Simd>(site: &Site<'a>) -> Option<&'a Conv> {
+    let Op::Depthwise(conv) = site.ops[0] else {
+        return None;
+    };
+    (conv.square() == Some((3, 1, 1)) && site.has_whole_vectors::<S>()).then_some(conv)
+}

@@ -1,0 +1,189 @@
+//! A depthwise 3×3 layer at stride 1, with its ReLU, and with the 2×2 pool after it if there is one.
+// Indexing by constants is what lets the compiler keep the arrays in registers.
+#![allow(clippy::needless_range_loop)]
+
+use faceloc_tensor::{Conv, Size};
+
+use crate::buffer::Buffer;
+use crate::kernels::interface::{RowKernel, Span};
+use crate::kernels::loops::covering;
+use crate::kernels::product::add_taps;
+use crate::rows::{InputRows, OutputRows};
+use crate::simd::{Simd, Vector};
+
+/// The vectors that are packed for one vector of channels: the bias, and nine weights.
+const FILTER: usize = 10;
+
+/// Makes `ROWS` rows at a time, which share their input while it is in the nearest cache. With `POOL` those are two,
+/// and only the largest value of each 2×2 block leaves the registers.
+pub struct Depthwise3x3<S, const ROWS: usize, const POOL: bool> {
+    simd: S,
+    channels: usize,
+    weights: Buffer,
+    floor: f32,
+}
+
+impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
+    pub fn new(simd: S, conv: &Conv) -> Self {
+        let channels = conv.outputs().next_multiple_of(S::LANES);
+        let mut weights = Vec::new();
+        for (vector, bias) in conv.padded_bias(channels).chunks(S::LANES).enumerate() {
+            weights.extend(bias);
+            for (row, column, lane) in ndarray::indices((3, 3, S::LANES)) {
+                weights.push(conv.weight(vector * S::LANES + lane, 0, row, column));
+            }
+        }
+        Self {
+            simd,
+            channels,
+            weights: weights.into(),
+            floor: conv.floor(),
+        }
+    }
+
+    /// One vector of channels in `N` neighbouring pixels, before the ReLU.
+    ///
+    /// # Safety
+    /// `N + 2` pixels, `step` floats apart, are readable from `at` floats into each of three `rows`, and a filter is at
+    /// `weights`.
+    #[inline(always)]
+    unsafe fn sums<const N: usize>(
+        simd: S,
+        rows: &[*const f32],
+        (at, step): (usize, usize),
+        weights: *const f32,
+    ) -> [Vector<S>; N] {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut sums = [simd.load(weights); N];
+            for row in 0..3 {
+                let values = rows[row].add(at);
+                add_taps::<S, N, 3>(
+                    simd,
+                    &mut sums,
+                    #[inline(always)]
+                    |pixel| simd.load(values.add(pixel * step)),
+                    weights.add((1 + 3 * row) * S::LANES),
+                );
+            }
+            sums
+        }
+    }
+
+    /// Computes `count` pixels before any pool, which are at least `N`, in tiles of `N`. With a pool both are even.
+    /// `STEP` is the floats in a pixel of both maps, or 0 for any other shape.
+    ///
+    /// # Safety
+    /// `ROWS + 2` of `rows` hold `count + 2` pixels of `input_step` floats, and the rows of `to` have room.
+    unsafe fn filter<const N: usize, const STEP: usize>(
+        &self,
+        rows: [*const f32; 4],
+        input_step: usize,
+        count: usize,
+        to: [*mut f32; 2],
+    ) {
+        let simd = self.simd;
+        let floor = self.floor;
+        let weights = self.weights.as_ptr();
+        let channels = self.channels;
+        simd.enable(
+            #[inline(always)]
+            move || {
+                let (step, channels) = if STEP == 0 {
+                    (input_step, channels)
+                } else {
+                    (STEP, STEP)
+                };
+                let floor = simd.splat(floor);
+                for first in covering(count, N) {
+                    for channel in (0..channels).step_by(S::LANES) {
+                        let mut largest = [floor; N];
+                        for row in 0..ROWS {
+                            // SAFETY: `new` packed a filter for each vector; the caller vouches for the rows.
+                            unsafe {
+                                let place = (first * step + channel, step);
+                                let sums = Self::sums::<N>(
+                                    simd,
+                                    &rows[row..],
+                                    place,
+                                    weights.add(channel * FILTER),
+                                );
+                                for pixel in 0..N {
+                                    if POOL {
+                                        largest[pixel / 2] = largest[pixel / 2].max(sums[pixel]);
+                                    } else {
+                                        sums[pixel].max(floor).store(
+                                            to[row].add((first + pixel) * channels + channel),
+                                        );
+                                    }
+                                }
+                            }
+                        }
+                        for pixel in 0..if POOL { N / 2 } else { 0 } {
+                            // SAFETY: the caller vouches for the row.
+                            unsafe {
+                                largest[pixel]
+                                    .store(to[0].add((first / 2 + pixel) * channels + channel))
+                            };
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// Calls the copy of [`Self::filter`] that suits the shape.
+    ///
+    /// # Safety
+    /// The caller makes the promises that [`Self::filter`] needs.
+    unsafe fn filter_wide<const N: usize>(
+        &self,
+        rows: [*const f32; 4],
+        step: usize,
+        count: usize,
+        to: [*mut f32; 2],
+    ) {
+        // SAFETY: the caller's promise, and each constant is checked before it is used.
+        unsafe {
+            match (step, self.channels) {
+                _ if count < N && POOL => self.filter::<2, 0>(rows, step, count, to),
+                _ if count < N => self.filter::<1, 0>(rows, step, count, to),
+                (16, 16) => self.filter::<N, 16>(rows, step, count, to),
+                (64, 64) => self.filter::<N, 64>(rows, step, count, to),
+                _ => self.filter::<N, 0>(rows, step, count, to),
+            }
+        }
+    }
+}
+
+impl<S: Simd, const ROWS: usize, const POOL: bool> RowKernel for Depthwise3x3<S, ROWS, POOL> {
+    fn tile(&self) -> Size {
+        Size::new(1, if POOL { 1 } else { ROWS })
+    }
+
+    fn channels(&self) -> usize {
+        self.channels
+    }
+
+    fn run(&self, input: &InputRows, output: &mut OutputRows, span: &Span, _: &mut Buffer) {
+        const { assert!(ROWS == 2 || (ROWS == 1 && !POOL)) };
+        let count = span.columns.len() * if POOL { 2 } else { 1 };
+        assert!(
+            input.channel_step() == 1
+                && input.pixel_step() >= self.channels
+                && output.pixel_step() == self.channels
+        );
+        assert_eq!(span.input_columns.len(), count + 2);
+        let rows = input.pointers(span.input_y, &span.input_columns);
+        let to = output.pointers_mut(span.y, &span.columns);
+        // SAFETY: both rings were checked to hold the span.
+        unsafe {
+            // Beside its sums a tile holds three weights, three inputs, and the pool's largest values.
+            if const { S::SUMS >= 24 } {
+                self.filter_wide::<8>(rows, input.pixel_step(), count, to)
+            } else {
+                self.filter_wide::<6>(rows, input.pixel_step(), count, to)
+            }
+        }
+    }
+}

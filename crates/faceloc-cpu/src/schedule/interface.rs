@@ -1,0 +1,116 @@
+//! What both schedules are given, and what they give back.
+
+use std::collections::{BTreeMap, TryReserveError};
+use std::time::Duration;
+
+use faceloc_tensor::{Cells, Guide, Job, RunOptions};
+use rayon::prelude::*;
+
+use super::store::Store;
+use super::timing::{Clock, Phase};
+use crate::memory::Shortage;
+
+/// A graph that is packed for one instruction set, and the order in which its kernels are called.
+pub trait Schedule: Send + Sync {
+    /// The most images that gain by going through the layers together.
+    fn most_together(&self) -> usize;
+
+    /// Runs from one to that many images. What has to be whole in memory goes into `store`.
+    fn run(
+        &self,
+        jobs: &[Job<'_>],
+        context: RunContext<'_>,
+        store: &mut Store,
+    ) -> Result<Vec<Outcome>, RunError>;
+}
+
+/// The caller's options for a run, and what the program has decided for it.
+#[derive(Clone, Copy)]
+pub struct RunContext<'a> {
+    pub options: RunOptions<'a>,
+    /// With 1 the run stays on this thread. Otherwise it takes so many threads of the pool that
+    /// this thread belongs to.
+    pub threads: usize,
+    pub clock: Clock,
+    /// Leads the search of a single image.
+    pub guide: Option<&'a dyn Guide>,
+}
+
+impl<'a> RunContext<'a> {
+    /// A run that is neither timed nor guided.
+    pub fn new(options: RunOptions<'a>, threads: usize) -> Self {
+        Self {
+            options,
+            threads,
+            clock: Clock::Off,
+            guide: None,
+        }
+    }
+
+    pub fn is_parallel(&self) -> bool {
+        self.threads > 1
+    }
+
+    pub fn check_cancelled(&self) -> Result<(), RunError> {
+        if self.options.is_cancelled() {
+            return Err(RunError::Cancelled);
+        }
+        Ok(())
+    }
+}
+
+/// Why a run has not come to its end.
+pub enum RunError {
+    OutOfMemory,
+    Cancelled,
+}
+
+impl From<Shortage> for RunError {
+    fn from(_: Shortage) -> Self {
+        Self::OutOfMemory
+    }
+}
+
+impl From<TryReserveError> for RunError {
+    fn from(_: TryReserveError) -> Self {
+        Self::OutOfMemory
+    }
+}
+
+/// What an image, or a part of one, gave.
+#[derive(Default)]
+pub struct Outcome {
+    pub cells: Cells,
+    /// The time of each phase. It is empty unless the run is timed.
+    pub times: BTreeMap<Phase, Duration>,
+}
+
+impl Outcome {
+    pub fn add_time(&mut self, phase: Phase, time: Duration) {
+        if !time.is_zero() {
+            *self.times.entry(phase).or_default() += time;
+        }
+    }
+
+    /// Runs `work` on each part, on the current pool if there are several `threads`, and adds what
+    /// they give.
+    pub fn add_parts<T: Send>(
+        &mut self,
+        parts: Vec<T>,
+        threads: usize,
+        work: impl Fn(T) -> Result<Self, RunError> + Send + Sync,
+    ) -> Result<(), RunError> {
+        let at_once = threads.min(parts.len());
+        let outcomes: Result<Vec<Self>, RunError> = match at_once {
+            0 | 1 => parts.into_iter().map(work).collect(),
+            _ => parts.into_par_iter().with_max_len(1).map(work).collect(),
+        };
+        for Self { cells, times } in outcomes? {
+            self.cells.append(cells)?;
+            for (phase, time) in times {
+                self.add_time(phase, time / at_once as u32);
+            }
+        }
+        Ok(())
+    }
+}

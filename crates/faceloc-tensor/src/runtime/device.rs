@@ -1,0 +1,139 @@
+//! From a runtime to a loaded graph.
+
+use std::sync::Arc;
+
+use super::diagnosis::Diagnosis;
+use super::error::BackendError;
+use super::program::Program;
+use crate::graph::Graph;
+
+/// One way to reach devices, such as the processor's own instructions or a maker's driver.
+pub trait Runtime: Send + Sync {
+    /// Starts the driver if there is one, and lists at least one device, best first.
+    fn devices(&self) -> Result<Vec<Arc<dyn Device>>, NoDevices>;
+
+    /// Whether this process was forked from one that had started a driver which does not survive
+    /// that. Asking does not start the driver.
+    fn is_spoiled_by_fork(&self) -> bool {
+        false
+    }
+
+    /// What `faceloc doctor` says of this runtime, beside its devices.
+    fn diagnose(&self) -> Diagnosis;
+}
+
+/// Why a runtime has no device.
+#[derive(Clone, Debug)]
+pub enum NoDevices {
+    /// The machine has no driver for it, which is usual and deserves no warning.
+    NotInstalled(BackendError),
+    /// A driver is installed and does not work, so the user is warned.
+    Broken(BackendError),
+}
+
+/// A processor or a card, before anything has been allocated on it.
+pub trait Device: Send + Sync {
+    /// What the device is.
+    fn info(&self) -> DeviceInfo;
+
+    /// The tiers to try, fastest first. The caller passes over those that the user did not name.
+    fn tiers(&self, request: TierRequest<'_>) -> Vec<Tier>;
+
+    /// Fails if one of this device's tiers cannot run a graph, and names what stands in the way.
+    /// This is cheap, and allocates nothing on the device.
+    fn supports(&self, tier: &Tier, graph: &Graph) -> Result<(), BackendError>;
+
+    /// Starts what the device's programs share. It is freed once the result and all the programs
+    /// that it has loaded are dropped.
+    fn open(&self, options: &DeviceOptions) -> Result<Box<dyn OpenDevice>, BackendError>;
+}
+
+/// A device with its threads or its context, and one budget of memory for all its programs.
+pub trait OpenDevice: Send + Sync {
+    /// Chooses the kernels for a graph, and packs its weights for them. It fails where
+    /// [`Device::supports`] does. Whether the kernels compute the right thing is for the caller
+    /// to test.
+    fn load(
+        &self,
+        tier: &Tier,
+        graph: &Graph,
+        kernels: KernelChoice,
+    ) -> Result<Box<dyn Program>, BackendError>;
+}
+
+/// A description of a [`Device`].
+#[derive(Clone, Debug, Default)]
+pub struct DeviceInfo {
+    /// The device's number among those of its runtime.
+    pub ordinal: usize,
+    /// The product's name.
+    pub name: String,
+    /// What else `faceloc doctor` prints about it, such as its memory.
+    pub summary: String,
+    /// The same facts, as keys for the report's JSON.
+    pub json: serde_json::Map<String, serde_json::Value>,
+    /// What the user can do if the device computes wrong results.
+    pub fix_for_wrong_results: Option<&'static str>,
+}
+
+/// The limits and choices that a user can set for a device.
+#[derive(Clone, Debug)]
+pub struct DeviceOptions {
+    /// The most threads that work for the device at once.
+    pub threads: usize,
+    /// The most bytes of the device's own memory to take.
+    pub memory: Option<usize>,
+    /// The name of a library that should decode JPEGs, if the user asked for one.
+    pub jpeg_library: Option<&'static str>,
+}
+
+/// The type that a tier multiplies in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// Single precision.
+    F32,
+    /// Half precision.
+    F16,
+}
+
+impl Precision {
+    /// How far a score may be from the one computed in f32, as a share of the largest score.
+    pub fn tolerance(self) -> f32 {
+        match self {
+            Self::F32 => 1e-4,
+            Self::F16 => 1e-2,
+        }
+    }
+}
+
+/// What the user has asked of a device's tiers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TierRequest<'a> {
+    /// Without one, the device takes the precision that is fastest on it.
+    pub precision: Option<Precision>,
+    /// The name of the only tier that is wanted.
+    pub name: Option<&'a str>,
+}
+
+/// A set of kernels on a device.
+#[derive(Clone, Debug)]
+pub struct Tier {
+    /// The name that users give, such as `avx2`.
+    pub name: &'static str,
+    /// The precision that it would run in.
+    pub precision: Precision,
+    /// Why the device, its driver or the request rules it out for every graph.
+    pub refusal: Option<BackendError>,
+    /// Whether this is the tier that asks least of the device, so that its refusal is the best
+    /// account of why the device goes unused.
+    pub is_baseline: bool,
+}
+
+/// Which of its kernels a runtime may choose from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KernelChoice {
+    /// The fastest for each group of nodes, which users always get.
+    Fastest,
+    /// Only each op's general kernel, with nothing fused. Tests run every model this way too.
+    General,
+}

@@ -1,0 +1,16 @@
+//! What a runtime offers. A [`Runtime`] finds its [`Device`]s, a device says which [`Tier`]s of
+//! kernels it has and which graphs those support, and an [`OpenDevice`] loads a graph as a
+//! [`Program`]. All of these traits are object-safe, so that one list can hold every runtime.
+
+mod device;
+mod diagnosis;
+mod error;
+mod program;
+
+pub use device::{
+    Device, DeviceInfo, DeviceOptions, KernelChoice, NoDevices, OpenDevice, Precision, Runtime,
+    Tier, TierRequest,
+};
+pub use diagnosis::{Diagnosis, Finding};
+pub use error::{BackendError, ErrorKind};
+pub use program::{DecodeInto, Job, Jpeg, JpegInput, Program, RunOptions, Stage};

@@ -1,0 +1,165 @@
+//! What this machine can run, and the fix for what it cannot.
+
+mod report;
+
+pub use faceloc_tensor::Finding;
+use faceloc_tensor::{Diagnosis, Graph};
+pub use report::{AutoReport, CardReport, ModelReport, Report, TierReport};
+
+use crate::error::Error;
+use crate::loading;
+pub use crate::runtime::why_no_gpu;
+use crate::runtime::{self, Backend, DeviceVerdicts, Devices, Network, Request, TierVerdict};
+use crate::settings::Settings;
+use crate::weights::{self, WeightSet};
+
+/// Examines this machine, and downloads nothing. Of the settings, only those that choose a model and its weights count.
+pub fn examine(settings: &Settings) -> Report {
+    let (graph, weights) = examine_weights(settings);
+    let _held_open = runtime::hold_gpus(request());
+    let cards = runtime::test_gpus(request(), &graph)
+        .into_iter()
+        .map(card_report)
+        .collect();
+    Report {
+        version: env!("CARGO_PKG_VERSION"),
+        runtimes: all_diagnoses(),
+        cards,
+        weights,
+        auto: auto_report(default_backend(graph)),
+        models: weights::sets().iter().filter_map(examine_model).collect(),
+    }
+}
+
+/// Every backend that the settings allow and that supports their model here, in each precision that
+/// it has. The CPU's come first. None of them is tested.
+pub fn usable_backends(settings: &Settings) -> Result<Vec<Backend>, Error> {
+    let weights = loading::load(settings)?;
+    Ok(runtime::usable(
+        settings.unchecked_request(),
+        weights.model.graph(),
+    ))
+}
+
+/// Opens the GPUs that the settings allow, and keeps them open until the result is dropped. A
+/// detector that is made meanwhile does not have to wait for their driver.
+pub fn hold_gpus(settings: &Settings) -> impl Sized + use<> {
+    let request = Request {
+        threads: 1,
+        gpu_memory: None,
+        ..settings.unchecked_request()
+    };
+    runtime::hold_gpus(request)
+}
+
+/// Allows every device and tier, whatever the environment says.
+fn request() -> Request {
+    let settings = Settings {
+        threads: 1,
+        ..Settings::default()
+    };
+    settings.unchecked_request()
+}
+
+fn all_diagnoses() -> Diagnosis {
+    let mut all = Diagnosis::default();
+    for diagnosis in runtime::diagnoses() {
+        all.json.extend(diagnosis.json);
+        all.lines.extend(diagnosis.lines);
+    }
+    all
+}
+
+/// What `--device auto` picks for a graph.
+fn default_backend(graph: Graph) -> Result<Backend, Error> {
+    Ok(Network::new(graph, request(), &Devices::new(request()))?.describe())
+}
+
+fn auto_report(backend: Result<Backend, Error>) -> AutoReport {
+    match backend {
+        Ok(backend) => AutoReport {
+            device: Some(backend.device.to_string()),
+            kernels: Some(backend.kernels.to_string()),
+            precision: Some(backend.precision.to_string()),
+            verdict: Finding::good(backend),
+        },
+        Err(error) => AutoReport {
+            device: None,
+            kernels: None,
+            precision: None,
+            verdict: Finding::bad(error, None),
+        },
+    }
+}
+
+/// The graph to test the kernels with, which is the user's or else a stand-in of the published
+/// shape, and what was found of the weights.
+fn examine_weights(settings: &Settings) -> (Graph, Finding) {
+    let stand_in = || (loading::likely_model(settings).family().stand_in)();
+    if let Some(set) = loading::chosen_set(settings)
+        && set.find().is_none()
+    {
+        let name = &set.name;
+        let detail = format!("the {name} weights are not on this machine");
+        let fix =
+            format!("run `faceloc models fetch {name}`, or let the first detection fetch them");
+        return (stand_in(), Finding::bad(detail, Some(fix)));
+    }
+    match loading::load(settings) {
+        Ok(weights) => (
+            weights.model.graph().clone(),
+            Finding::good(weights.path.display()),
+        ),
+        Err(error) => (stand_in(), Finding::bad(error, None)),
+    }
+}
+
+/// Returns `None` if the set is not on this machine.
+fn examine_model(set: &'static WeightSet) -> Option<ModelReport> {
+    let (path, bytes) = set.find()?;
+    let report = |verdict, cards| {
+        Some(ModelReport {
+            name: &set.name,
+            verdict,
+            cards,
+        })
+    };
+    let graph = match loading::graph_of(set, &path, &bytes) {
+        Ok(Some(graph)) => graph,
+        Ok(None) => return report(Finding::good("loads, and runs on the CPU"), Vec::new()),
+        Err(error) => return report(Finding::bad(error, None), Vec::new()),
+    };
+    let mut cards = Vec::new();
+    for mut card in runtime::test_gpus(request(), &graph) {
+        card.tiers.retain(|tier| tier.applies);
+        cards.push(card_report(card));
+    }
+    match default_backend(graph) {
+        Ok(backend) => report(
+            Finding::good(format!("loads, and runs on {backend}")),
+            cards,
+        ),
+        Err(error) => report(Finding::bad(error, None), cards),
+    }
+}
+
+fn card_report(card: DeviceVerdicts) -> CardReport {
+    CardReport {
+        device: card.device.to_string(),
+        name: card.info.name,
+        summary: card.info.summary,
+        facts: card.info.json,
+        tiers: card.tiers.into_iter().map(tier_report).collect(),
+    }
+}
+
+fn tier_report(tier: TierVerdict) -> TierReport {
+    TierReport {
+        kernels: tier.backend.kernels.to_string(),
+        precision: tier.backend.precision.to_string(),
+        verdict: match tier.result {
+            Ok(()) => Finding::good("passed its self-test"),
+            Err(error) => error.into(),
+        },
+    }
+}

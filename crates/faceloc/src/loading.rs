@@ -1,0 +1,137 @@
+//! From the settings to a model: which weights they mean, and which model reads those.
+
+use std::path::{Path, PathBuf};
+
+use faceloc_tensor::Graph;
+
+use crate::error::{Cause, Error};
+use crate::models::{FaceModel, Model, ModelOptions};
+use crate::settings::Settings;
+use crate::weights::{self, Role, WeightSet, dat, predictor};
+
+/// A model, and where it came from.
+pub struct Weights {
+    /// The kind of detector.
+    pub kind: Model,
+    /// The detector itself.
+    pub model: Box<dyn FaceModel>,
+    /// The file that it was read from.
+    pub path: PathBuf,
+    /// The hash of the file, or of what a published set's file decompresses to.
+    pub sha256: String,
+}
+
+/// The published detector that the settings mean, unless they name a file.
+pub fn chosen_set(settings: &Settings) -> Option<&'static WeightSet> {
+    match &settings.weights {
+        Some(weights) => detectors().find(|set| weights.as_os_str() == &*set.name),
+        None => detectors().find(|set| set.model == settings.model.unwrap_or_default()),
+    }
+}
+
+/// The model that the settings mean, as far as that can be told without reading a file.
+pub(crate) fn likely_model(settings: &Settings) -> Model {
+    let of_set = chosen_set(settings).map(|set| set.model);
+    of_set.or(settings.model).unwrap_or_default()
+}
+
+/// Loads the weights that the settings mean, downloading a published set if need be.
+pub fn load(settings: &Settings) -> Result<Weights, Error> {
+    let (path, bytes) = match chosen_set(settings) {
+        Some(set) => {
+            check_kind(settings, Path::new(&set.name), set.model)?;
+            set.obtain(settings)?
+        }
+        None => read_named(settings.weights.clone().unwrap_or_default())?,
+    };
+    let kind = Model::of_file(&bytes)
+        .or(settings.model)
+        .or(Model::of_ending(&path))
+        .unwrap_or_default();
+    check_kind(settings, &path, kind)?;
+    let model = (kind.family().read)(&bytes, settings.model_options())
+        .map_err(|cause| Error::weights(&path, cause))?;
+    let sha256 = weights::sha256(&bytes);
+    if settings.screen && !is_published(bytes) {
+        let cause = "screen (--screen) is for the published face weights alone, since YuNet finds \
+                     nothing but faces";
+        return Err(Error::weights(path, cause));
+    }
+    Ok(Weights {
+        kind,
+        model,
+        path,
+        sha256,
+    })
+}
+
+/// Loads a model's default weights, from where the `settings` of another model say to look.
+pub(crate) fn default_weights_of(model: Model, settings: &Settings) -> Result<Weights, Error> {
+    load(&Settings {
+        model: Some(model),
+        model_dir: settings.model_dir.clone(),
+        ..Settings::default()
+    })
+}
+
+/// Reads the bytes of a published set. Landmark models have no graph.
+pub(crate) fn graph_of(set: &WeightSet, path: &Path, bytes: &[u8]) -> Result<Option<Graph>, Error> {
+    let read = || -> Result<Option<Graph>, Cause> {
+        match set.role {
+            Role::Detector => {
+                let model = (set.model.family().read)(bytes, ModelOptions::default())?;
+                Ok(Some(model.graph().clone()))
+            }
+            Role::Encoder => Ok(Some(dat::metric::parse(bytes)?)),
+            Role::SmallLandmarks | Role::LargeLandmarks => predictor::parse(bytes).map(|_| None),
+        }
+    };
+    read().map_err(|cause| Error::weights(path, cause))
+}
+
+fn detectors() -> impl Iterator<Item = &'static WeightSet> {
+    weights::sets()
+        .iter()
+        .filter(|set| set.role == Role::Detector)
+}
+
+/// Whether a file is one of the published detectors, compressed or not.
+fn is_published(file: Vec<u8>) -> bool {
+    let Ok(bytes) = weights::unpacked(file, dat::MOST_BYTES) else {
+        return false;
+    };
+    let hash = weights::sha256(&bytes);
+    detectors().any(|set| set.sha256 == hash)
+}
+
+/// Refuses weights of one `kind` where the settings are for another.
+fn check_kind(settings: &Settings, path: &Path, kind: Model) -> Result<(), Error> {
+    if let Some(asked) = settings.model
+        && asked != kind
+    {
+        let cause = format!("these weights are for the {kind} model, and {asked} was asked for");
+        return Err(Error::weights(path, cause));
+    }
+    kind.check_options(settings.model_options())
+}
+
+/// Reads the file that the user has named, or says what else the name is.
+fn read_named(path: PathBuf) -> Result<(PathBuf, Vec<u8>), Error> {
+    if let Some(set) = weights::named(&path) {
+        let cause = format!("these weights are for the {}, not for a detector", set.role);
+        return Err(Error::weights(path, cause));
+    }
+    let looks_like_a_name = path.components().count() == 1 && path.extension().is_none();
+    if looks_like_a_name && !path.exists() {
+        let names: Vec<&str> = detectors().map(|set| &*set.name).collect();
+        let cause = format!(
+            "there is no such file, and the named weights are {}",
+            names.join(", ")
+        );
+        return Err(Error::weights(path, cause));
+    }
+    match weights::read(&path) {
+        Ok(bytes) => Ok((path, bytes)),
+        Err(cause) => Err(Error::weights(path, cause)),
+    }
+}

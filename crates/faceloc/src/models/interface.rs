@@ -1,0 +1,106 @@
+//! What the detector asks of a model.
+
+use std::collections::TryReserveError;
+
+use faceloc_tensor::{Cells, Graph, Guide, Plan, Size};
+
+use crate::detection::Detection;
+use crate::error::Cause;
+
+/// A detector's weights, and its way from an image's size to a plan and from cells to faces. A
+/// model knows no device.
+pub trait FaceModel: Send + Sync {
+    /// What the runtimes run.
+    fn graph(&self) -> &Graph;
+
+    /// The levels at which an image of at least one pixel is searched.
+    fn plan(&self, image: Size, upsample: usize) -> Plan;
+
+    /// The scale at which faces of `min_face` pixels and more are found.
+    fn scale(&self, image: Size, min_face: u32) -> Scale;
+
+    /// What a cell has to score above for a face there to pass `threshold`.
+    fn cell_threshold(&self, threshold: f32) -> f32;
+
+    /// The faces that pass `threshold` and overlap no better one, best first. They are in the
+    /// pixels of the image before upsampling.
+    fn detections(
+        &self,
+        plan: &Plan,
+        cells: Cells,
+        threshold: f32,
+    ) -> Result<Vec<Detection>, TryReserveError>;
+
+    /// The faces that overlap no better one, best first.
+    fn suppress(&self, detections: Vec<Detection>) -> Vec<Detection>;
+
+    /// What leads a search from the squares where faces are expected, if the model can be screened.
+    /// The squares are in the pixels of level 0.
+    fn guide<'a>(
+        &'a self,
+        _plan: &'a Plan,
+        _proposals: &[Detection],
+    ) -> Option<Box<dyn Guide + 'a>> {
+        None
+    }
+
+    /// About how many bytes a search on the CPU holds for each pixel of level 0.
+    fn bytes_per_pixel(&self) -> usize;
+
+    /// Whether faces have labels.
+    fn has_labels(&self) -> bool {
+        false
+    }
+
+    /// What the file says beside its graph, by name, for people to read.
+    fn facts(&self) -> Vec<(String, String)>;
+}
+
+/// How an image is resized for a search.
+#[derive(Clone, Copy)]
+pub struct Scale {
+    /// The size that the image is first shrunk to, which may be its own.
+    pub size: Size,
+    /// How often it is then doubled.
+    pub upsample: usize,
+}
+
+/// The settings that only some models take.
+#[derive(Clone, Copy, Default)]
+pub struct ModelOptions {
+    pub pyramid: Option<u32>,
+    pub single_scale: bool,
+    pub screen: bool,
+}
+
+impl ModelOptions {
+    /// The names of the settings that are not at their defaults.
+    pub fn names_in_use(self) -> impl Iterator<Item = &'static str> {
+        let all = [
+            ("pyramid", self.pyramid.is_some()),
+            ("single_scale", self.single_scale),
+            ("screen", self.screen),
+        ];
+        all.into_iter()
+            .filter_map(|(name, is_set)| is_set.then_some(name))
+    }
+}
+
+/// Reads the bytes of a file of weights.
+pub type ReadModel = fn(&[u8], ModelOptions) -> Result<Box<dyn FaceModel>, Cause>;
+
+/// All that is known of a kind of detector before it has weights.
+pub struct ModelFamily {
+    /// The threshold where none is given.
+    pub threshold: f32,
+    /// The names of the [`ModelOptions`] that it takes.
+    pub options: &'static [&'static str],
+    /// The ending of its files, without the dot.
+    pub file_ending: &'static str,
+    /// Whether a file that starts like this is one of its own.
+    pub recognizes: fn(&[u8]) -> bool,
+    pub read: ReadModel,
+    /// A graph of the published shape with arbitrary weights, for testing kernels where the real
+    /// weights are missing.
+    pub stand_in: fn() -> Graph,
+}

@@ -1,0 +1,87 @@
+//! All that is particular to each network. A detector is a folder here, and a line in the list
+//! below.
+
+pub mod dlib_encoder;
+mod interface;
+mod suppress;
+
+use std::path::Path;
+
+pub use interface::{FaceModel, ModelFamily, ModelOptions, Scale};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
+
+use crate::error::Error;
+use crate::names::unknown_name;
+
+/// Declares [`Model`], and ties each of its variants to the `FAMILY` of a module.
+macro_rules! detectors {
+    ($($(#[$attribute:meta])* $variant:ident in $module:ident,)*) => {
+        /// The kind of detector.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[derive(Display, EnumString, IntoStaticStr, VariantArray, VariantNames)]
+        #[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_model)]
+        #[non_exhaustive]
+        pub enum Model {
+            $($(#[$attribute])* $variant,)*
+        }
+
+        impl Model {
+            pub(crate) fn family(self) -> &'static ModelFamily {
+                match self {
+                    $(Self::$variant => &$module::FAMILY,)*
+                }
+            }
+        }
+    };
+}
+
+pub mod mmod;
+mod yunet;
+
+detectors! {
+    /// dlib's MMOD network, for dlib's own boxes. It finds faces from about 80 pixels up.
+    #[default]
+    Cnn in mmod,
+    /// YuNet, which is faster, finds faces from about 10 pixels up, and gives
+    /// [keypoints](crate::Face::keypoints).
+    Yunet in yunet,
+}
+
+impl Model {
+    /// All models, the latest first. So a new model can claim some of the files of a format, such
+    /// as ONNX, of which an earlier one claims all.
+    fn latest_first() -> impl Iterator<Item = Self> {
+        <Self as VariantArray>::VARIANTS.iter().copied().rev()
+    }
+
+    /// The model whose files start like this, if there is one.
+    pub(crate) fn of_file(bytes: &[u8]) -> Option<Self> {
+        Self::latest_first().find(|model| (model.family().recognizes)(bytes))
+    }
+
+    /// The earliest model whose files have the ending of this path, if there is one.
+    pub(crate) fn of_ending(path: &Path) -> Option<Self> {
+        let ending = path.extension()?;
+        let has_ending = |model: &Self| ending.eq_ignore_ascii_case(model.family().file_ending);
+        Self::latest_first().filter(has_ending).last()
+    }
+
+    /// Refuses a setting that belongs to another model.
+    pub(crate) fn check_options(self, options: ModelOptions) -> Result<(), Error> {
+        let takes = |model: Self, name: &str| model.family().options.contains(&name);
+        let Some(name) = options.names_in_use().find(|name| !takes(self, name)) else {
+            return Ok(());
+        };
+        let owner = Self::latest_first()
+            .find(|&model| takes(model, name))
+            .unwrap_or_default();
+        let flag = name.replace('_', "-");
+        Err(Error::InvalidInput(format!(
+            "{name} (--{flag}) is for the {owner} model, and this is {self}"
+        )))
+    }
+}
+
+fn unknown_model(text: &str) -> Error {
+    unknown_name(text, "models", <Model as VariantNames>::VARIANTS)
+}

@@ -1,0 +1,110 @@
+//! The tiers that a request allows on each device, best first.
+
+use std::sync::Arc;
+
+use faceloc_tensor::{self as tensor, BackendError, Graph, NoDevices, Tier, TierRequest};
+
+use super::backend::Backend;
+use super::list::{Device, Entry, Kernels};
+use super::request::Request;
+use crate::names::Precision;
+
+/// A tier of kernels on a device, which has not been tried yet.
+#[derive(Clone)]
+pub struct Candidate {
+    /// The device, as its runtime offers it.
+    pub hardware: Arc<dyn tensor::Device>,
+    /// The device's public name.
+    pub device: Device,
+    pub tier: Tier,
+    /// The tier's public name.
+    pub kernels: Kernels,
+}
+
+impl Candidate {
+    /// The device and the tier, as messages name them.
+    pub fn name(&self) -> String {
+        format!("{} {}", self.device, self.kernels)
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.device == Device::Cpu
+    }
+
+    /// Whether this is the CPU in f32, which all others are tested against.
+    pub fn is_reference(&self) -> bool {
+        self.is_cpu() && self.tier.precision == tensor::Precision::F32
+    }
+
+    pub fn supports(&self, graph: &Graph) -> Result<(), BackendError> {
+        self.hardware.supports(&self.tier, graph)
+    }
+
+    pub fn describe(&self) -> Backend {
+        Backend {
+            device: self.device,
+            device_name: self.hardware.info().name,
+            kernels: self.kernels,
+            precision: Precision::of_tier(self.tier.precision),
+            skipped: Vec::new(),
+        }
+    }
+}
+
+/// Starts a runtime's driver, and lists the tiers of each of its devices that the request allows.
+/// Those that a device or its driver rules out are among them, with their refusals.
+pub fn candidates(entry: &Entry, request: Request) -> Result<Vec<Candidate>, NoDevices> {
+    let tier_request = TierRequest {
+        precision: request.precision.for_tiers(),
+        name: request.kernels.map(Into::into),
+    };
+    let mut candidates = Vec::new();
+    for hardware in allowed_devices(entry, request.device)? {
+        let device = (entry.device)(hardware.info().ordinal);
+        for tier in hardware.tiers(tier_request) {
+            // A tier that the list has no name for is not offered.
+            let Ok(kernels) = tier.name.parse() else {
+                continue;
+            };
+            if request.kernels.is_none_or(|named| named == kernels) {
+                candidates.push(Candidate {
+                    hardware: hardware.clone(),
+                    device,
+                    tier,
+                    kernels,
+                });
+            }
+        }
+    }
+    Ok(candidates)
+}
+
+/// All of a runtime's devices, or the one that is `wanted`.
+pub fn allowed_devices(
+    entry: &Entry,
+    wanted: Device,
+) -> Result<Vec<Arc<dyn tensor::Device>>, NoDevices> {
+    let Some(runtime) = entry.runtime else {
+        let reason = format!("this build of faceloc has no {} runtime", entry.name);
+        let fix = format!("turn on its cargo feature `{}`", entry.name);
+        return Err(NoDevices::NotInstalled(BackendError::new(reason).fix(fix)));
+    };
+    let devices = runtime.devices()?;
+    if wanted == Device::Auto {
+        return Ok(devices);
+    }
+    let mut others = Vec::new();
+    for hardware in devices {
+        let info = hardware.info();
+        let device = (entry.device)(info.ordinal);
+        if device == wanted {
+            return Ok(vec![hardware]);
+        }
+        others.push(format!("{device} ({})", info.name));
+    }
+    let reason = format!(
+        "there is no {wanted}; the devices are {}",
+        others.join(", ")
+    );
+    Err(NoDevices::Broken(BackendError::new(reason)))
+}

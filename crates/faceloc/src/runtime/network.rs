@@ -1,0 +1,281 @@
+//! A graph that runs on the best backend that works, and goes on with the next if that one fails.
+
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use faceloc_cpu::CpuProgram;
+use faceloc_tensor::{
+    BackendError, Cells, ErrorKind, Graph, Job, KernelChoice, Plan, Program, RunOptions, Stage,
+};
+
+use super::backend::{Backend, Skipped};
+use super::candidate::Candidate;
+use super::choice::{Choice, Subject};
+use super::devices::Devices;
+use super::list::Decoder;
+use super::loaded::Loaded;
+use super::request::Request;
+use crate::cancel;
+use crate::error::Error;
+use crate::files::ImageFile;
+
+/// A graph on a detector's devices.
+pub struct Network {
+    request: Request,
+    graph: Graph,
+    devices: Arc<Devices>,
+    /// The graph on the CPU in f32. It judges the other tiers, and takes the images that are too
+    /// large for them.
+    reference: Arc<CpuProgram>,
+    /// This lock is held while the next tier is chosen, which waits for no pool of threads. It is
+    /// never held while a warning is logged, since Python's logger waits for a lock of its own.
+    choice: Mutex<Choice>,
+    has_warned_of_size: AtomicBool,
+}
+
+/// What came of some work on a tier that has not failed.
+enum Attempt<T> {
+    Done(T),
+    /// The images do not fit in the memory of this GPU.
+    NoRoom(Candidate, BackendError),
+}
+
+impl Network {
+    /// Chooses a backend for a graph, and tests it.
+    pub fn new(graph: Graph, request: Request, devices: &Arc<Devices>) -> Result<Self, Error> {
+        let pack = || {
+            devices
+                .cpu()
+                .load_for(request.isa(), &graph, KernelChoice::Fastest)
+        };
+        let (reference, choice) = if request.allows_gpu() {
+            // Starting a driver takes a while, and packing the CPU's weights need not wait for it.
+            side_by_side(pack, || Choice::new(request))
+        } else {
+            (pack(), Choice::new(request))
+        };
+        let network = Self {
+            request,
+            devices: devices.clone(),
+            reference: Arc::new(reference.map_err(|error| Error::Device(error.with_fix()))?),
+            graph,
+            choice: Mutex::new(choice),
+            has_warned_of_size: AtomicBool::new(false),
+        };
+        network.advance(network.choice());
+        if network.loaded()?.candidate.is_cpu()
+            && let Some(library) = request.decoder.and_then(Decoder::library)
+        {
+            log::warn!("decoding on the CPU, because {library} needs the GPU");
+        }
+        Ok(network)
+    }
+
+    /// The graph on the CPU, whatever runs now.
+    pub fn cpu_program(&self) -> &CpuProgram {
+        &self.reference
+    }
+
+    /// Whether no GPU runs the graph now.
+    pub fn is_on_cpu(&self) -> bool {
+        let choice = self.choice();
+        choice
+            .current
+            .as_ref()
+            .is_none_or(|current| current.candidate.is_cpu())
+    }
+
+    /// What runs now, and why the faster backends do not.
+    pub fn describe(&self) -> Backend {
+        let choice = self.choice();
+        Backend {
+            skipped: choice.skipped.clone(),
+            ..choice
+                .running()
+                .unwrap_or_else(|| Backend::cpu(self.request.isa()))
+        }
+    }
+
+    /// The cells of each job that score above `threshold`, from whichever backend gets to the end.
+    pub fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>, Error> {
+        let run = |loaded: &Loaded, options: RunOptions<'_>| loaded.program.run(jobs, options);
+        let (candidate, error) = match self.attempt(threshold, run)? {
+            Attempt::Done(cells) => return Ok(cells),
+            Attempt::NoRoom(candidate, error) => (candidate, error),
+        };
+        if jobs.len() > 1 {
+            let (first_half, second_half) = jobs.split_at(jobs.len() / 2);
+            let mut cells = self.run(first_half, threshold)?;
+            cells.extend(self.run(second_half, threshold)?);
+            return Ok(cells);
+        }
+        if !self.request.allows_cpu() {
+            return Err(Error::TooLarge(error.with_fix()));
+        }
+        self.warn_of_size(&candidate, &error);
+        run_on_cpu(threshold, |options| self.reference.run(jobs, options))
+    }
+
+    /// The cells of a file that the backend takes undecoded. If the result is `None`, the caller
+    /// decodes the file and calls [`Self::run`].
+    pub fn run_file(
+        &self,
+        file: &ImageFile,
+        plan: &Plan,
+        threshold: f32,
+    ) -> Result<Option<Cells>, Error> {
+        let run = |loaded: &Loaded, options: RunOptions<'_>| {
+            loaded.run_file(file, self.request.decoder, plan, options)
+        };
+        match self.attempt(threshold, run)? {
+            Attempt::Done(cells) => Ok(cells),
+            Attempt::NoRoom(..) => Ok(None),
+        }
+    }
+
+    /// The time that each stage of the current backend takes.
+    pub fn profile(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Stage>, Error> {
+        match self.attempt(threshold, |loaded, options| {
+            loaded.program.profile(jobs, options)
+        })? {
+            Attempt::Done(stages) => Ok(stages),
+            Attempt::NoRoom(_, error) => Err(Error::TooLarge(error.with_fix())),
+        }
+    }
+
+    /// Runs `work` on the current tier, and again on the next for as long as they fail.
+    fn attempt<T>(
+        &self,
+        threshold: f32,
+        work: impl Fn(&Loaded, RunOptions<'_>) -> Result<T, BackendError>,
+    ) -> Result<Attempt<T>, Error> {
+        let flag = cancel::current_flag();
+        let options = RunOptions {
+            threshold,
+            cancel: flag.as_deref(),
+        };
+        loop {
+            cancel::check()?;
+            let loaded = self.loaded()?;
+            let error = match work(&loaded, options) {
+                Ok(result) => return Ok(Attempt::Done(result)),
+                Err(error) => error,
+            };
+            match error.kind {
+                ErrorKind::Failed => self.move_on_from(loaded, error),
+                ErrorKind::OutOfMemory if !loaded.candidate.is_cpu() => {
+                    return Ok(Attempt::NoRoom(loaded.candidate.clone(), error));
+                }
+                ErrorKind::OutOfMemory | ErrorKind::Cancelled => return Err(cpu_error(error)),
+            }
+        }
+    }
+
+    /// The program in use. Fails if every tier that the request allows has failed.
+    fn loaded(&self) -> Result<Arc<Loaded>, Error> {
+        loop {
+            let mut choice = self.choice();
+            let Some(current) = &choice.current else {
+                return Err(self.unusable(choice.cause.as_ref()));
+            };
+            if let Some(loaded) = current.loaded.upgrade() {
+                return Ok(loaded);
+            }
+            choice.retry_current();
+            self.advance(choice);
+        }
+    }
+
+    /// Frees the device that a program has failed on, and moves to the next tier that works.
+    fn move_on_from(&self, loaded: Arc<Loaded>, error: BackendError) {
+        // The device cannot be freed while this thread holds the program.
+        let failed = Arc::downgrade(&loaded);
+        drop(loaded);
+        let mut choice = self.choice();
+        // Several threads may meet one failure, and the first moves on for all.
+        if choice
+            .current
+            .as_ref()
+            .is_some_and(|current| current.loaded.ptr_eq(&failed))
+        {
+            self.devices.close_after_failure(&failed);
+            choice.give_up_current(error);
+            self.advance(choice);
+        }
+    }
+
+    /// Loads the next tier that works, and says so if anything has gone wrong.
+    fn advance(&self, mut choice: MutexGuard<'_, Choice>) {
+        let announcement = choice.advance(Subject {
+            graph: &self.graph,
+            devices: &self.devices,
+            reference: &self.reference,
+        });
+        drop(choice);
+        if let Some((level, message)) = announcement {
+            log::log!(level, "{message}");
+        }
+    }
+
+    fn choice(&self) -> MutexGuard<'_, Choice> {
+        self.choice.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn unusable(&self, cause: Option<&BackendError>) -> Error {
+        let asked = match self.request.kernels {
+            Some(kernels) => kernels.to_string(),
+            None => self.request.device.to_string(),
+        };
+        let cause = cause.map_or("it has failed".into(), BackendError::with_fix);
+        Error::Device(format!("{asked} cannot be used: {cause}"))
+    }
+
+    fn warn_of_size(&self, candidate: &Candidate, error: &BackendError) {
+        if self.has_warned_of_size.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let what = format!("{} for large images", candidate.name());
+        self.choice().skipped.push(Skipped::new(what, error));
+        log::warn!(
+            "images that do not fit on the GPU run on the CPU: {}",
+            error.with_fix()
+        );
+    }
+}
+
+/// Runs `work` on a CPU program, with the options for a threshold and this thread's cancel token.
+pub fn run_on_cpu<T>(
+    threshold: f32,
+    work: impl FnOnce(RunOptions<'_>) -> Result<T, BackendError>,
+) -> Result<T, Error> {
+    cancel::check()?;
+    let flag = cancel::current_flag();
+    work(RunOptions {
+        threshold,
+        cancel: flag.as_deref(),
+    })
+    .map_err(cpu_error)
+}
+
+/// Once a graph is loaded, the CPU can only be cancelled or run out of memory.
+fn cpu_error(error: BackendError) -> Error {
+    if error.kind == ErrorKind::Cancelled {
+        return Error::Cancelled;
+    }
+    Error::OutOfMemory(error.with_fix())
+}
+
+/// Runs `first` on a thread of its own if one can be had, while this thread runs `second`.
+fn side_by_side<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().spawn_scoped(scope, &first);
+        let second_result = second();
+        let first_result = match helper {
+            Ok(helper) => helper.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            Err(_) => first(),
+        };
+        (first_result, second_result)
+    })
+}
