@@ -7,18 +7,23 @@
 //! This crate is internal to `faceloc` and makes no promise of stability.
 #![forbid(unsafe_code)]
 
+mod head;
 mod leftovers;
 mod ownership;
+pub mod paths;
 mod sharing;
 mod unfinished;
+mod whole_file;
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+pub use head::read_head;
 pub use leftovers::{clear_beside, clear_folder, clear_tree};
 pub use sharing::Claim;
 use unfinished::Unfinished;
+pub use whole_file::{write_buffered, write_whole};
 
 /// A file that is being written. Dropping it before [`Self::finish`] leaves the target as it was.
 ///
