@@ -48,6 +48,7 @@ mod loading;
 mod models;
 mod names;
 
+pub mod people;
 mod photo;
 mod pipeline;
 mod recognizer;
