@@ -18,7 +18,7 @@ pub(super) const DEFAULT_SHARED_MEMORY: usize = 48 << 10;
 
 /// A card's primary context, which is shared with any other user of CUDA in this process.
 ///
-/// That one exists also proves that the driver has every function that we call.
+/// A context is only made once the driver is known to have every function that we call.
 pub struct Context {
     handle: Handle<CUctx_st>,
     device: Device,

@@ -61,7 +61,7 @@ impl JpegDecoder {
         let mut sampling = 0;
         let mut widths = [0; MOST_COMPONENTS];
         let mut heights = [0; MOST_COMPONENTS];
-        // SAFETY: the length is the slice's, and the other pointers are to locals of the right size.
+        // SAFETY: the length is the slice's, and the other pointers are to large enough locals.
         unsafe {
             self.nvjpeg.nvjpegGetImageInfo(
                 self.handle.0,

@@ -107,7 +107,7 @@ impl Worker {
     }
 
     /// # Safety
-    /// The promises of [`Self::decode`] hold, and `jpeg` lives until the stream has been waited for.
+    /// The promises of [`Self::decode`] hold, and `jpeg` lives until the stream is waited for.
     unsafe fn queue_decoding(&mut self, handle: Object, jpeg: &[u8], size: Size) -> Result<()> {
         let nvjpeg = self.nvjpeg;
         let decoder = self.decoder.raw();
