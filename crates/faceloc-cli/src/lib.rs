@@ -13,13 +13,10 @@ mod identify;
 mod models;
 mod names;
 mod overwriting;
-mod plane;
 mod row_text;
 mod settings;
 mod terminal;
-mod video;
 mod whole_file;
-mod xmp;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -103,7 +100,13 @@ fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
 fn with_causes(error: &anyhow::Error) -> String {
     let mut messages = Vec::new();
     for cause in error.chain() {
-        messages.push(cause.to_string());
+        let message = cause.to_string();
+        if !messages
+            .last()
+            .is_some_and(|last: &String| last.ends_with(&message))
+        {
+            messages.push(message);
+        }
         if cause.is::<faceloc::Error>() {
             break;
         }

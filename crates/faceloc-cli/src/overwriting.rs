@@ -8,7 +8,7 @@ use faceloc_formats::starts_like_an_image;
 use same_file::Handle;
 
 use crate::head;
-use crate::video::starts_like_a_video;
+use faceloc_formats::starts_like_a_video;
 
 /// A disk image starts with 32 KB of zeros, and anything else tells its kind sooner.
 const HEAD_BYTES: u64 = 64 << 10;

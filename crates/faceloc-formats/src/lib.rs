@@ -41,6 +41,7 @@ mod salvage;
 pub mod sidecar;
 mod stored;
 mod tiff;
+mod video_signature;
 mod webp;
 
 pub use self::png::ColorChunk;
@@ -60,3 +61,4 @@ pub use raster::{Raster, lay_on};
 pub use reading::read_regular;
 pub use resolution::Resolution;
 pub use stored::{StoredImage, WholeJpeg};
+pub use video_signature::{VIDEO_SIGNATURE_BYTES, starts_like_a_video};

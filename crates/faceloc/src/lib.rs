@@ -42,6 +42,7 @@ mod face;
 mod face_box;
 mod files;
 mod finder;
+pub mod hide;
 mod landmarks;
 mod limits;
 mod loading;

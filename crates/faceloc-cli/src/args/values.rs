@@ -1,20 +1,6 @@
 //! The values of flags, from their text.
 
-#[derive(Clone, Copy)]
-pub enum Margin {
-    Fraction(f64),
-    Pixels(f64),
-}
-
-impl Margin {
-    /// What it adds to each end of a side.
-    pub fn pixels(self, side: f64) -> f64 {
-        match self {
-            Self::Fraction(fraction) => fraction * side,
-            Self::Pixels(pixels) => pixels,
-        }
-    }
-}
+pub use faceloc::hide::Margin;
 
 pub fn margin(text: &str) -> Result<Margin, String> {
     let number = |text: &str| {

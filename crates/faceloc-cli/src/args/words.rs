@@ -8,7 +8,7 @@ use clap::error::ErrorKind;
 use faceloc_formats::has_image_ending;
 
 use super::{Cli, Command};
-use crate::video::is_video;
+use faceloc_video::is_video;
 
 /// The face_recognition command takes `--show-distance true`, where clap would take the word for a path.
 pub fn with_switch_joined(mut arguments: Vec<OsString>) -> Vec<OsString> {

@@ -4,15 +4,14 @@
 //! however many there are.
 
 use anyhow::Result;
-use faceloc::DescribedFace;
 use faceloc::internal::Outline;
 use faceloc::{Error, Face, Tracker};
 use faceloc_formats::{Delay, Frame};
 
-use super::cover::Sightings;
-use super::hide::Edges;
 use super::note_if_faceless;
 use super::photo::PhotoCopy;
+use faceloc::Rect;
+use faceloc::hide::Sightings;
 use faceloc_formats::encode::{Animation, AnimationWriter, Timing};
 
 /// Viewers show a frame whose delay is at most the first of these for the second, in seconds.
@@ -22,7 +21,7 @@ const USUAL_DELAY: f64 = 0.1;
 /// What the first reading finds.
 struct Survey {
     /// Those to hide in each frame.
-    boxes: Vec<Vec<Edges>>,
+    boxes: Vec<Vec<Rect<f32>>>,
     has_alpha: bool,
 }
 
@@ -66,12 +65,12 @@ impl PhotoCopy<'_> {
         for frame in self.file.frames().map_err(Error::from)? {
             let Frame { raster, delay } = frame.map_err(Error::from)?;
             let faces = self.looking.faces(&raster, None)?;
-            sightings.add_frame(time, &followed(&mut tracker, faces, time));
+            sightings.add_frame(time, followed(&mut tracker, faces, time));
             time += shown_seconds(delay);
             has_alpha |= raster.alpha.is_some();
         }
         Ok(Survey {
-            boxes: sightings.cover(),
+            boxes: sightings.boxes_to_hide(),
             has_alpha,
         })
     }
@@ -86,17 +85,15 @@ fn shown_seconds(delay: Delay) -> f64 {
 }
 
 /// Gives the faces of the next frame their tracks.
-pub fn followed(tracker: &mut Tracker, faces: Vec<Face>, time: f64) -> Vec<DescribedFace> {
+pub fn followed(tracker: &mut Tracker, faces: Vec<Face>, time: f64) -> Vec<(u64, Rect<f32>)> {
     let outline = |face: &Face| Outline {
         rect: face.unclipped.map(f64::from),
         keypoints: None,
     };
     let mut outlines: Vec<Outline> = faces.iter().map(outline).collect();
     let tracks = faceloc::internal::follow_outlines(tracker, &mut outlines, time);
-    let described = |(face, track)| {
-        let mut described = DescribedFace::from(face);
-        described.track = Some(track);
-        described
-    };
-    faces.into_iter().zip(tracks).map(described).collect()
+    tracks
+        .into_iter()
+        .zip(faces.iter().map(|face| face.unclipped))
+        .collect()
 }

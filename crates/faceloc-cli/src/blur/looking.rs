@@ -8,7 +8,7 @@ use fast_image_resize::pixels::U8x3;
 use fast_image_resize::{ResizeOptions, Resizer};
 use image::{GenericImage, GrayImage, RgbImage, imageops};
 
-use super::hide::Hiding;
+use faceloc::hide::Hider;
 
 /// This makes YuNet search at half the scale. Its levels are four times apart, and it misses some faces that lie between.
 const HALF_SCALE_FACE: u32 = 64;
@@ -21,7 +21,7 @@ const STRETCHES: std::ops::RangeInclusive<f64> = 1.15..=8.0;
 pub struct Looking<'a> {
     pub detector: &'a Detector,
     pub upsample: u32,
-    pub hiding: Hiding,
+    pub hiding: Hider,
     /// Whether the left and right edges meet, as in a panorama.
     pub has_seam: bool,
     /// How many times as wide as high a pixel is.
@@ -130,7 +130,7 @@ impl Looking<'_> {
         for face in more {
             if !faces
                 .iter()
-                .any(|known| self.hiding.covers(edges_of(known), edges_of(&face)))
+                .any(|known| self.hiding.covers(known.unclipped, face.unclipped))
             {
                 faces.push(face);
             }
@@ -138,14 +138,13 @@ impl Looking<'_> {
     }
 }
 
-/// Left, top, right and bottom of the unclipped box.
-pub fn edges_of(face: &Face) -> [f32; 4] {
-    let rect = face.unclipped;
-    [rect.left, rect.top, rect.right, rect.bottom]
-}
-
 fn is_erased(face: &Face, alpha: &GrayImage) -> bool {
-    let [left, top, right, bottom] = edges_of(face).map(|edge| edge as u32);
+    let faceloc::Rect {
+        left,
+        top,
+        right,
+        bottom,
+    } = face.unclipped.map(|edge| edge as u32);
     let columns = left..right.min(alpha.width());
     (top..bottom.min(alpha.height())).all(|y| columns.clone().all(|x| alpha[(x, y)][0] == 0))
 }

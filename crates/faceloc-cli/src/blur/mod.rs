@@ -3,8 +3,6 @@
 //! A copy is made anew from the decoded pixels, so no thumbnail, second image or tag of the original can be in it.
 
 mod animation;
-mod cover;
-mod hide;
 mod looking;
 mod panorama;
 mod photo;
@@ -17,22 +15,22 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use faceloc::Details;
+use faceloc::hide::{self, Hider};
 use faceloc::{Detector, Model};
-use hide::Hiding;
 use targets::Targets;
 use video::Passes;
 
 use crate::Outcome;
-use crate::args::BlurArgs;
+use crate::args::{BlurArgs, Style};
 use crate::detect::{self, Inputs, Saver, Searched, Searcher, Videos};
-use crate::video::Container;
+use faceloc_video::Container;
 
 /// A miss costs more here than a blurred patch of background.
 const YUNET_THRESHOLD: f32 = 0.25;
 
 struct Blurrer {
     targets: Targets,
-    hiding: Hiding,
+    hiding: Hider,
     upsample: u32,
 }
 
@@ -40,12 +38,14 @@ pub fn run(args: &BlurArgs) -> Result<Outcome> {
     let inputs = Inputs::of(args.paths.clone(), Videos::All);
     let targets = Targets::new(args, &inputs)?;
     let inputs = inputs.without(targets.folder());
+    let style = match args.style {
+        Style::Blur => hide::Style::Blur,
+        Style::Mosaic => hide::Style::Mosaic,
+        Style::Solid => hide::Style::Solid,
+    };
     let blurrer = Arc::new(Blurrer {
         targets,
-        hiding: Hiding {
-            style: args.style,
-            margin: args.margin,
-        },
+        hiding: Hider::new().style(style).margin(args.margin),
         upsample: args.upsample,
     });
     let mut searcher = Searcher::new(detector(args)?, args.upsample, false, Details::default());

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use faceloc_formats::StoredImage;
 
-use super::hide::Edges;
+use faceloc::Rect;
 
 const NAMESPACE: &str = "http://ns.google.com/photos/1.0/panorama/";
 
@@ -169,13 +169,17 @@ fn value_in<'a>(packet: &'a str, name: &str) -> Option<&'a str> {
 }
 
 /// The boxes of a panorama of this `width`, and each once more beyond the edge that it is further from.
-pub fn across_the_seam(boxes: &[Edges], width: u32) -> Vec<Edges> {
+pub fn across_the_seam(boxes: &[Rect<f32>], width: u32) -> Vec<Rect<f32>> {
     let width = width as f32;
     let mut all = boxes.to_vec();
-    for &[left, top, right, bottom] in boxes {
+    for face in boxes {
         // A box whose margin does not reach into the photo hides nothing.
-        let shift = if left + right < width { width } else { -width };
-        all.push([left + shift, top, right + shift, bottom]);
+        let shift = if face.left + face.right < width {
+            width
+        } else {
+            -width
+        };
+        all.push(face.shifted(shift, 0.0));
     }
     all
 }

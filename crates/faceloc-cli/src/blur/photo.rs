@@ -10,13 +10,13 @@ use faceloc_formats::{Contents, Page, Raster, Resolution, StoredImage};
 use faceloc_saving::Replacement;
 use image::RgbImage;
 
-use super::hide::Edges;
 use super::looking::Looking;
 use super::panorama::{self, Panorama};
 use super::{Blurrer, note_if_faceless};
 use crate::detect::Searched;
 use crate::names::cannot_save;
-use crate::plane::Plane;
+use faceloc::Rect;
+use faceloc::internal::{Plane, hide_in_plane};
 use faceloc_formats::encode::{Format, PageWriter, Picture, Tags, encode_copy};
 
 /// The gray that stands in for erased colours, so that they have no share in the blur beside them.
@@ -113,8 +113,8 @@ fn loss(contents: Contents) -> Option<String> {
     })
 }
 
-fn boxes_of(faces: &[Face]) -> Vec<Edges> {
-    faces.iter().map(super::looking::edges_of).collect()
+fn boxes_of(faces: &[Face]) -> Vec<Rect<f32>> {
+    faces.iter().map(|face| face.unclipped).collect()
 }
 
 impl PhotoCopy<'_> {
@@ -204,14 +204,14 @@ impl PhotoCopy<'_> {
         (self.format == Format::Gif).then(|| raster.image.clone())
     }
 
-    pub fn hide(&self, Raster { image, alpha }: &mut Raster, boxes: &[Edges]) {
+    pub fn hide(&self, Raster { image, alpha }: &mut Raster, boxes: &[Rect<f32>]) {
         let boxes = if self.looking.has_seam {
             &panorama::across_the_seam(boxes, image.width())
         } else {
             boxes
         };
         let hiding = self.looking.hiding;
-        let size = [image.width(), image.height()].map(|side| side as usize);
+        let [width, height] = [image.width(), image.height()].map(|side| side as usize);
         if let Some(alpha) = alpha {
             for (pixel, &opacity) in image.pixels_mut().zip(alpha.as_raw()) {
                 if opacity == 0 {
@@ -219,28 +219,16 @@ impl PhotoCopy<'_> {
                 }
             }
             // A face can be drawn in the transparency too.
-            hiding.hide(
-                Plane {
-                    values: alpha,
-                    stride: 1,
-                    size,
-                    step: 1,
-                    black: u8::MAX,
-                },
-                boxes,
-            );
+            let plane = Plane {
+                values: alpha,
+                stride: 1,
+                width,
+                height,
+                subsampling: 1,
+                black: u8::MAX,
+            };
+            hide_in_plane(hiding, plane, boxes, [1.0; 2]);
         }
-        for channel in 0..3 {
-            hiding.hide(
-                Plane {
-                    values: &mut image.as_mut()[channel..],
-                    stride: 3,
-                    size,
-                    step: 1,
-                    black: 0,
-                },
-                boxes,
-            );
-        }
+        hiding.hide(image, boxes);
     }
 }

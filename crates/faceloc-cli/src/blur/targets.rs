@@ -10,8 +10,8 @@ use faceloc_saving as saving;
 use crate::args::BlurArgs;
 use crate::detect::{Input, Inputs};
 use crate::names::{self, RealPath, folded, place};
-use crate::video::{Container, is_animation};
 use faceloc_formats::encode::Format;
+use faceloc_video::{Container, is_animation};
 
 pub struct Targets {
     /// For each input, its copy's full path or why it has none.

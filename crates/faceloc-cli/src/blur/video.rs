@@ -6,13 +6,13 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use faceloc_saving::Replacement;
 
-use super::cover::Sightings;
-use super::hide::Edges;
 use super::looking::Looking;
 use super::{Blurrer, note_if_faceless, panorama, seam};
 use crate::detect::{Row, Searcher};
 use crate::names::cannot_save;
-use crate::video::{Canvas, Container, Pictures, Rewrite, Video};
+use faceloc::Rect;
+use faceloc::hide::Sightings;
+use faceloc_video::{Container, EditableFrame, Rewrite, UnreadableTrack, VideoFile, VideoTrack};
 
 /// What the search of one video has found so far. Each of its tracks of pictures is read once, or twice if it has
 /// transparency, and comes with its number.
@@ -20,13 +20,13 @@ use crate::video::{Canvas, Container, Pictures, Rewrite, Video};
 pub struct Passes(Vec<(usize, Sightings)>);
 
 /// For each track of pictures, the boxes to hide in each frame.
-type Boxes = BTreeMap<usize, Vec<Vec<Edges>>>;
+type Boxes = BTreeMap<usize, Vec<Vec<Rect<f32>>>>;
 
 impl Passes {
-    fn cover(self) -> Boxes {
+    fn boxes_to_hide(self) -> Boxes {
         let mut boxes = Boxes::new();
         for (track, sightings) in self.0 {
-            let cover = sightings.cover();
+            let cover = sightings.boxes_to_hide();
             let frames = boxes.entry(track).or_default();
             frames.resize(frames.len().max(cover.len()), Vec::new());
             frames
@@ -50,7 +50,11 @@ impl Blurrer {
             passes.0.push((moment.stream, Sightings::default()));
         }
         if let Some((_, sightings)) = passes.0.last_mut() {
-            sightings.add_frame(moment.time, &found.faces);
+            let faces = found.faces.iter();
+            sightings.add_frame(
+                moment.time,
+                faces.map(|it| (it.track.unwrap_or_default(), it.face.unclipped)),
+            );
         }
         if moment.is_last {
             let input = &row.origin.path;
@@ -67,7 +71,7 @@ impl Blurrer {
     fn boxes_to_hide(
         &self,
         mut passes: Passes,
-        tracks: &[Pictures],
+        tracks: &[VideoTrack],
         searcher: &Searcher,
     ) -> Result<Boxes> {
         let looking = Looking {
@@ -82,13 +86,13 @@ impl Blurrer {
             passes.0.extend(
                 seam::sightings(pictures, looking)?
                     .into_iter()
-                    .map(|seen| (pictures.number, seen)),
+                    .map(|seen| (pictures.number(), seen)),
             );
         }
-        let mut boxes = passes.cover();
+        let mut boxes = passes.boxes_to_hide();
         for pictures in round_tracks() {
             let [width, _] = pictures.shown_size();
-            for frame in boxes.entry(pictures.number).or_default() {
+            for frame in boxes.entry(pictures.number()).or_default() {
                 *frame = panorama::across_the_seam(frame, width);
             }
         }
@@ -103,9 +107,9 @@ impl Blurrer {
         searcher: &Searcher,
     ) -> Result<()> {
         let container = Container::of(target).context("its ending is not a video's")?;
-        let video = Video::open(input, searcher.reading.limits)?;
-        let tracks = video.all_pictures()?;
-        for (number, error) in &tracks.unreadable {
+        let video = VideoFile::open(input, searcher.reading.limits)?;
+        let tracks = video.all_tracks()?;
+        for UnreadableTrack { number, error } in &tracks.unreadable {
             log::warn!(
                 "{}: its track of pictures {} is left out: {error}",
                 input.display(),
@@ -114,23 +118,23 @@ impl Blurrer {
         }
         let boxes = self.boxes_to_hide(passes, &tracks.readable, searcher)?;
         note_if_faceless(input, boxes.values().flatten().all(Vec::is_empty));
-        let numbers = tracks.readable.iter().map(|pictures| pictures.number);
+        let numbers = tracks.readable.iter().map(|pictures| pictures.number());
         ensure!(
             numbers.eq(boxes.keys().copied()),
             "it had other tracks of pictures when it was searched"
         );
 
         let (file, hidden_path) = Replacement::for_another_program(target)?;
-        let hide = |Canvas {
+        let hide = |EditableFrame {
                         track,
-                        frame,
+                        number: frame,
                         planes,
                         pixel_size,
-                    }: Canvas<'_>| {
+                    }: EditableFrame<'_>| {
             let boxes = boxes[&track].get(frame).map_or(&[][..], Vec::as_slice);
-            planes
-                .into_iter()
-                .for_each(|plane| self.hiding.hide_in_stretched(plane, boxes, pixel_size));
+            planes.into_iter().for_each(|plane| {
+                faceloc::internal::hide_in_plane(self.hiding, plane, boxes, pixel_size)
+            });
         };
         let counts = Rewrite::new(&video, &tracks.readable, &hidden_path, container)?.run(hide)?;
         for (count, searched) in counts.into_iter().zip(boxes.values().map(Vec::len)) {

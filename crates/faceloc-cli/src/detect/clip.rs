@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use faceloc::DescribedFace;
 use faceloc::Tracker;
 use image::RgbImage;
@@ -13,12 +13,12 @@ use image::RgbImage;
 use super::begun::{Begun, Geometry, StoredFrame};
 use super::reel::Reel;
 use super::{Failure, Moment, Origin};
-use crate::video::{Frame, Limits, Video};
+use faceloc_video::{DecodeOptions, VideoFile};
 
 /// How videos are read.
 #[derive(Clone, Copy)]
 pub struct Reading {
-    pub limits: Limits,
+    pub limits: DecodeOptions,
     /// Seconds from one searched frame to the next.
     pub every: Option<f64>,
     pub smooth: bool,
@@ -66,7 +66,7 @@ pub struct Shots {
 }
 
 impl Reading {
-    pub fn new(limits: Limits) -> Self {
+    pub fn new(limits: DecodeOptions) -> Self {
         Self {
             limits,
             every: None,
@@ -129,14 +129,14 @@ impl Shot {
 impl Shots {
     /// Goes on after the rows that an earlier run has `begun`, if those are of the same pictures.
     pub fn open(origin: Origin, reading: Reading, mut begun: Begun) -> Result<Self> {
-        let video = Video::open(&origin.path, reading.limits)?;
+        let video = VideoFile::open(&origin.path, reading.limits)?;
         let mut outdated_rows = Vec::new();
         let reel = if reading.is_for_hiding {
-            Reel::for_hiding(video.all_pictures()?.readable)
+            Reel::for_hiding(video.all_tracks()?.readable)
         } else {
-            let pictures = video.shown_pictures()?;
+            let pictures = video.shown_track()?;
             let geometry = Geometry {
-                stream: pictures.number,
+                stream: pictures.number(),
                 size: pictures.shown_size(),
             };
             if begun.geometry != Some(geometry) {
@@ -188,21 +188,10 @@ impl Shots {
     }
 
     fn next_wanted(&mut self) -> Result<Option<Shot>> {
-        while let Some((
-            moment,
-            Frame {
-                width,
-                height,
-                pixels,
-                ..
-            },
-        )) = self.reel.next()?
-        {
+        while let Some((moment, image)) = self.reel.next()? {
             if moment.frame < self.first_searched {
                 continue;
             }
-            let image = RgbImage::from_raw(width, height, pixels)
-                .context("a frame is smaller than the first")?;
             let is_replay = moment.frame < self.first_new;
             return Ok(Some(Shot {
                 clip: self.clip.clone(),

@@ -14,7 +14,7 @@ use super::rows::StoredPath;
 use super::search::{Saver, Searched};
 use super::stamps::{Record, Records, Stamp};
 use super::stored_row::StoredRow;
-use crate::xmp::{Sidecars, Written};
+use faceloc_xmp::{SidecarWriter, Written};
 
 /// Those that this run is asked for.
 #[derive(Clone, Copy)]
@@ -131,17 +131,16 @@ impl NamedPictures {
 
 /// Saves both kinds.
 pub struct ExtrasSaver {
-    pub sidecars: Option<Sidecars>,
+    pub sidecars: Option<SidecarWriter>,
     pub pictures: Option<Arc<Pictures>>,
 }
 
 impl Saver for ExtrasSaver {
     fn save(&self, mut searched: Searched<'_, '_>) -> Result<()> {
         // The sidecar comes first, since the last picture is drawn on the image itself.
-        let sidecar = self
-            .sidecars
-            .as_ref()
-            .map_or(Ok(()), |sidecars| sidecars.write(&mut searched, None));
+        let sidecar = self.sidecars.as_ref().map_or(Ok(()), |sidecars| {
+            searched.write_sidecar(sidecars, Vec::new(), None)
+        });
         if let Some(pictures) = &self.pictures {
             pictures.save(searched)?;
         }

@@ -12,8 +12,8 @@ use faceloc_formats::{has_image_ending, starts_like_an_image};
 use super::inputs::{Input, Videos};
 use super::marked;
 use crate::names::RealPath;
-use crate::video::{is_mjpeg, is_video_in_folder};
 use crate::{head, names};
+use faceloc_video::{is_mjpeg, is_video_in_folder};
 
 /// Folders of thumbnails, deleted files and snapshots, in any case. The others of their kind start with a dot.
 const HOUSEKEEPING: &[&str] = &[

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use faceloc_formats::has_image_ending;
 
 use crate::args::{DetectArgs, Format};
-use crate::video::is_video;
+use faceloc_video::is_video;
 
 /// Endings that promise something that faceloc does not write.
 const OTHER_FORMATS: &str = "\

@@ -12,7 +12,7 @@ use super::folder::{Folder, Outputs};
 use super::listed::listed;
 use crate::args::DetectArgs;
 use crate::names::RealPath;
-use crate::video;
+use faceloc_video as video;
 
 pub enum Input {
     Image(PathBuf),

@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use faceloc_formats::starts_like_an_image;
 
 use super::inputs::path_from;
-use crate::video::starts_like_a_video;
+use faceloc_formats::starts_like_a_video;
 
 /// More than any path. It bounds what is held when standard input is not a list at all.
 const MOST_PATH_BYTES: u64 = 1 << 16;

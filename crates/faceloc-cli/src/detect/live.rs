@@ -9,11 +9,11 @@ use super::clip::follow;
 use super::periods::Periods;
 use super::search::Searcher;
 use super::{Failure, Moment, Origin, Row};
-use crate::video::{Ffmpeg, Newest, Stream};
+use faceloc_video::{LiveReader, LiveSource, check_ffmpeg};
 
 /// An error row is the last.
 pub fn search(
-    stream: &Stream,
+    stream: &LiveSource,
     searcher: &Searcher,
     mut take: impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
@@ -22,15 +22,15 @@ pub fn search(
         stamp: None,
     };
     let reading = searcher.reading;
-    let failed = |error: anyhow::Error| Row {
+    let failed = |error: faceloc_video::Error| Row {
         origin: origin.clone(),
         moment: None,
         result: Err(Failure::lasting(
-            stream.without_password(&crate::with_causes(&error)),
+            stream.without_password(&error.to_string()),
         )),
     };
-    Ffmpeg::check()?;
-    let mut frames = match Newest::start(stream, reading.limits) {
+    check_ffmpeg()?;
+    let mut frames = match LiveReader::start(stream, reading.limits) {
         Err(error) if stream.is_file() => return take(failed(error)),
         started => started.with_context(|| origin.path.display().to_string())?,
     };
@@ -39,7 +39,7 @@ pub fn search(
     let mut last_shot = None;
     let budget = MemoryBudget::for_workers(1);
     loop {
-        let frame = match frames.next() {
+        let frame = match frames.next_frame() {
             Ok(Some(frame)) => frame,
             Ok(None) => break,
             Err(error) => return take(failed(error)),
@@ -50,7 +50,12 @@ pub fn search(
         let is_after_cut = last_shot
             .replace(frame.shot())
             .is_some_and(|last| last != frame.shot());
-        let moment = Moment::new(frames.track, frame.number(), frame.time(), is_after_cut);
+        let moment = Moment::new(
+            frames.track_number(),
+            frame.number(),
+            frame.time(),
+            is_after_cut,
+        );
         let mut result = searcher.in_pixels(
             &origin.path,
             moment.frame,
@@ -71,7 +76,7 @@ pub fn search(
             result,
         })?;
     }
-    if let Some(warning) = &frames.warning {
+    if let Some(warning) = frames.warning() {
         log::warn!(
             "{}: {}",
             origin.path.display(),

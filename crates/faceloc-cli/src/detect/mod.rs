@@ -59,8 +59,8 @@ use survey::Survey;
 
 use crate::Outcome;
 use crate::args::DetectArgs;
-use crate::video::{Ffmpeg, Stream};
-use crate::xmp::Sidecars;
+use faceloc_video::{LiveSource, check_ffmpeg};
+use faceloc_xmp::SidecarWriter;
 
 /// What one input, or one frame of it, came to.
 pub struct Row {
@@ -140,13 +140,13 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     let mut inputs = Inputs::new(args)?;
     let stream = args
         .live
-        .then(|| Stream::named(&args.paths, args.certificate.as_deref()))
+        .then(|| LiveSource::new(&args.paths, args.certificate.as_deref()))
         .transpose()?;
     if args.stdin {
         piped::check(&args.paths)?;
     }
     if args.video {
-        Ffmpeg::check()?;
+        check_ffmpeg()?;
     }
     let pictures = Pictures::new(args, &inputs)?.map(Arc::new);
     let survey = args.update.then(|| Survey::of(&inputs)).transpose()?;
@@ -175,7 +175,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
     (searcher.reading.every, searcher.reading.smooth) = (args.every, args.smooth);
     let sidecars = args
         .xmp
-        .then(|| Sidecars::new(&searcher.detector, args.upsample));
+        .then(|| SidecarWriter::new(&searcher.detector, args.upsample));
     searcher.saver = Some(Arc::new(ExtrasSaver {
         sidecars,
         pictures: pictures.clone(),
@@ -205,7 +205,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
 
 /// Searches a live stream, or else the image on standard input. Neither needs the pipeline.
 fn search_stream(
-    live: Option<&Stream>,
+    live: Option<&LiveSource>,
     inputs: Inputs,
     searcher: &Searcher,
     output: &mut Output,

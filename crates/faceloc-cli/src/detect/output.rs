@@ -17,8 +17,8 @@ use super::stamps::{Records, Stamps};
 use super::survey::Survey;
 use super::{Row, repeats};
 use crate::args::{DetectArgs, Format};
-use crate::video::is_video;
 use crate::{names, overwriting, terminal};
+use faceloc_video::is_video;
 
 pub struct Output {
     style: Style,

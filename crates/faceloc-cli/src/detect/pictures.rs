@@ -22,8 +22,8 @@ use super::naming::{Mirror, Moves, Name, Naming};
 use super::search::Searched;
 use crate::args::{CropFormat, DetectArgs, Margin};
 use crate::names::{RealPath, cannot_save, place, shared};
-use crate::xmp::Written;
 use faceloc_formats::encode::{Picture, is_for_rgb};
+use faceloc_xmp::Written;
 
 const THUMBNAIL_SIZE: (u32, u32) = (256, 256);
 const ANNOTATED_ENDING: &str = "boxes.jpg";

@@ -9,7 +9,7 @@ use faceloc_formats::starts_like_an_image;
 
 use super::search::Searcher;
 use super::{Failure, Origin, Row};
-use crate::video::starts_like_a_video;
+use faceloc_formats::starts_like_a_video;
 
 pub fn check(paths: &[PathBuf]) -> Result<()> {
     ensure!(

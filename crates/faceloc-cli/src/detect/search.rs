@@ -1,5 +1,6 @@
 //! The pipeline's work: from a path to its row and its pictures.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -16,7 +17,8 @@ use super::clip::{Reading, Shot};
 use super::pictures::Saved;
 use super::steps::Step;
 use super::{Failure, Found};
-use crate::video::Limits;
+use faceloc_video::DecodeOptions;
+use faceloc_xmp::{FoundFace, PhotoFile, SidecarWriter};
 
 /// How to search a photo, or with `None` a frame.
 type Scaling = dyn Fn(Option<&ImageFile>) -> Search + Send + Sync;
@@ -52,6 +54,35 @@ pub struct Searched<'a, 'p> {
     pub faces: &'a [DescribedFace],
     pub detector: &'a Detector,
     pub saved: &'a mut Saved,
+}
+
+impl Searched<'_, '_> {
+    /// The first faces get the `names`. A video's frame gets no sidecar.
+    pub fn write_sidecar(
+        &mut self,
+        writer: &SidecarWriter,
+        names: Vec<Option<String>>,
+        known_people: Option<&HashSet<String>>,
+    ) -> Result<()> {
+        let Photo::File { file, image } = self.photo else {
+            return Ok(());
+        };
+        let photo = PhotoFile {
+            path: self.path,
+            file,
+            decoded: image,
+        };
+        let mut names = names.into_iter();
+        let found = |it: &DescribedFace| FoundFace::new(&it.face, names.next().flatten());
+        let faces: Vec<FoundFace> = self.faces.iter().map(found).collect();
+        self.saved.sidecar = Some(writer.write(photo, &faces, known_people, self.detector)?);
+        Ok(())
+    }
+}
+
+/// The first error of this type among an error's causes.
+fn cause_of<E: std::error::Error + 'static>(error: &anyhow::Error) -> Option<&E> {
+    error.chain().find_map(|cause| cause.downcast_ref())
 }
 
 /// What a step came to.
@@ -92,7 +123,7 @@ impl Searcher {
         let settings = detector.settings();
         let search = settings.search(upsample);
         let loader = settings.loader().ignore_orientation(ignore_orientation);
-        let limits = Limits {
+        let limits = DecodeOptions {
             max_pixels: settings.max_pixels(),
             threads: settings.threads,
             ignore_orientation,
@@ -212,7 +243,7 @@ impl Searcher {
         }) {
             Ok(()) => {}
             // The image gets no row, so that a resumed run saves its pictures.
-            Err(error) if error.downcast_ref().is_some_and(is_out_of_room) => return Err(error),
+            Err(error) if cause_of(&error).is_some_and(is_out_of_room) => return Err(error),
             Err(error) => *unsaved = Some(Failure::of(&error)),
         }
         Ok(())
@@ -279,7 +310,7 @@ impl Failure {
 
     /// Of reading a video, or of saving something.
     pub fn of(error: &anyhow::Error) -> Self {
-        if let Some(error) = error.downcast_ref::<Error>() {
+        if let Some(error) = cause_of::<Error>(error) {
             let Self { cause, is_shortage } = error.into();
             return Self {
                 cause: format!("cannot save its pictures: {cause}"),

@@ -19,7 +19,7 @@ use super::Row;
 use super::row_file::Key;
 use super::rows::StoredPath;
 use crate::names::{RealPath, place};
-use crate::xmp::Written;
+use faceloc_xmp::Written;
 
 const FIRST_LINE: &[u8] = b"{\"faceloc-stamps\":1}\n";
 

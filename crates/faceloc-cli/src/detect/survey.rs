@@ -11,7 +11,7 @@ use super::inputs::{Input, Inputs};
 use super::row_file::{Key, RowFile};
 use super::stamps::Stamp;
 use crate::names::folded_on_windows;
-use crate::video::is_video_in_folder;
+use faceloc_video::is_video_in_folder;
 
 pub struct Survey {
     inputs: Inputs,

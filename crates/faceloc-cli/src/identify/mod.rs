@@ -17,8 +17,8 @@ use lines::Lines;
 
 use crate::args::IdentifyArgs;
 use crate::detect::{self, Inputs, Row, Saver, Searched, Searcher, Videos};
-use crate::xmp::{Names, Sidecars};
 use crate::{Outcome, terminal};
+use faceloc_xmp::SidecarWriter;
 
 /// face_recognition shrinks a photo to this long side, and then finds faces from this many pixels up.
 const LONGEST_SIDE: u32 = 1600;
@@ -33,7 +33,7 @@ struct Identifier {
 
 /// Writes the sidecars of `--xmp`.
 struct NamedSidecars {
-    sidecars: Sidecars,
+    sidecars: SidecarWriter,
     /// It is empty while the known photos are searched, which get no sidecars.
     identifier: Arc<OnceLock<Identifier>>,
 }
@@ -44,7 +44,7 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
     let identifier = Arc::new(OnceLock::new());
     let mut searcher = searcher(args)?;
     if args.xmp {
-        let sidecars = Sidecars::new(&searcher.detector, args.upsample.unwrap_or(0));
+        let sidecars = SidecarWriter::new(&searcher.detector, args.upsample.unwrap_or(0));
         searcher.saver = Some(Arc::new(NamedSidecars {
             sidecars,
             identifier: identifier.clone(),
@@ -141,13 +141,7 @@ impl Saver for NamedSidecars {
         let of_faces: Vec<Option<String>> = matches
             .map(|found| Some(found?.name.to_string_lossy().into()))
             .collect();
-        self.sidecars.write(
-            &mut searched,
-            Some(Names {
-                of_faces: &of_faces,
-                people: &identifier.names,
-            }),
-        )
+        searched.write_sidecar(&self.sidecars, of_faces, Some(&identifier.names))
     }
 }
 

@@ -1,0 +1,94 @@
+//! Makes a live frame ready to be searched. Only the frames that are searched pay for this.
+
+use std::io;
+
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x3;
+use fast_image_resize::{ResizeOptions, Resizer};
+use image::{RgbImage, imageops};
+
+use crate::error::{Error, Result};
+use crate::ffmpeg::{FrameLayout, SHAPE_TOLERANCE};
+
+/// Deinterlaces a frame of packed RGB, and scales it to the size in which the stream's `first` frame
+/// is shown. A frame of another shape gets black bars.
+pub fn fitted(mut pixels: Vec<u8>, layout: FrameLayout, first: FrameLayout) -> Result<RgbImage> {
+    if layout.is_interlaced {
+        keep_one_field(&mut pixels, 3 * layout.width as usize);
+    }
+    let frame = RgbImage::from_raw(layout.width, layout.height, pixels);
+    let frame = frame.ok_or(Error::FrameSizeUnknown)?;
+    let [width, height] = first.shown_size();
+    let widening = layout.shape() / first.shape();
+    if (widening - 1.0).abs() < SHAPE_TOLERANCE {
+        return Ok(resized(frame, width, height)?);
+    }
+
+    let shrunk = |side: u32, share: f64| ((f64::from(side) * share.min(1.0)).round() as u32).max(1);
+    let inner_width = shrunk(width, widening);
+    let inner_height = shrunk(height, widening.recip());
+    let inner = resized(frame, inner_width, inner_height)?;
+    let left = (width - inner_width) / 2;
+    let top = (height - inner_height) / 2;
+    let mut with_bars = RgbImage::new(width, height);
+    imageops::replace(&mut with_bars, &inner, left.into(), top.into());
+    Ok(with_bars)
+}
+
+/// Replaces every other row by the mean of its neighbours. ffmpeg's own filters would hold each
+/// frame back until the next has come.
+fn keep_one_field(pixels: &mut [u8], row_bytes: usize) {
+    let row_count = pixels.len() / row_bytes;
+    for row in (1..row_count).step_by(2) {
+        let start = row * row_bytes;
+        let above = start - row_bytes;
+        let is_last = row + 1 == row_count;
+        let below = if is_last { above } else { start + row_bytes };
+        for x in 0..row_bytes {
+            pixels[start + x] = pixels[above + x].midpoint(pixels[below + x]);
+        }
+    }
+}
+
+fn resized(frame: RgbImage, width: u32, height: u32) -> io::Result<RgbImage> {
+    if frame.dimensions() == (width, height) {
+        return Ok(frame);
+    }
+    let mut result = RgbImage::new(width, height);
+    let source = TypedImageRef::<U8x3>::from_buffer(frame.width(), frame.height(), &frame)
+        .map_err(io::Error::other)?;
+    let mut target =
+        TypedImage::<U8x3>::from_buffer(width, height, &mut result).map_err(io::Error::other)?;
+    Resizer::new()
+        .resize_typed(&source, &mut target, &ResizeOptions::new())
+        .map_err(io::Error::other)?;
+    Ok(result)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn layout(width: u32, height: u32) -> FrameLayout {
+        FrameLayout {
+            width,
+            height,
+            pixel_aspect: [1, 1],
+            is_interlaced: false,
+        }
+    }
+
+    #[test]
+    fn a_narrower_frame_gets_bars_and_is_not_stretched() {
+        let frame = fitted(vec![255; 3 * 4 * 4], layout(4, 4), layout(4, 2)).unwrap();
+        let reds: Vec<u8> = frame.pixels().map(|pixel| pixel[0]).collect();
+        assert_eq!(reds, [0, 255, 255, 0, 0, 255, 255, 0]);
+    }
+
+    #[test]
+    fn the_second_field_is_made_from_the_first() {
+        let mut rows = [10, 99, 30, 99];
+        keep_one_field(&mut rows, 1);
+        assert_eq!(rows, [10, 20, 30, 30]);
+    }
+}
