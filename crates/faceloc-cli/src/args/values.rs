@@ -1,64 +1,104 @@
-//! The values of flags, from their text.
+//! Reads the values of flags from their text. Each error says what to give instead.
 
-pub use faceloc::hide::Margin;
+use std::ops::RangeBounds;
+use std::str::FromStr;
+
+use faceloc::hide::Margin;
+
+/// The largest margin without a unit. A bare 20 could mean pixels or per cent, but hardly twenty
+/// times the box.
+const LARGEST_FRACTION: f64 = 4.0;
+
+const LONGEST_IMAGE_SIDE: u32 = 16384;
+const LONGEST_CROP_SIDE: u32 = 8192;
+
+/// The value of `--cpus` that stands for all cores, as it does in face_recognition.
+const ALL_CORES: isize = -1;
 
 pub fn margin(text: &str) -> Result<Margin, String> {
-    let number = |text: &str| {
-        text.parse::<f64>()
-            .ok()
-            .filter(|value| value.is_finite() && *value >= 0.0)
+    let margin = if let Some(percent) = text.strip_suffix('%') {
+        not_negative(percent).map(|percent| Margin::Fraction(percent / 100.0))
+    } else if let Some(pixels) = text.strip_suffix("px") {
+        not_negative(pixels).map(Margin::Pixels)
+    } else {
+        number_in(text, 0.0..=LARGEST_FRACTION).map(Margin::Fraction)
     };
-    let margin = match (text.strip_suffix('%'), text.strip_suffix("px")) {
-        (Some(percent), _) => number(percent).map(|percent| Margin::Fraction(percent / 100.0)),
-        (_, Some(pixels)) => number(pixels).map(Margin::Pixels),
-        // A bare 20 could mean pixels or per cent, and hardly twenty boxes.
-        _ => number(text)
-            .filter(|&fraction| fraction <= 4.0)
-            .map(Margin::Fraction),
-    };
-    margin.ok_or(
-        "give a fraction up to 4 such as 0.25, a percentage such as 25%, or pixels such as 20px"
-            .into(),
-    )
+    margin.ok_or_else(|| {
+        format!(
+            "give a fraction up to {LARGEST_FRACTION} such as 0.25, a percentage such as 25%, or \
+             pixels such as 20px"
+        )
+    })
 }
 
 pub fn cpus(text: &str) -> Result<isize, String> {
-    text.parse()
-        .ok()
-        .filter(|&count| count == -1 || count > 0)
-        .ok_or("give a number of cores, or -1 for all".into())
+    match text.parse() {
+        Ok(count @ (ALL_CORES | 1..)) => Ok(count),
+        _ => Err("give a number of cores, or -1 for all".into()),
+    }
+}
+
+/// The libraries' number of threads for a value of `--cpus`. They take 0 for all cores.
+pub fn threads_for(cpus: isize) -> usize {
+    usize::try_from(cpus).unwrap_or(0)
 }
 
 pub fn seconds(text: &str) -> Result<f64, String> {
-    let seconds = text
-        .parse()
-        .ok()
-        .filter(|seconds: &f64| (1e-3..=1e9).contains(seconds));
-    seconds.ok_or("give seconds such as 0.5, from 0.001 up".into())
+    number_in(text, 1e-3..=1e9).ok_or_else(|| "give seconds such as 0.5, from 0.001 up".into())
 }
 
 pub fn distance(text: &str) -> Result<f64, String> {
-    let distance = text
-        .parse()
-        .ok()
-        .filter(|distance: &f64| distance.is_finite() && *distance >= 0.0);
-    distance.ok_or("give a distance such as 0.5".into())
+    not_negative(text).ok_or_else(|| "give a distance such as 0.5".into())
 }
 
 pub fn size(text: &str) -> Result<(u32, u32), String> {
-    sides(text, 16384).ok_or("give a size such as 1920x1080, with sides up to 16384".into())
+    width_and_height(text, LONGEST_IMAGE_SIDE, "1920x1080")
 }
 
 pub fn crop_size(text: &str) -> Result<(u32, u32), String> {
-    sides(text, 8192).ok_or("give a size such as 224x224, with sides up to 8192".into())
+    width_and_height(text, LONGEST_CROP_SIDE, "224x224")
 }
 
-fn sides(text: &str, longest: u32) -> Option<(u32, u32)> {
-    let side = |text: &str| {
-        text.parse()
-            .ok()
-            .filter(|side| (1..=longest).contains(side))
-    };
-    let (width, height) = text.split_once(['x', 'X', '×'])?;
-    side(width).zip(side(height))
+fn width_and_height(text: &str, longest: u32, example: &str) -> Result<(u32, u32), String> {
+    if let Some((width, height)) = text.split_once(['x', 'X', '×'])
+        && let Some(width) = number_in(width, 1..=longest)
+        && let Some(height) = number_in(height, 1..=longest)
+    {
+        return Ok((width, height));
+    }
+    Err(format!(
+        "give a size such as {example}, with sides up to {longest}"
+    ))
+}
+
+fn not_negative(text: &str) -> Option<f64> {
+    number_in(text, 0.0..f64::INFINITY)
+}
+
+fn number_in<T: FromStr + PartialOrd>(text: &str, range: impl RangeBounds<T>) -> Option<T> {
+    let number = text.parse().ok()?;
+    range.contains(&number).then_some(number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_margin_needs_its_unit() {
+        assert_eq!(margin("20%"), Ok(Margin::Fraction(0.2)));
+        assert_eq!(margin("20px"), Ok(Margin::Pixels(20.0)));
+        assert_eq!(margin("4"), Ok(Margin::Fraction(4.0)));
+        for wrong in ["20", "-1px", "inf%", "NaN", ""] {
+            assert!(margin(wrong).is_err(), "{wrong}");
+        }
+    }
+
+    #[test]
+    fn counts_and_sizes_have_limits() {
+        assert_eq!(cpus("-1").map(threads_for), Ok(0));
+        assert!(cpus("0").is_err() && cpus("-2").is_err());
+        assert_eq!(crop_size("3×8192"), Ok((3, 8192)));
+        assert!(crop_size("3x8193").is_err() && crop_size("0x1").is_err());
+    }
 }

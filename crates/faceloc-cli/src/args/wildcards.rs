@@ -1,75 +1,81 @@
-//! `*` and `?` in a path. No name on Windows can hold either, so they need no quoting.
+//! Expands `*` and `?` in a path. No name on Windows can hold either, so they need no quoting.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
+use faceloc_saving::paths::{entry_path, has_wildcards, wildcard_pattern};
 use wildmatch::WildMatch;
 
-use crate::names;
-
-/// The matches in name order, or the path itself if it has none, so that it gets an error.
+/// The paths that match, in name order. If there are none, the path itself is returned, so that it
+/// gets an error.
 pub fn expand(path: &Path) -> Vec<PathBuf> {
     if !has_wildcards(path) {
-        let long_form = path
-            .parent()
-            .zip(path.file_name())
-            .map(|(folder, name)| names::entry(folder, name));
-        return vec![
-            long_form
-                .filter(|long| long != path && long.is_file())
-                .unwrap_or(path.into()),
-        ];
+        return vec![openable(path)];
     }
     let mut found = vec![PathBuf::new()];
     for part in path.components() {
-        found = match pattern(part) {
-            Some(pattern) => found
-                .iter()
-                .flat_map(|folder| matches(folder, pattern))
+        let folders = found.iter();
+        found = match wildcard_pattern(part) {
+            Some(pattern) => folders
+                .flat_map(|folder| matches_in(folder, pattern))
                 .collect(),
-            None => found.iter().map(|before| before.join(part)).collect(),
+            None => folders.map(|folder| folder.join(part)).collect(),
         };
     }
-    found.retain(|each| fs::symlink_metadata(each).is_ok());
+    found.retain(|path| fs::symlink_metadata(path).is_ok());
     if found.is_empty() {
-        vec![path.into()]
-    } else {
-        found
+        found.push(path.into());
     }
+    found
 }
 
-pub fn has_wildcards(path: &Path) -> bool {
-    path.components().any(|part| pattern(part).is_some())
+/// The long form of a path, if it names a file that Windows would take for a device.
+fn openable(path: &Path) -> PathBuf {
+    if let (Some(folder), Some(name)) = (path.parent(), path.file_name()) {
+        let long_form = entry_path(folder, name);
+        if long_form != path && long_form.is_file() {
+            return long_form;
+        }
+    }
+    path.into()
 }
 
-fn pattern(part: Component<'_>) -> Option<&str> {
-    let Component::Normal(name) = part else {
-        return None;
-    };
-    name.to_str().filter(|name| name.contains(['*', '?']))
-}
-
-/// As in other shells, a name that starts with a dot has to be asked for.
-fn matches(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    let matcher = WildMatch::new_case_insensitive(if pattern == "*.*" { "*" } else { pattern });
-    let is_match =
-        |name: &str| matcher.matches(name) && (pattern.starts_with('.') || !name.starts_with('.'));
-    let entries = fs::read_dir(if folder.as_os_str().is_empty() {
+/// The entries of one folder that match, in name order. As in other shells, a name that starts with
+/// a dot has to be asked for.
+fn matches_in(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let listed = if folder.as_os_str().is_empty() {
         Path::new(".")
     } else {
         folder
-    });
-    let all = entries
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.file_name());
-    let mut found: Vec<_> = all
-        .filter(|name| is_match(&name.to_string_lossy()))
-        .collect();
-    found.sort_unstable();
-    found
-        .iter()
-        .map(|name| names::entry(folder, name))
-        .collect()
+    };
+    let Ok(entries) = fs::read_dir(listed) else {
+        return Vec::new();
+    };
+    // On Windows, `*.*` has always matched names without a dot too.
+    let pattern = if pattern == "*.*" { "*" } else { pattern };
+    let matcher = WildMatch::new_case_insensitive(pattern);
+    let is_match =
+        |name: &str| matcher.matches(name) && (pattern.starts_with('.') || !name.starts_with('.'));
+
+    let mut names: Vec<_> = entries.flatten().map(|entry| entry.file_name()).collect();
+    names.retain(|name| is_match(&name.to_string_lossy()));
+    names.sort_unstable();
+    names.iter().map(|name| entry_path(folder, name)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wildcards_match_in_any_case_and_pass_over_hidden_names() {
+        let folder = tempfile::tempdir().unwrap();
+        let below = |name: &str| folder.path().join(name);
+        for name in ["b.JPG", "a.jpg", ".c.jpg", "d"] {
+            fs::write(below(name), "").unwrap();
+        }
+        assert_eq!(expand(&below("*.jpg")), ["a.jpg", "b.JPG"].map(below));
+        assert_eq!(expand(&below("*.*")), ["a.jpg", "b.JPG", "d"].map(below));
+        assert_eq!(expand(&below("?.png")), [below("?.png")]);
+    }
 }

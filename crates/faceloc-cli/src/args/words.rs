@@ -1,4 +1,4 @@
-//! What is done with the words of a command line before clap reads them, and after it has refused them.
+//! Works on the words of a command line before clap reads them, and after it has refused them.
 
 use std::ffi::OsString;
 
@@ -6,40 +6,43 @@ use clap::Parser;
 use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::error::ErrorKind;
 use faceloc_formats::has_image_ending;
-
-use super::{Cli, Command};
 use faceloc_video::is_video;
 
-/// The face_recognition command takes `--show-distance true`, where clap would take the word for a path.
-pub fn with_switch_joined(mut arguments: Vec<OsString>) -> Vec<OsString> {
-    const SWITCH: &str = "--show-distance";
-    let is_yes_or_no = |word: &OsString| {
-        BoolishValueParser::new()
-            .parse_ref(&Default::default(), None, word)
-            .is_ok()
-    };
-    if let Some(at) = arguments
-        .windows(2)
-        .position(|pair| pair[0] == SWITCH && is_yes_or_no(&pair[1]))
-    {
-        let word = arguments.remove(at + 1);
-        arguments[at] = format!("{SWITCH}={}", word.display()).into();
+use super::commands::{Cli, Command};
+
+const SHOW_DISTANCE: &str = "--show-distance";
+
+/// A suggestion repeats at most so many of the user's words.
+const MOST_WORDS_SHOWN: usize = 8;
+
+/// Turns `--show-distance true` into `--show-distance=true`. The face_recognition command takes the
+/// first form, in which clap would take the second word for a path.
+pub fn join_show_distance(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let is_switch_and_value =
+        |pair: &[OsString]| pair[0] == SHOW_DISTANCE && is_yes_or_no(&pair[1]);
+    if let Some(index) = arguments.windows(2).position(is_switch_and_value) {
+        let value = arguments.remove(index + 1);
+        arguments[index] = format!("{SHOW_DISTANCE}={}", value.display()).into();
     }
     arguments
 }
 
-/// What to say to a line that names files and no command.
-pub fn suggestion(error: &clap::Error, arguments: &[OsString]) -> Option<String> {
-    if !matches!(
+fn is_yes_or_no(word: &OsString) -> bool {
+    let parsed = BoolishValueParser::new().parse_ref(&clap::Command::default(), None, word);
+    parsed.is_ok()
+}
+
+/// The message for a command line that names files but no subcommand, and would work with `detect`.
+pub fn suggest_detect(error: &clap::Error, arguments: &[OsString]) -> Option<String> {
+    let lacks_subcommand = matches!(
         error.kind(),
         ErrorKind::InvalidSubcommand | ErrorKind::UnknownArgument
-    ) {
+    );
+    if !lacks_subcommand {
         return None;
     }
-    let (program, rest) = arguments.split_first()?;
-    let with_detect = [program.clone(), "detect".into()]
-        .into_iter()
-        .chain(rest.iter().cloned());
+    let (program, words) = arguments.split_first()?;
+    let with_detect = [&[program.clone(), "detect".into()], words].concat();
     let Command::Detect(args) = Cli::try_parse_from(with_detect).ok()?.command else {
         return None;
     };
@@ -47,19 +50,19 @@ pub fn suggestion(error: &clap::Error, arguments: &[OsString]) -> Option<String>
     if !(first.exists() || has_image_ending(first) || is_video(first)) {
         return None;
     }
-    // No name is shown that a shell would read as more than a name.
-    let is_plain = |word: &&str| {
-        word.chars()
-            .all(|each| each.is_alphanumeric() || "-_./=:+".contains(each))
-    };
-    let words: Option<Vec<&str>> = rest
-        .iter()
-        .map(|word| word.to_str().filter(is_plain))
-        .collect();
-    let shown = words
-        .filter(|words| words.len() <= 8)
-        .map_or("PATH...".into(), |words| words.join(" "));
+    let shown = joined_if_safe(words).unwrap_or_else(|| "PATH...".into());
     Some(format!(
         "a command has to come first; to find faces, run `faceloc detect {shown}`"
     ))
+}
+
+/// Joins some words, unless they are too many, or a shell would read one as more than a name.
+fn joined_if_safe(words: &[OsString]) -> Option<String> {
+    let words: Vec<&str> = words
+        .iter()
+        .map(|word| word.to_str())
+        .collect::<Option<_>>()?;
+    let is_plain = |character: char| character.is_alphanumeric() || "-_./=:+".contains(character);
+    let are_plain = words.iter().all(|word| word.chars().all(is_plain));
+    (are_plain && words.len() <= MOST_WORDS_SHOWN).then(|| words.join(" "))
 }

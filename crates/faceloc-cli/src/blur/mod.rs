@@ -14,15 +14,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use faceloc::Details;
-use faceloc::hide::{self, Hider};
+use faceloc::hide::Hider;
 use faceloc::{Detector, Model};
 use targets::Targets;
 use video::Passes;
 
 use crate::Outcome;
-use crate::args::{BlurArgs, Style};
-use crate::detect::{self, Inputs, Saver, Searched, Searcher, Videos};
+use crate::args::BlurArgs;
+use crate::progress::{Progress, sum_up};
+use faceloc_scan::{Inputs, SaveError, Saver, ScanOptions, Scanner, Searched, Videos};
 use faceloc_video::Container;
 
 /// A miss costs more here than a blurred patch of background.
@@ -35,32 +35,31 @@ struct Blurrer {
 }
 
 pub fn run(args: &BlurArgs) -> Result<Outcome> {
-    let inputs = Inputs::of(args.paths.clone(), Videos::All);
+    let inputs = Inputs::new(args.paths.clone(), Videos::All);
     let targets = Targets::new(args, &inputs)?;
     let inputs = inputs.without(targets.folder());
-    let style = match args.style {
-        Style::Blur => hide::Style::Blur,
-        Style::Mosaic => hide::Style::Mosaic,
-        Style::Solid => hide::Style::Solid,
-    };
     let blurrer = Arc::new(Blurrer {
         targets,
-        hiding: Hider::new().style(style).margin(args.margin),
+        hiding: Hider::new().style(args.style.into()).margin(args.margin),
         upsample: args.upsample,
     });
-    let mut searcher = Searcher::new(detector(args)?, args.upsample, false, Details::default());
-    searcher.loader = faceloc::internal::quiet_about_more_images(searcher.loader);
-    searcher.saver = Some(blurrer.clone());
-    searcher.reading.is_for_hiding = true;
-
-    let searcher = Arc::new(searcher);
+    let options = ScanOptions {
+        upsample: args.upsample,
+        for_hiding: true,
+        ..ScanOptions::default()
+    };
+    let scanner = Scanner::new(detector(args)?, options).with_saver(blurrer.clone());
     let mut passes = Passes::default();
-    let outcome = detect::search_all(inputs, &searcher, |row| {
-        blurrer.take_frame(row, &mut passes, &searcher);
+    let summary: Result<_> = scanner.scan(inputs, &mut Progress::new(), |row| {
+        blurrer.take_frame(row, &mut passes, &scanner);
         Ok(())
     });
     blurrer.targets.clear_unfinished();
-    outcome
+    Ok(sum_up(&summary?))
+}
+
+fn cannot_save(path: &Path) -> String {
+    format!("cannot save {}", path.display())
 }
 
 fn detector(args: &BlurArgs) -> Result<Detector> {
@@ -72,16 +71,17 @@ fn detector(args: &BlurArgs) -> Result<Detector> {
             "no face reaches a --threshold of {threshold}: yunet's scores are from 0 to 1"
         );
     }
-    Ok(crate::settings::detector(&settings, Details::default())?)
+    Ok(Detector::new(&settings)?)
 }
 
 impl Saver for Blurrer {
-    fn save(&self, searched: Searched<'_, '_>) -> Result<()> {
+    fn save(&self, searched: Searched<'_, '_>) -> Result<(), SaveError> {
         self.save_photo(searched)
+            .map_err(anyhow::Error::reallocate_into_boxed_dyn_error_without_backtrace)
     }
 
-    fn check(&self, path: &Path) -> Result<()> {
-        self.targets.of(path).map(drop)
+    fn check(&self, path: &Path) -> Result<(), SaveError> {
+        Ok(self.targets.of(path).map(drop)?)
     }
 
     fn takes_as_video(&self, path: &Path) -> bool {

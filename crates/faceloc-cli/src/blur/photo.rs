@@ -10,14 +10,14 @@ use faceloc_formats::{Contents, Page, Raster, Resolution, StoredImage};
 use faceloc_saving::Replacement;
 use image::RgbImage;
 
+use super::cannot_save;
 use super::looking::Looking;
 use super::panorama::{self, Panorama};
 use super::{Blurrer, note_if_faceless};
-use crate::detect::Searched;
-use crate::names::cannot_save;
 use faceloc::Rect;
 use faceloc::internal::{Plane, hide_in_plane};
 use faceloc_formats::encode::{Format, PageWriter, Picture, Tags, encode_copy};
+use faceloc_scan::Searched;
 
 /// The gray that stands in for erased colours, so that they have no share in the blur beside them.
 const ERASED: u8 = 128;

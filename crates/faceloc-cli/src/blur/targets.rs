@@ -8,9 +8,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use faceloc_saving as saving;
 
 use crate::args::BlurArgs;
-use crate::detect::{Input, Inputs};
-use crate::names::{self, RealPath, folded, place};
 use faceloc_formats::encode::Format;
+use faceloc_saving::paths::{self, RealPath, case_folded, with_real_folder};
+use faceloc_scan::{Input, Inputs};
 use faceloc_video::{Container, is_animation};
 
 pub struct Targets {
@@ -72,7 +72,7 @@ impl Copy {
         let mut name: PathBuf = top
             .iter()
             .chain(below.unwrap_or(Path::new("")))
-            .map(names::usable)
+            .map(paths::portable_name)
             .collect();
         if !can_write(&name, is_video) {
             name.add_extension(if is_video { "mp4" } else { "jpg" });
@@ -113,7 +113,7 @@ impl Targets {
         );
         let output = &args.output;
         let is_one_file = is_one_file(args)?;
-        let full = place(output).with_context(|| output.display().to_string())?;
+        let full = with_real_folder(output).with_context(|| output.display().to_string())?;
         let folder = match is_one_file {
             true => full.parent().unwrap_or(&full).into(),
             false => full.real().unwrap_or(full),
@@ -183,10 +183,10 @@ impl Listing {
     /// With `names_folders`, the copies of each named folder go into a folder of its name.
     fn of(inputs: &Inputs, names_folders: bool) -> Self {
         let mut listing = Self::default();
-        for root in &inputs.paths {
+        for root in inputs.paths() {
             let own_name = || {
                 PathBuf::from(
-                    place(root)
+                    with_real_folder(root)
                         .ok()
                         .as_deref()
                         .and_then(Path::file_name)
@@ -221,7 +221,9 @@ impl Listing {
                     .push((path, "this is no photo or video that faceloc reads")),
                 Input::Folder(folder) => {
                     let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-                    not_met.extend(entries.map(|entry| names::entry(&folder, &entry.file_name())));
+                    not_met.extend(
+                        entries.map(|entry| paths::entry_path(&folder, &entry.file_name())),
+                    );
                 }
                 // The search reports it.
                 Input::Unreadable(..) => {}
@@ -246,7 +248,7 @@ fn settle(
     roots: &[PathBuf],
     overwrite: bool,
 ) -> Result<HashMap<PathBuf, Result<PathBuf, String>>> {
-    let names_of = |path: &Path| [place(path), path.real()].into_iter().flatten();
+    let names_of = |path: &Path| [with_real_folder(path), path.real()].into_iter().flatten();
     let inputs: HashSet<PathBuf> = copies
         .iter()
         .flat_map(|copy| names_of(&copy.input))
@@ -266,7 +268,7 @@ fn settle(
         let exists = fs::symlink_metadata(&target).is_ok();
         let is_among_inputs =
             || names_of(&target).any(|name| roots.iter().any(|root| name.starts_with(root)));
-        let place = if !taken.insert(folded(&name)) {
+        let place = if !taken.insert(case_folded(&name)) {
             Err(format!(
                 "another input's copy is {shown}; blur their folders instead"
             ))

@@ -6,12 +6,12 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use faceloc_saving::Replacement;
 
+use super::cannot_save;
 use super::looking::Looking;
 use super::{Blurrer, note_if_faceless, panorama, seam};
-use crate::detect::{Row, Searcher};
-use crate::names::cannot_save;
 use faceloc::Rect;
 use faceloc::hide::Sightings;
+use faceloc_scan::{Row, Scanner};
 use faceloc_video::{Container, EditableFrame, Rewrite, UnreadableTrack, VideoFile, VideoTrack};
 
 /// What the search of one video has found so far. Each of its tracks of pictures is read once, or twice if it has
@@ -40,7 +40,7 @@ impl Passes {
 
 impl Blurrer {
     /// Gathers a video's faces, and writes its copy after the last frame.
-    pub(super) fn take_frame(&self, row: &mut Row, passes: &mut Passes, searcher: &Searcher) {
+    pub(super) fn take_frame(&self, row: &mut Row, passes: &mut Passes, searcher: &Scanner) {
         let (Some(moment), Ok(found)) = (row.moment, &row.result) else {
             // A video may have failed midway.
             *passes = Passes::default();
@@ -63,7 +63,9 @@ impl Blurrer {
                 self.save_video(input, target, passes, searcher)
                     .with_context(|| cannot_save(target))
             };
-            row.note_saving(self.targets.of(input).and_then(save));
+            if let Err(error) = self.targets.of(input).and_then(save) {
+                row.note_unsaved(error.as_ref());
+            }
         }
     }
 
@@ -72,10 +74,10 @@ impl Blurrer {
         &self,
         mut passes: Passes,
         tracks: &[VideoTrack],
-        searcher: &Searcher,
+        searcher: &Scanner,
     ) -> Result<Boxes> {
         let looking = Looking {
-            detector: &searcher.detector,
+            detector: searcher.detector(),
             upsample: self.upsample,
             hiding: self.hiding,
             has_seam: true,
@@ -104,10 +106,10 @@ impl Blurrer {
         input: &Path,
         target: &Path,
         passes: Passes,
-        searcher: &Searcher,
+        searcher: &Scanner,
     ) -> Result<()> {
         let container = Container::of(target).context("its ending is not a video's")?;
-        let video = VideoFile::open(input, searcher.reading.limits)?;
+        let video = VideoFile::open(input, searcher.decode_options())?;
         let tracks = video.all_tracks()?;
         for UnreadableTrack { number, error } in &tracks.unreadable {
             log::warn!(

@@ -1,0 +1,82 @@
+//! The subcommands, and the flags that all of them take.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueHint};
+use log::LevelFilter;
+
+use super::blur::BlurArgs;
+use super::detect::DetectArgs;
+use super::identify::IdentifyArgs;
+use super::rows::{ClusterArgs, ExportArgs};
+use super::tools::{BenchArgs, DoctorArgs, ModelsCommand};
+use super::wildcards;
+
+/// Finds and recognises faces with dlib's results or with YuNet, fast on any CPU or NVIDIA GPU
+#[derive(Parser)]
+#[command(name = "faceloc", bin_name = "faceloc", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Also say which device is used and why, and end with a summary
+    #[arg(short, long, global = true)]
+    verbose: bool,
+    /// Show errors only
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+}
+
+impl Cli {
+    pub fn log_level(&self) -> LevelFilter {
+        if self.verbose {
+            LevelFilter::Debug
+        } else if self.quiet {
+            LevelFilter::Error
+        } else {
+            LevelFilter::Info
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find the faces in photos, videos and folders
+    Detect(Box<DetectArgs>),
+    /// Save copies of photos and videos with every face hidden
+    Blur(BlurArgs),
+    /// Name the people in photos, as the face_recognition command does
+    Identify(IdentifyArgs),
+    /// Sort the faces that `detect --encodings` found into people
+    Cluster(ClusterArgs),
+    /// Turn the results of `detect` into labels for training
+    Export(ExportArgs),
+    /// Tell what this machine can run, and how to fix what it cannot
+    Doctor(DoctorArgs),
+    /// Time the CPU against the GPU on this machine
+    Bench(BenchArgs),
+    /// List, download or describe the models' weights
+    #[command(subcommand)]
+    Models(ModelsCommand),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    Man {
+        /// The folder, such as ~/.local/share/man/man1
+        #[arg(value_name = "DIR", value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
+    },
+}
+
+impl Command {
+    /// Expands `*` and `?` in the inputs, which the shells of Windows leave to each program.
+    pub fn expand_wildcards(&mut self) {
+        let paths = match self {
+            Self::Detect(args) if !args.live => &mut args.paths,
+            Self::Blur(args) => &mut args.paths,
+            Self::Identify(args) => &mut args.paths,
+            _ => return,
+        };
+        let expanded = paths.iter().flat_map(|path| wildcards::expand(path));
+        *paths = expanded.collect();
+    }
+}

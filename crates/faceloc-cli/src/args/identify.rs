@@ -1,0 +1,75 @@
+//! The flags of `faceloc identify`.
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Args, ValueHint};
+use faceloc::Settings;
+use faceloc_formats::DEFAULT_MAX_PIXELS;
+
+use super::shared::{EngineArgs, SearchArgs};
+use super::values::distance;
+
+const EXAMPLES: &str = "\
+Examples:
+  faceloc identify known photos                  print path,name for each face
+  faceloc identify known photo.jpg --show-distance --tolerance 0.5
+
+Each face gets the name of the nearest known person, and a name is given only once in a photo. A \
+face that matches nobody is printed as unknown_person, and a photo without faces as \
+no_persons_found.";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct IdentifyArgs {
+    /// A folder of the people to look for. Each has a photo that is named after them, or a folder of
+    /// photos that is
+    #[arg(value_hint = ValueHint::DirPath)]
+    pub known: PathBuf,
+    /// Photos, and folders of them. With -, paths are read from standard input, one on each line
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// The greatest distance at which two faces count as one person. Lower is stricter
+    #[arg(long, value_name = "X", default_value_t = 0.6, value_parser = distance)]
+    pub tolerance: f64,
+    /// Print each match's distance after the name
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "false", default_missing_value = "true")]
+    #[arg(hide_default_value = true, hide_possible_values = true)]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    pub show_distance: bool,
+    /// Write each photo's faces, with their names, to its XMP sidecar
+    #[arg(long)]
+    pub xmp: bool,
+
+    /// Double the image's size N times first, to find smaller faces [default: a scale that finds
+    /// faces of 40 px, or of a fortieth of a large photo's long side]
+    #[arg(long, value_name = "N", help_heading = "Search")]
+    pub upsample: Option<u32>,
+    #[command(flatten)]
+    pub search: SearchArgs,
+    /// The lowest score that counts as a face [default: 0 for cnn, 0.8 for yunet]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    #[arg(help_heading = "Search")]
+    threshold: Option<f32>,
+    /// Search the pixels as they are stored, without turning them by the EXIF orientation
+    #[arg(long, help_heading = "Search")]
+    pub ignore_orientation: bool,
+    /// Refuse images with more pixels than this, before or after upsampling
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_PIXELS)]
+    #[arg(help_heading = "Search")]
+    max_pixels: u64,
+
+    #[command(flatten)]
+    engine: EngineArgs,
+}
+
+impl IdentifyArgs {
+    pub fn settings(&self) -> Settings {
+        let mut settings = self.engine.settings();
+        self.search.apply_to(&mut settings);
+        settings.threshold = self.threshold;
+        settings.max_pixels = Some(self.max_pixels);
+        settings
+    }
+}

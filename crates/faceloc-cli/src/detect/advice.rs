@@ -1,0 +1,57 @@
+//! What to try next, after a run in which inputs have failed or had no face.
+
+use faceloc::internal::weights;
+use faceloc::{Detector, Model};
+use faceloc_scan::Counts;
+
+use crate::args::DetectArgs;
+use crate::progress::counted;
+
+/// About the smallest face that each model finds without upsampling, in pixels.
+const SMALLEST_FACE_OF_CNN: u32 = 80;
+const SMALLEST_FACE_OF_YUNET: u32 = 10;
+
+pub fn on_failures(counts: &Counts, can_resume: bool) {
+    if counts.failed_before > 0 {
+        let inputs = counted(counts.failed_before, "input");
+        log::error!("{inputs} failed in an earlier run; --retry-failed tries error rows again");
+    }
+    if counts.ran_short > 0 && can_resume {
+        let inputs = counted(counts.ran_short, "input");
+        log::warn!("{inputs} ran short of memory or open files, and --resume will try again");
+    }
+}
+
+/// Tells how to find smaller faces, unless those are not wanted.
+pub fn on_faceless_images(counts: &Counts, args: &DetectArgs, detector: &Detector) {
+    // A user's own weights may be for something other than faces.
+    if counts.faceless_images == 0 || args.larger_than.is_some() || !is_published(detector) {
+        return;
+    }
+    let where_missing = match counts.images {
+        1 => String::new(),
+        images => format!(" in {} of {images} images", counts.faceless_images),
+    };
+    let (unscaled, first_remedy) = if detector.settings().model == Some(Model::Yunet) {
+        (SMALLEST_FACE_OF_YUNET, "a lower --threshold")
+    } else {
+        (SMALLEST_FACE_OF_CNN, "--model yunet")
+    };
+    let (smallest, second_remedy) = match args.search.min_face {
+        Some(pixels) => (pixels.get(), "a smaller --min-face".into()),
+        None => {
+            let smallest = unscaled.unbounded_shr(args.upsample).max(1);
+            (smallest, format!("--upsample {}", args.upsample + 1))
+        }
+    };
+    log::info!(
+        "no face was found{where_missing}; for small faces, under about {smallest} pixels, try \
+         {first_remedy} or {second_remedy}"
+    );
+}
+
+fn is_published(detector: &Detector) -> bool {
+    let sets = weights::sets();
+    sets.iter()
+        .any(|set| set.sha256 == detector.weights_sha256())
+}

@@ -1,0 +1,9 @@
+//! Turns rows into lines of text. A file's name stays one field in each format, whatever is in it.
+
+mod field;
+mod formatter;
+mod json;
+mod names;
+
+pub use formatter::{Format, RowFormatter};
+pub use names::NameFormatter;

@@ -1,0 +1,31 @@
+//! The rows that faceloc writes, and the files that hold them.
+//!
+//! A [`Row`] is what one photo, or one frame of a video, came to. [`format`] turns rows into text,
+//! and [`store`] keeps them in a file that a later run can resume or update. [`RowText`] reads such
+//! a file for another job: [`FaceRows`] adds a person to each face, and [`export`] makes labels for
+//! training.
+//!
+//! This crate is a part of faceloc, and makes no promise of stability.
+#![forbid(unsafe_code)]
+
+mod causes;
+pub mod escape;
+pub mod export;
+mod face_rows;
+mod failure;
+pub mod format;
+pub mod overwriting;
+mod picture_options;
+mod row;
+mod row_text;
+mod stamp;
+pub mod store;
+mod stored_path;
+
+pub use causes::{BoxedError, find_cause, with_causes};
+pub use face_rows::FaceRows;
+pub use failure::Failure;
+pub use picture_options::{CropFormat, PictureOptions};
+pub use row::{Found, Moment, Origin, Row, Saved, SidecarState};
+pub use row_text::{ReadError, RowError, RowText};
+pub use stamp::Stamp;

@@ -1,0 +1,56 @@
+//! What the pipeline's workers do with each step.
+
+use faceloc::internal::pipeline::{MemoryBudget, Work};
+use faceloc_rows::Origin;
+use image::RgbImage;
+
+use super::searcher::{SearchError, SearchResult, Searcher};
+use super::steps::ScanStep;
+use crate::frames::ClipFrame;
+
+impl Work<ScanStep> for Searcher {
+    /// A step that needs no search has no result.
+    type Output = Option<SearchResult>;
+
+    fn run(&self, step: &ScanStep, budget: &MemoryBudget) -> Self::Output {
+        match step {
+            ScanStep::Photo(origin) => Some(search_photo(self, origin, budget)),
+            ScanStep::Frame(frame) if !frame.clip.has_failed() => {
+                Some(search_clip_frame(self, frame, budget))
+            }
+            _ => None,
+        }
+    }
+
+    fn ran_short(&self, output: &Self::Output) -> bool {
+        let failure = match output {
+            Some(Ok(found)) => found.unsaved.as_ref(),
+            Some(Err(SearchError::Input(failure))) => Some(failure),
+            Some(Err(SearchError::Fatal(_))) | None => None,
+        };
+        failure.is_some_and(|failure| failure.is_shortage)
+    }
+}
+
+fn search_photo(searcher: &Searcher, origin: &Origin, budget: &MemoryBudget) -> SearchResult {
+    let file = searcher.loader().open(&origin.path)?;
+    searcher.search_file(&origin.path, &file, budget)
+}
+
+fn search_clip_frame(
+    searcher: &Searcher,
+    frame: &ClipFrame,
+    budget: &MemoryBudget,
+) -> SearchResult {
+    let mut image = frame.image();
+    let mut found = if frame.is_replay {
+        searcher.find_boxes(&mut image, budget)?
+    } else {
+        let path = &frame.clip.origin.path;
+        searcher.search_frame(path, frame.moment.frame, &mut image, budget)?
+    };
+    // After an error the pixels stay, since a shortage is followed by a second try.
+    *image = RgbImage::default();
+    found.warning.clone_from(&frame.warning);
+    Ok(found)
+}

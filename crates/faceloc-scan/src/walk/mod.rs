@@ -1,0 +1,11 @@
+//! Finds the files that some paths stand for, in order.
+
+mod folder;
+mod input;
+mod inputs;
+mod path_list;
+mod snapshot;
+
+pub use input::{Input, Videos};
+pub use inputs::{Inputs, Walk};
+pub use snapshot::InputSnapshot;
