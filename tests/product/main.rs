@@ -23,6 +23,7 @@ mod export;
 mod faults;
 mod folders;
 mod formats;
+mod help;
 mod identify;
 mod library;
 mod live;

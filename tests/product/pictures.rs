@@ -2,171 +2,112 @@
 
 use std::fs;
 
+use image::{Rgb, Rgba, RgbaImage};
+
 use crate::support::*;
 
 #[test]
 fn pictures_mirror_the_tree_and_never_collide() {
     let folder = folder_of(&["one/a.png", "one/a.jpg", "two/a.png"]);
-    let out = folder.path().join("one/out");
-    let [top, right, bottom, left] = expected("face.png", 0)[0];
+    // The second run must not take the pictures of the first for inputs.
     for _ in 0..2 {
-        let flags = [
-            "one",
-            "two/a.png",
-            "--annotate=one/out",
-            "--crops=one/out",
-            "--margin=3px",
-        ];
-        assert_eq!(
-            detect(flags)
-                .current_dir(folder.path())
-                .run()
-                .expect(0)
-                .rows()
-                .len(),
-            3
-        );
+        let ran = folder.detect("one two/a.png --annotate=one/out --crops=one/out --margin=3px");
+        assert_eq!(ran.expect(0).rows().len(), 3);
     }
-    let names = ["one/a.jpg", "one/a.png", "two/a.png"]
-        .map(|name| ["boxes", "face1"].map(|kind| format!("{name}.{kind}.jpg")));
-    assert_eq!(files_in(&out), names.concat());
+    let pictures_of = |input| ["boxes", "face1"].map(|kind| format!("{input}.{kind}.jpg"));
+    let names = ["one/a.jpg", "one/a.png", "two/a.png"].map(pictures_of);
+    assert_eq!(folder.files_in("one/out"), names.concat());
 
-    let drawn = faceloc::load_image(out.join("two/a.png.boxes.jpg")).unwrap();
-    let [red, green, _] = drawn[(left as u32 + 1, (top + bottom) as u32 / 2)].0;
-    assert!(drawn.dimensions() == (105, 112) && green > 180 && red < 80);
-    let crop = faceloc::load_image(out.join("two/a.png.face1.jpg")).unwrap();
-    assert_eq!(
-        i64::from(crop.width()),
-        (right + 3).min(105) - (left - 3).max(0)
-    );
+    let [top, right, bottom, left] = expected("face.png", 0)[0];
+    let drawn = folder.image("one/out/two/a.png.boxes.jpg");
+    assert_eq!(drawn.dimensions(), (105, 112));
+    let Rgb([red, green, _]) = drawn[(left as u32 + 1, (top + bottom) as u32 / 2)];
+    assert!(green > 180 && red < 80);
+
+    let crop = folder.image("one/out/two/a.png.face1.jpg");
+    let width_with_margin = (right + 3).min(105) - (left - 3).max(0);
+    assert_eq!(i64::from(crop.width()), width_with_margin);
 }
 
 #[test]
 fn pictures_replace_no_input_and_no_stranger() {
-    let folder = folder_of(&["in/a.png", "out/a.png.boxes.jpg"]);
-    let run = |flags: &[&str]| detect(flags).current_dir(folder.path()).run();
-    run(&["in", "--annotate=in"])
-        .expect(2)
-        .says(&["holds inputs"]);
-    run(&["in", "out/a.png.boxes.jpg", "--crops=out"])
-        .expect(2)
-        .says(&["holds inputs"]);
+    let stranger = "out/a.png.boxes.jpg";
+    let folder = folder_of(&["in/a.png", stranger]);
+    for (line, refusal) in [
+        ("in --annotate=in", "holds inputs"),
+        ("in out/a.png.boxes.jpg --crops=out", "holds inputs"),
+        ("in --crops=new --margin=20", "20px"),
+    ] {
+        folder.detect(line).expect(2).says(&[refusal]);
+    }
+    let ran = folder.detect("in --annotate=out").expect(1);
+    assert_eq!(boxes(&ran.says(&["did not write"]).rows()[0]).len(), 1);
+    assert_eq!(folder.files(), ["in/a.png", stranger]);
     assert_eq!(
-        boxes(
-            &run(&["in", "--annotate=out"])
-                .expect(1)
-                .says(&["did not write"])
-                .rows()[0]
-        )
-        .len(),
-        1
-    );
-    run(&["in", "--crops=new", "--margin=20"])
-        .expect(2)
-        .says(&["20px"]);
-    assert_eq!(files_in(folder.path()), ["in/a.png", "out/a.png.boxes.jpg"]);
-    assert_eq!(
-        fs::read(folder.path().join("out/a.png.boxes.jpg")).unwrap(),
+        folder.bytes(stranger),
         fs::read(fixture("face.png")).unwrap()
     );
 }
 
 #[test]
 fn runs_into_one_folder_keep_each_others_pictures_and_drop_their_stale_ones() {
-    let folder = folder_of(&[
-        "a/x.png",
-        "b/x.png",
-        &format!("b/{}.png", "long".repeat(62)),
-        "a/out/mine.png",
-    ]);
-    let run = |flags: &[&str]| {
-        detect(flags)
-            .arg("--crops=a/out")
-            .current_dir(folder.path())
-            .run()
-            .expect(0)
-            .paths()
-    };
-    let crops = || {
-        files_in(&folder.path().join("a/out"))
-            .into_iter()
-            .filter(|name| name.contains("face1"))
-            .count()
+    let long_name = format!("b/{}.png", "long".repeat(62));
+    let folder = folder_of(&["a/x.png", "b/x.png", &long_name, "a/out/mine.png"]);
+    let run = |line: &str| folder.detect(&format!("{line} --crops=a/out")).expect(0);
+    let crop_count = || {
+        let files = folder.files_in("a/out");
+        files.iter().filter(|name| name.contains("face1")).count()
     };
     for _ in 0..2 {
-        assert_eq!(run(&["a"]), ["a/out/mine.png", "a/x.png"]);
-        assert_eq!((run(&["b"]).len(), crops()), (2, 4));
+        assert_eq!(run("a").paths(), ["a/out/mine.png", "a/x.png"]);
+        assert_eq!(run("b").paths().len(), 2);
+        assert_eq!(crop_count(), 4);
     }
-    run(&["b", "--threshold=9"]);
-    assert_eq!(crops(), 2);
+    run("b --threshold=9");
+    assert_eq!(crop_count(), 2);
 }
 
 #[cfg(unix)]
 #[test]
 fn a_disk_too_full_for_pictures_stops_the_run_where_it_can_go_on() {
     let folder = folder_of(&["in/a.png"]);
-    let flags = [
-        "detect",
-        "in",
-        "--annotate=out",
-        "--output=rows",
-        "--resume",
+    let line = "detect in --annotate=out --output=rows --resume";
+    let disk_full = faceloc_after("trap '' XFSZ; ulimit -f 2").run_line(&folder, line);
+    disk_full.expect(2).says(&["cannot save"]);
+
+    folder.run(line).expect(0);
+    let files = [
+        "in/a.png",
+        "out/a.png.boxes.jpg",
+        "rows",
+        "rows.settings",
+        "rows.stamps",
     ];
-    faceloc_after("trap '' XFSZ; ulimit -f 2")
-        .args(flags)
-        .current_dir(folder.path())
-        .run()
-        .expect(2)
-        .says(&["cannot save"]);
-    faceloc()
-        .args(flags)
-        .current_dir(folder.path())
-        .run()
-        .expect(0);
-    assert_eq!(
-        files_in(folder.path()),
-        [
-            "in/a.png",
-            "out/a.png.boxes.jpg",
-            "rows",
-            "rows.settings",
-            "rows.stamps"
-        ]
-    );
+    assert_eq!(folder.files(), files);
 }
 
 #[test]
 fn what_transparency_has_erased_shows_in_no_picture() {
-    let folder = empty_folder();
-    let face = faceloc::load_image(fixture("face.png")).unwrap();
-    let pixel = |x: u32, y: u32| {
-        let [red, green, blue] = face[(x, y)].0;
-        image::Rgba(if y < 100 {
-            [red, green, blue, 255]
+    const ERASED_MAGENTA: Rgba<u8> = Rgba([255, 0, 255, 0]);
+    let face = face_image();
+    let photo = RgbaImage::from_fn(face.width(), face.height(), |x, y| {
+        let Rgb([red, green, blue]) = face[(x, y)];
+        if y < 100 {
+            Rgba([red, green, blue, 255])
         } else {
-            [255, 0, 255, 0]
-        })
-    };
-    image::RgbaImage::from_fn(face.width(), face.height(), pixel)
-        .save(folder.path().join("a.png"))
-        .unwrap();
-    let flags = [
-        "a.png",
-        "--crops=out",
-        "--margin=100%",
-        "--thumbnails=out",
-        "--annotate=out",
-    ];
-    detect(flags).current_dir(&folder).run().expect(0);
-    let names = files_in(&folder.path().join("out"));
+            ERASED_MAGENTA
+        }
+    });
+    let folder = empty_folder();
+    photo.save(folder.at("a.png")).unwrap();
+    let line = "a.png --crops=out --margin=100% --thumbnails=out --annotate=out";
+    folder.detect(line).expect(0);
+
+    let names = folder.files_in("out");
     assert_eq!(names.len(), 3);
+    let is_magenta = |&Rgb([red, green, blue]): &Rgb<u8>| red > 200 && green < 60 && blue > 200;
     for name in names {
-        let picture = faceloc::load_image(folder.path().join("out").join(&name)).unwrap();
-        assert!(
-            !picture
-                .pixels()
-                .any(|pixel| pixel[0] > 200 && pixel[1] < 60 && pixel[2] > 200),
-            "{name}"
-        );
+        let picture = folder.image(&format!("out/{name}"));
+        assert!(!picture.pixels().any(is_magenta), "{name}");
     }
 }

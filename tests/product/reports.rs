@@ -1,4 +1,4 @@
-//! `bench`, the help, and what a new user is told.
+//! The reports of `bench` and `doctor`.
 
 use crate::support::*;
 
@@ -50,29 +50,6 @@ fn bench_reports_each_cpu_kernel_with_agreeing_boxes() {
 }
 
 #[test]
-fn help_has_examples_and_shells_have_completions() {
-    assert!(
-        faceloc()
-            .args(["detect", "--help"])
-            .run()
-            .expect(0)
-            .out
-            .contains("Examples:")
-    );
-    for shell in ["bash", "zsh", "fish", "powershell"] {
-        assert!(
-            faceloc()
-                .args(["completions", shell])
-                .run()
-                .expect(0)
-                .out
-                .contains("min-face"),
-            "{shell}"
-        );
-    }
-}
-
-#[test]
 fn a_bench_with_no_time_left_still_has_a_rate_for_each_size() {
     let flags = "bench --worker --within=0 --device=cpu --sizes=64x48,96x64".split(' ');
     for size in faceloc().args(flags).run().expect(0).rows()[0]["sizes"]
@@ -84,48 +61,6 @@ fn a_bench_with_no_time_left_still_has_a_rate_for_each_size() {
             "{size}"
         );
     }
-}
-
-#[test]
-fn files_without_a_command_are_led_to_detect() {
-    let folder = folder_of(&["photos/a.png"]);
-    let run = |arguments: &[&str]| {
-        faceloc()
-            .args(arguments)
-            .current_dir(&folder)
-            .run()
-            .expect(2)
-    };
-    run(&["photo.jpg"]).says(&["`faceloc detect photo.jpg`"]);
-    run(&["--model", "yunet", "photos"]).says(&["`faceloc detect --model yunet photos`"]);
-    run(&["$(a b).jpg"]).says(&["`faceloc detect PATH...`"]);
-    run(&["docter"]).says(&["'doctor'"]);
-}
-
-#[test]
-fn photos_without_faces_get_one_hint_at_the_end() {
-    let face = fixture("face.png");
-    let none = fixture("samples/expected.png");
-    let hint = |flags: &[&str]| {
-        detect([&none, &face, &none])
-            .args(flags)
-            .run()
-            .expect(0)
-            .err
-    };
-    assert!(
-        hint(&[]).starts_with("faceloc: no face was found in 2 of 3 images; for small faces")
-            && hint(&[]).lines().count() == 1
-    );
-    assert!(hint(&["--upsample=1"]).contains("about 40 pixels, try --model yunet or --upsample 2"));
-    assert_eq!(
-        [
-            hint(&["--quiet"]),
-            hint(&["--larger-than=50"]),
-            detect([&face]).run().err
-        ],
-        ["", "", ""]
-    );
 }
 
 #[test]
