@@ -108,7 +108,8 @@ mod on_unix {
         let set_mode = |name: &str, mode: u32| {
             fs::set_permissions(folder.at(name), Permissions::from_mode(mode)).unwrap();
         };
-        // Root can read everything, so it hands over to another user, who needs copies within reach.
+        // Root can read everything, so it hands over to another user, who needs copies within
+        // reach.
         folder.put(".faceloc", binary());
         folder.put(".weights", weights());
         set_mode("", 0o755);

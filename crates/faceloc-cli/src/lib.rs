@@ -1,8 +1,8 @@
 //! The `faceloc` command as a function, so that the Python package can install it too.
 //!
-//! This crate holds the arguments, the messages and the progress bar. Each subcommand's module turns
-//! its arguments into the options of a library, which does the work. The crate makes no promise of
-//! stability.
+//! This crate holds the arguments, the messages and the progress bar. Each subcommand's module
+//! turns its arguments into the options of a library, which does the work. The crate makes no
+//! promise of stability.
 #![forbid(unsafe_code)]
 
 mod args;
@@ -30,7 +30,8 @@ use crate::outcome::{COULD_NOT_START, Outcome};
 
 /// Runs a command line, and returns the exit code.
 ///
-/// `this` is the program, with any first arguments, that starts the command again in another process.
+/// `this` is the program, with any first arguments, that starts the command again in another
+/// process.
 pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
     let arguments = args::join_show_distance(arguments);
     let mut cli = match Cli::try_parse_from(&arguments) {

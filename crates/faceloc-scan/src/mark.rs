@@ -1,7 +1,7 @@
 //! Each saved picture carries a mark that stands for its input.
 //!
-//! So a picture only ever replaces an earlier one of the same input, an update can find the pictures
-//! of a deleted photo, and a walk can pass over the pictures that faceloc has saved.
+//! So a picture only ever replaces an earlier one of the same input, an update can find the
+//! pictures of a deleted photo, and a walk can pass over the pictures that faceloc has saved.
 
 use std::path::Path;
 use std::{fs, io};

@@ -6,10 +6,11 @@ use faceloc::internal::Photo;
 use faceloc::{DescribedFace, Detector};
 use faceloc_rows::{BoxedError, Saved};
 
-/// Why a [`Saver`] has failed. Its chain of sources should lead to any [`std::io::Error`] behind it.
+/// Why a [`Saver`] has failed. Its chain of sources should lead to any [`std::io::Error`] behind
+/// it.
 ///
-/// After a shortage of memory or open files, the input is tried again. A full disk ends the run. Any
-/// other error is noted in the input's row, which still has its faces.
+/// After a shortage of memory or open files, the input is tried again. A full disk ends the run.
+/// Any other error is noted in the input's row, which still has its faces.
 pub type SaveError = BoxedError;
 
 /// Saves something for each image. It is called by many workers at once.

@@ -44,8 +44,8 @@ const FOR_FILES: [&str; 6] = ["null", "video", "resume", "retry_failed", "update
 #[command(group = ArgGroup::new("cut").args(["crops", "thumbnails"]).multiple(true))]
 #[command(group = ArgGroup::new("stream").args(["stdin", "live"]).conflicts_with_all(FOR_FILES))]
 pub struct DetectArgs {
-    /// Photos, videos, and folders of them. With -, or with none, paths are read from standard input,
-    /// one on each line
+    /// Photos, videos, and folders of them. With -, or with none, paths are read from standard
+    /// input, one on each line
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Take a zero byte for the end of each path on standard input, as find -print0 writes them
@@ -54,12 +54,13 @@ pub struct DetectArgs {
     /// Read one image from standard input, instead of a list of paths
     #[arg(long, conflicts_with_all = ["every", "smooth"])]
     pub stdin: bool,
-    /// Search PATH as it plays. It is a camera (0, /dev/video0, or video=NAME on Windows), a stream's
-    /// address or .sdp file, or a pipe (-). Frames are dropped if the search cannot keep up
+    /// Search PATH as it plays. It is a camera (0, /dev/video0, or video=NAME on Windows), a
+    /// stream's address or .sdp file, or a pipe (-). Frames are dropped if the search cannot keep
+    /// up
     #[arg(long)]
     pub live: bool,
-    /// Trust this certificate for an https, rtsps or rtmps stream. It is the camera's own, or that of
-    /// the authority that signed it
+    /// Trust this certificate for an https, rtsps or rtmps stream. It is the camera's own, or that
+    /// of the authority that signed it
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, requires = "live")]
     pub certificate: Option<PathBuf>,
 
@@ -74,7 +75,8 @@ pub struct DetectArgs {
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     #[arg(help_heading = "Search")]
     threshold: Option<f32>,
-    /// Run yunet only at the image's own size, as OpenCV does. It then misses faces over about 300 px
+    /// Run yunet only at the image's own size, as OpenCV does. It then misses faces over about 300
+    /// px
     #[arg(long, help_heading = "Search")]
     single_scale: bool,
     /// If you trained your own cnn, the N in its pyramid_down<N> [default: 6]
@@ -110,8 +112,8 @@ pub struct DetectArgs {
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_PIXELS)]
     #[arg(help_heading = "Reading")]
     max_pixels: u64,
-    /// The decoder for JPEGs: cpu, or nvjpeg, which changes a few boxes [default: the GPU if one is in
-    /// use, with the same pixels as cpu]
+    /// The decoder for JPEGs: cpu, or nvjpeg, which changes a few boxes [default: the GPU if one is
+    /// in use, with the same pixels as cpu]
     #[arg(long, value_name = "NAME", help_heading = "Reading")]
     decoder: Option<Decoder>,
 
@@ -129,8 +131,8 @@ pub struct DetectArgs {
     #[arg(long, requires = "output", conflicts_with = "overwrite")]
     #[arg(help_heading = "Output")]
     pub retry_failed: bool,
-    /// Resume, and also search files again that have changed, and remove the results and pictures of
-    /// deleted files
+    /// Resume, and also search files again that have changed, and remove the results and pictures
+    /// of deleted files
     #[arg(long, requires = "output", conflicts_with = "overwrite")]
     #[arg(help_heading = "Output")]
     pub update: bool,

@@ -1,4 +1,5 @@
-//! The flags of `faceloc cluster` and `faceloc export`, which both read the rows of `faceloc detect`.
+//! The flags of `faceloc cluster` and `faceloc export`, which both read the rows of
+//! `faceloc detect`.
 
 use std::path::PathBuf;
 

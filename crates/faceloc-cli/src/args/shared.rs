@@ -62,8 +62,8 @@ pub struct EngineArgs {
     /// [default: FACELOC_DEVICE, or auto]
     #[arg(long)]
     pub device: Option<Device>,
-    /// Use these kernels instead of the fastest: portable, avx2, avx512, neon, sm30, sm75, sm80, sm90
-    /// or cudnn
+    /// Use these kernels instead of the fastest: portable, avx2, avx512, neon, sm30, sm75, sm80,
+    /// sm90 or cudnn
     #[arg(long, value_name = "NAME")]
     pub kernels: Option<Kernels>,
     /// auto, f32 or f16. f32 gives dlib's boxes, and f16 at least 99% of them. auto is f16 on a GPU

@@ -1,5 +1,5 @@
-//! `faceloc detect`: writes a row for each input, and saves the pictures and sidecars that are asked
-//! for.
+//! `faceloc detect`: writes a row for each input, and saves the pictures and sidecars that are
+//! asked for.
 
 mod advice;
 mod format;

@@ -1,10 +1,10 @@
 //! Keeps rows in a file, which a later run can resume or update.
 //!
-//! [`RowStore`] is the way in. A file of JSON rows has two companions: `FILE.settings` tells how the
-//! rows were made, and `FILE.stamps` tells what each input was like when it was searched.
+//! [`RowStore`] is the way in. A file of JSON rows has two companions: `FILE.settings` tells how
+//! the rows were made, and `FILE.stamps` tells what each input was like when it was searched.
 //!
-//! A run may be killed at any moment. So new rows are only ever added at the end, and whatever drops
-//! or moves rows writes a whole new file, which then takes the place of the old one.
+//! A run may be killed at any moment. So new rows are only ever added at the end, and whatever
+//! drops or moves rows writes a whole new file, which then takes the place of the old one.
 
 mod earlier;
 mod error;

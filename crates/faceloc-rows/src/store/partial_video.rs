@@ -1,8 +1,9 @@
 //! A video whose first frames have rows from an earlier run.
 //!
-//! To go on with it, the tracker has to be as it was after the last of those frames. Rows are enough
-//! for that, unless the boxes were steadied: steadying goes on from the boxes as they were found,
-//! which the rows do not have. So the last frames are then searched again, which is called a replay.
+//! To go on with it, the tracker has to be as it was after the last of those frames. Rows are
+//! enough for that, unless the boxes were steadied: steadying goes on from the boxes as they were
+//! found, which the rows do not have. So the last frames are then searched again, which is called a
+//! replay.
 
 use std::collections::VecDeque;
 
@@ -18,8 +19,8 @@ const REPLAY_SECONDS: f64 = 15.0;
 
 /// A video's track of pictures, in the size at which it is searched.
 ///
-/// Stored rows may be of another track or size than would be searched now. Release 0.1.0 always took
-/// the first track, with its pixels as they were stored.
+/// Stored rows may be of another track or size than would be searched now. Release 0.1.0 always
+/// took the first track, with its pixels as they were stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TrackShape {
     /// The track's number among the video's tracks of pictures.
@@ -134,7 +135,7 @@ pub struct StoredFrame {
     tracks: Vec<u64>,
 }
 
-/// As in [`StoredRow`], fields are optional and numbers are floats.
+/// Fields are optional and numbers are floats, since a table program may have saved the row again.
 #[derive(Deserialize)]
 struct JsonFrame {
     stream: Option<f64>,

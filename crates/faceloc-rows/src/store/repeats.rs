@@ -1,9 +1,9 @@
 //! Merges the new rows of inputs that were searched again for a picture or a sidecar.
 //!
 //! The earlier row of such an input stays, and its new row, the repeat, is added at the end with
-//! `"again":true`. When the run ends, or the next one starts, each repeat is folded into its earlier
-//! row. So a kill loses neither the rows nor the work, and a row keeps what others have added to it,
-//! such as a face's `person`.
+//! `"again":true`. When the run ends, or the next one starts, each repeat is folded into its
+//! earlier row. So a kill loses neither the rows nor the work, and a row keeps what others have
+//! added to it, such as a face's `person`.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Write;

@@ -26,7 +26,8 @@ impl Clip {
         }
     }
 
-    /// Shows the tracker the faces of the next frame. Unless that is replayed, they get their tracks.
+    /// Shows the tracker the faces of the next frame. Unless that is replayed, they get their
+    /// tracks.
     pub fn follow(&self, moment: Moment, faces: &mut [DescribedFace]) {
         let mut tracking = self.tracking.lock().unwrap_or_else(PoisonError::into_inner);
         if !tracking.replay(moment.frame, faces) {
@@ -47,7 +48,8 @@ impl Clip {
 pub struct ClipFrame {
     pub clip: Arc<Clip>,
     pub moment: Moment,
-    /// Whether the frame has a row from an earlier run, and is searched only for the tracker's sake.
+    /// Whether the frame has a row from an earlier run, and is searched only for the tracker's
+    /// sake.
     pub is_replay: bool,
     /// The video's warning, if this is its last frame.
     pub warning: Option<String>,

@@ -7,8 +7,8 @@ use image::{Rgb, RgbImage};
 const GREEN: Rgb<u8> = Rgb([0, 230, 90]);
 const BLACK: Rgb<u8> = Rgb([0, 0, 0]);
 
-/// A dot of the font grows by a pixel for each so many pixels of a box's width. So letters and lines
-/// can be seen on a large photo, and do not hide a small face.
+/// A dot of the font grows by a pixel for each so many pixels of a box's width. So letters and
+/// lines can be seen on a large photo, and do not hide a small face.
 const WIDTH_PER_DOT: i64 = 70;
 
 /// The width and height of a letter, in dots.

@@ -1,4 +1,5 @@
-//! Saves pictures for each image: a crop of each face, a thumbnail, and a copy with its faces marked.
+//! Saves pictures for each image: a crop of each face, a thumbnail, and a copy with its faces
+//! marked.
 
 mod cut;
 mod draw;

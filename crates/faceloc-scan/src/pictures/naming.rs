@@ -150,7 +150,8 @@ impl Mirror {
     }
 
     /// The stem is the input's path below the base, with its ending, so that `a.jpg` and `a.png`
-    /// stay apart. Links and standard input can lead out of the base, and then the whole path counts.
+    /// stay apart. Links and standard input can lead out of the base, and then the whole path
+    /// counts.
     pub fn name(&self, path: &Path, frame: Option<u64>) -> io::Result<PictureName> {
         let full_path = with_real_folder(path)?;
         let stem = match full_path.strip_prefix(&self.base) {

@@ -69,8 +69,8 @@ impl Owner {
         Ok(self.unique_stem(&stem))
     }
 
-    /// A stem that no other input can have, since it ends in the mark. A long name is shortened, but
-    /// keeps the number of its frame.
+    /// A stem that no other input can have, since it ends in the mark. A long name is shortened,
+    /// but keeps the number of its frame.
     pub fn unique_stem(&self, stem: &Path) -> PathBuf {
         let name = stem.file_name().unwrap_or_default().to_string_lossy();
         let (start, frame) = match name.rsplit_once(FRAME_PREFIX) {

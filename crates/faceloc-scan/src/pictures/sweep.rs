@@ -1,7 +1,7 @@
 //! Removes the pictures of files that have changed or gone.
 //!
-//! Where a picture lies depends on the folders that its run was given. So a whole folder of pictures
-//! is walked, and each picture's mark tells whose it is.
+//! Where a picture lies depends on the folders that its run was given. So a whole folder of
+//! pictures is walked, and each picture's mark tells whose it is.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -22,8 +22,8 @@ pub struct Sweep<'a> {
     marks: HashSet<Mark>,
     /// Only the pictures whose names start like one of the inputs' are opened.
     name_starts: HashSet<String>,
-    /// The pictures that the inputs' rows name. These go whatever their mark, since that may be from
-    /// a place that the stamps do not know.
+    /// The pictures that the inputs' rows name. These go whatever their mark, since that may be
+    /// from a place that the stamps do not know.
     named: &'a HashSet<PathBuf>,
 }
 

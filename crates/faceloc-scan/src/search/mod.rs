@@ -1,7 +1,7 @@
 //! Drives the search over a run's inputs.
 //!
-//! Files go through the library's pipeline: `steps` is its source, and `work` is what its workers do.
-//! A live stream and a piped image need no pipeline. All of them search an image by `searcher`.
+//! Files go through the library's pipeline: `steps` is its source, and `work` is what its workers
+//! do. A live stream and a piped image need no pipeline. All of them search an image by `searcher`.
 
 mod run;
 mod scanner;

@@ -64,8 +64,8 @@ fn open(input: impl Read + Send + 'static, separator: u8) -> io::Result<Reader> 
     Ok(Box::new(input))
 }
 
-/// A list that was typed or pasted can have spaces round its paths, or the quotes of Windows's "Copy
-/// as path". Those count as a part of the name only if there is such a file.
+/// A list that was typed or pasted can have spaces round its paths, or the quotes of Windows's
+/// "Copy as path". Those count as a part of the name only if there is such a file.
 fn typed_path(line: &[u8]) -> PathBuf {
     // Windows opens a name with spaces at its end as if it had none.
     let line = if cfg!(windows) {
