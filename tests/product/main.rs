@@ -19,6 +19,7 @@ mod cuts;
 mod downloads;
 mod driver;
 mod edited_rows;
+mod engine;
 mod export;
 mod faults;
 mod folders;

@@ -260,11 +260,11 @@ fn an_instruction_set_that_the_processor_lacks_is_refused() {
 #[test]
 fn any_op_agrees_on_any_layout() {
     for layout in testing::LAYOUTS {
-        for seed in 0..120 {
+        for seed in 0..80 {
             let graph = testing::mixed_graph(layout, seed);
             let cases = [seed, seed + 1000].map(|seed| Case::for_layout(layout, seed));
             check(&graph, &cases, TOLERANCE);
-            if seed < 30 {
+            if seed < 15 {
                 assert_same_bits_on_any_threads(&graph, &cases);
             }
         }

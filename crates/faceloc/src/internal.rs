@@ -7,6 +7,7 @@ pub use crate::error::is_shortage;
 pub use crate::files::{log_warning, max_bytes, quiet_about_more_images, stored_image};
 pub use crate::hide::hider::hide_in_plane;
 pub use crate::hide::plane::Plane;
+pub use crate::models::dlib_encoder::read as read_dlib_encoder;
 pub use crate::people::group_photos::{Enrolment, Evidence, KnownFace, KnownPhoto};
 pub use crate::photo::Photo;
 pub use crate::track::{MOST_MISSING_SECONDS, Outline, follow_outlines, restore_tracks};

@@ -25,9 +25,9 @@ pub struct Measured {
     pub name: String,
     pub kernels: String,
     pub precision: String,
-    /// Starting the driver and its context, which any CUDA program pays.
+    /// The time to start the driver and its context, which any program on a GPU pays.
     pub context_ms: f64,
-    /// From there to the boxes of the first size: weights, kernels, self-test and one image.
+    /// The time from there to the boxes of the first size: weights, kernels, self-test and one image.
     pub cold_start_ms: f64,
     pub sizes: Vec<AtSize>,
     pub mixed: Mixed,
@@ -42,8 +42,9 @@ pub struct AtSize {
     /// The most that the process has held, after single calls at this size and the smaller ones. Linux only.
     pub peak_memory_mb: Option<f64>,
     pub batches: Vec<Batch>,
-    /// For each image of a batch. There are none where time was short.
+    /// The time of each stage, for one image of a batch. There are none where time was short.
     pub stages: Vec<Stage>,
+    /// Each face's top, right, bottom and left, in the order that the JSON has.
     pub boxes: Vec<[u32; 4]>,
     pub boxes_agree: Option<bool>,
 }
@@ -128,33 +129,12 @@ pub fn measure(args: &BenchArgs) -> Result<Measured> {
     // A driver's first start takes seconds, which are not taken from the measurements.
     let timer = Timer::new(args);
     let mut measured = Vec::new();
-    for &(width, height) in &sizes {
-        let image = at_size(&photo, (width, height));
-        let mut faces = Vec::new();
-        let latency_ms = 1e3
-            * timer.median(3, || {
-                detector
-                    .face_locations(&image, 0)
-                    .map(|found| faces = found)
-            })?;
-        let mut boxes: Vec<_> = faces
-            .iter()
-            .map(|face| [face.top, face.right, face.bottom, face.left])
-            .collect();
-        boxes.sort_unstable();
-        let peak_memory_mb = peak_memory_mb();
-        let batches = Vec::new();
-        let stages = Vec::new();
-        measured.push(AtSize {
-            width,
-            height,
-            latency_ms,
-            peak_memory_mb,
-            batches,
-            stages,
-            boxes,
-            boxes_agree: None,
-        });
+    for &size in &sizes {
+        measured.push(time_single_calls(
+            &detector,
+            &at_size(&photo, size),
+            &timer,
+        )?);
     }
     let mixed = time_mixed(
         &detector,
@@ -175,6 +155,29 @@ pub fn measure(args: &BenchArgs) -> Result<Measured> {
         cold_start_ms: milliseconds(cold_start),
         mixed,
         sizes: measured,
+    })
+}
+
+/// The median time of one call on an image, and the boxes that it gives.
+fn time_single_calls(detector: &Detector, image: &RgbImage, timer: &Timer) -> Result<AtSize> {
+    let mut faces = Vec::new();
+    let seconds = timer.median(3, || {
+        detector.face_locations(image, 0).map(|found| faces = found)
+    })?;
+    let mut boxes: Vec<_> = faces
+        .iter()
+        .map(|face| [face.top, face.right, face.bottom, face.left])
+        .collect();
+    boxes.sort_unstable();
+    Ok(AtSize {
+        width: image.width(),
+        height: image.height(),
+        latency_ms: 1e3 * seconds,
+        peak_memory_mb: peak_memory_mb(),
+        batches: Vec::new(),
+        stages: Vec::new(),
+        boxes,
+        boxes_agree: None,
     })
 }
 

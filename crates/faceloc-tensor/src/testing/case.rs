@@ -67,7 +67,16 @@ impl Case {
         let mut rng = Rng::with_seed(seed);
         let size = Size::new(rng.usize(1..70), rng.usize(1..40));
         match layout {
-            Layout::Pyramid => Self::with_pyramid(size, 0, Pyramid::default()),
+            // A canvas has several times the pixels of its image, and the reference is slow.
+            Layout::Pyramid => {
+                let small = Size::new(size.width.div_ceil(2), size.height.div_ceil(3));
+                let pyramid = Pyramid {
+                    steps: 4,
+                    padding: 2,
+                    outer_padding: 3,
+                };
+                Self::with_pyramid(small, 0, pyramid)
+            }
             Layout::Padded { multiple } => Self::with_plan(Plan::quartered(size, 0, multiple, 32)),
             Layout::Chip { size } => Self::chip(size, seed),
         }

@@ -10,6 +10,7 @@ use faceloc_tensor::{BackendError, Graph, NoDevices};
 use super::backend::{Backend, Skipped};
 use super::candidate::{Candidate, candidates};
 use super::devices::Devices;
+use super::list::Entry;
 use super::loaded::Loaded;
 use super::request::Request;
 
@@ -40,7 +41,7 @@ struct Failure {
 
 /// What a graph is loaded with.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct Loading<'a> {
     pub graph: &'a Graph,
     pub devices: &'a Devices,
     /// The graph on the CPU in f32.
@@ -51,10 +52,11 @@ pub struct Subject<'a> {
 pub type Announcement = (log::Level, String);
 
 impl Choice {
-    /// Starts the drivers that the request allows, and lists their tiers. Nothing is loaded yet.
-    pub fn new(request: Request) -> Self {
+    /// Starts the drivers of some runtimes, and lists the tiers that the request allows on them.
+    /// Nothing is loaded yet.
+    pub fn new(runtimes: &[&Entry], request: Request) -> Self {
         let mut choice = Self::default();
-        for entry in request.runtimes() {
+        for entry in runtimes {
             match candidates(entry, request) {
                 Ok(found) => choice.untried.extend(found),
                 Err(NoDevices::NotInstalled(error)) => {
@@ -84,8 +86,8 @@ impl Choice {
     }
 
     /// Tries tiers until one works, and returns what the user should hear of it.
-    pub fn advance(&mut self, subject: Subject<'_>) -> Option<Announcement> {
-        let refusal = self.load_first_that_works(subject);
+    pub fn advance(&mut self, loading: Loading<'_>) -> Option<Announcement> {
+        let refusal = self.load_first_that_works(loading);
         let failure = self.failure.take();
         let error = failure
             .as_ref()
@@ -120,25 +122,25 @@ impl Choice {
     }
 
     /// Returns the best reason why the tiers that were passed over did not apply.
-    fn load_first_that_works(&mut self, subject: Subject<'_>) -> Option<BackendError> {
+    fn load_first_that_works(&mut self, loading: Loading<'_>) -> Option<BackendError> {
         let mut refusal = None;
         // Opening a card takes a second, so it stays open from one of its tiers to the next.
         let mut held_open = Vec::new();
         while let Some(candidate) = self.untried.pop_front() {
-            if let Err(error) = candidate.supports(subject.graph) {
+            if let Err(error) = candidate.supports(loading.graph) {
                 self.skipped.push(Skipped::new(candidate.name(), &error));
                 if candidate.tier.is_baseline || refusal.is_none() {
                     refusal = Some(error);
                 }
                 continue;
             }
-            let loaded = subject.devices.open(&candidate).and_then(|device| {
+            let loaded = loading.devices.open(&candidate).and_then(|device| {
                 held_open.push(device.clone());
-                Loaded::new(&candidate, &device, subject.graph, subject.reference)
+                Loaded::new(&candidate, &device, loading.graph, loading.reference)
             });
             match loaded {
                 Ok(loaded) => {
-                    let loaded = subject.devices.keep(loaded);
+                    let loaded = loading.devices.keep(loaded);
                     self.current = Some(Current { candidate, loaded });
                     break;
                 }

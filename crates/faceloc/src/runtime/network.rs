@@ -12,9 +12,9 @@ use faceloc_tensor::{
 
 use super::backend::{Backend, Skipped};
 use super::candidate::Candidate;
-use super::choice::{Choice, Subject};
+use super::choice::{Choice, Loading};
 use super::devices::Devices;
-use super::list::Decoder;
+use super::list::{Decoder, Entry};
 use super::loaded::Loaded;
 use super::request::Request;
 use crate::cancel;
@@ -45,6 +45,17 @@ enum Attempt<T> {
 impl Network {
     /// Chooses a backend for a graph, and tests it.
     pub fn new(graph: Graph, request: Request, devices: &Arc<Devices>) -> Result<Self, Error> {
+        let runtimes: Vec<&Entry> = request.runtimes().collect();
+        Self::on_runtimes(&runtimes, graph, request, devices)
+    }
+
+    /// Chooses among these `runtimes`, in their order.
+    pub(super) fn on_runtimes(
+        runtimes: &[&Entry],
+        graph: Graph,
+        request: Request,
+        devices: &Arc<Devices>,
+    ) -> Result<Self, Error> {
         let pack = || {
             devices
                 .cpu()
@@ -52,9 +63,9 @@ impl Network {
         };
         let (reference, choice) = if request.allows_gpu() {
             // Starting a driver takes a while, and packing the CPU's weights need not wait for it.
-            side_by_side(pack, || Choice::new(request))
+            side_by_side(pack, || Choice::new(runtimes, request))
         } else {
-            (pack(), Choice::new(request))
+            (pack(), Choice::new(runtimes, request))
         };
         let network = Self {
             request,
@@ -208,7 +219,7 @@ impl Network {
 
     /// Loads the next tier that works, and says so if anything has gone wrong.
     fn advance(&self, mut choice: MutexGuard<'_, Choice>) {
-        let announcement = choice.advance(Subject {
+        let announcement = choice.advance(Loading {
             graph: &self.graph,
             devices: &self.devices,
             reference: &self.reference,
