@@ -57,6 +57,9 @@ class Crate:
             is_program_beside_library = parts == ("main",) and (source / "lib.rs").exists()
             if parts[-1] != "tests" and not is_program_beside_library:
                 self.code[parts[:-1] if parts[-1] in ("mod", "lib", "main") else parts] = code_of(path)
+        # A folder whose module is declared in braces has no file of its own.
+        for module in list(self.code):
+            self.code.setdefault(module[:-1], "")
 
     def imports(self, module: ModulePath) -> list[ModulePath]:
         return [path for tree in re.findall(r"\buse ([^;<]+);", self.code[module]) for path in expand(tree)]
