@@ -1,15 +1,15 @@
-//! What a file holds beyond the one image that is searched, and the limits on reading it all.
+//! What a file holds beyond the one image that is searched.
 
-use super::Flaw;
+use crate::flaw::Flaw;
 
 /// The images of a file. Thumbnails, depth maps and the like do not count.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Contents {
     /// One image.
     Still,
-    /// So many frames, which [`crate::StoredImage::frames`] reads.
+    /// An animation of this many frames, which `StoredImage::frames` reads.
     Animation(usize),
-    /// So many pages, which [`crate::StoredImage::pages`] reads.
+    /// A document of this many pages, which `StoredImage::pages` reads.
     Pages(usize),
     /// An animation of which only one image is read.
     UnreadAnimation,
@@ -18,7 +18,7 @@ pub enum Contents {
 }
 
 impl Contents {
-    pub(super) fn of_frames(count: usize) -> Self {
+    pub(crate) fn of_frames(count: usize) -> Self {
         if count > 1 {
             Self::Animation(count)
         } else {
@@ -27,7 +27,7 @@ impl Contents {
     }
 
     /// How many images can be read.
-    pub(super) fn count(self) -> usize {
+    pub(crate) fn count(self) -> usize {
         match self {
             Self::Animation(count) | Self::Pages(count) => count,
             Self::Still | Self::UnreadAnimation | Self::UnreadImages => 1,
@@ -35,7 +35,7 @@ impl Contents {
     }
 
     /// What a search of the first image leaves out.
-    pub(super) fn flaw(self) -> Option<Flaw> {
+    pub(crate) fn flaw(self) -> Option<Flaw> {
         match self {
             Self::Still => None,
             Self::Animation(_) | Self::UnreadAnimation => Some(Flaw::Animated),

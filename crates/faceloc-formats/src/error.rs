@@ -33,6 +33,17 @@ pub enum ReadErrorKind {
     /// The file holds no image in a format that faceloc knows.
     #[error("{0}")]
     Unsupported(String),
+    /// faceloc reads the file's format, but was built without the cargo feature for it.
+    #[error(
+        "{format} files are not supported by this build of faceloc, \
+         which lacks the cargo feature `{feature}`"
+    )]
+    LeftOut {
+        /// The format's name.
+        format: &'static str,
+        /// The feature that turns the format on.
+        feature: &'static str,
+    },
     /// The file's decoder has failed.
     #[error("{step}: {source}")]
     Undecodable {

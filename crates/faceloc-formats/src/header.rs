@@ -3,17 +3,18 @@
 use faceloc_tensor::Size;
 use image::metadata::Orientation;
 
-use super::{
-    Cause, Contents, Flaw, Format, Purpose, gif, heif, jpeg, jxl, orientation, plain, png, tiff,
-    webp,
-};
+use crate::contents::Contents;
+use crate::decoded::Purpose;
+use crate::flaw::Flaw;
+use crate::orientation;
 
 /// What a file says of its first image before it is decoded.
 pub struct Header {
-    /// As decoded, before `orientation` is applied.
+    /// The size that the decoder gives, before `orientation` is applied.
     pub size: Size,
     /// The most that is decoded at once, which is more than `size` if the image is a crop.
     pub largest_part: Size,
+    /// The turn that makes the decoder's image upright.
     pub orientation: Orientation,
     /// The turn that the decoder makes by itself, in place of `orientation`.
     pub decoder_turn: Orientation,
@@ -21,16 +22,17 @@ pub struct Header {
     pub contents: Contents,
     /// About how much memory the decoder takes beside the RGB image.
     pub decoder_bytes: usize,
-    /// If the image may have alpha, what decoding that takes beside the alpha itself.
+    /// What decoding the alpha takes for each pixel, beside the alpha itself. This is `None` if the
+    /// image is certainly opaque.
     pub alpha_bytes_per_pixel: Option<usize>,
-    /// Whether the file's bytes were changed in memory, so that the decoder takes them.
+    /// Whether the file is so unusual that its bytes had to be changed in memory, or that only the
+    /// fallback decoder takes it.
     pub is_mended: bool,
 }
 
 impl Header {
-    /// The header of a sound, upright, opaque image, whose decoder takes this many bytes for each pixel.
-    pub fn new(size: Size, bytes_per_pixel: usize) -> Self {
-        let decoder_bytes = size.area().saturating_mul(bytes_per_pixel);
+    /// The header of a sound, upright, opaque still image, whose decoder takes no memory.
+    pub fn new(size: Size) -> Self {
         Self {
             size,
             largest_part: size,
@@ -38,43 +40,28 @@ impl Header {
             decoder_turn: Orientation::NoTransforms,
             flaw: None,
             contents: Contents::Still,
-            decoder_bytes,
+            decoder_bytes: 0,
             alpha_bytes_per_pixel: None,
             is_mended: false,
         }
     }
 
-    pub fn keeps_alpha(&self, purpose: Purpose) -> bool {
-        purpose == Purpose::Copy && self.alpha_bytes_per_pixel.is_some()
-    }
-
-    /// About how many bytes decoding takes at its peak, with the image and without the file's own bytes.
+    /// About how many bytes decoding takes at its peak, with the image and without the file itself.
     pub fn decoding_bytes(&self, purpose: Purpose) -> usize {
         let image = self.size.area().saturating_mul(3);
-        let second_image = if orientation::swaps_sides(self.orientation) {
+        // A quarter turn takes a second image, once the decoder has given its memory back.
+        let for_turning = if orientation::swaps_sides(self.orientation) {
             image
         } else {
             0
         };
-        let for_colors = image.saturating_add(self.decoder_bytes.max(second_image));
-        match self.alpha_bytes_per_pixel {
+        let for_colors = image.saturating_add(self.decoder_bytes.max(for_turning));
+        let for_alpha = match self.alpha_bytes_per_pixel {
             Some(beside) if purpose == Purpose::Copy => {
-                for_colors.saturating_add(self.largest_part.area().saturating_mul(1 + beside))
+                self.largest_part.area().saturating_mul(1 + beside)
             }
-            _ => for_colors,
-        }
-    }
-
-    pub fn read(bytes: &mut Vec<u8>, format: Format) -> Result<Self, Cause> {
-        match format {
-            Format::Jpeg => jpeg::header(bytes),
-            Format::Png => png::header(bytes),
-            Format::Tiff => tiff::header(bytes),
-            Format::WebP => webp::header(bytes),
-            Format::Gif => gif::header(bytes),
-            Format::Heic | Format::Avif => heif::header(bytes),
-            Format::JpegXl => jxl::header(bytes),
-            Format::Bmp | Format::Pnm => plain::header(bytes, format),
-        }
+            _ => 0,
+        };
+        for_colors.saturating_add(for_alpha)
     }
 }

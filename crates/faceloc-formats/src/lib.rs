@@ -1,62 +1,59 @@
 //! Image files: from their bytes to upright RGB pixels, transparency and metadata, and back.
 //!
 //! A [`StoredImage`] is a file in memory whose header has been read. It is decoded on demand, and
-//! gives as much of a damaged file as can be read. With the feature `encode`, the module of that
-//! name writes stills, animations and pages.
+//! gives as much of a damaged file as can be read. Each format has a folder in `decode/`, and a
+//! line in that module's table. The features `avif`, `heic`, `jxl` and `tiff` turn on the heavy
+//! ones. With the feature `encode`, the module of that name writes stills, animations and pages.
 //!
 //! This crate is internal to `faceloc` and makes no promise of stability.
 #![forbid(unsafe_code)]
+// The formats share their helpers, so a build without some formats leaves some of those unused.
+// The full build still finds dead code.
+#![cfg_attr(
+    not(all(feature = "avif", feature = "heic", feature = "jxl", feature = "tiff")),
+    allow(dead_code)
+)]
 
 mod animation;
-mod bmp;
+mod codec;
 mod contents;
-mod depth;
+mod decode;
+mod decoded;
 #[cfg(feature = "encode")]
-#[allow(missing_docs)]
 pub mod encode;
+mod endings;
 mod error;
-mod extras;
 mod flaw;
+mod for_copy;
 mod format;
-mod gif;
 mod header;
-mod heif;
+mod icc;
 mod ifd;
-mod inks;
-mod jpeg;
-mod jxl;
 mod memory;
 mod metadata;
-mod named_colors;
 mod options;
 mod orientation;
+#[cfg(feature = "tiff")]
 mod pages;
+mod patch;
 mod pixels;
-mod plain;
-mod png;
 mod raster;
 mod reading;
 mod resolution;
-mod salvage;
 pub mod sidecar;
 mod stored;
-mod tiff;
 mod video_signature;
-mod webp;
 
-pub use self::png::ColorChunk;
-pub use animation::{Delay, Frame, Frames};
+pub use animation::{Frame, Frames};
 pub use contents::Contents;
-use error::{Cause, LOST_ALPHA, guarded};
+pub use endings::{has_image_ending, image_endings};
 pub use error::{ReadError, ReadErrorKind, is_shortage};
-use flaw::Flaw;
-use format::Format;
-pub use format::{has_image_ending, image_endings, starts_like_an_image};
-use header::Header;
-pub use metadata::Metadata;
+pub use format::starts_like_an_image;
+pub use metadata::{ColorChunk, Metadata};
 pub use options::{DEFAULT_MAX_PIXELS, ReadOptions};
+#[cfg(feature = "tiff")]
 pub use pages::Page;
-use raster::{Decoded, Purpose};
+pub use patch::Delay;
 pub use raster::{Raster, lay_on};
 pub use reading::read_regular;
 pub use resolution::Resolution;

@@ -2,51 +2,70 @@
 
 use faceloc_tensor::Size;
 use image::metadata::Orientation;
-use image::{ImageBuffer, Pixel, imageops};
+use image::{Pixel, imageops};
 use memchr::memmem;
 
-use super::ifd::Directory;
-use super::{Cause, memory, pixels};
+use crate::error::Cause;
+use crate::ifd::Directory;
+use crate::memory;
+use crate::metadata::EXIF_PREFIX;
+use crate::pixels::{self, Image};
 
 const ORIENTATION_TAG: u16 = 274;
+const XMP_NAME: &[u8] = b"tiff:Orientation";
 
-/// What a file's EXIF block says or, if that has no word on it, its XMP. The block may have JPEG's prefix.
+/// The orientation in a file's EXIF block or, if that has none, in its XMP.
 pub fn find(exif: Option<&[u8]>, xmp: Option<&[u8]>) -> Orientation {
-    let in_exif = exif.and_then(|exif| {
-        in_directory(Directory::first(
-            exif.strip_prefix(b"Exif\0\0").unwrap_or(exif),
-        )?)
-    });
+    let in_exif = exif.and_then(in_exif);
     from_number(in_exif.or_else(|| in_xmp(xmp?)))
 }
 
+/// The orientation of this EXIF number. A missing or unknown number means upright.
 pub fn from_number(number: Option<usize>) -> Orientation {
-    number
-        .and_then(|number| Orientation::from_exif(number.try_into().ok()?))
-        .unwrap_or(Orientation::NoTransforms)
+    let known = number.and_then(|number| Orientation::from_exif(number.try_into().ok()?));
+    known.unwrap_or(Orientation::NoTransforms)
 }
 
+fn in_exif(block: &[u8]) -> Option<usize> {
+    let exif = block.strip_prefix(EXIF_PREFIX).unwrap_or(block);
+    in_directory(Directory::first(exif)?)
+}
+
+/// The orientation's number in a TIFF's or an EXIF block's directory.
 pub fn in_directory(directory: Directory<'_>) -> Option<usize> {
     directory.get(ORIENTATION_TAG)
 }
 
-/// XMP has it as an attribute or as an element. Like Pillow, we look for the name, so damaged XML does no harm.
+/// The orientation's number in an XMP packet.
+///
+/// Like Pillow, this looks for the name and does not parse the XML, so damaged XML does no harm.
 pub fn in_xmp(xmp: &[u8]) -> Option<usize> {
-    const NAME: &[u8] = b"tiff:Orientation";
-    memmem::find_iter(xmp, NAME).find_map(|at| {
-        let value = match xmp[at + NAME.len()..].trim_ascii_start() {
-            [b'>', value @ ..] => value,
-            [b'=', quoted @ ..] => quoted.trim_ascii_start().get(1..)?,
-            _ => return None,
-        };
-        Some(char::from(*value.trim_ascii_start().first()?).to_digit(10)? as usize)
-    })
+    memmem::find_iter(xmp, XMP_NAME).find_map(|at| digit_after_name(&xmp[at + XMP_NAME.len()..]))
 }
 
+/// The first digit in the value of an element or an attribute, from the text after its name.
+fn digit_after_name(rest: &[u8]) -> Option<usize> {
+    let value = match rest.trim_ascii_start() {
+        [b'>', value @ ..] => value,
+        [b'=', quoted @ ..] => quoted.trim_ascii_start().get(1..)?,
+        _ => return None,
+    };
+    let first = char::from(*value.trim_ascii_start().first()?);
+    Some(first.to_digit(10)? as usize)
+}
+
+/// Whether the orientation has a quarter turn, which exchanges width and height.
 pub fn swaps_sides(orientation: Orientation) -> bool {
-    orientation.to_exif() >= 5
+    matches!(
+        orientation,
+        Orientation::Rotate90
+            | Orientation::Rotate270
+            | Orientation::Rotate90FlipH
+            | Orientation::Rotate270FlipH
+    )
 }
 
+/// The size of an image once it is turned, or turned back.
 pub fn turned(size: Size, orientation: Orientation) -> Size {
     if swaps_sides(orientation) {
         Size::new(size.height, size.width)
@@ -55,19 +74,21 @@ pub fn turned(size: Size, orientation: Orientation) -> Size {
     }
 }
 
-/// Only a quarter turn takes a second image.
+/// Turns an image upright. Only a quarter turn takes the memory of a second image.
 pub fn apply<P: Pixel<Subpixel = u8> + 'static>(
-    mut image: ImageBuffer<P, Vec<u8>>,
+    mut image: Image<P>,
     orientation: Orientation,
-) -> Result<ImageBuffer<P, Vec<u8>>, Cause> {
+) -> Result<Image<P>, Cause> {
     if swaps_sides(orientation) {
         let _claim = memory::claim(image.len())?;
         let mut upright = pixels::black(turned(pixels::size_of(&image), orientation))?;
-        match orientation {
-            Orientation::Rotate90 | Orientation::Rotate90FlipH => {
-                imageops::rotate90_in(&image, &mut upright)?
-            }
-            _ => imageops::rotate270_in(&image, &mut upright)?,
+        if matches!(
+            orientation,
+            Orientation::Rotate90 | Orientation::Rotate90FlipH
+        ) {
+            imageops::rotate90_in(&image, &mut upright)?;
+        } else {
+            imageops::rotate270_in(&image, &mut upright)?;
         }
         image = upright;
     }

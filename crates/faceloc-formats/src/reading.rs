@@ -51,9 +51,7 @@ pub fn read_stream(mut stream: impl Read, limit: u64) -> io::Result<Vec<u8>> {
 /// Copies at most `limit` bytes.
 pub fn read_slice(bytes: &[u8], limit: u64) -> io::Result<Vec<u8>> {
     check_len(bytes.len() as u64, limit)?;
-    let mut copy = memory::with_capacity(bytes.len())?;
-    copy.extend_from_slice(bytes);
-    Ok(copy)
+    memory::joined(&[bytes])
 }
 
 #[cfg(test)]

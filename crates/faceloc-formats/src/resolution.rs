@@ -2,35 +2,41 @@
 
 use image::metadata::Orientation;
 
-use super::ifd::Directory;
-use super::orientation;
+use crate::ifd::Directory;
+use crate::orientation;
 
 const X_RESOLUTION_TAG: u16 = 282;
 const Y_RESOLUTION_TAG: u16 = 283;
 const RESOLUTION_UNIT_TAG: u16 = 296;
 
+/// Two values of the unit's tag.
+const INCH: usize = 2;
+const CENTIMETRE: usize = 3;
+
 pub const CENTIMETRES_PER_INCH: f64 = 2.54;
 pub const METRES_PER_INCH: f64 = 0.0254;
 
-/// Many small numbers divide it, so usual ratios come out exactly.
+/// The larger number of a ratio. Many small numbers divide it, so usual ratios come out exactly.
 const LARGER_OF_RATIO: f64 = 2640.0;
 
-/// Pixels to a length, along each side. Both numbers are positive.
+/// The pixels to a unit of length, along each side. Both numbers are positive.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Resolution {
-    /// Along a row.
+    /// The pixels to a unit along a row.
     pub across: f64,
-    /// Along a column.
+    /// The pixels to a unit along a column.
     pub down: f64,
-    /// Whether that length is an inch. Otherwise only the ratio of the two counts.
+    /// Whether the unit is an inch. Otherwise only the ratio of the two numbers counts.
     pub is_per_inch: bool,
 }
 
 impl Resolution {
-    /// `units_per_inch` is `None` where a file gives no unit. The result is `None` if the numbers tell nothing.
-    pub(super) fn new(across: f64, down: f64, units_per_inch: Option<f64>) -> Option<Self> {
+    /// Takes a file's numbers, unless they tell nothing. `units_per_inch` is `None` if the file
+    /// gives no unit.
+    pub(crate) fn new(across: f64, down: f64, units_per_inch: Option<f64>) -> Option<Self> {
         let is_sound = across.is_normal() && down.is_normal() && across > 0.0 && down > 0.0;
-        if !is_sound || (units_per_inch.is_none() && across == down) {
+        let says_only_square = units_per_inch.is_none() && across == down;
+        if !is_sound || says_only_square {
             return None;
         }
         let factor = units_per_inch.unwrap_or(1.0);
@@ -41,36 +47,31 @@ impl Resolution {
         })
     }
 
-    /// That of a TIFF's page, or of an EXIF block.
-    pub(super) fn in_directory(directory: Directory<'_>) -> Option<Self> {
+    /// Reads the resolution of a TIFF's page, or of an EXIF block.
+    pub(crate) fn in_directory(directory: Directory<'_>) -> Option<Self> {
         let units_per_inch = match directory.get(RESOLUTION_UNIT_TAG) {
-            None | Some(2) => Some(1.0),
-            Some(3) => Some(CENTIMETRES_PER_INCH),
+            None | Some(INCH) => Some(1.0),
+            Some(CENTIMETRE) => Some(CENTIMETRES_PER_INCH),
             Some(_) => None,
         };
-        Self::new(
-            directory.fraction(X_RESOLUTION_TAG)?,
-            directory.fraction(Y_RESOLUTION_TAG)?,
-            units_per_inch,
-        )
+        let across = directory.fraction(X_RESOLUTION_TAG)?;
+        let down = directory.fraction(Y_RESOLUTION_TAG)?;
+        Self::new(across, down, units_per_inch)
     }
 
-    pub(super) fn turned(self, orientation: Orientation) -> Self {
+    pub(crate) fn turned(mut self, orientation: Orientation) -> Self {
         if orientation::swaps_sides(orientation) {
-            Self {
-                across: self.down,
-                down: self.across,
-                ..self
-            }
-        } else {
-            self
+            std::mem::swap(&mut self.across, &mut self.down);
         }
+        self
     }
 
-    /// The pixels to a metre, across and down, if the length is known.
-    pub fn per_metre(self) -> Option<[u32; 2]> {
-        self.is_per_inch
-            .then(|| [self.across, self.down].map(|dots| (dots / METRES_PER_INCH).round() as u32))
+    /// The pixels to a metre, across and down. If the unit is not known, this is their ratio.
+    pub fn per_metre_or_ratio(self) -> [u32; 2] {
+        if !self.is_per_inch {
+            return self.ratio().map(u32::from);
+        }
+        [self.across, self.down].map(|dots| (dots / METRES_PER_INCH).round() as u32)
     }
 
     /// Two whole numbers that are to each other as `across` is to `down`.
@@ -80,7 +81,7 @@ impl Resolution {
             .map(|dots| (dots / larger * LARGER_OF_RATIO).round().max(1.0) as u16)
     }
 
-    /// How many times as wide as high a pixel is.
+    /// A pixel's width divided by its height.
     pub fn pixel_aspect(self) -> f64 {
         self.down / self.across
     }

@@ -9,20 +9,22 @@ use faceloc_tensor::Size;
 use image::RgbImage;
 use image::metadata::Orientation;
 
+use crate::codec::{Codec, DecodeRequest};
+use crate::decode::{codec_of, jpeg};
+use crate::decoded::{Decoded, Purpose};
 use crate::error::{Cause, ReadError, ReadErrorKind, guarded};
 use crate::flaw::Flaw;
-use crate::format::Format;
+use crate::format::InputFormat;
 use crate::header::Header;
 use crate::options::ReadOptions;
-use crate::raster::{Decoded, Purpose};
-use crate::{gif, heif, jpeg, jxl, plain, png, tiff, webp};
 use crate::{memory, orientation, pixels, reading, sidecar};
 
 /// An image file in memory, with its header read and its pixels not yet decoded.
 pub struct StoredImage {
     path: PathBuf,
     pub(crate) bytes: Vec<u8>,
-    pub(crate) format: Format,
+    format: InputFormat,
+    pub(crate) codec: &'static dyn Codec,
     pub(crate) header: Header,
     /// The limits in these options hold for further frames and pages too.
     pub(crate) options: ReadOptions,
@@ -60,11 +62,8 @@ impl StoredImage {
         let bytes = reading::read_regular(path, options.max_bytes())
             .map_err(|error| ReadError::new(path, error))?;
         let mut file = Self::from_bytes(bytes, path, options)?;
-        // In these formats the turn is a part of the image, and viewers apply it whatever a sidecar
-        // says.
-        let has_built_in_turn = matches!(file.format, Format::Heic | Format::Avif | Format::JpegXl);
         if !options.ignore_orientation
-            && !has_built_in_turn
+            && !file.format.has_built_in_turn()
             && let Some(orientation) = sidecar::orientation(path)
         {
             file.header.orientation = orientation;
@@ -105,15 +104,16 @@ impl StoredImage {
         options: ReadOptions,
     ) -> Result<Self, ReadErrorKind> {
         reading::check_len(bytes.len() as u64, options.max_bytes())?;
-        let format = Format::of(&bytes, path).map_err(ReadErrorKind::Unsupported)?;
-        let mut header = guarded(|| Header::read(&mut bytes, format)).map_err(|cause| {
+        let format = InputFormat::of(&bytes, path).map_err(ReadErrorKind::Unsupported)?;
+        let codec = codec_of(format)?;
+        let mut header = guarded(|| codec.header(&mut bytes)).map_err(|cause| {
             ReadErrorKind::of_decoder(format!("cannot read this {format} file"), cause)
         })?;
         options.check_size(header.size)?;
         options.check_size(header.largest_part)?;
 
         // Pillow and libheif take a HEIC's turn for a part of the image.
-        if options.ignore_orientation && format != Format::Heic {
+        if options.ignore_orientation && format != InputFormat::Heic {
             header.orientation = Orientation::NoTransforms;
         }
         if options.warn_of_more_images {
@@ -123,6 +123,7 @@ impl StoredImage {
             path: path.into(),
             bytes,
             format,
+            codec,
             warning_from_header: header.flaw.map(|flaw| flaw.warning(format)),
             warning_from_decoding: OnceLock::new(),
             header,
@@ -188,7 +189,7 @@ impl StoredImage {
 
     /// The file as a JPEG for another decoder, unless it is damaged, unusual or no JPEG at all.
     pub fn as_whole_jpeg(&self) -> Option<WholeJpeg<'_>> {
-        if self.format != Format::Jpeg || self.header.flaw.is_some() || self.header.is_mended {
+        if self.format != InputFormat::Jpeg || self.header.flaw.is_some() || self.header.is_mended {
             return None;
         }
         Some(WholeJpeg {
@@ -207,27 +208,22 @@ impl StoredImage {
     }
 
     pub(crate) fn decode_as_stored(&self, least: Size, purpose: Purpose) -> Result<Decoded, Cause> {
-        let bytes = &self.bytes[..];
-        let size = self.header.size;
-        let keeps_alpha = self.header.keeps_alpha(purpose);
-        // What these two need depends on more than the header, so they make their own claims.
-        let _claim = match self.format {
-            Format::Jpeg | Format::JpegXl => None,
-            _ => Some(memory::claim(self.header.decoding_bytes(purpose))?),
+        let _claim = if self.codec.claims_own_memory() {
+            None
+        } else {
+            Some(memory::claim(self.header.decoding_bytes(purpose))?)
         };
-        let decoded = match self.format {
-            Format::Jpeg if purpose == Purpose::Copy => jpeg::decode_for_copy(bytes, size),
-            Format::Jpeg => return jpeg::decode(bytes, size, least),
-            Format::Png => png::decode(bytes, size, keeps_alpha),
-            Format::Tiff => tiff::first_page(bytes)?.decode(purpose),
-            Format::WebP => webp::decode(bytes, size, keeps_alpha),
-            Format::Gif => gif::decode(bytes, size, keeps_alpha),
-            Format::Heic | Format::Avif => heif::decode(bytes, keeps_alpha),
-            Format::JpegXl => jxl::decode(bytes, &self.header, keeps_alpha),
-            Format::Bmp | Format::Pnm => plain::decode(bytes, self.format, size, keeps_alpha),
-        }?;
+        let decoded = self.codec.decode(&DecodeRequest {
+            bytes: &self.bytes,
+            header: &self.header,
+            purpose,
+            least,
+        })?;
+
+        let may_be_reduced = self.format == InputFormat::Jpeg && purpose == Purpose::Search;
+        let size = self.header.size;
         let found = pixels::size_of(&decoded.image);
-        if found != size {
+        if found != size && !may_be_reduced {
             return Err(format!("the header says {size:?}, and the pixels are {found:?}").into());
         }
         Ok(decoded)

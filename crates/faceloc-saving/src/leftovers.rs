@@ -1,44 +1,41 @@
 //! Removes the unfinished files that killed runs have left, and none that a run is still writing.
 
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{io, thread};
 
 use walkdir::WalkDir;
 
-use super::folder_of;
-use super::sharing::Claim;
-use super::unfinished::has_hidden_name;
+use crate::sharing::Claim;
+use crate::unfinished::{folder_of, has_hidden_name};
 
-/// A file that has not grown for this long has no writer.
+/// A file that has not changed for this long has no writer.
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
-/// Clears the folder that `file` is in.
+/// Removes abandoned unfinished files from the folder that `file` is in.
 pub fn clear_beside(file: &Path) {
     clear_folder(folder_of(file));
 }
 
-/// Clears one folder.
+/// Removes abandoned unfinished files from one folder.
 pub fn clear_folder(folder: &Path) {
     clear(WalkDir::new(folder).max_depth(1));
 }
 
-/// Clears a folder and all below it.
+/// Removes abandoned unfinished files from a folder and from all folders below it.
 pub fn clear_tree(folder: &Path) {
     clear(WalkDir::new(folder));
 }
 
 fn clear(walk: WalkDir) {
-    // All are listed before any is opened, so that one open file is enough.
-    let files = walk
-        .max_open(1)
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.file_type().is_file());
-    let leftovers: Vec<PathBuf> = files
-        .map(|entry| entry.into_path())
-        .filter(|path| has_hidden_name(path))
-        .collect();
+    // All files are listed before any is opened, so that one open file is enough.
+    let mut leftovers: Vec<PathBuf> = Vec::new();
+    for entry in walk.max_open(1).into_iter().flatten() {
+        if entry.file_type().is_file() && has_hidden_name(entry.path()) {
+            leftovers.push(entry.into_path());
+        }
+    }
     for path in leftovers {
         if let Err(error) = remove_if_abandoned(&path) {
             log::debug!("{} is not cleared: {error}", path.display());
@@ -47,17 +44,23 @@ fn clear(walk: WalkDir) {
 }
 
 fn remove_if_abandoned(path: &Path) -> io::Result<()> {
-    match Claim::to_remove(path)? {
-        Claim::Taken => Ok(()),
-        Claim::Ours(_locked) => fs::remove_file(path),
-        Claim::Unknown(file) => {
-            // No lock tells whether it has a writer, so we watch whether it changes.
-            let modified = file.metadata()?.modified()?;
-            thread::sleep(LONGEST_PAUSE.saturating_sub(modified.elapsed().unwrap_or_default()));
-            if file.metadata()?.modified()? != modified {
-                return Ok(());
-            }
-            fs::remove_file(path)
-        }
+    // The claim is held until the file is gone.
+    let claim = Claim::to_remove(path)?;
+    let is_abandoned = match &claim {
+        Claim::Ours(_) => true,
+        Claim::Taken => false,
+        Claim::Unknown(file) => stays_unchanged(file)?,
+    };
+    if is_abandoned {
+        fs::remove_file(path)?;
     }
+    Ok(())
+}
+
+/// Watches a file for as long as a writer may pause. This is for file systems without locks.
+fn stays_unchanged(file: &File) -> io::Result<bool> {
+    let modified = file.metadata()?.modified()?;
+    let quiet_so_far = modified.elapsed().unwrap_or_default();
+    thread::sleep(LONGEST_PAUSE.saturating_sub(quiet_so_far));
+    Ok(file.metadata()?.modified()? == modified)
 }

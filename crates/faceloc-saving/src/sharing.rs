@@ -1,7 +1,9 @@
-//! Files that other programs have open too. Locks elsewhere bind only those who ask. On Windows they keep readers out,
-//! so there it is the way in which a file is opened that tells of its writer.
+//! Files that other programs have open too.
+//!
+//! On Unix, a writer holds a lock, which binds only the programs that ask for it. On Windows a lock
+//! would keep readers out, so there a writer is told by the way in which it has opened the file.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
 use std::path::Path;
 use std::time::Duration;
@@ -10,72 +12,77 @@ use std::time::Duration;
 const ACCESS_DENIED: i32 = 5;
 const SHARING_VIOLATION: i32 = 32;
 
+/// Windows's modes of sharing an open file.
 const OTHERS_MAY_READ: u32 = 1;
 const OTHERS_MAY_DELETE: u32 = 4;
 
-/// A virus scanner or an indexer looks at a new file for a moment.
+/// A virus scanner or an indexer holds a new file for a moment, so renaming is tried this often.
 const TRIES: u32 = 20;
 const PAUSE: Duration = Duration::from_millis(50);
 
-#[cfg(windows)]
-fn sharing(mode: u32) -> fs::OpenOptions {
-    let mut options = File::options();
-    std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, mode);
-    options
-}
-
-#[cfg(not(windows))]
-fn sharing(_: u32) -> fs::OpenOptions {
-    File::options()
-}
-
-fn has_code(error: &io::Error, code: i32) -> bool {
-    cfg!(windows) && error.raw_os_error() == Some(code)
-}
-
-/// Whether a file has a writer.
+/// The outcome of asking to be a file's only writer.
 pub enum Claim {
-    /// Not while this is open.
+    /// The file has no other writer, and gets none while this is open.
     Ours(File),
     /// Another program is writing the file.
     Taken,
-    /// The file system has no locks.
+    /// The file is open, but its file system has no locks that could tell of another writer.
     Unknown(File),
 }
 
 impl Claim {
-    fn of(opened: io::Result<File>) -> io::Result<Self> {
-        match opened {
-            Err(error) if has_code(&error, SHARING_VIOLATION) => Ok(Self::Taken),
-            Ok(file) if cfg!(windows) => Ok(Self::Ours(file)),
-            Ok(file) => Ok(match file.try_lock() {
-                Ok(()) => Self::Ours(file),
-                Err(TryLockError::WouldBlock) => Self::Taken,
-                Err(TryLockError::Error(_)) => Self::Unknown(file),
-            }),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// Opens or makes a file, which others may go on reading. Windows cannot shorten one that is open for appending.
+    /// Opens or makes a file for writing. Other programs may go on reading it.
     pub fn to_write(path: &Path) -> io::Result<Self> {
-        Self::of(
-            sharing(OTHERS_MAY_READ)
-                .read(true)
-                .write(true)
-                .create(true)
-                .truncate(false)
-                .open(path),
-        )
+        let mut options = options_with_sharing(OTHERS_MAY_READ);
+        // Appending would not do, since Windows cannot shorten a file that is open for that.
+        options.read(true).write(true).create(true).truncate(false);
+        Self::open(path, &options)
     }
 
-    /// Network file systems lock only what is open for writing.
+    /// Opens a file in order to remove it.
     pub fn to_remove(path: &Path) -> io::Result<Self> {
-        Self::of(sharing(OTHERS_MAY_DELETE).write(true).open(path))
+        let mut options = options_with_sharing(OTHERS_MAY_DELETE);
+        // Network file systems lock only what is open for writing.
+        options.write(true);
+        Self::open(path, &options)
+    }
+
+    fn open(path: &Path, options: &OpenOptions) -> io::Result<Self> {
+        let file = match options.open(path) {
+            Ok(file) => file,
+            Err(error) if is_windows_error(&error, SHARING_VIOLATION) => return Ok(Self::Taken),
+            Err(error) => return Err(error),
+        };
+        if cfg!(windows) {
+            return Ok(Self::Ours(file));
+        }
+        Ok(match file.try_lock() {
+            Ok(()) => Self::Ours(file),
+            Err(TryLockError::WouldBlock) => Self::Taken,
+            Err(TryLockError::Error(_)) => Self::Unknown(file),
+        })
     }
 }
 
-/// Makes a new file count as [`Claim::Taken`], though a child process can still write it.
+#[cfg(windows)]
+fn options_with_sharing(mode: u32) -> OpenOptions {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    let mut options = File::options();
+    options.share_mode(mode);
+    options
+}
+
+#[cfg(not(windows))]
+fn options_with_sharing(_mode: u32) -> OpenOptions {
+    File::options()
+}
+
+fn is_windows_error(error: &io::Error, code: i32) -> bool {
+    cfg!(windows) && error.raw_os_error() == Some(code)
+}
+
+/// Makes a new file count as [`Claim::Taken`]. A child process can still write it.
 pub fn hold(file: &File) {
     if !cfg!(windows) {
         // A file system without locks is no reason to refuse.
@@ -83,10 +90,11 @@ pub fn hold(file: &File) {
     }
 }
 
-/// Renames a file, over any other.
+/// Renames a file, and replaces any other file of the new name.
 pub fn replace(from: &Path, to: &Path) -> io::Result<()> {
     let is_held = |error: &io::Error| {
-        has_code(error, SHARING_VIOLATION) || (has_code(error, ACCESS_DENIED) && to.is_file())
+        is_windows_error(error, SHARING_VIOLATION)
+            || (is_windows_error(error, ACCESS_DENIED) && to.is_file())
     };
     for _ in 0..TRIES {
         match fs::rename(from, to) {
@@ -94,8 +102,6 @@ pub fn replace(from: &Path, to: &Path) -> io::Result<()> {
             renamed => return renamed,
         }
     }
-    Err(io::Error::new(
-        io::ErrorKind::PermissionDenied,
-        "another program has it open, or it is read-only",
-    ))
+    let message = "another program has it open, or it is read-only";
+    Err(io::Error::new(io::ErrorKind::PermissionDenied, message))
 }

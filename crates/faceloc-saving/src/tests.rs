@@ -1,4 +1,10 @@
-use super::*;
+//! Replacing files, and clearing what is left of unfinished ones.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use crate::{Replacement, clear_folder};
 
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();

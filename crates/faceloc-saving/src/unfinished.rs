@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use super::{folder_of, sharing};
+use crate::sharing;
 
 /// A hidden name is this prefix and some random letters and digits.
 const PREFIX: &str = ".faceloc-unfinished-";
@@ -14,12 +14,12 @@ const RANDOM_LETTERS: usize = 6;
 
 pub struct Unfinished {
     file: File,
-    /// Dropping it removes the file.
+    /// The file's name, if it has one. Dropping this removes the file.
     hidden_path: Option<TempPath>,
 }
 
 impl Unfinished {
-    /// One without a name, if the file system has such files.
+    /// Makes a file without a name, or one with a hidden name if the file system has no others.
     pub fn in_folder(folder: &Path) -> io::Result<Self> {
         let Some(file) = nameless::create(folder) else {
             return Ok(Self::named(folder)?.0);
@@ -31,7 +31,7 @@ impl Unfinished {
         })
     }
 
-    /// One with a hidden name, and its path.
+    /// Makes a file with a hidden name, and returns its path too.
     pub fn named(folder: &Path) -> io::Result<(Self, PathBuf)> {
         loop {
             let (file, hidden_path) =
@@ -40,13 +40,8 @@ impl Unfinished {
             // Another run can have cleared it in the moment before it was locked.
             if hidden_path.try_exists()? {
                 let path = hidden_path.to_path_buf();
-                return Ok((
-                    Self {
-                        file,
-                        hidden_path: Some(hidden_path),
-                    },
-                    path,
-                ));
+                let hidden_path = Some(hidden_path);
+                return Ok((Self { file, hidden_path }, path));
             }
         }
     }
@@ -55,25 +50,28 @@ impl Unfinished {
         &self.file
     }
 
-    /// Gives it the name `target`, in place of any other file.
+    /// Gives the file the name `target`, and replaces any other file of that name.
     pub fn rename(self, target: &Path) -> io::Result<File> {
         let hidden_path = match self.hidden_path {
             Some(path) => path,
-            None => with_hidden_name(folder_of(target), |path| nameless::link(&self.file, path))?
-                .into_temp_path(),
+            None => {
+                let link = |path: &Path| nameless::link(&self.file, path);
+                with_hidden_name(folder_of(target), link)?.into_temp_path()
+            }
         };
         rename_hidden(hidden_path, target)?;
         Ok(self.file)
     }
 }
 
-/// A second, hidden name for a file.
+/// Gives a file a second, hidden name.
 pub fn hidden_link(file: &Path) -> io::Result<TempPath> {
     Ok(with_hidden_name(folder_of(file), |path| fs::hard_link(file, path))?.into_temp_path())
 }
 
-/// `TempPath::persist` would fail on the long paths of Windows.
+/// Gives a file the name `target` in place of its hidden one.
 pub fn rename_hidden(mut hidden_path: TempPath, target: &Path) -> io::Result<()> {
+    // `TempPath::persist` would fail on the long paths of Windows.
     sharing::replace(&hidden_path, target)?;
     hidden_path.disable_cleanup(true);
     Ok(())
@@ -87,6 +85,15 @@ pub fn has_hidden_name(path: &Path) -> bool {
     random.len() == RANDOM_LETTERS && random.iter().all(u8::is_ascii_alphanumeric)
 }
 
+/// The folder that a file is in, which for a bare name is the current one.
+pub fn folder_of(file: &Path) -> &Path {
+    match file.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    }
+}
+
+/// Calls `make` with hidden names in `folder`, until it finds one that is free.
 fn with_hidden_name<T>(
     folder: &Path,
     make: impl FnMut(&Path) -> io::Result<T>,
@@ -100,26 +107,26 @@ fn with_hidden_name<T>(
 /// Linux can make a file without a name on most local file systems, and name it later through `/proc`.
 #[cfg(target_os = "linux")]
 mod nameless {
+    use std::fs::File;
+    use std::io;
     use std::os::fd::AsRawFd;
+    use std::path::{Path, PathBuf};
 
     use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
-    use super::{File, Path, PathBuf, io};
+    /// Everybody may read and write a new file, as far as the user's umask allows.
+    const MODE: Mode = Mode::from_raw_mode(0o666);
 
     pub fn create(folder: &Path) -> Option<File> {
         let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
+        let file = File::from(rustix::fs::open(folder, flags, MODE).ok()?);
         path_in_proc(&file).exists().then_some(file)
     }
 
     pub fn link(file: &File, path: &Path) -> io::Result<()> {
-        Ok(rustix::fs::linkat(
-            CWD,
-            path_in_proc(file),
-            CWD,
-            path,
-            AtFlags::SYMLINK_FOLLOW,
-        )?)
+        let own_path = path_in_proc(file);
+        rustix::fs::linkat(CWD, own_path, CWD, path, AtFlags::SYMLINK_FOLLOW)?;
+        Ok(())
     }
 
     fn path_in_proc(file: &File) -> PathBuf {
@@ -129,7 +136,9 @@ mod nameless {
 
 #[cfg(not(target_os = "linux"))]
 mod nameless {
-    use super::{File, Path, io};
+    use std::fs::File;
+    use std::io;
+    use std::path::Path;
 
     pub fn create(_: &Path) -> Option<File> {
         None

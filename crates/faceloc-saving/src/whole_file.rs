@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::Replacement;
+use crate::replacement::Replacement;
 use crate::leftovers::clear_beside;
 use crate::paths::{self, RealPath};
 

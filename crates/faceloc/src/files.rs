@@ -12,7 +12,8 @@ use crate::error::Error;
 
 /// Reads an image file as upright RGB, with the default [`Loader`]. Warnings are logged.
 ///
-/// JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC, AVIF, JPEG XL and PNM are told apart by content.
+/// JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC, AVIF, JPEG XL and PNM are told apart by content. TIFF,
+/// HEIC, AVIF and JPEG XL each need a cargo feature, which is on by default.
 pub fn load_image(path: impl AsRef<Path>) -> Result<RgbImage, Error> {
     let file = Loader::new().open(path)?;
     let image = file.decode()?;

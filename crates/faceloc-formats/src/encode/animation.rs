@@ -1,55 +1,54 @@
-//! An animated GIF, PNG or WebP, written a frame at a time. Of each frame only the part that has changed is stored.
+//! An animated GIF, PNG or WebP, written one frame at a time. Only the part of each frame that has
+//! changed is stored.
 
 use std::io::{Seek, Write};
 use std::ops::Range;
 use std::path::Path;
 
+use image::{RgbImage, RgbaImage};
+
+use super::colors::ColorHandling;
 use super::error::{Result, WriteError};
-use crate::{Delay, Raster};
-use image::{ExtendedColorType, RgbImage, RgbaImage};
-
-use super::{Colors, Format, Pixels, Tags, gif, png, to_rgba, webp};
-
-#[derive(Clone, Copy)]
-pub struct Timing {
-    pub frames: usize,
-    /// How often it plays, or 0 if it never stops.
-    pub plays: u32,
-}
+use super::format::Format;
+use super::frame::{ChangedPart, Timing};
+use super::gif::GifWriter;
+use super::picture::Tags;
+use super::png::PngWriter;
+use super::samples::{Canvas, Channels, Samples, to_rgba};
+use super::webp::WebPWriter;
+use crate::patch::Delay;
+use crate::raster::Raster;
 
 /// What has to be known of an animation before its first frame is written.
 pub struct Animation {
+    /// The width of every frame.
     pub width: u32,
+    /// The height of every frame.
     pub height: u32,
     /// Whether any frame has transparency.
     pub has_alpha: bool,
+    /// The ICC profile of the colours, unless they are sRGB.
     pub profile: Option<Vec<u8>>,
+    /// The number of frames, and how often they play.
     pub timing: Timing,
 }
 
-/// The part of a frame that is stored.
-pub(super) struct Patch<'a> {
-    pub left: u32,
-    pub top: u32,
-    pub pixels: Pixels<'a>,
-    pub delay: Delay,
+enum FormatWriter<W: Write> {
+    Gif(GifWriter<W>),
+    Png(PngWriter<W>),
+    WebP(WebPWriter<W>),
 }
 
-enum Frames<W: Write> {
-    Gif(gif::Frames<W>),
-    Png(png::Frames<W>),
-    WebP(webp::Frames<W>),
-}
-
+/// Writes an animation. It holds two frames in memory, however many there are.
 pub struct AnimationWriter<W: Write> {
-    frames: Frames<W>,
-    colors: Colors,
+    writer: FormatWriter<W>,
+    colors: ColorHandling,
     has_alpha: bool,
     previous: Option<RgbaImage>,
 }
 
 impl<W: Write + Seek> AnimationWriter<W> {
-    /// `target` is named in a warning.
+    /// Writes all that comes before the first frame.
     pub fn new(
         to: W,
         animation: Animation,
@@ -57,94 +56,82 @@ impl<W: Write + Seek> AnimationWriter<W> {
         format: Format,
         target: &Path,
     ) -> Result<Self> {
-        let Animation {
-            width,
-            height,
-            has_alpha,
-            profile,
-            timing,
-        } = animation;
-        let colors = Colors::new(profile, false, tags, format, target);
-        let color = color_type(has_alpha);
-        let canvas = Pixels {
-            values: Vec::new().into(),
-            width,
-            height,
-            color,
+        let colors = ColorHandling::new(animation.profile, false, tags, format, target);
+        let canvas = Canvas {
+            width: animation.width,
+            height: animation.height,
+            channels: Channels::of_color(animation.has_alpha),
             profile: colors.profile.clone(),
         };
-        let frames = match format {
-            Format::Gif => Frames::Gif(gif::Frames::new(to, &canvas, tags, timing)?),
-            Format::Png => Frames::Png(png::Frames::new(to, &canvas, tags, timing)?),
-            Format::WebP => Frames::WebP(webp::Frames::new(to, &canvas, tags, timing)?),
+        let timing = animation.timing;
+        let writer = match format {
+            Format::Gif => FormatWriter::Gif(GifWriter::new(to, &canvas, tags, timing)?),
+            Format::Png => FormatWriter::Png(PngWriter::new(to, &canvas, tags, timing)?),
+            Format::WebP => FormatWriter::WebP(WebPWriter::new(to, &canvas, tags, timing)?),
             _ => return Err(WriteError::DoesNotFit("its format holds no animation")),
         };
         Ok(Self {
-            frames,
+            writer,
             colors,
-            has_alpha,
+            has_alpha: animation.has_alpha,
             previous: None,
         })
     }
 
-    /// Adds a changed copy of an `original` frame. A GIF favours the colours of the pixels that are unchanged.
-    pub fn add(
-        &mut self,
-        mut raster: Raster,
-        original: Option<&RgbImage>,
-        delay: Delay,
-    ) -> Result<()> {
-        self.colors.convert(&mut raster.image)?;
-        let values = to_rgba(&raster.image, raster.alpha.as_ref())?;
-        let frame = RgbaImage::from_raw(raster.image.width(), raster.image.height(), values);
-        let frame = frame.ok_or(WriteError::DoesNotFit("a frame has too few pixels"))?;
-        drop(raster);
+    /// Adds a changed copy of an `original` frame. A GIF favours the colours of the unchanged
+    /// pixels.
+    pub fn add(&mut self, raster: Raster, original: Option<&RgbImage>, delay: Delay) -> Result<()> {
+        let frame = self.frame_of(raster)?;
 
-        // A GIF's patch cannot make a pixel transparent, and leaves what is under its own transparent pixels.
-        let is_gif = matches!(self.frames, Frames::Gif(_));
+        // A GIF's frame leaves whatever is under its transparent pixels. So it cannot make a pixel
+        // transparent, and an animation with transparency needs whole frames. One without can leave
+        // out each pixel that stays the same.
+        let is_gif = matches!(self.writer, FormatWriter::Gif(_));
         let previous = if is_gif && self.has_alpha {
             None
         } else {
             self.previous.take()
         };
-        let area = previous.as_ref().map_or_else(
-            || Area::whole(&frame),
-            |previous| Area::changed(previous, &frame),
-        );
+        let area = match &previous {
+            Some(previous) => Area::changed(previous, &frame),
+            None => Area::whole(&frame),
+        };
         let left_out = if is_gif { previous.as_ref() } else { None };
-        let pixels = area.cut(&frame, left_out, self.has_alpha || left_out.is_some());
-
-        let patch = Patch {
+        let channels = Channels::of_color(self.has_alpha || left_out.is_some());
+        let part = ChangedPart {
             left: area.columns.start,
             top: area.rows.start,
-            pixels,
+            samples: area.cut(&frame, left_out, channels),
             delay,
         };
+
         self.previous = Some(frame);
-        match &mut self.frames {
-            Frames::Gif(frames) => frames.add(&patch, original),
-            Frames::Png(frames) => frames.add(&patch),
-            Frames::WebP(frames) => frames.add(&patch),
+        match &mut self.writer {
+            FormatWriter::Gif(writer) => writer.add(&part, original),
+            FormatWriter::Png(writer) => writer.add(&part),
+            FormatWriter::WebP(writer) => writer.add(&part),
         }
     }
 
+    /// Writes all that comes after the last frame.
     pub fn finish(self) -> Result<()> {
-        match self.frames {
-            Frames::Gif(frames) => frames.finish(),
-            Frames::Png(frames) => frames.finish(),
-            Frames::WebP(frames) => frames.finish(),
+        match self.writer {
+            FormatWriter::Gif(writer) => writer.finish(),
+            FormatWriter::Png(writer) => writer.finish(),
+            FormatWriter::WebP(writer) => writer.finish(),
         }
     }
-}
 
-fn color_type(has_alpha: bool) -> ExtendedColorType {
-    if has_alpha {
-        ExtendedColorType::Rgba8
-    } else {
-        ExtendedColorType::Rgb8
+    fn frame_of(&self, mut raster: Raster) -> Result<RgbaImage> {
+        self.colors.convert(&mut raster.image)?;
+        let values = to_rgba(&raster.image, raster.alpha.as_ref())?;
+        RgbaImage::from_raw(raster.image.width(), raster.image.height(), values)
+            .ok_or(WriteError::DoesNotFit("a frame has too few pixels"))
     }
 }
 
+/// A part of a frame.
+#[derive(Debug, PartialEq)]
 struct Area {
     columns: Range<u32>,
     rows: Range<u32>,
@@ -158,7 +145,8 @@ impl Area {
         }
     }
 
-    /// It holds all that differs, and at least one pixel. It starts at even coordinates, as WebP needs.
+    /// An area that holds all that differs, and at least one pixel. It starts at even coordinates,
+    /// as WebP needs.
     fn changed(previous: &RgbaImage, frame: &RgbaImage) -> Self {
         let mut changes = frame
             .enumerate_pixels()
@@ -167,7 +155,8 @@ impl Area {
         let mut columns = first_x..first_x + 1;
         let mut rows = first_y..first_y + 1;
         for (x, y, _) in changes {
-            columns = columns.start.min(x)..columns.end.max(x + 1);
+            columns.start = columns.start.min(x);
+            columns.end = columns.end.max(x + 1);
             rows.end = y + 1;
         }
         columns.start -= columns.start % 2;
@@ -175,57 +164,67 @@ impl Area {
         Self { columns, rows }
     }
 
-    /// This area of a frame. A pixel that is the same in `left_out` becomes transparent.
+    /// Copies this area out of a frame. A pixel that is the same in `left_out` becomes transparent.
     fn cut(
         &self,
         frame: &RgbaImage,
         left_out: Option<&RgbaImage>,
-        has_alpha: bool,
-    ) -> Pixels<'static> {
-        let channels = if has_alpha { 4 } else { 3 };
-        let mut values = Vec::with_capacity(channels * self.columns.len() * self.rows.len());
+        channels: Channels,
+    ) -> Samples<'static> {
+        let width = self.columns.len();
+        let height = self.rows.len();
+        let mut values = Vec::with_capacity(channels.count() * width * height);
         for y in self.rows.clone() {
             for x in self.columns.clone() {
                 let pixel = frame[(x, y)];
                 let is_left_out = left_out.is_some_and(|other| other[(x, y)] == pixel);
-                values.extend_from_slice(if is_left_out {
-                    &[0; 4]
-                } else {
-                    &pixel.0[..channels]
-                });
+                let rgba = if is_left_out { [0; 4] } else { pixel.0 };
+                values.extend_from_slice(&rgba[..channels.count()]);
             }
         }
-        let width = self.columns.len() as u32;
-        let height = self.rows.len() as u32;
-        Pixels {
-            values: values.into(),
-            width,
-            height,
-            color: color_type(has_alpha),
+        let canvas = Canvas {
+            width: width as u32,
+            height: height as u32,
+            channels,
             profile: None,
+        };
+        Samples {
+            canvas,
+            values: values.into(),
         }
     }
 }
 
-/// Rounds delays to a format's ticks, so that the roundings do not add up.
-pub(super) struct Clock {
-    ticks_per_second: f64,
-    /// The ticks by which the frames so far are too short.
-    owed: f64,
-}
+#[cfg(test)]
+mod tests {
+    use image::Rgba;
 
-impl Clock {
-    pub fn new(ticks_per_second: u16) -> Self {
-        Self {
-            ticks_per_second: ticks_per_second.into(),
-            owed: 0.0,
-        }
+    use super::*;
+
+    #[test]
+    fn the_changed_area_holds_each_change_and_starts_at_even_coordinates() {
+        let previous = RgbaImage::new(10, 10);
+        let mut frame = previous.clone();
+        frame[(7, 3)] = Rgba([1; 4]);
+        frame[(5, 6)] = Rgba([1; 4]);
+        assert_eq!(
+            Area::changed(&previous, &frame),
+            Area {
+                columns: 4..8,
+                rows: 2..7
+            }
+        );
     }
 
-    pub fn ticks(&mut self, delay: Delay) -> u32 {
-        self.owed += delay.seconds() * self.ticks_per_second;
-        let ticks = self.owed.round().max(0.0);
-        self.owed -= ticks;
-        ticks as u32
+    #[test]
+    fn a_frame_without_changes_still_has_one_pixel() {
+        let frame = RgbaImage::new(10, 10);
+        assert_eq!(
+            Area::changed(&frame, &frame),
+            Area {
+                columns: 0..1,
+                rows: 0..1
+            }
+        );
     }
 }

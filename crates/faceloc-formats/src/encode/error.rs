@@ -2,13 +2,13 @@
 
 use std::io;
 
-/// An image cannot be written. The caller names the file.
+/// An image cannot be written. The message does not name the file, which only the caller knows.
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
     /// The system has refused, as when the disk is full or memory is short.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// The picture does not fit the format.
+    /// The picture, or what comes with it, does not fit the format.
     #[error("{0}")]
     DoesNotFit(&'static str),
     /// The format's encoder, or the conversion of colours, has failed.
@@ -28,7 +28,7 @@ impl From<WriteError> for io::Error {
     }
 }
 
-/// Takes in an encoder's error, and takes the wrapping off the system's error within it.
+/// Converts an encoder's error, and takes the encoder's wrapping off a system's error.
 macro_rules! from_encoder_error {
     ($error:ty, $io_variant:path) => {
         impl From<$error> for WriteError {
@@ -50,5 +50,17 @@ from_encoder_error!(tiff::TiffError, tiff::TiffError::IoError);
 impl From<moxcms::CmsError> for WriteError {
     fn from(error: moxcms::CmsError) -> Self {
         Self::Encoder(error.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_disk_comes_out_of_an_encoders_error_as_itself() {
+        let wrapped = png::EncodingError::IoError(io::ErrorKind::StorageFull.into());
+        let error = io::Error::from(WriteError::from(wrapped));
+        assert_eq!(error.kind(), io::ErrorKind::StorageFull);
     }
 }

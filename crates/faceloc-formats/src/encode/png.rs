@@ -2,57 +2,61 @@
 
 use std::io::Write;
 
-use super::error::Result;
-use crate::Delay;
-use image::ExtendedColorType;
 use png::chunk::ChunkType;
-use png::{
-    ColorType, Compression, Encoder, EncodingError, Filter, Info, PixelDimensions, Unit, Writer,
-};
+use png::{ColorType, Compression, Encoder, Filter, Info, PixelDimensions, Unit, Writer};
 
-use super::animation::{Patch, Timing};
-use super::{Pixels, Tags};
+use super::error::Result;
+use super::frame::{ChangedPart, Timing};
+use super::picture::Tags;
+use super::samples::{Canvas, Channels, Samples};
+use crate::patch::Delay;
+use crate::resolution::Resolution;
 
-pub fn write_still(to: impl Write, pixels: &Pixels<'_>, tags: &Tags) -> Result<()> {
-    let write = || {
-        let mut writer = start(to, pixels, tags, None)?;
-        writer.write_image_data(&pixels.values)?;
-        writer.finish()
-    };
-    write().map_err(Into::into)
+pub fn write_still(to: impl Write, samples: &Samples<'_>, tags: &Tags) -> Result<()> {
+    let mut writer = start(to, &samples.canvas, tags, None)?;
+    writer.write_image_data(&samples.values)?;
+    Ok(writer.finish()?)
+}
+
+pub struct PngWriter<W: Write>(Writer<W>);
+
+impl<W: Write> PngWriter<W> {
+    pub fn new(to: W, canvas: &Canvas, tags: &Tags, timing: Timing) -> Result<Self> {
+        Ok(Self(start(to, canvas, tags, Some(timing))?))
+    }
+
+    pub fn add(&mut self, part: &ChangedPart<'_>) -> Result<()> {
+        let writer = &mut self.0;
+        let canvas = &part.samples.canvas;
+        let [ticks, ticks_per_second] = fraction(part.delay);
+        // Each of these calls checks that the frame stays within the image, so their order matters.
+        writer.reset_frame_position()?;
+        writer.set_frame_dimension(canvas.width, canvas.height)?;
+        writer.set_frame_position(part.left, part.top)?;
+        writer.set_frame_delay(ticks, ticks_per_second)?;
+        Ok(writer.write_image_data(&part.samples.values)?)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        Ok(self.0.finish()?)
+    }
 }
 
 /// Writes all that comes before the pixels.
 fn start<W: Write>(
     to: W,
-    pixels: &Pixels<'_>,
+    canvas: &Canvas,
     tags: &Tags,
     timing: Option<Timing>,
-) -> Result<Writer<W>, EncodingError> {
-    let mut info = Info::with_size(pixels.width, pixels.height);
-    info.color_type = match pixels.color {
-        ExtendedColorType::L8 => ColorType::Grayscale,
-        ExtendedColorType::Rgba8 => ColorType::Rgba,
-        _ => ColorType::Rgb,
+) -> Result<Writer<W>> {
+    let mut info = Info::with_size(canvas.width, canvas.height);
+    info.color_type = match canvas.channels {
+        Channels::Gray => ColorType::Grayscale,
+        Channels::Rgb => ColorType::Rgb,
+        Channels::Rgba => ColorType::Rgba,
     };
-    info.icc_profile = pixels.profile.as_deref().map(Into::into);
-    info.pixel_dims = tags
-        .resolution
-        .map(|resolution| match resolution.per_metre() {
-            Some([xppu, yppu]) => PixelDimensions {
-                xppu,
-                yppu,
-                unit: Unit::Meter,
-            },
-            None => {
-                let [xppu, yppu] = resolution.ratio().map(u32::from);
-                PixelDimensions {
-                    xppu,
-                    yppu,
-                    unit: Unit::Unspecified,
-                }
-            }
-        });
+    info.icc_profile = canvas.profile.as_deref().map(Into::into);
+    info.pixel_dims = tags.resolution.map(pixel_dimensions);
 
     let mut encoder = Encoder::with_info(to, info)?;
     encoder.set_compression(Compression::Fast);
@@ -70,43 +74,37 @@ fn start<W: Write>(
     Ok(writer)
 }
 
-pub struct Frames<W: Write>(Writer<W>);
-
-impl<W: Write> Frames<W> {
-    /// `canvas` gives the size and the colours. Its values are not used.
-    pub fn new(to: W, canvas: &Pixels<'_>, tags: &Tags, timing: Timing) -> Result<Self> {
-        start(to, canvas, tags, Some(timing))
-            .map(Self)
-            .map_err(Into::into)
-    }
-
-    pub fn add(&mut self, patch: &Patch<'_>) -> Result<()> {
-        let writer = &mut self.0;
-        let [ticks, ticks_per_second] = fraction(patch.delay);
-        let mut write = || {
-            // Each call checks that the frame stays within the image.
-            writer.reset_frame_position()?;
-            writer.set_frame_dimension(patch.pixels.width, patch.pixels.height)?;
-            writer.set_frame_position(patch.left, patch.top)?;
-            writer.set_frame_delay(ticks, ticks_per_second)?;
-            writer.write_image_data(&patch.pixels.values)
-        };
-        write().map_err(Into::into)
-    }
-
-    pub fn finish(self) -> Result<()> {
-        self.0.finish().map_err(Into::into)
-    }
+fn pixel_dimensions(resolution: Resolution) -> PixelDimensions {
+    let unit = if resolution.is_per_inch {
+        Unit::Meter
+    } else {
+        Unit::Unspecified
+    };
+    let [xppu, yppu] = resolution.per_metre_or_ratio();
+    PixelDimensions { xppu, yppu, unit }
 }
 
-/// A delay in two numbers of 16 bits. A long one gets longer ticks.
+/// A delay as its ticks and the ticks per second, in 16 bits each. A long delay gets longer ticks.
 fn fraction(delay: Delay) -> [u16; 2] {
     if let Ok(ticks) = u16::try_from(delay.ticks) {
         return [ticks, delay.ticks_per_second];
     }
     let ticks_per_second = (f64::from(u16::MAX) / delay.seconds()).floor().max(1.0);
-    [
-        (delay.seconds() * ticks_per_second).round() as u16,
-        ticks_per_second as u16,
-    ]
+    let ticks = (delay.seconds() * ticks_per_second).round();
+    [ticks as u16, ticks_per_second as u16]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_delay_keeps_its_length_in_longer_ticks() {
+        let two_minutes = Delay {
+            ticks: 120_000,
+            ticks_per_second: 1000,
+        };
+        let [ticks, ticks_per_second] = fraction(two_minutes);
+        assert_eq!(f64::from(ticks) / f64::from(ticks_per_second), 120.0);
+    }
 }
