@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use faceloc::Settings;
 use faceloc::hide::{Margin, Style};
-use faceloc::{Model, Settings};
 use faceloc_formats::DEFAULT_MAX_PIXELS;
 
 use super::shared::EngineArgs;
@@ -66,9 +66,6 @@ impl BlurArgs {
         settings.threshold = self.threshold;
         settings.rotations = self.rotations;
         settings.max_pixels = Some(self.max_pixels);
-        if settings.weights.is_none() {
-            settings.model.get_or_insert(Model::Yunet);
-        }
         settings
     }
 }

@@ -1,0 +1,139 @@
+//! What can go wrong: with a whole run, or with one copy. Each message includes its cause.
+
+use std::io;
+use std::path::PathBuf;
+
+use faceloc_formats::ReadError;
+
+/// Why a run cannot start or go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The inputs are a list on standard input, so their copies' places cannot be settled first.
+    #[error("blur needs its files and folders on the command line")]
+    InputsFromStdin,
+    /// The output is `-`.
+    #[error("blur writes files, and nothing to standard output")]
+    OutputToStdout,
+    /// The output is named like a photo or a video, and there is more than one input.
+    #[error("{} cannot hold several copies; give a folder", .0.display())]
+    OutputIsOneFile(PathBuf),
+    /// The output is one of the input folders.
+    #[error("{} holds the inputs; give the copies a folder of their own", .0.display())]
+    OutputHoldsInputs(PathBuf),
+    /// The output's full path cannot be told.
+    #[error("{}: {source}", output.display())]
+    OutputUnreachable {
+        /// The output as it was given.
+        output: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// The output names the one copy, in a format that does not suit the input.
+    #[error("{}: give this copy an ending such as {endings}", output.display())]
+    WrongEnding {
+        /// The output as it was given.
+        output: PathBuf,
+        /// Some endings that would suit.
+        endings: &'static str,
+    },
+    /// A copy would be written to this path, which is an input's.
+    #[error("{} is an input, and is never written over", .0.display())]
+    WouldReplaceInput(PathBuf),
+    /// The folder for the copies cannot be made.
+    #[error("cannot make the folder {}: {source}", folder.display())]
+    CannotMakeFolder {
+        /// The folder.
+        folder: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// With this threshold the copies would hide nothing.
+    #[error("no face reaches a --threshold of {0}: yunet's scores are from 0 to 1")]
+    UnreachableThreshold(f32),
+    /// The detector cannot be made.
+    #[error("{0}")]
+    Detector(#[from] faceloc::Error),
+    /// The scan of the inputs cannot go on.
+    #[error("{0}")]
+    Scan(#[from] faceloc_scan::Error),
+}
+
+/// Why one input has no place for its copy.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The input was not there when the places were settled.
+    #[error("it has appeared since the run began")]
+    Unplanned,
+    /// Two inputs have one name, and the other has got this place.
+    #[error("another input's copy is {}; blur their folders instead", .0.display())]
+    Taken(PathBuf),
+    /// A file is at this place, and may be an original.
+    #[error(
+        "{} is there already, within a folder of inputs, where nothing is replaced",
+        .0.display()
+    )]
+    ExistsAmongInputs(PathBuf),
+    /// A file is at this place, and the options do not allow overwriting.
+    #[error("{} is there already; --overwrite replaces it", .0.display())]
+    Exists(PathBuf),
+}
+
+/// Why one input has no copy.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CopyError {
+    /// The copy has no place.
+    #[error("{0}")]
+    Refused(#[from] Refusal),
+    /// The input cannot be decoded or searched.
+    #[error("{0}")]
+    Search(#[from] faceloc::Error),
+    /// ffmpeg cannot read the input, or write its copy.
+    #[error("{0}")]
+    Video(#[from] faceloc_video::Error),
+    /// The system refused something, or an encoder failed.
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    /// A photo's copy has the ending of no format that can be written.
+    #[error("its copy's ending is not a photo's")]
+    NotAPhotoEnding,
+    /// A video's copy has the ending of no container that can be written.
+    #[error("its ending is not a video's")]
+    NotAVideoEnding,
+    /// The video has changed since its search, so its faces may be elsewhere.
+    #[error("it had other tracks of pictures when it was searched")]
+    TracksChanged,
+    /// A track of the video has changed since its search, so its faces may be elsewhere.
+    #[error("it had {searched} frames when it was searched, and {now} now")]
+    FrameCountChanged {
+        /// The frames that were searched.
+        searched: usize,
+        /// The frames that went into the copy.
+        now: usize,
+    },
+    /// Another of these errors came while the copy was being written.
+    #[error("cannot save {}: {source}", target.display())]
+    CannotSave {
+        /// The copy's path.
+        target: PathBuf,
+        /// The error.
+        source: Box<CopyError>,
+    },
+}
+
+impl CopyError {
+    pub(crate) fn while_saving(self, target: impl Into<PathBuf>) -> Self {
+        Self::CannotSave {
+            target: target.into(),
+            source: Box::new(self),
+        }
+    }
+}
+
+impl From<ReadError> for CopyError {
+    fn from(error: ReadError) -> Self {
+        Self::Search(error.into())
+    }
+}

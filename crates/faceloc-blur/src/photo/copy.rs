@@ -1,0 +1,231 @@
+//! Writes the copy of one image file: a still, an animation, or the pages of a TIFF.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use faceloc::internal::{Photo, log_warning, stored_image};
+use faceloc::{ImageFile, Rect};
+use faceloc_formats::encode::{
+    Animation, AnimationWriter, Format, PageWriter, Picture, Tags, Timing, encode_copy,
+};
+use faceloc_formats::{Contents, Raster, Resolution, StoredImage};
+use faceloc_saving::Replacement;
+use image::RgbImage;
+
+use super::animation::search_animation;
+use super::raster::hide_in_raster;
+use crate::error::CopyError;
+use crate::panorama::{Panorama, repeated_beyond_seam};
+use crate::recall::{ThoroughSearch, note_faceless};
+
+/// The making of one image file's copy.
+pub struct PhotoCopy<'a> {
+    /// What messages call the file.
+    input: &'a Path,
+    file: &'a ImageFile,
+    target: &'a Path,
+    format: Format,
+    tags: Tags,
+    search: ThoroughSearch<'a>,
+}
+
+impl<'a> PhotoCopy<'a> {
+    pub fn new(
+        mut search: ThoroughSearch<'a>,
+        input: &'a Path,
+        file: &'a ImageFile,
+        target: &'a Path,
+    ) -> Result<Self, CopyError> {
+        let format = Format::of(target).ok_or(CopyError::NotAPhotoEnding)?;
+        let stored = stored_image(file);
+        let panorama = Panorama::of(&stored.metadata());
+        let tags = Tags {
+            resolution: stored.resolution(),
+            xmp: panorama.as_ref().map(Panorama::to_xmp),
+            png_color_chunks: stored.png_color_chunks(),
+        };
+        search.has_seam = panorama.is_some_and(|panorama| panorama.has_seam());
+        search.pixel_aspect = pixel_aspect(tags.resolution);
+        Ok(Self {
+            input,
+            file,
+            target,
+            format,
+            tags,
+            search,
+        })
+    }
+
+    /// `plain_faces` are those of a plain search of the first picture, which may be `decoded`
+    /// already.
+    pub fn save(
+        &self,
+        decoded: Option<RgbImage>,
+        plain_faces: Vec<Rect<f32>>,
+    ) -> Result<(), CopyError> {
+        let warning_of_search = self.file.warning();
+        let contents = self.stored().contents();
+        match contents {
+            Contents::Animation(_) if self.format.holds_animation() => self.save_animation()?,
+            Contents::Pages(_) if self.format == Format::Tiff => self.save_pages(plain_faces)?,
+            _ => {
+                let mut photo = Photo::File {
+                    file: self.file,
+                    image: decoded,
+                };
+                self.save_still(photo.take_raster()?, plain_faces)?;
+                if let Some(loss) = lost_by_a_still(contents) {
+                    log::warn!("{}: {loss}", self.input.display());
+                }
+            }
+        }
+        // Damage in the transparency, or in a later frame or page, shows only now.
+        if self.file.warning() != warning_of_search {
+            log_warning(self.file);
+        }
+        Ok(())
+    }
+
+    fn save_still(&self, mut raster: Raster, plain_faces: Vec<Rect<f32>>) -> Result<(), CopyError> {
+        let boxes = self.search.faces(&raster, Some(plain_faces))?;
+        if boxes.is_empty() {
+            note_faceless(self.input);
+        }
+        let original = self.original_for_palette(&raster);
+        self.hide(&mut raster, &boxes);
+
+        let picture = Picture {
+            image: &mut raster.image,
+            alpha: raster.alpha,
+            profile: self.stored().color_profile(),
+        };
+        let original = original.as_ref();
+        let encoded = encode_copy(picture, original, &self.tags, self.format, self.target);
+        let bytes = self.saving(encoded)?;
+        let file = self.saving(Replacement::of(self.target))?;
+        self.saving(file.finish_with(&bytes))
+    }
+
+    fn save_animation(&self) -> Result<(), CopyError> {
+        let searched = search_animation(self.stored(), self.search)?;
+        if searched.boxes.iter().all(Vec::is_empty) {
+            note_faceless(self.input);
+        }
+        let animation = Animation {
+            width: self.file.width(),
+            height: self.file.height(),
+            has_alpha: searched.has_alpha,
+            profile: self.stored().color_profile(),
+            timing: Timing {
+                frames: searched.boxes.len(),
+                plays: self.stored().plays(),
+            },
+        };
+        self.write_in_parts(|file| {
+            let writer =
+                AnimationWriter::new(file, animation, &self.tags, self.format, self.target);
+            let mut writer = self.saving(writer)?;
+            for (frame, boxes) in self.stored().frames()?.zip(&searched.boxes) {
+                let mut frame = frame?;
+                let original = self.original_for_palette(&frame.raster);
+                self.hide(&mut frame.raster, boxes);
+                self.saving(writer.add(frame.raster, original.as_ref(), frame.delay))?;
+            }
+            self.saving(writer.finish())
+        })
+    }
+
+    fn save_pages(&self, plain_faces: Vec<Rect<f32>>) -> Result<(), CopyError> {
+        let pages = self.stored().pages()?;
+        // Only the first page has had a plain search, and only that gets a panorama's XMP.
+        let mut plain_faces = Some(plain_faces);
+        let mut xmp = self.tags.xmp.clone();
+        let mut has_faces = false;
+        self.write_in_parts(|file| {
+            let mut writer = self.saving(PageWriter::new(file))?;
+            for page in pages {
+                let mut page = page?;
+                let mut search = self.search;
+                search.pixel_aspect = pixel_aspect(page.resolution);
+                let boxes = search.faces(&page.raster, plain_faces.take())?;
+                has_faces |= !boxes.is_empty();
+                self.hide(&mut page.raster, &boxes);
+
+                let picture = Picture {
+                    image: &mut page.raster.image,
+                    alpha: page.raster.alpha,
+                    profile: page.profile,
+                };
+                let tags = Tags {
+                    resolution: page.resolution,
+                    xmp: xmp.take(),
+                    ..Tags::default()
+                };
+                self.saving(writer.add(picture, &tags, self.target))?;
+            }
+            Ok(())
+        })?;
+        if !has_faces {
+            note_faceless(self.input);
+        }
+        Ok(())
+    }
+
+    fn stored(&self) -> &StoredImage {
+        stored_image(self.file)
+    }
+
+    /// A GIF's palette is chosen by what the picture was before its faces were hidden.
+    fn original_for_palette(&self, raster: &Raster) -> Option<RgbImage> {
+        (self.format == Format::Gif).then(|| raster.image.clone())
+    }
+
+    fn hide(&self, raster: &mut Raster, boxes: &[Rect<f32>]) {
+        let boxes = if self.search.has_seam {
+            &repeated_beyond_seam(boxes, raster.image.width())
+        } else {
+            boxes
+        };
+        hide_in_raster(self.search.hider, raster, boxes);
+    }
+
+    /// Writes a copy that may be too large for memory. It appears only if `write` succeeds.
+    fn write_in_parts(
+        &self,
+        write: impl FnOnce(&mut BufWriter<&mut Replacement>) -> Result<(), CopyError>,
+    ) -> Result<(), CopyError> {
+        let mut file = self.saving(Replacement::of(self.target))?;
+        let mut buffered = BufWriter::new(&mut file);
+        write(&mut buffered)?;
+        self.saving(buffered.flush())?;
+        drop(buffered);
+        self.saving(file.finish())?;
+        Ok(())
+    }
+
+    /// Names the copy in an error that came from writing it.
+    fn saving<T>(&self, result: Result<T, impl Into<io::Error>>) -> Result<T, CopyError> {
+        result.map_err(|error| CopyError::Io(error.into()).while_saving(self.target))
+    }
+}
+
+fn pixel_aspect(resolution: Option<Resolution>) -> f64 {
+    resolution.map_or(1.0, Resolution::pixel_aspect)
+}
+
+/// What a copy lacks that has only a file's first picture.
+fn lost_by_a_still(contents: Contents) -> Option<String> {
+    const ONE_FRAME: &str = "it is animated, and only its first frame is saved";
+    let loss = match contents {
+        Contents::Still => return None,
+        Contents::Animation(_) => format!("{ONE_FRAME}; a .gif, .png or .webp copy has all"),
+        Contents::UnreadAnimation => {
+            format!("{ONE_FRAME}; convert it to GIF, PNG or WebP to blur all")
+        }
+        Contents::Pages(count) => {
+            format!("only the first of its {count} pages is saved; a .tif copy has all")
+        }
+        Contents::UnreadImages => "it holds several images, and only the main one is saved".into(),
+    };
+    Some(loss)
+}

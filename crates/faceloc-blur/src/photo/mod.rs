@@ -1,0 +1,8 @@
+//! The copy of an image file: its upright pixels, its transparency, and the few tags that a viewer
+//! needs to show them rightly.
+
+mod animation;
+mod copy;
+mod raster;
+
+pub use copy::PhotoCopy;
