@@ -10,6 +10,7 @@ mod blur_looks;
 mod blur_transparency;
 mod blur_video;
 mod blur_video_leaks;
+mod blur_video_sound;
 mod boxes;
 mod callers;
 mod clips;
@@ -42,6 +43,8 @@ mod resumed_pictures;
 mod retrying;
 mod screen;
 mod shortages;
+#[cfg(unix)]
+mod stream_servers;
 #[cfg(unix)]
 mod streams;
 mod support;

@@ -1,183 +1,181 @@
 //! `--xmp`, read back by the real exiftool.
 
-use std::fs;
 use std::path::Path;
 
 use image::metadata::Orientation;
 use image::{DynamicImage, RgbImage, imageops};
 use serde_json::Value;
+use tempfile::TempDir;
 
 use crate::clips::*;
 use crate::support::*;
 
-pub fn regions(folder: &Path, name: &str) -> Vec<Value> {
-    tags(folder, name)["RegionInfo"]["RegionList"]
-        .as_array()
-        .cloned()
-        .unwrap_or_default()
+pub fn regions(folder: impl AsRef<Path>, sidecar: &str) -> Vec<Value> {
+    let list = &tags(folder.as_ref(), sidecar)["RegionInfo"]["RegionList"];
+    list.as_array().cloned().unwrap_or_default()
 }
 
-pub fn names(folder: &Path, name: &str) -> Vec<String> {
-    regions(folder, name)
-        .iter()
-        .map(|region| region["Name"].as_str().unwrap_or("-").into())
-        .collect()
+/// The name of each region, or `-` where it has none.
+pub fn names(folder: impl AsRef<Path>, sidecar: &str) -> Vec<String> {
+    let name = |region: &Value| region["Name"].as_str().unwrap_or("-").into();
+    regions(folder, sidecar).iter().map(name).collect()
+}
+
+#[track_caller]
+pub fn assert_is_valid(folder: &TempDir, sidecar: &str) {
+    let verdict = folder.tool(&format!("exiftool -validate -warning {sidecar}"));
+    let verdict = String::from_utf8(verdict).unwrap();
+    assert!(verdict.ends_with(": OK\n"), "{verdict}");
+}
+
+/// A sidecar of another program's, with other prefixes than ours. `rest` ends the element `r:RDF`.
+pub fn foreign_sidecar(rest: &str) -> String {
+    let rdf = "xmlns:r='http://www.w3.org/1999/02/22-rdf-syntax-ns#'";
+    let mwg = "xmlns:m='http://www.metadataworkinggroup.com/schemas/regions/'";
+    format!("<x:xmpmeta xmlns:x='adobe:ns:meta/'>\r\n<r:RDF {rdf} {mwg}{rest}</x:xmpmeta>")
+}
+
+/// The mean `x` and `y` of the pixels that are not black.
+fn middle_of_picture(image: &RgbImage) -> [f64; 2] {
+    let mut sums = [0.0; 2];
+    let mut count = 0.0;
+    for (x, y, _) in image.enumerate_pixels().filter(|(.., it)| it.0 != [0; 3]) {
+        sums[0] += f64::from(x);
+        sums[1] += f64::from(y);
+        count += 1.0;
+    }
+    sums.map(|sum| sum / count)
+}
+
+/// Asserts that a sidecar has one region, round the face in an image that is otherwise black.
+#[track_caller]
+fn assert_marks_the_picture(info: &Value, stored: &RgbImage) {
+    assert_eq!(info["AppliedToDimensions"]["W"], stored.width());
+    assert_eq!(info["AppliedToDimensions"]["H"], stored.height());
+    let [region] = &info["RegionList"].as_array().unwrap()[..] else {
+        panic!("{info}")
+    };
+    assert_eq!(region["Type"], "Face");
+
+    let pixels = |key: &str, side: u32| region["Area"][key].as_f64().unwrap() * f64::from(side);
+    let [middle_x, middle_y] = middle_of_picture(stored);
+    assert!(
+        (pixels("X", stored.width()) - middle_x).abs() < 12.0,
+        "{info}"
+    );
+    assert!(
+        (pixels("Y", stored.height()) - middle_y).abs() < 12.0,
+        "{info}"
+    );
+    assert!(
+        (70.0..100.0).contains(&pixels("W", stored.width())),
+        "{info}"
+    );
+    assert!(
+        (70.0..100.0).contains(&pixels("H", stored.height())),
+        "{info}"
+    );
 }
 
 #[test]
 fn regions_are_in_the_stored_image_for_each_orientation() {
     let folder = empty_folder();
     let mut upright = RgbImage::new(300, 200);
-    imageops::replace(
-        &mut upright,
-        &faceloc::load_image(fixture("face.png")).unwrap(),
-        20,
-        10,
-    );
-    for orientation in 1..=8 {
+    imageops::replace(&mut upright, &face_image(), 20, 10);
+    for (orientation, inverse) in (1..=8).zip([1, 2, 3, 4, 5, 8, 7, 6]) {
         let mut stored = DynamicImage::from(upright.clone());
-        stored.apply_orientation(
-            Orientation::from_exif([1, 2, 3, 4, 5, 8, 7, 6][orientation - 1]).unwrap(),
-        );
+        stored.apply_orientation(Orientation::from_exif(inverse).unwrap());
         let name = format!("{orientation}.png");
-        stored.save(folder.path().join(&name)).unwrap();
-        tool(
-            folder.path(),
-            &format!("exiftool -overwrite_original -Orientation#={orientation} {name}"),
-        );
-        let photo = fs::read(folder.path().join(&name)).unwrap();
-        run_in(&folder, &format!("detect {name} --xmp")).expect(0);
-        assert_eq!(fs::read(folder.path().join(&name)).unwrap(), photo);
+        folder.save(&name, &stored.to_rgb8());
+        folder.set_tags(&name, &format!("-Orientation#={orientation}"));
 
-        let info = tags(folder.path(), &format!("{name}.xmp"))["RegionInfo"].take();
-        let ([region], size) = (
-            &info["RegionList"].as_array().unwrap()[..],
-            [stored.width(), stored.height()],
-        ) else {
-            panic!("{info}")
-        };
-        assert!(
-            info["AppliedToDimensions"]["W"] == size[0]
-                && info["AppliedToDimensions"]["H"] == size[1]
-                && region["Type"] == "Face"
-        );
-        // All but the face's picture is black.
-        let stored = stored.into_rgb8();
-        let lit = stored
-            .enumerate_pixels()
-            .filter(|(.., pixel)| pixel.0 != [0; 3])
-            .map(|(x, y, _)| [x, y]);
-        let lit: Vec<_> = lit.collect();
-        for (axis, [middle, side]) in [["X", "W"], ["Y", "H"]].into_iter().enumerate() {
-            let pixels = |key: &str| region["Area"][key].as_f64().unwrap() * f64::from(size[axis]);
-            let expected =
-                lit.iter().map(|point| f64::from(point[axis])).sum::<f64>() / lit.len() as f64;
-            assert!(
-                (pixels(middle) - expected).abs() < 12.0 && (70.0..100.0).contains(&pixels(side)),
-                "{name}: {region}"
-            );
-        }
+        let photo = folder.bytes(&name);
+        folder.run(&format!("detect {name} --xmp")).expect(0);
+        assert_eq!(folder.bytes(&name), photo);
+        let tags = folder.tags(&format!("{name}.xmp"));
+        assert_marks_the_picture(&tags["RegionInfo"], &stored.into_rgb8());
     }
-    assert!(
-        String::from_utf8(tool(folder.path(), "exiftool -validate -warning 6.png.xmp"))
-            .unwrap()
-            .ends_with(": OK\n")
-    );
+    assert_is_valid(&folder, "6.png.xmp");
 }
 
 #[test]
 fn an_existing_sidecar_keeps_all_that_it_holds() {
     let twin = if cfg!(windows) { "d.PNG" } else { "d.JPG" };
     let folder = folder_of(&["a.png", "b.png", "c.png", "c.jpg", "d.jpg", twin]);
-    let others = "-RegionInfo={AppliedToDimensions={W=105,H=112,Unit=pixel},RegionList=[{Name=Theirs,Type=Face,Area={X=0.1,Y=0.1,W=0.1,H=0.1}}]}";
-    for name in ["a.png.xmp", "b.xmp", "c.xmp", "d.xmp"] {
-        tool(
-            folder.path(),
-            &format!(
-                "exiftool -Rating=4 -Subject=Grüße {} {name}",
-                if name == "b.xmp" { "" } else { others }
-            ),
-        );
+    let region = "-RegionInfo={AppliedToDimensions={W=105,H=112,Unit=pixel},\
+                  RegionList=[{Name=Theirs,Type=Face,Area={X=0.1,Y=0.1,W=0.1,H=0.1}}]}";
+    for (name, region) in [
+        ("a.png.xmp", region),
+        ("b.xmp", ""),
+        ("c.xmp", region),
+        ("d.xmp", region),
+    ] {
+        folder.tool(&format!(
+            "exiftool -Rating=4 -Subject=Grüße {region} {name}"
+        ));
     }
-    let read = |name: &str| fs::read_to_string(folder.path().join(name)).unwrap();
-    let before = read("a.png.xmp");
-    run_in(&folder, "detect . --xmp").expect(0);
-    let after = read("a.png.xmp");
+    let before = folder.text("a.png.xmp");
+    folder.run("detect . --xmp").expect(0);
+    let after = folder.text("a.png.xmp");
     assert!(before.lines().all(|line| after.contains(line.trim())));
-    assert_eq!(
-        [
-            names(folder.path(), "a.png.xmp"),
-            names(folder.path(), "b.xmp")
-        ],
-        [vec!["Theirs", "-"], vec!["-"]]
-    );
-    assert_eq!(tags(folder.path(), "b.xmp")["Rating"], 4);
-    assert!(
-        names(folder.path(), "c.xmp") == ["Theirs"] && names(folder.path(), "c.jpg.xmp") == ["-"]
-    );
-    assert!(
-        names(folder.path(), "d.xmp") == ["Theirs"]
-            && names(folder.path(), &format!("{twin}.xmp")) == ["-"]
-    );
+    assert_eq!(names(&folder, "a.png.xmp"), ["Theirs", "-"]);
+    assert_eq!(names(&folder, "b.xmp"), ["-"]);
+    assert_eq!(folder.tags("b.xmp")["Rating"], 4);
+    // A short name that two photos could claim is left alone.
+    assert_eq!(names(&folder, "c.xmp"), ["Theirs"]);
+    assert_eq!(names(&folder, "c.jpg.xmp"), ["-"]);
+    assert_eq!(names(&folder, "d.xmp"), ["Theirs"]);
+    assert_eq!(names(&folder, &format!("{twin}.xmp")), ["-"]);
 
-    let added = "<mwg-rs:Description>Hers</mwg-rs:Description>";
-    let edited = read("c.jpg.xmp").replace("<mwg-rs:Type>", &format!("{added}<mwg-rs:Type>"));
-    let beside =
-        read("d.jpg.xmp").replace("</mwg-rs:Regions>", &format!("{added}</mwg-rs:Regions>"));
-    fs::write(folder.path().join("c.jpg.xmp"), &edited).unwrap();
-    fs::write(folder.path().join("d.jpg.xmp"), &beside).unwrap();
-    run_in(&folder, "detect . --xmp").expect(0);
-    assert_eq!(
-        ["a.png.xmp", "c.jpg.xmp", "d.jpg.xmp"].map(read),
-        [after, edited, beside]
-    );
+    let add_field_before = |tag: &str, sidecar: &str| {
+        let field = "<mwg-rs:Description>Hers</mwg-rs:Description>";
+        let edited = folder.text(sidecar).replace(tag, &format!("{field}{tag}"));
+        folder.write(sidecar, &edited);
+        edited
+    };
+    let edited_in_region = add_field_before("<mwg-rs:Type>", "c.jpg.xmp");
+    let edited_beside_list = add_field_before("</mwg-rs:Regions>", "d.jpg.xmp");
+    folder.run("detect . --xmp").expect(0);
+    assert_eq!(folder.text("a.png.xmp"), after);
+    assert_eq!(folder.text("c.jpg.xmp"), edited_in_region);
+    assert_eq!(folder.text("d.jpg.xmp"), edited_beside_list);
 
-    RgbImage::new(9, 9)
-        .save(folder.path().join("a.png"))
-        .unwrap();
-    run_in(&folder, "detect a.png --xmp").expect(0);
-    assert_eq!(read("a.png.xmp"), before);
+    folder.save("a.png", &RgbImage::new(9, 9));
+    folder.run("detect a.png --xmp").expect(0);
+    assert_eq!(folder.text("a.png.xmp"), before);
 }
 
 #[test]
 fn sidecars_are_taken_as_programs_save_them_or_left_alone() {
     let folder = folder_of(&["a.png"]);
-    let sidecar = folder.path().join("a.png.xmp");
-    let packet = |inside: &str| {
-        let names = r#"xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:m="http://www.metadataworkinggroup.com/schemas/regions/""#;
-        format!("<x:xmpmeta xmlns:x='adobe:ns:meta/'>\r\n<r:RDF {names}{inside}</x:xmpmeta>")
-    };
-    let nested = "><r:Description><m:Regions><r:Description><m:RegionList><r:Seq/></m:RegionList></r:Description></m:Regions></r:Description></r:RDF>";
-    let in_utf16 = format!("\u{feff}{}", packet("/>"))
-        .encode_utf16()
-        .flat_map(u16::to_be_bytes)
-        .collect();
-    for bytes in [
-        Vec::new(),
-        packet("/>").into(),
-        format!("\u{feff}{}\0\0", packet(nested)).into(),
-        in_utf16,
-    ] {
-        fs::write(&sidecar, &bytes).unwrap();
-        (0..2).for_each(|_| _ = run_in(&folder, "detect a.png --xmp").expect(0));
-        let text = String::from_utf8_lossy(&fs::read(&sidecar).unwrap()).replace('\0', "");
+    let empty = foreign_sidecar("/>");
+    let nested = foreign_sidecar(
+        "><r:Description><m:Regions><r:Description>\
+         <m:RegionList><r:Seq/></m:RegionList>\
+         </r:Description></m:Regions></r:Description></r:RDF>",
+    );
+    let marked_and_padded = format!("\u{feff}{nested}\0\0");
+    let marked = format!("\u{feff}{empty}");
+    let in_utf16 = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [Vec::new(), empty.into(), marked_and_padded.into(), in_utf16] {
+        folder.write("a.png.xmp", bytes);
+        // The second run has to know the first one's region.
+        folder.run("detect a.png --xmp").expect(0);
+        folder.run("detect a.png --xmp").expect(0);
+        let text = String::from_utf8_lossy(&folder.bytes("a.png.xmp")).replace('\0', "");
         assert_eq!(text.matches(">Face<").count(), 1, "{text}");
     }
+
     for (bytes, words) in [
-        (packet(">").into(), "well-formed"),
+        (foreign_sidecar(">").into(), "well-formed"),
         (b"<a/>".to_vec(), "not XMP"),
         (vec![0xe9], "UTF-8"),
         (b"<a>".repeat(99_999), "well-formed"),
     ] {
-        fs::write(&sidecar, &bytes).unwrap();
-        assert_ne!(
-            run_in(&folder, "detect a.png --xmp")
-                .expect(1)
-                .says(&["a.png.xmp is left as it is", words])
-                .out,
-            ""
-        );
-        assert_eq!(fs::read(&sidecar).unwrap(), bytes);
+        folder.write("a.png.xmp", &bytes);
+        let ran = folder.run("detect a.png --xmp").expect(1);
+        assert_ne!(ran.says(&["a.png.xmp is left as it is", words]).out, "");
+        assert_eq!(folder.bytes("a.png.xmp"), bytes);
     }
 }
 
@@ -189,45 +187,39 @@ fn identify_names_the_faces_until_the_user_does() {
     } else {
         "A & <B> \"é\""
     };
-    let folder = folder_of(&[
-        format!("known/{name}.png"),
-        "other/Eileen.png".into(),
-        "a.png".into(),
-    ]);
+    let known = format!("known/{name}.png");
+    let folder = folder_of(&[known.as_str(), "other/Eileen.png", "a.png"]);
     for (line, expected) in [
         ("detect a.png", "-"),
         ("identify known a.png", name),
         ("detect a.png", name),
         ("identify other a.png", "Eileen"),
     ] {
-        run_in(&folder, &format!("{line} --xmp")).expect(0);
-        assert_eq!(names(folder.path(), "a.png.xmp"), [expected], "{line}");
+        folder.run(&format!("{line} --xmp")).expect(0);
+        assert_eq!(names(&folder, "a.png.xmp"), [expected], "{line}");
     }
-    tool(
-        folder.path(),
-        "exiftool -overwrite_original -RegionName=Commander a.png.xmp",
-    );
-    run_in(&folder, "identify known a.png --xmp").expect(0);
-    assert_eq!(names(folder.path(), "a.png.xmp"), ["Commander"]);
-    assert_eq!(files_in(&folder.path().join("known")).len(), 1);
+    folder.set_tags("a.png.xmp", "-RegionName=Commander");
+    folder.run("identify known a.png --xmp").expect(0);
+    assert_eq!(names(&folder, "a.png.xmp"), ["Commander"]);
+    // A known photo gets no sidecar.
+    assert_eq!(folder.files_in("known").len(), 1);
 }
 
 #[cfg(unix)]
 #[test]
 fn an_update_writes_the_sidecars_that_earlier_runs_did_not() {
     let folder = folder_of(&["in/a.png", "in/b.png"]);
-    let update = |flags: &str| run_in(&folder, &format!("detect in -o rows --update -v {flags}"));
+    let update = |flags: &str| folder.run(&format!("detect in -o rows --update -v {flags}"));
     update("").expect(0);
-    std::os::unix::fs::symlink("nowhere", folder.path().join("in/b.png.xmp")).unwrap();
-    fs::write(folder.path().join("in/.faceloc-unfinished-abc123"), "<x:").unwrap();
+    std::os::unix::fs::symlink("nowhere", folder.at("in/b.png.xmp")).unwrap();
+    folder.write("in/.faceloc-unfinished-abc123", "<x:");
     update("--xmp")
         .expect(1)
         .says(&["b.png.xmp is left as it is"]);
-    fs::remove_file(folder.path().join("in/b.png.xmp")).unwrap();
+
+    folder.remove("in/b.png.xmp");
     update("--xmp").expect(0).says(&["1 image,"]);
     update("--xmp").expect(0).says(&["0 images"]);
-    assert_eq!(
-        files_in(&folder.path().join("in")),
-        ["a.png", "a.png.xmp", "b.png", "b.png.xmp"]
-    );
+    let files = ["a.png", "a.png.xmp", "b.png", "b.png.xmp"];
+    assert_eq!(folder.files_in("in"), files);
 }
