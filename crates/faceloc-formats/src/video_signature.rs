@@ -29,8 +29,8 @@ const SYNC_BYTE: &[u8] = b"G";
 /// A camcorder puts a timestamp of this length before each packet.
 const TIMESTAMP_BYTES: usize = 4;
 
-/// This many of a file's first bytes are enough for [`starts_like_a_video`]. They reach into the third
-/// packet of a transport stream.
+/// This many of a file's first bytes are enough for [`starts_like_a_video`]. They reach into the
+/// third packet of a transport stream.
 pub const VIDEO_SIGNATURE_BYTES: u64 = 2 * PACKET_BYTES as u64 + 16;
 
 /// Whether a file's first bytes are a video's. HEIC and AVIF start like an MP4, so rule out images

@@ -17,7 +17,8 @@ const VIDEO_ENDINGS: &str = "mp4 m4v mov qt 3gp 3g2 mkv webm avi divx m2ts m2t m
 /// The endings of files that hold only sound, in a container that videos have too.
 const SOUND_ENDINGS: &str = "m4a m4b m4p m4r aac 3ga f4a mka weba ogg oga opus spx wma ra";
 
-/// The chunk that makes a PNG an animation comes before the pixels, but may follow a colour profile.
+/// The chunk that makes a PNG an animation comes before the pixels, but may follow a colour
+/// profile.
 const PNG_HEAD_BYTES: u64 = 64 << 10;
 
 /// Whether a file is a video, by its contents or else by its name.

@@ -11,7 +11,8 @@ const GRAY: u8 = 128;
 pub enum Flatten {
     /// Lays the frame on black, as players do.
     OnBlack,
-    /// Lays the frame on gray, which shows a black or white picture that is drawn in the alpha alone.
+    /// Lays the frame on gray, which shows a black or white picture that is drawn in the alpha
+    /// alone.
     OnGray,
     /// Shows every pixel that is not erased in its full colour, however faint it is meant to be.
     FullStrength,

@@ -18,6 +18,7 @@ mod flatten;
 mod live;
 mod options;
 mod relay;
+mod resize;
 mod rewrite;
 mod viewing;
 
@@ -28,4 +29,5 @@ pub use file_kind::{is_animation, is_mjpeg, is_video, is_video_in_folder};
 pub use flatten::Flatten;
 pub use live::{LiveFrame, LiveReader, LiveSource, is_address};
 pub use options::DecodeOptions;
+pub use resize::resized;
 pub use rewrite::{Container, EditableFrame, Rewrite};

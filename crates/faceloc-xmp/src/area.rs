@@ -13,7 +13,8 @@ const MOST_TIMES_AS_LARGE: f64 = 6.0;
 /// Sidecars get six decimals.
 const STEPS_IN_ONE: f64 = 1e6;
 
-// The EXIF orientations that mirror each axis of the stored image, and the first that swaps the two.
+// The EXIF orientations that mirror each axis of the stored image, and the first that swaps the
+// two.
 const MIRRORING_X: [u8; 4] = [2, 3, 7, 8];
 const MIRRORING_Y: [u8; 4] = [3, 4, 6, 7];
 const FIRST_SWAPPING: u8 = 5;

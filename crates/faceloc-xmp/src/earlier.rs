@@ -93,7 +93,8 @@ impl EarlierSidecar {
         Ok(valid)
     }
 
-    /// Warns of names that may be another photo's, and that faceloc can neither check nor take away.
+    /// Warns of names that may be another photo's, and that faceloc can neither check nor take
+    /// away.
     pub fn warn_of_doubtful_names(
         &self,
         sidecar: &Path,
@@ -116,7 +117,8 @@ impl EarlierSidecar {
         }
     }
 
-    /// Without a fingerprint, the photo's shape and age have to tell, and whether any face is there.
+    /// Without a fingerprint, the photo's shape and age have to tell, and whether any face is
+    /// there.
     fn is_valid_without_fingerprint(
         &self,
         area: Area,

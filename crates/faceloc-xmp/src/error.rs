@@ -3,7 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-/// A sidecar could not be written, and nothing on the disk has changed. The message includes the cause.
+/// A sidecar could not be written, and nothing on the disk has changed. The message includes the
+/// cause.
 #[derive(Debug, thiserror::Error)]
 #[error(
     "{} {}: {problem}",

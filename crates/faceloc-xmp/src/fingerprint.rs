@@ -1,8 +1,8 @@
 //! Tells whether a region still shows what it showed, or the photo has been replaced.
 //!
-//! The region is cut into cells, and each bit says whether one cell is brighter than the next. Saving
-//! a photo again, scaling it or changing its exposure flips few bits. Another face at the same place
-//! flips many.
+//! The region is cut into cells, and each bit says whether one cell is brighter than the next.
+//! Saving a photo again, scaling it or changing its exposure flips few bits. Another face at the
+//! same place flips many.
 
 use std::array::from_fn;
 

@@ -5,8 +5,8 @@
 //!
 //! - A new sidecar starts as a copy of the photo's own metadata, since a manager reads a sidecar in
 //!   place of that.
-//! - In a sidecar that anybody else has written to, only faceloc's own regions change. All other text
-//!   stays as it is, byte for byte.
+//! - In a sidecar that anybody else has written to, only faceloc's own regions change. All other
+//!   text stays as it is, byte for byte.
 //! - A region from an earlier run stays for as long as the photo still shows the same there.
 //!
 //! This crate is a part of faceloc, and makes no promise of stability.

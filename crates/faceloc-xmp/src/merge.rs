@@ -1,5 +1,5 @@
-//! Decides which regions faceloc has in a sidecar after a run: the faces that it has just found, and
-//! those of earlier runs that still hold.
+//! Decides which regions faceloc has in a sidecar after a run: the faces that it has just found,
+//! and those of earlier runs that still hold.
 
 use std::collections::HashSet;
 
@@ -39,8 +39,8 @@ fn with_earlier(earlier: Vec<OurRegion>, findings: Findings<'_>) -> Vec<OurRegio
             regions.push(found_again(region, face, findings.known_people));
             continue;
         }
-        // The same search, now with a higher threshold, takes back its own nameless finds. Every other
-        // region that this run has missed stays.
+        // The same search, now with a higher threshold, takes back its own nameless finds. Every
+        // other region that this run has missed stays.
         let is_taken_back = findings.known_people.is_none()
             && region.name.is_none()
             && region.search.as_deref() == Some(findings.search);

@@ -1,7 +1,7 @@
 //! The packet that a new sidecar starts from: a copy of the photo's own metadata.
 //!
-//! A photo manager that finds a sidecar reads it in place of the photo's XMP, and of its captions in
-//! EXIF and IPTC. A sidecar with regions alone would hide all of that.
+//! A photo manager that finds a sidecar reads it in place of the photo's XMP, and of its captions
+//! in EXIF and IPTC. A sidecar with regions alone would hide all of that.
 
 use std::ops::Range;
 use std::path::Path;
@@ -21,11 +21,12 @@ const DARKTABLE: &str = "http://darktable.sf.net/";
 const MEDIA_MANAGEMENT: &str = "http://ns.adobe.com/xap/1.0/mm/";
 const NOTE: &str = "http://ns.adobe.com/xmp/note/";
 
-/// These namespaces tell how one file of a shot is developed or stored, and not what the shot is of.
+/// These namespaces tell how one file of a shot is developed or stored, and not what the shot is
+/// of.
 const ABOUT_ONE_FILE: [&str; 6] = [CAMERA_RAW, DARKTABLE, TIFF, EXIF, MWG, MEDIA_MANAGEMENT];
 
-/// A longer property is a picture or a sound, such as a phone's depth map. No manager looks for those
-/// in a sidecar. A list of regions is copied at any length.
+/// A longer property is a picture or a sound, such as a phone's depth map. No manager looks for
+/// those in a sidecar. A list of regions is copied at any length.
 const MOST_PROPERTY_BYTES: usize = 64 << 10;
 
 /// Gathers properties from several packets. The first to have a property gives its value.
@@ -42,12 +43,14 @@ pub fn new_packet(photo: &Path, metadata: &Metadata<'_>) -> Result<String, Probl
     let mut copier = PacketCopier::default();
     // This property only says that the packet goes on in another part of the JPEG.
     copier.done.insert(NOTE, "HasExtendedXMP");
-    // A manager prefers a sidecar's orientation to EXIF's, even after the photo is turned or replaced.
+    // A manager prefers a sidecar's orientation to EXIF's, even after the photo is turned or
+    // replaced.
     if captions.has_orientation {
         copier.done.insert(TIFF, "Orientation");
     }
 
-    // A manager shows a RAW file's sidecar for the JPEG of the same shot too, until that has its own.
+    // A manager shows a RAW file's sidecar for the JPEG of the same shot too, until that has its
+    // own.
     if let Some(raw_sidecar) = sidecar::of_raw_twin(photo)
         && let Err(problem) = copier.copy_raw_sidecar(&raw_sidecar)
     {

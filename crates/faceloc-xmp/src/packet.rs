@@ -95,7 +95,8 @@ impl<'a> Packet<'a> {
 
     /// The packet's text with `ours` in place of our regions, for a stored image of this `size`.
     ///
-    /// All regions with names come first, since digiKam reads no further than the first without one.
+    /// All regions with names come first, since digiKam reads no further than the first without
+    /// one.
     pub fn with_regions(&self, ours: &[OurRegion], size: [u32; 2]) -> Result<String, Problem> {
         let named = || ours.iter().filter(|region| region.name.is_some());
         let nameless = || ours.iter().filter(|region| region.name.is_none());
@@ -239,7 +240,8 @@ impl<'a> Packet<'a> {
         }
     }
 
-    /// All descriptions in a packet have to be about the same thing, so this copies another's `about`.
+    /// All descriptions in a packet have to be about the same thing, so this copies another's
+    /// `about`.
     fn new_description(&self, content: &str) -> String {
         let mut others = self.root.children();
         let about = others.find_map(|other| other.attribute((RDF, "about")));

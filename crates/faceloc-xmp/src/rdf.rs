@@ -1,7 +1,7 @@
 //! Reads the fields of XMP, which is RDF in XML, and escapes text for it.
 //!
-//! RDF can write one structure in several ways. A field is an attribute or a child element, and it is
-//! on the structure's own element or on an `rdf:Description` within that.
+//! RDF can write one structure in several ways. A field is an attribute or a child element, and it
+//! is on the structure's own element or on an `rdf:Description` within that.
 
 use std::collections::HashSet;
 
@@ -18,7 +18,8 @@ pub const XMP: &str = "http://ns.adobe.com/xap/1.0/";
 pub const DC: &str = "http://purl.org/dc/elements/1.1/";
 pub const EXIF: &str = "http://ns.adobe.com/exif/1.0/";
 
-/// The parser's time grows with the square of an element's attributes. Lightroom writes a few hundred.
+/// The parser's time grows with the square of an element's attributes. Lightroom writes a few
+/// hundred.
 const MOST_ATTRIBUTES: usize = 5000;
 
 /// A set of properties, each known by its namespace and its name.

@@ -1,7 +1,7 @@
 //! One item of a list of regions, as faceloc writes it and as any other program may have.
 //!
-//! Each of our regions carries a mark, and a copy of the name that we gave it. A region that has got
-//! another name, or more fields, has become the user's.
+//! Each of our regions carries a mark, and a copy of the name that we gave it. A region that has
+//! got another name, or more fields, has become the user's.
 
 use roxmltree::Node;
 

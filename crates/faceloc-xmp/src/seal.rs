@@ -1,10 +1,10 @@
 //! Tells whether a sidecar is still as faceloc wrote it.
 //!
-//! Such a sidecar holds nothing of the user's, so each run starts it anew from the photo. It then never
-//! hides what the photo has gained, and never keeps what a replaced photo had.
+//! Such a sidecar holds nothing of the user's, so each run starts it anew from the photo. It then
+//! never hides what the photo has gained, and never keeps what a replaced photo had.
 //!
-//! The seal is a hash of the sidecar. It is in the attribute where every program that writes XMP puts
-//! its own name, so any other program breaks it.
+//! The seal is a hash of the sidecar. It is in the attribute where every program that writes XMP
+//! puts its own name, so any other program breaks it.
 
 use faceloc_formats::sidecar::OUR_TOOLKIT;
 use sha2::{Digest, Sha256};

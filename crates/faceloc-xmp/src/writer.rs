@@ -90,11 +90,12 @@ impl SidecarWriter {
         }
     }
 
-    /// Puts a photo's `faces` into its sidecar, together with what earlier runs found and still holds.
+    /// Puts a photo's `faces` into its sidecar, together with what earlier runs found and still
+    /// holds.
     ///
-    /// A run that names faces gives all its `known_people`, and can then also take a wrong name away.
-    /// With `None`, faces keep the names that they have. The `detector` is used only to check regions
-    /// that have no fingerprint.
+    /// A run that names faces gives all its `known_people`, and can then also take a wrong name
+    /// away. With `None`, faces keep the names that they have. The `detector` is used only to check
+    /// regions that have no fingerprint.
     pub fn write(
         &self,
         photo: PhotoFile<'_>,

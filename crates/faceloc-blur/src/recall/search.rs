@@ -1,14 +1,11 @@
 //! Finds the faces of a photo, a page or a frame in each way that a viewer may show it.
 
-use std::io;
 use std::ops::RangeInclusive;
 
 use faceloc::hide::Hider;
 use faceloc::{Detector, Model, Rect, Search};
 use faceloc_formats::{Raster, lay_on};
-use fast_image_resize::images::{TypedImage, TypedImageRef};
-use fast_image_resize::pixels::U8x3;
-use fast_image_resize::{ResizeOptions, Resizer};
+use faceloc_video::resized;
 use image::{GrayImage, RgbImage};
 
 use crate::error::CopyError;
@@ -173,18 +170,6 @@ fn joined_ends(image: &RgbImage, columns: u32) -> RgbImage {
         joined_row[end_bytes..].copy_from_slice(&row[..end_bytes]);
     }
     joined
-}
-
-fn resized(image: &RgbImage, width: u32, height: u32) -> io::Result<RgbImage> {
-    let mut result = RgbImage::new(width, height);
-    let source = TypedImageRef::<U8x3>::from_buffer(image.width(), image.height(), image)
-        .map_err(io::Error::other)?;
-    let mut target =
-        TypedImage::<U8x3>::from_buffer(width, height, &mut result).map_err(io::Error::other)?;
-    Resizer::new()
-        .resize_typed(&source, &mut target, &ResizeOptions::new())
-        .map_err(io::Error::other)?;
-    Ok(result)
 }
 
 #[cfg(test)]

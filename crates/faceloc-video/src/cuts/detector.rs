@@ -188,7 +188,8 @@ impl<F> CutDetector<F> {
         }
     }
 
-    /// Whether a frame after the oldest, which had this `change`, shows the last frame's shot again.
+    /// Whether a frame after the oldest, which had this `change`, shows the last frame's shot
+    /// again.
     fn shot_comes_back(&self, change: f32) -> bool {
         let most_change = CLEAR_CHANGE.min(change / 2.0);
         let mut later_frames = self.waiting.iter().skip(1);

@@ -9,7 +9,8 @@ use super::process::FfmpegProcess;
 use crate::error::{Error, Result};
 use crate::options::DecodeOptions;
 
-/// The unit of a piped frame's time. At the usual frame rates a frame lasts a whole number of ticks.
+/// The unit of a piped frame's time. At the usual frame rates a frame lasts a whole number of
+/// ticks.
 pub const TICKS_PER_SECOND: u32 = 120_000;
 
 pub struct FramePipe {

@@ -1,7 +1,9 @@
-//! Reads one stream of raw frames in NUT, ffmpeg's own container, which has each frame's exact time.
+//! Reads one stream of raw frames in NUT, ffmpeg's own container, which has each frame's exact
+//! time.
 //!
 //! NUT's checksums leave out the pixels. So a frame can be changed, and handed on to an encoder
-//! behind the same bytes that came before it. The format is at <https://ffmpeg.org/~michael/nut.txt>.
+//! behind the same bytes that came before it. The format is at
+//! <https://ffmpeg.org/~michael/nut.txt>.
 
 use std::io::{self, BufRead, ErrorKind, Read, Write};
 

@@ -10,8 +10,8 @@ use crate::options::DecodeOptions;
 pub struct InputFile {
     pub path: PathBuf,
     pub options: DecodeOptions,
-    /// An edit list has cut the start of this fragmented MP4. ffmpeg does not leave that part out by
-    /// itself, but gives it times before zero.
+    /// An edit list has cut the start of this fragmented MP4. ffmpeg does not leave that part out
+    /// by itself, but gives it times before zero.
     pub has_cut_start: bool,
 }
 

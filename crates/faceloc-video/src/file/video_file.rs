@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 use crate::ffmpeg::{FfmpegCommand, LogLevel, TrackInfo, TrackKind};
 use crate::options::DecodeOptions;
 
-/// An encoder's priming lets sound start this many seconds before zero, without any of it being cut.
+/// An encoder's priming lets sound start this many seconds before zero, without any of it being
+/// cut.
 const LONGEST_PRIMING: f64 = 0.15;
 
 /// A video file whose tracks have been listed.

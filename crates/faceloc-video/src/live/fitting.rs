@@ -1,17 +1,13 @@
 //! Makes a live frame ready to be searched. Only the frames that are searched pay for this.
 
-use std::io;
-
-use fast_image_resize::images::{TypedImage, TypedImageRef};
-use fast_image_resize::pixels::U8x3;
-use fast_image_resize::{ResizeOptions, Resizer};
 use image::{RgbImage, imageops};
 
 use crate::error::{Error, Result};
 use crate::ffmpeg::{FrameLayout, SHAPE_TOLERANCE};
+use crate::resize::resized;
 
-/// Deinterlaces a frame of packed RGB, and scales it to the size in which the stream's `first` frame
-/// is shown. A frame of another shape gets black bars.
+/// Deinterlaces a frame of packed RGB, and scales it to the size in which the stream's `first`
+/// frame is shown. A frame of another shape gets black bars.
 pub fn fitted(mut pixels: Vec<u8>, layout: FrameLayout, first: FrameLayout) -> Result<RgbImage> {
     if layout.is_interlaced {
         keep_one_field(&mut pixels, 3 * layout.width as usize);
@@ -21,13 +17,13 @@ pub fn fitted(mut pixels: Vec<u8>, layout: FrameLayout, first: FrameLayout) -> R
     let [width, height] = first.shown_size();
     let widening = layout.shape() / first.shape();
     if (widening - 1.0).abs() < SHAPE_TOLERANCE {
-        return Ok(resized(frame, width, height)?);
+        return scaled_to(frame, width, height);
     }
 
     let shrunk = |side: u32, share: f64| ((f64::from(side) * share.min(1.0)).round() as u32).max(1);
     let inner_width = shrunk(width, widening);
     let inner_height = shrunk(height, widening.recip());
-    let inner = resized(frame, inner_width, inner_height)?;
+    let inner = scaled_to(frame, inner_width, inner_height)?;
     let left = (width - inner_width) / 2;
     let top = (height - inner_height) / 2;
     let mut with_bars = RgbImage::new(width, height);
@@ -50,19 +46,11 @@ fn keep_one_field(pixels: &mut [u8], row_bytes: usize) {
     }
 }
 
-fn resized(frame: RgbImage, width: u32, height: u32) -> io::Result<RgbImage> {
+fn scaled_to(frame: RgbImage, width: u32, height: u32) -> Result<RgbImage> {
     if frame.dimensions() == (width, height) {
         return Ok(frame);
     }
-    let mut result = RgbImage::new(width, height);
-    let source = TypedImageRef::<U8x3>::from_buffer(frame.width(), frame.height(), &frame)
-        .map_err(io::Error::other)?;
-    let mut target =
-        TypedImage::<U8x3>::from_buffer(width, height, &mut result).map_err(io::Error::other)?;
-    Resizer::new()
-        .resize_typed(&source, &mut target, &ResizeOptions::new())
-        .map_err(io::Error::other)?;
-    Ok(result)
+    Ok(resized(&frame, width, height)?)
 }
 
 #[cfg(test)]

@@ -11,8 +11,8 @@ use crate::file::{VideoFile, VideoTrack};
 use crate::options::DecodeOptions;
 use crate::relay::{self, RelayFailures};
 
-/// The protocols that an address may lead to. So a server cannot make ffmpeg open a file, and TLS is
-/// left to the relay.
+/// The protocols that an address may lead to. So a server cannot make ffmpeg open a file, and TLS
+/// is left to the relay.
 const NETWORK_PROTOCOLS: [&str; 8] = ["http", "tcp", "udp", "rtp", "srtp", "rtmp", "srt", "crypto"];
 
 /// The formats of streams, and those of the sound and subtitles that HLS keeps apart.

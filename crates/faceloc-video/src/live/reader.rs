@@ -70,14 +70,14 @@ impl LiveFrame {
 impl LiveReader {
     /// Starts ffmpeg, which ends when the reader is dropped.
     ///
-    /// On Unix this also installs handlers for SIGINT and SIGTERM, which end ffmpeg before the signal
-    /// takes its default action. They stay for as long as the process lasts.
+    /// On Unix this also installs handlers for SIGINT and SIGTERM, which end ffmpeg before the
+    /// signal takes its default action. They stay for as long as the process lasts.
     pub fn start(source: &LiveSource, options: DecodeOptions) -> Result<Self> {
         let failures = RelayFailures::default();
         let input = LiveInput::open(source, options, &failures)?;
         let track = input.track.as_ref();
-        // Each frame comes in its own size, which the log tells. Without `-noautoscale`, ffmpeg would
-        // stretch it to the size of the first.
+        // Each frame comes in its own size, which the log tells. Without `-noautoscale`, ffmpeg
+        // would stretch it to the size of the first.
         let command = input
             .command
             .option("-vf", &filters(track))

@@ -1,6 +1,7 @@
 //! The parts of an address, split where ffmpeg splits them.
 //!
-//! Cameras' addresses often break the rules for URLs, so a parser of URLs would refuse or change them.
+//! Cameras' addresses often break the rules for URLs, so a parser of URLs would refuse or change
+//! them.
 
 use std::fmt;
 

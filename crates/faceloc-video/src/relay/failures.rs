@@ -1,4 +1,5 @@
-//! The relay's record of what went wrong. ffmpeg sees only that a connection has failed, and not why.
+//! The relay's record of what went wrong. ffmpeg sees only that a connection has failed, and not
+//! why.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -32,7 +33,8 @@ impl RelayFailures {
         self.record().refused_certificate.clone()
     }
 
-    /// Why a part of the stream is missing, if any is. ffmpeg passes over such a segment in silence.
+    /// Why a part of the stream is missing, if any is. ffmpeg passes over such a segment in
+    /// silence.
     pub fn missed_part(&self) -> Option<String> {
         self.record().missed_part.clone()
     }
@@ -57,7 +59,8 @@ impl RelayFailures {
         }
         let (_version, status_text) = response.first_line.split_once(' ').unwrap_or_default();
         let message = Some(format!("{server} answers {status_text}"));
-        // ffmpeg sends its password only once it is asked for it, and then gets that part after all.
+        // ffmpeg sends its password only once it is asked for it, and then gets that part after
+        // all.
         if status != UNAUTHORIZED {
             record.missed_part = message.clone();
         }

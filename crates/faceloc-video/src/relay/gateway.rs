@@ -1,7 +1,8 @@
 //! ffmpeg's proxy for HTTP and HTTPS.
 //!
-//! Each `https` address reaches ffmpeg as `http` with its port spelled out: the first one, and those
-//! in redirects and in HLS playlists. The gateway remembers these servers, and talks to them over TLS.
+//! Each `https` address reaches ffmpeg as `http` with its port spelled out: the first one, and
+//! those in redirects and in HLS playlists. The gateway remembers these servers, and talks to them
+//! over TLS.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
@@ -64,8 +65,8 @@ impl Gateway {
         Ok(format!("http://{user}@{entrance}"))
     }
 
-    /// Turns an `https` link into one that ffmpeg may open, and remembers that its server needs TLS.
-    /// A link that starts with `//` has the scheme of the page that it is in.
+    /// Turns an `https` link into one that ffmpeg may open, and remembers that its server needs
+    /// TLS. A link that starts with `//` has the scheme of the page that it is in.
     pub fn link_for_ffmpeg(&self, link: &str, page_came_by_tls: bool) -> String {
         let link = if page_came_by_tls && link.starts_with("//") {
             format!("https:{link}")
@@ -254,7 +255,8 @@ fn send_without_body(mut head: HttpHead, client: &mut TcpStream) -> io::Result<(
     head.write(client)
 }
 
-/// The playlist has another length than the server's, so it is sent as a whole file and not a range.
+/// The playlist has another length than the server's, so it is sent as a whole file and not a
+/// range.
 fn send_playlist(mut head: HttpHead, playlist: &str, client: &mut TcpStream) -> io::Result<()> {
     head.first_line = "HTTP/1.1 200 OK".into();
     head.remove("Content-Range");

@@ -41,7 +41,8 @@ pub fn add_input(
         "rtmps" => {
             let address = address?;
             let server = address.server(RTMPS_PORT);
-            // ffmpeg tells the server the address of its application, which must not be the tunnel's.
+            // ffmpeg tells the server the address of its application, which must not be the
+            // tunnel's.
             let application = format!("rtmps://{server}{}", rtmp_application(&address));
             let entrance = tunnel::start(server, trust.clone(), failures.clone())?;
             let command = command.option("-rtmp_tcurl", &application);

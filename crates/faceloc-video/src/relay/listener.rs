@@ -6,8 +6,8 @@ use std::{io, thread};
 
 use crate::error::{Error, Result};
 
-/// Opens a new port on the loopback interface, and returns its address. Each connection to it gets a
-/// thread that runs `handle`, for as long as the process lasts.
+/// Opens a new port on the loopback interface, and returns its address. Each connection to it gets
+/// a thread that runs `handle`, for as long as the process lasts.
 pub fn listen(
     handle: impl Fn(TcpStream) -> io::Result<()> + Send + Sync + 'static,
 ) -> Result<SocketAddr> {

@@ -12,8 +12,8 @@ use super::listener::listen;
 use super::trust::TrustStore;
 use crate::error::Result;
 
-/// One thread serves both directions, since a TLS session cannot be split. It waits for the server's
-/// frames, and looks for ffmpeg's few requests this often.
+/// One thread serves both directions, since a TLS session cannot be split. It waits for the
+/// server's frames, and looks for ffmpeg's few requests this often.
 const POLLING_PERIOD: Duration = Duration::from_millis(10);
 
 const BUFFER_BYTES: usize = 64 << 10;

@@ -106,7 +106,8 @@ impl Container {
         self == Self::WebM
     }
 
-    /// Whether a frame may have an odd width or height. H.264 halves its colours only along even ones.
+    /// Whether a frame may have an odd width or height. H.264 halves its colours only along even
+    /// ones.
     pub(super) fn holds_odd_sides(self) -> bool {
         self == Self::WebM
     }

@@ -41,8 +41,8 @@ pub struct Rewrite<'a> {
     sounds: Vec<SoundTrack<'a>>,
 }
 
-/// An encoded track that waits in a file of its own. Only one pipe leads to an encoder, so all video
-/// tracks but the last are written first.
+/// An encoded track that waits in a file of its own. Only one pipe leads to an encoder, so all
+/// video tracks but the last are written first.
 struct Part {
     /// Dropping this removes the file.
     _file: Replacement,
@@ -106,7 +106,8 @@ impl<'a> Rewrite<'a> {
         Ok(counts)
     }
 
-    /// Pipes a track's edited frames to an encoder. `make_encoder` gets the time of the first frame.
+    /// Pipes a track's edited frames to an encoder. `make_encoder` gets the time of the first
+    /// frame.
     fn send(
         &self,
         track: &VideoTrack,
@@ -147,10 +148,11 @@ impl<'a> Rewrite<'a> {
         Ok(SentFrames { count, start })
     }
 
-    /// The options of an output that takes all the copy's tracks from the original, and goes nowhere.
+    /// The options of an output that takes all the copy's tracks from the original, and goes
+    /// nowhere.
     ///
-    /// ffmpeg counts a transport stream's time from the earliest of the tracks that it uses. With this
-    /// output, the decoders and the encoder all count from the same start.
+    /// ffmpeg counts a transport stream's time from the earliest of the tracks that it uses. With
+    /// this output, the decoders and the encoder all count from the same start.
     fn null_output(&self, original_input: usize) -> String {
         let video = self.tracks.iter().map(|track| track.info.index);
         let sound = self.sounds.iter().map(|sound| sound.info.index);
@@ -168,8 +170,8 @@ impl<'a> Rewrite<'a> {
             .output_file(path)
     }
 
-    /// The encoder that joins the `parts`, the `piped` track and the sound. The first piped frame is at
-    /// `start` seconds.
+    /// The encoder that joins the `parts`, the `piped` track and the sound. The first piped frame
+    /// is at `start` seconds.
     fn whole_encoder(
         &self,
         parts: &[Part],

@@ -1,4 +1,5 @@
-//! Finds the boxes of an MP4 or a MOV. A box is its length, its name and a body, which may be boxes.
+//! Finds the boxes of an MP4 or a MOV. A box is its length, its name and a body, which may be
+//! boxes.
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;

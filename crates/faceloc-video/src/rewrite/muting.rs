@@ -16,8 +16,8 @@ const FIELD_BYTES: u64 = 64;
 /// Where a handler's box, `hdlr`, says what kind of track it has.
 const HANDLER_TYPE: Range<usize> = 8..12;
 
-// Where a track's header, `tkhd`, has its fields. Version 1 has three times of 64 bits where version
-// 0 has 32. The volume follows the group.
+// Where a track's header, `tkhd`, has its fields. Version 1 has three times of 64 bits where
+// version 0 has 32. The volume follows the group.
 const LOW_FLAGS_AT: usize = 2;
 const GROUP_AT_IN_VERSION_0: usize = 34;
 const GROUP_AT_IN_VERSION_1: usize = 46;

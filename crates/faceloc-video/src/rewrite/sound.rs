@@ -1,4 +1,5 @@
-//! How each sound track gets into a copy: as it is where that is possible and safe, or encoded anew.
+//! How each sound track gets into a copy: as it is where that is possible and safe, or encoded
+//! anew.
 
 use std::path::Path;
 
@@ -130,8 +131,8 @@ fn try_decoding(video: &VideoFile, info: &TrackInfo) -> Result<()> {
     Ok(())
 }
 
-/// Whether a track's packets hold sound that an edit list has cut. Only a decoder leaves that out, so
-/// a copy of the packets would give it away.
+/// Whether a track's packets hold sound that an edit list has cut. Only a decoder leaves that out,
+/// so a copy of the packets would give it away.
 fn holds_cut_sound(video: &VideoFile, info: &TrackInfo) -> Result<bool> {
     if video.input.has_cut_start {
         return Ok(true);

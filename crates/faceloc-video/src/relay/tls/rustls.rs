@@ -12,9 +12,9 @@ use rustls::{
 use rustls_pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls_platform_verifier::Verifier as PlatformVerifier;
 
-use super::address::Server;
-use super::connection::{TlsConnection, connect_end_to_end};
-use super::error::RelayError;
+use crate::relay::address::Server;
+use crate::relay::connection::{TlsConnection, connect_end_to_end};
+use crate::relay::error::RelayError;
 
 #[derive(Default)]
 pub struct TlsClient {
@@ -59,7 +59,7 @@ impl TlsClient {
 
     fn make_config(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
         // This provider lacks post-quantum keys, but the one that has them is far harder to build.
-        #[allow(deprecated)]
+        #[allow(deprecated, reason = "it needs no more than a C compiler")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let extra_roots = self.user_certificates.clone();
         let by_authorities = PlatformVerifier::new_with_extra_roots(extra_roots, provider.clone());

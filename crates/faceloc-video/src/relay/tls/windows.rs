@@ -3,9 +3,9 @@
 use native_tls::{Certificate, HandshakeError, TlsConnector};
 use rustls_pki_types::CertificateDer;
 
-use super::address::Server;
-use super::connection::{TlsConnection, connect_end_to_end};
-use super::error::RelayError;
+use crate::relay::address::Server;
+use crate::relay::connection::{TlsConnection, connect_end_to_end};
+use crate::relay::error::RelayError;
 
 #[derive(Default)]
 pub struct TlsClient {

@@ -1,8 +1,8 @@
 //! Marks a copy's tracks as spherical or stereoscopic, which ffmpeg does not do for piped frames.
 //!
-//! ffmpeg is given a long title for such a track, and the real notes take the title's room afterwards.
-//! So nothing else in the file moves. The notes follow Google's Spherical Video specifications,
-//! versions 1 and 2.
+//! ffmpeg is given a long title for such a track, and the real notes take the title's room
+//! afterwards. So nothing else in the file moves. The notes follow Google's Spherical Video
+//! specifications, versions 1 and 2.
 
 mod matroska;
 mod mp4;
@@ -22,7 +22,8 @@ pub fn placeholder_title(track: &VideoTrack, container: Container) -> Option<Str
     needs_marking(track, container).then(|| "x".repeat(PLACEHOLDER_BYTES))
 }
 
-/// Marks the copy at `path`, whose first tracks were made from `tracks`. Warns of what it cannot mark.
+/// Marks the copy at `path`, whose first tracks were made from `tracks`. Warns of what it cannot
+/// mark.
 pub fn mark_viewing(path: &Path, container: Container, tracks: &[VideoTrack]) -> Result<()> {
     for (number, track) in tracks.iter().enumerate() {
         let viewing = track.info.viewing;
