@@ -1,4 +1,4 @@
-//! The public way to fill in a detector's settings.
+//! Fills in a detector's [`Settings`], one call for each.
 
 use std::path::PathBuf;
 
@@ -11,117 +11,108 @@ use crate::{Decoder, Detector, Device, Error, Kernels, Model, Precision, Recogni
 pub struct DetectorBuilder(Settings);
 
 impl Detector {
-    /// The default settings, to be changed and then built.
+    /// Starts from the default settings. Change some, and then call [`DetectorBuilder::build`].
     pub fn builder() -> DetectorBuilder {
         DetectorBuilder::default()
     }
 }
 
 impl DetectorBuilder {
-    /// The kind of detector. The default is the one that the weights are for, and without those [`Model::Cnn`].
-    pub fn model(self, model: Model) -> Self {
-        Self(Settings {
-            model: Some(model),
-            ..self.0
-        })
+    /// The kind of detector. The default is the one that the weights are for, and without weights
+    /// [`Model::Cnn`].
+    pub fn model(mut self, model: Model) -> Self {
+        self.0.model = Some(model);
+        self
     }
 
-    /// The name of a published set, or the path of a file. The CNN has `face_recognition` (its default) and `dlib`, and
-    /// takes any MMOD detector that dlib saved, as `.dat` or `.dat.bz2`. YuNet has `yunet` (its default) and `yunet_s`,
-    /// and takes `.onnx` files.
-    pub fn weights(self, name_or_path: impl Into<PathBuf>) -> Self {
-        Self(Settings {
-            weights: Some(name_or_path.into()),
-            ..self.0
-        })
+    /// The name of a published set of weights, or the path of a file.
+    ///
+    /// The CNN has the sets `face_recognition` (its default) and `dlib`, and takes any MMOD
+    /// detector that dlib saved, as `.dat` or `.dat.bz2`. YuNet has the sets `yunet` (its default)
+    /// and `yunet_s`, and takes `.onnx` files.
+    pub fn weights(mut self, name_or_path: impl Into<PathBuf>) -> Self {
+        self.0.weights = Some(name_or_path.into());
+        self
     }
 
-    /// The score that a face needs: above this for the CNN, whose default is dlib's 0, and this or more for YuNet, whose
-    /// default is 0.8.
-    pub fn threshold(self, threshold: f32) -> Self {
-        Self(Settings {
-            threshold: Some(threshold),
-            ..self.0
-        })
+    /// The score that a face needs. With the CNN it has to score above this, and the default is
+    /// dlib's 0. With YuNet it has to score this or more, and the default is 0.8.
+    pub fn threshold(mut self, threshold: f32) -> Self {
+        self.0.threshold = Some(threshold);
+        self
     }
 
     /// Where to run. The default is `FACELOC_DEVICE`, or else [`Device::Auto`].
-    pub fn device(self, device: Device) -> Self {
-        Self(Settings {
-            device: Some(device),
-            ..self.0
-        })
+    pub fn device(mut self, device: Device) -> Self {
+        self.0.device = Some(device);
+        self
     }
 
     /// Insists on these kernels: if they cannot run, that is an error.
-    pub fn kernels(self, kernels: Kernels) -> Self {
-        Self(Settings {
-            kernels: Some(kernels),
-            ..self.0
-        })
+    pub fn kernels(mut self, kernels: Kernels) -> Self {
+        self.0.kernels = Some(kernels);
+        self
     }
 
     /// The arithmetic. [`Precision::F32`] gives dlib's boxes on every device.
-    pub fn precision(self, precision: Precision) -> Self {
-        Self(Settings {
-            precision,
-            ..self.0
-        })
+    pub fn precision(mut self, precision: Precision) -> Self {
+        self.0.precision = precision;
+        self
     }
 
-    /// What decodes JPEG files. Without this, a GPU in use decodes baseline files itself, to the very pixels of
-    /// [`Decoder::Cpu`], which is the fastest way. Where nvJPEG cannot be used, a warning is logged and the CPU decodes.
-    pub fn decoder(self, decoder: Decoder) -> Self {
-        Self(Settings {
-            decoder: Some(decoder),
-            ..self.0
-        })
+    /// What decodes JPEG files.
+    ///
+    /// By default a GPU in use decodes baseline files itself, which is the fastest way and gives
+    /// the very pixels of [`Decoder::Cpu`]. If nvJPEG is named and cannot be used, a warning is
+    /// logged and the CPU decodes.
+    pub fn decoder(mut self, decoder: Decoder) -> Self {
+        self.0.decoder = Some(decoder);
+        self
     }
 
-    /// The most threads to use, up to the number of cores. The default, 0, is all of them.
-    pub fn threads(self, threads: usize) -> Self {
-        Self(Settings { threads, ..self.0 })
+    /// The most threads to use, up to the number of cores. The default, 0, is one for each core.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.0.threads = threads;
+        self
     }
 
-    /// The most GPU memory to take beside the CUDA context. Larger images are cut into bands, with the same boxes.
-    pub fn gpu_memory(self, megabytes: usize) -> Self {
-        Self(Settings {
-            gpu_memory: Some(megabytes),
-            ..self.0
-        })
+    /// The most GPU memory to take beside the CUDA context. An image that needs more is searched in
+    /// bands, which gives the same boxes.
+    pub fn gpu_memory(mut self, megabytes: usize) -> Self {
+        self.0.gpu_memory = Some(megabytes);
+        self
     }
 
-    /// The most pixels that an image may have after upsampling. The default is 268,435,456, which takes about 3 GB.
-    pub fn max_pixels(self, pixels: u64) -> Self {
-        Self(Settings {
-            max_pixels: Some(pixels),
-            ..self.0
-        })
+    /// The most pixels that an image may have after upsampling. The default is 268,435,456, and
+    /// such an image takes about 3 GB.
+    pub fn max_pixels(mut self, pixels: u64) -> Self {
+        self.0.max_pixels = Some(pixels);
+        self
     }
 
-    /// The `N` of the `pyramid_down<N>` that an MMOD model was trained with, from 4 to 32. The file does not hold it. The
-    /// default, 6, is that of every published model.
-    pub fn pyramid(self, steps: u32) -> Self {
-        Self(Settings {
-            pyramid: Some(steps),
-            ..self.0
-        })
+    /// The `N` of the `pyramid_down<N>` that an MMOD model was trained with, from 4 to 32. Its file
+    /// does not hold this number. The default, 6, is that of every published model.
+    pub fn pyramid(mut self, steps: u32) -> Self {
+        self.0.pyramid = Some(steps);
+        self
     }
 
-    /// Runs YuNet at the image's own scale alone, which gives exactly OpenCV's faces. It then loses those over about 300
-    /// pixels.
-    pub fn single_scale(self, single_scale: bool) -> Self {
-        Self(Settings {
-            single_scale,
-            ..self.0
-        })
+    /// Runs YuNet at the image's own scale alone, which gives exactly OpenCV's faces. Faces of more
+    /// than about 300 pixels are then missed.
+    pub fn single_scale(mut self, single_scale: bool) -> Self {
+        self.0.single_scale = single_scale;
+        self
     }
 
-    /// Has YuNet propose where the CNN's faces are, and runs the CNN only there, which is several times as fast on a CPU.
-    /// A box that is found is the full search's, and about one in a thousand is missed. It is for the published face
-    /// weights alone, and needs YuNet's too. A GPU goes on searching everywhere, which is faster there.
-    pub fn screen(self, screen: bool) -> Self {
-        Self(Settings { screen, ..self.0 })
+    /// Lets YuNet propose where the faces are, and runs the CNN only there, which is several times
+    /// as fast on a CPU.
+    ///
+    /// Each box that is found is the full search's, and about one face in a thousand is missed.
+    /// This works only with the CNN's published weights, and needs YuNet's too. A GPU goes on
+    /// searching everywhere, which is faster there.
+    pub fn screen(mut self, screen: bool) -> Self {
+        self.0.screen = screen;
+        self
     }
 
     /// Loads the weights, downloading them if need be, and chooses and tests the kernels.
@@ -129,8 +120,8 @@ impl DetectorBuilder {
         Detector::new(&self.0)
     }
 
-    /// Makes a [`Recognizer`] with this device, kernels, threads, GPU memory and limit on pixels. The other settings are
-    /// the detector's alone. No weights are loaded yet.
+    /// Makes a [`Recognizer`] with this device, kernels, threads, GPU memory and limit on pixels.
+    /// It ignores the other settings, and loads no weights yet.
     pub fn build_recognizer(self) -> Result<Recognizer, Error> {
         Recognizer::new(&self.0)
     }

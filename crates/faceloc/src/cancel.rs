@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use crate::error::Error;
@@ -17,7 +17,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// How long a thread that waits for another thread or a process may sleep between two checks.
 pub(crate) const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 
-/// Lets one thread stop faceloc's calls on another.
+/// Lets one thread stop the searches, landmarks, encodings and downloads of another.
 ///
 /// Make the calls inside [`run`](Self::run), and give a clone of the token to whoever may
 /// [`cancel`](Self::cancel) them. A cancelled call returns [`Error::Cancelled`], and its detector
@@ -84,7 +84,7 @@ impl CancelToken {
             Some(outer) => Self::cancelled_with_either(self, &outer),
             None => self.clone(),
         };
-        let _restore = RestoreToken(TOKEN.try_with(|current| current.replace(Some(token))).ok());
+        let _restore = RestoreToken(replace_current_token(Some(token)));
         work()
     }
 
@@ -106,7 +106,7 @@ impl CancelToken {
         }
     }
 
-    fn followers(&self) -> std::sync::MutexGuard<'_, Vec<Weak<Shared>>> {
+    fn followers(&self) -> MutexGuard<'_, Vec<Weak<Shared>>> {
         self.0
             .followers
             .lock()
@@ -129,13 +129,11 @@ thread_local! {
 }
 
 /// Puts the thread's earlier token back when it is dropped, also by a panic.
-struct RestoreToken(Option<Option<CancelToken>>);
+struct RestoreToken(Option<CancelToken>);
 
 impl Drop for RestoreToken {
     fn drop(&mut self) {
-        if let Some(earlier) = self.0.take() {
-            TOKEN.set(earlier);
-        }
+        replace_current_token(self.0.take());
     }
 }
 
@@ -150,6 +148,10 @@ impl Drop for RestorePoller {
 
 fn current_token() -> Option<CancelToken> {
     TOKEN.try_with(|token| token.borrow().clone()).ok()?
+}
+
+fn replace_current_token(token: Option<CancelToken>) -> Option<CancelToken> {
+    TOKEN.try_with(|current| current.replace(token)).ok()?
 }
 
 /// Runs `work`, and cancels its faceloc calls once `should_stop` has returned true.

@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// 128 numbers that are close for two photos of one person. They are dlib's, so those stored from face_recognition match.
+/// 128 numbers that are close for two photos of one person. They are dlib's numbers, so encodings
+/// that were stored from face_recognition still match.
 ///
-/// An encoding identifies a person, which makes it biometric data. It is serialised as a list of numbers.
+/// An encoding identifies a person, which makes it biometric data. It is serialised as a list of
+/// numbers.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Encoding([f32; 128]);
 
@@ -16,15 +18,11 @@ impl Encoding {
 
     /// The Euclidean distance. face_recognition takes 0.6 or less for the same person.
     pub fn distance(&self, other: &Self) -> f32 {
-        // Eight sums, so that they can be the lanes of a vector.
+        // There are eight sums, so that they can be the lanes of a vector.
         let mut sums = [0.0; 8];
-        for (ours, theirs) in self
-            .0
-            .as_chunks::<8>()
-            .0
-            .iter()
-            .zip(other.0.as_chunks::<8>().0)
-        {
+        let (our_parts, _) = self.0.as_chunks::<8>();
+        let (their_parts, _) = other.0.as_chunks::<8>();
+        for (ours, theirs) in our_parts.iter().zip(their_parts) {
             for lane in 0..8 {
                 sums[lane] += (ours[lane] - theirs[lane]).powi(2);
             }

@@ -10,7 +10,11 @@ pub use crate::hide::plane::Plane;
 pub use crate::models::dlib_encoder::read as read_dlib_encoder;
 pub use crate::people::group_photos::{Enrolment, Evidence, KnownFace, KnownPhoto};
 pub use crate::photo::Photo;
+pub use crate::result_settings::ResultSettings;
 pub use crate::track::{MOST_MISSING_SECONDS, Outline, follow_outlines, restore_tracks};
+
+/// The name of each [`Model`](crate::Model).
+pub const MODEL_NAMES: &[&str] = <crate::Model as strum::VariantNames>::VARIANTS;
 
 /// Runs work on many threads, with its results in order and its memory bounded.
 pub mod pipeline {

@@ -54,6 +54,7 @@ mod photo;
 mod pipeline;
 mod recognizer;
 mod rect;
+mod result_settings;
 mod runtime;
 mod screen;
 mod search;

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use faceloc_cpu::Isa;
+use faceloc_cpu::{Isa, RgbBuffer};
 use faceloc_tensor::{Job, Pixels, Plan};
 use image::RgbImage;
 use once_cell::sync::OnceCell;
 
-use crate::align::{self, Jitter, Picture};
+use crate::align::{self, Jitter};
 use crate::cancel;
 use crate::details::Details;
 use crate::encoding::Encoding;
@@ -108,8 +108,8 @@ impl Recognizer {
     ) -> Result<Vec<RgbImage>, Error> {
         let view = self.view(image)?;
         let side = align::SIDE as u32;
-        let as_image = |chip: Picture| {
-            RgbImage::from_raw(side, side, chip.bytes).expect("a chip has this size")
+        let as_image = |chip: RgbBuffer| {
+            RgbImage::from_raw(side, side, chip.into_bytes()).expect("a chip has this size")
         };
         Ok(self
             .chips(&faces_in(&view, faces)?, landmarks)?
@@ -194,7 +194,7 @@ impl Recognizer {
         Ok(encodings)
     }
 
-    fn mean_encoding(&self, chip: &Picture, jitters: &[Jitter]) -> Result<Encoding, Error> {
+    fn mean_encoding(&self, chip: &RgbBuffer, jitters: &[Jitter]) -> Result<Encoding, Error> {
         let mut sums = [0.0; 128];
         for part in jitters.chunks(CHIPS_AT_ONCE) {
             let copies = self.spread(part, |jitter| jitter.apply(chip))?;
@@ -207,7 +207,7 @@ impl Recognizer {
         Ok(sums.map(|sum| (sum / jitters.len() as f64) as f32).into())
     }
 
-    fn encode(&self, chips: &[Picture]) -> Result<Vec<[f32; 128]>, Error> {
+    fn encode(&self, chips: &[RgbBuffer]) -> Result<Vec<[f32; 128]>, Error> {
         let plan = Plan::chip(dlib_encoder::CHIP);
         let jobs: Vec<Job<'_>> = chips
             .iter()
@@ -273,7 +273,7 @@ impl Recognizer {
         &self,
         faces: &[FaceInImage<'_>],
         landmarks: Landmarks,
-    ) -> Result<Vec<Picture>, Error> {
+    ) -> Result<Vec<RgbBuffer>, Error> {
         if faces.is_empty() {
             return Ok(Vec::new());
         }

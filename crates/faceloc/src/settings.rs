@@ -89,6 +89,9 @@ settings! {
         pub larger_than: Option<u32>,
         /// Keeps only this many faces of each image, the best ones.
         pub max_faces: Option<NonZero<usize>>,
+        /// Makes [`Settings::loader`] leave pixels as they are stored, whatever the file's
+        /// orientation says.
+        pub ignore_orientation: bool,
         /// The most pixels that an image may have after upsampling. The default is 268,435,456.
         pub max_pixels: Option<u64>,
         /// What decodes JPEG files. By default a GPU in use decodes the files that it can, to the
@@ -136,9 +139,11 @@ impl Settings {
         search.rotations(self.rotations)
     }
 
-    /// A loader that opens image files within the limit on pixels.
+    /// A loader that opens image files as `max_pixels` and `ignore_orientation` say.
     pub fn loader(&self) -> Loader {
-        Loader::new().max_pixels(self.max_pixels())
+        Loader::new()
+            .max_pixels(self.max_pixels())
+            .ignore_orientation(self.ignore_orientation)
     }
 
     /// Drops the faces that `larger_than` and `max_faces` leave out. `faces` has the best first.

@@ -1,62 +1,62 @@
 //! The turn, scaling and shift that best takes one set of points to another.
 
-use crate::face::Point;
+/// A place in a plane, as `[x, y]`.
+pub type Point = [f64; 2];
 
-/// Takes `[x, y]` to `[cos x - sin y, sin x + cos y] + shift`. `cos` and `sin` include the scale.
+/// A turn and a scaling about the origin, and then a shift. It takes `[x, y]` to
+/// `[cos x - sin y, sin x + cos y] + shift`.
 #[derive(Clone, Copy, Debug)]
 pub struct Similarity {
+    /// The cosine of the angle, times the scale.
     pub cos: f64,
+    /// The sine of the angle, times the scale.
     pub sin: f64,
     shift: Point,
 }
 
 impl Similarity {
-    /// The least-squares fit for pairs of a point and where it should go. In a plane it has a closed form, which gives
-    /// what dlib gets from a singular value decomposition.
+    /// The least-squares fit for pairs of a point and the place where it should go.
+    ///
+    /// In a plane the fit has a closed form, which gives what dlib gets from a singular value
+    /// decomposition.
     pub fn between(pairs: impl Iterator<Item = (Point, Point)> + Clone) -> Self {
         let mean_from = mean(pairs.clone().map(|(from, _)| from));
         let mean_to = mean(pairs.clone().map(|(_, to)| to));
-        let mut spread = 0.0;
-        let mut along = 0.0;
-        let mut across = 0.0;
+        let mut squared_lengths = 0.0;
+        let mut dot_products = 0.0;
+        let mut cross_products = 0.0;
         for (from, to) in pairs {
-            let [x, y] = minus(from, mean_from);
-            let [u, v] = minus(to, mean_to);
-            spread += x * x + y * y;
-            along += x * u + y * v;
-            across += x * v - y * u;
+            let [from_x, from_y] = minus(from, mean_from);
+            let [to_x, to_y] = minus(to, mean_to);
+            squared_lengths += from_x * from_x + from_y * from_y;
+            dot_products += from_x * to_x + from_y * to_y;
+            cross_products += from_x * to_y - from_y * to_x;
         }
-        let (cos, sin) = if spread == 0.0 {
-            (1.0, 0.0)
-        } else {
-            (along / spread, across / spread)
-        };
-        let turned = Self {
-            cos,
-            sin,
-            shift: [0.0; 2],
+        // Points that all coincide give no direction, so they are only shifted.
+        if squared_lengths == 0.0 {
+            return Self::taking(mean_from, mean_to, 1.0, 0.0);
         }
-        .apply(mean_from);
-        Self {
-            cos,
-            sin,
-            shift: minus(mean_to, turned),
-        }
+        let cos = dot_products / squared_lengths;
+        let sin = cross_products / squared_lengths;
+        Self::taking(mean_from, mean_to, cos, sin)
     }
 
     /// A turn by `angle` radians that leaves `centre` in its place.
     pub fn turn(centre: Point, angle: f64) -> Self {
         let (sin, cos) = angle.sin_cos();
-        let turned = Self {
+        Self::taking(centre, centre, cos, sin)
+    }
+
+    /// The similarity with this `cos` and `sin` that takes `from` to `to`.
+    fn taking(from: Point, to: Point, cos: f64, sin: f64) -> Self {
+        let unshifted = Self {
             cos,
             sin,
             shift: [0.0; 2],
-        }
-        .apply(centre);
+        };
         Self {
-            cos,
-            sin,
-            shift: minus(centre, turned),
+            shift: minus(to, unshifted.apply(from)),
+            ..unshifted
         }
     }
 
@@ -65,6 +65,15 @@ impl Similarity {
             self.cos * x - self.sin * y + self.shift[0],
             self.sin * x + self.cos * y + self.shift[1],
         ]
+    }
+
+    pub fn scale(&self) -> f64 {
+        self.cos.hypot(self.sin)
+    }
+
+    /// The turn, in radians.
+    pub fn angle(&self) -> f64 {
+        self.sin.atan2(self.cos)
     }
 }
 
@@ -80,4 +89,25 @@ fn mean(points: impl Iterator<Item = Point>) -> Point {
         count += 1.0;
     }
     sum.map(|sum| sum / count)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fit_finds_the_turn_the_scale_and_the_shift() {
+        let moved = |[x, y]: Point| [10.0 - 2.0 * y, 20.0 + 2.0 * x];
+        let points = [[0.0, 0.0], [4.0, 0.0], [4.0, 2.0], [0.0, 2.0]];
+        let fit = Similarity::between(points.into_iter().map(|point| (point, moved(point))));
+        assert_eq!(fit.scale(), 2.0);
+        assert_eq!(fit.angle(), std::f64::consts::FRAC_PI_2);
+        assert_eq!(fit.apply([7.0, 9.0]), moved([7.0, 9.0]));
+    }
+
+    #[test]
+    fn points_that_coincide_are_only_shifted() {
+        let fit = Similarity::between([([1.0, 1.0], [3.0, 4.0]); 2].into_iter());
+        assert_eq!(fit.apply([0.0, 0.0]), [2.0, 3.0]);
+    }
 }

@@ -2,62 +2,65 @@
 
 use std::ops::Range;
 
+use faceloc_cpu::RgbBuffer;
 use faceloc_tensor::{Pixels, Size};
 
-use super::Picture;
-use crate::Error;
+use super::buffer::{black, rows_mut};
+use crate::error::Error;
 
-/// dlib makes nothing of an image with a side of this or less.
+/// dlib gives an empty image for one that has a side of this or less.
 const TOO_SHORT: usize = 8;
 
-/// Halves some rows of an image. Nothing is rounded between the two directions, so the cheaper order gives dlib's bytes.
-pub fn halve(image: Pixels<'_>, rows: Range<usize>) -> Result<Picture, Error> {
+/// The sum of the 25 weights.
+const TOTAL_WEIGHT: u16 = 256;
+
+/// Halves some rows of an image.
+///
+/// This filters down the columns first, which is the cheaper order. Nothing is rounded between the
+/// two directions, so the bytes are dlib's all the same.
+pub fn halve(image: Pixels<'_>, rows: Range<usize>) -> Result<RgbBuffer, Error> {
     let width = image.size().width;
     if width <= TOO_SHORT || rows.len() <= TOO_SHORT {
-        return Picture::black(Size::new(0, 0));
+        return black(Size::new(0, 0));
     }
-    let mut half = Picture::black(Size::new((width - 3) / 2, (rows.len() - 3) / 2))?;
-    let mut spares: [Vec<u8>; 5] = Default::default();
-    let mut sums = vec![0; 3 * width];
-    let mut smooth = vec![0; 3 * (width - 4)];
-    for (out, top) in half
-        .bytes
-        .chunks_exact_mut(3 * half.size.width)
-        .zip(rows.step_by(2))
-    {
-        let mut ys = top..;
-        let five_rows = spares
-            .each_mut()
-            .map(|spare| image.rgb_row(ys.next().unwrap_or(top), spare));
-        filter(five_rows, &mut sums, |sum| sum);
-        filter(
-            [0, 3, 6, 9, 12].map(|start| &sums[start..]),
-            &mut smooth,
-            |sum| (sum / 256) as u8,
-        );
-        for (to, from) in out
-            .as_chunks_mut::<3>()
-            .0
-            .iter_mut()
-            .zip(smooth.as_chunks().0.iter().step_by(2))
-        {
-            *to = *from;
+    let mut half = black(Size::new((width - 3) / 2, (rows.len() - 3) / 2))?;
+    // A row that is not stored as RGB is converted into one of these.
+    let mut converted_rows: [Vec<u8>; 5] = Default::default();
+    let mut column_sums = vec![0; 3 * width];
+    let mut filtered = vec![0; 3 * (width - 4)];
+
+    for (half_row, top) in rows_mut(&mut half).zip(rows.step_by(2)) {
+        let mut five_rows: [&[u8]; 5] = [&[]; 5];
+        for (offset, converted) in converted_rows.iter_mut().enumerate() {
+            five_rows[offset] = image.rgb_row(top + offset, converted);
+        }
+        filter(five_rows, &mut column_sums, |sum| sum);
+
+        let five_columns = [0, 1, 2, 3, 4].map(|column| &column_sums[3 * column..]);
+        filter(five_columns, &mut filtered, |sum| {
+            (sum / TOTAL_WEIGHT) as u8
+        });
+
+        let (filtered_pixels, _) = filtered.as_chunks::<3>();
+        for (pixel, kept) in half_row.iter_mut().zip(filtered_pixels.iter().step_by(2)) {
+            *pixel = *kept;
         }
     }
     Ok(half)
 }
 
-/// Sums five rows with the weights 1, 4, 6, 4 and 1.
-fn filter<T: Copy + Into<u16>, U>(rows: [&[T]; 5], out: &mut [U], finish: impl Fn(u16) -> U) {
+/// Sums five lists with the weights 1, 4, 6, 4 and 1, and stores what `finish` makes of each sum.
+fn filter<T: Copy + Into<u16>, U>(lists: [&[T]; 5], out: &mut [U], finish: impl Fn(u16) -> U) {
+    // With all six of one length, the compiler drops the checks of bounds and uses vectors.
     let len = out.len();
-    let a = &rows[0][..len];
-    let b = &rows[1][..len];
-    let c = &rows[2][..len];
-    let d = &rows[3][..len];
-    let e = &rows[4][..len];
+    let first = &lists[0][..len];
+    let second = &lists[1][..len];
+    let middle = &lists[2][..len];
+    let fourth = &lists[3][..len];
+    let fifth = &lists[4][..len];
     for at in 0..len {
-        out[at] = finish(
-            a[at].into() + e[at].into() + 4 * (b[at].into() + d[at].into()) + 6 * c[at].into(),
-        );
+        let outer = first[at].into() + fifth[at].into();
+        let inner = second[at].into() + fourth[at].into();
+        out[at] = finish(outer + 4 * inner + 6 * middle[at].into());
     }
 }

@@ -1,10 +1,13 @@
-//! Bilinear sampling as dlib does it: in f64, rounded down, and black unless all four neighbours are in the image.
+//! Bilinear sampling as dlib does it: in f64, rounded down, and black unless all four neighbours
+//! are in the image.
 
-use super::{Picture, SIDE};
-use crate::face::Point;
-use crate::similarity::minus;
+use faceloc_cpu::RgbBuffer;
 
-/// Each byte as a number. Looking one up is faster than converting it.
+use super::buffer::rows_mut;
+use super::square::SIDE;
+use crate::similarity::{Point, minus};
+
+/// The numbers 0 to 255 as floats. Looking one up is faster than converting it.
 static VALUES: [f64; 256] = {
     let mut values = [0.0; 256];
     let mut byte = 0;
@@ -15,24 +18,24 @@ static VALUES: [f64; 256] = {
     values
 };
 
-/// Fills a black chip. Its top left, top right and bottom left pixels come from the first three `corners`.
-pub fn fill(chip: &mut Picture, source: &Picture, corners: [Point; 4]) {
+/// Fills a black chip from the square of `source` that has these `corners`: the top left, top
+/// right, bottom left and bottom right.
+pub fn fill(chip: &mut RgbBuffer, source: &RgbBuffer, corners: [Point; 4]) {
     let [origin, top_right, bottom_left, _] = corners;
-    let [across, down] =
-        [top_right, bottom_left].map(|end| minus(end, origin).map(|span| span / (SIDE - 1) as f64));
-    let pixels = source.bytes.as_chunks::<3>().0;
-    let width = source.size.width;
-    let columns = 0.0..width as f64 - 1.0;
-    let rows = 0.0..source.size.height as f64 - 1.0;
+    let step_toward = |corner: Point| minus(corner, origin).map(|span| span / (SIDE - 1) as f64);
+    let across = step_toward(top_right);
+    let down = step_toward(bottom_left);
 
-    for (line, &row) in chip
-        .bytes
-        .as_chunks_mut::<3>()
-        .0
-        .chunks_exact_mut(SIDE)
-        .zip(&VALUES)
-    {
-        for (out, &column) in line.iter_mut().zip(&VALUES) {
+    let source = source.pixels();
+    let (bytes, ..) = source.raw();
+    let (pixels, _) = bytes.as_chunks::<3>();
+    let width = source.size().width;
+    // A place in these ranges has a neighbour to its right and one below it.
+    let columns = 0.0..width as f64 - 1.0;
+    let rows = 0.0..source.size().height as f64 - 1.0;
+
+    for (chip_row, &row) in rows_mut(chip).zip(&VALUES) {
+        for (out, &column) in chip_row.iter_mut().zip(&VALUES) {
             let x = across[0] * column + down[0] * row + origin[0];
             let y = across[1] * column + down[1] * row + origin[1];
             if !(columns.contains(&x) && rows.contains(&y)) {
@@ -52,6 +55,7 @@ pub fn fill(chip: &mut Picture, source: &Picture, corners: [Point; 4]) {
     }
 }
 
+/// Mixes two neighbouring pixels, of which the second has `share`.
 fn mix_pixels(pair: &[[u8; 3]], share: f64) -> [f64; 3] {
     let value = |pixel: usize, channel: usize| VALUES[usize::from(pair[pixel][channel])];
     std::array::from_fn(|channel| mix(value(0, channel), value(1, channel), share))

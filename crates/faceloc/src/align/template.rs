@@ -1,7 +1,8 @@
-//! Where the landmarks of an average face lie in a chip. The figures are dlib's, since the encoder was trained on them.
+//! Where the landmarks of an average face lie in a chip. The figures are dlib's, since the encoder
+//! was trained on them.
 
-use super::SIDE;
-use crate::face::Point;
+use super::square::SIDE;
+use crate::similarity::Point;
 
 /// The room on each side of the face, as a share of its size.
 const PADDING: f64 = 0.25;
@@ -9,7 +10,7 @@ const PADDING: f64 = 0.25;
 /// The index of a landmark, and its place in a face of size 1.
 type Place = (usize, Point);
 
-const OF_5: [Place; 5] = [
+const FIVE_POINTS: [Place; 5] = [
     (0, [0.8595674595992, 0.2134981538014]),
     (1, [0.6460604764104, 0.2289674387677]),
     (2, [0.1205750620789, 0.2137274526848]),
@@ -17,9 +18,10 @@ const OF_5: [Place; 5] = [
     (4, [0.4901123135679, 0.6277975316475]),
 ];
 
-/// The nose, the eyes and the upper lip. The jaw, the eyebrows and the lower lip move too much to align by.
+/// Only the nose, the eyes and the upper lip are here. The jaw, the eyebrows and the lower lip move
+/// too much to align by.
 #[rustfmt::skip]
-const OF_68: [Place; 33] = [
+const SIXTY_EIGHT_POINTS: [Place; 33] = [
     (27, [0.490127, 0.203352]), (28, [0.490127, 0.307009]), (29, [0.490127, 0.409805]),
     (30, [0.490127, 0.515625]), (31, [0.36688, 0.587326]), (32, [0.426036, 0.609345]),
     (33, [0.490127, 0.628106]), (34, [0.554217, 0.609345]), (35, [0.613373, 0.587326]),
@@ -33,12 +35,13 @@ const OF_68: [Place; 33] = [
     (62, [0.490127, 0.785343]), (63, [0.552157, 0.778746]), (64, [0.689874, 0.784792]),
 ];
 
-/// For each of a face's 5 or 68 points that counts, its place in a chip and its place in the image.
+/// Pairs the place that a landmark should have in a chip with the place that it has in the image,
+/// for those of a face's 5 or 68 `points` that it is aligned by.
 pub fn pairs(points: &[[i32; 2]]) -> Vec<(Point, Point)> {
-    let places: &[Place] = if points.len() == OF_5.len() {
-        &OF_5
+    let places: &[Place] = if points.len() == FIVE_POINTS.len() {
+        &FIVE_POINTS
     } else {
-        &OF_68
+        &SIXTY_EIGHT_POINTS
     };
     let in_chip = |share: f64| (PADDING + share) / (2.0 * PADDING + 1.0) * SIDE as f64;
     places

@@ -1,20 +1,22 @@
 //! The trees of one stage, laid out for the cache.
 //!
-//! All trees take one step down together. No step waits for the one before it, none is a branch to mispredict, and the
-//! splits are read in the order in which they lie. The leaves are most of a model, and are read only afterwards.
+//! All trees take one step down together. So no step has to wait for the one before it, no step is
+//! a branch that could be mispredicted, and the splits are read in the order in which they lie in
+//! memory. The leaves are most of a model, and are read only once all trees have reached theirs.
 
 use faceloc_cpu::hints::prefetch;
 
-/// The values in a line of the cache.
-const LINE: usize = 16;
+/// How many values fill a line of the cache.
+const VALUES_PER_LINE: usize = 16;
 
-/// A leaf comes from memory, and is asked for so many values before it is added.
+/// Leaves are too many for the cache, so each is prefetched this many values before it is added.
 const VALUES_AHEAD: usize = 2048;
 
-/// Of each probe. It has room for any index, which spares the trees a check.
+/// The brightness of each probe. There is room for any `u16` index, which spares a check of bounds.
 pub type Brightness = [u8; 1 << 16];
 
-/// Goes left if one probe is brighter than another by more than a threshold.
+/// A node of a tree. It leads left if its first probe is brighter than its second by more than its
+/// threshold, and otherwise right.
 #[derive(Clone, Copy)]
 pub struct Split {
     probes: [u16; 2],
@@ -32,33 +34,35 @@ impl Split {
 
     #[inline(always)]
     fn goes_right(self, brightness: &Brightness) -> bool {
-        let of = |probe: usize| i32::from(brightness[usize::from(self.probes[probe])]);
-        of(0) - of(1) <= self.threshold.into()
+        let first = i32::from(brightness[usize::from(self.probes[0])]);
+        let second = i32::from(brightness[usize::from(self.probes[1])]);
+        first - second <= self.threshold.into()
     }
 }
 
 /// Full binary trees of one depth.
 pub struct Forest {
-    /// For each level, the splits that each tree in turn has there.
+    /// The splits by level, and within a level by tree and from left to right. The children of
+    /// split `n` are `2n` and `2n + 1` in the next level.
     levels: Vec<Vec<Split>>,
     trees: usize,
 }
 
 impl Forest {
-    /// `splits` has the `2^depth - 1` of each tree in turn, from its root down and from left to right.
+    /// Lays out `splits`, which has the `2^depth - 1` splits of each tree in turn, from its root
+    /// down and from left to right.
     pub fn new(trees: usize, depth: u32, splits: &[Split]) -> Self {
-        let level = |level: u32| {
+        let splits_per_tree = (1 << depth) - 1;
+        let mut levels = Vec::new();
+        for level in 0..depth {
             let width = 1 << level;
-            splits
-                .chunks_exact((1 << depth) - 1)
-                .flat_map(|tree| &tree[width - 1..][..width])
-                .copied()
-                .collect()
-        };
-        Self {
-            levels: (0..depth).map(level).collect(),
-            trees,
+            let mut in_level = Vec::with_capacity(trees * width);
+            for tree in splits.chunks_exact(splits_per_tree) {
+                in_level.extend_from_slice(&tree[width - 1..][..width]);
+            }
+            levels.push(in_level);
         }
+        Self { levels, trees }
     }
 
     pub fn trees(&self) -> usize {
@@ -79,52 +83,53 @@ impl Forest {
         used.max().map_or(0, |last| usize::from(last) + 1)
     }
 
-    /// Gives the leaf that each tree ends in, as an index among those of all trees.
+    /// Fills `nodes` with the leaf that each tree ends in, as an index among all trees' leaves.
     pub fn find_leaves(&self, brightness: &Brightness, nodes: &mut Vec<usize>) {
-        let Some((roots, levels)) = self.levels.split_first() else {
+        let Some((roots, lower_levels)) = self.levels.split_first() else {
             return;
         };
+        let child =
+            |node: usize, split: Split| 2 * node + usize::from(split.goes_right(brightness));
+        let below_roots = roots
+            .iter()
+            .enumerate()
+            .map(|(tree, &root)| child(tree, root));
         nodes.clear();
-        nodes.extend(
-            roots
-                .iter()
-                .enumerate()
-                .map(|(tree, root)| 2 * tree + usize::from(root.goes_right(brightness))),
-        );
-        for level in levels {
+        nodes.extend(below_roots);
+        for level in lower_levels {
             for node in nodes.iter_mut() {
-                *node = 2 * *node + usize::from(level[*node].goes_right(brightness));
+                *node = child(*node, level[*node]);
             }
         }
     }
 }
 
-/// Adds the `chosen` leaves to a shape, in order. Each of `leaves` has a value for each of its coordinates.
+/// Adds the `chosen` leaves to a shape's coordinates, in order. A leaf has a value for each of them.
 #[inline(always)]
 pub fn add_leaves(leaves: &[f32], chosen: &[usize], shape: &mut [f32]) {
     // With a length that the compiler knows, the sums stay in registers.
-    if let Ok(shape) = <&mut [f32; 10]>::try_from(&mut *shape) {
-        return add_all(leaves.as_chunks().0, chosen, shape);
+    if shape.len() == 2 * 5 {
+        add_leaves_of::<{ 2 * 5 }>(leaves, chosen, shape);
+    } else {
+        add_leaves_of::<{ 2 * 68 }>(leaves, chosen, shape);
     }
-    add_all::<136>(
-        leaves.as_chunks().0,
-        chosen,
-        shape
-            .try_into()
-            .expect("a model that runs has 5 or 68 points"),
-    );
 }
 
 #[inline(always)]
-fn add_all<const LEN: usize>(leaves: &[[f32; LEN]], chosen: &[usize], shape: &mut [f32; LEN]) {
-    let mut sums = *shape;
-    let ahead = VALUES_AHEAD / LEN.next_multiple_of(4 * LINE);
-    for &leaf in chosen.iter().take(ahead) {
-        fetch(&leaves[leaf]);
+fn add_leaves_of<const LEN: usize>(leaves: &[f32], chosen: &[usize], shape: &mut [f32]) {
+    let shape: &mut [f32; LEN] = shape
+        .try_into()
+        .expect("a model that runs has 5 or 68 points");
+    let (leaves, _) = leaves.as_chunks::<LEN>();
+    let leaves_ahead = VALUES_AHEAD / LEN.next_multiple_of(4 * VALUES_PER_LINE);
+    for &leaf in chosen.iter().take(leaves_ahead) {
+        prefetch_leaf(&leaves[leaf]);
     }
+
+    let mut sums = *shape;
     for (index, &leaf) in chosen.iter().enumerate() {
-        if let Some(&later) = chosen.get(index + ahead) {
-            fetch(&leaves[later]);
+        if let Some(&later) = chosen.get(index + leaves_ahead) {
+            prefetch_leaf(&leaves[later]);
         }
         for (sum, value) in sums.iter_mut().zip(&leaves[leaf]) {
             *sum += value;
@@ -134,9 +139,10 @@ fn add_all<const LEN: usize>(leaves: &[[f32; LEN]], chosen: &[usize], shape: &mu
 }
 
 #[inline(always)]
-fn fetch<const LEN: usize>(leaf: &[f32; LEN]) {
-    for line in 0..LEN.div_ceil(LINE) {
-        prefetch(&leaf[line * LINE]);
+fn prefetch_leaf<const LEN: usize>(leaf: &[f32; LEN]) {
+    for line in 0..LEN.div_ceil(VALUES_PER_LINE) {
+        prefetch(&leaf[line * VALUES_PER_LINE]);
     }
+    // A leaf need not start where a line does, so its end may be in one more.
     prefetch(&leaf[LEN - 1]);
 }

@@ -1,6 +1,10 @@
-//! dlib's shape predictor: stages of regression trees, each of which moves a mean shape closer to the face.
+//! dlib's shape predictor, which finds a face's landmarks.
 //!
-//! A tree compares pixels, so one rounding that differs from dlib's would send it down another branch. Each sum here
+//! A shape is a list of points. The predictor starts from the mean shape, and each of its stages
+//! moves that closer to the face: the stage reads some pixels around the points (its probes), each
+//! of its trees compares some of those and ends in a leaf, and the leaves are added to the shape.
+//!
+//! One rounding that differs from dlib's could send a tree down another branch, so each sum here
 //! has dlib's precision and order.
 
 mod forest;
@@ -8,8 +12,8 @@ mod probes;
 
 use faceloc_cpu::Isa;
 use faceloc_tensor::Pixels;
-use forest::Brightness;
 pub use forest::{Forest, Split};
+use probes::ProbeReader;
 pub use probes::Probes;
 
 use crate::face_box::Frame;
@@ -20,11 +24,12 @@ pub struct Stage {
     pub forest: Forest,
 }
 
-/// In a shape, the box's top left corner is (0, 0) and its bottom right one (1, 1).
 pub struct Predictor {
+    /// The points of an average face. In a shape, the top left corner of the face's box is (0, 0),
+    /// and its bottom right corner (1, 1).
     pub mean_shape: Vec<[f32; 2]>,
     pub stages: Vec<Stage>,
-    /// For each stage, tree and leaf, what it adds to each coordinate of the shape.
+    /// What each leaf adds to each coordinate of the shape, by stage, tree, leaf and coordinate.
     pub leaves: Vec<f32>,
 }
 
@@ -44,39 +49,34 @@ impl Predictor {
     #[inline(always)]
     fn shape(&self, image: Pixels<'_>, frame: Frame) -> Vec<[f32; 2]> {
         let mut shape = self.mean_shape.clone();
+        let mut reader = ProbeReader::new(image, frame);
+        let mut chosen_leaves = Vec::new();
         let mut later_leaves = &self.leaves[..];
-        let mut scratch = probes::Scratch::default();
-        let mut chosen = Vec::new();
-        // Its 64 KB would be half of a small thread's stack.
-        let mut brightness: Box<Brightness> = vec![0; size_of::<Brightness>()]
-            .try_into()
-            .expect("the length is its type's");
         for Stage { probes, forest } in &self.stages {
-            let widened = |point: &[f32; 2]| point.map(f64::from);
-            let fit = Similarity::between(
-                self.mean_shape
-                    .iter()
-                    .map(widened)
-                    .zip(shape.iter().map(widened)),
-            );
-            probes.read((image, frame), (&shape, fit), &mut scratch, &mut brightness);
-            forest.find_leaves(&brightness, &mut chosen);
-            let leaves;
-            (leaves, later_leaves) = later_leaves.split_at(forest.leaves() * 2 * shape.len());
-            forest::add_leaves(leaves, &chosen, shape.as_flattened_mut());
+            let brightness = reader.read(probes, &shape, self.fit_to(&shape));
+            forest.find_leaves(brightness, &mut chosen_leaves);
+
+            let coordinates = shape.as_flattened_mut();
+            let (leaves, rest) = later_leaves.split_at(forest.leaves() * coordinates.len());
+            forest::add_leaves(leaves, &chosen_leaves, coordinates);
+            later_leaves = rest;
         }
         shape
     }
 
-    /// What the file says, by name, for people to read.
+    /// The similarity that best takes the mean shape to `shape`.
+    #[inline(always)]
+    fn fit_to(&self, shape: &[[f32; 2]]) -> Similarity {
+        let widened = |point: &[f32; 2]| point.map(f64::from);
+        let mean_points = self.mean_shape.iter().map(widened);
+        Similarity::between(mean_points.zip(shape.iter().map(widened)))
+    }
+
+    /// The size of the model, as names and values for people to read.
     pub fn facts(&self) -> Vec<(String, String)> {
-        let trees: usize = self.stages.iter().map(|stage| stage.forest.trees()).sum();
-        let depth = self
-            .stages
-            .iter()
-            .map(|stage| stage.forest.depth())
-            .max()
-            .unwrap_or(0);
+        let forests = || self.stages.iter().map(|stage| &stage.forest);
+        let trees: usize = forests().map(Forest::trees).sum();
+        let depth = forests().map(Forest::depth).max().unwrap_or(0);
         vec![
             ("points".into(), self.mean_shape.len().to_string()),
             ("stages".into(), self.stages.len().to_string()),

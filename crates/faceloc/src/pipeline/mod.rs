@@ -46,6 +46,9 @@ pub trait Work<Item>: Send + Sync + 'static {
 /// An item and its result.
 pub type Finished<Item, Output> = (Item, Result<Output, Panic>);
 
+/// The channel on which one item's result will arrive.
+type Pending<Item, Output> = Receiver<Finished<Item, Output>>;
+
 /// An item for a worker, and where its result goes.
 struct Task<Item, Output> {
     item: Item,
@@ -55,8 +58,8 @@ struct Task<Item, Output> {
 /// An iterator over the results. Dropping it stops the work, and waits for the items that workers
 /// have begun.
 pub struct Pipeline<Item, Output> {
-    /// The channel on which each item's result will arrive, in the source's order.
-    pending: Receiver<Receiver<Finished<Item, Output>>>,
+    /// The items that are under way, in the source's order.
+    pending: Receiver<Pending<Item, Output>>,
     gate: RetryGate,
     feeder: Option<JoinHandle<()>>,
     workers: Vec<JoinHandle<()>>,
@@ -152,7 +155,7 @@ fn feed<S: Source, Output>(
     mut source: S,
     gate: &RetryGate,
     to_workers: &Sender<Task<S::Item, Output>>,
-    to_reader: &Sender<Receiver<Finished<S::Item, Output>>>,
+    to_reader: &Sender<Pending<S::Item, Output>>,
 ) {
     while let Some(item) = source.next(gate) {
         let (reply, result) = bounded(1);
