@@ -1,6 +1,7 @@
 //! Gives the library the name by which programs ask for it when they start.
 //!
-//! Without one, a program records the path that the library had when it was built (macOS) or linked (Linux).
+//! Without such a name, a program records the path that the library had when it was built (macOS)
+//! or linked (Linux).
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

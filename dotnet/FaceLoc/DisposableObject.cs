@@ -1,6 +1,8 @@
 namespace FaceLoc;
 
-/// <summary>Something that cannot be used once it is disposed. Disposing of it again does nothing.</summary>
+/// <summary>
+/// Something that cannot be used once it is disposed. Disposing of it again does nothing.
+/// </summary>
 public abstract class DisposableObject : IDisposable
 {
     private int disposals;
@@ -8,7 +10,9 @@ public abstract class DisposableObject : IDisposable
     /// <summary>Whether <see cref="Dispose"/> was called.</summary>
     public bool IsDisposed => Volatile.Read(ref disposals) != 0;
 
-    /// <summary>Throws an <see cref="ObjectDisposedException"/> if <see cref="Dispose"/> was called.</summary>
+    /// <summary>
+    /// Throws an <see cref="ObjectDisposedException"/> if <see cref="Dispose"/> was called.
+    /// </summary>
     public void ThrowIfDisposed()
     {
         if (IsDisposed) throw new ObjectDisposedException(GetType().FullName);
@@ -28,7 +32,10 @@ public abstract class DisposableObject : IDisposable
     {
     }
 
-    /// <summary>Frees what the garbage collector does not. It is called once, after <see cref="DisposeManaged"/>.</summary>
+    /// <summary>
+    /// Frees what the garbage collector does not. It is called once, after
+    /// <see cref="DisposeManaged"/>.
+    /// </summary>
     protected virtual void DisposeUnmanaged()
     {
     }

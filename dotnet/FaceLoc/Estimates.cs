@@ -9,7 +9,9 @@ public enum Gender
     Male,
 }
 
-/// <summary>What an <see cref="Extensions.HeadPoseEstimator"/> answers, in that estimator's unit of angle.</summary>
+/// <summary>
+/// What an <see cref="Extensions.HeadPoseEstimator"/> answers, in that estimator's unit of angle.
+/// </summary>
 public record HeadPose
 {
     /// <summary>The pose with these angles.</summary>

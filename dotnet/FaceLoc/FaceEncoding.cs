@@ -3,8 +3,8 @@ using System.Runtime.Serialization;
 namespace FaceLoc;
 
 /// <summary>
-/// 128 numbers that are close for two photos of one person. They are dlib's, so stored ones still match. Nothing leaks if
-/// an encoding is not disposed.
+/// 128 numbers that are close for two photos of one person. They are dlib's, so stored ones still
+/// match. Nothing leaks if an encoding is not disposed.
 /// </summary>
 [Serializable]
 #if NET
@@ -14,7 +14,8 @@ public sealed class FaceEncoding : DisposableObject, ISerializable
 {
     internal const int Length = 128;
 
-    // The names under which FaceRecognitionDotNet serialises an encoding, which is a matrix of one column there.
+    // The names under which FaceRecognitionDotNet serialises an encoding, which is a matrix of one
+    // column there.
     private const string ValuesName = "_Encoding";
     private const string RowsName = "Rows";
     private const string ColumnsName = "Columns";
@@ -35,7 +36,10 @@ public sealed class FaceEncoding : DisposableObject, ISerializable
 
     private double[] Values => values ?? throw new ObjectDisposedException(GetType().FullName);
 
-    /// <summary>A copy of the numbers, to store. <see cref="FaceRecognition.LoadFaceEncoding"/> takes them back.</summary>
+    /// <summary>
+    /// A copy of the numbers, to store. <see cref="FaceRecognition.LoadFaceEncoding"/> takes them
+    /// back.
+    /// </summary>
     public double[] GetRawEncoding() => [.. Values];
 
     /// <summary>Gives the numbers to a serialiser.</summary>
@@ -47,11 +51,14 @@ public sealed class FaceEncoding : DisposableObject, ISerializable
         info.AddValue(ColumnsName, 1);
     }
 
-    /// <summary>Why these numbers are no encoding, or null if they are one.</summary>
+    /// <summary>Why these numbers are not an encoding, or null if they are one.</summary>
     internal static string? FaultOf(double[] numbers)
     {
         if (numbers.Length != Length) return $"An encoding has {Length} numbers, and this has {numbers.Length}.";
-        if (numbers.Any(number => double.IsNaN(number) || double.IsInfinity(number))) return "An encoding's numbers are all finite.";
+        if (numbers.Any(number => double.IsNaN(number) || double.IsInfinity(number)))
+        {
+            return "An encoding's numbers are all finite.";
+        }
         return null;
     }
 

@@ -3,33 +3,45 @@ using FaceLoc.Extensions;
 
 namespace FaceLoc;
 
-// The calls that a program's own detectors and estimators answer. Each throws a NotSupportedException until its property
-// is set. Disposing of a FaceRecognition does not dispose of them.
+// The calls that a program's own detectors and estimators answer. Each throws a
+// NotSupportedException until its property is set. Disposing of a FaceRecognition does not dispose
+// of them.
 public sealed partial class FaceRecognition
 {
-    /// <summary>It finds the faces for <see cref="Model.Custom"/>.</summary>
+    /// <summary>Your detector, which finds the faces for <see cref="Model.Custom"/>.</summary>
     public FaceDetector? CustomFaceDetector { get; set; }
 
-    /// <summary>It finds the points for <see cref="PredictorModel.Custom"/>.</summary>
+    /// <summary>
+    /// Your landmark model, which finds the points for <see cref="PredictorModel.Custom"/>.
+    /// </summary>
     public FaceLandmarkDetector? CustomFaceLandmarkDetector { get; set; }
 
-    /// <summary>It answers <see cref="EyeBlinkDetect"/>.</summary>
+    /// <summary>Your model, which answers <see cref="EyeBlinkDetect"/>.</summary>
     public EyeBlinkDetector? CustomEyeBlinkDetector { get; set; }
 
-    /// <summary>It answers <see cref="PredictAge"/> and <see cref="PredictProbabilityAge"/>.</summary>
+    /// <summary>
+    /// Your model, which answers <see cref="PredictAge"/> and <see cref="PredictProbabilityAge"/>.
+    /// </summary>
     public AgeEstimator? CustomAgeEstimator { get; set; }
 
-    /// <summary>It answers <see cref="PredictEmotion"/> and <see cref="PredictProbabilityEmotion"/>.</summary>
+    /// <summary>
+    /// Your model, which answers <see cref="PredictEmotion"/> and
+    /// <see cref="PredictProbabilityEmotion"/>.
+    /// </summary>
     public EmotionEstimator? CustomEmotionEstimator { get; set; }
 
-    /// <summary>It answers <see cref="PredictGender"/> and <see cref="PredictProbabilityGender"/>.</summary>
+    /// <summary>
+    /// Your model, which answers <see cref="PredictGender"/> and
+    /// <see cref="PredictProbabilityGender"/>.
+    /// </summary>
     public GenderEstimator? CustomGenderEstimator { get; set; }
 
-    /// <summary>It answers <see cref="PredictHeadPose"/>.</summary>
+    /// <summary>Your model, which answers <see cref="PredictHeadPose"/>.</summary>
     public HeadPoseEstimator? CustomHeadPoseEstimator { get; set; }
 
     /// <summary>Whether each eye is closed. Left and right are as the picture shows them.</summary>
-    public void EyeBlinkDetect(IDictionary<FacePart, IEnumerable<FacePoint>> landmark, out bool leftBlink, out bool rightBlink)
+    public void EyeBlinkDetect(
+        IDictionary<FacePart, IEnumerable<FacePoint>> landmark, out bool leftBlink, out bool rightBlink)
     {
         Require.NotNull(landmark);
         Ready(CustomEyeBlinkDetector).Detect(landmark, out leftBlink, out rightBlink);
@@ -96,7 +108,11 @@ public sealed partial class FaceRecognition
         Require.NotNull(location);
     }
 
-    private T Ready<T>(T? extension, [CallerArgumentExpression(nameof(extension))] string property = "") where T : DisposableObject
+    /// <summary>
+    /// The value of one of the Custom properties, which has to be set and not disposed.
+    /// </summary>
+    private T Ready<T>(T? extension, [CallerArgumentExpression(nameof(extension))] string property = "")
+        where T : DisposableObject
     {
         ThrowIfDisposed();
         if (extension is null) throw new NotSupportedException($"Set {property} first.");

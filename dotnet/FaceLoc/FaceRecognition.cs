@@ -13,8 +13,8 @@ public sealed partial class FaceRecognition : DisposableObject
     private FaceRecognition(Detectors detectors) => this.detectors = detectors;
 
     /// <summary>
-    /// FaceRecognitionDotNet's programs set this so that dlib can open paths beyond ASCII. FaceLoc opens any path, whatever
-    /// this is.
+    /// FaceRecognitionDotNet's programs set this so that dlib can open paths beyond ASCII. FaceLoc
+    /// opens any path, whatever this is.
     /// </summary>
     public static Encoding InternalEncoding
     {
@@ -22,31 +22,43 @@ public sealed partial class FaceRecognition : DisposableObject
         set => internalEncoding = value ?? Encoding.UTF8;
     }
 
-    /// <summary>What runs, and a line for each faster backend that does not.</summary>
+    /// <summary>The version of the C library that is loaded, such as "0.2.0".</summary>
+    public static string Version => Native.FromUtf8(Native.faceloc_version())!;
+
+    /// <summary>
+    /// What the detector runs on, with a line for each faster backend that it cannot use.
+    /// </summary>
     public string Backend
     {
         get
         {
-            var text = new byte[Native.faceloc_detector_backend(FirstDetector, [], 0) + 1];
-            Native.faceloc_detector_backend(FirstDetector, text, (nuint)text.Length);
+            var length = Native.faceloc_detector_backend(detectors.Main, [], 0);
+            var text = new byte[length + 1];
+            Native.faceloc_detector_backend(detectors.Main, text, (nuint)text.Length);
             return Encoding.UTF8.GetString(text).TrimEnd('\0');
         }
     }
 
-    /// <summary>The detector of the settings, which also holds the models for landmarks and encodings.</summary>
-    private Native.Detector FirstDetector => detectors.For(detectors.First);
-
     /// <summary>Loads the weights, and chooses and tests the kernels.</summary>
-    /// <param name="directory">A folder with the models' files under their published names. Without one, each is downloaded once.</param>
-    /// <param name="settings">Those of faceloc_detector_new, such as model, device and threshold.</param>
+    /// <param name="directory">
+    /// A folder with the models' files under their published names. Without one, each is downloaded
+    /// once.
+    /// </param>
+    /// <param name="settings">
+    /// Names and values that faceloc.h lists, such as model, device, threshold and max_faces.
+    /// </param>
     /// <exception cref="DirectoryNotFoundException">There is no such folder.</exception>
     /// <exception cref="FileNotFoundException">The folder lacks the detector's file.</exception>
-    // The priority gives a plain null its meaning of "no folder".
+    // The priority makes Create(null) mean "no folder", and not "no ModelParameter".
     [OverloadResolutionPriority(1)]
-    public static FaceRecognition Create(string? directory = null, IReadOnlyDictionary<string, string>? settings = null) =>
+    public static FaceRecognition Create(
+        string? directory = null, IReadOnlyDictionary<string, string>? settings = null) =>
         new(new Detectors(directory, settings));
 
-    /// <summary>Loads all four models from memory. They pass through a temporary folder, which is gone when this returns.</summary>
+    /// <summary>
+    /// Loads all four models from memory. They pass through a temporary folder, which is gone when
+    /// this returns.
+    /// </summary>
     public static FaceRecognition Create(ModelParameter parameter)
     {
         Require.NotNull(parameter);
@@ -71,7 +83,9 @@ public sealed partial class FaceRecognition : DisposableObject
         }
     }
 
-    /// <summary>Each model is loaded by the first call that needs it, so this makes one such call for each.</summary>
+    /// <summary>
+    /// Each model is loaded by the first call that needs it, so this makes one such call for each.
+    /// </summary>
     private void LoadAllModels()
     {
         using var pixel = LoadImage(new byte[1], 1, 1, 1, Mode.Greyscale);

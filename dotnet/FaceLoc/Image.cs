@@ -33,7 +33,7 @@ public sealed partial class Image : DisposableObject
         Mode = mode;
     }
 
-    /// <summary>Columns.</summary>
+    /// <summary>The number of columns.</summary>
     public int Width
     {
         get
@@ -43,7 +43,7 @@ public sealed partial class Image : DisposableObject
         }
     }
 
-    /// <summary>Rows.</summary>
+    /// <summary>The number of rows.</summary>
     public int Height
     {
         get
@@ -59,10 +59,14 @@ public sealed partial class Image : DisposableObject
 
     internal byte[] Bytes => bytes ?? throw new ObjectDisposedException(GetType().FullName);
 
-    /// <summary>A copy of the pixels in rows from the top down, with nothing between the rows.</summary>
+    /// <summary>
+    /// A copy of the pixels in rows from the top down, with nothing between the rows.
+    /// </summary>
     public byte[] GetPixels(Mode mode = Mode.Rgb) => Modes.Convert(Bytes, Mode, mode);
 
-    /// <summary>Writes the image to a file, and makes its folder if need be. Alpha is left out.</summary>
+    /// <summary>
+    /// Writes the image to a file, and makes its folder if need be. Alpha is left out.
+    /// </summary>
     public void Save(string filename, ImageFormat format)
     {
         Require.NotNull(filename);
@@ -96,7 +100,10 @@ public sealed partial class Image : DisposableObject
         }
     }
 
-    /// <summary>Copies rows that start <paramref name="stride"/> bytes apart. It is negative where they are stored from the bottom up.</summary>
+    /// <summary>
+    /// Copies rows that start <paramref name="stride"/> bytes apart. The stride is negative where
+    /// they are stored from the bottom up.
+    /// </summary>
     internal static Image CopyOf(IntPtr firstRow, int width, int height, int stride, Mode mode)
     {
         var image = Black(width, height, mode);
@@ -107,9 +114,26 @@ public sealed partial class Image : DisposableObject
         return image;
     }
 
+#if NET
+    /// <summary>Copies rows that start <paramref name="stride"/> bytes apart.</summary>
+    internal static Image CopyOf(ReadOnlySpan<byte> rows, int width, int height, int stride, Mode mode)
+    {
+        var image = Black(width, height, mode);
+        for (var y = 0; y < height; y++)
+        {
+            rows.Slice(y * stride, image.Stride).CopyTo(image.Bytes.AsSpan(y * image.Stride));
+        }
+        return image;
+    }
+#endif
+
+    /// <summary>This image if it has the mode, and otherwise a converted copy.</summary>
     internal Image In(Mode mode) => mode == Mode ? this : new Image(GetPixels(mode), width, height, mode);
 
-    /// <summary>The pixels of a box with its right and bottom edges, as dlib counts them. What lies outside the image is black.</summary>
+    /// <summary>
+    /// The pixels of a box with its right and bottom edges, as dlib counts them. What lies outside
+    /// the image is black.
+    /// </summary>
     internal Image Crop(Location box)
     {
         var source = Bytes;

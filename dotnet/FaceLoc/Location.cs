@@ -4,8 +4,8 @@ using System.Runtime.InteropServices;
 namespace FaceLoc;
 
 /// <summary>
-/// A box in pixels, clipped to the image. A clear face has a confidence of about 1, or 0.9 with YuNet. Two locations are
-/// equal if their four edges are.
+/// A box in pixels, clipped to the image. A clear face has a confidence of about 1, or 0.9 with
+/// YuNet. Two locations are equal if their four edges are.
 /// </summary>
 #if NET
 [method: System.Text.Json.Serialization.JsonConstructor]
@@ -17,15 +17,21 @@ public sealed record Location(int Left, int Top, int Right, int Bottom, double C
     {
     }
 
-    /// <summary>A box of your own.</summary>
-    public Location(int left, int top, int right, int bottom, double confidence) : this(left, top, right, bottom, confidence, null)
+    /// <summary>A box of your own, with a confidence.</summary>
+    public Location(int left, int top, int right, int bottom, double confidence)
+        : this(left, top, right, bottom, confidence, null)
     {
     }
 
-    /// <summary>Only YuNet gives them.</summary>
+    /// <summary>
+    /// The eyes, the nose and the corners of the mouth, if the model gives them, as YuNet does.
+    /// </summary>
     public Keypoints? Keypoints { get; init; }
 
-    /// <summary>How often the image has to be turned clockwise for the face to be upright. It is 0 without rotations.</summary>
+    /// <summary>
+    /// How often the image has to be turned clockwise by a quarter for the face to be upright. It
+    /// is 0 without the setting rotations.
+    /// </summary>
     public int QuarterTurns { get; init; }
 
     /// <summary>Whether the four edges are the same.</summary>
@@ -46,4 +52,5 @@ public sealed record Location(int Left, int Top, int Right, int Bottom, double C
 
 /// <summary>Five points of a face, in pixels. Right and left are the person's own.</summary>
 [StructLayout(LayoutKind.Sequential)]
-public readonly record struct Keypoints(PointF RightEye, PointF LeftEye, PointF Nose, PointF MouthRight, PointF MouthLeft);
+public readonly record struct Keypoints(
+    PointF RightEye, PointF LeftEye, PointF Nose, PointF MouthRight, PointF MouthLeft);

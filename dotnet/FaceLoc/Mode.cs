@@ -26,7 +26,10 @@ internal static class Modes
         _ => throw new ArgumentOutOfRangeException(nameof(mode), mode, "There is no such mode."),
     };
 
-    /// <summary>A copy of pixels in another mode. Grey is the mean of the three colours, as in dlib, and new alpha is opaque.</summary>
+    /// <summary>
+    /// A copy of pixels in another mode. Grey is the mean of the three colours, as in dlib, and new
+    /// alpha is opaque.
+    /// </summary>
     internal static byte[] Convert(byte[] pixels, Mode from, Mode to)
     {
         if (from == to) return (byte[])pixels.Clone();

@@ -2,22 +2,27 @@ using System.Runtime.CompilerServices;
 
 namespace FaceLoc;
 
-/// <summary>The contents of dlib's four model files, for a program that keeps them in its resources or in a database.</summary>
+/// <summary>
+/// The contents of dlib's four model files, for a program that keeps them in its resources or in a
+/// database.
+/// </summary>
 public sealed class ModelParameter
 {
-    /// <summary>mmod_human_face_detector.dat.</summary>
+    /// <summary>The contents of mmod_human_face_detector.dat.</summary>
     public byte[]? CnnFaceDetectorModel { get; set; }
 
-    /// <summary>dlib_face_recognition_resnet_model_v1.dat.</summary>
+    /// <summary>The contents of dlib_face_recognition_resnet_model_v1.dat.</summary>
     public byte[]? FaceRecognitionModel { get; set; }
 
-    /// <summary>shape_predictor_5_face_landmarks.dat.</summary>
+    /// <summary>The contents of shape_predictor_5_face_landmarks.dat.</summary>
     public byte[]? PosePredictor5FaceLandmarksModel { get; set; }
 
-    /// <summary>shape_predictor_68_face_landmarks.dat.</summary>
+    /// <summary>The contents of shape_predictor_68_face_landmarks.dat.</summary>
     public byte[]? PosePredictor68FaceLandmarksModel { get; set; }
 
-    /// <summary>Those of faceloc_detector_new, such as device and threshold. They may be left out.</summary>
+    /// <summary>
+    /// Names and values that faceloc.h lists, such as device and threshold. This may be left out.
+    /// </summary>
     public IReadOnlyDictionary<string, string>? Settings { get; set; }
 
     /// <summary>Writes the models into a folder, under their published names.</summary>

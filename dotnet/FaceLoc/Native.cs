@@ -4,11 +4,15 @@ using System.Text;
 
 namespace FaceLoc;
 
-/// <summary>The declarations of faceloc.h.</summary>
+/// <summary>The declarations of faceloc.h, which says what each of them means.</summary>
 internal static class Native
 {
+    internal const int Ok = 0;
+    internal const int Cancelled = 8;
+
     private const string Library = "faceloc_c";
 
+    /// <summary>What <see cref="FirstOf"/> points to for an empty array.</summary>
     private static readonly byte NoByte = 0;
 
     internal enum Format : uint
@@ -41,8 +45,13 @@ internal static class Native
             QuarterTurns = QuarterTurns,
         };
 
-        public readonly Location ToUnclippedLocation() =>
-            ToLocation() with { Left = Unclipped.Left, Top = Unclipped.Top, Right = Unclipped.Right, Bottom = Unclipped.Bottom };
+        public readonly Location ToUnclippedLocation() => ToLocation() with
+        {
+            Left = Unclipped.Left,
+            Top = Unclipped.Top,
+            Right = Unclipped.Right,
+            Bottom = Unclipped.Bottom,
+        };
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -53,10 +62,22 @@ internal static class Native
         public int QuarterTurns;
     }
 
-    internal sealed class Detector() : SafeHandle(IntPtr.Zero, true)
+    [StructLayout(LayoutKind.Sequential)]
+    internal struct Tracked
+    {
+        public ulong Track;
+        public int Top, Right, Bottom, Left;
+        public Keypoints Keypoints;
+    }
+
+    /// <summary>Something that the C library has made, and that it has to free.</summary>
+    internal abstract class Handle() : SafeHandle(IntPtr.Zero, ownsHandle: true)
     {
         public override bool IsInvalid => handle == IntPtr.Zero;
+    }
 
+    internal sealed class Detector : Handle
+    {
         protected override bool ReleaseHandle()
         {
             faceloc_detector_free(handle);
@@ -64,9 +85,21 @@ internal static class Native
         }
     }
 
+    internal sealed class Tracker : Handle
+    {
+        protected override bool ReleaseHandle()
+        {
+            faceloc_tracker_free(handle);
+            return true;
+        }
+    }
+
+    /// <summary>
+    /// Throws the error of the call that returned <paramref name="status"/>, if it failed.
+    /// </summary>
     internal static void Check(int status)
     {
-        if (status != 0) throw new FaceLocException(status, FromUtf8(faceloc_last_error()));
+        if (status != Ok) throw new FaceLocException(status, FromUtf8(faceloc_last_error()));
     }
 
     /// <summary>Where an array starts, even an empty one.</summary>
@@ -89,23 +122,110 @@ internal static class Native
         return Encoding.UTF8.GetString(bytes);
     }
 
-    [DllImport(Library)] private static extern IntPtr faceloc_last_error();
-    [DllImport(Library)] internal static extern int faceloc_detector_new(IntPtr[] settings, out Detector detector);
-    [DllImport(Library)] internal static extern nuint faceloc_detector_backend(Detector detector, [Out] byte[] buffer, nuint size);
-    [DllImport(Library)] internal static extern IntPtr faceloc_detector_model(Detector detector);
-    [DllImport(Library)] private static extern void faceloc_detector_free(IntPtr detector);
-    [DllImport(Library)] internal static extern int faceloc_batch_face_locations(Detector detector, Pixels[] images, nuint count, uint upsample, [Out] IntPtr[] faces);
-    [DllImport(Library)] internal static extern int faceloc_face_locations_in_bytes(Detector detector, in byte data, nuint length, uint upsample, out IntPtr faces);
-    [DllImport(Library)] internal static extern int faceloc_face_landmarks(Detector detector, in Pixels pixels, Box[] boxes, nuint count, uint points, [Out] PointF[] landmarks);
-    [DllImport(Library)] internal static extern int faceloc_face_encodings(Detector detector, in Pixels pixels, Box[] boxes, nuint count, uint points, uint jitters, [Out] float[] encodings);
-    [DllImport(Library)] internal static extern nuint faceloc_faces_count(IntPtr faces);
-    [DllImport(Library)] internal static extern IntPtr faceloc_faces_get(IntPtr faces, nuint index);
-    [DllImport(Library)] internal static extern void faceloc_faces_free(IntPtr faces);
-    [DllImport(Library)] internal static extern int faceloc_image_load(byte[] path, int orient, out IntPtr image);
-    [DllImport(Library)] internal static extern int faceloc_image_load_bytes(in byte data, nuint length, int orient, ulong maxPixels, out IntPtr image);
-    [DllImport(Library)] internal static extern Pixels faceloc_image_pixels(IntPtr image);
-    [DllImport(Library)] internal static extern void faceloc_image_free(IntPtr image);
-    [DllImport(Library)] internal static extern int faceloc_pixels_encode(in Pixels pixels, Format format, out IntPtr file);
-    [DllImport(Library)] internal static extern IntPtr faceloc_file_bytes(IntPtr file, out nuint length);
-    [DllImport(Library)] internal static extern void faceloc_file_free(IntPtr file);
+    [DllImport(Library)]
+    internal static extern IntPtr faceloc_version();
+
+    [DllImport(Library)]
+    private static extern IntPtr faceloc_last_error();
+
+    // Detectors.
+
+    [DllImport(Library)]
+    internal static extern int faceloc_detector_new(IntPtr[] settings, out Detector detector);
+
+    [DllImport(Library)]
+    internal static extern nuint faceloc_detector_backend(Detector detector, [Out] byte[] buffer, nuint size);
+
+    [DllImport(Library)]
+    internal static extern IntPtr faceloc_detector_model(Detector detector);
+
+    [DllImport(Library)]
+    private static extern void faceloc_detector_free(IntPtr detector);
+
+    // Faces.
+
+    [DllImport(Library)]
+    internal static extern int faceloc_batch_face_locations(
+        Detector detector, Pixels[] images, nuint count, uint upsample, [Out] IntPtr[] faces);
+
+    [DllImport(Library)]
+    internal static extern int faceloc_face_locations_in_bytes(
+        Detector detector, in byte data, nuint length, uint upsample, out IntPtr faces);
+
+    [DllImport(Library)]
+    internal static extern nuint faceloc_faces_count(IntPtr faces);
+
+    [DllImport(Library)]
+    internal static extern IntPtr faceloc_faces_get(IntPtr faces, nuint index);
+
+    [DllImport(Library)]
+    internal static extern void faceloc_faces_free(IntPtr faces);
+
+    // Landmarks, chips and encodings.
+
+    [DllImport(Library)]
+    internal static extern int faceloc_face_landmarks(
+        Detector detector, in Pixels pixels, Box[] boxes, nuint count, uint points, [Out] PointF[] landmarks);
+
+    [DllImport(Library)]
+    internal static extern int faceloc_face_chips(
+        Detector detector, in Pixels pixels, Box[] boxes, nuint count, uint points, [Out] IntPtr[] chips);
+
+    [DllImport(Library)]
+    internal static extern int faceloc_batch_face_encodings(
+        Detector detector, Pixels[] images, nuint[] boxCounts, nuint count, Box[] boxes, uint points, uint jitters,
+        [Out] float[] encodings);
+
+    // Images and files.
+
+    [DllImport(Library)]
+    internal static extern int faceloc_image_load(byte[] path, int orient, out IntPtr image);
+
+    [DllImport(Library)]
+    internal static extern int faceloc_image_load_bytes(
+        in byte data, nuint length, int orient, ulong maxPixels, out IntPtr image);
+
+    [DllImport(Library)]
+    internal static extern Pixels faceloc_image_pixels(IntPtr image);
+
+    [DllImport(Library)]
+    internal static extern void faceloc_image_free(IntPtr image);
+
+    [DllImport(Library)]
+    internal static extern int faceloc_pixels_encode(in Pixels pixels, Format format, out IntPtr file);
+
+    [DllImport(Library)]
+    internal static extern IntPtr faceloc_file_bytes(IntPtr file, out nuint length);
+
+    [DllImport(Library)]
+    internal static extern void faceloc_file_free(IntPtr file);
+
+    // Trackers.
+
+    [DllImport(Library)]
+    internal static extern int faceloc_tracker_new(int smooth, out Tracker tracker);
+
+    [DllImport(Library)]
+    internal static extern int faceloc_tracker_follow(
+        Tracker tracker, Box[] boxes, nuint count, double seconds, [Out] Tracked[] tracked);
+
+    [DllImport(Library)]
+    internal static extern void faceloc_tracker_cut(Tracker tracker);
+
+    [DllImport(Library)]
+    private static extern void faceloc_tracker_free(IntPtr tracker);
+
+    // Cancelling.
+
+    [DllImport(Library)]
+    internal static extern int faceloc_cancel_token_new(out IntPtr token);
+
+    [DllImport(Library)]
+    internal static extern void faceloc_set_cancel_token(IntPtr token);
+
+    [DllImport(Library)]
+    internal static extern void faceloc_cancel(IntPtr token);
+
+    [DllImport(Library)]
+    internal static extern void faceloc_cancel_token_free(IntPtr token);
 }

@@ -2,7 +2,9 @@ using System.Runtime.InteropServices;
 
 namespace FaceLoc;
 
-/// <summary>Arguments for the C library. What they point to stays in place until this is disposed.</summary>
+/// <summary>
+/// Makes arguments for the C library, and keeps what they point to in place until it is disposed.
+/// </summary>
 internal sealed class Pins : IDisposable
 {
     private readonly List<GCHandle> handles = [];
@@ -43,7 +45,7 @@ internal sealed class Pins : IDisposable
 
     public void Dispose()
     {
-        handles.ForEach(handle => handle.Free());
+        foreach (var handle in handles) handle.Free();
         handles.Clear();
     }
 }

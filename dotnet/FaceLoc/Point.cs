@@ -13,19 +13,19 @@ public readonly record struct Point
         Y = y;
     }
 
-    /// <summary>From the left.</summary>
+    /// <summary>The distance from the left edge.</summary>
     public int X { get; }
 
-    /// <summary>From the top.</summary>
+    /// <summary>The distance from the top edge.</summary>
     public int Y { get; }
 
-    /// <summary>The same place.</summary>
+    /// <summary>Converts from System.Drawing's point.</summary>
     public static implicit operator Point(System.Drawing.Point point) => new(point.X, point.Y);
 
-    /// <summary>The same place.</summary>
+    /// <summary>Converts to System.Drawing's point.</summary>
     public static implicit operator System.Drawing.Point(Point point) => new(point.X, point.Y);
 
-    /// <summary>The same place.</summary>
+    /// <summary>Converts to System.Drawing's point.</summary>
     public static implicit operator System.Drawing.PointF(Point point) => new(point.X, point.Y);
 }
 
@@ -39,10 +39,10 @@ public record FacePoint
         Index = index;
     }
 
-    /// <summary>Where it is in the image.</summary>
+    /// <summary>Where the landmark is in the image.</summary>
     public Point Point { get; init; }
 
-    /// <summary>Its number among the model's points, from 0.</summary>
+    /// <summary>The landmark's number among the model's points, from 0.</summary>
     public int Index { get; init; }
 
     /// <summary>The point and the index.</summary>

@@ -15,7 +15,7 @@ internal static class Require
         if (value < 0) throw new ArgumentOutOfRangeException(name, value, $"{name} is negative.");
     }
 
-    /// <summary>Neither null nor disposed.</summary>
+    /// <summary>Refuses an object that is null or disposed.</summary>
     internal static void Usable(DisposableObject value, [CallerArgumentExpression(nameof(value))] string name = "")
     {
         NotNull(value, name);

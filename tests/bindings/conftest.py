@@ -38,7 +38,7 @@ def run(*command, code=0, **environment):
 
 
 def compiled(source, folder, include=C / "include"):
-    flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", f"-I{include}", f"-Wl,-rpath,{BUILT}"]
+    flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-pthread", f"-I{include}", f"-Wl,-rpath,{BUILT}"]
     run("cc", *flags, source, f"-L{BUILT}", "-lfaceloc_c", "-o", folder / "program")
     return folder / "program"
 

@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import FIXTURES, ROOT, C, built_with_dotnet, compiled, dlib_boxes, needs_dotnet, run
+from conftest import BUILT, FIXTURES, ROOT, C, built_with_dotnet, compiled, dlib_boxes, needs_dotnet, run
 
 GROUP = FIXTURES / "group.jpg"
 
@@ -23,6 +23,11 @@ def test_the_c_library_takes_any_layout_and_refuses_nonsense(tmp_path, simulated
     program = compiled(Path(__file__).with_name("api.c"), tmp_path)
     done = run(program, FIXTURES / "face.png", FIXTURES / "labels.dat", SIM_INIT_ERROR=35, **simulated_gpu)
     assert "update the NVIDIA driver" in done.stdout and done.stderr == ""
+
+
+def test_the_c_library_tracks_aligns_and_is_cancelled(tmp_path):
+    done = run(compiled(Path(__file__).with_name("embedding.c"), tmp_path), GROUP)
+    assert f"faceloc {done.stdout}" == run(BUILT / "faceloc", "--version").stdout
 
 
 def test_every_format_is_decoded_on_a_small_stack(tmp_path):

@@ -19,7 +19,7 @@ def quick_pulses(monkeypatch):
 
 
 def output_in(folder):
-    settings = RowSettings(faceloc.Detector()._here().row_settings(), 0, None, False, "cpu")
+    settings = RowSettings(faceloc.Detector()._native_detector().row_settings(), 0, None, False, "cpu")
     return Output(str(folder), "parquet", settings, resume=True)
 
 

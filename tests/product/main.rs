@@ -20,6 +20,7 @@ mod cuts;
 mod downloads;
 mod driver;
 mod edited_rows;
+mod embedding;
 mod engine;
 mod export;
 mod faults;

@@ -273,7 +273,9 @@ fn a_box_with_keypoints_is_moved_to_where_dlibs_would_be() {
         dlibs.iter().map(to_nearest).sum::<f32>() / 4.0
     };
     let moved = mean_distance(&boxes);
-    boxes.iter_mut().for_each(|face| face.keypoints = None);
+    for face in &mut boxes {
+        face.keypoints = None;
+    }
     assert!(
         moved < 0.1 && moved < mean_distance(&boxes),
         "{moved} and {}",

@@ -33,6 +33,10 @@
 // BMP.
 #define FACELOC_BMP 2
 
+// Lets one thread stop the searches, landmarks, encodings and downloads of others. A token stays
+// cancelled, so make a new one for each job.
+typedef struct FacelocCancelToken FacelocCancelToken;
+
 // A model on a device. Any number of threads may use one at once.
 typedef struct FacelocDetector FacelocDetector;
 
@@ -42,37 +46,42 @@ typedef struct FacelocFaces FacelocFaces;
 // The contents of an image file.
 typedef struct FacelocFile FacelocFile;
 
-// The pixels of a decoded file.
+// An image that the library has made: a decoded file, or a face's chip.
 typedef struct FacelocImage FacelocImage;
 
-// `FACELOC_OK` or one of the errors, of which there may be more in later versions.
+// Gives each face of one video a number that it keeps from frame to frame. It goes by place, size
+// and speed, and a track outlasts a second without its face. One thread at a time may use it.
+typedef struct FacelocTracker FacelocTracker;
+
+// `FACELOC_OK` or one of the errors. Later versions may add more errors.
 typedef int32_t FacelocStatus;
 
 // 8-bit pixels in rows, from the top down.
 typedef struct FacelocPixels {
-  // The first row.
+  // The start of the first row.
   const uint8_t *data;
   // How many bytes can be read at `data`.
   size_t length;
-  // Bytes from the start of one row to the start of the next.
+  // The bytes from the start of one row to the start of the next.
   size_t stride;
-  // Columns.
+  // The number of columns.
   uint32_t width;
-  // Rows.
+  // The number of rows.
   uint32_t height;
-  // `FACELOC_RGB` or one of its kin.
+  // `FACELOC_RGB`, `FACELOC_BGR`, `FACELOC_RGBA`, `FACELOC_BGRA` or `FACELOC_GRAY`.
   uint32_t order;
 } FacelocPixels;
 
 // A place in an image, in pixels.
 typedef struct FacelocPoint {
-  // From the left.
+  // The distance from the left edge.
   float x;
-  // From the top.
+  // The distance from the top edge.
   float y;
 } FacelocPoint;
 
-// Where a face is. It may reach outside the image. For a box of your own, leave the last two fields zero.
+// Where a face is. The box may reach outside the image. For a box of your own, leave the last two
+// fields zero.
 typedef struct FacelocBox {
   // The top edge.
   int32_t top;
@@ -82,14 +91,15 @@ typedef struct FacelocBox {
   int32_t bottom;
   // The left edge.
   int32_t left;
-  // As a face's. With these five points the box is taken for YuNet's, and is moved to where dlib's would be.
+  // Null, or a face's five keypoints. With these, landmarks and encodings take the box to be
+  // shaped as YuNet's are, and move it to where dlib's would be.
   const struct FacelocPoint *keypoints;
-  // As a face's.
+  // How often the image has to be turned clockwise by a quarter for the face to be upright.
   uint32_t quarter_turns;
 } FacelocBox;
 
-// A box in pixels, clipped to the image. Its last column is `right - 1`, and its last row `bottom - 1`.
-// Later versions may add fields at the end.
+// A face that was found. Its box is in pixels and is clipped to the image. The box's last column
+// is `right - 1`, and its last row `bottom - 1`. Later versions may add fields at the end.
 typedef struct FacelocFace {
   // The top edge.
   uint32_t top;
@@ -99,32 +109,51 @@ typedef struct FacelocFace {
   uint32_t bottom;
   // The left edge.
   uint32_t left;
-  // A clear face scores about 1, or 0.9 with YuNet.
+  // The network's confidence. A clear face scores about 1, or 0.9 with YuNet.
   float score;
-  // Null, unless the model has labels.
+  // What was found. It is null unless the model has labels.
   const char *label;
-  // Null, or YuNet's five points: the person's right eye, left eye, nose, and the right and left mouth corners.
+  // Null, or YuNet's five points: the person's right eye, left eye, nose, and the right and left
+  // corners of the mouth.
   const struct FacelocPoint *keypoints;
-  // How often the image has to be turned clockwise for the face to be upright. It is 0 without rotations.
+  // How often the image has to be turned clockwise by a quarter for the face to be upright. It
+  // is 0 without the setting rotations.
   uint32_t quarter_turns;
-  // The box before it was clipped. face_recognition and FaceRecognitionDotNet take landmarks and encodings from this
-  // one when they are given no locations.
+  // The box before it was clipped. face_recognition and FaceRecognitionDotNet take landmarks and
+  // encodings from this one when they are given no locations.
   struct FacelocBox unclipped;
 } FacelocFace;
 
-// 128 numbers that are close for two photos of one person. They are face_recognition's.
+// 128 numbers that are close for two photos of one person. They are face_recognition's numbers.
 typedef struct FacelocEncoding {
   // The numbers.
   float values[128];
 } FacelocEncoding;
 
-// Takes a warning, which is valid during the call, and the pointer that was given with the handler.
+// A face in one frame. Its edges and keypoints are as they were given, or steadied.
+typedef struct FacelocTracked {
+  // The track's number. Tracks are counted from 0, in the order in which their faces appeared.
+  uint64_t track;
+  // The top edge.
+  int32_t top;
+  // The right edge.
+  int32_t right;
+  // The bottom edge.
+  int32_t bottom;
+  // The left edge.
+  int32_t left;
+  // The five keypoints. They are all zero for a box that has none.
+  struct FacelocPoint keypoints[5];
+} FacelocTracked;
+
+// A function that takes a warning, which is valid during the call, and the `context` that was
+// given together with the function.
 typedef void (*FacelocWarningHandler)(const char *message, void *context);
 
 // Success.
 #define FACELOC_OK 0
 
-// A null pointer, or a setting or pixel buffer that makes no sense.
+// A pointer is null, or a setting or a pixel buffer makes no sense.
 #define FACELOC_ERROR_ARGUMENT 1
 
 // An image file cannot be read or decoded.
@@ -139,43 +168,77 @@ typedef void (*FacelocWarningHandler)(const char *message, void *context);
 // The image is past the limit on pixels.
 #define FACELOC_ERROR_TOO_LARGE 5
 
-// A fault in faceloc itself.
+// faceloc itself has a fault.
 #define FACELOC_ERROR_INTERNAL 6
 
 // The system refused the memory that a search needs.
 #define FACELOC_ERROR_MEMORY 7
 
+// The token that was given to `faceloc_set_cancel_token` has stopped the call.
+#define FACELOC_ERROR_CANCELLED 8
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-// Loads the weights, downloading them if need be, and chooses and tests the kernels.
+// Makes a token that is not cancelled.
+FacelocStatus faceloc_cancel_token_new(struct FacelocCancelToken **token);
+
+// Puts the later calls of this thread under `token`, or with null under none. Once the token is
+// cancelled, they end early with `FACELOC_ERROR_CANCELLED`. Several threads may share a token.
+void faceloc_set_cancel_token(const struct FacelocCancelToken *token);
+
+// Stops the calls that run under `token`, now and later, and does not wait for them to end. Any
+// thread may call this, but a signal handler may not.
+void faceloc_cancel(const struct FacelocCancelToken *token);
+
+// Frees a token. A thread that has set it stays under it, cancelled or not, until it sets another.
 //
-// `settings` is null, or names and values in turn with a null after the last: `{"device", "cpu", NULL}`. The names are
-// model, weights, threshold, min_face, rotations, screen, single_scale, pyramid, device, kernels, precision, threads,
-// gpu_memory and max_pixels, with the values of `faceloc detect`. A switch is true or false. model_dir names a folder
-// whose files, under their published names, are used as they are.
+// # Safety
+// `token` is null, or is not used again.
+void faceloc_cancel_token_free(struct FacelocCancelToken *token);
+
+// Makes a detector. This loads the weights, downloading them if need be, and chooses and tests the
+// kernels.
+//
+// `settings` is null, or has names and values in turn with a null after the last, as in
+// `{"device", "cpu", "max_faces", "1", NULL}`. The values are those of the flags of
+// `faceloc detect`, and a switch is "true" or "false". These are the names:
+//
+// - The model: `model`, `weights`, `pyramid`, and `model_dir`, which is a folder whose files,
+//   under their published names, are used as they are.
+// - The search: `threshold`, `min_face`, `rotations`, `screen` and `single_scale`.
+// - The faces to keep: `larger_than` and `max_faces`.
+// - Reading images: `max_pixels`, `ignore_orientation` and `decoder`.
+// - The engine: `device`, `kernels`, `precision`, `gpu_memory`, and `threads`, which is the
+//   command's --cpus with 0 for all.
 //
 // # Safety
 // The list ends in a null, and each string in a zero byte.
 FacelocStatus faceloc_detector_new(const char *const *settings, struct FacelocDetector **detector);
 
-// The model that a detector runs: "cnn" or "yunet", or "" for null.
+// The name of the model that a detector runs, such as "cnn", or "" for null. The text is never
+// freed.
 const char *faceloc_detector_model(const struct FacelocDetector *detector);
 
-// Writes what runs, and a line for each faster backend that does not. As `snprintf` does, it writes at most `size`
-// bytes with the final zero, and returns the whole text's length.
+// Describes what a detector runs on, with a line for each faster backend that it cannot use. As
+// `snprintf` does, this writes at most `size` bytes with the final zero, and returns the length of
+// the whole text.
 //
 // # Safety
 // `size` bytes can be written at `buffer`.
 size_t faceloc_detector_backend(const struct FacelocDetector *detector, char *buffer, size_t size);
 
+// Frees a detector.
+//
 // # Safety
 // `detector` is null, or is not used again.
 void faceloc_detector_free(struct FacelocDetector *detector);
 
-// Finds the faces. Each upsampling halves the smallest that is found, from about 80 pixels for cnn and 10 for yunet. A
-// detector with a min_face does not use `upsample`.
+// Finds the faces in an image.
+//
+// `upsample` is how often the image is doubled first. Each time halves the smallest face that is
+// found, from about 80 pixels for cnn and 10 for yunet. A detector with a min_face ignores it.
 //
 // # Safety
 // The pixels can be read, and do not change, during the call.
@@ -184,8 +247,10 @@ FacelocStatus faceloc_face_locations(const struct FacelocDetector *detector,
                                      uint32_t upsample,
                                      struct FacelocFaces **faces);
 
-// As `faceloc_face_locations`, for the contents of an image file, and in the pixels of its upright image. The detector's
-// max_pixels holds before anything is decoded, and its min_face can decode a JPEG at a reduced size.
+// Finds the faces in the contents of an image file, as `faceloc_face_locations` does in pixels.
+//
+// The boxes are in the upright image, unless the detector has ignore_orientation. Its max_pixels
+// is checked before anything is decoded, and its min_face can decode a JPEG at a reduced size.
 //
 // # Safety
 // `length` bytes can be read at `data`.
@@ -195,8 +260,11 @@ FacelocStatus faceloc_face_locations_in_bytes(const struct FacelocDetector *dete
                                               uint32_t upsample,
                                               struct FacelocFaces **faces);
 
-// As `faceloc_face_locations` for `count` images of any sizes, which is faster on a GPU. It writes `count` results to
-// `faces`, each of which is freed by itself. After a failure they are all null.
+// Finds the faces in `count` images of any sizes, which on a GPU is faster than a call of
+// `faceloc_face_locations` for each.
+//
+// It writes `count` results to `faces`, and each of those is freed by itself. After a failure they
+// are all null.
 //
 // # Safety
 // Both lists have `count` entries. The pixels can be read, and do not change, during the call.
@@ -209,22 +277,32 @@ FacelocStatus faceloc_batch_face_locations(const struct FacelocDetector *detecto
 // How many faces there are.
 size_t faceloc_faces_count(const struct FacelocFaces *faces);
 
-// One face, valid until `faces` is freed, or null past the last.
+// One face, which is valid until `faces` is freed. Past the last face it is null.
 const struct FacelocFace *faceloc_faces_get(const struct FacelocFaces *faces, size_t index);
 
+// The box of a face, to pass on for landmarks, encodings or tracking. It is valid for as long as
+// the face is. For null it is all zero.
+struct FacelocBox faceloc_face_box(const struct FacelocFace *face);
+
+// Frees the faces of one image.
+//
 // # Safety
 // `faces` is null, or is not used again.
 void faceloc_faces_free(struct FacelocFaces *faces);
 
-// Decodes an image file. With 1 for `orient` it is turned upright by its EXIF orientation. With 0 it stays as it is
-// stored, and a phone's photo may then lie on its side.
+// Decodes an image file.
+//
+// With 1 for `orient`, the image is turned upright by its EXIF orientation. With 0 it stays as it
+// is stored, and a phone's photo may then lie on its side.
 //
 // # Safety
 // `path` ends in a zero byte. On Windows it is UTF-8.
 FacelocStatus faceloc_image_load(const char *path, int32_t orient, struct FacelocImage **image);
 
-// As `faceloc_image_load`, for a file's contents. An image of more than `max_pixels` is refused before it is decoded. 0 is
-// the default of 268,435,456.
+// Decodes the contents of an image file, as `faceloc_image_load` does a file.
+//
+// An image of more than `max_pixels` is refused before it is decoded. Pass 0 for the default,
+// which is 268,435,456.
 //
 // # Safety
 // `length` bytes can be read at `data`.
@@ -234,21 +312,24 @@ FacelocStatus faceloc_image_load_bytes(const uint8_t *data,
                                        uint64_t max_pixels,
                                        struct FacelocImage **image);
 
-// The pixels, valid until `image` is freed.
+// An image's pixels, which are RGB. They are valid until `image` is freed.
 struct FacelocPixels faceloc_image_pixels(const struct FacelocImage *image);
 
+// Frees an image.
+//
 // # Safety
 // `image` is null, or is not used again.
 void faceloc_image_free(struct FacelocImage *image);
 
-// The box of a face that was found, valid for as long as the face is. That of null is all zero.
-struct FacelocBox faceloc_face_box(const struct FacelocFace *face);
-
-// Writes dlib's 5 or 68 `points` for each of `count` boxes in turn. They are whole numbers, and are not clipped. The
-// model is loaded, and downloaded if need be, by the first call. That of 68 points is not for commercial use.
+// Finds dlib's landmarks in each of `count` boxes. `points` is 5 or 68.
+//
+// It writes the points of each box in turn to `landmarks`. They are whole numbers, and are not
+// clipped to the image. The first call loads the model, and downloads it if need be. The model of
+// 68 points is not for commercial use.
 //
 // # Safety
-// `landmarks` has room for `count * points`. The pixels and the boxes can be read, and do not change, during the call.
+// `landmarks` has room for `count * points`. The pixels and the boxes can be read, and do not
+// change, during the call.
 FacelocStatus faceloc_face_landmarks(const struct FacelocDetector *detector,
                                      const struct FacelocPixels *pixels,
                                      const struct FacelocBox *boxes,
@@ -256,11 +337,31 @@ FacelocStatus faceloc_face_landmarks(const struct FacelocDetector *detector,
                                      uint32_t points,
                                      struct FacelocPoint *landmarks);
 
-// Writes the encoding of each of `count` boxes. face_recognition aligns faces by 5 `points`, with 1 for `jitters`.
-// With more, an encoding is the mean of so many slightly changed copies. The first call loads the models.
+// Cuts out each of `count` faces as the encoder sees it: upright, and 150 by 150 pixels. The face
+// is aligned by 5 or 68 `points`.
+//
+// It writes `count` images to `chips`, and each of those is freed by itself. After a failure they
+// are all null.
 //
 // # Safety
-// `encodings` has room for `count`. The pixels and the boxes can be read, and do not change, during the call.
+// `chips` has room for `count`. The pixels and the boxes can be read, and do not change, during
+// the call.
+FacelocStatus faceloc_face_chips(const struct FacelocDetector *detector,
+                                 const struct FacelocPixels *pixels,
+                                 const struct FacelocBox *boxes,
+                                 size_t count,
+                                 uint32_t points,
+                                 struct FacelocImage **chips);
+
+// Writes the encoding of each of `count` boxes to `encodings`. The first call loads the models.
+//
+// For face_recognition's numbers, pass 5 for `points` and 1 for `jitters`. A face is aligned by 5
+// or 68 `points`. With more `jitters`, its encoding is the mean of that many slightly changed
+// copies.
+//
+// # Safety
+// `encodings` has room for `count`. The pixels and the boxes can be read, and do not change,
+// during the call.
 FacelocStatus faceloc_face_encodings(const struct FacelocDetector *detector,
                                      const struct FacelocPixels *pixels,
                                      const struct FacelocBox *boxes,
@@ -269,18 +370,41 @@ FacelocStatus faceloc_face_encodings(const struct FacelocDetector *detector,
                                      uint32_t jitters,
                                      struct FacelocEncoding *encodings);
 
-// The Euclidean distance, or NaN if one is null. face_recognition takes 0.6 or less for the same person.
+// Encodes the faces of `count` images. This is faster than a call of `faceloc_face_encodings` for
+// each image, and gives the same numbers.
+//
+// `box_counts` says how many boxes each image has. `boxes` has those of the first image, then
+// those of the second, and so on. The encodings are written in the same order.
+//
+// # Safety
+// `images` and `box_counts` have `count` entries. `boxes` and `encodings` have as many as
+// `box_counts` adds up to. The pixels and the boxes can be read, and do not change, during the
+// call.
+FacelocStatus faceloc_batch_face_encodings(const struct FacelocDetector *detector,
+                                           const struct FacelocPixels *images,
+                                           const size_t *box_counts,
+                                           size_t count,
+                                           const struct FacelocBox *boxes,
+                                           uint32_t points,
+                                           uint32_t jitters,
+                                           struct FacelocEncoding *encodings);
+
+// The Euclidean distance between two encodings, or NaN if one is null. face_recognition takes 0.6
+// or less for the same person.
 float faceloc_face_distance(const struct FacelocEncoding *first, const struct FacelocEncoding *second);
 
-// Encodes pixels as a file of `FACELOC_PNG` or one of its kin, in memory. Gray stays gray, and alpha is left out.
+// Encodes pixels as an image file in memory. `format` is `FACELOC_PNG`, `FACELOC_JPEG` or
+// `FACELOC_BMP`. Gray stays gray, and alpha is left out.
 //
 // # Safety
 // The pixels can be read, and do not change, during the call.
 FacelocStatus faceloc_pixels_encode(const struct FacelocPixels *pixels, uint32_t format, struct FacelocFile **file);
 
-// A file's bytes, valid until it is freed. Their number is written to `length`.
+// A file's bytes, which are valid until it is freed. Their number is written to `length`.
 const uint8_t *faceloc_file_bytes(const struct FacelocFile *file, size_t *length);
 
+// Frees a file.
+//
 // # Safety
 // `file` is null, or is not used again.
 void faceloc_file_free(struct FacelocFile *file);
@@ -288,10 +412,39 @@ void faceloc_file_free(struct FacelocFile *file);
 // The message of this thread's last error, in UTF-8. It is valid until this thread's next error.
 const char *faceloc_last_error(void);
 
-// Sends warnings, such as a GPU that goes unused, to `handler`. By default, and with null, they go to standard error.
+// Makes a tracker. With 1 for `smooth` it also steadies boxes and keypoints: those of a still face
+// then hardly move, and those of a moving face lag by up to a tenth of its width.
+FacelocStatus faceloc_tracker_new(int32_t smooth, struct FacelocTracker **tracker);
+
+// Takes the `count` boxes of the next frame, which is at `seconds`, and writes one result for each
+// to `tracked`, in the same order. Call it for the frames without faces too.
 //
 // # Safety
-// Any thread may call `handler` with `context`, for as long as the library is in use. It does not call the library.
+// Both lists have `count` entries. The boxes and their keypoints can be read.
+FacelocStatus faceloc_tracker_follow(struct FacelocTracker *tracker,
+                                     const struct FacelocBox *boxes,
+                                     size_t count,
+                                     double seconds,
+                                     struct FacelocTracked *tracked);
+
+// Ends all tracks. Call it before the first frame of a new shot, whose faces then get new numbers.
+void faceloc_tracker_cut(struct FacelocTracker *tracker);
+
+// Frees a tracker.
+//
+// # Safety
+// `tracker` is null, or is not used again.
+void faceloc_tracker_free(struct FacelocTracker *tracker);
+
+// The version of the library that is loaded, such as "0.2.0". The text is never freed.
+const char *faceloc_version(void);
+
+// Sends warnings, such as that a GPU goes unused, to `handler`. By default, and with null, they go
+// to standard error.
+//
+// # Safety
+// Any thread may call `handler` with `context`, for as long as the library is in use. The handler
+// does not call the library.
 void faceloc_set_warning_handler(FacelocWarningHandler handler, void *context);
 
 #ifdef __cplusplus

@@ -1,24 +1,39 @@
 //! A detector, and the calls that find faces.
 
-use std::ffi::c_char;
+use std::ffi::{CString, c_char};
+use std::mem::MaybeUninit;
+use std::sync::LazyLock;
 
-use faceloc::Settings;
-use faceloc::{Detector, ImageView, Model};
+use faceloc::internal::{MODEL_NAMES, log_warning};
+use faceloc::{Backend, Detector, Error, Settings};
 
-use crate::arguments::{given, invalid, list, os_text, room};
+use crate::arguments::{c_string, fill, input_list, invalid, not_null, os_str, output_list};
 use crate::faces::FacelocFaces;
-use crate::images::{FacelocPixels, IN_MEMORY};
-use crate::status::{FacelocStatus, attempt, deliver, free};
+use crate::images::{FacelocPixels, IN_MEMORY, view_of, views_of};
+use crate::status::{FacelocStatus, attempt, deliver, free, hand_over};
 
 /// A model on a device. Any number of threads may use one at once.
-pub struct FacelocDetector(pub(crate) Detector);
+pub struct FacelocDetector(Detector);
 
-/// Loads the weights, downloading them if need be, and chooses and tests the kernels.
+/// The detector behind a pointer, which must not be null.
+pub(crate) fn detector_of(detector: Option<&FacelocDetector>) -> Result<&Detector, Error> {
+    Ok(&not_null(detector, "the detector")?.0)
+}
+
+/// Makes a detector. This loads the weights, downloading them if need be, and chooses and tests the
+/// kernels.
 ///
-/// `settings` is null, or names and values in turn with a null after the last: `{"device", "cpu", NULL}`. The names are
-/// model, weights, threshold, min_face, rotations, screen, single_scale, pyramid, device, kernels, precision, threads,
-/// gpu_memory and max_pixels, with the values of `faceloc detect`. A switch is true or false. model_dir names a folder
-/// whose files, under their published names, are used as they are.
+/// `settings` is null, or has names and values in turn with a null after the last, as in
+/// `{"device", "cpu", "max_faces", "1", NULL}`. The values are those of the flags of
+/// `faceloc detect`, and a switch is "true" or "false". These are the names:
+///
+/// - The model: `model`, `weights`, `pyramid`, and `model_dir`, which is a folder whose files,
+///   under their published names, are used as they are.
+/// - The search: `threshold`, `min_face`, `rotations`, `screen` and `single_scale`.
+/// - The faces to keep: `larger_than` and `max_faces`.
+/// - Reading images: `max_pixels`, `ignore_orientation` and `decoder`.
+/// - The engine: `device`, `kernels`, `precision`, `gpu_memory`, and `threads`, which is the
+///   command's --cpus with 0 for all.
 ///
 /// # Safety
 /// The list ends in a null, and each string in a zero byte.
@@ -28,41 +43,51 @@ pub unsafe extern "C" fn faceloc_detector_new(
     detector: Option<&mut *mut FacelocDetector>,
 ) -> FacelocStatus {
     deliver(detector, || {
-        let mut pairs = Vec::new();
-        // SAFETY: the caller's promise; nothing is read after the first null.
-        unsafe {
-            while let Some(&name) = settings
-                .as_ref()
-                .map(|_| &*settings.add(2 * pairs.len()))
-                .filter(|name| !name.is_null())
-            {
-                let name = os_text(name)?.to_str().unwrap_or_default();
-                let value = os_text(*settings.add(2 * pairs.len() + 1))
-                    .map_err(|_| invalid(format!("{name} has no value")))?;
-                pairs.push((name, value));
-            }
-        }
-        let mut settings = Settings::default();
-        for (name, value) in pairs {
-            settings.set(name, value)?;
-        }
+        // SAFETY: the caller's promise.
+        let settings = unsafe { read_settings(settings) }?;
         Detector::new(&settings).map(FacelocDetector)
     })
 }
 
-/// The model that a detector runs: "cnn" or "yunet", or "" for null.
-#[unsafe(no_mangle)]
-pub extern "C" fn faceloc_detector_model(detector: Option<&FacelocDetector>) -> *const c_char {
-    let name = match detector.and_then(|detector| detector.0.settings().model) {
-        Some(Model::Cnn) => c"cnn",
-        Some(Model::Yunet) => c"yunet",
-        _ => c"",
-    };
-    name.as_ptr()
+/// # Safety
+/// `pair` is null or starts a list that ends in a null, and each string ends in a zero byte.
+unsafe fn read_settings(mut pair: *const *const c_char) -> Result<Settings, Error> {
+    let mut settings = Settings::default();
+    // SAFETY: the caller's promise. An entry is read only if the one before it was not null.
+    unsafe {
+        while !pair.is_null() && !pair.read().is_null() {
+            let name = os_str(pair.read())?.to_str().unwrap_or_default();
+            let Ok(value) = os_str(pair.add(1).read()) else {
+                return Err(invalid(format!("{name} has no value")));
+            };
+            settings.set(name, value)?;
+            pair = pair.add(2);
+        }
+    }
+    Ok(settings)
 }
 
-/// Writes what runs, and a line for each faster backend that does not. As `snprintf` does, it writes at most `size`
-/// bytes with the final zero, and returns the whole text's length.
+/// The name of the model that a detector runs, such as "cnn", or "" for null. The text is never
+/// freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn faceloc_detector_model(detector: Option<&FacelocDetector>) -> *const c_char {
+    static NAMES: LazyLock<Vec<CString>> =
+        LazyLock::new(|| MODEL_NAMES.iter().copied().map(c_string).collect());
+
+    let model = detector.and_then(|detector| detector.0.settings().model);
+    let name = model.map(|model| model.to_string()).unwrap_or_default();
+    match NAMES
+        .iter()
+        .find(|known| known.to_bytes() == name.as_bytes())
+    {
+        Some(known) => known.as_ptr(),
+        None => c"".as_ptr(),
+    }
+}
+
+/// Describes what a detector runs on, with a line for each faster backend that it cannot use. As
+/// `snprintf` does, this writes at most `size` bytes with the final zero, and returns the length of
+/// the whole text.
 ///
 /// # Safety
 /// `size` bytes can be written at `buffer`.
@@ -72,18 +97,10 @@ pub unsafe extern "C" fn faceloc_detector_backend(
     buffer: *mut c_char,
     size: usize,
 ) -> usize {
-    let mut lines = Vec::new();
-    if let Some(backend) = detector.map(|detector| detector.0.backend()) {
-        lines.push(backend.to_string());
-        lines.extend(backend.skipped.into_iter().map(|skipped| {
-            let fix = skipped
-                .fix
-                .map(|fix| format!(". Fix: {fix}"))
-                .unwrap_or_default();
-            format!("not {}: {}{fix}", skipped.what, skipped.reason)
-        }));
-    }
-    let text = lines.join("\n");
+    let text = match detector {
+        Some(detector) => describe(&detector.0.backend()),
+        None => String::new(),
+    };
     if size > 0 && !buffer.is_null() {
         let len = text.floor_char_boundary(size - 1);
         // SAFETY: `len + 1` is at most `size`.
@@ -95,6 +112,19 @@ pub unsafe extern "C" fn faceloc_detector_backend(
     text.len()
 }
 
+fn describe(backend: &Backend) -> String {
+    let mut text = backend.to_string();
+    for skipped in &backend.skipped {
+        text += &format!("\nnot {}: {}", skipped.what, skipped.reason);
+        if let Some(fix) = &skipped.fix {
+            text += &format!(". Fix: {fix}");
+        }
+    }
+    text
+}
+
+/// Frees a detector.
+///
 /// # Safety
 /// `detector` is null, or is not used again.
 #[unsafe(no_mangle)]
@@ -103,8 +133,10 @@ pub unsafe extern "C" fn faceloc_detector_free(detector: *mut FacelocDetector) {
     unsafe { free(detector) }
 }
 
-/// Finds the faces. Each upsampling halves the smallest that is found, from about 80 pixels for cnn and 10 for yunet. A
-/// detector with a min_face does not use `upsample`.
+/// Finds the faces in an image.
+///
+/// `upsample` is how often the image is doubled first. Each time halves the smallest face that is
+/// found, from about 80 pixels for cnn and 10 for yunet. A detector with a min_face ignores it.
 ///
 /// # Safety
 /// The pixels can be read, and do not change, during the call.
@@ -116,17 +148,18 @@ pub unsafe extern "C" fn faceloc_face_locations(
     faces: Option<&mut *mut FacelocFaces>,
 ) -> FacelocStatus {
     deliver(faces, || {
-        let FacelocDetector(inner) = given(detector, "the detector")?;
+        let detector = detector_of(detector)?;
         // SAFETY: the caller's promise.
-        let view = unsafe { pixels.ok_or_else(|| invalid("the pixels are null"))?.view() }?;
-        Ok(inner
-            .face_locations(&view, inner.settings().search(upsample))?
-            .into())
+        let view = unsafe { view_of(pixels) }?;
+        let found = detector.face_locations(&view, detector.settings().search(upsample))?;
+        Ok(found.into())
     })
 }
 
-/// As `faceloc_face_locations`, for the contents of an image file, and in the pixels of its upright image. The detector's
-/// max_pixels holds before anything is decoded, and its min_face can decode a JPEG at a reduced size.
+/// Finds the faces in the contents of an image file, as `faceloc_face_locations` does in pixels.
+///
+/// The boxes are in the upright image, unless the detector has ignore_orientation. Its max_pixels
+/// is checked before anything is decoded, and its min_face can decode a JPEG at a reduced size.
 ///
 /// # Safety
 /// `length` bytes can be read at `data`.
@@ -139,20 +172,22 @@ pub unsafe extern "C" fn faceloc_face_locations_in_bytes(
     faces: Option<&mut *mut FacelocFaces>,
 ) -> FacelocStatus {
     deliver(faces, || {
-        let FacelocDetector(inner) = given(detector, "the detector")?;
+        let detector = detector_of(detector)?;
+        let settings = detector.settings();
         // SAFETY: the caller's promise.
-        let file = inner
-            .settings()
-            .loader()
-            .open_slice(unsafe { list(data, length) }?, IN_MEMORY)?;
-        let found = inner.face_locations_in_file(&file, inner.settings().search(upsample))?;
-        faceloc::internal::log_warning(&file);
+        let contents = unsafe { input_list(data, length) }?;
+        let file = settings.loader().open_slice(contents, IN_MEMORY)?;
+        let found = detector.face_locations_in_file(&file, settings.search(upsample))?;
+        log_warning(&file);
         Ok(found.into())
     })
 }
 
-/// As `faceloc_face_locations` for `count` images of any sizes, which is faster on a GPU. It writes `count` results to
-/// `faces`, each of which is freed by itself. After a failure they are all null.
+/// Finds the faces in `count` images of any sizes, which on a GPU is faster than a call of
+/// `faceloc_face_locations` for each.
+///
+/// It writes `count` results to `faces`, and each of those is freed by itself. After a failure they
+/// are all null.
 ///
 /// # Safety
 /// Both lists have `count` entries. The pixels can be read, and do not change, during the call.
@@ -166,22 +201,14 @@ pub unsafe extern "C" fn faceloc_batch_face_locations(
 ) -> FacelocStatus {
     attempt(|| {
         // SAFETY: the caller's promise.
-        let results = unsafe { room(faces, count) }?;
-        results.fill(std::mem::MaybeUninit::new(std::ptr::null_mut()));
+        let room = unsafe { output_list(faces, count) }?;
+        room.fill(MaybeUninit::new(std::ptr::null_mut()));
         // SAFETY: the caller's promise.
-        let views: Vec<ImageView<'_>> = unsafe {
-            list(images, count)?
-                .iter()
-                .map(|image| image.view())
-                .collect::<Result<_, _>>()
-        }?;
-        let FacelocDetector(inner) = given(detector, "the detector")?;
-        for (result, found) in results
-            .iter_mut()
-            .zip(inner.batch_face_locations(&views, inner.settings().search(upsample))?)
-        {
-            result.write(Box::into_raw(Box::new(found.into())));
-        }
+        let views = unsafe { views_of(images, count) }?;
+        let detector = detector_of(detector)?;
+        let found = detector.batch_face_locations(&views, detector.settings().search(upsample))?;
+        let results = found.into_iter().map(FacelocFaces::from);
+        fill(room, results.map(hand_over));
         Ok(())
     })
 }

@@ -1,16 +1,25 @@
-//! faceloc as a C library. `include/faceloc.h` is generated from this.
+//! faceloc as a C library. `include/faceloc.h` is generated from this crate, so the comments on its
+//! public items are written for C programmers.
 
 mod arguments;
+mod cancel;
 mod detector;
 mod faces;
 mod images;
 mod recognition;
 mod saving;
 mod status;
+mod tracker;
+mod version;
+mod warnings;
 
+pub use cancel::*;
 pub use detector::*;
 pub use faces::*;
 pub use images::*;
 pub use recognition::*;
 pub use saving::*;
 pub use status::*;
+pub use tracker::*;
+pub use version::*;
+pub use warnings::*;

@@ -1,62 +1,39 @@
-//! Landmarks and encodings.
+//! Landmarks, chips and encodings.
 
-use faceloc::{Alignment, Encoding, Error, FaceBox, ImageView, Landmarks};
+use std::mem::MaybeUninit;
 
-use crate::arguments::{given, invalid, list, room};
-use crate::detector::FacelocDetector;
-use crate::faces::{FacelocFace, FacelocPoint};
-use crate::images::FacelocPixels;
-use crate::status::{FacelocStatus, attempt};
+use faceloc::{Alignment, Encoding, Error, FaceBox, Landmarks};
 
-/// Where a face is. It may reach outside the image. For a box of your own, leave the last two fields zero.
-#[repr(C)]
-pub struct FacelocBox {
-    /// The top edge.
-    pub top: i32,
-    /// The right edge.
-    pub right: i32,
-    /// The bottom edge.
-    pub bottom: i32,
-    /// The left edge.
-    pub left: i32,
-    /// As a face's. With these five points the box is taken for YuNet's, and is moved to where dlib's would be.
-    pub keypoints: *const FacelocPoint,
-    /// As a face's.
-    pub quarter_turns: u32,
-}
+use crate::arguments::{fill, input_list, invalid, output_list};
+use crate::detector::{FacelocDetector, detector_of};
+use crate::faces::{FacelocBox, FacelocPoint};
+use crate::images::{FacelocImage, FacelocPixels, view_of, views_of};
+use crate::status::{FacelocStatus, attempt, hand_over};
 
-/// 128 numbers that are close for two photos of one person. They are face_recognition's.
+/// 128 numbers that are close for two photos of one person. They are face_recognition's numbers.
 #[repr(C)]
 pub struct FacelocEncoding {
     /// The numbers.
     pub values: [f32; 128],
 }
 
-/// The box of a face that was found, valid for as long as the face is. That of null is all zero.
-#[unsafe(no_mangle)]
-pub extern "C" fn faceloc_face_box(face: Option<&FacelocFace>) -> FacelocBox {
-    let edges = face.map_or([0; 4], |face| {
-        [face.top, face.right, face.bottom, face.left]
-    });
-    let [top, right, bottom, left] = edges.map(|edge| edge as i32);
-    let (keypoints, quarter_turns) = face.map_or((std::ptr::null(), 0), |face| {
-        (face.keypoints, face.quarter_turns)
-    });
-    FacelocBox {
-        top,
-        right,
-        bottom,
-        left,
-        keypoints,
-        quarter_turns,
+impl From<Encoding> for FacelocEncoding {
+    fn from(encoding: Encoding) -> Self {
+        Self {
+            values: *encoding.values(),
+        }
     }
 }
 
-/// Writes dlib's 5 or 68 `points` for each of `count` boxes in turn. They are whole numbers, and are not clipped. The
-/// model is loaded, and downloaded if need be, by the first call. That of 68 points is not for commercial use.
+/// Finds dlib's landmarks in each of `count` boxes. `points` is 5 or 68.
+///
+/// It writes the points of each box in turn to `landmarks`. They are whole numbers, and are not
+/// clipped to the image. The first call loads the model, and downloads it if need be. The model of
+/// 68 points is not for commercial use.
 ///
 /// # Safety
-/// `landmarks` has room for `count * points`. The pixels and the boxes can be read, and do not change, during the call.
+/// `landmarks` has room for `count * points`. The pixels and the boxes can be read, and do not
+/// change, during the call.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn faceloc_face_landmarks(
     detector: Option<&FacelocDetector>,
@@ -67,33 +44,66 @@ pub unsafe extern "C" fn faceloc_face_landmarks(
     landmarks: *mut FacelocPoint,
 ) -> FacelocStatus {
     attempt(|| {
-        let recognizer = given(detector, "the detector")?.0.recognizer();
-        let model = model(points)?;
+        let recognizer = detector_of(detector)?.recognizer();
+        let model = landmark_model(points)?;
         // SAFETY: the caller's promise.
-        let ((view, boxes), results) = unsafe {
-            (
-                subjects(pixels, boxes, count)?,
-                room(landmarks, count.saturating_mul(model.points()))?,
-            )
-        };
-        for (result, [x, y]) in results
-            .iter_mut()
-            .zip(recognizer.face_landmarks(&view, &boxes, model)?.concat())
-        {
-            result.write(FacelocPoint {
-                x: x as f32,
-                y: y as f32,
-            });
-        }
+        let view = unsafe { view_of(pixels) }?;
+        // SAFETY: the caller's promise.
+        let boxes = unsafe { read_boxes(boxes, count) }?;
+        // SAFETY: the caller's promise.
+        let room = unsafe { output_list(landmarks, count.saturating_mul(model.points())) }?;
+
+        let found = recognizer.face_landmarks(&view, &boxes, model)?;
+        let to_point = |[x, y]: [i32; 2]| FacelocPoint::from([x as f32, y as f32]);
+        fill(room, found.into_iter().flatten().map(to_point));
         Ok(())
     })
 }
 
-/// Writes the encoding of each of `count` boxes. face_recognition aligns faces by 5 `points`, with 1 for `jitters`.
-/// With more, an encoding is the mean of so many slightly changed copies. The first call loads the models.
+/// Cuts out each of `count` faces as the encoder sees it: upright, and 150 by 150 pixels. The face
+/// is aligned by 5 or 68 `points`.
+///
+/// It writes `count` images to `chips`, and each of those is freed by itself. After a failure they
+/// are all null.
 ///
 /// # Safety
-/// `encodings` has room for `count`. The pixels and the boxes can be read, and do not change, during the call.
+/// `chips` has room for `count`. The pixels and the boxes can be read, and do not change, during
+/// the call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn faceloc_face_chips(
+    detector: Option<&FacelocDetector>,
+    pixels: Option<&FacelocPixels>,
+    boxes: *const FacelocBox,
+    count: usize,
+    points: u32,
+    chips: *mut *mut FacelocImage,
+) -> FacelocStatus {
+    attempt(|| {
+        // SAFETY: the caller's promise.
+        let room = unsafe { output_list(chips, count) }?;
+        room.fill(MaybeUninit::new(std::ptr::null_mut()));
+        let recognizer = detector_of(detector)?.recognizer();
+        let model = landmark_model(points)?;
+        // SAFETY: the caller's promise.
+        let view = unsafe { view_of(pixels) }?;
+        // SAFETY: the caller's promise.
+        let boxes = unsafe { read_boxes(boxes, count) }?;
+
+        let images = recognizer.face_chips(&view, &boxes, model)?;
+        fill(room, images.into_iter().map(FacelocImage).map(hand_over));
+        Ok(())
+    })
+}
+
+/// Writes the encoding of each of `count` boxes to `encodings`. The first call loads the models.
+///
+/// For face_recognition's numbers, pass 5 for `points` and 1 for `jitters`. A face is aligned by 5
+/// or 68 `points`. With more `jitters`, its encoding is the mean of that many slightly changed
+/// copies.
+///
+/// # Safety
+/// `encodings` has room for `count`. The pixels and the boxes can be read, and do not change,
+/// during the call.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn faceloc_face_encodings(
     detector: Option<&FacelocDetector>,
@@ -105,65 +115,105 @@ pub unsafe extern "C" fn faceloc_face_encodings(
     encodings: *mut FacelocEncoding,
 ) -> FacelocStatus {
     attempt(|| {
-        let recognizer = given(detector, "the detector")?.0.recognizer();
-        let alignment = Alignment::default()
-            .landmarks(model(points)?)
-            .jitters(jitters);
+        let recognizer = detector_of(detector)?.recognizer();
+        let alignment = alignment(points, jitters)?;
         // SAFETY: the caller's promise.
-        let ((view, boxes), results) =
-            unsafe { (subjects(pixels, boxes, count)?, room(encodings, count)?) };
-        for (result, encoding) in results
-            .iter_mut()
-            .zip(recognizer.face_encodings(&view, &boxes, alignment)?)
-        {
-            result.write(FacelocEncoding {
-                values: *encoding.values(),
-            });
-        }
+        let view = unsafe { view_of(pixels) }?;
+        // SAFETY: the caller's promise.
+        let boxes = unsafe { read_boxes(boxes, count) }?;
+        // SAFETY: the caller's promise.
+        let room = unsafe { output_list(encodings, count) }?;
+
+        let found = recognizer.face_encodings(&view, &boxes, alignment)?;
+        fill(room, found.into_iter().map(FacelocEncoding::from));
         Ok(())
     })
 }
 
-/// The Euclidean distance, or NaN if one is null. face_recognition takes 0.6 or less for the same person.
+/// Encodes the faces of `count` images. This is faster than a call of `faceloc_face_encodings` for
+/// each image, and gives the same numbers.
+///
+/// `box_counts` says how many boxes each image has. `boxes` has those of the first image, then
+/// those of the second, and so on. The encodings are written in the same order.
+///
+/// # Safety
+/// `images` and `box_counts` have `count` entries. `boxes` and `encodings` have as many as
+/// `box_counts` adds up to. The pixels and the boxes can be read, and do not change, during the
+/// call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn faceloc_batch_face_encodings(
+    detector: Option<&FacelocDetector>,
+    images: *const FacelocPixels,
+    box_counts: *const usize,
+    count: usize,
+    boxes: *const FacelocBox,
+    points: u32,
+    jitters: u32,
+    encodings: *mut FacelocEncoding,
+) -> FacelocStatus {
+    attempt(|| {
+        let recognizer = detector_of(detector)?.recognizer();
+        let alignment = alignment(points, jitters)?;
+        // SAFETY: the caller's promise.
+        let views = unsafe { views_of(images, count) }?;
+        // SAFETY: the caller's promise.
+        let box_counts = unsafe { input_list(box_counts, count) }?;
+        // A sum that saturates is refused below, as a list that no memory holds.
+        let total = box_counts.iter().copied().fold(0, usize::saturating_add);
+        // SAFETY: the caller's promise.
+        let boxes = unsafe { read_boxes(boxes, total) }?;
+        // SAFETY: the caller's promise.
+        let room = unsafe { output_list(encodings, total) }?;
+
+        let boxes_by_image = split(&boxes, box_counts);
+        let found = recognizer.batch_face_encodings(&views, &boxes_by_image, alignment)?;
+        fill(room, found.into_iter().flatten().map(FacelocEncoding::from));
+        Ok(())
+    })
+}
+
+/// The Euclidean distance between two encodings, or NaN if one is null. face_recognition takes 0.6
+/// or less for the same person.
 #[unsafe(no_mangle)]
 pub extern "C" fn faceloc_face_distance(
     first: Option<&FacelocEncoding>,
     second: Option<&FacelocEncoding>,
 ) -> f32 {
-    first.zip(second).map_or(f32::NAN, |(first, second)| {
-        Encoding::from(first.values).distance(&second.values.into())
-    })
+    let (Some(first), Some(second)) = (first, second) else {
+        return f32::NAN;
+    };
+    Encoding::from(first.values).distance(&Encoding::from(second.values))
 }
 
-fn model(points: u32) -> Result<Landmarks, Error> {
+fn landmark_model(points: u32) -> Result<Landmarks, Error> {
     points
         .to_string()
         .parse()
         .map_err(|_| invalid(format!("points is {points}, and has to be 5 or 68")))
 }
 
+fn alignment(points: u32, jitters: u32) -> Result<Alignment, Error> {
+    let model = landmark_model(points)?;
+    Ok(Alignment::default().landmarks(model).jitters(jitters))
+}
+
 /// # Safety
-/// The pixels, `count` boxes and any keypoints of theirs can be read.
-unsafe fn subjects(
-    pixels: Option<&FacelocPixels>,
-    boxes: *const FacelocBox,
-    count: usize,
-) -> Result<(ImageView<'_>, Vec<FaceBox>), Error> {
-    let convert = |given: &FacelocBox| {
-        // SAFETY: the caller's promise.
-        let keypoints = unsafe { given.keypoints.cast::<[[f32; 2]; 5]>().as_ref() };
-        let mut face = FaceBox::default();
-        face.edges = [given.top, given.right, given.bottom, given.left].map(i64::from);
-        (face.keypoints, face.quarter_turns) =
-            (keypoints.copied(), (given.quarter_turns % 4) as u8);
-        face
-    };
-    let pixels = pixels.ok_or_else(|| invalid("the pixels are null"))?;
+/// `count` boxes, and any keypoints that they have, can be read.
+unsafe fn read_boxes(boxes: *const FacelocBox, count: usize) -> Result<Vec<FaceBox>, Error> {
     // SAFETY: the caller's promise.
-    unsafe {
-        Ok((
-            pixels.view()?,
-            list(boxes, count)?.iter().map(convert).collect(),
-        ))
+    let boxes = unsafe { input_list(boxes, count) }?;
+    // SAFETY: the caller's promise.
+    let convert = |face: &FacelocBox| unsafe { face.to_face_box() };
+    Ok(boxes.iter().map(convert).collect())
+}
+
+/// Cuts `boxes` into lists of these `lengths`, which add up to its length.
+fn split<'a>(mut boxes: &'a [FaceBox], lengths: &[usize]) -> Vec<&'a [FaceBox]> {
+    let mut lists = Vec::with_capacity(lengths.len());
+    for &length in lengths {
+        let (list, rest) = boxes.split_at(length);
+        lists.push(list);
+        boxes = rest;
     }
+    lists
 }

@@ -1,12 +1,14 @@
-//! Pixels as the contents of an image file.
+//! Encodes pixels as the contents of an image file.
 
 use std::io::Cursor;
 
 use faceloc::Error;
 use faceloc::image::{self, ColorType, ImageFormat};
 
-use crate::arguments::{invalid, list};
-use crate::images::{FACELOC_BGR, FACELOC_BGRA, FACELOC_GRAY, FACELOC_RGB, FacelocPixels};
+use crate::arguments::{input_list, invalid};
+use crate::images::{
+    FACELOC_BGR, FACELOC_BGRA, FACELOC_GRAY, FACELOC_RGB, FacelocPixels, pixels_of, view_of,
+};
 use crate::status::{FacelocStatus, deliver, free};
 
 /// PNG.
@@ -19,7 +21,8 @@ pub const FACELOC_BMP: u32 = 2;
 /// The contents of an image file.
 pub struct FacelocFile(Vec<u8>);
 
-/// Encodes pixels as a file of `FACELOC_PNG` or one of its kin, in memory. Gray stays gray, and alpha is left out.
+/// Encodes pixels as an image file in memory. `format` is `FACELOC_PNG`, `FACELOC_JPEG` or
+/// `FACELOC_BMP`. Gray stays gray, and alpha is left out.
 ///
 /// # Safety
 /// The pixels can be read, and do not change, during the call.
@@ -30,7 +33,7 @@ pub unsafe extern "C" fn faceloc_pixels_encode(
     file: Option<&mut *mut FacelocFile>,
 ) -> FacelocStatus {
     deliver(file, || {
-        let pixels = pixels.ok_or_else(|| invalid("the pixels are null"))?;
+        let pixels = pixels_of(pixels)?;
         let format = match format {
             FACELOC_PNG => ImageFormat::Png,
             FACELOC_JPEG => ImageFormat::Jpeg,
@@ -41,12 +44,12 @@ pub unsafe extern "C" fn faceloc_pixels_encode(
         let (samples, color) = unsafe { gray_or_rgb(pixels) }?;
         let FacelocPixels { width, height, .. } = *pixels;
         let mut contents = Cursor::new(Vec::new());
-        image::write_buffer_with_format(&mut contents, &samples, width, height, color, format)
-            .map_err(|error| {
-                invalid(format!(
-                    "{width}×{height} pixels cannot be encoded: {error}"
-                ))
-            })?;
+        let written =
+            image::write_buffer_with_format(&mut contents, &samples, width, height, color, format);
+        if let Err(error) = written {
+            let message = format!("{width}×{height} pixels cannot be encoded: {error}");
+            return Err(invalid(message));
+        }
         Ok(FacelocFile(contents.into_inner()))
     })
 }
@@ -56,8 +59,11 @@ pub unsafe extern "C" fn faceloc_pixels_encode(
 /// # Safety
 /// The pixels can be read, and do not change, during the call.
 unsafe fn gray_or_rgb(pixels: &FacelocPixels) -> Result<(Vec<u8>, ColorType), Error> {
-    // SAFETY: the caller's promise. The view checks the order, and that the rows lie within the bytes.
-    let bytes = unsafe { pixels.view().and_then(|_| list(pixels.data, pixels.length)) }?;
+    // Making a view checks the order of the channels, and that the rows lie within the bytes.
+    // SAFETY: the caller's promise.
+    unsafe { view_of(Some(pixels)) }?;
+    // SAFETY: the caller's promise.
+    let bytes = unsafe { input_list(pixels.data, pixels.length) }?;
     if pixels.width == 0 || pixels.height == 0 {
         return Err(invalid("an image without pixels cannot be encoded"));
     }
@@ -75,10 +81,8 @@ unsafe fn gray_or_rgb(pixels: &FacelocPixels) -> Result<(Vec<u8>, ColorType), Er
     let height = pixels.height as usize;
 
     let mut samples = Vec::new();
-    if samples
-        .try_reserve_exact(width * height * offsets.len())
-        .is_err()
-    {
+    let sample_count = width * height * offsets.len();
+    if samples.try_reserve_exact(sample_count).is_err() {
         return Err(Error::OutOfMemory(format!(
             "there is not enough memory for a copy of {width}×{height} pixels"
         )));
@@ -91,7 +95,7 @@ unsafe fn gray_or_rgb(pixels: &FacelocPixels) -> Result<(Vec<u8>, ColorType), Er
     Ok((samples, color))
 }
 
-/// A file's bytes, valid until it is freed. Their number is written to `length`.
+/// A file's bytes, which are valid until it is freed. Their number is written to `length`.
 #[unsafe(no_mangle)]
 pub extern "C" fn faceloc_file_bytes(
     file: Option<&FacelocFile>,
@@ -103,6 +107,8 @@ pub extern "C" fn faceloc_file_bytes(
     file.map_or(std::ptr::null(), |file| file.0.as_ptr())
 }
 
+/// Frees a file.
+///
 /// # Safety
 /// `file` is null, or is not used again.
 #[unsafe(no_mangle)]

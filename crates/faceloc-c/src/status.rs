@@ -1,20 +1,20 @@
-//! Errors and warnings on their way out.
+//! Runs the work of a call, and turns its error or panic into a status.
 
 use std::cell::RefCell;
-use std::ffi::{CString, c_char, c_void};
-use std::io::Write;
+use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, PoisonError};
 
-use faceloc::Error;
-use log::{Level, Log, Metadata, Record};
+use faceloc::{CancelToken, Error};
 
-/// `FACELOC_OK` or one of the errors, of which there may be more in later versions.
+use crate::arguments::{c_string, not_null};
+use crate::warnings;
+
+/// `FACELOC_OK` or one of the errors. Later versions may add more errors.
 pub type FacelocStatus = i32;
 
 /// Success.
 pub const FACELOC_OK: FacelocStatus = 0;
-/// A null pointer, or a setting or pixel buffer that makes no sense.
+/// A pointer is null, or a setting or a pixel buffer makes no sense.
 pub const FACELOC_ERROR_ARGUMENT: FacelocStatus = 1;
 /// An image file cannot be read or decoded.
 pub const FACELOC_ERROR_IMAGE: FacelocStatus = 2;
@@ -24,20 +24,18 @@ pub const FACELOC_ERROR_WEIGHTS: FacelocStatus = 3;
 pub const FACELOC_ERROR_DEVICE: FacelocStatus = 4;
 /// The image is past the limit on pixels.
 pub const FACELOC_ERROR_TOO_LARGE: FacelocStatus = 5;
-/// A fault in faceloc itself.
+/// faceloc itself has a fault.
 pub const FACELOC_ERROR_INTERNAL: FacelocStatus = 6;
 /// The system refused the memory that a search needs.
 pub const FACELOC_ERROR_MEMORY: FacelocStatus = 7;
+/// The token that was given to `faceloc_set_cancel_token` has stopped the call.
+pub const FACELOC_ERROR_CANCELLED: FacelocStatus = 8;
 
-/// Takes a warning, which is valid during the call, and the pointer that was given with the handler.
-pub type FacelocWarningHandler =
-    Option<unsafe extern "C" fn(message: *const c_char, context: *mut c_void)>;
-
+// A thread that is ending may still make calls after these are gone, hence `try_with`.
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
+    static CANCEL_TOKEN: RefCell<Option<CancelToken>> = const { RefCell::new(None) };
 }
-
-static HANDLER: Mutex<(FacelocWarningHandler, usize)> = Mutex::new((None, 0));
 
 /// The message of this thread's last error, in UTF-8. It is valid until this thread's next error.
 #[unsafe(no_mangle)]
@@ -47,99 +45,68 @@ pub extern "C" fn faceloc_last_error() -> *const c_char {
         .unwrap_or(c"".as_ptr())
 }
 
-/// Sends warnings, such as a GPU that goes unused, to `handler`. By default, and with null, they go to standard error.
-///
-/// # Safety
-/// Any thread may call `handler` with `context`, for as long as the library is in use. It does not call the library.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn faceloc_set_warning_handler(
-    handler: FacelocWarningHandler,
-    context: *mut c_void,
-) {
-    *HANDLER.lock().unwrap_or_else(PoisonError::into_inner) =
-        (handler, context.expose_provenance());
+/// Sets the token under which [`attempt`] runs this thread's calls.
+pub(crate) fn set_cancel_token(token: Option<CancelToken>) {
+    let _ = CANCEL_TOKEN.try_with(|current| current.replace(token));
 }
 
-struct Logger;
-
-impl Log for Logger {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.level() <= Level::Info && metadata.target().starts_with("faceloc")
+/// Runs `work`, and keeps the message of its error. No panic gets past this.
+pub(crate) fn attempt(work: impl FnOnce() -> Result<(), Error>) -> FacelocStatus {
+    warnings::listen();
+    let cancellable_work = || match CANCEL_TOKEN.try_with(|token| token.borrow().clone()) {
+        Ok(Some(token)) => token.run(work),
+        _ => work(),
+    };
+    match catch_unwind(AssertUnwindSafe(cancellable_work)) {
+        Ok(Ok(())) => FACELOC_OK,
+        Ok(Err(error)) => fail(status_of(&error), &error.to_string()),
+        Err(_) => fail(FACELOC_ERROR_INTERNAL, "faceloc failed inside"),
     }
-
-    fn log(&self, record: &Record<'_>) {
-        let message = record.args().to_string();
-        let handler = *HANDLER.lock().unwrap_or_else(PoisonError::into_inner);
-        match handler {
-            _ if !self.enabled(record.metadata()) => {}
-            _ if record.level() == Level::Info => {
-                faceloc::internal::weights::show_progress(record.args())
-            }
-            // SAFETY: the promise made to `faceloc_set_warning_handler`; the string outlives the call.
-            (Some(handler), context) => unsafe {
-                handler(
-                    text(&message).as_ptr(),
-                    std::ptr::with_exposed_provenance_mut(context),
-                )
-            },
-            _ => drop(writeln!(
-                std::io::stderr(),
-                "faceloc: warning: {}",
-                message.replace(char::is_control, "\u{fffd}")
-            )),
-        }
-    }
-
-    fn flush(&self) {}
 }
 
-pub(crate) fn text(text: &str) -> CString {
-    CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default()
-}
-
-/// Runs `work`, and hands its result to `out`, which is null after any failure.
+/// Runs `work`, and hands its result to the program through `out`, which is null after a failure.
 pub(crate) fn deliver<T>(
     out: Option<&mut *mut T>,
     work: impl FnOnce() -> Result<T, Error>,
 ) -> FacelocStatus {
     attempt(|| {
-        let out =
-            out.ok_or_else(|| Error::InvalidInput("the pointer for the result is null".into()))?;
+        let out = not_null(out, "the pointer for the result")?;
         *out = std::ptr::null_mut();
-        work().map(|value| *out = Box::into_raw(Box::new(value)))
+        *out = hand_over(work()?);
+        Ok(())
     })
 }
 
-/// Runs `work`, and keeps the message of its error. No panic gets past this.
-pub(crate) fn attempt(work: impl FnOnce() -> Result<(), Error>) -> FacelocStatus {
-    if log::set_logger(&Logger).is_ok() {
-        log::set_max_level(log::LevelFilter::Info);
-    }
-    let result = catch_unwind(AssertUnwindSafe(work));
-    let status = match &result {
-        Ok(Ok(())) => return FACELOC_OK,
-        Ok(Err(Error::InvalidInput(_))) => FACELOC_ERROR_ARGUMENT,
-        Ok(Err(Error::Image { .. })) => FACELOC_ERROR_IMAGE,
-        Ok(Err(Error::Weights { .. } | Error::WeightsMissing(_))) => FACELOC_ERROR_WEIGHTS,
-        Ok(Err(Error::Device(_))) => FACELOC_ERROR_DEVICE,
-        Ok(Err(Error::TooLarge(_))) => FACELOC_ERROR_TOO_LARGE,
-        Ok(Err(Error::OutOfMemory(_))) => FACELOC_ERROR_MEMORY,
-        _ => FACELOC_ERROR_INTERNAL,
-    };
-    let message = result
-        .ok()
-        .and_then(Result::err)
-        .map_or("faceloc failed inside".into(), |error| error.to_string());
-    // A thread that is ending has nowhere to keep it.
-    let _ = LAST_ERROR.try_with(|last| last.replace(text(&message)));
-    status
+/// Makes a value the program's, until it gives the pointer back to [`free`].
+pub(crate) fn hand_over<T>(value: T) -> *mut T {
+    Box::into_raw(Box::new(value))
 }
 
 /// # Safety
-/// `value` is null, or came from [`deliver`] and is not used again.
+/// `value` is null, or came from [`hand_over`] and is not used again.
 pub(crate) unsafe fn free<T>(value: *mut T) {
-    if !value.is_null() {
-        // SAFETY: the caller's promise.
-        let _ = catch_unwind(AssertUnwindSafe(|| drop(unsafe { Box::from_raw(value) })));
+    if value.is_null() {
+        return;
+    }
+    // SAFETY: the caller's promise.
+    let value = unsafe { Box::from_raw(value) };
+    let _ = catch_unwind(AssertUnwindSafe(|| drop(value)));
+}
+
+fn fail(status: FacelocStatus, message: &str) -> FacelocStatus {
+    let _ = LAST_ERROR.try_with(|last| last.replace(c_string(message)));
+    status
+}
+
+fn status_of(error: &Error) -> FacelocStatus {
+    match error {
+        Error::InvalidInput(_) => FACELOC_ERROR_ARGUMENT,
+        Error::Image { .. } => FACELOC_ERROR_IMAGE,
+        Error::Weights { .. } | Error::WeightsMissing(_) => FACELOC_ERROR_WEIGHTS,
+        Error::Device(_) => FACELOC_ERROR_DEVICE,
+        Error::TooLarge(_) => FACELOC_ERROR_TOO_LARGE,
+        Error::OutOfMemory(_) => FACELOC_ERROR_MEMORY,
+        Error::Cancelled => FACELOC_ERROR_CANCELLED,
+        _ => FACELOC_ERROR_INTERNAL,
     }
 }

@@ -1,101 +1,52 @@
 //! A detector.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use faceloc::Settings;
-use faceloc::internal::Photo;
-use faceloc::internal::log_warning;
-use faceloc::{DescribedFace, Details};
-use faceloc::{Error, ImageFile};
+use faceloc::internal::{DetectorInternals, ResultSettings, log_warning};
+use faceloc::{Details, Error, Face, Landmarks, Settings};
 use numpy::PyReadonlyArray3;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
-use crate::messages::detached;
-use crate::process::OfProcess;
+use crate::calls::detached;
+use crate::faces::FaceTuple;
+use crate::images;
+use crate::process::ProcessLocal;
 
-/// Top, right, bottom, left, score, label, keypoints and quarter turns.
-type Face = (
-    u32,
-    u32,
-    u32,
-    u32,
-    f64,
-    Option<String>,
-    Option<Keypoints>,
-    u8,
-);
-pub type Keypoints = (Point, Point, Point, Point, Point);
-type Point = (f64, f64);
+/// What runs. Python gets this as a dict with the fields of its `Backend`.
+#[derive(IntoPyObject)]
+struct Backend {
+    device: String,
+    device_name: String,
+    kernels: String,
+    precision: String,
+    skipped: Vec<Skipped>,
+}
 
-/// Device, name, kernels, precision, and what was skipped, why, and its fix.
-type Backend = (
-    String,
-    String,
-    String,
-    String,
-    Vec<(String, String, Option<String>)>,
-);
+/// A faster backend that is not in use, as a dict with the fields of Python's `Skipped`.
+#[derive(IntoPyObject)]
+struct Skipped {
+    what: String,
+    reason: String,
+    fix: Option<String>,
+}
+
+/// What a row says of a file that could be searched. Python gets this as a dict.
+#[derive(IntoPyObject)]
+struct DescribedFile {
+    width: u32,
+    height: u32,
+    /// The faces, in the command's JSON.
+    faces: String,
+    warning: Option<String>,
+}
 
 #[pyclass(frozen, module = "faceloc._native")]
-pub struct Detector(OfProcess<faceloc::Detector>);
-
-/// The digits that the command prints, not the noise that widening adds to them.
-fn widen(value: f32) -> f64 {
-    value.to_string().parse().unwrap_or(value.into())
-}
-
-pub fn widened(points: [[f32; 2]; 5]) -> Keypoints {
-    points.map(|[x, y]| (widen(x), widen(y))).into()
-}
-
-fn faces(found: Vec<faceloc::Face>) -> Vec<Face> {
-    let face = |face: faceloc::Face| {
-        let keypoints = face.keypoints.map(widened);
-        (
-            face.top,
-            face.right,
-            face.bottom,
-            face.left,
-            widen(face.score),
-            face.label,
-            keypoints,
-            face.quarter_turns,
-        )
-    };
-    found.into_iter().map(face).collect()
-}
-
-pub fn parse(settings: &[(String, OsString)]) -> Result<Settings, Error> {
-    let mut parsed = Settings::default();
-    for (name, value) in settings {
-        parsed.set(name, value)?;
-    }
-    Ok(parsed)
-}
-
-fn wanted(landmarks: Option<&str>, encodings: bool) -> Result<Details, Error> {
-    let landmarks: Option<faceloc::Landmarks> = landmarks.map(str::parse).transpose()?;
-    Ok(Details::default().landmarks(landmarks).encodings(encodings))
-}
-
-fn describe(
-    detector: &faceloc::Detector,
-    (name, contents): (&Path, Option<&[u8]>),
-    upsample: u32,
-    wanted: Details,
-) -> Result<(ImageFile, Vec<DescribedFace>), Error> {
-    let file = crate::images::open(detector.settings().loader(), name, contents)?;
-    let found =
-        Photo::new(&file).describe(detector, detector.settings().search(upsample), wanted)?;
-    // Some damage shows only in decoding.
-    log_warning(&file);
-    Ok((file, found))
-}
+pub struct Detector(ProcessLocal<faceloc::Detector>);
 
 impl Detector {
-    pub fn here(&self) -> PyResult<&faceloc::Detector> {
+    pub fn inner(&self) -> PyResult<&faceloc::Detector> {
         self.0.get()
     }
 }
@@ -104,12 +55,12 @@ impl Detector {
 impl Detector {
     #[new]
     fn new(py: Python<'_>, settings: Vec<(String, OsString)>) -> PyResult<Self> {
-        let inner = detached(py, || {
-            let mut settings = parse(&settings)?;
+        let detector = detached(py, || {
+            let mut settings = parse_settings(&settings)?;
             settings.cpu_after_fork = true;
             faceloc::Detector::new(&settings)
         })?;
-        Ok(Self(OfProcess::new(inner)))
+        Ok(Self(ProcessLocal::new(detector)))
     }
 
     fn detect(
@@ -117,16 +68,12 @@ impl Detector {
         py: Python<'_>,
         images: Vec<PyReadonlyArray3<'_, u8>>,
         upsample: u32,
-    ) -> PyResult<Vec<Vec<Face>>> {
-        let inner = self.here()?;
-        let views = images
-            .iter()
-            .map(|image| image.as_array())
-            .collect::<Vec<_>>();
-        let found = detached(py, || {
-            inner.batch_face_locations(&views, inner.settings().search(upsample))
-        })?;
-        Ok(found.into_iter().map(faces).collect())
+    ) -> PyResult<Vec<Vec<FaceTuple>>> {
+        let detector = self.inner()?;
+        let search = detector.settings().search(upsample);
+        let views: Vec<_> = images.iter().map(|image| image.as_array()).collect();
+        let found = detached(py, || detector.batch_face_locations(&views, search))?;
+        Ok(found.into_iter().map(as_tuples).collect())
     }
 
     /// Searches `contents`, or without them the file `name`.
@@ -136,16 +83,20 @@ impl Detector {
         name: PathBuf,
         contents: Option<&[u8]>,
         upsample: u32,
-    ) -> PyResult<Vec<Face>> {
-        let inner = self.here()?;
+    ) -> PyResult<Vec<FaceTuple>> {
+        let detector = self.inner()?;
+        let settings = detector.settings();
         let found = detached(py, || {
-            describe(inner, (&name, contents), upsample, Details::default())
-        })?
-        .1;
-        Ok(faces(found.into_iter().map(|found| found.face).collect()))
+            let file = images::open(settings.loader(), &name, contents)?;
+            let found = detector.face_locations_in_file(&file, settings.search(upsample))?;
+            // This comes last, since some damage shows only in decoding.
+            log_warning(&file);
+            Ok(found)
+        })?;
+        Ok(as_tuples(found))
     }
 
-    /// The width, the height, the faces as the command's JSON, and the file's warning.
+    /// Searches a file for one of Ray's rows.
     fn describe_file(
         &self,
         py: Python<'_>,
@@ -153,86 +104,80 @@ impl Detector {
         upsample: u32,
         landmarks: Option<&str>,
         encodings: bool,
-    ) -> PyResult<(u32, u32, String, Option<String>)> {
-        let inner = self.here()?;
+    ) -> PyResult<DescribedFile> {
+        let detector = self.inner()?;
+        let settings = detector.settings();
         let (file, found) = detached(py, || {
-            describe(
-                inner,
-                (&path, None),
-                upsample,
-                wanted(landmarks, encodings)?,
-            )
+            let details = parse_details(landmarks, encodings)?;
+            let file = settings.loader().open(&path)?;
+            let search = settings.search(upsample);
+            let found = detector.describe_faces_in_file(&file, search, details)?;
+            log_warning(&file);
+            Ok((file, found))
         })?;
-        let json = serde_json::to_string(&found)
+        let faces = serde_json::to_string(&found)
             .map_err(|error| PyRuntimeError::new_err(error.to_string()))?;
-        Ok((
-            file.width(),
-            file.height(),
-            json,
-            file.warning().map(Into::into),
-        ))
+        Ok(DescribedFile {
+            width: file.width(),
+            height: file.height(),
+            faces,
+            warning: file.warning().map(Into::into),
+        })
     }
 
     /// Loads the models that `describe_file` would need.
     fn prepare(&self, py: Python<'_>, landmarks: Option<&str>, encodings: bool) -> PyResult<()> {
-        let inner = self.here()?;
+        let recognizer = self.inner()?.recognizer();
         detached(py, || {
-            inner.recognizer().prepare(wanted(landmarks, encodings)?)
+            recognizer.prepare(parse_details(landmarks, encodings)?)
         })
     }
 
-    /// The settings that change rows, as they are in force, in a form that stays the same in later releases.
+    /// The settings that change rows, as JSON in a form that stays the same in later releases.
     fn row_settings(&self) -> PyResult<String> {
-        let inner = self.here()?;
-        let Settings {
-            threshold,
-            pyramid,
-            single_scale,
-            screen,
-            min_face,
-            rotations,
-            precision,
-            ..
-        } = *inner.settings();
-        let threshold = threshold.map(|value| value.to_string());
-        let precision = precision.to_string();
-        let values = (
-            inner.weights_sha256(),
-            threshold,
-            pyramid,
-            single_scale,
-            screen,
-            min_face,
-            rotations,
-            precision,
-        );
-        Ok(serde_json::json!(values).to_string())
+        Ok(ResultSettings::of(self.inner()?).as_list().to_string())
     }
 
     fn model(&self) -> PyResult<String> {
-        Ok(self
-            .here()?
-            .settings()
-            .model
-            .unwrap_or_default()
-            .to_string())
+        let model = self.inner()?.settings().model;
+        Ok(model.unwrap_or_default().to_string())
+    }
+
+    fn has_keypoints(&self) -> PyResult<bool> {
+        Ok(self.inner()?.has_keypoints())
     }
 
     fn backend(&self) -> PyResult<Backend> {
-        let backend = self.here()?.backend();
-        let skipped = backend
-            .skipped
-            .into_iter()
-            .map(|skipped| (skipped.what, skipped.reason, skipped.fix))
-            .collect();
-        let kernels = backend.kernels.to_string();
-        let precision = backend.precision.to_string();
-        Ok((
-            backend.device.to_string(),
-            backend.device_name,
-            kernels,
-            precision,
-            skipped,
-        ))
+        let backend = self.inner()?.backend();
+        let skipped = backend.skipped.into_iter().map(|skipped| Skipped {
+            what: skipped.what,
+            reason: skipped.reason,
+            fix: skipped.fix,
+        });
+        Ok(Backend {
+            device: backend.device.to_string(),
+            device_name: backend.device_name,
+            kernels: backend.kernels.to_string(),
+            precision: backend.precision.to_string(),
+            skipped: skipped.collect(),
+        })
     }
+}
+
+/// The default settings, changed by these names and values.
+pub fn parse_settings(pairs: &[(String, OsString)]) -> Result<Settings, Error> {
+    let mut settings = Settings::default();
+    for (name, value) in pairs {
+        settings.set(name, value)?;
+    }
+    Ok(settings)
+}
+
+fn parse_details(landmarks: Option<&str>, encodings: bool) -> Result<Details, Error> {
+    let landmarks: Option<Landmarks> = landmarks.map(str::parse).transpose()?;
+    Ok(Details::default().landmarks(landmarks).encodings(encodings))
+}
+
+fn as_tuples(faces: Vec<Face>) -> Vec<FaceTuple> {
+    faces.into_iter().map(FaceTuple::from).collect()
 }

@@ -1,14 +1,15 @@
-//! Image files, as arrays.
+//! Loads image files into arrays.
 
 use std::path::{Path, PathBuf};
 
+use faceloc::internal::{self, log_warning};
 use faceloc::ndarray::Array3;
-use faceloc::{Error, ImageFile, Loader, internal};
+use faceloc::{Error, ImageFile, Loader};
 use numpy::{IntoPyArray, PyArray3};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
-use crate::messages;
+use crate::calls::detached;
 
 /// Decodes `contents`, or without them the file `name`.
 #[pyfunction]
@@ -19,14 +20,12 @@ pub fn load_image<'py>(
     orient: bool,
     max_pixels: Option<u64>,
 ) -> PyResult<Bound<'py, PyArray3<u8>>> {
-    let image = messages::detached(py, || {
-        let file = open(
-            loader(max_pixels).ignore_orientation(!orient),
-            &name,
-            contents,
-        )?;
+    let loader = loader(max_pixels).ignore_orientation(!orient);
+    let image = detached(py, || {
+        let file = open(loader, &name, contents)?;
         let image = file.decode()?;
-        internal::log_warning(&file);
+        // This comes last, since some damage shows only in decoding.
+        log_warning(&file);
         Ok(image)
     })?;
     let shape = (image.height() as usize, image.width() as usize, 3);
@@ -42,7 +41,10 @@ pub fn max_bytes(max_pixels: Option<u64>) -> u64 {
 }
 
 fn loader(max_pixels: Option<u64>) -> Loader {
-    max_pixels.map_or(Loader::new(), |most| Loader::new().max_pixels(most))
+    match max_pixels {
+        Some(pixels) => Loader::new().max_pixels(pixels),
+        None => Loader::new(),
+    }
 }
 
 /// Opens `contents`, or without them the file `name`.

@@ -1,8 +1,10 @@
 //! `faceloc._native`. The package in `python/` checks arguments and gives this its public shape.
 
+mod calls;
+mod cancel;
 mod detector;
+mod faces;
 mod images;
-mod messages;
 mod process;
 mod recognizer;
 mod tracker;
@@ -18,10 +20,10 @@ use pyo3::prelude::*;
 /// The report of `faceloc doctor --json`.
 #[pyfunction]
 fn doctor(py: Python<'_>, settings: Vec<(String, OsString)>) -> PyResult<String> {
-    let settings = messages::detached(py, || detector::parse(&settings))?;
+    let settings = calls::detached(py, || detector::parse_settings(&settings))?;
     let report = py.detach(|| serde_json::to_string(&examine(&settings)));
-    // Each problem has its place in the report.
-    messages::take();
+    // The warnings are dropped, since each problem has its place in the report.
+    calls::take_warnings();
     report.map_err(|error| PyRuntimeError::new_err(error.to_string()))
 }
 
@@ -43,7 +45,13 @@ fn is_published(weights: PathBuf) -> bool {
     weights::named(&weights).is_some()
 }
 
-/// Runs the command, and returns its exit code.
+/// The name of each model.
+#[pyfunction]
+fn model_names() -> Vec<&'static str> {
+    faceloc::internal::MODEL_NAMES.to_vec()
+}
+
+/// Runs the command, and returns its exit code. `this` is a command line that starts it again.
 #[pyfunction]
 fn command(py: Python<'_>, arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
     py.detach(|| faceloc_cli::run(arguments, this))
@@ -51,6 +59,8 @@ fn command(py: Python<'_>, arguments: Vec<OsString>, this: Vec<OsString>) -> u8 
 
 #[pymodule(name = "_native")]
 mod native {
+    #[pymodule_export]
+    use super::cancel::CancelToken;
     #[pymodule_export]
     use super::detector::Detector;
     #[pymodule_export]
@@ -60,7 +70,7 @@ mod native {
     #[pymodule_export]
     use super::tracker::Tracker;
     #[pymodule_export]
-    use super::{also_search, command, doctor, is_published, prefer_python};
+    use super::{also_search, command, doctor, is_published, model_names, prefer_python};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

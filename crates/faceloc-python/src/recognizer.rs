@@ -1,103 +1,88 @@
 //! Landmarks and encodings.
 
-use faceloc::Settings;
-use faceloc::{Alignment, Encoding, FaceBox};
+use faceloc::{Alignment, Encoding, Settings};
 use numpy::{PyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;
 
+use crate::calls::detached;
 use crate::detector::Detector;
-use crate::messages::detached;
-use crate::process::OfProcess;
+use crate::faces::BoxTuple;
+use crate::process::ProcessLocal;
 
-/// Edges, keypoints and quarter turns.
-type Place = ([i64; 4], Option<[[f32; 2]; 5]>, u8);
+/// The landmarks of one face, as (x, y).
+type Points = Vec<(i32, i32)>;
+
+type EncodingArray<'py> = Bound<'py, PyArray1<f64>>;
 
 #[pyclass(frozen, module = "faceloc._native")]
-pub struct Recognizer(Owner);
+pub struct Recognizer(Source);
 
-enum Owner {
-    Itself(Box<OfProcess<faceloc::Recognizer>>),
-    Detector(Py<Detector>),
-}
-
-fn boxes(places: Vec<Place>) -> Vec<FaceBox> {
-    let as_box = |place: Place| {
-        let mut face = FaceBox::default();
-        (face.edges, face.keypoints, face.quarter_turns) = place;
-        face
-    };
-    places.into_iter().map(as_box).collect()
+enum Source {
+    Own(Box<ProcessLocal<faceloc::Recognizer>>),
+    SharedWith(Py<Detector>),
 }
 
 impl Recognizer {
-    fn here(&self) -> PyResult<&faceloc::Recognizer> {
+    fn inner(&self) -> PyResult<&faceloc::Recognizer> {
         match &self.0 {
-            Owner::Itself(recognizer) => recognizer.get(),
-            Owner::Detector(detector) => Ok(detector.get().here()?.recognizer()),
+            Source::Own(recognizer) => recognizer.get(),
+            Source::SharedWith(detector) => Ok(detector.get().inner()?.recognizer()),
         }
     }
 }
 
 #[pymethods]
 impl Recognizer {
-    /// That of a detector, or one with the default settings.
+    /// Gives the recognizer of a detector, or without one a recognizer with the default settings.
     #[new]
     fn new(py: Python<'_>, detector: Option<Py<Detector>>) -> PyResult<Self> {
         if let Some(detector) = detector {
-            return Ok(Self(Owner::Detector(detector)));
+            return Ok(Self(Source::SharedWith(detector)));
         }
         let mut settings = Settings::default();
         settings.cpu_after_fork = true;
         let own = detached(py, || faceloc::Recognizer::new(&settings))?;
-        Ok(Self(Owner::Itself(OfProcess::new(own).into())))
+        Ok(Self(Source::Own(Box::new(ProcessLocal::new(own)))))
     }
 
     fn landmarks(
         &self,
         py: Python<'_>,
         image: PyReadonlyArray3<'_, u8>,
-        faces: Vec<Place>,
+        faces: Vec<BoxTuple>,
         model: &str,
-    ) -> PyResult<Vec<Vec<(i32, i32)>>> {
-        let inner = self.here()?;
+    ) -> PyResult<Vec<Points>> {
+        let recognizer = self.inner()?;
         let view = image.as_array();
         let found = detached(py, || {
-            inner.face_landmarks(&view, &boxes(faces), model.parse()?)
+            recognizer.face_landmarks(&view, &faces, model.parse()?)
         })?;
-        Ok(found
-            .into_iter()
-            .map(|points| points.into_iter().map(Into::into).collect())
-            .collect())
+        let as_tuples = |points: Vec<[i32; 2]>| points.into_iter().map(Into::into).collect();
+        Ok(found.into_iter().map(as_tuples).collect())
     }
 
     fn encodings<'py>(
         &self,
         py: Python<'py>,
         images: Vec<PyReadonlyArray3<'_, u8>>,
-        faces: Vec<Vec<Place>>,
+        faces: Vec<Vec<BoxTuple>>,
         model: &str,
         jitters: u32,
-    ) -> PyResult<Vec<Vec<Bound<'py, PyArray1<f64>>>>> {
-        let inner = self.here()?;
-        let views = images
-            .iter()
-            .map(|image| image.as_array())
-            .collect::<Vec<_>>();
-        let faces: Vec<Vec<FaceBox>> = faces.into_iter().map(boxes).collect();
-        let encode = || {
-            inner.batch_face_encodings(
-                &views,
-                &faces,
-                Alignment::default()
-                    .landmarks(model.parse()?)
-                    .jitters(jitters),
-            )
-        };
-        let as_array =
-            |encoding: &Encoding| PyArray1::from_slice(py, &encoding.values().map(f64::from));
-        Ok(detached(py, encode)?
-            .iter()
-            .map(|encodings| encodings.iter().map(as_array).collect())
-            .collect())
+    ) -> PyResult<Vec<Vec<EncodingArray<'py>>>> {
+        let recognizer = self.inner()?;
+        let views: Vec<_> = images.iter().map(|image| image.as_array()).collect();
+        let found = detached(py, || {
+            let alignment = Alignment::default().landmarks(model.parse()?);
+            recognizer.batch_face_encodings(&views, &faces, alignment.jitters(jitters))
+        })?;
+        Ok(found.iter().map(|list| as_arrays(py, list)).collect())
     }
+}
+
+/// face_recognition gives encodings as arrays of `float64`.
+fn as_arrays<'py>(py: Python<'py>, encodings: &[Encoding]) -> Vec<EncodingArray<'py>> {
+    encodings
+        .iter()
+        .map(|encoding| PyArray1::from_slice(py, &encoding.values().map(f64::from)))
+        .collect()
 }

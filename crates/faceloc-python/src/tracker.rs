@@ -1,14 +1,21 @@
 //! A tracker.
 
-use faceloc::Rect;
 use faceloc::internal::{Outline, follow_outlines};
 use pyo3::prelude::*;
 
-use crate::detector::{Keypoints, widened};
+use crate::faces::{BoxTuple, Keypoints, widen_keypoints};
 
-/// Left, top, right and bottom, and the keypoints.
-type Given = ([f64; 4], Option<[[f32; 2]; 5]>);
-type Followed = (u64, [i64; 4], Option<Keypoints>);
+/// A face's track, its top, right, bottom and left edges, and its keypoints.
+#[derive(IntoPyObject)]
+struct TrackedTuple(u64, [i64; 4], Option<Keypoints>);
+
+impl TrackedTuple {
+    fn new(track: u64, outline: Outline) -> Self {
+        let rect = outline.rect.map(|edge| edge as i64);
+        let edges = [rect.top, rect.right, rect.bottom, rect.left];
+        Self(track, edges, outline.keypoints.map(widen_keypoints))
+    }
+}
 
 #[pyclass(module = "faceloc._native")]
 pub struct Tracker(faceloc::Tracker);
@@ -24,23 +31,19 @@ impl Tracker {
         self.0.cut();
     }
 
-    fn follow(&mut self, faces: Vec<Given>, seconds: f64) -> Vec<Followed> {
-        let outline = |([left, top, right, bottom], keypoints): Given| Outline {
-            rect: Rect {
-                left,
-                top,
-                right,
-                bottom,
-            },
-            keypoints,
-        };
-        let mut outlines: Vec<Outline> = faces.into_iter().map(outline).collect();
+    fn follow(&mut self, faces: Vec<BoxTuple>, seconds: f64) -> Vec<TrackedTuple> {
+        let mut outlines: Vec<Outline> = faces.iter().map(outline_of).collect();
         let tracks = follow_outlines(&mut self.0, &mut outlines, seconds);
-        let followed = |(track, outline): (u64, Outline)| {
-            let rect = outline.rect.map(|edge| edge as i64);
-            let edges = [rect.left, rect.top, rect.right, rect.bottom];
-            (track, edges, outline.keypoints.map(widened))
-        };
-        tracks.into_iter().zip(outlines).map(followed).collect()
+        let followed = tracks.into_iter().zip(outlines);
+        followed
+            .map(|(track, outline)| TrackedTuple::new(track, outline))
+            .collect()
+    }
+}
+
+fn outline_of(face: &BoxTuple) -> Outline {
+    Outline {
+        rect: face.rect().map(|edge| edge as f64),
+        keypoints: face.keypoints(),
     }
 }

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::replacement::Replacement;
 use crate::leftovers::clear_beside;
 use crate::paths::{self, RealPath};
+use crate::replacement::Replacement;
 
 /// Writes what `contents` produces to a file that appears whole or not at all.
 ///

@@ -2,8 +2,13 @@
 
 use std::path::PathBuf;
 
+use crate::detector::Detector;
+use crate::error::Error;
+use crate::models::Model;
+use crate::names::Precision;
+use crate::recognizer::Recognizer;
+use crate::runtime::{Decoder, Device, Kernels};
 use crate::settings::Settings;
-use crate::{Decoder, Detector, Device, Error, Kernels, Model, Precision, Recognizer};
 
 /// Makes a [`Detector`] or a [`Recognizer`]. Start from [`Detector::builder`].
 #[derive(Clone, Debug, Default)]

@@ -3,7 +3,13 @@
 use image::RgbImage;
 
 use crate::details::{DescribedFace, Details};
-use crate::{Alignment, AsImage, Detector, Error, Face, ImageFile, Search};
+use crate::detector::Detector;
+use crate::error::Error;
+use crate::face::Face;
+use crate::files::ImageFile;
+use crate::recognizer::Alignment;
+use crate::search::Search;
+use crate::view::AsImage;
 
 impl Detector {
     /// The faces in an image, best first, each with the `details` that are asked for.
@@ -24,7 +30,7 @@ impl Detector {
         search: impl Into<Search>,
         details: Details,
     ) -> Result<Vec<DescribedFace>, Error> {
-        let faces = self.settings().select(self.face_locations(image, search)?);
+        let faces = self.face_locations(image, search)?;
         self.add_details(image, faces, details)
     }
 
@@ -49,9 +55,7 @@ impl Detector {
         details: Details,
         whole: &mut Option<RgbImage>,
     ) -> Result<Vec<DescribedFace>, Error> {
-        let faces = self
-            .settings()
-            .select(self.search_file(file, search, whole)?);
+        let faces = self.search_file(file, search, whole)?;
         if faces.is_empty() || details == Details::default() {
             return Ok(faces.into_iter().map(DescribedFace::from).collect());
         }

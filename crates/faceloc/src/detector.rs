@@ -1,6 +1,6 @@
 //! The detector's public calls.
 
-use faceloc_tensor::{Job, Size, Stage};
+use faceloc_tensor::Size;
 use image::RgbImage;
 
 use crate::error::Error;
@@ -28,7 +28,7 @@ use crate::view::{AsImage, ImageView};
 /// # Ok::<(), faceloc::Error>(())
 /// ```
 pub struct Detector {
-    finder: Finder,
+    pub(crate) finder: Finder,
     recognizer: Recognizer,
     /// The settings as they were given, but with the model and the threshold that are in force.
     settings: Settings,
@@ -64,7 +64,18 @@ impl Detector {
         Ok(self.batch_face_locations(&[image], search)?.concat())
     }
 
-    /// The faces in each image, in order. The images may have any mix of sizes, and any number.
+    /// The faces in each image, in order. There may be any number of images, in any mix of sizes.
+    /// On a GPU this is faster than a call for each.
+    ///
+    /// ```no_run
+    /// let detector = faceloc::Detector::builder().build()?;
+    /// let paths = ["beach.jpg", "party.png"];
+    /// let images = [faceloc::load_image(paths[0])?, faceloc::load_image(paths[1])?];
+    /// for (path, faces) in paths.iter().zip(detector.batch_face_locations(&images, 1)?) {
+    ///     println!("{path} has {} faces", faces.len());
+    /// }
+    /// # Ok::<(), faceloc::Error>(())
+    /// ```
     pub fn batch_face_locations(
         &self,
         images: &[impl AsImage],
@@ -88,7 +99,11 @@ impl Detector {
                 full_size: pixels.size(),
             });
         }
-        self.finder.find(&searched, search)
+        let found = self.finder.find(&searched, search)?;
+        Ok(found
+            .into_iter()
+            .map(|faces| search.select(faces))
+            .collect())
     }
 
     /// The faces in a file, in the pixels of its upright image.
@@ -115,7 +130,7 @@ impl Detector {
         };
         let is_searched_as_it_is = plan.sizes[0] == file.size() && !search.rotations;
         if is_searched_as_it_is && let Some(faces) = self.finder.find_in_file(file, &plan)? {
-            return Ok(faces);
+            return Ok(search.select(faces));
         }
         let image = file.decode_at_least(plan.sizes[0])?;
         let faces = self.finder.find(
@@ -128,7 +143,7 @@ impl Detector {
         if image.dimensions() == (file.width(), file.height()) {
             *whole = Some(image);
         }
-        Ok(faces.concat())
+        Ok(search.select(faces.concat()))
     }
 }
 
@@ -176,61 +191,5 @@ impl Detector {
     /// The SHA-256 of the weights, in hexadecimal. Store it with results to know what made them.
     pub fn weights_sha256(&self) -> &str {
         &self.weights_sha256
-    }
-}
-
-/// What the command and the bindings need beyond the public API. It may change in any release.
-#[doc(hidden)]
-impl Detector {
-    pub fn has_labels(&self) -> bool {
-        self.finder.model.has_labels()
-    }
-
-    /// How many files to have in work at once. Most wait for a GPU, so twice the cores fill its batches better. They
-    /// could also all be decoding, so a limit on the threads holds for them.
-    pub fn workers(&self) -> usize {
-        let may_wait = self.settings.threads == 0 && !self.finder.network.is_on_cpu();
-        self.settings.threads() * if may_wait { 2 } else { 1 }
-    }
-
-    /// About how many bytes of host memory a search of a file takes.
-    pub fn working_bytes(&self, file: &ImageFile, search: Search) -> usize {
-        self.frame_bytes((file.width(), file.height()), search)
-            .max(file.decoding_bytes())
-    }
-
-    /// The same for pixels of this width and height.
-    pub fn frame_bytes(&self, (width, height): (u32, u32), search: Search) -> usize {
-        let size = Size::new(width as usize, height as usize);
-        let searched = match self.finder.plan(size, search) {
-            Ok(Some(plan)) if self.finder.network.is_on_cpu() => plan.levels[0].size.area(),
-            _ => 0,
-        };
-        size.area() * 4 + searched * self.finder.model.bytes_per_pixel()
-    }
-
-    /// What each stage of the current backend takes for copies of one image.
-    pub fn profile(&self, copies: &[&RgbImage]) -> Result<Vec<Stage>, Error> {
-        let views: Vec<ImageView<'_>> = copies
-            .iter()
-            .map(AsImage::as_image)
-            .collect::<Result<_, _>>()?;
-        let size = views
-            .first()
-            .map(|view| view.pixels().size())
-            .unwrap_or_default();
-        let Some(plan) = self.finder.plan(size, Search::default())? else {
-            return Ok(Vec::new());
-        };
-        let jobs: Vec<Job<'_>> = views
-            .iter()
-            .map(|view| Job {
-                pixels: view.pixels(),
-                plan: &plan,
-            })
-            .collect();
-        self.finder
-            .network
-            .profile(&jobs, self.finder.cell_threshold())
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 pub use faceloc_formats::is_shortage;
 use faceloc_tensor::Size;
 
-/// Why a file cannot be used, without its name.
+/// Why a file cannot be used. The message leaves out the file's name.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// An error, with a message that names the file, the cause and, where there is one, the fix.
@@ -21,7 +21,7 @@ pub enum Error {
         path: PathBuf,
         /// What is wrong with it.
         cause: String,
-        /// The same as a value: an [`std::io::Error`] where the system refused something.
+        /// The cause as a value. It is a [`std::io::Error`] where the system refused something.
         source: Cause,
     },
     /// A weights file cannot be read, or is not a model that faceloc runs.
@@ -32,7 +32,7 @@ pub enum Error {
         path: PathBuf,
         /// What is wrong with it.
         cause: String,
-        /// The same as a value: an [`std::io::Error`] where the system refused something.
+        /// The cause as a value. It is a [`std::io::Error`] where the system refused something.
         source: Cause,
     },
     /// A named set of weights is not on this machine, and could not be downloaded.
@@ -60,16 +60,12 @@ impl UnwindSafe for Error {}
 impl RefUnwindSafe for Error {}
 
 impl Error {
-    /// Whether the system ran short of memory or of open files, so that the same call may work later.
+    /// Whether the system ran short of memory or of open files. The same call may then work later.
     pub fn is_shortage(&self) -> bool {
         match self {
             Self::OutOfMemory(_) => true,
             Self::Image { source, .. } | Self::Weights { source, .. } => {
-                let mut causes =
-                    std::iter::successors(Some(&**source as &dyn std::error::Error), |cause| {
-                        cause.source()
-                    });
-                causes.any(|cause| cause.downcast_ref().is_some_and(is_shortage))
+                is_caused_by_shortage(&**source)
             }
             _ => false,
         }
@@ -98,6 +94,12 @@ impl Error {
             source,
         }
     }
+}
+
+/// Whether `error`, or any error that led to it, is the system's refusal of memory or of a file.
+fn is_caused_by_shortage(error: &(dyn std::error::Error + 'static)) -> bool {
+    let mut causes = std::iter::successors(Some(error), |cause| cause.source());
+    causes.any(|cause| cause.downcast_ref().is_some_and(is_shortage))
 }
 
 fn one_line(cause: &Cause) -> String {

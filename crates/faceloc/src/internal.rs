@@ -3,6 +3,7 @@
 //! Nothing here is a promise: any of it may change or go in any release.
 
 pub use crate::cancel::cancel_when;
+pub use crate::detector_internals::DetectorInternals;
 pub use crate::error::is_shortage;
 pub use crate::files::{log_warning, max_bytes, quiet_about_more_images, stored_image};
 pub use crate::hide::hider::hide_in_plane;

@@ -1,5 +1,7 @@
-//! dlib's CNN face detector, landmarks and encodings with the same results, and YuNet for small faces, fast on any CPU
-//! or NVIDIA GPU.
+//! Finds faces, their landmarks and their encodings, fast on any CPU or NVIDIA GPU.
+//!
+//! It runs dlib's CNN face detector, landmark models and encoder with dlib's own results, and YuNet
+//! for small faces.
 //!
 //! ```no_run
 //! use faceloc::Model;
@@ -11,10 +13,20 @@
 //! # Ok::<(), faceloc::Error>(())
 //! ```
 //!
-//! A [`Detector`] chooses the device, the weights and the threshold, and [tells](Detector::backend) what it runs on.
-//! [`face_landmarks`] and [`face_encodings`] go on from its faces, and a [`Recognizer`] does so with settings.
-//! A [`Loader`] reads images from files and from memory, and a [`Tracker`] follows faces through a video.
-//! Warnings, such as a GPU that goes unused, go to the [`log`] crate.
+//! | To do this | Use |
+//! |---|---|
+//! | Choose the model, the device or the threshold | [`Detector::builder`], or [`Settings`] |
+//! | Choose the scale, or keep only some faces | [`Search`] |
+//! | Read an image from a file or from memory | [`load_image`], or a [`Loader`] |
+//! | Search pixels that you already have | [`ImageView`], or anything that is [`AsImage`] |
+//! | Get faces with their landmarks and encodings | [`Detector::describe_faces`] |
+//! | Get landmarks or encodings for known boxes | [`face_encodings`], or a [`Recognizer`] |
+//! | Group encodings, or give them names | [`people`] |
+//! | Blur or cover faces | [`hide`] |
+//! | Follow faces through a video | [`Tracker`] |
+//! | Stop a long call from another thread | [`CancelToken`] |
+//!
+//! Warnings, such as that a GPU goes unused, go to the [`log`] crate.
 //!
 //! The weights are downloaded on first use, checked, and cached. These variables change that:
 //!
@@ -34,8 +46,8 @@ mod describe;
 mod details;
 mod detection;
 mod detector;
+mod detector_internals;
 mod doctor;
-
 mod encoding;
 mod error;
 mod face;
@@ -59,13 +71,12 @@ mod runtime;
 mod screen;
 mod search;
 mod settings;
+mod shared;
 mod similarity;
-
 mod track;
 mod view;
 mod weights;
 
-// These are for the command and the bindings, and may change in any release.
 #[doc(hidden)]
 pub mod internal;
 
@@ -84,63 +95,11 @@ pub use models::Model;
 pub use names::{Landmarks, Precision};
 /// The version of `ndarray` whose arrays are taken.
 pub use ndarray;
-use once_cell::sync::OnceCell;
 pub use recognizer::{Alignment, Recognizer};
 pub use rect::Rect;
 pub use runtime::{Backend, Decoder, Device, Kernels, Skipped};
 pub use search::Search;
 pub use settings::Settings;
+pub use shared::{batch_face_locations, face_encodings, face_landmarks, face_locations};
 pub use track::{Tracked, Tracker};
 pub use view::{AsImage, ChannelOrder, ImageView};
-
-/// Finds the faces in an image, best first, as face_recognition's `face_locations` does with `model="cnn"`.
-///
-/// Each upsampling halves the smallest face that is found, and takes four times as long. Without any, that is about 80
-/// pixels for [`Model::Cnn`] and 10 for [`Model::Yunet`]. The first call for a model builds a [`Detector`] with the
-/// default settings, which later calls share.
-pub fn face_locations(
-    image: &(impl AsImage + ?Sized),
-    upsample: u32,
-    model: Model,
-) -> Result<Vec<Face>, Error> {
-    shared(model)?.face_locations(image, upsample)
-}
-
-/// As [`face_locations`] for each of `images`, in order. They may have any mix of sizes.
-pub fn batch_face_locations(
-    images: &[impl AsImage],
-    upsample: u32,
-    model: Model,
-) -> Result<Vec<Vec<Face>>, Error> {
-    shared(model)?.batch_face_locations(images, upsample)
-}
-
-/// The points of each face as `[x, y]`, as face_recognition's `face_landmarks` finds them.
-///
-/// This and [`face_encodings`] share a [`Recognizer`] with the default settings.
-pub fn face_landmarks(
-    image: &(impl AsImage + ?Sized),
-    faces: &[Face],
-    landmarks: Landmarks,
-) -> Result<Vec<Vec<[i32; 2]>>, Error> {
-    shared_recognizer()?.face_landmarks(image, faces, landmarks)
-}
-
-/// The encoding of each face, as face_recognition's `face_encodings` gives it.
-pub fn face_encodings(
-    image: &(impl AsImage + ?Sized),
-    faces: &[Face],
-) -> Result<Vec<Encoding>, Error> {
-    shared_recognizer()?.face_encodings(image, faces, Alignment::default())
-}
-
-fn shared(model: Model) -> Result<&'static Detector, Error> {
-    const MODELS: usize = <Model as strum::VariantNames>::VARIANTS.len();
-    static DETECTORS: [OnceCell<Detector>; MODELS] = [const { OnceCell::new() }; MODELS];
-    DETECTORS[model as usize].get_or_try_init(|| Detector::builder().model(model).build())
-}
-
-fn shared_recognizer() -> Result<&'static Recognizer, Error> {
-    static RECOGNIZER: OnceCell<Recognizer> = OnceCell::new();
-    RECOGNIZER.get_or_try_init(|| Detector::builder().build_recognizer())
-}

@@ -1,9 +1,13 @@
 //! A picture that is searched, and whose pixels may then be cut out, drawn on or saved.
 
+use faceloc_formats::Raster;
 use image::RgbImage;
 
-use crate::{DescribedFace, Details, Detector, Error, ImageFile, Search};
-use faceloc_formats::Raster;
+use crate::details::{DescribedFace, Details};
+use crate::detector::Detector;
+use crate::error::Error;
+use crate::files::ImageFile;
+use crate::search::Search;
 
 /// A file, which is decoded whole at most once, or the pixels of a video's frame.
 pub enum Photo<'a> {
@@ -35,13 +39,13 @@ impl<'a> Photo<'a> {
         }
     }
 
-    /// Makes [`Photo::image`] the picture as it is seen on white, without the colours that its transparency had erased.
-    /// Call it after the search, and before anything is saved.
+    /// Makes [`Photo::image`] the picture as it is seen on white, without the colours that its
+    /// transparency had erased. Call it after the search, and before anything is saved.
     pub fn flatten(&mut self) -> Result<(), Error> {
         if let Self::File { file, image } = self
             && file.stored().needs_decoding_for_copy()
         {
-            // One image is in memory at a time.
+            // The old image is freed first, so that only one is in memory at a time.
             *image = None;
             *image = Some(file.stored().decode_for_copy()?.flattened());
         }
@@ -55,7 +59,10 @@ impl<'a> Photo<'a> {
                 *image = None;
                 return Ok(file.stored().decode_for_copy()?);
             }
-            Self::File { file, image } => image.take().map_or_else(|| file.decode(), Ok)?,
+            Self::File { file, image } => match image.take() {
+                Some(image) => image,
+                None => file.decode()?,
+            },
             Self::Pixels(image) => std::mem::take(*image),
         };
         Ok(Raster { image, alpha: None })

@@ -8,7 +8,11 @@ use std::num::NonZero;
 
 use serde_json::{Map, Value, json};
 
-use crate::{Decoder, Detector, Model, Precision, Settings};
+use crate::detector::Detector;
+use crate::models::Model;
+use crate::names::Precision;
+use crate::runtime::Decoder;
+use crate::settings::Settings;
 
 /// The `N` of `pyramid_down<N>` in every published MMOD model.
 const PUBLISHED_PYRAMID: u32 = 6;

@@ -1,7 +1,8 @@
-//! At which scales and angles an image is searched.
+//! At which scales and angles an image is searched, and which of its faces are kept.
 
 use faceloc_tensor::Size;
 
+use crate::face::Face;
 use crate::models::{FaceModel, Scale};
 
 /// How to search an image. A plain number converts to [`Search::upsample`].
@@ -14,6 +15,8 @@ pub struct Search {
     upsample: u32,
     min_face: Option<u32>,
     pub(crate) rotations: bool,
+    pub(crate) larger_than: Option<u32>,
+    pub(crate) max_faces: Option<usize>,
 }
 
 impl Search {
@@ -43,6 +46,31 @@ impl Search {
     #[must_use]
     pub fn rotations(self, rotations: bool) -> Self {
         Self { rotations, ..self }
+    }
+
+    /// Keeps only the faces of which each side has more pixels than this.
+    #[must_use]
+    pub fn larger_than(mut self, pixels: u32) -> Self {
+        self.larger_than = Some(pixels);
+        self
+    }
+
+    /// Keeps only this many faces of each image: the best of those that are large enough.
+    #[must_use]
+    pub fn max_faces(mut self, faces: usize) -> Self {
+        self.max_faces = Some(faces);
+        self
+    }
+
+    /// Drops the faces that are not to be kept. `faces` has the best first.
+    pub(crate) fn select(self, mut faces: Vec<Face>) -> Vec<Face> {
+        if let Some(pixels) = self.larger_than {
+            faces.retain(|face| face.shorter_side() > pixels);
+        }
+        if let Some(most) = self.max_faces {
+            faces.truncate(most);
+        }
+        faces
     }
 
     /// The size that an image is shrunk to, and how often it is then upsampled.

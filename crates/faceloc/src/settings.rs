@@ -5,10 +5,14 @@ use std::num::NonZero;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use crate::models::ModelOptions;
-use crate::runtime::Request;
-use crate::{Decoder, Device, Error, Face, Kernels, Loader, Model, Precision, Search};
 use faceloc_formats::DEFAULT_MAX_PIXELS;
+
+use crate::error::Error;
+use crate::files::Loader;
+use crate::models::{Model, ModelOptions};
+use crate::names::Precision;
+use crate::runtime::{Decoder, Device, Kernels, Request};
+use crate::search::Search;
 
 /// The values that the `N` of dlib's `pyramid_down<N>` may have.
 const PYRAMID_STEPS: RangeInclusive<u32> = 4..=32;
@@ -85,9 +89,10 @@ settings! {
         pub min_face: Option<NonZero<u32>>,
         /// Makes [`Settings::search`] also try the three quarter turns of each image.
         pub rotations: bool,
-        /// Keeps only the faces of which each side has more pixels than this.
+        /// Makes [`Settings::search`] keep only the faces of which each side has more pixels than
+        /// this.
         pub larger_than: Option<u32>,
-        /// Keeps only this many faces of each image, the best ones.
+        /// Makes [`Settings::search`] keep only this many faces of each image, the best ones.
         pub max_faces: Option<NonZero<usize>>,
         /// Makes [`Settings::loader`] leave pixels as they are stored, whatever the file's
         /// orientation says.
@@ -132,10 +137,12 @@ impl Settings {
     /// The search that these settings ask for, to pass to a detector's calls. `upsample` is used
     /// only if `min_face` is not set.
     pub fn search(&self, upsample: u32) -> Search {
-        let search = match self.min_face {
+        let mut search = match self.min_face {
             Some(pixels) => Search::min_face(pixels.get()),
             None => Search::upsample(upsample),
         };
+        search.larger_than = self.larger_than;
+        search.max_faces = self.max_faces.map(NonZero::get);
         search.rotations(self.rotations)
     }
 
@@ -144,17 +151,6 @@ impl Settings {
         Loader::new()
             .max_pixels(self.max_pixels())
             .ignore_orientation(self.ignore_orientation)
-    }
-
-    /// Drops the faces that `larger_than` and `max_faces` leave out. `faces` has the best first.
-    pub(crate) fn select(&self, mut faces: Vec<Face>) -> Vec<Face> {
-        if let Some(pixels) = self.larger_than {
-            faces.retain(|face| face.shorter_side() > pixels);
-        }
-        if let Some(most) = self.max_faces {
-            faces.truncate(most.get());
-        }
-        faces
     }
 
     /// Refuses the values that make no sense for any model.

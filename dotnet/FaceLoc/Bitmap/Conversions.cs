@@ -6,7 +6,9 @@ namespace FaceLoc;
 
 public sealed partial class FaceRecognition
 {
-    /// <summary>Copies the colours that a bitmap of any pixel format shows. Alpha is ignored.</summary>
+    /// <summary>
+    /// Copies the colours that a bitmap of any pixel format shows. Alpha is ignored.
+    /// </summary>
     public static Image LoadImage(Bitmap bitmap)
     {
         Require.NotNull(bitmap);
@@ -31,7 +33,8 @@ public sealed partial class Image
         var pixels = GetPixels(Mode.Bgr);
         var rowLength = Width * Mode.Bgr.BytesPerPixel();
         var bitmap = new Bitmap(Width, Height, PixelFormat.Format24bppRgb);
-        var data = bitmap.LockBits(new Rectangle(0, 0, Width, Height), ImageLockMode.WriteOnly, PixelFormat.Format24bppRgb);
+        var data = bitmap.LockBits(
+            new Rectangle(0, 0, Width, Height), ImageLockMode.WriteOnly, PixelFormat.Format24bppRgb);
         try
         {
             for (var y = 0; y < Height; y++)

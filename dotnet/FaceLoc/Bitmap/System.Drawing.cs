@@ -17,7 +17,8 @@ namespace System.Drawing
     {
         public Bitmap(int width, int height, Imaging.PixelFormat format) => throw null;
 
-        public Imaging.BitmapData LockBits(Rectangle area, Imaging.ImageLockMode mode, Imaging.PixelFormat format) => throw null;
+        public Imaging.BitmapData LockBits(Rectangle area, Imaging.ImageLockMode mode, Imaging.PixelFormat format) =>
+            throw null;
 
         public void UnlockBits(Imaging.BitmapData data) => throw null;
     }

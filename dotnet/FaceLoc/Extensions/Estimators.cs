@@ -15,7 +15,7 @@ public readonly struct AgeRange(int start, int end)
 /// <summary>A model of your own, for <see cref="FaceRecognition.CustomAgeEstimator"/>.</summary>
 public abstract class AgeEstimator : DisposableObject
 {
-    /// <summary>The groups that it tells apart.</summary>
+    /// <summary>The groups that this model tells apart.</summary>
     public abstract AgeRange[] Groups { get; }
 
     /// <summary>The index of a face's group.</summary>
@@ -26,13 +26,16 @@ public abstract class AgeEstimator : DisposableObject
 
     internal uint Predict(Image image, Location location) => RawPredict(image, location);
 
-    internal IDictionary<uint, float> PredictProbability(Image image, Location location) => RawPredictProbability(image, location);
+    internal IDictionary<uint, float> PredictProbability(Image image, Location location) =>
+        RawPredictProbability(image, location);
 }
 
-/// <summary>A model of your own, for <see cref="FaceRecognition.CustomEmotionEstimator"/>.</summary>
+/// <summary>
+/// A model of your own, for <see cref="FaceRecognition.CustomEmotionEstimator"/>.
+/// </summary>
 public abstract class EmotionEstimator : DisposableObject
 {
-    /// <summary>The emotions that it tells apart.</summary>
+    /// <summary>The emotions that this model tells apart.</summary>
     public abstract ReadOnlyCollection<string> Labels { get; }
 
     /// <summary>A face's likeliest emotion.</summary>
@@ -43,13 +46,14 @@ public abstract class EmotionEstimator : DisposableObject
 
     internal string Predict(Image image, Location location) => RawPredict(image, location);
 
-    internal IDictionary<string, float> PredictProbability(Image image, Location location) => RawPredictProbability(image, location);
+    internal IDictionary<string, float> PredictProbability(Image image, Location location) =>
+        RawPredictProbability(image, location);
 }
 
 /// <summary>A model of your own, for <see cref="FaceRecognition.CustomGenderEstimator"/>.</summary>
 public abstract class GenderEstimator : DisposableObject
 {
-    /// <summary>The genders that it tells apart.</summary>
+    /// <summary>The genders that this model tells apart.</summary>
     public abstract Gender[] Labels { get; }
 
     /// <summary>A face's likeliest gender.</summary>
@@ -60,10 +64,13 @@ public abstract class GenderEstimator : DisposableObject
 
     internal Gender Predict(Image image, Location location) => RawPredict(image, location);
 
-    internal IDictionary<Gender, float> PredictProbability(Image image, Location location) => RawPredictProbability(image, location);
+    internal IDictionary<Gender, float> PredictProbability(Image image, Location location) =>
+        RawPredictProbability(image, location);
 }
 
-/// <summary>A model of your own, for <see cref="FaceRecognition.CustomHeadPoseEstimator"/>.</summary>
+/// <summary>
+/// A model of your own, for <see cref="FaceRecognition.CustomHeadPoseEstimator"/>.
+/// </summary>
 public abstract class HeadPoseEstimator : DisposableObject
 {
     /// <summary>How the head with these landmarks is turned.</summary>

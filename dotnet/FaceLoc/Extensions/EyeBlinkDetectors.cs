@@ -2,22 +2,29 @@ using System.Runtime.CompilerServices;
 
 namespace FaceLoc.Extensions;
 
-/// <summary>Tells closed eyes from landmarks, for <see cref="FaceRecognition.CustomEyeBlinkDetector"/>.</summary>
+/// <summary>
+/// Tells closed eyes from landmarks, for <see cref="FaceRecognition.CustomEyeBlinkDetector"/>.
+/// </summary>
 public abstract class EyeBlinkDetector : DisposableObject
 {
     /// <summary>Whether each eye is closed.</summary>
-    protected abstract void RawDetect(IDictionary<FacePart, IEnumerable<FacePoint>> landmark, out bool leftBlink, out bool rightBlink);
+    protected abstract void RawDetect(
+        IDictionary<FacePart, IEnumerable<FacePoint>> landmark, out bool leftBlink, out bool rightBlink);
 
-    internal void Detect(IDictionary<FacePart, IEnumerable<FacePoint>> landmark, out bool leftBlink, out bool rightBlink) =>
+    internal void Detect(
+        IDictionary<FacePart, IEnumerable<FacePoint>> landmark, out bool leftBlink, out bool rightBlink) =>
         RawDetect(landmark, out leftBlink, out rightBlink);
 }
 
-/// <summary>Takes an eye for closed if its aspect ratio, which is its height over its width, is below a threshold.</summary>
+/// <summary>
+/// Takes an eye for closed if its aspect ratio, which is its height over its width, is below a
+/// threshold.
+/// </summary>
 public abstract class EyeAspectRatioBaseEyeBlinkDetector : EyeBlinkDetector
 {
     /// <summary>
-    /// Each list of indices picks six of an eye's points, in order round it: a corner, two on one lid, the other corner, and
-    /// two on the other lid.
+    /// Each list of indices picks six of an eye's points, in order round it: a corner, two on one
+    /// lid, the other corner, and two on the other lid.
     /// </summary>
     protected EyeAspectRatioBaseEyeBlinkDetector(
         double leftRatioThreshold, double rightRatioThreshold, int[] leftEyePointIndices, int[] rightEyePointIndices)
@@ -41,7 +48,8 @@ public abstract class EyeAspectRatioBaseEyeBlinkDetector : EyeBlinkDetector
     protected int[] RightEyePointIndices { get; }
 
     /// <inheritdoc/>
-    protected override void RawDetect(IDictionary<FacePart, IEnumerable<FacePoint>> landmark, out bool leftBlink, out bool rightBlink)
+    protected override void RawDetect(
+        IDictionary<FacePart, IEnumerable<FacePoint>> landmark, out bool leftBlink, out bool rightBlink)
     {
         double RatioOf(FacePart eye, int[] indices)
         {
@@ -49,7 +57,8 @@ public abstract class EyeAspectRatioBaseEyeBlinkDetector : EyeBlinkDetector
             var needed = indices.Max() + 1;
             if (points.Length < needed)
             {
-                throw new ArgumentException($"{eye} has {points.Length} points, and this detector needs {needed}.", nameof(landmark));
+                throw new ArgumentException(
+                    $"{eye} has {points.Length} points, and this detector needs {needed}.", nameof(landmark));
             }
             return GetEar(points, indices);
         }
@@ -58,7 +67,10 @@ public abstract class EyeAspectRatioBaseEyeBlinkDetector : EyeBlinkDetector
         rightBlink = RatioOf(FacePart.RightEye, RightEyePointIndices) < RightRatioThreshold;
     }
 
-    /// <summary>An eye's aspect ratio: the mean of the two gaps between its lids, over the distance between its corners.</summary>
+    /// <summary>
+    /// An eye's aspect ratio: the mean of the two gaps between its lids, over the distance between
+    /// its corners.
+    /// </summary>
     protected double GetEar(IList<FacePoint> eye, IList<int> eyePointIndices)
     {
         double Distance(int first, int second)
@@ -77,19 +89,28 @@ public abstract class EyeAspectRatioBaseEyeBlinkDetector : EyeBlinkDetector
     private static int[] Six(int[] indices, [CallerArgumentExpression(nameof(indices))] string name = "")
     {
         Require.NotNull(indices, name);
-        if (indices.Length != 6) throw new ArgumentException($"An eye is measured at 6 points, and {name} has {indices.Length}.", name);
+        if (indices.Length != 6)
+        {
+            throw new ArgumentException($"An eye is measured at 6 points, and {name} has {indices.Length}.", name);
+        }
         return indices;
     }
 }
 
-/// <summary>For the 68 points of <see cref="PredictorModel.Large"/>, where an eye has six.</summary>
+/// <summary>
+/// Tells closed eyes from the 68 points of <see cref="PredictorModel.Large"/>, where an eye has
+/// six.
+/// </summary>
 public sealed class EyeAspectRatioLargeEyeBlinkDetector(double leftRatioThreshold, double rightRatioThreshold)
     : EyeAspectRatioBaseEyeBlinkDetector(leftRatioThreshold, rightRatioThreshold, Measured, Measured)
 {
     private static readonly int[] Measured = [0, 1, 2, 3, 4, 5];
 }
 
-/// <summary>For a custom landmark detector with the points of the Helen data set, where an eye has twenty.</summary>
+/// <summary>
+/// Tells closed eyes from a custom landmark detector's points of the Helen data set, where an eye
+/// has twenty.
+/// </summary>
 public sealed class EyeAspectRatioHelenEyeBlinkDetector(double leftRatioThreshold, double rightRatioThreshold)
     : EyeAspectRatioBaseEyeBlinkDetector(leftRatioThreshold, rightRatioThreshold, Measured, Measured)
 {

@@ -9,11 +9,17 @@ public abstract class Search : DisposableObject
     /// <summary>Prepares for queries, once all encodings are added.</summary>
     public abstract void Build();
 
-    /// <summary>The numbers of the <paramref name="topK"/> nearest encodings with their distances, nearest first.</summary>
+    /// <summary>
+    /// The numbers of the <paramref name="topK"/> nearest encodings with their distances, nearest
+    /// first.
+    /// </summary>
     public abstract IDictionary<int, double> Query(FaceEncoding encoding, uint topK);
 }
 
-/// <summary>Compares an encoding with every known one. It keeps copies of them, and a number that is added again gets the new one.</summary>
+/// <summary>
+/// Compares an encoding with every known one. It keeps copies of them, and a number that is added
+/// again gets the new one.
+/// </summary>
 public class KNearestNeighborSearch : Search
 {
     private readonly Dictionary<int, FaceEncoding> known = [];
@@ -46,19 +52,26 @@ public class KNearestNeighborSearch : Search
 }
 
 /// <summary>
-/// FaceRecognitionDotNet's approximate search. Here it is the exact one, so a query takes time in proportion to the number
-/// of known encodings.
+/// FaceRecognitionDotNet's approximate search. Here it is the exact one, so a query takes time in
+/// proportion to the number of known encodings.
 /// </summary>
 public sealed class AnnoySearch : KNearestNeighborSearch
 {
-    /// <summary>A search with no known encodings.</summary>
+    /// <summary>Makes a search with no known encodings.</summary>
     public AnnoySearch()
     {
     }
 
-    /// <summary>The same. The number of trees has to be positive, and changes no result.</summary>
+    /// <summary>
+    /// Makes a search with no known encodings. The number of trees has to be positive, and changes
+    /// no result.
+    /// </summary>
     public AnnoySearch(int treeSize)
     {
-        if (treeSize <= 0) throw new ArgumentOutOfRangeException(nameof(treeSize), treeSize, "The number of trees has to be positive.");
+        if (treeSize <= 0)
+        {
+            throw new ArgumentOutOfRangeException(
+                nameof(treeSize), treeSize, "The number of trees has to be positive.");
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use faceloc::internal::DetectorInternals;
 use faceloc::internal::doctor;
 use faceloc::{AsImage, ChannelOrder, Detector, ImageView, Loader};
 use image::{RgbImage, imageops};

@@ -9,6 +9,7 @@ mod source;
 use std::sync::Arc;
 
 use anyhow::Result;
+use faceloc::internal::DetectorInternals;
 use faceloc::{Details, Detector, Landmarks};
 use faceloc_rows::format::{Format, RowFormatter};
 use faceloc_rows::store::{OpenMode, SavedPictures, StoreOptions};

@@ -1,6 +1,7 @@
 """The `faceloc` command of a package that was built from source, and of `python -m faceloc`.
 
-It stands outside the package, and imports little, since NumPy takes longer to load than a photo takes to search.
+It stands outside the package, and imports little, since NumPy takes longer to load than a photo
+takes to search.
 """
 
 import signal
@@ -16,7 +17,8 @@ def folders_of(package: str) -> list[str]:
     return list(spec.submodule_search_locations or []) if spec else []
 
 
-def native_half() -> ModuleType:
+def native_module() -> ModuleType:
+    """Loads the native module alone, without the package round it, wherever that is possible."""
     spec = None if NATIVE in sys.modules else PathFinder.find_spec(NATIVE, folders_of("faceloc"))
     if not spec or not isinstance(spec.loader, ExtensionFileLoader):
         return __import__(NATIVE, fromlist=["command"])
@@ -28,10 +30,11 @@ def native_half() -> ModuleType:
 def main() -> None:
     # Python's own handler would only run once the command has ended.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    native = native_half()
+    native = native_module()
     native.prefer_python(sys.executable)
     for folder in folders_of("face_recognition_models"):
         native.also_search(f"{folder}/models")
-    # `-m` would look in the current folder first, and that may hold anyone's files.
+    # This code starts the command again, for its workers. `python -m` would look in the current
+    # folder first, and that may hold anyone's files.
     again = f"import sys; sys.path[:] = {sys.path!a}; from _faceloc_command import main; main()"
     sys.exit(native.command(["faceloc", *sys.argv[1:]], [sys.executable, "-c", again]))

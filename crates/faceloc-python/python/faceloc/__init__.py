@@ -1,6 +1,7 @@
-"""dlib's face detector, landmarks and encodings with the same results, fast on any CPU or NVIDIA GPU.
+"""dlib's face detector, landmarks and encodings: the same results, fast on a CPU or NVIDIA GPU.
 
-`import faceloc as face_recognition` runs programs that were written for that package. YuNet finds small faces too.
+`import faceloc as face_recognition` runs programs that were written for that package. YuNet finds
+small faces too.
 """
 
 import json
@@ -8,8 +9,9 @@ from typing import Any
 
 from . import _native, _process
 from ._arrays import Image as Image
-from ._detector import Backend, Detector, Skipped, as_text
-from ._errors import DeviceError, FacelocWarning, ImageError, WeightsError
+from ._cancel import CancelToken
+from ._detector import Backend, Detector, Skipped, settings_as_text
+from ._errors import CancelledError, DeviceError, FacelocWarning, ImageError, WeightsError
 from ._face import Face
 from ._face import Location as Location
 from ._images import Path, load_image_bytes
@@ -27,6 +29,8 @@ from .api import (
 
 __all__ = [
     "Backend",
+    "CancelToken",
+    "CancelledError",
     "Detector",
     "DeviceError",
     "Face",
@@ -51,8 +55,8 @@ __version__ = _native.VERSION
 
 
 def doctor(weights: Path | None = None, model: str | None = None) -> dict[str, Any]:
-    """What this machine can run, and the fix for what it cannot: the report of `faceloc doctor --json`."""
+    """The report of `faceloc doctor --json`: what this machine can run, and how to fix the rest."""
     _process.offer_installed_weights()
-    settings = as_text({"weights": weights, "model": model})
+    settings = settings_as_text({"weights": weights, "model": model})
     report: dict[str, Any] = json.loads(_native.doctor(list(settings.items())))
     return report

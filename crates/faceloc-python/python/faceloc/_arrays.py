@@ -1,4 +1,4 @@
-"""From the images and batches that users give to the arrays that the native half takes."""
+"""Turns the images and batches that users give into the arrays that the native module takes."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 
 from ._pillow import from_pillow
 
+# The numbers of channels that an image may have.
 CHANNELS = (1, 3, 4)
+
+# An array of more bytes than this is about to be refused for its size, so it is not worth copying.
+MOST_COPIED_BYTES = 1 << 30
 
 
 class PillowImage(Protocol):
@@ -22,51 +26,63 @@ Image = NDArray[np.uint8] | PillowImage
 
 
 def as_array(image: Any) -> NDArray[np.uint8]:
-    """The image by row, column and channel. An array is not copied."""
+    """The image as an array of shape (height, width, channels). An array is not copied."""
+    # A program that has not imported Pillow has none of its images.
     pillow = sys.modules.get("PIL.Image")
     if pillow and isinstance(image, pillow.Image):
         image = from_pillow(image, pillow)
     if not isinstance(image, np.ndarray) or image.dtype != np.uint8:
-        raise unsupported(image)
+        raise not_an_image(image)
     array = np.asarray(image)
     if array.ndim == 2:
         return array[:, :, None]
     if array.ndim != 3 or array.shape[2] not in CHANNELS:
-        raise unsupported(array)
+        raise not_an_image(array)
     return array
 
 
 def as_arrays(images: Iterable[Image]) -> Iterator[NDArray[np.uint8]]:
-    """An iterator may fill one buffer again and again, as readers of video do, so its images are copied."""
+    """The array of each image in a batch."""
     check_batch(images)
-    return map(as_array if isinstance(images, list | tuple | np.ndarray) else kept, images)
+    if isinstance(images, list | tuple | np.ndarray):
+        return map(as_array, images)
+    # An iterator may fill one buffer again and again, as readers of video do.
+    return map(as_copied_array, images)
 
 
-def kept(image: Image) -> NDArray[np.uint8]:
-    """A copy, unless it is so large that it is about to be refused."""
+def as_copied_array(image: Image) -> NDArray[np.uint8]:
     array = as_array(image)
-    return array.copy() if array.size <= 1 << 30 else array
+    return array.copy() if array.size <= MOST_COPIED_BYTES else array
 
 
 def check_batch(images: Any) -> None:
-    """Refuses one image in the place of a batch, whose rows or channels would each be taken for a gray image."""
+    """Refuses a single image, whose rows or channels would each be taken for a gray image."""
     if is_tensor(images):
-        raise unsupported(images)
-    if isinstance(images, str | bytes) or not (hasattr(images, "__iter__") or hasattr(images, "__getitem__")):
-        raise TypeError(f"a batch is a list of images; got {described(images)}, and one image is given as [image]")
-    if not isinstance(images, np.ndarray) or images.dtype == object:
-        return
-    if images.ndim < 3 or (images.ndim == 3 and images.shape[2] in CHANNELS):
-        raise ValueError(f"a batch is a list of images; got {described(images)}, and one image is given as [image]")
-    if images.ndim == 3 and images.shape[0] in (3, 4):
+        raise not_an_image(images)
+    is_iterable = hasattr(images, "__iter__") or hasattr(images, "__getitem__")
+    if isinstance(images, str | bytes) or not is_iterable:
+        raise TypeError(not_a_batch_message(images))
+    if isinstance(images, np.ndarray) and images.dtype != object:
+        check_batch_shape(images)
+
+
+def check_batch_shape(images: NDArray[Any]) -> None:
+    shape = images.shape
+    if images.ndim < 3 or (images.ndim == 3 and shape[2] in CHANNELS):
+        raise ValueError(not_a_batch_message(images))
+    if images.ndim == 3 and shape[0] in (3, 4):
         raise ValueError(
-            f"a batch of shape {images.shape} may be one image with its channels first; give such an image as "
+            f"a batch of shape {shape} may be one image with its channels first; give such an image as "
             f"[image.transpose(1, 2, 0)], or {len(images)} gray images as list(images)"
         )
-    if images.ndim == 4 and images.shape[3] not in CHANNELS and images.shape[1] in CHANNELS:
-        raise ValueError(f"a batch of shape {images.shape} has its channels first; give images.transpose(0, 2, 3, 1)")
-    if images.ndim > 4 or (images.ndim == 4 and images.shape[3] not in CHANNELS):
-        raise ValueError(f"a batch has the shape (images, height, width, 1, 3 or 4); got {described(images)}")
+    if images.ndim == 4 and shape[3] not in CHANNELS and shape[1] in CHANNELS:
+        raise ValueError(f"a batch of shape {shape} has its channels first; give images.transpose(0, 2, 3, 1)")
+    if images.ndim > 4 or (images.ndim == 4 and shape[3] not in CHANNELS):
+        raise ValueError(f"a batch has the shape (images, height, width, 1, 3 or 4); got {describe(images)}")
+
+
+def not_a_batch_message(images: object) -> str:
+    return f"a batch is a list of images; got {describe(images)}, and one image is given as [image]"
 
 
 def is_tensor(value: object) -> bool:
@@ -75,14 +91,14 @@ def is_tensor(value: object) -> bool:
     return not isinstance(value, np.ndarray) and any(hasattr(type(value), protocol) for protocol in protocols)
 
 
-def described(value: object) -> str:
+def describe(value: object) -> str:
     if hasattr(value, "dtype") and hasattr(value, "shape"):
         return f"{type(value).__name__} of dtype {value.dtype} and shape {tuple(value.shape)}"
     return type(value).__name__
 
 
-def unsupported(image: Any) -> Exception:
-    """The error for what is no image, with the steps that would make it one."""
+def not_an_image(image: Any) -> Exception:
+    """The error for a value that is not an image. It lists the steps that would make it one."""
     is_array = isinstance(image, np.ndarray)
     shape = tuple(getattr(image, "shape", ()))
     steps = []
@@ -96,5 +112,5 @@ def unsupported(image: Any) -> Exception:
         steps.append("scale its values to 0..255, and then use array.astype(numpy.uint8)")
 
     wanted = "a NumPy array of uint8 with the shape (height, width) or (height, width, 1, 3 or 4), or a PIL image"
-    message = "; ".join([f"an image is {wanted}", f"got {described(image)}", *steps])
+    message = "; ".join([f"an image is {wanted}", f"got {describe(image)}", *steps])
     return ValueError(message) if is_array else TypeError(message)

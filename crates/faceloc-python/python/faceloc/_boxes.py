@@ -1,10 +1,10 @@
-"""From the locations that users give to those that the native half takes."""
+"""Turns the locations that users give into the boxes that the native module takes."""
 
 import math
 import reprlib
 from collections.abc import Iterable, Sequence
 from numbers import Number
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,25 +13,35 @@ from ._face import Face, FaceLocation
 
 Box = Face | Sequence[float] | NDArray[Any]
 Keypoints = tuple[tuple[float, float], ...]
-# Top, right, bottom and left, the keypoints, and the quarter turns.
-Place = tuple[list[int], Keypoints | None, int]
 
-# Some detectors give shares of the image's sides, which reach a little past 0 and 1 where a face is cut by the edge.
+# Some detectors give a box in shares of the image's sides, from 0 to 1. Those reach a little
+# further where the image's edge cuts a face.
 LARGEST_SHARE = 1.5
 
+# The native module takes an edge as a 64-bit number.
+FURTHEST_EDGE = 1 << 62
 
-def places_of(faces: Iterable[Box]) -> list[Place]:
+
+class NativeBox(NamedTuple):
+    """A box as the native module takes it. The edges are the top, right, bottom and left ones."""
+
+    edges: list[int]
+    keypoints: Keypoints | None = None
+    quarter_turns: int = 0
+
+
+def native_boxes(faces: Iterable[Box]) -> list[NativeBox]:
     if faces is None or isinstance(faces, Face | Number):
         raise TypeError(f"an image's locations are a list, also for one face; got {faces!r}")
-    return [place_of(face) for face in faces]
+    return [native_box(face) for face in faces]
 
 
-def place_of(face: Box) -> Place:
+def native_box(face: Box) -> NativeBox:
     if isinstance(face, FaceLocation):
         face = face.face
     if isinstance(face, Face):
-        return edges_of(tuple(face.location)), keypoints_of(face), face.quarter_turns % 4
-    return edges_of(face), None, 0
+        return NativeBox(edges_of(tuple(face.location)), keypoints_of(face), face.quarter_turns % 4)
+    return NativeBox(edges_of(face))
 
 
 def as_numbers(value: Any) -> NDArray[np.float64] | None:
@@ -42,7 +52,7 @@ def as_numbers(value: Any) -> NDArray[np.float64] | None:
 
 
 def edges_of(box: Any) -> list[int]:
-    """Whole pixels, as the landmark models take them."""
+    """The four edges, rounded to the whole pixels that the landmark models take."""
     numbers = as_numbers(box)
     if numbers is None or numbers.shape != (4,):
         shape = "" if numbers is None else f", of shape {numbers.shape}"
@@ -54,7 +64,7 @@ def edges_of(box: Any) -> list[int]:
     if not all(map(math.isfinite, edges)):
         raise ValueError(f"the box {edges} has an edge that is not a finite number")
     furthest = max(map(abs, edges))
-    if furthest >= 1 << 62:
+    if furthest >= FURTHEST_EDGE:
         raise ValueError(f"the box {edges} is far outside any image")
     if furthest <= LARGEST_SHARE and not all(edge.is_integer() for edge in edges):
         raise ValueError(f"the box {edges} is in shares of the image; multiply it by the image's height and width")

@@ -3,20 +3,33 @@
 import operator
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from . import _native, _process, _recognition
 from ._arrays import Image, as_array, as_arrays
 from ._boxes import Box
 from ._face import Face as Face  # Pickles of release 0.1.0 look for it here.
 from ._face import Location
-from ._images import IN_MEMORY, Contents, Path, Reader, as_bytes, opened
+from ._images import IN_MEMORY, Contents, Path, Reader, as_bytes, name_and_contents
 from ._recognition import Encoding, Features
 
-# A batch goes to the native half in parts of about this long, and Ctrl-C takes effect between them.
+# A batch is searched in parts that take about this long, so that Ctrl-C takes effect soon and an
+# iterator's images are not all held at once.
 PART_SECONDS = 0.5
+
+# The pixels of the first part, counted after upsampling. Later parts are sized by measuring.
+FIRST_PART_PIXELS = 1e7
+
+# More upsamplings than this put any image past every limit, so they need not be counted.
+MOST_COUNTED_UPSAMPLINGS = 16
+
+# The settings that are on or off. Any true value turns one on.
+SWITCHES = ("rotations", "single_scale", "screen")
 
 
 @dataclass(frozen=True)
@@ -30,7 +43,7 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Backend:
-    """What runs, and why the faster ones do not."""
+    """What a detector runs on, and why it does not use the faster backends."""
 
     device: str
     device_name: str
@@ -39,11 +52,20 @@ class Backend:
     skipped: tuple[Skipped, ...]
 
 
-class Detector:
-    """A model on a device. It serves any number of threads, survives a fork, and pickles as its settings.
+class Built(NamedTuple):
+    """A native detector, and the process that built it. No other process can use it."""
 
-    The settings are those of `faceloc detect`. With `min_face`, the detector picks the scale, and the methods'
-    `number_of_times_to_upsample` is not used.
+    process_id: int
+    detector: _native.Detector
+
+
+class Detector:
+    """A model on a device.
+
+    It serves any number of threads, survives a fork, and pickles as its settings.
+
+    The settings are the flags of `faceloc detect`. With `min_face`, the detector picks the scale,
+    and the methods ignore their `number_of_times_to_upsample`.
     """
 
     def __init__(
@@ -55,6 +77,8 @@ class Detector:
         rotations: bool = False,
         single_scale: bool = False,
         screen: bool = False,
+        larger_than: int | None = None,
+        max_faces: int | None = None,
         device: str | None = None,
         weights: Path | None = None,
         pyramid: int | None = None,
@@ -65,100 +89,115 @@ class Detector:
         gpu_memory: int | None = None,
         max_pixels: int | None = None,
     ) -> None:
-        given = {name: value for name, value in locals().items() if name != "self"}
-        self.__setstate__(as_text(given))
-        self._here()
+        arguments = {name: value for name, value in locals().items() if name != "self"}
+        self.__setstate__(settings_as_text(arguments))
+        # Building at once makes a wrong setting fail here, and not at the first search.
+        self._native_detector()
 
     def __getstate__(self) -> dict[str, str]:
         return self._settings
 
     def __setstate__(self, settings: dict[str, str]) -> None:
         self._settings = settings
-        self._built: tuple[int, _native.Detector] | None = None
-        self._pixels_at_once = 1e7
+        self._built: Built | None = None
+        self._part_pixels = FIRST_PART_PIXELS
 
     def __repr__(self) -> str:
-        return f"<faceloc.Detector {' '.join(f'{name}={value!r}' for name, value in self._settings.items())}>"
+        settings = " ".join(f"{name}={value!r}" for name, value in self._settings.items())
+        return f"<faceloc.Detector {settings}>"
 
-    def _here(self) -> _native.Detector:
-        """The native detector of this process."""
-        if self._built is None or self._built[0] != os.getpid():
-            with _process.lock:
-                if self._built is None or self._built[0] != os.getpid():
-                    self._built, self._pixels_at_once = (os.getpid(), self._build()), 1e7
-        return self._built[1]
+    def _native_detector(self) -> _native.Detector:
+        """The native detector of this process. It is built anew after a fork or an unpickling."""
+        built = self._built
+        if built is not None and built.process_id == os.getpid():
+            return built.detector
+        with _process.lock:
+            # Another thread may have built it while this one waited.
+            if self._built is None or self._built.process_id != os.getpid():
+                _process.offer_installed_weights()
+                self._built = Built(os.getpid(), _native.Detector(list(self._settings.items())))
+                self._part_pixels = FIRST_PART_PIXELS
+            return self._built.detector
 
-    def _build(self) -> _native.Detector:
-        _process.offer_installed_weights()
-        return _native.Detector(list(self._settings.items()))
+    def _native_recognizer(self) -> _native.Recognizer:
+        return _native.Recognizer(self._native_detector())
+
+    def _max_pixels(self) -> int | None:
+        text = self._settings.get("max_pixels")
+        return None if text is None else int(text)
 
     @property
     def model(self) -> str:
-        """The model that runs: cnn or yunet."""
-        return self._here().model()
+        """The name of the model that runs, such as "cnn"."""
+        return self._native_detector().model()
 
     @property
     def backend(self) -> Backend:
-        """What runs now. It changes if a GPU fails."""
-        device, name, kernels, precision, skipped = self._here().backend()
-        return Backend(device, name, kernels, precision, tuple(Skipped(*each) for each in skipped))
+        """What the detector runs on now. This changes if a GPU fails."""
+        fields = self._native_detector().backend()
+        fields["skipped"] = tuple(Skipped(**skipped) for skipped in fields["skipped"])
+        return Backend(**fields)
 
     def detect(self, img: Image, number_of_times_to_upsample: int = 1) -> list[Face]:
         """The faces in an image, best first."""
-        return [Face(*face) for face in self._here().detect([as_array(img)], times(number_of_times_to_upsample))[0]]
+        array = as_array(img)
+        upsample = checked_upsample(number_of_times_to_upsample)
+        (found,) = self._native_detector().detect([array], upsample)
+        return as_faces(found)
 
     def detect_file(self, path: Path | Reader, number_of_times_to_upsample: int = 1) -> list[Face]:
         """The faces in a file or a binary file object, in the pixels of its upright image.
 
-        `max_pixels` holds before anything is decoded, and `min_face` can decode a JPEG at a reduced size.
+        `max_pixels` is checked before anything is decoded, and `min_face` can decode a JPEG at a
+        reduced size.
         """
-        name, contents = opened(path, self._max_pixels(), "detect_bytes")
-        return [Face(*face) for face in self._here().detect_file(name, contents, times(number_of_times_to_upsample))]
+        name, contents = name_and_contents(path, self._max_pixels(), "detect_bytes")
+        upsample = checked_upsample(number_of_times_to_upsample)
+        return as_faces(self._native_detector().detect_file(name, contents, upsample))
 
     def detect_bytes(self, data: Contents, number_of_times_to_upsample: int = 1) -> list[Face]:
-        """As `detect_file`, for a file's contents."""
-        contents, upsample = as_bytes(data, self._max_pixels()), times(number_of_times_to_upsample)
-        return [Face(*face) for face in self._here().detect_file(IN_MEMORY, contents, upsample)]
-
-    def _max_pixels(self) -> int | None:
-        return int(self._settings["max_pixels"]) if "max_pixels" in self._settings else None
+        """The faces in the contents of an image file, as `detect_file` finds them."""
+        contents = as_bytes(data, self._max_pixels())
+        upsample = checked_upsample(number_of_times_to_upsample)
+        return as_faces(self._native_detector().detect_file(IN_MEMORY, contents, upsample))
 
     def batch_detect(self, images: Iterable[Image], number_of_times_to_upsample: int = 1) -> list[list[Face]]:
-        """The faces in each image, in order. `images` has any mix of sizes, or is one array of them."""
-        native, upsample = self._here(), times(number_of_times_to_upsample)
-        found: list[list[Face]] = []
+        """The faces in each image, in order.
+
+        `images` has any mix of sizes, or is one array of them.
+        """
+        native = self._native_detector()
+        upsample = checked_upsample(number_of_times_to_upsample)
         waiting = as_arrays(images)
+        found: list[list[Face]] = []
         while True:
-            part, pixels = [], 0
-            for array in waiting:
-                part.append(array)
-                pixels += array.shape[0] * array.shape[1] << 2 * min(upsample, 16)
-                if pixels >= self._pixels_at_once:
-                    break
+            part, pixels = take_part(waiting, upsample, self._part_pixels)
             if not part:
                 return found
             start = time.perf_counter()
-            found += ([Face(*face) for face in faces] for faces in native.detect(part, upsample))
-            if pixels >= self._pixels_at_once:
-                self._pixels_at_once = pixels * PART_SECONDS / max(time.perf_counter() - start, 1e-3)
+            found += map(as_faces, native.detect(part, upsample))
+            seconds = max(time.perf_counter() - start, 1e-3)
+            # The last part of a batch may be too small to measure the speed by.
+            if pixels >= self._part_pixels:
+                self._part_pixels = pixels * PART_SECONDS / seconds
 
     def face_locations(self, img: Image, number_of_times_to_upsample: int = 1) -> list[Location]:
-        """As `detect`, in face_recognition's tuples."""
+        """The faces that `detect` finds, as face_recognition's (top, right, bottom, left)."""
         return [face.location for face in self.detect(img, number_of_times_to_upsample)]
 
     def batch_face_locations(
         self, images: Iterable[Image], number_of_times_to_upsample: int = 1
     ) -> list[list[Location]]:
-        """As `batch_detect`, in face_recognition's tuples."""
+        """The faces that `batch_detect` finds, as face_recognition's (top, right, bottom, left)."""
         return [[face.location for face in faces] for faces in self.batch_detect(images, number_of_times_to_upsample)]
 
     def face_landmarks(
         self, face_image: Image, face_locations: Iterable[Box] | None = None, model: str = "large"
     ) -> list[Features]:
-        """As `faceloc.face_landmarks`. Without locations, they are those of `detect`."""
+        """Does what `faceloc.face_landmarks` does. Without locations, `detect` finds the faces."""
         image = as_array(face_image)
         faces = self.detect(image) if face_locations is None else face_locations
-        return _recognition.landmarks(_native.Recognizer(self._here()), image, faces, model)
+        return _recognition.landmarks(self._native_recognizer(), image, faces, model)
 
     def face_encodings(
         self,
@@ -167,7 +206,7 @@ class Detector:
         num_jitters: int = 1,
         model: str = "small",
     ) -> list[Encoding]:
-        """As `faceloc.face_encodings`. Without locations, they are those of `detect`."""
+        """Does what `faceloc.face_encodings` does. Without locations, `detect` finds the faces."""
         image = as_array(face_image)
         faces = self.detect(image) if known_face_locations is None else known_face_locations
         return self.batch_face_encodings([image], [faces], num_jitters, model)[0]
@@ -179,27 +218,55 @@ class Detector:
         num_jitters: int = 1,
         model: str = "small",
     ) -> list[list[Encoding]]:
-        """As `faceloc.batch_face_encodings`."""
-        return _recognition.encodings(
-            _native.Recognizer(self._here()), images, known_face_locations, num_jitters, model
-        )
+        """Does what `faceloc.batch_face_encodings` does, on this detector's device."""
+        return _recognition.encodings(self._native_recognizer(), images, known_face_locations, num_jitters, model)
 
 
-def as_text(settings: dict[str, Any]) -> dict[str, str]:
-    """The settings that were given, as the native half takes them."""
-    texts = {name: str(value) for name, value in settings.items() if value is not None}
-    for switch in texts.keys() & {"rotations", "single_scale", "screen"}:
-        del texts[switch]
-        texts |= {switch: "true"} if settings[switch] else {}
-    if "weights" in texts:
-        weights = os.fsdecode(settings["weights"])
-        # The process may change its folder before a fork or an unpickling builds the detector again.
-        is_file = not _native.is_published(weights) and os.path.exists(weights)
-        texts["weights"] = os.path.abspath(weights) if is_file else weights
+def as_faces(found: "list[_native._Face]") -> list[Face]:
+    return [Face(*fields) for fields in found]
+
+
+def take_part(
+    waiting: Iterator[NDArray[np.uint8]], upsample: int, enough_pixels: float
+) -> tuple[list[NDArray[np.uint8]], int]:
+    """Takes images until they have enough pixels after upsampling. Returns them and their pixels."""
+    growth: int = 4 ** min(upsample, MOST_COUNTED_UPSAMPLINGS)
+    part = []
+    pixels = 0
+    for array in waiting:
+        part.append(array)
+        pixels += array.shape[0] * array.shape[1] * growth
+        if pixels >= enough_pixels:
+            break
+    return part, pixels
+
+
+def settings_as_text(settings: dict[str, Any]) -> dict[str, str]:
+    """The settings that were given, as the native module takes them."""
+    texts = {}
+    for name, value in settings.items():
+        if value is None:
+            continue
+        if name == "weights":
+            texts[name] = weights_as_text(value)
+        elif name not in SWITCHES:
+            texts[name] = str(value)
+        elif value:
+            texts[name] = "true"
     return texts
 
 
-def times(upsample: int) -> int:
+def weights_as_text(weights: Path) -> str:
+    """The name of a published set, or the absolute path of a file.
+
+    The process may change its folder before a fork or an unpickling builds the detector again.
+    """
+    name = os.fsdecode(weights)
+    is_file = not _native.is_published(name) and os.path.exists(name)
+    return os.path.abspath(name) if is_file else name
+
+
+def checked_upsample(upsample: int) -> int:
     if not 0 <= operator.index(upsample) < 1 << 32:
         raise ValueError(f"number_of_times_to_upsample is {upsample}, and has to be 0 or a few more")
     return operator.index(upsample)

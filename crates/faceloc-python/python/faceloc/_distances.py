@@ -11,7 +11,10 @@ from ._recognition import Encoding
 
 
 def face_distance(face_encodings: Sequence[Encoding] | Encoding, face_to_compare: Encoding) -> NDArray[np.float64]:
-    """The Euclidean distance from each of the encodings to the one. Up to 0.6 is usually one person."""
+    """The Euclidean distance from each of the encodings to the one.
+
+    Up to 0.6 is usually one person.
+    """
     if hasattr(face_encodings, "__len__") and not len(face_encodings):
         return np.empty(0)
     known = as_floats(face_encodings, "the known encodings")
@@ -43,17 +46,19 @@ def as_floats(encodings: Any, name: str) -> NDArray[Any]:
     try:
         return np.asarray(encodings, np.float64)
     except (TypeError, ValueError) as error:
-        if isinstance(encodings, list | tuple) and len(shapes := set(map(np.shape, encodings))) > 1:
+        shapes = set(map(np.shape, encodings)) if isinstance(encodings, list | tuple) else set()
+        if len(shapes) > 1:
             listed = " and ".join(map(str, sorted(shapes)))
             raise ValueError(f"{name}: the list mixes the shapes {listed}, and an encoding has (128,)") from None
         raise TypeError(f"{name}: got {type(encodings).__name__}, and an encoding is 128 numbers") from error
 
 
 def check_shapes(known: tuple[int, ...], face: tuple[int, ...]) -> None:
-    """Lets pass a list of encodings and one encoding, and the slips that can mean nothing else.
+    """Refuses all but a list of encodings and one encoding.
 
-    Those are the two in the other order, and the one in a list of its own. NumPy alone would also stretch a number or a
-    nested list to fit, and pair two lists off.
+    Two slips are accepted, since they can mean nothing else: the arguments in the other order, and
+    the one encoding in a list of its own. NumPy alone would also stretch a number or a nested list
+    to fit, and would compare two lists pair by pair.
     """
     dimensions = (len(known), len(face))
     is_list_and_one = dimensions in ((2, 1), (1, 2)) or (dimensions == (2, 2) and 1 in (known[0], face[0]))
@@ -71,7 +76,7 @@ def check_shapes(known: tuple[int, ...], face: tuple[int, ...]) -> None:
 
 
 def check_finite(encodings: NDArray[Any], name: str) -> None:
-    """`argmin` would take the distance from such an encoding for the smallest."""
+    """Refuses NaN and infinity, since `argmin` would take a distance of NaN for the smallest."""
     is_finite = np.isfinite(encodings)
     if not is_finite.all():
         place = np.argwhere(~is_finite)[0].tolist()

@@ -11,7 +11,8 @@ class ImageError(OSError):
 
     def __init__(self, path: str, cause: str) -> None:
         super().__init__(f"{path}: {cause}")
-        self.path, self.cause = path, cause
+        self.path = path
+        self.cause = cause
 
     def __reduce__(self) -> tuple[type["ImageError"], tuple[str, str]]:
         return ImageError, (self.path, self.cause)
@@ -25,14 +26,19 @@ class DeviceError(RuntimeError):
     """The device or kernels that were insisted on cannot run."""
 
 
+class CancelledError(RuntimeError):
+    """A `CancelToken` has stopped the call."""
+
+
 class FacelocWarning(RuntimeWarning):
-    """The work goes on, but not as hoped: a GPU goes unused, or only a part of a file can be read."""
+    """The work goes on, but a GPU goes unused, or only a part of a file can be read."""
 
 
 def warn(message: str) -> None:
-    """Warns at the line that called into this package."""
+    """Issues a warning that points at the line which called into this package."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, FacelocWarning, stacklevel=level)

@@ -9,11 +9,11 @@ Location = tuple[int, int, int, int]
 class Face:
     """A box in pixels, clipped to the image. A clear face scores about 1, or 0.9 with YuNet.
 
-    `right` and `bottom` are not a part of it: `image[top:bottom, left:right]` is the face.
+    `right` and `bottom` lie just outside the box, so `image[top:bottom, left:right]` is the face.
 
-    Only some models have labels. YuNet's five keypoints are (x, y): the person's right eye, left eye, nose, and the
-    right and left corners of the mouth. `quarter_turns` is how often the image has to be turned clockwise for the face
-    to be upright, which is 0 without `rotations`.
+    Only some models have labels. YuNet's five keypoints are (x, y): the person's right eye, left
+    eye, nose, and the right and left corners of the mouth. `quarter_turns` is how often the image
+    has to be turned clockwise for the face to be upright, which is 0 without `rotations`.
     """
 
     top: int
@@ -27,7 +27,7 @@ class Face:
 
     @property
     def location(self) -> Location:
-        """face_recognition's tuple."""
+        """The box as face_recognition gives it: (top, right, bottom, left)."""
         edges = self.top, self.right, self.bottom, self.left
         if self.keypoints is None and not self.quarter_turns:
             return edges
@@ -37,6 +37,10 @@ class Face:
 
 
 class FaceLocation(tuple[int, int, int, int]):
-    """The tuple of a face whose landmarks need more than its edges: one of YuNet's, or one that is not upright."""
+    """A location that remembers its face.
+
+    A face that has keypoints, or is not upright, gets better landmarks from those facts than from
+    its four edges alone.
+    """
 
     face: Face

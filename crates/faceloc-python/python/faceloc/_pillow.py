@@ -29,7 +29,10 @@ TRANSPOSITIONS = {
 
 
 def from_pillow(image: Any, pillow: ModuleType) -> NDArray[Any]:
-    """`pillow` is the module `PIL.Image`. The image itself is not changed."""
+    """The upright pixels of an image, which is itself not changed.
+
+    `pillow` is the module `PIL.Image`.
+    """
     # Pillow turns a TIFF itself as it loads it, and then drops its orientation.
     image.load()
     if transposition := transposition_for(image):
@@ -39,7 +42,8 @@ def from_pillow(image: Any, pillow: ModuleType) -> NDArray[Any]:
     is_deep = image.mode.startswith(("I", "F"))
     if not is_deep or 0 in image.size:
         return np.asarray(image.convert("RGB"))
-    # Pillow's conversion would clip deep values. As a bare TIFF they are scaled as those of any file are.
+    # Pillow's conversion would clip values of more than 8 bits. Passing them through a TIFF file
+    # scales them as those of any other file are.
     values = np.asarray(image)
     tiff = io.BytesIO()
     pillow.fromarray(values.astype(values.dtype.newbyteorder("="), copy=False)).save(tiff, "TIFF")
@@ -47,6 +51,7 @@ def from_pillow(image: Any, pillow: ModuleType) -> NDArray[Any]:
 
 
 def transposition_for(image: Any) -> str | None:
+    """The name of the transposition that makes an image upright, if it needs one."""
     try:
         exif = image.getexif()
         transposition = TRANSPOSITIONS.get(exif.get(ORIENTATION))
@@ -59,7 +64,11 @@ def transposition_for(image: Any) -> str | None:
 
 
 def was_turned_by_its_owner(image: Any, exif: Any) -> bool:
-    """`rotate` and `transpose` keep the orientation. A quarter turn shows in the size that the camera recorded."""
+    """Whether the program has already given the image a quarter turn.
+
+    Pillow's `rotate` and `transpose` keep the EXIF orientation, which then no longer applies. Such
+    a turn shows as a size that is the reverse of the one that the camera recorded.
+    """
     is_as_opened = image.format is not None
     if is_as_opened or image.width == image.height:
         return False

@@ -1,4 +1,4 @@
-"""What holds for the whole process: where weights already are, and the lock that a fork has to renew."""
+"""What the whole process shares: the places that have weights, and one lock."""
 
 import importlib.util
 import os
@@ -7,27 +7,41 @@ import threading
 
 from . import _native
 
-# Guards the building of detectors.
+# This lock is held while a detector is built.
 lock = threading.Lock()
 
 
 def offer_installed_weights() -> None:
-    """Finds face_recognition's copy of the weights without importing it, which would need pkg_resources.
+    """Tells the native module where this Python has weights, or can get them.
 
-    Where there is none and the publisher cannot be reached, they come through this Python's pip.
+    It may have face_recognition's copy. Without one, and if the publisher cannot be reached, the
+    weights come through this Python's pip.
     """
-    # A frozen program or a server has its own name here, and would only start again.
-    if os.path.basename(sys.executable or "").lower().startswith("python") and not hasattr(sys, "frozen"):
+    if can_start_python():
         _native.prefer_python(sys.executable)
-    try:
-        spec = importlib.util.find_spec("face_recognition_models")
-    except (ImportError, ValueError):
-        return
-    for folder in spec.submodule_search_locations or [] if spec else []:
+    for folder in folders_of("face_recognition_models"):
         _native.also_search(os.path.join(folder, "models"))
 
 
+def can_start_python() -> bool:
+    """Whether `sys.executable` is a Python. In a frozen program or a server it is that program."""
+    name = os.path.basename(sys.executable or "")
+    return name.lower().startswith("python") and not hasattr(sys, "frozen")
+
+
+def folders_of(package: str) -> list[str]:
+    """Finds a package without importing it. Importing the weights' one would need pkg_resources."""
+    try:
+        spec = importlib.util.find_spec(package)
+    except (ImportError, ValueError):
+        return []
+    if spec is None:
+        return []
+    return list(spec.submodule_search_locations or [])
+
+
 def after_fork() -> None:
+    """Replaces the lock, which a thread that the child does not have may be holding."""
     global lock
     lock = threading.Lock()
 

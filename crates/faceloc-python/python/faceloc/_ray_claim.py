@@ -1,11 +1,11 @@
 """Keeps a second job out of an output folder, on any file system that Ray can write to.
 
-Object stores have no locks. So a job puts a claim into the folder, and goes on once it sees no other claim there. While
-it lives it keeps changing a second file, its pulse. A claim whose pulse stands still is a killed job's, and is removed.
-No two clocks are compared.
+Object stores have no locks. So a job puts a claim into the folder, and goes on once it sees no
+other claim there. While it lives it keeps changing a second file, its pulse. A claim whose pulse
+stands still is a killed job's, and is removed. No two clocks are compared.
 
-A job that was only suspended may lose its claim in that way. It repeats no row either, since a file of rows gets its
-name only while the claim is there.
+A job that was only suspended may lose its claim in that way. It repeats no row either, since a file
+of rows gets its name only while the claim is there.
 """
 
 import contextlib
@@ -45,11 +45,11 @@ class Claim:
         self.path = self.path_of(CLAIM, self.job)
         self.state = WAITING
         self.has_ended = threading.Event()
-        self.heart = threading.Thread(target=self.beat, name="faceloc-pulse", daemon=True)
+        self.pulse_thread = threading.Thread(target=self.send_pulses, name="faceloc-pulse", daemon=True)
 
     def __enter__(self) -> "Claim":
         self.write(self.path, b"")
-        self.heart.start()
+        self.pulse_thread.start()
         try:
             self.wait_until_alone()
         except BaseException:
@@ -60,10 +60,10 @@ class Claim:
 
     def __exit__(self, *_: object) -> None:
         self.has_ended.set()
-        self.heart.join()
+        self.pulse_thread.join()
         self.remove(self.job)
 
-    def beat(self) -> None:
+    def send_pulses(self) -> None:
         while not self.has_ended.is_set():
             # A store that fails now and then does no harm, as long as some pulses arrive.
             with contextlib.suppress(OSError):
@@ -84,7 +84,7 @@ class Claim:
             time.sleep(SECONDS_BETWEEN_LOOKS)
 
     def give_way_if_due(self, other: str, pulse: bytes) -> None:
-        """Of two jobs that start together, the one with the lower name goes on."""
+        """Gives up if the other job is at work. If both are waiting, the lower name goes on."""
         if pulse.startswith(WORKING) or (pulse.startswith(WAITING) and other < self.job):
             raise FileExistsError(f"another job is writing to {self.folder}; let it end, or use another folder")
 

@@ -14,7 +14,7 @@ URI = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 
 
 def local_path(path: str) -> str:
-    """What a path or a `file://` URI is called on this machine."""
+    """The path on this machine that a path or a `file://` URI stands for."""
     if not URI.match(path):
         return path
     uri = urlsplit(path, allow_fragments=False)
@@ -35,6 +35,7 @@ def as_table(paths: Iterable[Path]) -> pa.Table:
 
 
 def checked(path: Path) -> bytes:
+    """The bytes of a path. A URI that cannot be read is refused."""
     local_path(os.fsdecode(path))
     return os.fsencode(path)
 

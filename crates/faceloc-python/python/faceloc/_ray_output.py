@@ -1,7 +1,9 @@
-"""The folder of a Ray job. Each file in it appears whole or not at all, so a job can go on from them.
+"""The folder of a Ray job.
 
-A task that is tried again writes the same name, and so repeats no row. A name starts with the settings that
-change rows, so that they need no file of their own among those that users read.
+Each file in it appears whole or not at all, so a job can go on from them.
+
+A task that is tried again writes the same name, and so repeats no row. A name starts with the
+settings that change rows, so that they need no file of their own among those that users read.
 """
 
 import contextlib
@@ -25,8 +27,8 @@ from ray.data.datasource import BlockBasedFileDatasink, WriteResult
 from ._ray_claim import CLAIM, PULSE, Claim
 from ._ray_settings import NAME, RowSettings
 
-# The digests of some paths, in order.
-Paths = NDArray[np.bytes_]
+# The digests of some paths, sorted.
+Digests = NDArray[np.bytes_]
 
 DIGEST_BYTES = 16
 UNFINISHED = ".unfinished-"
@@ -47,7 +49,7 @@ def without_nulls(value: Any) -> Any:
 
 
 class Output(BlockBasedFileDatasink):
-    """The driver makes it, and each task that writes gets a copy."""
+    """Writes rows into the folder. The driver makes one, and each task that writes gets a copy."""
 
     def __init__(self, folder: str, format: str, settings: RowSettings, resume: bool) -> None:
         super().__init__(folder, file_format=format, mode=SaveMode.APPEND)
@@ -59,12 +61,12 @@ class Output(BlockBasedFileDatasink):
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keeps other jobs out."""
+        """Keeps other jobs out of the folder for as long as the context lasts."""
         # This makes the folder.
         self.on_write_start()
         with Claim(self.filesystem, self.path) as claim:
             self.claim_path = claim.path
-            # An earlier job's task that still lives cannot finish a file that is gone.
+            # A task of an earlier job may still be running. It cannot finish a file that is gone.
             self.clear_unfinished()
             yield
             self.clear_unfinished()
@@ -75,10 +77,11 @@ class Output(BlockBasedFileDatasink):
 
     def open_output_stream(self, path: str) -> contextlib.AbstractContextManager[pa.NativeFile]:
         folder, name = posixpath.split(path)
-        return self.whole(posixpath.join(folder, self.settings.start_of_names() + name))
+        return self.write_whole(posixpath.join(folder, self.settings.start_of_names() + name))
 
     @contextlib.contextmanager
-    def whole(self, path: str) -> Iterator[pa.NativeFile]:
+    def write_whole(self, path: str) -> Iterator[pa.NativeFile]:
+        """Writes under a hidden name, and gives the file its own once it is complete."""
         folder, name = posixpath.split(path)
         hidden = posixpath.join(folder, UNFINISHED + name)
         try:
@@ -92,7 +95,7 @@ class Output(BlockBasedFileDatasink):
         self.filesystem.move(hidden, path)
 
     def write(self, blocks: Iterable[Block], ctx: Any) -> Any:
-        """Returns how many of the rows are errors."""
+        """Writes the rows, and returns how many of them are errors."""
         tables = [BlockAccessor.for_block(block).to_arrow() for block in blocks]
         super().write(tables, ctx)
         return sum(table.num_rows - table["error"].null_count for table in tables if table.num_rows)
@@ -105,7 +108,7 @@ class Output(BlockBasedFileDatasink):
         if self.file_format == "parquet":
             pyarrow.parquet.write_table(block.to_arrow(), file)
             return
-        # The command's rows. Ray's own writer would add the fields that a row does not have.
+        # These are the command's rows. Ray's own writer would add the fields that a row lacks.
         for row in block.to_arrow().to_pylist():
             file.write(f"{json.dumps(without_nulls(row), separators=(',', ':'))}\n".encode())
 
@@ -120,11 +123,14 @@ class Output(BlockBasedFileDatasink):
                     self.filesystem.delete_file(file.path)
 
     def stored_files(self) -> list[pyarrow.fs.FileInfo]:
-        """The files of rows. It refuses a folder that this job cannot go on from."""
+        """The files of rows that the folder has.
+
+        A folder that this job cannot continue is refused.
+        """
         files = [file for file in self.files() if not file.base_name.startswith((UNFINISHED, CLAIM, PULSE))]
         if files and not self.resume:
             raise FileExistsError(f"{self.path} is not empty; with resume=True the job goes on from its rows")
-        # As for other readers of such folders, these names are not data.
+        # Other readers of such folders skip these names too.
         files = [file for file in files if not file.base_name.startswith((".", "_"))]
         for file in files:
             name = NAME.match(file.base_name)
@@ -138,8 +144,11 @@ class Output(BlockBasedFileDatasink):
                 raise ValueError(f"{file.path} was made with other settings: {formats}")
         return files
 
-    def done(self, retry_failed: bool) -> Paths:
-        """The paths that have rows."""
+    def done(self, retry_failed: bool) -> Digests:
+        """The digests of the paths that have rows.
+
+        With `retry_failed`, rows that are errors are deleted first.
+        """
         with ThreadPoolExecutor() as pool:
             digests = b"".join(pool.map(lambda file: self.digests_in(file.path, retry_failed), self.stored_files()))
         return np.sort(np.frombuffer(digests, f"S{DIGEST_BYTES}"))
@@ -165,7 +174,7 @@ class Output(BlockBasedFileDatasink):
         if not any(kept):
             self.filesystem.delete_file(path)
             return
-        with self.whole(path) as new, self.filesystem.open_input_file(path) as old:
+        with self.write_whole(path) as new, self.filesystem.open_input_file(path) as old:
             if self.file_format == "parquet":
                 pyarrow.parquet.write_table(pyarrow.parquet.read_table(old).filter(kept), new)
             else:

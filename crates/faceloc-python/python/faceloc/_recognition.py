@@ -1,8 +1,9 @@
-"""Landmarks and encodings, from face_recognition's arguments to its results."""
+"""Landmarks and encodings, with face_recognition's arguments and results."""
 
 import itertools
 import operator
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Image, as_arrays
-from ._boxes import Box, Place, places_of
+from ._boxes import Box, NativeBox, native_boxes
 
 Encoding = NDArray[np.float64]
 Features = dict[str, list[tuple[int, int]]]
 
-# Which points make each feature. Left and right are as the picture shows them, and a lip is a closed outline.
+# Which points make each feature. Left and right are as the picture shows them, and a lip is a
+# closed outline.
 FEATURES: dict[str, dict[str, Sequence[int]]] = {
     "large": {
         "chin": range(17),
@@ -31,9 +33,32 @@ FEATURES: dict[str, dict[str, Sequence[int]]] = {
     "small": {"nose_tip": [4], "left_eye": [2, 3], "right_eye": [0, 1]},
 }
 
-# A batch goes to the native half in parts of about this size, so that an iterator's images are not all held.
+# A batch goes to the native module in parts of about this size, so that an iterator's images are
+# not all held.
 PART_FACES = 512
 PART_BYTES = 1 << 28
+
+# The native module takes the number of jitters in 32 bits, and has a lower limit of its own.
+MOST_JITTERS = (1 << 32) - 1
+
+
+@dataclass
+class Part:
+    """Some images of a batch, and the boxes in each."""
+
+    images: list[NDArray[np.uint8]] = field(default_factory=list)
+    boxes: list[list[NativeBox]] = field(default_factory=list)
+    face_count: int = 0
+    byte_count: int = 0
+
+    def add(self, image: NDArray[np.uint8], boxes: list[NativeBox]) -> None:
+        self.images.append(image)
+        self.boxes.append(boxes)
+        self.face_count += len(boxes)
+        self.byte_count += image.size
+
+    def is_full(self) -> bool:
+        return self.face_count >= PART_FACES or self.byte_count >= PART_BYTES
 
 
 def landmarks(
@@ -41,48 +66,39 @@ def landmarks(
 ) -> list[Features]:
     if model not in FEATURES:
         raise ValueError(f'model is {model!r}, and has to be "small" or "large"')
-    found = recognizer.landmarks(image, places_of(faces), model)
-    return [{name: [points[at] for at in which] for name, which in FEATURES[model].items()} for points in found]
+    found = recognizer.landmarks(image, native_boxes(faces), model)
+    return [by_feature(points, model) for points in found]
+
+
+def by_feature(points: list[tuple[int, int]], model: str) -> Features:
+    return {name: [points[index] for index in indices] for name, indices in FEATURES[model].items()}
 
 
 def encodings(
     recognizer: _native.Recognizer, images: Iterable[Image], faces: Iterable[Iterable[Box]], jitters: int, model: str
 ) -> list[list[Encoding]]:
-    jitters = min(max(operator.index(jitters), 1), (1 << 32) - 1)
-    # face_recognition aligns by 68 points for any other word, such as "cnn", and people have stored those encodings.
+    jitters = min(max(operator.index(jitters), 1), MOST_JITTERS)
+    # face_recognition aligns by 68 points for any other word, such as "cnn", and people have stored
+    # those encodings.
     model = "small" if model == "small" else "large"
     found: list[list[Encoding]] = []
-    for arrays, places in in_parts(paired(as_arrays(images), faces)):
-        found += recognizer.encodings(arrays, places, model, jitters)
+    for part in in_parts(as_arrays(images), faces):
+        found += recognizer.encodings(part.images, part.boxes, model, jitters)
     return found
 
 
-def paired(
-    images: Iterable[NDArray[np.uint8]], faces: Iterable[Iterable[Box]]
-) -> Iterator[tuple[NDArray[np.uint8], list[Place]]]:
+def in_parts(images: Iterable[NDArray[np.uint8]], faces: Iterable[Iterable[Box]]) -> Iterator[Part]:
+    """Pairs each image with its list of locations, and groups the pairs."""
     missing: Any = object()
+    part = Part()
     for count, (image, boxes) in enumerate(itertools.zip_longest(images, faces, fillvalue=missing)):
         if image is missing:
             raise ValueError(f"there are {count} images, and more lists of locations; each image has one list")
         if boxes is missing:
             raise ValueError(f"there are {count} lists of locations, and more images; each image has one list")
-        yield image, places_of(boxes)
-
-
-def in_parts(
-    pairs: Iterable[tuple[NDArray[np.uint8], list[Place]]],
-) -> Iterator[tuple[list[NDArray[np.uint8]], list[list[Place]]]]:
-    arrays: list[NDArray[np.uint8]] = []
-    places: list[list[Place]] = []
-    faces = size = 0
-    for image, places_in_image in pairs:
-        arrays.append(image)
-        places.append(places_in_image)
-        faces += len(places_in_image)
-        size += image.size
-        if faces >= PART_FACES or size >= PART_BYTES:
-            yield arrays, places
-            arrays, places = [], []
-            faces = size = 0
-    if arrays:
-        yield arrays, places
+        part.add(image, native_boxes(boxes))
+        if part.is_full():
+            yield part
+            part = Part()
+    if part.images:
+        yield part

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from . import _native
-from ._boxes import place_of
+from ._boxes import native_boxes
 from ._face import Face
 
 
@@ -17,35 +17,41 @@ class TrackedFace(Face):
 
 
 class Tracker:
-    """Numbers the faces of one video by their place, size and speed. A track outlasts a second without its face.
+    """Numbers the faces of one video by their place, size and speed.
 
-    With `smooth`, a still face's box and keypoints hardly move, and a moving one's lag by up to a tenth of its width.
+    A track outlasts a second without its face.
+
+    With `smooth`, the box and keypoints of a still face hardly move, and those of a moving face lag
+    by up to a tenth of its width.
     """
 
     def __init__(self, *, smooth: bool = False) -> None:
         self._native = _native.Tracker(bool(smooth))
 
     def cut(self) -> None:
-        """Ends all tracks. Call it before the first frame of a new shot, whose faces then get new numbers."""
+        """Ends all tracks.
+
+        Call it before the first frame of a new shot, whose faces then get new numbers.
+        """
         self._native.cut()
 
     def follow(self, faces: Iterable[Face], seconds: float) -> list[TrackedFace]:
-        """Takes what `Detector.detect` found in the next frame, which is at `seconds`, and returns it in that order.
+        """Takes the faces of the next frame, which is at `seconds`, and gives each its track.
 
-        Call it for the frames without faces too.
+        The faces keep their order. Call this for the frames without faces too.
         """
         faces = list(faces)
         if not all(isinstance(face, Face) for face in faces):
             raise TypeError("a tracker follows the faces that Detector.detect gives, and not their locations")
         if not math.isfinite(seconds):
             raise ValueError(f"seconds is {seconds}, and has to be the frame's time")
-        outlines = []
-        for face in faces:
-            (top, right, bottom, left), keypoints, _ = place_of(face)
-            outlines.append(((left, top, right, bottom), keypoints))
-        return [
-            TrackedFace(top, right, bottom, left, face.score, face.label, points, face.quarter_turns, track=track)
-            for face, (track, (left, top, right, bottom), points) in zip(
-                faces, self._native.follow(outlines, seconds), strict=True
+        followed = self._native.follow(native_boxes(faces), seconds)
+        tracked = []
+        for face, (track, edges, keypoints) in zip(faces, followed, strict=True):
+            top, right, bottom, left = edges
+            tracked.append(
+                TrackedFace(
+                    top, right, bottom, left, face.score, face.label, keypoints, face.quarter_turns, track=track
+                )
             )
-        ]
+        return tracked

@@ -1,4 +1,7 @@
-"""The functions of face_recognition, with its arguments and results. They share models with the default settings."""
+"""The functions of face_recognition, with its arguments and results.
+
+They share models with the default settings.
+"""
 
 import functools
 import os
@@ -28,12 +31,14 @@ __all__ = [
 
 @functools.cache
 def _detector(model: str) -> Detector:
-    """It is built on its first use, under the lock."""
+    """The shared detector of a model."""
     if model == "hog":
         warn('faceloc has no HOG detector, and runs the CNN for model="hog". Its boxes differ, and it finds more faces')
         return _detector("cnn")
-    if model not in ("cnn", "yunet"):
-        raise ValueError(f'model is {model!r}, and faceloc offers only "cnn" and "yunet"')
+    if model not in _native.model_names():
+        offered = " and ".join(f'"{name}"' for name in _native.model_names())
+        raise ValueError(f"model is {model!r}, and faceloc offers only {offered}")
+    # This skips `__init__`, so that the weights are loaded on first use and under the lock.
     detector = Detector.__new__(Detector)
     detector.__setstate__({"model": model})
     return detector
@@ -41,6 +46,7 @@ def _detector(model: str) -> Detector:
 
 @functools.cache
 def _recognizer_of(_process_id: int) -> _native.Recognizer:
+    """The shared recognizer. The argument makes the cache give a forked process one of its own."""
     _process.offer_installed_weights()
     return _native.Recognizer(None)
 
@@ -53,8 +59,9 @@ def _recognizer() -> _native.Recognizer:
 def face_locations(img: Image, number_of_times_to_upsample: int = 1, model: str = "cnn") -> list[Location]:
     """The (top, right, bottom, left) of each face, best first.
 
-    Each upsampling halves the smallest face that is found, and takes four times as long. Without any, that is about
-    80 pixels for "cnn" and 10 for "yunet". The CNN stands in for "hog", with a warning.
+    Each upsampling halves the smallest face that is found, and takes four times as long. Without
+    any, that is about 80 pixels for "cnn" and 10 for "yunet". The CNN stands in for "hog", with a
+    warning.
     """
     return _detector(model).face_locations(img, number_of_times_to_upsample)
 
@@ -62,14 +69,19 @@ def face_locations(img: Image, number_of_times_to_upsample: int = 1, model: str 
 def batch_face_locations(
     images: Iterable[Image], number_of_times_to_upsample: int = 1, batch_size: int = 128, model: str = "cnn"
 ) -> list[list[Location]]:
-    """As `face_locations` for each image, in order. Sizes may differ, and `batch_size` is not used."""
+    """The `face_locations` of each image, in order.
+
+    Sizes may differ, and `batch_size` is ignored.
+    """
     return _detector(model).batch_face_locations(images, number_of_times_to_upsample)
 
 
 def face_landmarks(
     face_image: Image, face_locations: Iterable[Box] | None = None, model: str = "large"
 ) -> list[Features]:
-    """For each face, the (x, y) points of its "chin", "left_eye" and so on. Without locations, the CNN finds them.
+    """The (x, y) points of each face's "chin", "left_eye" and so on.
+
+    Without locations, the CNN finds them.
 
     "large" gives 68 points, and "small" 5. The training data of "large" forbids commercial use.
     """
@@ -81,10 +93,12 @@ def face_landmarks(
 def face_encodings(
     face_image: Image, known_face_locations: Iterable[Box] | None = None, num_jitters: int = 1, model: str = "small"
 ) -> list[Encoding]:
-    """For each face, 128 numbers that are close for photos of one person. Without locations, the CNN finds them.
+    """Each face's 128 numbers, which are close for photos of one person.
 
-    `num_jitters` above 1 gives the mean of so many slightly changed copies. `model` names the landmarks that the face
-    is aligned by.
+    Without locations, the CNN finds them.
+
+    `num_jitters` above 1 gives the mean of so many slightly changed copies. `model` names the
+    landmarks that the face is aligned by.
     """
     image = as_array(face_image)
     faces = _detector("cnn").detect(image) if known_face_locations is None else known_face_locations
@@ -94,5 +108,8 @@ def face_encodings(
 def batch_face_encodings(
     images: Iterable[Image], known_face_locations: Iterable[Iterable[Box]], num_jitters: int = 1, model: str = "small"
 ) -> list[list[Encoding]]:
-    """As `face_encodings` for each image and its list of locations. It is faster, and gives the same numbers."""
+    """The `face_encodings` of each image and its list of locations.
+
+    This is faster than a call for each image, and gives the same numbers.
+    """
     return _recognition.encodings(_recognizer(), images, known_face_locations, num_jitters, model)

@@ -1,4 +1,7 @@
-"""What programs import from face_recognition's module of this name. Its command is `faceloc identify`."""
+"""What programs import from face_recognition's module of this name.
+
+Its command is `faceloc identify`.
+"""
 
 import os
 

@@ -13,15 +13,16 @@ import ray
 from ray.data import ActorPoolStrategy, Dataset
 
 from . import _ray_cluster, _ray_inputs
-from ._detector import Detector, times
+from ._detector import Detector, checked_upsample
 from ._errors import ImageError, warn
 from ._images import Path
-from ._ray_output import Output, Paths, digest
+from ._ray_output import Digests, Output, digest
 from ._ray_settings import RowSettings
 
 __all__ = ["detect_files"]
 
-_OF_THE_DEVICE = ("device", "kernels", "decoder")
+# The driver checks the settings on its CPU, so it leaves out those that may need a GPU.
+_DEVICE_SETTINGS = ("device", "kernels", "decoder")
 
 
 class _Wanted(NamedTuple):
@@ -31,11 +32,14 @@ class _Wanted(NamedTuple):
     encodings: bool = False
 
 
-def _schema(model: str, wanted: _Wanted) -> pa.Schema:
-    """A face has fields for keypoints, landmarks and an encoding only where it has those."""
+def _schema(has_keypoints: bool, wanted: _Wanted) -> pa.Schema:
+    """The columns of the rows.
+
+    A face has keypoints, landmarks and an encoding only where it gets those.
+    """
     face = [(edge, pa.uint32()) for edge in ("top", "right", "bottom", "left")]
     face += [("score", pa.float64()), ("label", pa.string())]
-    if model == "yunet":
+    if has_keypoints:
         face.append(("keypoints", pa.list_(pa.list_(pa.float64()))))
     if wanted.landmarks:
         face.append(("landmarks", pa.list_(pa.list_(pa.int32()))))
@@ -55,10 +59,13 @@ def _schema(model: str, wanted: _Wanted) -> pa.Schema:
 
 
 class _Worker:
+    """An actor with one detector, which turns a batch of paths into a batch of rows."""
+
     def __init__(
         self, cores: int, upsample: int, wanted: _Wanted, settings: dict[str, Any], drivers_folder: str = ""
     ) -> None:
-        # Relative paths mean what they do to the driver, and a cluster that was started earlier has another folder.
+        # Relative paths start from the driver's folder. A cluster that was started earlier has
+        # another.
         self.folder = drivers_folder if os.path.isdir(drivers_folder) else ""
         self.detector = Detector(**{"threads": cores, **settings})
         self.upsample = upsample
@@ -67,7 +74,8 @@ class _Worker:
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         rows = list(self.pool.map(self.row, batch["path"].to_pylist()))
-        return pa.Table.from_pylist(rows, _schema(self.detector.model, self.wanted))
+        has_keypoints = self.detector._native_detector().has_keypoints()
+        return pa.Table.from_pylist(rows, _schema(has_keypoints, self.wanted))
 
     def row(self, path: str | bytes) -> dict[str, Any]:
         exact = os.fsencode(path)
@@ -75,12 +83,12 @@ class _Worker:
         row = {"path": text, "path_hex": None if text.encode() == exact else exact.hex()}
         try:
             file = os.path.join(self.folder, _ray_inputs.local_path(os.fsdecode(path)))
-            width, height, faces, warning = self.detector._here().describe_file(file, self.upsample, *self.wanted)
+            found = self.detector._native_detector().describe_file(file, self.upsample, *self.wanted)
         except ImageError as error:
             return row | {"error": error.cause}
         except (ValueError, MemoryError) as error:
             return row | {"error": str(error)}
-        return row | {"width": width, "height": height, "faces": json.loads(faces), "warning": warning}
+        return row | found | {"faces": json.loads(found["faces"])}
 
 
 def detect_files(
@@ -98,32 +106,37 @@ def detect_files(
     retry_failed: bool = False,
     **settings: Any,
 ) -> None:
-    """Writes the row of `faceloc detect --format jsonl` for each image file, in no order, as "parquet" or "jsonl".
+    """Writes a row for each image file, in no particular order.
 
-    `paths` are image files that every node can open, as paths or file:// URIs, or a dataset with those in a "path"
-    column. `output` is an empty or new folder that every node can write to, or a URI that Ray takes; a second job is
-    refused there while this one runs. A bad file becomes a row with an error, and a warning counts those.
-    `landmarks` (5 or 68) and `encodings` add those to each face. With `resume`, the same call starts a job, or goes
-    on from the rows that `output` has. `retry_failed` resumes, and also tries again the files whose rows are errors.
+    The rows are those of `faceloc detect --format jsonl`, stored as "parquet" or as "jsonl".
 
-    Each GPU of the cluster gets one detector, with an equal share of its node's cores. Without GPUs, or with
-    `use_gpus=False`, each group of up to eight cores gets one. `settings` are those of `Detector`. Where there is no
-    cluster yet, this starts one without a dashboard, which reports nothing and asks no cloud.
+    `paths` are image files that every node can open, as paths or file:// URIs, or a dataset with
+    those in a "path" column. `output` is an empty or new folder that every node can write to, or a
+    URI that Ray takes; a second job is refused there while this one runs. A bad file becomes a row
+    with an error, and a warning counts those. `landmarks` (5 or 68) and `encodings` add those to
+    each face. With `resume`, the same call starts a job, or goes on from the rows that `output`
+    has. `retry_failed` resumes, and also tries again the files whose rows are errors.
+
+    Each GPU of the cluster gets one detector, with an equal share of its node's cores. Without
+    GPUs, or with `use_gpus=False`, each group of up to eight cores gets one. `settings` are those
+    of `Detector`. Where there is no cluster yet, this starts one without a dashboard, which reports
+    nothing and asks no cloud.
     """
     if format not in ("parquet", "jsonl"):
         raise ValueError(f'format is {format!r}, and has to be "parquet" or "jsonl"')
     if isinstance(paths, str | bytes | os.PathLike):
         raise TypeError("paths is one path, and has to be a list or a dataset of them")
-    upsample = times(upsample)
+    upsample = checked_upsample(upsample)
     wanted = _Wanted(None if landmarks is None else str(landmarks), bool(encodings))
     # A wrong setting or missing weights should fail here, once, and not in each worker.
-    anywhere = {name: value for name, value in settings.items() if name not in _OF_THE_DEVICE}
-    detector = Detector(device="cpu", **anywhere)._here()
+    portable_settings = {name: value for name, value in settings.items() if name not in _DEVICE_SETTINGS}
+    detector = Detector(device="cpu", **portable_settings)._native_detector()
     row_settings = RowSettings(detector.row_settings(), upsample, *wanted, settings.get("decoder") or "cpu")
 
     output = os.fsdecode(output)
     sink = Output(output if "://" in output else os.path.abspath(output), format, row_settings, resume or retry_failed)
-    # A folder that is not for this job is refused before anything is written to it, and before the slow steps.
+    # A folder that is not for this job is refused before anything is written to it, and before the
+    # slow steps.
     sink.stored_files()
     if isinstance(paths, Dataset):
         _ray_inputs.check_dataset(paths)
@@ -151,7 +164,8 @@ def detect_files(
             batch_format="pyarrow",
             batch_size=files_per_task,
             compute=ActorPoolStrategy(min_size=1, max_size=detectors, initial_size=detectors),
-            # The tasks that read paths and write rows would wait for ever if the detectors claimed every core.
+            # The tasks that read paths and write rows would wait for ever if the detectors claimed
+            # every core.
             num_cpus=cores - 1,
             num_gpus=int(use_gpus),
         )
@@ -160,7 +174,9 @@ def detect_files(
         warn(f"{sink.errors_written} of {sink.rows_written} files could not be searched; each has a row with an error")
 
 
-def _not_done(batch: pa.Table, stored: "ray.ObjectRef[Paths]") -> pa.Table:
+def _not_done(batch: pa.Table, stored: "ray.ObjectRef[Digests]") -> pa.Table:
+    """Drops the paths that already have rows. `stored` has their digests, sorted."""
     done = ray.get(stored)
     digests = np.array([digest(os.fsencode(path)) for path in batch["path"].to_pylist()], done.dtype)
-    return batch.filter(done[np.searchsorted(done, digests) % len(done)] != digests)
+    nearest = done[np.searchsorted(done, digests) % len(done)]
+    return batch.filter(nearest != digests)

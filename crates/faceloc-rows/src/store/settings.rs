@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 use faceloc::Model;
 use faceloc::hide::Margin;
+use faceloc::internal::ResultSettings;
 use faceloc_saving::paths::{RealPath, with_real_folder};
 use faceloc_saving::{Replacement, read_head};
 use serde_json::{Map, Value};
@@ -185,7 +186,7 @@ impl SettingsFile {
 /// out, so that a run can go on where its GPU is gone.
 fn search_settings(options: &StoreOptions<'_>) -> Value {
     let search = options.search;
-    let mut settings = detector_settings(options.detector);
+    let mut settings = Value::Object(ResultSettings::of(options.detector).by_flag());
     settings["version"] = VERSION.into();
     settings["upsample"] = search.upsample.into();
     settings["ignore-orientation"] = search.ignore_orientation.into();
@@ -205,36 +206,6 @@ fn search_settings(options: &StoreOptions<'_>) -> Value {
         settings["smooth"] = true.into();
     }
     settings
-}
-
-fn detector_settings(detector: &faceloc::Detector) -> Value {
-    const PUBLISHED_PYRAMID: u32 = 6;
-    let settings = detector.settings();
-    let mut values = serde_json::json!({
-        "weights": detector.weights_sha256(),
-        "min-face": settings.min_face,
-        "rotations": settings.rotations,
-        "threshold": settings.threshold.unwrap_or_default().to_string(),
-        "precision": settings.precision.to_string(),
-        "decoder": settings.decoder.unwrap_or_default().to_string(),
-    });
-    match settings.model.unwrap_or_default() {
-        Model::Cnn => values["pyramid"] = settings.pyramid.unwrap_or(PUBLISHED_PYRAMID).into(),
-        model => {
-            values["model"] = model.to_string().into();
-            values["single-scale"] = settings.single_scale.into();
-        }
-    }
-    if settings.screen {
-        values["screen"] = true.into();
-    }
-    if let Some(pixels) = settings.larger_than {
-        values["larger-than"] = pixels.into();
-    }
-    if let Some(faces) = settings.max_faces {
-        values["max-faces"] = faces.get().into();
-    }
-    values
 }
 
 fn add_picture_settings(settings: &mut Value, pictures: &PictureOptions) {

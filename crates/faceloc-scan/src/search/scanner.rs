@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use faceloc::Detector;
+use faceloc::internal::DetectorInternals;
 use faceloc::internal::pipeline::{MemoryBudget, Pipeline, quiet_decoder_panics};
 use faceloc_rows::Row;
 use faceloc_rows::store::EarlierRows;

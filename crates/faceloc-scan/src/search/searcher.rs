@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
 
+use faceloc::internal::DetectorInternals;
 use faceloc::internal::pipeline::MemoryBudget;
 use faceloc::internal::{self, Photo};
 use faceloc::{Details, Detector, ImageFile, Loader, Search};

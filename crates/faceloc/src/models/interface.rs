@@ -52,6 +52,11 @@ pub trait FaceModel: Send + Sync {
         false
     }
 
+    /// Whether faces have keypoints.
+    fn has_keypoints(&self) -> bool {
+        false
+    }
+
     /// What the file says beside its graph, by name, for people to read.
     fn facts(&self) -> Vec<(String, String)>;
 }

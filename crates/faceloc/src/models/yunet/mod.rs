@@ -106,6 +106,10 @@ impl FaceModel for Yunet {
         7
     }
 
+    fn has_keypoints(&self) -> bool {
+        true
+    }
+
     fn facts(&self) -> Vec<(String, String)> {
         vec![("strides".into(), format!("{STRIDES:?}"))]
     }
