@@ -54,11 +54,11 @@ def test_of_jobs_that_start_together_exactly_one_goes_on(tmp_path):
 
 def test_a_job_that_stood_still_is_taken_over_and_writes_no_more(tmp_path, monkeypatch):
     monkeypatch.setattr(_ray_claim, "SECONDS_UNTIL_DEAD", 0.1)
-    monkeypatch.setattr(Claim, "beat", lambda _: None)
+    monkeypatch.setattr(Claim, "send_pulses", lambda _: None)
     first, second = output_in(tmp_path), output_in(tmp_path)
     with pytest.raises(FileExistsError, match="another has taken over"), first.claimed(), second.claimed():
-        with second.whole(f"{tmp_path}/second") as file:
+        with second.write_whole(f"{tmp_path}/second") as file:
             file.write(b"rows")
-        with first.whole(f"{tmp_path}/first") as file:
+        with first.write_whole(f"{tmp_path}/first") as file:
             file.write(b"the same rows")
     assert [file.name for file in tmp_path.iterdir()] == ["second"]

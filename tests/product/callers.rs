@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use crate::support::*;
 
-/// Runs the calling test again in a process of its own, on the simulated driver. Returns true in that process.
+/// Runs the calling test again in a process of its own, on the simulated driver. Returns true
+/// in that process.
 fn on_simulated_card(settings: &[(&str, &str)]) -> bool {
     if std::env::var_os("SIM_CARDS").is_some() {
         return true;

@@ -104,7 +104,7 @@ impl Forest {
     }
 }
 
-/// Adds the `chosen` leaves to a shape's coordinates, in order. A leaf has a value for each of them.
+/// Adds the `chosen` leaves to a shape's coordinates, in order. A leaf has a value for each.
 #[inline(always)]
 pub fn add_leaves(leaves: &[f32], chosen: &[usize], shape: &mut [f32]) {
     // With a length that the compiler knows, the sums stay in registers.
