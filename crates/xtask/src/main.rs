@@ -2,101 +2,58 @@
 
 mod cross;
 mod dist;
+mod header;
 mod nvrtc;
 mod platform;
+mod process;
 mod ptx;
 mod tools;
+mod workspace;
 
+use std::env;
 use std::path::Path;
-use std::process::Command;
-use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
-use platform::Platform;
+use anyhow::{Result, bail};
+
+use crate::platform::Platform;
 
 const USAGE: &str = "usage: cargo xtask STEP
   ptx, header                regenerate the PTX, or the C header
-  check-ptx, check-header    fail if it is stale, or if the PTX does not assemble for a card that it claims
-  dist [PLATFORM...]         build the packages of linux-x86_64, linux-aarch64 and windows-x86_64 into target/dist
-  pack BUILT DIR             pack what cargo has built for this machine in BUILT, as an archive and a wheel in DIR
+  check-ptx, check-header    fail if it is stale, or if the PTX does not assemble for a card \
+                             that it claims
+  dist [PLATFORM...]         build the packages of linux-x86_64, linux-aarch64 and \
+                             windows-x86_64 into target/dist
+  pack BUILT DIR             pack what cargo has built for this machine in BUILT, as an archive \
+                             and a wheel in DIR
   nuget DIR                  make the NuGet package from the archives in DIR
-  cross PLATFORM ARGUMENTS   run cargo with the compilers that dist uses, as in: cross linux-aarch64 build --release";
+  cross PLATFORM ARGUMENTS   run cargo with the compilers that dist uses, as in: \
+                             cross linux-aarch64 build --release";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
-    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    match arguments.as_slice() {
         ["ptx"] => ptx::write_all(),
         ["check-ptx"] => ptx::check_all(),
-        ["header"] => Ok(fs::write(root().join(HEADER), header()?)?),
-        ["check-header"] => {
-            ensure!(
-                fs::read_to_string(root().join(HEADER))? == header()?,
-                "{HEADER} is stale: run `cargo xtask header`"
-            );
-            Ok(())
+        ["header"] => header::write(),
+        ["check-header"] => header::check(),
+        ["dist"] => dist::build_and_pack(&cross::platforms()),
+        ["dist", names @ ..] => {
+            let platforms = names.iter().map(|name| Platform::named(name));
+            dist::build_and_pack(&platforms.collect::<Result<Vec<_>>>()?)
         }
-        ["dist", ref names @ ..] => dist::all(if names.is_empty() {
-            &cross::PLATFORMS
-        } else {
-            names
-        }),
-        ["pack", built, folder] => dist::pack_built(built.as_ref(), folder.as_ref()),
-        ["nuget", folder] => dist::nuget(folder.as_ref()),
-        ["cross", name, step, ref rest @ ..] => {
-            run(cross::cargo(Platform::named(name)?, step)?.args(rest))
+        ["pack", built, folder] => dist::pack_built(Path::new(built), Path::new(folder)),
+        ["nuget", folder] => dist::nuget::write(Path::new(folder)),
+        ["cross", name, subcommand, rest @ ..] => {
+            let mut cargo = cross::cargo(Platform::named(name)?, subcommand)?;
+            process::run(cargo.args(rest))
         }
+        // The `ptx` steps start this one in a process of its own, so the usage leaves it out.
         ["compile", library, source, architecture] => {
-            print!(
-                "{}",
-                nvrtc::compile(Path::new(library), Path::new(source), architecture)?
-            );
+            let ptx = nvrtc::compile(Path::new(library), Path::new(source), architecture)?;
+            print!("{ptx}");
             Ok(())
         }
         _ => bail!(USAGE),
     }
-}
-
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .ancestors()
-        .nth(2)
-        .expect("this crate is in the workspace")
-}
-
-const HEADER: &str = "crates/faceloc-c/include/faceloc.h";
-
-fn header() -> Result<String> {
-    let mut cbindgen = Command::new(tools::CBINDGEN.install()?);
-    output(
-        cbindgen
-            .args(["--quiet", "--config=cbindgen.toml", "src/lib.rs"])
-            .current_dir(root().join("crates/faceloc-c")),
-    )
-}
-
-fn run(command: &mut Command) -> Result<()> {
-    let status = command
-        .status()
-        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    ensure!(
-        status.success(),
-        "{} failed",
-        command.get_program().display()
-    );
-    Ok(())
-}
-
-/// What a command prints. The rest of what it says is shown only if it fails.
-fn output(command: &mut Command) -> Result<String> {
-    let done = command
-        .output()
-        .with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    let said = [&done.stdout, &done.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    ensure!(
-        done.status.success(),
-        "{} failed: {}",
-        command.get_program().display(),
-        said.concat()
-    );
-    Ok(String::from_utf8(done.stdout)?)
 }

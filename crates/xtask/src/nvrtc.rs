@@ -1,58 +1,88 @@
-//! Bindings to any version of NVRTC, chosen by its path.
+//! Compiles CUDA source with any version of NVRTC, which is chosen by the path of its library.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::fs;
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
 use anyhow::{Result, ensure};
 use libloading::Library;
 
-type Program = *mut c_void;
-type Texts = *const *const c_char;
-type Create =
-    unsafe extern "C" fn(*mut Program, *const c_char, *const c_char, c_int, Texts, Texts) -> c_int;
+const SUCCESS: c_int = 0;
 
-/// The PTX of `source`, whose headers are in the current folder.
+// These are the types and signatures of nvrtc.h, which are the same in every version.
+type Handle = *mut c_void;
+type Text = *const c_char;
+type CreateProgram =
+    unsafe extern "C" fn(*mut Handle, Text, Text, c_int, *const Text, *const Text) -> c_int;
+type CompileProgram = unsafe extern "C" fn(Handle, c_int, *const Text) -> c_int;
+type GetSize = unsafe extern "C" fn(Handle, *mut usize) -> c_int;
+type GetText = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
+
+/// Returns the PTX of `source`, whose headers are in the current folder. A warning is an error.
 pub fn compile(library: &Path, source: &Path, architecture: &str) -> Result<String> {
-    let text = CString::new(std::fs::read(source)?)?;
-    let name = CString::new(source.to_string_lossy().as_bytes())?;
+    let program = Program::new(library, source)?;
     let architecture = CString::new(format!("--gpu-architecture=compute_{architecture}"))?;
     let options = [
-        architecture.as_ptr(),
-        c"--std=c++14".as_ptr(),
-        c"-I.".as_ptr(),
-        c"-default-device".as_ptr(),
+        architecture.as_c_str(),
+        c"--std=c++14",
+        c"-I.",
+        c"-default-device",
     ];
-    // SAFETY: the signatures are those of nvrtc.h in every version, the strings outlive the calls, and each text is
-    // read into a buffer of the size that NVRTC gave for it. The process ends soon after, so nothing is freed.
-    unsafe {
-        let library = Library::new(library)?;
-        let mut program = null_mut();
-        let created = library.get::<Create>("nvrtcCreateProgram")?(
-            &mut program,
-            text.as_ptr(),
-            name.as_ptr(),
-            0,
-            null(),
-            null(),
-        );
-        ensure!(created == 0, "nvrtcCreateProgram gave {created}");
-        let compile = library
-            .get::<unsafe extern "C" fn(Program, c_int, Texts) -> c_int>("nvrtcCompileProgram")?;
-        let status = compile(program, options.len() as c_int, options.as_ptr());
-        let read = |what: &str| -> Result<String> {
-            let mut size = 0;
-            library.get::<unsafe extern "C" fn(Program, *mut usize) -> c_int>(&*format!(
-                "nvrtcGet{what}Size"
-            ))?(program, &mut size);
-            let mut text = vec![0u8; size + 1];
-            library.get::<unsafe extern "C" fn(Program, *mut u8) -> c_int>(&*format!(
-                "nvrtcGet{what}"
-            ))?(program, text.as_mut_ptr());
-            Ok(CStr::from_bytes_until_nul(&text)?.to_str()?.to_owned())
+    let status = program.compile(&options)?;
+    let log = program.text("ProgramLog")?;
+    ensure!(status == SUCCESS && log.trim().is_empty(), "{log}");
+    program.text("PTX")
+}
+
+/// One source file inside NVRTC. The process ends soon after compiling, so it is never destroyed.
+struct Program {
+    library: Library,
+    handle: Handle,
+}
+
+impl Program {
+    fn new(library: &Path, source: &Path) -> Result<Self> {
+        let code = CString::new(fs::read(source)?)?;
+        let name = CString::new(source.to_string_lossy().as_bytes())?;
+        // SAFETY: the library is NVRTC, which asks nothing of the process that loads it.
+        let library = unsafe { Library::new(library)? };
+        let mut handle = null_mut();
+        // SAFETY: the signature is that of nvrtc.h, and the strings outlive the call.
+        let status = unsafe {
+            let create = library.get::<CreateProgram>("nvrtcCreateProgram")?;
+            create(&mut handle, code.as_ptr(), name.as_ptr(), 0, null(), null())
         };
-        let log = read("ProgramLog")?;
-        ensure!(status == 0 && log.trim().is_empty(), "{log}");
-        read("PTX")
+        ensure!(status == SUCCESS, "nvrtcCreateProgram gave {status}");
+        Ok(Self { library, handle })
+    }
+
+    /// Compiles the program, and returns NVRTC's status.
+    fn compile(&self, options: &[&CStr]) -> Result<c_int> {
+        let options: Vec<Text> = options.iter().map(|option| option.as_ptr()).collect();
+        // SAFETY: the signature is that of nvrtc.h, and the options outlive the call.
+        let status = unsafe {
+            let compile = self.library.get::<CompileProgram>("nvrtcCompileProgram")?;
+            compile(self.handle, options.len() as c_int, options.as_ptr())
+        };
+        Ok(status)
+    }
+
+    /// Fetches what compiling has made. `kind` is `ProgramLog` or `PTX`.
+    fn text(&self, kind: &str) -> Result<String> {
+        let size_function = format!("nvrtcGet{kind}Size");
+        let text_function = format!("nvrtcGet{kind}");
+        // SAFETY: the signatures are those of nvrtc.h, and the buffer holds as many bytes as NVRTC
+        // has said that the text takes.
+        let buffer = unsafe {
+            let get_size = self.library.get::<GetSize>(size_function.as_str())?;
+            let get_text = self.library.get::<GetText>(text_function.as_str())?;
+            let mut size = 0;
+            get_size(self.handle, &mut size);
+            let mut buffer = vec![0u8; size + 1];
+            get_text(self.handle, buffer.as_mut_ptr());
+            buffer
+        };
+        Ok(CStr::from_bytes_until_nul(&buffer)?.to_str()?.to_owned())
     }
 }

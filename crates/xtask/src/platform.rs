@@ -1,64 +1,65 @@
-//! The systems that packages are made for, and what each calls things.
+//! The systems that packages are made for, and the names that files have on each.
 
 use std::env::consts::{ARCH, OS};
 
 use anyhow::{Context, Result};
 
+use crate::workspace::VERSION;
+
 #[derive(Clone, Copy)]
 pub struct Platform {
+    /// Our own name for the platform: its operating system, a dash, and its processor.
     pub name: &'static str,
+    /// Rust's target triple.
     pub target: &'static str,
-    pub wheel_tag: &'static str,
-    /// .NET's name for it.
-    pub runtime: &'static str,
+    /// Python's platform tags, with dots between them.
+    pub wheel_tags: &'static str,
+    /// .NET's runtime identifier.
+    pub dotnet_runtime: &'static str,
 }
 
-const fn platform(
-    name: &'static str,
-    target: &'static str,
-    wheel_tag: &'static str,
-    runtime: &'static str,
-) -> Platform {
-    Platform {
-        name,
-        target,
-        wheel_tag,
-        runtime,
-    }
-}
+pub const LINUX_X86_64: Platform = Platform {
+    name: "linux-x86_64",
+    target: "x86_64-unknown-linux-gnu",
+    wheel_tags: "manylinux_2_17_x86_64.manylinux2014_x86_64",
+    dotnet_runtime: "linux-x64",
+};
+
+pub const LINUX_AARCH64: Platform = Platform {
+    name: "linux-aarch64",
+    target: "aarch64-unknown-linux-gnu",
+    wheel_tags: "manylinux_2_17_aarch64.manylinux2014_aarch64",
+    dotnet_runtime: "linux-arm64",
+};
+
+pub const WINDOWS_X86_64: Platform = Platform {
+    name: "windows-x86_64",
+    // The usual target needs ProcessPrng, which wine 8 lacks.
+    target: "x86_64-win7-windows-gnu",
+    wheel_tags: "win_amd64",
+    dotnet_runtime: "win-x64",
+};
+
+const MACOS_AARCH64: Platform = Platform {
+    name: "macos-aarch64",
+    target: "aarch64-apple-darwin",
+    wheel_tags: "macosx_11_0_arm64",
+    dotnet_runtime: "osx-arm64",
+};
+
+const MACOS_X86_64: Platform = Platform {
+    name: "macos-x86_64",
+    target: "x86_64-apple-darwin",
+    wheel_tags: "macosx_10_12_x86_64",
+    dotnet_runtime: "osx-x64",
+};
 
 pub const ALL: [Platform; 5] = [
-    platform(
-        "linux-x86_64",
-        "x86_64-unknown-linux-gnu",
-        "manylinux_2_17_x86_64.manylinux2014_x86_64",
-        "linux-x64",
-    ),
-    platform(
-        "linux-aarch64",
-        "aarch64-unknown-linux-gnu",
-        "manylinux_2_17_aarch64.manylinux2014_aarch64",
-        "linux-arm64",
-    ),
-    // The usual target needs ProcessPrng, which wine 8 lacks.
-    platform(
-        "windows-x86_64",
-        "x86_64-win7-windows-gnu",
-        "win_amd64",
-        "win-x64",
-    ),
-    platform(
-        "macos-aarch64",
-        "aarch64-apple-darwin",
-        "macosx_11_0_arm64",
-        "osx-arm64",
-    ),
-    platform(
-        "macos-x86_64",
-        "x86_64-apple-darwin",
-        "macosx_10_12_x86_64",
-        "osx-x64",
-    ),
+    LINUX_X86_64,
+    LINUX_AARCH64,
+    WINDOWS_X86_64,
+    MACOS_AARCH64,
+    MACOS_X86_64,
 ];
 
 impl Platform {
@@ -68,24 +69,19 @@ impl Platform {
             .with_context(|| format!("there is no platform {name}"))
     }
 
-    /// This machine with its own compilers, whose glibc may be of any age.
-    pub fn here() -> Result<Self> {
-        let platform = Self::named(&format!("{OS}-{ARCH}"))?;
-        Ok(match (OS, ARCH) {
-            ("linux", "x86_64") => Self {
-                wheel_tag: "linux_x86_64",
-                ..platform
-            },
-            ("linux", _) => Self {
-                wheel_tag: "linux_aarch64",
-                ..platform
-            },
-            _ if cfg!(target_env = "msvc") => Self {
-                target: "x86_64-pc-windows-msvc",
-                ..platform
-            },
-            _ => platform,
-        })
+    /// The platform that this machine's own compilers build for.
+    pub fn host() -> Result<Self> {
+        let mut platform = Self::named(&format!("{OS}-{ARCH}"))?;
+        // This machine's glibc may be of any age, so its wheel cannot claim to be manylinux.
+        match (OS, ARCH) {
+            ("linux", "x86_64") => platform.wheel_tags = "linux_x86_64",
+            ("linux", _) => platform.wheel_tags = "linux_aarch64",
+            _ => {}
+        }
+        if cfg!(target_env = "msvc") {
+            platform.target = "x86_64-pc-windows-msvc";
+        }
+        Ok(platform)
     }
 
     pub fn is_windows(self) -> bool {
@@ -96,7 +92,8 @@ impl Platform {
         self.target.ends_with("windows-gnu")
     }
 
-    pub fn command(self) -> &'static str {
+    /// The file name of the `faceloc` command.
+    pub fn command_file(self) -> &'static str {
         if self.is_windows() {
             "faceloc.exe"
         } else {
@@ -104,26 +101,43 @@ impl Platform {
         }
     }
 
-    pub fn library(self, name: &str) -> String {
-        match self.name.split('-').next() {
-            Some("windows") => format!("{name}.dll"),
-            Some("macos") => format!("lib{name}.dylib"),
-            _ => format!("lib{name}.so"),
+    /// The file name of the C library.
+    pub fn c_library_file(self) -> String {
+        self.library_file("faceloc_c")
+    }
+
+    /// The file name that cargo gives to the Python module.
+    pub fn python_library_file(self) -> String {
+        self.library_file("faceloc_python")
+    }
+
+    fn library_file(self, name: &str) -> String {
+        if self.is_windows() {
+            format!("{name}.dll")
+        } else if self.name.starts_with("macos") {
+            format!("lib{name}.dylib")
+        } else {
+            format!("lib{name}.so")
         }
     }
 
-    /// Also the name of its archive, without the ending.
-    pub fn folder(self) -> String {
-        format!("faceloc-{}-{}", env!("CARGO_PKG_VERSION"), self.name)
+    /// The name of the one folder at the top of the archive.
+    pub fn archive_folder(self) -> String {
+        format!("faceloc-{VERSION}-{}", self.name)
     }
 
-    /// The archive's ending, and the module of Python's that packs and unpacks it.
-    pub fn archive(self) -> (String, &'static str) {
-        let (ending, module) = if self.is_windows() {
-            ("zip", "zipfile")
+    /// The file name of the archive.
+    pub fn archive_file(self) -> String {
+        let ending = if self.is_windows() { "zip" } else { "tar.gz" };
+        format!("{}.{ending}", self.archive_folder())
+    }
+
+    /// The Python module that packs and unpacks the archive.
+    pub fn archiver(self) -> &'static str {
+        if self.is_windows() {
+            "zipfile"
         } else {
-            ("tar.gz", "tarfile")
-        };
-        (format!("{}.{ending}", self.folder()), module)
+            "tarfile"
+        }
     }
 }

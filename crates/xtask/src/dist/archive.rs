@@ -1,13 +1,17 @@
-//! The command and the C library, with what goes with them.
+//! The archive, which holds the command and the C library with their manuals and licences.
 
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
 
-use super::{Contents, copy, copy_tree};
-use crate::{HEADER, output, root, run, tools};
+use super::contents::{Contents, MINGW_IMPORT_LIBRARY, MSVC_IMPORT_LIBRARY};
+use super::files;
+use crate::process::{output, run};
+use crate::workspace::root;
+use crate::{header, tools};
 
+/// Each shell, and the name of its file of completions.
 const COMPLETIONS: [(&str, &str); 5] = [
     ("bash", "faceloc.bash"),
     ("zsh", "_faceloc"),
@@ -16,56 +20,51 @@ const COMPLETIONS: [(&str, &str); 5] = [
     ("powershell", "faceloc.ps1"),
 ];
 
-/// What mingw-w64 and MSVC link a program with.
-const IMPORT_LIBRARIES: [&str; 2] = ["libfaceloc_c.dll.a", "faceloc_c.dll.lib"];
-
-pub fn write(
-    contents @ Contents {
-        platform,
-        built,
-        runnable,
-        ..
-    }: &Contents<'_>,
-    folder: &Path,
-) -> Result<()> {
+/// Writes the archive into `folder`, which has to be an absolute path.
+pub fn write(contents: &Contents<'_>, folder: &Path) -> Result<()> {
+    let platform = contents.platform;
     let work = tempfile::tempdir()?;
-    let top = work.path().join(platform.folder());
-    copy(
-        &built.join(platform.command()),
-        &top.join(platform.command()),
-    )?;
-    let import_libraries = IMPORT_LIBRARIES
-        .into_iter()
-        .filter(|name| built.join(name).exists())
-        .map(String::from);
-    for name in import_libraries.chain([platform.library("faceloc_c")]) {
-        copy(&built.join(&name), &top.join("lib").join(name))?;
-    }
-    copy(&root().join(HEADER), &top.join("include/faceloc.h"))?;
+    let top = work.path().join(platform.archive_folder());
+    files::copy_into(&contents.command(), &top)?;
+    add_c_library(contents, &top)?;
+    add_completions(contents.host_command, &top)?;
+    add_manuals(contents.host_command, &top)?;
+    contents.licences.write(&top)?;
 
-    for (shell, name) in COMPLETIONS {
-        super::write(
-            &top.join("completions").join(name),
-            &output(Command::new(runnable).args(["completions", shell]))?,
-        )?;
-    }
-    run(Command::new(runnable).arg("man").arg(top.join("man/man1")))?;
-    for page in ["README.md", "CHANGELOG.md"] {
-        copy(&root().join(page), &top.join(page))?;
-    }
-    for manual in ["docs", "models", "samples"] {
-        copy_tree(
-            &root().join(manual),
-            &top.join(manual),
-            &["md", "jpg", "svg"],
-        )?;
-    }
-    contents.write_licences(&top)?;
-
-    let (name, module) = platform.archive();
     run(Command::new(tools::PYTHON)
-        .args(["-m", module, "-c"])
-        .arg(folder.join(name))
-        .arg(platform.folder())
+        .args(["-m", platform.archiver(), "--create"])
+        .arg(folder.join(platform.archive_file()))
+        .arg(platform.archive_folder())
         .current_dir(&work))
+}
+
+fn add_c_library(contents: &Contents<'_>, top: &Path) -> Result<()> {
+    let lib = top.join("lib");
+    files::copy_into(&contents.c_library(), &lib)?;
+    for name in [MINGW_IMPORT_LIBRARY, MSVC_IMPORT_LIBRARY] {
+        let import_library = contents.built.join(name);
+        if import_library.exists() {
+            files::copy_into(&import_library, &lib)?;
+        }
+    }
+    files::copy_into(&root().join(header::PATH), &top.join("include"))
+}
+
+fn add_completions(faceloc: &Path, top: &Path) -> Result<()> {
+    for (shell, name) in COMPLETIONS {
+        let script = output(Command::new(faceloc).args(["completions", shell]))?;
+        files::write(&top.join("completions").join(name), &script)?;
+    }
+    Ok(())
+}
+
+fn add_manuals(faceloc: &Path, top: &Path) -> Result<()> {
+    run(Command::new(faceloc).arg("man").arg(top.join("man/man1")))?;
+    for page in ["README.md", "CHANGELOG.md"] {
+        files::copy_into(&root().join(page), top)?;
+    }
+    for name in ["docs", "models", "samples"] {
+        files::copy_tree(&root().join(name), &top.join(name), &["md", "jpg", "svg"])?;
+    }
+    Ok(())
 }

@@ -1,129 +1,76 @@
-//! The packages that need no compiler.
+//! Makes the packages that users install without a compiler: archives, wheels and a NuGet package.
 
 mod archive;
+mod contents;
+mod files;
 mod licences;
-mod nuget;
+pub mod nuget;
 mod wheel;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path};
 
-use anyhow::{Context, Result};
-pub use nuget::nuget;
+use anyhow::Result;
+use tempfile::TempDir;
 
-use crate::platform::Platform;
-use crate::{cross, root, run};
+use self::contents::{Contents, MINGW_IMPORT_LIBRARY};
+use self::licences::Licences;
+use crate::cross;
+use crate::platform::{self, Platform};
+use crate::process::run;
+use crate::workspace::{SHIPPED_CRATES, root};
 
-/// What is packed for one platform.
-struct Contents<'a> {
-    platform: Platform,
-    /// The folder of the command and of the two libraries.
-    built: &'a Path,
-    /// A `faceloc` that runs here, and so can write its completions and man pages.
-    runnable: &'a Path,
-    /// The name and text of each file.
-    licences: Vec<(&'static str, String)>,
-}
-
-pub fn all(names: &[&str]) -> Result<()> {
+/// Builds for each of the platforms, and puts all their packages into `target/dist`.
+pub fn build_and_pack(platforms: &[Platform]) -> Result<()> {
     let folder = root().join("target/dist");
-    let own = Platform::named("linux-x86_64")?;
-    let own_files = build(own)?;
-    let runnable = own_files.path().join(own.command());
-    for name in names {
-        let platform = Platform::named(name)?;
-        pack(platform, build(platform)?.path(), &runnable, &folder)?;
+    let host = platform::LINUX_X86_64;
+    let host_files = build(host)?;
+    let host_command = host_files.path().join(host.command_file());
+    for &platform in platforms {
+        let built = build(platform)?;
+        pack(platform, built.path(), &host_command, &folder)?;
     }
-    nuget(&folder)
+    nuget::write(&folder)
 }
 
+/// Packs what cargo has already built for this machine, as an archive and a wheel in `folder`.
 pub fn pack_built(built: &Path, folder: &Path) -> Result<()> {
-    let platform = Platform::here()?;
-    pack(platform, built, &built.join(platform.command()), folder)
+    let host = Platform::host()?;
+    pack(host, built, &built.join(host.command_file()), folder)
 }
 
-/// Returns a folder with the stripped files.
-fn build(platform: Platform) -> Result<tempfile::TempDir> {
-    run(cross::cargo(platform, "build")?
-        .args("--release -p faceloc-cli -p faceloc-c -p faceloc-python".split(' ')))?;
-    let built = cross::built(platform);
+/// Builds the command and the two libraries, and returns a folder with stripped copies of them.
+fn build(platform: Platform) -> Result<TempDir> {
+    let mut cargo = cross::cargo(platform, "build")?;
+    run(cargo.arg("--release").args(SHIPPED_CRATES))?;
+
+    let built = cross::release_folder(platform);
     let stripped = tempfile::tempdir()?;
-    for name in [
-        platform.command().into(),
-        platform.library("faceloc_c"),
-        platform.library("faceloc_python"),
-    ] {
-        cross::strip(platform, &built.join(&name), &stripped.path().join(&name))?;
+    let names = [
+        platform.command_file().to_owned(),
+        platform.c_library_file(),
+        platform.python_library_file(),
+    ];
+    for name in &names {
+        cross::strip(platform, &built.join(name), &stripped.path().join(name))?;
     }
     if platform.is_windows() {
-        copy(
-            &built.join("libfaceloc_c.dll.a"),
-            &stripped.path().join("libfaceloc_c.dll.a"),
-        )?;
+        files::copy_into(&built.join(MINGW_IMPORT_LIBRARY), stripped.path())?;
     }
     Ok(stripped)
 }
 
-fn pack(platform: Platform, built: &Path, runnable: &Path, folder: &Path) -> Result<()> {
+fn pack(platform: Platform, built: &Path, host_command: &Path, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
+    let folder = path::absolute(folder)?;
     let contents = Contents {
         platform,
         built,
-        runnable,
-        licences: licences::of(platform)?,
+        host_command,
+        licences: Licences::gather(platform)?,
     };
-    let folder = std::path::absolute(folder)?;
     archive::write(&contents, &folder)?;
     wheel::write(&contents, &folder)?;
     println!("packed {} into {}", platform.name, folder.display());
-    Ok(())
-}
-
-impl Contents<'_> {
-    fn write_licences(&self, folder: &Path) -> Result<()> {
-        self.licences
-            .iter()
-            .try_for_each(|(name, text)| write(&folder.join(name), text))
-    }
-}
-
-fn with_its_folder(path: &Path) -> Result<&Path> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    Ok(path)
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    fs::write(with_its_folder(path)?, text)
-        .with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    fs::copy(from, with_its_folder(to)?)
-        .map(drop)
-        .with_context(|| format!("cannot copy {}", from.display()))
-}
-
-/// The entries of a folder, in name order.
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)?
-        .map(|entry| Ok(entry?.path()))
-        .collect::<Result<Vec<_>>>()?;
-    paths.sort();
-    Ok(paths)
-}
-
-/// Copies the files below a folder that have one of these endings.
-fn copy_tree(from: &Path, to: &Path, endings: &[&str]) -> Result<()> {
-    for path in entries(from)? {
-        let target = to.join(path.file_name().unwrap_or_default());
-        if path.is_dir() {
-            copy_tree(&path, &target, endings)?;
-        } else if endings
-            .iter()
-            .any(|ending| path.extension().is_some_and(|own| own == *ending))
-        {
-            copy(&path, &target)?;
-        }
-    }
     Ok(())
 }

@@ -1,16 +1,20 @@
-//! The .NET package, with the C library of each archive in a folder.
+//! The NuGet package, which holds the .NET wrapper and the C library of each platform.
 
-use std::path::Path;
+use std::path::{self, Path};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::copy;
-use super::licences::THIRD_PARTY;
-use crate::{output, platform, root, run, tools};
+use super::files;
+use super::licences::THIRD_PARTY_FILE;
+use crate::platform::{self, Platform};
+use crate::process::{output, run};
+use crate::tools;
+use crate::workspace::{VERSION, root};
 
-/// No telemetry, no look for updates, and nothing left in the user's folders.
-const QUIET: [(&str, &str); 5] = [
+/// With these, dotnet sends no telemetry, looks for no updates, and leaves nothing in the user's
+/// folders.
+const QUIET_ENVIRONMENT: [(&str, &str); 5] = [
     ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
     ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "true"),
     ("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false"),
@@ -18,47 +22,48 @@ const QUIET: [(&str, &str); 5] = [
     ("DOTNET_NOLOGO", "1"),
 ];
 
-pub fn nuget(folder: &Path) -> Result<()> {
+/// Writes the package into `folder`, for the platforms whose archives are there.
+pub fn write(folder: &Path) -> Result<()> {
+    let folder = path::absolute(folder)?;
     let work = tempfile::tempdir()?;
-    let folder = std::path::absolute(folder)?;
-    let files = work.path().join("files");
-    for platform in platform::ALL
-        .into_iter()
-        .filter(|platform| folder.join(platform.archive().0).exists())
-    {
-        let (name, module) = platform.archive();
-        let library = platform.library("faceloc_c");
-        run(Command::new(tools::PYTHON)
-            .args(["-m", module, "-e"])
-            .arg(folder.join(name))
-            .arg(work.path()))?;
-        let top = work.path().join(platform.folder());
-        copy(
-            &top.join("lib").join(&library),
-            &files.join(format!("runtimes/{}/native/{library}", platform.runtime)),
-        )?;
-        copy(
-            &top.join(THIRD_PARTY),
-            &files.join(format!("licenses/{}/{THIRD_PARTY}", platform.runtime)),
-        )?;
+    let native_files = work.path().join("files");
+    for platform in platform::ALL {
+        let archive = folder.join(platform.archive_file());
+        if archive.exists() {
+            take_native_files(platform, &archive, &native_files)?;
+        }
     }
-    ensure!(files.exists(), "{} has no archive", folder.display());
+    ensure!(native_files.exists(), "{} has no archive", folder.display());
 
     let mut dotnet = Command::new(tools::DOTNET.install()?);
     dotnet
-        .envs(QUIET)
+        .envs(QUIET_ENVIRONMENT)
         .env("DOTNET_CLI_HOME", work.path())
         .arg("pack")
-        .arg(root().join("dotnet/FaceLoc/FaceLoc.csproj"));
-    dotnet.args([
-        "--disable-build-servers",
-        concat!("-p:Version=", env!("CARGO_PKG_VERSION")),
-    ]);
-    dotnet
-        .arg(format!("-p:NativeFiles={}", files.display()))
+        .arg(root().join("dotnet/FaceLoc/FaceLoc.csproj"))
+        .arg("--disable-build-servers")
+        .arg(format!("-p:Version={VERSION}"))
+        .arg(format!("-p:NativeFiles={}", native_files.display()))
         .arg("--artifacts-path")
-        .arg(work.path().join("build"));
-    output(dotnet.arg("--output").arg(&folder))?;
+        .arg(work.path().join("build"))
+        .arg("--output")
+        .arg(&folder);
+    output(&mut dotnet)?;
     println!("packed the NuGet package into {}", folder.display());
     Ok(())
+}
+
+/// Copies an archive's C library and third-party licences into `folder`, in NuGet's layout.
+fn take_native_files(platform: Platform, archive: &Path, folder: &Path) -> Result<()> {
+    let unpacked = tempfile::tempdir()?;
+    run(Command::new(tools::PYTHON)
+        .args(["-m", platform.archiver(), "--extract"])
+        .arg(archive)
+        .arg(unpacked.path()))?;
+    let top = unpacked.path().join(platform.archive_folder());
+    let library = top.join("lib").join(platform.c_library_file());
+    let licences = top.join(THIRD_PARTY_FILE);
+    let runtime = platform.dotnet_runtime;
+    files::copy_into(&library, &folder.join(format!("runtimes/{runtime}/native")))?;
+    files::copy_into(&licences, &folder.join(format!("licenses/{runtime}")))
 }
