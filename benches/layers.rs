@@ -1,81 +1,132 @@
-//! The time of each stage on each instruction set:
-//! `cargo bench --bench layers [-- WIDTH HEIGHT THREADS UPSAMPLE KERNELS yunet]`, or `-- CHIPS encoder`.
+//! Times each stage of a network on each instruction set of this processor.
 //!
-//! The stages are timed inside whole runs, where they share the caches as they do for users.
+//! ```text
+//! cargo bench --bench layers -- [WIDTH HEIGHT THREADS UPSAMPLE] [KERNELS...] [yunet]
+//! cargo bench --bench layers -- [CHIPS] [KERNELS...] encoder
+//! ```
+//!
+//! The network is dlib's face detector unless another is named, and its weights are generated. The
+//! stages are timed inside whole runs, where they share the caches as they do for users.
 
-use std::time::Instant;
+use std::env;
+use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result};
 use faceloc_cpu::{Cpu, Isa};
-use faceloc_tensor::testing::{self, Case, FACE};
-use faceloc_tensor::{KernelChoice, Program, RunOptions, Size};
+use faceloc_tensor::testing::{self, Case};
+use faceloc_tensor::{Graph, Job, KernelChoice, Program, RunOptions, Size};
 
 const RUNS: usize = 31;
+const YUNET_CHANNELS: usize = 64;
+const CHIP_SIDE: usize = 150;
+const WEIGHTS_SEED: u64 = 0;
 
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    1e3 * times[times.len() / 2]
+/// The command line, on which numbers count by their order and words may stand anywhere.
+struct Arguments {
+    width: usize,
+    height: usize,
+    threads: usize,
+    upsample: usize,
+    chips: usize,
+    words: Vec<String>,
 }
 
-fn main() {
-    let is_named = |name: &str| std::env::args().any(|argument| argument == name);
-    let numbers: Vec<usize> = std::env::args()
-        .filter_map(|argument| argument.parse().ok())
-        .collect();
-    let number = |index: usize, default: usize| numbers.get(index).copied().unwrap_or(default);
-    let width = number(0, 1920);
-    let height = number(1, 1080);
-    let threads = number(2, 1);
-    let upsample = number(3, 0);
-    let (graph, cases) = if is_named("yunet") {
-        (
-            testing::separable_graph(64, 0),
-            vec![Case::quartered(width, height, upsample)],
-        )
-    } else if is_named("encoder") {
-        let chips = (0..number(0, 32) as u64).map(|seed| Case::chip(Size::new(150, 150), seed));
-        (
-            testing::residual_graph(150, &testing::ENCODER, 0),
-            chips.collect(),
-        )
-    } else {
-        (
-            testing::network(&FACE, 0),
-            vec![Case::new(width, height, upsample)],
-        )
-    };
-    let jobs: Vec<_> = cases.iter().map(Case::job).collect();
-    let any_named = Isa::ALL.iter().any(|isa| is_named(isa.name()));
-    println!("Median ms");
-    for isa in Isa::ALL
-        .into_iter()
-        .filter(|isa| isa.is_available() && (is_named(isa.name()) || !any_named))
-    {
-        let program = Cpu::new(threads)
-            .load_for(isa, &graph, KernelChoice::Fastest)
-            .expect("the instruction set is available");
-        let run = |_| {
-            let stages = program
-                .profile(&jobs, RunOptions::above(f32::MAX))
-                .expect("it runs");
-            let start = Instant::now();
-            program
-                .run(&jobs, RunOptions::above(f32::MAX))
-                .expect("it runs");
-            (stages, start.elapsed().as_secs_f64())
-        };
-        let (runs, totals): (Vec<_>, Vec<_>) = (0..RUNS).map(run).unzip();
-        print!("{:9}", isa.name());
-        for (index, stage) in runs[0].iter().enumerate() {
-            print!(
-                " | {} {:.2}",
-                stage.name,
-                median(
-                    runs.iter()
-                        .map(|run| run[index].time.as_secs_f64())
-                        .collect()
-                )
-            );
+impl Arguments {
+    fn parse() -> Self {
+        let words: Vec<String> = env::args().skip(1).collect();
+        let numbers: Vec<usize> = words.iter().filter_map(|word| word.parse().ok()).collect();
+        let number_or = |index: usize, default: usize| *numbers.get(index).unwrap_or(&default);
+        Self {
+            width: number_or(0, 1920),
+            height: number_or(1, 1080),
+            threads: number_or(2, 1),
+            upsample: number_or(3, 0),
+            chips: number_or(0, 32),
+            words,
         }
-        println!(" | all {:.2}", median(totals));
     }
+
+    fn has_word(&self, wanted: &str) -> bool {
+        self.words.iter().any(|word| word == wanted)
+    }
+
+    /// The instruction sets that are named, or else all, as far as this processor has them.
+    fn instruction_sets(&self) -> Vec<Isa> {
+        let mut sets = Isa::ALL.to_vec();
+        if sets.iter().any(|isa| self.has_word(isa.name())) {
+            sets.retain(|isa| self.has_word(isa.name()));
+        }
+        sets.retain(|isa| isa.is_available());
+        sets
+    }
+}
+
+/// A network, and the inputs of one run.
+struct Workload {
+    graph: Graph,
+    cases: Vec<Case>,
+}
+
+impl Workload {
+    fn new(arguments: &Arguments) -> Self {
+        let width = arguments.width;
+        let height = arguments.height;
+        if arguments.has_word("yunet") {
+            return Self {
+                graph: testing::separable_graph(YUNET_CHANNELS, WEIGHTS_SEED),
+                cases: vec![Case::quartered(width, height, arguments.upsample)],
+            };
+        }
+        if arguments.has_word("encoder") {
+            let size = Size::new(CHIP_SIDE, CHIP_SIDE);
+            let seeds = 0..arguments.chips as u64;
+            return Self {
+                graph: testing::residual_graph(CHIP_SIDE, &testing::ENCODER, WEIGHTS_SEED),
+                cases: seeds.map(|seed| Case::chip(size, seed)).collect(),
+            };
+        }
+        Self {
+            graph: testing::network(&testing::FACE, WEIGHTS_SEED),
+            cases: vec![Case::new(width, height, arguments.upsample)],
+        }
+    }
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let workload = Workload::new(&arguments);
+    let jobs: Vec<_> = workload.cases.iter().map(Case::job).collect();
+    println!("Median ms");
+    for isa in arguments.instruction_sets() {
+        let program = Cpu::new(arguments.threads)
+            .load_for(isa, &workload.graph, KernelChoice::Fastest)
+            .context("cannot load the network")?;
+        print_times(isa, &program, &jobs)?;
+    }
+    Ok(())
+}
+
+/// Prints a line with the median time of each stage, and that of a run which is not profiled.
+fn print_times(isa: Isa, program: &impl Program, jobs: &[Job<'_>]) -> Result<()> {
+    let mut profiles = Vec::new();
+    let mut totals = Vec::new();
+    for _ in 0..RUNS {
+        // No score passes this threshold, so no time goes into collecting results.
+        profiles.push(program.profile(jobs, RunOptions::above(f32::MAX))?);
+        let start = Instant::now();
+        program.run(jobs, RunOptions::above(f32::MAX))?;
+        totals.push(start.elapsed());
+    }
+    print!("{:9}", isa.name());
+    for (index, stage) in profiles[0].iter().enumerate() {
+        let times = profiles.iter().map(|stages| stages[index].time).collect();
+        print!(" | {} {:.2}", stage.name, median_ms(times));
+    }
+    println!(" | all {:.2}", median_ms(totals));
+    Ok(())
+}
+
+fn median_ms(mut times: Vec<Duration>) -> f64 {
+    times.sort();
+    1e3 * times[times.len() / 2].as_secs_f64()
 }

@@ -1,0 +1,15 @@
+//! The results of a whole benchmark. `--json` prints them as they are.
+
+use serde::Serialize;
+
+use super::measure::Measured;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub version: &'static str,
+    pub threads: usize,
+    /// Why no GPU was timed, if none was.
+    pub no_gpu: Option<String>,
+    /// There is at least one backend, and the boxes of each are compared with those of the first.
+    pub backends: Vec<Measured>,
+}
