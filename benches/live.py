@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Measures `faceloc detect --live` on a pipe that `ffmpeg -re` paces: how soon rows come, and how memory goes.
+"""Measures how soon the rows of `faceloc detect --live` come, and whether its memory grows.
 
     benches/live.py FACELOC CLIP [--seconds 600] [--container nut] [FLAG...]
 
-The clip's coded frames are sent as they are, in a loop. A frame's clock starts when its first byte enters the pipe.
+`ffmpeg -re` sends the clip's coded frames through a pipe, in a loop and at a camera's pace. A
+frame's delay is counted from when its first byte enters the pipe.
 """
 
 import argparse
@@ -18,10 +19,18 @@ from threading import Thread
 from typing import IO
 
 FFMPEG = ["ffmpeg", "-nostdin", "-v", "error"]
+CHUNK_BYTES = 1 << 20
+PAGE_BYTES = 4096
+
+# A row that takes longer than this counts as late.
+LATE_MS = 100
+
+# Memory is noted once a minute, at this second of the stream's time.
+MEMORY_SECOND = 5
 
 
 def frame_starts(sending: list[str]) -> list[int]:
-    """Where each frame begins in the stream."""
+    """The offset of each frame in the stream that ffmpeg writes when given these arguments."""
     with tempfile.NamedTemporaryFile() as file:
         subprocess.run([*FFMPEG, *sending], stdout=file, check=True)
         listing = ["ffprobe", "-v", "error", "-of", "json", "-show_entries", "packet=pos", file.name]
@@ -29,22 +38,32 @@ def frame_starts(sending: list[str]) -> list[int]:
 
 
 def relay(source: IO[bytes], to: IO[bytes], starts: list[int], sent: list[float]) -> None:
-    """Hands a stream on, and notes when each frame began."""
+    """Copies a stream, and appends to `sent` the time at which each frame's first byte passes."""
     offset = 0
-    while chunk := source.read(1 << 20):
+    while chunk := source.read(CHUNK_BYTES):
         offset += len(chunk)
-        sent += [time.monotonic()] * (bisect.bisect_left(starts, offset) - len(sent))
+        frames_begun = bisect.bisect_left(starts, offset)
+        sent.extend([time.monotonic()] * (frames_begun - len(sent)))
         to.write(chunk)
         to.flush()
     to.close()
 
 
 def megabytes(pid: int) -> float:
-    """What a process and its children hold."""
+    """The resident memory of a process and of all its descendants."""
     process = Path(f"/proc/{pid}")
     children = (process / f"task/{pid}/children").read_text().split()
-    own = int((process / "statm").read_text().split()[1]) * 4096 / 2**20
+    resident_pages = int((process / "statm").read_text().split()[1])
+    own = resident_pages * PAGE_BYTES / 2**20
     return own + sum(megabytes(int(child)) for child in children)
+
+
+def print_delays(delays: list[float]) -> None:
+    median = statistics.median(delays)
+    percentile_99 = statistics.quantiles(delays, n=100)[-1]
+    late = [(row, round(delay)) for row, delay in enumerate(delays) if delay > LATE_MS]
+    print(f"ms from frame to row: median {median:.0f}, 99% {percentile_99:.0f}, first {delays[0]:.0f}")
+    print(f"{len(late)} over {LATE_MS} ms, as (row, ms): {late[:20]}")
 
 
 def main() -> None:
@@ -68,15 +87,15 @@ def main() -> None:
     delays: list[float] = []
     memory: dict[int, float] = {}
     for line in live.stdout:
-        now, row = time.monotonic(), json.loads(line)
+        now = time.monotonic()
+        row = json.loads(line)
         delays.append(1e3 * (now - sent[row["frame"]]))
-        if (second := int(row["time"])) % 60 == 5 and second not in memory:
+        second = int(row["time"])
+        if second % 60 == MEMORY_SECOND and second not in memory:
             memory[second] = round(megabytes(live.pid))
-    late = [(row, round(delay)) for row, delay in enumerate(delays) if delay > 100]
-    median, most_of_them = statistics.median(delays), statistics.quantiles(delays, n=100)[-1]
+
     print(f"{len(delays)} rows for {len(sent)} frames; exit code {live.wait()}")
-    print(f"ms from frame to row: median {median:.0f}, 99% {most_of_them:.0f}, first {delays[0]:.0f}")
-    print(f"{len(late)} over 100 ms, as (row, ms): {late[:20]}")
+    print_delays(delays)
     print(f"MB with ffmpeg, by second: {memory}")
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs faceloc and its peers on one image, and writes the table and the chart of docs/performance.md.
+"""Times faceloc and its peers on one image, and writes the table and chart of docs/performance.md.
 
     benches/peers.py [IMAGE]          the CPU; installs the peers into .tools, through micromamba
     benches/peers.py --gpu [IMAGE]    the GPU; needs PyTorch with CUDA in this Python
@@ -14,72 +14,151 @@ import re
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from report import Row, chart, table
+from report import FLOOR, GPU_TIME, NETWORK_ONLY, PIXELS_TO_BOXES, Row, chart, table
 
 ROOT = Path(__file__).resolve().parent.parent
+
+CPU_PEERS = ["onnxruntime", "openvino", "openvino-default", "dlib", "ceiling"]
+GPU_PEERS = ["cudnn-f16", "cudnn-f32"]
+CPU_SIZES = "640x480,1920x1080,4000x3000"
+GPU_SIZES = "1920x1080"
+
+# The peers whose times do not cover just the network.
+COVERS = {"dlib": PIXELS_TO_BOXES, "ceiling": FLOOR}
+
+# How far a peer's best score may be from ours. OpenVINO's default may be bf16, which is coarse.
+SCORE_TOLERANCE = 0.01
+WIDER_SCORE_TOLERANCES = {"openvino-default": 0.05}
 
 # dlib takes a kilobyte of memory for each pixel.
 DLIB_MOST_PIXELS = 2_100_000
 
 
+@dataclass
+class Programs:
+    faceloc: Path
+    export: Path
+
+
+@dataclass
+class Results:
+    """The times of all engines at one size, and the machine that gave them."""
+
+    rows: list[Row]
+    processor: str
+    gpu: str | None
+
+
 def output(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout
+    words = [str(word) for word in command]
+    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def install_peers() -> Path:
+    """Returns a Python that has the peers of this script and of yunet_peers.py."""
     prefix = Path(os.environ.get("FACELOC_TOOLS", ROOT / ".tools"), "peers")
     python = prefix / "bin/python"
-    if not list(prefix.glob("lib/python*/site-packages/openvino")):
+    pip_install = [python, "-m", "pip", "install", "-q"]
+
+    def is_installed(module: str) -> bool:
+        return any(prefix.glob(f"lib/python*/site-packages/{module}"))
+
+    if not is_installed("openvino"):
         packages = ["python=3.11", "pip", "dlib=20.0.1=cpu*", "pillow"]
         output("micromamba", "create", "-qy", "--override-channels", "-c", "conda-forge", "-p", prefix, *packages)
-        output(python, "-m", "pip", "install", "-q", "onnx", "onnxruntime")
-        # Its one missing dependency is its telemetry.
-        output(python, "-m", "pip", "install", "-q", "--no-deps", "openvino")
+        output(*pip_install, "onnx", "onnxruntime")
+        # The only dependency that this leaves out is OpenVINO's telemetry.
+        output(*pip_install, "--no-deps", "openvino")
+    if not is_installed("cv2"):
+        output(*pip_install, "opencv-python-headless")
     return python
 
 
-def build() -> dict[str, Path]:
+def build() -> Programs:
     cargo = ["cargo", "build", "--release", "--manifest-path", ROOT / "Cargo.toml", "--bin=faceloc", "--bench=export"]
-    messages = map(json.loads, output(*cargo, "--message-format=json-render-diagnostics").splitlines())
-    return {message["target"]["name"]: Path(message["executable"]) for message in messages if message.get("executable")}
+    executables = {}
+    for line in output(*cargo, "--message-format=json-render-diagnostics").splitlines():
+        message = json.loads(line)
+        if message.get("executable"):
+            executables[message["target"]["name"]] = Path(message["executable"])
+    return Programs(executables["faceloc"], executables["export"])
 
 
-def ours(backend: dict[str, Any], gpu: bool) -> list[Row]:
-    size, name = backend["sizes"][0], f"faceloc {backend['kernels']}, {backend['precision']}"
-    batch = 1000 / max(batch["images_per_second"] for batch in size["batches"])
-    rows = [Row(name, "pixels to boxes", size["latency_ms"], batch, ours=True)]
+def our_rows(backend: dict[str, Any], gpu: bool) -> list[Row]:
+    """The rows for one backend in the report of `faceloc bench`."""
+    name = f"faceloc {backend['kernels']}, {backend['precision']}"
+    size = backend["sizes"][0]
+    best_rate = max(batch["images_per_second"] for batch in size["batches"])
+    rows = [Row(name, PIXELS_TO_BOXES, one=size["latency_ms"], batch=1000 / best_rate, ours=True)]
     if gpu:
         on_card = sum(stage["ms"] for stage in size["stages"] if stage["name"] != "upload")
-        rows.append(Row(name, "GPU time", None, on_card, ours=True))
+        rows.append(Row(name, GPU_TIME, one=None, batch=on_card, ours=True))
     return rows
 
 
-def measure(args: argparse.Namespace, programs: dict[str, Path], size: str, folder: Path) -> tuple[str, list[Row]]:
-    """The device's name, and each engine's times at one size."""
+def peer_row(python: Path, peer: str, folder: Path, our_faces: list[dict[str, Any]]) -> Row | None:
+    """Times a peer, and exits if its best score is not ours. A peer may have no row of its own."""
+    timing = json.loads(output(python, Path(__file__).with_name("engines.py"), peer, folder))
+    if timing is None:
+        return None
+    if timing["score"] is not None:
+        our_score = our_faces[0]["score"]
+        if abs(timing["score"] - our_score) > WIDER_SCORE_TOLERANCES.get(peer, SCORE_TOLERANCE):
+            sys.exit(f"{timing['name']}'s best score is {timing['score']}, and faceloc's is {our_score}")
+    return Row(timing["name"], COVERS.get(peer, NETWORK_ONLY), timing["one"], timing["batch"], ours=False)
+
+
+def processor_name() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return found[1] if found else "CPU"
+
+
+def measure(args: argparse.Namespace, programs: Programs, size: str, folder: Path) -> Results:
     width, height = map(int, size.split("x"))
-    output(programs["export"], args.image, width, height, args.weights, folder)
-    flags = [folder / "image.bmp", f"--weights={args.weights}", f"--device={'cuda' if args.gpu else 'cpu'}"]
-    flags += [f"--kernels={args.kernels}"] if args.kernels else []
-    report = json.loads(output(programs["faceloc"], "bench", "--json", f"--sizes={size}", "--seconds=1", *flags))
-    faces = json.loads(output(programs["faceloc"], "detect", "--format=jsonl", "--threshold=-9", *flags))["faces"]
-    rows = [row for backend in report["backends"] for row in ours(backend, args.gpu)]
+    output(programs.export, args.image, width, height, args.weights, folder)
+
+    device = "cuda" if args.gpu else "cpu"
+    flags = [folder / "image.bmp", f"--weights={args.weights}", f"--device={device}"]
+    if args.kernels:
+        flags.append(f"--kernels={args.kernels}")
+    report = json.loads(output(programs.faceloc, "bench", "--json", f"--sizes={size}", "--seconds=1", *flags))
+    # With so low a threshold there is a best score even in an image that has no face.
+    faces = json.loads(output(programs.faceloc, "detect", "--format=jsonl", "--threshold=-9", *flags))["faces"]
+
+    rows = []
+    for backend in report["backends"]:
+        rows += our_rows(backend, args.gpu)
     for peer in args.peers:
         if peer == "dlib" and width * height > DLIB_MOST_PIXELS:
             continue
-        times = json.loads(output(args.python, Path(__file__).with_name("engines.py"), peer, folder))
-        if times.get("score") is not None and abs(times["score"] - faces[0]["score"]) > 0.01:
-            sys.exit(f"{times['name']}'s best score is {times['score']}, and faceloc's is {faces[0]['score']}")
-        covers = {"dlib": "pixels to boxes", "ceiling": "direct convolution's floor"}.get(peer, "network only")
-        rows.append(Row(times["name"], covers, times["one"], times.get("batch"), ours=False))
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
-    host = f"{report['threads']} cores of {processor[0]}"
-    return f"{report['backends'][0]['name']} with {host}" if args.gpu else host, rows
+        if row := peer_row(args.python, peer, folder, faces):
+            rows.append(row)
+    gpu = report["backends"][0]["name"] if args.gpu else None
+    return Results(rows, f"{report['threads']} cores of {processor_name()}", gpu)
 
 
-def main() -> None:
+def write_table(section: str, text: str) -> None:
+    """Replaces what stands between a section's two marks in docs/performance.md."""
+    page = ROOT / "docs/performance.md"
+    start = f"<!-- {section} table -->\n"
+    end = f"\n<!-- end of {section} table -->"
+    before, rest = page.read_text().split(start)
+    _old_table, after = rest.split(end)
+    page.write_text(before + start + text + end + after)
+
+
+def write_chart(section: str, size: str, results: Results) -> None:
+    on_gpu = results.gpu is not None
+    kind = "GPU time in a batch" if on_gpu else "one image"
+    title = f"{size.replace('x', '×')}, {kind}, on {results.gpu or results.processor}"
+    (ROOT / f"docs/images/{section}.svg").write_text(chart(title, results.rows, batched=on_gpu))
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("image", nargs="?", type=Path, default=ROOT / "samples/astronaut.jpg")
     parser.add_argument("--gpu", action="store_true")
@@ -91,29 +170,37 @@ def main() -> None:
     parser.add_argument("--built", type=Path, help="a folder with faceloc and export, where there is no cargo")
     parser.add_argument("--print", action="store_true", help="leave the docs alone")
     args = parser.parse_args()
-    args.python = args.python or (sys.executable if args.gpu else install_peers())
-    args.peers = args.peers or (
-        ["cudnn-f16", "cudnn-f32"] if args.gpu else ["onnxruntime", "openvino", "dlib", "ceiling"]
-    )
-    sizes = (args.sizes or ("1920x1080" if args.gpu else "640x480,1920x1080,4000x3000")).split(",")
-    programs = {name: args.built / name for name in ["faceloc", "export"]} if args.built else build()
-    if args.weights in ["face_recognition", "dlib"]:
-        output(programs["faceloc"], "models", "fetch", args.weights)
+    if not args.peers:
+        args.peers = GPU_PEERS if args.gpu else CPU_PEERS
+    if not args.sizes:
+        args.sizes = GPU_SIZES if args.gpu else CPU_SIZES
+    return args
 
+
+def main() -> None:
+    args = parse_arguments()
+    if not args.python:
+        args.python = sys.executable if args.gpu else install_peers()
+    programs = Programs(args.built / "faceloc", args.built / "export") if args.built else build()
+    if args.weights in ["face_recognition", "dlib"]:
+        output(programs.faceloc, "models", "fetch", args.weights)
+
+    sizes = args.sizes.split(",")
     results = {}
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            machine, results[size] = measure(args, programs, size, Path(folder))
-    text = f"Milliseconds for each image on {machine}.\n\n{table(results)}"
+            results[size] = measure(args, programs, size, Path(folder))
+
+    middle_size = sizes[len(sizes) // 2]
+    middle = results[middle_size]
+    machine = f"{middle.gpu} with {middle.processor}" if args.gpu else middle.processor
+    rows_by_size = {size: result.rows for size, result in results.items()}
+    text = f"Milliseconds for each image on {machine}.\n\n{table(rows_by_size)}"
     print(text)
     if not args.print:
-        section, page, middle = "gpu" if args.gpu else "cpu", ROOT / "docs/performance.md", sizes[len(sizes) // 2]
-        start, end = f"<!-- {section} table -->\n", f"\n<!-- end of {section} table -->"
-        before, rest = page.read_text().split(start)
-        page.write_text(before + start + text + end + rest.split(end)[1])
-        kind = "GPU time in a batch" if args.gpu else "one image"
-        title = f"{middle.replace('x', '×')}, {kind}, on {machine.split(' with ')[0]}"
-        (ROOT / f"docs/images/{section}.svg").write_text(chart(title, results[middle], args.gpu))
+        section = "gpu" if args.gpu else "cpu"
+        write_table(section, text)
+        write_chart(section, middle_size, middle)
 
 
 if __name__ == "__main__":

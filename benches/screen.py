@@ -1,4 +1,7 @@
-"""Compares `--screen` with the full search, as whole commands: screen.py FACELOC FOLDER [FLAG...]."""
+"""Compares the time and the faces of `detect --screen` with those of the full search.
+
+Usage: screen.py FACELOC FOLDER [FLAG...]
+"""
 
 import json
 import subprocess
@@ -9,7 +12,7 @@ RUNS = 3
 
 
 def search(command: list[str]) -> tuple[float, set[str]]:
-    """The least of a few runs' seconds, and each face with its file and its score."""
+    """Returns the seconds of the fastest run, and each face as a text that also names its file."""
     times = []
     for _ in range(RUNS):
         start = time.perf_counter()
@@ -21,7 +24,8 @@ def search(command: list[str]) -> tuple[float, set[str]]:
 
 def main(program: str, folder: str, *flags: str) -> None:
     command = [program, "detect", "--format=jsonl", "--device=cpu", folder, *flags]
-    (full_time, full), (screened_time, screened) = search(command), search([*command, "--screen"])
+    full_time, full = search(command)
+    screened_time, screened = search([*command, "--screen"])
     print(f"full {full_time:.2f} s, screened {screened_time:.2f} s: {full_time / screened_time:.2f} times as fast")
     print(f"{len(full & screened)} of {len(full)} faces are identical, and there are {len(screened - full)} others")
 
