@@ -1,23 +1,18 @@
 //! Any bytes are refused as a landmark model and as an encoder, or are one that runs.
 #![no_main]
 
-use faceloc::Settings;
 use faceloc::image::RgbImage;
-use faceloc::{Device, Landmarks, Recognizer};
+use faceloc::{Detector, Device, Landmarks};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let folder = tempfile::tempdir().unwrap();
-    for name in [
-        "shape_predictor_5_face_landmarks.dat",
-        "dlib_face_recognition_resnet_model_v1.dat",
-    ] {
-        std::fs::write(folder.path().join(name), bytes).unwrap();
-    }
-    let mut settings = Settings::default();
-    settings.model_dir = Some(folder.path().into());
-    settings.device = Some(Device::Cpu);
-    settings.threads = 1;
-    let recognizer = Recognizer::new(&settings).unwrap();
+    let recognizer = Detector::builder()
+        .landmarks_from_bytes(Landmarks::Small, bytes.to_vec())
+        .encoder_from_bytes(bytes.to_vec())
+        .device(Device::Cpu)
+        .threads(1)
+        .build_recognizer()
+        .unwrap();
     let _ = recognizer.face_chips(&RgbImage::new(24, 17), &[(2, 20, 15, 3)], Landmarks::Small);
+    // This loads the encoder, and tests the kernels with it.
     let _ = recognizer.backend();
 });

@@ -34,7 +34,8 @@ pub fn serve(name: &'static str, body: Vec<u8>, repeats: usize) -> String {
     url
 }
 
-/// Answers each request with what `answer` makes of its head. Returns the server's host and port, and the heads.
+/// Answers each request with what `answer` makes of its head. Returns the server's host and port,
+/// and the heads.
 fn serve_with(
     answer: impl Fn(&str) -> Vec<u8> + Send + 'static,
 ) -> (String, mpsc::Receiver<String>) {
@@ -336,7 +337,8 @@ fn install_as_python(home: &Path, script: &str) {
 fn what_pip_says_is_shown_without_its_indexs_secrets() {
     let home = empty_folder();
     let pip = "#!/bin/sh\n[ $3 = download ] || exit 0\n\
-               echo 'ERROR: 403 for url: https://me:secret@localhost/a.tar.gz?key=secret' >&2; exit 1\n";
+               echo 'ERROR: 403 for url: https://me:secret@localhost/a.tar.gz?key=secret' >&2\n\
+               exit 1\n";
     install_as_python(home.path(), pip);
     let ran = fresh(home.path(), CLOSED)
         .run()
@@ -359,7 +361,8 @@ fn without_the_repository_the_command_asks_pip_for_a_pinned_package() {
         .unwrap();
     archive.into_inner().unwrap().finish().unwrap();
     let pip = "#!/bin/sh\nhome=$PATH PATH=/usr/bin:/bin\n[ $3 = download ] || exit 0\n\
-               echo \"$@\" | cat - requirements.txt > $home/asked; mkdir got; cp $home/package.tar.gz got\n";
+               echo \"$@\" | cat - requirements.txt > $home/asked\n\
+               mkdir got; cp $home/package.tar.gz got\n";
     install_as_python(home.path(), pip);
 
     let ran = fresh(home.path(), CLOSED)

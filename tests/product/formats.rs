@@ -90,18 +90,17 @@ fn each_format_gives_the_clean_pixels_and_face() {
         (ran.rows().len(), ran.err.lines().count()),
         (fs::read_dir(fixture("formats")).unwrap().count(), 3)
     );
+    let clean = clean();
     let gray = gray();
     for (path, row) in ran.paths().iter().zip(ran.rows()) {
         let name = path.rsplit('/').next().unwrap();
         let image = faceloc::load_image(path).unwrap();
-        let difference = mean_difference(
-            &image,
-            &if name.starts_with("gray") {
-                gray.clone()
-            } else {
-                clean()
-            },
-        );
+        let expected_pixels = if name.starts_with("gray") {
+            &gray
+        } else {
+            &clean
+        };
+        let difference = mean_difference(&image, expected_pixels);
         if name.starts_with("gray_fax") {
             assert!(
                 image == faceloc::load_image(fixture("formats/gray_fax.tif")).unwrap(),
@@ -132,36 +131,41 @@ fn with_exif(mut encoder: impl ImageEncoder, image: &DynamicImage, orientation: 
     image.write_with_encoder(encoder).unwrap();
 }
 
+/// Saves the clean image in four formats, stored so that this EXIF orientation makes it upright.
+fn save_turned(folder: &std::path::Path, orientation: u8) {
+    // The two plain quarter turns undo each other, and every other orientation undoes itself.
+    let opposite = match orientation {
+        6 => 8,
+        8 => 6,
+        other => other,
+    };
+    let mut stored = DynamicImage::from(clean());
+    stored.apply_orientation(Orientation::from_exif(opposite).unwrap());
+
+    let file =
+        |ending: &str| fs::File::create(folder.join(format!("{orientation}.{ending}"))).unwrap();
+    let jpeg = JpegEncoder::new_with_quality(file("jpg"), 95);
+    let png = PngEncoder::new(file("png"));
+    let webp = WebPEncoder::new_lossless(file("webp"));
+    with_exif(jpeg, &stored, orientation);
+    with_exif(png, &stored, orientation);
+    with_exif(webp, &stored, orientation);
+
+    let mut tiff = tiff::encoder::TiffEncoder::new(file("tif")).unwrap();
+    let mut page = tiff
+        .new_image::<tiff::encoder::colortype::RGB8>(stored.width(), stored.height())
+        .unwrap();
+    page.encoder()
+        .write_tag(Tag::Orientation, u16::from(orientation))
+        .unwrap();
+    page.write_data(stored.as_bytes()).unwrap();
+}
+
 #[test]
 fn all_eight_orientations_come_out_upright() {
     let folder = empty_folder();
     for orientation in 1..=8 {
-        let mut stored = DynamicImage::from(clean());
-        stored.apply_orientation(
-            Orientation::from_exif([1, 2, 3, 4, 5, 8, 7, 6][usize::from(orientation) - 1]).unwrap(),
-        );
-        let file = |ending: &str| {
-            fs::File::create(folder.path().join(format!("{orientation}.{ending}"))).unwrap()
-        };
-        with_exif(
-            JpegEncoder::new_with_quality(file("jpg"), 95),
-            &stored,
-            orientation,
-        );
-        with_exif(PngEncoder::new(file("png")), &stored, orientation);
-        with_exif(
-            WebPEncoder::new_lossless(file("webp")),
-            &stored,
-            orientation,
-        );
-        let mut tiff = tiff::encoder::TiffEncoder::new(file("tif")).unwrap();
-        let mut page = tiff
-            .new_image::<tiff::encoder::colortype::RGB8>(stored.width(), stored.height())
-            .unwrap();
-        page.encoder()
-            .write_tag(Tag::Orientation, u16::from(orientation))
-            .unwrap();
-        page.write_data(stored.as_bytes()).unwrap();
+        save_turned(folder.path(), orientation);
     }
     let ran = detect([folder.path()]).run().expect(0);
     assert_eq!(ran.rows().len(), 32);
@@ -208,7 +212,9 @@ fn alpha_and_deep_values_change_nothing() {
     let folder = empty_folder();
     let clean = DynamicImage::from(clean());
     let mut transparent = clean.to_rgba8();
-    transparent.pixels_mut().for_each(|pixel| pixel[3] = 9);
+    for pixel in transparent.pixels_mut() {
+        pixel[3] = 9;
+    }
     for (name, image) in [
         ("alpha.png", transparent.into()),
         ("deep.png", clean.to_rgba16().into()),

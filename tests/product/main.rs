@@ -30,6 +30,7 @@ mod help;
 mod identify;
 mod library;
 mod live;
+mod model_store;
 mod models;
 mod output;
 mod overwriting;

@@ -13,10 +13,9 @@ pub fn replaced(bytes: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
     [&bytes[..at], to, &bytes[at + from.len()..]].concat()
 }
 
+/// Files that are no detector or a damaged one, each with the words that its error has to have.
 #[cfg(unix)]
-#[test]
-fn a_file_that_is_no_model_is_named_with_its_cause() {
-    let folder = empty_folder();
+fn unusable_files() -> Vec<(Vec<u8>, &'static str)> {
     let good = fs::read(weights()).unwrap();
     let first_tensor = good.windows(5).position(|part| part == b"con_4").unwrap() + 5;
     let mut nan = good.clone();
@@ -31,7 +30,7 @@ fn a_file_that_is_no_model_is_named_with_its_cause() {
         ]
         .concat()
     };
-    let files: [(Vec<u8>, &str); 15] = [
+    vec![
         (Vec::new(), "empty"),
         (good[..good.len() / 2].into(), "cut short"),
         (compressed(&good)[..200_000].into(), "cut short"),
@@ -66,8 +65,14 @@ fn a_file_that_is_no_model_is_named_with_its_cause() {
             replaced(&good, b"mmod_\x01\x01", b"mmod_\x01\x09"),
             "version of the options is 9",
         ),
-    ];
-    for (bytes, cause) in files {
+    ]
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_no_model_is_named_with_its_cause() {
+    let folder = empty_folder();
+    for (bytes, cause) in unusable_files() {
         let path = folder.path().join("model.dat");
         fs::write(&path, bytes).unwrap();
         let mut command = faceloc_after("ulimit -v 400000");
@@ -91,7 +96,8 @@ fn a_damaged_model_is_refused_or_runs() {
     let folder = empty_folder();
     let image = image::RgbImage::new(30, 20);
     let path = folder.path().join("model.dat");
-    let mut outcomes = [0, 0];
+    let mut refused = 0;
+    let mut ran = 0;
     for original in ["labels.dat", "regression.dat"].map(|name| fs::read(fixture(name)).unwrap()) {
         // Changes go where the structure is: near the start, and near the names of layers.
         let places: Vec<usize> = (0..original.len() - 3)
@@ -101,9 +107,10 @@ fn a_damaged_model_is_refused_or_runs() {
             .collect();
         for _ in 0..600 {
             let mut bytes = original.clone();
-            bytes[(places[rng.usize(..places.len())] + rng.usize(..120))
-                .saturating_sub(90)
-                .min(original.len() - 1)] = rng.u8(..12);
+            let value = rng.u8(..12);
+            let place = places[rng.usize(..places.len())];
+            let at = (place + rng.usize(..120)).saturating_sub(90);
+            bytes[at.min(original.len() - 1)] = value;
             fs::write(&path, bytes).unwrap();
             let detector = faceloc::Detector::builder()
                 .weights(&path)
@@ -111,14 +118,13 @@ fn a_damaged_model_is_refused_or_runs() {
                 .threads(1)
                 .threshold(-9.0)
                 .build();
-            outcomes[usize::from(
-                detector
-                    .and_then(|detector| detector.face_locations(&image, 0))
-                    .is_ok(),
-            )] += 1;
+            match detector.and_then(|detector| detector.face_locations(&image, 0)) {
+                Ok(_) => ran += 1,
+                Err(_) => refused += 1,
+            }
         }
     }
-    assert!(outcomes.iter().all(|&count| count > 50), "{outcomes:?}");
+    assert!(refused > 50 && ran > 50, "{refused} refused, {ran} ran");
 }
 
 #[test]

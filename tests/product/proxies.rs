@@ -1,4 +1,5 @@
-//! Downloads through proxies. Every server here is on loopback, and a proxy serves the weights itself.
+//! Downloads through proxies. Every server here is on loopback, and a proxy serves the weights
+//! itself.
 
 use std::fs;
 use std::io::{self, Read, Write};

@@ -5,12 +5,13 @@ use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
 use faceloc::internal::{MODEL_NAMES, log_warning};
-use faceloc::{Backend, Detector, Error, Settings};
+use faceloc::{Backend, Detector, Error, ModelStore, Settings};
 
 use crate::arguments::{c_string, fill, input_list, invalid, not_null, os_str, output_list};
 use crate::faces::FacelocFaces;
 use crate::images::{FacelocPixels, IN_MEMORY, view_of, views_of};
 use crate::status::{FacelocStatus, attempt, deliver, free, hand_over};
+use crate::warnings::show_progress;
 
 /// A model on a device. Any number of threads may use one at once.
 pub struct FacelocDetector(Detector);
@@ -53,6 +54,7 @@ pub unsafe extern "C" fn faceloc_detector_new(
 /// `pair` is null or starts a list that ends in a null, and each string ends in a zero byte.
 unsafe fn read_settings(mut pair: *const *const c_char) -> Result<Settings, Error> {
     let mut settings = Settings::default();
+    settings.model_store = ModelStore::default().on_progress(show_progress);
     // SAFETY: the caller's promise. An entry is read only if the one before it was not null.
     unsafe {
         while !pair.is_null() && !pair.read().is_null() {

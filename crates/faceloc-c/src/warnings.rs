@@ -1,9 +1,10 @@
-//! Hands the library's warnings to the program.
+//! Hands the library's warnings to the program, and shows how downloads go.
 
 use std::ffi::{c_char, c_void};
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 
+use faceloc::DownloadProgress;
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
 use crate::arguments::c_string;
@@ -43,7 +44,15 @@ pub unsafe extern "C" fn faceloc_set_warning_handler(
 /// Starts to take the library's log, unless that has been done.
 pub(crate) fn listen() {
     if log::set_logger(&Logger).is_ok() {
-        log::set_max_level(LevelFilter::Info);
+        log::set_max_level(LevelFilter::Warn);
+    }
+}
+
+/// Shows a step of a download, if standard error is a terminal.
+pub(crate) fn show_progress(progress: DownloadProgress<'_>) {
+    if std::io::stderr().is_terminal() {
+        let line = progress.to_string().replace(char::is_control, "\u{fffd}");
+        let _ = writeln!(std::io::stderr(), "faceloc: {line}");
     }
 }
 
@@ -51,16 +60,11 @@ struct Logger;
 
 impl Log for Logger {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.level() <= Level::Info && metadata.target().starts_with("faceloc")
+        metadata.level() <= Level::Warn && metadata.target().starts_with("faceloc")
     }
 
     fn log(&self, record: &Record<'_>) {
-        if !self.enabled(record.metadata()) {
-            return;
-        }
-        if record.level() == Level::Info {
-            faceloc::internal::weights::show_progress(record.args());
-        } else {
+        if self.enabled(record.metadata()) {
             warn(&record.args().to_string());
         }
     }

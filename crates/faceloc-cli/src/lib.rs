@@ -23,6 +23,7 @@ use std::ffi::OsString;
 use std::io;
 
 use clap::Parser;
+use faceloc::ModelStore;
 use faceloc_rows::{find_cause, with_causes};
 
 use crate::args::{Cli, Command};
@@ -31,8 +32,8 @@ use crate::outcome::{COULD_NOT_START, Outcome};
 /// Runs a command line, and returns the exit code.
 ///
 /// `this` is the program, with any first arguments, that starts the command again in another
-/// process.
-pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
+/// process. `store` says where the published weights are.
+pub fn run(arguments: Vec<OsString>, this: Vec<OsString>, store: &ModelStore) -> u8 {
     let arguments = args::join_show_distance(arguments);
     let mut cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
@@ -42,7 +43,8 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
     if cfg!(windows) {
         cli.command.expand_wildcards();
     }
-    match run_command(&cli.command, &this) {
+    cli.command.use_store(store);
+    match run_command(&cli.command, &this, store) {
         Ok(outcome) => outcome as u8,
         // Whoever reads the results has seen enough, as `head` has after ten lines.
         Err(error) if is_broken_pipe(&error) => Outcome::Fine as u8,
@@ -53,7 +55,11 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>) -> u8 {
     }
 }
 
-fn run_command(command: &Command, this: &[OsString]) -> anyhow::Result<Outcome> {
+fn run_command(
+    command: &Command,
+    this: &[OsString],
+    store: &ModelStore,
+) -> anyhow::Result<Outcome> {
     match command {
         Command::Detect(args) => detect::run(args),
         Command::Blur(args) => blur::run(args),
@@ -62,7 +68,7 @@ fn run_command(command: &Command, this: &[OsString]) -> anyhow::Result<Outcome> 
         Command::Export(args) => export::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Bench(args) => bench::run(args, this),
-        Command::Models(command) => models::run(command),
+        Command::Models(command) => models::run(command, store),
         Command::Man { folder } => manual::write_man_pages(folder),
         Command::Completions { shell } => manual::print_completions(*shell),
     }

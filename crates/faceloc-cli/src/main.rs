@@ -5,10 +5,11 @@ use std::{env, fs};
 
 fn main() -> std::process::ExitCode {
     let this = env::current_exe().unwrap_or("faceloc".into());
+    let mut store = faceloc::ModelStore::default();
     if let Some(folder) = installed_weights(&this) {
-        faceloc::internal::weights::also_search(folder);
+        store = store.fallback_folder(folder);
     }
-    faceloc_cli::run(env::args_os().collect(), vec![this.into()]).into()
+    faceloc_cli::run(env::args_os().collect(), vec![this.into()], &store).into()
 }
 
 /// The folder of face_recognition's weights, if pip has put that package and this program into one

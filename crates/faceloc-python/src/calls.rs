@@ -32,7 +32,7 @@ pub fn detached<T: Send>(
 ) -> PyResult<T> {
     // This is not done at import, since the command has a logger of its own.
     if log::max_level() == LevelFilter::Off && log::set_logger(&WarningCollector).is_ok() {
-        log::set_max_level(LevelFilter::Info);
+        log::set_max_level(LevelFilter::Warn);
     }
     let cancellable_work = || under_entered_tokens(work);
     let result = py.detach(|| cancel_when(a_signal_handler_raised, cancellable_work));
@@ -81,16 +81,11 @@ struct WarningCollector;
 
 impl Log for WarningCollector {
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.level() <= Level::Info && metadata.target().starts_with("faceloc")
+        metadata.level() <= Level::Warn && metadata.target().starts_with("faceloc")
     }
 
     fn log(&self, record: &Record<'_>) {
-        if !self.enabled(record.metadata()) {
-            return;
-        }
-        if record.level() == Level::Info {
-            faceloc::internal::weights::show_progress(record.args());
-        } else {
+        if self.enabled(record.metadata()) {
             let warning = record.args().to_string();
             WARNINGS.with_borrow_mut(|warnings| warnings.push(warning));
         }

@@ -12,6 +12,7 @@ use pyo3::prelude::*;
 use crate::calls::detached;
 use crate::faces::FaceTuple;
 use crate::images;
+use crate::installation::Installation;
 use crate::process::ProcessLocal;
 
 /// What runs. Python gets this as a dict with the fields of its `Backend`.
@@ -54,9 +55,13 @@ impl Detector {
 #[pymethods]
 impl Detector {
     #[new]
-    fn new(py: Python<'_>, settings: Vec<(String, OsString)>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        settings: Vec<(String, OsString)>,
+        installation: Installation,
+    ) -> PyResult<Self> {
         let detector = detached(py, || {
-            let mut settings = parse_settings(&settings)?;
+            let mut settings = parse_settings(&settings, installation)?;
             settings.cpu_after_fork = true;
             faceloc::Detector::new(&settings)
         })?;
@@ -165,8 +170,12 @@ impl Detector {
 }
 
 /// The default settings, changed by these names and values.
-pub fn parse_settings(pairs: &[(String, OsString)]) -> Result<Settings, Error> {
+pub fn parse_settings(
+    pairs: &[(String, OsString)],
+    installation: Installation,
+) -> Result<Settings, Error> {
     let mut settings = Settings::default();
+    settings.model_store = installation.store_with_progress();
     for (name, value) in pairs {
         settings.set(name, value)?;
     }

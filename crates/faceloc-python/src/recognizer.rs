@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use crate::calls::detached;
 use crate::detector::Detector;
 use crate::faces::BoxTuple;
+use crate::installation::Installation;
 use crate::process::ProcessLocal;
 
 /// The landmarks of one face, as (x, y).
@@ -35,11 +36,17 @@ impl Recognizer {
 impl Recognizer {
     /// Gives the recognizer of a detector, or without one a recognizer with the default settings.
     #[new]
-    fn new(py: Python<'_>, detector: Option<Py<Detector>>) -> PyResult<Self> {
+    #[pyo3(signature = (detector, installation = Installation::default()))]
+    fn new(
+        py: Python<'_>,
+        detector: Option<Py<Detector>>,
+        installation: Installation,
+    ) -> PyResult<Self> {
         if let Some(detector) = detector {
             return Ok(Self(Source::SharedWith(detector)));
         }
         let mut settings = Settings::default();
+        settings.model_store = installation.store_with_progress();
         settings.cpu_after_fork = true;
         let own = detached(py, || faceloc::Recognizer::new(&settings))?;
         Ok(Self(Source::Own(Box::new(ProcessLocal::new(own)))))

@@ -3,7 +3,8 @@
 //! A [`Replacement`] puts the contents into a new file in the target's folder, which then takes the
 //! target's place. Where the system allows, the new file has no name until it is whole, so a run
 //! that is killed leaves nothing. Elsewhere it has a hidden name, and the next run
-//! [clears](clear_folder) it away. The module [`paths`] has the helpers for paths that go with this.
+//! [clears](clear_folder) it away. The module [`paths`] has the helpers for paths that go with
+//! this.
 //!
 //! This crate is internal to `faceloc` and makes no promise of stability.
 #![forbid(unsafe_code)]

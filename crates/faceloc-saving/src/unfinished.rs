@@ -104,7 +104,8 @@ fn with_hidden_name<T>(
         .make_in(folder, make)
 }
 
-/// Linux can make a file without a name on most local file systems, and name it later through `/proc`.
+/// Linux can make a file without a name on most local file systems, and name it later through
+/// `/proc`.
 #[cfg(target_os = "linux")]
 mod nameless {
     use std::fs::File;

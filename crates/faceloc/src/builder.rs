@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use crate::detector::Detector;
 use crate::error::Error;
 use crate::models::Model;
-use crate::names::Precision;
+use crate::names::{Landmarks, Precision};
 use crate::recognizer::Recognizer;
 use crate::runtime::{Decoder, Device, Kernels};
 use crate::settings::Settings;
+use crate::weights::{ModelStore, WeightBytes};
 
 /// Makes a [`Detector`] or a [`Recognizer`]. Start from [`Detector::builder`].
 #[derive(Clone, Debug, Default)]
@@ -37,6 +38,49 @@ impl DetectorBuilder {
     /// and `yunet_s`, and takes `.onnx` files.
     pub fn weights(mut self, name_or_path: impl Into<PathBuf>) -> Self {
         self.0.weights = Some(name_or_path.into());
+        self.0.weights_bytes = None;
+        self
+    }
+
+    /// The contents of a detector's file, in place of [`weights`](Self::weights). They are not
+    /// copied, and no file is read or written for them.
+    ///
+    /// ```ignore
+    /// let detector = faceloc::Detector::builder()
+    ///     .weights_from_bytes(include_bytes!("yunet_n_dynamic.onnx"))
+    ///     .build()?;
+    /// ```
+    pub fn weights_from_bytes(mut self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        self.0.weights = None;
+        self.0.weights_bytes = Some(WeightBytes::new(bytes));
+        self
+    }
+
+    /// The contents of the file of dlib's face encoder, in place of the published one.
+    pub fn encoder_from_bytes(mut self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        self.0.encoder_bytes = Some(WeightBytes::new(bytes));
+        self
+    }
+
+    /// The contents of the file of the model that finds these `landmarks`, in place of the
+    /// published one. Encodings need [`Landmarks::Small`], unless their alignment says otherwise.
+    pub fn landmarks_from_bytes(
+        mut self,
+        landmarks: Landmarks,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Self {
+        let field = match landmarks {
+            Landmarks::Small => &mut self.0.small_landmarks_bytes,
+            Landmarks::Large => &mut self.0.large_landmarks_bytes,
+        };
+        *field = Some(WeightBytes::new(bytes));
+        self
+    }
+
+    /// Where the published weights are looked for, and how missing ones may be fetched. The default
+    /// store follows the environment.
+    pub fn model_store(mut self, store: ModelStore) -> Self {
+        self.0.model_store = store;
         self
     }
 
@@ -125,8 +169,9 @@ impl DetectorBuilder {
         Detector::new(&self.0)
     }
 
-    /// Makes a [`Recognizer`] with this device, kernels, threads, GPU memory and limit on pixels.
-    /// It ignores the other settings, and loads no weights yet.
+    /// Makes a [`Recognizer`] with this device, kernels, threads, GPU memory and limit on pixels,
+    /// and with its models from this store or these bytes. It ignores the other settings, and loads
+    /// no weights yet.
     pub fn build_recognizer(self) -> Result<Recognizer, Error> {
         Recognizer::new(&self.0)
     }

@@ -15,6 +15,7 @@ use crate::error::Error;
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// How long a thread that waits for another thread or a process may sleep between two checks.
+#[cfg(any(feature = "download", test))]
 pub(crate) const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 
 /// Lets one thread stop the searches, landmarks, encodings and downloads of another.

@@ -30,5 +30,6 @@ pub mod doctor {
 /// Finds, fetches and reads weights.
 pub mod weights {
     pub use crate::loading::{Weights, chosen_set, load};
+    pub use crate::weight_files::{Description, describe};
     pub use crate::weights::*;
 }

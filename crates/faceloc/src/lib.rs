@@ -24,6 +24,8 @@
 //! | Group encodings, or give them names | [`people`] |
 //! | Blur or cover faces | [`hide`] |
 //! | Follow faces through a video | [`Tracker`] |
+//! | Say where weights are kept, or forbid downloads | [`ModelStore`] |
+//! | Build weights into your program | [`DetectorBuilder::weights_from_bytes`] |
 //! | Stop a long call from another thread | [`CancelToken`] |
 //!
 //! Warnings, such as that a GPU goes unused, go to the [`log`] crate.
@@ -36,6 +38,16 @@
 //! | `FACELOC_MODEL_URL` | A mirror to download from |
 //! | `FACELOC_OFFLINE=1` | Never download |
 //! | `FACELOC_DEVICE` | The default [`Device`]: `auto`, `cpu`, `cuda` or `cuda:N` |
+//!
+//! # Cargo features
+//!
+//! All are on by default. Without them, half as many crates are built.
+//!
+//! | Feature | What it adds | Without it |
+//! |---|---|---|
+//! | `cuda` | NVIDIA GPUs | Everything runs on the CPU |
+//! | `download` | Downloading weights | They have to be on disk, or be given as bytes |
+//! | `avif`, `heic`, `jxl`, `tiff` | That format of image | Such a file is an error |
 #![forbid(unsafe_code)]
 
 mod align;
@@ -75,6 +87,7 @@ mod shared;
 mod similarity;
 mod track;
 mod view;
+mod weight_files;
 mod weights;
 
 #[doc(hidden)]
@@ -103,3 +116,4 @@ pub use settings::Settings;
 pub use shared::{batch_face_locations, face_encodings, face_landmarks, face_locations};
 pub use track::{Tracked, Tracker};
 pub use view::{AsImage, ChannelOrder, ImageView};
+pub use weights::{DownloadProgress, ModelStore, WeightBytes};

@@ -7,7 +7,8 @@ use faceloc_tensor::Graph;
 use crate::error::{Cause, Error};
 use crate::models::{FaceModel, Model, ModelOptions};
 use crate::settings::Settings;
-use crate::weights::{self, Role, WeightSet, dat, predictor};
+use crate::weight_files;
+use crate::weights::{self, Role, WeightFile, WeightSet, dat, predictor};
 
 /// A model, and where it came from.
 pub struct Weights {
@@ -21,38 +22,43 @@ pub struct Weights {
     pub sha256: String,
 }
 
-/// The published detector that the settings mean, unless they name a file.
+/// The published detector that the settings mean, unless they name a file or hold its bytes.
 pub fn chosen_set(settings: &Settings) -> Option<&'static WeightSet> {
+    if settings.weights_bytes.is_some() {
+        return None;
+    }
     match &settings.weights {
         Some(weights) => detectors().find(|set| weights.as_os_str() == &*set.name),
-        None => detectors().find(|set| set.model == settings.model.unwrap_or_default()),
+        None => detectors().find(|set| model_of(set) == settings.model.unwrap_or_default()),
     }
 }
 
 /// The model that the settings mean, as far as that can be told without reading a file.
 pub(crate) fn likely_model(settings: &Settings) -> Model {
-    let of_set = chosen_set(settings).map(|set| set.model);
+    let of_set = chosen_set(settings).map(model_of);
     of_set.or(settings.model).unwrap_or_default()
 }
 
 /// Loads the weights that the settings mean, downloading a published set if need be.
 pub fn load(settings: &Settings) -> Result<Weights, Error> {
-    let (path, bytes) = match chosen_set(settings) {
-        Some(set) => {
-            check_kind(settings, Path::new(&set.name), set.model)?;
-            set.obtain(settings)?
+    let file = match (chosen_set(settings), &settings.weights_bytes) {
+        (Some(set), _) => {
+            check_kind(settings, Path::new(&set.name), model_of(set))?;
+            weight_files::of_set(set, settings)?
         }
-        None => read_named(settings.weights.clone().unwrap_or_default())?,
+        (None, Some(bytes)) => WeightFile::in_memory(bytes).unpacked()?,
+        (None, None) => read_named(settings.weights.clone().unwrap_or_default())?,
     };
-    let kind = Model::of_file(&bytes)
+    let path = file.path.clone();
+    let kind = Model::of_file(&file.bytes)
         .or(settings.model)
         .or(Model::of_ending(&path))
         .unwrap_or_default();
     check_kind(settings, &path, kind)?;
-    let model = (kind.family().read)(&bytes, settings.model_options())
-        .map_err(|cause| Error::weights(&path, cause))?;
-    let sha256 = weights::sha256(&bytes);
-    if settings.screen && !is_published(bytes) {
+    let model = (kind.family().read)(&file.bytes, settings.model_options())
+        .map_err(|cause| file.error(cause))?;
+    let sha256 = weights::sha256(&file.bytes);
+    if settings.screen && !is_published(file) {
         let cause = "screen (--screen) is for the published face weights alone, since YuNet finds \
                      nothing but faces";
         return Err(Error::weights(path, cause));
@@ -70,23 +76,31 @@ pub(crate) fn default_weights_of(model: Model, settings: &Settings) -> Result<We
     load(&Settings {
         model: Some(model),
         model_dir: settings.model_dir.clone(),
+        model_store: settings.model_store.clone(),
         ..Settings::default()
     })
 }
 
 /// Reads the bytes of a published set. Landmark models have no graph.
-pub(crate) fn graph_of(set: &WeightSet, path: &Path, bytes: &[u8]) -> Result<Option<Graph>, Error> {
+pub(crate) fn graph_of(set: &WeightSet, file: &WeightFile<'_>) -> Result<Option<Graph>, Error> {
+    let bytes = &file.bytes[..];
     let read = || -> Result<Option<Graph>, Cause> {
         match set.role {
             Role::Detector => {
-                let model = (set.model.family().read)(bytes, ModelOptions::default())?;
+                let model = (model_of(set).family().read)(bytes, ModelOptions::default())?;
                 Ok(Some(model.graph().clone()))
             }
             Role::Encoder => Ok(Some(dat::metric::parse(bytes)?)),
             Role::SmallLandmarks | Role::LargeLandmarks => predictor::parse(bytes).map(|_| None),
         }
     };
-    read().map_err(|cause| Error::weights(path, cause))
+    read().map_err(|cause| file.error(cause))
+}
+
+/// The model that runs a published detector.
+fn model_of(set: &WeightSet) -> Model {
+    let named = set.model.as_deref().and_then(|name| name.parse().ok());
+    named.unwrap_or_default()
 }
 
 fn detectors() -> impl Iterator<Item = &'static WeightSet> {
@@ -96,11 +110,11 @@ fn detectors() -> impl Iterator<Item = &'static WeightSet> {
 }
 
 /// Whether a file is one of the published detectors, compressed or not.
-fn is_published(file: Vec<u8>) -> bool {
-    let Ok(bytes) = weights::unpacked(file, dat::MOST_BYTES) else {
+fn is_published(file: WeightFile<'_>) -> bool {
+    let Ok(file) = file.unpacked() else {
         return false;
     };
-    let hash = weights::sha256(&bytes);
+    let hash = weights::sha256(&file.bytes);
     detectors().any(|set| set.sha256 == hash)
 }
 
@@ -116,7 +130,7 @@ fn check_kind(settings: &Settings, path: &Path, kind: Model) -> Result<(), Error
 }
 
 /// Reads the file that the user has named, or says what else the name is.
-fn read_named(path: PathBuf) -> Result<(PathBuf, Vec<u8>), Error> {
+fn read_named(path: PathBuf) -> Result<WeightFile<'static>, Error> {
     if let Some(set) = weights::named(&path) {
         let cause = format!("these weights are for the {}, not for a detector", set.role);
         return Err(Error::weights(path, cause));
@@ -130,8 +144,17 @@ fn read_named(path: PathBuf) -> Result<(PathBuf, Vec<u8>), Error> {
         );
         return Err(Error::weights(path, cause));
     }
-    match weights::read(&path) {
-        Ok(bytes) => Ok((path, bytes)),
-        Err(cause) => Err(Error::weights(path, cause)),
+    WeightFile::read(&path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_published_detector_names_a_model() {
+        for set in detectors() {
+            assert_eq!(set.model, Some(model_of(set).to_string()), "{}", set.name);
+        }
     }
 }

@@ -20,7 +20,8 @@ use crate::names::Landmarks;
 use crate::runtime::{Backend, Devices, Network};
 use crate::settings::Settings;
 use crate::view::{AsImage, ImageView};
-use crate::weights::{self, Role};
+use crate::weight_files;
+use crate::weights::Role;
 
 /// The most chips that are held at a time. They take 17 MB.
 const CHIPS_AT_ONCE: usize = 256;
@@ -222,10 +223,10 @@ impl Recognizer {
 
     fn encoder(&self) -> Result<&Network, Error> {
         self.encoder.get_or_try_init(|| {
-            let (path, bytes) = weights::set_for(Role::Encoder).obtain(&self.settings)?;
+            let file = weight_files::of_role(Role::Encoder, &self.settings)?;
             let request = self.settings.request()?.for_encoder();
-            let graph = dlib_encoder::read(&bytes).map_err(|cause| Error::weights(path, cause))?;
-            drop(bytes);
+            let graph = dlib_encoder::read(&file.bytes).map_err(|cause| file.error(cause))?;
+            drop(file);
             Network::new(graph, request, &self.devices)
         })
     }
@@ -306,7 +307,7 @@ impl Recognizer {
             Landmarks::Small => &self.five_points,
             Landmarks::Large => &self.sixty_eight_points,
         };
-        predictor.get_or_try_init(|| weights::load_predictor(landmarks, &self.settings))
+        predictor.get_or_try_init(|| weight_files::load_predictor(landmarks, &self.settings))
     }
 }
 

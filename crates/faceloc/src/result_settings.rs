@@ -57,6 +57,11 @@ impl ResultSettings {
             // The hash of the weights stands for these.
             weights: _,
             model_dir: _,
+            model_store: _,
+            weights_bytes: _,
+            encoder_bytes: _,
+            small_landmarks_bytes: _,
+            large_landmarks_bytes: _,
             // Whoever opens the files stores this, since a run may have a loader of its own.
             ignore_orientation: _,
             // These say where and within which limits to run. A run may go on on another machine.

@@ -13,6 +13,7 @@ use crate::models::{Model, ModelOptions};
 use crate::names::Precision;
 use crate::runtime::{Decoder, Device, Kernels, Request};
 use crate::search::Search;
+use crate::weights::{ModelStore, WeightBytes};
 
 /// The values that the `N` of dlib's `pyramid_down<N>` may have.
 const PYRAMID_STEPS: RangeInclusive<u32> = 4..=32;
@@ -24,16 +25,21 @@ macro_rules! settings {
         pub struct Settings {
             $($(#[$doc:meta])* pub $name:ident: $type:ty,)*
         }
+        without_text_form {
+            $($(#[$other_doc:meta])* pub $other:ident: $other_type:ty,)*
+        }
     ) => {
         $(#[$type_doc])*
         #[derive(Clone, Debug, Default)]
         #[non_exhaustive]
         pub struct Settings {
             $($(#[$doc])* pub $name: $type,)*
+            $($(#[$other_doc])* pub $other: $other_type,)*
         }
 
         impl Settings {
-            /// The names that [`Settings::set`] takes, which are those of the fields.
+            /// The names that [`Settings::set`] takes, which are those of the fields that can be
+            /// written as text.
             pub const NAMES: &[&str] = &[$(stringify!($name)),*];
 
             /// Sets the field called `name` from text, as a configuration file would have it.
@@ -115,6 +121,18 @@ settings! {
         /// Runs on the CPU in a process that was forked after using CUDA, even if `device` insists
         /// on a GPU. CUDA does not work in such a process.
         pub cpu_after_fork: bool,
+    }
+    without_text_form {
+        /// Where the published weights are looked for, and how missing ones may be fetched.
+        pub model_store: ModelStore,
+        /// The contents of the detector's file, which are used in place of `weights`.
+        pub weights_bytes: Option<WeightBytes>,
+        /// The contents of the encoder's file, which are used in place of the published one.
+        pub encoder_bytes: Option<WeightBytes>,
+        /// The contents of the file of the model with 5 landmarks.
+        pub small_landmarks_bytes: Option<WeightBytes>,
+        /// The contents of the file of the model with 68 landmarks.
+        pub large_landmarks_bytes: Option<WeightBytes>,
     }
 }
 

@@ -1,4 +1,5 @@
-//! The AV1 decoder's panics are errors of the file. They happen only in a build with overflow checks.
+//! The AV1 decoder's panics are errors of the file. They happen only in a build with overflow
+//! checks.
 
 use super::*;
 

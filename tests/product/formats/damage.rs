@@ -31,8 +31,9 @@ fn a_file_cut_anywhere_gives_a_warning_an_error_or_all_its_pixels() {
 
 #[test]
 fn what_comes_before_a_cut_is_used() {
-    let names = "restarts.jpg progressive.jpg subsampled_by_3.jpg palette.png gray_16.png lossy.webp plain.heic grid.heic \
-                 plain.avif cropped_grid.avif lossy.jxl palette.bmp gray_12.tif gray_16.tif ycbcr_tiles.tif";
+    let names = "restarts.jpg progressive.jpg subsampled_by_3.jpg palette.png gray_16.png \
+                 lossy.webp plain.heic grid.heic plain.avif cropped_grid.avif lossy.jxl \
+                 palette.bmp gray_12.tif gray_16.tif ycbcr_tiles.tif";
     let stored = names
         .split(' ')
         .map(|name| (name, read(&format!("formats/{name}"))));

@@ -15,7 +15,8 @@ fn overwritten(mut bytes: Vec<u8>, landmark: &[u8], offset: usize, new: &[u8]) -
     bytes
 }
 
-/// Files whose headers claim [`SIDE`]. Memory is counted from the header, so the pixels are never reached.
+/// Files whose headers claim [`SIDE`]. Memory is counted from the header, so the pixels are never
+/// reached.
 fn large_files() -> Vec<(&'static str, Vec<u8>)> {
     let big = [SIDE.to_be_bytes(); 2].concat();
     let little = [SIDE.to_le_bytes(); 2].concat();

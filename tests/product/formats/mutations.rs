@@ -1,4 +1,5 @@
-//! Files that are changed at random give pixels or an error, and none of our own code panics on them.
+//! Files that are changed at random give pixels or an error, and none of our own code panics on
+//! them.
 
 use std::cell::RefCell;
 use std::sync::Once;
@@ -15,7 +16,8 @@ thread_local! {
     static OWN_PANICS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
 }
 
-/// The library turns a panic into an error. That is enough for the decoders that it uses, and not for its own code.
+/// The library turns a panic into an error. That is enough for the decoders that it uses, and not
+/// for its own code.
 fn record_own_panics() {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
@@ -61,13 +63,11 @@ fn read_all(bytes: Vec<u8>) -> Result<(), Error> {
         .open_bytes(bytes, "damaged")?;
     let file = faceloc::internal::stored_image(&file);
     let size = (file.width(), file.height());
-    drop((
-        file.metadata(),
-        file.color_profile(),
-        file.png_color_chunks(),
-        file.resolution(),
-        file.plays(),
-    ));
+    file.metadata();
+    file.color_profile();
+    file.png_color_chunks();
+    file.resolution();
+    file.plays();
     assert_eq!(file.decode()?.dimensions(), size);
     if file.needs_decoding_for_copy() {
         let raster = file.decode_for_copy()?;
@@ -77,13 +77,19 @@ fn read_all(bytes: Vec<u8>) -> Result<(), Error> {
         );
     }
     match file.contents() {
-        Contents::Animation(_) => file.frames()?.try_for_each(|frame| {
-            assert_eq!(frame?.raster.image.dimensions(), size);
-            Ok(())
-        }),
-        Contents::Pages(_) => Ok(file.pages()?.try_for_each(|page| page.map(drop))?),
-        _ => Ok(()),
+        Contents::Animation(_) => {
+            for frame in file.frames()? {
+                assert_eq!(frame?.raster.image.dimensions(), size);
+            }
+        }
+        Contents::Pages(_) => {
+            for page in file.pages()? {
+                page?;
+            }
+        }
+        _ => {}
     }
+    Ok(())
 }
 
 #[test]

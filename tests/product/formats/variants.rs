@@ -20,22 +20,21 @@ fn every_type_of_sample_gives_the_same_bytes() {
     for entry in entries {
         let name = entry.file_name().into_string().unwrap();
         let image = load_quietly(&fs::read(entry.path()).unwrap());
-        assert!(
-            &image
-                == if name.starts_with("gray") {
-                    &green
-                } else {
-                    &expected
-                },
-            "{name}"
-        );
+        let wanted = if name.starts_with("gray") {
+            &green
+        } else {
+            &expected
+        };
+        assert!(image == *wanted, "{name}");
     }
 }
 
 #[test]
 fn a_dark_image_that_was_widened_to_16_bits_stays_as_it_is() {
     let mut dark = clean();
-    dark.iter_mut().for_each(|value| *value /= 20);
+    for value in dark.iter_mut() {
+        *value /= 20;
+    }
     for factor in [256, 257] {
         let wide = dark
             .iter()

@@ -57,7 +57,7 @@ pub struct BlurArgs {
     max_pixels: u64,
 
     #[command(flatten)]
-    engine: EngineArgs,
+    pub(super) engine: EngineArgs,
 }
 
 impl BlurArgs {

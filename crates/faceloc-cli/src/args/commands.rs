@@ -68,6 +68,19 @@ pub enum Command {
 }
 
 impl Command {
+    /// Tells a command that runs a model where the published weights are.
+    pub fn use_store(&mut self, store: &faceloc::ModelStore) {
+        let model = match self {
+            Self::Detect(args) => &mut args.engine.model,
+            Self::Blur(args) => &mut args.engine.model,
+            Self::Identify(args) => &mut args.engine.model,
+            Self::Bench(args) => &mut args.engine.model,
+            Self::Doctor(args) => &mut args.model,
+            _ => return,
+        };
+        model.store = store.clone();
+    }
+
     /// Expands `*` and `?` in the inputs, which the shells of Windows leave to each program.
     pub fn expand_wildcards(&mut self) {
         let paths = match self {

@@ -173,7 +173,7 @@ pub struct DetectArgs {
     crop_format: CropFormatArg,
 
     #[command(flatten)]
-    engine: EngineArgs,
+    pub(super) engine: EngineArgs,
 }
 
 impl DetectArgs {

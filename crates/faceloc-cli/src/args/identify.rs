@@ -61,7 +61,7 @@ pub struct IdentifyArgs {
     max_pixels: u64,
 
     #[command(flatten)]
-    engine: EngineArgs,
+    pub(super) engine: EngineArgs,
 }
 
 impl IdentifyArgs {

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::Args;
-use faceloc::{Device, Kernels, Model, Precision, Settings};
+use faceloc::{Device, Kernels, Model, ModelStore, Precision, Settings};
 
 use super::values::{cpus, threads_for};
 
@@ -42,6 +42,9 @@ pub struct ModelArgs {
     /// saved, or a YuNet .onnx file
     #[arg(long, value_name = "NAME|FILE")]
     pub weights: Option<PathBuf>,
+    /// Where the published weights are. No flag sets this: it comes from the command's caller.
+    #[arg(skip)]
+    pub store: ModelStore,
 }
 
 impl ModelArgs {
@@ -49,6 +52,7 @@ impl ModelArgs {
         let mut settings = Settings::default();
         settings.model = self.model;
         settings.weights = self.weights.clone();
+        settings.model_store = self.store.clone();
         settings
     }
 }

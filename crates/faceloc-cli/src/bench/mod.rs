@@ -135,7 +135,7 @@ fn worker_arguments(args: &BenchArgs, backend: &Backend, budget: f64) -> Vec<OsS
     if let Some(megabytes) = args.engine.gpu_memory {
         arguments.push(format!("--gpu-memory={megabytes}").into());
     }
-    let ModelArgs { model, weights } = &args.engine.model;
+    let ModelArgs { model, weights, .. } = &args.engine.model;
     if let Some(model) = model {
         arguments.push(format!("--model={model}").into());
     }

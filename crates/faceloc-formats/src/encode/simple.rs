@@ -66,7 +66,8 @@ fn xmp_segment(xmp: &str) -> Result<Vec<u8>> {
     Ok([&APP1[..], &len.to_be_bytes(), XMP_PREFIX, xmp.as_bytes()].concat())
 }
 
-/// A JPEG has 16 bits for each number. If those cannot hold the dots to an inch, it gets their ratio.
+/// A JPEG has 16 bits for each number. If those cannot hold the dots to an inch, it gets their
+/// ratio.
 fn density(resolution: Resolution) -> PixelDensity {
     let fits = |dots: f64| (1.0..=u16::MAX.into()).contains(&dots);
     if resolution.is_per_inch && fits(resolution.across) && fits(resolution.down) {

@@ -31,10 +31,9 @@ def main() -> None:
     # Python's own handler would only run once the command has ended.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     native = native_module()
-    native.prefer_python(sys.executable)
-    for folder in folders_of("face_recognition_models"):
-        native.also_search(f"{folder}/models")
+    folders = [f"{folder}/models" for folder in folders_of("face_recognition_models")]
     # This code starts the command again, for its workers. `python -m` would look in the current
     # folder first, and that may hold anyone's files.
     again = f"import sys; sys.path[:] = {sys.path!a}; from _faceloc_command import main; main()"
-    sys.exit(native.command(["faceloc", *sys.argv[1:]], [sys.executable, "-c", again]))
+    this = [sys.executable, "-c", again]
+    sys.exit(native.command(["faceloc", *sys.argv[1:]], this, (sys.executable, folders)))

@@ -56,7 +56,7 @@ __version__ = _native.VERSION
 
 def doctor(weights: Path | None = None, model: str | None = None) -> dict[str, Any]:
     """The report of `faceloc doctor --json`: what this machine can run, and how to fix the rest."""
-    _process.offer_installed_weights()
     settings = settings_as_text({"weights": weights, "model": model})
-    report: dict[str, Any] = json.loads(_native.doctor(list(settings.items())))
+    text = _native.doctor(list(settings.items()), _process.installation())
+    report: dict[str, Any] = json.loads(text)
     return report

@@ -114,8 +114,9 @@ class Detector:
         with _process.lock:
             # Another thread may have built it while this one waited.
             if self._built is None or self._built.process_id != os.getpid():
-                _process.offer_installed_weights()
-                self._built = Built(os.getpid(), _native.Detector(list(self._settings.items())))
+                settings = list(self._settings.items())
+                detector = _native.Detector(settings, _process.installation())
+                self._built = Built(os.getpid(), detector)
                 self._part_pixels = FIRST_PART_PIXELS
             return self._built.detector
 

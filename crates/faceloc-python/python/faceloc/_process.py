@@ -5,22 +5,19 @@ import os
 import sys
 import threading
 
-from . import _native
-
 # This lock is held while a detector is built.
 lock = threading.Lock()
 
 
-def offer_installed_weights() -> None:
-    """Tells the native module where this Python has weights, or can get them.
+def installation() -> tuple[str | None, list[str]]:
+    """This Python, if it can be started, and its folders with face_recognition's weights.
 
-    It may have face_recognition's copy. Without one, and if the publisher cannot be reached, the
-    weights come through this Python's pip.
+    Without such a folder, and if the publisher cannot be reached, the weights come through this
+    Python's pip.
     """
-    if can_start_python():
-        _native.prefer_python(sys.executable)
-    for folder in folders_of("face_recognition_models"):
-        _native.also_search(os.path.join(folder, "models"))
+    python = sys.executable if can_start_python() else None
+    folders = folders_of("face_recognition_models")
+    return python, [os.path.join(folder, "models") for folder in folders]
 
 
 def can_start_python() -> bool:

@@ -47,8 +47,7 @@ def _detector(model: str) -> Detector:
 @functools.cache
 def _recognizer_of(_process_id: int) -> _native.Recognizer:
     """The shared recognizer. The argument makes the cache give a forked process one of its own."""
-    _process.offer_installed_weights()
-    return _native.Recognizer(None)
+    return _native.Recognizer(None, _process.installation())
 
 
 def _recognizer() -> _native.Recognizer:

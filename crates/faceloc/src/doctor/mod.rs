@@ -27,7 +27,10 @@ pub fn examine(settings: &Settings) -> Report {
         cards,
         weights,
         auto: auto_report(default_backend(graph)),
-        models: weights::sets().iter().filter_map(examine_model).collect(),
+        models: weights::sets()
+            .iter()
+            .filter_map(|set| examine_model(set, settings))
+            .collect(),
     }
 }
 
@@ -97,7 +100,7 @@ fn auto_report(backend: Result<Backend, Error>) -> AutoReport {
 fn examine_weights(settings: &Settings) -> (Graph, Finding) {
     let stand_in = || (loading::likely_model(settings).family().stand_in)();
     if let Some(set) = loading::chosen_set(settings)
-        && set.find().is_none()
+        && weights::find(&settings.model_store, set).is_none()
     {
         let name = &set.name;
         let detail = format!("the {name} weights are not on this machine");
@@ -115,8 +118,8 @@ fn examine_weights(settings: &Settings) -> (Graph, Finding) {
 }
 
 /// Returns `None` if the set is not on this machine.
-fn examine_model(set: &'static WeightSet) -> Option<ModelReport> {
-    let (path, bytes) = set.find()?;
+fn examine_model(set: &'static WeightSet, settings: &Settings) -> Option<ModelReport> {
+    let file = weights::find(&settings.model_store, set)?;
     let report = |verdict, cards| {
         Some(ModelReport {
             name: &set.name,
@@ -124,7 +127,7 @@ fn examine_model(set: &'static WeightSet) -> Option<ModelReport> {
             cards,
         })
     };
-    let graph = match loading::graph_of(set, &path, &bytes) {
+    let graph = match loading::graph_of(set, &file) {
         Ok(Some(graph)) => graph,
         Ok(None) => return report(Finding::good("loads, and runs on the CPU"), Vec::new()),
         Err(error) => return report(Finding::bad(error, None), Vec::new()),

@@ -27,7 +27,10 @@ pub struct Entry {
 pub static RUNTIMES: &[Entry] = &[
     Entry {
         name: "cuda",
+        #[cfg(feature = "cuda")]
         runtime: Some(&faceloc_cuda::CudaRuntime),
+        #[cfg(not(feature = "cuda"))]
+        runtime: None,
         device: Device::Cuda,
         kernels: &[
             Kernels::Sm90,

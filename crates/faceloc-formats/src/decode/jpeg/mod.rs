@@ -235,7 +235,8 @@ pub struct Components {
     pub flaw: Option<Flaw>,
 }
 
-/// Decodes a JPEG of at most `most_pixels` that is a part of a TIFF, without converting its colours.
+/// Decodes a JPEG of at most `most_pixels` that is a part of a TIFF, without converting its
+/// colours.
 pub fn decode_components(mut stream: Vec<u8>, most_pixels: usize) -> Result<Components, Cause> {
     // Some writers leave out the end of such a JPEG, so only the decoder can tell whether it is cut
     // short.

@@ -1,8 +1,9 @@
 //! Reads a residual network that was trained with the metric loss, as dlib's face encoder was.
 //!
-//! A file does not say which tag a sum or a skip refers to: that is in the C++ type. dlib's residual blocks use them in
-//! one way. A tag alone keeps the block's input as its shortcut. A tag with a skip after it keeps the branch instead, and
-//! goes back to the input to pool it.
+//! A file does not say which tag a sum or a skip refers to, since that is in the network's C++
+//! type. But dlib's residual blocks use them in only two ways. A tag alone keeps the block's input
+//! as its shortcut. A tag with a skip after it keeps the branch instead, and goes back to the
+//! block's input in order to pool that.
 
 use std::io::Read;
 
@@ -10,92 +11,92 @@ use faceloc_tensor::{Axis, Conv, Graph, Head, Input, Layout, Map, Op, Pool, Size
 use ndarray::Array4;
 
 use super::layers::{self, MOST_CHANNELS};
+use super::network::{self, INPUT_SCALE, MOST_WEIGHTS, Part};
 use super::reader::{Reader, Result};
-use super::{MOST_WEIGHTS, Wrapper};
 
+/// A file starts with two version numbers and the name of its loss.
 const START: &[u8] = b"\x01\x01\x01\x0dloss_metric_2";
+
 const MOST_SIDE: usize = 1024;
+
+/// The mode of a fully connected layer that can have a bias.
+const WITH_BIAS: i64 = 0;
 
 pub fn is_metric(bytes: &[u8]) -> bool {
     bytes.starts_with(START)
 }
 
-/// Reads the bytes of a file. The error is the cause, without the file's name.
+/// Reads an encoder from the bytes of its file.
 pub fn parse(bytes: &[u8]) -> Result<Graph> {
-    let reader = &mut super::open(bytes, START, "dlib's face encoder")?;
-    // The margin and the distance that it was trained for.
+    let reader = &mut network::open(bytes, START, "dlib's face encoder")?;
+    // These are the margin and the distance that the network was trained for.
     reader.skip(2, Reader::float)?;
-    let wrappers = super::wrappers(reader)?;
-    let mut builder = Builder::new(reader)?;
+    let parts = network::parts(reader)?;
+    let mut builder = GraphBuilder::new(reader)?;
     let mut number = 0;
-    for run in wrappers.chunk_by(|a, b| *a == Wrapper::TagOrSkip && *b == Wrapper::TagOrSkip) {
-        if run[0] == Wrapper::TagOrSkip {
-            builder.tag(run.len())?;
+    // Each run is either one layer, or all tags and skips between two layers.
+    for run in parts.chunk_by(|&one, &next| one == Part::TagOrSkip && next == Part::TagOrSkip) {
+        if run[0] == Part::TagOrSkip {
+            builder.add_tags_and_skips(run.len())?;
             continue;
         }
-        let tag = reader.string()?;
+        let name = reader.string()?;
         number += 1;
         builder
-            .layer(reader, &tag)
-            .map_err(|cause| format!("layer {number} ({tag:?}): {cause}"))?;
-        super::skip_training(reader, number == 1)?;
+            .add_layer(reader, &name)
+            .map_err(|cause| format!("layer {number} ({name:?}): {cause}"))?;
+        network::skip_training(reader, number == 1)?;
     }
     builder.finish()
 }
 
-struct Builder {
+/// A graph, and the layers that are held back from it because later ones may be folded into them.
+struct GraphBuilder {
     graph: Graph,
     chip: Size,
-    /// The latest map of the graph's on the way up.
+    /// The map that the next node of the graph reads.
     latest: Map,
-    /// What the next sum adds.
+    /// The map that the next sum adds.
     shortcut: Option<Map>,
-    /// A sum that a ReLU may still join.
-    open_sum: Option<[Map; 2]>,
-    /// Convolutions after `latest`, into which later layers may still be folded.
-    open_convs: Vec<Conv>,
+    /// The inputs of a sum that a ReLU may still join.
+    pending_sum: Option<[Map; 2]>,
+    /// The convolutions after `latest`.
+    pending_convs: Vec<Conv>,
 }
 
-impl Builder {
+impl GraphBuilder {
     /// Reads the input layer.
     fn new(reader: &mut Reader<impl Read>) -> Result<Self> {
-        let tag = reader.string()?;
-        if tag != "input_rgb_image_sized" {
+        let name = reader.string()?;
+        if name != "input_rgb_image_sized" {
             return Err(format!(
-                "the input layer is {tag:?}, and faceloc runs only input_rgb_image_sized"
+                "the input layer is {name:?}, and faceloc runs only input_rgb_image_sized"
             ));
         }
-        let mean = [
-            reader.float()? as f32,
-            reader.float()? as f32,
-            reader.float()? as f32,
-        ];
-        if !mean.iter().all(|mean| mean.abs() < 1e6) {
-            return Err("the input's means are NaN or out of range".into());
-        }
+        let mean = network::means(reader)?;
+        network::check_means(mean)?;
         let height = reader.count("the input's height", 1..=MOST_SIDE)?;
-        let chip = Size::new(reader.count("the input's width", 1..=MOST_SIDE)?, height);
-        let graph = Graph::new(Input {
+        let width = reader.count("the input's width", 1..=MOST_SIDE)?;
+        let chip = Size::new(width, height);
+        let input = Input {
             layout: Layout::Chip { size: chip },
             mean,
-            scale: 1.0 / 256.0,
-        });
+            scale: INPUT_SCALE,
+        };
         Ok(Self {
-            graph,
+            graph: Graph::new(input),
             chip,
             latest: Map::FIRST,
             shortcut: None,
-            open_sum: None,
-            open_convs: Vec::new(),
+            pending_sum: None,
+            pending_convs: Vec::new(),
         })
     }
 
-    /// Puts what is open into the graph, and returns the latest map.
-    fn close(&mut self) -> Result<Map> {
-        if let Some(inputs) = self.open_sum.take() {
-            self.latest = self.graph.push(Op::Add { relu: false }, &inputs)?;
-        }
-        for conv in std::mem::take(&mut self.open_convs) {
+    /// Puts all that is pending into the graph, and returns the latest map.
+    fn flush(&mut self) -> Result<Map> {
+        self.flush_sum(false)?;
+        for conv in std::mem::take(&mut self.pending_convs) {
             if !conv.is_finite() {
                 return Err("a convolution has weights that are NaN or infinite".into());
             }
@@ -104,57 +105,57 @@ impl Builder {
         Ok(self.latest)
     }
 
-    fn latest_size(&mut self) -> Result<Size> {
-        let latest = self.close()?;
+    fn flush_sum(&mut self, relu: bool) -> Result<()> {
+        if let Some(inputs) = self.pending_sum.take() {
+            self.latest = self.graph.push(Op::Add { relu }, &inputs)?;
+        }
+        Ok(())
+    }
+
+    /// Puts all that is pending into the graph, and returns the size of the latest map.
+    fn flushed_size(&mut self) -> Result<Size> {
+        let latest = self.flush()?;
         Ok(self.graph.sizes(self.chip)[latest.0])
     }
 
-    /// Takes a run of tags and skips.
-    fn tag(&mut self, count: usize) -> Result<()> {
-        let latest = self.close()?;
+    /// Takes a run of `count` tags and skips.
+    fn add_tags_and_skips(&mut self, count: usize) -> Result<()> {
+        let latest = self.flush()?;
         match (count, self.shortcut.replace(latest)) {
+            // A tag alone starts a block.
             (1, None) => {}
-            (2, Some(input)) => self.latest = input,
+            // A tag and a skip go back to the block's input.
+            (2, Some(block_input)) => self.latest = block_input,
             _ => return Err("its tags and skips are not those of dlib's residual blocks".into()),
         }
         Ok(())
     }
 
-    fn layer(&mut self, reader: &mut Reader<impl Read>, tag: &str) -> Result<()> {
-        match tag {
-            "max_pool_2" => self.pool(reader, Op::MaxPool)?,
-            "avg_pool_2" => self.pool(reader, Op::AvgPool)?,
-            "fc_2" | "fc_3" => self.fully_connected(reader, tag)?,
+    fn add_layer(&mut self, reader: &mut Reader<impl Read>, name: &str) -> Result<()> {
+        match name {
+            "max_pool_2" => self.add_pool(reader, Op::MaxPool)?,
+            "avg_pool_2" => self.add_pool(reader, Op::AvgPool)?,
+            "fc_2" | "fc_3" => self.add_fully_connected(reader, name)?,
             "add_prev_" => {
-                self.open_sum = Some([
-                    self.close()?,
-                    self.shortcut.take().ok_or("no tag comes before it")?,
-                ])
+                let latest = self.flush()?;
+                let shortcut = self.shortcut.take().ok_or("no tag comes before it")?;
+                self.pending_sum = Some([latest, shortcut]);
             }
-            "relu_" | "relu_2" if self.open_sum.is_some() => {
-                let relu = !(tag == "relu_2" && reader.bool()?);
-                let inputs = self.open_sum.take().expect("it was just seen");
-                self.latest = self.graph.push(Op::Add { relu }, &inputs)?;
+            "relu_" | "relu_2" if self.pending_sum.is_some() => {
+                self.flush_sum(layers::relu_is_on(reader, name)?)?
             }
             _ => {
-                if self.open_sum.is_some() {
-                    self.close()?;
-                }
-                layers::read(
-                    reader,
-                    tag,
-                    self.graph.channels(self.latest),
-                    &mut self.open_convs,
-                )?;
+                self.flush_sum(false)?;
+                let channels = self.graph.channels(self.latest);
+                layers::read(reader, name, channels, &mut self.pending_convs)?;
             }
         }
-        let convs = self
+        let in_graph = self
             .graph
             .nodes()
             .iter()
-            .filter_map(|node| node.op.filters())
-            .chain(&self.open_convs);
-        if convs.map(|conv| conv.weights.len()).sum::<usize>() > MOST_WEIGHTS {
+            .filter_map(|node| node.op.filters());
+        if network::count_weights(in_graph.chain(&self.pending_convs)) > MOST_WEIGHTS {
             return Err(format!(
                 "with it the network has more than {MOST_WEIGHTS} weights"
             ));
@@ -162,78 +163,77 @@ impl Builder {
         Ok(())
     }
 
-    fn pool(&mut self, reader: &mut Reader<impl Read>, op: fn(Pool) -> Op) -> Result<()> {
-        let size = self.latest_size()?;
-        let mut numbers = [0; 6];
-        for number in &mut numbers {
-            *number = reader.count("a side of its window", 0..=MOST_SIDE)?;
+    fn add_pool(&mut self, reader: &mut Reader<impl Read>, op: fn(Pool) -> Op) -> Result<()> {
+        let size = self.flushed_size()?;
+        let mut fields = [0; 6];
+        for field in &mut fields {
+            *field = reader.count("a side of its window", 0..=MOST_SIDE)?;
         }
-        let pool = match numbers {
+        // The fields are the window, the stride and the padding, each down and across.
+        let pool = match fields {
             // A window of no size is the whole map.
             [0, 0, _, _, 0, 0] if size.width == size.height => Pool {
                 kernel: size.width,
                 stride: 1,
             },
-            [kernel, width, stride, across, 0, 0]
-                if (kernel, stride) == (width, across) && kernel * stride > 0 =>
-            {
-                Pool { kernel, stride }
-            }
+            [
+                kernel @ 1..=MOST_SIDE,
+                width,
+                stride @ 1..=MOST_SIDE,
+                stride_across,
+                0,
+                0,
+            ] if kernel == width && stride == stride_across => Pool { kernel, stride },
             _ => return Err("faceloc runs only square pools with no padding".into()),
         };
         self.latest = self.graph.push(op(pool), &[self.latest])?;
         Ok(())
     }
 
-    /// It is a convolution whose window is the whole map.
-    fn fully_connected(&mut self, reader: &mut Reader<impl Read>, tag: &str) -> Result<()> {
-        let Size { width, height } = self.latest_size()?;
+    /// Adds a fully connected layer, as a convolution whose window is the whole map.
+    fn add_fully_connected(&mut self, reader: &mut Reader<impl Read>, name: &str) -> Result<()> {
+        let Size { width, height } = self.flushed_size()?;
         let outputs = reader.count("the number of outputs", 1..=MOST_CHANNELS)?;
-        let inputs = reader.int()?;
-        let channels = self.graph.channels(self.latest);
+        let stored_inputs = reader.int()?;
         let mut values = reader.tensor()?;
-        reader.skip(2, Reader::alias)?;
-        let may_have_bias = reader.int()? == 0;
-        reader.skip(4, Reader::float)?;
-        let has_bias = (tag == "fc_2" || reader.bool()?) && may_have_bias;
+        layers::skip_aliases(reader)?;
+        let mode = reader.int()?;
+        layers::skip_rates(reader)?;
+        let uses_bias = name == "fc_2" || reader.bool()?;
+        let has_bias = uses_bias && mode == WITH_BIAS;
 
-        let len = channels * height * width;
-        if inputs != len as i64 || values.len() < (len + usize::from(has_bias)) * outputs {
+        let channels = self.graph.channels(self.latest);
+        let inputs = channels * height * width;
+        let weight_count = inputs * outputs;
+        let bias_count = if has_bias { outputs } else { 0 };
+        let count = values.len();
+        if stored_inputs != inputs as i64 || count < weight_count + bias_count {
             return Err(format!(
-                "it holds {} values, which does not fit {len} inputs",
-                values.len()
+                "it holds {count} values, which does not fit {inputs} inputs"
             ));
         }
         let bias = if has_bias {
-            values[len * outputs..][..outputs].into()
+            values[weight_count..][..outputs].to_vec()
         } else {
             vec![0.0; outputs]
         };
-        values.truncate(len * outputs);
+        values.truncate(weight_count);
+        // The file has the outputs last, and a convolution has them first.
         let weights = Array4::from_shape_vec((channels, height, width, outputs), values)
             .map_err(|error| error.to_string())?;
-        let [rows, columns] = [height, width].map(|kernel| Axis {
-            kernel,
-            stride: 1,
-            pad: 0,
-        });
-        self.open_convs.push(Conv {
+        self.pending_convs.push(Conv {
             weights: weights.permuted_axes([3, 0, 1, 2]),
             bias,
-            rows,
-            columns,
+            rows: Axis::new(height, 1, 0),
+            columns: Axis::new(width, 1, 0),
             relu: false,
         });
         Ok(())
     }
 
     fn finish(mut self) -> Result<Graph> {
-        let from = self.close()?;
-        self.graph.add_head(Head {
-            from,
-            scores: Vec::new(),
-            details: Vec::new(),
-        })?;
+        let last = self.flush()?;
+        self.graph.add_head(Head::plain(last))?;
         Ok(self.graph)
     }
 }

@@ -1,14 +1,32 @@
-//! The numbers, strings and tensors of dlib's serialisation, read from a stream that may be hostile.
+//! The numbers, strings and tensors of dlib's serialisation, read from a stream that may be
+//! hostile.
 
+use std::fmt::Display;
 use std::io::{self, Read};
+use std::ops::RangeInclusive;
+
+use crate::weights::file::MOST_BYTES;
 
 pub type Result<T> = std::result::Result<T, String>;
 
 /// The most values in one tensor.
 const MOST_VALUES: u64 = 1 << 24;
+const MOST_NAME_BYTES: usize = 1024;
 
-/// The most bytes that are read, after any decompression. The published vehicle model's network has 3 MB.
-pub const MOST_BYTES: u64 = 128 << 20;
+/// A tensor's values are read in pieces of this size.
+const PIECE_BYTES: usize = 4096;
+
+/// The first byte of a whole number has this bit for its sign, and its length in the other bits.
+const IS_NEGATIVE: u8 = 0x80;
+
+/// The exponents that stand for the floats which are no numbers.
+const INFINITY: i64 = 32000;
+const NEGATIVE_INFINITY: i64 = 32001;
+const NOT_A_NUMBER: i64 = 32002;
+
+/// The version numbers before the shape of an alias, and of a tensor.
+const ALIAS_VERSION: i64 = 1;
+const TENSOR_VERSION: i64 = 2;
 
 pub struct Reader<R> {
     source: io::Take<R>,
@@ -22,74 +40,68 @@ impl<R: Read> Reader<R> {
     }
 
     /// An error that says where the reader is.
-    pub fn damaged(&self, what: impl std::fmt::Display) -> String {
-        format!(
-            "the file is damaged near byte {}: {what}",
-            MOST_BYTES - self.source.limit()
-        )
+    pub fn damaged(&self, what: impl Display) -> String {
+        format!("the file is damaged near byte {}: {what}", self.position())
     }
 
-    fn failed(&self, error: &io::Error) -> String {
-        match error.kind() {
-            io::ErrorKind::UnexpectedEof if self.source.limit() == 0 => {
-                format!("the model is larger than {} MB", MOST_BYTES >> 20)
-            }
-            io::ErrorKind::UnexpectedEof => {
-                format!(
-                    "the file is cut short, after {} bytes",
-                    MOST_BYTES - self.source.limit()
-                )
-            }
-            _ => self.damaged(error),
-        }
+    fn position(&self) -> u64 {
+        MOST_BYTES - self.source.limit()
     }
 
     fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {
-        self.source
-            .read_exact(bytes)
-            .map_err(|error| self.failed(&error))
+        let Err(error) = self.source.read_exact(bytes) else {
+            return Ok(());
+        };
+        Err(if error.kind() != io::ErrorKind::UnexpectedEof {
+            self.damaged(error)
+        } else if self.position() == MOST_BYTES {
+            format!("the model is larger than {} MB", MOST_BYTES >> 20)
+        } else {
+            format!("the file is cut short, after {} bytes", self.position())
+        })
     }
 
     pub fn byte(&mut self) -> Result<u8> {
         let mut byte = [0];
-        self.fill(&mut byte).map(|()| byte[0])
+        self.fill(&mut byte)?;
+        Ok(byte[0])
     }
 
+    /// Reads a byte with the sign and the length, and then that many bytes, the lowest first.
     pub fn int(&mut self) -> Result<i64> {
         let head = self.byte()?;
-        let mut bytes = [0; 8];
-        let len = usize::from(head & 0x7f);
-        if !(1..=8).contains(&len) {
+        let mut digits = [0; 8];
+        let len = usize::from(head & !IS_NEGATIVE);
+        if !(1..=digits.len()).contains(&len) {
             return Err(self.damaged("a number was expected"));
         }
-        self.fill(&mut bytes[..len])?;
-        let value = i64::try_from(u64::from_le_bytes(bytes)).unwrap_or(i64::MAX);
-        Ok(if head & 0x80 == 0 { value } else { -value })
+        self.fill(&mut digits[..len])?;
+        let size = i64::try_from(u64::from_le_bytes(digits)).unwrap_or(i64::MAX);
+        Ok(if head & IS_NEGATIVE == 0 { size } else { -size })
     }
 
-    /// An integer that has to lie in `range`.
-    pub fn count(&mut self, what: &str, range: std::ops::RangeInclusive<usize>) -> Result<usize> {
+    /// Reads a whole number that has to lie in `range`. An error calls it `what`.
+    pub fn count(&mut self, what: &str, range: RangeInclusive<usize>) -> Result<usize> {
         let value = self.int()?;
-        let within = usize::try_from(value)
-            .ok()
-            .filter(|value| range.contains(value));
-        within.ok_or_else(|| {
-            format!(
-                "{what} is {value}, and faceloc takes {} to {}",
-                range.start(),
-                range.end()
-            )
-        })
+        match usize::try_from(value) {
+            Ok(count) if range.contains(&count) => Ok(count),
+            _ => {
+                let (least, most) = range.into_inner();
+                Err(format!(
+                    "{what} is {value}, and faceloc takes {least} to {most}"
+                ))
+            }
+        }
     }
 
+    /// Reads a mantissa and a power of two.
     pub fn float(&mut self) -> Result<f64> {
         let mantissa = self.int()?;
-        let exponent = self.int()?;
-        Ok(match exponent {
-            32000 => f64::INFINITY,
-            32001 => f64::NEG_INFINITY,
-            32002 => f64::NAN,
-            _ => mantissa as f64 * (exponent as f64).exp2(),
+        Ok(match self.int()? {
+            INFINITY => f64::INFINITY,
+            NEGATIVE_INFINITY => f64::NEG_INFINITY,
+            NOT_A_NUMBER => f64::NAN,
+            exponent => mantissa as f64 * (exponent as f64).exp2(),
         })
     }
 
@@ -102,53 +114,53 @@ impl<R: Read> Reader<R> {
     }
 
     pub fn string(&mut self) -> Result<String> {
-        let mut bytes = vec![0; self.count("the length of a name", 0..=1024)?];
-        self.fill(&mut bytes)
-            .map(|()| String::from_utf8_lossy(&bytes).into_owned())
+        let len = self.count("the length of a name", 0..=MOST_NAME_BYTES)?;
+        let mut bytes = vec![0; len];
+        self.fill(&mut bytes)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    /// Passes over `count` things that `read` reads.
+    /// Passes over `count` of the things that `read` reads.
     pub fn skip<T>(&mut self, count: usize, read: fn(&mut Self) -> Result<T>) -> Result<()> {
-        (0..count).try_for_each(|_| read(self).map(drop))
+        for _ in 0..count {
+            read(self)?;
+        }
+        Ok(())
     }
 
-    fn shape(&mut self, version: i64) -> Result<[usize; 4]> {
+    /// Reads an alias, which is the shape of a part of a tensor, and returns its number of values.
+    pub fn alias(&mut self) -> Result<usize> {
+        self.shape(ALIAS_VERSION)
+    }
+
+    /// Reads a tensor's values. Memory grows with what the file holds, not with what it claims.
+    pub fn tensor(&mut self) -> Result<Vec<f32>> {
+        let len = self.shape(TENSOR_VERSION)?;
+        let mut values = Vec::new();
+        let mut buffer = [0; PIECE_BYTES];
+        while values.len() < len {
+            let bytes_left = (len - values.len()) * size_of::<f32>();
+            let piece = &mut buffer[..bytes_left.min(PIECE_BYTES)];
+            self.fill(piece)?;
+            let (fields, _) = piece.as_chunks();
+            values.extend(fields.iter().copied().map(f32::from_le_bytes));
+        }
+        Ok(values)
+    }
+
+    /// Reads the four sides of a shape, and returns their product.
+    fn shape(&mut self, version: i64) -> Result<usize> {
         if self.int()? != version {
             return Err(self.damaged("a tensor was expected"));
         }
         let shape = [self.int()?, self.int()?, self.int()?, self.int()?];
-        let len = shape.iter().try_fold(1u64, |len, &side| {
-            len.checked_mul(u64::try_from(side).ok()?)
-        });
-        match len {
-            Some(0..=MOST_VALUES) => Ok(shape.map(|side| side as usize)),
+        let times_side = |len: u64, side: i64| len.checked_mul(u64::try_from(side).ok()?);
+        match shape.into_iter().try_fold(1, times_side) {
+            Some(len @ 0..=MOST_VALUES) => Ok(len as usize),
             _ => Err(format!(
-                "a tensor claims a size of {shape:?}, and faceloc takes at most {MOST_VALUES} values"
+                "a tensor claims a size of {shape:?}, \
+                 and faceloc takes at most {MOST_VALUES} values"
             )),
         }
-    }
-
-    /// The shape of a part of a tensor.
-    pub fn alias(&mut self) -> Result<[usize; 4]> {
-        self.shape(1)
-    }
-
-    /// A tensor's values. Memory grows with what the file holds, not with what it claims.
-    pub fn tensor(&mut self) -> Result<Vec<f32>> {
-        let len = self.shape(2)?.iter().product::<usize>();
-        let mut values = Vec::new();
-        let mut bytes = [0; 4096];
-        while values.len() < len {
-            let bytes = &mut bytes[..(4 * (len - values.len())).min(4096)];
-            self.fill(bytes)?;
-            values.extend(
-                bytes
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|&value| f32::from_le_bytes(value)),
-            );
-        }
-        Ok(values)
     }
 }

@@ -1,9 +1,11 @@
-//! A node's attributes. Each is taken by the code that understands it, and one that is left over refuses the node.
+//! A node's attributes. Each is taken by the code that understands it, and any that is left over
+//! refuses the node.
 
 use super::proto::{AttributeProto, NodeProto, TensorProto, decode_all};
 
 const MOST_ATTRIBUTES: usize = 16;
 
+/// The attributes of a node that have not been taken yet.
 pub struct Attributes(Vec<AttributeProto>);
 
 impl Attributes {
@@ -16,7 +18,7 @@ impl Attributes {
         Some(self.0.remove(at))
     }
 
-    /// For one that has no bearing on what faceloc accepts.
+    /// Drops an attribute that has no bearing on what faceloc accepts.
     pub fn ignore(&mut self, name: &str) {
         self.take(name);
     }
@@ -30,41 +32,42 @@ impl Attributes {
         name: &str,
         default: [i64; N],
     ) -> Result<[i64; N], String> {
-        let Some(attribute) = self.take(name) else {
+        let Some(AttributeProto { ints, .. }) = self.take(name) else {
             return Ok(default);
         };
-        attribute
-            .ints
-            .try_into()
+        ints.try_into()
             .map_err(|_| format!("its {name} does not have {N} values"))
     }
 
     pub fn text(&mut self, name: &str, default: &str) -> String {
-        self.take(name).map_or(default.into(), |attribute| {
-            String::from_utf8_lossy(&attribute.text).into()
-        })
+        match self.take(name) {
+            Some(attribute) => String::from_utf8_lossy(&attribute.text).into(),
+            None => default.into(),
+        }
     }
 
     pub fn tensor(&mut self, name: &str) -> Option<TensorProto> {
         self.take(name)?.tensor
     }
 
-    /// Refuses a list that is there and is not `only`.
+    /// Takes a list that has to be either missing or equal to `only`.
     pub fn require<const N: usize>(&mut self, name: &str, only: [i64; N]) -> Result<(), String> {
-        match self.ints(name, only)? {
-            values if values == only => Ok(()),
-            values => Err(format!(
+        let values = self.ints(name, only)?;
+        if values != only {
+            return Err(format!(
                 "its {name} is {values:?}, and faceloc runs only {only:?}"
-            )),
+            ));
         }
+        Ok(())
     }
 
+    /// Refuses the node if any attribute has not been taken.
     pub fn finish(self) -> Result<(), String> {
-        self.0.first().map_or(Ok(()), |unknown| {
-            Err(format!(
-                "faceloc does not know its attribute {:?}",
-                unknown.name
-            ))
-        })
+        match self.0.first() {
+            Some(AttributeProto { name, .. }) => {
+                Err(format!("faceloc does not know its attribute {name:?}"))
+            }
+            None => Ok(()),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The ONNX nodes that compute a map.
 
+use std::ops::RangeInclusive;
+
 use faceloc_tensor::{Axis, Conv, Op, Pool};
 use ndarray::Array4;
 
@@ -10,8 +12,13 @@ const MOST_CHANNELS: i64 = 1024;
 const MOST_KERNEL: i64 = 15;
 const MOST_STRIDE: i64 = 4;
 
-fn within(what: &str, value: i64, least: i64, most: i64) -> Result<usize, String> {
-    if !(least..=most).contains(&value) {
+/// The scales that double a map's rows and columns, and leave its batch and its channels.
+const DOUBLING: [f32; 4] = [1.0, 1.0, 2.0, 2.0];
+
+/// Checks that a node's `what` is within a range.
+fn within(what: &str, value: i64, range: RangeInclusive<i64>) -> Result<usize, String> {
+    if !range.contains(&value) {
+        let (least, most) = range.into_inner();
         return Err(format!(
             "its {what} is {value}, and faceloc takes {least} to {most}"
         ));
@@ -19,7 +26,7 @@ fn within(what: &str, value: i64, least: i64, most: i64) -> Result<usize, String
     Ok(value as usize)
 }
 
-/// The rows' and the columns' geometry, for a window of `kernel` cells.
+/// How a window of `kernel` rows and columns moves down and across.
 fn axes(attributes: &mut Attributes, kernel: [i64; 2]) -> Result<[Axis; 2], String> {
     attributes.require("dilations", [1, 1])?;
     let padding = attributes.text("auto_pad", "NOTSET");
@@ -30,19 +37,23 @@ fn axes(attributes: &mut Attributes, kernel: [i64; 2]) -> Result<[Axis; 2], Stri
     }
     let strides = attributes.ints("strides", [1, 1])?;
     let pads = attributes.ints("pads", [0; 4])?;
-    if pads[..2] != pads[2..] {
+    let [top, left, bottom, right] = pads;
+    if top != bottom || left != right {
         return Err(format!(
             "its pads are {pads:?}, and faceloc runs only the same padding on both sides"
         ));
     }
-    let axis = |at: usize| -> Result<Axis, String> {
-        Ok(Axis {
-            kernel: within("kernel", kernel[at], 1, MOST_KERNEL)?,
-            stride: within("stride", strides[at], 1, MOST_STRIDE)?,
-            pad: within("padding", pads[at], 0, kernel[at] - 1)?,
-        })
-    };
-    Ok([axis(0)?, axis(1)?])
+    let rows = axis(kernel[0], strides[0], top)?;
+    let columns = axis(kernel[1], strides[1], left)?;
+    Ok([rows, columns])
+}
+
+fn axis(kernel: i64, stride: i64, pad: i64) -> Result<Axis, String> {
+    Ok(Axis {
+        kernel: within("kernel", kernel, 1..=MOST_KERNEL)?,
+        stride: within("stride", stride, 1..=MOST_STRIDE)?,
+        pad: within("padding", pad, 0..=kernel - 1)?,
+    })
 }
 
 pub fn conv(
@@ -56,42 +67,34 @@ pub fn conv(
     };
     attributes.require("kernel_shape", [height, width])?;
     let [rows, columns] = axes(attributes, [height, width])?;
-    let depthwise = match attributes.int("group", 1) {
-        1 => false,
-        groups if groups == outputs && inputs == 1 => true,
+    let make_op = match attributes.int("group", 1) {
+        1 => Op::Conv,
+        groups if groups == outputs && inputs == 1 => Op::Depthwise,
         groups => {
             return Err(format!(
                 "it has {groups} groups, and faceloc runs only dense and depthwise layers"
             ));
         }
     };
-    let outputs = within("number of outputs", outputs, 1, MOST_CHANNELS)?;
-    let shape = (
-        outputs,
-        within("number of inputs", inputs, 1, MOST_CHANNELS)?,
-        rows.kernel,
-        columns.kernel,
-    );
+    let outputs = within("number of outputs", outputs, 1..=MOST_CHANNELS)?;
+    let inputs = within("number of inputs", inputs, 1..=MOST_CHANNELS)?;
+    let shape = (outputs, inputs, rows.kernel, columns.kernel);
     let weights = Array4::from_shape_vec(shape, values).map_err(|error| error.to_string())?;
-    let bias = bias.map_or(Ok(vec![0.0; outputs]), TensorProto::floats)?;
-    if bias.len() != outputs {
-        return Err(format!(
-            "it has {} biases for {outputs} outputs",
-            bias.len()
-        ));
+    let bias = match bias {
+        Some(tensor) => tensor.floats()?,
+        None => vec![0.0; outputs],
+    };
+    let biases = bias.len();
+    if biases != outputs {
+        return Err(format!("it has {biases} biases for {outputs} outputs"));
     }
-    let conv = Conv {
+    Ok(make_op(Conv {
         weights,
         bias,
         rows,
         columns,
         relu: false,
-    };
-    Ok(if depthwise {
-        Op::Depthwise(conv)
-    } else {
-        Op::Conv(conv)
-    })
+    }))
 }
 
 pub fn max_pool(attributes: &mut Attributes) -> Result<Op, String> {
@@ -100,8 +103,9 @@ pub fn max_pool(attributes: &mut Attributes) -> Result<Op, String> {
     if rows != columns || rows.pad != 0 || rows.kernel != rows.stride {
         return Err("faceloc runs only square pools with no padding and no overlap".into());
     }
-    // Maps are padded so that their sides divide evenly, and the second output is refused.
+    // Maps are padded so that their sides divide evenly, so there is nothing to round.
     attributes.ignore("ceil_mode");
+    // This is for a second output, and a node with one is refused.
     attributes.ignore("storage_order");
     Ok(Op::MaxPool(Pool {
         kernel: rows.kernel,
@@ -110,20 +114,22 @@ pub fn max_pool(attributes: &mut Attributes) -> Result<Op, String> {
 }
 
 pub fn resize(attributes: &mut Attributes, scales: Option<&TensorProto>) -> Result<Op, String> {
+    const REFUSAL: &str = "faceloc resizes only by scales of 2, repeating the nearest cell";
     let mode = attributes.text("mode", "nearest");
-    let places = attributes.text("coordinate_transformation_mode", "half_pixel");
+    let coordinates = attributes.text("coordinate_transformation_mode", "half_pixel");
     let rounding = attributes.text("nearest_mode", "round_prefer_floor");
-    let repeats_each_cell = matches!(
-        (&*places, &*rounding),
-        ("asymmetric", "floor" | "round_prefer_floor")
-            | ("half_pixel", "round_prefer_floor" | "round_prefer_ceil")
-    );
-    if mode != "nearest"
-        || !repeats_each_cell
-        || scales.map_or(Ok(Vec::new()), TensorProto::floats)? != [1.0, 1.0, 2.0, 2.0]
-    {
-        return Err("faceloc resizes only by scales of 2, repeating the nearest cell".into());
+    let repeats_each_cell = match coordinates.as_str() {
+        "asymmetric" => matches!(&*rounding, "floor" | "round_prefer_floor"),
+        "half_pixel" => matches!(&*rounding, "round_prefer_floor" | "round_prefer_ceil"),
+        _ => false,
+    };
+    if mode != "nearest" || !repeats_each_cell {
+        return Err(REFUSAL.into());
     }
+    if scales.ok_or(REFUSAL)?.floats()? != DOUBLING {
+        return Err(REFUSAL.into());
+    }
+    // These are for other modes.
     for unused in ["cubic_coeff_a", "exclude_outside", "extrapolation_value"] {
         attributes.ignore(unused);
     }

@@ -1,6 +1,7 @@
 //! The fields of ONNX's protobuf messages that are read, by their numbers in `onnx.proto`.
 //!
-//! Lists of messages stay encoded until they have been counted, since an empty message of two bytes decodes to hundreds.
+//! A list of messages stays encoded until it has been counted, since an empty message of two bytes
+//! decodes to hundreds.
 
 use prost::Message;
 use prost::bytes::Bytes;
@@ -13,16 +14,16 @@ pub struct ModelProto {
 
 #[derive(Message)]
 pub struct GraphProto {
-    /// Of [`NodeProto`].
+    /// Each is an encoded [`NodeProto`].
     #[prost(bytes = "bytes", repeated, tag = "1")]
     pub nodes: Vec<Bytes>,
-    /// Of [`TensorProto`].
+    /// Each is an encoded [`TensorProto`].
     #[prost(bytes = "bytes", repeated, tag = "5")]
     pub initializers: Vec<Bytes>,
-    /// Of [`ValueInfoProto`].
+    /// Each is an encoded [`ValueInfoProto`].
     #[prost(bytes = "bytes", repeated, tag = "11")]
     pub inputs: Vec<Bytes>,
-    /// Of [`ValueInfoProto`].
+    /// Each is an encoded [`ValueInfoProto`].
     #[prost(bytes = "bytes", repeated, tag = "12")]
     pub outputs: Vec<Bytes>,
 }
@@ -43,7 +44,7 @@ pub struct NodeProto {
     pub name: String,
     #[prost(string, tag = "4")]
     pub op_type: String,
-    /// Of [`AttributeProto`].
+    /// Each is an encoded [`AttributeProto`].
     #[prost(bytes = "bytes", repeated, tag = "5")]
     pub attributes: Vec<Bytes>,
     #[prost(string, tag = "7")]
@@ -82,8 +83,12 @@ pub struct TensorProto {
     pub data_location: i32,
 }
 
+/// Two values of a tensor's `data_type`.
 const FLOAT: i32 = 1;
 const INT64: i32 = 7;
+
+/// The `data_location` of a tensor whose values are in this file.
+const IN_THIS_FILE: i32 = 0;
 
 /// Decodes a list of at most `most` messages, which errors call `what`.
 pub fn decode_all<T: Message + Default>(
@@ -118,6 +123,11 @@ impl TensorProto {
         Ok(values)
     }
 
+    /// How many values the tensor holds, if they are whole numbers.
+    pub fn int_count(&self) -> usize {
+        self.int64_data.len() + self.raw_data.len() / size_of::<i64>()
+    }
+
     pub fn ints(&self) -> Result<Vec<i64>, String> {
         self.values(
             INT64,
@@ -127,7 +137,7 @@ impl TensorProto {
         )
     }
 
-    /// The values are either in the list for their type or in `raw_data`.
+    /// Reads the values, which are either `listed` in the field for their type or in `raw_data`.
     fn values<T: Copy, const N: usize>(
         &self,
         data_type: i32,
@@ -139,23 +149,17 @@ impl TensorProto {
         if self.data_type != data_type {
             return Err(format!("{name:?} does not hold {what}"));
         }
-        if self.data_location != 0 {
+        if self.data_location != IN_THIS_FILE {
             return Err(format!("{name:?} is kept in another file"));
         }
-        let raw = self
-            .raw_data
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&bytes| from_bytes(bytes));
         let values: Vec<T> = if listed.is_empty() {
-            raw.collect()
+            let (fields, _) = self.raw_data.as_chunks();
+            fields.iter().copied().map(from_bytes).collect()
         } else {
             listed.into()
         };
-        let claimed = self.dims.iter().try_fold(1usize, |len, &side| {
-            len.checked_mul(usize::try_from(side).ok()?)
-        });
+        let times_side = |len: usize, &side: &i64| len.checked_mul(usize::try_from(side).ok()?);
+        let claimed = self.dims.iter().try_fold(1, times_side);
         if claimed != Some(values.len()) {
             return Err(format!(
                 "{name:?} holds {} values, which does not fit its shape",

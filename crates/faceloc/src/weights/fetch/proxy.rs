@@ -1,4 +1,4 @@
-//! The proxy that the environment names for a download, and the hosts that `NO_PROXY` exempts from it.
+//! The proxy that the environment names for a download, and the hosts that `NO_PROXY` exempts.
 
 use std::net::IpAddr;
 
@@ -6,10 +6,10 @@ use ipnet::IpNet;
 use ureq::Proxy;
 use ureq::http::Uri;
 
-use super::mirror::has_host_and_valid_port;
-use super::variable;
+use super::address::has_host_and_valid_port;
+use crate::weights::store::variable;
 
-/// The first that is set counts.
+/// The variables that can name a proxy. The first of them that is set counts.
 const PROXY_VARIABLES: [&str; 6] = [
     "ALL_PROXY",
     "all_proxy",
@@ -19,22 +19,27 @@ const PROXY_VARIABLES: [&str; 6] = [
     "http_proxy",
 ];
 
+const HTTP_PORT: u16 = 80;
+const HTTPS_PORT: u16 = 443;
+
 /// How a download reaches its server.
 pub struct Route {
-    /// It also knows the exempt hosts, since a redirect may lead to one.
+    /// The proxy. It also knows the exempt hosts, since a redirect may lead to one.
     pub proxy: Option<Proxy>,
-    /// The variable that names the proxy, if the first request goes through it. Its value may hold a password.
+    /// The variable that names the proxy, if the first request goes through it. Messages show this
+    /// name, since the value may hold a password.
     pub variable: Option<&'static str>,
 }
 
 impl Route {
-    /// A proxy that cannot be used is an error unless `server` is exempt. ureq alone would go straight to the server.
+    /// The route to a server. A proxy that cannot be used is an error unless the server is exempt,
+    /// whereas ureq alone would go straight to the server.
     pub fn to(server: &Uri) -> Result<Self, String> {
-        let Some((name, value)) = PROXY_VARIABLES
+        let first_set = PROXY_VARIABLES
             .into_iter()
-            .find_map(|name| Some((name, variable(name)?)))
-        else {
-            // This is Windows's own setting, and nothing elsewhere.
+            .find_map(|name| Some((name, variable(name)?)));
+        let Some((name, value)) = first_set else {
+            // With no variable set, this finds Windows's own setting, and nothing elsewhere.
             return Ok(Self {
                 proxy: Proxy::try_from_env(),
                 variable: None,
@@ -42,25 +47,29 @@ impl Route {
         };
         let lists = ["NO_PROXY", "no_proxy"].map(|name| std::env::var(name).unwrap_or_default());
         let exempt = exempt_hosts(&lists.join(","), server);
-        let is_exempt = covers(&exempt, server);
-
         let proxy = value
             .to_str()
-            .and_then(|value| proxy_but_for(value, &exempt));
-        if proxy.is_none() && !is_exempt {
+            .and_then(|address| proxy_but_for(address, &exempt));
+        if covers(&exempt, server) {
+            return Ok(Self {
+                proxy,
+                variable: None,
+            });
+        }
+        if proxy.is_none() {
             return Err(format!(
-                "{name} does not name a proxy that can be used; write it as SCHEME://HOST:PORT, with http, https, \
-                 socks4, socks4a, socks5 or socks5h as the scheme"
+                "{name} does not name a proxy that can be used; write it as SCHEME://HOST:PORT, \
+                 with http, https, socks4, socks4a, socks5 or socks5h as the scheme"
             ));
         }
         Ok(Self {
             proxy,
-            variable: if is_exempt { None } else { Some(name) },
+            variable: Some(name),
         })
     }
 }
 
-/// The proxy at `address`, which is not used for the `exempt` hosts.
+/// The proxy at `address`, set up so that it is not used for the `exempt` hosts.
 fn proxy_but_for(address: &str, exempt: &[String]) -> Option<Proxy> {
     let given = Proxy::new(address).ok()?;
     if !has_host_and_valid_port(given.uri()) {
@@ -81,23 +90,23 @@ fn proxy_but_for(address: &str, exempt: &[String]) -> Option<Proxy> {
     proxy.build().ok()
 }
 
+/// Whether one of the patterns matches the server. ureq tells that only of a proxy, so any will do.
 fn covers(exempt: &[String], server: &Uri) -> bool {
     proxy_but_for("localhost", exempt).is_some_and(|any_proxy| any_proxy.is_no_proxy(server))
 }
 
-/// Turns a list as curl and pip read it into ureq's patterns, in which `a.org` is that host alone and `.a.org` is all
-/// below it. Those have no form for a port or a range of addresses, so such entries are compared with `server` here.
+/// Turns a list of exempt hosts, as curl and pip read it, into ureq's patterns.
+///
+/// In those, `a.org` is that host alone and `.a.org` is all hosts below it. They have no form for a
+/// port or a range of addresses, so such entries are compared with `server` here.
 fn exempt_hosts(list: &str, server: &Uri) -> Vec<String> {
     let host = server.host().unwrap_or_default();
     let host_address: Option<IpAddr> = host.trim_matches(['[', ']']).parse().ok();
-    let port = server
-        .port_u16()
-        .unwrap_or(if server.scheme_str() == Some("https") {
-            443
-        } else {
-            80
-        });
-    let own_port = format!(":{port}");
+    let default_port = match server.scheme_str() {
+        Some("https") => HTTPS_PORT,
+        _ => HTTP_PORT,
+    };
+    let own_port = format!(":{}", server.port_u16().unwrap_or(default_port));
 
     let mut patterns = Vec::new();
     for entry in list.split(',').flat_map(str::split_whitespace) {
@@ -119,12 +128,12 @@ fn exempt_hosts(list: &str, server: &Uri) -> Vec<String> {
     patterns
 }
 
-/// Such as `10.0.0.0/8`, or one address.
+/// Reads a range of addresses such as `10.0.0.0/8`, or a single address.
 fn address_range(entry: &str) -> Option<IpNet> {
-    entry
-        .parse()
-        .or_else(|_| entry.parse::<IpAddr>().map(IpNet::from))
-        .ok()
+    match entry.parse::<IpAddr>() {
+        Ok(address) => Some(address.into()),
+        Err(_) => entry.parse().ok(),
+    }
 }
 
 #[cfg(test)]

@@ -1,0 +1,103 @@
+//! A file of weights in memory, and what all kinds of such files have in common.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::bytes::WeightBytes;
+use super::bzip;
+use crate::cancel;
+use crate::error::{Cause, Error};
+
+/// The most bytes that a file may have, after any decompression. The 68 landmarks have 100 MB.
+pub const MOST_BYTES: u64 = 128 << 20;
+
+/// What errors call weights that were given as bytes.
+const IN_MEMORY: &str = "the weights in memory";
+
+/// How much is read between two checks for cancellation.
+const PIECE_BYTES: u64 = 1 << 20;
+
+/// The contents of a file of weights, and where they came from.
+pub struct WeightFile<'a> {
+    /// What errors and reports call the file.
+    pub path: PathBuf,
+    /// The file's contents.
+    pub bytes: Cow<'a, [u8]>,
+}
+
+impl<'a> WeightFile<'a> {
+    /// Reads a file as it is stored.
+    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
+        match faceloc_formats::read_regular(path, MOST_BYTES) {
+            Ok(bytes) => Ok(Self {
+                path: path.into(),
+                bytes: bytes.into(),
+            }),
+            Err(error) => Err(Error::weights(path, error)),
+        }
+    }
+
+    /// Borrows the bytes that a program has given.
+    pub(crate) fn in_memory(bytes: &'a WeightBytes) -> Self {
+        Self {
+            path: IN_MEMORY.into(),
+            bytes: bytes.as_slice().into(),
+        }
+    }
+
+    /// Decompresses the file, if it is bzip2.
+    pub(crate) fn unpacked(self) -> Result<Self, Error> {
+        match unpacked(self.bytes, MOST_BYTES) {
+            Ok(bytes) => Ok(Self { bytes, ..self }),
+            Err(cause) => Err(Error::weights(self.path, cause)),
+        }
+    }
+
+    /// Gives a parser's error this file's name.
+    pub(crate) fn error(&self, cause: impl Into<Cause>) -> Error {
+        Error::weights(&self.path, cause)
+    }
+}
+
+/// What a file decompresses to if it is bzip2, and otherwise the file itself.
+pub fn unpacked(file: Cow<'_, [u8]>, most_bytes: u64) -> Result<Cow<'_, [u8]>, Cause> {
+    if !bzip::is_compressed(&file) {
+        return Ok(file);
+    }
+    let bytes = read_in_pieces(bzip::decompressed(&file).take(most_bytes + 1))?;
+    if bytes.len() as u64 > most_bytes {
+        return Err(format!("it decompresses to more than {most_bytes} bytes").into());
+    }
+    Ok(bytes.into())
+}
+
+/// Reads to the end, unless the call is cancelled. The largest set takes seconds to decompress.
+pub fn read_in_pieces(mut source: impl Read) -> Result<Vec<u8>, Cause> {
+    let mut bytes = Vec::new();
+    while source.by_ref().take(PIECE_BYTES).read_to_end(&mut bytes)? > 0 {
+        cancel::check()?;
+    }
+    Ok(bytes)
+}
+
+/// The SHA-256 of some bytes, in hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
+    let hash = Sha256::digest(bytes);
+    hash.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Says what a file is, if it is one of the things that people download in place of a model.
+pub fn not_a_model(bytes: &[u8]) -> Option<&'static str> {
+    if bytes.is_empty() {
+        Some("the file is empty")
+    } else if bytes.starts_with(b"version https://git-lfs") {
+        Some("this is a Git LFS pointer, not the model; run `git lfs pull`")
+    } else if bytes.trim_ascii_start().starts_with(b"<") {
+        Some("this is a web page, not a model; download the raw file")
+    } else {
+        None
+    }
+}
