@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import BUILT, FIXTURES, ROOT, C, built_with_dotnet, compiled, dlib_boxes, needs_dotnet, run
+from conftest import BUILT, FIXTURES, ROOT, WEIGHTS, C, built_with_dotnet, compiled, dlib_boxes, needs_dotnet, run
 
 GROUP = FIXTURES / "group.jpg"
 
@@ -28,6 +28,14 @@ def test_the_c_library_takes_any_layout_and_refuses_nonsense(tmp_path, simulated
 def test_the_c_library_tracks_aligns_and_is_cancelled(tmp_path):
     done = run(compiled(Path(__file__).with_name("embedding.c"), tmp_path), GROUP)
     assert f"faceloc {done.stdout}" == run(BUILT / "faceloc", "--version").stdout
+
+
+def test_the_c_library_takes_weights_from_memory(tmp_path):
+    landmarks_5, _, encoder = run(BUILT / "faceloc", "models", "fetch", "recognition").stdout.splitlines()
+    program = compiled(Path(__file__).with_name("weights.c"), tmp_path)
+    files = [FIXTURES / "face.png", WEIGHTS, encoder, landmarks_5]
+    run(program, *files, tmp_path / "cache", FACELOC_MODEL_DIR=None, FACELOC_OFFLINE=None)
+    assert not (tmp_path / "cache").exists()
 
 
 def test_every_format_is_decoded_on_a_small_stack(tmp_path):

@@ -17,6 +17,9 @@ HEADINGS = ("Search", "Faces", "Reading", "Engine")
 # These are arguments or calls of their own in the libraries, or are about reading video.
 NOT_SETTINGS = {"upsample", "smooth", "landmarks", "encodings", "video", "every"}
 
+# The command takes these from the environment.
+PLACES_OF_WEIGHTS = {"model_dir", "cache", "mirror", "offline", "pip"}
+
 
 @pytest.fixture(scope="module")
 def settings():
@@ -32,7 +35,7 @@ def settings():
 def test_the_c_library_knows_every_setting(settings):
     library = ctypes.CDLL(str(BUILT / "libfaceloc_c.so"))
     library.faceloc_last_error.restype = ctypes.c_char_p
-    for name in settings | {"no_such_thing"}:
+    for name in settings | PLACES_OF_WEIGHTS | {"no_such_thing"}:
         # The second setting is refused if the first is not, so that no detector is made.
         pairs = (ctypes.c_char_p * 5)(name.encode(), b"1", b"threads", b"many", None)
         assert library.faceloc_detector_new(pairs, ctypes.byref(ctypes.c_void_p())) != 0
@@ -42,7 +45,7 @@ def test_the_c_library_knows_every_setting(settings):
 
 def test_the_header_lists_every_setting(settings):
     listed = re.search(r"These are the names:(.*?)# Safety", (C / "include/faceloc.h").read_text(), re.DOTALL)[1]
-    assert set(re.findall(r"`(\w+)`", listed)) - {"model_dir"} == settings
+    assert set(re.findall(r"`(\w+)`", listed)) == settings | PLACES_OF_WEIGHTS
 
 
 def test_pythons_detector_takes_every_setting(settings):

@@ -158,9 +158,8 @@ fn senseless_input_is_an_error() {
         Detector::builder().threshold(f32::NAN).build(),
         Err(Error::InvalidInput(_))
     ));
-    assert!(
-        matches!(faceloc::load_image("no such.jpg"), Err(error) if error.to_string().starts_with("no such.jpg: "))
-    );
+    let missing = faceloc::load_image("no such.jpg").unwrap_err();
+    assert!(missing.to_string().starts_with("no such.jpg: "));
 }
 
 #[test]

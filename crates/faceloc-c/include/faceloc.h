@@ -56,6 +56,27 @@ typedef struct FacelocTracker FacelocTracker;
 // `FACELOC_OK` or one of the errors. Later versions may add more errors.
 typedef int32_t FacelocStatus;
 
+// The contents of a file. With null for `data`, there are none.
+typedef struct FacelocBytes {
+  // The first byte.
+  const uint8_t *data;
+  // The number of bytes.
+  size_t length;
+} FacelocBytes;
+
+// The contents of the files of weights, for a program that has them built in. Leave a field zero
+// to get that model as usual.
+typedef struct FacelocWeights {
+  // The detector, which takes the place of the setting weights.
+  struct FacelocBytes detector;
+  // dlib's face encoder.
+  struct FacelocBytes encoder;
+  // dlib's model of 5 landmarks, which encodings need too.
+  struct FacelocBytes landmarks_5;
+  // dlib's model of 68 landmarks.
+  struct FacelocBytes landmarks_68;
+} FacelocWeights;
+
 // 8-bit pixels in rows, from the top down.
 typedef struct FacelocPixels {
   // The start of the first row.
@@ -212,10 +233,23 @@ void faceloc_cancel_token_free(struct FacelocCancelToken *token);
 // - Reading images: `max_pixels`, `ignore_orientation` and `decoder`.
 // - The engine: `device`, `kernels`, `precision`, `gpu_memory`, and `threads`, which is the
 //   command's --cpus with 0 for all.
+// - Downloading weights, for which the command has no flags: `cache` is the folder that keeps
+//   them, and `mirror` an address to get them from. `offline` forbids all downloads, and "false"
+//   for `pip` forbids starting pip for them.
 //
 // # Safety
 // The list ends in a null, and each string in a zero byte.
 FacelocStatus faceloc_detector_new(const char *const *settings, struct FacelocDetector **detector);
+
+// Makes a detector as `faceloc_detector_new` does, with weights that are in memory. No file is
+// read or written for those, and they are not copied.
+//
+// # Safety
+// The list of settings ends in a null, and each string in a zero byte. The bytes of the weights
+// can be read, and do not change, until the detector is freed.
+FacelocStatus faceloc_detector_new_with_weights(const char *const *settings,
+                                                const struct FacelocWeights *weights,
+                                                struct FacelocDetector **detector);
 
 // The name of the model that a detector runs, such as "cnn", or "" for null. The text is never
 // freed.

@@ -12,6 +12,7 @@ use crate::faces::FacelocFaces;
 use crate::images::{FacelocPixels, IN_MEMORY, view_of, views_of};
 use crate::status::{FacelocStatus, attempt, deliver, free, hand_over};
 use crate::warnings::show_progress;
+use crate::weights::FacelocWeights;
 
 /// A model on a device. Any number of threads may use one at once.
 pub struct FacelocDetector(Detector);
@@ -35,6 +36,9 @@ pub(crate) fn detector_of(detector: Option<&FacelocDetector>) -> Result<&Detecto
 /// - Reading images: `max_pixels`, `ignore_orientation` and `decoder`.
 /// - The engine: `device`, `kernels`, `precision`, `gpu_memory`, and `threads`, which is the
 ///   command's --cpus with 0 for all.
+/// - Downloading weights, for which the command has no flags: `cache` is the folder that keeps
+///   them, and `mirror` an address to get them from. `offline` forbids all downloads, and "false"
+///   for `pip` forbids starting pip for them.
 ///
 /// # Safety
 /// The list ends in a null, and each string in a zero byte.
@@ -46,6 +50,28 @@ pub unsafe extern "C" fn faceloc_detector_new(
     deliver(detector, || {
         // SAFETY: the caller's promise.
         let settings = unsafe { read_settings(settings) }?;
+        Detector::new(&settings).map(FacelocDetector)
+    })
+}
+
+/// Makes a detector as `faceloc_detector_new` does, with weights that are in memory. No file is
+/// read or written for those, and they are not copied.
+///
+/// # Safety
+/// The list of settings ends in a null, and each string in a zero byte. The bytes of the weights
+/// can be read, and do not change, until the detector is freed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn faceloc_detector_new_with_weights(
+    settings: *const *const c_char,
+    weights: Option<&FacelocWeights>,
+    detector: Option<&mut *mut FacelocDetector>,
+) -> FacelocStatus {
+    deliver(detector, || {
+        let weights = not_null(weights, "the pointer to the weights")?;
+        // SAFETY: the caller's promise.
+        let mut settings = unsafe { read_settings(settings) }?;
+        // SAFETY: the caller's promise, and only the detector keeps clones of the settings.
+        unsafe { weights.lend_to(&mut settings) }?;
         Detector::new(&settings).map(FacelocDetector)
     })
 }

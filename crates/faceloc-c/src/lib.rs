@@ -12,6 +12,7 @@ mod status;
 mod tracker;
 mod version;
 mod warnings;
+mod weights;
 
 pub use cancel::*;
 pub use detector::*;
@@ -23,3 +24,4 @@ pub use status::*;
 pub use tracker::*;
 pub use version::*;
 pub use warnings::*;
+pub use weights::*;

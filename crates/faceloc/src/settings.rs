@@ -18,7 +18,7 @@ use crate::weights::{ModelStore, WeightBytes};
 /// The values that the `N` of dlib's `pyramid_down<N>` may have.
 const PYRAMID_STEPS: RangeInclusive<u32> = 4..=32;
 
-/// Declares [`Settings`], together with the list of its fields' names and their parsing from text.
+/// Declares [`Settings`], together with the parsing of its fields from text.
 macro_rules! settings {
     (
         $(#[$type_doc:meta])*
@@ -38,18 +38,16 @@ macro_rules! settings {
         }
 
         impl Settings {
-            /// The names that [`Settings::set`] takes, which are those of the fields that can be
-            /// written as text.
-            pub const NAMES: &[&str] = &[$(stringify!($name)),*];
-
             /// Sets the field called `name` from text, as a configuration file would have it.
             ///
             /// The values are those of the command's flags, and a switch is `true` or `false`.
+            /// The names `cache`, `mirror`, `offline` and `pip` call those methods of the
+            /// [`ModelStore`].
             pub fn set(&mut self, name: &str, text: impl AsRef<OsStr>) -> Result<(), Error> {
                 let text = text.as_ref();
                 match name {
                     $(stringify!($name) => self.$name = parse(name, text)?,)*
-                    _ => return Err(unknown_setting(name)),
+                    _ => self.model_store = changed_store(&self.model_store, name, text)?,
                 }
                 Ok(())
             }
@@ -225,8 +223,18 @@ impl Settings {
     }
 }
 
-fn unknown_setting(name: &str) -> Error {
-    Error::InvalidInput(format!("there is no setting called {name:?}"))
+/// A copy of `store` in which the setting called `name` is changed.
+fn changed_store(store: &ModelStore, name: &str, text: &OsStr) -> Result<ModelStore, Error> {
+    let store = store.clone();
+    match name {
+        "cache" => Ok(store.cache(text)),
+        "mirror" => Ok(store.mirror(text.to_string_lossy())),
+        "offline" => Ok(store.offline(parse(name, text)?)),
+        "pip" => Ok(store.pip(parse(name, text)?)),
+        _ => Err(Error::InvalidInput(format!(
+            "there is no setting called {name:?}"
+        ))),
+    }
 }
 
 fn parse<T: FromText>(name: &str, text: &OsStr) -> Result<T, Error> {
