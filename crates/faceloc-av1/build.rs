@@ -1,7 +1,8 @@
 //! Copies the source of the crate re_rav1d with a few changes, for `src/lib.rs` to compile.
 //!
-//! rav1d is made to stand in for the C library dav1d, and has no feature that turns this off. Inside another program,
-//! that does harm, which [`CHANGES`] undoes. None of them touches how a picture is decoded.
+//! rav1d is made to stand in for the C library dav1d, and has no feature that turns this off. That
+//! does harm inside another program, and [`CHANGES`] undoes it. None of the changes touches how a
+//! picture is decoded.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,22 +12,26 @@ use anyhow::{ensure, Context, Result};
 
 const PACKAGE: &str = "re_rav1d";
 
-/// The same as in Cargo.toml.
+/// The dependency on the package. Its version has to be the one in Cargo.toml.
 const DEPENDENCY: &str = r#"{ version = "=0.1.3", default-features = false }"#;
 
-/// Each text, and what takes its place.
+/// Each text in the source that is changed, and what takes its place.
 const CHANGES: [(&str, &str); 4] = [
-    // With dav1d's names, these functions would be called in place of the real dav1d's by a program's FFmpeg.
+    // With dav1d's names, these functions would be called in place of the real dav1d's by a
+    // program's FFmpeg.
     ("#[no_mangle]", ""),
-    // A panic, such as an overflow on damaged data in a debug build, ends the process if it cannot unwind.
+    // A panic, such as an overflow on damaged data in a debug build, ends the process if it cannot
+    // unwind.
     (r#"extern "C""#, r#"extern "C-unwind""#),
     // The caller reports a damaged picture, with the file's name.
     ("stderr().write_fmt(args).unwrap()", "()"),
-    // With RUST_BACKTRACE set, a debug build would take a backtrace for each row of each block, and minutes for a photo.
+    // With RUST_BACKTRACE set, a debug build would take a backtrace for each row of each block, and
+    // minutes for a photo.
     ("Backtrace::capture()", "Backtrace::disabled()"),
 ];
 
-/// What follows the attributes of the crate's root, which an included file cannot have.
+/// The first item of the crate's root. The attributes before it are left out, since an included
+/// file cannot have them.
 const FIRST_ITEM: &str = "pub mod include";
 
 fn main() -> Result<()> {
@@ -62,7 +67,8 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Asks cargo where it has put the package, by way of an empty crate in `scratch` that depends on nothing else.
+/// Asks cargo where it has put the package, by way of an empty crate in `scratch` that depends on
+/// nothing else.
 ///
 /// Cargo has fetched all of that for this script, so it needs no network.
 fn source_folder(scratch: &Path) -> Result<PathBuf> {

@@ -1,6 +1,7 @@
-//! The AV1 decoder rav1d, built so that it can live inside another program. `build.rs` says how it differs.
+//! The AV1 decoder rav1d, built so that it can live inside another program. `build.rs` says how it
+//! differs.
 //!
-//! This crate is for faceloc, and may change in any release.
+//! This crate is internal to `faceloc` and makes no promise of stability.
 
 // The source is not ours to tidy.
 #![allow(warnings, clippy::all)]
