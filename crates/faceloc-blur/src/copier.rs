@@ -9,7 +9,7 @@ use image::RgbImage;
 
 use crate::error::CopyError;
 use crate::photo::PhotoCopy;
-use crate::recall::ThoroughSearch;
+use crate::thorough_search::ThoroughSearch;
 use crate::video::{VideoFaces, copy_video};
 
 /// Makes copies of files that have had a plain search. It makes the further searches that a file

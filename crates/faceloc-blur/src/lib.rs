@@ -2,7 +2,7 @@
 //!
 //! [`blur`] does so for files and folders. It settles where each copy goes, scans the inputs for
 //! faces, and hands each to a [`Copier`], which needs only a file and its faces. The module
-//! `recall` states how hard faces are looked for.
+//! `thorough_search` states how hard faces are looked for.
 //!
 //! A copy is made anew from the decoded pixels, so no thumbnail, second image or tag of the
 //! original can be in it.
@@ -16,9 +16,9 @@ mod following;
 mod options;
 mod panorama;
 mod photo;
-mod recall;
 mod run;
 mod targets;
+mod thorough_search;
 mod video;
 
 pub use copier::Copier;

@@ -12,8 +12,8 @@ use faceloc_video::Container;
 use crate::copier::Copier;
 use crate::error::{CopyError, Error};
 use crate::options::BlurOptions;
-use crate::recall;
 use crate::targets::Targets;
+use crate::thorough_search;
 use crate::video::VideoFaces;
 
 /// What the workers and the calling thread share. A photo's copy is made on the worker that has its
@@ -36,15 +36,15 @@ pub fn blur(
 ) -> Result<Summary, Error> {
     let inputs = Inputs::new(paths, Videos::All);
     let targets = Targets::settle(&inputs, &options.output, options.overwrite)?;
-    let inputs = inputs.without(targets.own_folder());
+    let inputs = inputs.without_folder(targets.own_folder());
     let run = Arc::new(Run {
         targets,
         hider: options.hider,
         upsample: options.upsample,
     });
 
-    let detector = Detector::new(&recall::detector_settings(&options.settings)?)?;
-    let scan_options = recall::scan_options(options.upsample);
+    let detector = Detector::new(&thorough_search::detector_settings(&options.settings)?)?;
+    let scan_options = thorough_search::scan_options(options.upsample);
     let scanner = Scanner::new(detector, scan_options).with_saver(run.clone());
     let mut video_faces = VideoFaces::default();
     let summary = scanner.scan(inputs, observer, |row| {

@@ -15,7 +15,7 @@ use faceloc_video::{
 use crate::error::CopyError;
 use crate::following::Follower;
 use crate::panorama::repeated_beyond_seam;
-use crate::recall::{ThoroughSearch, note_faceless};
+use crate::thorough_search::{ThoroughSearch, note_faceless};
 
 /// The boxes to hide, by the number of a video track and then by frame.
 type BoxesByTrack = BTreeMap<usize, Vec<Vec<Rect<f32>>>>;

@@ -4,9 +4,9 @@
 //! far as it can be, and a failure is no error.
 
 #[cfg(not(unix))]
-pub use other::{copy_from_companion, take_over, would_be_lost};
+pub use other::{copy_from_companion, take_over, would_lose_owner_or_links};
 #[cfg(unix)]
-pub use unix::{copy_from_companion, take_over, would_be_lost};
+pub use unix::{copy_from_companion, take_over, would_lose_owner_or_links};
 
 #[cfg(unix)]
 mod unix {
@@ -51,7 +51,7 @@ mod unix {
 
     /// Whether putting `new` in the place of `replaced` would cost that file its owner or its other
     /// names.
-    pub fn would_be_lost(replaced: &Path, new: &File) -> io::Result<bool> {
+    pub fn would_lose_owner_or_links(replaced: &Path, new: &File) -> io::Result<bool> {
         let Some(before) = regular_file(replaced) else {
             return Ok(false);
         };
@@ -91,7 +91,7 @@ mod other {
 
     pub fn copy_from_companion(_companion: &Path, _new: &File) {}
 
-    pub fn would_be_lost(_replaced: &Path, _new: &File) -> io::Result<bool> {
+    pub fn would_lose_owner_or_links(_replaced: &Path, _new: &File) -> io::Result<bool> {
         Ok(false)
     }
 }

@@ -39,7 +39,7 @@ impl Replacement {
     /// resolved any symbolic links in `target`.
     pub fn edit(target: &Path) -> io::Result<Self> {
         let mut replacement = Self::of(target)?;
-        if ownership::would_be_lost(target, replacement.unfinished.file())? {
+        if ownership::would_lose_owner_or_links(target, replacement.unfinished.file())? {
             replacement.original = Some(File::options().write(true).open(target)?);
         }
         Ok(replacement)

@@ -8,7 +8,7 @@ use faceloc_formats::{Delay, StoredImage};
 
 use crate::error::CopyError;
 use crate::following::Follower;
-use crate::recall::ThoroughSearch;
+use crate::thorough_search::ThoroughSearch;
 
 /// Viewers ignore a delay of up to this many seconds, and show such a frame for the usual time.
 const LONGEST_IGNORED_DELAY: f64 = 0.01;

@@ -16,7 +16,7 @@ use super::animation::search_animation;
 use super::raster::hide_in_raster;
 use crate::error::CopyError;
 use crate::panorama::{Panorama, repeated_beyond_seam};
-use crate::recall::{ThoroughSearch, note_faceless};
+use crate::thorough_search::{ThoroughSearch, note_faceless};
 
 /// The making of one image file's copy.
 pub struct PhotoCopy<'a> {

@@ -42,7 +42,7 @@ impl Targets {
             return Err(Error::OutputHoldsInputs(output.into()));
         }
 
-        let inputs = inputs.clone().without(targets.own_folder());
+        let inputs = inputs.clone().without_folder(targets.own_folder());
         let mut listing = Listing::of(&inputs, input_folders.len() > 1);
         match listing.copies.first_mut() {
             Some(only) if is_one_file => rename(only, output)?,

@@ -22,8 +22,8 @@ no_persons_found.";
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct IdentifyArgs {
-    /// A folder of the people to look for. Each has a photo that is named after them, or a folder
-    /// of photos that is
+    /// A folder of the people to look for. Each person has a photo, or a folder of photos, named
+    /// after them
     #[arg(value_hint = ValueHint::DirPath)]
     pub known: PathBuf,
     /// Photos, and folders of them. With -, paths are read from standard input, one on each line

@@ -119,11 +119,15 @@ impl SettingsFile {
         if changed.is_empty() {
             return Ok(());
         }
-        let mut binding = PictureKinds::named_in(rows)?.flags();
+        // The pictures that rows already name have to stay as they were made.
+        let mut fixed_by_rows = PictureKinds::named_in(rows)?.flags();
         if !legacy::tells_how_crops_were_cut(&stored) {
-            binding.retain(|flag| !CROP_FLAGS.contains(flag));
+            fixed_by_rows.retain(|flag| !CROP_FLAGS.contains(flag));
         }
-        self.check_same(&stored, &changed & &binding)?;
+        self.check_same(
+            &stored,
+            changed.intersection(&fixed_by_rows).copied().collect(),
+        )?;
 
         for flag in changed {
             stored[flag] = self.current[flag].clone();

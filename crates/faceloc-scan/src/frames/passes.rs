@@ -45,8 +45,8 @@ impl Passes {
 
     /// Passes over every frame of these tracks, in each way that can show a face.
     ///
-    /// No cut is marked. Where one was imagined, a face that is missed next to it would no longer
-    /// be hidden.
+    /// No cut is marked. A false cut would end a face's track, and the frames beside it in which
+    /// the detector misses the face would then not be hidden.
     pub fn for_hiding(tracks: Vec<VideoTrack>) -> Self {
         let flatten = Flatten::FullStrength;
         let plans = tracks.into_iter().map(|track| PassPlan { track, flatten });

@@ -1,4 +1,4 @@
-//! The end of a run at which results arrive in order, and become rows and counts.
+//! Takes the pipeline's results in order, and turns them into rows and counts.
 
 use std::time::Instant;
 

@@ -67,7 +67,7 @@ impl ScanSteps {
         } else if let Some(row) = self.earlier.take(input.path()) {
             return Some(ScanStep::DoneBefore(row));
         }
-        match self.as_the_saver_takes(input) {
+        match self.apply_saver_checks(input) {
             Input::Image(path) => Some(ScanStep::Photo(Origin::stamped(path))),
             Input::Video(path) => self.open_video(Origin::stamped(path)),
             Input::Unreadable(path, failure) => Some(failed(Origin::unstamped(path), failure)),
@@ -77,7 +77,7 @@ impl ScanSteps {
     }
 
     /// Lets the saver refuse an input, or have an image read as a video.
-    fn as_the_saver_takes(&self, input: Input) -> Input {
+    fn apply_saver_checks(&self, input: Input) -> Input {
         let (Some(saver), Input::Image(path) | Input::Video(path)) = (&self.saver, &input) else {
             return input;
         };

@@ -22,7 +22,7 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// These paths, and so many of the videos among them.
+    /// The inputs at these paths. `videos` says which of the videos among them are searched.
     pub fn new(paths: Vec<PathBuf>, videos: Videos) -> Self {
         Self {
             paths,
@@ -58,7 +58,7 @@ impl Inputs {
 
     /// Keeps the walk out of the folder that has this real path.
     #[must_use]
-    pub fn without(mut self, folder: Option<&Path>) -> Self {
+    pub fn without_folder(mut self, folder: Option<&Path>) -> Self {
         self.rules.excluded_folder = folder.map(PathBuf::from);
         self
     }

@@ -75,8 +75,8 @@ impl<N: Ord> Gallery<N> {
     /// Names the faces of one photo, and returns an entry for each.
     ///
     /// Nobody is in a photo twice. So if one person is [nearest](Self::nearest) to several faces,
-    /// only the nearest of those gets the name. The others stay unknown and get no second choice,
-    /// since that would fit them even less than a person who they are known not to be.
+    /// only the nearest of those gets the name. The others stay unknown, since the person who is
+    /// second nearest to them is an even worse match.
     pub fn identify<'a>(
         &self,
         faces: impl IntoIterator<Item = &'a Encoding>,

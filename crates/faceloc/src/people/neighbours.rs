@@ -120,7 +120,7 @@ impl<'a> NeighbourSearch<'a> {
         let blocks = 0..self.blocks.len();
         let threads = threads.min(blocks.len());
         if threads > 1
-            && let Ok(pool) = ThreadPoolBuilder::new().num_threads(threads).build()
+            && let Some(pool) = largest_pool(threads)
         {
             // The bridge hands out the blocks in order, and the first ones have the most work.
             let blocks = blocks.par_bridge();
@@ -222,6 +222,12 @@ impl<'a> NeighbourSearch<'a> {
             .map(Sample::into_faces)
             .collect()
     }
+}
+
+/// A pool of `most` threads, or of as many as the system allows if that is at least two.
+fn largest_pool(most: usize) -> Option<rayon::ThreadPool> {
+    let pool_of = |threads| ThreadPoolBuilder::new().num_threads(threads).build().ok();
+    (2..=most).rev().find_map(pool_of)
 }
 
 #[cfg(test)]

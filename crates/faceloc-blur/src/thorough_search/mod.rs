@@ -1,4 +1,4 @@
-//! The rule for recall: a face that is missed costs far more than a patch of background that is
+//! How hard faces are looked for. A face that is missed costs far more than a patch of background that is
 //! hidden.
 //!
 //! So faces are looked for harder here than `detect` does, in all of these ways:
