@@ -130,7 +130,8 @@ fn doctor_tests_each_installed_model_on_each_tier_that_applies() {
     );
 }
 
-/// `tests/run` runs these where `FACELOC_MODEL_DIR` has both published files. Only their shapes have kernels in f16.
+/// `tests/run` runs these where `FACELOC_MODEL_DIR` has both published files. Only their shapes
+/// have kernels in f16.
 mod published {
     use super::*;
 

@@ -101,8 +101,8 @@ fn each_cpu_kernel_gives_dlibs_points_chips_and_encodings_for_any_box() {
                 .iter()
                 .map(|byte| format!("{byte:02x}"))
                 .collect();
-            // An empty box's chip is one pixel enlarged, and where its flat parts round down depends on
-            // dlib's build.
+            // An empty box's chip is one pixel enlarged, and where its flat parts round down
+            // depends on dlib's build.
             assert!(
                 hash == face.chip_sha256 || face.edges == (50, 50, 50, 50),
                 "{boxes:?}"

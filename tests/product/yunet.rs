@@ -1,4 +1,5 @@
-//! YuNet. Most tests run a graph of its shape with generated weights, whose faces OpenCV has recorded too.
+//! YuNet. Most tests run a graph of its shape with generated weights, whose faces OpenCV has
+//! recorded too.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -37,8 +37,8 @@ impl Buffer {
         }
     }
 
-    /// Works like [`Buffer::grow`], for a length that grows with the image and so may be refused. The
-    /// floats that are there may be lost.
+    /// Works like [`Buffer::grow`], for a length that grows with the image and so may be refused.
+    /// The floats that are there may be lost.
     pub fn make_room(&mut self, len: usize) -> Result<(), Shortage> {
         if len > self.len() {
             *self = Self::default();
@@ -83,8 +83,8 @@ impl DerefMut for Buffer {
     }
 }
 
-/// A distance between rows of `len` floats: an odd number of cache lines, so that the rows of a tile fall into
-/// different cache sets, with room for one vector to run past the end.
+/// A distance between rows of `len` floats: an odd number of cache lines, so that the rows of a
+/// tile fall into different cache sets, with room for one vector to run past the end.
 pub fn pitch(len: usize) -> usize {
     ((len.div_ceil(LINE) + 1) | 1) * LINE
 }

@@ -4,8 +4,8 @@
 #[cfg(target_os = "linux")]
 const LEAST_BYTES: usize = 4 << 20;
 
-/// Asks for huge pages in a large allocation that is not yet written. They take a third of the time to fill, and
-/// spare reads all over it a walk through the page tables.
+/// Asks for huge pages in a large allocation that is not yet written. They take a third of the time
+/// to fill, and spare reads all over it a walk through the page tables.
 pub fn prefer_huge_pages<T>(values: &Vec<T>) {
     #[cfg(target_os = "linux")]
     {
@@ -14,7 +14,8 @@ pub fn prefer_huge_pages<T>(values: &Vec<T>) {
         let bytes = values.capacity() * size_of::<T>();
         if bytes >= LEAST_BYTES {
             let skipped = start.align_offset(HUGE_PAGE);
-            // SAFETY: the range is within the allocation, and this advice leaves its contents as they are.
+            // SAFETY: the range is within the allocation, and this advice leaves its contents as
+            // they are.
             unsafe {
                 libc::madvise(
                     start.add(skipped).cast_mut().cast(),

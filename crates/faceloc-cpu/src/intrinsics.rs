@@ -36,7 +36,8 @@ impl Simd for isa::Avx512Isa {
     #[inline(always)]
     fn pick(self, pair: [Vector<Self>; 2], places: &[u32]) -> Vector<Self> {
         let places = places[..Self::LANES].as_ptr();
-        // SAFETY: as in `enable`. The places were checked to be there, and a vector is its register.
+        // SAFETY: as in `enable`. The places were checked to be there, and a vector is its
+        // register.
         unsafe {
             let (low, high) =
                 transmute::<[Floats<Self>; 2], [__m512; 2]>([pair[0].1, pair[1].1]).into();
@@ -63,7 +64,8 @@ impl Simd for isa::Avx2Isa {
     #[inline(always)]
     fn pick(self, pair: [Vector<Self>; 2], places: &[u32]) -> Vector<Self> {
         let places = places[..Self::LANES].as_ptr();
-        // SAFETY: as in `enable`. The places were checked to be there, and a vector is its register.
+        // SAFETY: as in `enable`. The places were checked to be there, and a vector is its
+        // register.
         unsafe {
             let (low, high) =
                 transmute::<[Floats<Self>; 2], [__m256; 2]>([pair[0].1, pair[1].1]).into();
@@ -93,7 +95,8 @@ impl Simd for isa::ArmNeonIsa {
     #[inline(always)]
     fn pick(self, pair: [Vector<Self>; 2], places: &[u32]) -> Vector<Self> {
         let places = places[..Self::LANES].as_ptr();
-        // SAFETY: every aarch64 has NEON. The places were checked to be there, and a vector is its register.
+        // SAFETY: every aarch64 has NEON. The places were checked to be there, and a vector is its
+        // register.
         unsafe {
             let table = transmute::<[Floats<Self>; 2], uint8x16x2_t>([pair[0].1, pair[1].1]);
             // The lookup takes the place of each of a lane's four bytes.

@@ -61,8 +61,9 @@ impl Isa {
         }
     }
 
-    /// Calls `work` with this instruction set enabled, if the processor has it. Only what is inlined into `work` gains
-    /// by that, so the closure and all that it calls are `#[inline(always)]`.
+    /// Calls `work` with this instruction set enabled, if the processor has it. Only what is
+    /// inlined into `work` gains by that, so the closure and all that it calls are
+    /// `#[inline(always)]`.
     #[inline(always)]
     pub fn enable<R>(self, work: impl FnOnce() -> R) -> R {
         #[cfg(target_arch = "x86_64")]

@@ -4,7 +4,8 @@ use std::collections::TryReserveError;
 
 use crate::hints::prefer_huge_pages;
 
-/// What a thread may allocate in small parts during a run: tables, single rows, and the kernels' scratch.
+/// What a thread may allocate in small parts during a run: tables, single rows, and the kernels'
+/// scratch.
 const HEADROOM_BYTES: usize = 4 << 20;
 
 /// The system refused memory.
@@ -23,7 +24,8 @@ pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Shortage> {
         .map_err(|()| Shortage)
 }
 
-/// Fails if the large buffers have left too little for the small allocations, whose failure would end the process.
+/// Fails if the large buffers have left too little for the small allocations, whose failure would
+/// end the process.
 pub fn check_headroom(parallel: bool) -> Result<(), Shortage> {
     let threads = if parallel {
         rayon::current_num_threads()

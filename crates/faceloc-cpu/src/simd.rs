@@ -18,8 +18,8 @@ pub trait Simd: rten_simd::Isa + Send + Sync + 'static {
     /// The vector registers that a tile of products may fill with sums, beside its operands.
     const SUMS: usize;
 
-    /// Calls `work` with the instruction set enabled. Only what is inlined into `work` gains by it, so the closure and
-    /// all that it calls are `#[inline(always)]`.
+    /// Calls `work` with the instruction set enabled. Only what is inlined into `work` gains by it,
+    /// so the closure and all that it calls are `#[inline(always)]`.
     fn enable<R>(self, work: impl FnOnce() -> R) -> R;
 
     #[inline(always)]

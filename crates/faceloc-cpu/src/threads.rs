@@ -16,9 +16,9 @@ pub struct Threads {
     /// The pool is started on first use. Where the system allows no more threads there is none, and
     /// the caller does the work.
     pool: OnceLock<Option<ThreadPool>>,
-    /// The threads that have an image or a piece of their own, over all callers.
+    /// The threads that have an image of their own, over all callers.
     busy: AtomicUsize,
-    /// The further threads that help with those images.
+    /// The further threads that help with those images, and those that work on short pieces.
     helping: AtomicUsize,
 }
 
@@ -131,7 +131,8 @@ impl Threads {
         queue.into_results()
     }
 
-    /// Calls `work` with each number below `pieces`, on this thread and on as many more as are idle.
+    /// Calls `work` with each number below `pieces`, on this thread and on as many more as are
+    /// idle.
     ///
     /// Those are plain threads that last for this call. The caller takes part, so it can answer an
     /// interruption, and no pool is left behind for a fork to spoil.
@@ -139,7 +140,8 @@ impl Threads {
         let in_use = self.busy.load(Relaxed) + self.helping.load(Relaxed);
         let idle = self.count.saturating_sub(in_use);
         let threads = idle.min(pieces / PIECES_FOR_A_THREAD).max(1);
-        let _busy = Counted::new(&self.busy, threads);
+        // These threads end soon, so they do not count against an image that starts meanwhile.
+        let _helping = Counted::new(&self.helping, threads);
 
         let queue = WorkQueue::new(pieces);
         let drain = || queue.drain(&work);
@@ -159,7 +161,8 @@ impl Threads {
         queue.into_results()
     }
 
-    /// Runs `work` on the pool, or returns `None` if one thread is all that is `wanted` or all that can be had.
+    /// Runs `work` on the pool, or returns `None` if one thread is all that is `wanted` or all that
+    /// can be had.
     fn on_pool<T: Send>(&self, wanted: usize, work: impl FnOnce() -> T + Send) -> Option<T> {
         if wanted <= 1 {
             return None;
@@ -173,8 +176,8 @@ impl Threads {
         if rayon::current_thread_index().is_none() || pool.current_thread_index().is_some() {
             return Some(pool.install(work));
         }
-        // While a worker of the caller's own pool waited for ours, it would take up the caller's other tasks, and hang
-        // on any lock that the caller holds. An ordinary thread just waits.
+        // While a worker of the caller's own pool waited for ours, it would take up the caller's
+        // other tasks, and hang on any lock that the caller holds. An ordinary thread just waits.
         thread::scope(|scope| {
             let waiter = thread::Builder::new()
                 .spawn_scoped(scope, || pool.install(work))

@@ -53,7 +53,8 @@ fn scattered(map: Size) -> Vec<Region> {
         .collect()
 }
 
-/// Checks the cells of `windows`, and returns how many were computed, of how many, and in how many rounds.
+/// Checks the cells of `windows`, and returns how many were computed, of how many, and in how many
+/// rounds.
 fn search(
     isa: Isa,
     graph: &Graph,

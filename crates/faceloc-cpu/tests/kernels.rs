@@ -33,7 +33,8 @@ fn check(network: &Graph, cases: &[Case], tolerance: f32) {
 
 #[test]
 fn the_canvas_is_the_references() {
-    // One level of an 8-bit value is 4e-3 on the canvas, so this also shows that upsampling is exact.
+    // One level of an 8-bit value is 4e-3 on the canvas, so this also shows that upsampling is
+    // exact.
     let network = testing::network(&[(3, 1, 1, 0)], 1);
     let sizes = [
         (1, 1, 0),

@@ -20,7 +20,8 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    /// Tells one candidate from all others, and puts them in an order that does not depend on the runtime.
+    /// Tells one candidate from all others, and puts them in an order that does not depend on the
+    /// runtime.
     pub fn place(&self) -> (u8, u8, u16, u32, u32) {
         (self.level, self.head, self.channel, self.y, self.x)
     }

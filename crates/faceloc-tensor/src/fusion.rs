@@ -27,7 +27,8 @@ impl Group {
     }
 }
 
-/// Cuts a graph into groups, each the longest that the runtime `has_kernel` for. Every node has a kernel of its own.
+/// Cuts a graph into groups, each the longest that the runtime `has_kernel` for. Every node has a
+/// kernel of its own.
 pub fn fuse(graph: &Graph, has_kernel: impl Fn(&[Node]) -> bool) -> Vec<Group> {
     let nodes = graph.nodes();
     let follows_the_one_before = |index: usize| {

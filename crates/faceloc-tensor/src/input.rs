@@ -2,8 +2,8 @@
 
 use crate::{Plan, Size};
 
-/// The first map has red, green and blue, as `(value - mean) * scale`, and is zero wherever there is no level. A model
-/// that was trained on another order of channels reorders its first filters.
+/// The first map has red, green and blue, as `(value - mean) * scale`, and is zero wherever there
+/// is no level. A model that was trained on another order of channels reorders its first filters.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Input {
     /// Where the levels go.
@@ -17,10 +17,12 @@ pub struct Input {
 /// Where the levels of an image go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    /// All levels lie on one canvas, as [`Plan::new`] lays them out. Each is a bilinear resize of the one before, in `f32`.
+    /// All levels lie on one canvas, as [`Plan::new`] lays them out. Each is a bilinear resize of
+    /// the one before, in `f32`.
     Pyramid,
-    /// Each level of a [`Plan::quartered`] lies in the top left corner of a first map of its own, and the graph runs once on each.
-    /// A level has 8 bits: the means of whole 4×4 blocks of the one before, rounded half up.
+    /// Each level of a [`Plan::quartered`] lies in the top left corner of a first map of its own,
+    /// and the graph runs once on each. A level has 8 bits: the means of whole 4×4 blocks of the
+    /// one before, rounded half up.
     Padded {
         /// The sides of a first map are rounded up to a multiple of this.
         multiple: usize,

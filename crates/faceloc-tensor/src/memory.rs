@@ -1,4 +1,5 @@
-//! Where the maps between groups lie in one allocation. A map's place is used again once nothing will read it.
+//! Where the maps between groups lie in one allocation. A map's place is used again once nothing
+//! will read it.
 
 use std::ops::Range;
 
@@ -15,10 +16,12 @@ pub struct MemoryPlan {
 }
 
 impl MemoryPlan {
-    /// Plans for `groups` that run in turn, after the first map is made. A head runs right after its map is made.
+    /// Plans for `groups` that run in turn, after the first map is made. A head runs right after
+    /// its map is made.
     ///
-    /// `len` is asked for the first map and the output of each group, and is 0 for one that the runtime never stores.
-    /// Each place starts at a sum of such lengths, so it is aligned as they are.
+    /// `len` is asked for the first map and the output of each group, and is 0 for one that the
+    /// runtime never stores. Each place starts at a sum of such lengths, so it is aligned as they
+    /// are.
     pub fn new(graph: &Graph, groups: &[Group], len: impl Fn(Map) -> usize) -> Self {
         let made = std::iter::once(Map::FIRST).chain(groups.iter().map(Group::output));
         let mut lifetimes = Vec::new();

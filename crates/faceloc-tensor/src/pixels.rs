@@ -81,7 +81,8 @@ impl<'a> Pixels<'a> {
         }
     }
 
-    /// Row `y` as red, green and blue: the image's own bytes if it has that order, and `spare` otherwise.
+    /// Row `y` as red, green and blue: the image's own bytes if it has that order, and `spare`
+    /// otherwise.
     pub fn rgb_row<'b>(&'b self, y: usize, spare: &'b mut Vec<u8>) -> &'b [u8] {
         if self.channels == Channels::RGB {
             return self.row(y);

@@ -1,11 +1,13 @@
-//! The levels at which an image is searched, and where they lie. On dlib's canvas the network sees across the gaps
-//! between levels, so that layout is part of the result and has to be dlib's to the pixel.
+//! The levels at which an image is searched, and where they lie. On dlib's canvas the network sees
+//! across the gaps between levels, so that layout is part of the result and has to be dlib's to the
+//! pixel.
 
 use std::ops::Range;
 
 use crate::size::Size;
 
-/// In a [`Plan::quartered`], each pixel of a level is the mean of a block with this side in the level before it.
+/// In a [`Plan::quartered`], each pixel of a level is the mean of a block with this side in the
+/// level before it.
 pub const QUARTER: usize = 4;
 
 /// dlib's pyramid ends before a level with fewer rows than this.
@@ -60,16 +62,16 @@ impl Default for Pyramid {
 pub struct Plan {
     /// The size of the image, then its size after each upsampling.
     pub sizes: Vec<Size>,
-    /// Level 0 is the upsampled image, and each later level is made from the one before. Where two overlap on one
-    /// canvas, the later one shows.
+    /// Level 0 is the upsampled image, and each later level is made from the one before. Where two
+    /// overlap on one canvas, the later one shows.
     pub levels: Vec<Placement>,
     /// The size of the canvas that holds level 0. A canvas is zero wherever there is no level.
     pub canvas: Size,
 }
 
 impl Plan {
-    /// All levels on one canvas, for [`Layout::Pyramid`](crate::Layout::Pyramid). The image has at least one pixel, and
-    /// the caller bounds its upsampled size.
+    /// All levels on one canvas, for [`Layout::Pyramid`](crate::Layout::Pyramid). The image has at
+    /// least one pixel, and the caller bounds its upsampled size.
     pub fn new(image: Size, upsample: usize, pyramid: Pyramid) -> Self {
         let sizes = upsampled_sizes(image, upsample);
         let base = sizes[upsample];
@@ -106,8 +108,8 @@ impl Plan {
         }
     }
 
-    /// Each level on a canvas of its own, for [`Layout::Padded`](crate::Layout::Padded). Levels are added until one has
-    /// no side longer than `coarsest`, or the next would be empty.
+    /// Each level on a canvas of its own, for [`Layout::Padded`](crate::Layout::Padded). Levels are
+    /// added until one has no side longer than `coarsest`, or the next would be empty.
     pub fn quartered(image: Size, upsample: usize, multiple: usize, coarsest: usize) -> Self {
         let sizes = upsampled_sizes(image, upsample);
         let next = |size: &Size| {

@@ -1,5 +1,5 @@
-//! The computation written as plainly as possible. It is the judge of every kernel and never serves a user. Each
-//! operation's own part is beside its definition.
+//! The computation written as plainly as possible. It is the judge of every kernel and never serves
+//! a user. Each operation's own part is beside its definition.
 //!
 //! Tensors are indexed by channel, row and column.
 
@@ -8,7 +8,8 @@ use ndarray::{Array3, ArrayView3, Axis, s};
 use crate::resize::{self, Sample};
 use crate::{Graph, Input, Job, Layout, Op, QUARTER, Size};
 
-/// What a graph gives for a job: for each first map in turn and each head, its scores and then its details.
+/// What a graph gives for a job: for each first map in turn and each head, its scores and then its
+/// details.
 pub fn heads(graph: &Graph, job: Job<'_>) -> Vec<Array3<f32>> {
     let mut results = Vec::new();
     for first in first_maps(&graph.input(), job) {

@@ -1,7 +1,8 @@
 //! Where a bilinear resize samples its source.
 //!
-//! dlib sums its positions instead of multiplying, partly in `f32`, so they drift. Exact positions would move scores by
-//! up to 1e-3 and change an occasional box; these tables keep the drift at no cost.
+//! dlib sums its positions instead of multiplying, partly in `f32`, so they drift. Exact positions
+//! would move scores by up to 1e-3 and change an occasional box; these tables keep the drift at no
+//! cost.
 
 use std::ops::Range;
 
@@ -100,8 +101,8 @@ pub fn reads(positions: &[f64], source: usize) -> Range<usize> {
     Sample::at(low, source).near..Sample::at(high, source).far + 1
 }
 
-/// Blends top left, top right, bottom left and bottom right in `f32`. The order of operations is dlib's: it shows once
-/// the result is truncated.
+/// Blends top left, top right, bottom left and bottom right in `f32`. The order of operations is
+/// dlib's: it shows once the result is truncated.
 #[inline(always)]
 pub fn blend([a, b, c, d]: [f32; 4], fx: f32, fy: f64) -> f32 {
     let gx = 1.0 - fx;

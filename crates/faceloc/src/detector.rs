@@ -108,8 +108,8 @@ impl Detector {
 
     /// The faces in a file, in the pixels of its upright image.
     ///
-    /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced size, and a
-    /// GPU decodes and turns a baseline JPEG itself.
+    /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced
+    /// size, and a GPU decodes and turns a baseline JPEG itself.
     pub fn face_locations_in_file(
         &self,
         file: &ImageFile,

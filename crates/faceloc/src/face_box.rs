@@ -17,7 +17,8 @@ const SIDE_FOR_YUNET: f64 = 0.95;
 pub struct FaceBox {
     /// Top, right, bottom and left, as face_recognition has them.
     pub edges: [i64; 4],
-    /// The face's [keypoints](Face::keypoints). With these the box is taken for YuNet's, and is moved to where dlib's would be.
+    /// The face's [keypoints](Face::keypoints). With these the box is taken for YuNet's, and is
+    /// moved to where dlib's would be.
     pub keypoints: Option<[[f32; 2]; 5]>,
     /// The face's [quarter turns](Face::quarter_turns).
     pub quarter_turns: u8,

@@ -48,6 +48,9 @@
 //! | `cuda` | NVIDIA GPUs | Everything runs on the CPU |
 //! | `download` | Downloading weights | They have to be on disk, or be given as bytes |
 //! | `avif`, `heic`, `jxl`, `tiff` | That format of image | Such a file is an error |
+//!
+//! `cuda` uses cudarc 0.19 with its features `dynamic-loading` and `cuda-12090`. Cargo merges a
+//! crate's features, so a program that uses that release of cudarc itself has to choose these too.
 #![forbid(unsafe_code)]
 
 mod align;

@@ -9,11 +9,12 @@ use crate::models::{FaceModel, Scale};
 /// beyond this.
 const MAX_SIDE: usize = 1 << 20;
 
-/// The most cells of canvas for each pixel allowed. The published pyramid needs under 4 for a photo,
-/// but a model's own paddings and ratio could ask for far more.
+/// The most cells of canvas for each pixel allowed. The published pyramid needs under 4 for a
+/// photo, but a model's own paddings and ratio could ask for far more.
 const CANVAS_PER_PIXEL: u64 = 8;
 
-/// The canvas of a tiny image is mostly margins, so it is allowed as much as one of this many pixels.
+/// The canvas of a tiny image is mostly margins, so it is allowed as much as one of this many
+/// pixels.
 const LEAST_CANVAS_PIXELS: u64 = 1 << 20;
 
 #[derive(Clone, Copy)]

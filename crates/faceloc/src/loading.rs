@@ -59,6 +59,8 @@ pub fn load(settings: &Settings) -> Result<Weights, Error> {
         .map_err(|cause| file.error(cause))?;
     let sha256 = weights::sha256(&file.bytes);
     if settings.screen && !is_published(file) {
+        // A call that was cancelled has not decompressed the file to its end.
+        crate::cancel::check()?;
         let cause = "screen (--screen) is for the published face weights alone, since YuNet finds \
                      nothing but faces";
         return Err(Error::weights(path, cause));

@@ -4,16 +4,19 @@ use strum::{Display, EnumString, VariantNames};
 
 use crate::error::Error;
 
-/// One of dlib's two landmark models. Its name is `5` or `68`, and face_recognition's `small` and `large` are read too.
+/// One of dlib's two landmark models. Its name is `5` or `68`, and face_recognition's `small` and
+/// `large` are read too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString)]
 #[strum(parse_err_ty = Error, parse_err_fn = unknown_landmarks)]
 #[non_exhaustive]
 pub enum Landmarks {
-    /// 5 points: the outer and inner corners of the person's left eye, those of the right, and the base of the nose.
+    /// 5 points: the outer and inner corners of the person's left eye, those of the right, and the
+    /// base of the nose.
     #[default]
     #[strum(to_string = "5", serialize = "small")]
     Small,
-    /// 68 points: jaw, eyebrows, nose, eyes and lips. This model's training data forbids commercial use.
+    /// 68 points: jaw, eyebrows, nose, eyes and lips. This model's training data forbids commercial
+    /// use.
     #[strum(to_string = "68", serialize = "large")]
     Large,
 }

@@ -42,17 +42,20 @@ impl Alignment {
         Self { landmarks, ..self }
     }
 
-    /// Above 1, an encoding is the mean of so many slightly shifted, turned and mirrored copies, and takes that many
-    /// times as long. Every face gets the same changes: those of the first face in a process of dlib's.
+    /// Above 1, an encoding is the mean of so many slightly shifted, turned and mirrored copies,
+    /// and takes that many times as long. Every face gets the same changes: those of the first face
+    /// in a process of dlib's.
     pub fn jitters(self, jitters: u32) -> Self {
         Self { jitters, ..self }
     }
 }
 
-/// dlib's landmarks and encodings for faces whose boxes are known. One recognizer can serve any number of threads.
+/// dlib's landmarks and encodings for faces whose boxes are known. One recognizer can serve any
+/// number of threads.
 ///
-/// Each of its three models is loaded, and downloaded if need be, by the first call that needs it. As in
-/// face_recognition, a box may be empty or reach outside the image, which counts as black there.
+/// Each of its three models is loaded, and downloaded if need be, by the first call that needs it.
+/// As in face_recognition, a box may be empty or reach outside the image, which counts as black
+/// there.
 ///
 /// ```no_run
 /// use faceloc::{Alignment, Detector, Model};
@@ -100,7 +103,8 @@ impl Recognizer {
         self.points(&faces_in(&view, faces)?, landmarks)
     }
 
-    /// Each face as the encoder sees it: upright, and 150×150 with a quarter of the face's size on each side.
+    /// Each face as the encoder sees it: upright, and 150×150 with a quarter of the face's size on
+    /// each side.
     pub fn face_chips(
         &self,
         image: &(impl AsImage + ?Sized),
@@ -131,7 +135,8 @@ impl Recognizer {
             .concat())
     }
 
-    /// The encodings of each image's faces. This is faster than a call for each image, and gives the same numbers.
+    /// The encodings of each image's faces. This is faster than a call for each image, and gives
+    /// the same numbers.
     pub fn batch_face_encodings<B: AsBox>(
         &self,
         images: &[impl AsImage],
@@ -284,8 +289,8 @@ impl Recognizer {
         })
     }
 
-    /// Does `work` on each piece, on several threads. Only the caller's thread can see that the call
-    /// is cancelled, and it then stops the others.
+    /// Does `work` on each piece, on several threads. Only the caller's thread can see that the
+    /// call is cancelled, and it then stops the others.
     fn spread<P: Sync, T: Send>(
         &self,
         pieces: &[P],
@@ -312,8 +317,8 @@ impl Recognizer {
 }
 
 impl Recognizer {
-    /// Makes a recognizer with the device, kernels, threads and limits in `settings`. No weights are
-    /// loaded yet.
+    /// Makes a recognizer with the device, kernels, threads and limits in `settings`. No weights
+    /// are loaded yet.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         Ok(Self::on_devices(
             settings,

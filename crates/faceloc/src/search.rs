@@ -20,8 +20,8 @@ pub struct Search {
 }
 
 impl Search {
-    /// Doubles the image this many times first, as dlib does. With 0, the CNN finds faces from about 80 pixels up, and
-    /// YuNet from about 10.
+    /// Doubles the image this many times first, as dlib does. With 0, the CNN finds faces from
+    /// about 80 pixels up, and YuNet from about 10.
     pub fn upsample(times: u32) -> Self {
         Self {
             upsample: times,
@@ -33,8 +33,8 @@ impl Search {
     /// Smaller faces may still appear.
     ///
     /// For the CNN the image is upsampled below 80 pixels, and shrunk from 96 on. Shrinking is
-    /// faster, and the boxes are then close to dlib's but no longer the same. For YuNet the image is
-    /// upsampled below 10 pixels, and shrunk above 32.
+    /// faster, and the boxes are then close to dlib's but no longer the same. For YuNet the image
+    /// is upsampled below 10 pixels, and shrunk above 32.
     pub fn min_face(pixels: u32) -> Self {
         Self {
             min_face: Some(pixels.max(1)),
@@ -42,7 +42,8 @@ impl Search {
         }
     }
 
-    /// Also tries the three quarter turns, for scans that lie on their side. It takes four times as long.
+    /// Also tries the three quarter turns, for scans that lie on their side. It takes four times as
+    /// long.
     #[must_use]
     pub fn rotations(self, rotations: bool) -> Self {
         Self { rotations, ..self }

@@ -1,5 +1,5 @@
-//! How hard faces are looked for. A face that is missed costs far more than a patch of background that is
-//! hidden.
+//! How hard faces are looked for. A face that is missed costs far more than a patch of background
+//! that is hidden.
 //!
 //! So faces are looked for harder here than `detect` does, in all of these ways:
 //!

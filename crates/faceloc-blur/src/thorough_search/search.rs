@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use faceloc::hide::Hider;
-use faceloc::{Detector, Model, Rect, Search};
+use faceloc::internal::traits_of;
+use faceloc::{Detector, Rect, Search};
 use faceloc_formats::{Raster, lay_on};
 use faceloc_video::resized;
 use image::{GrayImage, RgbImage};
@@ -105,7 +106,7 @@ impl<'a> ThoroughSearch<'a> {
             Some(faces) => faces,
             None => self.detect(image, settings.search(self.upsample))?,
         };
-        if settings.model == Some(Model::Yunet) {
+        if traits_of(settings.model.unwrap_or_default()).gains_from_half_scale {
             let half_scale = Search::min_face(HALF_SCALE_FACE).rotations(settings.rotations);
             self.add_uncovered(&mut faces, self.detect(image, half_scale)?);
         }

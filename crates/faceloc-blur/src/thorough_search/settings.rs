@@ -1,22 +1,20 @@
 //! The settings of the first, plain search.
 
-use faceloc::internal::weights;
+use faceloc::internal::{traits_of, weights};
 use faceloc::{Model, Settings};
 use faceloc_scan::ScanOptions;
 
 use crate::error::Error;
 
-/// YuNet's threshold for hiding, which is lower than its default.
-const YUNET_THRESHOLD: f32 = 0.25;
-
 /// Fills in the model and the threshold that miss the fewest faces, where the user has chosen none.
 pub fn detector_settings(chosen: &Settings) -> Result<Settings, Error> {
     let mut settings = chosen.clone();
-    if settings.weights.is_none() {
+    if settings.weights.is_none() && settings.weights_bytes.is_none() {
         settings.model.get_or_insert(Model::Yunet);
     }
-    if weights::load(&settings)?.kind == Model::Yunet {
-        let threshold = *settings.threshold.get_or_insert(YUNET_THRESHOLD);
+    let model = weights::load(&settings)?.kind;
+    if let Some(for_hiding) = traits_of(model).hiding_threshold {
+        let threshold = *settings.threshold.get_or_insert(for_hiding);
         if threshold >= 1.0 || threshold.is_nan() {
             return Err(Error::UnreachableThreshold(threshold));
         }

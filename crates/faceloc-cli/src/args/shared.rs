@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::Args;
+use faceloc::internal::{KERNEL_NAMES, MODELS, device_names, traits_of};
 use faceloc::{Device, Kernels, Model, ModelStore, Precision, Settings};
 
 use super::values::{cpus, threads_for};
@@ -34,9 +35,7 @@ impl SearchArgs {
 
 #[derive(Args, Clone)]
 pub struct ModelArgs {
-    /// The detector: cnn gives dlib's boxes; yunet is faster, finds small faces and gives keypoints
-    /// [default: cnn, or the model that --weights is for]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help = model_help())]
     pub model: Option<Model>,
     /// The detector's weights: a name from `faceloc models list`, a .dat or .dat.bz2 file that dlib
     /// saved, or a YuNet .onnx file
@@ -45,6 +44,39 @@ pub struct ModelArgs {
     /// Where the published weights are. No flag sets this: it comes from the command's caller.
     #[arg(skip)]
     pub store: ModelStore,
+}
+
+fn model_help() -> String {
+    let describe = |&model: &Model| format!("{model} {}", traits_of(model).summary);
+    let models: Vec<String> = MODELS.iter().map(describe).collect();
+    format!(
+        "The detector: {} [default: {}, or the model that --weights is for]",
+        models.join("; "),
+        Model::default()
+    )
+}
+
+fn device_help() -> String {
+    format!(
+        "Where to run: {}. Only auto falls back to the CPU if the GPU fails \
+         [default: FACELOC_DEVICE, or auto]",
+        one_of(&device_names().join(", "))
+    )
+}
+
+fn kernels_help() -> String {
+    format!(
+        "Use these kernels instead of the fastest: {}",
+        one_of(&KERNEL_NAMES.join(", "))
+    )
+}
+
+/// Turns "a, b, c" into "a, b or c".
+fn one_of(list: &str) -> String {
+    match list.rsplit_once(", ") {
+        Some((others, last)) => format!("{others} or {last}"),
+        None => list.into(),
+    }
 }
 
 impl ModelArgs {
@@ -62,13 +94,9 @@ impl ModelArgs {
 pub struct EngineArgs {
     #[command(flatten)]
     pub model: ModelArgs,
-    /// Where to run: auto, cpu, cuda or cuda:N. Only auto falls back to the CPU if the GPU fails
-    /// [default: FACELOC_DEVICE, or auto]
-    #[arg(long)]
+    #[arg(long, help = device_help())]
     pub device: Option<Device>,
-    /// Use these kernels instead of the fastest: portable, avx2, avx512, neon, sm30, sm75, sm80,
-    /// sm90 or cudnn
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", help = kernels_help())]
     pub kernels: Option<Kernels>,
     /// auto, f32 or f16. f32 gives dlib's boxes, and f16 at least 99% of them. auto is f16 on a GPU
     /// with tensor cores

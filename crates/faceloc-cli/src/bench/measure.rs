@@ -15,7 +15,8 @@ use crate::args::BenchArgs;
 /// NASA's portrait of Eileen Collins, in the public domain.
 const BUILT_IN: &[u8] = include_bytes!("astronaut.jpg");
 
-/// A batch cycles through copies of this many bytes in all, which is more than a processor's caches hold.
+/// A batch cycles through copies of this many bytes in all, which is more than a processor's caches
+/// hold.
 const COPIED_BYTES: usize = 256 << 20;
 
 const MOST_BATCH: usize = 1000;
@@ -28,7 +29,8 @@ pub struct Measured {
     pub precision: String,
     /// The time to start the driver and its context, which any program on a GPU pays.
     pub context_ms: f64,
-    /// The time from there to the boxes of the first size: weights, kernels, self-test and one image.
+    /// The time from there to the boxes of the first size: weights, kernels, self-test and one
+    /// image.
     pub cold_start_ms: f64,
     pub sizes: Vec<AtSize>,
     pub mixed: Mixed,
@@ -40,7 +42,8 @@ pub struct AtSize {
     pub height: u32,
     /// The median of single calls.
     pub latency_ms: f64,
-    /// The most that the process has held, after single calls at this size and the smaller ones. Linux only.
+    /// The most that the process has held, after single calls at this size and the smaller ones.
+    /// Linux only.
     pub peak_memory_mb: Option<f64>,
     pub batches: Vec<Batch>,
     /// The time of each stage, for one image of a batch. There are none where time was short.
@@ -86,7 +89,8 @@ pub fn photo(args: &BenchArgs) -> Result<RgbImage> {
     })
 }
 
-/// The photo, repeated or cut to a size. Where it is larger it is shrunk first, so that its faces stay in view.
+/// The photo, repeated or cut to a size. Where it is larger it is shrunk first, so that its faces
+/// stay in view.
 fn at_size(photo: &RgbImage, (width, height): (u32, u32)) -> RgbImage {
     let factor = (f64::from(width) / f64::from(photo.width()))
         .max(f64::from(height) / f64::from(photo.height()));
@@ -182,7 +186,8 @@ fn time_single_calls(detector: &Detector, image: &RgbImage, timer: &Timer) -> Re
     })
 }
 
-/// The largest batch that takes about as long as a measurement should, in whole rounds of the threads.
+/// The largest batch that takes about as long as a measurement should, in whole rounds of the
+/// threads.
 fn batch_len(detector: &Detector, timer: &Timer, size: &AtSize) -> usize {
     let images = (2e3 * timer.seconds / size.latency_ms) as usize;
     images

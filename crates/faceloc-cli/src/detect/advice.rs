@@ -1,15 +1,11 @@
 //! What to try next, after a run in which inputs have failed or had no face.
 
-use faceloc::internal::weights;
+use faceloc::internal::{traits_of, weights};
 use faceloc::{Detector, Model};
 use faceloc_scan::Counts;
 
 use crate::args::DetectArgs;
 use crate::progress::counted;
-
-/// About the smallest face that each model finds without upsampling, in pixels.
-const SMALLEST_FACE_OF_CNN: u32 = 80;
-const SMALLEST_FACE_OF_YUNET: u32 = 10;
 
 pub fn on_failures(counts: &Counts, can_resume: bool) {
     if counts.failed_before > 0 {
@@ -32,10 +28,12 @@ pub fn on_faceless_images(counts: &Counts, args: &DetectArgs, detector: &Detecto
         1 => String::new(),
         images => format!(" in {} of {images} images", counts.faceless_images),
     };
-    let (unscaled, first_remedy) = if detector.settings().model == Some(Model::Yunet) {
-        (SMALLEST_FACE_OF_YUNET, "a lower --threshold")
+    let unscaled = traits_of(detector.settings().model.unwrap_or_default()).smallest_face;
+    let yunet_finds_smaller = traits_of(Model::Yunet).smallest_face < unscaled;
+    let first_remedy = if yunet_finds_smaller {
+        "--model yunet"
     } else {
-        (SMALLEST_FACE_OF_CNN, "--model yunet")
+        "a lower --threshold"
     };
     let (smallest, second_remedy) = match args.search.min_face {
         Some(pixels) => (pixels.get(), "a smaller --min-face".into()),

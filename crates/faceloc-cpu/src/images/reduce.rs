@@ -49,8 +49,8 @@ fn add_row(sums: &mut [u16], row: &[u8]) {
     }
 }
 
-/// The mean of the block that starts at each pixel, from the sums of its columns. Most are not needed, but this way the
-/// loop is made of whole vectors.
+/// The mean of the block that starts at each pixel, from the sums of its columns. Most are not
+/// needed, but this way the loop is made of whole vectors.
 #[inline(always)]
 fn means_across<const SIDE: usize>(sums: &[u16], means: &mut [u8]) {
     let block = (SIDE * SIDE) as u16;

@@ -19,7 +19,7 @@ fn fast_kernels<S: Simd>() -> [Rule<S>; 8] {
         conv::for_few_scores,
         conv::winograd_on_rows,
         conv::winograd_on_batch,
-        conv::with_constant_steps,
+        conv::pointwise_or_first_layer,
         depthwise::with_pool,
         depthwise::three_by_three,
         sum::with_doubling,

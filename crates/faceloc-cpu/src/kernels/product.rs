@@ -24,7 +24,8 @@ impl Blocks {
     pub fn new<S: Simd>(outputs: usize) -> Self {
         let vectors = match outputs.div_ceil(S::LANES) {
             1 => 1,
-            // Three vectors of weights and a value leave 16 registers none to spare, and the compiler then spills a sum.
+            // Three vectors of weights and a value leave 16 registers none to spare, and the
+            // compiler then spills a sum.
             all if all % 3 == 0 && (all % 2 == 1 || S::SUMS > 16) => 3,
             _ => 2,
         };
@@ -46,7 +47,8 @@ pub const fn most_rows<S: Simd>(vectors: usize) -> usize {
     }
 }
 
-/// Adds one input channel to a tile: `ROWS` values `step` apart, each times `VECTORS` vectors of weights.
+/// Adds one input channel to a tile: `ROWS` values `step` apart, each times `VECTORS` vectors of
+/// weights.
 ///
 /// # Safety
 /// Those values and weights are readable.
@@ -72,8 +74,8 @@ pub unsafe fn add_channel<S: Simd, const ROWS: usize, const VECTORS: usize>(
     }
 }
 
-/// Adds `TAPS` neighbouring taps to `ROWS` neighbouring outputs, loading each input once for all the taps that meet it.
-/// Output `n` reads `input(n)` to `input(n + TAPS - 1)`.
+/// Adds `TAPS` neighbouring taps to `ROWS` neighbouring outputs, loading each input once for all
+/// the taps that meet it. Output `n` reads `input(n)` to `input(n + TAPS - 1)`.
 ///
 /// # Safety
 /// `TAPS` vectors are readable at `weights`.

@@ -31,7 +31,7 @@ pub enum Usage {
         /// The size of the first op's result.
         output: Size,
         /// Whether the second op is a sum of two maps that have the same shape.
-        is_followed_by_even_sum: bool,
+        precedes_same_shape_sum: bool,
     },
 }
 

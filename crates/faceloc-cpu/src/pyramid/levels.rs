@@ -1,8 +1,9 @@
 //! The canvas, a row at a time.
 //!
-//! Each level comes from the one before, and all of them in `f32` would take 39 bytes for each pixel of the image. So
-//! only the small levels are stored. A row of a large one is made when it is wanted, through a relay of the levels
-//! before it that holds two rows of each. Of a stored level, only the parts that a search reads are made.
+//! Each level comes from the one before, and all of them in `f32` would take 39 bytes for each
+//! pixel of the image. So only the small levels are stored. A row of a large level is resized on
+//! demand from the larger levels before it, each of which keeps its two latest rows in a `Relay`.
+//! Of a stored level, only the parts that a search reads are made.
 
 use std::ops::Range;
 
@@ -17,7 +18,8 @@ use crate::memory::{self, Shortage};
 use crate::rows::Ring;
 use crate::simd::Simd;
 
-/// The stored levels take at most this many bytes for each pixel of level 0, or [`STORE_ALWAYS`] if that is more.
+/// The stored levels take at most this many bytes for each pixel of level 0, or [`STORE_ALWAYS`] if
+/// that is more.
 const STORE_PER_PIXEL: usize = 7;
 const STORE_ALWAYS: usize = 48 << 20;
 
@@ -42,7 +44,8 @@ struct Stored<'a> {
 }
 
 impl<'a, S: Simd> Pyramid<'a, S> {
-    /// Finds room for the small levels in `store`, and for the small needs of all threads if `parallel`.
+    /// Finds room for the small levels in `store`, and for the small needs of all threads if
+    /// `parallel`.
     pub fn new(
         simd: S,
         image: Pixels<'a>,
@@ -107,8 +110,8 @@ impl<'a, S: Simd> Pyramid<'a, S> {
             / self.plan.canvas.area() as f64
     }
 
-    /// Makes what is missing of the stored levels for these regions of the canvas to be drawn, on the current pool if
-    /// `parallel`.
+    /// Makes what is missing of the stored levels for these regions of the canvas to be drawn, on
+    /// the current pool if `parallel`.
     pub fn prepare(&mut self, regions: impl Iterator<Item = Region>, parallel: bool) {
         let within = |cells: &Range<isize>, own: Range<usize>| {
             let clamp = |at: isize| (at.max(0) as usize).clamp(own.start, own.end) - own.start;

@@ -5,7 +5,8 @@ use faceloc_tensor::Input;
 use crate::buffer::LINE;
 use crate::simd::Simd;
 
-/// Writes red, green and blue `plane` floats apart. Each has room for a vector more than the pixels.
+/// Writes red, green and blue `plane` floats apart. Each has room for a vector more than the
+/// pixels.
 pub fn split<S: Simd>(
     simd: S,
     rgb: &[u8],
@@ -43,7 +44,8 @@ pub fn split<S: Simd>(
     );
 }
 
-/// Three vectors hold one vector's pixels. These pick a channel from the first two, and then the rest from the third.
+/// Three vectors hold one vector's pixels. These pick a channel from the first two, and then the
+/// rest from the third.
 const fn places(lanes: usize, channel: usize) -> [[u32; LINE]; 2] {
     let mut early = [0; LINE];
     let mut late = [0; LINE];

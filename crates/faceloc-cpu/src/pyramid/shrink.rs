@@ -8,15 +8,17 @@ use faceloc_tensor::resize::{self, Sample};
 use crate::buffer::{LINE, pitch};
 use crate::simd::Simd;
 
-/// The floats from one plane of a level's row to the next. Two vectors can be read from any of its columns.
+/// The floats from one plane of a level's row to the next. Two vectors can be read from any of its
+/// columns.
 pub fn plane(width: usize) -> usize {
     pitch(width + LINE)
 }
 
 /// The tables that make a level from the one before.
 ///
-/// Columns are made in groups of one vector. A level is only a little narrower than its source, so a group's samples are
-/// picked from two vectors of that. Only where dlib's positions jump, in a very wide row, do they lie further apart.
+/// Columns are made in groups of one vector. A level is only a little narrower than its source, so
+/// a group's samples are picked from two vectors of that. Only where dlib's positions jump, in a
+/// very wide row, do they lie further apart.
 pub struct Shrink {
     rows: Vec<Sample>,
     /// For each group, the source columns that it reads.
@@ -78,7 +80,8 @@ impl Shrink {
         columns.start / S::LANES..columns.end.div_ceil(S::LANES)
     }
 
-    /// Makes `columns` of row `y` from its two source rows. All rows are three planes at their level's full width.
+    /// Makes `columns` of row `y` from its two source rows. All rows are three planes at their
+    /// level's full width.
     pub fn run<S: Simd>(
         &self,
         simd: S,
@@ -113,7 +116,8 @@ impl Shrink {
                         let place =
                             to.wrapping_add(channel * to_plane + lanes.start + group * S::LANES);
                         let [near, far] = if reads.end - reads.start <= 2 * S::LANES {
-                            // SAFETY: `first` is a column of the source, and `plane` leaves room for two vectors there.
+                            // SAFETY: `first` is a column of the source, and `plane` leaves room
+                            // for two vectors there.
                             let pair = unsafe {
                                 let upper = upper.as_ptr().add(first);
                                 let lower = lower.as_ptr().add(first);
@@ -135,7 +139,8 @@ impl Shrink {
                             ]
                         };
                         let blended = (near * (simd.splat(1.0) - of_far)).plus_product(far, of_far);
-                        // SAFETY: a group starts at a column of this level, and `plane` leaves room for it.
+                        // SAFETY: a group starts at a column of this level, and `plane` leaves room
+                        // for it.
                         unsafe { blended.store(place) };
                     }
                 }

@@ -25,7 +25,8 @@ const START_SERVICES: &str =
 #[derive(Clone, Copy, Debug)]
 pub struct DriverError {
     pub function: &'static str,
-    /// A number and not a `CUresult`, since a newer driver has codes that cudarc does not list.
+    /// The driver's code, as a number that can be printed. A newer driver has codes that cudarc's
+    /// `CUresult` does not list, so nothing here matches on that enum.
     pub code: u32,
 }
 

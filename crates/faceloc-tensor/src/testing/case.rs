@@ -42,7 +42,8 @@ impl Case {
         let size = plan.sizes[0];
         let mut bytes = vec![0; size.area() * 3];
         Rng::with_seed(size.area() as u64).fill(&mut bytes);
-        // Flat patches put upsampled values on the edge of truncation, where the order of operations shows.
+        // Flat patches put upsampled values on the edge of truncation, where the order of
+        // operations shows.
         for row in bytes.chunks_mut(size.width * 3) {
             row[..size.width / 4 * 3].fill(201);
         }

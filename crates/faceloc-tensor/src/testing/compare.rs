@@ -5,7 +5,8 @@ use ndarray::Array3;
 use super::case::Case;
 use crate::{Cells, Graph, Job, Program, RunOptions, reference};
 
-/// For each case, what [`reference::heads`] would give, from one batch. Panics unless every cell is reported once.
+/// For each case, what [`reference::heads`] would give, from one batch. Panics unless every cell is
+/// reported once.
 pub fn score_maps(program: &dyn Program, graph: &Graph, cases: &[Case]) -> Vec<Vec<Array3<f32>>> {
     let jobs: Vec<Job<'_>> = cases.iter().map(Case::job).collect();
     let results = program
@@ -57,7 +58,8 @@ fn as_maps(graph: &Graph, job: Job<'_>, cells: &Cells) -> Vec<Array3<f32>> {
     maps
 }
 
-/// Panics unless each score and detail of each named program is within its tolerance of the reference's.
+/// Panics unless each score and detail of each named program is within its tolerance of the
+/// reference's.
 pub fn assert_agree(programs: &[(&str, &dyn Program, f32)], graph: &Graph, cases: &[Case]) {
     let expected: Vec<_> = cases
         .iter()
@@ -93,7 +95,8 @@ fn first_difference(
     None
 }
 
-/// Panics unless a threshold that about one cell in `one_in` passes gives those very cells, with the same values.
+/// Panics unless a threshold that about one cell in `one_in` passes gives those very cells, with
+/// the same values.
 pub fn assert_thresholds(program: &dyn Program, case: &Case, one_in: usize) {
     let listed = |threshold: f32| {
         let cells = program

@@ -110,8 +110,8 @@ impl Builder {
     }
 }
 
-/// A graph of YuNet's shape: a stem, units and pools down to a stride of 32, and three heads on the way back up. The
-/// published one has a `width` of 64.
+/// A graph of YuNet's shape: a stem, units and pools down to a stride of 32, and three heads on the
+/// way back up. The published one has a `width` of 64.
 pub fn separable_graph(width: usize, seed: u64) -> Graph {
     let mut builder = Builder::new(seed);
     let stem = builder.conv(3, 16, (3, 2), true);

@@ -12,7 +12,8 @@ pub fn random_conv(
     relu: bool,
     rng: &mut Rng,
 ) -> Conv {
-    // This scale keeps activations near 1 through ReLU layers, so that one absolute tolerance serves all.
+    // This scale keeps activations near 1 through ReLU layers, so that one absolute tolerance
+    // serves all.
     let scale =
         (if relu { 24.0 } else { 12.0 } / (inputs * rows.kernel * columns.kernel) as f32).sqrt();
     let dim = (outputs, inputs, rows.kernel, columns.kernel);

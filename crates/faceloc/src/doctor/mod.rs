@@ -13,7 +13,8 @@ use crate::runtime::{self, Backend, DeviceVerdicts, Devices, Network, Request, T
 use crate::settings::Settings;
 use crate::weights::{self, WeightSet};
 
-/// Examines this machine, and downloads nothing. Of the settings, only those that choose a model and its weights count.
+/// Examines this machine, and downloads nothing. Of the settings, only those that choose a model
+/// and its weights count.
 pub fn examine(settings: &Settings) -> Report {
     let (graph, weights) = examine_weights(settings);
     let _held_open = runtime::hold_gpus(request());

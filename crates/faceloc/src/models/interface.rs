@@ -94,8 +94,23 @@ impl ModelOptions {
 /// Reads the bytes of a file of weights.
 pub type ReadModel = fn(&[u8], ModelOptions) -> Result<Box<dyn FaceModel>, Cause>;
 
+/// What the command and the jobs need to know of a kind of detector.
+#[derive(Clone, Copy)]
+pub struct ModelTraits {
+    /// What `--help` says after the model's name.
+    pub summary: &'static str,
+    /// About the smallest face that it finds without upsampling, in pixels.
+    pub smallest_face: u32,
+    /// The threshold for hiding faces, if the model's scores run from 0 to 1 and a lower threshold
+    /// than its default finds more faces.
+    pub hiding_threshold: Option<f32>,
+    /// Whether a second search at half the scale finds faces that the first has missed.
+    pub gains_from_half_scale: bool,
+}
+
 /// All that is known of a kind of detector before it has weights.
 pub struct ModelFamily {
+    pub traits: ModelTraits,
     /// The threshold where none is given.
     pub threshold: f32,
     /// The names of the [`ModelOptions`] that it takes.

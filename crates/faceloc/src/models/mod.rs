@@ -1,5 +1,5 @@
-//! All that is particular to each network. A detector is a folder here, and a line in the list
-//! below.
+//! All that is particular to each network. A detector is a folder here, which is declared and
+//! named in the list below.
 
 pub mod dlib_encoder;
 mod interface;
@@ -7,7 +7,7 @@ mod suppress;
 
 use std::path::Path;
 
-pub use interface::{FaceModel, ModelFamily, ModelOptions, Scale};
+pub use interface::{FaceModel, ModelFamily, ModelOptions, ModelTraits, Scale};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use crate::error::Error;
@@ -51,7 +51,7 @@ impl Model {
     /// All models, the latest first. So a new model can claim some of the files of a format, such
     /// as ONNX, of which an earlier one claims all.
     fn latest_first() -> impl Iterator<Item = Self> {
-        <Self as VariantArray>::VARIANTS.iter().copied().rev()
+        MODELS.iter().copied().rev()
     }
 
     /// The model whose files start like this, if there is one.
@@ -81,6 +81,14 @@ impl Model {
         )))
     }
 }
+
+/// What the command and the jobs need to know of a model.
+pub fn traits_of(model: Model) -> ModelTraits {
+    model.family().traits
+}
+
+/// Every model, in the order of the list.
+pub const MODELS: &[Model] = <Model as VariantArray>::VARIANTS;
 
 fn unknown_model(text: &str) -> Error {
     unknown_name(text, "models", <Model as VariantNames>::VARIANTS)

@@ -9,11 +9,16 @@ use super::list::{Device, Entry, Kernels};
 use super::request::Request;
 use crate::names::Precision;
 
+/// The name of a runtime, and one of its devices.
+pub type DeviceKey = (&'static str, Device);
+
 /// A tier of kernels on a device, which has not been tried yet.
 #[derive(Clone)]
-pub struct Candidate {
+pub struct TierOnDevice {
     /// The device, as its runtime offers it.
     pub hardware: Arc<dyn tensor::Device>,
+    /// The name of its runtime.
+    pub runtime: &'static str,
     /// The device's public name.
     pub device: Device,
     pub tier: Tier,
@@ -21,10 +26,15 @@ pub struct Candidate {
     pub kernels: Kernels,
 }
 
-impl Candidate {
+impl TierOnDevice {
     /// The device and the tier, as messages name them.
     pub fn name(&self) -> String {
         format!("{} {}", self.device, self.kernels)
+    }
+
+    /// Tells this device from all others, also from the same card under another runtime.
+    pub fn device_key(&self) -> DeviceKey {
+        (self.runtime, self.device)
     }
 
     pub fn is_cpu(&self) -> bool {
@@ -53,7 +63,7 @@ impl Candidate {
 
 /// Starts a runtime's driver, and lists the tiers of each of its devices that the request allows.
 /// Those that a device or its driver rules out are among them, with their refusals.
-pub fn candidates(entry: &Entry, request: Request) -> Result<Vec<Candidate>, NoDevices> {
+pub fn candidates(entry: &Entry, request: Request) -> Result<Vec<TierOnDevice>, NoDevices> {
     let tier_request = TierRequest {
         precision: request.precision.for_tiers(),
         name: request.kernels.map(Into::into),
@@ -62,13 +72,17 @@ pub fn candidates(entry: &Entry, request: Request) -> Result<Vec<Candidate>, NoD
     for hardware in allowed_devices(entry, request.device)? {
         let device = (entry.device)(hardware.info().ordinal);
         for tier in hardware.tiers(tier_request) {
-            // A tier that the list has no name for is not offered.
             let Ok(kernels) = tier.name.parse() else {
+                log::warn!(
+                    "the {} kernels are not offered, since `Kernels` has no such name",
+                    tier.name
+                );
                 continue;
             };
             if request.kernels.is_none_or(|named| named == kernels) {
-                candidates.push(Candidate {
+                candidates.push(TierOnDevice {
                     hardware: hardware.clone(),
+                    runtime: entry.name,
                     device,
                     tier,
                     kernels,

@@ -8,7 +8,7 @@ use faceloc_cpu::CpuProgram;
 use faceloc_tensor::{BackendError, Graph, NoDevices};
 
 use super::backend::{Backend, Skipped};
-use super::candidate::{Candidate, candidates};
+use super::candidate::{TierOnDevice, candidates};
 use super::devices::Devices;
 use super::list::Entry;
 use super::loaded::Loaded;
@@ -16,10 +16,10 @@ use super::request::Request;
 
 /// How far down the list a graph has come.
 #[derive(Default)]
-pub struct Choice {
+pub struct FallbackState {
     /// The tier in use. There is none if all that the request allows have failed.
     pub current: Option<Current>,
-    untried: VecDeque<Candidate>,
+    untried: VecDeque<TierOnDevice>,
     pub skipped: Vec<Skipped>,
     /// The first failure that the user has not been told of yet.
     failure: Option<Failure>,
@@ -28,7 +28,7 @@ pub struct Choice {
 }
 
 pub struct Current {
-    pub candidate: Candidate,
+    pub candidate: TierOnDevice,
     /// The program is gone if its device was closed after another graph's failure.
     pub loaded: Weak<Loaded>,
 }
@@ -41,7 +41,7 @@ struct Failure {
 
 /// What a graph is loaded with.
 #[derive(Clone, Copy)]
-pub struct Loading<'a> {
+pub struct LoadContext<'a> {
     pub graph: &'a Graph,
     pub devices: &'a Devices,
     /// The graph on the CPU in f32.
@@ -51,7 +51,7 @@ pub struct Loading<'a> {
 /// A line for the log, which the caller writes once it holds no lock.
 pub type Announcement = (log::Level, String);
 
-impl Choice {
+impl FallbackState {
     /// Starts the drivers of some runtimes, and lists the tiers that the request allows on them.
     /// Nothing is loaded yet.
     pub fn new(runtimes: &[&Entry], request: Request) -> Self {
@@ -86,8 +86,8 @@ impl Choice {
     }
 
     /// Tries tiers until one works, and returns what the user should hear of it.
-    pub fn advance(&mut self, loading: Loading<'_>) -> Option<Announcement> {
-        let refusal = self.load_first_that_works(loading);
+    pub fn advance(&mut self, context: LoadContext<'_>) -> Option<Announcement> {
+        let refusal = self.load_first_that_works(context);
         let failure = self.failure.take();
         let error = failure
             .as_ref()
@@ -107,7 +107,11 @@ impl Choice {
             }) if was_on_cpu || !candidate.is_cpu() => {
                 format!("{what} failed: {}", error.with_fix())
             }
-            _ if candidate.is_cpu() => format!("the GPU cannot be used: {}", error?.with_fix()),
+            _ if candidate.is_cpu() => {
+                // Nothing has gone wrong on a machine that has no GPU's driver, so nothing is said.
+                let error = error?;
+                format!("the GPU cannot be used: {}", error.with_fix())
+            }
             _ => return Some((log::Level::Debug, format!("running on {running}"))),
         };
         Some((
@@ -122,25 +126,26 @@ impl Choice {
     }
 
     /// Returns the best reason why the tiers that were passed over did not apply.
-    fn load_first_that_works(&mut self, loading: Loading<'_>) -> Option<BackendError> {
+    fn load_first_that_works(&mut self, context: LoadContext<'_>) -> Option<BackendError> {
+        let _changing = context.devices.lock_for_change();
         let mut refusal = None;
         // Opening a card takes a second, so it stays open from one of its tiers to the next.
         let mut held_open = Vec::new();
         while let Some(candidate) = self.untried.pop_front() {
-            if let Err(error) = candidate.supports(loading.graph) {
+            if let Err(error) = candidate.supports(context.graph) {
                 self.skipped.push(Skipped::new(candidate.name(), &error));
                 if candidate.tier.is_baseline || refusal.is_none() {
                     refusal = Some(error);
                 }
                 continue;
             }
-            let loaded = loading.devices.open(&candidate).and_then(|device| {
+            let loaded = context.devices.open(&candidate).and_then(|device| {
                 held_open.push(device.clone());
-                Loaded::new(&candidate, &device, loading.graph, loading.reference)
+                Loaded::new(&candidate, &device, context.graph, context.reference)
             });
             match loaded {
                 Ok(loaded) => {
-                    let loaded = loading.devices.keep(loaded);
+                    let loaded = context.devices.keep(loaded);
                     self.current = Some(Current { candidate, loaded });
                     break;
                 }

@@ -12,27 +12,29 @@ use std::time::{Duration, Instant};
 use faceloc_cpu::Cpu;
 use faceloc_tensor::{BackendError, DeviceOptions};
 
-use super::candidate::Candidate;
-use super::list::Device;
+use super::candidate::{DeviceKey, TierOnDevice};
+
 use super::loaded::{Loaded, Opened};
 use super::request::Request;
 
 /// How long closing a device waits for the calls that are still running on it. If they take longer,
 /// the device stays open and is used again as it is.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(1);
+const POLL_INTERVAL: Duration = Duration::from_millis(1);
 
 /// The devices of one detector or recognizer.
 pub struct Devices {
     cpu: Cpu,
     options: DeviceOptions,
-    open: Mutex<HashMap<Device, Tenancy>>,
+    open: Mutex<HashMap<DeviceKey, DeviceState>>,
+    /// Held while a network looks for a tier, and while a device is closed.
+    changing: Mutex<()>,
 }
 
 /// What is on one device. The device is open for as long as a program, or a search for a working
 /// tier, holds it.
 #[derive(Default)]
-struct Tenancy {
+struct DeviceState {
     device: Weak<Opened>,
     /// This outlives `device` by the time that freeing the device takes.
     until_freed: Weak<()>,
@@ -46,6 +48,7 @@ impl Devices {
             cpu: Cpu::new(request.threads),
             options: request.device_options(),
             open: Mutex::default(),
+            changing: Mutex::default(),
         })
     }
 
@@ -54,15 +57,21 @@ impl Devices {
         &self.cpu
     }
 
-    fn tenancies(&self) -> MutexGuard<'_, HashMap<Device, Tenancy>> {
+    fn states(&self) -> MutexGuard<'_, HashMap<DeviceKey, DeviceState>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Keeps other networks from loading or closing anything until the result is dropped. A network
+    /// that is loading holds its device open, so closing that has to wait for it.
+    pub(super) fn lock_for_change(&self) -> MutexGuard<'_, ()> {
+        self.changing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// A candidate's device, which is opened unless it is open already.
-    pub(super) fn open(&self, candidate: &Candidate) -> Result<Arc<Opened>, BackendError> {
-        let mut tenancies = self.tenancies();
-        let tenancy = tenancies.entry(candidate.device).or_default();
-        if let Some(opened) = tenancy.device.upgrade() {
+    pub(super) fn open(&self, candidate: &TierOnDevice) -> Result<Arc<Opened>, BackendError> {
+        let mut states = self.states();
+        let state = states.entry(candidate.device_key()).or_default();
+        if let Some(opened) = state.device.upgrade() {
             return Ok(opened);
         }
         let opened = Arc::new(Opened::new(if candidate.is_cpu() {
@@ -70,8 +79,8 @@ impl Devices {
         } else {
             candidate.hardware.open(&self.options)?
         }));
-        tenancy.device = Arc::downgrade(&opened);
-        tenancy.until_freed = opened.until_freed();
+        state.device = Arc::downgrade(&opened);
+        state.until_freed = opened.until_freed();
         Ok(opened)
     }
 
@@ -79,9 +88,9 @@ impl Devices {
     pub(super) fn keep(&self, loaded: Loaded) -> Weak<Loaded> {
         let loaded = Arc::new(loaded);
         let handle = Arc::downgrade(&loaded);
-        let mut tenancies = self.tenancies();
-        tenancies
-            .entry(loaded.candidate.device)
+        let mut states = self.states();
+        states
+            .entry(loaded.candidate.device_key())
             .or_default()
             .programs
             .push(loaded);
@@ -92,16 +101,17 @@ impl Devices {
     /// working context again only once the broken one has no user left.
     pub(super) fn close_after_failure(&self, failed: &Weak<Loaded>) {
         let is_failed = |program: &Arc<Loaded>| Arc::downgrade(program).ptr_eq(failed);
-        let mut tenancies = self.tenancies();
-        let mut all = tenancies.values_mut();
+        let _changing = self.lock_for_change();
+        let mut states = self.states();
+        let mut all = states.values_mut();
         // If no device has the program, another network has met the same failure first.
-        let Some(tenancy) = all.find(|tenancy| tenancy.programs.iter().any(is_failed)) else {
+        let Some(state) = all.find(|state| state.programs.iter().any(is_failed)) else {
             return;
         };
-        tenancy.programs.clear();
+        state.programs.clear();
         let deadline = Instant::now() + LONGEST_WAIT;
-        while tenancy.until_freed.strong_count() > 0 && Instant::now() < deadline {
-            thread::sleep(BETWEEN_LOOKS);
+        while state.until_freed.strong_count() > 0 && Instant::now() < deadline {
+            thread::sleep(POLL_INTERVAL);
         }
     }
 }

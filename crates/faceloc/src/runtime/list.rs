@@ -167,18 +167,29 @@ impl FromStr for Device {
             _ => {}
         }
         let (name, number) = text.split_once(':').unwrap_or((text, "0"));
-        let mut known = vec!["auto".to_owned(), "cpu".to_owned()];
         for entry in RUNTIMES.iter().filter(|entry| !entry.is_cpu()) {
             if entry.name == name
                 && let Ok(ordinal) = number.parse()
             {
                 return Ok((entry.device)(ordinal));
             }
-            known.extend([entry.name.to_owned(), format!("{}:N", entry.name)]);
         }
+        let known = device_names();
         let known: Vec<&str> = known.iter().map(String::as_str).collect();
         Err(unknown_name(text, "devices", &known))
     }
+}
+
+/// All that `--kernels` takes.
+pub const KERNEL_NAMES: &[&str] = Kernels::VARIANTS;
+
+/// All that `--device` takes, with `N` for a device's number.
+pub fn device_names() -> Vec<String> {
+    let mut names = vec!["auto".to_owned(), "cpu".to_owned()];
+    for entry in RUNTIMES.iter().filter(|entry| !entry.is_cpu()) {
+        names.extend([entry.name.to_owned(), format!("{}:N", entry.name)]);
+    }
+    names
 }
 
 fn unknown_kernels(text: &str) -> Error {

@@ -9,7 +9,7 @@ use faceloc_tensor::{
 };
 use once_cell::sync::OnceCell;
 
-use super::candidate::Candidate;
+use super::candidate::TierOnDevice;
 use super::list::Decoder;
 use super::self_test;
 use crate::files::ImageFile;
@@ -40,7 +40,7 @@ impl Opened {
 
 pub struct Loaded {
     pub program: Arc<dyn Program>,
-    pub candidate: Candidate,
+    pub candidate: TierOnDevice,
     /// Whether the kernels that decode JPEGs have passed their own self-test, which the first such
     /// file starts.
     decodes_jpegs: OnceCell<bool>,
@@ -54,7 +54,7 @@ impl Loaded {
     /// Loads a graph on a candidate's open device, and tests it against the `reference`, which is
     /// the same graph on the CPU.
     pub fn new(
-        candidate: &Candidate,
+        candidate: &TierOnDevice,
         device: &Arc<Opened>,
         graph: &Graph,
         reference: &Arc<CpuProgram>,

@@ -17,7 +17,7 @@ mod tests;
 
 pub use backend::{Backend, Skipped};
 pub use devices::Devices;
-pub use list::{Decoder, Device, Kernels};
+pub use list::{Decoder, Device, KERNEL_NAMES, Kernels, device_names};
 pub use network::{Network, run_on_cpu};
 pub use request::Request;
 pub use survey::{

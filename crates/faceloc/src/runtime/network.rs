@@ -11,8 +11,8 @@ use faceloc_tensor::{
 };
 
 use super::backend::{Backend, Skipped};
-use super::candidate::Candidate;
-use super::choice::{Choice, Loading};
+use super::candidate::TierOnDevice;
+use super::choice::{FallbackState, LoadContext};
 use super::devices::Devices;
 use super::list::{Decoder, Entry};
 use super::loaded::Loaded;
@@ -31,7 +31,7 @@ pub struct Network {
     reference: Arc<CpuProgram>,
     /// This lock is held while the next tier is chosen, which waits for no pool of threads. It is
     /// never held while a warning is logged, since Python's logger waits for a lock of its own.
-    choice: Mutex<Choice>,
+    choice: Mutex<FallbackState>,
     has_warned_of_size: AtomicBool,
 }
 
@@ -39,7 +39,7 @@ pub struct Network {
 enum Attempt<T> {
     Done(T),
     /// The images do not fit in the memory of this GPU.
-    NoRoom(Candidate, BackendError),
+    NoRoom(TierOnDevice, BackendError),
 }
 
 impl Network {
@@ -63,9 +63,9 @@ impl Network {
         };
         let (reference, choice) = if request.allows_gpu() {
             // Starting a driver takes a while, and packing the CPU's weights need not wait for it.
-            side_by_side(pack, || Choice::new(runtimes, request))
+            side_by_side(pack, || FallbackState::new(runtimes, request))
         } else {
-            (pack(), Choice::new(runtimes, request))
+            (pack(), FallbackState::new(runtimes, request))
         };
         let network = Self {
             request,
@@ -218,8 +218,8 @@ impl Network {
     }
 
     /// Loads the next tier that works, and says so if anything has gone wrong.
-    fn advance(&self, mut choice: MutexGuard<'_, Choice>) {
-        let announcement = choice.advance(Loading {
+    fn advance(&self, mut choice: MutexGuard<'_, FallbackState>) {
+        let announcement = choice.advance(LoadContext {
             graph: &self.graph,
             devices: &self.devices,
             reference: &self.reference,
@@ -230,7 +230,7 @@ impl Network {
         }
     }
 
-    fn choice(&self) -> MutexGuard<'_, Choice> {
+    fn choice(&self) -> MutexGuard<'_, FallbackState> {
         self.choice.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -243,7 +243,7 @@ impl Network {
         Error::Device(format!("{asked} cannot be used: {cause}"))
     }
 
-    fn warn_of_size(&self, candidate: &Candidate, error: &BackendError) {
+    fn warn_of_size(&self, candidate: &TierOnDevice, error: &BackendError) {
         if self.has_warned_of_size.swap(true, Ordering::Relaxed) {
             return;
         }

@@ -9,7 +9,7 @@ use faceloc_tensor::{
     RunOptions, Size,
 };
 
-use super::candidate::Candidate;
+use super::candidate::TierOnDevice;
 use crate::files::Loader;
 
 /// Coloured noise, whose colours are subsampled both ways, and whose edges cut its last blocks.
@@ -28,7 +28,7 @@ const MOST_JPEG_UPSAMPLINGS: usize = 3;
 
 /// Fails unless `program` gives the values of `reference`, within the tolerance of its precision.
 pub fn check(
-    candidate: &Candidate,
+    candidate: &TierOnDevice,
     graph: &Graph,
     program: &dyn Program,
     reference: &CpuProgram,
@@ -80,7 +80,7 @@ pub fn decodes_jpeg(
     Ok(cells.is_some_and(|cells| values(&cells) == expected))
 }
 
-pub fn failure(candidate: &Candidate, what: &str) -> BackendError {
+pub fn failure(candidate: &TierOnDevice, what: &str) -> BackendError {
     BackendError {
         fix: candidate
             .hardware

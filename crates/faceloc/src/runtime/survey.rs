@@ -7,7 +7,7 @@ use faceloc_tensor::{
 };
 
 use super::backend::Backend;
-use super::candidate::{Candidate, allowed_devices, candidates};
+use super::candidate::{TierOnDevice, allowed_devices, candidates};
 use super::devices::Devices;
 use super::list::{Device, Entry, RUNTIMES};
 use super::loaded::Loaded;
@@ -52,7 +52,7 @@ pub fn usable(request: Request, graph: &Graph) -> Vec<Backend> {
             let supporting = found
                 .iter()
                 .filter(|candidate| candidate.supports(graph).is_ok());
-            let described = supporting.map(Candidate::describe);
+            let described = supporting.map(TierOnDevice::describe);
             backends.extend(described.filter(|backend| backend.precision == precision));
         }
     }
@@ -100,17 +100,17 @@ pub fn test_gpus(request: Request, graph: &Graph) -> Vec<DeviceVerdicts> {
 }
 
 /// `tiers` are those of one device, and there is at least one.
-fn test_device(request: Request, graph: &Graph, tiers: &[Candidate]) -> DeviceVerdicts {
+fn test_device(request: Request, graph: &Graph, tiers: &[TierOnDevice]) -> DeviceVerdicts {
     let devices = Devices::new(request);
     let reference = devices
         .cpu()
         .load_for(request.isa(), graph, KernelChoice::Fastest)
         .map(Arc::new);
-    let test = |candidate: &Candidate| {
+    let test = |candidate: &TierOnDevice| {
         let device = devices.open(candidate)?;
         Loaded::new(candidate, &device, graph, &reference.clone()?).map(drop)
     };
-    let verdict = |candidate: &Candidate| {
+    let verdict = |candidate: &TierOnDevice| {
         let supported = candidate.supports(graph);
         TierVerdict {
             backend: candidate.describe(),

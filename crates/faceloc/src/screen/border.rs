@@ -1,7 +1,9 @@
-//! Faces at an image's border. MMOD finds one that is half outside, where YuNet is unsure of it and boxes only what it sees.
+//! Faces at an image's border. MMOD finds one that is half outside, where YuNet is unsure of it and
+//! boxes only what it sees.
 //!
-//! So YuNet is shown the image in a frame of its own reflection, in which a cut face looks more whole. Near the border a
-//! far lower score counts, and each proposal stands for faces of several sizes that go on outside.
+//! So YuNet is shown the image in a frame of its own reflection, in which a cut face looks more
+//! whole. Near the border a far lower score counts, and each proposal stands for faces of several
+//! sizes that go on outside.
 
 use faceloc_tensor::{Pixels, Size};
 

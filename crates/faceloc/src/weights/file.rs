@@ -52,7 +52,11 @@ impl<'a> WeightFile<'a> {
     pub(crate) fn unpacked(self) -> Result<Self, Error> {
         match unpacked(self.bytes, MOST_BYTES) {
             Ok(bytes) => Ok(Self { bytes, ..self }),
-            Err(cause) => Err(Error::weights(self.path, cause)),
+            Err(cause) => {
+                // Decompressing also ends early when the call is cancelled.
+                cancel::check()?;
+                Err(Error::weights(self.path, cause))
+            }
         }
     }
 

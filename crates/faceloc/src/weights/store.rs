@@ -271,8 +271,8 @@ impl fmt::Debug for Callback {
     }
 }
 
-// A detector holds its settings, and is promised to be unwind safe. No result depends on the state
-// that a callback is left in.
+// A detector's builder holds the settings, and is promised to be unwind safe. No result depends on
+// the state that a callback is left in.
 impl UnwindSafe for Callback {}
 impl RefUnwindSafe for Callback {}
 

@@ -1,5 +1,6 @@
-//! A square layer at stride 1 by Winograd's method, in tiles of `M` × `M` outputs from `N` × `N` products, with the sum
-//! that follows it if there is one. The tiles of all chips are the rows of one matrix product for each point.
+//! A square layer at stride 1 by Winograd's method, in tiles of `M` × `M` outputs from `N` × `N`
+//! products, with the sum that follows it if there is one. The tiles of all chips are the rows of
+//! one matrix product for each point.
 // Indexing by constants is what lets the compiler keep the arrays in registers.
 #![allow(clippy::needless_range_loop)]
 
@@ -13,7 +14,8 @@ use crate::buffer::{Buffer, LINE};
 use crate::kernels::interface::BatchKernel;
 use crate::simd::Simd;
 
-/// The floats of transformed input and products for a chunk of tiles, which stay in the second-level cache.
+/// The floats of transformed input and products for a chunk of tiles, which stay in the
+/// second-level cache.
 const CHUNK_FLOATS: usize = 96 << 10;
 
 pub struct BatchWinograd<S, const N: usize, const M: usize> {
@@ -121,7 +123,8 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
         }
     }
 
-    /// The tiles in a chunk. Weights too large for the cache are read once for each, so such layers take larger ones.
+    /// The tiles in a chunk. Weights too large for the cache are read once for each, so such layers
+    /// take larger ones.
     fn chunk(&self) -> usize {
         let blocks = self.matrices.blocks();
         let floats = CHUNK_FLOATS.max(self.matrices.len() / 4);
@@ -130,7 +133,8 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
             .next_multiple_of(blocks.rows)
     }
 
-    /// Writes the transformed input of each tile into its row of each point's left side, which are `pitch` apart.
+    /// Writes the transformed input of each tile into its row of each point's left side, which are
+    /// `pitch` apart.
     fn transform_input(
         &self,
         operands: &Operands<'_>,
@@ -159,7 +163,8 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
                                 + S::LANES
                     );
                     for vector in 0..inputs / S::LANES {
-                        // SAFETY: the last vector of both was just checked, and `halfway` holds a line for each point.
+                        // SAFETY: the last vector of both was just checked, and `halfway` holds a
+                        // line for each point.
                         unsafe {
                             let from = window.as_ptr().add(vector * S::LANES);
                             let to = to.as_mut_ptr().add(vector * vector_step);
@@ -225,7 +230,8 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
                         (other.values[first..end].as_ptr(), other.shape.pitch())
                     });
                     for channel in (0..shape.step).step_by(S::LANES) {
-                        // SAFETY: the products were checked above, and both maps were sliced to this tile's pixels.
+                        // SAFETY: the products were checked above, and both maps were sliced to
+                        // this tile's pixels.
                         unsafe {
                             let from = products.as_ptr().add(row * channels + channel);
                             for across in 0..N {

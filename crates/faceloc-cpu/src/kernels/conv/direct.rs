@@ -1,4 +1,5 @@
-//! Any layer, directly: each input value is read where it lies and multiplied by vectors of output channels.
+//! Any layer, directly: each input value is read where it lies and multiplied by vectors of output
+//! channels.
 
 use faceloc_tensor::{Axis, Conv};
 
@@ -58,8 +59,8 @@ impl<S: Simd> Direct<S> {
     /// Computes `PIXELS` pixels of a span, from its pixel `first` on, into the row at `to`.
     ///
     /// # Safety
-    /// `rows` are the kernel's rows of `input` and hold what those pixels read, `to` has room for them, and `VECTORS`
-    /// is that of `blocks`.
+    /// `rows` are the kernel's rows of `input` and hold what those pixels read, `to` has room for
+    /// them, and `VECTORS` is that of `blocks`.
     unsafe fn multiply<const VECTORS: usize, const PIXELS: usize>(
         &self,
         input: &InputRows,
@@ -75,7 +76,8 @@ impl<S: Simd> Direct<S> {
             #[inline(always)]
             move || {
                 for block in (0..channels).step_by(VECTORS * S::LANES) {
-                    // SAFETY: these loops are those that packed the weights; the caller vouches for the rows.
+                    // SAFETY: these loops are those that packed the weights; the caller vouches for
+                    // the rows.
                     unsafe {
                         let mut bias = [simd.splat(0.0); VECTORS];
                         for (vector, bias) in bias.iter_mut().enumerate() {

@@ -1,4 +1,5 @@
-//! Any dense layer on a batch: the window of each output pixel is gathered into a row of one matrix product.
+//! Any dense layer on a batch: the window of each output pixel is gathered into a row of one matrix
+//! product.
 
 use faceloc_tensor::{Axis, Conv, Size};
 

@@ -47,7 +47,8 @@ impl<S: Simd> Matrices<S> {
         &mut self.weights
     }
 
-    /// Where a row starts in the left side of a product. Its vectors are [`Self::vector_step`] apart.
+    /// Where a row starts in the left side of a product. Its vectors are [`Self::vector_step`]
+    /// apart.
     pub fn row_start(&self, row: usize) -> usize {
         row / self.blocks.rows * self.depths.len() * self.vector_step()
             + row % self.blocks.rows * S::LANES
@@ -57,7 +58,8 @@ impl<S: Simd> Matrices<S> {
         self.blocks.rows * S::LANES
     }
 
-    /// The floats from one matrix's left side to the next, and from one's result to the next, for up to `rows` rows.
+    /// The floats from one matrix's left side to the next, and from one's result to the next, for
+    /// up to `rows` rows.
     pub fn pitches(&self, rows: usize) -> (usize, usize) {
         (
             pitch(self.row_start(rows.next_multiple_of(self.blocks.rows))),
@@ -65,7 +67,8 @@ impl<S: Simd> Matrices<S> {
         )
     }
 
-    /// Multiplies `rows` rows by matrix number `matrix`. A row of the result has the channels of all blocks.
+    /// Multiplies `rows` rows by matrix number `matrix`. A row of the result has the channels of
+    /// all blocks.
     pub fn multiply(&self, matrix: usize, from: &[f32], rows: usize, to: &mut [f32]) {
         let Blocks {
             width,
@@ -80,7 +83,8 @@ impl<S: Simd> Matrices<S> {
             &self.weights[matrix * block_len * channels / width..][..block_len * channels / width];
         for (block, weights) in weights.chunks_exact(block_len).enumerate() {
             for group in 0..groups {
-                // The weights come from memory. Each group of rows fetches its share of the next block's.
+                // The weights come from memory. Each group of rows fetches its share of the next
+                // block's.
                 let ahead = (
                     weights
                         .as_ptr()
@@ -112,7 +116,8 @@ impl<S: Simd> Matrices<S> {
     /// `ahead` on, `ahead_step` further each time.
     ///
     /// # Safety
-    /// `from` holds a group of rows, `weights` one block of `VECTORS` vectors, and `to` has room for `ROWS` rows of it.
+    /// `from` holds a group of rows, `weights` one block of `VECTORS` vectors, and `to` has room
+    /// for `ROWS` rows of it.
     unsafe fn tile<const VECTORS: usize, const ROWS: usize>(
         &self,
         mut from: *const f32,
@@ -127,7 +132,8 @@ impl<S: Simd> Matrices<S> {
             #[inline(always)]
             move || {
                 let mut sums = [[simd.splat(0.0); VECTORS]; ROWS];
-                // SAFETY: these loops are the order of the weights; the caller vouches for the rest.
+                // SAFETY: these loops are the order of the weights; the caller vouches for the
+                // rest.
                 unsafe {
                     for &depth in depths {
                         for lane in 0..depth {

@@ -2,10 +2,10 @@
 
 mod batch_winograd;
 mod direct;
+mod fixed_step;
 mod gathered;
 mod matrices;
 mod narrow;
-mod packed;
 mod points;
 mod row_winograd;
 mod stem;
@@ -39,8 +39,8 @@ pub fn on_planes<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     suits.then(|| on_rows(Stem::new(simd, conv), conv))
 }
 
-/// Suits a layer that makes a few scores. Its pixels are not whole vectors, so a later layer can
-/// read them only if they have a single channel.
+/// Suits a layer that makes a few scores. Its output is not padded to whole vectors, which the next
+/// layer needs unless there is a single channel. So only the last layer may have more.
 pub fn for_few_scores<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     let conv = first_conv(site)?;
     let is_last = site.ops.len() == 1;
@@ -71,7 +71,7 @@ pub fn winograd_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     let conv = first_conv(site)?;
     let Usage::Batch {
         output,
-        is_followed_by_even_sum,
+        precedes_same_shape_sum,
     } = site.usage
     else {
         return None;
@@ -80,7 +80,7 @@ pub fn winograd_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
         return None;
     }
     let (relu, ops) = match site.ops {
-        [_, Op::Add { relu }, ..] if is_followed_by_even_sum && !conv.relu => (*relu, 2),
+        [_, Op::Add { relu }, ..] if precedes_same_shape_sum && !conv.relu => (*relu, 2),
         _ => (conv.relu, 1),
     };
     let floor = floor(relu);
@@ -97,7 +97,7 @@ pub fn winograd_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
 }
 
 /// Suits the 1×1 layers and the first layer of a separable network on large maps.
-pub fn with_constant_steps<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
+pub fn pointwise_or_first_layer<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     let conv = first_conv(site)?;
     let RowLayout::Interleaved(step) = site.input else {
         return None;
@@ -105,7 +105,7 @@ pub fn with_constant_steps<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> 
     if site.is_batch() {
         return None;
     }
-    Some(packed::kernel(simd, conv, step)?.for_ops(1))
+    Some(fixed_step::kernel(simd, conv, step)?.for_ops(1))
 }
 
 fn first_conv<'a>(site: &Site<'a>) -> Option<&'a Conv> {

@@ -1,5 +1,5 @@
-//! A last layer with few outputs. They would leave a vector nearly empty, so the lanes hold input channels instead,
-//! and are summed at the end.
+//! A last layer with few outputs. They would leave a vector nearly empty, so the lanes hold input
+//! channels instead, and are summed at the end.
 
 use faceloc_tensor::{Conv, Size};
 
@@ -55,8 +55,8 @@ impl<S: Simd> Narrow<S> {
         }
     }
 
-    /// For each of `PIXELS` pixels from `first` on, the products of one output, which are still spread
-    /// over the lanes. The input has `pixel` floats in a pixel.
+    /// For each of `PIXELS` pixels from `first` on, the products of one output, which are still
+    /// spread over the lanes. The input has `pixel` floats in a pixel.
     ///
     /// # Safety
     /// `rows` are as [`Self::multiply`] needs them, and one output's weights start at `weights`.
@@ -94,7 +94,8 @@ impl<S: Simd> Narrow<S> {
     /// Computes `PIXELS` pixels into `to`, from `first` pixels into each of `rows`.
     ///
     /// # Safety
-    /// There is a row for each of the kernel's, and it holds what those pixels read, overhang included.
+    /// There is a row for each of the kernel's, and it holds what those pixels read, overhang
+    /// included.
     unsafe fn multiply<const PIXELS: usize>(
         &self,
         rows: &[*const f32],
@@ -108,8 +109,8 @@ impl<S: Simd> Narrow<S> {
             #[inline(always)]
             move || {
                 for (output, bias) in self.bias.iter().enumerate() {
-                    // SAFETY: each output has its own part of the weights, and the caller vouches for
-                    // the rows.
+                    // SAFETY: each output has its own part of the weights, and the caller vouches
+                    // for the rows.
                     let sums = unsafe {
                         let weights = self.weights.as_ptr().add(output * weights_per_output);
                         self.sums::<PIXELS>(rows, first, pixel, weights)

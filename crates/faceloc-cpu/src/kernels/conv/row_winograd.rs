@@ -1,9 +1,10 @@
-//! Square layers on large maps, by Winograd's method in both dimensions, in tiles of `M` × `M` outputs.
+//! Square layers on large maps, by Winograd's method in both dimensions, in tiles of `M` × `M`
+//! outputs.
 //!
-//! A 5×5 layer needs 64 products for 16 outputs where a direct one needs 400, and at stride 2 it needs 225 for 36
-//! where a direct one needs 900. The transform down the columns is shared by overlapping tiles. Each of its eight
-//! points is then a one-dimensional problem, small enough to be transformed, multiplied and transformed back within
-//! the first-level cache.
+//! A 5×5 layer needs 64 products for 16 outputs where a direct one needs 400, and at stride 2 it
+//! needs 225 for 36 where a direct one needs 900. The transform down the columns is shared by
+//! overlapping tiles. Each of its eight points is then a one-dimensional problem, small enough to
+//! be transformed, multiplied and transformed back within the first-level cache.
 
 use faceloc_tensor::{Conv, Size};
 
@@ -15,8 +16,8 @@ use crate::kernels::product::{Blocks, add_channel, most_rows};
 use crate::rows::{InputRows, OutputRows};
 use crate::simd::Simd;
 
-/// The floats of transformed input and output for a chunk of tiles: they stay in the second-level cache while the weights,
-/// which are as large again, pass through it once.
+/// The floats of transformed input and output for a chunk of tiles: they stay in the second-level
+/// cache while the weights, which are as large again, pass through it once.
 const CHUNK_FLOATS: usize = 96 * 1024;
 
 /// How many floats ahead the weights are fetched: far enough for the third-level cache.
@@ -29,8 +30,8 @@ pub struct RowWinograd<S: Simd, const M: usize, const STRIDE: usize> {
     vectors: usize,
     /// The channels in use in each vector of each phase: 45 channels are not multiplied as 48.
     depths: Vec<usize>,
-    /// The weights of each vertical point, in the order of use: by horizontal point, block, horizontal phase, vertical phase and
-    /// input channel.
+    /// The weights of each vertical point, in the order of use: by horizontal point, block,
+    /// horizontal phase, vertical phase and input channel.
     weights: [Buffer; POINTS],
     epilogue: Epilogue,
 }
@@ -57,7 +58,8 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowWinograd<S, M, STRIDE> {
         }
     }
 
-    /// The floats from one horizontal point to the next, in the transformed input and in the products.
+    /// The floats from one horizontal point to the next, in the transformed input and in the
+    /// products.
     fn steps(&self) -> (usize, usize) {
         (
             self.depths.len() * self.blocks.rows * S::LANES,
@@ -65,11 +67,12 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowWinograd<S, M, STRIDE> {
         )
     }
 
-    /// Transforms `tiles` tiles along the lines of one vertical point. The result is ordered by point, horizontal
-    /// phase, line, vector and tile.
+    /// Transforms `tiles` tiles along the lines of one vertical point. The result is ordered by
+    /// point, horizontal phase, line, vector and tile.
     ///
     /// # Safety
-    /// Each line holds the input of that many tiles, at most `blocks.rows`, and `to` holds eight points.
+    /// Each line holds the input of that many tiles, at most `blocks.rows`, and `to` holds eight
+    /// points.
     unsafe fn across(&self, lines: &[*const f32], pixel: usize, tiles: usize, to: *mut f32) {
         let simd = self.simd;
         let vectors = self.vectors;
@@ -122,7 +125,8 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowWinograd<S, M, STRIDE> {
         }
     }
 
-    /// Multiplies `ROWS` transformed tiles by the weights of vertical point `vertical`, at each horizontal point.
+    /// Multiplies `ROWS` transformed tiles by the weights of vertical point `vertical`, at each
+    /// horizontal point.
     ///
     /// # Safety
     /// `from` and `to` hold eight points each, and `VECTORS` and `ROWS` are within `blocks`.
@@ -138,7 +142,8 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowWinograd<S, M, STRIDE> {
         simd.enable(
             #[inline(always)]
             move || {
-                // What the closure captures is no constant to the compiler, so these are worked out inside it.
+                // What the closure captures is no constant to the compiler, so these are worked out
+                // inside it.
                 let width = VECTORS * S::LANES;
                 let vector_step = most_rows::<S>(VECTORS) * S::LANES;
                 let mut weights = self.weights[vertical].as_ptr();
@@ -147,8 +152,8 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowWinograd<S, M, STRIDE> {
                         [..self.vectors * phases(vertical, STRIDE) * phases(point, STRIDE)];
                     for block in (0..channels).step_by(width) {
                         let mut sums = [[simd.splat(0.0); VECTORS]; ROWS];
-                        // SAFETY: these loops are those of `pack`, so the weights end with them; `across` filled
-                        // `ROWS` slots of each vector in `depths`.
+                        // SAFETY: these loops are those of `pack`, so the weights end with them;
+                        // `across` filled `ROWS` slots of each vector in `depths`.
                         unsafe {
                             for (vector, &depth) in depths.iter().enumerate() {
                                 let values = from.add(point * from_step + vector * vector_step);
@@ -249,8 +254,8 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowKernel for RowWinograd<S, 
         ]);
 
         for chunk in even_parts(tiles, most) {
-            // SAFETY: the rings were checked to hold all the tiles, and the scratch has room for `most` tiles in its
-            // lines and results, and for `group` in between.
+            // SAFETY: the rings were checked to hold all the tiles, and the scratch has room for
+            // `most` tiles in its lines and results, and for `group` in between.
             unsafe {
                 let rows = input_rows.map(|row| row.add(chunk.start * M * STRIDE * pixel));
                 transform::down::<S, STRIDE>(
@@ -294,7 +299,8 @@ fn pack(conv: &Conv, blocks: Blocks, vertical: usize) -> Vec<f32> {
     let kernel = conv.rows.kernel;
     let stride = conv.rows.stride;
     let plane = conv.inputs() * blocks.channels;
-    // For each vertical phase: the filters transformed down their columns, by column, input and output.
+    // For each vertical phase: the filters transformed down their columns, by column, input and
+    // output.
     let columns: Vec<Vec<f64>> = (0..phases(vertical, stride))
         .map(|phase| {
             let factors = transform::phase_factors(kernel, stride, phase, vertical);

@@ -1,7 +1,7 @@
 //! The first layer: 5×5 at stride 2, on the canvas's three planes.
 //!
-//! With only three input channels a transform along the rows would cost what it saves. The transform down the columns
-//! is cheap, since it runs along whole planes, and halves the products.
+//! With only three input channels a transform along the rows would cost what it saves. The
+//! transform down the columns is cheap, since it runs along whole planes, and halves the products.
 
 use faceloc_tensor::{Conv, Size};
 
@@ -56,7 +56,8 @@ impl<S: Simd> Stem<S> {
     /// Writes the products of `PIXELS` pixels, by point, pixel and channel.
     ///
     /// # Safety
-    /// 45 planes, `plane` floats apart, hold `2 * PIXELS + 3` floats from `lines` on, and `to` has room.
+    /// 45 planes, `plane` floats apart, hold `2 * PIXELS + 3` floats from `lines` on, and `to` has
+    /// room.
     unsafe fn multiply<const PIXELS: usize>(&self, lines: *const f32, plane: usize, to: *mut f32) {
         let simd = self.simd;
         let channels = self.channels();
@@ -68,7 +69,8 @@ impl<S: Simd> Stem<S> {
                     let mut values = lines;
                     for point in 0..POINTS {
                         let mut sums = [simd.splat(0.0); PIXELS];
-                        // SAFETY: these loops are those that packed the weights, and visit each plane once.
+                        // SAFETY: these loops are those that packed the weights, and visit each
+                        // plane once.
                         unsafe {
                             for _ in 0..phases(point, 2) * 3 {
                                 add_taps::<S, PIXELS, 3>(
@@ -120,8 +122,8 @@ impl<S: Simd> RowKernel for Stem<S> {
 
         for first in (0..span.columns.len()).step_by(CHUNK) {
             let pixels = CHUNK.min(span.columns.len() - first);
-            // SAFETY: the rings were checked to hold the span, with room for a last vector to run over; the scratch
-            // holds `CHUNK` pixels of input and `group` pixels of products.
+            // SAFETY: the rings were checked to hold the span, with room for a last vector to run
+            // over; the scratch holds `CHUNK` pixels of input and `group` pixels of products.
             unsafe {
                 for channel in 0..3 {
                     let rows =

@@ -1,8 +1,9 @@
 //! Winograd's transforms in one dimension, on the eight points 0, ±1, ±2, ±1/2 and infinity.
 //!
-//! Eight products give `M` outputs of a filter with `9 - M` taps: four of a 5-tap filter, or six of a 3-tap one. A 5-tap
-//! filter at stride 2 is a 3-tap filter on the even inputs plus a 2-tap filter on the odd ones. Both phases use the
-//! same points, so their products are summed before one output transform, and the odd phase has no weight at infinity.
+//! Eight products give `M` outputs of a filter with `9 - M` taps: four of a 5-tap filter, or six of
+//! a 3-tap one. A 5-tap filter at stride 2 is a 3-tap filter on the even inputs plus a 2-tap filter
+//! on the odd ones. Both phases use the same points, so their products are summed before one output
+//! transform, and the odd phase has no weight at infinity.
 
 use crate::simd::{Simd, Vector};
 
@@ -45,8 +46,8 @@ pub fn phase_factors(kernel: usize, stride: usize, phase: usize, point: usize) -
     (0..kernel).map(factor).collect()
 }
 
-/// Transforms one phase of a tile: input `n` is read at `from(n)`, and point `n` written at `to(n)`. With `infinity`
-/// false there are seven of each.
+/// Transforms one phase of a tile: input `n` is read at `from(n)`, and point `n` written at
+/// `to(n)`. With `infinity` false there are seven of each.
 ///
 /// # Safety
 /// A vector can be read or written at each of those addresses.
@@ -111,8 +112,8 @@ pub unsafe fn backward<S: Simd, const M: usize>(
     outputs
 }
 
-/// Transforms `len` floats of each input row down the columns. Line `point * STRIDE + phase` of the result starts at
-/// that multiple of `pitch` from `lines`.
+/// Transforms `len` floats of each input row down the columns. Line `point * STRIDE + phase` of the
+/// result starts at that multiple of `pitch` from `lines`.
 ///
 /// # Safety
 /// The first `7 * STRIDE + 1` rows and lines hold `len` floats rounded up to whole vectors.
@@ -128,7 +129,8 @@ pub unsafe fn down<S: Simd, const STRIDE: usize>(
         move || {
             for phase in 0..STRIDE {
                 for x in (0..len).step_by(S::LANES) {
-                    // SAFETY: only phase 0 has an eighth input, so `n * STRIDE + phase` is at most `7 * STRIDE`.
+                    // SAFETY: only phase 0 has an eighth input, so `n * STRIDE + phase` is at most
+                    // `7 * STRIDE`.
                     unsafe {
                         let to = |n: usize| lines.add((n * STRIDE + phase) * pitch + x);
                         forward(simd, phase == 0, |n| rows[n * STRIDE + phase].add(x), to);
@@ -147,7 +149,8 @@ pub struct Epilogue {
 }
 
 impl Epilogue {
-    /// Transforms eight lines of products, `pitch` apart, back into `M` output rows, and applies bias and ReLU.
+    /// Transforms eight lines of products, `pitch` apart, back into `M` output rows, and applies
+    /// bias and ReLU.
     ///
     /// # Safety
     /// Each line and row holds `pixels` pixels of `bias.len()` channels.
@@ -168,7 +171,8 @@ impl Epilogue {
                 for pixel in 0..pixels {
                     for channel in (0..channels).step_by(S::LANES) {
                         let x = pixel * channels + channel;
-                        // SAFETY: the vector at `x` is within the pixels that the caller vouches for.
+                        // SAFETY: the vector at `x` is within the pixels that the caller vouches
+                        // for.
                         unsafe {
                             let bias = simd.load(bias.add(channel));
                             let outputs = backward::<S, M>(simd, lines.add(x), pitch);

@@ -1,4 +1,5 @@
-//! A depthwise 3×3 layer at stride 1, with its ReLU, and with the 2×2 pool after it if there is one.
+//! A depthwise 3×3 layer at stride 1, with its ReLU, and with the 2×2 pool after it if there is
+//! one.
 // Indexing by constants is what lets the compiler keep the arrays in registers.
 #![allow(clippy::needless_range_loop)]
 
@@ -14,8 +15,8 @@ use crate::simd::{Simd, Vector};
 /// The vectors that are packed for one vector of channels: the bias, and nine weights.
 const FILTER: usize = 10;
 
-/// Makes `ROWS` rows at a time, which share their input while it is in the nearest cache. With `POOL` those are two,
-/// and only the largest value of each 2×2 block leaves the registers.
+/// Makes `ROWS` rows at a time, which share their input while it is in the nearest cache. With
+/// `POOL` those are two, and only the largest value of each 2×2 block leaves the registers.
 pub struct Depthwise3x3<S, const ROWS: usize, const POOL: bool> {
     simd: S,
     channels: usize,
@@ -44,8 +45,8 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
     /// One vector of channels in `N` neighbouring pixels, before the ReLU.
     ///
     /// # Safety
-    /// `N + 2` pixels, `step` floats apart, are readable from `at` floats into each of three `rows`, and a filter is at
-    /// `weights`.
+    /// `N + 2` pixels, `step` floats apart, are readable from `at` floats into each of three
+    /// `rows`, and a filter is at `weights`.
     #[inline(always)]
     unsafe fn sums<const N: usize>(
         simd: S,
@@ -70,11 +71,12 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
         }
     }
 
-    /// Computes `count` pixels before any pool, which are at least `N`, in tiles of `N`. With a pool both are even.
-    /// `STEP` is the floats in a pixel of both maps, or 0 for any other shape.
+    /// Computes `count` pixels before any pool, which are at least `N`, in tiles of `N`. With a
+    /// pool both are even. `STEP` is the floats in a pixel of both maps, or 0 for any other shape.
     ///
     /// # Safety
-    /// `ROWS + 2` of `rows` hold `count + 2` pixels of `input_step` floats, and the rows of `to` have room.
+    /// `ROWS + 2` of `rows` hold `count + 2` pixels of `input_step` floats, and the rows of `to`
+    /// have room.
     unsafe fn filter<const N: usize, const STEP: usize>(
         &self,
         rows: [*const f32; 4],
@@ -99,7 +101,8 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
                     for channel in (0..channels).step_by(S::LANES) {
                         let mut largest = [floor; N];
                         for row in 0..ROWS {
-                            // SAFETY: `new` packed a filter for each vector; the caller vouches for the rows.
+                            // SAFETY: `new` packed a filter for each vector; the caller vouches for
+                            // the rows.
                             unsafe {
                                 let place = (first * step + channel, step);
                                 let sums = Self::sums::<N>(
@@ -178,7 +181,8 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> RowKernel for Depthwise3x3<S,
         let to = output.pointers_mut(span.y, &span.columns);
         // SAFETY: both rings were checked to hold the span.
         unsafe {
-            // Beside its sums a tile holds three weights, three inputs, and the pool's largest values.
+            // Beside its sums a tile holds three weights, three inputs, and the pool's largest
+            // values.
             if const { S::SUMS >= 24 } {
                 self.filter_wide::<8>(rows, input.pixel_step(), count, to)
             } else {

@@ -58,7 +58,7 @@ impl Steps {
                     input: RowLayout::Interleaved(steps.shapes[input.0].step),
                     usage: Usage::Batch {
                         output: sizes[next + 1],
-                        is_followed_by_even_sum: is_even_sum(graph, &sizes, next + 1),
+                        precedes_same_shape_sum: is_same_shape_sum(graph, &sizes, next + 1),
                     },
                 };
                 let chosen = choose(simd, &site, kernels);
@@ -85,7 +85,7 @@ impl Steps {
 }
 
 /// Whether there is a node at `index` that adds two maps of the same shape.
-fn is_even_sum(graph: &Graph, sizes: &[Size], index: usize) -> bool {
+fn is_same_shape_sum(graph: &Graph, sizes: &[Size], index: usize) -> bool {
     let Some(node) = graph.nodes().get(index) else {
         return false;
     };

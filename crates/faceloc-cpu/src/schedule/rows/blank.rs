@@ -1,4 +1,5 @@
-//! The parts of each map that see only empty canvas. They hold one known value, so they are filled and not computed.
+//! The parts of each map that see only empty canvas. They hold one known value, so they are filled
+//! and not computed.
 
 use std::ops::Range;
 

@@ -90,7 +90,7 @@ impl<S: Simd> LevelRun<'_, S> {
 
     /// Searches the windows that a guide asks for, round after round. Returns `None` where the full
     /// search is faster, or where the graph is more than one pass of dense layers.
-    pub fn follow(
+    pub fn search_guided(
         &self,
         guide: &dyn Guide,
         pyramid: &mut Pyramid<'_, S>,

@@ -1,8 +1,8 @@
 //! The schedule for large images.
 //!
 //! A graph is cut into a few passes, and a pass streams rows through layers that follow each other.
-//! So only the maps at which the graph branches are stored. A chain of layers is one pass and stores
-//! nothing, and YuNet's first pass goes from the pixels down to a stride of 8.
+//! So only the maps at which the graph branches are stored. A chain of layers is one pass and
+//! stores nothing, and YuNet's first pass goes from the pixels down to a stride of 8.
 
 mod blank;
 mod head;
@@ -92,7 +92,7 @@ impl<S: Simd> RowSchedule<S> {
         let mut pyramid = Pyramid::new(self.simd, image, input, plan, &mut store.levels, parallel)?;
         let level = self.level(0, plan.canvas, context);
         if let Some(guide) = context.guide
-            && let Some(guided) = level.follow(guide, &mut pyramid)?
+            && let Some(guided) = level.search_guided(guide, &mut pyramid)?
         {
             *outcome = guided;
             return Ok(());

@@ -4,20 +4,22 @@ use std::ops::Range;
 
 use faceloc_tensor::{Region, Size};
 
-/// The widest canvas that one region streams. The rings for it take about 6 MB, so they stay in the last cache.
+/// The widest canvas that one region streams. The rings for it take about 6 MB, so they stay in the
+/// last cache.
 const MOST_CANVAS_COLUMNS: usize = 2200;
 
 /// About how many cells of work a cut repeats along its length, on the face network.
 const OVERLAP: usize = 20;
 
-/// The regions of a score map that `threads` threads finish soonest, each with an equal share of the cells that are
-/// not `blank`.
+/// The regions of a score map that `threads` threads finish soonest, each with an equal share of
+/// the cells that are not `blank`.
 pub fn cut(map: Size, canvas: Size, blank: &[Range<isize>], threads: usize) -> Vec<Region> {
     let fewest = canvas.width.div_ceil(MOST_CANVAS_COLUMNS).min(map.width);
     let time = |&(strips, bands): &(usize, usize)| {
         let side =
             |cells: usize, parts: usize| cells.div_ceil(parts) + OVERLAP * (parts - 1).min(2) / 2;
-        // Each strip resizes its own part of the pyramid, and short rows use the weights less often.
+        // Each strip resizes its own part of the pyramid, and short rows use the weights less
+        // often.
         (strips * bands).div_ceil(threads)
             * (side(map.width, strips) + OVERLAP)
             * side(map.height, bands)

@@ -13,7 +13,8 @@ use crate::simd::Simd;
 /// After this many floats, both a pixel and the widest vector start again.
 const PERIOD: usize = 3 * LINE;
 
-/// A strip's rows lie too far apart for the processor to guess the next, so they are asked for this many rows ahead.
+/// A strip's rows lie too far apart for the processor to guess the next, so they are asked for this
+/// many rows ahead.
 const ROWS_AHEAD: usize = 4;
 
 /// A level's pixels, as normalised floats.

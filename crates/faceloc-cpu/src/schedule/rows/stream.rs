@@ -19,7 +19,8 @@ pub trait Source {
     fn draw(&mut self, y: isize, ring: &mut Ring);
 }
 
-/// What all the regions of one image share. Map 0 is the source's, and map `n + 1` the output of layer `n`.
+/// What all the regions of one image share. Map 0 is the source's, and map `n + 1` the output of
+/// layer `n`.
 pub struct Route<'a> {
     layers: &'a [WindowLayer],
     /// The size of each map.
@@ -167,7 +168,8 @@ impl Run<'_> {
         self.route.output()
     }
 
-    /// The region's part of row `y` of the last map, and the floats in one of its pixels. Rows are asked for in order.
+    /// The region's part of row `y` of the last map, and the floats in one of its pixels. Rows are
+    /// asked for in order.
     pub fn row(&mut self, y: isize) -> (&[f32], usize) {
         let last = self.route.layers.len();
         self.pull(last, y + 1);
@@ -181,7 +183,8 @@ impl Run<'_> {
         row.chunks_exact(step)
     }
 
-    /// The ring of the route's fork, with the rows within its reach of `y`, which is the latest row asked for.
+    /// The ring of the route's fork, with the rows within its reach of `y`, which is the latest row
+    /// asked for.
     pub fn around(&mut self, y: isize) -> &Ring {
         let Fork { map, reach } = self.route.fork.expect("the route has a fork");
         self.pull(map, y + reach as isize + 1);
@@ -252,7 +255,8 @@ impl Run<'_> {
     }
 }
 
-/// Zeroes what lies outside a map of `size` in an interleaved row, and returns the columns that are left.
+/// Zeroes what lies outside a map of `size` in an interleaved row, and returns the columns that are
+/// left.
 pub fn clear_outside(ring: &mut Ring, y: isize, size: Size) -> Range<isize> {
     let columns = ring.columns();
     let within = |x: isize| x.clamp(columns.start, columns.end);
@@ -267,7 +271,8 @@ pub fn clear_outside(ring: &mut Ring, y: isize, size: Size) -> Range<isize> {
     kept
 }
 
-/// The part of `cells` within a map's side. A layer's padding is less than its kernel, so there always is one.
+/// The part of `cells` within a map's side. A layer's padding is less than its kernel, so there
+/// always is one.
 fn inside(cells: &Range<isize>, side: usize) -> Range<isize> {
     cells.start.max(0)..cells.end.min(side as isize)
 }

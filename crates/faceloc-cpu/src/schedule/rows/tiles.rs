@@ -1,4 +1,5 @@
-//! Cuts a pass's result into tiles: narrow enough for their rings to stay in a core's cache, and enough for the threads.
+//! Cuts a pass's result into tiles: narrow enough for their rings to stay in a core's cache, and
+//! enough for the threads.
 
 use std::ops::Range;
 
@@ -9,7 +10,8 @@ use crate::kernels::WindowLayer;
 /// The floats that a tile writes for it to be worth another thread.
 const LEAST_TILE_FLOATS: usize = 48 << 10;
 
-/// What the rings of one tile may take. Only their latest rows have to be in the second-level cache.
+/// What the rings of one tile may take. Only their latest rows have to be in the second-level
+/// cache.
 const MOST_RING_BYTES: usize = 1400 << 10;
 
 /// Narrower strips would repeat more along their edges than the cache saves.
@@ -56,7 +58,8 @@ fn ring_bytes(layers: &[WindowLayer], sizes: &[Size]) -> usize {
     layers.iter().enumerate().map(ring).sum()
 }
 
-/// The floats that the layers write for a tile, with the margins that it repeats. They stand in for its time.
+/// The floats that the layers write for a tile, with the margins that it repeats. They stand in for
+/// its time.
 fn floats(layers: &[WindowLayer], sizes: &[Size], mut tile: Size) -> usize {
     let mut floats = 0;
     for (layer, size) in layers.iter().zip(&sizes[1..]).rev() {

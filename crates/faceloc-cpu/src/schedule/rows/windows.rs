@@ -1,4 +1,5 @@
-//! The windows of a score map that a guide asks for: which are new, how they are merged, and what they cost.
+//! The windows of a score map that a guide asks for: which are new, how they are merged, and what
+//! they cost.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,13 +8,15 @@ use faceloc_tensor::{Region, Size};
 
 use crate::kernels::WindowLayer;
 
-/// Windows are made of square blocks of cells. On the face network, a part of one costs as much as the whole.
+/// Windows are made of square blocks of cells. On the face network, a part of one costs as much as
+/// the whole.
 const BLOCK: isize = 4;
 
 /// Windows that are more cells apart than this are not worth a try at merging.
 const FAR: isize = 32;
 
-/// What a multiply-add costs in a window, where one in the full search costs 1. Short rows use the weights less often.
+/// What a multiply-add costs in a window, where one in the full search costs 1. Short rows use the
+/// weights less often.
 const SLOWNESS: f64 = 1.4;
 
 /// The first windows lead to others. In a crowd, all of them cost about this many times the first.
@@ -49,8 +52,8 @@ impl<'a> Windows<'a> {
         }
     }
 
-    /// Windows that hold what has not been searched of the `wanted` ones, and which now count as searched. It is `None`
-    /// if the full search would be faster.
+    /// Windows that hold what has not been searched of the `wanted` ones, and which now count as
+    /// searched. It is `None` if the full search would be faster.
     pub fn next(&mut self, wanted: &[Region]) -> Option<Vec<Region>> {
         let blocks: BTreeSet<[isize; 2]> = wanted
             .iter()

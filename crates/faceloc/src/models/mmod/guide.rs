@@ -1,8 +1,9 @@
 //! Where a screened search looks.
 //!
-//! It begins with one window for each proposal, at the level where a face of that size belongs. Most false proposals
-//! end there. A cell that may be a face, or near one, then leads to its neighbours on its own level and on the two beside
-//! it. So a window whose best cell lies on its border grows, until each face's best cell is known.
+//! It begins with one window for each proposal, at the level where a face of that size belongs.
+//! Most false proposals end there. A cell that may be a face, or near one, then leads to its
+//! neighbours on its own level and on the two beside it. So a window whose best cell lies on its
+//! border grows, until each face's best cell is known.
 
 use faceloc_tensor::{Candidate, Cells, Guide, Plan, Region};
 
@@ -12,10 +13,12 @@ use crate::face::Point;
 use crate::rect::Rect;
 use crate::weights::dat::MmodFile;
 
-/// A cell that scores above this is a lead. The background has about -1.6.
+/// A cell that scores above this is a lead: it may be a face or lie beside one, so the search goes
+/// on around it. The background has about -1.6.
 pub const LEAD: f32 = -1.0;
 
-/// Scores are nearly level across the middle of a face, so the way to the best cell may dip by this much.
+/// Scores are nearly level across the middle of a face, so the way to the best cell may dip by this
+/// much.
 const DIP: f32 = 0.1;
 
 /// A proposal that is more levels than this too small for level 0 is no face of MMOD's.

@@ -9,13 +9,19 @@ use std::collections::TryReserveError;
 use faceloc_tensor::{Cells, Graph, Guide, Plan, Size, testing};
 pub use guide::LEAD;
 
-use super::interface::{FaceModel, ModelFamily, ModelOptions, Scale};
+use super::interface::{FaceModel, ModelFamily, ModelOptions, ModelTraits, Scale};
 use super::suppress::suppress;
 use crate::detection::Detection;
 use crate::error::Cause;
 use crate::weights::dat::{self, MmodFile};
 
 pub static FAMILY: ModelFamily = ModelFamily {
+    traits: ModelTraits {
+        summary: "gives dlib's boxes",
+        smallest_face: 80,
+        hiding_threshold: None,
+        gains_from_half_scale: false,
+    },
     threshold: 0.0,
     options: &["pyramid", "screen"],
     file_ending: "dat",

@@ -36,8 +36,8 @@ struct Scored<'a> {
     details: &'a [f32],
 }
 
-/// The faces that score `threshold` or more, in the pixels of level 0. With `like_opencv`, they come
-/// from no more cells than OpenCV takes.
+/// The faces that score `threshold` or more, in the pixels of level 0. With `like_opencv`, they
+/// come from no more cells than OpenCV takes.
 pub fn of_cells(
     plan: &Plan,
     cells: &Cells,

@@ -6,8 +6,8 @@ use ndarray::{Axis, concatenate};
 use super::shape::{MULTIPLE, STRIDES};
 use crate::weights::onnx::{Layer, Network};
 
-/// The outputs of a head, with their channels and whether they end in a sigmoid. `obj` is the one that rules out most
-/// cells, so it is the score, and the others are the details.
+/// The outputs of a head, with their channels and whether they end in a sigmoid. `obj` is the one
+/// that rules out most cells, so it is the score, and the others are the details.
 const PARTS: [(&str, usize, bool); 4] = [
     ("obj", 1, true),
     ("cls", 1, true),
@@ -158,7 +158,8 @@ fn for_rgb(layer: &Layer) -> Result<Op, String> {
     }
 }
 
-/// Joins parts of the same shape into one with all their channels: a dense layer, and then depthwise ones.
+/// Joins parts of the same shape into one with all their channels: a dense layer, and then
+/// depthwise ones.
 fn side_by_side(network: &Network, parts: &[Vec<Map>]) -> Result<Vec<Op>, String> {
     let unlike = |map: Map| {
         network

@@ -1,7 +1,8 @@
 //! YuNet (Wu, Peng and Yu, 2023), the detector behind OpenCV's `FaceDetectorYN`.
 //!
-//! At one scale it loses faces over about 300 pixels, and reports parts of them as faces. So it also runs at a quarter
-//! of the scale, a sixteenth and so on, and each level keeps the sizes of face that it is good at.
+//! At one scale it loses faces over about 300 pixels, and reports parts of them as faces. So it
+//! also runs at a quarter of the scale, a sixteenth and so on, and each level keeps the sizes of
+//! face that it is good at.
 
 mod boxes;
 mod graph;
@@ -13,13 +14,19 @@ use faceloc_tensor::{Cells, Graph, Plan, Size, testing};
 
 use shape::{LARGEST_FACE, MULTIPLE, STRIDES};
 
-use super::interface::{FaceModel, ModelFamily, ModelOptions, Scale};
+use super::interface::{FaceModel, ModelFamily, ModelOptions, ModelTraits, Scale};
 use super::suppress::suppress;
 use crate::detection::Detection;
 use crate::error::Cause;
 use crate::weights::onnx;
 
 pub static FAMILY: ModelFamily = ModelFamily {
+    traits: ModelTraits {
+        summary: "is faster, finds small faces and gives keypoints",
+        smallest_face: SMALLEST_FACE as u32,
+        hiding_threshold: Some(0.25),
+        gains_from_half_scale: true,
+    },
     threshold: 0.8,
     options: &["single_scale"],
     file_ending: "onnx",
@@ -77,7 +84,8 @@ impl FaceModel for Yunet {
         }
     }
 
-    /// A score is the geometric mean of two sigmoids, so each of them is at least the score's square.
+    /// A score is the geometric mean of two sigmoids, so each of them is at least the score's
+    /// square.
     fn cell_threshold(&self, threshold: f32) -> f32 {
         // The margin is for the rounding of the sigmoids.
         let least = f64::from(threshold.clamp(0.0, 1.0)).powi(2) * (1.0 - 1e-5);

@@ -1,6 +1,8 @@
-//! A dense layer whose taps in a row lie end to end: a 1×1 layer, or the first one on red, green and blue.
+//! A dense layer whose taps in a row lie end to end: a 1×1 layer, or the first one on red, green
+//! and blue.
 //!
-//! The distance between pixels is a constant of each copy of the loop, so a tile's values need no address of their own.
+//! The distance between pixels is a constant of each copy of the loop, so a tile's values need no
+//! address of their own.
 // Indexing by constants is what lets the compiler keep the arrays in registers.
 #![allow(clippy::needless_range_loop)]
 
@@ -13,7 +15,8 @@ use crate::kernels::product::add_channel;
 use crate::rows::{InputRows, OutputRows};
 use crate::simd::Simd;
 
-/// The kernel for a layer whose input has `pixel_step` floats in a pixel, if it has one of the shapes compiled here.
+/// The kernel for a layer whose input has `pixel_step` floats in a pixel, if it has one of the
+/// shapes compiled here.
 pub fn kernel<S: Simd>(simd: S, conv: &Conv, pixel_step: usize) -> Option<Kernel> {
     match (
         conv.rows.kernel,
@@ -37,19 +40,19 @@ fn with_tile<S: Simd, const ROWS: usize, const RUN: usize, const STEP: usize>(
 ) -> Kernel {
     let vectors = conv.outputs().div_ceil(S::LANES);
     if const { S::SUMS >= 24 } && vectors.is_multiple_of(4) {
-        Packed::<S, ROWS, RUN, STEP, 4, 6>::kernel(simd, conv)
+        FixedStep::<S, ROWS, RUN, STEP, 4, 6>::kernel(simd, conv)
     } else if const { S::SUMS < 12 } {
-        Packed::<S, ROWS, RUN, STEP, 2, 5>::kernel(simd, conv)
+        FixedStep::<S, ROWS, RUN, STEP, 2, 5>::kernel(simd, conv)
     } else if vectors.is_multiple_of(2) {
-        Packed::<S, ROWS, RUN, STEP, 2, 6>::kernel(simd, conv)
+        FixedStep::<S, ROWS, RUN, STEP, 2, 6>::kernel(simd, conv)
     } else {
-        Packed::<S, ROWS, RUN, STEP, 1, 12>::kernel(simd, conv)
+        FixedStep::<S, ROWS, RUN, STEP, 1, 12>::kernel(simd, conv)
     }
 }
 
-/// An output reads `RUN` floats in each of `ROWS` rows, and the next one starts `STEP` floats on. A tile is `VECTORS`
-/// vectors of channels in `PIXELS` pixels.
-struct Packed<
+/// An output reads `RUN` floats in each of `ROWS` rows, and the next one starts `STEP` floats on. A
+/// tile is `VECTORS` vectors of channels in `PIXELS` pixels.
+struct FixedStep<
     S,
     const ROWS: usize,
     const RUN: usize,
@@ -71,7 +74,7 @@ impl<
     const STEP: usize,
     const VECTORS: usize,
     const PIXELS: usize,
-> Packed<S, ROWS, RUN, STEP, VECTORS, PIXELS>
+> FixedStep<S, ROWS, RUN, STEP, VECTORS, PIXELS>
 {
     const BLOCK: usize = VECTORS * S::LANES;
 
@@ -90,13 +93,13 @@ impl<
                 ));
             }
         }
-        let packed = Self {
+        let kernel = Self {
             simd,
             channels,
             weights: weights.into(),
             floor: conv.floor(),
         };
-        Kernel::window(packed, conv.rows, conv.columns)
+        Kernel::window(kernel, conv.rows, conv.columns)
     }
 
     /// Computes `count` pixels, which are at least `N`, in tiles of `N`.
@@ -119,7 +122,8 @@ impl<
                 for first in covering(count, N) {
                     let mut weights = all_weights;
                     for block in (0..channels).step_by(Self::BLOCK) {
-                        // SAFETY: these loops are those that packed the weights; the caller vouches for the rows.
+                        // SAFETY: these loops are those that packed the weights; the caller vouches
+                        // for the rows.
                         unsafe {
                             let mut bias = [simd.splat(0.0); VECTORS];
                             for vector in 0..VECTORS {
@@ -162,7 +166,7 @@ impl<
     const STEP: usize,
     const VECTORS: usize,
     const PIXELS: usize,
-> RowKernel for Packed<S, ROWS, RUN, STEP, VECTORS, PIXELS>
+> RowKernel for FixedStep<S, ROWS, RUN, STEP, VECTORS, PIXELS>
 {
     fn channels(&self) -> usize {
         self.channels
