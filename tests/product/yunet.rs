@@ -270,11 +270,23 @@ fn settings_of_the_other_model_are_refused() {
     ]);
 }
 
-#[test]
-fn a_file_that_cannot_be_run_is_refused_by_its_node() {
+/// Asserts that each file is refused, with its cause.
+fn assert_refused(files: &[(Vec<u8>, &str)]) {
     let folder = empty_folder();
+    let path = folder.path().join("model.onnx");
+    for (bytes, cause) in files {
+        fs::write(&path, bytes).unwrap();
+        detect(["x", "--weights"])
+            .arg(&path)
+            .run()
+            .expect(2)
+            .says(&["model.onnx: ", cause]);
+    }
+}
+
+#[test]
+fn a_file_that_is_no_whole_model_is_refused() {
     let good = fs::read(narrow()).unwrap();
-    let changed = |from: &[u8], to: &[u8]| replaced(&good, from, to);
     let first_weight = good
         .windows(12)
         .position(|part| part == b"constant_0J\xc0")
@@ -282,13 +294,25 @@ fn a_file_that_cannot_be_run_is_refused_by_its_node() {
         + 13;
     let mut nan = good.clone();
     nan[first_weight..][..4].fill(0xff);
-    let files: [(Vec<u8>, &str); 13] = [
+    assert_refused(&[
         (Vec::new(), "empty"),
         (
             b"version https://git-lfs.github.com/spec/v1\n".into(),
             "Git LFS pointer",
         ),
         (good[..good.len() / 2].into(), "cut short"),
+        (
+            nan,
+            "\"Conv_0\" (Conv): \"constant_0\" has values that are NaN",
+        ),
+    ]);
+}
+
+#[test]
+fn a_file_that_cannot_be_run_is_refused_by_its_node() {
+    let good = fs::read(narrow()).unwrap();
+    let changed = |from: &[u8], to: &[u8]| replaced(&good, from, to);
+    assert_refused(&[
         (
             changed(b"\"\x07MaxPool", b"\"\x07Softm\x1bx"),
             "node 6, \"MaxPool_5\" (Softm\\u{1b}x): faceloc does not run",
@@ -325,20 +349,7 @@ fn a_file_that_cannot_be_run_is_refused_by_its_node() {
             replaced(&changed(b"kps_16", b"pts_16"), b"kps_16", b"pts_16"),
             "it has no output kps_16",
         ),
-        (
-            nan,
-            "\"Conv_0\" (Conv): \"constant_0\" has values that are NaN",
-        ),
-    ];
-    for (bytes, cause) in files {
-        let path = folder.path().join("model.onnx");
-        fs::write(&path, bytes).unwrap();
-        detect(["x", "--weights"])
-            .arg(path)
-            .run()
-            .expect(2)
-            .says(&["model.onnx: ", cause]);
-    }
+    ]);
 }
 
 #[test]
