@@ -1,63 +1,134 @@
-//! The GPU time of each stage of each model on each tier, with generated weights:
-//! `cargo bench --bench gpu_layers [-- mmod|yunet|encoder TIER COUNT mixed once]`. `once` is for a profiler.
+//! Prints the GPU time of each stage of each model on each tier, with generated weights.
 //!
-//! A run is 64 frames of 1920×1080 or 256 chips, unless COUNT says otherwise. With `mixed`, MMOD's frames all differ in
-//! size as in `faceloc bench`, and its times are for a frame's worth of pixels.
+//! `cargo bench --bench gpu_layers [-- WORD...]` takes these words, in any order:
+//!
+//! | Word | Effect |
+//! |---|---|
+//! | `mmod`, `yunet`, `encoder` | Times only the models that are named |
+//! | A tier, such as `sm90` | Times only the tiers that are named |
+//! | A number | Runs so many images, in place of 64 frames of 1920×1080 or 256 chips |
+//! | `mixed` | Gives MMOD frames of many sizes, as `faceloc bench` does |
+//! | `general` | Leaves the fused kernels out |
+//! | `once` | Makes one run, for a profiler |
 
-use faceloc_cuda::{Driver, Gpu, Options, Precision, choices};
+use faceloc_cuda::{Choice, Driver, Gpu, Options, Precision, choices};
 use faceloc_tensor::testing::{self, Case};
-use faceloc_tensor::{Graph, KernelChoice, Program, RunOptions, Size, Stage};
+use faceloc_tensor::{Graph, Job, KernelChoice, Program, RunOptions, Size, Stage};
+
+const FRAME: Size = Size::new(1920, 1080);
+const CHIP: Size = Size::new(150, 150);
+const RUNS: usize = 9;
+
+struct Model {
+    name: &'static str,
+    graph: Graph,
+    case: Case,
+    /// The images in a run, unless the user gives a number.
+    count: usize,
+}
 
 fn is_named(name: &str) -> bool {
     std::env::args().any(|argument| argument == name)
 }
 
-/// Each model's name, graph and input, and the inputs in a run.
-fn models() -> [(&'static str, Graph, Case, usize); 3] {
-    [
-        (
-            "mmod",
-            testing::network(&testing::FACE, 0),
-            Case::new(1920, 1080, 0),
-            64,
-        ),
-        (
-            "yunet",
-            testing::separable_graph(64, 0),
-            Case::quartered(1920, 1080, 0),
-            64,
-        ),
-        (
-            "encoder",
-            testing::residual_graph(150, &testing::ENCODER, 0),
-            Case::chip(Size::new(150, 150), 0),
-            256,
-        ),
+/// Keeps the items that the user has named, or all if none is named.
+fn keep_named<T>(items: &mut Vec<T>, name: impl Fn(&T) -> &str) {
+    if items.iter().any(|item| is_named(name(item))) {
+        items.retain(|item| is_named(name(item)));
+    }
+}
+
+fn models() -> Vec<Model> {
+    vec![
+        Model {
+            name: "mmod",
+            graph: testing::network(&testing::FACE, 0),
+            case: Case::new(FRAME.width, FRAME.height, 0),
+            count: 64,
+        },
+        Model {
+            name: "yunet",
+            graph: testing::separable_graph(64, 0),
+            case: Case::quartered(FRAME.width, FRAME.height, 0),
+            count: 64,
+        },
+        Model {
+            name: "encoder",
+            graph: testing::residual_graph(CHIP.width, &testing::ENCODER, 0),
+            case: Case::chip(CHIP, 0),
+            count: 256,
+        },
     ]
 }
 
-fn mixed_sizes(count: usize) -> Vec<Case> {
-    let side = |index: usize, most: f64, step: f64| {
-        (most * (1.0 - 0.75 * (index as f64 * step).fract())) as usize
-    };
-    (0..count)
-        .map(|index| {
-            Case::new(
-                side(index, 2560.0, 0.754_877),
-                side(index, 1440.0, 0.569_840),
-                0,
-            )
-        })
-        .collect()
+/// An image whose sides are between a quarter and all of 2560×1440. The two irrational steps spread
+/// successive sizes evenly.
+fn mixed_size(index: usize) -> Case {
+    let side =
+        |most: f64, step: f64| (most * (1.0 - 0.75 * (index as f64 * step).fract())) as usize;
+    Case::new(side(2560.0, 0.754_877), side(1440.0, 0.569_840), 0)
 }
 
-/// Each stage's median milliseconds.
-fn medians(runs: &[Vec<Stage>]) -> impl Iterator<Item = (&str, f64)> {
-    runs[0].iter().enumerate().map(|(index, stage)| {
-        let mut times: Vec<_> = runs.iter().map(|run| run[index].time).collect();
-        times.sort();
-        (&*stage.name, 1e3 * times[times.len() / 2].as_secs_f64())
-    })
+/// The median milliseconds of the stage with this index.
+fn median(runs: &[Vec<Stage>], index: usize) -> f64 {
+    let mut times: Vec<_> = runs.iter().map(|run| run[index].time).collect();
+    times.sort();
+    1e3 * times[times.len() / 2].as_secs_f64()
+}
+
+/// The sum of the stages, and then each of them. All are divided by `frames`.
+fn report(program: &dyn Program, jobs: &[Job<'_>], frames: f64) -> String {
+    let profile = |_| {
+        program
+            .profile(jobs, RunOptions::above(f32::MAX))
+            .expect("it runs")
+    };
+    let runs: Vec<_> = (0..if is_named("once") { 1 } else { RUNS })
+        .map(profile)
+        .collect();
+    let mut sum = 0.0;
+    let mut stages = Vec::new();
+    for (index, Stage { name, .. }) in runs[0].iter().enumerate() {
+        let time = median(&runs, index) / frames;
+        if name != "upload" {
+            sum += time;
+        }
+        stages.push(format!("{name} {time:.4}"));
+    }
+    format!("{sum:.4}: {}", stages.join(", "))
+}
+
+fn time_on_each_tier(gpu: &Gpu, tiers: &[Choice], model: &Model) {
+    let given_count = std::env::args().find_map(|argument| argument.parse().ok());
+    let count = given_count.unwrap_or(model.count);
+    let mixed: Vec<Case>;
+    let jobs = if model.name == "mmod" && is_named("mixed") {
+        mixed = (0..count).map(mixed_size).collect();
+        mixed.iter().map(Case::job).collect()
+    } else {
+        vec![model.case.job(); count]
+    };
+    let pixels: usize = jobs.iter().map(|job| job.pixels.size().area()).sum();
+    let frames = if model.name == "encoder" {
+        1.0
+    } else {
+        pixels as f64 / FRAME.area() as f64
+    };
+    let kernels = if is_named("general") {
+        KernelChoice::General
+    } else {
+        KernelChoice::Fastest
+    };
+    for choice in tiers {
+        if let Ok(program) = gpu.load(choice, &model.graph, kernels) {
+            println!(
+                "{} {} {}",
+                model.name,
+                choice.tier.name(),
+                report(&program, &jobs, frames)
+            );
+        }
+    }
 }
 
 fn main() {
@@ -65,76 +136,26 @@ fn main() {
         return eprintln!("there is no NVIDIA driver");
     };
     let card = driver.cards.expect("the driver starts").remove(0);
-    let gpu = Gpu::open(
-        &card,
-        Options {
-            memory: None,
-            threads: 8,
-            uses_nvjpeg: false,
-        },
-    )
-    .expect("the card opens");
+    let options = Options {
+        memory: None,
+        threads: 8,
+        uses_nvjpeg: false,
+    };
+    let gpu = Gpu::open(&card, options).expect("the card opens");
     let mut tiers = choices(
         &card,
         driver.version.expect("it has a version"),
         Precision::Auto,
     );
-    if tiers.iter().any(|choice| is_named(choice.tier.name())) {
-        tiers.retain(|choice| is_named(choice.tier.name()));
-    }
-    let any_named = models().iter().any(|model| is_named(model.0));
+    keep_named(&mut tiers, |choice| choice.tier.name());
+    let mut models = models();
+    keep_named(&mut models, |model| model.name);
+
     println!(
         "{}: median ms for a frame, or for all chips. The sum leaves out the upload.",
         card.name
     );
-    for (name, graph, case, count) in models()
-        .into_iter()
-        .filter(|model| is_named(model.0) || !any_named)
-    {
-        let count = std::env::args()
-            .find_map(|argument| argument.parse().ok())
-            .unwrap_or(count);
-        let mixed = if name == "mmod" && is_named("mixed") {
-            mixed_sizes(count)
-        } else {
-            Vec::new()
-        };
-        let jobs = if mixed.is_empty() {
-            vec![case.job(); count]
-        } else {
-            mixed.iter().map(Case::job).collect()
-        };
-        let pixels: usize = jobs.iter().map(|job| job.pixels.size().area()).sum();
-        let share = if name == "encoder" {
-            1.0
-        } else {
-            pixels as f64 / (1920.0 * 1080.0)
-        };
-        for choice in &tiers {
-            let Ok(program) = gpu.load(choice, &graph, KernelChoice::Fastest) else {
-                continue;
-            };
-            let runs = if is_named("once") { 1 } else { 9 };
-            let runs: Vec<_> = (0..runs)
-                .map(|_| {
-                    program
-                        .profile(&jobs, RunOptions::above(f32::MAX))
-                        .expect("it runs")
-                })
-                .collect();
-            let sum: f64 = medians(&runs)
-                .filter(|(stage, _)| *stage != "upload")
-                .map(|(_, time)| time)
-                .sum();
-            let stages: Vec<_> = medians(&runs)
-                .map(|(stage, time)| format!("{stage} {:.4}", time / share))
-                .collect();
-            println!(
-                "{name} {} {:.4}: {}",
-                choice.tier.name(),
-                sum / share,
-                stages.join(", ")
-            );
-        }
+    for model in &models {
+        time_on_each_tier(&gpu, &tiers, model);
     }
 }

@@ -1,15 +1,8 @@
 // Hopper's own tensor instructions. This code loads on compute capability 9.0 and on nothing else.
-#include "cascade_f16.cuh"
-#include "conv_f16.cuh"
-#include "graphs_f16.cuh"
-#include "jpeg_pixels.cuh"
-#include "jpeg_walk.cuh"
-#include "maps.cuh"
-#include "pyramid.cuh"
-#include "stem_f16.cuh"
+#include "tensor_tier.cuh"
 
-// Products by wgmma, which reads the weights from shared memory once for four warps, and runs while
-// they go on.
+// Multiplies with wgmma, which reads the weights from shared memory once for four warps, and runs
+// while they go on.
 struct GroupProduct {
     static DEVICE void publish() {
         wgmma_publish();
@@ -32,7 +25,10 @@ struct GroupProduct {
         }
         UNROLL
         for (int tap = 0; tap < TAPS; ++tap) {
-            pin(a[0][tap].x), pin(a[0][tap].y), pin(a[0][tap].z), pin(a[0][tap].w);
+            pin(a[0][tap].x);
+            pin(a[0][tap].y);
+            pin(a[0][tap].z);
+            pin(a[0][tap].w);
         }
         wgmma_fence();
         UNROLL
@@ -43,13 +39,12 @@ struct GroupProduct {
     }
 };
 
-PYRAMID_KERNELS(f16, f16)
-KERNEL(stem_f16, ConvArgs, 384, 1, stem<GroupProduct>)
-CONV_KERNEL(GroupProduct, 5, 2, 0, 2, 32, 1, 384)
-CONV_KERNEL(GroupProduct, 5, 1, 2, 2, 48, 1, 256)
-CONV_KERNEL(GroupProduct, 5, 1, 2, 3, 48, 1, 256)
-CONV_KERNEL(GroupProduct, 5, 1, 2, 2, 32, 1, 256)
-CONV_KERNEL(GroupProduct, 5, 1, 2, 4, 32, 1, 256)
-CONV_KERNEL(GroupProduct, 9, 1, 4, 3, 1, 1, 384)
-CONV_KERNEL(GroupProduct, 9, 1, 4, 3, 8, 1, 256)
-CONV_KERNEL(GroupProduct, 9, 1, 4, 4, 8, 1, 256)
+KERNEL(strip_stem_f16, ConvArgs, STEM_THREADS, 1, strip_stem<GroupProduct>)
+STRIP_KERNEL(GroupProduct, 5, 2, 0, 2, 32, 1, 384)
+STRIP_KERNEL(GroupProduct, 5, 1, 2, 2, 48, 1, 256)
+STRIP_KERNEL(GroupProduct, 5, 1, 2, 3, 48, 1, 256)
+STRIP_KERNEL(GroupProduct, 5, 1, 2, 2, 32, 1, 256)
+STRIP_KERNEL(GroupProduct, 5, 1, 2, 4, 32, 1, 256)
+STRIP_KERNEL(GroupProduct, 9, 1, 4, 3, 1, 1, 384)
+STRIP_KERNEL(GroupProduct, 9, 1, 4, 3, 8, 1, 256)
+STRIP_KERNEL(GroupProduct, 9, 1, 4, 4, 8, 1, 256)

@@ -60,7 +60,7 @@ def encodings(done: subprocess.CompletedProcess[str]) -> list[list[float]]:
 
 
 def are_close(found: Boxes, expected: Boxes) -> bool:
-    """The same faces, with each edge within a pixel."""
+    """Tells whether both have the same faces, with each edge within a pixel."""
 
     def is_in(box: tuple[int, ...], others: list[tuple[int, ...]]) -> bool:
         return any(all(abs(a - b) <= 1 for a, b in zip(box, other, strict=True)) for other in others)
@@ -71,7 +71,8 @@ def are_close(found: Boxes, expected: Boxes) -> bool:
 
 
 def save_in_many_ways(photo: Path, folder: Path) -> None:
-    image, exif = Image.open(photo).convert("RGB"), Image.Exif()
+    image = Image.open(photo).convert("RGB")
+    exif = Image.Exif()
     for number, (quality, subsampling) in enumerate(itertools.product([30, 75, 92, 100], range(3))):
         exif[ORIENTATION] = 1 + number % 8
         image.save(
@@ -96,18 +97,22 @@ class Card:
     """This process's own context on the first card."""
 
     def __init__(self) -> None:
-        self.driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+        self.driver = ctypes.CDLL("libcuda.so.1")
+        context = ctypes.c_void_p()
         status = self.driver.cuInit(0) or self.driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
         require((status or self.driver.cuCtxSetCurrent(context)) == 0, f"the driver gave error {status}")
 
     def free(self) -> int:
-        free, total = ctypes.c_size_t(), ctypes.c_size_t()
+        free = ctypes.c_size_t()
+        total = ctypes.c_size_t()
         self.driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
         return free.value
 
     @contextmanager
     def leaving(self, megabytes: int) -> Iterator[None]:
-        address, size = ctypes.c_uint64(), ctypes.c_size_t(self.free() - megabytes * MEGABYTE)
+        """Takes all the free memory but for so many megabytes."""
+        address = ctypes.c_uint64()
+        size = ctypes.c_size_t(self.free() - megabytes * MEGABYTE)
         require(self.driver.cuMemAlloc_v2(ctypes.byref(address), size) == 0, "the memory could not be taken")
         try:
             yield
@@ -125,16 +130,20 @@ class Card:
 
 class Checks:
     def __init__(self, args: argparse.Namespace, folder: Path) -> None:
-        self.args, self.large = args, folder / "12mp.png"
+        self.args = args
+        self.large = folder / "12mp.png"
         self.detect = [args.faceloc, "detect", "--format=jsonl"]
         Image.open(GROUP).resize((4000, 3000)).save(self.large, compress_level=1)
         cards = json.loads(succeed([args.faceloc, "doctor", "--json"]).stdout)["cards"]
         require(bool(cards), "there is no card")
         self.tiers = [(tier["kernels"], tier["precision"]) for tier in cards[0]["tiers"] if tier["ok"]]
-        self.tiers += [("cudnn", "f32")] if ("cudnn", "f16") in self.tiers else []
+        if ("cudnn", "f16") in self.tiers:
+            self.tiers.append(("cudnn", "f32"))
         print(f"{cards[0]['name']}: {', '.join(map(' '.join, self.tiers))}")
 
     def on_each_tier(self, check: Callable[[str, list[str]], str], own_only: bool = False) -> None:
+        """Calls `check` with each tier's precision and flags. `own_only` leaves out cuDNN."""
+
         def on(tier: tuple[str, str]) -> str:
             try:
                 verdict = check(tier[1], [f"--kernels={tier[0]}", f"--precision={tier[1]}"])
@@ -148,13 +157,13 @@ class Checks:
         require("FAILED" not in report, "on the tiers above")
 
     def kernels(self) -> None:
-        """Every score against the reference."""
+        """Compares every score with the reference."""
         cargo = ["cargo", "test", "--release", "-p", "faceloc-cuda", "--test", "hardware", "--"]
         command = [self.args.kernel_tests] if self.args.kernel_tests else cargo
         print(" ", succeed([*command, "--ignored"]).stdout.strip().splitlines()[-1])
 
     def boxes(self) -> None:
-        """The boxes of a conformance set, or else those of the CPU on the fixtures."""
+        """Expects the boxes of a conformance set, or else those of the CPU on the fixtures."""
         images = ["--upsample=1", ROOT / "samples", GROUP]
         expected = boxes(succeed([*self.detect, "--device=cpu", *images]))
 
@@ -169,7 +178,7 @@ class Checks:
         self.on_each_tier(check)
 
     def sanitizer(self) -> None:
-        """Each model on several sizes at once, and on an image in bands."""
+        """Runs each model under the sanitizer, on several sizes at once and on an image in bands."""
         small = [GROUP.with_name(name) for name in ["face.png", "strip.jpg", "edge.jpg"]]
         runs: list[tuple[str, list[object]]] = [
             ("memcheck", ["--upsample=1", "--gpu-memory=40", GROUP, *small]),
@@ -186,14 +195,15 @@ class Checks:
         self.on_each_tier(check, own_only=True)
 
     def within_512_megabytes(self, flags: Sequence[object]) -> str:
-        card, on_card = Card(), [*self.detect, "--device=cuda"]
+        card = Card()
+        on_card = [*self.detect, "--device=cuda"]
         peak = card.peak_megabytes([*on_card, *flags, "--gpu-memory=512", ROOT / "samples", GROUP, self.large])
         peak -= card.peak_megabytes([*on_card, FACE])
         require(peak <= 512, f"{flags} took {peak} MB")
         return f"  {' '.join(map(str, flags))}: {peak} MB under a cap of 512"
 
     def yunet(self) -> None:
-        """YuNet: the CPU's faces, and 12 megapixels in bands and within a cap."""
+        """Expects the CPU's faces of YuNet, also for 12 megapixels in bands and within a cap."""
         detect = [*self.detect, "--model=yunet"]
         searches: list[list[object]] = [[ROOT / "samples", GROUP, self.large], ["--upsample=1", GROUP]]
         expected = [boxes(succeed([*detect, "--device=cpu", *images])) for images in searches]
@@ -203,7 +213,8 @@ class Checks:
             on_card = [*detect, *flags]
             for images, on_cpu in zip(searches, expected, strict=True):
                 require(are_close(boxes(succeed([*on_card, *images])), on_cpu), "not the CPU's faces")
-            whole, banded = (succeed([*on_card, *cap, self.large]).stdout for cap in [[], ["--gpu-memory=200"]])
+            whole = succeed([*on_card, self.large]).stdout
+            banded = succeed([*on_card, "--gpu-memory=200", self.large]).stdout
             require(whole == banded, "bands change the faces")
             return "the CPU's faces"
 
@@ -211,8 +222,9 @@ class Checks:
         print(self.within_512_megabytes(["--model=yunet", "--encodings"]))
 
     def encoder(self) -> None:
-        """The CPU's encodings, and with the detector within a cap."""
-        detect, images = [*self.detect, "--encodings", "--upsample=1"], [ROOT / "samples", GROUP]
+        """Expects the CPU's encodings, and that encoder and detector together keep to a cap."""
+        detect = [*self.detect, "--encodings", "--upsample=1"]
+        images = [ROOT / "samples", GROUP]
         expected = encodings(succeed([*detect, "--device=cpu", *images]))
 
         def check(precision: str, flags: list[str]) -> str:
@@ -234,7 +246,8 @@ class Checks:
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda photo: save_in_many_ways(photo, folder), [*photos, self.large]))
         detect = [*self.detect, "--device=cuda", "--threshold=-0.9", "--verbose", *photos, folder]
-        own, on_cpu = succeed(detect), succeed([*detect, "--decoder=cpu"])
+        own = succeed(detect)
+        on_cpu = succeed([*detect, "--decoder=cpu"])
         require(own.stdout == on_cpu.stdout, "the rows differ")
         require("decoding on the CPU" not in own.stderr, own.stderr)
         left = [line for line in own.stderr.splitlines() if "decoded on the CPU" in line]
@@ -251,8 +264,9 @@ class Checks:
         print(" ", done.stderr.strip())
 
     def memory(self) -> None:
-        """12 megapixels at upsample 1: within a cap, in what another program leaves, and with nothing left."""
-        card, large = Card(), [*self.detect, "--upsample=1", self.large]
+        """Upsamples 12 megapixels within a cap, in what another program leaves, and with nothing left."""
+        card = Card()
+        large = [*self.detect, "--upsample=1", self.large]
         context = card.peak_megabytes([*self.detect, "--device=cuda", FACE])
         for flags in [["--device=cuda"], ["--kernels=sm30"]]:
             capped = [*large, *flags, "--gpu-memory=512"]
@@ -276,7 +290,8 @@ def main() -> int:
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"of {', '.join(steps)} (default: all)")
     parser.add_argument("--kernel-tests", type=Path, help="faceloc-cuda's `hardware` test, where there is no cargo")
     parser.add_argument("--conformance", type=Path, help="a folder with dlib's results and their `check` script")
-    args, failed = parser.parse_intermixed_args(), []
+    args = parser.parse_intermixed_args()
+    failed = []
     if unknown := set(args.steps) - set(steps):
         parser.error(f"no such step: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as folder:

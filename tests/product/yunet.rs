@@ -105,7 +105,9 @@ fn one_scale_gives_opencvs_faces_on_each_cpu_kernel() {
 #[test]
 fn a_gpu_gives_opencvs_faces_in_f32_and_is_tested_and_left_as_for_the_cnn() {
     gives_opencvs_faces(&narrow(), |command| {
-        _ = command.arg("--device=cuda").libraries(&[DRIVER])
+        _ = command
+            .args(["--device=cuda", "--precision=f32"])
+            .libraries(&[DRIVER])
     });
     let on_cpu = detect_narrow("--threshold=0.6")
         .arg(fixture("strip.jpg"))
@@ -117,7 +119,7 @@ fn a_gpu_gives_opencvs_faces_in_f32_and_is_tested_and_left_as_for_the_cnn() {
         (("SIM_LAUNCH_ERROR", "-1"), "self-test failed"),
         (("SIM_LAUNCH_ERROR", "98"), "invalid device function"),
     ] {
-        let mut command = detect_narrow("--threshold=0.6 --device=auto -v");
+        let mut command = detect_narrow("--threshold=0.6 --device=auto --precision=f32 -v");
         let ran = command
             .arg(fixture("strip.jpg"))
             .libraries(&[DRIVER])

@@ -2,23 +2,26 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::driver::Driver;
 use faceloc_tensor::BackendError;
+
+use crate::driver::Driver;
 
 /// The process that has started the driver, or 0.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 
 /// Why this process cannot use CUDA, if it was forked after the driver was started.
 pub fn spoiled() -> Option<BackendError> {
-    let is_forked = ![0, std::process::id()].contains(&OWNER.load(Relaxed));
+    let owner = OWNER.load(Relaxed);
+    if owner == 0 || owner == std::process::id() {
+        return None;
+    }
     let reason = "CUDA does not work in a process that was forked after using it";
-    is_forked.then(|| {
-        BackendError::new(reason)
-            .fix("start processes by spawning, as multiprocessing's \"spawn\" does")
-    })
+    let fix = "start processes by spawning, as multiprocessing's \"spawn\" does";
+    Some(BackendError::new(reason).fix(fix))
 }
 
-/// Starts the driver, and returns `None` on a machine that has none. A driver that a fork has spoiled is not touched.
+/// Starts the driver, and returns `None` on a machine that has none. A driver that a fork has
+/// spoiled is not touched.
 pub fn probe() -> Option<Driver> {
     if let Some(error) = spoiled() {
         return Some(Driver {

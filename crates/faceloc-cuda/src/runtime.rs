@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use faceloc_tensor::{
     self as tensor, Device, DeviceInfo, DeviceOptions, Diagnosis, Finding, Graph, KernelChoice,
-    NoDevices, OpenDevice, Program, Runtime, TierRequest,
+    Layout, NoDevices, OpenDevice, Program, Runtime, TierRequest,
 };
 use serde_json::json;
 
@@ -109,10 +109,16 @@ fn add_cudnn(diagnosis: &mut Diagnosis, has_a_card: bool) {
 }
 
 impl CudaDevice {
-    /// The choice that a tier of this device stands for.
-    fn choice(&self, tier: &tensor::Tier) -> Result<Choice> {
+    /// The choice that a tier of this device stands for, unless the tier is no good for `graph`.
+    fn choice(&self, tier: &tensor::Tier, graph: &Graph) -> Result<Choice> {
         if let Some(refusal) = &tier.refusal {
             return Err(refusal.clone());
+        }
+        // cuDNN can run any graph, but it prepares each layer anew for every shape that it meets,
+        // and takes a call for each. That pays only for the few large layers of a pyramid. A card
+        // that would try cuDNN first leaves all other graphs to the next tier.
+        if tier.name == Tier::Cudnn.name() && graph.input().layout != Layout::Pyramid {
+            return Err(Problem::new("has no kernels for this kind of model"));
         }
         let all = choices(&self.card, self.driver, insisting_on(tier.precision));
         let named = all
@@ -169,7 +175,7 @@ impl Device for CudaDevice {
     }
 
     fn supports(&self, tier: &tensor::Tier, graph: &Graph) -> Result<()> {
-        program::check(&self.choice(tier)?, graph)
+        program::supports(&self.choice(tier, graph)?, graph)
     }
 
     fn open(&self, options: &DeviceOptions) -> Result<Box<dyn OpenDevice>> {
@@ -192,10 +198,7 @@ impl OpenDevice for OpenCard {
         graph: &Graph,
         kernels: KernelChoice,
     ) -> Result<Box<dyn Program>> {
-        Ok(Box::new(self.gpu.load(
-            &self.device.choice(tier)?,
-            graph,
-            kernels,
-        )?))
+        let choice = self.device.choice(tier, graph)?;
+        Ok(Box::new(self.gpu.load(&choice, graph, kernels)?))
     }
 }

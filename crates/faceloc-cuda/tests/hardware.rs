@@ -1,10 +1,10 @@
-//! Every tier on a real card, against the reference, element by element. They need compute capability 9.0 and cuDNN 9
-//! to all pass; name a tier to run only its tests.
+//! Compares every tier on a real card with the reference, element by element. All tests pass only
+//! with compute capability 9.0 and cuDNN 9. Name a tier to run only its tests.
 
 mod checks;
 
-use checks::Subject;
-use faceloc_cuda::Precision::{F16, F32};
+use checks::subject::Subject;
+
 use faceloc_cuda::Tier::{Cudnn, Sm30, Sm75, Sm80, Sm90};
 use faceloc_tensor::Size;
 use faceloc_tensor::testing::{self, Case, FACE};
@@ -23,7 +23,7 @@ fn published(subject: Subject) {
     );
 }
 
-/// cuDNN pads these to one size, and takes them together.
+/// cuDNN pads these images to one size, and takes them together.
 fn stacked(subject: Subject) {
     published(subject);
     let cases: Vec<Case> = (0..11)
@@ -84,7 +84,7 @@ fn twelve_megapixels() {
     let cases = [Case::quartered(4000, 3000, 0)];
     let scores = |megabytes| {
         testing::score_maps(
-            &Subject(Sm30, F32).open(&graph, megabytes).unwrap(),
+            &Subject::of(Sm30).open(&graph, megabytes).unwrap(),
             &graph,
             &cases,
         )
@@ -107,15 +107,29 @@ fn chips_in_f16(subject: Subject) {
     encoder(subject);
 }
 
+fn without_fused_kernels(subject: Subject) {
+    let subject = subject.without_fused_kernels();
+    published(subject);
+    separable(subject, &[64]);
+    let chips = [0, 1, 2].map(|seed| Case::chip(Size::new(150, 150), seed));
+    subject.agrees(&testing::residual_graph(150, &testing::ENCODER, 1), &chips);
+}
+
+fn any_graph(subject: Subject) {
+    subject.runs_mixed_graphs(0..150);
+    subject.runs_fused_layers_in_other_graphs(4);
+    subject.cuts_mixed_graphs_into_bands(0..20);
+}
+
 fn jpegs(subject: Subject) {
     // The published network has no cells in the smallest.
     let sizes = [(5, 1), (17, 33), (48, 16), (94, 59), (333, 250)];
-    subject.decodes_each_kind_of_jpeg(if subject.0 == Sm30 {
+    subject.decodes_each_kind_of_jpeg(if subject.tier == Sm30 {
         &sizes
     } else {
         &sizes[1..]
     });
-    let (large, megabytes) = if subject.0 == Sm30 {
+    let (large, megabytes) = if subject.tier == Sm30 {
         (Size::new(100, 330), 13)
     } else {
         (Size::new(1500, 2000), 80)
@@ -136,34 +150,46 @@ macro_rules! on_a_gpu {
 }
 
 on_a_gpu! {
-    sm30_runs_the_published_networks: own_kernels(Subject(Sm30, F32));
-    sm75_runs_the_published_networks: own_kernels(Subject(Sm75, F16));
-    sm80_runs_the_published_networks: own_kernels(Subject(Sm80, F16));
-    sm90_runs_the_published_networks: own_kernels(Subject(Sm90, F16));
-    sm80_runs_a_long_batch: long_batch(Subject(Sm80, F16));
-    sm30_decodes_jpegs: jpegs(Subject(Sm30, F32));
-    sm75_decodes_jpegs: jpegs(Subject(Sm75, F16));
-    sm80_decodes_jpegs: jpegs(Subject(Sm80, F16));
-    sm90_decodes_jpegs: jpegs(Subject(Sm90, F16));
-    sm30_draws_the_canvas: Subject(Sm30, F32).draws_the_canvas();
-    sm30_runs_any_network: Subject(Sm30, F32).runs_any_network(60);
-    sm30_graph_of_units: separable(Subject(Sm30, F32), &[64, 24]);
-    sm30_graph_of_any_shape: Subject(Sm30, F32).runs_any_graph(100);
-    sm30_graph_in_bands_and_batches: graph_in_bands(Subject(Sm30, F32), 160);
-    sm30_graph_of_any_shape_in_bands: Subject(Sm30, F32).cuts_any_graph_into_bands(40);
+    sm30_runs_the_published_networks: own_kernels(Subject::of(Sm30));
+    sm75_runs_the_published_networks: own_kernels(Subject::of(Sm75));
+    sm80_runs_the_published_networks: own_kernels(Subject::of(Sm80));
+    sm90_runs_the_published_networks: own_kernels(Subject::of(Sm90));
+    sm80_runs_a_long_batch: long_batch(Subject::of(Sm80));
+    sm30_decodes_jpegs: jpegs(Subject::of(Sm30));
+    sm75_decodes_jpegs: jpegs(Subject::of(Sm75));
+    sm80_decodes_jpegs: jpegs(Subject::of(Sm80));
+    sm90_decodes_jpegs: jpegs(Subject::of(Sm90));
+    sm30_draws_the_canvas: Subject::of(Sm30).draws_the_canvas();
+    sm30_runs_any_network: Subject::of(Sm30).runs_any_network(60);
+    sm30_graph_of_units: separable(Subject::of(Sm30), &[64, 24]);
+    sm30_graph_of_any_shape: Subject::of(Sm30).runs_any_graph(100);
+    sm30_graph_in_bands_and_batches: graph_in_bands(Subject::of(Sm30), 160);
+    sm30_graph_of_any_shape_in_bands: Subject::of(Sm30).cuts_any_graph_into_bands(40);
     sm30_graph_of_twelve_megapixels_in_512_mb: twelve_megapixels();
-    sm30_graph_that_cannot_fit: Subject(Sm30, F32).refuses_a_graph_that_cannot_fit_and_goes_on();
-    sm30_graph_on_pinned_images: Subject(Sm30, F32).reads_pinned_images_in_each_orientation();
-    sm30_chips_of_any_shape: Subject(Sm30, F32).runs_residual_graphs((37..80).step_by(3));
-    sm30_chips_through_the_encoder: encoder(Subject(Sm30, F32));
-    sm75_graph_in_f16: graphs_in_f16(Subject(Sm75, F16));
-    sm75_chips_in_f16: chips_in_f16(Subject(Sm75, F16));
-    sm80_graph_in_f16: graphs_in_f16(Subject(Sm80, F16));
-    sm80_chips_in_f16: chips_in_f16(Subject(Sm80, F16));
-    sm90_graph_in_f16: graphs_in_f16(Subject(Sm90, F16));
-    sm90_chips_in_f16: chips_in_f16(Subject(Sm90, F16));
-    cudnn_f32_runs_the_published_networks: stacked(Subject(Cudnn, F32));
-    cudnn_f16_runs_the_published_networks: stacked(Subject(Cudnn, F16));
-    cudnn_f32_runs_any_network: Subject(Cudnn, F32).runs_any_network(20);
-    cudnn_f16_runs_any_network: Subject(Cudnn, F16).runs_any_network(20);
+    sm30_graph_that_cannot_fit: Subject::of(Sm30).refuses_a_graph_that_cannot_fit_and_goes_on();
+    sm30_graph_on_pinned_images: Subject::of(Sm30).reads_pinned_images_in_each_orientation();
+    sm30_chips_of_any_shape: Subject::of(Sm30).runs_residual_graphs((37..80).step_by(3));
+    sm30_chips_through_the_encoder: encoder(Subject::of(Sm30));
+    sm75_graph_in_f16: graphs_in_f16(Subject::of(Sm75));
+    sm75_chips_in_f16: chips_in_f16(Subject::of(Sm75));
+    sm80_graph_in_f16: graphs_in_f16(Subject::of(Sm80));
+    sm80_chips_in_f16: chips_in_f16(Subject::of(Sm80));
+    sm90_graph_in_f16: graphs_in_f16(Subject::of(Sm90));
+    sm90_chips_in_f16: chips_in_f16(Subject::of(Sm90));
+    sm30_without_fused_kernels: without_fused_kernels(Subject::of(Sm30));
+    sm30_runs_every_op_on_every_layout: any_graph(Subject::of(Sm30));
+    sm75_without_fused_kernels: without_fused_kernels(Subject::of(Sm75));
+    sm75_runs_every_op_on_every_layout: any_graph(Subject::of(Sm75));
+    sm80_without_fused_kernels: without_fused_kernels(Subject::of(Sm80));
+    sm80_runs_every_op_on_every_layout: any_graph(Subject::of(Sm80));
+    sm90_without_fused_kernels: without_fused_kernels(Subject::of(Sm90));
+    sm90_runs_every_op_on_every_layout: any_graph(Subject::of(Sm90));
+    cudnn_f32_without_fused_kernels: without_fused_kernels(Subject::of(Cudnn).in_f32());
+    cudnn_f16_without_fused_kernels: without_fused_kernels(Subject::of(Cudnn));
+    cudnn_f32_runs_every_op_on_every_layout: Subject::of(Cudnn).in_f32().runs_mixed_graphs(0..45);
+    cudnn_f16_runs_every_op_on_every_layout: Subject::of(Cudnn).runs_mixed_graphs(0..45);
+    cudnn_f32_runs_the_published_networks: stacked(Subject::of(Cudnn).in_f32());
+    cudnn_f16_runs_the_published_networks: stacked(Subject::of(Cudnn));
+    cudnn_f32_runs_any_network: Subject::of(Cudnn).in_f32().runs_any_network(20);
+    cudnn_f16_runs_any_network: Subject::of(Cudnn).runs_any_network(20);
 }

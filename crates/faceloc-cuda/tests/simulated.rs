@@ -1,4 +1,4 @@
-//! The host code and the kernels' sources on the simulated driver. `hardware.rs` is what tests a GPU.
+//! Runs the host code and the kernels' sources on the simulated driver. `hardware.rs` tests a GPU.
 #![cfg(target_os = "linux")]
 
 mod checks;
@@ -7,21 +7,15 @@ mod queue;
 #[path = "simulated/simulator.rs"]
 mod simulator;
 
-use checks::Subject;
-use faceloc_cuda::{Precision, Tier};
+use checks::subject::Subject;
+use faceloc_cuda::Tier;
 use faceloc_tensor::testing::{self, Case};
 use faceloc_tensor::{Chain, Program, RunOptions, Size};
+use simulator::simulated;
 
-fn simulated(tier: Tier) -> Subject {
-    simulator::load();
-    Subject(
-        tier,
-        if tier == Tier::Sm30 {
-            Precision::F32
-        } else {
-            Precision::F16
-        },
-    )
+/// One tier in each precision. The other tiers in f16 differ only in their strip kernels.
+fn in_both_precisions() -> [Subject; 2] {
+    [Tier::Sm30, Tier::Sm80].map(simulated)
 }
 
 #[test]
@@ -72,13 +66,56 @@ fn simulated_memory_that_is_too_small_is_an_error() {
 }
 
 #[test]
-fn simulated_tensor_tiers_name_the_layer_that_they_cannot_run() {
-    let network = testing::network(
-        &[(16, 5, 2, 0), (32, 5, 2, 0), (32, 7, 1, 3), (1, 9, 1, 4)],
-        1,
-    );
-    let error = simulated(Tier::Sm80).open(&network, None).err().unwrap();
-    assert!(error.reason.contains("layer 3"), "{error}");
+fn simulated_tiers_run_the_published_shapes_without_fused_kernels() {
+    for subject in in_both_precisions().map(Subject::without_fused_kernels) {
+        subject.agrees(
+            &testing::network(&testing::FACE, 1),
+            &[Case::new(1, 1, 0), Case::new(20, 3, 1)],
+        );
+        subject.runs_separable_graphs(
+            &[50],
+            &[Case::quartered(1, 1, 0), Case::quartered(40, 17, 0)],
+        );
+        subject.runs_residual_graphs([38].into_iter());
+    }
+}
+
+#[test]
+fn simulated_tiers_run_every_op_on_every_layout() {
+    for subject in in_both_precisions() {
+        subject.runs_mixed_graphs(0..36);
+    }
+}
+
+#[test]
+fn simulated_fused_kernels_run_wherever_their_layers_are() {
+    for subject in in_both_precisions() {
+        subject.runs_fused_layers_in_other_graphs(1);
+    }
+}
+
+#[test]
+fn simulated_mixed_graphs_give_the_same_bits_in_bands() {
+    simulated(Tier::Sm30).cuts_mixed_graphs_into_bands(0..2);
+}
+
+#[test]
+fn simulated_tensor_tiers_run_layers_that_have_no_strip_kernel() {
+    let shapes = [(16, 5, 2, 0), (32, 5, 2, 0), (32, 7, 1, 3), (1, 9, 1, 4)];
+    simulated(Tier::Sm80).agrees(&testing::network(&shapes, 1), &[Case::new(9, 5, 0)]);
+}
+
+#[test]
+fn simulated_tiers_name_the_layer_that_they_cannot_run() {
+    let network = testing::network(&[(16, 5, 2, 0), (32, 5, 2, 0), (32, 1, 5000, 0)], 1);
+    for subject in in_both_precisions() {
+        let error = subject.supports(&network).unwrap_err();
+        assert!(
+            error.reason.contains("layer 3: 32 -> 32 channels") && !error.is_out_of_memory(),
+            "{error}"
+        );
+        assert_eq!(subject.open(&network, None).err(), Some(error));
+    }
 }
 
 #[test]
@@ -113,14 +150,14 @@ fn simulated_f32_kernels_run_any_graph() {
 #[test]
 fn simulated_graphs_give_the_same_bits_in_bands_and_batches() {
     let cases = [
-        Case::quartered(60, 1300, 0),
+        Case::quartered(60, 3600, 0),
         Case::quartered(30, 20, 1),
         Case::quartered(64, 90, 0),
     ];
     simulated(Tier::Sm30).gives_the_same_bits_in_bands_and_batches(
         &testing::separable_graph(8, 3),
         &cases,
-        15,
+        11,
     );
     simulated(Tier::Sm30).cuts_any_graph_into_bands(3);
 }
@@ -153,25 +190,17 @@ fn simulated_f16_kernels_run_graphs_over_chips() {
 }
 
 #[test]
-fn simulated_tiers_name_what_they_lack_for_a_graph() {
-    let odd_chips = testing::residual_graph(61, &[(8, 1)], 0);
-    for (tier, graph, words) in [
-        (
-            Tier::Cudnn,
-            testing::separable_graph(64, 0),
-            "no kernels for this kind of model",
-        ),
-        (Tier::Sm90, testing::separable_graph(40, 0), "layer 9"),
-        (Tier::Sm80, testing::separable_graph(8, 0), "head 1"),
-        (Tier::Sm75, odd_chips, "first layer"),
-    ] {
-        let error = faceloc_cuda::check(&simulated(tier).choice(&checks::first_card()), &graph)
-            .unwrap_err();
-        assert!(
-            error.reason.contains(words) && !error.is_out_of_memory(),
-            "{error}"
+fn simulated_f16_kernels_run_graphs_that_their_fused_kernels_only_partly_fit() {
+    // No unit takes 40 inputs, no head 8, and a chip of an odd width is not read in pairs.
+    let subject = simulated(Tier::Sm80);
+    for width in [40, 8] {
+        subject.agrees_closely(
+            &testing::separable_graph(width, 0),
+            &[Case::quartered(40, 17, 0)],
         );
     }
+    let odd_chips = testing::residual_graph(61, &[(8, 1)], 0);
+    subject.agrees(&odd_chips, &[Case::chip(Size::new(61, 61), 0)]);
 }
 
 #[test]
@@ -182,12 +211,14 @@ fn simulated_graphs_read_pinned_images() {
 #[test]
 fn simulated_graphs_read_what_nvjpeg_decoded() {
     let subject = simulated(Tier::Sm30);
-    let gpu = checks::gpu(None);
+    let gpu = checks::subject::gpu(None);
     let case = Case::quartered(40, 18, 1);
     let program = subject.load(&gpu, &testing::separable_graph(8, 0)).unwrap();
     let job = case.job();
     let mut file = b"P6 40 18 255\n".to_vec();
-    (0..18).for_each(|y| file.extend(job.pixels.rgb_row(y, &mut Vec::new())));
+    for y in 0..18 {
+        file.extend(job.pixels.rgb_row(y, &mut Vec::new()));
+    }
     let decoder = gpu.jpeg_decoder().unwrap();
     let image = decoder.decode(&file, Size::new(40, 18)).unwrap();
     let cells = program
@@ -195,8 +226,8 @@ fn simulated_graphs_read_what_nvjpeg_decoded() {
         .unwrap();
     assert!(!cells.is_empty());
     assert_eq!(
-        checks::listed(&cells),
-        checks::listed(&program.run(&[job], RunOptions::above(f32::MIN)).unwrap()[0])
+        checks::subject::listed(&cells),
+        checks::subject::listed(&program.run(&[job], RunOptions::above(f32::MIN)).unwrap()[0])
     );
 }
 

@@ -1,15 +1,19 @@
-//! The kernels' parameters and tables, as `kernels/structures.cuh` declares them.
+//! The kernels' parameters and tables, as `kernels/common/structures.cuh` declares them.
 //!
-//! Places are byte offsets into the slot's arena, unless they are called addresses. Pitches and steps count elements.
+//! Places are byte offsets into the slot's arena, unless they are called addresses. Pitches and
+//! steps count values.
 
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use faceloc_tensor::Size;
+use faceloc_tensor::{Input, Size};
 
-/// Declares structures, and for the test lists them as `$list`.
+/// Declares structures, and lists them as `$list` for the test that compares them with the
+/// kernels'.
 macro_rules! structures {
-    ($list:ident: $($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {
+    ($list:ident: $(
+        $(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }
+    )*) => {
         $(
             $(#[$doc])*
             #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -18,100 +22,130 @@ macro_rules! structures {
         )*
 
         #[cfg(all(test, target_os = "linux"))]
-        const $list: &[tests::Structure] = &[$((
-            stringify!($name),
-            size_of::<$name>(),
-            &[$((stringify!($field), stringify!($type), std::mem::offset_of!($name, $field), size_of::<$type>()),)*],
-        ),)*];
+        const $list: &[tests::Structure] = &[$(tests::Structure {
+            name: stringify!($name),
+            size: size_of::<$name>(),
+            fields: &[$(tests::Field {
+                name: stringify!($field),
+                kind: stringify!($type),
+                offset: std::mem::offset_of!($name, $field),
+                size: size_of::<$type>(),
+            },)*],
+        },)*];
     };
 }
 
 structures! {
     PREFIX:
-    /// The start of each kernel's parameter, which the slot puts in front of the kernel's own arguments.
+    /// The start of each kernel's parameter. The slot puts it before the kernel's own arguments.
     Prefix {
-        /// An address.
+        /// The arena's address.
         arena: u64,
         /// The place of the table.
-        items: u64,
+        table: u64,
     }
 }
 
 structures! {
     ARGUMENTS:
-    Items {
-        /// Table entries that each block works through.
+    /// The arguments of a kernel that needs little but its table.
+    TableArgs {
+        /// The table entries that each block works through, where that is more than one.
         count: i32,
         unused: i32,
     }
+    /// The arguments of a kernel that normalizes 8-bit pixels.
     MeanArgs {
         mean: [f32; 3],
         scale: f32,
     }
     RepackArgs {
-        /// The address that sources are relative to, or 0 for the arena.
+        /// The address that the places of sources count from, or 0 for the arena's.
         foreign: u64,
     }
     ScanArgs {
+        /// The place of the list.
         found: u64,
         threshold: f32,
         unused: i32,
     }
+    /// The arguments of a unit in f32.
     UnitArgs {
-        /// An address.
+        /// The address of the weights.
         weights: u64,
-        /// Maps in the table.
+        /// The entries in the table.
         count: i32,
         inputs: i32,
         outputs: i32,
-        /// 1 if the result is pooled, and otherwise 0.
+        /// This is 1 if the result is pooled, and otherwise 0.
         pooled: i32,
-        /// Of the 1×1, then of the depthwise taps.
+        /// The least value of the 1×1, then that of the depthwise layer.
         floors: [f32; 2],
     }
-    StripArgs {
-        /// An address.
+    /// The arguments of a unit in f16.
+    HalfUnitArgs {
+        /// The address of the weights.
         weights: u64,
-        /// Entries in the table.
+        /// The entries in the table.
         count: i32,
-        /// Tasks in all maps. Each takes a warp for each chunk.
-        units: i32,
-        /// Rows in one task.
+        /// The tasks in all entries. Each takes a warp for each chunk of outputs.
+        tasks: i32,
+        /// The rows in one task.
         rows: i32,
-        /// Of 16 outputs.
+        /// The chunks of outputs.
         chunks: i32,
         /// A lane's words of weights for one chunk.
         words: i32,
+        /// The least value of the result.
         floor: f32,
-        /// For a stem, the input's three means as the low bytes.
+        /// For a stem, the low bytes are the input's three means.
         means: u32,
         unused: i32,
     }
+    /// The arguments of a pool or a sum between units.
     SumArgs {
+        /// The channels of planes, or the chunks of pairs.
         channels: i32,
-        /// 1 if the first map is doubled, and otherwise 0.
-        doubled: i32,
+        /// The least value of the result.
         floor: f32,
-        unused: i32,
     }
+    /// The arguments of a strip kernel or a row convolution.
     ConvArgs {
-        /// An address.
+        /// The address of the weights.
         weights: u64,
-        /// An address.
+        /// The address of the biases.
         bias: u64,
-        /// Maps in the table.
+        /// The entries in the table.
         count: i32,
-        /// Warps' tasks in all maps.
-        units: i32,
-        /// Output rows in one task.
+        /// The warps' tasks in all entries.
+        tasks: i32,
+        /// The output rows in one task.
         rows: i32,
         inputs: i32,
         outputs: i32,
+        /// The least value of the result.
         floor: f32,
-        /// Vertical, then horizontal, as are the next two.
+    }
+    /// The arguments of a general kernel, which reads only those that its operation has.
+    GeneralArgs {
+        /// The address of the weights.
+        weights: u64,
+        /// The address of the biases.
+        bias: u64,
+        /// The values that are stored for a pixel of the input.
+        input_depth: i32,
+        output_blocks: i32,
+        /// The low bits of a block's row in the grid that choose its outputs.
+        block_bits: i32,
+        /// This is 1 if the result is stored in f32, and otherwise 0.
+        writes_f32: i32,
+        /// The least value of the result.
+        floor: f32,
+        /// The window's side down and then across. The next two are in the same order.
         kernel: [i32; 2],
         stride: [i32; 2],
         pad: [i32; 2],
+        unused: i32,
     }
 }
 
@@ -122,7 +156,8 @@ structures! {
         near: i32,
         fraction: f32,
     }
-    Level {
+    /// Where a level lies on its canvas.
+    LevelBox {
         x: i32,
         y: i32,
         width: i32,
@@ -139,7 +174,8 @@ structures! {
     }
     /// Rows of a level to draw.
     Draw {
-        /// For level 0, the first row to read. For the others, where row 0 of the source is or would be.
+        /// For level 0 this is the first row to read. For the others it is where row 0 of the
+        /// level before is, or would be.
         source: u64,
         dest: u64,
         /// A `Tap` for each column.
@@ -151,6 +187,7 @@ structures! {
         width: i32,
         height: i32,
     }
+    /// An image to upsample.
     Upsample {
         source: u64,
         dest: u64,
@@ -162,6 +199,7 @@ structures! {
         source_height: i32,
         width: i32,
         height: i32,
+        /// The columns from this one on are blended in `f64`.
         first_precise: i32,
         unused: i32,
     }
@@ -175,20 +213,25 @@ structures! {
         row_step: i32,
         channel_step: i32,
     }
+    /// A map to copy.
     Repack {
         source: View,
         dest: View,
     }
-    /// The maps of a step over chips. Each has the size of one chip's.
+    /// The stacks that a general kernel reads and writes. Each view shows the first of its maps.
     Operands {
         input: View,
         /// What is added to the result, or an empty map.
         other: View,
         output: View,
+        /// The maps in each stack.
+        count: i32,
+        unused: i32,
     }
+    /// The cells of one head that are to be listed.
     Scan {
         scores: View,
-        /// The same cells, with any number of channels.
+        /// The details of those cells, in any number of channels.
         details: View,
         /// The row of the whole score map at which `scores` starts.
         first_row: i32,
@@ -198,37 +241,37 @@ structures! {
     }
     /// A cell above the threshold. Its details follow it.
     Found {
-        /// The job in the upper half.
+        /// The job is in the upper half.
         job_and_channel: u32,
-        /// The level in the upper half.
+        /// The level is in the upper half.
         level_and_head: u32,
         x: u32,
         y: u32,
         score: f32,
     }
-    /// One image's input and output of a layer.
-    Map {
+    /// One image's input and output of a fused kernel.
+    LayerMaps {
         input: u64,
         output: u64,
         input_width: i32,
         input_height: i32,
-        /// The length of one row of one channel, or of one chunk of channels.
+        /// The pixels that are stored for a row. The strip kernels count in vectors instead.
         input_plane: i32,
         width: i32,
         height: i32,
         plane: i32,
-        /// The number of its first task.
-        first_unit: i32,
-        /// Tasks side by side.
+        /// The number of the entry's first task.
+        first_task: i32,
+        /// How many tasks lie side by side.
         strips: i32,
     }
-    Sum {
-        map: Map,
+    SumMaps {
+        maps: LayerMaps,
         /// The second input, which has the shape of the output.
         other: u64,
     }
-    Strips {
-        map: Map,
+    UnitMaps {
+        maps: LayerMaps,
         /// For a stem, the size of the packed pixels that are its input.
         image_width: i32,
         image_height: i32,
@@ -242,9 +285,11 @@ structures! {
     CodeSpan {
         start: u32,
         end: u32,
-        /// The end of its restart interval. The next two are that interval's too.
+        /// The bit at which the span's restart interval ends.
         limit: u32,
+        /// The number of that interval's first span.
         first_span: u32,
+        /// The number of the first block after that interval.
         end_block: u32,
     }
     /// The start of a block.
@@ -253,9 +298,10 @@ structures! {
         /// The block's number in its unit.
         phase: i32,
     }
+    /// What some blocks add up to.
     Tally {
         blocks: u32,
-        /// Of each component's first values, which are coded as differences.
+        /// The sum of each component's first values, which are coded as differences.
         sums: [u32; 3],
     }
     /// What a thread has read of a span.
@@ -264,11 +310,13 @@ structures! {
         to: Cursor,
         tally: Tally,
     }
+    /// All that is needed to read one block alone.
     BlockStart {
         bit: u32,
         /// The first value of the component's block before it.
         sum: u32,
     }
+    /// A JPEG to decode.
     Jpeg {
         /// Two tables for brightness, then two for colour.
         codes: u64,
@@ -299,6 +347,25 @@ structures! {
     }
 }
 
+impl TableArgs {
+    /// The arguments for blocks that each work through so many entries.
+    pub fn each_block_taking(entries: usize) -> Self {
+        Self {
+            count: entries as i32,
+            unused: 0,
+        }
+    }
+}
+
+impl MeanArgs {
+    pub fn of(input: Input) -> Self {
+        Self {
+            mean: input.mean,
+            scale: input.scale,
+        }
+    }
+}
+
 impl View {
     /// Rows of red, green and blue with no gaps.
     pub fn packed(offset: u64, size: Size) -> Self {
@@ -315,21 +382,13 @@ impl View {
         }
     }
 
-    /// These rows alone, of a map in f32.
-    pub fn rows_of_floats(self, rows: Range<usize>) -> Self {
-        let skipped = rows.start * self.row_step as usize * size_of::<f32>();
+    /// These rows and channels alone, of a map in f32.
+    pub fn part_of_floats(self, rows: Range<usize>, channels: Range<usize>) -> Self {
+        let skipped =
+            rows.start * self.row_step as usize + channels.start * self.channel_step as usize;
         Self {
-            offset: self.offset + skipped as u64,
+            offset: self.offset + (skipped * size_of::<f32>()) as u64,
             height: rows.len() as i32,
-            ..self
-        }
-    }
-
-    /// These channels alone, of a map in f32.
-    pub fn channels_of_floats(self, channels: Range<usize>) -> Self {
-        let skipped = channels.start * self.channel_step as usize * size_of::<f32>();
-        Self {
-            offset: self.offset + skipped as u64,
             channels: channels.len() as i32,
             ..self
         }
@@ -347,67 +406,98 @@ mod tests {
 
     use super::*;
 
-    /// Name, size and fields. Each field has its name, type, offset and size.
-    pub type Structure = (
-        &'static str,
-        usize,
-        &'static [(&'static str, &'static str, usize, usize)],
-    );
+    use crate::kernels::constants;
 
-    const HEADER: &str = include_str!("../../../../kernels/structures.cuh");
-    const PRELUDE: &str = "#include <cstddef>\n#include <type_traits>\n\
-                           using u8 = unsigned char; using u32 = unsigned; using u64 = unsigned long long;\n";
+    pub struct Structure {
+        pub name: &'static str,
+        pub size: usize,
+        pub fields: &'static [Field],
+    }
 
-    /// What C++ has to find true of a structure that starts with the fields of `prefix`.
-    fn assertions(&(name, size, fields): &Structure, prefix: Structure) -> String {
-        let mut text = format!("static_assert(sizeof({name}) == {});\n", prefix.1 + size);
-        let own = fields
-            .iter()
-            .map(|&(field, kind, offset, size)| (field, kind, prefix.1 + offset, size));
-        for (field, kind, offset, size) in prefix.2.iter().copied().chain(own) {
+    pub struct Field {
+        pub name: &'static str,
+        /// The field's type in Rust.
+        pub kind: &'static str,
+        pub offset: usize,
+        pub size: usize,
+    }
+
+    const STRUCTURES: &str = include_str!("../../../../kernels/common/structures.cuh");
+    const CONSTANTS: &str = include_str!("../../../../kernels/common/constants.cuh");
+    const PRELUDE: &str = "
+        #include <cstddef>
+        #include <type_traits>
+        using u8 = unsigned char;
+        using u32 = unsigned;
+        using u64 = unsigned long long;
+    ";
+
+    /// What C++ has to find true of these fields, which start at `start` in the structure `name`.
+    fn facts_of_fields(name: &str, fields: &[Field], start: usize) -> Vec<String> {
+        let mut facts = Vec::new();
+        for Field {
+            name: field,
+            kind,
+            offset,
+            size,
+        } in fields
+        {
             let element = format!("std::remove_extent_t<decltype({name}::{field})>");
-            text += &format!("static_assert(offsetof({name}, {field}) == {offset});\n");
-            text += &format!("static_assert(sizeof({name}::{field}) == {size});\n");
-            text += &format!(
-                "static_assert(std::is_same_v<{element}, float> == {});\n",
+            facts.push(format!("offsetof({name}, {field}) == {}", start + offset));
+            facts.push(format!("sizeof({name}::{field}) == {size}"));
+            facts.push(format!(
+                "std::is_same_v<{element}, float> == {}",
                 kind.contains("f32")
-            );
+            ));
         }
-        text
+        facts
+    }
+
+    /// Fails, with the compiler's messages above, unless C++ finds all `facts` true of a header.
+    fn assert_in_cpp(header: &str, facts: &[String]) {
+        let mut compiler = Command::new(std::env::var("CXX").unwrap_or("c++".into()))
+            .args(["-std=c++17", "-fsyntax-only", "-w", "-xc++", "-"])
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut source = compiler.stdin.take().unwrap();
+        writeln!(source, "{PRELUDE}\n{header}").unwrap();
+        for fact in facts {
+            writeln!(source, "static_assert({fact});").unwrap();
+        }
+        drop(source);
+        assert!(compiler.wait().unwrap().success());
     }
 
     #[test]
     fn each_field_is_where_the_kernels_have_it() {
         assert_eq!(
-            HEADER.matches("\nstruct ").count(),
+            STRUCTURES.matches("\nstruct ").count(),
             ARGUMENTS.len() + TABLES.len()
         );
-        let mut source = format!("{PRELUDE}{HEADER}");
-        source.extend(
-            ARGUMENTS
-                .iter()
-                .map(|structure| assertions(structure, PREFIX[0])),
-        );
-        source.extend(
-            TABLES
-                .iter()
-                .map(|structure| assertions(structure, ("", 0, &[]))),
-        );
+        let prefix = &PREFIX[0];
+        let mut facts = Vec::new();
+        for Structure { name, size, fields } in ARGUMENTS {
+            facts.push(format!("sizeof({name}) == {}", prefix.size + size));
+            facts.extend(facts_of_fields(name, prefix.fields, 0));
+            facts.extend(facts_of_fields(name, fields, prefix.size));
+        }
+        for Structure { name, size, fields } in TABLES {
+            facts.push(format!("sizeof({name}) == {size}"));
+            facts.extend(facts_of_fields(name, fields, 0));
+        }
+        assert_in_cpp(STRUCTURES, &facts);
+    }
 
-        let mut command = Command::new(std::env::var("CXX").unwrap_or("c++".into()));
-        command
-            .args(["-std=c++17", "-fsyntax-only", "-w", "-xc++", "-"])
-            .stdin(Stdio::piped());
-        let mut compiler = command.spawn().unwrap();
-        compiler
-            .stdin
-            .take()
-            .unwrap()
-            .write_all(source.as_bytes())
-            .unwrap();
-        assert!(
-            compiler.wait().unwrap().success(),
-            "args.rs and structures.cuh disagree, as the compiler says above"
+    #[test]
+    fn each_constant_has_the_value_that_the_kernels_have() {
+        assert_eq!(
+            CONSTANTS.matches("\nconstexpr ").count(),
+            constants::ALL.len()
         );
+        let facts = constants::ALL
+            .iter()
+            .map(|(name, value)| format!("{name} == {value}"));
+        assert_in_cpp(CONSTANTS, &facts.collect::<Vec<_>>());
     }
 }

@@ -1,19 +1,22 @@
-//! Each entry point of `kernels/`, with the types of its arguments and of its table. Only this file pairs a name with
-//! types, so a launch with any others does not compile.
+//! Each entry point of `kernels/`, with the types of its arguments and of its table. Only this file
+//! pairs a name with types, so a launch with any others does not compile.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use faceloc_tensor::Axis;
+
 use super::args::{
-    Clear, ConvArgs, Draw, Items, Jpeg, Map, MeanArgs, Operands, Prefix, Repack, RepackArgs, Scan,
-    ScanArgs, StripArgs, Strips, Sum, SumArgs, UnitArgs, Upsample,
+    Clear, ConvArgs, Draw, GeneralArgs, HalfUnitArgs, Jpeg, LayerMaps, MeanArgs, Operands, Prefix,
+    Repack, RepackArgs, Scan, ScanArgs, SumArgs, SumMaps, TableArgs, UnitArgs, UnitMaps, Upsample,
 };
+use super::constants::{HALF_UNIT_THREADS, PLAIN_THREADS};
 use super::element::Element;
 use crate::driver::{Function, Module};
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 
-/// The block of the kernels whose threads do not work together.
-const THREADS: usize = 256;
+/// The threads of a warp, which run in step.
+pub const WARP: usize = 32;
 
 /// A kernel that takes `Args` and a table of `Entry`. It keeps its module loaded.
 pub struct Kernel<Args, Entry> {
@@ -21,33 +24,48 @@ pub struct Kernel<Args, Entry> {
     _types: PhantomData<fn(Args, Entry)>,
 }
 
-/// What a block has: threads, and bytes of shared memory.
+/// The threads of a block, and the bytes of shared memory that they have.
 #[derive(Clone, Copy)]
 pub struct Block {
-    pub threads: usize,
-    pub shared_memory: usize,
+    threads: usize,
+    shared_memory: usize,
+}
+
+impl Block {
+    /// A block with no shared memory.
+    pub const fn of(threads: usize) -> Self {
+        Self {
+            threads,
+            shared_memory: 0,
+        }
+    }
+
+    /// The same threads, with this many bytes of shared memory.
+    pub const fn sharing(self, shared_memory: usize) -> Self {
+        Self {
+            shared_memory,
+            ..self
+        }
+    }
 }
 
 impl<Args, Entry> Kernel<Args, Entry> {
-    fn with_block(module: &Arc<Module>, name: &str, block: Block) -> Result<Self> {
+    fn new(module: &Arc<Module>, name: &str, block: Block) -> Result<Self> {
+        if block.shared_memory > module.context().shared_memory {
+            return Err(Problem::new(format!(
+                "the kernel {name} needs more shared memory than this card has"
+            )));
+        }
         let parameter_bytes = size_of::<Prefix>() + size_of::<Args>();
-        let function =
-            module.function(name, parameter_bytes, block.threads, block.shared_memory)?;
         Ok(Self {
-            function,
+            function: module.function(name, parameter_bytes, block.threads, block.shared_memory)?,
             _types: PhantomData,
         })
     }
 
-    fn new(module: &Arc<Module>, name: &str) -> Result<Self> {
-        Self::with_block(
-            module,
-            name,
-            Block {
-                threads: THREADS,
-                shared_memory: 0,
-            },
-        )
+    /// A kernel whose threads do not work together.
+    fn plain(module: &Arc<Module>, name: &str) -> Result<Self> {
+        Self::new(module, name, Block::of(PLAIN_THREADS))
     }
 
     pub fn function(&self) -> &Function {
@@ -55,13 +73,46 @@ impl<Args, Entry> Kernel<Args, Entry> {
     }
 }
 
-pub fn orient(module: &Arc<Module>) -> Result<Kernel<RepackArgs, Repack>> {
-    Kernel::new(module, "repack_u8_u8")
+// The kernels of `kernels/images/`.
+
+/// One of the steps that decode a JPEG.
+pub fn jpeg(module: &Arc<Module>, step: &str, block: Block) -> Result<Kernel<TableArgs, Jpeg>> {
+    Kernel::new(module, &format!("jpeg_{step}"), block)
 }
 
-/// A step of decoding a JPEG, by the rest of its name.
-pub fn jpeg(module: &Arc<Module>, step: &str, block: Block) -> Result<Kernel<Items, Jpeg>> {
-    Kernel::with_block(module, &format!("jpeg_{step}"), block)
+pub fn upsample(module: &Arc<Module>) -> Result<Kernel<TableArgs, Upsample>> {
+    Kernel::plain(module, "upsample_u8")
+}
+
+pub fn quarter(module: &Arc<Module>) -> Result<Kernel<TableArgs, Repack>> {
+    Kernel::plain(module, "quarter_u8")
+}
+
+pub fn clear(module: &Arc<Module>, element: Element) -> Result<Kernel<TableArgs, Clear>> {
+    Kernel::plain(module, &format!("clear_{element}"))
+}
+
+pub fn normalize(module: &Arc<Module>, element: Element) -> Result<Kernel<MeanArgs, Draw>> {
+    Kernel::plain(module, &format!("normalize_{element}"))
+}
+
+pub fn shrink(
+    module: &Arc<Module>,
+    element: Element,
+    threads: usize,
+) -> Result<Kernel<TableArgs, Draw>> {
+    Kernel::new(module, &format!("shrink_{element}"), Block::of(threads))
+}
+
+/// The cascade whose `source` is the `image` or the `canvas`.
+pub fn cascade(module: &Arc<Module>, source: &str, block: Block) -> Result<Kernel<MeanArgs, Draw>> {
+    Kernel::new(module, &format!("cascade_from_{source}"), block)
+}
+
+// The kernels of `kernels/maps/`.
+
+pub fn orient(module: &Arc<Module>) -> Result<Kernel<RepackArgs, Repack>> {
+    Kernel::plain(module, "repack_u8_u8")
 }
 
 pub fn repack(
@@ -69,138 +120,107 @@ pub fn repack(
     from: Element,
     to: Element,
 ) -> Result<Kernel<RepackArgs, Repack>> {
-    Kernel::new(module, &format!("repack_{}_{}", from.name(), to.name()))
+    Kernel::plain(module, &format!("repack_{from}_{to}"))
 }
 
-pub fn upsample(module: &Arc<Module>) -> Result<Kernel<Items, Upsample>> {
-    Kernel::new(module, "upsample_u8")
+pub fn normalize_to_pixels(
+    module: &Arc<Module>,
+    element: Element,
+) -> Result<Kernel<MeanArgs, Repack>> {
+    Kernel::plain(module, &format!("normalize_to_pixels_{element}"))
+}
+
+pub fn normalize_to_planes(module: &Arc<Module>) -> Result<Kernel<MeanArgs, Repack>> {
+    Kernel::plain(module, "normalize_to_planes_f32")
+}
+
+pub fn pixels_to_pairs(module: &Arc<Module>) -> Result<Kernel<RepackArgs, Repack>> {
+    Kernel::plain(module, "pixels_to_pairs_f16")
+}
+
+pub fn pairs_to_pixels(module: &Arc<Module>) -> Result<Kernel<RepackArgs, Repack>> {
+    Kernel::plain(module, "pairs_to_pixels_f16")
 }
 
 pub fn scan(module: &Arc<Module>) -> Result<Kernel<ScanArgs, Scan>> {
-    Kernel::new(module, "scan_f32")
+    Kernel::plain(module, "scan_f32")
 }
 
-pub fn clear(module: &Arc<Module>, element: Element) -> Result<Kernel<Items, Clear>> {
-    Kernel::new(module, &format!("clear_{}", element.name()))
-}
+// The kernels of `kernels/general/`.
 
-pub fn normalize(module: &Arc<Module>, element: Element) -> Result<Kernel<MeanArgs, Draw>> {
-    Kernel::new(module, &format!("normalize_{}", element.name()))
-}
-
-pub fn shrink(
-    module: &Arc<Module>,
-    element: Element,
-    threads: usize,
-) -> Result<Kernel<Items, Draw>> {
-    Kernel::with_block(
-        module,
-        &format!("shrink_{}", element.name()),
-        Block {
-            threads,
-            shared_memory: 0,
-        },
-    )
-}
-
-pub fn cascade(
-    module: &Arc<Module>,
-    from_image: bool,
-    block: Block,
-) -> Result<Kernel<MeanArgs, Draw>> {
-    Kernel::with_block(
-        module,
-        if from_image {
-            "cascade_from_image"
-        } else {
-            "cascade_from_canvas"
-        },
-        block,
-    )
-}
-
-pub fn quarter(module: &Arc<Module>) -> Result<Kernel<Items, Repack>> {
-    Kernel::new(module, "quarter_u8")
-}
-
-pub fn first_map(module: &Arc<Module>) -> Result<Kernel<MeanArgs, Repack>> {
-    Kernel::new(module, "first_map_f32")
-}
-
-/// A dense convolution of any tier, by the rest of its name.
-pub fn conv(module: &Arc<Module>, shape: &str, block: Block) -> Result<Kernel<ConvArgs, Map>> {
-    Kernel::with_block(module, &format!("conv_{shape}"), block)
-}
-
-pub fn stem(module: &Arc<Module>, block: Block) -> Result<Kernel<ConvArgs, Map>> {
-    Kernel::with_block(module, "stem_f16", block)
-}
-
-pub fn unit(module: &Arc<Module>, outputs: usize, block: Block) -> Result<Kernel<UnitArgs, Map>> {
-    Kernel::with_block(module, &format!("unit_n{outputs}"), block)
-}
-
-pub fn depthwise(module: &Arc<Module>) -> Result<Kernel<ConvArgs, Map>> {
-    Kernel::new(module, "depthwise_f32")
-}
-
-pub fn max_pool(module: &Arc<Module>) -> Result<Kernel<ConvArgs, Map>> {
-    Kernel::new(module, "max_pool_f32")
-}
-
-pub fn doubling(module: &Arc<Module>) -> Result<Kernel<ConvArgs, Map>> {
-    Kernel::new(module, "doubling_f32")
-}
-
-pub fn sum(module: &Arc<Module>) -> Result<Kernel<SumArgs, Sum>> {
-    Kernel::new(module, "sum_f32")
-}
-
-/// A unit in f16, by the rest of its name.
-pub fn half_unit(
-    module: &Arc<Module>,
-    shape: &str,
-    threads: usize,
-) -> Result<Kernel<StripArgs, Strips>> {
-    Kernel::with_block(
-        module,
-        &format!("unit_{shape}"),
-        Block {
-            threads,
-            shared_memory: 0,
-        },
-    )
-}
-
-pub fn halve_pairs(module: &Arc<Module>) -> Result<Kernel<SumArgs, Sum>> {
-    Kernel::new(module, "halve_f16")
-}
-
-pub fn doubled_sum_of_pairs(module: &Arc<Module>) -> Result<Kernel<SumArgs, Sum>> {
-    Kernel::new(module, "doubled_sum_f16")
-}
-
-pub fn chip_first_map(module: &Arc<Module>, element: Element) -> Result<Kernel<MeanArgs, Repack>> {
-    Kernel::new(module, &format!("chip_first_map_{}", element.name()))
-}
-
-pub fn chip_pool(
-    module: &Arc<Module>,
-    element: Element,
-    kind: &str,
-) -> Result<Kernel<ConvArgs, Operands>> {
-    Kernel::new(module, &format!("chip_{kind}_{}", element.name()))
-}
-
-pub fn chip_conv(
+/// The dense convolution whose blocks make so many `outputs`.
+pub fn conv(
     module: &Arc<Module>,
     element: Element,
     outputs: usize,
     block: Block,
-) -> Result<Kernel<ConvArgs, Operands>> {
-    Kernel::with_block(
+) -> Result<Kernel<GeneralArgs, Operands>> {
+    Kernel::new(module, &format!("conv_n{outputs}_{element}"), block)
+}
+
+/// One of the kernels that `kernels/general/all.cuh` lists.
+pub fn general(
+    module: &Arc<Module>,
+    name: &str,
+    element: Element,
+) -> Result<Kernel<GeneralArgs, Operands>> {
+    Kernel::plain(module, &format!("{name}_{element}"))
+}
+
+pub fn doubling(module: &Arc<Module>) -> Result<Kernel<GeneralArgs, Operands>> {
+    Kernel::plain(module, "doubling_any")
+}
+
+// The kernels of `kernels/fused/`.
+
+/// A strip kernel or the stem, by its whole name.
+pub fn strip(
+    module: &Arc<Module>,
+    name: &str,
+    block: Block,
+) -> Result<Kernel<ConvArgs, LayerMaps>> {
+    Kernel::new(module, name, block)
+}
+
+pub fn row_conv(
+    module: &Arc<Module>,
+    Axis {
+        kernel,
+        stride,
+        pad,
+    }: Axis,
+    outputs: usize,
+    block: Block,
+) -> Result<Kernel<ConvArgs, LayerMaps>> {
+    Kernel::new(
         module,
-        &format!("chip_conv_n{outputs}_{}", element.name()),
+        &format!("rows_k{kernel}s{stride}p{pad}_n{outputs}"),
         block,
     )
+}
+
+pub fn unit(
+    module: &Arc<Module>,
+    outputs: usize,
+    block: Block,
+) -> Result<Kernel<UnitArgs, LayerMaps>> {
+    Kernel::new(module, &format!("unit_n{outputs}"), block)
+}
+
+/// A unit in f16, by the end of its name.
+pub fn half_unit(module: &Arc<Module>, shape: &str) -> Result<Kernel<HalfUnitArgs, UnitMaps>> {
+    Kernel::new(
+        module,
+        &format!("unit_{shape}"),
+        Block::of(HALF_UNIT_THREADS),
+    )
+}
+
+/// A pool or a sum between units, on planes in f32 or on pairs in f16.
+pub fn between(
+    module: &Arc<Module>,
+    name: &str,
+    element: Element,
+) -> Result<Kernel<SumArgs, SumMaps>> {
+    Kernel::plain(module, &format!("{name}_{element}"))
 }

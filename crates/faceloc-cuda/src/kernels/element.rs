@@ -1,6 +1,8 @@
 //! The type of a map's values.
 
-#[derive(Clone, Copy, PartialEq)]
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Element {
     F16,
     F32,
@@ -8,11 +10,19 @@ pub enum Element {
 
 impl Element {
     pub fn bytes(self) -> usize {
-        if self == Self::F16 { 2 } else { 4 }
+        match self {
+            Self::F16 => size_of::<half::f16>(),
+            Self::F32 => size_of::<f32>(),
+        }
     }
+}
 
-    /// As in the names of kernels.
-    pub fn name(self) -> &'static str {
-        if self == Self::F16 { "f16" } else { "f32" }
+/// Prints the type as the names of kernels have it.
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::F16 => "f16",
+            Self::F32 => "f32",
+        })
     }
 }

@@ -2,10 +2,11 @@
 
 pub mod args;
 pub mod catalog;
+pub mod constants;
 pub mod cudnn;
 mod element;
 mod tier;
 
-pub use catalog::Kernel;
+pub use catalog::{Kernel, WARP};
 pub use element::Element;
 pub use tier::{Choice, Precision, Tier, choices};

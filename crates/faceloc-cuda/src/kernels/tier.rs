@@ -1,34 +1,33 @@
-//! Which kernels a card and driver can run, best first. Nothing here touches the hardware.
+//! Tells which kernels a card and driver can run, best first. Nothing here touches the hardware.
 
 use std::ffi::CStr;
 
-use super::Element;
 use crate::driver::{Card, Version};
 use crate::problem::Problem;
 
 /// A set of kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tier {
-    /// f16 on Hopper's own instructions.
+    /// These compute in f16 with Hopper's own instructions.
     Sm90,
-    /// f16 on the tensor cores of Ampere and later.
+    /// These compute in f16 on the tensor cores of Ampere and later.
     Sm80,
-    /// f16 on the tensor cores of Turing and later.
+    /// These compute in f16 on the tensor cores of Turing and later.
     Sm75,
-    /// cuDNN's convolutions, in f16 or f32.
+    /// cuDNN computes the dense convolutions, in f16 or f32.
     Cudnn,
-    /// f32 on Kepler and later.
+    /// These compute in f32 on Kepler and later.
     Sm30,
 }
 
 /// The arithmetic that the user asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
-    /// f16 on tensor cores, and f32 elsewhere.
+    /// Use f16 on tensor cores, and f32 elsewhere.
     Auto,
-    /// f32 only.
+    /// Use only f32.
     F32,
-    /// f16 wherever it runs, and f32 elsewhere.
+    /// Use f16 wherever it runs, and f32 elsewhere.
     F16,
 }
 
@@ -45,29 +44,37 @@ pub struct Choice {
     pub(crate) compute: Version,
 }
 
-impl Choice {
-    /// What our own kernels for graphs and chips compute in. cuDNN's tier has none.
-    pub(crate) fn own_element(&self) -> Result<Element, Problem> {
-        match self.tier {
-            Tier::Sm90 | Tier::Sm80 | Tier::Sm75 => Ok(Element::F16),
-            Tier::Sm30 => Ok(Element::F32),
-            Tier::Cudnn => Err(Problem::new("has no kernels for this kind of model")),
-        }
-    }
-}
-
 const OLDEST_CARD: Version = Version(3, 0);
 const MAXWELL: Version = Version(5, 0);
+const VOLTA: Version = Version(7, 0);
+const TURING: Version = Version(7, 5);
+
+/// This is the first compute capability that has arithmetic in f16.
+const FIRST_WITH_F16: Version = Version(5, 3);
 
 /// A CUDA version, and the first release of the driver that has it.
-type Release = (Version, u32);
+#[derive(Clone, Copy)]
+struct Release {
+    cuda: Version,
+    number: u32,
+}
 
-/// The last for Kepler in laptops.
-const CUDA_10: Release = (Version(10, 1), 418);
-const CUDA_11: Release = (Version(11, 2), 460);
-const CUDA_12: Release = (Version(12, 0), 525);
+/// This is the last release for Kepler in laptops.
+const CUDA_10: Release = Release {
+    cuda: Version(10, 1),
+    number: 418,
+};
+const CUDA_11: Release = Release {
+    cuda: Version(11, 2),
+    number: 460,
+};
+const CUDA_12: Release = Release {
+    cuda: Version(12, 0),
+    number: 525,
+};
 
-/// Cards of compute capability 7.5 that have the tensor instructions but not the cores, and run them slowly.
+/// Turing cards with these words in their names have the tensor instructions but not the cores, and
+/// run them slowly.
 const WITHOUT_TENSOR_CORES: [&str; 10] = [
     "GTX 16", "MX450", "MX550", " T400", " T500", " T550", " T600", " T1000", " T1200", " T2000",
 ];
@@ -99,12 +106,16 @@ impl Tier {
         }
     }
 
-    /// The oldest card and the oldest driver.
+    fn has_only_f16(self) -> bool {
+        matches!(self, Self::Sm90 | Self::Sm80 | Self::Sm75)
+    }
+
+    /// The oldest card and the oldest driver that can run the tier.
     fn needs(self) -> (Version, Release) {
         match self {
             Self::Sm90 => (Version(9, 0), CUDA_12),
             Self::Sm80 => (Version(8, 0), CUDA_11),
-            Self::Sm75 => (Version(7, 5), CUDA_11),
+            Self::Sm75 => (TURING, CUDA_11),
             Self::Cudnn => (MAXWELL, CUDA_11),
             Self::Sm30 => (OLDEST_CARD, CUDA_10),
         }
@@ -112,11 +123,11 @@ impl Tier {
 }
 
 /// Which driver to install. NVIDIA has ended its support of Kepler, and sooner in laptops.
-fn driver_advice(card: &Card, (version, release): Release) -> String {
+fn driver_advice(card: &Card, Release { cuda, number }: Release) -> String {
     if card.compute >= MAXWELL {
-        return format!("update the NVIDIA driver to release {release} (CUDA {version}) or later");
+        return format!("update the NVIDIA driver to release {number} (CUDA {cuda}) or later");
     }
-    // Such as GT 750M, GTX 680MX and K1100M.
+    // Cards for laptops have names such as GT 750M, GTX 680MX and K1100M.
     let is_mobile = |word: &str| {
         word.trim_end_matches('X')
             .strip_suffix('M')
@@ -131,68 +142,74 @@ fn driver_advice(card: &Card, (version, release): Release) -> String {
 
 /// Every tier, fastest first.
 pub fn choices(card: &Card, driver: Version, precision: Precision) -> Vec<Choice> {
-    let slow_tensors = card.compute == Version(7, 5)
-        && WITHOUT_TENSOR_CORES
-            .iter()
-            .any(|part| card.name.contains(part));
     let half = match precision {
-        Precision::Auto => card.compute >= Version(7, 0) && !slow_tensors,
+        Precision::Auto => has_tensor_cores(card),
         Precision::F32 => false,
-        Precision::F16 => card.compute >= Version(5, 3),
+        Precision::F16 => card.compute >= FIRST_WITH_F16,
     };
-    // In f32 our own kernels are the faster, and load sooner.
+    // In f32 our own kernels are faster than cuDNN's, and load sooner.
     let last = if half {
         [Tier::Cudnn, Tier::Sm30]
     } else {
         [Tier::Sm30, Tier::Cudnn]
     };
-    let choice = |tier: Tier| {
-        let (compute, (version, release)) = tier.needs();
-        let name = &card.name;
-        let has = card.compute;
-        let only_half = !matches!(tier, Tier::Cudnn | Tier::Sm30);
-        let refusal = if has < OLDEST_CARD {
-            let reason = format!(
-                "{name} is too old: it has compute capability {has}, and {OLDEST_CARD} is the least"
-            );
-            Some(
-                Problem::new(reason)
-                    .fix("use a card from 2012 (Kepler) or later; no driver can help this one"),
-            )
-        } else if has < compute || (tier == Tier::Sm90 && has != compute) {
-            let later = if tier == Tier::Sm90 { "" } else { " or later" };
-            Some(Problem::new(format!(
-                "needs compute capability {compute}{later}, and {name} has {has}"
-            )))
-        } else if driver < version {
-            let fix = driver_advice(card, (version, release));
-            Some(
-                Problem::new(format!(
-                    "the driver supports CUDA {driver}, and {version} is needed"
-                ))
-                .fix(fix),
-            )
-        } else if only_half && precision == Precision::F32 {
-            Some(Problem::new("computes in f16, and f32 was asked for"))
-        } else if only_half && !half {
-            Some(Problem::new(format!(
-                "{name} has no tensor cores, so f16 is used only if it is asked for"
-            )))
-        } else {
-            None
-        };
-        Choice {
-            tier,
-            half: only_half || (tier == Tier::Cudnn && half),
-            refusal,
-            compute: has,
+    let mut choices = Vec::new();
+    for tier in [Tier::Sm90, Tier::Sm80, Tier::Sm75].into_iter().chain(last) {
+        let mut refusal = check_card_and_driver(tier, card, driver).err();
+        if refusal.is_none() && tier.has_only_f16() && !half {
+            refusal = Some(why_not_f16(card, precision));
         }
-    };
-    [Tier::Sm90, Tier::Sm80, Tier::Sm75]
-        .into_iter()
-        .chain(last)
-        .map(choice)
-        .collect()
+        choices.push(Choice {
+            tier,
+            half: tier.has_only_f16() || (tier == Tier::Cudnn && half),
+            refusal,
+            compute: card.compute,
+        });
+    }
+    choices
+}
+
+fn has_tensor_cores(card: &Card) -> bool {
+    let is_named_without = WITHOUT_TENSOR_CORES
+        .iter()
+        .any(|words| card.name.contains(words));
+    card.compute >= VOLTA && !(card.compute == TURING && is_named_without)
+}
+
+fn check_card_and_driver(tier: Tier, card: &Card, driver: Version) -> Result<(), Problem> {
+    let (compute, release) = tier.needs();
+    let name = &card.name;
+    let has = card.compute;
+    if has < OLDEST_CARD {
+        let reason = format!(
+            "{name} is too old: it has compute capability {has}, and {OLDEST_CARD} is the least"
+        );
+        let fix = "use a card from 2012 (Kepler) or later; no driver can help this one";
+        return Err(Problem::new(reason).fix(fix));
+    }
+    if has < compute || (tier == Tier::Sm90 && has != compute) {
+        let later = if tier == Tier::Sm90 { "" } else { " or later" };
+        let reason = format!("needs compute capability {compute}{later}, and {name} has {has}");
+        return Err(Problem::new(reason));
+    }
+    if driver < release.cuda {
+        let reason = format!(
+            "the driver supports CUDA {driver}, and {} is needed",
+            release.cuda
+        );
+        return Err(Problem::new(reason).fix(driver_advice(card, release)));
+    }
+    Ok(())
+}
+
+fn why_not_f16(card: &Card, precision: Precision) -> Problem {
+    if precision == Precision::F32 {
+        return Problem::new("computes in f16, and f32 was asked for");
+    }
+    Problem::new(format!(
+        "{} has no tensor cores, so f16 is used only if it is asked for",
+        card.name
+    ))
 }
 
 #[cfg(test)]
@@ -209,108 +226,64 @@ mod tests {
         }
     }
 
+    /// A card's name and compute capability, the driver's version, the precision that is asked for,
+    /// and the tiers that may then be tried.
+    type Expectation = (
+        &'static str,
+        (u32, u32),
+        (u32, u32),
+        Precision,
+        &'static str,
+    );
+
+    const FROM_SM75: &str = "sm75/f16 cudnn/f16 sm30";
+    const FROM_SM80: &str = "sm80/f16 sm75/f16 cudnn/f16 sm30";
+    const FROM_SM90: &str = "sm90/f16 sm80/f16 sm75/f16 cudnn/f16 sm30";
+
+    const CARDS: &[Expectation] = &[
+        ("Quadro FX 4800", (1, 3), (6, 5), Auto, ""),
+        ("GeForce 820M", (2, 1), (9, 1), Auto, ""),
+        ("NVS 5200M", (2, 1), (12, 0), F32, ""),
+        ("GRID K520", (3, 0), (11, 4), Auto, "sm30"),
+        ("GeForce GT 750M", (3, 0), (10, 1), Auto, "sm30"),
+        ("GeForce GT 750M", (3, 0), (10, 0), Auto, ""),
+        ("Tesla T4", (7, 5), (10, 2), Auto, "sm30"),
+        ("GeForce GT 710", (3, 5), (11, 3), Auto, "sm30"),
+        ("GeForce GT 710", (3, 5), (11, 2), F16, "sm30"),
+        ("GeForce GTX 750 Ti", (5, 0), (12, 2), Auto, "sm30 cudnn"),
+        ("GeForce GTX 1080", (6, 1), (8, 0), Auto, ""),
+        ("GeForce GTX 1080", (6, 1), (13, 0), Auto, "sm30 cudnn"),
+        ("Tesla P100", (6, 0), (12, 0), F16, "cudnn/f16 sm30"),
+        ("Tesla V100", (7, 0), (12, 0), Auto, "cudnn/f16 sm30"),
+        ("Tesla T4", (7, 5), (11, 2), Auto, FROM_SM75),
+        ("Tesla T4", (7, 5), (11, 2), F32, "sm30 cudnn"),
+        ("GeForce GTX 1660", (7, 5), (12, 4), Auto, "sm30 cudnn"),
+        ("GeForce GTX 1660", (7, 5), (12, 4), F16, FROM_SM75),
+        ("A100", (8, 0), (11, 2), Auto, FROM_SM80),
+        ("GeForce RTX 3060", (8, 6), (12, 8), F16, FROM_SM80),
+        ("GeForce RTX 4090", (8, 9), (12, 8), Auto, FROM_SM80),
+        ("H100", (9, 0), (11, 8), Auto, FROM_SM80),
+        ("H100", (9, 0), (12, 0), Auto, FROM_SM90),
+        ("H100", (9, 0), (13, 0), F32, "sm30 cudnn"),
+        ("B200", (10, 0), (12, 8), Auto, FROM_SM80),
+        ("GeForce RTX 5090", (12, 0), (13, 0), Auto, FROM_SM80),
+        ("a card yet to come", (17, 3), (19, 1), Auto, FROM_SM80),
+    ];
+
     #[test]
     fn each_card_gets_its_tiers_in_order() {
-        let table = [
-            ("Quadro FX 4800", (1, 3), (6, 5), Auto, ""),
-            ("GeForce 820M", (2, 1), (9, 1), Auto, ""),
-            ("NVS 5200M", (2, 1), (12, 0), F32, ""),
-            ("GRID K520", (3, 0), (11, 4), Auto, "sm30"),
-            ("GeForce GT 750M", (3, 0), (10, 1), Auto, "sm30"),
-            ("GeForce GT 750M", (3, 0), (10, 0), Auto, ""),
-            ("Tesla T4", (7, 5), (10, 2), Auto, "sm30"),
-            ("GeForce GT 710", (3, 5), (11, 3), Auto, "sm30"),
-            ("GeForce GT 710", (3, 5), (11, 2), F16, "sm30"),
-            ("GeForce GTX 750 Ti", (5, 0), (12, 2), Auto, "sm30 cudnn"),
-            ("GeForce GTX 1080", (6, 1), (8, 0), Auto, ""),
-            ("GeForce GTX 1080", (6, 1), (13, 0), Auto, "sm30 cudnn"),
-            ("Tesla P100", (6, 0), (12, 0), F16, "cudnn/f16 sm30"),
-            ("Tesla V100", (7, 0), (12, 0), Auto, "cudnn/f16 sm30"),
-            ("Tesla T4", (7, 5), (11, 2), Auto, "sm75/f16 cudnn/f16 sm30"),
-            ("Tesla T4", (7, 5), (11, 2), F32, "sm30 cudnn"),
-            ("GeForce GTX 1660", (7, 5), (12, 4), Auto, "sm30 cudnn"),
-            (
-                "GeForce GTX 1660",
-                (7, 5),
-                (12, 4),
-                F16,
-                "sm75/f16 cudnn/f16 sm30",
-            ),
-            (
-                "A100",
-                (8, 0),
-                (11, 2),
-                Auto,
-                "sm80/f16 sm75/f16 cudnn/f16 sm30",
-            ),
-            (
-                "GeForce RTX 3060",
-                (8, 6),
-                (12, 8),
-                F16,
-                "sm80/f16 sm75/f16 cudnn/f16 sm30",
-            ),
-            (
-                "GeForce RTX 4090",
-                (8, 9),
-                (12, 8),
-                Auto,
-                "sm80/f16 sm75/f16 cudnn/f16 sm30",
-            ),
-            (
-                "H100",
-                (9, 0),
-                (11, 8),
-                Auto,
-                "sm80/f16 sm75/f16 cudnn/f16 sm30",
-            ),
-            (
-                "H100",
-                (9, 0),
-                (12, 0),
-                Auto,
-                "sm90/f16 sm80/f16 sm75/f16 cudnn/f16 sm30",
-            ),
-            ("H100", (9, 0), (13, 0), F32, "sm30 cudnn"),
-            (
-                "B200",
-                (10, 0),
-                (12, 8),
-                Auto,
-                "sm80/f16 sm75/f16 cudnn/f16 sm30",
-            ),
-            (
-                "GeForce RTX 5090",
-                (12, 0),
-                (13, 0),
-                Auto,
-                "sm80/f16 sm75/f16 cudnn/f16 sm30",
-            ),
-            (
-                "a card yet to come",
-                (17, 3),
-                (19, 1),
-                Auto,
-                "sm80/f16 sm75/f16 cudnn/f16 sm30",
-            ),
-        ];
-        for (name, compute, driver, precision, expected) in table {
-            let usable: Vec<String> =
-                choices(&card(name, compute), Version(driver.0, driver.1), precision)
-                    .iter()
-                    .filter(|choice| choice.refusal.is_none())
-                    .map(|choice| {
-                        format!(
-                            "{}{}",
-                            choice.tier.name(),
-                            if choice.half { "/f16" } else { "" }
-                        )
-                    })
-                    .collect();
+        for &(name, compute, (major, minor), precision, expected) in CARDS {
+            let mut usable = Vec::new();
+            for choice in choices(&card(name, compute), Version(major, minor), precision) {
+                let suffix = if choice.half { "/f16" } else { "" };
+                if choice.refusal.is_none() {
+                    usable.push(format!("{}{suffix}", choice.tier.name()));
+                }
+            }
             assert_eq!(
                 usable.join(" "),
                 expected,
-                "{name}, driver {driver:?}, {precision:?}"
+                "{name}, CUDA {major}.{minor}, {precision:?}"
             );
         }
     }
@@ -332,10 +305,10 @@ mod tests {
                     .find_map(|line| line.strip_prefix(name))
                     .unwrap()
             };
-            let (compute, (driver, _)) = tier.needs();
+            let (compute, release) = tier.needs();
             let (_, limit) = newest
                 .iter()
-                .find(|(version, _)| *version == driver)
+                .find(|(version, _)| *version == release.cuda)
                 .unwrap();
             assert!(
                 directive(".version ").parse::<f64>().unwrap() <= *limit,

@@ -1,4 +1,4 @@
-//! The steps that bring images into the arena: upright, as packed red, green and blue, and upsampled.
+//! Brings images into the arena: upright, as packed red, green and blue, and upsampled.
 
 use std::sync::Arc;
 
@@ -8,45 +8,53 @@ use super::jpeg::{Decoder, Packed};
 use super::script::{Part, Script};
 use super::upload::Upload;
 use crate::driver::Module;
-use crate::kernels::args::{Items, Repack, RepackArgs, Upsample, View};
+use crate::kernels::args::{Repack, RepackArgs, TableArgs, Upsample, View};
+use crate::kernels::constants::DRAW_ROWS;
 use crate::kernels::{Kernel, catalog};
 use crate::memory::{Storage, Stored};
 use crate::problem::Result;
 
-/// Rows that one thread draws, as in `kernels/pyramid.cuh`.
-pub const DRAW_ROWS: usize = 4;
+/// This covers the table entries of one image or level, and the alignment of its parts.
+const SLACK_BYTES: usize = 1024;
 
-/// Where an image's pixels are.
+/// With these EXIF orientations, the stored columns are seen in reverse.
+const REVERSING_COLUMNS: [u8; 4] = [2, 3, 7, 8];
+/// With these, the stored rows are.
+const REVERSING_ROWS: [u8; 4] = [3, 4, 6, 7];
+/// With these, the stored columns are seen as rows.
+const TRANSPOSING: [u8; 4] = [5, 6, 7, 8];
+
+/// Where an image's pixels come from.
 #[derive(Clone, Copy)]
-pub enum Input<'a> {
+pub enum Origin<'a> {
     Host(Pixels<'a>),
     Stored(&'a Stored),
     Jpeg(&'a Packed),
 }
 
-impl Input<'_> {
-    /// Upright.
-    fn size(self) -> Size {
+/// An image to search.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub origin: Origin<'a>,
+    pub plan: &'a Plan,
+    pub threshold: f32,
+}
+
+/// The kernels that decode, turn and upsample images.
+pub struct Loader {
+    decoder: Decoder,
+    orient: Kernel<RepackArgs, Repack>,
+    upsample: Kernel<TableArgs, Upsample>,
+}
+
+impl Origin<'_> {
+    fn upright_size(self) -> Size {
         match self {
             Self::Host(pixels) => pixels.size(),
             Self::Stored(stored) => turned(stored.size(), stored.orientation()),
             Self::Jpeg(jpeg) => turned(jpeg.size(), jpeg.orientation),
         }
     }
-}
-
-/// An image to search.
-#[derive(Clone, Copy)]
-pub struct Task<'a> {
-    pub input: Input<'a>,
-    pub plan: &'a Plan,
-    pub threshold: f32,
-}
-
-pub struct Loader {
-    decoder: Decoder,
-    orient: Kernel<RepackArgs, Repack>,
-    upsample: Kernel<Items, Upsample>,
 }
 
 impl Loader {
@@ -59,116 +67,112 @@ impl Loader {
     }
 
     /// At least the bytes that [`Loader::load`] takes for a task, with the tables of its launches.
-    pub fn bytes(&Task { input, plan, .. }: &Task<'_>) -> usize {
-        let images: usize = plan
-            .sizes
-            .iter()
-            .map(|&size| 3 * size.area() + table_bytes(size))
-            .sum();
-        let decoding = if let Input::Jpeg(jpeg) = input {
-            Decoder::bytes(jpeg)
-        } else {
-            0
-        };
+    pub fn bytes(task: &Task<'_>) -> usize {
         // An image may arrive on its side, and be turned into a second copy.
-        images + 3 * plan.sizes[0].area() + decoding
+        let mut bytes = 3 * task.plan.sizes[0].area();
+        for &size in &task.plan.sizes {
+            bytes += 3 * size.area() + table_bytes(size);
+        }
+        if let Origin::Jpeg(jpeg) = task.origin {
+            bytes += Decoder::bytes(jpeg);
+        }
+        bytes
     }
 
-    /// Returns the place of each task's level 0.
+    /// Returns the place of each task's upsampled image.
     pub fn load<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>]) -> Vec<u64> {
-        let mut places = self.bring(script, tasks);
-        for round in 0..tasks
-            .iter()
-            .map(|task| task.plan.upsample())
-            .max()
-            .unwrap_or(0)
-        {
+        let mut places = self.bring_upright(script, tasks);
+        let rounds = tasks.iter().map(|task| task.plan.upsample()).max();
+        for round in 0..rounds.unwrap_or(0) {
             let mut table = Vec::new();
-            for (task, place) in tasks
-                .iter()
-                .zip(&mut places)
-                .filter(|(task, _)| round < task.plan.upsample())
-            {
-                let op = upsampling(
-                    script,
-                    *place,
-                    task.plan.sizes[round],
-                    task.plan.sizes[round + 1],
-                );
-                *place = op.dest;
-                table.push(op);
+            for (task, place) in tasks.iter().zip(&mut places) {
+                if let [from, to, ..] = task.plan.sizes[round.min(task.plan.upsample())..] {
+                    let entry = upsampling(script, *place, from, to);
+                    *place = entry.dest;
+                    table.push(entry);
+                }
             }
-            let threads =
-                |op: &Upsample| op.width as usize * (op.height as usize).div_ceil(DRAW_ROWS);
+            let threads = |entry: &Upsample| {
+                entry.width as usize * (entry.height as usize).div_ceil(DRAW_ROWS)
+            };
             script.launch_each(
                 Part::Upsample,
                 &self.upsample,
                 &table,
                 threads,
-                Items::default(),
+                TableArgs::default(),
             );
         }
         places
     }
 
     /// Returns the place of each upright image.
-    fn bring<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>]) -> Vec<u64> {
+    fn bring_upright<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>]) -> Vec<u64> {
         let mut places = Vec::new();
         let mut jpegs = Vec::new();
         let mut turns = Vec::new();
-        for (job, &Task { input, plan, .. }) in tasks.iter().enumerate() {
+        for (job, &Task { origin, plan, .. }) in tasks.iter().enumerate() {
             let size = plan.sizes[0];
             assert!(plan.sizes.iter().all(|size| size.area() > 0));
             assert_eq!(plan.levels[0].size, plan.sizes[plan.upsample()]);
-            assert_eq!(input.size(), size, "the plan is for another image");
+            assert_eq!(origin.upright_size(), size, "the plan is for another image");
             let place = script.reserve(3 * size.area());
             let dest = View::packed(place, size);
-            match input {
-                Input::Host(pixels) => {
-                    script
-                        .uploads
-                        .extend(Upload::pixels(pixels).map(|(at, rows)| (place + at as u64, rows)));
-                }
-                Input::Stored(stored) => {
-                    let source = upright(stored.size(), stored.orientation());
-                    match stored.storage() {
-                        Storage::Card(memory) => {
-                            script.repack(
-                                Part::Upload,
-                                &self.orient,
-                                &[Repack { source, dest }],
-                                memory.address(),
-                            );
-                        }
-                        Storage::Pinned(memory) => {
-                            let landing = landing(script, source, dest, &mut turns);
-                            script
-                                .copies
-                                .push((landing, &memory.bytes()[..3 * size.area()]));
-                        }
+            match origin {
+                Origin::Host(pixels) => {
+                    for (offset, rows) in Upload::pixels(pixels) {
+                        script.uploads.push((place + offset as u64, rows));
                     }
                 }
-                Input::Jpeg(jpeg) => {
-                    let landing = landing(
-                        script,
-                        upright(jpeg.size(), jpeg.orientation),
-                        dest,
-                        &mut turns,
-                    );
-                    jpegs.push(Decoder::prepare(script, jpeg, job, landing));
+                Origin::Stored(stored) => self.bring_stored(script, stored, dest, &mut turns),
+                Origin::Jpeg(jpeg) => {
+                    let source = upright_view(jpeg.size(), jpeg.orientation);
+                    let arrival = arrival_place(script, source, dest, &mut turns);
+                    jpegs.push(Decoder::prepare(script, jpeg, job, arrival));
                 }
             }
             places.push(place);
         }
         self.decoder.decode(script, &jpegs);
-        script.repack(Part::Upload, &self.orient, &turns, 0);
+        script.repack(Part::Upload, &self.orient, &turns);
         places
+    }
+
+    fn bring_stored<'a>(
+        &self,
+        script: &mut Script<'a>,
+        stored: &'a Stored,
+        dest: View,
+        turns: &mut Vec<Repack>,
+    ) {
+        let source = upright_view(stored.size(), stored.orientation());
+        match stored.storage() {
+            Storage::Card(memory) => {
+                let args = RepackArgs {
+                    foreign: memory.address(),
+                };
+                let table = [Repack { source, dest }];
+                script.launch_each(Part::Upload, &self.orient, &table, |_| dest.area(), args);
+            }
+            Storage::Pinned(memory) => {
+                let arrival = arrival_place(script, source, dest, turns);
+                script
+                    .copies
+                    .push((arrival, &memory.bytes()[..3 * dest.area()]));
+            }
+        }
     }
 }
 
-/// Where stored pixels have to arrive. That is `dest` itself, unless `source` turns them on their way there.
-fn landing(script: &mut Script<'_>, mut source: View, dest: View, turns: &mut Vec<Repack>) -> u64 {
-    if (source.pixel_step, source.row_step) == (dest.pixel_step, dest.row_step) {
+/// Where stored pixels have to arrive. That is `dest` itself if they are upright. Otherwise it is a
+/// place of their own, and `turns` gets the entry that copies them from there.
+fn arrival_place(
+    script: &mut Script<'_>,
+    mut source: View,
+    dest: View,
+    turns: &mut Vec<Repack>,
+) -> u64 {
+    if source.pixel_step == dest.pixel_step && source.row_step == dest.row_step {
         return dest.offset;
     }
     let place = script.reserve(3 * dest.area());
@@ -179,54 +183,51 @@ fn landing(script: &mut Script<'_>, mut source: View, dest: View, turns: &mut Ve
 
 /// At least the bytes of the tables that make an image or a level of this size.
 pub fn table_bytes(size: Size) -> usize {
-    8 * (size.width + size.height) + 1024
+    Upload::axes_bytes(size) + SLACK_BYTES
 }
 
-/// What a stored size is when it is seen with an EXIF orientation.
+/// The size of a stored image when it is seen with an EXIF orientation.
 pub fn turned(size: Size, orientation: u8) -> Size {
-    let View { width, height, .. } = upright(size, orientation);
-    Size::new(width as usize, height as usize)
+    if TRANSPOSING.contains(&orientation) {
+        return Size::new(size.height, size.width);
+    }
+    size
 }
 
-/// Packed pixels of this size, walked so that they come out upright.
-fn upright(size: Size, orientation: u8) -> View {
-    let mut across = (size.width as i32, 3);
-    let mut down = (size.height as i32, 3 * size.width as i32);
-    let mut offset = 0;
-    for (axis, reversed) in [(&mut across, [2, 3, 7, 8]), (&mut down, [3, 4, 6, 7])] {
-        if reversed.contains(&orientation) {
-            offset += (axis.0 - 1) as u64 * axis.1 as u64;
-            axis.1 = -axis.1;
-        }
+/// The view that walks packed pixels of this size so that they come out upright.
+fn upright_view(size: Size, orientation: u8) -> View {
+    let mut view = View::packed(0, size);
+    if REVERSING_COLUMNS.contains(&orientation) {
+        view.offset += (view.width - 1) as u64 * view.pixel_step as u64;
+        view.pixel_step = -view.pixel_step;
     }
-    let ((width, pixel_step), (height, row_step)) = if (5..=8).contains(&orientation) {
-        (down, across)
-    } else {
-        (across, down)
-    };
-    View {
-        offset,
-        width,
-        height,
-        channels: 3,
-        pixel_step,
-        row_step,
-        channel_step: 1,
+    if REVERSING_ROWS.contains(&orientation) {
+        view.offset += (view.height - 1) as u64 * view.row_step as u64;
+        view.row_step = -view.row_step;
     }
+    if TRANSPOSING.contains(&orientation) {
+        std::mem::swap(&mut view.width, &mut view.height);
+        std::mem::swap(&mut view.pixel_step, &mut view.row_step);
+    }
+    view
 }
 
-fn upsampling(script: &mut Script<'_>, source: u64, from: Size, size: Size) -> Upsample {
-    let columns = script.upload(Upload::Positions(from, size));
+/// Uploads the positions for one upsampling of the image at `source`, and reserves its result.
+fn upsampling(script: &mut Script<'_>, source: u64, from: Size, to: Size) -> Upsample {
+    let columns = script.upload(Upload::Positions {
+        source: from,
+        dest: to,
+    });
     Upsample {
         source,
-        dest: script.reserve(3 * size.area()),
+        dest: script.reserve(3 * to.area()),
         columns,
-        rows: columns + 8 * size.width as u64,
+        rows: columns + (to.width * size_of::<f64>()) as u64,
         source_width: from.width as i32,
         source_height: from.height as i32,
-        width: size.width as i32,
-        height: size.height as i32,
-        first_precise: resize::columns(from.width, size.width).first_precise as i32,
+        width: to.width as i32,
+        height: to.height as i32,
+        first_precise: resize::columns(from.width, to.width).first_precise as i32,
         unused: 0,
     }
 }

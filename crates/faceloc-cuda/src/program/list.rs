@@ -1,6 +1,7 @@
-//! The list in which the card gathers the cells above the threshold: its length in one word, then the entries.
+//! The list in which the card gathers the cells above the threshold. Its first word is its length,
+//! and the entries follow.
 
-use faceloc_tensor::{Candidate, Cells};
+use faceloc_tensor::{Candidate, Cells, Graph};
 
 use crate::kernels::args::Found;
 use crate::problem::{Problem, Result, too_many_candidates};
@@ -13,19 +14,31 @@ pub const FIRST_BYTES: usize = 40 << 10;
 
 /// What a network's cells look like.
 #[derive(Clone, Default)]
-pub struct Format {
-    /// For each head.
+pub struct CellFormat {
+    /// The scores that each head has for a cell.
     pub score_channels: Vec<usize>,
+    /// The values that come with each candidate.
     pub details: usize,
 }
 
-impl Format {
+impl CellFormat {
+    pub fn of(graph: &Graph) -> Self {
+        let heads = graph.heads();
+        Self {
+            score_channels: heads
+                .iter()
+                .map(|head| graph.score_channels(head))
+                .collect(),
+            details: heads.first().map_or(0, |head| head.detail_channels()),
+        }
+    }
+
     pub fn entry_words(&self) -> usize {
         FOUND_WORDS + self.details
     }
 
     /// The bytes of a list that has room for this many entries.
-    pub fn bytes(&self, room: usize) -> usize {
+    pub fn list_bytes(&self, room: usize) -> usize {
         ((1 + room * self.entry_words()) * WORD).max(FIRST_BYTES)
     }
 }
@@ -33,8 +46,9 @@ impl Format {
 /// What is wanted of one image in a group.
 #[derive(Clone, Copy)]
 pub struct Wanted {
+    /// The levels in the image's plan.
     pub levels: usize,
-    /// The card lists for the lowest threshold in the group.
+    /// The image's own threshold. The card lists for the lowest one in the group.
     pub threshold: f32,
 }
 
@@ -42,21 +56,22 @@ pub struct Wanted {
 #[derive(Clone, Default)]
 pub struct List {
     pub place: u64,
-    /// The entries that it has room for.
+    /// The entries that the list has room for.
     pub room: usize,
-    pub format: Format,
+    pub format: CellFormat,
     pub jobs: Vec<Wanted>,
 }
 
 impl List {
-    /// The lowest of the jobs'.
+    /// The lowest of the jobs' thresholds.
     pub fn threshold(&self) -> f32 {
         self.jobs
             .iter()
             .fold(f32::INFINITY, |lowest, job| lowest.min(job.threshold))
     }
 
-    /// Each job's cells, from the words of the entries. A failing card can write anything, so they are checked.
+    /// Each job's cells, from the words of the entries. A failing card can write anything, so
+    /// they are checked.
     pub fn read(&self, entries: &[u32]) -> Result<Vec<Cells>> {
         let mut cells = vec![Cells::default(); self.jobs.len()];
         for entry in entries.chunks_exact(self.format.entry_words()) {
@@ -73,34 +88,24 @@ impl List {
         Ok(cells)
     }
 
-    fn candidate(
-        &self,
-        Found {
-            job_and_channel,
-            level_and_head,
-            x,
-            y,
-            score,
-        }: Found,
-    ) -> Option<(usize, Candidate)> {
+    /// An entry's job and candidate, unless the group has no such job, level, head or channel.
+    fn candidate(&self, found: Found) -> Option<(usize, Candidate)> {
         let halves = |word: u32| ((word >> 16) as usize, (word & 0xffff) as usize);
-        let (job, channel) = halves(job_and_channel);
-        let (level, head) = halves(level_and_head);
+        let (job, channel) = halves(found.job_and_channel);
+        let (level, head) = halves(found.level_and_head);
         if level >= self.jobs.get(job)?.levels
             || channel >= *self.format.score_channels.get(head)?
         {
             return None;
         }
-        Some((
-            job,
-            Candidate {
-                x,
-                y,
-                channel: channel as u16,
-                head: head as u8,
-                level: level as u8,
-                score,
-            },
-        ))
+        let candidate = Candidate {
+            x: found.x,
+            y: found.y,
+            channel: channel as u16,
+            head: head as u8,
+            level: level as u8,
+            score: found.score,
+        };
+        Some((job, candidate))
     }
 }

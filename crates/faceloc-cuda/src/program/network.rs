@@ -1,25 +1,200 @@
-//! What the queue needs to know of a loaded graph.
+//! Any graph, with its kernels chosen and its weights on the card.
 
-use faceloc_tensor::Plan;
+use std::sync::Arc;
 
-use super::images::Task;
+use faceloc_tensor::{Graph, KernelChoice, Layout, Plan, Size};
+
+use super::images::{Loader, Task};
+use super::layers::FlatGraph;
+use super::list::CellFormat;
+use super::maps::Piece;
+use super::ops::Target;
+use super::scanner::Scanner;
+use super::schedule::{Cost, Frame, Schedule, choose};
 use super::script::Script;
+use super::source::{FirstMaps, Source};
+use super::upload::ALIGN;
+use crate::driver::{Context, Module};
+use crate::kernels::{Choice, Tier, cudnn};
+use crate::problem::Result;
 
-/// A graph with its weights on the card.
+/// The arena starts with this many unused bytes, because YuNet's stem in f16 reads a little before
+/// its image. What it reads after the last image lies in the list.
+const GUARD_BYTES: usize = ALIGN;
+
+/// The tables of an image in bands are known only at the end. So a part of the free memory is left
+/// for them, up to a limit.
+const TABLES_SHARE: usize = 4;
+const MOST_TABLE_BYTES: usize = 1 << 20;
+
+/// A loaded graph, which writes the script for any group of images.
 ///
-/// # Safety
-/// The launches of a script touch only places that it reserved, the network's own weights, and the tasks' images.
-pub unsafe trait Network: Send + Sync {
+/// The launches of its scripts touch only places that the script reserved, the network's own
+/// weights and the tasks' images. Running a script is sound because of that, and it holds for these
+/// reasons:
+///
+/// - Every map's place and size come from the schedule's frame, which is reserved whole.
+/// - An entry of the table of kernels takes only layers whose shapes it has checked, and is given
+///   its maps in the layouts that it asked for.
+/// - The loader and the source assert that a plan fits its image and the graph's input.
+/// - A script is within its budget, which keeps every stack of maps under 2³¹ values.
+pub struct Network {
+    loader: Loader,
+    source: Source,
+    schedule: Schedule,
+    scanner: Scanner,
+    /// All chips cost the same, and there are many of them, so that is worked out once.
+    chip_cost: Option<Cost>,
+}
+
+/// Fails if a tier cannot run a graph, and says what rules it out: the card, the driver, a missing
+/// cuDNN or one of the graph's layers.
+pub fn supports(choice: &Choice, graph: &Graph) -> Result<()> {
+    check_tier(choice)?;
+    let target = Target::new(choice, KernelChoice::Fastest);
+    let flat = FlatGraph::new(graph, target.kernels);
+    choose(&flat, target, Source::layout(flat.input, target.element))?;
+    Ok(())
+}
+
+fn check_tier(choice: &Choice) -> Result<()> {
+    match &choice.refusal {
+        Some(refusal) => Err(refusal.clone()),
+        None if choice.tier == Tier::Cudnn => cudnn::check(choice.compute),
+        None => Ok(()),
+    }
+}
+
+impl Network {
+    /// Loads a tier's kernels and a graph's weights. It fails where [`supports`] does, before any
+    /// PTX is compiled.
+    pub fn load(
+        context: &Arc<Context>,
+        choice: &Choice,
+        graph: &Graph,
+        kernels: KernelChoice,
+    ) -> Result<Self> {
+        check_tier(choice)?;
+        let target = Target::new(choice, kernels);
+        let flat = FlatGraph::new(graph, kernels);
+        let choices = choose(&flat, target, Source::layout(flat.input, target.element))?;
+
+        let module = Module::new(context, choice.tier.ptx())?;
+        let mut network = Self {
+            schedule: Schedule::new(&module, &flat, choices)?,
+            loader: Loader::new(&module)?,
+            source: Source::new(&module, flat.input, target.element)?,
+            scanner: Scanner::new(&module, CellFormat::of(graph))?,
+            chip_cost: None,
+        };
+        if let Layout::Chip { size } = flat.input.layout {
+            network.chip_cost = Some(network.cost(size));
+        }
+        Ok(network)
+    }
+
     /// How much an image weighs in a group: the pixels of a canvas that takes about as long.
-    fn work(&self, plan: &Plan) -> usize;
+    pub fn work(&self, plan: &Plan) -> usize {
+        self.source.work(plan)
+    }
 
     /// The number of scores that an image has.
-    fn cells(&self, plan: &Plan) -> usize;
+    pub fn cells(&self, plan: &Plan) -> usize {
+        if let Some(cost) = self.chip_cost {
+            return cost.cells;
+        }
+        let sizes = self.source.sizes(plan);
+        sizes
+            .into_iter()
+            .map(|first| self.schedule.cells(first))
+            .sum()
+    }
 
     /// At least the bytes that an image adds to a group.
-    fn bytes(&self, task: &Task<'_>) -> usize;
+    pub fn bytes(&self, task: &Task<'_>) -> usize {
+        let mut bytes = GUARD_BYTES + Loader::bytes(task) + self.source.bytes(task.plan);
+        let mut cells = 0;
+        for first in self.source.sizes(task.plan) {
+            let cost = self.cost(first);
+            bytes += cost.frame_bytes + self.schedule.table_bytes();
+            cells += cost.cells;
+        }
+        bytes + self.scanner.bytes(cells)
+    }
 
-    /// The script for one image, or for several whose [`Network::bytes`] are within `budget`. Each has cells. Returns
-    /// `None` if the one does not fit even in bands.
-    fn script<'a>(&self, tasks: &[Task<'a>], budget: usize) -> Option<Script<'a>>;
+    /// The script for one image, or for several whose [`Network::bytes`] are within `budget`. Each
+    /// has cells. Returns `None` if the one image does not fit even in bands.
+    pub fn script<'a>(&self, tasks: &[Task<'a>], budget: usize) -> Option<Script<'a>> {
+        let mut script = Script::default();
+        script.reserve(GUARD_BYTES);
+        let images = self.loader.load(&mut script, tasks);
+        let mut first_maps = self.source.prepare(&mut script, tasks, &images);
+        let cells = tasks.iter().map(|task| self.cells(task.plan)).sum();
+        self.scanner.reserve(&mut script, tasks, cells);
+
+        let passes = match tasks {
+            [task] if self.bytes(task) > budget => {
+                self.cut_to_fit(&mut script, &mut first_maps, budget)?
+            }
+            _ => vec![first_maps.maps.iter().copied().map(Piece::whole).collect()],
+        };
+        let frames: Vec<Frame> = passes.iter().map(|pieces| self.frame(pieces)).collect();
+        let start = script.reserve(frames.iter().map(|frame| frame.bytes).max()?);
+        for (pieces, frame) in passes.iter().zip(&frames) {
+            let places = self.schedule.first_map_places(frame, start);
+            let spare = frame.spare();
+            let spare = start + spare.start as u64..start + spare.end as u64;
+            first_maps.draw(&mut script, pieces, &places, spare)?;
+            self.schedule
+                .append(&mut script, &self.scanner, pieces, frame, start);
+        }
+        (script.arena_bytes() <= budget).then_some(script)
+    }
+
+    fn cost(&self, first: Size) -> Cost {
+        self.chip_cost.unwrap_or_else(|| self.schedule.cost(first))
+    }
+
+    fn frame(&self, pieces: &[Piece]) -> Frame {
+        let sizes: Vec<Size> = pieces.iter().map(Piece::size).collect();
+        self.schedule.frame(&sizes)
+    }
+
+    /// Cuts the first maps of one image into *passes*, which use the same memory in turn. Each pass
+    /// has as many whole maps or bands as fit.
+    fn cut_to_fit(
+        &self,
+        script: &mut Script<'_>,
+        first_maps: &mut FirstMaps<'_>,
+        budget: usize,
+    ) -> Option<Vec<Vec<Piece>>> {
+        let mut free = budget.checked_sub(script.arena_bytes())?;
+        free -= MOST_TABLE_BYTES.min(free / TABLES_SHARE);
+        let mut pieces = Vec::new();
+        for map in first_maps.maps.clone() {
+            if self.cost(map.size).frame_bytes <= free {
+                pieces.push(Piece::whole(map));
+                continue;
+            }
+            free -= first_maps.reserve_for_bands(script, free);
+            let bands = self.schedule.cut(map, free)?;
+            first_maps.log_bands(map, bands.len());
+            pieces.extend(bands);
+        }
+
+        let mut passes: Vec<Vec<Piece>> = Vec::new();
+        let mut used = 0;
+        for piece in pieces {
+            let bytes = self.cost(piece.size()).frame_bytes;
+            match passes.last_mut() {
+                Some(pass) if used + bytes <= free => pass.push(piece),
+                _ => {
+                    passes.push(vec![piece]);
+                    used = 0;
+                }
+            }
+            used += bytes;
+        }
+        Some(passes)
+    }
 }

@@ -1,9 +1,9 @@
-//! The step from score maps to the list of candidates.
+//! Reads score maps out into the list of candidates.
 
 use std::sync::Arc;
 
 use super::images::Task;
-use super::list::{Format, List, Wanted};
+use super::list::{CellFormat, List, Wanted};
 use super::script::{Part, Script};
 use crate::driver::Module;
 use crate::kernels::args::{Scan, ScanArgs};
@@ -12,11 +12,11 @@ use crate::problem::Result;
 
 pub struct Scanner {
     kernel: Kernel<ScanArgs, Scan>,
-    format: Format,
+    format: CellFormat,
 }
 
 impl Scanner {
-    pub fn new(module: &Arc<Module>, format: Format) -> Result<Self> {
+    pub fn new(module: &Arc<Module>, format: CellFormat) -> Result<Self> {
         Ok(Self {
             kernel: catalog::scan(module)?,
             format,
@@ -25,7 +25,7 @@ impl Scanner {
 
     /// The bytes of a list for this many scores.
     pub fn bytes(&self, cells: usize) -> usize {
-        self.format.bytes(cells)
+        self.format.list_bytes(cells)
     }
 
     /// Gives a script a list with room for all the `cells` of its tasks.
@@ -34,13 +34,11 @@ impl Scanner {
             levels: task.plan.levels.len(),
             threshold: task.threshold,
         };
-        let place = script.reserve(self.bytes(cells));
-        let jobs = tasks.iter().map(wanted).collect();
         script.list = List {
-            place,
+            place: script.reserve(self.bytes(cells)),
             room: cells,
             format: self.format.clone(),
-            jobs,
+            jobs: tasks.iter().map(wanted).collect(),
         };
     }
 
@@ -50,12 +48,7 @@ impl Scanner {
             threshold: script.list.threshold(),
             unused: 0,
         };
-        script.launch_each(
-            Part::Candidates,
-            &self.kernel,
-            table,
-            |op| op.scores.area(),
-            args,
-        );
+        let threads = |entry: &Scan| entry.scores.area();
+        script.launch_each(Part::Candidates, &self.kernel, table, threads, args);
     }
 }

@@ -1,5 +1,7 @@
-//! All that the GPU does for one group of images, laid out before any of it is done. It is only data: what is
-//! unsafe is to run it.
+//! Records all that the GPU does for one group of images, before any of it is done. A script is
+//! only data, so writing one is safe, and only running it is not.
+
+use std::fmt;
 
 use bytemuck::Pod;
 
@@ -12,67 +14,87 @@ use crate::kernels::{Kernel, cudnn};
 /// The most images in one script.
 pub const MOST_TASKS: usize = 256;
 
-/// What a step counts toward in a profile.
+/// What a command counts toward in a profile.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Part {
     Upload,
     Upsample,
+    /// The making of the first maps, for any layout of input.
     Pyramid,
     /// The first and the last layer, counted from 1.
     Layers(usize, usize),
-    /// Counted from 1.
+    /// A head, counted from 1.
     Head(usize),
     Candidates,
 }
 
+/// One thing that the card is told to do.
+pub enum Command {
+    Launch(Launch),
+    Cudnn(cudnn::Call),
+}
+
+pub struct Launch {
+    pub function: Function,
+    pub grid: [usize; 2],
+    /// Where its table starts among the script's tables.
+    pub table: usize,
+    /// The kernel's own arguments, which follow the prefix in its parameter.
+    pub args: Vec<u8>,
+}
+
+/// The work for one group. Places count bytes from the start of the *arena*, which is the one
+/// allocation that the script runs in.
+#[derive(Default)]
+pub struct Script<'a> {
+    /// What the host has to stage, each with its place.
+    pub uploads: Vec<(u64, Upload<'a>)>,
+    /// The bytes that are already in pinned memory, each with their place.
+    pub copies: Vec<(u64, &'a [u8])>,
+    /// The tables of all launches, which go after the reserved bytes.
+    pub tables: Vec<u8>,
+    pub commands: Vec<(Part, Command)>,
+    pub list: List,
+    /// If there are JPEGs, this is the place of a byte for each task. The card sets it if it
+    /// refuses the file.
+    pub refusals: Option<u64>,
+    /// The bytes of the arena that have been given out.
+    pub reserved: usize,
+}
+
 impl Part {
-    pub fn name(self) -> String {
-        match self {
-            Self::Upload => "upload".into(),
-            Self::Upsample => "upsample".into(),
-            Self::Pyramid => "pyramid".into(),
-            Self::Layers(first, last) if first == last => format!("layer {first}"),
-            Self::Layers(first, last) => format!("layers {first}-{last}"),
-            Self::Head(number) => format!("head {number}"),
-            Self::Candidates => "candidates".into(),
+    /// The part that covers the layers from this one to `last`.
+    pub fn through(self, last: Self) -> Self {
+        match (self, last) {
+            (Self::Layers(first, _), Self::Layers(_, last)) => Self::Layers(first, last),
+            _ => self,
         }
     }
 }
 
-pub enum Step {
-    Launch {
-        function: Function,
-        grid: [usize; 2],
-        table: usize,
-        args: Vec<u8>,
-    },
-    Cudnn(cudnn::Call),
-}
-
-#[derive(Default)]
-pub struct Script<'a> {
-    /// Each with its place in the arena.
-    pub uploads: Vec<(u64, Upload<'a>)>,
-    /// What needs no staging: its place in the arena, and its bytes in pinned memory.
-    pub copies: Vec<(u64, &'a [u8])>,
-    /// The tables of all launches. They go after the reserved bytes.
-    pub tables: Vec<u8>,
-    pub steps: Vec<(Part, Step)>,
-    pub list: List,
-    /// If there are JPEGs: the place of a byte for each task, which the card sets if it refuses the file.
-    pub refusals: Option<u64>,
-    pub reserved: usize,
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Upload => f.write_str("upload"),
+            Self::Upsample => f.write_str("upsample"),
+            Self::Pyramid => f.write_str("pyramid"),
+            Self::Layers(first, last) if first == last => write!(f, "layer {first}"),
+            Self::Layers(first, last) => write!(f, "layers {first}-{last}"),
+            Self::Head(number) => write!(f, "head {number}"),
+            Self::Candidates => f.write_str("candidates"),
+        }
+    }
 }
 
 impl<'a> Script<'a> {
-    /// The place of `bytes` more bytes in the arena.
+    /// Sets `bytes` more bytes of the arena aside, and returns their place.
     pub fn reserve(&mut self, bytes: usize) -> u64 {
         let place = self.reserved;
         self.reserved += bytes.next_multiple_of(ALIGN);
         place as u64
     }
 
-    /// The place that `upload` is copied to before the first step.
+    /// Returns the place that `upload` is copied to before the first command.
     pub fn upload(&mut self, upload: Upload<'a>) -> u64 {
         let place = self.reserve(upload.len());
         self.uploads.push((place, upload));
@@ -82,16 +104,19 @@ impl<'a> Script<'a> {
     /// The place of a task's byte among the refusals.
     pub fn refusal(&mut self, job: usize) -> u64 {
         assert!(job < MOST_TASKS);
-        let place = self
-            .refusals
-            .unwrap_or_else(|| self.upload(Upload::Bytes(vec![0; MOST_TASKS])));
-        *self.refusals.insert(place) + job as u64
+        let refusals = match self.refusals {
+            Some(place) => place,
+            None => self.upload(Upload::Bytes(vec![0; MOST_TASKS])),
+        };
+        self.refusals = Some(refusals);
+        refusals + job as u64
     }
 
     pub fn arena_bytes(&self) -> usize {
         self.reserved + self.tables.len()
     }
 
+    /// Adds a launch, unless its grid is empty.
     pub fn launch<Args: Pod, Entry: Pod>(
         &mut self,
         part: Part,
@@ -100,23 +125,21 @@ impl<'a> Script<'a> {
         table: &[Entry],
         args: Args,
     ) {
-        if grid[0] * grid[1] > 0 {
-            let function = kernel.function().clone();
-            let args = bytemuck::bytes_of(&args).to_vec();
-            self.steps.push((
-                part,
-                Step::Launch {
-                    function,
-                    grid,
-                    table: self.tables.len(),
-                    args,
-                },
-            ));
-            self.tables.extend_from_slice(bytemuck::cast_slice(table));
+        if grid.contains(&0) {
+            return;
         }
+        let launch = Launch {
+            function: kernel.function().clone(),
+            grid,
+            table: self.tables.len(),
+            args: bytemuck::bytes_of(&args).to_vec(),
+        };
+        self.commands.push((part, Command::Launch(launch)));
+        self.tables.extend_from_slice(bytemuck::cast_slice(table));
     }
 
-    /// Launches enough threads for each entry of `table`.
+    /// Launches a row of blocks for each entry of `table`, long enough for the most `threads` that
+    /// any entry needs.
     pub fn launch_each<Args: Pod, Entry: Pod>(
         &mut self,
         part: Part,
@@ -125,28 +148,19 @@ impl<'a> Script<'a> {
         threads: impl Fn(&Entry) -> usize,
         args: Args,
     ) {
-        let blocks = table
-            .iter()
-            .map(threads)
-            .max()
-            .unwrap_or(0)
-            .div_ceil(kernel.function().threads());
+        let most_threads = table.iter().map(threads).max().unwrap_or(0);
+        let blocks = most_threads.div_ceil(kernel.function().threads());
         self.launch(part, kernel, [blocks, table.len()], table, args);
     }
 
-    pub fn repack(
-        &mut self,
-        part: Part,
-        kernel: &Kernel<RepackArgs, Repack>,
-        table: &[Repack],
-        foreign: u64,
-    ) {
+    /// Launches a kernel that copies within the arena, a pixel to a thread.
+    pub fn repack(&mut self, part: Part, kernel: &Kernel<RepackArgs, Repack>, table: &[Repack]) {
         self.launch_each(
             part,
             kernel,
             table,
-            |op| op.dest.area(),
-            RepackArgs { foreign },
+            |entry| entry.dest.area(),
+            RepackArgs::default(),
         );
     }
 }

@@ -1,4 +1,5 @@
-//! A stream with its own memory, which runs one script at a time. Several slots overlap staging, copying and computing.
+//! A slot is a stream with its own memory, and runs one script at a time. Several slots overlap
+//! their staging, copying and computing.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +8,7 @@ use faceloc_tensor::Cells;
 use rayon::ThreadPool;
 
 use super::list::{FIRST_BYTES, List, WORD};
-use super::script::{MOST_TASKS, Part, Script, Step};
+use super::script::{Command, MOST_TASKS, Part, Script};
 use super::staging::Round;
 use super::upload::{ALIGN, Upload};
 use crate::driver::{Allocation, Context, Current, Event, PinnedAllocation, Stream};
@@ -21,12 +22,12 @@ pub struct Slot {
     stream: Arc<Stream>,
     arena: Allocation,
     staging: PinnedAllocation,
-    /// The start of the list and then the refusals, once the script has ended.
+    /// Once the script has ended, this holds the start of the list and then the refusals.
     found: PinnedAllocation,
     list: List,
     /// Whether the stream may hold work.
     under_way: bool,
-    /// While profiling: where each part ended.
+    /// While a script is profiled, this has an event for the end of each part.
     marks: Option<Vec<(Part, Event)>>,
 }
 
@@ -48,8 +49,9 @@ impl Slot {
     /// Sends a script on its way. The arena grows to at most `budget`, which the script is within.
     ///
     /// # Safety
-    /// A [`Network`](super::Network) of this slot's card wrote the script. It and the tasks' images stay alive until
-    /// the slot has finished, settled or been dropped, also if this fails.
+    /// A [`Network`](super::Network) of this slot's card wrote the script. That network and the
+    /// tasks' images stay alive until the slot has finished, settled or been dropped, also if this
+    /// fails.
     pub unsafe fn start(
         &mut self,
         mut script: Script<'_>,
@@ -61,39 +63,45 @@ impl Slot {
         let context = self.context.clone();
         let current = context.enter()?;
         self.grow_arena(script.arena_bytes(), budget)?;
-        (self.under_way, self.marks) = (true, profile.then(Vec::new));
+        self.under_way = true;
+        self.marks = profile.then(Vec::new);
         self.list = std::mem::take(&mut script.list);
 
         for &(place, pinned) in &script.copies {
-            // SAFETY: the caller keeps the image alive, and nothing writes to it while it is shared.
+            // SAFETY: the caller keeps the image alive, and nothing writes to a shared image.
             unsafe { self.stream.upload(&current, pinned, &self.arena, place) }?;
         }
         let tables = script.reserved as u64;
-        script
-            .uploads
-            .push((tables, Upload::Bytes(std::mem::take(&mut script.tables))));
+        script.uploads.push((tables, Upload::Bytes(script.tables)));
         self.upload(&script.uploads, pool, &current)?;
         self.stream
             .zero(&current, &self.arena, self.list.place, WORD)?;
 
         let mut previous = Part::Upload;
-        for (part, step) in &script.steps {
+        for (part, command) in &script.commands {
             if *part != previous {
-                self.mark(std::mem::replace(&mut previous, *part), &current)?;
+                self.mark(previous, &current)?;
+                previous = *part;
             }
-            // SAFETY: the caller's promise, and the arena holds all that the script reserved, then its tables.
-            unsafe { self.send(step, tables, &current) }?;
+            // SAFETY: the caller's promise. The arena holds all that the script reserved, and then
+            // its tables.
+            unsafe { self.send(command, tables, &current) }?;
         }
         self.mark(previous, &current)?;
+        self.request_results(script.refusals, &current)
+    }
 
-        let (first, refusals) = self.found.bytes_mut().split_at_mut(FIRST_BYTES);
-        refusals.fill(0);
-        for (place, to) in [(self.list.place, first)]
-            .into_iter()
-            .chain(script.refusals.zip(Some(refusals)))
-        {
-            // SAFETY: `finish` waits before the copy is read, and so does `drop` before it is freed.
-            unsafe { self.stream.download(&current, &self.arena, place, to) }?;
+    /// Has the start of the list copied back once the script ends, and the refusals if it has any.
+    fn request_results(&mut self, refusals: Option<u64>, current: &Current<'_>) -> Result<()> {
+        let (first, refused) = self.found.bytes_mut().split_at_mut(FIRST_BYTES);
+        refused.fill(0);
+        // SAFETY: `finish` waits before a copy is read, and so does `drop` before it is freed.
+        unsafe {
+            self.stream
+                .download(current, &self.arena, self.list.place, first)?;
+            if let Some(place) = refusals {
+                self.stream.download(current, &self.arena, place, refused)?;
+            }
         }
         Ok(())
     }
@@ -102,31 +110,32 @@ impl Slot {
         if needed > self.arena.len() {
             // The old one goes first, or the two together would be over the budget.
             self.arena = Allocation::new(&self.context, 0)?;
-            self.arena =
-                Allocation::new(&self.context, (needed + needed / 8).min(budget).max(needed))?;
+            // An eighth more spares a slightly larger group another allocation.
+            let bytes = (needed + needed / 8).min(budget).max(needed);
+            self.arena = Allocation::new(&self.context, bytes)?;
         }
         Ok(())
     }
 
     /// # Safety
-    /// As for [`Slot::start`]. The arena has the size of the step's script, and its tables at `tables`.
-    unsafe fn send(&mut self, step: &Step, tables: u64, current: &Current<'_>) -> Result<()> {
-        match step {
-            Step::Launch {
-                function,
-                grid,
-                table,
-                args,
-            } => {
+    /// The promises of [`Slot::start`] hold. The arena has the size of the command's script, and
+    /// that script's tables are at `tables`.
+    unsafe fn send(&mut self, command: &Command, tables: u64, current: &Current<'_>) -> Result<()> {
+        match command {
+            Command::Launch(launch) => {
                 let prefix = Prefix {
                     arena: self.arena.address(),
-                    items: tables + *table as u64,
+                    table: tables + launch.table as u64,
                 };
-                let parameter = [bytemuck::bytes_of(&prefix), args].concat();
-                // SAFETY: the kernel's types made the arguments and the table, and a network promises the rest.
-                unsafe { self.stream.launch(current, function, *grid, &parameter) }
+                let parameter = [bytemuck::bytes_of(&prefix), &launch.args].concat();
+                // SAFETY: the kernel's types made the arguments and the table, and the network
+                // promises the rest.
+                unsafe {
+                    self.stream
+                        .launch(current, &launch.function, launch.grid, &parameter)
+                }
             }
-            Step::Cudnn(call) => {
+            Command::Cudnn(call) => {
                 let session = match &mut self.cudnn {
                     Some(session) => session,
                     empty => empty.insert(Session::new(&self.context, &self.stream)?),
@@ -156,19 +165,14 @@ impl Slot {
                 self.staging = PinnedAllocation::new(&self.context, round.bytes_with_slack())?;
             }
             round.write(self.staging.bytes_mut(), pool);
+            // A profile starts here, so that it leaves out the host's staging of the first round.
             if self.marks.as_ref().is_some_and(Vec::is_empty) {
                 self.mark(Part::Upload, current)?;
             }
             for (place, staged) in &round.copies {
-                // SAFETY: the stream is waited for before the next round, the next script and the slot's end.
-                unsafe {
-                    self.stream.upload(
-                        current,
-                        &self.staging.bytes()[staged.clone()],
-                        &self.arena,
-                        *place,
-                    )
-                }?;
+                let bytes = &self.staging.bytes()[staged.clone()];
+                // SAFETY: the stream is waited for before the staging memory is written or freed.
+                unsafe { self.stream.upload(current, bytes, &self.arena, *place) }?;
             }
             uploads = &uploads[round.uploads.len()..];
             if !uploads.is_empty() {
@@ -178,7 +182,8 @@ impl Slot {
         Ok(())
     }
 
-    /// Waits until the card has done with the script. If that fails, the card is lost and does no more.
+    /// Waits until the card is done with the script. If that fails, the card is lost and does no
+    /// more work.
     pub fn settle(&mut self) -> Result<()> {
         if self.under_way {
             self.stream.wait(&self.context.enter()?)?;
@@ -210,6 +215,7 @@ impl Slot {
         (0..self.list.jobs.len()).filter(|job| self.found.bytes()[FIRST_BYTES + job] != 0)
     }
 
+    /// Fetches the entries of a list that is longer than the part that came back first.
     fn download_entries(&self, words: usize) -> Result<Vec<u32>> {
         let mut entries = Vec::new();
         entries

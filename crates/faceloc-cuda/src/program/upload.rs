@@ -1,85 +1,104 @@
-//! What the host sends for an image: its pixels, and the tables of its plan. Both are written straight into pinned
-//! memory, in pieces that separate threads can fill.
+//! What the host sends for an image: its pixels, and the tables of its plan. Both are written
+//! straight into pinned memory, in pieces that separate threads can fill.
 
 use std::ops::Range;
 
 use faceloc_tensor::{Pixels, Plan, Size, resize};
 
-use crate::kernels::args::{Level, Tap};
+use crate::kernels::args::{LevelBox, Tap};
 use crate::memory::PastCaches;
 
 /// Every part of the arena starts on a multiple of this.
 pub const ALIGN: usize = 256;
 
-/// Bytes of pixels in one piece: enough pieces for all threads in one frame, and each worth waking a thread for.
+/// A piece has this many bytes of pixels. That gives enough pieces for all threads in one frame,
+/// and each is worth waking a thread for.
 const PIECE_BYTES: usize = 384 << 10;
 
+/// While a row is copied, the one this far below it is fetched into the cache.
 const ROWS_AHEAD: usize = 2;
 
 pub enum Upload<'a> {
     /// These rows, as packed red, green and blue.
     Rows(Pixels<'a>, Range<usize>),
+    /// A `LevelBox` for each level of a plan.
     Levels(&'a Plan),
-    /// The `Tap`s of a level's columns, then of its rows, from the source's size and its own.
-    Taps(Size, Size),
-    /// The `f64` positions of an upsampled image's columns, then of its rows.
-    Positions(Size, Size),
+    /// The `Tap`s of a level's columns, then those of its rows.
+    Taps {
+        source: Size,
+        dest: Size,
+    },
+    /// The `f64` positions of an upsampled image's columns, then those of its rows.
+    Positions {
+        source: Size,
+        dest: Size,
+    },
     Bytes(Vec<u8>),
 }
 
 impl<'a> Upload<'a> {
-    /// An image in pieces that lie end to end in the arena.
+    /// An image in pieces that lie end to end in the arena, each with its offset.
     pub fn pixels(pixels: Pixels<'a>) -> impl Iterator<Item = (usize, Self)> {
         let Size { width, height } = pixels.size();
         let rows = (PIECE_BYTES / (3 * width)).max(1);
-        (0..height)
-            .step_by(rows)
-            .map(move |y| (y * 3 * width, Self::Rows(pixels, y..height.min(y + rows))))
+        let piece = move |y: usize| (y * 3 * width, Self::Rows(pixels, y..height.min(y + rows)));
+        (0..height).step_by(rows).map(piece)
+    }
+
+    /// The bytes of the taps or the positions for an image of this size.
+    pub fn axes_bytes(size: Size) -> usize {
+        const { assert!(size_of::<Tap>() == size_of::<f64>()) };
+        (size.width + size.height) * size_of::<f64>()
     }
 
     pub fn len(&self) -> usize {
         match self {
             Self::Rows(pixels, rows) => 3 * pixels.size().width * rows.len(),
-            Self::Levels(plan) => plan.levels.len() * size_of::<Level>(),
-            Self::Taps(_, size) | Self::Positions(_, size) => (size.width + size.height) * 8,
+            Self::Levels(plan) => plan.levels.len() * size_of::<LevelBox>(),
+            Self::Taps { dest, .. } | Self::Positions { dest, .. } => Self::axes_bytes(*dest),
             Self::Bytes(bytes) => bytes.len(),
         }
     }
 
-    /// Fills `to`, which has the length of this and, but for pixels, starts on a multiple of [`ALIGN`].
+    /// Fills `to`, which has this upload's length. Unless this is pixels, `to` also starts on a
+    /// multiple of [`ALIGN`].
     pub fn write(&self, to: &mut [u8]) {
-        const { assert!(ALIGN.is_multiple_of(8)) };
+        const { assert!(ALIGN.is_multiple_of(align_of::<f64>())) };
         match *self {
             Self::Rows(pixels, ref rows) => {
                 let (_, stride, _) = pixels.raw();
                 let mut writer = PastCaches::new(to, stride.wrapping_mul(ROWS_AHEAD));
                 let mut spare = Vec::new();
-                rows.clone()
-                    .for_each(|y| writer.push(pixels.rgb_row(y, &mut spare)));
+                for y in rows.clone() {
+                    writer.push(pixels.rgb_row(y, &mut spare));
+                }
             }
             Self::Levels(plan) => {
-                for (to, rect) in bytemuck::cast_slice_mut(to).iter_mut().zip(&plan.levels) {
-                    let Size { width, height } = rect.size;
-                    *to = Level {
-                        x: rect.x as i32,
-                        y: rect.y as i32,
+                for (to, level) in bytemuck::cast_slice_mut(to).iter_mut().zip(&plan.levels) {
+                    let Size { width, height } = level.size;
+                    *to = LevelBox {
+                        x: level.x as i32,
+                        y: level.y as i32,
                         width: width as i32,
                         height: height as i32,
                     };
                 }
             }
-            Self::Taps(source, size) => {
-                let (columns, rows) = write_positions(source, size, to);
+            Self::Taps { source, dest } => {
+                let (columns, rows) = write_positions(source, dest, to);
                 turn_into_taps(columns, source.width);
                 turn_into_taps(rows, source.height);
             }
-            Self::Positions(source, size) => drop(write_positions(source, size, to)),
+            Self::Positions { source, dest } => {
+                write_positions(source, dest, to);
+            }
             Self::Bytes(ref bytes) => to.copy_from_slice(bytes),
         }
     }
 }
 
-/// Returns those of the columns and of the rows. It allocates nothing, since many threads would then wait for each other.
+/// Writes the positions of the columns and of the rows, and returns both. This allocates nothing,
+/// since many threads would then wait for each other.
 fn write_positions(source: Size, size: Size, to: &mut [u8]) -> (&mut [f64], &mut [f64]) {
     let (columns, rows) = bytemuck::cast_slice_mut(to).split_at_mut(size.width);
     resize::fill_columns(source.width, columns);
@@ -87,10 +106,10 @@ fn write_positions(source: Size, size: Size, to: &mut [u8]) -> (&mut [f64], &mut
     (columns, rows)
 }
 
-/// Does what [`resize::Sample::at`] does without leaving floating point, so that the loop is made of vectors. Each new size
-/// of image needs thousands of taps.
+/// Does what [`resize::Sample::at`] does without leaving floating point, so that the loop is made
+/// of vectors. Each new size of image needs thousands of taps.
 fn turn_into_taps(positions: &mut [f64], source: usize) {
-    // In a sum with this, the low bits count in ones.
+    // Adding this rounds a position to a whole number, which then stands in the sum's low bits.
     const ONES: f64 = (1u64 << 52) as f64;
     let last = (source - 1) as f64;
     for to in positions {
@@ -132,9 +151,10 @@ mod tests {
                     far,
                     fraction,
                 } = Sample::at(position, source);
+                assert_eq!(tap.near, near as i32);
                 assert_eq!(
-                    (tap.near, tap.fraction),
-                    (near as i32, if far == near { 0.0 } else { fraction as f32 })
+                    tap.fraction,
+                    if far == near { 0.0 } else { fraction as f32 }
                 );
             }
         }

@@ -1,14 +1,15 @@
-//! How much of the card's memory to plan for. It shrinks when the card refuses some, and grows back by itself.
+//! Decides how much of the card's memory to plan for. The budget shrinks when the card refuses
+//! some, and grows back by itself.
 
-/// What the driver rounds allocations up by, and the kernels' code.
+/// This covers what the driver rounds allocations up by, and the kernels' code.
 const OVERHEAD_BYTES: usize = 8 << 20;
 
-/// Groups that run between a refusal and the next try for more. Each try that is refused doubles them, so that a
-/// shortage that lasts costs few tries.
+/// The *patience* is how many groups run between a refusal and the next try for more. Each try that
+/// is refused doubles it, so that a lasting shortage costs few tries.
 const LEAST_PATIENCE: usize = 2;
 const MOST_PATIENCE: usize = 256;
 
-/// Groups that run between two looks at the free memory, when nothing was refused.
+/// While nothing is refused, this many groups run between two looks at the free memory.
 const QUIET_PATIENCE: usize = 32;
 
 pub struct Budget {
@@ -17,16 +18,19 @@ pub struct Budget {
     limit: usize,
     /// What the programs' weights take of the limit.
     weights: usize,
+    /// How many more groups run before the next look at the free memory.
     groups_until_due: usize,
-    /// What the next refusal will wait.
+    /// How many groups will run after the next refusal.
     patience: usize,
-    /// Whether it was refused since it last grew.
+    /// Whether the card has refused memory since the budget last grew.
     is_short: bool,
+    /// The bytes that the card refused last.
     last_refused: usize,
 }
 
 impl Budget {
-    /// `allowed` is the user's limit. `available` counts the free bytes and our own, here and below.
+    /// `allowed` is the user's limit, and more than `useful` would gain nothing. In all these
+    /// methods, `available` counts both the free bytes and those that are already ours.
     pub fn new(allowed: Option<usize>, useful: usize, available: usize) -> Self {
         let limit = allowed
             .unwrap_or(usize::MAX)
@@ -55,28 +59,31 @@ impl Budget {
             .saturating_sub(OVERHEAD_BYTES + self.weights)
     }
 
-    /// A program is about to take this many bytes, which it keeps.
+    /// Notes that a program is about to take this many bytes, which it keeps.
     pub fn add_weights(&mut self, bytes: usize) {
         self.weights += bytes;
         self.bytes = self.bytes.saturating_sub(bytes);
     }
 
-    /// That program is gone. The next review plans for its bytes again.
+    /// Notes that a program is gone. The next review plans for its bytes again.
     pub fn remove_weights(&mut self, bytes: usize) {
         self.weights -= bytes;
     }
 
-    /// The card has refused a group this many bytes.
+    /// Plans for a quarter less than the bytes that the card has just refused a group.
     pub fn shrink(&mut self, refused: usize) {
-        (self.bytes, self.last_refused) = (self.bytes.min(refused) / 4 * 3, refused);
-        if !std::mem::replace(&mut self.is_short, true) {
+        self.bytes = self.bytes.min(refused) / 4 * 3;
+        self.last_refused = refused;
+        if !self.is_short {
+            self.is_short = true;
             self.groups_until_due = self.patience;
             self.patience = (2 * self.patience).min(MOST_PATIENCE);
         }
     }
 
-    /// Notes that a group has got its bytes, and tells whether it is time to [`review`](Self::review). It never is
-    /// while the budget is at its limit, since asking the driver for the free memory is slow.
+    /// Notes that a group has got its bytes, and tells whether a [`review`](Self::review) is due.
+    /// None is while the budget is at its limit, since asking the driver for the free memory is
+    /// slow.
     pub fn note_group(&mut self, bytes: usize) -> bool {
         if bytes >= self.last_refused {
             self.patience = LEAST_PATIENCE;
@@ -91,8 +98,10 @@ impl Budget {
         self.grow(if is_worth_it { available } else { 0 });
     }
 
+    /// Takes the share of the available memory, if that is more than the budget has.
     pub fn grow(&mut self, available: usize) {
         self.bytes = self.bytes.max(self.share_of(available));
-        (self.is_short, self.groups_until_due) = (false, QUIET_PATIENCE);
+        self.is_short = false;
+        self.groups_until_due = QUIET_PATIENCE;
     }
 }

@@ -1,5 +1,5 @@
-//! Turns single images from many threads into batches. Whoever finds the card free runs all that are waiting, and the
-//! others sleep, which saves their launches and their spinning.
+//! Turns single images from many threads into batches. Whoever finds the card free runs all that
+//! are waiting, and the others sleep, which saves their launches and their spinning.
 
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -45,13 +45,15 @@ impl<Request, Reply> Combiner<Request, Reply> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The reply to `request`, from this caller's `run` or another's. It returns only once that has ended and has
-    /// dropped the request. If that `run` panics, so does each caller that it served.
+    /// Returns the reply to `request`, which comes from this caller's `run` or from another's. That
+    /// `run` has then ended and has dropped the request. If it panics, so does each caller that it
+    /// served.
     pub fn call(&self, request: Request, run: impl FnOnce(&[Request]) -> Vec<Reply>) -> Reply {
         let (sender, reply) = channel();
         let mut state = self.state();
         state.waiting.push((request, sender));
         let batch = state.batches;
+        // The wait ends when another caller has taken this request, or there is room to run it.
         let busy =
             |state: &mut State<_, _>| state.batches == batch && state.running >= MOST_RUNNING;
         state = self
@@ -60,15 +62,16 @@ impl<Request, Reply> Combiner<Request, Reply> {
             .unwrap_or_else(PoisonError::into_inner);
         if state.batches == batch {
             let (requests, senders): (Vec<_>, Vec<_>) = state.waiting.drain(..).unzip();
-            (state.batches, state.running) = (batch + 1, state.running + 1);
+            state.batches += 1;
+            state.running += 1;
             drop(state);
             let _running = Running(self);
             let replies = run(&requests);
             drop(requests);
-            senders
-                .into_iter()
-                .zip(replies)
-                .for_each(|(sender, reply)| drop(sender.send(reply)));
+            for (sender, reply) in senders.into_iter().zip(replies) {
+                // Each caller keeps its receiver until it has its reply, so this cannot fail.
+                let _ = sender.send(reply);
+            }
         } else {
             drop(state);
         }
@@ -114,7 +117,9 @@ mod tests {
             while combiner.state().waiting.len() < callers.len() {
                 std::thread::yield_now();
             }
-            (0..MOST_RUNNING).for_each(|_| drop(Running(&combiner)));
+            for _ in 0..MOST_RUNNING {
+                drop(Running(&combiner));
+            }
             assert_eq!(callers.map(|caller| caller.join().is_err()), [true; 2]);
         });
         assert_eq!(combiner.state().batches, 1);

@@ -11,7 +11,7 @@ use crate::driver::{Card, Context};
 use crate::kernels::Choice;
 use crate::memory::{JpegDecoder, PinnedImage, PinnedPool};
 use crate::problem::Result;
-use crate::program;
+use crate::program::Network;
 
 /// The limits that a user can set.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,8 @@ pub struct Options {
     pub uses_nvjpeg: bool,
 }
 
-/// One card: its context, its threads, and one budget of memory for all the programs on it. Clones share those.
+/// One card: its context, its threads, and one budget of memory for all the programs on it. Clones
+/// share those.
 #[derive(Clone)]
 pub struct Gpu {
     shared: Arc<Shared>,
@@ -48,9 +49,14 @@ impl Gpu {
     }
 
     /// Loads a graph on one tier. Whether it computes the right thing is for the caller to test.
-    pub fn load(&self, choice: &Choice, graph: &Graph, _: KernelChoice) -> Result<GpuProgram> {
+    pub fn load(
+        &self,
+        choice: &Choice,
+        graph: &Graph,
+        kernels: KernelChoice,
+    ) -> Result<GpuProgram> {
         let room = self.shared.slots.set_aside(weight_bytes(graph));
-        let network = program::load(&self.shared.context, choice, graph)?;
+        let network = Network::load(&self.shared.context, choice, graph, kernels)?;
         Ok(GpuProgram::new(self.shared.clone(), network, room))
     }
 
@@ -65,13 +71,10 @@ impl Gpu {
     }
 }
 
-/// About what a graph's weights take on a card. The driver rounds each layer's up.
+/// About what a graph's weights take on a card. They count as f32, and half as much again is added
+/// because the driver rounds each layer's allocation up.
 fn weight_bytes(graph: &Graph) -> usize {
-    let weights: usize = graph
-        .nodes()
-        .iter()
-        .filter_map(|node| node.op.filters())
-        .map(|conv| conv.weights.len())
-        .sum();
+    let filters = graph.nodes().iter().filter_map(|node| node.op.filters());
+    let weights: usize = filters.map(|conv| conv.weights.len()).sum();
     weights * size_of::<f32>() * 3 / 2
 }

@@ -1,21 +1,26 @@
 //! Cuts a batch into groups, each of which is one script.
 
-use crate::program::{Input, MOST_TASKS, Network, Task};
+use crate::program::{MOST_TASKS, Network, Origin, Task};
 
-/// The work in a group, about ten 1080p frames: launches cost little beside that much, and a batch of a few dozen
-/// frames still overlaps its copies.
+/// A group has the work of about ten 1080p frames. Launches cost little beside that much, and a
+/// batch of a few dozen frames still overlaps its copies.
 const GROUP_WORK: usize = 78_000_000;
-/// Reading JPEGs' codes takes about as long for several as for one, and keeps the layers from the card meanwhile.
+
+/// Groups of JPEGs are larger. Reading their codes takes about as long for several as for one, and
+/// keeps the layers from the card meanwhile.
 const JPEG_GROUP_WORK: usize = 4 * GROUP_WORK;
-/// A short batch is still cut into this many groups, to overlap them, but none smaller than about one frame.
+
+/// A short batch is still cut into this many groups, so that they overlap.
 const LEAST_GROUPS: usize = 6;
+
+/// None of those groups is smaller than about one frame.
 const LEAST_GROUP_WORK: usize = GROUP_WORK / 10;
 
 /// The tasks that are yet to start.
 pub struct Waiting<'a> {
-    network: &'a dyn Network,
+    network: &'a Network,
     tasks: &'a [Task<'a>],
-    /// Places in `tasks`, of which the first `started` are no longer waiting.
+    /// These are places in `tasks`, of which the first `started` are no longer waiting.
     order: Vec<usize>,
     started: usize,
     most_work: usize,
@@ -23,44 +28,38 @@ pub struct Waiting<'a> {
 
 /// Whether the host has to stage the pixels of these tasks.
 pub fn is_staged(tasks: &[Task<'_>]) -> bool {
-    matches!(
-        tasks,
-        [
-            Task {
-                input: Input::Host(_),
-                ..
-            },
-            ..
-        ]
-    )
+    tasks
+        .first()
+        .is_some_and(|task| matches!(task.origin, Origin::Host(_)))
 }
 
 /// Whether each half of a batch still has enough groups to overlap.
-pub fn is_long(network: &dyn Network, tasks: &[Task<'_>]) -> bool {
+pub fn is_long(network: &Network, tasks: &[Task<'_>]) -> bool {
     let work: usize = tasks.iter().map(|task| network.work(task.plan)).sum();
     work >= LEAST_GROUPS * GROUP_WORK && tasks.len() >= 2 * LEAST_GROUPS
 }
 
 impl<'a> Waiting<'a> {
-    /// Tasks that have no cells are left out. With `overlap`, groups are small enough for several to be under way.
-    pub fn new(network: &'a dyn Network, tasks: &'a [Task<'a>], overlap: bool) -> Self {
+    /// Tasks that have no cells are left out. With `overlap`, groups are small enough for several
+    /// to be under way.
+    pub fn new(network: &'a Network, tasks: &'a [Task<'a>], overlap: bool) -> Self {
         let work = |index: &usize| network.work(tasks[*index].plan);
         let mut order: Vec<usize> = (0..tasks.len())
             .filter(|&index| network.cells(tasks[index].plan) > 0)
             .collect();
-        // Images of like size go together, since a launch has as many blocks for each as the largest needs.
+        // Images of like size go together, since a launch has as many blocks for each image as the
+        // largest needs.
         order.sort_by_key(|index| std::cmp::Reverse(work(index)));
-        let share = order.iter().map(work).sum::<usize>() / LEAST_GROUPS;
-        let most_work = match tasks {
-            _ if overlap => share.clamp(LEAST_GROUP_WORK, GROUP_WORK),
-            [
-                Task {
-                    input: Input::Jpeg(_),
-                    ..
-                },
-                ..,
-            ] => JPEG_GROUP_WORK,
-            _ => GROUP_WORK,
+        let most_work = if overlap {
+            let share = order.iter().map(work).sum::<usize>() / LEAST_GROUPS;
+            share.clamp(LEAST_GROUP_WORK, GROUP_WORK)
+        } else if tasks
+            .first()
+            .is_some_and(|task| matches!(task.origin, Origin::Jpeg(_)))
+        {
+            JPEG_GROUP_WORK
+        } else {
+            GROUP_WORK
         };
         Self {
             network,
@@ -75,7 +74,8 @@ impl<'a> Waiting<'a> {
         self.started == self.order.len()
     }
 
-    /// The places of the tasks that would make the next group: those that fit in `budget`, or else one.
+    /// The places of the tasks that would make the next group. Those are as many as fit in
+    /// `budget`, and at least one.
     pub fn next_group(&self, budget: usize) -> Vec<usize> {
         let mut group = Vec::new();
         let mut work = 0;
@@ -91,7 +91,7 @@ impl<'a> Waiting<'a> {
         group
     }
 
-    /// The next group has started.
+    /// Notes that the next group has started.
     pub fn remove(&mut self, group: &[usize]) {
         self.started += group.len();
     }

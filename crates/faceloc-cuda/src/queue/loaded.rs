@@ -1,5 +1,6 @@
 //! A graph that is ready to run, and the ways in which images come to it.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::{panic, thread};
 
@@ -8,12 +9,12 @@ use faceloc_tensor::{Cells, DecodeInto, Job, Jpeg, JpegInput, Plan, Program, Run
 use super::combine::Combiner;
 use super::copiers::Copiers;
 use super::grouping::{is_long, is_staged};
-use super::running::{Batch, Outcome};
+use super::running::Batch;
 use super::slots::{SetAside, Slots};
 use crate::driver::Context;
 use crate::memory::{Decoded, JpegDecoder, PinnedPool, Storage, Stored};
 use crate::problem::{Problem, Result};
-use crate::program::{Header, Input, Network, Packed, Task, turned};
+use crate::program::{Header, Network, Origin, Packed, Task, turned};
 
 /// What all programs on a card share.
 pub struct Shared {
@@ -47,15 +48,15 @@ struct Request {
 
 /// A graph on one tier of a card.
 pub struct GpuProgram {
-    network: Box<dyn Network>,
-    /// A JPEG that the card refuses has no cells.
+    network: Network,
+    /// Gathers single images into batches. A JPEG that the card refuses gets `None`.
     combiner: Combiner<Request, Result<Option<Cells>>>,
     shared: Arc<Shared>,
     _room: SetAside,
 }
 
 impl GpuProgram {
-    pub(super) fn new(shared: Arc<Shared>, network: Box<dyn Network>, room: SetAside) -> Self {
+    pub(super) fn new(shared: Arc<Shared>, network: Network, room: SetAside) -> Self {
         Self {
             network,
             combiner: Combiner::new(),
@@ -64,7 +65,7 @@ impl GpuProgram {
         }
     }
 
-    /// As [`Program::run`], for one image that was decoded for this card. Calls at the same time share their launches,
+    /// Runs one image that was decoded for this card. Calls at the same time share their launches,
     /// and so their failures.
     pub fn run_decoded(&self, image: Decoded<'_>, plan: &Plan, threshold: f32) -> Result<Cells> {
         if let Storage::Card(memory) = image.stored().storage() {
@@ -73,13 +74,13 @@ impl GpuProgram {
                 "the image is on another card"
             );
         }
-        Ok(self
-            .combine(Image::Stored(image.stored().clone()), plan, threshold)?
-            .expect("only JPEGs are refused"))
+        let cells = self.combine(Image::Stored(image.stored().clone()), plan, threshold)?;
+        cells.ok_or_else(|| Problem::new("the GPU refused an image that was already decoded"))
     }
 
-    /// As [`GpuProgram::run_decoded`], for a JPEG that the card decodes to libjpeg-turbo's pixels. They are seen with
+    /// Decodes a JPEG on the card, to libjpeg-turbo's pixels, and runs it as it is seen with an
     /// EXIF `orientation`. Gives `None` unless the file is baseline, sound and of the plan's size.
+    /// Calls at the same time share their launches.
     pub fn run_jpeg(
         &self,
         file: &[u8],
@@ -107,44 +108,34 @@ impl GpuProgram {
     }
 
     fn combine(&self, image: Image, plan: &Plan, threshold: f32) -> Result<Option<Cells>> {
-        self.combiner.call(
-            Request {
-                image,
-                plan: plan.clone(),
-                threshold,
-            },
-            |requests| self.run_requests(requests),
-        )
-    }
-
-    fn run_requests(&self, requests: &[Request]) -> Vec<Result<Option<Cells>>> {
-        let mut tasks = Vec::new();
-        for Request {
+        let request = Request {
             image,
-            plan,
+            plan: plan.clone(),
             threshold,
-        } in requests
-        {
-            let input = match image {
-                Image::Stored(stored) => Input::Stored(stored),
-                Image::Jpeg(packed) => Input::Jpeg(packed),
-            };
-            tasks.push(Task {
-                input,
-                plan,
-                threshold: *threshold,
-            });
-        }
-        match self.run_tasks(&tasks, false) {
-            Ok(Outcome { cells, refused, .. }) => (0..)
-                .zip(cells)
-                .map(|(index, cells)| Ok((!refused.contains(&index)).then_some(cells)))
-                .collect(),
-            Err(problem) => vec![Err(problem); tasks.len()],
-        }
+        };
+        self.combiner
+            .call(request, |requests| self.run_requests(requests))
     }
 
-    fn run_tasks(&self, tasks: &[Task<'_>], profile: bool) -> Result<Outcome> {
+    /// The requests come from several callers, so none of those can cancel them.
+    fn run_requests(&self, requests: &[Request]) -> Vec<Result<Option<Cells>>> {
+        let tasks: Vec<Task<'_>> = requests.iter().map(Request::task).collect();
+        let outcome = match self.batch(&tasks, None).run() {
+            Ok(outcome) => outcome,
+            Err(problem) => return vec![Err(problem); tasks.len()],
+        };
+        let mut replies: Vec<_> = outcome
+            .cells
+            .into_iter()
+            .map(|cells| Ok(Some(cells)))
+            .collect();
+        for index in outcome.refused {
+            replies[index] = Ok(None);
+        }
+        replies
+    }
+
+    fn batch<'a>(&'a self, tasks: &'a [Task<'a>], cancel: Option<&'a AtomicBool>) -> Batch<'a> {
         let pool = if is_staged(tasks) {
             self.shared.copiers.pool(tasks.len())
         } else {
@@ -152,65 +143,87 @@ impl GpuProgram {
         };
         Batch {
             slots: &self.shared.slots,
-            network: &*self.network,
+            network: &self.network,
             tasks,
             pool,
-            profile,
+            profile: false,
+            cancel,
         }
-        .run()
+    }
+}
+
+impl Request {
+    fn task(&self) -> Task<'_> {
+        let origin = match &self.image {
+            Image::Stored(stored) => Origin::Stored(stored),
+            Image::Jpeg(packed) => Origin::Jpeg(packed),
+        };
+        Task {
+            origin,
+            plan: &self.plan,
+            threshold: self.threshold,
+        }
     }
 }
 
 fn tasks<'a>(jobs: &[Job<'a>], threshold: f32) -> Vec<Task<'a>> {
-    jobs.iter()
-        .map(|job| Task {
-            input: Input::Host(job.pixels),
-            plan: job.plan,
-            threshold,
-        })
-        .collect()
+    let task = |job: &Job<'a>| Task {
+        origin: Origin::Host(job.pixels),
+        plan: job.plan,
+        threshold,
+    };
+    jobs.iter().map(task).collect()
 }
 
-/// Runs each half of `items` once, the second on a thread of its own if one can be had. A panic there goes on here.
+fn check_not_cancelled(options: RunOptions<'_>) -> Result<()> {
+    if options.is_cancelled() {
+        return Err(Problem::cancelled());
+    }
+    Ok(())
+}
+
+/// Runs each half of `items` once, the second on a thread of its own if one can be had. A panic
+/// on that thread goes on in this one.
 fn in_halves<T: Sync, R: Send>(items: &[T], run: impl Fn(&[T]) -> R + Sync) -> (R, R) {
     let (first, second) = items.split_at(items.len() / 2);
     thread::scope(|scope| {
         let helper = thread::Builder::new().spawn_scoped(scope, || run(second));
         let first = run(first);
-        match helper {
-            Ok(helper) => (
-                first,
-                helper
-                    .join()
-                    .unwrap_or_else(|payload| panic::resume_unwind(payload)),
-            ),
-            Err(_) => (first, run(second)),
-        }
+        let second = match helper {
+            Ok(helper) => helper
+                .join()
+                .unwrap_or_else(|payload| panic::resume_unwind(payload)),
+            Err(_) => run(second),
+        };
+        (first, second)
     })
 }
 
 impl Program for GpuProgram {
     fn run(&self, jobs: &[Job<'_>], options: RunOptions<'_>) -> Result<Vec<Cells>> {
         let tasks = tasks(jobs, options.threshold);
-        if !(self.shared.copiers.serve_two_callers() && is_long(&*self.network, &tasks)) {
-            return Ok(self.run_tasks(&tasks, false)?.cells);
+        if !(self.shared.copiers.serve_two_callers() && is_long(&self.network, &tasks)) {
+            return Ok(self.batch(&tasks, options.cancel).run()?.cells);
         }
         // While one half plans and launches a group, the other keeps the copying threads busy.
-        let (first, second) = in_halves(&tasks, |half| self.run_tasks(half, false));
+        let (first, second) = in_halves(&tasks, |half| self.batch(half, options.cancel).run());
         let mut cells = first?.cells;
         cells.extend(second?.cells);
         Ok(cells)
     }
 
     fn profile(&self, jobs: &[Job<'_>], options: RunOptions<'_>) -> Result<Vec<Stage>> {
+        let tasks = tasks(jobs, options.threshold);
+        let batch = Batch {
+            profile: true,
+            ..self.batch(&tasks, options.cancel)
+        };
         let mut stages: Vec<Stage> = Vec::new();
-        for (part, time) in self.run_tasks(&tasks(jobs, options.threshold), true)?.times {
-            match stages.iter_mut().find(|stage| stage.name == part.name()) {
+        for (part, time) in batch.run()?.times {
+            let name = part.to_string();
+            match stages.iter_mut().find(|stage| stage.name == name) {
                 Some(stage) => stage.time += time,
-                None => stages.push(Stage {
-                    name: part.name(),
-                    time,
-                }),
+                None => stages.push(Stage { name, time }),
             }
         }
         Ok(stages)
@@ -228,6 +241,7 @@ impl JpegInput for GpuProgram {
         plan: &Plan,
         options: RunOptions<'_>,
     ) -> Result<Option<Cells>> {
+        check_not_cancelled(options)?;
         self.run_jpeg(jpeg.bytes, jpeg.orientation, plan, options.threshold)
     }
 
@@ -238,6 +252,7 @@ impl JpegInput for GpuProgram {
         plan: &Plan,
         options: RunOptions<'_>,
     ) -> Result<Option<Cells>> {
+        check_not_cancelled(options)?;
         let run = |image: Decoded<'_>| self.run_decoded(image, plan, options.threshold).map(Some);
         if let Some(nvjpeg) = self.shared.nvjpeg() {
             match nvjpeg.decode(jpeg.bytes, jpeg.size) {
@@ -274,9 +289,7 @@ mod tests {
             }
         };
         let payload = panic::catch_unwind(|| in_halves(&[1, 2], run)).unwrap_err();
-        assert_eq!(
-            (payload.downcast_ref(), runs.into_inner()),
-            (Some(&"a bug"), 1)
-        );
+        assert_eq!(payload.downcast_ref(), Some(&"a bug"));
+        assert_eq!(runs.into_inner(), 1);
     }
 }

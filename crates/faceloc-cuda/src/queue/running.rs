@@ -1,6 +1,8 @@
-//! Keeps several groups of a batch under way, in smaller and smaller ones for as long as the card refuses memory.
+//! Keeps several groups of a batch under way. For as long as the card refuses memory, the groups
+//! become smaller.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use faceloc_tensor::{Cells, Size};
@@ -11,37 +13,41 @@ use super::slots::{Loan, SLOTS_FOR_A_CALLER, Slots};
 use crate::problem::{Problem, Result, out_of_memory};
 use crate::program::{Network, Part, Script, Task};
 
+/// What a batch gives.
 pub struct Outcome {
-    /// For each task.
+    /// The cells of each task.
     pub cells: Vec<Cells>,
     /// The places of the tasks whose JPEGs the card has refused. Their cells mean nothing.
     pub refused: Vec<usize>,
-    /// Empty unless the batch was profiled.
+    /// What each part took, if the batch was profiled.
     pub times: Vec<(Part, Duration)>,
 }
 
 /// Some tasks, and what runs them.
 #[derive(Clone, Copy)]
 pub struct Batch<'a> {
-    /// Of the same card as the network and any stored image.
+    /// These belong to the card that has the network and any stored image.
     pub slots: &'a Slots,
-    pub network: &'a dyn Network,
+    pub network: &'a Network,
     pub tasks: &'a [Task<'a>],
     /// The threads that stage pixels.
     pub pool: Option<&'a ThreadPool>,
     /// Whether to run one group at a time, and time its parts.
     pub profile: bool,
+    /// Once this is set, no further group starts.
+    pub cancel: Option<&'a AtomicBool>,
 }
 
 /// Why a group has not started.
 enum Setback {
-    /// Its one image is over the budget, even in bands.
+    /// The group's one image is over the budget, even in bands.
     TooLarge(Problem),
     /// The card did not have these bytes, though the budget did.
     Refused(usize, Problem),
     Failed(Problem),
 }
 
+/// The state of a batch while it runs.
 struct Progress<'a> {
     batch: Batch<'a>,
     waiting: Waiting<'a>,
@@ -54,13 +60,10 @@ struct Progress<'a> {
 
 impl Batch<'_> {
     pub fn run(self) -> Result<Outcome> {
+        let overlap = is_staged(self.tasks) && !self.profile;
         let mut progress = Progress {
             batch: self,
-            waiting: Waiting::new(
-                self.network,
-                self.tasks,
-                is_staged(self.tasks) && !self.profile,
-            ),
+            waiting: Waiting::new(self.network, self.tasks, overlap),
             under_way: VecDeque::new(),
             has_looked_again: false,
             outcome: Outcome {
@@ -70,6 +73,10 @@ impl Batch<'_> {
             },
         };
         while !progress.waiting.is_empty() {
+            if self.cancel.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                // Dropping the loans waits for the groups that are under way.
+                return Err(Problem::cancelled());
+            }
             let Some(loan) = progress.borrow_slot() else {
                 progress.finish_oldest()?;
                 continue;
@@ -122,15 +129,15 @@ impl<'a> Progress<'a> {
 
     fn send(&self, loan: &mut Loan<'a>, script: Script<'a>) -> Result<()> {
         let budget = loan.budget();
-        // SAFETY: the batch's network wrote the script. It and the tasks outlive the loan, which settles its slot when
-        // it is dropped.
+        // SAFETY: the batch's network wrote the script. That network and the tasks outlive the
+        // loan, which settles its slot when it is dropped.
         unsafe {
             loan.slot()?
                 .start(script, budget, self.batch.pool, self.batch.profile)
         }
     }
 
-    /// Makes ready for another try, or gives the error.
+    /// Prepares for another try, or gives the error.
     fn recover(&mut self, setback: Setback) -> Result<()> {
         match setback {
             Setback::Refused(bytes, problem) => {
@@ -150,7 +157,9 @@ impl<'a> Progress<'a> {
     }
 
     fn finish_oldest(&mut self) -> Result<()> {
-        let (mut loan, group) = self.under_way.pop_front().expect("a group is under way");
+        let Some((mut loan, group)) = self.under_way.pop_front() else {
+            return Ok(());
+        };
         let slot = loan.slot()?;
         for (&index, cells) in group.iter().zip(slot.finish()?) {
             self.outcome.cells[index] = cells;

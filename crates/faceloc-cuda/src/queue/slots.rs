@@ -7,12 +7,14 @@ use crate::driver::Context;
 use crate::problem::Result;
 use crate::program::Slot;
 
-/// A caller stages one while one is copied and one computes, and a long batch has two callers.
+/// A caller stages one group while a second is copied and a third computes.
 pub const SLOTS_FOR_A_CALLER: usize = 3;
+/// A long batch has two callers.
 const MOST_SLOTS: usize = 2 * SLOTS_FOR_A_CALLER;
 /// Less memory than this is not shared among slots.
 const LEAST_SLOT_BYTES: usize = 1 << 30;
-/// More than this gains nothing, and it keeps every map under 2³¹ cells.
+/// More than this gains nothing. The limit also keeps every stack of maps under 2³¹ values, which
+/// the kernels rely on.
 const MOST_SLOT_BYTES: usize = 4_000_000_000;
 
 pub struct Slots {
@@ -48,13 +50,14 @@ impl State {
     }
 }
 
-/// The right to one slot. Dropping it waits until the card has done with that.
+/// The right to one slot. Dropping the loan waits until the card is done with the slot.
 pub struct Loan<'a> {
     slots: &'a Slots,
     slot: Option<Slot>,
     shares: Shares,
 }
 
+/// The part of the budget that a program's weights take. It comes back when this is dropped.
 pub struct SetAside {
     slots: Arc<Slots>,
     bytes: usize,
@@ -68,7 +71,7 @@ impl Drop for SetAside {
 }
 
 impl Slots {
-    /// `limit` is the user's.
+    /// `limit` is the most bytes that the user allows.
     pub fn new(context: &Arc<Context>, limit: Option<usize>) -> Result<Self> {
         let useful = MOST_SLOTS.saturating_mul(MOST_SLOT_BYTES);
         let budget = Budget::new(limit, useful, context.available_memory()?);
@@ -88,7 +91,8 @@ impl Slots {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A free slot. Only a caller that holds none may `wait`, or two callers could wait for each other.
+    /// Lends a free slot. Only a caller that holds none may `wait`, or two callers could wait for
+    /// each other.
     pub fn lend(&self, wait: bool) -> Option<Loan<'_>> {
         let waited = self
             .changed
@@ -114,12 +118,12 @@ impl Slots {
         }
     }
 
-    /// The card has refused a group this many bytes.
+    /// Notes that the card has refused a group this many bytes.
     pub fn refused(&self, bytes: usize) {
         self.change_budget(|budget| budget.shrink(bytes));
     }
 
-    /// The card has given a group this many bytes.
+    /// Notes that the card has given a group this many bytes.
     pub fn granted(&self, bytes: usize) -> Result<()> {
         let is_due = self.state().budget.note_group(bytes);
         if is_due {
@@ -136,7 +140,8 @@ impl Slots {
         Ok(())
     }
 
-    /// Slots that were made for other shares are freed: the idle ones now, and the others when they come back.
+    /// Changes the budget. Slots that were made for other shares are freed: the idle ones now, and
+    /// the others when they come back.
     fn change_budget(&self, change: impl FnOnce(&mut Budget)) {
         let mut state = self.state();
         let before = state.shares();
@@ -158,7 +163,7 @@ impl Loan<'_> {
         self.shares.bytes_each
     }
 
-    /// It is made on first use.
+    /// The slot itself, which is made on first use.
     pub fn slot(&mut self) -> Result<&mut Slot> {
         Ok(match &mut self.slot {
             Some(slot) => slot,
@@ -169,14 +174,20 @@ impl Loan<'_> {
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        // A run that failed or panicked leaves work under way, which reads what its caller is about to give up.
-        let slot = self
-            .slot
-            .take()
-            .and_then(|mut slot| slot.settle().is_ok().then_some(slot));
+        // A run that failed or panicked leaves work under way, and that work reads memory which its
+        // caller is about to give up. A slot that cannot be waited for is not used again.
+        if let Some(slot) = &mut self.slot
+            && slot.settle().is_err()
+        {
+            self.slot = None;
+        }
         let mut state = self.slots.state();
-        let still_fits = state.shares() == self.shares;
-        state.idle.extend(slot.filter(|_| still_fits));
+        // A slot that no longer fits is freed before another caller can allocate its replacement.
+        if let Some(slot) = self.slot.take()
+            && state.shares() == self.shares
+        {
+            state.idle.push(slot);
+        }
         state.lent -= 1;
         self.slots.changed.notify_all();
     }

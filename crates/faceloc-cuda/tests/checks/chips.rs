@@ -3,7 +3,7 @@
 use faceloc_tensor::testing::{self, Case, score_maps};
 use faceloc_tensor::{Graph, Size};
 
-use super::Subject;
+use super::subject::Subject;
 
 fn chips(side: usize, count: u64) -> Vec<Case> {
     (0..count)
@@ -12,6 +12,7 @@ fn chips(side: usize, count: u64) -> Vec<Case> {
 }
 
 impl Subject {
+    /// The graphs have odd numbers of channels, and sums of unequal shapes.
     pub fn runs_residual_graphs(self, sides: impl Iterator<Item = usize>) {
         for side in sides {
             let stages = [(5 + side % 30, 1), (side, 2), (70 + side, 1 + side % 2)];

@@ -1,4 +1,5 @@
-//! The checks of decoding JPEGs. The judge is the CPU's decoder, whose pixels have to give the very same scores.
+//! The checks of decoding JPEGs. The judge is the CPU's decoder, whose pixels have to give the very
+//! same scores.
 
 use faceloc_cuda::{GpuProgram, Tier};
 use faceloc_tensor::testing::{self, FACE};
@@ -9,12 +10,13 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::graphs::turned;
-use super::{Subject, listed, notes};
+use super::notes;
+use super::orientation::turned;
+use super::subject::{Subject, listed};
 
 type Options<'a> = &'a dyn Fn(&mut Encoder<&mut Vec<u8>>);
 
-/// Waves, hard edges between full colours, and patches of noise and of none.
+/// A JPEG with waves, hard edges between full colours, and patches of noise and of none.
 fn picture(size: Size, color: ColorType, quality: u8, options: Options<'_>) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(size.area() as u64);
     let mut bytes = Vec::new();
@@ -40,7 +42,7 @@ fn picture(size: Size, color: ColorType, quality: u8, options: Options<'_>) -> V
     file
 }
 
-/// `None` if the file is not sound.
+/// Decodes a file on the CPU, or gives `None` if it is not sound.
 fn cpu_pixels(file: &[u8]) -> Option<(Size, Vec<u8>)> {
     let options = DecoderOptions::default()
         .set_strict_mode(false)
@@ -52,7 +54,8 @@ fn cpu_pixels(file: &[u8]) -> Option<(Size, Vec<u8>)> {
     Some((Size::new(width, height), decoder.decode().ok()?))
 }
 
-/// Whether the card takes the file, which was made at this stored size. If so, it has to agree with the CPU.
+/// Whether the card takes the file, which was made at this stored size. If it does, it has to agree
+/// with the CPU.
 fn is_taken(program: &GpuProgram, file: &[u8], size: Size, orientation: u8) -> bool {
     let upright = if orientation < 5 {
         size
@@ -85,10 +88,44 @@ fn is_taken(program: &GpuProgram, file: &[u8], size: Size, orientation: u8) -> b
     true
 }
 
+fn assert_taken_at_each_quality(
+    program: &GpuProgram,
+    size: Size,
+    color: ColorType,
+    sampling: SamplingFactor,
+) {
+    for (quality, interval) in [(10, 0), (75, 0), (100, 0), (90, 1), (95, 19)] {
+        let file = picture(size, color, quality, &|encoder| {
+            encoder.set_sampling_factor(sampling);
+            encoder.set_restart_interval(interval);
+        });
+        assert!(
+            is_taken(program, &file, size, 1),
+            "{size:?} {color:?} {sampling:?} {quality} {interval}"
+        );
+    }
+}
+
+/// Each `number` gives another size and orientation, and every third file lacks some of its codes.
+fn assert_taken_unless_cut_short(program: &GpuProgram, number: usize) {
+    let size = Size::new(30 + 5 * number, 70 - 3 * number);
+    let is_whole = !number.is_multiple_of(3);
+    let mut file = picture(size, ColorType::Rgb, 80, &|_| {});
+    if !is_whole {
+        file.drain(file.len() - 60..file.len() - 2);
+    }
+    let orientation = 1 + number as u8 % 8;
+    assert_eq!(
+        is_taken(program, &file, size, orientation),
+        is_whole,
+        "{number}"
+    );
+}
+
 impl Subject {
-    /// In f32 each cell is one pixel.
+    /// A program that shows each pixel. In f32 it has a cell for each.
     fn for_jpegs(self, megabytes: Option<usize>) -> GpuProgram {
-        let shapes: &[_] = if self.0 == Tier::Sm30 {
+        let shapes: &[_] = if self.tier == Tier::Sm30 {
             &[(1, 1, 1, 0)]
         } else {
             &FACE
@@ -100,43 +137,20 @@ impl Subject {
         use SamplingFactor::{F_1_1, F_1_2, F_2_1, F_2_2};
         let program = self.for_jpegs(None);
         let samplings = [F_1_1, F_2_1, F_1_2, F_2_2].map(|sampling| (ColorType::Rgb, sampling));
-        for size in sizes
-            .iter()
-            .map(|&(width, height)| Size::new(width, height))
-        {
+        for &(width, height) in sizes {
             for (color, sampling) in samplings.into_iter().chain([(ColorType::Luma, F_1_1)]) {
-                for (quality, interval) in [(10, 0), (75, 0), (100, 0), (90, 1), (95, 19)] {
-                    let file = picture(size, color, quality, &|encoder| {
-                        encoder.set_sampling_factor(sampling);
-                        encoder.set_restart_interval(interval);
-                    });
-                    assert!(
-                        is_taken(&program, &file, size, 1),
-                        "{size:?} {color:?} {sampling:?} {quality} {interval}"
-                    );
-                }
+                assert_taken_at_each_quality(&program, Size::new(width, height), color, sampling);
             }
         }
     }
 
-    /// Callers of one batch each get their own cells or refusal. `large` takes bands in `megabytes`.
+    /// Each caller of a batch gets its own cells or refusal. An image of the `large` size takes
+    /// bands in `megabytes`.
     pub fn decodes_jpegs_together(self, large: Size, megabytes: usize) {
         let program = &self.for_jpegs(None);
         std::thread::scope(|scope| {
             for number in 0..16 {
-                scope.spawn(move || {
-                    let size = Size::new(30 + 5 * number, 70 - 3 * number);
-                    let is_whole = number % 3 > 0;
-                    let mut file = picture(size, ColorType::Rgb, 80, &|_| {});
-                    if !is_whole {
-                        file.drain(file.len() - 60..file.len() - 2);
-                    }
-                    assert_eq!(
-                        is_taken(program, &file, size, 1 + number as u8 % 8),
-                        is_whole,
-                        "{number}"
-                    );
-                });
+                scope.spawn(move || assert_taken_unless_cut_short(program, number));
             }
         });
 
@@ -181,7 +195,8 @@ impl Subject {
         }
     }
 
-    /// Most changed bytes break the codes or the tables. The others have to give the CPU's wrong pixels.
+    /// Most changed bytes break the codes or the tables. The others have to give the same wrong
+    /// pixels as on the CPU.
     pub fn refuses_what_the_cpu_finds_damaged(self, files: u64) {
         let program = self.for_jpegs(None);
         let size = Size::new(72, 40);

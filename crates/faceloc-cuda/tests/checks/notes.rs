@@ -1,4 +1,4 @@
-//! What the backend logs, which is how it tells of bands.
+//! Collects what the runtime logs, which is how it tells of bands.
 
 use std::cell::RefCell;
 

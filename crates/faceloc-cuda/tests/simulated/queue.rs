@@ -1,29 +1,29 @@
-//! Shortages, panics, and many callers on one card.
+//! Shortages, panics, cancelling, and many callers on one card.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
 use faceloc_cuda::{GpuProgram, Tier};
 use faceloc_tensor::testing::{self, Case, FACE};
-use faceloc_tensor::{Graph, Job, Program, RunOptions, Size};
+use faceloc_tensor::{ErrorKind, Graph, Head, Job, Map, Program, RunOptions, Size};
 use rayon::prelude::*;
 
-use crate::checks::{gpu, listed};
-use crate::simulated;
-use crate::simulator::{set, take};
+use crate::checks::subject::{gpu, listed};
+use crate::simulator::{set, simulated, take};
 
-/// Quick to simulate, so that most of the memory is the canvas's.
+/// This network is quick to simulate, and most of its memory is the canvas's.
 fn light_network() -> Graph {
     testing::network(&[(1, 1, 8, 0)], 1)
 }
 
-/// Takes about 2.4 MB as a whole.
+/// This image takes about 2.4 MB as a whole.
 fn case() -> Case {
     Case::new(150, 120, 0)
 }
 
-/// One for each band.
+/// Runs the image, and returns the number of its bands.
 fn searches(program: &GpuProgram) -> i64 {
     take(c"searches");
     program
@@ -106,6 +106,21 @@ fn programs_on_two_tiers_share_one_arena() {
 }
 
 #[test]
+fn a_cancelled_run_starts_no_group_and_leaves_the_program_usable() {
+    let program = simulated(Tier::Sm30).open(&light_network(), None).unwrap();
+    let flag = AtomicBool::new(true);
+    let options = RunOptions {
+        threshold: 0.0,
+        cancel: Some(&flag),
+    };
+    let error = program.run(&[case().job()], options).unwrap_err();
+    assert_eq!(error.kind, ErrorKind::Cancelled);
+    assert_eq!(take(c"searches"), 0);
+    flag.store(false, Ordering::Relaxed);
+    assert!(program.run(&[case().job()], options).is_ok());
+}
+
+#[test]
 fn a_panic_is_seen_and_leaks_no_slot() {
     in_time(|| {
         // This budget has one slot.
@@ -145,13 +160,7 @@ fn rayon_workers_can_share_one_slot() {
         let cases = [(); 2].map(|()| Case::quartered(450, 400, 0));
         let small = Case::quartered(9, 9, 0);
         let mut graph = Graph::new(testing::separable_graph(8, 0).input());
-        graph
-            .add_head(faceloc_tensor::Head {
-                from: faceloc_tensor::Map::FIRST,
-                scores: vec![],
-                details: vec![],
-            })
-            .unwrap();
+        graph.add_head(Head::plain(Map::FIRST)).unwrap();
         let program = subject.load(&gpu, &graph).unwrap();
         let jobs = cases.each_ref().map(Case::job);
         let expected = listed(&program.run(&jobs, RunOptions::above(0.65)).unwrap()[1]);

@@ -1,9 +1,13 @@
-//! The simulated libraries in this process, and the driver's settings and counts for the calling thread.
+//! Loads the simulated libraries into this process, and reaches the driver's settings and counts
+//! for the calling thread.
 
 use std::ffi::{CStr, c_char, c_long};
 use std::sync::LazyLock;
 
+use faceloc_cuda::Tier;
 use libloading::Library;
+
+use crate::checks::subject::Subject;
 
 /// The driver and nvJPEG. Once they are loaded, their names find them and no others.
 static LIBRARIES: LazyLock<[Library; 2]> = LazyLock::new(|| {
@@ -15,8 +19,10 @@ static LIBRARIES: LazyLock<[Library; 2]> = LazyLock::new(|| {
     files.map(|(folder, name)| unsafe { Library::new(format!("{folder}/{name}")) }.unwrap())
 });
 
-pub fn load() {
+/// Loads the simulated driver, and returns one of its tiers.
+pub fn simulated(tier: Tier) -> Subject {
     LazyLock::force(&LIBRARIES);
+    Subject::of(tier)
 }
 
 pub fn set(setting: &CStr, value: c_long) {

@@ -1,5 +1,6 @@
-//! The segments of a JPEG up to its scan. It takes only the plain kind that cameras write, and explains nothing: any other
-//! file goes to the CPU's decoder, which has the messages.
+//! Reads the segments of a JPEG up to its scan. This takes only the plain kind of file that cameras
+//! write, and explains no refusal: any other file goes to the CPU's decoder, which has the
+//! messages.
 
 use faceloc_tensor::Size;
 
@@ -20,7 +21,7 @@ const ADOBE_YCBCR: (usize, u8) = (11, 1);
 /// Narrower images have their colours doubled in another way.
 const LEAST_WIDTH: usize = 5;
 
-/// The standard's limit.
+/// The standard allows no more blocks in a unit.
 const MOST_UNIT_BLOCKS: usize = 10;
 
 /// A Huffman table as it is stored.
@@ -31,16 +32,18 @@ pub struct Huffman<'a> {
     pub symbols: &'a [u8],
 }
 
-/// A JPEG of 8 bits with one scan, in gray or YCbCr. Its blocks come in units, each with those of one rectangle.
+/// A JPEG of 8 bits with one scan, in gray or YCbCr. Its blocks come in *units*, each of which has
+/// all the blocks of one rectangle of the image.
 pub struct Header<'a> {
     pub size: Size,
     /// The blocks of brightness in a unit.
     pub luma: Size,
-    /// Those of each of the two colours, of which a gray image has none.
+    /// The blocks of each of the two colours in a unit. A gray image has none.
     pub chroma: Size,
-    /// For each component, in the order of the codes.
+    /// Each component's quantization table, in the order of the codes.
     pub scales: Vec<&'a [u8; 64]>,
-    /// For brightness, then for both colours: the table of a block's first value, and that of the others.
+    /// The tables for brightness, then those for both colours. Each pair has the table of a block's
+    /// first value, and that of the others.
     pub tables: Vec<[Huffman<'a>; 2]>,
     /// The units from one restart to the next.
     pub interval: usize,
@@ -53,12 +56,13 @@ pub struct Header<'a> {
 struct Definitions<'a> {
     frame: Option<&'a [u8]>,
     scales: [Option<&'a [u8; 64]>; 4],
-    /// By class, then by number.
+    /// The Huffman tables, by class and then by number.
     tables: [[Option<Huffman<'a>>; 4]; 2],
     interval: usize,
 }
 
 impl<'a> Header<'a> {
+    /// Returns `None` for a file that the card does not take.
     pub fn read(file: &'a [u8]) -> Option<Self> {
         let mut rest = file.strip_prefix(&[0xff, 0xd8])?;
         let mut defined = Definitions::default();
@@ -75,7 +79,7 @@ impl<'a> Header<'a> {
         }
     }
 
-    /// Across and down.
+    /// The number of units across and down.
     pub fn units(&self) -> Size {
         Size::new(
             self.size.width.div_ceil(8 * self.luma.width),
@@ -135,6 +139,7 @@ impl<'a> Definitions<'a> {
         Some(())
     }
 
+    /// Puts the definitions together, once the scan's own header has come.
     fn header(&self, scan_header: &[u8], scan: &'a [u8]) -> Option<Header<'a>> {
         let (&[8, height_high, height_low, width_high, width_low, count], listed) =
             self.frame?.split_first_chunk()?
@@ -198,7 +203,8 @@ impl<'a> Definitions<'a> {
     }
 }
 
-/// A unit's blocks of brightness and of each colour, if the colours have all or half of the samples each way.
+/// A unit's blocks of brightness and of each colour, if the colours have all or half of the
+/// samples in each direction.
 fn sampling(components: &[[u8; 3]]) -> Option<(Size, Size)> {
     let blocks = |both: u8| match halves(both) {
         (across @ 1..=2, down @ 1..=2) => Some(Size::new(across, down)),
@@ -216,6 +222,7 @@ fn sampling(components: &[[u8; 3]]) -> Option<(Size, Size)> {
     }
 }
 
+/// A number of 16 bits, as JPEG stores it.
 fn number(high: u8, low: u8) -> usize {
     u16::from_be_bytes([high, low]).into()
 }

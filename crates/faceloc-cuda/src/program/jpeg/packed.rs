@@ -1,21 +1,23 @@
-//! A JPEG as it goes to the card, in one copy: its tables, its coded bits without their escapes and markers, and the spans
-//! that those are cut into.
+//! Packs a JPEG so that it goes to the card in one copy: its tables, its coded bits without their
+//! escapes and markers, and the spans that those bits are cut into.
 
 use std::sync::Arc;
 
 use faceloc_tensor::Size;
 use memchr::memchr;
 
-use super::codes::{self, CODE_ENTRIES};
+use super::codes;
 use super::header::Header;
 use crate::driver::PinnedAllocation;
 use crate::kernels::args::{CodeSpan, Factor, Jpeg};
+use crate::kernels::constants::CODE_ENTRIES;
 use crate::memory::Pinned;
 
 const STUFFING: u8 = 0x00;
 const FIRST_RESTART: u8 = 0xd0;
 const END_OF_IMAGE: u8 = 0xd9;
 
+/// The packed file starts with four tables of codes. The factors and the coded bits follow.
 pub const TABLE_BYTES: usize = 4 * CODE_ENTRIES * size_of::<u16>();
 const FACTORS_AT: usize = TABLE_BYTES;
 const BITS_AT: usize = FACTORS_AT + 3 * 64 * size_of::<Factor>();
@@ -23,12 +25,16 @@ const BITS_AT: usize = FACTORS_AT + 3 * 64 * size_of::<Factor>();
 /// A reader can go one code past the end, and reads three words ahead.
 const PADDING_BYTES: usize = 32;
 
-/// Each of 64 values has at most 27 bits. A longer scan is no image, and its spans would keep the card for seconds.
+/// Each of 64 values has at most 27 bits. A longer scan is no image, and its spans would keep the
+/// card busy for seconds.
 const MOST_BLOCK_BYTES: usize = 216;
 
-/// A reader falls into step after some units, so a span is measured in those, on average.
+/// A reader falls into step after some units, so a span has about this many, and at least so many
+/// bytes.
 const SPAN_UNITS: usize = 2;
 const LEAST_SPAN_BYTES: usize = 64;
+
+/// A reader starts this many spans before its own.
 const RUN_UP_SPANS: usize = 3;
 
 /// A JPEG in pinned memory.
@@ -36,21 +42,22 @@ const RUN_UP_SPANS: usize = 3;
 pub struct Packed {
     memory: Arc<PinnedAllocation>,
     len: usize,
-    /// It has only the places that are in this memory, counted from its start.
+    /// The table entry so far has only the places in `memory`, which count from its start.
     pub(super) entry: Jpeg,
-    /// As in EXIF.
+    /// The EXIF orientation.
     pub orientation: u8,
 }
 
 impl Packed {
-    /// The most bytes that it can take.
+    /// The most bytes that the packed file can take.
     pub fn most_bytes(header: &Header<'_>) -> usize {
         let intervals = header.intervals().min(header.scan.len());
         let spans = header.scan.len() / LEAST_SPAN_BYTES + intervals;
         spans_at(header.scan.len()) + spans * size_of::<CodeSpan>()
     }
 
-    /// `pinned` has [`Packed::most_bytes`]. Returns `None` if the tables or the markers are irregular.
+    /// Packs a file into `pinned`, which has [`Packed::most_bytes`]. Returns `None` if the tables
+    /// or the markers are irregular.
     pub fn new(header: &Header<'_>, orientation: u8, pinned: &mut Pinned<'_>) -> Option<Self> {
         let (entry, len) = Self::write(header, pinned.bytes_mut())?;
         Some(Self {
@@ -66,10 +73,10 @@ impl Packed {
         write_tables(header, &mut memory[..BITS_AT])?;
         let ends = copy_bits(header, &mut memory[BITS_AT..])?;
         let blocks = header.units().area() * header.unit_blocks();
-        let bytes = ends
-            .last()
-            .copied()
-            .filter(|&bytes| bytes <= blocks * MOST_BLOCK_BYTES)?;
+        let bytes = *ends.last()?;
+        if bytes > blocks * MOST_BLOCK_BYTES {
+            return None;
+        }
         memory[BITS_AT + bytes..spans_at(bytes)].fill(0xff);
 
         let span_bytes = (SPAN_UNITS * bytes / header.units().area()).max(LEAST_SPAN_BYTES);
@@ -100,13 +107,14 @@ impl Packed {
         &self.memory.bytes()[..self.len]
     }
 
-    /// Before it is turned.
+    /// The image's size before it is turned upright.
     pub fn size(&self) -> Size {
         Size::new(self.entry.width as usize, self.entry.height as usize)
     }
 }
 
-/// For the fuzzer: packs a file in ordinary memory, and returns its size if the card would be given it.
+/// Packs a file in ordinary memory for the fuzzer, and returns its size if the card would be given
+/// it.
 ///
 /// # Panics
 ///
@@ -134,27 +142,28 @@ pub fn check_jpeg_packing(file: &[u8]) -> Option<Size> {
     Some(header.size)
 }
 
+/// Where the spans start, after so many bytes of codes.
 fn spans_at(coded_bytes: usize) -> usize {
     (BITS_AT + coded_bytes + PADDING_BYTES).next_multiple_of(align_of::<CodeSpan>())
 }
 
 fn write_tables(header: &Header<'_>, to: &mut [u8]) -> Option<()> {
     let (tables, factors) = to.split_at_mut(FACTORS_AT);
-    let (tables, _) = bytemuck::cast_slice_mut::<_, u16>(tables)
-        .as_chunks_mut()
-        .0
-        .as_chunks_mut();
-    for (&stored, to) in header.tables.iter().zip(tables) {
+    let (tables, _) = bytemuck::cast_slice_mut::<_, u16>(tables).as_chunks_mut();
+    let (pairs_of_tables, _) = tables.as_chunks_mut();
+    for (&stored, to) in header.tables.iter().zip(pairs_of_tables) {
         codes::fill(stored, to)?;
     }
     let all = header
         .scales
         .iter()
         .flat_map(|scales| codes::factors(scales));
-    bytemuck::cast_slice_mut(factors)
+    for (to, factor) in bytemuck::cast_slice_mut::<_, Factor>(factors)
         .iter_mut()
         .zip(all)
-        .for_each(|(to, factor): (&mut Factor, _)| *to = factor);
+    {
+        *to = factor;
+    }
     Some(())
 }
 
@@ -167,11 +176,11 @@ fn copy_bits(header: &Header<'_>, to: &mut [u8]) -> Option<Vec<usize>> {
         let run = memchr(0xff, rest)?;
         to[len..=len + run].copy_from_slice(&rest[..=run]);
         let marker = *rest.get(run + 1)?;
-        (rest, len) = (
-            &rest[run + 2..],
-            len + run + usize::from(marker == STUFFING),
-        );
+        rest = &rest[run + 2..];
+        len += run;
         if marker == STUFFING {
+            // The 0xff before it is one of the coded bytes.
+            len += 1;
             continue;
         }
         let is_last = ends.len() + 1 == header.intervals();
@@ -190,6 +199,7 @@ fn copy_bits(header: &Header<'_>, to: &mut [u8]) -> Option<Vec<usize>> {
     }
 }
 
+/// Cuts each restart interval into spans. `ends` has where each interval ends.
 fn spans(header: &Header<'_>, ends: &[usize], span_bytes: usize) -> Vec<CodeSpan> {
     let mut spans = Vec::new();
     let mut interval_start = 0;
@@ -201,12 +211,11 @@ fn spans(header: &Header<'_>, ends: &[usize], span_bytes: usize) -> Vec<CodeSpan
         let first_span = spans.len() as u32;
         let end_block = (end_unit * header.unit_blocks()) as u32;
         for start in (interval_start..interval_end).step_by(span_bytes) {
-            let bytes = [start, interval_end.min(start + span_bytes), interval_end];
-            let [start, end, limit] = bytes.map(|byte| 8 * byte as u32);
+            let bit = |byte: usize| 8 * byte as u32;
             spans.push(CodeSpan {
-                start,
-                end,
-                limit,
+                start: bit(start),
+                end: bit(interval_end.min(start + span_bytes)),
+                limit: bit(interval_end),
                 first_span,
                 end_block,
             });

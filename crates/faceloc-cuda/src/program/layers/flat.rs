@@ -1,0 +1,213 @@
+//! A graph's nodes and the layers of its heads in one list, so that one table of kernels serves
+//! both.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use faceloc_tensor::{Conv, Graph, Head, Input, KernelChoice, Map, Op};
+
+use super::geometry::Geometry;
+use crate::program::script::Part;
+
+/// A node of the graph, or an operation of a head.
+pub struct Layer<'a> {
+    pub op: Cow<'a, Op>,
+    pub inputs: Vec<Map>,
+    /// The layer's name in profiles and errors.
+    pub part: Part,
+}
+
+/// Some of a map's channels.
+#[derive(Clone)]
+pub struct MapChannels {
+    pub map: Map,
+    pub channels: Range<usize>,
+}
+
+/// Where one head's results are.
+#[derive(Clone)]
+pub struct Readout {
+    /// The head's number in the graph.
+    pub head: usize,
+    pub scores: MapChannels,
+    pub details: Option<MapChannels>,
+}
+
+/// The layers in the order in which they run. Layer `n` makes map `n + 1`. A head's layers follow
+/// the map that it reads, so the maps here have other numbers than in the graph.
+pub struct FlatGraph<'a> {
+    pub input: Input,
+    pub layers: Vec<Layer<'a>>,
+    pub readouts: Vec<Readout>,
+    pub geometry: Geometry,
+    /// The number of channels in each map.
+    channels: Vec<usize>,
+}
+
+impl Readout {
+    /// The maps that are read.
+    pub fn maps(&self) -> impl Iterator<Item = Map> {
+        std::iter::once(&self.scores)
+            .chain(&self.details)
+            .map(|part| part.map)
+    }
+}
+
+impl<'a> FlatGraph<'a> {
+    pub fn new(graph: &'a Graph, kernels: KernelChoice) -> Self {
+        let mut flat = Self {
+            input: graph.input(),
+            layers: Vec::new(),
+            readouts: Vec::new(),
+            geometry: Geometry::new(graph.input().layout),
+            channels: vec![graph.channels(Map::FIRST)],
+        };
+        // This holds the number that each of the graph's maps has here.
+        let mut renumbered = Vec::new();
+        for number in 0..=graph.nodes().len() {
+            let mut map = Map::FIRST;
+            if let Some(node) = graph.nodes()[..number].last() {
+                let layer = Layer {
+                    op: Cow::Borrowed(&node.op),
+                    inputs: node
+                        .inputs
+                        .iter()
+                        .map(|input| renumbered[input.0])
+                        .collect(),
+                    part: Part::Layers(number, number),
+                };
+                map = flat.push(layer, graph.channels(Map(number)));
+            }
+            renumbered.push(map);
+            for (index, head) in graph.heads().iter().enumerate() {
+                if head.from == Map(number) {
+                    flat.push_head(index, head, map, kernels);
+                }
+            }
+        }
+        flat
+    }
+
+    pub fn channels(&self, map: Map) -> usize {
+        self.channels[map.0]
+    }
+
+    /// How many times layers read a map.
+    pub fn layers_reading(&self, map: Map) -> usize {
+        let inputs = self.layers.iter().flat_map(|layer| &layer.inputs);
+        inputs.filter(|&&input| input == map).count()
+    }
+
+    /// The layers from `first` on that one kernel may compute together. Each but the first reads
+    /// the one before it and is its only reader, so the maps between them need not be stored.
+    pub fn chain_from(&self, first: usize) -> &[Layer<'a>] {
+        let follows = |index: usize| {
+            let before = Map(index);
+            let is_read_out = self
+                .readouts
+                .iter()
+                .flat_map(Readout::maps)
+                .any(|map| map == before);
+            let is_in_head = |index: usize| matches!(self.layers[index].part, Part::Head(_));
+            self.layers[index].inputs.contains(&before)
+                && self.layers_reading(before) == 1
+                && !is_read_out
+                && is_in_head(index) == is_in_head(first)
+        };
+        let more = (first + 1..self.layers.len()).take_while(|&index| follows(index));
+        &self.layers[first..=first + more.count()]
+    }
+
+    fn push(&mut self, layer: Layer<'a>, channels: usize) -> Map {
+        let map = self.geometry.push(&layer.op, &layer.inputs);
+        self.layers.push(layer);
+        self.channels.push(channels);
+        map
+    }
+
+    fn push_head(&mut self, number: usize, head: &'a Head, from: Map, kernels: KernelChoice) {
+        let part = Part::Head(number + 1);
+        let joined = match kernels {
+            KernelChoice::Fastest => joined_unit(head),
+            KernelChoice::General => None,
+        };
+        let mut scores;
+        let mut details = None;
+        if let Some(ops) = joined {
+            scores = self.push_branch(ops.into_iter().map(Cow::Owned), from, part);
+            let all = scores.channels.end;
+            scores.channels.end -= head.detail_channels();
+            details = Some(MapChannels {
+                map: scores.map,
+                channels: scores.channels.end..all,
+            });
+        } else {
+            scores = self.push_branch(head.scores.iter().map(Cow::Borrowed), from, part);
+            if !head.details.is_empty() {
+                let ops = head.details.iter().map(Cow::Borrowed);
+                details = Some(self.push_branch(ops, from, part));
+            }
+        }
+        self.readouts.push(Readout {
+            head: number,
+            scores,
+            details,
+        });
+    }
+
+    /// Adds convolutions that each read the one before, and returns all channels of the last map.
+    fn push_branch(
+        &mut self,
+        ops: impl Iterator<Item = Cow<'a, Op>>,
+        mut map: Map,
+        part: Part,
+    ) -> MapChannels {
+        for op in ops {
+            let channels = op.filters().map_or(self.channels(map), Conv::outputs);
+            let inputs = vec![map];
+            map = self.push(Layer { op, inputs, part }, channels);
+        }
+        MapChannels {
+            map,
+            channels: 0..self.channels(map),
+        }
+    }
+}
+
+/// Where a head's scores and details each come from a dense and a depthwise convolution, this makes
+/// one such pair of both. Its channels are the scores and then the details, and it takes one
+/// launch.
+fn joined_unit(head: &Head) -> Option<[Op; 2]> {
+    let (scores_dense, scores_depthwise) = as_unit(&head.scores)?;
+    let (details_dense, details_depthwise) = as_unit(&head.details)?;
+    Some([
+        Op::Conv(side_by_side(scores_dense, details_dense)?),
+        Op::Depthwise(side_by_side(scores_depthwise, details_depthwise)?),
+    ])
+}
+
+fn as_unit(ops: &[Op]) -> Option<(&Conv, &Conv)> {
+    match ops {
+        [Op::Conv(dense), Op::Depthwise(depthwise)] => Some((dense, depthwise)),
+        // With one channel, a dense convolution is also a depthwise one.
+        [Op::Conv(dense), Op::Conv(single)] if single.inputs() == 1 && single.outputs() == 1 => {
+            Some((dense, single))
+        }
+        _ => None,
+    }
+}
+
+/// One layer with the filters of two, if those differ in nothing else.
+fn side_by_side(first: &Conv, second: &Conv) -> Option<Conv> {
+    if first.rows != second.rows || first.columns != second.columns || first.relu != second.relu {
+        return None;
+    }
+    let filters = [first.weights.view(), second.weights.view()];
+    Some(Conv {
+        weights: ndarray::concatenate(ndarray::Axis(0), &filters).ok()?,
+        bias: [&first.bias[..], &second.bias].concat(),
+        rows: first.rows,
+        columns: first.columns,
+        relu: first.relu,
+    })
+}

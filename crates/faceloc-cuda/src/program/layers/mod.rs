@@ -1,0 +1,7 @@
+//! A graph as the chooser of kernels sees it: a flat list of layers, and the sizes of their maps.
+
+mod flat;
+mod geometry;
+
+pub use flat::{FlatGraph, MapChannels, Readout};
+pub use geometry::{Extent, Geometry, Resize};

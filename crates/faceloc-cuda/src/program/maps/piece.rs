@@ -1,0 +1,54 @@
+//! First maps, and the bands that they are cut into.
+
+use std::ops::Range;
+
+use faceloc_tensor::Size;
+
+use crate::kernels::args::View;
+
+/// A map that the graph runs on: a pyramid's canvas, a padded level or a chip.
+#[derive(Clone, Copy)]
+pub struct FirstMap {
+    /// The image's place in its group.
+    pub job: usize,
+    /// The map's number among those of its image.
+    pub level: usize,
+    pub size: Size,
+    /// The place of the packed 8-bit pixels that the map is made from.
+    pub pixels: u64,
+    pub pixels_size: Size,
+}
+
+/// Some or all rows of a first map, which the layers take for a whole one.
+pub struct Piece {
+    pub map: FirstMap,
+    pub rows: Range<usize>,
+    /// The rows whose cells are reported. The piece's own edges spoil the others.
+    pub wanted: Range<usize>,
+}
+
+impl Piece {
+    pub fn whole(map: FirstMap) -> Self {
+        Self {
+            map,
+            rows: 0..map.size.height,
+            wanted: 0..map.size.height,
+        }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.rows.len() == self.map.size.height
+    }
+
+    pub fn size(&self) -> Size {
+        Size::new(self.map.size.width, self.rows.len())
+    }
+
+    /// The pixels that the piece shows, if they lie in the top left corner of its first map.
+    pub fn image(&self) -> View {
+        let Size { width, height } = self.map.pixels_size;
+        let rows = self.rows.start.min(height)..self.rows.end.min(height);
+        let place = self.map.pixels + (3 * width * rows.start) as u64;
+        View::packed(place, Size::new(width, rows.len()))
+    }
+}

@@ -1,0 +1,9 @@
+//! Turns a graph into a list of steps, and decides where the maps between those lie.
+
+mod arrangement;
+mod chooser;
+mod cutter;
+mod steps;
+
+pub use chooser::choose;
+pub use steps::{Cost, Frame, Schedule};

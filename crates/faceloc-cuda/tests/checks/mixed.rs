@@ -1,0 +1,81 @@
+//! The checks of graphs that are of no published kind.
+
+use std::ops::Range;
+
+use faceloc_tensor::testing::{self, Case, FACE, LAYOUTS};
+use faceloc_tensor::{Graph, Head, Input, Layout, Op, Size};
+
+use super::subject::Subject;
+
+/// Two images of one size, which make a stack, and one of another.
+fn cases(layout: Layout, seed: u64) -> [Case; 3] {
+    [seed, seed, seed + 1000].map(|seed| Case::for_layout(layout, seed))
+}
+
+/// The layers and heads of a graph, over another layout of input.
+fn over(layout: Layout, graph: &Graph) -> Graph {
+    let mut moved = Graph::new(Input {
+        layout,
+        ..graph.input()
+    });
+    for node in graph.nodes() {
+        moved.push(node.op.clone(), &node.inputs).unwrap();
+    }
+    for head in graph.heads() {
+        moved.add_head(head.clone()).unwrap();
+    }
+    moved
+}
+
+/// MMOD with a unit and a pool of YuNet's after its second layer. In f16 its maps go from the strip
+/// kernels to the units and back.
+fn mmod_with_a_unit() -> Graph {
+    let mmod = testing::network(&FACE, 1);
+    let yunet = testing::separable_graph(32, 1);
+    let mut ops: Vec<&Op> = mmod.nodes().iter().map(|node| &node.op).collect();
+    ops.splice(2..3, yunet.nodes()[10..13].iter().map(|node| &node.op));
+    let mut graph = Graph::new(mmod.input());
+    for op in ops {
+        graph.push(op.clone(), &[graph.last_map()]).unwrap();
+    }
+    graph.add_head(Head::plain(graph.last_map())).unwrap();
+    graph
+}
+
+impl Subject {
+    /// Each seed gives one graph, and the layouts take turns.
+    pub fn runs_mixed_graphs(self, seeds: Range<u64>) {
+        for (seed, layout) in seeds.zip(LAYOUTS.into_iter().cycle()) {
+            let graph = testing::mixed_graph(layout, seed);
+            self.supports(&graph).unwrap();
+            self.agrees_closely(&graph, &cases(layout, seed));
+        }
+    }
+
+    /// The fused kernels get maps of odd sizes, inputs of other layouts, and other neighbours.
+    pub fn runs_fused_layers_in_other_graphs(self, seeds: u64) {
+        let yunet = testing::separable_graph(50, 2);
+        let graphs = [
+            over(Layout::Pyramid, &yunet),
+            over(Layout::Padded { multiple: 1 }, &yunet),
+            over(
+                Layout::Chip {
+                    size: Size::new(117, 35),
+                },
+                &yunet,
+            ),
+            over(Layout::Padded { multiple: 3 }, &testing::network(&FACE, 2)),
+            mmod_with_a_unit(),
+        ];
+        for graph in graphs {
+            let layout = graph.input().layout;
+            for seed in 0..seeds {
+                let mut cases = vec![Case::for_layout(layout, seed)];
+                if let Layout::Padded { .. } = layout {
+                    cases.push(Case::quartered(75, 37, 0));
+                }
+                self.agrees_closely(&graph, &cases);
+            }
+        }
+    }
+}

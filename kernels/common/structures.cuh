@@ -1,0 +1,257 @@
+// The kernels' parameters and tables. crates/faceloc-cuda/src/kernels/args.rs has the same
+// structures with their meanings, and a test there compares each field's offset, size and kind with
+// these.
+#pragma once
+
+struct TableArgs {
+    u8* arena;
+    u64 table;
+    int count;
+    int unused;
+};
+
+struct MeanArgs {
+    u8* arena;
+    u64 table;
+    float mean[3];
+    float scale;
+};
+
+struct RepackArgs {
+    u8* arena;
+    u64 table;
+    u8* foreign;
+};
+
+struct ScanArgs {
+    u8* arena;
+    u64 table;
+    u64 found;
+    float threshold;
+    int unused;
+};
+
+struct UnitArgs {
+    u8* arena;
+    u64 table;
+    const void* weights;
+    int count;
+    int inputs;
+    int outputs;
+    int pooled;
+    float floors[2];
+};
+
+struct HalfUnitArgs {
+    u8* arena;
+    u64 table;
+    const void* weights;
+    int count;
+    int tasks;
+    int rows;
+    int chunks;
+    int words;
+    float floor;
+    u32 means;
+    int unused;
+};
+
+struct SumArgs {
+    u8* arena;
+    u64 table;
+    int channels;
+    float floor;
+};
+
+struct ConvArgs {
+    u8* arena;
+    u64 table;
+    const void* weights;
+    const void* bias;
+    int count;
+    int tasks;
+    int rows;
+    int inputs;
+    int outputs;
+    float floor;
+};
+
+struct GeneralArgs {
+    u8* arena;
+    u64 table;
+    const void* weights;
+    const void* bias;
+    int input_depth;
+    int output_blocks;
+    int block_bits;
+    int writes_f32;
+    float floor;
+    int kernel[2];
+    int stride[2];
+    int pad[2];
+    int unused;
+};
+
+struct Tap {
+    int near;
+    float fraction;
+};
+
+struct LevelBox {
+    int x;
+    int y;
+    int width;
+    int height;
+};
+
+struct Clear {
+    u64 canvas;
+    u64 levels;
+    int count;
+    int first_row;
+    int rows;
+    int pitch;
+};
+
+struct Draw {
+    u64 source;
+    u64 dest;
+    u64 columns;
+    u64 rows;
+    int source_pitch;
+    int dest_pitch;
+    int width;
+    int height;
+};
+
+struct Upsample {
+    u64 source;
+    u64 dest;
+    u64 columns;
+    u64 rows;
+    int source_width;
+    int source_height;
+    int width;
+    int height;
+    int first_precise;
+    int unused;
+};
+
+struct View {
+    u64 offset;
+    int width;
+    int height;
+    int channels;
+    int pixel_step;
+    int row_step;
+    int channel_step;
+};
+
+struct Repack {
+    View source;
+    View dest;
+};
+
+struct Operands {
+    View input;
+    View other;
+    View output;
+    int count;
+    int unused;
+};
+
+struct Scan {
+    View scores;
+    View details;
+    int first_row;
+    int job;
+    int level;
+    int head;
+};
+
+struct Found {
+    u32 job_and_channel;
+    u32 level_and_head;
+    u32 x;
+    u32 y;
+    float score;
+};
+
+struct LayerMaps {
+    u64 input;
+    u64 output;
+    int input_width;
+    int input_height;
+    int input_plane;
+    int width;
+    int height;
+    int plane;
+    int first_task;
+    int strips;
+};
+
+struct SumMaps {
+    LayerMaps maps;
+    u64 other;
+};
+
+struct UnitMaps {
+    LayerMaps maps;
+    int image_width;
+    int image_height;
+};
+
+struct Factor {
+    u32 scale;
+    u32 place;
+};
+
+struct CodeSpan {
+    u32 start;
+    u32 end;
+    u32 limit;
+    u32 first_span;
+    u32 end_block;
+};
+
+struct Cursor {
+    u32 bit;
+    int phase;
+};
+
+struct Tally {
+    u32 blocks;
+    u32 sums[3];
+};
+
+struct Walk {
+    Cursor from;
+    Cursor to;
+    Tally tally;
+};
+
+struct BlockStart {
+    u32 bit;
+    u32 sum;
+};
+
+struct Jpeg {
+    u64 codes;
+    u64 factors;
+    u64 bits;
+    u64 spans;
+    u64 walks;
+    u64 wrong;
+    u64 blocks;
+    u64 planes[3];
+    u64 pixels;
+    u64 refusal;
+    int width;
+    int height;
+    int luma[2];
+    int chroma[2];
+    int units_across;
+    int block_count;
+    int span_count;
+    int run_up;
+};
