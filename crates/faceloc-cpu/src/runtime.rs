@@ -60,6 +60,7 @@ impl Device for Processor {
             precision: Precision::F32,
             refusal: (!isa.is_available()).then(|| isa.lacking()),
             is_baseline: isa == Isa::Portable,
+            is_named: request.name == Some(isa.name()),
         };
         Isa::ALL.into_iter().filter(is_listed).map(tier).collect()
     }

@@ -117,8 +117,11 @@ impl CudaDevice {
         // cuDNN can run any graph, but it prepares each layer anew for every shape that it meets,
         // and takes a call for each. That pays only for the few large layers of a pyramid. A card
         // that would try cuDNN first leaves all other graphs to the next tier.
-        if tier.name == Tier::Cudnn.name() && graph.input().layout != Layout::Pyramid {
-            return Err(Problem::new("has no kernels for this kind of model"));
+        let is_slow = tier.name == Tier::Cudnn.name() && graph.input().layout != Layout::Pyramid;
+        if is_slow && !tier.is_named {
+            return Err(Problem::new(
+                "is slow for this kind of model, and runs it only if it is asked for",
+            ));
         }
         let all = choices(&self.card, self.driver, insisting_on(tier.precision));
         let named = all
@@ -166,6 +169,7 @@ impl Device for CudaDevice {
                 tensor::Precision::F32
             },
             is_baseline: choice.tier == Tier::Sm30,
+            is_named: request.name == Some(choice.tier.name()),
             refusal: choice.refusal,
         };
         choices(&self.card, self.driver, precision)

@@ -8,9 +8,9 @@ mod queue;
 mod simulator;
 
 use checks::subject::Subject;
-use faceloc_cuda::Tier;
+use faceloc_cuda::{CudaRuntime, Tier};
 use faceloc_tensor::testing::{self, Case};
-use faceloc_tensor::{Chain, Program, RunOptions, Size};
+use faceloc_tensor::{Chain, Program, RunOptions, Runtime, Size, TierRequest};
 use simulator::simulated;
 
 /// One tier in each precision. The other tiers in f16 differ only in their strip kernels.
@@ -116,6 +116,24 @@ fn simulated_tiers_name_the_layer_that_they_cannot_run() {
         );
         assert_eq!(subject.open(&network, None).err(), Some(error));
     }
+}
+
+#[test]
+fn simulated_cudnn_is_left_out_for_yunet_unless_it_is_named() {
+    simulated(Tier::Cudnn);
+    let device = CudaRuntime.devices().unwrap().remove(0);
+    let is_left_out = |name: Option<&str>| {
+        let tiers = device.tiers(TierRequest {
+            precision: None,
+            name,
+        });
+        let cudnn = tiers.iter().find(|tier| tier.name == "cudnn").unwrap();
+        // This machine may have no cuDNN, which is another reason.
+        let verdict = device.supports(cudnn, &testing::separable_graph(8, 0));
+        verdict.is_err_and(|error| error.reason.contains("slow for this kind of model"))
+    };
+    assert!(is_left_out(None));
+    assert!(!is_left_out(Some("cudnn")));
 }
 
 #[test]

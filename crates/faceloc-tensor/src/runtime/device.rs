@@ -127,6 +127,9 @@ pub struct Tier {
     /// Whether this is the tier that asks least of the device, so that its refusal is the best
     /// account of why the device goes unused.
     pub is_baseline: bool,
+    /// Whether the user asked for this tier by its name. A device may then accept a graph that it
+    /// would otherwise leave to a faster tier.
+    pub is_named: bool,
 }
 
 /// Which of its kernels a runtime may choose from.

@@ -65,6 +65,7 @@ impl tensor::Device for FakeCard {
             precision: tensor::Precision::F32,
             refusal: None,
             is_baseline: false,
+            is_named: false,
         };
         tier_names().iter().map(tier).collect()
     }
