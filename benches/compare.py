@@ -1,0 +1,83 @@
+#!/usr/bin/env python3
+"""Times two builds of faceloc in turn, and prints how the second compares with the first.
+
+    benches/compare.py OLD NEW PHOTO FOLDER [--device cpu] [--kernels avx2,avx512] [--rounds 5]
+
+The detectors are timed by `faceloc bench` on PHOTO. The encoder is timed as the whole command on FOLDER, whose photos
+should have many faces. It is for Linux. Let nothing else run beside it.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+Figures = dict[str, float]
+
+
+def time_detector(program: str, flags: list[str], photo: str) -> Figures:
+    command = [program, "bench", "--json", "--quiet", "--sizes=1920x1080", *flags, photo]
+    backend = json.loads(subprocess.check_output(command))["backends"][0]
+    size = next(size for size in backend["sizes"] if (size["width"], size["height"]) == (1920, 1080))
+    figures = {
+        "one call, ms": size["latency_ms"],
+        "in a batch, ms": 1000 / max(batch["images_per_second"] for batch in size["batches"]),
+        "host memory, MB": size["peak_memory_mb"],
+    }
+    if backend["device"] != "cpu":
+        figures["GPU time, ms"] = sum(stage["ms"] for stage in size["stages"] if stage["name"] != "upload")
+    return figures
+
+
+def time_encoder(program: str, flags: list[str], folder: str) -> Figures:
+    command = [program, "detect", "--quiet", "--format=jsonl", "--model=yunet", "--encodings", *flags, folder]
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(status, command)
+    return {"whole command, s": time.perf_counter() - start, "host memory, MB": usage.ru_maxrss / 1024}
+
+
+def compare(title: str, measure: Callable[[str], Figures], programs: list[str], rounds: int) -> None:
+    """Prints the median of each figure for both programs. They take turns at going first."""
+    runs: dict[str, list[list[float]]] = defaultdict(lambda: [[], []])
+    for number in range(rounds):
+        for which in [number % 2, 1 - number % 2]:
+            for name, value in measure(programs[which]).items():
+                runs[name][which].append(value)
+    for name, values in runs.items():
+        old, new = map(statistics.median, values)
+        print(f"| {title} | {name} | {old:.4g} | {new:.4g} | {new / old - 1:+.1%} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    for name in ["old", "new", "photo", "folder"]:
+        parser.add_argument(name)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--kernels", default="avx2", help="with commas between them")
+    parser.add_argument("--models", default="cnn,yunet,encoder", help="with commas between them")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", default="0.4", help="how long `faceloc bench` repeats each measurement")
+    args = parser.parse_args()
+
+    print("| Model and kernels | Figure | Old | New | Change |\n|---|---|--:|--:|--:|")
+    for kernels in args.kernels.split(","):
+        flags = [f"--device={args.device}", f"--kernels={kernels}"]
+        for model in args.models.split(","):
+            measure = partial(
+                time_detector, flags=[*flags, f"--model={model}", f"--seconds={args.seconds}"], photo=args.photo
+            )
+            if model == "encoder":
+                measure = partial(time_encoder, flags=flags, folder=args.folder)
+            compare(f"{model}, {kernels}", measure, [args.old, args.new], args.rounds)
+
+
+if __name__ == "__main__":
+    main()
