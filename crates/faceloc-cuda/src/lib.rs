@@ -26,7 +26,7 @@ mod runtime;
 pub use driver::{Card, Driver, Version};
 pub use kernels::cudnn::cudnn_version;
 pub use kernels::{Choice, Precision, Tier, choices};
-pub use memory::{CardImage, Decoded, JpegDecoder, PinnedImage};
+pub use memory::{CardImage, DecodedImage, JpegDecoder, PinnedImage};
 pub use program::{check_jpeg_packing, supports};
 pub use queue::{Gpu, GpuProgram, Options};
 pub use runtime::CudaRuntime;

@@ -29,13 +29,13 @@ impl Storage {
 
 /// Packed RGB pixels. This value keeps their memory alive, so it can be sent to another thread.
 #[derive(Clone)]
-pub struct Stored {
+pub struct SharedImage {
     storage: Storage,
     size: Size,
     orientation: u8,
 }
 
-impl Stored {
+impl SharedImage {
     /// The memory, which has at least three bytes for each pixel.
     pub fn storage(&self) -> &Storage {
         &self.storage
@@ -54,18 +54,18 @@ impl Stored {
 
 /// An image that the card can read in place, borrowed from the buffer that it was decoded into.
 #[derive(Clone)]
-pub struct Decoded<'a> {
-    stored: Stored,
+pub struct DecodedImage<'a> {
+    shared: SharedImage,
     /// No `Arc` of the memory outlives this borrow, so the owner may write to it again afterwards.
     _owner: PhantomData<&'a Storage>,
 }
 
-impl Decoded<'_> {
+impl DecodedImage<'_> {
     /// Wraps pixels that are stored at `size`, and are to be turned by the EXIF `orientation`.
     pub(super) fn new(storage: Storage, size: Size, orientation: u8) -> Self {
         assert!(size.area() <= storage.len() / BYTES_PER_PIXEL);
         Self {
-            stored: Stored {
+            shared: SharedImage {
                 storage,
                 size,
                 orientation,
@@ -74,7 +74,7 @@ impl Decoded<'_> {
         }
     }
 
-    pub(crate) fn stored(&self) -> &Stored {
-        &self.stored
+    pub(crate) fn shared(&self) -> &SharedImage {
+        &self.shared
     }
 }

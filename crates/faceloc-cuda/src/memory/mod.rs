@@ -2,13 +2,13 @@
 //! images.
 
 mod decoded;
+mod non_temporal;
 mod nvjpeg;
-mod past_caches;
 mod pinned;
 mod weights;
 
-pub use decoded::{Decoded, Storage, Stored};
+pub use decoded::{DecodedImage, SharedImage, Storage};
+pub use non_temporal::NonTemporalWriter;
 pub use nvjpeg::{CardImage, JpegDecoder};
-pub use past_caches::PastCaches;
-pub use pinned::{Pinned, PinnedImage, PinnedPool};
+pub use pinned::{PinnedBuffer, PinnedImage, PinnedPool};
 pub use weights::Weights;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use faceloc_tensor::Size;
 
-use super::decoded::{BYTES_PER_PIXEL, Decoded, Storage};
+use super::decoded::{BYTES_PER_PIXEL, DecodedImage, Storage};
 use crate::driver::{Context, PinnedAllocation};
 use crate::problem::{Problem, Result};
 
@@ -26,7 +26,7 @@ pub struct PinnedPool {
 
 impl PinnedPool {
     /// Takes a buffer of at least this many bytes.
-    pub fn take(&self, context: &Arc<Context>, bytes: usize) -> Result<Pinned<'_>> {
+    pub fn take(&self, context: &Arc<Context>, bytes: usize) -> Result<PinnedBuffer<'_>> {
         if bytes > LARGEST_REQUEST {
             return Err(Problem::new("the image is too large to pin"));
         }
@@ -37,7 +37,7 @@ impl PinnedPool {
                 Arc::new(PinnedAllocation::new(context, with_headroom)?)
             }
         };
-        Ok(Pinned {
+        Ok(PinnedBuffer {
             pool: self,
             memory: Some(memory),
         })
@@ -69,13 +69,13 @@ impl PinnedPool {
 }
 
 /// A pinned buffer that goes back to its pool when it is dropped, unless it is still shared.
-pub struct Pinned<'a> {
+pub struct PinnedBuffer<'a> {
     pool: &'a PinnedPool,
     /// This is `None` only during `drop`.
     memory: Option<Arc<PinnedAllocation>>,
 }
 
-impl Pinned<'_> {
+impl PinnedBuffer<'_> {
     /// The whole buffer. Panics if an `Arc` from [`Self::share`] is still alive.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         self.memory
@@ -91,7 +91,7 @@ impl Pinned<'_> {
     }
 }
 
-impl Drop for Pinned<'_> {
+impl Drop for PinnedBuffer<'_> {
     fn drop(&mut self) {
         if let Some(memory) = self.memory.take()
             && Arc::strong_count(&memory) == 1
@@ -103,7 +103,7 @@ impl Drop for Pinned<'_> {
 
 /// Room for one image in pinned memory.
 pub struct PinnedImage<'a> {
-    pinned: Pinned<'a>,
+    pinned: PinnedBuffer<'a>,
     size: Size,
 }
 
@@ -116,7 +116,7 @@ impl PinnedImage<'_> {
     }
 
     /// Lends the pixels to a search, which turns them by the EXIF `orientation`.
-    pub fn decoded(&self, orientation: u8) -> Decoded<'_> {
-        Decoded::new(Storage::Pinned(self.pinned.share()), self.size, orientation)
+    pub fn decoded(&self, orientation: u8) -> DecodedImage<'_> {
+        DecodedImage::new(Storage::Pinned(self.pinned.share()), self.size, orientation)
     }
 }

@@ -11,7 +11,7 @@ use crate::driver::Module;
 use crate::kernels::args::{Repack, RepackArgs, TableArgs, Upsample, View};
 use crate::kernels::constants::DRAW_ROWS;
 use crate::kernels::{Kernel, catalog};
-use crate::memory::{Storage, Stored};
+use crate::memory::{SharedImage, Storage};
 use crate::problem::Result;
 
 /// This covers the table entries of one image or level, and the alignment of its parts.
@@ -28,7 +28,7 @@ const TRANSPOSING: [u8; 4] = [5, 6, 7, 8];
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Host(Pixels<'a>),
-    Stored(&'a Stored),
+    Stored(&'a SharedImage),
     Jpeg(&'a Packed),
 }
 
@@ -141,7 +141,7 @@ impl Loader {
     fn bring_stored<'a>(
         &self,
         script: &mut Script<'a>,
-        stored: &'a Stored,
+        stored: &'a SharedImage,
         dest: View,
         turns: &mut Vec<Repack>,
     ) {

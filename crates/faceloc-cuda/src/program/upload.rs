@@ -6,7 +6,7 @@ use std::ops::Range;
 use faceloc_tensor::{Pixels, Plan, Size, resize};
 
 use crate::kernels::args::{LevelBox, Tap};
-use crate::memory::PastCaches;
+use crate::memory::NonTemporalWriter;
 
 /// Every part of the arena starts on a multiple of this.
 pub const ALIGN: usize = 256;
@@ -67,7 +67,7 @@ impl<'a> Upload<'a> {
         match *self {
             Self::Rows(pixels, ref rows) => {
                 let (_, stride, _) = pixels.raw();
-                let mut writer = PastCaches::new(to, stride.wrapping_mul(ROWS_AHEAD));
+                let mut writer = NonTemporalWriter::new(to, stride.wrapping_mul(ROWS_AHEAD));
                 let mut spare = Vec::new();
                 for y in rows.clone() {
                     writer.push(pixels.rgb_row(y, &mut spare));

@@ -12,7 +12,7 @@ use super::grouping::{is_long, is_staged};
 use super::running::Batch;
 use super::slots::{SetAside, Slots};
 use crate::driver::Context;
-use crate::memory::{Decoded, JpegDecoder, PinnedPool, Storage, Stored};
+use crate::memory::{DecodedImage, JpegDecoder, PinnedPool, SharedImage, Storage};
 use crate::problem::{Problem, Result};
 use crate::program::{Header, Network, Origin, Packed, Task, turned};
 
@@ -36,7 +36,7 @@ impl Shared {
 
 /// An image that may be run by another thread.
 enum Image {
-    Stored(Stored),
+    Stored(SharedImage),
     Jpeg(Packed),
 }
 
@@ -67,14 +67,19 @@ impl GpuProgram {
 
     /// Runs one image that was decoded for this card. Calls at the same time share their launches,
     /// and so their failures.
-    pub fn run_decoded(&self, image: Decoded<'_>, plan: &Plan, threshold: f32) -> Result<Cells> {
-        if let Storage::Card(memory) = image.stored().storage() {
+    pub fn run_decoded(
+        &self,
+        image: DecodedImage<'_>,
+        plan: &Plan,
+        threshold: f32,
+    ) -> Result<Cells> {
+        if let Storage::Card(memory) = image.shared().storage() {
             assert!(
                 memory.context().is_on_card_of(&self.shared.context),
                 "the image is on another card"
             );
         }
-        let cells = self.combine(Image::Stored(image.stored().clone()), plan, threshold)?;
+        let cells = self.combine(Image::Stored(image.shared().clone()), plan, threshold)?;
         cells.ok_or_else(|| Problem::new("the GPU refused an image that was already decoded"))
     }
 
@@ -253,7 +258,8 @@ impl JpegInput for GpuProgram {
         options: RunOptions<'_>,
     ) -> Result<Option<Cells>> {
         check_not_cancelled(options)?;
-        let run = |image: Decoded<'_>| self.run_decoded(image, plan, options.threshold).map(Some);
+        let run =
+            |image: DecodedImage<'_>| self.run_decoded(image, plan, options.threshold).map(Some);
         if let Some(nvjpeg) = self.shared.nvjpeg() {
             match nvjpeg.decode(jpeg.bytes, jpeg.size) {
                 Ok(image) => return run(image.decoded(jpeg.orientation)),

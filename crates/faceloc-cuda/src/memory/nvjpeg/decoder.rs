@@ -9,7 +9,7 @@ use faceloc_tensor::Size;
 use super::api::{MOST_COMPONENTS, Nvjpeg};
 use super::worker::Worker;
 use crate::driver::{Context, Handle};
-use crate::memory::decoded::{BYTES_PER_PIXEL, Decoded, Storage};
+use crate::memory::decoded::{BYTES_PER_PIXEL, DecodedImage, Storage};
 use crate::problem::{Problem, Result};
 
 /// The bytes of a larger image would overflow a C `int`.
@@ -115,9 +115,9 @@ pub struct CardImage<'a> {
 
 impl CardImage<'_> {
     /// Lends the pixels to a search, which turns them by the EXIF `orientation`.
-    pub fn decoded(&self, orientation: u8) -> Decoded<'_> {
+    pub fn decoded(&self, orientation: u8) -> DecodedImage<'_> {
         let worker = self.worker.as_ref().expect("only `drop` takes the worker");
-        Decoded::new(
+        DecodedImage::new(
             Storage::Card(worker.pixels().clone()),
             self.size,
             orientation,

@@ -11,7 +11,7 @@ use super::header::Header;
 use crate::driver::PinnedAllocation;
 use crate::kernels::args::{CodeSpan, Factor, Jpeg};
 use crate::kernels::constants::CODE_ENTRIES;
-use crate::memory::Pinned;
+use crate::memory::PinnedBuffer;
 
 const STUFFING: u8 = 0x00;
 const FIRST_RESTART: u8 = 0xd0;
@@ -58,7 +58,11 @@ impl Packed {
 
     /// Packs a file into `pinned`, which has [`Packed::most_bytes`]. Returns `None` if the tables
     /// or the markers are irregular.
-    pub fn new(header: &Header<'_>, orientation: u8, pinned: &mut Pinned<'_>) -> Option<Self> {
+    pub fn new(
+        header: &Header<'_>,
+        orientation: u8,
+        pinned: &mut PinnedBuffer<'_>,
+    ) -> Option<Self> {
         let (entry, len) = Self::write(header, pinned.bytes_mut())?;
         Some(Self {
             memory: pinned.share(),

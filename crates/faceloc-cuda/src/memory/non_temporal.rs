@@ -8,7 +8,7 @@ const LINE: usize = 64;
 
 /// A writer that takes slices of any length and stores them in whole cache lines. The last bytes
 /// arrive only when it is dropped.
-pub struct PastCaches<'a> {
+pub struct NonTemporalWriter<'a> {
     /// The part of the target that is not written yet.
     unwritten: &'a mut [u8],
     /// The first `pending_len` bytes are the start of a line that no slice has finished yet.
@@ -17,7 +17,7 @@ pub struct PastCaches<'a> {
     prefetch_distance: usize,
 }
 
-impl<'a> PastCaches<'a> {
+impl<'a> NonTemporalWriter<'a> {
     /// Makes a writer that prefetches the source `prefetch_distance` bytes ahead of what it copies.
     /// The processor's own prefetching stops at each page, and at each gap between rows.
     pub fn new(target: &'a mut [u8], prefetch_distance: usize) -> Self {
@@ -62,7 +62,7 @@ impl<'a> PastCaches<'a> {
     }
 }
 
-impl Drop for PastCaches<'_> {
+impl Drop for NonTemporalWriter<'_> {
     fn drop(&mut self) {
         let target = self.advance(self.pending_len);
         target.copy_from_slice(&self.pending[..self.pending_len]);
@@ -114,7 +114,7 @@ mod tests {
         for start in 0..LINE {
             for slice_len in [1, 3, 63, 64, 65, 200, 1000] {
                 let mut target = vec![255; start + bytes.len()];
-                let mut writer = PastCaches::new(&mut target[start..], 4096);
+                let mut writer = NonTemporalWriter::new(&mut target[start..], 4096);
                 for slice in bytes.chunks(slice_len) {
                     writer.push(slice);
                 }
