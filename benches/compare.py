@@ -45,7 +45,10 @@ def time_encoder(program: str, flags: list[str], folder: str) -> Figures:
 
 
 def compare(title: str, measure: Callable[[str], Figures], programs: list[str], rounds: int) -> None:
-    """Prints the median of each figure for both programs. They take turns at going first."""
+    """Prints the median of each figure for both programs, which take turns at going first.
+
+    The change is the median over the rounds, since a shared machine's speed drifts between them.
+    """
     runs: dict[str, list[list[float]]] = defaultdict(lambda: [[], []])
     for number in range(rounds):
         for which in [number % 2, 1 - number % 2]:
@@ -53,7 +56,8 @@ def compare(title: str, measure: Callable[[str], Figures], programs: list[str], 
                 runs[name][which].append(value)
     for name, values in runs.items():
         old, new = map(statistics.median, values)
-        print(f"| {title} | {name} | {old:.4g} | {new:.4g} | {new / old - 1:+.1%} |", flush=True)
+        change = statistics.median(after / before for before, after in zip(*values, strict=True)) - 1
+        print(f"| {title} | {name} | {old:.4g} | {new:.4g} | {change:+.1%} |", flush=True)
 
 
 def main() -> None:
