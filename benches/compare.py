@@ -5,11 +5,15 @@
 
 The detectors are timed by `faceloc bench` on PHOTO. The encoder is timed as the whole command on FOLDER, whose photos
 should have many faces. It is for Linux. Let nothing else run beside it.
+
+A shared machine's speed can drift by a tenth from one second to the next. With --one-core, both builds run at the same
+time on one core, so that they meet the same drift, and the processor time of their whole commands is compared.
 """
 
 import argparse
 import json
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -34,30 +38,65 @@ def time_detector(program: str, flags: list[str], photo: str) -> Figures:
     return figures
 
 
+def finish(process: "subprocess.Popen[bytes]") -> resource.struct_rusage:
+    """Waits for a process to succeed, and tells what it has used."""
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(status, process.args)
+    return usage
+
+
 def time_encoder(program: str, flags: list[str], folder: str) -> Figures:
     command = [program, "detect", "--quiet", "--format=jsonl", "--model=yunet", "--encodings", *flags, folder]
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise subprocess.CalledProcessError(status, command)
+    usage = finish(process)
     return {"whole command, s": time.perf_counter() - start, "host memory, MB": usage.ru_maxrss / 1024}
 
 
-def compare(title: str, measure: Callable[[str], Figures], programs: list[str], rounds: int) -> None:
-    """Prints the median of each figure for both programs, which take turns at going first.
+def print_row(title: str, name: str, values: list[list[float]]) -> None:
+    """Prints a figure's median for the old and the new program, and the median of its change in each round."""
+    old, new = map(statistics.median, values)
+    change = statistics.median(after / before for before, after in zip(*values, strict=True)) - 1
+    print(f"| {title} | {name} | {old:.4g} | {new:.4g} | {change:+.1%} |", flush=True)
 
-    The change is the median over the rounds, since a shared machine's speed drifts between them.
-    """
+
+def compare(title: str, measure: Callable[[str], Figures], programs: list[str], rounds: int) -> None:
+    """Prints each figure of both programs, which take turns at going first."""
     runs: dict[str, list[list[float]]] = defaultdict(lambda: [[], []])
     for number in range(rounds):
         for which in [number % 2, 1 - number % 2]:
             for name, value in measure(programs[which]).items():
                 runs[name][which].append(value)
     for name, values in runs.items():
-        old, new = map(statistics.median, values)
-        change = statistics.median(after / before for before, after in zip(*values, strict=True)) - 1
-        print(f"| {title} | {name} | {old:.4g} | {new:.4g} | {change:+.1%} |", flush=True)
+        print_row(title, name, values)
+
+
+def compare_on_one_core(title: str, arguments: list[str], programs: list[str], rounds: int) -> None:
+    """Prints the median processor time of both programs, when they share one core."""
+    core = {min(os.sched_getaffinity(0))}
+    pin = partial(os.sched_setaffinity, 0, core)
+    seconds: list[list[float]] = [[], []]
+    for _ in range(rounds):
+        commands = [[program, "detect", "--quiet", "--format=jsonl", *arguments] for program in programs]
+        processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=pin) for command in commands]
+        for times, process in zip(seconds, processes, strict=True):
+            usage = finish(process)
+            times.append(usage.ru_utime + usage.ru_stime)
+    print_row(title, "processor time, s", seconds)
+
+
+def compare_model(args: argparse.Namespace, model: str, flags: list[str], title: str) -> None:
+    programs = [args.old, args.new]
+    if args.one_core and model == "encoder":
+        compare_on_one_core(title, [*flags, "--model=yunet", "--encodings", args.folder], programs, args.rounds)
+    elif args.one_core:
+        compare_on_one_core(title, [*flags, f"--model={model}", *[args.photo] * 4], programs, args.rounds)
+    elif model == "encoder":
+        compare(title, partial(time_encoder, flags=flags, folder=args.folder), programs, args.rounds)
+    else:
+        bench_flags = [*flags, f"--model={model}", f"--seconds={args.seconds}"]
+        compare(title, partial(time_detector, flags=bench_flags, photo=args.photo), programs, args.rounds)
 
 
 def main() -> None:
@@ -69,18 +108,14 @@ def main() -> None:
     parser.add_argument("--models", default="cnn,yunet,encoder", help="with commas between them")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", default="0.4", help="how long `faceloc bench` repeats each measurement")
+    parser.add_argument("--one-core", action="store_true")
     args = parser.parse_args()
 
     print("| Model and kernels | Figure | Old | New | Change |\n|---|---|--:|--:|--:|")
     for kernels in args.kernels.split(","):
         flags = [f"--device={args.device}", f"--kernels={kernels}"]
         for model in args.models.split(","):
-            measure = partial(
-                time_detector, flags=[*flags, f"--model={model}", f"--seconds={args.seconds}"], photo=args.photo
-            )
-            if model == "encoder":
-                measure = partial(time_encoder, flags=flags, folder=args.folder)
-            compare(f"{model}, {kernels}", measure, [args.old, args.new], args.rounds)
+            compare_model(args, model, flags, f"{model}, {kernels}")
 
 
 if __name__ == "__main__":
