@@ -227,10 +227,10 @@ class Checks:
         images = [ROOT / "samples", GROUP]
         expected = encodings(succeed([*detect, "--device=cpu", *images]))
 
-        def check(precision: str, flags: list[str]) -> str:
+        def check(_precision: str, flags: list[str]) -> str:
             found = encodings(succeed([*detect, *flags, *images]))
             furthest = max(math.dist(*pair) for pair in zip(expected, found, strict=True))
-            require(furthest < (0.02 if precision == "f16" else 0.001), f"an encoding is {furthest} from the CPU's")
+            require(furthest < 0.001, f"an encoding is {furthest} from the CPU's")
             return f"within {furthest:.1e} of the CPU's"
 
         self.on_each_tier(check, own_only=True)

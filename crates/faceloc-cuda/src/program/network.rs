@@ -5,7 +5,7 @@ use std::sync::Arc;
 use faceloc_tensor::{Graph, KernelChoice, Layout, Plan, Size};
 
 use super::images::{Loader, Task};
-use super::layers::FlatGraph;
+use super::layers::{FlatGraph, make_means_whole};
 use super::list::CellFormat;
 use super::maps::Piece;
 use super::ops::Target;
@@ -15,7 +15,7 @@ use super::script::Script;
 use super::source::{FirstMaps, Source};
 use super::upload::ALIGN;
 use crate::driver::{Context, Module};
-use crate::kernels::{Choice, Tier, cudnn};
+use crate::kernels::{Choice, Element, Tier, cudnn};
 use crate::problem::Result;
 
 /// The arena starts with this many unused bytes, because YuNet's stem in f16 reads a little before
@@ -52,9 +52,17 @@ pub struct Network {
 pub fn supports(choice: &Choice, graph: &Graph) -> Result<()> {
     check_tier(choice)?;
     let target = Target::new(choice, KernelChoice::Fastest);
-    let flat = FlatGraph::new(graph, target.kernels);
+    let flat = flatten(graph, target);
     choose(&flat, target, Source::layout(flat.input, target.element))?;
     Ok(())
+}
+
+fn flatten(graph: &Graph, target: Target) -> FlatGraph<'_> {
+    let mut flat = FlatGraph::new(graph, target.kernels);
+    if target.element == Element::F16 {
+        make_means_whole(&mut flat);
+    }
+    flat
 }
 
 fn check_tier(choice: &Choice) -> Result<()> {
@@ -76,7 +84,7 @@ impl Network {
     ) -> Result<Self> {
         check_tier(choice)?;
         let target = Target::new(choice, kernels);
-        let flat = FlatGraph::new(graph, kernels);
+        let flat = flatten(graph, target);
         let choices = choose(&flat, target, Source::layout(flat.input, target.element))?;
 
         let module = Module::new(context, choice.tier.ptx())?;

@@ -42,6 +42,24 @@ fn mmod_with_a_unit() -> Graph {
     graph
 }
 
+/// YuNet's shape with a ReLU at the end of each head, which the fused head has no code for.
+fn yunet_with_relu_in_its_heads() -> Graph {
+    let yunet = testing::separable_graph(64, 3);
+    let mut graph = Graph::new(yunet.input());
+    for node in yunet.nodes() {
+        graph.push(node.op.clone(), &node.inputs).unwrap();
+    }
+    for mut head in yunet.heads().iter().cloned() {
+        for op in head.scores.iter_mut().chain(&mut head.details) {
+            if let Op::Depthwise(depthwise) = op {
+                depthwise.relu = true;
+            }
+        }
+        graph.add_head(head).unwrap();
+    }
+    graph
+}
+
 impl Subject {
     /// Each seed gives one graph, and the layouts take turns.
     pub fn runs_mixed_graphs(self, seeds: Range<u64>) {
@@ -66,6 +84,7 @@ impl Subject {
             ),
             over(Layout::Padded { multiple: 3 }, &testing::network(&FACE, 2)),
             mmod_with_a_unit(),
+            yunet_with_relu_in_its_heads(),
         ];
         for graph in graphs {
             let layout = graph.input().layout;

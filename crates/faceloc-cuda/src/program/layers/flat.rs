@@ -98,20 +98,21 @@ impl<'a> FlatGraph<'a> {
         inputs.filter(|&&input| input == map).count()
     }
 
+    /// Whether a head's scores or details are in a map.
+    pub fn is_read_out(&self, map: Map) -> bool {
+        let mut maps = self.readouts.iter().flat_map(Readout::maps);
+        maps.any(|read| read == map)
+    }
+
     /// The layers from `first` on that one kernel may compute together. Each but the first reads
     /// the one before it and is its only reader, so the maps between them need not be stored.
     pub fn chain_from(&self, first: usize) -> &[Layer<'a>] {
         let follows = |index: usize| {
             let before = Map(index);
-            let is_read_out = self
-                .readouts
-                .iter()
-                .flat_map(Readout::maps)
-                .any(|map| map == before);
             let is_in_head = |index: usize| matches!(self.layers[index].part, Part::Head(_));
             self.layers[index].inputs.contains(&before)
                 && self.layers_reading(before) == 1
-                && !is_read_out
+                && !self.is_read_out(before)
                 && is_in_head(index) == is_in_head(first)
         };
         let more = (first + 1..self.layers.len()).take_while(|&index| follows(index));

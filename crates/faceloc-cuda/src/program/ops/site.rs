@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use faceloc_tensor::{Axis, KernelChoice, Map, Op, Size};
+use faceloc_tensor::{Axis, KernelChoice, Map, Op};
 
 use super::operation::{Load, Operation, boxed};
 use crate::driver::{Module, Version};
@@ -129,12 +129,11 @@ impl<'a> Site<'a> {
     /// The layout in which a general convolution that computes in `element` stores its output.
     ///
     /// Scores are kept in f32. Rounded to f16 they tie with their neighbours, which moves 2% of
-    /// MMOD's boxes. A map of one cell has no neighbours.
+    /// MMOD's boxes.
     pub fn conv_output(&self, element: Element, layers: usize) -> MapLayout {
         let output = self.output(layers);
         let layout = MapLayout::pixels(element, self.graph.channels(output));
-        let is_one_cell = self.graph.geometry.extent(output) == Extent::Fixed(Size::new(1, 1));
-        if !self.is_result(layers) || is_one_cell {
+        if !self.is_result(layers) {
             return layout;
         }
         layout.in_f32()

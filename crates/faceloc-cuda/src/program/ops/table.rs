@@ -28,6 +28,7 @@ const TABLE: &[(Entry, &[Tier], KernelChoice)] = &[
     (between::doubled_sum, OWN_TIERS, Fastest),
     (row_conv::entry, &[Sm30, Cudnn], Fastest),
     (conv::with_sum, OWN_TIERS, Fastest),
+    (conv::after_mean, TENSOR_TIERS, Fastest),
     (conv::entry, ALL_TIERS, General),
     (depthwise::entry, ALL_TIERS, General),
     (pool::entry, ALL_TIERS, General),

@@ -67,7 +67,10 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     }
     if site.is_result(2) {
         // Without a kernel that keeps the scores in f32, the general kernels are the better choice.
-        if layers.input_chunks() != HEAD_CHUNKS || layers.pointwise.outputs() > CHUNK {
+        let has_kernel = layers.input_chunks() == HEAD_CHUNKS
+            && layers.pointwise.outputs() <= CHUNK
+            && !layers.depthwise.relu;
+        if !has_kernel {
             return None;
         }
         layers.ending = Ending::Head;

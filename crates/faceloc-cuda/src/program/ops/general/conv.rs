@@ -1,11 +1,14 @@
 //! Computes a dense convolution of any shape as a matrix product, and perhaps the sum after it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use faceloc_tensor::{Conv, Op};
 use half::f16;
+use ndarray::{Array4, Axis};
 
 use super::launch::{operands, pixels, window_args};
+use super::rounding::round_filters;
 use crate::driver::Module;
 use crate::kernels::args::{GeneralArgs, Operands};
 use crate::kernels::catalog::{self, Block};
@@ -33,6 +36,9 @@ const HALF_VECTOR_DEPTH: usize = 4;
 /// In f32 the rows of a block's windows in shared memory have this many floats between them.
 const ROW_GAP: usize = 4;
 
+/// A mean pool with a longer side than this is not folded into the layer after it.
+const LARGEST_FOLDED_POOL: usize = 2;
+
 struct MatrixConv {
     kernel: Kernel<GeneralArgs, Operands>,
     args: GeneralArgs,
@@ -53,7 +59,7 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let [Op::Conv(conv), ..] = site.ops[..] else {
         return None;
     };
-    offer(site, conv, 1, conv.relu)
+    offer(site, Cow::Borrowed(conv), 1, conv.relu)
 }
 
 /// Takes a convolution together with the sum of a residual block.
@@ -64,24 +70,53 @@ pub fn with_sum<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     if conv.relu || !site.adds_like_shapes() {
         return None;
     }
-    let mut found = offer(site, conv, 2, relu)?;
+    let mut found = offer(site, Cow::Borrowed(conv), 2, relu)?;
     found.reads.push(site.pixels(site.inputs[1].0));
     Some(found)
 }
 
-fn offer<'a>(site: &Site<'a>, conv: &'a Conv, layers: usize, relu: bool) -> Option<Match<'a>> {
+/// Takes a mean pool and the 1×1 layer after it as one convolution over the pool's window, so that
+/// the means are never rounded to f16. That multiplies the products by the window's area.
+pub fn after_mean<'a>(site: &Site<'a>) -> Option<Match<'a>> {
+    let [Op::AvgPool(pool), Op::Conv(pointwise), ..] = site.ops[..] else {
+        return None;
+    };
+    if pool.kernel > LARGEST_FOLDED_POOL || pointwise.square() != Some((1, 1, 0)) {
+        return None;
+    }
+    let area = pool.kernel.pow(2) as f32;
+    let shape = (
+        pointwise.outputs(),
+        pointwise.inputs(),
+        pool.kernel,
+        pool.kernel,
+    );
+    let weights = Array4::from_shape_fn(shape, |(output, input, _, _)| {
+        pointwise.weight(output, input, 0, 0) / area
+    });
+    let conv = Conv {
+        weights,
+        bias: pointwise.bias.clone(),
+        rows: pool.axis(),
+        columns: pool.axis(),
+        relu: pointwise.relu,
+    };
+    offer(site, Cow::Owned(conv), 2, pointwise.relu)
+}
+
+fn offer<'a>(site: &Site<'a>, conv: Cow<'a, Conv>, layers: usize, relu: bool) -> Option<Match<'a>> {
     // The kernels that go with cuDNN have no tensor cores, and get only the layers that make
     // scores.
     let element = match site.target.tier {
         Tier::Cudnn => Element::F32,
         _ => site.target.element,
     };
-    let tile = Tile::of(conv, element);
+    let tile = Tile::of(&conv, element);
     let output_blocks = conv.outputs().div_ceil(tile.outputs);
     if output_blocks.next_power_of_two() > MOST_GRID_ROWS {
         return None;
     }
-    let reads = input_layout(site, conv, element);
+    let reads = input_layout(site, &conv, element);
     let writes = site.conv_output(element, layers);
     let args = GeneralArgs {
         input_depth: reads.depth() as i32,
@@ -92,7 +127,7 @@ fn offer<'a>(site: &Site<'a>, conv: &'a Conv, layers: usize, relu: bool) -> Opti
         ..window_args(conv.rows, conv.columns)
     };
     Some(Match::new(layers, vec![reads], writes, move |module| {
-        MatrixConv::new(module, conv, element, tile, args)
+        MatrixConv::new(module, &conv, element, tile, args)
     }))
 }
 
@@ -205,17 +240,26 @@ fn pack_f16(conv: &Conv, depth: usize, outputs: usize) -> Vec<f16> {
     let window_row = (conv.columns.kernel * depth).next_multiple_of(CONV_F16_DEPTH);
     let window = conv.rows.kernel * window_row;
     let mut packed = vec![f16::ZERO; conv.outputs().next_multiple_of(outputs) * window];
-    for (output, filter) in conv.weights.outer_iter().enumerate() {
-        // A lane has two columns in each block of 8. Those of four blocks are channels in a row.
-        let own = output % outputs;
-        let block = own / 32 * 4 + own % 8 / 2;
-        let column = own % 32 / 8 * 2 + own % 2;
-        let first = (output - own) * window + (8 * block + column) * CONV_F16_DEPTH;
-        for ((input, row, tap), &weight) in filter.indexed_iter() {
+    let in_step = CONV_F16_DEPTH * outputs;
+    // A lane has two columns in each block of 8. Those of four blocks are channels in a row.
+    let start_of = |output: usize| {
+        let block = output / 32 * 4 + output % 8 / 2;
+        let column = output % 32 / 8 * 2 + output % 2;
+        (8 * block + column) * CONV_F16_DEPTH
+    };
+    let starts: Vec<usize> = (0..outputs).map(start_of).collect();
+
+    let filter_shape = (conv.inputs(), conv.rows.kernel, conv.columns.kernel);
+    let warps_filters = conv.weights.axis_chunks_iter(Axis(0), outputs);
+    for (filters, packed) in warps_filters.zip(packed.chunks_mut(outputs * window)) {
+        let rounded = round_filters(filters);
+        let positions = ndarray::indices(filter_shape).into_iter();
+        for ((input, row, tap), weights) in positions.zip(rounded.rows()) {
             let at = row * window_row + tap * depth + input;
-            let step = at / CONV_F16_DEPTH;
-            packed[first + step * CONV_F16_DEPTH * outputs + at % CONV_F16_DEPTH] =
-                f16::from_f32(weight);
+            let place = at / CONV_F16_DEPTH * in_step + at % CONV_F16_DEPTH;
+            for (start, &weight) in starts.iter().zip(weights) {
+                packed[start + place] = weight;
+            }
         }
     }
     packed

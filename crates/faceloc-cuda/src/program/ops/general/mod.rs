@@ -5,4 +5,5 @@ pub mod depthwise;
 pub mod doubling;
 mod launch;
 pub mod pool;
+mod rounding;
 pub mod sum;
