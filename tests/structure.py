@@ -21,7 +21,9 @@ HABITS = {
     r"Result<\s*Result<": "give the inner result a type of its own",
 }
 
-ModulePath = tuple[str, ...]
+IMPORT = re.compile(r"^ *(?:pub\S* )?use ([^;<]+);", re.MULTILINE)
+
+ModulePath =  tuple[str, ...]
 
 
 def habit_faults() -> Iterator[str]:
@@ -62,7 +64,7 @@ class Crate:
             self.code.setdefault(module[:-1], "")
 
     def imports(self, module: ModulePath) -> list[ModulePath]:
-        return [path for tree in re.findall(r"\buse ([^;<]+);", self.code[module]) for path in expand(tree)]
+        return [path for tree in IMPORT.findall(self.code[module]) for path in expand(tree)]
 
     def definer(self, module: ModulePath, path: ModulePath) -> ModulePath | None:
         """The module that defines what `module` calls `path`, or None if that is in another crate."""
@@ -82,7 +84,7 @@ class Crate:
 
     def used_by(self, module: ModulePath) -> set[ModulePath]:
         """The modules whose items a module's own code uses. Passing an item on is no use of it."""
-        body = re.sub(r"\buse [^;<]+;", "", self.code[module])
+        body = IMPORT.sub("", self.code[module])
         imported = [path for path in self.imports(module) if path[-1] == "*" or re.search(rf"\b{path[-1]}\b", body)]
         written_out = [tuple(path.split("::")) for path in re.findall(r"(?<![\w:])\w+(?:::\w+)+", body)]
         definers = (self.definer(module, path) for path in imported + written_out)

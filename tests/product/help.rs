@@ -39,3 +39,14 @@ fn photos_without_faces_get_one_hint_at_the_end() {
     assert_eq!(hint("--larger-than=50"), "");
     assert_eq!(folder.detect("face.png").err, "");
 }
+
+#[test]
+fn a_folder_with_no_image_gets_a_hint() {
+    let folder = empty_folder();
+    folder.write("notes.txt", "not a photo");
+    let ran = folder.detect(".").expect(0);
+    ran.says(&["no image was found among 1 file; --video also"]);
+
+    folder.put("face.png", fixture("face.png"));
+    assert_eq!(folder.detect(".").err, "");
+}

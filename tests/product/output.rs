@@ -200,3 +200,17 @@ mod on_unix {
         assert_eq!(folder.text(".out"), whole);
     }
 }
+
+#[test]
+fn a_refused_output_gets_only_advice_that_works() {
+    let folder = folder_of(&["a.png"]);
+    let refusal = |flags: &str| {
+        folder.run(&format!("detect a.png {flags}")).expect(0);
+        folder.run(&format!("detect a.png {flags}")).expect(2).err
+    };
+    assert!(refusal("-o a.jsonl").contains("--resume goes on with it"));
+    assert_eq!(
+        refusal("-o a.parquet"),
+        "faceloc: error: a.parquet: this file is not empty; --overwrite replaces it\n"
+    );
+}

@@ -1,4 +1,4 @@
-//! What to try next, after a run in which inputs have failed or had no face.
+//! What to try next, after a run in which inputs have failed, were skipped or had no face.
 
 use faceloc::internal::{traits_of, weights};
 use faceloc::{Detector, Model};
@@ -16,6 +16,21 @@ pub fn on_failures(counts: &Counts, can_resume: bool) {
         let inputs = counted(counts.ran_short, "input");
         log::warn!("{inputs} ran short of memory or open files, and --resume will try again");
     }
+}
+
+/// Tells why there are no results, if the folders had files and none of them was searched.
+pub fn on_skipped_files(counts: &Counts, args: &DetectArgs) {
+    let inputs = counts.images + counts.frames + counts.failed + counts.done_before;
+    if inputs > 0 || counts.skipped == 0 {
+        return;
+    }
+    let files = counted(counts.skipped, "file");
+    let remedy = if args.video {
+        ""
+    } else {
+        "; --video also searches the videos in folders"
+    };
+    log::info!("no image was found among {files}{remedy}");
 }
 
 /// Tells how to find smaller faces, unless those are not wanted.

@@ -34,9 +34,6 @@ pub fn choose(args: &DetectArgs) -> Result<Format> {
             "--landmarks and --encodings need --format jsonl"
         );
     }
-    if let Some(output) = &args.output {
-        warn_of_misleading_name(output, format);
-    }
     Ok(format)
 }
 
@@ -69,7 +66,8 @@ fn ending_of(path: &Path) -> String {
     ending.to_string_lossy().to_ascii_lowercase()
 }
 
-fn warn_of_misleading_name(output: &Path, format: Format) {
+/// Warns if the ending of the output promises another format than it will hold.
+pub fn warn_of_misleading_name(output: &Path, format: Format) {
     let ending = ending_of(output);
     let misleads = if ending == "ndjson" {
         format != Format::Jsonl

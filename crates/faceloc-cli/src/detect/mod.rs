@@ -46,6 +46,9 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
         reads_standard_input: args.reads_standard_input(),
     };
     let mut output = Output::open(args.output.as_deref(), options)?;
+    if let Some(path) = &args.output {
+        format::warn_of_misleading_name(path, format);
+    }
     let can_resume =
         format == Format::Jsonl && output.is_ordinary_file() && matches!(source, Source::Files(_));
 
@@ -58,6 +61,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
 
     advice::on_failures(&summary.counts, can_resume);
     let outcome = sum_up(&summary);
+    advice::on_skipped_files(&summary.counts, args);
     advice::on_faceless_images(&summary.counts, args, scanner.detector());
     Ok(outcome)
 }

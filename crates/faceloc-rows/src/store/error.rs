@@ -26,6 +26,8 @@ pub enum StoreError {
     #[error("this file is the input, and is not overwritten")]
     IsTheInput,
     #[error("this file is not empty; --resume goes on with it, and --overwrite replaces it")]
+    HasEarlierRun,
+    #[error("this file is not empty; --overwrite replaces it")]
     NotEmpty,
     #[cfg_attr(not(windows), error("another faceloc is writing to this file"))]
     #[cfg_attr(
@@ -47,7 +49,7 @@ pub enum StoreError {
     MissingSettings(PathBuf),
     #[error("it was made by a newer faceloc, or {} is not faceloc's", .0.display())]
     NewerSettings(PathBuf),
-    #[error("it was made with other settings: {0}")]
+    #[error("it was made with other settings: {0}; give the same flags, or use --overwrite")]
     OtherSettings(String),
 
     #[error("its paths start from {}, so run {flag} there", folder.display())]

@@ -76,6 +76,11 @@ impl SettingsFile {
         }
     }
 
+    /// Whether an earlier run has left its settings, without which it cannot be resumed.
+    pub fn are_stored(&self) -> Result<bool> {
+        Ok(matches!(self.read()?, Stored::Whole(_)))
+    }
+
     /// Stores this run's settings. Call it before the first row is written.
     pub fn write(&self) -> Result<()> {
         self.store(&self.current)
@@ -315,7 +320,8 @@ mod tests {
         let unsmoothed = settings(json!({"version": 1, "weights": "w"}));
         assert_eq!(
             unsmoothed.check_same_search().unwrap_err().to_string(),
-            "it was made with other settings: --smooth was true, and is now not given"
+            "it was made with other settings: --smooth was true, and is now not given; give the \
+             same flags, or use --overwrite"
         );
     }
 }
