@@ -23,7 +23,7 @@ HABITS = {
 
 IMPORT = re.compile(r"^ *(?:pub\S* )?use ([^;<]+);", re.MULTILINE)
 
-ModulePath =  tuple[str, ...]
+ModulePath = tuple[str, ...]
 
 
 def habit_faults() -> Iterator[str]:

@@ -209,6 +209,8 @@ fn a_refused_output_gets_only_advice_that_works() {
         folder.run(&format!("detect a.png {flags}")).expect(2).err
     };
     assert!(refusal("-o a.jsonl").contains("--resume goes on with it"));
+    let piped = folder.run("detect --stdin -o a.jsonl").expect(2);
+    piped.says(&["not empty; --overwrite replaces it"]);
     assert_eq!(
         refusal("-o a.parquet"),
         "faceloc: error: a.parquet: this file is not empty; --overwrite replaces it\n"

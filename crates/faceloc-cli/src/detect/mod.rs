@@ -31,6 +31,7 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
         _ => None,
     };
     let scanner = scanner(args, pictures.clone())?;
+    let reads_files = matches!(source, Source::Files(_));
     let options = StoreOptions {
         mode: open_mode(args, snapshot.as_ref()),
         formatter: RowFormatter {
@@ -44,13 +45,13 @@ pub fn run(args: &DetectArgs) -> Result<Outcome> {
         pictures: pictures.as_deref().map(|own| own as &dyn SavedPictures),
         writes_sidecars: args.xmp,
         reads_standard_input: args.reads_standard_input(),
+        reads_files,
     };
     let mut output = Output::open(args.output.as_deref(), options)?;
     if let Some(path) = &args.output {
         format::warn_of_misleading_name(path, format);
     }
-    let can_resume =
-        format == Format::Jsonl && output.is_ordinary_file() && matches!(source, Source::Files(_));
+    let can_resume = format == Format::Jsonl && output.is_ordinary_file() && reads_files;
 
     let searched = search(source, &scanner, options.formatter, &mut output);
     if let Some(pictures) = &pictures {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use faceloc_tensor::testing::{self, Case, FACE, LAYOUTS};
-use faceloc_tensor::{Graph, Head, Input, Layout, Op, Size};
+use faceloc_tensor::{Graph, Head, Input, Layout, Map, Op, Pool, Size};
 
 use super::subject::Subject;
 
@@ -60,6 +60,20 @@ fn yunet_with_relu_in_its_heads() -> Graph {
     graph
 }
 
+/// Mean pools with a 1×1 layer after them, on the first map and on a later one.
+fn means_before_pointwise_layers() -> Graph {
+    let chain = testing::network(&[(8, 1, 1, 0), (12, 1, 1, 0), (2, 3, 1, 1)], 4);
+    let mut graph = Graph::new(chain.input());
+    let mut map = Map::FIRST;
+    for (node, stride) in chain.nodes().iter().zip([3, 2, 1]) {
+        let mean = Op::AvgPool(Pool { kernel: 2, stride });
+        map = graph.push(mean, &[map]).unwrap();
+        map = graph.push(node.op.clone(), &[map]).unwrap();
+    }
+    graph.add_head(Head::plain(map)).unwrap();
+    graph
+}
+
 impl Subject {
     /// Each seed gives one graph, and the layouts take turns.
     pub fn runs_mixed_graphs(self, seeds: Range<u64>) {
@@ -85,6 +99,11 @@ impl Subject {
             over(Layout::Padded { multiple: 3 }, &testing::network(&FACE, 2)),
             mmod_with_a_unit(),
             yunet_with_relu_in_its_heads(),
+            means_before_pointwise_layers(),
+            over(
+                Layout::Padded { multiple: 16 },
+                &means_before_pointwise_layers(),
+            ),
         ];
         for graph in graphs {
             let layout = graph.input().layout;

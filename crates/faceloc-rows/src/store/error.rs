@@ -49,7 +49,7 @@ pub enum StoreError {
     MissingSettings(PathBuf),
     #[error("it was made by a newer faceloc, or {} is not faceloc's", .0.display())]
     NewerSettings(PathBuf),
-    #[error("it was made with other settings: {0}; give the same flags, or use --overwrite")]
+    #[error("it was made with other settings: {0}; give the same flags, or write to a new file")]
     OtherSettings(String),
 
     #[error("its paths start from {}, so run {flag} there", folder.display())]

@@ -29,6 +29,8 @@ pub struct StoreOptions<'a> {
     pub writes_sidecars: bool,
     /// Whether the run reads standard input, which then must not be this file.
     pub reads_standard_input: bool,
+    /// Whether its inputs are files, which a later run can go on with, unlike a pipe or a camera.
+    pub reads_files: bool,
 }
 
 /// What to do with a file that has rows already.

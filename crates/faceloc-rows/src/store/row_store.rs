@@ -132,7 +132,9 @@ fn open_file(path: &Path, options: &StoreOptions<'_>) -> Result<(RowFile, Starti
                 let start = resume(&mut file, &settings, stamps, options)?;
                 return Ok((file, start));
             }
-            _ if is_json && settings.are_stored()? => return Err(StoreError::HasEarlierRun),
+            _ if is_json && options.reads_files && settings.are_stored()? => {
+                return Err(StoreError::HasEarlierRun);
+            }
             _ => return Err(StoreError::NotEmpty),
         }
     }

@@ -321,7 +321,7 @@ mod tests {
         assert_eq!(
             unsmoothed.check_same_search().unwrap_err().to_string(),
             "it was made with other settings: --smooth was true, and is now not given; give the \
-             same flags, or use --overwrite"
+             same flags, or write to a new file"
         );
     }
 }

@@ -1,13 +1,14 @@
 //! Lets a chip's first map be stored in f16 with no rounding.
 //!
-//! A pixel less a whole number fits in f16, and a pixel less 122.782 does not. So the input takes
-//! whole means, and their fractions go into the biases of the layers that read it.
+//! A pixel minus a whole number is exact in f16, and a pixel minus 122.782 is not. So the input
+//! takes whole means, and their fractions go into the biases of the layers that read it.
 
 use faceloc_tensor::{Layout, Map, Op};
 
 use super::flat::{FlatGraph, Layer};
 
-/// Does nothing where a layer would read padding, since that is zero whatever the means are.
+/// Rounds a chip's means, and corrects the biases. It does nothing where a layer would read
+/// padding, since that is zero whatever the means are.
 pub fn make_means_whole(graph: &mut FlatGraph<'_>) {
     let reads_first = |layer: &Layer<'_>| layer.inputs.contains(&Map::FIRST);
     let mut readers = graph.layers.iter().filter(|layer| reads_first(layer));

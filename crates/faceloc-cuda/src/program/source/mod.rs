@@ -1,5 +1,5 @@
-//! Makes a graph's first maps from the images in the arena. This is the only part of a network that
-//! depends on the layout of its input.
+//! Makes a graph's first maps from the images in the arena. Each layout of input has its own way
+//! of doing that.
 
 mod bands;
 mod canvas;

@@ -76,7 +76,7 @@ pub fn with_sum<'a>(site: &Site<'a>) -> Option<Match<'a>> {
 }
 
 /// Takes a mean pool and the 1×1 layer after it as one convolution over the pool's window, so that
-/// the means are never rounded to f16. That multiplies the products by the window's area.
+/// the means are never rounded to f16. That takes up to four times as many multiplications.
 pub fn after_mean<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let [Op::AvgPool(pool), Op::Conv(pointwise), ..] = site.ops[..] else {
         return None;
