@@ -4,7 +4,8 @@
     benches/peers.py [IMAGE]          the CPU; installs the peers into .tools, through micromamba
     benches/peers.py --gpu [IMAGE]    the GPU; needs PyTorch with CUDA in this Python
 
-It is for Linux. Let nothing else run beside it.
+The engines take turns for several rounds, and each keeps its best, since a shared machine's
+neighbours can only slow it down. It is for Linux. Let nothing else run beside it.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,6 @@ ROOT = Path(__file__).resolve().parent.parent
 
 CPU_PEERS = ["onnxruntime", "openvino", "openvino-default", "dlib", "ceiling"]
 GPU_PEERS = ["cudnn-f16", "cudnn-f32"]
-CPU_SIZES = "640x480,1920x1080,4000x3000"
-GPU_SIZES = "1920x1080"
 
 # The peers whose times do not cover just the network.
 COVERS = {"dlib": PIXELS_TO_BOXES, "ceiling": FLOOR}
@@ -141,6 +140,23 @@ def measure(args: argparse.Namespace, programs: Programs, size: str, folder: Pat
     return Results(rows, f"{report['threads']} cores of {processor_name()}", gpu)
 
 
+def least(first: float | None, second: float | None) -> float | None:
+    return None if first is None or second is None else min(first, second)
+
+
+def best_of_rounds(args: argparse.Namespace, programs: Programs, size: str) -> Results:
+    """Measures one size again and again, and keeps each engine's shortest times."""
+    with tempfile.TemporaryDirectory() as folder:
+        best = measure(args, programs, size, Path(folder))
+        for _ in range(args.rounds - 1):
+            again = measure(args, programs, size, Path(folder))
+            best.rows = [
+                replace(old, one=least(old.one, new.one), batch=least(old.batch, new.batch))
+                for old, new in zip(best.rows, again.rows, strict=True)
+            ]
+    return best
+
+
 def write_table(section: str, text: str) -> None:
     """Replaces what stands between a section's two marks in docs/performance.md."""
     page = ROOT / "docs/performance.md"
@@ -162,7 +178,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("image", nargs="?", type=Path, default=ROOT / "samples/astronaut.jpg")
     parser.add_argument("--gpu", action="store_true")
-    parser.add_argument("--sizes", help="such as 640x480,1920x1080; the chart shows the middle one")
+    parser.add_argument("--sizes", default="1920x1080", help="with commas between them; the chart shows the middle one")
+    parser.add_argument("--rounds", type=int, help="9 on the CPU and 1 on the GPU, unless it is given")
     parser.add_argument("--peers", type=lambda names: names.split(","), help="names from engines.py")
     parser.add_argument("--weights", default="face_recognition")
     parser.add_argument("--kernels", help="time only these kernels of ours")
@@ -172,8 +189,8 @@ def parse_arguments() -> argparse.Namespace:
     args = parser.parse_args()
     if not args.peers:
         args.peers = GPU_PEERS if args.gpu else CPU_PEERS
-    if not args.sizes:
-        args.sizes = GPU_SIZES if args.gpu else CPU_SIZES
+    if not args.rounds:
+        args.rounds = 1 if args.gpu else 9
     return args
 
 
@@ -186,10 +203,7 @@ def main() -> None:
         output(programs.faceloc, "models", "fetch", args.weights)
 
     sizes = args.sizes.split(",")
-    results = {}
-    for size in sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            results[size] = measure(args, programs, size, Path(folder))
+    results = {size: best_of_rounds(args, programs, size) for size in sizes}
 
     middle_size = sizes[len(sizes) // 2]
     middle = results[middle_size]

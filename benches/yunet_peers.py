@@ -3,15 +3,14 @@
     .tools/peers/bin/python benches/yunet_peers.py FACELOC IMAGE YUNET.onnx
 
 peers.py installs that Python. The model has to take images of any size, or of this one's. The
-engines take turns for five rounds, so that a machine whose speed drifts favours none of them, and
-the table has each engine's median. faceloc does a little more work than the others, since it also
+engines take turns for nine rounds, so that a machine whose speed drifts favours none of them, and
+the table has each engine's best round. faceloc does a little more work than the others, since it also
 searches at a smaller scale for large faces.
 
 It is for Linux. Let nothing else run beside it.
 """
 
 import json
-import statistics
 import subprocess
 import sys
 from collections import defaultdict
@@ -26,7 +25,7 @@ from numpy.typing import NDArray
 from report import NETWORK_ONLY, PIXELS_TO_BOXES, figure, markdown_table
 from timing import median_ms
 
-ROUNDS = 5
+ROUNDS = 9
 
 # Each side of YuNet's input has to be a multiple of this.
 SIDE_MULTIPLE = 32
@@ -58,21 +57,17 @@ class Task:
         return np.ascontiguousarray(padded.transpose(2, 0, 1)[np.newaxis], np.float32)
 
 
-def latency_ms(backend: dict[str, Any]) -> float:
-    return float(backend["sizes"][0]["latency_ms"])
-
-
-def fastest_backend(faceloc: str, task: Task, *flags: str) -> dict[str, Any]:
-    """Runs `faceloc bench` on the CPU, and returns the fastest backend of its report."""
+def default_backend(faceloc: str, task: Task, *flags: str) -> dict[str, Any]:
+    """Runs `faceloc bench` on the CPU. The first backend of its report is the one that users get."""
     command = [faceloc, "bench", "--json", "--quiet", "--device=cpu", "--seconds=1", *flags]
     command += [f"--weights={task.model}", f"--sizes={task.width}x{task.height}", str(task.image)]
     backends: list[dict[str, Any]] = json.loads(subprocess.check_output(command))["backends"]
-    return min(backends, key=latency_ms)
+    return backends[0]
 
 
 def run_faceloc(faceloc: str, task: Task, kernels: str) -> Run:
-    backend = fastest_backend(faceloc, task, f"--kernels={kernels}")
-    return Run(f"faceloc {kernels}, {backend['precision']}", PIXELS_TO_BOXES, latency_ms(backend))
+    backend = default_backend(faceloc, task, f"--kernels={kernels}")
+    return Run(f"faceloc {kernels}, {backend['precision']}", PIXELS_TO_BOXES, backend["sizes"][0]["latency_ms"])
 
 
 def run_onnx_runtime(task: Task) -> Run:
@@ -113,12 +108,12 @@ def run_round(faceloc: str, task: Task, kernels: str) -> list[Run]:
 
 def main(faceloc: str, image: str, model: str) -> None:
     task = Task(Path(image), Path(model))
-    kernels = fastest_backend(faceloc, task)["kernels"]
+    kernels = default_backend(faceloc, task)["kernels"]
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     for _ in range(ROUNDS):
         for run in run_round(faceloc, task, kernels):
             times[run.engine, run.covers].append(run.ms)
-    lines = [[engine, covers, figure(statistics.median(ms))] for (engine, covers), ms in times.items()]
+    lines = [[engine, covers, figure(min(ms))] for (engine, covers), ms in times.items()]
     print(f"Milliseconds for one call on {CORES} cores.\n")
     print(markdown_table([f"{task.width}×{task.height}"], lines))
 
