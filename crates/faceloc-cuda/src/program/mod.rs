@@ -8,7 +8,7 @@
 //! | `ops` | The table of kernels. Each entry matches layers, packs their weights and launches |
 //! | `schedule` | Chooses from the table, places the maps in memory, and cuts bands |
 //! | `images`, `jpeg` | Bring the images' pixels to the card |
-//! | `source` | Makes the first maps, which is all that depends on the input's layout |
+//! | `source` | Makes the first maps, in the way that the input's layout asks for |
 //! | `scanner`, `list` | Read the cells out |
 //! | `script`, `upload`, `staging`, `slot` | Record all that work, and send it to the card |
 

@@ -1,5 +1,4 @@
-//! The table of kernels. To add an operation, write its kernel in `kernels/general/`, its entry in
-//! `general/`, and a row in `table.rs`.
+//! The table of kernels. `docs/architecture.md` says how to add an operation.
 
 mod convert;
 mod cudnn;
