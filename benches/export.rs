@@ -68,7 +68,7 @@ fn save_layer(folder: &Path, index: usize, conv: &Conv) -> Result<Value> {
         "bias": save_tensor(folder, &bias_file, &[conv.outputs()], conv.bias.iter())?,
         "stride": [conv.rows.stride, conv.columns.stride],
         "pad": [conv.rows.pad, conv.columns.pad],
-        "relu": conv.relu,
+        "relu": conv.has_relu(),
     }))
 }
 

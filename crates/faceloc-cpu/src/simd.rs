@@ -6,11 +6,6 @@ use rten_simd::ops::{BitOps, NumOps};
 
 use crate::buffer::LINE;
 
-/// The least value that a layer gives. Kernels compute a ReLU as the maximum with this.
-pub fn floor(relu: bool) -> f32 {
-    if relu { 0.0 } else { f32::NEG_INFINITY }
-}
-
 /// An instruction set. A value can only be made on hardware that runs it.
 pub trait Simd: rten_simd::Isa + Send + Sync + 'static {
     /// The floats in a vector.
@@ -94,6 +89,11 @@ impl<S: Simd> Vector<S> {
     #[inline(always)]
     pub fn max(self, other: Self) -> Self {
         Self(self.0, self.0.f32().max(self.1, other.1))
+    }
+
+    #[inline(always)]
+    pub fn min(self, other: Self) -> Self {
+        Self(self.0, self.0.f32().min(self.1, other.1))
     }
 
     #[inline(always)]

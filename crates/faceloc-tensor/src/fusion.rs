@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::graph::{Graph, Map, Node};
+use crate::graph::{Graph, Map};
 
 /// Nodes in a row, of which each but the first reads the one before and is its only reader.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,9 +27,8 @@ impl Group {
     }
 }
 
-/// Cuts a graph into groups, each the longest that the runtime `has_kernel` for. Every node has a
-/// kernel of its own.
-pub fn fuse(graph: &Graph, has_kernel: impl Fn(&[Node]) -> bool) -> Vec<Group> {
+/// Cuts a graph into the longest groups. A runtime's kernels may each take a part of one.
+pub fn fuse(graph: &Graph) -> Vec<Group> {
     let nodes = graph.nodes();
     let follows_the_one_before = |index: usize| {
         let before = Map(index);
@@ -38,12 +37,9 @@ pub fn fuse(graph: &Graph, has_kernel: impl Fn(&[Node]) -> bool) -> Vec<Group> {
     let mut groups = Vec::new();
     let mut start = 0;
     while start < nodes.len() {
-        let longest = (start + 1..nodes.len())
+        let end = (start + 1..nodes.len())
             .find(|&index| !follows_the_one_before(index))
             .unwrap_or(nodes.len());
-        let end = (start + 2..=longest)
-            .rfind(|&end| has_kernel(&nodes[start..end]))
-            .unwrap_or(start + 1);
         groups.push(Group { nodes: start..end });
         start = end;
     }
@@ -53,34 +49,12 @@ pub fn fuse(graph: &Graph, has_kernel: impl Fn(&[Node]) -> bool) -> Vec<Group> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Op, testing};
+    use crate::testing;
 
     #[test]
-    fn a_group_ends_where_a_map_has_another_reader_or_the_runtime_has_no_kernel() {
-        let graph = testing::separable_graph(8, 0);
-        let lengths = |groups: Vec<Group>| {
-            groups
-                .iter()
-                .map(|group| group.nodes.len())
-                .collect::<Vec<_>>()
-        };
-        assert_eq!(lengths(fuse(&graph, |_| true)), [17, 5, 7, 2, 4, 2, 6]);
-
-        let is_unit = |nodes: &[Node]| {
-            matches!(
-                nodes,
-                [
-                    Node {
-                        op: Op::Conv(_),
-                        ..
-                    },
-                    Node {
-                        op: Op::Depthwise(_),
-                        ..
-                    }
-                ]
-            )
-        };
-        assert_eq!(lengths(fuse(&graph, is_unit))[..5], [1, 2, 1, 2, 2]);
+    fn a_group_ends_where_a_map_has_another_reader() {
+        let groups = fuse(&testing::separable_graph(8, 0));
+        let lengths: Vec<usize> = groups.iter().map(|group| group.nodes.len()).collect();
+        assert_eq!(lengths, [17, 5, 7, 2, 4, 2, 6]);
     }
 }

@@ -228,7 +228,7 @@ mod tests {
     use ndarray::Array4;
 
     use super::*;
-    use crate::ops::{Axis, Pool};
+    use crate::ops::{Activation, Axis, Pool};
 
     fn graph() -> Graph {
         Graph::new(Input {
@@ -245,7 +245,7 @@ mod tests {
             bias: vec![0.0; 4],
             rows: axis,
             columns: axis,
-            relu: false,
+            activation: Activation::None,
         }
     }
 
@@ -260,7 +260,8 @@ mod tests {
 
     #[test]
     fn a_layer_that_contradicts_itself_is_refused() {
-        let changes: [fn(&mut Conv); 5] = [
+        let changes: [fn(&mut Conv); 6] = [
+            |conv| conv.activation = Activation::Prelu(vec![0.5; 3]),
             |conv| conv.bias.truncate(3),
             |conv| conv.rows.kernel = 5,
             |conv| conv.columns.stride = 0,

@@ -35,7 +35,7 @@ pub use graph::{Graph, Head, Map, Node};
 pub use guide::{Guide, Region};
 pub use input::{Input, Layout};
 pub use memory::MemoryPlan;
-pub use ops::{Axis, Conv, Op, Pool};
+pub use ops::{Activation, Axis, Conv, Op, Pool};
 pub use pixels::{Channels, Pixels};
 pub use plan::{Placement, Plan, Pyramid, QUARTER};
 pub use runtime::{

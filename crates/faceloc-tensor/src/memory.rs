@@ -80,13 +80,25 @@ mod tests {
     use super::*;
     use crate::{Size, fuse, testing};
 
+    /// Groups of at most `len` nodes.
+    fn groups_of(graph: &Graph, len: usize) -> Vec<Group> {
+        let mut groups = Vec::new();
+        for Group { nodes } in fuse(graph) {
+            for start in nodes.clone().step_by(len) {
+                let nodes = start..nodes.end.min(start + len);
+                groups.push(Group { nodes });
+            }
+        }
+        groups
+    }
+
     #[test]
     fn no_map_is_written_over_before_its_last_reader() {
         for graph in (0..200)
             .map(testing::any_graph)
             .chain([testing::separable_graph(8, 0)])
         {
-            let groups = fuse(&graph, |nodes| nodes.len() == 2);
+            let groups = groups_of(&graph, 2);
             let sizes = graph.sizes(Size::new(32, 32));
             let plan = MemoryPlan::new(&graph, &groups, |map| {
                 sizes[map.0].area() * graph.channels(map)
@@ -110,7 +122,7 @@ mod tests {
     fn a_chain_takes_no_more_than_its_two_largest_neighbours() {
         let graph = testing::network(&testing::FACE, 0);
         assert_eq!(
-            MemoryPlan::new(&graph, &fuse(&graph, |_| false), |map| 10 - map.0).total,
+            MemoryPlan::new(&graph, &groups_of(&graph, 1), |map| 10 - map.0).total,
             19
         );
     }

@@ -192,6 +192,7 @@ impl Settings {
             pyramid: self.pyramid,
             single_scale: self.single_scale,
             screen: self.screen,
+            det_size: None,
         }
     }
 

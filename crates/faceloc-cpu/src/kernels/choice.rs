@@ -36,6 +36,7 @@ pub fn choose<S: Simd>(simd: S, site: &Site<'_>, choice: KernelChoice) -> Chosen
     let kernel = match site.ops[0] {
         Op::Conv(conv) => conv::general(simd, conv, site),
         Op::Depthwise(conv) => depthwise::general(simd, conv, site),
+        Op::Paired(conv) => depthwise::paired(simd, conv),
         Op::MaxPool(pool) => pool::largest(simd, *pool, site),
         Op::AvgPool(pool) => pool::mean(simd, *pool, site),
         Op::Upsample => upsample::general(),

@@ -3,6 +3,7 @@
 mod choice;
 mod conv;
 mod depthwise;
+mod epilogue;
 mod interface;
 mod loops;
 mod pool;

@@ -1,16 +1,16 @@
 //! The sum of two maps. Where one has fewer rows, columns or channels, it counts as zero.
 
-use faceloc_tensor::Op;
+use faceloc_tensor::{Activation, Op};
 
 use super::interface::{Chosen, Kernel, MapKernel, WholeMap};
 use super::site::Site;
-use crate::simd::{Simd, Vector, floor};
+use crate::simd::{Simd, Vector};
 
 pub fn general<S: Simd>(simd: S, relu: bool) -> Kernel {
     Kernel::Map(Box::new(Sum {
         simd,
         first_scale: 1,
-        floor: floor(relu),
+        floor: Activation::relu_if(relu).floor(),
     }))
 }
 
@@ -22,7 +22,7 @@ pub fn with_doubling<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     let sum = Sum {
         simd,
         first_scale: 2,
-        floor: floor(*relu),
+        floor: Activation::relu_if(*relu).floor(),
     };
     Some(Kernel::Map(Box::new(sum)).for_ops(2))
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use faceloc_tensor::testing::{self, Case, FACE, LAYOUTS};
-use faceloc_tensor::{Graph, Head, Input, Layout, Map, Op, Pool, Size};
+use faceloc_tensor::{Activation, Graph, Head, Input, Layout, Map, Op, Pool, Size};
 
 use super::subject::Subject;
 
@@ -52,7 +52,7 @@ fn yunet_with_relu_in_its_heads() -> Graph {
     for mut head in yunet.heads().iter().cloned() {
         for op in head.scores.iter_mut().chain(&mut head.details) {
             if let Op::Depthwise(depthwise) = op {
-                depthwise.relu = true;
+                depthwise.activation = Activation::Relu;
             }
         }
         graph.add_head(head).unwrap();
@@ -66,7 +66,7 @@ fn means_before_pointwise_layers() -> Graph {
     let mut graph = Graph::new(chain.input());
     let mut map = Map::FIRST;
     for (node, stride) in chain.nodes().iter().zip([3, 2, 1]) {
-        let mean = Op::AvgPool(Pool { kernel: 2, stride });
+        let mean = Op::AvgPool(Pool::unpadded(2, stride));
         map = graph.push(mean, &[map]).unwrap();
         map = graph.push(node.op.clone(), &[map]).unwrap();
     }

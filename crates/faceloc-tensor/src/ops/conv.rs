@@ -1,13 +1,14 @@
-//! Convolutions, dense and depthwise.
+//! Convolutions: dense, depthwise, and in pairs of channels.
 
 use std::fmt;
 
 use ndarray::{Array3, Array4, ArrayView3};
 
+use super::activation::Activation;
 use super::axis::Axis;
 use crate::size::Size;
 
-/// Cross-correlation with zero padding, a bias, and perhaps a ReLU.
+/// Cross-correlation with zero padding, a bias and an activation.
 #[derive(Clone, Debug)]
 pub struct Conv {
     /// The filters, indexed by output channel, input channel, row and column.
@@ -18,11 +19,41 @@ pub struct Conv {
     pub rows: Axis,
     /// How the filters slide across.
     pub columns: Axis,
-    /// Whether negative results become zero.
-    pub relu: bool,
+    /// What becomes of negative sums.
+    pub activation: Activation,
 }
 
 impl Conv {
+    /// The filters of an [`Op::Depthwise`](crate::Op::Depthwise) that only scales and shifts each
+    /// channel, as a BatchNorm does.
+    pub fn scale_and_shift(scale: Vec<f32>, shift: Vec<f32>, activation: Activation) -> Self {
+        let shape = (scale.len(), 1, 1, 1);
+        let point = Axis::new(1, 1, 0);
+        Self {
+            weights: Array4::from_shape_vec(shape, scale).expect("it has this many weights"),
+            bias: shift,
+            rows: point,
+            columns: point,
+            activation,
+        }
+    }
+
+    /// One layer with this one's filters and then those of `other`, if the two are alike in all
+    /// else.
+    pub fn side_by_side(&self, other: &Self) -> Option<Self> {
+        if self.rows != other.rows || self.columns != other.columns {
+            return None;
+        }
+        let filters = [self.weights.view(), other.weights.view()];
+        Some(Self {
+            weights: ndarray::concatenate(ndarray::Axis(0), &filters).ok()?,
+            bias: [&self.bias[..], &other.bias].concat(),
+            rows: self.rows,
+            columns: self.columns,
+            activation: self.activation.beside(&other.activation)?,
+        })
+    }
+
     /// Fails unless the weights, the biases and the axes describe one layer.
     pub(super) fn check(&self) -> Result<(), String> {
         self.rows.check()?;
@@ -38,6 +69,11 @@ impl Conv {
                 "its weights have the shape {:?}, which does not fit its biases and its window",
                 self.weights.shape()
             ));
+        }
+        if let Activation::Prelu(slopes) = &self.activation
+            && slopes.len() != self.outputs()
+        {
+            return Err("its PReLU does not have one slope for each channel".into());
         }
         Ok(())
     }
@@ -81,9 +117,14 @@ impl Conv {
             && self.bias.iter().all(|bias| bias.is_finite())
     }
 
-    /// The least value that the layer gives: the ReLU is a maximum with this.
-    pub fn floor(&self) -> f32 {
-        if self.relu { 0.0 } else { f32::NEG_INFINITY }
+    /// Whether the layer's sums are its results.
+    pub fn is_linear(&self) -> bool {
+        self.activation == Activation::None
+    }
+
+    /// Whether the layer ends in a ReLU.
+    pub fn has_relu(&self) -> bool {
+        self.activation == Activation::Relu
     }
 
     /// Kernel, stride and padding, if both axes have the same.
@@ -107,6 +148,10 @@ impl Conv {
         self.reference(input, |output| output)
     }
 
+    pub(super) fn paired_reference(&self, input: ArrayView3<'_, f32>) -> Array3<f32> {
+        self.reference(input, |output| output - output % 2)
+    }
+
     /// Sums in `f64`. `first_input` gives the input channel at which an output's filter starts.
     fn reference(
         &self,
@@ -128,7 +173,7 @@ impl Conv {
                         }
                     }
                 }
-                (sum as f32).max(self.floor())
+                self.activation.apply(sum as f32, output)
             },
         )
     }
@@ -141,9 +186,6 @@ impl fmt::Display for Conv {
         write!(f, "{}x{}", columns.kernel, rows.kernel)?;
         write!(f, ", stride {}x{}", columns.stride, rows.stride)?;
         write!(f, ", padding {}x{}", columns.pad, rows.pad)?;
-        if self.relu {
-            f.write_str(", ReLU")?;
-        }
-        Ok(())
+        self.activation.fmt(f)
     }
 }

@@ -17,6 +17,9 @@ pub enum Op {
     /// A convolution that makes each output channel from the input channel of the same number. Its
     /// filters have one input.
     Depthwise(Conv),
+    /// A convolution in groups of two channels: each pair of outputs is made from the pair of
+    /// inputs of the same numbers. Its filters have two inputs.
+    Paired(Conv),
     /// The largest value of each window.
     MaxPool(Pool),
     /// The mean of each window.
@@ -43,6 +46,11 @@ impl Op {
                 conv.check()?;
                 (conv.inputs() == 1 && inputs == [conv.outputs()]).then_some(conv.outputs())
             }
+            Self::Paired(conv) => {
+                conv.check()?;
+                let has_pairs = conv.inputs() == 2 && conv.outputs().is_multiple_of(2);
+                (has_pairs && inputs == [conv.outputs()]).then_some(conv.outputs())
+            }
             Self::MaxPool(pool) | Self::AvgPool(pool) => {
                 pool.axis().check()?;
                 most_of(inputs, 1)
@@ -56,16 +64,16 @@ impl Op {
     /// The size of the result, where `input` is the smallest size that holds all the inputs.
     pub fn output(&self, input: Size) -> Size {
         match self {
-            Self::Conv(conv) | Self::Depthwise(conv) => conv.output(input),
+            Self::Conv(conv) | Self::Depthwise(conv) | Self::Paired(conv) => conv.output(input),
             Self::MaxPool(pool) | Self::AvgPool(pool) => pool.output(input),
             Self::Upsample => upsample::output(input),
             Self::Add { .. } => input,
         }
     }
 
-    /// The weights and geometry of a dense or depthwise convolution.
+    /// The weights and geometry of any kind of convolution.
     pub fn filters(&self) -> Option<&Conv> {
-        let (Self::Conv(conv) | Self::Depthwise(conv)) = self else {
+        let (Self::Conv(conv) | Self::Depthwise(conv) | Self::Paired(conv)) = self else {
             return None;
         };
         Some(conv)
@@ -76,6 +84,7 @@ impl Op {
         match self {
             Self::Conv(conv) => conv.dense_reference(inputs[0]),
             Self::Depthwise(conv) => conv.depthwise_reference(inputs[0]),
+            Self::Paired(conv) => conv.paired_reference(inputs[0]),
             Self::MaxPool(pool) => pool.max_reference(inputs[0]),
             Self::AvgPool(pool) => pool.mean_reference(inputs[0]),
             Self::Upsample => upsample::reference(inputs[0]),
@@ -104,6 +113,7 @@ impl fmt::Display for Op {
                 )
             }
             Self::Depthwise(conv) => write!(f, "depthwise on {} channels, {conv}", conv.outputs()),
+            Self::Paired(conv) => write!(f, "pairs of {} channels, {conv}", conv.outputs()),
             Self::MaxPool(pool) => write!(f, "max pool {pool}"),
             Self::AvgPool(pool) => write!(f, "mean pool {pool}"),
             Self::Upsample => f.write_str("doubling"),

@@ -7,28 +7,37 @@ use ndarray::{Array3, ArrayView2, ArrayView3, s};
 use super::axis::Axis;
 use crate::size::Size;
 
-/// A square window with no padding.
+/// A square window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pool {
     /// The cells along a side of the window.
     pub kernel: usize,
     /// The input cells from one output to the next.
     pub stride: usize,
+    /// The zeros that are added on each side. They count toward a window's mean, and toward its
+    /// largest value too.
+    pub pad: usize,
 }
 
 impl Pool {
     /// Blocks of 2×2.
-    pub const HALVING: Self = Self {
-        kernel: 2,
-        stride: 2,
-    };
+    pub const HALVING: Self = Self::unpadded(2, 2);
+
+    /// A pool whose windows all lie inside the map.
+    pub const fn unpadded(kernel: usize, stride: usize) -> Self {
+        Self {
+            kernel,
+            stride,
+            pad: 0,
+        }
+    }
 
     /// The geometry along either axis.
     pub fn axis(self) -> Axis {
         Axis {
             kernel: self.kernel,
             stride: self.stride,
-            pad: 0,
+            pad: self.pad,
         }
     }
 
@@ -58,16 +67,29 @@ impl Pool {
     ) -> Array3<f32> {
         let (channels, height, width) = input.dim();
         let size = self.output(Size::new(width, height));
+        let pad = self.pad;
+        let mut padded = Array3::zeros((channels, height + 2 * pad, width + 2 * pad));
+        padded
+            .slice_mut(s![.., pad..pad + height, pad..pad + width])
+            .assign(&input);
         let window = |at: usize| at * self.stride..at * self.stride + self.kernel;
         Array3::from_shape_fn((channels, size.height, size.width), |(channel, y, x)| {
-            reduce(input.slice(s![channel, window(y), window(x)]))
+            reduce(padded.slice(s![channel, window(y), window(x)]))
         })
     }
 }
 
 impl fmt::Display for Pool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { kernel, stride } = self;
-        write!(f, "{kernel}x{kernel}, stride {stride}")
+        let Self {
+            kernel,
+            stride,
+            pad,
+        } = self;
+        write!(f, "{kernel}x{kernel}, stride {stride}")?;
+        if *pad > 0 {
+            write!(f, ", padding {pad}")?;
+        }
+        Ok(())
     }
 }

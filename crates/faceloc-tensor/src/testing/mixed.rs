@@ -59,7 +59,7 @@ fn any_op(channels: usize, rng: &mut Rng) -> Op {
     let pool = if rng.bool() {
         Pool::HALVING
     } else {
-        Pool { kernel, stride }
+        Pool::unpadded(kernel, stride)
     };
     match rng.usize(..10) {
         0 => Op::MaxPool(pool),

@@ -66,20 +66,14 @@ pub fn residual_graph(side: usize, stages: &[Stage], seed: u64) -> Graph {
     };
 
     let stem = builder.conv(Map::FIRST, stages[0].0, Axis::new(7, 2, 0), true);
-    let mut map = builder.push(
-        Op::MaxPool(Pool {
-            kernel: 3,
-            stride: 2,
-        }),
-        &[stem],
-    );
+    let mut map = builder.push(Op::MaxPool(Pool::unpadded(3, 2)), &[stem]);
     for (stage, &(channels, blocks)) in stages.iter().enumerate() {
         for block in 0..blocks {
             map = builder.block(map, channels, stage > 0 && block == 0);
         }
     }
     let kernel = builder.graph.sizes(size)[map.0].width;
-    let mean = builder.push(Op::AvgPool(Pool { kernel, stride: 1 }), &[map]);
+    let mean = builder.push(Op::AvgPool(Pool::unpadded(kernel, 1)), &[map]);
     let last = builder.conv(mean, 128, Axis::new(1, 1, 0), false);
     builder
         .graph

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use ndarray::Array4;
 
-use crate::{Axis, Conv};
+use crate::{Activation, Axis, Conv};
 
 pub fn random_conv(
     inputs: usize,
@@ -24,6 +24,6 @@ pub fn random_conv(
         bias,
         rows,
         columns,
-        relu,
+        activation: Activation::relu_if(relu),
     }
 }

@@ -76,6 +76,7 @@ pub struct ModelOptions {
     pub pyramid: Option<u32>,
     pub single_scale: bool,
     pub screen: bool,
+    pub det_size: Option<Size>,
 }
 
 impl ModelOptions {
@@ -85,6 +86,7 @@ impl ModelOptions {
             ("pyramid", self.pyramid.is_some()),
             ("single_scale", self.single_scale),
             ("screen", self.screen),
+            ("det_size", self.det_size.is_some()),
         ];
         all.into_iter()
             .filter_map(|(name, is_set)| is_set.then_some(name))

@@ -11,6 +11,7 @@ use super::points::{backward, forward};
 use super::transform::filter_factors;
 use crate::batch::{Operands, Reach};
 use crate::buffer::{Buffer, LINE};
+use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::BatchKernel;
 use crate::simd::Simd;
 
@@ -25,9 +26,7 @@ pub struct BatchWinograd<S, const N: usize, const M: usize> {
     pad: usize,
     /// The input channels, rounded up to whole vectors as the output's are.
     inputs: usize,
-    bias: Vec<f32>,
-    /// The least value of the result, after any sum.
-    floor: f32,
+    epilogue: Epilogue,
 }
 
 /// A chip, and the row and column of a tile's first output.
@@ -40,7 +39,7 @@ struct Halfway<const N: usize>([[[f32; LINE]; N]; N]);
 impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
     const TAPS: usize = N + 1 - M;
 
-    pub fn new(simd: S, conv: &Conv, floor: f32) -> Self {
+    pub fn new(simd: S, conv: &Conv, epilogue: Epilogue) -> Self {
         assert_eq!(conv.square(), Some((Self::TAPS, 1, conv.rows.pad)));
         let mut matrices = Matrices::new(simd, N * N, (1, conv.inputs()), conv.outputs());
         simd.enable(
@@ -48,14 +47,13 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
             || Self::transform_filters(simd, conv, &mut matrices),
         );
         let inputs = conv.inputs().next_multiple_of(S::LANES);
-        let bias = conv.padded_bias(conv.outputs().next_multiple_of(S::LANES));
+
         Self {
             simd,
             matrices,
             pad: conv.rows.pad,
             inputs,
-            bias,
-            floor,
+            epilogue,
         }
     }
 
@@ -202,7 +200,7 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
         let channels = self.matrices.blocks().channels;
         assert!(
             products.len() >= (N * N - 1) * pitch + tiles.len() * channels
-                && shape.step == self.bias.len()
+                && shape.step == self.epilogue.channels()
         );
         assert!(
             operands.other.is_none_or(
@@ -211,11 +209,11 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
         );
         let other = operands.other;
         let output = &mut *operands.output;
-        let bias = &self.bias[..];
-        let floor = self.floor;
+
         simd.enable(
             #[inline(always)]
             move || {
+                let finisher = self.epilogue.finisher(simd);
                 let mut halfway = Halfway([[[0.0; LINE]; N]; N]);
                 let halfway = halfway.0.as_flattened_mut().as_flattened_mut().as_mut_ptr();
                 for (row, &(chip, y, x)) in tiles.iter().enumerate() {
@@ -245,12 +243,13 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
                                 let sums =
                                     backward::<S, N, M>(simd, halfway.add(line * N * LINE), LINE);
                                 for column in (0..M).take_while(|&column| column < columns) {
-                                    let mut sum = sums[column] + simd.read(&bias[channel..]);
+                                    let mut sum = sums[column] + finisher.bias(channel);
                                     let at = column * shape.step + channel;
                                     if let Some((added, pitch)) = added {
                                         sum = sum + simd.load(added.add(line * pitch + at));
                                     }
-                                    sum.max(simd.splat(floor))
+                                    finisher
+                                        .activate(sum, channel)
                                         .store(to.add(line * shape.pitch() + at));
                                 }
                             }

@@ -3,8 +3,8 @@
 
 use faceloc_tensor::{Axis, Conv};
 
-use super::transform::Epilogue;
 use crate::buffer::Buffer;
+use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::{RowKernel, Span};
 use crate::kernels::loops::{even_parts, with_constant};
 use crate::kernels::product::{Blocks, add_channel, most_rows};
@@ -41,10 +41,7 @@ impl<S: Simd> Direct<S> {
                 .map(|(block, row, column, input, output)| {
                     conv.weight(block * blocks.width + output, input, row, column)
                 });
-        let epilogue = Epilogue {
-            bias: conv.padded_bias(blocks.channels),
-            floor: conv.floor(),
-        };
+        let epilogue = Epilogue::new(conv, blocks.channels);
         Self {
             simd,
             blocks,
@@ -81,8 +78,7 @@ impl<S: Simd> Direct<S> {
                     unsafe {
                         let mut bias = [simd.splat(0.0); VECTORS];
                         for (vector, bias) in bias.iter_mut().enumerate() {
-                            *bias = simd
-                                .load(self.epilogue.bias.as_ptr().add(block + vector * S::LANES));
+                            *bias = self.epilogue.finisher(simd).bias(block + vector * S::LANES);
                         }
                         let mut sums = [bias; PIXELS];
                         for row in rows {
@@ -103,7 +99,10 @@ impl<S: Simd> Direct<S> {
                         for (pixel, sums) in sums.iter().enumerate() {
                             for (vector, sum) in sums.iter().enumerate() {
                                 let at = (first + pixel) * channels + block + vector * S::LANES;
-                                sum.max(simd.splat(self.epilogue.floor)).store(to.add(at));
+                                self.epilogue
+                                    .finisher(simd)
+                                    .activate(*sum, block + vector * S::LANES)
+                                    .store(to.add(at));
                             }
                         }
                     }

@@ -9,6 +9,7 @@
 use faceloc_tensor::Conv;
 
 use crate::buffer::Buffer;
+use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::{Kernel, RowKernel, Span};
 use crate::kernels::loops::covering;
 use crate::kernels::product::add_channel;
@@ -61,10 +62,9 @@ struct FixedStep<
     const PIXELS: usize,
 > {
     simd: S,
-    channels: usize,
-    /// For each block of channels: its biases, then its weights by row and place in the run.
+    /// The weights, by block of channels, row and place in the run.
     weights: Buffer,
-    floor: f32,
+    epilogue: Epilogue,
 }
 
 impl<
@@ -82,8 +82,7 @@ impl<
         let channels = conv.outputs().next_multiple_of(Self::BLOCK);
         let inputs = conv.inputs();
         let mut weights = Vec::new();
-        for (block, bias) in conv.padded_bias(channels).chunks(Self::BLOCK).enumerate() {
-            weights.extend(bias);
+        for block in 0..channels / Self::BLOCK {
             for (row, at, output) in ndarray::indices((ROWS, RUN, Self::BLOCK)) {
                 weights.push(conv.weight(
                     block * Self::BLOCK + output,
@@ -95,9 +94,8 @@ impl<
         }
         let kernel = Self {
             simd,
-            channels,
             weights: weights.into(),
-            floor: conv.floor(),
+            epilogue: Epilogue::new(conv, channels),
         };
         Kernel::window(kernel, conv.rows, conv.columns)
     }
@@ -113,12 +111,12 @@ impl<
         to: *mut f32,
     ) {
         let simd = self.simd;
-        let channels = self.channels;
-        let floor = self.floor;
+        let channels = self.epilogue.channels();
         let all_weights = self.weights.as_ptr();
         simd.enable(
             #[inline(always)]
             move || {
+                let finisher = self.epilogue.finisher(simd);
                 for first in covering(count, N) {
                     let mut weights = all_weights;
                     for block in (0..channels).step_by(Self::BLOCK) {
@@ -127,9 +125,8 @@ impl<
                         unsafe {
                             let mut bias = [simd.splat(0.0); VECTORS];
                             for vector in 0..VECTORS {
-                                bias[vector] = simd.load(weights.add(vector * S::LANES));
+                                bias[vector] = finisher.bias(block + vector * S::LANES);
                             }
-                            weights = weights.add(Self::BLOCK);
                             let mut sums = [bias; N];
                             for row in rows {
                                 let values = row.add(first * STEP);
@@ -142,11 +139,8 @@ impl<
                             for pixel in 0..N {
                                 for vector in 0..VECTORS {
                                     let sum = sums[pixel][vector];
-                                    let finished = if floor == 0.0 {
-                                        sum.max(simd.splat(0.0))
-                                    } else {
-                                        sum
-                                    };
+                                    let finished =
+                                        finisher.activate(sum, block + vector * S::LANES);
                                     finished.store(to.add(vector * S::LANES));
                                 }
                                 to = to.wrapping_add(channels);
@@ -169,12 +163,12 @@ impl<
 > RowKernel for FixedStep<S, ROWS, RUN, STEP, VECTORS, PIXELS>
 {
     fn channels(&self) -> usize {
-        self.channels
+        self.epilogue.channels()
     }
 
     fn run(&self, input: &InputRows, output: &mut OutputRows, span: &Span, _: &mut Buffer) {
         let count = span.columns.len();
-        assert!(input.channel_step() == 1 && output.pixel_step() == self.channels);
+        assert!(input.channel_step() == 1 && output.pixel_step() == self.channels());
         assert_eq!(
             span.input_columns.len() * input.pixel_step(),
             (count - 1) * STEP + RUN

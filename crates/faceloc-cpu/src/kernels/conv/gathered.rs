@@ -19,7 +19,7 @@ pub struct Gathered<S> {
     columns: Axis,
     /// One bias for each channel, in whole vectors.
     bias: Vec<f32>,
-    floor: f32,
+    activation: faceloc_tensor::Activation,
 }
 
 /// A chip, and an output's row and column.
@@ -52,7 +52,10 @@ impl<S: Simd> Gathered<S> {
             rows: conv.rows,
             columns: conv.columns,
             bias,
-            floor: conv.floor(),
+            activation: conv
+                .activation
+                .padded_slopes(outputs.next_multiple_of(S::LANES))
+                .map_or(conv.activation.clone(), faceloc_tensor::Activation::Prelu),
         }
     }
 
@@ -83,8 +86,8 @@ impl<S: Simd> Gathered<S> {
             .zip(products.chunks(self.matrix.blocks().channels))
         {
             let pixel = &mut operands.output[operands.shape.at(chip, y, x)..];
-            for ((to, sum), bias) in pixel.iter_mut().zip(sums).zip(&self.bias) {
-                *to = (sum + bias).max(self.floor);
+            for (channel, (sum, bias)) in sums.iter().zip(&self.bias).enumerate() {
+                pixel[channel] = self.activation.apply(sum + bias, channel);
             }
         }
     }

@@ -13,16 +13,17 @@ mod transform;
 
 use batch_winograd::BatchWinograd;
 pub use direct::Direct;
-use faceloc_tensor::{Conv, Op};
+use faceloc_tensor::{Activation, Conv, Op};
 use gathered::Gathered;
 use narrow::Narrow;
 use row_winograd::RowWinograd;
 use stem::Stem;
 
+use super::epilogue::Epilogue;
 use super::interface::{BatchKernel, Chosen, Kernel, RowKernel};
 use super::site::{Site, Usage};
 use crate::rows::RowLayout;
-use crate::simd::{Simd, floor};
+use crate::simd::Simd;
 
 /// The kernel that computes any dense convolution.
 pub fn general<S: Simd>(simd: S, conv: &Conv, site: &Site<'_>) -> Kernel {
@@ -79,18 +80,21 @@ pub fn winograd_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     if output.area() == 1 {
         return None;
     }
-    let (relu, ops) = match site.ops {
-        [_, Op::Add { relu }, ..] if precedes_same_shape_sum && !conv.relu => (*relu, 2),
-        _ => (conv.relu, 1),
+    let (activation, ops) = match site.ops {
+        [_, Op::Add { relu }, ..] if precedes_same_shape_sum && conv.is_linear() => {
+            (Activation::relu_if(*relu), 2)
+        }
+        _ => (conv.activation.clone(), 1),
     };
-    let floor = floor(relu);
+    let channels = conv.outputs().next_multiple_of(S::LANES);
+    let epilogue = Epilogue::with_activation(conv, &activation, channels);
     // Larger tiles save more products. But they waste more along the edge of a small map, and have
     // larger weights to read.
     let kernel: Box<dyn BatchKernel> = match (conv.square()?, output.width.max(output.height)) {
-        ((3, 1, _), ..=4) => Box::new(BatchWinograd::<S, 4, 2>::new(simd, conv, floor)),
-        ((3, 1, _), 5..=8) => Box::new(BatchWinograd::<S, 6, 4>::new(simd, conv, floor)),
-        ((3, 1, _), _) => Box::new(BatchWinograd::<S, 8, 6>::new(simd, conv, floor)),
-        ((4, 1, _), _) => Box::new(BatchWinograd::<S, 8, 5>::new(simd, conv, floor)),
+        ((3, 1, _), ..=4) => Box::new(BatchWinograd::<S, 4, 2>::new(simd, conv, epilogue)),
+        ((3, 1, _), 5..=8) => Box::new(BatchWinograd::<S, 6, 4>::new(simd, conv, epilogue)),
+        ((3, 1, _), _) => Box::new(BatchWinograd::<S, 8, 6>::new(simd, conv, epilogue)),
+        ((4, 1, _), _) => Box::new(BatchWinograd::<S, 8, 5>::new(simd, conv, epilogue)),
         _ => return None,
     };
     Some(Kernel::Batch(kernel).for_ops(ops))

@@ -1,7 +1,7 @@
 //! A last layer with few outputs. They would leave a vector nearly empty, so the lanes hold input
 //! channels instead, and are summed at the end.
 
-use faceloc_tensor::{Conv, Size};
+use faceloc_tensor::{Activation, Conv, Size};
 
 use crate::buffer::Buffer;
 use crate::kernels::interface::{RowKernel, Span};
@@ -23,7 +23,7 @@ pub struct Narrow<S: Simd> {
     /// The weights, by output, row, group of taps, input vector and tap.
     weights: Buffer,
     bias: Vec<f32>,
-    floor: f32,
+    activation: Activation,
 }
 
 impl<S: Simd> Narrow<S> {
@@ -51,7 +51,7 @@ impl<S: Simd> Narrow<S> {
             vectors,
             weights,
             bias: conv.bias.clone(),
-            floor: conv.floor(),
+            activation: conv.activation.clone(),
         }
     }
 
@@ -116,7 +116,8 @@ impl<S: Simd> Narrow<S> {
                         self.sums::<PIXELS>(rows, first, pixel, weights)
                     };
                     for (x, sum) in sums.into_iter().enumerate() {
-                        to[x * self.bias.len() + output] = (sum.sum() + bias).max(self.floor);
+                        to[x * self.bias.len() + output] =
+                            self.activation.apply(sum.sum() + bias, output);
                     }
                 }
             },

@@ -8,8 +8,9 @@
 
 use faceloc_tensor::{Conv, Size};
 
-use super::transform::{self, Epilogue, MOST_INPUTS, POINTS, phases};
+use super::transform::{self, MOST_INPUTS, POINTS, phases};
 use crate::buffer::{Buffer, LINE, pitch};
+use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::{RowKernel, Span};
 use crate::kernels::loops::{even_parts, with_constant};
 use crate::kernels::product::{Blocks, add_channel, most_rows};
@@ -51,10 +52,7 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowWinograd<S, M, STRIDE> {
             vectors,
             depths: depths.cycle().take(vectors * STRIDE * STRIDE).collect(),
             weights: std::array::from_fn(|point| pack(conv, blocks, point).into()),
-            epilogue: Epilogue {
-                bias: conv.padded_bias(blocks.channels),
-                floor: conv.floor(),
-            },
+            epilogue: Epilogue::new(conv, blocks.channels),
         }
     }
 
@@ -287,8 +285,14 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowKernel for RowWinograd<S, 
                     }
                 }
                 let rows = output_rows.map(|row| row.add(chunk.start * M * channels));
-                self.epilogue
-                    .up(self.simd, results, out_pitch, chunk.len() * M, rows);
+                transform::up(
+                    self.simd,
+                    &self.epilogue,
+                    results,
+                    out_pitch,
+                    chunk.len() * M,
+                    rows,
+                );
             }
         }
     }

@@ -5,8 +5,9 @@
 
 use faceloc_tensor::{Conv, Size};
 
-use super::transform::{self, Epilogue, MOST_INPUTS, POINTS, phases};
+use super::transform::{self, MOST_INPUTS, POINTS, phases};
 use crate::buffer::{Buffer, pitch};
+use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::{RowKernel, Span};
 use crate::kernels::loops::{even_parts, with_constant};
 use crate::kernels::product::{add_taps, most_sliding};
@@ -46,10 +47,7 @@ impl<S: Simd> Stem<S> {
         Self {
             simd,
             weights: weights.into(),
-            epilogue: Epilogue {
-                bias: conv.padded_bias(channels),
-                floor: conv.floor(),
-            },
+            epilogue: Epilogue::new(conv, channels),
         }
     }
 
@@ -107,7 +105,7 @@ impl<S: Simd> RowKernel for Stem<S> {
     }
 
     fn channels(&self) -> usize {
-        self.epilogue.bias.len()
+        self.epilogue.channels()
     }
 
     fn run(&self, input: &InputRows, output: &mut OutputRows, span: &Span, scratch: &mut Buffer) {
@@ -141,8 +139,14 @@ impl<S: Simd> RowKernel for Stem<S> {
                         self.multiply::<PIXELS>(lines.add(2 * part.start), plane, products)
                     });
                     let rows = output_rows.map(|row| row.add((first + part.start) * channels));
-                    self.epilogue
-                        .up(self.simd, products, part.len() * channels, part.len(), rows);
+                    transform::up(
+                        self.simd,
+                        &self.epilogue,
+                        products,
+                        part.len() * channels,
+                        part.len(),
+                        rows,
+                    );
                 }
             }
         }

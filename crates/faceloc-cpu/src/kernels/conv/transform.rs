@@ -5,6 +5,7 @@
 //! on the odd ones. Both phases use the same points, so their products are summed before one output
 //! transform, and the odd phase has no weight at infinity.
 
+use crate::kernels::epilogue::Epilogue;
 use crate::simd::{Simd, Vector};
 
 pub const POINTS: usize = 8;
@@ -141,50 +142,39 @@ pub unsafe fn down<S: Simd, const STRIDE: usize>(
     );
 }
 
-/// What turns sums into a layer's outputs.
-pub struct Epilogue {
-    /// One bias for each channel, in whole vectors.
-    pub bias: Vec<f32>,
-    pub floor: f32,
-}
-
-impl Epilogue {
-    /// Transforms eight lines of products, `pitch` apart, back into `M` output rows, and applies
-    /// bias and ReLU.
-    ///
-    /// # Safety
-    /// Each line and row holds `pixels` pixels of `bias.len()` channels.
-    pub unsafe fn up<S: Simd, const M: usize>(
-        &self,
-        simd: S,
-        lines: *const f32,
-        pitch: usize,
-        pixels: usize,
-        rows: [*mut f32; M],
-    ) {
-        let bias = self.bias.as_ptr();
-        let channels = self.bias.len();
-        let floor = self.floor;
-        simd.enable(
-            #[inline(always)]
-            move || {
-                for pixel in 0..pixels {
-                    for channel in (0..channels).step_by(S::LANES) {
-                        let x = pixel * channels + channel;
-                        // SAFETY: the vector at `x` is within the pixels that the caller vouches
-                        // for.
-                        unsafe {
-                            let bias = simd.load(bias.add(channel));
-                            let outputs = backward::<S, M>(simd, lines.add(x), pitch);
-                            for n in 0..M {
-                                (outputs[n] + bias)
-                                    .max(simd.splat(floor))
-                                    .store(rows[n].add(x));
-                            }
+/// Transforms eight lines of products, `pitch` apart, back into `M` output rows, and applies the
+/// epilogue.
+///
+/// # Safety
+/// Each line and row holds `pixels` pixels of the epilogue's channels.
+pub unsafe fn up<S: Simd, const M: usize>(
+    simd: S,
+    epilogue: &Epilogue,
+    lines: *const f32,
+    pitch: usize,
+    pixels: usize,
+    rows: [*mut f32; M],
+) {
+    let channels = epilogue.channels();
+    simd.enable(
+        #[inline(always)]
+        move || {
+            let finisher = epilogue.finisher(simd);
+            for pixel in 0..pixels {
+                for channel in (0..channels).step_by(S::LANES) {
+                    let x = pixel * channels + channel;
+                    // SAFETY: the vector at `x` is within the pixels that the caller vouches for.
+                    unsafe {
+                        let bias = finisher.bias(channel);
+                        let outputs = backward::<S, M>(simd, lines.add(x), pitch);
+                        for n in 0..M {
+                            finisher
+                                .activate(outputs[n] + bias, channel)
+                                .store(rows[n].add(x));
                         }
                     }
                 }
-            },
-        );
-    }
+            }
+        },
+    );
 }

@@ -15,16 +15,30 @@ use crate::simd::Simd;
 /// The kernel that computes any depthwise convolution.
 pub fn general<S: Simd>(simd: S, conv: &Conv, site: &Site<'_>) -> Kernel {
     if site.has_whole_vectors::<S>() {
-        return Kernel::window(AnyDepthwise::new(simd, conv), conv.rows, conv.columns);
+        return Kernel::window(
+            AnyDepthwise::<S, 1>::new(simd, conv),
+            conv.rows,
+            conv.columns,
+        );
     }
     // Only a map of one channel comes here, and on that a depthwise layer is a dense one.
     Kernel::window(Direct::new(simd, conv), conv.rows, conv.columns)
 }
 
+/// The kernel that computes any convolution in pairs of channels.
+pub fn paired<S: Simd>(simd: S, conv: &Conv) -> Kernel {
+    Kernel::window(
+        AnyDepthwise::<S, 2>::new(simd, conv),
+        conv.rows,
+        conv.columns,
+    )
+}
+
 /// Suits a 3×3 layer that is followed by a 2×2 pool.
 pub fn with_pool<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     let conv = first_3x3::<S>(site)?;
-    if !matches!(site.ops, [_, Op::MaxPool(Pool::HALVING), ..]) {
+    // The pool comes before the activation, which a negative slope would not allow.
+    if !matches!(site.ops, [_, Op::MaxPool(Pool::HALVING), ..]) || !conv.activation.is_floor() {
         return None;
     }
     // Together the two slide a window of 4 by 2.

@@ -6,6 +6,7 @@
 use faceloc_tensor::{Conv, Size};
 
 use crate::buffer::Buffer;
+use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::{RowKernel, Span};
 use crate::kernels::loops::covering;
 use crate::kernels::product::add_taps;
@@ -21,7 +22,7 @@ pub struct Depthwise3x3<S, const ROWS: usize, const POOL: bool> {
     simd: S,
     channels: usize,
     weights: Buffer,
-    floor: f32,
+    epilogue: Epilogue,
 }
 
 impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
@@ -38,7 +39,7 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
             simd,
             channels,
             weights: weights.into(),
-            floor: conv.floor(),
+            epilogue: Epilogue::new(conv, channels),
         }
     }
 
@@ -85,7 +86,7 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
         to: [*mut f32; 2],
     ) {
         let simd = self.simd;
-        let floor = self.floor;
+
         let weights = self.weights.as_ptr();
         let channels = self.channels;
         simd.enable(
@@ -96,10 +97,10 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
                 } else {
                     (STEP, STEP)
                 };
-                let floor = simd.splat(floor);
+                let finisher = self.epilogue.finisher(simd);
                 for first in covering(count, N) {
                     for channel in (0..channels).step_by(S::LANES) {
-                        let mut largest = [floor; N];
+                        let mut largest = [simd.splat(f32::NEG_INFINITY); N];
                         for row in 0..ROWS {
                             // SAFETY: `new` packed a filter for each vector; the caller vouches for
                             // the rows.
@@ -115,7 +116,7 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
                                     if POOL {
                                         largest[pixel / 2] = largest[pixel / 2].max(sums[pixel]);
                                     } else {
-                                        sums[pixel].max(floor).store(
+                                        finisher.activate(sums[pixel], channel).store(
                                             to[row].add((first + pixel) * channels + channel),
                                         );
                                     }
@@ -125,7 +126,8 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
                         for pixel in 0..if POOL { N / 2 } else { 0 } {
                             // SAFETY: the caller vouches for the row.
                             unsafe {
-                                largest[pixel]
+                                finisher
+                                    .activate(largest[pixel], channel)
                                     .store(to[0].add((first / 2 + pixel) * channels + channel))
                             };
                         }

@@ -49,7 +49,7 @@ impl Steps {
             steps.shapes[0] = bare(blocks, FOLDED_CHANNELS);
         }
 
-        for run in fuse(graph, |_| true) {
+        for run in fuse(graph) {
             let mut next = run.nodes.start;
             while next < run.nodes.end {
                 let input = graph.nodes()[next].inputs[0];
@@ -121,6 +121,6 @@ fn folded_first_layer(graph: &Graph) -> Option<Op> {
         bias: conv.bias.clone(),
         rows: axis,
         columns: axis,
-        relu: conv.relu,
+        activation: conv.activation.clone(),
     }))
 }

@@ -26,7 +26,7 @@ fn on_flat_input(conv: &Conv, input: &[f32]) -> Vec<f32> {
             .indexed_iter()
             .map(|((channel, ..), &weight)| f64::from(weight) * f64::from(input[channel]));
         let sum = products.sum::<f64>() + f64::from(bias);
-        output.push((sum as f32).max(conv.floor()));
+        output.push(conv.activation.apply(sum as f32, output.len()));
     }
     output
 }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::{Axis, Conv, Graph, Group, Head, KernelChoice, Layout, Map, Op, fuse};
+use faceloc_tensor::{
+    Activation, Axis, Conv, Graph, Group, Head, KernelChoice, Layout, Map, Op, fuse,
+};
 use ndarray::Array4;
 
 use super::blank;
@@ -60,7 +62,7 @@ impl Passes {
         if !only_dense_layers_read_the_pixels(graph) {
             planner.store_first_map();
         }
-        for run in fuse(graph, |_| true) {
+        for run in fuse(graph) {
             planner.add_run(run.nodes);
         }
         planner.passes
@@ -291,7 +293,7 @@ fn identity() -> Op {
         bias: vec![0.0; 3],
         rows: axis,
         columns: axis,
-        relu: false,
+        activation: Activation::None,
     })
 }
 

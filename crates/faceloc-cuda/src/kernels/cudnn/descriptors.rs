@@ -136,7 +136,7 @@ impl ActivationDescriptor {
             cudnnCreateActivationDescriptor,
             cudnnDestroyActivationDescriptor
         );
-        let mode = if conv.relu {
+        let mode = if conv.has_relu() {
             cudnnActivationMode_t::CUDNN_ACTIVATION_RELU
         } else {
             cudnnActivationMode_t::CUDNN_ACTIVATION_IDENTITY

@@ -182,8 +182,8 @@ fn joined_unit(head: &Head) -> Option<[Op; 2]> {
     let (scores_dense, scores_depthwise) = as_unit(&head.scores)?;
     let (details_dense, details_depthwise) = as_unit(&head.details)?;
     Some([
-        Op::Conv(side_by_side(scores_dense, details_dense)?),
-        Op::Depthwise(side_by_side(scores_depthwise, details_depthwise)?),
+        Op::Conv(scores_dense.side_by_side(details_dense)?),
+        Op::Depthwise(scores_depthwise.side_by_side(details_depthwise)?),
     ])
 }
 
@@ -196,19 +196,4 @@ fn as_unit(ops: &[Op]) -> Option<(&Conv, &Conv)> {
         }
         _ => None,
     }
-}
-
-/// One layer with the filters of two, if those differ in nothing else.
-fn side_by_side(first: &Conv, second: &Conv) -> Option<Conv> {
-    if first.rows != second.rows || first.columns != second.columns || first.relu != second.relu {
-        return None;
-    }
-    let filters = [first.weights.view(), second.weights.view()];
-    Some(Conv {
-        weights: ndarray::concatenate(ndarray::Axis(0), &filters).ok()?,
-        bias: [&first.bias[..], &second.bias].concat(),
-        rows: first.rows,
-        columns: first.columns,
-        relu: first.relu,
-    })
 }

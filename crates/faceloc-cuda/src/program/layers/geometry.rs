@@ -37,7 +37,7 @@ pub struct Geometry {
 impl Resize {
     pub fn of(op: &Op) -> Self {
         match op {
-            Op::Conv(conv) | Op::Depthwise(conv) => Self::Window {
+            Op::Conv(conv) | Op::Depthwise(conv) | Op::Paired(conv) => Self::Window {
                 rows: conv.rows,
                 columns: conv.columns,
             },

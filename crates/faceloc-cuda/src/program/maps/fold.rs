@@ -101,7 +101,7 @@ impl Fold {
             bias: conv.padded_bias(self.output_depth).repeat(self.made),
             rows: self.rows,
             columns: self.folded_columns,
-            relu: conv.relu,
+            activation: conv.activation.clone(),
         }
     }
 

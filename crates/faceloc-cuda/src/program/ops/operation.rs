@@ -61,11 +61,6 @@ pub fn entry_for_each_image<'a, Entry>(
     table
 }
 
-/// The least value that a layer gives. The kernels apply a ReLU as a maximum with this.
-pub fn floor(relu: bool) -> f32 {
-    if relu { 0.0 } else { f32::NEG_INFINITY }
-}
-
 /// Hides the type of the operation that `load` makes.
 pub fn boxed<'a, O: Operation + 'static>(
     load: impl FnOnce(&Arc<Module>) -> Result<O> + 'a,

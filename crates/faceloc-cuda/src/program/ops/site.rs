@@ -157,6 +157,9 @@ impl<'a> Match<'a> {
 }
 
 fn is_within_limits(op: &Op) -> bool {
+    if op.filters().is_some_and(|conv| !conv.activation.is_floor()) {
+        return false;
+    }
     let fits =
         |axis: Axis| axis.kernel.max(axis.stride) <= LARGEST_WINDOW && axis.pad < axis.kernel;
     match Resize::of(op) {

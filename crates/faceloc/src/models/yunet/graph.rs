@@ -1,7 +1,7 @@
 //! Finds YuNet's heads among the layers of an ONNX file, and makes the graph that the runtimes run.
 
 use faceloc_tensor::{Conv, Graph, Head, Input, Layout, Map, Op, Size, check_stride};
-use ndarray::{Axis, concatenate};
+use ndarray::Axis;
 
 use super::shape::{MULTIPLE, STRIDES};
 use crate::weights::onnx::{Layer, Network};
@@ -184,19 +184,10 @@ fn side_by_side(network: &Network, parts: &[Vec<Map>]) -> Result<Vec<Op>, String
             };
             joined = Some(match joined {
                 None => conv.clone(),
-                Some(first) => join(first, conv).ok_or_else(|| unlike(map))?,
+                Some(first) => first.side_by_side(conv).ok_or_else(|| unlike(map))?,
             });
         }
         ops.extend(joined.map(if depth == 0 { Op::Conv } else { Op::Depthwise }));
     }
     Ok(ops)
-}
-
-fn join(mut first: Conv, second: &Conv) -> Option<Conv> {
-    if (first.rows, first.columns, first.relu) != (second.rows, second.columns, second.relu) {
-        return None;
-    }
-    first.weights = concatenate(Axis(0), &[first.weights.view(), second.weights.view()]).ok()?;
-    first.bias.extend(&second.bias);
-    Some(first)
 }

@@ -4,7 +4,7 @@
 
 use std::io::Read;
 
-use faceloc_tensor::{Axis, Conv};
+use faceloc_tensor::{Activation, Axis, Conv};
 use ndarray::Array4;
 
 use super::reader::{Reader, Result};
@@ -42,7 +42,7 @@ pub fn read(
         "relu_" | "relu_2" => {
             if relu_is_on(reader, name)? {
                 let mut conv = convs.pop().unwrap_or_else(|| identity(channels));
-                conv.relu = true;
+                conv.activation = Activation::Relu;
                 convs.push(conv);
             }
         }
@@ -105,7 +105,7 @@ fn convolution(reader: &mut Reader<impl Read>, name: &str, inputs: usize) -> Res
         },
         rows: Axis::new(height, stride_down, pad_down),
         columns: Axis::new(width, stride_across, pad_across),
-        relu,
+        activation: Activation::relu_if(relu),
     })
 }
 
@@ -171,14 +171,14 @@ fn identity(channels: usize) -> Conv {
         bias: vec![0.0; channels],
         rows: Axis::new(1, 1, 0),
         columns: Axis::new(1, 1, 0),
-        relu: false,
+        activation: Activation::None,
     }
 }
 
 /// Folds an affine layer into the last convolution. It cannot pass through a ReLU, so after one it
 /// gets a convolution of its own.
 fn fold(convs: &mut Vec<Conv>, Affine { scale, shift }: &Affine) {
-    let without_relu = convs.pop_if(|conv| !conv.relu);
+    let without_relu = convs.pop_if(|conv| conv.is_linear());
     let mut conv = without_relu.unwrap_or_else(|| identity(scale.len()));
     for (channel, mut filter) in conv.weights.outer_iter_mut().enumerate() {
         filter *= scale[channel];

@@ -7,7 +7,7 @@
 
 use std::io::Read;
 
-use faceloc_tensor::{Axis, Conv, Graph, Head, Input, Layout, Map, Op, Pool, Size};
+use faceloc_tensor::{Activation, Axis, Conv, Graph, Head, Input, Layout, Map, Op, Pool, Size};
 use ndarray::Array4;
 
 use super::layers::{self, MOST_CHANNELS};
@@ -172,10 +172,7 @@ impl GraphBuilder {
         // The fields are the window, the stride and the padding, each down and across.
         let pool = match fields {
             // A window of no size is the whole map.
-            [0, 0, _, _, 0, 0] if size.width == size.height => Pool {
-                kernel: size.width,
-                stride: 1,
-            },
+            [0, 0, _, _, 0, 0] if size.width == size.height => Pool::unpadded(size.width, 1),
             [
                 kernel @ 1..=MOST_SIDE,
                 width,
@@ -183,7 +180,7 @@ impl GraphBuilder {
                 stride_across,
                 0,
                 0,
-            ] if kernel == width && stride == stride_across => Pool { kernel, stride },
+            ] if kernel == width && stride == stride_across => Pool::unpadded(kernel, stride),
             _ => return Err("faceloc runs only square pools with no padding".into()),
         };
         self.latest = self.graph.push(op(pool), &[self.latest])?;
@@ -226,7 +223,7 @@ impl GraphBuilder {
             bias,
             rows: Axis::new(height, 1, 0),
             columns: Axis::new(width, 1, 0),
-            relu: false,
+            activation: Activation::None,
         });
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use faceloc_tensor::{Axis, Conv, Op, Pool};
+use faceloc_tensor::{Activation, Axis, Conv, Op, Pool};
 use ndarray::Array4;
 
 use super::attributes::Attributes;
@@ -93,7 +93,7 @@ pub fn conv(
         bias,
         rows,
         columns,
-        relu: false,
+        activation: Activation::None,
     }))
 }
 
@@ -107,10 +107,7 @@ pub fn max_pool(attributes: &mut Attributes) -> Result<Op, String> {
     attributes.ignore("ceil_mode");
     // This is for a second output, and a node with one is refused.
     attributes.ignore("storage_order");
-    Ok(Op::MaxPool(Pool {
-        kernel: rows.kernel,
-        stride: rows.stride,
-    }))
+    Ok(Op::MaxPool(Pool::unpadded(rows.kernel, rows.stride)))
 }
 
 pub fn resize(attributes: &mut Attributes, scales: Option<&TensorProto>) -> Result<Op, String> {

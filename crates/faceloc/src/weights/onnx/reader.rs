@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use faceloc_tensor::{Map, Op};
+use faceloc_tensor::{Activation, Map, Op};
 
 use super::attributes::Attributes;
 use super::network::{Layer, Network, Output};
@@ -188,7 +188,7 @@ impl<'a> GraphReader<'a> {
             return Err(REFUSAL.into());
         }
         match &mut self.network.layers[view.map.0 - 1].op {
-            Op::Conv(conv) | Op::Depthwise(conv) => conv.relu = true,
+            Op::Conv(conv) | Op::Depthwise(conv) => conv.activation = Activation::Relu,
             Op::Add { relu } => *relu = true,
             _ => return Err(REFUSAL.into()),
         }

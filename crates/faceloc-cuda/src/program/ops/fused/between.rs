@@ -1,13 +1,13 @@
 //! Computes the pools and sums that lie between units, so that their maps need no conversion. The
 //! entries take only maps that are already stored as planes or pairs.
 
-use faceloc_tensor::{Op, Pool};
+use faceloc_tensor::{Activation, Op, Pool};
 
 use crate::kernels::args::{SumArgs, SumMaps};
 use crate::kernels::constants::{CHUNK, VECTOR_BYTES};
 use crate::kernels::{Element, Kernel, catalog};
 use crate::program::maps::MapLayout;
-use crate::program::ops::operation::{Operation, Work, entry_for_each_image, floor};
+use crate::program::ops::operation::{Operation, Work, entry_for_each_image};
 use crate::program::ops::site::{Match, Site};
 use crate::program::script::{Part, Script};
 
@@ -52,7 +52,7 @@ fn offer<'a>(site: &Site<'a>, name: &'static str, layers: usize, relu: bool) -> 
     let element = layout.element()?;
     let args = SumArgs {
         channels: channels as i32,
-        floor: floor(relu),
+        floor: Activation::relu_if(relu).floor(),
     };
     Some(Match::new(
         layers,

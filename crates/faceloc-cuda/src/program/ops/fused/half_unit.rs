@@ -69,7 +69,7 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         // Without a kernel that keeps the scores in f32, the general kernels are the better choice.
         let has_kernel = layers.input_chunks() == HEAD_CHUNKS
             && layers.pointwise.outputs() <= CHUNK
-            && !layers.depthwise.relu;
+            && layers.depthwise.is_linear();
         if !has_kernel {
             return None;
         }
@@ -95,7 +95,7 @@ pub fn with_stem<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         && means_are_bytes
         && stem.square() == Some((3, 2, 1))
         && stem.outputs() <= CHUNK
-        && stem.relu
+        && stem.has_relu()
         && unit.ending == Ending::Pooled;
     if !fits {
         return None;
@@ -120,7 +120,7 @@ impl<'a> Layers<'a> {
             },
         };
         let fits = pointwise.square() == Some((1, 1, 0))
-            && !pointwise.relu
+            && pointwise.is_linear()
             && INPUT_CHUNKS.contains(&layers.input_chunks())
             && depthwise.square() == Some((3, 1, 1));
         fits.then_some(layers)
@@ -250,7 +250,7 @@ impl HalfUnit {
                 weights: weights.address(),
                 chunks: chunks as i32,
                 words: (packed.len() / chunks / WARP) as i32,
-                floor: layers.depthwise.floor(),
+                floor: layers.depthwise.activation.floor(),
                 means: u32::from_le_bytes([red, green, blue, 0]),
                 ..HalfUnitArgs::default()
             },

@@ -87,7 +87,7 @@ impl RowConv {
                 bias: bias.address(),
                 inputs: inputs as i32,
                 outputs: outputs as i32,
-                floor: conv.floor(),
+                floor: conv.activation.floor(),
                 ..ConvArgs::default()
             },
             output_blocks,

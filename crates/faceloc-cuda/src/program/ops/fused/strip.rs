@@ -44,7 +44,7 @@ pub fn stem<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         return None;
     };
     let fits = |conv: &Conv, most_outputs: usize| {
-        has_window(conv, STEM) && conv.outputs() <= most_outputs && conv.relu
+        has_window(conv, STEM) && conv.outputs() <= most_outputs && conv.has_relu()
     };
     let canvas = MapLayout::Canvas(Element::F16);
     if *site.input_layout() != canvas || !fits(first, CHUNK) || !fits(second, STEM.outputs) {
@@ -79,7 +79,7 @@ pub fn layer<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         has_window(conv, *shape)
             && shape.chunks * CHUNK == reads.depth()
             && shape.writes_scores() == site.is_result(1)
-            && (shape.writes_scores() || conv.relu)
+            && (shape.writes_scores() || conv.has_relu())
             && (shape.outputs > 1 || conv.outputs() == 1)
             && !site.input_extent().is_narrower_than(shape.strip_width)
     };
@@ -130,7 +130,7 @@ impl StripConv {
             args: ConvArgs {
                 weights: weights.address(),
                 bias: bias.address(),
-                floor: last.floor(),
+                floor: last.activation.floor(),
                 ..ConvArgs::default()
             },
             output_blocks: last.outputs().div_ceil(shape.outputs),

@@ -119,7 +119,10 @@ impl Unit {
                 inputs: layers.pointwise.inputs() as i32,
                 outputs: layers.pointwise.outputs() as i32,
                 pooled: layers.is_pooled.into(),
-                floors: [layers.pointwise.floor(), layers.depthwise.floor()],
+                floors: [
+                    layers.pointwise.activation.floor(),
+                    layers.depthwise.activation.floor(),
+                ],
             },
             output_blocks,
             _weights: weights,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use faceloc_tensor::{Conv, Op};
+use faceloc_tensor::{Activation, Conv, Op};
 use half::f16;
 use ndarray::{Array4, Axis};
 
@@ -19,7 +19,7 @@ use crate::kernels::{Element, Kernel, Tier};
 use crate::memory::Weights;
 use crate::problem::Result;
 use crate::program::maps::MapLayout;
-use crate::program::ops::operation::{Operation, Work, floor};
+use crate::program::ops::operation::{Operation, Work};
 use crate::program::ops::site::{Match, Site};
 use crate::program::script::{Part, Script};
 
@@ -59,7 +59,7 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let [Op::Conv(conv), ..] = site.ops[..] else {
         return None;
     };
-    offer(site, Cow::Borrowed(conv), 1, conv.relu)
+    offer(site, Cow::Borrowed(conv), 1, conv.has_relu())
 }
 
 /// Takes a convolution together with the sum of a residual block.
@@ -67,7 +67,7 @@ pub fn with_sum<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let [Op::Conv(conv), &Op::Add { relu }, ..] = site.ops[..] else {
         return None;
     };
-    if conv.relu || !site.adds_like_shapes() {
+    if conv.has_relu() || !site.adds_like_shapes() {
         return None;
     }
     let mut found = offer(site, Cow::Borrowed(conv), 2, relu)?;
@@ -99,9 +99,9 @@ pub fn after_mean<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         bias: pointwise.bias.clone(),
         rows: pool.axis(),
         columns: pool.axis(),
-        relu: pointwise.relu,
+        activation: pointwise.activation.clone(),
     };
-    offer(site, Cow::Owned(conv), 2, pointwise.relu)
+    offer(site, Cow::Owned(conv), 2, pointwise.has_relu())
 }
 
 fn offer<'a>(site: &Site<'a>, conv: Cow<'a, Conv>, layers: usize, relu: bool) -> Option<Match<'a>> {
@@ -123,7 +123,7 @@ fn offer<'a>(site: &Site<'a>, conv: Cow<'a, Conv>, layers: usize, relu: bool) ->
         output_blocks: output_blocks as i32,
         block_bits: output_blocks.next_power_of_two().ilog2() as i32,
         writes_f32: writes.is_f32().into(),
-        floor: floor(relu),
+        floor: Activation::relu_if(relu).floor(),
         ..window_args(conv.rows, conv.columns)
     };
     Some(Match::new(layers, vec![reads], writes, move |module| {

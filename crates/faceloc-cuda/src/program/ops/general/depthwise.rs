@@ -27,7 +27,7 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
                 bias: bias.address(),
                 input_depth: depth as i32,
                 writes_f32: writes_f32.into(),
-                floor: conv.floor(),
+                floor: conv.activation.floor(),
                 ..window_args(conv.rows, conv.columns)
             },
             element,

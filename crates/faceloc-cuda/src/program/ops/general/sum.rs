@@ -1,11 +1,11 @@
 //! Adds two maps, whose shapes may differ.
 
-use faceloc_tensor::Op;
+use faceloc_tensor::{Activation, Op};
 
 use super::launch::VectorKernel;
 use crate::kernels::args::GeneralArgs;
 use crate::kernels::catalog;
-use crate::program::ops::operation::floor;
+
 use crate::program::ops::site::{Match, Site};
 
 pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
@@ -25,7 +25,7 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
             Ok(VectorKernel {
                 kernel: catalog::general(module, "sum", element)?,
                 args: GeneralArgs {
-                    floor: floor(relu),
+                    floor: Activation::relu_if(relu).floor(),
                     ..GeneralArgs::default()
                 },
                 element,

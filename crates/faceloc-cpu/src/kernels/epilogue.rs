@@ -1,0 +1,80 @@
+//! What turns a layer's sums into its results: the biases, and the activation.
+
+use faceloc_tensor::{Activation, Conv};
+
+use crate::simd::{Simd, Vector};
+
+/// A layer's biases and activation, for channels that are padded to whole vectors.
+pub struct Epilogue {
+    bias: Vec<f32>,
+    floor: f32,
+    /// One slope for each channel of a PReLU, and otherwise none.
+    slopes: Vec<f32>,
+}
+
+/// An epilogue in a form that a kernel keeps in its registers.
+#[derive(Clone, Copy)]
+pub struct Finisher<'a, S: Simd> {
+    simd: S,
+    bias: &'a [f32],
+    floor: Vector<S>,
+    slopes: &'a [f32],
+}
+
+impl Epilogue {
+    /// The layer's own epilogue, for pixels of so many `channels`.
+    pub fn new(conv: &Conv, channels: usize) -> Self {
+        Self::with_activation(conv, &conv.activation, channels)
+    }
+
+    /// The epilogue of a kernel that also computes a sum, and so has the sum's activation.
+    pub fn with_activation(conv: &Conv, activation: &Activation, channels: usize) -> Self {
+        Self {
+            bias: conv.padded_bias(channels),
+            floor: activation.floor(),
+            slopes: activation.padded_slopes(channels).unwrap_or_default(),
+        }
+    }
+
+    /// The floats in a pixel of the result.
+    pub fn channels(&self) -> usize {
+        self.bias.len()
+    }
+
+    #[inline(always)]
+    pub fn finisher<S: Simd>(&self, simd: S) -> Finisher<'_, S> {
+        Finisher {
+            simd,
+            bias: &self.bias,
+            floor: simd.splat(self.floor),
+            slopes: &self.slopes,
+        }
+    }
+}
+
+impl<S: Simd> Finisher<'_, S> {
+    /// The biases of the vector that starts at `channel`.
+    ///
+    /// # Safety
+    /// That vector lies within the epilogue's channels.
+    #[inline(always)]
+    pub unsafe fn bias(self, channel: usize) -> Vector<S> {
+        // SAFETY: the caller's promise.
+        unsafe { self.simd.load(self.bias.as_ptr().add(channel)) }
+    }
+
+    /// The results for the vector of `sums` that starts at `channel`. They have their biases.
+    ///
+    /// # Safety
+    /// That vector lies within the epilogue's channels.
+    #[inline(always)]
+    pub unsafe fn activate(self, sums: Vector<S>, channel: usize) -> Vector<S> {
+        if self.slopes.is_empty() {
+            return sums.max(self.floor);
+        }
+        let zero = self.simd.splat(0.0);
+        // SAFETY: the caller's promise, and there are as many slopes as biases.
+        let slopes = unsafe { self.simd.load(self.slopes.as_ptr().add(channel)) };
+        sums.max(zero).plus_product(sums.min(zero), slopes)
+    }
+}
