@@ -119,7 +119,7 @@ pub struct ModelFamily {
     pub options: &'static [&'static str],
     /// The ending of its files, without the dot.
     pub file_ending: &'static str,
-    /// Whether a file that starts like this is one of its own.
+    /// Whether a file seems to be one of its own. This only glances at the file.
     pub recognizes: fn(&[u8]) -> bool,
     pub read: ReadModel,
     /// A graph of the published shape with arbitrary weights, for testing kernels where the real

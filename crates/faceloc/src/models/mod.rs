@@ -3,6 +3,8 @@
 
 pub mod dlib_encoder;
 mod interface;
+mod onnx;
+pub mod onnx_encoder;
 mod suppress;
 
 use std::path::Path;
@@ -48,13 +50,13 @@ detectors! {
 }
 
 impl Model {
-    /// All models, the latest first. So a new model can claim some of the files of a format, such
-    /// as ONNX, of which an earlier one claims all.
+    /// All models, the latest first. So a new model can claim some of the files of a format of
+    /// which an earlier one claims all.
     fn latest_first() -> impl Iterator<Item = Self> {
         MODELS.iter().copied().rev()
     }
 
-    /// The model whose files start like this, if there is one.
+    /// The model that recognises a file, if there is one.
     pub(crate) fn of_file(bytes: &[u8]) -> Option<Self> {
         Self::latest_first().find(|model| (model.family().recognizes)(bytes))
     }

@@ -1,7 +1,7 @@
 //! Finds, fetches and parses files of weights.
 //!
-//! `sets` lists the published weights, and a [`ModelStore`] says where to look for them. `dat`,
-//! `onnx` and `predictor` parse the three kinds of file. Nothing here knows of models or settings.
+//! `sets` lists the published weights, and a [`ModelStore`] says where to look for them. `dat`
+//! and `predictor` parse dlib's two kinds of file. Nothing here knows of models or settings.
 
 mod bytes;
 mod bzip;
@@ -13,7 +13,6 @@ mod local;
 #[cfg(test)]
 mod made_up;
 mod missing;
-pub(crate) mod onnx;
 pub(crate) mod predictor;
 mod progress;
 mod sets;
@@ -23,7 +22,7 @@ pub use bytes::WeightBytes;
 #[cfg(feature = "download")]
 pub use fetch::{Origin, fetch};
 pub use file::WeightFile;
-pub(crate) use file::sha256;
+pub(crate) use file::{not_a_model, sha256};
 pub use local::find;
 pub(crate) use local::in_unchecked_folder;
 pub use progress::DownloadProgress;

@@ -10,6 +10,7 @@ use faceloc_tensor::{Cells, Graph, Guide, Plan, Size, testing};
 pub use guide::LEAD;
 
 use super::interface::{FaceModel, ModelFamily, ModelOptions, ModelTraits, Scale};
+use super::onnx;
 use super::suppress::suppress;
 use crate::detection::Detection;
 use crate::error::Cause;
@@ -39,6 +40,10 @@ struct Mmod {
 }
 
 fn read(bytes: &[u8], options: ModelOptions) -> Result<Box<dyn FaceModel>, Cause> {
+    // A file that no model recognises comes here, since this model is the default.
+    if faceloc_onnx::is_onnx(bytes) {
+        return Err(onnx::not_a_detector(&onnx::open(bytes)?).into());
+    }
     let mut file = dat::parse(bytes)?;
     if let Some(steps) = options.pyramid {
         file.pyramid.steps = steps as usize;

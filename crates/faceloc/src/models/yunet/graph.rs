@@ -1,94 +1,85 @@
 //! Finds YuNet's heads among the layers of an ONNX file, and makes the graph that the runtimes run.
 
-use faceloc_tensor::{Conv, Graph, Head, Input, Layout, Map, Op, Size, check_stride};
+use faceloc_onnx::{Ending, Layer, Network, Output};
+use faceloc_tensor::{Conv, Graph, Head, Input, Layout, Map, Op, Size};
 use ndarray::Axis;
 
 use super::shape::{MULTIPLE, STRIDES};
-use crate::weights::onnx::{Layer, Network};
+use crate::models::onnx::{Trunk, stride_of};
 
-/// The outputs of a head, with their channels and whether they end in a sigmoid. `obj` is the one
-/// that rules out most cells, so it is the score, and the others are the details.
-const PARTS: [(&str, usize, bool); 4] = [
-    ("obj", 1, true),
-    ("cls", 1, true),
-    ("bbox", 4, false),
-    ("kps", 10, false),
+/// The outputs of a head, with their channels and how they end. `obj` is the one that rules out most
+/// cells, so it is the score, and the others are the details. It is told from `cls` only by coming
+/// later in the file, and a face's score would be the same if the two changed places.
+const PARTS: [(&str, usize, Ending); 4] = [
+    ("obj", 1, Ending::Sigmoid),
+    ("cls", 1, Ending::Sigmoid),
+    ("bbox", 4, Ending::Plain),
+    ("kps", 10, Ending::Plain),
 ];
 
 /// One head, in the maps of the file.
 struct Branches {
-    stride: usize,
     /// The last map that all parts share.
     fork: Map,
     /// For each part, the maps from the fork to its output.
     parts: Vec<Vec<Map>>,
 }
 
-pub fn build(network: &Network) -> Result<Graph, String> {
-    let heads = STRIDES
-        .into_iter()
-        .map(|stride| branches(network, stride))
-        .collect::<Result<Vec<_>, _>>()?;
-    let mut graph = Graph::new(Input {
+/// Takes a network that was read for an `image` of this size.
+pub fn build(network: &Network, image: Size) -> Result<Graph, String> {
+    if network.scale != 1.0 || network.mean.iter().any(|&mean| mean != 0.0) {
+        return Err("this is not YuNet, which takes the pixels as they are".into());
+    }
+    let mut outputs = Vec::new();
+    for output in &network.outputs {
+        outputs.push((stride_of(output, image)?, output));
+    }
+    let mut heads = Vec::new();
+    for stride in STRIDES {
+        heads.push(branches(network, &mut outputs, stride)?);
+    }
+    let input = Input {
         layout: Layout::Padded { multiple: MULTIPLE },
         mean: [0.0; 3],
         scale: 1.0,
-    });
-    // For each map of the file, its place in the graph.
-    let mut places = vec![Map::FIRST];
-    for (layer, is_needed) in network.layers.iter().zip(trunk(network, &heads)) {
-        let inputs: Vec<Map> = layer.inputs.iter().map(|input| places[input.0]).collect();
-        if !is_needed {
-            // Nothing in the graph reads this place.
-            places.push(Map::FIRST);
-            continue;
-        }
-        let refuse = |cause: String| layer.refuse(cause);
-        let map = graph.push(for_rgb(layer)?, &inputs).map_err(refuse)?;
-        check_stride(&graph, map, MULTIPLE).map_err(refuse)?;
-        places.push(map);
-    }
-    for Branches {
-        stride,
-        fork,
-        parts,
-    } in heads
-    {
-        let from = places[fork.0];
-        if graph.sizes(Size::new(MULTIPLE, MULTIPLE))[from.0].width * stride != MULTIPLE {
-            return Err(format!(
-                "the output obj_{stride} does not have a stride of {stride}"
-            ));
-        }
+    };
+    let forks = heads.iter().map(|head| head.fork);
+    let mut trunk = Trunk::new(network, forks, input, for_rgb)?;
+    for Branches { fork, parts } in heads {
         let scores = parts[0]
             .iter()
             .map(|&map| network.layer(map).op.clone())
             .collect();
         let head = Head {
-            from,
+            from: fork,
             scores,
             details: side_by_side(network, &parts[1..])?,
         };
-        graph
+        trunk
             .add_head(head)
             .map_err(|cause| network.layer(parts[0][0]).refuse(cause))?;
     }
-    Ok(graph)
+    Ok(trunk.into_graph())
 }
 
-fn branches(network: &Network, stride: usize) -> Result<Branches, String> {
+/// Takes the head at one stride out of the `outputs`, each of which comes with its own stride.
+fn branches(
+    network: &Network,
+    outputs: &mut Vec<(usize, &Output)>,
+    stride: usize,
+) -> Result<Branches, String> {
     let mut paths = Vec::new();
-    for (part, channels, sigmoid) in PARTS {
-        let name = format!("{part}_{stride}");
-        let Some(output) = network.outputs.iter().find(|output| output.name == name) else {
-            return Err(format!("this is not YuNet: it has no output {name}"));
+    for (part, channels, ending) in PARTS {
+        let is_part = |&(own_stride, output): &(usize, &Output)| {
+            (own_stride, output.channels, output.ending) == (stride, channels, ending)
         };
-        if (output.channels, output.sigmoid) != (channels, sigmoid) {
-            let ending = if sigmoid { "a sigmoid" } else { "no sigmoid" };
+        let Some(place) = outputs.iter().rposition(is_part) else {
             return Err(format!(
-                "this is not YuNet, whose output {name} has {channels} channels and {ending}"
+                "this is not YuNet: it has no output like {part}_{stride}, with {channels} values \
+                 for each cell at a stride of {stride}"
             ));
-        }
+        };
+        let (_, output) = outputs.remove(place);
         // The maps on the way back to the input, through each layer's first input.
         let back = |&map: &Map| (map != Map::FIRST).then(|| network.layer(map).inputs[0]);
         paths.push(std::iter::successors(Some(output.map), back).collect::<Vec<Map>>());
@@ -122,28 +113,8 @@ fn branches(network: &Network, stride: usize) -> Result<Branches, String> {
         Some(layer) => {
             Err(layer.refuse("after its outputs part ways, a head has only convolutions"))
         }
-        None => Ok(Branches {
-            stride,
-            fork,
-            parts,
-        }),
+        None => Ok(Branches { fork, parts }),
     }
-}
-
-/// For each layer, whether a head's fork depends on it.
-fn trunk(network: &Network, heads: &[Branches]) -> Vec<bool> {
-    let mut needed = vec![false; network.layers.len() + 1];
-    for head in heads {
-        needed[head.fork.0] = true;
-    }
-    for (index, layer) in network.layers.iter().enumerate().rev() {
-        if needed[index + 1] {
-            for input in &layer.inputs {
-                needed[input.0] = true;
-            }
-        }
-    }
-    needed.split_off(1)
 }
 
 /// YuNet takes blue, green and red, so the filters that read the image are reversed.

@@ -15,10 +15,10 @@ use faceloc_tensor::{Cells, Graph, Plan, Size, testing};
 use shape::{LARGEST_FACE, MULTIPLE, STRIDES};
 
 use super::interface::{FaceModel, ModelFamily, ModelOptions, ModelTraits, Scale};
+use super::onnx::{self, Kind};
 use super::suppress::suppress;
 use crate::detection::Detection;
 use crate::error::Cause;
-use crate::weights::onnx;
 
 pub static FAMILY: ModelFamily = ModelFamily {
     traits: ModelTraits {
@@ -30,7 +30,7 @@ pub static FAMILY: ModelFamily = ModelFamily {
     threshold: 0.8,
     options: &["single_scale"],
     file_ending: "onnx",
-    recognizes: onnx::is_onnx,
+    recognizes: |bytes| Kind::of_file(bytes) == Some(Kind::Yunet),
     read,
     stand_in: || testing::separable_graph(64, 0),
 };
@@ -48,8 +48,9 @@ struct Yunet {
 }
 
 fn read(bytes: &[u8], options: ModelOptions) -> Result<Box<dyn FaceModel>, Cause> {
+    let (network, image) = onnx::detector_network(&onnx::open(bytes)?, Kind::Yunet)?;
     Ok(Box::new(Yunet {
-        graph: graph::build(&onnx::parse(bytes)?)?,
+        graph: graph::build(&network, image)?,
         single_scale: options.single_scale,
     }))
 }

@@ -8,7 +8,6 @@ mod reader;
 use reader::{LEAST_FLOAT_BYTES, LEAST_INT_BYTES, Reader, Result};
 
 use super::file::not_a_model;
-use super::onnx;
 use crate::landmarks::{Forest, Predictor, Probes, Split, Stage};
 
 /// A file starts with its version, and with a matrix, whose sides dlib writes negated.
@@ -86,7 +85,7 @@ fn what_else(bytes: &[u8]) -> &'static str {
         "this is dlib's face recognition model, not a landmark model"
     } else if head.contains("loss_mmod") {
         "this is an MMOD detector, not a landmark model"
-    } else if onnx::is_onnx(bytes) {
+    } else if faceloc_onnx::is_onnx(bytes) {
         "this is an ONNX network, not one of dlib's landmark models"
     } else {
         "this is not a landmark model (a shape predictor) saved by dlib"

@@ -1,0 +1,9 @@
+//! Passes over the neutral graph, which need no shapes.
+
+mod normalisation;
+mod prune;
+mod support;
+
+pub use normalisation::join_normalisation;
+pub use prune::drop_unused;
+pub use support::lacking_ops;

@@ -1,0 +1,9 @@
+//! What the models that come as ONNX files have in common.
+
+mod graph;
+mod kind;
+mod reading;
+
+pub use graph::{Trunk, stride_of};
+pub use kind::Kind;
+pub use reading::{detector_network, not_a_detector, open};
