@@ -1,10 +1,12 @@
 //! `faceloc identify`: names the faces in photos after a folder of known people.
 
 use std::io::{self, IsTerminal};
+use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use faceloc::{Details, Detector, Model};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use faceloc::internal::{Comparison, DEFAULT_ENCODER, DetectorInternals};
+use faceloc::{Detector, Error, Model, Settings};
 use faceloc_rows::format::NameFormatter;
 use faceloc_scan::identify::{Identifier, KnownPhotos};
 use faceloc_scan::{Extras, Inputs, Row, ScanOptions, Scanner, Sidecars, Videos};
@@ -14,6 +16,9 @@ use crate::outcome::Outcome;
 use crate::progress::{Progress, sum_up};
 use crate::terminal::{self, CANNOT_WRITE_RESULTS};
 
+/// The thresholds that make sense for YuNet. Any other was meant for the CNN.
+const YUNET_THRESHOLDS: Range<f32> = 0.25..1.0;
+
 pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
     let known = args.known.display();
     args.known.metadata().with_context(|| known.to_string())?;
@@ -21,7 +26,8 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
 
     let (known_photos, summary) = KnownPhotos::scan(&args.known, &scanner, &mut Progress::new())?;
     let all_known_were_read = sum_up(&summary) == Outcome::Fine;
-    let gallery = known_photos.into_gallery();
+    let comparison = scanner.detector().comparison();
+    let gallery = known_photos.into_gallery(comparison);
     if gallery.is_empty() {
         ensure!(
             !args.xmp,
@@ -31,9 +37,11 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
     }
     let identifier = Arc::new(Identifier::new(
         gallery,
+        comparison,
         args.tolerance,
         all_known_were_read,
     ));
+    log::debug!("the tolerance is {:.3}", identifier.tolerance());
     if args.xmp {
         let extras = Extras {
             sidecars: Some(Sidecars::new(&scanner).with_names(identifier.clone())),
@@ -54,8 +62,18 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
 }
 
 fn scanner(args: &IdentifyArgs) -> Result<Scanner> {
-    let details = Details::default().encodings(true);
-    let detector = Detector::new(&args.settings())?;
+    let settings = args.settings();
+    if args.encoder.is_none() {
+        refuse_values_meant_for_dlib(args.tolerance, &settings)?;
+    }
+    let details = settings.details();
+    let detector = Detector::new(&settings).map_err(|error| match error {
+        Error::WeightsMissing(message) if !details.encodings => anyhow!(
+            "{message}\nOr add --encoder dlib, which needs only face_recognition's weights, but \
+             names far more strangers."
+        ),
+        other => other.into(),
+    })?;
     detector.recognizer().prepare(details)?;
 
     // With face_recognition's model, the default is to find the faces that its command finds.
@@ -69,6 +87,35 @@ fn scanner(args: &IdentifyArgs) -> Result<Scanner> {
         ..ScanOptions::default()
     };
     Ok(Scanner::new(detector, options))
+}
+
+/// Command lines that were written for face_recognition name no encoder, and their numbers mean
+/// something else to SFace and YuNet. This refuses those that would name strangers, or find nothing
+/// but rubbish.
+fn refuse_values_meant_for_dlib(tolerance: Option<f64>, settings: &Settings) -> Result<()> {
+    let loosest_default = Comparison::OF_EMBEDDINGS.naming_tolerance_among(1);
+    if let Some(tolerance) = tolerance
+        && tolerance > loosest_default
+    {
+        bail!(
+            "--tolerance {tolerance} would name many strangers with {DEFAULT_ENCODER}, the default \
+             encoder, whose distances are not face_recognition's. Leave it out, or say which \
+             encoder it is for with --encoder dlib or --encoder {DEFAULT_ENCODER}"
+        );
+    }
+    let is_detector_chosen =
+        settings.model.is_some() || settings.weights.is_some() || settings.screen;
+    if let Some(threshold) = settings.threshold
+        && !is_detector_chosen
+        && !YUNET_THRESHOLDS.contains(&threshold)
+    {
+        bail!(
+            "--threshold {threshold} does not suit yunet, the default detector, whose scores run \
+             from 0 to 1. Leave it out, or say which detector it is for with --model cnn or \
+             --model yunet"
+        );
+    }
+    Ok(())
 }
 
 /// A photo that has failed gets no line.

@@ -43,6 +43,7 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>, store: &ModelStore) ->
     if cfg!(windows) {
         cli.command.expand_wildcards();
     }
+    let store = &cli.store(store);
     cli.command.use_store(store);
     match run_command(&cli.command, &this, store) {
         Ok(outcome) => outcome as u8,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use faceloc::internal::DEFAULT_ENCODER;
 use faceloc::internal::weights::{self, Description, Origin, Role, WeightSet};
 use faceloc::{ModelStore, Settings};
 
@@ -10,8 +11,11 @@ use crate::args::{ModelsCommand, Source};
 use crate::outcome::Outcome;
 use crate::terminal::{print, printable};
 
-/// The name that `fetch` takes for both landmark models and the encoder together.
+/// The name that `fetch` takes for both landmark models and dlib's encoder together.
 const RECOGNITION: &str = "recognition";
+
+/// The name that `fetch` takes for all that `faceloc identify` needs by default.
+const IDENTIFY: &str = "identify";
 
 pub fn run(command: &ModelsCommand, store: &ModelStore) -> Result<Outcome> {
     let lines = match command {
@@ -35,9 +39,13 @@ fn list(store: &ModelStore) -> Vec<String> {
         let model = set.model.clone().unwrap_or_else(|| set.role.to_string());
         let place = match weights::find(store, set) {
             Some(file) => printable(file.path),
+            None if set.needs_acceptance => {
+                format!("not fetched; run `faceloc models fetch {name} --accept-non-commercial`")
+            }
             None => format!("not fetched; run `faceloc models fetch {name}`"),
         };
         let restriction = match &set.restriction {
+            Some(terms) if set.needs_acceptance => format!(", {terms}"),
             Some(terms) => format!(", but {terms}"),
             None => String::new(),
         };
@@ -75,7 +83,15 @@ fn fetch(store: &ModelStore, name: &Path, from: Option<Source>) -> Result<Vec<St
 fn sets_named(name: &Path) -> Result<Vec<&'static WeightSet>> {
     if name.as_os_str() == RECOGNITION {
         let all = weights::sets().iter();
-        return Ok(all.filter(|set| set.role != Role::Detector).collect());
+        let is_dlibs = |set: &&WeightSet| set.role != Role::Detector && !set.gives_embeddings();
+        return Ok(all.filter(is_dlibs).collect());
+    }
+    if name.as_os_str() == IDENTIFY {
+        let mut settings = Settings::default();
+        settings.encoder = Some(DEFAULT_ENCODER.into());
+        let detector = weights::chosen_set(&settings);
+        let encoder = weights::named(DEFAULT_ENCODER.as_ref());
+        return Ok(detector.into_iter().chain(encoder).collect());
     }
     let unknown = || format!("no weights are named {name:?}; `faceloc models list` shows them");
     Ok(vec![weights::named(name).with_context(unknown)?])

@@ -23,7 +23,7 @@ pub mod store;
 mod stored_path;
 
 pub use causes::{BoxedError, find_cause, with_causes};
-pub use face_rows::FaceRows;
+pub use face_rows::{FaceNumbers, FaceRows};
 pub use failure::Failure;
 pub use picture_options::{CropFormat, PictureOptions};
 pub use row::{Found, Moment, Origin, Row, Saved, SidecarState};

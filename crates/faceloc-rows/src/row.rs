@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::path::PathBuf;
 
-use faceloc::DescribedFace;
+use faceloc::{DescribedFace, EncoderId};
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -116,6 +116,8 @@ pub struct Found {
     pub width: u32,
     /// The height of the upright image.
     pub height: u32,
+    /// The encoder of the faces' embeddings, if the run makes any.
+    pub encoder: Option<EncoderId>,
     /// The faces, best first.
     pub faces: Vec<DescribedFace>,
     /// Why faces may be missing, such as damage to the file.
@@ -132,6 +134,7 @@ impl Found {
         Self {
             width,
             height,
+            encoder: None,
             faces,
             warning: None,
             saved: Saved::default(),

@@ -49,8 +49,20 @@ pub enum RowError {
     FaceIsNoObject,
     #[error("a face is wrong: {0}")]
     BadFace(String),
-    #[error("a face has no \"encoding\"; make the rows with `faceloc detect --encodings`")]
+    #[error(
+        "a face has no \"encoding\" or \"embedding\"; make the rows with `faceloc detect \
+         --encodings` or `faceloc detect --encoder sface`"
+    )]
     NoEncoding,
+    #[error("it has embeddings, but no \"encoder\" that tells what made them")]
+    NoEncoder,
+    #[error(
+        "its faces are from {found}, and earlier ones from {earlier}; these cannot be compared, \
+         so make all the rows with one encoder"
+    )]
+    MixedEncoders { earlier: String, found: String },
+    #[error("{0}")]
+    BadEmbedding(faceloc::Error),
     #[error("an encoding has huge numbers")]
     HugeEncoding,
     #[error("there is not enough memory for so many rows: {0}")]

@@ -51,10 +51,10 @@ impl Sidecars {
             file,
             decoded: image,
         };
-        let known_people = identifier.map(Identifier::names_it_can_rule_out);
+        let known_people = identifier.map(|own| own.names_it_can_rule_out(searched.faces));
         let written = self
             .writer
-            .write(photo, &faces, known_people, searched.detector)?;
+            .write(photo, &faces, known_people.as_ref(), searched.detector)?;
         searched.saved.sidecar = Some(match written {
             Written::Yes => SidecarState::Written,
             Written::NoneNeeded => SidecarState::NotNeeded,

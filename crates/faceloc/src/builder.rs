@@ -25,7 +25,7 @@ impl Detector {
 
 impl DetectorBuilder {
     /// The kind of detector. The default is the one that the weights are for, and without weights
-    /// [`Model::Cnn`].
+    /// [`Model::Cnn`], or [`Model::Yunet`] beside an ONNX [encoder](Self::encoder).
     pub fn model(mut self, model: Model) -> Self {
         self.0.model = Some(model);
         self
@@ -56,7 +56,31 @@ impl DetectorBuilder {
         self
     }
 
-    /// The contents of the file of dlib's face encoder, in place of the published one.
+    /// Gives every face that the detector finds its [embedding](crate::Face::embedding).
+    ///
+    /// The published encoders are `sface`, `sface_f32`, `w600k_r50` and `w600k_mbf`. The last two
+    /// are downloaded only [with your consent](ModelStore::accept_non_commercial). Anything else is
+    /// the path of an ONNX file that takes a face of 112×112 pixels. `dlib` gives no embeddings:
+    /// its encodings come from [`Detector::describe_faces`].
+    ///
+    /// ```no_run
+    /// let detector = faceloc::Detector::builder().encoder("sface").build()?;
+    /// let file = faceloc::Loader::new().open("photo.jpg")?;
+    /// for face in detector.face_locations_in_file(&file, 0)? {
+    ///     println!("{:?} {:?}", face.rect(), face.embedding);
+    /// }
+    /// # Ok::<(), faceloc::Error>(())
+    /// ```
+    pub fn encoder(mut self, name_or_path: impl Into<PathBuf>) -> Self {
+        self.0.encoder = Some(name_or_path.into());
+        if self.0.onnx_encoder_bytes().is_some() {
+            self.0.encoder_bytes = None;
+        }
+        self
+    }
+
+    /// The contents of an encoder's file. Those of dlib's encoder are used in place of the
+    /// published one, and those of an ONNX file in place of [`encoder`](Self::encoder).
     pub fn encoder_from_bytes(mut self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
         self.0.encoder_bytes = Some(WeightBytes::new(bytes));
         self
@@ -85,7 +109,8 @@ impl DetectorBuilder {
     }
 
     /// The score that a face needs. With the CNN it has to score above this, and the default is
-    /// dlib's 0. With YuNet it has to score this or more, and the default is 0.8.
+    /// dlib's 0. With YuNet it has to score this or more, and the default is 0.8, or 0.6
+    /// beside an ONNX encoder.
     pub fn threshold(mut self, threshold: f32) -> Self {
         self.0.threshold = Some(threshold);
         self
@@ -153,6 +178,12 @@ impl DetectorBuilder {
         self
     }
 
+    /// Fits each image into this many pixels for SCRFD, as InsightFace's `det_size` does.
+    pub fn det_size(mut self, width: u32, height: u32) -> Self {
+        self.0.det_size = Some((width, height));
+        self
+    }
+
     /// Lets YuNet propose where the faces are, and runs the CNN only there, which is several times
     /// as fast on a CPU.
     ///
@@ -170,8 +201,8 @@ impl DetectorBuilder {
     }
 
     /// Makes a [`Recognizer`] with this device, kernels, threads, GPU memory and limit on pixels,
-    /// and with its models from this store or these bytes. It ignores the other settings, and loads
-    /// no weights yet.
+    /// and with this encoder and its models from this store or these bytes. It ignores the other
+    /// settings, and loads no weights yet.
     pub fn build_recognizer(self) -> Result<Recognizer, Error> {
         Recognizer::new(&self.0)
     }

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use crate::encoding::Encoding;
-use crate::face::Face;
+use crate::face::{Face, StoredFace};
 use crate::names::Landmarks;
 
 /// What [`Detector::describe_faces`](crate::Detector::describe_faces) computes for each face,
@@ -55,8 +55,8 @@ impl Details {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct DescribedFace {
-    /// The box, the score and the keypoints.
-    #[serde(flatten, serialize_with = "without_quarter_turns")]
+    /// The box, the score, the keypoints and the embedding.
+    #[serde(flatten, serialize_with = "as_in_a_row")]
     pub face: Face,
     /// The landmarks as `[x, y]`, in dlib's order.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -81,11 +81,8 @@ impl From<Face> for DescribedFace {
     }
 }
 
-/// Rows have no field for the quarter turns, and a face leaves that field out when it is 0.
-fn without_quarter_turns<S: Serializer>(face: &Face, serializer: S) -> Result<S::Ok, S::Error> {
-    let mut upright = face.clone();
-    upright.quarter_turns = 0;
-    upright.serialize(serializer)
+fn as_in_a_row<S: Serializer>(face: &Face, serializer: S) -> Result<S::Ok, S::Error> {
+    StoredFace::in_row(face).serialize(serializer)
 }
 
 #[cfg(test)]

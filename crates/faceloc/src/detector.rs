@@ -3,19 +3,26 @@
 use faceloc_tensor::Size;
 use image::RgbImage;
 
+use crate::details::Details;
+use crate::encoder_id::EncoderId;
 use crate::error::Error;
 use crate::face::Face;
 use crate::files::ImageFile;
 use crate::finder::{Finder, SearchedImage};
 use crate::limits::Limits;
 use crate::loading;
-use crate::models::Scale;
+use crate::models::{Model, Scale};
+use crate::names::Landmarks;
 use crate::recognizer::Recognizer;
 use crate::runtime::{Backend, Devices, Network};
 use crate::screen::Screen;
 use crate::search::Search;
 use crate::settings::Settings;
 use crate::view::{AsImage, ImageView};
+
+/// YuNet's default threshold beside an ONNX encoder. Its own default loses many faces in profile,
+/// which such an encoder can still recognise.
+const YUNET_THRESHOLD_FOR_EMBEDDINGS: f32 = 0.6;
 
 /// A model on a device. One detector can serve any number of threads.
 ///
@@ -33,6 +40,7 @@ pub struct Detector {
     /// The settings as they were given, but with the model and the threshold that are in force.
     settings: Settings,
     weights_sha256: String,
+    encoder: Option<EncoderId>,
 }
 
 impl std::fmt::Debug for Detector {
@@ -53,6 +61,11 @@ impl Detector {
     /// Landmarks and encodings with this detector's device, threads and GPU memory.
     pub fn recognizer(&self) -> &Recognizer {
         &self.recognizer
+    }
+
+    /// The encoder that gives each face its [embedding](Face::embedding), if there is one.
+    pub fn encoder(&self) -> Option<&EncoderId> {
+        self.encoder.as_ref()
     }
 
     /// The faces in an image, best first. `search` is the number of upsamplings, or a [`Search`].
@@ -82,16 +95,39 @@ impl Detector {
         search: impl Into<Search>,
     ) -> Result<Vec<Vec<Face>>, Error> {
         let search = search.into();
+        let views = self.views(images, search)?;
+        let mut found = self.find_boxes(&views, search)?;
+        if self.encoder.is_some() {
+            let embeddings = self.recognizer.batch_face_embeddings(&views, &found)?;
+            let embeddings = embeddings.into_iter().flatten();
+            for (face, embedding) in found.iter_mut().flatten().zip(embeddings) {
+                face.embedding = Some(embedding);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Refuses an image past the limits before a copy of it is made.
+    fn views<'a>(
+        &self,
+        images: &'a [impl AsImage],
+        search: Search,
+    ) -> Result<Vec<ImageView<'a>>, Error> {
         for (width, height) in images.iter().filter_map(AsImage::size_hint) {
             let size = Size::new(width, height);
             // A search that shrinks an image still reads all of it.
             let upsample = search.scale(&*self.finder.model, size).upsample;
             self.finder.limits.check(Scale { size, upsample })?;
         }
-        let views: Vec<ImageView<'_>> = images
-            .iter()
-            .map(AsImage::as_image)
-            .collect::<Result<_, _>>()?;
+        images.iter().map(AsImage::as_image).collect()
+    }
+
+    /// The faces of each image, without their embeddings.
+    pub(crate) fn find_boxes(
+        &self,
+        views: &[ImageView<'_>],
+        search: Search,
+    ) -> Result<Vec<Vec<Face>>, Error> {
         let mut searched = Vec::with_capacity(views.len());
         for pixels in views.iter().map(ImageView::pixels) {
             searched.push(SearchedImage {
@@ -109,7 +145,8 @@ impl Detector {
     /// The faces in a file, in the pixels of its upright image.
     ///
     /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced
-    /// size, and a GPU decodes and turns a baseline JPEG itself.
+    /// size, and a GPU decodes and turns a baseline JPEG itself. A detector with an
+    /// [encoder](Self::encoder) needs all the pixels, so it decodes the file once and whole.
     pub fn face_locations_in_file(
         &self,
         file: &ImageFile,
@@ -128,6 +165,9 @@ impl Detector {
         let Some(plan) = self.finder.plan(file.size(), search)? else {
             return Ok(Vec::new());
         };
+        if self.encoder.is_some() {
+            return self.face_locations(whole.insert(file.decode()?), search);
+        }
         let is_searched_as_it_is = plan.sizes[0] == file.size() && !search.rotations;
         if is_searched_as_it_is && let Some(faces) = self.finder.find_in_file(file, &plan)? {
             return Ok(search.select(faces));
@@ -154,9 +194,11 @@ impl Detector {
         settings.check()?;
         let request = settings.request()?;
         let weights = loading::load(settings)?;
-        let threshold = settings
-            .threshold
-            .unwrap_or(weights.kind.family().threshold);
+        let default_threshold = match weights.kind {
+            Model::Yunet if settings.has_onnx_encoder() => YUNET_THRESHOLD_FOR_EMBEDDINGS,
+            model => model.family().threshold,
+        };
+        let threshold = settings.threshold.unwrap_or(default_threshold);
         let devices = Devices::new(request);
         let network = Network::new(weights.model.graph().clone(), request, &devices)?;
         let finder = Finder {
@@ -175,7 +217,15 @@ impl Detector {
             ..settings.clone()
         };
         let recognizer = Recognizer::on_devices(&settings, devices);
+        let mut encoder = None;
+        if settings.has_onnx_encoder() {
+            encoder = Some(recognizer.encoder()?.clone());
+            if !finder.model.has_keypoints() {
+                recognizer.prepare(Details::default().landmarks(Landmarks::Small))?;
+            }
+        }
         Ok(Self {
+            encoder,
             finder,
             recognizer,
             settings,

@@ -3,8 +3,11 @@
 use faceloc_tensor::{Job, Size, Stage};
 use image::RgbImage;
 
+use crate::comparison::Comparison;
 use crate::detector::Detector;
+use crate::encoders;
 use crate::error::Error;
+use crate::face::Face;
 use crate::files::ImageFile;
 use crate::search::Search;
 use crate::view::{AsImage, ImageView};
@@ -19,6 +22,12 @@ pub trait DetectorInternals {
 
     /// Whether this detector's faces have keypoints.
     fn has_keypoints(&self) -> bool;
+
+    /// How this detector's faces are compared: by their embeddings, or else by dlib's encodings.
+    fn comparison(&self) -> Comparison;
+
+    /// The faces in an image, without the work of their embeddings.
+    fn boxes(&self, image: &RgbImage, search: Search) -> Result<Vec<Face>, Error>;
 
     /// How many files to work on at once.
     fn workers(&self) -> usize;
@@ -41,6 +50,17 @@ impl DetectorInternals for Detector {
 
     fn has_keypoints(&self) -> bool {
         self.finder.model.has_keypoints()
+    }
+
+    fn comparison(&self) -> Comparison {
+        match self.encoder() {
+            Some(_) => encoders::ONNX.comparison,
+            None => encoders::DLIB.comparison,
+        }
+    }
+
+    fn boxes(&self, image: &RgbImage, search: Search) -> Result<Vec<Face>, Error> {
+        Ok(self.find_boxes(&[image.as_image()?], search)?.concat())
     }
 
     fn workers(&self) -> usize {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::comparison::euclidean;
+
 /// 128 numbers that are close for two photos of one person. They are dlib's numbers, so encodings
 /// that were stored from face_recognition still match.
 ///
@@ -18,16 +20,7 @@ impl Encoding {
 
     /// The Euclidean distance. face_recognition takes 0.6 or less for the same person.
     pub fn distance(&self, other: &Self) -> f32 {
-        // There are eight sums, so that they can be the lanes of a vector.
-        let mut sums = [0.0; 8];
-        let (our_parts, _) = self.0.as_chunks::<8>();
-        let (their_parts, _) = other.0.as_chunks::<8>();
-        for (ours, theirs) in our_parts.iter().zip(their_parts) {
-            for lane in 0..8 {
-                sums[lane] += (ours[lane] - theirs[lane]).powi(2);
-            }
-        }
-        sums.iter().sum::<f32>().sqrt()
+        euclidean(&self.0, &other.0)
     }
 }
 

@@ -1,7 +1,10 @@
 //! A face as users get it.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
+use crate::embedding::Embedding;
+use crate::encoder_id::EncoderId;
+use crate::error::Error;
 use crate::rect::Rect;
 
 /// A face's box in pixels, clipped to the image as face_recognition clips it.
@@ -25,8 +28,8 @@ use crate::rect::Rect;
 /// assert_eq!(tracked[0].track, 0);
 /// # Ok::<(), serde_json::Error>(())
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(from = "StoredFace")]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "StoredFace")]
 #[non_exhaustive]
 pub struct Face {
     /// The top edge.
@@ -41,22 +44,25 @@ pub struct Face {
     /// 0 to 1, and a clear face has about 0.9.
     pub score: f32,
     /// What was found, if the model was trained with labels.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    /// YuNet's five points as `[x, y]`: the person's right eye, left eye, nose, and the right and
-    /// left corners of the mouth. They are not clipped to the image.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The five points of YuNet or SCRFD as `[x, y]`: the person's right eye, left eye, nose, and
+    /// the right and left corners of the mouth. They are not clipped to the image.
     pub keypoints: Option<[[f32; 2]; 5]>,
     /// How often the image has to be turned clockwise by a quarter for the face to be upright. It
     /// is 0 unless [`Search::rotations`](crate::Search::rotations) found the face on its side or
     /// upside down.
-    #[serde(skip_serializing_if = "is_zero")]
     pub quarter_turns: u8,
+    /// The numbers by which this face is compared with others, if the detector has an
+    /// [encoder](crate::DetectorBuilder::encoder).
+    ///
+    /// It is serialised as the fields `embedding` and `encoder`, and is read back only where both
+    /// are there. The command's rows have one `encoder` for all their faces, so give that and a
+    /// face's numbers to [`Embedding::new`].
+    pub embedding: Option<Embedding>,
     /// The box before it was clipped, which reaches outside the image if the face does.
     ///
     /// Tracks, landmarks and encodings do not depend on this box, so it is neither serialised nor
     /// compared by `==`. In a face that was made or deserialised it is [`Face::rect`].
-    #[serde(skip)]
     pub unclipped: Rect<f32>,
 }
 
@@ -72,6 +78,7 @@ impl Face {
             label: None,
             keypoints: None,
             quarter_turns: 0,
+            embedding: None,
             unclipped: rect.map(|edge| edge as f32),
         }
     }
@@ -111,6 +118,7 @@ impl PartialEq for Face {
             && self.label == other.label
             && self.keypoints == other.keypoints
             && self.quarter_turns == other.quarter_turns
+            && self.embedding == other.embedding
     }
 }
 
@@ -119,36 +127,80 @@ fn is_zero(number: &u8) -> bool {
 }
 
 /// The fields of a [`Face`] that are serialised.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename = "Face")]
-struct StoredFace {
+pub struct StoredFace {
     top: u32,
     right: u32,
     bottom: u32,
     left: u32,
     score: f32,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     label: Option<String>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     keypoints: Option<[[f32; 2]; 5]>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_zero")]
     quarter_turns: u8,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    embedding: Option<Vec<f32>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    encoder: Option<EncoderId>,
 }
 
-impl From<StoredFace> for Face {
-    fn from(stored: StoredFace) -> Self {
+impl StoredFace {
+    fn of(face: &Face) -> Self {
+        let embedding = face.embedding.as_ref();
+        Self {
+            top: face.top,
+            right: face.right,
+            bottom: face.bottom,
+            left: face.left,
+            score: face.score,
+            label: face.label.clone(),
+            keypoints: face.keypoints,
+            quarter_turns: face.quarter_turns,
+            embedding: embedding.map(|own| own.values().to_vec()),
+            encoder: embedding.map(|own| own.encoder().clone()),
+        }
+    }
+
+    /// The fields that a face has in a row. A row has no quarter turns, and names the encoder once.
+    pub fn in_row(face: &Face) -> Self {
+        Self {
+            quarter_turns: 0,
+            encoder: None,
+            ..Self::of(face)
+        }
+    }
+}
+
+impl Serialize for Face {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredFace::of(self).serialize(serializer)
+    }
+}
+
+impl TryFrom<StoredFace> for Face {
+    type Error = Error;
+
+    fn try_from(stored: StoredFace) -> Result<Self, Error> {
+        let embedding = match (stored.encoder, stored.embedding) {
+            (Some(encoder), Some(values)) => Some(Embedding::new(encoder, &values)?),
+            _ => None,
+        };
         let rect = Rect {
             left: stored.left,
             top: stored.top,
             right: stored.right,
             bottom: stored.bottom,
         };
-        Self {
+        Ok(Self {
+            embedding,
             label: stored.label,
             keypoints: stored.keypoints,
             quarter_turns: stored.quarter_turns,
             ..Self::new(rect, stored.score)
-        }
+        })
     }
 }
 

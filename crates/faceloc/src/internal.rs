@@ -3,7 +3,9 @@
 //! Nothing here is a promise: any of it may change or go in any release.
 
 pub use crate::cancel::cancel_when;
+pub use crate::comparison::{Comparison, Metric};
 pub use crate::detector_internals::DetectorInternals;
+pub use crate::encoder_files::{DEFAULT_ENCODER, published as published_encoders};
 pub use crate::error::is_shortage;
 pub use crate::files::{log_warning, max_bytes, quiet_about_more_images, stored_image};
 pub use crate::hide::hider::hide_in_plane;
@@ -11,9 +13,11 @@ pub use crate::hide::plane::Plane;
 pub use crate::models::dlib_encoder::read as read_dlib_encoder;
 pub use crate::models::{MODELS, ModelTraits, traits_of};
 pub use crate::people::group_photos::{Enrolment, Evidence, KnownFace, KnownPhoto};
+pub use crate::people::roster::Roster;
 pub use crate::photo::Photo;
 pub use crate::result_settings::ResultSettings;
 pub use crate::runtime::{KERNEL_NAMES, device_names};
+pub use crate::settings::DLIB_ENCODER;
 pub use crate::track::{MOST_MISSING_SECONDS, Outline, follow_outlines, restore_tracks};
 
 /// The name of each [`Model`](crate::Model).

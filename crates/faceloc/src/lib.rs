@@ -1,7 +1,7 @@
 //! Finds faces, their landmarks and their encodings, fast on any CPU or NVIDIA GPU.
 //!
 //! It runs dlib's CNN face detector, landmark models and encoder with dlib's own results, and YuNet
-//! for small faces.
+//! for small faces. It also runs SCRFD, and the encoders SFace and ArcFace.
 //!
 //! ```no_run
 //! use faceloc::Model;
@@ -21,7 +21,8 @@
 //! | Search pixels that you already have | [`ImageView`], or anything that is [`AsImage`] |
 //! | Get faces with their landmarks and encodings | [`Detector::describe_faces`] |
 //! | Get landmarks or encodings for known boxes | [`face_encodings`], or a [`Recognizer`] |
-//! | Group encodings, or give them names | [`people`] |
+//! | Get faces with embeddings, from SFace or ArcFace | [`DetectorBuilder::encoder`] |
+//! | Group encodings or embeddings, or give them names | [`people`] |
 //! | Blur or cover faces | [`hide`] |
 //! | Follow faces through a video | [`Tracker`] |
 //! | Say where weights are kept, or forbid downloads | [`ModelStore`] |
@@ -37,6 +38,7 @@
 //! | `FACELOC_MODEL_DIR` | A folder of weights, looked at first |
 //! | `FACELOC_MODEL_URL` | A mirror to download from |
 //! | `FACELOC_OFFLINE=1` | Never download |
+//! | `FACELOC_ACCEPT_NON_COMMERCIAL=1` | Accept InsightFace's terms, and so allow its downloads |
 //! | `FACELOC_DEVICE` | The default [`Device`]: `auto`, `cpu`, `cuda` or `cuda:N` |
 //!
 //! # Cargo features
@@ -56,6 +58,7 @@
 mod align;
 mod builder;
 mod cancel;
+mod comparison;
 mod copies;
 mod describe;
 mod details;
@@ -63,6 +66,10 @@ mod detection;
 mod detector;
 mod detector_internals;
 mod doctor;
+mod embedding;
+mod encoder_files;
+mod encoder_id;
+mod encoders;
 mod encoding;
 mod error;
 mod face;
@@ -100,6 +107,8 @@ pub use builder::DetectorBuilder;
 pub use cancel::CancelToken;
 pub use details::{DescribedFace, Details};
 pub use detector::Detector;
+pub use embedding::Embedding;
+pub use encoder_id::EncoderId;
 pub use encoding::Encoding;
 pub use error::Error;
 pub use face::Face;

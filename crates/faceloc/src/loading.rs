@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use faceloc_tensor::Graph;
 
+use crate::encoders::FaceEncoder;
 use crate::error::{Cause, Error};
 use crate::models::{FaceModel, Model, ModelOptions};
 use crate::settings::Settings;
 use crate::weight_files;
-use crate::weights::{self, Role, WeightFile, WeightSet, dat, predictor};
+use crate::weights::{self, Role, WeightFile, WeightSet, predictor};
 
 /// A model, and where it came from.
 pub struct Weights {
@@ -29,7 +30,10 @@ pub fn chosen_set(settings: &Settings) -> Option<&'static WeightSet> {
     }
     match &settings.weights {
         Some(weights) => detectors().find(|set| weights.as_os_str() == &*set.name),
-        None => detectors().find(|set| model_of(set) == settings.model.unwrap_or_default()),
+        None => {
+            let model = settings.model.unwrap_or(settings.default_model());
+            detectors().find(|set| model_of(set) == model)
+        }
     }
 }
 
@@ -55,9 +59,9 @@ pub fn load(settings: &Settings) -> Result<Weights, Error> {
         .or(Model::of_ending(&path))
         .unwrap_or_default();
     check_kind(settings, &path, kind)?;
-    let model = (kind.family().read)(&file.bytes, settings.model_options())
-        .map_err(|cause| file.error(cause))?;
-    let sha256 = weights::sha256(&file.bytes);
+    let read = || (kind.family().read)(&file.bytes, settings.model_options());
+    let (model, sha256) = file.hash_beside(read);
+    let model = model.map_err(|cause| file.error(cause))?;
     if settings.screen && !is_published(file) {
         // A call that was cancelled has not decompressed the file to its end.
         crate::cancel::check()?;
@@ -92,7 +96,7 @@ pub(crate) fn graph_of(set: &WeightSet, file: &WeightFile<'_>) -> Result<Option<
                 let model = (model_of(set).family().read)(bytes, ModelOptions::default())?;
                 Ok(Some(model.graph().clone()))
             }
-            Role::Encoder => Ok(Some(dat::metric::parse(bytes)?)),
+            Role::Encoder => Ok(Some((FaceEncoder::of_file(bytes).read)(bytes)?)),
             Role::SmallLandmarks | Role::LargeLandmarks => predictor::parse(bytes).map(|_| None),
         }
     };
@@ -137,8 +141,7 @@ fn read_named(path: PathBuf) -> Result<WeightFile<'static>, Error> {
         let cause = format!("these weights are for the {}, not for a detector", set.role);
         return Err(Error::weights(path, cause));
     }
-    let looks_like_a_name = path.components().count() == 1 && path.extension().is_none();
-    if looks_like_a_name && !path.exists() {
+    if weight_files::is_unknown_name(&path) {
         let names: Vec<&str> = detectors().map(|set| &*set.name).collect();
         let cause = format!(
             "there is no such file, and the named weights are {}",

@@ -9,6 +9,7 @@ use std::num::NonZero;
 use serde_json::{Map, Value, json};
 
 use crate::detector::Detector;
+use crate::encoder_id::EncoderId;
 use crate::models::Model;
 use crate::names::Precision;
 use crate::runtime::Decoder;
@@ -30,6 +31,8 @@ pub struct ResultSettings {
     rotations: bool,
     larger_than: Option<u32>,
     max_faces: Option<NonZero<usize>>,
+    det_size: Option<(u32, u32)>,
+    encoder: Option<EncoderId>,
     precision: Precision,
     decoder: Decoder,
 }
@@ -37,7 +40,10 @@ pub struct ResultSettings {
 impl ResultSettings {
     /// The settings that are in force in `detector`.
     pub fn of(detector: &Detector) -> Self {
-        Self::new(detector.settings(), detector.weights_sha256())
+        Self {
+            encoder: detector.encoder().cloned(),
+            ..Self::new(detector.settings(), detector.weights_sha256())
+        }
     }
 
     fn new(settings: &Settings, weights_sha256: &str) -> Self {
@@ -52,10 +58,12 @@ impl ResultSettings {
             rotations,
             larger_than,
             max_faces,
+            det_size,
             precision,
             decoder,
-            // The hash of the weights stands for these.
+            // The hashes of the weights and of the encoder stand for these.
             weights: _,
+            encoder: _,
             model_dir: _,
             model_store: _,
             weights_bytes: _,
@@ -83,6 +91,8 @@ impl ResultSettings {
             rotations,
             larger_than,
             max_faces,
+            det_size,
+            encoder: None,
             precision,
             decoder: decoder.unwrap_or_default(),
         }
@@ -105,7 +115,7 @@ impl ResultSettings {
             add("model", json!(self.model.to_string()));
             add("single-scale", json!(self.single_scale));
         }
-        for (flag, value) in self.selection() {
+        for (flag, value) in self.later_settings() {
             add(&flag.replace('_', "-"), value);
         }
         if self.screen {
@@ -127,21 +137,28 @@ impl ResultSettings {
             json!(self.rotations),
             json!(self.precision.to_string()),
         ];
-        let later = self.selection();
+        let later = self.later_settings();
         if !later.is_empty() {
             list.push(later.into());
         }
         list.into()
     }
 
-    /// The settings that drop faces after the search, as far as they are asked for.
-    fn selection(&self) -> Map<String, Value> {
+    /// The settings that came after both forms were fixed, as far as they are asked for.
+    fn later_settings(&self) -> Map<String, Value> {
         let mut settings = Map::new();
         if let Some(pixels) = self.larger_than {
             settings.insert("larger_than".into(), json!(pixels));
         }
         if let Some(faces) = self.max_faces {
             settings.insert("max_faces".into(), json!(faces));
+        }
+        if let Some((width, height)) = self.det_size {
+            settings.insert("det_size".into(), json!(format!("{width}x{height}")));
+        }
+        // The name is left out, since a file that has been renamed is still the same encoder.
+        if let Some(encoder) = &self.encoder {
+            settings.insert("encoder".into(), json!(encoder.hash_digits()));
         }
         settings
     }

@@ -6,17 +6,22 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use faceloc_formats::DEFAULT_MAX_PIXELS;
+use faceloc_tensor::Size;
 
+use crate::details::Details;
 use crate::error::Error;
 use crate::files::Loader;
 use crate::models::{Model, ModelOptions};
 use crate::names::Precision;
 use crate::runtime::{Decoder, Device, Kernels, Request};
 use crate::search::Search;
-use crate::weights::{ModelStore, WeightBytes};
+use crate::weights::{ModelStore, Role, WeightBytes, named, onnx};
 
 /// The values that the `N` of dlib's `pyramid_down<N>` may have.
 const PYRAMID_STEPS: RangeInclusive<u32> = 4..=32;
+
+/// What `encoder` calls dlib's encoder.
+pub const DLIB_ENCODER: &str = "dlib";
 
 /// Declares [`Settings`], together with the parsing of its fields from text.
 macro_rules! settings {
@@ -41,8 +46,8 @@ macro_rules! settings {
             /// Sets the field called `name` from text, as a configuration file would have it.
             ///
             /// The values are those of the command's flags, and a switch is `true` or `false`.
-            /// The names `cache`, `mirror`, `offline` and `pip` call those methods of the
-            /// [`ModelStore`].
+            /// The names `cache`, `mirror`, `offline`, `pip` and `accept_non_commercial` call those
+            /// methods of the [`ModelStore`].
             pub fn set(&mut self, name: &str, text: impl AsRef<OsStr>) -> Result<(), Error> {
                 let text = text.as_ref();
                 match name {
@@ -74,10 +79,14 @@ settings! {
     /// ```
     pub struct Settings {
         /// The kind of detector. The default is the one that the weights are for, and without
-        /// weights [`Model::Cnn`].
+        /// weights [`Model::Cnn`], or [`Model::Yunet`] beside an ONNX encoder.
         pub model: Option<Model>,
         /// The name of a published set of weights, or the path of a file.
         pub weights: Option<PathBuf>,
+        /// The encoder that gives each face its [embedding](crate::Face::embedding): `sface`,
+        /// `sface_f32`, `w600k_r50`, `w600k_mbf`, or the path of an ONNX file. `dlib` gives no
+        /// embeddings, and makes [`Settings::details`] ask for encodings.
+        pub encoder: Option<PathBuf>,
         /// A folder of weights under their published names. Its files are used as they are,
         /// whatever their hashes.
         pub model_dir: Option<PathBuf>,
@@ -87,6 +96,8 @@ settings! {
         pub pyramid: Option<u32>,
         /// Runs YuNet at the image's own scale alone, which gives exactly OpenCV's faces.
         pub single_scale: bool,
+        /// The width and the height into which SCRFD fits each image, as InsightFace does.
+        pub det_size: Option<(u32, u32)>,
         /// Runs the CNN only where YuNet proposes a face, which is several times as fast on a CPU.
         pub screen: bool,
         /// Makes [`Settings::search`] scale each image for faces of this many pixels and larger.
@@ -125,7 +136,8 @@ settings! {
         pub model_store: ModelStore,
         /// The contents of the detector's file, which are used in place of `weights`.
         pub weights_bytes: Option<WeightBytes>,
-        /// The contents of the encoder's file, which are used in place of the published one.
+        /// The contents of an encoder's file. Those of dlib's encoder are used in place of the
+        /// published one, and those of an ONNX file in place of `encoder`.
         pub encoder_bytes: Option<WeightBytes>,
         /// The contents of the file of the model with 5 landmarks.
         pub small_landmarks_bytes: Option<WeightBytes>,
@@ -169,6 +181,44 @@ impl Settings {
             .ignore_orientation(self.ignore_orientation)
     }
 
+    /// The details that these settings ask for: encodings if `encoder` is `dlib`, and else none.
+    pub fn details(&self) -> Details {
+        Details::default().encodings(self.names_dlib_encoder())
+    }
+
+    /// Whether `encoder` is `dlib`, or the name of that encoder's weights.
+    pub(crate) fn names_dlib_encoder(&self) -> bool {
+        let Some(encoder) = &self.encoder else {
+            return false;
+        };
+        let set = named(encoder);
+        encoder.as_os_str() == DLIB_ENCODER
+            || set.is_some_and(|set| set.role == Role::Encoder && !set.gives_embeddings())
+    }
+
+    /// `encoder_bytes`, if those are an ONNX file.
+    pub(crate) fn onnx_encoder_bytes(&self) -> Option<&WeightBytes> {
+        let bytes = self.encoder_bytes.as_ref()?;
+        onnx::is_onnx(bytes.as_slice()).then_some(bytes)
+    }
+
+    /// Whether a detector's faces get embeddings.
+    pub(crate) fn has_onnx_encoder(&self) -> bool {
+        let is_named = self.encoder.is_some() && !self.names_dlib_encoder();
+        is_named || self.onnx_encoder_bytes().is_some()
+    }
+
+    /// The model where neither `model` nor the weights tell it.
+    pub(crate) fn default_model(&self) -> Model {
+        // An ONNX encoder does best with keypoints, but these two settings are the CNN's alone.
+        let needs_cnn = self.screen || self.pyramid.is_some();
+        if self.has_onnx_encoder() && !needs_cnn {
+            Model::Yunet
+        } else {
+            Model::default()
+        }
+    }
+
     /// Refuses the values that make no sense for any model.
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.threshold.is_some_and(f32::is_nan) {
@@ -183,16 +233,24 @@ impl Settings {
                 PYRAMID_STEPS.end()
             )));
         }
+        if let Some((width, height)) = self.det_size
+            && (width == 0 || height == 0)
+        {
+            return Err(Error::InvalidInput(format!(
+                "det_size is {width}x{height}, and no side may be 0"
+            )));
+        }
         Ok(())
     }
 
     /// The settings that only some models take.
     pub(crate) fn model_options(&self) -> ModelOptions {
+        let as_size = |(width, height): (u32, u32)| Size::new(width as usize, height as usize);
         ModelOptions {
             pyramid: self.pyramid,
             single_scale: self.single_scale,
             screen: self.screen,
-            det_size: None,
+            det_size: self.det_size.map(as_size),
         }
     }
 
@@ -231,6 +289,7 @@ fn changed_store(store: &ModelStore, name: &str, text: &OsStr) -> Result<ModelSt
         "cache" => Ok(store.cache(text)),
         "mirror" => Ok(store.mirror(text.to_string_lossy())),
         "offline" => Ok(store.offline(parse(name, text)?)),
+        "accept_non_commercial" => Ok(store.accept_non_commercial(parse(name, text)?)),
         "pip" => Ok(store.pip(parse(name, text)?)),
         _ => Err(Error::InvalidInput(format!(
             "there is no setting called {name:?}"
@@ -251,6 +310,15 @@ trait FromText: Sized {
 impl FromText for PathBuf {
     fn from_text(text: &OsStr) -> Result<Self, String> {
         Ok(text.into())
+    }
+}
+
+impl FromText for (u32, u32) {
+    fn from_text(text: &OsStr) -> Result<Self, String> {
+        let text = text.to_string_lossy();
+        let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or_default();
+        let size = width.parse().ok().zip(height.parse().ok());
+        size.ok_or_else(|| ", and has to be a width and a height, such as 640x480".into())
     }
 }
 

@@ -67,6 +67,14 @@ impl Similarity {
         ]
     }
 
+    /// The similarity that undoes this one.
+    pub fn inverse(&self) -> Self {
+        let squared_scale = self.cos * self.cos + self.sin * self.sin;
+        let cos = self.cos / squared_scale;
+        let sin = -self.sin / squared_scale;
+        Self::taking(self.shift, [0.0; 2], cos, sin)
+    }
+
     pub fn scale(&self) -> f64 {
         self.cos.hypot(self.sin)
     }
@@ -103,6 +111,7 @@ mod tests {
         assert_eq!(fit.scale(), 2.0);
         assert_eq!(fit.angle(), std::f64::consts::FRAC_PI_2);
         assert_eq!(fit.apply([7.0, 9.0]), moved([7.0, 9.0]));
+        assert_eq!(fit.inverse().apply(moved([7.0, 9.0])), [7.0, 9.0]);
     }
 
     #[test]

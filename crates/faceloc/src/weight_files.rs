@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::encoders;
 use crate::error::Error;
 use crate::landmarks::Predictor;
 use crate::names::Landmarks;
@@ -16,9 +17,11 @@ pub(crate) fn of_set(set: &WeightSet, settings: &Settings) -> Result<WeightFile<
             return Err(Error::weights(folder, "there is no such folder of models"));
         }
         // Two detectors are published under one name, so the folder cannot tell which of them it
-        // has. A detector that is asked for by its own name is therefore not looked for there.
+        // has. A detector that is asked for by its own name is therefore not looked for there,
+        // unless it is one of InsightFace's, whose users have a folder for each pack.
         let is_named = set.role == Role::Detector && settings.weights.is_some();
-        if !is_named && let Some(path) = weights::in_unchecked_folder(folder, set) {
+        let is_looked_for = !is_named || set.pack.is_some();
+        if is_looked_for && let Some(path) = weights::in_unchecked_folder(folder, set) {
             return WeightFile::read(&path)?.unpacked();
         }
     }
@@ -31,12 +34,19 @@ pub(crate) fn of_role(role: Role, settings: &Settings) -> Result<WeightFile<'_>,
         Role::Detector => &settings.weights_bytes,
         Role::SmallLandmarks => &settings.small_landmarks_bytes,
         Role::LargeLandmarks => &settings.large_landmarks_bytes,
+        Role::Encoder if settings.onnx_encoder_bytes().is_some() => &None,
         Role::Encoder => &settings.encoder_bytes,
     };
     match in_memory {
         Some(bytes) => WeightFile::in_memory(bytes).unpacked(),
         None => of_set(weights::set_for(role), settings),
     }
+}
+
+/// Whether something that names no published set was more likely meant to, than to be a path.
+pub(crate) fn is_unknown_name(path: &Path) -> bool {
+    let looks_like_a_name = path.components().count() == 1 && path.extension().is_none();
+    looks_like_a_name && !path.exists()
 }
 
 /// Loads the model that finds these landmarks.
@@ -72,7 +82,8 @@ pub struct Description {
 
 /// Describes a named set or a file, if that is a landmark model or an encoder.
 pub fn describe(name_or_path: &Path, settings: &Settings) -> Result<Option<Description>, Error> {
-    let file = match weights::named(name_or_path) {
+    let set = weights::named(name_or_path);
+    let file = match set {
         Some(set) if set.role == Role::Detector => return Ok(None),
         Some(set) => of_set(set, settings)?,
         None => match WeightFile::read(name_or_path).and_then(WeightFile::unpacked) {
@@ -94,7 +105,15 @@ pub fn describe(name_or_path: &Path, settings: &Settings) -> Result<Option<Descr
         facts.push(fact("means", &format!("{:?}", graph.input().mean)));
         layers = graph.to_string();
     } else {
-        return Ok(None);
+        let graph = match encoders::ONNX.graph(&file) {
+            Ok(graph) => graph,
+            Err(error) if set.is_some() => return Err(error),
+            Err(_) => return Ok(None),
+        };
+        let numbers = graph.channels(graph.last_map());
+        facts.push(fact("model", "encoder"));
+        facts.push(fact("embedding", &format!("{numbers} numbers")));
+        layers = graph.to_string();
     }
     Ok(Some(Description {
         sha256: weights::sha256(&file.bytes),

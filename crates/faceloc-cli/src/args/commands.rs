@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueHint};
+use faceloc::ModelStore;
 use log::LevelFilter;
 
 use super::blur::BlurArgs;
@@ -12,7 +13,8 @@ use super::rows::{ClusterArgs, ExportArgs};
 use super::tools::{BenchArgs, DoctorArgs, ModelsCommand};
 use super::wildcards;
 
-/// Finds and recognises faces with dlib's results or with YuNet, fast on any CPU or NVIDIA GPU
+/// Finds and recognises faces with dlib's networks, YuNet, SCRFD, SFace or ArcFace, fast on any CPU
+/// or NVIDIA GPU
 #[derive(Parser)]
 #[command(name = "faceloc", bin_name = "faceloc", version, max_term_width = 110)]
 pub struct Cli {
@@ -24,9 +26,22 @@ pub struct Cli {
     /// Show errors only
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     quiet: bool,
+    /// Accept that InsightFace's weights are for non-commercial research only, and so allow their
+    /// download
+    #[arg(long, global = true)]
+    accept_non_commercial: bool,
 }
 
 impl Cli {
+    /// The caller's store, with what the flags change.
+    pub fn store(&self, store: &ModelStore) -> ModelStore {
+        if self.accept_non_commercial {
+            store.clone().accept_non_commercial(true)
+        } else {
+            store.clone()
+        }
+    }
+
     pub fn log_level(&self) -> LevelFilter {
         if self.verbose {
             LevelFilter::Debug
@@ -44,9 +59,9 @@ pub enum Command {
     Detect(Box<DetectArgs>),
     /// Save copies of photos and videos with every face hidden
     Blur(BlurArgs),
-    /// Name the people in photos, as the face_recognition command does
+    /// Name the people in photos after a folder of known people
     Identify(IdentifyArgs),
-    /// Sort the faces that `detect --encodings` found into people
+    /// Sort the faces that `detect --encoder` or `detect --encodings` found into people
     Cluster(ClusterArgs),
     /// Turn the results of `detect` into labels for training
     Export(ExportArgs),
@@ -69,7 +84,7 @@ pub enum Command {
 
 impl Command {
     /// Tells a command that runs a model where the published weights are.
-    pub fn use_store(&mut self, store: &faceloc::ModelStore) {
+    pub fn use_store(&mut self, store: &ModelStore) {
         let model = match self {
             Self::Detect(args) => &mut args.engine.model,
             Self::Blur(args) => &mut args.engine.model,

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, ValueEnum, ValueHint};
 use faceloc::hide::Margin;
-use faceloc::{Decoder, Details, Landmarks, Settings};
+use faceloc::{Decoder, Landmarks, Settings};
 use faceloc_formats::DEFAULT_MAX_PIXELS;
 use faceloc_rows::format::Format;
 use faceloc_rows::{CropFormat, PictureOptions};
 use faceloc_saving::paths::is_dash;
 use faceloc_scan::ScanOptions;
 
-use super::shared::{EngineArgs, SearchArgs};
+use super::shared::{EngineArgs, SearchArgs, encoder_choices};
 use super::values::{crop_size, margin, seconds};
 
 const EXAMPLES: &str = "\
@@ -32,9 +32,18 @@ Examples:
                                                  save crops of one size, for training
   faceloc detect photo.jpg --landmarks 68 --encodings
                                                  print JSON with each face's points and encoding
+  faceloc detect photo.jpg --encoder sface       print JSON with each face's embedding
   find . -name '*.jpg' -print0 | faceloc detect - --null
 
 Exit codes: 0 all inputs were read, 1 some input failed, 2 could not start or go on.";
+
+fn encoder_help() -> String {
+    format!(
+        "Add an embedding to each face: numbers that are close for one person. The encoder is {}. \
+         dlib is the same as --encodings",
+        encoder_choices()
+    )
+}
 
 /// The flags that make no sense for a piped image or a live stream.
 const FOR_FILES: [&str; 6] = ["null", "video", "resume", "retry_failed", "update", "xmp"];
@@ -71,7 +80,7 @@ pub struct DetectArgs {
     #[command(flatten)]
     pub search: SearchArgs,
     /// The lowest score that counts as a face. A clear face scores about 1 (cnn) or 0.9 (yunet)
-    /// [default: 0 for cnn, 0.8 for yunet]
+    /// [default: 0 for cnn, 0.8 for yunet or 0.6 with --encoder, 0.5 for scrfd]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     #[arg(help_heading = "Search")]
     threshold: Option<f32>,
@@ -98,6 +107,8 @@ pub struct DetectArgs {
     /// Add face_recognition's encoding to each face: 128 numbers that are close for one person
     #[arg(long, help_heading = "Faces")]
     pub encodings: bool,
+    #[arg(long, value_name = "NAME|FILE", help = encoder_help(), help_heading = "Faces")]
+    pub encoder: Option<PathBuf>,
 
     /// Also search the videos in folders. Video needs the ffmpeg program
     #[arg(long, help_heading = "Reading")]
@@ -190,6 +201,7 @@ impl DetectArgs {
         let mut settings = self.engine.settings();
         self.search.apply_to(&mut settings);
         settings.threshold = self.threshold;
+        settings.encoder = self.encoder.clone();
         settings.pyramid = self.pyramid;
         settings.single_scale = self.single_scale;
         settings.larger_than = self.larger_than;
@@ -200,11 +212,12 @@ impl DetectArgs {
     }
 
     pub fn scan_options(&self) -> ScanOptions {
-        let details = Details::default().landmarks(self.landmarks);
+        let mut details = self.settings().details().landmarks(self.landmarks);
+        details.encodings |= self.encodings;
         ScanOptions {
             upsample: self.upsample,
             ignore_orientation: self.ignore_orientation,
-            details: details.encodings(self.encodings),
+            details,
             every: self.every,
             smooth: self.smooth,
             ..ScanOptions::default()

@@ -5,19 +5,28 @@ use std::path::PathBuf;
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args, ValueHint};
 use faceloc::Settings;
+use faceloc::internal::DEFAULT_ENCODER;
 use faceloc_formats::DEFAULT_MAX_PIXELS;
 
-use super::shared::{EngineArgs, SearchArgs};
+use super::shared::{EngineArgs, SearchArgs, encoder_choices};
 use super::values::distance;
 
 const EXAMPLES: &str = "\
 Examples:
   faceloc identify known photos                  print path,name for each face
   faceloc identify known photo.jpg --show-distance --tolerance 0.5
+  faceloc identify known photos --encoder dlib   compare faces as face_recognition does
 
 Each face gets the name of the nearest known person, and a name is given only once in a photo. A \
 face that matches nobody is printed as unknown_person, and a photo without faces as \
 no_persons_found.";
+
+fn encoder_help() -> String {
+    format!(
+        "The network that compares faces: {} [default: {DEFAULT_ENCODER}]",
+        encoder_choices()
+    )
+}
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -29,9 +38,12 @@ pub struct IdentifyArgs {
     /// Photos, and folders of them. With -, paths are read from standard input, one on each line
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
-    /// The greatest distance at which two faces count as one person. Lower is stricter
-    #[arg(long, value_name = "X", default_value_t = 0.6, value_parser = distance)]
-    pub tolerance: f64,
+    #[arg(long, value_name = "NAME|FILE", help = encoder_help())]
+    pub encoder: Option<PathBuf>,
+    /// The greatest distance at which two faces count as one person. Lower is stricter [default:
+    /// 0.58, and less with more than 35 known faces; 0.6 for dlib]
+    #[arg(long, value_name = "X", value_parser = distance)]
+    pub tolerance: Option<f64>,
     /// Print each match's distance after the name
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_value = "false", default_missing_value = "true")]
@@ -42,13 +54,14 @@ pub struct IdentifyArgs {
     #[arg(long)]
     pub xmp: bool,
 
-    /// Double the image's size N times first, to find smaller faces [default: a scale that finds
-    /// faces of 40 px, or of a fortieth of a large photo's long side]
+    /// Double the image's size N times first, to find smaller faces [default: 0; for cnn, a scale
+    /// that finds faces of 40 px, or of a fortieth of a large photo's long side]
     #[arg(long, value_name = "N", help_heading = "Search")]
     pub upsample: Option<u32>,
     #[command(flatten)]
     pub search: SearchArgs,
-    /// The lowest score that counts as a face [default: 0 for cnn, 0.8 for yunet]
+    /// The lowest score that counts as a face [default: 0 for cnn, 0.6 for yunet or 0.8 with
+    /// --encoder dlib, 0.5 for scrfd]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     #[arg(help_heading = "Search")]
     threshold: Option<f32>,
@@ -68,6 +81,8 @@ impl IdentifyArgs {
     pub fn settings(&self) -> Settings {
         let mut settings = self.engine.settings();
         self.search.apply_to(&mut settings);
+        let encoder = self.encoder.clone();
+        settings.encoder = Some(encoder.unwrap_or(DEFAULT_ENCODER.into()));
         settings.threshold = self.threshold;
         settings.max_pixels = Some(self.max_pixels);
         settings

@@ -10,7 +10,7 @@ use super::values::{cpus, distance, threads_for};
 
 const CLUSTER_EXAMPLES: &str = "\
 Example:
-  faceloc detect ~/Pictures --model yunet --encodings --output faces.jsonl
+  faceloc detect ~/Pictures --encoder sface --output faces.jsonl
   faceloc cluster faces.jsonl --output people.jsonl
 
 Each face gets a \"person\". People are numbered from 0, starting with those who have the most \
@@ -27,13 +27,14 @@ Images without faces are kept. Error rows and the frames of videos are left out.
 #[derive(Args)]
 #[command(after_help = CLUSTER_EXAMPLES)]
 pub struct ClusterArgs {
-    /// The results of `faceloc detect --encodings`, or - for standard input
+    /// The results of `faceloc detect` with --encoder or --encodings, or - for standard input
     #[arg(value_name = "ROWS.jsonl")]
     pub rows: PathBuf,
     /// A face joins the group that most of its near neighbours are in. This sets how near they must
-    /// be. Lower splits people more, and mixes them less
-    #[arg(long, value_name = "X", default_value_t = 0.5, value_parser = distance)]
-    tolerance: f64,
+    /// be. Lower splits people more, and mixes them less [default: 0.55 for embeddings, 0.5 for
+    /// encodings]
+    #[arg(long, value_name = "X", value_parser = distance)]
+    tolerance: Option<f64>,
     /// Write the results to FILE instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -47,9 +48,11 @@ pub struct ClusterArgs {
 }
 
 impl ClusterArgs {
-    pub fn options(&self) -> ClusterOptions {
-        let mut options = ClusterOptions::default();
-        options.tolerance = self.tolerance as f32;
+    /// The `options` of the rows' encoder, with what the flags change.
+    pub fn applied_to(&self, mut options: ClusterOptions) -> ClusterOptions {
+        if let Some(tolerance) = self.tolerance {
+            options.tolerance = tolerance as f32;
+        }
         options.threads = threads_for(self.cpus);
         options
     }

@@ -4,10 +4,12 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::Args;
-use faceloc::internal::{KERNEL_NAMES, MODELS, device_names, traits_of};
+use faceloc::internal::{
+    DLIB_ENCODER, KERNEL_NAMES, MODELS, device_names, published_encoders, traits_of,
+};
 use faceloc::{Device, Kernels, Model, ModelStore, Precision, Settings};
 
-use super::values::{cpus, threads_for};
+use super::values::{cpus, det_size, threads_for};
 
 #[derive(Args, Clone, Copy)]
 pub struct SearchArgs {
@@ -38,9 +40,12 @@ pub struct ModelArgs {
     #[arg(long, value_name = "NAME", help = model_help())]
     pub model: Option<Model>,
     /// The detector's weights: a name from `faceloc models list`, a .dat or .dat.bz2 file that dlib
-    /// saved, or a YuNet .onnx file
+    /// saved, or an .onnx file of YuNet or SCRFD
     #[arg(long, value_name = "NAME|FILE")]
     pub weights: Option<PathBuf>,
+    /// Make scrfd fit each image into this size, as InsightFace's det_size does
+    #[arg(long, value_name = "WxH", value_parser = det_size)]
+    pub det_size: Option<(u32, u32)>,
     /// Where the published weights are. No flag sets this: it comes from the command's caller.
     #[arg(skip)]
     pub store: ModelStore,
@@ -50,9 +55,19 @@ fn model_help() -> String {
     let describe = |&model: &Model| format!("{model} {}", traits_of(model).summary);
     let models: Vec<String> = MODELS.iter().map(describe).collect();
     format!(
-        "The detector: {} [default: {}, or the model that --weights is for]",
+        "The detector: {} [default: the model that --weights is for; or yunet with an \
+         encoder other than dlib; or {}]",
         models.join("; "),
         Model::default()
+    )
+}
+
+/// The values that `--encoder` takes.
+pub fn encoder_choices() -> String {
+    let names: Vec<&str> = published_encoders().map(|set| &*set.name).collect();
+    format!(
+        "{DLIB_ENCODER}, {}, or an .onnx file that takes faces of 112x112 pixels",
+        names.join(", ")
     )
 }
 
@@ -84,6 +99,7 @@ impl ModelArgs {
         let mut settings = Settings::default();
         settings.model = self.model;
         settings.weights = self.weights.clone();
+        settings.det_size = self.det_size;
         settings.model_store = self.store.clone();
         settings
     }

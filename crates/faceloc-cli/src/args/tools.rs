@@ -30,6 +30,10 @@ pub struct BenchArgs {
     /// Repeat each measurement for about this many seconds [default: so that all take about 20 s]
     #[arg(long, value_name = "S")]
     pub seconds: Option<f64>,
+    /// Time this encoder after the detector [default: every model on this machine, unless --model
+    /// or --weights names one]
+    #[arg(long, value_name = "NAME|FILE")]
+    pub encoder: Option<PathBuf>,
     /// Make a worker leave out the measurements that do not fit into this many seconds
     #[arg(long, hide = true)]
     pub within: Option<f64>,
@@ -46,8 +50,8 @@ pub enum ModelsCommand {
     List,
     /// Download published weights into the cache
     Fetch {
-        /// A name from `faceloc models list`, or `recognition` for both landmark models and the
-        /// encoder
+        /// A name from `faceloc models list`; or `identify` for what that command needs; or
+        /// `recognition` for dlib's landmark models and encoder
         #[arg(default_value = "face_recognition")]
         name: PathBuf,
         /// Where to download from [default: url, and then pip]

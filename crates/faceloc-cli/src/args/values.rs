@@ -55,6 +55,10 @@ pub fn size(text: &str) -> Result<(u32, u32), String> {
     width_and_height(text, LONGEST_IMAGE_SIDE, "1920x1080")
 }
 
+pub fn det_size(text: &str) -> Result<(u32, u32), String> {
+    width_and_height(text, LONGEST_IMAGE_SIDE, "640x640")
+}
+
 pub fn crop_size(text: &str) -> Result<(u32, u32), String> {
     width_and_height(text, LONGEST_CROP_SIDE, "224x224")
 }

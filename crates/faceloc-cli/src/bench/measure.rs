@@ -91,7 +91,7 @@ pub fn photo(args: &BenchArgs) -> Result<RgbImage> {
 
 /// The photo, repeated or cut to a size. Where it is larger it is shrunk first, so that its faces
 /// stay in view.
-fn at_size(photo: &RgbImage, (width, height): (u32, u32)) -> RgbImage {
+pub fn at_size(photo: &RgbImage, (width, height): (u32, u32)) -> RgbImage {
     let factor = (f64::from(width) / f64::from(photo.width()))
         .max(f64::from(height) / f64::from(photo.height()));
     let side = |side: u32| (f64::from(side) * factor).ceil() as u32;

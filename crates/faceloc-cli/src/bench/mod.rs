@@ -1,9 +1,10 @@
-//! `faceloc bench` times every backend that runs on this machine.
+//! `faceloc bench` times every backend that runs on this machine, and then every model that is on it.
 //!
 //! Each backend is timed in a worker process, so that the time to start and the peak of memory are
 //! that backend's alone.
 
 mod measure;
+mod models;
 mod report;
 mod table;
 mod timer;
@@ -20,7 +21,7 @@ use report::Report;
 use crate::args::{BenchArgs, ModelArgs};
 use crate::{Outcome, terminal};
 
-/// How long the whole benchmark aims to take, unless `--seconds` is given.
+/// How long the backends aim to take in all, unless `--seconds` is given.
 const TOTAL_SECONDS: f64 = 18.0;
 
 /// About how long a worker takes before it begins to measure.
@@ -57,6 +58,7 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
         threads: settings.threads(),
         no_gpu: why_no_gpu(&backends),
         backends,
+        models: models::measure_models(args)?,
     };
     let text = if args.json {
         terminal::json(&report)?
@@ -136,6 +138,9 @@ fn worker_arguments(args: &BenchArgs, backend: &Backend, budget: f64) -> Vec<OsS
         arguments.push(format!("--gpu-memory={megabytes}").into());
     }
     let ModelArgs { model, weights, .. } = &args.engine.model;
+    if let Some((width, height)) = args.engine.model.det_size {
+        arguments.push(format!("--det-size={width}x{height}").into());
+    }
     if let Some(model) = model {
         arguments.push(format!("--model={model}").into());
     }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::measure::Measured;
+use super::models::MeasuredModel;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -12,4 +13,6 @@ pub struct Report {
     pub no_gpu: Option<String>,
     /// There is at least one backend, and the boxes of each are compared with those of the first.
     pub backends: Vec<Measured>,
+    /// Each model that is on this machine, or only the encoder that is named.
+    pub models: Vec<MeasuredModel>,
 }

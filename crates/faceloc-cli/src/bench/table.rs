@@ -3,6 +3,7 @@
 //! The text shows only the main figures, and `--json` has the rest.
 
 use super::measure::{AtSize, Measured};
+use super::models::{IMAGE_SIZE, MeasuredModel};
 use super::report::Report;
 use crate::terminal::printable;
 
@@ -25,6 +26,15 @@ pub fn render(report: &Report) -> String {
     let fastest = typical_size(backends[0]);
     if !fastest.stages.is_empty() {
         parts.push(stages_table(fastest));
+    }
+    let (width, height) = IMAGE_SIZE;
+    for (unit, title) in [
+        ("image", format!("Detectors, at {width}x{height}")),
+        ("face", "Landmarks and encoders".into()),
+    ] {
+        if report.models.iter().any(|model| model.unit == unit) {
+            parts.push(models_table(&title, unit, &report.models));
+        }
     }
     parts.join("\n\n")
 }
@@ -117,6 +127,25 @@ fn stages_table(size: &AtSize) -> String {
     let mut table = Table::new("Stages of the fastest, ms", &[dimensions(size)]);
     for stage in &size.stages {
         table.add_row(&stage.name, &[figure(stage.ms)]);
+    }
+    table.text
+}
+
+/// A table of the models that work on one `unit`.
+fn models_table(title: &str, unit: &str, models: &[MeasuredModel]) -> String {
+    let headers = [
+        format!("ms, 1 {unit}"),
+        format!("{unit}s/s"),
+        "kernels".into(),
+    ];
+    let mut table = Table::new(title, &headers);
+    for model in models.iter().filter(|model| model.unit == unit) {
+        let kernels = match &model.backend {
+            Some(backend) => format!("{} {}", backend.kernels, backend.precision),
+            None => "-".into(),
+        };
+        let cells = [figure(model.latency_ms), figure(model.per_second), kernels];
+        table.add_row(&model.name, &cells);
     }
     table.text
 }

@@ -43,6 +43,14 @@ impl Timer {
         }
     }
 
+    /// A timer without a deadline.
+    pub fn repeating_for(seconds: f64) -> Self {
+        Self {
+            seconds,
+            deadline: None,
+        }
+    }
+
     /// Whether a measurement that takes about this many seconds should be made.
     pub fn has_time_for(&self, seconds: f64) -> bool {
         let Some(deadline) = self.deadline else {

@@ -30,6 +30,10 @@ pub fn choose(args: &DetectArgs) -> Result<Format> {
             if args.update { "--update" } else { "--resume" }
         );
         ensure!(
+            args.encoder.is_none(),
+            "--encoder needs --format jsonl, since no other format holds embeddings"
+        );
+        ensure!(
             !describes_faces(args),
             "--landmarks and --encodings need --format jsonl"
         );
@@ -49,7 +53,7 @@ fn is_meant_for_videos(args: &DetectArgs) -> bool {
 }
 
 fn describes_faces(args: &DetectArgs) -> bool {
-    args.landmarks.is_some() || args.encodings
+    args.landmarks.is_some() || args.encodings || args.encoder.is_some()
 }
 
 fn default_format(args: &DetectArgs) -> Format {

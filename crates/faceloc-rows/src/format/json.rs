@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use faceloc::DescribedFace;
+use faceloc::{DescribedFace, EncoderId};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
@@ -47,6 +47,8 @@ enum JsonResult<'a> {
     Found {
         width: u32,
         height: u32,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        encoder: Option<&'a EncoderId>,
         faces: Vec<JsonFace<'a>>,
         #[serde(flatten)]
         thumbnail: Option<PictureField<'a>>,
@@ -72,6 +74,7 @@ impl<'a> JsonResult<'a> {
         Self::Found {
             width: found.width,
             height: found.height,
+            encoder: found.encoder.as_ref(),
             faces: found.faces.iter().map(with_crop).collect(),
             thumbnail,
             warning: found.warning.as_deref(),

@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 use faceloc::DescribedFace;
-use faceloc::internal::{Enrolment, Evidence, KnownFace, KnownPhoto};
-use faceloc::people::Gallery;
+use faceloc::internal::{Comparison, Enrolment, Evidence, KnownFace, KnownPhoto, Roster};
 use faceloc_rows::Row;
 
+use super::identifier::numbers_of;
 use crate::error::Error;
 use crate::observer::Observer;
 use crate::search::Scanner;
@@ -24,7 +24,8 @@ pub struct KnownPhotos {
 }
 
 impl KnownPhotos {
-    /// Searches `known`, which is a folder or one photo. The scanner has to give encodings.
+    /// Searches `known`, which is a folder or one photo. The scanner has to give embeddings or
+    /// encodings.
     pub fn scan(
         known: &Path,
         scanner: &Scanner,
@@ -60,8 +61,8 @@ impl KnownPhotos {
 
     /// Picks each person's face in their group photos. Logs the picks that are less than sure, and
     /// the photos that have to be left out.
-    pub fn into_gallery(self) -> Gallery<OsString> {
-        let enrolment = Enrolment::new(self.by_name);
+    pub fn into_gallery(self, comparison: Comparison) -> Roster<OsString> {
+        let enrolment = Enrolment::new(self.by_name, comparison);
         for (id, evidence) in enrolment.picks {
             let face = match evidence {
                 Evidence::OnlyStranger => "the one face in it that is nobody else's",
@@ -85,7 +86,7 @@ impl KnownPhotos {
 fn known_face(described: &DescribedFace) -> Option<KnownFace> {
     let rect = described.face.rect().map(f64::from);
     Some(KnownFace {
-        encoding: described.encoding.clone()?,
+        numbers: numbers_of(described)?.to_vec(),
         area: rect.width().max(0.0) * rect.height().max(0.0),
     })
 }

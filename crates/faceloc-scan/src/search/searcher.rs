@@ -7,7 +7,7 @@ use std::sync::Arc;
 use faceloc::internal::DetectorInternals;
 use faceloc::internal::pipeline::MemoryBudget;
 use faceloc::internal::{self, Photo};
-use faceloc::{Details, Detector, ImageFile, Loader, Search};
+use faceloc::{DescribedFace, Detector, ImageFile, Loader, Search};
 use faceloc_rows::{Failure, Found, Moment, Origin, Row, find_cause};
 use faceloc_video::DecodeOptions;
 use image::RgbImage;
@@ -95,7 +95,7 @@ impl Searcher {
         let _reservation = budget.take(self.detector.working_bytes(file, search));
         let mut photo = Photo::new(file);
         let faces = photo.describe(&self.detector, search, self.options.details)?;
-        let mut found = Found::new(file.width(), file.height(), faces);
+        let mut found = self.found(file.width(), file.height(), faces);
         // Some damage shows only in decoding, so the warning is not asked for sooner.
         found.warning = file.warning().map(Into::into);
         self.save(path, None, &mut photo, &mut found)?;
@@ -110,7 +110,9 @@ impl Searcher {
         budget: &MemoryBudget,
     ) -> SearchResult {
         let _reservation = budget.take(self.frame_bytes(image));
-        let mut found = self.describe_frame(image, self.options.details)?;
+        let details = self.options.details;
+        let faces = Photo::Pixels(image).describe(&self.detector, self.search(), details)?;
+        let mut found = self.found(image.width(), image.height(), faces);
         self.save(path, Some(frame), &mut Photo::Pixels(image), &mut found)?;
         // A resumed run can go on from a video's error, but could not go back to one frame. So a
         // shortage in saving fails the whole frame.
@@ -121,14 +123,18 @@ impl Searcher {
     }
 
     /// Finds only the boxes in a frame, and saves nothing.
-    pub fn find_boxes(&self, image: &mut RgbImage, budget: &MemoryBudget) -> SearchResult {
+    pub fn find_boxes(&self, image: &RgbImage, budget: &MemoryBudget) -> SearchResult {
         let _reservation = budget.take(self.frame_bytes(image));
-        self.describe_frame(image, Details::default())
+        let faces = self.detector.boxes(image, self.search())?;
+        let faces = faces.into_iter().map(DescribedFace::from).collect();
+        Ok(Found::new(image.width(), image.height(), faces))
     }
 
-    fn describe_frame(&self, image: &mut RgbImage, details: Details) -> SearchResult {
-        let faces = Photo::Pixels(image).describe(&self.detector, self.search(), details)?;
-        Ok(Found::new(image.width(), image.height(), faces))
+    fn found(&self, width: u32, height: u32, faces: Vec<DescribedFace>) -> Found {
+        Found {
+            encoder: self.detector.encoder().cloned(),
+            ..Found::new(width, height, faces)
+        }
     }
 
     fn frame_bytes(&self, image: &RgbImage) -> usize {

@@ -44,7 +44,7 @@ fn search_clip_frame(
 ) -> SearchResult {
     let mut image = frame.image();
     let mut found = if frame.is_replay {
-        searcher.find_boxes(&mut image, budget)?
+        searcher.find_boxes(&image, budget)?
     } else {
         let path = &frame.clip.origin.path;
         searcher.search_frame(path, frame.moment.frame, &mut image, budget)?

@@ -7,15 +7,20 @@
 //! | `square` | Describes the part of an image that becomes a chip |
 //! | `cut` | Makes the chip of such a square, with `halve` and then `sample` |
 //! | `jitter` | Makes slightly changed copies of a chip |
+//!
+//! The chip of the ONNX encoders is another one. `keypoints` places it, and `warp` samples it.
 
 mod buffer;
 mod cut;
 mod halve;
 mod jitter;
+pub mod keypoints;
 mod sample;
 mod square;
 mod template;
+mod warp;
 
+pub use buffer::copy_of;
 use faceloc_cpu::RgbBuffer;
 use faceloc_tensor::Pixels;
 pub use jitter::Jitter;

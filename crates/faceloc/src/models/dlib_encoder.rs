@@ -1,9 +1,8 @@
 //! dlib's ResNet face encoder, which turns an aligned chip into 128 numbers.
 
-use faceloc_tensor::{Cells, Graph, Layout, Size};
+use faceloc_tensor::{Graph, Layout, Size};
 
 use crate::align::SIDE;
-use crate::error::Error;
 use crate::weights::dat;
 
 /// The size of the chips that the encoder takes.
@@ -24,18 +23,4 @@ pub fn read(file: &[u8]) -> Result<Graph, String> {
         ));
     }
     Ok(graph)
-}
-
-/// The encoding in a chip's cells, of which there is one for each number.
-pub fn numbers(cells: &Cells) -> Result<[f32; NUMBERS], Error> {
-    // A number that is NaN passes no threshold, and so has no cell.
-    let mut numbers = [f32::NAN; NUMBERS];
-    for (cell, _) in cells.iter() {
-        numbers[usize::from(cell.channel)] = cell.score;
-    }
-    if !numbers.iter().all(|number| number.is_finite()) {
-        let cause = "the encoder's weights give numbers that are not finite";
-        return Err(Error::InvalidInput(cause.into()));
-    }
-    Ok(numbers)
 }

@@ -1,6 +1,9 @@
 //! Sorts faces into people.
 
 use super::{neighbours, voting};
+use crate::comparison::{Comparison, Metric};
+use crate::embedding::Embedding;
+use crate::encoder_id::EncoderId;
 use crate::encoding::Encoding;
 use crate::error::Error;
 use crate::settings::Settings;
@@ -19,8 +22,18 @@ pub struct ClusterOptions {
 impl Default for ClusterOptions {
     fn default() -> Self {
         Self {
-            tolerance: 0.5,
+            tolerance: Comparison::OF_ENCODINGS.grouping_tolerance,
             threads: 0,
+        }
+    }
+}
+
+impl ClusterOptions {
+    /// The default options for the embeddings of an encoder.
+    pub fn for_encoder(encoder: &EncoderId) -> Self {
+        Self {
+            tolerance: encoder.grouping_tolerance(),
+            ..Self::default()
         }
     }
 }
@@ -35,11 +48,39 @@ impl Default for ClusterOptions {
 ///
 /// [`Error::OutOfMemory`], if there are too many faces for this machine.
 pub fn cluster(encodings: &[Encoding], options: ClusterOptions) -> Result<Vec<u32>, Error> {
+    let faces = encodings.iter().map(|face| face.values().as_slice());
+    group(faces, Metric::Euclidean, options)
+}
+
+/// Sorts faces into people by their embeddings, as [`cluster`] does by encodings. Start from
+/// [`ClusterOptions::for_encoder`].
+///
+/// # Errors
+///
+/// [`Error::InvalidInput`], if the embeddings are not all from one encoder, and
+/// [`Error::OutOfMemory`], if there are too many for this machine.
+pub fn cluster_embeddings(
+    embeddings: &[Embedding],
+    options: ClusterOptions,
+) -> Result<Vec<u32>, Error> {
+    for embedding in embeddings {
+        embeddings[0].check_comparable(embedding)?;
+    }
+    let faces = embeddings.iter().map(Embedding::values);
+    group(faces, Metric::Cosine, options)
+}
+
+fn group<'a>(
+    faces: impl ExactSizeIterator<Item = &'a [f32]>,
+    metric: Metric,
+    options: ClusterOptions,
+) -> Result<Vec<u32>, Error> {
     let settings = Settings {
         threads: options.threads,
         ..Settings::default()
     };
-    let neighbours = neighbours::find(encodings, options.tolerance, settings.threads());
+    let tolerance = metric.as_euclidean(options.tolerance);
+    let neighbours = neighbours::find(faces, tolerance, settings.threads());
     let neighbours = neighbours.map_err(|error| {
         Error::OutOfMemory(format!(
             "there is not enough memory for so many faces: {error}"
@@ -55,6 +96,20 @@ mod tests {
     #[test]
     fn no_faces_are_no_people() {
         assert!(cluster(&[], ClusterOptions::default()).unwrap().is_empty());
+    }
+
+    #[test]
+    fn embeddings_are_grouped_by_their_cosine_and_only_within_one_encoder() {
+        let at_angle = |id: &str, degrees: f32| {
+            let (sin, cos) = degrees.to_radians().sin_cos();
+            Embedding::new(id.parse().unwrap(), &[cos, sin, 0.0]).unwrap()
+        };
+        // The default tolerance of 0.5 is an angle of 60 degrees.
+        let mut faces = [0.0, 59.0, 120.0].map(|degrees| at_angle("a:0123456789abcdef", degrees));
+        let options = ClusterOptions::default();
+        assert_eq!(cluster_embeddings(&faces, options).unwrap(), [0, 0, 1]);
+        faces[2] = at_angle("a:fedcba9876543210", 120.0);
+        assert!(cluster_embeddings(&faces, options).is_err());
     }
 
     #[test]

@@ -6,12 +6,8 @@
 
 use std::collections::BTreeMap;
 
-use super::gallery::{Gallery, distance, nearest_distance};
-use crate::encoding::Encoding;
-
-/// dlib's distance within which two faces are one person. The tolerance that a user gives is for
-/// the faces that are named later, and plays no part here.
-const SAME_PERSON: f64 = 0.6;
+use super::roster::Roster;
+use crate::comparison::Comparison;
 
 /// A face with this many times the area of any other is the photo's subject, and the others are
 /// passers-by.
@@ -19,8 +15,8 @@ const DOMINANCE: f64 = 2.5;
 
 /// A face in a [`KnownPhoto`].
 pub struct KnownFace {
-    /// What it is compared by.
-    pub encoding: Encoding,
+    /// Its encoding or its embedding.
+    pub numbers: Vec<f32>,
     /// The area of its box, in pixels.
     pub area: f64,
 }
@@ -34,10 +30,10 @@ pub struct KnownPhoto {
 }
 
 impl KnownPhoto {
-    fn shows(&self, face: &KnownFace) -> bool {
-        self.faces
-            .iter()
-            .any(|own| distance(&own.encoding, &face.encoding) <= SAME_PERSON)
+    fn shows(&self, face: &KnownFace, comparison: Comparison) -> bool {
+        let distance = |own: &KnownFace| comparison.metric.distance(&own.numbers, &face.numbers);
+        let mut distances = self.faces.iter().map(distance);
+        distances.any(|distance| distance <= comparison.naming_tolerance)
     }
 }
 
@@ -64,7 +60,7 @@ const SUREST_FIRST: [Evidence; 4] = [
 /// A gallery, and what became of the group photos that it was made from.
 pub struct Enrolment<N> {
     /// The people who have a usable photo.
-    pub gallery: Gallery<N>,
+    pub gallery: Roster<N>,
     /// The id of each group photo in which a face was picked, and why that face.
     pub picks: Vec<(usize, Evidence)>,
     /// The group photos in which nothing tells which face is meant.
@@ -79,9 +75,12 @@ struct Person<N> {
 
 impl<N: Ord + Clone> Enrolment<N> {
     /// Finds each person's face in each of their photos.
-    pub fn new(photos_by_name: BTreeMap<N, Vec<KnownPhoto>>) -> Self {
+    ///
+    /// Two faces count as one person within the encoder's own tolerance for naming. The one that a
+    /// user gives is for the faces that are named later, and plays no part here.
+    pub fn new(photos_by_name: BTreeMap<N, Vec<KnownPhoto>>, comparison: Comparison) -> Self {
         let mut enrolment = Self {
-            gallery: Gallery::new(),
+            gallery: Roster::new(comparison.metric),
             picks: Vec::new(),
             left_out: Vec::new(),
         };
@@ -90,7 +89,7 @@ impl<N: Ord + Clone> Enrolment<N> {
             let (portraits, open_photos): (Vec<_>, Vec<_>) =
                 photos.into_iter().partition(|photo| photo.faces.len() == 1);
             for face in portraits.into_iter().flat_map(|photo| photo.faces) {
-                enrolment.gallery.add(name.clone(), face.encoding);
+                enrolment.gallery.add(name.clone(), &face.numbers);
             }
             people.push(Person { name, open_photos });
         }
@@ -100,7 +99,7 @@ impl<N: Ord + Clone> Enrolment<N> {
         while has_picked {
             has_picked = SUREST_FIRST
                 .into_iter()
-                .any(|evidence| enrolment.pick_by(evidence, &mut people));
+                .any(|evidence| enrolment.pick_by(evidence, &mut people, comparison));
         }
         for person in people {
             enrolment.left_out.extend(person.open_photos);
@@ -109,13 +108,19 @@ impl<N: Ord + Clone> Enrolment<N> {
     }
 
     /// Settles all the photos that one kind of evidence can. Returns whether there were any.
-    fn pick_by(&mut self, evidence: Evidence, people: &mut [Person<N>]) -> bool {
+    fn pick_by(
+        &mut self,
+        evidence: Evidence,
+        people: &mut [Person<N>],
+        comparison: Comparison,
+    ) -> bool {
         let picks_before = self.picks.len();
         for person in 0..people.len() {
             // Going backwards keeps the indices of the photos that are still to come.
             for photo in (0..people[person].open_photos.len()).rev() {
                 let question = Question {
                     gallery: &self.gallery,
+                    comparison,
                     everybody: people,
                     person: &people[person],
                     photo: &people[person].open_photos[photo],
@@ -123,9 +128,9 @@ impl<N: Ord + Clone> Enrolment<N> {
                 let Some(face) = question.answer_by(evidence) else {
                     continue;
                 };
-                let mut settled = people[person].open_photos.remove(photo);
-                let encoding = settled.faces.swap_remove(face).encoding;
-                self.gallery.add(people[person].name.clone(), encoding);
+                let settled = people[person].open_photos.remove(photo);
+                let numbers = &settled.faces[face].numbers;
+                self.gallery.add(people[person].name.clone(), numbers);
                 self.picks.push((settled.id, evidence));
             }
         }
@@ -135,7 +140,8 @@ impl<N: Ord + Clone> Enrolment<N> {
 
 /// Asks which face in `photo` is that of `person`. An answer is the face's index in the photo.
 struct Question<'a, N> {
-    gallery: &'a Gallery<N>,
+    gallery: &'a Roster<N>,
+    comparison: Comparison,
     everybody: &'a [Person<N>],
     person: &'a Person<N>,
     photo: &'a KnownPhoto,
@@ -164,7 +170,9 @@ impl<N: Ord> Question<'_, N> {
     fn candidates(&self, score: impl Fn(&KnownFace) -> f64) -> Vec<Candidate> {
         let mut candidates = Vec::new();
         for (index, face) in self.photo.faces.iter().enumerate() {
-            let nearest = self.gallery.nearest(&face.encoding, SAME_PERSON);
+            let nearest = self
+                .gallery
+                .nearest(&face.numbers, self.comparison.naming_tolerance);
             if nearest.is_none_or(|found| *found.name == self.person.name) {
                 let score = score(face);
                 candidates.push(Candidate { index, score });
@@ -174,11 +182,12 @@ impl<N: Ord> Question<'_, N> {
         candidates
     }
 
-    fn most_like(&self, known_faces: &[Encoding]) -> Option<usize> {
-        let candidates = self.candidates(|face| -nearest_distance(&face.encoding, known_faces));
+    fn most_like(&self, known_faces: &[Box<[f32]>]) -> Option<usize> {
+        let candidates =
+            self.candidates(|face| -self.gallery.nearest_distance(&face.numbers, known_faces));
         let nearest = candidates.first()?;
         let distance = -nearest.score;
-        (distance <= SAME_PERSON).then_some(nearest.index)
+        (distance <= self.comparison.naming_tolerance).then_some(nearest.index)
     }
 
     fn only_stranger(&self) -> Option<usize> {
@@ -191,7 +200,9 @@ impl<N: Ord> Question<'_, N> {
     fn recurring(&self) -> Option<usize> {
         let appearances = |face: &KnownFace| {
             let photos = self.person.open_photos.iter();
-            photos.filter(|photo| photo.shows(face)).count() as f64
+            photos
+                .filter(|photo| photo.shows(face, self.comparison))
+                .count() as f64
         };
         match &self.candidates(appearances)[..] {
             [first, second, ..] if first.score > second.score => Some(first.index),
@@ -210,7 +221,7 @@ impl<N: Ord> Question<'_, N> {
             .iter()
             .filter(|other| other.name != self.person.name)
             .flat_map(|other| &other.open_photos)
-            .any(|photo| photo.shows(&self.photo.faces[index]));
+            .any(|photo| photo.shows(&self.photo.faces[index], self.comparison));
         (!may_be_another_person).then_some(index)
     }
 }
@@ -224,13 +235,13 @@ mod tests {
         let mut values = [0.0; 128];
         values[letter.to_ascii_lowercase() as usize] = 1.0;
         KnownFace {
-            encoding: values.into(),
+            numbers: values.into(),
             area: if letter.is_uppercase() { 9.0 } else { 1.0 },
         }
     }
 
-    fn letter(encoding: &Encoding) -> char {
-        let index = encoding.values().iter().position(|&value| value > 0.0);
+    fn letter(numbers: &[f32]) -> char {
+        let index = numbers.iter().position(|&value| value > 0.0);
         char::from(index.unwrap() as u8)
     }
 
@@ -249,12 +260,12 @@ mod tests {
                 photo_texts.push(text);
             }
         }
-        let enrolment = Enrolment::new(photos);
+        let enrolment = Enrolment::new(photos, Comparison::OF_ENCODINGS);
 
         let mut words: Vec<String> = Vec::new();
         for name in enrolment.gallery.names() {
             let faces = enrolment.gallery.faces_of(name);
-            words.push(faces.iter().map(letter).collect());
+            words.push(faces.iter().map(|face| letter(face)).collect());
         }
         for photo in &enrolment.left_out {
             words.push(format!("-{}", photo_texts[photo.id]));

@@ -1,7 +1,8 @@
-//! Tells whose faces are whose, from their [encodings](crate::Encoding).
+//! Tells whose faces are whose, from their [encodings](crate::Encoding) or
+//! [embeddings](crate::Embedding).
 //!
 //! A [`Gallery`] names faces after people that it was given. [`cluster`] sorts faces into people
-//! without knowing any.
+//! without knowing any. [`EmbeddingGallery`] and [`cluster_embeddings`] do the same for embeddings.
 //!
 //! ```
 //! use faceloc::Encoding;
@@ -23,11 +24,15 @@
 //! ```
 
 mod clustering;
+mod embedding_gallery;
 mod gallery;
 pub(crate) mod group_photos;
 mod hash;
 mod neighbours;
+pub(crate) mod roster;
 mod voting;
 
-pub use clustering::{ClusterOptions, cluster};
-pub use gallery::{Gallery, Match};
+pub use clustering::{ClusterOptions, cluster, cluster_embeddings};
+pub use embedding_gallery::EmbeddingGallery;
+pub use gallery::Gallery;
+pub use roster::Match;

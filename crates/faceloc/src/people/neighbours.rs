@@ -13,7 +13,7 @@ use rayon::ThreadPoolBuilder;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
 use super::hash::hash_pair;
-use crate::encoding::Encoding;
+use crate::comparison::euclidean;
 
 /// The most neighbours that a face keeps.
 const SAMPLE_SIZE: usize = 64;
@@ -26,18 +26,24 @@ const BLOCK_SIZE: usize = 512;
 /// machine.
 const ROUNDING: f32 = 1e-4;
 
-/// Each face's neighbours, which are the same on every run and with any number of threads.
-pub fn find(
-    encodings: &[Encoding],
+/// Each face's neighbours, which are the same on every run and with any number of threads. The
+/// faces all have the same count of numbers, and `tolerance` is a Euclidean distance.
+pub fn find<'a>(
+    numbers: impl ExactSizeIterator<Item = &'a [f32]>,
     tolerance: f32,
     threads: usize,
 ) -> Result<Vec<Vec<u32>>, TryReserveError> {
+    let mut faces = Vec::new();
+    faces.try_reserve_exact(numbers.len())?;
+    faces.extend(numbers);
+
     // ndarray aborts where it cannot allocate, so ask for all that is needed first.
     let bytes_per_neighbour = size_of::<Neighbour>() + size_of::<u32>();
-    let bytes_per_face = size_of::<Encoding>() + SAMPLE_SIZE * bytes_per_neighbour;
-    Vec::<u8>::new().try_reserve_exact(encodings.len() * bytes_per_face)?;
+    let bytes_of_numbers = faces.first().map_or(0, |&face| size_of_val(face));
+    let bytes_per_face = bytes_of_numbers + SAMPLE_SIZE * bytes_per_neighbour;
+    Vec::<u8>::new().try_reserve_exact(faces.len() * bytes_per_face)?;
 
-    let search = NeighbourSearch::new(encodings, tolerance);
+    let search = NeighbourSearch::new(&faces, tolerance);
     search.compare_all(threads);
     Ok(search.into_neighbours())
 }
@@ -86,8 +92,8 @@ impl Sample {
 }
 
 struct NeighbourSearch<'a> {
-    encodings: &'a [Encoding],
-    /// A row for each encoding.
+    faces: &'a [&'a [f32]],
+    /// A row for each face.
     matrix: Array2<f32>,
     squared_lengths: Vec<f32>,
     tolerance: f32,
@@ -96,18 +102,17 @@ struct NeighbourSearch<'a> {
 }
 
 impl<'a> NeighbourSearch<'a> {
-    fn new(encodings: &'a [Encoding], tolerance: f32) -> Self {
-        let length = encodings.first().map_or(0, |first| first.values().len());
-        let matrix = Array2::from_shape_fn((encodings.len(), length), |(face, index)| {
-            encodings[face].values()[index]
-        });
+    fn new(faces: &'a [&'a [f32]], tolerance: f32) -> Self {
+        let length = faces.first().map_or(0, |first| first.len());
+        let matrix =
+            Array2::from_shape_fn((faces.len(), length), |(face, index)| faces[face][index]);
         let squared_lengths = matrix.outer_iter().map(|row| row.dot(&row)).collect();
-        let blocks = encodings
+        let blocks = faces
             .chunks(BLOCK_SIZE)
             .map(|block| Mutex::new(block.iter().map(|_| Sample::new()).collect()))
             .collect();
         Self {
-            encodings,
+            faces,
             matrix,
             squared_lengths,
             tolerance,
@@ -133,7 +138,7 @@ impl<'a> NeighbourSearch<'a> {
     }
 
     fn faces_of(&self, block: usize) -> Range<usize> {
-        block * BLOCK_SIZE..self.encodings.len().min((block + 1) * BLOCK_SIZE)
+        block * BLOCK_SIZE..self.faces.len().min((block + 1) * BLOCK_SIZE)
     }
 
     fn rows_of(&self, block: usize) -> ArrayView2<'_, f32> {
@@ -199,7 +204,7 @@ impl<'a> NeighbourSearch<'a> {
     }
 
     fn are_near(&self, face: usize, other: usize) -> bool {
-        self.encodings[face].distance(&self.encodings[other]) <= self.tolerance
+        euclidean(self.faces[face], self.faces[other]) <= self.tolerance
     }
 
     /// Offers the second face of each pair to the sample of the first, which is in `block`.
@@ -234,8 +239,8 @@ fn largest_pool(most: usize) -> Option<rayon::ThreadPool> {
 mod tests {
     use super::*;
 
-    fn sorted_neighbours(encodings: &[Encoding], tolerance: f32, threads: usize) -> Vec<Vec<u32>> {
-        let mut neighbours = find(encodings, tolerance, threads).unwrap();
+    fn sorted_neighbours(faces: &[[f32; 128]], tolerance: f32, threads: usize) -> Vec<Vec<u32>> {
+        let mut neighbours = find(faces.iter().map(|face| &face[..]), tolerance, threads).unwrap();
         for of_face in &mut neighbours {
             of_face.sort_unstable();
         }
@@ -243,11 +248,11 @@ mod tests {
     }
 
     /// Faces along a line, each at a distance of 1 from the next.
-    fn line_of_faces(count: usize) -> Vec<Encoding> {
+    fn line_of_faces(count: usize) -> Vec<[f32; 128]> {
         let face = |index: usize| {
             let mut values = [0.0; 128];
             values[0] = index as f32;
-            Encoding::from(values)
+            values
         };
         (0..count).map(face).collect()
     }

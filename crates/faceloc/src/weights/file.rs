@@ -1,8 +1,11 @@
 //! A file of weights in memory, and what all kinds of such files have in common.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::Read;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use sha2::{Digest, Sha256};
 
@@ -11,8 +14,18 @@ use super::bzip;
 use crate::cancel;
 use crate::error::{Cause, Error};
 
-/// The most bytes that a file may have, after any decompression. The 68 landmarks have 100 MB.
+/// The most bytes that a file of dlib's may have, and that any file may decompress to. The 68
+/// landmarks have 100 MB.
 pub const MOST_BYTES: u64 = 128 << 20;
+
+/// The most bytes that an ONNX file may have. IResNet-100 has 260 MB.
+const MOST_ONNX_BYTES: u64 = 1 << 30;
+
+/// The first byte of an ONNX file, which announces the version of its format.
+const ONNX_START: [u8; 1] = [0x08];
+
+/// A smaller file is hashed in about the time that it takes to start a thread.
+const LEAST_BYTES_FOR_A_THREAD: usize = 1 << 20;
 
 /// What errors call weights that were given as bytes.
 const IN_MEMORY: &str = "the weights in memory";
@@ -26,15 +39,18 @@ pub struct WeightFile<'a> {
     pub path: PathBuf,
     /// The file's contents.
     pub bytes: Cow<'a, [u8]>,
+    /// The hash of the contents, if they have been checked against it.
+    verified_sha256: Option<String>,
 }
 
 impl<'a> WeightFile<'a> {
     /// Reads a file as it is stored.
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
-        match faceloc_formats::read_regular(path, MOST_BYTES) {
+        match faceloc_formats::read_regular(path, limit_for(path)) {
             Ok(bytes) => Ok(Self {
                 path: path.into(),
                 bytes: bytes.into(),
+                verified_sha256: None,
             }),
             Err(error) => Err(Error::weights(path, error)),
         }
@@ -45,7 +61,38 @@ impl<'a> WeightFile<'a> {
         Self {
             path: IN_MEMORY.into(),
             bytes: bytes.as_slice().into(),
+            verified_sha256: None,
         }
+    }
+
+    /// A published file, whose `bytes` have been found to have this hash.
+    pub(super) fn verified(path: PathBuf, bytes: Vec<u8>, sha256: &str) -> Self {
+        Self {
+            path,
+            bytes: bytes.into(),
+            verified_sha256: Some(sha256.into()),
+        }
+    }
+
+    /// Does some `work`, and returns its result with the file's hash. A large file is hashed on
+    /// another thread meanwhile.
+    pub(crate) fn hash_beside<T>(&self, work: impl FnOnce() -> T) -> (T, String) {
+        if let Some(hash) = &self.verified_sha256 {
+            return (work(), hash.clone());
+        }
+        let hash = || sha256(&self.bytes);
+        if self.bytes.len() < LEAST_BYTES_FOR_A_THREAD {
+            return (work(), hash());
+        }
+        thread::scope(|scope| {
+            let helper = thread::Builder::new().spawn_scoped(scope, hash);
+            let result = work();
+            let hash = match helper {
+                Ok(helper) => helper.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                Err(_) => hash(),
+            };
+            (result, hash)
+        })
     }
 
     /// Decompresses the file, if it is bzip2.
@@ -63,6 +110,20 @@ impl<'a> WeightFile<'a> {
     /// Gives a parser's error this file's name.
     pub(crate) fn error(&self, cause: impl Into<Cause>) -> Error {
         Error::weights(&self.path, cause)
+    }
+}
+
+/// The most bytes that a file may have, which its first byte decides.
+fn limit_for(path: &Path) -> u64 {
+    // Opening a pipe would wait for its writer.
+    if !path.is_file() {
+        return MOST_BYTES;
+    }
+    let mut start = [0];
+    match File::open(path).and_then(|mut file| file.read_exact(&mut start)) {
+        Ok(()) if start != ONNX_START => MOST_BYTES,
+        // A file that cannot be read gets its own error, and not one about its size.
+        _ => MOST_ONNX_BYTES,
     }
 }
 

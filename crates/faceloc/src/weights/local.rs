@@ -68,7 +68,9 @@ fn places(store: &ModelStore, set: &WeightSet) -> Vec<Place> {
         places.extend(with_and_without_bz2(&folder, &names).map(ours));
     }
     places.extend(cache_path(store, set).map(ours));
-    for folder in store.last_folders() {
+    let pack = set.pack.as_ref();
+    let of_insightface = pack.and_then(|pack| store.insightface_folder(&pack.name));
+    for folder in store.last_folders().chain(of_insightface.as_deref()) {
         places.push(Place {
             path: folder.join(set.published_name()),
             is_ours: false,
@@ -86,10 +88,7 @@ fn with_and_without_bz2(folder: &Path, names: &[String]) -> impl Iterator<Item =
 fn read_verified(path: &Path, set: &WeightSet) -> Result<WeightFile<'static>, Error> {
     let stored = WeightFile::read(path)?.bytes.into_owned();
     match set.verify(stored) {
-        Ok(bytes) => Ok(WeightFile {
-            path: path.into(),
-            bytes: bytes.into(),
-        }),
+        Ok(bytes) => Ok(WeightFile::verified(path.into(), bytes, &set.sha256)),
         Err(cause) => Err(Error::weights(path, cause)),
     }
 }

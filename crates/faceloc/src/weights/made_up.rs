@@ -19,6 +19,9 @@ pub fn made_up_set() -> WeightSet {
         bytes: CONTENTS.len() as u64,
         sha256: sha256(CONTENTS),
         url: "http://127.0.0.1:9/published.dat".into(),
+        needs_acceptance: false,
+        second_url: None,
+        pack: None,
         pip: None,
     }
 }

@@ -15,7 +15,7 @@ pub enum DownloadProgress<'a> {
     Started {
         /// The name of the set.
         name: &'a str,
-        /// The set's size in bytes.
+        /// The size in bytes of the set, or about that of the zip file that it comes in.
         total: u64,
         /// The address, and the proxy if there is one, for people to read.
         source: &'a str,
@@ -35,10 +35,10 @@ pub enum DownloadProgress<'a> {
         name: &'a str,
         /// The bytes so far. A compressed file ends before they reach `total`.
         received: u64,
-        /// The set's size in bytes.
+        /// The size in bytes of the set, or about that of the zip file that it comes in.
         total: u64,
     },
-    /// The download has failed, and pip is tried next.
+    /// The download has failed, and another source or pip is tried next.
     #[non_exhaustive]
     Failed {
         /// Why it has failed.

@@ -22,16 +22,23 @@ pub struct WeightSet {
     pub files: Vec<String>,
     /// The programs that give the same results.
     pub used_by: String,
-    /// The licence, as an SPDX identifier.
+    /// The licence, as an SPDX identifier if it has one.
     pub licence: String,
-    /// What the terms of the training data forbid beyond the licence.
+    /// What the terms of the weights or of their training data forbid.
     pub restriction: Option<String>,
     /// The length of the file, once it is decompressed.
     pub bytes: u64,
     /// The hash of the file, once it is decompressed.
     pub sha256: String,
-    /// The address of the publisher's file, at a fixed commit.
+    /// Whether the set is downloaded only once the user has accepted its restriction.
+    #[serde(default)]
+    pub needs_acceptance: bool,
+    /// The address of the publisher's file at a fixed commit, or that of the pack.
     pub url: String,
+    /// Another of the publisher's addresses, which is tried if the first fails.
+    pub second_url: Option<String>,
+    /// The zip file in which the set is published, if it is in one.
+    pub pack: Option<Pack>,
     /// The publisher's Python package, if there is one.
     pub pip: Option<PipPackage>,
 }
@@ -50,8 +57,17 @@ pub enum Role {
     /// Finding a face's 68 landmarks.
     #[strum(to_string = "68 landmarks")]
     LargeLandmarks,
-    /// Turning a face into its encoding.
+    /// Turning a face into its encoding or its embedding.
     Encoder,
+}
+
+/// One of InsightFace's zip files of models. Its members are pinned by their hashes.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+pub struct Pack {
+    /// The name without `.zip`, which is also that of the folder that InsightFace unpacks it into.
+    pub name: String,
+    /// About how long the zip file is.
+    pub about_bytes: u64,
 }
 
 /// A Python source package that holds sets of weights.
@@ -85,6 +101,18 @@ pub fn set_for(role: Role) -> &'static WeightSet {
 }
 
 impl WeightSet {
+    /// Whether this is an encoder other than dlib's.
+    pub fn gives_embeddings(&self) -> bool {
+        self.role == Role::Encoder && self.published_name().ends_with(".onnx")
+    }
+
+    /// About how many bytes the publisher sends for this set.
+    #[cfg(feature = "download")]
+    pub(super) fn download_bytes(&self) -> u64 {
+        let pack = self.pack.as_ref();
+        pack.map_or(self.bytes, |pack| pack.about_bytes)
+    }
+
     /// What the publishers usually call the file.
     pub(super) fn published_name(&self) -> &str {
         &self.files[0]
@@ -100,6 +128,7 @@ impl WeightSet {
     pub(super) fn file_names(&self) -> Vec<String> {
         let mut names = vec![self.file_name()];
         names.extend(self.files.iter().cloned());
+        names.dedup();
         names
     }
 

@@ -14,6 +14,7 @@ const FOLDER_VARIABLE: &str = "FACELOC_MODEL_DIR";
 const CACHE_VARIABLE: &str = "XDG_CACHE_HOME";
 const MIRROR_VARIABLE: &str = "FACELOC_MODEL_URL";
 const OFFLINE_VARIABLE: &str = "FACELOC_OFFLINE";
+pub const ACCEPTANCE_VARIABLE: &str = "FACELOC_ACCEPT_NON_COMMERCIAL";
 
 /// Says where the published weights are looked for, and how missing ones may be fetched.
 ///
@@ -30,6 +31,9 @@ const OFFLINE_VARIABLE: &str = "FACELOC_OFFLINE";
 /// | `XDG_CACHE_HOME` | The folder in which `faceloc` is the [`cache`](Self::cache) |
 /// | `FACELOC_MODEL_URL` | The [`mirror`](Self::mirror) |
 /// | `FACELOC_OFFLINE=1` | [`offline(true)`](Self::offline) |
+/// | `FACELOC_ACCEPT_NON_COMMERCIAL=1` | [`accept_non_commercial(true)`](Self::accept_non_commercial) |
+///
+/// The default store also looks where InsightFace keeps its models, in `~/.insightface/models`.
 ///
 /// ```no_run
 /// use faceloc::{Detector, ModelStore};
@@ -50,6 +54,7 @@ pub struct ModelStore {
     cache: Option<PathBuf>,
     mirror: Option<Secret>,
     offline: Option<bool>,
+    accepts_non_commercial: Option<bool>,
     forbids_pip: bool,
     python: Option<PathBuf>,
     on_progress: Option<Callback>,
@@ -92,9 +97,9 @@ impl ModelStore {
 
     /// Downloads from this address, and not from the publishers.
     ///
-    /// The address is either that of one file, which ends in `.dat`, `.bz2` or `.onnx`, or that of
-    /// a folder whose files are named as in a [`folder`](Self::folder). It may hold a password or a
-    /// token, which no message shows.
+    /// The address is either that of one file, which ends in `.dat`, `.bz2`, `.onnx` or `.zip`, or
+    /// that of a folder whose files are named as in a [`folder`](Self::folder) or are InsightFace's
+    /// zip files. It may hold a password or a token, which no message shows.
     pub fn mirror(mut self, url: impl Into<String>) -> Self {
         self.mirror = Some(Secret(url.into()));
         self
@@ -103,6 +108,15 @@ impl ModelStore {
     /// Forbids every download. Weights that are not on this machine are then an error.
     pub fn offline(mut self, offline: bool) -> Self {
         self.offline = Some(offline);
+        self
+    }
+
+    /// Accepts that InsightFace's weights are for non-commercial research only.
+    ///
+    /// Without this, `det_500m`, `det_10g`, `w600k_mbf` and `w600k_r50` are not downloaded. Copies
+    /// that are on this machine are used either way.
+    pub fn accept_non_commercial(mut self, accepts: bool) -> Self {
+        self.accepts_non_commercial = Some(accepts);
         self
     }
 
@@ -142,6 +156,15 @@ impl ModelStore {
     /// The folders that are looked in after the cache, in their order.
     pub(super) fn last_folders(&self) -> impl Iterator<Item = &Path> {
         self.fallback_folders.iter().map(PathBuf::as_path)
+    }
+
+    /// The folder into which InsightFace's own package unpacks a pack.
+    pub(super) fn insightface_folder(&self, pack: &str) -> Option<PathBuf> {
+        if self.ignores_environment {
+            return None;
+        }
+        let home = etcetera::home_dir().ok()?;
+        Some(home.join(".insightface").join("models").join(pack))
     }
 
     pub(super) fn cache_folder(&self) -> Option<PathBuf> {
@@ -219,6 +242,16 @@ impl ModelStore {
             None if variable_forbids() => Err(format!("{OFFLINE_VARIABLE} forbids a download")),
             Some(false) | None => Ok(()),
         }
+    }
+
+    /// Only a clear yes in the variable counts as the user's consent.
+    pub(super) fn has_accepted_non_commercial(&self) -> bool {
+        let says_yes = |value: OsString| {
+            let yeses = ["1", "true", "yes"];
+            yeses.iter().any(|yes| value.eq_ignore_ascii_case(yes))
+        };
+        self.accepts_non_commercial
+            .unwrap_or_else(|| self.variable(ACCEPTANCE_VARIABLE).is_some_and(says_yes))
     }
 
     pub(super) fn allows_pip(&self) -> bool {

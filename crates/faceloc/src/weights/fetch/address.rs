@@ -11,7 +11,7 @@ use super::secrets::without_secrets;
 use crate::weights::sets::WeightSet;
 use crate::weights::store::Mirror;
 
-const FILE_ENDINGS: [&str; 3] = [".dat", ".bz2", ".onnx"];
+const FILE_ENDINGS: [&str; 4] = [".dat", ".bz2", ".onnx", ".zip"];
 
 /// Where one file can be downloaded. It is displayed without its secrets.
 #[derive(Clone)]
@@ -91,6 +91,7 @@ fn addresses(mirror: &str, set: &WeightSet) -> Option<Vec<Address>> {
     let folder = location.trim_end_matches('/');
     let mut names = set.file_names();
     names.push(format!("{}.bz2", set.published_name()));
+    names.extend(set.pack.iter().map(|pack| format!("{}.zip", pack.name)));
     names
         .iter()
         .map(|name| Address::parse(&format!("{folder}/{name}{query}")))

@@ -11,6 +11,7 @@ use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use ureq::{Agent, Proxy};
 
 use super::address::{self, Address};
+use super::pack;
 use super::proxy::Route;
 use super::secrets::without_secrets;
 use crate::cancel;
@@ -32,12 +33,42 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 50_000;
 const BETWEEN_REPORTS: Duration = Duration::from_secs(2);
 const PIECE_BYTES: u64 = 1 << 16;
 
-/// Returns the set's verified bytes, or says why they could not be had.
-pub fn download(store: &ModelStore, set: &WeightSet) -> Result<Vec<u8>, String> {
-    let addresses = match store.mirror_in_use() {
-        Some(mirror) => address::on_mirror(&mirror, set)?,
-        None => vec![Address::parse(&set.url).expect("the manifest's addresses are valid")],
+/// A set's verified bytes, and the pack that they came in if they came in one.
+pub struct Download {
+    pub bytes: Vec<u8>,
+    pub pack: Option<Vec<u8>>,
+}
+
+/// Downloads a set from the mirror, or else from each of its publisher's addresses in turn. An error
+/// says why it could not be had.
+pub fn download(store: &ModelStore, set: &WeightSet) -> Result<Download, String> {
+    if let Some(mirror) = store.mirror_in_use() {
+        return from_server(store, set, &address::on_mirror(&mirror, set)?);
+    }
+    let from_url = |url: &str| {
+        let address = Address::parse(url).expect("the manifest's addresses are valid");
+        from_server(store, set, &[address])
     };
+    let first_failure = match from_url(&set.url) {
+        Ok(download) => return Ok(download),
+        Err(failure) => failure,
+    };
+    match &set.second_url {
+        Some(url) if cancel::check().is_ok() => {
+            let cause = &first_failure;
+            store.report(DownloadProgress::Failed { cause });
+            from_url(url).map_err(|failure| format!("{first_failure}, and {failure}"))
+        }
+        _ => Err(first_failure),
+    }
+}
+
+/// Tries the `addresses` that one server may have the set at.
+fn from_server(
+    store: &ModelStore,
+    set: &WeightSet,
+    addresses: &[Address],
+) -> Result<Download, String> {
     let route = Route::to(&addresses[0].uri)?;
     let through = match route.variable {
         Some(name) => format!(" through the proxy in {name}"),
@@ -49,7 +80,7 @@ pub fn download(store: &ModelStore, set: &WeightSet) -> Result<Vec<u8>, String> 
     let source = &format!("{}{through}", addresses[0]);
     store.report(DownloadProgress::Started {
         name,
-        total: set.bytes,
+        total: set.download_bytes(),
         source,
     });
     if let Some(terms) = &set.restriction {
@@ -57,12 +88,12 @@ pub fn download(store: &ModelStore, set: &WeightSet) -> Result<Vec<u8>, String> 
     }
 
     let mut failure = String::new();
-    for address in &addresses {
+    for address in addresses {
         let file = receive(store, set, &agent, address);
         let is_absent = matches!(file, Err(ureq::Error::StatusCode(_)));
         let has_answered = is_absent || file.is_ok();
-        let cause = match file.map_err(described).and_then(|file| set.verify(file)) {
-            Ok(bytes) => return Ok(bytes),
+        let cause = match file.map_err(described).and_then(|file| verify(set, file)) {
+            Ok(download) => return Ok(download),
             Err(cause) => cause,
         };
         // A wrong or broken file says more than a name that the server does not have.
@@ -77,6 +108,19 @@ pub fn download(store: &ModelStore, set: &WeightSet) -> Result<Vec<u8>, String> 
     Err(failure)
 }
 
+fn verify(set: &WeightSet, file: Vec<u8>) -> Result<Download, Cause> {
+    if set.pack.is_some() && pack::is_zip(&file) {
+        return Ok(Download {
+            bytes: pack::member(&file, set)?,
+            pack: Some(file),
+        });
+    }
+    Ok(Download {
+        bytes: set.verify(file)?,
+        pack: None,
+    })
+}
+
 fn agent_for(set: &WeightSet, proxy: Option<Proxy>) -> Agent {
     let provider = if cfg!(windows) {
         TlsProvider::NativeTls
@@ -87,7 +131,8 @@ fn agent_for(set: &WeightSet, proxy: Option<Proxy>) -> Agent {
         .provider(provider)
         .root_certs(RootCerts::PlatformVerifier)
         .build();
-    let whole_timeout = BASE_TIMEOUT + Duration::from_secs(set.bytes / SLOWEST_BYTES_PER_SECOND);
+    let whole_timeout =
+        BASE_TIMEOUT + Duration::from_secs(set.download_bytes() / SLOWEST_BYTES_PER_SECOND);
     Agent::config_builder()
         .proxy(proxy)
         .tls_config(tls)
@@ -125,7 +170,7 @@ fn receive(
     let agent = agent.clone();
     let address = address.clone();
     // The limit is generous, so that a wrong file can still be told by its hash.
-    let most_bytes = 2 * set.bytes;
+    let most_bytes = 2 * set.download_bytes();
     let transfer = thread::Builder::new()
         .name("faceloc-download".into())
         .spawn(move || send_pieces(&agent, &address, most_bytes, &sender))?;
@@ -145,7 +190,7 @@ fn receive(
             store.report(DownloadProgress::Received {
                 name: &set.name,
                 received: file.len() as u64,
-                total: set.bytes,
+                total: set.download_bytes(),
             });
             last_report = Instant::now();
         }

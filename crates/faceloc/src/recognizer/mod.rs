@@ -1,23 +1,27 @@
 //! The public calls for faces that have been found: their landmarks, chips and encodings.
 
+mod embeddings;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use faceloc_cpu::{Isa, RgbBuffer};
-use faceloc_tensor::{Job, Pixels, Plan};
+use faceloc_tensor::Pixels;
 use image::RgbImage;
 use once_cell::sync::OnceCell;
 
-use crate::align::{self, Jitter};
+use crate::align::Jitter;
 use crate::cancel;
 use crate::details::Details;
+use crate::encoder_files;
+use crate::encoder_id::EncoderId;
+use crate::encoders::{DLIB, FaceEncoder, LoadedEncoder, ONNX};
 use crate::encoding::Encoding;
 use crate::error::Error;
 use crate::face_box::{AsBox, Frame};
 use crate::landmarks::Predictor;
-use crate::models::dlib_encoder;
 use crate::names::Landmarks;
-use crate::runtime::{Backend, Devices, Network};
+use crate::runtime::{Backend, Devices};
 use crate::settings::Settings;
 use crate::view::{AsImage, ImageView};
 use crate::weight_files;
@@ -50,10 +54,10 @@ impl Alignment {
     }
 }
 
-/// dlib's landmarks and encodings for faces whose boxes are known. One recognizer can serve any
-/// number of threads.
+/// Landmarks, encodings and embeddings for faces whose boxes are known. One recognizer can serve
+/// any number of threads.
 ///
-/// Each of its three models is loaded, and downloaded if need be, by the first call that needs it.
+/// Each of its models is loaded, and downloaded if need be, by the first call that needs it.
 /// As in face_recognition, a box may be empty or reach outside the image, which counts as black
 /// there.
 ///
@@ -75,7 +79,13 @@ pub struct Recognizer {
     // So loading must wait for no pool.
     five_points: OnceCell<Predictor>,
     sixty_eight_points: OnceCell<Predictor>,
-    encoder: OnceCell<Network>,
+    dlib_encoder: OnceCell<LoadedEncoder>,
+    onnx_encoder: OnceCell<OnnxEncoder>,
+}
+
+struct OnnxEncoder {
+    id: EncoderId,
+    loaded: LoadedEncoder,
 }
 
 impl std::fmt::Debug for Recognizer {
@@ -89,6 +99,7 @@ impl std::fmt::Debug for Recognizer {
 struct FaceInImage<'a> {
     image: Pixels<'a>,
     frame: Frame,
+    keypoints: Option<[[f32; 2]; 5]>,
 }
 
 impl Recognizer {
@@ -103,8 +114,8 @@ impl Recognizer {
         self.points(&faces_in(&view, faces)?, landmarks)
     }
 
-    /// Each face as the encoder sees it: upright, and 150×150 with a quarter of the face's size on
-    /// each side.
+    /// Each face as dlib's encoder sees it: upright, and 150×150 with a quarter of the face's size
+    /// on each side.
     pub fn face_chips(
         &self,
         image: &(impl AsImage + ?Sized),
@@ -112,15 +123,8 @@ impl Recognizer {
         landmarks: Landmarks,
     ) -> Result<Vec<RgbImage>, Error> {
         let view = self.view(image)?;
-        let side = align::SIDE as u32;
-        let as_image = |chip: RgbBuffer| {
-            RgbImage::from_raw(side, side, chip.into_bytes()).expect("a chip has this size")
-        };
-        Ok(self
-            .chips(&faces_in(&view, faces)?, landmarks)?
-            .into_iter()
-            .map(as_image)
-            .collect())
+        let chips = self.chips(&DLIB, &faces_in(&view, faces)?, landmarks)?;
+        Ok(chips.into_iter().map(as_image).collect())
     }
 
     /// The encoding of each face.
@@ -143,31 +147,17 @@ impl Recognizer {
         faces: &[impl AsRef<[B]>],
         alignment: Alignment,
     ) -> Result<Vec<Vec<Encoding>>, Error> {
-        if images.len() != faces.len() {
-            let images = images.len();
-            let lists = faces.len();
-            return Err(Error::InvalidInput(format!(
-                "there are {images} images, and {lists} lists of faces"
-            )));
-        }
-        let views: Vec<ImageView<'_>> = images
-            .iter()
-            .map(|image| self.view(image))
-            .collect::<Result<_, _>>()?;
-        let mut all = Vec::new();
-        for (view, faces) in views.iter().zip(faces) {
-            all.extend(faces_in(view, faces.as_ref())?);
-        }
-        let mut encodings = self.encodings(&all, alignment)?.into_iter();
-        Ok(faces
-            .iter()
-            .map(|faces| encodings.by_ref().take(faces.as_ref().len()).collect())
-            .collect())
+        let views = self.views(images)?;
+        by_image(&views, faces, |all| self.encodings(all, alignment))
     }
 
-    /// What the encoder runs on. This loads it. Landmarks and chips are always made on the CPU.
+    /// What the encoder runs on: the ONNX encoder if the settings name one, and else dlib's. This
+    /// loads it. Landmarks and chips are always made on the CPU.
     pub fn backend(&self) -> Result<Backend, Error> {
-        Ok(self.encoder()?.describe())
+        if self.settings.has_onnx_encoder() {
+            return Ok(self.onnx_encoder()?.loaded.backend());
+        }
+        Ok(self.dlib_encoder()?.backend())
     }
 
     fn encodings(
@@ -188,7 +178,7 @@ impl Recognizer {
         };
         let mut encodings = Vec::with_capacity(faces.len());
         for faces in faces.chunks(CHIPS_AT_ONCE) {
-            let chips = self.chips(faces, landmarks)?;
+            let chips = self.chips(&DLIB, faces, landmarks)?;
             if jitters.is_empty() {
                 encodings.extend(self.encode(&chips)?.into_iter().map(Encoding::from));
                 continue;
@@ -214,25 +204,28 @@ impl Recognizer {
     }
 
     fn encode(&self, chips: &[RgbBuffer]) -> Result<Vec<[f32; 128]>, Error> {
-        let plan = Plan::chip(dlib_encoder::CHIP);
-        let jobs: Vec<Job<'_>> = chips
-            .iter()
-            .map(|chip| Job {
-                pixels: chip.pixels(),
-                plan: &plan,
-            })
-            .collect();
-        let cells = self.encoder()?.run(&jobs, f32::NEG_INFINITY)?;
-        cells.iter().map(dlib_encoder::numbers).collect()
+        let encoder = self.dlib_encoder()?;
+        let all = encoder.run(chips.iter().map(RgbBuffer::pixels))?;
+        let as_array = |numbers: Vec<f32>| std::array::from_fn(|index| numbers[index]);
+        Ok(all.into_iter().map(as_array).collect())
     }
 
-    fn encoder(&self) -> Result<&Network, Error> {
-        self.encoder.get_or_try_init(|| {
+    fn dlib_encoder(&self) -> Result<&LoadedEncoder, Error> {
+        self.dlib_encoder.get_or_try_init(|| {
             let file = weight_files::of_role(Role::Encoder, &self.settings)?;
-            let request = self.settings.request()?.for_encoder();
-            let graph = dlib_encoder::read(&file.bytes).map_err(|cause| file.error(cause))?;
+            let request = self.settings.request()?;
+            let graph = DLIB.graph(&file)?;
             drop(file);
-            Network::new(graph, request, &self.devices)
+            LoadedEncoder::new(&DLIB, graph, request, &self.devices)
+        })
+    }
+
+    fn onnx_encoder(&self) -> Result<&OnnxEncoder, Error> {
+        self.onnx_encoder.get_or_try_init(|| {
+            let request = self.settings.request()?;
+            let (graph, id) = encoder_files::load(&self.settings)?;
+            let loaded = LoadedEncoder::new(&ONNX, graph, request, &self.devices)?;
+            Ok(OnnxEncoder { id, loaded })
         })
     }
 
@@ -244,7 +237,8 @@ impl Recognizer {
             devices,
             five_points: OnceCell::new(),
             sixty_eight_points: OnceCell::new(),
-            encoder: OnceCell::new(),
+            dlib_encoder: OnceCell::new(),
+            onnx_encoder: OnceCell::new(),
         }
     }
 
@@ -261,6 +255,10 @@ impl Recognizer {
         image.as_image()
     }
 
+    fn views<'a>(&self, images: &'a [impl AsImage]) -> Result<Vec<ImageView<'a>>, Error> {
+        images.iter().map(|image| self.view(image)).collect()
+    }
+
     fn points(
         &self,
         faces: &[FaceInImage<'_>],
@@ -270,22 +268,31 @@ impl Recognizer {
             return Ok(Vec::new());
         }
         let predictor = self.predictor(landmarks)?;
-        self.spread(faces, |&FaceInImage { image, frame }| {
+        self.spread(faces, |&FaceInImage { image, frame, .. }| {
             Ok(predictor.predict(self.isa, image, frame))
         })
     }
 
+    /// The chips for an `encoder`. A face is aligned by its keypoints if it has some and the
+    /// encoder takes them, and otherwise by these `landmarks`.
     fn chips(
         &self,
+        encoder: &FaceEncoder,
         faces: &[FaceInImage<'_>],
         landmarks: Landmarks,
     ) -> Result<Vec<RgbBuffer>, Error> {
-        if faces.is_empty() {
-            return Ok(Vec::new());
+        let by_keypoints = |face: &FaceInImage<'_>| encoder.cut_by_keypoints.zip(face.keypoints);
+        // The workers must not be the ones that load the model, since they cannot be cancelled.
+        if faces.iter().any(|face| by_keypoints(face).is_none()) {
+            self.predictor(landmarks)?;
         }
-        let predictor = self.predictor(landmarks)?;
-        self.spread(faces, |&FaceInImage { image, frame }| {
-            align::chip(image, &predictor.predict(self.isa, image, frame))
+        self.spread(faces, |face| {
+            if let Some((cut, keypoints)) = by_keypoints(face) {
+                return cut(face.image, &keypoints);
+            }
+            let predictor = self.predictor(landmarks)?;
+            let points = predictor.predict(self.isa, face.image, face.frame);
+            (encoder.cut_by_landmarks)(face.image, &points)
         })
     }
 
@@ -333,10 +340,39 @@ impl Recognizer {
             self.predictor(landmarks)?;
         }
         if details.encodings {
-            self.encoder()?;
+            self.dlib_encoder()?;
         }
         Ok(())
     }
+}
+
+fn as_image(chip: RgbBuffer) -> RgbImage {
+    let side = chip.pixels().size().width as u32;
+    RgbImage::from_raw(side, side, chip.into_bytes()).expect("a chip is square")
+}
+
+/// Gives the faces of all the images to `work` at once, and sorts its results by image again.
+fn by_image<B: AsBox, T>(
+    views: &[ImageView<'_>],
+    faces: &[impl AsRef<[B]>],
+    work: impl FnOnce(&[FaceInImage<'_>]) -> Result<Vec<T>, Error>,
+) -> Result<Vec<Vec<T>>, Error> {
+    if views.len() != faces.len() {
+        let images = views.len();
+        let lists = faces.len();
+        return Err(Error::InvalidInput(format!(
+            "there are {images} images, and {lists} lists of faces"
+        )));
+    }
+    let mut all = Vec::new();
+    for (view, faces) in views.iter().zip(faces) {
+        all.extend(faces_in(view, faces.as_ref())?);
+    }
+    let mut results = work(&all)?.into_iter();
+    Ok(faces
+        .iter()
+        .map(|faces| results.by_ref().take(faces.as_ref().len()).collect())
+        .collect())
 }
 
 fn faces_in<'a>(
@@ -350,6 +386,7 @@ fn faces_in<'a>(
             Ok(FaceInImage {
                 image,
                 frame: Frame::of(face)?,
+                keypoints: face.as_box().keypoints,
             })
         })
         .collect()

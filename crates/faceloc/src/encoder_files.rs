@@ -1,0 +1,71 @@
+//! From the settings to an ONNX encoder: which file they mean, and the id of that file.
+
+use std::path::Path;
+
+use faceloc_tensor::Graph;
+
+use crate::encoder_id::EncoderId;
+use crate::encoders::ONNX;
+use crate::error::Error;
+use crate::settings::{DLIB_ENCODER, Settings};
+use crate::weight_files;
+use crate::weights::{self, Role, WeightFile, WeightSet, dat};
+
+/// The encoder that gives embeddings where the settings name none.
+pub const DEFAULT_ENCODER: &str = "sface";
+
+/// Reads the ONNX encoder that the settings mean, downloading a published one if need be.
+pub fn load(settings: &Settings) -> Result<(Graph, EncoderId), Error> {
+    if let Some(bytes) = settings.onnx_encoder_bytes() {
+        return read(&WeightFile::in_memory(bytes), "");
+    }
+    if settings.names_dlib_encoder() {
+        return Err(Error::InvalidInput(format!(
+            "dlib's encoder gives encodings, not embeddings; name another, such as \
+             {DEFAULT_ENCODER}"
+        )));
+    }
+    let named = settings.encoder.as_deref();
+    let file = open(named.unwrap_or(DEFAULT_ENCODER.as_ref()), settings)?;
+    let stem = file.path.file_stem().unwrap_or_default();
+    read(&file, &stem.to_string_lossy())
+}
+
+/// The published encoders that give embeddings.
+pub fn published() -> impl Iterator<Item = &'static WeightSet> {
+    weights::sets().iter().filter(|set| set.gives_embeddings())
+}
+
+fn open(name_or_path: &Path, settings: &Settings) -> Result<WeightFile<'static>, Error> {
+    if let Some(set) = weights::named(name_or_path) {
+        if set.role != Role::Encoder {
+            let cause = format!("these weights are for the {}, not for an encoder", set.role);
+            return Err(Error::weights(name_or_path, cause));
+        }
+        return weight_files::of_set(set, settings);
+    }
+    if weight_files::is_unknown_name(name_or_path) {
+        let names: Vec<&str> = published().map(|set| &*set.name).collect();
+        let cause = format!(
+            "there is no such file, and the named encoders are {DLIB_ENCODER}, {}",
+            names.join(", ")
+        );
+        return Err(Error::weights(name_or_path, cause));
+    }
+    let file = WeightFile::read(name_or_path)?.unpacked()?;
+    if dat::metric::is_metric(&file.bytes) {
+        return Err(file.error(format!(
+            "this is an encoder of dlib's, and not an ONNX file; the published one is called \
+             {DLIB_ENCODER}"
+        )));
+    }
+    Ok(file)
+}
+
+/// A published file gets its published name, and any other gets `own_name`.
+fn read(file: &WeightFile<'_>, own_name: &str) -> Result<(Graph, EncoderId), Error> {
+    let (graph, sha256) = file.hash_beside(|| ONNX.graph(file));
+    let set = published().find(|set| set.sha256 == sha256);
+    let name = set.map_or(own_name, |set| &set.name);
+    Ok((graph?, EncoderId::new(name, &sha256)))
+}

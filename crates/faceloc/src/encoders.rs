@@ -1,0 +1,114 @@
+//! All that is particular to each kind of encoder, and an encoder that is loaded on a device.
+
+use std::sync::Arc;
+
+use faceloc_cpu::RgbBuffer;
+use faceloc_tensor::{Cells, Graph, Job, Pixels, Plan, Size};
+
+use crate::align;
+use crate::comparison::Comparison;
+use crate::error::Error;
+use crate::models::{dlib_encoder, onnx_encoder};
+use crate::runtime::{Backend, Devices, Network, Request};
+use crate::weights::{WeightFile, onnx};
+
+type Keypoints = [[f32; 2]; 5];
+
+/// Cuts a face's chip by points of the type `P`.
+type Cut<P> = fn(Pixels<'_>, &P) -> Result<RgbBuffer, Error>;
+
+/// A kind of encoder.
+pub struct FaceEncoder {
+    /// The size of the chips that it takes.
+    pub chip: Size,
+    /// Cuts a chip by a detector's keypoints, if the encoder was trained on such chips.
+    pub cut_by_keypoints: Option<Cut<Keypoints>>,
+    /// Cuts a chip by dlib's landmarks, which any box can be given.
+    pub cut_by_landmarks: Cut<[[i32; 2]]>,
+    /// Reads the bytes of a file.
+    pub read: fn(&[u8]) -> Result<Graph, String>,
+    /// How its results are compared.
+    pub comparison: Comparison,
+}
+
+/// dlib's ResNet, which gives encodings.
+pub static DLIB: FaceEncoder = FaceEncoder {
+    chip: dlib_encoder::CHIP,
+    cut_by_keypoints: None,
+    cut_by_landmarks: align::chip,
+    read: dlib_encoder::read,
+    comparison: Comparison::OF_ENCODINGS,
+};
+
+/// SFace, ArcFace and all the other networks that take their chip. They give embeddings.
+pub static ONNX: FaceEncoder = FaceEncoder {
+    chip: onnx_encoder::CHIP,
+    cut_by_keypoints: Some(align::keypoints::chip),
+    cut_by_landmarks: align::keypoints::chip_by_landmarks,
+    read: onnx_encoder::read,
+    comparison: Comparison::OF_EMBEDDINGS,
+};
+
+impl FaceEncoder {
+    /// The kind of encoder that a file holds, if it holds one at all.
+    pub fn of_file(bytes: &[u8]) -> &'static Self {
+        if onnx::is_onnx(bytes) { &ONNX } else { &DLIB }
+    }
+
+    /// The network in a file of this kind.
+    pub fn graph(&self, file: &WeightFile<'_>) -> Result<Graph, Error> {
+        (self.read)(&file.bytes).map_err(|cause| file.error(cause))
+    }
+}
+
+/// An encoder's network on a device.
+pub struct LoadedEncoder {
+    network: Network,
+    plan: Plan,
+    /// How many numbers a chip gets.
+    pub numbers: usize,
+}
+
+impl LoadedEncoder {
+    pub fn new(
+        kind: &FaceEncoder,
+        graph: Graph,
+        request: Request,
+        devices: &Arc<Devices>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            numbers: graph.channels(graph.last_map()),
+            plan: Plan::chip(kind.chip),
+            network: Network::new(graph, request.for_encoder(), devices)?,
+        })
+    }
+
+    pub fn backend(&self) -> Backend {
+        self.network.describe()
+    }
+
+    /// The numbers of each chip. All the chips go through the network together.
+    pub fn run<'a>(
+        &'a self,
+        chips: impl Iterator<Item = Pixels<'a>>,
+    ) -> Result<Vec<Vec<f32>>, Error> {
+        let plan = &self.plan;
+        let jobs: Vec<Job<'_>> = chips.map(|pixels| Job { pixels, plan }).collect();
+        let cells = self.network.run(&jobs, f32::NEG_INFINITY)?;
+        cells.iter().map(|cells| self.numbers_in(cells)).collect()
+    }
+
+    /// A chip has one cell for each number.
+    fn numbers_in(&self, cells: &Cells) -> Result<Vec<f32>, Error> {
+        // A number that is NaN passes no threshold, and so has no cell.
+        let mut numbers = vec![f32::NAN; self.numbers];
+        for (cell, _) in cells.iter() {
+            numbers[usize::from(cell.channel)] = cell.score;
+        }
+        if !numbers.iter().all(|number| number.is_finite()) {
+            let cause = "the encoder's weights give numbers that are not finite";
+            return Err(Error::InvalidInput(cause.into()));
+        }
+        Ok(numbers)
+    }
+}

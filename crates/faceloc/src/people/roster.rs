@@ -1,0 +1,112 @@
+//! Known people and the search among them, for the numbers of any one encoder.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::comparison::Metric;
+
+/// The known person that a face is taken for.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Match<'a, N = String> {
+    /// The person's name in the gallery.
+    pub name: &'a N,
+    /// The distance to the nearest of that person's known faces.
+    pub distance: f64,
+}
+
+// Deriving these would ask the same of `N`.
+impl<N> Clone for Match<'_, N> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<N> Copy for Match<'_, N> {}
+
+/// The faces of known people, as bare numbers. The caller sees to it that they are all from one
+/// encoder.
+#[derive(Clone, Debug)]
+pub struct Roster<N> {
+    metric: Metric,
+    people: BTreeMap<N, Vec<Box<[f32]>>>,
+}
+
+impl<N> Roster<N> {
+    /// A roster that knows nobody.
+    pub fn new(metric: Metric) -> Self {
+        Self {
+            metric,
+            people: BTreeMap::new(),
+        }
+    }
+}
+
+impl<N: Ord> Roster<N> {
+    /// Adds a face of the person called `name`, who may have others already.
+    pub fn add(&mut self, name: N, face: &[f32]) {
+        self.people.entry(name).or_default().push(face.into());
+    }
+
+    /// Whether it knows nobody.
+    pub fn is_empty(&self) -> bool {
+        self.people.is_empty()
+    }
+
+    /// How many faces its people have in all.
+    pub fn face_count(&self) -> usize {
+        self.people.values().map(Vec::len).sum()
+    }
+
+    /// The names of its people, in order.
+    pub fn names(&self) -> impl Iterator<Item = &N> {
+        self.people.keys()
+    }
+
+    /// The person who is nearest to a face, if they are within `tolerance`.
+    pub fn nearest(&self, face: &[f32], tolerance: f64) -> Option<Match<'_, N>> {
+        let all = self.people.iter().map(|(name, known)| Match {
+            name,
+            distance: self.nearest_distance(face, known),
+        });
+        all.filter(|person| person.distance <= tolerance)
+            .min_by(|first, second| first.distance.total_cmp(&second.distance))
+    }
+
+    /// Names the faces of one photo. A name goes only to the nearest of the faces that match it.
+    pub fn identify<'a>(
+        &self,
+        faces: impl IntoIterator<Item = &'a [f32]>,
+        tolerance: f64,
+    ) -> Vec<Option<Match<'_, N>>> {
+        let mut matches = Vec::new();
+        let mut candidates = Vec::new();
+        for (index, face) in faces.into_iter().enumerate() {
+            matches.push(None);
+            if let Some(nearest) = self.nearest(face, tolerance) {
+                candidates.push((index, nearest));
+            }
+        }
+        candidates.sort_by(|(_, first), (_, second)| first.distance.total_cmp(&second.distance));
+
+        let mut given_names = BTreeSet::new();
+        for (index, candidate) in candidates {
+            if given_names.insert(candidate.name) {
+                matches[index] = Some(candidate);
+            }
+        }
+        matches
+    }
+
+    /// A person's known faces. Somebody who is not known has none.
+    pub(super) fn faces_of(&self, name: &N) -> &[Box<[f32]>] {
+        self.people.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The distance from a face to the nearest of some others, which is infinite if there are none.
+    pub(super) fn nearest_distance(&self, face: &[f32], others: &[Box<[f32]>]) -> f64 {
+        others
+            .iter()
+            .map(|other| self.metric.distance(face, other))
+            .fold(f64::INFINITY, f64::min)
+    }
+}
