@@ -1,4 +1,5 @@
-//! `faceloc identify`. The two samples are two people, and `face.png` shows the first.
+//! `faceloc identify` with dlib's encoder. The two samples are two people, and `face.png` shows the
+//! first.
 
 use std::fs;
 use std::path::PathBuf;
@@ -36,7 +37,7 @@ pub fn side_by_side(portraits: &[RgbImage]) -> RgbImage {
 
 fn identify(folder: &TempDir, line: &str) -> Ran {
     recognition_weights();
-    folder.run(&format!("identify {line}"))
+    folder.run(&format!("identify --encoder dlib {line}"))
 }
 
 /// What a run prints that goes well.

@@ -21,6 +21,8 @@ mod downloads;
 mod driver;
 mod edited_rows;
 mod embedding;
+mod encoder_commands;
+mod encoders;
 mod engine;
 mod export;
 mod faults;

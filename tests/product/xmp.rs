@@ -191,15 +191,17 @@ fn identify_names_the_faces_until_the_user_does() {
     let folder = folder_of(&[known.as_str(), "other/Eileen.png", "a.png"]);
     for (line, expected) in [
         ("detect a.png", "-"),
-        ("identify known a.png", name),
+        ("identify --encoder dlib known a.png", name),
         ("detect a.png", name),
-        ("identify other a.png", "Eileen"),
+        ("identify --encoder dlib other a.png", "Eileen"),
     ] {
         folder.run(&format!("{line} --xmp")).expect(0);
         assert_eq!(names(&folder, "a.png.xmp"), [expected], "{line}");
     }
     folder.set_tags("a.png.xmp", "-RegionName=Commander");
-    folder.run("identify known a.png --xmp").expect(0);
+    folder
+        .run("identify --encoder dlib known a.png --xmp")
+        .expect(0);
     assert_eq!(names(&folder, "a.png.xmp"), ["Commander"]);
     // A known photo gets no sidecar.
     assert_eq!(folder.files_in("known").len(), 1);

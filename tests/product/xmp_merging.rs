@@ -71,7 +71,9 @@ fn a_new_sidecar_starts_from_the_photos_own_metadata() {
 
     // Until another program writes to the sidecar, it follows the photo.
     folder.set_tags("a.jpg", "-XMP:Rating=2");
-    folder.run("identify known a.jpg --xmp").expect(0);
+    folder
+        .run("identify --encoder dlib known a.jpg --xmp")
+        .expect(0);
     assert_eq!(folder.tags("a.jpg.xmp")["Rating"], 2);
     assert_eq!(names(&folder, "a.jpg.xmp"), ["Second", "First", "-"]);
 
@@ -103,14 +105,20 @@ fn named_regions_come_before_all_others() {
     let folder = couple();
     let at_the_edges = their_regions(&[("", 0.01), ("Theirs", 0.99)]);
     folder.tool(&format!("exiftool {at_the_edges} a.jpg.xmp"));
-    folder.run("identify known a.jpg --xmp").expect(0);
+    folder
+        .run("identify --encoder dlib known a.jpg --xmp")
+        .expect(0);
     assert_eq!(names(&folder, "a.jpg.xmp"), ["Theirs", "First", "-", "-"]);
 }
 
 #[test]
 fn names_outlast_a_known_folder_that_lacks_them() {
     let folder = couple();
-    let identify = |flags: &str| folder.run(&format!("identify known a.jpg --xmp {flags}"));
+    let identify = |flags: &str| {
+        folder.run(&format!(
+            "identify --encoder dlib known a.jpg --xmp {flags}"
+        ))
+    };
     identify("").expect(0);
     let named = folder.text("a.jpg.xmp");
 
@@ -134,7 +142,7 @@ fn the_regions_of_another_search_stay() {
     folder.run("detect a.jpg --xmp --upsample 1").expect(0);
     assert_eq!(region_count(), 4);
     for line in [
-        "identify known a.jpg --xmp --upsample 0 --tolerance 0",
+        "identify --encoder dlib known a.jpg --xmp --upsample 0 --tolerance 0",
         "detect a.jpg --xmp",
     ] {
         assert!(folder.run(line).expect(0).out.lines().count() < 4);
@@ -149,7 +157,9 @@ fn the_regions_of_another_search_stay() {
 fn a_name_goes_when_its_photo_is_replaced_and_not_when_it_is_retouched() {
     let folder = knowing_the_first();
     folder.save("a.jpg", &portrait(0));
-    folder.run("identify known a.jpg --xmp").expect(0);
+    folder
+        .run("identify --encoder dlib known a.jpg --xmp")
+        .expect(0);
 
     let resized = |person| imageops::resize(&portrait(person), 200, 200, imageops::Lanczos3);
     folder.save("a.jpg", &imageops::brighten(&resized(0), 15));
@@ -191,7 +201,9 @@ fn a_photo_that_is_turned_in_its_sidecar_is_searched_upright() {
     let in_turned = boxes(&folder.rows("rows")[0])[0];
     assert!(overlap(in_turned, in_upright) > 0.9);
 
-    let identified = folder.run("identify known a.jpg --xmp").expect(0);
+    let identified = folder
+        .run("identify --encoder dlib known a.jpg --xmp")
+        .expect(0);
     assert_eq!(identified.out, "a.jpg,First\n");
     assert_eq!(names(&folder, "a.xmp"), ["First"]);
 }
@@ -228,7 +240,9 @@ fn a_replaced_photo_keeps_neither_the_turn_nor_the_names_of_the_one_before() {
     let folder = knowing_the_first();
     folder.save("a.jpg", &imageops::rotate270(&portrait(0)));
     folder.set_tags("a.jpg", "-XMP:Orientation#=6");
-    let identified = folder.run("identify known a.jpg --xmp").expect(0);
+    let identified = folder
+        .run("identify --encoder dlib known a.jpg --xmp")
+        .expect(0);
     assert_eq!(identified.out, "a.jpg,First\n");
     assert_eq!(folder.tags("a.jpg.xmp")["Orientation"], 6);
 
@@ -267,7 +281,9 @@ mod published {
         with_yunet(with_small_faces).run().expect(0);
         let found_count = regions(&folder, "a.png.xmp").len();
 
-        let identified = folder.run("identify known a.png --xmp").expect(0);
+        let identified = folder
+            .run("identify --encoder dlib known a.png --xmp")
+            .expect(0);
         let named_count = identified.out.lines().count();
         assert!(named_count < found_count, "{named_count} of {found_count}");
         assert_eq!(regions(&folder, "a.png.xmp").len(), found_count);

@@ -99,7 +99,7 @@ fn its_regions_are_known_as_ours_and_its_sidecars_gain_the_photos_metadata() {
         [["First"], ["-"]]
     );
     assert_eq!(tags(folder.path(), "photos/a.png.xmp")["Rating"], 4);
-    run_in(&folder, "identify known photos/b.png --xmp").expect(0);
+    run_in(&folder, "identify --encoder dlib known photos/b.png --xmp").expect(0);
     assert_eq!(names(folder.path(), "photos/b.png.xmp"), ["First"]);
 }
 

@@ -10,7 +10,7 @@ use crate::comparison::Comparison;
 use crate::error::Error;
 use crate::models::{dlib_encoder, onnx_encoder};
 use crate::runtime::{Backend, Devices, Network, Request};
-use crate::weights::{WeightFile, onnx};
+use crate::weights::WeightFile;
 
 type Keypoints = [[f32; 2]; 5];
 
@@ -52,7 +52,11 @@ pub static ONNX: FaceEncoder = FaceEncoder {
 impl FaceEncoder {
     /// The kind of encoder that a file holds, if it holds one at all.
     pub fn of_file(bytes: &[u8]) -> &'static Self {
-        if onnx::is_onnx(bytes) { &ONNX } else { &DLIB }
+        if faceloc_onnx::is_onnx(bytes) {
+            &ONNX
+        } else {
+            &DLIB
+        }
     }
 
     /// The network in a file of this kind.

@@ -15,7 +15,7 @@ use crate::models::{Model, ModelOptions};
 use crate::names::Precision;
 use crate::runtime::{Decoder, Device, Kernels, Request};
 use crate::search::Search;
-use crate::weights::{ModelStore, Role, WeightBytes, named, onnx};
+use crate::weights::{ModelStore, Role, WeightBytes, named};
 
 /// The values that the `N` of dlib's `pyramid_down<N>` may have.
 const PYRAMID_STEPS: RangeInclusive<u32> = 4..=32;
@@ -199,7 +199,7 @@ impl Settings {
     /// `encoder_bytes`, if those are an ONNX file.
     pub(crate) fn onnx_encoder_bytes(&self) -> Option<&WeightBytes> {
         let bytes = self.encoder_bytes.as_ref()?;
-        onnx::is_onnx(bytes.as_slice()).then_some(bytes)
+        faceloc_onnx::is_onnx(bytes.as_slice()).then_some(bytes)
     }
 
     /// Whether a detector's faces get embeddings.
