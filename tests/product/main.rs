@@ -34,6 +34,7 @@ mod library;
 mod live;
 mod model_store;
 mod models;
+mod onnx;
 mod output;
 mod overwriting;
 mod pictures;
@@ -46,6 +47,7 @@ mod reports;
 mod resumed_pictures;
 mod retrying;
 mod screen;
+mod scrfd;
 mod shortages;
 #[cfg(unix)]
 mod stream_servers;

@@ -174,24 +174,3 @@ fn show_prints_layers_windows_and_hash() {
             .contains(weights().to_str().unwrap())
     );
 }
-
-#[test]
-fn an_onnx_detector_that_is_no_yunet_is_refused_for_that_and_not_for_a_node() {
-    let yunet = fs::read(fixture("narrow_yunet.onnx")).unwrap();
-    let other_node = replaced(&yunet, b"\"\x07MaxPool", b"\"\x07Softmax");
-    let other_outputs = replaced(
-        &replaced(&other_node, b"obj_8", b"score"),
-        b"obj_8",
-        b"score",
-    );
-    let folder = empty_folder();
-    let path = folder.path().join("other.onnx");
-    fs::write(&path, other_outputs).unwrap();
-    let ran = detect(["x", "--weights"]).arg(path).run().expect(2);
-    let ran = ran.says(&[
-        "other.onnx: this is not a YuNet",
-        "no other ONNX detector",
-        "face_encodings",
-    ]);
-    assert!(!ran.err.contains("node"), "{}", ran.err);
-}

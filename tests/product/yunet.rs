@@ -305,7 +305,7 @@ fn a_file_that_is_no_whole_model_is_refused() {
         (good[..good.len() / 2].into(), "cut short"),
         (
             nan,
-            "\"Conv_0\" (Conv): \"constant_0\" has values that are NaN",
+            "\"Conv_0\" (Conv): its weights have values that are NaN",
         ),
     ]);
 }
@@ -317,15 +317,11 @@ fn a_file_that_cannot_be_run_is_refused_by_its_node() {
     assert_refused(&[
         (
             changed(b"\"\x07MaxPool", b"\"\x07Softm\x1bx"),
-            "node 6, \"MaxPool_5\" (Softm\\u{1b}x): faceloc does not run",
+            "ops that faceloc does not run: Softm\\u{1b}x",
         ),
         (
             changed(b"nearest\xa0", b"bicubic\xa0"),
             "(Resize): faceloc resizes only",
-        ),
-        (
-            changed(b"dilations@\x01", b"dilations@\x02"),
-            "\"Conv_2\" (Conv): its dilations is [2, 1]",
         ),
         (
             changed(b"dilations", b"dilutions"),
@@ -333,25 +329,33 @@ fn a_file_that_cannot_be_run_is_refused_by_its_node() {
         ),
         (
             changed(b"group\x18\x10", b"group\x18\x04"),
-            "\"Conv_3\" (Conv): it has 4 groups",
+            "\"Conv_3\" (Conv): its 16 filters of 1 channels do not fit 16 channels in 4 groups",
         ),
         (
             changed(b"pads@\x01@\x01@\x01@\x01", b"pads@\0@\0@\0@\0"),
-            "\"Conv_0\" (Conv): its result is not the image",
+            "(Add): its inputs have the shapes [1, 16, 39, 39] and [1, 16, 38, 38]",
         ),
         (
             changed(b"strides@\x02@\x02", b"strides@\x01@\x01"),
-            "obj_8 does not have a stride of 8",
+            "it has no output like obj_32",
         ),
         (
             changed(b"perm@\0@\x02@\x03", b"perm@\0@\x03@\x02"),
-            "(Transpose): faceloc transposes only",
-        ),
-        (
-            replaced(&changed(b"kps_16", b"pts_16"), b"kps_16", b"pts_16"),
-            "it has no output kps_16",
+            "its output \"cls_32\" is not a list of a layer's cells",
         ),
     ]);
+}
+
+#[test]
+fn its_outputs_may_have_any_names() {
+    let good = fs::read(narrow()).unwrap();
+    let renamed = replaced(&replaced(&good, b"obj_8", b"score"), b"obj_8", b"score");
+    let faces = |bytes: Vec<u8>| {
+        let builder = Detector::builder().weights_from_bytes(bytes).threshold(0.5);
+        let detector = builder.device(Device::Cpu).build().unwrap();
+        detector.face_locations(&face_image(), 0).unwrap()
+    };
+    assert_eq!(faces(renamed), faces(good));
 }
 
 #[test]

@@ -3,7 +3,8 @@
 //! A file goes through these steps, each of which is a module:
 //!
 //! 1. `file` reads it as a neutral graph, node for node. Its weights stay where they are.
-//! 2. `passes` drop the nodes that no output needs, and list all the ops that faceloc lacks.
+//! 2. `passes` put the nodes in order, drop those that no output needs, and list all the ops that
+//!    faceloc lacks.
 //! 3. `walk` goes through the nodes for one size of image. `fold` computes those that depend only
 //!    on constants and shapes, and `lower` makes layers of the others.
 //! 4. `fuse` merges scales, shifts and activations into the layers beside them.
@@ -25,6 +26,8 @@ mod model;
 mod network;
 mod passes;
 mod shapes;
+#[cfg(test)]
+mod tests;
 mod view;
 mod walk;
 mod wire;

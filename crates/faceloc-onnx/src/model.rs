@@ -49,6 +49,7 @@ impl<'a> Model<'a> {
             return Err("this is not an ONNX file".into());
         }
         let mut graph = Graph::read(file)?;
+        passes::sort_nodes(&mut graph)?;
         passes::join_normalisation(&mut graph, &Budget::for_file(0));
         passes::drop_unused(&mut graph);
         Ok(Self {

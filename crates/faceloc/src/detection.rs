@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use faceloc_tensor::Size;
 
+use crate::error::Error;
 use crate::face::{Face, Point};
 use crate::rect::Rect;
 
@@ -24,6 +25,8 @@ pub struct Detection {
     pub label: Option<Arc<str>>,
     pub keypoints: Option<Box<[Point; 5]>>,
     pub quarter_turns: u8,
+    /// Whether [`Face::unclipped`] keeps the fractions of a pixel.
+    pub keeps_fractions: bool,
 }
 
 impl Detection {
@@ -36,6 +39,7 @@ impl Detection {
             label: None,
             keypoints: None,
             quarter_turns: 0,
+            keeps_fractions: false,
         }
     }
 
@@ -69,14 +73,25 @@ impl Detection {
             |x| x.clamp(0.0, image.width as f64) as u32,
             |y| y.clamp(0.0, image.height as f64) as u32,
         );
+        let unclipped = if self.keeps_fractions {
+            self.rect
+        } else {
+            rounded
+        };
         let to_hundredths =
             |point: Point| point.map(|value| ((value * 100.0).round() / 100.0) as f32);
         Face {
             label: self.label.as_deref().map(Into::into),
             keypoints: self.keypoints.map(|points| points.map(to_hundredths)),
             quarter_turns: self.quarter_turns,
-            unclipped: rounded.map(|edge| edge as f32),
+            unclipped: unclipped.map(|edge| edge as f32),
             ..Face::new(clipped, self.score)
         }
     }
+}
+
+/// The error for more boxes than memory holds.
+pub fn no_memory_for_boxes() -> Error {
+    let cause = "there is not enough memory for the boxes; raise the threshold";
+    Error::OutOfMemory(cause.into())
 }

@@ -1,6 +1,6 @@
 //! What the command and the bindings ask of a detector beyond its public calls.
 
-use faceloc_tensor::{Job, Size, Stage};
+use faceloc_tensor::{Size, Stage};
 use image::RgbImage;
 
 use crate::comparison::Comparison;
@@ -94,21 +94,7 @@ impl DetectorInternals for Detector {
             .iter()
             .map(AsImage::as_image)
             .collect::<Result<_, _>>()?;
-        let size = views.first().map(|view| view.pixels().size());
-        let Some(plan) = self
-            .finder
-            .plan(size.unwrap_or_default(), Search::default())?
-        else {
-            return Ok(Vec::new());
-        };
-        let jobs: Vec<Job<'_>> = views
-            .iter()
-            .map(|view| Job {
-                pixels: view.pixels(),
-                plan: &plan,
-            })
-            .collect();
-        let threshold = self.finder.cell_threshold();
-        self.finder.network.profile(&jobs, threshold)
+        let images: Vec<_> = views.iter().map(ImageView::pixels).collect();
+        self.finder.profile(&images)
     }
 }

@@ -4,10 +4,11 @@
 use std::sync::{Mutex, PoisonError};
 
 use faceloc_cpu::{Cpu, RgbBuffer};
-use faceloc_tensor::{Cells, Job, Pixels, Plan, Size};
+use faceloc_tensor::{Cells, Job, Pixels, Plan, Size, Stage};
 
+use crate::canvas::CanvasSearch;
 use crate::copies;
-use crate::detection::Detection;
+use crate::detection::{Detection, no_memory_for_boxes};
 use crate::error::Error;
 use crate::face::Face;
 use crate::files::ImageFile;
@@ -62,9 +63,20 @@ pub struct Finder {
 
 impl Finder {
     /// How a picture of this size is searched, or `None` if nothing of it is left to search.
+    ///
+    /// For a model with canvases this only tells what the search needs: it reads the picture at its
+    /// own size, and its largest canvas is its level.
     pub fn plan(&self, size: Size, search: Search) -> Result<Option<Plan>, Error> {
-        self.limits
-            .plan(&*self.model, search.scale(&*self.model, size))
+        let Some(on_canvases) = self.on_canvases(search) else {
+            let scale = search.scale(&*self.model, size);
+            return self.limits.plan(&*self.model, scale);
+        };
+        let canvases = on_canvases.canvases(size)?;
+        let largest = canvases.iter().max_by_key(|canvas| canvas.size.area());
+        Ok(largest.map(|canvas| Plan {
+            sizes: vec![size],
+            ..self.model.plan(canvas.size, 0)
+        }))
     }
 
     /// The faces of each image.
@@ -73,6 +85,36 @@ impl Finder {
         images: &[SearchedImage<'_>],
         search: Search,
     ) -> Result<Vec<Vec<Face>>, Error> {
+        let found = self.find_unrounded(images, search)?;
+        let round = |(found, image): (_, &SearchedImage<'_>)| rounded(found, image.full_size);
+        Ok(found.into_iter().zip(images).map(round).collect())
+    }
+
+    /// The faces of each image, before they are rounded and clipped.
+    fn find_unrounded(
+        &self,
+        images: &[SearchedImage<'_>],
+        search: Search,
+    ) -> Result<Vec<Vec<Detection>>, Error> {
+        let Some(on_canvases) = self.on_canvases(search) else {
+            return self.find_on_levels(images, search);
+        };
+        let images: Vec<Pixels<'_>> = images.iter().map(|image| image.pixels).collect();
+        let upright = on_canvases.detect(&images)?;
+        if !search.rotations {
+            return Ok(upright);
+        }
+        let with_rotations = |(&image, found): (&Pixels<'_>, _)| {
+            self.with_rotations(image, found, |turned| on_canvases.detect(&[turned]))
+        };
+        images.iter().zip(upright).map(with_rotations).collect()
+    }
+
+    fn find_on_levels(
+        &self,
+        images: &[SearchedImage<'_>],
+        search: Search,
+    ) -> Result<Vec<Vec<Detection>>, Error> {
         // Everything is checked before anything is copied.
         let mut planned = Vec::with_capacity(images.len());
         for (index, &image) in images.iter().enumerate() {
@@ -98,18 +140,49 @@ impl Finder {
 
     /// The faces in a file whose plan is for its whole size, if the backend takes it undecoded.
     pub fn find_in_file(&self, file: &ImageFile, plan: &Plan) -> Result<Option<Vec<Face>>, Error> {
+        if self.model.on_canvases().is_some() {
+            return Ok(None);
+        }
         let Some(cells) = self.network.run_file(file, plan, self.cell_threshold())? else {
             return Ok(None);
         };
-        Ok(Some(in_picture(
-            self.detections(plan, cells)?,
-            plan,
-            file.size(),
-        )))
+        let found = in_picture(self.detections(plan, cells)?, plan, file.size());
+        Ok(Some(rounded(found, file.size())))
     }
 
-    pub fn cell_threshold(&self) -> f32 {
+    /// Searches images of one size together, and tells how long each stage of the network takes.
+    pub fn profile(&self, images: &[Pixels<'_>]) -> Result<Vec<Stage>, Error> {
+        let search = Search::default();
+        let size = images.first().map(Pixels::size).unwrap_or_default();
+        let Some(plan) = self.plan(size, search)? else {
+            return Ok(Vec::new());
+        };
+        if let Some(on_canvases) = self.on_canvases(search) {
+            return on_canvases.profile(images);
+        }
+        let job = |&pixels| Job {
+            pixels,
+            plan: &plan,
+        };
+        let jobs: Vec<Job<'_>> = images.iter().map(job).collect();
+        self.network.profile(&jobs, self.cell_threshold())
+    }
+
+    fn cell_threshold(&self) -> f32 {
         self.model.cell_threshold(self.threshold)
+    }
+
+    /// The search on the model's canvases, if it has those.
+    fn on_canvases(&self, search: Search) -> Option<CanvasSearch<'_>> {
+        Some(CanvasSearch {
+            model: &*self.model,
+            canvas_model: self.model.on_canvases()?,
+            network: &self.network,
+            cpu: &self.cpu,
+            limits: self.limits,
+            zoom: search.zoom(),
+            threshold: self.threshold,
+        })
     }
 
     /// The detections of each image, in the pixels of the size that its plan starts from.
@@ -136,31 +209,31 @@ impl Finder {
         if !search.rotations {
             return Ok(upright);
         }
-        let with_rotations = |(&job, found)| self.with_rotations(job, found);
+        let with_rotations = |(job, found): (&Job<'_>, _)| {
+            self.with_rotations(job.pixels, found, |pixels| {
+                let plan = &self.model.plan(pixels.size(), job.plan.upsample());
+                self.detect(&[Job { pixels, plan }])
+            })
+        };
         jobs.iter().zip(upright).map(with_rotations).collect()
     }
 
-    /// Adds the faces that show at the three quarter turns.
+    /// Adds the faces that show at the three quarter turns. `detect` searches a batch of one image.
     fn with_rotations(
         &self,
-        job: Job<'_>,
+        image: Pixels<'_>,
         mut found: Vec<Detection>,
+        detect: impl Fn(Pixels<'_>) -> Result<Vec<Vec<Detection>>, Error>,
     ) -> Result<Vec<Detection>, Error> {
+        if image.size().area() == 0 {
+            return Ok(found);
+        }
         let mut latest: Option<RgbBuffer> = None;
         for quarter_turns in 1..4 {
-            let turned = copies::turned(latest.as_ref().map_or(job.pixels, RgbBuffer::pixels))?;
-            let pixels = latest.insert(turned).pixels();
-            let plan = self.model.plan(pixels.size(), job.plan.upsample());
-            let faces = self
-                .detect(&[Job {
-                    pixels,
-                    plan: &plan,
-                }])?
-                .into_iter()
-                .flatten();
-            found.extend(
-                faces.map(|face| copies::turn_back(face, quarter_turns, job.pixels.size())),
-            );
+            let turned = copies::turned(latest.as_ref().map_or(image, RgbBuffer::pixels))?;
+            let faces = detect(latest.insert(turned).pixels())?.concat();
+            let turn_back = |face| copies::turn_back(face, quarter_turns, image.size());
+            found.extend(faces.into_iter().map(turn_back));
         }
         Ok(self.model.suppress(found))
     }
@@ -210,15 +283,17 @@ impl Finder {
     fn detections(&self, plan: &Plan, cells: Cells) -> Result<Vec<Detection>, Error> {
         self.model
             .detections(plan, cells, self.threshold)
-            .map_err(|_| {
-                let cause = "there is not enough memory for the boxes; raise the threshold";
-                Error::OutOfMemory(cause.into())
-            })
+            .map_err(|_| no_memory_for_boxes())
     }
 }
 
 /// The faces that were found by a plan, in the pixels of the whole picture.
-fn in_picture(found: Vec<Detection>, plan: &Plan, picture: Size) -> Vec<Face> {
-    let to_face = |face| copies::enlarge(face, plan.sizes[0], picture).into_face(picture);
-    found.into_iter().map(to_face).collect()
+fn in_picture(found: Vec<Detection>, plan: &Plan, picture: Size) -> Vec<Detection> {
+    let enlarge = |face| copies::enlarge(face, plan.sizes[0], picture);
+    found.into_iter().map(enlarge).collect()
+}
+
+fn rounded(found: Vec<Detection>, picture: Size) -> Vec<Face> {
+    let round = |face: Detection| face.into_face(picture);
+    found.into_iter().map(round).collect()
 }

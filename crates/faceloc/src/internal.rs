@@ -11,6 +11,7 @@ pub use crate::files::{log_warning, max_bytes, quiet_about_more_images, stored_i
 pub use crate::hide::hider::hide_in_plane;
 pub use crate::hide::plane::Plane;
 pub use crate::models::dlib_encoder::read as read_dlib_encoder;
+pub use crate::models::onnx_encoder::read as read_onnx_encoder;
 pub use crate::models::{MODELS, ModelTraits, traits_of};
 pub use crate::people::group_photos::{Enrolment, Evidence, KnownFace, KnownPhoto};
 pub use crate::people::roster::Roster;

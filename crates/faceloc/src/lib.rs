@@ -58,6 +58,7 @@
 mod align;
 mod builder;
 mod cancel;
+mod canvas;
 mod comparison;
 mod copies;
 mod describe;

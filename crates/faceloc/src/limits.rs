@@ -3,7 +3,7 @@
 use faceloc_tensor::{Plan, Size};
 
 use crate::error::Error;
-use crate::models::{FaceModel, Scale};
+use crate::models::{Canvas, FaceModel, Scale};
 
 /// The longest side after upsampling. Positions in a row are summed in f32, which holds little
 /// beyond this.
@@ -40,6 +40,28 @@ impl Limits {
             return Err(too_large(scale, &format!("{MAX_SIDE} pixels on a side")));
         }
         Ok(())
+    }
+
+    /// Refuses a canvas that is too large. One of a model's usual size passes under any limit.
+    pub fn check_canvas(self, canvas: Canvas) -> Result<(), Error> {
+        let Size { width, height } = canvas.size;
+        let most_pixels = self.max_pixels.max(LEAST_CANVAS_PIXELS);
+        let limit = if canvas.image.area() as u64 > most_pixels
+            || canvas.size.area() as u64 > most_pixels.saturating_mul(2)
+        {
+            format!(
+                "{} pixels; raise max_pixels (--max-pixels), or ask",
+                self.max_pixels
+            )
+        } else if width.max(height) > MAX_SIDE {
+            format!("{MAX_SIDE} pixels on a side; ask")
+        } else {
+            return Ok(());
+        };
+        Err(Error::TooLarge(format!(
+            "a canvas of {width}×{height} pixels is past the limit of {limit} for fewer \
+             upsamplings, a larger min_face or a smaller det_size"
+        )))
     }
 
     /// A model's plan for an image, or `None` if that has no pixels.

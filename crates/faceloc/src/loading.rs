@@ -58,10 +58,11 @@ pub fn load(settings: &Settings) -> Result<Weights, Error> {
         .or(settings.model)
         .or(Model::of_ending(&path))
         .unwrap_or_default();
-    check_kind(settings, &path, kind)?;
     let read = || (kind.family().read)(&file.bytes, settings.model_options());
     let (model, sha256) = file.hash_beside(read);
     let model = model.map_err(|cause| file.error(cause))?;
+    // Until the file has been read, its kind is only a guess.
+    check_kind(settings, &path, kind)?;
     if settings.screen && !is_published(file) {
         // A call that was cancelled has not decompressed the file to its end.
         crate::cancel::check()?;

@@ -3,7 +3,7 @@
 use faceloc_tensor::Size;
 
 use crate::face::Face;
-use crate::models::{FaceModel, Scale};
+use crate::models::{FaceModel, Scale, Zoom};
 
 /// How to search an image. A plain number converts to [`Search::upsample`].
 ///
@@ -21,7 +21,8 @@ pub struct Search {
 
 impl Search {
     /// Doubles the image this many times first, as dlib does. With 0, the CNN finds faces from
-    /// about 80 pixels up, and YuNet from about 10.
+    /// about 80 pixels up, and YuNet from about 10. SCRFD starts from the image as it fits into its
+    /// canvas, and adds a search at that scale doubled.
     pub fn upsample(times: u32) -> Self {
         Self {
             upsample: times,
@@ -34,7 +35,8 @@ impl Search {
     ///
     /// For the CNN the image is upsampled below 80 pixels, and shrunk from 96 on. Shrinking is
     /// faster, and the boxes are then close to dlib's but no longer the same. For YuNet the image
-    /// is upsampled below 10 pixels, and shrunk above 32.
+    /// is upsampled below 10 pixels, and shrunk above 32. SCRFD adds a search at YuNet's scale,
+    /// where that is larger than the one at which the image fits into its canvas.
     pub fn min_face(pixels: u32) -> Self {
         Self {
             min_face: Some(pixels.max(1)),
@@ -74,13 +76,20 @@ impl Search {
         faces
     }
 
-    /// The size that an image is shrunk to, and how often it is then upsampled.
+    pub(crate) fn zoom(self) -> Zoom {
+        self.min_face
+            .map_or(Zoom::Upsample(self.upsample), Zoom::MinFace)
+    }
+
+    /// The size that an image is shrunk to, and how often it is then upsampled. Canvases are drawn
+    /// from the image as it is.
     pub(crate) fn scale(self, model: &dyn FaceModel, image: Size) -> Scale {
-        match self.min_face {
-            Some(pixels) => model.scale(image, pixels),
-            None => Scale {
+        match self.zoom() {
+            Zoom::MinFace(pixels) => model.scale(image, pixels),
+            Zoom::Upsample(_) if model.on_canvases().is_some() => Scale::as_it_is(image),
+            Zoom::Upsample(times) => Scale {
                 size: image,
-                upsample: self.upsample as usize,
+                upsample: times as usize,
             },
         }
     }

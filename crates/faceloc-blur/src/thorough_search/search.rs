@@ -11,10 +11,6 @@ use image::{GrayImage, RgbImage};
 
 use crate::error::CopyError;
 
-/// Looking for faces from this size up makes YuNet search at half the scale. Its levels are four
-/// times apart, and it misses some faces whose sizes lie between two of them.
-const HALF_SCALE_FACE: u32 = 64;
-
 /// A picture is searched again with square pixels if a pixel's longer side is this many times its
 /// shorter one. Less does the detector no harm, and more is a fault in the file's numbers.
 const STRETCHES: RangeInclusive<f64> = 1.15..=8.0;
@@ -106,9 +102,9 @@ impl<'a> ThoroughSearch<'a> {
             Some(faces) => faces,
             None => self.detect(image, settings.search(self.upsample))?,
         };
-        if traits_of(settings.model.unwrap_or_default()).gains_from_half_scale {
-            let half_scale = Search::min_face(HALF_SCALE_FACE).rotations(settings.rotations);
-            self.add_uncovered(&mut faces, self.detect(image, half_scale)?);
+        if let Some(pixels) = traits_of(settings.model.unwrap_or_default()).hiding_min_face {
+            let other_scale = Search::min_face(pixels).rotations(settings.rotations);
+            self.add_uncovered(&mut faces, self.detect(image, other_scale)?);
         }
         Ok(faces)
     }

@@ -20,10 +20,12 @@ pub fn transpose(call: &mut Call<'_, '_>, _: &mut Layers) -> Result<View, String
     input.transposed(&axes)
 }
 
-/// The precision of maps is the runtime's choice, so a cast between floats does nothing.
+/// The precision of maps is the runtime's choice, so a cast between floats does nothing. That would
+/// be too far from a cast to bfloat16, which keeps only 8 bits.
 pub fn cast(call: &mut Call<'_, '_>, _: &mut Layers) -> Result<View, String> {
-    if !Element::of(call.attributes.int("to")?.unwrap_or(0))?.is_float() {
-        return Err("faceloc casts a map only to floats".into());
+    let to = Element::of(call.attributes.int("to")?.unwrap_or(0))?;
+    if !matches!(to, Element::F16 | Element::F32 | Element::F64) {
+        return Err("faceloc casts a map only to float16, float and double".into());
     }
     call.attributes.ignore(&["saturate", "round_mode"]);
     call.view(0)

@@ -19,6 +19,12 @@ pub trait FaceModel: Send + Sync {
     /// The scale at which faces of `min_face` pixels and more are found.
     fn scale(&self, image: Size, min_face: u32) -> Scale;
 
+    /// The model's canvases, if it is shown those in place of the image. Its plan and its detections
+    /// are then those of one canvas.
+    fn on_canvases(&self) -> Option<&dyn CanvasModel> {
+        None
+    }
+
     /// What a cell has to score above for a face there to pass `threshold`.
     fn cell_threshold(&self, threshold: f32) -> f32;
 
@@ -61,6 +67,35 @@ pub trait FaceModel: Send + Sync {
     fn facts(&self) -> Vec<(String, String)>;
 }
 
+/// A model that is shown each image on black canvases, which are drawn on the host.
+pub trait CanvasModel {
+    /// The canvases for an image of at least one pixel. There is at least one.
+    fn canvases(&self, image: Size, zoom: Zoom) -> Vec<Canvas>;
+
+    /// The faces on a canvas that pass `threshold`, in its pixels. None is suppressed, since those
+    /// of all the canvases compete.
+    fn candidates(&self, cells: &Cells, threshold: f32) -> Result<Vec<Detection>, TryReserveError>;
+}
+
+/// A black canvas with a resized image in its top left corner.
+#[derive(Clone, Copy)]
+pub struct Canvas {
+    pub size: Size,
+    /// The size of the image on it.
+    pub image: Size,
+    /// What the model takes one pixel of the image to have become, across and down.
+    pub scale: [f64; 2],
+}
+
+/// How a caller asks for smaller faces.
+#[derive(Clone, Copy)]
+pub enum Zoom {
+    /// The scale is doubled this many times.
+    Upsample(u32),
+    /// Faces are wanted from this many pixels up.
+    MinFace(u32),
+}
+
 /// How an image is resized for a search.
 #[derive(Clone, Copy)]
 pub struct Scale {
@@ -68,6 +103,12 @@ pub struct Scale {
     pub size: Size,
     /// How often it is then doubled.
     pub upsample: usize,
+}
+
+impl Scale {
+    pub fn as_it_is(size: Size) -> Self {
+        Self { size, upsample: 0 }
+    }
 }
 
 /// The settings that only some models take.
@@ -106,8 +147,9 @@ pub struct ModelTraits {
     /// The threshold for hiding faces, if the model's scores run from 0 to 1 and a lower threshold
     /// than its default finds more faces.
     pub hiding_threshold: Option<f32>,
-    /// Whether a second search at half the scale finds faces that the first has missed.
-    pub gains_from_half_scale: bool,
+    /// The `min_face` of a second search for hiding faces, if that finds faces that the first has
+    /// missed.
+    pub hiding_min_face: Option<u32>,
 }
 
 /// All that is known of a kind of detector before it has weights.

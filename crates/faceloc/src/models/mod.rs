@@ -9,7 +9,9 @@ mod suppress;
 
 use std::path::Path;
 
-pub use interface::{FaceModel, ModelFamily, ModelOptions, ModelTraits, Scale};
+pub use interface::{
+    Canvas, CanvasModel, FaceModel, ModelFamily, ModelOptions, ModelTraits, Scale, Zoom,
+};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use crate::error::Error;
@@ -38,6 +40,7 @@ macro_rules! detectors {
 }
 
 pub mod mmod;
+mod scrfd;
 mod yunet;
 
 detectors! {
@@ -47,6 +50,9 @@ detectors! {
     /// YuNet, which is faster, finds faces from about 10 pixels up, and gives
     /// [keypoints](crate::Face::keypoints).
     Yunet in yunet,
+    /// SCRFD, for InsightFace's own boxes and [keypoints](crate::Face::keypoints). It fits the image
+    /// into 640×640 pixels, and finds the faces that have about 10 pixels or more there.
+    Scrfd in scrfd,
 }
 
 impl Model {

@@ -28,18 +28,36 @@ pub fn common_area(first: Rect<i64>, second: Rect<i64>) -> f64 {
     first.intersection(second).map_or(0.0, area)
 }
 
+/// A number in which a model compares the edges of boxes.
+pub trait Edge: Copy {
+    /// The pixel that holds this place.
+    fn pixel(self) -> i64;
+}
+
+impl Edge for i64 {
+    fn pixel(self) -> i64 {
+        self
+    }
+}
+
+impl Edge for f64 {
+    fn pixel(self) -> i64 {
+        self.floor() as i64
+    }
+}
+
 /// The detections that are kept, best first. Of equal scores, the earlier comes first.
 ///
-/// `to_pixels` rounds a box in the model's own way. `overlaps` is the model's rule, which no two
+/// `to_pixels` gives what a box covers for the model. `overlaps` is the model's rule, which no two
 /// boxes meet unless they touch.
-pub fn suppress(
+pub fn suppress<T: Edge>(
     mut detections: Vec<Detection>,
-    to_pixels: impl Fn(Rect<f64>) -> Rect<i64>,
-    overlaps: impl Fn(Rect<i64>, Rect<i64>) -> bool,
+    to_pixels: impl Fn(Rect<f64>) -> Rect<T>,
+    overlaps: impl Fn(Rect<T>, Rect<T>) -> bool,
 ) -> Vec<Detection> {
     detections.sort_by(|a, b| b.score.total_cmp(&a.score));
     let grid = Grid::over(&detections);
-    let mut kept = vec![Vec::<Rect<i64>>::new(); grid.columns.count * grid.rows.count];
+    let mut kept = vec![Vec::<Rect<T>>::new(); grid.columns.count * grid.rows.count];
     detections.retain(|found| {
         let own = to_pixels(found.rect);
         let mut neighbours = grid.squares(own).flat_map(|square| &kept[square]);
@@ -73,9 +91,9 @@ impl Grid {
     }
 
     /// The numbers of the squares that a box touches.
-    fn squares(self, pixels: Rect<i64>) -> impl Iterator<Item = usize> {
-        let columns = self.columns.span(pixels.left, pixels.right);
-        let rows = self.rows.span(pixels.top, pixels.bottom);
+    fn squares<T: Edge>(self, pixels: Rect<T>) -> impl Iterator<Item = usize> {
+        let columns = self.columns.span(pixels.left.pixel(), pixels.right.pixel());
+        let rows = self.rows.span(pixels.top.pixel(), pixels.bottom.pixel());
         rows.flat_map(move |row| {
             columns
                 .clone()
@@ -101,10 +119,10 @@ impl GridAxis {
         }
     }
 
-    /// The squares that hold the pixels `start..end`.
+    /// The squares that hold the pixels `start..=end`.
     fn span(self, start: i64, end: i64) -> RangeInclusive<usize> {
         let square = |at: i64| (at / self.square_side).clamp(0, self.count as i64 - 1) as usize;
-        square(start)..=square(end - 1)
+        square(start)..=square(end)
     }
 }
 

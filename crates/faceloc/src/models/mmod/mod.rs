@@ -21,7 +21,7 @@ pub static FAMILY: ModelFamily = ModelFamily {
         summary: "gives dlib's boxes",
         smallest_face: 80,
         hiding_threshold: None,
-        gains_from_half_scale: false,
+        hiding_min_face: None,
     },
     threshold: 0.0,
     options: &["pyramid", "screen"],

@@ -25,7 +25,9 @@ pub static FAMILY: ModelFamily = ModelFamily {
         summary: "is faster, finds small faces and gives keypoints",
         smallest_face: SMALLEST_FACE as u32,
         hiding_threshold: Some(0.25),
-        gains_from_half_scale: true,
+        // This searches at half the scale. The levels are four times apart, and some faces whose
+        // sizes lie between two of them are missed.
+        hiding_min_face: Some(2 * CLEAR_FACE as u32),
     },
     threshold: 0.8,
     options: &["single_scale"],

@@ -1,0 +1,162 @@
+//! From images to their canvases, through the network, and back to faces in the images.
+
+use std::sync::{Mutex, PoisonError};
+
+use faceloc_cpu::{Cpu, RgbBuffer};
+use faceloc_tensor::{Cells, Job, Pixels, Plan, Size, Stage};
+
+use super::draw::Resize;
+use crate::detection::{Detection, no_memory_for_boxes};
+use crate::error::Error;
+use crate::limits::Limits;
+use crate::models::{Canvas, CanvasModel, FaceModel, Scale, Zoom};
+use crate::runtime::Network;
+
+/// Canvases are drawn and searched in groups of about this many pixels, which bounds their memory.
+const PIXELS_AT_ONCE: usize = 32 << 20;
+
+/// The rows of a canvas that one thread draws at a time.
+const BAND_ROWS: usize = 32;
+
+pub struct CanvasSearch<'a> {
+    pub model: &'a dyn FaceModel,
+    pub canvas_model: &'a dyn CanvasModel,
+    pub network: &'a Network,
+    pub cpu: &'a Cpu,
+    pub limits: Limits,
+    pub zoom: Zoom,
+    pub threshold: f32,
+}
+
+/// One canvas of one image.
+struct Sheet<'a> {
+    /// The image's place in the batch.
+    image: usize,
+    pixels: Pixels<'a>,
+    canvas: Canvas,
+    plan: Plan,
+}
+
+impl CanvasSearch<'_> {
+    /// An image's canvases, once they and the image are known to be within the limits.
+    pub fn canvases(&self, image: Size) -> Result<Vec<Canvas>, Error> {
+        if image.area() == 0 {
+            return Ok(Vec::new());
+        }
+        self.limits.check(Scale::as_it_is(image))?;
+        let canvases = self.canvas_model.canvases(image, self.zoom);
+        for &canvas in canvases.iter().rev() {
+            self.limits.check_canvas(canvas)?;
+        }
+        Ok(canvases)
+    }
+
+    /// The faces of each image that overlap no better one on any of its canvases, best first.
+    pub fn detect(&self, images: &[Pixels<'_>]) -> Result<Vec<Vec<Detection>>, Error> {
+        let mut found = vec![Vec::new(); images.len()];
+        for group in self.groups(&self.sheets(images)?) {
+            let drawn = self.draw(group)?;
+            let threshold = self.model.cell_threshold(self.threshold);
+            let all_cells = self.network.run(&jobs(group, &drawn), threshold)?;
+            for (sheet, cells) in group.iter().zip(all_cells) {
+                self.add_faces(sheet.canvas, &cells, &mut found[sheet.image])?;
+            }
+        }
+        let suppress = |candidates| self.model.suppress(candidates);
+        Ok(found.into_iter().map(suppress).collect())
+    }
+
+    /// How long each stage of the network takes for the canvases of these images.
+    pub fn profile(&self, images: &[Pixels<'_>]) -> Result<Vec<Stage>, Error> {
+        let sheets = self.sheets(images)?;
+        let drawn = self.draw(&sheets)?;
+        let threshold = self.model.cell_threshold(self.threshold);
+        self.network.profile(&jobs(&sheets, &drawn), threshold)
+    }
+
+    /// All the canvases, the smallest first.
+    fn sheets<'a>(&self, images: &[Pixels<'a>]) -> Result<Vec<Sheet<'a>>, Error> {
+        let mut sheets = Vec::new();
+        for (image, &pixels) in images.iter().enumerate() {
+            for canvas in self.canvases(pixels.size())? {
+                sheets.push(Sheet {
+                    image,
+                    pixels,
+                    canvas,
+                    plan: self.model.plan(canvas.size, 0),
+                });
+            }
+        }
+        sheets.sort_by_key(|sheet| sheet.canvas.size.area());
+        Ok(sheets)
+    }
+
+    /// Cuts the sheets into those that are run together.
+    fn groups<'a, 'b>(&self, sheets: &'a [Sheet<'b>]) -> Vec<&'a [Sheet<'b>]> {
+        // The CPU shares its threads evenly among the jobs of a run, so those have one size.
+        let takes_any_sizes = !self.network.is_on_cpu();
+        // Where every cell comes back, those of only one canvas are held at a time.
+        let is_selective = self.model.cell_threshold(self.threshold) > f32::NEG_INFINITY;
+        let mut pixels = 0;
+        let goes_with = |earlier: &Sheet<'_>, later: &Sheet<'_>| {
+            pixels += later.canvas.size.area();
+            let is_alike = takes_any_sizes || earlier.canvas.size == later.canvas.size;
+            let joins = is_selective && is_alike && pixels <= PIXELS_AT_ONCE;
+            if !joins {
+                pixels = later.canvas.size.area();
+            }
+            joins
+        };
+        sheets.chunk_by(goes_with).collect()
+    }
+
+    fn draw(&self, sheets: &[Sheet<'_>]) -> Result<Vec<RgbBuffer>, Error> {
+        let mut drawn = Vec::new();
+        let mut resizes = Vec::new();
+        for Sheet { pixels, canvas, .. } in sheets {
+            let black = RgbBuffer::black(canvas.size);
+            drawn.push(black.ok_or_else(|| Error::no_memory_for(canvas.size))?);
+            resizes.push(Resize::new(*pixels, canvas.image));
+        }
+        // The locks only let each thread take its band out of the shared list.
+        let mut bands = Vec::new();
+        for ((sheet, resize), buffer) in sheets.iter().zip(&resizes).zip(&mut drawn) {
+            let row_bytes = 3 * sheet.canvas.size.width;
+            let first_rows = (0..sheet.canvas.image.height).step_by(BAND_ROWS);
+            let parts = buffer.bytes_mut().chunks_mut(BAND_ROWS * row_bytes);
+            for (first_row, part) in first_rows.zip(parts) {
+                bands.push((resize, first_row, Mutex::new(part.chunks_mut(row_bytes))));
+            }
+        }
+        self.cpu.spread(&bands, |(resize, first_row, rows)| {
+            let mut rows = rows.lock().unwrap_or_else(PoisonError::into_inner);
+            resize.draw(*first_row, &mut *rows);
+        });
+        Ok(drawn)
+    }
+
+    fn add_faces(
+        &self,
+        canvas: Canvas,
+        cells: &Cells,
+        found: &mut Vec<Detection>,
+    ) -> Result<(), Error> {
+        let faces = self.canvas_model.candidates(cells, self.threshold);
+        let faces = faces.map_err(|_| no_memory_for_boxes())?;
+        found
+            .try_reserve(faces.len())
+            .map_err(|_| no_memory_for_boxes())?;
+        let [across, down] = canvas.scale;
+        let in_image = |face: Detection| face.moved(|[x, y]| [x / across, y / down]);
+        found.extend(faces.into_iter().map(in_image));
+        Ok(())
+    }
+}
+
+fn jobs<'a>(sheets: &'a [Sheet<'_>], drawn: &'a [RgbBuffer]) -> Vec<Job<'a>> {
+    let job = |(sheet, buffer): (&'a Sheet<'_>, &'a RgbBuffer)| Job {
+        pixels: buffer.pixels(),
+        plan: &sheet.plan,
+    };
+    sheets.iter().zip(drawn).map(job).collect()
+}
