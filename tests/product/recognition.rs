@@ -401,7 +401,7 @@ fn each_model_is_downloaded_when_it_is_first_needed() {
     ]);
 
     let list = faceloc().args(["models", "list"]).run().expect(0).out;
-    assert_eq!(list.matches("commercial").count(), 1, "{list}");
+    assert_eq!(list.matches("no commercial use").count(), 1, "{list}");
 }
 
 /// The encoding of a blank face, with one published file's place taken by `bytes`.

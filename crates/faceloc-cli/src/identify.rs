@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use faceloc::internal::{Comparison, DEFAULT_ENCODER, DetectorInternals};
+use faceloc::internal::{Comparison, DEFAULT_ENCODER, DetectorInternals, published_encoders};
 use faceloc::{Detector, Error, Model, Settings};
 use faceloc_rows::format::NameFormatter;
 use faceloc_scan::identify::{Identifier, KnownPhotos};
@@ -67,13 +67,7 @@ fn scanner(args: &IdentifyArgs) -> Result<Scanner> {
         refuse_values_meant_for_dlib(args.tolerance, &settings)?;
     }
     let details = settings.details();
-    let detector = Detector::new(&settings).map_err(|error| match error {
-        Error::WeightsMissing(message) if !details.encodings => anyhow!(
-            "{message}\nOr add --encoder dlib, which needs only face_recognition's weights, but \
-             names far more strangers."
-        ),
-        other => other.into(),
-    })?;
+    let detector = Detector::new(&settings).map_err(|error| with_way_back(error, &settings))?;
     detector.recognizer().prepare(details)?;
 
     // With face_recognition's model, the default is to find the faces that its command finds.
@@ -87,6 +81,26 @@ fn scanner(args: &IdentifyArgs) -> Result<Scanner> {
         ..ScanOptions::default()
     };
     Ok(Scanner::new(detector, options))
+}
+
+fn is_detector_chosen(settings: &Settings) -> bool {
+    settings.model.is_some() || settings.weights.is_some() || settings.screen
+}
+
+/// Names `--encoder dlib` in an error for missing weights, if that flag would do without them.
+fn with_way_back(error: Error, settings: &Settings) -> anyhow::Error {
+    let Some(missing) = error.missing_weights() else {
+        return error.into();
+    };
+    let is_encoder = published_encoders().any(|set| set.name == missing);
+    let is_default_detector = !is_detector_chosen(settings) && !settings.details().encodings;
+    if !is_encoder && !is_default_detector {
+        return error.into();
+    }
+    anyhow!(
+        "{error}\nOr give --encoder dlib, which needs only face_recognition's weights, but names \
+         far more strangers."
+    )
 }
 
 /// Command lines that were written for face_recognition name no encoder, and their numbers mean
@@ -103,10 +117,8 @@ fn refuse_values_meant_for_dlib(tolerance: Option<f64>, settings: &Settings) -> 
              encoder it is for with --encoder dlib or --encoder {DEFAULT_ENCODER}"
         );
     }
-    let is_detector_chosen =
-        settings.model.is_some() || settings.weights.is_some() || settings.screen;
     if let Some(threshold) = settings.threshold
-        && !is_detector_chosen
+        && !is_detector_chosen(settings)
         && !YUNET_THRESHOLDS.contains(&threshold)
     {
         bail!(

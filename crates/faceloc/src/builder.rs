@@ -35,7 +35,8 @@ impl DetectorBuilder {
     ///
     /// The CNN has the sets `face_recognition` (its default) and `dlib`, and takes any MMOD
     /// detector that dlib saved, as `.dat` or `.dat.bz2`. YuNet has the sets `yunet` (its default)
-    /// and `yunet_s`, and takes `.onnx` files.
+    /// and `yunet_s`, and takes `.onnx` files. So does SCRFD, whose sets are `det_500m` (its
+    /// default) and `det_10g`.
     pub fn weights(mut self, name_or_path: impl Into<PathBuf>) -> Self {
         self.0.weights = Some(name_or_path.into());
         self.0.weights_bytes = None;
@@ -110,7 +111,7 @@ impl DetectorBuilder {
 
     /// The score that a face needs. With the CNN it has to score above this, and the default is
     /// dlib's 0. With YuNet it has to score this or more, and the default is 0.8, or 0.6
-    /// beside an ONNX encoder.
+    /// beside an ONNX encoder. SCRFD's default is 0.5.
     pub fn threshold(mut self, threshold: f32) -> Self {
         self.0.threshold = Some(threshold);
         self

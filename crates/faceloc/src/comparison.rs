@@ -1,10 +1,10 @@
 //! How the numbers that an encoder gives two faces are compared.
 
 /// The number of known faces that a tolerance for naming is meant for.
-const USUAL_KNOWN_FACES: f64 = 50.0;
+const USUAL_KNOWN_FACES: f64 = 60.0;
 
 /// Fewer known faces than this do not loosen the tolerance any further.
-const FEWEST_KNOWN_FACES: f64 = 35.0;
+const FEWEST_KNOWN_FACES: f64 = 28.0;
 
 /// A measure of how far apart two faces are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +44,7 @@ impl Metric {
 pub struct Comparison {
     /// How distances are measured.
     pub metric: Metric,
-    /// The default for giving a face a known person's name, among 50 known faces.
+    /// The default for giving a face a known person's name, among 60 known faces.
     pub naming_tolerance: f64,
     /// Lowering that tolerance by this much halves the strangers who are named. It is 0 where the
     /// tolerance is to be the same for any number of known faces.
@@ -69,10 +69,17 @@ impl Comparison {
     /// for keeping a name is OpenCV's for two photos of one person.
     pub const OF_EMBEDDINGS: Self = Self {
         metric: Metric::Cosine,
-        naming_tolerance: 0.57,
+        naming_tolerance: 0.55,
         halving_step: 0.023,
         keeping_tolerance: 0.637,
         grouping_tolerance: 0.55,
+    };
+
+    /// For embeddings of faces that are aligned by dlib's landmarks, with which all faces come out
+    /// a little nearer to each other.
+    pub(crate) const OF_EMBEDDINGS_BY_LANDMARKS: Self = Self {
+        naming_tolerance: 0.535,
+        ..Self::OF_EMBEDDINGS
     };
 
     /// The tolerance for naming among so many known faces.
@@ -110,12 +117,12 @@ mod tests {
     #[test]
     fn many_known_faces_tighten_the_tolerance_of_embeddings_alone() {
         let in_thousandths = |comparison: Comparison| {
-            let counts = [0, 35, 50, 100, 1000];
+            let counts = [0, 28, 60, 100, 1000];
             counts.map(|faces| (1e3 * comparison.naming_tolerance_among(faces)).round() as u32)
         };
         assert_eq!(
             in_thousandths(Comparison::OF_EMBEDDINGS),
-            [582, 582, 570, 547, 471]
+            [575, 575, 550, 533, 457]
         );
         assert_eq!(in_thousandths(Comparison::OF_ENCODINGS), [600; 5]);
     }

@@ -54,6 +54,7 @@ impl DetectorInternals for Detector {
 
     fn comparison(&self) -> Comparison {
         match self.encoder() {
+            Some(_) if !self.has_keypoints() => Comparison::OF_EMBEDDINGS_BY_LANDMARKS,
             Some(_) => encoders::ONNX.comparison,
             None => encoders::DLIB.comparison,
         }

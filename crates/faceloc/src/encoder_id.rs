@@ -63,7 +63,7 @@ impl EncoderId {
     }
 
     /// The default for the greatest distance at which a face gets a known person's name. It suits
-    /// up to 50 known faces, and a [gallery](crate::people::EmbeddingGallery::tolerance) has one
+    /// up to 60 known faces, and a [gallery](crate::people::EmbeddingGallery::tolerance) has one
     /// that suits its own size.
     pub fn naming_tolerance(&self) -> f64 {
         Comparison::OF_EMBEDDINGS.naming_tolerance

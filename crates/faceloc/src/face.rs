@@ -59,7 +59,8 @@ pub struct Face {
     /// are there. The command's rows have one `encoder` for all their faces, so give that and a
     /// face's numbers to [`Embedding::new`].
     pub embedding: Option<Embedding>,
-    /// The box before it was clipped, which reaches outside the image if the face does.
+    /// The box before it was clipped, which reaches outside the image if the face does. SCRFD's
+    /// keeps its fractions of a pixel.
     ///
     /// Tracks, landmarks and encodings do not depend on this box, so it is neither serialised nor
     /// compared by `==`. In a face that was made or deserialised it is [`Face::rect`].

@@ -41,7 +41,7 @@ pub struct IdentifyArgs {
     #[arg(long, value_name = "NAME|FILE", help = encoder_help())]
     pub encoder: Option<PathBuf>,
     /// The greatest distance at which two faces count as one person. Lower is stricter [default:
-    /// 0.58, and less with more than 35 known faces; 0.6 for dlib]
+    /// 0.575, and less with more than 28 known faces; 0.6 for dlib]
     #[arg(long, value_name = "X", value_parser = distance)]
     pub tolerance: Option<f64>,
     /// Print each match's distance after the name
