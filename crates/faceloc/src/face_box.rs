@@ -8,7 +8,8 @@ use crate::rect::Rect;
 /// box's size fits its type.
 const FURTHEST: i64 = 1 << 28;
 
-/// The side of dlib's box, as a share of that of a square with the area of YuNet's.
+/// The side of dlib's box, as a share of that of a square with the area of YuNet's. SCRFD's
+/// boxes have the same size and place as YuNet's.
 const SIDE_FOR_YUNET: f64 = 0.95;
 
 /// Where a face is. The box may reach outside the image.
@@ -17,8 +18,8 @@ const SIDE_FOR_YUNET: f64 = 0.95;
 pub struct FaceBox {
     /// Top, right, bottom and left, as face_recognition has them.
     pub edges: [i64; 4],
-    /// The face's [keypoints](Face::keypoints). With these the box is taken for YuNet's, and is
-    /// moved to where dlib's would be.
+    /// The face's [keypoints](Face::keypoints). With these the box is taken for YuNet's or
+    /// SCRFD's, and is moved to where dlib's would be.
     pub keypoints: Option<[[f32; 2]; 5]>,
     /// The face's [quarter turns](Face::quarter_turns).
     pub quarter_turns: u8,

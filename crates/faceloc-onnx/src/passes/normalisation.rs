@@ -13,6 +13,9 @@ use crate::file::{Graph, Node};
 /// The most nodes that are followed from one to the next.
 const LONGEST_CHAIN: usize = 16;
 
+/// An encoder gives its vector, and perhaps the length.
+const MOST_OUTPUTS: usize = 2;
+
 /// A normalisation that has been found.
 struct Found<'a> {
     vector: &'a str,
@@ -32,7 +35,7 @@ pub fn join_normalisation(graph: &mut Graph<'_>, budget: &Budget) {
         makers: graph.makers(),
         budget,
     };
-    let normalised = graph.outputs.iter().find_map(|output| {
+    let normalised = graph.outputs.iter().take(MOST_OUTPUTS).find_map(|output| {
         let node = search.maker_past(output.name, &["Identity", "Cast"])?;
         Some((node.number, search.normalisation(node)?))
     });
