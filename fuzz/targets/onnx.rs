@@ -1,5 +1,5 @@
-//! Any bytes are refused as an ONNX file, or give layers. Nothing is run, so this is much faster than
-//! the `weights` target.
+//! Any bytes are refused as an ONNX file, or give layers. Nothing is run, so this is much faster
+//! than the `weights` target.
 #![no_main]
 
 use faceloc::internal::read_onnx_encoder;

@@ -101,8 +101,8 @@ fn scalings_and_activations_are_merged_wherever_that_is_exact() {
 
 #[test]
 fn a_file_that_is_no_encoder_of_ours_is_refused_with_the_true_cause() {
-    let lacking = "ops that faceloc does not run: Concat of maps, HardSwish, Mul of two maps, Sigmoid \
-                   before the network's end, com.microsoft.Gelu";
+    let lacking = "ops that faceloc does not run: Concat of maps, HardSwish, Mul of two maps, \
+                   Sigmoid before the network's end, com.microsoft.Gelu";
     for (name, cause) in [
         ("refused/lacking_ops", lacking),
         ("refused/external_data", "\"c0\" are external data"),

@@ -1,5 +1,5 @@
-//! Refuses a network that would take far more memory or time than any real one, or whose weights are
-//! not numbers.
+//! Refuses a network that would take far more memory or time than any real one, or whose weights
+//! are not numbers.
 
 use faceloc_tensor::{Activation, Conv, Op, Size};
 

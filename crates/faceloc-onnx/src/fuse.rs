@@ -73,8 +73,8 @@ fn append(op: &mut Op, scaling: &Conv) -> bool {
     }
 }
 
-/// Moves a first scaling into the network's mean and scale. Scales that differ between channels stay
-/// behind, and can then be merged even into a padded layer.
+/// Moves a first scaling into the network's mean and scale. Scales that differ between channels
+/// stay behind, and can then be merged even into a padded layer.
 fn move_into_input(network: &mut Network) {
     let is_only_reader = network.readers()[Map::FIRST.0] == 1;
     let Some(first) = network.layers.first_mut() else {
@@ -98,8 +98,8 @@ fn move_into_input(network: &mut Network) {
     network.scale = scales[0];
 }
 
-/// Merges each linear scaling into its only reader, if that is a dense layer. A shift cannot go into
-/// a padded layer, whose zeros it would change.
+/// Merges each linear scaling into its only reader, if that is a dense layer. A shift cannot go
+/// into a padded layer, whose zeros it would change.
 fn merge_into_later(network: &mut Network) {
     let readers = network.readers();
     for later in 0..network.layers.len() {

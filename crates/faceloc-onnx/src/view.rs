@@ -48,7 +48,8 @@ pub struct View {
     pub lengths: [usize; 4],
     /// The shape that the file's nodes see.
     pub shape: Vec<usize>,
-    /// The order of the values, from the slowest axis to the fastest. Axes of length 1 do not count.
+    /// The order of the values, from the slowest axis to the fastest. Axes of length 1 do not
+    /// count.
     pub order: [Dim; 4],
     /// The zeros around the rows and the columns that no layer has added yet.
     pub margins: [Margin; 2],

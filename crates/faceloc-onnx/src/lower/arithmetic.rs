@@ -109,7 +109,8 @@ pub(super) fn scaled(
     layers.push_scaling(input, scale, shift, Activation::None, budget)
 }
 
-/// A constant's value for each channel, where it is broadcast to a view and differs in no other way.
+/// A constant's value for each channel, where it is broadcast to a view and differs in no other
+/// way.
 pub(super) fn per_channel(
     view: &View,
     constant: Constant<'_>,

@@ -120,7 +120,8 @@ impl<'a, 'b> Search<'a, 'b> {
         }
     }
 
-    /// Whether a reduction takes in the second or the last axis, which is that of a vector's values.
+    /// Whether a reduction takes in the second or the last axis, which is that of a vector's
+    /// values.
     fn reduces_vector(&self, node: &Node<'a>) -> bool {
         let axes = match node.inputs.get(1) {
             Some(name) => self

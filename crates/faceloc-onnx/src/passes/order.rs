@@ -1,5 +1,5 @@
-//! Puts each node after those that it reads. ONNX asks for that order, but ONNX Runtime does not, and
-//! its own tools write files without it.
+//! Puts each node after those that it reads. ONNX asks for that order, but ONNX Runtime does not,
+//! and its own tools write files without it.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};

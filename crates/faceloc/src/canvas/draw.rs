@@ -149,9 +149,12 @@ mod tests {
     use super::*;
     use crate::weights::sha256;
 
+    /// A width and a height.
+    type Sides = [usize; 2];
+
     /// Old and new sizes, and the start of the hash of OpenCV's result, as `make_scrfd.py` prints
     /// them.
-    const CASES: [([usize; 2], [usize; 2], &str); 7] = [
+    const CASES: [(Sides, Sides, &str); 7] = [
         ([200, 100], [100, 50], "d8daf1dd5e63b38e"),
         ([192, 108], [64, 36], "1bf63891f3da7d11"),
         ([333, 217], [128, 83], "ab418fffa55ea879"),

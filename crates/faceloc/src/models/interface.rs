@@ -19,8 +19,8 @@ pub trait FaceModel: Send + Sync {
     /// The scale at which faces of `min_face` pixels and more are found.
     fn scale(&self, image: Size, min_face: u32) -> Scale;
 
-    /// The model's canvases, if it is shown those in place of the image. Its plan and its detections
-    /// are then those of one canvas.
+    /// The model's canvases, if it is shown those in place of the image. Its plan and its
+    /// detections are then those of one canvas.
     fn on_canvases(&self) -> Option<&dyn CanvasModel> {
         None
     }

@@ -50,8 +50,8 @@ detectors! {
     /// YuNet, which is faster, finds faces from about 10 pixels up, and gives
     /// [keypoints](crate::Face::keypoints).
     Yunet in yunet,
-    /// SCRFD, for InsightFace's own boxes and [keypoints](crate::Face::keypoints). It fits the image
-    /// into 640×640 pixels, and finds the faces that have about 10 pixels or more there.
+    /// SCRFD, for InsightFace's own boxes and [keypoints](crate::Face::keypoints). It fits the
+    /// image into 640×640 pixels, and finds the faces that have about 10 pixels or more there.
     Scrfd in scrfd,
 }
 

@@ -1,4 +1,5 @@
-//! Face encoders in ONNX files, such as SFace and ArcFace, which turn an aligned chip into a vector.
+//! Face encoders in ONNX files, such as SFace and ArcFace, which turn an aligned chip into a
+//! vector.
 
 use faceloc_onnx::{Ending, Model, Network};
 use faceloc_tensor::{Graph, Head, Input, Layout, Size};
@@ -11,7 +12,8 @@ pub const CHIP: Size = Size::new(112, 112);
 /// An encoder that does not scale the pixels itself takes them less this, and divided by this.
 const HALF_RANGE: f32 = 127.5;
 
-/// Reads the bytes of an ONNX file. The graph's last map is one cell, whose channels are the vector.
+/// Reads the bytes of an ONNX file. The graph's last map is one cell, whose channels are the
+/// vector.
 pub fn read(bytes: &[u8]) -> Result<Graph, String> {
     let model = onnx::open(bytes)?;
     check_purpose(&model)?;

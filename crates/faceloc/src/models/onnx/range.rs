@@ -1,5 +1,5 @@
-//! Which range of values a file takes for its pixels. It does not say, so that is told from its first
-//! steps.
+//! Which range of values a file takes for its pixels. It does not say, so that is told from its
+//! first steps.
 
 use faceloc_onnx::{Model, Network};
 
@@ -17,8 +17,8 @@ pub struct Normalisation {
 
 impl Normalisation {
     /// A file takes the bytes as they are if it starts with `Sub` and `Mul`, which is InsightFace's
-    /// rule, or if its first steps are plainly meant for bytes. Any other takes them less 127.5, and
-    /// divided by `half_range`.
+    /// rule, or if its first steps are plainly meant for bytes. Any other takes them less 127.5,
+    /// and divided by `half_range`.
     pub fn of(model: &Model<'_>, network: &Network, half_range: f32) -> Result<Self, String> {
         let first_ops: Vec<&str> = model.first_ops().take(2).collect();
         let starts_with_batch_norm = first_ops.first() == Some(&"BatchNormalization");

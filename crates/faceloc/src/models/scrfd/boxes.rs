@@ -39,8 +39,8 @@ impl Anchors {
             .fold(LEAST_MULTIPLE, usize::max)
     }
 
-    /// The faces that score `threshold` or more, in the pixels of the canvas and in the order of the
-    /// file's outputs.
+    /// The faces that score `threshold` or more, in the pixels of the canvas and in the order of
+    /// the file's outputs.
     pub fn faces(&self, cells: &Cells, threshold: f32) -> Result<Vec<Detection>, TryReserveError> {
         let mut passing = Vec::new();
         passing.try_reserve_exact(cells.len())?;

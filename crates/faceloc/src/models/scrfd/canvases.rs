@@ -15,11 +15,12 @@ pub const SMALLEST_FACE: u32 = 10;
 /// The smallest face that is found about as often as any larger one.
 pub const CLEAR_FACE: u32 = 32;
 
-/// One canvas finds faces over a wider range of sizes than this, so further ones are this many times
-/// apart.
+/// One canvas finds faces over a wider range of sizes than this, so further ones are this many
+/// times apart.
 const BETWEEN_CANVASES: f64 = 4.0;
 
-/// A further canvas is left out unless it shows the image this many times as large as InsightFace's.
+/// A further canvas is left out unless it shows the image this many times as large as
+/// InsightFace's.
 const LEAST_GAIN: f64 = 1.1;
 
 /// A limit on a scale and on a side that is far beyond any allowed, and keeps them countable.
@@ -33,7 +34,8 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    /// As in InsightFace, a file that is `fixed` to one size is run at that, whatever is `asked` for.
+    /// As in InsightFace, a file that is `fixed` to one size is run at that, whatever is `asked`
+    /// for.
     pub fn new(fixed: Option<Size>, asked: Option<Size>, multiple: usize) -> Self {
         if let Some(Size { width, height }) = fixed
             && asked.is_some_and(|asked| Some(asked) != fixed)

@@ -1,4 +1,5 @@
-//! Finds SCRFD's heads among the outputs of an ONNX file, and makes the graph that the runtimes run.
+//! Finds SCRFD's heads among the outputs of an ONNX file, and makes the graph that the runtimes
+//! run.
 
 use std::collections::BTreeMap;
 

@@ -7,9 +7,9 @@ use ndarray::Axis;
 use super::shape::{MULTIPLE, STRIDES};
 use crate::models::onnx::{Trunk, stride_of};
 
-/// The outputs of a head, with their channels and how they end. `obj` is the one that rules out most
-/// cells, so it is the score, and the others are the details. It is told from `cls` only by coming
-/// later in the file, and a face's score would be the same if the two changed places.
+/// The outputs of a head, with their channels and how they end. `obj` is the one that rules out
+/// most cells, so it is the score, and the others are the details. It is told from `cls` only by
+/// coming later in the file, and a face's score would be the same if the two changed places.
 const PARTS: [(&str, usize, Ending); 4] = [
     ("obj", 1, Ending::Sigmoid),
     ("cls", 1, Ending::Sigmoid),
