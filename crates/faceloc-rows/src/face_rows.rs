@@ -1,4 +1,5 @@
-//! Reads the embeddings or encodings in rows, and writes the rows again with a `person` on each face.
+//! Reads the embeddings or encodings in rows, and writes the rows again with a `person` on each
+//! face.
 
 use std::io::{self, Write};
 use std::ops::Range;

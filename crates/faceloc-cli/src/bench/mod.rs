@@ -1,4 +1,4 @@
-//! `faceloc bench` times every backend that runs on this machine, and then every model that is on it.
+//! `faceloc bench` times every backend that runs on this machine, and then every installed model.
 //!
 //! Each backend is timed in a worker process, so that the time to start and the peak of memory are
 //! that backend's alone.

@@ -53,7 +53,8 @@ impl Identifier {
         matches.map(|found| Some(as_text(found?.name))).collect()
     }
 
-    /// The names that the faces of one photo lose in its sidecar, unless they match that person now.
+    /// The names that the faces of one photo lose in its sidecar, unless they match that person
+    /// now.
     pub(crate) fn names_it_can_rule_out(&self, faces: &[DescribedFace]) -> HashSet<String> {
         // An incomplete gallery may lack the very photo that a face has matched before.
         if !self.is_complete {

@@ -39,8 +39,8 @@ pub struct Download {
     pub pack: Option<Vec<u8>>,
 }
 
-/// Downloads a set from the mirror, or else from each of its publisher's addresses in turn. An error
-/// says why it could not be had.
+/// Downloads a set from the mirror, or else from each of its publisher's addresses in turn. An
+/// error says why it could not be had.
 pub fn download(store: &ModelStore, set: &WeightSet) -> Result<Download, String> {
     if let Some(mirror) = store.mirror_in_use() {
         return from_server(store, set, &address::on_mirror(&mirror, set)?);

@@ -118,7 +118,8 @@ fn download(store: &ModelStore, set: &WeightSet) -> Result<Vec<u8>, Error> {
     Ok(downloaded.bytes)
 }
 
-/// Keeps those of the `known` sets that are in one `pack` with `wanted`, so that it is fetched once.
+/// Keeps those of the `known` sets that are in one `pack` with `wanted`, so that the pack is
+/// fetched only once.
 fn keep_other_members(store: &ModelStore, wanted: &WeightSet, pack: &[u8], known: &[WeightSet]) {
     let is_other_member = |set: &&WeightSet| set.pack == wanted.pack && set.name != wanted.name;
     for set in known.iter().filter(is_other_member) {
