@@ -65,13 +65,12 @@ impl Comparison {
         grouping_tolerance: 0.5,
     };
 
-    /// For the embeddings of an ONNX encoder. The tolerances were measured with SFace, and the one
-    /// for keeping a name is OpenCV's for two photos of one person.
+    /// For the embeddings of an ONNX encoder. The tolerances were measured with SFace.
     pub const OF_EMBEDDINGS: Self = Self {
         metric: Metric::Cosine,
         naming_tolerance: 0.55,
         halving_step: 0.023,
-        keeping_tolerance: 0.637,
+        keeping_tolerance: 0.7,
         grouping_tolerance: 0.55,
     };
 

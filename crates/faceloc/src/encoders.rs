@@ -14,19 +14,20 @@ use crate::weights::WeightFile;
 
 type Keypoints = [[f32; 2]; 5];
 
-/// Cuts a face's chip by points of the type `P`.
-type Cut<P> = fn(Pixels<'_>, &P) -> Result<RgbBuffer, Error>;
+type CutByKeypoints = fn(Pixels<'_>, &Keypoints) -> Result<RgbBuffer, Error>;
+type CutByLandmarks = fn(Pixels<'_>, &[[i32; 2]]) -> Result<RgbBuffer, Error>;
+type ReadGraph = fn(&[u8]) -> Result<Graph, String>;
 
 /// A kind of encoder.
 pub struct FaceEncoder {
     /// The size of the chips that it takes.
     pub chip: Size,
     /// Cuts a chip by a detector's keypoints, if the encoder was trained on such chips.
-    pub cut_by_keypoints: Option<Cut<Keypoints>>,
+    pub cut_by_keypoints: Option<CutByKeypoints>,
     /// Cuts a chip by dlib's landmarks, which any box can be given.
-    pub cut_by_landmarks: Cut<[[i32; 2]]>,
+    pub cut_by_landmarks: CutByLandmarks,
     /// Reads the bytes of a file.
-    pub read: fn(&[u8]) -> Result<Graph, String>,
+    pub read: ReadGraph,
     /// How its results are compared.
     pub comparison: Comparison,
 }

@@ -113,7 +113,7 @@ mod tests {
         assert!(by_default.names_it_can_rule_out(&doubtful).is_empty());
         assert!(
             by_default
-                .names_it_can_rule_out(&face_at(0.7))
+                .names_it_can_rule_out(&face_at(0.75))
                 .contains("Ada")
         );
         assert!(
