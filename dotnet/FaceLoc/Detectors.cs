@@ -17,7 +17,7 @@ internal sealed class Detectors : IDisposable
     /// These settings are meant for one model, so the detector of another does not get them.
     /// </summary>
     private static readonly string[] ModelSettings =
-        ["model", "weights", "threshold", "pyramid", "single_scale", "screen"];
+        ["model", "weights", "threshold", "pyramid", "single_scale", "screen", "det_size"];
 
     /// <summary>
     /// The files that a folder may have for a model, of which the first that exists is used. A
@@ -52,8 +52,12 @@ internal sealed class Detectors : IDisposable
         this.settings = settings?.ToDictionary(setting => setting.Key, setting => setting.Value) ?? [];
         var detector = Build(this.settings);
         mainModel = Native.FromUtf8(Native.faceloc_detector_model(detector))!;
+        Encoder = Native.FromUtf8(Native.faceloc_detector_encoder(detector));
         built[mainModel] = detector;
     }
+
+    /// <summary>The id of the encoder that they all have, or null.</summary>
+    internal string? Encoder { get; }
 
     /// <summary>
     /// The detector of the settings, which also holds the models for landmarks and encodings.
@@ -90,6 +94,16 @@ internal sealed class Detectors : IDisposable
             throw new NotSupportedException($"There is no model with the number {(int)model}.");
         }
         return model.ToString().ToLowerInvariant();
+    }
+
+    /// <summary>
+    /// The model that settings without weights mean. An embedding needs keypoints.
+    /// </summary>
+    private static string ModelOf(Dictionary<string, string> settings)
+    {
+        if (settings.TryGetValue("model", out var model) && model is not null) return model;
+        var hasEmbeddings = settings.TryGetValue("encoder", out var encoder) && encoder != "dlib";
+        return NameOf(hasEmbeddings ? Model.Yunet : Model.Cnn);
     }
 
     private Native.Detector Named(string model)
@@ -132,7 +146,8 @@ internal sealed class Detectors : IDisposable
         if (directory is null || settings.ContainsKey("weights")) return null;
         // A folder of FaceRecognitionDotNet's models has to have the CNN, and need not have any
         // other.
-        if (settings.TryGetValue("model", out var model) && model is not null && model != NameOf(Model.Cnn))
+        var model = ModelOf(settings);
+        if (model != NameOf(Model.Cnn))
         {
             if (!OptionalFiles.TryGetValue(model, out var names)) return null;
             return names.Select(name => Path.Combine(directory, name)).FirstOrDefault(File.Exists);

@@ -114,7 +114,7 @@ public sealed partial class FaceRecognition
         {
             Native.Check(Native.faceloc_batch_face_locations(
                 detector, images, (nuint)images.Length, (uint)numberOfTimesToUpsample, results));
-            return Array.ConvertAll(results, faces => FacesOf(faces).Select(convert).ToArray());
+            return Array.ConvertAll(results, faces => LocationsOf(faces, convert).ToArray());
         }
         finally
         {
@@ -129,7 +129,7 @@ public sealed partial class FaceRecognition
             detectors.Main, in contents, (nuint)length, (uint)numberOfTimesToUpsample, out var faces));
         try
         {
-            return [.. FacesOf(faces).Select(face => face.ToLocation())];
+            return [.. LocationsOf(faces, face => face.ToLocation())];
         }
         finally
         {
@@ -137,11 +137,13 @@ public sealed partial class FaceRecognition
         }
     }
 
-    private static IEnumerable<Native.Face> FacesOf(IntPtr faces)
+    private static IEnumerable<Location> LocationsOf(IntPtr faces, Func<Native.Face, Location> convert)
     {
         for (nuint index = 0; index < Native.faceloc_faces_count(faces); index++)
         {
-            yield return Marshal.PtrToStructure<Native.Face>(Native.faceloc_faces_get(faces, index));
+            var face = Marshal.PtrToStructure<Native.Face>(Native.faceloc_faces_get(faces, index));
+            var embedding = FaceEmbedding.CopyOf(Native.faceloc_faces_embedding(faces, index));
+            yield return convert(face) with { Embedding = embedding };
         }
     }
 }

@@ -45,7 +45,7 @@ public sealed partial class FaceRecognition : DisposableObject
     /// once.
     /// </param>
     /// <param name="settings">
-    /// Names and values that faceloc.h lists, such as model, device, threshold and max_faces.
+    /// Names and values that faceloc.h lists, such as model, encoder, device and threshold.
     /// </param>
     /// <exception cref="DirectoryNotFoundException">There is no such folder.</exception>
     /// <exception cref="FileNotFoundException">The folder lacks the detector's file.</exception>

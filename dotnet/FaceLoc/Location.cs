@@ -24,7 +24,8 @@ public sealed record Location(int Left, int Top, int Right, int Bottom, double C
     }
 
     /// <summary>
-    /// The eyes, the nose and the corners of the mouth, if the model gives them, as YuNet does.
+    /// The eyes, the nose and the corners of the mouth, if the model gives them, as YuNet and
+    /// SCRFD do.
     /// </summary>
     public Keypoints? Keypoints { get; init; }
 
@@ -33,6 +34,13 @@ public sealed record Location(int Left, int Top, int Right, int Bottom, double C
     /// is 0 without the setting rotations.
     /// </summary>
     public int QuarterTurns { get; init; }
+
+    /// <summary>The face's embedding, if it was found with the setting encoder.</summary>
+#if NET
+    [System.Text.Json.Serialization.JsonIgnore(
+        Condition = System.Text.Json.Serialization.JsonIgnoreCondition.WhenWritingNull)]
+#endif
+    public FaceEmbedding? Embedding { get; init; }
 
     /// <summary>Whether the four edges are the same.</summary>
     public bool Equals(Location? other) =>

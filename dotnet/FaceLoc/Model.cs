@@ -15,4 +15,8 @@ public enum Model
     Yunet,
     /// <summary>Your <see cref="FaceRecognition.CustomFaceDetector"/>.</summary>
     Custom,
+    /// <summary>
+    /// InsightFace's SCRFD, which gives keypoints. Its weights are for non-commercial research.
+    /// </summary>
+    Scrfd,
 }

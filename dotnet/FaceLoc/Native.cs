@@ -140,6 +140,9 @@ internal static class Native
     internal static extern IntPtr faceloc_detector_model(Detector detector);
 
     [DllImport(Library)]
+    internal static extern IntPtr faceloc_detector_encoder(Detector detector);
+
+    [DllImport(Library)]
     private static extern void faceloc_detector_free(IntPtr detector);
 
     // Faces.
@@ -159,6 +162,9 @@ internal static class Native
     internal static extern IntPtr faceloc_faces_get(IntPtr faces, nuint index);
 
     [DllImport(Library)]
+    internal static extern IntPtr faceloc_faces_embedding(IntPtr faces, nuint index);
+
+    [DllImport(Library)]
     internal static extern void faceloc_faces_free(IntPtr faces);
 
     // Landmarks, chips and encodings.
@@ -175,6 +181,31 @@ internal static class Native
     internal static extern int faceloc_batch_face_encodings(
         Detector detector, Pixels[] images, nuint[] boxCounts, nuint count, Box[] boxes, uint points, uint jitters,
         [Out] float[] encodings);
+
+    // Embeddings.
+
+    [DllImport(Library)]
+    internal static extern int faceloc_face_embeddings(
+        Detector detector, in Pixels pixels, Box[] boxes, nuint count, [Out] IntPtr[] embeddings);
+
+    [DllImport(Library)]
+    internal static extern int faceloc_embedding_new(
+        byte[] encoder, float[] values, nuint length, out IntPtr embedding);
+
+    [DllImport(Library)]
+    internal static extern nuint faceloc_embedding_length(IntPtr embedding);
+
+    [DllImport(Library)]
+    internal static extern IntPtr faceloc_embedding_values(IntPtr embedding);
+
+    [DllImport(Library)]
+    internal static extern IntPtr faceloc_embedding_encoder(IntPtr embedding);
+
+    [DllImport(Library)]
+    internal static extern double faceloc_embedding_tolerance(IntPtr embedding);
+
+    [DllImport(Library)]
+    internal static extern void faceloc_embedding_free(IntPtr embedding);
 
     // Images and files.
 

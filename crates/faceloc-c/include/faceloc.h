@@ -40,6 +40,9 @@ typedef struct FacelocCancelToken FacelocCancelToken;
 // A model on a device. Any number of threads may use one at once.
 typedef struct FacelocDetector FacelocDetector;
 
+// Numbers that are close for two photos of one person, and the encoder that made them.
+typedef struct FacelocEmbedding FacelocEmbedding;
+
 // The faces in one image, best first.
 typedef struct FacelocFaces FacelocFaces;
 
@@ -69,7 +72,8 @@ typedef struct FacelocBytes {
 typedef struct FacelocWeights {
   // The detector, which takes the place of the setting weights.
   struct FacelocBytes detector;
-  // dlib's face encoder.
+  // dlib's face encoder, or an encoder's ONNX file, which takes the place of the setting
+  // encoder.
   struct FacelocBytes encoder;
   // dlib's model of 5 landmarks, which encodings need too.
   struct FacelocBytes landmarks_5;
@@ -134,8 +138,8 @@ typedef struct FacelocFace {
   float score;
   // What was found. It is null unless the model has labels.
   const char *label;
-  // Null, or YuNet's five points: the person's right eye, left eye, nose, and the right and left
-  // corners of the mouth.
+  // Null, or the five points of YuNet or SCRFD: the person's right eye, left eye, nose, and the
+  // right and left corners of the mouth.
   const struct FacelocPoint *keypoints;
   // How often the image has to be turned clockwise by a quarter for the face to be upright. It
   // is 0 without the setting rotations.
@@ -228,7 +232,8 @@ void faceloc_cancel_token_free(struct FacelocCancelToken *token);
 //
 // - The model: `model`, `weights`, `pyramid`, and `model_dir`, which is a folder whose files,
 //   under their published names, are used as they are.
-// - The search: `threshold`, `min_face`, `rotations`, `screen` and `single_scale`.
+// - Embeddings: `encoder`, such as "sface" or an ONNX file, gives one to each face that is found.
+// - The search: `threshold`, `min_face`, `det_size`, `rotations`, `screen` and `single_scale`.
 // - The faces to keep: `larger_than` and `max_faces`.
 // - Reading images: `max_pixels`, `ignore_orientation` and `decoder`.
 // - The engine: `device`, `kernels`, `precision`, `gpu_memory`, and `threads`, which is the
@@ -236,6 +241,8 @@ void faceloc_cancel_token_free(struct FacelocCancelToken *token);
 // - Downloading weights, for which the command has no flags: `cache` is the folder that keeps
 //   them, and `mirror` an address to get them from. `offline` forbids all downloads, and "false"
 //   for `pip` forbids starting pip for them.
+// - The licence: InsightFace's weights are for non-commercial research, and are downloaded only
+//   with `accept_non_commercial`.
 //
 // # Safety
 // The list ends in a null, and each string in a zero byte.
@@ -254,6 +261,10 @@ FacelocStatus faceloc_detector_new_with_weights(const char *const *settings,
 // The name of the model that a detector runs, such as "cnn", or "" for null. The text is never
 // freed.
 const char *faceloc_detector_model(const struct FacelocDetector *detector);
+
+// The id of the encoder whose embeddings a detector's faces have, or null if they have none. The
+// text is valid until the detector is freed.
+const char *faceloc_detector_encoder(const struct FacelocDetector *detector);
 
 // Describes what a detector runs on, with a line for each faster backend that it cannot use. As
 // `snprintf` does, this writes at most `size` bytes with the final zero, and returns the length of
@@ -308,11 +319,54 @@ FacelocStatus faceloc_batch_face_locations(const struct FacelocDetector *detecto
                                            uint32_t upsample,
                                            struct FacelocFaces **faces);
 
+// Makes an embedding from `length` numbers that were stored, and from the id that
+// `faceloc_embedding_encoder` gave with them. The numbers are copied, and scaled to length 1.
+//
+// # Safety
+// `encoder` ends in a zero byte, and `length` numbers can be read at `values`.
+FacelocStatus faceloc_embedding_new(const char *encoder,
+                                    const float *values,
+                                    size_t length,
+                                    struct FacelocEmbedding **embedding);
+
+// How many numbers an embedding has: 128 from SFace, 512 from ArcFace, and 0 for null.
+size_t faceloc_embedding_length(const struct FacelocEmbedding *embedding);
+
+// An embedding's numbers, whose squares add up to 1. They are valid for as long as it is.
+const float *faceloc_embedding_values(const struct FacelocEmbedding *embedding);
+
+// The id of an embedding's encoder, such as "sface:fb143eea07838aa5", or "" for null. Store it
+// with the numbers. The text is valid for as long as the embedding is.
+const char *faceloc_embedding_encoder(const struct FacelocEmbedding *embedding);
+
+// The greatest distance at which to take two embeddings of this one's encoder for the same person,
+// or NaN for null. It suits up to 60 known faces, and more of them need a lower one.
+double faceloc_embedding_tolerance(const struct FacelocEmbedding *embedding);
+
+// Writes the distance between two embeddings, which is 1 minus their cosine.
+//
+// Embeddings of two encoders cannot be compared: that is `FACELOC_ERROR_ARGUMENT`. After a failure
+// the distance is NaN, which is within no tolerance.
+FacelocStatus faceloc_embedding_distance(const struct FacelocEmbedding *first,
+                                         const struct FacelocEmbedding *second,
+                                         float *distance);
+
+// Frees an embedding from `faceloc_embedding_new` or `faceloc_face_embeddings`. One from
+// `faceloc_faces_embedding` is freed with its faces.
+//
+// # Safety
+// `embedding` is null, or is not used again.
+void faceloc_embedding_free(struct FacelocEmbedding *embedding);
+
 // How many faces there are.
 size_t faceloc_faces_count(const struct FacelocFaces *faces);
 
 // One face, which is valid until `faces` is freed. Past the last face it is null.
 const struct FacelocFace *faceloc_faces_get(const struct FacelocFaces *faces, size_t index);
+
+// The embedding of one face, which is valid until `faces` is freed. It is null past the last face,
+// and unless the detector has the setting encoder with another value than "dlib".
+const struct FacelocEmbedding *faceloc_faces_embedding(const struct FacelocFaces *faces, size_t index);
 
 // The box of a face, to pass on for landmarks, encodings or tracking. It is valid for as long as
 // the face is. For null it is all zero.
@@ -422,6 +476,21 @@ FacelocStatus faceloc_batch_face_encodings(const struct FacelocDetector *detecto
                                            uint32_t points,
                                            uint32_t jitters,
                                            struct FacelocEncoding *encodings);
+
+// Computes the embedding of each of `count` boxes, with the detector's encoder or else with SFace.
+// A box is aligned by its keypoints, or without those by dlib's 5 landmarks.
+//
+// It writes `count` results to `embeddings`, and each of those is freed by itself. After a failure
+// they are all null.
+//
+// # Safety
+// `embeddings` has room for `count`. The pixels and the boxes can be read, and do not change,
+// during the call.
+FacelocStatus faceloc_face_embeddings(const struct FacelocDetector *detector,
+                                      const struct FacelocPixels *pixels,
+                                      const struct FacelocBox *boxes,
+                                      size_t count,
+                                      struct FacelocEmbedding **embeddings);
 
 // The Euclidean distance between two encodings, or NaN if one is null. face_recognition takes 0.6
 // or less for the same person.

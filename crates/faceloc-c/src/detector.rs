@@ -1,6 +1,6 @@
 //! A detector, and the calls that find faces.
 
-use std::ffi::{CString, c_char};
+use std::ffi::{CStr, CString, c_char};
 use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
@@ -15,11 +15,22 @@ use crate::warnings::show_progress;
 use crate::weights::FacelocWeights;
 
 /// A model on a device. Any number of threads may use one at once.
-pub struct FacelocDetector(Detector);
+pub struct FacelocDetector {
+    detector: Detector,
+    encoder: Option<CString>,
+}
+
+impl FacelocDetector {
+    fn new(settings: &Settings) -> Result<Self, Error> {
+        let detector = Detector::new(settings)?;
+        let encoder = detector.encoder().map(|id| c_string(id.as_str()));
+        Ok(Self { detector, encoder })
+    }
+}
 
 /// The detector behind a pointer, which must not be null.
 pub(crate) fn detector_of(detector: Option<&FacelocDetector>) -> Result<&Detector, Error> {
-    Ok(&not_null(detector, "the detector")?.0)
+    Ok(&not_null(detector, "the detector")?.detector)
 }
 
 /// Makes a detector. This loads the weights, downloading them if need be, and chooses and tests the
@@ -31,7 +42,8 @@ pub(crate) fn detector_of(detector: Option<&FacelocDetector>) -> Result<&Detecto
 ///
 /// - The model: `model`, `weights`, `pyramid`, and `model_dir`, which is a folder whose files,
 ///   under their published names, are used as they are.
-/// - The search: `threshold`, `min_face`, `rotations`, `screen` and `single_scale`.
+/// - Embeddings: `encoder`, such as "sface" or an ONNX file, gives one to each face that is found.
+/// - The search: `threshold`, `min_face`, `det_size`, `rotations`, `screen` and `single_scale`.
 /// - The faces to keep: `larger_than` and `max_faces`.
 /// - Reading images: `max_pixels`, `ignore_orientation` and `decoder`.
 /// - The engine: `device`, `kernels`, `precision`, `gpu_memory`, and `threads`, which is the
@@ -39,6 +51,8 @@ pub(crate) fn detector_of(detector: Option<&FacelocDetector>) -> Result<&Detecto
 /// - Downloading weights, for which the command has no flags: `cache` is the folder that keeps
 ///   them, and `mirror` an address to get them from. `offline` forbids all downloads, and "false"
 ///   for `pip` forbids starting pip for them.
+/// - The licence: InsightFace's weights are for non-commercial research, and are downloaded only
+///   with `accept_non_commercial`.
 ///
 /// # Safety
 /// The list ends in a null, and each string in a zero byte.
@@ -50,7 +64,7 @@ pub unsafe extern "C" fn faceloc_detector_new(
     deliver(detector, || {
         // SAFETY: the caller's promise.
         let settings = unsafe { read_settings(settings) }?;
-        Detector::new(&settings).map(FacelocDetector)
+        FacelocDetector::new(&settings)
     })
 }
 
@@ -72,7 +86,7 @@ pub unsafe extern "C" fn faceloc_detector_new_with_weights(
         let mut settings = unsafe { read_settings(settings) }?;
         // SAFETY: the caller's promise, and only the detector keeps clones of the settings.
         unsafe { weights.lend_to(&mut settings) }?;
-        Detector::new(&settings).map(FacelocDetector)
+        FacelocDetector::new(&settings)
     })
 }
 
@@ -102,7 +116,7 @@ pub extern "C" fn faceloc_detector_model(detector: Option<&FacelocDetector>) -> 
     static NAMES: LazyLock<Vec<CString>> =
         LazyLock::new(|| MODEL_NAMES.iter().copied().map(c_string).collect());
 
-    let model = detector.and_then(|detector| detector.0.settings().model);
+    let model = detector.and_then(|given| given.detector.settings().model);
     let name = model.map(|model| model.to_string()).unwrap_or_default();
     match NAMES
         .iter()
@@ -111,6 +125,14 @@ pub extern "C" fn faceloc_detector_model(detector: Option<&FacelocDetector>) -> 
         Some(known) => known.as_ptr(),
         None => c"".as_ptr(),
     }
+}
+
+/// The id of the encoder whose embeddings a detector's faces have, or null if they have none. The
+/// text is valid until the detector is freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn faceloc_detector_encoder(detector: Option<&FacelocDetector>) -> *const c_char {
+    let encoder = detector.and_then(|given| given.encoder.as_deref());
+    encoder.map_or(std::ptr::null(), CStr::as_ptr)
 }
 
 /// Describes what a detector runs on, with a line for each faster backend that it cannot use. As
@@ -126,7 +148,7 @@ pub unsafe extern "C" fn faceloc_detector_backend(
     size: usize,
 ) -> usize {
     let text = match detector {
-        Some(detector) => describe(&detector.0.backend()),
+        Some(given) => describe(&given.detector.backend()),
         None => String::new(),
     };
     if size > 0 && !buffer.is_null() {

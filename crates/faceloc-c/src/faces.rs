@@ -6,6 +6,7 @@ use std::ptr;
 use faceloc::{Face, FaceBox, Rect};
 
 use crate::arguments::c_string;
+use crate::embeddings::FacelocEmbedding;
 use crate::status::free;
 
 /// A place in an image, in pixels.
@@ -98,8 +99,8 @@ pub struct FacelocFace {
     pub score: f32,
     /// What was found. It is null unless the model has labels.
     pub label: *const c_char,
-    /// Null, or YuNet's five points: the person's right eye, left eye, nose, and the right and left
-    /// corners of the mouth.
+    /// Null, or the five points of YuNet or SCRFD: the person's right eye, left eye, nose, and the
+    /// right and left corners of the mouth.
     pub keypoints: *const FacelocPoint,
     /// How often the image has to be turned clockwise by a quarter for the face to be upright. It
     /// is 0 without the setting rotations.
@@ -121,6 +122,7 @@ impl From<Vec<Face>> for FacelocFaces {
 /// A face, together with the memory that its pointers lead to.
 struct OwnedFace {
     face: FacelocFace,
+    embedding: Option<FacelocEmbedding>,
     _label: Option<CString>,
     _keypoints: Option<Vec<FacelocPoint>>,
 }
@@ -133,7 +135,7 @@ impl From<Face> for OwnedFace {
             .map(|points| Vec::from(points.map(FacelocPoint::from)));
         let first_keypoint = keypoints.as_ref().map_or(ptr::null(), Vec::as_ptr);
         let quarter_turns = found.quarter_turns.into();
-        let unclipped = found.unclipped.map(|edge| edge as i32);
+        let unclipped = found.unclipped.map(|edge| edge.round() as i32);
         let face = FacelocFace {
             top: found.top,
             right: found.right,
@@ -147,6 +149,7 @@ impl From<Face> for OwnedFace {
         };
         Self {
             face,
+            embedding: found.embedding.map(FacelocEmbedding::from),
             _label: label,
             _keypoints: keypoints,
         }
@@ -166,6 +169,16 @@ pub extern "C" fn faceloc_faces_get(
     index: usize,
 ) -> Option<&FacelocFace> {
     faces?.0.get(index).map(|owned| &owned.face)
+}
+
+/// The embedding of one face, which is valid until `faces` is freed. It is null past the last face,
+/// and unless the detector has the setting encoder with another value than "dlib".
+#[unsafe(no_mangle)]
+pub extern "C" fn faceloc_faces_embedding(
+    faces: Option<&FacelocFaces>,
+    index: usize,
+) -> Option<&FacelocEmbedding> {
+    faces?.0.get(index)?.embedding.as_ref()
 }
 
 /// The box of a face, to pass on for landmarks, encodings or tracking. It is valid for as long as

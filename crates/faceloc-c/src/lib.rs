@@ -4,6 +4,7 @@
 mod arguments;
 mod cancel;
 mod detector;
+mod embeddings;
 mod faces;
 mod images;
 mod recognition;
@@ -16,6 +17,7 @@ mod weights;
 
 pub use cancel::*;
 pub use detector::*;
+pub use embeddings::*;
 pub use faces::*;
 pub use images::*;
 pub use recognition::*;

@@ -1,4 +1,4 @@
-//! Landmarks, chips and encodings.
+//! Landmarks, chips, encodings and embeddings of given boxes.
 
 use std::mem::MaybeUninit;
 
@@ -6,6 +6,7 @@ use faceloc::{Alignment, Encoding, Error, FaceBox, Landmarks};
 
 use crate::arguments::{fill, input_list, invalid, output_list};
 use crate::detector::{FacelocDetector, detector_of};
+use crate::embeddings::FacelocEmbedding;
 use crate::faces::{FacelocBox, FacelocPoint};
 use crate::images::{FacelocImage, FacelocPixels, view_of, views_of};
 use crate::status::{FacelocStatus, attempt, hand_over};
@@ -168,6 +169,40 @@ pub unsafe extern "C" fn faceloc_batch_face_encodings(
         let boxes_by_image = split(&boxes, box_counts);
         let found = recognizer.batch_face_encodings(&views, &boxes_by_image, alignment)?;
         fill(room, found.into_iter().flatten().map(FacelocEncoding::from));
+        Ok(())
+    })
+}
+
+/// Computes the embedding of each of `count` boxes, with the detector's encoder or else with SFace.
+/// A box is aligned by its keypoints, or without those by dlib's 5 landmarks.
+///
+/// It writes `count` results to `embeddings`, and each of those is freed by itself. After a failure
+/// they are all null.
+///
+/// # Safety
+/// `embeddings` has room for `count`. The pixels and the boxes can be read, and do not change,
+/// during the call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn faceloc_face_embeddings(
+    detector: Option<&FacelocDetector>,
+    pixels: Option<&FacelocPixels>,
+    boxes: *const FacelocBox,
+    count: usize,
+    embeddings: *mut *mut FacelocEmbedding,
+) -> FacelocStatus {
+    attempt(|| {
+        // SAFETY: the caller's promise.
+        let room = unsafe { output_list(embeddings, count) }?;
+        room.fill(MaybeUninit::new(std::ptr::null_mut()));
+        let recognizer = detector_of(detector)?.recognizer();
+        // SAFETY: the caller's promise.
+        let view = unsafe { view_of(pixels) }?;
+        // SAFETY: the caller's promise.
+        let boxes = unsafe { read_boxes(boxes, count) }?;
+
+        let found = recognizer.face_embeddings(&view, &boxes)?;
+        let results = found.into_iter().map(FacelocEmbedding::from);
+        fill(room, results.map(hand_over));
         Ok(())
     })
 }

@@ -19,7 +19,8 @@ pub struct FacelocBytes {
 pub struct FacelocWeights {
     /// The detector, which takes the place of the setting weights.
     pub detector: FacelocBytes,
-    /// dlib's face encoder.
+    /// dlib's face encoder, or an encoder's ONNX file, which takes the place of the setting
+    /// encoder.
     pub encoder: FacelocBytes,
     /// dlib's model of 5 landmarks, which encodings need too.
     pub landmarks_5: FacelocBytes,
