@@ -29,7 +29,9 @@ def settings():
     flags = re.findall(r"^ {2,6}(?:-\w, )?--([\w-]+)", "".join(sections[name] for name in HEADINGS), re.MULTILINE)
     names = {"threads" if flag == "cpus" else flag.replace("-", "_") for flag in flags}
     assert {"model", "max_faces", "threads"} | NOT_SETTINGS <= names
-    return names - NOT_SETTINGS
+    # This flag is one of every command, and so stands under no such heading.
+    assert "--accept-non-commercial" in text
+    return (names | {"accept_non_commercial"}) - NOT_SETTINGS
 
 
 def test_the_c_library_knows_every_setting(settings):

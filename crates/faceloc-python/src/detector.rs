@@ -10,7 +10,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::calls::detached;
-use crate::faces::FaceTuple;
+use crate::faces::{FaceTuple, UnclippedTuple};
 use crate::images;
 use crate::installation::Installation;
 use crate::process::ProcessLocal;
@@ -81,6 +81,18 @@ impl Detector {
         Ok(found.into_iter().map(as_tuples).collect())
     }
 
+    /// Finds faces as InsightFace gives them, with fractions of pixels.
+    fn detect_unclipped(
+        &self,
+        py: Python<'_>,
+        image: PyReadonlyArray3<'_, u8>,
+    ) -> PyResult<Vec<UnclippedTuple>> {
+        let detector = self.inner()?;
+        let view = image.as_array();
+        let found = detached(py, || detector.face_locations(&view, 0))?;
+        Ok(found.into_iter().map(UnclippedTuple::from).collect())
+    }
+
     /// Searches `contents`, or without them the file `name`.
     fn detect_file(
         &self,
@@ -146,6 +158,10 @@ impl Detector {
     fn model(&self) -> PyResult<String> {
         let model = self.inner()?.settings().model;
         Ok(model.unwrap_or_default().to_string())
+    }
+
+    fn encoder(&self) -> PyResult<Option<String>> {
+        Ok(self.inner()?.encoder().map(ToString::to_string))
     }
 
     fn has_keypoints(&self) -> PyResult<bool> {

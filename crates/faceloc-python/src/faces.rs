@@ -3,6 +3,8 @@
 use faceloc::{Face, FaceBox, Rect};
 use pyo3::prelude::*;
 
+use crate::embeddings::EmbeddingTuple;
+
 type Point = (f64, f64);
 
 /// Five points as Python gets them.
@@ -19,6 +21,7 @@ pub struct FaceTuple(
     Option<String>,
     Option<Keypoints>,
     u8,
+    Option<EmbeddingTuple>,
 );
 
 impl From<Face> for FaceTuple {
@@ -32,7 +35,21 @@ impl From<Face> for FaceTuple {
             face.label,
             face.keypoints.map(widen_keypoints),
             face.quarter_turns,
+            face.embedding.map(EmbeddingTuple),
         )
+    }
+}
+
+/// A face as InsightFace has it, which is not clipped: its left, top, right and bottom edges with
+/// its score after them, and its keypoints.
+#[derive(IntoPyObject)]
+pub struct UnclippedTuple([f32; 5], Option<[[f32; 2]; 5]>);
+
+impl From<Face> for UnclippedTuple {
+    fn from(face: Face) -> Self {
+        let rect = face.unclipped;
+        let numbers = [rect.left, rect.top, rect.right, rect.bottom, face.score];
+        Self(numbers, face.keypoints)
     }
 }
 

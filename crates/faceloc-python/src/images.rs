@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use faceloc::image::RgbImage;
 use faceloc::internal::{self, log_warning};
 use faceloc::ndarray::Array3;
 use faceloc::{Error, ImageFile, Loader};
@@ -28,6 +29,11 @@ pub fn load_image<'py>(
         log_warning(&file);
         Ok(image)
     })?;
+    into_array(py, image)
+}
+
+/// An image as an array of shape (height, width, 3).
+pub fn into_array(py: Python<'_>, image: RgbImage) -> PyResult<Bound<'_, PyArray3<u8>>> {
     let shape = (image.height() as usize, image.width() as usize, 3);
     let array = Array3::from_shape_vec(shape, image.into_raw())
         .map_err(|error| PyRuntimeError::new_err(error.to_string()))?;

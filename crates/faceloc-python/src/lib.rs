@@ -3,6 +3,7 @@
 mod calls;
 mod cancel;
 mod detector;
+mod embeddings;
 mod faces;
 mod images;
 mod installation;
@@ -13,6 +14,7 @@ mod tracker;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use faceloc::Error;
 use faceloc::internal::doctor::examine;
 use faceloc::internal::weights;
 use pyo3::exceptions::PyRuntimeError;
@@ -40,6 +42,23 @@ fn is_published(weights: PathBuf) -> bool {
     weights::named(&weights).is_some()
 }
 
+/// The file of a published set, which is downloaded if this machine lacks it.
+#[pyfunction]
+fn fetch_weights(
+    py: Python<'_>,
+    name: PathBuf,
+    settings: Vec<(String, OsString)>,
+    installation: Installation,
+) -> PyResult<PathBuf> {
+    calls::detached(py, || {
+        let store = detector::parse_settings(&settings, installation)?.model_store;
+        let set = weights::named(&name);
+        let paths = weights::fetch(&store, set.as_slice(), weights::Origin::Any)?;
+        let unknown = || Error::InvalidInput(format!("no weights are called {}", name.display()));
+        paths.into_iter().next().ok_or_else(unknown)
+    })
+}
+
 /// The name of each model.
 #[pyfunction]
 fn model_names() -> Vec<&'static str> {
@@ -64,13 +83,15 @@ mod native {
     #[pymodule_export]
     use super::detector::Detector;
     #[pymodule_export]
+    use super::embeddings::{cluster_rows, encoder_id, naming_tolerance};
+    #[pymodule_export]
     use super::images::{load_image, max_bytes};
     #[pymodule_export]
     use super::recognizer::Recognizer;
     #[pymodule_export]
     use super::tracker::Tracker;
     #[pymodule_export]
-    use super::{command, doctor, is_published, model_names};
+    use super::{command, doctor, fetch_weights, is_published, model_names};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,12 +1,16 @@
-//! Landmarks and encodings.
+//! Landmarks, encodings and embeddings.
 
-use faceloc::{Alignment, Encoding, Settings};
-use numpy::{PyArray1, PyReadonlyArray3};
+use std::ffi::OsString;
+
+use faceloc::{Alignment, Encoding};
+use numpy::{PyArray1, PyArray3, PyReadonlyArray3};
 use pyo3::prelude::*;
 
 use crate::calls::detached;
-use crate::detector::Detector;
+use crate::detector::{Detector, parse_settings};
+use crate::embeddings::{EmbeddingTuple, as_tuples};
 use crate::faces::BoxTuple;
+use crate::images::into_array;
 use crate::installation::Installation;
 use crate::process::ProcessLocal;
 
@@ -34,21 +38,23 @@ impl Recognizer {
 
 #[pymethods]
 impl Recognizer {
-    /// Gives the recognizer of a detector, or without one a recognizer with the default settings.
+    /// Gives the recognizer of a detector, or without one a recognizer with these settings.
     #[new]
-    #[pyo3(signature = (detector, installation = Installation::default()))]
+    #[pyo3(signature = (detector, installation = Installation::default(), settings = Vec::new()))]
     fn new(
         py: Python<'_>,
         detector: Option<Py<Detector>>,
         installation: Installation,
+        settings: Vec<(String, OsString)>,
     ) -> PyResult<Self> {
         if let Some(detector) = detector {
             return Ok(Self(Source::SharedWith(detector)));
         }
-        let mut settings = Settings::default();
-        settings.model_store = installation.store_with_progress();
-        settings.cpu_after_fork = true;
-        let own = detached(py, || faceloc::Recognizer::new(&settings))?;
+        let own = detached(py, || {
+            let mut settings = parse_settings(&settings, installation)?;
+            settings.cpu_after_fork = true;
+            faceloc::Recognizer::new(&settings)
+        })?;
         Ok(Self(Source::Own(Box::new(ProcessLocal::new(own)))))
     }
 
@@ -64,8 +70,8 @@ impl Recognizer {
         let found = detached(py, || {
             recognizer.face_landmarks(&view, &faces, model.parse()?)
         })?;
-        let as_tuples = |points: Vec<[i32; 2]>| points.into_iter().map(Into::into).collect();
-        Ok(found.into_iter().map(as_tuples).collect())
+        let as_points = |points: Vec<[i32; 2]>| points.into_iter().map(Into::into).collect();
+        Ok(found.into_iter().map(as_points).collect())
     }
 
     fn encodings<'py>(
@@ -83,6 +89,64 @@ impl Recognizer {
             recognizer.batch_face_encodings(&views, &faces, alignment.jitters(jitters))
         })?;
         Ok(found.iter().map(|list| as_arrays(py, list)).collect())
+    }
+
+    /// Loads the encoder, and tells which device it runs on.
+    fn device(&self, py: Python<'_>) -> PyResult<String> {
+        let recognizer = self.inner()?;
+        let backend = detached(py, || recognizer.backend())?;
+        Ok(backend.device.to_string())
+    }
+
+    /// Loads the encoder, and tells how many numbers its embeddings have.
+    fn embedding_len(&self, py: Python<'_>) -> PyResult<usize> {
+        let recognizer = self.inner()?;
+        detached(py, || recognizer.embedding_len())
+    }
+
+    fn embeddings(
+        &self,
+        py: Python<'_>,
+        images: Vec<PyReadonlyArray3<'_, u8>>,
+        faces: Vec<Vec<BoxTuple>>,
+    ) -> PyResult<Vec<Vec<EmbeddingTuple>>> {
+        let recognizer = self.inner()?;
+        let views: Vec<_> = images.iter().map(|image| image.as_array()).collect();
+        let found = detached(py, || recognizer.batch_face_embeddings(&views, &faces))?;
+        Ok(found.into_iter().map(as_tuples).collect())
+    }
+
+    fn keypoint_embeddings(
+        &self,
+        py: Python<'_>,
+        image: PyReadonlyArray3<'_, u8>,
+        keypoints: Vec<[[f32; 2]; 5]>,
+    ) -> PyResult<Vec<EmbeddingTuple>> {
+        let recognizer = self.inner()?;
+        let view = image.as_array();
+        detached(py, || recognizer.keypoint_embeddings(&view, &keypoints)).map(as_tuples)
+    }
+
+    fn chip_embeddings(
+        &self,
+        py: Python<'_>,
+        chips: Vec<PyReadonlyArray3<'_, u8>>,
+    ) -> PyResult<Vec<EmbeddingTuple>> {
+        let recognizer = self.inner()?;
+        let views: Vec<_> = chips.iter().map(|chip| chip.as_array()).collect();
+        detached(py, || recognizer.chip_embeddings(&views)).map(as_tuples)
+    }
+
+    fn keypoint_chips<'py>(
+        &self,
+        py: Python<'py>,
+        image: PyReadonlyArray3<'_, u8>,
+        keypoints: Vec<[[f32; 2]; 5]>,
+    ) -> PyResult<Vec<Bound<'py, PyArray3<u8>>>> {
+        let recognizer = self.inner()?;
+        let view = image.as_array();
+        let chips = detached(py, || recognizer.keypoint_chips(&view, &keypoints))?;
+        chips.into_iter().map(|chip| into_array(py, chip)).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 """dlib's face detector, landmarks and encodings: the same results, fast on a CPU or NVIDIA GPU.
 
-`import faceloc as face_recognition` runs programs that were written for that package. YuNet finds
-small faces too.
+`import faceloc as face_recognition` runs programs that were written for that package. YuNet and SCRFD
+find small faces too, and SFace and ArcFace tell people apart better than dlib's encoder does.
 """
 
 import json
@@ -11,6 +11,8 @@ from . import _native, _process
 from ._arrays import Image as Image
 from ._cancel import CancelToken
 from ._detector import Backend, Detector, Skipped, settings_as_text
+from ._distances import cluster_faces
+from ._embedding import Embedding
 from ._errors import CancelledError, DeviceError, FacelocWarning, ImageError, WeightsError
 from ._face import Face
 from ._face import Location as Location
@@ -33,6 +35,7 @@ __all__ = [
     "CancelledError",
     "Detector",
     "DeviceError",
+    "Embedding",
     "Face",
     "FacelocWarning",
     "ImageError",
@@ -42,6 +45,7 @@ __all__ = [
     "WeightsError",
     "batch_face_encodings",
     "batch_face_locations",
+    "cluster_faces",
     "compare_faces",
     "doctor",
     "face_distance",

@@ -7,7 +7,7 @@ from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ._face import Face, FaceLocation
 
@@ -72,11 +72,18 @@ def edges_of(box: Any) -> list[int]:
 
 
 def keypoints_of(face: Face) -> Keypoints | None:
-    if face.keypoints is None:
-        return None
-    points = as_numbers(face.keypoints)
+    return None if face.keypoints is None else checked_keypoints(face.keypoints)
+
+
+def native_keypoints(faces: Iterable[ArrayLike]) -> list[Keypoints]:
+    """The keypoints of each face, as the native module takes them."""
+    return [checked_keypoints(keypoints) for keypoints in faces]
+
+
+def checked_keypoints(keypoints: ArrayLike) -> Keypoints:
+    points = as_numbers(keypoints)
     if points is None or points.shape != (5, 2):
-        got = reprlib.repr(face.keypoints) if points is None else f"the shape {points.shape}"
+        got = reprlib.repr(keypoints) if points is None else f"the shape {points.shape}"
         raise ValueError(f"a face's keypoints are five points, of shape (5, 2); got {got}")
     if not np.isfinite(points).all():
         raise ValueError(f"the keypoints {points.tolist()} have a number that is not finite")

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native, _process, _recognition
 from ._arrays import Image, as_array, as_arrays
-from ._boxes import Box
+from ._boxes import Box, native_keypoints
+from ._embedding import Embedding, from_native
 from ._face import Face as Face  # Pickles of release 0.1.0 look for it here.
 from ._face import Location
 from ._images import IN_MEMORY, Contents, Path, Reader, as_bytes, name_and_contents
@@ -29,7 +30,13 @@ FIRST_PART_PIXELS = 1e7
 MOST_COUNTED_UPSAMPLINGS = 16
 
 # The settings that are on or off. Any true value turns one on.
-SWITCHES = ("rotations", "single_scale", "screen")
+SWITCHES = ("rotations", "single_scale", "screen", "accept_non_commercial")
+
+# The settings that are the name of a published set of weights, or the path of a file.
+FILES = ("weights", "encoder")
+
+# The value of `encoder` that stands for face_recognition's encodings.
+DLIB = "dlib"
 
 
 @dataclass(frozen=True)
@@ -66,13 +73,20 @@ class Detector:
 
     The settings are the flags of `faceloc detect`. With `min_face`, the detector picks the scale,
     and the methods ignore their `number_of_times_to_upsample`.
+
+    With an `encoder`, such as "sface" or the path of an ONNX file, every face that the detector
+    finds has an `embedding`. `det_size` is the (width, height) that SCRFD fits each image into, and
+    with an upsampling of 0 it finds InsightFace's faces. InsightFace's weights are for
+    non-commercial research, and are downloaded only with `accept_non_commercial`.
     """
 
     def __init__(
         self,
         *,
         model: str | None = None,
+        encoder: Path | None = None,
         threshold: float | None = None,
+        det_size: tuple[int, int] | str | None = None,
         min_face: int | None = None,
         rotations: bool = False,
         single_scale: bool = False,
@@ -88,6 +102,7 @@ class Detector:
         threads: int | None = None,
         gpu_memory: int | None = None,
         max_pixels: int | None = None,
+        accept_non_commercial: bool = False,
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name != "self"}
         self.__setstate__(settings_as_text(arguments))
@@ -131,6 +146,11 @@ class Detector:
     def model(self) -> str:
         """The name of the model that runs, such as "cnn"."""
         return self._native_detector().model()
+
+    @property
+    def encoder(self) -> str | None:
+        """The id of the encoder of the faces' embeddings, such as "sface:fb143eea07838aa5"."""
+        return self._native_detector().encoder()
 
     @property
     def backend(self) -> Backend:
@@ -222,9 +242,35 @@ class Detector:
         """Does what `faceloc.batch_face_encodings` does, on this detector's device."""
         return _recognition.encodings(self._native_recognizer(), images, known_face_locations, num_jitters, model)
 
+    def face_embeddings(self, image: Image, locations: Iterable[Box]) -> list[Embedding]:
+        """The embedding of the face in each box, by this detector's encoder or else by SFace.
+
+        A box without keypoints is aligned by dlib's five landmarks.
+        """
+        return self.batch_face_embeddings([as_array(image)], [locations])[0]
+
+    def batch_face_embeddings(
+        self, images: Iterable[Image], locations: Iterable[Iterable[Box]]
+    ) -> list[list[Embedding]]:
+        """The `face_embeddings` of each image and its list of locations."""
+        return _recognition.embeddings(self._native_recognizer(), images, locations)
+
+    def keypoint_embeddings(self, image: Image, keypoints: Iterable[ArrayLike]) -> list[Embedding]:
+        """The embedding of each face that is given as five (x, y), like `Face.keypoints`."""
+        found = self._native_recognizer().keypoint_embeddings(as_array(image), native_keypoints(keypoints))
+        return list(map(from_native, found))
+
+    def keypoint_chips(self, image: Image, keypoints: Iterable[ArrayLike]) -> list[NDArray[np.uint8]]:
+        """Each face as an encoder sees it: aligned by its five keypoints, in 112 by 112 pixels."""
+        return self._native_recognizer().keypoint_chips(as_array(image), native_keypoints(keypoints))
+
+    def chip_embeddings(self, chips: Iterable[Image]) -> list[Embedding]:
+        """The embedding of each face that is already aligned, as `keypoint_chips` does it."""
+        return list(map(from_native, self._native_recognizer().chip_embeddings(list(as_arrays(chips)))))
+
 
 def as_faces(found: "list[_native._Face]") -> list[Face]:
-    return [Face(*fields) for fields in found]
+    return [Face(*face[:-1], embedding=None if face[-1] is None else from_native(face[-1])) for face in found]
 
 
 def take_part(
@@ -248,8 +294,10 @@ def settings_as_text(settings: dict[str, Any]) -> dict[str, str]:
     for name, value in settings.items():
         if value is None:
             continue
-        if name == "weights":
+        if name in FILES:
             texts[name] = weights_as_text(value)
+        elif name == "det_size":
+            texts[name] = size_as_text(value)
         elif name not in SWITCHES:
             texts[name] = str(value)
         elif value:
@@ -263,8 +311,18 @@ def weights_as_text(weights: Path) -> str:
     The process may change its folder before a fork or an unpickling builds the detector again.
     """
     name = os.fsdecode(weights)
-    is_file = not _native.is_published(name) and os.path.exists(name)
+    is_file = name != DLIB and not _native.is_published(name) and os.path.exists(name)
     return os.path.abspath(name) if is_file else name
+
+
+def size_as_text(size: Any) -> str:
+    if isinstance(size, str):
+        return size
+    try:
+        width, height = map(operator.index, size)
+    except (TypeError, ValueError):
+        raise ValueError(f"det_size is {size!r}, and has to be two whole numbers: (width, height)") from None
+    return f"{width}x{height}"
 
 
 def checked_upsample(upsample: int) -> int:

@@ -1,4 +1,4 @@
-"""How far encodings are from each other."""
+"""How far encodings or embeddings are from each other, and which of them are one person's."""
 
 import math
 from collections.abc import Sequence
@@ -7,32 +7,79 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._recognition import Encoding
+from . import _native
+from ._embedding import common_encoder, scaled_to_length_one
+
+# One of dlib's encodings or an embedding, or a matrix with one in each row.
+Numbers = NDArray[np.floating[Any]]
+
+# face_recognition takes two encodings within this distance for one person.
+DLIB_TOLERANCE = 0.6
 
 
-def face_distance(face_encodings: Sequence[Encoding] | Encoding, face_to_compare: Encoding) -> NDArray[np.float64]:
-    """The Euclidean distance from each of the encodings to the one.
+def face_distance(face_encodings: Sequence[Numbers] | Numbers, face_to_compare: Numbers) -> NDArray[np.float64]:
+    """The distance from each of the encodings or embeddings to the one.
 
-    Up to 0.6 is usually one person.
+    Between dlib's encodings it is Euclidean, and up to 0.6 is usually one person. Between
+    embeddings it is 1 - cosine, and they have to be of one encoder.
     """
     if hasattr(face_encodings, "__len__") and not len(face_encodings):
         return np.empty(0)
+    encoder = common_encoder(face_encodings, face_to_compare)
     known = as_floats(face_encodings, "the known encodings")
     face = as_floats(face_to_compare, "the encoding to compare")
     check_shapes(known.shape, face.shape)
     check_finite(known, "the known encodings")
     check_finite(face, "the encoding to compare")
+    if encoder is not None:
+        return cosine_distances(known, face)
     distances: NDArray[np.float64] = np.linalg.norm(known - face, axis=1)
     return distances
 
 
+def cosine_distances(known: Numbers, face: Numbers) -> NDArray[np.float64]:
+    cosines = np.atleast_2d(scaled_to_length_one(known)) @ np.atleast_2d(scaled_to_length_one(face)).T
+    distances: NDArray[np.float64] = np.clip(1 - cosines.ravel().astype(np.float64), 0, 2)
+    return distances
+
+
 def compare_faces(
-    known_face_encodings: Sequence[Encoding] | Encoding, face_encoding_to_check: Encoding, tolerance: float = 0.6
+    known_face_encodings: Sequence[Numbers] | Numbers, face_encoding_to_check: Numbers, tolerance: float | None = None
 ) -> list[np.bool_]:
-    """Whether each of the known encodings is within `tolerance` of the one to check."""
-    if math.isnan(tolerance):
+    """Whether each of the known encodings or embeddings is within `tolerance` of the one to check.
+
+    The default is 0.6 for dlib's encodings. For embeddings it is that of `faceloc identify`, which
+    falls as the known faces grow in number, since each is a chance for a stranger to match.
+    """
+    check_tolerance(tolerance)
+    distances = face_distance(known_face_encodings, face_encoding_to_check)
+    if tolerance is None:
+        encoder = common_encoder(face_encoding_to_check)
+        tolerance = DLIB_TOLERANCE if encoder is None else _native.naming_tolerance(len(distances))
+    return list(distances <= tolerance)
+
+
+def cluster_faces(faces: Sequence[Numbers] | Numbers, tolerance: float | None = None) -> list[int]:
+    """Sorts encodings or embeddings into people, as `faceloc cluster` does.
+
+    It gives the number of each face's person. People are numbered from 0, and those with the most
+    faces come first. A face joins the group that most of its near neighbours are in. `tolerance`
+    sets how near they must be, and its default is the encoder's own.
+    """
+    check_tolerance(tolerance)
+    if not len(faces):
+        return []
+    encoder = common_encoder(faces)
+    rows = as_floats(faces, "the faces")
+    if rows.ndim != 2:
+        raise ValueError(f"the faces have the shape {rows.shape}, and have to be a list of encodings or embeddings")
+    check_finite(rows, "the faces")
+    return _native.cluster_rows(np.asarray(rows, np.float32), encoder, tolerance)
+
+
+def check_tolerance(tolerance: float | None) -> None:
+    if tolerance is not None and math.isnan(tolerance):
         raise ValueError("tolerance is NaN, and has to be a distance such as 0.6")
-    return [distance <= tolerance for distance in face_distance(known_face_encodings, face_encoding_to_check)]
 
 
 def as_floats(encodings: Any, name: str) -> NDArray[Any]:

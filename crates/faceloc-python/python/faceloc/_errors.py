@@ -38,7 +38,8 @@ def warn(message: str) -> None:
     """Issues a warning that points at the line which called into this package."""
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
+    package = os.path.dirname(__file__) + os.sep
+    while frame and frame.f_code.co_filename.startswith(package):
         frame = frame.f_back
         level += 1
     warnings.warn(message, FacelocWarning, stacklevel=level)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from ._embedding import Embedding
+
 Location = tuple[int, int, int, int]
 
 
@@ -11,9 +13,10 @@ class Face:
 
     `right` and `bottom` lie just outside the box, so `image[top:bottom, left:right]` is the face.
 
-    Only some models have labels. YuNet's five keypoints are (x, y): the person's right eye, left
-    eye, nose, and the right and left corners of the mouth. `quarter_turns` is how often the image
-    has to be turned clockwise for the face to be upright, which is 0 without `rotations`.
+    Only some models have labels. The five keypoints of YuNet and SCRFD are (x, y): the person's
+    right eye, left eye, nose, and the right and left corners of the mouth. `quarter_turns` is how
+    often the image has to be turned clockwise for the face to be upright, which is 0 without
+    `rotations`. A face has an `embedding` if its detector has an `encoder` other than "dlib".
     """
 
     top: int
@@ -24,6 +27,7 @@ class Face:
     label: str | None = None
     keypoints: tuple[tuple[float, float], ...] | None = None
     quarter_turns: int = field(default=0, repr=False, compare=False)
+    embedding: Embedding | None = field(default=None, repr=False, compare=False)
 
     @property
     def location(self) -> Location:

@@ -1,4 +1,4 @@
-"""Landmarks and encodings, with face_recognition's arguments and results."""
+"""Landmarks and encodings, with face_recognition's arguments and results, and embeddings."""
 
 import itertools
 import operator
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import Image, as_arrays
 from ._boxes import Box, NativeBox, native_boxes
+from ._embedding import Embedding, from_native
 
 Encoding = NDArray[np.float64]
 Features = dict[str, list[tuple[int, int]]]
@@ -84,6 +85,16 @@ def encodings(
     found: list[list[Encoding]] = []
     for part in in_parts(as_arrays(images), faces):
         found += recognizer.encodings(part.images, part.boxes, model, jitters)
+    return found
+
+
+def embeddings(
+    recognizer: _native.Recognizer, images: Iterable[Image], faces: Iterable[Iterable[Box]]
+) -> list[list[Embedding]]:
+    found: list[list[Embedding]] = []
+    for part in in_parts(as_arrays(images), faces):
+        for in_image in recognizer.embeddings(part.images, part.boxes):
+            found.append(list(map(from_native, in_image)))
     return found
 
 

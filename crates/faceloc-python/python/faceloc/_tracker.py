@@ -49,9 +49,6 @@ class Tracker:
         tracked = []
         for face, (track, edges, keypoints) in zip(faces, followed, strict=True):
             top, right, bottom, left = edges
-            tracked.append(
-                TrackedFace(
-                    top, right, bottom, left, face.score, face.label, keypoints, face.quarter_turns, track=track
-                )
-            )
+            facts = face.score, face.label, keypoints, face.quarter_turns, face.embedding
+            tracked.append(TrackedFace(top, right, bottom, left, *facts, track=track))
         return tracked

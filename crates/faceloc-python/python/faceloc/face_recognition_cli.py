@@ -1,6 +1,6 @@
 """What programs import from face_recognition's module of this name.
 
-Its command is `faceloc identify`.
+Its command is `faceloc identify --encoder dlib`.
 """
 
 import os

@@ -13,7 +13,7 @@ import ray
 from ray.data import ActorPoolStrategy, Dataset
 
 from . import _ray_cluster, _ray_inputs
-from ._detector import Detector, checked_upsample
+from ._detector import DLIB, Detector, checked_upsample
 from ._errors import ImageError, warn
 from ._images import Path
 from ._ray_output import Digests, Output, digest
@@ -32,10 +32,10 @@ class _Wanted(NamedTuple):
     encodings: bool = False
 
 
-def _schema(has_keypoints: bool, wanted: _Wanted) -> pa.Schema:
+def _schema(has_keypoints: bool, has_encoder: bool, wanted: _Wanted) -> pa.Schema:
     """The columns of the rows.
 
-    A face has keypoints, landmarks and an encoding only where it gets those.
+    A face has keypoints, landmarks, an encoding and an embedding only where it gets those.
     """
     face = [(edge, pa.uint32()) for edge in ("top", "right", "bottom", "left")]
     face += [("score", pa.float64()), ("label", pa.string())]
@@ -45,12 +45,17 @@ def _schema(has_keypoints: bool, wanted: _Wanted) -> pa.Schema:
         face.append(("landmarks", pa.list_(pa.list_(pa.int32()))))
     if wanted.encodings:
         face.append(("encoding", pa.list_(pa.float64())))
+    encoder = []
+    if has_encoder:
+        face.append(("embedding", pa.list_(pa.float64())))
+        encoder.append(("encoder", pa.string()))
     return pa.schema(
         [
             ("path", pa.string()),
             ("path_hex", pa.string()),
             ("width", pa.uint32()),
             ("height", pa.uint32()),
+            *encoder,
             ("faces", pa.list_(pa.struct(face))),
             ("warning", pa.string()),
             ("error", pa.string()),
@@ -75,7 +80,7 @@ class _Worker:
     def __call__(self, batch: pa.Table) -> pa.Table:
         rows = list(self.pool.map(self.row, batch["path"].to_pylist()))
         has_keypoints = self.detector._native_detector().has_keypoints()
-        return pa.Table.from_pylist(rows, _schema(has_keypoints, self.wanted))
+        return pa.Table.from_pylist(rows, _schema(has_keypoints, self.detector.encoder is not None, self.wanted))
 
     def row(self, path: str | bytes) -> dict[str, Any]:
         exact = os.fsencode(path)
@@ -88,7 +93,7 @@ class _Worker:
             return row | {"error": error.cause}
         except (ValueError, MemoryError) as error:
             return row | {"error": str(error)}
-        return row | found | {"faces": json.loads(found["faces"])}
+        return row | found | {"encoder": self.detector.encoder, "faces": json.loads(found["faces"])}
 
 
 def detect_files(
@@ -119,14 +124,17 @@ def detect_files(
 
     Each GPU of the cluster gets one detector, with an equal share of its node's cores. Without
     GPUs, or with `use_gpus=False`, each group of up to eight cores gets one. `settings` are those
-    of `Detector`. Where there is no cluster yet, this starts one without a dashboard, which reports
-    nothing and asks no cloud.
+    of `Detector`, and its `encoder` gives each face an embedding. Where there is no cluster yet,
+    this starts one without a dashboard, which reports nothing and asks no cloud.
     """
     if format not in ("parquet", "jsonl"):
         raise ValueError(f'format is {format!r}, and has to be "parquet" or "jsonl"')
     if isinstance(paths, str | bytes | os.PathLike):
         raise TypeError("paths is one path, and has to be a list or a dataset of them")
     upsample = checked_upsample(upsample)
+    if settings.get("encoder") == DLIB:
+        del settings["encoder"]
+        encodings = True
     wanted = _Wanted(None if landmarks is None else str(landmarks), bool(encodings))
     # A wrong setting or missing weights should fail here, once, and not in each worker.
     portable_settings = {name: value for name, value in settings.items() if name not in _DEVICE_SETTINGS}
