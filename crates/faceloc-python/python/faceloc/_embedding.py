@@ -85,8 +85,7 @@ def scaled_to_length_one(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def common_encoder(*arguments: Any) -> str | None:
-    """The one encoder of some embeddings or lists of them, or None if they are all plain numbers.
-    """
+    """The one encoder of some embeddings or lists of them, or None for plain numbers."""
     found = dict.fromkeys(encoder for argument in arguments for encoder in encoders_in(argument))
     encoders = [encoder for encoder in found if encoder is not None]
     if not encoders:
@@ -112,8 +111,7 @@ def encoders_in(value: Any) -> Iterator[str | None]:
 
 
 def is_list(value: Any) -> bool:
-    """Whether this can hold embeddings, as a list or a data frame's column can and a matrix cannot.
-    """
+    """Whether this can hold embeddings, as a list or a column of objects can."""
     if hasattr(value, "dtype"):
         return bool(value.dtype == np.dtype(object) and np.ndim(value))
     return hasattr(value, "__len__") and hasattr(value, "__iter__")
