@@ -4,12 +4,14 @@
 //!
 //! | Word | Effect |
 //! |---|---|
-//! | `mmod`, `yunet`, `encoder` | Times only the models that are named |
+//! | `mmod`, `yunet`, `encoder`, `sface`, `mbf`, `r50`, `scrfd` | Times only the models that are named |
 //! | A tier, such as `sm90` | Times only the tiers that are named |
-//! | A number | Runs so many images, in place of 64 frames of 1920×1080 or 256 chips |
+//! | A number | Runs so many images, in place of the model's own number |
 //! | `mixed` | Gives MMOD frames of many sizes, as `faceloc bench` does |
 //! | `general` | Leaves the fused kernels out |
 //! | `once` | Makes one run, for a profiler |
+
+use std::time::Instant;
 
 use faceloc_cuda::{Choice, Driver, Gpu, Options, Precision, choices};
 use faceloc_tensor::testing::{self, Case};
@@ -17,6 +19,7 @@ use faceloc_tensor::{Graph, Job, KernelChoice, Program, RunOptions, Size, Stage}
 
 const FRAME: Size = Size::new(1920, 1080);
 const CHIP: Size = Size::new(150, 150);
+const ONNX_CHIP: Size = Size::new(112, 112);
 const RUNS: usize = 9;
 
 struct Model {
@@ -58,6 +61,30 @@ fn models() -> Vec<Model> {
             case: Case::chip(CHIP, 0),
             count: 256,
         },
+        Model {
+            name: "sface",
+            graph: testing::sface_graph(0),
+            case: Case::chip(ONNX_CHIP, 0),
+            count: 256,
+        },
+        Model {
+            name: "mbf",
+            graph: testing::mobilefacenet_graph(0),
+            case: Case::chip(ONNX_CHIP, 0),
+            count: 256,
+        },
+        Model {
+            name: "r50",
+            graph: testing::iresnet_graph(testing::IRESNET_50, 0),
+            case: Case::chip(ONNX_CHIP, 0),
+            count: 128,
+        },
+        Model {
+            name: "scrfd",
+            graph: testing::scrfd_graph(0),
+            case: Case::one_level(Size::new(640, 640)),
+            count: 32,
+        },
     ]
 }
 
@@ -76,16 +103,32 @@ fn median(runs: &[Vec<Stage>], index: usize) -> f64 {
     1e3 * times[times.len() / 2].as_secs_f64()
 }
 
-/// The sum of the stages, and then each of them. All are divided by `frames`.
+/// The median milliseconds from the pixels in the host's memory to the results there.
+fn whole_run(program: &dyn Program, jobs: &[Job<'_>]) -> f64 {
+    let time = |_| {
+        let start = Instant::now();
+        program
+            .run(jobs, RunOptions::above(f32::MAX))
+            .expect("it runs");
+        start.elapsed()
+    };
+    let mut times: Vec<_> = (0..runs()).map(time).collect();
+    times.sort();
+    1e3 * times[times.len() / 2].as_secs_f64()
+}
+
+fn runs() -> usize {
+    if is_named("once") { 1 } else { RUNS }
+}
+
+/// The sum of the stages, the whole run, and then each stage. All are divided by `frames`.
 fn report(program: &dyn Program, jobs: &[Job<'_>], frames: f64) -> String {
     let profile = |_| {
         program
             .profile(jobs, RunOptions::above(f32::MAX))
             .expect("it runs")
     };
-    let runs: Vec<_> = (0..if is_named("once") { 1 } else { RUNS })
-        .map(profile)
-        .collect();
+    let runs: Vec<_> = (0..self::runs()).map(profile).collect();
     let mut sum = 0.0;
     let mut stages = Vec::new();
     for (index, Stage { name, .. }) in runs[0].iter().enumerate() {
@@ -95,7 +138,8 @@ fn report(program: &dyn Program, jobs: &[Job<'_>], frames: f64) -> String {
         }
         stages.push(format!("{name} {time:.4}"));
     }
-    format!("{sum:.4}: {}", stages.join(", "))
+    let whole = whole_run(program, jobs) / frames;
+    format!("{sum:.4}, whole run {whole:.4}: {}", stages.join(", "))
 }
 
 fn time_on_each_tier(gpu: &Gpu, tiers: &[Choice], model: &Model) {
@@ -109,7 +153,7 @@ fn time_on_each_tier(gpu: &Gpu, tiers: &[Choice], model: &Model) {
         vec![model.case.job(); count]
     };
     let pixels: usize = jobs.iter().map(|job| job.pixels.size().area()).sum();
-    let frames = if model.name == "encoder" {
+    let frames = if model.case.job().pixels.size() != FRAME {
         1.0
     } else {
         pixels as f64 / FRAME.area() as f64
@@ -152,7 +196,7 @@ fn main() {
     keep_named(&mut models, |model| model.name);
 
     println!(
-        "{}: median ms for a frame, or for all chips. The sum leaves out the upload.",
+        "{}: median ms for one 1080p frame, or for all smaller images. The sum leaves out the upload.",
         card.name
     );
     for model in &models {

@@ -7,6 +7,7 @@
 
 CANVAS_KERNELS(f32, float)
 GENERAL_KERNELS(f32, float)
+KERNEL(repack_f32_f16, RepackArgs, PLAIN_THREADS, 1, repack<float, f16>)
 KERNEL(repack_f32_f32, RepackArgs, PLAIN_THREADS, 1, repack<float, float>)
 KERNEL(normalize_to_pixels_f32, MeanArgs, PLAIN_THREADS, 1, normalize_to_pixels<float>)
 KERNEL(normalize_to_planes_f32, MeanArgs, PLAIN_THREADS, 1, normalize_to_planes)

@@ -10,11 +10,7 @@ struct GroupProduct {
 
     template <int SUMS>
     static DEVICE void wait(float (&sums)[1][SUMS]) {
-        wgmma_wait();
-        UNROLL
-        for (int at = 0; at < SUMS; ++at) {
-            pin(sums[0][at]);
-        }
+        wait_for_products(sums);
     }
 
     template <int N, int TAPS, int SUMS>

@@ -48,6 +48,23 @@ constexpr int CONV_F32_DEPTH = 16;
 constexpr int CONV_F16_THREADS = 128;
 constexpr int CONV_F16_DEPTH = 32;
 
+// A tiled convolution takes this many channels in a step.
+constexpr int TILED_DEPTH = 64;
+
+// Each four warps of a convolution with resident weights make this many pixels at a time.
+constexpr int RESIDENT_THREADS = 384;
+constexpr int RESIDENT_PIXELS = 128;
+
+// A block of a first layer makes a square with this side.
+constexpr int FIRST_CONV_SIDE = 16;
+
+constexpr int WHOLE_MAP_THREADS = 256;
+
+// A thread of a depthwise 3x3 layer makes a patch of this size.
+constexpr int PATCH_WIDTH = 2;
+constexpr int PATCH_HEIGHT = 8;
+constexpr int PATCH_THREADS = 128;
+
 // A row of a plane is a multiple of this many floats, which one thread of a row convolution makes.
 constexpr int RUN = 8;
 constexpr int ROW_CONV_THREADS = 128;

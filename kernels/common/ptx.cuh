@@ -6,6 +6,7 @@
 
 #define DEVICE __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define BY_TWOS _Pragma("unroll 2")
 #define BY_FOURS _Pragma("unroll 4")
 #define ROLLED _Pragma("unroll 1")
 
@@ -25,7 +26,7 @@ struct f16 {
 };
 
 DEVICE uint4* shared_memory() {
-    extern __shared__ __align__(128) uint4 dynamic[];
+    extern __shared__ __align__(1024) uint4 dynamic[];
     return dynamic;
 }
 
@@ -113,6 +114,13 @@ DEVICE void store_if(bool wanted, float* to, float first, float second) {
                  "l"(to), "f"(first), "f"(second));
 }
 
+DEVICE void store_if(bool wanted, uint4* to, uint4 value) {
+    asm volatile(
+        "{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5};}" ::"r"(
+            u32(wanted)),
+        "l"(to), "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w));
+}
+
 DEVICE u32 shared_address(const void* pointer) {
     u64 address;
     asm("cvta.to.shared.u64 %0, %1;" : "=l"(address) : "l"(pointer));
@@ -147,6 +155,36 @@ DEVICE void mma(float* sums, uint4 a, uint2 b) {
 }
 #endif
 
+#if __CUDA_ARCH__ >= 800
+// Starts to copy a vector into shared memory if it is `wanted`, and otherwise zeros.
+DEVICE void copy_async_if(bool wanted, u32 to, const void* from) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+                 "r"(wanted ? 16 : 0)
+                 : "memory");
+}
+
+// Makes one group of the copies that this thread has started since the last group.
+DEVICE void commit_copies() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+// Waits until only this thread's latest GROUPS groups of copies may be unfinished.
+template <int GROUPS>
+DEVICE void wait_for_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(GROUPS) : "memory");
+}
+
+// Loads this lane's word of four matrices of 8 x 8 halves. Each lane names one of their rows.
+DEVICE uint4 load_matrices(u32 row) {
+    uint4 words;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "r"(row)
+                 : "memory");
+    return words;
+}
+#endif
+
 #if __CUDA_ARCH__ == 900
 // Makes this thread's stores to shared memory visible to wgmma.
 DEVICE void wgmma_publish() {
@@ -161,8 +199,10 @@ DEVICE void wgmma_commit() {
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
+// Waits until only the latest GROUPS groups of products may be unfinished.
+template <int GROUPS>
 DEVICE void wgmma_wait() {
-    asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(GROUPS) : "memory");
 }
 
 // Keeps the compiler from moving a register's other uses across this point.
@@ -172,6 +212,21 @@ DEVICE void pin(float& value) {
 
 DEVICE void pin(u32& value) {
     asm volatile("" : "+r"(value)::"memory");
+}
+
+// Waits until no product is running, and keeps the uses of the sums on their side of this point.
+template <int TILES, int SUMS>
+DEVICE void wait_for_products(float (&sums)[TILES][SUMS]) {
+    wgmma_wait<0>();
+    UNROLL
+    for (int at = 0; at < TILES * SUMS; ++at) {
+        pin(sums[at / SUMS][at % SUMS]);
+    }
+}
+
+// Waits for the four warps of this thread's group. All groups of a block do so equally often.
+DEVICE void sync_group() {
+    asm volatile("bar.sync %0, 128;" ::"r"(1 + threadIdx.x / 128) : "memory");
 }
 
 // sums (64 x N) += a (64 x 16) * N / 8 consecutive blocks of weights, across four warps.
@@ -203,5 +258,31 @@ WGMMA(96, R30 TEN(3) ",%40,%41,%42,%43,%44,%45,%46,%47", "{%48,%49,%50,%51}, %52
 WGMMA(160, R80, "{%80,%81,%82,%83}, %84", F16(0), F16(16), F16(32), F16(48), F16(64))
 WGMMA(240, R80 TEN(8) TEN(9) TEN(10) TEN(11), "{%120,%121,%122,%123}, %124", F16(0), F16(16),
       F16(32), F16(48), F16(64), F16(80), F16(96), F4(112), F4(116))
+
+// sums (64 x N) += 16 halves of 64 lines of pixels * the same of N lines of weights, across four
+// warps. Both lie in shared memory as fused/tiled_conv.cuh describes.
+template <int N>
+DEVICE void wgmma_lines(float* sums, u32 pixels, u32 weights);
+
+// The descriptor gives, in units of 16 bytes, the address and the 1024 bytes from one eight lines
+// to the next. Its highest bits say that vectors are exchanged within lines of 128 bytes.
+DEVICE u64 describe_lines(u32 address) {
+    return u64(address >> 4) | 1ull << 16 | 64ull << 32 | 1ull << 62;
+}
+
+#define F32(n) F16(n), F16(n + 16)
+#define WGMMA_LINES(N, sums_list, operands_list, ...)                                     \
+    template <>                                                                           \
+    DEVICE void wgmma_lines<N>(float* sums, u32 pixels, u32 weights) {                    \
+        asm volatile("wgmma.mma_async.sync.aligned.m64n" #N "k16.f32.f16.f16 {" sums_list \
+                     "}, " operands_list ", 1, 1, 1, 0, 0;"                               \
+                     : __VA_ARGS__                                                        \
+                     : "l"(describe_lines(pixels)), "l"(describe_lines(weights)));        \
+    }
+
+WGMMA_LINES(64, R30 ",%30,%31", "%32, %33", F32(0))
+WGMMA_LINES(128, R30 TEN(3) TEN(4) TEN(5) ",%60,%61,%62,%63", "%64, %65", F32(0), F32(32))
+WGMMA_LINES(256, R80 TEN(8) TEN(9) TEN(10) TEN(11) ",%120,%121,%122,%123,%124,%125,%126,%127",
+            "%128, %129", F32(0), F32(32), F32(64), F32(96))
 #endif
 #endif

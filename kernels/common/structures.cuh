@@ -39,7 +39,8 @@ struct UnitArgs {
     int inputs;
     int outputs;
     int pooled;
-    float floors[2];
+    float floor;
+    int unused;
 };
 
 struct HalfUnitArgs {
@@ -81,6 +82,8 @@ struct GeneralArgs {
     u64 table;
     const void* weights;
     const void* bias;
+    const void* slopes;
+    const void* filters;
     int input_depth;
     int output_blocks;
     int block_bits;
@@ -89,7 +92,11 @@ struct GeneralArgs {
     int kernel[2];
     int stride[2];
     int pad[2];
-    int unused;
+    int edge_step;
+    int block_patches;
+    int shared_depth;
+    float mean[3];
+    float scale;
 };
 
 struct Tap {

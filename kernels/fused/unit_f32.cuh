@@ -71,7 +71,7 @@ DEVICE void pointwise(const UnitArgs& args, const LayerMaps& maps, int x, int y,
     for (int output = 0; output < OUTPUTS; ++output) {
         UNROLL
         for (int n = 0; n < 4; ++n) {
-            sums[output][n] = n < inside ? fmaxf(sums[output][n], args.floors[0]) : 0.0f;
+            sums[output][n] = n < inside ? sums[output][n] : 0.0f;
         }
     }
 }
@@ -192,8 +192,8 @@ DEVICE void unit_f32(UnitArgs args) {
             }
             const float* taps = weights + (args.inputs + 1) * OUTPUTS + (first + n) * UNIT_TAPS;
             float results[2][4];
-            depthwise_pair(patch + n * UNIT_CHANNEL + row * UNIT_ACROSS + column, taps,
-                           args.floors[1], results);
+            depthwise_pair(patch + n * UNIT_CHANNEL + row * UNIT_ACROSS + column, taps, args.floor,
+                           results);
             store_pair(args, maps, x, top + row, channel, results);
         }
     }

@@ -6,8 +6,9 @@
 #include "general/pool.cuh"
 #include "general/sum.cuh"
 
-#define GENERAL_KERNELS(name, T)                                           \
-    KERNEL(depthwise_##name, GeneralArgs, PLAIN_THREADS, 1, depthwise<T>)  \
-    KERNEL(max_pool_##name, GeneralArgs, PLAIN_THREADS, 1, pool<T, false>) \
-    KERNEL(mean_pool_##name, GeneralArgs, PLAIN_THREADS, 1, pool<T, true>) \
+#define GENERAL_KERNELS(name, T)                                             \
+    KERNEL(depthwise_##name, GeneralArgs, PLAIN_THREADS, 1, depthwise<T, 1>) \
+    KERNEL(paired_##name, GeneralArgs, PLAIN_THREADS, 1, depthwise<T, 2>)    \
+    KERNEL(max_pool_##name, GeneralArgs, PLAIN_THREADS, 1, pool<T, false>)   \
+    KERNEL(mean_pool_##name, GeneralArgs, PLAIN_THREADS, 1, pool<T, true>)   \
     KERNEL(sum_##name, GeneralArgs, PLAIN_THREADS, 1, sum<T>)

@@ -112,6 +112,7 @@ DEVICE void conv_f32(GeneralArgs args) {
         if (maps.other.width > 0) {
             add_stored(sums[n], in_arena<const uint4>(args.arena, maps.other.offset)[index]);
         }
+        apply_slopes(args, output, sums[n]);
         store_floats(args, maps.output, index, sums[n]);
     }
 }

@@ -1,5 +1,4 @@
-// Takes the largest value or the mean of each window. A pool has no padding, so every window is
-// inside its map.
+// Takes the largest value or the mean of each window. Padding is zero, and counts for both.
 #pragma once
 #include "general/vectors.cuh"
 
@@ -15,11 +14,11 @@ DEVICE void pool(GeneralArgs args) {
     for (int n = 0; n < Vector<T>::SIZE; ++n) {
         result.values[n] = IS_MEAN ? 0.0f : minus_infinity;
     }
-    own.for_each_tap(args, [&](int, const float* values) {
+    own.for_each_tap(args, [&](int, const Vector<T>& tap) {
         UNROLL
         for (int n = 0; n < Vector<T>::SIZE; ++n) {
             float& so_far = result.values[n];
-            so_far = IS_MEAN ? so_far + values[n] : fmaxf(so_far, values[n]);
+            so_far = IS_MEAN ? so_far + tap.values[n] : fmaxf(so_far, tap.values[n]);
         }
     });
     if (IS_MEAN) {

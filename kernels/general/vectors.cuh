@@ -68,7 +68,44 @@ DEVICE void add_stored(Vector<T>& sums, uint4 bits) {
     }
 }
 
-// Applies the activation, and stores the result in f32 as the vector with this index in the output.
+template <class T>
+DEVICE void add_products(Vector<T>& sums, const Vector<T>& values, const Vector<T>& weights) {
+    UNROLL
+    for (int n = 0; n < Vector<T>::SIZE; ++n) {
+        sums.values[n] = fmaf(values.values[n], weights.values[n], sums.values[n]);
+    }
+}
+
+// For each channel, the value of the channel that has the number `input` within its group.
+template <int GROUP, class T>
+DEVICE Vector<T> group_inputs(const Vector<T>& values, int input) {
+    Vector<T> inputs;
+    UNROLL
+    for (int n = 0; n < Vector<T>::SIZE; ++n) {
+        inputs.values[n] = values.values[n - n % GROUP + input];
+    }
+    return inputs;
+}
+
+template <class T>
+DEVICE void scale_negatives(Vector<T>& sums, const Vector<T>& slopes) {
+    UNROLL
+    for (int n = 0; n < Vector<T>::SIZE; ++n) {
+        float& sum = sums.values[n];
+        sum = sum < 0.0f ? sum * slopes.values[n] : sum;
+    }
+}
+
+// Applies the layer's PReLU, if it has one, to the vector that starts at `channel`. A ReLU is the
+// floor that is applied when a result is stored.
+template <class T>
+DEVICE void apply_slopes(const GeneralArgs& args, int channel, Vector<T>& sums) {
+    if (args.slopes) {
+        scale_negatives(sums, load_floats<T>(args.slopes, channel));
+    }
+}
+
+// Applies the floor, and stores the result in f32 as the vector with this index in the output.
 // That is how scores are stored, even by a kernel that computes in f16.
 template <class T>
 DEVICE void store_floats(const GeneralArgs& args, const View& output, int index,
@@ -158,13 +195,13 @@ struct OwnVector {
                     }
                     Vector<T> tap;
                     unpack(loaded[n], tap);
-                    visit(row * args.kernel[1] + first + n, tap.values);
+                    visit(row * args.kernel[1] + first + n, tap);
                 }
             }
         }
     }
 
-    // Applies the activation, and stores this vector in the type of the input.
+    // Applies the floor, and stores this vector in the type of the input.
     DEVICE void store(const GeneralArgs& args, Vector<T> result) const {
         UNROLL
         for (int n = 0; n < Vector<T>::SIZE; ++n) {

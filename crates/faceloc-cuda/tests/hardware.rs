@@ -6,8 +6,8 @@ mod checks;
 use checks::subject::Subject;
 
 use faceloc_cuda::Tier::{Cudnn, Sm30, Sm75, Sm80, Sm90};
-use faceloc_tensor::Size;
 use faceloc_tensor::testing::{self, Case, FACE};
+use faceloc_tensor::{Layout, Size};
 
 fn published(subject: Subject) {
     let sizes = [
@@ -121,6 +121,22 @@ fn any_graph(subject: Subject) {
     subject.cuts_mixed_graphs_into_bands(0..20);
 }
 
+fn blocks(subject: Subject) {
+    subject.runs_blocks_on_chips(
+        &[(9, 6), (43, 56), (60, 64), (21, 128), (20, 100), (9, 250)],
+        3,
+    );
+    subject.runs_blocks_on_images(&[16, 50, 64]);
+}
+
+/// Few chips and many chips get tiles of different widths.
+fn blocks_in_any_group(subject: Subject) {
+    blocks(subject);
+    let size = Size::new(26, 26);
+    let graph = testing::blocks_graph(Layout::Chip { size }, 128, 0);
+    subject.gives_each_chip_the_same_bits_in_any_group(&graph, 26, 3000, 64);
+}
+
 fn jpegs(subject: Subject) {
     // The published network has no cells in the smallest.
     let sizes = [(5, 1), (17, 33), (48, 16), (94, 59), (333, 250)];
@@ -176,6 +192,12 @@ on_a_gpu! {
     sm80_chips_in_f16: chips_in_f16(Subject::of(Sm80));
     sm90_graph_in_f16: graphs_in_f16(Subject::of(Sm90));
     sm90_chips_in_f16: chips_in_f16(Subject::of(Sm90));
+    sm30_blocks_of_newer_networks: blocks_in_any_group(Subject::of(Sm30));
+    sm75_blocks_of_newer_networks: blocks_in_any_group(Subject::of(Sm75));
+    sm80_blocks_of_newer_networks: blocks_in_any_group(Subject::of(Sm80));
+    sm90_blocks_of_newer_networks: blocks_in_any_group(Subject::of(Sm90));
+    cudnn_f32_blocks_of_newer_networks: blocks(Subject::of(Cudnn).in_f32());
+    cudnn_f16_blocks_of_newer_networks: blocks(Subject::of(Cudnn));
     sm30_without_fused_kernels: without_fused_kernels(Subject::of(Sm30));
     sm30_runs_every_op_on_every_layout: any_graph(Subject::of(Sm30));
     sm75_without_fused_kernels: without_fused_kernels(Subject::of(Sm75));

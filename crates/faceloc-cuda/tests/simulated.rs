@@ -95,6 +95,14 @@ fn simulated_fused_kernels_run_wherever_their_layers_are() {
 }
 
 #[test]
+fn simulated_tiers_run_the_blocks_of_newer_networks() {
+    for tier in [Tier::Sm30, Tier::Sm80, Tier::Sm90] {
+        simulated(tier).runs_blocks_on_chips(&[(33, 64), (9, 6)], 1);
+    }
+    simulated(Tier::Sm80).runs_blocks_on_images(&[10]);
+}
+
+#[test]
 fn simulated_mixed_graphs_give_the_same_bits_in_bands() {
     simulated(Tier::Sm30).cuts_mixed_graphs_into_bands(0..2);
 }

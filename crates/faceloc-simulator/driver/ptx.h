@@ -9,6 +9,7 @@
 
 #define DEVICE inline
 #define UNROLL
+#define BY_TWOS
 #define BY_FOURS
 #define ROLLED
 
@@ -112,6 +113,12 @@ void store_if(bool wanted, float* to, float first, float second) {
     }
 }
 
+void store_if(bool wanted, uint4* to, uint4 value) {
+    if (wanted) {
+        *to = value;
+    }
+}
+
 // A block of weights is two matrices of 8 x 8 halves, and each lane takes one word of each.
 uint2 load_weights(u32 block) {
     const u32* words = reinterpret_cast<const u32*>(block_memory + block);
@@ -161,11 +168,58 @@ void wgmma(float* sums, uint4 a, u32 blocks) {
     }
 }
 
+// The hardware exchanges the vectors of a line by the bits of the line's address.
+template <int N>
+void wgmma_lines(float* sums, u32 pixels, u32 weights) {
+    const auto value = [](u32 first, u32 line, u32 k) {
+        const u32 address = first + line * 128 + k * sizeof(f16);
+        return widen(
+            *reinterpret_cast<const f16*>(block_memory + (address ^ (address >> 3 & 0x70))));
+    };
+    for (int sum = 0; sum < N / 2; ++sum) {
+        const u32 pixel = threadIdx.x % 128 / 32 * 16 + threadIdx.x % 32 / 4 + sum % 4 / 2 * 8;
+        const u32 output = sum / 4 * 8 + threadIdx.x % 4 * 2 + sum % 2;
+        for (u32 k = 0; k < 16; ++k) {
+            sums[sum] += value(pixels, pixel, k) * value(weights, output, k);
+        }
+    }
+}
+
+uint4 load_matrices(u32 row) {
+    Words mine;
+    mine[0].bits = row;
+    const Words* lanes = exchange(mine);
+    const auto word = [&](int matrix) {
+        const u32 own_row = lanes[8 * matrix + threadIdx.x % 32 / 4][0].bits;
+        return reinterpret_cast<const u32*>(block_memory + own_row)[threadIdx.x % 4];
+    };
+    return {word(0), word(1), word(2), word(3)};
+}
+
+// A simulated copy has ended when it returns.
+void copy_async_if(bool wanted, u32 to, const void* from) {
+    *reinterpret_cast<uint4*>(block_memory + to) = load_if(wanted, static_cast<const uint4*>(from));
+}
+
+void commit_copies() {}
+
+template <int GROUPS>
+void wait_for_copies() {}
+
 // The simulated wgmma has ended when it returns, so there is nothing to order or to wait for.
 void wgmma_publish() {}
 void wgmma_fence() {}
 void wgmma_commit() {}
+template <int GROUPS>
 void wgmma_wait() {}
+
+template <class Sums>
+void wait_for_products(Sums&) {}
+
+// The groups of a block meet equally often, so they may as well all meet.
+void sync_group() {
+    meet_block();
+}
 
 template <class T>
 void pin(T&) {}

@@ -1,9 +1,10 @@
-// Compiles one tier's kernels as C++. The build sets SOURCE to the tier's file in kernels/, and
-// TARGET to its number.
+// Compiles one tier's kernels as C++. The build sets SOURCE and EXTRA_SOURCE to the tier's files in
+// kernels/, and TARGET to its number.
 #include "builtins.h"
 #include "ptx.h"
 
 // Every tier defines the same names, so each keeps them to itself.
 namespace {
 #include SOURCE
+#include EXTRA_SOURCE
 }  // namespace

@@ -10,7 +10,7 @@ use crate::tools::{self, Tool};
 use crate::workspace::root;
 
 /// One file of kernels, for the cards of one architecture and later.
-struct Tier {
+struct KernelFile {
     /// The name of its source file and of its PTX file, without their endings.
     name: &'static str,
     architecture: &'static str,
@@ -18,27 +18,15 @@ struct Tier {
     compiler: Tool,
 }
 
-const TIERS: [Tier; 4] = [
-    Tier {
-        name: "sm30",
-        architecture: "30",
-        compiler: tools::NVRTC_10,
-    },
-    Tier {
-        name: "sm75",
-        architecture: "75",
-        compiler: tools::NVRTC_11,
-    },
-    Tier {
-        name: "sm80",
-        architecture: "80",
-        compiler: tools::NVRTC_11,
-    },
-    Tier {
-        name: "sm90",
-        architecture: "90a",
-        compiler: tools::NVRTC_12,
-    },
+const FILES: [KernelFile; 8] = [
+    KernelFile::new("sm30", "30", tools::NVRTC_10),
+    KernelFile::new("sm30_extra", "30", tools::NVRTC_10),
+    KernelFile::new("sm75", "75", tools::NVRTC_11),
+    KernelFile::new("sm75_extra", "75", tools::NVRTC_11),
+    KernelFile::new("sm80", "80", tools::NVRTC_11),
+    KernelFile::new("sm80_extra", "80", tools::NVRTC_11),
+    KernelFile::new("sm90", "90a", tools::NVRTC_12),
+    KernelFile::new("sm90_extra", "90a", tools::NVRTC_12),
 ];
 
 /// The architectures of cards, from the oldest that one of our two assemblers still knows.
@@ -49,20 +37,28 @@ const CARDS: [u32; 21] = [
 const ASSEMBLERS_AT_ONCE: usize = 2;
 
 pub fn write_all() -> Result<()> {
-    for tier in &TIERS {
-        fs::write(tier.ptx_path(), tier.generate()?)?;
+    for file in &FILES {
+        fs::write(file.ptx_path(), file.generate()?)?;
     }
     Ok(())
 }
 
 pub fn check_all() -> Result<()> {
-    for tier in &TIERS {
-        tier.check()?;
+    for file in &FILES {
+        file.check()?;
     }
     Ok(())
 }
 
-impl Tier {
+impl KernelFile {
+    const fn new(name: &'static str, architecture: &'static str, compiler: Tool) -> Self {
+        Self {
+            name,
+            architecture,
+            compiler,
+        }
+    }
+
     fn ptx_path(&self) -> PathBuf {
         root().join(format!("crates/faceloc-cuda/ptx/{}.ptx", self.name))
     }

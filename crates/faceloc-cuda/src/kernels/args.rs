@@ -79,8 +79,9 @@ structures! {
         outputs: i32,
         /// This is 1 if the result is pooled, and otherwise 0.
         pooled: i32,
-        /// The least value of the 1×1, then that of the depthwise layer.
-        floors: [f32; 2],
+        /// The least value of the depthwise layer.
+        floor: f32,
+        unused: i32,
     }
     /// The arguments of a unit in f16.
     HalfUnitArgs {
@@ -126,12 +127,17 @@ structures! {
         /// The least value of the result.
         floor: f32,
     }
-    /// The arguments of a general kernel, which reads only those that its operation has.
+    /// The arguments of a kernel on maps that are stored as pixels. It reads only those that its
+    /// operation has.
     GeneralArgs {
         /// The address of the weights.
         weights: u64,
         /// The address of the biases.
         bias: u64,
+        /// The address of a PReLU's slopes, or 0 for any other activation.
+        slopes: u64,
+        /// The address of the filters of a depthwise 3×3 layer that is computed in patches.
+        filters: u64,
         /// The values that are stored for a pixel of the input.
         input_depth: i32,
         output_blocks: i32,
@@ -145,7 +151,16 @@ structures! {
         kernel: [i32; 2],
         stride: [i32; 2],
         pad: [i32; 2],
-        unused: i32,
+        /// If the biases depend on which edges of the map a pixel touches, the floats from one set
+        /// of them to the next. Otherwise it is 0.
+        edge_step: i32,
+        /// The patches that a block of a separable pair makes.
+        block_patches: i32,
+        /// The halves from one of their pixels to the next in shared memory.
+        shared_depth: i32,
+        /// How a layer that reads 8-bit pixels normalizes them.
+        mean: [f32; 3],
+        scale: f32,
     }
 }
 

@@ -148,14 +148,14 @@ pub fn scan(module: &Arc<Module>) -> Result<Kernel<ScanArgs, Scan>> {
 
 // The kernels of `kernels/general/`.
 
-/// The dense convolution whose blocks make so many `outputs`.
-pub fn conv(
+/// A kernel on maps that are stored as pixels, whose threads work together, by its whole name. Some
+/// of the fused kernels are such kernels too.
+pub fn on_pixels(
     module: &Arc<Module>,
-    element: Element,
-    outputs: usize,
+    name: &str,
     block: Block,
 ) -> Result<Kernel<GeneralArgs, Operands>> {
-    Kernel::new(module, &format!("conv_n{outputs}_{element}"), block)
+    Kernel::new(module, name, block)
 }
 
 /// One of the kernels that `kernels/general/all.cuh` lists.

@@ -91,18 +91,19 @@ impl Tier {
         }
     }
 
-    pub(crate) fn ptx(self) -> &'static CStr {
+    /// The tier's main file of kernels, and the file of those that only some graphs need.
+    pub(crate) fn ptx(self) -> [&'static CStr; 2] {
         macro_rules! embed {
-            ($file:literal) => {
-                CStr::from_bytes_until_nul(concat!(include_str!($file), "\0").as_bytes())
-                    .unwrap_or_default()
-            };
+            ($($name:literal),*) => {[$({
+                let text = concat!(include_str!(concat!("../../ptx/", $name, ".ptx")), "\0");
+                CStr::from_bytes_until_nul(text.as_bytes()).unwrap_or_default()
+            }),*]};
         }
         match self {
-            Self::Sm90 => embed!("../../ptx/sm90.ptx"),
-            Self::Sm80 => embed!("../../ptx/sm80.ptx"),
-            Self::Sm75 => embed!("../../ptx/sm75.ptx"),
-            Self::Cudnn | Self::Sm30 => embed!("../../ptx/sm30.ptx"),
+            Self::Sm90 => embed!("sm90", "sm90_extra"),
+            Self::Sm80 => embed!("sm80", "sm80_extra"),
+            Self::Sm75 => embed!("sm75", "sm75_extra"),
+            Self::Cudnn | Self::Sm30 => embed!("sm30", "sm30_extra"),
         }
     }
 
@@ -296,10 +297,11 @@ mod tests {
             (Version(11, 2), 7.2),
             (Version(12, 0), 8.0),
         ];
-        for Choice { tier, .. } in choices(&card("H100", (9, 0)), Version(13, 0), Auto) {
+        let all = choices(&card("H100", (9, 0)), Version(13, 0), Auto);
+        let files = |choice: &Choice| choice.tier.ptx().map(|ptx| (choice.tier, ptx));
+        for (tier, ptx) in all.iter().flat_map(files) {
             let directive = |name: &str| {
-                tier.ptx()
-                    .to_str()
+                ptx.to_str()
                     .unwrap()
                     .lines()
                     .find_map(|line| line.strip_prefix(name))

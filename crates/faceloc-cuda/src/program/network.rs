@@ -87,7 +87,7 @@ impl Network {
         let flat = flatten(graph, target);
         let choices = choose(&flat, target, Source::layout(flat.input, target.element))?;
 
-        let module = Module::new(context, choice.tier.ptx())?;
+        let module = Module::new(context, &choice.tier.ptx())?;
         let mut network = Self {
             schedule: Schedule::new(&module, &flat, choices)?,
             loader: Loader::new(&module)?,

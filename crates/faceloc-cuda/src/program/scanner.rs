@@ -48,7 +48,7 @@ impl Scanner {
             threshold: script.list.threshold(),
             unused: 0,
         };
-        let threads = |entry: &Scan| entry.scores.area();
+        let threads = |entry: &Scan| entry.scores.area() * entry.scores.channels as usize;
         script.launch_each(Part::Candidates, &self.kernel, table, threads, args);
     }
 }

@@ -1,7 +1,7 @@
 //! The checks of graphs over chips.
 
 use faceloc_tensor::testing::{self, Case, score_maps};
-use faceloc_tensor::{Graph, Size};
+use faceloc_tensor::{Graph, Layout, Size};
 
 use super::subject::Subject;
 
@@ -20,6 +20,16 @@ impl Subject {
                 &testing::residual_graph(side, &stages, side as u64),
                 &chips(side, 3),
             );
+        }
+    }
+
+    /// Each graph has one of each block of SFace, ArcFace and SCRFD. The pairs give the side of a
+    /// chip, and the channels.
+    pub fn runs_blocks_on_chips(self, shapes: &[(usize, usize)], count: u64) {
+        for (seed, &(side, channels)) in (0..).zip(shapes) {
+            let size = Size::new(side, side);
+            let graph = testing::blocks_graph(Layout::Chip { size }, channels, seed);
+            self.agrees_closely(&graph, &chips(side, count));
         }
     }
 

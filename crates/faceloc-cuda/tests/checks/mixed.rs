@@ -84,6 +84,15 @@ impl Subject {
         }
     }
 
+    /// The blocks of SFace, ArcFace and SCRFD get maps of many sizes in one launch.
+    pub fn runs_blocks_on_images(self, channels: &[usize]) {
+        let layout = Layout::Padded { multiple: 8 };
+        for (seed, &channels) in (0..).zip(channels) {
+            let graph = testing::blocks_graph(layout, channels, seed);
+            self.agrees_closely(&graph, &cases(layout, seed));
+        }
+    }
+
     /// The fused kernels get maps of odd sizes, inputs of other layouts, and other neighbours.
     pub fn runs_fused_layers_in_other_graphs(self, seeds: u64) {
         let yunet = testing::separable_graph(50, 2);

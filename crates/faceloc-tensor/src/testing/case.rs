@@ -31,6 +31,16 @@ impl Case {
         ))
     }
 
+    /// An image that is its own only level, for a graph whose input is padded to a multiple of 32.
+    pub fn one_level(size: Size) -> Self {
+        Self::with_plan(Plan::quartered(
+            size,
+            0,
+            super::graphs::MULTIPLE,
+            usize::MAX,
+        ))
+    }
+
     /// A chip, one of many that differ.
     pub fn chip(size: Size, seed: u64) -> Self {
         let mut case = Self::with_plan(Plan::chip(size));

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::weights::random_conv;
-use crate::{Axis, Graph, Head, Input, Layout, Map, Op, Pool, Size};
+use crate::{Activation, Axis, Conv, Graph, Head, Input, Layout, Map, Op, Pool, Size};
 
 /// One layout of each kind.
 pub const LAYOUTS: [Layout; 3] = [
@@ -59,19 +59,33 @@ fn any_op(channels: usize, rng: &mut Rng) -> Op {
     let pool = if rng.bool() {
         Pool::HALVING
     } else {
-        Pool::unpadded(kernel, stride)
+        Pool {
+            kernel,
+            stride,
+            pad: axes[0].pad,
+        }
     };
     match rng.usize(..10) {
         0 => Op::MaxPool(pool),
         1 => Op::AvgPool(pool),
         2 => Op::Upsample,
         3 | 4 => Op::Add { relu },
-        5 | 6 => Op::Depthwise(random_conv(1, channels, axes, relu, rng)),
+        5 if channels.is_multiple_of(2) => Op::Paired(any_conv(2, channels, axes, rng)),
+        5 | 6 => Op::Depthwise(any_conv(1, channels, axes, rng)),
         _ => {
             let outputs = [1, 16, rng.usize(2..40)][rng.usize(..3)];
-            Op::Conv(random_conv(channels, outputs, axes, relu, rng))
+            Op::Conv(any_conv(channels, outputs, axes, rng))
         }
     }
+}
+
+/// A convolution with any activation. Slopes may be negative, and larger than 1.
+fn any_conv(inputs: usize, outputs: usize, axes: [Axis; 2], rng: &mut Rng) -> Conv {
+    let mut conv = random_conv(inputs, outputs, axes, rng.bool(), rng);
+    if rng.usize(..3) == 0 {
+        conv.activation = Activation::Prelu((0..outputs).map(|_| 2.0 * rng.f32() - 0.7).collect());
+    }
+    conv
 }
 
 /// Most graphs get one plain head. The others get two, with layers of their own.

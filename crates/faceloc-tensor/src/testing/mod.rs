@@ -14,5 +14,7 @@ pub use chains::{FACE, Shape, VEHICLE, any_network, network};
 pub use compare::{assert_agree, assert_thresholds, score_maps};
 pub use graphs::{any_graph, separable_graph};
 pub use mixed::{LAYOUTS, mixed_graph};
-pub use published::{IRESNET_50, iresnet_graph, mobilefacenet_graph, scrfd_graph, sface_graph};
+pub use published::{
+    IRESNET_50, blocks_graph, iresnet_graph, mobilefacenet_graph, scrfd_graph, sface_graph,
+};
 pub use residual::{ENCODER, Stage, residual_graph};

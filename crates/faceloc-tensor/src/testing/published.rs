@@ -83,9 +83,13 @@ impl Builder {
         self.push(Op::Add { relu: false }, &[first, second])
     }
 
-    /// Ends the graph with a layer that reads all 7×7 cells of a map.
+    /// Ends the graph with a layer that reads all cells of a map.
     fn embedding(mut self, from: Map, numbers: usize) -> Graph {
-        let last = self.dense(from, numbers, Axis::new(7, 1, 0), Ending::Linear);
+        let Layout::Chip { size } = self.graph.input().layout else {
+            unreachable!("an encoder takes chips");
+        };
+        let side = self.graph.sizes(size)[from.0].width;
+        let last = self.dense(from, numbers, Axis::new(side, 1, 0), Ending::Linear);
         self.graph
             .add_head(Head::plain(last))
             .expect("a plain head fits");
@@ -142,6 +146,31 @@ const POINT: Axis = Axis::new(1, 1, 0);
 
 const fn window(stride: usize) -> Axis {
     Axis::new(3, stride, 1)
+}
+
+/// A small graph with one of each block that those networks have, and so many `channels`, which
+/// are even. A chip ends in an embedding, and any other layout in a plain head.
+pub fn blocks_graph(layout: Layout, channels: usize, seed: u64) -> Graph {
+    let mut builder = Builder::new(layout, seed);
+    let first_stride = 1 + seed as usize % 2;
+    let mut map = builder.dense(Map::FIRST, channels, window(first_stride), Ending::Prelu);
+    let pairs = builder.filters(2, channels, window(1), Ending::Prelu);
+    map = builder.push(Op::Paired(pairs), &[map]);
+    map = builder.residual_block(map, channels, 1);
+    map = builder.separable(map, channels, 2, Ending::Relu);
+    map = builder.bottleneck(map, channels + 8, channels, 1);
+    map = builder.depthwise(map, 1, Ending::Linear);
+    map = builder.residual_block(map, 2 * channels, 2);
+    map = builder.depthwise(map, 2, Ending::Prelu);
+    map = builder.dense(map, 2 * channels, window(1), Ending::Relu);
+    if let Layout::Chip { .. } = layout {
+        return builder.embedding(map, 40);
+    }
+    builder
+        .graph
+        .add_head(Head::plain(map))
+        .expect("a plain head fits");
+    builder.graph
 }
 
 /// A graph of SFace's shape: 13 separable pairs, and 128 numbers.

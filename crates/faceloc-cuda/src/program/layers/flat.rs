@@ -129,7 +129,7 @@ impl<'a> FlatGraph<'a> {
     fn push_head(&mut self, number: usize, head: &'a Head, from: Map, kernels: KernelChoice) {
         let part = Part::Head(number + 1);
         let joined = match kernels {
-            KernelChoice::Fastest => joined_unit(head),
+            KernelChoice::Fastest => joined_parts(head),
             KernelChoice::General => None,
         };
         let mut scores;
@@ -175,13 +175,16 @@ impl<'a> FlatGraph<'a> {
     }
 }
 
-/// Where a head's scores and details each come from a dense and a depthwise convolution, this makes
-/// one such pair of both. Its channels are the scores and then the details, and it takes one
-/// launch.
-fn joined_unit(head: &Head) -> Option<[Op; 2]> {
+/// Where a head's scores and details each come from one dense convolution, or from a dense and a
+/// depthwise one, this makes such layers of both. Their channels are the scores and then the
+/// details, and they take one launch.
+fn joined_parts(head: &Head) -> Option<Vec<Op>> {
+    if let ([Op::Conv(scores)], [Op::Conv(details)]) = (&head.scores[..], &head.details[..]) {
+        return Some(vec![Op::Conv(scores.side_by_side(details)?)]);
+    }
     let (scores_dense, scores_depthwise) = as_unit(&head.scores)?;
     let (details_dense, details_depthwise) = as_unit(&head.details)?;
-    Some([
+    Some(vec![
         Op::Conv(scores_dense.side_by_side(details_dense)?),
         Op::Depthwise(scores_depthwise.side_by_side(details_depthwise)?),
     ])

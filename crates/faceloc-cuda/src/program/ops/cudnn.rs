@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use faceloc_tensor::{Conv, Op, Size};
 
+use super::general::depthwise;
 use super::operation::{Operation, Work, entry_for_each_image};
 use super::site::{Match, Site};
 use crate::driver::Module;
@@ -35,6 +36,8 @@ struct LibraryConv {
     padding: Size,
     /// This kernel writes those zeros.
     repack: Kernel<RepackArgs, Repack>,
+    /// cuDNN has no PReLU, so this applies one to its result, in place.
+    prelu: Option<Box<dyn Operation>>,
 }
 
 pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
@@ -54,6 +57,10 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         return Some(Match::new(1, vec![reads], writes, load(fold)));
     }
 
+    // Our own PReLU cannot work on an oversized map.
+    if !conv.activation.is_floor() {
+        return None;
+    }
     let input = match site.input_layout() {
         MapLayout::Oversized(input) if input.chain.fold(input.position).is_some() => input.clone(),
         _ => new_chain(site),
@@ -76,7 +83,9 @@ fn new_chain(site: &Site<'_>) -> Oversized {
     let mut layers = Vec::new();
     for op in &site.ops {
         match op {
-            Op::Conv(conv) if !site.is_result(layers.len() + 1) => layers.push(conv),
+            Op::Conv(conv) if !site.is_result(layers.len() + 1) && conv.activation.is_floor() => {
+                layers.push(conv)
+            }
             _ => break,
         }
     }
@@ -89,7 +98,15 @@ fn new_chain(site: &Site<'_>) -> Oversized {
 
 impl LibraryConv {
     fn new(module: &Arc<Module>, conv: &Conv, fold: Fold, element: Element) -> Result<Self> {
+        let mut prelu: Option<Box<dyn Operation>> = None;
+        if !conv.activation.is_floor() {
+            let ones = vec![1.0; conv.outputs()];
+            let zeros = vec![0.0; conv.outputs()];
+            let layer = Conv::scale_and_shift(ones, zeros, conv.activation.clone());
+            prelu = Some(Box::new(depthwise::load(module, &layer, element)?));
+        }
         Ok(Self {
+            prelu,
             filter: Arc::new(Filter::new(module.context(), &fold.filters(conv), element)?),
             fold,
             element,
@@ -155,6 +172,16 @@ impl Operation for LibraryConv {
         }
         for adjacent in work.chunk_by(is_continued_by) {
             self.append_calls(script, part, adjacent);
+        }
+        if let Some(prelu) = &self.prelu {
+            let in_place: Vec<Work<'_>> = work
+                .iter()
+                .map(|item| Work {
+                    input: item.output,
+                    ..*item
+                })
+                .collect();
+            prelu.append(script, part, &in_place);
         }
     }
 }

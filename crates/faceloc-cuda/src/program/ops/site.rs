@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use faceloc_tensor::{Axis, KernelChoice, Map, Op};
+use faceloc_tensor::{Activation, Axis, Conv, KernelChoice, Map, Op};
 
 use super::operation::{Load, Operation, boxed};
 use crate::driver::{Module, Version};
@@ -46,6 +46,16 @@ pub struct Match<'a> {
     pub reads: Vec<MapLayout>,
     pub writes: MapLayout,
     pub load: Load<'a>,
+}
+
+/// Where the layers that one launch computes end.
+pub struct Ending {
+    /// How many of the site's layers those are.
+    pub layers: usize,
+    /// The activation of the last of them.
+    pub activation: Activation,
+    /// If the last is a sum, the layout in which its other input is read.
+    other: Option<MapLayout>,
 }
 
 impl Target {
@@ -110,15 +120,35 @@ impl<'a> Site<'a> {
         self.graph.layers_reading(self.output(layers)) == 0
     }
 
-    /// Whether the second layer is a sum whose two inputs have the same shape for every image.
-    pub fn adds_like_shapes(&self) -> bool {
-        let shape = |map: Map| (self.graph.geometry.extent(map), self.graph.channels(map));
-        match (&self.ops[..], &self.inputs[..]) {
-            ([_, Op::Add { .. }, ..], [_, (other, _), ..]) => {
-                shape(self.output(1)) == shape(*other)
-            }
-            _ => false,
+    /// The ending with `conv`, which is the last of the site's first `layers` layers.
+    pub fn ending_at(&self, conv: &Conv, layers: usize) -> Ending {
+        Ending {
+            layers,
+            activation: conv.activation.clone(),
+            other: None,
         }
+    }
+
+    /// Works like [`Site::ending_at`], and takes in a sum of like shapes that follows.
+    pub fn ending_with_sum(&self, conv: &Conv, layers: usize) -> Ending {
+        match self.ops.get(layers) {
+            Some(&&Op::Add { relu }) if conv.is_linear() && self.adds_like_shapes(layers) => {
+                Ending {
+                    layers: layers + 1,
+                    activation: Activation::relu_if(relu),
+                    other: Some(self.pixels(self.inputs[1].0)),
+                }
+            }
+            _ => self.ending_at(conv, layers),
+        }
+    }
+
+    /// Whether the sum that follows the first `layers` layers has two inputs of the same shape for
+    /// every image. Those layers read one map.
+    pub fn adds_like_shapes(&self, layers: usize) -> bool {
+        let shape = |map: Map| (self.graph.geometry.extent(map), self.graph.channels(map));
+        let other = self.inputs.get(1);
+        other.is_some_and(|&(other, _)| shape(self.output(layers)) == shape(other))
     }
 
     /// The layout in which the general kernels store a map.
@@ -140,6 +170,19 @@ impl<'a> Site<'a> {
     }
 }
 
+impl Ending {
+    /// The offer to compute the layers, whose first input is needed in the layout `reads`.
+    pub fn offer<'a, O: Operation + 'static>(
+        self,
+        reads: MapLayout,
+        writes: MapLayout,
+        load: impl FnOnce(&Arc<Module>) -> Result<O> + 'a,
+    ) -> Match<'a> {
+        let reads = std::iter::once(reads).chain(self.other).collect();
+        Match::new(self.layers, reads, writes, load)
+    }
+}
+
 impl<'a> Match<'a> {
     pub fn new<O: Operation + 'static>(
         layers: usize,
@@ -157,9 +200,6 @@ impl<'a> Match<'a> {
 }
 
 fn is_within_limits(op: &Op) -> bool {
-    if op.filters().is_some_and(|conv| !conv.activation.is_floor()) {
-        return false;
-    }
     let fits =
         |axis: Axis| axis.kernel.max(axis.stride) <= LARGEST_WINDOW && axis.pad < axis.kernel;
     match Resize::of(op) {

@@ -3,7 +3,9 @@
 use faceloc_tensor::KernelChoice::{self, Fastest, General};
 
 use super::cudnn;
-use super::fused::{between, half_unit, row_conv, strip, unit};
+use super::fused::{
+    between, first_conv, half_unit, patches, row_conv, strip, tiled, unit, whole_map,
+};
 use super::general::{conv, depthwise, doubling, pool, sum};
 use super::site::{Match, Site};
 use crate::kernels::Tier::{self, Cudnn, Sm30, Sm75, Sm80, Sm90};
@@ -27,6 +29,11 @@ const TABLE: &[(Entry, &[Tier], KernelChoice)] = &[
     (between::halving, OWN_TIERS, Fastest),
     (between::doubled_sum, OWN_TIERS, Fastest),
     (row_conv::entry, &[Sm30, Cudnn], Fastest),
+    (first_conv::entry, TENSOR_TIERS, Fastest),
+    (whole_map::entry, TENSOR_TIERS, Fastest),
+    (tiled::entry, &[Sm90, Sm80], Fastest),
+    (patches::separable, TENSOR_TIERS, Fastest),
+    (patches::depthwise, OWN_TIERS, Fastest),
     (conv::with_sum, OWN_TIERS, Fastest),
     (conv::after_mean, TENSOR_TIERS, Fastest),
     (conv::entry, ALL_TIERS, General),

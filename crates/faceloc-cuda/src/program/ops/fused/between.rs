@@ -30,7 +30,7 @@ pub fn doubled_sum<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let [Op::Upsample, &Op::Add { relu }, ..] = site.ops[..] else {
         return None;
     };
-    if !site.adds_like_shapes() {
+    if !site.adds_like_shapes(1) {
         return None;
     }
     offer(site, "doubled_sum", 2, relu)

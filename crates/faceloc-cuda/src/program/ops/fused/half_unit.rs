@@ -122,7 +122,8 @@ impl<'a> Layers<'a> {
         let fits = pointwise.square() == Some((1, 1, 0))
             && pointwise.is_linear()
             && INPUT_CHUNKS.contains(&layers.input_chunks())
-            && depthwise.square() == Some((3, 1, 1));
+            && depthwise.square() == Some((3, 1, 1))
+            && depthwise.activation.is_floor();
         fits.then_some(layers)
     }
 

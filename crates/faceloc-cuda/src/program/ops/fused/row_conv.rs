@@ -48,6 +48,7 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         .find(|&(axis, _)| conv.rows == axis && conv.columns == axis)?;
     let is_in_general_layout = matches!(site.input_layout(), MapLayout::Pixels { .. });
     if site.input_extent().is_narrower_than(LEAST_WIDTH)
+        || !conv.activation.is_floor()
         || (is_in_general_layout && conv.rows.kernel <= SMALL_WINDOW)
     {
         return None;

@@ -79,7 +79,7 @@ pub fn layer<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         has_window(conv, *shape)
             && shape.chunks * CHUNK == reads.depth()
             && shape.writes_scores() == site.is_result(1)
-            && (shape.writes_scores() || conv.has_relu())
+            && (conv.has_relu() || (shape.writes_scores() && conv.is_linear()))
             && (shape.outputs > 1 || conv.outputs() == 1)
             && !site.input_extent().is_narrower_than(shape.strip_width)
     };

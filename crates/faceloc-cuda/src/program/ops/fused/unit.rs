@@ -26,7 +26,7 @@ const WIDE: usize = 16;
 const MOST_INPUTS: usize = 384;
 
 /// On older cards a thread has 63 registers, which are too few for the sums of a wide block.
-const MANY_REGISTERS: Version = Version(3, 2);
+pub const MANY_REGISTERS: Version = Version(3, 2);
 
 /// The layers that one launch computes.
 #[derive(Clone, Copy)]
@@ -49,7 +49,9 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     };
     let fits = pointwise.square() == Some((1, 1, 0))
         && pointwise.inputs() <= MOST_INPUTS
-        && depthwise.square() == Some((3, 1, 1));
+        && depthwise.square() == Some((3, 1, 1))
+        && pointwise.is_linear()
+        && depthwise.activation.is_floor();
     if !fits || site.input_extent().is_narrower_than(UNIT_WIDTH) {
         return None;
     }
@@ -119,10 +121,8 @@ impl Unit {
                 inputs: layers.pointwise.inputs() as i32,
                 outputs: layers.pointwise.outputs() as i32,
                 pooled: layers.is_pooled.into(),
-                floors: [
-                    layers.pointwise.activation.floor(),
-                    layers.depthwise.activation.floor(),
-                ],
+                floor: layers.depthwise.activation.floor(),
+                unused: 0,
             },
             output_blocks,
             _weights: weights,

@@ -1,26 +1,25 @@
 //! Computes a dense convolution of any shape as a matrix product, and perhaps the sum after it.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use faceloc_tensor::{Activation, Conv, Op};
-use half::f16;
-use ndarray::{Array4, Axis};
+use faceloc_tensor::{Activation, Conv, Op, Pool};
+use ndarray::Array4;
 
+use super::epilogue::load_epilogue;
 use super::launch::{operands, pixels, window_args};
-use super::rounding::round_filters;
+use super::packing::{pack_f16, pack_f32};
 use crate::driver::Module;
 use crate::kernels::args::{GeneralArgs, Operands};
 use crate::kernels::catalog::{self, Block};
 use crate::kernels::constants::{
-    CONV_F16_DEPTH, CONV_F16_THREADS, CONV_F32_DEPTH, CONV_F32_RESULTS, CONV_F32_THREADS,
+    CONV_F16_THREADS, CONV_F32_DEPTH, CONV_F32_RESULTS, CONV_F32_THREADS,
 };
 use crate::kernels::{Element, Kernel, Tier};
 use crate::memory::Weights;
 use crate::problem::Result;
 use crate::program::maps::MapLayout;
 use crate::program::ops::operation::{Operation, Work};
-use crate::program::ops::site::{Match, Site};
+use crate::program::ops::site::{Ending, Match, Site};
 use crate::program::script::{Part, Script};
 
 /// The kernels are compiled for blocks of these two numbers of outputs.
@@ -47,43 +46,54 @@ struct MatrixConv {
     _weights: [Weights; 2],
 }
 
-/// What a block makes, and what it has for that.
+/// A kernel, what a block of it makes, and what it has for that.
 #[derive(Clone, Copy)]
-struct Tile {
-    pixels: usize,
-    outputs: usize,
-    block: Block,
+pub struct Tile {
+    pub kernel: &'static str,
+    pub element: Element,
+    pub pixels: usize,
+    pub outputs: usize,
+    pub block: Block,
 }
 
 pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let [Op::Conv(conv), ..] = site.ops[..] else {
         return None;
     };
-    offer(site, Cow::Borrowed(conv), 1, conv.has_relu())
+    offer_general(site, conv, site.ending_at(conv, 1))
 }
 
-/// Takes a convolution together with the sum of a residual block.
+/// Takes a convolution together with the sum of a residual block, if one follows it.
 pub fn with_sum<'a>(site: &Site<'a>) -> Option<Match<'a>> {
-    let [Op::Conv(conv), &Op::Add { relu }, ..] = site.ops[..] else {
+    let [Op::Conv(conv), ..] = site.ops[..] else {
         return None;
     };
-    if conv.has_relu() || !site.adds_like_shapes() {
-        return None;
-    }
-    let mut found = offer(site, Cow::Borrowed(conv), 2, relu)?;
-    found.reads.push(site.pixels(site.inputs[1].0));
-    Some(found)
+    offer_general(site, conv, site.ending_with_sum(conv, 1))
 }
 
 /// Takes a mean pool and the 1×1 layer after it as one convolution over the pool's window, so that
 /// the means are never rounded to f16. That takes up to four times as many multiplications.
 pub fn after_mean<'a>(site: &Site<'a>) -> Option<Match<'a>> {
-    let [Op::AvgPool(pool), Op::Conv(pointwise), ..] = site.ops[..] else {
+    let [&Op::AvgPool(pool), Op::Conv(pointwise), ..] = site.ops[..] else {
         return None;
     };
     if pool.kernel > LARGEST_FOLDED_POOL || pointwise.square() != Some((1, 1, 0)) {
         return None;
     }
+    let tile = Tile::of(pointwise, Element::F16);
+    let reads = site.pixels(site.inputs[0].0);
+    let ending = site.ending_with_sum(pointwise, 2);
+    let writes = site.conv_output(tile.element, ending.layers);
+    let args = tile.args(pointwise, &reads, &writes)?;
+    let activation = ending.activation.clone();
+    Some(ending.offer(reads, writes, move |module| {
+        let conv = over_window(pointwise, pool);
+        MatrixConv::new(module, &conv, &activation, tile, args)
+    }))
+}
+
+/// The convolution that gives what `pointwise` gives on the means of a pool.
+fn over_window(pointwise: &Conv, pool: Pool) -> Conv {
     let area = pool.kernel.pow(2) as f32;
     let shape = (
         pointwise.outputs(),
@@ -94,40 +104,39 @@ pub fn after_mean<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let weights = Array4::from_shape_fn(shape, |(output, input, _, _)| {
         pointwise.weight(output, input, 0, 0) / area
     });
-    let conv = Conv {
+    Conv {
         weights,
         bias: pointwise.bias.clone(),
         rows: pool.axis(),
         columns: pool.axis(),
         activation: pointwise.activation.clone(),
-    };
-    offer(site, Cow::Owned(conv), 2, pointwise.has_relu())
+    }
 }
 
-fn offer<'a>(site: &Site<'a>, conv: Cow<'a, Conv>, layers: usize, relu: bool) -> Option<Match<'a>> {
+fn offer_general<'a>(site: &Site<'a>, conv: &'a Conv, ending: Ending) -> Option<Match<'a>> {
     // The kernels that go with cuDNN have no tensor cores, and get only the layers that make
     // scores.
     let element = match site.target.tier {
         Tier::Cudnn => Element::F32,
         _ => site.target.element,
     };
-    let tile = Tile::of(&conv, element);
-    let output_blocks = conv.outputs().div_ceil(tile.outputs);
-    if output_blocks.next_power_of_two() > MOST_GRID_ROWS {
-        return None;
-    }
-    let reads = input_layout(site, &conv, element);
-    let writes = site.conv_output(element, layers);
-    let args = GeneralArgs {
-        input_depth: reads.depth() as i32,
-        output_blocks: output_blocks as i32,
-        block_bits: output_blocks.next_power_of_two().ilog2() as i32,
-        writes_f32: writes.is_f32().into(),
-        floor: Activation::relu_if(relu).floor(),
-        ..window_args(conv.rows, conv.columns)
-    };
-    Some(Match::new(layers, vec![reads], writes, move |module| {
-        MatrixConv::new(module, &conv, element, tile, args)
+    let reads = input_layout(site, conv, element);
+    offer(site, conv, Tile::of(conv, element), reads, ending)
+}
+
+/// Offers any kernel that is launched as the general one is, and has its weights.
+pub fn offer<'a>(
+    site: &Site<'a>,
+    conv: &'a Conv,
+    tile: Tile,
+    reads: MapLayout,
+    ending: Ending,
+) -> Option<Match<'a>> {
+    let writes = site.conv_output(tile.element, ending.layers);
+    let args = tile.args(conv, &reads, &writes)?;
+    let activation = ending.activation.clone();
+    Some(ending.offer(reads, writes, move |module| {
+        MatrixConv::new(module, conv, &activation, tile, args)
     }))
 }
 
@@ -149,21 +158,30 @@ impl Tile {
             Element::F16 => {
                 let fills_wide_blocks =
                     conv.outputs().next_multiple_of(NARROW).is_multiple_of(WIDE);
+                let (kernel, outputs) = if fills_wide_blocks {
+                    ("conv_n64_f16", WIDE)
+                } else {
+                    ("conv_n32_f16", NARROW)
+                };
                 Self {
+                    kernel,
+                    element,
                     pixels: CONV_F16_THREADS,
-                    outputs: if fills_wide_blocks { WIDE } else { NARROW },
+                    outputs,
                     block: Block::of(CONV_F16_THREADS),
                 }
             }
             Element::F32 => {
-                let outputs = if conv.outputs() <= NARROW {
-                    NARROW
+                let (kernel, outputs) = if conv.outputs() <= NARROW {
+                    ("conv_n32_f32", NARROW)
                 } else {
-                    WIDE
+                    ("conv_n64_f32", WIDE)
                 };
                 let pixels = CONV_F32_RESULTS / outputs;
                 let floats = CONV_F32_DEPTH * (pixels + ROW_GAP + outputs);
                 Self {
+                    kernel,
+                    element,
                     pixels,
                     outputs,
                     block: Block::of(CONV_F32_THREADS).sharing(floats * size_of::<f32>()),
@@ -171,34 +189,58 @@ impl Tile {
             }
         }
     }
+
+    /// The arguments that follow from the layouts, or `None` if the outputs are too many for a grid.
+    fn args(self, conv: &Conv, reads: &MapLayout, writes: &MapLayout) -> Option<GeneralArgs> {
+        let output_blocks = conv.outputs().div_ceil(self.outputs);
+        let grid_rows = output_blocks.next_power_of_two();
+        (grid_rows <= MOST_GRID_ROWS).then(|| GeneralArgs {
+            input_depth: reads.depth() as i32,
+            output_blocks: output_blocks as i32,
+            block_bits: grid_rows.ilog2() as i32,
+            writes_f32: writes.is_f32().into(),
+            ..GeneralArgs::default()
+        })
+    }
 }
 
 impl MatrixConv {
-    /// `args` has everything but the addresses of the weights.
+    /// `layouts` is the result of [`Tile::args`].
     fn new(
         module: &Arc<Module>,
         conv: &Conv,
-        element: Element,
+        activation: &Activation,
         tile: Tile,
-        args: GeneralArgs,
+        layouts: GeneralArgs,
     ) -> Result<Self> {
         let context = module.context();
-        let depth = args.input_depth as usize;
-        let weights = match element {
+        let depth = layouts.input_depth as usize;
+        let weights = match tile.element {
             Element::F32 => Weights::new(context, &pack_f32(conv, depth, tile.outputs))?,
-            Element::F16 => Weights::new(context, &pack_f16(conv, depth, tile.outputs))?,
+            Element::F16 => {
+                Weights::new(context, &pack_f16(conv.weights.view(), depth, tile.outputs))?
+            }
         };
-        let padded_outputs = conv.outputs().next_multiple_of(tile.outputs);
-        let bias = Weights::new(context, &conv.padded_bias(padded_outputs))?;
+        let GeneralArgs {
+            kernel,
+            stride,
+            pad,
+            ..
+        } = window_args(conv.rows, conv.columns);
+        let mut args = GeneralArgs {
+            weights: weights.address(),
+            kernel,
+            stride,
+            pad,
+            ..layouts
+        };
+        let biases = conv.padded_bias(conv.outputs().next_multiple_of(tile.outputs));
+        let epilogue = load_epilogue(module, biases, activation, &mut args)?;
         Ok(Self {
-            kernel: catalog::conv(module, element, tile.outputs, tile.block)?,
-            args: GeneralArgs {
-                weights: weights.address(),
-                bias: bias.address(),
-                ..args
-            },
+            kernel: catalog::on_pixels(module, tile.kernel, tile.block)?,
+            args,
             block_pixels: tile.pixels,
-            _weights: [weights, bias],
+            _weights: [weights, epilogue],
         })
     }
 }
@@ -215,52 +257,4 @@ impl Operation for MatrixConv {
             script.launch(part, &self.kernel, grid, &table, self.args);
         }
     }
-}
-
-/// The weights as `kernels/general/conv_f32.cuh` reads them, for blocks of so many `outputs`.
-fn pack_f32(conv: &Conv, depth: usize, outputs: usize) -> Vec<f32> {
-    let window = (conv.rows.kernel * conv.columns.kernel * depth).next_multiple_of(CONV_F32_DEPTH);
-    let mut packed = vec![0.0; conv.outputs().next_multiple_of(outputs) * window];
-    for (output, filter) in conv.weights.outer_iter().enumerate() {
-        let first = output / outputs * outputs * window + output % outputs;
-        for (input, taps) in filter.outer_iter().enumerate() {
-            let places = packed[first + input * outputs..]
-                .iter_mut()
-                .step_by(depth * outputs);
-            for (place, &weight) in places.zip(taps) {
-                *place = weight;
-            }
-        }
-    }
-    packed
-}
-
-/// The weights as `kernels/general/conv_f16.cuh` reads them, for warps of so many `outputs`.
-fn pack_f16(conv: &Conv, depth: usize, outputs: usize) -> Vec<f16> {
-    let window_row = (conv.columns.kernel * depth).next_multiple_of(CONV_F16_DEPTH);
-    let window = conv.rows.kernel * window_row;
-    let mut packed = vec![f16::ZERO; conv.outputs().next_multiple_of(outputs) * window];
-    let in_step = CONV_F16_DEPTH * outputs;
-    // A lane has two columns in each block of 8. Those of four blocks are channels in a row.
-    let start_of = |output: usize| {
-        let block = output / 32 * 4 + output % 8 / 2;
-        let column = output % 32 / 8 * 2 + output % 2;
-        (8 * block + column) * CONV_F16_DEPTH
-    };
-    let starts: Vec<usize> = (0..outputs).map(start_of).collect();
-
-    let filter_shape = (conv.inputs(), conv.rows.kernel, conv.columns.kernel);
-    let warps_filters = conv.weights.axis_chunks_iter(Axis(0), outputs);
-    for (filters, packed) in warps_filters.zip(packed.chunks_mut(outputs * window)) {
-        let rounded = round_filters(filters);
-        let positions = ndarray::indices(filter_shape).into_iter();
-        for ((input, row, tap), weights) in positions.zip(rounded.rows()) {
-            let at = row * window_row + tap * depth + input;
-            let place = at / CONV_F16_DEPTH * in_step + at % CONV_F16_DEPTH;
-            for (start, &weight) in starts.iter().zip(weights) {
-                packed[start + place] = weight;
-            }
-        }
-    }
-    packed
 }
