@@ -5,14 +5,16 @@ use std::ops::Range;
 
 use faceloc_tensor::Size;
 
-use crate::buffer::LINE;
-use crate::rows::{InputRows, OutputRows, Rows};
+use crate::buffer::{Buffer, LINE};
+use crate::rows::{InputRows, Rows};
+use crate::team::{SharedFloats, Team};
 
 /// How one chip's map is laid out: by row, column and channel.
 #[derive(Clone, Copy, PartialEq)]
 pub struct MapShape {
     pub size: Size,
-    /// The floats in a pixel, which are whole vectors. Those past the map's channels are zero.
+    /// The floats in a pixel, which are whole vectors in all maps but the first. Those past
+    /// the map's channels are zero.
     pub step: usize,
     /// The rows of zeros above the map, and the columns of zeros on its left.
     pub border: usize,
@@ -77,16 +79,6 @@ impl MapShape {
         chip * self.floats() + (y + self.border) * self.pitch() + (x + self.border) * self.step
     }
 
-    /// Writes the zeros round each of the maps in `values`.
-    pub fn clear_margins(&self, values: &mut [f32]) {
-        let mut done = 0;
-        for (chip, y) in ndarray::indices((values.len() / self.floats(), self.size.height)) {
-            values[done..self.at(chip, y, 0)].fill(0.0);
-            done = self.at(chip, y, self.size.width);
-        }
-        values[done..].fill(0.0);
-    }
-
     /// The rows or columns along a side of the room, counted from the map's own first one.
     fn with_border(&self, side: usize) -> Range<isize> {
         -(self.border as isize)..(side - self.border) as isize
@@ -117,7 +109,8 @@ impl<'a> BatchMaps<'a> {
     }
 }
 
-/// What a kernel reads and writes, for the same chips.
+/// What a kernel reads and writes, for the same chips. The rows of all chips' outputs, counted in
+/// turn, are its *lines*.
 pub struct Operands<'a> {
     pub chips: usize,
     pub input: BatchMaps<'a>,
@@ -125,13 +118,73 @@ pub struct Operands<'a> {
     pub other: Option<BatchMaps<'a>>,
     /// The shape of each map in `output`.
     pub shape: MapShape,
-    pub output: &'a mut [f32],
+    pub output: SharedFloats<'a>,
 }
 
-impl Operands<'_> {
-    /// One chip's result, as a kernel for rows writes it.
-    pub fn output_rows(&mut self, chip: usize) -> OutputRows<'_> {
-        self.shape
-            .rows(&mut self.output[chip * self.shape.floats()..])
+impl<'a> Operands<'a> {
+    pub fn lines(&self) -> usize {
+        self.chips * self.shape.size.height
+    }
+
+    /// A line's chip, and its row there.
+    pub fn locate(&self, line: usize) -> (usize, usize) {
+        (line / self.shape.size.height, line % self.shape.size.height)
+    }
+
+    /// Where the pixels of a line are in `output`.
+    pub fn line_place(&self, line: usize) -> Range<usize> {
+        let (chip, y) = self.locate(line);
+        self.shape.at(chip, y, 0)..self.shape.at(chip, y, self.shape.size.width)
+    }
+
+    /// The second input, which is checked to have the pixels and the channels of the output.
+    pub fn other_of_same_shape(&self) -> Option<BatchMaps<'a>> {
+        let other = self.other?;
+        assert!(other.shape.size == self.shape.size && other.shape.step == self.shape.step);
+        Some(other)
+    }
+
+    /// A line of the second input.
+    pub fn other_line(&self, line: usize) -> Option<&'a [f32]> {
+        let BatchMaps { shape, values } = self.other_of_same_shape()?;
+        let (chip, y) = self.locate(line);
+        Some(&values[shape.at(chip, y, 0)..shape.at(chip, y, shape.size.width)])
+    }
+
+    /// Has a team write the output. `work` is given a line's chip, row and pixels, and some scratch
+    /// memory.
+    pub fn for_each_line(
+        &mut self,
+        team: Team<'_>,
+        work: impl Fn(usize, usize, &mut [f32], &mut Buffer) + Sync,
+    ) {
+        // SAFETY: each thread has lines of its own, and no other call runs while this one does.
+        team.share(self.lines(), |lines, scratch| unsafe {
+            self.clear_margins(lines.clone());
+            for line in lines {
+                let (chip, y) = self.locate(line);
+                work(chip, y, self.output.part(self.line_place(line)), scratch);
+            }
+        });
+    }
+
+    /// Writes the zeros that come before each of these lines, and those after the last line of all.
+    ///
+    /// # Safety
+    /// No other thread does so for the same lines.
+    pub unsafe fn clear_margins(&self, lines: Range<usize>) {
+        // SAFETY: the caller's promise. Kernels write only the pixels of lines.
+        let clear = |place: Range<usize>| unsafe { self.output.part(place).fill(0.0) };
+        let mut done = lines
+            .start
+            .checked_sub(1)
+            .map_or(0, |before| self.line_place(before).end);
+        for place in lines.clone().map(|line| self.line_place(line)) {
+            clear(done..place.start);
+            done = place.end;
+        }
+        if lines.end == self.lines() {
+            clear(done..self.chips * self.shape.floats());
+        }
     }
 }

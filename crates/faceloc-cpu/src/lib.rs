@@ -23,6 +23,7 @@ mod rows;
 mod runtime;
 mod schedule;
 mod simd;
+mod team;
 mod threads;
 
 pub use cpu::Cpu;

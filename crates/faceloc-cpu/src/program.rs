@@ -79,7 +79,9 @@ impl CpuProgram {
         let jobs_per_thread = jobs
             .len()
             .div_ceil(self.threads.count().min(at_once.max(1)));
-        let group_len = jobs_per_thread.clamp(1, self.schedule.most_together());
+        let (least, most) = self.schedule.together().into_inner();
+        let group_count = jobs.len().div_ceil(jobs_per_thread.clamp(least, most));
+        let group_len = jobs.len().div_ceil(group_count.max(1)).max(1);
         let groups: Vec<&[Job<'_>]> = jobs.chunks(group_len).collect();
         let run_group = |index: usize, threads: usize| {
             let context = RunContext {

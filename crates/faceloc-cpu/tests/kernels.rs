@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use faceloc_cpu::{Cpu, CpuProgram, Isa};
 use faceloc_tensor::testing::{self, Case, FACE, VEHICLE, score_maps};
-use faceloc_tensor::{ErrorKind, Graph, KernelChoice, Program, RunOptions, Size};
+use faceloc_tensor::{ErrorKind, Graph, KernelChoice, Layout, Program, RunOptions, Size};
 
 /// The bound that scores keep to dlib's.
 const TOLERANCE: f32 = 1e-4;
@@ -182,6 +182,45 @@ fn the_published_encoder_agrees() {
         &chips(150, 1),
         TOLERANCE,
     );
+}
+
+#[test]
+fn the_blocks_of_newer_networks_agree_on_chips_and_on_images() {
+    for (seed, (side, channels)) in (0..).zip([(9, 6), (14, 40), (29, 18), (7, 130)]) {
+        let size = Size::new(side, side);
+        let graph = testing::blocks_graph(Layout::Chip { size }, channels, seed);
+        // One chip has all threads for each layer, and several chips have a thread each.
+        for count in [1, 3] {
+            check(&graph, &chips(side, count), TOLERANCE);
+        }
+        let layout = Layout::Padded { multiple: 8 };
+        let graph = testing::blocks_graph(layout, channels.min(24), seed);
+        check(&graph, &[Case::for_layout(layout, seed)], TOLERANCE);
+    }
+}
+
+#[test]
+fn scrfds_shape_agrees() {
+    check(
+        &testing::scrfd_graph(1),
+        &[Case::one_level(Size::new(90, 50))],
+        TOLERANCE,
+    );
+}
+
+#[test]
+fn threads_that_share_a_layer_change_no_bit() {
+    let graphs = [
+        testing::sface_graph(1),
+        testing::mobilefacenet_graph(1),
+        testing::iresnet_graph([1, 1, 2, 2], 1),
+    ];
+    let cases = chips(112, 2);
+    for graph in &graphs {
+        let run = |threads, cases| score_maps(&load(Isa::fastest(), graph, threads), graph, cases);
+        let alone = run(1, &cases);
+        assert!(run(5, &cases) == alone && run(3, &cases[1..]) == alone[1..]);
+    }
 }
 
 #[test]

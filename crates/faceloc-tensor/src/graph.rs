@@ -183,6 +183,13 @@ impl Graph {
         by_nodes + by_heads
     }
 
+    /// Whether all that reads the first map is a dense convolution, and not part of a head.
+    pub fn only_dense_layers_read_the_pixels(&self) -> bool {
+        let is_dense_reader =
+            |node: &&Node| matches!(node.op, Op::Conv(_)) && node.inputs == [Map::FIRST];
+        self.nodes.iter().filter(is_dense_reader).count() == self.readers(Map::FIRST)
+    }
+
     fn checked_channels(&self, map: Map) -> Result<usize, String> {
         match self.channels.get(map.0) {
             Some(&channels) => Ok(channels),

@@ -13,13 +13,15 @@ use crate::simd::Simd;
 type Rule<S> = fn(S, &Site<'_>) -> Option<Chosen>;
 
 /// The kernels that are fused, or tuned for one shape, in the order in which they are tried.
-fn fast_kernels<S: Simd>() -> [Rule<S>; 8] {
+fn fast_kernels<S: Simd>() -> [Rule<S>; 10] {
     [
         conv::on_planes,
         conv::for_few_scores,
         conv::winograd_on_rows,
         conv::winograd_on_batch,
+        conv::with_sum_on_batch,
         conv::pointwise_or_first_layer,
+        depthwise::with_pointwise_on_batch,
         depthwise::with_pool,
         depthwise::three_by_three,
         sum::with_doubling,

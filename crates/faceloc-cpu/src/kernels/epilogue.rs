@@ -1,5 +1,8 @@
 //! What turns a layer's sums into its results: the biases, and the activation.
 
+// Indexing by constants is what lets the compiler keep the arrays in registers.
+#![allow(clippy::needless_range_loop)]
+
 use faceloc_tensor::{Activation, Conv};
 
 use crate::simd::{Simd, Vector};
@@ -69,12 +72,41 @@ impl<S: Simd> Finisher<'_, S> {
     /// That vector lies within the epilogue's channels.
     #[inline(always)]
     pub unsafe fn activate(self, sums: Vector<S>, channel: usize) -> Vector<S> {
+        let mut tile = [[sums]];
+        // SAFETY: the caller's promise.
+        unsafe { self.activate_tile(&mut tile, channel) };
+        tile[0][0]
+    }
+
+    /// Works like [`Finisher::activate`], in place, for the same vectors of several pixels.
+    ///
+    /// # Safety
+    /// `VECTORS` vectors from `channel` on lie within the epilogue's channels.
+    #[inline(always)]
+    pub unsafe fn activate_tile<const VECTORS: usize, const PIXELS: usize>(
+        self,
+        sums: &mut [[Vector<S>; VECTORS]; PIXELS],
+        channel: usize,
+    ) {
         if self.slopes.is_empty() {
-            return sums.max(self.floor);
+            for pixel in 0..PIXELS {
+                for vector in 0..VECTORS {
+                    sums[pixel][vector] = sums[pixel][vector].max(self.floor);
+                }
+            }
+            return;
         }
         let zero = self.simd.splat(0.0);
-        // SAFETY: the caller's promise, and there are as many slopes as biases.
-        let slopes = unsafe { self.simd.load(self.slopes.as_ptr().add(channel)) };
-        sums.max(zero).plus_product(sums.min(zero), slopes)
+        for vector in 0..VECTORS {
+            // SAFETY: the caller's promise, and there are as many slopes as biases.
+            let slopes = unsafe {
+                self.simd
+                    .load(self.slopes.as_ptr().add(channel + vector * S::LANES))
+            };
+            for pixel in 0..PIXELS {
+                let sum = sums[pixel][vector];
+                sums[pixel][vector] = sum.max(zero).plus_product(sum.min(zero), slopes);
+            }
+        }
     }
 }

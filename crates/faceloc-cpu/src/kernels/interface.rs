@@ -8,6 +8,7 @@ use faceloc_tensor::{Axis, Size};
 use crate::batch::{Operands, Reach};
 use crate::buffer::Buffer;
 use crate::rows::{InputRows, OutputRows};
+use crate::team::Team;
 
 /// A kernel with its weights packed.
 pub enum Kernel {
@@ -175,6 +176,6 @@ pub trait BatchKernel: Send + Sync {
         0
     }
 
-    /// Writes the inside of each output map. Panics unless the input has room for its reach.
-    fn run(&self, operands: Operands<'_>, scratch: &mut Buffer);
+    /// Writes each output map and the zeros round it. Panics unless the input has room for its reach.
+    fn run(&self, operands: Operands<'_>, team: Team<'_>);
 }

@@ -47,6 +47,33 @@ pub const fn most_rows<S: Simd>(vectors: usize) -> usize {
     }
 }
 
+/// # Safety
+/// `VECTORS` vectors are readable at `from`.
+#[inline(always)]
+pub unsafe fn load_vectors<S: Simd, const VECTORS: usize>(
+    simd: S,
+    from: *const f32,
+) -> [Vector<S>; VECTORS] {
+    let mut loaded = [simd.splat(0.0); VECTORS];
+    for vector in 0..VECTORS {
+        // SAFETY: the caller's promise.
+        loaded[vector] = unsafe { simd.load(from.add(vector * S::LANES)) };
+    }
+    loaded
+}
+
+/// Adds `factor` times each of `vectors` to the sum in the same place.
+#[inline(always)]
+pub fn add_scaled<S: Simd, const VECTORS: usize>(
+    sums: &mut [Vector<S>; VECTORS],
+    factor: Vector<S>,
+    vectors: [Vector<S>; VECTORS],
+) {
+    for vector in 0..VECTORS {
+        sums[vector] = sums[vector].plus_product(factor, vectors[vector]);
+    }
+}
+
 /// Adds one input channel to a tile: `ROWS` values `step` apart, each times `VECTORS` vectors of
 /// weights.
 ///
@@ -60,17 +87,12 @@ pub unsafe fn add_channel<S: Simd, const ROWS: usize, const VECTORS: usize>(
     step: usize,
     weights: *const f32,
 ) {
-    let mut loaded = [simd.splat(0.0); VECTORS];
-    for vector in 0..VECTORS {
-        // SAFETY: the caller's promise.
-        loaded[vector] = unsafe { simd.load(weights.add(vector * S::LANES)) };
-    }
+    // SAFETY: the caller's promise.
+    let loaded = unsafe { load_vectors(simd, weights) };
     for row in 0..ROWS {
         // SAFETY: the caller's promise.
         let value = simd.splat(unsafe { *values.add(row * step) });
-        for vector in 0..VECTORS {
-            sums[row][vector] = sums[row][vector].plus_product(value, loaded[vector]);
-        }
+        add_scaled(&mut sums[row], value, loaded);
     }
 }
 

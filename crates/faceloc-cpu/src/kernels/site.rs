@@ -1,6 +1,6 @@
 //! What the chooser is told about the place in a graph that needs a kernel.
 
-use faceloc_tensor::{Op, Size};
+use faceloc_tensor::{Activation, Conv, Op, Size};
 
 use crate::rows::RowLayout;
 use crate::simd::Simd;
@@ -30,8 +30,8 @@ pub enum Usage {
     Batch {
         /// The size of the first op's result.
         output: Size,
-        /// Whether the second op is a sum of two maps that have the same shape.
-        precedes_same_shape_sum: bool,
+        /// The place among the ops of the first sum, if its two maps have the same shape.
+        same_shape_sum: Option<usize>,
     },
 }
 
@@ -39,6 +39,19 @@ impl Site<'_> {
     /// Whether each input pixel is a whole number of vectors.
     pub fn has_whole_vectors<S: Simd>(&self) -> bool {
         matches!(self.input, RowLayout::Interleaved(step) if step.is_multiple_of(S::LANES))
+    }
+
+    /// The activation and the number of ops for a kernel on a batch whose first `ops` ops end in
+    /// `conv`, and which also computes a sum that follows if it can.
+    pub fn ending_with_sum(&self, conv: &Conv, ops: usize) -> (Activation, usize) {
+        match (self.usage, self.ops.get(ops)) {
+            (Usage::Batch { same_shape_sum, .. }, Some(Op::Add { relu }))
+                if same_shape_sum == Some(ops) && conv.is_linear() =>
+            {
+                (Activation::relu_if(*relu), ops + 1)
+            }
+            _ => (conv.activation.clone(), ops),
+        }
     }
 
     pub fn is_batch(&self) -> bool {

@@ -1,6 +1,7 @@
 //! What both schedules are given, and what they give back.
 
 use std::collections::{BTreeMap, TryReserveError};
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use faceloc_tensor::{Cells, Guide, Job, RunOptions};
@@ -12,10 +13,10 @@ use crate::memory::Shortage;
 
 /// A graph that is packed for one instruction set, and the order in which its kernels are called.
 pub trait Schedule: Send + Sync {
-    /// The most images that gain by going through the layers together.
-    fn most_together(&self) -> usize;
+    /// How many images should go through the layers together, if there are that many.
+    fn together(&self) -> RangeInclusive<usize>;
 
-    /// Runs from one to that many images. What has to be whole in memory goes into `store`.
+    /// Runs from one image to the most of those. What has to be whole in memory goes into `store`.
     fn run(
         &self,
         jobs: &[Job<'_>],

@@ -4,6 +4,8 @@
 // Indexing by constants is what lets the compiler keep the arrays in registers.
 #![allow(clippy::needless_range_loop)]
 
+use std::ops::Range;
+
 use faceloc_tensor::{Conv, Size};
 
 use super::matrices::Matrices;
@@ -13,11 +15,17 @@ use crate::batch::{Operands, Reach};
 use crate::buffer::{Buffer, LINE};
 use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::BatchKernel;
+use crate::kernels::loops::even_parts;
 use crate::simd::Simd;
+use crate::team::{SharedFloats, Team};
 
 /// The floats of transformed input and products for a chunk of tiles, which stay in the
 /// second-level cache.
 const CHUNK_FLOATS: usize = 96 << 10;
+
+/// A thread reads all the weights if it has tiles of its own. Where those are not in the cache, that
+/// pays only for this many tiles.
+const LEAST_OWN_TILES: usize = 64;
 
 pub struct BatchWinograd<S, const N: usize, const M: usize> {
     simd: S,
@@ -41,7 +49,7 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
 
     pub fn new(simd: S, conv: &Conv, epilogue: Epilogue) -> Self {
         assert_eq!(conv.square(), Some((Self::TAPS, 1, conv.rows.pad)));
-        let mut matrices = Matrices::new(simd, N * N, (1, conv.inputs()), conv.outputs());
+        let mut matrices = Matrices::new(simd, N * N, conv.inputs(), conv.outputs());
         simd.enable(
             #[inline(always)]
             || Self::transform_filters(simd, conv, &mut matrices),
@@ -132,12 +140,16 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
     }
 
     /// Writes the transformed input of each tile into its row of each point's left side, which are
-    /// `pitch` apart.
-    fn transform_input(
+    /// `pitch` apart. `rows` are the places of the tiles to transform.
+    ///
+    /// # Safety
+    /// No other thread uses those rows.
+    unsafe fn transform_input(
         &self,
         operands: &Operands<'_>,
         tiles: &[Tile],
-        to: &mut [f32],
+        rows: Range<usize>,
+        to: SharedFloats<'_>,
         pitch: usize,
     ) {
         let simd = self.simd;
@@ -150,22 +162,19 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
             || {
                 let mut halfway = Halfway([[[0.0; LINE]; N]; N]);
                 let halfway = halfway.0.as_flattened_mut().as_flattened_mut().as_mut_ptr();
-                for (row, &(chip, y, x)) in tiles.iter().enumerate() {
+                for row in rows {
+                    let (chip, y, x) = tiles[row];
                     let window = &operands.input.values[shape.at(chip, y, x) - corner..];
-                    let to = &mut to[self.matrices.row_start(row)..];
                     assert!(window.len() >= (N - 1) * (shape.pitch() + shape.step) + inputs);
-                    assert!(
-                        to.len()
-                            >= (N * N - 1) * pitch
-                                + (inputs / S::LANES - 1) * vector_step
-                                + S::LANES
-                    );
+                    let first = self.matrices.row_start(row);
+                    let last = first + (N * N - 1) * pitch + (inputs / S::LANES - 1) * vector_step;
+                    let to = to.pointer(first..last + S::LANES);
                     for vector in 0..inputs / S::LANES {
                         // SAFETY: the last vector of both was just checked, and `halfway` holds a
                         // line for each point.
                         unsafe {
                             let from = window.as_ptr().add(vector * S::LANES);
-                            let to = to.as_mut_ptr().add(vector * vector_step);
+                            let to = to.add(vector * vector_step);
                             for line in 0..N {
                                 forward::<S, N>(
                                     simd,
@@ -188,9 +197,12 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
     }
 
     /// Turns the products of each tile, whose points are `pitch` apart, into its outputs.
-    fn transform_output(
+    ///
+    /// # Safety
+    /// No other thread uses those tiles of the output.
+    unsafe fn transform_output(
         &self,
-        operands: &mut Operands<'_>,
+        operands: &Operands<'_>,
         tiles: &[Tile],
         products: &[f32],
         pitch: usize,
@@ -202,13 +214,7 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
             products.len() >= (N * N - 1) * pitch + tiles.len() * channels
                 && shape.step == self.epilogue.channels()
         );
-        assert!(
-            operands.other.is_none_or(
-                |other| (other.shape.size, other.shape.step) == (shape.size, shape.step)
-            )
-        );
-        let other = operands.other;
-        let output = &mut *operands.output;
+        let other = operands.other_of_same_shape();
 
         simd.enable(
             #[inline(always)]
@@ -219,9 +225,13 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
                 for (row, &(chip, y, x)) in tiles.iter().enumerate() {
                     let rows = M.min(shape.size.height - y);
                     let columns = M.min(shape.size.width - x);
-                    let to = output
-                        [shape.at(chip, y, x)..shape.at(chip, y + rows - 1, x + columns)]
-                        .as_mut_ptr();
+                    let end = shape.at(chip, y + rows - 1, x + columns);
+                    let to = operands.output.pointer(shape.at(chip, y, x)..end);
+                    if x == 0 {
+                        let line = chip * shape.size.height + y;
+                        // SAFETY: only one tile starts these lines.
+                        unsafe { operands.clear_margins(line..line + rows) };
+                    }
                     let added = other.map(|other| {
                         let first = other.shape.at(chip, y, x);
                         let end = other.shape.at(chip, y + rows - 1, x + columns);
@@ -259,6 +269,44 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
             },
         );
     }
+
+    /// Computes some tiles in three steps, each of which `team` shares out.
+    ///
+    /// # Safety
+    /// No thread outside the team uses those tiles of the output.
+    unsafe fn compute(
+        &self,
+        operands: &Operands<'_>,
+        tiles: &[Tile],
+        team: Team<'_>,
+        scratch: &mut Buffer,
+    ) {
+        let (from_pitch, to_pitch) = self.matrices.pitches(tiles.len());
+        scratch.grow(N * N * (from_pitch + to_pitch));
+        let (transformed, products) = scratch.split_at_mut(N * N * from_pitch);
+
+        let shared = SharedFloats::new(transformed);
+        // SAFETY: each thread has rows of its own.
+        team.share(tiles.len(), |rows, _| unsafe {
+            self.transform_input(operands, tiles, rows, shared, from_pitch);
+        });
+
+        let shared = SharedFloats::new(products);
+        team.share(N * N, |points, _| {
+            for point in points {
+                // SAFETY: each thread has points of its own.
+                let to = unsafe { shared.part(point * to_pitch..(point + 1) * to_pitch) };
+                self.matrices
+                    .multiply(point, &transformed[point * from_pitch..], tiles.len(), to);
+            }
+        });
+
+        team.share(tiles.len(), |rows, _| {
+            let products = &products[rows.start * self.matrices.blocks().channels..];
+            // SAFETY: the caller's promise, and each thread has tiles of its own.
+            unsafe { self.transform_output(operands, &tiles[rows], products, to_pitch) };
+        });
+    }
 }
 
 impl<S: Simd, const N: usize, const M: usize> BatchKernel for BatchWinograd<S, N, M> {
@@ -276,25 +324,29 @@ impl<S: Simd, const N: usize, const M: usize> BatchKernel for BatchWinograd<S, N
         self.matrices.len()
     }
 
-    fn run(&self, mut operands: Operands<'_>, scratch: &mut Buffer) {
+    fn run(&self, operands: Operands<'_>, team: Team<'_>) {
         let Size { width, height } = operands.shape.size;
         let all =
             ndarray::indices((operands.chips, height.div_ceil(M), width.div_ceil(M))).into_iter();
         let all: Vec<Tile> = all
             .map(|(chip, down, across)| (chip, down * M, across * M))
             .collect();
-        let chunk = self.chunk().min(all.len());
-        let (from_pitch, to_pitch) = self.matrices.pitches(chunk);
-        scratch.grow(N * N * (from_pitch + to_pitch));
-        let (transformed, products) = scratch.split_at_mut(N * N * from_pitch);
-        for tiles in all.chunks(chunk) {
-            self.transform_input(&operands, tiles, transformed, from_pitch);
-            for point in 0..N * N {
-                let from = &transformed[point * from_pitch..];
-                let to = &mut products[point * to_pitch..];
-                self.matrices.multiply(point, from, tiles.len(), to);
-            }
-            self.transform_output(&mut operands, tiles, products, to_pitch);
+        let has_large_weights = self.matrices.len() > 4 * CHUNK_FLOATS;
+        if has_large_weights && team.threads > 1 && all.len() < LEAST_OWN_TILES * team.threads {
+            // SAFETY: the team is all that writes the output.
+            return team
+                .scratch
+                .lend(|scratch| unsafe { self.compute(&operands, &all, team, scratch) });
         }
+        let alone = Team { threads: 1, ..team };
+        let group = self.matrices.blocks().rows;
+        team.share(all.len(), |own, scratch| {
+            let own = &all[own];
+            for groups in even_parts(own.len().div_ceil(group), self.chunk() / group) {
+                let tiles = &own[groups.start * group..own.len().min(groups.end * group)];
+                // SAFETY: each thread has tiles of its own.
+                unsafe { self.compute(&operands, tiles, alone, scratch) };
+            }
+        });
     }
 }

@@ -135,13 +135,11 @@ impl<
                                     weights = weights.add(Self::BLOCK);
                                 }
                             }
+                            finisher.activate_tile(&mut sums, block);
                             let mut to = to.add(first * channels + block);
                             for pixel in 0..N {
                                 for vector in 0..VECTORS {
-                                    let sum = sums[pixel][vector];
-                                    let finished =
-                                        finisher.activate(sum, block + vector * S::LANES);
-                                    finished.store(to.add(vector * S::LANES));
+                                    sums[pixel][vector].store(to.add(vector * S::LANES));
                                 }
                                 to = to.wrapping_add(channels);
                             }

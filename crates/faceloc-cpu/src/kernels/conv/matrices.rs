@@ -1,4 +1,4 @@
-//! Matrix products: rows of gathered or transformed pixels, times a layer's packed weights.
+//! Matrix products: rows of transformed pixels, times a layer's packed weights.
 // Indexing by constants is what lets the compiler keep the arrays in registers.
 #![allow(clippy::needless_range_loop)]
 
@@ -18,18 +18,18 @@ pub struct Matrices<S> {
 }
 
 impl<S: Simd> Matrices<S> {
-    /// A row has `taps` pixels of `inputs` channels. The weights are zero, to be filled in.
-    pub fn new(simd: S, count: usize, (taps, inputs): (usize, usize), outputs: usize) -> Self {
+    /// A row has `inputs` channels. The weights are zero, to be filled in.
+    pub fn new(simd: S, count: usize, inputs: usize, outputs: usize) -> Self {
         let blocks = Blocks::new::<S>(outputs);
         let mut weights = Buffer::default();
         let depths = (0..inputs)
             .step_by(S::LANES)
             .map(|first| (inputs - first).min(S::LANES));
-        weights.grow(count * taps * inputs * blocks.channels);
+        weights.grow(count * inputs * blocks.channels);
         Self {
             simd,
             blocks,
-            depths: depths.collect::<Vec<_>>().repeat(taps),
+            depths: depths.collect(),
             weights,
         }
     }
@@ -42,7 +42,7 @@ impl<S: Simd> Matrices<S> {
         self.weights.len()
     }
 
-    /// All weights: by matrix, block of outputs, tap, input, and output within the block.
+    /// All weights: by matrix, block of outputs, input, and output within the block.
     pub fn weights_mut(&mut self) -> &mut [f32] {
         &mut self.weights
     }

@@ -1,9 +1,10 @@
 //! The kernels of a dense convolution, and the sites that each of them suits.
 
+mod batch_direct;
 mod batch_winograd;
 mod direct;
+mod filters;
 mod fixed_step;
-mod gathered;
 mod matrices;
 mod narrow;
 mod points;
@@ -11,10 +12,10 @@ mod row_winograd;
 mod stem;
 mod transform;
 
+pub use batch_direct::BatchDirect;
 use batch_winograd::BatchWinograd;
 pub use direct::Direct;
-use faceloc_tensor::{Activation, Conv, Op};
-use gathered::Gathered;
+use faceloc_tensor::{Conv, Op, Size};
 use narrow::Narrow;
 use row_winograd::RowWinograd;
 use stem::Stem;
@@ -25,10 +26,13 @@ use super::site::{Site, Usage};
 use crate::rows::RowLayout;
 use crate::simd::Simd;
 
+/// The transformed weights of a layer with this many filters come from memory for each batch.
+const UNCACHED_FILTERS: usize = 128 * 256;
+
 /// The kernel that computes any dense convolution.
 pub fn general<S: Simd>(simd: S, conv: &Conv, site: &Site<'_>) -> Kernel {
     if site.is_batch() {
-        return Kernel::Batch(Box::new(Gathered::new(simd, conv)));
+        return Kernel::Batch(Box::new(BatchDirect::new(simd, conv, &conv.activation)));
     }
     Kernel::window(Direct::new(simd, conv), conv.rows, conv.columns)
 }
@@ -70,34 +74,54 @@ pub fn winograd_on_rows<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
 /// Suits 3×3 and 4×4 layers at stride 1 on chips, and takes in the sum that follows such a layer.
 pub fn winograd_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     let conv = first_conv(site)?;
-    let Usage::Batch {
-        output,
-        precedes_same_shape_sum,
-    } = site.usage
-    else {
+    let Usage::Batch { output, .. } = site.usage else {
         return None;
     };
-    if output.area() == 1 {
+    let (taps, 1, _) = conv.square()? else {
+        return None;
+    };
+    if output.area() == 1 || !site.has_whole_vectors::<S>() {
         return None;
     }
-    let (activation, ops) = match site.ops {
-        [_, Op::Add { relu }, ..] if precedes_same_shape_sum && conv.is_linear() => {
-            (Activation::relu_if(*relu), 2)
-        }
-        _ => (conv.activation.clone(), 1),
-    };
+    let (activation, ops) = site.ending_with_sum(conv, 1);
     let channels = conv.outputs().next_multiple_of(S::LANES);
     let epilogue = Epilogue::with_activation(conv, &activation, channels);
-    // Larger tiles save more products. But they waste more along the edge of a small map, and have
-    // larger weights to read.
-    let kernel: Box<dyn BatchKernel> = match (conv.square()?, output.width.max(output.height)) {
-        ((3, 1, _), ..=4) => Box::new(BatchWinograd::<S, 4, 2>::new(simd, conv, epilogue)),
-        ((3, 1, _), 5..=8) => Box::new(BatchWinograd::<S, 6, 4>::new(simd, conv, epilogue)),
-        ((3, 1, _), _) => Box::new(BatchWinograd::<S, 8, 6>::new(simd, conv, epilogue)),
-        ((4, 1, _), _) => Box::new(BatchWinograd::<S, 8, 5>::new(simd, conv, epilogue)),
+    let kernel: Box<dyn BatchKernel> = match (taps, best_3x3_tile(conv, output)) {
+        (3, 2) => Box::new(BatchWinograd::<S, 4, 2>::new(simd, conv, epilogue)),
+        (3, 4) => Box::new(BatchWinograd::<S, 6, 4>::new(simd, conv, epilogue)),
+        (3, _) => Box::new(BatchWinograd::<S, 8, 6>::new(simd, conv, epilogue)),
+        (4, _) => Box::new(BatchWinograd::<S, 8, 5>::new(simd, conv, epilogue)),
         _ => return None,
     };
     Some(Kernel::Batch(kernel).for_ops(ops))
+}
+
+/// The side of the tiles in which a 3×3 layer costs least for one chip. Larger tiles save more
+/// products. But they waste more along the edge of a small map, and have larger weights to read.
+fn best_3x3_tile(conv: &Conv, output: Size) -> usize {
+    // Reading the weights costs as much as multiplying them by this many tiles.
+    let reading = if conv.inputs() * conv.outputs() >= UNCACHED_FILTERS {
+        6
+    } else {
+        2
+    };
+    let cost = |&side: &usize| {
+        let tiles = output.width.div_ceil(side) * output.height.div_ceil(side);
+        (side + 2).pow(2) * (tiles + reading)
+    };
+    [2, 4, 6]
+        .into_iter()
+        .min_by_key(cost)
+        .expect("there are three")
+}
+
+/// Suits any layer on chips that is followed by a sum.
+pub fn with_sum_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
+    let conv = first_conv(site)?;
+    let (activation, ops @ 2) = site.ending_with_sum(conv, 1) else {
+        return None;
+    };
+    Some(Kernel::Batch(Box::new(BatchDirect::new(simd, conv, &activation))).for_ops(ops))
 }
 
 /// Suits the 1×1 layers and the first layer of a separable network on large maps.

@@ -285,14 +285,8 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowKernel for RowWinograd<S, 
                     }
                 }
                 let rows = output_rows.map(|row| row.add(chunk.start * M * channels));
-                transform::up(
-                    self.simd,
-                    &self.epilogue,
-                    results,
-                    out_pitch,
-                    chunk.len() * M,
-                    rows,
-                );
+                let pixels = chunk.len() * M;
+                transform::up(self.simd, &self.epilogue, results, out_pitch, pixels, rows);
             }
         }
     }

@@ -1,5 +1,5 @@
-//! A depthwise 3×3 layer at stride 1, with its ReLU, and with the 2×2 pool after it if there is
-//! one.
+//! A depthwise 3×3 layer at a stride of 1 or 2, with its activation, and with the 2×2 pool after it
+//! if there is one.
 // Indexing by constants is what lets the compiler keep the arrays in registers.
 #![allow(clippy::needless_range_loop)]
 
@@ -9,7 +9,7 @@ use crate::buffer::Buffer;
 use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::{RowKernel, Span};
 use crate::kernels::loops::covering;
-use crate::kernels::product::add_taps;
+use crate::kernels::product::load_vectors;
 use crate::rows::{InputRows, OutputRows};
 use crate::simd::{Simd, Vector};
 
@@ -18,14 +18,16 @@ const FILTER: usize = 10;
 
 /// Makes `ROWS` rows at a time, which share their input while it is in the nearest cache. With
 /// `POOL` those are two, and only the largest value of each 2×2 block leaves the registers.
-pub struct Depthwise3x3<S, const ROWS: usize, const POOL: bool> {
+pub struct Depthwise3x3<S, const STRIDE: usize, const ROWS: usize, const POOL: bool> {
     simd: S,
     channels: usize,
     weights: Buffer,
     epilogue: Epilogue,
 }
 
-impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
+impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool>
+    Depthwise3x3<S, STRIDE, ROWS, POOL>
+{
     pub fn new(simd: S, conv: &Conv) -> Self {
         let channels = conv.outputs().next_multiple_of(S::LANES);
         let mut weights = Vec::new();
@@ -43,10 +45,10 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
         }
     }
 
-    /// One vector of channels in `N` neighbouring pixels, before the ReLU.
+    /// One vector of channels in `N` neighbouring pixels, before the activation.
     ///
     /// # Safety
-    /// `N + 2` pixels, `step` floats apart, are readable from `at` floats into each of three
+    /// Their inputs, `step` floats apart, are readable from `at` floats into each of three
     /// `rows`, and a filter is at `weights`.
     #[inline(always)]
     unsafe fn sums<const N: usize>(
@@ -54,17 +56,17 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
         rows: &[*const f32],
         (at, step): (usize, usize),
         weights: *const f32,
-    ) -> [Vector<S>; N] {
+    ) -> [[Vector<S>; 1]; N] {
         // SAFETY: the caller's promise.
         unsafe {
-            let mut sums = [simd.load(weights); N];
+            let mut sums = [[simd.load(weights)]; N];
             for row in 0..3 {
                 let values = rows[row].add(at);
-                add_taps::<S, N, 3>(
+                add_strided_taps::<S, N, STRIDE>(
                     simd,
                     &mut sums,
-                    #[inline(always)]
-                    |pixel| simd.load(values.add(pixel * step)),
+                    values,
+                    step,
                     weights.add((1 + 3 * row) * S::LANES),
                 );
             }
@@ -76,7 +78,7 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
     /// pool both are even. `STEP` is the floats in a pixel of both maps, or 0 for any other shape.
     ///
     /// # Safety
-    /// `ROWS + 2` of `rows` hold `count + 2` pixels of `input_step` floats, and the rows of `to`
+    /// `ROWS + 2` of `rows` hold the inputs, in pixels of `input_step` floats, and the rows of `to`
     /// have room.
     unsafe fn filter<const N: usize, const STEP: usize>(
         &self,
@@ -105,21 +107,23 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
                             // SAFETY: `new` packed a filter for each vector; the caller vouches for
                             // the rows.
                             unsafe {
-                                let place = (first * step + channel, step);
-                                let sums = Self::sums::<N>(
+                                let place = (first * STRIDE * step + channel, step);
+                                let mut sums = Self::sums::<N>(
                                     simd,
                                     &rows[row..],
                                     place,
                                     weights.add(channel * FILTER),
                                 );
-                                for pixel in 0..N {
-                                    if POOL {
-                                        largest[pixel / 2] = largest[pixel / 2].max(sums[pixel]);
-                                    } else {
-                                        finisher.activate(sums[pixel], channel).store(
-                                            to[row].add((first + pixel) * channels + channel),
-                                        );
+                                if POOL {
+                                    for pixel in 0..N {
+                                        largest[pixel / 2] = largest[pixel / 2].max(sums[pixel][0]);
                                     }
+                                    continue;
+                                }
+                                finisher.activate_tile(&mut sums, channel);
+                                let to = to[row].add(first * channels + channel);
+                                for pixel in 0..N {
+                                    sums[pixel][0].store(to.add(pixel * channels));
                                 }
                             }
                         }
@@ -151,6 +155,9 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
         // SAFETY: the caller's promise, and each constant is checked before it is used.
         unsafe {
             match (step, self.channels) {
+                _ if const { !POOL && ROWS == 1 } && count.is_multiple_of(7) => {
+                    self.filter::<7, 0>(rows, step, count, to)
+                }
                 _ if count < N && POOL => self.filter::<2, 0>(rows, step, count, to),
                 _ if count < N => self.filter::<1, 0>(rows, step, count, to),
                 (16, 16) => self.filter::<N, 16>(rows, step, count, to),
@@ -161,7 +168,9 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> Depthwise3x3<S, ROWS, POOL> {
     }
 }
 
-impl<S: Simd, const ROWS: usize, const POOL: bool> RowKernel for Depthwise3x3<S, ROWS, POOL> {
+impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool> RowKernel
+    for Depthwise3x3<S, STRIDE, ROWS, POOL>
+{
     fn tile(&self) -> Size {
         Size::new(1, if POOL { 1 } else { ROWS })
     }
@@ -171,14 +180,14 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> RowKernel for Depthwise3x3<S,
     }
 
     fn run(&self, input: &InputRows, output: &mut OutputRows, span: &Span, _: &mut Buffer) {
-        const { assert!(ROWS == 2 || (ROWS == 1 && !POOL)) };
+        const { assert!((ROWS == 2 && STRIDE == 1) || (ROWS == 1 && !POOL)) };
         let count = span.columns.len() * if POOL { 2 } else { 1 };
         assert!(
             input.channel_step() == 1
                 && input.pixel_step() >= self.channels
                 && output.pixel_step() == self.channels
         );
-        assert_eq!(span.input_columns.len(), count + 2);
+        assert_eq!(span.input_columns.len(), (count - 1) * STRIDE + 3);
         let rows = input.pointers(span.input_y, &span.input_columns);
         let to = output.pointers_mut(span.y, &span.columns);
         // SAFETY: both rings were checked to hold the span.
@@ -189,6 +198,34 @@ impl<S: Simd, const ROWS: usize, const POOL: bool> RowKernel for Depthwise3x3<S,
                 self.filter_wide::<8>(rows, input.pixel_step(), count, to)
             } else {
                 self.filter_wide::<6>(rows, input.pixel_step(), count, to)
+            }
+        }
+    }
+}
+
+/// Adds three neighbouring taps to `N` neighbouring outputs, and loads each input once.
+///
+/// # Safety
+/// Their inputs can be read from `values` on, `step` floats apart, and three vectors at `weights`.
+#[inline(always)]
+unsafe fn add_strided_taps<S: Simd, const N: usize, const STRIDE: usize>(
+    simd: S,
+    sums: &mut [[Vector<S>; 1]; N],
+    mut values: *const f32,
+    step: usize,
+    weights: *const f32,
+) {
+    // SAFETY: the caller's promise. `values` moves on once for each input.
+    unsafe {
+        let weights = load_vectors::<S, 3>(simd, weights);
+        let mut window = [simd.splat(0.0); 3];
+        for pixel in 0..N {
+            for _ in 0..if pixel == 0 { 3 } else { STRIDE } {
+                window = [window[1], window[2], simd.load(values)];
+                values = values.wrapping_add(step);
+            }
+            for tap in 0..3 {
+                sums[pixel][0] = sums[pixel][0].plus_product(window[tap], weights[tap]);
             }
         }
     }

@@ -3,8 +3,9 @@
 use faceloc_tensor::Size;
 
 use crate::batch::{BatchMaps, Operands, Reach};
-use crate::buffer::Buffer;
 use crate::kernels::{BatchKernel, Kernel, MapKernel, WholeMap, WindowLayer};
+use crate::rows::Rows;
+use crate::team::Team;
 
 /// Any kernel, in the form in which a batch calls it.
 pub fn for_batch(kernel: Kernel) -> Box<dyn BatchKernel> {
@@ -22,22 +23,23 @@ impl BatchKernel for WindowOnEachChip {
         Reach::padded(input, self.0.rows.pad.max(self.0.columns.pad))
     }
 
-    fn run(&self, mut operands: Operands<'_>, scratch: &mut Buffer) {
+    fn run(&self, mut operands: Operands<'_>, team: Team<'_>) {
         let layer = &self.0;
         assert_eq!(
             layer.kernel.tile().area(),
             1,
             "a larger tile would reach into the margins"
         );
-        let Size { width, height } = operands.shape.size;
-        for chip in 0..operands.chips {
-            let input = operands.input.rows(chip);
-            let mut output = operands.output_rows(chip);
-            for y in 0..height as isize {
-                let span = layer.span(y, 0..width as isize);
-                layer.kernel.run(&input, &mut output, &span, scratch);
-            }
-        }
+        let columns = 0..operands.shape.size.width as isize;
+        let Operands { input, shape, .. } = operands;
+        operands.for_each_line(team, |chip, y, pixels, scratch| {
+            let y = y as isize;
+            let mut output = Rows::whole(pixels, y..y + 1, columns.clone(), shape.step);
+            let span = layer.span(y, columns.clone());
+            layer
+                .kernel
+                .run(&input.rows(chip), &mut output, &span, scratch);
+        });
     }
 }
 
@@ -48,17 +50,18 @@ impl BatchKernel for MapOnEachChip {
         Reach::padded(input, 0)
     }
 
-    fn run(&self, operands: Operands<'_>, _: &mut Buffer) {
-        let shape = operands.shape;
-        for chip in 0..operands.chips {
-            let all_inputs = std::iter::once(operands.input).chain(operands.other);
+    fn run(&self, mut operands: Operands<'_>, team: Team<'_>) {
+        let Operands {
+            input,
+            other,
+            shape,
+            ..
+        } = operands;
+        operands.for_each_line(team, |chip, y, pixels, _| {
+            let all_inputs = std::iter::once(input).chain(other);
             let inputs: Vec<WholeMap<'_>> = all_inputs.map(|maps| whole_map(maps, chip)).collect();
-            for y in 0..shape.size.height {
-                let row = shape.at(chip, y, 0)..shape.at(chip, y, shape.size.width);
-                self.0
-                    .run(&inputs, y, 0, &mut operands.output[row], shape.step);
-            }
-        }
+            self.0.run(&inputs, y, 0, pixels, shape.step);
+        });
     }
 }
 

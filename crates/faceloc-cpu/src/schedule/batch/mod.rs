@@ -2,12 +2,12 @@
 //! each layer together, and the weights are read from memory once for all of them.
 //!
 //! In the first layers the maps are large and the weights small. Each chip goes through those
-//! alone, while its maps are in the cache.
+//! alone, while its maps are in the cache. Where a batch has several threads, they share each layer.
 
 mod adapters;
 mod steps;
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use faceloc_tensor::{
     Candidate, Graph, Group, Input, Job, KernelChoice, Map, MemoryPlan, Pixels, Size,
@@ -22,8 +22,14 @@ use crate::buffer::Buffer;
 use crate::memory;
 use crate::reuse::ReusePool;
 use crate::simd::Simd;
+use crate::team::{SharedFloats, Team};
 
 const MOST_TOGETHER: usize = 32;
+
+/// A graph with more floats of weights than these reads them from memory. So this many chips stay
+/// together even if there are threads for each, and the threads then share each layer.
+const UNCACHED_WEIGHTS: usize = 32 << 20;
+const LEAST_TOGETHER_IF_UNCACHED: usize = 16;
 
 /// The most floats of a layer's weights that stay in a core's cache beside a chip's maps.
 const CACHED_WEIGHTS: usize = 128 << 10;
@@ -59,7 +65,10 @@ impl BatchSchedule {
         let steps = Steps::new(simd, graph, chip, kernels);
         let all_steps = steps.list.iter();
         let steps_alone = all_steps
-            .take_while(|step| step.kernel.weights() <= CACHED_WEIGHTS)
+            .take_while(|step| {
+                let map_floats = steps.shapes[step.group.output().0].floats();
+                step.kernel.weights() <= CACHED_WEIGHTS.max(2 * map_floats)
+            })
             .count();
 
         let mut is_reused = vec![true; steps.shapes.len()];
@@ -134,33 +143,35 @@ impl BatchSchedule {
         context: RunContext<'_>,
         outcome: &mut Outcome,
     ) -> Result<(), RunError> {
-        self.scratch.lend(|scratch| {
-            for step in &self.steps.list[steps] {
-                context.check_cancelled()?;
-                let stopwatch = context.clock.start();
-                let made = step.group.output();
-                let shape = self.steps.shapes[made.0];
-                let (readable, output) = Readable::split(store, self.place(made, chips));
-                let read = |map: Map| BatchMaps {
-                    shape: self.steps.shapes[map.0],
-                    values: readable.get(self.place(map, chips)),
-                };
-                shape.clear_margins(output);
-                let operands = Operands {
-                    chips: chips.count,
-                    input: read(step.input),
-                    other: step.other.map(read),
-                    shape,
-                    output,
-                };
-                step.kernel.run(operands, scratch);
-                outcome.add_time(
-                    Phase::Layer(step.group.nodes.start + 1),
-                    stopwatch.elapsed(),
-                );
-            }
-            Ok(())
-        })
+        let team = Team {
+            threads: context.threads,
+            scratch: &self.scratch,
+        };
+        for step in &self.steps.list[steps] {
+            context.check_cancelled()?;
+            let stopwatch = context.clock.start();
+            let made = step.group.output();
+            let shape = self.steps.shapes[made.0];
+            let (readable, output) = Readable::split(store, self.place(made, chips));
+            let read = |map: Map| BatchMaps {
+                shape: self.steps.shapes[map.0],
+                values: readable.get(self.place(map, chips)),
+            };
+
+            let operands = Operands {
+                chips: chips.count,
+                input: read(step.input),
+                other: step.other.map(read),
+                shape,
+                output: SharedFloats::new(output),
+            };
+            step.kernel.run(operands, team);
+            outcome.add_time(
+                Phase::Layer(step.group.nodes.start + 1),
+                stopwatch.elapsed(),
+            );
+        }
+        Ok(())
     }
 
     /// Adds the cells of a chip's last map that score above the threshold.
@@ -192,8 +203,12 @@ impl BatchSchedule {
 }
 
 impl Schedule for BatchSchedule {
-    fn most_together(&self) -> usize {
-        MOST_TOGETHER
+    fn together(&self) -> RangeInclusive<usize> {
+        let weights = self.steps.list.iter().map(|step| step.kernel.weights());
+        if weights.sum::<usize>() > UNCACHED_WEIGHTS {
+            return LEAST_TOGETHER_IF_UNCACHED..=MOST_TOGETHER;
+        }
+        1..=MOST_TOGETHER
     }
 
     fn run(
@@ -204,7 +219,7 @@ impl Schedule for BatchSchedule {
     ) -> Result<Vec<Outcome>, RunError> {
         let store = &mut store.maps;
         store.make_room(self.reused_maps.total + self.batch_maps.total * jobs.len())?;
-        memory::check_headroom(false)?;
+        memory::check_headroom(context.is_parallel())?;
         let all = Chips {
             first: 0,
             count: jobs.len(),

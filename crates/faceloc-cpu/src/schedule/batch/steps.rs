@@ -1,5 +1,7 @@
 //! The kernel of each group of nodes, and the shape that each map needs for those that read it.
 
+use std::ops::Range;
+
 use faceloc_tensor::{Axis, Conv, Graph, Group, KernelChoice, Map, Op, Size, fuse};
 use ndarray::Array4;
 
@@ -47,8 +49,9 @@ impl Steps {
             ops[0] = folded;
             steps.fold = 2;
             steps.shapes[0] = bare(blocks, FOLDED_CHANNELS);
+        } else if graph.only_dense_layers_read_the_pixels() {
+            steps.shapes[0] = MapShape::bare(chip, 3);
         }
-
         for run in fuse(graph) {
             let mut next = run.nodes.start;
             while next < run.nodes.end {
@@ -58,7 +61,7 @@ impl Steps {
                     input: RowLayout::Interleaved(steps.shapes[input.0].step),
                     usage: Usage::Batch {
                         output: sizes[next + 1],
-                        precedes_same_shape_sum: is_same_shape_sum(graph, &sizes, next + 1),
+                        same_shape_sum: same_shape_sum(graph, &sizes, next..run.nodes.end),
                     },
                 };
                 let chosen = choose(simd, &site, kernels);
@@ -84,13 +87,15 @@ impl Steps {
     }
 }
 
-/// Whether there is a node at `index` that adds two maps of the same shape.
-fn is_same_shape_sum(graph: &Graph, sizes: &[Size], index: usize) -> bool {
-    let Some(node) = graph.nodes().get(index) else {
-        return false;
-    };
+/// The place among some nodes of their first sum, if it adds two maps of the same shape.
+fn same_shape_sum(graph: &Graph, sizes: &[Size], nodes: Range<usize>) -> Option<usize> {
+    let nodes = &graph.nodes()[nodes];
+    let place = nodes
+        .iter()
+        .position(|node| matches!(node.op, Op::Add { .. }))?;
     let shape = |map: Map| (sizes[map.0], graph.channels(map));
-    matches!(node.op, Op::Add { .. }) && shape(node.inputs[0]) == shape(node.inputs[1])
+    let inputs = &nodes[place].inputs;
+    (shape(inputs[0]) == shape(inputs[1])).then_some(place)
 }
 
 /// The red, green and blue of a block of 2×2 pixels.

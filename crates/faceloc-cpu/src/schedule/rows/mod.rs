@@ -15,6 +15,8 @@ mod stream;
 mod tiles;
 mod windows;
 
+use std::ops::RangeInclusive;
+
 use faceloc_tensor::{Graph, Job, KernelChoice, Layout, Pixels, Plan, QUARTER, Region, Size};
 use level::{FirstMap, LevelRun, Worker};
 use planning::Passes;
@@ -144,8 +146,8 @@ impl<S: Simd> RowSchedule<S> {
 }
 
 impl<S: Simd> Schedule for RowSchedule<S> {
-    fn most_together(&self) -> usize {
-        1
+    fn together(&self) -> RangeInclusive<usize> {
+        1..=1
     }
 
     fn run(

@@ -59,7 +59,7 @@ impl Passes {
             kernels,
             passes,
         };
-        if !only_dense_layers_read_the_pixels(graph) {
+        if !graph.only_dense_layers_read_the_pixels() {
             planner.store_first_map();
         }
         for run in fuse(graph) {
@@ -267,14 +267,6 @@ impl Trunk<'_> {
             layout,
         }
     }
-}
-
-fn only_dense_layers_read_the_pixels(graph: &Graph) -> bool {
-    let mut readers = graph
-        .nodes()
-        .iter()
-        .filter(|node| node.inputs.contains(&Map::FIRST));
-    readers.all(|node| matches!(node.op, Op::Conv(_))) && heads_on(graph, Map::FIRST).count() == 0
 }
 
 fn heads_on(graph: &Graph, map: Map) -> impl Iterator<Item = (u8, &Head)> {
