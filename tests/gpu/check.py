@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks faceloc on a real NVIDIA card: every tier's boxes, the sanitizer, and fallback.
 
-    tests/gpu/check.py target/release/faceloc [--kernel-tests BINARY] [--conformance DIR] [STEP...]
+    tests/gpu/check.py target/release/faceloc [--kernel-tests BINARY] [--conformance DIR] [--encoder FILE]... [STEP...]
 
 Run it alone on the card: one step takes nearly all of its memory. It needs compute-sanitizer and Pillow.
 It takes its weights from FACELOC_MODEL_DIR.
@@ -57,6 +57,10 @@ def boxes(done: subprocess.CompletedProcess[str]) -> Boxes:
 
 def encodings(done: subprocess.CompletedProcess[str]) -> list[list[float]]:
     return [face["encoding"] for row in map(json.loads, done.stdout.splitlines()) for face in row["faces"]]
+
+
+def embeddings(done: subprocess.CompletedProcess[str]) -> list[list[float]]:
+    return [face["embedding"] for row in map(json.loads, done.stdout.splitlines()) for face in row["faces"]]
 
 
 def are_close(found: Boxes, expected: Boxes) -> bool:
@@ -185,7 +189,11 @@ class Checks:
             ("racecheck", [*small]),
             ("memcheck", ["--model=yunet", "--encodings", "--upsample=1", "--gpu-memory=100", GROUP, FACE]),
             ("racecheck", ["--model=yunet", "--encodings", FACE]),
+            ("memcheck", ["--model=scrfd", "--encoder=sface", GROUP, FACE]),
+            ("racecheck", ["--model=scrfd", "--det-size=160x128", "--encoder=sface", FACE]),
         ]
+        for encoder in self.args.encoder:
+            runs += [(tool, [f"--encoder={encoder}", FACE]) for tool in ["memcheck", "racecheck"]]
 
         def check(_: str, flags: list[str]) -> str:
             with ThreadPoolExecutor() as pool:
@@ -237,6 +245,42 @@ class Checks:
         for precision in ["auto", "f32"]:
             print(self.within_512_megabytes(["--encodings", "--upsample=1", f"--precision={precision}"]))
 
+    def scrfd(self) -> None:
+        """Expects the CPU's faces of SCRFD, also on a large canvas in bands."""
+        detect = [*self.detect, "--model=scrfd"]
+        images = [ROOT / "samples", GROUP]
+        expected = boxes(succeed([*detect, "--device=cpu", *images]))
+        require(any(expected), "the CPU finds no faces")
+
+        def check(_: str, flags: list[str]) -> str:
+            require(are_close(boxes(succeed([*detect, *flags, *images])), expected), "not the CPU's faces")
+            if "--kernels=cudnn" not in flags:
+                large = [*detect, *flags, "--det-size=3200x2400", self.large]
+                require(succeed(large).stdout == succeed([*large, "--gpu-memory=120"]).stdout, "bands change the faces")
+            return "the CPU's faces"
+
+        self.on_each_tier(check)
+
+    def embeddings(self) -> None:
+        """Expects the CPU's embeddings, from SFace and from each file that `--encoder` names."""
+        for encoder in ["sface", *self.args.encoder]:
+            print(f"  {encoder}")
+            self.check_embeddings([*self.detect, f"--encoder={encoder}", ROOT / "samples", GROUP])
+
+    def check_embeddings(self, detect: Sequence[object]) -> None:
+        expected = embeddings(succeed([*detect, "--device=cpu"]))
+
+        def check(_precision: str, flags: list[str]) -> str:
+            found = embeddings(succeed([*detect, *flags]))
+            require(len(found) == len(expected), "not the CPU's faces")
+            # In f16 two faces with like scores may change places. Both vectors have a length of 1.
+            furthest = max(min(math.dist(want, got) for got in found) for want in expected)
+            cosine = 1 - furthest**2 / 2
+            require(cosine > 0.999, f"an embedding has a cosine of {cosine} with the CPU's")
+            return f"a cosine of at least {cosine:.6f} with the CPU's"
+
+        self.on_each_tier(check)
+
     def jpegs(self) -> None:
         """The card's own decoding gives the rows of the CPU's decoder, for many ways to save each photo."""
         photos = [GROUP, *(ROOT / "samples").glob("*.jpg")]
@@ -284,12 +328,13 @@ class Checks:
 
 
 def main() -> int:
-    steps = ["kernels", "boxes", "sanitizer", "yunet", "encoder", "jpegs", "hidden", "memory"]
+    steps = ["kernels", "boxes", "sanitizer", "yunet", "encoder", "scrfd", "embeddings", "jpegs", "hidden", "memory"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("faceloc", type=Path)
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"of {', '.join(steps)} (default: all)")
     parser.add_argument("--kernel-tests", type=Path, help="faceloc-cuda's `hardware` test, where there is no cargo")
     parser.add_argument("--conformance", type=Path, help="a folder with dlib's results and their `check` script")
+    parser.add_argument("--encoder", type=Path, action="append", default=[], help="a further ONNX encoder to check")
     args = parser.parse_intermixed_args()
     failed = []
     if unknown := set(args.steps) - set(steps):

@@ -1,4 +1,4 @@
-//! YuNet and the encoder meet each fault of the simulated driver, and still give the CPU's results.
+//! Each network meets each fault of the simulated driver, and still gives the CPU's results.
 
 use std::process::Command;
 
@@ -81,6 +81,48 @@ fn the_encoder_outlives_each_fault() {
     );
 }
 
+/// Whether no edge of two boxes is more than a pixel apart.
+fn is_near(want: &Value, got: &Value) -> bool {
+    let gap = |edge: &str| {
+        want[edge]
+            .as_i64()
+            .unwrap()
+            .abs_diff(got[edge].as_i64().unwrap())
+    };
+    ["top", "right", "bottom", "left"]
+        .into_iter()
+        .all(|edge| gap(edge) <= 1)
+}
+
+fn is_same_embedding(want: &Value, got: &Value) -> bool {
+    let numbers =
+        |face: &Value| serde_json::from_value::<Vec<f32>>(face["embedding"].clone()).unwrap();
+    let products = numbers(want)
+        .into_iter()
+        .zip(numbers(got))
+        .map(|(a, b)| a * b);
+    products.sum::<f32>() > 0.999
+}
+
+#[test]
+fn an_onnx_encoder_outlives_each_fault() {
+    recognition_weights();
+    let face = fixture("face.png");
+    let encoder = fixture("tiny_encoder.onnx");
+    outlives_each_fault(
+        || {
+            detect([
+                "--model=cnn".as_ref(),
+                "--encoder".as_ref(),
+                encoder.as_path(),
+                &face,
+                &face,
+            ])
+        },
+        is_same_embedding,
+    );
+}
+
 #[cfg(unix)]
 #[test]
 fn doctor_tests_each_installed_model_on_each_tier_that_applies() {
@@ -139,22 +181,31 @@ mod published {
     #[ignore = "needs YuNet's published weights"]
     fn yunet_outlives_each_fault() {
         let face = fixture("face.png");
-        let is_near =
-            |want: &Value, got: &Value| want.as_i64().unwrap().abs_diff(got.as_i64().unwrap()) <= 1;
-        outlives_each_fault(
-            || {
-                with_yunet(detect([
-                    "--model=yunet".as_ref(),
-                    face.as_path(),
-                    &face,
-                    &face,
-                ]))
-            },
-            |want, got| {
-                ["top", "right", "bottom", "left"]
-                    .iter()
-                    .all(|edge| is_near(&want[edge], &got[edge]))
-            },
-        );
+        let command = || {
+            with_yunet(detect([
+                "--model=yunet".as_ref(),
+                face.as_path(),
+                &face,
+                &face,
+            ]))
+        };
+        outlives_each_fault(command, is_near);
+    }
+
+    #[test]
+    #[ignore = "needs the published weights of SCRFD and SFace"]
+    fn scrfd_and_sface_outlive_each_fault() {
+        let face = fixture("face.png");
+        let command = || {
+            let mut command = with_yunet(detect([&face, &face]));
+            command.args(["--model=scrfd", "--det-size=96x96", "--encoder=sface"]);
+            command
+        };
+        outlives_each_fault(command, is_near_with_embedding);
+    }
+
+    /// In f16 the keypoints move a little too, and with them the chip.
+    fn is_near_with_embedding(want: &Value, got: &Value) -> bool {
+        is_near(want, got) && is_same_embedding(want, got)
     }
 }
