@@ -172,7 +172,7 @@ fn doctor_tests_each_installed_model_on_each_tier_that_applies() {
     );
 }
 
-/// `tests/run` runs these where `FACELOC_MODEL_DIR` has both published files. Only their shapes
+/// `tests/run` runs these where `FACELOC_MODEL_DIR` has the published files. Only their shapes
 /// have kernels in f16.
 mod published {
     use super::*;
@@ -201,11 +201,8 @@ mod published {
             command.args(["--model=scrfd", "--det-size=96x96", "--encoder=sface"]);
             command
         };
-        outlives_each_fault(command, is_near_with_embedding);
-    }
-
-    /// In f16 the keypoints move a little too, and with them the chip.
-    fn is_near_with_embedding(want: &Value, got: &Value) -> bool {
-        is_near(want, got) && is_same_embedding(want, got)
+        outlives_each_fault(command, |want, got| {
+            is_near(want, got) && is_same_embedding(want, got)
+        });
     }
 }

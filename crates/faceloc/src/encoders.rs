@@ -30,6 +30,8 @@ pub struct FaceEncoder {
     pub read: ReadGraph,
     /// How its results are compared.
     pub comparison: Comparison,
+    /// Whether its results have to be within a thousandth of the CPU's, which not every tier gives.
+    pub is_sensitive: bool,
 }
 
 /// dlib's ResNet, which gives encodings.
@@ -39,6 +41,7 @@ pub static DLIB: FaceEncoder = FaceEncoder {
     cut_by_landmarks: align::chip,
     read: dlib_encoder::read,
     comparison: Comparison::OF_ENCODINGS,
+    is_sensitive: true,
 };
 
 /// SFace, ArcFace and all the other networks that take their chip. They give embeddings.
@@ -48,6 +51,7 @@ pub static ONNX: FaceEncoder = FaceEncoder {
     cut_by_landmarks: align::keypoints::chip_by_landmarks,
     read: onnx_encoder::read,
     comparison: Comparison::OF_EMBEDDINGS,
+    is_sensitive: false,
 };
 
 impl FaceEncoder {
@@ -84,7 +88,7 @@ impl LoadedEncoder {
         Ok(Self {
             numbers: graph.channels(graph.last_map()),
             plan: Plan::chip(kind.chip),
-            network: Network::new(graph, request.for_encoder(), devices)?,
+            network: Network::new(graph, request.for_encoder(kind.is_sensitive), devices)?,
         })
     }
 

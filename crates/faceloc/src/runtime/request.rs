@@ -67,10 +67,15 @@ impl Request {
         }
     }
 
-    /// The request for the encoder, which decodes no file.
-    pub fn for_encoder(self) -> Self {
+    /// The request for an encoder, which decodes no file. A sensitive one cannot bear all tiers.
+    pub fn for_encoder(self, is_sensitive: bool) -> Self {
+        let kernels = if is_sensitive {
+            self.kernels.map(Kernels::for_sensitive_encoder)
+        } else {
+            self.kernels
+        };
         Self {
-            kernels: self.kernels.map(Kernels::for_encoder),
+            kernels,
             decoder: None,
             ..self
         }
