@@ -155,6 +155,7 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
         let simd = self.simd;
         let shape = operands.input.shape;
         let vector_step = self.matrices.vector_step();
+        let group = self.matrices.group(tiles.len());
         let inputs = self.inputs;
         let corner = self.pad * (shape.pitch() + shape.step);
         simd.enable(
@@ -166,7 +167,7 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
                     let (chip, y, x) = tiles[row];
                     let window = &operands.input.values[shape.at(chip, y, x) - corner..];
                     assert!(window.len() >= (N - 1) * (shape.pitch() + shape.step) + inputs);
-                    let first = self.matrices.row_start(row);
+                    let first = self.matrices.row_start(row, group);
                     let last = first + (N * N - 1) * pitch + (inputs / S::LANES - 1) * vector_step;
                     let to = to.pointer(first..last + S::LANES);
                     for vector in 0..inputs / S::LANES {

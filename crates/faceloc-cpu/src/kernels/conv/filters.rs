@@ -17,6 +17,9 @@ use crate::simd::Simd;
 /// Each pixel of a tile has a pointer of its own, and x86 has no registers for more.
 const MOST_PIXELS: usize = 8;
 
+/// A block of more floats than these would not stay in the second-level cache until its turn.
+const MOST_FETCHED_AHEAD: usize = 96 << 10;
+
 /// A layer's packed weights. Its outputs are cut into *blocks* of a few vectors.
 pub struct Filters<S> {
     simd: S,
@@ -152,7 +155,12 @@ impl<S: Simd> Filters<S> {
             let most = most_pixels::<S>(vectors);
             // The weights may come from memory. Each tile fetches its share of the next block's.
             let tiles = pixels.len().div_ceil(most).max(1);
-            let ahead_step = block.len().div_ceil(tiles).min(LINE);
+            let next_fits = block.len() * self.depth <= MOST_FETCHED_AHEAD;
+            let ahead_step = if next_fits {
+                block.len().div_ceil(tiles).min(LINE)
+            } else {
+                0
+            };
             let mut ahead = self.weights.as_ptr().wrapping_add(block.end * self.depth);
             for tile in even_parts(pixels.len(), most) {
                 let tile = &pixels[tile];

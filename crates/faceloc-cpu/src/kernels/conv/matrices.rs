@@ -47,11 +47,20 @@ impl<S: Simd> Matrices<S> {
         &mut self.weights
     }
 
-    /// Where a row starts in the left side of a product. Its vectors are [`Self::vector_step`]
-    /// apart.
-    pub fn row_start(&self, row: usize) -> usize {
-        row / self.blocks.rows * self.depths.len() * self.vector_step()
-            + row % self.blocks.rows * S::LANES
+    /// The rows that are multiplied together, where there are so many in all. The groups are even,
+    /// so that the weights are fetched at a steady rate.
+    pub fn group(&self, rows: usize) -> usize {
+        rows.div_ceil(rows.div_ceil(self.blocks.rows))
+    }
+
+    /// Where a row starts in the left side of a product, whose groups have `group` rows. Its vectors
+    /// are [`Self::vector_step`] apart.
+    pub fn row_start(&self, row: usize, group: usize) -> usize {
+        row / group * self.group_floats() + row % group * S::LANES
+    }
+
+    fn group_floats(&self) -> usize {
+        self.depths.len() * self.vector_step()
     }
 
     pub fn vector_step(&self) -> usize {
@@ -59,10 +68,10 @@ impl<S: Simd> Matrices<S> {
     }
 
     /// The floats from one matrix's left side to the next, and from one's result to the next, for
-    /// up to `rows` rows.
+    /// so many `rows`.
     pub fn pitches(&self, rows: usize) -> (usize, usize) {
         (
-            pitch(self.row_start(rows.next_multiple_of(self.blocks.rows))),
+            pitch(rows.div_ceil(self.blocks.rows) * self.group_floats()),
             pitch(rows * self.blocks.channels),
         )
     }
@@ -73,12 +82,13 @@ impl<S: Simd> Matrices<S> {
         let Blocks {
             width,
             channels,
-            rows: most,
             vectors,
+            ..
         } = self.blocks;
+        let most = self.group(rows);
         let block_len = self.depths.iter().sum::<usize>() * width;
         let groups = rows.div_ceil(most);
-        assert!(from.len() >= self.row_start(groups * most) && to.len() >= rows * channels);
+        assert!(from.len() >= groups * self.group_floats() && to.len() >= rows * channels);
         let weights =
             &self.weights[matrix * block_len * channels / width..][..block_len * channels / width];
         for (block, weights) in weights.chunks_exact(block_len).enumerate() {
@@ -91,7 +101,7 @@ impl<S: Simd> Matrices<S> {
                         .wrapping_add(block_len + group * block_len / groups),
                     LINE.div_ceil(groups),
                 );
-                let from = &from[self.row_start(group * most)..];
+                let from = &from[group * self.group_floats()..];
                 let to = &mut to[group * most * channels + block * width..];
                 let count = most.min(rows - group * most);
                 with_constant!(VECTORS = vectors, 3, {

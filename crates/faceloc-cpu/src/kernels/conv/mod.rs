@@ -29,6 +29,10 @@ use crate::simd::Simd;
 /// The transformed weights of a layer with this many filters come from memory for each batch.
 const UNCACHED_FILTERS: usize = 128 * 256;
 
+/// With this many filters, the weights for the largest tiles crowd the tiles themselves out of the
+/// second-level cache, which makes each product about a third slower.
+const CROWDING_FILTERS: usize = 64 * 64;
+
 /// The kernel that computes any dense convolution.
 pub fn general<S: Simd>(simd: S, conv: &Conv, site: &Site<'_>) -> Kernel {
     if site.is_batch() {
@@ -99,15 +103,16 @@ pub fn winograd_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
 /// The side of the tiles in which a 3×3 layer costs least for one chip. Larger tiles save more
 /// products. But they waste more along the edge of a small map, and have larger weights to read.
 fn best_3x3_tile(conv: &Conv, output: Size) -> usize {
+    let filters = conv.inputs() * conv.outputs();
     // Reading the weights costs as much as multiplying them by this many tiles.
-    let reading = if conv.inputs() * conv.outputs() >= UNCACHED_FILTERS {
-        6
-    } else {
-        2
-    };
+    let reading = if filters >= UNCACHED_FILTERS { 6 } else { 2 };
     let cost = |&side: &usize| {
         let tiles = output.width.div_ceil(side) * output.height.div_ceil(side);
-        (side + 2).pow(2) * (tiles + reading)
+        let products = (side + 2).pow(2) * (tiles + reading);
+        if side == 6 && filters >= CROWDING_FILTERS {
+            return products + products / 3;
+        }
+        products
     };
     [2, 4, 6]
         .into_iter()

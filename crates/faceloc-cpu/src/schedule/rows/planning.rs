@@ -18,6 +18,9 @@ use crate::simd::Simd;
 /// A profile lists the layers of a graph that has at most this many, and otherwise their kinds.
 const MOST_LISTED_LAYERS: usize = 16;
 
+/// A pass ends at the next chance once its layers have more weights than these.
+const MOST_PASS_WEIGHTS: usize = 32 << 10;
+
 /// A graph as passes, in the order in which they run.
 pub struct Passes {
     pub list: Vec<Pass>,
@@ -88,6 +91,11 @@ impl<'g, S: Simd> Planner<'g, S> {
         let mut pass_start = run.start;
         let mut next = run.start;
         while next < run.end {
+            if self.ends_before(&trunk, ops[next - run.start]) {
+                self.finish(pass_start..next, trunk);
+                trunk = self.reading(Map(next));
+                pass_start = next;
+            }
             let site = Site {
                 ops: &ops[next - run.start..],
                 input: trunk.layout,
@@ -123,6 +131,16 @@ impl<'g, S: Simd> Planner<'g, S> {
             next = group.nodes.end;
         }
         self.finish(pass_start..run.end, trunk);
+    }
+
+    /// Whether a pass should store its result before `op`. Its weights would otherwise leave the
+    /// cache from one row to the next, and threads would repeat its layers in the margins of `op`. A
+    /// pass over a canvas goes on, since only one that stores nothing can skip the empty parts.
+    fn ends_before(&self, trunk: &Trunk<'g>, op: &Op) -> bool {
+        let filters = trunk.ops.iter().filter_map(|op| op.filters());
+        let weights: usize = filters.map(|conv| conv.weights.len()).sum();
+        let has_margins = op.filters().is_some_and(|conv| conv.rows.kernel > 1);
+        has_margins && weights > MOST_PASS_WEIGHTS && !self.is_pyramid()
     }
 
     /// A trunk with no layers yet, which reads a map that is stored or else is the first.
