@@ -5,7 +5,7 @@
 That Python needs faceloc, and the packages that peers.py installs. The peers cannot load SFace's
 int8 file, so give all of them one with f32 weights. SCRFD searches the photo at 640×640.
 
-The engines take turns for some rounds, so that a machine whose speed drifts favours none of them,
+The engines take turns for many rounds, so that a machine whose speed drifts favours none of them,
 and the table has each engine's best round. faceloc starts from 8-bit pixels and ends with its
 results, while the peers run the network alone.
 
@@ -33,7 +33,11 @@ CHIP_SIDE = 112
 SCRFD_SIDE = 640
 
 # The peers' threads go on spinning after a call, which would slow the next engine.
-PAUSE_SECONDS = 0.3
+PAUSE_SECONDS = 0.2
+
+# An engine is called for this long in a round, and at least twice.
+TURN_SECONDS = 0.15
+LEAST_ROUNDS = 3
 
 
 @dataclass
@@ -86,12 +90,13 @@ def peer_engines(task: Task, pixels: NDArray[np.uint8]) -> list[Engine]:
     return engines
 
 
-def best_ms(engines: list[Engine], rounds: int) -> list[float]:
+def best_ms(engines: list[Engine], seconds: float) -> list[float]:
     times: list[list[float]] = [[] for _ in engines]
-    for _ in range(rounds):
+    end = time.monotonic() + seconds
+    while len(times[0]) < LEAST_ROUNDS or time.monotonic() < end:
         for engine, own_times in zip(engines, times, strict=True):
             time.sleep(PAUSE_SECONDS)
-            own_times.append(median_ms(engine.call, least_runs=2, least_seconds=0.5))
+            own_times.append(median_ms(engine.call, least_runs=2, least_seconds=TURN_SECONDS))
     return list(map(min, times))
 
 
@@ -100,7 +105,7 @@ def main() -> None:
     parser.add_argument("photo", type=Path)
     parser.add_argument("--encoder", nargs=2, action="append", default=[], metavar=("FILE", "CHIPS"))
     parser.add_argument("--scrfd", type=Path, action="append", default=[], metavar="FILE")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=45, help="how long the rounds of one column go on")
     arguments = parser.parse_args()
     tasks = [Task(Path(model), CHIP_SIDE, int(count)) for model, count in arguments.encoder]
     tasks += [Task(model, SCRFD_SIDE, 1) for model in arguments.scrfd]
@@ -109,7 +114,7 @@ def main() -> None:
     for task in tasks:
         pixels = task.pixels(arguments.photo)
         engines = [our_engine(task, pixels), *peer_engines(task, pixels)]
-        for engine, ms in zip(engines, best_ms(engines, arguments.rounds), strict=True):
+        for engine, ms in zip(engines, best_ms(engines, arguments.seconds), strict=True):
             figures[engine.name, engine.covers].append(figure(ms))
     print(f"Milliseconds for one call on {CORES} cores.\n")
     print(markdown_table([task.title() for task in tasks], [[*key, *row] for key, row in figures.items()]))

@@ -7,7 +7,8 @@ use faceloc_tensor::Size;
 
 use crate::buffer::{Buffer, LINE};
 use crate::rows::{InputRows, Rows};
-use crate::team::{SharedFloats, Team};
+use crate::shared_floats::SharedFloats;
+use crate::team::Team;
 
 /// How one chip's map is laid out: by row, column and channel.
 #[derive(Clone, Copy, PartialEq)]
@@ -155,16 +156,14 @@ impl<'a> Operands<'a> {
     /// memory.
     pub fn for_each_line(
         &mut self,
-        team: Team<'_>,
+        team: &mut Team<'_>,
         work: impl Fn(usize, usize, &mut [f32], &mut Buffer) + Sync,
     ) {
-        // SAFETY: each thread has lines of its own, and no other call runs while this one does.
-        team.share(self.lines(), |lines, scratch| unsafe {
-            self.clear_margins(lines.clone());
-            for line in lines {
-                let (chip, y) = self.locate(line);
-                work(chip, y, self.output.part(self.line_place(line)), scratch);
-            }
+        // SAFETY: each line is one piece, and no other call runs while this one does.
+        team.share(self.lines(), |line, scratch| unsafe {
+            self.clear_margins(line..line + 1);
+            let (chip, y) = self.locate(line);
+            work(chip, y, self.output.part(self.line_place(line)), scratch);
         });
     }
 

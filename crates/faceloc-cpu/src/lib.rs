@@ -22,6 +22,7 @@ mod reuse;
 mod rows;
 mod runtime;
 mod schedule;
+mod shared_floats;
 mod simd;
 mod team;
 mod threads;

@@ -186,7 +186,7 @@ fn the_published_encoder_agrees() {
 
 #[test]
 fn the_blocks_of_newer_networks_agree_on_chips_and_on_images() {
-    for (seed, (side, channels)) in (0..).zip([(9, 6), (14, 40), (29, 18), (7, 130)]) {
+    for (seed, (side, channels)) in (0..).zip([(9, 6), (14, 40), (29, 18), (7, 130), (13, 190)]) {
         let size = Size::new(side, side);
         let graph = testing::blocks_graph(Layout::Chip { size }, channels, seed);
         // One chip has all threads for each layer, and several chips have a thread each.

@@ -177,5 +177,6 @@ pub trait BatchKernel: Send + Sync {
     }
 
     /// Writes each output map and the zeros round it. Panics unless the input has room for its reach.
-    fn run(&self, operands: Operands<'_>, team: Team<'_>);
+    /// `common` is scratch memory for what the threads make together.
+    fn run(&self, operands: Operands<'_>, team: &mut Team<'_>, common: &mut Buffer);
 }

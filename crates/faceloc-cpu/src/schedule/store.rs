@@ -15,11 +15,13 @@ pub struct Store {
     pub levels: Buffer,
     /// The maps that are stored, at the places of a memory plan.
     pub maps: Buffer,
+    /// What the threads of a batch make together within one layer.
+    pub common: Buffer,
 }
 
 impl Store {
     fn floats(&self) -> usize {
-        self.levels.len() + self.maps.len()
+        self.levels.len() + self.maps.len() + self.common.len()
     }
 }
 

@@ -11,6 +11,7 @@ use crate::buffer::Buffer;
 use crate::kernels::interface::{BatchKernel, WindowLayer};
 use crate::kernels::loops::even_parts;
 use crate::rows::Rows;
+use crate::shared_floats::SharedFloats;
 use crate::simd::Simd;
 use crate::team::Team;
 
@@ -19,8 +20,11 @@ use crate::team::Team;
 const LEAST_CHUNK_FLOATS: usize = 4 << 10;
 const MOST_CHUNK_FLOATS: usize = 64 << 10;
 
-/// Where a layer has this many outputs for each of its pixels, its threads share out the outputs,
-/// so that each reads only some of the weights.
+/// A thread that is slower than the others holds them up less if it has at least this many pieces.
+const LEAST_PIECES: usize = 4;
+
+/// Where a layer has this many outputs for each of its pixels, reading its weights takes long. Its
+/// lines then stay together, so that each thread reads only some of the weights.
 const MANY_OUTPUTS: usize = 4;
 
 pub struct BatchDirect<S> {
@@ -60,94 +64,157 @@ impl<S: Simd> BatchDirect<S> {
         before.map_or(operands.input.shape.step, |layer| layer.kernel.channels())
     }
 
-    /// What the windows of a line read: a part of the input map, or the line of the layer before,
-    /// which is computed into `room`.
-    fn input_line<'a>(
-        &self,
-        operands: &Operands<'a>,
-        line: usize,
-        room: &'a mut [f32],
-    ) -> &'a [f32] {
-        let (chip, y) = operands.locate(line);
+    /// The floats of a line of the layer before, or 0 if there is no such layer.
+    fn made_floats(&self, operands: &Operands<'_>) -> usize {
         let width = operands.shape.size.width;
-        if let Some(before) = &self.before {
-            let y = y as isize;
-            let columns = 0..width as isize;
-            let mut made = Rows::whole(
-                &mut *room,
-                y..y + 1,
-                columns.clone(),
-                before.kernel.channels(),
-            );
-            let span = before.span(y, columns);
-            before.kernel.run(
-                &operands.input.rows(chip),
-                &mut made,
-                &span,
-                &mut Buffer::default(),
-            );
-            return room;
-        }
+        self.before
+            .as_ref()
+            .map_or(0, |layer| width * layer.kernel.channels())
+    }
+
+    /// Clears the margin before a line, and computes that line of the layer before into `made`.
+    ///
+    /// # Safety
+    /// No other thread does so for the same line.
+    unsafe fn prepare(&self, operands: &Operands<'_>, line: usize, made: &mut [f32]) {
+        // SAFETY: the caller's promise.
+        unsafe { operands.clear_margins(line..line + 1) };
+        let Some(before) = &self.before else {
+            return;
+        };
+        let (chip, y) = operands.locate(line);
+        let y = y as isize;
+        let columns = 0..operands.shape.size.width as isize;
+        let mut output = Rows::whole(made, y..y + 1, columns.clone(), before.kernel.channels());
+        let span = before.span(y, columns);
+        let input = operands.input.rows(chip);
+        before
+            .kernel
+            .run(&input, &mut output, &span, &mut Buffer::default());
+    }
+
+    /// The part of the input map that the windows of a line read.
+    fn windows<'a>(&self, operands: &Operands<'a>, line: usize) -> &'a [f32] {
+        let (chip, y) = operands.locate(line);
         let shape = operands.input.shape;
         let corner = self.rows.pad * shape.pitch() + self.columns.pad * shape.step;
         let first = shape.at(chip, y * self.rows.stride, 0) - corner;
-        let columns = self.columns.reads(0..width as isize).len();
+        let columns = self
+            .columns
+            .reads(0..operands.shape.size.width as isize)
+            .len();
         let len = (self.rows.kernel - 1) * shape.pitch() + columns * shape.step;
         &operands.input.values[first..first + len]
     }
 
-    /// Computes some blocks of outputs in some lines.
+    /// Computes some blocks of outputs in some lines. `made` starts with what [`Self::prepare`] has
+    /// made for those lines.
     ///
     /// # Safety
     /// No other thread uses that part of the output.
-    unsafe fn compute(
+    unsafe fn multiply(
         &self,
         operands: &Operands<'_>,
+        runs: &Runs,
+        made: &[f32],
         lines: Range<usize>,
         blocks: Range<usize>,
-        scratch: &mut Buffer,
     ) {
         let width = operands.shape.size.width;
-        let step = self.input_step(operands);
-        let steps = InputSteps {
-            channels: self.inputs,
-            pixel: step,
-            channel: 1,
-        };
-        let rows = (0..self.rows.kernel).map(|row| (row * operands.input.shape.pitch()) as isize);
-        let runs = Runs::new(rows, self.columns.kernel, steps);
-        let window_step = self.columns.stride * step;
-        let line_floats = width * window_step * self.rows.stride;
-        let chunk_floats = self
-            .filters
-            .len()
-            .clamp(LEAST_CHUNK_FLOATS, MOST_CHUNK_FLOATS);
-        let most_lines = chunk_floats.div_ceil(line_floats);
-        let room_floats = self.before.as_ref().map_or(0, |_| line_floats);
-        scratch.grow(most_lines * room_floats);
-
-        let mut pixels = Vec::new();
-        for chunk in even_parts(lines.len(), most_lines) {
-            pixels.clear();
-            let mut rooms = &mut scratch[..];
-            for line in lines.start + chunk.start..lines.start + chunk.end {
-                let room = rooms
-                    .split_off_mut(..room_floats)
-                    .expect("it has grown for them");
-                let windows = self.input_line(operands, line, room).as_ptr();
-                let results = operands.output.pointer(operands.line_place(line));
-                let added = operands.other_line(line).map(<[f32]>::as_ptr);
-                let channels = operands.shape.step;
-                pixels.extend((0..width).map(|x| Pixel {
-                    window: windows.wrapping_add(x * window_step),
-                    result: results.wrapping_add(x * channels),
-                    added: added.map_or(std::ptr::null(), |added| added.wrapping_add(x * channels)),
-                }));
-            }
-            // SAFETY: each line of all three maps was sliced to its pixels, and the caller has these
-            // results to itself.
-            unsafe { self.filters.multiply(&pixels, &runs, blocks.clone()) };
+        let channels = operands.shape.step;
+        let window_step = self.columns.stride * self.input_step(operands);
+        let made_floats = self.made_floats(operands);
+        let mut pixels = Vec::with_capacity(lines.len() * width);
+        for (index, line) in lines.enumerate() {
+            let windows = match self.before {
+                Some(_) => &made[index * made_floats..][..made_floats],
+                None => self.windows(operands, line),
+            };
+            let results = operands.output.pointer(operands.line_place(line));
+            let added = operands.other_line(line).map(<[f32]>::as_ptr);
+            pixels.extend((0..width).map(|x| Pixel {
+                window: windows.as_ptr().wrapping_add(x * window_step),
+                result: results.wrapping_add(x * channels),
+                added: added.map_or(std::ptr::null(), |added| added.wrapping_add(x * channels)),
+            }));
         }
+        // SAFETY: each line of all three maps was sliced to its pixels, and the caller has these
+        // results to itself.
+        unsafe { self.filters.multiply(&pixels, runs, blocks) };
+    }
+
+    /// Cuts the lines into chunks, and tells whether those are too few to keep the threads even.
+    fn chunks(&self, operands: &Operands<'_>, threads: usize) -> (Vec<Range<usize>>, bool) {
+        let lines = operands.lines();
+        let width = operands.shape.size.width;
+        let line_floats =
+            width * self.columns.stride * self.rows.stride * self.input_step(operands);
+        let weights = self.filters.len();
+        let most_lines = weights
+            .clamp(LEAST_CHUNK_FLOATS, MOST_CHUNK_FLOATS)
+            .div_ceil(line_floats);
+        let cut = |least_chunks: usize| -> Vec<Range<usize>> {
+            even_parts(lines, most_lines.min(lines.div_ceil(least_chunks))).collect()
+        };
+        if threads == 1 {
+            return (cut(1), false);
+        }
+
+        let has_many_outputs = self.filters.channels() >= MANY_OUTPUTS * lines * width;
+        let stays_together = has_many_outputs && self.filters.blocks() >= threads;
+        let chunks = cut(if stays_together { 1 } else { threads });
+        let are_few = chunks.len() < LEAST_PIECES * threads;
+        (chunks, are_few)
+    }
+
+    /// Makes each chunk of lines one piece, so that what is made for it stays in its thread's cache.
+    fn run_by_chunks(
+        &self,
+        operands: &Operands<'_>,
+        runs: &Runs,
+        chunks: &[Range<usize>],
+        team: &mut Team<'_>,
+    ) {
+        let made_floats = self.made_floats(operands);
+        // SAFETY: the chunks do not overlap.
+        team.share(chunks.len(), |piece, made| unsafe {
+            let lines = chunks[piece].clone();
+            made.grow(lines.len() * made_floats);
+            for (index, line) in lines.clone().enumerate() {
+                self.prepare(operands, line, &mut made[index * made_floats..]);
+            }
+            self.multiply(operands, runs, made, lines, 0..self.filters.blocks());
+        });
+    }
+
+    /// Makes each block of outputs of each chunk one piece, for a layer that has few chunks.
+    fn run_by_blocks(
+        &self,
+        operands: &Operands<'_>,
+        runs: &Runs,
+        chunks: &[Range<usize>],
+        team: &mut Team<'_>,
+        made: &mut Buffer,
+    ) {
+        let made_floats = self.made_floats(operands);
+        made.grow(operands.lines() * made_floats);
+        let shared = SharedFloats::new(made);
+        // SAFETY: each line is one piece.
+        team.share(operands.lines(), |line, _| unsafe {
+            self.prepare(
+                operands,
+                line,
+                shared.part(line * made_floats..(line + 1) * made_floats),
+            );
+        });
+        let blocks = self.filters.blocks();
+        team.share(chunks.len() * blocks, |piece, _| {
+            let lines = chunks[piece / blocks].clone();
+            let block = piece % blocks;
+            let made = &made[lines.start * made_floats..];
+            // SAFETY: no other piece has this block in these lines.
+            unsafe { self.multiply(operands, runs, made, lines, block..block + 1) };
+        });
     }
 }
 
@@ -164,28 +231,20 @@ impl<S: Simd> BatchKernel for BatchDirect<S> {
         self.filters.len()
     }
 
-    fn run(&self, operands: Operands<'_>, team: Team<'_>) {
-        let operands = &operands;
-        assert!(operands.shape.step == self.filters.channels());
-        assert!(self.input_step(operands) >= self.inputs);
-        let lines = operands.lines();
-        let blocks = self.filters.blocks();
-        let pixels = lines * operands.shape.size.width;
-        let shares_outputs = self.filters.channels() >= MANY_OUTPUTS * pixels;
-        if shares_outputs && blocks >= team.threads.min(lines) {
-            // SAFETY: no other thread is at work yet, and then each has blocks of its own.
-            unsafe {
-                operands.clear_margins(0..lines);
-                team.share(blocks, |own, scratch| {
-                    self.compute(operands, 0..lines, own, scratch)
-                });
-            }
-            return;
+    fn run(&self, operands: Operands<'_>, team: &mut Team<'_>, common: &mut Buffer) {
+        let steps = InputSteps {
+            channels: self.inputs,
+            pixel: self.input_step(&operands),
+            channel: 1,
+        };
+        assert!(operands.shape.step == self.filters.channels() && steps.pixel >= self.inputs);
+        let rows = (0..self.rows.kernel).map(|row| (row * operands.input.shape.pitch()) as isize);
+        let runs = Runs::new(rows, self.columns.kernel, steps);
+
+        let (chunks, is_by_blocks) = self.chunks(&operands, team.threads());
+        if is_by_blocks {
+            return self.run_by_blocks(&operands, &runs, &chunks, team, common);
         }
-        // SAFETY: each thread has lines of its own.
-        team.share(lines, |own, scratch| unsafe {
-            operands.clear_margins(own.clone());
-            self.compute(operands, own, 0..blocks, scratch);
-        });
+        self.run_by_chunks(&operands, &runs, &chunks, team);
     }
 }

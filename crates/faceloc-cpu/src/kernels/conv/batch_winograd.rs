@@ -4,7 +4,7 @@
 // Indexing by constants is what lets the compiler keep the arrays in registers.
 #![allow(clippy::needless_range_loop)]
 
-use std::ops::Range;
+use std::mem::MaybeUninit;
 
 use faceloc_tensor::{Conv, Size};
 
@@ -15,9 +15,10 @@ use crate::batch::{Operands, Reach};
 use crate::buffer::{Buffer, LINE};
 use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::BatchKernel;
-use crate::kernels::loops::even_parts;
+
+use crate::shared_floats::SharedFloats;
 use crate::simd::Simd;
-use crate::team::{SharedFloats, Team};
+use crate::team::Team;
 
 /// The floats of transformed input and products for a chunk of tiles, which stay in the
 /// second-level cache.
@@ -40,7 +41,7 @@ pub struct BatchWinograd<S, const N: usize, const M: usize> {
 /// A chip, and the row and column of a tile's first output.
 type Tile = (usize, usize, usize);
 
-/// A tile between its two transforms.
+/// A tile between its two transforms. The first writes all that the second reads.
 #[repr(align(64))]
 struct Halfway<const N: usize>([[[f32; LINE]; N]; N]);
 
@@ -139,16 +140,16 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
             .next_multiple_of(blocks.rows)
     }
 
-    /// Writes the transformed input of each tile into its row of each point's left side, which are
-    /// `pitch` apart. `rows` are the places of the tiles to transform.
+    /// Writes the transformed input of one of the tiles into its `row` of each point's left side. Those
+    /// are `pitch` apart.
     ///
     /// # Safety
-    /// No other thread uses those rows.
+    /// No other thread uses that row.
     unsafe fn transform_input(
         &self,
         operands: &Operands<'_>,
         tiles: &[Tile],
-        rows: Range<usize>,
+        row: usize,
         to: SharedFloats<'_>,
         pitch: usize,
     ) {
@@ -161,35 +162,33 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
         simd.enable(
             #[inline(always)]
             || {
-                let mut halfway = Halfway([[[0.0; LINE]; N]; N]);
-                let halfway = halfway.0.as_flattened_mut().as_flattened_mut().as_mut_ptr();
-                for row in rows {
-                    let (chip, y, x) = tiles[row];
-                    let window = &operands.input.values[shape.at(chip, y, x) - corner..];
-                    assert!(window.len() >= (N - 1) * (shape.pitch() + shape.step) + inputs);
-                    let first = self.matrices.row_start(row, group);
-                    let last = first + (N * N - 1) * pitch + (inputs / S::LANES - 1) * vector_step;
-                    let to = to.pointer(first..last + S::LANES);
-                    for vector in 0..inputs / S::LANES {
-                        // SAFETY: the last vector of both was just checked, and `halfway` holds a
-                        // line for each point.
-                        unsafe {
-                            let from = window.as_ptr().add(vector * S::LANES);
-                            let to = to.add(vector * vector_step);
-                            for line in 0..N {
-                                forward::<S, N>(
-                                    simd,
-                                    (from.add(line * shape.pitch()), shape.step),
-                                    (halfway.add(line * LINE), N * LINE),
-                                );
-                            }
-                            for across in 0..N {
-                                forward::<S, N>(
-                                    simd,
-                                    (halfway.add(across * N * LINE), LINE),
-                                    (to.add(across * pitch), N * pitch),
-                                );
-                            }
+                let mut halfway = MaybeUninit::<Halfway<N>>::uninit();
+                let halfway = halfway.as_mut_ptr().cast::<f32>();
+                let (chip, y, x) = tiles[row];
+                let window = &operands.input.values[shape.at(chip, y, x) - corner..];
+                assert!(window.len() >= (N - 1) * (shape.pitch() + shape.step) + inputs);
+                let first = self.matrices.row_start(row, group);
+                let last = first + (N * N - 1) * pitch + (inputs / S::LANES - 1) * vector_step;
+                let to = to.pointer(first..last + S::LANES);
+                for vector in 0..inputs / S::LANES {
+                    // SAFETY: the last vector of both was just checked, and `halfway` holds a
+                    // line for each point.
+                    unsafe {
+                        let from = window.as_ptr().add(vector * S::LANES);
+                        let to = to.add(vector * vector_step);
+                        for line in 0..N {
+                            forward::<S, N>(
+                                simd,
+                                (from.add(line * shape.pitch()), shape.step),
+                                (halfway.add(line * LINE), N * LINE),
+                            );
+                        }
+                        for across in 0..N {
+                            forward::<S, N>(
+                                simd,
+                                (halfway.add(across * N * LINE), LINE),
+                                (to.add(across * pitch), N * pitch),
+                            );
                         }
                     }
                 }
@@ -197,14 +196,14 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
         );
     }
 
-    /// Turns the products of each tile, whose points are `pitch` apart, into its outputs.
+    /// Turns the products of a tile, whose points are `pitch` apart, into its outputs.
     ///
     /// # Safety
-    /// No other thread uses those tiles of the output.
+    /// No other thread uses that tile of the output.
     unsafe fn transform_output(
         &self,
         operands: &Operands<'_>,
-        tiles: &[Tile],
+        (chip, y, x): Tile,
         products: &[f32],
         pitch: usize,
     ) {
@@ -212,7 +211,7 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
         let shape = operands.shape;
         let channels = self.matrices.blocks().channels;
         assert!(
-            products.len() >= (N * N - 1) * pitch + tiles.len() * channels
+            products.len() >= (N * N - 1) * pitch + channels
                 && shape.step == self.epilogue.channels()
         );
         let other = operands.other_of_same_shape();
@@ -221,48 +220,46 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
             #[inline(always)]
             move || {
                 let finisher = self.epilogue.finisher(simd);
-                let mut halfway = Halfway([[[0.0; LINE]; N]; N]);
-                let halfway = halfway.0.as_flattened_mut().as_flattened_mut().as_mut_ptr();
-                for (row, &(chip, y, x)) in tiles.iter().enumerate() {
-                    let rows = M.min(shape.size.height - y);
-                    let columns = M.min(shape.size.width - x);
-                    let end = shape.at(chip, y + rows - 1, x + columns);
-                    let to = operands.output.pointer(shape.at(chip, y, x)..end);
-                    if x == 0 {
-                        let line = chip * shape.size.height + y;
-                        // SAFETY: only one tile starts these lines.
-                        unsafe { operands.clear_margins(line..line + rows) };
-                    }
-                    let added = other.map(|other| {
-                        let first = other.shape.at(chip, y, x);
-                        let end = other.shape.at(chip, y + rows - 1, x + columns);
-                        (other.values[first..end].as_ptr(), other.shape.pitch())
-                    });
-                    for channel in (0..shape.step).step_by(S::LANES) {
-                        // SAFETY: the products were checked above, and both maps were sliced to
-                        // this tile's pixels.
-                        unsafe {
-                            let from = products.as_ptr().add(row * channels + channel);
-                            for across in 0..N {
-                                let column =
-                                    backward::<S, N, M>(simd, from.add(across * pitch), N * pitch);
-                                for line in 0..M {
-                                    column[line].store(halfway.add((line * N + across) * LINE));
-                                }
+                let mut halfway = MaybeUninit::<Halfway<N>>::uninit();
+                let halfway = halfway.as_mut_ptr().cast::<f32>();
+                let rows = M.min(shape.size.height - y);
+                let columns = M.min(shape.size.width - x);
+                let end = shape.at(chip, y + rows - 1, x + columns);
+                let to = operands.output.pointer(shape.at(chip, y, x)..end);
+                if x == 0 {
+                    let line = chip * shape.size.height + y;
+                    // SAFETY: only one tile starts these lines.
+                    unsafe { operands.clear_margins(line..line + rows) };
+                }
+                let added = other.map(|other| {
+                    let first = other.shape.at(chip, y, x);
+                    let end = other.shape.at(chip, y + rows - 1, x + columns);
+                    (other.values[first..end].as_ptr(), other.shape.pitch())
+                });
+                for channel in (0..shape.step).step_by(S::LANES) {
+                    // SAFETY: the products were checked above, and both maps were sliced to
+                    // this tile's pixels.
+                    unsafe {
+                        let from = products.as_ptr().add(channel);
+                        for across in 0..N {
+                            let column =
+                                backward::<S, N, M>(simd, from.add(across * pitch), N * pitch);
+                            for line in 0..M {
+                                column[line].store(halfway.add((line * N + across) * LINE));
                             }
-                            for line in 0..rows {
-                                let sums =
-                                    backward::<S, N, M>(simd, halfway.add(line * N * LINE), LINE);
-                                for column in (0..M).take_while(|&column| column < columns) {
-                                    let mut sum = sums[column] + finisher.bias(channel);
-                                    let at = column * shape.step + channel;
-                                    if let Some((added, pitch)) = added {
-                                        sum = sum + simd.load(added.add(line * pitch + at));
-                                    }
-                                    finisher
-                                        .activate(sum, channel)
-                                        .store(to.add(line * shape.pitch() + at));
+                        }
+                        for line in 0..rows {
+                            let sums =
+                                backward::<S, N, M>(simd, halfway.add(line * N * LINE), LINE);
+                            for column in (0..M).take_while(|&column| column < columns) {
+                                let mut sum = sums[column] + finisher.bias(channel);
+                                let at = column * shape.step + channel;
+                                if let Some((added, pitch)) = added {
+                                    sum = sum + simd.load(added.add(line * pitch + at));
                                 }
+                                finisher
+                                    .activate(sum, channel)
+                                    .store(to.add(line * shape.pitch() + at));
                             }
                         }
                     }
@@ -271,7 +268,7 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
         );
     }
 
-    /// Computes some tiles in three steps, each of which `team` shares out.
+    /// Computes some tiles in three steps. Each is shared out if there is a `team`.
     ///
     /// # Safety
     /// No thread outside the team uses those tiles of the output.
@@ -279,33 +276,35 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
         &self,
         operands: &Operands<'_>,
         tiles: &[Tile],
-        team: Team<'_>,
+        mut team: Option<&mut Team<'_>>,
         scratch: &mut Buffer,
     ) {
+        let mut for_each = |pieces: usize, work: &(dyn Fn(usize) + Sync)| match &mut team {
+            Some(team) => team.share(pieces, |piece, _| work(piece)),
+            None => (0..pieces).for_each(work),
+        };
         let (from_pitch, to_pitch) = self.matrices.pitches(tiles.len());
         scratch.grow(N * N * (from_pitch + to_pitch));
         let (transformed, products) = scratch.split_at_mut(N * N * from_pitch);
 
         let shared = SharedFloats::new(transformed);
-        // SAFETY: each thread has rows of its own.
-        team.share(tiles.len(), |rows, _| unsafe {
-            self.transform_input(operands, tiles, rows, shared, from_pitch);
+        // SAFETY: each row is one piece.
+        for_each(tiles.len(), &|row| unsafe {
+            self.transform_input(operands, tiles, row, shared, from_pitch);
         });
 
         let shared = SharedFloats::new(products);
-        team.share(N * N, |points, _| {
-            for point in points {
-                // SAFETY: each thread has points of its own.
-                let to = unsafe { shared.part(point * to_pitch..(point + 1) * to_pitch) };
-                self.matrices
-                    .multiply(point, &transformed[point * from_pitch..], tiles.len(), to);
-            }
+        for_each(N * N, &|point| {
+            // SAFETY: each point is one piece.
+            let to = unsafe { shared.part(point * to_pitch..(point + 1) * to_pitch) };
+            self.matrices
+                .multiply(point, &transformed[point * from_pitch..], tiles.len(), to);
         });
 
-        team.share(tiles.len(), |rows, _| {
-            let products = &products[rows.start * self.matrices.blocks().channels..];
-            // SAFETY: the caller's promise, and each thread has tiles of its own.
-            unsafe { self.transform_output(operands, &tiles[rows], products, to_pitch) };
+        for_each(tiles.len(), &|row| {
+            let products = &products[row * self.matrices.blocks().channels..];
+            // SAFETY: the caller's promise, and each tile is one piece.
+            unsafe { self.transform_output(operands, tiles[row], products, to_pitch) };
         });
     }
 }
@@ -325,29 +324,24 @@ impl<S: Simd, const N: usize, const M: usize> BatchKernel for BatchWinograd<S, N
         self.matrices.len()
     }
 
-    fn run(&self, operands: Operands<'_>, team: Team<'_>) {
+    fn run(&self, operands: Operands<'_>, team: &mut Team<'_>, common: &mut Buffer) {
         let Size { width, height } = operands.shape.size;
         let all =
             ndarray::indices((operands.chips, height.div_ceil(M), width.div_ceil(M))).into_iter();
         let all: Vec<Tile> = all
             .map(|(chip, down, across)| (chip, down * M, across * M))
             .collect();
+        let threads = team.threads();
         let has_large_weights = self.matrices.len() > 4 * CHUNK_FLOATS;
-        if has_large_weights && team.threads > 1 && all.len() < LEAST_OWN_TILES * team.threads {
+        if has_large_weights && threads > 1 && all.len() < LEAST_OWN_TILES * threads {
             // SAFETY: the team is all that writes the output.
-            return team
-                .scratch
-                .lend(|scratch| unsafe { self.compute(&operands, &all, team, scratch) });
+            return unsafe { self.compute(&operands, &all, Some(team), common) };
         }
-        let alone = Team { threads: 1, ..team };
-        let group = self.matrices.blocks().rows;
-        team.share(all.len(), |own, scratch| {
-            let own = &all[own];
-            for groups in even_parts(own.len().div_ceil(group), self.chunk() / group) {
-                let tiles = &own[groups.start * group..own.len().min(groups.end * group)];
-                // SAFETY: each thread has tiles of its own.
-                unsafe { self.compute(&operands, tiles, alone, scratch) };
-            }
+        let chunk = self.chunk().min(all.len().div_ceil(threads));
+        let chunks: Vec<&[Tile]> = all.chunks(chunk).collect();
+        // SAFETY: each chunk is one piece.
+        team.share(chunks.len(), |piece, scratch| unsafe {
+            self.compute(&operands, chunks[piece], None, scratch);
         });
     }
 }

@@ -92,6 +92,7 @@ pub fn winograd_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     let epilogue = Epilogue::with_activation(conv, &activation, channels);
     let kernel: Box<dyn BatchKernel> = match (taps, best_3x3_tile(conv, output)) {
         (3, 2) => Box::new(BatchWinograd::<S, 4, 2>::new(simd, conv, epilogue)),
+        (3, 3) => Box::new(BatchWinograd::<S, 5, 3>::new(simd, conv, epilogue)),
         (3, 4) => Box::new(BatchWinograd::<S, 6, 4>::new(simd, conv, epilogue)),
         (3, _) => Box::new(BatchWinograd::<S, 8, 6>::new(simd, conv, epilogue)),
         (4, _) => Box::new(BatchWinograd::<S, 8, 5>::new(simd, conv, epilogue)),
@@ -114,10 +115,10 @@ fn best_3x3_tile(conv: &Conv, output: Size) -> usize {
         }
         products
     };
-    [2, 4, 6]
+    [2, 3, 4, 6]
         .into_iter()
         .min_by_key(cost)
-        .expect("there are three")
+        .expect("there are four")
 }
 
 /// Suits any layer on chips that is followed by a sum.

@@ -1,4 +1,4 @@
-//! Winograd's transforms in one dimension, on `N` points: 4, 6 or 8. They are the first of 0, ±1,
+//! Winograd's transforms in one dimension, on `N` points: 4, 5, 6 or 8. They are the first of 0, ±1,
 //! ±2 and ±1/2, and infinity. `N` products give `M` outputs of a filter with `N + 1 - M` taps.
 
 use super::transform;
@@ -32,6 +32,14 @@ pub unsafe fn forward<S: Simd, const N: usize>(
             return (d3 - d1).store(to(3));
         }
         let d4 = simd.load(from(4));
+        if N == 5 {
+            let odd = d3 - d1;
+            odd.plus(2.0, d0 - d2).store(to(0));
+            (d3 - d2).plus(-2.0, d1).store(to(1));
+            d3.plus(-3.0, d2).plus(2.0, d1).store(to(2));
+            odd.store(to(3));
+            return (d4 - d2).plus(-2.0, odd).store(to(4));
+        }
         let d5 = simd.load(from(5));
         d4.plus(-5.0, d2).plus(4.0, d0).store(to(0));
         let even = d4.plus(-4.0, d2);
@@ -66,6 +74,12 @@ pub unsafe fn backward<S: Simd, const N: usize, const M: usize>(
         let mut outputs = [plus + minus; M];
         for odd in outputs.iter_mut().skip(1).step_by(2) {
             *odd = plus - minus;
+        }
+        if N == 5 {
+            let at_two = simd.load(from.add(3 * step));
+            for (n, output) in outputs.iter_mut().enumerate() {
+                *output = output.plus((1 << n) as f32, at_two);
+            }
         }
         if N == 6 {
             let plus = simd.load(from.add(3 * step));

@@ -3,6 +3,7 @@
 use faceloc_tensor::Size;
 
 use crate::batch::{BatchMaps, Operands, Reach};
+use crate::buffer::Buffer;
 use crate::kernels::{BatchKernel, Kernel, MapKernel, WholeMap, WindowLayer};
 use crate::rows::Rows;
 use crate::team::Team;
@@ -23,7 +24,7 @@ impl BatchKernel for WindowOnEachChip {
         Reach::padded(input, self.0.rows.pad.max(self.0.columns.pad))
     }
 
-    fn run(&self, mut operands: Operands<'_>, team: Team<'_>) {
+    fn run(&self, mut operands: Operands<'_>, team: &mut Team<'_>, _: &mut Buffer) {
         let layer = &self.0;
         assert_eq!(
             layer.kernel.tile().area(),
@@ -50,7 +51,7 @@ impl BatchKernel for MapOnEachChip {
         Reach::padded(input, 0)
     }
 
-    fn run(&self, mut operands: Operands<'_>, team: Team<'_>) {
+    fn run(&self, mut operands: Operands<'_>, team: &mut Team<'_>, _: &mut Buffer) {
         let Operands {
             input,
             other,

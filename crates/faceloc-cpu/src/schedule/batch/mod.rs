@@ -21,8 +21,9 @@ use crate::batch::{BatchMaps, Operands};
 use crate::buffer::Buffer;
 use crate::memory;
 use crate::reuse::ReusePool;
+use crate::shared_floats::SharedFloats;
 use crate::simd::Simd;
-use crate::team::{SharedFloats, Team};
+use crate::team::Team;
 
 const MOST_TOGETHER: usize = 32;
 
@@ -57,6 +58,15 @@ struct Chips {
     count: usize,
     /// The number of all the chips in the store.
     total: usize,
+}
+
+/// What all the steps of one run share.
+struct Run<'a, 'team> {
+    context: RunContext<'a>,
+    store: &'a mut Store,
+    team: &'a mut Team<'team>,
+    /// It takes the times of all the chips.
+    outcome: &'a mut Outcome,
 }
 
 impl BatchSchedule {
@@ -139,20 +149,14 @@ impl BatchSchedule {
         &self,
         steps: Range<usize>,
         chips: Chips,
-        store: &mut [f32],
-        context: RunContext<'_>,
-        outcome: &mut Outcome,
+        run: &mut Run<'_, '_>,
     ) -> Result<(), RunError> {
-        let team = Team {
-            threads: context.threads,
-            scratch: &self.scratch,
-        };
         for step in &self.steps.list[steps] {
-            context.check_cancelled()?;
-            let stopwatch = context.clock.start();
+            run.context.check_cancelled()?;
+            let stopwatch = run.context.clock.start();
             let made = step.group.output();
             let shape = self.steps.shapes[made.0];
-            let (readable, output) = Readable::split(store, self.place(made, chips));
+            let (readable, output) = Readable::split(&mut run.store.maps, self.place(made, chips));
             let read = |map: Map| BatchMaps {
                 shape: self.steps.shapes[map.0],
                 values: readable.get(self.place(map, chips)),
@@ -165,13 +169,36 @@ impl BatchSchedule {
                 shape,
                 output: SharedFloats::new(output),
             };
-            step.kernel.run(operands, team);
-            outcome.add_time(
+            step.kernel.run(operands, run.team, &mut run.store.common);
+            run.outcome.add_time(
                 Phase::Layer(step.group.nodes.start + 1),
                 stopwatch.elapsed(),
             );
         }
         Ok(())
+    }
+
+    fn run_all_steps(
+        &self,
+        jobs: &[Job<'_>],
+        all: Chips,
+        run: &mut Run<'_, '_>,
+    ) -> Result<(), RunError> {
+        for (first, job) in jobs.iter().enumerate() {
+            assert_eq!(
+                [job.pixels.size()],
+                self.input.sizes(job.plan)[..],
+                "all chips have one size"
+            );
+            let one = Chips {
+                first,
+                count: 1,
+                ..all
+            };
+            self.write_first_map(job.pixels, &mut run.store.maps[self.place(Map::FIRST, one)]);
+            self.run_steps(0..self.steps_alone, one, run)?;
+        }
+        self.run_steps(self.steps_alone..self.steps.list.len(), all, run)
     }
 
     /// Adds the cells of a chip's last map that score above the threshold.
@@ -217,8 +244,9 @@ impl Schedule for BatchSchedule {
         context: RunContext<'_>,
         store: &mut Store,
     ) -> Result<Vec<Outcome>, RunError> {
-        let store = &mut store.maps;
-        store.make_room(self.reused_maps.total + self.batch_maps.total * jobs.len())?;
+        store
+            .maps
+            .make_room(self.reused_maps.total + self.batch_maps.total * jobs.len())?;
         memory::check_headroom(context.is_parallel())?;
         let all = Chips {
             first: 0,
@@ -227,27 +255,23 @@ impl Schedule for BatchSchedule {
         };
         let mut outcomes: Vec<Outcome> = jobs.iter().map(|_| Outcome::default()).collect();
 
-        // The first outcome takes the times of the whole group.
-        for (first, job) in jobs.iter().enumerate() {
-            assert_eq!(
-                [job.pixels.size()],
-                self.input.sizes(job.plan)[..],
-                "all chips have one size"
-            );
-            let one = Chips {
-                first,
-                count: 1,
-                ..all
-            };
-            self.write_first_map(job.pixels, &mut store[self.place(Map::FIRST, one)]);
-            self.run_steps(0..self.steps_alone, one, store, context, &mut outcomes[0])?;
-        }
-        let steps_together = self.steps_alone..self.steps.list.len();
-        self.run_steps(steps_together, all, store, context, &mut outcomes[0])?;
+        Team::gather(context.threads, &self.scratch, |team| {
+            let outcome = &mut outcomes[0];
+            self.run_all_steps(
+                jobs,
+                all,
+                &mut Run {
+                    context,
+                    store,
+                    team,
+                    outcome,
+                },
+            )
+        })?;
 
         let last = BatchMaps {
             shape: self.steps.shapes[self.last_map.0],
-            values: &store[self.place(self.last_map, all)],
+            values: &store.maps[self.place(self.last_map, all)],
         };
         for (chip, outcome) in outcomes.iter_mut().enumerate() {
             self.read_out(last, chip, context.options.threshold, outcome)?;
