@@ -5,6 +5,7 @@
 
 use faceloc_tensor::{Activation, Conv};
 
+use super::product::load_vectors;
 use crate::simd::{Simd, Vector};
 
 /// A layer's biases and activation, for channels that are padded to whole vectors.
@@ -64,6 +65,16 @@ impl<S: Simd> Finisher<'_, S> {
     pub unsafe fn bias(self, channel: usize) -> Vector<S> {
         // SAFETY: the caller's promise.
         unsafe { self.simd.load(self.bias.as_ptr().add(channel)) }
+    }
+
+    /// The biases of `VECTORS` vectors from `channel` on.
+    ///
+    /// # Safety
+    /// Those vectors lie within the epilogue's channels.
+    #[inline(always)]
+    pub unsafe fn biases<const VECTORS: usize>(self, channel: usize) -> [Vector<S>; VECTORS] {
+        // SAFETY: the caller's promise.
+        unsafe { load_vectors(self.simd, self.bias.as_ptr().add(channel)) }
     }
 
     /// The results for the vector of `sums` that starts at `channel`. They have their biases.

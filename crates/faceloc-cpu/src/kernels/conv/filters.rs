@@ -20,6 +20,9 @@ const MOST_PIXELS: usize = 8;
 /// A block of more floats than these would not stay in the second-level cache until its turn.
 const MOST_FETCHED_AHEAD: usize = 96 << 10;
 
+/// A lone pixel uses its weights faster than memory brings them, so it fetches this many floats ahead.
+const OWN_WEIGHTS_AHEAD: usize = 1024;
+
 /// A layer's packed weights. Its outputs are cut into *blocks* of a few vectors.
 pub struct Filters<S> {
     simd: S,
@@ -92,6 +95,13 @@ const fn most_pixels<S: Simd>(vectors: usize) -> usize {
         S::SUMS / vectors
     } else {
         MOST_PIXELS
+    }
+}
+
+#[inline(always)]
+fn prefetch_vectors<S: Simd, const VECTORS: usize>(simd: S, first: *const f32) {
+    for line in (0..VECTORS * S::LANES).step_by(LINE) {
+        simd.prefetch(first.wrapping_add(line));
     }
 }
 
@@ -196,14 +206,19 @@ impl<S: Simd> Filters<S> {
             // vouches for the pixels.
             move || unsafe {
                 let finisher = self.epilogue.finisher(simd);
-                let mut biases = [simd.splat(0.0); VECTORS];
-                for vector in 0..VECTORS {
-                    biases[vector] = finisher.bias(first + vector * S::LANES);
+                let mut sums = [finisher.biases::<VECTORS>(first); PIXELS];
+                for pixel in pixels {
+                    prefetch_vectors::<S, VECTORS>(simd, pixel.result.add(first));
                 }
-                let mut sums = [biases; PIXELS];
                 let mut weights = self.weights.as_ptr().add(first * self.depth);
                 for &start in &runs.starts {
                     for at in start..start + runs.len as isize {
+                        if const { PIXELS == 1 } {
+                            prefetch_vectors::<S, VECTORS>(
+                                simd,
+                                weights.wrapping_add(OWN_WEIGHTS_AHEAD),
+                            );
+                        }
                         simd.prefetch(ahead);
                         ahead = ahead.wrapping_add(ahead_step);
                         let loaded = load_vectors::<S, VECTORS>(simd, weights);

@@ -123,11 +123,7 @@ impl<
                         // SAFETY: these loops are those that packed the weights; the caller vouches
                         // for the rows.
                         unsafe {
-                            let mut bias = [simd.splat(0.0); VECTORS];
-                            for vector in 0..VECTORS {
-                                bias[vector] = finisher.bias(block + vector * S::LANES);
-                            }
-                            let mut sums = [bias; N];
+                            let mut sums = [finisher.biases::<VECTORS>(block); N];
                             for row in rows {
                                 let values = row.add(first * STEP);
                                 for at in 0..RUN {
