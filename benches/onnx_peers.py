@@ -33,10 +33,10 @@ CHIP_SIDE = 112
 SCRFD_SIDE = 640
 
 # The peers' threads go on spinning after a call, which would slow the next engine.
-PAUSE_SECONDS = 0.2
+PAUSE_SECONDS = 0.1
 
 # An engine is called for this long in a round, and at least twice.
-TURN_SECONDS = 0.15
+TURN_SECONDS = 0.1
 LEAST_ROUNDS = 3
 
 
