@@ -2,9 +2,9 @@
 // entry if there is one.
 //
 // A block filters `block_patches` patches in all their channels, and leaves the results in shared
-// memory: by row of a patch, patch and column, `shared_depth` halves apart. After them comes each
-// pixel's number in the output. Its warps then multiply those pixels by the 1x1 layer's weights,
-// which are stored as the general convolution has them for 32 outputs.
+// memory, `shared_depth` halves apart. They lie there like an image in which the patches stand side
+// by side. After them comes each pixel's number in the output. The warps then multiply those pixels
+// by the 1x1 layer's weights, which are stored as the general convolution has them for 32 outputs.
 #pragma once
 #include "fused/depthwise_3x3.cuh"
 #include "general/warp_tile.cuh"

@@ -35,12 +35,21 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
         );
         log::warn!("{known}: no known face is there, so everybody will be unknown");
     }
-    let identifier = Arc::new(Identifier::new(
-        gallery,
-        comparison,
-        args.tolerance,
-        all_known_were_read,
-    ));
+    let mut identifier = Identifier::new(gallery, comparison, all_known_were_read);
+    match (args.tolerance, &args.encoder) {
+        (Some(tolerance), Some(_)) => {
+            identifier = identifier
+                .naming_within(tolerance)
+                .keeping_within(tolerance);
+        }
+        // This may be a number for dlib, so it neither loosens the naming nor takes names away.
+        (Some(tolerance), None) => {
+            refuse_looser_tolerance(tolerance, identifier.tolerance())?;
+            identifier = identifier.naming_within(tolerance);
+        }
+        (None, _) => {}
+    }
+    let identifier = Arc::new(identifier);
     log::debug!("the tolerance is {:.3}", identifier.tolerance());
     if args.xmp {
         let extras = Extras {
@@ -107,15 +116,9 @@ fn with_way_back(error: Error, settings: &Settings) -> anyhow::Error {
 /// something else to SFace and YuNet. This refuses those that would name strangers, or find nothing
 /// but rubbish.
 fn refuse_values_meant_for_dlib(tolerance: Option<f64>, settings: &Settings) -> Result<()> {
-    let loosest_default = Comparison::OF_EMBEDDINGS.naming_tolerance_among(1);
-    if let Some(tolerance) = tolerance
-        && tolerance > loosest_default
-    {
-        bail!(
-            "--tolerance {tolerance} would name many strangers with {DEFAULT_ENCODER}, the default \
-             encoder, whose distances are not face_recognition's. Leave it out, or say which \
-             encoder it is for with --encoder dlib or --encoder {DEFAULT_ENCODER}"
-        );
+    if let Some(tolerance) = tolerance {
+        let loosest_default = Comparison::OF_EMBEDDINGS.naming_tolerance_among(1);
+        refuse_looser_tolerance(tolerance, loosest_default)?;
     }
     if let Some(threshold) = settings.threshold
         && !is_detector_chosen(settings)
@@ -127,6 +130,16 @@ fn refuse_values_meant_for_dlib(tolerance: Option<f64>, settings: &Settings) -> 
              --model yunet"
         );
     }
+    Ok(())
+}
+
+fn refuse_looser_tolerance(tolerance: f64, default: f64) -> Result<()> {
+    ensure!(
+        tolerance <= default,
+        "--tolerance {tolerance} would name many strangers with {DEFAULT_ENCODER}, the default \
+         encoder, whose distances are not face_recognition's. Leave it out, or say which \
+         encoder it is for with --encoder dlib or --encoder {DEFAULT_ENCODER}"
+    );
     Ok(())
 }
 

@@ -1,8 +1,8 @@
 //! The threads that compute the layers of a batch together.
 //!
 //! A layer of one chip takes a few hundred microseconds, and waking a thread takes a good part of
-//! that. So the helpers of a team stay awake from its first layer to its last. The leader never waits
-//! for one that has not begun a piece, since it can do all the pieces itself.
+//! that. So the helpers of a team stay awake from its first layer to its last. The leader never
+//! waits for one that has not begun a piece, since it can do all the pieces itself.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -50,8 +50,8 @@ impl<F: Fn()> Drop for Finally<F> {
 }
 
 impl Team<'_> {
-    /// Runs `lead` with a team of so many `threads`. If those are several, the others are taken from
-    /// the pool that this thread belongs to.
+    /// Runs `lead` with a team of so many `threads`. If those are several, the others are taken
+    /// from the pool that this thread belongs to.
     pub fn gather<R>(
         threads: usize,
         scratch: &ReusePool<Buffer>,
@@ -80,14 +80,15 @@ impl Team<'_> {
     }
 
     /// Calls `work` once with each number below `pieces`, and with the scratch memory of the thread
-    /// that takes it. Each thread starts on its own share of the numbers, and then helps with others.
+    /// that takes it. Each thread starts on its own share of the numbers, and then helps with
+    /// others.
     pub fn share(&mut self, pieces: usize, work: impl Fn(usize, &mut Buffer) + Sync) {
         let board = self.board;
         for member in &board.members {
             member.taken.store(0, Relaxed);
         }
-        // SAFETY: the task is taken down before this function returns or unwinds, and that waits for
-        // every helper that is using it.
+        // SAFETY: the task is taken down before this function returns or unwinds, and that waits
+        // for every helper that is using it.
         let lasting = unsafe { std::mem::transmute::<&Work<'_>, &'static Work<'static>>(&work) };
         let _take_down = Finally(|| board.put_up(None));
         board.put_up(Some((lasting, pieces)));

@@ -40,7 +40,7 @@ pub fn encoder_id(py: Python<'_>, encoder: &str) -> PyResult<String> {
     }
 }
 
-/// The tolerance that `faceloc identify` has for embeddings, among so many known faces.
+/// The tolerance that `faceloc identify` has by default, among so many known faces.
 #[pyfunction]
 pub fn naming_tolerance(known_faces: usize) -> f64 {
     Comparison::OF_EMBEDDINGS.naming_tolerance_among(known_faces)

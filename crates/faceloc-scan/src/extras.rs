@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use faceloc::DescribedFace;
 use faceloc::internal::Photo;
 use faceloc_rows::SidecarState;
 use faceloc_xmp::{FoundFace, PhotoFile, SidecarWriter, Written};
@@ -42,16 +43,17 @@ impl Sidecars {
             Some(identifier) => identifier.names_of(searched.faces),
             None => vec![None; searched.faces.len()],
         };
-        let named_faces = searched.faces.iter().zip(names);
-        let faces: Vec<FoundFace> = named_faces
-            .map(|(described, name)| FoundFace::new(&described.face, name))
-            .collect();
+        let found_face = |(described, name): (&DescribedFace, _)| {
+            let doubtful = identifier.map(|own| own.doubtful_names(described));
+            FoundFace::new(&described.face, name).with_doubtful_names(doubtful.unwrap_or_default())
+        };
+        let faces: Vec<FoundFace> = searched.faces.iter().zip(names).map(found_face).collect();
         let photo = PhotoFile {
             path: searched.path,
             file,
             decoded: image,
         };
-        let known_people = identifier.map(|own| own.names_it_can_rule_out(searched.faces));
+        let known_people = identifier.map(Identifier::names_it_can_rule_out);
         let written = self
             .writer
             .write(photo, &faces, known_people.as_ref(), searched.detector)?;

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use super::area::Area;
 use super::region::{OurRegion, TheirRegion};
 
 /// What this run knows of a photo.
@@ -13,6 +14,8 @@ pub struct Findings<'a> {
     pub search: &'a str,
     /// All the people whom this run could have named, if it names faces at all.
     pub known_people: Option<&'a HashSet<String>>,
+    /// The faces that are too doubtful to be given a name, each with a person whom it may show.
+    pub doubts: Vec<(Area, &'a str)>,
 }
 
 /// Our regions after the run: first those of `earlier` runs that stay, and then the new faces.
@@ -24,8 +27,8 @@ pub fn merge(
     give_way_to(theirs, with_earlier(earlier, findings))
 }
 
-fn with_earlier(earlier: Vec<OurRegion>, findings: Findings<'_>) -> Vec<OurRegion> {
-    let mut faces = findings.faces;
+fn with_earlier(earlier: Vec<OurRegion>, mut findings: Findings<'_>) -> Vec<OurRegion> {
+    let mut faces = std::mem::take(&mut findings.faces);
     let new_names: HashSet<String> = faces.iter().filter_map(|face| face.name.clone()).collect();
 
     let mut regions = Vec::new();
@@ -36,7 +39,7 @@ fn with_earlier(earlier: Vec<OurRegion>, findings: Findings<'_>) -> Vec<OurRegio
         let is_same_face = |face: &OurRegion| face.area.is_same_face(region.area);
         if let Some(index) = faces.iter().position(is_same_face) {
             let face = faces.remove(index);
-            regions.push(found_again(region, face, findings.known_people));
+            regions.push(found_again(region, face, &findings));
             continue;
         }
         // The same search, now with a higher threshold, takes back its own nameless finds. Every
@@ -53,18 +56,17 @@ fn with_earlier(earlier: Vec<OurRegion>, findings: Findings<'_>) -> Vec<OurRegio
 }
 
 /// The region for a `face` that has one from an `earlier` run.
-fn found_again(
-    mut earlier: OurRegion,
-    face: OurRegion,
-    known_people: Option<&HashSet<String>>,
-) -> OurRegion {
-    let Some(known_people) = known_people else {
+fn found_again(mut earlier: OurRegion, face: OurRegion, findings: &Findings<'_>) -> OurRegion {
+    let Some(known_people) = findings.known_people else {
         let is_from_another_search = earlier.search.is_some() && earlier.search != face.search;
         let stays = earlier.name.is_some() || is_from_another_search;
         return if stays { earlier } else { face };
     };
     // A run can tell that a face is not somebody only if it knows that person.
-    earlier.name.take_if(|name| known_people.contains(name));
+    let is_doubtful = |name: &str| findings.doubts.contains(&(face.area, name));
+    earlier
+        .name
+        .take_if(|name| known_people.contains(name) && !is_doubtful(name));
     OurRegion {
         name: face.name.or(earlier.name),
         ..earlier
@@ -101,7 +103,6 @@ fn give_way_to(theirs: &[&TheirRegion], ours: Vec<OurRegion>) -> Vec<OurRegion> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::area::Area;
 
     fn at(middle_x: f64) -> Area {
         Area {
@@ -143,6 +144,7 @@ mod tests {
             faces,
             search: "cnn",
             known_people: Some(&known_people),
+            doubts: Vec::new(),
         };
         merge(earlier, theirs, findings)
     }
@@ -158,9 +160,24 @@ mod tests {
             faces: Vec::new(),
             search: "cnn",
             known_people: None,
+            doubts: Vec::new(),
         };
         assert_eq!(merge(earlier.clone(), &[], nothing_found), earlier[1..]);
         assert_eq!(identify(earlier.clone(), &[], Vec::new(), "A"), earlier);
+    }
+
+    #[test]
+    fn a_doubt_keeps_a_name_on_its_own_face_alone() {
+        let known_people = ["A", "B"].map(String::from).into();
+        let findings = Findings {
+            faces: vec![ours(0.1, "", "cnn"), ours(0.3, "", "cnn")],
+            search: "cnn",
+            known_people: Some(&known_people),
+            doubts: vec![(at(0.1), "B"), (at(0.1), "A")],
+        };
+        let earlier = vec![ours(0.1, "A", "cnn"), ours(0.3, "B", "cnn")];
+        let expected = [ours(0.1, "A", "cnn"), ours(0.3, "", "cnn")];
+        assert_eq!(merge(earlier, &[], findings), expected);
     }
 
     #[test]

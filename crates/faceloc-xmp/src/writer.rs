@@ -44,6 +44,8 @@ pub struct PhotoFile<'a> {
 pub struct FoundFace {
     rect: Rect<u32>,
     name: Option<String>,
+    /// The people whose name the face does not get, but keeps if it has it.
+    doubtful_names: Vec<String>,
 }
 
 /// What has become of a photo's sidecar.
@@ -67,7 +69,19 @@ impl FoundFace {
     /// A face in the upright photo, and the name of its person if the run knows that.
     pub fn new(face: &Face, name: Option<String>) -> Self {
         let rect = face.rect();
-        Self { rect, name }
+        Self {
+            rect,
+            name,
+            doubtful_names: Vec::new(),
+        }
+    }
+
+    /// Lets the face keep any of these names, if an earlier run has given it one.
+    pub fn with_doubtful_names(self, doubtful_names: Vec<String>) -> Self {
+        Self {
+            doubtful_names,
+            ..self
+        }
     }
 }
 
@@ -179,7 +193,12 @@ impl SidecarWriter {
             search: Some(self.search.clone()),
             fingerprint: Some(Fingerprint::of(area, photo.image, photo.geometry)),
         };
+        let mut doubts = Vec::new();
+        for (face, &area) in request.faces.iter().zip(photo.faces) {
+            doubts.extend(face.doubtful_names.iter().map(|name| (area, name.as_str())));
+        }
         Findings {
+            doubts,
             faces: request.faces.iter().zip(photo.faces).map(region).collect(),
             search: &self.search,
             known_people: request.known_people,

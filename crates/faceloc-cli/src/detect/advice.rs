@@ -43,7 +43,15 @@ pub fn on_faceless_images(counts: &Counts, args: &DetectArgs, detector: &Detecto
         1 => String::new(),
         images => format!(" in {} of {images} images", counts.faceless_images),
     };
-    let unscaled = traits_of(detector.settings().model.unwrap_or_default()).smallest_face;
+    let model = detector.settings().model.unwrap_or_default();
+    if traits_of(model).shrinks_images && args.search.min_face.is_none() {
+        log::info!(
+            "no face was found{where_missing}; {model} shrinks large photos, so for small faces try \
+             --min-face 20"
+        );
+        return;
+    }
+    let unscaled = traits_of(model).smallest_face;
     let yunet_finds_smaller = traits_of(Model::Yunet).smallest_face < unscaled;
     let first_remedy = if yunet_finds_smaller {
         "--model yunet"

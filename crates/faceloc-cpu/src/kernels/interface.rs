@@ -176,7 +176,8 @@ pub trait BatchKernel: Send + Sync {
         0
     }
 
-    /// Writes each output map and the zeros round it. Panics unless the input has room for its reach.
+    /// Writes each output map and the zeros round it. Panics unless the input has room for its
+    /// reach.
     /// `common` is scratch memory for what the threads make together.
     fn run(&self, operands: Operands<'_>, team: &mut Team<'_>, common: &mut Buffer);
 }

@@ -115,7 +115,8 @@ impl Drop for Module {
                 .get_mut()
                 .unwrap_or_else(PoisonError::into_inner);
             if let Some(Handle(module)) = *handle {
-                // SAFETY: this value owns the module, and each of its functions holds an `Arc` of it.
+                // SAFETY: this value owns the module, and each of its functions holds an `Arc` of
+                // it.
                 self.context
                     .free(|| unsafe { call!(cuModuleUnload(module)) });
             }

@@ -19,20 +19,27 @@ pub struct Identifier {
 }
 
 impl Identifier {
-    /// Without a `tolerance`, it takes the encoder's own for so many known faces. `is_complete`
-    /// tells whether all the known photos could be read.
-    pub fn new(
-        roster: Roster<OsString>,
-        comparison: Comparison,
-        tolerance: Option<f64>,
-        is_complete: bool,
-    ) -> Self {
-        let default = comparison.naming_tolerance_among(roster.face_count());
+    /// It starts with the encoder's own tolerances for so many known faces. `is_complete` tells
+    /// whether all the known photos could be read.
+    pub fn new(roster: Roster<OsString>, comparison: Comparison, is_complete: bool) -> Self {
         Self {
+            tolerance: comparison.naming_tolerance_among(roster.face_count()),
+            keeping_tolerance: comparison.keeping_tolerance,
             roster,
-            tolerance: tolerance.unwrap_or(default),
-            keeping_tolerance: tolerance.unwrap_or(comparison.keeping_tolerance),
             is_complete,
+        }
+    }
+
+    /// Names only the faces within this distance.
+    pub fn naming_within(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Lets only the faces within this distance keep a name.
+    pub fn keeping_within(self, keeping_tolerance: f64) -> Self {
+        Self {
+            keeping_tolerance,
+            ..self
         }
     }
 
@@ -53,22 +60,27 @@ impl Identifier {
         matches.map(|found| Some(as_text(found?.name))).collect()
     }
 
-    /// The names that the faces of one photo lose in its sidecar, unless they match that person
-    /// now.
-    pub(crate) fn names_it_can_rule_out(&self, faces: &[DescribedFace]) -> HashSet<String> {
+    /// The names that a face loses in its sidecar, unless it matches that person or is doubtful.
+    pub(crate) fn names_it_can_rule_out(&self) -> HashSet<String> {
         // An incomplete gallery may lack the very photo that a face has matched before.
         if !self.is_complete {
             return HashSet::new();
         }
-        let mut names: HashSet<String> = self.roster.names().map(as_text).collect();
-        for face in faces.iter().filter_map(numbers_of) {
-            if let Some(nearest) = self.roster.nearest(face, self.keeping_tolerance)
-                && nearest.distance > self.tolerance
-            {
-                names.remove(&as_text(nearest.name));
-            }
-        }
-        names
+        self.roster.names().map(as_text).collect()
+    }
+
+    /// The people to whom a face is too far to get their name, and too near to lose it.
+    pub(crate) fn doubtful_names(&self, face: &DescribedFace) -> Vec<String> {
+        let people = numbers_of(face)
+            .into_iter()
+            .flat_map(|face| self.roster.distances(face));
+        let is_doubtful = |person: &Match<'_, OsString>| {
+            self.tolerance < person.distance && person.distance <= self.keeping_tolerance
+        };
+        people
+            .filter(is_doubtful)
+            .map(|person| as_text(person.name))
+            .collect()
     }
 }
 
@@ -90,11 +102,12 @@ mod tests {
 
     use super::*;
 
-    fn identifier(tolerance: Option<f64>) -> Identifier {
+    fn identifier() -> Identifier {
         let comparison = Comparison::OF_EMBEDDINGS;
         let mut roster = Roster::new(comparison.metric);
         roster.add("Ada".into(), &[1.0, 0.0]);
-        Identifier::new(roster, comparison, tolerance, true)
+        roster.add("Bob".into(), &[1.0, 0.05]);
+        Identifier::new(roster, comparison, true)
     }
 
     fn face_at(distance: f32) -> [DescribedFace; 1] {
@@ -106,20 +119,12 @@ mod tests {
     }
 
     #[test]
-    fn a_doubtful_face_neither_gets_a_name_nor_loses_it_unless_a_tolerance_is_given() {
-        let doubtful = face_at(0.62);
-        let by_default = identifier(None);
-        assert_eq!(by_default.names_of(&doubtful), [None]);
-        assert!(by_default.names_it_can_rule_out(&doubtful).is_empty());
-        assert!(
-            by_default
-                .names_it_can_rule_out(&face_at(0.75))
-                .contains("Ada")
-        );
-        assert!(
-            identifier(Some(0.5))
-                .names_it_can_rule_out(&doubtful)
-                .contains("Ada")
-        );
+    fn a_face_is_doubtful_for_each_person_between_the_two_tolerances() {
+        let doubtful = face_at(0.66);
+        assert_eq!(identifier().names_of(&doubtful), [None]);
+        assert_eq!(identifier().doubtful_names(&doubtful[0]), ["Ada", "Bob"]);
+        assert_eq!(identifier().doubtful_names(&face_at(0.72)[0]), ["Bob"]);
+        let strict = identifier().naming_within(0.5).keeping_within(0.5);
+        assert!(strict.doubtful_names(&doubtful[0]).is_empty());
     }
 }

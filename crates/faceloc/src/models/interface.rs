@@ -144,6 +144,8 @@ pub struct ModelTraits {
     pub summary: &'static str,
     /// About the smallest face that it finds without upsampling, in pixels.
     pub smallest_face: u32,
+    /// Whether it shrinks a large image by itself, so that the smallest face grows with the image.
+    pub shrinks_images: bool,
     /// The threshold for hiding faces, if the model's scores run from 0 to 1 and a lower threshold
     /// than its default finds more faces.
     pub hiding_threshold: Option<f32>,

@@ -65,6 +65,7 @@ impl<N: Ord> EmbeddingGallery<N> {
 
     /// The tolerance at which SFace names about one stranger in a hundred, or fewer. It falls as
     /// the gallery grows, since each face in it is one more chance for a stranger to match.
+    /// For faces that a detector without keypoints has found, take 0.015 less.
     pub fn tolerance(&self) -> f64 {
         Comparison::OF_EMBEDDINGS.naming_tolerance_among(self.roster.face_count())
     }

@@ -62,13 +62,18 @@ impl<N: Ord> Roster<N> {
         self.people.keys()
     }
 
-    /// The person who is nearest to a face, if they are within `tolerance`.
-    pub fn nearest(&self, face: &[f32], tolerance: f64) -> Option<Match<'_, N>> {
-        let all = self.people.iter().map(|(name, known)| Match {
+    /// Each person, with the distance from a face to them.
+    pub fn distances(&self, face: &[f32]) -> impl Iterator<Item = Match<'_, N>> {
+        self.people.iter().map(|(name, known)| Match {
             name,
             distance: self.nearest_distance(face, known),
-        });
-        all.filter(|person| person.distance <= tolerance)
+        })
+    }
+
+    /// The person who is nearest to a face, if they are within `tolerance`.
+    pub fn nearest(&self, face: &[f32], tolerance: f64) -> Option<Match<'_, N>> {
+        self.distances(face)
+            .filter(|person| person.distance <= tolerance)
             .min_by(|first, second| first.distance.total_cmp(&second.distance))
     }
 

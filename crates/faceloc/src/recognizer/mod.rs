@@ -64,10 +64,10 @@ impl Alignment {
 /// ```no_run
 /// use faceloc::{Alignment, Detector, Model};
 ///
-/// let image = faceloc::load_image("photo.jpg")?;
-/// let detector = Detector::builder().model(Model::Yunet).threads(2).build()?;
-/// let faces = detector.face_locations(&image, 0)?;
-/// let encodings = detector.recognizer().face_encodings(&image, &faces, Alignment::default().jitters(10))?;
+/// let image = faceloc::load_image("photo.jpg")?; let detector =
+/// Detector::builder().model(Model::Yunet).threads(2).build()?; let faces =
+/// detector.face_locations(&image, 0)?; let encodings =
+/// detector.recognizer().face_encodings(&image, &faces, Alignment::default().jitters(10))?;
 /// # Ok::<(), faceloc::Error>(())
 /// ```
 pub struct Recognizer {

@@ -105,7 +105,8 @@ pub enum Kernels {
 }
 
 impl Kernels {
-    /// The kernels that dlib's encoder runs on where these are asked for. cuDNN's f16 would round too much for it.
+    /// The kernels that dlib's encoder runs on where these are asked for. cuDNN's f16 would round
+    /// too much for it.
     pub(crate) fn for_sensitive_encoder(self) -> Self {
         if self == Self::Cudnn {
             Self::Sm30

@@ -15,8 +15,8 @@ use crate::shared_floats::SharedFloats;
 use crate::simd::Simd;
 use crate::team::Team;
 
-/// The weights are read once for a chunk of lines. So a chunk's input has as many floats as they do,
-/// within these bounds, which keep it in the first or the second level of cache.
+/// The weights are read once for a chunk of lines. So a chunk's input has as many floats as they
+/// do, within these bounds, which keep it in the first or the second level of cache.
 const LEAST_CHUNK_FLOATS: usize = 4 << 10;
 const MOST_CHUNK_FLOATS: usize = 64 << 10;
 
@@ -167,7 +167,8 @@ impl<S: Simd> BatchDirect<S> {
         (chunks, are_few)
     }
 
-    /// Makes each chunk of lines one piece, so that what is made for it stays in its thread's cache.
+    /// Makes each chunk of lines one piece, so that what is made for it stays in its thread's
+    /// cache.
     fn run_by_chunks(
         &self,
         operands: &Operands<'_>,

@@ -24,8 +24,8 @@ use crate::team::Team;
 /// second-level cache.
 const CHUNK_FLOATS: usize = 96 << 10;
 
-/// A thread reads all the weights if it has tiles of its own. Where those are not in the cache, that
-/// pays only for this many tiles.
+/// A thread reads all the weights if it has tiles of its own. Where those are not in the cache,
+/// that pays only for this many tiles.
 const LEAST_OWN_TILES: usize = 64;
 
 pub struct BatchWinograd<S, const N: usize, const M: usize> {
@@ -140,8 +140,8 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
             .next_multiple_of(blocks.rows)
     }
 
-    /// Writes the transformed input of one of the tiles into its `row` of each point's left side. Those
-    /// are `pitch` apart.
+    /// Writes the transformed input of one of the tiles into its `row` of each point's left side.
+    /// Those are `pitch` apart.
     ///
     /// # Safety
     /// No other thread uses that row.

@@ -20,7 +20,8 @@ const MOST_PIXELS: usize = 8;
 /// A block of more floats than these would not stay in the second-level cache until its turn.
 const MOST_FETCHED_AHEAD: usize = 96 << 10;
 
-/// A lone pixel uses its weights faster than memory brings them, so it fetches this many floats ahead.
+/// A lone pixel uses its weights faster than memory brings them, so it fetches this many floats
+/// ahead.
 const OWN_WEIGHTS_AHEAD: usize = 1024;
 
 /// A layer's packed weights. Its outputs are cut into *blocks* of a few vectors.

@@ -53,8 +53,8 @@ impl<S: Simd> Matrices<S> {
         rows.div_ceil(rows.div_ceil(self.blocks.rows))
     }
 
-    /// Where a row starts in the left side of a product, whose groups have `group` rows. Its vectors
-    /// are [`Self::vector_step`] apart.
+    /// Where a row starts in the left side of a product, whose groups have `group` rows. Its
+    /// vectors are [`Self::vector_step`] apart.
     pub fn row_start(&self, row: usize, group: usize) -> usize {
         row / group * self.group_floats() + row % group * S::LANES
     }

@@ -1,5 +1,5 @@
-//! Winograd's transforms in one dimension, on `N` points: 4, 5, 6 or 8. They are the first of 0, ±1,
-//! ±2 and ±1/2, and infinity. `N` products give `M` outputs of a filter with `N + 1 - M` taps.
+//! Winograd's transforms in one dimension, on `N` points: 4, 5, 6 or 8. They are the first of 0,
+//! ±1, ±2 and ±1/2, and infinity. `N` products give `M` outputs of a filter with `N + 1 - M` taps.
 
 use super::transform;
 use crate::simd::{Simd, Vector};

@@ -2,7 +2,8 @@
 //! each layer together, and the weights are read from memory once for all of them.
 //!
 //! In the first layers the maps are large and the weights small. Each chip goes through those
-//! alone, while its maps are in the cache. Where a batch has several threads, they share each layer.
+//! alone, while its maps are in the cache. Where a batch has several threads, they share each
+//! layer.
 
 mod adapters;
 mod steps;
@@ -27,8 +28,8 @@ use crate::team::Team;
 
 const MOST_TOGETHER: usize = 32;
 
-/// A graph with more floats of weights than these reads them from memory. So this many chips stay
-/// together even if there are threads for each, and the threads then share each layer.
+/// A graph with more floats of weights than these reads them from memory. So up to this many chips
+/// stay together even if there are threads for each, and the threads then share each layer.
 const UNCACHED_WEIGHTS: usize = 32 << 20;
 const LEAST_TOGETHER_IF_UNCACHED: usize = 16;
 

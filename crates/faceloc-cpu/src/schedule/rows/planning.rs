@@ -134,8 +134,8 @@ impl<'g, S: Simd> Planner<'g, S> {
     }
 
     /// Whether a pass should store its result before `op`. Its weights would otherwise leave the
-    /// cache from one row to the next, and threads would repeat its layers in the margins of `op`. A
-    /// pass over a canvas goes on, since only one that stores nothing can skip the empty parts.
+    /// cache from one row to the next, and threads would repeat its layers in the margins of `op`.
+    /// A pass over a canvas goes on, since only one that stores nothing can skip the empty parts.
     fn ends_before(&self, trunk: &Trunk<'g>, op: &Op) -> bool {
         let filters = trunk.ops.iter().filter_map(|op| op.filters());
         let weights: usize = filters.map(|conv| conv.weights.len()).sum();

@@ -20,6 +20,7 @@ pub static FAMILY: ModelFamily = ModelFamily {
     traits: ModelTraits {
         summary: "gives dlib's boxes",
         smallest_face: 80,
+        shrinks_images: false,
         hiding_threshold: None,
         hiding_min_face: None,
     },

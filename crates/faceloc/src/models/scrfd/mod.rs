@@ -25,6 +25,7 @@ pub static FAMILY: ModelFamily = ModelFamily {
     traits: ModelTraits {
         summary: "gives InsightFace's boxes and keypoints",
         smallest_face: SMALLEST_FACE,
+        shrinks_images: true,
         hiding_threshold: Some(0.3),
         // At this the image is searched at its own scale, where its canvases would shrink it.
         hiding_min_face: Some(canvases::CLEAR_FACE),

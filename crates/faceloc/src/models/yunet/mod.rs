@@ -24,6 +24,7 @@ pub static FAMILY: ModelFamily = ModelFamily {
     traits: ModelTraits {
         summary: "is faster, finds small faces and gives keypoints",
         smallest_face: SMALLEST_FACE as u32,
+        shrinks_images: false,
         hiding_threshold: Some(0.25),
         // This searches at half the scale. The levels are four times apart, and some faces whose
         // sizes lie between two of them are missed.

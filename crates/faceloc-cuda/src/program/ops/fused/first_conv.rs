@@ -40,7 +40,6 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let outputs = conv.outputs().next_multiple_of(WARP_OUTPUTS);
     let mut args = GeneralArgs {
         output_blocks: (outputs / WARP_OUTPUTS) as i32,
-
         mean: site.graph.input.mean,
         scale: site.graph.input.scale,
         ..window_args(conv.rows, conv.columns)

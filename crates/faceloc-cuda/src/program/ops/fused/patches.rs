@@ -88,7 +88,6 @@ pub fn separable<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         loaded.args = GeneralArgs {
             weights: weights.address(),
             output_blocks: (outputs / WARP_OUTPUTS) as i32,
-
             block_patches: patches as i32,
             shared_depth: shared_depth(depth) as i32,
             ..loaded.args

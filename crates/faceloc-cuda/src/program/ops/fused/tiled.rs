@@ -28,7 +28,13 @@ const MOST_TAPS: usize = 32;
 /// A layer with fewer multiplications than these for a chip is as fast in the general kernel.
 const LEAST_PRODUCTS: usize = 12_000_000;
 
-/// The ways in which a pixel can touch the four edges of its map.
+// The bit for each edge of its map that a pixel touches, as `place_at` in the kernel sets them.
+const TOP: usize = 1;
+const BOTTOM: usize = 2;
+const LEFT: usize = 4;
+const RIGHT: usize = 8;
+
+/// The ways in which a pixel can touch those edges.
 const EDGE_CASES: usize = 16;
 
 /// Scales whose largest lies outside this range are not folded into weights, which they might take
@@ -65,7 +71,9 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let suits = fills(conv.inputs(), TILED_DEPTH)
         && fills(conv.outputs(), LEAST_OUTPUTS)
         && conv.rows.kernel * conv.columns.kernel <= MOST_TAPS;
-    let is_small = matches!(site.input_extent(), Extent::Fixed(size) if conv.output(size).area() * conv.weights.len() < LEAST_PRODUCTS);
+    let products = |input| conv.output(input).area() * conv.weights.len();
+    let is_small =
+        matches!(site.input_extent(), Extent::Fixed(size) if products(size) < LEAST_PRODUCTS);
     if !suits || is_small {
         return None;
     }
@@ -78,7 +86,6 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let writes = site.pixels(site.output(ending.layers));
     let args = GeneralArgs {
         input_depth: reads.depth() as i32,
-
         ..window_args(conv.rows, conv.columns)
     };
     let activation = ending.activation.clone();
@@ -134,8 +141,8 @@ impl<'a> Layers<'a> {
         packed
     }
 
-    /// The biases, padded to so many `outputs`. After a shift there is one set for each way to touch
-    /// the edges of the map, since the padding beyond those is not shifted.
+    /// The biases, padded to so many `outputs`. After a shift there is one set for each way to
+    /// touch the edges of the map, since the padding beyond those is not shifted.
     fn biases(self, outputs: usize) -> Vec<f32> {
         let own = self.conv.padded_bias(outputs);
         let Some(norm) = self.norm else {
@@ -146,8 +153,8 @@ impl<'a> Layers<'a> {
         for (output, filter) in self.conv.weights.outer_iter().enumerate() {
             for (row, column) in ndarray::indices((3, 3)) {
                 let added = filter.slice(s![.., row, column]).dot(&shifts);
-                // The bits are those of top, bottom, left and right.
-                let beyond_edges = [1, 0, 2][row] | [4, 0, 8][column];
+                // On these edges of the map, this tap reads padding.
+                let beyond_edges = [TOP, 0, BOTTOM][row] | [LEFT, 0, RIGHT][column];
                 for edges in (0..EDGE_CASES).filter(|edges| edges & beyond_edges == 0) {
                     biases[edges * outputs + output] += added;
                 }

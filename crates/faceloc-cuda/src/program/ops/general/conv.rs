@@ -190,7 +190,8 @@ impl Tile {
         }
     }
 
-    /// The arguments that follow from the layouts, or `None` if the outputs are too many for a grid.
+    /// The arguments that follow from the layouts, or `None` if the outputs are too many for a
+    /// grid.
     fn args(self, conv: &Conv, reads: &MapLayout, writes: &MapLayout) -> Option<GeneralArgs> {
         let output_blocks = conv.outputs().div_ceil(self.outputs);
         let grid_rows = output_blocks.next_power_of_two();
