@@ -148,6 +148,15 @@ fn identify_compares_the_embeddings_of_any_encoder() {
 }
 
 #[test]
+fn identify_writes_no_name_from_an_encoder_that_confuses_everybody() {
+    let folder = folder_with_encoder(&["known/A.png", "known/B.png", "known/C.png", "a.png"]);
+    let run = |flags: &str| folder.run(&format!("identify known a.png {TINY} {flags}"));
+    run("").expect(0).says(&["for one another"]);
+    run("--xmp").expect(2).says(&["no sidecar is changed"]);
+    assert!(!folder.path().join("a.png.xmp").exists());
+}
+
+#[test]
 fn identify_refuses_numbers_that_were_meant_for_dlib() {
     let folder = folder_with_encoder(&["known/First.png", "a.png"]);
     let run = |flags: &str| folder.run(&format!("identify known a.png {flags}"));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use faceloc::internal::{Comparison, DEFAULT_ENCODER, DetectorInternals, published_encoders};
-use faceloc::{Detector, Error, Model, Settings};
+use faceloc::{Detector, EncoderId, Error, Model, Settings};
 use faceloc_rows::format::NameFormatter;
 use faceloc_scan::identify::{Identifier, KnownPhotos};
 use faceloc_scan::{Extras, Inputs, Row, ScanOptions, Scanner, Sidecars, Videos};
@@ -34,6 +34,12 @@ pub fn run(args: &IdentifyArgs) -> Result<Outcome> {
             "{known}: no known face is there, so no sidecar is changed; is it mounted?"
         );
         log::warn!("{known}: no known face is there, so everybody will be unknown");
+    }
+    if has_own_encoder(&scanner) && gallery.confuses_people(comparison.naming_tolerance) {
+        let cause = "this encoder takes most of the known people for one another, so it may \
+                     need another range of pixel values (see docs/onnx.md)";
+        ensure!(!args.xmp, "{known}: {cause}; no sidecar is changed");
+        log::warn!("{known}: {cause}");
     }
     let mut identifier = Identifier::new(gallery, comparison, all_known_were_read);
     match (args.tolerance, &args.encoder) {
@@ -90,6 +96,14 @@ fn scanner(args: &IdentifyArgs) -> Result<Scanner> {
         ..ScanOptions::default()
     };
     Ok(Scanner::new(detector, options))
+}
+
+fn has_own_encoder(scanner: &Scanner) -> bool {
+    let is_published = |id: &EncoderId| published_encoders().any(|set| set.name == id.name());
+    scanner
+        .detector()
+        .encoder()
+        .is_some_and(|id| !is_published(id))
 }
 
 fn is_detector_chosen(settings: &Settings) -> bool {

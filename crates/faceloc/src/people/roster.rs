@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::comparison::Metric;
 
+/// So many people are enough to tell whether an encoder keeps them apart.
+const PEOPLE_SAMPLED: usize = 20;
+
 /// The known person that a face is taken for.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -75,6 +78,21 @@ impl<N: Ord> Roster<N> {
         self.distances(face)
             .filter(|person| person.distance <= tolerance)
             .min_by(|first, second| first.distance.total_cmp(&second.distance))
+    }
+
+    /// Whether most pairs of its first few people are within `tolerance` of each other. It takes
+    /// three people to tell.
+    pub fn confuses_people(&self, tolerance: f64) -> bool {
+        let people: Vec<_> = self.people.values().take(PEOPLE_SAMPLED).collect();
+        let mut pairs = 0;
+        let mut confused = 0;
+        for (index, known) in people.iter().enumerate() {
+            for other in &people[..index] {
+                pairs += 1;
+                confused += usize::from(self.nearest_distance(&known[0], other) <= tolerance);
+            }
+        }
+        people.len() >= 3 && 2 * confused > pairs
     }
 
     /// Names the faces of one photo. A name goes only to the nearest of the faces that match it.
