@@ -336,6 +336,7 @@ def main() -> int:
     parser.add_argument("--conformance", type=Path, help="a folder with dlib's results and their `check` script")
     parser.add_argument("--encoder", type=Path, action="append", default=[], help="a further ONNX encoder to check")
     args = parser.parse_intermixed_args()
+    args.faceloc = args.faceloc.resolve()
     failed = []
     if unknown := set(args.steps) - set(steps):
         parser.error(f"no such step: {', '.join(unknown)}")

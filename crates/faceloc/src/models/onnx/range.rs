@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn the_constants_of_common_exporters_tell_their_range() {
-        let cases: [(&[&str], f32, f32, Values); 8] = [
+        let cases: [(&[&str], _, _, _); 8] = [
             (&["Sub", "Mul"], 127.5, 1.0 / 128.0, Values::Bytes),
             (&["Sub", "Conv"], 110.0, 1.0, Values::Bytes),
             (&["BatchNormalization"], 127.5, 0.015, Values::Bytes),
