@@ -4,6 +4,7 @@
 #include "general/all.cuh"
 #include "images/canvas.cuh"
 #include "images/cascade.cuh"
+#include "images/cuts.cuh"
 #include "images/jpeg_pixels.cuh"
 #include "images/jpeg_walk.cuh"
 #include "images/quarter.cuh"

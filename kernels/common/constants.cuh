@@ -20,6 +20,16 @@ constexpr int SAMPLE_THREADS = 128;
 // A thread makes this many pixels of a JPEG.
 constexpr int JPEG_THREAD_PIXELS = 4;
 
+// A thread makes this many pixels of a frame, which are three whole words.
+constexpr int FRAME_THREAD_PIXELS = 4;
+// The weights that turn YUV into RGB have this many bits after the point.
+constexpr int YUV_FRACTION_BITS = 20;
+// A place in a warped image has this many bits after the point, and a weight the first few of them.
+constexpr int WARP_FRACTION_BITS = 24;
+constexpr int WARP_WEIGHT_BITS = 8;
+// A thread copies this many vectors of an image that is kept.
+constexpr int KEEP_THREAD_VECTORS = 4;
+
 // A block with this side becomes one pixel of the next level of a padded input.
 constexpr int QUARTER = 4;
 

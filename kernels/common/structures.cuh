@@ -159,6 +159,63 @@ struct Repack {
     View dest;
 };
 
+struct Frame {
+    u64 starts[3];
+    long long row_steps[3];
+    int steps[3];
+    int chroma_shifts[2];
+    int is_in_arena;
+    int left;
+    int top;
+    int width;
+    int height;
+    int black;
+    int brightness;
+    int red_from_v;
+    int green_from_u;
+    int green_from_v;
+    int blue_from_u;
+};
+
+struct Redraw {
+    Frame source;
+    u64 dest;
+    int width;
+    int height;
+};
+
+struct WarpCut {
+    Redraw image;
+    long long origin[2];
+    long long across[2];
+    long long down[2];
+};
+
+struct HalvedCut {
+    Redraw image;
+    double origin[2];
+    double across[2];
+    double down[2];
+};
+
+struct Blend {
+    u32 sources[2];
+    u32 weights[2];
+};
+
+struct ResizedCut {
+    Redraw image;
+    u64 blends;
+    int columns;
+    int rows;
+};
+
+struct Keep {
+    u64 source;
+    u64 address;
+    u64 vectors;
+};
+
 struct Operands {
     View input;
     View other;

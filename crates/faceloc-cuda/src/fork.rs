@@ -20,6 +20,15 @@ pub fn spoiled() -> Option<BackendError> {
     Some(BackendError::new(reason).fix(fix))
 }
 
+/// Starts the driver unless this process has done so, and fails if there is no card to use.
+pub fn start() -> Result<(), BackendError> {
+    if OWNER.load(Relaxed) == std::process::id() {
+        return Ok(());
+    }
+    let driver = probe().ok_or_else(|| BackendError::new("no NVIDIA driver is installed"))?;
+    driver.cards.map(drop)
+}
+
 /// Starts the driver, and returns `None` on a machine that has none. A driver that a fork has
 /// spoiled is not touched.
 pub fn probe() -> Option<Driver> {

@@ -23,10 +23,25 @@ mod program;
 mod queue;
 mod runtime;
 
-pub use driver::{Card, Driver, Version};
+pub use driver::{Card, CudaStream, Driver, Version};
 pub use kernels::cudnn::cudnn_version;
 pub use kernels::{Choice, Precision, Tier, choices};
-pub use memory::{CardImage, DecodedImage, JpegDecoder, PinnedImage};
+pub use memory::{
+    CardFrame, CardImage, CardPlane, DecodedImage, ForeignFrame, FrameError, JpegDecoder,
+    PinnedImage,
+};
 pub use program::{check_jpeg_packing, supports};
 pub use queue::{Gpu, GpuProgram, Options};
 pub use runtime::CudaRuntime;
+
+pub(crate) fn knob(name: &'static str, default: usize) -> usize {
+    //KNOB
+    static ALL: std::sync::LazyLock<Vec<(String, usize)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
+            .collect()
+    });
+    ALL.iter()
+        .find(|it| it.0 == name)
+        .map_or(default, |it| it.1)
+}

@@ -155,6 +155,11 @@ fn jpegs(subject: Subject) {
     subject.refuses_what_the_cpu_finds_damaged(1000);
 }
 
+fn frames(subject: Subject) {
+    subject.reads_frames_of_each_format(&[(37, 11), (50, 64), (1283, 517)]);
+    subject.replays_searches(Size::new(1280, 720));
+}
+
 macro_rules! on_a_gpu {
     ($($name:ident: $check:expr;)*) => {$(
         #[test]
@@ -175,6 +180,11 @@ on_a_gpu! {
     sm75_decodes_jpegs: jpegs(Subject::of(Sm75));
     sm80_decodes_jpegs: jpegs(Subject::of(Sm80));
     sm90_decodes_jpegs: jpegs(Subject::of(Sm90));
+    sm30_reads_frames_and_replays: frames(Subject::of(Sm30));
+    sm75_reads_frames_and_replays: frames(Subject::of(Sm75));
+    sm80_reads_frames_and_replays: frames(Subject::of(Sm80));
+    sm90_reads_frames_and_replays: frames(Subject::of(Sm90));
+    sm30_keeps_images: Subject::of(Sm30).keeps_images_while_there_is_room();
     sm30_draws_the_canvas: Subject::of(Sm30).draws_the_canvas();
     sm30_runs_any_network: Subject::of(Sm30).runs_any_network(60);
     sm30_graph_of_units: separable(Subject::of(Sm30), &[64, 24]);

@@ -10,7 +10,7 @@ mod simulator;
 use checks::subject::Subject;
 use faceloc_cuda::{CudaRuntime, Tier};
 use faceloc_tensor::testing::{self, Case};
-use faceloc_tensor::{Chain, Program, RunOptions, Runtime, Size, TierRequest};
+use faceloc_tensor::{Chain, Program, RunOptions, Runtime, Size, TierRequest, Treatment};
 use simulator::simulated;
 
 /// One tier in each precision. The other tiers in f16 differ only in their strip kernels.
@@ -248,8 +248,9 @@ fn simulated_graphs_read_what_nvjpeg_decoded() {
     let decoder = gpu.jpeg_decoder().unwrap();
     let image = decoder.decode(&file, Size::new(40, 18)).unwrap();
     let cells = program
-        .run_decoded(image.decoded(1), job.plan, f32::MIN)
-        .unwrap();
+        .run_decoded(image.decoded(1), Treatment::plain(job.plan), f32::MIN)
+        .unwrap()
+        .cells;
     assert!(!cells.is_empty());
     assert_eq!(
         checks::subject::listed(&cells),
@@ -271,4 +272,21 @@ fn simulated_jpegs_go_together_turned_and_in_bands() {
 fn simulated_jpegs_that_are_unusual_or_damaged_are_left_to_the_cpu() {
     simulated(Tier::Sm30).refuses_unusual_jpegs();
     simulated(Tier::Sm30).refuses_what_the_cpu_finds_damaged(600);
+}
+
+#[test]
+fn simulated_frames_of_any_format_have_the_hosts_pixels() {
+    simulated(Tier::Sm30).reads_frames_of_each_format(&[(1, 1), (2, 7), (37, 11)]);
+}
+
+#[test]
+fn simulated_images_are_kept_within_the_budget() {
+    simulated(Tier::Sm30).keeps_images_while_there_is_room();
+}
+
+#[test]
+fn simulated_replays_give_the_bits_of_a_first_run() {
+    for subject in in_both_precisions() {
+        subject.replays_searches(Size::new(40, 17));
+    }
 }

@@ -1,13 +1,17 @@
-// The driver's functions. Nothing is queued: each call does all its work before it returns, under
-// one lock. The card's memory is the host's, so an address on the card is an ordinary pointer.
+// The driver's functions. Each call does all its work before it returns, under one lock. Only a
+// test's simQueueCopy is held back, until something waits for its stream.
+//
+// The card's memory is the host's, so an address on the card is an ordinary pointer.
 //
 // The build sets RELEASE to the CUDA version whose functions and attributes this driver has, such
 // as 10010 for CUDA 10.1.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <memory>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "fibres.h"
 #include "machine.h"
@@ -37,6 +41,61 @@ enum Attribute {
     LAST_ATTRIBUTE = RELEASE < 9000 ? 91 : (RELEASE < 10020 ? 101 : 147),
 };
 
+// Values of CUpointer_attribute.
+enum PointerAttribute { CONTEXT = 1, MEMORY_TYPE = 2, DEVICE_ORDINAL = 9 };
+constexpr unsigned DEVICE_MEMORY = 2;
+
+// A context. Those that cuCtxCreate makes are not primary.
+struct Context {
+    int card;
+};
+
+struct Allocation {
+    size_t bytes;
+    Context* context;
+};
+
+struct QueuedCopy {
+    void* to;
+    std::vector<char> bytes;
+};
+
+// An event remembers the stream that it was recorded on.
+struct Event {
+    void* stream;
+};
+
+// CUDA_MEMCPY2D, of which faceloc leaves the offsets and the arrays at zero.
+struct RowCopy {
+    struct Side {
+        size_t offsets[2];
+        int memory_type;
+        char* host;
+        char* device;
+        void* array;
+        size_t pitch;
+    } from, to;
+    size_t row_bytes;
+    size_t rows;
+};
+
+// The start of CUDA_KERNEL_NODE_PARAMS.
+struct KernelLaunch {
+    const Entry* kernel;
+    unsigned grid[3];
+    unsigned block[3];
+    unsigned shared_bytes;
+    void** parameters;
+};
+
+struct GraphNode {
+    KernelLaunch launch;
+    std::vector<char> parameter;
+    std::vector<size_t> after;
+};
+using Graph = std::vector<GraphNode>;
+
+constexpr int MOST_CARDS = 8;
 constexpr int MULTIPROCESSORS = 2;
 constexpr int DEFAULT_SHARED_MEMORY = 48 << 10;
 constexpr unsigned MOST_GRID_ROWS = 65535;
@@ -48,14 +107,15 @@ constexpr size_t SMALL_ALLOCATION = 512 << 10;
 std::mutex driver_lock;
 // The card whose attributes were last asked for. Every context is taken to be on this one.
 Card active_card;
-std::map<void*, size_t> allocation_sizes;
+Context primary_contexts[MOST_CARDS];
+std::map<char*, Allocation> allocations;
+std::multimap<void*, QueuedCopy> queued_copies;
 size_t allocated_bytes;
 size_t peak_bytes;
 int64_t searches;
+// A C program may call the driver while its thread is ending, so this has no destructor.
+thread_local Context* context_stack[16];
 thread_local int pushed_contexts;
-
-// Contexts, streams and events have no state, so all their handles point here.
-char any_object;
 
 // What a call that needs a context returns without doing anything, or else SUCCESS.
 int context_error() {
@@ -128,6 +188,44 @@ bool is_named(const Entry* kernel, const char* name) {
     return kernel == &entries().at({kernel->target, name});
 }
 
+// Carries out the copies that a test has queued on a stream. The legacy default stream has the
+// handles 0 and 1.
+void catch_up(void* stream) {
+    const auto [first, end] = queued_copies.equal_range(uintptr_t(stream) == 1 ? nullptr : stream);
+    for (auto copy = first; copy != end; ++copy) {
+        memcpy(copy->second.to, copy->second.bytes.data(), copy->second.bytes.size());
+    }
+    queued_copies.erase(first, end);
+}
+
+int run_kernel(const KernelLaunch& given, void* parameter) {
+    const Entry* kernel = given.kernel;
+    const unsigned grid_x = given.grid[0];
+    const unsigned grid_y = given.grid[1];
+    const unsigned threads = given.block[0];
+    const unsigned shared_bytes = given.shared_bytes;
+    if (const int error = injected_error("SIM_LAUNCH_ERROR", kernel->target)) {
+        const bool is_silent = error < 0;
+        return is_silent ? SUCCESS : error;
+    }
+    const unsigned most_shared =
+        std::max(active_card.shared_memory_on_request(), DEFAULT_SHARED_MEMORY);
+    const bool grid_fits = grid_x > 0 && grid_y > 0 && grid_y <= MOST_GRID_ROWS;
+    if (!grid_fits || threads > kernel->most_threads || shared_bytes > most_shared) {
+        return INVALID_VALUE;
+    }
+    const char* idle_kernel = getenv("SIM_IDLE_KERNEL");
+    if (idle_kernel && is_named(kernel, idle_kernel)) {
+        return SUCCESS;
+    }
+    if (is_named(kernel, "scan_f32")) {
+        ++searches;
+        ++thread_counts["searches"];
+    }
+    launch(*kernel, parameter, {grid_x, grid_y}, threads, shared_bytes);
+    return SUCCESS;
+}
+
 __attribute__((destructor)) void write_log() {
     const char* path = getenv("SIM_LOG");
     FILE* log = path ? fopen(path, "w") : nullptr;
@@ -154,6 +252,12 @@ void simSet(const char* name, int64_t value) {
 
 int64_t simTake(const char* name) {
     return std::exchange(thread_counts[name], 0);
+}
+
+// Queues a copy to the card, as a producer of frames would.
+void simQueueCopy(void* to, const char* from, size_t bytes, void* stream) {
+    std::lock_guard<std::mutex> held(driver_lock);
+    queued_copies.insert({stream, {to, {from, from + bytes}}});
 }
 
 // The driver and its cards.
@@ -212,8 +316,14 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
 
 // Contexts.
 
-int cuDevicePrimaryCtxRetain(void** context, int) {
-    *context = &any_object;
+int cuDevicePrimaryCtxRetain(Context** context, int card) {
+    primary_contexts[card].card = card;
+    *context = &primary_contexts[card];
+    return SUCCESS;
+}
+
+int cuCtxCreate_v2(Context** context, unsigned, int card) {
+    *context = context_stack[pushed_contexts++] = new Context{card};
     return SUCCESS;
 }
 
@@ -227,8 +337,8 @@ int cuDevicePrimaryCtxRelease_v2(int) {
 }
 #endif
 
-int cuCtxPushCurrent_v2(void*) {
-    ++pushed_contexts;
+int cuCtxPushCurrent_v2(Context* context) {
+    context_stack[pushed_contexts++] = context;
     return SUCCESS;
 }
 
@@ -260,16 +370,16 @@ int cuMemAlloc_v2(void** address, size_t bytes) {
     }
     // These bytes make NaNs, so a read of what nothing has written spoils the result.
     memset(*address, 0xff, bytes);
-    allocation_sizes[*address] = bytes;
+    allocations[static_cast<char*>(*address)] = {bytes, context_stack[pushed_contexts - 1]};
     allocated_bytes += bytes;
     peak_bytes = std::max(peak_bytes, allocated_bytes);
     return SUCCESS;
 }
 
-int cuMemFree_v2(void* address) {
+int cuMemFree_v2(char* address) {
     REQUIRE_CONTEXT();
-    allocated_bytes -= allocation_sizes.at(address);
-    allocation_sizes.erase(address);
+    allocated_bytes -= allocations.at(address).bytes;
+    allocations.erase(address);
     free_aligned(address);
     return SUCCESS;
 }
@@ -287,6 +397,7 @@ int cuMemFreeHost(void* address) {
 
 int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, void*) {
     REQUIRE_CONTEXT();
+    thread_counts["uploaded"] += bytes;
     memcpy(to, from, bytes);
     return SUCCESS;
 }
@@ -294,6 +405,35 @@ int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, void*) {
 int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, void*) {
     REQUIRE_CONTEXT();
     memcpy(to, from, bytes);
+    return SUCCESS;
+}
+
+int cuMemcpy2DAsync_v2(const RowCopy* copy, void*) {
+    REQUIRE_CONTEXT();
+    thread_counts["read"] += copy->rows * copy->row_bytes;
+    for (size_t row = 0; row < copy->rows; ++row) {
+        memcpy(copy->to.host + row * copy->to.pitch, copy->from.device + row * copy->from.pitch,
+               copy->row_bytes);
+    }
+    return SUCCESS;
+}
+
+// Like a real driver, this leaves the values alone for an address that it does not know.
+int cuPointerGetAttributes(unsigned count, const int* attributes, void** values, char* address) {
+    std::lock_guard<std::mutex> held(driver_lock);
+    auto found = allocations.upper_bound(address);
+    if (found == allocations.begin() || size_t(address - (--found)->first) >= found->second.bytes) {
+        return SUCCESS;
+    }
+    Context* context = found->second.context;
+    for (unsigned n = 0; n < count; ++n) {
+        if (attributes[n] == CONTEXT) {
+            *static_cast<Context**>(values[n]) = context;
+        } else {
+            *static_cast<int*>(values[n]) =
+                attributes[n] == MEMORY_TYPE ? DEVICE_MEMORY : context->card;
+        }
+    }
     return SUCCESS;
 }
 
@@ -305,30 +445,44 @@ int cuMemsetD8Async(void* to, unsigned char value, size_t bytes, void*) {
 
 // Streams and events.
 
-int cuStreamCreate(void** stream, unsigned) {
+// A stream has no state, so its handle only has to differ from all others.
+int cuStreamCreate(char** stream, unsigned) {
     REQUIRE_CONTEXT();
-    *stream = &any_object;
+    *stream = new char;
     return SUCCESS;
 }
 
-int cuStreamSynchronize(void*) {
+int cuStreamSynchronize(void* stream) {
     REQUIRE_CONTEXT();
+    catch_up(stream);
     return SUCCESS;
 }
 
-int cuStreamDestroy_v2(void*) {
+int cuStreamWaitEvent(void*, Event* event, unsigned) {
+    REQUIRE_CONTEXT();
+    catch_up(event->stream);
     return SUCCESS;
 }
 
-int cuEventCreate(void** event, unsigned) {
-    REQUIRE_CONTEXT();
-    *event = &any_object;
+int cuStreamDestroy_v2(char* stream) {
+    delete stream;
     return SUCCESS;
 }
 
-int cuEventRecord(void*, void*) {
+int cuEventCreate(Event** event, unsigned) {
     REQUIRE_CONTEXT();
+    *event = new Event;
     return SUCCESS;
+}
+
+int cuEventRecord(Event* event, void* stream) {
+    REQUIRE_CONTEXT();
+    event->stream = stream;
+    return SUCCESS;
+}
+
+int cuEventSynchronize(Event* event) {
+    return cuStreamSynchronize(event->stream);
 }
 
 int cuEventElapsedTime(float* milliseconds, void*, void*) {
@@ -336,7 +490,8 @@ int cuEventElapsedTime(float* milliseconds, void*, void*) {
     return SUCCESS;
 }
 
-int cuEventDestroy_v2(void*) {
+int cuEventDestroy_v2(Event* event) {
+    delete event;
     return SUCCESS;
 }
 
@@ -386,25 +541,65 @@ int cuLaunchKernel(const Entry* kernel, unsigned grid_x, unsigned grid_y, unsign
                    unsigned threads, unsigned, unsigned, unsigned shared_bytes, void*,
                    void** parameters, void**) {
     REQUIRE_CONTEXT();
-    if (const int error = injected_error("SIM_LAUNCH_ERROR", kernel->target)) {
-        const bool is_silent = error < 0;
-        return is_silent ? SUCCESS : error;
-    }
-    const unsigned most_shared =
-        std::max(active_card.shared_memory_on_request(), DEFAULT_SHARED_MEMORY);
-    const bool grid_fits = grid_x > 0 && grid_y > 0 && grid_y <= MOST_GRID_ROWS;
-    if (!grid_fits || threads > kernel->most_threads || shared_bytes > most_shared) {
-        return INVALID_VALUE;
-    }
-    const char* idle_kernel = getenv("SIM_IDLE_KERNEL");
-    if (idle_kernel && is_named(kernel, idle_kernel)) {
-        return SUCCESS;
-    }
-    if (is_named(kernel, "scan_f32")) {
-        ++searches;
-        ++thread_counts["searches"];
-    }
-    launch(*kernel, parameters[0], {grid_x, grid_y}, threads, shared_bytes);
+    const KernelLaunch given = {kernel, {grid_x, grid_y}, {threads}, shared_bytes, parameters};
+    return run_kernel(given, parameters[0]);
+}
+
+#if RELEASE >= 12000
+// Graphs. A node's handle is one more than its number.
+
+int cuGraphCreate(Graph** graph, unsigned) {
+    REQUIRE_CONTEXT();
+    *graph = new Graph;
     return SUCCESS;
 }
+
+int cuGraphAddKernelNode_v2(size_t* node, Graph* graph, const size_t* after, size_t count,
+                            const KernelLaunch* launch) {
+    const char* parameter = static_cast<const char*>(launch->parameters[0]);
+    graph->push_back({*launch,
+                      {parameter, parameter + launch->kernel->parameter_bytes},
+                      {after, after + count}});
+    *node = graph->size();
+    return SUCCESS;
+}
+
+int cuGraphInstantiateWithFlags(Graph** ready, const Graph* graph, unsigned long long) {
+    if (const int error = setting("SIM_GRAPH_ERROR")) {
+        return error;
+    }
+    *ready = new Graph(*graph);
+    return SUCCESS;
+}
+
+// This always runs the last node that may run, so a missing dependency spoils the result.
+int cuGraphLaunch(Graph* graph, void*) {
+    REQUIRE_CONTEXT();
+    ++thread_counts["replays"];
+    std::vector<bool> has_run(graph->size());
+    const auto is_done = [&](size_t handle) { return bool(has_run[handle - 1]); };
+    for (size_t handle = graph->size(); handle > 0; --handle) {
+        GraphNode& node = (*graph)[handle - 1];
+        if (is_done(handle) || !std::all_of(node.after.begin(), node.after.end(), is_done)) {
+            continue;
+        }
+        if (const int error = run_kernel(node.launch, node.parameter.data())) {
+            return error;
+        }
+        has_run[handle - 1] = true;
+        handle = graph->size() + 1;
+    }
+    return SUCCESS;
+}
+
+int cuGraphExecDestroy(Graph* graph) {
+    delete graph;
+    return SUCCESS;
+}
+
+int cuGraphDestroy(Graph* graph) {
+    delete graph;
+    return SUCCESS;
+}
+#endif
 }

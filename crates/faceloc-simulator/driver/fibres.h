@@ -22,6 +22,7 @@ struct Entry {
     // The tier, such as 75 for sm75.
     int target;
     unsigned most_threads;
+    size_t parameter_bytes;
     void (*run)(const void* parameter);
 };
 

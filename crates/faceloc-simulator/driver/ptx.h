@@ -16,7 +16,8 @@
 // Enters a kernel into the driver's table when the library is loaded.
 #define KERNEL(name, Args, threads, blocks, ...)              \
     const Entry name##_entry = entries()[{TARGET, #name}] = { \
-        TARGET, threads, [](const void* args) { __VA_ARGS__(*static_cast<const Args*>(args)); }};
+        TARGET, threads, sizeof(Args),                        \
+        [](const void* args) { __VA_ARGS__(*static_cast<const Args*>(args)); }};
 
 namespace {
 using u8 = unsigned char;

@@ -17,6 +17,7 @@
 //! | `SIM_LAUNCH_ERROR` | What a launch returns. With -1 it succeeds and does nothing. | 0 |
 //! | `SIM_BROKEN_FROM` | The oldest tier, such as `75`, to which the two above apply | 0 |
 //! | `SIM_IDLE_KERNEL` | The name of a kernel whose launches succeed and do nothing | none |
+//! | `SIM_GRAPH_ERROR` | What making a graph of launches returns | 0 |
 //! | `SIM_LOST_AFTER` | The device is lost after this many searches for candidates | never |
 //! | `SIM_LOST_ERROR` | What every call returns once the device is lost | 719 |
 //! | `SIM_FREE_MEGABYTES` | The most memory that shows as free | no limit |
@@ -25,9 +26,11 @@
 //! | `SIM_NVJPEG_FAILS` | The function of nvJPEG that fails, and says so on stderr | none |
 //! | `SIM_LOG` | A file that gets `peak BYTES` and `searches COUNT` when the process ends | none |
 //!
-//! Tests that share a process cannot use the environment, so the driver has two more functions.
+//! Tests that share a process cannot use the environment, so the driver has more functions.
 //! `simSet(name, value)` sets a number for the calling thread alone. `simTake(name)` returns that
-//! thread's count of `searches`, `refusals` or `allocated` bytes, and resets it.
+//! thread's count of `searches`, `refusals` or `replays` of a graph, or of the bytes that were
+//! `allocated`, `uploaded` or `read` in rows, and resets it. `simQueueCopy(to, from, bytes, stream)`
+//! writes to the card only once something waits for that stream, as a slow producer of frames would.
 
 /// A current driver, as `libcuda.so.1` and `libcuda.so`, or as `nvcuda.dll`.
 pub const DRIVER: &str = concat!(env!("OUT_DIR"), "/driver");

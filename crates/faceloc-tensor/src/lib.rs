@@ -16,10 +16,10 @@ mod chain;
 mod fusion;
 mod graph;
 mod guide;
+mod image;
 mod input;
 mod memory;
 mod ops;
-mod pixels;
 mod plan;
 pub mod reference;
 pub mod resize;
@@ -33,15 +33,18 @@ pub use chain::Chain;
 pub use fusion::{Group, fuse};
 pub use graph::{Graph, Head, Map, Node};
 pub use guide::{Guide, Region};
+pub use image::{
+    Blend, Channels, Component, Cut, DeviceImage, Halved, Image, PixelFormat, Pixels, Plane,
+    PlaneStart, Resized, VisitWindow, Warp, Window, Yuv,
+};
 pub use input::{Input, Layout};
 pub use memory::MemoryPlan;
 pub use ops::{Activation, Axis, Conv, Op, Pool};
-pub use pixels::{Channels, Pixels};
 pub use plan::{Placement, Plan, Pyramid, QUARTER};
 pub use runtime::{
-    BackendError, DecodeInto, Device, DeviceInfo, DeviceOptions, Diagnosis, ErrorKind, Finding,
-    Job, Jpeg, JpegInput, KernelChoice, NoDevices, OpenDevice, Precision, Program, RunOptions,
-    Runtime, Stage, Tier, TierRequest,
+    BackendError, DecodeInto, Device, DeviceInfo, DeviceInput, DeviceJob, DeviceOptions, Diagnosis,
+    ErrorKind, Finding, Job, Jpeg, KernelChoice, NoDevices, OpenDevice, Precision, Program,
+    RunOptions, Runtime, Searched, Stage, Tier, TierRequest, Treatment,
 };
 pub use size::Size;
 pub use strides::check_stride;

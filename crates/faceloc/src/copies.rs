@@ -8,31 +8,15 @@ use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 
 use crate::detection::Detection;
 use crate::error::Error;
+use crate::sampling::{black, copy_of};
 
 /// The rows that are turned together, so that each line of the cache is written whole.
 const TURNED_ROWS: usize = 32;
 
-fn black(size: Size) -> Result<RgbBuffer, Error> {
-    RgbBuffer::black(size).ok_or_else(|| Error::no_memory_for(size))
-}
-
-/// A copy of an image as packed red, green and blue.
-fn packed(image: Pixels<'_>) -> Result<RgbBuffer, Error> {
-    let mut copy = black(image.size())?;
-    for (y, row) in copy
-        .bytes_mut()
-        .chunks_mut(3 * image.size().width)
-        .enumerate()
-    {
-        image.copy_rgb_row(y, row);
-    }
-    Ok(copy)
-}
-
 /// A smaller copy of an image, about as blurred as that level of a full pyramid would be.
 pub fn shrunk(image: Pixels<'_>, size: Size) -> Result<RgbBuffer, Error> {
     let Some(bytes) = image.as_packed_rgb() else {
-        return shrunk(packed(image)?.pixels(), size);
+        return shrunk(copy_of(image)?.pixels(), size);
     };
     let mut small = black(size)?;
     // The resizer ends the process if it is refused the image between its two passes, so that much
@@ -60,7 +44,7 @@ fn resize(
 /// A copy of an image that is turned clockwise by a quarter.
 pub fn turned(image: Pixels<'_>) -> Result<RgbBuffer, Error> {
     let Some(bytes) = image.as_packed_rgb() else {
-        return turned(packed(image)?.pixels());
+        return turned(copy_of(image)?.pixels());
     };
     let Size { width, height } = image.size();
     let mut copy = black(Size::new(height, width))?;

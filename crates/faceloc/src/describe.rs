@@ -7,7 +7,8 @@ use crate::detector::Detector;
 use crate::error::Error;
 use crate::face::Face;
 use crate::files::ImageFile;
-use crate::recognizer::Alignment;
+use crate::picture::Picture;
+use crate::recognizer::{Alignment, faces_in};
 use crate::search::Search;
 use crate::view::AsImage;
 
@@ -30,8 +31,10 @@ impl Detector {
         search: impl Into<Search>,
         details: Details,
     ) -> Result<Vec<DescribedFace>, Error> {
-        let faces = self.face_locations(image, search)?;
-        self.add_details(image, faces, details)
+        let search = search.into();
+        let images = [image];
+        let views = self.views(&images, search)?;
+        self.describe(&Picture::of_view(&views[0])?, search, details)
     }
 
     /// The faces in a file, best first, each with the `details` that are asked for.
@@ -55,33 +58,47 @@ impl Detector {
         details: Details,
         whole: &mut Option<RgbImage>,
     ) -> Result<Vec<DescribedFace>, Error> {
-        let faces = self.search_file(file, search, whole)?;
-        if faces.is_empty() || details == Details::default() {
-            return Ok(faces.into_iter().map(DescribedFace::from).collect());
+        // A file past the limits is refused before it is decoded.
+        if self.finder.plan(file.size(), search)?.is_none() {
+            return Ok(Vec::new());
         }
-        let image = match whole {
-            Some(image) => image,
-            None => whole.insert(file.decode()?),
-        };
-        self.add_details(image, faces, details)
+        let picture = Picture::of_file(file, whole.take());
+        let described = self.describe(&picture, search, details);
+        *whole = picture.into_decoded();
+        described
+    }
+
+    fn describe(
+        &self,
+        picture: &Picture<'_>,
+        search: Search,
+        details: Details,
+    ) -> Result<Vec<DescribedFace>, Error> {
+        let has_chips = self.encoder().is_some() || details.encodings;
+        let keeps = has_chips || (details.landmarks.is_some() && !picture.is_on_host());
+        let pictures = std::slice::from_ref(picture);
+        let mut found = self.find_boxes(pictures, search, keeps)?;
+        self.add_embeddings(pictures, &mut found)?;
+        self.add_details(picture, found.remove(0), details)
     }
 
     fn add_details(
         &self,
-        image: &(impl AsImage + ?Sized),
+        picture: &Picture<'_>,
         faces: Vec<Face>,
         details: Details,
     ) -> Result<Vec<DescribedFace>, Error> {
-        if faces.is_empty() {
-            return Ok(Vec::new());
+        if faces.is_empty() || details == Details::default() {
+            return Ok(faces.into_iter().map(DescribedFace::from).collect());
         }
         let recognizer = self.recognizer();
+        let placed = faces_in(picture, &faces)?;
         let landmarks = match details.landmarks {
-            Some(model) => recognizer.face_landmarks(image, &faces, model)?,
+            Some(model) => recognizer.points(&placed, model)?,
             None => Vec::new(),
         };
         let encodings = if details.encodings {
-            recognizer.face_encodings(image, &faces, Alignment::default())?
+            recognizer.encodings(&placed, Alignment::default())?
         } else {
             Vec::new()
         };

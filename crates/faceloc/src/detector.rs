@@ -1,9 +1,9 @@
 //! The detector's public calls.
 
 use faceloc_tensor::Size;
-use image::RgbImage;
 
 use crate::details::Details;
+use crate::encoder_files::{EncoderFile, PreparedEncoder};
 use crate::encoder_id::EncoderId;
 use crate::error::Error;
 use crate::face::Face;
@@ -13,11 +13,13 @@ use crate::limits::Limits;
 use crate::loading;
 use crate::models::{Model, Scale};
 use crate::names::Landmarks;
-use crate::recognizer::Recognizer;
+use crate::picture::{Picture, pixels_of};
+use crate::recognizer::{Recognizer, faces_in_all};
 use crate::runtime::{Backend, Devices, Network};
 use crate::screen::Screen;
 use crate::search::Search;
 use crate::settings::Settings;
+use crate::side_by_side::side_by_side;
 use crate::view::{AsImage, ImageView};
 
 /// YuNet's default threshold beside an ONNX encoder. Its own default loses many faces in profile,
@@ -96,19 +98,32 @@ impl Detector {
     ) -> Result<Vec<Vec<Face>>, Error> {
         let search = search.into();
         let views = self.views(images, search)?;
-        let mut found = self.find_boxes(&views, search)?;
-        if self.encoder.is_some() {
-            let embeddings = self.recognizer.batch_face_embeddings(&views, &found)?;
-            let embeddings = embeddings.into_iter().flatten();
-            for (face, embedding) in found.iter_mut().flatten().zip(embeddings) {
-                face.embedding = Some(embedding);
-            }
-        }
+        let pictures = Picture::of_views(&views)?;
+        let mut found = self.find_boxes(&pictures, search, self.encoder.is_some())?;
+        self.add_embeddings(&pictures, &mut found)?;
         Ok(found)
     }
 
+    /// Gives each picture's faces their embeddings, if this detector has an encoder.
+    pub(crate) fn add_embeddings(
+        &self,
+        pictures: &[Picture<'_>],
+        found: &mut [Vec<Face>],
+    ) -> Result<(), Error> {
+        if self.encoder.is_none() {
+            return Ok(());
+        }
+        let embeddings = self
+            .recognizer
+            .embeddings(&faces_in_all(pictures, found)?)?;
+        for (face, embedding) in found.iter_mut().flatten().zip(embeddings) {
+            face.embedding = Some(embedding);
+        }
+        Ok(())
+    }
+
     /// Refuses an image past the limits before a copy of it is made.
-    fn views<'a>(
+    pub(crate) fn views<'a>(
         &self,
         images: &'a [impl AsImage],
         search: Search,
@@ -122,68 +137,80 @@ impl Detector {
         images.iter().map(AsImage::as_image).collect()
     }
 
-    /// The faces of each image, without their embeddings.
+    /// The faces of each picture, without their embeddings. If the caller `keeps` the pictures for
+    /// their chips, they stay on the device where there is room.
     pub(crate) fn find_boxes(
         &self,
-        views: &[ImageView<'_>],
+        pictures: &[Picture<'_>],
         search: Search,
+        keeps: bool,
     ) -> Result<Vec<Vec<Face>>, Error> {
-        let mut searched = Vec::with_capacity(views.len());
-        for pixels in views.iter().map(ImageView::pixels) {
-            searched.push(SearchedImage {
-                pixels,
-                full_size: pixels.size(),
-            });
-        }
-        let found = self.finder.find(&searched, search)?;
+        let found = match self.finder.find_in_place(pictures, search, keeps)? {
+            Some(found) => found,
+            None => self.find_on_host(pictures, search)?,
+        };
         Ok(found
             .into_iter()
             .map(|faces| search.select(faces))
             .collect())
     }
 
+    fn find_on_host(
+        &self,
+        pictures: &[Picture<'_>],
+        search: Search,
+    ) -> Result<Vec<Vec<Face>>, Error> {
+        // An encoder needs all the pixels anyway, so beside one a file is decoded whole.
+        if let [picture] = pictures
+            && let Some(file) = picture.coded()
+            && self.encoder.is_none()
+        {
+            return self.find_in_reduced(picture, file, search);
+        }
+        let mut searched = Vec::with_capacity(pictures.len());
+        for picture in pictures {
+            searched.push(SearchedImage {
+                pixels: picture.pixels()?,
+                full_size: picture.size(),
+            });
+        }
+        self.finder.find(&searched, search)
+    }
+
+    /// Decodes a picture's file no larger than its search needs.
+    fn find_in_reduced(
+        &self,
+        picture: &Picture<'_>,
+        file: &ImageFile,
+        search: Search,
+    ) -> Result<Vec<Vec<Face>>, Error> {
+        let Some(plan) = self.finder.plan(file.size(), search)? else {
+            return Ok(vec![Vec::new()]);
+        };
+        let image = file.decode_at_least(plan.sizes[0])?;
+        let searched = SearchedImage {
+            pixels: pixels_of(&image),
+            full_size: file.size(),
+        };
+        let found = self.finder.find(&[searched], search)?;
+        if searched.pixels.size() == file.size() {
+            picture.note_decoded(image);
+        }
+        Ok(found)
+    }
+
     /// The faces in a file, in the pixels of its upright image.
     ///
     /// This can be faster than decoding first: [`Search::min_face`] decodes a JPEG at a reduced
-    /// size, and a GPU decodes and turns a baseline JPEG itself. A detector with an
-    /// [encoder](Self::encoder) needs all the pixels, so it decodes the file once and whole.
+    /// size, and a GPU decodes and turns a baseline JPEG itself. With an
+    /// [encoder](Self::encoder), it also cuts the chips from that image.
     pub fn face_locations_in_file(
         &self,
         file: &ImageFile,
         search: impl Into<Search>,
     ) -> Result<Vec<Face>, Error> {
-        self.search_file(file, search.into(), &mut None)
-    }
-
-    /// Leaves the image in `whole` if it had to be decoded whole.
-    pub(crate) fn search_file(
-        &self,
-        file: &ImageFile,
-        search: Search,
-        whole: &mut Option<RgbImage>,
-    ) -> Result<Vec<Face>, Error> {
-        let Some(plan) = self.finder.plan(file.size(), search)? else {
-            return Ok(Vec::new());
-        };
-        if self.encoder.is_some() {
-            return self.face_locations(whole.insert(file.decode()?), search);
-        }
-        let is_searched_as_it_is = plan.sizes[0] == file.size() && !search.rotations;
-        if is_searched_as_it_is && let Some(faces) = self.finder.find_in_file(file, &plan)? {
-            return Ok(search.select(faces));
-        }
-        let image = file.decode_at_least(plan.sizes[0])?;
-        let faces = self.finder.find(
-            &[SearchedImage {
-                pixels: image.as_image()?.pixels(),
-                full_size: file.size(),
-            }],
-            search,
-        )?;
-        if image.dimensions() == (file.width(), file.height()) {
-            *whole = Some(image);
-        }
-        Ok(search.select(faces.concat()))
+        let described = self.describe_faces_in_file(file, search, Details::default())?;
+        Ok(described.into_iter().map(|found| found.face).collect())
     }
 }
 
@@ -200,7 +227,16 @@ impl Detector {
         };
         let threshold = settings.threshold.unwrap_or(default_threshold);
         let devices = Devices::new(request);
-        let network = Network::new(weights.model.graph().clone(), request, &devices)?;
+        let start_detector = || Network::new(weights.model.graph().clone(), request, &devices);
+        let (prepared_encoder, network) = if settings.has_onnx_encoder() {
+            // Reading and packing the encoder take about as long as a GPU's context takes to start.
+            let file = EncoderFile::open(settings)?;
+            let prepare = || PreparedEncoder::new(&file, request, &devices);
+            let (prepared, network) = side_by_side(prepare, start_detector);
+            (Some(prepared?), network?)
+        } else {
+            (None, start_detector()?)
+        };
         let finder = Finder {
             screen: Screen::new(settings, &network, devices.cpu(), threshold)?,
             network,
@@ -218,8 +254,8 @@ impl Detector {
         };
         let recognizer = Recognizer::on_devices(&settings, devices);
         let mut encoder = None;
-        if settings.has_onnx_encoder() {
-            encoder = Some(recognizer.encoder()?.clone());
+        if let Some(prepared) = prepared_encoder {
+            encoder = Some(recognizer.start_encoder(prepared)?.clone());
             if !finder.model.has_keypoints() {
                 recognizer.prepare(Details::default().landmarks(Landmarks::Small))?;
             }

@@ -9,11 +9,15 @@ use crate::encoders;
 use crate::error::Error;
 use crate::face::Face;
 use crate::files::ImageFile;
+use crate::picture::{Picture, pixels_of};
 use crate::search::Search;
-use crate::view::{AsImage, ImageView};
+use crate::view::AsImage;
 
 /// What a decoded image is taken to hold for each pixel: three colours, and perhaps alpha.
 const IMAGE_BYTES_PER_PIXEL: usize = 4;
+
+/// With a GPU, each network gets this many workers for each core.
+const WORKERS_FOR_A_CORE: usize = 2;
 
 /// More methods of a [`Detector`], which are no promise.
 pub trait DetectorInternals {
@@ -27,7 +31,7 @@ pub trait DetectorInternals {
     fn comparison(&self) -> Comparison;
 
     /// The faces in an image, without the work of their embeddings.
-    fn boxes(&self, image: &RgbImage, search: Search) -> Result<Vec<Face>, Error>;
+    fn boxes(&self, image: &dyn AsImage, search: Search) -> Result<Vec<Face>, Error>;
 
     /// How many files to work on at once.
     fn workers(&self) -> usize;
@@ -60,20 +64,26 @@ impl DetectorInternals for Detector {
         }
     }
 
-    fn boxes(&self, image: &RgbImage, search: Search) -> Result<Vec<Face>, Error> {
-        Ok(self.find_boxes(&[image.as_image()?], search)?.concat())
+    fn boxes(&self, image: &dyn AsImage, search: Search) -> Result<Vec<Face>, Error> {
+        let view = image.as_image()?;
+        Ok(self
+            .find_boxes(&[Picture::of_view(&view)?], search, false)?
+            .concat())
     }
 
     fn workers(&self) -> usize {
         let settings = self.settings();
-        // With a GPU most workers wait for it, so twice the cores fill its batches better. But they
-        // could all be decoding, so a limit on the threads holds for them too.
-        let has_no_limit = settings.threads == 0;
-        if has_no_limit && !self.finder.network.is_on_cpu() {
-            2 * settings.threads()
-        } else {
-            settings.threads()
+        // The workers could all be decoding, so a limit on the threads holds for them too.
+        if settings.threads != 0 || self.finder.network.is_on_cpu() {
+            return settings.threads();
         }
+        // With a GPU most workers wait for it, so more of them fill its batches better. An encoder
+        // has batches of its own to fill.
+        let networks = 1 + usize::from(self.recognizer().has_loaded_an_encoder());
+        if let Ok(workers) = std::env::var("K_WORKERS") {
+            return workers.parse().unwrap();
+        } //KNOB
+        WORKERS_FOR_A_CORE * networks * settings.threads()
     }
 
     fn working_bytes(&self, file: &ImageFile, search: Search) -> usize {
@@ -91,11 +101,7 @@ impl DetectorInternals for Detector {
     }
 
     fn profile(&self, copies: &[&RgbImage]) -> Result<Vec<Stage>, Error> {
-        let views: Vec<ImageView<'_>> = copies
-            .iter()
-            .map(AsImage::as_image)
-            .collect::<Result<_, _>>()?;
-        let images: Vec<_> = views.iter().map(ImageView::pixels).collect();
+        let images: Vec<_> = copies.iter().copied().map(pixels_of).collect();
         self.finder.profile(&images)
     }
 }

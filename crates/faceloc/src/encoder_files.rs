@@ -7,6 +7,7 @@ use faceloc_tensor::Graph;
 use crate::encoder_id::EncoderId;
 use crate::encoders::ONNX;
 use crate::error::Error;
+use crate::runtime::{Devices, PackedGraph, Request};
 use crate::settings::{DLIB_ENCODER, Settings};
 use crate::weight_files;
 use crate::weights::{self, Role, WeightFile, WeightSet, dat};
@@ -14,21 +15,60 @@ use crate::weights::{self, Role, WeightFile, WeightSet, dat};
 /// The encoder that gives embeddings where the settings name none.
 pub const DEFAULT_ENCODER: &str = "sface";
 
-/// Reads the ONNX encoder that the settings mean, downloading a published one if need be.
-pub fn load(settings: &Settings) -> Result<(Graph, EncoderId), Error> {
-    if let Some(bytes) = settings.onnx_encoder_bytes() {
-        return read(&WeightFile::in_memory(bytes), "");
+/// The file of an ONNX encoder.
+pub struct EncoderFile<'a> {
+    file: WeightFile<'a>,
+    /// What the encoder is called, unless it is a published one.
+    own_name: String,
+}
+
+/// An encoder that has been read, and packed for the CPU.
+pub struct PreparedEncoder {
+    pub id: EncoderId,
+    pub graph: PackedGraph,
+}
+
+impl<'a> EncoderFile<'a> {
+    /// Opens the encoder that the settings mean, downloading a published one if need be.
+    pub fn open(settings: &'a Settings) -> Result<Self, Error> {
+        if let Some(bytes) = settings.onnx_encoder_bytes() {
+            return Ok(Self {
+                file: WeightFile::in_memory(bytes),
+                own_name: String::new(),
+            });
+        }
+        if settings.names_dlib_encoder() {
+            return Err(Error::InvalidInput(format!(
+                "dlib's encoder gives encodings, not embeddings; name another, such as \
+                 {DEFAULT_ENCODER}"
+            )));
+        }
+        let named = settings.encoder.as_deref();
+        let file = open(named.unwrap_or(DEFAULT_ENCODER.as_ref()), settings)?;
+        let own_name = file
+            .path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into();
+        Ok(Self { file, own_name })
     }
-    if settings.names_dlib_encoder() {
-        return Err(Error::InvalidInput(format!(
-            "dlib's encoder gives encodings, not embeddings; name another, such as \
-             {DEFAULT_ENCODER}"
-        )));
+
+    /// The network, and the id of the file.
+    pub fn read(&self) -> Result<(Graph, EncoderId), Error> {
+        let (graph, sha256) = self.file.hash_beside(|| ONNX.graph(&self.file));
+        let set = published().find(|set| set.sha256 == sha256);
+        let name = set.map_or(&*self.own_name, |set| &set.name);
+        Ok((graph?, EncoderId::new(name, &sha256)))
     }
-    let named = settings.encoder.as_deref();
-    let file = open(named.unwrap_or(DEFAULT_ENCODER.as_ref()), settings)?;
-    let stem = file.path.file_stem().unwrap_or_default();
-    read(&file, &stem.to_string_lossy())
+}
+
+impl PreparedEncoder {
+    pub fn new(file: &EncoderFile<'_>, request: Request, devices: &Devices) -> Result<Self, Error> {
+        let (graph, id) = file.read()?;
+        let graph = PackedGraph::new(graph, request, devices)?;
+        Ok(Self { id, graph })
+    }
 }
 
 /// The published encoders that give embeddings.
@@ -60,12 +100,4 @@ fn open(name_or_path: &Path, settings: &Settings) -> Result<WeightFile<'static>,
         )));
     }
     Ok(file)
-}
-
-/// A published file gets its published name, and any other gets `own_name`.
-fn read(file: &WeightFile<'_>, own_name: &str) -> Result<(Graph, EncoderId), Error> {
-    let (graph, sha256) = file.hash_beside(|| ONNX.graph(file));
-    let set = published().find(|set| set.sha256 == sha256);
-    let name = set.map_or(own_name, |set| &set.name);
-    Ok((graph?, EncoderId::new(name, &sha256)))
 }

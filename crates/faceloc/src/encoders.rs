@@ -2,29 +2,30 @@
 
 use std::sync::Arc;
 
-use faceloc_cpu::RgbBuffer;
-use faceloc_tensor::{Cells, Graph, Job, Pixels, Plan, Size};
+use faceloc_tensor::{
+    Cells, Cut, DeviceImage, DeviceJob, Graph, Image, Job, Pixels, Plan, Size, Treatment,
+};
 
 use crate::align;
 use crate::comparison::Comparison;
 use crate::error::Error;
 use crate::models::{dlib_encoder, onnx_encoder};
-use crate::runtime::{Backend, Devices, Network, Request};
+use crate::runtime::{Backend, Devices, Network, PackedGraph, Request};
 use crate::weights::WeightFile;
 
 type Keypoints = [[f32; 2]; 5];
 
-type CutByKeypoints = fn(Pixels<'_>, &Keypoints) -> Result<RgbBuffer, Error>;
-type CutByLandmarks = fn(Pixels<'_>, &[[i32; 2]]) -> Result<RgbBuffer, Error>;
+type CutByKeypoints = fn(&Keypoints) -> Result<Cut, Error>;
+type CutByLandmarks = fn(Size, &[[i32; 2]]) -> Cut;
 type ReadGraph = fn(&[u8]) -> Result<Graph, String>;
 
 /// A kind of encoder.
 pub struct FaceEncoder {
     /// The size of the chips that it takes.
     pub chip: Size,
-    /// Cuts a chip by a detector's keypoints, if the encoder was trained on such chips.
+    /// Places a chip by a detector's keypoints, if the encoder was trained on such chips.
     pub cut_by_keypoints: Option<CutByKeypoints>,
-    /// Cuts a chip by dlib's landmarks, which any box can be given.
+    /// Places a chip in an image of some size by dlib's landmarks, which any box can be given.
     pub cut_by_landmarks: CutByLandmarks,
     /// Reads the bytes of a file.
     pub read: ReadGraph,
@@ -81,14 +82,15 @@ pub struct LoadedEncoder {
 impl LoadedEncoder {
     pub fn new(
         kind: &FaceEncoder,
-        graph: Graph,
+        packed: PackedGraph,
         request: Request,
         devices: &Arc<Devices>,
     ) -> Result<Self, Error> {
+        let graph = &packed.graph;
         Ok(Self {
             numbers: graph.channels(graph.last_map()),
             plan: Plan::chip(kind.chip),
-            network: Network::new(graph, request.for_encoder(kind.is_sensitive), devices)?,
+            network: Network::of_packed(packed, request.for_encoder(kind.is_sensitive), devices)?,
         })
     }
 
@@ -96,15 +98,48 @@ impl LoadedEncoder {
         self.network.describe()
     }
 
+    pub fn chip_size(&self) -> Size {
+        self.plan.sizes[0]
+    }
+
+    /// Refuses a caller's frame that is on another card than the encoder.
+    pub fn check_card_of(&self, frame: &dyn DeviceImage) -> Result<(), Error> {
+        self.network.check_card_of(frame)
+    }
+
+    pub fn is_on_cpu(&self) -> bool {
+        self.network.is_on_cpu()
+    }
+
     /// The numbers of each chip. All the chips go through the network together.
-    pub fn run<'a>(
-        &'a self,
-        chips: impl Iterator<Item = Pixels<'a>>,
-    ) -> Result<Vec<Vec<f32>>, Error> {
+    pub fn run<'a>(&self, chips: impl Iterator<Item = Pixels<'a>>) -> Result<Vec<Vec<f32>>, Error> {
         let plan = &self.plan;
         let jobs: Vec<Job<'_>> = chips.map(|pixels| Job { pixels, plan }).collect();
         let cells = self.network.run(&jobs, f32::NEG_INFINITY)?;
         cells.iter().map(|cells| self.numbers_in(cells)).collect()
+    }
+
+    /// The numbers of chips, each of which is an image or a cut of one. On a GPU they may run
+    /// together with those of other callers. The result is `None` if the device passes over them.
+    pub fn run_in_place(
+        &self,
+        chips: &[(Image<'_>, Option<&Cut>)],
+    ) -> Result<Option<Vec<Vec<f32>>>, Error> {
+        let mut jobs = Vec::with_capacity(chips.len());
+        for &(image, cut) in chips {
+            let treatment = Treatment {
+                cut,
+                ..Treatment::plain(&self.plan)
+            };
+            jobs.push(DeviceJob { image, treatment });
+        }
+        let Some(searched) = self.network.run_in_place(&jobs, f32::NEG_INFINITY)? else {
+            return Ok(None);
+        };
+        searched
+            .iter()
+            .map(|one| self.numbers_in(&one.cells).map(Some))
+            .collect()
     }
 
     /// A chip has one cell for each number.

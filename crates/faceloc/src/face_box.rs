@@ -1,5 +1,7 @@
 //! The box that a face's landmarks start from.
 
+use faceloc_tensor::{Size, Window};
+
 use crate::error::Error;
 use crate::face::{Face, Point};
 use crate::rect::Rect;
@@ -104,6 +106,25 @@ impl Frame {
             },
             quarter_turns: quarter_turns % 4,
         })
+    }
+
+    /// The part of an image that lies within a `margin` of the box, as a share of its longer side.
+    pub fn window(self, margin: f64, image: Size) -> Window {
+        let Rect {
+            left,
+            top,
+            right,
+            bottom,
+        } = self.rect;
+        let reach = margin * self.rect.width().abs().max(self.rect.height().abs()) + 1.0;
+        let around = |first: f64, second: f64, len: usize| {
+            let inside = |place: f64| place.clamp(0.0, len as f64) as usize;
+            inside(first.min(second) - reach)..inside(first.max(second) + reach + 1.0)
+        };
+        Window {
+            columns: around(left, right, image.width),
+            rows: around(top, bottom, image.height),
+        }
     }
 
     /// Turns a place in the upright face's box into its distance from the image's corner. The box's

@@ -19,6 +19,7 @@
 //! | Choose the scale, or keep only some faces | [`Search`] |
 //! | Read an image from a file or from memory | [`load_image`], or a [`Loader`] |
 //! | Search pixels that you already have | [`ImageView`], or anything that is [`AsImage`] |
+//! | Search a camera's YUV, or a frame in GPU memory | [`ImageView`] |
 //! | Get faces with their landmarks and encodings | [`Detector::describe_faces`] |
 //! | Get landmarks or encodings for known boxes | [`face_encodings`], or a [`Recognizer`] |
 //! | Get faces with embeddings, from SFace or ArcFace | [`DetectorBuilder::encoder`] |
@@ -58,7 +59,6 @@
 mod align;
 mod builder;
 mod cancel;
-mod canvas;
 mod comparison;
 mod copies;
 mod describe;
@@ -86,15 +86,18 @@ mod names;
 
 pub mod people;
 mod photo;
+mod picture;
 mod pipeline;
 mod recognizer;
 mod rect;
 mod result_settings;
 mod runtime;
+mod sampling;
 mod screen;
 mod search;
 mod settings;
 mod shared;
+mod side_by_side;
 mod similarity;
 mod track;
 mod view;
@@ -114,6 +117,8 @@ pub use encoding::Encoding;
 pub use error::Error;
 pub use face::Face;
 pub use face_box::{AsBox, FaceBox};
+#[cfg(feature = "cuda")]
+pub use faceloc_cuda::CudaStream;
 pub use files::{ImageFile, Loader, load_image};
 /// The version of the `image` crate whose buffers are taken and returned.
 pub use image;
@@ -128,5 +133,5 @@ pub use search::Search;
 pub use settings::Settings;
 pub use shared::{batch_face_locations, face_encodings, face_landmarks, face_locations};
 pub use track::{Tracked, Tracker};
-pub use view::{AsImage, ChannelOrder, ImageView};
+pub use view::{AsImage, ChannelOrder, ColorSpace, ImageView};
 pub use weights::{DownloadProgress, ModelStore, WeightBytes};

@@ -1,5 +1,10 @@
 //! The turn, scaling and shift that best takes one set of points to another.
 
+use faceloc_tensor::Warp;
+
+/// The numbers of a warp are limited to this many pixels, so that its steps cannot overflow.
+const FURTHEST: f64 = (1 << 30) as f64;
+
 /// A place in a plane, as `[x, y]`.
 pub type Point = [f64; 2];
 
@@ -73,6 +78,19 @@ impl Similarity {
         let cos = self.cos / squared_scale;
         let sin = -self.sin / squared_scale;
         Self::taking(self.shift, [0.0; 2], cos, sin)
+    }
+
+    /// The cut whose chip has, at each pixel, the image's colour where this takes that pixel.
+    pub fn as_warp(&self) -> Warp {
+        let one = f64::from(1 << Warp::FRACTION_BITS);
+        let fixed = |pixels: f64| (pixels.clamp(-FURTHEST, FURTHEST) * one).round() as i64;
+        // Adding half of a weight's step here makes each weight round to the nearest.
+        let rounding = 1 << (Warp::FRACTION_BITS - Warp::WEIGHT_BITS - 1);
+        Warp {
+            origin: self.shift.map(|place| fixed(place) + rounding),
+            across: [self.cos, self.sin].map(fixed),
+            down: [-self.sin, self.cos].map(fixed),
+        }
     }
 
     pub fn scale(&self) -> f64 {

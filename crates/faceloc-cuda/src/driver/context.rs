@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cudarc::driver::sys::CUctx_st;
 
-use super::device::{Card, Device};
-use super::functions::{self, ReleaseContext, TO_USE_A_CARD, call};
+use super::device::Device;
+use super::functions::{self, ReleaseContext, call};
 use super::handle::Handle;
 use super::status::DriverError;
 use crate::problem::Result;
@@ -20,7 +20,9 @@ pub(super) const DEFAULT_SHARED_MEMORY: usize = 48 << 10;
 ///
 /// A context is only made once the driver is known to have every function that we call.
 pub struct Context {
-    handle: Handle<CUctx_st>,
+    pub(super) handle: Handle<CUctx_st>,
+    /// The `N` of `cuda:N`.
+    pub ordinal: usize,
     device: Device,
     release: ReleaseContext,
     /// The bytes of the card's memory that we hold through this value.
@@ -37,10 +39,9 @@ pub struct Current<'a> {
 }
 
 impl Context {
-    pub fn new(card: &Card) -> Result<Arc<Self>> {
-        functions::require(TO_USE_A_CARD)?;
-        let release = functions::release_context()?;
-        let device = Device::new(card.ordinal)?;
+    pub fn new(ordinal: usize) -> Result<Arc<Self>> {
+        let release = functions::require_for_cards()?;
+        let device = Device::new(ordinal)?;
         let multiprocessors = device.multiprocessors()?;
         let on_request = device.shared_memory_on_request()?;
         let mut handle = null_mut();
@@ -48,6 +49,7 @@ impl Context {
         unsafe { call!(cuDevicePrimaryCtxRetain(&mut handle, device.raw())) }?;
         Ok(Arc::new(Self {
             handle: Handle(handle),
+            ordinal,
             device,
             release,
             allocated: AtomicUsize::new(0),

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_int};
 use std::fmt;
+use std::sync::LazyLock;
 
 use cudarc::driver::sys::{CUdevice, CUdevice_attribute};
 
@@ -50,7 +51,9 @@ pub struct Device(CUdevice);
 
 impl Device {
     pub fn new(ordinal: usize) -> Result<Self> {
-        functions::require(TO_LIST_CARDS)?;
+        static HAS_FUNCTIONS: LazyLock<Result<()>> =
+            LazyLock::new(|| functions::require(TO_LIST_CARDS));
+        HAS_FUNCTIONS.clone()?;
         let mut device = 0;
         // SAFETY: the pointer is to a local.
         unsafe { call!(cuDeviceGet(&mut device, ordinal as c_int)) }?;

@@ -1,7 +1,8 @@
-//! The driver's library, and the functions of it that we call. None is newer than CUDA 10.1.
+//! The driver's library, and the functions of it that we call. Only those for graphs are newer
+//! than CUDA 10.1.
 //!
 //! cudarc looks a function up at its first call, and panics if it is missing. So every function is
-//! on one of two lists here, and a list is checked before any function on it is called.
+//! on one of the lists here, and a list is checked before any function on it is called.
 
 use std::sync::LazyLock;
 
@@ -38,12 +39,16 @@ use_from_cudarc! {
         cuMemFreeHost,
         cuMemcpyHtoDAsync_v2,
         cuMemcpyDtoHAsync_v2,
+        cuMemcpy2DAsync_v2,
         cuMemsetD8Async,
+        cuPointerGetAttributes,
         cuStreamCreate,
+        cuStreamWaitEvent,
         cuStreamSynchronize,
         cuStreamDestroy_v2,
         cuEventCreate,
         cuEventRecord,
+        cuEventSynchronize,
         cuEventElapsedTime,
         cuEventDestroy_v2,
         cuModuleLoadData,
@@ -51,6 +56,18 @@ use_from_cudarc! {
         cuModuleGetFunction,
         cuFuncSetAttribute,
         cuLaunchKernel,
+    };
+}
+
+use_from_cudarc! {
+    /// The functions that replay launches as a graph. A driver has them from CUDA 12.0 on.
+    const TO_REPLAY = driver::sys::{
+        cuGraphCreate,
+        cuGraphAddKernelNode_v2,
+        cuGraphInstantiateWithFlags,
+        cuGraphLaunch,
+        cuGraphExecDestroy,
+        cuGraphDestroy,
     };
 }
 
@@ -99,12 +116,27 @@ pub fn require(functions: &[&str]) -> Result<()> {
     }
 }
 
+/// Fails unless the driver has all that it takes to run kernels. Only the first call looks.
+pub fn require_for_cards() -> Result<ReleaseContext> {
+    static VERDICT: LazyLock<Result<ReleaseContext>> = LazyLock::new(|| {
+        require(TO_USE_A_CARD)?;
+        release_context()
+    });
+    VERDICT.clone()
+}
+
+/// Whether the driver can replay launches as a graph.
+pub fn has_graphs() -> bool {
+    static VERDICT: LazyLock<bool> = LazyLock::new(|| require(TO_REPLAY).is_ok());
+    *VERDICT
+}
+
 /// The function that gives up a card's primary context.
 pub type ReleaseContext = unsafe extern "C" fn(CUdevice) -> CUresult;
 
 /// Finds the one function that cudarc cannot call for us. It knows only the name from CUDA 11,
 /// which release 418 lacks.
-pub fn release_context() -> Result<ReleaseContext> {
+fn release_context() -> Result<ReleaseContext> {
     const NAME: &str = "cuDevicePrimaryCtxRelease_v2";
     const OLD_NAME: &str = "cuDevicePrimaryCtxRelease";
 

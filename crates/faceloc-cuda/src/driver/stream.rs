@@ -1,14 +1,16 @@
-//! Streams, which queue work for the card while the host goes on, and events, which time it.
+//! Streams, which queue work for the card while the host goes on.
 
 use std::ffi::c_uint;
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 use std::sync::Arc;
-use std::time::Duration;
 
-use cudarc::driver::sys::{CUevent_flags, CUevent_st, CUstream, CUstream_flags, CUstream_st};
+use cudarc::driver::sys::{
+    CUDA_MEMCPY2D, CUevent_flags, CUmemorytype, CUstream, CUstream_flags, CUstream_st,
+};
 
 use super::allocation::Allocation;
 use super::context::{Context, Current};
+use super::event::Event;
 use super::functions::call;
 use super::handle::Handle;
 use super::module::Function;
@@ -20,6 +22,16 @@ use crate::problem::Result;
 pub struct Stream {
     context: Arc<Context>,
     handle: Handle<CUstream_st>,
+}
+
+/// Rows of bytes in a card's memory.
+#[derive(Clone, Copy)]
+pub struct CardRows {
+    pub address: u64,
+    /// The bytes from one row to the next.
+    pub stride: usize,
+    pub row_bytes: usize,
+    pub count: usize,
 }
 
 impl Stream {
@@ -48,20 +60,34 @@ impl Stream {
         Ok(())
     }
 
+    /// Does what [`Stream::wait`] does, but leaves the core to others meanwhile, and so wakes later.
+    pub fn sleep_until_done(&self, current: &Current<'_>) -> Result<()> {
+        self.event(current, CUevent_flags::CU_EVENT_BLOCKING_SYNC)?
+            .wait()
+    }
+
+    /// Holds back what is queued from now on, until an event has happened.
+    pub fn follow(&self, _: &Current<'_>, event: &Event) -> Result<()> {
+        let no_flags = 0;
+        // SAFETY: the stream and the event are alive.
+        unsafe { call!(cuStreamWaitEvent(self.raw(), event.handle.0, no_flags)) }?;
+        Ok(())
+    }
+
     /// Queues a copy to the card, to the bytes at `offset` in `to`.
     ///
     /// # Safety
-    /// If `from` is pinned, it stays alive and unchanged until the stream has been waited for. The
+    /// `from` can be read. If it is pinned, it stays alive and unchanged until the stream has been waited for. The
     /// driver reads any other memory before this returns.
     pub unsafe fn upload(
         &self,
         _: &Current<'_>,
-        from: &[u8],
+        from: *const [u8],
         to: &Allocation,
         offset: u64,
     ) -> Result<()> {
         let len = from.len();
-        let source = from.as_ptr().cast();
+        let source = from.cast();
         let target = to.address_of(offset, len);
         // SAFETY: both sides have `len` bytes, and the caller keeps the source alive.
         unsafe { call!(cuMemcpyHtoDAsync_v2(target, source, len, self.raw())) }?;
@@ -85,6 +111,40 @@ impl Stream {
         let target = to.as_mut_ptr().cast();
         // SAFETY: both sides have `len` bytes, and the caller keeps the target alive.
         unsafe { call!(cuMemcpyDtoHAsync_v2(target, source, len, self.raw())) }?;
+        Ok(())
+    }
+
+    /// Queues a copy of some rows from the card. They lie end to end in `to`, which they fill.
+    ///
+    /// # Safety
+    /// The rows can be read on this card, and `to` is treated as for [`Stream::download`].
+    pub unsafe fn download_rows(
+        &self,
+        _: &Current<'_>,
+        from: CardRows,
+        to: &mut [u8],
+    ) -> Result<()> {
+        assert_eq!(from.row_bytes * from.count, to.len());
+        let copy = CUDA_MEMCPY2D {
+            srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+            srcDevice: from.address,
+            srcPitch: from.stride,
+            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
+            dstHost: to.as_mut_ptr().cast(),
+            dstPitch: from.row_bytes,
+            WidthInBytes: from.row_bytes,
+            Height: from.count,
+            srcXInBytes: 0,
+            srcY: 0,
+            srcHost: null(),
+            srcArray: null_mut(),
+            dstXInBytes: 0,
+            dstY: 0,
+            dstDevice: 0,
+            dstArray: null_mut(),
+        };
+        // SAFETY: the target holds all the rows, and the caller answers for the rest.
+        unsafe { call!(cuMemcpy2DAsync_v2(&copy, self.raw())) }?;
         Ok(())
     }
 
@@ -141,17 +201,14 @@ impl Stream {
     }
 
     /// Queues an event, which happens when the card has done all that was queued before it.
-    pub fn mark(&self, _: &Current<'_>) -> Result<Event> {
-        let mut handle = null_mut();
-        let flags = CUevent_flags::CU_EVENT_DEFAULT as c_uint;
-        // SAFETY: the pointer is to a local.
-        unsafe { call!(cuEventCreate(&mut handle, flags)) }?;
-        let event = Event {
-            context: self.context.clone(),
-            handle: Handle(handle),
-        };
-        // SAFETY: the event and the stream are alive, and belong to one context.
-        unsafe { call!(cuEventRecord(handle, self.raw())) }?;
+    pub fn mark(&self, current: &Current<'_>) -> Result<Event> {
+        self.event(current, CUevent_flags::CU_EVENT_DEFAULT)
+    }
+
+    fn event(&self, current: &Current<'_>, kind: CUevent_flags) -> Result<Event> {
+        let event = Event::new(&self.context, current, kind)?;
+        // SAFETY: the stream is alive, and its context is current.
+        unsafe { event.record(self.raw()) }?;
         Ok(event)
     }
 }
@@ -162,32 +219,5 @@ impl Drop for Stream {
         // SAFETY: this value owns the stream, and the driver lets its work end first.
         self.context
             .free(|| unsafe { call!(cuStreamDestroy_v2(stream)) });
-    }
-}
-
-/// A point in a stream, at which the card notes the time.
-pub struct Event {
-    context: Arc<Context>,
-    handle: Handle<CUevent_st>,
-}
-
-impl Event {
-    /// The time from `earlier` to this event. Fails unless both have happened.
-    pub fn since(&self, earlier: &Self) -> Result<Duration> {
-        let start = earlier.handle.0;
-        let end = self.handle.0;
-        let mut milliseconds = 0.0;
-        // SAFETY: both events are alive, and the pointer is to a local.
-        unsafe { call!(cuEventElapsedTime(&mut milliseconds, start, end)) }?;
-        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        let event = self.handle.0;
-        // SAFETY: this value owns the event.
-        self.context
-            .free(|| unsafe { call!(cuEventDestroy_v2(event)) });
     }
 }

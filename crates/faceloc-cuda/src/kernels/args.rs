@@ -233,6 +233,71 @@ structures! {
         source: View,
         dest: View,
     }
+    /// An image in any format, or a window of one. Its three components are red, green and blue, or
+    /// Y, U and V.
+    Frame {
+        /// Where each component has the sample of the whole image's top left pixel.
+        starts: [u64; 3],
+        /// The bytes from one row of each component to the row below it.
+        row_steps: [i64; 3],
+        /// The bytes from one sample of each component to the next.
+        steps: [i32; 3],
+        /// What a column and a row are shifted right by, for the second and third components.
+        chroma_shifts: [i32; 2],
+        /// This is 1 if `starts` are places, and 0 if they are addresses.
+        is_in_arena: i32,
+        left: i32,
+        top: i32,
+        width: i32,
+        height: i32,
+        /// These six are the weights of a `Yuv`, or all 0 for red, green and blue.
+        black: i32,
+        brightness: i32,
+        red_from_v: i32,
+        green_from_u: i32,
+        green_from_v: i32,
+        blue_from_u: i32,
+    }
+    /// A frame, and the place and size of the packed image that is made from it.
+    Redraw {
+        source: Frame,
+        dest: u64,
+        width: i32,
+        height: i32,
+    }
+    /// A chip with the numbers of a `Warp`.
+    WarpCut {
+        image: Redraw,
+        origin: [i64; 2],
+        across: [i64; 2],
+        down: [i64; 2],
+    }
+    /// A chip with the numbers of a `Halved`. Its source is the last of the halves.
+    HalvedCut {
+        image: Redraw,
+        origin: [f64; 2],
+        across: [f64; 2],
+        down: [f64; 2],
+    }
+    /// Two rows or two columns, and their weights.
+    Blend {
+        sources: [u32; 2],
+        weights: [u32; 2],
+    }
+    /// A canvas with a resized frame on it.
+    ResizedCut {
+        image: Redraw,
+        /// A `Blend` for each of the columns, and then for each of the rows.
+        blends: u64,
+        columns: i32,
+        rows: i32,
+    }
+    /// An image to copy out of the arena.
+    Keep {
+        source: u64,
+        address: u64,
+        vectors: u64,
+    }
     /// The stacks that a general kernel reads and writes. Each view shows the first of its maps.
     Operands {
         input: View,
@@ -506,13 +571,9 @@ mod tests {
 
     #[test]
     fn each_constant_has_the_value_that_the_kernels_have() {
-        assert_eq!(
-            CONSTANTS.matches("\nconstexpr ").count(),
-            constants::ALL.len()
-        );
-        let facts = constants::ALL
-            .iter()
-            .map(|(name, value)| format!("{name} == {value}"));
+        let all = [constants::ALL, constants::OF_PIXEL_RULES].concat();
+        assert_eq!(CONSTANTS.matches("\nconstexpr ").count(), all.len());
+        let facts = all.iter().map(|(name, value)| format!("{name} == {value}"));
         assert_in_cpp(CONSTANTS, &facts.collect::<Vec<_>>());
     }
 }

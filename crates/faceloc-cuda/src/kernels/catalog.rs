@@ -7,8 +7,9 @@ use std::sync::Arc;
 use faceloc_tensor::Axis;
 
 use super::args::{
-    Clear, ConvArgs, Draw, GeneralArgs, HalfUnitArgs, Jpeg, LayerMaps, MeanArgs, Operands, Prefix,
-    Repack, RepackArgs, Scan, ScanArgs, SumArgs, SumMaps, TableArgs, UnitArgs, UnitMaps, Upsample,
+    Clear, ConvArgs, Draw, GeneralArgs, HalfUnitArgs, HalvedCut, Jpeg, Keep, LayerMaps, MeanArgs,
+    Operands, Prefix, Redraw, Repack, RepackArgs, ResizedCut, Scan, ScanArgs, SumArgs, SumMaps,
+    TableArgs, UnitArgs, UnitMaps, Upsample, WarpCut,
 };
 use super::constants::{HALF_UNIT_THREADS, PLAIN_THREADS};
 use super::element::Element;
@@ -78,6 +79,30 @@ impl<Args, Entry> Kernel<Args, Entry> {
 /// One of the steps that decode a JPEG.
 pub fn jpeg(module: &Arc<Module>, step: &str, block: Block) -> Result<Kernel<TableArgs, Jpeg>> {
     Kernel::new(module, &format!("jpeg_{step}"), block)
+}
+
+pub fn convert_frame(module: &Arc<Module>) -> Result<Kernel<TableArgs, Redraw>> {
+    Kernel::plain(module, "convert_frame_u8")
+}
+
+pub fn keep_image(module: &Arc<Module>) -> Result<Kernel<TableArgs, Keep>> {
+    Kernel::plain(module, "keep_image_u8")
+}
+
+pub fn halve(module: &Arc<Module>) -> Result<Kernel<TableArgs, Redraw>> {
+    Kernel::plain(module, "halve_u8")
+}
+
+pub fn cut_warped(module: &Arc<Module>) -> Result<Kernel<TableArgs, WarpCut>> {
+    Kernel::plain(module, "cut_warped_u8")
+}
+
+pub fn cut_halved(module: &Arc<Module>) -> Result<Kernel<TableArgs, HalvedCut>> {
+    Kernel::plain(module, "cut_halved_u8")
+}
+
+pub fn cut_resized(module: &Arc<Module>) -> Result<Kernel<TableArgs, ResizedCut>> {
+    Kernel::plain(module, "cut_resized_u8")
 }
 
 pub fn upsample(module: &Arc<Module>) -> Result<Kernel<TableArgs, Upsample>> {

@@ -23,6 +23,9 @@ constants! {
     SAMPLE_THREADS = 128;
     JPEG_THREAD_PIXELS = 4;
 
+    FRAME_THREAD_PIXELS = 4;
+    KEEP_THREAD_VECTORS = 4;
+
     QUARTER = faceloc_tensor::QUARTER;
 
     DRAW_ROWS = 4;
@@ -70,3 +73,11 @@ constants! {
     STEM_PAIRS = 7;
     STEM_ROW = 26;
 }
+
+/// The kernels have these too, and the host takes them from `faceloc-tensor`.
+#[cfg(all(test, target_os = "linux"))]
+pub(super) const OF_PIXEL_RULES: &[(&str, usize)] = &[
+    ("YUV_FRACTION_BITS", faceloc_tensor::Yuv::FRACTION_BITS),
+    ("WARP_FRACTION_BITS", faceloc_tensor::Warp::FRACTION_BITS),
+    ("WARP_WEIGHT_BITS", faceloc_tensor::Warp::WEIGHT_BITS),
+];

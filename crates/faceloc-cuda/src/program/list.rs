@@ -9,8 +9,9 @@ use crate::problem::{Problem, Result, too_many_candidates};
 pub const WORD: usize = size_of::<u32>();
 const FOUND_WORDS: usize = size_of::<Found>() / WORD;
 
-/// This much of a list is read back before its length is known.
+/// At least this much of a list is read back before its length is known.
 pub const FIRST_BYTES: usize = 40 << 10;
+const MOST_FIRST_BYTES: usize = 4 << 20;
 
 /// What a network's cells look like.
 #[derive(Clone, Default)]
@@ -68,6 +69,15 @@ impl List {
         self.jobs
             .iter()
             .fold(f32::INFINITY, |lowest, job| lowest.min(job.threshold))
+    }
+
+    /// How much of the list is read back before its length is known. Chips give all their cells, so
+    /// a list that has no threshold comes back at once unless it is very long.
+    pub fn first_bytes(&self) -> usize {
+        if self.threshold() > f32::NEG_INFINITY {
+            return FIRST_BYTES;
+        }
+        self.format.list_bytes(self.room).min(MOST_FIRST_BYTES)
     }
 
     /// Each job's cells, from the words of the entries. A failing card can write anything, so

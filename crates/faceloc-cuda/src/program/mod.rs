@@ -1,5 +1,6 @@
-//! Takes a graph and a group of images to their cells. A [`Network`] writes a [`Script`] of uploads
-//! and launches, and a [`Slot`] runs it.
+//! Takes a graph and a group of images to their cells. A [`Network`] writes two scripts of uploads
+//! and launches, and a [`Slot`] runs them. The *arrival* brings the images into the arena. The
+//! *search* depends only on their sizes, so a slot replays it for the next images like them.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -7,28 +8,36 @@
 //! | `maps` | The layouts in which maps are stored |
 //! | `ops` | The table of kernels. Each entry matches layers, packs their weights and launches |
 //! | `schedule` | Chooses from the table, places the maps in memory, and cuts bands |
-//! | `images`, `jpeg` | Bring the images' pixels to the card |
+//! | `task`, `arrival`, `jpeg`, `orientation` | Bring the images' pixels to the card |
 //! | `source` | Makes the first maps, in the way that the input's layout asks for |
 //! | `scanner`, `list` | Read the cells out |
-//! | `script`, `upload`, `staging`, `slot` | Record all that work, and send it to the card |
+//! | `script`, `upload`, `search` | Record all that work |
+//! | `slot`, `staging`, `replay` | Send it to the card |
 
-mod images;
+mod arrival;
 mod jpeg;
 mod layers;
 mod list;
 mod maps;
 mod network;
 mod ops;
+mod orientation;
+mod replay;
 mod scanner;
 mod schedule;
 mod script;
+mod search;
 mod slot;
 mod source;
 mod staging;
+mod task;
 mod upload;
 
-pub use images::{Origin, Task, turned};
 pub use jpeg::{Header, Packed, check_jpeg_packing};
 pub use network::{Network, supports};
-pub use script::{MOST_TASKS, Part, Script};
+pub use orientation::turned;
+pub use script::{MOST_TASKS, Part};
+pub use search::{NetworkId, Scripts, Search};
 pub use slot::Slot;
+pub use staging::Helpers;
+pub use task::{Origin, Task};

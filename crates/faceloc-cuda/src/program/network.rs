@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use faceloc_tensor::{Graph, KernelChoice, Layout, Plan, Size};
 
-use super::images::{Loader, Task};
+use super::arrival::Loader;
 use super::layers::{FlatGraph, make_means_whole};
 use super::list::CellFormat;
 use super::maps::Piece;
@@ -12,7 +12,9 @@ use super::ops::Target;
 use super::scanner::Scanner;
 use super::schedule::{Cost, Frame, Schedule, choose};
 use super::script::Script;
-use super::source::{FirstMaps, Source};
+use super::search::{NetworkId, Scripts, Search};
+use super::source::{FirstMaps, Source, Upsampler};
+use super::task::Task;
 use super::upload::ALIGN;
 use crate::driver::{Context, Module};
 use crate::kernels::{Choice, Element, Tier, cudnn};
@@ -27,7 +29,7 @@ const GUARD_BYTES: usize = ALIGN;
 const TABLES_SHARE: usize = 4;
 const MOST_TABLE_BYTES: usize = 1 << 20;
 
-/// A loaded graph, which writes the script for any group of images.
+/// A loaded graph, which writes the scripts for any group of images.
 ///
 /// The launches of its scripts touch only places that the script reserved, the network's own
 /// weights and the tasks' images. Running a script is sound because of that, and it holds for these
@@ -39,7 +41,9 @@ const MOST_TABLE_BYTES: usize = 1 << 20;
 /// - The loader and the source assert that a plan fits its image and the graph's input.
 /// - A script is within its budget, which keeps every stack of maps under 2³¹ values.
 pub struct Network {
+    pub id: NetworkId,
     loader: Loader,
+    upsampler: Upsampler,
     source: Source,
     schedule: Schedule,
     scanner: Scanner,
@@ -90,7 +94,9 @@ impl Network {
         let module = Module::new(context, &choice.tier.ptx())?;
         let mut network = Self {
             schedule: Schedule::new(&module, &flat, choices)?,
+            id: NetworkId::new(),
             loader: Loader::new(&module)?,
+            upsampler: Upsampler::new(&module)?,
             source: Source::new(&module, flat.input, target.element)?,
             scanner: Scanner::new(&module, CellFormat::of(graph))?,
             chip_cost: None,
@@ -118,9 +124,15 @@ impl Network {
             .sum()
     }
 
+    /// Whether the graph's images are chips.
+    pub fn takes_chips(&self) -> bool {
+        self.chip_cost.is_some()
+    }
+
     /// At least the bytes that an image adds to a group.
     pub fn bytes(&self, task: &Task<'_>) -> usize {
-        let mut bytes = GUARD_BYTES + Loader::bytes(task) + self.source.bytes(task.plan);
+        let mut bytes = GUARD_BYTES + Loader::bytes(task);
+        bytes += Upsampler::bytes(task.plan) + self.source.bytes(task.plan);
         let mut cells = 0;
         for first in self.source.sizes(task.plan) {
             let cost = self.cost(first);
@@ -130,21 +142,45 @@ impl Network {
         bytes + self.scanner.bytes(cells)
     }
 
-    /// The script for one image, or for several whose [`Network::bytes`] are within `budget`. Each
-    /// has cells. Returns `None` if the one image does not fit even in bands.
-    pub fn script<'a>(&self, tasks: &[Task<'a>], budget: usize) -> Option<Script<'a>> {
+    /// The scripts for one image, or for several whose [`Network::bytes`] are within `budget`. Each
+    /// has cells. An `earlier` search is taken again if it suits them. Returns `None` if the one
+    /// image does not fit even in bands.
+    pub fn scripts<'a>(
+        &self,
+        tasks: &[Task<'a>],
+        budget: usize,
+        earlier: Option<&Arc<Search>>,
+    ) -> Option<Scripts<'a>> {
+        let for_search = budget.checked_sub(tasks.iter().map(Loader::bytes).sum())?;
+        let is_in_bands = matches!(tasks, [task] if self.bytes(task) > budget);
+        let search = match earlier {
+            Some(search)
+                if search.suits(self.id, tasks) && search.script.arena_bytes() <= for_search =>
+            {
+                search.clone()
+            }
+            _ => Arc::new(self.search(tasks, is_in_bands.then_some(for_search))?),
+        };
+        let mut arrival = Script::after(search.script.arena_bytes());
+        self.loader.load(&mut arrival, tasks, &search.images);
+        arrival.finish();
+        (arrival.arena_bytes() <= budget).then_some(Scripts { arrival, search })
+    }
+
+    /// With `bands_within`, the one image goes in bands that take no more than those bytes.
+    fn search(&self, tasks: &[Task<'_>], bands_within: Option<usize>) -> Option<Search> {
         let mut script = Script::default();
         script.reserve(GUARD_BYTES);
-        let images = self.loader.load(&mut script, tasks);
-        let mut first_maps = self.source.prepare(&mut script, tasks, &images);
+        let reserve = |task: &Task<'_>| script.reserve(Loader::image_bytes(task.plan.sizes[0]));
+        let images: Vec<u64> = tasks.iter().map(reserve).collect();
+        let upsampled = self.upsampler.upsample(&mut script, tasks, &images);
+        let mut first_maps = self.source.prepare(&mut script, tasks, &upsampled);
         let cells = tasks.iter().map(|task| self.cells(task.plan)).sum();
         self.scanner.reserve(&mut script, tasks, cells);
 
-        let passes = match tasks {
-            [task] if self.bytes(task) > budget => {
-                self.cut_to_fit(&mut script, &mut first_maps, budget)?
-            }
-            _ => vec![first_maps.maps.iter().copied().map(Piece::whole).collect()],
+        let passes = match bands_within {
+            Some(budget) => self.cut_to_fit(&mut script, &mut first_maps, budget)?,
+            None => vec![first_maps.maps.iter().copied().map(Piece::whole).collect()],
         };
         let frames: Vec<Frame> = passes.iter().map(|pieces| self.frame(pieces)).collect();
         let start = script.reserve(frames.iter().map(|frame| frame.bytes).max()?);
@@ -156,7 +192,16 @@ impl Network {
             self.schedule
                 .append(&mut script, &self.scanner, pieces, frame, start);
         }
-        (script.arena_bytes() <= budget).then_some(script)
+        script.finish();
+        Some(Search {
+            network: self.id,
+            tasks: tasks
+                .iter()
+                .map(|task| (task.plan.clone(), task.threshold))
+                .collect(),
+            images,
+            script,
+        })
     }
 
     fn cost(&self, first: Size) -> Cost {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::images::Task;
 use super::list::{CellFormat, List, Wanted};
 use super::script::{Part, Script};
+use super::task::Task;
 use crate::driver::Module;
 use crate::kernels::args::{Scan, ScanArgs};
 use crate::kernels::{Kernel, catalog};

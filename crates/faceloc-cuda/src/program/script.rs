@@ -2,13 +2,14 @@
 //! only data, so writing one is safe, and only running it is not.
 
 use std::fmt;
+use std::ops::Range;
 
 use bytemuck::Pod;
 
 use super::list::List;
 use super::upload::{ALIGN, Upload};
-use crate::driver::Function;
-use crate::kernels::args::{Repack, RepackArgs};
+use crate::driver::{Event, Function};
+use crate::kernels::args::{Prefix, Repack, RepackArgs};
 use crate::kernels::{Kernel, cudnn};
 
 /// The most images in one script.
@@ -41,18 +42,32 @@ pub struct Launch {
     pub table: usize,
     /// The kernel's own arguments, which follow the prefix in its parameter.
     pub args: Vec<u8>,
+    /// Without this, the launch may touch anything in the arena.
+    pub access: Option<Access>,
+}
+
+/// The places that a launch touches, beside those that no later launch writes. Adding to the list of
+/// candidates does not count, since launches may do that side by side.
+#[derive(Clone, Default)]
+pub struct Access {
+    pub reads: Vec<Range<u64>>,
+    pub writes: Range<u64>,
 }
 
 /// The work for one group. Places count bytes from the start of the *arena*, which is the one
 /// allocation that the script runs in.
 #[derive(Default)]
 pub struct Script<'a> {
+    /// The events that have to happen before the first command.
+    pub waits: Vec<&'a Event>,
     /// What the host has to stage, each with its place.
     pub uploads: Vec<(u64, Upload<'a>)>,
     /// The bytes that are already in pinned memory, each with their place.
     pub copies: Vec<(u64, &'a [u8])>,
-    /// The tables of all launches, which go after the reserved bytes.
-    pub tables: Vec<u8>,
+    /// The tables of all launches, until the script is finished.
+    tables: Vec<u8>,
+    /// The place of those tables, once it is.
+    pub tables_place: u64,
     pub commands: Vec<(Part, Command)>,
     pub list: List,
     /// If there are JPEGs, this is the place of a byte for each task. The card sets it if it
@@ -60,6 +75,14 @@ pub struct Script<'a> {
     pub refusals: Option<u64>,
     /// The bytes of the arena that have been given out.
     pub reserved: usize,
+}
+
+impl Launch {
+    /// The kernel's one parameter, in an arena at this address that has the `tables` at a place.
+    pub fn parameter(&self, arena: u64, tables: u64) -> Vec<u8> {
+        let table = tables + self.table as u64;
+        [bytemuck::bytes_of(&Prefix { arena, table }), &self.args].concat()
+    }
 }
 
 impl Part {
@@ -87,6 +110,14 @@ impl fmt::Display for Part {
 }
 
 impl<'a> Script<'a> {
+    /// A script that leaves the first bytes of the arena alone.
+    pub fn after(reserved: usize) -> Self {
+        Self {
+            reserved,
+            ..Self::default()
+        }
+    }
+
     /// Sets `bytes` more bytes of the arena aside, and returns their place.
     pub fn reserve(&mut self, bytes: usize) -> u64 {
         let place = self.reserved;
@@ -113,7 +144,26 @@ impl<'a> Script<'a> {
     }
 
     pub fn arena_bytes(&self) -> usize {
-        self.reserved + self.tables.len()
+        self.reserved + self.tables.len().next_multiple_of(ALIGN)
+    }
+
+    /// Makes the tables the last of the uploads. No command may be added after this.
+    pub fn finish(&mut self) {
+        let tables = std::mem::take(&mut self.tables);
+        if !tables.is_empty() {
+            self.tables_place = self.upload(Upload::Bytes(tables));
+        }
+    }
+
+    /// Notes what the launches that `add` adds will touch.
+    pub fn with_access(&mut self, access: Access, add: impl FnOnce(&mut Self)) {
+        let first = self.commands.len();
+        add(self);
+        for (_, command) in &mut self.commands[first..] {
+            if let Command::Launch(launch) = command {
+                launch.access = Some(access.clone());
+            }
+        }
     }
 
     /// Adds a launch, unless its grid is empty.
@@ -133,6 +183,7 @@ impl<'a> Script<'a> {
             grid,
             table: self.tables.len(),
             args: bytemuck::bytes_of(&args).to_vec(),
+            access: None,
         };
         self.commands.push((part, Command::Launch(launch)));
         self.tables.extend_from_slice(bytemuck::cast_slice(table));

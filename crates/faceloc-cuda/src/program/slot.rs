@@ -1,18 +1,19 @@
-//! A slot is a stream with its own memory, and runs one script at a time. Several slots overlap
+//! A slot is a stream with its own memory, and runs the scripts of one group at a time. Several slots overlap
 //! their staging, copying and computing.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use faceloc_tensor::Cells;
-use rayon::ThreadPool;
 
 use super::list::{FIRST_BYTES, List, WORD};
+use super::replay::Replay;
 use super::script::{Command, MOST_TASKS, Part, Script};
-use super::staging::Round;
-use super::upload::{ALIGN, Upload};
+use super::search::{Scripts, Search};
+use super::staging::{Helpers, Placed, Round};
+use super::upload::ALIGN;
 use crate::driver::{Allocation, Context, Current, Event, PinnedAllocation, Stream};
-use crate::kernels::args::Prefix;
 use crate::kernels::cudnn::Session;
 use crate::problem::{Problem, Result, too_many_candidates};
 
@@ -22,12 +23,14 @@ pub struct Slot {
     stream: Arc<Stream>,
     arena: Allocation,
     staging: PinnedAllocation,
-    /// Once the script has ended, this holds the start of the list and then the refusals.
+    /// Once a group has ended, this holds its refusals and then the start of its list.
     found: PinnedAllocation,
+    /// The search that ran last, unless its run failed.
+    replay: Option<Replay>,
     list: List,
     /// Whether the stream may hold work.
     under_way: bool,
-    /// While a script is profiled, this has an event for the end of each part.
+    /// While a group is profiled, this has an event for the end of each part.
     marks: Option<Vec<(Part, Event)>>,
 }
 
@@ -39,66 +42,94 @@ impl Slot {
             stream: Arc::new(Stream::new(context)?),
             arena: Allocation::new(context, 0)?,
             staging: PinnedAllocation::new(context, ALIGN)?,
-            found: PinnedAllocation::new(context, FIRST_BYTES + MOST_TASKS)?,
+            found: PinnedAllocation::new(context, MOST_TASKS + FIRST_BYTES)?,
+            replay: None,
             list: List::default(),
             under_way: false,
             marks: None,
         })
     }
 
-    /// Sends a script on its way. The arena grows to at most `budget`, which the script is within.
+    /// The search that this slot can run again without uploading its tables.
+    pub fn last_search(&self) -> Option<&Arc<Search>> {
+        Some(&self.replay.as_ref()?.search)
+    }
+
+    /// Sends a group on its way. The arena grows to at most `budget`, which the scripts are within.
     ///
     /// # Safety
-    /// A [`Network`](super::Network) of this slot's card wrote the script. That network and the
+    /// A [`Network`](super::Network) of this slot's card wrote the scripts. That network and the
     /// tasks' images stay alive until the slot has finished, settled or been dropped, also if this
     /// fails.
     pub unsafe fn start(
         &mut self,
-        mut script: Script<'_>,
+        scripts: Scripts<'_>,
         budget: usize,
-        pool: Option<&ThreadPool>,
+        helpers: Option<&dyn Helpers>,
         profile: bool,
     ) -> Result<()> {
         self.settle()?;
         let context = self.context.clone();
         let current = context.enter()?;
-        self.grow_arena(script.arena_bytes(), budget)?;
+        self.grow_arena(scripts.arena_bytes(), budget)?;
+        let Scripts { arrival, search } = scripts;
+        let earlier = self
+            .replay
+            .take()
+            .filter(|last| Arc::ptr_eq(&last.search, &search));
         self.under_way = true;
         self.marks = profile.then(Vec::new);
-        self.list = std::mem::take(&mut script.list);
+        self.list.clone_from(&search.script.list);
 
-        for &(place, pinned) in &script.copies {
+        self.stream
+            .zero(&current, &self.arena, self.list.place, WORD)?;
+        for &(place, pinned) in &arrival.copies {
             // SAFETY: the caller keeps the image alive, and nothing writes to a shared image.
             unsafe { self.stream.upload(&current, pinned, &self.arena, place) }?;
         }
-        let tables = script.reserved as u64;
-        script.uploads.push((tables, Upload::Bytes(script.tables)));
-        self.upload(&script.uploads, pool, &current)?;
-        self.stream
-            .zero(&current, &self.arena, self.list.place, WORD)?;
-
-        let mut previous = Part::Upload;
-        for (part, command) in &script.commands {
-            if *part != previous {
-                self.mark(previous, &current)?;
-                previous = *part;
-            }
-            // SAFETY: the caller's promise. The arena holds all that the script reserved, and then
-            // its tables.
-            unsafe { self.send(command, tables, &current) }?;
+        let mut uploads: Vec<Placed<'_>> = arrival.uploads.iter().collect();
+        if earlier.is_none() {
+            uploads.extend(&search.script.uploads);
         }
-        self.mark(previous, &current)?;
-        self.request_results(script.refusals, &current)
+        self.upload(&uploads, helpers, &current)?;
+        for event in &arrival.waits {
+            self.stream.follow(&current, event)?;
+        }
+
+        let mut replay = earlier.unwrap_or_else(|| Replay::new(search.clone()));
+        // SAFETY: the caller's promise. The arena holds all that the scripts reserved, and the
+        // graph was made for this arena and this search.
+        unsafe {
+            self.send_commands(&arrival, &current)?;
+            match &replay.graph {
+                Some(graph) if !profile => graph.launch(&current, &self.stream)?,
+                _ => self.send_commands(&search.script, &current)?,
+            }
+        }
+        self.request_results(arrival.refusals, &current)?;
+        // The card is busy by now, so the time that a graph takes to make is partly hidden.
+        replay.note_run(&context, &current, self.arena.address());
+        self.replay = Some(replay);
+        Ok(())
     }
 
-    /// Has the start of the list copied back once the script ends, and the refusals if it has any.
+    /// Has the start of the list copied back once the group ends, and the refusals if it has any.
     fn request_results(&mut self, refusals: Option<u64>, current: &Current<'_>) -> Result<()> {
-        let (first, refused) = self.found.bytes_mut().split_at_mut(FIRST_BYTES);
+        let first_bytes = self.list.first_bytes();
+        if MOST_TASKS + first_bytes > self.found.len() {
+            let bytes = MOST_TASKS + first_bytes.next_power_of_two();
+            self.found = PinnedAllocation::new(&self.context, bytes)?;
+        }
+        let (refused, first) = self.found.bytes_mut().split_at_mut(MOST_TASKS);
         refused.fill(0);
         // SAFETY: `finish` waits before a copy is read, and so does `drop` before it is freed.
         unsafe {
-            self.stream
-                .download(current, &self.arena, self.list.place, first)?;
+            self.stream.download(
+                current,
+                &self.arena,
+                self.list.place,
+                &mut first[..first_bytes],
+            )?;
             if let Some(place) = refusals {
                 self.stream.download(current, &self.arena, place, refused)?;
             }
@@ -108,6 +139,7 @@ impl Slot {
 
     fn grow_arena(&mut self, needed: usize, budget: usize) -> Result<()> {
         if needed > self.arena.len() {
+            self.replay = None;
             // The old one goes first, or the two together would be over the budget.
             self.arena = Allocation::new(&self.context, 0)?;
             // An eighth more spares a slightly larger group another allocation.
@@ -118,16 +150,27 @@ impl Slot {
     }
 
     /// # Safety
-    /// The promises of [`Slot::start`] hold. The arena has the size of the command's script, and
-    /// that script's tables are at `tables`.
+    /// The promises of [`Slot::start`] hold, and the script's uploads are in the arena.
+    unsafe fn send_commands(&mut self, script: &Script<'_>, current: &Current<'_>) -> Result<()> {
+        let mut previous = Part::Upload;
+        for (part, command) in &script.commands {
+            if *part != previous {
+                self.mark(previous, current)?;
+                previous = *part;
+            }
+            // SAFETY: the caller's promise.
+            unsafe { self.send(command, script.tables_place, current) }?;
+        }
+        self.mark(previous, current)
+    }
+
+    /// # Safety
+    /// The promises of [`Slot::send_commands`] hold for the command's script, whose tables are at
+    /// `tables`.
     unsafe fn send(&mut self, command: &Command, tables: u64, current: &Current<'_>) -> Result<()> {
         match command {
             Command::Launch(launch) => {
-                let prefix = Prefix {
-                    arena: self.arena.address(),
-                    table: tables + launch.table as u64,
-                };
-                let parameter = [bytemuck::bytes_of(&prefix), &launch.args].concat();
+                let parameter = launch.parameter(self.arena.address(), tables);
                 // SAFETY: the kernel's types made the arguments and the table, and the network
                 // promises the rest.
                 unsafe {
@@ -155,25 +198,25 @@ impl Slot {
 
     fn upload(
         &mut self,
-        mut uploads: &[(u64, Upload<'_>)],
-        pool: Option<&ThreadPool>,
+        mut uploads: &[Placed<'_>],
+        helpers: Option<&dyn Helpers>,
         current: &Current<'_>,
     ) -> Result<()> {
+        self.mark(Part::Upload, current)?;
         while !uploads.is_empty() {
             let round = Round::new(uploads);
             if round.bytes() > self.staging.len() {
                 self.staging = PinnedAllocation::new(&self.context, round.bytes_with_slack())?;
             }
-            round.write(self.staging.bytes_mut(), pool);
-            // A profile starts here, so that it leaves out the host's staging of the first round.
-            if self.marks.as_ref().is_some_and(Vec::is_empty) {
-                self.mark(Part::Upload, current)?;
-            }
-            for (place, staged) in &round.copies {
-                let bytes = &self.staging.bytes()[staged.clone()];
-                // SAFETY: the stream is waited for before the staging memory is written or freed.
-                unsafe { self.stream.upload(current, bytes, &self.arena, *place) }?;
-            }
+            let staging = self.staging.bytes_mut();
+            let start = staging.as_ptr();
+            round.stage(staging, helpers, |place, slice: Range<usize>| {
+                let bytes =
+                    std::ptr::slice_from_raw_parts(start.wrapping_add(slice.start), slice.len());
+                // SAFETY: the slice is in the staging memory, and has been written. The stream is
+                // waited for before that memory is written again or freed.
+                unsafe { self.stream.upload(current, bytes, &self.arena, place) }
+            })?;
             uploads = &uploads[round.uploads.len()..];
             if !uploads.is_empty() {
                 self.stream.wait(current)?;
@@ -182,7 +225,7 @@ impl Slot {
         Ok(())
     }
 
-    /// Waits until the card is done with the script. If that fails, the card is lost and does no
+    /// Waits until the card is done with the group. If that fails, the card is lost and does no
     /// more work.
     pub fn settle(&mut self) -> Result<()> {
         if self.under_way {
@@ -192,10 +235,11 @@ impl Slot {
         Ok(())
     }
 
-    /// Waits for the cells of each of the script's tasks.
+    /// Waits for the cells of each of the group's tasks.
     pub fn finish(&mut self) -> Result<Vec<Cells>> {
         self.settle()?;
-        let first: &[u32] = bytemuck::cast_slice(&self.found.bytes()[..FIRST_BYTES]);
+        let first: &[u32] =
+            bytemuck::cast_slice(&self.found.bytes()[MOST_TASKS..][..self.list.first_bytes()]);
         let count = first[0] as usize;
         if count > self.list.room {
             return Err(Problem::new(
@@ -209,10 +253,10 @@ impl Slot {
         }
     }
 
-    /// The tasks of a finished script whose JPEGs the card has refused.
+    /// The tasks of a finished group whose JPEGs the card has refused.
     pub fn refused_jobs(&self) -> impl Iterator<Item = usize> {
         assert!(!self.under_way);
-        (0..self.list.jobs.len()).filter(|job| self.found.bytes()[FIRST_BYTES + job] != 0)
+        (0..self.list.jobs.len()).filter(|job| self.found.bytes()[*job] != 0)
     }
 
     /// Fetches the entries of a list that is longer than the part that came back first.
@@ -237,7 +281,7 @@ impl Slot {
         Ok(entries)
     }
 
-    /// What each part of a finished script took on the GPU, if it was profiled.
+    /// What each part of a finished group took on the GPU, if it was profiled.
     pub fn times(&mut self) -> Result<Vec<(Part, Duration)>> {
         let marks = self.marks.take().unwrap_or_default();
         marks

@@ -1,12 +1,13 @@
 //! Copies through pinned memory, which is ten times as fast as letting the driver do it. Uploads
-//! that are neighbours in the arena keep their distance in the staging memory, and go as one copy.
+//! that are neighbours in the arena keep their distance in the staging memory, and so can go as one
+//! copy. A frame goes in *slices*: the first is on the bus while the later ones are being staged.
 
 use std::ops::Range;
-
-use rayon::ThreadPool;
-use rayon::prelude::*;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use super::upload::{ALIGN, Upload};
+use crate::problem::Result;
 
 /// A slot stages through at most this much pinned memory, which holds any group of frames. A
 /// larger upload goes in rounds.
@@ -18,48 +19,71 @@ const ALIGNMENT_SLACK: usize = 4096;
 /// Fewer bytes than this are not worth waking other threads for.
 const PARALLEL_BYTES: usize = 1 << 20;
 
+/// A round goes in about this many slices, since each copy leaves the bus idle for a moment.
+const SLICES: usize = 8;
+const LEAST_SLICE_BYTES: usize = 384 << 10;
+
+/// This many spins take longer than a piece does, unless its thread has lost its core.
+const SPINS_BEFORE_SLEEP: usize = 2000;
+
+/// Threads that can join the caller in some work.
+pub trait Helpers: Sync {
+    /// Calls `help` on other threads while `lead` runs on this one, and waits for all of them.
+    fn share(&self, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut());
+}
+
+/// An upload, and its place in the arena.
+pub type Placed<'a> = &'a (u64, Upload<'a>);
+
 /// The uploads that are staged together.
 pub struct Round<'a> {
-    pub uploads: &'a [(u64, Upload<'a>)],
-    /// Where each upload starts in the staging memory.
-    starts: Vec<usize>,
-    /// Each copy has a place in the arena, and the staged bytes that go there.
-    pub copies: Vec<(u64, Range<usize>)>,
+    pub uploads: &'a [Placed<'a>],
+    /// Where each upload is in the staging memory.
+    staged: Vec<Range<usize>>,
+    /// Whether each upload can go in one copy with the one before it.
+    is_joined: Vec<bool>,
+}
+
+/// The uploads of a round, which any thread may take and write.
+struct Pieces<'a> {
+    uploads: &'a [Placed<'a>],
+    /// Each upload's part of the staging memory, which is locked while it is written.
+    targets: Vec<Mutex<&'a mut [u8]>>,
+    is_written: Vec<AtomicBool>,
+    next: AtomicUsize,
 }
 
 impl<'a> Round<'a> {
     /// Takes as many of the first uploads as fit, and at least one.
-    pub fn new(uploads: &'a [(u64, Upload<'a>)]) -> Self {
-        let mut starts = Vec::new();
-        let mut copies = Vec::<(u64, Range<usize>)>::new();
+    pub fn new(uploads: &'a [Placed<'a>]) -> Self {
+        let mut staged = Vec::<Range<usize>>::new();
+        let mut is_joined = Vec::new();
+        let mut end_in_arena = None;
         for (place, upload) in uploads {
-            let end = copies.last().map_or(0, |(_, staged)| staged.end);
+            let end = staged.last().map_or(0, |last| last.end);
             if end > 0 && end + upload.len() > STAGING_BYTES {
                 break;
             }
-            match copies.last_mut() {
-                Some((first, staged)) if *place - *first < (staged.len() + ALIGN) as u64 => {
-                    let start = staged.start + (*place - *first) as usize;
-                    starts.push(start);
-                    staged.end = start + upload.len();
-                }
-                _ => {
-                    let start = end.next_multiple_of(ALIGN) + *place as usize % ALIGN;
-                    starts.push(start);
-                    copies.push((*place, start..start + upload.len()));
-                }
-            }
+            let gap = end_in_arena.and_then(|end| place.checked_sub(end));
+            let small_gap = gap.filter(|&gap| gap < ALIGN as u64);
+            let start = match small_gap {
+                Some(gap) => end + gap as usize,
+                None => end.next_multiple_of(ALIGN) + *place as usize % ALIGN,
+            };
+            staged.push(start..start + upload.len());
+            is_joined.push(small_gap.is_some());
+            end_in_arena = Some(place + upload.len() as u64);
         }
         Self {
-            uploads: &uploads[..starts.len()],
-            starts,
-            copies,
+            uploads: &uploads[..staged.len()],
+            staged,
+            is_joined,
         }
     }
 
     /// The staging memory that the round needs.
     pub fn bytes(&self) -> usize {
-        self.copies.last().map_or(0, |(_, staged)| staged.end)
+        self.staged.last().map_or(0, |last| last.end)
     }
 
     /// What to allocate for the round, so that a slightly larger round fits too.
@@ -69,25 +93,99 @@ impl<'a> Round<'a> {
             .max(self.bytes())
     }
 
-    /// Fills the staging memory, on the threads of `pool` if there is enough to do.
-    pub fn write(&self, mut staging: &mut [u8], pool: Option<&ThreadPool>) {
-        let mut pieces = Vec::with_capacity(self.uploads.len());
+    /// Fills the staging memory, with the `helpers` if there is enough to do. This thread calls
+    /// `send` with the place of each slice and its range in that memory, as soon as it is written.
+    pub fn stage(
+        &self,
+        staging: &mut [u8],
+        helpers: Option<&dyn Helpers>,
+        mut send: impl FnMut(u64, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let pieces = Pieces::new(self, staging);
+        let Some(helpers) = helpers.filter(|_| self.bytes() >= PARALLEL_BYTES) else {
+            return self.send_slices(&pieces, &mut send);
+        };
+        let mut result = Ok(());
+        let help = || while pieces.write_next() {};
+        helpers.share(&help, &mut || result = self.send_slices(&pieces, &mut send));
+        result
+    }
+
+    fn send_slices(
+        &self,
+        pieces: &Pieces<'_>,
+        send: &mut impl FnMut(u64, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let slice_bytes = (self.bytes() / crate::knob("SLICES", SLICES)).max(LEAST_SLICE_BYTES);
+        let mut first = 0;
+        for last in 0..self.uploads.len() {
+            pieces.wait_for(last);
+            let slice = self.staged[first].start..self.staged[last].end;
+            let next = last + 1;
+            let could_grow = self.is_joined.get(next) == Some(&true);
+            if could_grow && (slice.len() < slice_bytes || pieces.is_written(next)) {
+                continue;
+            }
+            send(self.uploads[first].0, slice)?;
+            first = next;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Pieces<'a> {
+    fn new(round: &Round<'a>, mut staging: &'a mut [u8]) -> Self {
+        let mut targets = Vec::with_capacity(round.staged.len());
         let mut used = 0;
-        for ((_, upload), &start) in self.uploads.iter().zip(&self.starts) {
-            let (piece, rest) = staging[start - used..].split_at_mut(upload.len());
-            pieces.push((upload, piece));
+        for staged in &round.staged {
+            let (target, rest) = staging[staged.start - used..].split_at_mut(staged.len());
+            targets.push(Mutex::new(target));
             staging = rest;
-            used = start + upload.len();
+            used = staged.end;
         }
-        if let Some(pool) = pool
-            && self.bytes() >= PARALLEL_BYTES
-        {
-            let pieces = pieces.into_par_iter().with_max_len(1);
-            pool.install(|| pieces.for_each(|(upload, piece)| upload.write(piece)));
-            return;
+        Self {
+            uploads: round.uploads,
+            is_written: targets.iter().map(|_| AtomicBool::new(false)).collect(),
+            targets,
+            next: AtomicUsize::new(0),
         }
-        for (upload, piece) in pieces {
-            upload.write(piece);
+    }
+
+    /// Writes the first piece that no thread has taken, and tells whether there was one.
+    fn write_next(&self) -> bool {
+        let number = self.next.fetch_add(1, Ordering::Relaxed);
+        if number >= self.targets.len() {
+            return false;
         }
+        self.write(number);
+        true
+    }
+
+    /// Writes a piece unless that has been done. If another thread is at it, this waits.
+    fn write(&self, number: usize) {
+        let mut target = self.targets[number]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if !self.is_written(number) {
+            self.uploads[number].1.write(&mut target);
+            self.is_written[number].store(true, Ordering::Release);
+        }
+    }
+
+    fn is_written(&self, number: usize) -> bool {
+        self.is_written[number].load(Ordering::Acquire)
+    }
+
+    /// Works on other pieces until this one is written.
+    fn wait_for(&self, number: usize) {
+        while !self.is_written(number) && self.write_next() {}
+        // A thread that sleeps on a lock takes longer to wake than a piece takes to write.
+        for _ in 0..SPINS_BEFORE_SLEEP {
+            if self.is_written(number) {
+                return;
+            }
+            std::hint::spin_loop();
+        }
+        self.write(number);
     }
 }

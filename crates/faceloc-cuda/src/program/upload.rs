@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::{Pixels, Plan, Size, resize};
+use faceloc_tensor::{Pixels, Placement, Plan, Size, resize};
 
 use crate::kernels::args::{LevelBox, Tap};
 use crate::memory::NonTemporalWriter;
@@ -11,18 +11,23 @@ use crate::memory::NonTemporalWriter;
 /// Every part of the arena starts on a multiple of this.
 pub const ALIGN: usize = 256;
 
-/// A piece has this many bytes of pixels. That gives enough pieces for all threads in one frame,
-/// and each is worth waking a thread for.
-const PIECE_BYTES: usize = 384 << 10;
+/// This covers the table entries of one image or level, and the alignment of its parts.
+pub const SLACK_BYTES: usize = 1024;
+
+/// A piece has this many bytes of pixels. One thread copies that in about the time in which the bus
+/// takes a slice of a frame, so the first slice is soon on its way.
+const PIECE_BYTES: usize = 128 << 10;
 
 /// While a row is copied, the one this far below it is fetched into the cache.
 const ROWS_AHEAD: usize = 2;
 
 pub enum Upload<'a> {
-    /// These rows, as packed red, green and blue.
-    Rows(Pixels<'a>, Range<usize>),
-    /// A `LevelBox` for each level of a plan.
-    Levels(&'a Plan),
+    /// These rows of one of an image's planes.
+    Rows {
+        pixels: Pixels<'a>,
+        plane: usize,
+        rows: Range<usize>,
+    },
     /// The `Tap`s of a level's columns, then those of its rows.
     Taps {
         source: Size,
@@ -37,12 +42,38 @@ pub enum Upload<'a> {
 }
 
 impl<'a> Upload<'a> {
-    /// An image in pieces that lie end to end in the arena, each with its offset.
-    pub fn pixels(pixels: Pixels<'a>) -> impl Iterator<Item = (usize, Self)> {
-        let Size { width, height } = pixels.size();
-        let rows = (PIECE_BYTES / (3 * width)).max(1);
-        let piece = move |y: usize| (y * 3 * width, Self::Rows(pixels, y..height.min(y + rows)));
-        (0..height).step_by(rows).map(piece)
+    /// A plane in pieces that lie end to end from `place` on, each with its own place.
+    pub fn plane(
+        pixels: Pixels<'a>,
+        plane: usize,
+        place: u64,
+    ) -> impl Iterator<Item = (u64, Self)> {
+        assert!(pixels.is_whole(), "a window is not uploaded");
+        let Size { width, height } = pixels.format().plane_size(plane, pixels.size());
+        let count = (PIECE_BYTES / width).max(1);
+        (0..height).step_by(count).map(move |first| {
+            let rows = first..height.min(first + count);
+            (
+                place + (first * width) as u64,
+                Self::Rows {
+                    pixels,
+                    plane,
+                    rows,
+                },
+            )
+        })
+    }
+
+    /// A `LevelBox` for each level of a plan.
+    pub fn levels(plan: &Plan) -> Self {
+        let level_box = |level: &Placement| LevelBox {
+            x: level.x as i32,
+            y: level.y as i32,
+            width: level.size.width as i32,
+            height: level.size.height as i32,
+        };
+        let boxes: Vec<LevelBox> = plan.levels.iter().map(level_box).collect();
+        Self::Bytes(bytemuck::cast_slice(&boxes).to_vec())
     }
 
     /// The bytes of the taps or the positions for an image of this size.
@@ -53,8 +84,11 @@ impl<'a> Upload<'a> {
 
     pub fn len(&self) -> usize {
         match self {
-            Self::Rows(pixels, rows) => 3 * pixels.size().width * rows.len(),
-            Self::Levels(plan) => plan.levels.len() * size_of::<LevelBox>(),
+            Self::Rows {
+                pixels,
+                plane,
+                rows,
+            } => pixels.format().plane_size(*plane, pixels.size()).width * rows.len(),
             Self::Taps { dest, .. } | Self::Positions { dest, .. } => Self::axes_bytes(*dest),
             Self::Bytes(bytes) => bytes.len(),
         }
@@ -65,23 +99,15 @@ impl<'a> Upload<'a> {
     pub fn write(&self, to: &mut [u8]) {
         const { assert!(ALIGN.is_multiple_of(align_of::<f64>())) };
         match *self {
-            Self::Rows(pixels, ref rows) => {
-                let (_, stride, _) = pixels.raw();
-                let mut writer = NonTemporalWriter::new(to, stride.wrapping_mul(ROWS_AHEAD));
-                let mut spare = Vec::new();
-                for y in rows.clone() {
-                    writer.push(pixels.rgb_row(y, &mut spare));
-                }
-            }
-            Self::Levels(plan) => {
-                for (to, level) in bytemuck::cast_slice_mut(to).iter_mut().zip(&plan.levels) {
-                    let Size { width, height } = level.size;
-                    *to = LevelBox {
-                        x: level.x as i32,
-                        y: level.y as i32,
-                        width: width as i32,
-                        height: height as i32,
-                    };
+            Self::Rows {
+                ref pixels,
+                plane,
+                ref rows,
+            } => {
+                let ahead = (pixels.row_step(plane) as usize).wrapping_mul(ROWS_AHEAD);
+                let mut writer = NonTemporalWriter::new(to, ahead);
+                for row in rows.clone() {
+                    writer.push(pixels.plane_row(plane, row));
                 }
             }
             Self::Taps { source, dest } => {
@@ -95,6 +121,11 @@ impl<'a> Upload<'a> {
             Self::Bytes(ref bytes) => to.copy_from_slice(bytes),
         }
     }
+}
+
+/// At least the bytes of the tables that make an image or a level of this size.
+pub fn table_bytes(size: Size) -> usize {
+    Upload::axes_bytes(size) + SLACK_BYTES
 }
 
 /// Writes the positions of the columns and of the rows, and returns both. This allocates nothing,

@@ -16,8 +16,8 @@ pub struct Budget {
     bytes: usize,
     /// More than this is not allowed, or of no use.
     limit: usize,
-    /// What the programs' weights take of the limit.
-    weights: usize,
+    /// What the programs' weights and the kept images take of the limit.
+    set_aside: usize,
     /// How many more groups run before the next look at the free memory.
     groups_until_due: usize,
     /// How many groups will run after the next refusal.
@@ -38,7 +38,7 @@ impl Budget {
         let mut budget = Self {
             bytes: 0,
             limit,
-            weights: 0,
+            set_aside: 0,
             groups_until_due: 0,
             patience: LEAST_PATIENCE,
             is_short: false,
@@ -56,18 +56,18 @@ impl Budget {
     fn share_of(&self, available: usize) -> usize {
         (available - available / 8)
             .min(self.limit)
-            .saturating_sub(OVERHEAD_BYTES + self.weights)
+            .saturating_sub(OVERHEAD_BYTES + self.set_aside)
     }
 
-    /// Notes that a program is about to take this many bytes, which it keeps.
-    pub fn add_weights(&mut self, bytes: usize) {
-        self.weights += bytes;
+    /// Takes some bytes away from the groups.
+    pub fn set_aside(&mut self, bytes: usize) {
+        self.set_aside += bytes;
         self.bytes = self.bytes.saturating_sub(bytes);
     }
 
-    /// Notes that a program is gone. The next review plans for its bytes again.
-    pub fn remove_weights(&mut self, bytes: usize) {
-        self.weights -= bytes;
+    /// Gives them back. The next review plans for them again.
+    pub fn give_back(&mut self, bytes: usize) {
+        self.set_aside -= bytes;
     }
 
     /// Plans for a quarter less than the bytes that the card has just refused a group.

@@ -4,12 +4,10 @@
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-/// One batch is copied while another computes.
-const MOST_RUNNING: usize = 2;
-
 pub struct Combiner<Request, Reply> {
     state: Mutex<State<Request, Reply>>,
     changed: Condvar,
+    most_running: usize,
 }
 
 struct State<Request, Reply> {
@@ -30,8 +28,10 @@ impl<Request, Reply> Drop for Running<'_, Request, Reply> {
 }
 
 impl<Request, Reply> Combiner<Request, Reply> {
-    pub fn new() -> Self {
+    /// Up to `most_running` batches run at once. With fewer, each is larger.
+    pub fn new(most_running: usize) -> Self {
         Self {
+            most_running,
             state: Mutex::new(State {
                 waiting: Vec::new(),
                 batches: 0,
@@ -55,7 +55,7 @@ impl<Request, Reply> Combiner<Request, Reply> {
         let batch = state.batches;
         // The wait ends when another caller has taken this request, or there is room to run it.
         let busy =
-            |state: &mut State<_, _>| state.batches == batch && state.running >= MOST_RUNNING;
+            |state: &mut State<_, _>| state.batches == batch && state.running >= self.most_running;
         state = self
             .changed
             .wait_while(state, busy)
@@ -85,9 +85,11 @@ impl<Request, Reply> Combiner<Request, Reply> {
 mod tests {
     use super::*;
 
+    const MOST_RUNNING: usize = 2;
+
     #[test]
     fn each_caller_gets_its_own_reply_and_those_that_wait_share_a_batch() {
-        let combiner = Combiner::new();
+        let combiner = Combiner::new(MOST_RUNNING);
         let sizes = Mutex::new(Vec::new());
         let run = |requests: &[usize]| {
             sizes.lock().unwrap().push(requests.len());
@@ -109,7 +111,7 @@ mod tests {
 
     #[test]
     fn a_panic_reaches_each_caller_of_its_batch_and_leaks_no_turn() {
-        let combiner = Combiner::<usize, usize>::new();
+        let combiner = Combiner::<usize, usize>::new(MOST_RUNNING);
         // All turns are taken until both callers wait, so that they make one batch.
         combiner.state().running = MOST_RUNNING;
         std::thread::scope(|scope| {

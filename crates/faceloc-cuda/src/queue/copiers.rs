@@ -1,10 +1,13 @@
 //! The threads that copy pixels into pinned memory.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+
+use crate::program::Helpers;
 
 /// More threads than this only compete for the memory bus.
 const MOST_THREADS: usize = 16;
@@ -17,10 +20,18 @@ const THREADS_FOR_TWO_CALLERS: usize = 4;
 /// decoding.
 const CROWDED_WITHIN: Duration = Duration::from_millis(20);
 
+/// Waking a thread takes a system call, so each thread wakes only this many.
+const WOKEN_BY_EACH: usize = 3;
+
+/// Waking the helpers takes longer than staging a slice. So where frames follow each other within
+/// this time, a few helpers stay awake for as long again. A camera's frames are further apart.
+const STAY_AWAKE: Duration = Duration::from_millis(1);
+const MOST_AWAKE: usize = 6;
+
 pub struct Copiers {
     threads: usize,
     /// The pool starts on first use, and this holds `None` if it could not.
-    pool: OnceLock<Option<ThreadPool>>,
+    pool: OnceLock<Option<Pool>>,
     last_call: Mutex<Option<(ThreadId, Instant)>>,
 }
 
@@ -38,9 +49,8 @@ impl Copiers {
         self.threads >= THREADS_FOR_TWO_CALLERS
     }
 
-    /// The pool for this thread's batch of `images`, or `None` if the thread should copy them
-    /// itself.
-    pub fn pool(&self, images: usize) -> Option<&ThreadPool> {
+    /// The helpers for this thread's batch of `images`, or `None` if it should copy them alone.
+    pub fn helpers(&self, images: usize) -> Option<&dyn Helpers> {
         // A worker of any rayon pool would take up other jobs while it waits for this one. Such a
         // job could ask for the slot that the worker holds, and then wait forever.
         if self.threads < 2
@@ -49,12 +59,10 @@ impl Copiers {
         {
             return None;
         }
-        let builder = || {
-            ThreadPoolBuilder::new()
-                .num_threads(self.threads)
-                .thread_name(|n| format!("faceloc-copy-{n}"))
-        };
-        self.pool.get_or_init(|| builder().build().ok()).as_ref()
+        let pool = self
+            .pool
+            .get_or_init(|| Pool::start(crate::knob("HELPERS", self.threads - 1)));
+        Some(pool.as_ref()?)
     }
 
     /// Notes a call, and tells whether another thread has just made one.
@@ -67,5 +75,94 @@ impl Copiers {
             .unwrap_or_else(PoisonError::into_inner)
             .replace((caller, now));
         last.is_some_and(|(last, then)| last != caller && now - then < CROWDED_WITHIN)
+    }
+}
+
+struct Pool {
+    threads: ThreadPool,
+    watch: Arc<Watch>,
+}
+
+/// What the helpers that stay awake look at.
+struct Watch {
+    start: Instant,
+    /// The microseconds from `start` to the end of the latest work.
+    last_work: AtomicUsize,
+    awake: AtomicUsize,
+}
+
+impl Pool {
+    fn start(threads: usize) -> Option<Self> {
+        let builder = ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .thread_name(|n| format!("faceloc-copy-{n}"));
+        let watch = Watch {
+            start: Instant::now(),
+            last_work: AtomicUsize::new(0),
+            awake: AtomicUsize::new(0),
+        };
+        Some(Self {
+            threads: builder.build().ok()?,
+            watch: Arc::new(watch),
+        })
+    }
+
+    fn keep_some_awake(&self) {
+        let wanted = crate::knob("AWAKE", MOST_AWAKE).min(self.threads.current_num_threads() / 2);
+        for _ in self.watch.awake.fetch_max(wanted, Ordering::Relaxed)..wanted {
+            let watch = self.watch.clone();
+            self.threads.spawn(move || {
+                while watch.has_just_worked() {
+                    rayon::yield_now();
+                    std::hint::spin_loop();
+                }
+                watch.awake.fetch_sub(1, Ordering::Relaxed);
+            });
+        }
+    }
+}
+
+impl Watch {
+    fn now(&self) -> usize {
+        self.start.elapsed().as_micros() as usize
+    }
+
+    fn has_just_worked(&self) -> bool {
+        let last_work = self.last_work.load(Ordering::Relaxed);
+        self.now().wrapping_sub(last_work) < STAY_AWAKE.as_micros() as usize
+    }
+}
+
+impl Helpers for Pool {
+    fn share(&self, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut()) {
+        let follows_closely = self.watch.has_just_worked();
+        let awake = self.watch.awake.load(Ordering::Relaxed);
+        let count = if awake > 0 && crate::knob("ONLY", 0) == 1 {
+            awake
+        } else {
+            self.threads.current_num_threads()
+        };
+        self.threads.in_place_scope(|scope| {
+            wake(scope, count, help);
+            lead();
+        });
+        self.watch
+            .last_work
+            .store(self.watch.now(), Ordering::Relaxed);
+        if follows_closely {
+            self.keep_some_awake();
+        }
+    }
+}
+
+/// Has so many threads call `help`. The first few wake the others.
+fn wake<'a>(scope: &Scope<'a>, mut count: usize, help: &'a (dyn Fn() + Sync)) {
+    for branches in (1..=crate::knob("FAN", WOKEN_BY_EACH).min(count)).rev() {
+        let in_branch = count / branches;
+        count -= in_branch;
+        scope.spawn(move |scope| {
+            wake(scope, in_branch - 1, help);
+            help();
+        });
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use faceloc_tensor::{Graph, KernelChoice, Size};
 
 use super::copiers::Copiers;
-use super::loaded::{GpuProgram, Shared};
+use super::keeping::Keeper;
+use super::loaded::GpuProgram;
+use super::shared::Shared;
 use super::slots::Slots;
 use crate::driver::{Card, Context};
 use crate::kernels::Choice;
@@ -34,11 +36,12 @@ pub struct Gpu {
 impl Gpu {
     /// Starts the driver's context on a card.
     pub fn open(card: &Card, options: Options) -> Result<Self> {
-        let context = Context::new(card)?;
+        let context = Context::new(card.ordinal)?;
         let slots = Arc::new(Slots::new(&context, options.memory)?);
         let copiers = Copiers::new(options.threads);
         Ok(Self {
             shared: Arc::new(Shared {
+                keeper: Keeper::new(&context, &slots),
                 context,
                 slots,
                 copiers,

@@ -29,8 +29,8 @@ pub struct Waiting<'a> {
 /// Whether the host has to stage the pixels of these tasks.
 pub fn is_staged(tasks: &[Task<'_>]) -> bool {
     tasks
-        .first()
-        .is_some_and(|task| matches!(task.origin, Origin::Host(_)))
+        .iter()
+        .any(|task| matches!(task.origin, Origin::Host(_)))
 }
 
 /// Whether each half of a batch still has enough groups to overlap.

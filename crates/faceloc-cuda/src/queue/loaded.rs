@@ -1,65 +1,56 @@
 //! A graph that is ready to run, and the ways in which images come to it.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
 use std::{panic, thread};
 
-use faceloc_tensor::{Cells, DecodeInto, Job, Jpeg, JpegInput, Plan, Program, RunOptions, Stage};
+use faceloc_tensor::{
+    Cells, DecodeInto, DeviceImage, DeviceInput, DeviceJob, Image, Job, Jpeg, Program, RunOptions,
+    Searched, Size, Stage, Treatment,
+};
 
 use super::combine::Combiner;
-use super::copiers::Copiers;
 use super::grouping::{is_long, is_staged};
+use super::request::{OwnedImage, Request};
 use super::running::Batch;
-use super::slots::{SetAside, Slots};
-use crate::driver::Context;
-use crate::memory::{DecodedImage, JpegDecoder, PinnedPool, SharedImage, Storage};
+use super::shared::Shared;
+use super::slots::SetAside;
+use crate::memory::{DecodedImage, KeptImage, Storage};
 use crate::problem::{Problem, Result};
 use crate::program::{Header, Network, Origin, Packed, Task, turned};
 
-/// What all programs on a card share.
-pub struct Shared {
-    pub context: Arc<Context>,
-    pub slots: Arc<Slots>,
-    pub copiers: Copiers,
-    pub pinned: PinnedPool,
-    /// This is there if the user has asked for nvJPEG, and comes to hold `None` if that is missing.
-    pub nvjpeg: Option<OnceLock<Option<JpegDecoder>>>,
-}
+/// One batch of images is copied while another computes.
+const BATCHES_OF_IMAGES: usize = 2;
 
-impl Shared {
-    fn nvjpeg(&self) -> Option<&JpegDecoder> {
-        let warn = |problem: &Problem| log::warn!("decoding on the CPU: {}", problem.with_fix());
-        let load = || JpegDecoder::new(&self.context).inspect_err(warn).ok();
-        self.nvjpeg.as_ref()?.get_or_init(load).as_ref()
-    }
-}
+/// The chips of a group of photos come within a moment of each other. With one batch at a time, all
+/// but the first photo's then run together.
+const BATCHES_OF_CHIPS: usize = 1;
 
-/// An image that may be run by another thread.
-enum Image {
-    Stored(SharedImage),
-    Jpeg(Packed),
-}
+/// A call with more chips than this fills its launches by itself.
+const MOST_COMBINED_CHIPS: usize = 64;
 
-struct Request {
-    image: Image,
-    plan: Plan,
-    threshold: f32,
-}
+/// The cells of each of a caller's requests. A JPEG that the card refuses gets `None`.
+type Replies = Result<Vec<Option<Cells>>>;
 
 /// A graph on one tier of a card.
 pub struct GpuProgram {
     network: Network,
-    /// Gathers single images into batches. A JPEG that the card refuses gets `None`.
-    combiner: Combiner<Request, Result<Option<Cells>>>,
+    /// Gathers small calls into batches.
+    combiner: Combiner<Vec<Request>, Replies>,
     shared: Arc<Shared>,
     _room: SetAside,
 }
 
 impl GpuProgram {
     pub(super) fn new(shared: Arc<Shared>, network: Network, room: SetAside) -> Self {
+        let batches = if network.takes_chips() {
+            crate::knob("CB", BATCHES_OF_CHIPS)
+        } else {
+            crate::knob("IB", BATCHES_OF_IMAGES)
+        };
         Self {
             network,
-            combiner: Combiner::new(),
+            combiner: Combiner::new(batches),
             shared,
             _room: room,
         }
@@ -70,34 +61,40 @@ impl GpuProgram {
     pub fn run_decoded(
         &self,
         image: DecodedImage<'_>,
-        plan: &Plan,
+        treatment: Treatment<'_>,
         threshold: f32,
-    ) -> Result<Cells> {
-        if let Storage::Card(memory) = image.shared().storage() {
+    ) -> Result<Searched> {
+        let stored = image.shared();
+        if let Storage::Card(memory) = stored.storage() {
             assert!(
                 memory.context().is_on_card_of(&self.shared.context),
                 "the image is on another card"
             );
         }
-        let cells = self.combine(Image::Stored(image.shared().clone()), plan, threshold)?;
-        cells.ok_or_else(|| Problem::new("the GPU refused an image that was already decoded"))
+        let size = turned(stored.size(), stored.orientation());
+        let searched = self.run_one(
+            OwnedImage::Stored(stored.clone()),
+            size,
+            treatment,
+            threshold,
+        )?;
+        searched.ok_or_else(|| Problem::new("the GPU refused an image that was already decoded"))
     }
 
-    /// Decodes a JPEG on the card, to libjpeg-turbo's pixels, and runs it as it is seen with an
-    /// EXIF `orientation`. Gives `None` unless the file is baseline, sound and of the plan's size.
+    /// Decodes a JPEG on the card, to libjpeg-turbo's pixels, and runs it as it is seen with its
+    /// orientation. Gives `None` unless the file is baseline, sound and of the size that is claimed.
     /// Calls at the same time share their launches.
-    pub fn run_jpeg(
+    fn run_jpeg(
         &self,
-        file: &[u8],
-        orientation: u8,
-        plan: &Plan,
+        jpeg: Jpeg<'_>,
+        treatment: Treatment<'_>,
         threshold: f32,
-    ) -> Result<Option<Cells>> {
-        let Some(header) = Header::read(file) else {
+    ) -> Result<Option<Searched>> {
+        let Some(header) = Header::read(jpeg.bytes) else {
             return Ok(None);
         };
         // An image without cells would not be run, and so not be checked.
-        if turned(header.size, orientation) != plan.sizes[0] || self.network.cells(plan) == 0 {
+        if header.size != jpeg.size || self.network.cells(treatment.plan) == 0 {
             return Ok(None);
         }
         let Shared {
@@ -106,76 +103,112 @@ impl GpuProgram {
         let Ok(mut memory) = pinned.take(context, Packed::most_bytes(&header)) else {
             return Ok(None);
         };
-        let Some(packed) = Packed::new(&header, orientation, &mut memory) else {
+        let Some(packed) = Packed::new(&header, jpeg.orientation, &mut memory) else {
             return Ok(None);
         };
-        self.combine(Image::Jpeg(packed), plan, threshold)
+        let size = turned(jpeg.size, jpeg.orientation);
+        self.run_one(OwnedImage::Jpeg(packed), size, treatment, threshold)
     }
 
-    fn combine(&self, image: Image, plan: &Plan, threshold: f32) -> Result<Option<Cells>> {
-        let request = Request {
-            image,
-            plan: plan.clone(),
-            threshold,
-        };
-        self.combiner
-            .call(request, |requests| self.run_requests(requests))
+    /// Runs a file's image, which has this size when it is upright.
+    fn run_one(
+        &self,
+        image: OwnedImage,
+        size: Size,
+        treatment: Treatment<'_>,
+        threshold: f32,
+    ) -> Result<Option<Searched>> {
+        let keep = self.room_to_keep(size, treatment);
+        let request = Request::new(image, treatment, threshold, keep.clone());
+        let cells = self.combine(vec![request])?.remove(0);
+        Ok(cells.map(|cells| searched(cells, keep)))
+    }
+
+    fn room_to_keep(&self, size: Size, treatment: Treatment<'_>) -> Option<Arc<KeptImage>> {
+        // An image without cells is not run, so nothing would fill its room.
+        if !treatment.keeps_image || self.network.cells(treatment.plan) == 0 {
+            return None;
+        }
+        self.shared.keeper.take(size)
+    }
+
+    fn combine(&self, requests: Vec<Request>) -> Replies {
+        self.combiner.call(requests, |calls| self.run_calls(calls))
     }
 
     /// The requests come from several callers, so none of those can cancel them.
-    fn run_requests(&self, requests: &[Request]) -> Vec<Result<Option<Cells>>> {
-        let tasks: Vec<Task<'_>> = requests.iter().map(Request::task).collect();
+    fn run_calls(&self, calls: &[Vec<Request>]) -> Vec<Replies> {
+        let requests = calls.iter().flatten();
+        let tasks: Vec<Task<'_>> = requests.map(|request| request.task(&self.shared)).collect();
         let outcome = match self.batch(&tasks, None).run() {
             Ok(outcome) => outcome,
-            Err(problem) => return vec![Err(problem); tasks.len()],
+            Err(problem) => return vec![Err(problem); calls.len()],
         };
-        let mut replies: Vec<_> = outcome
-            .cells
-            .into_iter()
-            .map(|cells| Ok(Some(cells)))
-            .collect();
+        let mut all: Vec<Option<Cells>> = outcome.cells.into_iter().map(Some).collect();
         for index in outcome.refused {
-            replies[index] = Ok(None);
+            all[index] = None;
         }
-        replies
+        let mut all = all.into_iter();
+        calls
+            .iter()
+            .map(|call| Ok(all.by_ref().take(call.len()).collect()))
+            .collect()
+    }
+
+    /// The requests for a call of a few chips, which can then run with those of other callers.
+    fn as_chip_requests(&self, jobs: &[DeviceJob<'_>], threshold: f32) -> Option<Vec<Request>> {
+        if !self.network.takes_chips() || jobs.len() > MOST_COMBINED_CHIPS {
+            return None;
+        }
+        let request = |job: &DeviceJob<'_>| {
+            let image = OwnedImage::for_chip(job.image, job.treatment)?;
+            Some(Request::new(image, job.treatment, threshold, None))
+        };
+        jobs.iter().map(request).collect()
+    }
+
+    /// Runs one caller's tasks by themselves.
+    fn run_tasks(&self, tasks: &[Task<'_>], options: RunOptions<'_>) -> Result<Vec<Cells>> {
+        if !(self.shared.copiers.serve_two_callers() && is_long(&self.network, tasks)) {
+            return Ok(self.batch(tasks, options.cancel).run()?.cells);
+        }
+        // While one half plans and launches a group, the other keeps the copying threads busy.
+        let (first, second) = in_halves(tasks, |half| self.batch(half, options.cancel).run());
+        let mut cells = first?.cells;
+        cells.extend(second?.cells);
+        Ok(cells)
     }
 
     fn batch<'a>(&'a self, tasks: &'a [Task<'a>], cancel: Option<&'a AtomicBool>) -> Batch<'a> {
-        let pool = if is_staged(tasks) {
-            self.shared.copiers.pool(tasks.len())
+        let helpers = if is_staged(tasks) {
+            self.shared.copiers.helpers(tasks.len())
         } else {
             None
         };
         Batch {
             slots: &self.shared.slots,
+            keeper: &self.shared.keeper,
             network: &self.network,
             tasks,
-            pool,
+            helpers,
             profile: false,
             cancel,
         }
     }
 }
 
-impl Request {
-    fn task(&self) -> Task<'_> {
-        let origin = match &self.image {
-            Image::Stored(stored) => Origin::Stored(stored),
-            Image::Jpeg(packed) => Origin::Jpeg(packed),
-        };
-        Task {
-            origin,
-            plan: &self.plan,
-            threshold: self.threshold,
-        }
-    }
+fn searched(cells: Cells, kept: Option<Arc<KeptImage>>) -> Searched {
+    let kept = kept.map(|image| image as Arc<dyn DeviceImage>);
+    Searched { cells, kept }
 }
 
 fn tasks<'a>(jobs: &[Job<'a>], threshold: f32) -> Vec<Task<'a>> {
     let task = |job: &Job<'a>| Task {
         origin: Origin::Host(job.pixels),
+        cut: None,
         plan: job.plan,
         threshold,
+        keep: None,
     };
     jobs.iter().map(task).collect()
 }
@@ -206,15 +239,7 @@ fn in_halves<T: Sync, R: Send>(items: &[T], run: impl Fn(&[T]) -> R + Sync) -> (
 
 impl Program for GpuProgram {
     fn run(&self, jobs: &[Job<'_>], options: RunOptions<'_>) -> Result<Vec<Cells>> {
-        let tasks = tasks(jobs, options.threshold);
-        if !(self.shared.copiers.serve_two_callers() && is_long(&self.network, &tasks)) {
-            return Ok(self.batch(&tasks, options.cancel).run()?.cells);
-        }
-        // While one half plans and launches a group, the other keeps the copying threads busy.
-        let (first, second) = in_halves(&tasks, |half| self.batch(half, options.cancel).run());
-        let mut cells = first?.cells;
-        cells.extend(second?.cells);
-        Ok(cells)
+        self.run_tasks(&tasks(jobs, options.threshold), options)
     }
 
     fn profile(&self, jobs: &[Job<'_>], options: RunOptions<'_>) -> Result<Vec<Stage>> {
@@ -234,32 +259,76 @@ impl Program for GpuProgram {
         Ok(stages)
     }
 
-    fn jpeg_input(&self) -> Option<&dyn JpegInput> {
+    fn device_input(&self) -> Option<&dyn DeviceInput> {
         Some(self)
     }
 }
 
-impl JpegInput for GpuProgram {
+impl DeviceInput for GpuProgram {
+    fn run_in_place(
+        &self,
+        jobs: &[DeviceJob<'_>],
+        options: RunOptions<'_>,
+    ) -> Result<Option<Vec<Searched>>> {
+        check_not_cancelled(options)?;
+        let origins = jobs.iter().map(|job| match job.image {
+            Image::Host(pixels) => Some(Origin::Host(pixels)),
+            Image::Device(image) => self.shared.origin_of(&**image),
+        });
+        let Some(origins) = origins.collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+        if let Some(requests) = self.as_chip_requests(jobs, options.threshold) {
+            let replies = self.combine(requests)?.into_iter();
+            return Ok(replies.map(|cells| Some(searched(cells?, None))).collect());
+        }
+
+        let room = |job: &DeviceJob<'_>| match job.image {
+            Image::Host(pixels) => self.room_to_keep(pixels.size(), job.treatment),
+            Image::Device(_) => None,
+        };
+        let kept: Vec<Option<Arc<KeptImage>>> = jobs.iter().map(room).collect();
+        let mut tasks = Vec::with_capacity(jobs.len());
+        for ((job, origin), keep) in jobs.iter().zip(origins).zip(&kept) {
+            tasks.push(Task {
+                origin,
+                cut: job.treatment.cut,
+                plan: job.treatment.plan,
+                threshold: options.threshold,
+                keep: keep.as_deref(),
+            });
+        }
+        let cells = self.run_tasks(&tasks, options)?.into_iter();
+        Ok(Some(
+            cells
+                .zip(kept)
+                .map(|(cells, kept)| searched(cells, kept))
+                .collect(),
+        ))
+    }
+
     fn run_coded(
         &self,
         jpeg: Jpeg<'_>,
-        plan: &Plan,
+        treatment: Treatment<'_>,
         options: RunOptions<'_>,
-    ) -> Result<Option<Cells>> {
+    ) -> Result<Option<Searched>> {
         check_not_cancelled(options)?;
-        self.run_jpeg(jpeg.bytes, jpeg.orientation, plan, options.threshold)
+        self.run_jpeg(jpeg, treatment, options.threshold)
     }
 
     fn run_decoded_by(
         &self,
         jpeg: Jpeg<'_>,
         decode: &DecodeInto<'_>,
-        plan: &Plan,
+        treatment: Treatment<'_>,
         options: RunOptions<'_>,
-    ) -> Result<Option<Cells>> {
+    ) -> Result<Option<Searched>> {
         check_not_cancelled(options)?;
-        let run =
-            |image: DecodedImage<'_>| self.run_decoded(image, plan, options.threshold).map(Some);
+        let run = |image: DecodedImage<'_>| {
+            self.run_decoded(image, treatment, options.threshold)
+                .map(Some)
+        };
         if let Some(nvjpeg) = self.shared.nvjpeg() {
             match nvjpeg.decode(jpeg.bytes, jpeg.size) {
                 Ok(image) => return run(image.decoded(jpeg.orientation)),

@@ -5,8 +5,11 @@ mod combine;
 mod copiers;
 mod gpu;
 mod grouping;
+mod keeping;
 mod loaded;
+mod request;
 mod running;
+mod shared;
 mod slots;
 
 pub use gpu::{Gpu, Options};

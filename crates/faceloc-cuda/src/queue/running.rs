@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use faceloc_tensor::{Cells, Size};
-use rayon::ThreadPool;
 
 use super::grouping::{Waiting, is_staged};
+use super::keeping::Keeper;
 use super::slots::{Loan, SLOTS_FOR_A_CALLER, Slots};
 use crate::problem::{Problem, Result, out_of_memory};
-use crate::program::{Network, Part, Script, Task};
+use crate::program::{Helpers, Network, Part, Scripts, Task};
 
 /// What a batch gives.
 pub struct Outcome {
@@ -28,10 +28,11 @@ pub struct Outcome {
 pub struct Batch<'a> {
     /// These belong to the card that has the network and any stored image.
     pub slots: &'a Slots,
+    pub keeper: &'a Keeper,
     pub network: &'a Network,
     pub tasks: &'a [Task<'a>],
     /// The threads that stage pixels.
-    pub pool: Option<&'a ThreadPool>,
+    pub helpers: Option<&'a dyn Helpers>,
     /// Whether to run one group at a time, and time its parts.
     pub profile: bool,
     /// Once this is set, no further group starts.
@@ -101,20 +102,27 @@ impl<'a> Progress<'a> {
         if self.under_way.len() >= most {
             return None;
         }
-        self.batch.slots.lend(self.under_way.is_empty())
+        self.batch
+            .slots
+            .lend(self.batch.network.id, self.under_way.is_empty())
     }
 
     fn start_next(&mut self, mut loan: Loan<'a>) -> std::result::Result<(), Setback> {
         let group = self.waiting.next_group(loan.budget());
         let tasks: Vec<Task<'a>> = group.iter().map(|&index| self.batch.tasks[index]).collect();
-        let Some(script) = self.batch.network.script(&tasks, loan.budget()) else {
+        let budget = loan.budget();
+        let Some(scripts) = self
+            .batch
+            .network
+            .scripts(&tasks, budget, loan.last_search())
+        else {
             return Err(Setback::TooLarge(too_large(
                 tasks[0].plan.levels[0].size,
-                loan.budget(),
+                budget,
             )));
         };
-        let bytes = script.arena_bytes();
-        match self.send(&mut loan, script) {
+        let bytes = scripts.arena_bytes();
+        match self.send(&mut loan, scripts) {
             Ok(()) => {}
             Err(problem) if problem.is_out_of_memory() => {
                 return Err(Setback::Refused(bytes, problem));
@@ -127,13 +135,13 @@ impl<'a> Progress<'a> {
         self.batch.slots.granted(bytes).map_err(Setback::Failed)
     }
 
-    fn send(&self, loan: &mut Loan<'a>, script: Script<'a>) -> Result<()> {
+    fn send(&self, loan: &mut Loan<'a>, scripts: Scripts<'a>) -> Result<()> {
         let budget = loan.budget();
-        // SAFETY: the batch's network wrote the script. That network and the tasks outlive the
+        // SAFETY: the batch's network wrote the scripts. That network and the tasks outlive the
         // loan, which settles its slot when it is dropped.
         unsafe {
             loan.slot()?
-                .start(script, budget, self.batch.pool, self.batch.profile)
+                .start(scripts, budget, self.batch.helpers, self.batch.profile)
         }
     }
 
@@ -150,6 +158,7 @@ impl<'a> Progress<'a> {
             Setback::TooLarge(_) if !self.has_looked_again => {
                 self.has_looked_again = true;
                 self.finish_all()?;
+                self.batch.keeper.give_way();
                 self.batch.slots.look_again()
             }
             Setback::TooLarge(problem) | Setback::Failed(problem) => Err(problem),

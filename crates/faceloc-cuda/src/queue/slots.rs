@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use super::budget::Budget;
 use crate::driver::Context;
 use crate::problem::Result;
-use crate::program::Slot;
+use crate::program::{NetworkId, Search, Slot};
 
 /// A caller stages one group while a second is copied and a third computes.
 pub const SLOTS_FOR_A_CALLER: usize = 3;
@@ -26,6 +26,10 @@ pub struct Slots {
 struct State {
     idle: Vec<Slot>,
     lent: usize,
+    /// How often the shares have changed.
+    generation: u64,
+    /// The slots that were lent under earlier shares, and have not come back.
+    outdated: usize,
     budget: Budget,
 }
 
@@ -48,6 +52,22 @@ impl State {
     fn is_busy(&self) -> bool {
         self.lent >= self.shares().slots
     }
+
+    /// An idle slot, or `None` if a new one should be made. A detector and an encoder that take
+    /// turns get one each, so that both can replay their searches.
+    fn take_idle(&mut self, network: NetworkId) -> Option<Slot> {
+        let suits = |slot: &Slot| {
+            slot.last_search()
+                .is_none_or(|last| last.network == network)
+        };
+        if let Some(index) = self.idle.iter().rposition(suits) {
+            return Some(self.idle.remove(index));
+        }
+        if self.lent + self.idle.len() < self.shares().slots {
+            return None;
+        }
+        self.idle.pop()
+    }
 }
 
 /// The right to one slot. Dropping the loan waits until the card is done with the slot.
@@ -55,18 +75,26 @@ pub struct Loan<'a> {
     slots: &'a Slots,
     slot: Option<Slot>,
     shares: Shares,
+    generation: u64,
 }
 
-/// The part of the budget that a program's weights take. It comes back when this is dropped.
+/// A part of the budget that the slots do not get. It comes back when this is dropped.
 pub struct SetAside {
     slots: Arc<Slots>,
-    bytes: usize,
+    pub bytes: usize,
+}
+
+impl SetAside {
+    /// Whether all slots are known to keep out of this part.
+    pub fn is_free(&self) -> bool {
+        self.slots.state().outdated == 0
+    }
 }
 
 impl Drop for SetAside {
     fn drop(&mut self) {
         self.slots
-            .change_budget(|budget| budget.remove_weights(self.bytes));
+            .change_budget(|budget| budget.give_back(self.bytes));
     }
 }
 
@@ -78,6 +106,8 @@ impl Slots {
         let state = State {
             idle: Vec::new(),
             lent: 0,
+            generation: 0,
+            outdated: 0,
             budget,
         };
         Ok(Self {
@@ -93,7 +123,7 @@ impl Slots {
 
     /// Lends a free slot. Only a caller that holds none may `wait`, or two callers could wait for
     /// each other.
-    pub fn lend(&self, wait: bool) -> Option<Loan<'_>> {
+    pub fn lend(&self, network: NetworkId, wait: bool) -> Option<Loan<'_>> {
         let waited = self
             .changed
             .wait_while(self.state(), |state| wait && state.is_busy());
@@ -101,17 +131,24 @@ impl Slots {
         if state.is_busy() {
             return None;
         }
+        let slot = state.take_idle(network);
         state.lent += 1;
         Some(Loan {
             slots: self,
-            slot: state.idle.pop(),
+            slot,
             shares: state.shares(),
+            generation: state.generation,
         })
     }
 
-    /// Takes the bytes for a program's weights out of the budget, until the result is dropped.
+    /// The bytes that all the slots may take together.
+    pub fn budget(&self) -> usize {
+        self.state().budget.bytes()
+    }
+
+    /// Takes some bytes out of the budget, until the result is dropped.
     pub fn set_aside(self: &Arc<Self>, bytes: usize) -> SetAside {
-        self.change_budget(|budget| budget.add_weights(bytes));
+        self.change_budget(|budget| budget.set_aside(bytes));
         SetAside {
             slots: self.clone(),
             bytes,
@@ -152,6 +189,8 @@ impl Slots {
                 state.budget.bytes() >> 20
             );
             state.idle.clear();
+            state.generation += 1;
+            state.outdated = state.lent;
             self.changed.notify_all();
         }
     }
@@ -161,6 +200,11 @@ impl Loan<'_> {
     /// The bytes that the slot may take.
     pub fn budget(&self) -> usize {
         self.shares.bytes_each
+    }
+
+    /// The search that the slot ran last.
+    pub fn last_search(&self) -> Option<&Arc<Search>> {
+        self.slot.as_ref()?.last_search()
     }
 
     /// The slot itself, which is made on first use.
@@ -183,10 +227,11 @@ impl Drop for Loan<'_> {
         }
         let mut state = self.slots.state();
         // A slot that no longer fits is freed before another caller can allocate its replacement.
-        if let Some(slot) = self.slot.take()
-            && state.shares() == self.shares
-        {
-            state.idle.push(slot);
+        if state.generation == self.generation {
+            state.idle.extend(self.slot.take());
+        } else {
+            self.slot = None;
+            state.outdated -= 1;
         }
         state.lent -= 1;
         self.slots.changed.notify_all();

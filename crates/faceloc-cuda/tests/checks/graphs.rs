@@ -2,7 +2,7 @@
 
 use faceloc_cuda::{Card, Tier, Version};
 use faceloc_tensor::testing::{self, Case};
-use faceloc_tensor::{Job, KernelChoice, Pixels, Plan, Program, RunOptions, Size};
+use faceloc_tensor::{Job, KernelChoice, Pixels, Plan, Program, RunOptions, Size, Treatment};
 
 use super::orientation::turned;
 use super::subject::{Subject, first_card, gpu, largest_value, listed};
@@ -92,8 +92,13 @@ impl Subject {
                 RunOptions::above(f32::MIN),
             );
             let cells = program
-                .run_decoded(image.decoded(orientation), &plan, f32::MIN)
-                .unwrap();
+                .run_decoded(
+                    image.decoded(orientation),
+                    Treatment::plain(&plan),
+                    f32::MIN,
+                )
+                .unwrap()
+                .cells;
             assert!(
                 !cells.is_empty() && listed(&cells) == listed(&expected.unwrap()[0]),
                 "orientation {orientation}"

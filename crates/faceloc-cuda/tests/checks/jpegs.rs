@@ -3,7 +3,9 @@
 
 use faceloc_cuda::{GpuProgram, Tier};
 use faceloc_tensor::testing::{self, FACE};
-use faceloc_tensor::{Job, Pixels, Plan, Program, Pyramid, RunOptions, Size};
+use faceloc_tensor::{
+    DeviceInput, Job, Jpeg, Pixels, Plan, Program, Pyramid, RunOptions, Searched, Size, Treatment,
+};
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
@@ -63,8 +65,13 @@ fn is_taken(program: &GpuProgram, file: &[u8], size: Size, orientation: u8) -> b
         Size::new(size.height, size.width)
     };
     let plan = Plan::new(upright, 0, Pyramid::default());
-    let Some(cells) = program
-        .run_jpeg(file, orientation, &plan, f32::MIN)
+    let jpeg = Jpeg {
+        bytes: file,
+        size,
+        orientation,
+    };
+    let Some(Searched { cells, .. }) = program
+        .run_coded(jpeg, Treatment::plain(&plan), RunOptions::above(f32::MIN))
         .unwrap()
     else {
         return false;
@@ -124,7 +131,7 @@ fn assert_taken_unless_cut_short(program: &GpuProgram, number: usize) {
 
 impl Subject {
     /// A program that shows each pixel. In f32 it has a cell for each.
-    fn for_jpegs(self, megabytes: Option<usize>) -> GpuProgram {
+    pub fn showing_each_pixel(self, megabytes: Option<usize>) -> GpuProgram {
         let shapes: &[_] = if self.tier == Tier::Sm30 {
             &[(1, 1, 1, 0)]
         } else {
@@ -135,7 +142,7 @@ impl Subject {
 
     pub fn decodes_each_kind_of_jpeg(self, sizes: &[(usize, usize)]) {
         use SamplingFactor::{F_1_1, F_1_2, F_2_1, F_2_2};
-        let program = self.for_jpegs(None);
+        let program = self.showing_each_pixel(None);
         let samplings = [F_1_1, F_2_1, F_1_2, F_2_2].map(|sampling| (ColorType::Rgb, sampling));
         for &(width, height) in sizes {
             for (color, sampling) in samplings.into_iter().chain([(ColorType::Luma, F_1_1)]) {
@@ -147,21 +154,21 @@ impl Subject {
     /// Each caller of a batch gets its own cells or refusal. An image of the `large` size takes
     /// bands in `megabytes`.
     pub fn decodes_jpegs_together(self, large: Size, megabytes: usize) {
-        let program = &self.for_jpegs(None);
+        let program = &self.showing_each_pixel(None);
         std::thread::scope(|scope| {
             for number in 0..16 {
                 scope.spawn(move || assert_taken_unless_cut_short(program, number));
             }
         });
 
-        let program = self.for_jpegs(Some(megabytes));
+        let program = self.showing_each_pixel(Some(megabytes));
         let file = picture(large, ColorType::Rgb, 80, &|_| {});
         let (is_taken, notes) = notes::during(|| is_taken(&program, &file, large, 6));
         assert!(is_taken && notes[0].contains("bands"), "{notes:?}");
     }
 
     pub fn refuses_unusual_jpegs(self) {
-        let program = self.for_jpegs(None);
+        let program = self.showing_each_pixel(None);
         let size = Size::new(40, 24);
         let plain = picture(size, ColorType::Rgb, 80, &|_| {});
         let as_rgb = |encoder: &mut Encoder<&mut Vec<u8>>| {
@@ -198,7 +205,7 @@ impl Subject {
     /// Most changed bytes break the codes or the tables. The others have to give the same wrong
     /// pixels as on the CPU.
     pub fn refuses_what_the_cpu_finds_damaged(self, files: u64) {
-        let program = self.for_jpegs(None);
+        let program = self.showing_each_pixel(None);
         let size = Size::new(72, 40);
         let mut taken = 0;
         for seed in 0..files {

@@ -2,6 +2,7 @@
 
 mod bands;
 mod chips;
+mod frames;
 mod graphs;
 mod jpegs;
 mod mixed;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use faceloc_cuda::{GpuProgram, Tier};
 use faceloc_tensor::testing::{self, Case, FACE};
-use faceloc_tensor::{ErrorKind, Graph, Head, Job, Map, Program, RunOptions, Size};
+use faceloc_tensor::{ErrorKind, Graph, Head, Job, Map, Program, RunOptions, Size, Treatment};
 use rayon::prelude::*;
 
 use crate::checks::subject::{gpu, listed};
@@ -141,12 +141,13 @@ fn a_panic_is_seen_and_leaks_no_slot() {
                 ))
                 .is_err()
             );
-            let decoded = || program.run_decoded(image.decoded(1), mismatched.plan, 0.0);
+            let decoded =
+                || program.run_decoded(image.decoded(1), Treatment::plain(mismatched.plan), 0.0);
             assert!(catch_unwind(AssertUnwindSafe(decoded)).is_err());
         }
         assert_eq!(searches(&program), 1);
         program
-            .run_decoded(image.decoded(1), other.job().plan, 0.0)
+            .run_decoded(image.decoded(1), Treatment::plain(other.job().plan), 0.0)
             .unwrap();
     });
 }
@@ -170,8 +171,13 @@ fn rayon_workers_can_share_one_slot() {
             let image = gpu.pinned_image(Size::new(9, 9)).unwrap();
             assert_eq!(
                 program
-                    .run_decoded(image.decoded(1), small.job().plan, f32::MIN)
+                    .run_decoded(
+                        image.decoded(1),
+                        Treatment::plain(small.job().plan),
+                        f32::MIN
+                    )
                     .unwrap()
+                    .cells
                     .len(),
                 3 * 32 * 32
             );
@@ -182,4 +188,26 @@ fn rayon_workers_can_share_one_slot() {
             .unwrap();
         pool.install(|| (0..6).into_par_iter().with_max_len(1).for_each(call));
     });
+}
+
+#[test]
+fn a_search_that_comes_again_is_replayed_without_its_tables() {
+    let program = simulated(Tier::Sm30).open(&light_network(), None).unwrap();
+    let pixel_bytes = 3 * case().job().pixels.size().area() as i64;
+    searches(&program);
+    assert!(take(c"uploaded") > pixel_bytes);
+    let replays = [(); 4].map(|()| {
+        searches(&program);
+        assert_eq!(take(c"uploaded"), pixel_bytes);
+        take(c"replays")
+    });
+    assert_eq!(replays, [0, 0, 1, 1]);
+}
+
+#[test]
+fn a_driver_that_makes_no_graph_gets_the_launches_singly() {
+    let program = simulated(Tier::Sm30).open(&light_network(), None).unwrap();
+    set(c"SIM_GRAPH_ERROR", 801);
+    assert!((0..6).all(|_| searches(&program) == 1));
+    assert_eq!(take(c"replays"), 0);
 }

@@ -3,14 +3,18 @@
 //! [`Program`]. All of these traits are object-safe, so that one list can hold every runtime.
 
 mod device;
+mod device_input;
 mod diagnosis;
 mod error;
+mod options;
 mod program;
 
 pub use device::{
     Device, DeviceInfo, DeviceOptions, KernelChoice, NoDevices, OpenDevice, Precision, Runtime,
     Tier, TierRequest,
 };
+pub use device_input::{DecodeInto, DeviceInput, DeviceJob, Jpeg, Searched, Treatment};
 pub use diagnosis::{Diagnosis, Finding};
 pub use error::{BackendError, ErrorKind};
-pub use program::{DecodeInto, Job, Jpeg, JpegInput, Program, RunOptions, Stage};
+pub use options::RunOptions;
+pub use program::{Job, Program, Stage};

@@ -3,6 +3,7 @@
 mod case;
 mod chains;
 mod compare;
+mod formats;
 mod graphs;
 mod mixed;
 mod published;
@@ -12,6 +13,7 @@ mod weights;
 pub use case::Case;
 pub use chains::{FACE, Shape, VEHICLE, any_network, network};
 pub use compare::{assert_agree, assert_thresholds, score_maps};
+pub use formats::FORMATS;
 pub use graphs::{any_graph, separable_graph};
 pub use mixed::{LAYOUTS, mixed_graph};
 pub use published::{

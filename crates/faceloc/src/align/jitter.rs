@@ -4,10 +4,9 @@
 use faceloc_cpu::RgbBuffer;
 use rand_mt::Mt;
 
-use super::buffer::rows_mut;
-use super::cut::cut;
 use super::square::{SIDE, Square};
 use crate::error::Error;
+use crate::sampling::{self, rows_mut};
 
 /// The side of the part of a chip that is jittered, which leaves out 3 pixels at each edge.
 const INNER_SIDE: f64 = (SIDE - 6) as f64;
@@ -63,7 +62,8 @@ impl Jitter {
 
     /// A changed copy of `chip`.
     pub fn apply(self, chip: &RgbBuffer) -> Result<RgbBuffer, Error> {
-        let mut jittered = cut(chip.pixels(), self.square)?;
+        let size = chip.pixels().size();
+        let mut jittered = sampling::cut(chip.pixels(), &self.square.cut_from(size), size)?;
         if self.is_mirrored {
             for row in rows_mut(&mut jittered) {
                 row.reverse();

@@ -1,10 +1,7 @@
 //! The chip of SFace and ArcFace, as OpenCV's `alignCrop` and InsightFace's `norm_crop` cut it.
 
-use faceloc_cpu::RgbBuffer;
-use faceloc_tensor::{Pixels, Size};
+use faceloc_tensor::{Cut, Size};
 
-use super::buffer::black;
-use super::warp;
 use crate::error::Error;
 use crate::similarity::{Point, Similarity};
 
@@ -32,7 +29,7 @@ const LANDMARKS: [Point; 5] = [
 ];
 
 /// The chip of the face that has these keypoints.
-pub fn chip(image: Pixels<'_>, keypoints: &[[f32; 2]; 5]) -> Result<RgbBuffer, Error> {
+pub fn chip(keypoints: &[[f32; 2]; 5]) -> Result<Cut, Error> {
     let numbers = keypoints.as_flattened();
     if !numbers.iter().all(|number| number.is_finite()) {
         return Err(Error::InvalidInput(format!(
@@ -40,17 +37,15 @@ pub fn chip(image: Pixels<'_>, keypoints: &[[f32; 2]; 5]) -> Result<RgbBuffer, E
         )));
     }
     let points = keypoints.iter().map(|point| point.map(f64::from));
-    cut(image, Similarity::between(points.zip(KEYPOINTS)))
+    Ok(cut(Similarity::between(points.zip(KEYPOINTS))))
 }
 
 /// The chip of a face that has no keypoints, but these 5 landmarks of dlib's.
-pub fn chip_by_landmarks(image: Pixels<'_>, landmarks: &[[i32; 2]]) -> Result<RgbBuffer, Error> {
+pub fn chip_by_landmarks(_image: Size, landmarks: &[[i32; 2]]) -> Cut {
     let points = landmarks.iter().map(|point| point.map(f64::from));
-    cut(image, Similarity::between(points.zip(LANDMARKS)))
+    cut(Similarity::between(points.zip(LANDMARKS)))
 }
 
-fn cut(image: Pixels<'_>, image_to_chip: Similarity) -> Result<RgbBuffer, Error> {
-    let mut chip = black(Size::new(SIDE, SIDE))?;
-    warp::fill(&mut chip, image, image_to_chip.inverse());
-    Ok(chip)
+fn cut(image_to_chip: Similarity) -> Cut {
+    Cut::Warp(image_to_chip.inverse().as_warp())
 }

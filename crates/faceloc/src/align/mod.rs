@@ -1,37 +1,28 @@
-//! Makes dlib's face chip: a face that is turned upright and scaled to the square that the encoder
-//! takes. Every byte is the one that dlib would give, since stored encodings have to match.
+//! Says where a face's chip lies in its image, so that the face is upright and of the size that an
+//! encoder takes. dlib's chip has every byte that dlib would give, since stored encodings have to
+//! match.
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `template` | Says where the landmarks should lie in a chip |
-//! | `square` | Describes the part of an image that becomes a chip |
-//! | `cut` | Makes the chip of such a square, with `halve` and then `sample` |
-//! | `jitter` | Makes slightly changed copies of a chip |
-//!
-//! The chip of the ONNX encoders is another one. `keypoints` places it, and `warp` samples it.
+//! | `template` | Says where dlib's landmarks should lie in its chip |
+//! | `square` | Describes the part of an image that becomes that chip |
+//! | `jitter` | Makes slightly changed copies of such a chip |
+//! | `keypoints` | Places the chip of the ONNX encoders |
 
-mod buffer;
-mod cut;
-mod halve;
 mod jitter;
 pub mod keypoints;
-mod sample;
 mod square;
 mod template;
-mod warp;
 
-pub use buffer::copy_of;
-use faceloc_cpu::RgbBuffer;
-use faceloc_tensor::Pixels;
+use faceloc_tensor::{Cut, Size};
 pub use jitter::Jitter;
 pub use square::SIDE;
 use square::Square;
 
-use crate::error::Error;
 use crate::similarity::Similarity;
 
-/// The chip of the face that has these 5 or 68 landmarks. What lies outside the image is black.
-pub fn chip(image: Pixels<'_>, points: &[[i32; 2]]) -> Result<RgbBuffer, Error> {
+/// dlib's chip of the face that has these 5 or 68 landmarks. What lies outside the image is black.
+pub fn chip(image: Size, points: &[[i32; 2]]) -> Cut {
     let chip_to_image = Similarity::between(template::pairs(points).into_iter());
     let side = SIDE as f64 * chip_to_image.scale();
     let square = Square {
@@ -39,5 +30,5 @@ pub fn chip(image: Pixels<'_>, points: &[[i32; 2]]) -> Result<RgbBuffer, Error> 
         reach: (side - 1.0) / 2.0,
         angle: chip_to_image.angle(),
     };
-    cut::cut(image, square)
+    square.cut_from(image)
 }

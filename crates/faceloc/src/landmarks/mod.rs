@@ -11,10 +11,9 @@ mod forest;
 mod probes;
 
 use faceloc_cpu::Isa;
-use faceloc_tensor::Pixels;
 pub use forest::{Forest, Split};
 use probes::ProbeReader;
-pub use probes::Probes;
+pub use probes::{ImagePart, Probes};
 
 use crate::face_box::Frame;
 use crate::similarity::Similarity;
@@ -34,26 +33,25 @@ pub struct Predictor {
 }
 
 impl Predictor {
-    /// The 5 or 68 points of the face in a box, as `[x, y]`.
-    pub fn predict(&self, isa: Isa, image: Pixels<'_>, frame: Frame) -> Vec<[i32; 2]> {
+    /// The 5 or 68 points of the face in a box, as `[x, y]`. The result is `None` if a probe falls on
+    /// a part of the image that is not at hand.
+    pub fn predict(&self, isa: Isa, image: ImagePart<'_>, frame: Frame) -> Option<Vec<[i32; 2]>> {
         let shape = isa.enable(
             #[inline(always)]
             || self.shape(image, frame),
-        );
-        shape
-            .into_iter()
-            .map(|point| frame.in_image(point).map(|value| value.floor() as i32))
-            .collect()
+        )?;
+        let in_image = |point| frame.in_image(point).map(|value| value.floor() as i32);
+        Some(shape.into_iter().map(in_image).collect())
     }
 
     #[inline(always)]
-    fn shape(&self, image: Pixels<'_>, frame: Frame) -> Vec<[f32; 2]> {
+    fn shape(&self, image: ImagePart<'_>, frame: Frame) -> Option<Vec<[f32; 2]>> {
         let mut shape = self.mean_shape.clone();
         let mut reader = ProbeReader::new(image, frame);
         let mut chosen_leaves = Vec::new();
         let mut later_leaves = &self.leaves[..];
         for Stage { probes, forest } in &self.stages {
-            let brightness = reader.read(probes, &shape, self.fit_to(&shape));
+            let brightness = reader.read(probes, &shape, self.fit_to(&shape))?;
             forest.find_leaves(brightness, &mut chosen_leaves);
 
             let coordinates = shape.as_flattened_mut();
@@ -61,7 +59,7 @@ impl Predictor {
             forest::add_leaves(leaves, &chosen_leaves, coordinates);
             later_leaves = rest;
         }
-        shape
+        Some(shape)
     }
 
     /// The similarity that best takes the mean shape to `shape`.

@@ -1,10 +1,11 @@
 //! A recognizer's calls for the embeddings of an ONNX encoder.
 
-use faceloc_cpu::RgbBuffer;
-use faceloc_tensor::{Pixels, Size};
+use faceloc_tensor::{Cut, Size, Warp};
 use image::RgbImage;
 
-use super::{CHIPS_AT_ONCE, FaceInImage, Recognizer, as_image, by_image, faces_in};
+use super::Recognizer;
+use super::chips::{CHIPS_AT_ONCE, Chip};
+use super::faces::{FaceInPicture, by_picture, faces_in, faces_in_all};
 use crate::align;
 use crate::embedding::Embedding;
 use crate::encoder_id::EncoderId;
@@ -12,7 +13,9 @@ use crate::encoders::ONNX;
 use crate::error::Error;
 use crate::face_box::AsBox;
 use crate::names::Landmarks;
-use crate::view::{AsImage, ImageView};
+use crate::picture::Picture;
+use crate::sampling::into_image;
+use crate::view::AsImage;
 
 /// These calls use the ONNX encoder that the settings name, or SFace if they name no encoder.
 impl Recognizer {
@@ -36,7 +39,7 @@ impl Recognizer {
         faces: &[impl AsBox],
     ) -> Result<Vec<Embedding>, Error> {
         let view = self.view(image)?;
-        self.embeddings(&faces_in(&view, faces)?)
+        self.embeddings(&faces_in(&Picture::of_view(&view)?, faces)?)
     }
 
     /// The embeddings of each image's faces. This is faster than a call for each image.
@@ -45,7 +48,10 @@ impl Recognizer {
         images: &[impl AsImage],
         faces: &[impl AsRef<[B]>],
     ) -> Result<Vec<Vec<Embedding>>, Error> {
-        by_image(&self.views(images)?, faces, |all| self.embeddings(all))
+        let views = self.views(images)?;
+        let pictures = Picture::of_views(&views)?;
+        let all = self.embeddings(&faces_in_all(&pictures, faces)?)?;
+        Ok(by_picture(faces, all))
     }
 
     /// The embedding of each face whose five [keypoints](crate::Face::keypoints) are known.
@@ -55,7 +61,8 @@ impl Recognizer {
         keypoints: &[[[f32; 2]; 5]],
     ) -> Result<Vec<Embedding>, Error> {
         let view = self.view(image)?;
-        self.embed_in_parts(keypoints, |part| self.chips_at(view.pixels(), part))
+        let picture = Picture::of_view(&view)?;
+        self.embed_in_parts(keypoints, |part| self.embed(&chips_at(&picture, part)?))
     }
 
     /// Each face as an ONNX encoder sees it: upright, and 112×112. These are the chips of OpenCV's
@@ -65,57 +72,70 @@ impl Recognizer {
         image: &(impl AsImage + ?Sized),
         keypoints: &[[[f32; 2]; 5]],
     ) -> Result<Vec<RgbImage>, Error> {
-        let chips = self.chips_at(self.view(image)?.pixels(), keypoints)?;
-        Ok(chips.into_iter().map(as_image).collect())
+        let view = self.view(image)?;
+        let picture = Picture::of_view(&view)?;
+        let chips = self.cut_on_host(&chips_at(&picture, keypoints)?, ONNX.chip)?;
+        Ok(chips.into_iter().map(into_image).collect())
     }
 
     /// The embeddings of faces that are aligned already, each in an image of 112×112 pixels.
     pub fn chip_embeddings(&self, chips: &[impl AsImage]) -> Result<Vec<Embedding>, Error> {
         self.embed_in_parts(chips, |part| {
             let views = self.views(part)?;
-            views.iter().map(as_chip).collect()
+            let pictures = Picture::of_views(&views)?;
+            let chips: Result<Vec<_>, _> = pictures.iter().map(whole_chip).collect();
+            self.embed(&chips?)
         })
     }
 
-    fn embeddings(&self, faces: &[FaceInImage<'_>]) -> Result<Vec<Embedding>, Error> {
-        self.embed_in_parts(faces, |part| self.chips(&ONNX, part, Landmarks::Small))
+    pub(crate) fn embeddings(&self, faces: &[FaceInPicture<'_>]) -> Result<Vec<Embedding>, Error> {
+        self.embed_in_parts(faces, |part| {
+            self.embed(&self.chips(&ONNX, part, Landmarks::Small)?)
+        })
     }
 
-    /// Embeds the chips that `cut` makes of `faces`, and holds only so many of them at a time.
+    /// Calls `embed` with only so many of the `faces` at a time that their chips can be held.
     fn embed_in_parts<F>(
         &self,
         faces: &[F],
-        cut: impl Fn(&[F]) -> Result<Vec<RgbBuffer>, Error>,
+        embed: impl Fn(&[F]) -> Result<Vec<Embedding>, Error>,
     ) -> Result<Vec<Embedding>, Error> {
         let mut embeddings = Vec::with_capacity(faces.len());
         for part in faces.chunks(CHIPS_AT_ONCE) {
-            let chips = cut(part)?;
-            let encoder = self.onnx_encoder()?;
-            for numbers in encoder.loaded.run(chips.iter().map(RgbBuffer::pixels))? {
-                embeddings.push(Embedding::new(encoder.id.clone(), &numbers)?);
-            }
+            embeddings.extend(embed(part)?);
         }
         Ok(embeddings)
     }
 
-    fn chips_at(
-        &self,
-        image: Pixels<'_>,
-        keypoints: &[[[f32; 2]; 5]],
-    ) -> Result<Vec<RgbBuffer>, Error> {
-        self.spread(keypoints, |points| align::keypoints::chip(image, points))
+    fn embed(&self, chips: &[Chip<'_>]) -> Result<Vec<Embedding>, Error> {
+        let encoder = self.onnx_encoder()?;
+        let all = self.encode(&encoder.loaded, chips)?;
+        all.iter()
+            .map(|numbers| Embedding::new(encoder.id.clone(), numbers))
+            .collect()
     }
 }
 
-/// A copy in packed RGB, unless the image has another size than a chip.
-fn as_chip(image: &ImageView<'_>) -> Result<RgbBuffer, Error> {
-    let pixels = image.pixels();
-    let Size { width, height } = pixels.size();
-    if pixels.size() != ONNX.chip {
+fn chips_at<'a>(
+    picture: &'a Picture<'a>,
+    keypoints: &[[[f32; 2]; 5]],
+) -> Result<Vec<Chip<'a>>, Error> {
+    let chip = |points| {
+        let cut = align::keypoints::chip(points)?;
+        Ok(Chip { picture, cut })
+    };
+    keypoints.iter().map(chip).collect()
+}
+
+/// The chip that is all of a picture, unless that has another size than a chip.
+fn whole_chip<'a>(picture: &'a Picture<'a>) -> Result<Chip<'a>, Error> {
+    let Size { width, height } = picture.size();
+    if picture.size() != ONNX.chip {
         let side = align::keypoints::SIDE;
         return Err(Error::InvalidInput(format!(
             "a chip has to have {side}×{side} pixels, and this one has {width}×{height}"
         )));
     }
-    align::copy_of(pixels, 0..height)
+    let cut = Cut::Warp(Warp::IDENTITY);
+    Ok(Chip { picture, cut })
 }

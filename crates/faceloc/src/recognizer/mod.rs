@@ -1,34 +1,38 @@
 //! The public calls for faces that have been found: their landmarks, chips and encodings.
 
+mod chips;
 mod embeddings;
+mod faces;
+mod points;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use faceloc_cpu::{Isa, RgbBuffer};
-use faceloc_tensor::Pixels;
 use image::RgbImage;
 use once_cell::sync::OnceCell;
 
+use self::chips::CHIPS_AT_ONCE;
+use self::faces::{FaceInPicture, by_picture};
+pub use self::faces::{faces_in, faces_in_all};
 use crate::align::Jitter;
 use crate::cancel;
 use crate::details::Details;
-use crate::encoder_files;
+use crate::encoder_files::{EncoderFile, PreparedEncoder};
 use crate::encoder_id::EncoderId;
-use crate::encoders::{DLIB, FaceEncoder, LoadedEncoder, ONNX};
+use crate::encoders::{DLIB, LoadedEncoder, ONNX};
 use crate::encoding::Encoding;
 use crate::error::Error;
-use crate::face_box::{AsBox, Frame};
+use crate::face_box::AsBox;
 use crate::landmarks::Predictor;
 use crate::names::Landmarks;
-use crate::runtime::{Backend, Devices};
+use crate::picture::Picture;
+use crate::runtime::{Backend, Devices, PackedGraph};
+use crate::sampling::into_image;
 use crate::settings::Settings;
 use crate::view::{AsImage, ImageView};
 use crate::weight_files;
 use crate::weights::Role;
-
-/// The most chips that are held at a time. They take 17 MB.
-const CHIPS_AT_ONCE: usize = 256;
 
 const MOST_JITTERS: u32 = 100_000;
 
@@ -94,14 +98,6 @@ impl std::fmt::Debug for Recognizer {
     }
 }
 
-/// A box, and the image that it is in.
-#[derive(Clone, Copy)]
-struct FaceInImage<'a> {
-    image: Pixels<'a>,
-    frame: Frame,
-    keypoints: Option<[[f32; 2]; 5]>,
-}
-
 impl Recognizer {
     /// The points of each face as `[x, y]`, in dlib's order. They are not clipped to the image.
     pub fn face_landmarks(
@@ -111,7 +107,7 @@ impl Recognizer {
         landmarks: Landmarks,
     ) -> Result<Vec<Vec<[i32; 2]>>, Error> {
         let view = self.view(image)?;
-        self.points(&faces_in(&view, faces)?, landmarks)
+        self.points(&faces_in(&Picture::of_view(&view)?, faces)?, landmarks)
     }
 
     /// Each face as dlib's encoder sees it: upright, and 150×150 with a quarter of the face's size
@@ -123,8 +119,10 @@ impl Recognizer {
         landmarks: Landmarks,
     ) -> Result<Vec<RgbImage>, Error> {
         let view = self.view(image)?;
-        let chips = self.chips(&DLIB, &faces_in(&view, faces)?, landmarks)?;
-        Ok(chips.into_iter().map(as_image).collect())
+        let picture = Picture::of_view(&view)?;
+        let chips = self.chips(&DLIB, &faces_in(&picture, faces)?, landmarks)?;
+        let chips = self.cut_on_host(&chips, DLIB.chip)?;
+        Ok(chips.into_iter().map(into_image).collect())
     }
 
     /// The encoding of each face.
@@ -148,11 +146,13 @@ impl Recognizer {
         alignment: Alignment,
     ) -> Result<Vec<Vec<Encoding>>, Error> {
         let views = self.views(images)?;
-        by_image(&views, faces, |all| self.encodings(all, alignment))
+        let pictures = Picture::of_views(&views)?;
+        let all = self.encodings(&faces_in_all(&pictures, faces)?, alignment)?;
+        Ok(by_picture(faces, all))
     }
 
     /// What the encoder runs on: the ONNX encoder if the settings name one, and else dlib's. This
-    /// loads it. Landmarks and chips are always made on the CPU.
+    /// loads it. Landmarks are always found on the CPU.
     pub fn backend(&self) -> Result<Backend, Error> {
         if self.settings.has_onnx_encoder() {
             return Ok(self.onnx_encoder()?.loaded.backend());
@@ -160,9 +160,14 @@ impl Recognizer {
         Ok(self.dlib_encoder()?.backend())
     }
 
-    fn encodings(
+    /// Whether an encoder has been loaded, so that the faces of a search will go through it.
+    pub(crate) fn has_loaded_an_encoder(&self) -> bool {
+        self.dlib_encoder.get().is_some() || self.onnx_encoder.get().is_some()
+    }
+
+    pub(crate) fn encodings(
         &self,
-        faces: &[FaceInImage<'_>],
+        faces: &[FaceInPicture<'_>],
         alignment: Alignment,
     ) -> Result<Vec<Encoding>, Error> {
         let Alignment { landmarks, jitters } = alignment;
@@ -180,10 +185,11 @@ impl Recognizer {
         for faces in faces.chunks(CHIPS_AT_ONCE) {
             let chips = self.chips(&DLIB, faces, landmarks)?;
             if jitters.is_empty() {
-                encodings.extend(self.encode(&chips)?.into_iter().map(Encoding::from));
+                let all = self.encode(self.dlib_encoder()?, &chips)?;
+                encodings.extend(all.iter().map(|numbers| as_encoding(numbers)));
                 continue;
             }
-            for chip in &chips {
+            for chip in &self.cut_on_host(&chips, DLIB.chip)? {
                 encodings.push(self.mean_encoding(chip, &jitters)?);
             }
         }
@@ -194,7 +200,10 @@ impl Recognizer {
         let mut sums = [0.0; 128];
         for part in jitters.chunks(CHIPS_AT_ONCE) {
             let copies = self.spread(part, |jitter| jitter.apply(chip))?;
-            for numbers in self.encode(&copies)? {
+            for numbers in self
+                .dlib_encoder()?
+                .run(copies.iter().map(RgbBuffer::pixels))?
+            {
                 for (sum, number) in sums.iter_mut().zip(numbers) {
                     *sum += f64::from(number);
                 }
@@ -203,30 +212,40 @@ impl Recognizer {
         Ok(sums.map(|sum| (sum / jitters.len() as f64) as f32).into())
     }
 
-    fn encode(&self, chips: &[RgbBuffer]) -> Result<Vec<[f32; 128]>, Error> {
-        let encoder = self.dlib_encoder()?;
-        let all = encoder.run(chips.iter().map(RgbBuffer::pixels))?;
-        let as_array = |numbers: Vec<f32>| std::array::from_fn(|index| numbers[index]);
-        Ok(all.into_iter().map(as_array).collect())
-    }
-
     fn dlib_encoder(&self) -> Result<&LoadedEncoder, Error> {
         self.dlib_encoder.get_or_try_init(|| {
             let file = weight_files::of_role(Role::Encoder, &self.settings)?;
             let request = self.settings.request()?;
             let graph = DLIB.graph(&file)?;
             drop(file);
-            LoadedEncoder::new(&DLIB, graph, request, &self.devices)
+            let packed = PackedGraph::new(graph, request, &self.devices)?;
+            LoadedEncoder::new(&DLIB, packed, request, &self.devices)
         })
     }
 
     fn onnx_encoder(&self) -> Result<&OnnxEncoder, Error> {
         self.onnx_encoder.get_or_try_init(|| {
-            let request = self.settings.request()?;
-            let (graph, id) = encoder_files::load(&self.settings)?;
-            let loaded = LoadedEncoder::new(&ONNX, graph, request, &self.devices)?;
-            Ok(OnnxEncoder { id, loaded })
+            let file = EncoderFile::open(&self.settings)?;
+            let prepared = PreparedEncoder::new(&file, self.settings.request()?, &self.devices)?;
+            drop(file);
+            self.load_encoder(prepared)
         })
+    }
+
+    /// Takes an ONNX encoder that has been read already.
+    pub(crate) fn start_encoder(&self, prepared: PreparedEncoder) -> Result<&EncoderId, Error> {
+        Ok(&self
+            .onnx_encoder
+            .get_or_try_init(|| self.load_encoder(prepared))?
+            .id)
+    }
+
+    fn load_encoder(
+        &self,
+        PreparedEncoder { id, graph }: PreparedEncoder,
+    ) -> Result<OnnxEncoder, Error> {
+        let loaded = LoadedEncoder::new(&ONNX, graph, self.settings.request()?, &self.devices)?;
+        Ok(OnnxEncoder { id, loaded })
     }
 
     /// A recognizer that shares the devices of a detector.
@@ -257,43 +276,6 @@ impl Recognizer {
 
     fn views<'a>(&self, images: &'a [impl AsImage]) -> Result<Vec<ImageView<'a>>, Error> {
         images.iter().map(|image| self.view(image)).collect()
-    }
-
-    fn points(
-        &self,
-        faces: &[FaceInImage<'_>],
-        landmarks: Landmarks,
-    ) -> Result<Vec<Vec<[i32; 2]>>, Error> {
-        if faces.is_empty() {
-            return Ok(Vec::new());
-        }
-        let predictor = self.predictor(landmarks)?;
-        self.spread(faces, |&FaceInImage { image, frame, .. }| {
-            Ok(predictor.predict(self.isa, image, frame))
-        })
-    }
-
-    /// The chips for an `encoder`. A face is aligned by its keypoints if it has some and the
-    /// encoder takes them, and otherwise by these `landmarks`.
-    fn chips(
-        &self,
-        encoder: &FaceEncoder,
-        faces: &[FaceInImage<'_>],
-        landmarks: Landmarks,
-    ) -> Result<Vec<RgbBuffer>, Error> {
-        let by_keypoints = |face: &FaceInImage<'_>| encoder.cut_by_keypoints.zip(face.keypoints);
-        // The workers must not be the ones that load the model, since they cannot be cancelled.
-        if faces.iter().any(|face| by_keypoints(face).is_none()) {
-            self.predictor(landmarks)?;
-        }
-        self.spread(faces, |face| {
-            if let Some((cut, keypoints)) = by_keypoints(face) {
-                return cut(face.image, &keypoints);
-            }
-            let predictor = self.predictor(landmarks)?;
-            let points = predictor.predict(self.isa, face.image, face.frame);
-            (encoder.cut_by_landmarks)(face.image, &points)
-        })
     }
 
     /// Does `work` on each piece, on several threads. Only the caller's thread can see that the
@@ -346,48 +328,6 @@ impl Recognizer {
     }
 }
 
-fn as_image(chip: RgbBuffer) -> RgbImage {
-    let side = chip.pixels().size().width as u32;
-    RgbImage::from_raw(side, side, chip.into_bytes()).expect("a chip is square")
-}
-
-/// Gives the faces of all the images to `work` at once, and sorts its results by image again.
-fn by_image<B: AsBox, T>(
-    views: &[ImageView<'_>],
-    faces: &[impl AsRef<[B]>],
-    work: impl FnOnce(&[FaceInImage<'_>]) -> Result<Vec<T>, Error>,
-) -> Result<Vec<Vec<T>>, Error> {
-    if views.len() != faces.len() {
-        let images = views.len();
-        let lists = faces.len();
-        return Err(Error::InvalidInput(format!(
-            "there are {images} images, and {lists} lists of faces"
-        )));
-    }
-    let mut all = Vec::new();
-    for (view, faces) in views.iter().zip(faces) {
-        all.extend(faces_in(view, faces.as_ref())?);
-    }
-    let mut results = work(&all)?.into_iter();
-    Ok(faces
-        .iter()
-        .map(|faces| results.by_ref().take(faces.as_ref().len()).collect())
-        .collect())
-}
-
-fn faces_in<'a>(
-    view: &'a ImageView<'_>,
-    faces: &[impl AsBox],
-) -> Result<Vec<FaceInImage<'a>>, Error> {
-    let image = view.pixels();
-    faces
-        .iter()
-        .map(|face| {
-            Ok(FaceInImage {
-                image,
-                frame: Frame::of(face)?,
-                keypoints: face.as_box().keypoints,
-            })
-        })
-        .collect()
+fn as_encoding(numbers: &[f32]) -> Encoding {
+    std::array::from_fn::<f32, 128, _>(|index| numbers[index]).into()
 }

@@ -4,12 +4,12 @@ use std::sync::{Arc, Weak};
 
 use faceloc_cpu::CpuProgram;
 use faceloc_tensor::{
-    BackendError, Cells, Graph, Jpeg, JpegInput, KernelChoice, OpenDevice, Plan, Program,
-    RunOptions,
+    BackendError, DeviceJob, Graph, Image, Jpeg, KernelChoice, OpenDevice, Program, RunOptions,
+    Searched, Treatment,
 };
-use once_cell::sync::OnceCell;
 
 use super::candidate::TierOnDevice;
+use super::device_tests::{Ability, DeviceTests, Subject};
 use super::list::Decoder;
 use super::self_test;
 use crate::files::ImageFile;
@@ -41,11 +41,7 @@ impl Opened {
 pub struct Loaded {
     pub program: Arc<dyn Program>,
     pub candidate: TierOnDevice,
-    /// Whether the kernels that decode JPEGs have passed their own self-test, which the first such
-    /// file starts.
-    decodes_jpegs: OnceCell<bool>,
-    /// How that test's image is searched.
-    jpeg_test_plan: Option<Plan>,
+    tests: DeviceTests,
     /// This is the last field, so that the program is freed before its device.
     _device: Arc<Opened>,
 }
@@ -71,10 +67,34 @@ impl Loaded {
         Ok(Self {
             program,
             candidate: candidate.clone(),
-            decodes_jpegs: OnceCell::new(),
-            jpeg_test_plan: self_test::jpeg_plan(graph),
+            tests: DeviceTests::new(graph),
             _device: device.clone(),
         })
+    }
+
+    /// Runs images where they are, if the device can do all that is asked. Otherwise the result is
+    /// `None`.
+    pub fn run_in_place(
+        &self,
+        jobs: &[DeviceJob<'_>],
+        options: RunOptions<'_>,
+    ) -> Result<Option<Vec<Searched>>, BackendError> {
+        let Some(subject) = self.subject() else {
+            return Ok(None);
+        };
+        let mut trusted = Vec::with_capacity(jobs.len());
+        for &DeviceJob {
+            image,
+            mut treatment,
+        } in jobs
+        {
+            treatment.keeps_image &= matches!(image, Image::Host(_));
+            let Some(treatment) = self.trusted_part(subject, treatment)? else {
+                return Ok(None);
+            };
+            trusted.push(DeviceJob { image, treatment });
+        }
+        subject.input.run_in_place(&trusted, options)
     }
 
     /// Runs a JPEG that has not been decoded yet, if the device has a faster way for that than to
@@ -83,13 +103,16 @@ impl Loaded {
         &self,
         file: &ImageFile,
         decoder: Option<Decoder>,
-        plan: &Plan,
+        treatment: Treatment<'_>,
         options: RunOptions<'_>,
-    ) -> Result<Option<Cells>, BackendError> {
-        let Some(input) = self.program.jpeg_input() else {
+    ) -> Result<Option<Searched>, BackendError> {
+        let Some(subject) = self.subject() else {
             return Ok(None);
         };
         let Some(whole) = file.as_whole_jpeg() else {
+            return Ok(None);
+        };
+        let Some(treatment) = self.trusted_part(subject, treatment)? else {
             return Ok(None);
         };
         let jpeg = Jpeg {
@@ -97,30 +120,43 @@ impl Loaded {
             size: whole.size,
             orientation: whole.orientation,
         };
-        if decoder.is_none() && jpeg.size.area() >= LEAST_JPEG_AREA && self.decodes_jpegs(input)? {
-            if let Some(cells) = input.run_coded(jpeg, plan, options)? {
-                return Ok(Some(cells));
+        let suits_device = decoder.is_none() && jpeg.size.area() >= LEAST_JPEG_AREA;
+        if suits_device && self.tests.passes(subject, Ability::DecodingJpegs)? {
+            if let Some(searched) = subject.input.run_coded(jpeg, treatment, options)? {
+                return Ok(Some(searched));
             }
             let path = file.path().display();
             log::debug!("{path}: the GPU leaves this JPEG to be decoded on the CPU");
         }
         let decode = |pixels: &mut [u8]| file.decode_jpeg_into(pixels).is_ok();
-        input.run_decoded_by(jpeg, &decode, plan, options)
+        subject
+            .input
+            .run_decoded_by(jpeg, &decode, treatment, options)
     }
 
-    fn decodes_jpegs(&self, input: &dyn JpegInput) -> Result<bool, BackendError> {
-        let Some(plan) = &self.jpeg_test_plan else {
-            return Ok(false);
-        };
-        let test = || {
-            let passes = self_test::decodes_jpeg(&*self.program, input, plan)?;
-            if !passes {
-                let error =
-                    self_test::failure(&self.candidate, "a JPEG has other pixels on the GPU");
-                log::warn!("decoding on the CPU: {}", error.with_fix());
-            }
-            Ok(passes)
-        };
-        self.decodes_jpegs.get_or_try_init(test).copied()
+    fn subject(&self) -> Option<Subject<'_>> {
+        Some(Subject {
+            candidate: &self.candidate,
+            program: &*self.program,
+            input: self.program.device_input()?,
+        })
+    }
+
+    /// A treatment that keeps the image only if the device does that rightly. It is `None` if the
+    /// device cannot be trusted with the cut.
+    fn trusted_part<'a>(
+        &self,
+        subject: Subject<'_>,
+        mut treatment: Treatment<'a>,
+    ) -> Result<Option<Treatment<'a>>, BackendError> {
+        if let Some(cut) = treatment.cut
+            && !self.tests.passes(subject, Ability::to_make(cut))?
+        {
+            return Ok(None);
+        }
+        if treatment.keeps_image {
+            treatment.keeps_image = self.tests.passes(subject, Ability::KeepingImages)?;
+        }
+        Ok(Some(treatment))
     }
 }

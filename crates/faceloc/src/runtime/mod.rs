@@ -5,6 +5,7 @@
 mod backend;
 mod candidate;
 mod choice;
+mod device_tests;
 mod devices;
 mod list;
 mod loaded;
@@ -18,7 +19,7 @@ mod tests;
 pub use backend::{Backend, Skipped};
 pub use devices::Devices;
 pub use list::{Decoder, Device, KERNEL_NAMES, Kernels, device_names};
-pub use network::{Network, run_on_cpu};
+pub use network::{Network, PackedGraph, run_on_cpu};
 pub use request::Request;
 pub use survey::{
     DeviceVerdicts, TierVerdict, diagnoses, hold_gpus, test_gpus, usable, why_no_gpu,

@@ -1,18 +1,17 @@
 //! A graph that runs on the best backend that works, and goes on with the next if that one fails.
 
-use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
 
 use faceloc_cpu::CpuProgram;
 use faceloc_tensor::{
-    BackendError, Cells, ErrorKind, Graph, Job, KernelChoice, Plan, Program, RunOptions, Stage,
+    BackendError, Cells, DeviceImage, DeviceJob, ErrorKind, Graph, Job, KernelChoice, Program,
+    RunOptions, Searched, Stage, Treatment,
 };
 
 use super::backend::{Backend, Skipped};
 use super::candidate::TierOnDevice;
-use super::choice::{FallbackState, LoadContext};
+use super::choice::{Current, FallbackState, LoadContext};
 use super::devices::Devices;
 use super::list::{Decoder, Entry};
 use super::loaded::Loaded;
@@ -20,6 +19,7 @@ use super::request::Request;
 use crate::cancel;
 use crate::error::Error;
 use crate::files::ImageFile;
+use crate::side_by_side::side_by_side;
 
 /// A graph on a detector's devices.
 pub struct Network {
@@ -33,6 +33,27 @@ pub struct Network {
     /// never held while a warning is logged, since Python's logger waits for a lock of its own.
     choice: Mutex<FallbackState>,
     has_warned_of_size: AtomicBool,
+}
+
+/// A graph with its weights packed for the CPU. Making one touches no other device and logs nothing,
+/// so another thread can do that while a driver starts.
+pub struct PackedGraph {
+    pub graph: Graph,
+    reference: CpuProgram,
+}
+
+impl PackedGraph {
+    pub fn new(graph: Graph, request: Request, devices: &Devices) -> Result<Self, Error> {
+        let reference = pack_for_cpu(&graph, request, devices)?;
+        Ok(Self { graph, reference })
+    }
+}
+
+fn pack_for_cpu(graph: &Graph, request: Request, devices: &Devices) -> Result<CpuProgram, Error> {
+    let packed = devices
+        .cpu()
+        .load_for(request.isa(), graph, KernelChoice::Fastest);
+    packed.map_err(|error| Error::Device(error.with_fix()))
 }
 
 /// What came of some work on a tier that has not failed.
@@ -49,6 +70,21 @@ impl Network {
         Self::on_runtimes(&runtimes, graph, request, devices)
     }
 
+    /// Does the same for a graph that has been packed for the CPU already.
+    pub fn of_packed(
+        packed: PackedGraph,
+        request: Request,
+        devices: &Arc<Devices>,
+    ) -> Result<Self, Error> {
+        let runtimes: Vec<&Entry> = request.runtimes().collect();
+        Self::start(
+            packed,
+            FallbackState::new(&runtimes, request),
+            request,
+            devices,
+        )
+    }
+
     /// Chooses among these `runtimes`, in their order.
     pub(super) fn on_runtimes(
         runtimes: &[&Entry],
@@ -56,21 +92,27 @@ impl Network {
         request: Request,
         devices: &Arc<Devices>,
     ) -> Result<Self, Error> {
-        let pack = || {
-            devices
-                .cpu()
-                .load_for(request.isa(), &graph, KernelChoice::Fastest)
-        };
+        let pack = || pack_for_cpu(&graph, request, devices);
         let (reference, choice) = if request.allows_gpu() {
             // Starting a driver takes a while, and packing the CPU's weights need not wait for it.
             side_by_side(pack, || FallbackState::new(runtimes, request))
         } else {
             (pack(), FallbackState::new(runtimes, request))
         };
+        let reference = reference?;
+        Self::start(PackedGraph { graph, reference }, choice, request, devices)
+    }
+
+    fn start(
+        PackedGraph { graph, reference }: PackedGraph,
+        choice: FallbackState,
+        request: Request,
+        devices: &Arc<Devices>,
+    ) -> Result<Self, Error> {
         let network = Self {
             request,
             devices: devices.clone(),
-            reference: Arc::new(reference.map_err(|error| Error::Device(error.with_fix()))?),
+            reference: Arc::new(reference),
             graph,
             choice: Mutex::new(choice),
             has_warned_of_size: AtomicBool::new(false),
@@ -129,19 +171,57 @@ impl Network {
         run_on_cpu(threshold, |options| self.reference.run(jobs, options))
     }
 
-    /// The cells of a file that the backend takes undecoded. If the result is `None`, the caller
-    /// decodes the file and calls [`Self::run`].
+    /// Runs images where they are. If the result is `None`, the caller brings their pixels to the
+    /// host and calls [`Self::run`].
+    pub fn run_in_place(
+        &self,
+        jobs: &[DeviceJob<'_>],
+        threshold: f32,
+    ) -> Result<Option<Vec<Searched>>, Error> {
+        self.offer(threshold, |loaded, options| {
+            loaded.run_in_place(jobs, options)
+        })
+    }
+
+    /// Runs a file that the backend takes undecoded. If the result is `None`, the caller decodes the
+    /// file and calls [`Self::run`].
     pub fn run_file(
         &self,
         file: &ImageFile,
-        plan: &Plan,
+        treatment: Treatment<'_>,
         threshold: f32,
-    ) -> Result<Option<Cells>, Error> {
-        let run = |loaded: &Loaded, options: RunOptions<'_>| {
-            loaded.run_file(file, self.request.decoder, plan, options)
+    ) -> Result<Option<Searched>, Error> {
+        self.offer(threshold, |loaded, options| {
+            loaded.run_file(file, self.request.decoder, treatment, options)
+        })
+    }
+
+    /// Refuses a caller's frame that is on another card than the one in use. Taking it through the
+    /// host would work, but many times more slowly than the caller expects.
+    pub fn check_card_of(&self, frame: &dyn DeviceImage) -> Result<(), Error> {
+        let choice = self.choice();
+        let Some(Current { candidate, .. }) = &choice.current else {
+            return Ok(());
         };
-        match self.attempt(threshold, run)? {
-            Attempt::Done(cells) => Ok(cells),
+        let theirs = frame.device();
+        let ours = candidate.device.to_string();
+        if candidate.is_cpu() || ours == theirs {
+            return Ok(());
+        }
+        Err(Error::InvalidInput(format!(
+            "the frame is in the memory of {theirs}, and faceloc runs on {ours}; set the device \
+             to {theirs}, or move the frame"
+        )))
+    }
+
+    /// Runs `work` that the backend may pass over, as it does if it has no room for it.
+    fn offer<T>(
+        &self,
+        threshold: f32,
+        work: impl Fn(&Loaded, RunOptions<'_>) -> Result<Option<T>, BackendError>,
+    ) -> Result<Option<T>, Error> {
+        match self.attempt(threshold, work)? {
+            Attempt::Done(result) => Ok(result),
             Attempt::NoRoom(..) => Ok(None),
         }
     }
@@ -276,17 +356,4 @@ fn cpu_error(error: BackendError) -> Error {
         return Error::Cancelled;
     }
     Error::OutOfMemory(error.with_fix())
-}
-
-/// Runs `first` on a thread of its own if one can be had, while this thread runs `second`.
-fn side_by_side<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
-    thread::scope(|scope| {
-        let helper = thread::Builder::new().spawn_scoped(scope, &first);
-        let second_result = second();
-        let first_result = match helper {
-            Ok(helper) => helper.join().unwrap_or_else(|panic| resume_unwind(panic)),
-            Err(_) => first(),
-        };
-        (first_result, second_result)
-    })
 }

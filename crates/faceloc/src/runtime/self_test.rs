@@ -5,26 +5,15 @@
 
 use faceloc_cpu::CpuProgram;
 use faceloc_tensor::{
-    BackendError, Cells, Graph, Job, Jpeg, JpegInput, Layout, Pixels, Plan, Program, Pyramid,
+    BackendError, Cells, Channels, Graph, Job, Layout, PixelFormat, Pixels, Plan, Program, Pyramid,
     RunOptions, Size,
 };
 
 use super::candidate::TierOnDevice;
-use crate::files::Loader;
-
-/// Coloured noise, whose colours are subsampled both ways, and whose edges cut its last blocks.
-const JPEG: Jpeg<'_> = Jpeg {
-    bytes: include_bytes!("self_test.jpg"),
-    size: Size::new(45, 27),
-    orientation: 1,
-};
 
 /// The test's image has this size, or the first of its doublings for which every map has a cell.
 const SMALLEST_IMAGE: Size = Size::new(14, 8);
 const MOST_DOUBLINGS: usize = 7;
-
-/// The JPEG is upsampled until every map has a cell, and at most this often.
-const MOST_JPEG_UPSAMPLINGS: usize = 3;
 
 /// Fails unless `program` gives the values of `reference`, within the tolerance of its precision.
 pub fn check(
@@ -36,10 +25,15 @@ pub fn check(
     let too_small = || BackendError::new("this model needs a larger image than the self-test has");
     let plan = plan(graph).ok_or_else(too_small)?;
     let size = plan.sizes[0];
-    let noise: Vec<u8> = (0..3 * size.area())
-        .map(|at| (at * at / 7 + at * 37) as u8)
-        .collect();
-    let pixels = Pixels::rgb(&noise, size).expect("the bytes were made for this size");
+    let noise = noise(size);
+    // In this order the pixels also go through a device's conversion of frames.
+    let pixels = Pixels::new(
+        &noise,
+        size,
+        3 * size.width,
+        PixelFormat::Packed(Channels::BGR),
+    );
+    let pixels = pixels.expect("the bytes were made for this size");
     let job = Job {
         pixels,
         plan: &plan,
@@ -64,20 +58,11 @@ pub fn check(
     Ok(())
 }
 
-/// Whether a device's own decoding of a JPEG gives the very scores that the CPU's pixels do.
-pub fn decodes_jpeg(
-    program: &dyn Program,
-    input: &dyn JpegInput,
-    plan: &Plan,
-) -> Result<bool, BackendError> {
-    let file = Loader::new().open_bytes(JPEG.bytes.to_vec(), "the self-test's image");
-    let image = file
-        .and_then(|file| file.decode())
-        .map_err(|error| BackendError::out_of_memory(error.to_string()))?;
-    let pixels = Pixels::rgb(&image, JPEG.size).expect("the file has this size");
-    let expected = all_values(program, Job { pixels, plan })?;
-    let cells = input.run_coded(JPEG, plan, RunOptions::ALL_CELLS)?;
-    Ok(cells.is_some_and(|cells| values(&cells) == expected))
+/// Three bytes for each pixel of an image.
+pub fn noise(size: Size) -> Vec<u8> {
+    (0..3 * size.area())
+        .map(|at| (at * at / 7 + at * 37) as u8)
+        .collect()
 }
 
 pub fn failure(candidate: &TierOnDevice, what: &str) -> BackendError {
@@ -92,21 +77,14 @@ pub fn failure(candidate: &TierOnDevice, what: &str) -> BackendError {
 }
 
 /// The image is upsampled and has several levels, so that every kernel takes part.
-fn plan(graph: &Graph) -> Option<Plan> {
+pub fn plan(graph: &Graph) -> Option<Plan> {
     let Size { width, height } = SMALLEST_IMAGE;
     let mut sizes = (0..=MOST_DOUBLINGS).map(|times| Size::new(width << times, height << times));
     sizes.find_map(|size| plan_with_cells(graph, size, 1))
 }
 
-/// How the JPEG is searched, unless the graph takes only chips of another size.
-pub fn jpeg_plan(graph: &Graph) -> Option<Plan> {
-    let mut upsamplings = 0..=MOST_JPEG_UPSAMPLINGS;
-    let plan = upsamplings.find_map(|upsample| plan_with_cells(graph, JPEG.size, upsample))?;
-    (plan.sizes[0] == JPEG.size).then_some(plan)
-}
-
 /// The plan for an image, if every map of the graph has a cell in it.
-fn plan_with_cells(graph: &Graph, size: Size, upsample: usize) -> Option<Plan> {
+pub fn plan_with_cells(graph: &Graph, size: Size, upsample: usize) -> Option<Plan> {
     let plan = match graph.input().layout {
         Layout::Pyramid => Plan::new(size, upsample, Pyramid::default()),
         Layout::Padded { multiple } => Plan::quartered(size, upsample, multiple, size.width),
@@ -116,13 +94,13 @@ fn plan_with_cells(graph: &Graph, size: Size, upsample: usize) -> Option<Plan> {
     has_cells.then_some(plan)
 }
 
-fn all_values(program: &dyn Program, job: Job<'_>) -> Result<Vec<f32>, BackendError> {
+pub fn all_values(program: &dyn Program, job: Job<'_>) -> Result<Vec<f32>, BackendError> {
     let cells = program.run(&[job], RunOptions::ALL_CELLS)?.pop();
     Ok(values(&cells.unwrap_or_default()))
 }
 
 /// Each cell's score and details, in an order that does not depend on the runtime.
-fn values(cells: &Cells) -> Vec<f32> {
+pub fn values(cells: &Cells) -> Vec<f32> {
     let mut values = Vec::new();
     for (cell, details) in cells.sorted() {
         values.push(cell.score);

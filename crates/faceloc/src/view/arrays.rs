@@ -1,13 +1,13 @@
 //! Views of `ndarray`'s arrays, and so of NumPy's.
 
-use std::borrow::Cow;
-
 use faceloc_tensor::Size;
 use ndarray::{ArrayBase, ArrayView3, Axis, Data, Ix2, Ix3, Slice};
 
-use super::image_view::{AsImage, ChannelOrder, ImageView};
+use super::format::ChannelOrder;
+use super::image_view::{AsImage, ImageView};
 use crate::error::Error;
 
+const ROW_AXIS: Axis = Axis(0);
 const CHANNEL_AXIS: Axis = Axis(2);
 
 /// Whether a channel is the same everywhere is judged from a grid with this many pixels on a side.
@@ -54,11 +54,30 @@ fn view_of(mut array: ArrayView3<'_, u8>) -> Result<ImageView<'_>, Error> {
     if matches!(order, ChannelOrder::Bgr | ChannelOrder::Bgra) {
         array.invert_axis(CHANNEL_AXIS);
     }
-    let bytes = match array.to_slice() {
-        Some(bytes) => Cow::Borrowed(bytes),
-        None => Cow::Owned(packed_copy(array)?),
-    };
-    ImageView::packed(bytes, Size::new(width, height), order)
+    let size = Size::new(width, height);
+    match in_place(array, order) {
+        Some((bytes, order, is_bottom_up)) => {
+            Ok(ImageView::packed(bytes.into(), size, order)?.bottom_up(is_bottom_up))
+        }
+        None => ImageView::packed(packed_copy(array)?.into(), size, order),
+    }
+}
+
+/// An array's own bytes, their order, and whether its rows run upward, if it has no gaps and so
+/// needs no copy.
+fn in_place(
+    mut array: ArrayView3<'_, u8>,
+    order: ChannelOrder,
+) -> Option<(&[u8], ChannelOrder, bool)> {
+    let is_bottom_up = array.stride_of(ROW_AXIS) < 0;
+    if is_bottom_up {
+        array.invert_axis(ROW_AXIS);
+    }
+    if let Some(bytes) = array.to_slice() {
+        return Some((bytes, order, is_bottom_up));
+    }
+    let planes = array.permuted_axes([2, 0, 1]).to_slice()?;
+    (order == ChannelOrder::Rgb).then_some((planes, ChannelOrder::Chw, is_bottom_up))
 }
 
 fn packed_copy(array: ArrayView3<'_, u8>) -> Result<Vec<u8>, Error> {

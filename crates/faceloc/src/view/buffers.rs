@@ -6,7 +6,8 @@ use std::ops::Deref;
 use faceloc_tensor::Size;
 use image::{DynamicImage, ImageBuffer, Luma, Rgb, Rgba};
 
-use super::image_view::{AsImage, ChannelOrder, ImageView};
+use super::format::ChannelOrder;
+use super::image_view::{AsImage, ImageView};
 use crate::error::Error;
 
 /// What a conversion to RGB may hold for each pixel: the result, and a copy with alpha on the way.

@@ -1,47 +1,24 @@
-//! Pixels in rows, which is the one form that the engine reads.
+//! A frame where its owner has it, which is the one form that the engine reads.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use faceloc_tensor::{Channels, Pixels, Size};
+#[cfg(feature = "cuda")]
+use faceloc_cuda::{CardPlane, CudaStream};
+use faceloc_tensor::{DeviceImage, Pixels, Plane, Size};
+use image::RgbImage;
 
+use super::format::{ChannelOrder, ColorSpace};
 use crate::error::Error;
+use crate::sampling;
 
-/// The bytes of one pixel. Alpha is ignored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ChannelOrder {
-    /// Red, green, blue.
-    Rgb,
-    /// Blue, green, red, as OpenCV and Windows bitmaps have them.
-    Bgr,
-    /// Red, green, blue, alpha.
-    Rgba,
-    /// Blue, green, red, alpha.
-    Bgra,
-    /// One byte of brightness.
-    Gray,
-}
-
-impl ChannelOrder {
-    fn channels(self) -> Channels {
-        let (bytes, offsets) = match self {
-            Self::Rgb => (3, [0, 1, 2]),
-            Self::Bgr => (3, [2, 1, 0]),
-            Self::Rgba => (4, [0, 1, 2]),
-            Self::Bgra => (4, [2, 1, 0]),
-            Self::Gray => (1, [0, 0, 0]),
-        };
-        Channels { bytes, offsets }
-    }
-}
-
-/// 8-bit pixels in rows, from the top down, such as a frame from a camera or a decoder.
+/// 8-bit pixels in rows, such as a frame from a camera or a decoder.
 ///
 /// A view borrows the pixels where they are, so nothing is copied. Pass it wherever an image is
 /// taken.
 ///
 /// ```
-/// use faceloc::{ChannelOrder, ImageView};
+/// use faceloc::{ChannelOrder, ColorSpace, ImageView};
 ///
 /// // A frame of 640×480 BGRA pixels, whose rows are padded to 2,688 bytes.
 /// let stride = 2688;
@@ -54,19 +31,47 @@ impl ChannelOrder {
 ///
 /// // Rows that reach past the end of the bytes are refused.
 /// assert!(ImageView::new(&frame, 640, 481, stride, ChannelOrder::Bgra).is_err());
+///
+/// // A decoder's frame of 1920×1080 in NV12, whose two planes lie apart.
+/// let luma = vec![0; 1080 * 2048];
+/// let chroma = vec![0; 540 * 2048];
+/// let planes = [(&luma[..], 2048), (&chroma[..], 2048)];
+/// let decoded = ImageView::from_planes(&planes, 1920, 1080, ChannelOrder::Nv12)?;
+/// let decoded = decoded.color_space(ColorSpace::Bt709);
 /// # Ok::<(), faceloc::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct ImageView<'a> {
-    bytes: Cow<'a, [u8]>,
+    memory: Memory<'a>,
     size: Size,
-    stride: usize,
     order: ChannelOrder,
+    color_space: ColorSpace,
+    is_bottom_up: bool,
+}
+
+/// Where a view's planes are. As many are in use as its order has.
+#[derive(Clone, Debug)]
+enum Memory<'a> {
+    Borrowed([Plane<'a>; 3]),
+    /// A copy, whose rows and planes have nothing between them.
+    Owned(Vec<u8>),
+    #[cfg(feature = "cuda")]
+    Cuda([CardPlane; 3], CudaStream),
+}
+
+/// A view, ready to be read.
+pub enum Located<'a> {
+    Host(Pixels<'a>),
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    Device(Arc<dyn DeviceImage>),
 }
 
 impl<'a> ImageView<'a> {
     /// Borrows rows that start `stride` bytes apart. This fails if they overlap, or reach past the
     /// end of `bytes`.
+    ///
+    /// Where the order has several planes, each follows the one before, as in OpenCV. The rows of U
+    /// and V in [`ChannelOrder::I420`] are then half the stride apart.
     pub fn new(
         bytes: &'a [u8],
         width: u32,
@@ -75,44 +80,167 @@ impl<'a> ImageView<'a> {
         order: ChannelOrder,
     ) -> Result<Self, Error> {
         let size = Size::new(width as usize, height as usize);
-        Self::checked(bytes.into(), size, stride, order)
+        Self::consecutive(bytes, size, stride, order)
     }
 
-    /// A view of rows that have nothing between them.
-    pub(super) fn packed(
-        bytes: Cow<'a, [u8]>,
-        size: Size,
+    /// Borrows planes that lie apart, each given as its bytes and its stride. They are in the order
+    /// Y, U and V, or red, green and blue.
+    pub fn from_planes(
+        planes: &[(&'a [u8], usize)],
+        width: u32,
+        height: u32,
         order: ChannelOrder,
     ) -> Result<Self, Error> {
-        let stride = size.width.saturating_mul(order.channels().bytes);
-        Self::checked(bytes, size, stride, order)
+        order.check_planes(planes.len())?;
+        let size = Size::new(width as usize, height as usize);
+        let mut all = [Plane::default(); 3];
+        for (number, &(bytes, stride)) in planes.iter().enumerate() {
+            let rows = order.arrangement().plane_size(number, size);
+            if Plane::span(rows, stride).is_none_or(|span| span > bytes.len()) {
+                return Err(Error::InvalidInput(format!(
+                    "plane {number} of {width}×{height} {order} pixels has {} rows of {} bytes, \
+                     which with a stride of {stride} do not fit in {} bytes",
+                    rows.height,
+                    rows.width,
+                    bytes.len()
+                )));
+            }
+            all[number] = Plane { bytes, stride };
+        }
+        Ok(Self::of(Memory::Borrowed(all), size, order))
     }
 
-    fn checked(
-        bytes: Cow<'a, [u8]>,
+    /// Describes a frame in an NVIDIA card's memory, by the address and the stride of each plane.
+    /// For an order with several planes that follow each other, one pair is enough.
+    ///
+    /// Each call that takes the view checks its addresses, and has the card wait for `stream`. The
+    /// memory has to belong to the card's primary context, as that of CUDA's runtime and of PyTorch
+    /// does. It may be written again or freed once the call has returned.
+    ///
+    /// ```no_run
+    /// use faceloc::{ChannelOrder, CudaStream, Detector, ImageView};
+    ///
+    /// # let address = 0;
+    /// let planes = [(address, 2048)];
+    /// let frame = ImageView::from_cuda(&planes, 1920, 1080, ChannelOrder::Nv12, CudaStream::DEFAULT)?;
+    /// let faces = Detector::builder().build()?.face_locations(&frame, 0)?;
+    /// # Ok::<(), faceloc::Error>(())
+    /// ```
+    #[cfg(feature = "cuda")]
+    pub fn from_cuda(
+        planes: &[(u64, usize)],
+        width: u32,
+        height: u32,
+        order: ChannelOrder,
+        stream: CudaStream,
+    ) -> Result<Self, Error> {
+        let size = Size::new(width as usize, height as usize);
+        let planes = super::cuda::planes(planes, size, order)?;
+        Ok(Self::of(Memory::Cuda(planes, stream), size, order))
+    }
+
+    /// Says what the numbers of a YUV frame mean. Other frames pass over this.
+    #[must_use]
+    pub fn color_space(self, color_space: ColorSpace) -> Self {
+        Self {
+            color_space,
+            ..self
+        }
+    }
+
+    /// Says whether each plane starts with its bottom row, as Windows bitmaps and OpenGL's do. Faces
+    /// are given in the upright image.
+    #[must_use]
+    pub fn bottom_up(self, is_bottom_up: bool) -> Self {
+        Self {
+            is_bottom_up,
+            ..self
+        }
+    }
+
+    /// A copy as red, green and blue, with the very pixels that are searched.
+    pub fn to_rgb(&self) -> Result<RgbImage, Error> {
+        match self.locate()? {
+            Located::Host(pixels) => Ok(sampling::into_image(sampling::copy_of(pixels)?)),
+            Located::Device(image) => sampling::download(&*image),
+        }
+    }
+
+    fn of(memory: Memory<'a>, size: Size, order: ChannelOrder) -> Self {
+        Self {
+            memory,
+            size,
+            order,
+            color_space: ColorSpace::default(),
+            is_bottom_up: false,
+        }
+    }
+
+    fn consecutive(
+        bytes: &'a [u8],
         size: Size,
         stride: usize,
         order: ChannelOrder,
     ) -> Result<Self, Error> {
-        if Pixels::new(&bytes, size, stride, order.channels()).is_none() {
+        let Some(pixels) = Pixels::new(bytes, size, stride, order.arrangement()) else {
             return Err(Error::InvalidInput(format!(
                 "{}×{} {order:?} pixels with a stride of {stride} do not fit in {} bytes",
                 size.width,
                 size.height,
                 bytes.len()
             )));
-        }
-        Ok(Self {
-            bytes,
-            size,
-            stride,
-            order,
-        })
+        };
+        Ok(Self::of(Memory::Borrowed(pixels.planes()), size, order))
     }
 
-    pub(crate) fn pixels(&self) -> Pixels<'_> {
-        Pixels::new(&self.bytes, self.size, self.stride, self.order.channels())
-            .expect("checked when the view was made")
+    /// A view of rows and planes that have nothing between them.
+    pub(super) fn packed(
+        bytes: Cow<'a, [u8]>,
+        size: Size,
+        order: ChannelOrder,
+    ) -> Result<Self, Error> {
+        let stride = order.arrangement().plane_size(0, size).width;
+        match bytes {
+            Cow::Borrowed(bytes) => Self::consecutive(bytes, size, stride, order),
+            Cow::Owned(bytes) => {
+                ImageView::consecutive(&bytes, size, stride, order)?;
+                Ok(Self::of(Memory::Owned(bytes), size, order))
+            }
+        }
+    }
+
+    /// The planes of a frame on the host. One on a card has none.
+    fn host_planes(&self) -> [Plane<'_>; 3] {
+        match &self.memory {
+            Memory::Borrowed(planes) => *planes,
+            Memory::Owned(bytes) => {
+                let format = self.order.arrangement();
+                let stride = format.plane_size(0, self.size).width;
+                let pixels = Pixels::new(bytes, self.size, stride, format);
+                pixels.expect("checked when the view was made").planes()
+            }
+            #[cfg(feature = "cuda")]
+            Memory::Cuda(..) => Default::default(),
+        }
+    }
+
+    /// Finds the pixels. For a frame on a card, this marks the work that has to be waited for.
+    pub(crate) fn locate(&self) -> Result<Located<'_>, Error> {
+        let format = self.order.format(self.color_space);
+        #[cfg(feature = "cuda")]
+        if let Memory::Cuda(planes, stream) = self.memory {
+            let frame = faceloc_cuda::CardFrame {
+                format,
+                size: self.size,
+                planes,
+                is_bottom_up: self.is_bottom_up,
+            };
+            return super::cuda::open(frame, stream).map(Located::Device);
+        }
+        let planes = &self.host_planes()[..format.planes()];
+        let pixels = Pixels::from_planes(planes, self.size, format);
+        let pixels = pixels.expect("checked when the view was made");
+        Ok(Located::Host(pixels.bottom_up(self.is_bottom_up)))
     }
 }
 
@@ -138,10 +266,15 @@ pub trait AsImage {
 
 impl AsImage for ImageView<'_> {
     fn as_image(&self) -> Result<ImageView<'_>, Error> {
-        Ok(ImageView {
-            bytes: Cow::Borrowed(&self.bytes),
-            ..*self
-        })
+        let memory = match &self.memory {
+            Memory::Owned(_) => Memory::Borrowed(self.host_planes()),
+            other => other.clone(),
+        };
+        Ok(ImageView { memory, ..*self })
+    }
+
+    fn size_hint(&self) -> Option<(usize, usize)> {
+        Some((self.size.width, self.size.height))
     }
 }
 

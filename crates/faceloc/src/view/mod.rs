@@ -5,6 +5,10 @@
 
 mod arrays;
 mod buffers;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod format;
 mod image_view;
 
-pub use image_view::{AsImage, ChannelOrder, ImageView};
+pub use format::{ChannelOrder, ColorSpace};
+pub use image_view::{AsImage, ImageView, Located};

@@ -15,7 +15,7 @@ use crate::program::layers::{Extent, FlatGraph, Geometry};
 use crate::program::maps::{FirstMap, Piece, Stack};
 use crate::program::ops::{Operation, Work};
 use crate::program::scanner::Scanner;
-use crate::program::script::Script;
+use crate::program::script::{Access, Script};
 use crate::program::upload::ALIGN;
 
 /// Buffers are arranged for an image of this size, which most strides divide.
@@ -218,6 +218,10 @@ impl Schedule {
     ) {
         let images: Vec<View> = pieces.iter().map(Piece::image).collect();
         let stack = |group: &LikePieces, buffer: usize| self.stack(frame, start, group, buffer);
+        let place = |buffer: usize| {
+            let Range { start: first, end } = frame.places[buffer];
+            start + first as u64..start + end as u64
+        };
         let mut work = Vec::with_capacity(frame.groups.len());
         for step in &self.steps {
             match step {
@@ -232,7 +236,13 @@ impl Schedule {
                     // A small image may have no cells in the later maps.
                     work.retain(|item| item.output.size.area() > 0);
                     if !work.is_empty() {
-                        step.kernel.append(script, step.part, &work);
+                        let access = Access {
+                            reads: step.inputs.iter().copied().map(place).collect(),
+                            writes: place(step.output),
+                        };
+                        script.with_access(access, |script| {
+                            step.kernel.append(script, step.part, &work)
+                        });
                     }
                 }
                 Step::ReadOut(step) => {
@@ -241,7 +251,12 @@ impl Schedule {
                         let alike = &pieces[group.pieces.clone()];
                         self.add_scans(&mut table, step, alike, |buffer| stack(group, buffer));
                     }
-                    scanner.scan(script, &table);
+                    let parts = step.details.iter().chain([&step.scores]);
+                    let access = Access {
+                        reads: parts.map(|part| place(part.buffer)).collect(),
+                        ..Access::default()
+                    };
+                    script.with_access(access, |script| scanner.scan(script, &table));
                 }
             }
         }

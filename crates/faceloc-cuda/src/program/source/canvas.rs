@@ -11,10 +11,11 @@ use crate::kernels::args::{Clear, Draw, MeanArgs, TableArgs, Tap};
 use crate::kernels::constants::{CASCADE_LEVELS, DRAW_ROWS, PLAIN_THREADS, SHRINK_THREADS};
 use crate::kernels::{Element, Kernel, WARP, catalog};
 use crate::problem::Result;
-use crate::program::images::{Task, table_bytes};
 use crate::program::maps::canvas_pitch;
 use crate::program::script::{Part, Script};
+use crate::program::task::Task;
 use crate::program::upload::Upload;
+use crate::program::upload::table_bytes;
 
 /// One block draws a level of at most this many pixels sooner than another launch would start.
 const SMALL_LEVEL: usize = 10_000;
@@ -250,7 +251,7 @@ impl Painter {
 impl<'a> ImageTables<'a> {
     /// Uploads the tables of the tasks, whose upsampled images are at `pixels`. Neighbours with the
     /// same plan share their tables.
-    pub fn upload_all(script: &mut Script<'a>, tasks: &[Task<'a>], pixels: &[u64]) -> Vec<Self> {
+    pub fn upload_all(script: &mut Script<'_>, tasks: &[Task<'a>], pixels: &[u64]) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::with_capacity(tasks.len());
         for (&Task { plan, .. }, &pixels) in tasks.iter().zip(pixels) {
             all.push(match all.last() {
@@ -264,7 +265,7 @@ impl<'a> ImageTables<'a> {
         all
     }
 
-    fn upload(script: &mut Script<'a>, plan: &'a Plan, pixels: u64) -> Self {
+    fn upload(script: &mut Script<'_>, plan: &'a Plan, pixels: u64) -> Self {
         let is_on_canvas = |level: &Placement| {
             level.size.area() > 0
                 && level.columns().end <= plan.canvas.width
@@ -285,7 +286,7 @@ impl<'a> ImageTables<'a> {
             plan,
             pixels,
             taps,
-            levels: script.upload(Upload::Levels(plan)),
+            levels: script.upload(Upload::levels(plan)),
         }
     }
 

@@ -12,9 +12,9 @@ use super::levels::Quarterer;
 use crate::driver::Module;
 use crate::kernels::Element;
 use crate::problem::Result;
-use crate::program::images::Task;
 use crate::program::maps::{FirstMap, MapLayout, Piece};
 use crate::program::script::Script;
+use crate::program::task::Task;
 
 /// A padded pixel weighs as much as this many of a canvas. That gives groups of nine 1080p frames,
 /// whose pixels are staged in one round.
@@ -93,7 +93,7 @@ impl Source {
     /// `images`.
     pub fn prepare<'a: 's, 's>(
         &'s self,
-        script: &mut Script<'a>,
+        script: &mut Script<'_>,
         tasks: &[Task<'a>],
         images: &[u64],
     ) -> FirstMaps<'s> {

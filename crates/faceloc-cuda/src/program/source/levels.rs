@@ -9,9 +9,9 @@ use crate::kernels::args::{Repack, TableArgs, View};
 use crate::kernels::constants::QUARTER;
 use crate::kernels::{Kernel, catalog};
 use crate::problem::Result;
-use crate::program::images::Task;
 use crate::program::maps::FirstMap;
 use crate::program::script::{Part, Script};
+use crate::program::task::Task;
 use crate::program::upload::ALIGN;
 
 pub struct Quarterer {

@@ -6,5 +6,7 @@ mod canvas;
 mod cascade;
 mod first_maps;
 mod levels;
+mod upsampling;
 
 pub use first_maps::{FirstMaps, Source};
+pub use upsampling::Upsampler;

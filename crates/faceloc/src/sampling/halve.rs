@@ -1,35 +1,30 @@
 //! dlib's `pyramid_down<2>`: a 5×5 binomial filter, of which every other row and column is kept.
 
-use std::ops::Range;
-
 use faceloc_cpu::RgbBuffer;
-use faceloc_tensor::{Pixels, Size};
+use faceloc_tensor::{Halved, Pixels};
 
 use super::buffer::{black, rows_mut};
 use crate::error::Error;
 
-/// dlib gives an empty image for one that has a side of this or less.
-const TOO_SHORT: usize = 8;
-
 /// The sum of the 25 weights.
 const TOTAL_WEIGHT: u16 = 256;
 
-/// Halves some rows of an image.
+/// Halves an image.
 ///
 /// This filters down the columns first, which is the cheaper order. Nothing is rounded between the
 /// two directions, so the bytes are dlib's all the same.
-pub fn halve(image: Pixels<'_>, rows: Range<usize>) -> Result<RgbBuffer, Error> {
+pub fn halve(image: Pixels<'_>) -> Result<RgbBuffer, Error> {
     let width = image.size().width;
-    if width <= TOO_SHORT || rows.len() <= TOO_SHORT {
-        return black(Size::new(0, 0));
+    let mut half = black(Halved::half_of(image.size()))?;
+    if half.pixels().size().area() == 0 {
+        return Ok(half);
     }
-    let mut half = black(Size::new((width - 3) / 2, (rows.len() - 3) / 2))?;
     // A row that is not stored as RGB is converted into one of these.
     let mut converted_rows: [Vec<u8>; 5] = Default::default();
     let mut column_sums = vec![0; 3 * width];
     let mut filtered = vec![0; 3 * (width - 4)];
 
-    for (half_row, top) in rows_mut(&mut half).zip(rows.step_by(2)) {
+    for (half_row, top) in rows_mut(&mut half).zip((0..).step_by(2)) {
         let mut five_rows: [&[u8]; 5] = [&[]; 5];
         for (offset, converted) in converted_rows.iter_mut().enumerate() {
             five_rows[offset] = image.rgb_row(top + offset, converted);

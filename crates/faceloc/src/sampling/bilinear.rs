@@ -2,10 +2,9 @@
 //! are in the image.
 
 use faceloc_cpu::RgbBuffer;
+use faceloc_tensor::Halved;
 
 use super::buffer::rows_mut;
-use super::square::SIDE;
-use crate::similarity::{Point, minus};
 
 /// The numbers 0 to 255 as floats. Looking one up is faster than converting it.
 static VALUES: [f64; 256] = {
@@ -18,17 +17,16 @@ static VALUES: [f64; 256] = {
     values
 };
 
-/// Fills a black chip from the square of `source` that has these `corners`: the top left, top
-/// right, bottom left and bottom right.
-pub fn fill(chip: &mut RgbBuffer, source: &RgbBuffer, corners: [Point; 4]) {
-    let [origin, top_right, bottom_left, _] = corners;
-    let step_toward = |corner: Point| minus(corner, origin).map(|span| span / (SIDE - 1) as f64);
-    let across = step_toward(top_right);
-    let down = step_toward(bottom_left);
-
+/// Fills a black chip, of at most 256 pixels on a side, from the last of a cut's halves.
+pub fn fill(chip: &mut RgbBuffer, source: &RgbBuffer, cut: &Halved) {
+    let Halved {
+        origin,
+        across,
+        down,
+        ..
+    } = *cut;
     let source = source.pixels();
-    let (bytes, ..) = source.raw();
-    let (pixels, _) = bytes.as_chunks::<3>();
+    let (pixels, _) = source.as_packed_rgb().unwrap_or_default().as_chunks::<3>();
     let width = source.size().width;
     // A place in these ranges has a neighbour to its right and one below it.
     let columns = 0.0..width as f64 - 1.0;

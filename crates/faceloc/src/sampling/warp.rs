@@ -2,77 +2,58 @@
 //! fades to black beyond its edges.
 
 use faceloc_cpu::RgbBuffer;
-use faceloc_tensor::{Channels, Pixels};
+use faceloc_tensor::{Channels, Pixels, Plane, Warp};
 
 use super::buffer::rows_mut;
-use crate::similarity::Similarity;
 
-/// A place in the image is a whole number, with this many bits for the fraction of a pixel.
-const FRACTION_BITS: u32 = 24;
-
-/// Places are limited to this many pixels, so that the steps along a row cannot overflow.
-const FURTHEST: f64 = (1 << 30) as f64;
-
-/// The weights of two neighbouring pixels add up to 2 to the power of this.
-const WEIGHT_BITS: u32 = 8;
+const FRACTION_BITS: usize = Warp::FRACTION_BITS;
+const WEIGHT_BITS: usize = Warp::WEIGHT_BITS;
 const WHOLE_WEIGHT: u64 = 1 << WEIGHT_BITS;
 
 /// Every other byte of two pixels. Each then has 16 bits, which hold it times a weight.
 const EVEN_BYTES: u64 = 0x00ff_00ff_00ff;
 
-/// Gives each pixel of `chip` the colour that `image` has where `chip_to_image` takes that pixel.
-pub fn fill(chip: &mut RgbBuffer, image: Pixels<'_>, chip_to_image: Similarity) {
+/// Gives each pixel of `chip` the colour that `image` has at its place.
+pub fn fill(chip: &mut RgbBuffer, image: Pixels<'_>, warp: &Warp) {
     let source = Source::new(image);
-    let step_x = fixed(chip_to_image.cos);
-    let step_y = fixed(chip_to_image.sin);
-    // Adding half of a weight's step here makes each weight round to the nearest.
-    let rounding = 1 << (FRACTION_BITS - WEIGHT_BITS - 1);
-    for (index, row) in rows_mut(chip).enumerate() {
-        let start = chip_to_image.apply([0.0, index as f64]);
-        let [mut x, mut y] = start.map(|place| fixed(place) + rounding);
+    for (row, index) in rows_mut(chip).zip(0..) {
+        let [mut x, mut y] = [0, 1].map(|axis| warp.origin[axis] + index * warp.down[axis]);
         for pixel in row.iter_mut() {
             *pixel = source.sample(x, y);
-            x += step_x;
-            y += step_y;
+            x += warp.across[0];
+            y += warp.across[1];
         }
         source.put_in_rgb_order(row);
     }
 }
 
-fn fixed(pixels: f64) -> i64 {
-    (pixels.clamp(-FURTHEST, FURTHEST) * f64::from(1 << FRACTION_BITS)).round() as i64
-}
-
 /// An image that is read two pixels at a time. A pair is the six low bytes of a `u64`.
 struct Source<'a> {
-    bytes: &'a [u8],
-    stride: usize,
-    channels: Channels,
+    image: Pixels<'a>,
+    /// Pixels of three bytes are sampled in the order in which they are stored, which is faster.
+    triples: Option<(Plane<'a>, Channels)>,
     width: u64,
     height: u64,
 }
 
 impl<'a> Source<'a> {
     fn new(image: Pixels<'a>) -> Self {
-        let (bytes, stride, channels) = image.raw();
         Self {
-            bytes,
-            stride,
-            channels,
+            image,
+            triples: image
+                .as_packed()
+                .filter(|(_, channels)| channels.bytes == 3),
             width: image.size().width as u64,
             height: image.size().height as u64,
         }
     }
 
-    /// Pixels of three bytes are sampled in the order in which they are stored, which is faster.
-    fn keeps_stored_order(&self) -> bool {
-        self.channels.bytes == 3
-    }
-
     fn put_in_rgb_order(&self, samples: &mut [[u8; 3]]) {
-        if self.keeps_stored_order() && self.channels != Channels::RGB {
+        if let Some((_, channels)) = self.triples
+            && channels != Channels::RGB
+        {
             for sample in samples {
-                *sample = self.channels.offsets.map(|offset| sample[offset]);
+                *sample = channels.offsets.map(|offset| sample[offset]);
             }
         }
     }
@@ -113,12 +94,13 @@ impl<'a> Source<'a> {
     #[inline(always)]
     fn pairs_inside(&self, left: u64, top: u64) -> Option<[u64; 2]> {
         let is_inside = left < self.width.saturating_sub(1) && top < self.height.saturating_sub(1);
-        if !is_inside || !self.keeps_stored_order() {
+        if !is_inside {
             return None;
         }
-        let load = |at: usize| Some(u64::from_le_bytes(*self.bytes.get(at..)?.first_chunk()?));
-        let at = top as usize * self.stride + 3 * left as usize;
-        Some([load(at)?, load(at + self.stride)?])
+        let (Plane { bytes, stride }, _) = self.triples?;
+        let load = |at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+        let at = top as usize * stride + 3 * left as usize;
+        Some([load(at)?, load(at + stride)?])
     }
 
     #[inline(never)]
@@ -133,13 +115,13 @@ impl<'a> Source<'a> {
         if column >= self.width || row >= self.height {
             return 0;
         }
-        let at = row as usize * self.stride + column as usize * self.channels.bytes;
-        let offsets = if self.keeps_stored_order() {
-            Channels::RGB.offsets
-        } else {
-            self.channels.offsets
+        let [first, second, third] = match self.triples {
+            Some((Plane { bytes, stride }, _)) => {
+                let at = row as usize * stride + 3 * column as usize;
+                [bytes[at], bytes[at + 1], bytes[at + 2]]
+            }
+            None => self.image.pixel(column as usize, row as usize),
         };
-        let [first, second, third] = offsets.map(|offset| self.bytes[at + offset]);
         u32::from_le_bytes([first, second, third, 0]).into()
     }
 }
@@ -152,8 +134,10 @@ fn mix(first: u64, second: u64, weight_of_second: u64) -> u64 {
 #[cfg(test)]
 mod tests {
     use faceloc_tensor::Size;
+    use faceloc_tensor::testing::FORMATS;
 
     use super::*;
+    use crate::similarity::Similarity;
 
     const SIZE: Size = Size::new(13, 9);
     const CHIP_SIDE: usize = 24;
@@ -178,20 +162,20 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let corners = [([0.0, 0.0], [-1.3, -5.1]), ([23.0, 23.0], [12.2, 15.7])];
         let chip_to_image = Similarity::between(corners.into_iter());
-        for (bytes, offsets) in [(3, [0, 1, 2]), (3, [2, 1, 0]), (4, [2, 1, 0]), (1, [0; 3])] {
-            let stride = SIZE.width * bytes + 5;
-            let len = SIZE.height * stride - 5;
-            let noise: Vec<u8> = (0..len).map(|_| random.u8(..)).collect();
-            let image = Pixels::new(&noise, SIZE, stride, Channels { bytes, offsets }).unwrap();
+        for format in FORMATS {
+            let stride = format.plane_size(0, SIZE).width + 5;
+            let planes = format.planes() * SIZE.height;
+            let noise: Vec<u8> = (0..planes * stride - 5).map(|_| random.u8(..)).collect();
+            let image = Pixels::new(&noise, SIZE, stride, format).unwrap();
             let mut chip = RgbBuffer::black(Size::new(CHIP_SIDE, CHIP_SIDE)).unwrap();
-            fill(&mut chip, image, chip_to_image);
+            fill(&mut chip, image, &chip_to_image.as_warp());
 
             for (index, &value) in chip.into_bytes().iter().enumerate() {
                 let pixel = [index / 3 % CHIP_SIDE, index / 3 / CHIP_SIDE];
                 let place = chip_to_image.apply(pixel.map(|number| number as f64));
                 // Rounding each of the two weights, and then the result, costs half a level each.
                 let error = f64::from(value) - exact(image, place, index % 3);
-                assert!(error.abs() <= 1.5, "{error} at {pixel:?} with {offsets:?}");
+                assert!(error.abs() <= 1.5, "{error} at {pixel:?} with {format:?}");
             }
         }
     }

@@ -1,16 +1,17 @@
-//! From images to their canvases, through the network, and back to faces in the images.
+//! Searches for a model that is shown each image on canvases of its own choosing, as SCRFD is.
 
 use std::sync::{Mutex, PoisonError};
 
 use faceloc_cpu::{Cpu, RgbBuffer};
-use faceloc_tensor::{Cells, Job, Pixels, Plan, Size, Stage};
+use faceloc_tensor::{Cells, Cut, DeviceJob, Image, Job, Pixels, Plan, Size, Stage, Treatment};
 
-use super::draw::Resize;
 use crate::detection::{Detection, no_memory_for_boxes};
 use crate::error::Error;
 use crate::limits::Limits;
 use crate::models::{Canvas, CanvasModel, FaceModel, Scale, Zoom};
+use crate::picture::Picture;
 use crate::runtime::Network;
+use crate::sampling::resize;
 
 /// Canvases are drawn and searched in groups of about this many pixels, which bounds their memory.
 const PIXELS_AT_ONCE: usize = 32 << 20;
@@ -28,13 +29,32 @@ pub struct CanvasSearch<'a> {
     pub threshold: f32,
 }
 
-/// One canvas of one image.
+/// One canvas of an image that is on the host.
 struct Sheet<'a> {
     /// The image's place in the batch.
     image: usize,
     pixels: Pixels<'a>,
     canvas: Canvas,
     plan: Plan,
+}
+
+/// One canvas of an image that is on a device.
+struct Drawing {
+    /// The image's place in the batch.
+    image: usize,
+    canvas: Canvas,
+    cut: Cut,
+    plan: Plan,
+}
+
+impl Drawing {
+    fn treatment(&self, keeps_image: bool) -> Treatment<'_> {
+        Treatment {
+            cut: Some(&self.cut),
+            plan: &self.plan,
+            keeps_image,
+        }
+    }
 }
 
 impl CanvasSearch<'_> {
@@ -64,6 +84,89 @@ impl CanvasSearch<'_> {
         }
         let suppress = |candidates| self.model.suppress(candidates);
         Ok(found.into_iter().map(suppress).collect())
+    }
+
+    /// Does what [`CanvasSearch::detect`] does, for pictures that are on the device, and draws their
+    /// canvases there. The result is `None` if the device passes over them.
+    pub fn detect_in_place(
+        &self,
+        pictures: &[Picture<'_>],
+    ) -> Result<Option<Vec<Vec<Detection>>>, Error> {
+        let mut drawings = Vec::new();
+        for (index, picture) in pictures.iter().enumerate() {
+            drawings.extend(self.drawings(index, picture.size())?);
+        }
+        let mut found = vec![Vec::new(); pictures.len()];
+        let is_done = self.search_in_place(pictures, &drawings, &mut found)?;
+        let suppress = |candidates| self.model.suppress(candidates);
+        Ok(is_done.then(|| found.into_iter().map(suppress).collect()))
+    }
+
+    /// The faces in a file that the device decodes, if it does. The image stays there for the
+    /// canvases after the first, and after those too if the caller `keeps` it.
+    pub fn detect_in_file(
+        &self,
+        picture: &Picture<'_>,
+        keeps: bool,
+    ) -> Result<Option<Vec<Detection>>, Error> {
+        let drawings = self.drawings(0, picture.size())?;
+        let (Some(file), [first, later @ ..]) = (picture.coded(), &drawings[..]) else {
+            return Ok(None);
+        };
+        let treatment = first.treatment(keeps || !later.is_empty());
+        let threshold = self.model.cell_threshold(self.threshold);
+        let Some(searched) = self.network.run_file(file, treatment, threshold)? else {
+            return Ok(None);
+        };
+        picture.keep(searched.kept);
+        let mut found = [Vec::new()];
+        self.add_faces(first.canvas, &searched.cells, &mut found[0])?;
+        let is_done = self.search_in_place(std::slice::from_ref(picture), later, &mut found)?;
+        let [candidates] = found;
+        Ok(is_done.then(|| self.model.suppress(candidates)))
+    }
+
+    /// An image's canvases for a device to draw, the smallest first.
+    fn drawings(&self, image: usize, size: Size) -> Result<Vec<Drawing>, Error> {
+        let mut canvases = self.canvases(size)?;
+        canvases.sort_by_key(|canvas| canvas.size.area());
+        let drawing = |canvas: Canvas| Drawing {
+            image,
+            canvas,
+            cut: Cut::Resized(resize::between(size, canvas.image)),
+            plan: self.model.plan(canvas.size, 0),
+        };
+        Ok(canvases.into_iter().map(drawing).collect())
+    }
+
+    /// Adds the faces on some canvases to those of their pictures, and tells whether it could.
+    fn search_in_place(
+        &self,
+        pictures: &[Picture<'_>],
+        drawings: &[Drawing],
+        found: &mut [Vec<Detection>],
+    ) -> Result<bool, Error> {
+        let mut jobs = Vec::with_capacity(drawings.len());
+        for drawing in drawings {
+            let Some(image) = pictures[drawing.image].on_device() else {
+                return Ok(false);
+            };
+            jobs.push(DeviceJob {
+                image: Image::Device(image),
+                treatment: drawing.treatment(false),
+            });
+        }
+        if jobs.is_empty() {
+            return Ok(true);
+        }
+        let threshold = self.model.cell_threshold(self.threshold);
+        let Some(all) = self.network.run_in_place(&jobs, threshold)? else {
+            return Ok(false);
+        };
+        for (drawing, searched) in drawings.iter().zip(all) {
+            self.add_faces(drawing.canvas, &searched.cells, &mut found[drawing.image])?;
+        }
+        Ok(true)
     }
 
     /// How long each stage of the network takes for the canvases of these images.
@@ -116,21 +219,26 @@ impl CanvasSearch<'_> {
         for Sheet { pixels, canvas, .. } in sheets {
             let black = RgbBuffer::black(canvas.size);
             drawn.push(black.ok_or_else(|| Error::no_memory_for(canvas.size))?);
-            resizes.push(Resize::new(*pixels, canvas.image));
+            resizes.push(resize::between(pixels.size(), canvas.image));
         }
         // The locks only let each thread take its band out of the shared list.
         let mut bands = Vec::new();
-        for ((sheet, resize), buffer) in sheets.iter().zip(&resizes).zip(&mut drawn) {
+        for ((sheet, cut), buffer) in sheets.iter().zip(&resizes).zip(&mut drawn) {
             let row_bytes = 3 * sheet.canvas.size.width;
             let first_rows = (0..sheet.canvas.image.height).step_by(BAND_ROWS);
             let parts = buffer.bytes_mut().chunks_mut(BAND_ROWS * row_bytes);
             for (first_row, part) in first_rows.zip(parts) {
-                bands.push((resize, first_row, Mutex::new(part.chunks_mut(row_bytes))));
+                bands.push((
+                    sheet.pixels,
+                    cut,
+                    first_row,
+                    Mutex::new(part.chunks_mut(row_bytes)),
+                ));
             }
         }
-        self.cpu.spread(&bands, |(resize, first_row, rows)| {
+        self.cpu.spread(&bands, |(pixels, cut, first_row, rows)| {
             let mut rows = rows.lock().unwrap_or_else(PoisonError::into_inner);
-            resize.draw(*first_row, &mut *rows);
+            resize::draw(*pixels, cut, *first_row, &mut *rows);
         });
         Ok(drawn)
     }

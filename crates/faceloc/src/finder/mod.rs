@@ -1,17 +1,19 @@
 //! From pixels to faces: the scale and the angles of a search, a model's plan, a run, and the way
 //! back to the image.
 
+mod canvases;
+mod in_place;
+
 use std::sync::{Mutex, PoisonError};
 
 use faceloc_cpu::{Cpu, RgbBuffer};
 use faceloc_tensor::{Cells, Job, Pixels, Plan, Size, Stage};
 
-use crate::canvas::CanvasSearch;
+use self::canvases::CanvasSearch;
 use crate::copies;
 use crate::detection::{Detection, no_memory_for_boxes};
 use crate::error::Error;
 use crate::face::Face;
-use crate::files::ImageFile;
 use crate::limits::Limits;
 use crate::models::FaceModel;
 use crate::runtime::Network;
@@ -138,18 +140,6 @@ impl Finder {
         Ok(faces)
     }
 
-    /// The faces in a file whose plan is for its whole size, if the backend takes it undecoded.
-    pub fn find_in_file(&self, file: &ImageFile, plan: &Plan) -> Result<Option<Vec<Face>>, Error> {
-        if self.model.on_canvases().is_some() {
-            return Ok(None);
-        }
-        let Some(cells) = self.network.run_file(file, plan, self.cell_threshold())? else {
-            return Ok(None);
-        };
-        let found = in_picture(self.detections(plan, cells)?, plan, file.size());
-        Ok(Some(rounded(found, file.size())))
-    }
-
     /// Searches images of one size together, and tells how long each stage of the network takes.
     pub fn profile(&self, images: &[Pixels<'_>]) -> Result<Vec<Stage>, Error> {
         let search = Search::default();
@@ -252,7 +242,8 @@ impl Finder {
                 Some(screen) => screen.run(&*self.model, &self.network, part)?,
                 None => self.network.run(part, threshold)?,
             };
-            found.extend(self.all_detections(part, cells)?);
+            let plans: Vec<&Plan> = part.iter().map(|job| job.plan).collect();
+            found.extend(self.all_detections(&plans, cells)?);
         }
         Ok(found)
     }
@@ -261,21 +252,21 @@ impl Finder {
     /// takes to search the batch.
     fn all_detections(
         &self,
-        jobs: &[Job<'_>],
+        plans: &[&Plan],
         cells: Vec<Cells>,
     ) -> Result<Vec<Vec<Detection>>, Error> {
         // The locks only let each thread move its images' cells out of the shared list.
         let cells: Vec<Mutex<Cells>> = cells.into_iter().map(Mutex::new).collect();
-        let of_image = |(job, cells): (&Job<'_>, &Mutex<Cells>)| {
+        let of_image = |(plan, cells): (&&Plan, &Mutex<Cells>)| {
             let mut cells = cells.lock().unwrap_or_else(PoisonError::into_inner);
-            self.detections(job.plan, std::mem::take(&mut cells))
+            self.detections(plan, std::mem::take(&mut cells))
         };
-        let pieces: Vec<_> = jobs
+        let pieces: Vec<_> = plans
             .chunks(IMAGES_IN_A_PIECE)
             .zip(cells.chunks(IMAGES_IN_A_PIECE))
             .collect();
-        let results = self.cpu.spread(&pieces, |&(jobs, cells)| {
-            jobs.iter().zip(cells).map(of_image).collect::<Vec<_>>()
+        let results = self.cpu.spread(&pieces, |&(plans, cells)| {
+            plans.iter().zip(cells).map(of_image).collect::<Vec<_>>()
         });
         results.into_iter().flatten().collect()
     }

@@ -1,0 +1,208 @@
+//! Takes each image from its origin to the place where its search starts.
+
+use std::sync::Arc;
+
+use faceloc_tensor::{DeviceImage, PixelFormat, Size};
+
+use super::cuts::{CutKernels, Cuts};
+use super::frames::{self, redraw};
+use crate::driver::Module;
+use crate::kernels::args::{Frame, Jpeg, Keep, Redraw, Repack, RepackArgs, TableArgs, View};
+use crate::kernels::constants::{FRAME_THREAD_PIXELS, KEEP_THREAD_VECTORS, VECTOR_BYTES};
+use crate::kernels::{Kernel, catalog};
+use crate::memory::{SharedImage, Storage};
+use crate::problem::Result;
+use crate::program::jpeg::Decoder;
+use crate::program::orientation::upright_view;
+use crate::program::script::{Part, Script};
+use crate::program::task::{Origin, Task};
+use crate::program::upload::{SLACK_BYTES, Upload};
+
+/// The kernels that decode, turn, convert, keep and cut images.
+pub struct Loader {
+    decoder: Decoder,
+    orient: Kernel<RepackArgs, Repack>,
+    convert: Kernel<TableArgs, Redraw>,
+    keep: Kernel<TableArgs, Keep>,
+    cuts: CutKernels,
+}
+
+/// The tables of a group's launches, in the order in which those run.
+#[derive(Default)]
+struct Tables {
+    jpegs: Vec<Jpeg>,
+    turns: Vec<Repack>,
+    conversions: Vec<Redraw>,
+    keeps: Vec<Keep>,
+    cuts: Cuts,
+}
+
+impl Loader {
+    pub fn new(module: &Arc<Module>) -> Result<Self> {
+        Ok(Self {
+            decoder: Decoder::new(module)?,
+            orient: catalog::orient(module)?,
+            convert: catalog::convert_frame(module)?,
+            keep: catalog::keep_image(module)?,
+            cuts: CutKernels::new(module)?,
+        })
+    }
+
+    /// The bytes to reserve for packed red, green and blue, which are written in whole words.
+    pub fn image_bytes(size: Size) -> usize {
+        3 * size.area().next_multiple_of(FRAME_THREAD_PIXELS)
+    }
+
+    /// At least the bytes that [`Loader::load`] takes for a task, with the tables of its launches.
+    pub fn bytes(task: &Task<'_>) -> usize {
+        let image = Self::image_bytes(task.origin.upright_size()) + SLACK_BYTES;
+        // An image that arrives on its side is turned into a second copy.
+        let unturned = |orientation: u8| if orientation == 1 { 0 } else { image };
+        let on_the_way = match task.origin {
+            Origin::Host(pixels) if pixels.format() == PixelFormat::RGB => 0,
+            Origin::Host(pixels) => frames::uploaded_bytes(pixels),
+            Origin::Card(..) => 0,
+            Origin::Stored(stored) => unturned(stored.orientation()),
+            Origin::Jpeg(jpeg) => unturned(jpeg.orientation) + Decoder::bytes(jpeg),
+        };
+        let for_cut = match (task.cut, task.origin) {
+            (None, _) => 0,
+            (Some(cut), Origin::Card(..)) => Cuts::bytes(cut),
+            (Some(cut), _) => Cuts::bytes(cut) + image,
+        };
+        on_the_way + for_cut + 2 * SLACK_BYTES
+    }
+
+    /// Puts what each task searches at its place in `dests`.
+    pub fn load<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>], dests: &[u64]) {
+        let mut tables = Tables::default();
+        for (job, (task, &dest)) in tasks.iter().zip(dests).enumerate() {
+            let searched = task.plan.sizes[0];
+            let Some(cut) = task.cut else {
+                assert_eq!(
+                    task.origin.upright_size(),
+                    searched,
+                    "the plan is for another image"
+                );
+                self.land(script, &mut tables, task, job, dest);
+                continue;
+            };
+            let source = self.source_of_cut(script, &mut tables, task, job);
+            tables.cuts.add(script, cut, redraw(source, dest, searched));
+        }
+
+        let part = Part::Upload;
+        let args = TableArgs::default();
+        self.decoder.decode(script, &tables.jpegs);
+        script.repack(part, &self.orient, &tables.turns);
+        let threads = |image: &Redraw| frames::area(image).div_ceil(FRAME_THREAD_PIXELS);
+        script.launch_each(part, &self.convert, &tables.conversions, threads, args);
+        let threads = |keep: &Keep| (keep.vectors as usize).div_ceil(KEEP_THREAD_VECTORS);
+        script.launch_each(part, &self.keep, &tables.keeps, threads, args);
+        self.cuts.launch(script, &tables.cuts);
+    }
+
+    /// A frame that is on the card is cut where it is. Any other image comes into the arena first.
+    fn source_of_cut<'a>(
+        &self,
+        script: &mut Script<'a>,
+        tables: &mut Tables,
+        task: &Task<'a>,
+        job: usize,
+    ) -> Frame {
+        if let Origin::Card(frame, written) = task.origin {
+            script.waits.extend(written);
+            return frames::on_card(&frame);
+        }
+        let size = task.origin.upright_size();
+        let place = script.reserve(Self::image_bytes(size));
+        self.land(script, tables, task, job, place);
+        frames::packed(place, size)
+    }
+
+    /// Puts a task's whole image at `place`, and from there where it is kept.
+    fn land<'a>(
+        &self,
+        script: &mut Script<'a>,
+        tables: &mut Tables,
+        task: &Task<'a>,
+        job: usize,
+        place: u64,
+    ) {
+        let size = task.origin.upright_size();
+        let dest = View::packed(place, size);
+        match task.origin {
+            Origin::Host(pixels) if pixels.format() == PixelFormat::RGB => {
+                script.uploads.extend(Upload::plane(pixels, 0, place));
+            }
+            Origin::Host(pixels) => {
+                let source = frames::upload(script, pixels);
+                tables.conversions.push(redraw(source, place, size));
+            }
+            Origin::Card(frame, written) => {
+                script.waits.extend(written);
+                tables
+                    .conversions
+                    .push(redraw(frames::on_card(&frame), place, size));
+            }
+            Origin::Stored(stored) => self.bring_stored(script, stored, dest, &mut tables.turns),
+            Origin::Jpeg(jpeg) => {
+                let source = upright_view(jpeg.size(), jpeg.orientation);
+                let arrival = arrival_place(script, source, dest, &mut tables.turns);
+                tables
+                    .jpegs
+                    .push(Decoder::prepare(script, jpeg, job, arrival));
+            }
+        }
+        if let Some(kept) = task.keep {
+            assert_eq!(kept.size(), size, "the room is for another image");
+            tables.keeps.push(Keep {
+                source: place,
+                address: kept.address(),
+                vectors: (3 * size.area()).div_ceil(VECTOR_BYTES) as u64,
+            });
+        }
+    }
+
+    fn bring_stored<'a>(
+        &self,
+        script: &mut Script<'a>,
+        stored: &'a SharedImage,
+        dest: View,
+        turns: &mut Vec<Repack>,
+    ) {
+        let source = upright_view(stored.size(), stored.orientation());
+        match stored.storage() {
+            Storage::Card(memory) => {
+                let args = RepackArgs {
+                    foreign: memory.address(),
+                };
+                let table = [Repack { source, dest }];
+                script.launch_each(Part::Upload, &self.orient, &table, |_| dest.area(), args);
+            }
+            Storage::Pinned(memory) => {
+                let arrival = arrival_place(script, source, dest, turns);
+                script
+                    .copies
+                    .push((arrival, &memory.bytes()[..3 * dest.area()]));
+            }
+        }
+    }
+}
+
+/// Where stored pixels have to arrive. That is `dest` itself if they are upright. Otherwise it is a
+/// place of their own, and `turns` gets the entry that copies them from there.
+fn arrival_place(
+    script: &mut Script<'_>,
+    mut source: View,
+    dest: View,
+    turns: &mut Vec<Repack>,
+) -> u64 {
+    if source.pixel_step == dest.pixel_step && source.row_step == dest.row_step {
+        return dest.offset;
+    }
+    let place = script.reserve(3 * dest.area());
+    source.offset += place;
+    turns.push(Repack { source, dest });
+    place
+}

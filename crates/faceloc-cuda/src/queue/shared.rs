@@ -1,0 +1,43 @@
+//! What all programs on a card share.
+
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+
+use faceloc_tensor::DeviceImage;
+
+use super::copiers::Copiers;
+use super::keeping::Keeper;
+use super::slots::Slots;
+use crate::driver::Context;
+use crate::memory::{ForeignFrame, JpegDecoder, KeptImage, PinnedPool};
+use crate::problem::Problem;
+use crate::program::Origin;
+
+pub struct Shared {
+    pub context: Arc<Context>,
+    pub slots: Arc<Slots>,
+    pub keeper: Keeper,
+    pub copiers: Copiers,
+    pub pinned: PinnedPool,
+    /// This is there if the user has asked for nvJPEG, and comes to hold `None` if that is missing.
+    pub nvjpeg: Option<OnceLock<Option<JpegDecoder>>>,
+}
+
+impl Shared {
+    /// Where an image is, unless it is not on this card.
+    pub fn origin_of<'a>(&self, image: &'a dyn DeviceImage) -> Option<Origin<'a>> {
+        let image: &dyn Any = image;
+        if let Some(kept) = image.downcast_ref::<KeptImage>() {
+            return Some(Origin::Card(kept.frame_in(&self.keeper.pool)?, None));
+        }
+        let foreign = image.downcast_ref::<ForeignFrame>()?;
+        let (frame, written) = foreign.on_card_of(&self.context)?;
+        Some(Origin::Card(frame, written))
+    }
+
+    pub fn nvjpeg(&self) -> Option<&JpegDecoder> {
+        let warn = |problem: &Problem| log::warn!("decoding on the CPU: {}", problem.with_fix());
+        let load = || JpegDecoder::new(&self.context).inspect_err(warn).ok();
+        self.nvjpeg.as_ref()?.get_or_init(load).as_ref()
+    }
+}
