@@ -5,6 +5,7 @@
 #include "fused/between_f16.cuh"
 #include "fused/strip_conv.cuh"
 #include "fused/strip_stem.cuh"
+#include "fused/unit_chain_f16.cuh"
 #include "fused/unit_stem_f16.cuh"
 #include "general/conv_f16.cuh"
 #include "maps/convert_pairs.cuh"

@@ -100,6 +100,16 @@ constexpr int CHUNK = 16;
 constexpr int HALF_UNIT_THREADS = 128;
 constexpr int HALF_UNIT_WIDTH = 28;
 
+// The units of a chain have this many chunks, and a lane has this many words of weights for one.
+constexpr int CHAIN_CHUNKS = 4;
+constexpr int CHAIN_UNIT_WORDS = 60;
+// A multiprocessor holds this many teams of a chain.
+constexpr int CHAIN_TEAMS = 4;
+// Shared memory has these rows of the first unit's input and of the second's, each of this length.
+constexpr int CHAIN_INPUT_ROWS = 4;
+constexpr int CHAIN_MIDDLE_ROWS = 2;
+constexpr int CHAIN_ROW_VECTORS = 256;
+
 // A warp of MMOD's stem makes a strip of STEM_PAIRS pairs, and reads STEM_ROW uint4 of a canvas
 // row.
 constexpr int STEM_THREADS = 384;

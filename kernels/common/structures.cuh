@@ -52,9 +52,7 @@ struct HalfUnitArgs {
     int rows;
     int chunks;
     int words;
-    float floor;
     u32 means;
-    int unused;
 };
 
 struct SumArgs {
@@ -263,6 +261,13 @@ struct UnitMaps {
     LayerMaps maps;
     int image_width;
     int image_height;
+};
+
+struct ChainMaps {
+    LayerMaps maps;
+    u64 small;
+    int small_plane;
+    int unused;
 };
 
 struct Factor {

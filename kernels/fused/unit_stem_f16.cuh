@@ -6,7 +6,8 @@
 // other values meet a weight of zero.
 //
 // The source's words of weights are two for each step and block of outputs, and then its four
-// biases. They hold the input's scale. Whole words are read around a row, up to 16 bytes before it
+// biases. They hold the input's scale, and the biases also take off the input's mean and the 1024
+// that each value is too large. Whole words are read around a row, up to 16 bytes before it
 // and 512 after, and the arena has to have those.
 #pragma once
 #include "fused/unit_f16.cuh"
@@ -23,35 +24,20 @@ struct StemRows {
     const u8* first;
     int pitch;
     int height;
-    // These masks keep the lane's bytes that are within the image's width. The others count as the
-    // mean, which gives zero.
-    u32 kept[WORDS];
-    // The lane's bytes start at red, so the means repeat after three words, or three pairs of
-    // halves.
-    u32 means[3];
-    u32 minus_means[3];
+    // The place of the lane's first byte in a row.
+    int start;
+    u32 means;
+    bool is_at_side;
     uint2 matrix[3][2];
     float bias[4];
 
     DEVICE StemRows(const HalfUnitArgs& args, const UnitMaps& entry, int x, WeightReader& weights)
         : first(in_arena<const u8>(args.arena, entry.maps.input) + 3 * (2 * x - 1)),
           pitch(3 * entry.image_width),
-          height(entry.image_height) {
-        UNROLL
-        for (int word = 0; word < WORDS; ++word) {
-            kept[word] = 0;
-            UNROLL
-            for (int n = 0; n < 4; ++n) {
-                kept[word] |= u32(3 * (2 * x - 1) + 4 * word + n) < u32(pitch) ? 0xffu << 8 * n : 0;
-            }
-        }
-        means[0] = __byte_perm(args.means, 0, 0x0210);
-        means[1] = __byte_perm(args.means, 0, 0x1021);
-        means[2] = __byte_perm(args.means, 0, 0x2102);
-        UNROLL
-        for (int at = 0; at < 3; ++at) {
-            minus_means[at] = plus_1024(means[at / 2], at % 2) | 0x80008000u;
-        }
+          height(entry.image_height),
+          start(3 * (2 * x - 1)),
+          means(args.means),
+          is_at_side(start < 0 || start + 4 * WORDS > pitch) {
         UNROLL
         for (int at = 0; at < 6; ++at) {
             matrix[at / 2][at % 2] = weights.pair();
@@ -85,14 +71,31 @@ struct StemRows {
         prefetch(first + (long long)min(2 * y + int(threadIdx.x % 2), height - 1) * pitch);
     }
 
-    // Returns the lane's values `2 * at` and `2 * at + 1`, less their means.
+    // Shifts a row's words to the lane's first byte. The bytes outside the image become the mean.
+    DEVICE void align(Row& row) const {
+        UNROLL
+        for (int word = 0; word < WORDS; ++word) {
+            row.words[word] =
+                __byte_perm(row.words[word], row.words[word + 1], 0x3210 + 0x1111 * row.shift);
+        }
+        if (row.inside && !is_at_side) {
+            return;
+        }
+        // The lane's bytes start at red, so the means repeat after three words.
+        const u32 mean_words[3] = {__byte_perm(means, 0, 0x0210), __byte_perm(means, 0, 0x1021),
+                                   __byte_perm(means, 0, 0x2102)};
+        UNROLL
+        for (int word = 0; word < WORDS; ++word) {
+            const int before = min(max(-(start + 4 * word), 0), 4);
+            const int within = row.inside ? min(max(pitch - (start + 4 * word), 0), 4) : 0;
+            const u32 kept = u32((1ull << 8 * within) - 1) & ~u32((1ull << 8 * before) - 1);
+            row.words[word] = (row.words[word] & kept) | (mean_words[word % 3] & ~kept);
+        }
+    }
+
+    // Returns the lane's values `2 * at` and `2 * at + 1`.
     DEVICE u32 values(const Row& row, int at) const {
-        const int word = at / 2;
-        const u32 bytes =
-            __byte_perm(row.words[word], row.words[word + 1], 0x3210 + 0x1111 * row.shift);
-        const u32 mask = row.inside ? kept[word] : 0;
-        return halves_sum(plus_1024((bytes & mask) | (means[word % 3] & ~mask), at % 2),
-                          minus_means[at % 3]);
+        return plus_1024(row.words[at / 2], at % 2);
     }
 
     DEVICE uint4 fragment(const Row& row, int pair, int) const {

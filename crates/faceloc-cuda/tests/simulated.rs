@@ -208,6 +208,8 @@ fn simulated_f16_kernels_run_separable_graphs() {
         Case::quartered(30, 70, 0),
     ];
     simulated(Tier::Sm80).runs_separable_graphs(&[50], &cases);
+    // Turing brings the rows of a chain of units into shared memory in its own way.
+    simulated(Tier::Sm75).runs_separable_graphs(&[64], &cases[1..]);
 }
 
 #[test]

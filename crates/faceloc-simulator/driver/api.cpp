@@ -113,6 +113,7 @@ std::multimap<void*, QueuedCopy> queued_copies;
 size_t allocated_bytes;
 size_t peak_bytes;
 int64_t searches;
+int64_t cuts;
 // A C program may call the driver while its thread is ending, so this has no destructor.
 thread_local Context* context_stack[16];
 thread_local int pushed_contexts;
@@ -222,6 +223,9 @@ int run_kernel(const KernelLaunch& given, void* parameter) {
         ++searches;
         ++thread_counts["searches"];
     }
+    for (const char* name : {"cut_warped_u8", "cut_halved_u8", "cut_resized_u8"}) {
+        cuts += is_named(kernel, name) ? grid_y : 0;
+    }
     launch(*kernel, parameter, {grid_x, grid_y}, threads, shared_bytes);
     return SUCCESS;
 }
@@ -231,6 +235,7 @@ __attribute__((destructor)) void write_log() {
     FILE* log = path ? fopen(path, "w") : nullptr;
     if (log) {
         fprintf(log, "peak %zu\nsearches %lld\n", peak_bytes, static_cast<long long>(searches));
+        fprintf(log, "cuts %lld\n", static_cast<long long>(cuts));
         fclose(log);
     }
 }

@@ -1,5 +1,7 @@
 // Compiles one tier's kernels as C++. The build sets SOURCE and EXTRA_SOURCE to the tier's files in
 // kernels/, and TARGET to its number.
+#define __CUDA_ARCH__ (10 * TARGET)
+
 #include "builtins.h"
 #include "ptx.h"
 

@@ -24,7 +24,7 @@
 //! | `SIM_LARGEST_ALLOCATION` | Allocations of more bytes fail, though there is room | no limit |
 //! | `SIM_REFUSALS` | On each thread, this many allocations of over 512 KB fail at first | 0 |
 //! | `SIM_NVJPEG_FAILS` | The function of nvJPEG that fails, and says so on stderr | none |
-//! | `SIM_LOG` | A file that gets `peak BYTES` and `searches COUNT` when the process ends | none |
+//! | `SIM_LOG` | A file that gets `peak BYTES`, `searches COUNT` and `cuts COUNT` at the end | none |
 //!
 //! Tests that share a process cannot use the environment, so the driver has more functions.
 //! `simSet(name, value)` sets a number for the calling thread alone. `simTake(name)` returns that

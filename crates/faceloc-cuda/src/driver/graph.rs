@@ -58,7 +58,7 @@ impl GraphBuilder {
         assert_eq!(parameter.len(), function.parameter_bytes);
         let mut parameters = [parameter.as_ptr().cast_mut().cast()];
         let launch = CUDA_KERNEL_NODE_PARAMS {
-            func: function.handle.0,
+            func: function.handle()?,
             gridDimX: grid[0] as c_uint,
             gridDimY: grid[1] as c_uint,
             gridDimZ: 1,

@@ -17,6 +17,7 @@ pub mod library;
 mod module;
 mod pointer;
 mod probe;
+mod ptx;
 mod status;
 mod stream;
 

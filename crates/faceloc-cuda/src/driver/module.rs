@@ -1,66 +1,65 @@
-//! Compiled PTX, and the kernels in it.
+//! A tier's kernels. The driver compiles each family of them when one of its kernels is first
+//! launched, so a model pays only for what it uses.
 
-use std::ffi::{CStr, CString, c_int};
+use std::collections::HashMap;
+use std::ffi::{CString, c_int};
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use cudarc::driver::sys::{CUfunc_st, CUfunction_attribute, CUmod_st};
-use memchr::memmem;
+use cudarc::driver::sys::{CUfunc_st, CUfunction, CUfunction_attribute, CUmod_st};
 
 use super::context::{Context, DEFAULT_SHARED_MEMORY};
 use super::functions::call;
 use super::handle::Handle;
+use super::ptx::{Ptx, family_of};
 use crate::problem::Result;
 
-/// Files of PTX, compiled for a card and loaded on it.
+/// Files of PTX, and those of their families that have been compiled for a card and loaded on it.
 pub struct Module {
     context: Arc<Context>,
-    files: Vec<PtxFile>,
-}
-
-/// One of a module's files, which is compiled when one of its kernels is first asked for.
-struct PtxFile {
-    ptx: &'static CStr,
-    handle: Mutex<Option<Handle<CUmod_st>>>,
+    files: Vec<Ptx>,
+    /// The key is the number of a file, and a family.
+    compiled: Mutex<HashMap<(usize, String), Handle<CUmod_st>>>,
 }
 
 /// A kernel's entry point, with what each of its blocks needs. The module stays loaded while this
 /// lives.
 #[derive(Clone)]
 pub struct Function {
-    _module: Arc<Module>,
-    pub(super) handle: Handle<CUfunc_st>,
+    entry: Arc<EntryPoint>,
     pub(super) threads: usize,
     pub(super) shared_memory: usize,
     pub(super) parameter_bytes: usize,
 }
 
+struct EntryPoint {
+    module: Arc<Module>,
+    file: usize,
+    name: String,
+    handle: OnceLock<Handle<CUfunc_st>>,
+}
+
 impl Module {
-    /// Has the driver compile the first of these files of PTX. The others wait until they are
-    /// needed. The driver caches the results for each card and release.
-    pub fn new(context: &Arc<Context>, files: &[&'static CStr]) -> Result<Arc<Self>> {
-        let file = |&ptx| PtxFile {
-            ptx,
-            handle: Mutex::new(None),
-        };
-        let module = Self {
+    pub fn new(context: &Arc<Context>, files: &[&'static str]) -> Arc<Self> {
+        Arc::new(Self {
             context: context.clone(),
-            files: files.iter().map(file).collect(),
-        };
-        module.compiled(&module.files[0])?;
-        Ok(Arc::new(module))
+            files: files.iter().copied().map(Ptx::new).collect(),
+            compiled: Mutex::default(),
+        })
     }
 
-    fn compiled(&self, file: &PtxFile) -> Result<*mut CUmod_st> {
-        let mut handle = file.handle.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(Handle(module)) = *handle {
+    /// The driver caches what it compiles, for each card and release.
+    fn compiled(&self, file: usize, family: &str) -> Result<*mut CUmod_st> {
+        let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (file, family.to_owned());
+        if let Some(&Handle(module)) = compiled.get(&key) {
             return Ok(module);
         }
-        let _current = self.context.enter()?;
+        let ptx = self.files[file].with_only(family);
         let mut module = null_mut();
         // SAFETY: the text ends in a zero byte, and the other pointer is to a local.
-        unsafe { call!(cuModuleLoadData(&mut module, file.ptx.as_ptr().cast())) }?;
-        *handle = Some(Handle(module));
+        unsafe { call!(cuModuleLoadData(&mut module, ptx.as_ptr().cast())) }?;
+        compiled.insert(key, Handle(module));
         Ok(module)
     }
 
@@ -77,49 +76,36 @@ impl Module {
         parameter_bytes: usize,
         threads: usize,
         shared_memory: usize,
-    ) -> Result<Function> {
-        let declaration = format!(" {name}_param_0[{parameter_bytes}]");
-        let declares =
-            |file: &&PtxFile| memmem::find(file.ptx.to_bytes(), declaration.as_bytes()).is_some();
-        let Some(file) = self.files.iter().find(declares) else {
-            panic!("the PTX does not declare{declaration}");
+    ) -> Function {
+        let declares = |file: &Ptx| file.declares(name, parameter_bytes);
+        let Some(file) = self.files.iter().position(declares) else {
+            panic!("the PTX has no kernel {name} that takes {parameter_bytes} bytes");
         };
-        let module = self.compiled(file)?;
-        let name = CString::new(name).expect("the PTX has this name, and no zero byte");
-        let _current = self.context.enter()?;
-        let mut function = null_mut();
-        // SAFETY: the module is alive, and the name ends in a zero byte.
-        unsafe { call!(cuModuleGetFunction(&mut function, module, name.as_ptr())) }?;
-        if shared_memory > DEFAULT_SHARED_MEMORY {
-            let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            // Layers share a kernel and differ in their needs, so it is allowed all that there is.
-            let most = self.context.shared_memory as c_int;
-            // SAFETY: the function's module is alive.
-            unsafe { call!(cuFuncSetAttribute(function, limit, most)) }?;
-        }
-        Ok(Function {
-            _module: self.clone(),
-            handle: Handle(function),
+        let entry = EntryPoint {
+            module: self.clone(),
+            file,
+            name: name.into(),
+            handle: OnceLock::new(),
+        };
+        Function {
+            entry: Arc::new(entry),
             threads,
             shared_memory,
             parameter_bytes,
-        })
+        }
     }
 }
 
 impl Drop for Module {
     fn drop(&mut self) {
-        for file in &mut self.files {
-            let handle = file
-                .handle
-                .get_mut()
-                .unwrap_or_else(PoisonError::into_inner);
-            if let Some(Handle(module)) = *handle {
-                // SAFETY: this value owns the module, and each of its functions holds an `Arc` of
-                // it.
-                self.context
-                    .free(|| unsafe { call!(cuModuleUnload(module)) });
-            }
+        let compiled = self
+            .compiled
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
+        for &Handle(module) in compiled.values() {
+            // SAFETY: this value owns the module, and each of its functions holds an `Arc` of it.
+            self.context
+                .free(|| unsafe { call!(cuModuleUnload(module)) });
         }
     }
 }
@@ -128,5 +114,32 @@ impl Function {
     /// The number of threads in a block.
     pub fn threads(&self) -> usize {
         self.threads
+    }
+
+    /// The driver's handle. The first call compiles the kernel's family if need be.
+    pub(super) fn handle(&self) -> Result<CUfunction> {
+        let EntryPoint {
+            module,
+            file,
+            name,
+            handle,
+        } = &*self.entry;
+        if let Some(&Handle(function)) = handle.get() {
+            return Ok(function);
+        }
+        let _current = module.context.enter()?;
+        let compiled = module.compiled(*file, family_of(name))?;
+        let name = CString::new(&**name).expect("the PTX has this name, and no zero byte");
+        let mut function = null_mut();
+        // SAFETY: the module is alive, and the name ends in a zero byte.
+        unsafe { call!(cuModuleGetFunction(&mut function, compiled, name.as_ptr())) }?;
+        if self.shared_memory > DEFAULT_SHARED_MEMORY {
+            let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // Layers share a kernel and differ in their needs, so it is allowed all that there is.
+            let most = module.context.shared_memory as c_int;
+            // SAFETY: the function's module is alive.
+            unsafe { call!(cuFuncSetAttribute(function, limit, most)) }?;
+        }
+        Ok(handle.get_or_init(|| Handle(function)).0)
     }
 }

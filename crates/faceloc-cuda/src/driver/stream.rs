@@ -180,11 +180,12 @@ impl Stream {
         let [block_x, block_y, block_z] = [function.threads as c_uint, 1, 1];
         let mut parameters = [parameter.as_ptr().cast_mut().cast()];
         let no_extras = null_mut();
+        let handle = function.handle()?;
         // SAFETY: the driver only copies the parameter, which has the length that the PTX declares.
         // The caller answers for what the kernel does.
         unsafe {
             call!(cuLaunchKernel(
-                function.handle.0,
+                handle,
                 grid_x,
                 grid_y,
                 grid_z,

@@ -97,11 +97,8 @@ structures! {
         chunks: i32,
         /// A lane's words of weights for one chunk.
         words: i32,
-        /// The least value of the result.
-        floor: f32,
         /// For a stem, the low bytes are the input's three means.
         means: u32,
-        unused: i32,
     }
     /// The arguments of a pool or a sum between units.
     SumArgs {
@@ -355,6 +352,13 @@ structures! {
         /// For a stem, the size of the packed pixels that are its input.
         image_width: i32,
         image_height: i32,
+    }
+    ChainMaps {
+        maps: LayerMaps,
+        /// The map that is doubled and added to the input, if any, and the pixels in a row of it.
+        small: u64,
+        small_plane: i32,
+        unused: i32,
     }
     /// What a JPEG's value is multiplied by, and where in its block it goes.
     Factor {

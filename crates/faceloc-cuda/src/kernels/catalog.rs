@@ -7,9 +7,9 @@ use std::sync::Arc;
 use faceloc_tensor::Axis;
 
 use super::args::{
-    Clear, ConvArgs, Draw, GeneralArgs, HalfUnitArgs, HalvedCut, Jpeg, Keep, LayerMaps, MeanArgs,
-    Operands, Prefix, Redraw, Repack, RepackArgs, ResizedCut, Scan, ScanArgs, SumArgs, SumMaps,
-    TableArgs, UnitArgs, UnitMaps, Upsample, WarpCut,
+    ChainMaps, Clear, ConvArgs, Draw, GeneralArgs, HalfUnitArgs, HalvedCut, Jpeg, Keep, LayerMaps,
+    MeanArgs, Operands, Prefix, Redraw, Repack, RepackArgs, ResizedCut, Scan, ScanArgs, SumArgs,
+    SumMaps, TableArgs, UnitArgs, UnitMaps, Upsample, WarpCut,
 };
 use super::constants::{HALF_UNIT_THREADS, PLAIN_THREADS};
 use super::element::Element;
@@ -59,7 +59,7 @@ impl<Args, Entry> Kernel<Args, Entry> {
         }
         let parameter_bytes = size_of::<Prefix>() + size_of::<Args>();
         Ok(Self {
-            function: module.function(name, parameter_bytes, block.threads, block.shared_memory)?,
+            function: module.function(name, parameter_bytes, block.threads, block.shared_memory),
             _types: PhantomData,
         })
     }
@@ -239,6 +239,15 @@ pub fn half_unit(module: &Arc<Module>, shape: &str) -> Result<Kernel<HalfUnitArg
         &format!("unit_{shape}"),
         Block::of(HALF_UNIT_THREADS),
     )
+}
+
+/// A chain of units in f16, by the end of its name.
+pub fn unit_chain(
+    module: &Arc<Module>,
+    shape: &str,
+    block: Block,
+) -> Result<Kernel<HalfUnitArgs, ChainMaps>> {
+    Kernel::new(module, &format!("unit_chain{shape}"), block)
 }
 
 /// A pool or a sum between units, on planes in f32 or on pairs in f16.

@@ -1,12 +1,10 @@
 //! Tells which kernels a card and driver can run, best first. Nothing here touches the hardware.
 
-use std::ffi::CStr;
-
 use crate::driver::{Card, Version};
 use crate::problem::Problem;
 
 /// A set of kernels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Tier {
     /// These compute in f16 with Hopper's own instructions.
     Sm90,
@@ -91,13 +89,10 @@ impl Tier {
         }
     }
 
-    /// The tier's main file of kernels, and the file of those that only some graphs need.
-    pub(crate) fn ptx(self) -> [&'static CStr; 2] {
+    /// The tier's files of kernels.
+    pub(crate) fn ptx(self) -> [&'static str; 2] {
         macro_rules! embed {
-            ($($name:literal),*) => {[$({
-                let text = concat!(include_str!(concat!("../../ptx/", $name, ".ptx")), "\0");
-                CStr::from_bytes_until_nul(text.as_bytes()).unwrap_or_default()
-            }),*]};
+            ($($name:literal),*) => {[$(include_str!(concat!("../../ptx/", $name, ".ptx"))),*]};
         }
         match self {
             Self::Sm90 => embed!("sm90", "sm90_extra"),
@@ -301,9 +296,7 @@ mod tests {
         let files = |choice: &Choice| choice.tier.ptx().map(|ptx| (choice.tier, ptx));
         for (tier, ptx) in all.iter().flat_map(files) {
             let directive = |name: &str| {
-                ptx.to_str()
-                    .unwrap()
-                    .lines()
+                ptx.lines()
                     .find_map(|line| line.strip_prefix(name))
                     .unwrap()
             };

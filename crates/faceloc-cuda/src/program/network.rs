@@ -16,7 +16,7 @@ use super::search::{NetworkId, Scripts, Search};
 use super::source::{FirstMaps, Source, Upsampler};
 use super::task::Task;
 use super::upload::ALIGN;
-use crate::driver::{Context, Module};
+use crate::driver::Module;
 use crate::kernels::{Choice, Element, Tier, cudnn};
 use crate::problem::Result;
 
@@ -78,10 +78,10 @@ fn check_tier(choice: &Choice) -> Result<()> {
 }
 
 impl Network {
-    /// Loads a tier's kernels and a graph's weights. It fails where [`supports`] does, before any
-    /// PTX is compiled.
+    /// Chooses a graph's kernels from the `module` of a tier, and loads its weights. It fails where
+    /// [`supports`] does.
     pub fn load(
-        context: &Arc<Context>,
+        module: &Arc<Module>,
         choice: &Choice,
         graph: &Graph,
         kernels: KernelChoice,
@@ -91,14 +91,13 @@ impl Network {
         let flat = flatten(graph, target);
         let choices = choose(&flat, target, Source::layout(flat.input, target.element))?;
 
-        let module = Module::new(context, &choice.tier.ptx())?;
         let mut network = Self {
-            schedule: Schedule::new(&module, &flat, choices)?,
+            schedule: Schedule::new(module, &flat, choices)?,
             id: NetworkId::new(),
-            loader: Loader::new(&module)?,
-            upsampler: Upsampler::new(&module)?,
-            source: Source::new(&module, flat.input, target.element)?,
-            scanner: Scanner::new(&module, CellFormat::of(graph))?,
+            loader: Loader::new(module)?,
+            upsampler: Upsampler::new(module)?,
+            source: Source::new(module, flat.input, target.element)?,
+            scanner: Scanner::new(module, CellFormat::of(graph))?,
             chip_cost: None,
         };
         if let Layout::Chip { size } = flat.input.layout {

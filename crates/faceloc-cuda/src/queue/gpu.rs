@@ -45,6 +45,7 @@ impl Gpu {
                 context,
                 slots,
                 copiers,
+                modules: Default::default(),
                 pinned: PinnedPool::default(),
                 nvjpeg: options.uses_nvjpeg.then(Default::default),
             }),
@@ -59,7 +60,7 @@ impl Gpu {
         kernels: KernelChoice,
     ) -> Result<GpuProgram> {
         let room = self.shared.slots.set_aside(weight_bytes(graph));
-        let network = Network::load(&self.shared.context, choice, graph, kernels)?;
+        let network = Network::load(&self.shared.module(choice.tier), choice, graph, kernels)?;
         Ok(GpuProgram::new(self.shared.clone(), network, room))
     }
 

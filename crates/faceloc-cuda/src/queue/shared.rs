@@ -1,14 +1,16 @@
 //! What all programs on a card share.
 
 use std::any::Any;
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use faceloc_tensor::DeviceImage;
 
 use super::copiers::Copiers;
 use super::keeping::Keeper;
 use super::slots::Slots;
-use crate::driver::Context;
+use crate::driver::{Context, Module};
+use crate::kernels::Tier;
 use crate::memory::{ForeignFrame, JpegDecoder, KeptImage, PinnedPool};
 use crate::problem::Problem;
 use crate::program::Origin;
@@ -16,6 +18,7 @@ use crate::program::Origin;
 pub struct Shared {
     pub context: Arc<Context>,
     pub slots: Arc<Slots>,
+    pub modules: Mutex<HashMap<Tier, Arc<Module>>>,
     pub keeper: Keeper,
     pub copiers: Copiers,
     pub pinned: PinnedPool,
@@ -24,6 +27,15 @@ pub struct Shared {
 }
 
 impl Shared {
+    /// A tier's kernels, which are compiled once for all the programs.
+    pub fn module(&self, tier: Tier) -> Arc<Module> {
+        let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        modules
+            .entry(tier)
+            .or_insert_with(|| Module::new(&self.context, &tier.ptx()))
+            .clone()
+    }
+
     /// Where an image is, unless it is not on this card.
     pub fn origin_of<'a>(&self, image: &'a dyn DeviceImage) -> Option<Origin<'a>> {
         let image: &dyn Any = image;

@@ -180,7 +180,7 @@ impl Subject {
             ),
             (
                 testing::network(&FACE, 1),
-                Case::new(width / 4, height / 4, 0),
+                Case::new(width / 4, height / 2 + 1, 0),
             ),
         ];
         let programs = searches

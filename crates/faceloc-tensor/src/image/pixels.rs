@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::format::{Channels, Component, PixelFormat};
 use super::window::Window;
-use super::yuv::Yuv;
+use super::yuv::{RUN, Yuv, convert_runs};
 use crate::Size;
 
 /// Rows of bytes.
@@ -254,21 +254,15 @@ impl<'a> Pixels<'a> {
         y: usize,
         out: &mut [[u8; 3]],
     ) {
-        // The pixels before and after the pairs that share U and V are converted one by one.
+        // A run starts with two pixels that share U and V. Those around the runs are converted singly.
         let first = (self.left % 2).min(out.len());
-        let pairs = (out.len() - first) / 2;
-        for x in (0..first).chain(first + 2 * pairs..out.len()) {
+        let (runs, _) = out[first..].as_chunks_mut::<RUN>();
+        let end = first + runs.len() * RUN;
+        if !runs.is_empty() {
+            convert_runs::<LUMA_STEP, CHROMA_STEP>(yuv, self.components_from(first, y), runs);
+        }
+        for x in (0..first).chain(end..out.len()) {
             out[x] = self.pixel(x, y);
-        }
-        if pairs == 0 {
-            return;
-        }
-        let [luma, u, v] = self.components_from(first, y);
-        let (out, _) = out[first..].as_chunks_mut::<2>();
-        for (at, pair) in out.iter_mut().enumerate() {
-            let u = u[at * CHROMA_STEP];
-            let v = v[at * CHROMA_STEP];
-            *pair = [0, 1].map(|half| yuv.to_rgb([luma[(2 * at + half) * LUMA_STEP], u, v]));
         }
     }
 }

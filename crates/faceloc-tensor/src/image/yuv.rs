@@ -1,5 +1,10 @@
 //! How brightness and two colour differences become red, green and blue.
 
+use multiversion::multiversion;
+
+/// The pixels that are converted together.
+pub const RUN: usize = 32;
+
 /// The weights of a conversion from YUV, in fixed point. Every runtime computes with these very
 /// numbers, and so gets the same bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +80,35 @@ impl Yuv {
             colour(self.green_from_u, self.green_from_v),
             colour(self.blue_from_u, 0),
         ]
+    }
+}
+
+/// Converts pixels from the samples of Y, U and V at the start of three lists. Those of Y are
+/// `LUMA_STEP` bytes apart, and each two pixels share a U and a V, which are `CHROMA_STEP` apart.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn convert_runs<const LUMA_STEP: usize, const CHROMA_STEP: usize>(
+    yuv: Yuv,
+    components: [&[u8]; 3],
+    runs: &mut [[[u8; 3]; RUN]],
+) {
+    let [luma, u, v] = components;
+    let chroma_len = (RUN / 2 - 1) * CHROMA_STEP + 1;
+    for (number, run) in runs.iter_mut().enumerate() {
+        let luma = &luma[number * RUN * LUMA_STEP..][..(RUN - 1) * LUMA_STEP + 1];
+        let u = &u[number * RUN / 2 * CHROMA_STEP..][..chroma_len];
+        let v = &v[number * RUN / 2 * CHROMA_STEP..][..chroma_len];
+        // With the samples gathered first, the compiler makes vectors of both loops.
+        let mut lumas = [0; RUN];
+        let mut us = [0; RUN];
+        let mut vs = [0; RUN];
+        for x in 0..RUN {
+            lumas[x] = luma[x * LUMA_STEP];
+            us[x] = u[x / 2 * CHROMA_STEP];
+            vs[x] = v[x / 2 * CHROMA_STEP];
+        }
+        for x in 0..RUN {
+            run[x] = yuv.to_rgb([lumas[x], us[x], vs[x]]);
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use faceloc_tensor::KernelChoice::{self, Fastest, General};
 
 use super::cudnn;
 use super::fused::{
-    between, first_conv, half_unit, patches, row_conv, strip, tiled, unit, whole_map,
+    between, first_conv, half_unit, patches, row_conv, strip, tiled, unit, unit_chain, whole_map,
 };
 use super::general::{conv, depthwise, doubling, pool, sum};
 use super::site::{Match, Site};
@@ -24,6 +24,7 @@ const TABLE: &[(Entry, &[Tier], KernelChoice)] = &[
     (strip::stem, TENSOR_TIERS, Fastest),
     (strip::layer, TENSOR_TIERS, Fastest),
     (half_unit::with_stem, TENSOR_TIERS, Fastest),
+    (unit_chain::entry, TENSOR_TIERS, Fastest),
     (half_unit::entry, TENSOR_TIERS, Fastest),
     (unit::entry, &[Sm30], Fastest),
     (between::halving, OWN_TIERS, Fastest),

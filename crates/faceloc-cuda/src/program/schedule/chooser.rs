@@ -258,7 +258,7 @@ mod tests {
         for tier in TIERS {
             let expected = match tier.0 {
                 Tier::Sm90 | Tier::Sm80 | Tier::Sm75 => {
-                    vec![(&mmod, [6, 0]), (&yunet, [24, 0]), (&encoder, [39, 1])]
+                    vec![(&mmod, [6, 0]), (&yunet, [17, 0]), (&encoder, [39, 1])]
                 }
                 Tier::Sm30 => vec![(&mmod, [7, 1]), (&yunet, [25, 1]), (&encoder, [40, 1])],
                 Tier::Cudnn => vec![(&mmod, [7, 2])],

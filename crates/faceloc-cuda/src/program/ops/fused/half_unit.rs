@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
-use faceloc_tensor::{Conv, Input, Op, Pool};
-use half::f16;
+use faceloc_tensor::{Input, Op};
 
+use super::half_unit_layers::{Ending, Layers};
 use crate::driver::Module;
 use crate::kernels::args::{HalfUnitArgs, UnitMaps};
 use crate::kernels::constants::{CHUNK, HALF_UNIT_THREADS, HALF_UNIT_WIDTH};
@@ -27,32 +27,6 @@ const TASK_ROWS: [usize; 5] = [32, 16, 8, 4, SHORTEST_TASK];
 const SHORTEST_TASK: usize = 2;
 const LEAST_WARPS: usize = 1500;
 
-/// The tensor cores make this many outputs at a time, so a chunk is two blocks.
-const BLOCK: usize = CHUNK / 2;
-
-/// The layers that one launch computes.
-#[derive(Clone, Copy)]
-struct Layers<'a> {
-    /// A 3×3 layer at a stride of 2 on the 8-bit pixels.
-    stem: Option<&'a Conv>,
-    pointwise: &'a Conv,
-    depthwise: &'a Conv,
-    ending: Ending,
-}
-
-/// What becomes of the depthwise layer's result.
-#[derive(Clone, Copy, PartialEq)]
-enum Ending {
-    Stored,
-    Pooled,
-    /// It is stored as planes of f32, to be read out.
-    Head,
-}
-
-/// One thread of a warp. Four make a quad.
-#[derive(Clone, Copy)]
-struct Lane(usize);
-
 struct HalfUnit {
     kernel: Kernel<HalfUnitArgs, UnitMaps>,
     args: HalfUnitArgs,
@@ -61,21 +35,27 @@ struct HalfUnit {
 }
 
 pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
-    let mut layers = Layers::at(&site.ops)?;
+    let mut layers = unit_at(&site.ops)?;
     if site.input_extent().is_narrower_than(HALF_UNIT_WIDTH) {
         return None;
     }
     if site.is_result(2) {
         // Without a kernel that keeps the scores in f32, the general kernels are the better choice.
-        let has_kernel = layers.input_chunks() == HEAD_CHUNKS
-            && layers.pointwise.outputs() <= CHUNK
-            && layers.depthwise.is_linear();
+        let has_kernel =
+            layers.input_chunks() == HEAD_CHUNKS && layers.pointwise.outputs() <= CHUNK;
         if !has_kernel {
             return None;
         }
         layers.ending = Ending::Head;
     }
-    Some(layers.offer(site, MapLayout::pairs(layers.pointwise.inputs(), false)))
+    if !layers.has_usual_activation() {
+        return None;
+    }
+    Some(offer(
+        layers,
+        site,
+        MapLayout::pairs(layers.pointwise.inputs(), false),
+    ))
 }
 
 /// Takes a first layer of YuNet's shape together with the pooled unit after it.
@@ -83,8 +63,8 @@ pub fn with_stem<'a>(site: &Site<'a>) -> Option<Match<'a>> {
     let [Op::Conv(stem), ref rest @ ..] = site.ops[..] else {
         return None;
     };
-    let unit = Layers::at(rest)?;
-    // The kernel subtracts the means from the pixels while those are still bytes.
+    let unit = unit_at(rest)?;
+    // Beyond the image, the kernel puts the means in the place of bytes.
     let means_are_bytes = site
         .graph
         .input
@@ -96,162 +76,52 @@ pub fn with_stem<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         && stem.square() == Some((3, 2, 1))
         && stem.outputs() <= CHUNK
         && stem.has_relu()
-        && unit.ending == Ending::Pooled;
+        && unit.ending == Ending::Pooled
+        && unit.has_usual_activation();
     if !fits {
         return None;
     }
     let stem = Some(stem);
-    Some(Layers { stem, ..unit }.offer(site, MapLayout::Bytes))
+    Some(offer(Layers { stem, ..unit }, site, MapLayout::Bytes))
 }
 
-impl<'a> Layers<'a> {
-    /// The unit that these operations start with, and its pool if it has one.
-    fn at(ops: &[&'a Op]) -> Option<Self> {
-        let [Op::Conv(pointwise), Op::Depthwise(depthwise), ref rest @ ..] = *ops else {
-            return None;
-        };
-        let layers = Self {
-            stem: None,
-            pointwise,
-            depthwise,
-            ending: match rest {
-                [Op::MaxPool(Pool::HALVING), ..] => Ending::Pooled,
-                _ => Ending::Stored,
-            },
-        };
-        let fits = pointwise.square() == Some((1, 1, 0))
-            && pointwise.is_linear()
-            && INPUT_CHUNKS.contains(&layers.input_chunks())
-            && depthwise.square() == Some((3, 1, 1))
-            && depthwise.activation.is_floor();
-        fits.then_some(layers)
-    }
-
-    fn offer(self, site: &Site<'a>, reads: MapLayout) -> Match<'a> {
-        let count =
-            usize::from(self.stem.is_some()) + 2 + usize::from(self.ending == Ending::Pooled);
-        let writes = match self.ending {
-            Ending::Stored | Ending::Pooled => MapLayout::pairs(self.pointwise.outputs(), false),
-            Ending::Head => MapLayout::Planes { depth: CHUNK },
-        };
-        let input = site.graph.input;
-        Match::new(count, vec![reads], writes, move |module| {
-            HalfUnit::new(module, self, input)
-        })
-    }
-
-    fn input_chunks(self) -> usize {
-        self.pointwise.inputs().div_ceil(CHUNK)
-    }
-
-    /// The end of the kernel's name.
-    fn shape(self) -> String {
-        let sink = match self.ending {
-            Ending::Stored => "stored",
-            Ending::Pooled => "pooled",
-            Ending::Head => "head",
-        };
-        match self.stem {
-            Some(_) => format!("stem_{sink}"),
-            None => format!("c{}_{sink}", self.input_chunks()),
-        }
-    }
-
-    /// One lane's words for a chunk of outputs, as `kernels/fused/unit_f16.cuh` reads them.
-    fn words(self, chunk: usize, lane: Lane, scale: f32) -> Vec<u32> {
-        let mut words = match self.stem {
-            Some(stem) => stem_words(stem, lane, scale),
-            None => Vec::new(),
-        };
-        let blocks = [CHUNK * chunk, CHUNK * chunk + BLOCK];
-        for (input_chunk, block, half) in ndarray::indices((self.input_chunks(), 2, 2)) {
-            let output = blocks[block] + lane.quad();
-            let inputs = lane.channels(CHUNK * input_chunk + BLOCK * half);
-            words.push(halves(
-                inputs.map(|input| self.pointwise.weight(output, input, 0, 0)),
-            ));
-        }
-        for block in blocks {
-            words.extend(
-                lane.channels(block)
-                    .map(|output| bias_bits(self.pointwise, output)),
-            );
-        }
-        for block in blocks {
-            let outputs = lane.channels(block);
-            for (row, column) in ndarray::indices((3, 3)) {
-                let taps = outputs.map(|output| self.depthwise.weight(output, 0, row, column));
-                words.extend(taps.map(f32::to_bits));
-            }
-            words.extend(outputs.map(|output| bias_bits(self.depthwise, output)));
-        }
-        words
-    }
+/// The unit that these operations start with, if a kernel takes its number of inputs.
+fn unit_at<'a>(ops: &[&'a Op]) -> Option<Layers<'a>> {
+    Layers::at(ops).filter(|layers| INPUT_CHUNKS.contains(&layers.input_chunks()))
 }
 
-impl Lane {
-    /// The lane's quad, which is the column of a block whose weights it holds.
-    fn quad(self) -> usize {
-        self.0 / 4
-    }
-
-    fn in_quad(self) -> usize {
-        self.0 % 4
-    }
-
-    /// The two channels that the lane holds of the block that starts at `first`.
-    fn channels(self, first: usize) -> [usize; 2] {
-        let even = first + 2 * self.in_quad();
-        [even, even + 1]
-    }
+fn offer<'a>(layers: Layers<'a>, site: &Site<'a>, reads: MapLayout) -> Match<'a> {
+    let writes = match layers.ending {
+        Ending::Stored | Ending::Pooled => MapLayout::pairs(layers.pointwise.outputs(), false),
+        Ending::Head => MapLayout::Planes { depth: CHUNK },
+    };
+    let input = site.graph.input;
+    Match::new(layers.count(), vec![reads], writes, move |module| {
+        HalfUnit::new(module, layers, input)
+    })
 }
 
-/// One lane's words as `kernels/fused/unit_stem_f16.cuh` reads them.
-fn stem_words(stem: &Conv, lane: Lane, scale: f32) -> Vec<u32> {
-    let mut words = Vec::new();
-    for (step, block, half) in ndarray::indices((3, 2, 2)) {
-        let output = BLOCK * block + lane.quad();
-        let weight = |byte: usize| scale * stem.weight(output, byte % 3, lane.in_quad(), byte / 3);
-        let first_byte = 4 * step + 2 * half;
-        words.push(halves([weight(first_byte), weight(first_byte + 1)]));
+/// The end of the kernel's name.
+fn shape(layers: Layers<'_>) -> String {
+    let sink = layers.ending.name();
+    match layers.stem {
+        Some(_) => format!("stem_{sink}"),
+        None => format!("c{}_{sink}", layers.input_chunks()),
     }
-    for block in [0, BLOCK] {
-        words.extend(lane.channels(block).map(|output| bias_bits(stem, output)));
-    }
-    words
-}
-
-/// The bits of a bias in f32, which is zero for a channel that only pads a chunk.
-fn bias_bits(conv: &Conv, output: usize) -> u32 {
-    conv.bias.get(output).copied().unwrap_or(0.0).to_bits()
-}
-
-/// Two values in f16 as one word.
-fn halves(pair: [f32; 2]) -> u32 {
-    let [low, high] = pair.map(|value| u32::from(f16::from_f32(value).to_bits()));
-    (high << 16) | low
 }
 
 impl HalfUnit {
     fn new(module: &Arc<Module>, layers: Layers<'_>, input: Input) -> Result<Self> {
-        let chunks = layers.pointwise.outputs().div_ceil(CHUNK);
-        let mut packed = Vec::new();
-        for chunk in 0..chunks {
-            let words = |lane: usize| layers.words(chunk, Lane(lane), input.scale);
-            let lanes: Vec<Vec<u32>> = (0..WARP).map(words).collect();
-            for word in 0..lanes[0].len() {
-                packed.extend(lanes.iter().map(|lane| lane[word]));
-            }
-        }
+        let chunks = layers.output_chunks();
+        let packed = layers.pack(input);
         let weights = Weights::new(module.context(), &packed)?;
         let [red, green, blue] = input.mean.map(|mean| mean as u8);
         Ok(Self {
-            kernel: catalog::half_unit(module, &layers.shape())?,
+            kernel: catalog::half_unit(module, &shape(layers))?,
             args: HalfUnitArgs {
                 weights: weights.address(),
                 chunks: chunks as i32,
                 words: (packed.len() / chunks / WARP) as i32,
-                floor: layers.depthwise.activation.floor(),
                 means: u32::from_le_bytes([red, green, blue, 0]),
                 ..HalfUnitArgs::default()
             },

@@ -7,6 +7,7 @@
 pub mod between;
 pub mod first_conv;
 pub mod half_unit;
+mod half_unit_layers;
 pub mod patches;
 pub mod row_conv;
 pub mod strip;
@@ -15,4 +16,5 @@ mod strip_weights;
 pub mod tiled;
 mod tiled_shapes;
 pub mod unit;
+pub mod unit_chain;
 pub mod whole_map;
