@@ -24,6 +24,42 @@
 // One byte of brightness.
 #define FACELOC_GRAY 4
 
+// Channels first: a plane each of red, green and blue.
+#define FACELOC_CHW 5
+
+// A plane of Y, and a plane with U and V for each square of four pixels, as from a video decoder.
+#define FACELOC_NV12 6
+
+// A plane of Y, and a plane each of U and V for the squares of four pixels: ffmpeg's yuv420p.
+#define FACELOC_I420 7
+
+// Y, U, Y and V for each two pixels, as from a webcam. It is also called YUY2.
+#define FACELOC_YUYV 8
+
+// BT.601 in limited range, where black is 16 and white 235. It gives the pixels of OpenCV.
+#define FACELOC_BT601 0
+
+// BT.601 in full range, as in JPEG.
+#define FACELOC_BT601_FULL 1
+
+// BT.709 in limited range, as in most HD video.
+#define FACELOC_BT709 2
+
+// BT.709 in full range.
+#define FACELOC_BT709_FULL 3
+
+// BT.2020 in limited range.
+#define FACELOC_BT2020 4
+
+// BT.2020 in full range.
+#define FACELOC_BT2020_FULL 5
+
+// The program's ordinary memory.
+#define FACELOC_MEMORY_HOST 0
+
+// An NVIDIA card's memory, in the card's primary context, which is that of `cudaMalloc`.
+#define FACELOC_MEMORY_CUDA 1
+
 // PNG.
 #define FACELOC_PNG 0
 
@@ -49,7 +85,7 @@ typedef struct FacelocFaces FacelocFaces;
 // The contents of an image file.
 typedef struct FacelocFile FacelocFile;
 
-// An image that the library has made: a decoded file, or a face's chip.
+// An image that the library has made: a decoded file, a copy of pixels, or a face's chip.
 typedef struct FacelocImage FacelocImage;
 
 // Gives each face of one video a number that it keeps from frame to frame. It goes by place, size
@@ -82,6 +118,10 @@ typedef struct FacelocWeights {
 } FacelocWeights;
 
 // 8-bit pixels in rows, from the top down.
+//
+// Where the order has several planes, each follows the one before, as in OpenCV. The rows of U and
+// V in `FACELOC_I420` are half the stride apart. YUV is taken for `FACELOC_BT601`. Describe any
+// other frame in a `FacelocFrame`.
 typedef struct FacelocPixels {
   // The start of the first row.
   const uint8_t *data;
@@ -93,7 +133,7 @@ typedef struct FacelocPixels {
   uint32_t width;
   // The number of rows.
   uint32_t height;
-  // `FACELOC_RGB`, `FACELOC_BGR`, `FACELOC_RGBA`, `FACELOC_BGRA` or `FACELOC_GRAY`.
+  // One of the orders from `FACELOC_RGB` to `FACELOC_YUYV`.
   uint32_t order;
 } FacelocPixels;
 
@@ -148,6 +188,42 @@ typedef struct FacelocFace {
   // encodings from this one when they are given no locations.
   struct FacelocBox unclipped;
 } FacelocFace;
+
+// The rows of one plane of a frame.
+typedef struct FacelocPlane {
+  // The start of the row that comes first in memory.
+  const uint8_t *data;
+  // How many bytes can be read at `data`. This is not used for a card's memory, where the driver
+  // is asked about the first and the last byte.
+  size_t length;
+  // The bytes from the start of one row to the start of the next in memory.
+  size_t stride;
+} FacelocPlane;
+
+// A frame whose planes lie apart, whose rows run upward, that has another colour space, or that is
+// in a card's memory. Start from all zeros, and give it to `faceloc_frame_pixels`.
+typedef struct FacelocFrame {
+  // Y, U and V, or red, green and blue, as far as the order has planes. The others have null for
+  // their data. For planes that follow each other as in `FacelocPixels`, the first is enough.
+  struct FacelocPlane planes[3];
+  // The number of columns.
+  uint32_t width;
+  // The number of rows.
+  uint32_t height;
+  // One of the orders from `FACELOC_RGB` to `FACELOC_YUYV`.
+  uint32_t order;
+  // What the numbers of a YUV frame mean, from `FACELOC_BT601` to `FACELOC_BT2020_FULL`.
+  uint32_t color_space;
+  // 1 if each plane starts with its bottom row, and otherwise 0. Faces are given in the upright
+  // image.
+  int32_t bottom_up;
+  // `FACELOC_MEMORY_HOST` or `FACELOC_MEMORY_CUDA`.
+  uint32_t memory;
+  // For a card's memory, the `cudaStream_t` or `CUstream` on which the frame is written, or null
+  // for the legacy default stream. Each call waits for the work that is queued there, so the
+  // program need not. The frame may be written again once the call has returned.
+  void *stream;
+} FacelocFrame;
 
 // 128 numbers that are close for two photos of one person. They are face_recognition's numbers.
 typedef struct FacelocEncoding {
@@ -400,6 +476,12 @@ FacelocStatus faceloc_image_load_bytes(const uint8_t *data,
                                        uint64_t max_pixels,
                                        struct FacelocImage **image);
 
+// Copies any pixels into an image. It has the very red, green and blue that a search of them sees.
+//
+// # Safety
+// The pixels can be read, and do not change, during the call.
+FacelocStatus faceloc_image_from_pixels(const struct FacelocPixels *pixels, struct FacelocImage **image);
+
 // An image's pixels, which are RGB. They are valid until `image` is freed.
 struct FacelocPixels faceloc_image_pixels(const struct FacelocImage *image);
 
@@ -408,6 +490,12 @@ struct FacelocPixels faceloc_image_pixels(const struct FacelocImage *image);
 // # Safety
 // `image` is null, or is not used again.
 void faceloc_image_free(struct FacelocImage *image);
+
+// Pixels that stand for a frame in every call that takes pixels, also in a batch.
+//
+// They point to `frame` itself, so that has to live for as long as they are used. Each call reads
+// and checks it anew. Of their fields, only the width and the height have their usual meaning.
+struct FacelocPixels faceloc_frame_pixels(const struct FacelocFrame *frame);
 
 // Finds dlib's landmarks in each of `count` boxes. `points` is 5 or 68.
 //

@@ -9,7 +9,8 @@ use faceloc::{Backend, Detector, Error, ModelStore, Settings};
 
 use crate::arguments::{c_string, fill, input_list, invalid, not_null, os_str, output_list};
 use crate::faces::FacelocFaces;
-use crate::images::{FacelocPixels, IN_MEMORY, view_of, views_of};
+use crate::images::IN_MEMORY;
+use crate::pixels::{FacelocPixels, view_of, views_of};
 use crate::status::{FacelocStatus, attempt, deliver, free, hand_over};
 use crate::warnings::show_progress;
 use crate::weights::FacelocWeights;

@@ -1,96 +1,20 @@
-//! A program's own pixels, and the loading of image files.
+//! Images that the library makes, from files and from a program's pixels.
 
 use std::ffi::c_char;
 
 use faceloc::image::RgbImage;
 use faceloc::internal::log_warning;
-use faceloc::{ChannelOrder, Error, ImageFile, ImageView, Loader};
+use faceloc::{Error, ImageFile, Loader};
 
-use crate::arguments::{input_list, invalid, os_str};
+use crate::arguments::{input_list, os_str};
+use crate::pixels::{FacelocPixels, view_of};
 use crate::status::{FacelocStatus, deliver, free};
-
-/// Red, green, blue.
-pub const FACELOC_RGB: u32 = 0;
-/// Blue, green, red, as OpenCV and Windows bitmaps have them.
-pub const FACELOC_BGR: u32 = 1;
-/// Red, green, blue, and a byte that is ignored.
-pub const FACELOC_RGBA: u32 = 2;
-/// Blue, green, red, and a byte that is ignored.
-pub const FACELOC_BGRA: u32 = 3;
-/// One byte of brightness.
-pub const FACELOC_GRAY: u32 = 4;
 
 /// What messages call a file that has no name.
 pub(crate) const IN_MEMORY: &str = "the image in memory";
 
-/// An image that the library has made: a decoded file, or a face's chip.
+/// An image that the library has made: a decoded file, a copy of pixels, or a face's chip.
 pub struct FacelocImage(pub(crate) RgbImage);
-
-/// 8-bit pixels in rows, from the top down.
-#[repr(C)]
-pub struct FacelocPixels {
-    /// The start of the first row.
-    pub data: *const u8,
-    /// How many bytes can be read at `data`.
-    pub length: usize,
-    /// The bytes from the start of one row to the start of the next.
-    pub stride: usize,
-    /// The number of columns.
-    pub width: u32,
-    /// The number of rows.
-    pub height: u32,
-    /// `FACELOC_RGB`, `FACELOC_BGR`, `FACELOC_RGBA`, `FACELOC_BGRA` or `FACELOC_GRAY`.
-    pub order: u32,
-}
-
-/// Refuses a pointer to pixels that is null.
-pub(crate) fn pixels_of(pixels: Option<&FacelocPixels>) -> Result<&FacelocPixels, Error> {
-    match pixels {
-        Some(pixels) if !pixels.data.is_null() => Ok(pixels),
-        _ => Err(invalid("the pixels are null")),
-    }
-}
-
-/// Checks a program's pixels, and borrows them.
-///
-/// # Safety
-/// `length` bytes can be read at `data`, and do not change, for as long as the view lives.
-pub(crate) unsafe fn view_of(pixels: Option<&FacelocPixels>) -> Result<ImageView<'_>, Error> {
-    let pixels = pixels_of(pixels)?;
-    if isize::try_from(pixels.stride).is_err() {
-        return Err(invalid(
-            "the stride is negative, and rows have to be stored from the top down",
-        ));
-    }
-    let order = match pixels.order {
-        FACELOC_RGB => ChannelOrder::Rgb,
-        FACELOC_BGR => ChannelOrder::Bgr,
-        FACELOC_RGBA => ChannelOrder::Rgba,
-        FACELOC_BGRA => ChannelOrder::Bgra,
-        FACELOC_GRAY => ChannelOrder::Gray,
-        other => return Err(invalid(format!("{other} is not an order of channels"))),
-    };
-    // SAFETY: the caller's promise.
-    let bytes = unsafe { input_list(pixels.data, pixels.length) }?;
-    ImageView::new(bytes, pixels.width, pixels.height, pixels.stride, order)
-}
-
-/// Checks a list of `count` images, and borrows them.
-///
-/// # Safety
-/// The list and the pixels of each image can be read, and do not change, for `'a`.
-pub(crate) unsafe fn views_of<'a>(
-    images: *const FacelocPixels,
-    count: usize,
-) -> Result<Vec<ImageView<'a>>, Error> {
-    let mut views = Vec::new();
-    // SAFETY: the caller's promise.
-    for pixels in unsafe { input_list(images, count) }? {
-        // SAFETY: the caller's promise.
-        views.push(unsafe { view_of(Some(pixels)) }?);
-    }
-    Ok(views)
-}
 
 /// Decodes an image file.
 ///
@@ -146,17 +70,26 @@ fn decode(file: &ImageFile) -> Result<FacelocImage, Error> {
     Ok(FacelocImage(image))
 }
 
+/// Copies any pixels into an image. It has the very red, green and blue that a search of them sees.
+///
+/// # Safety
+/// The pixels can be read, and do not change, during the call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn faceloc_image_from_pixels(
+    pixels: Option<&FacelocPixels>,
+    image: Option<&mut *mut FacelocImage>,
+) -> FacelocStatus {
+    deliver(image, || {
+        // SAFETY: the caller's promise.
+        let view = unsafe { view_of(pixels) }?;
+        view.to_rgb().map(FacelocImage)
+    })
+}
+
 /// An image's pixels, which are RGB. They are valid until `image` is freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn faceloc_image_pixels(image: Option<&FacelocImage>) -> FacelocPixels {
-    let mut pixels = FacelocPixels {
-        data: std::ptr::null(),
-        length: 0,
-        stride: 0,
-        width: 0,
-        height: 0,
-        order: FACELOC_RGB,
-    };
+    let mut pixels = FacelocPixels::NULL;
     if let Some(FacelocImage(image)) = image {
         pixels.data = image.as_ptr();
         pixels.length = image.len();

@@ -8,7 +8,8 @@ use crate::arguments::{fill, input_list, invalid, output_list};
 use crate::detector::{FacelocDetector, detector_of};
 use crate::embeddings::FacelocEmbedding;
 use crate::faces::{FacelocBox, FacelocPoint};
-use crate::images::{FacelocImage, FacelocPixels, view_of, views_of};
+use crate::images::FacelocImage;
+use crate::pixels::{FacelocPixels, view_of, views_of};
 use crate::status::{FacelocStatus, attempt, hand_over};
 
 /// 128 numbers that are close for two photos of one person. They are face_recognition's numbers.

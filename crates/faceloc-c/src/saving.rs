@@ -5,10 +5,8 @@ use std::io::Cursor;
 use faceloc::Error;
 use faceloc::image::{self, ColorType, ImageFormat};
 
-use crate::arguments::{input_list, invalid};
-use crate::images::{
-    FACELOC_BGR, FACELOC_BGRA, FACELOC_GRAY, FACELOC_RGB, FacelocPixels, pixels_of, view_of,
-};
+use crate::arguments::invalid;
+use crate::pixels::{FACELOC_GRAY, FacelocFrame, FacelocPixels, frame_of};
 use crate::status::{FacelocStatus, deliver, free};
 
 /// PNG.
@@ -33,7 +31,8 @@ pub unsafe extern "C" fn faceloc_pixels_encode(
     file: Option<&mut *mut FacelocFile>,
 ) -> FacelocStatus {
     deliver(file, || {
-        let pixels = pixels_of(pixels)?;
+        // SAFETY: the caller's promise.
+        let frame = unsafe { frame_of(pixels) }?;
         let format = match format {
             FACELOC_PNG => ImageFormat::Png,
             FACELOC_JPEG => ImageFormat::Jpeg,
@@ -41,8 +40,8 @@ pub unsafe extern "C" fn faceloc_pixels_encode(
             other => return Err(invalid(format!("{other} is not a format"))),
         };
         // SAFETY: the caller's promise.
-        let (samples, color) = unsafe { gray_or_rgb(pixels) }?;
-        let FacelocPixels { width, height, .. } = *pixels;
+        let (samples, color) = unsafe { gray_or_rgb(&frame) }?;
+        let FacelocFrame { width, height, .. } = frame;
         let mut contents = Cursor::new(Vec::new());
         let written =
             image::write_buffer_with_format(&mut contents, &samples, width, height, color, format);
@@ -58,41 +57,23 @@ pub unsafe extern "C" fn faceloc_pixels_encode(
 ///
 /// # Safety
 /// The pixels can be read, and do not change, during the call.
-unsafe fn gray_or_rgb(pixels: &FacelocPixels) -> Result<(Vec<u8>, ColorType), Error> {
-    // Making a view checks the order of the channels, and that the rows lie within the bytes.
+unsafe fn gray_or_rgb(frame: &FacelocFrame) -> Result<(Vec<u8>, ColorType), Error> {
     // SAFETY: the caller's promise.
-    unsafe { view_of(Some(pixels)) }?;
-    // SAFETY: the caller's promise.
-    let bytes = unsafe { input_list(pixels.data, pixels.length) }?;
-    if pixels.width == 0 || pixels.height == 0 {
+    let view = unsafe { frame.view() }?;
+    if frame.width == 0 || frame.height == 0 {
         return Err(invalid("an image without pixels cannot be encoded"));
     }
-    let (color, offsets): (ColorType, &[usize]) = match pixels.order {
-        FACELOC_GRAY => (ColorType::L8, &[0]),
-        FACELOC_BGR | FACELOC_BGRA => (ColorType::Rgb8, &[2, 1, 0]),
-        _ => (ColorType::Rgb8, &[0, 1, 2]),
-    };
-    let pixel_size = match pixels.order {
-        FACELOC_GRAY => 1,
-        FACELOC_RGB | FACELOC_BGR => 3,
-        _ => 4,
-    };
-    let width = pixels.width as usize;
-    let height = pixels.height as usize;
-
-    let mut samples = Vec::new();
-    let sample_count = width * height * offsets.len();
-    if samples.try_reserve_exact(sample_count).is_err() {
-        return Err(Error::OutOfMemory(format!(
-            "there is not enough memory for a copy of {width}×{height} pixels"
-        )));
+    let mut samples = view.to_rgb()?.into_raw();
+    if frame.order != FACELOC_GRAY {
+        return Ok((samples, ColorType::Rgb8));
     }
-    for row in bytes.chunks(pixels.stride).take(height) {
-        for pixel in row.chunks_exact(pixel_size).take(width) {
-            samples.extend(offsets.iter().map(|&offset| pixel[offset]));
-        }
+    // The three colours of a gray pixel are the same, so the first of them is kept.
+    let pixel_count = samples.len() / 3;
+    for pixel in 0..pixel_count {
+        samples[pixel] = samples[3 * pixel];
     }
-    Ok((samples, color))
+    samples.truncate(pixel_count);
+    Ok((samples, ColorType::L8))
 }
 
 /// A file's bytes, which are valid until it is freed. Their number is written to `length`.
