@@ -107,7 +107,7 @@ public sealed partial class FaceRecognition
         var faces = Array.ConvertAll(
             Require.Items(knownFaceLocations), list => Require.Items(list, nameof(knownFaceLocations)));
         using var pins = new Pins();
-        var pixels = images.Select(pins.Of).ToArray();
+        var pixels = Lasting(images).Select(pins.Of).ToArray();
         if (pixels.Length != faces.Length)
         {
             var message = $"There are {pixels.Length} images, and {faces.Length} lists of locations.";
@@ -125,7 +125,7 @@ public sealed partial class FaceRecognition
         {
             Native.Check(Native.faceloc_face_chips(
                 detectors.Main, pins.Of(image), boxes, (nuint)boxes.Length, pointCount, chips));
-            return Array.ConvertAll(chips, CopyOfNative);
+            return Array.ConvertAll(chips, Image.CopyOfNative);
         }
         finally
         {

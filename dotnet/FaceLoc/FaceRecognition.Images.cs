@@ -17,7 +17,7 @@ public sealed partial class FaceRecognition
         try
         {
             Native.Check(Native.faceloc_image_load(Native.ToUtf8(file), orient ? 1 : 0, out var image));
-            return CopyAndFree(image);
+            return Image.CopyAndFree(image);
         }
         catch (FaceLocException error) when (!File.Exists(file))
         {
@@ -92,7 +92,7 @@ public sealed partial class FaceRecognition
     public static IEnumerable<Image> CropFaces(Image image, IEnumerable<Location> locations)
     {
         Require.Usable(image);
-        return Array.ConvertAll(Require.Items(locations), image.Crop);
+        return Array.ConvertAll(Require.Items(locations), image.Owned().Crop);
     }
 
     /// <summary>
@@ -130,24 +130,6 @@ public sealed partial class FaceRecognition
         Require.NotNegative(maxPixels);
         Native.Check(Native.faceloc_image_load_bytes(
             in contents, (nuint)length, orient ? 1 : 0, (ulong)maxPixels, out var image));
-        return CopyAndFree(image);
-    }
-
-    private static Image CopyOfNative(IntPtr image)
-    {
-        var pixels = Native.faceloc_image_pixels(image);
-        return Image.CopyOf(pixels.Data, (int)pixels.Width, (int)pixels.Height, (int)pixels.Stride, Mode.Rgb);
-    }
-
-    private static Image CopyAndFree(IntPtr image)
-    {
-        try
-        {
-            return CopyOfNative(image);
-        }
-        finally
-        {
-            Native.faceloc_image_free(image);
-        }
+        return Image.CopyAndFree(image);
     }
 }

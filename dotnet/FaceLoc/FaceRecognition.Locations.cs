@@ -63,7 +63,7 @@ public sealed partial class FaceRecognition
         Require.NotNull(images);
         ThrowIfDisposed();
         var found = new List<Location[]>();
-        using var waiting = images.GetEnumerator();
+        using var waiting = Lasting(images).GetEnumerator();
         while (true)
         {
             using var pins = new Pins();

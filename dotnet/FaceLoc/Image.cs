@@ -13,7 +13,10 @@ public enum ImageFormat
     Png,
 }
 
-/// <summary>Pixels in managed memory. Nothing leaks if an image is not disposed.</summary>
+/// <summary>
+/// Pixels in managed memory, or a frame that is borrowed from its owner. Nothing leaks if an image
+/// is not disposed.
+/// </summary>
 public sealed partial class Image : DisposableObject
 {
     /// <summary>The longest array of bytes that .NET makes.</summary>
@@ -22,7 +25,7 @@ public sealed partial class Image : DisposableObject
     private readonly int width;
     private readonly int height;
 
-    /// <summary>The rows from the top down, with nothing between them.</summary>
+    /// <summary>The rows from the top down, with nothing between them. A frame has none.</summary>
     private byte[]? bytes;
 
     private Image(byte[] bytes, int width, int height, Mode mode)
@@ -31,6 +34,13 @@ public sealed partial class Image : DisposableObject
         this.width = width;
         this.height = height;
         Mode = mode;
+    }
+
+    internal Image(BorrowedFrame frame)
+    {
+        Frame = frame;
+        width = frame.Width;
+        height = frame.Height;
     }
 
     /// <summary>The number of columns.</summary>
@@ -55,6 +65,8 @@ public sealed partial class Image : DisposableObject
 
     internal Mode Mode { get; }
 
+    internal BorrowedFrame? Frame { get; }
+
     internal int Stride => width * Mode.BytesPerPixel();
 
     internal byte[] Bytes => bytes ?? throw new ObjectDisposedException(GetType().FullName);
@@ -62,7 +74,7 @@ public sealed partial class Image : DisposableObject
     /// <summary>
     /// A copy of the pixels in rows from the top down, with nothing between the rows.
     /// </summary>
-    public byte[] GetPixels(Mode mode = Mode.Rgb) => Modes.Convert(Bytes, Mode, mode);
+    public byte[] GetPixels(Mode mode = Mode.Rgb) => Modes.Convert(Owned().Bytes, Mode, mode);
 
     /// <summary>
     /// Writes the image to a file, and makes its folder if need be. Alpha is left out.
@@ -127,6 +139,34 @@ public sealed partial class Image : DisposableObject
     }
 #endif
 
+    /// <summary>Copies an image of the C library's.</summary>
+    internal static Image CopyOfNative(IntPtr image)
+    {
+        var pixels = Native.faceloc_image_pixels(image);
+        return CopyOf(pixels.Data, (int)pixels.Width, (int)pixels.Height, (int)pixels.Stride, Mode.Rgb);
+    }
+
+    internal static Image CopyAndFree(IntPtr image)
+    {
+        try
+        {
+            return CopyOfNative(image);
+        }
+        finally
+        {
+            Native.faceloc_image_free(image);
+        }
+    }
+
+    /// <summary>This image if it has its own pixels, and otherwise a copy of its frame as RGB.</summary>
+    internal Image Owned()
+    {
+        if (Frame is null) return this;
+        using var pins = new Pins();
+        Native.Check(Native.faceloc_image_from_pixels(pins.Of(this), out var copy));
+        return CopyAndFree(copy);
+    }
+
     /// <summary>This image if it has the mode, and otherwise a converted copy.</summary>
     internal Image In(Mode mode) => mode == Mode ? this : new Image(GetPixels(mode), width, height, mode);
 
@@ -169,5 +209,9 @@ public sealed partial class Image : DisposableObject
     private static IntPtr RowStart(IntPtr firstRow, int stride, int y) => new(firstRow.ToInt64() + (long)stride * y);
 
     /// <inheritdoc/>
-    protected override void DisposeManaged() => bytes = null;
+    protected override void DisposeManaged()
+    {
+        bytes = null;
+        Frame?.GiveBack();
+    }
 }

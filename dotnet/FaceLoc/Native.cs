@@ -31,6 +31,23 @@ internal static class Native
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal struct Plane
+    {
+        public IntPtr Data;
+        public nuint Length, Stride;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
+    internal struct Frame
+    {
+        public Plane First, Second, Third;
+        public uint Width, Height, Order, ColorSpace;
+        public int BottomUp;
+        public uint Memory;
+        public IntPtr Stream;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal struct Face
     {
         public int Top, Right, Bottom, Left;
@@ -215,6 +232,12 @@ internal static class Native
     [DllImport(Library)]
     internal static extern int faceloc_image_load_bytes(
         in byte data, nuint length, int orient, ulong maxPixels, out IntPtr image);
+
+    [DllImport(Library)]
+    internal static extern int faceloc_image_from_pixels(in Pixels pixels, out IntPtr image);
+
+    [DllImport(Library)]
+    internal static extern Pixels faceloc_frame_pixels(IntPtr frame);
 
     [DllImport(Library)]
     internal static extern Pixels faceloc_image_pixels(IntPtr image);

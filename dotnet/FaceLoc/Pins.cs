@@ -8,10 +8,12 @@ namespace FaceLoc;
 internal sealed class Pins : IDisposable
 {
     private readonly List<GCHandle> handles = [];
+    private readonly List<BorrowedFrame> frames = [];
 
     internal Native.Pixels Of(Image image)
     {
         Require.Usable(image);
+        if (image.Frame is { } frame) return Of(frame);
         var bytes = image.Bytes;
         return new Native.Pixels
         {
@@ -22,6 +24,13 @@ internal sealed class Pins : IDisposable
             Height = (uint)image.Height,
             Order = (uint)image.Mode,
         };
+    }
+
+    private Native.Pixels Of(BorrowedFrame frame)
+    {
+        frame.StartReading();
+        frames.Add(frame);
+        return Native.faceloc_frame_pixels(Pin(new[] { frame.Describe(this) }));
     }
 
     internal Native.Box Of(Location face) => new()
@@ -47,5 +56,7 @@ internal sealed class Pins : IDisposable
     {
         foreach (var handle in handles) handle.Free();
         handles.Clear();
+        foreach (var frame in frames) frame.StopReading();
+        frames.Clear();
     }
 }
