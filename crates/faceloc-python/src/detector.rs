@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use faceloc::internal::{DetectorInternals, ResultSettings, log_warning};
 use faceloc::{Details, Error, Face, Landmarks, Settings};
-use numpy::PyReadonlyArray3;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::calls::detached;
 use crate::faces::{FaceTuple, UnclippedTuple};
+use crate::frames::{Pixels, frames_of};
 use crate::images;
 use crate::installation::Installation;
 use crate::process::ProcessLocal;
@@ -71,25 +71,21 @@ impl Detector {
     fn detect(
         &self,
         py: Python<'_>,
-        images: Vec<PyReadonlyArray3<'_, u8>>,
+        images: Vec<Pixels<'_>>,
         upsample: u32,
     ) -> PyResult<Vec<Vec<FaceTuple>>> {
         let detector = self.inner()?;
         let search = detector.settings().search(upsample);
-        let views: Vec<_> = images.iter().map(|image| image.as_array()).collect();
-        let found = detached(py, || detector.batch_face_locations(&views, search))?;
+        let frames = frames_of(&images);
+        let found = detached(py, || detector.batch_face_locations(&frames, search))?;
         Ok(found.into_iter().map(as_tuples).collect())
     }
 
     /// Finds faces as InsightFace gives them, with fractions of pixels.
-    fn detect_unclipped(
-        &self,
-        py: Python<'_>,
-        image: PyReadonlyArray3<'_, u8>,
-    ) -> PyResult<Vec<UnclippedTuple>> {
+    fn detect_unclipped(&self, py: Python<'_>, image: Pixels<'_>) -> PyResult<Vec<UnclippedTuple>> {
         let detector = self.inner()?;
-        let view = image.as_array();
-        let found = detached(py, || detector.face_locations(&view, 0))?;
+        let frame = image.frame();
+        let found = detached(py, || detector.face_locations(&frame, 0))?;
         Ok(found.into_iter().map(UnclippedTuple::from).collect())
     }
 

@@ -5,6 +5,7 @@ mod cancel;
 mod detector;
 mod embeddings;
 mod faces;
+mod frames;
 mod images;
 mod installation;
 mod process;
@@ -84,6 +85,8 @@ mod native {
     use super::detector::Detector;
     #[pymodule_export]
     use super::embeddings::{cluster_rows, encoder_id, naming_tolerance};
+    #[pymodule_export]
+    use super::frames::{DlpackTensor, check_format};
     #[pymodule_export]
     use super::images::{load_image, max_bytes};
     #[pymodule_export]

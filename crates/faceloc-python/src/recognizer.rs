@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 
 use faceloc::{Alignment, Encoding};
-use numpy::{PyArray1, PyArray3, PyReadonlyArray3};
+use numpy::{PyArray1, PyArray3};
 use pyo3::prelude::*;
 
 use crate::calls::detached;
 use crate::detector::{Detector, parse_settings};
 use crate::embeddings::{EmbeddingTuple, as_tuples};
 use crate::faces::BoxTuple;
+use crate::frames::{Pixels, frames_of};
 use crate::images::into_array;
 use crate::installation::Installation;
 use crate::process::ProcessLocal;
@@ -61,14 +62,14 @@ impl Recognizer {
     fn landmarks(
         &self,
         py: Python<'_>,
-        image: PyReadonlyArray3<'_, u8>,
+        image: Pixels<'_>,
         faces: Vec<BoxTuple>,
         model: &str,
     ) -> PyResult<Vec<Points>> {
         let recognizer = self.inner()?;
-        let view = image.as_array();
+        let frame = image.frame();
         let found = detached(py, || {
-            recognizer.face_landmarks(&view, &faces, model.parse()?)
+            recognizer.face_landmarks(&frame, &faces, model.parse()?)
         })?;
         let as_points = |points: Vec<[i32; 2]>| points.into_iter().map(Into::into).collect();
         Ok(found.into_iter().map(as_points).collect())
@@ -77,16 +78,16 @@ impl Recognizer {
     fn encodings<'py>(
         &self,
         py: Python<'py>,
-        images: Vec<PyReadonlyArray3<'_, u8>>,
+        images: Vec<Pixels<'_>>,
         faces: Vec<Vec<BoxTuple>>,
         model: &str,
         jitters: u32,
     ) -> PyResult<Vec<Vec<EncodingArray<'py>>>> {
         let recognizer = self.inner()?;
-        let views: Vec<_> = images.iter().map(|image| image.as_array()).collect();
+        let frames = frames_of(&images);
         let found = detached(py, || {
             let alignment = Alignment::default().landmarks(model.parse()?);
-            recognizer.batch_face_encodings(&views, &faces, alignment.jitters(jitters))
+            recognizer.batch_face_encodings(&frames, &faces, alignment.jitters(jitters))
         })?;
         Ok(found.iter().map(|list| as_arrays(py, list)).collect())
     }
@@ -107,45 +108,45 @@ impl Recognizer {
     fn embeddings(
         &self,
         py: Python<'_>,
-        images: Vec<PyReadonlyArray3<'_, u8>>,
+        images: Vec<Pixels<'_>>,
         faces: Vec<Vec<BoxTuple>>,
     ) -> PyResult<Vec<Vec<EmbeddingTuple>>> {
         let recognizer = self.inner()?;
-        let views: Vec<_> = images.iter().map(|image| image.as_array()).collect();
-        let found = detached(py, || recognizer.batch_face_embeddings(&views, &faces))?;
+        let frames = frames_of(&images);
+        let found = detached(py, || recognizer.batch_face_embeddings(&frames, &faces))?;
         Ok(found.into_iter().map(as_tuples).collect())
     }
 
     fn keypoint_embeddings(
         &self,
         py: Python<'_>,
-        image: PyReadonlyArray3<'_, u8>,
+        image: Pixels<'_>,
         keypoints: Vec<[[f32; 2]; 5]>,
     ) -> PyResult<Vec<EmbeddingTuple>> {
         let recognizer = self.inner()?;
-        let view = image.as_array();
-        detached(py, || recognizer.keypoint_embeddings(&view, &keypoints)).map(as_tuples)
+        let frame = image.frame();
+        detached(py, || recognizer.keypoint_embeddings(&frame, &keypoints)).map(as_tuples)
     }
 
     fn chip_embeddings(
         &self,
         py: Python<'_>,
-        chips: Vec<PyReadonlyArray3<'_, u8>>,
+        chips: Vec<Pixels<'_>>,
     ) -> PyResult<Vec<EmbeddingTuple>> {
         let recognizer = self.inner()?;
-        let views: Vec<_> = chips.iter().map(|chip| chip.as_array()).collect();
-        detached(py, || recognizer.chip_embeddings(&views)).map(as_tuples)
+        let frames = frames_of(&chips);
+        detached(py, || recognizer.chip_embeddings(&frames)).map(as_tuples)
     }
 
     fn keypoint_chips<'py>(
         &self,
         py: Python<'py>,
-        image: PyReadonlyArray3<'_, u8>,
+        image: Pixels<'_>,
         keypoints: Vec<[[f32; 2]; 5]>,
     ) -> PyResult<Vec<Bound<'py, PyArray3<u8>>>> {
         let recognizer = self.inner()?;
-        let view = image.as_array();
-        let chips = detached(py, || recognizer.keypoint_chips(&view, &keypoints))?;
+        let frame = image.frame();
+        let chips = detached(py, || recognizer.keypoint_chips(&frame, &keypoints))?;
         chips.into_iter().map(|chip| into_array(py, chip)).collect()
     }
 }

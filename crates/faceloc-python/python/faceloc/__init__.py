@@ -16,6 +16,7 @@ from ._embedding import Embedding
 from ._errors import CancelledError, DeviceError, FacelocWarning, ImageError, WeightsError
 from ._face import Face
 from ._face import Location as Location
+from ._frame import Frame
 from ._images import Path, load_image_bytes
 from ._tracker import TrackedFace, Tracker
 from .api import (
@@ -38,6 +39,7 @@ __all__ = [
     "Embedding",
     "Face",
     "FacelocWarning",
+    "Frame",
     "ImageError",
     "Skipped",
     "TrackedFace",

@@ -1,19 +1,15 @@
-"""Turns the images and batches that users give into the arrays that the native module takes."""
+"""Turns the images and batches that users give into the pixels that the native module takes."""
 
-import sys
-from collections.abc import Iterable, Iterator
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._pillow import from_pillow
-
-# The numbers of channels that an image may have.
-CHANNELS = (1, 3, 4)
-
-# An array of more bytes than this is about to be refused for its size, so it is not worth copying.
-MOST_COPIED_BYTES = 1 << 30
+from ._frame import Frame, batch_of, pixels_of
+from ._planes import ORDERS, Pixels, in_bare_array
+from ._tensors import MOST_COPIED_BYTES, Array, as_array, describe, is_array
 
 
 class PillowImage(Protocol):
@@ -22,95 +18,82 @@ class PillowImage(Protocol):
     def convert(self, mode: str, /) -> Any: ...
 
 
-Image = NDArray[np.uint8] | PillowImage
+class DlpackTensor(Protocol):
+    def __dlpack_device__(self) -> Any: ...
 
 
-def as_array(image: Any) -> NDArray[np.uint8]:
-    """The image as an array of shape (height, width, channels). An array is not copied."""
-    # A program that has not imported Pillow has none of its images.
-    pillow = sys.modules.get("PIL.Image")
-    if pillow and isinstance(image, pillow.Image):
-        image = from_pillow(image, pillow)
-    if not isinstance(image, np.ndarray) or image.dtype != np.uint8:
-        raise not_an_image(image)
-    array = np.asarray(image)
-    if array.ndim == 2:
-        return array[:, :, None]
-    if array.ndim != 3 or array.shape[2] not in CHANNELS:
-        raise not_an_image(array)
-    return array
+class CudaArray(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> Mapping[str, Any]: ...
 
 
-def as_arrays(images: Iterable[Image]) -> Iterator[NDArray[np.uint8]]:
-    """The array of each image in a batch."""
-    check_batch(images)
-    if isinstance(images, list | tuple | np.ndarray):
-        return map(as_array, images)
-    # An iterator may fill one buffer again and again, as readers of video do.
-    return map(as_copied_array, images)
+Tensor = DlpackTensor | CudaArray | memoryview
+Image = NDArray[np.uint8] | Frame | Tensor | PillowImage
+Batch = Iterable[Image] | Frame | Tensor
 
 
-def as_copied_array(image: Image) -> NDArray[np.uint8]:
+def as_pixels(image: Image) -> Pixels:
+    """Where an image's pixels are, and what they mean. Only a PIL image is copied."""
+    if isinstance(image, Frame):
+        return pixels_of(image)
     array = as_array(image)
-    return array.copy() if array.size <= MOST_COPIED_BYTES else array
+    if array.ndim == 1 and not isinstance(image, np.ndarray):
+        raise TypeError(
+            f"an image has rows and columns; got a flat {type(image).__name__}; give raw pixels as "
+            "faceloc.Frame(buffer, format, width=..., height=...), and load a file with load_image_file, or its "
+            "contents with load_image_bytes"
+        )
+    return in_bare_array(array)
 
 
-def check_batch(images: Any) -> None:
-    """Refuses a single image, whose rows or channels would each be taken for a gray image."""
-    if is_tensor(images):
-        raise not_an_image(images)
-    is_iterable = hasattr(images, "__iter__") or hasattr(images, "__getitem__")
-    if isinstance(images, str | bytes) or not is_iterable:
+def each_as_pixels(images: Any) -> Iterator[Pixels]:
+    """The pixels of each image in a batch."""
+    if isinstance(images, Frame):
+        return batch_of(images)
+    if isinstance(images, list | tuple) or (isinstance(images, np.ndarray) and images.dtype == object):
+        return map(as_pixels, images)
+    if isinstance(images, str | bytes):
         raise TypeError(not_a_batch_message(images))
-    if isinstance(images, np.ndarray) and images.dtype != object:
-        check_batch_shape(images)
+    if is_array(images):
+        array = as_array(images)
+        check_batch_shape(array)
+        return (in_bare_array(array[index]) for index in range(array.shape[0]))
+    if not hasattr(images, "__iter__") and not hasattr(images, "__getitem__"):
+        raise TypeError(not_a_batch_message(images))
+    return map(as_lasting_pixels, images)
 
 
-def check_batch_shape(images: NDArray[Any]) -> None:
+def as_lasting_pixels(image: Image) -> Pixels:
+    """An image from an iterator, which may fill one buffer again and again, as readers of video do.
+
+    On the host it is copied. In GPU memory it is marked, so that it is used before the next is taken.
+    """
+    pixels = as_pixels(image)
+    on_host = [plane for plane in pixels.planes if isinstance(plane, np.ndarray)]
+    if not on_host or byte_count(pixels) > MOST_COPIED_BYTES:
+        return dataclasses.replace(pixels, is_fleeting=True)
+    # The order "K" leaves channels first if they are, which is the fastest copy.
+    return dataclasses.replace(pixels, planes=[plane.copy("K") for plane in on_host])
+
+
+def byte_count(pixels: Pixels) -> int:
+    return sum(plane.size for plane in pixels.planes)
+
+
+def check_batch_shape(images: Array) -> None:
+    """Refuses a single image, whose rows or channels would each be taken for a gray image."""
     shape = images.shape
-    if images.ndim < 3 or (images.ndim == 3 and shape[2] in CHANNELS):
+    if images.ndim < 3 or (images.ndim == 3 and shape[2] in ORDERS):
         raise ValueError(not_a_batch_message(images))
     if images.ndim == 3 and shape[0] in (3, 4):
         raise ValueError(
             f"a batch of shape {shape} may be one image with its channels first; give such an image as "
-            f"[image.transpose(1, 2, 0)], or {len(images)} gray images as list(images)"
+            f'[image], or {shape[0]} gray images as faceloc.Frame(images, "gray")'
         )
-    if images.ndim == 4 and shape[3] not in CHANNELS and shape[1] in CHANNELS:
-        raise ValueError(f"a batch of shape {shape} has its channels first; give images.transpose(0, 2, 3, 1)")
-    if images.ndim > 4 or (images.ndim == 4 and shape[3] not in CHANNELS):
-        raise ValueError(f"a batch has the shape (images, height, width, 1, 3 or 4); got {describe(images)}")
+    if images.ndim > 4 or (images.ndim == 4 and shape[3] not in ORDERS and shape[1] not in ORDERS):
+        wanted = "(images, height, width, channels) or (images, channels, height, width), with 1, 3 or 4 channels"
+        raise ValueError(f"a batch has the shape {wanted}; got {describe(images)}")
 
 
 def not_a_batch_message(images: object) -> str:
     return f"a batch is a list of images; got {describe(images)}, and one image is given as [image]"
-
-
-def is_tensor(value: object) -> bool:
-    """Whether this is another library's array."""
-    protocols = ("__dlpack__", "__cuda_array_interface__")
-    return not isinstance(value, np.ndarray) and any(hasattr(type(value), protocol) for protocol in protocols)
-
-
-def describe(value: object) -> str:
-    if hasattr(value, "dtype") and hasattr(value, "shape"):
-        return f"{type(value).__name__} of dtype {value.dtype} and shape {tuple(value.shape)}"
-    return type(value).__name__
-
-
-def not_an_image(image: Any) -> Exception:
-    """The error for a value that is not an image. It lists the steps that would make it one."""
-    is_array = isinstance(image, np.ndarray)
-    shape = tuple(getattr(image, "shape", ()))
-    steps = []
-    if isinstance(image, str | bytes) or hasattr(image, "__fspath__") or hasattr(image, "read"):
-        steps.append("load a file with load_image_file, or its contents with load_image_bytes")
-    elif not is_array and (shape or is_tensor(image)):
-        steps.append("convert it with numpy.asarray(image), or a PyTorch tensor with image.cpu().numpy()")
-    if len(shape) == 3 and shape[0] in CHANNELS and shape[2] not in CHANNELS:
-        steps.append("move its channels last with array.transpose(1, 2, 0)")
-    if "uint8" not in str(getattr(image, "dtype", "uint8")):
-        steps.append("scale its values to 0..255, and then use array.astype(numpy.uint8)")
-
-    wanted = "a NumPy array of uint8 with the shape (height, width) or (height, width, 1, 3 or 4), or a PIL image"
-    message = "; ".join([f"an image is {wanted}", f"got {describe(image)}", *steps])
-    return ValueError(message) if is_array else TypeError(message)

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native, _process, _recognition
-from ._arrays import Image, as_array, as_arrays
+from ._arrays import Batch, Image, as_pixels, each_as_pixels
 from ._boxes import Box, native_keypoints
 from ._embedding import Embedding, from_native
 from ._face import Face as Face  # Pickles of release 0.1.0 look for it here.
 from ._face import Location
 from ._images import IN_MEMORY, Contents, Path, Reader, as_bytes, name_and_contents
+from ._planes import Pixels
 from ._recognition import Encoding, Features
 
 # A batch is searched in parts that take about this long, so that Ctrl-C takes effect soon and an
@@ -161,9 +162,11 @@ class Detector:
 
     def detect(self, img: Image, number_of_times_to_upsample: int = 1) -> list[Face]:
         """The faces in an image, best first."""
-        array = as_array(img)
+        return self._detect(as_pixels(img), number_of_times_to_upsample)
+
+    def _detect(self, image: Pixels, number_of_times_to_upsample: int = 1) -> list[Face]:
         upsample = checked_upsample(number_of_times_to_upsample)
-        (found,) = self._native_detector().detect([array], upsample)
+        (found,) = self._native_detector().detect([image], upsample)
         return as_faces(found)
 
     def detect_file(self, path: Path | Reader, number_of_times_to_upsample: int = 1) -> list[Face]:
@@ -182,14 +185,14 @@ class Detector:
         upsample = checked_upsample(number_of_times_to_upsample)
         return as_faces(self._native_detector().detect_file(IN_MEMORY, contents, upsample))
 
-    def batch_detect(self, images: Iterable[Image], number_of_times_to_upsample: int = 1) -> list[list[Face]]:
+    def batch_detect(self, images: Batch, number_of_times_to_upsample: int = 1) -> list[list[Face]]:
         """The faces in each image, in order.
 
-        `images` has any mix of sizes, or is one array of them.
+        `images` has any mix of sizes, or is one array, tensor or `Frame` of them.
         """
         native = self._native_detector()
         upsample = checked_upsample(number_of_times_to_upsample)
-        waiting = as_arrays(images)
+        waiting = each_as_pixels(images)
         found: list[list[Face]] = []
         while True:
             part, pixels = take_part(waiting, upsample, self._part_pixels)
@@ -206,9 +209,7 @@ class Detector:
         """The faces that `detect` finds, as face_recognition's (top, right, bottom, left)."""
         return [face.location for face in self.detect(img, number_of_times_to_upsample)]
 
-    def batch_face_locations(
-        self, images: Iterable[Image], number_of_times_to_upsample: int = 1
-    ) -> list[list[Location]]:
+    def batch_face_locations(self, images: Batch, number_of_times_to_upsample: int = 1) -> list[list[Location]]:
         """The faces that `batch_detect` finds, as face_recognition's (top, right, bottom, left)."""
         return [[face.location for face in faces] for faces in self.batch_detect(images, number_of_times_to_upsample)]
 
@@ -216,8 +217,8 @@ class Detector:
         self, face_image: Image, face_locations: Iterable[Box] | None = None, model: str = "large"
     ) -> list[Features]:
         """Does what `faceloc.face_landmarks` does. Without locations, `detect` finds the faces."""
-        image = as_array(face_image)
-        faces = self.detect(image) if face_locations is None else face_locations
+        image = as_pixels(face_image)
+        faces = self._detect(image) if face_locations is None else face_locations
         return _recognition.landmarks(self._native_recognizer(), image, faces, model)
 
     def face_encodings(
@@ -228,62 +229,62 @@ class Detector:
         model: str = "small",
     ) -> list[Encoding]:
         """Does what `faceloc.face_encodings` does. Without locations, `detect` finds the faces."""
-        image = as_array(face_image)
-        faces = self.detect(image) if known_face_locations is None else known_face_locations
-        return self.batch_face_encodings([image], [faces], num_jitters, model)[0]
+        image = as_pixels(face_image)
+        faces = self._detect(image) if known_face_locations is None else known_face_locations
+        return _recognition.encodings(self._native_recognizer(), [image], [faces], num_jitters, model)[0]
 
     def batch_face_encodings(
         self,
-        images: Iterable[Image],
+        images: Batch,
         known_face_locations: Iterable[Iterable[Box]],
         num_jitters: int = 1,
         model: str = "small",
     ) -> list[list[Encoding]]:
         """Does what `faceloc.batch_face_encodings` does, on this detector's device."""
-        return _recognition.encodings(self._native_recognizer(), images, known_face_locations, num_jitters, model)
+        batch = each_as_pixels(images)
+        return _recognition.encodings(self._native_recognizer(), batch, known_face_locations, num_jitters, model)
 
     def face_embeddings(self, image: Image, locations: Iterable[Box]) -> list[Embedding]:
         """The embedding of the face in each box, by this detector's encoder or else by SFace.
 
         A box without keypoints is aligned by dlib's five landmarks.
         """
-        return self.batch_face_embeddings([as_array(image)], [locations])[0]
+        return self.batch_face_embeddings([image], [locations])[0]
 
-    def batch_face_embeddings(
-        self, images: Iterable[Image], locations: Iterable[Iterable[Box]]
-    ) -> list[list[Embedding]]:
+    def batch_face_embeddings(self, images: Batch, locations: Iterable[Iterable[Box]]) -> list[list[Embedding]]:
         """The `face_embeddings` of each image and its list of locations."""
-        return _recognition.embeddings(self._native_recognizer(), images, locations)
+        return _recognition.embeddings(self._native_recognizer(), each_as_pixels(images), locations)
 
     def keypoint_embeddings(self, image: Image, keypoints: Iterable[ArrayLike]) -> list[Embedding]:
         """The embedding of each face that is given as five (x, y), like `Face.keypoints`."""
-        found = self._native_recognizer().keypoint_embeddings(as_array(image), native_keypoints(keypoints))
+        found = self._native_recognizer().keypoint_embeddings(as_pixels(image), native_keypoints(keypoints))
         return list(map(from_native, found))
 
     def keypoint_chips(self, image: Image, keypoints: Iterable[ArrayLike]) -> list[NDArray[np.uint8]]:
         """Each face as an encoder sees it: aligned by its five keypoints, in 112 by 112 pixels."""
-        return self._native_recognizer().keypoint_chips(as_array(image), native_keypoints(keypoints))
+        return self._native_recognizer().keypoint_chips(as_pixels(image), native_keypoints(keypoints))
 
-    def chip_embeddings(self, chips: Iterable[Image]) -> list[Embedding]:
+    def chip_embeddings(self, chips: Batch) -> list[Embedding]:
         """The embedding of each face that is already aligned, as `keypoint_chips` does it."""
-        return list(map(from_native, self._native_recognizer().chip_embeddings(list(as_arrays(chips)))))
+        return _recognition.chip_embeddings(self._native_recognizer(), each_as_pixels(chips))
 
 
 def as_faces(found: "list[_native._Face]") -> list[Face]:
     return [Face(*face[:-1], embedding=None if face[-1] is None else from_native(face[-1])) for face in found]
 
 
-def take_part(
-    waiting: Iterator[NDArray[np.uint8]], upsample: int, enough_pixels: float
-) -> tuple[list[NDArray[np.uint8]], int]:
-    """Takes images until they have enough pixels after upsampling. Returns them and their pixels."""
+def take_part(waiting: Iterator[Pixels], upsample: int, enough_pixels: float) -> tuple[list[Pixels], int]:
+    """Takes images until they have enough pixels after upsampling, or one of them cannot wait.
+
+    Returns them and their pixels.
+    """
     growth: int = 4 ** min(upsample, MOST_COUNTED_UPSAMPLINGS)
     part = []
     pixels = 0
-    for array in waiting:
-        part.append(array)
-        pixels += array.shape[0] * array.shape[1] * growth
-        if pixels >= enough_pixels:
+    for image in waiting:
+        part.append(image)
+        pixels += image.width * image.height * growth
+        if pixels >= enough_pixels or image.is_fleeting:
             break
     return part, pixels
 

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import Image, as_arrays
+from ._arrays import byte_count
 from ._boxes import Box, NativeBox, native_boxes
 from ._embedding import Embedding, from_native
+from ._planes import Pixels
 
 Encoding = NDArray[np.float64]
 Features = dict[str, list[tuple[int, int]]]
@@ -47,24 +48,24 @@ MOST_JITTERS = (1 << 32) - 1
 class Part:
     """Some images of a batch, and the boxes in each."""
 
-    images: list[NDArray[np.uint8]] = field(default_factory=list)
+    images: list[Pixels] = field(default_factory=list)
     boxes: list[list[NativeBox]] = field(default_factory=list)
     face_count: int = 0
     byte_count: int = 0
 
-    def add(self, image: NDArray[np.uint8], boxes: list[NativeBox]) -> None:
+    def add(self, image: Pixels, boxes: list[NativeBox]) -> None:
         self.images.append(image)
         self.boxes.append(boxes)
         self.face_count += len(boxes)
-        self.byte_count += image.size
+        self.byte_count += byte_count(image)
 
     def is_full(self) -> bool:
+        if self.images[-1].is_fleeting:
+            return True
         return self.face_count >= PART_FACES or self.byte_count >= PART_BYTES
 
 
-def landmarks(
-    recognizer: _native.Recognizer, image: NDArray[np.uint8], faces: Iterable[Box], model: str
-) -> list[Features]:
+def landmarks(recognizer: _native.Recognizer, image: Pixels, faces: Iterable[Box], model: str) -> list[Features]:
     if model not in FEATURES:
         raise ValueError(f'model is {model!r}, and has to be "small" or "large"')
     found = recognizer.landmarks(image, native_boxes(faces), model)
@@ -76,29 +77,41 @@ def by_feature(points: list[tuple[int, int]], model: str) -> Features:
 
 
 def encodings(
-    recognizer: _native.Recognizer, images: Iterable[Image], faces: Iterable[Iterable[Box]], jitters: int, model: str
+    recognizer: _native.Recognizer, images: Iterable[Pixels], faces: Iterable[Iterable[Box]], jitters: int, model: str
 ) -> list[list[Encoding]]:
     jitters = min(max(operator.index(jitters), 1), MOST_JITTERS)
     # face_recognition aligns by 68 points for any other word, such as "cnn", and people have stored
     # those encodings.
     model = "small" if model == "small" else "large"
     found: list[list[Encoding]] = []
-    for part in in_parts(as_arrays(images), faces):
+    for part in in_parts(images, faces):
         found += recognizer.encodings(part.images, part.boxes, model, jitters)
     return found
 
 
 def embeddings(
-    recognizer: _native.Recognizer, images: Iterable[Image], faces: Iterable[Iterable[Box]]
+    recognizer: _native.Recognizer, images: Iterable[Pixels], faces: Iterable[Iterable[Box]]
 ) -> list[list[Embedding]]:
     found: list[list[Embedding]] = []
-    for part in in_parts(as_arrays(images), faces):
+    for part in in_parts(images, faces):
         for in_image in recognizer.embeddings(part.images, part.boxes):
             found.append(list(map(from_native, in_image)))
     return found
 
 
-def in_parts(images: Iterable[NDArray[np.uint8]], faces: Iterable[Iterable[Box]]) -> Iterator[Part]:
+def chip_embeddings(recognizer: _native.Recognizer, chips: Iterable[Pixels]) -> list[Embedding]:
+    found: list[_native._Embedding] = []
+    part = []
+    for chip in chips:
+        part.append(chip)
+        if chip.is_fleeting or len(part) >= PART_FACES:
+            found += recognizer.chip_embeddings(part)
+            part = []
+    found += recognizer.chip_embeddings(part)
+    return list(map(from_native, found))
+
+
+def in_parts(images: Iterable[Pixels], faces: Iterable[Iterable[Box]]) -> Iterator[Part]:
     """Pairs each image with its list of locations, and groups the pairs."""
     missing: Any = object()
     part = Part()

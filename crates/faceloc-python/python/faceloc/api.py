@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable
 
 from . import _native, _process, _recognition
-from ._arrays import Image, as_array
+from ._arrays import Batch, Image, as_pixels, each_as_pixels
 from ._boxes import Box
 from ._detector import Detector
 from ._distances import compare_faces, face_distance
@@ -66,7 +66,7 @@ def face_locations(img: Image, number_of_times_to_upsample: int = 1, model: str 
 
 
 def batch_face_locations(
-    images: Iterable[Image], number_of_times_to_upsample: int = 1, batch_size: int = 128, model: str = "cnn"
+    images: Batch, number_of_times_to_upsample: int = 1, batch_size: int = 128, model: str = "cnn"
 ) -> list[list[Location]]:
     """The `face_locations` of each image, in order.
 
@@ -84,8 +84,8 @@ def face_landmarks(
 
     "large" gives 68 points, and "small" 5. The training data of "large" forbids commercial use.
     """
-    image = as_array(face_image)
-    faces = _detector("cnn").detect(image) if face_locations is None else face_locations
+    image = as_pixels(face_image)
+    faces = _detector("cnn")._detect(image) if face_locations is None else face_locations
     return _recognition.landmarks(_recognizer(), image, faces, model)
 
 
@@ -99,16 +99,16 @@ def face_encodings(
     `num_jitters` above 1 gives the mean of so many slightly changed copies. `model` names the
     landmarks that the face is aligned by.
     """
-    image = as_array(face_image)
-    faces = _detector("cnn").detect(image) if known_face_locations is None else known_face_locations
-    return batch_face_encodings([image], [faces], num_jitters, model)[0]
+    image = as_pixels(face_image)
+    faces = _detector("cnn")._detect(image) if known_face_locations is None else known_face_locations
+    return _recognition.encodings(_recognizer(), [image], [faces], num_jitters, model)[0]
 
 
 def batch_face_encodings(
-    images: Iterable[Image], known_face_locations: Iterable[Iterable[Box]], num_jitters: int = 1, model: str = "small"
+    images: Batch, known_face_locations: Iterable[Iterable[Box]], num_jitters: int = 1, model: str = "small"
 ) -> list[list[Encoding]]:
     """The `face_encodings` of each image and its list of locations.
 
     This is faster than a call for each image, and gives the same numbers.
     """
-    return _recognition.encodings(_recognizer(), images, known_face_locations, num_jitters, model)
+    return _recognition.encodings(_recognizer(), each_as_pixels(images), known_face_locations, num_jitters, model)

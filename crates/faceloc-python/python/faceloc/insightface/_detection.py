@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native, _process
+from .._arrays import Image
 from .._detector import size_as_text
+from .._planes import Pixels
 from ._device import Provider
-from ._model import Model, as_rgb
+from ._model import Model, as_bgr_pixels
 from ._onnx import read_signature
 from ._pack import DETECTION, fixed_size
 
@@ -64,7 +66,7 @@ class Detection(Model[_native.Detector]):
 
     def detect(
         self,
-        img: NDArray[np.uint8],
+        img: Image,
         input_size: Any = None,
         max_num: int = 0,
         metric: str = "default",
@@ -75,7 +77,7 @@ class Detection(Model[_native.Detector]):
         Of more than `max_num` faces, those are kept that are large and near the middle, or with the
         `metric` "max" the largest, in that order.
         """
-        image = as_rgb(img)
+        image = as_bgr_pixels(img)
         sizes = self.input_sizes if input_size is None else self._sizes(input_size)
         detectors = self._detectors(sizes, self.det_thresh if det_thresh is None else det_thresh)
         faces = [face for detector in detectors for face in detector.detect_unclipped(image)]
@@ -116,16 +118,15 @@ class Detection(Model[_native.Detector]):
         return detector, detector.backend()["device"]
 
 
-def most_prominent_first(boxes: Boxes, image: NDArray[np.uint8], metric: str) -> NDArray[np.intp]:
+def most_prominent_first(boxes: Boxes, image: Pixels, metric: str) -> NDArray[np.intp]:
     """The indices of the boxes by their area, less twice the square of their distance from the
     middle.
     """
     left, top, right, bottom, _ = boxes.T
     prominence = (right - left) * (bottom - top)
     if metric != "max":
-        height, width, _ = image.shape
-        across = (left + right) / 2 - width // 2
-        down = (top + bottom) / 2 - height // 2
+        across = (left + right) / 2 - image.width // 2
+        down = (top + bottom) / 2 - image.height // 2
         prominence -= 2 * (across**2 + down**2)
     return np.argsort(prominence)[::-1]
 

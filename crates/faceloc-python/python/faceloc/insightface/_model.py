@@ -4,18 +4,21 @@ import os
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from .. import _process
-from .._arrays import as_array
+from .._arrays import as_pixels
 from .._errors import DeviceError, warn
+from .._frame import Frame
+from .._planes import Pixels
+from .._tensors import is_array
 from ._device import Provider, placement
 
 Native = TypeVar("Native")
 
 # A model keeps this many native objects, for calls that each ask for another size or threshold.
 MOST_KEPT = 4
+
+# What OpenCV means by an array that faceloc would take for the first order.
+OPENCV_ORDERS = {"gray": "gray", "rgb": "bgr", "rgba": "bgra"}
 
 
 class Model(Generic[Native]):
@@ -74,11 +77,15 @@ class Model(Generic[Native]):
         return native
 
 
-def as_rgb(bgr: Any) -> NDArray[np.uint8]:
-    """A view of OpenCV's image with its colours reversed, which the native module reads without a
-    copy.
-    """
-    if not isinstance(bgr, np.ndarray):
-        hint = "; cv2.imread gives None for a file that it cannot read" if bgr is None else ""
-        raise TypeError(f"an image is a NumPy array in BGR order, as OpenCV has it; got {type(bgr).__name__}{hint}")
-    return as_array(bgr)[:, :, 2::-1]
+def as_bgr_pixels(image: Any) -> Pixels:
+    """A bare array or tensor is taken for OpenCV's BGR or BGRA, and a Frame names its own format."""
+    if isinstance(image, Frame):
+        return as_pixels(image)
+    if not is_array(image):
+        hint = "; cv2.imread gives None for a file that it cannot read" if image is None else ""
+        wanted = "an array or a tensor in BGR order, as OpenCV has it, or a faceloc.Frame"
+        raise TypeError(f"an image is {wanted}; got {type(image).__name__}{hint}")
+    pixels = as_pixels(image)
+    pixels.order = OPENCV_ORDERS[pixels.order]
+    pixels.may_have_alpha_first = False
+    return pixels

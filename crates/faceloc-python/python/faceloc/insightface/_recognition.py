@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _native, _process
+from .._arrays import Image
 from .._boxes import native_keypoints
 from ._device import Provider
-from ._model import Model, as_rgb
+from ._model import Model, as_bgr_pixels
 from ._pack import CHIP_SIDE, RECOGNITION
 
 
@@ -31,24 +32,24 @@ class Recognition(Model[_native.Recognizer]):
         self._place(ctx_id)
         self._native()
 
-    def get(self, img: NDArray[np.uint8], face: Any) -> NDArray[np.float32]:
+    def get(self, img: Image, face: Any) -> NDArray[np.float32]:
         """Gives a face in a BGR image its `embedding`, and returns that."""
         (embedding,) = self.embed(img, [face.kps])
         face.embedding = embedding
         return embedding
 
-    def embed(self, img: NDArray[np.uint8], keypoints: Iterable[ArrayLike]) -> list[NDArray[np.float32]]:
+    def embed(self, img: Image, keypoints: Iterable[ArrayLike]) -> list[NDArray[np.float32]]:
         """The embeddings of the faces with these keypoints in a BGR image, computed together."""
-        return unscaled(self._native().keypoint_embeddings(as_rgb(img), native_keypoints(keypoints)))
+        return unscaled(self._native().keypoint_embeddings(as_bgr_pixels(img), native_keypoints(keypoints)))
 
-    def get_feat(self, imgs: NDArray[np.uint8] | Sequence[NDArray[np.uint8]]) -> NDArray[np.float32]:
+    def get_feat(self, imgs: Image | Sequence[Image]) -> NDArray[np.float32]:
         """A row for each chip of 112 by 112 BGR pixels, such as `norm_crop` cuts.
 
         It takes one chip or a list.
         """
-        chips = imgs if isinstance(imgs, Sequence) else [imgs]
+        chips = imgs if isinstance(imgs, Sequence) and not isinstance(imgs, memoryview) else [imgs]
         recognizer = self._native()
-        rows = unscaled(recognizer.chip_embeddings(list(map(as_rgb, chips))))
+        rows = unscaled(recognizer.chip_embeddings(list(map(as_bgr_pixels, chips))))
         return np.array(rows, np.float32).reshape(len(chips), recognizer.embedding_len())
 
     def compute_sim(self, feat1: ArrayLike, feat2: ArrayLike) -> Any:

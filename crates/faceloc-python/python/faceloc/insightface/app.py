@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays import Image
 from .._detector import settings_as_text
 from .._errors import WeightsError, warn
 from ._detection import DEFAULT_SIZES, Detection
@@ -74,8 +75,8 @@ class FaceAnalysis:
         if RECOGNITION in self.models:
             self.models[RECOGNITION].prepare(ctx_id)
 
-    def get(self, img: NDArray[np.uint8], max_num: int = 0, det_metric: str = "default") -> list[Face]:
-        """The faces in a BGR image, best first.
+    def get(self, img: Image, max_num: int = 0, det_metric: str = "default") -> list[Face]:
+        """The faces in a BGR image or a `faceloc.Frame`, best first.
 
         Of more than `max_num` faces, those are kept that are large and near the middle, or with the
         `det_metric` "max" the largest, in that order.
