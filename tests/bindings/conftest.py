@@ -37,9 +37,9 @@ def run(*command, code=0, **environment):
     return done
 
 
-def compiled(source, folder, include=C / "include"):
+def compiled(source, folder, include=C / "include", libraries=()):
     flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-pthread", f"-I{include}", f"-Wl,-rpath,{BUILT}"]
-    run("cc", *flags, source, f"-L{BUILT}", "-lfaceloc_c", "-o", folder / "program")
+    run("cc", *flags, source, f"-L{BUILT}", "-lfaceloc_c", *libraries, "-o", folder / "program")
     return folder / "program"
 
 

@@ -14,6 +14,7 @@ from conftest import FIXTURES, run
 from faceloc.insightface import Face, FaceAnalysis
 from faceloc.insightface._device import first_provider, placement
 from faceloc.insightface.utils.face_align import norm_crop
+from frames import HostTensor
 
 ENCODER = FIXTURES / "tiny_encoder.onnx"
 SEARCHES = list(map(json.loads, (FIXTURES / "onnx/expected_scrfd.jsonl").read_text().splitlines()))
@@ -72,6 +73,18 @@ def image():
 
 def as_rows(faces):
     return [[*face.bbox, face.det_score, *([] if face.kps is None else face.kps.flat)] for face in faces]
+
+
+def test_a_tensor_is_bgr_and_a_frame_is_what_it_says(app, image):
+    expected = app.get(image, max_num=2)
+    chip = norm_crop(image, expected[0].kps)
+    planes = faceloc.Frame(image[:, :, ::-1].transpose(2, 0, 1).copy(), "chw")
+    for given in (HostTensor(image), memoryview(image), faceloc.Frame(image, "bgr"), planes):
+        faces = app.get(given, max_num=2)
+        assert as_rows(faces) == as_rows(expected) and np.array_equal(faces[0].embedding, expected[0].embedding)
+        assert np.array_equal(norm_crop(given, faces[0].kps), chip)
+    encoder = app.models["recognition"]
+    assert np.array_equal(encoder.get_feat(memoryview(chip)), encoder.get_feat(chip))
 
 
 @pytest.mark.parametrize("search", [search for search in SEARCHES if search["image"].endswith(".png")])

@@ -139,7 +139,7 @@ def test_arrays_as_users_pass_them():
     ("image", "words"),
     [
         (np.zeros((9, 8, 3), np.float32), "dtype float32 and shape (9, 8, 3)"),
-        (np.zeros((3, 9, 8), np.uint8), "dtype uint8 and shape (3, 9, 8)"),
+        (np.zeros((5, 9, 8), np.uint8), "dtype uint8 and shape (5, 9, 8)"),
         (np.zeros((2, 9, 8, 3), np.uint8), "shape (2, 9, 8, 3)"),
         (np.zeros((9, 8), np.uint16), "dtype uint16 and shape (9, 8)"),
         (np.broadcast_to(np.uint8(0), (10**6, 10**6, 3)), "1000000×1000000 pixels at upsample 1 is past"),

@@ -81,7 +81,7 @@ def test_encodings_in_bytes_do_not_wrap_and_a_tolerance_is_a_number():
         ((4, 90, 80), "(4, 90, 80) may be one image with its channels first"),
         ((90, 80, 3), "shape (90, 80, 3), and one image is given as [image]"),
         ((90, 80), "shape (90, 80), and one image is given as [image]"),
-        ((2, 3, 90, 80), "(2, 3, 90, 80) has its channels first"),
+        ((2, 5, 90, 80), "shape (2, 5, 90, 80)"),
         ((1, 2, 90, 80, 3), "shape (1, 2, 90, 80, 3)"),
     ],
 )
@@ -105,15 +105,8 @@ def test_batches_of_gray_images(face):
 
 
 def test_what_is_no_array_is_told_how_to_become_one():
-    class Tensor:
-        dtype, shape = "torch.float32", (3, 90, 80)
-
-        def __dlpack__(self):
-            raise NotImplementedError
-
-    for search in (faceloc.face_locations, faceloc.batch_face_locations):
-        with pytest.raises(TypeError, match=r"NumPy array.*\.numpy\(\).*transpose\(1, 2, 0\).*astype"):
-            search(Tensor())
+    with refused("numpy.asarray(image)"):
+        faceloc.face_locations(pd.DataFrame(np.zeros((9, 8), np.uint8)))
     with refused("load_image_file"):
         faceloc.face_locations("photo.jpg")
 
