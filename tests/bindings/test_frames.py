@@ -208,7 +208,7 @@ def test_an_iterator_may_refill_one_frame() -> None:
     [
         (RGB, "yuv", {}, "nv12"),
         (RGB, "rgb", {"color_space": "srgb"}, "bt709"),
-        (RGB, "bgra", {}, "(height, width, 4); got ndarray of dtype uint8 and shape (86, 76, 3)"),
+        (RGB, "bgra", {}, "(height, width, 4); got an array of dtype uint8 and shape (86, 76, 3)"),
         (RGB, "chw", {}, "(3, height, width)"),
         (RGB, "gray", {}, "(height, width)"),
         (RGB, "nv12", {}, "(height * 3 / 2, width)"),

@@ -93,7 +93,9 @@ def describe(value: object) -> str:
     if isinstance(value, CardArray):
         return f"an array in GPU memory of shape {value.shape}"
     if hasattr(value, "dtype") and hasattr(value, "shape"):
-        return f"{type(value).__name__} of dtype {value.dtype} and shape {tuple(value.shape)}"
+        # NumPy's array may only be our view of the user's tensor.
+        kind = "an array" if isinstance(value, np.ndarray) else type(value).__name__
+        return f"{kind} of dtype {value.dtype} and shape {tuple(value.shape)}"
     return type(value).__name__
 
 
