@@ -58,7 +58,8 @@ impl VideoFaces {
             let mut frames = FrameReader::start(track, flatten)?;
             let mut follower = Follower::default();
             while let Some(frame) = frames.next_frame()? {
-                follower.add_frame(frame.time, search.on_the_seam(&frame.image)?);
+                let image = frame.image.into_rgb()?;
+                follower.add_frame(frame.time, search.on_the_seam(&image)?);
             }
             self.passes.push(Pass {
                 track: track.number(),

@@ -73,6 +73,9 @@ pub enum Error {
     /// ffmpeg's log does not have the size of a live frame.
     #[error("ffmpeg has not said what size a frame has")]
     FrameSizeUnknown,
+    /// A frame cannot be converted to RGB.
+    #[error("{0}")]
+    CannotConvert(#[from] faceloc::Error),
 
     /// Several live sources were named, or none.
     #[error("--live takes one source: a camera, a stream's address, or - for a pipe")]

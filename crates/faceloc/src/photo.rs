@@ -8,8 +8,10 @@ use crate::detector::Detector;
 use crate::error::Error;
 use crate::files::ImageFile;
 use crate::search::Search;
+use crate::view::ImageView;
 
-/// A file, which is decoded whole at most once, or the pixels of a video's frame.
+/// A file, which is decoded whole at most once, or a video's frame, which is converted to RGB at
+/// most once.
 pub enum Photo<'a> {
     /// An image file.
     File {
@@ -19,7 +21,12 @@ pub enum Photo<'a> {
         image: Option<RgbImage>,
     },
     /// A video's frame.
-    Pixels(&'a mut RgbImage),
+    Frame {
+        /// The pixels that are searched, which may be in YUV.
+        view: ImageView<'a>,
+        /// The frame in RGB, once that has been needed.
+        image: Option<RgbImage>,
+    },
 }
 
 impl<'a> Photo<'a> {
@@ -28,14 +35,22 @@ impl<'a> Photo<'a> {
         Self::File { file, image: None }
     }
 
+    /// A frame that has not been converted yet.
+    pub fn of_frame(view: ImageView<'a>) -> Self {
+        Self::Frame { view, image: None }
+    }
+
     /// The upright image.
     pub fn image(&mut self) -> Result<&mut RgbImage, Error> {
         match self {
             Self::File {
                 image: Some(image), ..
+            }
+            | Self::Frame {
+                image: Some(image), ..
             } => Ok(image),
             Self::File { file, image } => Ok(image.insert(file.decode()?)),
-            Self::Pixels(image) => Ok(image),
+            Self::Frame { view, image } => Ok(image.insert(view.to_rgb()?)),
         }
     }
 
@@ -52,7 +67,7 @@ impl<'a> Photo<'a> {
         Ok(())
     }
 
-    /// Hands over the picture as it is seen, with its transparency. A frame is left empty.
+    /// Hands over the picture as it is seen, with its transparency.
     pub fn take_raster(&mut self) -> Result<Raster, Error> {
         let image = match self {
             Self::File { file, image } if file.stored().needs_decoding_for_copy() => {
@@ -63,7 +78,10 @@ impl<'a> Photo<'a> {
                 Some(image) => image,
                 None => file.decode()?,
             },
-            Self::Pixels(image) => std::mem::take(*image),
+            Self::Frame { view, image } => match image.take() {
+                Some(image) => image,
+                None => view.to_rgb()?,
+            },
         };
         Ok(Raster { image, alpha: None })
     }
@@ -77,7 +95,7 @@ impl<'a> Photo<'a> {
     ) -> Result<Vec<DescribedFace>, Error> {
         match self {
             Self::File { file, image } => detector.describe_file(file, search, details, image),
-            Self::Pixels(image) => detector.describe_faces(&**image, search, details),
+            Self::Frame { view, .. } => detector.describe_faces(view, search, details),
         }
     }
 }

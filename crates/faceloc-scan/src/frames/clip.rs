@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use faceloc::{DescribedFace, Tracker};
 use faceloc_rows::store::Replay;
 use faceloc_rows::{Moment, Origin};
-use image::RgbImage;
+use faceloc_video::FrameImage;
 
 /// What the frames of one video share.
 pub struct Clip {
@@ -53,13 +53,13 @@ pub struct ClipFrame {
     pub is_replay: bool,
     /// The video's warning, if this is its last frame.
     pub warning: Option<String>,
-    pub(super) image: Mutex<RgbImage>,
+    pub(super) image: Mutex<FrameImage>,
 }
 
 impl ClipFrame {
     /// The pixels. A worker empties them once they are searched, so that the rows which wait for
     /// their turn hold none.
-    pub fn image(&self) -> MutexGuard<'_, RgbImage> {
+    pub fn image(&self) -> MutexGuard<'_, FrameImage> {
         self.image.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

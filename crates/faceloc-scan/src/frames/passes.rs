@@ -4,8 +4,7 @@
 use std::collections::VecDeque;
 
 use faceloc_rows::Moment;
-use faceloc_video::{Error, Flatten, FrameReader, VideoTrack};
-use image::RgbImage;
+use faceloc_video::{Error, Flatten, FrameImage, FrameReader, VideoTrack};
 
 use super::sampler::FrameSampler;
 
@@ -60,7 +59,7 @@ impl Passes {
     }
 
     /// The next frame to search. Do not call this again after an error.
-    pub fn next_frame(&mut self) -> Result<Option<(Moment, RgbImage)>, Error> {
+    pub fn next_frame(&mut self) -> Result<Option<(Moment, FrameImage)>, Error> {
         loop {
             if let Some(pass) = &mut self.current
                 && let Some(frame) = pass.next_frame()?
@@ -110,7 +109,7 @@ impl Passes {
 }
 
 impl Pass {
-    fn next_frame(&mut self) -> Result<Option<(Moment, RgbImage)>, Error> {
+    fn next_frame(&mut self) -> Result<Option<(Moment, FrameImage)>, Error> {
         let mut has_passed_cut = false;
         while let Some(frame) = self.reader.next_frame()? {
             has_passed_cut |= frame.is_cut;

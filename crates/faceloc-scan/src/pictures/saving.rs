@@ -91,7 +91,7 @@ impl Pictures {
         searched.photo.flatten()?;
         let color_profile = match searched.photo {
             Photo::File { file, .. } => stored_image(file).color_profile(),
-            Photo::Pixels(_) => None,
+            Photo::Frame { .. } => None,
         };
         let original = Original {
             name,

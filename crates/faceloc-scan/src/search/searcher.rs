@@ -7,10 +7,9 @@ use std::sync::Arc;
 use faceloc::internal::DetectorInternals;
 use faceloc::internal::pipeline::MemoryBudget;
 use faceloc::internal::{self, Photo};
-use faceloc::{DescribedFace, Detector, ImageFile, Loader, Search};
+use faceloc::{AsImage, DescribedFace, Detector, ImageFile, Loader, Search};
 use faceloc_rows::{Failure, Found, Moment, Origin, Row, find_cause};
-use faceloc_video::DecodeOptions;
-use image::RgbImage;
+use faceloc_video::{DecodeOptions, FrameImage};
 
 use crate::error::Error;
 use crate::options::ScanOptions;
@@ -106,14 +105,15 @@ impl Searcher {
         &self,
         path: &Path,
         frame: u64,
-        image: &mut RgbImage,
+        image: &FrameImage,
         budget: &MemoryBudget,
     ) -> SearchResult {
         let _reservation = budget.take(self.frame_bytes(image));
-        let details = self.options.details;
-        let faces = Photo::Pixels(image).describe(&self.detector, self.search(), details)?;
-        let mut found = self.found(image.width(), image.height(), faces);
-        self.save(path, Some(frame), &mut Photo::Pixels(image), &mut found)?;
+        let mut photo = Photo::of_frame(image.as_image()?);
+        let faces = photo.describe(&self.detector, self.search(), self.options.details)?;
+        let (width, height) = image.dimensions();
+        let mut found = self.found(width, height, faces);
+        self.save(path, Some(frame), &mut photo, &mut found)?;
         // A resumed run can go on from a video's error, but could not go back to one frame. So a
         // shortage in saving fails the whole frame.
         match found.unsaved.take_if(|failure| failure.is_shortage) {
@@ -123,11 +123,12 @@ impl Searcher {
     }
 
     /// Finds only the boxes in a frame, and saves nothing.
-    pub fn find_boxes(&self, image: &RgbImage, budget: &MemoryBudget) -> SearchResult {
+    pub fn find_boxes(&self, image: &FrameImage, budget: &MemoryBudget) -> SearchResult {
         let _reservation = budget.take(self.frame_bytes(image));
         let faces = self.detector.boxes(image, self.search())?;
         let faces = faces.into_iter().map(DescribedFace::from).collect();
-        Ok(Found::new(image.width(), image.height(), faces))
+        let (width, height) = image.dimensions();
+        Ok(Found::new(width, height, faces))
     }
 
     fn found(&self, width: u32, height: u32, faces: Vec<DescribedFace>) -> Found {
@@ -137,7 +138,7 @@ impl Searcher {
         }
     }
 
-    fn frame_bytes(&self, image: &RgbImage) -> usize {
+    fn frame_bytes(&self, image: &FrameImage) -> usize {
         self.detector.frame_bytes(image.dimensions(), self.search())
     }
 

@@ -70,8 +70,8 @@ pub fn search_live<E: From<Error>>(
             follows_cut,
         );
 
-        let mut image = frame.into_image().map_err(Error::from)?;
-        let result = searcher.search_frame(&name, moment.frame, &mut image, &budget);
+        let image = frame.into_image().map_err(Error::from)?;
+        let result = searcher.search_frame(&name, moment.frame, &image, &budget);
         let mut row = into_row(result, Origin::unstamped(name.clone()), Some(moment))?;
         let Ok(found) = &mut row.result else {
             return deliver(row);

@@ -2,7 +2,7 @@
 
 use faceloc::internal::pipeline::{MemoryBudget, Work};
 use faceloc_rows::Origin;
-use image::RgbImage;
+use faceloc_video::FrameImage;
 
 use super::searcher::{SearchError, SearchResult, Searcher};
 use super::steps::ScanStep;
@@ -47,10 +47,10 @@ fn search_clip_frame(
         searcher.find_boxes(&image, budget)?
     } else {
         let path = &frame.clip.origin.path;
-        searcher.search_frame(path, frame.moment.frame, &mut image, budget)?
+        searcher.search_frame(path, frame.moment.frame, &image, budget)?
     };
     // After an error the pixels stay, since a shortage is followed by a second try.
-    *image = RgbImage::default();
+    *image = FrameImage::default();
     found.warning.clone_from(&frame.warning);
     Ok(found)
 }

@@ -211,7 +211,7 @@ mod tests {
             let hash = (hash ^ (hash >> 15)).wrapping_mul(0x85eb_ca6b);
             Rgb([(hash >> 25) as u8; 3])
         });
-        Sketch::of(&image, 96, 64)
+        Sketch::of(&image.into()).unwrap()
     }
 
     /// The numbers of the frames that are cuts, at 25 frames a second.
@@ -236,7 +236,7 @@ mod tests {
 
     #[test]
     fn a_white_frame_is_a_flash_only_if_the_scene_comes_back() {
-        let white = Sketch::of(&[255; 3], 1, 1);
+        let white = Sketch::of(&RgbImage::from_pixel(1, 1, Rgb([255; 3])).into()).unwrap();
         assert_eq!(cuts([scene(1, 0), white.clone(), scene(1, 0)]), [0; 0]);
         assert_eq!(cuts([scene(1, 0), white.clone(), white]), [1]);
     }

@@ -4,6 +4,7 @@
 //! frame has the same pattern nearby, however bright it is there. So movement, pans, flashes and
 //! fades make little change.
 
+mod cells;
 mod change;
 mod detector;
 mod grid;

@@ -1,9 +1,9 @@
 //! A frame reduced to a few thousand cells, and the patterns in its blocks.
 
+use super::cells::Cells;
 use super::grid::{BLOCK_SIDE, HEIGHT, Shift, WIDTH, block_corners};
-
-/// A cell is the mean of at most this many pixels along each side.
-const MOST_SAMPLES: usize = 4;
+use crate::error::Result;
+use crate::frame_image::FrameImage;
 
 const BLOCK_CELLS: f32 = (BLOCK_SIDE * BLOCK_SIDE) as f32;
 
@@ -36,27 +36,11 @@ pub struct Pattern {
 }
 
 impl Sketch {
-    /// Reduces a frame of packed RGB.
-    pub fn of(pixels: &[u8], width: u32, height: u32) -> Self {
-        let row_bytes = 3 * width as usize;
-        let columns_of_cells: Vec<Vec<usize>> = (0..WIDTH)
-            .map(|x| sampled_pixels(x, WIDTH, width as usize).collect())
-            .collect();
-        let mut colors = Vec::with_capacity(WIDTH * HEIGHT);
-        let mut grays = Vec::with_capacity(WIDTH * HEIGHT);
-        for y in 0..HEIGHT {
-            let rows: Vec<&[u8]> = sampled_pixels(y, HEIGHT, height as usize)
-                .map(|row| &pixels[row * row_bytes..])
-                .collect();
-            for columns in &columns_of_cells {
-                let [red, green, blue] = mean_of_samples(&rows, columns);
-                colors.push([red as u8, green as u8, blue as u8]);
-                grays.push(0.3 * red + 0.6 * green + 0.1 * blue);
-            }
-        }
+    pub fn of(image: &FrameImage) -> Result<Self> {
+        let Cells { colors, grays } = Cells::of(image)?;
         // Fine detail would not match after a movement by a part of a cell.
         let grays = softened_down(&softened_across(&grays));
-        Self { colors, grays }
+        Ok(Self { colors, grays })
     }
 
     /// The mean gray, from 0 to 255.
@@ -140,29 +124,6 @@ impl Pattern {
         }
         contrast.min(FULL_CONTRAST)
     }
-}
-
-/// The evenly spread pixels that stand for one cell, along a side of `cells` cells and `pixels`
-/// pixels.
-fn sampled_pixels(cell: usize, cells: usize, pixels: usize) -> impl Iterator<Item = usize> {
-    let per_cell = pixels.div_ceil(cells).min(MOST_SAMPLES);
-    let total = cells * per_cell;
-    let samples = cell * per_cell..(cell + 1) * per_cell;
-    // Each sample is in the middle of its share of the side.
-    samples.map(move |sample| (2 * sample + 1) * pixels / (2 * total))
-}
-
-fn mean_of_samples(rows: &[&[u8]], columns: &[usize]) -> [f32; 3] {
-    let mut sums = [0u32; 3];
-    for row in rows {
-        for x in columns {
-            for (sum, &value) in sums.iter_mut().zip(&row[3 * x..3 * x + 3]) {
-                *sum += u32::from(value);
-            }
-        }
-    }
-    let count = (rows.len() * columns.len()) as f32;
-    sums.map(|sum| sum as f32 / count)
 }
 
 fn softened_across(grays: &[f32]) -> Vec<f32> {

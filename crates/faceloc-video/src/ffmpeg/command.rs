@@ -39,8 +39,14 @@ pub struct FfmpegCommand {
 
 /// Fails if ffmpeg cannot be started, so that a run can say so once and not for every video.
 pub fn check_ffmpeg() -> Result<()> {
-    frame_rate_option()?;
+    is_at_least_5_1()?;
     Ok(())
+}
+
+/// Whether ffmpeg's scaler gets the colours right from one kind of YUV to another. Before release
+/// 5.1 it can miss a frame's full range, which it does not on the way to RGB.
+pub fn keeps_colors_in_yuv() -> Result<bool> {
+    is_at_least_5_1()
 }
 
 /// A path in the form that ffmpeg takes for neither an option nor an address.
@@ -50,11 +56,11 @@ pub fn file_url(path: &Path) -> io::Result<OsString> {
     Ok(url)
 }
 
-/// The option that says whether frames are dropped and repeated. ffmpeg 5.1 renamed it.
-fn frame_rate_option() -> Result<&'static str> {
-    static OPTION: OnceLock<&str> = OnceLock::new();
-    if let Some(option) = OPTION.get() {
-        return Ok(option);
+/// Builds have all kinds of version strings, so this looks for an option that came with 5.1.
+fn is_at_least_5_1() -> Result<bool> {
+    static ANSWER: OnceLock<bool> = OnceLock::new();
+    if let Some(&answer) = ANSWER.get() {
+        return Ok(answer);
     }
     let mut command = Command::new(PROGRAM);
     command
@@ -63,9 +69,8 @@ fn frame_rate_option() -> Result<&'static str> {
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
     let help = spawn(&mut command)?.wait_with_output()?.stdout;
-    let has_new_name = String::from_utf8_lossy(&help).contains("-fps_mode");
-    let option = if has_new_name { "-fps_mode" } else { "-vsync" };
-    Ok(OPTION.get_or_init(|| option))
+    let has_option = String::from_utf8_lossy(&help).contains("-fps_mode");
+    Ok(*ANSWER.get_or_init(|| has_option))
 }
 
 impl FfmpegCommand {
@@ -142,7 +147,12 @@ impl FfmpegCommand {
 
     /// Makes the next output neither drop nor repeat a frame.
     pub fn with_every_frame(self) -> Result<Self> {
-        Ok(self.option(frame_rate_option()?, "passthrough"))
+        let name = if is_at_least_5_1()? {
+            "-fps_mode"
+        } else {
+            "-vsync"
+        };
+        Ok(self.option(name, "passthrough"))
     }
 
     /// Ends an output's options with the file that it replaces.

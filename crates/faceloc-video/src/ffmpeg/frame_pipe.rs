@@ -13,6 +13,11 @@ use crate::options::DecodeOptions;
 /// ticks.
 pub const TICKS_PER_SECOND: u32 = 120_000;
 
+/// The most that Linux lets a pipe hold, unless it is set otherwise. With the usual 64 KiB, ffmpeg
+/// and the reader would have to wake each other dozens of times for each frame.
+#[cfg(target_os = "linux")]
+const PIPE_BYTES: usize = 1 << 20;
+
 pub struct FramePipe {
     nut: NutReader<BufReader<ChildStdout>>,
 }
@@ -28,9 +33,12 @@ impl FramePipe {
     }
 
     pub fn new(ffmpeg: &mut FfmpegProcess, options: DecodeOptions) -> Self {
-        let stdout = BufReader::new(ffmpeg.take_stdout());
+        let stdout = ffmpeg.take_stdout();
+        // A pipe that may not grow still works.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&stdout, PIPE_BYTES);
         Self {
-            nut: NutReader::new(stdout, options),
+            nut: NutReader::new(BufReader::new(stdout), options),
         }
     }
 

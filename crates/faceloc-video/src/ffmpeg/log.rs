@@ -3,13 +3,17 @@
 use std::io::{BufRead, BufReader, Read};
 use std::sync::mpsc::Sender;
 
+use super::frame_format::{ColorTags, FrameFormat};
 use super::listing::InputListing;
-use super::showinfo::{FrameLayout, SHOWINFO};
+use super::showinfo::{FrameLayout, SHOWINFO, showinfo_field};
 use crate::error::Error;
 
 const MOST_LINE_BYTES: u64 = 4096;
 const MOST_SHOWINFO_BYTES: usize = 4096;
 const MOST_ERRORS: usize = 3;
+
+/// The last that the `showinfo` filter prints of a frame.
+const LAST_COLOR_FIELD: &str = "color_trc:";
 
 /// Words in some of ffmpeg's errors, and what they mean to a user. The first that matches counts.
 const MEANINGS: [(&str, &str); 8] = [
@@ -53,7 +57,7 @@ pub enum LogEvent {
     /// The input is open, and this is ffmpeg's name for its container.
     Format(String),
     /// A frame has passed the `showinfo` filter.
-    Frame(FrameLayout),
+    Frame(FrameLayout, FrameFormat),
 }
 
 /// What is kept of one ffmpeg's log.
@@ -62,6 +66,10 @@ pub struct FfmpegLog {
     pub listing: InputListing,
     /// What the `showinfo` filter printed of the first frames' formats and colours.
     pub showinfo: String,
+    /// The layout and the pixel format of a frame whose colours are still to be printed.
+    unfinished_frame: Option<(FrameLayout, String)>,
+    /// The colours that were printed last.
+    colors: ColorTags,
     /// The first few errors.
     errors: Vec<String>,
     has_failed_to_write: bool,
@@ -128,8 +136,10 @@ impl FfmpegLog {
         // Another thread's unfinished line can take the place of the filter's name. No tag can pass
         // for such a line: tags are all listed before the first frame, and the reader of a live
         // stream checks each layout against the pixels.
-        if !self.showinfo.is_empty() && line.contains(" iskey:") {
-            return FrameLayout::parse(line).map(LogEvent::Frame);
+        if !self.showinfo.is_empty()
+            && (line.contains(" iskey:") || line.contains(LAST_COLOR_FIELD))
+        {
+            return self.add_frame_line(line);
         }
         if let Some(text) = line.strip_prefix("[info] ") {
             return self.add_info(text);
@@ -145,10 +155,33 @@ impl FfmpegLog {
             self.showinfo.push_str(text);
             self.showinfo.push(' ');
         }
-        if !is_frame {
+        self.add_frame_line(text)
+    }
+
+    /// A frame has a line with its layout, and then one with its colours. Where another thread has
+    /// garbled the second, the frame gets the colours of the one before.
+    fn add_frame_line(&mut self, line: &str) -> Option<LogEvent> {
+        if let Some(layout) = FrameLayout::parse(line) {
+            let earlier = self.finish_frame();
+            let pixel_format = showinfo_field(line, "fmt").unwrap_or_default();
+            self.unfinished_frame = Some((layout, pixel_format.into()));
+            return earlier;
+        }
+        if !line.contains(LAST_COLOR_FIELD) {
             return None;
         }
-        FrameLayout::parse(text).map(LogEvent::Frame)
+        if let Some(matrix) = showinfo_field(line, "color_space")
+            && let Some(range) = showinfo_field(line, "color_range")
+        {
+            self.colors = ColorTags::named(matrix, range);
+        }
+        self.finish_frame()
+    }
+
+    fn finish_frame(&mut self) -> Option<LogEvent> {
+        let (layout, pixel_format) = self.unfinished_frame.take()?;
+        let format = FrameFormat::named(&pixel_format, self.colors);
+        Some(LogEvent::Frame(layout, format))
     }
 
     fn add_info(&mut self, text: &str) -> Option<LogEvent> {
@@ -197,9 +230,22 @@ fn without_file_name(error: &str) -> &str {
 mod tests {
     use std::sync::mpsc;
 
+    use faceloc::ColorSpace;
+
     use super::*;
+    use crate::ffmpeg::Subsampling;
 
     const FRAME: &str = "n:   0 pts: 0 fmt:yuv420p sar:1/1 s:64x48 i:P iskey:1 type:I";
+    const COLORS: &str = "color_range:tv color_space:bt709 color_primaries:bt709 color_trc:bt709";
+
+    fn from_filter(text: &str) -> String {
+        format!("[{} @ 0x1] [info] {text}\n", *SHOWINFO)
+    }
+
+    fn frame_event(color_space: ColorSpace) -> LogEvent {
+        let format = FrameFormat::Yuv(Subsampling::Yuv420, color_space);
+        LogEvent::Frame(FrameLayout::parse(FRAME).unwrap(), format)
+    }
 
     fn read(text: &str) -> (FfmpegLog, Vec<LogEvent>) {
         let (sender, events) = mpsc::channel();
@@ -230,10 +276,35 @@ mod tests {
     fn a_title_cannot_pass_for_a_frame() {
         let opening = "[info] Input #0, mov,mp4, from 'a.mp4':";
         let title = format!("[info]   title : [showinfo @ 0x1] [info] {FRAME}");
-        let frame = format!("[{} @ 0x1] [info] {FRAME}", *SHOWINFO);
-        let (_, events) = read(&format!("{opening}\n{title}\n{frame}\n"));
-        let layout = FrameLayout::parse(FRAME).unwrap();
-        let expected = [LogEvent::Format("mov".into()), LogEvent::Frame(layout)];
+        let frame = from_filter(FRAME) + &from_filter(COLORS);
+        let (_, events) = read(&format!("{opening}\n{title}\n{frame}"));
+        let expected = [
+            LogEvent::Format("mov".into()),
+            frame_event(ColorSpace::Bt709),
+        ];
         assert_eq!(events, expected);
+    }
+
+    #[test]
+    fn a_frame_has_its_own_colours_or_else_those_of_the_last() {
+        let full_range = COLORS.replace(":tv", ":pc");
+        let interrupted = COLORS.replace(":tv", ":tvAnother thread's words\n");
+        let lines = [
+            FRAME,
+            COLORS,
+            FRAME,
+            &full_range,
+            FRAME,
+            &interrupted,
+            FRAME,
+            FRAME,
+            COLORS,
+        ];
+        let (_, events) = read(&lines.map(from_filter).concat());
+        let [limited, full] = [ColorSpace::Bt709, ColorSpace::Bt709Full];
+        assert_eq!(
+            events,
+            [limited, full, full, full, limited].map(frame_event)
+        );
     }
 }

@@ -1,12 +1,12 @@
 //! A track's frames as they are searched for faces.
 
-use image::RgbImage;
-
 use super::raw_frames::RawFrames;
 use super::track::VideoTrack;
 use crate::cuts::{CutDetector, Sketch};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::ffmpeg::{ColorTags, FrameFormat};
 use crate::flatten::{Flatten, alphas_of};
+use crate::frame_image::FrameImage;
 
 /// One frame of a video file.
 #[derive(Debug)]
@@ -18,12 +18,14 @@ pub struct Frame {
     /// The frame starts a new shot. This is set only [on request](FrameReader::with_cut_detection).
     pub is_cut: bool,
     /// The picture: upright, opaque, and in the track's [shown size](VideoTrack::shown_size).
-    pub image: RgbImage,
+    pub image: FrameImage,
 }
 
 /// Decodes every frame of a track, in order. Dropping it ends its ffmpeg.
 pub struct FrameReader {
     frames: RawFrames,
+    /// The format of the frames, once they are opaque.
+    format: FrameFormat,
     /// `None` if the track has no alpha channel.
     flatten: Option<Flatten>,
     cuts: Option<CutDetector<Frame>>,
@@ -35,10 +37,21 @@ pub struct FrameReader {
 impl FrameReader {
     /// Starts ffmpeg. `flatten` matters only if the track has transparency.
     pub fn start(track: &VideoTrack, flatten: Flatten) -> Result<Self> {
-        let format = if track.has_alpha { "rgba" } else { "rgb24" };
-        let filters = track.filters(track.shown_size(), format, &[]);
+        let colors = track.yuv_colors()?;
+        let pixel_format = match colors {
+            // Only in this format does every ffmpeg draw its bars in the black of full range.
+            Some(colors) if colors.is_full_range => "yuvj420p",
+            Some(_) => "yuv420p",
+            None if track.has_alpha => "rgba",
+            None => "rgb24",
+        };
+        // The pipe does not tell a frame's colours, so later frames are converted to the first's.
+        let scaler_options = colors.map(ColorTags::scaler_options);
+        let scaler_options = scaler_options.as_slice().as_flattened();
+        let filters = track.filters(track.shown_size(), pixel_format, scaler_options);
         Ok(Self {
             frames: RawFrames::start(track, &filters, "")?,
+            format: FrameFormat::named(pixel_format, colors.unwrap_or_default()),
             flatten: track.has_alpha.then_some(flatten),
             cuts: None,
             decoded_count: 0,
@@ -74,7 +87,7 @@ impl FrameReader {
                 cuts.end();
                 continue;
             };
-            let sketch = Sketch::of(&frame.image, frame.image.width(), frame.image.height());
+            let sketch = Sketch::of(&frame.image)?;
             let time = frame.time;
             cuts.push(frame, sketch, time);
         }
@@ -100,15 +113,11 @@ impl FrameReader {
             self.has_met_transparency |= alphas_of(&pixels).any(|alpha| alpha != u8::MAX);
             pixels = flatten.rgba_to_rgb(&pixels);
         }
-        if pixels.len() != 3 * raw.width as usize * raw.height as usize {
-            return Err(Error::FrameSizeChanged);
-        }
-        let image = RgbImage::from_raw(raw.width, raw.height, pixels);
         let frame = Frame {
             number: self.decoded_count,
             time: raw.time,
             is_cut: false,
-            image: image.ok_or(Error::FrameSizeChanged)?,
+            image: FrameImage::new(pixels, [raw.width, raw.height], self.format)?,
         };
         self.decoded_count += 1;
         Ok(Some(frame))

@@ -3,7 +3,8 @@
 use super::input::InputFile;
 use crate::error::{Error, Result};
 use crate::ffmpeg::{
-    FfmpegCommand, FrameLayout, LogLevel, SHAPE_TOLERANCE, SHOWINFO, TrackInfo, showinfo_field,
+    ColorTags, FfmpegCommand, FrameLayout, LogLevel, SHAPE_TOLERANCE, SHOWINFO, TrackInfo,
+    keeps_colors_in_yuv, showinfo_field,
 };
 
 /// The filter that removes the tags for primaries and for the transfer curve. ffmpeg's scaler
@@ -23,6 +24,20 @@ const SCALER_MATRICES: [&str; 7] = [
 
 /// Parts of the names of ffmpeg's pixel formats that are not YCbCr or gray.
 const RGB_FORMATS: [&str; 4] = ["rgb", "bgr", "gbr", "pal"];
+
+/// ffmpeg's opaque pixel formats in which each square of four pixels shares its U and V.
+const FORMATS_IN_420: [&str; 7] = [
+    "yuv420p",
+    "yuvj420p",
+    "nv12",
+    "nv21",
+    "yuv420p10le",
+    "yuv420p12le",
+    "p010le",
+];
+
+/// The matrices that ffmpeg's scaler has and the library lacks.
+const RARE_MATRICES: [&str; 2] = ["fcc", "smpte240m"];
 
 /// One of a file's video tracks, whose first frame has been decoded and turned upright.
 #[derive(Clone, Debug)]
@@ -106,6 +121,20 @@ impl VideoTrack {
             "gbr" => "unknown",
             matrix => matrix,
         }
+    }
+
+    /// The matrix and the range of the first frame, if the track is to be searched in YUV 4:2:0.
+    /// Any other track is converted to RGB by ffmpeg.
+    pub(crate) fn yuv_colors(&self) -> Result<Option<ColorTags>> {
+        let is_in_420 = FORMATS_IN_420.contains(&self.pixel_format()) && !self.has_alpha;
+        let has_rare_matrix = RARE_MATRICES.contains(&self.color_matrix());
+        // ffmpeg's filters halve only even sides.
+        let has_odd_side = self.shown_size().iter().any(|side| side % 2 == 1);
+        if !is_in_420 || has_rare_matrix || has_odd_side || !keeps_colors_in_yuv()? {
+            return Ok(None);
+        }
+        let tags = ColorTags::named(self.color_matrix(), self.tag("color_range"));
+        Ok(Some(tags.in_format(self.pixel_format())))
     }
 
     /// The filter that leaves a frame with colour tags which ffmpeg's scaler takes.

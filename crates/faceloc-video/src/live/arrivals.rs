@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use crate::cuts::{CutDetector, Sketch};
 use crate::error::{Error, Result};
-use crate::ffmpeg::{FrameLayout, FramePipe, LogEvent};
+use crate::ffmpeg::{FrameFormat, FrameLayout, FramePipe, LogEvent};
 use crate::file::VideoTrack;
 use crate::flatten::Flatten;
+use crate::frame_image::FrameImage;
 
 /// ffmpeg's names for the formats that have no times. It would make up 25 frames a second for them,
 /// so a frame's time is taken from the clock.
@@ -25,8 +26,7 @@ pub struct Arrival {
     pub shot: u64,
     /// When it is shown, in seconds.
     pub time: f64,
-    /// Packed RGB.
-    pub pixels: Vec<u8>,
+    pub image: FrameImage,
     pub layout: FrameLayout,
     /// The layout of the stream's first frame.
     pub first_layout: FrameLayout,
@@ -36,6 +36,7 @@ pub struct Arrival {
 struct FirstFrame {
     came_at: Instant,
     layout: FrameLayout,
+    format: FrameFormat,
 }
 
 pub struct Arrivals {
@@ -100,8 +101,12 @@ impl Arrivals {
         if self.has_alpha {
             pixels = Flatten::OnBlack.rgba_to_rgb(&pixels);
         }
-        let layout = self.layout_of(&pixels)?;
-        let first = *self.first.get_or_insert(FirstFrame { came_at, layout });
+        let (layout, format) = self.description_of(&pixels)?;
+        let first = *self.first.get_or_insert(FirstFrame {
+            came_at,
+            layout,
+            format,
+        });
         let has_times = self.is_file || !FORMATS_WITHOUT_TIMES.contains(&self.format.as_str());
         let time = if has_times {
             frame.time
@@ -109,13 +114,14 @@ impl Arrivals {
             (came_at - first.came_at).as_secs_f64()
         };
 
-        let sketch = Sketch::of(&pixels, layout.width, layout.height);
+        let image = FrameImage::new(pixels, layout.stored_size(), format)?;
+        let sketch = Sketch::of(&image)?;
         let arrival = Arrival {
             number: self.frame_count,
             // The shot is known only once the frame has left the cut detector.
             shot: 0,
             time,
-            pixels,
+            image,
             layout,
             first_layout: first.layout,
         };
@@ -124,20 +130,23 @@ impl Arrivals {
         Ok(())
     }
 
-    /// The next layout in the log that fits these pixels, or else the first frame's if that fits.
-    fn layout_of(&mut self, pixels: &[u8]) -> Result<FrameLayout> {
-        let fits = |layout: FrameLayout| {
-            3 * u64::from(layout.width) * u64::from(layout.height) == pixels.len() as u64
+    /// The next layout and format in the log that fit these pixels, or else the first frame's if
+    /// those fit.
+    fn description_of(&mut self, pixels: &[u8]) -> Result<(FrameLayout, FrameFormat)> {
+        let fits = |layout: FrameLayout, format: FrameFormat| {
+            format.fits(layout.stored_size(), pixels.len())
         };
         while let Ok(event) = self.events.recv_timeout(LONGEST_WAIT_FOR_LAYOUT) {
             match event {
                 LogEvent::Format(format) => self.format = format,
-                LogEvent::Frame(layout) if fits(layout) => return Ok(layout),
-                LogEvent::Frame(_) => {}
+                LogEvent::Frame(layout, format) if fits(layout, format) => {
+                    return Ok((layout, format));
+                }
+                LogEvent::Frame(..) => {}
             }
         }
         match self.first {
-            Some(first) if fits(first.layout) => Ok(first.layout),
+            Some(first) if fits(first.layout, first.format) => Ok((first.layout, first.format)),
             _ => Err(Error::FrameSizeUnknown),
         }
     }

@@ -2,22 +2,27 @@
 
 use image::{RgbImage, imageops};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ffmpeg::{FrameLayout, SHAPE_TOLERANCE};
+use crate::frame_image::FrameImage;
 use crate::resize::resized;
 
-/// Deinterlaces a frame of packed RGB, and scales it to the size in which the stream's `first`
-/// frame is shown. A frame of another shape gets black bars.
-pub fn fitted(mut pixels: Vec<u8>, layout: FrameLayout, first: FrameLayout) -> Result<RgbImage> {
-    if layout.is_interlaced {
-        keep_one_field(&mut pixels, 3 * layout.width as usize);
-    }
-    let frame = RgbImage::from_raw(layout.width, layout.height, pixels);
-    let frame = frame.ok_or(Error::FrameSizeUnknown)?;
+/// Deinterlaces a frame, and scales it to the size in which the stream's `first` frame is shown. A
+/// frame of another shape gets black bars. Only a frame that needs any of this becomes RGB.
+pub fn fitted(image: FrameImage, layout: FrameLayout, first: FrameLayout) -> Result<FrameImage> {
     let [width, height] = first.shown_size();
     let widening = layout.shape() / first.shape();
-    if (widening - 1.0).abs() < SHAPE_TOLERANCE {
-        return scaled_to(frame, width, height);
+    let has_same_shape = (widening - 1.0).abs() < SHAPE_TOLERANCE;
+    if has_same_shape && !layout.is_interlaced && image.dimensions() == (width, height) {
+        return Ok(image);
+    }
+
+    let mut frame = image.into_rgb()?;
+    if layout.is_interlaced {
+        keep_one_field(&mut frame, 3 * layout.width as usize);
+    }
+    if has_same_shape {
+        return Ok(scaled_to(frame, width, height)?.into());
     }
 
     let shrunk = |side: u32, share: f64| ((f64::from(side) * share.min(1.0)).round() as u32).max(1);
@@ -28,7 +33,7 @@ pub fn fitted(mut pixels: Vec<u8>, layout: FrameLayout, first: FrameLayout) -> R
     let top = (height - inner_height) / 2;
     let mut with_bars = RgbImage::new(width, height);
     imageops::replace(&mut with_bars, &inner, left.into(), top.into());
-    Ok(with_bars)
+    Ok(with_bars.into())
 }
 
 /// Replaces every other row by the mean of its neighbours. ffmpeg's own filters would hold each
@@ -68,7 +73,9 @@ mod tests {
 
     #[test]
     fn a_narrower_frame_gets_bars_and_is_not_stretched() {
-        let frame = fitted(vec![255; 3 * 4 * 4], layout(4, 4), layout(4, 2)).unwrap();
+        let white = RgbImage::from_pixel(4, 4, [255; 3].into());
+        let frame = fitted(white.into(), layout(4, 4), layout(4, 2)).unwrap();
+        let frame = frame.into_rgb().unwrap();
         let reds: Vec<u8> = frame.pixels().map(|pixel| pixel[0]).collect();
         assert_eq!(reds, [0, 255, 255, 0, 0, 255, 255, 0]);
     }

@@ -5,15 +5,17 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use image::RgbImage;
 
 use super::arrivals::{Arrival, Arrivals};
 use super::fitting::fitted;
 use super::opening::LiveInput;
 use super::source::LiveSource;
 use crate::error::{Error, Result};
-use crate::ffmpeg::{FfmpegProcess, FramePipe, SHOWINFO};
+use crate::ffmpeg::{
+    ACCURATE_SCALING, FfmpegProcess, FrameFormat, FramePipe, SHOWINFO, keeps_colors_in_yuv,
+};
 use crate::file::{VideoTrack, WITHOUT_COLOR_TAGS};
+use crate::frame_image::FrameImage;
 use crate::options::DecodeOptions;
 use crate::relay::RelayFailures;
 
@@ -61,9 +63,9 @@ impl LiveFrame {
     }
 
     /// The picture as it is shown, in the size of the stream's first frame.
-    pub fn into_image(self) -> Result<RgbImage> {
+    pub fn into_image(self) -> Result<FrameImage> {
         let arrival = self.arrival;
-        fitted(arrival.pixels, arrival.layout, arrival.first_layout)
+        fitted(arrival.image, arrival.layout, arrival.first_layout)
     }
 }
 
@@ -80,7 +82,7 @@ impl LiveReader {
         // would stretch it to the size of the first.
         let command = input
             .command
-            .option("-vf", &filters(track))
+            .option("-vf", &filters(track)?)
             .args("-noautoscale -flush_packets 1");
         let command = FramePipe::add_output(command)?;
         let (mut ffmpeg, events) = command.start_with_events(input.stdin, Stdio::piped())?;
@@ -184,11 +186,27 @@ impl LiveReader {
 }
 
 /// `track` is there if the stream is a file's.
-fn filters(track: Option<&VideoTrack>) -> String {
+fn filters(track: Option<&VideoTrack>) -> Result<String> {
     let color_tags = track.map_or(WITHOUT_COLOR_TAGS.into(), VideoTrack::color_tags_filter);
     let has_alpha = track.is_some_and(|track| track.has_alpha);
-    let format = if has_alpha { "rgba" } else { "rgb24" };
-    format!("{color_tags},{}=checksum=0,format={format}", *SHOWINFO)
+    let may_be_yuv = match track {
+        Some(track) => track.yuv_colors()?.is_some(),
+        None => keeps_colors_in_yuv()?,
+    };
+    let conversion = if may_be_yuv {
+        // A stream cannot be looked into beforehand, so ffmpeg picks the format nearest to its own.
+        // If its format or its colours change, ffmpeg may convert it to what it began with. The
+        // `scale` filter has that happen here, so that the log describes each frame as it is sent.
+        format!("scale={ACCURATE_SCALING},format={}", FrameFormat::ALL_NAMES)
+    } else if has_alpha {
+        "format=rgba".into()
+    } else {
+        "format=rgb24".into()
+    };
+    Ok(format!(
+        "{color_tags},{conversion},{}=checksum=0",
+        *SHOWINFO
+    ))
 }
 
 /// Puts each frame into a channel with room for one, in place of any that is still there. Returns
