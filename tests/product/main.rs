@@ -59,6 +59,7 @@ mod support;
 mod update;
 mod uploads;
 mod video;
+mod video_colors;
 #[cfg(windows)]
 mod windows;
 mod xmp;
