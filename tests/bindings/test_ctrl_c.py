@@ -16,6 +16,7 @@ START = f"""
 import faceloc, os, signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with it ignored.
 face, box = faceloc.load_image_file({str(FIXTURES / "face.png")!r}), (0, 79, 88, 0)
+pixels = faceloc._arrays.as_pixels(face)
 """
 
 # A pip that has begun a file, tells the test so, and stands still.
@@ -102,8 +103,8 @@ def test_pip_is_stopped_too(send, start, server, bare, tmp_path):
     "call",
     [
         "faceloc.face_encodings(face, [box] * 10, 100_000)",
-        "faceloc._native.Recognizer(None).encodings([face], [[(box, None, 0)] * 300_000], 'small', 1)",
-        "faceloc._native.Recognizer(None).landmarks(face, [(box, None, 0)] * 3_000_000, 'large')",
+        "faceloc._native.Recognizer(None).encodings([pixels], [[(box, None, 0)] * 300_000], 'small', 1)",
+        "faceloc._native.Recognizer(None).landmarks(pixels, [(box, None, 0)] * 3_000_000, 'large')",
     ],
 )
 def test_a_long_call_stops_and_the_next_one_works(call, start):
