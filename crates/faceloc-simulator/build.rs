@@ -21,7 +21,7 @@ const FLAGS: &[&str] = &[
 /// The source of a library with no symbols.
 const EMPTY: &[&str] = &["-xc++", "/dev/null"];
 
-/// The tiers, each of which has two files such as `kernels/sm30.cu` and `kernels/sm30_extra.cu`.
+/// The tiers, each of which has a file such as `kernels/sm30.cu`.
 const TARGETS: [u32; 4] = [30, 75, 80, 90];
 
 fn main() {
@@ -52,12 +52,8 @@ impl Builder {
         let mut objects = vec![self.object("fibres", &["driver/fibres.cpp"])];
         for target in TARGETS {
             let source = format!("-DSOURCE=\"sm{target}.cu\"");
-            let extra = format!("-DEXTRA_SOURCE=\"sm{target}_extra.cu\"");
             let number = format!("-DTARGET={target}");
-            objects.push(self.object(
-                &target.to_string(),
-                &["driver/tier.cpp", &source, &extra, &number],
-            ));
+            objects.push(self.object(&target.to_string(), &["driver/tier.cpp", &source, &number]));
         }
         for (folder, cuda_version) in [("driver", 13000), ("cuda10", 10010), ("cuda8", 8000)] {
             let release = format!("-DRELEASE={cuda_version}");

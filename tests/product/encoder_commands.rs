@@ -257,3 +257,22 @@ mod published {
         assert_eq!(names(&folder, "edited.png.xmp"), ["Grace"]);
     }
 }
+
+#[test]
+fn photos_whose_chips_run_together_get_the_rows_that_each_gets_alone() {
+    recognition_weights();
+    let photos = ["face.png", "strip.jpg", "edge.jpg"].map(fixture);
+    let rows = |photos: &[std::path::PathBuf]| {
+        let mut command = detect([
+            "--model=cnn",
+            "--cpus=1",
+            "--encodings",
+            "--landmarks=5",
+            "--encoder",
+        ]);
+        command.arg(tiny_encoder()).args(photos).run().expect(0).out
+    };
+    let together = rows(&photos);
+    assert!(together.matches("\"embedding\"").count() >= 2);
+    assert_eq!(together, photos.chunks(1).map(rows).collect::<String>());
+}

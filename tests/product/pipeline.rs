@@ -1,5 +1,6 @@
 //! The library's pipeline, with made-up sources and work.
 
+use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -8,7 +9,8 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use faceloc::internal::pipeline::{
-    AHEAD_PER_WORKER, MemoryBudget, Pipeline, RetryGate, Source, Work, quiet_decoder_panics,
+    AHEAD_PER_WORKER, MemoryBudget, Pipeline, Progress, RetryGate, Source, Work,
+    quiet_decoder_panics,
 };
 
 use crate::support::wait_until;
@@ -31,9 +33,18 @@ struct Does<F>(F);
 
 impl<F: Fn(usize, &MemoryBudget) -> Option<usize> + Send + Sync + 'static> Work<usize> for Does<F> {
     type Output = Option<usize>;
+    type Postponed = Infallible;
 
-    fn run(&self, &item: &usize, budget: &MemoryBudget) -> Option<usize> {
-        self.0(item, budget)
+    fn run(&self, &item: &usize, budget: &MemoryBudget) -> Progress<Option<usize>, Infallible> {
+        Progress::Done(self.0(item, budget))
+    }
+
+    fn fills_a_batch(&self, _: &[Infallible]) -> bool {
+        true
+    }
+
+    fn finish(&self, _: &[Infallible]) -> Vec<Option<usize>> {
+        Vec::new()
     }
 
     fn ran_short(&self, output: &Option<usize>) -> bool {
@@ -250,4 +261,47 @@ fn a_step_outside_the_work_also_gets_a_second_try_once_the_workers_are_idle() {
         Err(std::io::ErrorKind::OutOfMemory.into())
     });
     assert_eq!(ended.unwrap(), 1);
+}
+
+/// Work that postpones every item but the multiples of five. Its result is the size of the batch.
+struct InBatches;
+
+impl Work<usize> for InBatches {
+    type Output = usize;
+    type Postponed = ();
+
+    fn run(&self, item: &usize, _: &MemoryBudget) -> Progress<usize, ()> {
+        // The feeder has the next item ready by the end of this.
+        std::thread::sleep(A_WHILE);
+        match item % 5 {
+            0 => Progress::Done(0),
+            _ => Progress::Postponed(()),
+        }
+    }
+
+    fn fills_a_batch(&self, items: &[()]) -> bool {
+        items.len() == 3
+    }
+
+    fn finish(&self, items: &[()]) -> Vec<usize> {
+        vec![items.len(); items.len()]
+    }
+
+    fn ran_short(&self, _: &usize) -> bool {
+        false
+    }
+}
+
+#[test]
+fn postponed_items_are_finished_in_batches_and_when_no_more_are_waiting() {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    for item in 1..=8 {
+        sender.send(item).unwrap();
+    }
+    // The source blocks after the eighth item.
+    let items = Items(receiver.into_iter());
+    let pipeline =
+        Pipeline::start(items, Arc::new(InBatches), 1, MemoryBudget::for_workers(1)).unwrap();
+    let batches: Vec<usize> = pipeline.take(8).map(|(_, size)| size.unwrap()).collect();
+    assert_eq!(batches, [3, 3, 3, 3, 0, 3, 3, 1]);
 }

@@ -1,5 +1,5 @@
-// Compiles one tier's kernels as C++. The build sets SOURCE and EXTRA_SOURCE to the tier's files in
-// kernels/, and TARGET to its number.
+// Compiles one tier's kernels as C++. The build sets SOURCE to the tier's file in kernels/, and
+// TARGET to its number.
 #define __CUDA_ARCH__ (10 * TARGET)
 
 #include "builtins.h"
@@ -8,5 +8,4 @@
 // Every tier defines the same names, so each keeps them to itself.
 namespace {
 #include SOURCE
-#include EXTRA_SOURCE
 }  // namespace

@@ -13,6 +13,7 @@
 
 mod cells;
 mod chain;
+mod error;
 mod fusion;
 mod graph;
 mod guide;
@@ -30,6 +31,7 @@ pub mod testing;
 
 pub use cells::{Candidate, Cells};
 pub use chain::Chain;
+pub use error::{BackendError, ErrorKind};
 pub use fusion::{Group, fuse};
 pub use graph::{Graph, Head, Map, Node};
 pub use guide::{Guide, Region};
@@ -42,9 +44,9 @@ pub use memory::MemoryPlan;
 pub use ops::{Activation, Axis, Conv, Op, Pool};
 pub use plan::{Placement, Plan, Pyramid, QUARTER};
 pub use runtime::{
-    BackendError, DecodeInto, Device, DeviceInfo, DeviceInput, DeviceJob, DeviceOptions, Diagnosis,
-    ErrorKind, Finding, Job, Jpeg, KernelChoice, NoDevices, OpenDevice, Precision, Program,
-    RunOptions, Runtime, Searched, Stage, Tier, TierRequest, Treatment,
+    DecodeInto, Device, DeviceInfo, DeviceInput, DeviceJob, DeviceOptions, Diagnosis, Finding, Job,
+    Jpeg, KernelChoice, NoDevices, OpenDevice, Precision, Program, RunOptions, Runtime, Searched,
+    Stage, Tier, TierRequest, Treatment,
 };
 pub use size::Size;
 pub use strides::check_stride;

@@ -7,6 +7,7 @@ use crate::detector::Detector;
 use crate::error::Error;
 use crate::face::Face;
 use crate::files::ImageFile;
+use crate::names::Landmarks;
 use crate::picture::Picture;
 use crate::recognizer::{Alignment, faces_in};
 use crate::search::Search;
@@ -77,39 +78,51 @@ impl Detector {
         let has_chips = self.encoder().is_some() || details.encodings;
         let keeps = has_chips || (details.landmarks.is_some() && !picture.is_on_host());
         let pictures = std::slice::from_ref(picture);
-        let mut found = self.find_boxes(pictures, search, keeps)?;
-        self.add_embeddings(pictures, &mut found)?;
-        self.add_details(picture, found.remove(0), details)
+        let faces = self.find_boxes(pictures, search, keeps)?.remove(0);
+        self.add_details(picture, faces, details)
     }
 
-    fn add_details(
+    /// Gives a picture's faces their `details`, and their embeddings if there is an encoder.
+    pub(crate) fn add_details(
+        &self,
+        picture: &Picture<'_>,
+        mut faces: Vec<Face>,
+        details: Details,
+    ) -> Result<Vec<DescribedFace>, Error> {
+        self.add_embeddings(
+            std::slice::from_ref(picture),
+            std::slice::from_mut(&mut faces),
+        )?;
+        let mut encodings = Vec::new();
+        if details.encodings {
+            encodings = self
+                .recognizer()
+                .encodings(&faces_in(picture, &faces)?, Alignment::default())?;
+        }
+        let mut described = self.with_landmarks(picture, faces, details.landmarks)?;
+        for (face, encoding) in described.iter_mut().zip(encodings) {
+            face.encoding = Some(encoding);
+        }
+        Ok(described)
+    }
+
+    /// Describes a picture's faces by their landmarks alone, if those are wanted.
+    pub(crate) fn with_landmarks(
         &self,
         picture: &Picture<'_>,
         faces: Vec<Face>,
-        details: Details,
+        landmarks: Option<Landmarks>,
     ) -> Result<Vec<DescribedFace>, Error> {
-        if faces.is_empty() || details == Details::default() {
-            return Ok(faces.into_iter().map(DescribedFace::from).collect());
+        let mut points = Vec::new().into_iter();
+        if let Some(model) = landmarks {
+            points = self
+                .recognizer()
+                .points(&faces_in(picture, &faces)?, model)?
+                .into_iter();
         }
-        let recognizer = self.recognizer();
-        let placed = faces_in(picture, &faces)?;
-        let landmarks = match details.landmarks {
-            Some(model) => recognizer.points(&placed, model)?,
-            None => Vec::new(),
-        };
-        let encodings = if details.encodings {
-            recognizer.encodings(&placed, Alignment::default())?
-        } else {
-            Vec::new()
-        };
-
-        let mut landmarks = landmarks.into_iter();
-        let mut encodings = encodings.into_iter();
         let describe = |face| DescribedFace {
-            face,
-            landmarks: landmarks.next(),
-            encoding: encodings.next(),
-            track: None,
+            landmarks: points.next(),
+            ..DescribedFace::from(face)
         };
         Ok(faces.into_iter().map(describe).collect())
     }

@@ -16,6 +16,7 @@ pub use crate::models::{MODELS, ModelTraits, traits_of};
 pub use crate::people::group_photos::{Enrolment, Evidence, KnownFace, KnownPhoto};
 pub use crate::people::roster::Roster;
 pub use crate::photo::Photo;
+pub use crate::postponed::{FACES_IN_A_BATCH, PostponedFaces};
 pub use crate::result_settings::ResultSettings;
 pub use crate::runtime::{KERNEL_NAMES, device_names};
 pub use crate::settings::DLIB_ENCODER;

@@ -88,6 +88,7 @@ pub mod people;
 mod photo;
 mod picture;
 mod pipeline;
+mod postponed;
 mod recognizer;
 mod rect;
 mod result_settings;

@@ -18,15 +18,11 @@ struct KernelFile {
     compiler: Tool,
 }
 
-const FILES: [KernelFile; 8] = [
+const FILES: [KernelFile; 4] = [
     KernelFile::new("sm30", "30", tools::NVRTC_10),
-    KernelFile::new("sm30_extra", "30", tools::NVRTC_10),
     KernelFile::new("sm75", "75", tools::NVRTC_11),
-    KernelFile::new("sm75_extra", "75", tools::NVRTC_11),
     KernelFile::new("sm80", "80", tools::NVRTC_11),
-    KernelFile::new("sm80_extra", "80", tools::NVRTC_11),
     KernelFile::new("sm90", "90a", tools::NVRTC_12),
-    KernelFile::new("sm90_extra", "90a", tools::NVRTC_12),
 ];
 
 /// The architectures of cards, from the oldest that one of our two assemblers still knows.

@@ -14,12 +14,11 @@ use super::handle::Handle;
 use super::ptx::{Ptx, family_of};
 use crate::problem::Result;
 
-/// Files of PTX, and those of their families that have been compiled for a card and loaded on it.
+/// A file of PTX, and those of its families that have been compiled for a card and loaded on it.
 pub struct Module {
     context: Arc<Context>,
-    files: Vec<Ptx>,
-    /// The key is the number of a file, and a family.
-    compiled: Mutex<HashMap<(usize, String), Handle<CUmod_st>>>,
+    ptx: Ptx,
+    compiled: Mutex<HashMap<String, Handle<CUmod_st>>>,
 }
 
 /// A kernel's entry point, with what each of its blocks needs. The module stays loaded while this
@@ -34,32 +33,30 @@ pub struct Function {
 
 struct EntryPoint {
     module: Arc<Module>,
-    file: usize,
     name: String,
     handle: OnceLock<Handle<CUfunc_st>>,
 }
 
 impl Module {
-    pub fn new(context: &Arc<Context>, files: &[&'static str]) -> Arc<Self> {
+    pub fn new(context: &Arc<Context>, ptx: &'static str) -> Arc<Self> {
         Arc::new(Self {
             context: context.clone(),
-            files: files.iter().copied().map(Ptx::new).collect(),
+            ptx: Ptx::new(ptx),
             compiled: Mutex::default(),
         })
     }
 
     /// The driver caches what it compiles, for each card and release.
-    fn compiled(&self, file: usize, family: &str) -> Result<*mut CUmod_st> {
+    fn compiled(&self, family: &str) -> Result<*mut CUmod_st> {
         let mut compiled = self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (file, family.to_owned());
-        if let Some(&Handle(module)) = compiled.get(&key) {
+        if let Some(&Handle(module)) = compiled.get(family) {
             return Ok(module);
         }
-        let ptx = self.files[file].with_only(family);
+        let ptx = self.ptx.with_only(family);
         let mut module = null_mut();
         // SAFETY: the text ends in a zero byte, and the other pointer is to a local.
         unsafe { call!(cuModuleLoadData(&mut module, ptx.as_ptr().cast())) }?;
-        compiled.insert(key, Handle(module));
+        compiled.insert(family.into(), Handle(module));
         Ok(module)
     }
 
@@ -77,13 +74,12 @@ impl Module {
         threads: usize,
         shared_memory: usize,
     ) -> Function {
-        let declares = |file: &Ptx| file.declares(name, parameter_bytes);
-        let Some(file) = self.files.iter().position(declares) else {
-            panic!("the PTX has no kernel {name} that takes {parameter_bytes} bytes");
-        };
+        assert!(
+            self.ptx.declares(name, parameter_bytes),
+            "the PTX has no kernel {name} that takes {parameter_bytes} bytes"
+        );
         let entry = EntryPoint {
             module: self.clone(),
-            file,
             name: name.into(),
             handle: OnceLock::new(),
         };
@@ -120,7 +116,6 @@ impl Function {
     pub(super) fn handle(&self) -> Result<CUfunction> {
         let EntryPoint {
             module,
-            file,
             name,
             handle,
         } = &*self.entry;
@@ -128,7 +123,7 @@ impl Function {
             return Ok(function);
         }
         let _current = module.context.enter()?;
-        let compiled = module.compiled(*file, family_of(name))?;
+        let compiled = module.compiled(family_of(name))?;
         let name = CString::new(&**name).expect("the PTX has this name, and no zero byte");
         let mut function = null_mut();
         // SAFETY: the module is alive, and the name ends in a zero byte.

@@ -89,16 +89,13 @@ impl Tier {
         }
     }
 
-    /// The tier's files of kernels.
-    pub(crate) fn ptx(self) -> [&'static str; 2] {
-        macro_rules! embed {
-            ($($name:literal),*) => {[$(include_str!(concat!("../../ptx/", $name, ".ptx"))),*]};
-        }
+    /// The tier's kernels.
+    pub(crate) fn ptx(self) -> &'static str {
         match self {
-            Self::Sm90 => embed!("sm90", "sm90_extra"),
-            Self::Sm80 => embed!("sm80", "sm80_extra"),
-            Self::Sm75 => embed!("sm75", "sm75_extra"),
-            Self::Cudnn | Self::Sm30 => embed!("sm30", "sm30_extra"),
+            Self::Sm90 => include_str!("../../ptx/sm90.ptx"),
+            Self::Sm80 => include_str!("../../ptx/sm80.ptx"),
+            Self::Sm75 => include_str!("../../ptx/sm75.ptx"),
+            Self::Cudnn | Self::Sm30 => include_str!("../../ptx/sm30.ptx"),
         }
     }
 
@@ -293,8 +290,8 @@ mod tests {
             (Version(12, 0), 8.0),
         ];
         let all = choices(&card("H100", (9, 0)), Version(13, 0), Auto);
-        let files = |choice: &Choice| choice.tier.ptx().map(|ptx| (choice.tier, ptx));
-        for (tier, ptx) in all.iter().flat_map(files) {
+        for Choice { tier, .. } in all {
+            let ptx = tier.ptx();
             let directive = |name: &str| {
                 ptx.lines()
                     .find_map(|line| line.strip_prefix(name))

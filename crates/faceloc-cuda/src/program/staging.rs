@@ -102,8 +102,9 @@ impl<'a> Round<'a> {
         mut send: impl FnMut(u64, Range<usize>) -> Result<()>,
     ) -> Result<()> {
         let pieces = Pieces::new(self, staging);
-        let Some(helpers) = helpers.filter(|_| self.bytes() >= PARALLEL_BYTES) else {
-            return self.send_slices(&pieces, &mut send);
+        let helpers = match helpers {
+            Some(helpers) if self.bytes() >= PARALLEL_BYTES => helpers,
+            _ => return self.send_slices(&pieces, &mut send),
         };
         let mut result = Ok(());
         let help = || while pieces.write_next() {};

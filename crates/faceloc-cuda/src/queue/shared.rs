@@ -32,7 +32,7 @@ impl Shared {
         let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
         modules
             .entry(tier)
-            .or_insert_with(|| Module::new(&self.context, &tier.ptx()))
+            .or_insert_with(|| Module::new(&self.context, tier.ptx()))
             .clone()
     }
 

@@ -131,7 +131,7 @@ impl Searcher {
         Ok(Found::new(width, height, faces))
     }
 
-    fn found(&self, width: u32, height: u32, faces: Vec<DescribedFace>) -> Found {
+    pub fn found(&self, width: u32, height: u32, faces: Vec<DescribedFace>) -> Found {
         Found {
             encoder: self.detector.encoder().cloned(),
             ..Found::new(width, height, faces)
@@ -146,7 +146,7 @@ impl Searcher {
         self.detector.settings().search(self.options.upsample)
     }
 
-    fn search_for_file(&self, file: &ImageFile) -> Search {
+    pub fn search_for_file(&self, file: &ImageFile) -> Search {
         if !self.options.scale_like_face_recognition {
             return self.search();
         }

@@ -1,9 +1,11 @@
 //! What the pipeline's workers do with each step.
 
-use faceloc::internal::pipeline::{MemoryBudget, Work};
+use faceloc::internal::FACES_IN_A_BATCH;
+use faceloc::internal::pipeline::{MemoryBudget, Progress, Work};
 use faceloc_rows::Origin;
 use faceloc_video::FrameImage;
 
+use super::postponed::PostponedPhoto;
 use super::searcher::{SearchError, SearchResult, Searcher};
 use super::steps::ScanStep;
 use crate::frames::ClipFrame;
@@ -11,15 +13,39 @@ use crate::frames::ClipFrame;
 impl Work<ScanStep> for Searcher {
     /// A step that needs no search has no result.
     type Output = Option<SearchResult>;
+    type Postponed = PostponedPhoto;
 
-    fn run(&self, step: &ScanStep, budget: &MemoryBudget) -> Self::Output {
-        match step {
+    fn run(
+        &self,
+        step: &ScanStep,
+        budget: &MemoryBudget,
+    ) -> Progress<Self::Output, PostponedPhoto> {
+        Progress::Done(match step {
+            ScanStep::Photo(origin) if self.postpones_chips() => {
+                match begin_photo(self, origin, budget) {
+                    Ok(photo) if photo.faces.waiting() > 0 => return Progress::Postponed(photo),
+                    Ok(photo) => self.finish_files(&[photo]).pop(),
+                    Err(error) => Some(Err(error)),
+                }
+            }
             ScanStep::Photo(origin) => Some(search_photo(self, origin, budget)),
             ScanStep::Frame(frame) if !frame.clip.has_failed() => {
                 Some(search_clip_frame(self, frame, budget))
             }
             _ => None,
-        }
+        })
+    }
+
+    fn fills_a_batch(&self, photos: &[PostponedPhoto]) -> bool {
+        photos
+            .iter()
+            .map(|photo| photo.faces.waiting())
+            .sum::<usize>()
+            >= FACES_IN_A_BATCH
+    }
+
+    fn finish(&self, photos: &[PostponedPhoto]) -> Vec<Self::Output> {
+        self.finish_files(photos).into_iter().map(Some).collect()
     }
 
     fn ran_short(&self, output: &Self::Output) -> bool {
@@ -30,6 +56,14 @@ impl Work<ScanStep> for Searcher {
         };
         failure.is_some_and(|failure| failure.is_shortage)
     }
+}
+
+fn begin_photo(
+    searcher: &Searcher,
+    origin: &Origin,
+    budget: &MemoryBudget,
+) -> Result<PostponedPhoto, SearchError> {
+    searcher.begin_file(&searcher.loader().open(&origin.path)?, budget)
 }
 
 fn search_photo(searcher: &Searcher, origin: &Origin, budget: &MemoryBudget) -> SearchResult {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::pixels::Pixels;
 use super::window::Window;
 use crate::Size;
-use crate::runtime::BackendError;
+use crate::error::BackendError;
 
 /// Takes the number of a window in its list, and its pixels.
 pub type VisitWindow<'a> = dyn FnMut(usize, Pixels<'_>) + 'a;

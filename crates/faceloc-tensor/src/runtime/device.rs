@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::diagnosis::Diagnosis;
-use super::error::BackendError;
 use super::program::Program;
+use crate::error::BackendError;
 use crate::graph::Graph;
 
 /// One way to reach devices, such as the processor's own instructions or a maker's driver.

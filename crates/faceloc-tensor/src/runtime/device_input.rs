@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::error::BackendError;
 use super::options::RunOptions;
 use crate::cells::Cells;
+use crate::error::BackendError;
 use crate::image::{Cut, DeviceImage, Image};
 use crate::plan::Plan;
 use crate::size::Size;

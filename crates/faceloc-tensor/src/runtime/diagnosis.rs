@@ -1,6 +1,6 @@
 //! A runtime's own part of the report of `faceloc doctor`.
 
-use super::error::BackendError;
+use crate::error::BackendError;
 
 /// The result of one check.
 #[derive(Clone, Debug, serde::Serialize)]

@@ -5,7 +5,6 @@
 mod device;
 mod device_input;
 mod diagnosis;
-mod error;
 mod options;
 mod program;
 
@@ -15,6 +14,5 @@ pub use device::{
 };
 pub use device_input::{DecodeInto, DeviceInput, DeviceJob, Jpeg, Searched, Treatment};
 pub use diagnosis::{Diagnosis, Finding};
-pub use error::{BackendError, ErrorKind};
 pub use options::RunOptions;
 pub use program::{Job, Program, Stage};

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::device_input::DeviceInput;
-use super::error::BackendError;
 use super::options::RunOptions;
 use crate::cells::Cells;
+use crate::error::BackendError;
 use crate::image::Pixels;
 use crate::plan::Plan;
 

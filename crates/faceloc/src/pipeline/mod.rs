@@ -8,52 +8,26 @@
 mod budget;
 mod panics;
 mod retry;
+mod work;
+mod worker;
 
 use std::io;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 pub use budget::{MemoryBudget, Reservation};
-use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
+use crossbeam_channel::{Receiver, Sender, bounded};
 pub use panics::{Panic, quiet_decoder_panics};
 pub use retry::RetryGate;
+pub use work::{Progress, Source, Work};
+pub use worker::Finished;
+use worker::{Task, Worker};
 
 /// How many results, for each worker, may wait behind an item that is slow.
 pub const AHEAD_PER_WORKER: usize = 16;
 
-/// Where items come from. A source has a thread of its own, so it may block for any time.
-pub trait Source: Send + 'static {
-    /// What is worked on, such as a path or a frame.
-    type Item: Send + 'static;
-
-    /// The next item, or `None` at the end. A step that opens a file should go through `gate`.
-    fn next(&mut self, gate: &RetryGate) -> Option<Self::Item>;
-}
-
-/// What is done with each item, by many threads at once.
-pub trait Work<Item>: Send + Sync + 'static {
-    /// The result for one item, which may be a failure.
-    type Output: Send + 'static;
-
-    /// Works on one item. Once it knows how much memory that needs, it takes that from `budget`. It
-    /// must not take twice, since the second could wait for ever.
-    fn run(&self, item: &Item, budget: &MemoryBudget) -> Self::Output;
-
-    /// Whether the system ran short of something. The item is then run once more, alone.
-    fn ran_short(&self, output: &Self::Output) -> bool;
-}
-
-/// An item and its result.
-pub type Finished<Item, Output> = (Item, Result<Output, Panic>);
-
 /// The channel on which one item's result will arrive.
 type Pending<Item, Output> = Receiver<Finished<Item, Output>>;
-
-/// An item for a worker, and where its result goes.
-struct Task<Item, Output> {
-    item: Item,
-    reply: Sender<Finished<Item, Output>>,
-}
 
 /// An iterator over the results. Dropping it stops the work, and waits for the items that workers
 /// have begun.
@@ -161,34 +135,6 @@ fn feed<S: Source, Output>(
         let (reply, result) = bounded(1);
         if to_reader.send(result).is_err() || to_workers.send(Task { item, reply }).is_err() {
             return;
-        }
-    }
-}
-
-struct Worker<Item, W: Work<Item>> {
-    work: Arc<W>,
-    gate: RetryGate,
-    budget: Arc<MemoryBudget>,
-    tasks: Receiver<Task<Item, W::Output>>,
-    /// Nothing is ever sent here. The channel closes when the pipeline is dropped.
-    stopped: Receiver<()>,
-}
-
-impl<Item, W: Work<Item>> Worker<Item, W> {
-    fn serve(&self) {
-        while let Some(Task { item, reply }) = self.next_task() {
-            let run = || self.work.run(&item, &self.budget);
-            let ran_short = |output: &W::Output| self.work.ran_short(output);
-            let result = panics::catch(|| self.gate.attempt(run, ran_short));
-            // The reader may have gone.
-            let _ = reply.send((item, result));
-        }
-    }
-
-    fn next_task(&self) -> Option<Task<Item, W::Output>> {
-        select_biased! {
-            recv(self.stopped) -> _ => None,
-            recv(self.tasks) -> task => task.ok(),
         }
     }
 }

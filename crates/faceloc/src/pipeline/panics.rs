@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Once;
 
 /// A panic that made the work on one item fail.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Panic {
     message: String,
     /// The file, line and column. They are known only if the hook of [`quiet_decoder_panics`] is

@@ -50,6 +50,15 @@ impl Recognizer {
         Ok(chips)
     }
 
+    /// The pixels of the faces' chips for an `encoder`, aligned in the default way.
+    pub(crate) fn chip_pixels(
+        &self,
+        encoder: &FaceEncoder,
+        faces: &[FaceInPicture<'_>],
+    ) -> Result<Vec<RgbBuffer>, Error> {
+        self.cut_on_host(&self.chips(encoder, faces, Landmarks::Small)?, encoder.chip)
+    }
+
     /// Samples chips of this size on the host.
     pub(super) fn cut_on_host<'a>(
         &self,

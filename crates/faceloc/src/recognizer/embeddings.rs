@@ -1,5 +1,6 @@
 //! A recognizer's calls for the embeddings of an ONNX encoder.
 
+use faceloc_cpu::RgbBuffer;
 use faceloc_tensor::{Cut, Size, Warp};
 use image::RgbImage;
 
@@ -108,10 +109,26 @@ impl Recognizer {
     }
 
     fn embed(&self, chips: &[Chip<'_>]) -> Result<Vec<Embedding>, Error> {
-        let encoder = self.onnx_encoder()?;
-        let all = self.encode(&encoder.loaded, chips)?;
+        self.as_embeddings(&self.encode(&self.onnx_encoder()?.loaded, chips)?)
+    }
+
+    /// The embeddings of chips that have been cut on the host.
+    pub(crate) fn embed_chips<'a>(
+        &self,
+        chips: impl Iterator<Item = &'a RgbBuffer>,
+    ) -> Result<Vec<Embedding>, Error> {
+        self.as_embeddings(
+            &self
+                .onnx_encoder()?
+                .loaded
+                .run(chips.map(RgbBuffer::pixels))?,
+        )
+    }
+
+    fn as_embeddings(&self, all: &[Vec<f32>]) -> Result<Vec<Embedding>, Error> {
+        let id = self.encoder()?;
         all.iter()
-            .map(|numbers| Embedding::new(encoder.id.clone(), numbers))
+            .map(|numbers| Embedding::new(id.clone(), numbers))
             .collect()
     }
 }

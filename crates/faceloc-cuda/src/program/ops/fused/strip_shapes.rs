@@ -132,7 +132,7 @@ mod tests {
     #[test]
     fn the_shapes_are_those_that_each_tier_is_compiled_for() {
         for tier in [Tier::Sm75, Tier::Sm80, Tier::Sm90] {
-            let ptx = tier.ptx()[0];
+            let ptx = tier.ptx();
             for shape in Shape::all(tier, AMPERE) {
                 assert!(
                     ptx.contains(&format!(".entry {}(", shape.name())),
