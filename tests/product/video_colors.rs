@@ -133,6 +133,8 @@ fn the_standard_and_the_size_may_change_midway() {
         (limited, "scale=512:256", full, 0),
         (limited, "null", ("bt2020nc", "tv", "yuv444p"), 0),
         (full, narrow, limited, 43),
+        (full, "null", ("smpte170m", "tv", "yuv420p"), 0),
+        (("smpte170m", "tv", "yuv420p"), "null", full, 0),
     ] {
         let folder = empty_folder();
         make_painted(&folder, "null", first, "-qp 4 first.h264");

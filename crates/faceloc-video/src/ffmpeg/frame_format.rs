@@ -30,7 +30,15 @@ pub enum Subsampling {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ColorTags {
     matrix: Matrix,
-    pub is_full_range: bool,
+    range: Range,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Range {
+    #[default]
+    Untagged,
+    Limited,
+    Full,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -88,18 +96,26 @@ impl ColorTags {
             "bt2020nc" | "bt2020c" | "ictcp" => Matrix::Bt2020,
             _ => Matrix::Bt601,
         };
-        Self {
-            matrix,
-            is_full_range: range == "pc",
-        }
+        let range = match range {
+            "tv" => Range::Limited,
+            "pc" => Range::Full,
+            _ => Range::Untagged,
+        };
+        Self { matrix, range }
     }
 
-    /// The tags of a frame in this pixel format. Those of JPEG have full range without saying so.
-    pub fn in_format(self, name: &str) -> Self {
-        Self {
-            is_full_range: self.is_full_range || name.starts_with("yuvj"),
-            ..self
+    /// The tags of a frame in this pixel format. Those of JPEG have full range unless a tag says
+    /// otherwise, since a decoder may keep such a format after its stream has gone to limited
+    /// range.
+    pub fn in_format(mut self, name: &str) -> Self {
+        if self.range == Range::Untagged && name.starts_with("yuvj") {
+            self.range = Range::Full;
         }
+        self
+    }
+
+    pub fn is_full_range(self) -> bool {
+        self.range == Range::Full
     }
 
     /// The options with which ffmpeg's scaler gives every frame this matrix and this range.
@@ -109,7 +125,7 @@ impl ColorTags {
             Matrix::Bt709 => "out_color_matrix=bt709",
             Matrix::Bt2020 => "out_color_matrix=bt2020",
         };
-        let range = if self.is_full_range {
+        let range = if self.is_full_range() {
             "out_range=pc"
         } else {
             "out_range=tv"
@@ -118,7 +134,7 @@ impl ColorTags {
     }
 
     fn color_space(self) -> ColorSpace {
-        match (self.matrix, self.is_full_range) {
+        match (self.matrix, self.is_full_range()) {
             (Matrix::Bt601, false) => ColorSpace::Bt601,
             (Matrix::Bt601, true) => ColorSpace::Bt601Full,
             (Matrix::Bt709, false) => ColorSpace::Bt709,

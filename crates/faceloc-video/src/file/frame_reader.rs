@@ -40,7 +40,7 @@ impl FrameReader {
         let colors = track.yuv_colors()?;
         let pixel_format = match colors {
             // Only in this format does every ffmpeg draw its bars in the black of full range.
-            Some(colors) if colors.is_full_range => "yuvj420p",
+            Some(colors) if colors.is_full_range() => "yuvj420p",
             Some(_) => "yuv420p",
             None if track.has_alpha => "rgba",
             None => "rgb24",

@@ -130,7 +130,11 @@ impl VideoTrack {
         let has_rare_matrix = RARE_MATRICES.contains(&self.color_matrix());
         // ffmpeg's filters halve only even sides.
         let has_odd_side = self.shown_size().iter().any(|side| side % 2 == 1);
-        if !is_in_420 || has_rare_matrix || has_odd_side || !keeps_colors_in_yuv()? {
+        // Such a stream keeps JPEG's format if it goes to limited range, and then ffmpeg's scaler
+        // copies its frames where it should stretch them.
+        let may_hide_its_range = self.pixel_format() == "yuvj420p" && self.info.codec != "mjpeg";
+        let needs_rgb = !is_in_420 || has_rare_matrix || has_odd_side || may_hide_its_range;
+        if needs_rgb || !keeps_colors_in_yuv()? {
             return Ok(None);
         }
         let tags = ColorTags::named(self.color_matrix(), self.tag("color_range"));
