@@ -124,6 +124,12 @@ def test_padded_rows() -> None:
     assert seen(Frame(padded(ARRAYS["i420"])[:, :WIDTH], "i420")) == EXPECTED
 
 
+def test_a_buffer_may_go_on_to_the_end_of_its_page() -> None:
+    for order in ("bgr", "nv12", "yuyv"):
+        frame = ARRAYS[order].tobytes()
+        assert seen(Frame(frame + bytes(-len(frame) % 4096), order, **SIZE)) == EXPECTED
+
+
 def test_an_odd_last_row_and_column_have_their_own_colour() -> None:
     y = Y[:-1, :-1]
     expected = seen(as_opencv_converts(y, U, V))
@@ -229,6 +235,10 @@ def test_an_iterator_may_refill_one_frame() -> None:
         (RGB.tobytes(), "rgb", {"stride": WIDTH, **SIZE}, "do not fit"),
         (RGB.tobytes(), "rgb", {"stride": -3 * WIDTH, **SIZE}, "do not fit"),
         (RGB.tobytes(), "i420", {"stride": (80, 40), **SIZE}, "there are 2 strides"),
+        (padded(RGB).tobytes(), "rgb", SIZE, "give the stride, which may be 246"),
+        (padded(ARRAYS["nv12"]).tobytes(), "nv12", SIZE, "give the stride, which may be 82"),
+        (ARRAYS["rgba"].tobytes(), "rgb", SIZE, "if the format is right"),
+        (bytes(WIDTH * 96 * 3 // 2), "i420", {"stride": WIDTH, **SIZE}, "are 96 rows"),
         (padded(RGB), "rgb", SIZE, "which is 82×86 pixels"),
         (np.broadcast_to(np.uint8(0), (3 * 10**6, 10**6)), "nv12", {}, "past"),
         (np.broadcast_to(np.uint8(0), (3 * 10**6, 10**6)), "i420", {}, "this large"),

@@ -160,6 +160,18 @@ fn planes_that_do_not_hold_the_frame_are_refused_by_their_number() {
 }
 
 #[test]
+fn a_buffer_that_may_have_spare_rows_between_its_planes_is_refused() {
+    let bytes = vec![0; 4096 + 256 * 192 * 3 / 2];
+    for order in [ChannelOrder::Nv12, ChannelOrder::I420] {
+        let view = |len, height| ImageView::new(&bytes[..len], 240, height, 256, order);
+        let error = view(256 * 192 * 3 / 2, 180).unwrap_err().to_string();
+        assert!(error.contains("are 192 rows"), "{error}");
+        assert!(view(256 * 192 * 3 / 2, 192).is_ok());
+        assert!(view(bytes.len(), 180).is_ok());
+    }
+}
+
+#[test]
 fn an_array_may_have_its_channels_first_in_memory_and_its_rows_reversed() {
     let image = face_image();
     let shape = (3, image.height() as usize, image.width() as usize);

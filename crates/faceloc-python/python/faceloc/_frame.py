@@ -54,7 +54,10 @@ def batch_of(frame: Frame) -> Iterator[Pixels]:
     arrays = arrays_of(frame)
     first = arrays[0]
     if not has_batch_shape(first.shape, frame):
-        raise ValueError(f"a batch is a list of images; got a Frame of {describe(first)}, which is given as [frame]")
+        raise ValueError(
+            f"a batch is a list of images, with a Frame for each; got one Frame of {describe(first)}, "
+            "which is given as [frame]"
+        )
     count = first.shape[0]
     if any(array.shape[:1] != (count,) for array in arrays):
         raise ValueError(f"the planes of a batch differ in length: {' and '.join(map(describe, arrays))}")

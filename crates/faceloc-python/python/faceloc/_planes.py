@@ -12,6 +12,9 @@ from ._tensors import MOST_COPIED_BYTES, Array, describe
 # The order that an image has with so many channels, unless it says otherwise.
 ORDERS = {1: "gray", 3: "rgb", 4: "rgba"}
 
+# Decoders round the height of their planes up to a multiple of one of these.
+HEIGHT_ALIGNMENTS = (16, 32, 64)
+
 
 class Plane(NamedTuple):
     """One sample of a plane covers so many pixels `across` and `down`, and has so many bytes."""
@@ -186,6 +189,7 @@ def in_flat_buffers(
     """
     shapes = [plane.shape_in(width, height) for plane in PLANES[order]]
     if strides is None:
+        refuse_unstated_stride(buffers, order, width, height)
         strides = [samples * sample_bytes for _, samples, sample_bytes in shapes]
     elif len(strides) == 1:
         strides = strides_after(strides[0], order, width)
@@ -198,14 +202,51 @@ def in_flat_buffers(
         buffer = buffers[number] if len(buffers) > 1 else buffers[0][start:]
         rows, samples, sample_bytes = shape
         row_bytes = samples * sample_bytes
-        if stride < row_bytes or (rows - 1) * stride + row_bytes > buffer.size:
+        plane = f'plane {number} of {width}×{height} pixels of "{order}" has {rows} rows of {row_bytes} bytes'
+        if stride < row_bytes:
             raise ValueError(
-                f'plane {number} of {width}×{height} pixels of "{order}" has {rows} rows of {row_bytes} bytes, which '
-                f"with a stride of {stride} do not fit in the {buffer.size} bytes that there are for it"
+                f"{plane}, which do not fit in a stride of {stride}; for rows that run upward, set bottom_up"
             )
+        if (rows - 1) * stride + row_bytes > buffer.size:
+            raise ValueError(f"{plane}, which with a stride of {stride} do not fit in its {buffer.size} bytes")
         planes.append(rows_in(buffer, shape, stride))
         start += rows * stride
+    if len(buffers) == 1:
+        refuse_spare_rows(buffers[0], order, height, strides[0])
     return Pixels(planes, order, width, height)
+
+
+def padded_heights(order: str, height: int) -> list[int]:
+    """The greater heights that a decoder may give the planes of a frame in one buffer."""
+    if order not in ("nv12", "i420"):
+        return []
+    return [height + -height % alignment for alignment in HEIGHT_ALIGNMENTS if height % alignment]
+
+
+def refuse_unstated_stride(buffers: Sequence[Array], order: str, width: int, height: int) -> None:
+    """Refuses a first buffer that has just the length of longer rows. Other spare bytes are passed over."""
+    size = buffers[0].size
+    _, samples, sample_bytes = PLANES[order][0].shape_in(width, height)
+    strides_for_a_row = 1 if len(buffers) > 1 else {"chw": 3, "nv12": 1.5, "i420": 1.5}.get(order, 1)
+    for rows in [height, *padded_heights(order, height)]:
+        stride, rest = divmod(size, int(rows * strides_for_a_row))
+        # The U and V of an odd width take a byte more.
+        if rest == 0 and stride > samples * sample_bytes + width % 2:
+            raise ValueError(
+                f'{size} bytes are more than {width}×{height} pixels of "{order}"; if the format is right, give the '
+                f"stride, which may be {stride}, or only the frame's own bytes"
+            )
+
+
+def refuse_spare_rows(buffer: Array, order: str, height: int, stride: int) -> None:
+    """Refuses a buffer that has just the length of a greater height, since U and V might start at either."""
+    for rows in padded_heights(order, height):
+        if buffer.size == stride * rows * 3 // 2:
+            raise ValueError(
+                f'{buffer.size} bytes are {rows} rows of "{order}" with a stride of {stride}, and the Frame has '
+                f"{height}; if its planes have spare rows, give them as a tuple, and otherwise give only the frame's "
+                "own bytes"
+            )
 
 
 def strides_after(first: int, order: str, width: int) -> list[int]:

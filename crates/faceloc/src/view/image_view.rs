@@ -12,6 +12,9 @@ use super::format::{ChannelOrder, ColorSpace};
 use crate::error::Error;
 use crate::sampling;
 
+/// Decoders round the height of their planes up to a multiple of one of these.
+const HEIGHT_ALIGNMENTS: [usize; 3] = [16, 32, 64];
+
 /// 8-bit pixels in rows, such as a frame from a camera or a decoder.
 ///
 /// A view borrows the pixels where they are, so nothing is copied. Pass it wherever an image is
@@ -71,7 +74,8 @@ impl<'a> ImageView<'a> {
     /// end of `bytes`.
     ///
     /// Where the order has several planes, each follows the one before, as in OpenCV. The rows of U
-    /// and V in [`ChannelOrder::I420`] are then half the stride apart.
+    /// and V in [`ChannelOrder::I420`] are then half the stride apart. Give a frame whose planes
+    /// have spare rows to [`ImageView::from_planes`]. Bytes of just that length are refused here.
     pub fn new(
         bytes: &'a [u8],
         width: u32,
@@ -80,7 +84,16 @@ impl<'a> ImageView<'a> {
         order: ChannelOrder,
     ) -> Result<Self, Error> {
         let size = Size::new(width as usize, height as usize);
-        Self::consecutive(bytes, size, stride, order)
+        let view = Self::consecutive(bytes, size, stride, order)?;
+        if let Some(rows) = padded_height(bytes.len(), size.height, stride, order) {
+            return Err(Error::InvalidInput(format!(
+                "{} bytes are {rows} rows of {order} pixels with a stride of {stride}, and the frame \
+                 has {height}; if its planes have spare rows, give each plane by itself, and \
+                 otherwise give only the frame's own bytes",
+                bytes.len()
+            )));
+        }
+        Ok(view)
     }
 
     /// Borrows planes that lie apart, each given as its bytes and its stride. They are in the order
@@ -148,8 +161,8 @@ impl<'a> ImageView<'a> {
         }
     }
 
-    /// Says whether each plane starts with its bottom row, as Windows bitmaps and OpenGL's do. Faces
-    /// are given in the upright image.
+    /// Says whether each plane starts with its bottom row, as Windows bitmaps and OpenGL's do.
+    /// Faces are given in the upright image.
     #[must_use]
     pub fn bottom_up(self, is_bottom_up: bool) -> Self {
         Self {
@@ -242,6 +255,20 @@ impl<'a> ImageView<'a> {
         let pixels = pixels.expect("checked when the view was made");
         Ok(Located::Host(pixels.bottom_up(self.is_bottom_up)))
     }
+}
+
+/// The greater height to which a decoder would round up a frame's planes, if `len` is just the
+/// bytes of that. U and V might then start at either height.
+fn padded_height(len: usize, height: usize, stride: usize, order: ChannelOrder) -> Option<usize> {
+    if !matches!(order, ChannelOrder::Nv12 | ChannelOrder::I420) {
+        return None;
+    }
+    let heights = HEIGHT_ALIGNMENTS.map(|alignment| height.next_multiple_of(alignment));
+    let explains = |&rows: &usize| stride.checked_mul(rows / 2 * 3) == Some(len);
+    heights
+        .into_iter()
+        .filter(|&rows| rows > height)
+        .find(explains)
 }
 
 /// Something in which faces can be looked for.
