@@ -53,7 +53,8 @@ DEVICE void put(u8& to, float value) {
 }
 
 // Returns the mean for the value with this index in a row of packed red, green and blue.
-DEVICE float mean_of(const MeanArgs& args, int at) {
+template <class Args>
+DEVICE float mean_of(const Args& args, int at) {
     return at % 3 == 0 ? args.mean[0] : at % 3 == 1 ? args.mean[1] : args.mean[2];
 }
 

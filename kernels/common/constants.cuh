@@ -27,8 +27,6 @@ constexpr int YUV_FRACTION_BITS = 20;
 // A place in a warped image has this many bits after the point, and a weight the first few of them.
 constexpr int WARP_FRACTION_BITS = 24;
 constexpr int WARP_WEIGHT_BITS = 8;
-// A thread copies this many vectors of an image that is kept.
-constexpr int KEEP_THREAD_VECTORS = 4;
 
 // A block with this side becomes one pixel of the next level of a padded input.
 constexpr int QUARTER = 4;
@@ -38,7 +36,8 @@ constexpr int DRAW_ROWS = 4;
 // One block of this many threads draws all the small levels of an image.
 constexpr int SHRINK_THREADS = 1024;
 
-// A cascade draws this many levels, and a block of it makes a tile of this size in the last one.
+// A cascade draws this many levels, and a block of it makes a tile of at most this size in the
+// last one.
 constexpr int CASCADE_LEVELS = 3;
 constexpr int CASCADE_THREADS = 128;
 constexpr int CASCADE_WIDTH = 42;
@@ -105,6 +104,8 @@ constexpr int CHAIN_CHUNKS = 4;
 constexpr int CHAIN_UNIT_WORDS = 60;
 // A multiprocessor holds this many teams of a chain.
 constexpr int CHAIN_TEAMS = 4;
+// Starting a strip counts as this many pairs of rows, when the work is shared among the blocks.
+constexpr int CHAIN_START_PAIRS = 3;
 // Shared memory has these rows of the first unit's input and of the second's, each of this length.
 constexpr int CHAIN_INPUT_ROWS = 4;
 constexpr int CHAIN_MIDDLE_ROWS = 2;

@@ -17,6 +17,15 @@ struct MeanArgs {
     float scale;
 };
 
+struct CascadeArgs {
+    u8* arena;
+    u64 table;
+    float mean[3];
+    float scale;
+    int tile_rows;
+    int unused;
+};
+
 struct RepackArgs {
     u8* arena;
     u64 table;
@@ -182,6 +191,12 @@ struct Redraw {
     int height;
 };
 
+struct ConvertArgs {
+    u8* arena;
+    u64 table;
+    Redraw first;
+};
+
 struct WarpCut {
     Redraw image;
     long long origin[2];
@@ -206,12 +221,6 @@ struct ResizedCut {
     u64 blends;
     int columns;
     int rows;
-};
-
-struct Keep {
-    u64 source;
-    u64 address;
-    u64 vectors;
 };
 
 struct Operands {

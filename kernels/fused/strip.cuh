@@ -47,9 +47,28 @@ DEVICE void for_each_task(const ConvArgs& args, Work work) {
 // Copies weights to the start of shared memory, and returns their address there.
 template <class Product>
 DEVICE u32 stage_weights(const uint4* from, int bytes) {
+#if __CUDA_ARCH__ >= 800
+    // All the copies are in flight together.
     for (int at = threadIdx.x; at < bytes / 16; at += blockDim.x) {
-        shared_memory()[at] = load_if(true, from + at);
+        copy_async_if(true, shared_address(shared_memory() + at), from + at);
     }
+    commit_copies();
+    wait_for_copies<0>();
+#else
+    constexpr int AT_ONCE = 4;
+    for (int first = threadIdx.x; first < bytes / 16; first += AT_ONCE * blockDim.x) {
+        uint4 vectors[AT_ONCE];
+        UNROLL
+        for (int n = 0; n < AT_ONCE; ++n) {
+            const int at = first + n * blockDim.x;
+            vectors[n] = load_if(at < bytes / 16, from + at);
+        }
+        UNROLL
+        for (int n = 0; n < AT_ONCE && first + n * blockDim.x < bytes / 16; ++n) {
+            shared_memory()[first + n * blockDim.x] = vectors[n];
+        }
+    }
+#endif
     Product::publish();
     __syncthreads();
     return shared_address(shared_memory());

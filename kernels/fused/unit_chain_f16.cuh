@@ -1,10 +1,14 @@
 // Computes one unit of 64 channels in f16, or two that follow each other, with no map stored
 // between them.
 //
-// A block walks down one strip, and each unit has a team of four warps, one for each chunk. Rows go
+// A block walks down strips, and each unit has a team of four warps, one for each chunk. Rows go
 // through shared memory, so the input is read from the card's memory only once. The second team
 // works on the row that the first finished a step earlier. A strip has two spare pixels on each
 // side, which is just what two units use up.
+//
+// All the strips of all the maps are counted end to end in tasks. A strip has CHAIN_START_PAIRS
+// tasks that stand for the cost of starting it, and then one for each pair of its rows. Each block
+// takes `args.rows` tasks, so all blocks end together whatever the sizes of the maps.
 //
 // The weights of the second unit follow those of the first.
 #pragma once
@@ -200,9 +204,7 @@ DEVICE void second_team(const HalfUnitArgs& args, const ChainMaps& entry, const 
 }
 
 template <int UNITS, class Input, class Sink>
-DEVICE void unit_chain(HalfUnitArgs args) {
-    const ChainMaps entry = entry_of_task(table_of<ChainMaps>(args), args.count, blockIdx.x);
-    const UnitStrip strip(entry.maps, blockIdx.x, args.rows);
+DEVICE void walk_strip(const HalfUnitArgs& args, const ChainMaps& entry, const UnitStrip& strip) {
     if (UNITS == 1) {
         first_team<Input, Sink>(args, entry, strip, UNITS);
     } else if (threadIdx.x < HALF_UNIT_THREADS) {
@@ -210,6 +212,28 @@ DEVICE void unit_chain(HalfUnitArgs args) {
         __syncthreads();
     } else {
         second_team<Sink>(args, entry, strip);
+    }
+    // The next strip writes over the rows in shared memory.
+    __syncthreads();
+}
+
+template <int UNITS, class Input, class Sink>
+DEVICE void unit_chain(HalfUnitArgs args) {
+    const auto last_task = [&] { return min(int(blockIdx.x + 1) * args.rows, args.tasks); };
+    ROLLED
+    for (int task = blockIdx.x * args.rows; task < last_task();) {
+        const ChainMaps entry = entry_of_task(table_of<ChainMaps>(args), args.count, task);
+        const int strip_tasks = CHAIN_START_PAIRS + (entry.maps.input_height + 1) / 2;
+        const int in_map = task - entry.maps.first_task;
+        const int first = in_map % strip_tasks;
+        const int end = min(first + last_task() - task, strip_tasks);
+        task += end - first;
+        if (end > CHAIN_START_PAIRS) {
+            const int top = 2 * max(first - CHAIN_START_PAIRS, 0);
+            const UnitStrip strip(entry.maps, in_map / strip_tasks, top,
+                                  2 * (end - CHAIN_START_PAIRS));
+            walk_strip<UNITS, Input, Sink>(args, entry, strip);
+        }
     }
 }
 

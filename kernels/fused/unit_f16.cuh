@@ -63,7 +63,9 @@ DEVICE void unit_f16(HalfUnitArgs args) {
         return;
     }
     const UnitMaps entry = entry_of_task(table_of<UnitMaps>(args), args.count, task);
-    const UnitStrip strip(entry.maps, task, args.rows);
+    const int in_map = task - entry.maps.first_task;
+    const int top = in_map / entry.maps.strips * args.rows;
+    const UnitStrip strip(entry.maps, in_map % entry.maps.strips, top, top + args.rows);
 
     WeightReader weights = {static_cast<const u32*>(args.weights) + chunk * args.words * 32 +
                             threadIdx.x % 32};

@@ -52,7 +52,7 @@ struct Column {
 // Brings the tile's part of the source into shared memory: from the canvas, or from the image, and
 // then onto the canvas too.
 template <bool FROM_IMAGE>
-DEVICE void bring_source(const MeanArgs& args, const Draw& entry, Span across, Span down,
+DEVICE void bring_source(const CascadeArgs& args, const Draw& entry, Span across, Span down,
                          u32* rows) {
     const Column column(args.arena, entry, across, down.start);
     if (!column.has_any) {
@@ -168,13 +168,13 @@ DEVICE void draw_tile(u8* arena, const Draw& entry, Span across, int top, TileSo
 }
 
 template <bool FROM_IMAGE>
-DEVICE void cascade(MeanArgs args) {
+DEVICE void cascade(CascadeArgs args) {
     const Draw* entries = table_of<Draw>(args) + blockIdx.y * (CASCADE_LEVELS + 1);
     const int width = entries[CASCADE_LEVELS].width;
     const int height = entries[CASCADE_LEVELS].height;
     const int strips = (width + CASCADE_WIDTH - 1) / CASCADE_WIDTH;
     const int left = blockIdx.x % strips * CASCADE_WIDTH;
-    const int top = blockIdx.x / strips * CASCADE_HEIGHT;
+    const int top = blockIdx.x / strips * args.tile_rows;
     if (top >= height) {
         return;
     }
@@ -186,7 +186,7 @@ DEVICE void cascade(MeanArgs args) {
     Span down[CASCADE_LEVELS + 1];
     int counts[CASCADE_LEVELS];
     across[CASCADE_LEVELS] = {left, min(left + CASCADE_WIDTH + 1, width)};
-    down[CASCADE_LEVELS] = {top, min(top + CASCADE_HEIGHT, height)};
+    down[CASCADE_LEVELS] = {top, min(top + args.tile_rows, height)};
     UNROLL
     for (int source = CASCADE_LEVELS - 1; source >= 0; --source) {
         const Draw& entry = entries[source + 1];
@@ -220,5 +220,5 @@ DEVICE void cascade(MeanArgs args) {
     }
 }
 
-KERNEL(cascade_from_image, MeanArgs, CASCADE_THREADS, 6, cascade<true>)
-KERNEL(cascade_from_canvas, MeanArgs, CASCADE_THREADS, 6, cascade<false>)
+KERNEL(cascade_from_image, CascadeArgs, CASCADE_THREADS, 6, cascade<true>)
+KERNEL(cascade_from_canvas, CascadeArgs, CASCADE_THREADS, 6, cascade<false>)

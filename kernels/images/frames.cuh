@@ -1,5 +1,5 @@
-// Reads frames of any format, and makes packed red, green and blue of them. There is one table
-// entry for each blockIdx.y.
+// Reads frames of any format, and makes packed red, green and blue of them. There is one entry
+// for each blockIdx.y. The first is among the arguments, so a lone frame waits for no table.
 #pragma once
 #include "common/basics.cuh"
 
@@ -37,9 +37,9 @@ DEVICE Colour frame_pixel(u8* arena, const Frame& frame, int x, int y) {
 
 // Converts a frame. A thread's pixels are counted through all rows, so that they fill whole words.
 // The last thread writes a little past the image's end.
-DEVICE void convert_frame(TableArgs args) {
+DEVICE void convert_frame(ConvertArgs args) {
     static_assert(FRAME_THREAD_PIXELS == 4, "the pixels of a thread are three words");
-    const Redraw image = table_of<Redraw>(args)[blockIdx.y];
+    const Redraw image = blockIdx.y == 0 ? args.first : table_of<Redraw>(args)[blockIdx.y - 1];
     const u32 first = thread_index() * u32(FRAME_THREAD_PIXELS);
     int x = first % image.width;
     int y = first / image.width;
@@ -66,23 +66,4 @@ DEVICE void convert_frame(TableArgs args) {
     }
 }
 
-// Copies an image out of the arena, to where it is kept.
-DEVICE void keep_image(TableArgs args) {
-    const Keep entry = table_of<Keep>(args)[blockIdx.y];
-    const u64 first = u64(blockIdx.x) * PLAIN_THREADS * KEEP_THREAD_VECTORS + threadIdx.x;
-    uint4 vectors[KEEP_THREAD_VECTORS];
-    UNROLL
-    for (int n = 0; n < KEEP_THREAD_VECTORS; ++n) {
-        const u64 at = min(first + n * PLAIN_THREADS, entry.vectors - 1);
-        vectors[n] = in_arena<const uint4>(args.arena, entry.source)[at];
-    }
-    UNROLL
-    for (int n = 0; n < KEEP_THREAD_VECTORS; ++n) {
-        if (first + n * PLAIN_THREADS < entry.vectors) {
-            reinterpret_cast<uint4*>(entry.address)[first + n * PLAIN_THREADS] = vectors[n];
-        }
-    }
-}
-
-KERNEL(convert_frame_u8, TableArgs, PLAIN_THREADS, 1, convert_frame)
-KERNEL(keep_image_u8, TableArgs, PLAIN_THREADS, 1, keep_image)
+KERNEL(convert_frame_u8, ConvertArgs, PLAIN_THREADS, 1, convert_frame)

@@ -252,11 +252,13 @@ class Checks:
         expected = boxes(succeed([*detect, "--device=cpu", *images]))
         require(any(expected), "the CPU finds no faces")
 
-        def check(_: str, flags: list[str]) -> str:
+        def check(precision: str, flags: list[str]) -> str:
             require(are_close(boxes(succeed([*detect, *flags, *images])), expected), "not the CPU's faces")
             if "--kernels=cudnn" not in flags:
                 large = [*detect, *flags, "--det-size=3200x2400", self.large]
-                require(succeed(large).stdout == succeed([*large, "--gpu-memory=120"]).stdout, "bands change the faces")
+                banded = succeed([*large, "--verbose", f"--gpu-memory={120 if precision == 'f16' else 240}"])
+                require(" bands" in banded.stderr, "the canvas is not in bands")
+                require(succeed(large).stdout == banded.stdout, "bands change the faces")
             return "the CPU's faces"
 
         self.on_each_tier(check)

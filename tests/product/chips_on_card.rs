@@ -80,7 +80,7 @@ fn the_cards_chips_are_the_hosts_and_a_kernel_that_fails_is_not_trusted() {
     let face = only_face(&ran);
     photo.assert_like_the_cpus(&face);
 
-    for (kernel, cuts) in [("keep_image_u8", 0), ("cut_warped_u8", 2)] {
+    for (kernel, cuts) in [("cut_halved_u8", 2), ("cut_warped_u8", 2)] {
         let ran = photo
             .on_card()
             .env("SIM_IDLE_KERNEL", kernel)

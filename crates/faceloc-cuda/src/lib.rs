@@ -33,15 +33,3 @@ pub use memory::{
 pub use program::{check_jpeg_packing, supports};
 pub use queue::{Gpu, GpuProgram, Options};
 pub use runtime::CudaRuntime;
-
-pub(crate) fn knob(name: &'static str, default: usize) -> usize {
-    //KNOB
-    static ALL: std::sync::LazyLock<Vec<(String, usize)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter()
-        .find(|it| it.0 == name)
-        .map_or(default, |it| it.1)
-}

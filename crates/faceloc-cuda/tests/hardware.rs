@@ -99,7 +99,7 @@ fn encoder(subject: Subject) {
 
 fn graphs_in_f16(subject: Subject) {
     separable(subject, &[64, 50]);
-    graph_in_bands(subject, 100);
+    graph_in_bands(subject, 70);
 }
 
 fn chips_in_f16(subject: Subject) {

@@ -29,8 +29,9 @@
 //! Tests that share a process cannot use the environment, so the driver has more functions.
 //! `simSet(name, value)` sets a number for the calling thread alone. `simTake(name)` returns that
 //! thread's count of `searches`, `refusals` or `replays` of a graph, or of the bytes that were
-//! `allocated`, `uploaded` or `read` in rows, and resets it. `simQueueCopy(to, from, bytes, stream)`
-//! writes to the card only once something waits for that stream, as a slow producer of frames would.
+//! `allocated`, `uploaded` or `read` in rows, and resets it.
+//! `simQueueCopy(to, from, bytes, stream)` writes to the card only once something waits for that
+//! stream, as a slow producer of frames would.
 
 /// A current driver, as `libcuda.so.1` and `libcuda.so`, or as `nvcuda.dll`.
 pub const DRIVER: &str = concat!(env!("OUT_DIR"), "/driver");

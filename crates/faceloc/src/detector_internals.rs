@@ -80,9 +80,6 @@ impl DetectorInternals for Detector {
         // With a GPU most workers wait for it, so more of them fill its batches better. An encoder
         // has batches of its own to fill.
         let networks = 1 + usize::from(self.recognizer().has_loaded_an_encoder());
-        if let Ok(workers) = std::env::var("K_WORKERS") {
-            return workers.parse().unwrap();
-        } //KNOB
         WORKERS_FOR_A_CORE * networks * settings.threads()
     }
 

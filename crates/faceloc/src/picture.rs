@@ -79,6 +79,14 @@ impl<'a> Picture<'a> {
         matches!(self.source, Source::Host(_)) || self.on_host.get().is_some()
     }
 
+    /// Whether the host has the pixels as red, green and blue, in any order.
+    pub fn is_rgb_on_host(&self) -> bool {
+        match &self.source {
+            Source::Host(pixels) => pixels.format().yuv().is_none(),
+            Source::Device(_) | Source::File(_) => self.is_on_host(),
+        }
+    }
+
     /// The image in a device's memory, if there is one.
     pub fn on_device(&self) -> Option<&Arc<dyn DeviceImage>> {
         match &self.source {

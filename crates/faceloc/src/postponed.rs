@@ -31,8 +31,8 @@ impl PostponedFaces {
         has_chips && detector.finder.network.is_on_cpu()
     }
 
-    /// Does what [`Detector::describe_faces_in_file`] does, but only cuts the chips, unless the photo
-    /// fills a batch by itself.
+    /// Does what [`Detector::describe_faces_in_file`] does, but only cuts the chips, unless the
+    /// photo fills a batch by itself.
     pub fn find(
         detector: &Detector,
         file: &ImageFile,

@@ -2,7 +2,8 @@
 
 use faceloc_tensor::Warp;
 
-/// The numbers of a warp are limited to this many pixels, so that its steps cannot overflow.
+/// The numbers of a warp are at most this many pixels, so that its steps cannot overflow. No
+/// image reaches as far.
 const FURTHEST: f64 = (1 << 30) as f64;
 
 /// A place in a plane, as `[x, y]`.
@@ -83,7 +84,11 @@ impl Similarity {
     /// The cut whose chip has, at each pixel, the image's colour where this takes that pixel.
     pub fn as_warp(&self) -> Warp {
         let one = f64::from(1 << Warp::FRACTION_BITS);
-        let fixed = |pixels: f64| (pixels.clamp(-FURTHEST, FURTHEST) * one).round() as i64;
+        let numbers = [self.cos, self.sin, self.shift[0], self.shift[1]];
+        if !numbers.iter().all(|number| number.abs() <= FURTHEST) {
+            return Warp::OUTSIDE;
+        }
+        let fixed = |pixels: f64| (pixels * one).round() as i64;
         // Adding half of a weight's step here makes each weight round to the nearest.
         let rounding = 1 << (Warp::FRACTION_BITS - Warp::WEIGHT_BITS - 1);
         Warp {

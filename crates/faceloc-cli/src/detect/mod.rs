@@ -79,6 +79,9 @@ fn scanner(args: &DetectArgs, pictures: Option<Arc<Pictures>>) -> Result<Scanner
 
     let scanner = Scanner::new(detector, options);
     let sidecars = args.xmp.then(|| Sidecars::new(&scanner));
+    if sidecars.is_none() && pictures.is_none() {
+        return Ok(scanner);
+    }
     Ok(scanner.with_saver(Arc::new(Extras { sidecars, pictures })))
 }
 

@@ -119,7 +119,8 @@ impl LaunchGraph {
     /// Queues all the launches.
     ///
     /// # Safety
-    /// The promises of [`Stream::launch`] hold for each of them, in any order that the graph allows.
+    /// The promises of [`Stream::launch`] hold for each of them, in any order that the graph
+    /// allows.
     pub unsafe fn launch(&self, _: &Current<'_>, stream: &Stream) -> Result<()> {
         // SAFETY: the graph and the stream are alive, and the caller answers for the kernels.
         unsafe { call!(cuGraphLaunch(self.handle.0, stream.raw())) }?;

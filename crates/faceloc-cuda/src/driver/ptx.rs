@@ -20,9 +20,6 @@ pub struct Ptx {
 
 /// The first word of a kernel's name.
 pub fn family_of(kernel: &str) -> &str {
-    if crate::knob("WHOLE", 0) == 1 {
-        return "";
-    } //KNOB
     kernel.split('_').next().unwrap_or(kernel)
 }
 

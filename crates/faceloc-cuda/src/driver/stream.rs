@@ -60,7 +60,8 @@ impl Stream {
         Ok(())
     }
 
-    /// Does what [`Stream::wait`] does, but leaves the core to others meanwhile, and so wakes later.
+    /// Does what [`Stream::wait`] does, but leaves the core to others meanwhile, and so wakes
+    /// later.
     pub fn sleep_until_done(&self, current: &Current<'_>) -> Result<()> {
         self.event(current, CUevent_flags::CU_EVENT_BLOCKING_SYNC)?
             .wait()
@@ -77,8 +78,8 @@ impl Stream {
     /// Queues a copy to the card, to the bytes at `offset` in `to`.
     ///
     /// # Safety
-    /// `from` can be read. If it is pinned, it stays alive and unchanged until the stream has been waited for. The
-    /// driver reads any other memory before this returns.
+    /// `from` can be read. If it is pinned, it stays alive and unchanged until the stream has been
+    /// waited for. The driver reads any other memory before this returns.
     pub unsafe fn upload(
         &self,
         _: &Current<'_>,

@@ -59,6 +59,17 @@ structures! {
         mean: [f32; 3],
         scale: f32,
     }
+    CascadeArgs {
+        mean: [f32; 3],
+        scale: f32,
+        /// The rows of a tile in the last level.
+        tile_rows: i32,
+        unused: i32,
+    }
+    ConvertArgs {
+        /// The first frame. The table has the others.
+        first: Redraw,
+    }
     RepackArgs {
         /// The address that the places of sources count from, or 0 for the arena's.
         foreign: u64,
@@ -91,7 +102,7 @@ structures! {
         count: i32,
         /// The tasks in all entries. Each takes a warp for each chunk of outputs.
         tasks: i32,
-        /// The rows in one task.
+        /// The rows in one task, or for a chain the tasks that one block takes.
         rows: i32,
         /// The chunks of outputs.
         chunks: i32,
@@ -288,12 +299,6 @@ structures! {
         blends: u64,
         columns: i32,
         rows: i32,
-    }
-    /// An image to copy out of the arena.
-    Keep {
-        source: u64,
-        address: u64,
-        vectors: u64,
     }
     /// The stacks that a general kernel reads and writes. Each view shows the first of its maps.
     Operands {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use faceloc_tensor::Axis;
 
 use super::args::{
-    ChainMaps, Clear, ConvArgs, Draw, GeneralArgs, HalfUnitArgs, HalvedCut, Jpeg, Keep, LayerMaps,
-    MeanArgs, Operands, Prefix, Redraw, Repack, RepackArgs, ResizedCut, Scan, ScanArgs, SumArgs,
-    SumMaps, TableArgs, UnitArgs, UnitMaps, Upsample, WarpCut,
+    CascadeArgs, ChainMaps, Clear, ConvArgs, ConvertArgs, Draw, GeneralArgs, HalfUnitArgs,
+    HalvedCut, Jpeg, LayerMaps, MeanArgs, Operands, Prefix, Redraw, Repack, RepackArgs, ResizedCut,
+    Scan, ScanArgs, SumArgs, SumMaps, TableArgs, UnitArgs, UnitMaps, Upsample, WarpCut,
 };
 use super::constants::{HALF_UNIT_THREADS, PLAIN_THREADS};
 use super::element::Element;
@@ -81,12 +81,8 @@ pub fn jpeg(module: &Arc<Module>, step: &str, block: Block) -> Result<Kernel<Tab
     Kernel::new(module, &format!("jpeg_{step}"), block)
 }
 
-pub fn convert_frame(module: &Arc<Module>) -> Result<Kernel<TableArgs, Redraw>> {
+pub fn convert_frame(module: &Arc<Module>) -> Result<Kernel<ConvertArgs, Redraw>> {
     Kernel::plain(module, "convert_frame_u8")
-}
-
-pub fn keep_image(module: &Arc<Module>) -> Result<Kernel<TableArgs, Keep>> {
-    Kernel::plain(module, "keep_image_u8")
 }
 
 pub fn halve(module: &Arc<Module>) -> Result<Kernel<TableArgs, Redraw>> {
@@ -130,7 +126,11 @@ pub fn shrink(
 }
 
 /// The cascade whose `source` is the `image` or the `canvas`.
-pub fn cascade(module: &Arc<Module>, source: &str, block: Block) -> Result<Kernel<MeanArgs, Draw>> {
+pub fn cascade(
+    module: &Arc<Module>,
+    source: &str,
+    block: Block,
+) -> Result<Kernel<CascadeArgs, Draw>> {
     Kernel::new(module, &format!("cascade_from_{source}"), block)
 }
 

@@ -24,7 +24,6 @@ constants! {
     JPEG_THREAD_PIXELS = 4;
 
     FRAME_THREAD_PIXELS = 4;
-    KEEP_THREAD_VECTORS = 4;
 
     QUARTER = faceloc_tensor::QUARTER;
 
@@ -72,6 +71,7 @@ constants! {
     CHAIN_CHUNKS = 4;
     CHAIN_UNIT_WORDS = 60;
     CHAIN_TEAMS = 4;
+    CHAIN_START_PAIRS = 3;
     CHAIN_INPUT_ROWS = 4;
     CHAIN_MIDDLE_ROWS = 2;
     CHAIN_ROW_VECTORS = 256;

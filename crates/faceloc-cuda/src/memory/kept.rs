@@ -17,6 +17,10 @@ use crate::problem::{Problem, Result};
 /// The driver rounds a large allocation up to a multiple of this anyway.
 const GRANULE_BYTES: usize = 2 << 20;
 
+/// An image has this many spare bytes on each side, since kernels read whole words around its rows
+/// and write a little past its end.
+const MARGIN_BYTES: usize = 1024;
+
 /// Memory for kept images. Allocating is slow, so it is used again.
 pub struct KeptPool {
     context: Arc<Context>,
@@ -50,7 +54,7 @@ impl KeptPool {
 
     /// What the pool takes for an image.
     pub fn bytes_for(size: Size) -> usize {
-        (BYTES_PER_PIXEL * size.area()).next_multiple_of(GRANULE_BYTES)
+        (BYTES_PER_PIXEL * size.area() + 2 * MARGIN_BYTES).next_multiple_of(GRANULE_BYTES)
     }
 
     fn buffers(&self) -> MutexGuard<'_, Buffers> {
@@ -63,7 +67,7 @@ impl KeptPool {
         let bytes = Self::bytes_for(size);
         let idle = self.buffers().take_smallest_that_holds(bytes);
         let memory = idle.or_else(|| self.allocate(bytes, limit))?;
-        let frame = CardFrame::packed(memory.address(), size);
+        let frame = CardFrame::packed(memory.address() + MARGIN_BYTES as u64, size);
         self.buffers().lent.push(memory);
         Some(KeptImage {
             pool: Arc::downgrade(self),
@@ -119,7 +123,7 @@ impl Drop for KeptImage {
             return;
         };
         let mut buffers = pool.buffers();
-        let is_own = |memory: &Allocation| memory.address() == self.address();
+        let is_own = |memory: &Allocation| memory.address() + MARGIN_BYTES as u64 == self.address();
         if let Some(index) = buffers.lent.iter().position(is_own) {
             let memory = buffers.lent.swap_remove(index);
             buffers.idle.push(memory);

@@ -37,7 +37,7 @@ pub use jpeg::{Header, Packed, check_jpeg_packing};
 pub use network::{Network, supports};
 pub use orientation::turned;
 pub use script::{MOST_TASKS, Part};
-pub use search::{NetworkId, Scripts, Search};
+pub use search::NetworkId;
 pub use slot::Slot;
 pub use staging::Helpers;
 pub use task::{Origin, Task};

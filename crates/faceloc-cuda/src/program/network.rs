@@ -12,7 +12,7 @@ use super::ops::Target;
 use super::scanner::Scanner;
 use super::schedule::{Cost, Frame, Schedule, choose};
 use super::script::Script;
-use super::search::{NetworkId, Scripts, Search};
+use super::search::{NetworkId, Scripts, Search, SearchedTask};
 use super::source::{FirstMaps, Source, Upsampler};
 use super::task::Task;
 use super::upload::ALIGN;
@@ -142,11 +142,12 @@ impl Network {
     }
 
     /// The scripts for one image, or for several whose [`Network::bytes`] are within `budget`. Each
-    /// has cells. An `earlier` search is taken again if it suits them. Returns `None` if the one
-    /// image does not fit even in bands.
+    /// has cells, and the `arena` is at this address. An `earlier` search is taken again if it
+    /// suits them. Returns `None` if the one image does not fit even in bands.
     pub fn scripts<'a>(
         &self,
         tasks: &[Task<'a>],
+        arena: u64,
         budget: usize,
         earlier: Option<&Arc<Search>>,
     ) -> Option<Scripts<'a>> {
@@ -154,23 +155,33 @@ impl Network {
         let is_in_bands = matches!(tasks, [task] if self.bytes(task) > budget);
         let search = match earlier {
             Some(search)
-                if search.suits(self.id, tasks) && search.script.arena_bytes() <= for_search =>
+                if search.suits(self.id, arena, tasks)
+                    && search.script.arena_bytes() <= for_search =>
             {
                 search.clone()
             }
-            _ => Arc::new(self.search(tasks, is_in_bands.then_some(for_search))?),
+            _ => Arc::new(self.search(tasks, arena, is_in_bands.then_some(for_search))?),
         };
         let mut arrival = Script::after(search.script.arena_bytes());
-        self.loader.load(&mut arrival, tasks, &search.images);
+        self.loader.load(&mut arrival, tasks, &search.images, arena);
         arrival.finish();
         (arrival.arena_bytes() <= budget).then_some(Scripts { arrival, search })
     }
 
     /// With `bands_within`, the one image goes in bands that take no more than those bytes.
-    fn search(&self, tasks: &[Task<'_>], bands_within: Option<usize>) -> Option<Search> {
+    fn search(
+        &self,
+        tasks: &[Task<'_>],
+        arena: u64,
+        bands_within: Option<usize>,
+    ) -> Option<Search> {
         let mut script = Script::default();
         script.reserve(GUARD_BYTES);
-        let reserve = |task: &Task<'_>| script.reserve(Loader::image_bytes(task.plan.sizes[0]));
+        let reserve = |task: &Task<'_>| {
+            let bytes = Loader::image_bytes(task.plan.sizes[0]);
+            task.searched_place(arena)
+                .unwrap_or_else(|| script.reserve(bytes))
+        };
         let images: Vec<u64> = tasks.iter().map(reserve).collect();
         let upsampled = self.upsampler.upsample(&mut script, tasks, &images);
         let mut first_maps = self.source.prepare(&mut script, tasks, &upsampled);
@@ -194,9 +205,10 @@ impl Network {
         script.finish();
         Some(Search {
             network: self.id,
+            arena,
             tasks: tasks
                 .iter()
-                .map(|task| (task.plan.clone(), task.threshold))
+                .map(|task| SearchedTask::of(task, arena))
                 .collect(),
             images,
             script,

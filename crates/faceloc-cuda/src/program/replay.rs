@@ -35,7 +35,7 @@ impl Replay {
     /// the launches are sent singly, so a failure costs only time.
     pub fn note_run(&mut self, context: &Arc<Context>, current: &Current<'_>, arena: u64) {
         self.runs += 1;
-        if self.runs != RUNS_BEFORE_GRAPH || crate::knob("GRAPH", 2) == 0 {
+        if self.runs != RUNS_BEFORE_GRAPH {
             return;
         }
         match self.make_graph(context, current, arena) {
@@ -63,12 +63,7 @@ impl Replay {
         };
         let accesses: Vec<_> = launches
             .iter()
-            .map(|launch| {
-                launch
-                    .access
-                    .as_ref()
-                    .filter(|_| crate::knob("GRAPH", 2) == 2)
-            })
+            .map(|launch| launch.access.as_ref())
             .collect();
         for (launch, after) in launches.into_iter().zip(predecessors(&accesses)) {
             let Launch { function, grid, .. } = launch;

@@ -46,8 +46,8 @@ pub struct Launch {
     pub access: Option<Access>,
 }
 
-/// The places that a launch touches, beside those that no later launch writes. Adding to the list of
-/// candidates does not count, since launches may do that side by side.
+/// The places that a launch touches, beside those that no later launch writes. Adding to the list
+/// of candidates does not count, since launches may do that side by side.
 #[derive(Clone, Default)]
 pub struct Access {
     pub reads: Vec<Range<u64>>,

@@ -17,11 +17,19 @@ pub struct NetworkId(u64);
 pub struct Search {
     /// The script's launches may only run while this network is alive.
     pub network: NetworkId,
-    /// The plan and the threshold of each task.
-    pub tasks: Vec<(Plan, f32)>,
+    /// The address of the arena, which the places of kept images depend on.
+    pub arena: u64,
+    pub tasks: Vec<SearchedTask>,
     /// The place at which each task's image is expected.
     pub images: Vec<u64>,
     pub script: Script<'static>,
+}
+
+/// All that a search depends on of one task.
+pub struct SearchedTask {
+    plan: Plan,
+    threshold: f32,
+    kept_place: Option<u64>,
 }
 
 /// All the work for one group. The arrival runs first, and its bytes lie after those of the search.
@@ -37,14 +45,28 @@ impl NetworkId {
     }
 }
 
+impl SearchedTask {
+    pub fn of(task: &Task<'_>, arena: u64) -> Self {
+        Self {
+            plan: task.plan.clone(),
+            threshold: task.threshold,
+            kept_place: task.searched_place(arena),
+        }
+    }
+}
+
 impl Search {
-    /// Whether this is what a network would do for these tasks.
-    pub fn suits(&self, network: NetworkId, tasks: &[Task<'_>]) -> bool {
-        let own = self
-            .tasks
-            .iter()
-            .map(|(plan, threshold)| (plan, *threshold));
-        self.network == network && own.eq(tasks.iter().map(|task| (task.plan, task.threshold)))
+    /// Whether this is what a network would do for these tasks, in an arena at this address.
+    pub fn suits(&self, network: NetworkId, arena: u64, tasks: &[Task<'_>]) -> bool {
+        let is_same = |(own, task): (&SearchedTask, &Task<'_>)| {
+            own.plan == *task.plan
+                && own.threshold == task.threshold
+                && own.kept_place == task.searched_place(arena)
+        };
+        self.network == network
+            && self.arena == arena
+            && self.tasks.len() == tasks.len()
+            && self.tasks.iter().zip(tasks).all(is_same)
     }
 }
 

@@ -1,5 +1,5 @@
-//! A slot is a stream with its own memory, and runs the scripts of one group at a time. Several slots overlap
-//! their staging, copying and computing.
+//! A slot is a stream with its own memory, and runs the scripts of one group at a time. Several
+//! slots overlap their staging, copying and computing.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,10 +12,16 @@ use super::replay::Replay;
 use super::script::{Command, MOST_TASKS, Part, Script};
 use super::search::{Scripts, Search};
 use super::staging::{Helpers, Placed, Round};
-use super::upload::ALIGN;
 use crate::driver::{Allocation, Context, Current, Event, PinnedAllocation, Stream};
 use crate::kernels::cudnn::Session;
 use crate::problem::{Problem, Result, too_many_candidates};
+
+/// An arena gets as much again as it needs, up to this many bytes, and then an eighth.
+const MOST_DOUBLED_BYTES: usize = 64 << 20;
+
+/// The least pinned memory for staging, and for a list that outgrows its first part. Replacing
+/// pinned memory also waits for the whole card.
+const LEAST_PINNED_BYTES: usize = 1 << 20;
 
 pub struct Slot {
     context: Arc<Context>,
@@ -41,7 +47,7 @@ impl Slot {
             cudnn: None,
             stream: Arc::new(Stream::new(context)?),
             arena: Allocation::new(context, 0)?,
-            staging: PinnedAllocation::new(context, ALIGN)?,
+            staging: PinnedAllocation::new(context, LEAST_PINNED_BYTES)?,
             found: PinnedAllocation::new(context, MOST_TASKS + FIRST_BYTES)?,
             replay: None,
             list: List::default(),
@@ -55,7 +61,13 @@ impl Slot {
         Some(&self.replay.as_ref()?.search)
     }
 
-    /// Sends a group on its way. The arena grows to at most `budget`, which the scripts are within.
+    /// The address that the places of this slot's scripts count from.
+    pub fn arena_address(&self) -> u64 {
+        self.arena.address()
+    }
+
+    /// Sends a group on its way. The scripts were written for the arena as it is now, and fit in
+    /// it.
     ///
     /// # Safety
     /// A [`Network`](super::Network) of this slot's card wrote the scripts. That network and the
@@ -64,14 +76,16 @@ impl Slot {
     pub unsafe fn start(
         &mut self,
         scripts: Scripts<'_>,
-        budget: usize,
         helpers: Option<&dyn Helpers>,
         profile: bool,
     ) -> Result<()> {
         self.settle()?;
         let context = self.context.clone();
         let current = context.enter()?;
-        self.grow_arena(scripts.arena_bytes(), budget)?;
+        assert!(
+            scripts.arena_bytes() <= self.arena.len()
+                && scripts.search.arena == self.arena.address()
+        );
         let Scripts { arrival, search } = scripts;
         let earlier = self
             .replay
@@ -117,7 +131,7 @@ impl Slot {
     fn request_results(&mut self, refusals: Option<u64>, current: &Current<'_>) -> Result<()> {
         let first_bytes = self.list.first_bytes();
         if MOST_TASKS + first_bytes > self.found.len() {
-            let bytes = MOST_TASKS + first_bytes.next_power_of_two();
+            let bytes = MOST_TASKS + first_bytes.next_power_of_two().max(LEAST_PINNED_BYTES);
             self.found = PinnedAllocation::new(&self.context, bytes)?;
         }
         let (refused, first) = self.found.bytes_mut().split_at_mut(MOST_TASKS);
@@ -137,13 +151,18 @@ impl Slot {
         Ok(())
     }
 
-    fn grow_arena(&mut self, needed: usize, budget: usize) -> Result<()> {
+    /// Makes the arena at least so large, and at most `budget` unless that is less. That may move
+    /// it.
+    pub fn grow_arena(&mut self, needed: usize, budget: usize) -> Result<()> {
         if needed > self.arena.len() {
+            self.settle()?;
             self.replay = None;
             // The old one goes first, or the two together would be over the budget.
             self.arena = Allocation::new(&self.context, 0)?;
-            // An eighth more spares a slightly larger group another allocation.
-            let bytes = (needed + needed / 8).min(budget).max(needed);
+            // Freeing waits for the whole card, so a slightly larger group should not need it
+            // again.
+            let headroom = (needed / 8).max(needed.min(MOST_DOUBLED_BYTES));
+            let bytes = (needed + headroom).min(budget).max(needed);
             self.arena = Allocation::new(&self.context, bytes)?;
         }
         Ok(())

@@ -19,6 +19,9 @@ const ALIGNMENT_SLACK: usize = 4096;
 /// Fewer bytes than this are not worth waking other threads for.
 const PARALLEL_BYTES: usize = 1 << 20;
 
+/// With a helper for this many bytes, a frame is staged faster than the bus takes it.
+const BYTES_FOR_A_HELPER: usize = 768 << 10;
+
 /// A round goes in about this many slices, since each copy leaves the bus idle for a moment.
 const SLICES: usize = 8;
 const LEAST_SLICE_BYTES: usize = 384 << 10;
@@ -28,8 +31,9 @@ const SPINS_BEFORE_SLEEP: usize = 2000;
 
 /// Threads that can join the caller in some work.
 pub trait Helpers: Sync {
-    /// Calls `help` on other threads while `lead` runs on this one, and waits for all of them.
-    fn share(&self, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut());
+    /// Calls `help` on up to `most` other threads while `lead` runs on this one, and waits for all
+    /// of them.
+    fn share(&self, most: usize, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut());
 }
 
 /// An upload, and its place in the arena.
@@ -108,7 +112,11 @@ impl<'a> Round<'a> {
         };
         let mut result = Ok(());
         let help = || while pieces.write_next() {};
-        helpers.share(&help, &mut || result = self.send_slices(&pieces, &mut send));
+        helpers.share(
+            self.bytes().div_ceil(BYTES_FOR_A_HELPER),
+            &help,
+            &mut || result = self.send_slices(&pieces, &mut send),
+        );
         result
     }
 
@@ -117,7 +125,7 @@ impl<'a> Round<'a> {
         pieces: &Pieces<'_>,
         send: &mut impl FnMut(u64, Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        let slice_bytes = (self.bytes() / crate::knob("SLICES", SLICES)).max(LEAST_SLICE_BYTES);
+        let slice_bytes = (self.bytes() / SLICES).max(LEAST_SLICE_BYTES);
         let mut first = 0;
         for last in 0..self.uploads.len() {
             pieces.wait_for(last);

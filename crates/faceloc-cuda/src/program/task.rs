@@ -1,6 +1,6 @@
 //! An image on its way to the card.
 
-use faceloc_tensor::{Cut, Pixels, Plan, Size};
+use faceloc_tensor::{Cut, DeviceImage, Pixels, Plan, Size};
 
 use super::jpeg::Packed;
 use super::orientation::turned;
@@ -25,8 +25,30 @@ pub struct Task<'a> {
     pub cut: Option<&'a Cut>,
     pub plan: &'a Plan,
     pub threshold: f32,
-    /// Room on this card, which the upright image is copied to.
+    /// Room on this card, in which the upright image is put instead of the arena.
     pub keep: Option<&'a KeptImage>,
+}
+
+impl Task<'_> {
+    /// The place of the room that the image is kept in, for an arena at this address. It lies
+    /// outside the arena, and a place before it wraps around.
+    pub fn kept_place(&self, arena: u64) -> Option<u64> {
+        let kept = self.keep?;
+        assert_eq!(
+            kept.size(),
+            self.origin.upright_size(),
+            "the room is for another image"
+        );
+        Some(kept.address().wrapping_sub(arena))
+    }
+
+    /// The place of what is searched, if that is the kept image itself.
+    pub fn searched_place(&self, arena: u64) -> Option<u64> {
+        match self.cut {
+            Some(_) => None,
+            None => self.kept_place(arena),
+        }
+    }
 }
 
 impl Origin<'_> {

@@ -59,9 +59,7 @@ impl Copiers {
         {
             return None;
         }
-        let pool = self
-            .pool
-            .get_or_init(|| Pool::start(crate::knob("HELPERS", self.threads - 1)));
+        let pool = self.pool.get_or_init(|| Pool::start(self.threads - 1));
         Some(pool.as_ref()?)
     }
 
@@ -108,7 +106,7 @@ impl Pool {
     }
 
     fn keep_some_awake(&self) {
-        let wanted = crate::knob("AWAKE", MOST_AWAKE).min(self.threads.current_num_threads() / 2);
+        let wanted = MOST_AWAKE.min(self.threads.current_num_threads() / 2);
         for _ in self.watch.awake.fetch_max(wanted, Ordering::Relaxed)..wanted {
             let watch = self.watch.clone();
             self.threads.spawn(move || {
@@ -134,14 +132,9 @@ impl Watch {
 }
 
 impl Helpers for Pool {
-    fn share(&self, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut()) {
+    fn share(&self, most: usize, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut()) {
         let follows_closely = self.watch.has_just_worked();
-        let awake = self.watch.awake.load(Ordering::Relaxed);
-        let count = if awake > 0 && crate::knob("ONLY", 0) == 1 {
-            awake
-        } else {
-            self.threads.current_num_threads()
-        };
+        let count = most.min(self.threads.current_num_threads());
         self.threads.in_place_scope(|scope| {
             wake(scope, count, help);
             lead();
@@ -157,7 +150,7 @@ impl Helpers for Pool {
 
 /// Has so many threads call `help`. The first few wake the others.
 fn wake<'a>(scope: &Scope<'a>, mut count: usize, help: &'a (dyn Fn() + Sync)) {
-    for branches in (1..=crate::knob("FAN", WOKEN_BY_EACH).min(count)).rev() {
+    for branches in (1..=WOKEN_BY_EACH.min(count)).rev() {
         let in_branch = count / branches;
         count -= in_branch;
         scope.spawn(move |scope| {

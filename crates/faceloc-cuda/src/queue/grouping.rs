@@ -59,7 +59,7 @@ impl<'a> Waiting<'a> {
         {
             JPEG_GROUP_WORK
         } else {
-            GROUP_WORK * crate::knob("GROUP", 1)
+            GROUP_WORK
         };
         Self {
             network,

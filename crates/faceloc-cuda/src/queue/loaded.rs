@@ -44,9 +44,9 @@ pub struct GpuProgram {
 impl GpuProgram {
     pub(super) fn new(shared: Arc<Shared>, network: Network, room: SetAside) -> Self {
         let batches = if network.takes_chips() {
-            crate::knob("CB", BATCHES_OF_CHIPS)
+            BATCHES_OF_CHIPS
         } else {
-            crate::knob("IB", BATCHES_OF_IMAGES)
+            BATCHES_OF_IMAGES
         };
         Self {
             network,
@@ -82,8 +82,8 @@ impl GpuProgram {
     }
 
     /// Decodes a JPEG on the card, to libjpeg-turbo's pixels, and runs it as it is seen with its
-    /// orientation. Gives `None` unless the file is baseline, sound and of the size that is claimed.
-    /// Calls at the same time share their launches.
+    /// orientation. Gives `None` unless the file is baseline, sound and of the size that is
+    /// claimed. Calls at the same time share their launches.
     fn run_jpeg(
         &self,
         jpeg: Jpeg<'_>,

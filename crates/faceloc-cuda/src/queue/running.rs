@@ -11,7 +11,7 @@ use super::grouping::{Waiting, is_staged};
 use super::keeping::Keeper;
 use super::slots::{Loan, SLOTS_FOR_A_CALLER, Slots};
 use crate::problem::{Problem, Result, out_of_memory};
-use crate::program::{Helpers, Network, Part, Scripts, Task};
+use crate::program::{Helpers, Network, Part, Slot, Task};
 
 /// What a batch gives.
 pub struct Outcome {
@@ -46,6 +46,16 @@ enum Setback {
     /// The card did not have these bytes, though the budget did.
     Refused(usize, Problem),
     Failed(Problem),
+}
+
+impl Setback {
+    /// The setback for a problem that the driver had with a group of so many bytes.
+    fn of(problem: Problem, bytes: usize) -> Self {
+        if problem.is_out_of_memory() {
+            return Self::Refused(bytes, problem);
+        }
+        Self::Failed(problem)
+    }
 }
 
 /// The state of a batch while it runs.
@@ -110,39 +120,41 @@ impl<'a> Progress<'a> {
     fn start_next(&mut self, mut loan: Loan<'a>) -> std::result::Result<(), Setback> {
         let group = self.waiting.next_group(loan.budget());
         let tasks: Vec<Task<'a>> = group.iter().map(|&index| self.batch.tasks[index]).collect();
-        let budget = loan.budget();
-        let Some(scripts) = self
-            .batch
-            .network
-            .scripts(&tasks, budget, loan.last_search())
-        else {
-            return Err(Setback::TooLarge(too_large(
-                tasks[0].plan.levels[0].size,
-                budget,
-            )));
-        };
-        let bytes = scripts.arena_bytes();
-        match self.send(&mut loan, scripts) {
-            Ok(()) => {}
-            Err(problem) if problem.is_out_of_memory() => {
-                return Err(Setback::Refused(bytes, problem));
-            }
-            Err(problem) => return Err(Setback::Failed(problem)),
-        }
+        let bytes = self.send(&mut loan, &tasks)?;
         self.waiting.remove(&group);
         self.under_way.push_back((loan, group));
         self.has_looked_again = false;
         self.batch.slots.granted(bytes).map_err(Setback::Failed)
     }
 
-    fn send(&self, loan: &mut Loan<'a>, scripts: Scripts<'a>) -> Result<()> {
+    /// Starts a group on a slot, and returns the bytes that it takes there.
+    fn send(&self, loan: &mut Loan<'a>, tasks: &[Task<'a>]) -> std::result::Result<usize, Setback> {
+        let Batch {
+            network,
+            helpers,
+            profile,
+            ..
+        } = self.batch;
         let budget = loan.budget();
+        let write = |slot: &Slot| {
+            let scripts = network.scripts(tasks, slot.arena_address(), budget, slot.last_search());
+            scripts
+                .ok_or_else(|| Setback::TooLarge(too_large(tasks[0].plan.levels[0].size, budget)))
+        };
+        let slot = loan
+            .slot()
+            .map_err(|problem| Setback::of(problem, budget))?;
+        let mut scripts = write(slot)?;
+        let bytes = scripts.arena_bytes();
+        let setback = |problem| Setback::of(problem, bytes);
+        slot.grow_arena(bytes, budget).map_err(setback)?;
+        if slot.arena_address() != scripts.search.arena {
+            scripts = write(slot)?;
+        }
         // SAFETY: the batch's network wrote the scripts. That network and the tasks outlive the
         // loan, which settles its slot when it is dropped.
-        unsafe {
-            loan.slot()?
-                .start(scripts, budget, self.batch.helpers, self.batch.profile)
-        }
+        unsafe { slot.start(scripts, helpers, profile) }.map_err(setback)?;
+        Ok(bytes)
     }
 
     /// Prepares for another try, or gives the error.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use super::budget::Budget;
 use crate::driver::Context;
 use crate::problem::Result;
-use crate::program::{NetworkId, Search, Slot};
+use crate::program::{NetworkId, Slot};
 
 /// A caller stages one group while a second is copied and a third computes.
 pub const SLOTS_FOR_A_CALLER: usize = 3;
@@ -200,11 +200,6 @@ impl Loan<'_> {
     /// The bytes that the slot may take.
     pub fn budget(&self) -> usize {
         self.shares.bytes_each
-    }
-
-    /// The search that the slot ran last.
-    pub fn last_search(&self) -> Option<&Arc<Search>> {
-        self.slot.as_ref()?.last_search()
     }
 
     /// The slot itself, which is made on first use.

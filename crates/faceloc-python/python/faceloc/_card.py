@@ -67,8 +67,16 @@ def from_torch(tensor: Any, torch: Any) -> CardArray:
     """
     if tensor.dtype is not torch.uint8:
         raise NotBytesError
-    stream = torch.cuda.current_stream(tensor.get_device()).cuda_stream
+    stream = current_stream_of(torch, tensor.get_device())
     return CardArray(tensor.data_ptr(), tuple(tensor.shape), tensor.stride(), stream or DEFAULT_STREAM, tensor)
+
+
+def current_stream_of(torch: Any, card: int) -> int:
+    """Takes the way that PyTorch's own compiler does, which makes no object, for as long as that exists."""
+    try:
+        return int(torch._C._cuda_getCurrentRawStream(card))
+    except AttributeError:
+        return int(torch.cuda.current_stream(card).cuda_stream)
 
 
 def from_dlpack(producer: Any) -> CardArray:

@@ -36,6 +36,13 @@ impl Warp {
     /// The weights of two neighbouring pixels add up to 2 to the power of this.
     pub const WEIGHT_BITS: usize = 8;
 
+    /// The chip is black, since all of it lies outside the image.
+    pub const OUTSIDE: Self = Self {
+        origin: [-2 << Self::FRACTION_BITS; 2],
+        across: [0, 0],
+        down: [0, 0],
+    };
+
     /// The chip has the image's own pixels.
     pub const IDENTITY: Self = Self {
         origin: [0, 0],

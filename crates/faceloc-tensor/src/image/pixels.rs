@@ -254,7 +254,8 @@ impl<'a> Pixels<'a> {
         y: usize,
         out: &mut [[u8; 3]],
     ) {
-        // A run starts with two pixels that share U and V. Those around the runs are converted singly.
+        // A run starts with two pixels that share U and V. Those around the runs are converted
+        // singly.
         let first = (self.left % 2).min(out.len());
         let (runs, _) = out[first..].as_chunks_mut::<RUN>();
         let end = first + runs.len() * RUN;

@@ -86,8 +86,8 @@ impl CanvasSearch<'_> {
         Ok(found.into_iter().map(suppress).collect())
     }
 
-    /// Does what [`CanvasSearch::detect`] does, for pictures that are on the device, and draws their
-    /// canvases there. The result is `None` if the device passes over them.
+    /// Does what [`CanvasSearch::detect`] does, for pictures that are on the device, and draws
+    /// their canvases there. The result is `None` if the device passes over them.
     pub fn detect_in_place(
         &self,
         pictures: &[Picture<'_>],
@@ -102,20 +102,30 @@ impl CanvasSearch<'_> {
         Ok(is_done.then(|| found.into_iter().map(suppress).collect()))
     }
 
-    /// The faces in a file that the device decodes, if it does. The image stays there for the
-    /// canvases after the first, and after those too if the caller `keeps` it.
-    pub fn detect_in_file(
+    /// The faces of one picture that the device decodes or converts, if it does. The image stays
+    /// there for the canvases after the first, and after those too if the caller `keeps` it.
+    pub fn detect_on_arrival(
         &self,
         picture: &Picture<'_>,
         keeps: bool,
     ) -> Result<Option<Vec<Detection>>, Error> {
         let drawings = self.drawings(0, picture.size())?;
-        let (Some(file), [first, later @ ..]) = (picture.coded(), &drawings[..]) else {
+        let [first, later @ ..] = &drawings[..] else {
             return Ok(None);
         };
         let treatment = first.treatment(keeps || !later.is_empty());
         let threshold = self.model.cell_threshold(self.threshold);
-        let Some(searched) = self.network.run_file(file, treatment, threshold)? else {
+        let searched = match picture.coded() {
+            Some(file) => self.network.run_file(file, treatment, threshold)?,
+            None => {
+                let image = picture.nearest()?;
+                let all = self
+                    .network
+                    .run_in_place(&[DeviceJob { image, treatment }], threshold)?;
+                all.and_then(|mut all| all.pop())
+            }
+        };
+        let Some(searched) = searched else {
             return Ok(None);
         };
         picture.keep(searched.kept);

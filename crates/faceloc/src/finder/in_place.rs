@@ -1,7 +1,7 @@
 //! Searches in which a device does all the work on pixels, and can keep an image for its chips.
 //!
-//! Shrunk and turned copies are made on the host. So a search that needs those gives `None` here, as
-//! does one that the device passes over, and the caller then brings the pixels to the host.
+//! Shrunk and turned copies are made on the host. So a search that needs those gives `None` here,
+//! as does one that the device passes over, and the caller then brings the pixels to the host.
 
 use faceloc_tensor::{DeviceJob, Plan, Treatment};
 
@@ -15,7 +15,7 @@ use crate::search::Search;
 type Found = Option<Vec<Vec<Detection>>>;
 
 impl Finder {
-    /// The faces of pictures that are files, frames on the device, or pixels that are to be kept.
+    /// The faces of pictures that are files, frames in YUV or on the device, or to be kept.
     pub fn find_in_place(
         &self,
         pictures: &[Picture<'_>],
@@ -25,16 +25,22 @@ impl Finder {
         for frame in pictures.iter().filter_map(Picture::foreign_frame) {
             self.network.check_card_of(frame)?;
         }
-        let gains_nothing = !keeps && pictures.iter().all(Picture::is_on_host);
+        let gains_nothing = !keeps && pictures.iter().all(Picture::is_rgb_on_host);
         // Where every cell comes back, the host's way holds those of only one image at a time.
         let is_too_long = self.cell_threshold() == f32::NEG_INFINITY && pictures.len() > 1;
         if gains_nothing || is_too_long || search.rotations || self.network.is_on_cpu() {
             return Ok(None);
         }
         let found = match (self.on_canvases(search), pictures) {
-            (Some(canvases), [picture]) if picture.coded().is_some() => canvases
-                .detect_in_file(picture, keeps)?
-                .map(|found| vec![found]),
+            // The host draws canvases of red, green and blue in less time than the whole image
+            // takes to send.
+            (Some(canvases), [picture])
+                if !picture.is_rgb_on_host() && picture.on_device().is_none() =>
+            {
+                canvases
+                    .detect_on_arrival(picture, keeps)?
+                    .map(|found| vec![found])
+            }
             (Some(canvases), _) => canvases.detect_in_place(pictures)?,
             (None, _) => self.detect_on_levels(pictures, search, keeps)?,
         };

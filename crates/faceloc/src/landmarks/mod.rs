@@ -33,8 +33,8 @@ pub struct Predictor {
 }
 
 impl Predictor {
-    /// The 5 or 68 points of the face in a box, as `[x, y]`. The result is `None` if a probe falls on
-    /// a part of the image that is not at hand.
+    /// The 5 or 68 points of the face in a box, as `[x, y]`. The result is `None` if a probe falls
+    /// on a part of the image that is not at hand.
     pub fn predict(&self, isa: Isa, image: ImagePart<'_>, frame: Frame) -> Option<Vec<[i32; 2]>> {
         let shape = isa.enable(
             #[inline(always)]

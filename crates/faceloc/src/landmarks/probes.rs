@@ -101,8 +101,8 @@ impl<'a> ProbeReader<'a> {
         Some(&self.brightness)
     }
 
-    /// Fills in `pixel_offsets`, and tells whether all the pixels are at hand. The loop has no branch
-    /// and no cast, so that it can use vectors.
+    /// Fills in `pixel_offsets`, and tells whether all the pixels are at hand. The loop has no
+    /// branch and no cast, so that it can use vectors.
     #[inline(always)]
     fn locate(&mut self, offsets: &[[f32; 2]], fit: Similarity) -> bool {
         let (row_step, pixel_step) = self.image.steps();

@@ -9,8 +9,8 @@ use super::panics::{self, Panic};
 use super::retry::RetryGate;
 use super::work::{Progress, Work};
 
-/// A worker finishes its postponed items once it has taken this many since the first of them, so that
-/// the results behind that one do not wait long.
+/// A worker finishes its postponed items once it has taken this many since the first of them, so
+/// that the results behind that one do not wait long.
 const MOST_POSTPONED: usize = 8;
 
 /// An item and its result.

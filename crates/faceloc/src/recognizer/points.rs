@@ -13,8 +13,8 @@ use crate::names::Landmarks;
 /// The landmarks of one face.
 pub type Points = Vec<[i32; 2]>;
 
-/// A window reaches beyond its face's box by this share of the box's side, which holds the probes of
-/// nearly every face. For the others the second margin is tried, and then the whole image.
+/// A window reaches beyond its face's box by this share of the box's side, which holds the probes
+/// of nearly every face. For the others the second margin is tried, and then the whole image.
 const MARGINS: [f64; 2] = [0.4, 1.0];
 
 impl Recognizer {

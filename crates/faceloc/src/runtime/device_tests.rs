@@ -1,6 +1,6 @@
-//! The self-tests of what a device does with pixels: decoding, keeping and cutting them. Each is run
-//! when it is first needed, and has to give the host's very bytes. After a failure the host does
-//! that work, and the device still runs the graph.
+//! The self-tests of what a device does with pixels: decoding, keeping and cutting them. Each is
+//! run when it is first needed, and has to give the host's very bytes. After a failure the host
+//! does that work, and the device still runs the graph.
 
 use faceloc_tensor::{
     BackendError, Cut, DeviceInput, DeviceJob, Graph, Halved, Image, Job, Jpeg, Pixels, Plan,

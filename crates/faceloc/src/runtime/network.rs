@@ -35,8 +35,8 @@ pub struct Network {
     has_warned_of_size: AtomicBool,
 }
 
-/// A graph with its weights packed for the CPU. Making one touches no other device and logs nothing,
-/// so another thread can do that while a driver starts.
+/// A graph with its weights packed for the CPU. Making one touches no other device and logs
+/// nothing, so another thread can do that while a driver starts.
 pub struct PackedGraph {
     pub graph: Graph,
     reference: CpuProgram,
@@ -183,8 +183,8 @@ impl Network {
         })
     }
 
-    /// Runs a file that the backend takes undecoded. If the result is `None`, the caller decodes the
-    /// file and calls [`Self::run`].
+    /// Runs a file that the backend takes undecoded. If the result is `None`, the caller decodes
+    /// the file and calls [`Self::run`].
     pub fn run_file(
         &self,
         file: &ImageFile,

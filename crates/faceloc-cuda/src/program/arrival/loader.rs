@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use faceloc_tensor::{DeviceImage, PixelFormat, Size};
+use faceloc_tensor::{PixelFormat, Size};
 
 use super::cuts::{CutKernels, Cuts};
 use super::frames::{self, redraw};
 use crate::driver::Module;
-use crate::kernels::args::{Frame, Jpeg, Keep, Redraw, Repack, RepackArgs, TableArgs, View};
-use crate::kernels::constants::{FRAME_THREAD_PIXELS, KEEP_THREAD_VECTORS, VECTOR_BYTES};
+use crate::kernels::args::{ConvertArgs, Frame, Jpeg, Redraw, Repack, RepackArgs, View};
+use crate::kernels::constants::{FRAME_THREAD_PIXELS, PLAIN_THREADS};
 use crate::kernels::{Kernel, catalog};
 use crate::memory::{SharedImage, Storage};
 use crate::problem::Result;
@@ -18,12 +18,11 @@ use crate::program::script::{Part, Script};
 use crate::program::task::{Origin, Task};
 use crate::program::upload::{SLACK_BYTES, Upload};
 
-/// The kernels that decode, turn, convert, keep and cut images.
+/// The kernels that decode, turn, convert and cut images.
 pub struct Loader {
     decoder: Decoder,
     orient: Kernel<RepackArgs, Repack>,
-    convert: Kernel<TableArgs, Redraw>,
-    keep: Kernel<TableArgs, Keep>,
+    convert: Kernel<ConvertArgs, Redraw>,
     cuts: CutKernels,
 }
 
@@ -33,7 +32,6 @@ struct Tables {
     jpegs: Vec<Jpeg>,
     turns: Vec<Repack>,
     conversions: Vec<Redraw>,
-    keeps: Vec<Keep>,
     cuts: Cuts,
 }
 
@@ -43,7 +41,6 @@ impl Loader {
             decoder: Decoder::new(module)?,
             orient: catalog::orient(module)?,
             convert: catalog::convert_frame(module)?,
-            keep: catalog::keep_image(module)?,
             cuts: CutKernels::new(module)?,
         })
     }
@@ -56,25 +53,27 @@ impl Loader {
     /// At least the bytes that [`Loader::load`] takes for a task, with the tables of its launches.
     pub fn bytes(task: &Task<'_>) -> usize {
         let image = Self::image_bytes(task.origin.upright_size()) + SLACK_BYTES;
-        // An image that arrives on its side is turned into a second copy.
-        let unturned = |orientation: u8| if orientation == 1 { 0 } else { image };
+        // An image that arrives on its side is turned into a second copy. The host copies only into
+        // the arena, so the same goes for its pixels if they are kept.
+        let second_copy = |is_needed: bool| if is_needed { image } else { 0 };
+        let is_kept = task.keep.is_some();
         let on_the_way = match task.origin {
-            Origin::Host(pixels) if pixels.format() == PixelFormat::RGB => 0,
+            Origin::Host(pixels) if pixels.format() == PixelFormat::RGB && !is_kept => 0,
             Origin::Host(pixels) => frames::uploaded_bytes(pixels),
             Origin::Card(..) => 0,
-            Origin::Stored(stored) => unturned(stored.orientation()),
-            Origin::Jpeg(jpeg) => unturned(jpeg.orientation) + Decoder::bytes(jpeg),
+            Origin::Stored(stored) => second_copy(stored.orientation() != 1 || is_kept),
+            Origin::Jpeg(jpeg) => second_copy(jpeg.orientation != 1) + Decoder::bytes(jpeg),
         };
         let for_cut = match (task.cut, task.origin) {
             (None, _) => 0,
             (Some(cut), Origin::Card(..)) => Cuts::bytes(cut),
-            (Some(cut), _) => Cuts::bytes(cut) + image,
+            (Some(cut), _) => Cuts::bytes(cut) + second_copy(!is_kept),
         };
         on_the_way + for_cut + 2 * SLACK_BYTES
     }
 
-    /// Puts what each task searches at its place in `dests`.
-    pub fn load<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>], dests: &[u64]) {
+    /// Puts what each task searches at its place in `dests`, for an arena at this address.
+    pub fn load<'a>(&self, script: &mut Script<'a>, tasks: &[Task<'a>], dests: &[u64], arena: u64) {
         let mut tables = Tables::default();
         for (job, (task, &dest)) in tasks.iter().zip(dests).enumerate() {
             let searched = task.plan.sizes[0];
@@ -87,40 +86,55 @@ impl Loader {
                 self.land(script, &mut tables, task, job, dest);
                 continue;
             };
-            let source = self.source_of_cut(script, &mut tables, task, job);
+            let source = self.source_of_cut(script, &mut tables, task, job, arena);
             tables.cuts.add(script, cut, redraw(source, dest, searched));
         }
 
         let part = Part::Upload;
-        let args = TableArgs::default();
         self.decoder.decode(script, &tables.jpegs);
         script.repack(part, &self.orient, &tables.turns);
-        let threads = |image: &Redraw| frames::area(image).div_ceil(FRAME_THREAD_PIXELS);
-        script.launch_each(part, &self.convert, &tables.conversions, threads, args);
-        let threads = |keep: &Keep| (keep.vectors as usize).div_ceil(KEEP_THREAD_VECTORS);
-        script.launch_each(part, &self.keep, &tables.keeps, threads, args);
+        if let [first, others @ ..] = &tables.conversions[..] {
+            let most_pixels = tables
+                .conversions
+                .iter()
+                .map(frames::area)
+                .max()
+                .unwrap_or(0);
+            let blocks = most_pixels.div_ceil(FRAME_THREAD_PIXELS * PLAIN_THREADS);
+            let args = ConvertArgs { first: *first };
+            script.launch(
+                part,
+                &self.convert,
+                [blocks, 1 + others.len()],
+                others,
+                args,
+            );
+        }
         self.cuts.launch(script, &tables.cuts);
     }
 
-    /// A frame that is on the card is cut where it is. Any other image comes into the arena first.
+    /// A frame that is on the card is cut where it is. Any other image lands first.
     fn source_of_cut<'a>(
         &self,
         script: &mut Script<'a>,
         tables: &mut Tables,
         task: &Task<'a>,
         job: usize,
+        arena: u64,
     ) -> Frame {
         if let Origin::Card(frame, written) = task.origin {
             script.waits.extend(written);
             return frames::on_card(&frame);
         }
         let size = task.origin.upright_size();
-        let place = script.reserve(Self::image_bytes(size));
+        let place = task
+            .kept_place(arena)
+            .unwrap_or_else(|| script.reserve(Self::image_bytes(size)));
         self.land(script, tables, task, job, place);
         frames::packed(place, size)
     }
 
-    /// Puts a task's whole image at `place`, and from there where it is kept.
+    /// Puts a task's whole image at `place`, which is outside the arena if it is kept.
     fn land<'a>(
         &self,
         script: &mut Script<'a>,
@@ -132,7 +146,7 @@ impl Loader {
         let size = task.origin.upright_size();
         let dest = View::packed(place, size);
         match task.origin {
-            Origin::Host(pixels) if pixels.format() == PixelFormat::RGB => {
+            Origin::Host(pixels) if pixels.format() == PixelFormat::RGB && task.keep.is_none() => {
                 script.uploads.extend(Upload::plane(pixels, 0, place));
             }
             Origin::Host(pixels) => {
@@ -145,7 +159,9 @@ impl Loader {
                     .conversions
                     .push(redraw(frames::on_card(&frame), place, size));
             }
-            Origin::Stored(stored) => self.bring_stored(script, stored, dest, &mut tables.turns),
+            Origin::Stored(stored) => {
+                self.bring_stored(script, stored, dest, task.keep.is_some(), &mut tables.turns)
+            }
             Origin::Jpeg(jpeg) => {
                 let source = upright_view(jpeg.size(), jpeg.orientation);
                 let arrival = arrival_place(script, source, dest, &mut tables.turns);
@@ -154,14 +170,6 @@ impl Loader {
                     .push(Decoder::prepare(script, jpeg, job, arrival));
             }
         }
-        if let Some(kept) = task.keep {
-            assert_eq!(kept.size(), size, "the room is for another image");
-            tables.keeps.push(Keep {
-                source: place,
-                address: kept.address(),
-                vectors: (3 * size.area()).div_ceil(VECTOR_BYTES) as u64,
-            });
-        }
     }
 
     fn bring_stored<'a>(
@@ -169,6 +177,7 @@ impl Loader {
         script: &mut Script<'a>,
         stored: &'a SharedImage,
         dest: View,
+        is_kept: bool,
         turns: &mut Vec<Repack>,
     ) {
         let source = upright_view(stored.size(), stored.orientation());
@@ -181,7 +190,11 @@ impl Loader {
                 script.launch_each(Part::Upload, &self.orient, &table, |_| dest.area(), args);
             }
             Storage::Pinned(memory) => {
-                let arrival = arrival_place(script, source, dest, turns);
+                let arrival = if is_kept {
+                    second_place(script, source, dest, turns)
+                } else {
+                    arrival_place(script, source, dest, turns)
+                };
                 script
                     .copies
                     .push((arrival, &memory.bytes()[..3 * dest.area()]));
@@ -190,17 +203,26 @@ impl Loader {
     }
 }
 
-/// Where stored pixels have to arrive. That is `dest` itself if they are upright. Otherwise it is a
-/// place of their own, and `turns` gets the entry that copies them from there.
+/// Where stored pixels have to arrive. That is `dest` itself if they are upright.
 fn arrival_place(
     script: &mut Script<'_>,
-    mut source: View,
+    source: View,
     dest: View,
     turns: &mut Vec<Repack>,
 ) -> u64 {
     if source.pixel_step == dest.pixel_step && source.row_step == dest.row_step {
         return dest.offset;
     }
+    second_place(script, source, dest, turns)
+}
+
+/// A place of their own for stored pixels. `turns` gets the entry that copies them from there.
+fn second_place(
+    script: &mut Script<'_>,
+    mut source: View,
+    dest: View,
+    turns: &mut Vec<Repack>,
+) -> u64 {
     let place = script.reserve(3 * dest.area());
     source.offset += place;
     turns.push(Repack { source, dest });

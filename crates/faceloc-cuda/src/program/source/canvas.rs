@@ -20,6 +20,10 @@ use crate::program::upload::table_bytes;
 /// One block draws a level of at most this many pixels sooner than another launch would start.
 const SMALL_LEVEL: usize = 10_000;
 
+/// A cascade draws three levels, so it is worth its launch down to a first level of this many
+/// pixels.
+const SMALL_CASCADE: usize = 3_000;
+
 /// The launch for the small levels gives each image as many entries as the one with the most
 /// levels, and this is room for those.
 const SMALL_LEVELS_TABLE_BYTES: usize = 16 << 10;
@@ -141,7 +145,7 @@ impl Painter {
                 let plan = canvas.image.plan;
                 if *last == source
                     && cascade::fits(plan, source)
-                    && plan.levels[source + 1].size.area() > SMALL_LEVEL
+                    && plan.levels[source + 1].size.area() > SMALL_CASCADE
                 {
                     *last += CASCADE_LEVELS;
                     table.extend(

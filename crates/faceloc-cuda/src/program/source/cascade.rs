@@ -7,7 +7,7 @@ use faceloc_tensor::{Placement, Plan, Size};
 
 use crate::driver::Module;
 use crate::kernels::Kernel;
-use crate::kernels::args::{Draw, MeanArgs};
+use crate::kernels::args::{CascadeArgs, Draw, MeanArgs};
 use crate::kernels::catalog::{self, Block};
 use crate::kernels::constants::{
     CASCADE_HEIGHT, CASCADE_LEVELS, CASCADE_NEXT_ROWS, CASCADE_SOURCE_ROWS, CASCADE_THREADS,
@@ -23,9 +23,16 @@ const WIDEST: usize = 8192;
 /// With a step in this range, each pixel reads further than the one before it, and skips none.
 const STEPS: RangeInclusive<f64> = 1.01..=1.5;
 
+/// A tile takes the most of these rows that still gives each multiprocessor [`LEAST_TILES`]. Tall
+/// tiles repeat less work at their edges, but a block makes its rows one after another.
+const TILE_ROWS: [usize; 3] = [CASCADE_HEIGHT, CASCADE_HEIGHT / 2, CASCADE_HEIGHT / 4];
+const SHORTEST_TILE: usize = 2;
+const LEAST_TILES: usize = 3;
+
 pub struct Cascade {
-    from_image: Kernel<MeanArgs, Draw>,
-    from_canvas: Kernel<MeanArgs, Draw>,
+    from_image: Kernel<CascadeArgs, Draw>,
+    from_canvas: Kernel<CascadeArgs, Draw>,
+    multiprocessors: usize,
 }
 
 impl Cascade {
@@ -36,6 +43,7 @@ impl Cascade {
         Ok(Self {
             from_image: catalog::cascade(module, "image", block)?,
             from_canvas: catalog::cascade(module, "canvas", block)?,
+            multiprocessors: module.context().multiprocessors,
         })
     }
 
@@ -46,14 +54,29 @@ impl Cascade {
         script: &mut Script<'_>,
         source_level: usize,
         table: &[Draw],
-        args: MeanArgs,
+        MeanArgs { mean, scale }: MeanArgs,
     ) {
         let images = table.chunks(CASCADE_LEVELS + 1);
-        let tiles = |entries: &[Draw]| {
+        let tiles = |entries: &[Draw], rows: usize| {
             let Draw { width, height, .. } = entries[CASCADE_LEVELS];
-            (width as usize).div_ceil(CASCADE_WIDTH) * (height as usize).div_ceil(CASCADE_HEIGHT)
+            (width as usize).div_ceil(CASCADE_WIDTH) * (height as usize).div_ceil(rows)
         };
-        let grid = [images.clone().map(tiles).max().unwrap_or(0), images.len()];
+        let fills_the_card = |&rows: &usize| {
+            let all: usize = images.clone().map(|entries| tiles(entries, rows)).sum();
+            all >= LEAST_TILES * self.multiprocessors
+        };
+        let rows = TILE_ROWS
+            .into_iter()
+            .find(fills_the_card)
+            .unwrap_or(SHORTEST_TILE);
+        let most_tiles = images.clone().map(|entries| tiles(entries, rows)).max();
+        let grid = [most_tiles.unwrap_or(0), images.len()];
+        let args = CascadeArgs {
+            mean,
+            scale,
+            tile_rows: rows as i32,
+            unused: 0,
+        };
         let kernel = if source_level == 0 {
             &self.from_image
         } else {

@@ -7,11 +7,11 @@ use faceloc_tensor::{Input, Op};
 
 use super::half_unit_layers::{Ending, Layers};
 use crate::driver::Module;
-use crate::kernels::args::{ChainMaps, HalfUnitArgs, LayerMaps};
+use crate::kernels::args::{ChainMaps, HalfUnitArgs};
 use crate::kernels::catalog::{self, Block};
 use crate::kernels::constants::{
-    CHAIN_CHUNKS, CHAIN_INPUT_ROWS, CHAIN_MIDDLE_ROWS, CHAIN_ROW_VECTORS, CHAIN_TEAMS,
-    CHAIN_UNIT_WORDS, HALF_UNIT_THREADS, HALF_UNIT_WIDTH, VECTOR_BYTES,
+    CHAIN_CHUNKS, CHAIN_INPUT_ROWS, CHAIN_MIDDLE_ROWS, CHAIN_ROW_VECTORS, CHAIN_START_PAIRS,
+    CHAIN_TEAMS, CHAIN_UNIT_WORDS, HALF_UNIT_THREADS, HALF_UNIT_WIDTH, VECTOR_BYTES,
 };
 use crate::kernels::{Kernel, WARP};
 use crate::memory::Weights;
@@ -31,12 +31,6 @@ const SHAPES: [&str; 6] = [
     "2_summed_stored",
 ];
 
-/// A block takes about as long to start as this many rows take.
-const START_ROWS: usize = 3;
-
-/// The tallest map is cut into at most this many tasks from top to bottom.
-const MOST_TASKS_DOWN: usize = 68;
-
 /// The layers that one launch computes.
 #[derive(Clone, Copy)]
 struct Chain<'a> {
@@ -49,7 +43,6 @@ struct Chain<'a> {
 struct UnitChain {
     kernel: Kernel<HalfUnitArgs, ChainMaps>,
     args: HalfUnitArgs,
-    units: usize,
     /// How many blocks the card holds at once.
     resident_blocks: usize,
     _weights: Weights,
@@ -62,12 +55,8 @@ pub fn entry<'a>(site: &Site<'a>) -> Option<Match<'a>> {
         }
         all => (false, all),
     };
-    let mode = crate::knob("CHAIN", 3);
-    if mode == 0 || (is_summed && mode < 3) {
-        return None;
-    } //KNOB
     let first = Layers::at(ops)?;
-    let second = Layers::at(&ops[first.count()..]).filter(|_| mode > 1);
+    let second = Layers::at(&ops[first.count()..]);
     let longest_first = [second, None].map(|second| Chain {
         is_summed,
         first,
@@ -145,38 +134,10 @@ impl UnitChain {
                 words: words as i32,
                 ..HalfUnitArgs::default()
             },
-            units,
             resident_blocks: module.context().multiprocessors * CHAIN_TEAMS / units,
             _weights: weights,
         })
     }
-
-    /// The even number of rows in a task with which the launch should end soonest. Tall tasks waste
-    /// fewer rows at their ends, and short ones leave fewer multiprocessors idle.
-    fn task_rows(&self, table: &[ChainMaps]) -> usize {
-        let wasted = crate::knob("START", START_ROWS) + 3 * self.units - 1;
-        let time = |&rows: &usize| {
-            let mut steps = 0;
-            for ChainMaps { maps, .. } in table {
-                steps += maps.strips as usize * maps.input_height as usize
-                    + tasks_of(maps, rows) * wasted;
-            }
-            // The last block ends about half a task later than the average one.
-            let task = rows + wasted;
-            (steps / self.resident_blocks).max(task / 2) + task / 2
-        };
-        let tallest = table
-            .iter()
-            .map(|entry| entry.maps.input_height)
-            .max()
-            .unwrap_or(0) as usize;
-        let choices = (1..=MOST_TASKS_DOWN).map(|down| tallest.div_ceil(down).next_multiple_of(2));
-        choices.min_by_key(time).unwrap_or(2)
-    }
-}
-
-fn tasks_of(maps: &LayerMaps, rows: usize) -> usize {
-    maps.strips as usize * (maps.input_height as usize).div_ceil(rows)
 }
 
 fn table_entry(work: &Work<'_>, index: usize) -> ChainMaps {
@@ -200,18 +161,25 @@ fn table_entry(work: &Work<'_>, index: usize) -> ChainMaps {
 impl Operation for UnitChain {
     fn append(&self, script: &mut Script<'_>, part: Part, work: &[Work<'_>]) {
         let mut table = entry_for_each_image(work, table_entry);
-        let rows = self.task_rows(&table);
         let mut tasks = 0;
-        for entry in &mut table {
-            entry.maps.first_task = tasks as i32;
-            tasks += tasks_of(&entry.maps, rows);
+        for ChainMaps { maps, .. } in &mut table {
+            maps.first_task = tasks as i32;
+            let in_strip = CHAIN_START_PAIRS + (maps.input_height as usize).div_ceil(2);
+            tasks += maps.strips as usize * in_strip;
         }
+        let tasks_of_block = tasks.div_ceil(self.resident_blocks);
         let args = HalfUnitArgs {
             count: table.len() as i32,
             tasks: tasks as i32,
-            rows: rows as i32,
+            rows: tasks_of_block as i32,
             ..self.args
         };
-        script.launch(part, &self.kernel, [tasks, 1], &table, args);
+        script.launch(
+            part,
+            &self.kernel,
+            [tasks.div_ceil(tasks_of_block), 1],
+            &table,
+            args,
+        );
     }
 }

@@ -1,5 +1,8 @@
 //! Puts the weights of a dense layer in the order in which its kernel reads them.
 
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
 use faceloc_tensor::Conv;
 use half::f16;
 use ndarray::{ArrayView4, Axis};
@@ -9,6 +12,10 @@ use crate::kernels::constants::{CONV_F16_DEPTH, CONV_F32_DEPTH};
 
 /// The outputs of which each lane of a quad has one vector.
 pub const WARP_OUTPUTS: usize = 32;
+
+/// A layer gets a further thread for each so many of its weights, which take some milliseconds.
+const WEIGHTS_FOR_A_HELPER: usize = 2_000_000;
+const MOST_HELPERS: usize = 7;
 
 /// The column of the weights that makes an output in f16. A lane has two columns in each block of
 /// 8, and those of four blocks are channels in a row.
@@ -47,7 +54,9 @@ pub fn pack_f16(filters: ArrayView4<'_, f32>, depth: usize, outputs: usize) -> V
     let starts: Vec<usize> = (0..outputs).map(start_of).collect();
     let filter_shape = (inputs, rows, columns);
     let warps_filters = filters.axis_chunks_iter(Axis(0), outputs);
-    for (filters, packed) in warps_filters.zip(packed.chunks_mut(outputs * window)) {
+    let parts = warps_filters.zip(packed.chunks_mut(outputs * window));
+    let helpers = (filters.len() / WEIGHTS_FOR_A_HELPER).min(MOST_HELPERS);
+    share_with_helpers(parts, helpers, |(filters, packed)| {
         let rounded = round_filters(filters);
         let positions = ndarray::indices(filter_shape).into_iter();
         for ((input, row, tap), weights) in positions.zip(rounded.rows()) {
@@ -57,6 +66,24 @@ pub fn pack_f16(filters: ArrayView4<'_, f32>, depth: usize, outputs: usize) -> V
                 packed[start + place] = weight;
             }
         }
-    }
+    });
     packed
+}
+
+/// Works on each part, on this thread and on as many of the `helpers` as can be started. They are
+/// not a pool's, since its threads may all be waiting for this network to load.
+fn share_with_helpers<T>(
+    parts: impl Iterator<Item = T> + Send,
+    helpers: usize,
+    work: impl Fn(T) + Sync,
+) {
+    let parts = Mutex::new(parts);
+    let next_part = || parts.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let work_on_parts = || std::iter::from_fn(next_part).for_each(&work);
+    thread::scope(|scope| {
+        for _ in 0..helpers {
+            let _ = thread::Builder::new().spawn_scoped(scope, work_on_parts);
+        }
+        work_on_parts();
+    });
 }
