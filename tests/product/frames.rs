@@ -118,7 +118,8 @@ fn yuv_has_the_very_pixels_of_opencv() {
         (ChannelOrder::I420, 64, 0x20be_34d0_5422_5099),
         (ChannelOrder::Yuyv, 128, 0x7ec2_b3db_00dd_2479),
     ] {
-        let frame = ImageView::new(&bytes, 64, 48, stride, order).unwrap();
+        let rows = if order == ChannelOrder::Yuyv { 48 } else { 72 };
+        let frame = ImageView::new(&bytes[..rows * stride], 64, 48, stride, order).unwrap();
         let hash = Sha256::digest(frame.to_rgb().unwrap().as_raw());
         assert_eq!(hash[..8], expected.to_be_bytes(), "{order}");
     }
