@@ -97,7 +97,7 @@ pub fn convert_runs<const LUMA_STEP: usize, const CHROMA_STEP: usize>(
         let luma = &luma[number * RUN * LUMA_STEP..][..(RUN - 1) * LUMA_STEP + 1];
         let u = &u[number * RUN / 2 * CHROMA_STEP..][..chroma_len];
         let v = &v[number * RUN / 2 * CHROMA_STEP..][..chroma_len];
-        // With the samples gathered first, the compiler makes vectors of both loops.
+        // The compiler makes the best vectors when gathering, converting and packing are apart.
         let mut lumas = [0; RUN];
         let mut us = [0; RUN];
         let mut vs = [0; RUN];
@@ -106,8 +106,14 @@ pub fn convert_runs<const LUMA_STEP: usize, const CHROMA_STEP: usize>(
             us[x] = u[x / 2 * CHROMA_STEP];
             vs[x] = v[x / 2 * CHROMA_STEP];
         }
+        let mut reds = [0; RUN];
+        let mut greens = [0; RUN];
+        let mut blues = [0; RUN];
         for x in 0..RUN {
-            run[x] = yuv.to_rgb([lumas[x], us[x], vs[x]]);
+            [reds[x], greens[x], blues[x]] = yuv.to_rgb([lumas[x], us[x], vs[x]]);
+        }
+        for x in 0..RUN {
+            run[x] = [reds[x], greens[x], blues[x]];
         }
     }
 }
