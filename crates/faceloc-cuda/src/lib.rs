@@ -15,7 +15,6 @@
 //! This crate is internal to `faceloc` and makes no promise of stability.
 
 mod driver;
-mod fork;
 mod kernels;
 mod memory;
 mod problem;

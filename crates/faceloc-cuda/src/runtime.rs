@@ -8,12 +8,12 @@ use faceloc_tensor::{
 };
 use serde_json::json;
 
-use crate::driver::{Card, Driver, Version};
+use crate::driver::{Card, Driver, Version, fork};
 use crate::kernels::cudnn::cudnn_version;
 use crate::kernels::{Choice, Precision, Tier, choices};
 use crate::problem::{Problem, Result};
+use crate::program;
 use crate::queue::{Gpu, Options};
-use crate::{fork, program};
 
 /// The runtime whose devices are NVIDIA's cards.
 pub struct CudaRuntime;

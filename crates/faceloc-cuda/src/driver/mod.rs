@@ -10,6 +10,7 @@ mod allocation;
 mod context;
 mod device;
 mod event;
+pub mod fork;
 mod functions;
 mod graph;
 mod handle;

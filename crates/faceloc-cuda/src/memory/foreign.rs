@@ -7,8 +7,7 @@ use faceloc_tensor::{DeviceImage, Plane, Size, VisitWindow, Window};
 
 use super::frame::CardFrame;
 use super::reader::Reader;
-use crate::driver::{Context, CudaStream, Event, Owner};
-use crate::fork;
+use crate::driver::{Context, CudaStream, Event, Owner, fork};
 use crate::problem::{Problem, Result};
 
 /// The kernels count the bytes within a row, and the pixels of a frame, in 31 bits.

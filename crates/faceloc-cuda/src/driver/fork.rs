@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use faceloc_tensor::BackendError;
 
-use crate::driver::Driver;
+use super::Driver;
 
 /// The process that has started the driver, or 0.
 static OWNER: AtomicU32 = AtomicU32::new(0);
