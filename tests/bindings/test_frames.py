@@ -130,6 +130,15 @@ def test_a_buffer_may_go_on_to_the_end_of_its_page() -> None:
         assert seen(Frame(frame + bytes(-len(frame) % 4096), order, **SIZE)) == EXPECTED
 
 
+@pytest.mark.parametrize("order", ["nv12", "i420"])
+@pytest.mark.parametrize(("width", "height"), [(640, 427), (254, 85), (21, 126), (4, 1)])
+def test_a_frames_own_bytes_are_never_taken_for_padding(order: str, width: int, height: int) -> None:
+    luma = np.zeros((height, width), np.uint8)
+    chroma = np.zeros(((height + 1) // 2, (width + 1) // 2), np.uint8)
+    flat = Frame(bytes(luma.size + 2 * chroma.size), order, width=width, height=height)
+    assert seen(flat) == seen(Frame((luma, chroma, chroma), "i420"))
+
+
 def test_an_odd_last_row_and_column_have_their_own_colour() -> None:
     y = Y[:-1, :-1]
     expected = seen(as_opencv_converts(y, U, V))

@@ -169,6 +169,8 @@ fn a_buffer_that_may_have_spare_rows_between_its_planes_is_refused() {
         assert!(error.contains("are 192 rows"), "{error}");
         assert!(view(256 * 192 * 3 / 2, 192).is_ok());
         assert!(view(bytes.len(), 180).is_ok());
+        // These are the frame's own bytes, though they are also 128 rows of that stride.
+        assert!(ImageView::new(&bytes[..21 * 192], 21, 126, 21, order).is_ok());
     }
 }
 

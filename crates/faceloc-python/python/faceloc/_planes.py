@@ -223,13 +223,19 @@ def padded_heights(order: str, height: int) -> list[int]:
     return [height + -height % alignment for alignment in HEIGHT_ALIGNMENTS if height % alignment]
 
 
+def strides_in_frame(order: str, height: int) -> int:
+    """How many strides of its first plane a frame in one buffer is long."""
+    if order in ("nv12", "i420"):
+        return height + -(-height // 2)
+    return height * len(PLANES[order])
+
+
 def refuse_unstated_stride(buffers: Sequence[Array], order: str, width: int, height: int) -> None:
     """Refuses a first buffer that has just the length of longer rows. Other spare bytes are passed over."""
     size = buffers[0].size
     _, samples, sample_bytes = PLANES[order][0].shape_in(width, height)
-    strides_for_a_row = 1 if len(buffers) > 1 else {"chw": 3, "nv12": 1.5, "i420": 1.5}.get(order, 1)
     for rows in [height, *padded_heights(order, height)]:
-        stride, rest = divmod(size, int(rows * strides_for_a_row))
+        stride, rest = divmod(size, rows if len(buffers) > 1 else strides_in_frame(order, rows))
         # The U and V of an odd width take a byte more.
         if rest == 0 and stride > samples * sample_bytes + width % 2:
             raise ValueError(
@@ -241,7 +247,8 @@ def refuse_unstated_stride(buffers: Sequence[Array], order: str, width: int, hei
 def refuse_spare_rows(buffer: Array, order: str, height: int, stride: int) -> None:
     """Refuses a buffer that has just the length of a greater height, since U and V might start at either."""
     for rows in padded_heights(order, height):
-        if buffer.size == stride * rows * 3 // 2:
+        # No decoder has an odd stride, and with one a frame's own bytes can have this length.
+        if stride % 2 == 0 and buffer.size == stride * strides_in_frame(order, rows):
             raise ValueError(
                 f'{buffer.size} bytes are {rows} rows of "{order}" with a stride of {stride}, and the Frame has '
                 f"{height}; if its planes have spare rows, give them as a tuple, and otherwise give only the frame's "

@@ -260,7 +260,8 @@ impl<'a> ImageView<'a> {
 /// The greater height to which a decoder would round up a frame's planes, if `len` is just the
 /// bytes of that. U and V might then start at either height.
 fn padded_height(len: usize, height: usize, stride: usize, order: ChannelOrder) -> Option<usize> {
-    if !matches!(order, ChannelOrder::Nv12 | ChannelOrder::I420) {
+    // No decoder has an odd stride, and with one a frame's own bytes can have such a length.
+    if stride % 2 == 1 || !matches!(order, ChannelOrder::Nv12 | ChannelOrder::I420) {
         return None;
     }
     let heights = HEIGHT_ALIGNMENTS.map(|alignment| height.next_multiple_of(alignment));
