@@ -13,7 +13,7 @@ use crate::simd::Simd;
 type Rule<S> = fn(S, &Site<'_>) -> Option<Chosen>;
 
 /// The kernels that are fused, or tuned for one shape, in the order in which they are tried.
-fn fast_kernels<S: Simd>() -> [Rule<S>; 10] {
+fn fast_kernels<S: Simd>() -> [Rule<S>; 11] {
     [
         conv::on_planes,
         conv::for_few_scores,
@@ -24,6 +24,7 @@ fn fast_kernels<S: Simd>() -> [Rule<S>; 10] {
         depthwise::with_pointwise_on_batch,
         depthwise::with_pool,
         depthwise::three_by_three,
+        depthwise::paired_3x3,
         sum::with_doubling,
     ]
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use faceloc_tensor::{Activation, Axis, Conv, Size};
 
 use super::filters::{Filters, InputSteps, Pixel, Runs};
-use crate::batch::{Operands, Reach};
+use crate::batch::{BatchMaps, Operands, Reach};
 use crate::buffer::Buffer;
 use crate::kernels::interface::{BatchKernel, WindowLayer};
 use crate::kernels::loops::even_parts;
@@ -107,6 +107,22 @@ impl<S: Simd> BatchDirect<S> {
         &operands.input.values[first..first + len]
     }
 
+    /// The rows of the input that only the chunk after these lines reads, if they are more worth
+    /// fetching ahead than the weights. A large map comes from the last level of cache.
+    fn input_after<'a>(&self, operands: &Operands<'a>, lines: &Range<usize>) -> &'a [f32] {
+        if self.filters.len() > MOST_CHUNK_FLOATS / 2 {
+            return &[];
+        }
+        let rows = self.before.as_ref().map_or(self.rows, |before| before.rows);
+        let BatchMaps { shape, values } = operands.input;
+        let (chip, last) = operands.locate(lines.end - 1);
+        let first_unread = last * rows.stride + rows.kernel - rows.pad;
+        let rest = values
+            .get(shape.at(chip, first_unread, 0)..)
+            .unwrap_or_default();
+        &rest[..rest.len().min(lines.len() * rows.stride * shape.pitch())]
+    }
+
     /// Computes some blocks of outputs in some lines. `made` starts with what [`Self::prepare`] has
     /// made for those lines.
     ///
@@ -120,6 +136,7 @@ impl<S: Simd> BatchDirect<S> {
         lines: Range<usize>,
         blocks: Range<usize>,
     ) {
+        let next_input = self.input_after(operands, &lines);
         let width = operands.shape.size.width;
         let channels = operands.shape.step;
         let window_step = self.columns.stride * self.input_step(operands);
@@ -140,7 +157,7 @@ impl<S: Simd> BatchDirect<S> {
         }
         // SAFETY: each line of all three maps was sliced to its pixels, and the caller has these
         // results to itself.
-        unsafe { self.filters.multiply(&pixels, runs, blocks) };
+        unsafe { self.filters.multiply(&pixels, runs, blocks, next_input) };
     }
 
     /// Cuts the lines into chunks, and tells whether those are too few to keep the threads even.

@@ -56,7 +56,10 @@ impl<S: Simd> RowKernel for Direct<S> {
         let pixels: Vec<Pixel> = (0..span.columns.len()).map(pixel).collect();
         for some in pixels.chunks(PIXELS_AT_ONCE) {
             // SAFETY: both rings were checked to hold the span.
-            unsafe { self.filters.multiply(some, &runs, 0..self.filters.blocks()) };
+            unsafe {
+                self.filters
+                    .multiply(some, &runs, 0..self.filters.blocks(), &[])
+            };
         }
     }
 }

@@ -154,25 +154,32 @@ impl<S: Simd> Filters<S> {
         self.weights.len()
     }
 
-    /// Computes the channels of these `blocks` for all `pixels`.
+    /// Computes the channels of these `blocks` for all `pixels`. Meanwhile it fetches `next_input`,
+    /// which the caller will read next. If that is empty, it fetches each next block's weights.
     ///
     /// # Safety
     /// Each pixel's window can be read at all `runs`. Its result, and what is added to it if
     /// anything is, have [`Self::channels`] floats, and nothing else uses the blocks of the result.
-    pub unsafe fn multiply(&self, pixels: &[Pixel], runs: &Runs, blocks: Range<usize>) {
+    pub unsafe fn multiply(
+        &self,
+        pixels: &[Pixel],
+        runs: &Runs,
+        blocks: Range<usize>,
+        next_input: &[f32],
+    ) {
         assert_eq!(runs.starts.len() * runs.len, self.depth);
-        for block in &self.blocks[blocks] {
+        let input_share = next_input.len() / blocks.len();
+        for (index, block) in self.blocks[blocks].iter().enumerate() {
             let vectors = block.len() / S::LANES;
             let most = most_pixels::<S>(vectors);
-            // The weights may come from memory. Each tile fetches its share of the next block's.
-            let tiles = pixels.len().div_ceil(most).max(1);
-            let next_fits = block.len() * self.depth <= MOST_FETCHED_AHEAD;
-            let ahead_step = if next_fits {
-                block.len().div_ceil(tiles).min(LINE)
-            } else {
-                0
+            let fetched = match next_input {
+                [] => self.weights_after(block),
+                _ => &next_input[index * input_share..][..input_share],
             };
-            let mut ahead = self.weights.as_ptr().wrapping_add(block.end * self.depth);
+            // Each row of weights in each tile fetches its share.
+            let tiles = pixels.len().div_ceil(most).max(1);
+            let ahead_step = fetched.len().div_ceil(tiles * self.depth).min(LINE);
+            let mut ahead = fetched.as_ptr();
             for tile in even_parts(pixels.len(), most) {
                 let tile = &pixels[tile];
                 with_constant!(VECTORS = vectors, most_vectors::<S>(), {
@@ -184,6 +191,16 @@ impl<S: Simd> Filters<S> {
                 ahead = ahead.wrapping_add(ahead_step * self.depth);
             }
         }
+    }
+
+    /// The weights that are worth fetching while this block is computed.
+    fn weights_after(&self, block: &Range<usize>) -> &[f32] {
+        let later = &self.weights[block.end * self.depth..];
+        let len = block.len() * self.depth;
+        if len > MOST_FETCHED_AHEAD {
+            return &later[..0];
+        }
+        &later[..len.min(later.len())]
     }
 
     /// Computes the block that starts at the channel `first` for `PIXELS` pixels. Meanwhile it

@@ -10,7 +10,11 @@ use three_by_three::Depthwise3x3;
 use super::conv::{BatchDirect, Direct};
 use super::interface::{Chosen, Kernel};
 use super::site::{Site, Usage};
+use crate::buffer::LINE;
 use crate::simd::Simd;
+
+/// For each lane, the other lane of its pair.
+const PARTNERS: [u32; LINE] = [1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10, 13, 12, 15, 14];
 
 /// The kernel that computes any depthwise convolution.
 pub fn general<S: Simd>(simd: S, conv: &Conv, site: &Site<'_>) -> Kernel {
@@ -56,7 +60,8 @@ pub fn with_pointwise_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chos
     if !site.is_batch() || pointwise.square() != Some((1, 1, 0)) {
         return None;
     }
-    let Kernel::Window(depthwise) = three_by_three(simd, site)?.kernel else {
+    let first = three_by_three(simd, site).or_else(|| paired_3x3(simd, site))?;
+    let Kernel::Window(depthwise) = first.kernel else {
         return None;
     };
     let (activation, ops) = site.ending_with_sum(pointwise, 2);
@@ -78,6 +83,18 @@ pub fn three_by_three<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
         Kernel::window(one_row, conv.rows, conv.columns)
     };
     Some(kernel.for_ops(1))
+}
+
+/// Suits a 3×3 layer in pairs of channels, at a stride of 1.
+pub fn paired_3x3<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
+    let Op::Paired(conv) = site.ops[0] else {
+        return None;
+    };
+    if conv.square() != Some((3, 1, 1)) {
+        return None;
+    }
+    let kernel = Depthwise3x3::<S, 1, 1, false, 2>::new(simd, conv);
+    Some(Kernel::window(kernel, conv.rows, conv.columns).for_ops(1))
 }
 
 fn first_3x3<'a, S: Simd>(site: &Site<'a>) -> Option<&'a Conv> {

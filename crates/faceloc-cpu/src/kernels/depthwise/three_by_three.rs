@@ -1,10 +1,11 @@
 //! A depthwise 3×3 layer at a stride of 1 or 2, with its activation, and with the 2×2 pool after it
-//! if there is one.
+//! if there is one. The layer's groups are single channels, or pairs of them.
 // Indexing by constants is what lets the compiler keep the arrays in registers.
 #![allow(clippy::needless_range_loop)]
 
 use faceloc_tensor::{Conv, Size};
 
+use super::PARTNERS;
 use crate::buffer::Buffer;
 use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::{RowKernel, Span};
@@ -13,28 +14,42 @@ use crate::kernels::product::load_vectors;
 use crate::rows::{InputRows, OutputRows};
 use crate::simd::{Simd, Vector};
 
-/// The vectors that are packed for one vector of channels: the bias, and nine weights.
+/// The vectors that are packed for one vector of channels: the bias, and nine weights. Pairs have a
+/// second filter, for the outputs in the partners' lanes.
 const FILTER: usize = 10;
 
 /// Makes `ROWS` rows at a time, which share their input while it is in the nearest cache. With
 /// `POOL` those are two, and only the largest value of each 2×2 block leaves the registers.
-pub struct Depthwise3x3<S, const STRIDE: usize, const ROWS: usize, const POOL: bool> {
+/// `GROUP` is the number of channels in a group.
+pub struct Depthwise3x3<
+    S,
+    const STRIDE: usize,
+    const ROWS: usize,
+    const POOL: bool,
+    const GROUP: usize = 1,
+> {
     simd: S,
     channels: usize,
     weights: Buffer,
     epilogue: Epilogue,
 }
 
-impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool>
-    Depthwise3x3<S, STRIDE, ROWS, POOL>
+impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool, const GROUP: usize>
+    Depthwise3x3<S, STRIDE, ROWS, POOL, GROUP>
 {
     pub fn new(simd: S, conv: &Conv) -> Self {
         let channels = conv.outputs().next_multiple_of(S::LANES);
         let mut weights = Vec::new();
         for (vector, bias) in conv.padded_bias(channels).chunks(S::LANES).enumerate() {
-            weights.extend(bias);
-            for (row, column, lane) in ndarray::indices((3, 3, S::LANES)) {
-                weights.push(conv.weight(vector * S::LANES + lane, 0, row, column));
+            for to_partner in 0..GROUP {
+                weights.extend(
+                    bias.iter()
+                        .map(|&bias| if to_partner == 0 { bias } else { 0.0 }),
+                );
+                for (row, column, lane) in ndarray::indices((3, 3, S::LANES)) {
+                    let input = vector * S::LANES + lane;
+                    weights.push(conv.weight(input ^ to_partner, input % GROUP, row, column));
+                }
             }
         }
         Self {
@@ -49,9 +64,33 @@ impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool>
     ///
     /// # Safety
     /// Their inputs, `step` floats apart, are readable from `at` floats into each of three
-    /// `rows`, and a filter is at `weights`.
+    /// `rows`, and `GROUP` filters are at `weights`.
     #[inline(always)]
     unsafe fn sums<const N: usize>(
+        simd: S,
+        rows: &[*const f32],
+        place: (usize, usize),
+        weights: *const f32,
+    ) -> [[Vector<S>; 1]; N] {
+        // SAFETY: the caller's promise.
+        let mut sums = unsafe { Self::sums_of_filter::<N>(simd, rows, place, weights) };
+        if GROUP == 2 {
+            let second = weights.wrapping_add(FILTER * S::LANES);
+            // SAFETY: the caller's promise.
+            let for_partners = unsafe { Self::sums_of_filter::<N>(simd, rows, place, second) };
+            for pixel in 0..N {
+                sums[pixel][0] = sums[pixel][0] + simd.pick([for_partners[pixel][0]; 2], &PARTNERS);
+            }
+        }
+        sums
+    }
+
+    /// What one filter adds to [`Self::sums`].
+    ///
+    /// # Safety
+    /// The inputs can be read as there, and the filter is at `weights`.
+    #[inline(always)]
+    unsafe fn sums_of_filter<const N: usize>(
         simd: S,
         rows: &[*const f32],
         (at, step): (usize, usize),
@@ -112,7 +151,7 @@ impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool>
                                     simd,
                                     &rows[row..],
                                     place,
-                                    weights.add(channel * FILTER),
+                                    weights.add(channel * FILTER * GROUP),
                                 );
                                 if POOL {
                                     for pixel in 0..N {
@@ -160,16 +199,16 @@ impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool>
                 }
                 _ if count < N && POOL => self.filter::<2, 0>(rows, step, count, to),
                 _ if count < N => self.filter::<1, 0>(rows, step, count, to),
-                (16, 16) => self.filter::<N, 16>(rows, step, count, to),
-                (64, 64) => self.filter::<N, 64>(rows, step, count, to),
+                (16, 16) if const { GROUP == 1 } => self.filter::<N, 16>(rows, step, count, to),
+                (64, 64) if const { GROUP == 1 } => self.filter::<N, 64>(rows, step, count, to),
                 _ => self.filter::<N, 0>(rows, step, count, to),
             }
         }
     }
 }
 
-impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool> RowKernel
-    for Depthwise3x3<S, STRIDE, ROWS, POOL>
+impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool, const GROUP: usize>
+    RowKernel for Depthwise3x3<S, STRIDE, ROWS, POOL, GROUP>
 {
     fn tile(&self) -> Size {
         Size::new(1, if POOL { 1 } else { ROWS })
