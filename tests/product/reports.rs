@@ -76,3 +76,27 @@ fn doctor_offers_no_cudnn_without_a_card() {
         "{report}"
     );
 }
+
+#[test]
+fn doctor_names_a_damaged_model() {
+    let folder = tempfile::tempdir().unwrap();
+    folder.put("yunet_n_dynamic.onnx", "cut short");
+    let mut command = faceloc();
+    for name in [
+        "FACELOC_MODEL_DIR",
+        "HOME",
+        "XDG_CACHE_HOME",
+        "LOCALAPPDATA",
+    ] {
+        command.env(name, folder.path());
+    }
+    command.args(["doctor", "--json", "--model", "yunet"]);
+    let report = &command.run().expect(0).rows()[0];
+    let models = report["models"].as_array().unwrap();
+    let yunet = models.iter().find(|model| model["name"] == "yunet");
+    for finding in [yunet.unwrap(), &report["weights"]] {
+        assert_eq!(finding["ok"], false);
+        let detail = finding["detail"].as_str().unwrap();
+        assert!(detail.contains("yunet_n_dynamic.onnx"), "{detail}");
+    }
+}

@@ -107,7 +107,8 @@ fn examine_weights(settings: &Settings) -> (Graph, Finding) {
         let detail = format!("the {name} weights are not on this machine");
         let fix =
             format!("run `faceloc models fetch {name}`, or let the first detection fetch them");
-        return (stand_in(), Finding::bad(detail, Some(fix)));
+        let missing = Finding::bad(detail, Some(fix));
+        return (stand_in(), damage(set, settings).unwrap_or(missing));
     }
     match loading::load(settings) {
         Ok(weights) => (
@@ -120,13 +121,15 @@ fn examine_weights(settings: &Settings) -> (Graph, Finding) {
 
 /// Returns `None` if the set is not on this machine.
 fn examine_model(set: &'static WeightSet, settings: &Settings) -> Option<ModelReport> {
-    let file = weights::find(&settings.model_store, set)?;
     let report = |verdict, cards| {
         Some(ModelReport {
             name: &set.name,
             verdict,
             cards,
         })
+    };
+    let Some(file) = weights::find(&settings.model_store, set) else {
+        return report(damage(set, settings)?, Vec::new());
     };
     let graph = match loading::graph_of(set, &file) {
         Ok(Some(graph)) => graph,
@@ -145,6 +148,13 @@ fn examine_model(set: &'static WeightSet, settings: &Settings) -> Option<ModelRe
         ),
         Err(error) => report(Finding::bad(error, None), cards),
     }
+}
+
+/// The finding for a set whose only copies cannot be used, or `None` if there is no copy.
+fn damage(set: &WeightSet, settings: &Settings) -> Option<Finding> {
+    let error = weights::damage(&settings.model_store, set)?;
+    let fix = format!("run `faceloc models fetch {}`", set.name);
+    Some(Finding::bad(error, Some(fix)))
 }
 
 fn card_report(card: DeviceVerdicts) -> CardReport {

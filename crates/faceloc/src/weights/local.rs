@@ -51,6 +51,14 @@ pub fn search(store: &ModelStore, set: &WeightSet) -> Result<Option<WeightFile<'
     Ok(None)
 }
 
+/// What is wrong with the first copy of a set in faceloc's own places that cannot be used.
+pub fn damage(store: &ModelStore, set: &WeightSet) -> Option<Error> {
+    let mut own_places = places(store, set)
+        .into_iter()
+        .filter(|place| place.is_ours && place.path.exists());
+    own_places.find_map(|place| read_verified(&place.path, set).err())
+}
+
 /// The file in a folder that has one of a set's published names. It may have any hash.
 pub fn in_unchecked_folder(folder: &Path, set: &WeightSet) -> Option<PathBuf> {
     with_and_without_bz2(folder, &set.files).find(|path| path.exists())
