@@ -183,7 +183,7 @@ fn main() {
     let options = Options {
         memory: None,
         threads: 8,
-        uses_nvjpeg: false,
+        ..Options::default()
     };
     let gpu = Gpu::open(&card, options).expect("the card opens");
     let mut tiers = choices(

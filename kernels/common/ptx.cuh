@@ -53,6 +53,11 @@ DEVICE u32 pack(float low, float high) {
 #endif
 }
 
+// Starts to bring a line of the arena or of some weights into the second-level cache.
+DEVICE void prefetch(const void* at) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+}
+
 #if __CUDA_ARCH__ >= 750
 // Applies a ReLU to two values, and packs them as halves into one word.
 DEVICE u32 pack_relu(float low, float high) {
@@ -101,11 +106,6 @@ DEVICE uint4 load_if(bool wanted, const uint4* from) {
         : "+r"(value.x), "+r"(value.y), "+r"(value.z), "+r"(value.w)
         : "l"(from), "r"(u32(wanted)));
     return value;
-}
-
-// Starts to bring a line of the arena or of some weights into the second-level cache.
-DEVICE void prefetch(const void* at) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
 }
 
 DEVICE void store_if(bool wanted, float* to, float first, float second) {

@@ -23,6 +23,8 @@ struct CascadeArgs {
     float mean[3];
     float scale;
     int tile_rows;
+    int first_row;
+    int end_row;
     int unused;
 };
 
@@ -257,6 +259,8 @@ struct LayerMaps {
     int width;
     int height;
     int plane;
+    int first_row;
+    int end_row;
     int first_task;
     int strips;
 };

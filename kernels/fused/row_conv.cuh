@@ -15,7 +15,7 @@ struct RunOfPixels {
     int x;
     int y;
     float sums[OUTPUTS][RUN];
-    // Whether the whole block is past the end of the map.
+    // Whether the whole block is past the last row.
     bool is_idle;
 
     // Blocks with the same pixels follow each other, so that their input comes from the L2 cache.
@@ -26,8 +26,8 @@ struct RunOfPixels {
         const int index = blockIdx.x / blocks * blockDim.x + threadIdx.x;
         first_output = blockIdx.x % blocks * OUTPUTS;
         x = index % across * RUN;
-        y = index / across;
-        is_idle = (index - int(threadIdx.x)) / across >= maps.height;
+        y = maps.first_row + index / across;
+        is_idle = maps.first_row + (index - int(threadIdx.x)) / across >= maps.end_row;
         UNROLL
         for (int output = 0; output < OUTPUTS; ++output) {
             const float bias = static_cast<const float*>(args.bias)[first_output + output];
@@ -46,7 +46,7 @@ struct RunOfPixels {
     DEVICE void store(const ConvArgs& args) {
         UNROLL
         for (int output = 0; output < OUTPUTS; ++output) {
-            if (y >= maps.height || first_output + output >= args.outputs) {
+            if (y >= maps.end_row || first_output + output >= args.outputs) {
                 break;
             }
             float* values = sums[output];

@@ -24,10 +24,10 @@ struct Task {
     int first_row;
 
     DEVICE Task(const ConvArgs& args, int index) {
-        // A task past the last one lies below the last map, so it stores nothing.
+        // A task past the last one lies below the last entry's rows, so it stores nothing.
         maps = entry_of_task(table_of<LayerMaps>(args), args.count, index);
         strip = (index - maps.first_task) % maps.strips;
-        first_row = (index - maps.first_task) / maps.strips * args.rows;
+        first_row = maps.first_row + (index - maps.first_task) / maps.strips * args.rows;
     }
 };
 

@@ -151,7 +151,7 @@ DEVICE void strip_conv(ConvArgs args) {
             for (int tile = 0; tile < TILES; ++tile) {
                 const int x = (pair + tile * 8) * 2;
                 finish(window, tile, args, maps, row, x,
-                       step >= 0 && row < maps.height && x < maps.width);
+                       step >= 0 && row < maps.end_row && x < maps.width);
             }
         }
     });

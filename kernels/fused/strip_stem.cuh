@@ -143,7 +143,7 @@ DEVICE void strip_stem(ConvArgs args) {
             }
             Product::wait(window.sums);
             const int row = task.first_row + step;
-            if (step >= 0 && row < maps.height && x < maps.width && quad < STEM_PAIRS) {
+            if (step >= 0 && row < maps.end_row && x < maps.width && quad < STEM_PAIRS) {
                 uint4* to = in_arena<uint4>(args.arena, maps.output) + u64(row) * 2 * maps.plane +
                             x * 2 + quad_lane;
                 window.store(0, to, maps.plane, x + 1 < maps.width);

@@ -223,15 +223,16 @@ DEVICE void unit_chain(HalfUnitArgs args) {
     ROLLED
     for (int task = blockIdx.x * args.rows; task < last_task();) {
         const ChainMaps entry = entry_of_task(table_of<ChainMaps>(args), args.count, task);
-        const int strip_tasks = CHAIN_START_PAIRS + (entry.maps.input_height + 1) / 2;
+        const int strip_tasks =
+            CHAIN_START_PAIRS + (entry.maps.end_row - entry.maps.first_row + 1) / 2;
         const int in_map = task - entry.maps.first_task;
         const int first = in_map % strip_tasks;
         const int end = min(first + last_task() - task, strip_tasks);
         task += end - first;
         if (end > CHAIN_START_PAIRS) {
-            const int top = 2 * max(first - CHAIN_START_PAIRS, 0);
-            const UnitStrip strip(entry.maps, in_map / strip_tasks, top,
-                                  2 * (end - CHAIN_START_PAIRS));
+            const int top = entry.maps.first_row + 2 * max(first - CHAIN_START_PAIRS, 0);
+            const int end_row = entry.maps.first_row + 2 * (end - CHAIN_START_PAIRS);
+            const UnitStrip strip(entry.maps, in_map / strip_tasks, top, end_row);
             walk_strip<UNITS, Input, Sink>(args, entry, strip);
         }
     }

@@ -64,7 +64,7 @@ DEVICE void unit_f16(HalfUnitArgs args) {
     }
     const UnitMaps entry = entry_of_task(table_of<UnitMaps>(args), args.count, task);
     const int in_map = task - entry.maps.first_task;
-    const int top = in_map / entry.maps.strips * args.rows;
+    const int top = entry.maps.first_row + in_map / entry.maps.strips * args.rows;
     const UnitStrip strip(entry.maps, in_map % entry.maps.strips, top, top + args.rows);
 
     WeightReader weights = {static_cast<const u32*>(args.weights) + chunk * args.words * 32 +

@@ -138,7 +138,7 @@ DEVICE void store_pair(const UnitArgs& args, const LayerMaps& maps, int x, int y
         return;
     }
     *reinterpret_cast<float4*>(to) = float4{upper[0], upper[1], upper[2], upper[3]};
-    if (y + 1 == maps.height) {
+    if (y + 1 == maps.end_row) {
         return;
     }
     *reinterpret_cast<float4*>(to + args.outputs * maps.plane) =
@@ -156,7 +156,7 @@ DEVICE void unit_f32(UnitArgs args) {
     const int thread = threadIdx.x;
     const int column = thread % UNIT_ACROSS;
     const int x = tile % maps.strips * UNIT_WIDTH + 4 * (column - 1);
-    const int top = tile / maps.strips * UNIT_HEIGHT;
+    const int top = maps.first_row + tile / maps.strips * UNIT_HEIGHT;
 
     float* patch = reinterpret_cast<float*>(shared_memory());
     float* weights = patch + UNIT_ROUND * UNIT_CHANNEL;
@@ -172,7 +172,8 @@ DEVICE void unit_f32(UnitArgs args) {
     // From here on a warp has two rows, and each half of it every other channel.
     const int row = thread / 32 * 2;
     const int warp_half = thread / UNIT_ACROSS % 2;
-    const bool has_results = row < UNIT_HEIGHT && column > 0 && column < UNIT_ACROSS - 1;
+    const bool has_results =
+        row < UNIT_HEIGHT && top + row < maps.end_row && column > 0 && column < UNIT_ACROSS - 1;
     UNROLL
     for (int first = 0; first < OUTPUTS; first += UNIT_ROUND) {
         if (first > 0) {

@@ -113,7 +113,10 @@ struct UnitStrip {
 
     // In the table, `input_width` and `input_height` are those of the 1x1, also after a stem.
     DEVICE UnitStrip(const LayerMaps& maps, int strip, int top, int end)
-        : width(maps.input_width), height(maps.input_height), top(top), end(min(end, height)) {
+        : width(maps.input_width),
+          height(maps.input_height),
+          top(top),
+          end(min(end, maps.end_row)) {
         const int left = strip * HALF_UNIT_WIDTH - 2;
         x = left + threadIdx.x % 32 / 4 * 4;
         is_at_side = left < 0 || left + 32 > width;

@@ -113,54 +113,91 @@ DEVICE void normalize(MeanArgs args) {
     patch.store(args.arena, entry, values);
 }
 
-// Draws levels from the ones before them. With one block to an image, a launch draws `count` small
-// levels in turn.
+// Blends the values at `near` and `far` in one row of a level with those in the row below.
+template <class T>
+DEVICE float blended(u8* arena, const Draw& entry, Tap y, int near, int far, float fx) {
+    const T* above =
+        in_arena<const T>(arena, entry.source + u64(y.near) * entry.source_pitch * sizeof(T));
+    const T* below = above + (y.fraction != 0.0f ? entry.source_pitch : 0);
+    const float a = widen(above[near]);
+    const float b = widen(above[far]);
+    const float c = widen(below[near]);
+    const float d = widen(below[far]);
+    const float upper = fmaf(fx, b - a, a);
+    const float lower = fmaf(fx, d - c, c);
+    return fmaf(y.fraction, lower - upper, upper);
+}
+
+// Draws a level from the one before it.
 template <class T>
 DEVICE void shrink(TableArgs args) {
+    const Draw entry = table_of<Draw>(args)[blockIdx.y];
+    if (thread_index() >= Patch<T>::count(entry)) {
+        return;
+    }
+    const Patch<T> patch(entry, thread_index());
+    float values[DRAW_ROWS][2];
+    UNROLL
+    for (int side = 0; side < 2; ++side) {
+        const int at = patch.value_index(entry, side);
+        const Tap x = in_arena<const Tap>(args.arena, entry.columns)[at / 3];
+        const int near = x.near * 3 + at % 3;
+        const int far = near + (x.fraction != 0.0f ? 3 : 0);
+        UNROLL
+        for (int n = 0; n < DRAW_ROWS; ++n) {
+            const Tap y = in_arena<const Tap>(args.arena, entry.rows)[patch.row_index(entry, n)];
+            values[n][side] = blended<T>(args.arena, entry, y, near, far, x.fraction);
+        }
+    }
+    patch.store(args.arena, entry, values);
+}
+
+// Brings the entries of `count` levels into the cache, and their taps.
+DEVICE void prefetch_levels(u8* arena, const Draw* entries, int count) {
+    constexpr int TAPS_IN_SECTOR = 32 / sizeof(Tap);
+    for (int level = threadIdx.x / 32; level < count; level += blockDim.x / 32) {
+        const Draw entry = entries[level];
+        // The taps of the rows follow those of the columns.
+        const Tap* taps = in_arena<const Tap>(arena, entry.columns);
+        const int all = entry.width + entry.height;
+        for (int at = threadIdx.x % 32 * TAPS_IN_SECTOR; at < all; at += 32 * TAPS_IN_SECTOR) {
+            prefetch(taps + at);
+        }
+    }
+}
+
+// One block draws `args.count` small levels of an image in turn. Each waits for the one before, so
+// a thread makes only one pixel at a time, which is the shortest way through a level.
+template <class T>
+DEVICE void shrink_small(TableArgs args) {
+    const Draw* entries = table_of<Draw>(args) + blockIdx.y * args.count;
+    prefetch_levels(args.arena, entries, args.count);
     for (int level = 0; level < args.count; ++level) {
-        if (level > 0) {
-            __syncthreads();
-        }
-        const Draw entry = table_of<Draw>(args)[blockIdx.y * args.count + level];
-        for (int index = thread_index(); index < Patch<T>::count(entry);
-             index += gridDim.x * blockDim.x) {
-            const Patch<T> patch(entry, index);
-            int near[2];
-            int far[2];
-            float fx[2];
-            float values[DRAW_ROWS][2];
+        const Draw entry = entries[level];
+        for (int pixel = threadIdx.x; pixel < entry.width * entry.height; pixel += blockDim.x) {
+            const int column = pixel % entry.width;
+            const int row = pixel / entry.width;
+            const Tap x = in_arena<const Tap>(args.arena, entry.columns)[column];
+            const Tap y = in_arena<const Tap>(args.arena, entry.rows)[row];
+            float values[3];
             UNROLL
-            for (int side = 0; side < 2; ++side) {
-                const int at = patch.value_index(entry, side);
-                const Tap x = in_arena<const Tap>(args.arena, entry.columns)[at / 3];
-                near[side] = x.near * 3 + at % 3;
-                far[side] = near[side] + (x.fraction != 0.0f ? 3 : 0);
-                fx[side] = x.fraction;
+            for (int channel = 0; channel < 3; ++channel) {
+                const int near = x.near * 3 + channel;
+                const int far = near + (x.fraction != 0.0f ? 3 : 0);
+                values[channel] = blended<T>(args.arena, entry, y, near, far, x.fraction);
             }
+            T* to = in_arena<T>(args.arena, entry.dest) + (long long)row * entry.dest_pitch;
             UNROLL
-            for (int n = 0; n < DRAW_ROWS; ++n) {
-                const Tap y =
-                    in_arena<const Tap>(args.arena, entry.rows)[patch.row_index(entry, n)];
-                const T* above = in_arena<const T>(
-                    args.arena, entry.source + u64(y.near) * entry.source_pitch * sizeof(T));
-                const T* below = above + (y.fraction != 0.0f ? entry.source_pitch : 0);
-                UNROLL
-                for (int side = 0; side < 2; ++side) {
-                    const float a = widen(above[near[side]]);
-                    const float b = widen(above[far[side]]);
-                    const float c = widen(below[near[side]]);
-                    const float d = widen(below[far[side]]);
-                    const float upper = fmaf(fx[side], b - a, a);
-                    const float lower = fmaf(fx[side], d - c, c);
-                    values[n][side] = fmaf(y.fraction, lower - upper, upper);
-                }
+            for (int channel = 0; channel < 3; ++channel) {
+                put(to[3 * column + channel], values[channel]);
             }
-            patch.store(args.arena, entry, values);
         }
+        __syncthreads();
     }
 }
 
 #define CANVAS_KERNELS(name, T)                                        \
     KERNEL(clear_##name, TableArgs, PLAIN_THREADS, 1, clear<T>)        \
     KERNEL(normalize_##name, MeanArgs, PLAIN_THREADS, 1, normalize<T>) \
-    KERNEL(shrink_##name, TableArgs, SHRINK_THREADS, 1, shrink<T>)
+    KERNEL(shrink_##name, TableArgs, PLAIN_THREADS, 1, shrink<T>)      \
+    KERNEL(shrink_small_##name, TableArgs, SHRINK_THREADS, 1, shrink_small<T>)

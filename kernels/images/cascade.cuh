@@ -171,11 +171,11 @@ template <bool FROM_IMAGE>
 DEVICE void cascade(CascadeArgs args) {
     const Draw* entries = table_of<Draw>(args) + blockIdx.y * (CASCADE_LEVELS + 1);
     const int width = entries[CASCADE_LEVELS].width;
-    const int height = entries[CASCADE_LEVELS].height;
+    const int end_row = min(entries[CASCADE_LEVELS].height, args.end_row);
     const int strips = (width + CASCADE_WIDTH - 1) / CASCADE_WIDTH;
     const int left = blockIdx.x % strips * CASCADE_WIDTH;
-    const int top = blockIdx.x / strips * args.tile_rows;
-    if (top >= height) {
+    const int top = args.first_row + blockIdx.x / strips * args.tile_rows;
+    if (top >= end_row) {
         return;
     }
 
@@ -186,7 +186,7 @@ DEVICE void cascade(CascadeArgs args) {
     Span down[CASCADE_LEVELS + 1];
     int counts[CASCADE_LEVELS];
     across[CASCADE_LEVELS] = {left, min(left + CASCADE_WIDTH + 1, width)};
-    down[CASCADE_LEVELS] = {top, min(top + args.tile_rows, height)};
+    down[CASCADE_LEVELS] = {top, min(top + args.tile_rows, end_row)};
     UNROLL
     for (int source = CASCADE_LEVELS - 1; source >= 0; --source) {
         const Draw& entry = entries[source + 1];

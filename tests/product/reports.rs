@@ -80,7 +80,7 @@ fn doctor_offers_no_cudnn_without_a_card() {
 #[test]
 fn doctor_names_a_damaged_model() {
     let folder = tempfile::tempdir().unwrap();
-    folder.put("yunet_n_dynamic.onnx", "cut short");
+    std::fs::write(folder.path().join("yunet_n_dynamic.onnx"), "cut short").unwrap();
     let mut command = faceloc();
     for name in [
         "FACELOC_MODEL_DIR",

@@ -187,6 +187,7 @@ impl Device for CudaDevice {
             memory: options.memory,
             threads: options.threads,
             uses_nvjpeg: options.jpeg_library.is_some(),
+            ..Options::default()
         };
         Ok(Box::new(OpenCard {
             device: self.clone(),

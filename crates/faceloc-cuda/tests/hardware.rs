@@ -158,6 +158,13 @@ fn jpegs(subject: Subject) {
 fn frames(subject: Subject) {
     subject.reads_frames_of_each_format(&[(37, 11), (50, 64), (1283, 517)]);
     subject.replays_searches(Size::new(1280, 720));
+    let mmod = testing::network(&testing::FACE, 2);
+    let yunet = testing::separable_graph(64, 2);
+    for (width, height, upsample) in [(1279, 721, 0), (333, 450, 1)] {
+        subject.runs_frames_in_phases(&mmod, &Case::new(width, height, upsample), 4, 4);
+        let case = Case::quartered(width, height, upsample);
+        subject.runs_frames_in_phases(&yunet, &case, 4, 4);
+    }
 }
 
 macro_rules! on_a_gpu {

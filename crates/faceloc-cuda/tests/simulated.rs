@@ -292,3 +292,13 @@ fn simulated_replays_give_the_bits_of_a_first_run() {
         subject.replays_searches(Size::new(40, 17));
     }
 }
+
+#[test]
+fn simulated_frames_give_the_same_bits_in_phases() {
+    let mmod = testing::network(&testing::FACE, 2);
+    let yunet = testing::separable_graph(64, 2);
+    for subject in in_both_precisions() {
+        subject.runs_frames_in_phases(&mmod, &Case::new(41, 187, 0), 4, 1);
+        subject.runs_frames_in_phases(&yunet, &Case::quartered(13, 101, 1), 5, 1);
+    }
+}

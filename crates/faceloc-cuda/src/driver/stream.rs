@@ -75,6 +75,12 @@ impl Stream {
         Ok(())
     }
 
+    /// Holds back what is queued from now on, until another stream has done what it has now.
+    pub fn follow_stream(&self, current: &Current<'_>, other: &Self) -> Result<()> {
+        let event = other.event(current, CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+        self.follow(current, &event)
+    }
+
     /// Queues a copy to the card, to the bytes at `offset` in `to`.
     ///
     /// # Safety

@@ -64,6 +64,9 @@ structures! {
         scale: f32,
         /// The rows of a tile in the last level.
         tile_rows: i32,
+        /// The launch draws that level from this row up to `end_row`, and what those rows read.
+        first_row: i32,
+        end_row: i32,
         unused: i32,
     }
     ConvertArgs {
@@ -342,6 +345,9 @@ structures! {
         width: i32,
         height: i32,
         plane: i32,
+        /// The launch computes from this row up to `end_row`. Both count the rows before any pool.
+        first_row: i32,
+        end_row: i32,
         /// The number of the entry's first task.
         first_task: i32,
         /// How many tasks lie side by side.
@@ -483,8 +489,42 @@ impl View {
         }
     }
 
+    /// As many of these rows as there are, of a map whose values have so many `bytes`.
+    pub fn rows(self, rows: Range<usize>, bytes: usize) -> Self {
+        let height = self.height as usize;
+        let rows = rows.start.min(height)..rows.end.min(height);
+        Self {
+            offset: self.offset + (rows.start * self.row_step as usize * bytes) as u64,
+            height: rows.len() as i32,
+            ..self
+        }
+    }
+
     pub fn area(&self) -> usize {
         self.width as usize * self.height as usize
+    }
+}
+
+impl LayerMaps {
+    /// The number of rows that the launch computes.
+    pub fn rows(&self) -> usize {
+        (self.end_row - self.first_row) as usize
+    }
+
+    /// The same entry for a unit, which has the rows of its input until it is pooled.
+    pub fn of_unit(self) -> Self {
+        let height = self.input_height;
+        let factor = if height == self.height { 1 } else { 2 };
+        let is_to_the_end = self.end_row == self.height;
+        Self {
+            first_row: factor * self.first_row,
+            end_row: if is_to_the_end {
+                height
+            } else {
+                factor * self.end_row
+            },
+            ..self
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use super::args::{
     HalvedCut, Jpeg, LayerMaps, MeanArgs, Operands, Prefix, Redraw, Repack, RepackArgs, ResizedCut,
     Scan, ScanArgs, SumArgs, SumMaps, TableArgs, UnitArgs, UnitMaps, Upsample, WarpCut,
 };
-use super::constants::{HALF_UNIT_THREADS, PLAIN_THREADS};
+use super::constants::{HALF_UNIT_THREADS, PLAIN_THREADS, SHRINK_THREADS};
 use super::element::Element;
 use crate::driver::{Function, Module};
 use crate::problem::{Problem, Result};
@@ -117,12 +117,16 @@ pub fn normalize(module: &Arc<Module>, element: Element) -> Result<Kernel<MeanAr
     Kernel::plain(module, &format!("normalize_{element}"))
 }
 
-pub fn shrink(
-    module: &Arc<Module>,
-    element: Element,
-    threads: usize,
-) -> Result<Kernel<TableArgs, Draw>> {
-    Kernel::new(module, &format!("shrink_{element}"), Block::of(threads))
+pub fn shrink(module: &Arc<Module>, element: Element) -> Result<Kernel<TableArgs, Draw>> {
+    Kernel::plain(module, &format!("shrink_{element}"))
+}
+
+pub fn shrink_small(module: &Arc<Module>, element: Element) -> Result<Kernel<TableArgs, Draw>> {
+    Kernel::new(
+        module,
+        &format!("shrink_small_{element}"),
+        Block::of(SHRINK_THREADS),
+    )
 }
 
 /// The cascade whose `source` is the `image` or the `canvas`.

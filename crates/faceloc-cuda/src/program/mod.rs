@@ -12,16 +12,19 @@
 //! | `source` | Makes the first maps, in the way that the input's layout asks for |
 //! | `scanner`, `list` | Read the cells out |
 //! | `script`, `upload`, `search` | Record all that work |
-//! | `slot`, `staging`, `replay` | Send it to the card |
+//! | `phases` | Lets the first layers of a lone frame run while it is still arriving |
+//! | `slot`, `lane`, `staging`, `replay` | Send the work to the card |
 
 mod arrival;
 mod jpeg;
+mod lane;
 mod layers;
 mod list;
 mod maps;
 mod network;
 mod ops;
 mod orientation;
+mod phases;
 mod replay;
 mod scanner;
 mod schedule;
@@ -36,6 +39,7 @@ mod upload;
 pub use jpeg::{Header, Packed, check_jpeg_packing};
 pub use network::{Network, supports};
 pub use orientation::turned;
+pub use phases::{Goal, LEAST_SPLIT_BYTES};
 pub use script::{MOST_TASKS, Part};
 pub use search::NetworkId;
 pub use slot::Slot;

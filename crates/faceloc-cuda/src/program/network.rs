@@ -9,12 +9,13 @@ use super::layers::{FlatGraph, make_means_whole};
 use super::list::CellFormat;
 use super::maps::Piece;
 use super::ops::Target;
+use super::phases::Goal;
 use super::scanner::Scanner;
 use super::schedule::{Cost, Frame, Schedule, choose};
 use super::script::Script;
 use super::search::{NetworkId, Scripts, Search, SearchedTask};
 use super::source::{FirstMaps, Source, Upsampler};
-use super::task::Task;
+use super::task::{Origin, Task};
 use super::upload::ALIGN;
 use crate::driver::Module;
 use crate::kernels::{Choice, Element, Tier, cudnn};
@@ -28,6 +29,9 @@ const GUARD_BYTES: usize = ALIGN;
 /// for them, up to a limit.
 const TABLES_SHARE: usize = 4;
 const MOST_TABLE_BYTES: usize = 1 << 20;
+
+/// A lone frame whose maps would take more than this apart from each other is not hurried.
+const MOST_HURRIED_BYTES: usize = 512 << 20;
 
 /// A loaded graph, which writes the scripts for any group of images.
 ///
@@ -150,22 +154,48 @@ impl Network {
         arena: u64,
         budget: usize,
         earlier: Option<&Arc<Search>>,
+        wished: Goal,
     ) -> Option<Scripts<'a>> {
+        let goal = self.reachable(wished, tasks, budget);
         let for_search = budget.checked_sub(tasks.iter().map(Loader::bytes).sum())?;
         let is_in_bands = matches!(tasks, [task] if self.bytes(task) > budget);
         let search = match earlier {
             Some(search)
-                if search.suits(self.id, arena, tasks)
+                if search.suits(self.id, arena, tasks, goal)
                     && search.script.arena_bytes() <= for_search =>
             {
                 search.clone()
             }
-            _ => Arc::new(self.search(tasks, arena, is_in_bands.then_some(for_search))?),
+            _ => Arc::new(self.search(tasks, arena, goal, is_in_bands.then_some(for_search))?),
         };
         let mut arrival = Script::after(search.script.arena_bytes());
-        self.loader.load(&mut arrival, tasks, &search.images, arena);
+        match search.early_rows {
+            None => self.loader.load(&mut arrival, tasks, &search.images, arena),
+            Some(rows) => {
+                self.loader
+                    .load_in_phases(&mut arrival, &tasks[0], search.images[0], rows)
+            }
+        }
         arrival.finish();
         (arrival.arena_bytes() <= budget).then_some(Scripts { arrival, search })
+    }
+
+    /// Only a lone frame is hurried, and only if there is memory to spare.
+    fn reachable(&self, wished: Goal, tasks: &[Task<'_>], budget: usize) -> Goal {
+        let (Goal::Latency { .. }, [task]) = (wished, tasks) else {
+            return Goal::Throughput;
+        };
+        if self.takes_chips() || !matches!(task.origin, Origin::Host(_) | Origin::Card(..)) {
+            return Goal::Throughput;
+        }
+        let apart = self
+            .schedule
+            .frame(&self.source.sizes(task.plan), wished)
+            .bytes;
+        if apart > MOST_HURRIED_BYTES || self.bytes(task) + apart + MOST_TABLE_BYTES > budget {
+            return Goal::Throughput;
+        }
+        wished
     }
 
     /// With `bands_within`, the one image goes in bands that take no more than those bytes.
@@ -173,6 +203,7 @@ impl Network {
         &self,
         tasks: &[Task<'_>],
         arena: u64,
+        goal: Goal,
         bands_within: Option<usize>,
     ) -> Option<Search> {
         let mut script = Script::default();
@@ -183,8 +214,8 @@ impl Network {
                 .unwrap_or_else(|| script.reserve(bytes))
         };
         let images: Vec<u64> = tasks.iter().map(reserve).collect();
-        let upsampled = self.upsampler.upsample(&mut script, tasks, &images);
-        let mut first_maps = self.source.prepare(&mut script, tasks, &upsampled);
+        let mut upsamplings = self.upsampler.prepare(&mut script, tasks, &images);
+        let mut first_maps = self.source.prepare(&mut script, tasks, &upsamplings.places);
         let cells = tasks.iter().map(|task| self.cells(task.plan)).sum();
         self.scanner.reserve(&mut script, tasks, cells);
 
@@ -192,8 +223,24 @@ impl Network {
             Some(budget) => self.cut_to_fit(&mut script, &mut first_maps, budget)?,
             None => vec![first_maps.maps.iter().copied().map(Piece::whole).collect()],
         };
-        let frames: Vec<Frame> = passes.iter().map(|pieces| self.frame(pieces)).collect();
+        let mut frames: Vec<Frame> = passes
+            .iter()
+            .map(|pieces| self.frame(pieces, goal))
+            .collect();
         let start = script.reserve(frames.iter().map(|frame| frame.bytes).max()?);
+
+        let early_rows = goal.early_rows(tasks);
+        if let Some(rows) = early_rows {
+            let place = self.schedule.first_map_places(&frames[0], start)[0];
+            let upsampled = upsamplings.make_top(&mut script, rows);
+            let drawn = first_maps.draw_top(&mut script, place, upsampled);
+            self.schedule
+                .append_top(&mut script, &passes[0][0], &mut frames[0], start, drawn);
+            script.end_early_phase();
+            let launches = script.commands.len();
+            log::debug!("{launches} launches need only the first {rows} rows of the frame");
+        }
+        upsamplings.make_rest(&mut script);
         for (pieces, frame) in passes.iter().zip(&frames) {
             let places = self.schedule.first_map_places(frame, start);
             let spare = frame.spare();
@@ -210,6 +257,8 @@ impl Network {
                 .iter()
                 .map(|task| SearchedTask::of(task, arena))
                 .collect(),
+            goal,
+            early_rows,
             images,
             script,
         })
@@ -219,9 +268,9 @@ impl Network {
         self.chip_cost.unwrap_or_else(|| self.schedule.cost(first))
     }
 
-    fn frame(&self, pieces: &[Piece]) -> Frame {
+    fn frame(&self, pieces: &[Piece], goal: Goal) -> Frame {
         let sizes: Vec<Size> = pieces.iter().map(Piece::size).collect();
-        self.schedule.frame(&sizes)
+        self.schedule.frame(&sizes, goal)
     }
 
     /// Cuts the first maps of one image into *passes*, which use the same memory in turn. Each pass

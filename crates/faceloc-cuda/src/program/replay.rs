@@ -1,8 +1,11 @@
-//! Turns a search that comes again and again, as a camera's does, into a graph of launches.
+//! Turns a search that comes again and again, as a camera's does, into a graph of launches for
+//! each of its phases.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::lane::Lane;
+use super::phases::Phase;
 use super::script::{Access, Command, Launch};
 use super::search::Search;
 use crate::driver::{Context, Current, GraphBuilder, LaunchGraph};
@@ -16,8 +19,8 @@ const MOST_LAUNCHES: usize = 512;
 
 /// A search whose uploads are in a slot's arena.
 pub struct Replay {
-    /// This comes first, so that it is freed before the kernels that it launches.
-    pub graph: Option<LaunchGraph>,
+    /// These are by phase. They come first, so that they are freed before their kernels.
+    graphs: [Option<LaunchGraph>; 2],
     pub search: Arc<Search>,
     runs: usize,
 }
@@ -25,38 +28,57 @@ pub struct Replay {
 impl Replay {
     pub fn new(search: Arc<Search>) -> Self {
         Self {
-            graph: None,
+            graphs: [None, None],
             search,
             runs: 0,
         }
     }
 
-    /// Counts a run in the arena at this address, and makes the graph once that is due. Without one
-    /// the launches are sent singly, so a failure costs only time.
-    pub fn note_run(&mut self, context: &Arc<Context>, current: &Current<'_>, arena: u64) {
+    /// Queues one phase of the search.
+    ///
+    /// # Safety
+    /// The promises of [`Lane::send`] hold for that phase, in the search's own arena.
+    pub unsafe fn send(&self, phase: Phase, lane: &mut Lane, current: &Current<'_>) -> Result<()> {
+        let Search { script, arena, .. } = &*self.search;
+        match &self.graphs[phase as usize] {
+            // SAFETY: the caller's promise, and the graph has the phase's launches.
+            Some(graph) if !lane.is_profiling() => unsafe { graph.launch(current, &lane.stream) },
+            // SAFETY: the caller's promise.
+            _ => unsafe { lane.send(script, phase, *arena, current) },
+        }
+    }
+
+    /// Counts a run, and makes the graphs once that is due. Without them the launches are sent
+    /// singly, so a failure costs only time.
+    pub fn note_run(&mut self, context: &Arc<Context>, current: &Current<'_>) {
         self.runs += 1;
         if self.runs != RUNS_BEFORE_GRAPH {
             return;
         }
-        match self.make_graph(context, current, arena) {
-            Ok(graph) => self.graph = graph,
-            Err(problem) => log::debug!("launches are not replayed as a graph: {problem}"),
+        for phase in [Phase::Early, Phase::Main] {
+            match self.make_graph(phase, context, current) {
+                Ok(graph) => self.graphs[phase as usize] = graph,
+                Err(problem) => log::debug!("launches are not replayed as a graph: {problem}"),
+            }
         }
     }
 
     fn make_graph(
         &self,
+        phase: Phase,
         context: &Arc<Context>,
         current: &Current<'_>,
-        arena: u64,
     ) -> Result<Option<LaunchGraph>> {
-        let script = &self.search.script;
+        let Search { script, arena, .. } = &*self.search;
         let mut launches = Vec::new();
-        for (_, command) in &script.commands {
+        for (_, command) in script.commands_of(phase) {
             match command {
                 Command::Launch(launch) if launches.len() < MOST_LAUNCHES => launches.push(launch),
                 Command::Launch(_) | Command::Cudnn(_) => return Ok(None),
             }
+        }
+        if launches.is_empty() {
+            return Ok(None);
         }
         let Some(mut builder) = GraphBuilder::new(context, current)? else {
             return Ok(None);
@@ -67,12 +89,8 @@ impl Replay {
             .collect();
         for (launch, after) in launches.into_iter().zip(predecessors(&accesses)) {
             let Launch { function, grid, .. } = launch;
-            builder.add(
-                function,
-                *grid,
-                &launch.parameter(arena, script.tables_place),
-                &after,
-            )?;
+            let parameter = launch.parameter(*arena, script.tables_place);
+            builder.add(function, *grid, &parameter, &after)?;
         }
         builder.finish().map(Some)
     }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use super::list::List;
+use super::phases::Phase;
 use super::upload::{ALIGN, Upload};
 use crate::driver::{Event, Function};
 use crate::kernels::args::{Prefix, Repack, RepackArgs};
@@ -69,6 +70,9 @@ pub struct Script<'a> {
     /// The place of those tables, once it is.
     pub tables_place: u64,
     pub commands: Vec<(Part, Command)>,
+    /// So many of the first uploads belong to the early [phase](super::phases).
+    pub early_uploads: usize,
+    early_commands: usize,
     pub list: List,
     /// If there are JPEGs, this is the place of a byte for each task. The card sets it if it
     /// refuses the file.
@@ -152,6 +156,19 @@ impl<'a> Script<'a> {
         let tables = std::mem::take(&mut self.tables);
         if !tables.is_empty() {
             self.tables_place = self.upload(Upload::Bytes(tables));
+        }
+    }
+
+    /// Puts all that has been added so far into the early phase.
+    pub fn end_early_phase(&mut self) {
+        self.early_uploads = self.uploads.len();
+        self.early_commands = self.commands.len();
+    }
+
+    pub fn commands_of(&self, phase: Phase) -> &[(Part, Command)] {
+        match phase {
+            Phase::Early => &self.commands[..self.early_commands],
+            Phase::Main => &self.commands[self.early_commands..],
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use faceloc_tensor::Plan;
 
+use super::phases::Goal;
 use super::script::Script;
 use super::task::Task;
 
@@ -20,6 +21,9 @@ pub struct Search {
     /// The address of the arena, which the places of kept images depend on.
     pub arena: u64,
     pub tasks: Vec<SearchedTask>,
+    pub goal: Goal,
+    /// The rows of the one image that the early phase expects, if there is such a phase.
+    pub early_rows: Option<usize>,
     /// The place at which each task's image is expected.
     pub images: Vec<u64>,
     pub script: Script<'static>,
@@ -57,7 +61,7 @@ impl SearchedTask {
 
 impl Search {
     /// Whether this is what a network would do for these tasks, in an arena at this address.
-    pub fn suits(&self, network: NetworkId, arena: u64, tasks: &[Task<'_>]) -> bool {
+    pub fn suits(&self, network: NetworkId, arena: u64, tasks: &[Task<'_>], goal: Goal) -> bool {
         let is_same = |(own, task): (&SearchedTask, &Task<'_>)| {
             own.plan == *task.plan
                 && own.threshold == task.threshold
@@ -65,6 +69,8 @@ impl Search {
         };
         self.network == network
             && self.arena == arena
+            && self.goal == goal
+            && self.early_rows == goal.early_rows(tasks)
             && self.tasks.len() == tasks.len()
             && self.tasks.iter().zip(tasks).all(is_same)
     }

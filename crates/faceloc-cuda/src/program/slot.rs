@@ -1,19 +1,19 @@
 //! A slot is a stream with its own memory, and runs the scripts of one group at a time. Several
 //! slots overlap their staging, copying and computing.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use faceloc_tensor::Cells;
 
+use super::lane::Lane;
 use super::list::{FIRST_BYTES, List, WORD};
+use super::phases::Phase;
 use super::replay::Replay;
-use super::script::{Command, MOST_TASKS, Part, Script};
+use super::script::{MOST_TASKS, Part, Script};
 use super::search::{Scripts, Search};
-use super::staging::{Helpers, Placed, Round};
-use crate::driver::{Allocation, Context, Current, Event, PinnedAllocation, Stream};
-use crate::kernels::cudnn::Session;
+use super::staging::{Helpers, Stager, Transfer};
+use crate::driver::{Allocation, Context, Current, PinnedAllocation};
 use crate::problem::{Problem, Result, too_many_candidates};
 
 /// An arena gets as much again as it needs, up to this many bytes, and then an eighth.
@@ -25,34 +25,32 @@ const LEAST_PINNED_BYTES: usize = 1 << 20;
 
 pub struct Slot {
     context: Arc<Context>,
-    cudnn: Option<Session>,
-    stream: Arc<Stream>,
+    lane: Lane,
+    /// This runs the early phase beside the copies, and is made when a search first has one.
+    early_lane: Option<Lane>,
     arena: Allocation,
-    staging: PinnedAllocation,
+    stager: Stager,
     /// Once a group has ended, this holds its refusals and then the start of its list.
     found: PinnedAllocation,
     /// The search that ran last, unless its run failed.
     replay: Option<Replay>,
     list: List,
-    /// Whether the stream may hold work.
+    /// Whether the lanes may hold work.
     under_way: bool,
-    /// While a group is profiled, this has an event for the end of each part.
-    marks: Option<Vec<(Part, Event)>>,
 }
 
 impl Slot {
     pub fn new(context: &Arc<Context>) -> Result<Self> {
         Ok(Self {
             context: context.clone(),
-            cudnn: None,
-            stream: Arc::new(Stream::new(context)?),
+            lane: Lane::new(context)?,
+            early_lane: None,
             arena: Allocation::new(context, 0)?,
-            staging: PinnedAllocation::new(context, LEAST_PINNED_BYTES)?,
+            stager: Stager::new(context, LEAST_PINNED_BYTES)?,
             found: PinnedAllocation::new(context, MOST_TASKS + FIRST_BYTES)?,
             replay: None,
             list: List::default(),
             under_way: false,
-            marks: None,
         })
     }
 
@@ -92,39 +90,81 @@ impl Slot {
             .take()
             .filter(|last| Arc::ptr_eq(&last.search, &search));
         self.under_way = true;
-        self.marks = profile.then(Vec::new);
         self.list.clone_from(&search.script.list);
+        let has_tables = earlier.is_some();
+        let mut replay = earlier.unwrap_or_else(|| Replay::new(search));
 
-        self.stream
+        self.lane
+            .stream
             .zero(&current, &self.arena, self.list.place, WORD)?;
         for &(place, pinned) in &arrival.copies {
             // SAFETY: the caller keeps the image alive, and nothing writes to a shared image.
-            unsafe { self.stream.upload(&current, pinned, &self.arena, place) }?;
+            unsafe {
+                self.lane
+                    .stream
+                    .upload(&current, pinned, &self.arena, place)
+            }?;
         }
-        let mut uploads: Vec<Placed<'_>> = arrival.uploads.iter().collect();
-        if earlier.is_none() {
-            uploads.extend(&search.script.uploads);
-        }
-        self.upload(&uploads, helpers, &current)?;
-        for event in &arrival.waits {
-            self.stream.follow(&current, event)?;
-        }
-
-        let mut replay = earlier.unwrap_or_else(|| Replay::new(search.clone()));
-        // SAFETY: the caller's promise. The arena holds all that the scripts reserved, and the
-        // graph was made for this arena and this search.
+        self.lane.set_profiling(profile, &current)?;
+        // SAFETY: the caller's promise, and the arena holds all that the scripts reserved. The main
+        // phase follows all copies and the early phase.
         unsafe {
-            self.send_commands(&arrival, &current)?;
-            match &replay.graph {
-                Some(graph) if !profile => graph.launch(&current, &self.stream)?,
-                _ => self.send_commands(&search.script, &current)?,
+            self.upload(&arrival, &replay, has_tables, helpers, &current)?;
+            for event in &arrival.waits {
+                self.lane.stream.follow(&current, event)?;
             }
+            send_phase(Phase::Main, &arrival, &replay, &mut self.lane, &current)?;
         }
         self.request_results(arrival.refusals, &current)?;
         // The card is busy by now, so the time that a graph takes to make is partly hidden.
-        replay.note_run(&context, &current, self.arena.address());
+        replay.note_run(&context, &current);
         self.replay = Some(replay);
         Ok(())
+    }
+
+    /// Queues the arrival's uploads, after those of the search unless the arena `has_tables`. An
+    /// early phase starts once its rows are there, and the slot's own lane then waits for it.
+    ///
+    /// # Safety
+    /// The promises of [`Slot::start`] hold, and the scripts fit in the arena.
+    unsafe fn upload(
+        &mut self,
+        arrival: &Script<'_>,
+        replay: &Replay,
+        has_tables: bool,
+        helpers: Option<&dyn Helpers>,
+        current: &Current<'_>,
+    ) -> Result<()> {
+        let search = &replay.search;
+        let is_split = search.early_rows.is_some();
+        let tables = if has_tables {
+            &[][..]
+        } else {
+            &search.script.uploads
+        };
+        let stream = &self.lane.stream;
+        let transfer = Transfer {
+            uploads: &tables.iter().chain(&arrival.uploads).collect::<Vec<_>>(),
+            early_uploads: is_split.then_some(tables.len() + arrival.early_uploads),
+            helpers,
+            stream,
+            arena: &self.arena,
+        };
+        let start_early = || {
+            let lane = match &mut self.early_lane {
+                Some(lane) => lane,
+                empty => empty.insert(Lane::new(&self.context)?),
+            };
+            lane.stream.follow_stream(current, stream)?;
+            // SAFETY: the caller's promise. The lane has just followed the copies of the early rows.
+            unsafe { send_phase(Phase::Early, arrival, replay, lane, current) }
+        };
+        // SAFETY: the slot settles before it starts again, and when it is dropped.
+        unsafe { self.stager.send(transfer, current, start_early) }?;
+        match &self.early_lane {
+            Some(early) if is_split => stream.follow_stream(current, &early.stream),
+            _ => Ok(()),
+        }
     }
 
     /// Has the start of the list copied back once the group ends, and the refusals if it has any.
@@ -138,14 +178,16 @@ impl Slot {
         refused.fill(0);
         // SAFETY: `finish` waits before a copy is read, and so does `drop` before it is freed.
         unsafe {
-            self.stream.download(
+            self.lane.stream.download(
                 current,
                 &self.arena,
                 self.list.place,
                 &mut first[..first_bytes],
             )?;
             if let Some(place) = refusals {
-                self.stream.download(current, &self.arena, place, refused)?;
+                self.lane
+                    .stream
+                    .download(current, &self.arena, place, refused)?;
             }
         }
         Ok(())
@@ -168,87 +210,14 @@ impl Slot {
         Ok(())
     }
 
-    /// # Safety
-    /// The promises of [`Slot::start`] hold, and the script's uploads are in the arena.
-    unsafe fn send_commands(&mut self, script: &Script<'_>, current: &Current<'_>) -> Result<()> {
-        let mut previous = Part::Upload;
-        for (part, command) in &script.commands {
-            if *part != previous {
-                self.mark(previous, current)?;
-                previous = *part;
-            }
-            // SAFETY: the caller's promise.
-            unsafe { self.send(command, script.tables_place, current) }?;
-        }
-        self.mark(previous, current)
-    }
-
-    /// # Safety
-    /// The promises of [`Slot::send_commands`] hold for the command's script, whose tables are at
-    /// `tables`.
-    unsafe fn send(&mut self, command: &Command, tables: u64, current: &Current<'_>) -> Result<()> {
-        match command {
-            Command::Launch(launch) => {
-                let parameter = launch.parameter(self.arena.address(), tables);
-                // SAFETY: the kernel's types made the arguments and the table, and the network
-                // promises the rest.
-                unsafe {
-                    self.stream
-                        .launch(current, &launch.function, launch.grid, &parameter)
-                }
-            }
-            Command::Cudnn(call) => {
-                let session = match &mut self.cudnn {
-                    Some(session) => session,
-                    empty => empty.insert(Session::new(&self.context, &self.stream)?),
-                };
-                // SAFETY: the network reserved both maps, and owns the filter.
-                unsafe { session.run(current, call, self.arena.address()) }
-            }
-        }
-    }
-
-    fn mark(&mut self, ended: Part, current: &Current<'_>) -> Result<()> {
-        if let Some(marks) = &mut self.marks {
-            marks.push((ended, self.stream.mark(current)?));
-        }
-        Ok(())
-    }
-
-    fn upload(
-        &mut self,
-        mut uploads: &[Placed<'_>],
-        helpers: Option<&dyn Helpers>,
-        current: &Current<'_>,
-    ) -> Result<()> {
-        self.mark(Part::Upload, current)?;
-        while !uploads.is_empty() {
-            let round = Round::new(uploads);
-            if round.bytes() > self.staging.len() {
-                self.staging = PinnedAllocation::new(&self.context, round.bytes_with_slack())?;
-            }
-            let staging = self.staging.bytes_mut();
-            let start = staging.as_ptr();
-            round.stage(staging, helpers, |place, slice: Range<usize>| {
-                let bytes =
-                    std::ptr::slice_from_raw_parts(start.wrapping_add(slice.start), slice.len());
-                // SAFETY: the slice is in the staging memory, and has been written. The stream is
-                // waited for before that memory is written again or freed.
-                unsafe { self.stream.upload(current, bytes, &self.arena, place) }
-            })?;
-            uploads = &uploads[round.uploads.len()..];
-            if !uploads.is_empty() {
-                self.stream.wait(current)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Waits until the card is done with the group. If that fails, the card is lost and does no
     /// more work.
     pub fn settle(&mut self) -> Result<()> {
         if self.under_way {
-            self.stream.wait(&self.context.enter()?)?;
+            let current = self.context.enter()?;
+            for lane in self.early_lane.iter().chain([&self.lane]) {
+                lane.stream.wait(&current)?;
+            }
             self.under_way = false;
         }
         Ok(())
@@ -289,24 +258,38 @@ impl Slot {
         let place = self.list.place + WORD as u64;
         // SAFETY: the vector is not pinned.
         unsafe {
-            self.stream.download(
+            self.lane.stream.download(
                 &current,
                 &self.arena,
                 place,
                 bytemuck::cast_slice_mut(&mut entries),
             )
         }?;
-        self.stream.wait(&current)?;
+        self.lane.stream.wait(&current)?;
         Ok(entries)
     }
 
     /// What each part of a finished group took on the GPU, if it was profiled.
     pub fn times(&mut self) -> Result<Vec<(Part, Duration)>> {
-        let marks = self.marks.take().unwrap_or_default();
-        marks
-            .windows(2)
-            .map(|pair| Ok((pair[1].0, pair[1].1.since(&pair[0].1)?)))
-            .collect()
+        self.lane.times()
+    }
+}
+
+/// Queues one phase of both scripts.
+///
+/// # Safety
+/// The promises of [`Lane::send`] hold for that phase of each.
+unsafe fn send_phase(
+    phase: Phase,
+    arrival: &Script<'_>,
+    replay: &Replay,
+    lane: &mut Lane,
+    current: &Current<'_>,
+) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        lane.send(arrival, phase, replay.search.arena, current)?;
+        replay.send(phase, lane, current)
     }
 }
 

@@ -4,9 +4,10 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::upload::{ALIGN, Upload};
+use crate::driver::{Allocation, Context, Current, PinnedAllocation, Stream};
 use crate::problem::Result;
 
 /// A slot stages through at most this much pinned memory, which holds any group of frames. A
@@ -39,9 +40,33 @@ pub trait Helpers: Sync {
 /// An upload, and its place in the arena.
 pub type Placed<'a> = &'a (u64, Upload<'a>);
 
-/// The uploads that are staged together.
-pub struct Round<'a> {
+/// The pinned memory that a slot's uploads go through.
+pub struct Stager {
+    context: Arc<Context>,
+    memory: PinnedAllocation,
+}
+
+/// Some uploads, and the way that they take.
+pub struct Transfer<'a> {
     pub uploads: &'a [Placed<'a>],
+    /// So many of the first uploads are all that the early phase needs, if there is one.
+    pub early_uploads: Option<usize>,
+    pub helpers: Option<&'a dyn Helpers>,
+    pub stream: &'a Stream,
+    pub arena: &'a Allocation,
+}
+
+/// Neighbouring uploads that have been written, and go as one copy.
+struct Slice {
+    /// Their numbers in the round.
+    uploads: Range<usize>,
+    /// Their bytes in the staging memory.
+    bytes: Range<usize>,
+}
+
+/// The uploads that are staged together.
+struct Round<'a> {
+    uploads: &'a [Placed<'a>],
     /// Where each upload is in the staging memory.
     staged: Vec<Range<usize>>,
     /// Whether each upload can go in one copy with the one before it.
@@ -57,9 +82,66 @@ struct Pieces<'a> {
     next: AtomicUsize,
 }
 
+impl Stager {
+    pub fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        Ok(Self {
+            context: context.clone(),
+            memory: PinnedAllocation::new(context, bytes)?,
+        })
+    }
+
+    /// Queues the uploads, and calls `start_early` as soon as those of the early phase are queued.
+    ///
+    /// # Safety
+    /// The stream is waited for before this is used again or dropped, also if this fails.
+    pub unsafe fn send(
+        &mut self,
+        transfer: Transfer<'_>,
+        current: &Current<'_>,
+        mut start_early: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let Transfer {
+            uploads,
+            early_uploads,
+            helpers,
+            stream,
+            arena,
+        } = transfer;
+        let mut sent = 0;
+        while sent < uploads.len() {
+            if sent > 0 {
+                stream.wait(current)?;
+            }
+            let mut round = Round::new(&uploads[sent..]);
+            if let Some(first_late) = early_uploads.and_then(|count| count.checked_sub(sent)) {
+                round.start_slice_at(first_late);
+            }
+            if round.bytes() > self.memory.len() {
+                self.memory = PinnedAllocation::new(&self.context, round.bytes_with_slack())?;
+            }
+            let staging = self.memory.bytes_mut();
+            let start = staging.as_ptr();
+            round.stage(staging, helpers, |slice| {
+                let first = start.wrapping_add(slice.bytes.start);
+                let bytes = std::ptr::slice_from_raw_parts(first, slice.bytes.len());
+                let (place, _) = round.uploads[slice.uploads.start];
+                // SAFETY: the slice is in the staging memory, and has been written. The stream is
+                // waited for before that memory is written again or freed.
+                unsafe { stream.upload(current, bytes, arena, *place) }?;
+                if early_uploads == Some(sent + slice.uploads.end) {
+                    start_early()?;
+                }
+                Ok(())
+            })?;
+            sent += round.uploads.len();
+        }
+        Ok(())
+    }
+}
+
 impl<'a> Round<'a> {
     /// Takes as many of the first uploads as fit, and at least one.
-    pub fn new(uploads: &'a [Placed<'a>]) -> Self {
+    fn new(uploads: &'a [Placed<'a>]) -> Self {
         let mut staged = Vec::<Range<usize>>::new();
         let mut is_joined = Vec::new();
         let mut end_in_arena = None;
@@ -85,25 +167,31 @@ impl<'a> Round<'a> {
         }
     }
 
+    fn start_slice_at(&mut self, upload: usize) {
+        if let Some(is_joined) = self.is_joined.get_mut(upload) {
+            *is_joined = false;
+        }
+    }
+
     /// The staging memory that the round needs.
-    pub fn bytes(&self) -> usize {
+    fn bytes(&self) -> usize {
         self.staged.last().map_or(0, |last| last.end)
     }
 
     /// What to allocate for the round, so that a slightly larger round fits too.
-    pub fn bytes_with_slack(&self) -> usize {
+    fn bytes_with_slack(&self) -> usize {
         (self.bytes() + self.bytes() / 4)
             .min(STAGING_BYTES + ALIGNMENT_SLACK)
             .max(self.bytes())
     }
 
     /// Fills the staging memory, with the `helpers` if there is enough to do. This thread calls
-    /// `send` with the place of each slice and its range in that memory, as soon as it is written.
-    pub fn stage(
+    /// `send` with each slice, as soon as it is written.
+    fn stage(
         &self,
         staging: &mut [u8],
         helpers: Option<&dyn Helpers>,
-        mut send: impl FnMut(u64, Range<usize>) -> Result<()>,
+        mut send: impl FnMut(Slice) -> Result<()>,
     ) -> Result<()> {
         let pieces = Pieces::new(self, staging);
         let helpers = match helpers {
@@ -123,19 +211,20 @@ impl<'a> Round<'a> {
     fn send_slices(
         &self,
         pieces: &Pieces<'_>,
-        send: &mut impl FnMut(u64, Range<usize>) -> Result<()>,
+        send: &mut impl FnMut(Slice) -> Result<()>,
     ) -> Result<()> {
         let slice_bytes = (self.bytes() / SLICES).max(LEAST_SLICE_BYTES);
         let mut first = 0;
         for last in 0..self.uploads.len() {
             pieces.wait_for(last);
-            let slice = self.staged[first].start..self.staged[last].end;
+            let bytes = self.staged[first].start..self.staged[last].end;
             let next = last + 1;
             let could_grow = self.is_joined.get(next) == Some(&true);
-            if could_grow && (slice.len() < slice_bytes || pieces.is_written(next)) {
+            if could_grow && (bytes.len() < slice_bytes || pieces.is_written(next)) {
                 continue;
             }
-            send(self.uploads[first].0, slice)?;
+            let uploads = first..next;
+            send(Slice { uploads, bytes })?;
             first = next;
         }
         Ok(())

@@ -42,25 +42,29 @@ pub enum Upload<'a> {
 }
 
 impl<'a> Upload<'a> {
-    /// A plane in pieces that lie end to end from `place` on, each with its own place.
+    /// What a plane has of the image's `rows`, in pieces with their places. The whole plane would
+    /// lie at `place`.
     pub fn plane(
         pixels: Pixels<'a>,
         plane: usize,
+        rows: Range<usize>,
         place: u64,
     ) -> impl Iterator<Item = (u64, Self)> {
         assert!(pixels.is_whole(), "a window is not uploaded");
-        let Size { width, height } = pixels.format().plane_size(plane, pixels.size());
+        let above = |row: usize| {
+            let top_part = Size::new(pixels.size().width, row);
+            pixels.format().plane_size(plane, top_part)
+        };
+        let start = above(rows.start).height;
+        let Size { width, height: end } = above(rows.end);
         let count = (PIECE_BYTES / width).max(1);
-        (0..height).step_by(count).map(move |first| {
-            let rows = first..height.min(first + count);
-            (
-                place + (first * width) as u64,
-                Self::Rows {
-                    pixels,
-                    plane,
-                    rows,
-                },
-            )
+        (start..end).step_by(count).map(move |first| {
+            let piece = Self::Rows {
+                pixels,
+                plane,
+                rows: first..end.min(first + count),
+            };
+            (place + (first * width) as u64, piece)
         })
     }
 

@@ -1,7 +1,7 @@
 //! The threads that copy pixels into pinned memory.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -26,7 +26,7 @@ const WOKEN_BY_EACH: usize = 3;
 /// Waking the helpers takes longer than staging a slice. So where frames follow each other within
 /// this time, a few helpers stay awake for as long again. A camera's frames are further apart.
 const STAY_AWAKE: Duration = Duration::from_millis(1);
-const MOST_AWAKE: usize = 6;
+const MOST_AWAKE: usize = 7;
 
 pub struct Copiers {
     threads: usize,
@@ -87,6 +87,23 @@ struct Watch {
     /// The microseconds from `start` to the end of the latest work.
     last_work: AtomicUsize,
     awake: AtomicUsize,
+    /// The work under way. A helper holds a lock while it takes part.
+    work: RwLock<Option<&'static Help<'static>>>,
+    /// How often work has been put there.
+    offers: AtomicUsize,
+    /// One caller at a time has the helpers that are awake.
+    turn: Mutex<()>,
+}
+
+type Help<'a> = dyn Fn() + Sync + 'a;
+
+/// Takes the work back when it is dropped, and waits for the helpers that are at it.
+struct Offer<'a>(&'a Watch);
+
+impl Drop for Offer<'_> {
+    fn drop(&mut self) {
+        self.0.set_work(None);
+    }
 }
 
 impl Pool {
@@ -98,6 +115,9 @@ impl Pool {
             start: Instant::now(),
             last_work: AtomicUsize::new(0),
             awake: AtomicUsize::new(0),
+            work: RwLock::new(None),
+            offers: AtomicUsize::new(0),
+            turn: Mutex::new(()),
         };
         Some(Self {
             threads: builder.build().ok()?,
@@ -109,18 +129,45 @@ impl Pool {
         let wanted = MOST_AWAKE.min(self.threads.current_num_threads() / 2);
         for _ in self.watch.awake.fetch_max(wanted, Ordering::Relaxed)..wanted {
             let watch = self.watch.clone();
-            self.threads.spawn(move || {
-                while watch.has_just_worked() {
-                    rayon::yield_now();
-                    std::hint::spin_loop();
-                }
-                watch.awake.fetch_sub(1, Ordering::Relaxed);
-            });
+            self.threads.spawn(move || watch.stay_awake());
         }
     }
 }
 
 impl Watch {
+    /// Takes part in all work, until there has been none for a while.
+    fn stay_awake(&self) {
+        let mut seen = 0;
+        while self.has_just_worked() {
+            let offers = self.offers.load(Ordering::Acquire);
+            if offers != seen
+                && let Ok(work) = self.work.try_read()
+                && let Some(help) = *work
+            {
+                help();
+            }
+            seen = offers;
+            std::hint::spin_loop();
+        }
+        self.awake.fetch_sub(1, Ordering::Relaxed);
+    }
+
+    /// Has the helpers that are awake call `help` while `lead` runs. Unlike a job for the pool, that
+    /// takes no system call.
+    fn offer(&self, help: &Help<'_>, lead: &mut dyn FnMut()) {
+        // SAFETY: the work is taken back before this function returns or unwinds, and that waits for
+        // every helper that is using it.
+        let lasting = unsafe { std::mem::transmute::<&Help<'_>, &'static Help<'static>>(help) };
+        let _offer = Offer(self);
+        self.set_work(Some(lasting));
+        self.offers.fetch_add(1, Ordering::Release);
+        lead();
+    }
+
+    fn set_work(&self, work: Option<&'static Help<'static>>) {
+        *self.work.write().unwrap_or_else(PoisonError::into_inner) = work;
+    }
+
     fn now(&self) -> usize {
         self.start.elapsed().as_micros() as usize
     }
@@ -135,9 +182,19 @@ impl Helpers for Pool {
     fn share(&self, most: usize, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut()) {
         let follows_closely = self.watch.has_just_worked();
         let count = most.min(self.threads.current_num_threads());
+        let turn = self.watch.turn.try_lock().ok();
+        let awake = match turn {
+            Some(_) => self.watch.awake.load(Ordering::Relaxed),
+            None => 0,
+        };
+        // With half of the helpers that would be of use, the bus still sets the pace.
+        let to_wake = if 2 * awake > count { 0 } else { count - awake };
         self.threads.in_place_scope(|scope| {
-            wake(scope, count, help);
-            lead();
+            wake(scope, to_wake, help);
+            match turn {
+                Some(_) => self.watch.offer(help, lead),
+                None => lead(),
+            }
         });
         self.watch
             .last_work

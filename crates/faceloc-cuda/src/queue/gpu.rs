@@ -13,9 +13,9 @@ use crate::driver::{Card, Context};
 use crate::kernels::Choice;
 use crate::memory::{JpegDecoder, PinnedImage, PinnedPool};
 use crate::problem::Result;
-use crate::program::Network;
+use crate::program::{LEAST_SPLIT_BYTES, Network};
 
-/// The limits that a user can set.
+/// How a card is used.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// The most bytes of GPU memory to take beside the context.
@@ -24,6 +24,19 @@ pub struct Options {
     pub threads: usize,
     /// Whether nvJPEG decodes the files that the card is given.
     pub uses_nvjpeg: bool,
+    /// The first layers of a lone frame with at least these bytes run while it is still arriving.
+    pub least_split_bytes: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            memory: None,
+            threads: 1,
+            uses_nvjpeg: false,
+            least_split_bytes: LEAST_SPLIT_BYTES,
+        }
+    }
 }
 
 /// One card: its context, its threads, and one budget of memory for all the programs on it. Clones
@@ -47,6 +60,7 @@ impl Gpu {
                 copiers,
                 modules: Default::default(),
                 pinned: PinnedPool::default(),
+                least_split_bytes: options.least_split_bytes,
                 nvjpeg: options.uses_nvjpeg.then(Default::default),
             }),
         })

@@ -17,7 +17,7 @@ use super::shared::Shared;
 use super::slots::SetAside;
 use crate::memory::{DecodedImage, KeptImage, Storage};
 use crate::problem::{Problem, Result};
-use crate::program::{Header, Network, Origin, Packed, Task, turned};
+use crate::program::{Goal, Header, Network, Origin, Packed, Task, turned};
 
 /// One batch of images is copied while another computes.
 const BATCHES_OF_IMAGES: usize = 2;
@@ -185,7 +185,13 @@ impl GpuProgram {
         } else {
             None
         };
+        let least_split_bytes = self.shared.least_split_bytes;
+        let goal = match tasks {
+            [_] => Goal::Latency { least_split_bytes },
+            _ => Goal::Throughput,
+        };
         Batch {
+            goal,
             slots: &self.shared.slots,
             keeper: &self.shared.keeper,
             network: &self.network,
@@ -246,6 +252,7 @@ impl Program for GpuProgram {
         let tasks = tasks(jobs, options.threshold);
         let batch = Batch {
             profile: true,
+            goal: Goal::Throughput,
             ..self.batch(&tasks, options.cancel)
         };
         let mut stages: Vec<Stage> = Vec::new();

@@ -11,7 +11,7 @@ use super::grouping::{Waiting, is_staged};
 use super::keeping::Keeper;
 use super::slots::{Loan, SLOTS_FOR_A_CALLER, Slots};
 use crate::problem::{Problem, Result, out_of_memory};
-use crate::program::{Helpers, Network, Part, Slot, Task};
+use crate::program::{Goal, Helpers, Network, Part, Slot, Task};
 
 /// What a batch gives.
 pub struct Outcome {
@@ -33,6 +33,7 @@ pub struct Batch<'a> {
     pub tasks: &'a [Task<'a>],
     /// The threads that stage pixels.
     pub helpers: Option<&'a dyn Helpers>,
+    pub goal: Goal,
     /// Whether to run one group at a time, and time its parts.
     pub profile: bool,
     /// Once this is set, no further group starts.
@@ -132,12 +133,19 @@ impl<'a> Progress<'a> {
         let Batch {
             network,
             helpers,
+            goal,
             profile,
             ..
         } = self.batch;
         let budget = loan.budget();
         let write = |slot: &Slot| {
-            let scripts = network.scripts(tasks, slot.arena_address(), budget, slot.last_search());
+            let scripts = network.scripts(
+                tasks,
+                slot.arena_address(),
+                budget,
+                slot.last_search(),
+                goal,
+            );
             scripts
                 .ok_or_else(|| Setback::TooLarge(too_large(tasks[0].plan.levels[0].size, budget)))
         };

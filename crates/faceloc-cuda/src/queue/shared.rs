@@ -22,6 +22,7 @@ pub struct Shared {
     pub keeper: Keeper,
     pub copiers: Copiers,
     pub pinned: PinnedPool,
+    pub least_split_bytes: usize,
     /// This is there if the user has asked for nvJPEG, and comes to hold `None` if that is missing.
     pub nvjpeg: Option<OnceLock<Option<JpegDecoder>>>,
 }

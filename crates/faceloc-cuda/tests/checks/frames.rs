@@ -38,7 +38,7 @@ fn on_card(bytes: &[u8]) -> u64 {
 }
 
 /// Noise in a format, whose rows have gaps between them.
-struct Noise {
+pub struct Noise {
     bytes: Vec<u8>,
     size: Size,
     stride: usize,
@@ -47,7 +47,7 @@ struct Noise {
 }
 
 impl Noise {
-    fn new(size: Size, format: PixelFormat, is_bottom_up: bool) -> Self {
+    pub fn new(size: Size, format: PixelFormat, is_bottom_up: bool) -> Self {
         let stride = format.plane_size(0, size).width + 5;
         let mut bytes = vec![0; 3 * stride * (size.height + 1)];
         fastrand::Rng::with_seed(size.area() as u64).fill(&mut bytes);
@@ -60,7 +60,7 @@ impl Noise {
         }
     }
 
-    fn pixels(&self) -> Pixels<'_> {
+    pub fn pixels(&self) -> Pixels<'_> {
         let pixels = Pixels::new(&self.bytes, self.size, self.stride, self.format);
         pixels.unwrap().bottom_up(self.is_bottom_up)
     }

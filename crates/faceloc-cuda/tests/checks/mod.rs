@@ -8,5 +8,6 @@ mod jpegs;
 mod mixed;
 mod notes;
 mod orientation;
+mod phases;
 mod pyramids;
 pub mod subject;

@@ -23,6 +23,8 @@ pub fn gpu(megabytes: Option<usize>) -> Gpu {
         memory: megabytes.map(|megabytes| megabytes << 20),
         threads: 4,
         uses_nvjpeg: false,
+        // So every lone frame of a test comes in phases, however small it is.
+        least_split_bytes: 0,
     };
     // A real driver takes long to start its context anew, so one user of that is never dropped.
     static KEEPER: OnceLock<Gpu> = OnceLock::new();

@@ -201,7 +201,8 @@ fn a_search_that_comes_again_is_replayed_without_its_tables() {
         assert_eq!(take(c"uploaded"), pixel_bytes);
         take(c"replays")
     });
-    assert_eq!(replays, [0, 0, 1, 1]);
+    // Each of the two phases has a graph.
+    assert_eq!(replays, [0, 0, 2, 2]);
 }
 
 #[test]

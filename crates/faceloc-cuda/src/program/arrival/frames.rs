@@ -1,6 +1,8 @@
 //! Describes frames of any format to the kernels, and uploads the planes of those on the host.
 
-use faceloc_tensor::{Pixels, Size, Window, Yuv};
+use std::ops::Range;
+
+use faceloc_tensor::{PixelFormat, Pixels, Size, Window, Yuv};
 
 use crate::kernels::args::{Frame, Redraw};
 use crate::memory::{CardFrame, CardPlane};
@@ -66,31 +68,63 @@ pub fn packed(place: u64, size: Size) -> Frame {
     in_arena(&CardFrame::packed(place, size))
 }
 
-/// At least the bytes that [`upload`] takes.
+/// At least the bytes that [`Landing::new`] takes.
 pub fn uploaded_bytes(pixels: Pixels<'_>) -> usize {
     let format = pixels.format();
     let plane_bytes = |plane| format.plane_size(plane, pixels.size()).area() + ALIGN;
     (0..format.planes()).map(plane_bytes).sum()
 }
 
-/// Sends a frame in its own format, which for YUV is half the bytes of red, green and blue.
-pub fn upload<'a>(script: &mut Script<'a>, pixels: Pixels<'a>) -> Frame {
-    let mut frame = CardFrame {
-        format: pixels.format(),
-        size: pixels.size(),
-        planes: Default::default(),
-        is_bottom_up: false,
-    };
-    for plane in 0..frame.format.planes() {
-        let rows = frame.format.plane_size(plane, frame.size);
-        let place = script.reserve(rows.area());
-        script.uploads.extend(Upload::plane(pixels, plane, place));
-        frame.planes[plane] = CardPlane {
-            address: place,
-            stride: rows.width,
+/// Where a frame from the host arrives. It is sent in its own format, which for YUV is half the
+/// bytes of red, green and blue.
+pub struct Landing<'a> {
+    pixels: Pixels<'a>,
+    planes: CardFrame,
+    /// Where its packed red, green and blue are wanted.
+    dest: u64,
+    is_converted: bool,
+}
+
+impl<'a> Landing<'a> {
+    /// The host copies only into the arena, so a frame that `is_kept` lands there first too.
+    pub fn new(script: &mut Script<'a>, pixels: Pixels<'a>, dest: u64, is_kept: bool) -> Self {
+        let mut landing = Self {
+            pixels,
+            planes: CardFrame::packed(dest, pixels.size()),
+            dest,
+            is_converted: is_kept || pixels.format() != PixelFormat::RGB,
         };
+        if !landing.is_converted {
+            return landing;
+        }
+        landing.planes.format = pixels.format();
+        for plane in 0..pixels.format().planes() {
+            let rows = pixels.format().plane_size(plane, pixels.size());
+            landing.planes.planes[plane] = CardPlane {
+                address: script.reserve(rows.area()),
+                stride: rows.width,
+            };
+        }
+        landing
     }
-    in_arena(&frame)
+
+    /// Uploads some rows, and returns the table entry that converts them if they need one.
+    pub fn send(&self, script: &mut Script<'a>, rows: Range<usize>) -> Option<Redraw> {
+        for plane in 0..self.pixels.format().planes() {
+            let place = self.planes.planes[plane].address;
+            let pieces = Upload::plane(self.pixels, plane, rows.clone(), place);
+            script.uploads.extend(pieces);
+        }
+        if !self.is_converted {
+            return None;
+        }
+        let width = self.pixels.size().width;
+        let dest = self.dest.wrapping_add((3 * width * rows.start) as u64);
+        let size = Size::new(width, rows.len());
+        let columns = 0..width;
+        let source = window(in_arena(&self.planes), &Window { columns, rows });
+        Some(redraw(source, dest, size))
+    }
 }
 
 pub fn size_of_frame(frame: &Frame) -> Size {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use faceloc_tensor::{PixelFormat, Size};
 
 use super::cuts::{CutKernels, Cuts};
-use super::frames::{self, redraw};
+use super::frames::{self, Landing, redraw};
 use crate::driver::Module;
 use crate::kernels::args::{ConvertArgs, Frame, Jpeg, Redraw, Repack, RepackArgs, View};
 use crate::kernels::constants::{FRAME_THREAD_PIXELS, PLAIN_THREADS};
@@ -16,7 +16,7 @@ use crate::program::jpeg::Decoder;
 use crate::program::orientation::upright_view;
 use crate::program::script::{Part, Script};
 use crate::program::task::{Origin, Task};
-use crate::program::upload::{SLACK_BYTES, Upload};
+use crate::program::upload::SLACK_BYTES;
 
 /// The kernels that decode, turn, convert and cut images.
 pub struct Loader {
@@ -90,27 +90,50 @@ impl Loader {
             tables.cuts.add(script, cut, redraw(source, dest, searched));
         }
 
-        let part = Part::Upload;
         self.decoder.decode(script, &tables.jpegs);
-        script.repack(part, &self.orient, &tables.turns);
-        if let [first, others @ ..] = &tables.conversions[..] {
-            let most_pixels = tables
-                .conversions
-                .iter()
-                .map(frames::area)
-                .max()
-                .unwrap_or(0);
-            let blocks = most_pixels.div_ceil(FRAME_THREAD_PIXELS * PLAIN_THREADS);
-            let args = ConvertArgs { first: *first };
-            script.launch(
-                part,
-                &self.convert,
-                [blocks, 1 + others.len()],
-                others,
-                args,
-            );
-        }
+        script.repack(Part::Upload, &self.orient, &tables.turns);
+        self.convert(script, &tables.conversions);
         self.cuts.launch(script, &tables.cuts);
+    }
+
+    /// Puts a frame from the host at `dest`, and its first `early_rows` in the early phase.
+    pub fn load_in_phases<'a>(
+        &self,
+        script: &mut Script<'a>,
+        task: &Task<'a>,
+        dest: u64,
+        early_rows: usize,
+    ) {
+        let (Origin::Host(pixels), None) = (task.origin, task.cut) else {
+            unreachable!("only a whole frame from the host has phases");
+        };
+        assert_eq!(
+            pixels.size(),
+            task.plan.sizes[0],
+            "the plan is for another image"
+        );
+        let landing = Landing::new(script, pixels, dest, task.keep.is_some());
+        let upper = landing.send(script, 0..early_rows);
+        self.convert(script, upper.as_slice());
+        script.end_early_phase();
+        let lower = landing.send(script, early_rows..pixels.size().height);
+        self.convert(script, lower.as_slice());
+    }
+
+    fn convert(&self, script: &mut Script<'_>, table: &[Redraw]) {
+        let [first, others @ ..] = table else {
+            return;
+        };
+        let most_pixels = table.iter().map(frames::area).max().unwrap_or(0);
+        let blocks = most_pixels.div_ceil(FRAME_THREAD_PIXELS * PLAIN_THREADS);
+        let args = ConvertArgs { first: *first };
+        script.launch(
+            Part::Upload,
+            &self.convert,
+            [blocks, table.len()],
+            others,
+            args,
+        );
     }
 
     /// A frame that is on the card is cut where it is. Any other image lands first.
@@ -146,12 +169,11 @@ impl Loader {
         let size = task.origin.upright_size();
         let dest = View::packed(place, size);
         match task.origin {
-            Origin::Host(pixels) if pixels.format() == PixelFormat::RGB && task.keep.is_none() => {
-                script.uploads.extend(Upload::plane(pixels, 0, place));
-            }
             Origin::Host(pixels) => {
-                let source = frames::upload(script, pixels);
-                tables.conversions.push(redraw(source, place, size));
+                let landing = Landing::new(script, pixels, place, task.keep.is_some());
+                tables
+                    .conversions
+                    .extend(landing.send(script, 0..size.height));
             }
             Origin::Card(frame, written) => {
                 script.waits.extend(written);

@@ -5,4 +5,5 @@ mod cuts;
 mod frames;
 mod loader;
 
+pub use frames::uploaded_bytes;
 pub use loader::Loader;

@@ -46,9 +46,6 @@ impl Piece {
 
     /// The pixels that the piece shows, if they lie in the top left corner of its first map.
     pub fn image(&self) -> View {
-        let Size { width, height } = self.map.pixels_size;
-        let rows = self.rows.start.min(height)..self.rows.end.min(height);
-        let place = self.map.pixels + (3 * width * rows.start) as u64;
-        View::packed(place, Size::new(width, rows.len()))
+        View::packed(self.map.pixels, self.map.pixels_size).rows(self.rows.clone(), size_of::<u8>())
     }
 }

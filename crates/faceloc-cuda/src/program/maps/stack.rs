@@ -1,8 +1,11 @@
 //! Maps of one size that lie end to end in the arena.
 
+use std::ops::Range;
+
 use faceloc_tensor::Size;
 
 use super::layout::MapLayout;
+use crate::kernels::Element;
 use crate::kernels::args::View;
 
 /// The same map of a graph, for several images or chips.
@@ -47,5 +50,24 @@ impl Stack<'_> {
             channels: self.layout.depth() as i32,
             ..self.view(index)
         }
+    }
+
+    /// These rows of [`Stack::whole_view`]. The map's last row comes with the padding below it.
+    pub fn stored_rows(&self, index: usize, mut rows: Range<usize>) -> View {
+        if rows.end == self.size.height {
+            rows.end = self.room.height;
+        }
+        self.whole_view(index).rows(rows, self.value_bytes())
+    }
+
+    /// These rows of [`Stack::view`].
+    pub fn rows(&self, index: usize, rows: Range<usize>) -> View {
+        self.view(index).rows(rows, self.value_bytes())
+    }
+
+    fn value_bytes(&self) -> usize {
+        self.layout
+            .element()
+            .map_or(size_of::<u8>(), Element::bytes)
     }
 }

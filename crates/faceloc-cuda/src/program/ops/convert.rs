@@ -77,10 +77,14 @@ fn repacking(from: Element, to: Element, share: Share) -> Load<'static> {
 }
 
 impl Operation for Normalize {
+    fn takes_any_rows(&self) -> bool {
+        true
+    }
+
     fn append(&self, script: &mut Script<'_>, part: Part, work: &[Work<'_>]) {
         let table = entry_for_each_image(work, |item, index| Repack {
-            source: item.images[index],
-            dest: item.output.whole_view(index),
+            source: item.images[index].rows(item.rows.clone(), size_of::<u8>()),
+            dest: item.output.stored_rows(index, item.rows.clone()),
         });
         // For planes a thread makes one vector in each channel, and for pixels one in all.
         let threads = match work[0].output.layout {
@@ -98,10 +102,14 @@ impl Rearrange {
 }
 
 impl Operation for Rearrange {
+    fn takes_any_rows(&self) -> bool {
+        matches!(self.share, Share::Pixel)
+    }
+
     fn append(&self, script: &mut Script<'_>, part: Part, work: &[Work<'_>]) {
         let of_image = |item: &Work<'_>, index: usize| Repack {
-            source: item.input.view(index),
-            dest: item.output.whole_view(index),
+            source: item.input.rows(index, item.rows.clone()),
+            dest: item.output.stored_rows(index, item.rows.clone()),
         };
         let of_stack = |item: &Work<'_>| Repack {
             source: as_one_row(item.input),

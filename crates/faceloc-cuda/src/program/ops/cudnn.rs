@@ -178,6 +178,7 @@ impl Operation for LibraryConv {
                 .iter()
                 .map(|item| Work {
                     input: item.output,
+                    rows: item.rows.clone(),
                     ..*item
                 })
                 .collect();

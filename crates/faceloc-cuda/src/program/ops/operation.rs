@@ -1,5 +1,6 @@
 //! What a kernel offers once it is loaded, and what it is given to work on.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::driver::Module;
@@ -13,6 +14,11 @@ pub type Load<'a> = Box<dyn FnOnce(&Arc<Module>) -> Result<Box<dyn Operation>> +
 
 /// A kernel with its weights on the card.
 pub trait Operation: Send + Sync {
+    /// Whether the kernel heeds [`Work::rows`]. Any other is always asked for whole maps.
+    fn takes_any_rows(&self) -> bool {
+        false
+    }
+
     /// Adds the launches for all of `work`. There is at least one item, and no output is empty. The
     /// maps have the layouts that the kernel's entry asked for.
     ///
@@ -27,6 +33,8 @@ pub struct Work<'a> {
     /// The second input of a sum.
     pub other: Option<Stack<'a>>,
     pub output: Stack<'a>,
+    /// The rows of each output to compute. Input rows that they do not depend on may hold anything.
+    pub rows: Range<usize>,
     /// The 8-bit pixels of each image, for a kernel that reads those in place of a first map.
     pub images: &'a [View],
 }
@@ -43,6 +51,8 @@ impl Work<'_> {
             width: self.output.size.width as i32,
             height: self.output.size.height as i32,
             plane: self.output.room.width as i32,
+            first_row: self.rows.start as i32,
+            end_row: self.rows.end as i32,
             first_task: 0,
             strips: 0,
         }

@@ -42,6 +42,14 @@ impl Arrangement {
         Self { order }
     }
 
+    /// Gives each of so many buffers a memory of its own.
+    pub fn apart(buffers: usize) -> Self {
+        let above_the_last = |buffer: usize| (buffer, Vec::from_iter(buffer.checked_sub(1)));
+        Self {
+            order: (0..buffers).map(above_the_last).collect(),
+        }
+    }
+
     /// Where each buffer lies, given these lengths. Each starts at a sum of lengths, and so is
     /// aligned as they are. Lengths that are sums never need more room than their parts together.
     pub fn places(&self, lengths: &[usize]) -> Vec<Range<usize>> {

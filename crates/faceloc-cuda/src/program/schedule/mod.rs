@@ -3,6 +3,7 @@
 mod arrangement;
 mod chooser;
 mod cutter;
+mod head_start;
 mod steps;
 
 pub use chooser::choose;

@@ -8,12 +8,14 @@ use faceloc_tensor::{Map, Size};
 use super::arrangement::Arrangement;
 use super::chooser::{Buffer, BufferChannels, Choices, Compute, ReadOut, Step};
 use super::cutter::Cutter;
+use super::head_start::HeadStart;
 use crate::driver::Module;
 use crate::kernels::args::{Operands, Repack, Scan, View};
 use crate::problem::Result;
 use crate::program::layers::{Extent, FlatGraph, Geometry};
 use crate::program::maps::{FirstMap, Piece, Stack};
 use crate::program::ops::{Operation, Work};
+use crate::program::phases::Goal;
 use crate::program::scanner::Scanner;
 use crate::program::script::{Access, Script};
 use crate::program::upload::ALIGN;
@@ -30,7 +32,9 @@ pub struct Schedule {
     geometry: Geometry,
     buffers: Vec<Buffer>,
     steps: Vec<Step<Box<dyn Operation>>>,
-    arrangement: Arrangement,
+    tight: Arrangement,
+    apart: Arrangement,
+    head_start: HeadStart,
     cutter: Option<Cutter>,
     /// The map that has each head's scores, and their number in a cell.
     scores: Vec<(Map, usize)>,
@@ -50,6 +54,8 @@ pub struct Cost {
 /// the pieces, end to end, and places count from the start of the frame.
 pub struct Frame {
     pub bytes: usize,
+    /// For each step, the rows of the first piece that the early phase has computed.
+    rows_done: Vec<usize>,
     /// The bytes that each buffer takes.
     places: Vec<Range<usize>>,
     groups: Vec<LikePieces>,
@@ -73,6 +79,10 @@ struct StackShape {
 }
 
 impl Frame {
+    fn rows_done(&self, step: usize) -> usize {
+        self.rows_done.get(step).copied().unwrap_or(0)
+    }
+
     /// The largest part of the frame that is unused while the first maps are made. It is at least a
     /// quarter as long as those.
     pub fn spare(&self) -> Range<usize> {
@@ -110,7 +120,9 @@ impl Schedule {
         let scores = graph.readouts.iter().map(|readout| &readout.scores);
         Ok(Self {
             geometry: graph.geometry.clone(),
-            arrangement: Arrangement::new(&lives(&steps, buffers.len()), &typical),
+            tight: Arrangement::new(&lives(&steps, buffers.len()), &typical),
+            apart: Arrangement::apart(buffers.len()),
+            head_start: HeadStart::new(&steps, &buffers, &graph.geometry),
             cutter: Cutter::new(graph),
             scores: scores.map(|part| (part.map, part.channels.len())).collect(),
             buffers,
@@ -128,7 +140,9 @@ impl Schedule {
         let lengths = self.buffers.iter().map(|buffer| map_bytes(buffer, &sizes));
         Cost {
             cells: self.cells_in(&sizes),
-            frame_bytes: self.arrange(lengths.collect(), Vec::new()).bytes,
+            frame_bytes: self
+                .arrange(lengths.collect(), Vec::new(), Goal::Throughput)
+                .bytes,
         }
     }
 
@@ -153,7 +167,7 @@ impl Schedule {
     }
 
     /// Places the maps for pieces of these sizes.
-    pub fn frame(&self, pieces: &[Size]) -> Frame {
+    pub fn frame(&self, pieces: &[Size], goal: Goal) -> Frame {
         let mut lengths = vec![0; self.buffers.len()];
         let mut groups = Vec::new();
         let mut done = 0;
@@ -177,20 +191,24 @@ impl Schedule {
             });
             done += alike.len();
         }
-        self.arrange(lengths, groups)
+        self.arrange(lengths, groups, goal)
     }
 
     /// Places buffers that have to hold so many bytes each.
-    fn arrange(&self, mut lengths: Vec<usize>, groups: Vec<LikePieces>) -> Frame {
+    fn arrange(&self, mut lengths: Vec<usize>, groups: Vec<LikePieces>, goal: Goal) -> Frame {
         for length in &mut lengths {
             *length = length.next_multiple_of(ALIGN);
         }
-        let places = self.arrangement.places(&lengths);
+        let places = match goal {
+            Goal::Throughput => self.tight.places(&lengths),
+            Goal::Latency { .. } => self.apart.places(&lengths),
+        };
         let used = places.iter().map(|place| place.end).max().unwrap_or(0);
         // The bands of a canvas are drawn through the memory beside it.
         let with_spare = lengths[0] + lengths[0].div_ceil(2 * ALIGN) * ALIGN;
         Frame {
             bytes: used.max(with_spare),
+            rows_done: Vec::new(),
             places,
             groups,
         }
@@ -206,8 +224,38 @@ impl Schedule {
         places
     }
 
-    /// Adds all launches from the first maps of `pieces` to their candidates. `frame` was made for
-    /// those pieces, and its bytes are reserved from `start` on.
+    /// Adds the launches that need only the `ready` first rows of the first piece's first map. Its
+    /// `frame` was made for [`Goal::Latency`], and is reserved from `start` on.
+    pub fn append_top(
+        &self,
+        script: &mut Script<'_>,
+        piece: &Piece,
+        frame: &mut Frame,
+        start: u64,
+        ready: usize,
+    ) {
+        let group = &frame.groups[0];
+        if group.pieces.len() > 1 {
+            return;
+        }
+        let images = [piece.image()];
+        let mut rows = self.head_start.rows(ready);
+        for (step, end) in self.steps.iter().zip(&mut rows) {
+            let Step::Compute(step) = step else {
+                unreachable!("a head start has only steps that compute");
+            };
+            let mut work = self.work(step, frame, start, group, &images);
+            *end = work.rows.end.min(*end);
+            work.rows.end = *end;
+            if work.output.size.width > 0 && !work.rows.is_empty() {
+                step.kernel.append(script, step.part, &[work]);
+            }
+        }
+        frame.rows_done = rows;
+    }
+
+    /// Adds all other launches from the first maps of `pieces` to their candidates. `frame` was made
+    /// for those pieces, and its bytes are reserved from `start` on.
     pub fn append(
         &self,
         script: &mut Script<'_>,
@@ -223,18 +271,21 @@ impl Schedule {
             start + first as u64..start + end as u64
         };
         let mut work = Vec::with_capacity(frame.groups.len());
-        for step in &self.steps {
+        for (number, step) in self.steps.iter().enumerate() {
             match step {
                 Step::Compute(step) => {
                     work.clear();
-                    work.extend(frame.groups.iter().map(|group| Work {
-                        input: stack(group, step.inputs[0]),
-                        other: step.inputs.get(1).map(|&other| stack(group, other)),
-                        output: stack(group, step.output),
-                        images: &images[group.pieces.clone()],
-                    }));
+                    work.extend(
+                        frame
+                            .groups
+                            .iter()
+                            .map(|group| self.work(step, frame, start, group, &images)),
+                    );
+                    if let Some(first) = work.first_mut() {
+                        first.rows.start = frame.rows_done(number);
+                    }
                     // A small image may have no cells in the later maps.
-                    work.retain(|item| item.output.size.area() > 0);
+                    work.retain(|item| item.output.size.width > 0 && !item.rows.is_empty());
                     if !work.is_empty() {
                         let access = Access {
                             reads: step.inputs.iter().copied().map(place).collect(),
@@ -259,6 +310,26 @@ impl Schedule {
                     script.with_access(access, |script| scanner.scan(script, &table));
                 }
             }
+        }
+    }
+
+    /// All that a step has to do for one group of a frame, whose pieces show these `images`.
+    fn work<'a>(
+        &'a self,
+        step: &Compute<Box<dyn Operation>>,
+        frame: &Frame,
+        start: u64,
+        group: &LikePieces,
+        images: &'a [View],
+    ) -> Work<'a> {
+        let stack = |buffer: usize| self.stack(frame, start, group, buffer);
+        let output = stack(step.output);
+        Work {
+            input: stack(step.inputs[0]),
+            other: step.inputs.get(1).copied().map(stack),
+            output,
+            rows: 0..output.size.height,
+            images: &images[group.pieces.clone()],
         }
     }
 

@@ -8,7 +8,7 @@ use faceloc_tensor::{Input, Placement, Plan};
 use super::cascade::{self, Cascade};
 use crate::driver::Module;
 use crate::kernels::args::{Clear, Draw, MeanArgs, TableArgs, Tap};
-use crate::kernels::constants::{CASCADE_LEVELS, DRAW_ROWS, PLAIN_THREADS, SHRINK_THREADS};
+use crate::kernels::constants::{CASCADE_LEVELS, DRAW_ROWS};
 use crate::kernels::{Element, Kernel, WARP, catalog};
 use crate::problem::Result;
 use crate::program::maps::canvas_pitch;
@@ -28,6 +28,9 @@ const SMALL_CASCADE: usize = 3_000;
 /// levels, and this is room for those.
 const SMALL_LEVELS_TABLE_BYTES: usize = 16 << 10;
 
+/// No level has more rows than this.
+const ANY_HEIGHT: usize = i32::MAX as usize;
+
 /// The places of an upsampled image and of its plan's tables.
 #[derive(Clone)]
 pub struct ImageTables<'a> {
@@ -43,6 +46,9 @@ pub struct ImageTables<'a> {
 pub struct Canvas<'a> {
     pub image: &'a ImageTables<'a>,
     pub place: u64,
+    /// The rows that the early phase has drawn, of the last level that the first launch draws. Only
+    /// the one canvas of a group can have any.
+    pub rows_done: usize,
 }
 
 /// Rows of packed red, green and blue in the arena.
@@ -61,7 +67,7 @@ pub struct Painter {
     clear: Kernel<TableArgs, Clear>,
     normalize: Kernel<MeanArgs, Draw>,
     shrink: Kernel<TableArgs, Draw>,
-    /// This is `shrink` with the largest block, which draws all the small levels of an image.
+    /// One block of this draws all the small levels of an image.
     shrink_small: Kernel<TableArgs, Draw>,
     /// Only a canvas in f16 is drawn in cascades.
     cascade: Option<Cascade>,
@@ -74,8 +80,8 @@ impl Painter {
             normalizing: MeanArgs::of(input),
             clear: catalog::clear(module, element)?,
             normalize: catalog::normalize(module, element)?,
-            shrink: catalog::shrink(module, element, PLAIN_THREADS)?,
-            shrink_small: catalog::shrink(module, element, SHRINK_THREADS)?,
+            shrink: catalog::shrink(module, element)?,
+            shrink_small: catalog::shrink_small(module, element)?,
             cascade: match element {
                 Element::F16 => Some(Cascade::new(module)?),
                 Element::F32 => None,
@@ -83,22 +89,43 @@ impl Painter {
         })
     }
 
-    /// Draws whole canvases. In each launch, every image gets its next levels.
-    pub fn paint(&self, script: &mut Script<'_>, canvases: &[Canvas<'_>]) {
-        let clear_entry = |&Canvas { image, place }: &Canvas<'_>| {
-            image.clear_entry(place, 0..image.plan.canvas.height)
+    /// Draws what the `ready` first rows of its image allow of a new canvas. Returns how many of the
+    /// canvas's own first rows are then finished.
+    pub fn paint_top(
+        &self,
+        script: &mut Script<'_>,
+        canvas: &mut Canvas<'_>,
+        ready: usize,
+    ) -> usize {
+        let plan = canvas.image.plan;
+        self.clear_new(script, &[*canvas]);
+        let drawn = if let Some(cascade) = self.cascade_from(plan, 0) {
+            let (end, drawn) = cascade::top_rows(plan, ready);
+            let table: Vec<Draw> = self.cascade_entries(*canvas, 0).collect();
+            cascade.launch(script, 0, &table, 0..end, self.normalizing);
+            canvas.rows_done = end;
+            drawn
+        } else {
+            let entry = self.level_rows(*canvas, 0, 0..ready);
+            self.launch_draws(script, 0, &[entry]);
+            canvas.rows_done = ready;
+            ready
         };
-        self.clear(
-            script,
-            &canvases.iter().map(clear_entry).collect::<Vec<_>>(),
-        );
+        let tops_of_others = plan.levels[1..].iter().map(|level| level.y);
+        tops_of_others.fold(plan.levels[0].y + drawn, usize::min)
+    }
+
+    /// Finishes whole canvases. In each launch, every image gets its next levels.
+    pub fn paint(&self, script: &mut Script<'_>, canvases: &[Canvas<'_>]) {
+        self.clear_new(script, canvases);
         let last_drawn = self.paint_cascades(script, canvases);
 
         let mut first_levels = Vec::new();
         let mut steps = 0;
         for (&canvas, &last) in canvases.iter().zip(&last_drawn) {
             if last == 0 {
-                first_levels.extend(self.whole_level(canvas, 0));
+                let rows = canvas.rows_done..canvas.image.plan.levels[0].size.height;
+                first_levels.push(self.level_rows(canvas, 0, rows));
             }
             steps = steps.max(canvas.image.plan.levels.len() - last);
         }
@@ -142,31 +169,62 @@ impl Painter {
         for source in (0..).step_by(CASCADE_LEVELS) {
             let mut table = Vec::new();
             for (&canvas, last) in canvases.iter().zip(&mut last_drawn) {
-                let plan = canvas.image.plan;
-                if *last == source
-                    && cascade::fits(plan, source)
-                    && plan.levels[source + 1].size.area() > SMALL_CASCADE
-                {
+                if *last == source && self.cascade_from(canvas.image.plan, source).is_some() {
                     *last += CASCADE_LEVELS;
-                    table.extend(
-                        (source..=*last).filter_map(|level| self.whole_level(canvas, level)),
-                    );
+                    table.extend(self.cascade_entries(canvas, source));
                 }
             }
             if table.is_empty() {
                 break;
             }
-            cascade.launch(script, source, &table, self.normalizing);
+            let first_row = if source == 0 {
+                canvases[0].rows_done
+            } else {
+                0
+            };
+            cascade.launch(
+                script,
+                source,
+                &table,
+                first_row..ANY_HEIGHT,
+                self.normalizing,
+            );
         }
         last_drawn
     }
 
+    /// The cascade, if it is the way to draw the levels after `source`.
+    fn cascade_from(&self, plan: &Plan, source: usize) -> Option<&Cascade> {
+        if !cascade::fits(plan, source) || plan.levels[source + 1].size.area() <= SMALL_CASCADE {
+            return None;
+        }
+        self.cascade.as_ref()
+    }
+
+    fn cascade_entries(&self, canvas: Canvas<'_>, source: usize) -> impl Iterator<Item = Draw> {
+        (source..=source + CASCADE_LEVELS).filter_map(move |level| self.whole_level(canvas, level))
+    }
+
+    /// Zeroes the gaps of the canvases on which nothing has been drawn.
+    fn clear_new(&self, script: &mut Script<'_>, canvases: &[Canvas<'_>]) {
+        let entry = |&Canvas { image, place, .. }: &Canvas<'_>| {
+            image.clear_entry(place, 0..image.plan.canvas.height)
+        };
+        let new = canvases.iter().filter(|canvas| canvas.rows_done == 0);
+        self.clear(script, &new.map(entry).collect::<Vec<_>>());
+    }
+
     /// The table entry that draws all of a level, if the image has it.
-    fn whole_level(&self, Canvas { image, place }: Canvas<'_>, level: usize) -> Option<Draw> {
-        let rows = 0..image.plan.levels.get(level)?.size.height;
+    fn whole_level(&self, canvas: Canvas<'_>, level: usize) -> Option<Draw> {
+        let height = canvas.image.plan.levels.get(level)?.size.height;
+        Some(self.level_rows(canvas, level, 0..height))
+    }
+
+    fn level_rows(&self, canvas: Canvas<'_>, level: usize, rows: Range<usize>) -> Draw {
+        let Canvas { image, place, .. } = canvas;
         let source = self.level_on(image.plan, place, 0, level.saturating_sub(1));
         let dest = self.level_on(image.plan, place, 0, level);
-        Some(self.draw_entry(image, level, rows, source, dest))
+        self.draw_entry(image, level, rows, source, dest)
     }
 
     /// A level's place on a canvas whose rows from `first_row` on are at `canvas`.
@@ -200,7 +258,7 @@ impl Painter {
         let width = image.plan.levels[level].size.width;
         let mut taps = 0;
         if level == 0 {
-            source.origin = image.pixels + (3 * width * rows.start) as u64;
+            source.origin = image.pixels.wrapping_add((3 * width * rows.start) as u64);
             source.pitch = 3 * width;
         } else {
             taps = image.taps[level - 1];
@@ -234,8 +292,13 @@ impl Painter {
                 self.normalizing,
             );
         } else {
-            let args = TableArgs::each_block_taking(1);
-            script.launch_each(Part::Pyramid, &self.shrink, table, threads, args);
+            script.launch_each(
+                Part::Pyramid,
+                &self.shrink,
+                table,
+                threads,
+                TableArgs::default(),
+            );
         }
     }
 

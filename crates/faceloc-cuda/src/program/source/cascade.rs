@@ -1,6 +1,6 @@
 //! Draws three levels of a pyramid in one launch of `kernels/images/cascade.cuh`.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use faceloc_tensor::{Placement, Plan, Size};
@@ -14,6 +14,7 @@ use crate::kernels::constants::{
     CASCADE_WIDTH,
 };
 use crate::problem::Result;
+use crate::program::phases::{resized_rows, rows_read};
 use crate::program::script::{Part, Script};
 
 /// Up to this width, dlib's positions drift by less than half a pixel, so neighbouring tiles leave
@@ -48,18 +49,21 @@ impl Cascade {
     }
 
     /// For each image in turn, `table` has the entries of the source level and of the levels after
-    /// it, which [fit](fits). If the source is level 0, that is drawn too.
+    /// it, which [fit](fits). If the source is level 0, that is drawn too. Of the last level only
+    /// the rows in `wanted` are drawn, and of the others what those read.
     pub fn launch(
         &self,
         script: &mut Script<'_>,
         source_level: usize,
         table: &[Draw],
+        wanted: Range<usize>,
         MeanArgs { mean, scale }: MeanArgs,
     ) {
         let images = table.chunks(CASCADE_LEVELS + 1);
         let tiles = |entries: &[Draw], rows: usize| {
             let Draw { width, height, .. } = entries[CASCADE_LEVELS];
-            (width as usize).div_ceil(CASCADE_WIDTH) * (height as usize).div_ceil(rows)
+            let height = wanted.end.min(height as usize) - wanted.start;
+            (width as usize).div_ceil(CASCADE_WIDTH) * height.div_ceil(rows)
         };
         let fills_the_card = |&rows: &usize| {
             let all: usize = images.clone().map(|entries| tiles(entries, rows)).sum();
@@ -75,6 +79,8 @@ impl Cascade {
             mean,
             scale,
             tile_rows: rows as i32,
+            first_row: wanted.start as i32,
+            end_row: wanted.end as i32,
             unused: 0,
         };
         let kernel = if source_level == 0 {
@@ -84,6 +90,20 @@ impl Cascade {
         };
         script.launch(Part::Pyramid, kernel, grid, table, args);
     }
+}
+
+/// The rows of its last level that the first cascade can draw from the `ready` first rows of level
+/// 0, and the rows of level 0 that it draws on the way.
+pub fn top_rows(plan: &Plan, ready: usize) -> (usize, usize) {
+    let steps = plan.levels[..=CASCADE_LEVELS].windows(2);
+    let heights = steps.map(|pair| (pair[0].size.height, pair[1].size.height));
+    let of_last = heights
+        .clone()
+        .fold(ready, |rows, (from, to)| resized_rows(from, to, rows));
+    let of_first = heights
+        .rev()
+        .fold(of_last, |rows, (from, to)| rows_read(from, to, rows));
+    (of_last, of_first)
 }
 
 /// Whether the kernel can draw the levels after `first`.

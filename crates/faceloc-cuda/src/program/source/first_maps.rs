@@ -8,7 +8,7 @@ use faceloc_tensor::{Input, Layout, Plan, Size};
 
 use super::bands::BandPainter;
 use super::canvas::{Canvas, ImageTables, Painter};
-use super::levels::Quarterer;
+use super::levels::{Quarterer, Quarters};
 use crate::driver::Module;
 use crate::kernels::Element;
 use crate::problem::Result;
@@ -39,6 +39,8 @@ pub struct FirstMaps<'a> {
     /// Maps with the same number in their images follow each other.
     pub maps: Vec<FirstMap>,
     pyramids: Option<Pyramids<'a>>,
+    /// The smaller 8-bit levels, until they are launched.
+    quarters: Option<Quarters<'a>>,
 }
 
 /// What is needed to draw each image's canvas.
@@ -47,6 +49,8 @@ struct Pyramids<'a> {
     images: Vec<ImageTables<'a>>,
     /// This is set once the group's one image is to go in bands.
     bands: Option<BandPainter<'a>>,
+    /// How far the early phase has drawn the group's one canvas.
+    rows_done: usize,
 }
 
 impl Source {
@@ -89,7 +93,7 @@ impl Source {
         }
     }
 
-    /// Adds what has to be done once for each task, whose upsampled image is at its place in
+    /// Reserves and uploads what is needed for each task, whose upsampled image is at its place in
     /// `images`.
     pub fn prepare<'a: 's, 's>(
         &'s self,
@@ -120,20 +124,26 @@ impl Source {
             });
         }
         let mut pyramids = None;
+        let mut quarters = None;
         match (&self.maker, self.input.layout) {
             (Maker::Canvases(painter), _) => {
                 pyramids = Some(Pyramids {
                     painter,
                     images: ImageTables::upload_all(script, tasks, images),
                     bands: None,
+                    rows_done: 0,
                 });
             }
             (Maker::Levels(quarterer), Layout::Padded { multiple }) => {
-                quarterer.add_levels(script, tasks, multiple, &mut maps);
+                quarters = Some(quarterer.add_levels(script, tasks, multiple, &mut maps));
             }
             (Maker::Levels(_), Layout::Pyramid | Layout::Chip { .. }) => {}
         }
-        FirstMaps { maps, pyramids }
+        FirstMaps {
+            maps,
+            pyramids,
+            quarters,
+        }
     }
 }
 
@@ -163,6 +173,22 @@ impl FirstMaps<'_> {
         }
     }
 
+    /// Makes what the `ready` first rows of the one image allow of its largest first map, which is
+    /// stored at `place` if at all. Returns how many rows that map then has.
+    pub fn draw_top(&mut self, script: &mut Script<'_>, place: u64, ready: usize) -> usize {
+        let Some(pyramids) = &mut self.pyramids else {
+            return ready;
+        };
+        let mut canvas = Canvas {
+            image: &pyramids.images[0],
+            place,
+            rows_done: 0,
+        };
+        let rows = pyramids.painter.paint_top(script, &mut canvas, ready);
+        pyramids.rows_done = canvas.rows_done;
+        rows
+    }
+
     /// Adds the launches that make each piece's first map at its place, if first maps are stored.
     /// They may use the `spare` part of the arena. Returns `None` if that is too small.
     pub fn draw(
@@ -172,6 +198,9 @@ impl FirstMaps<'_> {
         places: &[u64],
         spare: Range<u64>,
     ) -> Option<()> {
+        if let Some(quarters) = self.quarters.take() {
+            quarters.launch(script);
+        }
         let Some(pyramids) = &mut self.pyramids else {
             return Some(());
         };
@@ -179,7 +208,11 @@ impl FirstMaps<'_> {
         for (piece, &place) in pieces.iter().zip(places) {
             if piece.is_whole() {
                 let image = &pyramids.images[piece.map.job];
-                whole.push(Canvas { image, place });
+                whole.push(Canvas {
+                    image,
+                    place,
+                    rows_done: pyramids.rows_done,
+                });
             } else {
                 pyramids
                     .bands

@@ -18,6 +18,13 @@ pub struct Quarterer {
     kernel: Kernel<TableArgs, Repack>,
 }
 
+/// Levels that have their places, and are yet to be made.
+pub struct Quarters<'a> {
+    kernel: &'a Kernel<TableArgs, Repack>,
+    /// Levels with the same number are made in one launch.
+    tables: Vec<Vec<Repack>>,
+}
+
 impl Quarterer {
     pub fn new(module: &Arc<Module>) -> Result<Self> {
         Ok(Self {
@@ -31,15 +38,15 @@ impl Quarterer {
         smaller.map(|level| 3 * level.size.area() + 2 * ALIGN).sum()
     }
 
-    /// Adds all later levels to `maps`, which has each task's first. Levels with the same number
-    /// are made in one launch.
+    /// Adds all later levels to `maps`, which has each task's first.
     pub fn add_levels(
         &self,
         script: &mut Script<'_>,
         tasks: &[Task<'_>],
         multiple: usize,
         maps: &mut Vec<FirstMap>,
-    ) {
+    ) -> Quarters<'_> {
+        let mut tables = Vec::new();
         let mut done = 0;
         while done < maps.len() {
             let sources = done..maps.len();
@@ -69,11 +76,23 @@ impl Quarterer {
                     pixels_size: level.size,
                 });
             }
-            let threads = |entry: &Repack| entry.dest.area();
+            tables.push(table);
+        }
+        Quarters {
+            kernel: &self.kernel,
+            tables,
+        }
+    }
+}
+
+impl Quarters<'_> {
+    pub fn launch(self, script: &mut Script<'_>) {
+        let threads = |entry: &Repack| entry.dest.area();
+        for table in &self.tables {
             script.launch_each(
                 Part::Pyramid,
-                &self.kernel,
-                &table,
+                self.kernel,
+                table,
                 threads,
                 TableArgs::default(),
             );

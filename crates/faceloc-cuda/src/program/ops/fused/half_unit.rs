@@ -141,7 +141,7 @@ impl HalfUnit {
         }
         maps.strips = (maps.input_width as usize).div_ceil(HALF_UNIT_WIDTH) as i32;
         UnitMaps {
-            maps,
+            maps: maps.of_unit(),
             image_width: image.width,
             image_height: image.height,
         }
@@ -149,10 +149,14 @@ impl HalfUnit {
 }
 
 impl Operation for HalfUnit {
+    fn takes_any_rows(&self) -> bool {
+        true
+    }
+
     fn append(&self, script: &mut Script<'_>, part: Part, work: &[Work<'_>]) {
         let mut table = entry_for_each_image(work, |item, index| self.table_entry(item, index));
         let tasks_of = |entry: &UnitMaps, rows: usize| {
-            entry.maps.strips as usize * (entry.maps.input_height as usize).div_ceil(rows)
+            entry.maps.strips as usize * entry.maps.rows().div_ceil(rows)
         };
         // Each task takes a warp for each chunk of outputs.
         let warps = |rows: usize| {

@@ -98,10 +98,14 @@ impl RowConv {
 }
 
 impl Operation for RowConv {
+    fn takes_any_rows(&self) -> bool {
+        true
+    }
+
     fn append(&self, script: &mut Script<'_>, part: Part, work: &[Work<'_>]) {
         let table = entry_for_each_image(work, Work::layer_maps);
         let threads = |maps: &LayerMaps| {
-            let runs = maps.plane as usize / RUN * maps.height as usize;
+            let runs = maps.plane as usize / RUN * maps.rows();
             runs.next_multiple_of(ROW_CONV_THREADS) * self.output_blocks
         };
         script.launch_each(part, &self.kernel, &table, threads, self.args);

@@ -141,6 +141,10 @@ impl StripConv {
 }
 
 impl Operation for StripConv {
+    fn takes_any_rows(&self) -> bool {
+        true
+    }
+
     fn append(&self, script: &mut Script<'_>, part: Part, work: &[Work<'_>]) {
         let mut table = entry_for_each_image(work, |item, index| LayerMaps {
             input_plane: plane(item.input),
@@ -183,7 +187,7 @@ fn plane(stack: Stack<'_>) -> i32 {
 }
 
 fn tasks_of(maps: &LayerMaps, rows: usize) -> usize {
-    maps.strips as usize * (maps.height as usize).div_ceil(rows)
+    maps.strips as usize * maps.rows().div_ceil(rows)
 }
 
 /// The height of a warp's task that ends the launch soonest. Tall tasks waste less on the `lead`
@@ -191,11 +195,7 @@ fn tasks_of(maps: &LayerMaps, rows: usize) -> usize {
 /// the `warps` does one task.
 fn rows_in_a_task(table: &[LayerMaps], warps: usize, lead: usize) -> usize {
     let tasks = |rows: usize| -> usize { table.iter().map(|maps| tasks_of(maps, rows)).sum() };
-    let tallest = table
-        .iter()
-        .map(|maps| maps.height as usize)
-        .max()
-        .unwrap_or(1);
+    let tallest = table.iter().map(LayerMaps::rows).max().unwrap_or(1);
     let shortest_for = |waves: usize| {
         let mut low = (tasks(1) / (waves * warps)).clamp(1, tallest);
         let mut high = tallest;

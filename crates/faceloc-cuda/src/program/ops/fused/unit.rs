@@ -131,15 +131,19 @@ impl Unit {
 }
 
 impl Operation for Unit {
+    fn takes_any_rows(&self) -> bool {
+        true
+    }
+
     fn append(&self, script: &mut Script<'_>, part: Part, work: &[Work<'_>]) {
-        let mut table = entry_for_each_image(work, Work::layer_maps);
+        let mut table = entry_for_each_image(work, |item, index| item.layer_maps(index).of_unit());
         let mut tiles = 0;
         for maps in &mut table {
             // The tiles also cover the zeros past the output's width.
             let strips = ((maps.plane as usize) << self.args.pooled).div_ceil(UNIT_WIDTH);
             maps.first_task = tiles as i32;
             maps.strips = strips as i32;
-            tiles += strips * (maps.input_height as usize).div_ceil(UNIT_HEIGHT);
+            tiles += strips * maps.rows().div_ceil(UNIT_HEIGHT);
         }
         let args = UnitArgs {
             count: table.len() as i32,

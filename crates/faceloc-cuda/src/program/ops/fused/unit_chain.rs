@@ -155,16 +155,21 @@ fn table_entry(work: &Work<'_>, index: usize) -> ChainMaps {
         entry.maps.input_plane = large.room.width as i32;
     }
     entry.maps.strips = (entry.maps.input_width as usize).div_ceil(HALF_UNIT_WIDTH) as i32;
+    entry.maps = entry.maps.of_unit();
     entry
 }
 
 impl Operation for UnitChain {
+    fn takes_any_rows(&self) -> bool {
+        true
+    }
+
     fn append(&self, script: &mut Script<'_>, part: Part, work: &[Work<'_>]) {
         let mut table = entry_for_each_image(work, table_entry);
         let mut tasks = 0;
         for ChainMaps { maps, .. } in &mut table {
             maps.first_task = tasks as i32;
-            let in_strip = CHAIN_START_PAIRS + (maps.input_height as usize).div_ceil(2);
+            let in_strip = CHAIN_START_PAIRS + maps.rows().div_ceil(2);
             tasks += maps.strips as usize * in_strip;
         }
         let tasks_of_block = tasks.div_ceil(self.resident_blocks);
