@@ -345,7 +345,7 @@ structures! {
         width: i32,
         height: i32,
         plane: i32,
-        /// The launch computes from this row up to `end_row`. Both count the rows before any pool.
+        /// The launch computes from this row up to `end_row`. A unit counts those before its pool.
         first_row: i32,
         end_row: i32,
         /// The number of the entry's first task.
@@ -511,7 +511,7 @@ impl LayerMaps {
         (self.end_row - self.first_row) as usize
     }
 
-    /// The same entry for a unit, which has the rows of its input until it is pooled.
+    /// The same entry for a unit. If that is pooled, each row of the output is two of its own.
     pub fn of_unit(self) -> Self {
         let height = self.input_height;
         let factor = if height == self.height { 1 } else { 2 };

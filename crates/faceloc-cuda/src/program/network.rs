@@ -30,8 +30,8 @@ const GUARD_BYTES: usize = ALIGN;
 const TABLES_SHARE: usize = 4;
 const MOST_TABLE_BYTES: usize = 1 << 20;
 
-/// A lone frame whose maps would take more than this apart from each other is not hurried.
-const MOST_HURRIED_BYTES: usize = 512 << 20;
+/// [`Goal::Latency`] is given up for a frame whose maps would take more than this.
+const MOST_BYTES_FOR_LATENCY: usize = 512 << 20;
 
 /// A loaded graph, which writes the scripts for any group of images.
 ///
@@ -156,7 +156,7 @@ impl Network {
         earlier: Option<&Arc<Search>>,
         wished: Goal,
     ) -> Option<Scripts<'a>> {
-        let goal = self.reachable(wished, tasks, budget);
+        let goal = self.affordable_goal(wished, tasks, budget);
         let for_search = budget.checked_sub(tasks.iter().map(Loader::bytes).sum())?;
         let is_in_bands = matches!(tasks, [task] if self.bytes(task) > budget);
         let search = match earlier {
@@ -180,8 +180,8 @@ impl Network {
         (arrival.arena_bytes() <= budget).then_some(Scripts { arrival, search })
     }
 
-    /// Only a lone frame is hurried, and only if there is memory to spare.
-    fn reachable(&self, wished: Goal, tasks: &[Task<'_>], budget: usize) -> Goal {
+    /// The goal to write for. Latency is only for a lone frame, and needs memory to spare.
+    fn affordable_goal(&self, wished: Goal, tasks: &[Task<'_>], budget: usize) -> Goal {
         let (Goal::Latency { .. }, [task]) = (wished, tasks) else {
             return Goal::Throughput;
         };
@@ -192,7 +192,7 @@ impl Network {
             .schedule
             .frame(&self.source.sizes(task.plan), wished)
             .bytes;
-        if apart > MOST_HURRIED_BYTES || self.bytes(task) + apart + MOST_TABLE_BYTES > budget {
+        if apart > MOST_BYTES_FOR_LATENCY || self.bytes(task) + apart + MOST_TABLE_BYTES > budget {
             return Goal::Throughput;
         }
         wished

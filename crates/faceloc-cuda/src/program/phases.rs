@@ -12,7 +12,8 @@ use super::task::{Origin, Task};
 /// A frame of fewer bytes is on the card sooner than the early phase would end.
 pub const LEAST_SPLIT_BYTES: usize = 2_500_000;
 
-/// The early phase has a multiple of this many rows, so it ends with a row of chroma and a word.
+/// The early phase has a multiple of this many rows. Pairs of rows share their chroma, and frames
+/// are converted four pixels at a time.
 const ROWS_MULTIPLE: usize = 4;
 
 #[derive(Clone, Copy)]

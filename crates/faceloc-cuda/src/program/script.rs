@@ -129,7 +129,7 @@ impl<'a> Script<'a> {
         place as u64
     }
 
-    /// Returns the place that `upload` is copied to before the first command.
+    /// Returns the place that `upload` is copied to, before the commands of its phase.
     pub fn upload(&mut self, upload: Upload<'a>) -> u64 {
         let place = self.reserve(upload.len());
         self.uploads.push((place, upload));

@@ -1,4 +1,4 @@
-//! A slot is a stream with its own memory, and runs the scripts of one group at a time. Several
+//! A slot has streams and memory of its own, and runs the scripts of one group at a time. Several
 //! slots overlap their staging, copying and computing.
 
 use std::sync::Arc;

@@ -32,8 +32,8 @@ const SPINS_BEFORE_SLEEP: usize = 2000;
 
 /// Threads that can join the caller in some work.
 pub trait Helpers: Sync {
-    /// Calls `help` on up to `most` other threads while `lead` runs on this one, and waits for all
-    /// of them.
+    /// Calls `help` on other threads while `lead` runs on this one, and waits for all of them. It
+    /// wakes at most `most` for that.
     fn share(&self, most: usize, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut());
 }
 
@@ -150,14 +150,13 @@ impl<'a> Round<'a> {
             if end > 0 && end + upload.len() > STAGING_BYTES {
                 break;
             }
-            let gap = end_in_arena.and_then(|end| place.checked_sub(end));
-            let small_gap = gap.filter(|&gap| gap < ALIGN as u64);
-            let start = match small_gap {
-                Some(gap) => end + gap as usize,
+            let padding = end_in_arena.and_then(|end| padding_between(end, *place));
+            let start = match padding {
+                Some(padding) => end + padding,
                 None => end.next_multiple_of(ALIGN) + *place as usize % ALIGN,
             };
             staged.push(start..start + upload.len());
-            is_joined.push(small_gap.is_some());
+            is_joined.push(padding.is_some());
             end_in_arena = Some(place + upload.len() as u64);
         }
         Self {
@@ -231,6 +230,13 @@ impl<'a> Round<'a> {
     }
 }
 
+/// The bytes from the `end` of one upload to the `next`, if they are only padding and so may be
+/// written over. Any other gap may hold the rows of the early phase.
+fn padding_between(end: u64, next: u64) -> Option<usize> {
+    let is_neighbour = next == end || next == end.next_multiple_of(ALIGN as u64);
+    is_neighbour.then(|| (next - end) as usize)
+}
+
 impl<'a> Pieces<'a> {
     fn new(round: &Round<'a>, mut staging: &'a mut [u8]) -> Self {
         let mut targets = Vec::with_capacity(round.staged.len());
@@ -285,5 +291,21 @@ impl<'a> Pieces<'a> {
             std::hint::spin_loop();
         }
         self.write(number);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_copy_spans_padding_but_no_other_gap() {
+        let places = [0, 100, 256, 400, 560];
+        let uploads = places.map(|place| (place, Upload::Bytes(vec![0; 100])));
+        let placed: Vec<Placed<'_>> = uploads.iter().collect();
+        assert_eq!(
+            Round::new(&placed).is_joined,
+            [false, true, true, false, false]
+        );
     }
 }

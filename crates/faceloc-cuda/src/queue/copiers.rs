@@ -1,7 +1,8 @@
 //! The threads that copy pixels into pinned memory.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, TryLockError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -84,7 +85,7 @@ struct Pool {
 /// What the helpers that stay awake look at.
 struct Watch {
     start: Instant,
-    /// The microseconds from `start` to the end of the latest work.
+    /// The microseconds from `start` to when work last began or ended.
     last_work: AtomicUsize,
     awake: AtomicUsize,
     /// The work under way. A helper holds a lock while it takes part.
@@ -144,7 +145,8 @@ impl Watch {
                 && let Ok(work) = self.work.try_read()
                 && let Some(help) = *work
             {
-                help();
+                // The leader does what is left undone, and so meets the same panic.
+                let _ = catch_unwind(AssertUnwindSafe(help));
             }
             seen = offers;
             std::hint::spin_loop();
@@ -162,6 +164,18 @@ impl Watch {
         self.set_work(Some(lasting));
         self.offers.fetch_add(1, Ordering::Release);
         lead();
+    }
+
+    fn take_turn(&self) -> Option<MutexGuard<'_, ()>> {
+        match self.turn.try_lock() {
+            Ok(turn) => Some(turn),
+            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        }
+    }
+
+    fn note_work(&self) {
+        self.last_work.store(self.now(), Ordering::Relaxed);
     }
 
     fn set_work(&self, work: Option<&'static Help<'static>>) {
@@ -182,7 +196,8 @@ impl Helpers for Pool {
     fn share(&self, most: usize, help: &(dyn Fn() + Sync), lead: &mut dyn FnMut()) {
         let follows_closely = self.watch.has_just_worked();
         let count = most.min(self.threads.current_num_threads());
-        let turn = self.watch.turn.try_lock().ok();
+        self.watch.note_work();
+        let turn = self.watch.take_turn();
         let awake = match turn {
             Some(_) => self.watch.awake.load(Ordering::Relaxed),
             None => 0,
@@ -196,10 +211,9 @@ impl Helpers for Pool {
                 None => lead(),
             }
         });
-        self.watch
-            .last_work
-            .store(self.watch.now(), Ordering::Relaxed);
-        if follows_closely {
+        self.watch.note_work();
+        // Long work needs the whole pool, and waking that takes a small part of its time.
+        if follows_closely && most <= MOST_THREADS {
             self.keep_some_awake();
         }
     }

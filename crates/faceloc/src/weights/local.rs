@@ -51,12 +51,14 @@ pub fn search(store: &ModelStore, set: &WeightSet) -> Result<Option<WeightFile<'
     Ok(None)
 }
 
-/// What is wrong with the first copy of a set in faceloc's own places that cannot be used.
+/// What is wrong with the first copy of a set in faceloc's own places that cannot be used. A
+/// shortage of memory says nothing against a file.
 pub fn damage(store: &ModelStore, set: &WeightSet) -> Option<Error> {
     let mut own_places = places(store, set)
         .into_iter()
         .filter(|place| place.is_ours && place.path.exists());
-    own_places.find_map(|place| read_verified(&place.path, set).err())
+    let error = own_places.find_map(|place| read_verified(&place.path, set).err())?;
+    (!error.is_shortage()).then_some(error)
 }
 
 /// The file in a folder that has one of a set's published names. It may have any hash.

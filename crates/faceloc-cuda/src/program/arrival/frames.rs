@@ -82,7 +82,7 @@ pub struct Landing<'a> {
     planes: CardFrame,
     /// Where its packed red, green and blue are wanted.
     dest: u64,
-    is_converted: bool,
+    needs_conversion: bool,
 }
 
 impl<'a> Landing<'a> {
@@ -92,9 +92,9 @@ impl<'a> Landing<'a> {
             pixels,
             planes: CardFrame::packed(dest, pixels.size()),
             dest,
-            is_converted: is_kept || pixels.format() != PixelFormat::RGB,
+            needs_conversion: is_kept || pixels.format() != PixelFormat::RGB,
         };
-        if !landing.is_converted {
+        if !landing.needs_conversion {
             return landing;
         }
         landing.planes.format = pixels.format();
@@ -115,7 +115,7 @@ impl<'a> Landing<'a> {
             let pieces = Upload::plane(self.pixels, plane, rows.clone(), place);
             script.uploads.extend(pieces);
         }
-        if !self.is_converted {
+        if !self.needs_conversion {
             return None;
         }
         let width = self.pixels.size().width;

@@ -46,8 +46,9 @@ pub struct ImageTables<'a> {
 pub struct Canvas<'a> {
     pub image: &'a ImageTables<'a>,
     pub place: u64,
-    /// The rows that the early phase has drawn, of the last level that the first launch draws. Only
-    /// the one canvas of a group can have any.
+    /// How far the early phase has come, in rows of the first cascade's last level, or of level 0
+    /// where there is no cascade. If this is 0, the canvas has not been cleared yet. It is more only
+    /// for the one canvas of a group.
     pub rows_done: usize,
 }
 
