@@ -13,7 +13,6 @@ It is for Linux. Let nothing else run beside it.
 """
 
 import argparse
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,17 +26,10 @@ from engines import CORES, onnx_runtime_name, onnx_runtime_session, openvino_mod
 from numpy.typing import NDArray
 from PIL import Image
 from report import NETWORK_ONLY, figure, markdown_table
-from timing import median_ms
+from timing import best_ms
 
 CHIP_SIDE = 112
 SCRFD_SIDE = 640
-
-# The peers' threads go on spinning after a call, which would slow the next engine.
-PAUSE_SECONDS = 0.1
-
-# An engine is called for this long in a round, and at least twice.
-TURN_SECONDS = 0.1
-LEAST_ROUNDS = 3
 
 
 @dataclass
@@ -90,16 +82,6 @@ def peer_engines(task: Task, pixels: NDArray[np.uint8]) -> list[Engine]:
     return engines
 
 
-def best_ms(engines: list[Engine], seconds: float) -> list[float]:
-    times: list[list[float]] = [[] for _ in engines]
-    end = time.monotonic() + seconds
-    while len(times[0]) < LEAST_ROUNDS or time.monotonic() < end:
-        for engine, own_times in zip(engines, times, strict=True):
-            time.sleep(PAUSE_SECONDS)
-            own_times.append(median_ms(engine.call, least_runs=2, least_seconds=TURN_SECONDS))
-    return list(map(min, times))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("photo", type=Path)
@@ -114,7 +96,7 @@ def main() -> None:
     for task in tasks:
         pixels = task.pixels(arguments.photo)
         engines = [our_engine(task, pixels), *peer_engines(task, pixels)]
-        for engine, ms in zip(engines, best_ms(engines, arguments.seconds), strict=True):
+        for engine, ms in zip(engines, best_ms([engine.call for engine in engines], arguments.seconds), strict=True):
             figures[engine.name, engine.covers].append(figure(ms))
     print(f"Milliseconds for one call on {CORES} cores.\n")
     print(markdown_table([task.title() for task in tasks], [[*key, *row] for key, row in figures.items()]))

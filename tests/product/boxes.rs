@@ -7,12 +7,10 @@ use crate::support::*;
 
 #[test]
 fn every_cpu_kernel_gives_dlibs_boxes_scores_and_labels() {
-    for (case, isa) in recorded().iter().flat_map(|case| {
-        Isa::ALL
-            .into_iter()
-            .filter(|isa| isa.is_available())
-            .map(move |isa| (case, isa))
-    }) {
+    for (case, isa) in recorded()
+        .iter()
+        .flat_map(|case| Isa::available_in_f32().map(move |isa| (case, isa)))
+    {
         let image = case["image"].as_str().unwrap();
         let flags = case["flags"].as_array().unwrap();
         let flags = flags.iter().map(|flag| flag.as_str().unwrap());

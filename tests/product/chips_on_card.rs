@@ -50,7 +50,7 @@ impl Photo {
     }
 
     fn assert_like_the_cpus(&self, found: &Value) {
-        let expected = only_face(&self.command().run().expect(0));
+        let expected = only_face(&self.command().arg("--precision=f32").run().expect(0));
         let encoding =
             |face: &Value| serde_json::from_value::<Encoding>(face["encoding"].clone()).unwrap();
         let numbers =

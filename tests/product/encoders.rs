@@ -36,7 +36,11 @@ fn embedding(face: &Face) -> &Embedding {
 
 #[test]
 fn keypoints_give_the_embeddings_of_opencv_and_onnx_runtime() {
-    let recognizer = on_cpu().encoder(tiny_encoder()).build_recognizer().unwrap();
+    let recognizer = on_cpu()
+        .precision(faceloc::Precision::F32)
+        .encoder(tiny_encoder())
+        .build_recognizer()
+        .unwrap();
     assert_eq!(recognizer.embedding_len().unwrap(), 16);
     let image = face_image();
     let cases = rows_in(&fixture("expected_embeddings.jsonl"));

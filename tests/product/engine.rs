@@ -21,7 +21,7 @@ fn assert_needs_no_fused_kernel(graph: &Graph, plan: &Plan) {
     };
     let [fastest, general] = [KernelChoice::Fastest, KernelChoice::General].map(|kernels| {
         let program = Cpu::new(1)
-            .load_for(Isa::fastest(), graph, kernels)
+            .load_for(Isa::fastest_in_f32(), graph, kernels)
             .unwrap();
         program
             .run(&[job], RunOptions::ALL_CELLS)

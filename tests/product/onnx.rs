@@ -31,7 +31,7 @@ fn vector(graph: &Graph, kernels: KernelChoice) -> Vec<f64> {
         plan: &Plan::chip(CHIP),
     };
     let program = Cpu::new(1)
-        .load_for(Isa::fastest(), graph, kernels)
+        .load_for(Isa::fastest_in_f32(), graph, kernels)
         .unwrap();
     let cells = program
         .run(&[job], RunOptions::ALL_CELLS)

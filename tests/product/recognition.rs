@@ -66,10 +66,7 @@ fn encoding_of(face: &Value) -> Encoding {
 
 #[test]
 fn each_cpu_kernel_gives_dlibs_points_chips_and_encodings_for_any_box() {
-    for isa in faceloc_cpu::Isa::ALL
-        .into_iter()
-        .filter(|isa| isa.is_available())
-    {
+    for isa in faceloc_cpu::Isa::available_in_f32() {
         let recognizer = on_cpu()
             .kernels(isa.name().parse().unwrap())
             .build_recognizer()

@@ -74,9 +74,7 @@ fn assert_gives_insightfaces_faces(case: &Value, adjust: impl Fn(&mut Command)) 
 
 #[test]
 fn each_kind_of_export_gives_insightfaces_faces_on_each_cpu_kernel() {
-    let available = faceloc_cpu::Isa::ALL
-        .into_iter()
-        .filter(|isa| isa.is_available());
+    let available = faceloc_cpu::Isa::available_in_f32();
     for isa in available {
         for case in cases() {
             assert_gives_insightfaces_faces(&case, |command| {

@@ -92,10 +92,7 @@ fn gives_opencvs_faces(weights: &Path, adjust: impl Fn(&mut Command)) {
 
 #[test]
 fn one_scale_gives_opencvs_faces_on_each_cpu_kernel() {
-    for isa in faceloc_cpu::Isa::ALL
-        .into_iter()
-        .filter(|isa| isa.is_available())
-    {
+    for isa in faceloc_cpu::Isa::available_in_f32() {
         gives_opencvs_faces(&narrow(), |command| {
             _ = command.args(["--kernels", isa.name()])
         });

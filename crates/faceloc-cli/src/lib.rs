@@ -39,6 +39,7 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>, store: &ModelStore) ->
         Ok(cli) => cli,
         Err(error) => return explain_usage(&error, &arguments),
     };
+    faceloc::internal::allow_amx();
     terminal::start_logging(cli.log_level());
     if cfg!(windows) {
         cli.command.expand_wildcards();

@@ -47,6 +47,16 @@ impl Buffer {
         Ok(())
     }
 
+    /// Works like [`Buffer::make_room`], for a run's largest buffer. If that has grown, this also
+    /// checks that memory is left for the small needs of so many `threads`.
+    pub fn make_room_for_run(&mut self, len: usize, threads: usize) -> Result<(), Shortage> {
+        if len <= self.len() {
+            return Ok(());
+        }
+        self.make_room(len)?;
+        crate::memory::check_headroom(threads)
+    }
+
     /// Pointers to separate parts of the given lengths, each starting on a cache line.
     pub fn parts<const N: usize>(&mut self, lens: [usize; N]) -> [*mut f32; N] {
         let lens = lens.map(|len| len.next_multiple_of(LINE));

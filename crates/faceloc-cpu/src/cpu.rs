@@ -7,7 +7,9 @@ use faceloc_tensor::{BackendError, Graph, KernelChoice, OpenDevice, Pixels, Prog
 use crate::images::{RgbBuffer, reduced};
 use crate::isa::Isa;
 use crate::program::CpuProgram;
-use crate::schedule::{self, StorePool};
+use crate::reuse::ReusePool;
+use crate::schedule::{self, Schedule, StorePool};
+use crate::team::Team;
 use crate::threads::Threads;
 
 /// Some of the processor's threads, and the memory that is kept from one image to the next. Clones
@@ -35,17 +37,21 @@ impl Cpu {
         kernels: KernelChoice,
     ) -> Result<CpuProgram, BackendError> {
         let schedule = schedule::for_isa(isa, graph, kernels).ok_or_else(|| isa.lacking())?;
-        Ok(CpuProgram::new(
-            schedule,
-            self.threads.clone(),
-            self.stores.clone(),
-        ))
+        Ok(self.program(schedule))
+    }
+
+    pub(crate) fn program(&self, schedule: Box<dyn Schedule>) -> CpuProgram {
+        CpuProgram::new(schedule, self.threads.clone(), self.stores.clone())
     }
 
     /// The mean of each block of `SIDE`×`SIDE` pixels, of which the image has at least one. The
     /// result is `None` if memory is short.
     pub fn reduced<const SIDE: usize>(&self, isa: Isa, image: Pixels<'_>) -> Option<RgbBuffer> {
-        let reduce = |_, threads: usize| reduced::<SIDE>(isa, image, threads > 1).ok();
+        let reduce = |_, threads: usize| {
+            Team::gather(threads, &ReusePool::default(), |team| {
+                reduced::<SIDE>(isa, image, team).ok()
+            })
+        };
         self.threads.for_images(1, 1, reduce).remove(0)
     }
 

@@ -32,12 +32,16 @@ pub fn prefer_huge_pages<T>(values: &Vec<T>) {
 /// Starts to fetch the line of the cache that holds `value`.
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {
+    prefetch_far(value);
+}
+
+/// Starts to fetch the line at any address into the second-level cache.
+#[inline(always)]
+pub(crate) fn prefetch_far<T>(value: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction, and it never faults.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(
-            std::ptr::from_ref(value).cast(),
-        );
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(value.cast());
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: the instruction changes nothing that a program can see.

@@ -8,6 +8,10 @@
 //! This crate is internal to `faceloc` and makes no promise of stability.
 
 mod batch;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+mod bf16;
+#[cfg(test)]
+mod bf16_tests;
 mod buffer;
 mod cpu;
 pub mod hints;
@@ -31,4 +35,4 @@ pub use cpu::Cpu;
 pub use images::RgbBuffer;
 pub use isa::Isa;
 pub use program::CpuProgram;
-pub use runtime::CpuRuntime;
+pub use runtime::{CpuRuntime, allow_amx};

@@ -26,12 +26,7 @@ pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, Shortage> {
 
 /// Fails if the large buffers have left too little for the small allocations, whose failure would
 /// end the process.
-pub fn check_headroom(parallel: bool) -> Result<(), Shortage> {
-    let threads = if parallel {
-        rayon::current_num_threads()
-    } else {
-        1
-    };
+pub fn check_headroom(threads: usize) -> Result<(), Shortage> {
     let mut probe = Vec::<u8>::new();
     probe.try_reserve_exact(threads * HEADROOM_BYTES)?;
     std::hint::black_box(&probe);

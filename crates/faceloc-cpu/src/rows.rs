@@ -94,7 +94,18 @@ impl<Floats: Deref<Target = [f32]>> Rows<Floats> {
         pixel_step: usize,
     ) -> Self {
         let pitch = columns.len() * pixel_step;
-        assert!(floats.len() >= rows.len() * pitch);
+        Self::with_pitch(floats, rows, columns, pixel_step, pitch)
+    }
+
+    /// Works like [`Rows::whole`], for rows that start `pitch` floats apart.
+    pub fn with_pitch(
+        floats: Floats,
+        rows: Range<isize>,
+        columns: Range<isize>,
+        pixel_step: usize,
+        pitch: usize,
+    ) -> Self {
+        assert!(pitch >= columns.len() * pixel_step && floats.len() >= rows.len() * pitch);
         let geometry = Geometry {
             first_row: rows.start,
             count: rows.len(),

@@ -1,4 +1,4 @@
-//! The threads that compute the layers of a batch together.
+//! The threads that compute the layers of a batch, or the passes over an image, together.
 //!
 //! A layer of one chip takes a few hundred microseconds, and waking a thread takes a good part of
 //! that. So the helpers of a team stay awake from its first layer to its last. The leader never
@@ -69,7 +69,7 @@ impl Team<'_> {
         };
         let result = board.with_helpers(|| lead(&mut Team { board: &board }));
         for member in board.members.iter().rev() {
-            let buffer = std::mem::take(&mut *member.scratch());
+            let buffer = std::mem::take(&mut *locked(&member.scratch));
             scratch.idle().push(buffer);
         }
         result
@@ -94,6 +94,28 @@ impl Team<'_> {
         board.put_up(Some((lasting, pieces)));
         board.tasks.fetch_add(1, Release);
         board.take_pieces(0, &work, pieces);
+    }
+
+    /// Gives each of the `parts` to `work`, as [`Team::share`] does with numbers. The results are in
+    /// the order of the parts.
+    pub fn map<T: Send, R: Send>(
+        &mut self,
+        parts: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> R + Sync,
+    ) -> Vec<R> {
+        let waiting: Vec<_> = parts
+            .into_iter()
+            .map(|part| Mutex::new(Some(part)))
+            .collect();
+        let results: Vec<_> = waiting.iter().map(|_| Mutex::new(None)).collect();
+        self.share(waiting.len(), |piece, _| {
+            let part = locked(&waiting[piece]).take();
+            *locked(&results[piece]) = part.map(&work);
+        });
+        let taken = results.iter().map(|result| locked(result).take());
+        taken
+            .map(|result| result.expect("each piece is done"))
+            .collect()
     }
 }
 
@@ -142,7 +164,7 @@ impl Board {
     /// Has the member with this number do pieces until none is left.
     fn take_pieces(&self, number: usize, work: &Work<'_>, pieces: usize) {
         let count = self.members.len();
-        let mut scratch = self.members[number].scratch();
+        let mut scratch = locked(&self.members[number].scratch);
         for owner in (number..count).chain(0..number) {
             let share = owner * pieces / count..(owner + 1) * pieces / count;
             let take = || share.start + self.members[owner].taken.fetch_add(1, Relaxed);
@@ -153,10 +175,8 @@ impl Board {
     }
 }
 
-impl Member {
-    fn scratch(&self) -> MutexGuard<'_, Buffer> {
-        self.scratch.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Calls `look` until it finds something, and does not sleep meanwhile.

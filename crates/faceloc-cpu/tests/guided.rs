@@ -90,7 +90,7 @@ fn search(
 
 #[test]
 fn windows_have_the_full_searchs_bits() {
-    for isa in Isa::available() {
+    for isa in Isa::available_in_f32() {
         let [some, all, rounds] = search(
             isa,
             &testing::network(&FACE, 1),
@@ -107,7 +107,7 @@ fn windows_have_the_full_searchs_bits() {
 #[test]
 fn also_where_levels_are_too_large_to_store() {
     let network = testing::network(&[(2, 5, 2, 0), (2, 5, 2, 0), (1, 5, 2, 0)], 2);
-    for isa in Isa::available() {
+    for isa in Isa::available_in_f32() {
         let [some, all, _] = search(isa, &network, &Case::new(3100, 1400, 0), scattered);
         assert!(20 * some < all);
     }
@@ -115,7 +115,7 @@ fn also_where_levels_are_too_large_to_store() {
 
 #[test]
 fn no_window_costs_nothing_and_a_large_one_is_the_full_search() {
-    let isa = Isa::available().next().unwrap();
+    let isa = Isa::fastest_in_f32();
     let network = testing::network(&FACE, 3);
     let case = Case::new(300, 200, 0);
     assert_eq!(search(isa, &network, &case, |_| Vec::new())[0], 0);

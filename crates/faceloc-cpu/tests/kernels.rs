@@ -18,7 +18,7 @@ fn load(isa: Isa, graph: &Graph, threads: usize) -> CpuProgram {
 /// Checks each instruction set with its fastest kernels, and again with only its general ones.
 fn check(network: &Graph, cases: &[Case], tolerance: f32) {
     let mut programs = Vec::new();
-    for isa in Isa::available() {
+    for isa in Isa::available_in_f32() {
         for kernels in [KernelChoice::Fastest, KernelChoice::General] {
             let program = Cpu::new(2).load_for(isa, network, kernels).unwrap();
             programs.push((format!("{isa:?}, {kernels:?}"), program));
@@ -162,7 +162,7 @@ fn details_are_the_same_at_few_cells_as_at_all() {
         .map(testing::any_graph)
         .chain([testing::separable_graph(64, 2)]);
     for (graph, one_in) in graphs.zip([3, 40, 11].into_iter().cycle()) {
-        for isa in Isa::available() {
+        for isa in Isa::available_in_f32() {
             let case = Case::quartered(330, 130, 0);
             testing::assert_thresholds(&load(isa, &graph, 3), &case, one_in);
         }
@@ -217,7 +217,8 @@ fn threads_that_share_a_layer_change_no_bit() {
     ];
     let cases = chips(112, 2);
     for graph in &graphs {
-        let run = |threads, cases| score_maps(&load(Isa::fastest(), graph, threads), graph, cases);
+        let run =
+            |threads, cases| score_maps(&load(Isa::fastest_in_f32(), graph, threads), graph, cases);
         let alone = run(1, &cases);
         assert!(run(5, &cases) == alone && run(3, &cases[1..]) == alone[1..]);
     }
@@ -236,7 +237,7 @@ fn residual_graphs_agree_around_tile_edges() {
 }
 
 fn assert_same_bits_on_any_threads(graph: &Graph, cases: &[Case]) {
-    for isa in Isa::available() {
+    for isa in Isa::available_in_f32() {
         let whole = score_maps(&load(isa, graph, 1), graph, cases);
         for threads in [2, 7] {
             let program = load(isa, graph, threads);
@@ -319,7 +320,7 @@ fn both_schedules_stop_when_they_are_cancelled() {
         (encoder, chips(40, 1).remove(0)),
         (detector, Case::new(90, 90, 0)),
     ] {
-        let program = load(Isa::fastest(), &graph, 2);
+        let program = load(Isa::fastest_in_f32(), &graph, 2);
         let options = RunOptions {
             threshold: 0.0,
             cancel: Some(&AtomicBool::new(true)),

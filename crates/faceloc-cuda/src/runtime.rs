@@ -135,6 +135,8 @@ fn insisting_on(precision: tensor::Precision) -> Precision {
     match precision {
         tensor::Precision::F32 => Precision::F32,
         tensor::Precision::F16 => Precision::F16,
+        // Only processors have kernels in bf16.
+        tensor::Precision::Bf16 => Precision::Auto,
     }
 }
 

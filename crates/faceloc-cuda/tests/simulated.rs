@@ -132,8 +132,8 @@ fn simulated_cudnn_is_left_out_for_yunet_unless_it_is_named() {
     let device = CudaRuntime.devices().unwrap().remove(0);
     let is_left_out = |name: Option<&str>| {
         let tiers = device.tiers(TierRequest {
-            precision: None,
             name,
+            ..TierRequest::default()
         });
         let cudnn = tiers.iter().find(|tier| tier.name == "cudnn").unwrap();
         // This machine may have no cuDNN, which is another reason.

@@ -98,4 +98,11 @@ mod native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Python sizes its own signal stacks for AMX.
+    #[pymodule_init]
+    fn start(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        faceloc::internal::allow_amx();
+        Ok(())
+    }
 }

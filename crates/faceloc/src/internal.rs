@@ -2,6 +2,8 @@
 //!
 //! Nothing here is a promise: any of it may change or go in any release.
 
+pub use faceloc_cpu::allow_amx;
+
 pub use crate::cancel::cancel_when;
 pub use crate::comparison::{Comparison, Metric};
 pub use crate::detector_internals::DetectorInternals;

@@ -104,6 +104,15 @@ pub(crate) fn graph_of(set: &WeightSet, file: &WeightFile<'_>) -> Result<Option<
     read().map_err(|cause| file.error(cause))
 }
 
+/// Whether a published set is one of dlib's, whose very results a processor gives by default.
+pub fn is_exact(set: &WeightSet, file: &WeightFile<'_>) -> bool {
+    match set.role {
+        Role::Detector => model_of(set).family().is_exact,
+        Role::Encoder => FaceEncoder::of_file(&file.bytes).is_sensitive,
+        Role::SmallLandmarks | Role::LargeLandmarks => true,
+    }
+}
+
 /// The model that runs a published detector.
 fn model_of(set: &WeightSet) -> Model {
     let named = set.model.as_deref().and_then(|name| name.parse().ok());

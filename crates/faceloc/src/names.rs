@@ -31,18 +31,22 @@ impl Landmarks {
     }
 }
 
-/// The arithmetic of the network. f32 gives dlib's boxes, and f16 at least 99% of them.
+/// The arithmetic of the network. f32 gives dlib's boxes, f16 at least 99% of them, and bf16 97%.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_precision)]
 #[non_exhaustive]
 pub enum Precision {
-    /// f16 on tensor cores, and f32 elsewhere.
+    /// f16 on tensor cores. On a processor that is faster in bf16, all but dlib's networks take
+    /// that. All else is f32.
     #[default]
     Auto,
     /// f32 everywhere.
     F32,
     /// f16 on every GPU that has it, and f32 elsewhere.
     F16,
+    /// bf16 on a processor that is faster in it, also for dlib's networks, and f32 on any other. A
+    /// GPU runs as it does with `Auto`. On Linux this asks for AMX, which affects the whole process.
+    Bf16,
 }
 
 impl Precision {
@@ -52,6 +56,7 @@ impl Precision {
             Self::Auto => None,
             Self::F32 => Some(faceloc_tensor::Precision::F32),
             Self::F16 => Some(faceloc_tensor::Precision::F16),
+            Self::Bf16 => Some(faceloc_tensor::Precision::Bf16),
         }
     }
 
@@ -60,6 +65,7 @@ impl Precision {
         match precision {
             faceloc_tensor::Precision::F32 => Self::F32,
             faceloc_tensor::Precision::F16 => Self::F16,
+            faceloc_tensor::Precision::Bf16 => Self::Bf16,
         }
     }
 }

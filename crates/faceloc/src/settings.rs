@@ -273,6 +273,7 @@ impl Settings {
             device: self.device.unwrap_or_default(),
             kernels: self.kernels,
             precision: self.precision,
+            is_exact: true,
             decoder: self.decoder,
             threads: self.threads(),
             gpu_memory: self

@@ -5,20 +5,21 @@ use faceloc_tensor::{Pixels, Size};
 use super::rgb_buffer::RgbBuffer;
 use crate::isa::Isa;
 use crate::memory::Shortage;
+use crate::team::Team;
 
 /// The rows that one task makes.
-const BAND_ROWS: usize = 32;
+const BAND_ROWS: usize = 16;
 
-/// The source has at least one block. The result is made on the current pool if `parallel`.
+/// The source has at least one block.
 pub fn reduced<const SIDE: usize>(
     isa: Isa,
     source: Pixels<'_>,
-    parallel: bool,
+    team: &mut Team<'_>,
 ) -> Result<RgbBuffer, Shortage> {
     let size = Size::new(source.size().width / SIDE, source.size().height / SIDE);
     let mut small = RgbBuffer::black(size).ok_or(Shortage)?;
     let row_len = 3 * size.width;
-    small.fill_in_bands(BAND_ROWS, parallel, |first_row, band| {
+    small.fill_in_bands(BAND_ROWS, team, |first_row, band| {
         let mut spare = Vec::new();
         let mut sums = vec![0u16; SIDE * row_len];
         let mut means = vec![0; SIDE * row_len];

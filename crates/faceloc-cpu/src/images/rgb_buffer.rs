@@ -1,7 +1,8 @@
 //! An 8-bit image that owns its bytes.
 
 use faceloc_tensor::{Pixels, Size};
-use rayon::prelude::*;
+
+use crate::team::Team;
 
 use crate::memory;
 
@@ -33,21 +34,15 @@ impl RgbBuffer {
         self.bytes
     }
 
-    /// Calls `fill` with the first row and the bytes of each band of `band_rows` rows, on the
-    /// current pool of threads if `parallel`.
+    /// Has a team call `fill` with the first row and the bytes of each band of `band_rows` rows.
     pub(super) fn fill_in_bands(
         &mut self,
         band_rows: usize,
-        parallel: bool,
+        team: &mut Team<'_>,
         fill: impl Fn(usize, &mut [u8]) + Sync,
     ) {
         let band_bytes = band_rows * 3 * self.size.width;
-        if parallel {
-            let bands = self.bytes.par_chunks_mut(band_bytes).enumerate();
-            return bands.for_each(|(band, bytes)| fill(band * band_rows, bytes));
-        }
-        for (band, bytes) in self.bytes.chunks_mut(band_bytes).enumerate() {
-            fill(band * band_rows, bytes);
-        }
+        let bands = self.bytes.chunks_mut(band_bytes).enumerate();
+        team.map(bands, |(band, bytes)| fill(band * band_rows, bytes));
     }
 }

@@ -6,15 +6,16 @@ use faceloc_tensor::{Job, Pixels, Size};
 use super::rgb_buffer::RgbBuffer;
 use crate::memory::Shortage;
 use crate::simd::Simd;
+use crate::team::Team;
 
 /// The rows that one task makes.
 const BAND_ROWS: usize = 64;
 
-/// A job's level 0, unless that is its own image. It is made on the current pool if `parallel`.
+/// A job's level 0, unless that is its own image.
 pub fn upsampled<S: Simd>(
     simd: S,
     job: Job<'_>,
-    parallel: bool,
+    team: &mut Team<'_>,
 ) -> Result<Option<RgbBuffer>, Shortage> {
     let mut latest: Option<RgbBuffer> = None;
     for &size in &job.plan.sizes[1..] {
@@ -22,7 +23,7 @@ pub fn upsampled<S: Simd>(
             simd,
             latest.as_ref().map_or(job.pixels, RgbBuffer::pixels),
             size,
-            parallel,
+            team,
         )?);
     }
     Ok(latest)
@@ -32,13 +33,13 @@ fn double<S: Simd>(
     simd: S,
     source: Pixels<'_>,
     size: Size,
-    parallel: bool,
+    team: &mut Team<'_>,
 ) -> Result<RgbBuffer, Shortage> {
     let mut image = RgbBuffer::black(size).ok_or(Shortage)?;
     let row_positions = resize::rows(source.size().height, size.height);
     let columns = ColumnSamples::new(source.size().width, size.width);
     let row_len = 3 * size.width;
-    image.fill_in_bands(BAND_ROWS, parallel, |first_row, band| {
+    image.fill_in_bands(BAND_ROWS, team, |first_row, band| {
         // One holds the latest even row of the source, and the other the latest odd one.
         let mut sampled = [SampledRow::new(row_len), SampledRow::new(row_len)];
         for (&position, row) in row_positions[first_row..]

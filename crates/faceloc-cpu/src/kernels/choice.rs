@@ -13,7 +13,7 @@ use crate::simd::Simd;
 type Rule<S> = fn(S, &Site<'_>) -> Option<Chosen>;
 
 /// The kernels that are fused, or tuned for one shape, in the order in which they are tried.
-fn fast_kernels<S: Simd>() -> [Rule<S>; 11] {
+fn fast_kernels<S: Simd>() -> [Rule<S>; 9] {
     [
         conv::on_planes,
         conv::for_few_scores,
@@ -22,16 +22,28 @@ fn fast_kernels<S: Simd>() -> [Rule<S>; 11] {
         conv::with_sum_on_batch,
         conv::pointwise_or_first_layer,
         depthwise::with_pointwise_on_batch,
-        depthwise::with_pool,
         depthwise::three_by_three,
-        depthwise::paired_3x3,
         sum::with_doubling,
     ]
 }
 
+/// Packs a kernel in bf16 for a site, if there is one that is faster than in f32.
+pub type Bf16Rule<'a> = &'a dyn Fn(&Site<'_>) -> Option<Chosen>;
+
+/// The kernels that may be chosen from.
+#[derive(Clone, Copy)]
+pub struct Chooser<'a> {
+    pub kernels: KernelChoice,
+    /// A tier in bf16 tries this first.
+    pub bf16: Option<Bf16Rule<'a>>,
+}
+
 /// The kernel for the first op of a site, and for as many of the next as it fuses.
-pub fn choose<S: Simd>(simd: S, site: &Site<'_>, choice: KernelChoice) -> Chosen {
-    if choice == KernelChoice::Fastest
+pub fn choose<S: Simd>(simd: S, site: &Site<'_>, chooser: Chooser<'_>) -> Chosen {
+    if let Some(chosen) = chooser.bf16.and_then(|rule| rule(site)) {
+        return chosen;
+    }
+    if chooser.kernels == KernelChoice::Fastest
         && let Some(chosen) = fast_kernels().iter().find_map(|rule| rule(simd, site))
     {
         return chosen;

@@ -29,17 +29,7 @@ pub struct Chosen {
 impl Kernel {
     /// A kernel whose window slides down by `rows` and across by `columns`.
     pub fn window(kernel: impl RowKernel + 'static, rows: Axis, columns: Axis) -> Self {
-        let columns = Axis {
-            kernel: columns.kernel + kernel.overhang(),
-            ..columns
-        };
-        Self::Window(WindowLayer {
-            kernel: Box::new(kernel),
-            rows,
-            columns,
-            first_row: 0,
-            first_column: 0,
-        })
+        Self::Window(WindowLayer::new(kernel, rows, columns))
     }
 
     pub fn for_ops(self, ops: usize) -> Chosen {
@@ -97,7 +87,29 @@ pub struct WindowLayer {
     pub first_column: isize,
 }
 
+/// A depthwise layer that the kernel of the 1×1 layer after it computes, so that its results are
+/// never stored.
+pub struct Before {
+    pub layer: WindowLayer,
+    /// The ops that it computes.
+    pub ops: usize,
+}
+
 impl WindowLayer {
+    pub fn new(kernel: impl RowKernel + 'static, rows: Axis, columns: Axis) -> Self {
+        let columns = Axis {
+            kernel: columns.kernel + kernel.overhang(),
+            ..columns
+        };
+        Self {
+            kernel: Box::new(kernel),
+            rows,
+            columns,
+            first_row: 0,
+            first_column: 0,
+        }
+    }
+
     /// The size of the output for an input of this size.
     pub fn output(&self, input: Size) -> Size {
         let columns = Axis {

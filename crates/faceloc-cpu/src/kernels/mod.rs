@@ -1,5 +1,6 @@
 //! The kernels, in a file or a folder for each op, and the one chooser that both schedules ask.
 
+pub mod bf16;
 mod choice;
 mod conv;
 mod depthwise;
@@ -7,11 +8,12 @@ mod epilogue;
 mod interface;
 mod loops;
 mod pool;
+mod precision;
 mod product;
 mod site;
 mod sum;
 mod upsample;
 
-pub use choice::choose;
+pub use choice::{Bf16Rule, Chooser, choose};
 pub use interface::{BatchKernel, Chosen, Kernel, MapKernel, WholeMap, WindowLayer};
 pub use site::{Site, Usage};

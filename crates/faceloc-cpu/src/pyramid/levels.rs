@@ -8,15 +8,15 @@
 use std::ops::Range;
 
 use faceloc_tensor::{Input, Pixels, Plan, Region};
-use rayon::prelude::*;
 
 use super::parts::{Area, PART_ROWS, Parts};
 use super::planes;
 use super::shrink::{Shrink, plane};
 use crate::buffer::Buffer;
-use crate::memory::{self, Shortage};
+use crate::memory::Shortage;
 use crate::rows::Ring;
 use crate::simd::Simd;
+use crate::team::Team;
 
 /// The stored levels take at most this many bytes for each pixel of level 0, or [`STORE_ALWAYS`] if
 /// that is more.
@@ -24,7 +24,7 @@ const STORE_PER_PIXEL: usize = 7;
 const STORE_ALWAYS: usize = 48 << 20;
 
 /// The least floats of a stored level that are worth a task of their own.
-const LEAST_BAND_FLOATS: usize = 24 << 10;
+const LEAST_BAND_FLOATS: usize = 8 << 10;
 
 pub struct Pyramid<'a, S: Simd> {
     simd: S,
@@ -44,15 +44,14 @@ struct Stored<'a> {
 }
 
 impl<'a, S: Simd> Pyramid<'a, S> {
-    /// Finds room for the small levels in `store`, and for the small needs of all threads if
-    /// `parallel`.
+    /// Finds room for the small levels in `store`, and for the small needs of so many `threads`.
     pub fn new(
         simd: S,
         image: Pixels<'a>,
         input: Input,
         plan: &'a Plan,
         store: &'a mut Buffer,
-        parallel: bool,
+        threads: usize,
     ) -> Result<Self, Shortage> {
         let shrinks = plan
             .levels
@@ -69,8 +68,7 @@ impl<'a, S: Simd> Pyramid<'a, S> {
         let first = (1..floats.len())
             .find(|&level| from(level) <= budget)
             .unwrap_or(floats.len());
-        store.make_room(from(first))?;
-        memory::check_headroom(parallel)?;
+        store.make_room_for_run(from(first), threads)?;
 
         let mut free = &mut store[..];
         let place = |level: usize| {
@@ -110,9 +108,8 @@ impl<'a, S: Simd> Pyramid<'a, S> {
             / self.plan.canvas.area() as f64
     }
 
-    /// Makes what is missing of the stored levels for these regions of the canvas to be drawn, on
-    /// the current pool if `parallel`.
-    pub fn prepare(&mut self, regions: impl Iterator<Item = Region>, parallel: bool) {
+    /// Makes what is missing of the stored levels for these regions of the canvas to be drawn.
+    pub fn prepare(&mut self, regions: impl Iterator<Item = Region>, team: &mut Team<'_>) {
         let within = |cells: &Range<isize>, own: Range<usize>| {
             let clamp = |at: isize| (at.max(0) as usize).clamp(own.start, own.end) - own.start;
             clamp(cells.start)..clamp(cells.end)
@@ -133,7 +130,7 @@ impl<'a, S: Simd> Pyramid<'a, S> {
             let Some(mut stored) = self.stored[level].take() else {
                 continue;
             };
-            self.fill(level, &mut stored, parallel);
+            self.fill(level, &mut stored, team);
             self.stored[level] = Some(stored);
         }
     }
@@ -160,20 +157,20 @@ impl<'a, S: Simd> Pyramid<'a, S> {
     }
 
     /// Makes the wanted parts of a stored level.
-    fn fill(&self, level: usize, Stored { rows, parts }: &mut Stored<'_>, parallel: bool) {
+    fn fill(&self, level: usize, Stored { rows, parts }: &mut Stored<'_>, team: &mut Team<'_>) {
         if parts.wanted_pixels() == 0 {
             return;
         }
         let size = self.plan.levels[level].size;
-        let most_tasks = if parallel {
-            4 * rayon::current_num_threads()
-        } else {
-            1
+        let most_tasks = match team.threads() {
+            1 => 1,
+            threads => 2 * threads,
         };
         let tasks = (3 * parts.wanted_pixels() / LEAST_BAND_FLOATS).clamp(1, most_tasks);
         let band_rows = size.height.div_ceil(tasks).next_multiple_of(PART_ROWS);
         let row_len = 3 * plane(size.width);
-        let fill_band = |relay: &mut Relay, (band, band_floats): (usize, &mut [f32])| {
+        let fill_band = |(band, band_floats): (usize, &mut [f32])| {
+            let mut relay = Relay::default();
             let first_rows = (band * band_rows..).step_by(PART_ROWS);
             for (first_row, floats) in first_rows.zip(band_floats.chunks_mut(PART_ROWS * row_len)) {
                 for columns in parts.wanted_in(first_row) {
@@ -184,13 +181,7 @@ impl<'a, S: Simd> Pyramid<'a, S> {
                 }
             }
         };
-        if tasks > 2 {
-            rows.par_chunks_mut(band_rows * row_len)
-                .enumerate()
-                .for_each_init(Relay::default, fill_band);
-        } else {
-            fill_band(&mut Relay::default(), (0, rows));
-        }
+        team.map(rows.chunks_mut(band_rows * row_len).enumerate(), fill_band);
         parts.mark_made();
     }
 

@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use faceloc_tensor::{Cells, Guide, Job, RunOptions};
-use rayon::prelude::*;
 
 use super::store::Store;
 use super::timing::{Clock, Phase};
 use crate::memory::Shortage;
+use crate::team::Team;
 
 /// A graph that is packed for one instruction set, and the order in which its kernels are called.
 pub trait Schedule: Send + Sync {
@@ -46,10 +46,6 @@ impl<'a> RunContext<'a> {
             clock: Clock::Off,
             guide: None,
         }
-    }
-
-    pub fn is_parallel(&self) -> bool {
-        self.threads > 1
     }
 
     pub fn check_cancelled(&self) -> Result<(), RunError> {
@@ -93,20 +89,16 @@ impl Outcome {
         }
     }
 
-    /// Runs `work` on each part, on the current pool if there are several `threads`, and adds what
-    /// they give.
+    /// Has a team do `work` on each part, and adds what they give.
     pub fn add_parts<T: Send>(
         &mut self,
         parts: Vec<T>,
-        threads: usize,
+        team: &mut Team<'_>,
         work: impl Fn(T) -> Result<Self, RunError> + Send + Sync,
     ) -> Result<(), RunError> {
-        let at_once = threads.min(parts.len());
-        let outcomes: Result<Vec<Self>, RunError> = match at_once {
-            0 | 1 => parts.into_iter().map(work).collect(),
-            _ => parts.into_par_iter().with_max_len(1).map(work).collect(),
-        };
-        for Self { cells, times } in outcomes? {
+        let at_once = team.threads().min(parts.len());
+        for outcome in team.map(parts, work) {
+            let Self { cells, times } = outcome?;
             self.cells.append(cells)?;
             for (phase, time) in times {
                 self.add_time(phase, time / at_once as u32);

@@ -94,6 +94,8 @@ pub enum Precision {
     F32,
     /// Half precision.
     F16,
+    /// The upper half of an f32, which has eight significant bits.
+    Bf16,
 }
 
 impl Precision {
@@ -102,6 +104,7 @@ impl Precision {
         match self {
             Self::F32 => 1e-4,
             Self::F16 => 1e-2,
+            Self::Bf16 => 4e-2,
         }
     }
 }
@@ -111,6 +114,9 @@ impl Precision {
 pub struct TierRequest<'a> {
     /// Without one, the device takes the precision that is fastest on it.
     pub precision: Option<Precision>,
+    /// Whether the graph's results are meant to be exact on a processor, which then takes bf16 only
+    /// if it is asked to.
+    pub is_exact: bool,
     /// The name of the only tier that is wanted.
     pub name: Option<&'a str>,
 }

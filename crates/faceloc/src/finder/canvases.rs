@@ -17,7 +17,7 @@ use crate::sampling::resize;
 const PIXELS_AT_ONCE: usize = 32 << 20;
 
 /// The rows of a canvas that one thread draws at a time.
-const BAND_ROWS: usize = 32;
+const BAND_ROWS: usize = 128;
 
 pub struct CanvasSearch<'a> {
     pub model: &'a dyn FaceModel,

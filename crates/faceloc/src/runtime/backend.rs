@@ -18,7 +18,7 @@ pub struct Backend {
     pub device_name: String,
     /// The kernels in use.
     pub kernels: Kernels,
-    /// [`Precision::F32`] or [`Precision::F16`].
+    /// The precision in use, which is never [`Precision::Auto`].
     pub precision: Precision,
     /// What was passed over or has failed, in order.
     pub skipped: Vec<Skipped>,

@@ -66,6 +66,7 @@ impl TierOnDevice {
 pub fn candidates(entry: &Entry, request: Request) -> Result<Vec<TierOnDevice>, NoDevices> {
     let tier_request = TierRequest {
         precision: request.precision.for_tiers(),
+        is_exact: request.is_exact,
         name: request.kernels.map(Into::into),
     };
     let mut candidates = Vec::new();

@@ -134,7 +134,9 @@ impl FallbackState {
         while let Some(candidate) = self.untried.pop_front() {
             if let Err(error) = candidate.supports(context.graph) {
                 self.skipped.push(Skipped::new(candidate.name(), &error));
-                if candidate.tier.is_baseline || refusal.is_none() {
+                // A tier of the CPU that is passed over says nothing of why no GPU runs.
+                let is_cause = !candidate.is_cpu() || self.untried.is_empty();
+                if is_cause && (candidate.tier.is_baseline || refusal.is_none()) {
                     refusal = Some(error);
                 }
                 continue;

@@ -45,6 +45,8 @@ pub static RUNTIMES: &[Entry] = &[
         runtime: Some(&faceloc_cpu::CpuRuntime),
         device: |_| Device::Cpu,
         kernels: &[
+            Kernels::Amx,
+            Kernels::Avx512Bf16,
             Kernels::Avx512,
             Kernels::Avx2,
             Kernels::Neon,
@@ -102,6 +104,10 @@ pub enum Kernels {
     Sm90,
     /// Calls cuDNN 9, in f16 or f32.
     Cudnn,
+    /// Multiplies in bf16 on x86-64 with AVX-512 BF16.
+    Avx512Bf16,
+    /// Multiplies in bf16 on Intel's AMX, under Linux.
+    Amx,
 }
 
 impl Kernels {

@@ -19,6 +19,7 @@ use super::request::Request;
 use crate::cancel;
 use crate::error::Error;
 use crate::files::ImageFile;
+use crate::names::Precision;
 use crate::side_by_side::side_by_side;
 
 /// A graph on a detector's devices.
@@ -118,7 +119,11 @@ impl Network {
             has_warned_of_size: AtomicBool::new(false),
         };
         network.advance(network.choice());
-        if network.loaded()?.candidate.is_cpu()
+        let candidate = network.loaded()?.candidate.clone();
+        if candidate.is_reference() && request.precision == Precision::Bf16 {
+            log::warn!("running in f32, because no faster kernels in bf16 can be used here");
+        }
+        if candidate.is_cpu()
             && let Some(library) = request.decoder.and_then(Decoder::library)
         {
             log::warn!("decoding on the CPU, because {library} needs the GPU");

@@ -4,6 +4,7 @@ use faceloc_cpu::Isa;
 use faceloc_tensor::DeviceOptions;
 
 use super::list::{Decoder, Device, Entry, Kernels, RUNTIMES};
+use crate::Model;
 use crate::error::Error;
 use crate::names::Precision;
 
@@ -13,6 +14,8 @@ pub struct Request {
     pub device: Device,
     pub kernels: Option<Kernels>,
     pub precision: Precision,
+    /// Whether the network is one of dlib's, whose very results a processor gives by default.
+    pub is_exact: bool,
     pub decoder: Option<Decoder>,
     pub threads: usize,
     /// The most bytes of a GPU's memory to take.
@@ -67,6 +70,14 @@ impl Request {
         }
     }
 
+    /// The request for a detector of some kind.
+    pub fn for_detector(self, model: Model) -> Self {
+        Self {
+            is_exact: model.family().is_exact,
+            ..self
+        }
+    }
+
     /// The request for an encoder, which decodes no file. A sensitive one cannot bear all tiers.
     pub fn for_encoder(self, is_sensitive: bool) -> Self {
         let kernels = if is_sensitive {
@@ -76,15 +87,19 @@ impl Request {
         };
         Self {
             kernels,
+            is_exact: is_sensitive,
             decoder: None,
             ..self
         }
     }
 
-    /// The instruction set of the CPU: the one that is named, or else the fastest.
+    /// The instruction set of the CPU's work in f32: the one that is named, or else the fastest.
     pub fn isa(&self) -> Isa {
         let named = self.kernels.and_then(|kernels| Isa::named(kernels.into()));
-        named.unwrap_or_else(Isa::fastest)
+        match named {
+            Some(isa) if isa.precision() == faceloc_tensor::Precision::F32 => isa,
+            _ => Isa::fastest_in_f32(),
+        }
     }
 
     /// The runtimes that neither the device nor the kernels rule out, in the order of the list.

@@ -40,7 +40,7 @@ pub fn usable(request: Request, graph: &Graph) -> Vec<Backend> {
     let is_allowed = |entry: &&Entry| request.runtimes().any(|other| other.name == entry.name);
     let mut backends = Vec::new();
     for entry in cpu_first().filter(is_allowed) {
-        for precision in [Precision::F16, Precision::F32] {
+        for precision in [Precision::F16, Precision::F32, Precision::Bf16] {
             let found = candidates(
                 entry,
                 Request {

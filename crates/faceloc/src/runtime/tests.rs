@@ -95,7 +95,7 @@ impl OpenDevice for FakeContext {
         graph: &Graph,
         kernels: KernelChoice,
     ) -> Result<Box<dyn Program>, BackendError> {
-        let on_cpu = Cpu::new(1).load_for(Isa::fastest(), graph, kernels)?;
+        let on_cpu = Cpu::new(1).load_for(Isa::fastest_in_f32(), graph, kernels)?;
         Ok(Box::new(FakeProgram {
             on_cpu,
             counts: self.0.clone(),
@@ -128,6 +128,7 @@ impl Program for FakeProgram {
 }
 
 const REQUEST: Request = Request {
+    is_exact: true,
     device: Device::Auto,
     kernels: None,
     precision: Precision::Auto,

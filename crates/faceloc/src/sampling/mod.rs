@@ -14,12 +14,15 @@ mod warp;
 
 pub use buffer::{black, copy_of, download, into_image, rows_mut};
 use faceloc_cpu::RgbBuffer;
-use faceloc_tensor::{Cut, Halved, Pixels, Size};
+use faceloc_tensor::{Cut, Halved, Pixels, Size, Warp};
 
 use crate::error::Error;
 
 /// The image of this `size` that a cut takes from `image`.
 pub fn cut(image: Pixels<'_>, cut: &Cut, size: Size) -> Result<RgbBuffer, Error> {
+    if matches!(cut, Cut::Warp(Warp::IDENTITY)) && image.size() == size {
+        return copy_of(image);
+    }
     let mut result = black(size)?;
     match cut {
         Cut::Warp(cut) => warp::fill(&mut result, image, cut),

@@ -3,6 +3,7 @@
 //! That samples the source without smoothing it first. Its weights have 11 bits, and it drops low
 //! bits between the pass across and the pass down.
 
+use faceloc_cpu::Isa;
 use faceloc_tensor::{Blend, Channels, PixelFormat, Pixels, Resized, Size};
 
 /// The sum of a blend's two weights.
@@ -37,9 +38,31 @@ pub fn draw<'a>(
     first_row: usize,
     rows: impl Iterator<Item = &'a mut [u8]>,
 ) {
-    let source = Source::new(image);
-    let row_bytes = 3 * cut.columns.len();
-    let mut lines = [Line::new(row_bytes), Line::new(row_bytes)];
+    let width = cut.columns.len();
+    if image.size() == Size::new(width, cut.rows.len()) {
+        for (y, row) in (first_row..cut.rows.len()).zip(rows) {
+            image.copy_rgb_row(y, &mut row[..3 * width]);
+        }
+        return;
+    }
+    // The arithmetic is in whole numbers, so every instruction set gives the same bytes.
+    Isa::fastest_in_f32().enable(
+        #[inline(always)]
+        || blend_rows(Source::new(image), cut, first_row, rows),
+    );
+}
+
+#[inline(always)]
+fn blend_rows<'a>(
+    source: Source<'_>,
+    cut: &Resized,
+    first_row: usize,
+    rows: impl Iterator<Item = &'a mut [u8]>,
+) {
+    let width = cut.columns.len();
+    let mut across = Across::new(&cut.columns);
+    let mut lines = [Line::new(width), Line::new(width)];
+    let mut pixels = vec![0; width];
     let mut spare = Vec::new();
     for (&Blend { sources, weights }, row) in cut.rows[first_row..].iter().zip(rows) {
         if lines[1].source == Some(sources[0]) {
@@ -47,17 +70,14 @@ pub fn draw<'a>(
         }
         for ((line, y), weight) in lines.iter_mut().zip(sources).zip(weights) {
             if weight > 0 && line.source != Some(y) {
-                blend_across(
-                    source.row(y as usize, &mut spare),
-                    &cut.columns,
-                    &mut line.values,
-                );
+                across.blend(source.row(y as usize, &mut spare), line);
                 line.source = Some(y);
             }
         }
-        let row = &mut row[..row_bytes];
-        blend_down(&lines, weights, row);
-        source.put_red_first(row);
+        blend_down(&lines, source.offsets(), weights, &mut pixels);
+        for (place, pixel) in row.as_chunks_mut::<3>().0.iter_mut().zip(&pixels) {
+            place.copy_from_slice(&pixel.to_le_bytes()[..3]);
+        }
     }
 }
 
@@ -89,51 +109,91 @@ impl<'a> Source<'a> {
         spare
     }
 
-    /// The colours are put in order last, since the result usually has far fewer pixels.
-    fn put_red_first(&self, row: &mut [u8]) {
-        match self.own_order {
-            None | Some(Channels::RGB) => {}
-            Some(Channels { offsets, .. }) => {
-                for pixel in row.as_chunks_mut::<3>().0 {
-                    *pixel = offsets.map(|offset| pixel[offset]);
-                }
-            }
-        }
+    /// Where red, green and blue are among the three bytes of a pixel.
+    fn offsets(&self) -> [usize; 3] {
+        self.own_order.unwrap_or(Channels::RGB).offsets
     }
 }
 
-/// The two sources of a column are neighbours, unless the second has no weight.
-fn blend_across(row: &[u8], columns: &[Blend], line: &mut [u16]) {
-    for (blended, column) in line.as_chunks_mut::<3>().0.iter_mut().zip(columns) {
-        let pair = &row[3 * column.sources[0] as usize..][..6];
-        let [left, right] = column.weights.map(u32::from);
-        for colour in 0..3 {
-            let sum = u32::from(pair[colour]) * left + u32::from(pair[colour + 3]) * right;
-            blended[colour] = (sum >> 4) as u16;
-        }
-    }
+/// Blends rows across. The two sources of a column are neighbours, unless the second has no weight.
+/// They are first gathered into one number, so that the arithmetic is made of whole vectors.
+struct Across {
+    starts: Vec<usize>,
+    weights: Vec<[u16; 2]>,
+    pairs: Vec<u64>,
 }
 
 /// A row of the source that has been blended across.
 struct Line {
     source: Option<u32>,
-    values: Vec<u16>,
+    /// The values of each of a pixel's three bytes.
+    planes: [Vec<u16>; 3],
 }
 
-impl Line {
-    fn new(values: usize) -> Self {
+impl Across {
+    fn new(columns: &[Blend]) -> Self {
         Self {
-            source: None,
-            values: vec![0; values],
+            starts: columns
+                .iter()
+                .map(|column| 3 * column.sources[0] as usize)
+                .collect(),
+            weights: columns.iter().map(|column| column.weights).collect(),
+            pairs: vec![0; columns.len()],
+        }
+    }
+
+    #[inline(always)]
+    fn blend(&mut self, row: &[u8], line: &mut Line) {
+        for (pair, &start) in self.pairs.iter_mut().zip(&self.starts) {
+            *pair = match row.get(start..start + size_of::<u64>()) {
+                Some(bytes) => u64::from_le_bytes(bytes.try_into().expect("there are eight")),
+                None => last_pair(&row[start..]),
+            };
+        }
+        for (byte, plane) in line.planes.iter_mut().enumerate() {
+            for ((value, &pair), &[left, right]) in
+                plane.iter_mut().zip(&self.pairs).zip(&self.weights)
+            {
+                let both = (pair >> (8 * byte)) as u32;
+                let sum = (both & 0xff) * u32::from(left) + (both >> 24) * u32::from(right);
+                *value = (sum >> 4) as u16;
+            }
         }
     }
 }
 
-fn blend_down([upper, lower]: &[Line; 2], weights: [u16; 2], row: &mut [u8]) {
+#[cold]
+fn last_pair(bytes: &[u8]) -> u64 {
+    let mut padded = [0; size_of::<u64>()];
+    padded[..6].copy_from_slice(&bytes[..6]);
+    u64::from_le_bytes(padded)
+}
+
+impl Line {
+    fn new(width: usize) -> Self {
+        Self {
+            source: None,
+            planes: [(); 3].map(|()| vec![0; width]),
+        }
+    }
+}
+
+/// Gives each pixel its red, green and blue, from its lowest byte up.
+#[inline(always)]
+fn blend_down(
+    [upper, lower]: &[Line; 2],
+    offsets: [usize; 3],
+    weights: [u16; 2],
+    pixels: &mut [u32],
+) {
     let weighted = |value: u16, weight: u16| ((u32::from(value) * u32::from(weight)) >> 16) as u16;
-    for ((byte, &upper), &lower) in row.iter_mut().zip(&upper.values).zip(&lower.values) {
-        let quarters = weighted(upper, weights[0]).wrapping_add(weighted(lower, weights[1]));
-        *byte = (quarters.wrapping_add(2) >> 2) as u8;
+    pixels.fill(0);
+    for (colour, offset) in offsets.into_iter().enumerate() {
+        let values = upper.planes[offset].iter().zip(&lower.planes[offset]);
+        for (pixel, (&upper, &lower)) in pixels.iter_mut().zip(values) {
+            let quarters = weighted(upper, weights[0]).wrapping_add(weighted(lower, weights[1]));
+            *pixel |= u32::from((quarters.wrapping_add(2) >> 2) as u8) << (8 * colour);
+        }
     }
 }
 

@@ -15,7 +15,8 @@ use crate::batch::{Operands, Reach};
 use crate::buffer::{Buffer, LINE};
 use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::BatchKernel;
-
+use crate::kernels::precision::Product;
+use crate::kernels::product::Blocks;
 use crate::shared_floats::SharedFloats;
 use crate::simd::Simd;
 use crate::team::Team;
@@ -28,10 +29,10 @@ const CHUNK_FLOATS: usize = 96 << 10;
 /// that pays only for this many tiles.
 const LEAST_OWN_TILES: usize = 64;
 
-pub struct BatchWinograd<S, const N: usize, const M: usize> {
+pub struct BatchWinograd<S, P, const N: usize, const M: usize> {
     simd: S,
     /// One matrix for each point, by row and column.
-    matrices: Matrices<S>,
+    matrices: Matrices<S, P>,
     pad: usize,
     /// The input channels, rounded up to whole vectors as the output's are.
     inputs: usize,
@@ -45,16 +46,19 @@ type Tile = (usize, usize, usize);
 #[repr(align(64))]
 struct Halfway<const N: usize>([[[f32; LINE]; N]; N]);
 
-impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
+impl<S: Simd, P: Product<S>, const N: usize, const M: usize> BatchWinograd<S, P, N, M> {
     const TAPS: usize = N + 1 - M;
 
-    pub fn new(simd: S, conv: &Conv, epilogue: Epilogue) -> Self {
+    pub fn new(product: P, conv: &Conv, epilogue: Epilogue) -> Self {
         assert_eq!(conv.square(), Some((Self::TAPS, 1, conv.rows.pad)));
-        let mut matrices = Matrices::new(simd, N * N, conv.inputs(), conv.outputs());
-        simd.enable(
-            #[inline(always)]
-            || Self::transform_filters(simd, conv, &mut matrices),
-        );
+        let simd = product.simd();
+        let fill = |weights: &mut [f32], blocks: Blocks, depth: usize| {
+            simd.enable(
+                #[inline(always)]
+                || Self::transform_filters(simd, conv, weights, blocks, depth),
+            );
+        };
+        let matrices = Matrices::new(product, N * N, conv.inputs(), conv.outputs(), fill);
         let inputs = conv.inputs().next_multiple_of(S::LANES);
 
         Self {
@@ -68,8 +72,7 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
 
     /// This is much of the time to the first result, so it works on a vector of outputs at a time.
     #[inline(always)]
-    fn transform_filters(simd: S, conv: &Conv, matrices: &mut Matrices<S>) {
-        let blocks = matrices.blocks();
+    fn transform_filters(simd: S, conv: &Conv, weights: &mut [f32], blocks: Blocks, depth: usize) {
         let inputs = conv.inputs();
         let taps = Self::TAPS;
         let factors: [Vec<f32>; N] = std::array::from_fn(|point| {
@@ -79,7 +82,6 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
                 .collect()
         });
         let filters = conv.weights.as_standard_layout();
-        let weights = matrices.weights_mut();
         let filters = filters
             .as_slice()
             .expect("it is in the standard layout")
@@ -94,11 +96,11 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
                     *place = weight;
                 }
             }
-            let first = vector / blocks.vectors * inputs * blocks.width
-                + vector % blocks.vectors * S::LANES;
+            let first =
+                vector / blocks.vectors * depth * blocks.width + vector % blocks.vectors * S::LANES;
             for (input, filter) in turned.chunks(taps * taps * S::LANES).enumerate() {
                 let places = &mut weights[first + input * blocks.width..];
-                Self::transform_filter(simd, &factors, filter, places, inputs * blocks.channels);
+                Self::transform_filter(simd, &factors, filter, places, depth * blocks.channels);
             }
         }
     }
@@ -134,7 +136,7 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
     /// take larger ones.
     fn chunk(&self) -> usize {
         let blocks = self.matrices.blocks();
-        let floats = CHUNK_FLOATS.max(self.matrices.len() / 4);
+        let floats = CHUNK_FLOATS.max(self.matrices.len() * P::PER_WORD / 4);
         (floats / (N * N * (self.inputs + blocks.channels)))
             .max(1)
             .next_multiple_of(blocks.rows)
@@ -293,12 +295,16 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
             self.transform_input(operands, tiles, row, shared, from_pitch);
         });
 
-        let shared = SharedFloats::new(products);
+        let shared_products = SharedFloats::new(products);
         for_each(N * N, &|point| {
             // SAFETY: each point is one piece.
-            let to = unsafe { shared.part(point * to_pitch..(point + 1) * to_pitch) };
-            self.matrices
-                .multiply(point, &transformed[point * from_pitch..], tiles.len(), to);
+            let (from, to) = unsafe {
+                (
+                    shared.part(point * from_pitch..(point + 1) * from_pitch),
+                    shared_products.part(point * to_pitch..(point + 1) * to_pitch),
+                )
+            };
+            self.matrices.multiply(point, from, tiles.len(), to);
         });
 
         for_each(tiles.len(), &|row| {
@@ -309,7 +315,9 @@ impl<S: Simd, const N: usize, const M: usize> BatchWinograd<S, N, M> {
     }
 }
 
-impl<S: Simd, const N: usize, const M: usize> BatchKernel for BatchWinograd<S, N, M> {
+impl<S: Simd, P: Product<S>, const N: usize, const M: usize> BatchKernel
+    for BatchWinograd<S, P, N, M>
+{
     fn reach(&self, input: Size) -> Reach {
         let side = |side: usize| {
             (side + 2 * self.pad + 1 - Self::TAPS).next_multiple_of(M) + Self::TAPS - 1

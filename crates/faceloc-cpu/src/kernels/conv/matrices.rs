@@ -4,33 +4,46 @@
 
 use crate::buffer::{Buffer, LINE, pitch};
 use crate::kernels::loops::with_constant;
-use crate::kernels::product::{Blocks, add_channel, most_rows};
+use crate::kernels::precision::Product;
+use crate::kernels::product::{Blocks, load_vectors, most_rows};
 use crate::simd::Simd;
 
 /// One or more matrices of one shape.
-pub struct Matrices<S> {
+pub struct Matrices<S, P> {
     simd: S,
+    product: P,
     blocks: Blocks,
-    /// For each vector of a row, the lanes that are in use.
+    /// For each vector of a row, the words that are in use.
     depths: Vec<usize>,
-    /// The weights, by matrix, block of outputs, and lane in use.
+    /// The weights, by matrix, block of outputs, and word in use.
     weights: Buffer,
 }
 
-impl<S: Simd> Matrices<S> {
-    /// A row has `inputs` channels. The weights are zero, to be filled in.
-    pub fn new(simd: S, count: usize, inputs: usize, outputs: usize) -> Self {
+impl<S: Simd, P: Product<S>> Matrices<S, P> {
+    /// A row has `inputs` channels. `fill` is given zeros to write the weights into: by matrix, block
+    /// of outputs, input, and output within the block. It is also told the inputs that a block has
+    /// room for.
+    pub fn new(
+        product: P,
+        count: usize,
+        inputs: usize,
+        outputs: usize,
+        fill: impl FnOnce(&mut [f32], Blocks, usize),
+    ) -> Self {
         let blocks = Blocks::new::<S>(outputs);
+        let depth = inputs.next_multiple_of(P::PER_WORD);
         let mut weights = Buffer::default();
-        let depths = (0..inputs)
+        weights.grow(count * depth * blocks.channels);
+        fill(&mut weights, blocks, depth);
+        let depths = (0..depth)
             .step_by(S::LANES)
-            .map(|first| (inputs - first).min(S::LANES));
-        weights.grow(count * inputs * blocks.channels);
+            .map(|first| (depth - first).min(S::LANES) / P::PER_WORD);
         Self {
-            simd,
+            simd: product.simd(),
+            product,
             blocks,
             depths: depths.collect(),
-            weights,
+            weights: product.pack(weights, depth, blocks.width),
         }
     }
 
@@ -40,11 +53,6 @@ impl<S: Simd> Matrices<S> {
 
     pub fn len(&self) -> usize {
         self.weights.len()
-    }
-
-    /// All weights: by matrix, block of outputs, input, and output within the block.
-    pub fn weights_mut(&mut self) -> &mut [f32] {
-        &mut self.weights
     }
 
     /// The rows that are multiplied together, where there are so many in all. The groups are even,
@@ -77,8 +85,8 @@ impl<S: Simd> Matrices<S> {
     }
 
     /// Multiplies `rows` rows by matrix number `matrix`. A row of the result has the channels of
-    /// all blocks.
-    pub fn multiply(&self, matrix: usize, from: &[f32], rows: usize, to: &mut [f32]) {
+    /// all blocks. The rows are turned into words where they lie.
+    pub fn multiply(&self, matrix: usize, from: &mut [f32], rows: usize, to: &mut [f32]) {
         let Blocks {
             width,
             channels,
@@ -89,6 +97,8 @@ impl<S: Simd> Matrices<S> {
         let block_len = self.depths.iter().sum::<usize>() * width;
         let groups = rows.div_ceil(most);
         assert!(from.len() >= groups * self.group_floats() && to.len() >= rows * channels);
+        self.product
+            .to_words(&mut from[..groups * self.group_floats()]);
         let weights =
             &self.weights[matrix * block_len * channels / width..][..block_len * channels / width];
         for (block, weights) in weights.chunks_exact(block_len).enumerate() {
@@ -101,7 +111,7 @@ impl<S: Simd> Matrices<S> {
                         .wrapping_add(block_len + group * block_len / groups),
                     LINE.div_ceil(groups),
                 );
-                let from = &from[group * self.group_floats()..];
+                let from = &from[group * self.group_floats() / P::PER_WORD..];
                 let to = &mut to[group * most * channels + block * width..];
                 let count = most.min(rows - group * most);
                 with_constant!(VECTORS = vectors, 3, {
@@ -138,23 +148,32 @@ impl<S: Simd> Matrices<S> {
         let simd = self.simd;
         let channels = self.blocks.channels;
         let depths = &self.depths[..];
-        simd.enable(
+        let product = self.product;
+        product.enable(
             #[inline(always)]
             move || {
+                let row_step = S::LANES / P::PER_WORD;
                 let mut sums = [[simd.splat(0.0); VECTORS]; ROWS];
                 // SAFETY: these loops are the order of the weights; the caller vouches for the
                 // rest.
                 unsafe {
                     for &depth in depths {
-                        for lane in 0..depth {
+                        for word in 0..depth {
                             for _ in 0..(VECTORS * S::LANES).div_ceil(LINE) {
                                 simd.prefetch(ahead);
                                 ahead = ahead.wrapping_add(ahead_step);
                             }
-                            add_channel(simd, &mut sums, from.add(lane), S::LANES, weights);
+                            let loaded = load_vectors::<S, VECTORS>(simd, weights);
+                            for row in 0..ROWS {
+                                let value = simd.splat(*from.add(row * row_step + word));
+                                for vector in 0..VECTORS {
+                                    sums[row][vector] =
+                                        product.add(sums[row][vector], loaded[vector], value);
+                                }
+                            }
                             weights = weights.add(VECTORS * S::LANES);
                         }
-                        from = from.add(most_rows::<S>(VECTORS) * S::LANES);
+                        from = from.add(most_rows::<S>(VECTORS) * row_step);
                     }
                     for row in 0..ROWS {
                         for vector in 0..VECTORS {

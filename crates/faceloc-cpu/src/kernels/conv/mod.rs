@@ -2,9 +2,11 @@
 
 mod batch_direct;
 mod batch_winograd;
+mod by_lines;
 mod direct;
 mod filters;
 mod fixed_step;
+mod line_input;
 mod matrices;
 mod narrow;
 mod points;
@@ -12,17 +14,21 @@ mod row_winograd;
 mod stem;
 mod transform;
 
-pub use batch_direct::BatchDirect;
+pub use batch_direct::kernel as direct_on_batch;
 use batch_winograd::BatchWinograd;
+pub use by_lines::{ByLines, LineProduct};
 pub use direct::Direct;
 use faceloc_tensor::{Conv, Op, Size};
+pub use line_input::LineInput;
 use narrow::Narrow;
 use row_winograd::RowWinograd;
 use stem::Stem;
 
 use super::epilogue::Epilogue;
-use super::interface::{BatchKernel, Chosen, Kernel, RowKernel};
+use super::interface::{Chosen, Kernel, RowKernel};
+use super::precision::{InBf16, InF32, Product};
 use super::site::{Site, Usage};
+use crate::bf16::Dot;
 use crate::rows::RowLayout;
 use crate::simd::Simd;
 
@@ -36,7 +42,7 @@ const CROWDING_FILTERS: usize = 64 * 64;
 /// The kernel that computes any dense convolution.
 pub fn general<S: Simd>(simd: S, conv: &Conv, site: &Site<'_>) -> Kernel {
     if site.is_batch() {
-        return Kernel::Batch(Box::new(BatchDirect::new(simd, conv, &conv.activation)));
+        return direct_on_batch(simd, LineInput::of(conv), conv, &conv.activation);
     }
     Kernel::window(Direct::new(simd, conv), conv.rows, conv.columns)
 }
@@ -61,18 +67,30 @@ pub fn for_few_scores<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     suits.then(|| on_rows(Narrow::new(simd, conv), conv))
 }
 
+/// Whether one of the kernels for Winograd's method takes the first layer of a site.
+pub fn suits_winograd<S: Simd>(site: &Site<'_>) -> bool {
+    let Some(shape) = first_conv(site).and_then(Conv::square) else {
+        return false;
+    };
+    let has_kernel = match site.usage {
+        Usage::Trunk | Usage::Scores => matches!(shape, (5, 1 | 2, _) | (3, 1, _)),
+        Usage::Batch { output, .. } => matches!(shape, (3 | 4, 1, _)) && output.area() > 1,
+        Usage::Details => false,
+    };
+    has_kernel && site.has_whole_vectors::<S>()
+}
+
 /// Suits 3×3 and 5×5 layers on large maps.
 pub fn winograd_on_rows<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     let conv = first_conv(site)?;
-    if !matches!(site.usage, Usage::Trunk | Usage::Scores) || !site.has_whole_vectors::<S>() {
+    if site.is_batch() || !suits_winograd::<S>(site) {
         return None;
     }
-    match conv.square()? {
-        (5, 1, _) => Some(on_rows(RowWinograd::<S, 4, 1>::new(simd, conv), conv)),
-        (5, 2, _) => Some(on_rows(RowWinograd::<S, 6, 2>::new(simd, conv), conv)),
-        (3, 1, _) => Some(on_rows(RowWinograd::<S, 6, 1>::new(simd, conv), conv)),
-        _ => None,
-    }
+    Some(match conv.square()? {
+        (5, 1, _) => on_rows(RowWinograd::<S, 4, 1>::new(simd, conv), conv),
+        (5, 2, _) => on_rows(RowWinograd::<S, 6, 2>::new(simd, conv), conv),
+        _ => on_rows(RowWinograd::<S, 6, 1>::new(simd, conv), conv),
+    })
 }
 
 /// Suits 3×3 and 4×4 layers at stride 1 on chips, and takes in the sum that follows such a layer.
@@ -81,24 +99,36 @@ pub fn winograd_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     let Usage::Batch { output, .. } = site.usage else {
         return None;
     };
-    let (taps, 1, _) = conv.square()? else {
-        return None;
-    };
-    if output.area() == 1 || !site.has_whole_vectors::<S>() {
+    if !suits_winograd::<S>(site) {
         return None;
     }
+    let product = InF32(simd);
+    Some(match (conv.rows.kernel, best_3x3_tile(conv, output)) {
+        (3, 2) => in_tiles::<S, _, 4, 2>(product, conv, site),
+        (3, 3) => in_tiles::<S, _, 5, 3>(product, conv, site),
+        (3, 4) => in_tiles::<S, _, 6, 4>(product, conv, site),
+        (3, _) => in_tiles::<S, _, 8, 6>(product, conv, site),
+        _ => in_tiles::<S, _, 8, 5>(product, conv, site),
+    })
+}
+
+/// Works like [`winograd_on_batch`] in bf16, for 3×3 layers in the smallest tiles.
+pub fn small_winograd_on_batch<S: Simd>(dot: impl Dot<S>, site: &Site<'_>) -> Option<Chosen> {
+    let conv = first_conv(site)?;
+    let suits = site.is_batch() && suits_winograd::<S>(site) && conv.rows.kernel == 3;
+    suits.then(|| in_tiles::<S, _, 4, 2>(InBf16(dot), conv, site))
+}
+
+fn in_tiles<S: Simd, P: Product<S>, const N: usize, const M: usize>(
+    product: P,
+    conv: &Conv,
+    site: &Site<'_>,
+) -> Chosen {
     let (activation, ops) = site.ending_with_sum(conv, 1);
     let channels = conv.outputs().next_multiple_of(S::LANES);
     let epilogue = Epilogue::with_activation(conv, &activation, channels);
-    let kernel: Box<dyn BatchKernel> = match (taps, best_3x3_tile(conv, output)) {
-        (3, 2) => Box::new(BatchWinograd::<S, 4, 2>::new(simd, conv, epilogue)),
-        (3, 3) => Box::new(BatchWinograd::<S, 5, 3>::new(simd, conv, epilogue)),
-        (3, 4) => Box::new(BatchWinograd::<S, 6, 4>::new(simd, conv, epilogue)),
-        (3, _) => Box::new(BatchWinograd::<S, 8, 6>::new(simd, conv, epilogue)),
-        (4, _) => Box::new(BatchWinograd::<S, 8, 5>::new(simd, conv, epilogue)),
-        _ => return None,
-    };
-    Some(Kernel::Batch(kernel).for_ops(ops))
+    let kernel = BatchWinograd::<S, P, N, M>::new(product, conv, epilogue);
+    Kernel::Batch(Box::new(kernel)).for_ops(ops)
 }
 
 /// The side of the tiles in which a 3×3 layer costs least for one chip. Larger tiles save more
@@ -127,7 +157,7 @@ pub fn with_sum_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
     let (activation, ops @ 2) = site.ending_with_sum(conv, 1) else {
         return None;
     };
-    Some(Kernel::Batch(Box::new(BatchDirect::new(simd, conv, &activation))).for_ops(ops))
+    Some(direct_on_batch(simd, LineInput::of(conv), conv, &activation).for_ops(ops))
 }
 
 /// Suits the 1×1 layers and the first layer of a separable network on large maps.

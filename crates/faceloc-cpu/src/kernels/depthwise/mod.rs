@@ -7,8 +7,9 @@ use any_shape::AnyDepthwise;
 use faceloc_tensor::{Axis, Conv, Op, Pool};
 use three_by_three::Depthwise3x3;
 
-use super::conv::{BatchDirect, Direct};
-use super::interface::{Chosen, Kernel};
+use super::conv::{Direct, LineInput, direct_on_batch};
+use super::interface::{Before, Chosen, Kernel, WindowLayer};
+use super::precision::{InF32, Product};
 use super::site::{Site, Usage};
 use crate::buffer::LINE;
 use crate::simd::Simd;
@@ -38,68 +39,94 @@ pub fn paired<S: Simd>(simd: S, conv: &Conv) -> Kernel {
     )
 }
 
-/// Suits a 3×3 layer that is followed by a 2×2 pool.
-pub fn with_pool<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
-    let conv = first_3x3::<S>(site)?;
-    let is_pooled = matches!(site.ops, [_, Op::MaxPool(Pool::HALVING), ..]);
-    // The pool comes before the activation, which a negative slope would not allow.
-    if !is_pooled || conv.rows.stride != 1 || !conv.activation.is_floor() {
-        return None;
-    }
-    // Together the two slide a window of 4 by 2.
-    let axis = Axis::new(4, 2, 1);
-    let kernel = Depthwise3x3::<S, 1, 2, true>::new(simd, conv);
-    Some(Kernel::window(kernel, axis, axis).for_ops(2))
-}
-
 /// Suits a 3×3 layer on chips that is followed by a 1×1 layer, and takes in a sum after that.
 pub fn with_pointwise_on_batch<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
-    let [_, Op::Conv(pointwise), ..] = site.ops else {
-        return None;
-    };
-    if !site.is_batch() || pointwise.square() != Some((1, 1, 0)) {
+    if !site.is_batch() {
         return None;
     }
-    let first = three_by_three(simd, site).or_else(|| paired_3x3(simd, site))?;
-    let Kernel::Window(depthwise) = first.kernel else {
-        return None;
-    };
-    let (activation, ops) = site.ending_with_sum(pointwise, 2);
-    let kernel = BatchDirect::new(simd, pointwise, &activation).after(depthwise);
-    Some(Kernel::Batch(Box::new(kernel)).for_ops(ops))
+    let (before, pointwise) = before_pointwise(InF32(simd), site, |_| true)?;
+    let input = LineInput::after(before);
+    let (activation, ops) = site.ending_with_sum(pointwise, input.ops());
+    Some(direct_on_batch(simd, input, pointwise, &activation).for_ops(ops))
 }
 
-/// Suits a 3×3 layer at a stride of 1 or 2.
+/// Suits a 3×3 layer, and takes in a 2×2 pool after it.
 pub fn three_by_three<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
-    let conv = first_3x3::<S>(site)?;
-    let kernel = if conv.rows.stride == 2 {
-        let halving = Depthwise3x3::<S, 2, 1, false>::new(simd, conv);
-        Kernel::window(halving, conv.rows, conv.columns)
-    } else if site.usage == Usage::Trunk {
-        let two_rows = Depthwise3x3::<S, 1, 2, false>::new(simd, conv);
-        Kernel::window(two_rows, conv.rows, conv.columns)
-    } else {
-        let one_row = Depthwise3x3::<S, 1, 1, false>::new(simd, conv);
-        Kernel::window(one_row, conv.rows, conv.columns)
-    };
-    Some(kernel.for_ops(1))
+    let ops = ops_of_3x3::<S>(site)?;
+    Some(Kernel::Window(layer_3x3(InF32(simd), site, ops)).for_ops(ops))
 }
 
-/// Suits a 3×3 layer in pairs of channels, at a stride of 1.
-pub fn paired_3x3<S: Simd>(simd: S, site: &Site<'_>) -> Option<Chosen> {
-    let Op::Paired(conv) = site.ops[0] else {
+/// A 3×3 layer, if a 1×1 layer that is `wanted` follows it, and that layer. On rows there may be a
+/// pool between the two. The first layer's results are the words that `product` multiplies.
+pub fn before_pointwise<'a, S: Simd>(
+    product: impl Product<S>,
+    site: &Site<'a>,
+    wanted: impl Fn(&Conv) -> bool,
+) -> Option<(Before, &'a Conv)> {
+    let ops = ops_of_3x3::<S>(site)?;
+    let Op::Conv(pointwise) = site.ops.get(ops)? else {
         return None;
     };
-    if conv.square() != Some((3, 1, 1)) {
+    if pointwise.square() != Some((1, 1, 0)) || !wanted(pointwise) || (site.is_batch() && ops > 1) {
         return None;
     }
-    let kernel = Depthwise3x3::<S, 1, 1, false, 2>::new(simd, conv);
-    Some(Kernel::window(kernel, conv.rows, conv.columns).for_ops(1))
+    let layer = layer_3x3(product, site, ops);
+    Some((Before { layer, ops }, pointwise))
 }
 
-fn first_3x3<'a, S: Simd>(site: &Site<'a>) -> Option<&'a Conv> {
-    let Op::Depthwise(conv) = site.ops[0] else {
-        return None;
-    };
-    (matches!(conv.square(), Some((3, 1 | 2, 1))) && site.has_whole_vectors::<S>()).then_some(conv)
+/// How many ops the kernel for 3×3 layers computes at a site, if it suits that.
+fn ops_of_3x3<S: Simd>(site: &Site<'_>) -> Option<usize> {
+    match site.ops {
+        [Op::Paired(conv), ..] => (conv.square() == Some((3, 1, 1))).then_some(1),
+        [Op::Depthwise(conv), rest @ ..] if site.has_whole_vectors::<S>() => {
+            let (3, stride @ (1 | 2), 1) = conv.square()? else {
+                return None;
+            };
+            // The pool comes before the activation, which a negative slope would not allow.
+            let is_pooled = matches!(rest, [Op::MaxPool(Pool::HALVING), ..])
+                && stride == 1
+                && conv.activation.is_floor();
+            Some(1 + usize::from(is_pooled))
+        }
+        _ => None,
+    }
+}
+
+/// The kernel for so many `ops` as [`ops_of_3x3`] has found.
+fn layer_3x3<S: Simd, P: Product<S>>(product: P, site: &Site<'_>, ops: usize) -> WindowLayer {
+    let conv = site.ops[0].filters().expect("it is a convolution");
+    let axis = conv.rows;
+    if matches!(site.ops[0], Op::Paired(_)) {
+        WindowLayer::new(
+            Depthwise3x3::<S, P, 1, 1, false, 2>::new(product, conv),
+            axis,
+            axis,
+        )
+    } else if ops == 2 {
+        // With its pool, the layer slides a window of 4 by 2.
+        let axis = Axis::new(4, 2, 1);
+        WindowLayer::new(
+            Depthwise3x3::<S, P, 1, 2, true>::new(product, conv),
+            axis,
+            axis,
+        )
+    } else if axis.stride == 2 {
+        WindowLayer::new(
+            Depthwise3x3::<S, P, 2, 1, false>::new(product, conv),
+            axis,
+            axis,
+        )
+    } else if site.usage == Usage::Trunk {
+        WindowLayer::new(
+            Depthwise3x3::<S, P, 1, 2, false>::new(product, conv),
+            axis,
+            axis,
+        )
+    } else {
+        WindowLayer::new(
+            Depthwise3x3::<S, P, 1, 1, false>::new(product, conv),
+            axis,
+            axis,
+        )
+    }
 }

@@ -10,6 +10,7 @@ use crate::buffer::Buffer;
 use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::{RowKernel, Span};
 use crate::kernels::loops::covering;
+use crate::kernels::precision::Product;
 use crate::kernels::product::load_vectors;
 use crate::rows::{InputRows, OutputRows};
 use crate::simd::{Simd, Vector};
@@ -20,24 +21,33 @@ const FILTER: usize = 10;
 
 /// Makes `ROWS` rows at a time, which share their input while it is in the nearest cache. With
 /// `POOL` those are two, and only the largest value of each 2×2 block leaves the registers.
-/// `GROUP` is the number of channels in a group.
+/// `GROUP` is the number of channels in a group. The results are stored as the words that `P`
+/// multiplies.
 pub struct Depthwise3x3<
     S,
+    P,
     const STRIDE: usize,
     const ROWS: usize,
     const POOL: bool,
     const GROUP: usize = 1,
 > {
     simd: S,
+    product: P,
     channels: usize,
     weights: Buffer,
     epilogue: Epilogue,
 }
 
-impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool, const GROUP: usize>
-    Depthwise3x3<S, STRIDE, ROWS, POOL, GROUP>
+impl<
+    S: Simd,
+    P: Product<S>,
+    const STRIDE: usize,
+    const ROWS: usize,
+    const POOL: bool,
+    const GROUP: usize,
+> Depthwise3x3<S, P, STRIDE, ROWS, POOL, GROUP>
 {
-    pub fn new(simd: S, conv: &Conv) -> Self {
+    pub fn new(product: P, conv: &Conv) -> Self {
         let channels = conv.outputs().next_multiple_of(S::LANES);
         let mut weights = Vec::new();
         for (vector, bias) in conv.padded_bias(channels).chunks(S::LANES).enumerate() {
@@ -53,7 +63,8 @@ impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool, const GR
             }
         }
         Self {
-            simd,
+            simd: product.simd(),
+            product,
             channels,
             weights: weights.into(),
             epilogue: Epilogue::new(conv, channels),
@@ -130,7 +141,8 @@ impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool, const GR
 
         let weights = self.weights.as_ptr();
         let channels = self.channels;
-        simd.enable(
+        let product = self.product;
+        product.enable(
             #[inline(always)]
             move || {
                 let (step, channels) = if STEP == 0 {
@@ -160,18 +172,20 @@ impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool, const GR
                                     continue;
                                 }
                                 finisher.activate_tile(&mut sums, channel);
-                                let to = to[row].add(first * channels + channel);
                                 for pixel in 0..N {
-                                    sums[pixel][0].store(to.add(pixel * channels));
+                                    product.store(
+                                        sums[pixel][0],
+                                        to[row],
+                                        (first + pixel) * channels + channel,
+                                    );
                                 }
                             }
                         }
                         for pixel in 0..if POOL { N / 2 } else { 0 } {
+                            let at = (first / 2 + pixel) * channels + channel;
                             // SAFETY: the caller vouches for the row.
                             unsafe {
-                                finisher
-                                    .activate(largest[pixel], channel)
-                                    .store(to[0].add((first / 2 + pixel) * channels + channel))
+                                product.store(finisher.activate(largest[pixel], channel), to[0], at)
                             };
                         }
                     }
@@ -207,15 +221,21 @@ impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool, const GR
     }
 }
 
-impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool, const GROUP: usize>
-    RowKernel for Depthwise3x3<S, STRIDE, ROWS, POOL, GROUP>
+impl<
+    S: Simd,
+    P: Product<S>,
+    const STRIDE: usize,
+    const ROWS: usize,
+    const POOL: bool,
+    const GROUP: usize,
+> RowKernel for Depthwise3x3<S, P, STRIDE, ROWS, POOL, GROUP>
 {
     fn tile(&self) -> Size {
         Size::new(1, if POOL { 1 } else { ROWS })
     }
 
     fn channels(&self) -> usize {
-        self.channels
+        self.channels / P::PER_WORD
     }
 
     fn run(&self, input: &InputRows, output: &mut OutputRows, span: &Span, _: &mut Buffer) {
@@ -224,7 +244,7 @@ impl<S: Simd, const STRIDE: usize, const ROWS: usize, const POOL: bool, const GR
         assert!(
             input.channel_step() == 1
                 && input.pixel_step() >= self.channels
-                && output.pixel_step() == self.channels
+                && output.pixel_step() == self.channels()
         );
         assert_eq!(span.input_columns.len(), (count - 1) * STRIDE + 3);
         let rows = input.pointers(span.input_y, &span.input_columns);

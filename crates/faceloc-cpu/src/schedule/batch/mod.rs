@@ -10,9 +10,7 @@ mod steps;
 
 use std::ops::{Range, RangeInclusive};
 
-use faceloc_tensor::{
-    Candidate, Graph, Group, Input, Job, KernelChoice, Map, MemoryPlan, Pixels, Size,
-};
+use faceloc_tensor::{Candidate, Graph, Group, Input, Job, Map, MemoryPlan, Pixels, Size};
 use steps::Steps;
 
 use super::interface::{Outcome, RunContext, RunError, Schedule};
@@ -20,7 +18,7 @@ use super::store::{Readable, Store};
 use super::timing::Phase;
 use crate::batch::{BatchMaps, Operands};
 use crate::buffer::Buffer;
-use crate::memory;
+use crate::kernels::Chooser;
 use crate::reuse::ReusePool;
 use crate::shared_floats::SharedFloats;
 use crate::simd::Simd;
@@ -72,8 +70,8 @@ struct Run<'a, 'team> {
 
 impl BatchSchedule {
     /// The graph has one plain head, and takes chips of size `chip`.
-    pub fn new<S: Simd>(simd: S, graph: &Graph, chip: Size, kernels: KernelChoice) -> Self {
-        let steps = Steps::new(simd, graph, chip, kernels);
+    pub fn new<S: Simd>(simd: S, graph: &Graph, chip: Size, chooser: Chooser<'_>) -> Self {
+        let steps = Steps::new(simd, graph, chip, chooser);
         let all_steps = steps.list.iter();
         let steps_alone = all_steps
             .take_while(|step| {
@@ -245,10 +243,10 @@ impl Schedule for BatchSchedule {
         context: RunContext<'_>,
         store: &mut Store,
     ) -> Result<Vec<Outcome>, RunError> {
-        store
-            .maps
-            .make_room(self.reused_maps.total + self.batch_maps.total * jobs.len())?;
-        memory::check_headroom(context.is_parallel())?;
+        store.maps.make_room_for_run(
+            self.reused_maps.total + self.batch_maps.total * jobs.len(),
+            context.threads,
+        )?;
         let all = Chips {
             first: 0,
             count: jobs.len(),

@@ -7,7 +7,7 @@ use ndarray::Array4;
 
 use super::adapters::for_batch;
 use crate::batch::MapShape;
-use crate::kernels::{BatchKernel, Site, Usage, choose};
+use crate::kernels::{BatchKernel, Chooser, Site, Usage, choose};
 use crate::rows::RowLayout;
 use crate::simd::Simd;
 
@@ -29,7 +29,7 @@ pub struct Steps {
 }
 
 impl Steps {
-    pub fn new<S: Simd>(simd: S, graph: &Graph, chip: Size, kernels: KernelChoice) -> Self {
+    pub fn new<S: Simd>(simd: S, graph: &Graph, chip: Size, chooser: Chooser<'_>) -> Self {
         let sizes = graph.sizes(chip);
         let bare =
             |size, channels: usize| MapShape::bare(size, channels.next_multiple_of(S::LANES));
@@ -43,7 +43,7 @@ impl Steps {
         let mut ops: Vec<&Op> = graph.nodes().iter().map(|node| &node.op).collect();
         let folded = folded_first_layer(graph);
         if let Some(folded) = &folded
-            && kernels == KernelChoice::Fastest
+            && chooser.kernels == KernelChoice::Fastest
         {
             let blocks = Size::new(chip.width.div_ceil(2), chip.height.div_ceil(2));
             ops[0] = folded;
@@ -64,7 +64,7 @@ impl Steps {
                         same_shape_sum: same_shape_sum(graph, &sizes, next..run.nodes.end),
                     },
                 };
-                let chosen = choose(simd, &site, kernels);
+                let chosen = choose(simd, &site, chooser);
                 let nodes = next..next + chosen.ops;
                 next = nodes.end;
                 steps.push(graph, Group { nodes }, for_batch(chosen.kernel));

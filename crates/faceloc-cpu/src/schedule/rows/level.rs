@@ -10,12 +10,12 @@ use super::tiles::{self, Tile};
 use super::windows::Windows;
 use super::{blank, regions};
 use crate::buffer::{Buffer, LINE};
-use crate::memory;
 use crate::pyramid::{Pyramid, Relays};
 use crate::reuse::ReusePool;
 use crate::schedule::interface::{Outcome, RunContext, RunError};
 use crate::schedule::timing::Phase;
 use crate::simd::Simd;
+use crate::team::Team;
 
 /// One thread's memory, which is kept from image to image.
 #[derive(Default)]
@@ -59,13 +59,13 @@ impl<S: Simd> LevelRun<'_, S> {
         &self,
         first_map: FirstMap<'_, S>,
         store: &mut Buffer,
+        team: &mut Team<'_>,
         outcome: &mut Outcome,
     ) -> Result<(), RunError> {
         let steps = &self.passes.stored_steps;
         let floats = |map: Map| (self.sizes[map.0].area() * steps[map.0]).next_multiple_of(LINE);
         let plan = MemoryPlan::new(self.graph, &self.passes.groups, floats);
-        store.make_room(plan.total)?;
-        memory::check_headroom(self.context.is_parallel())?;
+        store.make_room_for_run(plan.total, team.threads())?;
 
         for pass in &self.passes.list {
             let Some(route) = self.route(pass, first_map) else {
@@ -81,9 +81,7 @@ impl<S: Simd> LevelRun<'_, S> {
                 first_map,
                 stored: Some(stored),
             };
-            outcome.add_parts(tiles, self.context.threads, |tile| {
-                self.run_tile(&run, tile)
-            })?;
+            outcome.add_parts(tiles, team, |tile| self.run_tile(&run, tile))?;
         }
         Ok(())
     }
@@ -94,6 +92,7 @@ impl<S: Simd> LevelRun<'_, S> {
         &self,
         guide: &dyn Guide,
         pyramid: &mut Pyramid<'_, S>,
+        team: &mut Team<'_>,
     ) -> Result<Option<Outcome>, RunError> {
         let [
             pass @ Pass {
@@ -120,7 +119,7 @@ impl<S: Simd> LevelRun<'_, S> {
                 return Ok(Some(outcome));
             }
             let canvas_regions = next.iter().map(|window| windows.reads(window));
-            pyramid.prepare(canvas_regions, self.context.is_parallel());
+            pyramid.prepare(canvas_regions, team);
             let run = PassRun {
                 pass,
                 route: &route,
@@ -128,9 +127,7 @@ impl<S: Simd> LevelRun<'_, S> {
                 stored: None,
             };
             let tiles = next.into_iter().map(Tile::unstored).collect();
-            outcome.add_parts(tiles, self.context.threads, |tile| {
-                self.run_tile(&run, tile)
-            })?;
+            outcome.add_parts(tiles, team, |tile| self.run_tile(&run, tile))?;
         }
         Ok(None)
     }

@@ -17,7 +17,7 @@ mod windows;
 
 use std::ops::RangeInclusive;
 
-use faceloc_tensor::{Graph, Job, KernelChoice, Layout, Pixels, Plan, QUARTER, Region, Size};
+use faceloc_tensor::{Graph, Job, Layout, Pixels, Plan, QUARTER, Region, Size};
 use level::{FirstMap, LevelRun, Worker};
 use planning::Passes;
 
@@ -26,9 +26,11 @@ use super::store::Store;
 use super::timing::Phase;
 use crate::images::{RgbBuffer, reduced, upsampled};
 use crate::isa::Isa;
+use crate::kernels::Chooser;
 use crate::pyramid::Pyramid;
 use crate::reuse::ReusePool;
 use crate::simd::Simd;
+use crate::team::Team;
 
 pub struct RowSchedule<S> {
     simd: S,
@@ -40,12 +42,12 @@ pub struct RowSchedule<S> {
 }
 
 impl<S: Simd> RowSchedule<S> {
-    pub fn new(simd: S, isa: Isa, graph: &Graph, kernels: KernelChoice) -> Self {
+    pub fn new(simd: S, isa: Isa, graph: &Graph, chooser: Chooser<'_>) -> Self {
         Self {
             simd,
             isa,
             graph: graph.clone(),
-            passes: Passes::new(simd, graph, kernels),
+            passes: Passes::new(simd, graph, chooser),
             workers: ReusePool::default(),
         }
     }
@@ -55,6 +57,7 @@ impl<S: Simd> RowSchedule<S> {
         job: Job<'_>,
         context: RunContext<'_>,
         store: &mut Store,
+        team: &mut Team<'_>,
     ) -> Result<Outcome, RunError> {
         let mut outcome = Outcome::default();
         if context
@@ -64,16 +67,16 @@ impl<S: Simd> RowSchedule<S> {
             return Ok(outcome);
         }
         let stopwatch = context.clock.start();
-        let enlarged = upsampled(self.simd, job, context.is_parallel())?;
+        let enlarged = upsampled(self.simd, job, team)?;
         outcome.add_time(Phase::Upsample, stopwatch.elapsed());
 
         match self.graph.input().layout {
             Layout::Pyramid => {
                 let image = enlarged.as_ref().map_or(job.pixels, RgbBuffer::pixels);
-                self.run_canvas(image, job.plan, context, store, &mut outcome)?;
+                self.run_canvas(image, job.plan, context, store, team, &mut outcome)?;
             }
             Layout::Padded { .. } | Layout::Chip { .. } => {
-                self.run_levels(job, enlarged, context, store, &mut outcome)?;
+                self.run_levels(job, enlarged, context, store, team, &mut outcome)?;
             }
         }
         Ok(outcome)
@@ -86,22 +89,29 @@ impl<S: Simd> RowSchedule<S> {
         plan: &Plan,
         context: RunContext<'_>,
         store: &mut Store,
+        team: &mut Team<'_>,
         outcome: &mut Outcome,
     ) -> Result<(), RunError> {
         let stopwatch = context.clock.start();
         let input = self.graph.input();
-        let parallel = context.is_parallel();
-        let mut pyramid = Pyramid::new(self.simd, image, input, plan, &mut store.levels, parallel)?;
+        let mut pyramid = Pyramid::new(
+            self.simd,
+            image,
+            input,
+            plan,
+            &mut store.levels,
+            team.threads(),
+        )?;
         let level = self.level(0, plan.canvas, context);
         if let Some(guide) = context.guide
-            && let Some(guided) = level.search_guided(guide, &mut pyramid)?
+            && let Some(guided) = level.search_guided(guide, &mut pyramid, team)?
         {
             *outcome = guided;
             return Ok(());
         }
-        pyramid.prepare(std::iter::once(Region::whole(plan.canvas)), parallel);
+        pyramid.prepare(std::iter::once(Region::whole(plan.canvas)), team);
         outcome.add_time(Phase::Pyramid, stopwatch.elapsed());
-        level.run_passes(FirstMap::Canvas(&pyramid), &mut store.maps, outcome)
+        level.run_passes(FirstMap::Canvas(&pyramid), &mut store.maps, team, outcome)
     }
 
     /// Runs the graph on each level by itself. `latest` is level 0, unless that is the job's image.
@@ -111,18 +121,19 @@ impl<S: Simd> RowSchedule<S> {
         mut latest: Option<RgbBuffer>,
         context: RunContext<'_>,
         store: &mut Store,
+        team: &mut Team<'_>,
         outcome: &mut Outcome,
     ) -> Result<(), RunError> {
         for (number, size) in (0..).zip(self.graph.input().sizes(job.plan)) {
             if number > 0 {
                 let stopwatch = context.clock.start();
                 let above = latest.as_ref().map_or(job.pixels, RgbBuffer::pixels);
-                latest = Some(reduced::<QUARTER>(self.isa, above, context.is_parallel())?);
+                latest = Some(reduced::<QUARTER>(self.isa, above, team)?);
                 outcome.add_time(Phase::Levels, stopwatch.elapsed());
             }
             let pixels = latest.as_ref().map_or(job.pixels, RgbBuffer::pixels);
             let level = self.level(number, size, context);
-            level.run_passes(FirstMap::Pixels(pixels), &mut store.maps, outcome)?;
+            level.run_passes(FirstMap::Pixels(pixels), &mut store.maps, team, outcome)?;
         }
         Ok(())
     }
@@ -156,8 +167,9 @@ impl<S: Simd> Schedule for RowSchedule<S> {
         context: RunContext<'_>,
         store: &mut Store,
     ) -> Result<Vec<Outcome>, RunError> {
-        jobs.iter()
-            .map(|&job| self.run_image(job, context, store))
-            .collect()
+        Team::gather(context.threads, &ReusePool::default(), |team| {
+            let run = |&job| self.run_image(job, context, store, team);
+            jobs.iter().map(run).collect()
+        })
     }
 }

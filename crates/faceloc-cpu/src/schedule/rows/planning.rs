@@ -2,15 +2,13 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::{
-    Activation, Axis, Conv, Graph, Group, Head, KernelChoice, Layout, Map, Op, fuse,
-};
+use faceloc_tensor::{Activation, Axis, Conv, Graph, Group, Head, Layout, Map, Op, Size, fuse};
 use ndarray::Array4;
 
 use super::blank;
 use super::head::PackedHead;
 use super::pass::{CanvasLayers, Origin, Pass, Sink};
-use crate::kernels::{Chosen, Kernel, Site, Usage, WindowLayer, choose};
+use crate::kernels::{Chooser, Chosen, Kernel, Site, Usage, WindowLayer, choose};
 use crate::rows::RowLayout;
 use crate::schedule::timing::Phase;
 use crate::simd::Simd;
@@ -20,6 +18,10 @@ const MOST_LISTED_LAYERS: usize = 16;
 
 /// A pass ends at the next chance once its layers have more weights than these.
 const MOST_PASS_WEIGHTS: usize = 32 << 10;
+
+/// A layer is multiplied in bf16 only if it has this many products for each pixel of the image.
+const LEAST_PRODUCTS_FOR_BF16: usize = 20;
+const TYPICAL_IMAGE: Size = Size::new(1024, 1024);
 
 /// A graph as passes, in the order in which they run.
 pub struct Passes {
@@ -45,12 +47,14 @@ struct Trunk<'g> {
 struct Planner<'g, S> {
     simd: S,
     graph: &'g Graph,
-    kernels: KernelChoice,
+    chooser: Chooser<'g>,
+    /// The size of each map for [`TYPICAL_IMAGE`].
+    typical_sizes: Vec<Size>,
     passes: Passes,
 }
 
 impl Passes {
-    pub fn new<S: Simd>(simd: S, graph: &Graph, kernels: KernelChoice) -> Self {
+    pub fn new<S: Simd>(simd: S, graph: &Graph, chooser: Chooser<'_>) -> Self {
         let passes = Self {
             list: Vec::new(),
             groups: Vec::new(),
@@ -59,7 +63,8 @@ impl Passes {
         let mut planner = Planner {
             simd,
             graph,
-            kernels,
+            chooser,
+            typical_sizes: graph.sizes(TYPICAL_IMAGE),
             passes,
         };
         if !graph.only_dense_layers_read_the_pixels() {
@@ -101,7 +106,7 @@ impl<'g, S: Simd> Planner<'g, S> {
                 input: trunk.layout,
                 usage: self.usage(Map(next + 1)),
             };
-            let Chosen { kernel, ops: fused } = choose(self.simd, &site, self.kernels);
+            let Chosen { kernel, ops: fused } = choose(self.simd, &site, self.chooser_at(next));
             let group = Group {
                 nodes: next..next + fused,
             };
@@ -141,6 +146,24 @@ impl<'g, S: Simd> Planner<'g, S> {
         let weights: usize = filters.map(|conv| conv.weights.len()).sum();
         let has_margins = op.filters().is_some_and(|conv| conv.rows.kernel > 1);
         has_margins && weights > MOST_PASS_WEIGHTS && !self.is_pyramid()
+    }
+
+    /// Late layers with few weights stay in f32. They take little time, and their rounding would
+    /// move boxes as much as that of all the others.
+    fn chooser_at(&self, node: usize) -> Chooser<'g> {
+        let later_nodes = self.graph.nodes().iter().enumerate().skip(node);
+        let mut dense_layers = later_nodes.filter_map(|(number, node)| match &node.op {
+            Op::Conv(conv) => Some(conv.weights.len() * self.typical_sizes[number + 1].area()),
+            _ => None,
+        });
+        let products = dense_layers.next().unwrap_or(0);
+        if products < LEAST_PRODUCTS_FOR_BF16 * TYPICAL_IMAGE.area() {
+            return Chooser {
+                bf16: None,
+                ..self.chooser
+            };
+        }
+        self.chooser
     }
 
     /// A trunk with no layers yet, which reads a map that is stored or else is the first.
@@ -213,7 +236,7 @@ impl<'g, S: Simd> Planner<'g, S> {
                 input,
                 usage,
             };
-            let chosen = choose(self.simd, &site, self.kernels);
+            let chosen = choose(self.simd, &site, self.chooser);
             let Kernel::Window(layer) = chosen.kernel else {
                 unreachable!("a convolution on rows slides a window");
             };

@@ -1,0 +1,95 @@
+//! The kernels that multiply in bf16, and the sites where they are faster than those in f32.
+
+mod dot;
+mod filters;
+mod on_batch;
+mod on_rows;
+mod tiles;
+
+use dot::ByDots;
+use faceloc_tensor::{Conv, Op};
+use filters::Multiplier;
+use on_batch::OnBatch;
+use on_rows::OnRows;
+use tiles::ByTiles;
+
+use super::conv::{self, ByLines, LineInput};
+use super::depthwise;
+use super::interface::{Chosen, Kernel};
+use super::precision::InBf16;
+use super::site::{Site, Usage};
+use crate::bf16::{Dot, Tiles};
+use crate::rows::RowLayout;
+use crate::simd::Simd;
+
+/// The dot product only doubles the rate of f32, and Winograd's method gains more than that. Of its
+/// forms, only the smallest tiles bear the rounding to bf16.
+pub fn with_dots<S: Simd>(dot: impl Dot<S>, site: &Site<'_>) -> Option<Chosen> {
+    if let Some(chosen) = conv::small_winograd_on_batch(dot, site) {
+        return Some(chosen);
+    }
+    if conv::suits_winograd::<S>(site) {
+        return None;
+    }
+    direct(ByDots(dot), site)
+}
+
+/// AMX is so much faster than f32 that it multiplies every layer out.
+pub fn with_tiles<S: Simd>(tiles: impl Tiles<S>, site: &Site<'_>) -> Option<Chosen> {
+    direct(ByTiles(tiles), site)
+}
+
+fn direct<S: Simd, M: Multiplier<S>>(multiplier: M, site: &Site<'_>) -> Option<Chosen> {
+    let RowLayout::Interleaved(step) = site.input else {
+        return None;
+    };
+    // A head's own layers stay in f32. Their errors would go straight into its scores.
+    if matches!(site.usage, Usage::Scores | Usage::Details) {
+        return None;
+    }
+    if let Op::Conv(conv) = site.ops[0] {
+        let has_whole_words = (conv.columns.stride * step).is_multiple_of(2);
+        if !has_whole_words || conv.weights.len() < M::LEAST_WEIGHTS {
+            return None;
+        }
+        if site.is_batch() {
+            return Some(on_batch(multiplier, site, conv, LineInput::of(conv), step));
+        }
+        return Some(OnRows::kernel(multiplier, conv, step).for_ops(1));
+    }
+
+    let product = InBf16(multiplier.dot());
+    let (before, pointwise) =
+        depthwise::before_pointwise(product, site, |conv| conv.weights.len() >= M::LEAST_WEIGHTS)?;
+    if site.is_batch() {
+        let step = 2 * before.layer.kernel.channels();
+        return Some(on_batch(
+            multiplier,
+            site,
+            pointwise,
+            LineInput::after(before),
+            step,
+        ));
+    }
+    Some(OnRows::after(multiplier, pointwise, before.layer).for_ops(before.ops + 1))
+}
+
+fn on_batch<S: Simd, M: Multiplier<S>>(
+    multiplier: M,
+    site: &Site<'_>,
+    conv: &Conv,
+    input: LineInput,
+    pixel_step: usize,
+) -> Chosen {
+    let (activation, ops) = site.ending_with_sum(conv, input.ops());
+    // An encoder's last layer has few outputs and many weights. Narrow blocks let more threads
+    // share the reading of those.
+    let is_one_pixel = matches!(site.usage, Usage::Batch { output, .. } if output.area() == 1);
+    let most_vectors = if is_one_pixel {
+        M::MOST_VECTORS / 2
+    } else {
+        M::MOST_VECTORS
+    };
+    let product = OnBatch::new(multiplier, conv, &activation, pixel_step, most_vectors);
+    Kernel::Batch(Box::new(ByLines::new(input, product))).for_ops(ops)
+}

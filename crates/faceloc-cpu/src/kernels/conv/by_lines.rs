@@ -1,0 +1,164 @@
+//! Shares the lines of a dense layer on a batch among a team, in any precision.
+
+use std::ops::Range;
+
+use faceloc_tensor::Size;
+
+use super::line_input::LineInput;
+use crate::batch::{Operands, Reach};
+use crate::buffer::Buffer;
+use crate::kernels::interface::BatchKernel;
+use crate::kernels::loops::even_parts;
+use crate::shared_floats::SharedFloats;
+use crate::team::Team;
+
+/// The weights are read once for a chunk of lines. So a chunk's input has as many floats as they
+/// do, within these bounds, which keep it in the first or the second level of cache.
+const LEAST_CHUNK_FLOATS: usize = 4 << 10;
+const MOST_CHUNK_FLOATS: usize = 64 << 10;
+
+/// A thread that is slower than the others holds them up less if it has at least this many pieces.
+const LEAST_PIECES: usize = 4;
+
+/// Where a layer has this many outputs for each of its pixels, reading its weights takes long. Its
+/// lines then stay together, so that each thread reads only some of the weights.
+const MANY_OUTPUTS: usize = 4;
+
+/// A layer's packed weights, and the way that it multiplies lines by them. Its outputs are cut into
+/// *blocks*. It may first *make* each line's input in a form of its own.
+pub trait LineProduct: Send + Sync {
+    /// The floats in a pixel of the result.
+    fn channels(&self) -> usize;
+
+    fn blocks(&self) -> usize;
+
+    /// The floats that the packed weights take.
+    fn weights(&self) -> usize;
+
+    /// The floats that are made for a line.
+    fn made_floats(&self, input: &LineInput, operands: &Operands<'_>) -> usize;
+
+    /// The floats that are read past what was made for the last line, and that may hold anything.
+    fn overrun(&self, input: &LineInput, operands: &Operands<'_>) -> usize;
+
+    fn make(&self, input: &LineInput, operands: &Operands<'_>, line: usize, made: &mut [f32]);
+
+    /// Computes some blocks of outputs in some lines. `made` starts with what was made for those.
+    ///
+    /// # Safety
+    /// No other thread uses that part of the output.
+    unsafe fn multiply(
+        &self,
+        input: &LineInput,
+        operands: &Operands<'_>,
+        made: &[f32],
+        lines: Range<usize>,
+        blocks: Range<usize>,
+    );
+}
+
+pub struct ByLines<P> {
+    input: LineInput,
+    product: P,
+}
+
+impl<P: LineProduct> ByLines<P> {
+    pub fn new(input: LineInput, product: P) -> Self {
+        Self { input, product }
+    }
+
+    /// Cuts the lines into chunks, and tells whether those are too few to keep the threads even.
+    fn chunks(&self, operands: &Operands<'_>, threads: usize) -> (Vec<Range<usize>>, bool) {
+        let lines = operands.lines();
+        let width = operands.shape.size.width;
+        let line_floats = width
+            * self.input.columns.stride
+            * self.input.rows.stride
+            * self.input.pixel_step(operands);
+        let weights = self.product.weights();
+        let most_lines = weights
+            .clamp(LEAST_CHUNK_FLOATS, MOST_CHUNK_FLOATS)
+            .div_ceil(line_floats);
+        let cut = |least_chunks: usize| -> Vec<Range<usize>> {
+            even_parts(lines, most_lines.min(lines.div_ceil(least_chunks))).collect()
+        };
+        if threads == 1 {
+            return (cut(1), false);
+        }
+
+        let has_many_outputs = self.product.channels() >= MANY_OUTPUTS * lines * width;
+        let stays_together = has_many_outputs && self.product.blocks() >= threads;
+        let chunks = cut(if stays_together { 1 } else { threads });
+        let are_few = chunks.len() < LEAST_PIECES * threads;
+        (chunks, are_few)
+    }
+
+    /// Makes each chunk of lines one piece, so that what is made for it stays in its thread's
+    /// cache.
+    fn run_by_chunks(&self, operands: &Operands<'_>, chunks: &[Range<usize>], team: &mut Team<'_>) {
+        let Self { input, product } = self;
+        let made_floats = product.made_floats(input, operands);
+        let overrun = product.overrun(input, operands);
+        team.share(chunks.len(), |piece, made| {
+            let lines = chunks[piece].clone();
+            made.grow(lines.len() * made_floats + overrun);
+            for (index, line) in lines.clone().enumerate() {
+                product.make(input, operands, line, &mut made[index * made_floats..]);
+            }
+            // SAFETY: the chunks do not overlap.
+            unsafe {
+                operands.clear_margins(lines.clone());
+                product.multiply(input, operands, made, lines, 0..product.blocks());
+            }
+        });
+    }
+
+    /// Makes each block of outputs of each chunk one piece, for a layer that has few chunks.
+    fn run_by_blocks(
+        &self,
+        operands: &Operands<'_>,
+        chunks: &[Range<usize>],
+        team: &mut Team<'_>,
+        made: &mut Buffer,
+    ) {
+        let Self { input, product } = self;
+        let made_floats = product.made_floats(input, operands);
+        made.grow(operands.lines() * made_floats + product.overrun(input, operands));
+        let shared = SharedFloats::new(made);
+        team.share(operands.lines(), |line, _| {
+            // SAFETY: each line is one piece.
+            let made = unsafe {
+                operands.clear_margins(line..line + 1);
+                shared.part(line * made_floats..(line + 1) * made_floats)
+            };
+            product.make(input, operands, line, made);
+        });
+        let blocks = product.blocks();
+        team.share(chunks.len() * blocks, |piece, _| {
+            let lines = chunks[piece / blocks].clone();
+            let block = piece % blocks;
+            let made = &made[lines.start * made_floats..];
+            // SAFETY: no other piece has this block in these lines.
+            unsafe { product.multiply(input, operands, made, lines, block..block + 1) };
+        });
+    }
+}
+
+impl<P: LineProduct> BatchKernel for ByLines<P> {
+    fn reach(&self, input: Size) -> Reach {
+        self.input.reach(input)
+    }
+
+    fn weights(&self) -> usize {
+        self.product.weights()
+    }
+
+    fn run(&self, operands: Operands<'_>, team: &mut Team<'_>, common: &mut Buffer) {
+        assert_eq!(operands.shape.step, self.product.channels());
+        let (chunks, is_by_blocks) = self.chunks(&operands, team.threads());
+        if is_by_blocks {
+            return self.run_by_blocks(&operands, &chunks, team, common);
+        }
+        self.run_by_chunks(&operands, &chunks, team);
+    }
+}
