@@ -15,6 +15,8 @@ pub enum Phase {
     Layer(usize),
     /// All dense layers of a graph that has too many layers to list.
     DenseLayers,
+    /// Dense layers of such a graph whose kernel also computes the depthwise one before.
+    SeparableLayers,
     /// The other layers of such a graph.
     OtherLayers,
     Heads,
@@ -29,6 +31,7 @@ impl fmt::Display for Phase {
             Self::Copies => f.write_str("copies"),
             Self::Layer(number) => write!(f, "layer {number}"),
             Self::DenseLayers => f.write_str("dense layers"),
+            Self::SeparableLayers => f.write_str("depthwise with dense layers"),
             Self::OtherLayers => f.write_str("depthwise layers and pools"),
             Self::Heads => f.write_str("heads"),
         }

@@ -22,6 +22,10 @@ use crate::bf16::{Dot, Tiles};
 use crate::rows::RowLayout;
 use crate::simd::Simd;
 
+/// In a sum of fewer terms than these, rounding errors do not average out. YuNet's three layers of
+/// 16 inputs would cause three quarters of its error.
+const LEAST_TERMS: usize = 24;
+
 /// The dot product only doubles the rate of f32, and Winograd's method gains more than that. Of its
 /// forms, only the smallest tiles bear the rounding to bf16.
 pub fn with_dots<S: Simd>(dot: impl Dot<S>, site: &Site<'_>) -> Option<Chosen> {
@@ -49,7 +53,7 @@ fn direct<S: Simd, M: Multiplier<S>>(multiplier: M, site: &Site<'_>) -> Option<C
     }
     if let Op::Conv(conv) = site.ops[0] {
         let has_whole_words = (conv.columns.stride * step).is_multiple_of(2);
-        if !has_whole_words || conv.weights.len() < M::LEAST_WEIGHTS {
+        if !has_whole_words || !is_worth_it::<S, M>(conv) {
             return None;
         }
         if site.is_batch() {
@@ -59,8 +63,7 @@ fn direct<S: Simd, M: Multiplier<S>>(multiplier: M, site: &Site<'_>) -> Option<C
     }
 
     let product = InBf16(multiplier.dot());
-    let (before, pointwise) =
-        depthwise::before_pointwise(product, site, |conv| conv.weights.len() >= M::LEAST_WEIGHTS)?;
+    let (before, pointwise) = depthwise::before_pointwise(product, site, is_worth_it::<S, M>)?;
     if site.is_batch() {
         let step = 2 * before.layer.kernel.channels();
         return Some(on_batch(
@@ -72,6 +75,11 @@ fn direct<S: Simd, M: Multiplier<S>>(multiplier: M, site: &Site<'_>) -> Option<C
         ));
     }
     Some(OnRows::after(multiplier, pointwise, before.layer).for_ops(before.ops + 1))
+}
+
+fn is_worth_it<S: Simd, M: Multiplier<S>>(conv: &Conv) -> bool {
+    let weights = conv.weights.len();
+    weights >= M::LEAST_WEIGHTS && weights >= LEAST_TERMS * conv.outputs()
 }
 
 fn on_batch<S: Simd, M: Multiplier<S>>(

@@ -115,7 +115,7 @@ impl<'g, S: Simd> Planner<'g, S> {
                     trunk.layout = RowLayout::Interleaved(layer.kernel.channels());
                     trunk.layers.push(layer);
                     trunk.ops.extend(&ops[next - run.start..][..fused]);
-                    trunk.phases.push(self.phase(next));
+                    trunk.phases.push(self.phase(group.nodes.clone()));
                 }
                 Kernel::Map(kernel) => {
                     if pass_start < next {
@@ -276,12 +276,15 @@ impl<'g, S: Simd> Planner<'g, S> {
         heads_on(self.graph, map).next()
     }
 
-    fn phase(&self, node: usize) -> Phase {
+    fn phase(&self, fused: Range<usize>) -> Phase {
         let nodes = self.graph.nodes();
+        let is_dense = |node: usize| matches!(nodes[node].op, Op::Conv(_));
         if nodes.len() <= MOST_LISTED_LAYERS {
-            Phase::Layer(node + 1)
-        } else if matches!(nodes[node].op, Op::Conv(_)) {
+            Phase::Layer(fused.start + 1)
+        } else if is_dense(fused.start) {
             Phase::DenseLayers
+        } else if is_dense(fused.end - 1) {
+            Phase::SeparableLayers
         } else {
             Phase::OtherLayers
         }
