@@ -20,7 +20,7 @@ pub fn altered_encoder() -> Vec<u8> {
     [&fs::read(tiny_encoder()).unwrap()[..], producer_field].concat()
 }
 
-fn on_cpu() -> DetectorBuilder {
+pub fn on_cpu() -> DetectorBuilder {
     Detector::builder().device(Device::Cpu)
 }
 

@@ -4,6 +4,7 @@
 #![cfg_attr(windows, allow(unused))]
 
 mod bad_input;
+mod bf16;
 mod blur;
 mod blur_animation;
 mod blur_looks;

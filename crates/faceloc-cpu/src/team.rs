@@ -96,8 +96,8 @@ impl Team<'_> {
         board.take_pieces(0, &work, pieces);
     }
 
-    /// Gives each of the `parts` to `work`, as [`Team::share`] does with numbers. The results are in
-    /// the order of the parts.
+    /// Gives each of the `parts` to `work`, as [`Team::share`] does with numbers. The results are
+    /// in the order of the parts.
     pub fn map<T: Send, R: Send>(
         &mut self,
         parts: impl IntoIterator<Item = T>,
@@ -175,7 +175,8 @@ impl Board {
     }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Locks a mutex, whether or not a thread has panicked with it.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

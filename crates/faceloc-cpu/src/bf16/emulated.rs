@@ -1,4 +1,5 @@
-//! Both instructions in plain arithmetic, for tests on any processor. A tile is as wide as a vector.
+//! Both instructions in plain arithmetic, for tests on any processor. A tile is as wide as a
+//! vector.
 
 use std::cell::RefCell;
 
@@ -47,7 +48,7 @@ impl<S: Simd> Dot<S> for Emulated<S> {
             let float = both[at / S::LANES % 2][at % S::LANES];
             u32::from(half::bf16::from_f32(float).to_bits())
         };
-        let word = |lane: usize| f32::from_bits(half(2 * lane + 1) << 16 | half(2 * lane));
+        let word = |lane: usize| f32::from_bits((half(2 * lane + 1) << 16) | half(2 * lane));
         self.0.read(&std::array::from_fn::<_, LINE, _>(word))
     }
 

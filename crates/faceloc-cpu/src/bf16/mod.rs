@@ -130,7 +130,7 @@ pub fn round_pairs(first: &[f32], second: &[f32], owed: &mut [f32], words: &mut 
     for (((&first, &second), owed), word) in first.iter().zip(second).zip(owed).zip(words) {
         let low = round_weight(first, owed);
         let high = round_weight(second, owed);
-        *word = f32::from_bits(high << 16 | low);
+        *word = f32::from_bits((high << 16) | low);
     }
 }
 

@@ -69,8 +69,8 @@ impl Avx512Dot {
 impl Amx {
     /// Whether the processor has the tiles, and the system saves them. Only Linux is known to.
     pub fn is_present() -> bool {
-        const BF16_AND_TILES: u32 = 1 << 22 | 1 << 24;
-        const SAVED_STATE: u64 = 1 << 17 | 1 << 18;
+        const BF16_AND_TILES: u32 = (1 << 22) | (1 << 24);
+        const SAVED_STATE: u64 = (1 << 17) | (1 << 18);
         static IS_PRESENT: OnceLock<bool> = OnceLock::new();
         *IS_PRESENT.get_or_init(|| {
             cfg!(target_os = "linux")
@@ -84,8 +84,9 @@ impl Amx {
     /// Asks the system for the tiles. From then on, no thread of the process can set a small stack
     /// for its signals.
     pub fn ask() -> std::io::Result<Self> {
-        let Some(dot) = Avx512Dot::new().filter(|_| Self::is_present()) else {
-            return Err(std::io::ErrorKind::Unsupported.into());
+        let dot = match Avx512Dot::new() {
+            Some(dot) if Self::is_present() => dot,
+            _ => return Err(std::io::ErrorKind::Unsupported.into()),
         };
         #[cfg(target_os = "linux")]
         {

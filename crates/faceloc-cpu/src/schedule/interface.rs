@@ -9,7 +9,6 @@ use faceloc_tensor::{Cells, Guide, Job, RunOptions};
 use super::store::Store;
 use super::timing::{Clock, Phase};
 use crate::memory::Shortage;
-use crate::team::Team;
 
 /// A graph that is packed for one instruction set, and the order in which its kernels are called.
 pub trait Schedule: Send + Sync {
@@ -89,20 +88,15 @@ impl Outcome {
         }
     }
 
-    /// Has a team do `work` on each part, and adds what they give.
-    pub fn add_parts<T: Send>(
+    /// Adds what one part gave, while so many `threads` were at work side by side.
+    pub fn add_part(
         &mut self,
-        parts: Vec<T>,
-        team: &mut Team<'_>,
-        work: impl Fn(T) -> Result<Self, RunError> + Send + Sync,
+        Self { cells, times }: Self,
+        threads: usize,
     ) -> Result<(), RunError> {
-        let at_once = team.threads().min(parts.len());
-        for outcome in team.map(parts, work) {
-            let Self { cells, times } = outcome?;
-            self.cells.append(cells)?;
-            for (phase, time) in times {
-                self.add_time(phase, time / at_once as u32);
-            }
+        self.cells.append(cells)?;
+        for (phase, time) in times {
+            self.add_time(phase, time / threads as u32);
         }
         Ok(())
     }

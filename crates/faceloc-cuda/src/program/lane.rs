@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::phases::Phase;
-use super::script::{Command, Part, Script};
+use super::script::{Command, Part, Phase, Script};
 use crate::driver::{Context, Current, Event, Stream};
 use crate::kernels::cudnn::Session;
 use crate::problem::Result;
@@ -40,8 +39,8 @@ impl Lane {
     /// Queues the commands of one of a script's phases.
     ///
     /// # Safety
-    /// The promises of [`Slot::start`](super::Slot::start) hold for the script. It fits in the arena
-    /// at this address, and the stream has waited for all that these commands read.
+    /// The promises of [`Slot::start`](super::Slot::start) hold for the script. It fits in the
+    /// arena at this address, and the stream has waited for all that these commands read.
     pub unsafe fn send(
         &mut self,
         script: &Script<'_>,

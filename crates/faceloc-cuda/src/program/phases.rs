@@ -16,12 +16,6 @@ pub const LEAST_SPLIT_BYTES: usize = 2_500_000;
 /// are converted four pixels at a time.
 const ROWS_MULTIPLE: usize = 4;
 
-#[derive(Clone, Copy)]
-pub enum Phase {
-    Early,
-    Main,
-}
-
 /// What a group's scripts are written for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {

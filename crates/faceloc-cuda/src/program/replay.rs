@@ -5,8 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::lane::Lane;
-use super::phases::Phase;
-use super::script::{Access, Command, Launch};
+use super::script::{Access, Command, Launch, Phase};
 use super::search::Search;
 use crate::driver::{Context, Current, GraphBuilder, LaunchGraph};
 use crate::problem::Result;

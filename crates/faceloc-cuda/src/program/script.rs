@@ -7,7 +7,6 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use super::list::List;
-use super::phases::Phase;
 use super::upload::{ALIGN, Upload};
 use crate::driver::{Event, Function};
 use crate::kernels::args::{Prefix, Repack, RepackArgs};
@@ -28,6 +27,13 @@ pub enum Part {
     /// A head, counted from 1.
     Head(usize),
     Candidates,
+}
+
+/// One of the two [parts](super::phases) of a script. Most scripts have nothing in the first.
+#[derive(Clone, Copy)]
+pub enum Phase {
+    Early,
+    Main,
 }
 
 /// One thing that the card is told to do.

@@ -8,9 +8,8 @@ use faceloc_tensor::Cells;
 
 use super::lane::Lane;
 use super::list::{FIRST_BYTES, List, WORD};
-use super::phases::Phase;
 use super::replay::Replay;
-use super::script::{MOST_TASKS, Part, Script};
+use super::script::{MOST_TASKS, Part, Phase, Script};
 use super::search::{Scripts, Search};
 use super::staging::{Helpers, Stager, Transfer};
 use crate::driver::{Allocation, Context, Current, PinnedAllocation};
@@ -156,7 +155,8 @@ impl Slot {
                 empty => empty.insert(Lane::new(&self.context)?),
             };
             lane.stream.follow_stream(current, stream)?;
-            // SAFETY: the caller's promise. The lane has just followed the copies of the early rows.
+            // SAFETY: the caller's promise. The lane has just followed the copies of the early
+            // rows.
             unsafe { send_phase(Phase::Early, arrival, replay, lane, current) }
         };
         // SAFETY: the slot settles before it starts again, and when it is dropped.

@@ -7,9 +7,10 @@ use std::ops::Range;
 use super::filters::{Ahead, Filters, Multiplier, OWN_WEIGHTS_AHEAD, Steps, Strip, Task};
 use crate::bf16::Dot;
 use crate::buffer::LINE;
+use crate::kernels::epilogue::Finisher;
 use crate::kernels::loops::with_constant;
 use crate::kernels::product::{add_scaled, load_vectors, most_rows};
-use crate::simd::Simd;
+use crate::simd::{Simd, Vector};
 
 #[derive(Clone, Copy)]
 pub struct ByDots<D>(pub D);
@@ -144,23 +145,41 @@ impl<S: Simd, D: Dot<S>> Block<'_, S, D> {
                             }
                         }
                     }
-                    if !tile.added.is_null() {
-                        for pixel in 0..PIXELS {
-                            let added =
-                                load_vectors(simd, tile.added.add(pixel * steps.added + first));
-                            add_scaled(&mut sums[pixel], simd.splat(1.0), added);
-                        }
-                    }
-                    finisher.activate_tile(&mut sums, first);
-                    let mut result = tile.result.add(first);
-                    for pixel in 0..PIXELS {
-                        for vector in 0..VECTORS {
-                            sums[pixel][vector].store(result.add(vector * S::LANES));
-                        }
-                        result = result.wrapping_add(steps.result);
-                    }
+                    finish(finisher, sums, tile, steps, first);
                 }
             },
         );
+    }
+}
+
+/// Takes the sums of a tile, which start at the channel `first`, to its results.
+///
+/// # Safety
+/// The promises of [`Filters::multiply`] hold for those channels of the tile.
+#[inline(always)]
+unsafe fn finish<S: Simd, const VECTORS: usize, const PIXELS: usize>(
+    finisher: Finisher<'_, S>,
+    mut sums: [[Vector<S>; VECTORS]; PIXELS],
+    tile: Strip,
+    steps: Steps,
+    first: usize,
+) {
+    let simd = sums[0][0].0;
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !tile.added.is_null() {
+            for pixel in 0..PIXELS {
+                let added = load_vectors(simd, tile.added.add(pixel * steps.added + first));
+                add_scaled(&mut sums[pixel], simd.splat(1.0), added);
+            }
+        }
+        finisher.activate_tile(&mut sums, first);
+        let mut result = tile.result.add(first);
+        for pixel in 0..PIXELS {
+            for vector in 0..VECTORS {
+                sums[pixel][vector].store(result.add(vector * S::LANES));
+            }
+            result = result.wrapping_add(steps.result);
+        }
     }
 }

@@ -2,12 +2,14 @@
 
 use faceloc_tensor::{Axis, Conv};
 
-use super::PARTNERS;
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, LINE};
 use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::{RowKernel, Span};
 use crate::rows::{InputRows, OutputRows};
 use crate::simd::{Simd, Vector};
+
+/// For each lane, the other lane of its pair.
+pub const PARTNERS: [u32; LINE] = [1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10, 13, 12, 15, 14];
 
 /// `GROUP` is the number of channels in a group, which is 1 or 2.
 pub struct AnyDepthwise<S, const GROUP: usize> {

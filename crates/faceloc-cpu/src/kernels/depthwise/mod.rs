@@ -11,11 +11,7 @@ use super::conv::{Direct, LineInput, direct_on_batch};
 use super::interface::{Before, Chosen, Kernel, WindowLayer};
 use super::precision::{InF32, Product};
 use super::site::{Site, Usage};
-use crate::buffer::LINE;
 use crate::simd::Simd;
-
-/// For each lane, the other lane of its pair.
-const PARTNERS: [u32; LINE] = [1, 0, 3, 2, 5, 4, 7, 6, 9, 8, 11, 10, 13, 12, 15, 14];
 
 /// The kernel that computes any depthwise convolution.
 pub fn general<S: Simd>(simd: S, conv: &Conv, site: &Site<'_>) -> Kernel {

@@ -5,7 +5,7 @@
 
 use faceloc_tensor::{Conv, Size};
 
-use super::PARTNERS;
+use super::any_shape::PARTNERS;
 use crate::buffer::Buffer;
 use crate::kernels::epilogue::Epilogue;
 use crate::kernels::interface::{RowKernel, Span};

@@ -3,6 +3,7 @@
 
 use faceloc_tensor::{Candidate, Cells, Region};
 
+use super::queue::BegunTile;
 use super::stream::{Route, Run, Source, Stream};
 use crate::kernels::WindowLayer;
 use crate::rows::{Ring, RowLayout};
@@ -28,12 +29,12 @@ impl PackedHead {
         pads.reduce(|sum, pad| sum + pad)
     }
 
-    /// The candidates in a `region` of the level with the number `level`. `run` gives the scores,
-    /// and `detail_stream` is the memory in which the details are computed.
+    /// The candidates in the rows of a `tile` of the level with the number `level`. `run` gives the
+    /// scores, and `detail_stream` is the memory in which the details are computed.
     pub fn read(
         &self,
         run: &mut Run<'_>,
-        region: Region,
+        tile: &BegunTile<'_>,
         level: u8,
         context: RunContext<'_>,
         detail_stream: &mut Stream,
@@ -41,10 +42,10 @@ impl PackedHead {
         let detail_route = Route::new(&self.detail_layers, run.output_size());
         let mut cells = Cells::default();
         let mut found = Vec::new();
-        for y in region.rows {
+        for (y, _) in tile.rows() {
             context.check_cancelled()?;
             found.clear();
-            for (x, pixel) in region.columns.clone().zip(run.pixels(y)) {
+            for (x, pixel) in tile.region.columns.clone().zip(run.pixels(y)) {
                 let scores = (0..).zip(&pixel[..self.score_channels]);
                 let above = scores.filter(|&(_, &score)| score > context.options.threshold);
                 found.extend(above.map(|(channel, &score)| Candidate {

@@ -4,6 +4,7 @@ use faceloc_tensor::{Graph, Guide, Map, MemoryPlan, Pixels, Region, Size};
 
 use super::pass::{Origin, Pass, Sink};
 use super::planning::Passes;
+use super::queue::{BegunTile, TileQueue};
 use super::sources::{CanvasRows, ComputedRows, PixelRows, StoredMaps, StoredRows};
 use super::stream::{Blank, Route, Source, Stream};
 use super::tiles::{self, Tile};
@@ -81,7 +82,7 @@ impl<S: Simd> LevelRun<'_, S> {
                 first_map,
                 stored: Some(stored),
             };
-            outcome.add_parts(tiles, team, |tile| self.run_tile(&run, tile))?;
+            self.run_tiles(&run, tiles, team, outcome)?;
         }
         Ok(())
     }
@@ -127,7 +128,7 @@ impl<S: Simd> LevelRun<'_, S> {
                 stored: None,
             };
             let tiles = next.into_iter().map(Tile::unstored).collect();
-            outcome.add_parts(tiles, team, |tile| self.run_tile(&run, tile))?;
+            self.run_tiles(&run, tiles, team, &mut outcome)?;
         }
         Ok(None)
     }
@@ -161,7 +162,32 @@ impl<S: Simd> LevelRun<'_, S> {
         tiles::cut(&pass.layers, &route.sizes, threads)
     }
 
-    fn run_tile(&self, run: &PassRun<'_, S>, tile: Tile<'_>) -> Result<Outcome, RunError> {
+    /// Has a team compute the tiles of a pass, and adds what they give to `outcome`.
+    fn run_tiles(
+        &self,
+        run: &PassRun<'_, S>,
+        tiles: Vec<Tile<'_>>,
+        team: &mut Team<'_>,
+        outcome: &mut Outcome,
+    ) -> Result<(), RunError> {
+        let threads = team.threads();
+        let lead_rows = tiles::lead_rows(&run.pass.layers, &run.route.sizes);
+        let queue = TileQueue::new(tiles, lead_rows);
+        let of_each_thread = team.map(0..threads, |thread| {
+            let own_tiles = std::iter::from_fn(|| queue.next(thread, threads));
+            own_tiles
+                .map(|tile| self.run_tile(run, &tile))
+                .collect::<Result<Vec<_>, _>>()
+        });
+        for of_thread in of_each_thread {
+            for of_tile in of_thread? {
+                outcome.add_part(of_tile, threads)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_tile(&self, run: &PassRun<'_, S>, tile: &BegunTile<'_>) -> Result<Outcome, RunError> {
         self.workers.lend(|worker| {
             let Worker {
                 stream,
@@ -174,7 +200,9 @@ impl<S: Simd> LevelRun<'_, S> {
             let mut rows = stream.start(run.route, &mut *source, tile.region.clone())?;
             let sink_phase = match &run.pass.sink {
                 Sink::Store(map) => {
-                    for (y, stored_row) in tile.region.rows.zip(tile.rows) {
+                    for (y, stored_row) in tile.rows() {
+                        let stored_row =
+                            stored_row.expect("a pass that stores has a place for each row");
                         self.context.check_cancelled()?;
                         let (row, step) = rows.row(y);
                         copy_pixels(row, step, stored_row, self.passes.stored_steps[map.0]);
@@ -182,13 +210,8 @@ impl<S: Simd> LevelRun<'_, S> {
                     Phase::Copies
                 }
                 Sink::Head(head) => {
-                    outcome.cells = head.read(
-                        &mut rows,
-                        tile.region,
-                        self.number,
-                        self.context,
-                        detail_stream,
-                    )?;
+                    outcome.cells =
+                        head.read(&mut rows, tile, self.number, self.context, detail_stream)?;
                     Phase::Heads
                 }
             };

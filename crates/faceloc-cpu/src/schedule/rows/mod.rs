@@ -9,6 +9,7 @@ mod head;
 mod level;
 mod pass;
 mod planning;
+mod queue;
 mod regions;
 mod sources;
 mod stream;

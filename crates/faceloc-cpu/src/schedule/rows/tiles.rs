@@ -71,6 +71,14 @@ fn floats(layers: &[WindowLayer], sizes: &[Size], mut tile: Size) -> usize {
     floats
 }
 
+/// How many rows of a tile take as long as the margins above and below it.
+pub fn lead_rows(layers: &[WindowLayer], sizes: &[Size]) -> usize {
+    let map = sizes[layers.len()];
+    let whole = floats(layers, sizes, map);
+    let of_one_row = floats(layers, sizes, Size::new(map.width, 1));
+    of_one_row * map.height / whole.max(1)
+}
+
 /// A region of a pass's result, and its part of each row of the map that the pass stores.
 pub struct Tile<'a> {
     pub region: Region,
