@@ -34,7 +34,7 @@ FRAME = (1920, 1080)
 YUNET_MULTIPLE = 32
 IMAGES_IN_A_BATCH = 2 * CORES
 CHIPS_IN_A_BATCH = max(32, 8 * CORES)
-COLUMNS = ["Network", "faceloc in f32", "faceloc", "OpenVINO", "Times as fast"]
+COLUMNS = ["Network", "faceloc in f32", "faceloc in bf16", "OpenVINO", "Times as fast"]
 
 Call = Callable[[], object]
 

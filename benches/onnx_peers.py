@@ -57,9 +57,9 @@ class Engine:
 def our_engine(task: Task, pixels: NDArray[np.uint8]) -> Engine:
     name = f"faceloc {faceloc.__version__}, f32"
     if task.side == CHIP_SIDE:
-        encoder = faceloc.Detector(encoder=task.model, device="cpu")
+        encoder = faceloc.Detector(encoder=task.model, device="cpu", precision="f32")
         return Engine(name, "pixels to results", lambda: encoder.chip_embeddings([pixels] * task.count))
-    detector = faceloc.Detector(weights=task.model, det_size=(task.side, task.side), device="cpu")
+    detector = faceloc.Detector(weights=task.model, det_size=(task.side, task.side), device="cpu", precision="f32")
     return Engine(name, "pixels to results", lambda: detector.detect(pixels, 0))
 
 

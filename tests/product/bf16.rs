@@ -41,6 +41,14 @@ fn dlibs_networks_stay_in_f32_unless_bf16_is_asked_for() {
 }
 
 #[test]
+fn a_detector_whose_keypoints_align_the_faces_stays_in_f32() {
+    for model in ["narrow_yunet.onnx", "narrow_scrfd.onnx"] {
+        let by_default = backend(on_cpu().weights(fixture(model)));
+        assert_eq!(by_default.precision, Precision::F32, "{model}");
+    }
+}
+
+#[test]
 fn the_command_takes_bf16_for_an_encoder_and_its_embeddings_stay_close() {
     recognition_weights();
     let embedding = |precision: &str| -> Vec<f32> {
@@ -64,16 +72,13 @@ fn the_command_takes_bf16_for_an_encoder_and_its_embeddings_stay_close() {
 
 #[test]
 fn the_library_takes_amx_only_if_bf16_is_asked_for() {
-    let yunet = || on_cpu().weights(fixture("narrow_yunet.onnx"));
-    assert_ne!(backend(yunet()).kernels, Kernels::Amx);
-    assert_eq!(
-        backend(yunet().precision(Precision::F32)).precision,
-        Precision::F32
-    );
-    assert_eq!(
-        backend(yunet().precision(Precision::Bf16)).kernels,
-        when_asked().kernels
-    );
+    let encoder_kernels = |precision| {
+        let builder = on_cpu().encoder(tiny_encoder()).precision(precision);
+        let recognizer = builder.build_recognizer().unwrap();
+        recognizer.backend().unwrap().kernels
+    };
+    assert_ne!(encoder_kernels(Precision::Auto), Kernels::Amx);
+    assert_eq!(encoder_kernels(Precision::Bf16), when_asked().kernels);
 }
 
 #[test]

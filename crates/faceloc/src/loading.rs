@@ -104,12 +104,11 @@ pub(crate) fn graph_of(set: &WeightSet, file: &WeightFile<'_>) -> Result<Option<
     read().map_err(|cause| file.error(cause))
 }
 
-/// Whether a published set is one of dlib's, whose very results a processor gives by default.
+/// Whether a processor runs a published set in f32 by default.
 pub fn is_exact(set: &WeightSet, file: &WeightFile<'_>) -> bool {
     match set.role {
-        Role::Detector => model_of(set).family().is_exact,
         Role::Encoder => FaceEncoder::of_file(&file.bytes).is_sensitive,
-        Role::SmallLandmarks | Role::LargeLandmarks => true,
+        Role::Detector | Role::SmallLandmarks | Role::LargeLandmarks => true,
     }
 }
 

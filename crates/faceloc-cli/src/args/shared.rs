@@ -114,8 +114,8 @@ pub struct EngineArgs {
     pub device: Option<Device>,
     #[arg(long, value_name = "NAME", help = kernels_help())]
     pub kernels: Option<Kernels>,
-    /// auto, f32, f16 or bf16. f32 gives dlib's boxes, f16 at least 99% of them, and bf16 97%. auto is
-    /// f16 on a GPU with tensor cores, and bf16 for all but dlib's networks on a CPU that gains by it
+    /// auto, f32, f16 or bf16. f32 gives dlib's boxes, f16 at least 99% of them, and bf16 97%. auto
+    /// is f16 on a GPU with tensor cores, and bf16 for ONNX encoders on a CPU that gains by it
     #[arg(long, default_value_t)]
     pub precision: Precision,
     /// The most GPU memory to use, not counting the CUDA context

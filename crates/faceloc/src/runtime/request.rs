@@ -4,7 +4,6 @@ use faceloc_cpu::Isa;
 use faceloc_tensor::DeviceOptions;
 
 use super::list::{Decoder, Device, Entry, Kernels, RUNTIMES};
-use crate::Model;
 use crate::error::Error;
 use crate::names::Precision;
 
@@ -14,7 +13,8 @@ pub struct Request {
     pub device: Device,
     pub kernels: Option<Kernels>,
     pub precision: Precision,
-    /// Whether the network is one of dlib's, whose very results a processor gives by default.
+    /// Whether a processor stays in f32 by default. That holds for dlib's encoder, and for every
+    /// detector: bf16 shifts its keypoints, and with them the embeddings.
     pub is_exact: bool,
     pub decoder: Option<Decoder>,
     pub threads: usize,
@@ -66,14 +66,6 @@ impl Request {
             device: Device::Auto,
             kernels: None,
             decoder: None,
-            ..self
-        }
-    }
-
-    /// The request for a detector of some kind.
-    pub fn for_detector(self, model: Model) -> Self {
-        Self {
-            is_exact: model.family().is_exact,
             ..self
         }
     }
