@@ -58,6 +58,11 @@ def as_planes(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     return np.ascontiguousarray(pixels.transpose(2, 0, 1)[np.newaxis], np.float32)
 
 
+def as_scaled_planes(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """The planes with values from -1 to 1."""
+    return (as_planes(pixels) / 128 - 1).astype(np.float32)
+
+
 def detecting(pixels: NDArray[np.uint8], make_detector: Callable[..., faceloc.Detector]) -> Callable[[int, str], Call]:
     def our_call(count: int, precision: str) -> Call:
         detector = make_detector(device="cpu", precision=precision)
@@ -82,7 +87,7 @@ def scrfd(photo: Path, model: Path) -> Network:
     size = (SCRFD_SIDE, SCRFD_SIDE)
     pixels = resized(photo, size)
     our_call = detecting(pixels, partial(faceloc.Detector, weights=model, det_size=size))
-    return Network(model.stem, model.read_bytes(), as_planes(pixels) / 128 - 1, our_call)
+    return Network(model.stem, model.read_bytes(), as_scaled_planes(pixels), our_call)
 
 
 def encoder(photo: Path, model: Path) -> Network:
@@ -92,7 +97,7 @@ def encoder(photo: Path, model: Path) -> Network:
         detector = faceloc.Detector(encoder=model, device="cpu", precision=precision)
         return lambda: detector.chip_embeddings([chip] * count)
 
-    return Network(model.stem, model.read_bytes(), as_planes(chip) / 128 - 1, our_call, CHIPS_IN_A_BATCH)
+    return Network(model.stem, model.read_bytes(), as_scaled_planes(chip), our_call, CHIPS_IN_A_BATCH)
 
 
 def openvino_calls(network: Network) -> tuple[Call, Call]:
