@@ -62,7 +62,8 @@ int main(int argc, char **argv) {
 
     FacelocDetector *detector;
     FacelocFaces *faces;
-    const char *settings[] = {"weights", argv[2], "encoder", argv[3], "threshold", argv[4], "det_size", argv[5], NULL};
+    const char *settings[] = {"weights", argv[2], "encoder", argv[3], "threshold", argv[4], "det_size", argv[5],
+                              "precision", "f32", NULL};
     assert(faceloc_detector_new(settings, &detector) == FACELOC_OK && !strcmp(faceloc_detector_model(detector), "scrfd"));
     assert(faceloc_face_locations_in_bytes(detector, contents, length, 0, &faces) == FACELOC_OK);
     puts(faceloc_detector_encoder(detector));

@@ -22,15 +22,22 @@ SETTINGS = {"model": "scrfd", "weights": SCRFD, "encoder": ENCODER, "threshold":
 ARGUMENTS = [FACE, SCRFD, ENCODER, "0.62", "96x128"]
 
 
-def commands_rows(*photos, code=0):
+def commands_rows(*arguments, code=0):
     flags = [f"--weights={SCRFD}", f"--encoder={ENCODER}", "--threshold=0.62", "--det-size=96x128", "--format=jsonl"]
-    return list(map(json.loads, run(BUILT / "faceloc", "detect", *flags, *photos, code=code).stdout.splitlines()))
+    return list(map(json.loads, run(BUILT / "faceloc", "detect", *flags, *arguments, code=code).stdout.splitlines()))
 
 
 @pytest.fixture(scope="module")
 def row():
     (row,) = commands_rows(FACE)
     assert len(row["faces"]) > 1
+    return row
+
+
+@pytest.fixture(scope="module")
+def row_in_f32():
+    """The command takes AMX by default, and C and .NET do not, so they are compared in f32."""
+    (row,) = commands_rows(FACE, "--precision=f32")
     return row
 
 
@@ -138,11 +145,11 @@ def test_ray_takes_dlibs_encoder_for_encodings(tmp_path):
         faceloc.ray.detect_files([FACE], tmp_path, encoder="dlib", resume=True)
 
 
-def test_c(row, tmp_path):
-    assert run(compiled(HERE / "encoder.c", tmp_path), *ARGUMENTS).stdout.splitlines() == as_lines(row)
+def test_c(row_in_f32, tmp_path):
+    assert run(compiled(HERE / "encoder.c", tmp_path), *ARGUMENTS).stdout.splitlines() == as_lines(row_in_f32)
 
 
 @needs_dotnet
-def test_dotnet(row, tmp_path):
+def test_dotnet(row_in_f32, tmp_path):
     program, environment = built_with_dotnet(HERE / "dotnet_encoder/Encoder.csproj", tmp_path)
-    assert run("dotnet", program, *ARGUMENTS, **environment).stdout.splitlines() == as_lines(row)
+    assert run("dotnet", program, *ARGUMENTS, **environment).stdout.splitlines() == as_lines(row_in_f32)

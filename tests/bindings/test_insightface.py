@@ -97,15 +97,17 @@ def test_the_faces_are_insightfaces(tmp_path, search):
     assert faces[0].bbox.dtype == np.float32 and type(faces[0].det_score) is np.float32
 
 
-def test_the_embeddings_are_onnx_runtimes_and_are_not_scaled(app):
+@pytest.mark.parametrize(("precision", "least_cosine", "error"), [("f32", 1 - 1e-5, 0.002), ("auto", 0.999, 0.01)])
+def test_the_embeddings_are_onnx_runtimes_and_are_not_scaled(pack, precision, least_cosine, error):
+    app = FaceAnalysis(pack, precision=precision)
     recognition = app.models["recognition"]
     image = bgr("face.png")
     expected = np.array([case["numbers"] for case in EMBEDDINGS])
     faces = [Face(kps=np.array(case["keypoints"])) for case in EMBEDDINGS]
     chips = [norm_crop(image, face.kps) for face in faces]
     for found in [recognition.get_feat(chips), [recognition.get(image, face) for face in faces]]:
-        assert min(map(recognition.compute_sim, found, expected)) > 1 - 1e-5
-        np.testing.assert_allclose(np.linalg.norm(found, axis=1), np.linalg.norm(expected, axis=1), rtol=0.002)
+        assert min(map(recognition.compute_sim, found, expected)) > least_cosine
+        np.testing.assert_allclose(np.linalg.norm(found, axis=1), np.linalg.norm(expected, axis=1), rtol=error)
     assert recognition.get_feat(chips[0]).shape == (1, 16)
     cosine = faces[0].normed_embedding @ faces[1].normed_embedding
     assert recognition.compute_sim(faces[0].embedding, faces[1].embedding[None]) == pytest.approx(cosine)

@@ -42,7 +42,7 @@ fn dlibs_networks_stay_in_f32_unless_bf16_is_asked_for() {
 
 #[test]
 fn a_detector_whose_keypoints_align_the_faces_stays_in_f32() {
-    for model in ["narrow_yunet.onnx", "narrow_scrfd.onnx"] {
+    for model in ["narrow_yunet.onnx", "onnx/narrow_scrfd.onnx"] {
         let by_default = backend(on_cpu().weights(fixture(model)));
         assert_eq!(by_default.precision, Precision::F32, "{model}");
     }

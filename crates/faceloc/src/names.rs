@@ -36,8 +36,8 @@ impl Landmarks {
 #[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_precision)]
 #[non_exhaustive]
 pub enum Precision {
-    /// f16 on tensor cores. On a processor that is faster in bf16, the encoders in ONNX files
-    /// take that. All else is f32.
+    /// f16 on tensor cores. On a processor that is faster in bf16, the encoders in ONNX files take
+    /// that, unless it needs AMX, which the library does not ask for by itself. All else is f32.
     #[default]
     Auto,
     /// f32 everywhere.

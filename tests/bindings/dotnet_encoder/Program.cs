@@ -9,6 +9,7 @@ var settings = new Dictionary<string, string>
     ["encoder"] = args[2],
     ["threshold"] = args[3],
     ["det_size"] = args[4],
+    ["precision"] = "f32",
 };
 using var recognition = FaceRecognition.Create(settings: settings);
 var faces = recognition.FaceLocationsInBytes(File.ReadAllBytes(args[0]), 0).ToArray();

@@ -1,5 +1,6 @@
 //! The kernels, in a file or a folder for each op, and the one chooser that both schedules ask.
 
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub mod bf16;
 mod choice;
 mod conv;
@@ -14,6 +15,8 @@ mod site;
 mod sum;
 mod upsample;
 
-pub use choice::{Bf16Rule, Chooser, choose};
+#[cfg(any(target_arch = "x86_64", test))]
+pub use choice::Bf16Rule;
+pub use choice::{Chooser, choose};
 pub use interface::{BatchKernel, Chosen, Kernel, MapKernel, WholeMap, WindowLayer};
 pub use site::{Site, Usage};

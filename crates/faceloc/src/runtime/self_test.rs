@@ -1,7 +1,8 @@
 //! Kernels are trusted only once they have given the CPU's results on a small image. That catches
 //! code which fails to launch, and code which launches and computes nothing.
 //!
-//! Other threads wait while a test runs, so it stays on its caller's thread and waits for no pool.
+//! Other threads wait while a test runs, so the reference stays on its caller's thread. Only a tier
+//! in bf16 waits for the CPU's pool, whose threads never wait for a test.
 
 use faceloc_cpu::CpuProgram;
 use faceloc_tensor::{
