@@ -14,8 +14,8 @@ use crate::team::Team;
 #[derive(Clone, Copy, PartialEq)]
 pub struct MapShape {
     pub size: Size,
-    /// The floats in a pixel, which are whole vectors in all maps but the first. Those past
-    /// the map's channels are zero.
+    /// The floats in a pixel, which are whole vectors in all maps but the first. Those past the
+    /// map's channels are zero. A map between two layers in bf16 holds words, and has half as many.
     pub step: usize,
     /// The rows of zeros above the map, and the columns of zeros on its left.
     pub border: usize,
@@ -80,6 +80,16 @@ impl MapShape {
         chip * self.floats() + (y + self.border) * self.pitch() + (x + self.border) * self.step
     }
 
+    /// Writes the zeros round one chip's map.
+    pub fn clear_margins(&self, map: &mut [f32]) {
+        let mut done = 0;
+        for y in 0..self.size.height {
+            map[done..self.at(0, y, 0)].fill(0.0);
+            done = self.at(0, y, self.size.width);
+        }
+        map[done..self.floats()].fill(0.0);
+    }
+
     /// The rows or columns along a side of the room, counted from the map's own first one.
     fn with_border(&self, side: usize) -> Range<isize> {
         -(self.border as isize)..(side - self.border) as isize
@@ -138,10 +148,10 @@ impl<'a> Operands<'a> {
         self.shape.at(chip, y, 0)..self.shape.at(chip, y, self.shape.size.width)
     }
 
-    /// The second input, which is checked to have the pixels and the channels of the output.
+    /// The second input, which is checked to have the pixels of the output, in floats.
     pub fn other_of_same_shape(&self) -> Option<BatchMaps<'a>> {
         let other = self.other?;
-        assert!(other.shape.size == self.shape.size && other.shape.step == self.shape.step);
+        assert!(other.shape.size == self.shape.size && other.shape.step >= self.shape.step);
         Some(other)
     }
 

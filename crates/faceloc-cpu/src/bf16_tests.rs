@@ -107,6 +107,15 @@ fn the_published_detectors_agree() {
 }
 
 #[test]
+fn blank_canvas_is_filled_with_words_between_two_layers_in_bf16() {
+    let network = testing::network(
+        &[(16, 5, 2, 0), (18, 3, 2, 0), (20, 2, 2, 0), (1, 1, 1, 0)],
+        5,
+    );
+    check_in_bf16(&network, &[Case::new(330, 130, 0)]);
+}
+
+#[test]
 fn the_blocks_of_encoders_agree_around_the_edges_of_tiles() {
     for (seed, (side, channels)) in (0..).zip([(14, 40), (17, 34), (33, 18), (7, 130), (1, 70)]) {
         let size = Size::new(side, side);

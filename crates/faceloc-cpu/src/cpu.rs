@@ -47,12 +47,21 @@ impl Cpu {
     /// The mean of each block of `SIDE`×`SIDE` pixels, of which the image has at least one. The
     /// result is `None` if memory is short.
     pub fn reduced<const SIDE: usize>(&self, isa: Isa, image: Pixels<'_>) -> Option<RgbBuffer> {
-        let reduce = |_, threads: usize| {
-            Team::gather(threads, &ReusePool::default(), |team| {
-                reduced::<SIDE>(isa, image, team).ok()
-            })
-        };
-        self.threads.for_images(1, 1, reduce).remove(0)
+        self.with_a_team(|team| reduced::<SIDE>(isa, image, team).ok())
+    }
+
+    /// Does `work` on each of the `parts` with the threads of the programs, which are then awake
+    /// for a run.
+    pub fn share_before_a_run<T: Send>(&self, parts: Vec<T>, work: impl Fn(T) + Sync) {
+        if !parts.is_empty() {
+            self.with_a_team(|team| team.map(parts, work));
+        }
+    }
+
+    fn with_a_team<R>(&self, lead: impl FnOnce(&mut Team<'_>) -> R) -> R {
+        let scratch = ReusePool::default();
+        self.threads
+            .for_one_image(|staff| lead(&mut Team::gather(staff, &scratch)))
     }
 
     /// Does `work` on each of some short `pieces`, on the calling thread and on as many others as

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use faceloc_tensor::{BackendError, Cells, Guide, Job, Program, RunOptions, Size, Stage};
 
 use crate::schedule::{Clock, Outcome, RunContext, RunError, Schedule, StorePool};
+use crate::team::Staff;
 use crate::threads::Threads;
 
 /// A batch works on images of at most this many upsampled pixels at once, and on at least one
@@ -39,7 +40,7 @@ impl CpuProgram {
         options: RunOptions<'_>,
     ) -> Result<Cells, BackendError> {
         Ok(self
-            .run_group(&[job], RunContext::new(options, 1))?
+            .run_group(&[job], RunContext::new(options, Staff::ALONE))?
             .remove(0)
             .cells)
     }
@@ -51,10 +52,10 @@ impl CpuProgram {
         guides: &[Option<&dyn Guide>],
         options: RunOptions<'_>,
     ) -> Result<Vec<Cells>, BackendError> {
-        let run_job = |index: usize, threads: usize| {
+        let run_job = |index: usize, staff: Staff<'_>| {
             let context = RunContext {
                 guide: guides[index],
-                ..RunContext::new(options, threads)
+                ..RunContext::new(options, staff)
             };
             Ok(self
                 .run_group(&jobs[index..=index], context)?
@@ -83,10 +84,10 @@ impl CpuProgram {
         let group_count = jobs.len().div_ceil(jobs_per_thread.clamp(least, most));
         let group_len = jobs.len().div_ceil(group_count.max(1)).max(1);
         let groups: Vec<&[Job<'_>]> = jobs.chunks(group_len).collect();
-        let run_group = |index: usize, threads: usize| {
+        let run_group = |index: usize, staff: Staff<'_>| {
             let context = RunContext {
                 clock,
-                ..RunContext::new(options, threads)
+                ..RunContext::new(options, staff)
             };
             self.run_group(groups[index], context)
         };

@@ -1,9 +1,14 @@
 //! Some rows of a map, as kernels read and write them: a ring of the latest few, or all of them.
 
-use std::ops::{Deref, DerefMut, Range};
+use std::ops::{Deref, Range};
+
+use smallvec::SmallVec;
 
 use crate::buffer::{Buffer, pitch};
 use crate::memory::Shortage;
+
+/// No kernel writes more rows than these at a time.
+pub const MOST_TILE_ROWS: usize = 6;
 
 /// How a row holds its channels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +17,13 @@ pub enum RowLayout {
     Planar,
     /// The channels of each pixel in turn, in this many floats.
     Interleaved(usize),
+}
+
+/// Whether pixels of `step` floats hold their `channels` as words of bf16. Panics unless they hold
+/// those either so or as floats.
+pub fn are_words_of(step: usize, channels: usize) -> bool {
+    assert!(step == channels || 2 * step == channels);
+    step != channels
 }
 
 /// Where the rows lie among their floats.
@@ -37,7 +49,14 @@ pub struct Rows<Floats> {
 /// The latest rows of a map. Each new row takes the place of the oldest.
 pub type Ring = Rows<Buffer>;
 pub type InputRows<'a> = Rows<&'a [f32]>;
-pub type OutputRows<'a> = Rows<&'a mut [f32]>;
+
+/// The rows that a kernel writes in one call, wherever each of them lies.
+pub struct OutputRows<'a> {
+    first_row: isize,
+    columns: Range<isize>,
+    pixel_step: usize,
+    rows: SmallVec<[&'a mut [f32]; MOST_TILE_ROWS]>,
+}
 
 impl Ring {
     /// Makes room for `count` rows. Each has room for a vector to run past its end.
@@ -77,11 +96,21 @@ impl Ring {
         }
     }
 
-    pub fn as_output(&mut self) -> OutputRows<'_> {
-        Rows {
-            floats: &mut self.floats,
-            geometry: self.geometry.clone(),
-        }
+    /// Some interleaved rows, for a kernel to write.
+    pub fn as_output(&mut self, rows: Range<isize>) -> OutputRows<'_> {
+        let Geometry {
+            count,
+            pitch,
+            pixel_step,
+            ..
+        } = self.geometry;
+        let columns = self.columns();
+        let first = self.offset(rows.start, &columns);
+        let (wrapped, onward) = self.floats[..count * pitch].split_at_mut(first);
+        let slots = onward
+            .chunks_exact_mut(pitch)
+            .chain(wrapped.chunks_exact_mut(pitch));
+        OutputRows::new(rows.start, columns, pixel_step, slots.take(rows.len()))
     }
 }
 
@@ -94,18 +123,7 @@ impl<Floats: Deref<Target = [f32]>> Rows<Floats> {
         pixel_step: usize,
     ) -> Self {
         let pitch = columns.len() * pixel_step;
-        Self::with_pitch(floats, rows, columns, pixel_step, pitch)
-    }
-
-    /// Works like [`Rows::whole`], for rows that start `pitch` floats apart.
-    pub fn with_pitch(
-        floats: Floats,
-        rows: Range<isize>,
-        columns: Range<isize>,
-        pixel_step: usize,
-        pitch: usize,
-    ) -> Self {
-        assert!(pitch >= columns.len() * pixel_step && floats.len() >= rows.len() * pitch);
+        assert!(floats.len() >= rows.len() * pitch);
         let geometry = Geometry {
             first_row: rows.start,
             count: rows.len(),
@@ -121,9 +139,26 @@ impl<Floats: Deref<Target = [f32]>> Rows<Floats> {
         self.geometry.columns.clone()
     }
 
+    /// Whether rows that are not a ring hold all of a region.
+    pub fn hold(&self, rows: &Range<isize>, columns: &Range<isize>) -> bool {
+        let Geometry {
+            first_row,
+            count,
+            columns: held,
+            ..
+        } = &self.geometry;
+        let has_rows = *first_row <= rows.start && rows.end <= first_row + *count as isize;
+        has_rows && held.start <= columns.start && columns.end <= held.end
+    }
+
     /// The floats from one pixel to the next.
     pub fn pixel_step(&self) -> usize {
         self.geometry.pixel_step
+    }
+
+    /// See [`are_words_of`].
+    pub fn holds_words_of(&self, channels: usize) -> bool {
+        are_words_of(self.pixel_step(), channels)
     }
 
     /// The floats from one channel to the next.
@@ -160,7 +195,7 @@ impl<Floats: Deref<Target = [f32]>> Rows<Floats> {
     }
 }
 
-impl<Floats: DerefMut<Target = [f32]>> Rows<Floats> {
+impl Ring {
     /// All the floats of row `y`.
     pub fn row_mut(&mut self, y: isize) -> &mut [f32] {
         let start = self.offset(y, &self.geometry.columns);
@@ -172,14 +207,54 @@ impl<Floats: DerefMut<Target = [f32]>> Rows<Floats> {
         let start = self.offset(y, &columns);
         &mut self.floats[start..][..columns.len() * self.geometry.pixel_step]
     }
+}
 
-    /// Works like [`Rows::pointers`], for writing.
+impl<'a> OutputRows<'a> {
+    /// Each of `rows` starts with these `columns`, in pixels of `pixel_step` floats.
+    pub fn new(
+        first_row: isize,
+        columns: Range<isize>,
+        pixel_step: usize,
+        rows: impl IntoIterator<Item = &'a mut [f32]>,
+    ) -> Self {
+        Self {
+            first_row,
+            columns,
+            pixel_step,
+            rows: rows.into_iter().collect(),
+        }
+    }
+
+    /// The floats from one pixel to the next.
+    pub fn pixel_step(&self) -> usize {
+        self.pixel_step
+    }
+
+    /// See [`are_words_of`].
+    pub fn holds_words_of(&self, channels: usize) -> bool {
+        are_words_of(self.pixel_step, channels)
+    }
+
+    /// Some columns of a row.
+    pub fn span_mut(&mut self, y: isize, columns: Range<isize>) -> &mut [f32] {
+        assert!(self.columns.start <= columns.start && columns.end <= self.columns.end);
+        let start = (columns.start - self.columns.start) as usize * self.pixel_step;
+        &mut self.rows[(y - self.first_row) as usize][start..][..columns.len() * self.pixel_step]
+    }
+
+    /// Pointers to `columns` of so many rows from `y` on, and then nulls.
     pub fn pointers_mut<const N: usize>(
         &mut self,
         y: isize,
+        count: usize,
         columns: &Range<isize>,
     ) -> [*mut f32; N] {
-        let base = self.floats.as_mut_ptr();
-        std::array::from_fn(|row| base.wrapping_add(self.offset(y + row as isize, columns)))
+        std::array::from_fn(|row| {
+            if row >= count {
+                return std::ptr::null_mut();
+            }
+            self.span_mut(y + row as isize, columns.clone())
+                .as_mut_ptr()
+        })
     }
 }

@@ -7,13 +7,18 @@ use std::thread;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::team::{Staff, Vacancies};
+
 /// Starting a thread costs about as much as one short piece of work, so each gets at least this
 /// many pieces.
 const PIECES_FOR_A_THREAD: usize = 3;
 
+/// Up to so many threads that have run out of images may join those of one image.
+const MOST_JOINING: usize = 15;
+
 pub struct Threads {
     count: usize,
-    /// The pool is started on first use. Where the system allows no more threads there is none, and
+    /// The pool is started on first use, and has one thread fewer, since the caller takes part. Where the system allows no more threads there is none, and
     /// the caller does the work.
     pool: OnceLock<Option<ThreadPool>>,
     /// The threads that have an image of their own, over all callers.
@@ -97,38 +102,62 @@ impl Threads {
     }
 
     /// Calls `work` with each number below `images`, up to `most_at_once` at a time, and with the
-    /// number of threads that the image may take. Where those are several, `work` runs on the pool.
+    /// threads that the image may take.
     pub fn for_images<T: Send>(
         &self,
         images: usize,
         most_at_once: usize,
-        work: impl Fn(usize, usize) -> T + Sync,
+        work: impl Fn(usize, Staff<'_>) -> T + Sync,
     ) -> Vec<T> {
         let at_once = most_at_once.min(images).clamp(1, self.count);
         let _busy = Counted::new(&self.busy, at_once);
+        let vacancies = Vacancies::default();
         let run_image = |index: usize| {
-            // Cutting an image up repeats work along the cuts, so it gets only the threads that
-            // would be idle.
-            let other_callers = self.busy.load(Relaxed).saturating_sub(at_once);
-            let threads = self
-                .count
-                .div_ceil(other_callers + at_once.min(images - index));
-            let _helping = Counted::new(&self.helping, threads - 1);
-            self.on_pool(threads, || work(index, threads))
-                .unwrap_or_else(|| work(index, 1))
+            let (staff, _helping) = self.staff_for_one_of(at_once);
+            let is_among_last = at_once > 1 && images - index <= at_once;
+            if !is_among_last {
+                return work(index, staff);
+            }
+            let with_vacancies = Staff {
+                seats: staff.threads + MOST_JOINING.min(at_once - 1),
+                vacancies: Some(&vacancies),
+                ..staff
+            };
+            work(index, with_vacancies)
         };
 
         let queue = WorkQueue::new(images);
-        let drain = || queue.drain(run_image);
-        let drain_together = || {
-            rayon::scope(|scope| {
-                for _ in 0..at_once {
-                    scope.spawn(|_| drain());
-                }
-            });
+        let drain = || {
+            queue.drain(run_image);
+            vacancies.fill();
         };
-        self.on_pool(at_once, drain_together).unwrap_or_else(drain);
+        match self.pool_for(at_once) {
+            Some(pool) => together(pool, at_once, drain),
+            None => drain(),
+        }
         queue.into_results()
+    }
+
+    /// Works like [`Threads::for_images`], for a single one.
+    pub fn for_one_image<T>(&self, work: impl FnOnce(Staff<'_>) -> T) -> T {
+        let _busy = Counted::new(&self.busy, 1);
+        let (staff, _helping) = self.staff_for_one_of(1);
+        work(staff)
+    }
+
+    /// The threads for one of so many images of a caller that are run `at_once`. Cutting an image up
+    /// repeats work along the cuts, so it gets only the threads that would be idle.
+    fn staff_for_one_of(&self, at_once: usize) -> (Staff<'_>, Counted<'_>) {
+        let wanted = self.count.div_ceil(self.busy.load(Relaxed).max(at_once));
+        let pool = self.pool_for(wanted);
+        let threads = pool.map_or(1, |_| wanted);
+        let staff = Staff {
+            threads,
+            pool,
+            seats: threads,
+            vacancies: None,
+        };
+        (staff, Counted::new(&self.helping, threads - 1))
     }
 
     /// Calls `work` with each number below `pieces`, on this thread and on as many more as are
@@ -161,30 +190,41 @@ impl Threads {
         queue.into_results()
     }
 
-    /// Runs `work` on the pool, or returns `None` if one thread is all that is `wanted` or all that
-    /// can be had.
-    fn on_pool<T: Send>(&self, wanted: usize, work: impl FnOnce() -> T + Send) -> Option<T> {
+    /// The pool, unless one thread is all that is `wanted` or all that can be had.
+    fn pool_for(&self, wanted: usize) -> Option<&ThreadPool> {
         if wanted <= 1 {
             return None;
         }
         let builder = || {
             ThreadPoolBuilder::new()
-                .num_threads(self.count)
+                .num_threads(self.count - 1)
                 .thread_name(|n| format!("faceloc-cpu-{n}"))
         };
-        let pool = self.pool.get_or_init(|| builder().build().ok()).as_ref()?;
-        if rayon::current_thread_index().is_none() || pool.current_thread_index().is_some() {
-            return Some(pool.install(work));
-        }
-        // While a worker of the caller's own pool waited for ours, it would take up the caller's
-        // other tasks, and hang on any lock that the caller holds. An ordinary thread just waits.
-        thread::scope(|scope| {
-            let waiter = thread::Builder::new()
-                .spawn_scoped(scope, || pool.install(work))
-                .ok()?;
-            Some(waiter.join().unwrap_or_else(|panic| resume_unwind(panic)))
-        })
+        self.pool.get_or_init(|| builder().build().ok()).as_ref()
     }
+}
+
+/// Calls `work` on so many `threads`, all but one of which are the pool's.
+fn together(pool: &ThreadPool, threads: usize, work: impl Fn() + Sync) {
+    let with_the_pool = || {
+        pool.in_place_scope(|scope| {
+            for _ in 1..threads {
+                scope.spawn(|_| work());
+            }
+            work();
+        });
+    };
+    if rayon::current_thread_index().is_none() {
+        return with_the_pool();
+    }
+    // While a worker of the caller's own pool waited for ours, it would take up the caller's other
+    // tasks, and hang on any lock that the caller holds. An ordinary thread just waits.
+    thread::scope(
+        |scope| match thread::Builder::new().spawn_scoped(scope, with_the_pool) {
+            Ok(stand_in) => stand_in.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            Err(_) => work(),
+        },
+    );
 }
 
 #[cfg(test)]
@@ -195,15 +235,33 @@ mod tests {
     use rayon::prelude::*;
 
     use super::*;
+    use crate::reuse::ReusePool;
+    use crate::team::Team;
 
     #[test]
     fn a_panic_reaches_the_caller_once_and_leaves_all_threads_free() {
         let threads = Threads::new(4);
         let calls = AtomicUsize::new(0);
-        let fail = |_, _| assert!(calls.fetch_add(1, Relaxed) > 0, "a bug");
+        let fail = |_, _: Staff<'_>| assert!(calls.fetch_add(1, Relaxed) > 0, "a bug");
         assert!(catch_unwind(AssertUnwindSafe(|| threads.for_images(1, 1, fail))).is_err());
         assert_eq!(calls.load(Relaxed), 1);
-        assert_eq!(threads.for_images(1, 1, |_, threads| threads), [4]);
+        assert_eq!(threads.for_images(1, 1, |_, staff| staff.threads), [4]);
+    }
+
+    #[test]
+    fn a_thread_that_has_run_out_of_images_joins_the_team_of_another() {
+        let has_gathered = std::sync::Barrier::new(2);
+        let work = |index: usize, staff: Staff<'_>| {
+            let scratch = ReusePool::default();
+            let team = Team::gather(staff, &scratch);
+            let at_first = team.threads();
+            has_gathered.wait();
+            while index == 1 && team.threads() == 1 {
+                thread::yield_now();
+            }
+            at_first
+        };
+        assert_eq!(Threads::new(2).for_images(2, 2, work), [1, 1]);
     }
 
     #[test]
@@ -225,7 +283,7 @@ mod tests {
         let callers = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
         let call = |_| {
             assert!(!INSIDE.replace(true));
-            threads.for_images(1, 1, |_, _| {
+            threads.for_images(2, 2, |_, _| {
                 thread::sleep(std::time::Duration::from_millis(2))
             });
             INSIDE.set(false);

@@ -225,6 +225,39 @@ fn threads_that_share_a_layer_change_no_bit() {
 }
 
 #[test]
+fn the_large_first_maps_of_a_chip_are_streamed_to_the_same_result() {
+    for graph in [testing::sface_graph(2), testing::mobilefacenet_graph(2)] {
+        let program = load(Isa::fastest_in_f32(), &graph, 3);
+        testing::assert_agree(&[("streamed", &program, TOLERANCE)], &graph, &chips(112, 1));
+    }
+}
+
+#[test]
+fn passes_that_are_cut_in_two_for_many_threads_change_no_bit() {
+    let searches = [
+        (
+            testing::separable_graph(64, 4),
+            Case::quartered(900, 500, 0),
+        ),
+        (
+            testing::scrfd_graph(2),
+            Case::one_level(Size::new(640, 480)),
+        ),
+    ];
+    for (graph, case) in searches {
+        let cases = [case];
+        let run = |threads| {
+            score_maps(
+                &load(Isa::fastest_in_f32(), &graph, threads),
+                &graph,
+                &cases,
+            )
+        };
+        assert!(run(32) == run(1));
+    }
+}
+
+#[test]
 fn residual_graphs_agree_around_tile_edges() {
     for (seed, side) in (0..).zip((37..80).step_by(5)) {
         let stages = [(5 + side % 30, 1), (side, 2), (70 + side, 1 + side % 2)];

@@ -3,22 +3,28 @@
 
 use std::cell::RefCell;
 
-use super::{Dot, TILE_ROWS, Tiles};
+use super::{Dot, PIXEL_TILE, TILE_ROWS, TileShape, Tiles, WEIGHT_TILE, as_words};
 use crate::buffer::LINE;
 use crate::simd::{Simd, Vector};
 
 #[derive(Clone, Copy)]
 pub struct Emulated<S>(pub S);
 
+const USED_TILES: usize = WEIGHT_TILE as usize + 1;
+
 type Tile = [[f32; LINE]; TILE_ROWS];
+type AllTiles = [Tile; USED_TILES];
 
 thread_local! {
     /// This is `None` outside [`Tiles::with_tiles`], where the real instructions would fault.
-    static TILES: RefCell<Option<[Tile; 8]>> = const { RefCell::new(None) };
+    static TILES: RefCell<Option<(AllTiles, TileShape)>> = const { RefCell::new(None) };
 }
 
-fn on_tiles(work: impl FnOnce(&mut [Tile; 8])) {
-    TILES.with_borrow_mut(|tiles| work(tiles.as_mut().expect("the thread has its tiles")));
+fn on_tiles(work: impl FnOnce(&mut AllTiles, TileShape)) {
+    TILES.with_borrow_mut(|state| {
+        let (tiles, shape) = state.as_mut().expect("the thread has its tiles");
+        work(tiles, *shape);
+    });
 }
 
 fn lanes<S: Simd>(vector: Vector<S>) -> [f32; LINE] {
@@ -43,13 +49,10 @@ impl<S: Simd> Dot<S> for Emulated<S> {
     }
 
     fn narrow(self, first: Vector<S>, second: Vector<S>) -> Vector<S> {
-        let both = [lanes(first), lanes(second)];
-        let half = |at: usize| {
-            let float = both[at / S::LANES % 2][at % S::LANES];
-            u32::from(half::bf16::from_f32(float).to_bits())
-        };
-        let word = |lane: usize| f32::from_bits((half(2 * lane + 1) << 16) | half(2 * lane));
-        self.0.read(&std::array::from_fn::<_, LINE, _>(word))
+        let mut both = [0.0; 2 * LINE];
+        first.write(&mut both);
+        second.write(&mut both[S::LANES..]);
+        self.0.read(&as_words(&both))
     }
 
     unsafe fn store_narrowed(self, floats: Vector<S>, to: *mut f32) {
@@ -65,55 +68,42 @@ impl<S: Simd> Dot<S> for Emulated<S> {
     }
 }
 
-impl<S: Simd> Emulated<S> {
-    /// # Safety
-    /// A vector can be read in each of so many `rows`.
-    unsafe fn load_rows(self, tile: u8, rows: usize, from: *const f32, step: usize) {
-        on_tiles(|tiles| {
-            for (number, row) in tiles[usize::from(tile)][..rows].iter_mut().enumerate() {
-                // SAFETY: the caller's promise.
-                *row = lanes(unsafe { self.0.load(from.add(number * step)) });
-            }
-        });
-    }
-}
-
 impl<S: Simd> Tiles<S> for Emulated<S> {
-    fn with_tiles(self, work: impl FnOnce()) {
-        TILES.set(Some([[[f32::NAN; LINE]; TILE_ROWS]; 8]));
+    fn with_tiles(self, shape: TileShape, work: impl FnOnce()) {
+        TILES.set(Some(([[[f32::NAN; LINE]; TILE_ROWS]; USED_TILES], shape)));
         self.enable(work);
         TILES.set(None);
     }
 
     unsafe fn zero<const TILE: u8>(self) {
-        on_tiles(|tiles| tiles[usize::from(TILE)] = Tile::default());
+        on_tiles(|tiles, _| tiles[usize::from(TILE)] = Tile::default());
     }
 
-    unsafe fn load<const TILE: u8>(self, from: *const f32, step: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { self.load_rows(TILE, TILE_ROWS, from, step) };
-    }
-
-    unsafe fn load_weights<const TILE: u8>(self, from: *const f32, step: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { self.load_rows(TILE, S::LANES, from, step) };
+    unsafe fn load<const TILE: u8, const STREAMED: bool>(self, from: *const f32, step: usize) {
+        on_tiles(|tiles, shape| {
+            let (rows, words) = shape.of_tile(TILE, S::LANES);
+            for (number, row) in tiles[usize::from(TILE)][..rows].iter_mut().enumerate() {
+                // SAFETY: the caller's promise.
+                unsafe { from.add(number * step).copy_to(row.as_mut_ptr(), words) };
+            }
+        });
     }
 
     unsafe fn store<const TILE: u8>(self, to: *mut f32) {
-        on_tiles(|tiles| {
-            for (number, row) in tiles[usize::from(TILE)].iter().enumerate() {
+        on_tiles(|tiles, shape| {
+            for (number, row) in tiles[usize::from(TILE)][..shape.rows].iter().enumerate() {
                 // SAFETY: the caller's promise.
                 unsafe { self.0.read(row).store(to.add(number * S::LANES)) };
             }
         });
     }
 
-    unsafe fn add_product<const SUMS: u8, const LEFT: u8, const RIGHT: u8>(self) {
-        on_tiles(|tiles| {
-            let numbers = [SUMS, LEFT, RIGHT].map(usize::from);
+    unsafe fn add_product<const SUMS: u8>(self) {
+        on_tiles(|tiles, shape| {
+            let numbers = [SUMS, PIXEL_TILE, WEIGHT_TILE].map(usize::from);
             let [sums, left, right] = tiles.get_disjoint_mut(numbers).expect("they differ");
-            for (sums, left) in sums.iter_mut().zip(left) {
-                for (&word, weights) in left[..S::LANES].iter().zip(&*right) {
+            for (sums, left) in sums.iter_mut().zip(&left[..shape.rows]) {
+                for (&word, weights) in left[..shape.depth].iter().zip(&*right) {
                     for (sum, &weight) in sums[..S::LANES].iter_mut().zip(weights) {
                         *sum = plus_dot(*sum, word, weight);
                     }

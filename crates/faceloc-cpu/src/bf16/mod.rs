@@ -14,6 +14,11 @@ use crate::simd::{Simd, Vector};
 /// The rows of an AMX tile.
 pub const TILE_ROWS: usize = 16;
 
+/// So many tiles from the first on hold sums.
+pub const SUM_TILES: usize = 3;
+pub const PIXEL_TILE: u8 = 3;
+pub const WEIGHT_TILE: u8 = 4;
+
 /// The dot product of AVX-512 BF16. A value can only be made on hardware that runs it.
 pub trait Dot<S: Simd>: Copy + Send + Sync + 'static {
     fn simd(self) -> S;
@@ -34,34 +39,44 @@ pub trait Dot<S: Simd>: Copy + Send + Sync + 'static {
     fn plus_dot(self, sums: Vector<S>, a: Vector<S>, b: Vector<S>) -> Vector<S>;
 }
 
-/// AMX, which has eight *tiles*. A tile holds [`TILE_ROWS`] vectors.
+/// The sizes of the tiles. One of sums has `rows` vectors, that of pixels has `rows` slices of
+/// `depth` words, and that of weights has `depth` vectors.
+#[derive(Clone, Copy)]
+pub struct TileShape {
+    /// From 1 to [`TILE_ROWS`].
+    pub rows: usize,
+    /// From 1 to the lanes of a vector.
+    pub depth: usize,
+}
+
+impl TileShape {
+    /// The rows of a tile, and the words in each, where a vector has so many `lanes`.
+    pub fn of_tile(self, tile: u8, lanes: usize) -> (usize, usize) {
+        match tile {
+            PIXEL_TILE => (self.rows, self.depth),
+            WEIGHT_TILE => (self.depth, lanes),
+            _ => (self.rows, lanes),
+        }
+    }
+}
+
+/// AMX, whose registers are called *tiles*.
 ///
 /// # Safety
 /// The methods that name a tile may only be called within [`Tiles::with_tiles`].
 pub trait Tiles<S: Simd>: Dot<S> {
     /// Works like [`Dot::enable`], and gives this thread its tiles meanwhile.
-    fn with_tiles(self, work: impl FnOnce());
+    fn with_tiles(self, shape: TileShape, work: impl FnOnce());
 
     /// # Safety
     /// See the trait.
     unsafe fn zero<const TILE: u8>(self);
 
-    /// Reads all the rows, which are `step` floats apart.
+    /// Reads the rows, which are `step` floats apart. `STREAMED` rows are not needed again soon.
     ///
     /// # Safety
-    /// See the trait. A vector can be read at each of those places.
-    unsafe fn load<const TILE: u8>(self, from: *const f32, step: usize);
-
-    /// Works like [`Tiles::load`], for weights. Those have a row for each word in a vector,
-    /// which on AMX are all the rows.
-    ///
-    /// # Safety
-    /// As for [`Tiles::load`].
-    #[inline(always)]
-    unsafe fn load_weights<const TILE: u8>(self, from: *const f32, step: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { self.load::<TILE>(from, step) };
-    }
+    /// See the trait. Those rows can be read.
+    unsafe fn load<const TILE: u8, const STREAMED: bool>(self, from: *const f32, step: usize);
 
     /// Writes the rows end to end.
     ///
@@ -69,11 +84,12 @@ pub trait Tiles<S: Simd>: Dot<S> {
     /// See the trait. There is room for them.
     unsafe fn store<const TILE: u8>(self, to: *mut f32);
 
-    /// Adds a matrix product to `SUMS`. Word `k` of a row of `LEFT` meets row `k` of `RIGHT`.
+    /// Adds the product of the pixels and the weights to `SUMS`. Word `k` of a pixel meets row `k`
+    /// of the weights.
     ///
     /// # Safety
     /// See the trait.
-    unsafe fn add_product<const SUMS: u8, const LEFT: u8, const RIGHT: u8>(self);
+    unsafe fn add_product<const SUMS: u8>(self);
 }
 
 /// The words that [`narrow`] writes for so many floats.
@@ -108,6 +124,35 @@ pub unsafe fn narrow<S: Simd>(dot: impl Dot<S>, from: *const f32, len: usize, to
             words.store(to.add(whole / 2));
         }
     }
+}
+
+/// Rounds some vectors, and stores their words end to end.
+///
+/// # Safety
+/// There is room for those.
+#[inline(always)]
+pub unsafe fn store_words<S: Simd, const N: usize>(
+    dot: impl Dot<S>,
+    floats: [Vector<S>; N],
+    to: *mut f32,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        for pair in 0..N / 2 {
+            let words = dot.narrow(floats[2 * pair], floats[2 * pair + 1]);
+            words.store(to.add(pair * S::LANES));
+        }
+        if N % 2 == 1 {
+            dot.store_narrowed(floats[N - 1], to.add(N / 2 * S::LANES));
+        }
+    }
+}
+
+/// The words of an even number of floats, on any processor.
+pub fn as_words(floats: &[f32]) -> Vec<f32> {
+    let bits = |float: f32| u32::from(half::bf16::from_f32(float).to_bits());
+    let word = |&[low, high]: &[f32; 2]| f32::from_bits((bits(high) << 16) | bits(low));
+    floats.as_chunks().0.iter().map(word).collect()
 }
 
 /// Rounds one more weight of a filter to bf16, and returns its bits.

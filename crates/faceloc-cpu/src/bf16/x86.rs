@@ -10,12 +10,11 @@ use std::sync::OnceLock;
 
 use rten_simd::isa::Avx512Isa;
 
-use super::{Dot, TILE_ROWS, Tiles};
+use super::{Dot, PIXEL_TILE, TileShape, Tiles, WEIGHT_TILE};
 use crate::simd::Vector;
 
 type Floats = <Avx512Isa as rten_simd::Isa>::F32;
 
-const TILES: usize = 8;
 const ROW_BYTES: usize = 64;
 
 /// Proof that the processor has AVX-512 BF16.
@@ -27,30 +26,30 @@ pub struct Avx512Dot(Avx512Isa);
 pub struct Amx(Avx512Dot);
 
 /// What `ldtilecfg` reads.
+#[derive(Default, PartialEq)]
 #[repr(C, align(64))]
-struct TileShapes {
+struct TileConfig {
     palette: u8,
     reserved: [u8; 15],
     row_bytes: [u16; 16],
     rows: [u8; 16],
 }
 
-/// Every tile is as large as it can be.
-static SHAPES: TileShapes = {
-    let mut shapes = TileShapes {
-        palette: 1,
-        reserved: [0; 15],
-        row_bytes: [0; 16],
-        rows: [0; 16],
-    };
-    let mut tile = 0;
-    while tile < TILES {
-        shapes.row_bytes[tile] = ROW_BYTES as u16;
-        shapes.rows[tile] = TILE_ROWS as u8;
-        tile += 1;
+impl TileConfig {
+    #[inline(always)]
+    fn new(shape: TileShape) -> Self {
+        let mut config = Self {
+            palette: 1,
+            ..Self::default()
+        };
+        for tile in 0..=WEIGHT_TILE {
+            let (rows, words) = shape.of_tile(tile, ROW_BYTES / size_of::<f32>());
+            config.rows[usize::from(tile)] = rows as u8;
+            config.row_bytes[usize::from(tile)] = (words * size_of::<f32>()) as u16;
+        }
+        config
     }
-    shapes
-};
+}
 
 impl Avx512Dot {
     pub fn new() -> Option<Self> {
@@ -195,15 +194,22 @@ impl Dot<Avx512Isa> for Amx {
 // Rust has no stable intrinsics for AMX. The compiler never uses a tile itself, and keeps these
 // blocks in their order, since none of them is `pure`.
 impl Tiles<Avx512Isa> for Amx {
-    fn with_tiles(self, work: impl FnOnce()) {
-        // SAFETY: `self` exists only once the system has granted the tiles. No caller expects a
-        // function to keep what they hold.
+    /// Setting the tiles up takes as long as a dozen products, so they stay as they are until
+    /// another shape is wanted. Other code on this thread may have changed them meanwhile.
+    #[inline(always)]
+    fn with_tiles(self, shape: TileShape, work: impl FnOnce()) {
+        assert!((1..=16).contains(&shape.rows) && (1..=16).contains(&shape.depth));
+        let wanted = TileConfig::new(shape);
+        let mut current = TileConfig::default();
+        // SAFETY: `self` exists only once the system has granted the tiles, and the shape is valid.
+        // No caller expects a function to keep what they hold.
         unsafe {
-            asm!("ldtilecfg [{}]", in(reg) &SHAPES, options(nostack, readonly, preserves_flags))
-        };
+            asm!("sttilecfg [{}]", in(reg) &mut current, options(nostack, preserves_flags));
+            if current != wanted {
+                asm!("ldtilecfg [{}]", in(reg) &wanted, options(nostack, readonly, preserves_flags));
+            }
+        }
         self.enable(work);
-        // SAFETY: as above. This spares the system from saving them when it switches threads.
-        unsafe { asm!("tilerelease", options(nostack, nomem, preserves_flags)) };
     }
 
     #[inline(always)]
@@ -213,9 +219,16 @@ impl Tiles<Avx512Isa> for Amx {
     }
 
     #[inline(always)]
-    unsafe fn load<const TILE: u8>(self, from: *const f32, step: usize) {
+    unsafe fn load<const TILE: u8, const STREAMED: bool>(self, from: *const f32, step: usize) {
         // SAFETY: the caller's promise.
         unsafe {
+            if STREAMED {
+                return asm!(
+                    "tileloaddt1 tmm{}, [{} + {} * 4]",
+                    const TILE, in(reg) from, in(reg) step,
+                    options(nostack, readonly, preserves_flags),
+                );
+            }
             asm!(
                 "tileloadd tmm{}, [{} + {} * 4]",
                 const TILE, in(reg) from, in(reg) step,
@@ -237,12 +250,12 @@ impl Tiles<Avx512Isa> for Amx {
     }
 
     #[inline(always)]
-    unsafe fn add_product<const SUMS: u8, const LEFT: u8, const RIGHT: u8>(self) {
+    unsafe fn add_product<const SUMS: u8>(self) {
         // SAFETY: the caller's promise.
         unsafe {
             asm!(
                 "tdpbf16ps tmm{}, tmm{}, tmm{}",
-                const SUMS, const LEFT, const RIGHT,
+                const SUMS, const PIXEL_TILE, const WEIGHT_TILE,
                 options(nostack, nomem, preserves_flags),
             );
         }

@@ -102,12 +102,11 @@ impl<S: Simd> Finisher<'_, S> {
         if self.slopes.is_empty() {
             for pixel in 0..PIXELS {
                 for vector in 0..VECTORS {
-                    sums[pixel][vector] = sums[pixel][vector].max(self.floor);
+                    sums[pixel][vector] = self.floored(sums[pixel][vector]);
                 }
             }
             return;
         }
-        let zero = self.simd.splat(0.0);
         for vector in 0..VECTORS {
             // SAFETY: the caller's promise, and there are as many slopes as biases.
             let slopes = unsafe {
@@ -115,9 +114,34 @@ impl<S: Simd> Finisher<'_, S> {
                     .load(self.slopes.as_ptr().add(channel + vector * S::LANES))
             };
             for pixel in 0..PIXELS {
-                let sum = sums[pixel][vector];
-                sums[pixel][vector] = sum.max(zero).plus_product(sum.min(zero), slopes);
+                sums[pixel][vector] = with_slope(sums[pixel][vector], slopes);
             }
         }
     }
+
+    /// The slopes of the vector that starts at `channel`, if the activation is a PReLU.
+    ///
+    /// # Safety
+    /// That vector lies within the epilogue's channels.
+    #[inline(always)]
+    pub unsafe fn slopes(self, channel: usize) -> Option<Vector<S>> {
+        if self.slopes.is_empty() {
+            return None;
+        }
+        // SAFETY: the caller's promise, and there are as many slopes as biases.
+        Some(unsafe { self.simd.load(self.slopes.as_ptr().add(channel)) })
+    }
+
+    /// Any activation but a PReLU.
+    #[inline(always)]
+    pub fn floored(self, sums: Vector<S>) -> Vector<S> {
+        sums.max(self.floor)
+    }
+}
+
+/// A PReLU.
+#[inline(always)]
+pub fn with_slope<S: Simd>(sums: Vector<S>, slopes: Vector<S>) -> Vector<S> {
+    let zero = sums.0.splat(0.0);
+    sums.max(zero).plus_product(sums.min(zero), slopes)
 }

@@ -24,6 +24,19 @@ pub enum Kernel {
 pub struct Chosen {
     pub kernel: Kernel,
     pub ops: usize,
+    /// Whether it takes up the site's offer of words. Its input then has to hold those.
+    pub reads_words: bool,
+    /// Whether it gives words of bf16 if its output has half the floats in a pixel.
+    pub can_give_words: bool,
+}
+
+impl Chosen {
+    pub fn able_to_give_words(self) -> Self {
+        Self {
+            can_give_words: true,
+            ..self
+        }
+    }
 }
 
 impl Kernel {
@@ -33,7 +46,12 @@ impl Kernel {
     }
 
     pub fn for_ops(self, ops: usize) -> Chosen {
-        Chosen { kernel: self, ops }
+        Chosen {
+            kernel: self,
+            ops,
+            reads_words: false,
+            can_give_words: false,
+        }
     }
 }
 
@@ -47,6 +65,12 @@ pub trait RowKernel: Send + Sync {
 
     /// The floats in each output pixel: the layer's channels, then zeros.
     fn channels(&self) -> usize;
+
+    /// The floats of packed weights, if they are so many that reading them for each row of tiles
+    /// takes time.
+    fn weights(&self) -> usize {
+        0
+    }
 
     /// The columns past the layer's own window that are read, with a weight of zero.
     fn overhang(&self) -> usize {
@@ -85,6 +109,8 @@ pub struct WindowLayer {
     pub first_row: isize,
     /// Tiles start at this column, and at every multiple of their width from it.
     pub first_column: isize,
+    /// Whether its results are narrowed to words of bf16, for the next layer.
+    pub gives_words: bool,
 }
 
 /// A depthwise layer that the kernel of the 1×1 layer after it computes, so that its results are
@@ -107,7 +133,13 @@ impl WindowLayer {
             columns,
             first_row: 0,
             first_column: 0,
+            gives_words: false,
         }
+    }
+
+    /// The floats that a pixel of its results takes.
+    pub fn pixel_step(&self) -> usize {
+        self.kernel.channels() >> usize::from(self.gives_words)
     }
 
     /// The size of the output for an input of this size.

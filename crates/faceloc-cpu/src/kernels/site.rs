@@ -13,6 +13,8 @@ pub struct Site<'a> {
     pub ops: &'a [&'a Op],
     /// How the first op's input is laid out.
     pub input: RowLayout,
+    /// Whether the kernel before can give that input as words of bf16.
+    pub may_get_words: bool,
     pub usage: Usage,
 }
 

@@ -9,6 +9,7 @@ use faceloc_tensor::{Cells, Guide, Job, RunOptions};
 use super::store::Store;
 use super::timing::{Clock, Phase};
 use crate::memory::Shortage;
+use crate::team::Staff;
 
 /// A graph that is packed for one instruction set, and the order in which its kernels are called.
 pub trait Schedule: Send + Sync {
@@ -28,9 +29,7 @@ pub trait Schedule: Send + Sync {
 #[derive(Clone, Copy)]
 pub struct RunContext<'a> {
     pub options: RunOptions<'a>,
-    /// With 1 the run stays on this thread. Otherwise it takes so many threads of the pool that
-    /// this thread belongs to.
-    pub threads: usize,
+    pub staff: Staff<'a>,
     pub clock: Clock,
     /// Leads the search of a single image.
     pub guide: Option<&'a dyn Guide>,
@@ -38,10 +37,10 @@ pub struct RunContext<'a> {
 
 impl<'a> RunContext<'a> {
     /// A run that is neither timed nor guided.
-    pub fn new(options: RunOptions<'a>, threads: usize) -> Self {
+    pub fn new(options: RunOptions<'a>, staff: Staff<'a>) -> Self {
         Self {
             options,
-            threads,
+            staff,
             clock: Clock::Off,
             guide: None,
         }

@@ -15,7 +15,8 @@ pub struct Store {
     pub levels: Buffer,
     /// The maps that are stored, at the places of a memory plan.
     pub maps: Buffer,
-    /// What the threads of a batch make together within one layer.
+    /// What the threads of a batch make together within one layer, or the map halfway through a
+    /// pass.
     pub common: Buffer,
 }
 

@@ -1,7 +1,5 @@
 //! Searches for a model that is shown each image on canvases of its own choosing, as SCRFD is.
 
-use std::sync::{Mutex, PoisonError};
-
 use faceloc_cpu::{Cpu, RgbBuffer};
 use faceloc_tensor::{Cells, Cut, DeviceJob, Image, Job, Pixels, Plan, Size, Stage, Treatment};
 
@@ -11,13 +9,13 @@ use crate::limits::Limits;
 use crate::models::{Canvas, CanvasModel, FaceModel, Scale, Zoom};
 use crate::picture::Picture;
 use crate::runtime::Network;
-use crate::sampling::resize;
+use crate::sampling::{black, resize};
 
 /// Canvases are drawn and searched in groups of about this many pixels, which bounds their memory.
 const PIXELS_AT_ONCE: usize = 32 << 20;
 
 /// The rows of a canvas that one thread draws at a time.
-const BAND_ROWS: usize = 128;
+const BAND_ROWS: usize = 32;
 
 pub struct CanvasSearch<'a> {
     pub model: &'a dyn FaceModel,
@@ -223,33 +221,29 @@ impl CanvasSearch<'_> {
         sheets.chunk_by(goes_with).collect()
     }
 
-    fn draw(&self, sheets: &[Sheet<'_>]) -> Result<Vec<RgbBuffer>, Error> {
+    /// The canvas of each sheet, or `None` where the image is its own canvas.
+    fn draw(&self, sheets: &[Sheet<'_>]) -> Result<Vec<Option<RgbBuffer>>, Error> {
         let mut drawn = Vec::new();
         let mut resizes = Vec::new();
         for Sheet { pixels, canvas, .. } in sheets {
-            let black = RgbBuffer::black(canvas.size);
-            drawn.push(black.ok_or_else(|| Error::no_memory_for(canvas.size))?);
+            let is_own_canvas = pixels.size() == canvas.size && canvas.image == canvas.size;
+            drawn.push((!is_own_canvas).then(|| black(canvas.size)).transpose()?);
             resizes.push(resize::between(pixels.size(), canvas.image));
         }
-        // The locks only let each thread take its band out of the shared list.
         let mut bands = Vec::new();
         for ((sheet, cut), buffer) in sheets.iter().zip(&resizes).zip(&mut drawn) {
+            let Some(buffer) = buffer else { continue };
             let row_bytes = 3 * sheet.canvas.size.width;
             let first_rows = (0..sheet.canvas.image.height).step_by(BAND_ROWS);
             let parts = buffer.bytes_mut().chunks_mut(BAND_ROWS * row_bytes);
             for (first_row, part) in first_rows.zip(parts) {
-                bands.push((
-                    sheet.pixels,
-                    cut,
-                    first_row,
-                    Mutex::new(part.chunks_mut(row_bytes)),
-                ));
+                bands.push((sheet.pixels, cut, first_row, part.chunks_mut(row_bytes)));
             }
         }
-        self.cpu.spread(&bands, |(pixels, cut, first_row, rows)| {
-            let mut rows = rows.lock().unwrap_or_else(PoisonError::into_inner);
-            resize::draw(*pixels, cut, *first_row, &mut *rows);
-        });
+        self.cpu
+            .share_before_a_run(bands, |(pixels, cut, first_row, rows)| {
+                resize::draw(pixels, cut, first_row, rows);
+            });
         Ok(drawn)
     }
 
@@ -271,9 +265,9 @@ impl CanvasSearch<'_> {
     }
 }
 
-fn jobs<'a>(sheets: &'a [Sheet<'_>], drawn: &'a [RgbBuffer]) -> Vec<Job<'a>> {
-    let job = |(sheet, buffer): (&'a Sheet<'_>, &'a RgbBuffer)| Job {
-        pixels: buffer.pixels(),
+fn jobs<'a>(sheets: &'a [Sheet<'_>], drawn: &'a [Option<RgbBuffer>]) -> Vec<Job<'a>> {
+    let job = |(sheet, buffer): (&'a Sheet<'_>, &'a Option<RgbBuffer>)| Job {
+        pixels: buffer.as_ref().map_or(sheet.pixels, RgbBuffer::pixels),
         plan: &sheet.plan,
     };
     sheets.iter().zip(drawn).map(job).collect()

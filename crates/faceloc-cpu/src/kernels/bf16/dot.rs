@@ -4,8 +4,9 @@
 
 use std::ops::Range;
 
-use super::filters::{Ahead, Filters, Multiplier, OWN_WEIGHTS_AHEAD, Steps, Strip, Task};
-use crate::bf16::Dot;
+use super::filters::{Ahead, Filters, Multiplier, OWN_WEIGHTS_AHEAD};
+use super::task::{Strip, Task};
+use crate::bf16::{Dot, store_words};
 use crate::buffer::LINE;
 use crate::kernels::epilogue::Finisher;
 use crate::kernels::loops::with_constant;
@@ -20,7 +21,7 @@ struct Block<'a, S, D> {
     dot: D,
     filters: &'a Filters<S, ByDots<D>>,
     channels: &'a Range<usize>,
-    steps: Steps,
+    task: &'a Task<'a>,
     /// The next place to fetch, and how much further on each row of weights fetches.
     ahead: *const f32,
     ahead_step: usize,
@@ -29,7 +30,7 @@ struct Block<'a, S, D> {
 impl<S: Simd, D: Dot<S>> Multiplier<S> for ByDots<D> {
     const LEAST_WEIGHTS: usize = 256;
     const MOST_VECTORS: usize = if S::SUMS >= 24 { 4 } else { 2 };
-    const RUN_MULTIPLE: usize = 1;
+    const MOST_DEPTH: usize = 1;
     const PIXELS: usize = 24;
 
     fn dot(self) -> impl Dot<S> {
@@ -51,7 +52,7 @@ impl<S: Simd, D: Dot<S>> Multiplier<S> for ByDots<D> {
                 dot: self.0,
                 filters,
                 channels,
-                steps: task.steps,
+                task,
                 ahead: next,
                 ahead_step: len.div_ceil(tiles * filters.depth()).min(LINE),
             };
@@ -79,7 +80,7 @@ impl<S: Simd, D: Dot<S>> Block<'_, S, D> {
             if pixels.is_empty() {
                 continue;
             }
-            let part = strip.part(pixels, self.steps);
+            let part = strip.part(pixels, self.task.steps);
             with_constant!(VECTORS = vectors, ByDots::<D>::MOST_VECTORS, {
                 // SAFETY: the caller's promise, and the part is a whole number of tiles.
                 with_constant!(PIXELS = tile, most_rows::<S>(VECTORS), unsafe {
@@ -98,19 +99,16 @@ impl<S: Simd, D: Dot<S>> Block<'_, S, D> {
         let Self {
             dot,
             filters,
-            steps,
+            task,
             mut ahead,
             ahead_step,
             ..
         } = *self;
         let first = self.channels.start;
         let all_weights = filters.weights_of(self.channels).as_ptr();
-        let Filters {
-            simd,
-            runs,
-            run_len,
-            ..
-        } = *filters;
+        let simd = filters.simd;
+        let run_len = filters.slices.len();
+        let Task { steps, runs, .. } = *task;
         dot.enable(
             #[inline(always)]
             // SAFETY: these loops are those that packed the weights, and the caller vouches for the
@@ -121,8 +119,8 @@ impl<S: Simd, D: Dot<S>> Block<'_, S, D> {
                     let tile = strip.part(start..start + PIXELS, steps);
                     let mut sums = [finisher.biases::<VECTORS>(first); PIXELS];
                     let mut weights = all_weights;
-                    for run in 0..runs {
-                        let words = tile.window.add(run * steps.run);
+                    for &run in runs {
+                        let words = tile.window.offset(run);
                         for word in 0..run_len {
                             if const { PIXELS == 1 } {
                                 for vector in 0..VECTORS {
@@ -145,7 +143,7 @@ impl<S: Simd, D: Dot<S>> Block<'_, S, D> {
                             }
                         }
                     }
-                    finish(finisher, sums, tile, steps, first);
+                    finish(dot, finisher, sums, tile, task, first);
                 }
             },
         );
@@ -158,13 +156,15 @@ impl<S: Simd, D: Dot<S>> Block<'_, S, D> {
 /// The promises of [`Filters::multiply`] hold for those channels of the tile.
 #[inline(always)]
 unsafe fn finish<S: Simd, const VECTORS: usize, const PIXELS: usize>(
+    dot: impl Dot<S>,
     finisher: Finisher<'_, S>,
     mut sums: [[Vector<S>; VECTORS]; PIXELS],
     tile: Strip,
-    steps: Steps,
+    task: &Task<'_>,
     first: usize,
 ) {
-    let simd = sums[0][0].0;
+    let simd = dot.simd();
+    let steps = task.steps;
     // SAFETY: the caller's promise.
     unsafe {
         if !tile.added.is_null() {
@@ -174,6 +174,13 @@ unsafe fn finish<S: Simd, const VECTORS: usize, const PIXELS: usize>(
             }
         }
         finisher.activate_tile(&mut sums, first);
+        if task.gives_words {
+            for pixel in 0..PIXELS {
+                let result = tile.result.add(pixel * steps.result + first / 2);
+                store_words(dot, sums[pixel], result);
+            }
+            return;
+        }
         let mut result = tile.result.add(first);
         for pixel in 0..PIXELS {
             for vector in 0..VECTORS {

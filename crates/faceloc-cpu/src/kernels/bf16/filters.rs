@@ -1,16 +1,17 @@
 //! A dense layer's weights in bf16, and what a [`Multiplier`] is asked to do with them.
 //!
-//! The maps stay in f32. A kernel *narrows* the rows that it is about to read into words, each row
-//! as it lies. So one row of a window is one *run* of words.
+//! A kernel multiplies rows of words. So one row of a window is one *run* of words, and a run is
+//! multiplied a *slice* at a time.
 
 use std::ops::Range;
 
 use faceloc_tensor::{Activation, Conv};
 
-use crate::bf16::{Dot, TILE_ROWS, narrow, narrowed_len, round_pairs};
-use crate::buffer::{Buffer, LINE};
+use super::task::Task;
+use crate::bf16::{Dot, round_pairs};
+use crate::buffer::Buffer;
 use crate::kernels::epilogue::Epilogue;
-use crate::kernels::loops::even_parts;
+use crate::kernels::loops::{covering, even_parts};
 use crate::simd::Simd;
 
 /// A block of more words than these would not stay in the second-level cache until its turn.
@@ -25,8 +26,8 @@ pub trait Multiplier<S: Simd>: Copy + Send + Sync + 'static {
     const LEAST_WEIGHTS: usize;
     /// The most vectors of outputs in a block.
     const MOST_VECTORS: usize;
-    /// A run is padded to a multiple of this many words, with weights of zero.
-    const RUN_MULTIPLE: usize;
+    /// The most words in a slice.
+    const MOST_DEPTH: usize;
     /// Strips with a multiple of this many pixels leave no register unused.
     const PIXELS: usize;
 
@@ -37,35 +38,6 @@ pub trait Multiplier<S: Simd>: Copy + Send + Sync + 'static {
     /// # Safety
     /// The promises of [`Filters::multiply`] hold.
     unsafe fn multiply(self, filters: &Filters<S, Self>, task: &Task<'_>, blocks: Range<usize>);
-}
-
-/// Pixels whose windows and results lie at even steps.
-#[derive(Clone, Copy)]
-pub struct Strip {
-    /// The first word of the first window.
-    pub window: *const f32,
-    pub result: *mut f32,
-    /// The pixels that are added before the activation, or null.
-    pub added: *const f32,
-    pub pixels: usize,
-}
-
-/// The distances within a strip, in words or floats.
-#[derive(Clone, Copy)]
-pub struct Steps {
-    /// From one pixel's window to the next.
-    pub window: usize,
-    /// From one run of a window to the next.
-    pub run: usize,
-    pub result: usize,
-    pub added: usize,
-}
-
-pub struct Task<'a> {
-    pub strips: &'a [Strip],
-    pub steps: Steps,
-    /// What the caller will read next. If this is empty, the next weights are fetched instead.
-    pub next_input: &'a [f32],
 }
 
 /// Memory that is fetched a little at a time, while a block is computed.
@@ -80,26 +52,14 @@ pub struct Filters<S, M> {
     multiplier: M,
     /// The channels of each block.
     pub blocks: Vec<Range<usize>>,
-    pub runs: usize,
-    /// The words of a run, with its padding.
-    pub run_len: usize,
-    /// The weights, by block, run, word and channel.
+    runs: usize,
+    /// Where each slice starts in its run. The last one steps back so as to end with the run, and
+    /// has weights of zero for the words that it repeats.
+    pub slices: Vec<usize>,
+    pub slice_len: usize,
+    /// The weights, by block, run, slice, word and channel.
     weights: Buffer,
     pub epilogue: Epilogue,
-}
-
-impl Strip {
-    /// Some of the pixels.
-    #[inline(always)]
-    pub fn part(self, pixels: Range<usize>, steps: Steps) -> Self {
-        Self {
-            window: self.window.wrapping_add(pixels.start * steps.window),
-            result: self.result.wrapping_add(pixels.start * steps.result),
-            // Where nothing is added, the step is 0.
-            added: self.added.wrapping_add(pixels.start * steps.added),
-            pixels: pixels.len(),
-        }
-    }
 }
 
 impl<S: Simd, M: Multiplier<S>> Filters<S, M> {
@@ -113,7 +73,14 @@ impl<S: Simd, M: Multiplier<S>> Filters<S, M> {
         most_vectors: usize,
     ) -> Self {
         let vectors = conv.outputs().div_ceil(S::LANES);
-        let run_floats = (conv.columns.kernel - 1) * pixel_step + conv.inputs();
+        // Slices that take in the padding of the last pixel are no more, and are better aligned.
+        let last_pixel = if M::MOST_DEPTH > 1 {
+            pixel_step
+        } else {
+            conv.inputs()
+        };
+        let run_len = ((conv.columns.kernel - 1) * pixel_step + last_pixel).div_ceil(2);
+        let slice_len = run_len.min(M::MOST_DEPTH);
         let mut filters = Self {
             simd: multiplier.dot().simd(),
             multiplier,
@@ -121,7 +88,8 @@ impl<S: Simd, M: Multiplier<S>> Filters<S, M> {
                 .map(|block| block.start * S::LANES..block.end * S::LANES)
                 .collect(),
             runs: conv.rows.kernel,
-            run_len: run_floats.div_ceil(2).next_multiple_of(M::RUN_MULTIPLE),
+            slices: covering(run_len, slice_len).collect(),
+            slice_len,
             weights: Buffer::default(),
             epilogue: Epilogue::with_activation(conv, activation, vectors * S::LANES),
         };
@@ -156,10 +124,12 @@ impl<S: Simd, M: Multiplier<S>> Filters<S, M> {
             };
             let [mut first, mut second, mut owed] = [(); 3].map(|()| vec![0.0; block.len()]);
             let packed = self.weights[block.start * depth..].chunks_exact_mut(block.len());
-            for ((row, word), words) in ndarray::indices((rows, self.run_len))
-                .into_iter()
-                .zip(packed)
-            {
+            let places = ndarray::indices((rows, self.slices.len(), self.slice_len));
+            for ((row, slice, place), words) in places.into_iter().zip(packed) {
+                let word = self.slices[slice] + place;
+                if word < slice * self.slice_len {
+                    continue;
+                }
                 gather(row, 2 * word, &mut first);
                 gather(row, 2 * word + 1, &mut second);
                 round_pairs(&first, &second, &mut owed, words);
@@ -169,7 +139,11 @@ impl<S: Simd, M: Multiplier<S>> Filters<S, M> {
 
     /// The words of one output's weights.
     pub fn depth(&self) -> usize {
-        self.runs * self.run_len
+        self.runs * self.slices.len() * self.slice_len
+    }
+
+    pub fn dot(&self) -> impl Dot<S> + use<S, M> {
+        self.multiplier.dot()
     }
 
     /// The floats in a pixel of the result, which are the fewest whole vectors.
@@ -205,54 +179,15 @@ impl<S: Simd, M: Multiplier<S>> Filters<S, M> {
         Ahead { next, len }
     }
 
-    /// The words from one narrowed row of so many floats to the next. The last run's padding reads
-    /// the zeros at its end.
-    pub fn row_pitch(&self, floats: usize) -> usize {
-        let padding = if M::RUN_MULTIPLE > 1 { S::LANES } else { 0 };
-        (narrowed_len::<S>(floats + 1) + padding).next_multiple_of(LINE)
-    }
-
-    /// The words that have to follow the last narrowed row, where windows are so many apart. Rows of
-    /// a tile that have no pixel read those, and may find anything.
-    pub fn overrun(&self, window_step: usize) -> usize {
-        if M::RUN_MULTIPLE > 1 {
-            TILE_ROWS * window_step
-        } else {
-            0
-        }
-    }
-
-    /// Narrows some rows of one length, and fills each up to its `pitch` with zeros.
-    pub fn narrow_rows<'a>(
-        &self,
-        rows: impl Iterator<Item = &'a [f32]>,
-        pitch: usize,
-        to: &mut [f32],
-    ) {
-        let dot = self.multiplier.dot();
-        dot.enable(
-            #[inline(always)]
-            || {
-                for (number, row) in rows.enumerate() {
-                    let words = &mut to[number * pitch..][..pitch];
-                    let (words, rest) = words.split_at_mut(narrowed_len::<S>(row.len()));
-                    // SAFETY: both were just sliced to their lengths.
-                    unsafe { narrow(dot, row.as_ptr(), row.len(), words.as_mut_ptr()) };
-                    for vector in rest.chunks_exact_mut(S::LANES) {
-                        dot.simd().splat(0.0).write(vector);
-                    }
-                }
-            },
-        );
-    }
-
     /// Computes the channels of these `blocks` for all the strips of a task.
     ///
     /// # Safety
-    /// Each window lies in rows that [`Self::narrow_rows`] has made at [`Self::row_pitch`], and the
-    /// [`Self::overrun`] after those can be read. Each result, and what is added to it if anything
-    /// is, has [`Self::channels`] floats, and nothing else uses these blocks of the results.
+    /// Each run of each window holds whole pixels in words, and a half of a word that is left over
+    /// is finite. What lies between the task's windows can be read. Each result, and what is added
+    /// to it if anything is, has [`Self::channels`] values, and nothing else uses these blocks of
+    /// the results.
     pub unsafe fn multiply(&self, task: &Task<'_>, blocks: Range<usize>) {
+        assert_eq!(task.runs.len(), self.runs);
         // SAFETY: the caller's promise.
         unsafe { self.multiplier.multiply(self, task, blocks) };
     }

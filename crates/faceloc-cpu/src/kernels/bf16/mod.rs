@@ -1,16 +1,22 @@
 //! The kernels that multiply in bf16, and the sites where they are faster than those in f32.
 
 mod dot;
+mod ending;
 mod filters;
+mod narrowing;
 mod on_batch;
 mod on_rows;
+mod patches;
+mod scale;
+mod task;
 mod tiles;
 
 use dot::ByDots;
 use faceloc_tensor::{Conv, Op};
 use filters::Multiplier;
 use on_batch::OnBatch;
-use on_rows::OnRows;
+use on_rows::{OnRows, Words};
+use scale::Scale;
 use tiles::ByTiles;
 
 use super::conv::{self, ByLines, LineInput};
@@ -32,7 +38,7 @@ pub fn with_dots<S: Simd>(dot: impl Dot<S>, site: &Site<'_>) -> Option<Chosen> {
     if let Some(chosen) = conv::small_winograd_on_batch(dot, site) {
         return Some(chosen);
     }
-    if conv::suits_winograd::<S>(site) {
+    if conv::suits_winograd::<S>(site) || site.input == RowLayout::Planar {
         return None;
     }
     direct(ByDots(dot), site)
@@ -40,41 +46,59 @@ pub fn with_dots<S: Simd>(dot: impl Dot<S>, site: &Site<'_>) -> Option<Chosen> {
 
 /// AMX is so much faster than f32 that it multiplies every layer out.
 pub fn with_tiles<S: Simd>(tiles: impl Tiles<S>, site: &Site<'_>) -> Option<Chosen> {
+    if let [Op::Depthwise(scale), Op::Conv(_), ..] = site.ops
+        && scale.square() == Some((1, 1, 0))
+        && site.has_whole_vectors::<S>()
+    {
+        return Some(Scale::kernel(tiles, scale).for_ops(1).able_to_give_words());
+    }
     direct(ByTiles(tiles), site)
 }
 
 fn direct<S: Simd, M: Multiplier<S>>(multiplier: M, site: &Site<'_>) -> Option<Chosen> {
-    let RowLayout::Interleaved(step) = site.input else {
-        return None;
-    };
     // A head's own layers stay in f32. Their errors would go straight into its scores.
     if matches!(site.usage, Usage::Scores | Usage::Details) {
         return None;
     }
-    if let Op::Conv(conv) = site.ops[0] {
-        let has_whole_words = (conv.columns.stride * step).is_multiple_of(2);
-        if !has_whole_words || !is_worth_it::<S, M>(conv) {
-            return None;
-        }
-        if site.is_batch() {
-            return Some(on_batch(multiplier, site, conv, LineInput::of(conv), step));
-        }
-        return Some(OnRows::kernel(multiplier, conv, step).for_ops(1));
-    }
+    let chosen = match site.ops[0] {
+        Op::Conv(conv) => dense(multiplier, site, conv),
+        _ => separable(multiplier, site),
+    };
+    chosen.map(Chosen::able_to_give_words)
+}
 
+fn dense<S: Simd, M: Multiplier<S>>(multiplier: M, site: &Site<'_>, conv: &Conv) -> Option<Chosen> {
+    let (words, step) = match site.input {
+        RowLayout::Planar => (Words::OfPlanes, 3),
+        RowLayout::Interleaved(step) if site.may_get_words => (Words::Given, step),
+        RowLayout::Interleaved(step) => (Words::OfPixels, step),
+    };
+    let has_whole_words = (conv.columns.stride * step).is_multiple_of(2);
+    if !has_whole_words || !is_worth_it::<S, M>(conv) {
+        return None;
+    }
+    let chosen = if site.is_batch() {
+        on_batch(multiplier, site, conv, LineInput::of(conv), step)
+    } else {
+        OnRows::kernel(multiplier, conv, words, step).for_ops(1)
+    };
+    Some(Chosen {
+        reads_words: site.may_get_words,
+        ..chosen
+    })
+}
+
+/// Suits a depthwise layer with the 1×1 layer after it.
+fn separable<S: Simd, M: Multiplier<S>>(multiplier: M, site: &Site<'_>) -> Option<Chosen> {
     let product = InBf16(multiplier.dot());
     let (before, pointwise) = depthwise::before_pointwise(product, site, is_worth_it::<S, M>)?;
+    let step = 2 * before.layer.kernel.channels();
     if site.is_batch() {
-        let step = 2 * before.layer.kernel.channels();
-        return Some(on_batch(
-            multiplier,
-            site,
-            pointwise,
-            LineInput::after(before),
-            step,
-        ));
+        let input = LineInput::after(before);
+        return Some(on_batch(multiplier, site, pointwise, input, step));
     }
-    Some(OnRows::after(multiplier, pointwise, before.layer).for_ops(before.ops + 1))
+    let words = Words::OfLayer(before.layer);
+    Some(OnRows::kernel(multiplier, pointwise, words, step).for_ops(before.ops + 1))
 }
 
 fn is_worth_it<S: Simd, M: Multiplier<S>>(conv: &Conv) -> bool {

@@ -1,13 +1,16 @@
-//! A dense layer on a batch, in bf16. What it makes for a line is the rows that the line reads,
-//! narrowed.
+//! A dense layer on a batch, in bf16. Unless its input holds words, it makes for each line the rows
+//! of words that the line reads.
 
 use std::ops::Range;
 
 use faceloc_tensor::{Activation, Conv};
 
-use super::filters::{Filters, Multiplier, Steps, Strip, Task};
+use super::filters::{Filters, Multiplier};
+use super::narrowing;
+use super::task::{Steps, Strip, Task};
 use crate::batch::Operands;
 use crate::kernels::conv::{LineInput, LineProduct};
+use crate::rows::are_words_of;
 use crate::simd::Simd;
 
 pub struct OnBatch<S, M> {
@@ -17,8 +20,8 @@ pub struct OnBatch<S, M> {
 }
 
 impl<S: Simd, M: Multiplier<S>> OnBatch<S, M> {
-    /// `activation` is the layer's own, or that of the sum after it. Neighbouring windows have to be
-    /// a whole number of words apart.
+    /// `activation` is the layer's own, or that of the sum after it. Neighbouring windows have to
+    /// be a whole number of words apart.
     pub fn new(
         multiplier: M,
         conv: &Conv,
@@ -33,40 +36,39 @@ impl<S: Simd, M: Multiplier<S>> OnBatch<S, M> {
         }
     }
 
-    /// The words from one narrowed row to the next.
-    fn pitch(&self, input: &LineInput, operands: &Operands<'_>) -> usize {
-        let width = operands.shape.size.width;
-        let values = input.columns.reads(0..width as isize).len() * self.pixel_step;
-        self.filters.row_pitch(values)
+    fn reads_in_place(&self, input: &LineInput, operands: &Operands<'_>) -> bool {
+        input.is_stored() && are_words_of(operands.input.shape.step, self.pixel_step)
     }
 
-    fn steps(&self, input: &LineInput, operands: &Operands<'_>) -> Steps {
-        let channels = operands.shape.step;
-        let other = operands.other_of_same_shape();
-        let along_a_line = Steps {
-            window: input.columns.stride * self.pixel_step / 2,
-            run: self.pitch(input, operands),
-            result: channels,
-            added: other.map_or(0, |_| channels),
+    /// The words from one row of what is multiplied to the next.
+    fn pitch(&self, input: &LineInput, operands: &Operands<'_>) -> usize {
+        if self.reads_in_place(input, operands) {
+            return operands.input.shape.pitch();
+        }
+        let width = operands.shape.size.width;
+        let values = input.columns.reads(0..width as isize).len() * self.pixel_step;
+        // Lines that lie end to end can share a tile.
+        values.next_multiple_of(2 * S::LANES) / 2
+    }
+
+    /// Makes one strip of lines that have one pixel each, so that they are multiplied together.
+    fn joined(strips: &[Strip]) -> Option<(Strip, Steps)> {
+        let [first @ Strip { pixels: 1, .. }, second, ..] = *strips else {
+            return None;
         };
-        if operands.shape.size.area() > 1 {
-            return along_a_line;
-        }
-        // Each chip has one pixel, and those of all chips make one strip.
-        Steps {
-            window: self.filters.runs * along_a_line.run,
-            result: operands.shape.floats(),
-            added: other.map_or(0, |other| other.shape.floats()),
-            ..along_a_line
-        }
+        let floats =
+            |from: *const f32, to: *const f32| (to.addr() - from.addr()) / size_of::<f32>();
+        let steps = Steps {
+            window: floats(first.window, second.window),
+            result: floats(first.result, second.result),
+            added: floats(first.added, second.added),
+        };
+        let pixels = strips.len();
+        Some((Strip { pixels, ..first }, steps))
     }
 }
 
 impl<S: Simd, M: Multiplier<S>> LineProduct for OnBatch<S, M> {
-    fn channels(&self) -> usize {
-        self.filters.channels()
-    }
-
     fn blocks(&self) -> usize {
         self.filters.blocks.len()
     }
@@ -76,25 +78,22 @@ impl<S: Simd, M: Multiplier<S>> LineProduct for OnBatch<S, M> {
     }
 
     fn made_floats(&self, input: &LineInput, operands: &Operands<'_>) -> usize {
-        self.filters.runs * self.pitch(input, operands)
-    }
-
-    fn overrun(&self, input: &LineInput, operands: &Operands<'_>) -> usize {
-        self.filters.overrun(self.steps(input, operands).window)
+        if self.reads_in_place(input, operands) {
+            return 0;
+        }
+        input.rows.kernel * self.pitch(input, operands)
     }
 
     fn make(&self, input: &LineInput, operands: &Operands<'_>, line: usize, made: &mut [f32]) {
-        let row_floats = input.row_floats(operands);
-        let pitch = self.pitch(input, operands);
-        if input.compute(operands, line, made) {
-            return made[row_floats..pitch].fill(0.0);
+        if !input.is_stored() {
+            return input.compute(operands, line, made);
         }
         assert_eq!(input.pixel_step(operands), self.pixel_step);
-        let rows = input
-            .stored(operands, line)
-            .chunks(operands.input.shape.pitch());
-        self.filters
-            .narrow_rows(rows.map(|row| &row[..row_floats]), pitch, made);
+        let row_floats = input.row_floats(operands);
+        let stored = input.stored(operands, line);
+        let rows = stored.chunks(operands.input.shape.pitch());
+        let rows = rows.map(|row| &row[..row_floats]);
+        narrowing::from_rows(self.filters.dot(), rows, self.pitch(input, operands), made);
     }
 
     unsafe fn multiply(
@@ -105,13 +104,15 @@ impl<S: Simd, M: Multiplier<S>> LineProduct for OnBatch<S, M> {
         lines: Range<usize>,
         blocks: Range<usize>,
     ) {
-        let steps = self.steps(input, operands);
-        let made_floats = self.filters.runs * steps.run;
-        assert!(made.len() >= lines.len() * made_floats + self.filters.overrun(steps.window));
+        let made_floats = self.made_floats(input, operands);
+        assert!(made.len() >= lines.len() * made_floats);
         let strip = |line: usize| Strip {
-            window: made
-                .as_ptr()
-                .wrapping_add((line - lines.start) * made_floats),
+            window: match made_floats {
+                0 => input.stored(operands, line).as_ptr(),
+                _ => made
+                    .as_ptr()
+                    .wrapping_add((line - lines.start) * made_floats),
+            },
             result: operands.output.pointer(operands.line_place(line)),
             added: operands
                 .other_line(line)
@@ -119,17 +120,32 @@ impl<S: Simd, M: Multiplier<S>> LineProduct for OnBatch<S, M> {
             pixels: operands.shape.size.width,
         };
         let mut strips: Vec<Strip> = lines.clone().map(strip).collect();
-        if operands.shape.size.area() == 1 {
-            strips[0].pixels = lines.len();
-            strips.truncate(1);
+        let channels = self.filters.channels();
+        let mut steps = Steps {
+            window: input.columns.stride * self.pixel_step / 2,
+            result: operands.shape.step,
+            added: operands.other.map_or(0, |other| other.shape.step),
+        };
+        assert!(operands.other.is_none() || steps.added == channels);
+        if operands.shape.size.area() == 1
+            && let Some((strip, between_chips)) = Self::joined(&strips)
+        {
+            strips = vec![strip];
+            steps = between_chips;
         }
+
+        let pitch = self.pitch(input, operands);
+        let rows = 0..input.rows.kernel;
+        let runs: Vec<isize> = rows.map(|row| (row * pitch) as isize).collect();
         let task = Task {
             strips: &strips,
             steps,
+            runs: &runs,
+            gives_words: are_words_of(operands.shape.step, channels),
             next_input: input.worth_fetching(operands, &lines, self.filters.len()),
         };
-        // SAFETY: `make` has narrowed each line's rows, the results and what is added were sliced to
-        // their lines, and the caller has these results to itself.
+        // SAFETY: each line's rows of words were made or sliced, the results and what is added were
+        // sliced to their lines, and the caller has these results to itself.
         unsafe { self.filters.multiply(&task, blocks) };
     }
 }

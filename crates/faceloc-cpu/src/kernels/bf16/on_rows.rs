@@ -1,105 +1,127 @@
-//! A dense layer on rows, in bf16. A 1×1 layer may also compute the depthwise one before it, which
-//! then gives its results as words.
+//! A dense layer on rows, in bf16.
 
 use std::ops::Range;
 
 use faceloc_tensor::{Axis, Conv, Size};
+use smallvec::SmallVec;
 
-use super::filters::{Filters, Multiplier, Steps, Strip, Task};
+use super::filters::{Filters, Multiplier};
+use super::narrowing;
+use super::task::{Steps, Strip, Task};
 use crate::buffer::Buffer;
 use crate::kernels::interface::{Kernel, RowKernel, Span, WindowLayer};
-use crate::rows::{InputRows, OutputRows, Rows};
+use crate::rows::{InputRows, OutputRows};
 use crate::simd::Simd;
 
-/// About so many words are narrowed at a time, so that they stay in the nearest cache.
+/// About so many words are multiplied at a time, so that they stay in the nearest cache.
 const CHUNK_WORDS: usize = 8 << 10;
 
 /// Where windows overlap, so many rows of results share the narrowing of their input.
 const MOST_ROWS: usize = 4;
 
+/// A window with so many rows needs no allocation.
+const FEW_RUNS: usize = 8;
+
+/// Where a layer gets the words that it multiplies.
+pub enum Words {
+    /// Its input holds them, and they are read where they lie.
+    Given,
+    /// It narrows interleaved floats.
+    OfPixels,
+    /// It narrows the three planes of a canvas.
+    OfPlanes,
+    /// It is a 1×1 layer, and computes them with the depthwise layer before it.
+    OfLayer(WindowLayer),
+}
+
 pub struct OnRows<S, M> {
     filters: Filters<S, M>,
     rows: Axis,
     columns: Axis,
-    before: Option<WindowLayer>,
+    words: Words,
     /// The values in a pixel of what is multiplied.
     pixel_step: usize,
-    /// The results that are computed from one narrowing.
+    /// The results that are computed at a time.
     chunk: Size,
 }
 
 impl<S: Simd, M: Multiplier<S>> OnRows<S, M> {
     /// Neighbouring windows have to be a whole number of words apart.
-    pub fn kernel(multiplier: M, conv: &Conv, pixel_step: usize) -> Kernel {
+    pub fn kernel(multiplier: M, conv: &Conv, words: Words, pixel_step: usize) -> Kernel {
+        let window_values = conv.columns.stride * pixel_step;
+        assert!(window_values.is_multiple_of(2));
         let overlaps = conv.rows.kernel > 2 * conv.rows.stride;
-        let height = if overlaps { MOST_ROWS } else { 1 };
-        Kernel::window(
-            Self::new(multiplier, conv, pixel_step, height),
-            conv.rows,
-            conv.columns,
-        )
-    }
-
-    /// A 1×1 layer, on the words that another layer gives.
-    pub fn after(multiplier: M, conv: &Conv, before: WindowLayer) -> Kernel {
-        let WindowLayer { rows, columns, .. } = before;
-        let pixel_step = 2 * before.kernel.channels();
-        let mut kernel = Self::new(multiplier, conv, pixel_step, before.kernel.tile().height);
-        kernel.before = Some(before);
+        let (rows, columns, height) = match &words {
+            Words::OfLayer(layer) => (layer.rows, layer.columns, layer.kernel.tile().height),
+            Words::OfPixels | Words::OfPlanes if overlaps => (conv.rows, conv.columns, MOST_ROWS),
+            _ => (conv.rows, conv.columns, 1),
+        };
+        assert!(height <= MOST_ROWS);
+        let input_rows = conv.rows.reads(0..height as isize).len();
+        let width = 2 * CHUNK_WORDS / (input_rows * window_values);
+        let activation = &conv.activation;
+        let kernel = Self {
+            filters: Filters::new(multiplier, conv, activation, pixel_step, M::MOST_VECTORS),
+            rows: conv.rows,
+            columns: conv.columns,
+            words,
+            pixel_step,
+            chunk: Size::new((width / M::PIXELS).max(1) * M::PIXELS, height),
+        };
         Kernel::window(kernel, rows, columns)
     }
 
-    fn new(multiplier: M, conv: &Conv, pixel_step: usize, height: usize) -> Self {
-        let window_values = conv.columns.stride * pixel_step;
-        assert!(window_values.is_multiple_of(2) && height <= MOST_ROWS);
-        let input_rows = conv.rows.reads(0..height as isize).len();
-        let width = 2 * CHUNK_WORDS / (input_rows * window_values);
-        Self {
-            filters: Filters::new(
-                multiplier,
-                conv,
-                &conv.activation,
-                pixel_step,
-                M::MOST_VECTORS,
-            ),
-            rows: conv.rows,
-            columns: conv.columns,
-            before: None,
-            pixel_step,
-            chunk: Size::new((width / M::PIXELS).max(1) * M::PIXELS, height),
-        }
-    }
-
-    /// Writes the words that some `columns` of the results from row `y` on read, in rows that are
-    /// `pitch` apart.
-    fn make_words(
+    /// The words that some `columns` of a row of tiles read. Returns where each row of them starts.
+    fn find_words(
         &self,
         input: &InputRows,
         y: isize,
         columns: Range<isize>,
-        pitch: usize,
-        words: &mut [f32],
-    ) {
-        let rows = y..y + self.chunk.height as isize;
-        let Some(before) = &self.before else {
-            assert!(input.channel_step() == 1 && input.pixel_step() == self.pixel_step);
-            let read = self.columns.reads(columns);
-            let rows = self.rows.reads(rows).map(|y| input.span(y, read.clone()));
-            return self.filters.narrow_rows(rows, pitch, words);
+        scratch: &mut Buffer,
+    ) -> SmallVec<[*const f32; 2 * FEW_RUNS]> {
+        let result_rows = y..y + self.chunk.height as isize;
+        let rows = self.rows.reads(result_rows.clone());
+        let read = self.columns.reads(columns.clone());
+        let count = rows.len();
+        let pitch = match self.words {
+            // Rows that lie end to end can share a tile.
+            Words::OfLayer(_) => columns.len() * self.pixel_step / 2,
+            _ => narrowing::row_pitch(read.len() * self.pixel_step),
         };
-        let step = before.kernel.channels();
-        if M::RUN_MULTIPLE > 1 && !step.is_multiple_of(M::RUN_MULTIPLE) {
-            for row in words.chunks_exact_mut(pitch).take(rows.len()) {
-                row[columns.len() * step..][..M::RUN_MULTIPLE].fill(0.0);
+        let dot = self.filters.dot();
+        scratch.grow(count * pitch);
+        match &self.words {
+            Words::Given => {
+                assert!(input.holds_words_of(self.pixel_step));
+                return rows.map(|y| input.pointers::<1>(y, &read)[0]).collect();
+            }
+            Words::OfPixels => {
+                assert!(input.channel_step() == 1 && input.pixel_step() == self.pixel_step);
+                let rows = rows.map(|y| input.span(y, read.clone()));
+                narrowing::from_rows(dot, rows, pitch, scratch);
+            }
+            Words::OfPlanes => {
+                assert!(input.pixel_step() == 1 && input.channel_step() > 1);
+                for (y, words) in rows.zip(scratch.chunks_mut(pitch)) {
+                    let [red] = input.pointers(y, &read);
+                    let plane = input.channel_step();
+                    // SAFETY: the planar ring was checked to hold these columns.
+                    unsafe { narrowing::from_planes(dot, red, plane, read.len(), words) };
+                }
+            }
+            Words::OfLayer(layer) => {
+                let step = layer.kernel.channels();
+                let places = scratch.chunks_exact_mut(pitch).take(result_rows.len());
+                let mut words = OutputRows::new(y, columns.clone(), step, places);
+                let span = layer.span(y, columns);
+                let unused = &mut Buffer::default();
+                layer.kernel.run(input, &mut words, &span, unused);
             }
         }
-        let mut output = Rows::with_pitch(words, rows, columns.clone(), step, pitch);
-        before.kernel.run(
-            input,
-            &mut output,
-            &before.span(y, columns),
-            &mut Buffer::default(),
-        );
+        let first = scratch.as_ptr();
+        (0..count)
+            .map(|row| first.wrapping_add(row * pitch))
+            .collect()
     }
 }
 
@@ -112,37 +134,31 @@ impl<S: Simd, M: Multiplier<S>> RowKernel for OnRows<S, M> {
         self.filters.channels()
     }
 
+    fn weights(&self) -> usize {
+        self.filters.len()
+    }
+
     fn run(&self, input: &InputRows, output: &mut OutputRows, span: &Span, scratch: &mut Buffer) {
-        assert_eq!(output.pixel_step(), self.channels());
         let Size { width, height } = self.chunk;
-        let input_rows = self.rows.reads(span.y..span.y + height as isize);
-        let widest = self
-            .columns
-            .reads(0..width.min(span.columns.len()) as isize)
-            .len();
+        let gives_words = output.holds_words_of(self.channels());
         let steps = Steps {
             window: self.columns.stride * self.pixel_step / 2,
-            run: self.filters.row_pitch(widest * self.pixel_step),
-            result: self.channels(),
+            result: output.pixel_step(),
             added: 0,
         };
-        scratch.grow(input_rows.len() * steps.run + self.filters.overrun(steps.window));
-        let results = output.pointers_mut::<MOST_ROWS>(span.y, &span.columns);
+        let results = output.pointers_mut::<MOST_ROWS>(span.y, self.tile().height, &span.columns);
 
         for first in (0..span.columns.len()).step_by(width) {
             let pixels = width.min(span.columns.len() - first);
             let start = span.columns.start + first as isize;
-            self.make_words(
-                input,
-                span.y,
-                start..start + pixels as isize,
-                steps.run,
-                scratch,
-            );
+            let rows = self.find_words(input, span.y, start..start + pixels as isize, scratch);
+            let distance = |row: &*const f32| {
+                (row.addr() as isize - rows[0].addr() as isize) / size_of::<f32>() as isize
+            };
+            let runs: SmallVec<[isize; FEW_RUNS]> =
+                rows[..self.rows.kernel].iter().map(distance).collect();
             let strips: [Strip; MOST_ROWS] = std::array::from_fn(|row| Strip {
-                window: scratch
-                    .as_ptr()
-                    .wrapping_add(row * self.rows.stride * steps.run),
+                window: rows[row.min(height - 1) * self.rows.stride],
                 result: results[row].wrapping_add(first * steps.result),
                 added: std::ptr::null(),
                 pixels,
@@ -150,10 +166,12 @@ impl<S: Simd, M: Multiplier<S>> RowKernel for OnRows<S, M> {
             let task = Task {
                 strips: &strips[..height],
                 steps,
+                runs: &runs,
+                gives_words,
                 next_input: &[],
             };
-            // SAFETY: the windows have just been narrowed into a scratch that has the overrun, and
-            // the ring was checked to hold the span.
+            // SAFETY: the rows of words hold these windows, and are evenly apart if there is more
+            // than one strip. The ring was checked to hold the span.
             unsafe { self.filters.multiply(&task, 0..self.filters.blocks.len()) };
         }
     }

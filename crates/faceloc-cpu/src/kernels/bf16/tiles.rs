@@ -1,46 +1,48 @@
 //! Multiplies with AMX.
 //!
-//! Tiles 0 to 3 hold sums, 4 and 5 pixels, and 6 and 7 weights. A *group* is the pixels whose sums
-//! those four hold: 32 pixels for two vectors of outputs, or 64 for one. The sums leave through a
+//! A *group* is up to three patches of pixels, for one vector of outputs. Its sums leave through a
 //! small buffer, and get their epilogue while the next group is being multiplied.
+//!
+//! Only five of the eight tiles are used. While the other thread of a core is busy, each tile in
+//! use leaves the processor fewer to work ahead in. With all eight, a product then takes twice as
+//! long.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::filters::{Ahead, Filters, Multiplier, Steps, Strip, Task};
-use crate::bf16::{Dot, TILE_ROWS, Tiles};
+use super::ending::Ending;
+use super::filters::{Ahead, Filters, Multiplier};
+use super::patches::{Part, Patch, Patches};
+use super::task::Task;
+use crate::bf16::{Dot, PIXEL_TILE, SUM_TILES, TILE_ROWS, TileShape, Tiles, WEIGHT_TILE};
 use crate::buffer::LINE;
 use crate::hints::prefetch_far;
-use crate::kernels::epilogue::Finisher;
-use crate::kernels::product::{add_scaled, load_vectors};
+use crate::kernels::loops::{even_parts, with_constant};
 use crate::simd::Simd;
 
-const SUM_TILES: usize = 4;
+/// A block with more words than these would push the pixels out of the nearest cache.
+const MOST_CACHED_WEIGHTS: usize = 4 << 10;
 
 #[derive(Clone, Copy)]
 pub struct ByTiles<T>(pub T);
 
-/// The sums of a group, by tile of pixels, vector of outputs and pixel.
+/// The sums of a group, by patch and pixel.
 #[repr(C, align(64))]
 struct Sums([[[f32; LINE]; TILE_ROWS]; SUM_TILES]);
 
-/// Some pixels, and the first of the one or two vectors of outputs that are computed for them.
+/// Some pixels, and the first channel of the vector of outputs that is computed for them.
 #[derive(Clone, Copy)]
 struct Group<'a> {
-    /// Each of these has the pixels of one tile.
-    strips: &'a [Strip],
+    patches: &'a [Patch],
     channel: usize,
-    is_wide: bool,
 }
 
 /// What stays the same for all the groups of a task.
-#[derive(Clone, Copy)]
 struct Layer<'a, S: Simd, T> {
     tiles: T,
-    finisher: Finisher<'a, S>,
-    runs: usize,
-    run_len: usize,
-    steps: Steps,
+    filters: &'a Filters<S, ByTiles<T>>,
+    task: &'a Task<'a>,
+    patches: &'a Patches,
     sums: *mut f32,
 }
 
@@ -51,72 +53,36 @@ struct Fetcher {
 }
 
 impl<S: Simd, T: Tiles<S>> Multiplier<S> for ByTiles<T> {
-    const LEAST_WEIGHTS: usize = 512;
+    const LEAST_WEIGHTS: usize = 1000;
     const MOST_VECTORS: usize = 2;
-    const RUN_MULTIPLE: usize = S::LANES;
-    const PIXELS: usize = 2 * TILE_ROWS;
+    const MOST_DEPTH: usize = S::LANES;
+    const PIXELS: usize = SUM_TILES * TILE_ROWS;
 
     fn dot(self) -> impl Dot<S> {
         self.0
     }
 
     unsafe fn multiply(self, filters: &Filters<S, Self>, task: &Task<'_>, blocks: Range<usize>) {
-        let strips = one_for_each_tile(task);
+        let patches = Patches::new(task);
         let mut sums = MaybeUninit::<Sums>::uninit();
-        let sums = sums.as_mut_ptr().cast();
+        let layer = Layer {
+            tiles: self.0,
+            filters,
+            task,
+            patches: &patches,
+            sums: sums.as_mut_ptr().cast(),
+        };
+        let shape = TileShape {
+            rows: patches.rows,
+            depth: filters.slice_len,
+        };
         self.0.with_tiles(
+            shape,
             #[inline(always)]
-            || {
-                let layer = Layer {
-                    tiles: self.0,
-                    finisher: filters.epilogue.finisher(filters.simd),
-                    runs: filters.runs,
-                    run_len: filters.run_len,
-                    steps: task.steps,
-                    sums,
-                };
-                let mut unfinished = None;
-                for number in blocks.clone() {
-                    let block = &filters.blocks[number];
-                    let weights = filters.weights_of(block).as_ptr();
-                    let is_wide = block.len() > S::LANES;
-                    let groups = strips.chunks(if is_wide { SUM_TILES / 2 } else { SUM_TILES });
-                    let steps = groups.len() * filters.depth() / S::LANES;
-                    let mut fetcher = Fetcher::new(filters.ahead(task, number, &blocks), steps);
-                    for strips in groups {
-                        let group = Group {
-                            strips,
-                            channel: block.start,
-                            is_wide,
-                        };
-                        // SAFETY: the caller's promise. The buffer holds the sums of the group
-                        // before until that is finished.
-                        unsafe {
-                            layer.multiply(group, weights, &mut fetcher);
-                            if let Some(before) = unfinished.replace(group) {
-                                layer.finish(before);
-                            }
-                            layer.store_sums(group);
-                        }
-                    }
-                }
-                if let Some(last) = unfinished {
-                    // SAFETY: the caller's promise, and the buffer holds this group's sums.
-                    unsafe { layer.finish(last) };
-                }
-            },
+            // SAFETY: the caller's promise, and the thread has its tiles.
+            || unsafe { layer.run(blocks) },
         );
     }
-}
-
-fn one_for_each_tile(task: &Task<'_>) -> Vec<Strip> {
-    let mut strips = Vec::with_capacity(2 * SUM_TILES * task.strips.len());
-    for strip in task.strips {
-        let part =
-            |first: usize| strip.part(first..strip.pixels.min(first + TILE_ROWS), task.steps);
-        strips.extend((0..strip.pixels).step_by(TILE_ROWS).map(part));
-    }
-    strips
 }
 
 impl Fetcher {
@@ -140,102 +106,124 @@ impl Fetcher {
 }
 
 impl<S: Simd, T: Tiles<S>> Layer<'_, S, T> {
+    /// # Safety
+    /// The promises of [`Filters::multiply`] hold, and the thread has its tiles in the task's
+    /// shape.
+    #[inline(always)]
+    unsafe fn run(&self, blocks: Range<usize>) {
+        let Self { filters, task, .. } = *self;
+        let mut unfinished = None;
+        for number in blocks.clone() {
+            let block = &filters.blocks[number];
+            let weights = filters.weights_of(block);
+            let groups = even_parts(self.patches.list.len(), SUM_TILES);
+            let steps = self.patches.list.len().div_ceil(SUM_TILES) * weights.len()
+                / (filters.slice_len * S::LANES);
+            let mut fetcher = Fetcher::new(filters.ahead(task, number, &blocks), steps);
+            for patches in groups {
+                for channel in block.clone().step_by(S::LANES) {
+                    let group = Group {
+                        patches: &self.patches.list[patches.clone()],
+                        channel,
+                    };
+                    // SAFETY: the caller's promise. The buffer holds the sums of the group before
+                    // until that is finished.
+                    unsafe {
+                        self.multiply(group, block, weights, &mut fetcher);
+                        if let Some(before) = unfinished.replace(group) {
+                            self.finish(before);
+                        }
+                        self.store_sums(group);
+                    }
+                }
+            }
+        }
+        if let Some(last) = unfinished {
+            // SAFETY: the caller's promise, and the buffer holds this group's sums.
+            unsafe { self.finish(last) };
+        }
+    }
+
     /// Leaves a group's sums in the tiles.
     ///
     /// # Safety
-    /// The promises of [`Filters::multiply`] hold, the thread has its tiles, and the weights are
-    /// those of the group's block.
+    /// As for [`Self::run`], and the group's vector is in the `block` that has these `weights`.
     #[inline(always)]
-    unsafe fn multiply(self, group: Group<'_>, mut weights: *const f32, fetcher: &mut Fetcher) {
-        let width = if group.is_wide {
-            2 * S::LANES
-        } else {
-            S::LANES
-        };
+    unsafe fn multiply(
+        &self,
+        group: Group<'_>,
+        block: &Range<usize>,
+        weights: &[f32],
+        fetcher: &mut Fetcher,
+    ) {
+        let first = weights[group.channel - block.start..].as_ptr();
+        // SAFETY: the caller's promise.
+        with_constant!(PATCHES = group.patches.len(), SUM_TILES, unsafe {
+            let windows = std::array::from_fn(|number| group.patches[number].window);
+            if weights.len() > MOST_CACHED_WEIGHTS {
+                self.add_slices::<PATCHES, true>(windows, first, block.len(), fetcher);
+            } else {
+                self.add_slices::<PATCHES, false>(windows, first, block.len(), fetcher);
+            }
+        });
+    }
+
+    /// The weights of one word and the next are `weight_step` apart. `STREAMED` weights do not stay
+    /// in the nearest cache.
+    ///
+    /// # Safety
+    /// As for [`Self::multiply`].
+    #[inline(always)]
+    unsafe fn add_slices<const PATCHES: usize, const STREAMED: bool>(
+        &self,
+        windows: [*const f32; PATCHES],
+        mut weights: *const f32,
+        weight_step: usize,
+        fetcher: &mut Fetcher,
+    ) {
+        let tiles = self.tiles;
+        let step = self.task.steps.window;
+        let slices = &self.filters.slices[..];
+        let slice_weights = self.filters.slice_len * weight_step;
         // SAFETY: the caller's promise, and these loops are those that packed the weights.
         unsafe {
-            self.tiles.zero::<0>();
-            self.tiles.zero::<1>();
-            self.tiles.zero::<2>();
-            self.tiles.zero::<3>();
-            for run in 0..self.runs {
-                for word in (0..self.run_len).step_by(S::LANES) {
-                    let at = run * self.steps.run + word;
-                    if group.is_wide {
-                        self.add_wide(group.strips, at, weights);
-                    } else {
-                        self.add_narrow(group.strips, at, weights);
-                    }
-                    weights = weights.add(S::LANES * width);
+            tiles.zero::<0>();
+            tiles.zero::<1>();
+            tiles.zero::<2>();
+            for &run in self.task.runs {
+                for &slice in slices {
+                    let words = windows.map(|window| window.offset(run).add(slice));
+                    tiles.load::<WEIGHT_TILE, STREAMED>(weights, weight_step);
+                    add_patch::<S, 0>(tiles, &words, step);
+                    add_patch::<S, 1>(tiles, &words, step);
+                    add_patch::<S, 2>(tiles, &words, step);
+                    weights = weights.wrapping_add(slice_weights);
                     fetcher.step();
                 }
             }
         }
     }
 
-    /// Adds a vector of words from `at` on in each window, for two vectors of outputs.
-    ///
-    /// # Safety
-    /// As for [`Self::multiply`].
-    #[inline(always)]
-    unsafe fn add_wide(self, strips: &[Strip], at: usize, weights: *const f32) {
-        let tiles = self.tiles;
-        let step = self.steps.window;
-        // SAFETY: the caller's promise.
-        unsafe {
-            tiles.load::<4>(strips[0].window.add(at), step);
-            tiles.load_weights::<6>(weights, 2 * S::LANES);
-            tiles.add_product::<0, 4, 6>();
-            tiles.load_weights::<7>(weights.add(S::LANES), 2 * S::LANES);
-            tiles.add_product::<1, 4, 7>();
-            if let Some(second) = strips.get(1) {
-                tiles.load::<5>(second.window.add(at), step);
-                tiles.add_product::<2, 5, 6>();
-                tiles.add_product::<3, 5, 7>();
-            }
-        }
-    }
-
-    /// Works like [`Self::add_wide`], for one vector of outputs.
-    ///
-    /// # Safety
-    /// As for [`Self::multiply`].
-    #[inline(always)]
-    unsafe fn add_narrow(self, strips: &[Strip], at: usize, weights: *const f32) {
-        let tiles = self.tiles;
-        let step = self.steps.window;
-        // SAFETY: the caller's promise.
-        unsafe {
-            tiles.load_weights::<6>(weights, S::LANES);
-            tiles.load::<4>(strips[0].window.add(at), step);
-            tiles.add_product::<0, 4, 6>();
-            let Some(second) = strips.get(1) else { return };
-            tiles.load::<5>(second.window.add(at), step);
-            tiles.add_product::<1, 5, 6>();
-            let Some(third) = strips.get(2) else { return };
-            tiles.load::<7>(third.window.add(at), step);
-            tiles.add_product::<2, 7, 6>();
-            let Some(fourth) = strips.get(3) else { return };
-            tiles.load::<4>(fourth.window.add(at), step);
-            tiles.add_product::<3, 4, 6>();
-        }
-    }
-
     /// # Safety
     /// The thread has its tiles.
     #[inline(always)]
-    unsafe fn store_sums(self, group: Group<'_>) {
-        let used = group.strips.len() * if group.is_wide { 2 } else { 1 };
-        let place = |tile: usize| self.sums.wrapping_add(tile * TILE_ROWS * S::LANES);
-        // SAFETY: the caller's promise, and the buffer has room for all four.
+    unsafe fn store_sums(&self, group: Group<'_>) {
+        // SAFETY: the caller's promise, and the buffer has room for all three.
         unsafe {
-            self.tiles.store::<0>(place(0));
-            self.tiles.store::<1>(place(1));
-            if used > 2 {
-                self.tiles.store::<2>(place(2));
-                self.tiles.store::<3>(place(3));
+            self.tiles.store::<0>(self.sums_of(0, 0));
+            if group.patches.len() > 1 {
+                self.tiles.store::<1>(self.sums_of(1, 0));
+            }
+            if group.patches.len() > 2 {
+                self.tiles.store::<2>(self.sums_of(2, 0));
             }
         }
+    }
+
+    /// Where the buffer holds a row of the patch with this number in its group.
+    #[inline(always)]
+    fn sums_of(&self, patch: usize, row: usize) -> *mut f32 {
+        self.sums.wrapping_add((patch * TILE_ROWS + row) * S::LANES)
     }
 
     /// Takes a group's sums from the buffer to its results.
@@ -243,50 +231,34 @@ impl<S: Simd, T: Tiles<S>> Layer<'_, S, T> {
     /// # Safety
     /// The promises of [`Filters::multiply`] hold, and the buffer holds those sums.
     #[inline(always)]
-    unsafe fn finish(self, group: Group<'_>) {
-        for (number, &strip) in group.strips.iter().enumerate() {
-            // SAFETY: the caller's promise.
-            unsafe {
-                if group.is_wide {
-                    self.finish_strip::<2>(strip, number, group.channel);
-                } else {
-                    self.finish_strip::<1>(strip, number, group.channel);
-                }
+    unsafe fn finish(&self, group: Group<'_>) {
+        let ending = Ending::new(self.tiles, &self.filters.epilogue, self.task, group.channel);
+        for (number, patch) in group.patches.iter().enumerate() {
+            for &Part { first_row, strip } in self.patches.parts_of(patch) {
+                // SAFETY: the caller's promise.
+                unsafe { ending.finish(self.sums_of(number, first_row), strip) };
             }
         }
     }
+}
 
-    /// # Safety
-    /// As for [`Self::finish`], for the strip with this `number` in its group.
-    #[inline(always)]
-    unsafe fn finish_strip<const VECTORS: usize>(
-        self,
-        strip: Strip,
-        number: usize,
-        channel: usize,
-    ) {
-        let simd = self.tiles.simd();
-        let tile_floats = TILE_ROWS * S::LANES;
-        // SAFETY: the caller's promise.
-        unsafe {
-            let biases = self.finisher.biases::<VECTORS>(channel);
-            let first_sums = self.sums.add(number * VECTORS * tile_floats);
-            for pixel in 0..strip.pixels {
-                let mut sums = [biases];
-                for (vector, sum) in sums[0].iter_mut().enumerate() {
-                    *sum =
-                        *sum + simd.load(first_sums.add(vector * tile_floats + pixel * S::LANES));
-                }
-                if !strip.added.is_null() {
-                    let added = strip.added.add(pixel * self.steps.added + channel);
-                    add_scaled(&mut sums[0], simd.splat(1.0), load_vectors(simd, added));
-                }
-                self.finisher.activate_tile(&mut sums, channel);
-                let result = strip.result.add(pixel * self.steps.result + channel);
-                for (vector, sum) in sums[0].iter().enumerate() {
-                    sum.store(result.add(vector * S::LANES));
-                }
-            }
-        }
+/// Multiplies the slice of the patch with this number by the loaded weights, if there is such a
+/// patch.
+///
+/// # Safety
+/// The thread has its tiles, and the patch's rows can be read from its `words` on, `step` apart.
+#[inline(always)]
+unsafe fn add_patch<S: Simd, const NUMBER: u8>(
+    tiles: impl Tiles<S>,
+    words: &[*const f32],
+    step: usize,
+) {
+    let Some(&first) = words.get(usize::from(NUMBER)) else {
+        return;
+    };
+    // SAFETY: the caller's promise.
+    unsafe {
+        tiles.load::<PIXEL_TILE, false>(first, step);
+        tiles.add_product::<NUMBER>();
     }
 }

@@ -27,10 +27,6 @@ pub fn kernel<S: Simd>(simd: S, input: LineInput, conv: &Conv, activation: &Acti
 }
 
 impl<S: Simd> LineProduct for BatchDirect<S> {
-    fn channels(&self) -> usize {
-        self.filters.channels()
-    }
-
     fn blocks(&self) -> usize {
         self.filters.blocks()
     }
@@ -42,10 +38,6 @@ impl<S: Simd> LineProduct for BatchDirect<S> {
     /// A stored map is read where it lies.
     fn made_floats(&self, input: &LineInput, operands: &Operands<'_>) -> usize {
         input.computed_floats(operands)
-    }
-
-    fn overrun(&self, _: &LineInput, _: &Operands<'_>) -> usize {
-        0
     }
 
     fn make(&self, input: &LineInput, operands: &Operands<'_>, line: usize, made: &mut [f32]) {
@@ -71,7 +63,13 @@ impl<S: Simd> LineProduct for BatchDirect<S> {
         let next_input = input.worth_fetching(operands, &lines, self.filters.len());
 
         let width = operands.shape.size.width;
-        let channels = operands.shape.step;
+        let channels = self.filters.channels();
+        assert_eq!(operands.shape.step, channels);
+        assert!(
+            operands
+                .other
+                .is_none_or(|other| other.shape.step == channels)
+        );
         let window_step = input.columns.stride * steps.pixel;
         let made_floats = self.made_floats(input, operands);
         let mut pixels = Vec::with_capacity(lines.len() * width);

@@ -20,26 +20,19 @@ const MOST_CHUNK_FLOATS: usize = 64 << 10;
 /// A thread that is slower than the others holds them up less if it has at least this many pieces.
 const LEAST_PIECES: usize = 4;
 
-/// Where a layer has this many outputs for each of its pixels, reading its weights takes long. Its
-/// lines then stay together, so that each thread reads only some of the weights.
-const MANY_OUTPUTS: usize = 4;
+/// Reading what another core has just written costs this many times as much as reading weights.
+const COST_OF_INPUT: usize = 2;
 
 /// A layer's packed weights, and the way that it multiplies lines by them. Its outputs are cut into
 /// *blocks*. It may first *make* each line's input in a form of its own.
 pub trait LineProduct: Send + Sync {
-    /// The floats in a pixel of the result.
-    fn channels(&self) -> usize;
-
     fn blocks(&self) -> usize;
 
     /// The floats that the packed weights take.
     fn weights(&self) -> usize;
 
-    /// The floats that are made for a line.
+    /// The floats that are made for a line. With none, [`Self::make`] is not called.
     fn made_floats(&self, input: &LineInput, operands: &Operands<'_>) -> usize;
-
-    /// The floats that are read past what was made for the last line, and that may hold anything.
-    fn overrun(&self, input: &LineInput, operands: &Operands<'_>) -> usize;
 
     fn make(&self, input: &LineInput, operands: &Operands<'_>, line: usize, made: &mut [f32]);
 
@@ -86,9 +79,15 @@ impl<P: LineProduct> ByLines<P> {
             return (cut(1), false);
         }
 
-        let has_many_outputs = self.product.channels() >= MANY_OUTPUTS * lines * width;
-        let stays_together = has_many_outputs && self.product.blocks() >= threads;
-        let chunks = cut(if stays_together { 1 } else { threads });
+        // Threads that take the same lines share out the weights, and the other way round.
+        let reading = |&chunks: &usize| {
+            COST_OF_INPUT * lines * line_floats / chunks + weights * chunks / threads
+        };
+        let keeps_all_busy = |&chunks: &usize| {
+            threads.is_multiple_of(chunks) && chunks * self.product.blocks() >= threads
+        };
+        let least_chunks = (1..=threads).filter(keeps_all_busy).min_by_key(reading);
+        let chunks = cut(least_chunks.unwrap_or(threads));
         let are_few = chunks.len() < LEAST_PIECES * threads;
         (chunks, are_few)
     }
@@ -98,12 +97,13 @@ impl<P: LineProduct> ByLines<P> {
     fn run_by_chunks(&self, operands: &Operands<'_>, chunks: &[Range<usize>], team: &mut Team<'_>) {
         let Self { input, product } = self;
         let made_floats = product.made_floats(input, operands);
-        let overrun = product.overrun(input, operands);
         team.share(chunks.len(), |piece, made| {
             let lines = chunks[piece].clone();
-            made.grow(lines.len() * made_floats + overrun);
-            for (index, line) in lines.clone().enumerate() {
-                product.make(input, operands, line, &mut made[index * made_floats..]);
+            made.grow(lines.len() * made_floats);
+            if made_floats > 0 {
+                for (line, made) in lines.clone().zip(made.chunks_mut(made_floats)) {
+                    product.make(input, operands, line, made);
+                }
             }
             // SAFETY: the chunks do not overlap.
             unsafe {
@@ -123,23 +123,27 @@ impl<P: LineProduct> ByLines<P> {
     ) {
         let Self { input, product } = self;
         let made_floats = product.made_floats(input, operands);
-        made.grow(operands.lines() * made_floats + product.overrun(input, operands));
-        let shared = SharedFloats::new(made);
-        team.share(operands.lines(), |line, _| {
-            // SAFETY: each line is one piece.
-            let made = unsafe {
-                operands.clear_margins(line..line + 1);
-                shared.part(line * made_floats..(line + 1) * made_floats)
-            };
-            product.make(input, operands, line, made);
-        });
+        made.grow(operands.lines() * made_floats);
+        if made_floats > 0 {
+            let shared = SharedFloats::new(made);
+            team.share(operands.lines(), |line, _| {
+                // SAFETY: each line is one piece.
+                let made = unsafe { shared.part(line * made_floats..(line + 1) * made_floats) };
+                product.make(input, operands, line, made);
+            });
+        }
         let blocks = product.blocks();
         team.share(chunks.len() * blocks, |piece, _| {
             let lines = chunks[piece / blocks].clone();
             let block = piece % blocks;
             let made = &made[lines.start * made_floats..];
             // SAFETY: no other piece has this block in these lines.
-            unsafe { product.multiply(input, operands, made, lines, block..block + 1) };
+            unsafe {
+                if block == 0 {
+                    operands.clear_margins(lines.clone());
+                }
+                product.multiply(input, operands, made, lines, block..block + 1);
+            }
         });
     }
 }
@@ -154,7 +158,6 @@ impl<P: LineProduct> BatchKernel for ByLines<P> {
     }
 
     fn run(&self, operands: Operands<'_>, team: &mut Team<'_>, common: &mut Buffer) {
-        assert_eq!(operands.shape.step, self.product.channels());
         let (chunks, is_by_blocks) = self.chunks(&operands, team.threads());
         if is_by_blocks {
             return self.run_by_blocks(&operands, &chunks, team, common);

@@ -34,6 +34,10 @@ impl<S: Simd> RowKernel for Direct<S> {
         self.filters.channels()
     }
 
+    fn weights(&self) -> usize {
+        self.filters.len()
+    }
+
     fn run(&self, input: &InputRows, output: &mut OutputRows, span: &Span, _: &mut Buffer) {
         let steps = InputSteps {
             channels: self.inputs,
@@ -47,7 +51,7 @@ impl<S: Simd> RowKernel for Direct<S> {
         // SAFETY: all rows lie in one ring.
         let offsets = rows.iter().map(|row| unsafe { row.offset_from(rows[0]) });
         let runs = Runs::new(offsets, self.columns.kernel, steps);
-        let [to] = output.pointers_mut(span.y, &span.columns);
+        let [to] = output.pointers_mut(span.y, self.tile().height, &span.columns);
         let pixel = |x: usize| Pixel {
             window: rows[0].wrapping_add(x * self.columns.stride * steps.pixel),
             result: to.wrapping_add(x * self.channels()),

@@ -168,7 +168,7 @@ impl<
             (count - 1) * STEP + RUN
         );
         let rows = input.pointers::<ROWS>(span.input_y, &span.input_columns);
-        let [to] = output.pointers_mut(span.y, &span.columns);
+        let [to] = output.pointers_mut(span.y, self.tile().height, &span.columns);
         // SAFETY: both rings were checked to hold the span.
         unsafe {
             if count >= PIXELS {

@@ -8,7 +8,7 @@ use faceloc_tensor::{Axis, Conv, Size};
 use crate::batch::{BatchMaps, Operands, Reach};
 use crate::buffer::Buffer;
 use crate::kernels::interface::{Before, WindowLayer};
-use crate::rows::Rows;
+use crate::rows::OutputRows;
 
 /// So many floats of weights stay in the cache, and need not be fetched ahead.
 const CACHED_WEIGHTS: usize = 32 << 10;
@@ -73,21 +73,23 @@ impl LineInput {
             .map_or(0, |_| self.row_floats(operands))
     }
 
-    /// Computes a line of the layer before, and tells whether there is such a layer.
-    pub fn compute(&self, operands: &Operands<'_>, line: usize, to: &mut [f32]) -> bool {
-        let Some(before) = &self.before else {
-            return false;
-        };
+    /// Whether the layer reads the stored map, and not another layer's results.
+    pub fn is_stored(&self) -> bool {
+        self.before.is_none()
+    }
+
+    /// Computes a line of the layer before.
+    pub fn compute(&self, operands: &Operands<'_>, line: usize, to: &mut [f32]) {
+        let before = self.before.as_ref().expect("there is a layer before");
         let (chip, y) = operands.locate(line);
         let y = y as isize;
         let columns = 0..operands.shape.size.width as isize;
-        let mut output = Rows::whole(to, y..y + 1, columns.clone(), before.kernel.channels());
+        let mut output = OutputRows::new(y, columns.clone(), before.kernel.channels(), [to]);
         let span = before.span(y, columns);
         let input = operands.input.rows(chip);
         before
             .kernel
             .run(&input, &mut output, &span, &mut Buffer::default());
-        true
     }
 
     /// The part of the stored map that the windows of a line read.

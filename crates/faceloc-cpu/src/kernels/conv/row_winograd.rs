@@ -237,7 +237,7 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowKernel for RowWinograd<S, 
         assert_eq!(output.pixel_step(), channels);
         assert_eq!(input_len(tiles), span.input_columns.len() * pixel);
         let input_rows = input.pointers::<MOST_INPUTS>(span.input_y, &span.input_columns);
-        let output_rows = output.pointers_mut::<M>(span.y, &span.columns);
+        let output_rows = output.pointers_mut::<M>(span.y, self.tile().height, &span.columns);
 
         let tile_floats = M * (window * STRIDE * pixel + POINTS * channels);
         let most = (CHUNK_FLOATS / tile_floats).max(1).next_multiple_of(group);

@@ -115,7 +115,8 @@ impl<S: Simd> RowKernel for Stem<S> {
         assert!(input.pixel_step() == 1 && output.pixel_step() == channels);
         assert_eq!(span.input_columns.len(), 2 * span.columns.len() + 3);
         let input_rows = input.pointers::<MOST_INPUTS>(span.input_y, &span.input_columns);
-        let output_rows = output.pointers_mut::<TILE_ROWS>(span.y, &span.columns);
+        let output_rows =
+            output.pointers_mut::<TILE_ROWS>(span.y, self.tile().height, &span.columns);
         let [lines, products] = scratch.parts([MOST_INPUTS * 3 * plane, POINTS * group * channels]);
 
         for first in (0..span.columns.len()).step_by(CHUNK) {

@@ -5,7 +5,7 @@ use faceloc_tensor::Size;
 use crate::batch::{BatchMaps, Operands, Reach};
 use crate::buffer::Buffer;
 use crate::kernels::{BatchKernel, Kernel, MapKernel, WholeMap, WindowLayer};
-use crate::rows::Rows;
+use crate::rows::OutputRows;
 use crate::team::Team;
 
 /// Any kernel, in the form in which a batch calls it.
@@ -35,7 +35,7 @@ impl BatchKernel for WindowOnEachChip {
         let Operands { input, shape, .. } = operands;
         operands.for_each_line(team, |chip, y, pixels, scratch| {
             let y = y as isize;
-            let mut output = Rows::whole(pixels, y..y + 1, columns.clone(), shape.step);
+            let mut output = OutputRows::new(y, columns.clone(), shape.step, [pixels]);
             let span = layer.span(y, columns.clone());
             layer
                 .kernel

@@ -6,11 +6,13 @@
 //! layer.
 
 mod adapters;
+mod opening;
 mod steps;
 
 use std::ops::{Range, RangeInclusive};
 
 use faceloc_tensor::{Candidate, Graph, Group, Input, Job, Map, MemoryPlan, Pixels, Size};
+use opening::Opening;
 use steps::Steps;
 
 use super::interface::{Outcome, RunContext, RunError, Schedule};
@@ -34,8 +36,9 @@ const LEAST_TOGETHER_IF_UNCACHED: usize = 16;
 /// The most floats of a layer's weights that stay in a core's cache beside a chip's maps.
 const CACHED_WEIGHTS: usize = 128 << 10;
 
-pub struct BatchSchedule {
+pub struct BatchSchedule<S> {
     input: Input,
+    opening: Option<Opening<S>>,
     steps: Steps,
     /// How many steps each chip takes alone.
     steps_alone: usize,
@@ -68,10 +71,13 @@ struct Run<'a, 'team> {
     outcome: &'a mut Outcome,
 }
 
-impl BatchSchedule {
+impl<S: Simd> BatchSchedule<S> {
     /// The graph has one plain head, and takes chips of size `chip`.
-    pub fn new<S: Simd>(simd: S, graph: &Graph, chip: Size, chooser: Chooser<'_>) -> Self {
-        let steps = Steps::new(simd, graph, chip, chooser);
+    pub fn new(simd: S, graph: &Graph, chip: Size, chooser: Chooser<'_>) -> Self {
+        let opening = Opening::new(simd, graph, &graph.sizes(chip), chooser);
+        let opened = opening.as_ref().map(|opening| opening.group.clone());
+        let first_node = opened.as_ref().map_or(0, |group| group.nodes.end);
+        let steps = Steps::new(simd, graph, chip, first_node, chooser);
         let all_steps = steps.list.iter();
         let steps_alone = all_steps
             .take_while(|step| {
@@ -88,7 +94,8 @@ impl BatchSchedule {
         }
         is_reused[graph.last_map().0] = false;
 
-        let groups: Vec<Group> = steps.list.iter().map(|step| step.group.clone()).collect();
+        let stepped = steps.list.iter().map(|step| step.group.clone());
+        let groups: Vec<Group> = opened.into_iter().chain(stepped).collect();
         let plan = |reused: bool| {
             MemoryPlan::new(graph, &groups, |map| {
                 if is_reused[map.0] == reused {
@@ -100,6 +107,7 @@ impl BatchSchedule {
         };
         Self {
             input: graph.input(),
+            opening,
             reused_maps: plan(true),
             batch_maps: plan(false),
             steps,
@@ -120,6 +128,20 @@ impl BatchSchedule {
         let first_chip = self.reused_maps.total + self.batch_maps.place(map).start * chips.total;
         let start = first_chip + chips.first * floats;
         start..start + chips.count * floats
+    }
+
+    /// Writes the map of one chip that the steps start from.
+    fn open(&self, pixels: Pixels<'_>, chip: Chips, run: &mut Run<'_, '_>) -> Result<(), RunError> {
+        let Some(opening) = &self.opening else {
+            self.write_first_map(pixels, &mut run.store.maps[self.place(Map::FIRST, chip)]);
+            return Ok(());
+        };
+        let stopwatch = run.context.clock.start();
+        let made = opening.group.output();
+        let map = &mut run.store.maps[self.place(made, chip)];
+        opening.run(pixels, self.steps.shapes[made.0], map, run.team)?;
+        run.outcome.add_time(Phase::Layer(1), stopwatch.elapsed());
+        Ok(())
     }
 
     /// Writes the normalised pixels of one chip, with each block of `fold`×`fold` in one cell.
@@ -194,7 +216,7 @@ impl BatchSchedule {
                 count: 1,
                 ..all
             };
-            self.write_first_map(job.pixels, &mut run.store.maps[self.place(Map::FIRST, one)]);
+            self.open(job.pixels, one, run)?;
             self.run_steps(0..self.steps_alone, one, run)?;
         }
         self.run_steps(self.steps_alone..self.steps.list.len(), all, run)
@@ -228,7 +250,7 @@ impl BatchSchedule {
     }
 }
 
-impl Schedule for BatchSchedule {
+impl<S: Simd> Schedule for BatchSchedule<S> {
     fn together(&self) -> RangeInclusive<usize> {
         let weights = self.steps.list.iter().map(|step| step.kernel.weights());
         if weights.sum::<usize>() > UNCACHED_WEIGHTS {
@@ -245,7 +267,7 @@ impl Schedule for BatchSchedule {
     ) -> Result<Vec<Outcome>, RunError> {
         store.maps.make_room_for_run(
             self.reused_maps.total + self.batch_maps.total * jobs.len(),
-            context.threads,
+            context.staff.seats,
         )?;
         let all = Chips {
             first: 0,
@@ -254,19 +276,13 @@ impl Schedule for BatchSchedule {
         };
         let mut outcomes: Vec<Outcome> = jobs.iter().map(|_| Outcome::default()).collect();
 
-        Team::gather(context.threads, &self.scratch, |team| {
-            let outcome = &mut outcomes[0];
-            self.run_all_steps(
-                jobs,
-                all,
-                &mut Run {
-                    context,
-                    store,
-                    team,
-                    outcome,
-                },
-            )
-        })?;
+        let mut run = Run {
+            context,
+            store,
+            team: &mut Team::gather(context.staff, &self.scratch),
+            outcome: &mut outcomes[0],
+        };
+        self.run_all_steps(jobs, all, &mut run)?;
 
         let last = BatchMaps {
             shape: self.steps.shapes[self.last_map.0],

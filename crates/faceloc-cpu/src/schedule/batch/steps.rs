@@ -29,7 +29,14 @@ pub struct Steps {
 }
 
 impl Steps {
-    pub fn new<S: Simd>(simd: S, graph: &Graph, chip: Size, chooser: Chooser<'_>) -> Self {
+    /// The steps from the node `first` on.
+    pub fn new<S: Simd>(
+        simd: S,
+        graph: &Graph,
+        chip: Size,
+        first: usize,
+        chooser: Chooser<'_>,
+    ) -> Self {
         let sizes = graph.sizes(chip);
         let bare =
             |size, channels: usize| MapShape::bare(size, channels.next_multiple_of(S::LANES));
@@ -53,18 +60,24 @@ impl Steps {
             steps.shapes[0] = MapShape::bare(chip, 3);
         }
         for run in fuse(graph) {
-            let mut next = run.nodes.start;
+            let mut next = run.nodes.start.max(first);
+            let mut may_get_words = false;
             while next < run.nodes.end {
                 let input = graph.nodes()[next].inputs[0];
                 let site = Site {
                     ops: &ops[next..run.nodes.end],
                     input: RowLayout::Interleaved(steps.shapes[input.0].step),
+                    may_get_words,
                     usage: Usage::Batch {
                         output: sizes[next + 1],
                         same_shape_sum: same_shape_sum(graph, &sizes, next..run.nodes.end),
                     },
                 };
                 let chosen = choose(simd, &site, chooser);
+                if chosen.reads_words {
+                    steps.shapes[input.0].step /= 2;
+                }
+                may_get_words = chosen.can_give_words;
                 let nodes = next..next + chosen.ops;
                 next = nodes.end;
                 steps.push(graph, Group { nodes }, for_batch(chosen.kernel));

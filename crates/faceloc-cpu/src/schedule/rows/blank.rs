@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use faceloc_tensor::{Conv, Plan, Size};
 
+use crate::bf16::as_words;
 use crate::kernels::WindowLayer;
 
 /// For each layer, the pixel that it gives over empty canvas.
@@ -15,7 +16,14 @@ pub fn values(convs: &[&Conv], layers: &[WindowLayer]) -> Vec<Vec<f32>> {
         pixel.resize(layer.kernel.channels(), 0.0);
         pixels.push(pixel);
     }
-    pixels.split_off(1)
+    let results = pixels.split_off(1).into_iter().zip(layers);
+    let as_given = |(pixel, layer): (Vec<f32>, &WindowLayer)| {
+        if layer.gives_words {
+            return as_words(&pixel);
+        }
+        pixel
+    };
+    results.map(as_given).collect()
 }
 
 /// The pixel that a layer gives where every pixel that it reads is `input`.

@@ -4,7 +4,8 @@
 use faceloc_tensor::{Candidate, Cells, Region};
 
 use super::queue::BegunTile;
-use super::stream::{Route, Run, Source, Stream};
+use super::route::Route;
+use super::stream::{Run, Source, Stream};
 use crate::kernels::WindowLayer;
 use crate::rows::{Ring, RowLayout};
 use crate::schedule::interface::{RunContext, RunError};
@@ -34,7 +35,7 @@ impl PackedHead {
     pub fn read(
         &self,
         run: &mut Run<'_>,
-        tile: &BegunTile<'_>,
+        tile: &BegunTile<'_, '_>,
         level: u8,
         context: RunContext<'_>,
         detail_stream: &mut Stream,

@@ -6,21 +6,32 @@
 
 mod blank;
 mod head;
+mod leg;
 mod level;
 mod pass;
 mod planning;
 mod queue;
 mod regions;
+mod route;
+mod search;
 mod sources;
+mod stored;
 mod stream;
 mod tiles;
 mod windows;
 
 use std::ops::RangeInclusive;
 
-use faceloc_tensor::{Graph, Job, Layout, Pixels, Plan, QUARTER, Region, Size};
-use level::{FirstMap, LevelRun, Worker};
+use faceloc_tensor::{Graph, Job, Layout, Pixels, Plan, QUARTER, Region};
+use leg::Worker;
+use level::FirstMap;
 use planning::Passes;
+pub use planning::align_tiles;
+pub use route::Route;
+use search::Search;
+pub use sources::PixelRows;
+pub use stream::Stream;
+pub use tiles::cut as cut_into_tiles;
 
 use super::interface::{Outcome, RunContext, RunError, Schedule};
 use super::store::Store;
@@ -56,31 +67,26 @@ impl<S: Simd> RowSchedule<S> {
     fn run_image(
         &self,
         job: Job<'_>,
-        context: RunContext<'_>,
+        search: &mut Search<'_, '_, S>,
         store: &mut Store,
-        team: &mut Team<'_>,
-    ) -> Result<Outcome, RunError> {
-        let mut outcome = Outcome::default();
-        if context
-            .guide
-            .is_some_and(|guide| guide.wants(&outcome.cells).is_empty())
-        {
-            return Ok(outcome);
+    ) -> Result<(), RunError> {
+        let RunContext { guide, clock, .. } = search.context;
+        if guide.is_some_and(|guide| guide.wants(&search.outcome.cells).is_empty()) {
+            return Ok(());
         }
-        let stopwatch = context.clock.start();
-        let enlarged = upsampled(self.simd, job, team)?;
-        outcome.add_time(Phase::Upsample, stopwatch.elapsed());
+        let stopwatch = clock.start();
+        let enlarged = upsampled(self.simd, job, search.team)?;
+        search
+            .outcome
+            .add_time(Phase::Upsample, stopwatch.elapsed());
 
+        let image = enlarged.as_ref().map_or(job.pixels, RgbBuffer::pixels);
         match self.graph.input().layout {
-            Layout::Pyramid => {
-                let image = enlarged.as_ref().map_or(job.pixels, RgbBuffer::pixels);
-                self.run_canvas(image, job.plan, context, store, team, &mut outcome)?;
-            }
+            Layout::Pyramid => self.run_canvas(image, job.plan, search, store),
             Layout::Padded { .. } | Layout::Chip { .. } => {
-                self.run_levels(job, enlarged, context, store, team, &mut outcome)?;
+                self.run_levels(image, job.plan, search, store)
             }
         }
-        Ok(outcome)
     }
 
     /// Runs the graph once, on the canvas that holds all the levels of `image`.
@@ -88,72 +94,49 @@ impl<S: Simd> RowSchedule<S> {
         &self,
         image: Pixels<'_>,
         plan: &Plan,
-        context: RunContext<'_>,
-        store: &mut Store,
-        team: &mut Team<'_>,
-        outcome: &mut Outcome,
+        search: &mut Search<'_, '_, S>,
+        Store {
+            levels,
+            maps,
+            common,
+        }: &mut Store,
     ) -> Result<(), RunError> {
-        let stopwatch = context.clock.start();
+        let stopwatch = search.context.clock.start();
         let input = self.graph.input();
-        let mut pyramid = Pyramid::new(
-            self.simd,
-            image,
-            input,
-            plan,
-            &mut store.levels,
-            team.threads(),
-        )?;
-        let level = self.level(0, plan.canvas, context);
-        if let Some(guide) = context.guide
-            && let Some(guided) = level.search_guided(guide, &mut pyramid, team)?
+        let mut pyramid = Pyramid::new(self.simd, image, input, plan, levels, search.team.seats())?;
+        if let Some(guide) = search.context.guide
+            && search.run_guided(guide, &mut pyramid)?
         {
-            *outcome = guided;
             return Ok(());
         }
-        pyramid.prepare(std::iter::once(Region::whole(plan.canvas)), team);
-        outcome.add_time(Phase::Pyramid, stopwatch.elapsed());
-        level.run_passes(FirstMap::Canvas(&pyramid), &mut store.maps, team, outcome)
+        pyramid.prepare(std::iter::once(Region::whole(plan.canvas)), search.team);
+        search.outcome.add_time(Phase::Pyramid, stopwatch.elapsed());
+        let canvas = (FirstMap::Canvas(&pyramid), plan.canvas);
+        search.run_passes(std::iter::once(canvas), maps, common)
     }
 
-    /// Runs the graph on each level by itself. `latest` is level 0, unless that is the job's image.
+    /// Runs the graph on `image`, and on each smaller level.
     fn run_levels(
         &self,
-        job: Job<'_>,
-        mut latest: Option<RgbBuffer>,
-        context: RunContext<'_>,
+        image: Pixels<'_>,
+        plan: &Plan,
+        search: &mut Search<'_, '_, S>,
         store: &mut Store,
-        team: &mut Team<'_>,
-        outcome: &mut Outcome,
     ) -> Result<(), RunError> {
-        for (number, size) in (0..).zip(self.graph.input().sizes(job.plan)) {
-            if number > 0 {
-                let stopwatch = context.clock.start();
-                let above = latest.as_ref().map_or(job.pixels, RgbBuffer::pixels);
-                latest = Some(reduced::<QUARTER>(self.isa, above, team)?);
-                outcome.add_time(Phase::Levels, stopwatch.elapsed());
-            }
-            let pixels = latest.as_ref().map_or(job.pixels, RgbBuffer::pixels);
-            let level = self.level(number, size, context);
-            level.run_passes(FirstMap::Pixels(pixels), &mut store.maps, team, outcome)?;
+        let sizes = self.graph.input().sizes(plan);
+        let stopwatch = search.context.clock.start();
+        let mut smaller: Vec<RgbBuffer> = Vec::new();
+        for _ in 1..sizes.len() {
+            let above = smaller.last().map_or(image, RgbBuffer::pixels);
+            smaller.push(reduced::<QUARTER>(self.isa, above, search.team)?);
         }
-        Ok(())
-    }
+        if !smaller.is_empty() {
+            search.outcome.add_time(Phase::Levels, stopwatch.elapsed());
+        }
 
-    fn level<'a>(
-        &'a self,
-        number: u8,
-        first_map: Size,
-        context: RunContext<'a>,
-    ) -> LevelRun<'a, S> {
-        LevelRun {
-            simd: self.simd,
-            graph: &self.graph,
-            passes: &self.passes,
-            workers: &self.workers,
-            number,
-            sizes: self.graph.sizes(first_map),
-            context,
-        }
+        let levels = std::iter::once(image).chain(smaller.iter().map(RgbBuffer::pixels));
+        let first_maps = levels.map(FirstMap::Pixels).zip(sizes);
+        search.run_passes(first_maps, &mut store.maps, &mut store.common)
     }
 }
 
@@ -168,9 +151,23 @@ impl<S: Simd> Schedule for RowSchedule<S> {
         context: RunContext<'_>,
         store: &mut Store,
     ) -> Result<Vec<Outcome>, RunError> {
-        Team::gather(context.threads, &ReusePool::default(), |team| {
-            let run = |&job| self.run_image(job, context, store, team);
-            jobs.iter().map(run).collect()
-        })
+        let scratch = ReusePool::default();
+        let mut team = Team::gather(context.staff, &scratch);
+        let run = |&job| {
+            let mut search = Search {
+                simd: self.simd,
+                graph: &self.graph,
+                passes: &self.passes,
+                context,
+                team: &mut team,
+                workers: self
+                    .workers
+                    .lend_many(context.staff.threads, context.staff.seats),
+                outcome: Outcome::default(),
+            };
+            self.run_image(job, &mut search, store)?;
+            Ok(search.outcome)
+        };
+        jobs.iter().map(run).collect()
     }
 }

@@ -3,7 +3,7 @@
 use faceloc_tensor::Map;
 
 use super::head::PackedHead;
-use super::stream::Fork;
+use super::route::Fork;
 use crate::kernels::{MapKernel, WindowLayer};
 use crate::schedule::timing::Phase;
 
@@ -57,13 +57,14 @@ impl Pass {
         }
     }
 
-    /// Where a head's details branch off, if the pass ends in a head that has any.
-    pub fn fork(&self) -> Option<Fork> {
+    /// Where a head's details branch off, if the pass ends in a head that has any. Maps are
+    /// counted from the input of the layer `first`.
+    pub fn fork(&self, first: usize) -> Option<Fork> {
         let Sink::Head(head) = &self.sink else {
             return None;
         };
         Some(Fork {
-            map: self.trunk_phases.len(),
+            map: self.trunk_phases.len() - first,
             reach: head.reach()?,
         })
     }

@@ -19,7 +19,9 @@ const MOST_LISTED_LAYERS: usize = 16;
 /// A pass ends at the next chance once its layers have more weights than these.
 const MOST_PASS_WEIGHTS: usize = 32 << 10;
 
-/// A layer is multiplied in bf16 only if it has this many products for each pixel of the image.
+/// A layer whose sums have at most so many terms is multiplied in bf16 only if it has this many
+/// products for each pixel of the image.
+const FEW_TERMS: usize = 64;
 const LEAST_PRODUCTS_FOR_BF16: usize = 20;
 const TYPICAL_IMAGE: Size = Size::new(1024, 1024);
 
@@ -42,6 +44,8 @@ struct Trunk<'g> {
     phases: Vec<Phase>,
     /// How the result of the last layer is laid out.
     layout: RowLayout,
+    /// Whether that layer can give words instead.
+    can_give_words: bool,
 }
 
 struct Planner<'g, S> {
@@ -104,15 +108,25 @@ impl<'g, S: Simd> Planner<'g, S> {
             let site = Site {
                 ops: &ops[next - run.start..],
                 input: trunk.layout,
+                may_get_words: trunk.can_give_words,
                 usage: self.usage(Map(next + 1)),
             };
-            let Chosen { kernel, ops: fused } = choose(self.simd, &site, self.chooser_at(next));
+            let Chosen {
+                kernel,
+                ops: fused,
+                reads_words,
+                can_give_words,
+            } = choose(self.simd, &site, self.chooser_at(next));
             let group = Group {
                 nodes: next..next + fused,
             };
             match kernel {
                 Kernel::Window(layer) => {
                     trunk.layout = RowLayout::Interleaved(layer.kernel.channels());
+                    if let Some(before) = trunk.layers.last_mut() {
+                        before.gives_words = reads_words;
+                    }
+                    trunk.can_give_words = can_give_words;
                     trunk.layers.push(layer);
                     trunk.ops.extend(&ops[next - run.start..][..fused]);
                     trunk.phases.push(self.phase(group.nodes.clone()));
@@ -153,11 +167,15 @@ impl<'g, S: Simd> Planner<'g, S> {
     fn chooser_at(&self, node: usize) -> Chooser<'g> {
         let later_nodes = self.graph.nodes().iter().enumerate().skip(node);
         let mut dense_layers = later_nodes.filter_map(|(number, node)| match &node.op {
-            Op::Conv(conv) => Some(conv.weights.len() * self.typical_sizes[number + 1].area()),
+            Op::Conv(conv) => Some((conv, self.typical_sizes[number + 1].area())),
             _ => None,
         });
-        let products = dense_layers.next().unwrap_or(0);
-        if products < LEAST_PRODUCTS_FOR_BF16 * TYPICAL_IMAGE.area() {
+        let is_late_and_small = |(conv, cells): (&Conv, usize)| {
+            let weights = conv.weights.len();
+            weights <= FEW_TERMS * conv.outputs()
+                && weights * cells < LEAST_PRODUCTS_FOR_BF16 * TYPICAL_IMAGE.area()
+        };
+        if dense_layers.next().is_none_or(is_late_and_small) {
             return Chooser {
                 bf16: None,
                 ..self.chooser
@@ -234,6 +252,7 @@ impl<'g, S: Simd> Planner<'g, S> {
             let site = Site {
                 ops: &ops[next..],
                 input,
+                may_get_words: false,
                 usage,
             };
             let chosen = choose(self.simd, &site, self.chooser);
@@ -309,6 +328,7 @@ impl Trunk<'_> {
             ops: Vec::new(),
             phases: Vec::new(),
             layout,
+            can_give_words: false,
         }
     }
 }
@@ -335,7 +355,7 @@ fn identity() -> Op {
 
 /// Starts each layer's tiles where the reads of the next layer's tiles start. Otherwise every layer
 /// would round up the margin of a band or a window once more.
-fn align_tiles(layers: &mut [WindowLayer]) {
+pub fn align_tiles(layers: &mut [WindowLayer]) {
     for index in (1..layers.len()).rev() {
         let next = &layers[index];
         let first_row = next.rows.reads(next.first_row..next.first_row + 1).start;

@@ -1,104 +1,131 @@
 //! Hands the tiles of a pass to threads. Cores differ in speed, so a thread that has run out of
 //! tiles takes over the lower rows of the one that has most left.
 
-use std::collections::VecDeque;
-use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use faceloc_tensor::Region;
 
 use super::tiles::Tile;
-use crate::team::locked;
+use crate::team::{OwnLines, locked};
 
 /// Fewer rows than these are not worth setting up a stream for.
 const LEAST_TAKEN_ROWS: usize = 2;
 
+/// There is no lock for the whole queue, since all threads come to it at the same moment.
 pub struct TileQueue<'a> {
-    state: Mutex<State<'a>>,
-    /// Starting in the middle of a map costs as much as so many rows.
-    lead_rows: usize,
+    waiting: Vec<OwnLines<Waiting<'a>>>,
+    /// What is left of each thread's tile.
+    desks: Vec<OwnLines<Desk<'a>>>,
 }
 
-struct State<'a> {
-    /// A tile that has been begun leaves its place empty.
-    waiting: Vec<Option<Tile<'a>>>,
-    begun: Vec<Arc<BegunTile<'a>>>,
+struct Waiting<'a> {
+    is_begun: AtomicBool,
+    rest: Mutex<Tile<'a>>,
+}
+
+#[derive(Default)]
+struct Desk<'a> {
+    rest: Mutex<Tile<'a>>,
+    /// The cells that another thread would take over.
+    spare_cells: AtomicUsize,
 }
 
 /// A tile that one thread is walking down.
-pub struct BegunTile<'a> {
+pub struct BegunTile<'q, 'a> {
+    pub leg: usize,
     /// The tile as it was begun. It may end sooner.
     pub region: Region,
-    rest: Mutex<Rest<'a>>,
-}
-
-/// The rows of a tile that are yet to be begun.
-struct Rest<'a> {
-    rows: Range<isize>,
-    /// Where each of those is stored. This is empty if the pass stores nothing.
-    stored: VecDeque<&'a mut [f32]>,
+    desk: &'q Desk<'a>,
 }
 
 impl<'a> TileQueue<'a> {
-    pub fn new(tiles: Vec<Tile<'a>>, lead_rows: usize) -> Self {
-        let state = State {
-            waiting: tiles.into_iter().map(Some).collect(),
-            begun: Vec::new(),
+    pub fn new(tiles: Vec<Tile<'a>>, threads: usize) -> Self {
+        let waiting = |tile| {
+            OwnLines(Waiting {
+                is_begun: AtomicBool::new(false),
+                rest: Mutex::new(tile),
+            })
         };
         Self {
-            state: Mutex::new(state),
-            lead_rows,
+            waiting: tiles.into_iter().map(waiting).collect(),
+            desks: (0..threads).map(|_| OwnLines::default()).collect(),
         }
     }
 
-    /// More work for one of so many `threads`. Each prefers the same part of the map in every pass,
-    /// since that may still be in its cache.
-    pub fn next(&self, thread: usize, threads: usize) -> Option<Arc<BegunTile<'a>>> {
-        let mut state = locked(&self.state);
-        let first_own = thread * state.waiting.len() / threads;
-        let (before, from_own) = state.waiting.split_at_mut(first_own);
-        let whole = from_own.iter_mut().chain(before).find_map(Option::take);
-        let Tile { region, rows } = whole.or_else(|| self.take_over(&state.begun))?;
-        let rest = Rest {
-            rows: region.rows.clone(),
-            stored: rows.into(),
-        };
-        let begun = Arc::new(BegunTile {
-            region,
-            rest: Mutex::new(rest),
-        });
-        state.begun.push(begun.clone());
-        Some(begun)
+    /// More work for a thread that is done with its tile.
+    pub fn next(&self, thread: usize) -> Option<BegunTile<'_, 'a>> {
+        let rest = self.whole_tile(thread).or_else(|| self.take_over())?;
+        let leg = rest.leg;
+        let region = rest.region.clone();
+        let desk = &self.desks[thread];
+        desk.change(|left| *left = rest);
+        Some(BegunTile { leg, region, desk })
     }
 
-    /// Cuts off so many rows of the tile with the most work left that both parts end together.
-    fn take_over(&self, begun: &[Arc<BegunTile<'a>>]) -> Option<Tile<'a>> {
-        let cells_left =
-            |tile: &&Arc<BegunTile<'a>>| locked(&tile.rest).rows.len() * tile.region.columns.len();
-        let tile = begun.iter().max_by_key(cells_left)?;
-        let mut rest = locked(&tile.rest);
-        let count = rest.rows.len().saturating_sub(self.lead_rows) / 2;
-        if count < LEAST_TAKEN_ROWS {
-            return None;
+    /// Each thread prefers the same part of the map in every pass, since that may still be in its
+    /// cache.
+    fn whole_tile(&self, thread: usize) -> Option<Tile<'a>> {
+        let first_own = thread * self.waiting.len() / self.desks.len();
+        let (before, from_own) = self.waiting.split_at(first_own);
+        let claim =
+            |is_begun: &AtomicBool| !is_begun.load(Relaxed) && !is_begun.swap(true, Relaxed);
+        let mut tiles = from_own.iter().chain(before);
+        let tile = tiles.find(|tile| claim(&tile.is_begun))?;
+        Some(std::mem::take(&mut locked(&tile.rest)))
+    }
+
+    /// Cuts the spare rows off the tile that has the most work left.
+    fn take_over(&self) -> Option<Tile<'a>> {
+        loop {
+            let desks = self.desks.iter();
+            let fullest = desks.max_by_key(|desk| desk.spare_cells.load(Relaxed))?;
+            if fullest.spare_cells.swap(0, Relaxed) == 0 {
+                return None;
+            }
+            let taken = fullest.change(take_spare_rows);
+            if !taken.region.rows.is_empty() {
+                return Some(taken);
+            }
         }
-        let rows = rest.rows.end - count as isize..rest.rows.end;
-        rest.rows.end = rows.start;
-        let kept = rest.stored.len().saturating_sub(count);
-        let columns = tile.region.columns.clone();
-        Some(Tile {
-            region: Region { rows, columns },
-            rows: rest.stored.split_off(kept).into(),
-        })
     }
 }
 
-impl<'a> BegunTile<'a> {
+impl<'a> Desk<'a> {
+    fn change<R>(&self, change: impl FnOnce(&mut Tile<'a>) -> R) -> R {
+        let mut rest = locked(&self.rest);
+        let result = change(&mut rest);
+        let spare_cells = spare_rows(&rest) * rest.region.columns.len();
+        self.spare_cells.store(spare_cells, Relaxed);
+        result
+    }
+}
+
+/// So many rows that both parts of a tile would end together, or none if those are too few.
+fn spare_rows(rest: &Tile<'_>) -> usize {
+    let count = rest.region.rows.len().saturating_sub(rest.lead_rows) / 2;
+    if count < LEAST_TAKEN_ROWS { 0 } else { count }
+}
+
+fn take_spare_rows<'a>(rest: &mut Tile<'a>) -> Tile<'a> {
+    let count = spare_rows(rest);
+    let Region { rows, columns } = rest.region.clone();
+    let rows = rows.end - count as isize..rows.end;
+    rest.region.rows.end = rows.start;
+    let kept = rest.stored.len().saturating_sub(count);
+    Tile {
+        region: Region { rows, columns },
+        stored: rest.stored.split_off(kept),
+        ..*rest
+    }
+}
+
+impl<'a> BegunTile<'_, 'a> {
     /// Claims one row after another, each with where it is stored if it is.
     pub fn rows(&self) -> impl Iterator<Item = (isize, Option<&'a mut [f32]>)> {
-        std::iter::from_fn(|| {
-            let mut rest = locked(&self.rest);
-            Some((rest.rows.next()?, rest.stored.pop_front()))
-        })
+        let claim = |rest: &mut Tile<'a>| Some((rest.region.rows.next()?, rest.stored.pop_front()));
+        std::iter::from_fn(move || self.desk.change(claim))
     }
 }
 
@@ -114,14 +141,16 @@ mod tests {
                 rows: 0..30,
                 columns: 0..1,
             },
-            rows: map.chunks_mut(1).collect(),
+            leg: 0,
+            lead_rows: 6,
+            stored: map.chunks_mut(1).collect(),
         };
-        let queue = TileQueue::new(vec![tile], 6);
-        let slow = queue.next(0, 2).unwrap();
+        let queue = TileQueue::new(vec![tile], 2);
+        let slow = queue.next(0).unwrap();
         assert_eq!(slow.rows().take(4).count(), 4);
 
         let mut taken = Vec::new();
-        while let Some(tile) = queue.next(1, 2) {
+        while let Some(tile) = queue.next(1) {
             taken.push(tile.region.rows.clone());
             assert!(tile.rows().all(|(y, place)| place.unwrap()[0] == y as f32));
         }

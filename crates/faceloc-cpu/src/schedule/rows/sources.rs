@@ -1,13 +1,12 @@
 //! Where a pass's rows come from: a level's pixels, a pyramid's canvas, or stored maps.
 
-use faceloc_tensor::{Input, Map, MemoryPlan, Pixels, Size};
+use faceloc_tensor::{Input, Pixels, Size};
 
 use super::stream::{Source, clear_outside};
 use crate::buffer::LINE;
 use crate::kernels::{MapKernel, WholeMap};
 use crate::pyramid::{Pyramid, Relays};
-use crate::rows::{Ring, RowLayout};
-use crate::schedule::store::Readable;
+use crate::rows::{InputRows, Ring, RowLayout};
 use crate::simd::Simd;
 
 /// After this many floats, both a pixel and the widest vector start again.
@@ -101,73 +100,35 @@ impl<S: Simd> Source for CanvasRows<'_, S> {
     }
 }
 
-/// The stored maps of a level, but for the one that is being written.
-#[derive(Clone, Copy)]
-pub struct StoredMaps<'a> {
-    plan: &'a MemoryPlan,
-    sizes: &'a [Size],
-    steps: &'a [usize],
-    readable: Readable<'a>,
+/// A map that is whole in memory.
+pub struct StoredRows<'a> {
+    /// The map, with any zeros that lie round it.
+    pub rows: InputRows<'a>,
+    pub size: Size,
 }
-
-impl<'a> StoredMaps<'a> {
-    /// Splits the store into the maps that may be read and the floats of the one that is `written`.
-    pub fn split(
-        store: &'a mut [f32],
-        plan: &'a MemoryPlan,
-        sizes: &'a [Size],
-        steps: &'a [usize],
-        written: Option<Map>,
-    ) -> (Self, &'a mut [f32]) {
-        let (readable, output) =
-            Readable::split(store, written.map_or(0..0, |map| plan.place(map)));
-        (
-            Self {
-                plan,
-                sizes,
-                steps,
-                readable,
-            },
-            output,
-        )
-    }
-
-    pub fn get(&self, map: Map) -> WholeMap<'a> {
-        let size = self.sizes[map.0];
-        let step = self.steps[map.0];
-        let values = self.readable.get(self.plan.place(map));
-        WholeMap {
-            values,
-            size,
-            step,
-            pitch: size.width * step,
-        }
-    }
-}
-
-/// A stored map, as it is.
-pub struct StoredRows<'a>(pub WholeMap<'a>);
 
 impl Source for StoredRows<'_> {
     fn layout(&self) -> RowLayout {
-        RowLayout::Interleaved(self.0.step)
+        RowLayout::Interleaved(self.rows.pixel_step())
     }
 
     fn draw(&mut self, y: isize, ring: &mut Ring) {
-        let columns = clear_outside(ring, y, self.0.size);
-        if columns.is_empty() {
-            return;
+        let columns = clear_outside(ring, y, self.size);
+        if !columns.is_empty() {
+            ring.span_mut(y, columns.clone())
+                .copy_from_slice(self.rows.span(y, columns));
         }
-        let stored = &self.0.row(y as usize)[columns.start as usize * self.0.step..];
-        let row = ring.span_mut(y, columns);
-        row.copy_from_slice(&stored[..row.len()]);
+    }
+
+    fn in_place(&self) -> Option<&InputRows<'_>> {
+        Some(&self.rows)
     }
 }
 
 /// What a kernel makes of stored maps.
 pub struct ComputedRows<'a> {
     pub kernel: &'a dyn MapKernel,
-    pub inputs: Vec<WholeMap<'a>>,
+    pub inputs: &'a [WholeMap<'a>],
     /// The size of the result.
     pub size: Size,
     /// The floats in a pixel of the result.
@@ -186,7 +147,7 @@ impl Source for ComputedRows<'_> {
         }
         let first = columns.start as usize;
         self.kernel.run(
-            &self.inputs,
+            self.inputs,
             y as usize,
             first,
             ring.span_mut(y, columns),

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::time::Duration;
 
 use faceloc_tensor::{Region, Size};
+use smallvec::SmallVec;
 
+use super::route::{Fork, Route};
 use crate::buffer::Buffer;
-use crate::kernels::WindowLayer;
 use crate::memory::Shortage;
-use crate::rows::{Ring, RowLayout};
-use crate::schedule::timing::Clock;
+use crate::rows::{InputRows, MOST_TILE_ROWS, OutputRows, Ring, RowLayout};
 
 /// Makes the rows of a stream's first map.
 pub trait Source {
@@ -17,53 +17,11 @@ pub trait Source {
 
     /// Writes row `y` over all the ring's columns, with zeros outside the map.
     fn draw(&mut self, y: isize, ring: &mut Ring);
-}
 
-/// What all the regions of one image share. Map 0 is the source's, and map `n + 1` the output of
-/// layer `n`.
-pub struct Route<'a> {
-    layers: &'a [WindowLayer],
-    /// The size of each map.
-    pub sizes: Vec<Size>,
-    pub blank: Option<Blank<'a>>,
-    pub fork: Option<Fork>,
-    pub clock: Clock,
-}
-
-/// The parts of each layer's map that hold one known value.
-pub struct Blank<'a> {
-    /// For each layer, the value of a blank pixel.
-    pub values: &'a [Vec<f32>],
-    /// For each layer and each row, the columns that are blank.
-    pub columns: Vec<Vec<Range<isize>>>,
-}
-
-/// A map that [`Run::around`] reads too. The layers after it keep its size.
-#[derive(Clone, Copy)]
-pub struct Fork {
-    pub map: usize,
-    /// The cells that are read on each side of a cell of the region.
-    pub reach: usize,
-}
-
-impl<'a> Route<'a> {
-    pub fn new(layers: &'a [WindowLayer], first: Size) -> Self {
-        let mut sizes = vec![first];
-        for layer in layers {
-            sizes.push(layer.output(sizes[sizes.len() - 1]));
-        }
-        Self {
-            layers,
-            sizes,
-            blank: None,
-            fork: None,
-            clock: Clock::default(),
-        }
-    }
-
-    /// The size of the last map.
-    pub fn output(&self) -> Size {
-        self.sizes[self.layers.len()]
+    /// The map, if it is whole in memory. A layer then reads it where it lies, as far as that has
+    /// the padding.
+    fn in_place(&self) -> Option<&InputRows<'_>> {
+        None
     }
 }
 
@@ -79,6 +37,7 @@ struct StreamedMap {
 
 /// One thread's memory, kept from image to image.
 #[derive(Default)]
+#[repr(align(128))]
 pub struct Stream {
     /// The maps of the route. Those past `len` are left over from a longer one.
     maps: Vec<StreamedMap>,
@@ -91,7 +50,7 @@ pub struct Run<'a> {
     stream: &'a mut Stream,
     route: &'a Route<'a>,
     source: &'a mut dyn Source,
-    columns: Range<isize>,
+    region: Region,
 }
 
 impl Stream {
@@ -133,7 +92,7 @@ impl Stream {
             let tile = layer.kernel.tile();
             map.computed = layer.whole_columns(inside(&wanted.columns, size.width));
             map.next = layer.whole_rows(wanted.rows.clone()).start;
-            let layout = RowLayout::Interleaved(layer.kernel.channels());
+            let layout = RowLayout::Interleaved(layer.pixel_step());
             map.ring.reset(
                 window + tile.height - 1,
                 union(&wanted.columns, &map.computed),
@@ -152,7 +111,7 @@ impl Stream {
             stream: self,
             route,
             source,
-            columns: region.columns,
+            region,
         })
     }
 
@@ -174,7 +133,7 @@ impl Run<'_> {
         let last = self.route.layers.len();
         self.pull(last, y + 1);
         let ring = &self.stream.maps[last].ring;
-        (ring.span(y, self.columns.clone()), ring.pixel_step())
+        (ring.span(y, self.region.columns.clone()), ring.pixel_step())
     }
 
     /// The same part of row `y`, a pixel at a time.
@@ -189,6 +148,45 @@ impl Run<'_> {
         let Fork { map, reach } = self.route.fork.expect("the route has a fork");
         self.pull(map, y + reach as isize + 1);
         &self.stream.maps[map].ring
+    }
+
+    /// Writes the region's rows into these `places`, for as long as there are any. Pixels there may
+    /// be padded to another number of floats.
+    pub fn store<'p>(&mut self, places: impl Iterator<Item = &'p mut [f32]>) {
+        let last_layer = self.route.layers.last();
+        let mut first = self.region.rows.start;
+        let mut of_one_tile = SmallVec::<[_; MOST_TILE_ROWS]>::new();
+        for (y, place) in (first..).zip(places) {
+            of_one_tile.push(place);
+            if last_layer.is_none_or(|layer| layer.whole_rows(y..y + 1).end == y + 1) {
+                self.store_rows(first, &mut of_one_tile);
+                of_one_tile.clear();
+                first = y + 1;
+            }
+        }
+        self.store_rows(first, &mut of_one_tile);
+    }
+
+    /// Has the last layer write the rows from `first` on straight into their places, if those take
+    /// a row of its tiles. Otherwise they are copied from its ring.
+    fn store_rows(&mut self, first: isize, places: &mut [&mut [f32]]) {
+        let columns = self.region.columns.clone();
+        let last = self.route.layers.len();
+        if let Some(layer) = self.route.layers.last()
+            && layer.kernel.tile() == Size::new(1, places.len())
+            && places[0].len() == columns.len() * layer.pixel_step()
+        {
+            let rows = first..first + places.len() as isize;
+            let places = places.iter_mut().map(|place| &mut **place);
+            let output = OutputRows::new(first, columns, layer.pixel_step(), places);
+            self.compute(last - 1, &rows, Some(output));
+            self.stream.maps[last].next = rows.end;
+            return;
+        }
+        for (y, place) in (first..).zip(places) {
+            let (row, step) = self.row(y);
+            copy_pixels(row, step, place, place.len() / columns.len());
+        }
     }
 
     /// Makes the rows of a map up to `end`.
@@ -209,10 +207,7 @@ impl Run<'_> {
             let next = self.stream.maps[map].next;
             let rows = next..next + layer.kernel.tile().height as isize;
             if rows.end > 0 && rows.start < size.height as isize {
-                self.pull(index, layer.rows.reads(rows.clone()).end);
-                let start = self.route.clock.start();
-                self.compute(index, &rows);
-                self.stream.maps[map].time += start.elapsed();
+                self.compute(index, &rows, None);
             }
             let StreamedMap { ring, next, .. } = &mut self.stream.maps[map];
             *next = rows.end;
@@ -222,36 +217,60 @@ impl Run<'_> {
         }
     }
 
-    /// Computes one row of a layer's tiles, around its blank part.
-    fn compute(&mut self, index: usize, rows: &Range<isize>) {
+    /// Sees to it that a layer can read some `rows`, and tells whether it finds them in the source.
+    fn provide(&mut self, index: usize, rows: Range<isize>) -> bool {
+        let is_forked = self.route.fork.is_some_and(|fork| fork.map == 0);
+        if index == 0
+            && !is_forked
+            && let Some(whole) = self.source.in_place()
+        {
+            let first = &mut self.stream.maps[0];
+            if whole.hold(&rows, &first.ring.columns()) {
+                return true;
+            }
+            first.next = first.next.max(rows.start);
+        }
+        self.pull(index, rows.end);
+        false
+    }
+
+    /// Computes one row of a layer's tiles, into its ring unless there is another `output`.
+    fn compute(&mut self, index: usize, rows: &Range<isize>, output: Option<OutputRows<'_>>) {
+        let layer = &self.route.layers[index];
+        let is_in_place = self.provide(index, layer.rows.reads(rows.clone()));
+        let stopwatch = self.route.clock.start();
         let Stream { maps, scratch, .. } = self.stream;
-        let [input, output] = &mut maps[index..index + 2] else {
+        let [read, written] = &mut maps[index..index + 2] else {
             unreachable!("a layer lies between two maps")
         };
-        let layer = &self.route.layers[index];
-        let all = output.computed.clone();
-        let mut gap = all.end..all.end;
-        if let Some(blank) = &self.route.blank
-            && let columns = &blank.columns[index][rows.start.max(0) as usize]
-            && !columns.is_empty()
-        {
-            gap = columns.start.clamp(all.start, all.end)..columns.end.clamp(all.start, all.end);
-            for y in rows.clone() {
-                repeat(&blank.values[index], output.ring.span_mut(y, gap.clone()));
+        let ring = read.ring.as_input();
+        let in_place = self.source.in_place().filter(|_| is_in_place);
+        let input = in_place.unwrap_or(&ring);
+        let all = written.computed.clone();
+        let route = self.route;
+        match output {
+            Some(mut output) => route.compute(index, rows, all, input, &mut output, scratch),
+            None => {
+                let mut output = written.ring.as_output(rows.clone());
+                route.compute(index, rows, all, input, &mut output, scratch);
             }
         }
-        let input_rows = input.ring.as_input();
-        let mut output_rows = output.ring.as_output();
-        for columns in [all.start..gap.start, gap.end..all.end] {
-            if !columns.is_empty() {
-                layer.kernel.run(
-                    &input_rows,
-                    &mut output_rows,
-                    &layer.span(rows.start, columns),
-                    scratch,
-                );
-            }
-        }
+        written.time += stopwatch.elapsed();
+    }
+}
+
+/// Copies a row into one whose pixels may be padded to another number of floats.
+fn copy_pixels(from: &[f32], from_step: usize, to: &mut [f32], to_step: usize) {
+    if from_step == to_step {
+        return to.copy_from_slice(from);
+    }
+    let kept = from_step.min(to_step);
+    for (to_pixel, from_pixel) in to
+        .chunks_exact_mut(to_step)
+        .zip(from.chunks_exact(from_step))
+    {
+        to_pixel[..kept].copy_from_slice(&from_pixel[..kept]);
+        to_pixel[kept..].fill(0.0);
     }
 }
 
@@ -279,15 +298,4 @@ fn inside(cells: &Range<isize>, side: usize) -> Range<isize> {
 
 fn union(a: &Range<isize>, b: &Range<isize>) -> Range<isize> {
     a.start.min(b.start)..a.end.max(b.end)
-}
-
-/// Fills `row` with `pixel`, in copies that double in length.
-fn repeat(pixel: &[f32], row: &mut [f32]) {
-    let mut filled = pixel.len().min(row.len());
-    row[..filled].copy_from_slice(&pixel[..filled]);
-    while filled < row.len() {
-        let len = filled.min(row.len() - filled);
-        row.copy_within(..len, filled);
-        filled += len;
-    }
 }

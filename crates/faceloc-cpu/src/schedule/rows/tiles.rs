@@ -1,14 +1,17 @@
 //! Cuts a pass's result into tiles: narrow enough for their rings to stay in a core's cache, and
 //! enough for the threads.
 
-use std::ops::Range;
+use std::collections::VecDeque;
 
 use faceloc_tensor::{Region, Size};
 
 use crate::kernels::WindowLayer;
 
-/// The floats that a tile writes for it to be worth another thread.
-const LEAST_TILE_FLOATS: usize = 48 << 10;
+/// Setting up a tile takes as long as computing so many floats.
+const TIME_TO_START: usize = 16 << 10;
+
+/// A kernel reads so many weights from the cache in the time that computing one float takes.
+const WEIGHTS_IN_THE_TIME_OF_A_FLOAT: usize = 4;
 
 /// What the rings of one tile may take. Only their latest rows have to be in the second-level
 /// cache.
@@ -17,31 +20,87 @@ const MOST_RING_BYTES: usize = 1400 << 10;
 /// Narrower strips would repeat more along their edges than the cache saves.
 const LEAST_COLUMNS: usize = 24;
 
+/// What it costs to store a float and to read it again, where computing one costs 1.
+const COST_OF_STORING: usize = 2;
+
 /// The tiles that `threads` threads finish soonest, band by band. `sizes` are those of each map.
 pub fn cut(layers: &[WindowLayer], sizes: &[Size], threads: usize) -> Vec<Region> {
     let map = sizes[layers.len()];
-    let fewest = ring_bytes(layers, sizes)
-        .div_ceil(MOST_RING_BYTES)
-        .clamp(1, map.width.div_ceil(LEAST_COLUMNS));
-    let time = |&(strips, bands): &(usize, usize)| {
-        let tile = Size::new(map.width.div_ceil(strips), map.height.div_ceil(bands));
-        (strips * bands).div_ceil(threads) * (floats(layers, sizes, tile) + LEAST_TILE_FLOATS)
+    let Grid { strips, bands, .. } = best_grid(layers, sizes, threads);
+    let tile_height = layers.last().map_or(1, |layer| layer.kernel.tile().height);
+    let edge = |band: usize| {
+        let row = (band * map.height.div_ceil(tile_height) / bands * tile_height) as isize;
+        let on_grid = layers
+            .last()
+            .map_or(row, |layer| layer.whole_rows(row..row).end);
+        if band == 0 {
+            0
+        } else {
+            on_grid.min(map.height as isize)
+        }
     };
-    let shapes = (fewest..=map.width.min(fewest + threads - 1))
-        .flat_map(|strips| (1..=threads.min(map.height)).map(move |bands| (strips, bands)));
-    let (strips, bands) = shapes.min_by_key(time).unwrap_or((1, 1));
-
-    let part = |index: usize, parts: usize, cells: usize| -> Range<isize> {
-        (index * cells / parts) as isize..((index + 1) * cells / parts) as isize
-    };
-    let region = |(band, strip)| Region {
-        rows: part(band, bands, map.height),
-        columns: part(strip, strips, map.width),
+    let region = |(band, strip): (usize, usize)| Region {
+        rows: edge(band)..edge(band + 1),
+        columns: (strip * map.width / strips) as isize..((strip + 1) * map.width / strips) as isize,
     };
     ndarray::indices((bands, strips))
         .into_iter()
         .map(region)
+        .filter(|region| !region.rows.is_empty())
         .collect()
+}
+
+/// After how many layers it pays to store a map and to cut new tiles, if it does anywhere. Tiles
+/// repeat more along their edges with each layer, and most in the layers before a stride.
+pub fn best_halfway(layers: &[WindowLayer], sizes: &[Size], threads: usize) -> Option<usize> {
+    if sizes[layers.len()].area() == 0 {
+        return None;
+    }
+    let time = |cut: usize| {
+        let stored = sizes[cut].area() * layers[cut - 1].pixel_step();
+        let first = best_grid(&layers[..cut], &sizes[..=cut], threads);
+        let second = best_grid(&layers[cut..], &sizes[cut..], threads);
+        first.time + COST_OF_STORING * stored / threads + second.time
+    };
+    let after_strides = (1..layers.len()).filter(|&cut| layers[cut - 1].rows.stride > 1);
+    let (least, cut) = after_strides.map(|cut| (time(cut), cut)).min()?;
+    (least < best_grid(layers, sizes, threads).time).then_some(cut)
+}
+
+struct Grid {
+    strips: usize,
+    bands: usize,
+    /// The time until all its tiles are done, in the unit of [`tile_time`].
+    time: usize,
+}
+
+fn best_grid(layers: &[WindowLayer], sizes: &[Size], threads: usize) -> Grid {
+    let map = sizes[layers.len()];
+    let fewest = ring_bytes(layers, sizes)
+        .div_ceil(MOST_RING_BYTES)
+        .clamp(1, map.width.div_ceil(LEAST_COLUMNS));
+    let grid = |strips: usize| {
+        // So many bands give each thread one tile, or else equally many.
+        let bands = match threads / strips {
+            0 => (1..=threads)
+                .find(|bands| (strips * bands).is_multiple_of(threads))
+                .unwrap_or(1),
+            bands => bands,
+        };
+        let bands = bands.min(map.height);
+        let tile = Size::new(map.width.div_ceil(strips), map.height.div_ceil(bands));
+        let of_one = tile_time(layers, sizes, tile) + TIME_TO_START;
+        let time = (strips * bands).div_ceil(threads) * of_one;
+        Grid {
+            strips,
+            bands,
+            time,
+        }
+    };
+    let grids = (fewest..=map.width.min(fewest + threads - 1)).map(grid);
+    grids
+        .min_by_key(|grid| grid.time)
+        .expect("the map has a column")
 }
 
 /// The bytes of all rings, if they spanned their maps.
@@ -52,63 +111,53 @@ fn ring_bytes(layers: &[WindowLayer], sizes: &[Size]) -> usize {
         });
         (read + layer.kernel.tile().height - 1)
             * sizes[index + 1].width
-            * layer.kernel.channels()
+            * layer.pixel_step()
             * size_of::<f32>()
     };
     layers.iter().enumerate().map(ring).sum()
 }
 
-/// The floats that the layers write for a tile, with the margins that it repeats. They stand in for
-/// its time.
-fn floats(layers: &[WindowLayer], sizes: &[Size], mut tile: Size) -> usize {
-    let mut floats = 0;
-    for (layer, size) in layers.iter().zip(&sizes[1..]).rev() {
-        floats +=
-            tile.width.min(size.width) * tile.height.min(size.height) * layer.kernel.channels();
-        tile.width = layer.columns.reads(0..tile.width as isize).len();
-        tile.height = layer.rows.reads(0..tile.height as isize).len();
+/// The time that a tile takes, with the margins that it repeats. The unit is the time for computing
+/// one float.
+fn tile_time(layers: &[WindowLayer], sizes: &[Size], mut tile: Size) -> usize {
+    let mut time = 0;
+    for (
+        WindowLayer {
+            kernel,
+            rows,
+            columns,
+            ..
+        },
+        size,
+    ) in layers.iter().zip(&sizes[1..]).rev()
+    {
+        let tile_height = kernel.tile().height;
+        let calls = tile.height.min(size.height).div_ceil(tile_height);
+        let floats = tile.width.min(size.width) * tile_height * kernel.channels();
+        time += calls * (floats + kernel.weights() / WEIGHTS_IN_THE_TIME_OF_A_FLOAT);
+        tile.width = columns.reads(0..tile.width as isize).len();
+        tile.height = rows.reads(0..tile.height as isize).len();
     }
-    floats
+    time
 }
 
-/// How many rows of a tile take as long as the margins above and below it.
-pub fn lead_rows(layers: &[WindowLayer], sizes: &[Size]) -> usize {
-    let map = sizes[layers.len()];
-    let whole = floats(layers, sizes, map);
-    let of_one_row = floats(layers, sizes, Size::new(map.width, 1));
-    of_one_row * map.height / whole.max(1)
+/// How many rows of a tile that is so wide take as long as starting another. That one would repeat
+/// margins, and read the weights into another core's cache.
+pub fn lead_rows(layers: &[WindowLayer], sizes: &[Size], width: usize) -> usize {
+    let height = sizes[layers.len()].height;
+    let weights: usize = layers.iter().map(|layer| layer.kernel.weights()).sum();
+    let start = tile_time(layers, sizes, Size::new(width, 1)) + weights;
+    start * height / tile_time(layers, sizes, Size::new(width, height)).max(1)
 }
 
-/// A region of a pass's result, and its part of each row of the map that the pass stores.
+/// A region of a leg's result.
+#[derive(Default)]
 pub struct Tile<'a> {
+    /// The number of that leg.
+    pub leg: usize,
     pub region: Region,
-    pub rows: Vec<&'a mut [f32]>,
-}
-
-impl Tile<'_> {
-    /// A region that has no rows to write yet.
-    pub fn unstored(region: Region) -> Self {
-        Self {
-            region,
-            rows: Vec::new(),
-        }
-    }
-}
-
-/// Gives each region of [`cut`] its part of each row of a stored map, which has `step` floats in a
-/// pixel. With a step of 0 nothing is stored, and the regions may be any.
-pub fn share_out(regions: Vec<Region>, mut map: &mut [f32], step: usize) -> Vec<Tile<'_>> {
-    let mut tiles: Vec<Tile<'_>> = regions.into_iter().map(Tile::unstored).collect();
-    if step == 0 {
-        return tiles;
-    }
-    for band in tiles.chunk_by_mut(|left, right| left.region.rows == right.region.rows) {
-        for _ in band[0].region.rows.clone() {
-            for tile in band.iter_mut() {
-                let row = map.split_off_mut(..tile.region.columns.len() * step);
-                tile.rows.push(row.expect("the tiles lie within the map"));
-            }
-        }
-    }
-    tiles
+    /// Starting in the middle of the region costs as much as so many rows.
+    pub lead_rows: usize,
+    /// Where each of its rows is stored. This is empty if the leg stores nothing.
+    pub stored: VecDeque<&'a mut [f32]>,
 }
