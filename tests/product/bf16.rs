@@ -41,10 +41,22 @@ fn dlibs_networks_stay_in_f32_unless_bf16_is_asked_for() {
 }
 
 #[test]
-fn a_detector_whose_keypoints_align_the_faces_stays_in_f32() {
+fn the_command_takes_bf16_for_a_detector_unless_its_faces_go_to_an_encoder() {
+    recognition_weights();
+    let is_in_bf16 = |flags: &[&str], model: &str| -> bool {
+        let mut command = detect(["--verbose", "--threshold=0.99", "--weights"]);
+        let command = command.arg(fixture(model)).args(flags);
+        let ran = command.arg(fixture("face.png")).run().expect(0);
+        ran.err.contains("bf16")
+    };
+    let has_bf16 = when_asked().precision == Precision::Bf16;
     for model in ["narrow_yunet.onnx", "onnx/narrow_scrfd.onnx"] {
-        let by_default = backend(on_cpu().weights(fixture(model)));
-        assert_eq!(by_default.precision, Precision::F32, "{model}");
+        assert_eq!(is_in_bf16(&[], model), has_bf16, "{model}");
+        assert!(!is_in_bf16(&["--encodings"], model), "{model}");
+        assert!(!is_in_bf16(&["--precision=f32"], model), "{model}");
+
+        let with_encoder = on_cpu().weights(fixture(model)).encoder(tiny_encoder());
+        assert_eq!(backend(with_encoder).precision, Precision::F32, "{model}");
     }
 }
 

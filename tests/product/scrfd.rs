@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use faceloc::{Detector, Device, Error, Face, Model, Search};
+use faceloc::{Detector, Device, Error, Face, Model, Precision, Search};
 use faceloc_simulator::DRIVER;
 use image::{RgbImage, imageops};
 use serde_json::Value;
@@ -21,7 +21,8 @@ fn narrow() -> PathBuf {
 
 fn detector(weights: PathBuf, threshold: f32) -> Detector {
     let builder = Detector::builder().weights(weights).threshold(threshold);
-    builder.device(Device::Cpu).build().unwrap()
+    let exact = builder.device(Device::Cpu).precision(Precision::F32);
+    exact.build().unwrap()
 }
 
 fn cases() -> Vec<Value> {

@@ -227,7 +227,11 @@ impl Detector {
         };
         let threshold = settings.threshold.unwrap_or(default_threshold);
         let devices = Devices::new(request);
-        let start_detector = || Network::new(weights.model.graph().clone(), request, &devices);
+        let mut own_request = request.for_detector(weights.kind, settings.has_encoder());
+        if settings.screen {
+            own_request = own_request.for_screening();
+        }
+        let start_detector = || Network::new(weights.model.graph().clone(), own_request, &devices);
         let (prepared_encoder, network) = if settings.has_onnx_encoder() {
             // Reading and packing the encoder take about as long as a GPU's context takes to start.
             let file = EncoderFile::open(settings)?;

@@ -7,6 +7,7 @@ use faceloc_tensor::Graph;
 use crate::encoders::FaceEncoder;
 use crate::error::{Cause, Error};
 use crate::models::{FaceModel, Model, ModelOptions};
+use crate::runtime::Request;
 use crate::settings::Settings;
 use crate::weight_files;
 use crate::weights::{self, Role, WeightFile, WeightSet, predictor};
@@ -104,11 +105,12 @@ pub(crate) fn graph_of(set: &WeightSet, file: &WeightFile<'_>) -> Result<Option<
     read().map_err(|cause| file.error(cause))
 }
 
-/// Whether a processor runs a published set in f32 by default.
-pub fn is_exact(set: &WeightSet, file: &WeightFile<'_>) -> bool {
+/// What a `request` becomes for a published set that runs by itself.
+pub(crate) fn request_for(set: &WeightSet, file: &WeightFile<'_>, request: Request) -> Request {
     match set.role {
-        Role::Encoder => FaceEncoder::of_file(&file.bytes).is_sensitive,
-        Role::Detector | Role::SmallLandmarks | Role::LargeLandmarks => true,
+        Role::Detector => request.for_detector(model_of(set), false),
+        Role::Encoder => request.for_encoder(FaceEncoder::of_file(&file.bytes).is_sensitive),
+        Role::SmallLandmarks | Role::LargeLandmarks => request,
     }
 }
 

@@ -202,6 +202,11 @@ impl Settings {
         faceloc_onnx::is_onnx(bytes.as_slice()).then_some(bytes)
     }
 
+    /// Whether any encoder is chosen, dlib's too.
+    pub(crate) fn has_encoder(&self) -> bool {
+        self.encoder.is_some() || self.encoder_bytes.is_some()
+    }
+
     /// Whether a detector's faces get embeddings.
     pub(crate) fn has_onnx_encoder(&self) -> bool {
         let is_named = self.encoder.is_some() && !self.names_dlib_encoder();

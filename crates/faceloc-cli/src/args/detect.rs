@@ -206,6 +206,9 @@ impl DetectArgs {
         settings.single_scale = self.single_scale;
         settings.larger_than = self.larger_than;
         settings.max_faces = self.max_faces;
+        if self.encodings {
+            settings.encoder.get_or_insert_with(|| "dlib".into());
+        }
         settings.decoder = self.decoder;
         settings.max_pixels = Some(self.max_pixels);
         settings

@@ -6,6 +6,7 @@ pub use faceloc_tensor::Finding;
 use faceloc_tensor::{Diagnosis, Graph};
 pub use report::{AutoReport, CardReport, ModelReport, Report, TierReport};
 
+use crate::Model;
 use crate::error::Error;
 use crate::loading;
 pub use crate::runtime::why_no_gpu;
@@ -16,7 +17,7 @@ use crate::weights::{self, WeightSet};
 /// Examines this machine, and downloads nothing. Of the settings, only those that choose a model
 /// and its weights count.
 pub fn examine(settings: &Settings) -> Report {
-    let (graph, weights) = examine_weights(settings);
+    let (kind, graph, weights) = examine_weights(settings);
     let _held_open = runtime::hold_gpus(request());
     let cards = runtime::test_gpus(request(), &graph)
         .into_iter()
@@ -27,7 +28,7 @@ pub fn examine(settings: &Settings) -> Report {
         runtimes: all_diagnoses(),
         cards,
         weights,
-        auto: auto_report(default_backend(graph, request())),
+        auto: auto_report(default_backend(graph, request().for_detector(kind, false))),
         models: weights::sets()
             .iter()
             .filter_map(|set| examine_model(set, settings))
@@ -96,10 +97,13 @@ fn auto_report(backend: Result<Backend, Error>) -> AutoReport {
     }
 }
 
-/// The graph to test the kernels with, which is the user's or else a stand-in of the published
-/// shape, and what was found of the weights.
-fn examine_weights(settings: &Settings) -> (Graph, Finding) {
-    let stand_in = || (loading::likely_model(settings).family().stand_in)();
+/// The kind of detector and the graph to test the kernels with, which is the user's or else a
+/// stand-in of the published shape, and what was found of the weights.
+fn examine_weights(settings: &Settings) -> (Model, Graph, Finding) {
+    let stand_in = |finding: Finding| {
+        let kind = loading::likely_model(settings);
+        (kind, (kind.family().stand_in)(), finding)
+    };
     if let Some(set) = loading::chosen_set(settings)
         && weights::find(&settings.model_store, set).is_none()
     {
@@ -108,14 +112,15 @@ fn examine_weights(settings: &Settings) -> (Graph, Finding) {
         let fix =
             format!("run `faceloc models fetch {name}`, or let the first detection fetch them");
         let missing = Finding::bad(detail, Some(fix));
-        return (stand_in(), damage(set, settings).unwrap_or(missing));
+        return stand_in(damage(set, settings).unwrap_or(missing));
     }
     match loading::load(settings) {
         Ok(weights) => (
+            weights.kind,
             weights.model.graph().clone(),
             Finding::good(weights.path.display()),
         ),
-        Err(error) => (stand_in(), Finding::bad(error, None)),
+        Err(error) => stand_in(Finding::bad(error, None)),
     }
 }
 
@@ -141,10 +146,7 @@ fn examine_model(set: &'static WeightSet, settings: &Settings) -> Option<ModelRe
         card.tiers.retain(|tier| tier.applies);
         cards.push(card_report(card));
     }
-    let request = Request {
-        is_exact: loading::is_exact(set, &file),
-        ..request()
-    };
+    let request = loading::request_for(set, &file, request());
     match default_backend(graph, request) {
         Ok(backend) => report(
             Finding::good(format!("loads, and runs on {backend}")),

@@ -159,6 +159,8 @@ pub struct ModelFamily {
     pub traits: ModelTraits,
     /// The threshold where none is given.
     pub threshold: f32,
+    /// Whether a processor gives its makers' very boxes by default, and so stays in f32.
+    pub is_exact: bool,
     /// The names of the [`ModelOptions`] that it takes.
     pub options: &'static [&'static str],
     /// The ending of its files, without the dot.

@@ -4,6 +4,7 @@ use faceloc_cpu::Isa;
 use faceloc_tensor::DeviceOptions;
 
 use super::list::{Decoder, Device, Entry, Kernels, RUNTIMES};
+use crate::Model;
 use crate::error::Error;
 use crate::names::Precision;
 
@@ -13,8 +14,7 @@ pub struct Request {
     pub device: Device,
     pub kernels: Option<Kernels>,
     pub precision: Precision,
-    /// Whether a processor stays in f32 by default. That holds for dlib's encoder, and for every
-    /// detector: bf16 shifts its keypoints, and with them the embeddings.
+    /// Whether a processor stays in f32 unless bf16 is asked for.
     pub is_exact: bool,
     pub decoder: Option<Decoder>,
     pub threads: usize,
@@ -66,6 +66,32 @@ impl Request {
             device: Device::Auto,
             kernels: None,
             decoder: None,
+            ..self
+        }
+    }
+
+    /// The request for a detector of some kind. One whose faces go to an encoder stays exact, since
+    /// the embedding of a small face changes when its keypoints shift by a fraction of a pixel.
+    pub fn for_detector(self, model: Model, has_encoder: bool) -> Self {
+        Self {
+            is_exact: model.family().is_exact || has_encoder,
+            ..self
+        }
+    }
+
+    /// The request for a detector that searches behind a screen, which a processor does in f32.
+    pub fn for_screening(self) -> Self {
+        let in_f32 = |kernels: Kernels| match Isa::named(kernels.into()) {
+            Some(isa) if isa.precision() != faceloc_tensor::Precision::F32 => Kernels::Avx512,
+            _ => kernels,
+        };
+        let precision = match self.precision {
+            Precision::Bf16 => Precision::Auto,
+            other => other,
+        };
+        Self {
+            kernels: self.kernels.map(in_f32),
+            precision,
             ..self
         }
     }

@@ -25,6 +25,7 @@ pub static FAMILY: ModelFamily = ModelFamily {
         hiding_min_face: None,
     },
     threshold: 0.0,
+    is_exact: true,
     options: &["pyramid", "screen"],
     file_ending: "dat",
     recognizes: dat::is_dat,

@@ -31,6 +31,7 @@ pub static FAMILY: ModelFamily = ModelFamily {
         hiding_min_face: Some(canvases::CLEAR_FACE),
     },
     threshold: 0.5,
+    is_exact: false,
     options: &["det_size"],
     file_ending: "onnx",
     recognizes: |bytes| Kind::of_file(bytes) == Some(Kind::Scrfd),

@@ -31,6 +31,7 @@ pub static FAMILY: ModelFamily = ModelFamily {
         hiding_min_face: Some(2 * CLEAR_FACE as u32),
     },
     threshold: 0.8,
+    is_exact: false,
     options: &["single_scale"],
     file_ending: "onnx",
     recognizes: |bytes| Kind::of_file(bytes) == Some(Kind::Yunet),
