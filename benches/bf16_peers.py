@@ -27,7 +27,7 @@ from engines import CORES, Export
 from numpy.typing import NDArray
 from onnx_peers import CHIP_SIDE, SCRFD_SIDE
 from PIL import Image
-from report import figure
+from report import figure, print_row
 from timing import best_ms
 
 FRAME = (1920, 1080)
@@ -132,10 +132,6 @@ def rows_of(network: Network, seconds: float) -> list[list[str]]:
     batch = [ms / network.batch for ms in [f32_batch, bf16_batch, peer_batch]]
     named = {network.name: one, f"{network.name} in a batch": batch}
     return [[name, *map(figure, row), f"{row[2] / row[1]:.2f}"] for name, row in named.items()]
-
-
-def print_row(cells: list[str]) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:

@@ -98,3 +98,8 @@ def labelled_bar(row: Row, ms: float, top: int, length: float) -> list[str]:
         f'<rect x="{BARS_LEFT}" y="{top}" width="{length:.1f}" height="{BAR_HEIGHT}" fill="{color}"/>',
         f'<text x="{BARS_LEFT + 6 + length:.1f}" y="{baseline}">{figure(1000 / ms)} ({figure(ms)} ms)</text>',
     ]
+
+
+def print_row(cells: list[str]) -> None:
+    """Prints one row of a Markdown table at once, since the next may take minutes."""
+    print(f"| {' | '.join(cells)} |", flush=True)

@@ -50,11 +50,14 @@ class Task:
         self.height, self.width = self.bgr.shape[:2]
 
     def network_input(self) -> NDArray[np.float32]:
-        """A batch of one image as planes of blue, green and red, padded below and on the right."""
-        below = -self.height % SIDE_MULTIPLE
-        right = -self.width % SIDE_MULTIPLE
-        padded = np.pad(self.bgr, [(0, below), (0, right), (0, 0)])
-        return np.ascontiguousarray(padded.transpose(2, 0, 1)[np.newaxis], np.float32)
+        return padded_planes(self.bgr)
+
+
+def padded_planes(bgr: Any) -> NDArray[np.float32]:
+    """A batch of one image as planes of blue, green and red, padded below and on the right."""
+    below, right = (-side % SIDE_MULTIPLE for side in bgr.shape[:2])
+    padded = np.pad(bgr, [(0, below), (0, right), (0, 0)])
+    return np.ascontiguousarray(padded.transpose(2, 0, 1)[np.newaxis], np.float32)
 
 
 def default_backend(faceloc: str, task: Task, *flags: str) -> dict[str, Any]:
