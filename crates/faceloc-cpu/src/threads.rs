@@ -18,8 +18,8 @@ const MOST_JOINING: usize = 15;
 
 pub struct Threads {
     count: usize,
-    /// The pool is started on first use, and has one thread fewer, since the caller takes part. Where the system allows no more threads there is none, and
-    /// the caller does the work.
+    /// The pool is started on first use, and has one thread fewer, since the caller takes part.
+    /// Where the system allows no more threads there is none, and the caller does the work.
     pool: OnceLock<Option<ThreadPool>>,
     /// The threads that have an image of their own, over all callers.
     busy: AtomicUsize,
@@ -145,8 +145,8 @@ impl Threads {
         work(staff)
     }
 
-    /// The threads for one of so many images of a caller that are run `at_once`. Cutting an image up
-    /// repeats work along the cuts, so it gets only the threads that would be idle.
+    /// The threads for one of so many images of a caller that are run `at_once`. Cutting an image
+    /// up repeats work along the cuts, so it gets only the threads that would be idle.
     fn staff_for_one_of(&self, at_once: usize) -> (Staff<'_>, Counted<'_>) {
         let wanted = self.count.div_ceil(self.busy.load(Relaxed).max(at_once));
         let pool = self.pool_for(wanted);

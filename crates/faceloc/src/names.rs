@@ -36,8 +36,8 @@ impl Landmarks {
 #[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_precision)]
 #[non_exhaustive]
 pub enum Precision {
-    /// f16 on tensor cores. On a processor that is faster in bf16, ONNX encoders take that, and so do
-    /// YuNet and SCRFD unless they have an encoder. All else is f32.
+    /// f16 on tensor cores. On a processor that is faster in bf16, ONNX encoders take that, and so
+    /// do YuNet and SCRFD unless they have an encoder. All else is f32.
     #[default]
     Auto,
     /// f32 everywhere.

@@ -149,7 +149,8 @@ impl Board {
         let is_at_work = &self.seats[number].is_at_work;
         is_at_work.store(true, SeqCst);
         // SAFETY: the leader keeps a task until it has taken it down and has then seen nobody at
-        // work. These steps have one order for all threads, so it sees this one if this sees a task.
+        // work. These steps have one order for all threads, so it sees this one if this sees a
+        // task.
         if let Some(task) = unsafe { self.news.task.load(SeqCst).as_ref() }
             && let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.take_pieces(number, task)))
         {

@@ -1,4 +1,5 @@
-//! Cores differ in speed, so a thread that has run out of images joins a team that is still at work.
+//! Cores differ in speed, so a thread that has run out of images joins a team that is still at
+//! work.
 
 use std::sync::{Arc, Mutex};
 

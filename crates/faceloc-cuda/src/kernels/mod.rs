@@ -5,6 +5,7 @@ pub mod catalog;
 pub mod constants;
 pub mod cudnn;
 mod element;
+mod parts;
 mod tier;
 
 pub use catalog::{Kernel, WARP};

@@ -1,8 +1,8 @@
 //! Gathers the pixels of a task into the rows of AMX tiles.
 //!
-//! A tile is loaded from places at even steps. So it goes on from the end of one strip into the next
-//! where that lies in step with it, as the lines of a small map do. Rows that fall between the two
-//! are computed, and then left out.
+//! A tile is loaded from places at even steps. So it goes on from the end of one strip into the
+//! next where that lies in step with it, as the lines of a small map do. Rows that fall between the
+//! two are computed, and then left out.
 
 use std::ops::Range;
 
@@ -73,8 +73,8 @@ impl Patches {
         (distance < self.rows * step && distance.is_multiple_of(step)).then(|| distance / step)
     }
 
-    /// Starts a patch that has this window, and returns its row. That is the first, unless the patch
-    /// has to step back so as not to pass the last window.
+    /// Starts a patch that has this window, and returns its row. That is the first, unless the
+    /// patch has to step back so as not to pass the last window.
     #[inline(always)]
     fn open(&mut self, window: *const f32, last_window: usize, step: usize) -> usize {
         let excess = (window.addr() + (self.rows - 1) * step).saturating_sub(last_window);

@@ -153,18 +153,23 @@ impl<
                 let finisher = self.epilogue.finisher(simd);
                 for first in covering(count, N) {
                     for channel in (0..channels).step_by(S::LANES) {
+                        let place = (first * STRIDE * step + channel, step);
+                        let weights = weights.wrapping_add(channel * FILTER * GROUP);
                         let mut largest = [simd.splat(f32::NEG_INFINITY); N];
-                        for row in 0..ROWS {
-                            // SAFETY: `new` packed a filter for each vector; the caller vouches for
-                            // the rows.
-                            unsafe {
-                                let place = (first * STRIDE * step + channel, step);
-                                let mut sums = Self::sums::<N>(
-                                    simd,
-                                    &rows[row..],
-                                    place,
-                                    weights.add(channel * FILTER * GROUP),
-                                );
+                        // SAFETY: `new` packed a filter for each vector; the caller vouches for the
+                        // rows.
+                        unsafe {
+                            let both_rows = const { ROWS == 2 && GROUP == 1 && S::SUMS >= 24 };
+                            let mut together = [[[simd.splat(0.0)]; N]; 2];
+                            if both_rows {
+                                together = sums_of_two_rows::<S, N>(simd, rows, place, weights);
+                            }
+                            for row in 0..ROWS {
+                                let mut sums = if both_rows {
+                                    together[row]
+                                } else {
+                                    Self::sums::<N>(simd, &rows[row..], place, weights)
+                                };
                                 if POOL {
                                     for pixel in 0..N {
                                         largest[pixel / 2] = largest[pixel / 2].max(sums[pixel][0]);
@@ -173,20 +178,18 @@ impl<
                                 }
                                 finisher.activate_tile(&mut sums, channel);
                                 for pixel in 0..N {
-                                    product.store(
-                                        sums[pixel][0],
-                                        to[row],
-                                        (first + pixel) * channels + channel,
-                                    );
+                                    let at = (first + pixel) * channels + channel;
+                                    product.store(sums[pixel][0], to[row], at);
                                 }
                             }
-                        }
-                        for pixel in 0..if POOL { N / 2 } else { 0 } {
-                            let at = (first / 2 + pixel) * channels + channel;
-                            // SAFETY: the caller vouches for the row.
-                            unsafe {
-                                product.store(finisher.activate(largest[pixel], channel), to[0], at)
-                            };
+                            for pixel in 0..if POOL { N / 2 } else { 0 } {
+                                let at = (first / 2 + pixel) * channels + channel;
+                                product.store(
+                                    finisher.activate(largest[pixel], channel),
+                                    to[0],
+                                    at,
+                                );
+                            }
                         }
                     }
                 }
@@ -287,5 +290,50 @@ unsafe fn add_strided_taps<S: Simd, const N: usize, const STRIDE: usize>(
                 sums[pixel][0] = sums[pixel][0].plus_product(window[tap], weights[tap]);
             }
         }
+    }
+}
+
+/// One vector of channels in `N` neighbouring pixels of two rows, at a stride of 1. Each input is
+/// loaded once, which takes 32 registers.
+///
+/// # Safety
+/// The inputs, `step` floats apart, are readable from `at` floats into each of the `rows`, and a
+/// filter is at `weights`.
+#[inline(always)]
+unsafe fn sums_of_two_rows<S: Simd, const N: usize>(
+    simd: S,
+    rows: [*const f32; 4],
+    (at, step): (usize, usize),
+    weights: *const f32,
+) -> [[[Vector<S>; 1]; N]; 2] {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let taps = |row: usize| weights.add((1 + 3 * row) * S::LANES);
+        let mut upper = [[simd.load(weights)]; N];
+        let mut lower = upper;
+        add_strided_taps::<S, N, 1>(simd, &mut upper, rows[0].add(at), step, taps(0));
+        for row in 1..3 {
+            let of_upper = load_vectors::<S, 3>(simd, taps(row));
+            let of_lower = load_vectors::<S, 3>(simd, taps(row - 1));
+            let values = rows[row].add(at);
+            let mut window = [
+                simd.splat(0.0),
+                simd.load(values),
+                simd.load(values.add(step)),
+            ];
+            for pixel in 0..N {
+                window = [
+                    window[1],
+                    window[2],
+                    simd.load(values.add((pixel + 2) * step)),
+                ];
+                for tap in 0..3 {
+                    upper[pixel][0] = upper[pixel][0].plus_product(window[tap], of_upper[tap]);
+                    lower[pixel][0] = lower[pixel][0].plus_product(window[tap], of_lower[tap]);
+                }
+            }
+        }
+        add_strided_taps::<S, N, 1>(simd, &mut lower, rows[3].add(at), step, taps(2));
+        [upper, lower]
     }
 }

@@ -1,5 +1,5 @@
-//! The first layers of a separable network, whose maps are too large for a core's cache even for one
-//! chip. They are streamed from the pixels like those of an image, and only the last is stored.
+//! The first layers of a separable network, whose maps are too large for a core's cache even for
+//! one chip. They are streamed from the pixels like those of an image, and only the last is stored.
 
 use faceloc_tensor::{Graph, Group, Input, Map, Op, Pixels, Region, Size, fuse};
 

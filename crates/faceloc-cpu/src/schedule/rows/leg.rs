@@ -1,10 +1,9 @@
 //! A *leg* is what the threads do on one level between two meetings: a pass, or one of the two
 //! halves into which it is cut for many threads.
 
-use faceloc_tensor::{Input, Region};
+use faceloc_tensor::{Input, Pixels, Region};
 
 use super::head::PackedHead;
-use super::level::FirstMap;
 use super::queue::BegunTile;
 use super::regions;
 use super::route::Route;
@@ -13,7 +12,7 @@ use super::stored::{StoredMap, StoredShape};
 use super::stream::{Source, Stream};
 use super::tiles::{self, Tile};
 use crate::kernels::{MapKernel, WholeMap};
-use crate::pyramid::Relays;
+use crate::pyramid::{Pyramid, Relays};
 use crate::schedule::interface::{Outcome, RunContext, RunError};
 use crate::schedule::timing::Phase;
 use crate::simd::Simd;
@@ -24,6 +23,13 @@ pub struct Worker {
     stream: Stream,
     detail_stream: Stream,
     relays: Relays,
+}
+
+/// What a graph's first map is made from.
+#[derive(Clone, Copy)]
+pub enum FirstMap<'a, S: Simd> {
+    Pixels(Pixels<'a>),
+    Canvas(&'a Pyramid<'a, S>),
 }
 
 pub struct Leg<'a, S: Simd> {

@@ -3,25 +3,17 @@
 
 use std::ops::Range;
 
-use faceloc_tensor::{Graph, Map, MemoryPlan, Pixels, Size};
+use faceloc_tensor::{Graph, Map, MemoryPlan, Size};
 
 use super::blank;
-use super::leg::{Leg, LegSink, LegSource};
+use super::leg::{FirstMap, Leg, LegSink, LegSource};
 use super::pass::{Origin, Pass, Sink};
 use super::planning::Passes;
 use super::route::{Blank, Route};
 use super::stored::{StoredMap, StoredShape};
-use crate::pyramid::Pyramid;
 use crate::schedule::store::Readable;
 use crate::schedule::timing::Clock;
 use crate::simd::Simd;
-
-/// What a graph's first map is made from.
-#[derive(Clone, Copy)]
-pub enum FirstMap<'a, S: Simd> {
-    Pixels(Pixels<'a>),
-    Canvas(&'a Pyramid<'a, S>),
-}
 
 pub struct Level<'a, S: Simd> {
     /// It is 0 for a canvas.

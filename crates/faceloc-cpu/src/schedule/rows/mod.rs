@@ -23,8 +23,7 @@ mod windows;
 use std::ops::RangeInclusive;
 
 use faceloc_tensor::{Graph, Job, Layout, Pixels, Plan, QUARTER, Region};
-use leg::Worker;
-use level::FirstMap;
+use leg::{FirstMap, Worker};
 use planning::Passes;
 pub use planning::align_tiles;
 pub use route::Route;

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use faceloc_tensor::{Graph, Guide, Region, Size};
 
-use super::leg::{Leg, Worker};
-use super::level::{FirstMap, Level};
+use super::leg::{FirstMap, Leg, Worker};
+use super::level::Level;
 use super::pass::{Pass, Sink};
 use super::planning::Passes;
 use super::queue::TileQueue;
@@ -31,7 +31,8 @@ pub struct Search<'a, 'team, S> {
 }
 
 impl<S: Simd> Search<'_, '_, S> {
-    /// Runs every pass over the whole of each first map. Those come with their sizes, largest first.
+    /// Runs every pass over the whole of each first map. Those come with their sizes, largest
+    /// first.
     pub fn run_passes<'m>(
         &mut self,
         first_maps: impl Iterator<Item = (FirstMap<'m, S>, Size)>,
@@ -62,8 +63,8 @@ impl<S: Simd> Search<'_, '_, S> {
         Ok(())
     }
 
-    /// Searches the windows that a guide asks for, round after round. Returns `false` where the full
-    /// search is faster, or where the graph is more than one pass of dense layers.
+    /// Searches the windows that a guide asks for, round after round. Returns `false` where the
+    /// full search is faster, or where the graph is more than one pass of dense layers.
     pub fn run_guided(
         &mut self,
         guide: &dyn Guide,
@@ -130,8 +131,8 @@ impl<S: Simd> Search<'_, '_, S> {
         tiles::best_halfway(trunk.layers, &trunk.sizes, threads)
     }
 
-    /// Runs some `layers` of a pass on all levels. If those are a half of it, each level has a place
-    /// in `halfway`.
+    /// Runs some `layers` of a pass on all levels. If those are a half of it, each level has a
+    /// place in `halfway`.
     fn run_legs(
         &mut self,
         levels: &[Level<'_, S>],

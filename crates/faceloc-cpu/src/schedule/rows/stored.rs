@@ -1,5 +1,5 @@
-//! The maps that one pass leaves for later ones. Each row has a pixel of zeros at both ends, so that
-//! a 3×3 layer can read it where it lies.
+//! The maps that one pass leaves for later ones. Each row has a pixel of zeros at both ends, so
+//! that a 3×3 layer can read it where it lies.
 
 use std::ops::Range;
 

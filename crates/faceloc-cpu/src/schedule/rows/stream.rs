@@ -244,8 +244,10 @@ impl Run<'_> {
             unreachable!("a layer lies between two maps")
         };
         let ring = read.ring.as_input();
-        let in_place = self.source.in_place().filter(|_| is_in_place);
-        let input = in_place.unwrap_or(&ring);
+        let input = match self.source.in_place() {
+            Some(whole) if is_in_place => whole,
+            _ => &ring,
+        };
         let all = written.computed.clone();
         let route = self.route;
         match output {
