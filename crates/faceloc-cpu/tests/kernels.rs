@@ -235,6 +235,7 @@ fn the_large_first_maps_of_a_chip_are_streamed_to_the_same_result() {
 #[test]
 fn passes_that_are_cut_in_two_for_many_threads_change_no_bit() {
     let searches = [
+        (testing::network(&FACE, 2), Case::new(500, 300, 0)),
         (
             testing::separable_graph(64, 4),
             Case::quartered(900, 500, 0),

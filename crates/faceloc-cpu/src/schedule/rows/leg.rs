@@ -66,11 +66,8 @@ impl<S: Simd> Leg<'_, S> {
         if route.output().area() == 0 {
             return Vec::new();
         }
-        // The regions of a canvas differ in height, so they cannot share out a stored map's rows.
-        if let LegSink::Head(_) = self.sink
-            && let Some(blank_scores) = route.blank.as_ref().and_then(|blank| blank.columns.last())
-        {
-            return regions::cut(route.output(), route.sizes[0], blank_scores, threads);
+        if let Some(blank) = route.blank.as_ref().and_then(|blank| blank.columns.last()) {
+            return regions::cut(route.layers, &route.sizes, blank, threads);
         }
         tiles::cut(route.layers, &route.sizes, threads)
     }

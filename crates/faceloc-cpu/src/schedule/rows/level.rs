@@ -56,31 +56,34 @@ impl<'a, S: Simd> Level<'a, S> {
     }
 
     /// The way through some `layers` of a pass.
-    pub fn route<'p>(&self, pass: &'p Pass, layers: Range<usize>) -> Route<'p> {
-        let before = pass.layers[..layers.start].iter();
-        let first = before.fold(self.shapes[pass.first.0].size, |size, layer| {
-            layer.output(size)
-        });
-        let mut route = Route::new(&pass.layers[layers.clone()], first);
+    fn route<'p>(&self, pass: &'p Pass, layers: Range<usize>) -> Route<'p> {
+        let from_start = Route::new(&pass.layers[..layers.end], self.shapes[pass.first.0].size);
+        let mut route = Route::new(&pass.layers[layers.clone()], from_start.sizes[layers.start]);
         route.clock = self.clock;
         if layers.end == pass.layers.len() {
             route.fork = pass.fork(layers.start);
         }
-        if let (Some(layers), FirstMap::Canvas(pyramid)) = (&pass.on_canvas, self.first_map)
+        if let (Some(known), FirstMap::Canvas(pyramid)) = (&pass.on_canvas, self.first_map)
             && route.output().area() > 0
         {
+            let mut columns = blank::columns(pyramid.plan(), from_start.layers, &from_start.sizes);
             route.blank = Some(Blank {
-                values: &layers.blank_values,
-                columns: blank::columns(pyramid.plan(), &pass.layers, &route.sizes),
+                values: &known.blank_values[layers.clone()],
+                columns: columns.split_off(layers.start),
             });
         }
         route
     }
 
+    /// The sizes of the maps from the start of a pass to that after so many `layers`.
+    pub fn sizes(&self, pass: &Pass, layers: usize) -> Vec<Size> {
+        Route::new(&pass.layers[..layers], self.shapes[pass.first.0].size).sizes
+    }
+
     /// The shape of the map after so many `layers` of a pass.
     pub fn shape_after(&self, pass: &Pass, layers: usize) -> StoredShape {
         StoredShape {
-            size: self.route(pass, 0..layers).output(),
+            size: self.sizes(pass, layers)[layers],
             step: pass.layers[layers - 1].pixel_step(),
         }
     }

@@ -1,30 +1,41 @@
-//! Cuts the score map of a pyramid into regions of equal work, although parts of it are blank.
+//! Cuts a map of a pyramid's canvas into regions of equal work, although parts of it are blank.
 
 use std::ops::Range;
 
 use faceloc_tensor::{Region, Size};
 
+use crate::kernels::WindowLayer;
+
 /// The widest canvas that one region streams. The rings for it take about 6 MB, so they stay in the
 /// last cache.
 const MOST_CANVAS_COLUMNS: usize = 2200;
 
-/// About how many cells of work a cut repeats along its length, on the face network.
-const OVERLAP: usize = 20;
+/// A strip costs as much as so many more columns of cells. It resizes its own part of the pyramid,
+/// and short rows use the weights less often. No part is cut smaller than this either.
+const COST_OF_A_STRIP: usize = 20;
 
-/// The regions of a score map that `threads` threads finish soonest, each with an equal share of
-/// the cells that are not `blank`.
-pub fn cut(map: Size, canvas: Size, blank: &[Range<isize>], threads: usize) -> Vec<Region> {
-    let fewest = canvas.width.div_ceil(MOST_CANVAS_COLUMNS).min(map.width);
+/// The regions of the last of some maps that `threads` threads finish soonest, each with an equal
+/// share of the cells that are not `blank`. They come strip by strip.
+pub fn cut(
+    layers: &[WindowLayer],
+    sizes: &[Size],
+    blank: &[Range<isize>],
+    threads: usize,
+) -> Vec<Region> {
+    let map = sizes[layers.len()];
+    let overlap = overlap(layers);
+    let fewest = sizes[0]
+        .width
+        .div_ceil(MOST_CANVAS_COLUMNS)
+        .clamp(1, map.width);
     let time = |&(strips, bands): &(usize, usize)| {
         let side =
-            |cells: usize, parts: usize| cells.div_ceil(parts) + OVERLAP * (parts - 1).min(2) / 2;
-        // Each strip resizes its own part of the pyramid, and short rows use the weights less
-        // often.
+            |cells: usize, parts: usize| cells.div_ceil(parts) + overlap * (parts - 1).min(2) / 2;
         (strips * bands).div_ceil(threads)
-            * (side(map.width, strips) + OVERLAP)
+            * (side(map.width, strips) + COST_OF_A_STRIP)
             * side(map.height, bands)
     };
-    let most = |cells: usize| threads.min(cells.div_ceil(OVERLAP));
+    let most = |cells: usize| threads.min(cells.div_ceil(COST_OF_A_STRIP));
     let shapes = (fewest..fewest + most(map.width))
         .filter(|&strips| strips <= map.width)
         .flat_map(|strips| (1..=most(map.height)).map(move |bands| (strips, bands)));
@@ -55,4 +66,13 @@ pub fn cut(map: Size, canvas: Size, blank: &[Range<isize>], threads: usize) -> V
         }
     }
     regions
+}
+
+/// About how many cells of the last map a cut repeats along its length.
+fn overlap(layers: &[WindowLayer]) -> usize {
+    let read = layers
+        .iter()
+        .rfold(0..1, |cells, layer| layer.columns.reads(cells));
+    let stride: usize = layers.iter().map(|layer| layer.columns.stride).product();
+    read.len() / stride
 }

@@ -121,14 +121,16 @@ impl<S: Simd> Search<'_, '_, S> {
     }
 
     /// After how many layers a pass should store its map, if its threads would otherwise repeat too
-    /// much along the edges of their tiles. A pass over a canvas would lose its blank parts.
+    /// much along the edges of their tiles.
     fn halfway(&self, pass: &Pass, largest: &Level<'_, S>) -> Option<usize> {
         let threads = self.team.threads();
-        if threads == 1 || pass.on_canvas.is_some() {
+        if threads == 1 {
             return None;
         }
-        let trunk = largest.route(pass, 0..pass.trunk_phases.len());
-        tiles::best_halfway(trunk.layers, &trunk.sizes, threads)
+        let trunk = pass.trunk_phases.len();
+        let sizes = largest.sizes(pass, trunk);
+        let has_narrow_strips = pass.on_canvas.is_none();
+        tiles::best_halfway(&pass.layers[..trunk], &sizes, threads, has_narrow_strips)
     }
 
     /// Runs some `layers` of a pass on all levels. If those are a half of it, each level has a

@@ -42,22 +42,20 @@ impl StoredShape {
     }
 
     /// Gives each region its part of each row, with the borders beside it. The regions cover the
-    /// map band by band.
+    /// map, and those of a row come from left to right.
     pub fn share_out<'a>(
         self,
         regions: &[Region],
         mut map: &'a mut [f32],
     ) -> Vec<Vec<&'a mut [f32]>> {
-        let mut shares = Vec::with_capacity(regions.len());
-        for band in regions.chunk_by(|left, right| left.rows == right.rows) {
-            let first = shares.len();
-            let height = band[0].rows.len();
-            shares.resize_with(first + band.len(), || Vec::with_capacity(height));
-            for _ in 0..height {
-                for (Region { columns, .. }, rows) in band.iter().zip(&mut shares[first..]) {
+        let no_rows = |region: &Region| Vec::with_capacity(region.rows.len());
+        let mut shares: Vec<Vec<_>> = regions.iter().map(no_rows).collect();
+        for y in 0..self.size.height as isize {
+            for (Region { rows, columns }, share) in regions.iter().zip(&mut shares) {
+                if rows.contains(&y) {
                     let [before, after] = self.borders(columns);
-                    let row = map.split_off_mut(..before + columns.len() * self.step + after);
-                    rows.push(row.expect("the regions lie within the map"));
+                    let part = map.split_off_mut(..before + columns.len() * self.step + after);
+                    share.push(part.expect("the regions lie within the map"));
                 }
             }
         }

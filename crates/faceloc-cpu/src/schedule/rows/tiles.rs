@@ -2,6 +2,7 @@
 //! enough for the threads.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use faceloc_tensor::{Region, Size};
 
@@ -23,10 +24,14 @@ const LEAST_COLUMNS: usize = 24;
 /// What it costs to store a float and to read it again, where computing one costs 1.
 const COST_OF_STORING: usize = 2;
 
+/// A larger map is not stored halfway through a pass, since it would not stay in any cache.
+const MOST_HALFWAY_FLOATS: usize = 8 << 20;
+
 /// The tiles that `threads` threads finish soonest, band by band. `sizes` are those of each map.
 pub fn cut(layers: &[WindowLayer], sizes: &[Size], threads: usize) -> Vec<Region> {
     let map = sizes[layers.len()];
-    let Grid { strips, bands, .. } = best_grid(layers, sizes, threads);
+    let Grid { strips, bands, .. } =
+        best_grid(layers, sizes, threads, fewest_strips(layers, sizes));
     let tile_height = layers.last().map_or(1, |layer| layer.kernel.tile().height);
     let edge = |band: usize| {
         let row = (band * map.height.div_ceil(tile_height) / bands * tile_height) as isize;
@@ -52,19 +57,39 @@ pub fn cut(layers: &[WindowLayer], sizes: &[Size], threads: usize) -> Vec<Region
 
 /// After how many layers it pays to store a map and to cut new tiles, if it does anywhere. Tiles
 /// repeat more along their edges with each layer, and most in the layers before a stride.
-pub fn best_halfway(layers: &[WindowLayer], sizes: &[Size], threads: usize) -> Option<usize> {
+///
+/// A pass that `has_narrow_strips` is cut by [`cut`], and any other only for the sake of its
+/// threads.
+pub fn best_halfway(
+    layers: &[WindowLayer],
+    sizes: &[Size],
+    threads: usize,
+    has_narrow_strips: bool,
+) -> Option<usize> {
     if sizes[layers.len()].area() == 0 {
         return None;
     }
-    let time = |cut: usize| {
-        let stored = sizes[cut].area() * layers[cut - 1].pixel_step();
-        let first = best_grid(&layers[..cut], &sizes[..=cut], threads);
-        let second = best_grid(&layers[cut..], &sizes[cut..], threads);
-        first.time + COST_OF_STORING * stored / threads + second.time
+    let time_of = |part: Range<usize>| {
+        let sizes = &sizes[part.start..=part.end];
+        let layers = &layers[part];
+        let fewest = if has_narrow_strips {
+            fewest_strips(layers, sizes)
+        } else {
+            1
+        };
+        best_grid(layers, sizes, threads, fewest).time
     };
-    let after_strides = (1..layers.len()).filter(|&cut| layers[cut - 1].rows.stride > 1);
-    let (least, cut) = after_strides.map(|cut| (time(cut), cut)).min()?;
-    (least < best_grid(layers, sizes, threads).time).then_some(cut)
+    let stored = |cut: usize| sizes[cut].area() * layers[cut - 1].pixel_step();
+    let time = |cut: usize| {
+        time_of(0..cut) + COST_OF_STORING * stored(cut) / threads + time_of(cut..layers.len())
+    };
+    let suits =
+        |&cut: &usize| layers[cut - 1].rows.stride > 1 && stored(cut) <= MOST_HALFWAY_FLOATS;
+    let (least, cut) = (1..layers.len())
+        .filter(suits)
+        .map(|cut| (time(cut), cut))
+        .min()?;
+    (least < time_of(0..layers.len())).then_some(cut)
 }
 
 struct Grid {
@@ -74,11 +99,17 @@ struct Grid {
     time: usize,
 }
 
-fn best_grid(layers: &[WindowLayer], sizes: &[Size], threads: usize) -> Grid {
-    let map = sizes[layers.len()];
-    let fewest = ring_bytes(layers, sizes)
+/// So many strips are narrow enough for their rings to stay in the cache.
+fn fewest_strips(layers: &[WindowLayer], sizes: &[Size]) -> usize {
+    let most = sizes[layers.len()].width.div_ceil(LEAST_COLUMNS);
+    ring_bytes(layers, sizes)
         .div_ceil(MOST_RING_BYTES)
-        .clamp(1, map.width.div_ceil(LEAST_COLUMNS));
+        .clamp(1, most)
+}
+
+/// The grid with at least the `fewest` strips that `threads` threads finish soonest.
+fn best_grid(layers: &[WindowLayer], sizes: &[Size], threads: usize, fewest: usize) -> Grid {
+    let map = sizes[layers.len()];
     let grid = |strips: usize| {
         // So many bands give each thread one tile, or else equally many.
         let bands = match threads / strips {
