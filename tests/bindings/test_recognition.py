@@ -82,6 +82,14 @@ def test_a_location_remembers_its_turn_and_its_keypoints():
         assert points[0] == points[1] != points[2]
 
 
+def test_faces_that_are_found_for_their_encodings_are_found_in_f32():
+    photo = faceloc.load_image_file(GROUP)
+    settings = {"weights": FIXTURES / "onnx/narrow_scrfd.onnx", "threshold": 0.3, "max_faces": 40, "device": "cpu"}
+    by_default = faceloc.Detector(**settings).face_encodings(photo)
+    assert by_default
+    assert np.array_equal(by_default, faceloc.Detector(**settings, precision="f32").face_encodings(photo))
+
+
 @pytest.fixture(scope="module")
 def row():
     return json.loads(run(BUILT / "faceloc", "detect", "--upsample=1", "--landmarks=68", "--encodings", GROUP).stdout)

@@ -1,7 +1,7 @@
 //! Which networks take bf16 on a processor, and what that does to their results. Where the
 //! processor is no faster in bf16, these tests show that f32 runs.
 
-use faceloc::{Backend, DetectorBuilder, Kernels, Precision};
+use faceloc::{Backend, Details, DetectorBuilder, Kernels, Precision, Search};
 use faceloc_cpu::Isa;
 
 use crate::encoders::{on_cpu, tiny_encoder};
@@ -58,6 +58,29 @@ fn the_command_takes_bf16_for_a_detector_unless_its_faces_go_to_an_encoder() {
         let with_encoder = on_cpu().weights(fixture(model)).encoder(tiny_encoder());
         assert_eq!(backend(with_encoder).precision, Precision::F32, "{model}");
     }
+}
+
+#[test]
+fn faces_that_get_encodings_are_found_in_f32_by_any_detector() {
+    let photo = faceloc::load_image(fixture("face.png")).unwrap();
+    for model in ["narrow_yunet.onnx", "onnx/narrow_scrfd.onnx"] {
+        let detector = |precision| {
+            let builder = on_cpu().weights(fixture(model)).threshold(0.3);
+            builder.precision(precision).build().unwrap()
+        };
+        let exact = detector(Precision::F32).face_locations(&photo, 0).unwrap();
+        let search = Search::default().for_details(Details::default().encodings(true));
+        let found = detector(Precision::Auto).face_locations(&photo, search);
+        assert!(!exact.is_empty() && found.unwrap() == exact, "{model}");
+    }
+}
+
+#[test]
+#[ignore = "needs YuNet's published weights"]
+fn a_screened_search_says_that_it_runs_in_f32() {
+    let mut command = with_yunet(detect(["--verbose", "--screen", "--precision=bf16"]));
+    let ran = command.arg(fixture("face.png")).run().expect(0);
+    assert!(ran.err.contains(", f32)"), "{}", ran.err);
 }
 
 #[test]

@@ -115,6 +115,8 @@ impl CpuProgram {
         if matches!(result, Err(RunError::OutOfMemory)) && self.stores.clear() {
             result = attempt();
         }
+        #[cfg(target_arch = "x86_64")]
+        crate::bf16::x86::release_tiles();
         result.map_err(|error| match error {
             RunError::OutOfMemory => out_of_memory(jobs[0]),
             RunError::Cancelled => BackendError::cancelled(),

@@ -68,14 +68,19 @@ impl Detector {
         Ok(Self(ProcessLocal::new(detector)))
     }
 
+    #[pyo3(signature = (images, upsample, for_encoder = false))]
     fn detect(
         &self,
         py: Python<'_>,
         images: Vec<Pixels<'_>>,
         upsample: u32,
+        for_encoder: bool,
     ) -> PyResult<Vec<Vec<FaceTuple>>> {
         let detector = self.inner()?;
-        let search = detector.settings().search(upsample);
+        let mut search = detector.settings().search(upsample);
+        if for_encoder {
+            search = search.for_encoder();
+        }
         let frames = frames_of(&images);
         let found = detached(py, || detector.batch_face_locations(&frames, search))?;
         Ok(found.into_iter().map(as_tuples).collect())
@@ -85,7 +90,8 @@ impl Detector {
     fn detect_unclipped(&self, py: Python<'_>, image: Pixels<'_>) -> PyResult<Vec<UnclippedTuple>> {
         let detector = self.inner()?;
         let frame = image.frame();
-        let found = detached(py, || detector.face_locations(&frame, 0))?;
+        let search = faceloc::Search::default().for_encoder();
+        let found = detached(py, || detector.face_locations(&frame, search))?;
         Ok(found.into_iter().map(UnclippedTuple::from).collect())
     }
 

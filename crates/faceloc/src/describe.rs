@@ -78,7 +78,9 @@ impl Detector {
         let has_chips = self.encoder().is_some() || details.encodings;
         let keeps = has_chips || (details.landmarks.is_some() && !picture.is_on_host());
         let pictures = std::slice::from_ref(picture);
-        let faces = self.find_boxes(pictures, search, keeps)?.remove(0);
+        let faces = self
+            .find_boxes(pictures, search.for_details(details), keeps)?
+            .remove(0);
         self.add_details(picture, faces, details)
     }
 

@@ -36,15 +36,16 @@ impl Landmarks {
 #[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_precision)]
 #[non_exhaustive]
 pub enum Precision {
-    /// f16 on tensor cores. On a processor that is faster in bf16, ONNX encoders take that, and so
-    /// do YuNet and SCRFD unless they have an encoder. All else is f32.
+    /// f16 on tensor cores. On AMD's recent processors, ONNX encoders take bf16, and so do YuNet
+    /// and SCRFD unless their faces go to an encoder. Only the command and Python do the same on a
+    /// Xeon with AMX. All else is f32.
     #[default]
     Auto,
     /// f32 everywhere.
     F32,
     /// f16 on every GPU that has it, and f32 elsewhere.
     F16,
-    /// bf16 on a processor that is faster in it, for every network, and f32
+    /// bf16 on a processor that is faster in it, also for dlib's networks, and f32
     /// on any other. A GPU runs as it does with `Auto`. On Linux this asks for AMX, which affects
     /// the whole process.
     Bf16,

@@ -45,7 +45,11 @@ impl PostponedFaces {
         }
         let picture = Picture::of_file(file, None);
         let faces = detector
-            .find_boxes(std::slice::from_ref(&picture), search, false)?
+            .find_boxes(
+                std::slice::from_ref(&picture),
+                search.for_details(details),
+                false,
+            )?
             .remove(0);
         if faces.len() >= FACES_IN_A_BATCH {
             postponed.faces = detector.add_details(&picture, faces, details)?;

@@ -2,6 +2,7 @@
 
 use faceloc_tensor::Size;
 
+use crate::details::Details;
 use crate::face::Face;
 use crate::models::{FaceModel, Scale, Zoom};
 
@@ -17,6 +18,7 @@ pub struct Search {
     pub(crate) rotations: bool,
     pub(crate) larger_than: Option<u32>,
     pub(crate) max_faces: Option<usize>,
+    pub(crate) is_for_encoder: bool,
 }
 
 impl Search {
@@ -63,6 +65,25 @@ impl Search {
     pub fn max_faces(mut self, faces: usize) -> Self {
         self.max_faces = Some(faces);
         self
+    }
+
+    /// Says that the faces will go to an encoder. A processor then searches in f32 unless bf16 was
+    /// asked for, since a box that moves by a pixel changes its encoding. Calls that encode the
+    /// faces themselves do this anyway.
+    #[must_use]
+    pub fn for_encoder(mut self) -> Self {
+        self.is_for_encoder = true;
+        self
+    }
+
+    /// The search for faces that get these details.
+    #[must_use]
+    pub fn for_details(self, details: Details) -> Self {
+        if details.encodings {
+            self.for_encoder()
+        } else {
+            self
+        }
     }
 
     /// Drops the faces that are not to be kept. `faces` has the best first.

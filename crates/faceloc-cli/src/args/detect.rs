@@ -206,6 +206,7 @@ impl DetectArgs {
         settings.single_scale = self.single_scale;
         settings.larger_than = self.larger_than;
         settings.max_faces = self.max_faces;
+        // A detector that knows of its encoder takes f32, and then reports that.
         if self.encodings {
             settings.encoder.get_or_insert_with(|| "dlib".into());
         }

@@ -5,6 +5,7 @@ use std::arch::x86_64::{
     __cpuid, __cpuid_count, __m256bh, __m512, __m512bh, _mm512_cvtne2ps_pbh, _mm512_cvtneps_pbh,
     _mm512_dpbf16_ps, _xgetbv,
 };
+use std::cell::Cell;
 use std::mem::transmute;
 use std::sync::OnceLock;
 
@@ -16,6 +17,20 @@ use crate::simd::Vector;
 type Floats = <Avx512Isa as rten_simd::Isa>::F32;
 
 const ROW_BYTES: usize = 64;
+
+thread_local! {
+    /// Whether this thread has set up its tiles since it last released them.
+    static HOLDS_TILES: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Releases this thread's tiles, if it has used any. That spares the system from saving them each
+/// time that it switches threads.
+pub fn release_tiles() {
+    if HOLDS_TILES.replace(false) {
+        // SAFETY: the thread has used AMX, and no caller expects a function to keep the tiles.
+        unsafe { asm!("tilerelease", options(nostack, nomem, preserves_flags)) };
+    }
+}
 
 /// Proof that the processor has AVX-512 BF16.
 #[derive(Clone, Copy)]
@@ -209,6 +224,7 @@ impl Tiles<Avx512Isa> for Amx {
                 asm!("ldtilecfg [{}]", in(reg) &wanted, options(nostack, readonly, preserves_flags));
             }
         }
+        HOLDS_TILES.set(true);
         self.enable(work);
     }
 

@@ -78,7 +78,8 @@ pub trait RowKernel: Send + Sync {
     }
 
     /// Computes one row of tiles. Panics unless both sets of rows cover `span`, in the layouts that
-    /// the kernel was made for.
+    /// the kernel was made for. Interleaved rows may be parts of a stored map, so nothing past the
+    /// span is read or written there.
     fn run(&self, input: &InputRows, output: &mut OutputRows, span: &Span, scratch: &mut Buffer);
 }
 

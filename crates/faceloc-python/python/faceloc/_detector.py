@@ -164,9 +164,9 @@ class Detector:
         """The faces in an image, best first."""
         return self._detect(as_pixels(img), number_of_times_to_upsample)
 
-    def _detect(self, image: Pixels, number_of_times_to_upsample: int = 1) -> list[Face]:
+    def _detect(self, image: Pixels, number_of_times_to_upsample: int = 1, for_encoder: bool = False) -> list[Face]:
         upsample = checked_upsample(number_of_times_to_upsample)
-        (found,) = self._native_detector().detect([image], upsample)
+        (found,) = self._native_detector().detect([image], upsample, for_encoder)
         return as_faces(found)
 
     def detect_file(self, path: Path | Reader, number_of_times_to_upsample: int = 1) -> list[Face]:
@@ -230,7 +230,7 @@ class Detector:
     ) -> list[Encoding]:
         """Does what `faceloc.face_encodings` does. Without locations, `detect` finds the faces."""
         image = as_pixels(face_image)
-        faces = self._detect(image) if known_face_locations is None else known_face_locations
+        faces = self._detect(image, for_encoder=True) if known_face_locations is None else known_face_locations
         return _recognition.encodings(self._native_recognizer(), [image], [faces], num_jitters, model)[0]
 
     def batch_face_encodings(

@@ -143,7 +143,8 @@ impl Searcher {
     }
 
     fn search(&self) -> Search {
-        self.detector.settings().search(self.options.upsample)
+        let search = self.detector.settings().search(self.options.upsample);
+        search.for_details(self.options.details)
     }
 
     pub fn search_for_file(&self, file: &ImageFile) -> Search {

@@ -6,10 +6,11 @@ use faceloc_tensor::{Cells, Cut, DeviceJob, Image, Job, Pixels, Plan, Size, Stag
 use crate::detection::{Detection, no_memory_for_boxes};
 use crate::error::Error;
 use crate::limits::Limits;
-use crate::models::{Canvas, CanvasModel, FaceModel, Scale, Zoom};
+use crate::models::{Canvas, CanvasModel, FaceModel, Scale};
 use crate::picture::Picture;
 use crate::runtime::Network;
 use crate::sampling::{black, resize};
+use crate::search::Search;
 
 /// Canvases are drawn and searched in groups of about this many pixels, which bounds their memory.
 const PIXELS_AT_ONCE: usize = 32 << 20;
@@ -23,7 +24,7 @@ pub struct CanvasSearch<'a> {
     pub network: &'a Network,
     pub cpu: &'a Cpu,
     pub limits: Limits,
-    pub zoom: Zoom,
+    pub search: Search,
     pub threshold: f32,
 }
 
@@ -62,7 +63,7 @@ impl CanvasSearch<'_> {
             return Ok(Vec::new());
         }
         self.limits.check(Scale::as_it_is(image))?;
-        let canvases = self.canvas_model.canvases(image, self.zoom);
+        let canvases = self.canvas_model.canvases(image, self.search.zoom());
         for &canvas in canvases.iter().rev() {
             self.limits.check_canvas(canvas)?;
         }
@@ -75,7 +76,9 @@ impl CanvasSearch<'_> {
         for group in self.groups(&self.sheets(images)?) {
             let drawn = self.draw(group)?;
             let threshold = self.model.cell_threshold(self.threshold);
-            let all_cells = self.network.run(&jobs(group, &drawn), threshold)?;
+            let all_cells = self
+                .network
+                .run_for(self.search, &jobs(group, &drawn), threshold)?;
             for (sheet, cells) in group.iter().zip(all_cells) {
                 self.add_faces(sheet.canvas, &cells, &mut found[sheet.image])?;
             }

@@ -170,7 +170,7 @@ impl Finder {
             network: &self.network,
             cpu: &self.cpu,
             limits: self.limits,
-            zoom: search.zoom(),
+            search,
             threshold: self.threshold,
         })
     }
@@ -195,14 +195,14 @@ impl Finder {
                 plan: &planned.plan,
             });
         }
-        let upright = self.detect(&jobs)?;
+        let upright = self.detect(&jobs, search)?;
         if !search.rotations {
             return Ok(upright);
         }
         let with_rotations = |(job, found): (&Job<'_>, _)| {
             self.with_rotations(job.pixels, found, |pixels| {
                 let plan = &self.model.plan(pixels.size(), job.plan.upsample());
-                self.detect(&[Job { pixels, plan }])
+                self.detect(&[Job { pixels, plan }], search)
             })
         };
         jobs.iter().zip(upright).map(with_rotations).collect()
@@ -228,7 +228,7 @@ impl Finder {
         Ok(self.model.suppress(found))
     }
 
-    fn detect(&self, jobs: &[Job<'_>]) -> Result<Vec<Vec<Detection>>, Error> {
+    fn detect(&self, jobs: &[Job<'_>], search: Search) -> Result<Vec<Vec<Detection>>, Error> {
         let threshold = self.cell_threshold();
         // Where every cell comes back, those of only one image are held at a time.
         let at_once = if threshold == f32::NEG_INFINITY {
@@ -240,7 +240,7 @@ impl Finder {
         for part in jobs.chunks(at_once) {
             let cells = match &self.screen {
                 Some(screen) => screen.run(&*self.model, &self.network, part)?,
-                None => self.network.run(part, threshold)?,
+                None => self.network.run_for(search, part, threshold)?,
             };
             let plans: Vec<&Plan> = part.iter().map(|job| job.plan).collect();
             found.extend(self.all_detections(&plans, cells)?);

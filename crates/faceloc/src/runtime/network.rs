@@ -20,6 +20,7 @@ use crate::cancel;
 use crate::error::Error;
 use crate::files::ImageFile;
 use crate::names::Precision;
+use crate::search::Search;
 use crate::side_by_side::side_by_side;
 
 /// A graph on a detector's devices.
@@ -174,6 +175,21 @@ impl Network {
         }
         self.warn_of_size(&candidate, &error);
         run_on_cpu(threshold, |options| self.reference.run(jobs, options))
+    }
+
+    /// Works like [`Self::run`], but for a search whose faces go to an encoder it passes over a
+    /// tier in bf16 that nobody has asked for.
+    pub fn run_for(
+        &self,
+        search: Search,
+        jobs: &[Job<'_>],
+        threshold: f32,
+    ) -> Result<Vec<Cells>, Error> {
+        let is_chosen = self.request.precision == Precision::Bf16 || self.request.kernels.is_some();
+        if search.is_for_encoder && !is_chosen && self.loaded()?.candidate.is_cpu() {
+            return run_on_cpu(threshold, |options| self.reference.run(jobs, options));
+        }
+        self.run(jobs, threshold)
     }
 
     /// Runs images where they are. If the result is `None`, the caller brings their pixels to the

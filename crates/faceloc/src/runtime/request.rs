@@ -81,17 +81,11 @@ impl Request {
 
     /// The request for a detector that searches behind a screen, which a processor does in f32.
     pub fn for_screening(self) -> Self {
-        let in_f32 = |kernels: Kernels| match Isa::named(kernels.into()) {
-            Some(isa) if isa.precision() != faceloc_tensor::Precision::F32 => Kernels::Avx512,
-            _ => kernels,
-        };
-        let precision = match self.precision {
-            Precision::Bf16 => Precision::Auto,
-            other => other,
-        };
+        if self.precision != Precision::Bf16 {
+            return self;
+        }
         Self {
-            kernels: self.kernels.map(in_f32),
-            precision,
+            precision: Precision::Auto,
             ..self
         }
     }

@@ -11,6 +11,7 @@ use crate::detection::{Detection, PIXEL_CORNER};
 use crate::error::Error;
 use crate::face_box::dlib_square_for;
 use crate::models::{FaceModel, Model, mmod};
+use crate::names::Precision;
 use crate::runtime::{Network, run_on_cpu};
 use crate::settings::Settings;
 use crate::{copies, loading};
@@ -45,6 +46,10 @@ impl Screen {
         }
         if !network.is_on_cpu() {
             log::debug!("searching all of each image: on a GPU that is faster than screening");
+            return Ok(None);
+        }
+        if network.describe().precision == Precision::Bf16 {
+            log::warn!("searching all of each image: the screen needs kernels in f32");
             return Ok(None);
         }
         if threshold < mmod::LEAD {

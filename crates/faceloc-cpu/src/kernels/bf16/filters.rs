@@ -1,4 +1,4 @@
-//! A dense layer's weights in bf16, and what a [`Multiplier`] is asked to do with them.
+//! A dense layer's weights in bf16, packed for a [`Multiplier`].
 //!
 //! A kernel multiplies rows of words. So one row of a window is one *run* of words, and a run is
 //! multiplied a *slice* at a time.

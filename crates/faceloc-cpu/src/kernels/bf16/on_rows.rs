@@ -171,7 +171,7 @@ impl<S: Simd, M: Multiplier<S>> RowKernel for OnRows<S, M> {
                 next_input: &[],
             };
             // SAFETY: the rows of words hold these windows, and are evenly apart if there is more
-            // than one strip. The ring was checked to hold the span.
+            // than one strip. The output was checked to hold the span.
             unsafe { self.filters.multiply(&task, 0..self.filters.blocks.len()) };
         }
     }

@@ -48,7 +48,7 @@ impl<S: Simd> RowKernel for Direct<S> {
         assert!(input_channels >= self.inputs && output.pixel_step() == self.channels());
         assert_eq!(span.input_columns, self.columns.reads(span.columns.clone()));
         let rows = input.window(span.input_y, self.rows.kernel, &span.input_columns);
-        // SAFETY: all rows lie in one ring.
+        // SAFETY: all rows lie in one buffer.
         let offsets = rows.iter().map(|row| unsafe { row.offset_from(rows[0]) });
         let runs = Runs::new(offsets, self.columns.kernel, steps);
         let [to] = output.pointers_mut(span.y, self.tile().height, &span.columns);
@@ -59,7 +59,7 @@ impl<S: Simd> RowKernel for Direct<S> {
         };
         let pixels: Vec<Pixel> = (0..span.columns.len()).map(pixel).collect();
         for some in pixels.chunks(PIXELS_AT_ONCE) {
-            // SAFETY: both rings were checked to hold the span.
+            // SAFETY: both sets of rows were checked to hold the span.
             unsafe {
                 self.filters
                     .multiply(some, &runs, 0..self.filters.blocks(), &[])

@@ -169,7 +169,7 @@ impl<
         );
         let rows = input.pointers::<ROWS>(span.input_y, &span.input_columns);
         let [to] = output.pointers_mut(span.y, self.tile().height, &span.columns);
-        // SAFETY: both rings were checked to hold the span.
+        // SAFETY: both sets of rows were checked to hold the span.
         unsafe {
             if count >= PIXELS {
                 self.multiply::<PIXELS>(rows, count, to)

@@ -252,7 +252,7 @@ impl<S: Simd, const M: usize, const STRIDE: usize> RowKernel for RowWinograd<S, 
         ]);
 
         for chunk in even_parts(tiles, most) {
-            // SAFETY: the rings were checked to hold all the tiles, and the scratch has room for
+            // SAFETY: the rows were checked to hold all the tiles, and the scratch has room for
             // `most` tiles in its lines and results, and for `group` in between.
             unsafe {
                 let rows = input_rows.map(|row| row.add(chunk.start * M * STRIDE * pixel));

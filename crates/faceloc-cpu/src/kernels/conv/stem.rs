@@ -121,8 +121,9 @@ impl<S: Simd> RowKernel for Stem<S> {
 
         for first in (0..span.columns.len()).step_by(CHUNK) {
             let pixels = CHUNK.min(span.columns.len() - first);
-            // SAFETY: the rings were checked to hold the span, with room for a last vector to run
-            // over; the scratch holds `CHUNK` pixels of input and `group` pixels of products.
+            // SAFETY: the rows were checked to hold the span, and planar ones have room for a last
+            // vector to run over; the scratch holds `CHUNK` pixels of input and `group` pixels of
+            // products.
             unsafe {
                 for channel in 0..3 {
                     let rows =

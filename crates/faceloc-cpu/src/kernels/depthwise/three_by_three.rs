@@ -252,7 +252,7 @@ impl<
         assert_eq!(span.input_columns.len(), (count - 1) * STRIDE + 3);
         let rows = input.pointers(span.input_y, &span.input_columns);
         let to = output.pointers_mut(span.y, self.tile().height, &span.columns);
-        // SAFETY: both rings were checked to hold the span.
+        // SAFETY: both sets of rows were checked to hold the span.
         unsafe {
             // Beside its sums a tile holds three weights, three inputs, and the pool's largest
             // values.

@@ -58,8 +58,8 @@ pub fn cut(layers: &[WindowLayer], sizes: &[Size], threads: usize) -> Vec<Region
 /// After how many layers it pays to store a map and to cut new tiles, if it does anywhere. Tiles
 /// repeat more along their edges with each layer, and most in the layers before a stride.
 ///
-/// A pass that `has_narrow_strips` is cut by [`cut`], and any other only for the sake of its
-/// threads.
+/// `has_narrow_strips` tells whether the pass's tiles have to keep their rings in the cache. Those
+/// of a canvas do not.
 pub fn best_halfway(
     layers: &[WindowLayer],
     sizes: &[Size],
@@ -172,7 +172,7 @@ fn tile_time(layers: &[WindowLayer], sizes: &[Size], mut tile: Size) -> usize {
     time
 }
 
-/// How many rows of a tile that is so wide take as long as starting another. That one would repeat
+/// What it costs to start another tile, counted in rows of this `width`. The new tile would repeat
 /// margins, and read the weights into another core's cache.
 pub fn lead_rows(layers: &[WindowLayer], sizes: &[Size], width: usize) -> usize {
     let height = sizes[layers.len()].height;

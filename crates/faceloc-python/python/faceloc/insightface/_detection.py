@@ -115,12 +115,7 @@ class Detection(Model[_native.Detector]):
 
     def _load(self, settings: dict[str, str]) -> tuple[_native.Detector, str]:
         detector = _native.Detector(list(settings.items()), _process.installation())
-        backend = detector.backend()
-        is_chosen = settings.get("precision", "auto") != "auto" or "kernels" in settings
-        if backend["precision"] == "bf16" and not is_chosen:
-            # The keypoints align the faces for the recognition model, and bf16 would shift them.
-            return self._load(settings | {"precision": "f32"})
-        return detector, backend["device"]
+        return detector, detector.backend()["device"]
 
 
 def most_prominent_first(boxes: Boxes, image: Pixels, metric: str) -> NDArray[np.intp]:
