@@ -60,17 +60,18 @@ def padded_planes(bgr: Any) -> NDArray[np.float32]:
     return np.ascontiguousarray(padded.transpose(2, 0, 1)[np.newaxis], np.float32)
 
 
-def default_backend(faceloc: str, task: Task, *flags: str) -> dict[str, Any]:
-    """Runs `faceloc bench` on the CPU. The first backend of its report is the one that users get."""
-    command = [faceloc, "bench", "--json", "--quiet", "--device=cpu", "--seconds=1", *flags]
+def run_faceloc(faceloc: str, task: Task, precision: str) -> Run:
+    """Runs `faceloc bench` on the CPU. The first backend of its report has the best kernels."""
+    command = [faceloc, "bench", "--json", "--quiet", "--device=cpu", "--seconds=1", f"--precision={precision}"]
     command += [f"--weights={task.model}", f"--sizes={task.width}x{task.height}", str(task.image)]
-    backends: list[dict[str, Any]] = json.loads(subprocess.check_output(command))["backends"]
-    return backends[0]
+    backend = json.loads(subprocess.check_output(command))["backends"][0]
+    name = f"faceloc {backend['kernels']}, {backend['precision']}"
+    return Run(name, PIXELS_TO_BOXES, backend["sizes"][0]["latency_ms"])
 
 
-def run_faceloc(faceloc: str, task: Task, kernels: str) -> Run:
-    backend = default_backend(faceloc, task, f"--kernels={kernels}")
-    return Run(f"faceloc {kernels}, {backend['precision']}", PIXELS_TO_BOXES, backend["sizes"][0]["latency_ms"])
+def has_bf16(faceloc: str) -> bool:
+    report = subprocess.run([faceloc, "doctor", "--json", "--model=yunet"], stdout=subprocess.PIPE, check=False)
+    return bool(json.loads(report.stdout)["auto"]["precision"] == "bf16")
 
 
 def run_onnx_runtime(task: Task) -> Run:
@@ -97,10 +98,11 @@ def run_opencv(task: Task) -> Run:
     return Run(f"OpenCV {cv2.__version__}, FaceDetectorYN", PIXELS_TO_BOXES, ms)
 
 
-def run_round(faceloc: str, task: Task, kernels: str) -> list[Run]:
+def run_round(faceloc: str, task: Task) -> list[Run]:
     """Times each engine once. A peer is loaded anew, and dropped before the next is timed."""
     runs = [
-        run_faceloc(faceloc, task, kernels),
+        run_faceloc(faceloc, task, "f32"),
+        run_faceloc(faceloc, task, "bf16") if has_bf16(faceloc) else None,
         run_onnx_runtime(task),
         run_openvino(task, force_f32=True),
         run_openvino(task, force_f32=False),
@@ -111,10 +113,9 @@ def run_round(faceloc: str, task: Task, kernels: str) -> list[Run]:
 
 def main(faceloc: str, image: str, model: str) -> None:
     task = Task(Path(image), Path(model))
-    kernels = default_backend(faceloc, task)["kernels"]
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     for _ in range(ROUNDS):
-        for run in run_round(faceloc, task, kernels):
+        for run in run_round(faceloc, task):
             times[run.engine, run.covers].append(run.ms)
     lines = [[engine, covers, figure(min(ms))] for (engine, covers), ms in times.items()]
     print(f"Milliseconds for one call on {CORES} cores.\n")
