@@ -1,4 +1,4 @@
-"""Times the whole of `faceloc detect` with YuNet on copies of one JPEG, beside peers in f32, and prints a Markdown table.
+"""Times the whole of `faceloc detect` with YuNet on copies of one JPEG, beside peers in f32.
 
     .tools/peers/bin/python benches/yunet_folder.py FACELOC JPEG YUNET.onnx [COPIES]
 

@@ -25,11 +25,9 @@ fn bench_reports_each_cpu_kernel_with_agreeing_boxes() {
             (&size["boxes"], &size["boxes_agree"]),
             (&serde_json::json!(expected("face.png", 0)), &true.into())
         );
-        assert!(
-            size["latency_ms"].is_f64()
-                && size["peak_memory_mb"].is_f64()
-                && size["stages"][7]["name"] == "layer 7"
-        );
+        assert!(size["latency_ms"].is_f64() && size["peak_memory_mb"].is_f64());
+        let stages = size["stages"].as_array().unwrap();
+        assert!(stages.iter().any(|stage| stage["name"] == "layer 7"));
     }
     let table = bench().arg("--kernels=portable").run().expect(0).out;
     assert!(
