@@ -76,14 +76,6 @@ fn faces_that_get_encodings_are_found_in_f32_by_any_detector() {
 }
 
 #[test]
-#[ignore = "needs YuNet's published weights"]
-fn a_screened_search_says_that_it_runs_in_f32() {
-    let mut command = with_yunet(detect(["--verbose", "--screen", "--precision=bf16"]));
-    let ran = command.arg(fixture("face.png")).run().expect(0);
-    assert!(ran.err.contains(", f32)"), "{}", ran.err);
-}
-
-#[test]
 fn the_command_takes_bf16_for_an_encoder_and_its_embeddings_stay_close() {
     recognition_weights();
     let embedding = |precision: &str| -> Vec<f32> {
@@ -130,5 +122,17 @@ fn kernels_in_bf16_that_cannot_run_are_refused_with_the_cause() {
             .run()
             .expect(2)
             .says(&[isa.name(), cause]);
+    }
+}
+
+mod published {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs YuNet's published weights"]
+    fn a_screened_search_says_that_it_runs_in_f32() {
+        let mut command = with_yunet(detect(["--verbose", "--screen", "--precision=bf16"]));
+        let ran = command.arg(fixture("face.png")).run().expect(0);
+        assert!(ran.err.contains(", f32)"), "{}", ran.err);
     }
 }

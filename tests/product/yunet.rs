@@ -394,8 +394,11 @@ mod published {
     #[test]
     #[ignore = "needs YuNet's published weights"]
     fn both_files_give_opencvs_faces() {
-        gives_opencvs_faces(&file("yunet_n_dynamic.onnx"), |_| ());
-        gives_opencvs_faces(&file("yunet_s_640_640.onnx"), |_| ());
+        for name in ["yunet_n_dynamic.onnx", "yunet_s_640_640.onnx"] {
+            gives_opencvs_faces(&file(name), |command| {
+                command.arg("--precision=f32");
+            });
+        }
     }
 
     #[test]
