@@ -55,7 +55,8 @@ class Task:
 
 def padded_planes(bgr: Any) -> NDArray[np.float32]:
     """A batch of one image as planes of blue, green and red, padded below and on the right."""
-    below, right = (-side % SIDE_MULTIPLE for side in bgr.shape[:2])
+    below = -bgr.shape[0] % SIDE_MULTIPLE
+    right = -bgr.shape[1] % SIDE_MULTIPLE
     padded = np.pad(bgr, [(0, below), (0, right), (0, 0)])
     return np.ascontiguousarray(padded.transpose(2, 0, 1)[np.newaxis], np.float32)
 

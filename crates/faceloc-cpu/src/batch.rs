@@ -148,10 +148,12 @@ impl<'a> Operands<'a> {
         self.shape.at(chip, y, 0)..self.shape.at(chip, y, self.shape.size.width)
     }
 
-    /// The second input, which is checked to have the pixels of the output, in floats.
+    /// The second input, which is checked to have the pixels and the channels of the output. It
+    /// holds floats, even where the output holds words.
     pub fn other_of_same_shape(&self) -> Option<BatchMaps<'a>> {
         let other = self.other?;
-        assert!(other.shape.size == self.shape.size && other.shape.step >= self.shape.step);
+        let steps = [self.shape.step, 2 * self.shape.step];
+        assert!(other.shape.size == self.shape.size && steps.contains(&other.shape.step));
         Some(other)
     }
 

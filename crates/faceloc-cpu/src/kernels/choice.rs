@@ -4,9 +4,10 @@
 
 use faceloc_tensor::{KernelChoice, Op};
 
-use super::interface::Chosen;
-use super::site::Site;
+use super::interface::{Chosen, Kernel, WindowLayer};
+use super::site::{Site, Usage};
 use super::{conv, depthwise, pool, sum, upsample};
+use crate::rows::RowLayout;
 use crate::simd::Simd;
 
 /// Packs a kernel for a site, if the kernel suits it.
@@ -58,4 +59,32 @@ pub fn choose<S: Simd>(simd: S, site: &Site<'_>, chooser: Chooser<'_>) -> Chosen
         Op::Add { relu } => sum::general(simd, *relu),
     };
     kernel.for_ops(1)
+}
+
+/// The kernels for convolutions that follow each other on rows.
+pub fn choose_windows<S: Simd>(
+    simd: S,
+    ops: &[&Op],
+    mut input: RowLayout,
+    usage: Usage,
+    chooser: Chooser<'_>,
+) -> Vec<WindowLayer> {
+    let mut layers = Vec::new();
+    let mut next = 0;
+    while next < ops.len() {
+        let site = Site {
+            ops: &ops[next..],
+            input,
+            may_get_words: false,
+            usage,
+        };
+        let chosen = choose(simd, &site, chooser);
+        let Kernel::Window(layer) = chosen.kernel else {
+            unreachable!("a convolution on rows slides a window");
+        };
+        input = RowLayout::Interleaved(layer.kernel.channels());
+        layers.push(layer);
+        next += chosen.ops;
+    }
+    layers
 }

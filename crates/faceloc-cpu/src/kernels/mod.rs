@@ -17,6 +17,6 @@ mod upsample;
 
 #[cfg(any(target_arch = "x86_64", test))]
 pub use choice::Bf16Rule;
-pub use choice::{Chooser, choose};
+pub use choice::{Chooser, choose, choose_windows};
 pub use interface::{BatchKernel, Chosen, Kernel, MapKernel, WholeMap, WindowLayer};
 pub use site::{Site, Usage};

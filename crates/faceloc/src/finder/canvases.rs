@@ -230,7 +230,12 @@ impl CanvasSearch<'_> {
         let mut resizes = Vec::new();
         for Sheet { pixels, canvas, .. } in sheets {
             let is_own_canvas = pixels.size() == canvas.size && canvas.image == canvas.size;
-            drawn.push((!is_own_canvas).then(|| black(canvas.size)).transpose()?);
+            let buffer = if is_own_canvas {
+                None
+            } else {
+                Some(black(canvas.size)?)
+            };
+            drawn.push(buffer);
             resizes.push(resize::between(pixels.size(), canvas.image));
         }
         let mut bands = Vec::new();

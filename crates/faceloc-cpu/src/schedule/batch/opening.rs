@@ -4,7 +4,7 @@
 use faceloc_tensor::{Graph, Group, Input, Map, Op, Pixels, Region, Size, fuse};
 
 use crate::batch::MapShape;
-use crate::kernels::{Chooser, Kernel, Site, Usage, WindowLayer, choose};
+use crate::kernels::{Chooser, Usage, WindowLayer, choose_windows};
 use crate::memory::Shortage;
 use crate::reuse::{Loan, ReusePool};
 use crate::rows::RowLayout;
@@ -29,22 +29,8 @@ impl<S: Simd> Opening<S> {
     pub fn new(simd: S, graph: &Graph, sizes: &[Size], chooser: Chooser<'_>) -> Option<Self> {
         let end = streamed_nodes(graph, sizes)?;
         let ops: Vec<&Op> = graph.nodes()[..end].iter().map(|node| &node.op).collect();
-        let mut layers: Vec<WindowLayer> = Vec::new();
-        let mut next = 0;
-        while next < end {
-            let site = Site {
-                ops: &ops[next..],
-                input: RowLayout::Interleaved(layers.last().map_or(3, WindowLayer::pixel_step)),
-                may_get_words: false,
-                usage: Usage::Trunk,
-            };
-            let chosen = choose(simd, &site, chooser);
-            let Kernel::Window(layer) = chosen.kernel else {
-                unreachable!("a convolution on rows slides a window");
-            };
-            layers.push(layer);
-            next += chosen.ops;
-        }
+        let pixels = RowLayout::Interleaved(3);
+        let mut layers = choose_windows(simd, &ops, pixels, Usage::Trunk, chooser);
         align_tiles(&mut layers);
         Some(Self {
             simd,

@@ -8,7 +8,7 @@ use ndarray::Array4;
 use super::blank;
 use super::head::PackedHead;
 use super::pass::{CanvasLayers, Origin, Pass, Sink};
-use crate::kernels::{Chooser, Chosen, Kernel, Site, Usage, WindowLayer, choose};
+use crate::kernels::{Chooser, Chosen, Kernel, Site, Usage, WindowLayer, choose, choose_windows};
 use crate::rows::RowLayout;
 use crate::schedule::timing::Phase;
 use crate::simd::Simd;
@@ -244,26 +244,9 @@ impl<'g, S: Simd> Planner<'g, S> {
     }
 
     /// Packs convolutions that follow each other.
-    fn pack_windows(&self, ops: &[Op], mut input: RowLayout, usage: Usage) -> Vec<WindowLayer> {
+    fn pack_windows(&self, ops: &[Op], input: RowLayout, usage: Usage) -> Vec<WindowLayer> {
         let ops: Vec<&Op> = ops.iter().collect();
-        let mut layers = Vec::new();
-        let mut next = 0;
-        while next < ops.len() {
-            let site = Site {
-                ops: &ops[next..],
-                input,
-                may_get_words: false,
-                usage,
-            };
-            let chosen = choose(self.simd, &site, self.chooser);
-            let Kernel::Window(layer) = chosen.kernel else {
-                unreachable!("a convolution on rows slides a window");
-            };
-            input = RowLayout::Interleaved(layer.kernel.channels());
-            layers.push(layer);
-            next += chosen.ops;
-        }
-        layers
+        choose_windows(self.simd, &ops, input, usage, self.chooser)
     }
 
     fn canvas_layers(&self, trunk: &Trunk<'g>) -> Option<CanvasLayers> {

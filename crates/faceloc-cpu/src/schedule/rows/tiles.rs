@@ -85,11 +85,10 @@ pub fn best_halfway(
     };
     let suits =
         |&cut: &usize| layers[cut - 1].rows.stride > 1 && stored(cut) <= MOST_HALFWAY_FLOATS;
-    let (least, cut) = (1..layers.len())
+    let best = (1..layers.len())
         .filter(suits)
-        .map(|cut| (time(cut), cut))
-        .min()?;
-    (least < time_of(0..layers.len())).then_some(cut)
+        .min_by_key(|&cut| time(cut))?;
+    (time(best) < time_of(0..layers.len())).then_some(best)
 }
 
 struct Grid {
@@ -107,18 +106,20 @@ fn fewest_strips(layers: &[WindowLayer], sizes: &[Size]) -> usize {
         .clamp(1, most)
 }
 
+/// So many bands give each thread at most one tile, or else equally many.
+fn bands_for(strips: usize, threads: usize) -> usize {
+    if strips <= threads {
+        return threads / strips;
+    }
+    let is_even = |bands: &usize| (strips * bands).is_multiple_of(threads);
+    (1..threads).find(is_even).unwrap_or(threads)
+}
+
 /// The grid with at least the `fewest` strips that `threads` threads finish soonest.
 fn best_grid(layers: &[WindowLayer], sizes: &[Size], threads: usize, fewest: usize) -> Grid {
     let map = sizes[layers.len()];
     let grid = |strips: usize| {
-        // So many bands give each thread one tile, or else equally many.
-        let bands = match threads / strips {
-            0 => (1..=threads)
-                .find(|bands| (strips * bands).is_multiple_of(threads))
-                .unwrap_or(1),
-            bands => bands,
-        };
-        let bands = bands.min(map.height);
+        let bands = bands_for(strips, threads).min(map.height);
         let tile = Size::new(map.width.div_ceil(strips), map.height.div_ceil(bands));
         let of_one = tile_time(layers, sizes, tile) + TIME_TO_START;
         let time = (strips * bands).div_ceil(threads) * of_one;
