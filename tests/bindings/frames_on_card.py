@@ -274,6 +274,13 @@ def test_the_producer_lives_for_the_call_and_no_longer() -> None:
     assert alive() is None
 
 
+def test_a_frame_may_not_reach_across_a_gap_into_another_allocation() -> None:
+    lower, upper = sorted([uploaded(RGB), uploaded(RGB)], key=lambda array: array.ctypes.data)
+    two_rows = Interface(lower, shape=(2, WIDTH, 3), strides=(upper.ctypes.data - lower.ctypes.data, 3, 1))
+    with refused("not in a GPU's memory"):
+        ON_CARD.detect(two_rows, 0)
+
+
 def test_what_cannot_be_read_is_told_what_to_do() -> None:
     array = uploaded(RGB)
     floats = uploaded(RGB.astype(np.float32))

@@ -154,6 +154,16 @@ const char* after(const char* ptx, const char* directive) {
     return strstr(ptx, directive) + strlen(directive);
 }
 
+// The allocation that an address lies in, or the end of the map.
+auto allocation_at(char* address) {
+    auto found = allocations.upper_bound(address);
+    if (found == allocations.begin()) {
+        return allocations.end();
+    }
+    --found;
+    return size_t(address - found->first) < found->second.bytes ? found : allocations.end();
+}
+
 void* allocate_aligned(size_t bytes, size_t alignment) {
 #ifdef _WIN32
     return _aligned_malloc(bytes, alignment);
@@ -423,11 +433,22 @@ int cuMemcpy2DAsync_v2(const RowCopy* copy, void*) {
     return SUCCESS;
 }
 
+int cuMemGetAddressRange_v2(char** start, size_t* bytes, char* address) {
+    REQUIRE_CONTEXT();
+    auto found = allocation_at(address);
+    if (found == allocations.end()) {
+        return NOT_FOUND;
+    }
+    *start = found->first;
+    *bytes = found->second.bytes;
+    return SUCCESS;
+}
+
 // Like a real driver, this leaves the values alone for an address that it does not know.
 int cuPointerGetAttributes(unsigned count, const int* attributes, void** values, char* address) {
     std::lock_guard<std::mutex> held(driver_lock);
-    auto found = allocations.upper_bound(address);
-    if (found == allocations.begin() || size_t(address - (--found)->first) >= found->second.bytes) {
+    auto found = allocation_at(address);
+    if (found == allocations.end()) {
         return SUCCESS;
     }
     Context* context = found->second.context;

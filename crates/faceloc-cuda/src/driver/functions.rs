@@ -33,6 +33,7 @@ use_from_cudarc! {
         cuCtxPushCurrent_v2,
         cuCtxPopCurrent_v2,
         cuMemGetInfo_v2,
+        cuMemGetAddressRange_v2,
         cuMemAlloc_v2,
         cuMemFree_v2,
         cuMemHostAlloc,

@@ -29,6 +29,6 @@ pub use event::{CudaStream, Event};
 pub use graph::{GraphBuilder, LaunchGraph};
 pub use handle::Handle;
 pub use module::{Function, Module};
-pub use pointer::Owner;
+pub use pointer::{Owner, end_of_allocation};
 pub use probe::Driver;
 pub use stream::{CardRows, Stream};

@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use cudarc::driver::sys::{CUcontext, CUpointer_attribute};
 
-use super::context::Context;
+use super::context::{Context, Current};
 use super::functions::{self, call};
 use crate::problem::Result;
 
@@ -56,4 +56,14 @@ impl Owner {
         let is_shared = self.context.is_null() || self.context == context.handle.0;
         self.ordinal == context.ordinal && is_shared
     }
+}
+
+/// The address after the allocation that `address` lies in, if the driver can tell it.
+pub fn end_of_allocation(_: &Current<'_>, address: u64) -> Option<u64> {
+    let mut start = 0;
+    let mut bytes = 0;
+    // SAFETY: both results go to locals, and a context is current. The address is only looked up.
+    unsafe { call!(cuMemGetAddressRange_v2(&mut start, &mut bytes, address)) }.ok()?;
+    let end = start.checked_add(bytes as u64)?;
+    (end > address).then_some(end)
 }

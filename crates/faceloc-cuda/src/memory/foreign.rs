@@ -1,13 +1,14 @@
 //! Frames that the host program has in a card's memory, such as PyTorch's tensors.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use faceloc_tensor::{DeviceImage, Plane, Size, VisitWindow, Window};
 
 use super::frame::CardFrame;
 use super::reader::Reader;
-use crate::driver::{Context, CudaStream, Event, Owner, fork};
+use crate::driver::{Context, CudaStream, Event, Owner, end_of_allocation, fork};
 use crate::problem::{Problem, Result};
 
 /// The kernels count the bytes within a row, and the pixels of a frame, in 31 bits.
@@ -37,21 +38,14 @@ impl From<Problem> for FrameError {
 }
 
 impl ForeignFrame {
-    /// Checks that each plane starts and ends in memory that one card's primary context can read.
+    /// Checks that all of each plane is in memory that one card's primary context can read.
     /// Whatever reads the frame waits for the work that is now queued on `stream`.
     pub fn new(frame: CardFrame, stream: CudaStream) -> std::result::Result<Self, FrameError> {
         fork::start()?;
-        let addresses = ends_of_planes(&frame).map_err(FrameError::Invalid)?;
-        let context = Context::new(owner_of(addresses[0])?.ordinal)?;
-        for address in addresses {
-            if !owner_of(address)?.shares_with(&context) {
-                return Err(FrameError::Invalid(format!(
-                    "the address {address:#x} does not belong to the primary context of cuda:{}, \
-                     which faceloc shares with CUDA's runtime and PyTorch; allocate the whole \
-                     frame there (ffmpeg does so with primary_ctx=1)",
-                    context.ordinal
-                )));
-            }
+        let planes = addresses_of_planes(&frame).map_err(FrameError::Invalid)?;
+        let context = Context::new(owner_of(*planes[0].start())?.ordinal)?;
+        for plane in planes {
+            check_plane(plane, &context)?;
         }
         Ok(Self {
             written: stream.mark(&context)?,
@@ -67,8 +61,8 @@ impl ForeignFrame {
     }
 }
 
-/// The addresses of the first and the last byte of each plane.
-fn ends_of_planes(frame: &CardFrame) -> std::result::Result<Vec<u64>, String> {
+/// The addresses from the first to the last byte of each plane.
+fn addresses_of_planes(frame: &CardFrame) -> std::result::Result<Vec<RangeInclusive<u64>>, String> {
     let Size { width, height } = frame.size;
     let mut addresses = Vec::new();
     for (number, plane) in frame.planes[..frame.format.planes()].iter().enumerate() {
@@ -77,7 +71,7 @@ fn ends_of_planes(frame: &CardFrame) -> std::result::Result<Vec<u64>, String> {
         let last = Plane::span(rows, plane.stride)
             .and_then(|span| plane.address.checked_add(span.checked_sub(1)? as u64));
         match last {
-            Some(last) if is_countable => addresses.extend([plane.address, last]),
+            Some(last) if is_countable => addresses.push(plane.address..=last),
             _ => {
                 return Err(format!(
                     "{width}×{height} pixels cannot have a plane with a stride of {}",
@@ -87,6 +81,36 @@ fn ends_of_planes(frame: &CardFrame) -> std::result::Result<Vec<u64>, String> {
         }
     }
     Ok(addresses)
+}
+
+/// A plane whose size is wrong can end in another allocation, with a gap on the way. A right one
+/// can lie in several too, where an allocator maps them side by side. So each is followed to its end.
+fn check_plane(
+    plane: RangeInclusive<u64>,
+    context: &Context,
+) -> std::result::Result<(), FrameError> {
+    check_address(*plane.end(), context)?;
+    let current = context.enter()?;
+    let mut address = *plane.start();
+    loop {
+        check_address(address, context)?;
+        match end_of_allocation(&current, address) {
+            Some(next) if plane.contains(&next) => address = next,
+            _ => return Ok(()),
+        }
+    }
+}
+
+fn check_address(address: u64, context: &Context) -> std::result::Result<(), FrameError> {
+    if owner_of(address)?.shares_with(context) {
+        return Ok(());
+    }
+    Err(FrameError::Invalid(format!(
+        "the address {address:#x} does not belong to the primary context of cuda:{}, which \
+         faceloc shares with CUDA's runtime and PyTorch; allocate the whole frame there (ffmpeg \
+         does so with primary_ctx=1)",
+        context.ordinal
+    )))
 }
 
 fn owner_of(address: u64) -> std::result::Result<Owner, FrameError> {
