@@ -392,8 +392,15 @@ pub trait TestFolder {
         self.run(&format!("detect --format=jsonl {line}"))
     }
 
+    /// The path of a new file, whose folder is made if need be.
+    fn make_room_for(&self, name: &str) -> PathBuf {
+        let path = self.at(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        path
+    }
+
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.at(name), contents).unwrap();
+        fs::write(self.make_room_for(name), contents).unwrap();
     }
 
     /// Copies a file to `name`, and makes the folders on the way.
@@ -404,7 +411,7 @@ pub trait TestFolder {
     }
 
     fn save(&self, name: &str, image: &RgbImage) {
-        image.save(self.at(name)).unwrap();
+        image.save(self.make_room_for(name)).unwrap();
     }
 
     /// Removes a file, or a folder with all that is in it.

@@ -2,56 +2,68 @@
 
 use std::path::Path;
 
+use faceloc::ImageFile;
 use faceloc::hide::Hider;
-use faceloc::{Detector, ImageFile, Rect};
 use faceloc_video::DecodeOptions;
 use image::RgbImage;
 
 use crate::error::CopyError;
+use crate::finder::Finder;
+use crate::marks::MarkedPicture;
 use crate::photo::PhotoCopy;
-use crate::thorough_search::ThoroughSearch;
+use crate::selection::Sighted;
+use crate::thorough_search::note_faceless;
 use crate::video::{VideoFaces, copy_video};
 
-/// Makes copies of files that have had a plain search. It makes the further searches that a file
-/// calls for by itself. A copy appears whole or not at all, and replaces any file at its place.
+/// Makes the copy of one file, and tells what it has hidden in each of its pictures. A copy appears
+/// whole or not at all, and replaces any file at its place.
 #[derive(Clone, Copy)]
 pub struct Copier<'a> {
-    search: ThoroughSearch<'a>,
+    /// What messages call the file.
+    pub input: &'a Path,
+    /// The copy, whose ending picks its format.
+    pub target: &'a Path,
+    pub finder: Finder<'a>,
+    pub hider: Hider,
 }
 
-impl<'a> Copier<'a> {
-    /// `detector` and `upsample` are those of the plain search.
-    pub fn new(detector: &'a Detector, upsample: u32, hider: Hider) -> Self {
-        let search = ThoroughSearch::new(detector, upsample, hider);
-        Self { search }
-    }
-
-    /// Copies a photo, an animation or the pages of a TIFF to `target`, in the format that it ends
-    /// in.
+impl Copier<'_> {
+    /// Copies a photo, an animation or the pages of a TIFF.
     ///
-    /// `faces` are the unclipped boxes in the file's first picture, and `decoded` are that
-    /// picture's pixels if the search has left them. Messages call the file `input`.
+    /// `faces` are those of a plain search of the file's first picture, and `decoded` are that
+    /// picture's pixels if the search has left them.
     pub fn copy_photo(
         self,
-        input: &Path,
         file: &ImageFile,
         decoded: Option<RgbImage>,
-        faces: Vec<Rect<f32>>,
-        target: &Path,
-    ) -> Result<(), CopyError> {
-        PhotoCopy::new(self.search, input, file, target)?.save(decoded, faces)
+        faces: Vec<Sighted>,
+    ) -> Result<Vec<MarkedPicture>, CopyError> {
+        let copy = PhotoCopy::new(self.finder, self.hider, self.input, file, self.target)?;
+        Ok(self.noted(copy.save(decoded, faces)?))
     }
 
-    /// Copies a video to `target`, in the container that it ends in. The `options` must be those
-    /// with which its `faces` were found.
+    /// Copies a video. The `options` must be those with which its `faces` were found.
     pub fn copy_video(
         self,
-        input: &Path,
         options: DecodeOptions,
         faces: VideoFaces,
-        target: &Path,
-    ) -> Result<(), CopyError> {
-        let copied = copy_video(self.search, input, options, faces, target);
-        copied.map_err(|error| error.while_saving(target))
+    ) -> Result<Vec<MarkedPicture>, CopyError> {
+        let copied = copy_video(
+            self.finder,
+            self.hider,
+            self.input,
+            options,
+            faces,
+            self.target,
+        );
+        Ok(self.noted(copied.map_err(|error| error.while_saving(self.target))?))
+    }
+
+    fn noted(self, pictures: Vec<MarkedPicture>) -> Vec<MarkedPicture> {
+        let was_searched = matches!(self.finder, Finder::Search(_));
+        if was_searched && pictures.iter().all(|picture| picture.marks.is_empty()) {
+            note_faceless(self.input);
+        }
+        pictures
     }
 }

@@ -8,6 +8,7 @@ use faceloc_formats::ReadError;
 /// Why a run cannot start or go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the fields")]
 pub enum Error {
     /// The inputs are a list on standard input, so their copies' places cannot be settled first.
     #[error("blur needs its files and folders on the command line")]
@@ -51,6 +52,37 @@ pub enum Error {
     /// With this threshold the copies would hide nothing.
     #[error("no face reaches a --threshold of {0}: yunet's scores are from 0 to 1")]
     UnreachableThreshold(f32),
+    /// No person of a selection has a face.
+    #[error("no face of a known person is there; is their folder mounted?")]
+    NobodyKnown,
+    /// The person with this name has no photo that surely shows which face is theirs.
+    #[error("{0} has no photo with one clear face; add one, or crop one to their face")]
+    NoSureFace(String),
+    /// Somebody who is to be hidden may be in a photo that cannot be read.
+    #[error("some known photos cannot be read, so their people might not be hidden")]
+    UnreadKnownPhotos,
+    /// The known people cannot be read, or are another encoder's.
+    #[error("{0}")]
+    People(#[from] faceloc_people::Error),
+    /// A list of faces cannot be read.
+    #[error("{0}")]
+    List(#[from] faceloc_rows::ReadError),
+    /// A list corrects a track that it does not have.
+    #[error("{}: no box of {} has the track {track}", list.display(), input.display())]
+    UnknownTrack {
+        list: PathBuf,
+        input: PathBuf,
+        track: u64,
+    },
+    /// A file is where the list is to be saved.
+    #[error("{0}")]
+    ListExists(#[from] faceloc_rows::overwriting::OverwriteError),
+    /// The list's path is a folder's or a copy's.
+    #[error("{}: the list of faces needs a file of its own", .0.display())]
+    ListNeedsAFile(PathBuf),
+    /// The list cannot be saved.
+    #[error("cannot write {}: {source}", path.display())]
+    CannotWriteList { path: PathBuf, source: io::Error },
     /// The detector cannot be made.
     #[error("{0}")]
     Detector(#[from] faceloc::Error),
@@ -83,6 +115,7 @@ pub enum Refusal {
 /// Why one input has no copy.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "the messages describe the fields")]
 pub enum CopyError {
     /// The copy has no place.
     #[error("{0}")]
@@ -113,6 +146,34 @@ pub enum CopyError {
         /// The frames that went into the copy.
         now: usize,
     },
+    /// The list of faces has no row for the input.
+    #[error(
+        "the list of faces has no row for it; if nothing is to be hidden, give it one with \"faces\":[]"
+    )]
+    NotListed,
+    /// The list of faces has no row for one of the input's frames or pages.
+    #[error(
+        "the list of faces has no row for its {kind} {number}; if nothing is to be hidden there, \
+         keep the row with \"faces\":[]"
+    )]
+    PictureNotListed { kind: &'static str, number: usize },
+    /// The list's row for this frame has no time.
+    #[error("the list of faces has no \"time\" for its frame {0}")]
+    FrameWithoutTime(usize),
+    /// The list is of a picture with another size, whose faces are elsewhere.
+    #[error(
+        "the list of faces is for {}×{} pixels, and it has {}×{}",
+        listed[0], listed[1], now[0], now[1]
+    )]
+    OtherSize { listed: [u32; 2], now: [u32; 2] },
+    /// The list is of a video with another length, or has been cut short.
+    #[error("the list of faces has rows for {listed} of its frames, and it has {now}")]
+    OtherFrameCount { listed: usize, now: usize },
+    /// A correction in the list would hide nothing.
+    #[error(
+        "the list of faces has a \"from\" and an \"until\" with none of its frames between them"
+    )]
+    EmptySpan,
     /// Another of these errors came while the copy was being written.
     #[error("cannot save {}: {source}", target.display())]
     CannotSave {

@@ -1,23 +1,26 @@
-//! The settings of a run.
+//! Where a run's results go.
 
 use std::path::PathBuf;
 
-use faceloc::Settings;
-use faceloc::hide::Hider;
-
-/// Where the copies go, and how faces are found and hidden.
+/// Where the copies go, and the list of what they hide.
 #[derive(Clone, Debug, Default)]
-pub struct BlurOptions {
+#[non_exhaustive]
+pub struct CopyOptions {
     /// A folder for the copies. With a single file as the input, this may name the copy itself,
     /// whose ending then picks its format.
     pub output: PathBuf,
-    /// Replaces copies that are there already. An input is never replaced.
+    /// Replaces copies that are there already, and an earlier list. An input is never replaced.
     pub overwrite: bool,
-    /// What a hidden face looks like, and its margin.
-    pub hider: Hider,
-    /// The detector's settings. A model or a threshold that is not set gets the one that misses the
-    /// fewest faces.
-    pub settings: Settings,
-    /// How often each image is doubled before it is searched.
-    pub upsample: u32,
+    /// The file that gets a row for each picture, with the faces that were hidden and shown.
+    pub save_faces: Option<PathBuf>,
+}
+
+impl CopyOptions {
+    /// Options that replace nothing, and save no list.
+    pub fn new(output: impl Into<PathBuf>) -> Self {
+        Self {
+            output: output.into(),
+            ..Self::default()
+        }
+    }
 }

@@ -3,61 +3,82 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use faceloc::hide::Hider;
-use faceloc::internal::Photo;
-use faceloc::{Detector, Rect};
-use faceloc_scan::{Inputs, Observer, Row, SaveError, Saver, Scanner, Searched, Summary, Videos};
+use faceloc::internal::{Photo, check_cancelled};
+use faceloc_scan::{
+    Inputs, Observer, Row, SaveError, Saver, ScanOptions, Scanner, Searched, Summary, Videos,
+};
 use faceloc_video::Container;
 
+use crate::blur::Blur;
 use crate::copier::Copier;
 use crate::error::{CopyError, Error};
-use crate::options::BlurOptions;
+use crate::finder::Finder;
+use crate::list::ListWriter;
+use crate::options::CopyOptions;
+use crate::selection::judged;
 use crate::targets::Targets;
-use crate::thorough_search;
+use crate::thorough_search::details_for;
 use crate::video::VideoFaces;
 
 /// What the workers and the calling thread share. A photo's copy is made on the worker that has its
 /// pixels. A video's is made on the calling thread, once all its frames have been searched.
 struct Run {
     targets: Targets,
-    hider: Hider,
-    upsample: u32,
+    blur: Blur,
+    list: ListWriter,
 }
 
-/// Writes a copy of each photo and video in `paths`, which are files and folders.
+/// Writes a copy of each photo and video in `paths`, which are files and folders. `make_blur` is
+/// called once the copies' places are settled, so that a wrong path costs no download.
 ///
 /// An input that cannot be copied does not end the run. The `observer` is told of it, and the
 /// summary counts it. What else a user should know, such as a copy without a face, goes to the
 /// `log` crate.
-pub fn blur(
+pub fn blur_files<E: From<Error>>(
     paths: Vec<PathBuf>,
-    options: &BlurOptions,
+    options: &CopyOptions,
+    make_blur: impl FnOnce(&mut dyn Observer) -> Result<Blur, E>,
     observer: &mut dyn Observer,
-) -> Result<Summary, Error> {
+) -> Result<Summary, E> {
+    let list = ListWriter::new(options)?;
     let inputs = Inputs::new(paths, Videos::All);
     let targets = Targets::settle(&inputs, &options.output, options.overwrite)?;
     let inputs = inputs.without_folder(targets.own_folder());
+    let blur = make_blur(observer)?;
+
+    let scan_options = ScanOptions {
+        upsample: blur.upsample,
+        details: details_for(&blur.detector, blur.selection.as_deref()),
+        for_hiding: true,
+        hiding_needs_cuts: blur.selection.is_some() || options.save_faces.is_some(),
+        ..ScanOptions::default()
+    };
+    let scanner = Scanner::new(blur.detector.clone(), scan_options);
     let run = Arc::new(Run {
         targets,
-        hider: options.hider,
-        upsample: options.upsample,
+        blur,
+        list,
     });
-
-    let detector = Detector::new(&thorough_search::detector_settings(&options.settings)?)?;
-    let scan_options = thorough_search::scan_options(options.upsample);
-    let scanner = Scanner::new(detector, scan_options).with_saver(run.clone());
+    let scanner = scanner.with_saver(run.clone());
     let mut video_faces = VideoFaces::default();
     let summary = scanner.scan(inputs, observer, |row| {
         run.take_row(row, &mut video_faces, &scanner);
-        Ok(())
+        check_cancelled().map_err(Error::from)
     });
     run.targets.clear_unfinished();
-    summary
+    // A run that has ended early lists the copies that it has made.
+    let listed = run.list.finish();
+    Ok(summary.and_then(|summary| listed.map(|()| summary))?)
 }
 
 impl Run {
-    fn copier<'a>(&self, detector: &'a Detector) -> Copier<'a> {
-        Copier::new(detector, self.upsample, self.hider)
+    fn copier<'a>(&'a self, input: &'a Path) -> Result<Copier<'a>, CopyError> {
+        Ok(Copier {
+            input,
+            target: self.targets.of(input)?,
+            finder: Finder::Search(self.blur.search()),
+            hider: self.blur.hider,
+        })
     }
 
     /// Gathers the faces of a video's frames, and writes its copy after the last.
@@ -70,9 +91,11 @@ impl Run {
         if moment.frame == 0 {
             video_faces.start_pass(moment.stream);
         }
-        let faces = found.faces.iter();
-        let tracked = faces.map(|it| (it.track.unwrap_or_default(), it.face.unclipped));
-        video_faces.add_frame(moment.time, tracked);
+        let selection = self.blur.selection.as_deref();
+        if let Some(follower) = video_faces.follower() {
+            let faces = judged(&found.faces, selection);
+            follower.add_frame(moment.time, moment.cut, faces, selection);
+        }
         if !moment.is_last {
             return;
         }
@@ -88,9 +111,11 @@ impl Run {
         faces: VideoFaces,
         scanner: &Scanner,
     ) -> Result<(), CopyError> {
-        let target = self.targets.of(input)?;
-        let copier = self.copier(scanner.detector());
-        copier.copy_video(input, scanner.decode_options(), faces, target)
+        let frames = self
+            .copier(input)?
+            .copy_video(scanner.decode_options(), faces)?;
+        self.list.add(input, frames);
+        Ok(())
     }
 }
 
@@ -99,10 +124,12 @@ impl Saver for Run {
         let Photo::File { file, image } = searched.photo else {
             return Ok(());
         };
-        let target = self.targets.of(searched.path)?;
-        let faces: Vec<Rect<f32>> = searched.faces.iter().map(|it| it.face.unclipped).collect();
-        let copier = self.copier(searched.detector);
-        Ok(copier.copy_photo(searched.path, file, image.take(), faces, target)?)
+        let faces = judged(searched.faces, self.blur.selection.as_deref());
+        let pictures = self
+            .copier(searched.path)?
+            .copy_photo(file, image.take(), faces)?;
+        self.list.add(searched.path, pictures);
+        Ok(())
     }
 
     fn check(&self, path: &Path) -> Result<(), SaveError> {

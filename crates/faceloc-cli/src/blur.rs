@@ -1,21 +1,56 @@
 //! `faceloc blur`: copies of photos and videos with their faces hidden.
 
-use anyhow::Result;
-use faceloc::hide::Hider;
-use faceloc_blur::BlurOptions;
+use anyhow::{Context, Result};
+use faceloc_blur::{Blur, Selection, blur_files, blur_listed};
+use faceloc_people::KnownPeople;
+use faceloc_scan::Observer;
 
 use crate::args::BlurArgs;
 use crate::outcome::Outcome;
 use crate::progress::{Progress, sum_up};
 
 pub fn run(args: &BlurArgs) -> Result<Outcome> {
-    let options = BlurOptions {
-        output: args.output.clone(),
-        overwrite: args.overwrite,
-        hider: Hider::new().style(args.style.into()).margin(args.margin),
-        settings: args.settings(),
-        upsample: args.upsample,
-    };
-    let summary = faceloc_blur::blur(args.paths.clone(), &options, &mut Progress::new())?;
-    Ok(sum_up(&summary))
+    let paths = args.paths.clone();
+    let options = args.copy_options();
+    let progress = &mut Progress::new();
+    if let Some(faces) = &args.faces {
+        let summary = blur_listed(
+            paths,
+            faces,
+            args.hider(),
+            &args.settings(),
+            &options,
+            progress,
+        )?;
+        return Ok(sum_up(&summary));
+    }
+    let mut all_known_were_read = true;
+    let make = |observer: &mut dyn Observer| make_blur(args, &mut all_known_were_read, observer);
+    let all_were_copied = sum_up(&blur_files(paths, &options, make, progress)?) == Outcome::Fine;
+    Ok(Outcome::failed_if(
+        !(all_known_were_read && all_were_copied),
+    ))
+}
+
+fn make_blur(
+    args: &BlurArgs,
+    all_known_were_read: &mut bool,
+    observer: &mut dyn Observer,
+) -> Result<Blur> {
+    if let Some((_, folder)) = args.known() {
+        folder
+            .metadata()
+            .with_context(|| folder.display().to_string())?;
+    }
+    let mut blur = Blur::new(&args.settings())?;
+    blur.hider = args.hider();
+    blur.upsample = args.upsample;
+    if let Some((rule, folder)) = args.known() {
+        let recognition = blur.recognition()?;
+        let known = KnownPeople::read(folder, &recognition, observer)?;
+        *all_known_were_read = known.is_complete;
+        let selection = Selection::new(rule, known, &recognition, args.tolerance);
+        blur.select(selection.with_context(|| folder.display().to_string())?)?;
+    }
+    Ok(blur)
 }

@@ -18,7 +18,7 @@ pub fn run(args: &ExportArgs) -> Result<Outcome> {
         "{}: the rows are not replaced by their labels",
         args.rows.display()
     );
-    let set = DataSet::read(&RowText::read(&args.rows)?)?;
+    let set = DataSet::read(&mut RowText::open(&args.rows)?)?;
     let outcome = match args.to {
         Labels::Coco => {
             if let Some(file) = output {

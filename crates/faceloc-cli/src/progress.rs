@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 use std::{fmt, thread};
 
-use faceloc_scan::{InputCounter, Observer, Row, Summary};
+use faceloc_scan::{InputCounter, Observer, Row, Stage, Summary};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use log::Level;
 
@@ -13,6 +13,10 @@ use crate::terminal;
 
 const WITHOUT_TOTAL: &str = "{spinner} {pos} images, {rate} a second{msg}";
 const WITH_TOTAL: &str = "{wide_bar} {pos}/{len} images, {rate} a second, {eta} left{msg}";
+
+const READING: &str = "{spinner} reading, {human_pos} so far";
+const COMPARING: &str = "{wide_bar} {percent}% of the faces compared, {eta} left";
+const SAVING: &str = "{wide_bar} {pos}/{len} crops, {rate} a second, {eta} left";
 
 const TICK: Duration = Duration::from_millis(200);
 
@@ -26,24 +30,44 @@ impl Progress {
         let bar = ProgressBar::hidden();
         Self { bar }
     }
+
+    /// Shows a new bar, if anybody watches. Returns whether it does.
+    fn show(&mut self, bar: ProgressBar, template: &str) -> bool {
+        if !(io::stderr().is_terminal() && log::log_enabled!(Level::Info)) {
+            return false;
+        }
+        self.bar = bar.with_style(style(template));
+        terminal::set_bar(Some(self.bar.clone()));
+
+        // The bar's own steady tick panics where no thread can be had. Without this thread, the
+        // bar still moves with each step.
+        let bar = self.bar.clone();
+        let _ = thread::Builder::new().spawn(move || keep_ticking(&bar));
+        true
+    }
 }
 
 impl Observer for Progress {
     fn started(&mut self, counter: Option<InputCounter>) {
-        if !(io::stderr().is_terminal() && log::log_enabled!(Level::Info)) {
-            return;
-        }
-        self.bar = ProgressBar::no_length().with_style(style(WITHOUT_TOTAL));
-        terminal::set_bar(Some(self.bar.clone()));
-
-        // The bar's own steady tick panics where no thread can be had. Without these two threads,
-        // the bar still moves with each image.
-        let bar = self.bar.clone();
-        let _ = thread::Builder::new().spawn(move || keep_ticking(&bar));
-        if let Some(counter) = counter {
+        if self.show(ProgressBar::no_length(), WITHOUT_TOTAL)
+            && let Some(counter) = counter
+        {
             let bar = self.bar.clone();
             let _ = thread::Builder::new().spawn(move || show_total(&bar, counter));
         }
+    }
+
+    fn stage_started(&mut self, stage: Stage, total: u64) {
+        let template = match stage {
+            Stage::Reading => READING,
+            Stage::Comparing => COMPARING,
+            Stage::Saving => SAVING,
+        };
+        self.show(ProgressBar::new(total), template);
+    }
+
+    fn advanced(&mut self, amount: u64) {
+        self.bar.inc(amount);
     }
 
     fn row(&mut self, row: &Row) {
@@ -123,13 +147,20 @@ pub fn sum_up(summary: &Summary) -> Outcome {
         ));
     }
     let seconds = summary.started.elapsed().as_secs_f64();
-    parts.push(format!("in {seconds:.1} s on {}", summary.backend));
+    let backend = summary
+        .backend
+        .as_ref()
+        .map(|backend| format!(" on {backend}"));
+    parts.push(format!("in {seconds:.1} s{}", backend.unwrap_or_default()));
+    log::log!(summary_level(), "{}", parts.join(", "));
+    Outcome::failed_if(summary.has_failures())
+}
 
-    let level = if io::stderr().is_terminal() {
+/// The level of a message that is only for somebody who watches.
+pub fn summary_level() -> Level {
+    if io::stderr().is_terminal() {
         Level::Info
     } else {
         Level::Debug
-    };
-    log::log!(level, "{}", parts.join(", "));
-    Outcome::failed_if(summary.has_failures())
+    }
 }

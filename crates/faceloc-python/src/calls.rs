@@ -1,9 +1,13 @@
 //! Calls the library without the GIL, and turns its errors and warnings into Python's.
 
 use std::cell::RefCell;
+use std::error::Error as _;
+use std::io;
+use std::iter::successors;
 
 use faceloc::Error;
 use faceloc::internal::cancel_when;
+use faceloc_jobs::Error as JobError;
 use log::{Level, LevelFilter, Log, Metadata, Record};
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::import_exception;
@@ -30,6 +34,18 @@ pub fn detached<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> Result<T, Error> + Send,
 ) -> PyResult<T> {
+    run_detached(py, work)?.map_err(to_exception)
+}
+
+/// Does what [`detached`] does, for a whole job.
+pub fn detached_job<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T, JobError> + Send,
+) -> PyResult<T> {
+    run_detached(py, work)?.map_err(job_exception)
+}
+
+fn run_detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> T + Send) -> PyResult<T> {
     // This is not done at import, since the command has a logger of its own.
     if log::max_level() == LevelFilter::Off && log::set_logger(&WarningCollector).is_ok() {
         log::set_max_level(LevelFilter::Warn);
@@ -47,7 +63,7 @@ pub fn detached<T: Send>(
         py.import("faceloc._errors")?
             .call_method1("warn", (warning,))?;
     }
-    result.map_err(to_exception)
+    Ok(result)
 }
 
 /// This thread's warnings since they were last taken.
@@ -74,6 +90,22 @@ fn to_exception(error: Error) -> PyErr {
         Error::OutOfMemory(_) => PyMemoryError::new_err(message),
         Error::Cancelled => CancelledError::new_err(message),
         _ => PyValueError::new_err(message),
+    }
+}
+
+/// A folder or a file that the system refuses is an `OSError` of the kind that it names.
+fn job_exception(error: JobError) -> PyErr {
+    let message = error.to_string();
+    match error {
+        JobError::Engine(error) => to_exception(error),
+        JobError::Video { path, cause, .. } => ImageError::new_err((path.into_os_string(), cause)),
+        _ => {
+            let mut causes = successors(error.source(), |&cause| cause.source());
+            match causes.find_map(|cause| cause.downcast_ref::<io::Error>()) {
+                Some(cause) => io::Error::new(cause.kind(), message).into(),
+                None => PyValueError::new_err(message),
+            }
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use faceloc::internal::{DetectorInternals, ResultSettings, log_warning};
 use faceloc::{Details, Error, Face, Landmarks, Settings};
@@ -44,10 +45,10 @@ struct DescribedFile {
 }
 
 #[pyclass(frozen, module = "faceloc._native")]
-pub struct Detector(ProcessLocal<faceloc::Detector>);
+pub struct Detector(ProcessLocal<Arc<faceloc::Detector>>);
 
 impl Detector {
-    pub fn inner(&self) -> PyResult<&faceloc::Detector> {
+    pub fn inner(&self) -> PyResult<&Arc<faceloc::Detector>> {
         self.0.get()
     }
 }
@@ -65,7 +66,7 @@ impl Detector {
             settings.cpu_after_fork = true;
             faceloc::Detector::new(&settings)
         })?;
-        Ok(Self(ProcessLocal::new(detector)))
+        Ok(Self(ProcessLocal::new(detector.into())))
     }
 
     #[pyo3(signature = (images, upsample, for_encoder = false))]

@@ -8,6 +8,7 @@ mod faces;
 mod frames;
 mod images;
 mod installation;
+mod jobs;
 mod process;
 mod recognizer;
 mod tracker;
@@ -89,6 +90,8 @@ mod native {
     use super::frames::{DlpackTensor, check_format};
     #[pymodule_export]
     use super::images::{load_image, max_bytes};
+    #[pymodule_export]
+    use super::jobs::{Blur, Library, People, Video, blur_listed, hide};
     #[pymodule_export]
     use super::recognizer::Recognizer;
     #[pymodule_export]

@@ -1,212 +1,144 @@
-//! Reads the embeddings or encodings in rows, and writes the rows again with a `person` on each
-//! face.
+//! Reads the faces in rows, with the embeddings or encodings by which they are compared.
 
-use std::io::{self, Write};
-use std::ops::Range;
+use std::path::PathBuf;
 
-use faceloc::internal::DLIB_ENCODER;
-use faceloc::{Embedding, EncoderId, Encoding};
+use faceloc::{Embedding, EncoderId, Encoding, Rect};
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::escape::escape_upper_controls;
 use crate::row_text::{ReadError, RowError, RowText, without_position};
+use crate::stored_path::StoredPath;
 
 /// The largest number that an encoding may hold. A real encoding has a length of about 1.4.
 const LARGEST_NUMBER: f32 = 1000.0;
 
-/// Rows whose faces can all be compared. Their text is kept, so that writing changes nothing else.
-pub struct FaceRows<'a> {
-    lines: Vec<Line<'a>>,
-    numbers: FaceNumbers,
+/// A row whose faces can be compared. Another program may have made it, and left out the rest.
+pub struct FaceRow {
+    /// The photo or the video, as the row names it.
+    pub path: PathBuf,
+    /// The width and the height of the image.
+    pub size: Option<[u32; 2]>,
+    /// The number of a video's stream, and that of the frame in it.
+    pub frame: Option<(usize, u64)>,
+    /// The faces, or nothing if the row is an error.
+    pub faces: Option<Vec<RowFace>>,
 }
 
-/// What the faces of some rows are compared by, in their order.
-///
-/// The first face decides the encoder. If it has both, its embedding counts and not its encoding.
-pub enum FaceNumbers {
-    /// dlib's encodings, or no faces at all.
-    Encodings(Vec<Encoding>),
-    /// At least one embedding. All are from one encoder.
-    Embeddings(Vec<Embedding>),
-}
-
-struct Line<'a> {
-    text: &'a str,
-    /// Where each face's `person` goes: the bytes of its present value, or else an empty range
-    /// before the face's closing brace.
-    person_spans: Vec<Range<usize>>,
+/// A face of a [`FaceRow`]. It has an embedding, an encoding, or both.
+#[allow(missing_docs, reason = "these are the fields of a face in a row")]
+pub struct RowFace {
+    pub rect: Option<Rect<f32>>,
+    pub score: Option<f32>,
+    pub keypoints: Option<[[f32; 2]; 5]>,
+    pub sharpness: Option<f32>,
+    pub track: Option<u64>,
+    pub embedding: Option<Embedding>,
+    pub encoding: Option<Encoding>,
 }
 
 #[derive(Deserialize)]
-struct JsonRow<'a> {
-    #[serde(borrow)]
-    faces: Option<Vec<&'a RawValue>>,
+struct JsonRow {
+    path: Option<String>,
+    path_hex: Option<String>,
+    width: Option<f64>,
+    height: Option<f64>,
+    stream: Option<f64>,
+    frame: Option<f64>,
+    faces: Option<Vec<Box<RawValue>>>,
     encoder: Option<String>,
     error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-struct JsonFace<'a> {
+struct JsonFace {
+    top: Option<f32>,
+    right: Option<f32>,
+    bottom: Option<f32>,
+    left: Option<f32>,
+    score: Option<f32>,
+    keypoints: Option<[[f32; 2]; 5]>,
+    sharpness: Option<f32>,
+    track: Option<f64>,
     encoding: Option<Encoding>,
     embedding: Option<Vec<f32>>,
-    #[serde(borrow, default, deserialize_with = "some_even_if_null")]
-    person: Option<&'a RawValue>,
 }
 
-fn some_even_if_null<'de, D>(value: D) -> Result<Option<&'de RawValue>, D::Error>
-where
-    D: Deserializer<'de>,
-{
-    Deserialize::deserialize(value).map(Some)
+impl RowText {
+    /// Calls `visit` with each row, and fails at a face that has nothing to be compared by.
+    pub fn for_each_face_row(
+        &mut self,
+        mut visit: impl FnMut(FaceRow) -> Result<(), RowError>,
+    ) -> Result<(), ReadError> {
+        self.for_each_row(|row: JsonRow| visit(row.into_face_row()?))
+    }
 }
 
-impl<'a> FaceRows<'a> {
-    /// Finds the faces in some text, and fails if one cannot be compared with the first.
-    pub fn parse(text: &'a RowText) -> Result<Self, ReadError> {
-        let mut rows = Self {
-            lines: Vec::new(),
-            numbers: FaceNumbers::Encodings(Vec::new()),
-        };
-        text.for_each_row(|line, row| rows.add(line, row))?;
-        Ok(rows)
-    }
-
-    /// The embeddings or the encodings of all faces.
-    pub fn numbers(&self) -> &FaceNumbers {
-        &self.numbers
-    }
-
-    fn add(&mut self, text: &'a str, row: JsonRow<'a>) -> Result<(), RowError> {
-        if row.faces.is_none() && row.error.is_none() {
+impl JsonRow {
+    fn into_face_row(self) -> Result<FaceRow, RowError> {
+        if self.faces.is_none() && self.error.is_none() {
             return Err(RowError::MissingFields("\"faces\""));
         }
-        let mut person_spans = Vec::new();
-        for face in row.faces.into_iter().flatten() {
-            let parsed = parse_face(face)?;
-            let embedding = embedding_of(&parsed, row.encoder.as_deref())?;
-            self.numbers.add(parsed.encoding, embedding)?;
-
-            let closing_brace = span_in(text, face).end - 1;
-            person_spans.push(match parsed.person {
-                Some(person) => span_in(text, person),
-                None => closing_brace..closing_brace,
-            });
-        }
-        self.lines.try_reserve(1).map_err(RowError::TooManyRows)?;
-        self.lines.push(Line { text, person_spans });
-        Ok(())
-    }
-
-    /// Writes the rows. `people` has a number for each face.
-    pub fn write_with_people(&self, people: &[u32], to: &mut dyn Write) -> io::Result<()> {
-        let mut people = people.iter();
-        for Line { text, person_spans } in &self.lines {
-            let mut line = String::new();
-            let mut copied = 0;
-            for (span, person) in person_spans.iter().zip(&mut people) {
-                line += &text[copied..span.start];
-                if span.is_empty() {
-                    line += ",\"person\":";
-                }
-                line += &person.to_string();
-                copied = span.end;
-            }
-            line += &text[copied..];
-            writeln!(to, "{}", escape_upper_controls(line))?;
-        }
-        Ok(())
-    }
-}
-
-impl FaceNumbers {
-    fn add(
-        &mut self,
-        encoding: Option<Encoding>,
-        embedding: Option<Embedding>,
-    ) -> Result<(), RowError> {
-        let mixed = |earlier: &str, found: &str| RowError::MixedEncoders {
-            earlier: earlier.into(),
-            found: found.into(),
+        let parse = |face: Box<RawValue>| parse_face(&face, self.encoder.as_deref());
+        let faces = self.faces.map(|all| all.into_iter().map(parse).collect());
+        let path = StoredPath {
+            text: self.path.unwrap_or_default(),
+            hex: self.path_hex,
         };
-        match (&mut *self, encoding, embedding) {
-            (_, None, None) => Err(RowError::NoEncoding),
-            (Self::Encodings(all), _, Some(first)) if all.is_empty() => {
-                *self = Self::Embeddings(vec![first]);
-                Ok(())
-            }
-            (Self::Encodings(all), Some(encoding), _) => push(all, encoding),
-            (Self::Encodings(_), None, Some(embedding)) => {
-                Err(mixed(DLIB_ENCODER, embedding.encoder().as_str()))
-            }
-            (Self::Embeddings(all), Some(_), None) => {
-                Err(mixed(all[0].encoder().as_str(), DLIB_ENCODER))
-            }
-            (Self::Embeddings(all), _, Some(embedding)) => {
-                // Only embeddings that can be compared have a distance.
-                all[0]
-                    .distance(&embedding)
-                    .map_err(RowError::BadEmbedding)?;
-                push(all, embedding)
-            }
-        }
+        let size = self.width.zip(self.height);
+        let stream = self.stream.unwrap_or_default() as usize;
+        Ok(FaceRow {
+            path: path.to_path(),
+            size: size.map(|(width, height)| [width as u32, height as u32]),
+            frame: self.frame.map(|frame| (stream, frame as u64)),
+            faces: faces.transpose()?,
+        })
     }
 }
 
-fn push<T>(all: &mut Vec<T>, face: T) -> Result<(), RowError> {
-    all.try_reserve(1).map_err(RowError::TooManyFaces)?;
-    all.push(face);
-    Ok(())
-}
-
-fn parse_face(face: &RawValue) -> Result<JsonFace<'_>, RowError> {
+fn parse_face(face: &RawValue, encoder: Option<&str>) -> Result<RowFace, RowError> {
     if !face.get().starts_with('{') {
         return Err(RowError::FaceIsNoObject);
     }
-    let face: JsonFace<'_> = serde_json::from_str(face.get())
+    let face: JsonFace = serde_json::from_str(face.get())
         .map_err(|error| RowError::BadFace(without_position(&error)))?;
+    if face.encoding.is_none() && face.embedding.is_none() {
+        return Err(RowError::NoEncoding);
+    }
     let mut values = face.encoding.iter().flat_map(Encoding::values);
     if values.any(|value| value.abs() > LARGEST_NUMBER) {
         return Err(RowError::HugeEncoding);
     }
-    Ok(face)
+    Ok(RowFace {
+        rect: face.rect(),
+        score: face.score,
+        keypoints: face.keypoints,
+        sharpness: face.sharpness,
+        track: face.track.map(|track| track as u64),
+        embedding: face.embedding(encoder)?,
+        encoding: face.encoding,
+    })
 }
 
-/// The embedding of a face, if it has one, given the `encoder` of its row.
-fn embedding_of(face: &JsonFace<'_>, encoder: Option<&str>) -> Result<Option<Embedding>, RowError> {
-    let Some(values) = &face.embedding else {
-        return Ok(None);
-    };
-    let encoder = encoder.ok_or(RowError::NoEncoder)?;
-    let embedding = encoder
-        .parse()
-        .and_then(|encoder: EncoderId| Embedding::new(encoder, values));
-    embedding.map(Some).map_err(RowError::BadEmbedding)
-}
+impl JsonFace {
+    fn rect(&self) -> Option<Rect<f32>> {
+        Some(Rect {
+            left: self.left?,
+            top: self.top?,
+            right: self.right?,
+            bottom: self.bottom?,
+        })
+    }
 
-/// The bytes of `line` that `value` was borrowed from.
-fn span_in(line: &str, value: &RawValue) -> Range<usize> {
-    let start = value.get().as_ptr().addr() - line.as_ptr().addr();
-    start..start + value.get().len()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_person_is_added_or_replaced_and_nothing_else_changes() {
-        let row = |first: &str, second: &str| {
-            let encoding = format!("\"encoding\":{:?}", [0; 128]);
-            format!("{{\"x\": 1.50,\"faces\":[{{{encoding}{first}}}, {{{second},{encoding}}}]}}\n")
+    /// The embedding, if there is one, given the `encoder` of the face's row.
+    fn embedding(&self, encoder: Option<&str>) -> Result<Option<Embedding>, RowError> {
+        let Some(values) = &self.embedding else {
+            return Ok(None);
         };
-        let text = RowText::decode("rows".into(), row("", "\"person\":null").into());
-        let rows = FaceRows::parse(&text).unwrap();
-        assert!(matches!(rows.numbers(), FaceNumbers::Encodings(all) if all.len() == 2));
-
-        let mut written = Vec::new();
-        rows.write_with_people(&[7, 8], &mut written).unwrap();
-        assert_eq!(written, row(",\"person\":7", "\"person\":8").as_bytes());
+        let encoder = encoder.ok_or(RowError::NoEncoder)?;
+        let embedding = encoder
+            .parse()
+            .and_then(|encoder: EncoderId| Embedding::new(encoder, values));
+        embedding.map(Some).map_err(RowError::BadEmbedding)
     }
 }

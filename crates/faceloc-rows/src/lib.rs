@@ -2,7 +2,7 @@
 //!
 //! A [`Row`] is what one photo, or one frame of a video, came to. [`format`] turns rows into text,
 //! and [`store`] keeps them in a file that a later run can resume or update. [`RowText`] reads such
-//! a file for another job: [`FaceRows`] adds a person to each face, and [`export`] makes labels for
+//! a file for another job: it gives each [`FaceRow`] or adds a [`Label`] to each face, and [`export`] makes labels for
 //! training.
 //!
 //! This crate is a part of faceloc, and makes no promise of stability.
@@ -14,6 +14,7 @@ pub mod export;
 mod face_rows;
 mod failure;
 pub mod format;
+mod labels;
 pub mod overwriting;
 mod picture_options;
 mod row;
@@ -23,9 +24,11 @@ pub mod store;
 mod stored_path;
 
 pub use causes::{BoxedError, find_cause, with_causes};
-pub use face_rows::{FaceNumbers, FaceRows};
+pub use face_rows::{FaceRow, RowFace};
 pub use failure::Failure;
+pub use labels::{Label, labelled};
 pub use picture_options::{CropFormat, PictureOptions};
 pub use row::{Found, Moment, Origin, Row, Saved, SidecarState};
 pub use row_text::{ReadError, RowError, RowText};
 pub use stamp::Stamp;
+pub use stored_path::StoredPath;

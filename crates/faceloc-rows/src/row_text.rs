@@ -1,17 +1,25 @@
-//! Reads a whole file of JSON rows for another job. An editor or PowerShell may have saved it.
+//! Reads a file of JSON rows for another job, a line at a time. An editor or PowerShell may have
+//! saved it.
 
-use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::TryReserveError;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, Take};
 use std::path::Path;
 
-use faceloc_saving::paths::is_dash;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use faceloc_saving::paths::{is_dash, is_special};
+use faceloc_saving::read_head;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 /// This is enough for over a million faces with their encodings.
 const MOST_BYTES: u64 = 1 << 32;
+
+/// This is enough for a photo with 20,000 faces and their embeddings.
+const LONGEST_LINE: usize = 256 << 20;
+
+/// So many bytes tell whether a file has rows.
+const HEAD_BYTES: u64 = 64;
 
 /// Why a file of rows cannot be read. `name` is the file's path, or "standard input".
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +43,12 @@ pub enum ReadError {
     },
     #[error("{name}: it has no row of an image")]
     NoImages { name: String },
+}
+
+impl From<ReadError> for io::Error {
+    fn from(error: ReadError) -> Self {
+        Self::other(error)
+    }
 }
 
 /// Why a job cannot use a line that is valid JSON.
@@ -65,126 +79,214 @@ pub enum RowError {
     BadEmbedding(faceloc::Error),
     #[error("an encoding has huge numbers")]
     HugeEncoding,
+    #[error("{0}")]
+    Unusable(String),
     #[error("there is not enough memory for so many rows: {0}")]
     TooManyRows(#[source] TryReserveError),
     #[error("there is not enough memory for so many faces: {0}")]
     TooManyFaces(#[source] TryReserveError),
 }
 
-/// The text of a file of rows, in memory.
+/// A file of rows, which can be read any number of times. Rows that are added to it meanwhile are
+/// left out.
 pub struct RowText {
     /// What messages call the file.
     pub(crate) name: String,
-    text: String,
-    /// Whether some bytes were not text, and have been replaced.
-    is_garbled: bool,
+    file: File,
+    len: u64,
+    has_warned_of_last_line: Cell<bool>,
 }
 
 impl RowText {
-    /// Reads a file in UTF-8 or UTF-16, or standard input if `path` is `-`.
-    pub fn read(path: &Path) -> Result<Self, ReadError> {
-        let name = if is_dash(path) {
-            "standard input".into()
-        } else {
-            path.display().to_string()
-        };
-        match read_bytes(path) {
-            Ok(bytes) => Ok(Self::decode(name, bytes)),
+    /// Whether a path leads to an ordinary file that has rows, or is named as if it had.
+    pub fn is_at(path: &Path) -> bool {
+        if is_dash(path) || is_special(path) {
+            return false;
+        }
+        let ending = path.extension().unwrap_or_default();
+        let head = read_head(path, HEAD_BYTES).unwrap_or_default();
+        let (text, ..) = encoding_rs::UTF_8.decode(&head);
+        ending.eq_ignore_ascii_case("jsonl") || text.trim_start().starts_with("{\"")
+    }
+
+    /// Opens a file in UTF-8 or UTF-16, or standard input if `path` is `-`.
+    pub fn open(path: &Path) -> Result<Self, ReadError> {
+        if is_dash(path) {
+            return Self::of_file("standard input".into(), spooled(io::stdin()));
+        }
+        let mut file = File::open(path);
+        if is_special(path) {
+            file = file.and_then(spooled);
+        }
+        Self::of_file(path.display().to_string(), file)
+    }
+
+    #[cfg(test)]
+    pub(crate) fn of_bytes(bytes: &[u8]) -> Self {
+        Self::of_file("rows".into(), spooled(bytes)).unwrap()
+    }
+
+    fn of_file(name: String, file: io::Result<File>) -> Result<Self, ReadError> {
+        match file.and_then(|file| Ok((checked_len(&file)?, file))) {
+            Ok((len, file)) => Ok(Self {
+                name,
+                file,
+                len,
+                has_warned_of_last_line: Cell::new(false),
+            }),
             Err(source) => Err(ReadError::Unreadable { name, source }),
         }
     }
 
-    pub(crate) fn decode(name: String, bytes: Vec<u8>) -> Self {
-        let (decoded, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
-        // Plain UTF-8 stays in its buffer, so that a large file is not held twice.
-        let is_plain = matches!(decoded, Cow::Borrowed(text) if text.len() == bytes.len());
-        let text = if is_plain {
-            String::from_utf8(bytes).unwrap_or_default()
-        } else {
-            decoded.into_owned()
-        };
-        Self {
-            name,
+    /// Starts at the first row.
+    fn rows(&mut self) -> Result<Rows<'_>, ReadError> {
+        let text = &*self;
+        let mut file = &text.file;
+        file.rewind().map_err(|error| text.unreadable(error))?;
+        let decoded = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(file.take(text.len));
+        Ok(Rows {
             text,
-            is_garbled,
-        }
+            reader: BufReader::with_capacity(1 << 16, decoded),
+            line: Vec::new(),
+            line_number: 0,
+            has_rows: false,
+        })
     }
 
-    /// Calls `visit` with each line and its row. A last line that is cut short is left out, with a
-    /// warning.
-    pub(crate) fn for_each_row<'a, T: Deserialize<'a>>(
-        &'a self,
-        mut visit: impl FnMut(&'a str, T) -> Result<(), RowError>,
+    /// Calls `visit` with each row. A last line that is cut short is left out, with a warning.
+    pub fn for_each_row<T: DeserializeOwned>(
+        &mut self,
+        mut visit: impl FnMut(T) -> Result<(), RowError>,
     ) -> Result<(), ReadError> {
-        let name = self.name.clone();
-        let mut has_rows = false;
-        for (line, text) in (1..).zip(lines_with_ends(&self.text)) {
-            if text.trim().is_empty() {
-                continue;
-            }
-            let is_last = !text.ends_with(['\n', '\r']);
-            let row = match serde_json::from_str(text) {
-                Ok(row) => row,
-                Err(_) if has_rows && is_last && is_cut_short(text.as_bytes()) => {
-                    log::warn!("{name}: its last line is cut short, and is left out");
-                    return Ok(());
-                }
-                Err(error) => {
-                    let cause = without_position(&error);
-                    return Err(ReadError::NotARow { name, line, cause });
-                }
-            };
-            if let Err(source) = visit(text.trim_end(), row) {
-                return Err(ReadError::BadRow { name, line, source });
-            }
-            has_rows = true;
-        }
-        if self.is_garbled {
-            return Err(ReadError::NotText { name });
+        let mut rows = self.rows()?;
+        while let Some(row) = rows.next_row()? {
+            visit(row).map_err(|fault| rows.error(fault))?;
         }
         Ok(())
     }
+
+    /// Calls `visit` with the text of each row. This closes the file, so that another can then take
+    /// its place.
+    pub fn for_each_line<E: From<ReadError>>(
+        mut self,
+        mut visit: impl FnMut(&str) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut rows = self.rows()?;
+        while let Some(IgnoredAny) = rows.next_row()? {
+            visit(rows.line())?;
+        }
+        Ok(())
+    }
+
+    fn unreadable(&self, source: io::Error) -> ReadError {
+        let name = self.name.clone();
+        ReadError::Unreadable { name, source }
+    }
 }
 
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("it is past the limit of {} MB", MOST_BYTES >> 20));
-    let mut bytes = Vec::new();
-    if is_dash(path) {
-        io::stdin().take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
-    } else {
-        let file = File::open(path)?;
-        let len = file.metadata()?.len();
-        if len > MOST_BYTES {
-            return Err(too_large());
-        }
-        if let Err(error) = bytes.try_reserve_exact(len as usize + 1) {
-            let message = format!("there is not enough memory to read it: {error}");
-            return Err(io::Error::new(io::ErrorKind::OutOfMemory, message));
-        }
-        file.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
-    }
-    if bytes.len() as u64 > MOST_BYTES {
-        return Err(too_large());
-    }
-    Ok(bytes)
+/// A nameless file with all that a pipe gives, or with enough to tell that it is too much.
+fn spooled(pipe: impl Read) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    io::copy(&mut pipe.take(MOST_BYTES + 1), &mut file)?;
+    Ok(file)
 }
 
-/// Each line with its end, which is a line feed, a carriage return, or both.
-fn lines_with_ends(text: &str) -> impl Iterator<Item = &str> {
-    let mut rest = text;
-    std::iter::from_fn(move || {
-        if rest.is_empty() {
-            return None;
+fn checked_len(file: &File) -> io::Result<u64> {
+    let len = file.metadata()?.len();
+    if len > MOST_BYTES {
+        let cause = format!("it is past the limit of {} MB", MOST_BYTES >> 20);
+        return Err(io::Error::other(cause));
+    }
+    Ok(len)
+}
+
+/// One reading of a [`RowText`].
+struct Rows<'a> {
+    text: &'a RowText,
+    reader: BufReader<DecodeReaderBytes<Take<&'a File>, Vec<u8>>>,
+    /// The line that was read last, with its end.
+    line: Vec<u8>,
+    line_number: u64,
+    has_rows: bool,
+}
+
+impl Rows<'_> {
+    fn next_row<T: DeserializeOwned>(&mut self) -> Result<Option<T>, ReadError> {
+        loop {
+            self.read_line()
+                .map_err(|error| self.text.unreadable(error))?;
+            if self.line.is_empty() {
+                return Ok(None);
+            }
+            if !self.line.trim_ascii().is_empty() {
+                return self.parse_line();
+            }
         }
-        let end = match memchr::memchr2(b'\n', b'\r', rest.as_bytes()) {
-            Some(index) if rest[index..].starts_with("\r\n") => index + 2,
-            Some(index) => index + 1,
-            None => rest.len(),
-        };
-        let (line, after) = rest.split_at(end);
-        rest = after;
-        Some(line)
-    })
+    }
+
+    /// The text of the row that was read last.
+    fn line(&self) -> &str {
+        str::from_utf8(self.line.trim_ascii_end()).unwrap_or_default()
+    }
+
+    /// The error for a fault in the row that was read last.
+    fn error(&self, source: RowError) -> ReadError {
+        let name = self.text.name.clone();
+        let line = self.line_number;
+        ReadError::BadRow { name, line, source }
+    }
+
+    fn parse_line<T: DeserializeOwned>(&mut self) -> Result<Option<T>, ReadError> {
+        let name = || self.text.name.clone();
+        let text = String::from_utf8_lossy(&self.line);
+        let is_last = !text.ends_with(['\n', '\r']);
+        match serde_json::from_str(&text) {
+            Ok(_) if text.as_bytes() != self.line => Err(ReadError::NotText { name: name() }),
+            Ok(row) => {
+                self.has_rows = true;
+                Ok(Some(row))
+            }
+            Err(_) if self.has_rows && is_last && is_cut_short(text.as_bytes()) => {
+                if !self.text.has_warned_of_last_line.replace(true) {
+                    log::warn!("{}: its last line is cut short, and is left out", name());
+                }
+                Ok(None)
+            }
+            Err(error) => Err(ReadError::NotARow {
+                name: name(),
+                line: self.line_number,
+                cause: without_position(&error),
+            }),
+        }
+    }
+
+    /// Reads up to the next line feed, carriage return, or both.
+    fn read_line(&mut self) -> io::Result<()> {
+        self.line.clear();
+        self.line_number += 1;
+        loop {
+            let buffer = self.reader.fill_buf()?;
+            let end = memchr::memchr2(b'\n', b'\r', buffer);
+            let taken = end.map_or(buffer.len(), |index| index + 1);
+            if self.line.len() + taken > LONGEST_LINE {
+                let cause = format!("a line is past the limit of {} MB", LONGEST_LINE >> 20);
+                return Err(io::Error::other(cause));
+            }
+            self.line.try_reserve(taken)?;
+            self.line.extend(&buffer[..taken]);
+            self.reader.consume(taken);
+            if end.is_some() || taken == 0 {
+                break;
+            }
+        }
+        if self.line.ends_with(b"\r") && self.reader.fill_buf()?.starts_with(b"\n") {
+            self.reader.consume(1);
+        }
+        Ok(())
+    }
 }
 
 /// Whether a file's last line is only the start of a row, as a kill or a full disk leaves it. After
@@ -213,13 +315,13 @@ mod tests {
     use super::*;
 
     fn lines_of(bytes: &[u8]) -> Result<Vec<String>, String> {
-        let text = RowText::decode("rows".into(), bytes.into());
+        let mut text = RowText::of_bytes(bytes);
+        let mut rows = text.rows().unwrap();
         let mut lines = Vec::new();
-        let read = text.for_each_row(|line, _: IgnoredAny| {
-            lines.push(line.to_owned());
-            Ok(())
-        });
-        read.map(|()| lines).map_err(|error| error.to_string())
+        while let Some(IgnoredAny) = rows.next_row().map_err(|error| error.to_string())? {
+            lines.push(rows.line().to_owned());
+        }
+        Ok(lines)
     }
 
     #[test]

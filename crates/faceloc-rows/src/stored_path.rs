@@ -8,13 +8,16 @@ use serde::{Deserialize, Serialize};
 /// A path as text and, if it is not UTF-8, also as its exact bytes in hexadecimal.
 #[derive(Serialize, Deserialize)]
 pub struct StoredPath {
+    /// The path, with a replacement for each byte that is not UTF-8.
     #[serde(rename = "path")]
     pub text: String,
+    /// Its bytes, if the text is not exact.
     #[serde(rename = "path_hex", skip_serializing_if = "Option::is_none")]
     pub hex: Option<String>,
 }
 
 impl StoredPath {
+    /// The form in which a path is stored.
     pub fn of(path: &Path) -> Self {
         let bytes = path.as_os_str().as_encoded_bytes();
         let hex = match path.to_str() {
@@ -27,6 +30,7 @@ impl StoredPath {
         }
     }
 
+    /// The path that was stored.
     pub fn to_path(&self) -> PathBuf {
         let Some(hex) = &self.hex else {
             return PathBuf::from(&self.text);

@@ -2,8 +2,7 @@
 //!
 //! A [`Scanner`] searches some [`Inputs`] on many threads, and hands each [`Row`] to its caller in
 //! order. A [`Saver`] gets each image while its pixels are at hand, to save [`Pictures`] or
-//! [`Sidecars`]. An [`Observer`] is told how the run goes. [`identify`] reads a folder of known
-//! people.
+//! [`Sidecars`]. An [`Observer`] is told how the run goes.
 //!
 //! This crate is a part of faceloc, and makes no promise of stability.
 #![forbid(unsafe_code)]
@@ -11,7 +10,6 @@
 mod error;
 mod extras;
 mod frames;
-pub mod identify;
 mod mark;
 mod observer;
 mod options;
@@ -22,11 +20,11 @@ mod summary;
 mod walk;
 
 pub use error::Error;
-pub use extras::{Extras, Sidecars};
+pub use extras::{Extras, Namer, Sidecars};
 pub use faceloc_rows::{Failure, Found, Moment, Origin, Row};
-pub use observer::{InputCounter, Observer};
+pub use observer::{InputCounter, Observer, Stage};
 pub use options::ScanOptions;
-pub use pictures::{PictureError, PictureInputs, Pictures};
+pub use pictures::{PictureError, PictureInputs, Pictures, square_around};
 pub use saver::{SaveError, Saver, Searched};
 pub use search::Scanner;
 pub use summary::{Counts, Summary};

@@ -16,11 +16,28 @@ pub trait Observer {
     /// An input is left out, since it has its rows from an earlier run.
     fn done_before(&mut self) {}
 
+    /// Work that gives no rows has started, and has about this much to do. It is a run of its own.
+    fn stage_started(&mut self, _stage: Stage, _total: u64) {}
+
+    /// So much more of that work is done.
+    fn advanced(&mut self, _amount: u64) {}
+
     /// A run that has started is over, whether or not it came to its end.
     fn ended(&mut self) {}
 }
 
 impl Observer for () {}
+
+/// Work that gives no rows.
+#[derive(Clone, Copy, Debug)]
+pub enum Stage {
+    /// Stored rows or crops are read. Their number is not known in advance.
+    Reading,
+    /// Pairs of faces are compared.
+    Comparing,
+    /// Crops are saved.
+    Saving,
+}
 
 /// Counts a run's inputs by a second walk, so that the run itself need neither wait for the total
 /// nor hold all its paths.

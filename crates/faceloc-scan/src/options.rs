@@ -23,6 +23,8 @@ pub struct ScanOptions {
     /// searched, and not only what players show. Nor is there a warning that a file has more images
     /// than the first, since whoever makes the copy searches those.
     pub for_hiding: bool,
+    /// Whether cuts are marked even then, which takes some time.
+    pub hiding_needs_cuts: bool,
 }
 
 impl ScanOptions {

@@ -12,8 +12,8 @@ pub struct Summary {
     pub counts: Counts,
     /// When it started.
     pub started: Instant,
-    /// What the detector ran on at the end.
-    pub backend: Backend,
+    /// What the detector ran on at the end, if there was one.
+    pub backend: Option<Backend>,
 }
 
 impl Summary {
@@ -47,7 +47,8 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub(crate) fn add_row(&mut self, row: &Row) {
+    /// Counts one more row.
+    pub fn add_row(&mut self, row: &Row) {
         self.failed += u64::from(row.failure().is_some());
         self.ran_short += u64::from(row.ran_short());
         let Ok(found) = &row.result else {

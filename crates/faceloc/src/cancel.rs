@@ -171,7 +171,7 @@ pub fn cancel_when<T>(should_stop: fn() -> bool, work: impl FnOnce() -> T) -> T 
 }
 
 /// Fails if this thread's call has been cancelled.
-pub(crate) fn check() -> Result<(), Error> {
+pub fn check() -> Result<(), Error> {
     poll_if_due();
     match current_token() {
         Some(token) if token.is_cancelled() => Err(Error::Cancelled),

@@ -53,6 +53,12 @@ pub struct Comparison {
     pub keeping_tolerance: f64,
     /// The default for taking two faces as neighbours, when faces are sorted into people.
     pub grouping_tolerance: f32,
+    /// Two good photos of one person from the front are hardly ever further apart than this.
+    strangers_beyond: f64,
+    /// The same, where one of the photos may be in profile.
+    strangers_in_profile_beyond: f64,
+    /// Whether the encoder can tell people apart in profile.
+    pub knows_profiles: bool,
 }
 
 impl Comparison {
@@ -63,6 +69,9 @@ impl Comparison {
         halving_step: 0.0,
         keeping_tolerance: 0.6,
         grouping_tolerance: 0.5,
+        strangers_beyond: 0.66,
+        strangers_in_profile_beyond: 0.85,
+        knows_profiles: false,
     };
 
     /// For the embeddings of an ONNX encoder. The tolerances were measured with SFace.
@@ -72,11 +81,14 @@ impl Comparison {
         halving_step: 0.023,
         keeping_tolerance: 0.7,
         grouping_tolerance: 0.55,
+        strangers_beyond: 0.7,
+        strangers_in_profile_beyond: 0.85,
+        knows_profiles: true,
     };
 
     /// For embeddings of faces that are aligned by dlib's landmarks, with which all faces come out
     /// a little nearer to each other.
-    pub(crate) const OF_EMBEDDINGS_BY_LANDMARKS: Self = Self {
+    pub const OF_EMBEDDINGS_BY_LANDMARKS: Self = Self {
         naming_tolerance: 0.535,
         ..Self::OF_EMBEDDINGS
     };
@@ -89,6 +101,18 @@ impl Comparison {
         let known_faces = (known_faces as f64).max(FEWEST_KNOWN_FACES);
         let doublings = (known_faces / USUAL_KNOWN_FACES).log2();
         self.naming_tolerance - self.halving_step * doublings
+    }
+
+    /// The distance beyond which a face is surely not that of a person who has so many known faces.
+    /// With more of them, one is always nearer to the person's own.
+    pub fn stranger_distance(&self, known_faces: usize, is_in_profile: bool) -> f64 {
+        let for_one = if is_in_profile {
+            self.strangers_in_profile_beyond
+        } else {
+            self.strangers_beyond
+        };
+        let doublings = (known_faces.max(1) as f64).log2();
+        (for_one - self.halving_step * doublings).max(self.naming_tolerance)
     }
 }
 

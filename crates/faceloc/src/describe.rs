@@ -7,10 +7,10 @@ use crate::detector::Detector;
 use crate::error::Error;
 use crate::face::Face;
 use crate::files::ImageFile;
-use crate::names::Landmarks;
 use crate::picture::Picture;
 use crate::recognizer::{Alignment, faces_in};
 use crate::search::Search;
+use crate::sharpness;
 use crate::view::AsImage;
 
 impl Detector {
@@ -101,29 +101,34 @@ impl Detector {
                 .recognizer()
                 .encodings(&faces_in(picture, &faces)?, Alignment::default())?;
         }
-        let mut described = self.with_landmarks(picture, faces, details.landmarks)?;
+        let mut described = self.without_numbers(picture, faces, details)?;
         for (face, encoding) in described.iter_mut().zip(encodings) {
             face.encoding = Some(encoding);
         }
         Ok(described)
     }
 
-    /// Describes a picture's faces by their landmarks alone, if those are wanted.
-    pub(crate) fn with_landmarks(
+    /// Describes a picture's faces by all but what takes an encoder.
+    pub(crate) fn without_numbers(
         &self,
         picture: &Picture<'_>,
         faces: Vec<Face>,
-        landmarks: Option<Landmarks>,
+        details: Details,
     ) -> Result<Vec<DescribedFace>, Error> {
         let mut points = Vec::new().into_iter();
-        if let Some(model) = landmarks {
+        if let Some(model) = details.landmarks {
             points = self
                 .recognizer()
                 .points(&faces_in(picture, &faces)?, model)?
                 .into_iter();
         }
+        let mut sharpness = Vec::new().into_iter();
+        if self.encoder().is_some() || details.encodings {
+            sharpness = sharpness::of_faces(picture, &faces)?.into_iter();
+        }
         let describe = |face| DescribedFace {
             landmarks: points.next(),
+            sharpness: sharpness.next(),
             ..DescribedFace::from(face)
         };
         Ok(faces.into_iter().map(describe).collect())

@@ -64,10 +64,24 @@ pub struct DescribedFace {
     /// The numbers by which this face is compared with others.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoding: Option<Encoding>,
+    /// How sharp the face is, from 0 to 1, if it has an embedding or an encoding. A face in focus has
+    /// about 0.4, and one under 0.25 is too blurred to tell who it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sharpness: Option<f32>,
     /// A place for the number that a [`Tracker`](crate::Tracker) gives the face. A detector leaves
     /// it empty.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub track: Option<u64>,
+}
+
+impl DescribedFace {
+    /// What the face is compared by: its embedding, or else its encoding.
+    pub fn numbers(&self) -> Option<&[f32]> {
+        match &self.face.embedding {
+            Some(embedding) => Some(embedding.values()),
+            None => Some(self.encoding.as_ref()?.values()),
+        }
+    }
 }
 
 impl From<Face> for DescribedFace {
@@ -76,6 +90,7 @@ impl From<Face> for DescribedFace {
             face,
             landmarks: None,
             encoding: None,
+            sharpness: None,
             track: None,
         }
     }

@@ -4,7 +4,7 @@
 
 pub use faceloc_cpu::allow_amx;
 
-pub use crate::cancel::cancel_when;
+pub use crate::cancel::{cancel_when, check as check_cancelled};
 pub use crate::comparison::{Comparison, Metric};
 pub use crate::detector_internals::DetectorInternals;
 pub use crate::encoder_files::{DEFAULT_ENCODER, published as published_encoders};
@@ -12,11 +12,15 @@ pub use crate::error::is_shortage;
 pub use crate::files::{log_warning, max_bytes, quiet_about_more_images, stored_image};
 pub use crate::hide::hider::hide_in_plane;
 pub use crate::hide::plane::Plane;
+pub use crate::hide::sightings::{Cover, covers_of};
 pub use crate::models::dlib_encoder::read as read_dlib_encoder;
 pub use crate::models::onnx_encoder::read as read_onnx_encoder;
 pub use crate::models::{MODELS, ModelTraits, traits_of};
 pub use crate::people::group_photos::{Enrolment, Evidence, KnownFace, KnownPhoto};
-pub use crate::people::roster::Roster;
+pub use crate::people::quality::Quality;
+pub use crate::people::roster::{Roster, each_name_once};
+pub use crate::people::sorting::{KnownFaces, Owner, Sorter};
+pub use crate::people::workers::Workers;
 pub use crate::photo::Photo;
 pub use crate::postponed::{FACES_IN_A_BATCH, PostponedFaces};
 pub use crate::result_settings::ResultSettings;

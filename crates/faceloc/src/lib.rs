@@ -83,7 +83,6 @@ mod limits;
 mod loading;
 mod models;
 mod names;
-
 pub mod people;
 mod photo;
 mod picture;
@@ -98,6 +97,7 @@ mod screen;
 mod search;
 mod settings;
 mod shared;
+mod sharpness;
 mod side_by_side;
 mod similarity;
 mod track;

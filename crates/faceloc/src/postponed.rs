@@ -63,7 +63,7 @@ impl PostponedFaces {
         if details.encodings {
             postponed.for_encodings = recognizer.chip_pixels(&DLIB, &placed)?;
         }
-        postponed.faces = detector.with_landmarks(&picture, faces, details.landmarks)?;
+        postponed.faces = detector.without_numbers(&picture, faces, details)?;
         Ok(postponed)
     }
 

@@ -90,6 +90,17 @@ impl<T: Copy + PartialOrd + Add<Output = T> + Sub<Output = T>> Rect<T> {
     }
 }
 
+impl Rect<f32> {
+    /// The area that two boxes have in common, as a share of what they cover together.
+    pub fn intersection_over_union(self, other: Self) -> f32 {
+        let area = |rect: Self| rect.width() * rect.height();
+        let Some(common) = self.intersection(other).map(area) else {
+            return 0.0;
+        };
+        common / (area(self) + area(other) - common)
+    }
+}
+
 impl Rect<f64> {
     /// The box that reaches so far from its centre on each side.
     pub(crate) fn around([x, y]: [f64; 2], half_width: f64, half_height: f64) -> Self {

@@ -3,12 +3,12 @@
 //! An animation is read twice, as a video is: here to follow its faces, and then to hide them. So
 //! memory holds only a few frames, however many there are.
 
-use faceloc::Rect;
 use faceloc_formats::{Delay, StoredImage};
 
 use crate::error::CopyError;
+use crate::finder::Finder;
 use crate::following::Follower;
-use crate::thorough_search::ThoroughSearch;
+use crate::marks::{MarkedPicture, as_frames};
 
 /// Viewers ignore a delay of up to this many seconds, and show such a frame for the usual time.
 const LONGEST_IGNORED_DELAY: f64 = 0.01;
@@ -16,26 +16,35 @@ const USUAL_DELAY: f64 = 0.1;
 
 /// What the first reading finds.
 pub struct SearchedAnimation {
-    /// The boxes to hide in each frame.
-    pub boxes: Vec<Vec<Rect<f32>>>,
+    pub frames: Vec<MarkedPicture>,
     pub has_alpha: bool,
 }
 
 pub fn search_animation(
     file: &StoredImage,
-    search: ThoroughSearch<'_>,
+    finder: Finder<'_>,
 ) -> Result<SearchedAnimation, CopyError> {
     let mut follower = Follower::default();
     let mut seconds = 0.0;
     let mut has_alpha = false;
+    let mut frame_count = 0;
     for frame in file.frames()? {
         let frame = frame?;
-        follower.add_frame(seconds, search.faces(&frame.raster, None)?);
+        if let Finder::Search(search) = finder {
+            let faces = search.faces(&frame.raster, None)?;
+            follower.add_frame(seconds, false, faces, search.selection);
+        }
         seconds += shown_seconds(frame.delay);
         has_alpha |= frame.raster.alpha.is_some();
+        frame_count += 1;
     }
-    let boxes = follower.sightings.boxes_to_hide();
-    Ok(SearchedAnimation { boxes, has_alpha })
+    let size = [file.width(), file.height()];
+    let frames = match finder {
+        Finder::Search(search) => follower.finish(search.selection, &mut 0),
+        Finder::Listed(listed) => listed.frames(0, size, frame_count)?,
+    };
+    let frames = as_frames(0, size, frames);
+    Ok(SearchedAnimation { frames, has_alpha })
 }
 
 fn shown_seconds(delay: Delay) -> f64 {

@@ -3,8 +3,9 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use faceloc::ImageFile;
+use faceloc::hide::Hider;
 use faceloc::internal::{Photo, log_warning, stored_image};
-use faceloc::{ImageFile, Rect};
 use faceloc_formats::encode::{
     Animation, AnimationWriter, Format, PageWriter, Picture, Tags, Timing, encode_copy,
 };
@@ -15,8 +16,10 @@ use image::RgbImage;
 use super::animation::search_animation;
 use super::raster::hide_in_raster;
 use crate::error::CopyError;
+use crate::finder::Finder;
+use crate::marks::{MarkedPicture, Marks, Place};
 use crate::panorama::{Panorama, repeated_beyond_seam};
-use crate::thorough_search::{ThoroughSearch, note_faceless};
+use crate::selection::{Sighted, marks_of_a_still};
 
 /// The making of one image file's copy.
 pub struct PhotoCopy<'a> {
@@ -26,12 +29,15 @@ pub struct PhotoCopy<'a> {
     target: &'a Path,
     format: Format,
     tags: Tags,
-    search: ThoroughSearch<'a>,
+    finder: Finder<'a>,
+    hider: Hider,
+    has_seam: bool,
 }
 
 impl<'a> PhotoCopy<'a> {
     pub fn new(
-        mut search: ThoroughSearch<'a>,
+        mut finder: Finder<'a>,
+        hider: Hider,
         input: &'a Path,
         file: &'a ImageFile,
         target: &'a Path,
@@ -44,15 +50,20 @@ impl<'a> PhotoCopy<'a> {
             xmp: panorama.as_ref().map(Panorama::to_xmp),
             png_color_chunks: stored.png_color_chunks(),
         };
-        search.has_seam = panorama.is_some_and(|panorama| panorama.has_seam());
-        search.pixel_aspect = pixel_aspect(tags.resolution);
+        let has_seam = panorama.is_some_and(|panorama| panorama.has_seam());
+        if let Finder::Search(search) = &mut finder {
+            search.has_seam = has_seam;
+            search.pixel_aspect = pixel_aspect(tags.resolution);
+        }
         Ok(Self {
             input,
             file,
             target,
             format,
             tags,
-            search,
+            finder,
+            hider,
+            has_seam,
         })
     }
 
@@ -61,11 +72,11 @@ impl<'a> PhotoCopy<'a> {
     pub fn save(
         &self,
         decoded: Option<RgbImage>,
-        plain_faces: Vec<Rect<f32>>,
-    ) -> Result<(), CopyError> {
+        plain_faces: Vec<Sighted>,
+    ) -> Result<Vec<MarkedPicture>, CopyError> {
         let warning_of_search = self.file.warning();
         let contents = self.stored().contents();
-        match contents {
+        let pictures = match contents {
             Contents::Animation(_) if self.format.holds_animation() => self.save_animation()?,
             Contents::Pages(_) if self.format == Format::Tiff => self.save_pages(plain_faces)?,
             _ => {
@@ -73,26 +84,28 @@ impl<'a> PhotoCopy<'a> {
                     file: self.file,
                     image: decoded,
                 };
-                self.save_still(photo.take_raster()?, plain_faces)?;
+                let still = self.save_still(photo.take_raster()?, plain_faces)?;
                 if let Some(loss) = lost_by_a_still(contents) {
                     log::warn!("{}: {loss}", self.input.display());
                 }
+                vec![still]
             }
-        }
+        };
         // Damage in the transparency, or in a later frame or page, shows only now.
         if self.file.warning() != warning_of_search {
             log_warning(self.file);
         }
-        Ok(())
+        Ok(pictures)
     }
 
-    fn save_still(&self, mut raster: Raster, plain_faces: Vec<Rect<f32>>) -> Result<(), CopyError> {
-        let boxes = self.search.faces(&raster, Some(plain_faces))?;
-        if boxes.is_empty() {
-            note_faceless(self.input);
-        }
+    fn save_still(
+        &self,
+        mut raster: Raster,
+        plain_faces: Vec<Sighted>,
+    ) -> Result<MarkedPicture, CopyError> {
+        let marked = self.marked_page(0, &raster, self.tags.resolution, Some(plain_faces))?;
         let original = self.original_for_palette(&raster);
-        self.hide(&mut raster, &boxes);
+        self.hide(&mut raster, &marked.marks);
 
         let picture = Picture {
             image: &mut raster.image,
@@ -103,21 +116,19 @@ impl<'a> PhotoCopy<'a> {
         let encoded = encode_copy(picture, original, &self.tags, self.format, self.target);
         let bytes = self.saving(encoded)?;
         let file = self.saving(Replacement::of(self.target))?;
-        self.saving(file.finish_with(&bytes))
+        self.saving(file.finish_with(&bytes))?;
+        Ok(marked)
     }
 
-    fn save_animation(&self) -> Result<(), CopyError> {
-        let searched = search_animation(self.stored(), self.search)?;
-        if searched.boxes.iter().all(Vec::is_empty) {
-            note_faceless(self.input);
-        }
+    fn save_animation(&self) -> Result<Vec<MarkedPicture>, CopyError> {
+        let searched = search_animation(self.stored(), self.finder)?;
         let animation = Animation {
             width: self.file.width(),
             height: self.file.height(),
             has_alpha: searched.has_alpha,
             profile: self.stored().color_profile(),
             timing: Timing {
-                frames: searched.boxes.len(),
+                frames: searched.frames.len(),
                 plays: self.stored().plays(),
             },
         };
@@ -125,31 +136,31 @@ impl<'a> PhotoCopy<'a> {
             let writer =
                 AnimationWriter::new(file, animation, &self.tags, self.format, self.target);
             let mut writer = self.saving(writer)?;
-            for (frame, boxes) in self.stored().frames()?.zip(&searched.boxes) {
+            for (frame, marked) in self.stored().frames()?.zip(&searched.frames) {
                 let mut frame = frame?;
                 let original = self.original_for_palette(&frame.raster);
-                self.hide(&mut frame.raster, boxes);
+                self.hide(&mut frame.raster, &marked.marks);
                 self.saving(writer.add(frame.raster, original.as_ref(), frame.delay))?;
             }
             self.saving(writer.finish())
-        })
+        })?;
+        Ok(searched.frames)
     }
 
-    fn save_pages(&self, plain_faces: Vec<Rect<f32>>) -> Result<(), CopyError> {
+    fn save_pages(&self, plain_faces: Vec<Sighted>) -> Result<Vec<MarkedPicture>, CopyError> {
         let pages = self.stored().pages()?;
         // Only the first page has had a plain search, and only that gets a panorama's XMP.
         let mut plain_faces = Some(plain_faces);
         let mut xmp = self.tags.xmp.clone();
-        let mut has_faces = false;
+        let mut marked_pages = Vec::new();
         self.write_in_parts(|file| {
             let mut writer = self.saving(PageWriter::new(file))?;
-            for page in pages {
+            for (number, page) in pages.enumerate() {
                 let mut page = page?;
-                let mut search = self.search;
-                search.pixel_aspect = pixel_aspect(page.resolution);
-                let boxes = search.faces(&page.raster, plain_faces.take())?;
-                has_faces |= !boxes.is_empty();
-                self.hide(&mut page.raster, &boxes);
+                let marked =
+                    self.marked_page(number, &page.raster, page.resolution, plain_faces.take())?;
+                self.hide(&mut page.raster, &marked.marks);
+                marked_pages.push(marked);
 
                 let picture = Picture {
                     image: &mut page.raster.image,
@@ -165,10 +176,26 @@ impl<'a> PhotoCopy<'a> {
             }
             Ok(())
         })?;
-        if !has_faces {
-            note_faceless(self.input);
-        }
-        Ok(())
+        Ok(marked_pages)
+    }
+
+    fn marked_page(
+        &self,
+        number: usize,
+        raster: &Raster,
+        resolution: Option<Resolution>,
+        plain_faces: Option<Vec<Sighted>>,
+    ) -> Result<MarkedPicture, CopyError> {
+        let size = [raster.image.width(), raster.image.height()];
+        let marks = match self.finder {
+            Finder::Search(mut search) => {
+                search.pixel_aspect = pixel_aspect(resolution);
+                marks_of_a_still(&search.faces(raster, plain_faces)?)
+            }
+            Finder::Listed(listed) => listed.page(number, size)?,
+        };
+        let place = Place::Page(number);
+        Ok(MarkedPicture { place, size, marks })
     }
 
     fn stored(&self) -> &StoredImage {
@@ -180,13 +207,12 @@ impl<'a> PhotoCopy<'a> {
         (self.format == Format::Gif).then(|| raster.image.clone())
     }
 
-    fn hide(&self, raster: &mut Raster, boxes: &[Rect<f32>]) {
-        let boxes = if self.search.has_seam {
-            &repeated_beyond_seam(boxes, raster.image.width())
-        } else {
-            boxes
-        };
-        hide_in_raster(self.search.hider, raster, boxes);
+    fn hide(&self, raster: &mut Raster, marks: &Marks) {
+        let mut boxes = marks.boxes();
+        if self.has_seam {
+            boxes = repeated_beyond_seam(&boxes, raster.image.width());
+        }
+        hide_in_raster(self.hider, raster, &boxes);
     }
 
     /// Writes a copy that may be too large for memory. It appears only if `write` succeeds.

@@ -5,21 +5,21 @@
 //!
 //! - The default model is YuNet, with a low threshold ([`detector_settings`]).
 //! - Every frame of every video track is searched, transparent frames in two ways, and no cut ends
-//!   a face's track ([`scan_options`]).
+//!   a face's track.
 //! - A picture is searched again in each way that a viewer may show it: on black and on white,
 //!   across a panorama's seam, and with square pixels. YuNet also searches it at a second scale. Of
 //!   a video, only the seam gets these searches ([`ThoroughSearch`]).
 //! - In a video or an animation, a face is also hidden in the frames near those in which it was
 //!   found ([`faceloc::hide::Sightings`]).
-//! - The user is told of each copy in which nothing is hidden ([`note_faceless`]).
+//! - The user is told of each copy in which no face is found ([`note_faceless`]).
 
 mod search;
 mod settings;
 
 use std::path::Path;
 
-pub use search::ThoroughSearch;
-pub use settings::{detector_settings, scan_options};
+pub use search::{ThoroughSearch, details_for};
+pub use settings::detector_settings;
 
 pub fn note_faceless(input: &Path) {
     let input = input.display();

@@ -4,12 +4,14 @@ use std::ops::RangeInclusive;
 
 use faceloc::hide::Hider;
 use faceloc::internal::traits_of;
-use faceloc::{Detector, Rect, Search};
+use faceloc::{Details, Detector, Rect, Search};
 use faceloc_formats::{Raster, lay_on};
 use faceloc_video::resized;
 use image::{GrayImage, RgbImage};
 
 use crate::error::CopyError;
+use crate::marks::is_same_face;
+use crate::selection::{Selection, Sighted, Verdict, judged};
 
 /// A picture is searched again with square pixels if a pixel's longer side is this many times its
 /// shorter one. Less does the detector no harm, and more is a fault in the file's numbers.
@@ -22,8 +24,7 @@ const ROOM_BELOW_LIMIT: f64 = 1.1;
 const BLACK: u8 = 0;
 const WHITE: u8 = u8::MAX;
 
-/// Unclipped boxes.
-type Faces = Vec<Rect<f32>>;
+type Faces = Vec<Sighted>;
 
 /// The searches that a picture gets beyond the plain one.
 #[derive(Clone, Copy)]
@@ -31,7 +32,9 @@ pub struct ThoroughSearch<'a> {
     detector: &'a Detector,
     upsample: u32,
     /// A face that would be hidden along with an earlier one is not added.
-    pub hider: Hider,
+    hider: Hider,
+    /// It judges the faces, unless all are to be hidden.
+    pub selection: Option<&'a Selection>,
     /// The picture's left and right edges meet, as in a panorama.
     pub has_seam: bool,
     /// How many times as wide as high a pixel is.
@@ -40,11 +43,17 @@ pub struct ThoroughSearch<'a> {
 
 impl<'a> ThoroughSearch<'a> {
     /// A search for pictures with square pixels and no seam.
-    pub fn new(detector: &'a Detector, upsample: u32, hider: Hider) -> Self {
+    pub fn new(
+        detector: &'a Detector,
+        upsample: u32,
+        hider: Hider,
+        selection: Option<&'a Selection>,
+    ) -> Self {
         Self {
             detector,
             upsample,
             hider,
+            selection,
             has_seam: false,
             pixel_aspect: 1.0,
         }
@@ -58,7 +67,7 @@ impl<'a> ThoroughSearch<'a> {
             return Ok(faces);
         };
         // Hiding a face that transparency has erased would show where it was.
-        faces.retain(|&face| !is_erased(face, alpha));
+        faces.retain(|face| !is_erased(face.rect, alpha));
         for background in [BLACK, WHITE] {
             let mut shown = raster.image.clone();
             lay_on(background, &mut shown, alpha);
@@ -75,16 +84,21 @@ impl<'a> ThoroughSearch<'a> {
         let quarter = image.width() / 4;
         let mut faces = self.at_each_scale(&joined_ends(image, quarter), None)?;
         for face in &mut faces {
-            *face = face.shifted(-(quarter as f32), 0.0);
+            face.rect = face.rect.shifted(-(quarter as f32), 0.0);
         }
         // A face that is more than its own width from the seam was searched with all that is round
         // it.
-        let distance_from_seam = |face: &Rect<f32>| face.left.max(-face.right);
-        faces.retain(|face| distance_from_seam(face) < face.width());
+        let distance_from_seam = |face: Rect<f32>| face.left.max(-face.right);
+        faces.retain(|face| distance_from_seam(face.rect) < face.rect.width());
         Ok(faces)
     }
 
-    fn in_each_shape(&self, image: &RgbImage, plain: Option<Faces>) -> Result<Faces, CopyError> {
+    /// All the faces of an image that has no transparency.
+    pub fn in_each_shape(
+        &self,
+        image: &RgbImage,
+        plain: Option<Faces>,
+    ) -> Result<Faces, CopyError> {
         let mut faces = self.at_each_scale(image, plain)?;
         if self.has_seam {
             self.add_uncovered(&mut faces, self.on_the_seam(image)?);
@@ -128,23 +142,40 @@ impl<'a> ThoroughSearch<'a> {
         let new_height = (height * scale_y).ceil() as u32;
         let mut faces = self.at_each_scale(&resized(image, new_width, new_height)?, None)?;
         for face in &mut faces {
-            *face = face.map_axes(|x| x / scale_x as f32, |y| y / scale_y as f32);
+            face.rect = face
+                .rect
+                .map_axes(|x| x / scale_x as f32, |y| y / scale_y as f32);
         }
         Ok(faces)
     }
 
     fn detect(&self, image: &RgbImage, search: Search) -> Result<Faces, CopyError> {
-        let faces = self.detector.face_locations(image, search)?;
-        Ok(faces.iter().map(|face| face.unclipped).collect())
+        let details = details_for(self.detector, self.selection);
+        let faces = self.detector.describe_faces(image, search, details)?;
+        Ok(judged(&faces, self.selection))
     }
 
     fn add_uncovered(&self, faces: &mut Faces, more: Faces) {
         for face in more {
-            if !faces.iter().any(|&known| self.hider.covers(known, face)) {
+            if !faces.iter().any(|known| self.stands_for(known, &face)) {
                 faces.push(face);
             }
         }
     }
+
+    /// Whether a face that another search has found adds nothing to one that is `known`. A face that
+    /// may yet be shown hides nobody beside it.
+    fn stands_for(&self, known: &Sighted, face: &Sighted) -> bool {
+        if known.verdict == Verdict::Hide {
+            return self.hider.covers(known.rect, face.rect);
+        }
+        is_same_face(known.rect, face.rect) && face.verdict != Verdict::Hide
+    }
+}
+
+/// What each face needs beside its box. A detector that has an encoder gives embeddings by itself.
+pub fn details_for(detector: &Detector, selection: Option<&Selection>) -> Details {
+    Details::default().encodings(selection.is_some() && detector.encoder().is_none())
 }
 
 /// Whether every pixel of a box is wholly transparent.

@@ -2,7 +2,6 @@
 
 use faceloc::internal::{traits_of, weights};
 use faceloc::{Model, Settings};
-use faceloc_scan::ScanOptions;
 
 use crate::error::Error;
 
@@ -20,13 +19,4 @@ pub fn detector_settings(chosen: &Settings) -> Result<Settings, Error> {
         }
     }
     Ok(settings)
-}
-
-/// Makes the scan search all that a video's copy would hold, and not only what players show.
-pub fn scan_options(upsample: u32) -> ScanOptions {
-    ScanOptions {
-        upsample,
-        for_hiding: true,
-        ..ScanOptions::default()
-    }
 }

@@ -57,11 +57,11 @@ impl Cli {
 pub enum Command {
     /// Find the faces in photos, videos and folders
     Detect(Box<DetectArgs>),
-    /// Save copies of photos and videos with every face hidden
+    /// Save copies of photos and videos with the faces hidden
     Blur(BlurArgs),
-    /// Name the people in photos after a folder of known people
+    /// Name the people in photos or stored rows after a folder of known people
     Identify(IdentifyArgs),
-    /// Sort the faces that `detect --encoder` or `detect --encodings` found into people
+    /// Sort the faces that `detect --encoder` or `detect --encodings` found into people and their folders
     Cluster(ClusterArgs),
     /// Turn the results of `detect` into labels for training
     Export(ExportArgs),
@@ -89,6 +89,7 @@ impl Command {
             Self::Detect(args) => &mut args.engine.model,
             Self::Blur(args) => &mut args.engine.model,
             Self::Identify(args) => &mut args.engine.model,
+            Self::Cluster(args) => &mut args.engine.model,
             Self::Bench(args) => &mut args.engine.model,
             Self::Doctor(args) => &mut args.model,
             _ => return,

@@ -1,9 +1,10 @@
 //! The flags of `faceloc identify`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
-use clap::{ArgAction, Args, ValueHint};
+use clap::{ArgAction, Args, ValueEnum, ValueHint};
 use faceloc::Settings;
 use faceloc::internal::DEFAULT_ENCODER;
 use faceloc_formats::DEFAULT_MAX_PIXELS;
@@ -14,6 +15,8 @@ use super::values::distance;
 const EXAMPLES: &str = "\
 Examples:
   faceloc identify known photos                  print path,name for each face
+  faceloc identify known faces.jsonl --person Ada --format paths
+                                                 list the photos of Ada, from stored rows
   faceloc identify known photo.jpg --show-distance --tolerance 0.5
   faceloc identify known photos --encoder dlib   compare faces as face_recognition does
 
@@ -23,7 +26,7 @@ no_persons_found.";
 
 fn encoder_help() -> String {
     format!(
-        "The network that compares faces: {} [default: {DEFAULT_ENCODER}]",
+        "The network that compares faces: {} [default: that of the rows, or {DEFAULT_ENCODER}]",
         encoder_choices()
     )
 }
@@ -35,7 +38,7 @@ pub struct IdentifyArgs {
     /// after them
     #[arg(value_hint = ValueHint::DirPath)]
     pub known: PathBuf,
-    /// Photos, and folders of them. With -, paths are read from standard input, one on each line
+    /// Photos, folders of them, and files of rows from `faceloc detect --encoder`. With -, paths are read from standard input, one on each line
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
     #[arg(long, value_name = "NAME|FILE", help = encoder_help())]
@@ -44,6 +47,18 @@ pub struct IdentifyArgs {
     /// 0.575, and less with more than 28 known faces; 0.6 for dlib]
     #[arg(long, value_name = "X", value_parser = distance)]
     pub tolerance: Option<f64>,
+    /// Print only the photos that show this person. Give it again for photos that show them all
+    #[arg(long = "person", value_name = "NAME")]
+    pub people: Vec<OsString>,
+    /// How results are written [default: jsonl if FILE ends so, or else csv]
+    #[arg(long, value_enum)]
+    format: Option<NameFormat>,
+    /// Write the results to FILE instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Replace FILE if it is not empty
+    #[arg(long, requires = "output")]
+    pub overwrite: bool,
     /// Print each match's distance after the name
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_value = "false", default_missing_value = "true")]
@@ -59,7 +74,7 @@ pub struct IdentifyArgs {
     #[arg(long, value_name = "N", help_heading = "Search")]
     pub upsample: Option<u32>,
     #[command(flatten)]
-    pub search: SearchArgs,
+    search: SearchArgs,
     /// The lowest score that counts as a face [default: 0 for cnn, 0.6 for yunet or 0.8 with
     /// --encoder dlib, 0.5 for scrfd]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
@@ -67,7 +82,7 @@ pub struct IdentifyArgs {
     threshold: Option<f32>,
     /// Search the pixels as they are stored, without turning them by the EXIF orientation
     #[arg(long, help_heading = "Search")]
-    pub ignore_orientation: bool,
+    ignore_orientation: bool,
     /// Refuse images with more pixels than this, before or after upsampling
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_PIXELS)]
     #[arg(help_heading = "Search")]
@@ -81,10 +96,31 @@ impl IdentifyArgs {
     pub fn settings(&self) -> Settings {
         let mut settings = self.engine.settings();
         self.search.apply_to(&mut settings);
-        let encoder = self.encoder.clone();
-        settings.encoder = Some(encoder.unwrap_or(DEFAULT_ENCODER.into()));
+        settings.encoder = self.encoder.clone();
+        settings.ignore_orientation = self.ignore_orientation;
         settings.threshold = self.threshold;
         settings.max_pixels = Some(self.max_pixels);
         settings
     }
+
+    pub fn format(&self) -> NameFormat {
+        let ending = self.output.as_ref().and_then(|output| output.extension());
+        let is_json = |kind| ending.is_some_and(|ending| ending.eq_ignore_ascii_case(kind));
+        match self.format {
+            Some(format) => format,
+            None if ["jsonl", "json", "ndjson"].into_iter().any(is_json) => NameFormat::Jsonl,
+            None => NameFormat::Csv,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum NameFormat {
+    /// path,name for each face, as the face_recognition command prints it
+    #[value(alias = "plain")]
+    Csv,
+    /// The rows of `faceloc detect`, with a name and a distance on each face that is known
+    Jsonl,
+    /// The path of each photo that shows somebody known
+    Paths,
 }

@@ -16,7 +16,7 @@ mod words;
 pub use blur::BlurArgs;
 pub use commands::{Cli, Command};
 pub use detect::DetectArgs;
-pub use identify::IdentifyArgs;
+pub use identify::{IdentifyArgs, NameFormat};
 pub use rows::{ClusterArgs, ExportArgs, Labels};
 pub use shared::ModelArgs;
 pub use tools::{BenchArgs, DoctorArgs, ModelsCommand, Source};

@@ -1,10 +1,13 @@
 """A face that a detector found."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
 
 from ._embedding import Embedding
 
 Location = tuple[int, int, int, int]
+AnyFace = TypeVar("AnyFace", bound="Face")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,35 @@ class Face:
         location = FaceLocation(edges)
         location.face = self
         return location
+
+    def to_dict(self) -> dict[str, Any]:
+        """The face as plain values that `json.dumps` takes, under the names that a row has for them.
+
+        What the face lacks is left out. An embedding comes with its `encoder`.
+        """
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values = {name: value for name, value in values.items() if value is not None}
+        if not self.quarter_turns:
+            del values["quarter_turns"]
+        if self.keypoints is not None:
+            values["keypoints"] = [list(point) for point in self.keypoints]
+        if self.embedding is not None:
+            values["embedding"] = self.embedding.tolist()
+            values["encoder"] = self.embedding.encoder
+        return values
+
+    @classmethod
+    def from_dict(cls: type[AnyFace], values: Mapping[str, Any], encoder: str | None = None) -> AnyFace:
+        """Reads back what `to_dict` gave, or a face in a row. A row has one `encoder` for all its faces."""
+        known = {each.name: values[each.name] for each in fields(cls) if values.get(each.name) is not None}
+        if "keypoints" in known:
+            known["keypoints"] = tuple((x, y) for x, y in known["keypoints"])
+        if "embedding" in known:
+            encoder = values.get("encoder", encoder)
+            if encoder is None:
+                raise ValueError('the face has an embedding, so give its row\'s "encoder" too')
+            known["embedding"] = Embedding(known["embedding"], encoder)
+        return cls(**known)
 
 
 class FaceLocation(tuple[int, int, int, int]):

@@ -52,9 +52,9 @@ pub struct LabelledFace {
 
 impl DataSet {
     /// Collects the images in some rows, and warns of the rows that it leaves out.
-    pub fn read(text: &RowText) -> Result<Self, ReadError> {
+    pub fn read(text: &mut RowText) -> Result<Self, ReadError> {
         let mut collector = Collector::default();
-        text.for_each_row(|_, row| collector.add(row))?;
+        text.for_each_row(|row| collector.add(row))?;
         collector.warn(&text.name);
         let images = collector.images;
         if images.is_empty() {
@@ -287,7 +287,7 @@ mod tests {
 
     fn read(rows: &[Value]) -> Result<DataSet, ReadError> {
         let text: String = rows.iter().map(|row| format!("{row}\n")).collect();
-        DataSet::read(&RowText::decode("rows".into(), text.into()))
+        DataSet::read(&mut RowText::of_bytes(text.as_bytes()))
     }
 
     #[test]

@@ -6,4 +6,5 @@ mod json;
 mod names;
 
 pub use formatter::{Format, RowFormatter};
+pub use json::line as json_line;
 pub use names::NameFormatter;

@@ -38,6 +38,11 @@ impl NameFormatter {
         writer.into_inner().map_err(csv::IntoInnerError::into_error)
     }
 
+    /// A line with nothing but a photo's path, as other commands read lists of files.
+    pub fn path_line(self, photo: &Path) -> Vec<u8> {
+        [self.on_one_line(photo.as_os_str()), b"\n".into()].concat()
+    }
+
     fn fields(self, photo: &Path, name: &OsStr, distance: Option<f64>) -> Vec<Vec<u8>> {
         let mut fields = vec![
             self.text_field(photo.as_os_str(), PATH_GUARD),
@@ -56,15 +61,19 @@ impl NameFormatter {
     /// Foreign text as a field. Control characters are escaped, so that a face stays on one line,
     /// and `guard` goes before what would be taken for a formula.
     fn text_field(self, text: &OsStr, guard: &str) -> Vec<u8> {
-        let field = if self.on_terminal || has_controls(text) {
-            printable(text).into_bytes()
-        } else {
-            text.as_encoded_bytes().to_vec()
-        };
+        let field = self.on_one_line(text);
         if is_formula(&field) {
             [guard.as_bytes(), &field].concat()
         } else {
             field
+        }
+    }
+
+    fn on_one_line(self, text: &OsStr) -> Vec<u8> {
+        if self.on_terminal || has_controls(text) {
+            printable(text).into_bytes()
+        } else {
+            text.as_encoded_bytes().to_vec()
         }
     }
 }

@@ -15,6 +15,7 @@ mod options;
 mod outdated;
 mod partial_video;
 mod path_key;
+mod provenance;
 mod repeats;
 mod resuming;
 mod row_file;
@@ -31,5 +32,6 @@ pub use options::{
 };
 pub use partial_video::{PartialVideo, Replay, TrackShape};
 pub use path_key::PathKey;
+pub use provenance::Provenance;
 pub use row_store::RowStore;
 pub use stored_row::NamedPictures;

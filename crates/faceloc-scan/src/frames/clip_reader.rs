@@ -44,7 +44,8 @@ impl ClipReader {
 
         let video = VideoFile::open(&origin.path, decoding).map_err(unreadable)?;
         let passes = if options.for_hiding {
-            Passes::for_hiding(video.all_tracks().map_err(unreadable)?.readable)
+            let tracks = video.all_tracks().map_err(unreadable)?.readable;
+            Passes::for_hiding(tracks, options.hiding_needs_cuts)
         } else {
             let track = video.shown_track().map_err(unreadable)?;
             let shape = TrackShape {

@@ -43,17 +43,14 @@ impl Passes {
     }
 
     /// Passes over every frame of these tracks, in each way that can show a face.
-    ///
-    /// No cut is marked. A false cut would end a face's track, and the frames beside it in which
-    /// the detector misses the face would then not be hidden.
-    pub fn for_hiding(tracks: Vec<VideoTrack>) -> Self {
+    pub fn for_hiding(tracks: Vec<VideoTrack>, finds_cuts: bool) -> Self {
         let flatten = Flatten::FullStrength;
         let plans = tracks.into_iter().map(|track| PassPlan { track, flatten });
         Self {
             current: None,
             planned: plans.collect(),
             every: None,
-            finds_cuts: false,
+            finds_cuts,
             warning: None,
         }
     }

@@ -8,7 +8,7 @@ use fast_image_resize::pixels::U8x3;
 use fast_image_resize::{ResizeOptions, Resizer};
 use image::{GenericImage, RgbImage, imageops};
 
-use super::framing::{Framing, Span};
+use super::framing::{Canvas, Framing, Span, Window};
 
 /// A length is multiplied by this, since the scaler refuses one that rounding takes past the edge.
 const JUST_UNDER_ONE: f64 = 1.0 - 1e-9;
@@ -25,6 +25,31 @@ pub fn cut(image: &RgbImage, framing: Framing) -> Result<RgbImage, BoxedError> {
         scale_into(&mut picture, image, across, down)?;
     }
     turned(picture, framing.quarter_turns)
+}
+
+/// The square of an image that has this `middle` and this `length` of side, in a picture of so many
+/// `pixels` each way. It is turned clockwise by `quarter_turns`.
+pub fn square_around(
+    image: &RgbImage,
+    middle: [f64; 2],
+    length: f64,
+    pixels: u32,
+    quarter_turns: u8,
+) -> Result<RgbImage, BoxedError> {
+    let [across, down] = middle.map(|middle| Span {
+        start: middle - length / 2.0,
+        length,
+    });
+    let canvas = Canvas {
+        width: pixels,
+        height: pixels,
+    };
+    let framing = Framing {
+        window: Window { across, down },
+        canvas,
+        quarter_turns,
+    };
+    cut(image, framing)
 }
 
 /// Along one axis, the pixels of a picture that lie inside the image, and what they show of it.
@@ -128,7 +153,6 @@ fn black(width: u32, height: u32) -> io::Result<RgbImage> {
 mod tests {
     use image::Rgb;
 
-    use super::super::framing::{Canvas, Window};
     use super::*;
 
     #[test]

@@ -12,6 +12,7 @@ mod owner;
 mod saving;
 mod sweep;
 
+pub use cut::square_around;
 pub use error::PictureError;
 pub use naming::PictureInputs;
 pub use saving::Pictures;

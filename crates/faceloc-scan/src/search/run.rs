@@ -102,7 +102,7 @@ where
         Summary {
             counts: self.counts,
             started: self.started,
-            backend: detector.backend(),
+            backend: Some(detector.backend()),
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use faceloc::Detector;
 use faceloc::internal::DetectorInternals;
 use faceloc::internal::pipeline::{MemoryBudget, Pipeline, quiet_decoder_panics};
+use faceloc::{Detector, Search};
 use faceloc_rows::Row;
 use faceloc_rows::store::EarlierRows;
 use faceloc_video::{DecodeOptions, LiveSource};
@@ -31,9 +31,9 @@ pub struct Scanner {
 
 impl Scanner {
     /// A scanner that saves nothing.
-    pub fn new(detector: Detector, options: ScanOptions) -> Self {
+    pub fn new(detector: impl Into<Arc<Detector>>, options: ScanOptions) -> Self {
         let searcher = Searcher {
-            detector: Arc::new(detector),
+            detector: detector.into(),
             options,
             saver: None,
         };
@@ -55,6 +55,11 @@ impl Scanner {
     /// The options that it was made with.
     pub fn options(&self) -> &ScanOptions {
         &self.searcher.options
+    }
+
+    /// How it searches a photo that has this width and height.
+    pub fn search_for(&self, size: [u32; 2]) -> Search {
+        self.searcher.search_for(size)
     }
 
     /// How it decodes videos, for a caller that reads one of them again.

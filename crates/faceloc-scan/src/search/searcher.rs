@@ -148,10 +148,14 @@ impl Searcher {
     }
 
     pub fn search_for_file(&self, file: &ImageFile) -> Search {
+        self.search_for([file.width(), file.height()])
+    }
+
+    pub fn search_for(&self, [width, height]: [u32; 2]) -> Search {
         if !self.options.scale_like_face_recognition {
             return self.search();
         }
-        let smallest = smallest_face_of_face_recognition(file.width().max(file.height()));
+        let smallest = smallest_face_of_face_recognition(width.max(height));
         Search::min_face(smallest).rotations(self.detector.settings().rotations)
     }
 

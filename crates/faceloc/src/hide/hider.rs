@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use image::RgbImage;
 
+use super::ellipse::Ellipse;
 use super::plane::Plane;
 use super::span::{Axis, Blend, Span};
-use super::style::{Margin, Style};
+use super::style::{Margin, Shape, Style};
 use crate::rect::Rect;
 
 /// The number of cells along the longer side of a face with the default margin.
@@ -21,10 +22,11 @@ const LEAST_CELL_SIDE: f64 = 4.0;
 
 const RGB_CHANNELS: usize = 3;
 
-/// Hides boxes in images, in one [`Style`] and with one [`Margin`].
+/// Hides boxes in images, in one [`Style`] and [`Shape`], and with one [`Margin`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Hider {
     style: Style,
+    shape: Shape,
     margin: Margin,
 }
 
@@ -38,6 +40,12 @@ impl Hider {
     #[must_use]
     pub fn style(self, style: Style) -> Self {
         Self { style, ..self }
+    }
+
+    /// Sets the outline of what is hidden.
+    #[must_use]
+    pub fn shape(self, shape: Shape) -> Self {
+        Self { shape, ..self }
     }
 
     /// Sets how much is hidden round each box.
@@ -68,6 +76,9 @@ impl Hider {
 
     /// Whether hiding `outer` with its margin hides all of `inner` too.
     pub fn covers(self, outer: Rect<f32>, inner: Rect<f32>) -> bool {
+        if let Some(ellipse) = self.ellipse_around(outer) {
+            return ellipse.contains(inner);
+        }
         let margin_x = self.margin.pixels(outer.width().into()) as f32;
         let margin_y = self.margin.pixels(outer.height().into()) as f32;
         outer.left - margin_x <= inner.left
@@ -76,10 +87,23 @@ impl Hider {
             && inner.bottom <= outer.bottom + margin_y
     }
 
-    /// The pixels from `start` to `end`, and the margin at both ends.
-    fn with_margin(self, start: f32, end: f32) -> Range<f64> {
-        let margin = self.margin.pixels(f64::from(end - start));
-        f64::from(start) - margin..f64::from(end) + margin
+    fn ellipse_around(self, face: Rect<f32>) -> Option<Ellipse> {
+        (self.shape == Shape::Ellipse).then(|| Ellipse::around(face, self.margin))
+    }
+
+    /// The box that holds all that is changed for a face.
+    fn bounds(self, face: Rect<f32>) -> Rect<f64> {
+        if let Some(ellipse) = self.ellipse_around(face) {
+            return ellipse.bounds();
+        }
+        let margin_x = self.margin.pixels(face.width().into());
+        let margin_y = self.margin.pixels(face.height().into());
+        Rect {
+            left: f64::from(face.left) - margin_x,
+            top: f64::from(face.top) - margin_y,
+            right: f64::from(face.right) + margin_x,
+            bottom: f64::from(face.bottom) + margin_y,
+        }
     }
 
     fn cell_side(self, face: Rect<f32>) -> f64 {
@@ -116,16 +140,33 @@ pub fn hide_in_plane(
     };
     for &face in boxes {
         let cell_side = hider.cell_side(face);
-        let across = Span::covering(hider.with_margin(face.left, face.right), cell_side, x_axis);
-        let down = Span::covering(hider.with_margin(face.top, face.bottom), cell_side, y_axis);
-        if !across.range.is_empty() && !down.range.is_empty() {
-            fill(&mut plane, &across, &down, hider.style);
+        let bounds = hider.bounds(face);
+        let across = Span::covering(bounds.left..bounds.right, cell_side, x_axis);
+        let down = Span::covering(bounds.top..bounds.bottom, cell_side, y_axis);
+        if across.range.is_empty() || down.range.is_empty() {
+            continue;
         }
+        let left = across.range.start;
+        let ellipse = hider.ellipse_around(face);
+        let write_row = |plane: &mut Plane<'_>, y: usize, values: &[u8]| match ellipse {
+            None => plane.write(left, y, values),
+            Some(ellipse) => {
+                let opacity = |x| ellipse.opacity_at([x_axis.middle_of(x), y_axis.middle_of(y)]);
+                plane.lay_over(left, y, values, opacity);
+            }
+        };
+        fill(&mut plane, &across, &down, hider.style, write_row);
     }
 }
 
 /// Blends the cells' colours across each row of cells first, and then down between those rows.
-fn fill(plane: &mut Plane<'_>, across: &Span, down: &Span, style: Style) {
+fn fill(
+    plane: &mut Plane<'_>,
+    across: &Span,
+    down: &Span,
+    style: Style,
+    write_row: impl Fn(&mut Plane<'_>, usize, &[u8]),
+) {
     let column_blends = across.blends(style);
     let mut cell_rows = Vec::with_capacity(down.cell_count);
     for row in 0..down.cell_count {
@@ -141,7 +182,7 @@ fn fill(plane: &mut Plane<'_>, across: &Span, down: &Span, style: Style) {
             .zip(&cell_rows[blend.next_cell]);
         values.clear();
         values.extend(pairs.map(|(&upper, &lower)| blend.mix(upper, lower)));
-        plane.write(across.range.start, y, &values);
+        write_row(plane, y, &values);
     }
 }
 
@@ -184,6 +225,21 @@ mod tests {
         for (x, y, &pixel) in image.enumerate_pixels() {
             let is_hidden = (18..44).contains(&x) && (18..46).contains(&y);
             assert_eq!(pixel != WHITE, is_hidden, "at {x}, {y}");
+        }
+    }
+
+    #[test]
+    fn an_ellipse_hides_all_of_the_box_and_fades_outside_it() {
+        for margin in [Margin::Pixels(0.0), Margin::default()] {
+            let mut image = RgbImage::from_pixel(64, 64, WHITE);
+            let hider = Hider::new().style(Style::Solid).shape(Shape::Ellipse);
+            hider.margin(margin).hide(&mut image, &[FACE]);
+            assert!((21..41).all(|x| (20..44).all(|y| image[(x, y)][0] == 0)));
+            assert_eq!(image[(14, 12)], WHITE);
+
+            let outward: Vec<u8> = (41..64).map(|x| image[(x, 32)][0]).collect();
+            assert!(outward.is_sorted() && outward.iter().any(|value| (1..255).contains(value)));
+            assert!(!hider.covers(FACE, FACE.shifted(5.0, -6.0)) && hider.covers(FACE, FACE));
         }
     }
 

@@ -19,12 +19,13 @@
 //! A detector misses a face in some frames of a video. [`Sightings`] works out the boxes that hide
 //! it in those frames too.
 
+mod ellipse;
 pub(crate) mod hider;
 pub(crate) mod plane;
-mod sightings;
+pub(crate) mod sightings;
 mod span;
 mod style;
 
 pub use hider::Hider;
 pub use sightings::Sightings;
-pub use style::{Margin, Style};
+pub use style::{Margin, Shape, Style};

@@ -41,6 +41,21 @@ impl Plane<'_> {
         }
     }
 
+    /// Lays `values` over the row `y`, from the column `x` on. Each column has an opacity from 0 to 1.
+    pub(super) fn lay_over(
+        &mut self,
+        x: usize,
+        y: usize,
+        values: &[u8],
+        opacity: impl Fn(usize) -> f64,
+    ) {
+        for (column, &value) in (x..).zip(values) {
+            let target = &mut self.values[self.index_of(column, y)];
+            let change = opacity(column) * (f64::from(value) - f64::from(*target));
+            *target = (f64::from(*target) + change).round() as u8;
+        }
+    }
+
     fn sum_in_row(&self, y: usize, columns: Range<usize>) -> u64 {
         let rest = &self.values[self.index_of(columns.start, y)..];
         // The compiler turns this case into vector instructions.

@@ -43,11 +43,31 @@ pub struct Sightings {
 
 #[derive(Clone, Copy, Debug)]
 struct Sighting {
+    track: u64,
     frame: usize,
     face: Rect<f32>,
 }
 
+/// A box to hide in some frame, and the sighting that calls for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Cover {
+    /// The box.
+    pub rect: Rect<f32>,
+    /// The track of that sighting.
+    pub track: u64,
+    /// The frame of that sighting.
+    pub seen_in: usize,
+}
+
 impl Sighting {
+    fn cover(self, rect: Rect<f32>) -> Cover {
+        Cover {
+            rect,
+            track: self.track,
+            seen_in: self.frame,
+        }
+    }
+
     /// Whether `next` is in the very next frame, and has not jumped.
     fn leads_to(&self, next: &Self) -> bool {
         let longest_step = LONGEST_STEP * self.face.width().max(self.face.height());
@@ -72,44 +92,31 @@ impl Sightings {
         let frame = self.times.len();
         for (track, face) in faces {
             let sightings = self.tracks.entry(track).or_default();
-            sightings.push(Sighting { frame, face });
+            sightings.push(Sighting { track, frame, face });
         }
         self.times.push(seconds);
     }
 
     /// The boxes to hide, with one list for each frame that was added.
     pub fn boxes_to_hide(&self) -> Vec<Vec<Rect<f32>>> {
-        let mut boxes = vec![Vec::new(); self.times.len()];
-        for track in self.tracks.values() {
-            for sighting in track {
-                boxes[sighting.frame].push(sighting.face);
-            }
-            for pair in track.windows(2) {
-                self.bridge_gap(pair[0], pair[1], &mut boxes);
-            }
-            // After a gap or a jump it may be another face, or one that did not move in a straight
-            // line. So every unbroken run is extended, and not only the track's two ends.
-            for run in track.chunk_by(Sighting::leads_to) {
-                self.extend_run(run, &mut boxes);
-            }
-        }
-        boxes
+        let rects = |covers: Vec<Cover>| covers.into_iter().map(|cover| cover.rect).collect();
+        covers_of(self).into_iter().map(rects).collect()
     }
 
-    fn bridge_gap(&self, before: Sighting, after: Sighting, boxes: &mut [Vec<Rect<f32>>]) {
+    fn bridge_gap(&self, before: Sighting, after: Sighting, covers: &mut [Vec<Cover>]) {
         let missed_frames = before.frame + 1..after.frame;
         for frame in missed_frames {
-            boxes[frame].push(self.box_on_line(before, after, frame));
+            covers[frame].push(before.cover(self.box_on_line(before, after, frame)));
         }
     }
 
-    fn extend_run(&self, run: &[Sighting], boxes: &mut [Vec<Rect<f32>>]) {
+    fn extend_run(&self, run: &[Sighting], covers: &mut [Vec<Cover>]) {
         let last = run.len() - 1;
         let steps = STEPS_FOR_SPEED.min(last);
         let frames_before = (0..run[0].frame).rev();
         let frames_after = run[last].frame + 1..self.times.len();
-        self.extend_end(run[0], run[steps], frames_before, boxes);
-        self.extend_end(run[last], run[last - steps], frames_after, boxes);
+        self.extend_end(run[0], run[steps], frames_before, covers);
+        self.extend_end(run[last], run[last - steps], frames_after, covers);
     }
 
     /// Covers the nearest of the `frames` beyond one `end` of a run. The face may stand still there
@@ -119,11 +126,11 @@ impl Sightings {
         end: Sighting,
         inner: Sighting,
         frames: impl Iterator<Item = usize>,
-        boxes: &mut [Vec<Rect<f32>>],
+        covers: &mut [Vec<Cover>],
     ) {
         let still = end.face;
         for frame in frames.take_while(|&frame| self.is_within_lead(frame, end.frame)) {
-            boxes[frame].push(still);
+            covers[frame].push(end.cover(still));
 
             // The box follows the face's middle, and keeps its size.
             let moved = self.box_on_line(end, inner, frame);
@@ -131,7 +138,7 @@ impl Sightings {
             let y = (moved.top + moved.bottom - still.top - still.bottom) / 2.0;
             let shifted = still.shifted(x, y);
             if shifted != still {
-                boxes[frame].push(shifted);
+                covers[frame].push(end.cover(shifted));
             }
         }
     }
@@ -158,6 +165,25 @@ impl Sightings {
             bottom: between(from.face.bottom, to.face.bottom),
         }
     }
+}
+
+/// What [`Sightings::boxes_to_hide`] gives, with the reason for each box.
+pub fn covers_of(sightings: &Sightings) -> Vec<Vec<Cover>> {
+    let mut covers = vec![Vec::new(); sightings.times.len()];
+    for track in sightings.tracks.values() {
+        for sighting in track {
+            covers[sighting.frame].push(sighting.cover(sighting.face));
+        }
+        for pair in track.windows(2) {
+            sightings.bridge_gap(pair[0], pair[1], &mut covers);
+        }
+        // After a gap or a jump it may be another face, or one that did not move in a straight
+        // line. So every unbroken run is extended, and not only the track's two ends.
+        for run in track.chunk_by(Sighting::leads_to) {
+            sightings.extend_run(run, &mut covers);
+        }
+    }
+    covers
 }
 
 #[cfg(test)]

@@ -18,6 +18,13 @@ pub struct Axis {
     pub pixel_size: f64,
 }
 
+impl Axis {
+    /// The middle of a value, in the pixels that boxes are given in.
+    pub fn middle_of(self, index: usize) -> f64 {
+        (index as f64 + 0.5) * self.subsampling as f64 * self.pixel_size
+    }
+}
+
 /// The values that are hidden along one axis.
 pub struct Span {
     pub range: Range<usize>,

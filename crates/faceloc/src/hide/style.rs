@@ -1,7 +1,8 @@
 //! What a hidden face looks like, and how much is hidden round it.
 
 /// What a hidden face looks like.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Style {
     /// A smooth blend of a few colours.
@@ -11,6 +12,19 @@ pub enum Style {
     Mosaic,
     /// Plain black.
     Solid,
+}
+
+/// The outline of what is hidden.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Shape {
+    /// The face's box and its margin.
+    #[default]
+    Box,
+    /// An ellipse that hides all of the box and reaches to the ends of its margin, with a soft edge
+    /// beyond that.
+    Ellipse,
 }
 
 /// How much a box is widened on each of its four sides. The default is a quarter of the box.

@@ -1,7 +1,10 @@
 //! Sorts faces into people.
 
-use super::{neighbours, voting};
-use crate::comparison::{Comparison, Metric};
+use super::sorting::Sorter;
+use super::tiles::BLOCK_SIZE;
+use super::workers::Workers;
+use super::{groups, voting};
+use crate::comparison::Comparison;
 use crate::embedding::Embedding;
 use crate::encoder_id::EncoderId;
 use crate::encoding::Encoding;
@@ -42,14 +45,14 @@ impl ClusterOptions {
 ///
 /// A face joins the group that most of its near neighbours are in. People are numbered from 0:
 /// first those with the most faces, and among equals in the order in which they appear. The result
-/// is the same on every machine, and with any number of threads.
+/// is the same on every run, and with any number of threads.
 ///
 /// # Errors
 ///
 /// [`Error::OutOfMemory`], if there are too many faces for this machine.
 pub fn cluster(encodings: &[Encoding], options: ClusterOptions) -> Result<Vec<u32>, Error> {
     let faces = encodings.iter().map(|face| face.values().as_slice());
-    group(faces, Metric::Euclidean, options)
+    group(faces, Comparison::OF_ENCODINGS, options)
 }
 
 /// Sorts faces into people by their embeddings, as [`cluster`] does by encodings. Start from
@@ -67,26 +70,23 @@ pub fn cluster_embeddings(
         embeddings[0].check_comparable(embedding)?;
     }
     let faces = embeddings.iter().map(Embedding::values);
-    group(faces, Metric::Cosine, options)
+    group(faces, Comparison::OF_EMBEDDINGS, options)
 }
 
 fn group<'a>(
-    faces: impl ExactSizeIterator<Item = &'a [f32]>,
-    metric: Metric,
+    faces: impl Iterator<Item = &'a [f32]>,
+    comparison: Comparison,
     options: ClusterOptions,
 ) -> Result<Vec<u32>, Error> {
+    let faces: Vec<&[f32]> = faces.collect();
     let settings = Settings {
         threads: options.threads,
         ..Settings::default()
     };
-    let tolerance = metric.as_euclidean(options.tolerance);
-    let neighbours = neighbours::find(faces, tolerance, settings.threads());
-    let neighbours = neighbours.map_err(|error| {
-        Error::OutOfMemory(format!(
-            "there is not enough memory for so many faces: {error}"
-        ))
-    })?;
-    Ok(voting::people(&neighbours))
+    let threads = settings.threads().min(faces.len().div_ceil(BLOCK_SIZE));
+    let sorter = Sorter::new(comparison, options.tolerance);
+    let groups = sorter.group(&faces, &mut Workers::new(threads, &mut |_| {}))?;
+    Ok(voting::numbered_by_size(&groups::labels_of(&groups)))
 }
 
 #[cfg(test)]

@@ -74,13 +74,17 @@ struct Person<N> {
 }
 
 impl<N: Ord + Clone> Enrolment<N> {
-    /// Finds each person's face in each of their photos.
+    /// Finds each person's face in each of their photos, and adds it to the `gallery`.
     ///
     /// Two faces count as one person within the encoder's own tolerance for naming. The one that a
     /// user gives is for the faces that are named later, and plays no part here.
-    pub fn new(photos_by_name: BTreeMap<N, Vec<KnownPhoto>>, comparison: Comparison) -> Self {
+    pub fn new(
+        gallery: Roster<N>,
+        photos_by_name: BTreeMap<N, Vec<KnownPhoto>>,
+        comparison: Comparison,
+    ) -> Self {
         let mut enrolment = Self {
-            gallery: Roster::new(comparison.metric),
+            gallery,
             picks: Vec::new(),
             left_out: Vec::new(),
         };
@@ -260,7 +264,8 @@ mod tests {
                 photo_texts.push(text);
             }
         }
-        let enrolment = Enrolment::new(photos, Comparison::OF_ENCODINGS);
+        let comparison = Comparison::OF_ENCODINGS;
+        let enrolment = Enrolment::new(Roster::new(comparison.metric), photos, comparison);
 
         let mut words: Vec<String> = Vec::new();
         for name in enrolment.gallery.names() {

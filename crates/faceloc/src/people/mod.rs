@@ -27,10 +27,17 @@ mod clustering;
 mod embedding_gallery;
 mod gallery;
 pub(crate) mod group_photos;
+mod groups;
 mod hash;
+mod nearest;
 mod neighbours;
+pub(crate) mod quality;
 pub(crate) mod roster;
+pub(crate) mod sorting;
+mod tiles;
+mod tolerance;
 mod voting;
+pub(crate) mod workers;
 
 pub use clustering::{ClusterOptions, cluster, cluster_embeddings};
 pub use embedding_gallery::EmbeddingGallery;

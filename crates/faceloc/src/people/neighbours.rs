@@ -1,50 +1,43 @@
 //! Finds for each face the others that are within a tolerance of it.
 //!
-//! All pairs are compared, a tile at a time, by a matrix product: the square of a distance is
-//! |a|² + |b|² − 2a·b. One person may have thousands of faces, whose pairs would not fit in memory.
-//! So a face keeps a sample of its neighbours, which votes much as all of them would.
+//! All pairs are compared. One person may have thousands of faces, whose pairs would not fit in
+//! memory. So a face keeps a sample of its neighbours, which votes much as all of them would.
 
-use std::collections::{BinaryHeap, TryReserveError};
-use std::ops::Range;
+use std::collections::BinaryHeap;
 use std::sync::{Mutex, PoisonError};
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, linalg};
-use rayon::ThreadPoolBuilder;
-use rayon::iter::{ParallelBridge, ParallelIterator};
-
 use super::hash::hash_pair;
+use super::tiles::{BLOCK_SIZE, Block, Faces, check_room_for};
+use super::workers::Workers;
 use crate::comparison::euclidean;
+use crate::error::Error;
 
 /// The most neighbours that a face keeps.
 const SAMPLE_SIZE: usize = 64;
-
-/// The faces in one block. A tile has the products of two blocks.
-const BLOCK_SIZE: usize = 512;
 
 /// A bound on a product's rounding error, with much to spare, as a share of the squared lengths. A
 /// pair that is this near to the tolerance is measured again, in a way that gives the same on every
 /// machine.
 const ROUNDING: f32 = 1e-4;
 
-/// Each face's neighbours, which are the same on every run and with any number of threads. The
-/// faces all have the same count of numbers, and `tolerance` is a Euclidean distance.
-pub fn find<'a>(
-    numbers: impl ExactSizeIterator<Item = &'a [f32]>,
+/// Each face's neighbours, which are the same on every run and with any number of threads.
+/// `tolerance` is a Euclidean distance.
+pub fn find(
+    faces: Faces<'_>,
     tolerance: f32,
-    threads: usize,
-) -> Result<Vec<Vec<u32>>, TryReserveError> {
-    let mut faces = Vec::new();
-    faces.try_reserve_exact(numbers.len())?;
-    faces.extend(numbers);
-
-    // ndarray aborts where it cannot allocate, so ask for all that is needed first.
+    workers: &mut Workers<'_>,
+) -> Result<Vec<Vec<u32>>, Error> {
     let bytes_per_neighbour = size_of::<Neighbour>() + size_of::<u32>();
-    let bytes_of_numbers = faces.first().map_or(0, |&face| size_of_val(face));
-    let bytes_per_face = bytes_of_numbers + SAMPLE_SIZE * bytes_per_neighbour;
-    Vec::<u8>::new().try_reserve_exact(faces.len() * bytes_per_face)?;
+    check_room_for(faces.len() * SAMPLE_SIZE * bytes_per_neighbour)?;
 
-    let search = NeighbourSearch::new(&faces, tolerance);
-    search.compare_all(threads);
+    let search = NeighbourSearch::new(faces, tolerance);
+    let block_count = Block::count_for(faces);
+    for number in 0..block_count {
+        let ours = Block::of(faces, number);
+        let pairs = ours.faces.clone().map(|face| faces.len() - 1 - face).sum();
+        let compare = |later| search.compare(&ours, &Block::of(faces, later));
+        workers.step(number..block_count, pairs, compare)?;
+    }
     Ok(search.into_neighbours())
 }
 
@@ -92,79 +85,33 @@ impl Sample {
 }
 
 struct NeighbourSearch<'a> {
-    faces: &'a [&'a [f32]],
-    /// A row for each face.
-    matrix: Array2<f32>,
-    squared_lengths: Vec<f32>,
+    faces: Faces<'a>,
     tolerance: f32,
     /// The samples of each block's faces.
     blocks: Vec<Mutex<Vec<Sample>>>,
 }
 
 impl<'a> NeighbourSearch<'a> {
-    fn new(faces: &'a [&'a [f32]], tolerance: f32) -> Self {
-        let length = faces.first().map_or(0, |first| first.len());
-        let matrix =
-            Array2::from_shape_fn((faces.len(), length), |(face, index)| faces[face][index]);
-        let squared_lengths = matrix.outer_iter().map(|row| row.dot(&row)).collect();
+    fn new(faces: Faces<'a>, tolerance: f32) -> Self {
         let blocks = faces
             .chunks(BLOCK_SIZE)
             .map(|block| Mutex::new(block.iter().map(|_| Sample::new()).collect()))
             .collect();
         Self {
             faces,
-            matrix,
-            squared_lengths,
             tolerance,
             blocks,
         }
     }
 
-    /// Compares all pairs. Where no threads can be started, this one does all the work.
-    fn compare_all(&self, threads: usize) {
-        let blocks = 0..self.blocks.len();
-        let threads = threads.min(blocks.len());
-        if threads > 1
-            && let Some(pool) = largest_pool(threads)
-        {
-            // The bridge hands out the blocks in order, and the first ones have the most work.
-            let blocks = blocks.par_bridge();
-            pool.install(|| blocks.for_each(|block| self.compare_with_later(block)));
-            return;
-        }
-        for block in blocks {
-            self.compare_with_later(block);
-        }
-    }
-
-    fn faces_of(&self, block: usize) -> Range<usize> {
-        block * BLOCK_SIZE..self.faces.len().min((block + 1) * BLOCK_SIZE)
-    }
-
-    fn rows_of(&self, block: usize) -> ArrayView2<'_, f32> {
-        self.matrix.slice_axis(Axis(0), self.faces_of(block).into())
-    }
-
-    /// Compares the faces of a block with each other, and with all that come later.
-    fn compare_with_later(&self, block: usize) {
-        let ours = self.rows_of(block);
-        let mut tile = vec![0.0; BLOCK_SIZE * BLOCK_SIZE];
+    /// Compares the faces of a block with those of a later one, or with each other.
+    fn compare(&self, ours: &Block, theirs: &Block) {
         let mut pairs = Vec::new();
-        for later in block..self.blocks.len() {
-            let theirs = self.rows_of(later);
-            let shape = (ours.nrows(), theirs.nrows());
-            let mut products =
-                ArrayViewMut2::from_shape(shape, &mut tile).expect("the tile fits any two blocks");
-            linalg::general_mat_mul(1.0, &ours, &theirs.t(), 0.0, &mut products);
-
-            pairs.clear();
-            let rows = tile.chunks_exact(theirs.nrows());
-            for (face, products) in self.faces_of(block).zip(rows) {
-                self.add_near_pairs(face, self.faces_of(later), products, &mut pairs);
-            }
-            self.offer(block, pairs.iter().copied());
-            self.offer(later, pairs.iter().map(|&(face, other)| (other, face)));
-        }
+        ours.multiply(theirs, |face, length, products| {
+            self.add_near_pairs(face, length, theirs, products, &mut pairs);
+        });
+        self.offer(ours, pairs.iter().copied());
+        self.offer(theirs, pairs.iter().map(|&(face, other)| (other, face)));
     }
 
     /// Adds a pair for each of `others` that is near `face` and comes after it. `products` has the
@@ -172,12 +119,12 @@ impl<'a> NeighbourSearch<'a> {
     fn add_near_pairs(
         &self,
         face: usize,
-        others: Range<usize>,
+        own_length: f32,
+        others: &Block,
         products: &[f32],
         pairs: &mut Vec<(u32, u32)>,
     ) {
-        let own_length = self.squared_lengths[face];
-        let other_lengths = &self.squared_lengths[others.clone()];
+        let other_lengths = &others.squared_lengths;
         let limit = self.tolerance.powi(2);
         // The least that the square of a distance can be, allowing for rounding.
         let lower_bound =
@@ -192,7 +139,9 @@ impl<'a> NeighbourSearch<'a> {
             return;
         }
 
-        for (other, (&product, &length)) in others.zip(products.iter().zip(other_lengths)) {
+        for (other, (&product, &length)) in
+            others.faces.clone().zip(products.iter().zip(other_lengths))
+        {
             let least = lower_bound(product, length);
             if other > face && least <= limit {
                 let most = least + 2.0 * ROUNDING * (own_length + length);
@@ -208,8 +157,8 @@ impl<'a> NeighbourSearch<'a> {
     }
 
     /// Offers the second face of each pair to the sample of the first, which is in `block`.
-    fn offer(&self, block: usize, pairs: impl Iterator<Item = (u32, u32)>) {
-        let mut samples = self.blocks[block]
+    fn offer(&self, block: &Block, pairs: impl Iterator<Item = (u32, u32)>) {
+        let mut samples = self.blocks[block.faces.start / BLOCK_SIZE]
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         for (face, other) in pairs {
@@ -229,18 +178,14 @@ impl<'a> NeighbourSearch<'a> {
     }
 }
 
-/// A pool of `most` threads, or of as many as the system allows if that is at least two.
-fn largest_pool(most: usize) -> Option<rayon::ThreadPool> {
-    let pool_of = |threads| ThreadPoolBuilder::new().num_threads(threads).build().ok();
-    (2..=most).rev().find_map(pool_of)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn sorted_neighbours(faces: &[[f32; 128]], tolerance: f32, threads: usize) -> Vec<Vec<u32>> {
-        let mut neighbours = find(faces.iter().map(|face| &face[..]), tolerance, threads).unwrap();
+        let faces: Vec<&[f32]> = faces.iter().map(|face| &face[..]).collect();
+        let mut neighbours =
+            find(&faces, tolerance, &mut Workers::new(threads, &mut |_| {})).unwrap();
         for of_face in &mut neighbours {
             of_face.sort_unstable();
         }

@@ -2,7 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::nearest;
+use super::tiles::Faces;
+use super::workers::Workers;
 use crate::comparison::Metric;
+use crate::error::Error;
 
 /// So many people are enough to tell whether an encoder keeps them apart.
 const PEOPLE_SAMPLED: usize = 20;
@@ -60,6 +64,16 @@ impl<N: Ord> Roster<N> {
         self.people.values().map(Vec::len).sum()
     }
 
+    /// How many faces one person has.
+    pub fn face_count_of(&self, name: &N) -> usize {
+        self.faces_of(name).len()
+    }
+
+    /// Forgets a person.
+    pub fn remove(&mut self, name: &N) {
+        self.people.remove(name);
+    }
+
     /// The names of its people, in order.
     pub fn names(&self) -> impl Iterator<Item = &N> {
         self.people.keys()
@@ -101,23 +115,31 @@ impl<N: Ord> Roster<N> {
         faces: impl IntoIterator<Item = &'a [f32]>,
         tolerance: f64,
     ) -> Vec<Option<Match<'_, N>>> {
-        let mut matches = Vec::new();
-        let mut candidates = Vec::new();
-        for (index, face) in faces.into_iter().enumerate() {
-            matches.push(None);
-            if let Some(nearest) = self.nearest(face, tolerance) {
-                candidates.push((index, nearest));
-            }
-        }
-        candidates.sort_by(|(_, first), (_, second)| first.distance.total_cmp(&second.distance));
+        let nearest = faces.into_iter().map(|face| self.nearest(face, tolerance));
+        each_name_once(nearest.collect())
+    }
 
-        let mut given_names = BTreeSet::new();
-        for (index, candidate) in candidates {
-            if given_names.insert(candidate.name) {
-                matches[index] = Some(candidate);
-            }
-        }
-        matches
+    /// What [`Self::nearest`] gives for each of many faces, in far less time.
+    pub fn nearest_to_each(
+        &self,
+        faces: Faces<'_>,
+        tolerance: f64,
+        workers: &mut Workers<'_>,
+    ) -> Result<Vec<Option<Match<'_, N>>>, Error> {
+        let (names, known): (Vec<&N>, Vec<&[f32]>) = self.faces().unzip();
+        let nearest = nearest::find(faces, &known, |_, _| true, workers)?;
+        let as_match = |(face, nearest): (&&[f32], Option<usize>)| {
+            let name = names[nearest?];
+            let distance = self.metric.distance(face, known[nearest?]);
+            (distance <= tolerance).then_some(Match { name, distance })
+        };
+        Ok(faces.iter().zip(nearest).map(as_match).collect())
+    }
+
+    /// Each known face, with its person's name.
+    pub fn faces(&self) -> impl Iterator<Item = (&N, &[f32])> {
+        let people = self.people.iter();
+        people.flat_map(|(name, faces)| faces.iter().map(move |face| (name, &**face)))
     }
 
     /// A person's known faces. Somebody who is not known has none.
@@ -132,4 +154,17 @@ impl<N: Ord> Roster<N> {
             .map(|other| self.metric.distance(face, other))
             .fold(f64::INFINITY, f64::min)
     }
+}
+
+/// Leaves each name only to the nearest of one photo's faces that match it.
+pub fn each_name_once<N: Ord>(mut matches: Vec<Option<Match<'_, N>>>) -> Vec<Option<Match<'_, N>>> {
+    let distance = |found: &Option<Match<'_, N>>| found.map_or(f64::INFINITY, |it| it.distance);
+    let mut nearest_first: Vec<_> = matches.iter_mut().collect();
+    nearest_first.sort_by(|first, second| distance(first).total_cmp(&distance(second)));
+
+    let mut given_names = BTreeSet::new();
+    for found in nearest_first {
+        found.take_if(|found| !given_names.insert(found.name));
+    }
+    matches
 }

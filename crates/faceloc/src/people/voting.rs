@@ -10,8 +10,8 @@ use super::hash::hash_pair;
 /// The labels nearly always settle in a tenth of this many rounds.
 const MOST_ROUNDS: u32 = 100;
 
-/// The number of each face's person, given each face's neighbours.
-pub fn people(neighbours: &[Vec<u32>]) -> Vec<u32> {
+/// Each face's label, given each face's neighbours. A label is less than the number of faces.
+pub fn labels(neighbours: &[Vec<u32>]) -> Vec<u32> {
     let mut labels: Vec<u32> = (0..neighbours.len() as u32).collect();
     let mut order = labels.clone();
     let mut votes = Vec::new();
@@ -30,7 +30,7 @@ pub fn people(neighbours: &[Vec<u32>]) -> Vec<u32> {
             break;
         }
     }
-    numbered_by_size(&labels)
+    labels
 }
 
 /// The commonest label. A tie goes to `own` if that is part of it, and otherwise to the lowest.
@@ -42,8 +42,9 @@ fn commonest(votes: &mut [u32], own: u32) -> u32 {
 }
 
 /// Replaces labels by numbers from 0: the commonest first, and equals in order of appearance.
-fn numbered_by_size(labels: &[u32]) -> Vec<u32> {
-    let mut counts = vec![0; labels.len()];
+pub fn numbered_by_size(labels: &[u32]) -> Vec<u32> {
+    let label_count = labels.iter().max().map_or(0, |&last| last as usize + 1);
+    let mut counts = vec![0; label_count];
     let mut distinct = Vec::new();
     for &label in labels {
         if counts[label as usize] == 0 {
@@ -53,7 +54,7 @@ fn numbered_by_size(labels: &[u32]) -> Vec<u32> {
     }
     distinct.sort_by_key(|&label| Reverse(counts[label as usize]));
 
-    let mut numbers = vec![0; labels.len()];
+    let mut numbers = vec![0; label_count];
     for (number, label) in (0..).zip(distinct) {
         numbers[label as usize] = number;
     }

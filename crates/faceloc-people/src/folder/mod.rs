@@ -1,0 +1,20 @@
+//! A folder of people as it is on disk.
+//!
+//! | File | What it is |
+//! |---|---|
+//! | `NAME.jpg`, `NAME/*` | A person's photos, or the crops that faceloc has saved |
+//! | A crop's [note](Note) | Which face it shows, that face's numbers, and some faces saved with it |
+//! | The [record](Record) | Every face that has had a crop. One that has none now was deleted. |
+//!
+//! Only the folder that a crop lies in says whose it is. So whatever a file manager can do to the
+//! folder is a correction, and faceloc never moves, replaces or deletes a crop.
+
+mod contents;
+mod face_key;
+mod note;
+mod record;
+
+pub use contents::{Contents, Crop};
+pub use face_key::{FaceKey, KeyIndex, PictureId};
+pub use note::{Note, WITNESSES, home_of};
+pub use record::Record;

@@ -1,0 +1,126 @@
+//! Finds each known person's face in the photos that users have given of them.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use faceloc::DescribedFace;
+use faceloc::internal::{
+    Comparison, Enrolment, Evidence, KnownFace, KnownPhoto, Roster, check_cancelled,
+};
+use faceloc_scan::{Found, Inputs, Observer, Scanner, Videos};
+
+use crate::error::Error;
+
+/// A detector with keypoints that is set to miss nothing also finds much below this score that is
+/// no face.
+const LEAST_SCORE: f32 = 0.6;
+
+/// A picture that has to be searched.
+pub struct Unsearched {
+    pub name: OsString,
+    /// It is a crop, whose own face is the one in its middle.
+    pub is_crop: bool,
+}
+
+/// The faces in the photos of each known person.
+#[derive(Default)]
+pub struct KnownPhotos {
+    by_name: BTreeMap<OsString, Vec<KnownPhoto>>,
+    /// The path of each photo and the name of its person, at the index of its id.
+    photos: Vec<(PathBuf, OsString)>,
+    /// Whether any photo could not be searched.
+    pub has_failures: bool,
+}
+
+impl KnownPhotos {
+    /// Searches some pictures. The scanner has to give embeddings or encodings.
+    pub fn scan(
+        pictures: &BTreeMap<PathBuf, Unsearched>,
+        scanner: &Scanner,
+        observer: &mut dyn Observer,
+    ) -> Result<Self, Error> {
+        let mut photos = Self::default();
+        let inputs = Inputs::new(pictures.keys().cloned().collect(), Videos::None);
+        scanner.scan(inputs, observer, |row| {
+            let path = &row.origin.path;
+            match (&row.result, pictures.get(path)) {
+                (Ok(found), Some(picture)) => photos.add(path, picture, found),
+                _ => photos.has_failures = true,
+            }
+            check_cancelled().map_err(Error::from)
+        })?;
+        Ok(photos)
+    }
+
+    fn add(&mut self, path: &Path, picture: &Unsearched, found: &Found) {
+        let mut faces: Vec<&DescribedFace> = found.faces.iter().collect();
+        if picture.is_crop {
+            faces.retain(|face| is_in_the_middle(face, found));
+            faces.truncate(1);
+        }
+        keep_the_sure(&mut faces);
+        let faces: Vec<KnownFace> = faces.into_iter().filter_map(known_face).collect();
+        if faces.is_empty() {
+            let path = path.display();
+            log::warn!("{path}: no face is found in it, so it is left out");
+            return;
+        }
+        let id = self.photos.len();
+        self.photos.push((path.into(), picture.name.clone()));
+        let own_photos = self.by_name.entry(picture.name.clone()).or_default();
+        own_photos.push(KnownPhoto { id, faces });
+    }
+
+    /// Picks each person's face in their group photos, and adds all to the `gallery`. Logs the picks
+    /// that are guesses, and the photos that have to be left out. Also returns whose face is a guess.
+    pub fn added_to(
+        self,
+        gallery: Roster<OsString>,
+        comparison: Comparison,
+    ) -> (Roster<OsString>, Vec<OsString>) {
+        let enrolment = Enrolment::new(gallery, self.by_name, comparison);
+        let mut guessed = Vec::new();
+        for (id, evidence) in enrolment.picks {
+            let face = match evidence {
+                Evidence::OnlyStranger => "the one face in it that is nobody else's",
+                Evidence::Largest => "the largest face in it",
+                Evidence::LikeKnownFace | Evidence::Recurring => continue,
+            };
+            let (path, name) = &self.photos[id];
+            log::info!("{}: {face} is taken", path.display());
+            guessed.push(name.clone());
+        }
+        for photo in enrolment.left_out {
+            log::warn!(
+                "{}: it has {} faces, and no other photo tells which is meant, so it is left out; \
+                 crop it to that face",
+                self.photos[photo.id].0.display(),
+                photo.faces.len()
+            );
+        }
+        (enrolment.gallery, guessed)
+    }
+}
+
+/// Drops what may be no face, unless that is all there is.
+fn keep_the_sure(faces: &mut Vec<&DescribedFace>) {
+    let is_sure = |it: &&DescribedFace| it.face.keypoints.is_none() || it.face.score >= LEAST_SCORE;
+    if faces.iter().any(is_sure) {
+        faces.retain(is_sure);
+    }
+}
+
+fn is_in_the_middle(described: &DescribedFace, found: &Found) -> bool {
+    let face = &described.face;
+    (face.left..face.right).contains(&(found.width / 2))
+        && (face.top..face.bottom).contains(&(found.height / 2))
+}
+
+fn known_face(described: &DescribedFace) -> Option<KnownFace> {
+    let rect = described.face.rect().map(f64::from);
+    Some(KnownFace {
+        numbers: described.numbers()?.to_vec(),
+        area: rect.width().max(0.0) * rect.height().max(0.0),
+    })
+}

@@ -1,0 +1,8 @@
+//! The faces of many pictures, from stored rows, from files or from memory.
+
+mod crop;
+mod faces;
+mod portrait;
+
+pub use crop::CropCutter;
+pub use faces::{Library, LibraryFace, Shot};

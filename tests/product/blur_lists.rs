@@ -1,0 +1,147 @@
+//! `faceloc blur` with `--save-faces`, and with that list given back by `--faces`.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::blur_people::{WITH_DLIB, save_video, seen_in, seen_in_video, with_both};
+use crate::clips::MediaFolder;
+use crate::identify::portrait;
+use crate::support::*;
+
+fn write_rows(folder: &TempDir, rows: &[Value]) {
+    let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
+    folder.write("corrected", lines);
+}
+
+fn blur_corrected(folder: &TempDir, input: &str, copy: &str) -> Ran {
+    folder.run(&format!(
+        "blur {input} -o {copy} --overwrite --style solid --faces corrected"
+    ))
+}
+
+/// A clip in which person 0 is followed by person 1, and the list of its copy.
+fn listed_clip() -> (TempDir, Vec<Value>) {
+    let folder = with_both();
+    save_video(
+        &folder,
+        "clip.mp4",
+        &[vec![portrait(0); 8], vec![portrait(1); 8]].concat(),
+    );
+    let line = format!("blur clip.mp4 -o first.mp4 --except us --save-faces list {WITH_DLIB}");
+    folder.run(&line).expect(0);
+    let rows = folder.rows("list");
+    (folder, rows)
+}
+
+#[test]
+fn an_unchanged_list_gives_the_same_copies_without_any_weights() {
+    let folder = with_both();
+    folder.put("in/both.png", folder.at("both.png"));
+    folder.save("in/none.png", &image::RgbImage::new(90, 90));
+    save_video(
+        &folder,
+        "in/clip.mp4",
+        &[portrait(0), portrait(1), portrait(1)],
+    );
+    folder.ffmpeg("-i in/clip.mp4 in/moving.gif");
+    folder
+        .run("blur in -o first --model cnn --save-faces list")
+        .expect(0);
+    assert_eq!(folder.rows("list").len(), 8);
+
+    folder
+        .run("blur in -o second --faces list --weights missing.dat")
+        .expect(0);
+    for name in ["both.png", "none.png", "clip.mp4", "moving.gif"] {
+        assert!(
+            folder.bytes(&format!("first/{name}")) == folder.bytes(&format!("second/{name}")),
+            "{name}"
+        );
+    }
+    let again = folder.run("blur in -o third --model cnn --save-faces list");
+    again.expect(2).says(&["list: this file is not empty"]);
+}
+
+#[test]
+fn a_photos_faces_can_be_moved_between_hidden_and_shown() {
+    let folder = with_both();
+    let line = format!("blur both.png -o first.png --except us --save-faces list {WITH_DLIB}");
+    folder.run(&line).expect(0);
+    let mut row = folder.rows("list").remove(0);
+    assert_eq!(row["shown"][0]["name"], "Ada");
+
+    row["faces"] = row["shown"].take();
+    write_rows(&folder, &[row]);
+    blur_corrected(&folder, "./both.png", "second.png").expect(0);
+    assert_eq!(seen_in(&folder.image("second.png")), "#S");
+}
+
+#[test]
+fn one_row_corrects_a_track_or_a_span_of_a_video() {
+    let (folder, rows) = listed_clip();
+    let known = &rows[0]["shown"][0]["track"];
+    let stranger = &rows[15]["faces"][0]["track"];
+    let face = json!({"top": 40, "right": 110, "bottom": 110, "left": 40});
+    for (mut correction, seen) in [
+        (json!({"show_tracks": [stranger]}), "SSSSSSSSSSSSSSSS"),
+        (json!({"hide_tracks": [known]}), "################"),
+        (
+            json!({"from": 0.25, "until": 0.4, "faces": [face]}),
+            "SS###SSS########",
+        ),
+    ] {
+        correction["path"] = "clip.mp4".into();
+        write_rows(&folder, &[&rows[..], &[correction]].concat());
+        blur_corrected(&folder, "clip.mp4", "second.mp4").expect(0);
+        assert_eq!(seen_in_video(&folder, "second.mp4"), seen);
+    }
+}
+
+#[test]
+fn whatever_a_list_leaves_unsaid_gets_no_copy() {
+    let (folder, rows) = listed_clip();
+    let with = |row: Value| [&rows[..], &[row]].concat();
+    let mut resized = rows.clone();
+    resized[3]["width"] = 300.into();
+    let inverted = json!([{"top": 9, "right": 1, "bottom": 20, "left": 5}]);
+    for (rows, code, cause) in [
+        (vec![], 1, "has no row for it"),
+        (
+            [&rows[..5], &rows[6..]].concat(),
+            1,
+            "no row for its frame 5",
+        ),
+        (
+            rows[..9].to_vec(),
+            1,
+            "rows for 9 of its frames, and it has 16",
+        ),
+        (resized, 1, "is for 300×150 pixels"),
+        (
+            with(json!({"path": "clip.mp4", "from": 60, "faces": []})),
+            1,
+            "none of its frames",
+        ),
+        (
+            with(json!({"path": "clip.mp4", "hide_track": [0]})),
+            2,
+            "line 17: it has no",
+        ),
+        (
+            with(json!({"path": "clip.mp4", "hide_tracks": [77]})),
+            2,
+            "has the track 77",
+        ),
+        (
+            with(json!({"path": "clip.mp4", "faces": inverted})),
+            2,
+            "line 17: a face is wrong",
+        ),
+    ] {
+        write_rows(&folder, &rows);
+        blur_corrected(&folder, "clip.mp4", "second.mp4")
+            .expect(code)
+            .says(&[cause]);
+        assert!(!folder.at("second.mp4").exists());
+    }
+}
