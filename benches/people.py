@@ -79,7 +79,7 @@ def main(program: str, folder_name: str, count: str = "100000", numbers: str = "
     measure(program, "cluster all.jsonl --output numbered.jsonl", folder)
     measure(program, "cluster most.jsonl --folders people", folder)
     measure(program, "cluster all.jsonl --known people --output updated.jsonl", folder)
-    measure(program, "identify people all.jsonl --person person-0000 --format paths", folder)
+    measure(program, "identify people all.jsonl --format paths", folder)
     print_accuracy(folder / "numbered.jsonl", truth)
     print_accuracy(folder / "updated.jsonl", truth)
 

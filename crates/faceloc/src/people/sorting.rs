@@ -6,16 +6,18 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::groups::{self, Group, Middle};
+use super::groups::{self, Group, Taker};
 use super::tiles::Faces;
 use super::workers::Workers;
-use super::{nearest, neighbours, tolerance, voting};
+use super::{nearest, neighbours, splitting, tolerance, voting};
 use crate::comparison::{Comparison, Metric};
 use crate::error::Error;
 
-/// On average, a face may be this many times as far from its group as from a neighbour. This is for
-/// Euclidean distances.
-const REACH_WITHIN_A_GROUP: f32 = 1.17;
+/// A face may be this many times as far from its group's typical face as from a neighbour.
+const REACH_OF_A_GROUP: f64 = 1.06;
+
+/// Two halves of a group may be this many times as far apart as two neighbours, as a Euclidean distance.
+const WIDEST_GROUP: f32 = 1.085;
 
 /// A face goes to the known person whom it is nearest, and not to its group's, if one in so many of
 /// the group's faces agree with it. Two people whom a user has told apart then stay apart.
@@ -100,14 +102,18 @@ impl Sorter {
 
         // A strict tolerance keeps strangers out, and is no reason to send a person's own away.
         let loosest = self.tolerance.max(self.comparison.grouping_tolerance);
-        let limit = REACH_WITHIN_A_GROUP * metric.as_euclidean(loosest);
-        let weeded = groups::without_outliers(faces, voted, limit);
+        let split = splitting::split_all(faces, voted, WIDEST_GROUP * metric.as_euclidean(loosest));
+        let weeded =
+            groups::without_outliers(faces, split, metric, REACH_OF_A_GROUP * f64::from(loosest));
         match metric {
-            Metric::Cosine => {
-                groups::with_small_ones_joined(faces, weeded, self.tolerance, workers)
-            }
+            Metric::Cosine => groups::with_small_ones_joined(faces, weeded, self.reach(), workers),
             Metric::Euclidean => Ok(weeded),
         }
+    }
+
+    /// How near a small group has to be to a large one in order to join it.
+    fn reach(self) -> f64 {
+        REACH_OF_A_GROUP * f64::from(self.tolerance)
     }
 
     /// Tells whose each of the new `faces` is. All faces have to be from one encoder.
@@ -165,12 +171,9 @@ impl Sorter {
         if self.comparison.metric != Metric::Cosine || known.faces.is_empty() {
             return Ok(vec![None; groups.len()]);
         }
-        let ours: Vec<Middle> = groups.iter().map(|it| Middle::of(faces, it)).collect();
-        let middle_of_person = |group: &Group| Middle::of(&known.faces, group);
-        let theirs: Vec<Middle> = known.people.values().map(middle_of_person).collect();
-        let people: Vec<usize> = known.people.keys().copied().collect();
-        let places = groups::larger_groups_for(&ours, &theirs, self.tolerance, workers)?;
-        Ok(places.into_iter().map(|at| Some(people[at?])).collect())
+        let people = known.people.iter().map(|(&person, group)| (person, group));
+        let takers = Taker::among(&known.faces, people);
+        groups::takers_of(faces, groups, &takers, self.reach(), workers)
     }
 }
 
