@@ -13,7 +13,8 @@ use crate::marks::Marks;
 use crate::selection::{Selection, marks_of_a_still};
 use crate::thorough_search::{ThoroughSearch, detector_settings};
 
-/// How faces are found, which are hidden, and what they then look like. Its clones share a detector.
+/// How faces are found, which are hidden, and what they then look like. Its clones share a
+/// detector.
 #[derive(Clone, Debug)]
 pub struct Blur {
     pub(crate) detector: Arc<Detector>,

@@ -1,8 +1,8 @@
 //! Makes copies of photos, animations, panoramas and videos with their faces hidden.
 //!
-//! A [`Blur`] finds faces and hides them, in files or in memory. For files it settles where each copy
-//! goes, scans the inputs, and makes each copy from a file and its faces. [`blur_listed`] takes the
-//! faces from a list instead.
+//! A [`Blur`] finds faces and hides them, in files or in memory. For files it settles where each
+//! copy goes, scans the inputs, and makes each copy from a file and its faces. [`blur_listed`]
+//! takes the faces from a list instead.
 //!
 //! | Module | Decides |
 //! |---|---|

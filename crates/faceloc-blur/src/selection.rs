@@ -16,7 +16,8 @@ use crate::marks::{Mark, Marks};
 /// pass.
 const CAUTION: f64 = 0.025;
 
-/// A second face in one picture has to be this much nearer again, as it is in a mirror or a collage.
+/// A second face in one picture has to be this much nearer again, as it is in a mirror or a
+/// collage.
 const CAUTION_FOR_A_DOUBLE: f64 = 0.05;
 
 /// From one frame to the next, a face changes by at most this share of the tolerance for grouping.
@@ -241,7 +242,7 @@ mod tests {
     #[test]
     fn a_face_is_shown_only_on_its_own_side_of_the_doubt() {
         use Verdict::{Doubt, Hide, Show, Unclear};
-        let distances = [0.54, 0.6, 0.71];
+        let distances = [0.54, 0.6, 0.76];
         assert_eq!(verdicts(Rule::Except, 99, &distances), [Show, Doubt, Hide]);
         assert_eq!(verdicts(Rule::Only, 99, &distances), [Hide, Doubt, Show]);
         for rule in [Rule::Except, Rule::Only] {

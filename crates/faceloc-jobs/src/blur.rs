@@ -85,8 +85,9 @@ impl Blur {
         Ok(marks)
     }
 
-    /// Tells what is to be hidden in each frame of a video, in which each track is judged as a whole.
-    /// The frames are not kept, so a long video can be read twice: once for this, and once to hide.
+    /// Tells what is to be hidden in each frame of a video, in which each track is judged as a
+    /// whole. The frames are not kept, so a long video can be read twice: once for this, and once
+    /// to hide.
     pub fn marks_in_frames<E: From<Error>>(
         &self,
         frames: impl IntoIterator<Item = Result<impl Borrow<VideoFrame>, E>>,
@@ -101,7 +102,8 @@ impl Blur {
         Ok(clip.finish())
     }
 
-    /// Hides the faces in all the frames of a video, and tells which it has hidden and shown in each.
+    /// Hides the faces in all the frames of a video, and tells which it has hidden and shown in
+    /// each.
     pub fn frames(&self, frames: &mut [VideoFrame]) -> Result<Vec<Marks>, Error> {
         let marks = self.marks_in_frames(frames.iter().map(Ok::<_, Error>))?;
         for (frame, marks) in frames.iter_mut().zip(&marks) {
@@ -110,8 +112,8 @@ impl Blur {
         Ok(marks)
     }
 
-    /// Saves a copy of each photo and video among some files and folders. Returns the files that have
-    /// got none.
+    /// Saves a copy of each photo and video among some files and folders. Returns the files that
+    /// have got none.
     pub fn files(
         &self,
         paths: impl IntoIterator<Item = impl Into<PathBuf>>,
@@ -129,7 +131,8 @@ impl Blur {
     }
 
     /// Does what [`Self::files`] does, but hides just the `faces` in a list that
-    /// [`CopyOptions::save_faces`] has made, and that the user may have corrected. It needs no weights.
+    /// [`CopyOptions::save_faces`] has made, and that the user may have corrected. It needs no
+    /// weights.
     pub fn listed_files(
         paths: impl IntoIterator<Item = impl Into<PathBuf>>,
         faces: impl AsRef<Path>,

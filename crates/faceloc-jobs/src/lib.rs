@@ -24,8 +24,8 @@
 //! | Hide faces in photos and videos | [`Blur`] |
 //! | Read the frames of a video, which needs ffmpeg | [`Video`] |
 //!
-//! A file that cannot be read does not end a job over many: the job's result names it. Warnings go to
-//! the `log` crate, and a [`CancelToken`](faceloc::CancelToken) stops a job between two files.
+//! A file that cannot be read does not end a job over many: the job's result names it. Warnings go
+//! to the `log` crate, and a [`CancelToken`](faceloc::CancelToken) stops a job between two files.
 #![forbid(unsafe_code)]
 
 mod blur;

@@ -66,8 +66,8 @@ impl Library {
         })
     }
 
-    /// The faces in the rows of `faceloc detect --encoder`. Weights are loaded only if further photos
-    /// have to be searched.
+    /// The faces in the rows of `faceloc detect --encoder`. Weights are loaded only if further
+    /// photos have to be searched.
     pub fn from_rows(rows: impl AsRef<Path>) -> Result<Self, Error> {
         Self::from_rows_with(rows, Settings::default())
     }
@@ -98,8 +98,8 @@ impl Library {
         Ok(())
     }
 
-    /// Searches an image, and adds its faces. Its `name` stands for a path, and should be the same in
-    /// every run. The image is not kept, but a small crop of each face is.
+    /// Searches an image, and adds its faces. Its `name` stands for a path, and should be the same
+    /// in every run. The image is not kept, but a small crop of each face is.
     pub fn add_image(
         &mut self,
         name: impl AsRef<Path>,

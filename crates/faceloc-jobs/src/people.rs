@@ -14,8 +14,8 @@ use crate::failures::Failures;
 
 /// Some people whose faces are known, as those of `faceloc identify` are.
 ///
-/// Their detector should have an [encoder](faceloc::DetectorBuilder::encoder). Without one, faces are
-/// compared by dlib's encodings.
+/// Their detector should have an [encoder](faceloc::DetectorBuilder::encoder). Without one, faces
+/// are compared by dlib's encodings.
 pub struct People {
     pub(crate) recognition: Recognition,
     pub(crate) identifier: Identifier,
@@ -133,8 +133,8 @@ impl People {
         Ok(photos)
     }
 
-    /// The photos and videos among what [`Self::identify_files`] takes that show one person. A photo
-    /// that cannot be searched is left out with a warning.
+    /// The photos and videos among what [`Self::identify_files`] takes that show one person. A
+    /// photo that cannot be searched is left out with a warning.
     pub fn photos_of(
         &self,
         name: &str,

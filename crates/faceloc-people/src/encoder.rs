@@ -79,7 +79,8 @@ impl fmt::Display for Encoder {
 
 /// How the faces of a job are found and compared.
 ///
-/// Stored rows and crops bring their numbers along. So a job that has nothing else loads no weights.
+/// Stored rows and crops bring their numbers along. So a job that has nothing else loads no
+/// weights.
 pub struct Recognition {
     /// The encoder of all the job's faces.
     pub encoder: Encoder,

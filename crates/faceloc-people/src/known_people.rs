@@ -21,7 +21,8 @@ pub struct KnownPeople {
     pub is_complete: bool,
     /// The people who have photos, but no usable face in any.
     pub faceless: Vec<OsString>,
-    /// The people who have only photos with several faces, of which one has been guessed to be theirs.
+    /// The people who have only photos with several faces, of which one has been guessed to be
+    /// theirs.
     pub guessed: Vec<OsString>,
     /// The faces whose crops the user has deleted.
     pub(crate) deleted: Vec<FaceKey>,

@@ -72,8 +72,9 @@ impl KnownPhotos {
         own_photos.push(KnownPhoto { id, faces });
     }
 
-    /// Picks each person's face in their group photos, and adds all to the `gallery`. Logs the picks
-    /// that are guesses, and the photos that have to be left out. Also returns whose face is a guess.
+    /// Picks each person's face in their group photos, and adds all to the `gallery`. Logs the
+    /// picks that are guesses, and the photos that have to be left out. Also returns whose face is
+    /// a guess.
     pub fn added_to(
         self,
         gallery: Roster<OsString>,

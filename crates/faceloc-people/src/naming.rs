@@ -78,8 +78,8 @@ impl NamingInputs {
         })
     }
 
-    /// Calls `take` with each row, in order. `adapt` may change the scanner of the photos. Returns a
-    /// summary of each run over photos.
+    /// Calls `take` with each row, in order. `adapt` may change the scanner of the photos. Returns
+    /// a summary of each run over photos.
     pub fn name<E: From<Error> + From<faceloc_scan::Error> + From<faceloc_rows::ReadError>>(
         self,
         identifier: &Identifier,

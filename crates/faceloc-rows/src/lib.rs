@@ -2,8 +2,8 @@
 //!
 //! A [`Row`] is what one photo, or one frame of a video, came to. [`format`] turns rows into text,
 //! and [`store`] keeps them in a file that a later run can resume or update. [`RowText`] reads such
-//! a file for another job: it gives each [`FaceRow`] or adds a [`Label`] to each face, and [`export`] makes labels for
-//! training.
+//! a file for another job: it gives each [`FaceRow`] or adds a [`Label`] to each face, and
+//! [`export`] makes labels for training.
 //!
 //! This crate is a part of faceloc, and makes no promise of stability.
 #![forbid(unsafe_code)]

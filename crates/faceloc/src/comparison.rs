@@ -81,7 +81,7 @@ impl Comparison {
         halving_step: 0.023,
         keeping_tolerance: 0.7,
         grouping_tolerance: 0.55,
-        strangers_beyond: 0.7,
+        strangers_beyond: 0.75,
         strangers_in_profile_beyond: 0.85,
         knows_profiles: true,
     };

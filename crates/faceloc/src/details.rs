@@ -64,8 +64,8 @@ pub struct DescribedFace {
     /// The numbers by which this face is compared with others.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoding: Option<Encoding>,
-    /// How sharp the face is, from 0 to 1, if it has an embedding or an encoding. A face in focus has
-    /// about 0.4, and one under 0.25 is too blurred to tell who it is.
+    /// How sharp the face is, from 0 to 1, if it has an embedding or an encoding. A face in focus
+    /// has about 0.4, and one under 0.25 is too blurred to tell who it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sharpness: Option<f32>,
     /// A place for the number that a [`Tracker`](crate::Tracker) gives the face. A detector leaves

@@ -45,9 +45,9 @@ pub enum Precision {
     F32,
     /// f16 on every GPU that has it, and f32 elsewhere.
     F16,
-    /// bf16 on a processor that is faster in it, also for dlib's networks, and f32
-    /// on any other. A GPU runs as it does with `Auto`. On Linux this asks for AMX, which affects
-    /// the whole process.
+    /// bf16 on a processor that is faster in it, also for dlib's networks, and f32 on any other. A
+    /// GPU runs as it does with `Auto`. On Linux this asks for AMX, which affects the whole
+    /// process.
     Bf16,
 }
 

@@ -1,9 +1,9 @@
 //! Measures how sharp a face is, from its pixels alone.
 //!
-//! The middle of the face is reduced to a grid of gray cells, so that the measure depends neither on
-//! the face's size nor much on noise. Blur takes more from the contrast between neighbouring cells
-//! than from that between cells further apart, and the ratio of the two is the sharpness. It is
-//! taken in four directions, and the lowest counts, since movement blurs a face in only one.
+//! The middle of the face is reduced to a grid of gray cells, so that the measure depends neither
+//! on the face's size nor much on noise. Blur takes more from the contrast between neighbouring
+//! cells than from that between cells further apart, and the ratio of the two is the sharpness. It
+//! is taken in four directions, and the lowest counts, since movement blurs a face in only one.
 
 use faceloc_tensor::{Cut, Pixels, Size, Warp, Window};
 

@@ -69,7 +69,8 @@ impl Covering<'_> {
             let mark = Mark::new(step.rect, Some(label.track), label.name.clone());
             self.marks[step.frame].shown.push(mark);
 
-            // Where the detector has lost a face between a shown and a hidden one, it may be either.
+            // Where the detector has lost a face between a shown and a hidden one, it may be
+            // either.
             if index > 0 && !shown[index - 1] && steps[index - 1].frame + 1 < step.frame {
                 self.hide(step.frame - 1, step.rect, &labels[index - 1]);
             }

@@ -3,8 +3,8 @@
 //! A track follows a place, and may pass from one person to another. So each of its steps notes how
 //! it is [linked](track::Link) to the one before, and `track` lets no verdict cross a broken link.
 //!
-//! No cut ends a track. A false one would leave the frames beside it unhidden, if the detector misses
-//! the face there.
+//! No cut ends a track. A false one would leave the frames beside it unhidden, if the detector
+//! misses the face there.
 
 mod covering;
 mod follower;

@@ -15,11 +15,15 @@ const LEAST_WITNESSES: usize = 3;
 const LEAST_SHARE_OF_KNOWN: f64 = 0.25;
 const LEAST_SHARE_OF_STRANGERS: f64 = 0.5;
 
-/// A face that is unclear for up to so many seconds stays shown, if it is the same before and after.
+/// A face that is unclear for up to so many seconds stays shown, if it is the same before and
+/// after.
 const LONGEST_LAPSE: f64 = 0.5;
 
 /// A face that would be shown for less than so many seconds beside hidden ones stays hidden.
 const SHORTEST_GLIMPSE: f64 = 0.2;
+
+/// In a dissolve, a stranger shows through for so many seconds before the known face is lost.
+const SECONDS_OF_A_DISSOLVE: f64 = 0.25;
 
 #[derive(Clone, Copy)]
 pub struct Frame {
@@ -80,31 +84,39 @@ struct ShotJudge<'a> {
 
 impl ShotJudge<'_> {
     /// A face that is surely a stranger's ends a stretch even without a leap, as in a dissolve. The
-    /// doubtful faces beside it are then hidden with it.
+    /// doubtful faces beside it, and a moment more, are then hidden with it.
     fn show_the_known(&mut self) {
         let is_stranger = |step: usize| self.steps[step].verdict == Verdict::Hide;
-        let is_known = |&step: &usize| self.steps[step].verdict == Verdict::Show;
-        let is_linked = |step: usize| self.steps[step].link == Link::Unbroken;
+        let is_linked = |step: usize| {
+            self.steps
+                .get(step)
+                .is_some_and(|it| it.link == Link::Unbroken)
+        };
         let goes_on = |step: usize| is_linked(step) && is_stranger(step) == is_stranger(step - 1);
-        for mut stretch in self.stretches(goes_on) {
+        for stretch in self.stretches(goes_on) {
             if !self.is_backed(stretch.clone(), LEAST_SHARE_OF_KNOWN) {
                 continue;
             }
-            if stretch.start > 0 && is_linked(stretch.start) {
-                stretch.start = stretch.clone().find(is_known).unwrap_or(stretch.end);
+            let known = stretch
+                .clone()
+                .filter(|&step| self.steps[step].verdict == Verdict::Show);
+            let mut seconds = f64::MIN..f64::MAX;
+            if is_linked(stretch.start) {
+                let first = known.clone().min().unwrap_or(stretch.start);
+                seconds.start = self.time_of(first) + SECONDS_OF_A_DISSOLVE;
             }
-            if stretch.end < self.steps.len() && is_linked(stretch.end) {
-                stretch.end = stretch
-                    .clone()
-                    .rfind(is_known)
-                    .map_or(stretch.start, |it| it + 1);
+            if is_linked(stretch.end) {
+                let last = known.max().unwrap_or(stretch.start);
+                seconds.end = self.time_of(last) - SECONDS_OF_A_DISSOLVE;
             }
-            self.shown[stretch].fill(true);
+            for step in stretch {
+                self.shown[step] = seconds.contains(&self.time_of(step));
+            }
         }
     }
 
-    /// A known person who turns away can pass for a stranger. So one face that is surely theirs hides
-    /// all that it is linked to.
+    /// A known person who turns away can pass for a stranger. So one face that is surely theirs
+    /// hides all that it is linked to.
     fn show_strangers(&mut self) {
         for stretch in self.stretches(|step| self.steps[step].link <= Link::Gap) {
             let has_known = self.count(stretch.clone(), Verdict::Hide) > 0;
@@ -152,6 +164,10 @@ impl ShotJudge<'_> {
         stretches
     }
 
+    fn time_of(&self, step: usize) -> f64 {
+        self.frames[self.steps[step].frame].time
+    }
+
     fn count(&self, stretch: Range<usize>, verdict: Verdict) -> usize {
         let steps = self.steps[stretch].iter();
         steps.filter(|step| step.verdict == verdict).count()
@@ -177,9 +193,9 @@ impl ShotJudge<'_> {
 mod tests {
     use super::*;
 
-    /// Takes a track at ten frames a second. Its faces say `s`how, `h`ide, `d`oubt or `u`nclear, and
-    /// between them may be a gap (`_`), a leap (`/`) or a cut (`|`). Returns `S` for each face that
-    /// is shown, and `#` for the others.
+    /// Takes a track at ten frames a second. Its faces say `s`how, `h`ide, `d`oubt or `u`nclear,
+    /// and between them may be a gap (`_`), a leap (`/`) or a cut (`|`). Returns `S` for each face
+    /// that is shown, and `#` for the others.
     fn judged(rule: Rule, track: &str) -> String {
         let mut steps = Vec::new();
         let mut link = Link::Cut;
@@ -231,7 +247,10 @@ mod tests {
 
     #[test]
     fn the_doubt_in_a_dissolve_is_hidden() {
-        assert_eq!(judged(Rule::Except, "dsssddhhddsssd"), "SSSS######SSSS");
+        assert_eq!(
+            judged(Rule::Except, "dsssssddhhddsssssd"),
+            "SSS############SSS"
+        );
     }
 
     #[test]

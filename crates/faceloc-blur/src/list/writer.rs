@@ -125,7 +125,8 @@ impl<'a> JsonFace<'a> {
             track: mark.track,
             name: mark.name.as_deref(),
         };
-        // A box that is clipped to nothing hides nothing, and would be refused when it is read back.
+        // A box that is clipped to nothing hides nothing, and would be refused when it is read
+        // back.
         marks
             .iter()
             .filter(|it| !it.rect.is_empty())

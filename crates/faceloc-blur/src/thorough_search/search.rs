@@ -163,8 +163,8 @@ impl<'a> ThoroughSearch<'a> {
         }
     }
 
-    /// Whether a face that another search has found adds nothing to one that is `known`. A face that
-    /// may yet be shown hides nobody beside it.
+    /// Whether a face that another search has found adds nothing to one that is `known`. A face
+    /// that may yet be shown hides nobody beside it.
     fn stands_for(&self, known: &Sighted, face: &Sighted) -> bool {
         if known.verdict == Verdict::Hide {
             return self.hider.covers(known.rect, face.rect);

@@ -69,7 +69,7 @@ pub struct BlurArgs {
     #[arg(requires = "known", help_heading = "People")]
     encoder: Option<PathBuf>,
     /// The greatest distance at which a face counts as a known person's [default: up to 0.55 with
-    /// --except, and about 0.7 with --only]
+    /// --except, and about 0.75 with --only]
     #[arg(long, value_name = "X", value_parser = distance)]
     #[arg(requires = "known", help_heading = "People")]
     pub tolerance: Option<f64>,

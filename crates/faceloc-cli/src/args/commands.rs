@@ -61,7 +61,8 @@ pub enum Command {
     Blur(BlurArgs),
     /// Name the people in photos or stored rows after a folder of known people
     Identify(IdentifyArgs),
-    /// Sort the faces that `detect --encoder` or `detect --encodings` found into people and their folders
+    /// Sort the faces that `detect --encoder` or `detect --encodings` found into people and their
+    /// folders
     Cluster(ClusterArgs),
     /// Turn the results of `detect` into labels for training
     Export(ExportArgs),

@@ -84,7 +84,8 @@ fn addresses_of_planes(frame: &CardFrame) -> std::result::Result<Vec<RangeInclus
 }
 
 /// A plane whose size is wrong can end in another allocation, with a gap on the way. A right one
-/// can lie in several too, where an allocator maps them side by side. So each is followed to its end.
+/// can lie in several too, where an allocator maps them side by side. So each is followed to its
+/// end.
 fn check_plane(
     plane: RangeInclusive<u64>,
     context: &Context,

@@ -145,7 +145,8 @@ impl Library {
         })
     }
 
-    /// Adds the faces of an image in memory, and cuts their crops at once. `name` stands for its path.
+    /// Adds the faces of an image in memory, and cuts their crops at once. `name` stands for its
+    /// path.
     pub fn add_image(
         &mut self,
         name: &Path,

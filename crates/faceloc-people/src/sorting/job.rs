@@ -149,7 +149,8 @@ pub fn sort(
     Ok(sorted)
 }
 
-/// Gives a crop that has another encoder's numbers those of its face, so that it need not be searched.
+/// Gives a crop that has another encoder's numbers those of its face, so that it need not be
+/// searched.
 fn use_numbers_of_placed_faces(folders: &mut Folders, library: &Library, standings: &[Standing]) {
     let (Some(target), Some(encoder)) = (&mut folders.target, library.encoder()) else {
         return;

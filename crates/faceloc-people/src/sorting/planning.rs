@@ -24,7 +24,8 @@ pub struct NewCrop {
     pub key: FaceKey,
 }
 
-/// The crops that the `folder` lacks, in the order of their keys. A track of a video gets one for each person in it.
+/// The crops that the `folder` lacks, in the order of their keys. A track of a video gets one for
+/// each person in it.
 pub fn plan(
     library: &Library,
     standings: &[Standing],

@@ -106,7 +106,8 @@ impl<'a> Decisions<'a> {
         }
     }
 
-    /// The crop that was cut at a face's place, unless another photo has since taken that one's path.
+    /// The crop that was cut at a face's place, unless another photo has since taken that one's
+    /// path.
     fn crop_at(&self, face: &LibraryFace) -> Option<usize> {
         let picture = self.library.shots()[face.shot].id;
         let crop = self.crop_index.at_place_of(picture, face.rect)?;

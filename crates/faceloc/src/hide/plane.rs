@@ -41,7 +41,8 @@ impl Plane<'_> {
         }
     }
 
-    /// Lays `values` over the row `y`, from the column `x` on. Each column has an opacity from 0 to 1.
+    /// Lays `values` over the row `y`, from the column `x` on. Each column has an opacity from 0 to
+    /// 1.
     pub(super) fn lay_over(
         &mut self,
         x: usize,

@@ -39,8 +39,8 @@ pub fn labels_of(groups: &[Group]) -> Vec<u32> {
     labels
 }
 
-/// Makes each face a group of its own that is further than `reach` from the typical face of the rest
-/// of its group.
+/// Makes each face a group of its own that is further than `reach` from the typical face of the
+/// rest of its group.
 pub fn without_outliers(
     faces: Faces<'_>,
     groups: Vec<Group>,

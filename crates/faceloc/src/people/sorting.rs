@@ -1,7 +1,7 @@
 //! Sorts new faces into people, some of whom are known.
 //!
-//! The new faces are first grouped among themselves. A group then goes to the known person whom most
-//! of its faces are near, so a face that matches nobody by itself can still get its name.
+//! The new faces are first grouped among themselves. A group then goes to the known person whom
+//! most of its faces are near, so a face that matches nobody by itself can still get its name.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -16,7 +16,8 @@ use crate::error::Error;
 /// A face may be this many times as far from its group's typical face as from a neighbour.
 const REACH_OF_A_GROUP: f64 = 1.06;
 
-/// Two halves of a group may be this many times as far apart as two neighbours, as a Euclidean distance.
+/// Two halves of a group may be this many times as far apart as two neighbours, as a Euclidean
+/// distance.
 const WIDEST_GROUP: f32 = 1.085;
 
 /// A face goes to the known person whom it is nearest, and not to its group's, if one in so many of

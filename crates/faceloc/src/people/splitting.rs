@@ -1,7 +1,7 @@
 //! Splits a group that is two people.
 //!
-//! A few faces that look like both can let one label spread over two people, early in a vote. Such a
-//! group is longest along the line from one person to the other. So it is cut across its longest
+//! A few faces that look like both can let one label spread over two people, early in a vote. Such
+//! a group is longest along the line from one person to the other. So it is cut across its longest
 //! axis, and the halves stay apart if their faces are far from each other.
 
 use super::groups::Group;

@@ -1,8 +1,8 @@
 //! The default tolerance for sorting so many faces.
 //!
 //! Each face is one more chance for a stranger to come within the tolerance of another. With SFace
-//! and 30,000 faces, each would have four such neighbours, and they would join into large groups. So
-//! the tolerance falls as the faces grow in number, unless their strangers are far enough apart.
+//! and 30,000 faces, each would have four such neighbours, and they would join into large groups.
+//! So the tolerance falls as the faces grow in number, unless their strangers are far enough apart.
 
 use super::hash::hash_pair;
 use super::tiles::Faces;
