@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::row_text::{ReadError, RowError, RowText, without_position};
+use crate::read_error::{ReadError, RowError};
+use crate::row_text::{RowText, without_position};
 use crate::stored_path::StoredPath;
 
 /// The largest number that an encoding may hold. A real encoding has a length of about 1.4.

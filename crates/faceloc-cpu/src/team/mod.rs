@@ -52,20 +52,25 @@ impl Drop for Team<'_> {
     }
 }
 
+/// Helps a team that still has a free seat, and then stays awake for a moment for the next one.
+fn join_if_wanted(board: &Board) {
+    if let Some(seat) = board.fill_a_seat() {
+        board.help(seat);
+    }
+    waiting::linger();
+}
+
 impl<'a> Team<'a> {
     /// Makes this thread the leader of a team, whose members have buffers from `scratch`.
     pub fn gather(staff: Staff<'_>, scratch: &'a ReusePool<Buffer>) -> Self {
         let mut buffers = scratch.take_many(staff.threads);
         buffers.resize_with(staff.seats, Buffer::default);
         let board = Arc::new(Board::new(buffers));
-        for pool in (1..staff.threads).filter_map(|_| staff.pool) {
-            let board = board.clone();
-            pool.spawn(move || {
-                if let Some(seat) = board.fill_a_seat() {
-                    board.help(seat);
-                }
-                waiting::linger();
-            });
+        if let Some(pool) = staff.pool {
+            for _ in 1..staff.threads {
+                let board = board.clone();
+                pool.spawn(move || join_if_wanted(&board));
+            }
         }
         if let Some(vacancies) = staff.vacancies {
             vacancies.post(board.clone());

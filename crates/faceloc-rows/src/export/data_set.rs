@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::points::PointKind;
-use crate::row_text::{ReadError, RowError, RowText};
+use crate::read_error::{ReadError, RowError};
+use crate::row_text::RowText;
 use crate::stored_path::StoredPath;
 
 /// The class of a face that has no label.

@@ -126,9 +126,8 @@ impl Sorter {
     ) -> Result<Vec<Owner>, Error> {
         let groups = self.group(faces, workers)?;
         let nearest = nearest::find(faces, &known.faces, |_, _| true, workers)?;
-        let matches: Vec<Option<Match>> = (faces.iter().zip(nearest))
-            .map(|(face, nearest)| self.match_with(face, nearest?, known))
-            .collect();
+        let match_of = |face: usize| self.match_with(faces[face], nearest[face]?, known);
+        let matches: Vec<Option<Match>> = (0..faces.len()).map(match_of).collect();
         let by_middles = self.people_by_middles(faces, &groups, known, workers)?;
 
         let mut owners = vec![Owner::New(0); faces.len()];

@@ -145,19 +145,16 @@ impl<S: Simd> Search<'_, '_, S> {
     ) -> Result<(), RunError> {
         let stores = split_by(maps, levels.iter().map(Level::floats));
         let mut halfway = halfway.iter_mut();
-        let (legs, results): (Vec<_>, Vec<_>) = levels
-            .iter()
-            .zip(stores)
-            .map(|(level, store)| {
-                level.leg(
-                    pass,
-                    layers.clone(),
-                    store,
-                    halfway.next().map_or(&mut [], |place| place),
-                )
-            })
-            .unzip();
+        let mut legs = Vec::with_capacity(levels.len());
+        let mut results = Vec::with_capacity(levels.len());
+        for (level, store) in levels.iter().zip(stores) {
+            let place = halfway.next().map_or(&mut [][..], |place| place);
+            let (leg, result) = level.leg(pass, layers.clone(), store, place);
+            legs.push(leg);
+            results.push(result);
+        }
 
+        // Each level gets a share of the threads that goes by its size.
         let cells = |leg: &Leg<'_, S>| leg.route.output().area();
         let all_cells = legs.iter().map(cells).sum::<usize>().max(1);
         let threads = self.team.threads();
