@@ -100,48 +100,81 @@ fn one_row_corrects_a_track_or_a_span_of_a_video() {
 #[test]
 fn whatever_a_list_leaves_unsaid_gets_no_copy() {
     let (folder, rows) = listed_clip();
-    let with = |row: Value| [&rows[..], &[row]].concat();
     let mut resized = rows.clone();
     resized[3]["width"] = 300.into();
-    let inverted = json!([{"top": 9, "right": 1, "bottom": 20, "left": 5}]);
-    for (rows, code, cause) in [
-        (vec![], 1, "has no row for it"),
-        (
-            [&rows[..5], &rows[6..]].concat(),
-            1,
-            "no row for its frame 5",
-        ),
+    for (rows, cause) in [
+        (vec![], "has no row for it"),
+        ([&rows[..5], &rows[6..]].concat(), "no row for its frame 5"),
         (
             rows[..9].to_vec(),
-            1,
             "rows for 9 of its frames, and it has 16",
         ),
-        (resized, 1, "is for 300×150 pixels"),
+        (resized, "is for 300×150 pixels"),
+    ] {
+        write_rows(&folder, &rows);
+        let ran = blur_corrected(&folder, "clip.mp4", "second.mp4");
+        ran.expect(1).says(&[cause]);
+        assert!(!folder.at("second.mp4").exists());
+    }
+}
+
+#[test]
+fn a_correction_that_would_hide_less_than_it_means_gets_no_copy() {
+    let (folder, _) = listed_clip();
+    let faces = r#""faces":[{"top":9,"right":50,"bottom":50,"left":5}]"#;
+    for (fields, code, cause) in [
+        (r#""from":60,FACES}"#, 1, "none of its frames"),
+        (r#"FACES}"#, 1, r#"needs a "frame", or a "from""#),
+        (r#""stream":1,"from":0,FACES}"#, 1, r#""stream" 1"#),
         (
-            with(json!({"path": "clip.mp4", "from": 60, "faces": []})),
+            r#""from":0,"faces":[{"top":200,"right":50,"bottom":250,"left":5}]}"#,
             1,
-            "none of its frames",
+            "outside its 150×150",
         ),
         (
-            with(json!({"path": "clip.mp4", "hide_track": [0]})),
-            2,
-            "line 17: it has no",
-        ),
-        (
-            with(json!({"path": "clip.mp4", "hide_tracks": [77]})),
-            2,
-            "has the track 77",
-        ),
-        (
-            with(json!({"path": "clip.mp4", "faces": inverted})),
+            r#""faces":[{"top":9,"right":1,"bottom":20,"left":5}]}"#,
             2,
             "line 17: a face is wrong",
         ),
+        (
+            r#""start":1,"until":1.2,FACES}"#,
+            2,
+            r#"line 17: it has "start""#,
+        ),
+        (r#""hide_track":[0]}"#, 2, r#"line 17: it has "hide_track""#),
+        (r#""hide_tracks":[77]}"#, 2, "has the track 77"),
+        (r#""show_tracks":[1],"from":1}"#, 2, "a line of its own"),
+        (r#""from":0,FACES"#, 2, "line 17 is not a row"),
     ] {
-        write_rows(&folder, &rows);
-        blur_corrected(&folder, "clip.mp4", "second.mp4")
-            .expect(code)
-            .says(&[cause]);
+        let line = format!(r#"{{"path":"clip.mp4",{}"#, fields.replace("FACES", faces));
+        folder.write("corrected", folder.text("list") + &line);
+        let ran = blur_corrected(&folder, "clip.mp4", "second.mp4");
+        ran.expect(code).says(&[cause]);
         assert!(!folder.at("second.mp4").exists());
     }
+}
+
+#[test]
+fn a_correction_with_a_slip_in_its_path_is_refused() {
+    let (folder, mut rows) = listed_clip();
+    rows.push(json!({"path": "first.mp4", "from": 0, "faces": rows[15]["faces"]}));
+    write_rows(&folder, &rows);
+    let ran = blur_corrected(&folder, "clip.mp4", "second.mp4");
+    ran.expect(2)
+        .says(&["first.mp4, which is none of the inputs"]);
+}
+
+#[test]
+fn a_list_is_never_written_over_itself_or_read_in_another_orientation() {
+    let folder = with_both();
+    folder
+        .detect("both.png --ignore-orientation -o rows.jsonl")
+        .expect(0);
+    let ran = folder.run("blur both.png -o copy.png --faces rows.jsonl");
+    ran.expect(2).says(&["--ignore-orientation"]);
+
+    let ran = folder.run("blur both.png -o out --model cnn --save-faces out/list");
+    ran.expect(0).says(&["do not publish it"]);
+    let line = "blur both.png -o out --overwrite --faces out/list --save-faces ./out/list";
+    folder.run(line).expect(2).says(&["is never written over"]);
 }

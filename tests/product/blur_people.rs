@@ -93,6 +93,40 @@ fn no_copy_is_made_where_the_known_folder_leaves_a_doubt() {
 }
 
 #[test]
+fn only_refuses_a_person_who_has_no_photo() {
+    for file in ["us/Bo/clip.mp4", "us/Bo.mov", "us/Bo/notes.txt"] {
+        let folder = with_both();
+        folder.write(file, "");
+        let ran = folder.run(&format!("blur both.png -o copy.png --only us {WITH_DLIB}"));
+        ran.expect(2).says(&["Bo has no photo with one clear face"]);
+    }
+}
+
+#[test]
+fn a_face_whose_crop_was_deleted_is_not_shown_as_that_person() {
+    let folder = with_both();
+    folder.save("in/a.png", &portrait(0));
+    save_video(&folder, "in/b.mp4", &vec![portrait(0); 8]);
+    folder
+        .detect("in --video --encodings -o rows.jsonl")
+        .expect(0);
+    folder
+        .run("cluster rows.jsonl --known us --folders us")
+        .expect(0);
+    let seen = |flags: &str| {
+        let line = format!("blur in -o out --overwrite --except us {WITH_DLIB} {flags}");
+        folder.run(&line).expect(0);
+        seen_in(&folder.image("out/a.png")) + &seen_in_video(&folder, "out/b.mp4")
+    };
+    assert_eq!(seen(""), "SSSSSSSSS");
+
+    folder.remove("us/Ada");
+    assert_eq!(seen(""), "#########");
+    // This search gives other numbers, so only their places tell the faces.
+    assert_eq!(seen("--upsample 1"), "#########");
+}
+
+#[test]
 fn a_track_does_not_flicker_and_no_verdict_passes_to_the_next_person_in_its_place() {
     let folder = with_both();
     let mut frames = [

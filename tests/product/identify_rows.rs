@@ -80,6 +80,20 @@ fn crops_need_no_weights_and_a_deleted_face_gets_no_name() {
 }
 
 #[test]
+fn one_persons_folder_is_a_folder_of_people_too() {
+    let folder = sorted("a1 a2 a3 b1");
+    folder.rename("people/person-0000", "people/Ada");
+    folder.remove(&crop_of(&folder, "a3"));
+    let names = |known: &str| {
+        let ran = folder.run(&format!("identify {known} rows.jsonl --format jsonl"));
+        fields(&ran.expect(0), "name")
+    };
+    assert_eq!(names("people/Ada"), json!(["Ada", "Ada", null, null]));
+    folder.rename("people/Ada", "Ada");
+    assert_eq!(names("Ada"), json!(["Ada", "Ada", "Ada", null]));
+}
+
+#[test]
 fn a_crop_is_searched_if_its_numbers_are_another_encoders() {
     let folder = library();
     let encoder = fixture("tiny_encoder.onnx");

@@ -182,7 +182,7 @@ fn corrections_stay_and_new_faces_are_added() {
     put_photos(&folder, "f1 f2 f3 f4 f5 f6 f7 f8 c4 b5 a1 a4 b1 c1 d1");
     let ran = folder.run("cluster rows.jsonl --folders people").expect(0);
     let expected = "Ada: a1 a2 a3 c4 young/c1 young/c2 young/c3; Twin: a5; person-0001: b1 b2 b3 b4 b5; \
-                    person-0004: e1; person-0005: f1 f2 f3 f4 f5 f6 f7 f8";
+                    person-0004: e1; person-0006: f1 f2 f3 f4 f5 f6 f7 f8";
     assert_eq!(layout(&folder, "people"), expected);
     assert_eq!(fields(&ran, "person")[9], 1);
     assert!((0.1..0.3).contains(&fields(&ran, "distance")[8].as_f64().unwrap()));
@@ -230,6 +230,68 @@ fn corrections_stay_when_the_photos_are_moved_or_searched_anew() {
     );
     sort_again(&folder);
     assert_eq!(layout(&folder, "people"), CORRECTED);
+}
+
+#[test]
+fn corrections_stay_in_a_copy_without_the_hidden_file() {
+    let folder = corrected();
+    folder.remove("people/.faceloc-faces");
+    folder.rename("people", "copy");
+    put_photos(&folder, "a1 a4 b5 d1");
+    let ran = folder.run("cluster rows.jsonl --known copy").expect(0);
+    assert_eq!(fields(&ran, "person"), json!([0, null, 1, null]));
+    assert_eq!(layout(&folder, "copy"), CORRECTED.replace("b4", "b4 b5"));
+}
+
+#[test]
+fn a_moved_photo_that_keeps_its_old_row_gets_no_second_crop() {
+    let folder = sorted("a1 a2");
+    folder.rename("photos", "album");
+    let old_rows = folder.text("rows.jsonl");
+    let new_rows = old_rows.replace("photos/", "album/");
+    folder.write("rows.jsonl", old_rows + &new_rows);
+    sort_again(&folder);
+    assert_eq!(layout(&folder, "people"), "person-0000: a1 a2");
+    let page = folder.text("people/index.html");
+    assert!(page.contains("../album/a1.png") && !page.contains("../photos"));
+}
+
+#[test]
+fn a_named_person_keeps_their_number_through_a_merge_or_a_split() {
+    let folder = sorted("a1 a2 a3 a4 b1");
+    folder.rename("people/person-0001", "people/Bo");
+    move_crop(&folder, "a4", "people/Twin");
+    assert_eq!(
+        fields(&sort_again(&folder), "person"),
+        json!([0, 0, 0, 2, 1])
+    );
+
+    folder.rename("people/person-0000", "people/Bo/young");
+    put_photos(&folder, "a1 a4 b1 c1 c2 c3");
+    let ran = sort_again(&folder);
+    assert_eq!(fields(&ran, "person"), json!([1, 2, 1, 3, 3, 3]));
+}
+
+#[test]
+fn names_in_rows_stay_unless_a_folder_says_otherwise() {
+    let folder = empty_folder();
+    put_changed_photos(&folder, "a1", |row| row["faces"][0]["name"] = "Ada".into());
+    let ran = folder.run("cluster rows.jsonl").expect(0);
+    assert_eq!(fields(&ran, "name"), json!(["Ada"]));
+}
+
+#[test]
+fn crops_are_not_searched_as_photos_of_the_library_that_they_lie_in() {
+    let folder = empty_folder();
+    put_photos(&folder, "a1");
+    folder
+        .run("cluster rows.jsonl --folders photos/people")
+        .expect(0);
+    folder.put("photos/people/Bo/own.png", fixture("face.png"));
+    let ran = folder.detect("photos").expect(0);
+    assert_eq!(ran.paths(), ["photos/a1.png", "photos/people/Bo/own.png"]);
+    let ran = folder.detect("photos/people").expect(0);
+    assert_eq!(ran.paths().len(), 2);
 }
 
 #[test]
@@ -304,7 +366,7 @@ fn a_name_stays_text_in_the_page() {
 }
 
 #[test]
-fn a_track_of_a_video_gets_one_crop_and_is_deleted_with_it() {
+fn a_track_of_a_video_gets_one_crop_and_is_moved_and_deleted_with_it() {
     use crate::clips::*;
     recognition_weights();
     let folder = empty_folder();
@@ -317,10 +379,16 @@ fn a_track_of_a_video_gets_one_crop_and_is_deleted_with_it() {
     sort_again(&folder);
     assert_eq!(layout(&folder, "people"), "person-0000: clip");
 
-    folder.remove("people/person-0000");
-    assert_eq!(
-        fields(&sort_again(&folder), "person"),
-        json!([null, null, null])
-    );
+    // The track's other faces would match this photo of the same person too.
+    move_crop(&folder, "clip", "people/Twin");
+    folder.put("people/Ada.png", fixture("face.png"));
+    assert_eq!(fields(&sort_again(&folder), "name"), json!(vec!["Twin"; 3]));
+    assert_eq!(layout(&folder, "people"), "Twin: clip");
+
+    folder.remove("people/Twin");
+    let nobody = json!([null, null, null]);
+    assert_eq!(fields(&sort_again(&folder), "person"), nobody);
     assert_eq!(layout(&folder, "people"), "");
+    let named = folder.run("identify people rows.jsonl --format jsonl");
+    assert_eq!(fields(&named.expect(0), "name"), nobody);
 }

@@ -74,6 +74,12 @@ pub enum Error {
         input: PathBuf,
         track: u64,
     },
+    /// A line that the user has added to a list names a file that is no input.
+    #[error("{}: a line corrects {}, which is none of the inputs", list.display(), path.display())]
+    CorrectsNoInput { list: PathBuf, path: PathBuf },
+    /// The list's boxes are not in the upright pictures, from which copies are made.
+    #[error("{}: its boxes were found with --ignore-orientation; find them without it", .0.display())]
+    ListIgnoresOrientation(PathBuf),
     /// A file is where the list is to be saved.
     #[error("{0}")]
     ListExists(#[from] faceloc_rows::overwriting::OverwriteError),
@@ -148,7 +154,8 @@ pub enum CopyError {
     },
     /// The list of faces has no row for the input.
     #[error(
-        "the list of faces has no row for it; if nothing is to be hidden, give it one with \"faces\":[]"
+        "the list of faces has no row for it; the list's paths start from the folder that it was \
+         saved from, so run this there"
     )]
     NotListed,
     /// The list of faces has no row for one of the input's frames or pages.
@@ -169,6 +176,15 @@ pub enum CopyError {
     /// The list is of a video with another length, or has been cut short.
     #[error("the list of faces has rows for {listed} of its frames, and it has {now}")]
     OtherFrameCount { listed: usize, now: usize },
+    /// A line of the list would hide its boxes in one frame only.
+    #[error("a line for it in the list of faces needs a \"frame\", or a \"from\" and an \"until\"")]
+    LineWithoutFrames,
+    /// The list has a line for this stream, which is not one of the video's.
+    #[error("the list of faces has a line for its \"stream\" {0}, and it has no pictures there")]
+    UnknownStream(usize),
+    /// A box in the list lies outside a picture of this size.
+    #[error("a box in the list of faces lies outside its {}×{} pixels", .0[0], .0[1])]
+    BoxOutside([u32; 2]),
     /// A correction in the list would hide nothing.
     #[error(
         "the list of faces has a \"from\" and an \"until\" with none of its frames between them"

@@ -8,6 +8,7 @@ use faceloc::hide::Hider;
 use faceloc::internal::pipeline::MemoryBudget;
 use faceloc::internal::{Workers, log_warning, quiet_about_more_images, stored_image};
 use faceloc_rows::{Failure, Found, Origin, Row};
+use faceloc_saving::paths::RealPath;
 use faceloc_scan::{Counts, Input, Inputs, Observer, Summary, Videos};
 use faceloc_video::{Container, DecodeOptions};
 
@@ -33,12 +34,20 @@ pub fn blur_listed(
 ) -> Result<Summary, Error> {
     let started = Instant::now();
     let list = FaceList::read(faces)?;
+    if let Some(new_list) = &options.save_faces
+        && new_list
+            .real()
+            .is_ok_and(|real| faces.real().ok() == Some(real))
+    {
+        return Err(Error::WouldReplaceInput(new_list.clone()));
+    }
     let new_list = ListWriter::new(options)?;
     let inputs = Inputs::new(paths, Videos::All);
     let targets = Targets::settle(&inputs, &options.output, options.overwrite)?;
     let walk = inputs.without_folder(targets.own_folder()).walk().all();
     let is_a_file = |input: &Input| !matches!(input, Input::Folder(_) | Input::Other(_));
     let files: Vec<Input> = walk.filter(is_a_file).collect();
+    list.check_corrections(files.iter().map(Input::path))?;
     let run = ListedRun {
         list,
         new_list,

@@ -17,6 +17,8 @@ pub fn is_same_face(first: Rect<f32>, second: Rect<f32>) -> bool {
 pub struct Mark {
     /// The box without its margin, which may reach outside the picture.
     pub rect: Rect<f32>,
+    /// In a photo, the detector's score for the face.
+    pub score: Option<f32>,
     /// In a video, the number that the boxes of one face share.
     pub track: Option<u64>,
     /// The known person that the face is taken for.
@@ -25,14 +27,19 @@ pub struct Mark {
 
 impl Mark {
     /// The box is rounded outward to whole pixels, so that a list holds it exactly.
-    pub(crate) fn new(rect: Rect<f32>, track: Option<u64>, name: Option<Arc<str>>) -> Self {
+    pub(crate) fn new(rect: Rect<f32>) -> Self {
         let rect = Rect {
             left: rect.left.floor(),
             top: rect.top.floor(),
             right: rect.right.ceil(),
             bottom: rect.bottom.ceil(),
         };
-        Self { rect, track, name }
+        Self {
+            rect,
+            score: None,
+            track: None,
+            name: None,
+        }
     }
 }
 

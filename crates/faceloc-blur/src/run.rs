@@ -93,7 +93,12 @@ impl Run {
         }
         let selection = self.blur.selection.as_deref();
         if let Some(follower) = video_faces.follower() {
-            let faces = judged(&found.faces, selection);
+            let mut faces = judged(&found.faces, selection);
+            if let Some(selection) = selection {
+                let size = [found.width, found.height];
+                let frame = Some((moment.stream, moment.frame));
+                selection.heed_deletions(&mut faces, &row.origin.path, size, frame);
+            }
             follower.add_frame(moment.time, moment.cut, faces, selection);
         }
         if !moment.is_last {

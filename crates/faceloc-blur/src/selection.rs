@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::Path;
 use std::sync::Arc;
 
 use faceloc::internal::{Comparison, Quality, Roster};
 use faceloc::people::Match;
 use faceloc::{DescribedFace, Rect};
-use faceloc_people::{Encoder, KnownPeople, Recognition};
+use faceloc_people::{DeletedFaces, Encoder, KnownPeople, PictureId, Recognition};
 
 use crate::error::Error;
 use crate::marks::{Mark, Marks};
@@ -22,6 +23,9 @@ const CAUTION_FOR_A_DOUBLE: f64 = 0.05;
 
 /// From one frame to the next, a face changes by at most this share of the tolerance for grouping.
 const LONGEST_LEAP: f64 = 0.8;
+
+/// Within one shot, a face that turns stays within this share of that tolerance.
+const WIDEST_TURN: f64 = 1.1;
 
 /// What becomes of the known people.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,6 +47,8 @@ pub enum Verdict {
     Doubt,
     /// It is too small or too blurred to say anything.
     Unclear,
+    /// It would be shown as a known person's, but the user has deleted its crop.
+    Deleted,
 }
 
 /// A face that has been found and judged.
@@ -50,6 +56,7 @@ pub enum Verdict {
 pub struct Sighted {
     /// Its unclipped box.
     pub rect: Rect<f32>,
+    pub score: f32,
     pub verdict: Verdict,
     /// The known person that it is taken for, and its distance to them.
     pub person: Option<(Arc<str>, f64)>,
@@ -58,6 +65,22 @@ pub struct Sighted {
 }
 
 impl Sighted {
+    fn of(found: &DescribedFace, verdict: Verdict, numbers: &[f32]) -> Self {
+        Self {
+            rect: found.face.unclipped,
+            score: found.face.score,
+            verdict,
+            person: None,
+            numbers: numbers.into(),
+        }
+    }
+
+    #[cfg(test)]
+    pub fn made_up(verdict: Verdict, numbers: [f32; 2]) -> Self {
+        let face = faceloc::Face::new(Rect::default(), 1.0);
+        Self::of(&face.into(), verdict, &numbers)
+    }
+
     pub fn name(&self) -> Option<Arc<str>> {
         self.person.as_ref().map(|(name, _)| name.clone())
     }
@@ -68,6 +91,7 @@ impl Sighted {
 pub struct Selection {
     rule: Rule,
     roster: Roster<OsString>,
+    deleted: DeletedFaces,
     encoder: Encoder,
     comparison: Comparison,
     /// A face within this distance is surely a known person's.
@@ -105,11 +129,29 @@ impl Selection {
         Ok(Self {
             rule,
             roster: known.roster,
+            deleted: known.deleted,
             encoder: recognition.encoder.clone(),
             comparison,
             tolerance: tolerance.unwrap_or(cautious),
             stranger_distance: if rule == Rule::Only { tolerance } else { None },
         })
+    }
+
+    /// A selection that knows one face, whose numbers are 1 and 0.
+    #[cfg(test)]
+    pub(crate) fn made_up(rule: Rule) -> Self {
+        let comparison = Comparison::OF_EMBEDDINGS;
+        let mut roster = Roster::new(comparison.metric);
+        roster.add("Ada".into(), &[1.0, 0.0]);
+        Self {
+            rule,
+            roster,
+            deleted: DeletedFaces::default(),
+            encoder: Encoder::Dlib,
+            comparison,
+            tolerance: 0.55,
+            stranger_distance: None,
+        }
     }
 
     pub(crate) fn rule(&self) -> Rule {
@@ -121,20 +163,55 @@ impl Selection {
     }
 
     /// Whether two faces are too unlike to be one face in two consecutive frames.
-    pub(crate) fn is_leap(&self, before: &[f32], after: &[f32]) -> bool {
-        let longest = LONGEST_LEAP * f64::from(self.comparison.grouping_tolerance);
-        self.comparison.metric.distance(before, after) > longest
+    pub(crate) fn is_leap(&self, before: &Sighted, after: &Sighted) -> bool {
+        self.in_tolerances(before, after) > LONGEST_LEAP
+    }
+
+    /// Whether two faces of one shot look like one person.
+    pub(crate) fn are_alike(&self, first: &Sighted, second: &Sighted) -> bool {
+        self.in_tolerances(first, second) <= WIDEST_TURN
+    }
+
+    /// The distance between two faces, as a share of the tolerance for grouping.
+    fn in_tolerances(&self, first: &Sighted, second: &Sighted) -> f64 {
+        let metric = self.comparison.metric;
+        metric.distance(&first.numbers, &second.numbers)
+            / f64::from(self.comparison.grouping_tolerance)
+    }
+
+    /// Hides the faces in one picture of a file whose crops the user has deleted, even if those
+    /// were found with other numbers. `frame` is the number of a stream, and of a frame in it.
+    pub(crate) fn heed_deletions(
+        &self,
+        faces: &mut [Sighted],
+        file: &Path,
+        size: [u32; 2],
+        frame: Option<(usize, u64)>,
+    ) {
+        if self.deleted.is_empty() {
+            return;
+        }
+        let picture = PictureId::of_file(file, size, frame);
+        for face in faces {
+            if self.deleted.has_place_of(picture, face.rect) {
+                self.take_as_deleted(face);
+            }
+        }
+    }
+
+    /// A face that also has a crop which is still there, as in the copy of a photo, stays shown.
+    fn take_as_deleted(&self, face: &mut Sighted) {
+        let has_a_crop = matches!(face.person, Some((_, 0.0)));
+        if self.rule == Rule::Except && !has_a_crop {
+            face.verdict = Verdict::Deleted;
+            face.person = None;
+        }
     }
 
     fn judge(&self, face: &DescribedFace) -> Sighted {
         let numbers = face.numbers().unwrap_or_default();
         let quality = Quality::of(face);
-        let mut sighted = Sighted {
-            rect: face.face.unclipped,
-            verdict: Verdict::Unclear,
-            person: None,
-            numbers: numbers.into(),
-        };
+        let mut sighted = Sighted::of(face, Verdict::Unclear, numbers);
         if numbers.is_empty() || !quality.is_enough_for(self.comparison) {
             return sighted;
         }
@@ -143,7 +220,7 @@ impl Selection {
             let known_faces = self.roster.face_count_of(person.name);
             let usual = self
                 .comparison
-                .stranger_distance(known_faces, quality.is_in_profile());
+                .stranger_distance(known_faces, quality.is_hard_to_know());
             person.distance > self.stranger_distance.unwrap_or(usual)
         };
         let nearest = people
@@ -156,6 +233,9 @@ impl Selection {
             (true, _, Rule::Only) | (false, true, Rule::Except) => Verdict::Hide,
             (false, false, _) => Verdict::Doubt,
         };
+        if self.deleted.has_numbers(numbers) {
+            self.take_as_deleted(&mut sighted);
+        }
         sighted
     }
 
@@ -181,12 +261,7 @@ impl Selection {
 /// Judges the faces of one search. Without a selection, all are to be hidden.
 pub fn judged(faces: &[DescribedFace], selection: Option<&Selection>) -> Vec<Sighted> {
     let Some(selection) = selection else {
-        let hidden = |found: &DescribedFace| Sighted {
-            rect: found.face.unclipped,
-            verdict: Verdict::Hide,
-            person: None,
-            numbers: Box::default(),
-        };
+        let hidden = |found| Sighted::of(found, Verdict::Hide, &[]);
         return faces.iter().map(hidden).collect();
     };
     let mut sighted: Vec<Sighted> = faces.iter().map(|face| selection.judge(face)).collect();
@@ -198,11 +273,15 @@ pub fn judged(faces: &[DescribedFace], selection: Option<&Selection>) -> Vec<Sig
 pub fn marks_of_a_still(faces: &[Sighted]) -> Marks {
     let mut marks = Marks::default();
     for face in faces {
-        let list = match face.verdict {
-            Verdict::Show => &mut marks.shown,
-            Verdict::Hide | Verdict::Doubt | Verdict::Unclear => &mut marks.hidden,
+        let mark = Mark {
+            score: Some(face.score),
+            name: face.name(),
+            ..Mark::new(face.rect)
         };
-        list.push(Mark::new(face.rect, None, face.name()));
+        match face.verdict {
+            Verdict::Show => marks.shown.push(mark),
+            _ => marks.hidden.push(mark),
+        }
     }
     marks
 }
@@ -215,17 +294,7 @@ mod tests {
 
     /// The verdicts on faces of this size, which are at these distances from the one known face.
     fn verdicts(rule: Rule, side: u32, distances: &[f32]) -> Vec<Verdict> {
-        let comparison = Comparison::OF_EMBEDDINGS;
-        let mut roster = Roster::new(comparison.metric);
-        roster.add("Ada".into(), &[1.0, 0.0]);
-        let selection = Selection {
-            rule,
-            roster,
-            encoder: Encoder::Dlib,
-            comparison,
-            tolerance: 0.55,
-            stranger_distance: None,
-        };
+        let selection = Selection::made_up(rule);
         let face_at = |distance: &f32| {
             let (sin, cos) = (1.0 - distance).acos().sin_cos();
             let rect = Rect::<u32>::default().union(Rect::default().shifted(side, side));

@@ -153,6 +153,7 @@ fn marked_frames(
             Ok(faces.into_frames(search.selection))
         }
         Finder::Listed(listed) => {
+            listed.check_streams(&Vec::from_iter(tracks.iter().map(VideoTrack::number)))?;
             let frames_of = |track: &VideoTrack| {
                 let stream = track.number();
                 let count = listed.frame_count(stream);

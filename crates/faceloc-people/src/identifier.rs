@@ -4,14 +4,13 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 
+use faceloc::DescribedFace;
 use faceloc::internal::{Comparison, Workers, each_name_once};
 use faceloc::people::Match;
-use faceloc::{DescribedFace, Rect};
-use faceloc_saving::paths::RealPath;
 use faceloc_scan::{Namer, Observer, Stage};
 
 use crate::error::Error;
-use crate::folder::{KeyIndex, PictureId};
+use crate::folder::PictureId;
 use crate::known_people::KnownPeople;
 use crate::library::{Library, Shot};
 use crate::stage::watched;
@@ -24,8 +23,6 @@ type Matches<'a> = Vec<Option<Match<'a, OsString>>>;
 pub struct Identifier {
     known: KnownPeople,
     comparison: Comparison,
-    /// The user has taken these faces out of their person's folder, so they get no name.
-    deleted: KeyIndex<()>,
     tolerance: f64,
     is_tolerance_chosen: bool,
     /// A face that is this near to a person keeps that name in its sidecar, if it has it already.
@@ -34,9 +31,8 @@ pub struct Identifier {
 
 impl Identifier {
     /// It starts with the encoder's own tolerances for so many known faces.
-    pub fn new(mut known: KnownPeople, comparison: Comparison) -> Self {
+    pub fn new(known: KnownPeople, comparison: Comparison) -> Self {
         Self {
-            deleted: known.deleted.drain(..).map(|key| (key, ())).collect(),
             tolerance: comparison.naming_tolerance_among(known.roster.face_count()),
             is_tolerance_chosen: false,
             keeping_tolerance: comparison.keeping_tolerance,
@@ -85,12 +81,13 @@ impl Identifier {
     /// An entry for each face of a photo, which has this width and height. The faces must have
     /// embeddings or encodings.
     pub fn matches(&self, photo: &Path, size: [u32; 2], faces: &[DescribedFace]) -> Matches<'_> {
-        let picture = PictureId::new(&photo.real().unwrap_or(photo.into()), size, None);
+        let picture = PictureId::of_file(photo, size, None);
         let match_of = |described: &DescribedFace| {
             let numbers = described.numbers()?;
             let nearest = self.known.roster.nearest(numbers, self.tolerance)?;
             let rect = described.face.rect().map(|edge| edge as f32);
-            self.unless_deleted(nearest, picture, rect, numbers)
+            let is_deleted = self.known.deleted.has(picture, rect, numbers);
+            (has_a_crop(nearest) || !is_deleted).then_some(nearest)
         };
         each_name_once(faces.iter().map(match_of).collect())
     }
@@ -112,34 +109,30 @@ impl Identifier {
                 .nearest_to_each(&faces, self.tolerance, &mut workers)
         })?;
 
-        let match_of = |index: usize| {
+        let has_own_crop = |index: usize| nearest[index].is_some_and(has_a_crop);
+        let is_deleted = |index: usize| {
             let face = &library.faces[index];
             let picture = library.shots()[face.shot].id;
-            self.unless_deleted(nearest[index]?, picture, face.rect, &face.numbers)
+            !has_own_crop(index) && self.known.deleted.has(picture, face.rect, &face.numbers)
+        };
+        let deleted: Vec<bool> = (0..faces.len()).map(is_deleted).collect();
+        let stand_ins =
+            library.stand_ins(self.comparison.metric, |it| has_own_crop(it) || deleted[it]);
+        let match_of = |index: usize| {
+            if deleted[stand_ins[index].unwrap_or(index)] {
+                return None;
+            }
+            nearest[index]
         };
         let in_shot = |shot: &Shot| each_name_once(shot.faces.clone().map(match_of).collect());
         Ok(library.shots().iter().map(in_shot).collect())
     }
+}
 
-    /// A face's match, unless its crop was deleted. The copy of a photo whose crop is still there
-    /// keeps its match.
-    fn unless_deleted<'a>(
-        &self,
-        nearest: Match<'a, OsString>,
-        picture: PictureId,
-        rect: Rect<f32>,
-        numbers: &[f32],
-    ) -> Option<Match<'a, OsString>> {
-        let may_be_deleted = !self.deleted.is_empty() && nearest.distance > 0.0;
-        if may_be_deleted
-            && self
-                .deleted
-                .has(picture, rect, picture.key_of(rect, numbers))
-        {
-            return None;
-        }
-        Some(nearest)
-    }
+/// Whether a face has the very numbers of a known one. The copy of a photo then keeps its name,
+/// even if its own crop was deleted.
+fn has_a_crop(nearest: Match<'_, OsString>) -> bool {
+    nearest.distance == 0.0
 }
 
 impl Namer for Identifier {
@@ -183,7 +176,7 @@ fn as_text(name: &OsString) -> String {
 #[cfg(test)]
 mod tests {
     use faceloc::internal::Roster;
-    use faceloc::{Embedding, Face};
+    use faceloc::{Embedding, Face, Rect};
 
     use super::*;
 
@@ -197,7 +190,7 @@ mod tests {
             is_complete: true,
             faceless: Vec::new(),
             guessed: Vec::new(),
-            deleted: Vec::new(),
+            deleted: Default::default(),
         };
         Identifier::new(known, comparison)
     }

@@ -1,6 +1,6 @@
 //! The people of a folder, with the numbers of their faces.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use faceloc_scan::Observer;
 
 use crate::encoder::Recognition;
 use crate::error::Error;
-use crate::folder::{Contents, FaceKey};
+use crate::folder::{Contents, DeletedFaces, Purpose};
 use crate::known_photos::{KnownPhotos, Unsearched};
 
 /// The people of a folder.
@@ -19,13 +19,13 @@ pub struct KnownPeople {
     pub roster: Roster<OsString>,
     /// Whether all the photos could be read.
     pub is_complete: bool,
-    /// The people who have photos, but no usable face in any.
+    /// The people who have photos, videos or a folder, but no usable face in any photo.
     pub faceless: Vec<OsString>,
     /// The people who have only photos with several faces, of which one has been guessed to be
     /// theirs.
     pub guessed: Vec<OsString>,
     /// The faces whose crops the user has deleted.
-    pub(crate) deleted: Vec<FaceKey>,
+    pub deleted: DeletedFaces,
 }
 
 impl KnownPeople {
@@ -36,7 +36,7 @@ impl KnownPeople {
             is_complete: true,
             faceless: Vec::new(),
             guessed: Vec::new(),
-            deleted: Vec::new(),
+            deleted: DeletedFaces::default(),
         }
     }
 
@@ -46,9 +46,18 @@ impl KnownPeople {
         recognition: &Recognition,
         observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
-        let mut contents = Contents::read(known, false, observer)?;
+        let mut contents = Contents::read(known, Purpose::Know, observer)?;
         let mut people = Self::nobody(recognition);
         people.add(&mut contents, recognition, observer)?;
+        people.deleted = contents.deleted.into_iter().collect();
+
+        let mut faceless = contents.meant;
+        faceless.extend(contents.photos.into_values());
+        faceless.extend(contents.crops.into_iter().map(|crop| crop.name));
+        for name in people.roster.names() {
+            faceless.remove(name);
+        }
+        people.faceless = faceless.into_iter().collect();
         Ok(people)
     }
 
@@ -59,7 +68,6 @@ impl KnownPeople {
         recognition: &Recognition,
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
-        self.deleted.extend(&contents.deleted);
         let mut unsearched = BTreeMap::new();
         for (path, name) in &contents.photos {
             let name = name.clone();
@@ -97,12 +105,6 @@ impl KnownPeople {
         let (roster, guessed) = photos.added_to(of_crops, comparison);
         self.roster = roster;
         self.guessed.extend(guessed);
-
-        let mut faceless: BTreeSet<_> = unsearched.into_values().map(|it| it.name).collect();
-        for name in self.roster.names() {
-            faceless.remove(name);
-        }
-        self.faceless.extend(faceless);
         Ok(())
     }
 }

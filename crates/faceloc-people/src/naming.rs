@@ -37,6 +37,7 @@ impl NamedRow<'_> {
             person: None,
             name: found.map(|found| found.name.to_string_lossy().into()),
             distance: found.map(|found| found.distance),
+            keeps_name: false,
         };
         let labels: Vec<Label> = self.matches.into_iter().flatten().map(label).collect();
         Ok(labelled(self.line, &labels)?)

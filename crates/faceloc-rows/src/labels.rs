@@ -15,12 +15,15 @@ pub struct Label {
     /// any `person` that it has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub person: Option<Option<u32>>,
-    /// The name of its person. A face that gets no name loses the one that it has.
+    /// The name of its person.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// The distance to the nearest known face of that person.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance: Option<f64>,
+    /// Whether a face that gets no name keeps the name and the distance that it has.
+    #[serde(skip)]
+    pub keeps_name: bool,
 }
 
 #[derive(Deserialize)]
@@ -31,7 +34,11 @@ struct JsonRow<'a> {
 
 impl Label {
     fn replaces(&self, key: &str) -> bool {
-        matches!(key, "name" | "distance") || (key == "person" && self.person.is_some())
+        match key {
+            "name" | "distance" => !self.keeps_name,
+            "person" => self.person.is_some(),
+            _ => false,
+        }
     }
 
     /// The JSON of a face with this label.
@@ -79,6 +86,7 @@ mod tests {
             person: None,
             name: Some("A\"da".into()),
             distance: Some(0.5),
+            keeps_name: false,
         };
         let nobody = Label {
             person: Some(None),

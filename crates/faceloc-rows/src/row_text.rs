@@ -29,6 +29,7 @@ pub struct RowText {
     pub(crate) name: String,
     file: File,
     len: u64,
+    may_end_in_a_cut_line: bool,
     has_warned_of_last_line: Cell<bool>,
 }
 
@@ -56,6 +57,14 @@ impl RowText {
         Self::of_file(path.display().to_string(), file)
     }
 
+    /// Makes a last line that is cut short an error, as it should be in a file that is edited by
+    /// hand.
+    #[must_use]
+    pub fn refusing_a_cut_line(mut self) -> Self {
+        self.may_end_in_a_cut_line = false;
+        self
+    }
+
     #[cfg(test)]
     pub(crate) fn of_bytes(bytes: &[u8]) -> Self {
         Self::of_file("rows".into(), spooled(bytes)).unwrap()
@@ -67,6 +76,7 @@ impl RowText {
                 name,
                 file,
                 len,
+                may_end_in_a_cut_line: true,
                 has_warned_of_last_line: Cell::new(false),
             }),
             Err(source) => Err(ReadError::Unreadable { name, source }),
@@ -178,13 +188,14 @@ impl Rows<'_> {
         let name = || self.text.name.clone();
         let text = String::from_utf8_lossy(&self.line);
         let is_last = !text.ends_with(['\n', '\r']);
+        let may_be_cut = self.text.may_end_in_a_cut_line && self.has_rows && is_last;
         match serde_json::from_str(&text) {
             Ok(_) if text.as_bytes() != self.line => Err(ReadError::NotText { name: name() }),
             Ok(row) => {
                 self.has_rows = true;
                 Ok(Some(row))
             }
-            Err(_) if self.has_rows && is_last && is_cut_short(text.as_bytes()) => {
+            Err(_) if may_be_cut && is_cut_short(text.as_bytes()) => {
                 if !self.text.has_warned_of_last_line.replace(true) {
                     log::warn!("{}: its last line is cut short, and is left out", name());
                 }

@@ -55,8 +55,8 @@ pub struct Comparison {
     pub grouping_tolerance: f32,
     /// Two good photos of one person from the front are hardly ever further apart than this.
     strangers_beyond: f64,
-    /// The same, where one of the photos may be in profile.
-    strangers_in_profile_beyond: f64,
+    /// The same, where one of the photos is in profile or a little blurred.
+    hard_strangers_beyond: f64,
     /// Whether the encoder can tell people apart in profile.
     pub knows_profiles: bool,
 }
@@ -70,7 +70,7 @@ impl Comparison {
         keeping_tolerance: 0.6,
         grouping_tolerance: 0.5,
         strangers_beyond: 0.66,
-        strangers_in_profile_beyond: 0.85,
+        hard_strangers_beyond: 0.85,
         knows_profiles: false,
     };
 
@@ -82,7 +82,7 @@ impl Comparison {
         keeping_tolerance: 0.7,
         grouping_tolerance: 0.55,
         strangers_beyond: 0.75,
-        strangers_in_profile_beyond: 0.85,
+        hard_strangers_beyond: 0.85,
         knows_profiles: true,
     };
 
@@ -105,9 +105,9 @@ impl Comparison {
 
     /// The distance beyond which a face is surely not that of a person who has so many known faces.
     /// With more of them, one is always nearer to the person's own.
-    pub fn stranger_distance(&self, known_faces: usize, is_in_profile: bool) -> f64 {
-        let for_one = if is_in_profile {
-            self.strangers_in_profile_beyond
+    pub fn stranger_distance(&self, known_faces: usize, is_hard_to_know: bool) -> f64 {
+        let for_one = if is_hard_to_know {
+            self.hard_strangers_beyond
         } else {
             self.strangers_beyond
         };

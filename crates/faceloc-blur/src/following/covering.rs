@@ -1,121 +1,149 @@
 //! From judged tracks to the boxes of each frame.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use faceloc::Rect;
 use faceloc::hide::{Margin, Sightings};
 use faceloc::internal::{Cover, covers_of};
 
-use super::track::{Frame, Link, Step, shown_steps};
+use super::track::{Frame, Link, Part};
 use crate::marks::{Mark, Marks, is_same_face};
-use crate::selection::Rule;
 
-/// The boxes of each frame. Without a rule, every face is hidden.
-pub fn marks(
-    tracks: impl Iterator<Item = Vec<Step>>,
-    frames: &[Frame],
-    rule: Option<Rule>,
-    next_track: &mut u64,
-) -> Vec<Marks> {
-    let mut covering = Covering {
-        frames,
-        marks: vec![Marks::default(); frames.len()],
-        to_hide: vec![Vec::new(); frames.len()],
-        labels: HashMap::new(),
-        next_run: 0,
-    };
-    for steps in tracks {
-        let shown = match rule {
-            Some(rule) => shown_steps(&steps, frames, rule),
-            None => vec![false; steps.len()],
-        };
-        covering.add_track(&steps, &shown, next_track);
+/// A part of a track, with the number that a list has for it.
+#[derive(Clone, Copy)]
+struct Numbered<'a> {
+    part: &'a Part,
+    number: u64,
+}
+
+impl Numbered<'_> {
+    fn mark(self, rect: Rect<f32>) -> Mark {
+        Mark {
+            track: Some(self.number),
+            name: self.part.name.clone(),
+            ..Mark::new(rect)
+        }
     }
-    covering.finish()
 }
 
-/// What a list says of a face: the number of its part of a track, and its name.
-#[derive(Clone)]
-struct Label {
-    track: u64,
-    name: Option<Arc<str>>,
+/// The boxes of each frame. The parts of the `tracks` are numbered from `next_number` on.
+pub fn marks<'a>(
+    tracks: impl Iterator<Item = &'a Vec<Part>>,
+    frames: &[Frame],
+    next_number: &mut u64,
+) -> Vec<Marks> {
+    let mut marks = vec![Marks::default(); frames.len()];
+    let mut runs = Vec::new();
+    for track in tracks {
+        let with_numbers = track.iter().zip(*next_number..);
+        let numbered = |(part, number)| Numbered { part, number };
+        let track: Vec<Numbered<'_>> = with_numbers.map(numbered).collect();
+        *next_number += track.len() as u64;
+        for shown in track.iter().filter(|it| it.part.is_shown) {
+            for &(frame, rect) in &shown.part.boxes {
+                marks[frame].shown.push(shown.mark(rect));
+            }
+        }
+        runs.extend(HiddenRun::all_of(&track));
+    }
+
+    for (frame, covers) in covers_of_runs(&runs, frames).into_iter().enumerate() {
+        let marks = &mut marks[frame];
+        for cover in covers {
+            let run = &runs[cover.track as usize];
+            let is_needless = run.shown_in.iter().any(|it| it.contains(&frame))
+                || is_on_a_shown_face(cover, frame, frames, &marks.shown);
+            let (_, part) = run.faces[&cover.seen_in];
+            let mark = part.mark(cover.rect);
+            if !is_needless && !marks.hidden.contains(&mark) {
+                marks.hidden.push(mark);
+            }
+        }
+    }
+    marks
 }
 
-/// The number of a face's run, and its box.
-type FaceInRun = (u64, Rect<f32>);
-
-/// A *run* is a stretch of one track in which all faces are hidden.
-struct Covering<'a> {
-    frames: &'a [Frame],
-    /// So far these have only the faces that are shown.
-    marks: Vec<Marks>,
-    /// Each frame's hidden faces.
-    to_hide: Vec<Vec<FaceInRun>>,
-    /// The label of each of those faces, by its run and its frame.
-    labels: HashMap<(u64, usize), Label>,
-    next_run: u64,
+/// Consecutive parts of one track that are all hidden.
+#[derive(Default)]
+struct HiddenRun<'a> {
+    /// Each box and its part, by frame.
+    faces: BTreeMap<usize, (Rect<f32>, Numbered<'a>)>,
+    /// The frames on each side in which the same face is followed, and is shown. It has not been
+    /// missed there, so the run hides nothing in them.
+    shown_in: Vec<RangeInclusive<usize>>,
 }
 
-impl Covering<'_> {
-    fn add_track(&mut self, steps: &[Step], shown: &[bool], next_track: &mut u64) {
-        let labels = labels_of(steps, shown, next_track);
-        self.next_run += 1;
-        for (index, (step, label)) in steps.iter().zip(&labels).enumerate() {
-            if !shown[index] {
-                self.hide(step.frame, step.rect, label);
+impl<'a> HiddenRun<'a> {
+    fn all_of(track: &[Numbered<'a>]) -> Vec<Self> {
+        let mut runs = Vec::new();
+        let mut run = Self::default();
+        for (index, &hidden) in track.iter().enumerate() {
+            if hidden.part.is_shown {
                 continue;
             }
-            let mark = Mark::new(step.rect, Some(label.track), label.name.clone());
-            self.marks[step.frame].shown.push(mark);
-
-            // Where the detector has lost a face between a shown and a hidden one, it may be
-            // either.
-            if index > 0 && !shown[index - 1] && steps[index - 1].frame + 1 < step.frame {
-                self.hide(step.frame - 1, step.rect, &labels[index - 1]);
+            if let Some(before) = track[..index].last().filter(|it| it.part.is_shown) {
+                run.start_after(before.part, hidden);
             }
-            self.next_run += 1;
-            if shown.get(index + 1) == Some(&false) && step.frame + 1 < steps[index + 1].frame {
-                self.hide(step.frame + 1, step.rect, &labels[index + 1]);
+            for &(frame, rect) in &hidden.part.boxes {
+                run.faces.insert(frame, (rect, hidden));
             }
-        }
-    }
-
-    fn hide(&mut self, frame: usize, rect: Rect<f32>, label: &Label) {
-        self.to_hide[frame].push((self.next_run, rect));
-        self.labels.insert((self.next_run, frame), label.clone());
-    }
-
-    fn finish(mut self) -> Vec<Marks> {
-        let mut sightings = Sightings::new();
-        for (frame, faces) in self.frames.iter().zip(std::mem::take(&mut self.to_hide)) {
-            sightings.add_frame(frame.time, faces);
-        }
-        for (frame, covers) in covers_of(&sightings).into_iter().enumerate() {
-            for cover in covers {
-                let label = self.labels[&(cover.track, cover.seen_in)].clone();
-                let mark = Mark::new(cover.rect, Some(label.track), label.name);
-                let is_new = !self.marks[frame].hidden.contains(&mark);
-                if is_new && !self.is_on_a_shown_face(cover, frame) {
-                    self.marks[frame].hidden.push(mark);
-                }
+            match track.get(index + 1) {
+                Some(after) if after.part.is_shown => run.end_before(after.part, hidden),
+                Some(_) => continue,
+                None => {}
             }
+            runs.push(std::mem::take(&mut run));
         }
-        self.marks
+        runs
     }
 
-    /// Whether a box that is only there in case a face was missed would hide one that may be shown.
-    /// Within a shot it gives way only where that face takes its very place.
-    fn is_on_a_shown_face(&self, cover: Cover, frame: usize) -> bool {
-        if cover.seen_in == frame {
-            return false;
+    /// Where the detector has lost a face between a shown and a hidden one, it may be either, so
+    /// the run starts right after the shown one.
+    fn start_after(&mut self, shown: &Part, hidden: Numbered<'a>) {
+        let (frame, rect) = shown.last();
+        self.faces.insert(frame + 1, (rect, hidden));
+        if hidden.part.link == Link::Unbroken {
+            self.shown_in.push(shown.frames());
         }
-        let is_across_a_cut = self.frames[cover.seen_in].shot != self.frames[frame].shot;
-        self.marks[frame].shown.iter().any(|face| {
-            let is_near = grown(cover.rect).intersection(face.rect).is_some();
-            is_same_face(face.rect, cover.rect) || (is_across_a_cut && is_near)
-        })
     }
+
+    /// For the same reason, it lasts until right before the next shown face.
+    fn end_before(&mut self, shown: &Part, hidden: Numbered<'a>) {
+        let (frame, rect) = shown.first();
+        self.faces.entry(frame - 1).or_insert((rect, hidden));
+        if shown.link == Link::Unbroken {
+            self.shown_in.push(shown.frames());
+        }
+    }
+}
+
+/// The boxes that the runs call for in each frame. A box's `track` is the place of its run.
+fn covers_of_runs(runs: &[HiddenRun<'_>], frames: &[Frame]) -> Vec<Vec<Cover>> {
+    let mut faces_by_frame = vec![Vec::new(); frames.len()];
+    for (run, place) in runs.iter().zip(0..) {
+        for (&frame, &(rect, _)) in &run.faces {
+            faces_by_frame[frame].push((place, rect));
+        }
+    }
+    let mut sightings = Sightings::new();
+    for (frame, faces) in frames.iter().zip(faces_by_frame) {
+        sightings.add_frame(frame.time, faces);
+    }
+    covers_of(&sightings)
+}
+
+/// Whether a box that is only there in case a face was missed would hide one that may be shown.
+/// Within a shot it gives way only where that face takes its very place.
+fn is_on_a_shown_face(cover: Cover, frame: usize, frames: &[Frame], shown: &[Mark]) -> bool {
+    if cover.seen_in == frame {
+        return false;
+    }
+    let is_across_a_cut = frames[cover.seen_in].shot != frames[frame].shot;
+    shown.iter().any(|face| {
+        let is_near = grown(cover.rect).intersection(face.rect).is_some();
+        is_same_face(face.rect, cover.rect) || (is_across_a_cut && is_near)
+    })
 }
 
 /// A box with the default margin.
@@ -125,28 +153,11 @@ fn grown(rect: Rect<f32>) -> Rect<f32> {
     rect.shifted(-x, -y).union(rect.shifted(x, y))
 }
 
-/// A track gets a new number wherever it may pass to another person, or its verdict changes. So a
-/// user's correction to one number holds for one person.
-fn labels_of(steps: &[Step], shown: &[bool], next_track: &mut u64) -> Vec<Label> {
-    let with_verdicts: Vec<(&Step, bool)> = steps.iter().zip(shown.iter().copied()).collect();
-    let mut labels = Vec::with_capacity(steps.len());
-    for part in
-        with_verdicts.chunk_by(|before, next| before.1 == next.1 && next.0.link <= Link::Gap)
-    {
-        let label = Label {
-            track: *next_track,
-            name: part.iter().find_map(|(step, _)| step.name.clone()),
-        };
-        labels.resize(labels.len() + part.len(), label);
-        *next_track += 1;
-    }
-    labels
-}
-
 #[cfg(test)]
 mod tests {
+    use std::ops::Range;
+
     use super::*;
-    use crate::selection::Verdict;
 
     const FACE: Rect<f32> = Rect {
         left: 0.0,
@@ -155,39 +166,33 @@ mod tests {
         bottom: 40.0,
     };
 
-    /// Whether anything is hidden in each of 30 frames, in which a known person is seen until the
-    /// tenth, and a stranger `offset` pixels further right from the frame `stranger_from` on.
+    /// Those of 30 frames in which anything is hidden. A known person is seen until the tenth, and
+    /// a stranger `offset` pixels further right from the frame `stranger_from` on.
     fn hidden_frames(stranger_from: usize, offset: f32, link: Link) -> Vec<usize> {
         let frame = |number: usize| Frame {
             time: number as f64 / 10.0,
             shot: usize::from(link == Link::Cut && number >= 10),
         };
         let frames: Vec<Frame> = (0..30).map(frame).collect();
-        let step = |frame: usize| Step {
-            frame,
-            rect: FACE.shifted(if frame < 10 { 0.0 } else { offset }, 0.0),
-            verdict: if frame < 10 {
-                Verdict::Show
-            } else {
-                Verdict::Hide
-            },
+        let part = |frames: Range<usize>, rect: Rect<f32>| Part {
+            is_shown: frames.start == 0,
+            boxes: frames.map(|frame| (frame, rect)).collect(),
+            link,
             name: None,
-            link: if frame == stranger_from {
-                link
-            } else {
-                Link::Unbroken
-            },
         };
-        let track = (0..10).chain(stranger_from..30).map(step).collect();
-        let marks = marks([track].into_iter(), &frames, Some(Rule::Except), &mut 0);
+        let stranger = part(stranger_from..30, FACE.shifted(offset, 0.0));
+        let track = vec![part(0..10, FACE), stranger];
+        let marks = marks([&track].into_iter(), &frames, &mut 0);
         (0..30).filter(|&it| !marks[it].hidden.is_empty()).collect()
     }
 
     #[test]
     fn a_stranger_is_not_hidden_on_the_face_that_was_there_before() {
-        assert_eq!(hidden_frames(10, 0.0, Link::Leap), Vec::from_iter(10..30));
-        assert_eq!(hidden_frames(10, 30.0, Link::Cut), Vec::from_iter(10..30));
-        assert_eq!(hidden_frames(10, 30.0, Link::Leap), Vec::from_iter(5..30));
+        let from_frame = |first: usize| Vec::from_iter(first..30);
+        assert_eq!(hidden_frames(10, 0.0, Link::Leap), from_frame(10));
+        assert_eq!(hidden_frames(10, 30.0, Link::Cut), from_frame(10));
+        assert_eq!(hidden_frames(10, 30.0, Link::Unbroken), from_frame(10));
+        assert_eq!(hidden_frames(10, 30.0, Link::Leap), from_frame(5));
     }
 
     #[test]

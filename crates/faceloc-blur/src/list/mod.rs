@@ -3,8 +3,11 @@
 //! It has the rows of `faceloc detect`, with one for each photo, page and frame. A row's `faces`
 //! are hidden, and its `shown` are not. Further rows can correct many frames at once.
 
+mod file;
 mod reader;
+mod row;
 mod writer;
 
-pub use reader::{FaceList, ListedFile};
+pub use file::ListedFile;
+pub use reader::FaceList;
 pub use writer::ListWriter;

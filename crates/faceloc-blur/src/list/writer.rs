@@ -1,7 +1,7 @@
 //! Writes down what a run has hidden and shown.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, absolute};
 use std::sync::{Mutex, PoisonError};
 
 use faceloc_rows::{Moment, StoredPath, escape, overwriting};
@@ -26,6 +26,12 @@ impl ListWriter {
             overwriting::check(path, options.overwrite)?;
             if path.is_dir() || *path == options.output || is_dash(path) {
                 return Err(Error::ListNeedsAFile(path.clone()));
+            }
+            if is_within(path, &options.output) {
+                let path = path.display();
+                log::warn!(
+                    "{path}: this list tells who is where, so do not publish it with the copies"
+                );
             }
         }
         Ok(Self {
@@ -63,6 +69,13 @@ impl ListWriter {
     }
 }
 
+fn is_within(file: &Path, folder: &Path) -> bool {
+    match (absolute(file), absolute(folder)) {
+        (Ok(file), Ok(folder)) => file.starts_with(folder),
+        _ => false,
+    }
+}
+
 #[derive(Serialize)]
 struct JsonRow<'a> {
     #[serde(flatten)]
@@ -84,6 +97,8 @@ struct JsonFace<'a> {
     right: i64,
     bottom: i64,
     left: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    score: Option<f32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     track: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -122,6 +137,7 @@ impl<'a> JsonFace<'a> {
             right: mark.rect.right as i64,
             bottom: mark.rect.bottom as i64,
             left: mark.rect.left as i64,
+            score: mark.score,
             track: mark.track,
             name: mark.name.as_deref(),
         };

@@ -41,7 +41,10 @@ pub fn search_animation(
     let size = [file.width(), file.height()];
     let frames = match finder {
         Finder::Search(search) => follower.finish(search.selection, &mut 0),
-        Finder::Listed(listed) => listed.frames(0, size, frame_count)?,
+        Finder::Listed(listed) => {
+            listed.check_streams(&[0])?;
+            listed.frames(0, size, frame_count)?
+        }
     };
     let frames = as_frames(0, size, frames);
     Ok(SearchedAnimation { frames, has_alpha })

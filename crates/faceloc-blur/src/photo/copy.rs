@@ -190,7 +190,11 @@ impl<'a> PhotoCopy<'a> {
         let marks = match self.finder {
             Finder::Search(mut search) => {
                 search.pixel_aspect = pixel_aspect(resolution);
-                marks_of_a_still(&search.faces(raster, plain_faces)?)
+                let mut faces = search.faces(raster, plain_faces)?;
+                if let (0, Some(selection)) = (number, search.selection) {
+                    selection.heed_deletions(&mut faces, self.input, size, None);
+                }
+                marks_of_a_still(&faces)
             }
             Finder::Listed(listed) => listed.page(number, size)?,
         };

@@ -151,13 +151,17 @@ fn write_whole_unless_failed<T>(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> Result<T>,
 ) -> Result<T> {
-    let mut result = None;
-    let written = write_whole(path, |to| match result.insert(write(to)) {
-        Ok(_) => Ok(()),
-        Err(_) => Err(io::ErrorKind::Interrupted.into()),
+    let mut outcome = None;
+    let saved = write_whole(path, |to| {
+        // Any error here keeps the file from appearing. The real one is told below.
+        let has_failed = outcome.insert(write(to)).is_err();
+        if has_failed {
+            return Err(io::ErrorKind::Other.into());
+        }
+        Ok(())
     });
-    let value = result.transpose()?;
+    let value = outcome.transpose()?;
     let cannot_write = || format!("cannot write {}", path.display());
-    written.with_context(cannot_write)?;
+    saved.with_context(cannot_write)?;
     value.with_context(cannot_write)
 }

@@ -1,25 +1,26 @@
-//! Lists a folder of people, and works out which faces the user has deleted from it.
+//! Reads a folder of people, and works out which faces the user has deleted from it.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::ffi::OsString;
-use std::path::{Component, Path, PathBuf};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 
-use faceloc::internal::check_cancelled;
 use faceloc_saving::paths::RealPath;
-use faceloc_scan::{Input, Inputs, Observer, Stage, Videos};
+use faceloc_scan::Observer;
 
 use super::face_key::FaceKey;
-use super::note::{Note, home_of};
-use super::record::{Entry, Record};
+use super::listing::{Crop, Listing};
+use super::note::home_of;
+use super::page_file::PageFile;
+use super::record::{Entry, Record, Recorded};
 use crate::error::{AtPath, Error};
-use crate::stage::watched;
 
-/// A crop that faceloc has saved, where it is now.
-pub struct Crop {
-    pub path: PathBuf,
-    pub name: OsString,
-    /// Its note, without the faces that it has witnessed.
-    pub note: Note,
+/// Why a folder is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Its people are only to be known.
+    Know,
+    /// Faces are to be sorted into it.
+    SortInto,
 }
 
 /// What is in a folder of people.
@@ -28,12 +29,18 @@ pub struct Contents {
     pub crops: Vec<Crop>,
     /// The other pictures, each with the name of its person. Some may be unreadable.
     pub photos: BTreeMap<PathBuf, OsString>,
-    /// Whether faceloc has sorted faces into this very folder.
+    /// The people whom the user means to be known, by a folder or a video. They may have no
+    /// picture.
+    pub meant: BTreeSet<OsString>,
+    /// Whether faceloc has sorted faces into this folder, or into the one that this is a whole copy
+    /// of.
     pub is_sorted_into: bool,
     /// The faces that have had a crop here, and have none in any person's folder now.
     pub deleted: Vec<FaceKey>,
     /// What the record lacks, because it was lost or a run was killed.
     pub unrecorded: Vec<Entry>,
+    /// The number that each named person had in the last run.
+    pub numbers: BTreeMap<String, u32>,
     /// No number from this one on has been given to a person here.
     pub next_number: u32,
     /// A folder within it that cannot be listed, and why.
@@ -41,44 +48,76 @@ pub struct Contents {
 }
 
 impl Contents {
-    /// Reads `root`, which is a folder or one photo. If it `is_to_be_sorted_into`, the faces that
-    /// its crops have witnessed count as its own, even if it has been moved.
-    pub fn read(
+    /// Reads `root`, which is a folder of people, one person's folder, or one photo.
+    pub fn read(root: &Path, purpose: Purpose, observer: &mut dyn Observer) -> Result<Self, Error> {
+        let real = root.real().at(root)?;
+        let own_name = real.file_name().unwrap_or_default();
+        if purpose == Purpose::SortInto || !real.is_dir() || has_signs_of_sorting(&real) {
+            return Self::of_people(root, purpose, observer);
+        }
+        if let Some(people) = real.parent().filter(|it| has_signs_of_sorting(it)) {
+            return Ok(Self::of_people(people, purpose, observer)?.of_only(own_name));
+        }
+        let mut contents = Self::of_people(root, purpose, observer)?;
+        // This is the copy of one person's folder.
+        if contents.photos.is_empty() && contents.crops.iter().all(Crop::is_loose) {
+            for crop in &mut contents.crops {
+                crop.name = own_name.into();
+            }
+        }
+        Ok(contents)
+    }
+
+    fn of_people(
         root: &Path,
-        is_to_be_sorted_into: bool,
+        purpose: Purpose,
         observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
         let home = home_of(&root.real().at(root)?);
         let record = Record::read(root)?;
         let mut listing = Listing {
-            root,
-            contents: Self::default(),
             witnessed: record.is_none().then(BTreeSet::new),
+            ..Listing::default()
         };
-        watched(observer, Stage::Reading, 0, |advance| {
-            for input in Inputs::new(vec![root.into()], Videos::None).walk().all() {
-                check_cancelled()?;
-                listing.add(input);
-                advance(1);
-            }
-            Ok::<(), Error>(())
-        })?;
-
-        let mut contents = listing.contents;
-        let is_home = contents.crops.iter().any(|crop| crop.note.home == home);
-        contents.is_sorted_into = record.is_some() || is_home;
-        // A few crops that were copied elsewhere do not make all the others deleted.
+        listing.read(root, observer)?;
+        let is_home = listing.crops.iter().any(|crop| crop.note.home == home);
+        let mut contents = Self {
+            crops: listing.crops,
+            photos: listing.photos,
+            meant: listing.with_a_video,
+            is_sorted_into: is_home || has_signs_of_sorting(root),
+            unlisted: listing.unlisted,
+            ..Self::default()
+        };
         let mut witnessed = listing.witnessed.unwrap_or_default();
-        if !is_home && !is_to_be_sorted_into {
+        if contents.is_sorted_into || purpose == Purpose::SortInto {
+            // A crop that was taken out of its person's folder is nobody's.
+            contents.crops.retain(|crop| !crop.is_loose());
+        } else {
+            // A few crops that were copied elsewhere do not make all the others deleted.
             witnessed.clear();
+            contents.meant.extend(listing.with_a_folder);
         }
         contents.compare_with(record.unwrap_or_default(), witnessed);
         Ok(contents)
     }
 
+    /// One person's share of a folder that faces have been sorted into.
+    fn of_only(mut self, name: &OsStr) -> Self {
+        self.crops.retain(|crop| crop.name == name);
+        self.photos.retain(|_, owner| owner == name);
+        let is_theirs = |(path, _): &(PathBuf, String)| path.iter().any(|part| part == name);
+        Self {
+            meant: [name.into()].into(),
+            is_sorted_into: false,
+            unlisted: self.unlisted.filter(is_theirs),
+            ..self
+        }
+    }
+
     /// Compares the crops that are there with those that there have been.
-    fn compare_with(&mut self, record: Vec<Entry>, witnessed: BTreeSet<FaceKey>) {
-        let recorded: HashSet<FaceKey> = record.iter().map(|&(key, _)| key).collect();
+    fn compare_with(&mut self, record: Recorded, witnessed: BTreeSet<FaceKey>) {
+        let recorded: HashSet<FaceKey> = record.faces.iter().map(|&(key, _)| key).collect();
         let present: HashSet<FaceKey> = self.crops.iter().map(|crop| crop.note.key).collect();
         let is_gone = |key: &FaceKey| !present.contains(key);
 
@@ -87,71 +126,20 @@ impl Contents {
         let gone_unrecorded = witnessed.into_iter().filter(is_gone);
         self.unrecorded.extend(gone_unrecorded.map(|key| (key, 0)));
 
-        let all = || record.iter().chain(&self.unrecorded);
+        let all = || record.faces.iter().chain(&self.unrecorded);
         self.deleted = all().map(|&(key, _)| key).filter(is_gone).collect();
-        let numbers = all().map(|&(_, person)| person.saturating_add(1));
-        self.next_number = numbers.max().unwrap_or(0);
+        let given = all()
+            .map(|(_, number)| number)
+            .chain(record.numbers.values());
+        self.next_number = given.max().map_or(0, |last| last.saturating_add(1));
+        self.numbers = record.numbers;
     }
 }
 
-struct Listing<'a> {
-    root: &'a Path,
-    contents: Contents,
-    /// The faces that the crops name. They are needed only without a record.
-    witnessed: Option<BTreeSet<FaceKey>>,
-}
-
-impl Listing<'_> {
-    fn add(&mut self, input: Input) {
-        let path = match input {
-            Input::Image(path) | Input::Video(path) => path,
-            Input::Unreadable(path, failure) => {
-                if path.is_dir() {
-                    self.contents.unlisted = Some((path.clone(), failure.cause));
-                }
-                path
-            }
-            Input::Folder(_) | Input::Other(_) => return,
-        };
-        let name = name_of(&path, self.root);
-        // If the file cannot be read, its search will say why.
-        let Ok(Some(mut note)) = Note::read(&path) else {
-            self.contents.photos.insert(path, name);
-            return;
-        };
-        let witnessed = std::mem::take(&mut note.witnessed);
-        if let Some(all) = &mut self.witnessed {
-            all.extend(witnessed);
-        }
-        // A crop that was taken out of its person's folder, and not renamed, is nobody's.
-        let digits = note.key.digits_for_a_name();
-        if !name.to_string_lossy().contains(&digits) {
-            self.contents.crops.push(Crop { path, name, note });
-        }
-    }
-}
-
-/// The name of the photo's topmost folder within `known`, or else its own name without the ending.
-fn name_of(photo: &Path, known: &Path) -> OsString {
-    let folders = photo.strip_prefix(known).ok().and_then(Path::parent);
-    match folders.and_then(|folders| folders.components().next()) {
-        Some(Component::Normal(folder)) => folder.into(),
-        _ => photo.file_stem().unwrap_or_default().into(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_person_is_named_after_their_folder_or_else_their_photo() {
-        for (photo, known) in [
-            ("known/Ada/2020/a.jpg", "known"),
-            ("known/Ada.jpg", "known"),
-            ("known/Ada.jpg", "known/Ada.jpg"),
-        ] {
-            assert_eq!(name_of(photo.as_ref(), known.as_ref()), "Ada");
-        }
-    }
+/// A copy of a folder may lack its hidden record, but has its page.
+fn has_signs_of_sorting(folder: &Path) -> bool {
+    let has_record = Record::path_in(folder)
+        .metadata()
+        .is_ok_and(|it| it.len() > 0);
+    has_record || PageFile::of(folder).is_ok_and(|page| page == PageFile::Ours)
 }

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use faceloc::Rect;
+use faceloc_saving::paths::RealPath;
 use sha2::{Digest, Sha256};
 
 /// The bits of each of a key's two hashes.
@@ -29,6 +30,11 @@ pub fn short_hash(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> u64 {
     start.fold(0, |bits, &byte| (bits << 8) | u64::from(byte))
 }
 
+fn hash_of_numbers(numbers: &[f32]) -> u64 {
+    let bytes: Vec<u8> = numbers.iter().flat_map(|it| it.to_le_bytes()).collect();
+    short_hash([bytes])
+}
+
 /// A photo, or a frame of a video.
 #[derive(Clone, Copy, Debug)]
 pub struct PictureId {
@@ -38,33 +44,37 @@ pub struct PictureId {
 
 impl PictureId {
     /// `frame` is the number of a video's stream, and that of the frame in it.
-    pub fn new(real_path: &Path, size: [u32; 2], frame: Option<(usize, u64)>) -> Self {
-        let [width, height] = size;
+    pub(crate) fn new(real_path: &Path, size: [u32; 2], frame: Option<(usize, u64)>) -> Self {
         let frame = frame.map(|(stream, frame)| format!(" {stream} {frame}"));
-        let facts = format!("\0{width} {height}{}", frame.unwrap_or_default());
+        let facts = format!("\0{}", frame.unwrap_or_default());
         let path = real_path.as_os_str().as_encoded_bytes();
         let hash = short_hash([path, facts.as_bytes()]);
         Self { hash, size }
     }
 
+    /// The picture of a file, which has this width and height.
+    pub fn of_file(path: &Path, size: [u32; 2], frame: Option<(usize, u64)>) -> Self {
+        Self::new(&path.real().unwrap_or(path.into()), size, frame)
+    }
+
     /// The key of a face in this picture.
-    pub fn key_of(self, rect: Rect<f32>, numbers: &[f32]) -> FaceKey {
-        let bytes: Vec<u8> = numbers.iter().flat_map(|it| it.to_le_bytes()).collect();
+    pub(crate) fn key_of(self, rect: Rect<f32>, numbers: &[f32]) -> FaceKey {
         let rect = self.in_steps(rect);
         FaceKey {
-            numbers: short_hash([bytes]),
+            numbers: hash_of_numbers(numbers),
             picture: self.hash,
             x: ((rect.left + rect.right) / 2.0) as u16,
             y: ((rect.top + rect.bottom) / 2.0) as u16,
         }
     }
 
-    /// A box in the steps in which a key has its place.
+    /// The part of a box that is in the picture, in the steps in which a key has its place.
     fn in_steps(self, rect: Rect<f32>) -> Rect<f32> {
         let [per_column, per_row] = self
             .size
             .map(|side| f32::from(u16::MAX) / side.max(1) as f32);
-        rect.map_axes(|x| x * per_column, |y| y * per_row)
+        let scaled = rect.map_axes(|x| x * per_column, |y| y * per_row);
+        scaled.map(|edge| edge.clamp(0.0, u16::MAX.into()))
     }
 }
 
@@ -73,7 +83,7 @@ impl PictureId {
 pub struct FaceKey {
     /// A hash of its numbers.
     numbers: u64,
-    /// A hash of its picture's path and size.
+    /// A hash of its picture's path, and of the number of a frame.
     picture: u64,
     /// The middle of its box, in 65,535ths of the picture's width and height.
     x: u16,
@@ -113,6 +123,7 @@ impl FromStr for FaceKey {
 }
 
 /// Some keys, each with a value, which can be looked up in either way.
+#[derive(Clone, Debug, Default)]
 pub struct KeyIndex<T> {
     by_numbers: HashMap<u64, T>,
     by_picture: HashMap<u64, Vec<(FaceKey, T)>>,
@@ -142,9 +153,9 @@ impl<T: Copy> KeyIndex<T> {
         self.by_numbers.is_empty()
     }
 
-    /// The value of a key that has the very numbers of this one.
-    pub fn with_numbers_of(&self, key: FaceKey) -> Option<T> {
-        self.by_numbers.get(&key.numbers).copied()
+    /// The value of a key that has these very numbers.
+    pub fn with_numbers(&self, numbers: &[f32]) -> Option<T> {
+        self.by_numbers.get(&hash_of_numbers(numbers)).copied()
     }
 
     /// The value of a key whose place is the middle of this box.
@@ -161,10 +172,37 @@ impl<T: Copy> KeyIndex<T> {
         let (_, value) = self.by_picture.get(&picture.hash)?.iter().find(is_there)?;
         Some(*value)
     }
+}
 
-    /// Whether a face is among the keys, in either way.
-    pub fn has(&self, picture: PictureId, rect: Rect<f32>, key: FaceKey) -> bool {
-        self.with_numbers_of(key).is_some() || self.at_place_of(picture, rect).is_some()
+/// The faces whose crops the user has deleted.
+#[derive(Clone, Debug, Default)]
+pub struct DeletedFaces(KeyIndex<()>);
+
+impl FromIterator<FaceKey> for DeletedFaces {
+    fn from_iter<I: IntoIterator<Item = FaceKey>>(keys: I) -> Self {
+        Self(keys.into_iter().map(|key| (key, ())).collect())
+    }
+}
+
+impl DeletedFaces {
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether one had these very numbers.
+    pub fn has_numbers(&self, numbers: &[f32]) -> bool {
+        !self.is_empty() && self.0.with_numbers(numbers).is_some()
+    }
+
+    /// Whether one was where this box is.
+    pub fn has_place_of(&self, picture: PictureId, rect: Rect<f32>) -> bool {
+        self.0.at_place_of(picture, rect).is_some()
+    }
+
+    /// Whether a face is among them, in either way.
+    pub fn has(&self, picture: PictureId, rect: Rect<f32>, numbers: &[f32]) -> bool {
+        self.has_place_of(picture, rect) || self.has_numbers(numbers)
     }
 }
 
@@ -186,18 +224,17 @@ mod tests {
     #[test]
     fn a_key_is_stored_as_it_always_was() {
         let key = picture("/a.jpg").key_of(FACE, &[1.0, 0.0]);
-        assert_eq!(key.to_string(), "434b26042aff567275f68c6437ff3555");
+        assert_eq!(key.to_string(), "434b26042aff6c58483c080d37ff3555");
         assert_eq!(key.to_string().parse(), Ok(key));
         assert!(key.to_string()[..31].parse::<FaceKey>().is_err());
     }
 
     #[test]
     fn a_face_is_known_again_after_a_move_or_after_another_search() {
-        let index = KeyIndex::from_iter([(picture("/a.jpg").key_of(FACE, &[1.0]), ())]);
-        let has = |path, rect, number| {
-            let picture = picture(path);
-            index.has(picture, rect, picture.key_of(rect, &[number]))
-        };
+        let deleted = DeletedFaces::from_iter([picture("/a.jpg").key_of(FACE, &[1.0])]);
+        let has = |path, rect, number| deleted.has(picture(path), rect, &[number]);
+        let halved = PictureId::new("/a.jpg".as_ref(), [320, 240], None);
+        assert!(deleted.has(halved, FACE.map(|edge| edge / 2.0), &[0.5]));
         assert!(has("/moved.jpg", FACE, 1.0));
         assert!(has("/a.jpg", FACE.shifted(9.0, -9.0), 0.5));
         assert!(!has("/a.jpg", FACE.shifted(40.0, 0.0), 0.5));

@@ -17,7 +17,7 @@ use crate::encoder::Encoder;
 pub const WITNESSES: usize = 48;
 
 /// The comment is this, and then JSON.
-const PREFIX: &[u8] = b"faceloc face 1 ";
+const PREFIX: &[u8] = faceloc_scan::CROP_NOTE_PREFIX;
 
 /// A JPEG's comment starts with this marker, and then its length in two bytes.
 const COMMENT_MARKER: [u8; 2] = [0xff, 0xfe];

@@ -40,6 +40,8 @@ pub struct Shot {
     pub frame: Option<(usize, u64)>,
     /// The real path of the file, if that is there.
     pub(crate) file: PathBuf,
+    /// Whether it is neither at that path nor in memory.
+    pub(crate) is_gone: bool,
     pub(crate) size: Option<[u32; 2]>,
     pub(crate) ignores_orientation: bool,
     pub(crate) id: PictureId,
@@ -161,6 +163,9 @@ impl Library {
         };
         let first = self.faces.len();
         self.add(row, name.into(), false).map_err(as_error)?;
+        if let Some(shot) = self.shots.last_mut() {
+            shot.is_gone = false;
+        }
         for face in &mut self.faces[first..] {
             let jpeg = face.portrait().jpeg(image, 1.0);
             let jpeg = jpeg.map_err(|error| faceloc::Error::OutOfMemory(error.to_string()))?;
@@ -192,7 +197,9 @@ impl Library {
             self.faces.truncate(first);
             return Err(error);
         }
-        let file = file.real().unwrap_or(file);
+        let real = file.real();
+        let is_gone = real.is_err();
+        let file = real.unwrap_or(file);
         self.shots.push(Shot {
             path: row.path,
             faces: first..self.faces.len(),
@@ -200,6 +207,7 @@ impl Library {
             frame: row.frame,
             id: PictureId::new(&file, row.size.unwrap_or_default(), row.frame),
             file,
+            is_gone,
             size: row.size,
             ignores_orientation,
         });

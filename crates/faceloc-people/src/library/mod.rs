@@ -3,6 +3,7 @@
 mod crop;
 mod faces;
 mod portrait;
+mod tracks;
 
 pub use crop::CropCutter;
 pub use faces::{Library, LibraryFace, Shot};

@@ -4,7 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 
-use super::folders::Folders;
+use faceloc::internal::Owner;
+
+use super::folders::{Folders, Target};
+use crate::error::Error;
 use crate::library::Library;
 
 /// A folder that the user has not named yet is called this, and then its person's number.
@@ -37,20 +40,23 @@ pub struct Member {
     pub distance: Option<f64>,
 }
 
-/// The people, the most photographed first. The `members` give each face's person as a place among
-/// the `known` names, or beyond them for somebody new, and are changed to places in the result.
+/// The people, the most photographed first, and whose each face is. The `owners` give a known
+/// person as a place among the `known` names.
 pub fn take(
     known: &[OsString],
-    members: &mut [Option<Member>],
+    owners: &[Option<Owner>],
     library: &Library,
     folders: &Folders,
-) -> Vec<Person> {
+) -> (Vec<Person>, Vec<Option<Member>>) {
     let mut people: Vec<Person> = known.iter().cloned().map(Some).map(person_called).collect();
-    for (face, member) in members.iter().enumerate() {
-        if let Some(Member { person, .. }) = *member {
-            people.resize_with(people.len().max(person + 1), || person_called(None));
-            people[person].faces.push(face);
-        }
+    for (face, owner) in owners.iter().enumerate() {
+        let place = match *owner {
+            Some(Owner::Known { person, .. }) => person,
+            Some(Owner::New(group)) => known.len() + group,
+            None => continue,
+        };
+        people.resize_with(people.len().max(place + 1), || person_called(None));
+        people[place].faces.push(face);
     }
     people.retain(|person| person.was_known || !person.faces.is_empty());
     for person in &mut people {
@@ -69,16 +75,22 @@ pub fn take(
         )
     });
 
+    give_numbers(&mut people, folders);
+
+    let mut members = vec![None; owners.len()];
     for (place, person) in people.iter().enumerate() {
         for &face in &person.faces {
-            members[face] = members[face].map(|it| Member {
+            let distance = match owners[face] {
+                Some(Owner::Known { distance, .. }) => Some(distance),
+                _ => None,
+            };
+            members[face] = Some(Member {
                 person: place,
-                ..it
+                distance,
             });
         }
     }
-    give_numbers(&mut people, folders);
-    people
+    (people, members)
 }
 
 fn person_called(name: Option<OsString>) -> Person {
@@ -107,20 +119,39 @@ fn give_numbers(people: &mut [Person], folders: &Folders) {
     }
 }
 
-/// A person's number is the one in their folder's name, or else the one under which most of their
-/// crops were saved. If two people claim a number, the one with more such crops gets it.
+/// Why a person claims a number, from the weakest reason to the strongest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    /// So many of their crops were saved under it.
+    Crops(usize),
+    /// They had it in the last run.
+    LastRun,
+    /// It is in their folder's name.
+    Name,
+}
+
+/// Gives each known person the number to which they have the strongest claim.
 fn kept_numbers(people: &[Person], folders: &Folders) -> BTreeMap<OsString, u32> {
-    let mut claims: BTreeMap<(&OsStr, u32), usize> = BTreeMap::new();
+    let mut crops: BTreeMap<(&OsStr, u32), usize> = BTreeMap::new();
     for crop in folders.contents().flat_map(|contents| &contents.crops) {
-        *claims.entry((&crop.name, crop.note.person)).or_default() += 1;
+        *crops.entry((&crop.name, crop.note.person)).or_default() += 1;
     }
+    let numbers_of_crops: HashSet<u32> = crops.keys().map(|&(_, number)| number).collect();
+    let mut claims: Vec<_> = crops
+        .iter()
+        .map(|(&of, &count)| (of, Claim::Crops(count)))
+        .collect();
     for name in people.iter().filter_map(|person| person.name.as_deref()) {
-        if let Some(number) = number_in(name) {
-            claims.insert((name, number), usize::MAX);
+        claims.extend(number_in(name).map(|number| ((name, number), Claim::Name)));
+        let text = name.to_string_lossy();
+        // If two folders have swapped their names, the numbers go with the crops.
+        if let Some(&number) = folders.contents().find_map(|it| it.numbers.get(&*text))
+            && (crops.contains_key(&(name, number)) || !numbers_of_crops.contains(&number))
+        {
+            claims.push(((name, number), Claim::LastRun));
         }
     }
-    let mut claims: Vec<_> = claims.into_iter().collect();
-    claims.sort_by_key(|&((_, number), strength)| (Reverse(strength), number));
+    claims.sort_by_key(|&((_, number), claim)| (Reverse(claim), number));
 
     let mut kept = BTreeMap::new();
     let mut taken = HashSet::new();
@@ -158,4 +189,18 @@ pub fn name_new_people(people: &mut [Person], least_photos: usize) {
     for person in people.iter_mut().filter(|it| gets_a_name(it)) {
         person.name = Some(format!("{UNNAMED_PREFIX}{:0digits$}", person.number).into());
     }
+}
+
+/// Notes the numbers of the people whom the user has named, so that they outlast a merge.
+pub fn record_numbers(people: &[Person], target: &mut Target) -> Result<(), Error> {
+    for person in people {
+        let Some(name) = person.name.as_deref().filter(|it| number_in(it).is_none()) else {
+            continue;
+        };
+        let name = name.to_string_lossy();
+        if target.contents.numbers.get(&*name) != Some(&person.number) {
+            target.record.add_number(&name, person.number)?;
+        }
+    }
+    Ok(())
 }

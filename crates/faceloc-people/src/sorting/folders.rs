@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use faceloc_saving::paths::RealPath;
 use faceloc_scan::Observer;
 
-use super::page;
 use crate::error::{AtPath, Error};
-use crate::folder::{Contents, Record};
+use crate::folder::{Contents, PageFile, Purpose, Record};
 
 /// The folder that crops are added to. No other run can add to it meanwhile.
 pub struct Target {
@@ -39,20 +38,20 @@ impl Folders {
         fs::create_dir_all(folders).at(folders)?;
         let is_known_too = real_known == Some(folders.real().at(folders)?);
         let mut read_only = None;
-        if let Some(known) = known
-            && !is_known_too
-        {
-            read_only = Some(listed(known, false, observer)?);
+        if !is_known_too {
+            refuse_a_folder_of_photos(folders, observer)?;
+            let read = |known| listed(known, Purpose::Know, observer);
+            read_only = known.map(read).transpose()?;
         }
         Ok(Self {
-            target: Some(Target::open(folders, is_known_too, observer)?),
+            target: Some(Target::open(folders, observer)?),
             known: read_only,
         })
     }
 
     fn of_known(known: &Path, observer: &mut dyn Observer) -> Result<Self, Error> {
         if Record::read(known)?.is_none() {
-            let contents = listed(known, false, observer)?;
+            let contents = listed(known, Purpose::Know, observer)?;
             if !contents.is_sorted_into {
                 return Ok(Self {
                     target: None,
@@ -61,7 +60,7 @@ impl Folders {
             }
         }
         Ok(Self {
-            target: Some(Target::open(known, true, observer)?),
+            target: Some(Target::open(known, observer)?),
             known: None,
         })
     }
@@ -79,20 +78,14 @@ impl Folders {
 }
 
 impl Target {
-    /// Unless the user has said that it `has_people`, a folder with pictures has to have crops. So
-    /// a slip cannot strew crops over a folder of photos.
-    fn open(given: &Path, has_people: bool, observer: &mut dyn Observer) -> Result<Self, Error> {
-        page::check_is_ours(given)?;
-        if !has_people && Record::read(given)?.is_none() {
-            let contents = listed(given, true, observer)?;
-            if contents.crops.is_empty() && !contents.photos.is_empty() {
-                return Err(Error::ForeignFolder(given.into()));
-            }
+    fn open(given: &Path, observer: &mut dyn Observer) -> Result<Self, Error> {
+        if PageFile::of(given)? == PageFile::Foreign {
+            return Err(Error::ForeignFile(PageFile::path_in(given)));
         }
         // The folder is read under the claim, since another run may have just added to it.
         let mut record = Record::claim(given)?;
         let path = given.real().at(given)?;
-        let mut contents = listed(&path, true, observer)?;
+        let mut contents = listed(&path, Purpose::SortInto, observer)?;
         record.add(std::mem::take(&mut contents.unrecorded))?;
         Ok(Self {
             path,
@@ -102,8 +95,20 @@ impl Target {
     }
 }
 
-fn listed(root: &Path, is_target: bool, observer: &mut dyn Observer) -> Result<Contents, Error> {
-    let mut contents = Contents::read(root, is_target, observer)?;
+/// A folder with pictures has to have crops. So a slip cannot strew crops over a folder of photos.
+fn refuse_a_folder_of_photos(folder: &Path, observer: &mut dyn Observer) -> Result<(), Error> {
+    if Record::read(folder)?.is_some() {
+        return Ok(());
+    }
+    let contents = listed(folder, Purpose::SortInto, observer)?;
+    if contents.crops.is_empty() && !contents.photos.is_empty() {
+        return Err(Error::ForeignFolder(folder.into()));
+    }
+    Ok(())
+}
+
+fn listed(root: &Path, purpose: Purpose, observer: &mut dyn Observer) -> Result<Contents, Error> {
+    let mut contents = Contents::read(root, purpose, observer)?;
     match contents.unlisted.take() {
         Some((path, cause)) => Err(Error::Unreadable { path, cause }),
         None => Ok(contents),

@@ -62,6 +62,8 @@ pub struct Sorted {
     pub failures: Vec<(PathBuf, String)>,
     /// Whether any known photo could not be read.
     pub lacks_known_photos: bool,
+    /// Without a folder of people, nothing is known about names, and faces keep theirs.
+    has_used_folders: bool,
 }
 
 impl Sorted {
@@ -74,6 +76,7 @@ impl Sorted {
                 person: Some(person.map(|person| person.number)),
                 name: known.and_then(|it| Some(it.name.as_ref()?.to_string_lossy().into())),
                 distance: member.and_then(|member| member.distance),
+                keeps_name: !self.has_used_folders,
             }
         };
         self.members[shot.faces.clone()].iter().map(label).collect()
@@ -124,12 +127,14 @@ pub fn sort(
         names: &names,
         recognition,
     };
-    let mut members = matcher.members(&known.roster, options.tolerance, observer)?;
+    let owners = matcher.owners(&known.roster, options.tolerance, observer)?;
+    let (people, members) = census::take(&names, &owners, library, &folders);
     let mut sorted = Sorted {
-        people: census::take(&names, &mut members, library, &folders),
+        people,
         members,
         untrusted: count(Standing::Untrusted),
         deleted: count(Standing::Deleted),
+        has_used_folders: folders.contents().next().is_some(),
         lacks_known_photos: !known.is_complete,
         ..Sorted::default()
     };
@@ -155,7 +160,7 @@ fn use_numbers_of_placed_faces(folders: &mut Folders, library: &Library, standin
     let (Some(target), Some(encoder)) = (&mut folders.target, library.encoder()) else {
         return;
     };
-    let faces = faces_by_crop(standings);
+    let faces = faces_by_crop(library, standings);
     for crop in &mut target.contents.crops {
         if crop.note.encoder != *encoder
             && let Some(&face) = faces.get(&*crop.path)
@@ -167,14 +172,18 @@ fn use_numbers_of_placed_faces(folders: &mut Folders, library: &Library, standin
 }
 
 /// The place in the library of the face that each of the target's crops shows.
-fn faces_by_crop(standings: &[Standing]) -> HashMap<&Path, usize> {
+fn faces_by_crop<'a>(library: &Library, standings: &'a [Standing]) -> HashMap<&'a Path, usize> {
     let mut faces = HashMap::new();
     for (face, standing) in standings.iter().enumerate() {
         if let Standing::Placed {
             crop: Some(crop), ..
         } = standing
         {
-            faces.entry(crop.as_path()).or_insert(face);
+            // A photo that was moved may have kept its old row too.
+            let shown = faces.entry(crop.as_path()).or_insert(face);
+            if library.face(*shown).0.is_gone {
+                *shown = face;
+            }
         }
     }
     faces
@@ -200,11 +209,12 @@ fn add_to_folder(
     observer: &mut dyn Observer,
 ) -> Result<(), Error> {
     let people = &sorted.people;
+    census::record_numbers(people, target)?;
     let planned = planning::plan(library, standings, people, &target.path);
     let saved = saving::save(planned, target, people, library, recognition, observer)?;
 
     let photo_of = |face: usize| &*library.shots()[library.faces[face].shot].file;
-    let faces = faces_by_crop(standings);
+    let faces = faces_by_crop(library, standings);
     let mut page = Page::new(&target.path);
     for person in people {
         if let Some(name) = &person.name {

@@ -5,14 +5,13 @@ use std::ffi::OsString;
 use faceloc::internal::{KnownFaces, Owner, Roster, Sorter, Workers};
 use faceloc_scan::{Observer, Stage};
 
-use super::census::Member;
 use super::standing::Standing;
 use crate::encoder::Recognition;
 use crate::error::Error;
 use crate::library::Library;
 use crate::stage::watched;
 
-/// Finds each face's person, as a place among the known names or beyond them.
+/// Finds each face's person, who is new or has a place among the known `names`.
 pub struct Matcher<'a> {
     pub library: &'a Library,
     pub standings: &'a [Standing],
@@ -21,24 +20,24 @@ pub struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
-    pub fn members(
+    pub fn owners(
         &self,
         roster: &Roster<OsString>,
         tolerance: Option<f32>,
         observer: &mut dyn Observer,
-    ) -> Result<Vec<Option<Member>>, Error> {
-        let mut owners = self
+    ) -> Result<Vec<Option<Owner>>, Error> {
+        let mut of_open_faces = self
             .owners_of_open_faces(roster, tolerance, observer)?
             .into_iter();
-        let member = |standing: &Standing| match standing {
-            Standing::Open => owners.next().map(|owner| self.member_for(owner)),
-            Standing::Placed { name, .. } => Some(Member {
+        let owner = |standing: &Standing| match standing {
+            Standing::Open => of_open_faces.next(),
+            Standing::Placed { name, .. } => Some(Owner::Known {
                 person: self.place_of(name),
-                distance: Some(0.0),
+                distance: 0.0,
             }),
             Standing::Untrusted | Standing::Deleted | Standing::WithinTheFolder => None,
         };
-        Ok(self.standings.iter().map(member).collect())
+        Ok(self.standings.iter().map(owner).collect())
     }
 
     fn owners_of_open_faces(
@@ -70,18 +69,5 @@ impl Matcher<'_> {
 
     fn place_of(&self, name: &OsString) -> usize {
         self.names.partition_point(|other| other < name)
-    }
-
-    fn member_for(&self, owner: Owner) -> Member {
-        match owner {
-            Owner::Known { person, distance } => Member {
-                person,
-                distance: Some(distance),
-            },
-            Owner::New(group) => Member {
-                person: self.names.len() + group,
-                distance: None,
-            },
-        }
     }
 }

@@ -7,38 +7,21 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
-use faceloc_saving::paths::{common_folder, is_missing};
-use faceloc_saving::{read_head, write_whole};
+use faceloc_saving::paths::common_folder;
+use faceloc_saving::write_whole;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
 
 use crate::error::{AtPath, Error};
+use crate::folder::PageFile;
 
-const NAME: &str = "index.html";
 const TEMPLATE: &str = include_str!("page.html");
 
 /// The JSON takes the place of this word.
 const PLACEHOLDER: &str = "PEOPLE_AS_JSON";
 
-/// A page that has this near its start is ours, and may be replaced.
-const MARK: &str = r#"<meta name="generator" content="faceloc">"#;
-const HEAD_BYTES: u64 = 512;
-
 /// The bytes that are escaped in a part of an address.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
-
-/// Refuses a folder in which somebody else's page is in the way.
-pub fn check_is_ours(folder: &Path) -> Result<(), Error> {
-    let path = folder.join(NAME);
-    let head = match read_head(&path, HEAD_BYTES) {
-        Err(error) if is_missing(&error) => return Ok(()),
-        head => head.at(&path)?,
-    };
-    if !head.is_empty() && !String::from_utf8_lossy(&head).contains(MARK) {
-        return Err(Error::ForeignFile(path));
-    }
-    Ok(())
-}
 
 #[derive(Serialize)]
 struct Section {
@@ -93,7 +76,7 @@ impl<'a> Page<'a> {
         for section in &mut self.sections {
             section.faces.sort();
         }
-        let path = self.folder.join(NAME);
+        let path = PageFile::path_in(self.folder);
         let written = write_whole(&path, |to| {
             // Without this character, no name can end the script or start a comment in it.
             let json = serde_json::to_string(&self.sections)?.replace('<', "\\u003c");

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use faceloc_saving::paths::portable_name;
 
 use super::census::Person;
-use super::standing::{Standing, track_of};
+use super::standing::Standing;
 use crate::folder::FaceKey;
 use crate::library::Library;
 
@@ -69,7 +69,7 @@ fn faces_without_a_crop(person: &Person, library: &Library, standings: &[Standin
     let mut best_of_track = HashMap::new();
     let mut tracks_with_a_crop = HashSet::new();
     for &face in &person.faces {
-        match track_of(library, &library.faces[face]) {
+        match library.track_of(face) {
             Some(track) if has_crop(face) => tracks_with_a_crop.extend([track]),
             Some(track) => {
                 let best = best_of_track.entry(track).or_insert(face);

@@ -104,7 +104,8 @@ impl<'a> CropWriter<'a> {
         &self.library.faces[self.planned[crop].face]
     }
 
-    /// The crops of each photo, and of each stream of a video in the order of its frames.
+    /// The crops of each photo, and of each stream of a video in the order of its frames. The most
+    /// photographed people come first, so that they have their folders even if the run is killed.
     fn crops_by_file(&self) -> Vec<Vec<usize>> {
         let shot_of = |crop: usize| &self.library.shots()[self.face_of(crop).shot];
         let mut by_file: BTreeMap<_, Vec<usize>> = BTreeMap::new();
@@ -118,6 +119,7 @@ impl<'a> CropWriter<'a> {
         for crops in &mut files {
             crops.sort_by_key(|&crop| shot_of(crop).frame);
         }
+        files.sort_by_cached_key(|crops| crops.iter().map(|&it| self.planned[it].person).min());
         files
     }
 

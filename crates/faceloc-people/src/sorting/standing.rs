@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use faceloc::internal::Comparison;
 
 use super::folders::Folders;
-use crate::folder::{Contents, Crop, KeyIndex};
+use crate::folder::{Contents, Crop, DeletedFaces, KeyIndex};
 use crate::library::{Library, LibraryFace};
 
 /// Where a face stands before it is sorted.
@@ -38,18 +38,25 @@ pub fn of_faces(library: &Library, folders: &Folders, comparison: Comparison) ->
                 *standing = Standing::WithinTheFolder;
             }
         }
-        Decisions::of(&target.contents, true, library, comparison).apply(&mut standings);
+        Decisions::of(&target.contents, library, comparison).apply(&mut standings, Crops::AreOwn);
     }
     if let Some(known) = &folders.known {
-        Decisions::of(known, false, library, comparison).apply(&mut standings);
+        Decisions::of(known, library, comparison).apply(&mut standings, Crops::AreElsewhere);
     }
-    spread_deletions_over_tracks(library, &mut standings);
     for (face, standing) in library.faces.iter().zip(&mut standings) {
         if *standing == Standing::Open && !face.quality.is_enough_for(comparison) {
             *standing = Standing::Untrusted;
         }
     }
+    spread_over_tracks(library, comparison, &mut standings);
     standings
+}
+
+/// Whether a folder's crops are in the folder that is written to.
+#[derive(Clone, Copy, PartialEq)]
+enum Crops {
+    AreOwn,
+    AreElsewhere,
 }
 
 /// What one folder says about a library's faces.
@@ -58,50 +65,51 @@ struct Decisions<'a> {
     comparison: Comparison,
     crops: &'a [Crop],
     crop_index: KeyIndex<usize>,
-    deleted: KeyIndex<()>,
-    is_target: bool,
+    deleted: DeletedFaces,
 }
 
 impl<'a> Decisions<'a> {
-    fn of(
-        contents: &'a Contents,
-        is_target: bool,
-        library: &'a Library,
-        comparison: Comparison,
-    ) -> Self {
+    fn of(contents: &'a Contents, library: &'a Library, comparison: Comparison) -> Self {
         let keys = contents.crops.iter().map(|crop| crop.note.key);
         Self {
             library,
             comparison,
             crops: &contents.crops,
             crop_index: keys.zip(0..).collect(),
-            deleted: contents.deleted.iter().map(|&key| (key, ())).collect(),
-            is_target,
+            deleted: contents.deleted.iter().copied().collect(),
         }
     }
 
-    fn apply(&self, standings: &mut [Standing]) {
+    fn apply(&self, standings: &mut [Standing], crops: Crops) {
         if self.crop_index.is_empty() && self.deleted.is_empty() {
             return;
         }
         let faces = &self.library.faces;
+        let shot_of = |face: &LibraryFace| &self.library.shots()[face.shot];
         let by_place: Vec<Option<usize>> = faces.iter().map(|it| self.crop_at(it)).collect();
-        let claimed: HashSet<usize> = by_place.iter().flatten().copied().collect();
+        let still_there = faces
+            .iter()
+            .zip(&by_place)
+            .filter(|(face, _)| !shot_of(face).is_gone);
+        let of_unmoved_photos: HashSet<usize> = still_there.filter_map(|(_, crop)| *crop).collect();
+
         for ((face, by_place), standing) in faces.iter().zip(by_place).zip(standings) {
             if *standing != Standing::Open {
                 continue;
             }
-            let key = self.library.key_of(face);
-            let picture = self.library.shots()[face.shot].id;
-            let is_deleted = self.deleted.has(picture, face.rect, key);
+            let is_deleted = self.deleted.has(shot_of(face).id, face.rect, &face.numbers);
             // A crop with the same numbers is of this photo before it was moved. If that photo is
             // still there, this one is a copy of it, and gets a crop of its own once.
-            let is_its_own = |crop: &usize| is_deleted || !claimed.contains(crop);
-            let by_numbers = self.crop_index.with_numbers_of(key).filter(is_its_own);
-            match by_place.or(by_numbers) {
-                Some(crop) => *standing = self.placed_by(&self.crops[crop]),
-                None if is_deleted => *standing = Standing::Deleted,
-                None => {}
+            let is_due_a_crop = |crop: &usize| of_unmoved_photos.contains(crop) && !is_deleted;
+            let by_numbers = self.crop_index.with_numbers(&face.numbers);
+            if let Some(crop) = by_place.or(by_numbers.filter(|crop| !is_due_a_crop(crop))) {
+                let crop = &self.crops[crop];
+                *standing = Standing::Placed {
+                    name: crop.name.clone(),
+                    crop: (crops == Crops::AreOwn).then(|| crop.path.clone()),
+                };
+            } else if is_deleted {
+                *standing = Standing::Deleted;
             }
         }
     }
@@ -120,35 +128,27 @@ impl<'a> Decisions<'a> {
         let is_another = is_comparable && distance > self.comparison.grouping_tolerance.into();
         (!is_another).then_some(crop)
     }
-
-    fn placed_by(&self, crop: &Crop) -> Standing {
-        Standing::Placed {
-            name: crop.name.clone(),
-            crop: self.is_target.then(|| crop.path.clone()),
-        }
-    }
 }
 
-/// One track of one video.
-pub type TrackId<'a> = (&'a Path, usize, u64);
-
-pub fn track_of<'a>(library: &'a Library, face: &LibraryFace) -> Option<TrackId<'a>> {
-    let shot = &library.shots()[face.shot];
-    let (stream, _) = shot.frame?;
-    Some((&shot.file, stream, face.track?))
-}
-
-/// A track has one crop, which stands for all its faces.
-fn spread_deletions_over_tracks(library: &Library, standings: &mut [Standing]) {
-    let with_standing = library.faces.iter().zip(&*standings);
-    let deleted = with_standing.filter(|(_, standing)| **standing == Standing::Deleted);
-    let tracks: HashSet<TrackId<'_>> = deleted
-        .filter_map(|(it, _)| track_of(library, it))
-        .collect();
-    for (face, standing) in library.faces.iter().zip(standings) {
-        let is_deleted = track_of(library, face).is_some_and(|track| tracks.contains(&track));
-        if is_deleted && *standing == Standing::Open {
-            *standing = Standing::Deleted;
+/// What the user does to a track's crop holds for the faces that it stands for.
+fn spread_over_tracks(library: &Library, comparison: Comparison, standings: &mut [Standing]) {
+    let is_decided =
+        |face: usize| matches!(standings[face], Standing::Placed { .. } | Standing::Deleted);
+    let stand_ins = library.stand_ins(comparison.metric, is_decided);
+    for (face, stand_in) in stand_ins.into_iter().enumerate() {
+        let (Standing::Open, Some(stand_in)) = (&standings[face], stand_in) else {
+            continue;
+        };
+        let Standing::Placed { name, .. } = &standings[stand_in] else {
+            standings[face] = Standing::Deleted;
+            continue;
+        };
+        // A track may pass to somebody who has got no crop.
+        let is_hard = |face: usize| library.faces[face].quality.is_hard_to_know();
+        let farthest = comparison.stranger_distance(1, is_hard(face) || is_hard(stand_in));
+        if library.distance(comparison.metric, face, stand_in) <= farthest {
+            let name = name.clone();
+            standings[face] = Standing::Placed { name, crop: None };
         }
     }
 }

@@ -15,6 +15,7 @@ use faceloc_video::{is_mjpeg, is_video_in_folder};
 
 use super::input::{Input, Videos, WalkRules};
 use crate::mark::is_marked;
+use crate::people_crops::{PEOPLE_RECORD, is_crop};
 
 /// The folders in which systems keep thumbnails, deleted files and snapshots. Their case does not
 /// count. Others of their kind start with a dot.
@@ -54,6 +55,9 @@ pub struct FolderWalk {
     waiting: Vec<Entry>,
     /// The real paths of the root, and then of each linked folder that was entered.
     walked: Vec<PathBuf>,
+    root: PathBuf,
+    /// The folders below the root that faces have been sorted into. Their crops are left out.
+    people_folders: Vec<PathBuf>,
     rules: WalkRules,
 }
 
@@ -69,6 +73,8 @@ impl FolderWalk {
         Self {
             waiting: Vec::new(),
             walked: root.real().into_iter().collect(),
+            root: root.into(),
+            people_folders: Vec::new(),
             rules,
         }
     }
@@ -77,6 +83,10 @@ impl FolderWalk {
     pub fn enter(&mut self, folder: PathBuf, gate: &RetryGate) -> Input {
         match gate.attempt_io(|| list(&folder)) {
             Ok(entries) => {
+                let has_record = entries.iter().any(|it| it.path.ends_with(PEOPLE_RECORD));
+                if has_record && folder != self.root && !self.rules.takes_crops {
+                    self.people_folders.push(folder.clone());
+                }
                 self.waiting.extend(entries.into_iter().rev());
                 Input::Folder(folder)
             }
@@ -112,6 +122,9 @@ impl FolderWalk {
             let is_new = !own_type.is_symlink() || self.claim_linked_folder(&path);
             return (is_new && !self.is_excluded(&path)).then(|| self.enter(path, gate));
         }
+        if file_type.is_file() && self.is_a_persons_crop(&path, gate) {
+            return None;
+        }
         match self.is_saved_picture(&path, gate) {
             Ok(true) => None,
             Ok(false) => Some(self.classify(path, file_type, gate)),
@@ -143,6 +156,12 @@ impl FolderWalk {
             return false;
         };
         folder.real().is_ok_and(|real| real == *excluded)
+    }
+
+    /// A file that cannot be read is none, and its search will say why.
+    fn is_a_persons_crop(&self, path: &Path, gate: &RetryGate) -> bool {
+        let is_among_people = self.people_folders.iter().any(|it| path.starts_with(it));
+        is_among_people && gate.attempt_io(|| is_crop(path)).unwrap_or(false)
     }
 
     fn is_saved_picture(&self, path: &Path, gate: &RetryGate) -> io::Result<bool> {

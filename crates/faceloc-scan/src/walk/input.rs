@@ -49,6 +49,8 @@ pub struct WalkRules {
     pub videos: Videos,
     /// The folders in which the pictures that faceloc has saved are left out.
     pub picture_folders: Vec<PathBuf>,
+    /// Whether the crops count in a folder of people that lies within a walked one.
+    pub takes_crops: bool,
     /// The real path of a folder that is left out whole.
     pub excluded_folder: Option<PathBuf>,
 }

@@ -30,6 +30,7 @@ impl Inputs {
             rules: WalkRules {
                 videos,
                 picture_folders: Vec::new(),
+                takes_crops: false,
                 excluded_folder: None,
             },
         }
@@ -53,6 +54,13 @@ impl Inputs {
     #[must_use]
     pub fn without_pictures_in<'a>(mut self, folders: impl Iterator<Item = &'a Path>) -> Self {
         self.rules.picture_folders = folders.map(PathBuf::from).collect();
+        self
+    }
+
+    /// Takes the crops too, where faces have been sorted into a folder within a walked one.
+    #[must_use]
+    pub fn with_crops(mut self) -> Self {
+        self.rules.takes_crops = true;
         self
     }
 

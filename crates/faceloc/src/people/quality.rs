@@ -13,6 +13,9 @@ const LEAST_SIDE: f32 = 32.0;
 /// often as in sharp photos.
 const LEAST_SHARPNESS: f32 = 0.25;
 
+/// Below this sharpness, a face is more than twice as often far from its own person's photos.
+const FULL_SHARPNESS: f32 = 0.3;
+
 /// Much of what a detector with keypoints finds below this score is no face.
 const LEAST_SCORE: f32 = 0.5;
 
@@ -55,8 +58,13 @@ impl Quality {
             || is_too_turned)
     }
 
+    /// Whether the face is in profile or a little blurred, and so may be far from its own person's.
+    pub fn is_hard_to_know(&self) -> bool {
+        self.is_in_profile() || self.sharpness.is_some_and(|it| it < FULL_SHARPNESS)
+    }
+
     /// Whether the keypoints show the face from the side.
-    pub fn is_in_profile(&self) -> bool {
+    fn is_in_profile(&self) -> bool {
         let Some([right_eye, left_eye, _, mouth_right, mouth_left]) = self.keypoints else {
             return false;
         };

@@ -1,0 +1,161 @@
+//! One line of a list, and what it means. A line that could be misread is refused.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use faceloc::Rect;
+use faceloc_rows::{RowError, StoredPath};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::marks::{Mark, Marks};
+
+/// What one line says of its file.
+pub enum Statement {
+    /// The file could not be searched.
+    Failure,
+    Picture {
+        stream: usize,
+        /// The number of a frame or a page.
+        number: Option<usize>,
+        picture: ListedPicture,
+    },
+    Span(Span),
+    Tracks {
+        show: Vec<u64>,
+        hide: Vec<u64>,
+    },
+}
+
+#[derive(Default)]
+pub struct ListedPicture {
+    /// A line that faceloc has written has this.
+    pub size: Option<[u32; 2]>,
+    pub time: Option<f64>,
+    pub marks: Marks,
+}
+
+/// Boxes that are hidden in all frames of a stream between two times.
+pub struct Span {
+    pub stream: usize,
+    pub seconds: RangeInclusive<f64>,
+    pub hidden: Vec<Mark>,
+}
+
+#[derive(Deserialize)]
+pub struct JsonRow {
+    #[serde(flatten)]
+    pub path: StoredPath,
+    stream: Option<f64>,
+    frame: Option<f64>,
+    page: Option<f64>,
+    time: Option<f64>,
+    from: Option<f64>,
+    until: Option<f64>,
+    width: Option<f64>,
+    height: Option<f64>,
+    faces: Option<Vec<JsonFace>>,
+    shown: Option<Vec<JsonFace>>,
+    show_tracks: Option<Vec<u64>>,
+    hide_tracks: Option<Vec<u64>>,
+    error: Option<IgnoredAny>,
+    #[serde(flatten)]
+    unknown: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct JsonFace {
+    top: f32,
+    right: f32,
+    bottom: f32,
+    left: f32,
+    score: Option<f32>,
+    track: Option<f64>,
+    name: Option<String>,
+}
+
+impl JsonRow {
+    pub fn into_statement(self) -> Result<Statement, RowError> {
+        if self.error.is_some() && self.faces.is_none() {
+            return Ok(Statement::Failure);
+        }
+        let size = self.width.zip(self.height);
+        // The rows of `detect` have many more fields. In a line of the user's, one is a slip.
+        if let (None, Some(field)) = (size, self.unknown.keys().next()) {
+            return refuse(&format!(
+                "it has {field:?}, which means nothing here; a correction has \"faces\" with \
+                 \"from\" and \"until\", or \"show_tracks\", or \"hide_tracks\""
+            ));
+        }
+        let is_span = self.from.is_some() || self.until.is_some();
+        let number = self.frame.or(self.page).map(|number| number as usize);
+        if self.show_tracks.is_some() || self.hide_tracks.is_some() {
+            if is_span || number.is_some() || self.faces.is_some() {
+                return refuse("a track is shown or hidden whole, so give that a line of its own");
+            }
+            return Ok(Statement::Tracks {
+                show: self.show_tracks.unwrap_or_default(),
+                hide: self.hide_tracks.unwrap_or_default(),
+            });
+        }
+        let Some(faces) = self.faces else {
+            return refuse(r#"it has no "faces", "show_tracks" or "hide_tracks""#);
+        };
+        let hidden = as_marks(faces)?;
+        let stream = self.stream.unwrap_or_default() as usize;
+        if is_span && number.is_some() {
+            return refuse(r#"it is of one picture, so it can have no "from" or "until""#);
+        }
+        if is_span {
+            let seconds = self.from.unwrap_or(f64::MIN)..=self.until.unwrap_or(f64::MAX);
+            return Ok(Statement::Span(Span {
+                stream,
+                seconds,
+                hidden,
+            }));
+        }
+        if number.is_none() && self.time.is_some() {
+            return refuse(
+                r#"it has a "time" and no "frame"; give it a "from" and an "until" instead"#,
+            );
+        }
+        let shown = as_marks(self.shown.unwrap_or_default())?;
+        let picture = ListedPicture {
+            size: size.map(|(width, height)| [width as u32, height as u32]),
+            time: self.time,
+            marks: Marks { hidden, shown },
+        };
+        Ok(Statement::Picture {
+            stream,
+            number,
+            picture,
+        })
+    }
+}
+
+fn refuse(cause: &str) -> Result<Statement, RowError> {
+    Err(RowError::Unusable(cause.into()))
+}
+
+fn as_marks(faces: Vec<JsonFace>) -> Result<Vec<Mark>, RowError> {
+    let as_mark = |face: JsonFace| {
+        let rect = Rect {
+            left: face.left,
+            top: face.top,
+            right: face.right,
+            bottom: face.bottom,
+        };
+        if rect.is_empty() || !(rect.width() * rect.height()).is_finite() {
+            let cause =
+                r#"its "right" has to be more than its "left", and its "bottom" than its "top""#;
+            return Err(RowError::BadFace(cause.into()));
+        }
+        Ok(Mark {
+            score: face.score,
+            track: face.track.map(|track| track as u64),
+            name: face.name.map(Into::into),
+            ..Mark::new(rect)
+        })
+    };
+    faces.into_iter().map(as_mark).collect()
+}
