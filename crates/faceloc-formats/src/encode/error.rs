@@ -44,6 +44,10 @@ macro_rules! from_encoder_error {
 
 from_encoder_error!(gif::EncodingError, gif::EncodingError::Io);
 from_encoder_error!(image::ImageError, image::ImageError::IoError);
+from_encoder_error!(
+    jpeg_encoder::EncodingError,
+    jpeg_encoder::EncodingError::IoError
+);
 from_encoder_error!(png::EncodingError, png::EncodingError::IoError);
 from_encoder_error!(tiff::TiffError, tiff::TiffError::IoError);
 

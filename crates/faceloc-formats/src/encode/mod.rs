@@ -10,6 +10,7 @@ mod error;
 mod format;
 mod frame;
 mod gif;
+mod jpeg;
 mod palette;
 mod picture;
 mod png;
@@ -29,6 +30,7 @@ use self::buffer::FallibleBuffer;
 pub use self::error::WriteError;
 pub use self::format::Format;
 pub use self::frame::Timing;
+pub use self::jpeg::encode_thumbnail;
 pub use self::picture::{Picture, Tags};
 use self::samples::Samples;
 pub use self::tiff::PageWriter;
@@ -50,7 +52,7 @@ pub fn encode_copy(
     let samples = Samples::of(&mut picture, tags, format, target)?;
     let mut file = FallibleBuffer::default();
     match format {
-        Format::Jpeg => return simple::jpeg(&samples, tags),
+        Format::Jpeg => return jpeg::jpeg(&samples, tags),
         Format::Bmp => return simple::bmp(&samples, tags),
         Format::Ppm | Format::Pgm => simple::pnm(&mut file, &samples)?,
         Format::Png => png::write_still(&mut file, &samples, tags)?,

@@ -1,9 +1,7 @@
 //! The picture of one face that goes into its person's folder.
 
-use std::path::Path;
-
 use faceloc::Rect;
-use faceloc_formats::encode::{Format, Picture, encode};
+use faceloc_formats::encode::encode_thumbnail;
 use faceloc_rows::BoxedError;
 use faceloc_scan::square_around;
 use image::RgbImage;
@@ -35,12 +33,8 @@ impl Portrait {
             (rect.top + rect.bottom) / 2.0,
         ];
         let length = f64::from(self.length() * scale);
-        let picture = Picture {
-            image: &mut square_around(image, middle, length, PIXELS, self.quarter_turns())?,
-            alpha: None,
-            profile: None,
-        };
-        Ok(encode(picture, Format::Jpeg, Path::new("crop"))?)
+        let crop = square_around(image, middle, length, PIXELS, self.quarter_turns())?;
+        Ok(encode_thumbnail(&crop)?)
     }
 
     fn length(self) -> f32 {

@@ -19,7 +19,7 @@ use crate::library::{CropCutter, Library, LibraryFace};
 use crate::stage::watched;
 
 /// Each thread does so many files in one step.
-const FILES_FOR_A_THREAD: usize = 8;
+const FILES_FOR_A_THREAD: usize = 24;
 
 /// What saving has come to.
 #[derive(Default)]
