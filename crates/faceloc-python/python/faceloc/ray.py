@@ -35,7 +35,7 @@ class _Wanted(NamedTuple):
 def _schema(has_keypoints: bool, has_encoder: bool, wanted: _Wanted) -> pa.Schema:
     """The columns of the rows.
 
-    A face has keypoints, landmarks, an encoding and an embedding only where it gets those.
+    A face has keypoints, landmarks, an encoding, an embedding and a sharpness only where it gets those.
     """
     face = [(edge, pa.uint32()) for edge in ("top", "right", "bottom", "left")]
     face += [("score", pa.float64()), ("label", pa.string())]
@@ -49,6 +49,8 @@ def _schema(has_keypoints: bool, has_encoder: bool, wanted: _Wanted) -> pa.Schem
     if has_encoder:
         face.append(("embedding", pa.list_(pa.float64())))
         encoder.append(("encoder", pa.string()))
+    if has_encoder or wanted.encodings:
+        face.append(("sharpness", pa.float64()))
     return pa.schema(
         [
             ("path", pa.string()),
