@@ -142,6 +142,21 @@ fn a_correction_that_would_hide_less_than_it_means_gets_no_copy() {
             r#"line 17: it has "start""#,
         ),
         (r#""hide_track":[0]}"#, 2, r#"line 17: it has "hide_track""#),
+        (
+            r#""width":150,"height":150,"frame":3,"to":1,FACES}"#,
+            2,
+            r#"line 17: it has "to""#,
+        ),
+        (
+            r#""width":300,"height":300,"from":0,FACES}"#,
+            1,
+            "is for 300×300",
+        ),
+        (
+            r#""from":0,"faces":[{"top":200,"right":50,"bottom":250,"left":5,"track":0}]}"#,
+            1,
+            "outside its 150×150",
+        ),
         (r#""hide_tracks":[77]}"#, 2, "has the track 77"),
         (r#""show_tracks":[1],"from":1}"#, 2, "a line of its own"),
         (r#""from":0,FACES"#, 2, "line 17 is not a row"),
@@ -152,6 +167,49 @@ fn a_correction_that_would_hide_less_than_it_means_gets_no_copy() {
         ran.expect(code).says(&[cause]);
         assert!(!folder.at("second.mp4").exists());
     }
+}
+
+#[test]
+fn a_line_for_a_picture_that_is_not_there_gets_no_copy() {
+    let folder = with_both();
+    save_video(&folder, "clip.mp4", &[portrait(0), portrait(0)]);
+    folder.ffmpeg("-i clip.mp4 a.gif");
+    folder.save("a.png", &portrait(0));
+    let line = "blur a.png a.gif -o first --model cnn --save-faces list";
+    folder.run(line).expect(0);
+
+    let faces = r#""faces":[{"top":9,"right":50,"bottom":50,"left":5}]"#;
+    let far = r#""faces":[{"top":500,"right":50,"bottom":550,"left":5,"score":0.9}]"#;
+    for (input, fields, code, cause) in [
+        ("a.png", r#""page":1,FACES"#, 1, "counted from 0"),
+        ("a.gif", r#""frame":50,FACES"#, 1, "it has only 2"),
+        ("a.png", r#""stream":1,FACES"#, 1, r#""stream" 1"#),
+        ("a.png", r#""width":99,"height":99,FACES"#, 1, "for 99×99"),
+        ("a.png", far, 1, "outside its 150×150"),
+        (
+            "b.png",
+            r#""width":150,"height":150,FACES"#,
+            2,
+            "none of the",
+        ),
+    ] {
+        let fields = fields.replace("FACES", faces);
+        let line = format!(r#"{{"path":"{input}",{fields}}}"#);
+        folder.write("corrected", folder.text("list") + &line);
+        let ran = blur_corrected(&folder, "a.png a.gif", "second");
+        ran.expect(code).says(&[cause]);
+    }
+}
+
+#[test]
+fn the_rows_of_detect_are_a_list_too() {
+    let folder = with_both();
+    folder
+        .detect("both.png --encodings --crops crops --thumbnails small -o rows.jsonl")
+        .expect(0);
+    folder.run("cluster rows.jsonl -o corrected").expect(0);
+    blur_corrected(&folder, "both.png", "copy.png").expect(0);
+    assert_eq!(seen_in(&folder.image("copy.png")), "##");
 }
 
 #[test]

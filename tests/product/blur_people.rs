@@ -5,6 +5,7 @@ use tempfile::TempDir;
 
 use crate::clips::*;
 use crate::identify::{portrait, side_by_side};
+use crate::people_folders::move_crop;
 use crate::support::*;
 
 /// dlib's weights are always there.
@@ -124,6 +125,72 @@ fn a_face_whose_crop_was_deleted_is_not_shown_as_that_person() {
     assert_eq!(seen(""), "#########");
     // This search gives other numbers, so only their places tell the faces.
     assert_eq!(seen("--upsample 1"), "#########");
+}
+
+#[test]
+fn a_deleted_crop_hides_its_track_beyond_a_gap() {
+    let folder = with_both();
+    let shifted = |frame: i64| {
+        let mut image = portrait(0);
+        imageops::replace(&mut image, &portrait(0), frame % 8, 0);
+        image
+    };
+    let mut frames: Vec<RgbImage> = (0..14).map(shifted).collect();
+    frames[6..8].fill(RgbImage::new(150, 150));
+    save_video(&folder, "clip.mp4", &frames);
+    folder
+        .detect("clip.mp4 --encodings -o rows.jsonl")
+        .expect(0);
+    folder
+        .run("cluster rows.jsonl --known us --folders us")
+        .expect(0);
+    assert_eq!(folder.files_in("us/Ada").len(), 1);
+    folder.remove("us/Ada");
+
+    let line = format!("blur clip.mp4 -o copy.mp4 --except us {WITH_DLIB}");
+    folder.run(&line).expect(0);
+    assert_eq!(seen_in_video(&folder, "copy.mp4"), "#".repeat(14));
+}
+
+#[test]
+fn a_moved_crop_is_heeded_however_its_people_are_named() {
+    let folder = with_both();
+    folder.save("in/a.png", &portrait(0));
+    folder.save("in/b.png", &imageops::flip_horizontal(&portrait(0)));
+    folder.detect("in --encodings -o rows.jsonl").expect(0);
+    folder.run("cluster rows.jsonl --folders people").expect(0);
+    folder.rename("people/person-0000", "people/Ada");
+    move_crop(&folder, "b", "people/Twin");
+    let seen = |known: &str| {
+        let line = format!("blur in -o out --overwrite {known} {WITH_DLIB}");
+        folder.run(&line).expect(0);
+        seen_in(&folder.image("out/a.png")) + &seen_in(&folder.image("out/b.png"))
+    };
+    assert_eq!(seen("--except people/Ada"), "S#");
+    assert_eq!(seen("--except people/Ada --upsample 1"), "S#");
+    let both = "--except people/Ada --except people/Twin --upsample 1";
+    assert_eq!(seen(both), "SS");
+
+    #[cfg(unix)]
+    {
+        std::fs::create_dir(folder.at("linked")).unwrap();
+        std::os::unix::fs::symlink("../people/Ada", folder.at("linked/Ada")).unwrap();
+        assert_eq!(seen("--except linked"), "S#");
+        folder.remove("people/Twin");
+        assert_eq!(seen("--except linked"), "S#");
+    }
+}
+
+#[test]
+fn only_refuses_an_empty_folder_among_sorted_ones_if_the_user_has_named_it() {
+    let folder = with_both();
+    folder.detect("both.png --encodings -o rows").expect(0);
+    folder.run("cluster rows --folders people").expect(0);
+    let line = format!("blur both.png -o copy.png --overwrite --only people {WITH_DLIB}");
+    std::fs::create_dir(folder.at("people/person-0009")).unwrap();
+    folder.run(&line).expect(0);
+    folder.rename("people/person-0009", "people/Bo");
+    folder.run(&line).expect(2).says(&["Bo has no photo"]);
 }
 
 #[test]

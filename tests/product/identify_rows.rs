@@ -4,7 +4,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::identify::{portrait, side_by_side};
-use crate::people_folders::{crop_of, fields, put_photos, sorted};
+use crate::people_folders::{crop_of, fields, move_crop, put_photos, sorted};
 use crate::support::*;
 
 /// Ada is known by her portrait. She is in two of three photos, whose rows are stored.
@@ -91,6 +91,44 @@ fn one_persons_folder_is_a_folder_of_people_too() {
     assert_eq!(names("people/Ada"), json!(["Ada", "Ada", null, null]));
     folder.rename("people/Ada", "Ada");
     assert_eq!(names("Ada"), json!(["Ada", "Ada", "Ada", null]));
+}
+
+#[test]
+fn a_face_that_was_given_to_somebody_else_is_not_named_from_one_persons_folder() {
+    let folder = sorted("a1 a2 a3 b1");
+    folder.rename("people/person-0000", "people/Ada");
+    move_crop(&folder, "a3", "people/person-0001");
+    let ran = folder.run("identify people/Ada rows.jsonl --format jsonl");
+    let names = fields(&ran.expect(0), "name");
+    assert_eq!(names, json!(["Ada", "Ada", null, null]));
+}
+
+#[test]
+fn the_copy_of_one_persons_folder_may_have_been_added_to() {
+    let folder = sorted("a1 a2 a3 a4 b1");
+    folder.rename(&crop_of(&folder, "a4"), "people/person-0000/best.jpg");
+    folder.rename("people/person-0001", "people/person-0000/person-0001");
+    folder.rename("people/person-0000", "Ada");
+    let ran = folder.run("identify Ada rows.jsonl --format jsonl");
+    assert_eq!(fields(&ran.expect(0), "name"), json!(vec!["Ada"; 5]));
+}
+
+#[test]
+fn a_tracks_faces_get_the_name_of_its_crop_even_if_another_person_is_nearer() {
+    let folder = sorted("a1 a2 a3");
+    move_crop(&folder, "a1", "people/Twin");
+    let mut rows = folder.rows("rows.jsonl");
+    let mut nudged = rows[1].clone();
+    nudged["faces"][0]["embedding"][0] = 0.into();
+    rows = vec![rows[0].clone(), nudged];
+    for (frame, row) in rows.iter_mut().enumerate() {
+        row["path"] = "clip.mp4".into();
+        row["frame"] = frame.into();
+        row["faces"][0]["track"] = 0.into();
+    }
+    folder.write("clip.jsonl", format!("{}\n{}\n", rows[0], rows[1]));
+    let ran = folder.run("identify people clip.jsonl --format jsonl");
+    assert_eq!(fields(&ran.expect(0), "name"), json!(["Twin", "Twin"]));
 }
 
 #[test]

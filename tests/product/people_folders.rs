@@ -85,7 +85,7 @@ pub fn crop_of(folder: &TempDir, photo: &str) -> String {
     format!("people/{}", crop.unwrap())
 }
 
-fn move_crop(folder: &TempDir, photo: &str, to: &str) {
+pub fn move_crop(folder: &TempDir, photo: &str, to: &str) {
     let crop = crop_of(folder, photo);
     let (_, name) = crop.rsplit_once('/').unwrap();
     fs::create_dir_all(folder.at(to)).unwrap();

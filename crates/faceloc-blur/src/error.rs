@@ -182,6 +182,12 @@ pub enum CopyError {
     /// The list has a line for this stream, which is not one of the video's.
     #[error("the list of faces has a line for its \"stream\" {0}, and it has no pictures there")]
     UnknownStream(usize),
+    /// The list has a line for a frame or a page with this number, which is beyond the last.
+    #[error(
+        "the list of faces has a line for its frame or page {number}, and it has only {count}; \
+         they are counted from 0"
+    )]
+    UnknownPicture { number: usize, count: usize },
     /// A box in the list lies outside a picture of this size.
     #[error("a box in the list of faces lies outside its {}×{} pixels", .0[0], .0[1])]
     BoxOutside([u32; 2]),

@@ -47,7 +47,7 @@ pub enum Verdict {
     Doubt,
     /// It is too small or too blurred to say anything.
     Unclear,
-    /// It would be shown as a known person's, but the user has deleted its crop.
+    /// The user has deleted its crop, or has given that to somebody who is not to be shown.
     Deleted,
 }
 
@@ -79,6 +79,11 @@ impl Sighted {
     pub fn made_up(verdict: Verdict, numbers: [f32; 2]) -> Self {
         let face = faceloc::Face::new(Rect::default(), 1.0);
         Self::of(&face.into(), verdict, &numbers)
+    }
+
+    /// Whether it has the very numbers of a known face.
+    fn has_a_crop(&self) -> bool {
+        matches!(self.person, Some((_, 0.0)))
     }
 
     pub fn name(&self) -> Option<Arc<str>> {
@@ -199,10 +204,36 @@ impl Selection {
         }
     }
 
+    /// A track's crop stands for all its faces, across gaps and cuts. So a face counts as deleted
+    /// if it may be the same person as one that is, unless it is more like one that has a crop.
+    pub(crate) fn spread_deletions(&self, track: Vec<&mut Sighted>) {
+        let numbers_where = |is_wanted: fn(&Sighted) -> bool| {
+            let wanted = track.iter().filter(|face| is_wanted(face));
+            let mut numbers: Vec<Box<[f32]>> = wanted.map(|face| face.numbers.clone()).collect();
+            numbers.dedup();
+            numbers
+        };
+        let deleted = numbers_where(|face| face.verdict == Verdict::Deleted);
+        if deleted.is_empty() {
+            return;
+        }
+        let kept = numbers_where(Sighted::has_a_crop);
+        let farthest = self.comparison.stranger_distance(1, false);
+        for face in track {
+            let distance_to = |others: &[Box<[f32]>]| {
+                let metric = self.comparison.metric;
+                let distances = others.iter().map(|it| metric.distance(it, &face.numbers));
+                distances.fold(f64::INFINITY, f64::min)
+            };
+            if distance_to(&deleted) <= distance_to(&kept).min(farthest) {
+                self.take_as_deleted(face);
+            }
+        }
+    }
+
     /// A face that also has a crop which is still there, as in the copy of a photo, stays shown.
     fn take_as_deleted(&self, face: &mut Sighted) {
-        let has_a_crop = matches!(face.person, Some((_, 0.0)));
-        if self.rule == Rule::Except && !has_a_crop {
+        if self.rule == Rule::Except && !face.has_a_crop() {
             face.verdict = Verdict::Deleted;
             face.person = None;
         }
@@ -317,6 +348,21 @@ mod tests {
         for rule in [Rule::Except, Rule::Only] {
             assert_eq!(verdicts(rule, 20, &distances), [Unclear; 3]);
         }
+    }
+
+    #[test]
+    fn a_deletion_spreads_to_the_faces_of_its_track_that_are_most_like_it() {
+        use Verdict::{Deleted, Show};
+        let face_at = |degrees: f32| {
+            let (sin, cos) = degrees.to_radians().sin_cos();
+            Sighted::made_up(Show, [cos, sin])
+        };
+        let mut track = [0.0, 20.0, 40.0, 60.0, -90.0].map(face_at);
+        track[0].verdict = Deleted;
+        track[3].person = Some(("Ada".into(), 0.0));
+        Selection::made_up(Rule::Except).spread_deletions(track.iter_mut().collect());
+        let verdicts = track.map(|face| face.verdict);
+        assert_eq!(verdicts, [Deleted, Deleted, Show, Show, Show]);
     }
 
     #[test]

@@ -37,7 +37,7 @@ fn make_blur(
     all_known_were_read: &mut bool,
     observer: &mut dyn Observer,
 ) -> Result<Blur> {
-    if let Some((_, folder)) = args.known() {
+    for folder in args.known().iter().flat_map(|&(_, folders)| folders) {
         folder
             .metadata()
             .with_context(|| folder.display().to_string())?;
@@ -45,12 +45,13 @@ fn make_blur(
     let mut blur = Blur::new(&args.settings())?;
     blur.hider = args.hider();
     blur.upsample = args.upsample;
-    if let Some((rule, folder)) = args.known() {
+    if let Some((rule, folders)) = args.known() {
         let recognition = blur.recognition()?;
-        let known = KnownPeople::read(folder, &recognition, observer)?;
+        let known = KnownPeople::read_all(folders, &recognition, observer)?;
         *all_known_were_read = known.is_complete;
         let selection = Selection::new(rule, known, &recognition, args.tolerance);
-        blur.select(selection.with_context(|| folder.display().to_string())?)?;
+        let names: Vec<_> = folders.iter().map(|it| it.to_string_lossy()).collect();
+        blur.select(selection.with_context(|| names.join(", "))?)?;
     }
     Ok(blur)
 }

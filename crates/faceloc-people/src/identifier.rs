@@ -119,10 +119,20 @@ impl Identifier {
         let stand_ins =
             library.stand_ins(self.comparison.metric, |it| has_own_crop(it) || deleted[it]);
         let match_of = |index: usize| {
-            if deleted[stand_ins[index].unwrap_or(index)] {
+            let stand_in = stand_ins[index].unwrap_or(index);
+            if deleted[stand_in] {
                 return None;
             }
-            nearest[index]
+            let own = nearest[index]?;
+            let of_the_crop = nearest[stand_in]?;
+            let is_moved = of_the_crop.name != own.name
+                && library.may_be_one_person(self.comparison, [index, stand_in]);
+            if !is_moved {
+                return Some(own);
+            }
+            let mut followed = of_the_crop;
+            followed.distance = library.distance(self.comparison.metric, index, stand_in);
+            Some(followed)
         };
         let in_shot = |shot: &Shot| each_name_once(shot.faces.clone().map(match_of).collect());
         Ok(library.shots().iter().map(in_shot).collect())

@@ -1,6 +1,6 @@
 //! The people of a folder, with the numbers of their faces.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -24,7 +24,7 @@ pub struct KnownPeople {
     /// The people who have only photos with several faces, of which one has been guessed to be
     /// theirs.
     pub guessed: Vec<OsString>,
-    /// The faces whose crops the user has deleted.
+    /// The faces whose crops the user has deleted, or has given to somebody who is not among these.
     pub deleted: DeletedFaces,
 }
 
@@ -46,14 +46,30 @@ impl KnownPeople {
         recognition: &Recognition,
         observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
-        let mut contents = Contents::read(known, Purpose::Know, observer)?;
-        let mut people = Self::nobody(recognition);
-        people.add(&mut contents, recognition, observer)?;
-        people.deleted = contents.deleted.into_iter().collect();
+        Self::read_all(&[known], recognition, observer)
+    }
 
-        let mut faceless = contents.meant;
-        faceless.extend(contents.photos.into_values());
-        faceless.extend(contents.crops.into_iter().map(|crop| crop.name));
+    /// Reads the people of several such folders or photos. People of one name are one person.
+    pub fn read_all(
+        known: &[impl AsRef<Path>],
+        recognition: &Recognition,
+        observer: &mut dyn Observer,
+    ) -> Result<Self, Error> {
+        let mut people = Self::nobody(recognition);
+        let mut have_had_a_crop = Vec::new();
+        let mut have_a_crop = HashSet::new();
+        let mut faceless = BTreeSet::new();
+        for path in known {
+            let mut contents = Contents::read(path.as_ref(), Purpose::Know, observer)?;
+            people.add(&mut contents, recognition, observer)?;
+            have_had_a_crop.extend(contents.deleted.into_iter().chain(contents.assigned));
+            have_a_crop.extend(contents.crops.iter().map(|crop| crop.note.key));
+            faceless.extend(contents.meant);
+            faceless.extend(contents.photos.into_values());
+            faceless.extend(contents.crops.into_iter().map(|crop| crop.name));
+        }
+        have_had_a_crop.retain(|key| !have_a_crop.contains(key));
+        people.deleted = have_had_a_crop.into_iter().collect();
         for name in people.roster.names() {
             faceless.remove(name);
         }

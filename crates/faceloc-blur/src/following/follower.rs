@@ -53,7 +53,7 @@ impl Follower {
         };
         let ended: Vec<_> = self.open.extract_if(.., has_ended).collect();
         for (track, steps) in ended {
-            self.judge(track, &steps, selection);
+            self.judge(track, steps, selection);
         }
     }
 
@@ -76,13 +76,16 @@ impl Follower {
     }
 
     /// Without a selection, every face is hidden.
-    fn judge(&mut self, track: u64, steps: &[Step], selection: Option<&Selection>) {
+    fn judge(&mut self, track: u64, mut steps: Vec<Step>, selection: Option<&Selection>) {
         let shown = match selection {
-            Some(selection) => shown_steps(steps, &self.frames, selection),
+            Some(selection) => {
+                selection.spread_deletions(steps.iter_mut().map(|it| &mut it.face).collect());
+                shown_steps(&steps, &self.frames, selection)
+            }
             None => vec![false; steps.len()],
         };
         let parts = self.judged.entry(track).or_default();
-        parts.extend(Part::all_of(steps, &shown));
+        parts.extend(Part::all_of(&steps, &shown));
     }
 
     /// The time and the boxes of each frame. The tracks are numbered from `next_track` on, and that
@@ -93,7 +96,7 @@ impl Follower {
         next_track: &mut u64,
     ) -> Vec<(f64, Marks)> {
         for (track, steps) in std::mem::take(&mut self.open) {
-            self.judge(track, &steps, selection);
+            self.judge(track, steps, selection);
         }
         let marks = covering::marks(self.judged.values(), &self.frames, next_track);
         self.frames.iter().map(|it| it.time).zip(marks).collect()

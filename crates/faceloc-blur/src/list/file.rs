@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use faceloc::hide::Sightings;
 use faceloc::internal::{Cover, covers_of};
+use faceloc_formats::Contents;
 
 use super::row::{ListedPicture, Span, Statement};
 use crate::error::CopyError;
@@ -34,7 +35,7 @@ impl ListedFile {
                 self.has_line_of_a_photo |= number.is_none();
                 let place = (stream, number.unwrap_or_default());
                 let listed = self.pictures.entry(place).or_default();
-                listed.size = listed.size.or(picture.size);
+                listed.sizes.extend(picture.sizes);
                 listed.time = listed.time.or(picture.time);
                 listed.marks.hidden.extend(picture.marks.hidden);
                 listed.marks.shown.extend(picture.marks.shown);
@@ -53,12 +54,18 @@ impl ListedFile {
 
     /// Whether faceloc has written any of the lines.
     pub fn has_saved_lines(&self) -> bool {
-        self.pictures.values().any(|it| it.size.is_some())
+        self.pictures.values().any(|it| !it.sizes.is_empty())
     }
 
     /// Whether it has boxes to hide, and the user has written all its lines.
     pub fn is_only_corrected(&self) -> bool {
         (self.has_pictures() || !self.spans.is_empty()) && !self.has_saved_lines()
+    }
+
+    /// Whether it has a box that the user has drawn.
+    pub fn has_drawn_boxes(&self) -> bool {
+        let mut hidden = self.pictures.values().flat_map(|it| &it.marks.hidden);
+        !self.spans.is_empty() || hidden.any(|mark| mark.score.is_none() && mark.track.is_none())
     }
 
     /// A track that a correction names, and that no box has.
@@ -141,6 +148,22 @@ impl ListedFile {
         }
     }
 
+    /// Refuses a line for a stream, a frame or a page that an image file does not have.
+    pub fn check_places(&self, contents: Contents) -> Result<(), CopyError> {
+        let count = match contents {
+            Contents::Still | Contents::UnreadImages => 1,
+            Contents::Animation(count) | Contents::Pages(count) => count,
+            // ffmpeg may have read its frames for `detect`.
+            Contents::UnreadAnimation => return Ok(()),
+        };
+        self.check_streams(&[0])?;
+        let number = self.frame_count(0) - 1;
+        if number >= count {
+            return Err(CopyError::UnknownPicture { number, count });
+        }
+        Ok(())
+    }
+
     fn picture(
         &self,
         stream: usize,
@@ -150,9 +173,11 @@ impl ListedFile {
     ) -> Result<&ListedPicture, CopyError> {
         let picture = self.pictures.get(&(stream, number));
         let picture = picture.ok_or(CopyError::PictureNotListed { kind, number })?;
-        match picture.size {
-            Some(listed) if listed != size => Err(CopyError::OtherSize { listed, now: size }),
-            _ => Ok(picture),
+        let spans = self.spans.iter().filter(|span| span.stream == stream);
+        let of_spans = spans.flat_map(|span| &span.size);
+        match picture.sizes.iter().chain(of_spans).find(|&&it| it != size) {
+            Some(&listed) => Err(CopyError::OtherSize { listed, now: size }),
+            None => Ok(picture),
         }
     }
 }
@@ -172,15 +197,18 @@ fn add_span(span: &Span, frames: &mut [(f64, Marks)]) -> Result<(), CopyError> {
     Ok(())
 }
 
-/// Refuses a box of the user's that would hide nothing. faceloc's own have a score or a track, and
-/// may follow a face out of the picture.
+/// Refuses a box that would hide nothing. A tracked one may follow a face out of the picture, and a
+/// detected one may lie just beyond a panorama's seam.
 fn check_is_inside(marks: &Marks, size: [u32; 2]) -> Result<(), CopyError> {
     let [width, height] = size.map(|side| side as f32);
-    let is_outside = |&Mark { rect, .. }: &Mark| {
-        rect.left >= width || rect.top >= height || rect.right <= 0.0 || rect.bottom <= 0.0
+    let is_outside = |&Mark { rect, score, .. }: &Mark| {
+        let beside = (rect.left - width).max(-rect.right);
+        let above_or_below = (rect.top - height).max(-rect.bottom);
+        let leeway = score.map_or(0.0, |_| rect.width().max(rect.height()));
+        beside.max(above_or_below) >= leeway
     };
-    let is_the_users = |mark: &&Mark| mark.score.is_none() && mark.track.is_none();
-    if marks.hidden.iter().filter(is_the_users).any(is_outside) {
+    let mut untracked = marks.hidden.iter().filter(|mark| mark.track.is_none());
+    if untracked.any(is_outside) {
         return Err(CopyError::BoxOutside(size));
     }
     Ok(())

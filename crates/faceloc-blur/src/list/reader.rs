@@ -59,7 +59,8 @@ impl FaceList {
         }
         let inputs: HashSet<PathBuf> = inputs.map(real_or_given).collect();
         for (path, file) in &self.files {
-            if file.is_only_corrected() && !inputs.contains(path) {
+            let is_a_slip = file.is_only_corrected() || (file.has_drawn_boxes() && !path.exists());
+            if is_a_slip && !inputs.contains(path) {
                 let list = self.path.clone();
                 let path = path.clone();
                 return Err(Error::CorrectsNoInput { list, path });

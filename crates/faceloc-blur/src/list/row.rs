@@ -10,6 +10,16 @@ use serde::de::IgnoredAny;
 
 use crate::marks::{Mark, Marks};
 
+/// The fields of `detect`'s rows that say nothing about what to hide. Any other is a slip.
+const IGNORED_FIELDS: [&str; 6] = [
+    "cut",
+    "encoder",
+    "retry",
+    "thumbnail",
+    "thumbnail_hex",
+    "warning",
+];
+
 /// What one line says of its file.
 pub enum Statement {
     /// The file could not be searched.
@@ -29,8 +39,8 @@ pub enum Statement {
 
 #[derive(Default)]
 pub struct ListedPicture {
-    /// A line that faceloc has written has this.
-    pub size: Option<[u32; 2]>,
+    /// The sizes that its lines give. A line that faceloc has written gives one.
+    pub sizes: Vec<[u32; 2]>,
     pub time: Option<f64>,
     pub marks: Marks,
 }
@@ -38,6 +48,7 @@ pub struct ListedPicture {
 /// Boxes that are hidden in all frames of a stream between two times.
 pub struct Span {
     pub stream: usize,
+    pub size: Option<[u32; 2]>,
     pub seconds: RangeInclusive<f64>,
     pub hidden: Vec<Mark>,
 }
@@ -79,9 +90,8 @@ impl JsonRow {
         if self.error.is_some() && self.faces.is_none() {
             return Ok(Statement::Failure);
         }
-        let size = self.width.zip(self.height);
-        // The rows of `detect` have many more fields. In a line of the user's, one is a slip.
-        if let (None, Some(field)) = (size, self.unknown.keys().next()) {
+        let is_a_slip = |field: &&String| !IGNORED_FIELDS.contains(&field.as_str());
+        if let Some(field) = self.unknown.keys().find(is_a_slip) {
             return refuse(&format!(
                 "it has {field:?}, which means nothing here; a correction has \"faces\" with \
                  \"from\" and \"until\", or \"show_tracks\", or \"hide_tracks\""
@@ -102,14 +112,19 @@ impl JsonRow {
             return refuse(r#"it has no "faces", "show_tracks" or "hide_tracks""#);
         };
         let hidden = as_marks(faces)?;
+        let size = self.width.zip(self.height);
+        let size = size.map(|(width, height)| [width as u32, height as u32]);
         let stream = self.stream.unwrap_or_default() as usize;
         if is_span && number.is_some() {
             return refuse(r#"it is of one picture, so it can have no "from" or "until""#);
         }
         if is_span {
             let seconds = self.from.unwrap_or(f64::MIN)..=self.until.unwrap_or(f64::MAX);
+            // Its boxes are the user's, even if they were copied with a score or a track.
+            let hidden = hidden.iter().map(|mark| Mark::new(mark.rect)).collect();
             return Ok(Statement::Span(Span {
                 stream,
+                size,
                 seconds,
                 hidden,
             }));
@@ -121,7 +136,7 @@ impl JsonRow {
         }
         let shown = as_marks(self.shown.unwrap_or_default())?;
         let picture = ListedPicture {
-            size: size.map(|(width, height)| [width as u32, height as u32]),
+            sizes: Vec::from_iter(size),
             time: self.time,
             marks: Marks { hidden, shown },
         };

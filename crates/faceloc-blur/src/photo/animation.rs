@@ -3,6 +3,8 @@
 //! An animation is read twice, as a video is: here to follow its faces, and then to hide them. So
 //! memory holds only a few frames, however many there are.
 
+use std::path::Path;
+
 use faceloc_formats::{Delay, StoredImage};
 
 use crate::error::CopyError;
@@ -21,9 +23,11 @@ pub struct SearchedAnimation {
 }
 
 pub fn search_animation(
+    input: &Path,
     file: &StoredImage,
     finder: Finder<'_>,
 ) -> Result<SearchedAnimation, CopyError> {
+    let size = [file.width(), file.height()];
     let mut follower = Follower::default();
     let mut seconds = 0.0;
     let mut has_alpha = false;
@@ -31,20 +35,23 @@ pub fn search_animation(
     for frame in file.frames()? {
         let frame = frame?;
         if let Finder::Search(search) = finder {
-            let faces = search.faces(&frame.raster, None)?;
+            let mut faces = search.faces(&frame.raster, None)?;
+            if let Some(selection) = search.selection {
+                // `detect` may have read the file as a video, or its first frame as a photo.
+                selection.heed_deletions(&mut faces, input, size, Some((0, frame_count as u64)));
+                if frame_count == 0 {
+                    selection.heed_deletions(&mut faces, input, size, None);
+                }
+            }
             follower.add_frame(seconds, false, faces, search.selection);
         }
         seconds += shown_seconds(frame.delay);
         has_alpha |= frame.raster.alpha.is_some();
         frame_count += 1;
     }
-    let size = [file.width(), file.height()];
     let frames = match finder {
         Finder::Search(search) => follower.finish(search.selection, &mut 0),
-        Finder::Listed(listed) => {
-            listed.check_streams(&[0])?;
-            listed.frames(0, size, frame_count)?
-        }
+        Finder::Listed(listed) => listed.frames(0, size, frame_count)?,
     };
     let frames = as_frames(0, size, frames);
     Ok(SearchedAnimation { frames, has_alpha })

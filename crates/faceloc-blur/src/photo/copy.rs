@@ -76,6 +76,9 @@ impl<'a> PhotoCopy<'a> {
     ) -> Result<Vec<MarkedPicture>, CopyError> {
         let warning_of_search = self.file.warning();
         let contents = self.stored().contents();
+        if let Finder::Listed(listed) = self.finder {
+            listed.check_places(contents)?;
+        }
         let pictures = match contents {
             Contents::Animation(_) if self.format.holds_animation() => self.save_animation()?,
             Contents::Pages(_) if self.format == Format::Tiff => self.save_pages(plain_faces)?,
@@ -121,7 +124,7 @@ impl<'a> PhotoCopy<'a> {
     }
 
     fn save_animation(&self) -> Result<Vec<MarkedPicture>, CopyError> {
-        let searched = search_animation(self.stored(), self.finder)?;
+        let searched = search_animation(self.input, self.stored(), self.finder)?;
         let animation = Animation {
             width: self.file.width(),
             height: self.file.height(),

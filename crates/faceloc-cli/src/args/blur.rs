@@ -1,6 +1,6 @@
 //! The flags of `faceloc blur`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, ValueEnum, ValueHint};
 use faceloc::Settings;
@@ -59,12 +59,13 @@ pub struct BlurArgs {
     margin: Margin,
 
     /// Hide everybody but the people in this folder, which has a photo or a folder of photos for
-    /// each. When in doubt, a face is hidden
+    /// each. When in doubt, a face is hidden. Give it again for another folder
     #[arg(long, value_name = "KNOWN", value_hint = ValueHint::DirPath, help_heading = "People")]
-    except: Option<PathBuf>,
-    /// Hide only the people in this folder, and any face that may be theirs
+    except: Vec<PathBuf>,
+    /// Hide only the people in this folder, and any face that may be theirs. Give it again for
+    /// another folder
     #[arg(long, value_name = "KNOWN", value_hint = ValueHint::DirPath, help_heading = "People")]
-    only: Option<PathBuf>,
+    only: Vec<PathBuf>,
     #[arg(long, value_name = "NAME|FILE", help = encoder_help())]
     #[arg(requires = "known", help_heading = "People")]
     encoder: Option<PathBuf>,
@@ -112,10 +113,10 @@ impl BlurArgs {
         settings
     }
 
-    /// The folder of known people, and what becomes of them.
-    pub fn known(&self) -> Option<(Rule, &Path)> {
-        let except = self.except.as_deref().map(|folder| (Rule::Except, folder));
-        except.or(self.only.as_deref().map(|folder| (Rule::Only, folder)))
+    /// The folders of known people, and what becomes of them.
+    pub fn known(&self) -> Option<(Rule, &[PathBuf])> {
+        let rules = [(Rule::Except, &*self.except), (Rule::Only, &*self.only)];
+        rules.into_iter().find(|(_, folders)| !folders.is_empty())
     }
 
     pub fn hider(&self) -> Hider {

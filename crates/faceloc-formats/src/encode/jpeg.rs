@@ -16,6 +16,9 @@ const QUALITY: u8 = 92;
 /// With this, four pixels share a colour, which halves the encoder's time.
 const THUMBNAIL_QUALITY: u8 = 88;
 
+/// The format allows a little more, but libjpeg, and so most programs, would not read that.
+const LONGEST_SIDE: u32 = 65_500;
+
 /// The number of the application segment that holds XMP.
 const XMP_SEGMENT: u8 = 1;
 
@@ -53,12 +56,12 @@ pub fn encode_thumbnail(image: &RgbImage) -> Result<Vec<u8>> {
 }
 
 fn sides(size: [u32; 2]) -> Result<[u16; 2]> {
-    match size.map(u16::try_from) {
-        [Ok(width), Ok(height)] => Ok([width, height]),
-        _ => Err(WriteError::DoesNotFit(
-            "a JPEG's sides have at most 65,535 pixels",
-        )),
+    if size.iter().any(|&side| side > LONGEST_SIDE) {
+        return Err(WriteError::DoesNotFit(
+            "a JPEG's sides have at most 65,500 pixels",
+        ));
     }
+    Ok(size.map(|side| side as u16))
 }
 
 /// A JPEG has 16 bits for each number. If those cannot hold the dots to an inch, it gets their
@@ -77,5 +80,16 @@ fn density(resolution: Resolution) -> PixelDensity {
     PixelDensity {
         density: (across, down),
         unit: PixelDensityUnit::PixelAspectRatio,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_jpeg_is_longer_than_libjpeg_reads() {
+        assert!(encode_thumbnail(&RgbImage::new(65_500, 1)).is_ok());
+        assert!(encode_thumbnail(&RgbImage::new(1, 65_501)).is_err());
     }
 }

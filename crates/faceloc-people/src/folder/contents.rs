@@ -12,6 +12,7 @@ use super::listing::{Crop, Listing};
 use super::note::home_of;
 use super::page_file::PageFile;
 use super::record::{Entry, Record, Recorded};
+use super::unnamed::number_in;
 use crate::error::{AtPath, Error};
 
 /// Why a folder is read.
@@ -37,6 +38,9 @@ pub struct Contents {
     pub is_sorted_into: bool,
     /// The faces that have had a crop here, and have none in any person's folder now.
     pub deleted: Vec<FaceKey>,
+    /// If these are only some of a sorted folder's people: the faces that the user has assigned to
+    /// anybody there. One that has no crop here is somebody else's.
+    pub assigned: Vec<FaceKey>,
     /// What the record lacks, because it was lost or a run was killed.
     pub unrecorded: Vec<Entry>,
     /// The number that each named person had in the last run.
@@ -55,17 +59,54 @@ impl Contents {
         if purpose == Purpose::SortInto || !real.is_dir() || has_signs_of_sorting(&real) {
             return Self::of_people(root, purpose, observer);
         }
-        if let Some(people) = real.parent().filter(|it| has_signs_of_sorting(it)) {
-            return Ok(Self::of_people(people, purpose, observer)?.of_only(own_name));
+        if let Some(sorted) = sorted_folder_around(root) {
+            return Ok(Self::of_people(&sorted, purpose, observer)?.of_only(own_name));
         }
         let mut contents = Self::of_people(root, purpose, observer)?;
-        // This is the copy of one person's folder.
-        if contents.photos.is_empty() && contents.crops.iter().all(Crop::is_loose) {
-            for crop in &mut contents.crops {
-                crop.name = own_name.into();
-            }
+        contents.heed_linked_folders(root, observer)?;
+        if contents.is_a_copy_of_one_persons_folder() {
+            contents.give_all_to(own_name);
         }
         Ok(contents)
+    }
+
+    /// Takes over the corrections of each sorted folder that a person's folder is a link into.
+    fn heed_linked_folders(
+        &mut self,
+        root: &Path,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Error> {
+        let folders = self.meant.iter().map(|name| root.join(name));
+        let linked: BTreeSet<PathBuf> =
+            folders.filter_map(|it| sorted_folder_around(&it)).collect();
+        for folder in linked {
+            let sorted = Self::of_people(&folder, Purpose::Know, observer)?;
+            self.assigned.extend(sorted.assigned_by_the_user());
+            self.deleted.extend(sorted.deleted);
+        }
+        Ok(())
+    }
+
+    /// Such a copy may have been added to, so it is enough that most of the names in it would be
+    /// those that faceloc gives to crops.
+    fn is_a_copy_of_one_persons_folder(&self) -> bool {
+        let (loose, named): (Vec<&Crop>, _) = self.crops.iter().partition(|it| it.is_loose());
+        let of_crops = named.into_iter().map(|crop| &crop.name);
+        let other_names: HashSet<&OsString> = of_crops.chain(self.photos.values()).collect();
+        loose.len() > other_names.len()
+    }
+
+    fn give_all_to(&mut self, name: &OsStr) {
+        let of_crops = self.crops.iter_mut().map(|crop| &mut crop.name);
+        for owner in of_crops.chain(self.photos.values_mut()) {
+            *owner = name.into();
+        }
+        self.meant = [name.into()].into();
+    }
+
+    fn assigned_by_the_user(&self) -> Vec<FaceKey> {
+        let assigned = self.crops.iter().filter(|it| it.is_assigned_by_the_user());
+        assigned.map(|crop| crop.note.key).collect()
     }
 
     fn of_people(
@@ -93,17 +134,21 @@ impl Contents {
         if contents.is_sorted_into || purpose == Purpose::SortInto {
             // A crop that was taken out of its person's folder is nobody's.
             contents.crops.retain(|crop| !crop.is_loose());
+            // A merge leaves empty folders behind, which mean nobody unless the user has named them.
+            let is_named = |name: &OsString| number_in(name).is_none();
+            listing.with_a_folder.retain(is_named);
         } else {
             // A few crops that were copied elsewhere do not make all the others deleted.
             witnessed.clear();
-            contents.meant.extend(listing.with_a_folder);
         }
+        contents.meant.extend(listing.with_a_folder);
         contents.compare_with(record.unwrap_or_default(), witnessed);
         Ok(contents)
     }
 
     /// One person's share of a folder that faces have been sorted into.
     fn of_only(mut self, name: &OsStr) -> Self {
+        self.assigned = self.assigned_by_the_user();
         self.crops.retain(|crop| crop.name == name);
         self.photos.retain(|_, owner| owner == name);
         let is_theirs = |(path, _): &(PathBuf, String)| path.iter().any(|part| part == name);
@@ -134,6 +179,13 @@ impl Contents {
         self.next_number = given.max().map_or(0, |last| last.saturating_add(1));
         self.numbers = record.numbers;
     }
+}
+
+/// The sorted folder that a person's folder really lies in, if there is one.
+fn sorted_folder_around(folder: &Path) -> Option<PathBuf> {
+    let real = folder.real().ok()?;
+    let parent = real.parent()?;
+    has_signs_of_sorting(parent).then(|| parent.into())
 }
 
 /// A copy of a folder may lack its hidden record, but has its page.

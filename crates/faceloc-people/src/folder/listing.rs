@@ -9,6 +9,7 @@ use faceloc_scan::{Input, Inputs, Observer, Stage, Videos};
 
 use super::face_key::FaceKey;
 use super::note::Note;
+use super::unnamed::number_in;
 use crate::error::Error;
 use crate::stage::watched;
 
@@ -25,6 +26,11 @@ impl Crop {
     pub fn is_loose(&self) -> bool {
         let digits = self.note.key.digits_for_a_name();
         self.name.to_string_lossy().contains(&digits)
+    }
+
+    /// Whether the user has said whose it is, by moving it or by naming its folder.
+    pub fn is_assigned_by_the_user(&self) -> bool {
+        number_in(&self.name) != Some(self.note.person)
     }
 }
 

@@ -16,6 +16,7 @@ mod listing;
 mod note;
 mod page_file;
 mod record;
+pub mod unnamed;
 
 pub use contents::{Contents, Purpose};
 pub use face_key::{DeletedFaces, FaceKey, KeyIndex, PictureId};

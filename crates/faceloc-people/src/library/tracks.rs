@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use faceloc::internal::Metric;
+use faceloc::internal::{Comparison, Metric};
 
 use super::faces::Library;
 
@@ -40,6 +40,14 @@ impl Library {
             of_track.min_by(|&a, &b| distance(a).total_cmp(&distance(b)))
         };
         faces.map(stand_in).collect()
+    }
+
+    /// Whether two faces of a track may be one person, since a track may also pass to somebody who
+    /// has got no crop.
+    pub(crate) fn may_be_one_person(&self, comparison: Comparison, faces: [usize; 2]) -> bool {
+        let is_hard = |&face: &usize| self.faces[face].quality.is_hard_to_know();
+        let farthest = comparison.stranger_distance(1, faces.iter().any(is_hard));
+        self.distance(comparison.metric, faces[0], faces[1]) <= farthest
     }
 
     pub(crate) fn distance(&self, metric: Metric, first: usize, second: usize) -> f64 {

@@ -8,13 +8,8 @@ use faceloc::internal::Owner;
 
 use super::folders::{Folders, Target};
 use crate::error::Error;
+use crate::folder::unnamed::{name_for, number_in};
 use crate::library::Library;
-
-/// A folder that the user has not named yet is called this, and then its person's number.
-const UNNAMED_PREFIX: &str = "person-";
-
-/// A number in a folder's name has at least so many digits, so that names sort as numbers do.
-const LEAST_DIGITS: usize = 4;
 
 /// One person of a sorted library.
 #[derive(Clone, Debug)]
@@ -163,16 +158,6 @@ fn kept_numbers(people: &[Person], folders: &Folders) -> BTreeMap<OsString, u32>
     kept
 }
 
-/// The number in the name of a folder that the user has not named yet.
-pub fn number_in(name: &OsStr) -> Option<u32> {
-    let digits = name.to_str()?.strip_prefix(UNNAMED_PREFIX)?;
-    // A number as long as a date is the user's own.
-    if digits.len() >= 8 {
-        return None;
-    }
-    digits.parse().ok()
-}
-
 /// Names the folder of each new person who is in at least so many photos.
 pub fn name_new_people(people: &mut [Person], least_photos: usize) {
     let gets_a_name = |person: &Person| !person.was_known && person.photos >= least_photos;
@@ -180,14 +165,9 @@ pub fn name_new_people(people: &mut [Person], least_photos: usize) {
         .iter()
         .filter(|it| gets_a_name(it))
         .map(|it| it.number);
-    let digits = numbers
-        .max()
-        .unwrap_or(0)
-        .to_string()
-        .len()
-        .max(LEAST_DIGITS);
+    let largest = numbers.max().unwrap_or(0);
     for person in people.iter_mut().filter(|it| gets_a_name(it)) {
-        person.name = Some(format!("{UNNAMED_PREFIX}{:0digits$}", person.number).into());
+        person.name = Some(name_for(person.number, largest));
     }
 }
 

@@ -16,6 +16,7 @@ use super::standing::{self, Standing};
 use super::{planning, saving};
 use crate::encoder::Recognition;
 use crate::error::Error;
+use crate::folder::unnamed;
 use crate::known_people::KnownPeople;
 use crate::library::{Library, Shot};
 
@@ -218,7 +219,7 @@ fn add_to_folder(
     let mut page = Page::new(&target.path);
     for person in people {
         if let Some(name) = &person.name {
-            page.add_person(name, census::number_in(name).is_none(), person.photos);
+            page.add_person(name, unnamed::number_in(name).is_none(), person.photos);
         }
     }
     for (path, name) in &target.contents.photos {

@@ -143,10 +143,7 @@ fn spread_over_tracks(library: &Library, comparison: Comparison, standings: &mut
             standings[face] = Standing::Deleted;
             continue;
         };
-        // A track may pass to somebody who has got no crop.
-        let is_hard = |face: usize| library.faces[face].quality.is_hard_to_know();
-        let farthest = comparison.stranger_distance(1, is_hard(face) || is_hard(stand_in));
-        if library.distance(comparison.metric, face, stand_in) <= farthest {
+        if library.may_be_one_person(comparison, [face, stand_in]) {
             let name = name.clone();
             standings[face] = Standing::Placed { name, crop: None };
         }
