@@ -179,7 +179,7 @@ fn a_line_for_a_picture_that_is_not_there_gets_no_copy() {
     folder.run(line).expect(0);
 
     let faces = r#""faces":[{"top":9,"right":50,"bottom":50,"left":5}]"#;
-    let far = r#""faces":[{"top":500,"right":50,"bottom":550,"left":5,"score":0.9}]"#;
+    let far = r#""faces":[{"top":400,"right":950,"bottom":990,"left":350,"score":0.9}]"#;
     for (input, fields, code, cause) in [
         ("a.png", r#""page":1,FACES"#, 1, "counted from 0"),
         ("a.gif", r#""frame":50,FACES"#, 1, "it has only 2"),

@@ -11,6 +11,9 @@ use super::row::{ListedPicture, Span, Statement};
 use crate::error::CopyError;
 use crate::marks::{Mark, Marks};
 
+/// A detector may find something in the pixels that it pads a picture with.
+const DETECTORS_PADDING: f32 = 32.0;
+
 /// All the lines of one file.
 #[derive(Default)]
 pub struct ListedFile {
@@ -197,15 +200,17 @@ fn add_span(span: &Span, frames: &mut [(f64, Marks)]) -> Result<(), CopyError> {
     Ok(())
 }
 
-/// Refuses a box that would hide nothing. A tracked one may follow a face out of the picture, and a
-/// detected one may lie just beyond a panorama's seam.
+/// Refuses a box that would hide nothing. A tracked one may follow a face out of the picture.
 fn check_is_inside(marks: &Marks, size: [u32; 2]) -> Result<(), CopyError> {
     let [width, height] = size.map(|side| side as f32);
     let is_outside = |&Mark { rect, score, .. }: &Mark| {
-        let beside = (rect.left - width).max(-rect.right);
-        let above_or_below = (rect.top - height).max(-rect.bottom);
-        let leeway = score.map_or(0.0, |_| rect.width().max(rect.height()));
-        beside.max(above_or_below) >= leeway
+        let padding = score.map_or(0.0, |_| DETECTORS_PADDING);
+        // A face beside a panorama's seam is listed up to its own width left of the picture.
+        let seam = score.map_or(0.0, |_| rect.width());
+        rect.left >= width + padding
+            || rect.top >= height + padding
+            || rect.right <= -padding - seam
+            || rect.bottom <= -padding
     };
     let mut untracked = marks.hidden.iter().filter(|mark| mark.track.is_none());
     if untracked.any(is_outside) {
