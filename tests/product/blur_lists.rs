@@ -202,6 +202,22 @@ fn a_line_for_a_picture_that_is_not_there_gets_no_copy() {
 }
 
 #[test]
+fn a_removed_photo_and_a_box_that_is_clipped_away_stop_nothing() {
+    let folder = with_both();
+    let row = |path: &str, faces: Value| json!({"path": path, "width": 300, "height": 150, "faces": faces});
+    let clipped = json!([{"top": 9, "right": 0, "bottom": 50, "left": 0, "score": 0.01}]);
+    let drawn = json!([{"top": 9, "right": 50, "bottom": 50, "left": 5}]);
+    let rows = [
+        row("both.png", clipped),
+        row("gone.png", json!([])),
+        row("gone.png", drawn),
+    ];
+    write_rows(&folder, &rows);
+    let ran = blur_corrected(&folder, "both.png", "copy.png");
+    ran.expect(0).says(&["cannot be found, such as gone.png"]);
+}
+
+#[test]
 fn the_rows_of_detect_are_a_list_too() {
     let folder = with_both();
     folder

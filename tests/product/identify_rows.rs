@@ -110,7 +110,18 @@ fn the_copy_of_one_persons_folder_may_have_been_added_to() {
     folder.rename("people/person-0001", "people/person-0000/person-0001");
     folder.rename("people/person-0000", "Ada");
     let ran = folder.run("identify Ada rows.jsonl --format jsonl");
-    assert_eq!(fields(&ran.expect(0), "name"), json!(vec!["Ada"; 5]));
+    let ran = ran.expect(0).says(&["all are taken for Ada"]);
+    assert_eq!(fields(&ran, "name"), json!(vec!["Ada"; 5]));
+}
+
+#[test]
+fn crops_beside_a_named_folder_do_not_make_everybody_one_person() {
+    let folder = sorted("a1 a2 a3 b1");
+    folder.rename("people/person-0001", "people/person-0000/Bo");
+    folder.rename("people/person-0000", "family");
+    let ran = folder.run("identify family rows.jsonl --format jsonl");
+    let ran = ran.expect(0).says(&["beside the folders of people"]);
+    assert_eq!(fields(&ran, "name")[3], "Bo");
 }
 
 #[test]

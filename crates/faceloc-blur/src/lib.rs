@@ -8,6 +8,7 @@
 //! |---|---|
 //! | `thorough_search` | How hard faces are looked for |
 //! | `selection` | Whether one face may be shown |
+//! | `deletions` | Which faces the user has ruled out in a folder of people |
 //! | `following` | Which faces of a video are shown, and where the others are hidden |
 //! | `list` | How what was hidden is written down, and read back |
 //!
@@ -19,6 +20,7 @@
 
 mod blur;
 mod copier;
+mod deletions;
 mod error;
 mod finder;
 mod following;

@@ -97,7 +97,8 @@ impl Run {
             if let Some(selection) = selection {
                 let size = [found.width, found.height];
                 let frame = Some((moment.stream, moment.frame));
-                selection.heed_deletions(&mut faces, &row.origin.path, size, frame);
+                let deletions = selection.deletions();
+                deletions.heed_by_place(&mut faces, &row.origin.path, size, frame);
             }
             follower.add_frame(moment.time, moment.cut, faces, selection);
         }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
 use std::sync::Arc;
 
 use faceloc::internal::{Comparison, Quality, Roster};
 use faceloc::people::Match;
 use faceloc::{DescribedFace, Rect};
-use faceloc_people::{DeletedFaces, Encoder, KnownPeople, PictureId, Recognition};
+use faceloc_people::{Encoder, KnownPeople, Recognition};
 
+use crate::deletions::Deletions;
 use crate::error::Error;
 use crate::marks::{Mark, Marks};
 
@@ -62,6 +62,8 @@ pub struct Sighted {
     pub person: Option<(Arc<str>, f64)>,
     /// Its embedding or encoding, which is empty if everybody is hidden.
     pub numbers: Box<[f32]>,
+    /// Whether a crop that the user has kept was cut at its place.
+    pub is_kept: bool,
 }
 
 impl Sighted {
@@ -72,6 +74,7 @@ impl Sighted {
             verdict,
             person: None,
             numbers: numbers.into(),
+            is_kept: false,
         }
     }
 
@@ -79,11 +82,6 @@ impl Sighted {
     pub fn made_up(verdict: Verdict, numbers: [f32; 2]) -> Self {
         let face = faceloc::Face::new(Rect::default(), 1.0);
         Self::of(&face.into(), verdict, &numbers)
-    }
-
-    /// Whether it has the very numbers of a known face.
-    fn has_a_crop(&self) -> bool {
-        matches!(self.person, Some((_, 0.0)))
     }
 
     pub fn name(&self) -> Option<Arc<str>> {
@@ -96,7 +94,7 @@ impl Sighted {
 pub struct Selection {
     rule: Rule,
     roster: Roster<OsString>,
-    deleted: DeletedFaces,
+    deletions: Deletions,
     encoder: Encoder,
     comparison: Comparison,
     /// A face within this distance is surely a known person's.
@@ -128,13 +126,21 @@ impl Selection {
         if rule == Rule::Only && !known.is_complete {
             return Err(Error::UnreadKnownPhotos);
         }
+        let deletions = match rule {
+            Rule::Except => Deletions {
+                deleted: known.deleted,
+                kept: known.kept,
+            },
+            // A deleted crop is no reason to show a face.
+            Rule::Only => Deletions::default(),
+        };
         let comparison = recognition.comparison;
         let for_naming = comparison.naming_tolerance_among(known.roster.face_count());
         let cautious = (for_naming - CAUTION).min(comparison.grouping_tolerance.into());
         Ok(Self {
             rule,
             roster: known.roster,
-            deleted: known.deleted,
+            deletions,
             encoder: recognition.encoder.clone(),
             comparison,
             tolerance: tolerance.unwrap_or(cautious),
@@ -151,7 +157,7 @@ impl Selection {
         Self {
             rule,
             roster,
-            deleted: DeletedFaces::default(),
+            deletions: Deletions::default(),
             encoder: Encoder::Dlib,
             comparison,
             tolerance: 0.55,
@@ -161,6 +167,14 @@ impl Selection {
 
     pub(crate) fn rule(&self) -> Rule {
         self.rule
+    }
+
+    pub(crate) fn deletions(&self) -> &Deletions {
+        &self.deletions
+    }
+
+    pub(crate) fn comparison(&self) -> Comparison {
+        self.comparison
     }
 
     pub(crate) fn encoder(&self) -> &Encoder {
@@ -182,61 +196,6 @@ impl Selection {
         let metric = self.comparison.metric;
         metric.distance(&first.numbers, &second.numbers)
             / f64::from(self.comparison.grouping_tolerance)
-    }
-
-    /// Hides the faces in one picture of a file whose crops the user has deleted, even if those
-    /// were found with other numbers. `frame` is the number of a stream, and of a frame in it.
-    pub(crate) fn heed_deletions(
-        &self,
-        faces: &mut [Sighted],
-        file: &Path,
-        size: [u32; 2],
-        frame: Option<(usize, u64)>,
-    ) {
-        if self.deleted.is_empty() {
-            return;
-        }
-        let picture = PictureId::of_file(file, size, frame);
-        for face in faces {
-            if self.deleted.has_place_of(picture, face.rect) {
-                self.take_as_deleted(face);
-            }
-        }
-    }
-
-    /// A track's crop stands for all its faces, across gaps and cuts. So a face counts as deleted
-    /// if it may be the same person as one that is, unless it is more like one that has a crop.
-    pub(crate) fn spread_deletions(&self, track: Vec<&mut Sighted>) {
-        let numbers_where = |is_wanted: fn(&Sighted) -> bool| {
-            let wanted = track.iter().filter(|face| is_wanted(face));
-            let mut numbers: Vec<Box<[f32]>> = wanted.map(|face| face.numbers.clone()).collect();
-            numbers.dedup();
-            numbers
-        };
-        let deleted = numbers_where(|face| face.verdict == Verdict::Deleted);
-        if deleted.is_empty() {
-            return;
-        }
-        let kept = numbers_where(Sighted::has_a_crop);
-        let farthest = self.comparison.stranger_distance(1, false);
-        for face in track {
-            let distance_to = |others: &[Box<[f32]>]| {
-                let metric = self.comparison.metric;
-                let distances = others.iter().map(|it| metric.distance(it, &face.numbers));
-                distances.fold(f64::INFINITY, f64::min)
-            };
-            if distance_to(&deleted) <= distance_to(&kept).min(farthest) {
-                self.take_as_deleted(face);
-            }
-        }
-    }
-
-    /// A face that also has a crop which is still there, as in the copy of a photo, stays shown.
-    fn take_as_deleted(&self, face: &mut Sighted) {
-        if self.rule == Rule::Except && !face.has_a_crop() {
-            face.verdict = Verdict::Deleted;
-            face.person = None;
-        }
     }
 
     fn judge(&self, face: &DescribedFace) -> Sighted {
@@ -264,9 +223,7 @@ impl Selection {
             (true, _, Rule::Only) | (false, true, Rule::Except) => Verdict::Hide,
             (false, false, _) => Verdict::Doubt,
         };
-        if self.deleted.has_numbers(numbers) {
-            self.take_as_deleted(&mut sighted);
-        }
+        self.deletions.heed_by_numbers(&mut sighted);
         sighted
     }
 
@@ -348,21 +305,6 @@ mod tests {
         for rule in [Rule::Except, Rule::Only] {
             assert_eq!(verdicts(rule, 20, &distances), [Unclear; 3]);
         }
-    }
-
-    #[test]
-    fn a_deletion_spreads_to_the_faces_of_its_track_that_are_most_like_it() {
-        use Verdict::{Deleted, Show};
-        let face_at = |degrees: f32| {
-            let (sin, cos) = degrees.to_radians().sin_cos();
-            Sighted::made_up(Show, [cos, sin])
-        };
-        let mut track = [0.0, 20.0, 40.0, 60.0, -90.0].map(face_at);
-        track[0].verdict = Deleted;
-        track[3].person = Some(("Ada".into(), 0.0));
-        Selection::made_up(Rule::Except).spread_deletions(track.iter_mut().collect());
-        let verdicts = track.map(|face| face.verdict);
-        assert_eq!(verdicts, [Deleted, Deleted, Show, Show, Show]);
     }
 
     #[test]

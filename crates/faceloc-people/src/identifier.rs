@@ -201,6 +201,7 @@ mod tests {
             faceless: Vec::new(),
             guessed: Vec::new(),
             deleted: Default::default(),
+            kept: Default::default(),
         };
         Identifier::new(known, comparison)
     }

@@ -9,7 +9,7 @@ use faceloc_scan::Observer;
 
 use crate::encoder::Recognition;
 use crate::error::Error;
-use crate::folder::{Contents, DeletedFaces, Purpose};
+use crate::folder::{Contents, FaceSet, Purpose};
 use crate::known_photos::{KnownPhotos, Unsearched};
 
 /// The people of a folder.
@@ -25,7 +25,9 @@ pub struct KnownPeople {
     /// theirs.
     pub guessed: Vec<OsString>,
     /// The faces whose crops the user has deleted, or has given to somebody who is not among these.
-    pub deleted: DeletedFaces,
+    pub deleted: FaceSet,
+    /// The faces that still have a crop, if any are deleted.
+    pub kept: FaceSet,
 }
 
 impl KnownPeople {
@@ -36,7 +38,8 @@ impl KnownPeople {
             is_complete: true,
             faceless: Vec::new(),
             guessed: Vec::new(),
-            deleted: DeletedFaces::default(),
+            deleted: FaceSet::default(),
+            kept: FaceSet::default(),
         }
     }
 
@@ -69,7 +72,10 @@ impl KnownPeople {
             faceless.extend(contents.crops.into_iter().map(|crop| crop.name));
         }
         have_had_a_crop.retain(|key| !have_a_crop.contains(key));
-        people.deleted = have_had_a_crop.into_iter().collect();
+        if !have_had_a_crop.is_empty() {
+            people.deleted = have_had_a_crop.into_iter().collect();
+            people.kept = have_a_crop.into_iter().collect();
+        }
         for name in people.roster.names() {
             faceless.remove(name);
         }

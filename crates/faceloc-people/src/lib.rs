@@ -21,7 +21,7 @@ mod stage;
 
 pub use encoder::{Encoder, Recognition};
 pub use error::Error;
-pub use folder::{DeletedFaces, PictureId};
+pub use folder::{FaceSet, PictureId};
 pub use identifier::Identifier;
 pub use known_people::KnownPeople;
 pub use library::{Library, Shot};

@@ -8,6 +8,7 @@ use faceloc::internal::{MOST_MISSING_SECONDS, Outline, follow_outlines};
 use super::covering;
 use super::judge::shown_steps;
 use super::track::{Frame, Link, Part, Step};
+use crate::deletions::spread_over_track;
 use crate::marks::Marks;
 use crate::selection::{Selection, Sighted};
 
@@ -79,7 +80,8 @@ impl Follower {
     fn judge(&mut self, track: u64, mut steps: Vec<Step>, selection: Option<&Selection>) {
         let shown = match selection {
             Some(selection) => {
-                selection.spread_deletions(steps.iter_mut().map(|it| &mut it.face).collect());
+                let faces = steps.iter_mut().map(|step| &mut step.face);
+                spread_over_track(faces.collect(), selection.comparison());
                 shown_steps(&steps, &self.frames, selection)
             }
             None => vec![false; steps.len()],

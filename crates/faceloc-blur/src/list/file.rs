@@ -21,6 +21,8 @@ pub struct ListedFile {
     pictures: BTreeMap<(usize, usize), ListedPicture>,
     /// Whether a line has boxes with no number and no time, as a photo's has.
     has_line_of_a_photo: bool,
+    /// Whether a line has a size and no box that the user has drawn, as faceloc writes it.
+    has_untouched_line: bool,
     spans: Vec<Span>,
     show_tracks: BTreeSet<u64>,
     hide_tracks: BTreeSet<u64>,
@@ -36,6 +38,9 @@ impl ListedFile {
                 picture,
             } => {
                 self.has_line_of_a_photo |= number.is_none();
+                let is_drawn = |mark: &Mark| mark.score.is_none() && mark.track.is_none();
+                self.has_untouched_line |=
+                    !picture.sizes.is_empty() && !picture.marks.hidden.iter().any(is_drawn);
                 let place = (stream, number.unwrap_or_default());
                 let listed = self.pictures.entry(place).or_default();
                 listed.sizes.extend(picture.sizes);
@@ -65,10 +70,9 @@ impl ListedFile {
         (self.has_pictures() || !self.spans.is_empty()) && !self.has_saved_lines()
     }
 
-    /// Whether it has a box that the user has drawn.
-    pub fn has_drawn_boxes(&self) -> bool {
-        let mut hidden = self.pictures.values().flat_map(|it| &it.marks.hidden);
-        !self.spans.is_empty() || hidden.any(|mark| mark.score.is_none() && mark.track.is_none())
+    /// Whether every line of it has boxes that the user has drawn.
+    pub fn is_only_drawn(&self) -> bool {
+        (self.has_pictures() || !self.spans.is_empty()) && !self.has_untouched_line
     }
 
     /// A track that a correction names, and that no box has.

@@ -58,13 +58,24 @@ impl FaceList {
             return Ok(());
         }
         let inputs: HashSet<PathBuf> = inputs.map(real_or_given).collect();
-        for (path, file) in &self.files {
-            let is_a_slip = file.is_only_corrected() || (file.has_drawn_boxes() && !path.exists());
-            if is_a_slip && !inputs.contains(path) {
+        let mut missing = Vec::new();
+        for (path, file) in self.files.iter().filter(|it| !inputs.contains(it.0)) {
+            let is_missing = !path.exists();
+            if file.is_only_corrected() || (is_missing && file.is_only_drawn()) {
                 let list = self.path.clone();
                 let path = path.clone();
                 return Err(Error::CorrectsNoInput { list, path });
             }
+            missing.extend(is_missing.then_some(path));
+        }
+        // A line that was copied whole cannot be told from that of a file which has been removed.
+        if let Some(first) = missing.first() {
+            log::warn!(
+                "{}: {} of its files cannot be found, such as {}, so their lines hide nothing",
+                self.path.display(),
+                missing.len(),
+                first.display()
+            );
         }
         Ok(())
     }

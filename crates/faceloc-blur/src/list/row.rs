@@ -172,5 +172,10 @@ fn as_marks(faces: Vec<JsonFace>) -> Result<Vec<Mark>, RowError> {
             ..Mark::new(rect)
         })
     };
-    faces.into_iter().map(as_mark).collect()
+    // `detect` clips a box to its picture, which may leave nothing of it.
+    let is_clipped_away = |face: &JsonFace| {
+        face.score.is_some() && (face.left == face.right || face.top == face.bottom)
+    };
+    let faces = faces.into_iter().filter(|face| !is_clipped_away(face));
+    faces.map(as_mark).collect()
 }

@@ -11,6 +11,7 @@ use crate::error::CopyError;
 use crate::finder::Finder;
 use crate::following::Follower;
 use crate::marks::{MarkedPicture, as_frames};
+use crate::selection::Selection;
 
 /// Viewers ignore a delay of up to this many seconds, and show such a frame for the usual time.
 const LONGEST_IGNORED_DELAY: f64 = 0.01;
@@ -36,11 +37,11 @@ pub fn search_animation(
         let frame = frame?;
         if let Finder::Search(search) = finder {
             let mut faces = search.faces(&frame.raster, None)?;
-            if let Some(selection) = search.selection {
+            if let Some(deletions) = search.selection.map(Selection::deletions) {
                 // `detect` may have read the file as a video, or its first frame as a photo.
-                selection.heed_deletions(&mut faces, input, size, Some((0, frame_count as u64)));
+                deletions.heed_by_place(&mut faces, input, size, Some((0, frame_count as u64)));
                 if frame_count == 0 {
-                    selection.heed_deletions(&mut faces, input, size, None);
+                    deletions.heed_by_place(&mut faces, input, size, None);
                 }
             }
             follower.add_frame(seconds, false, faces, search.selection);

@@ -195,7 +195,8 @@ impl<'a> PhotoCopy<'a> {
                 search.pixel_aspect = pixel_aspect(resolution);
                 let mut faces = search.faces(raster, plain_faces)?;
                 if let (0, Some(selection)) = (number, search.selection) {
-                    selection.heed_deletions(&mut faces, self.input, size, None);
+                    let deletions = selection.deletions();
+                    deletions.heed_by_place(&mut faces, self.input, size, None);
                 }
                 marks_of_a_still(&faces)
             }

@@ -64,8 +64,8 @@ impl Contents {
         }
         let mut contents = Self::of_people(root, purpose, observer)?;
         contents.heed_linked_folders(root, observer)?;
-        if contents.is_a_copy_of_one_persons_folder() {
-            contents.give_all_to(own_name);
+        if contents.crops.iter().any(Crop::is_loose) {
+            contents.settle_loose_crops(root, own_name);
         }
         Ok(contents)
     }
@@ -87,13 +87,28 @@ impl Contents {
         Ok(())
     }
 
-    /// Such a copy may have been added to, so it is enough that most of the names in it would be
-    /// those that faceloc gives to crops.
-    fn is_a_copy_of_one_persons_folder(&self) -> bool {
-        let (loose, named): (Vec<&Crop>, _) = self.crops.iter().partition(|it| it.is_loose());
-        let of_crops = named.into_iter().map(|crop| &crop.name);
-        let other_names: HashSet<&OsString> = of_crops.chain(self.photos.values()).collect();
-        loose.len() > other_names.len()
+    /// Crops that lie in no person's folder make this the copy of one, unless they lie beside the
+    /// folders of named people.
+    fn settle_loose_crops(&mut self, root: &Path, own_name: &OsStr) {
+        let root = root.display();
+        let is_named = |name: &OsString| number_in(name).is_none();
+        if self.meant.iter().any(is_named) {
+            log::warn!(
+                "{root}: some crops lie beside the folders of people, so each is taken for a \
+                 person of its own; move them into their person's folder"
+            );
+            return;
+        }
+        let placed = self.crops.iter().filter(|crop| !crop.is_loose());
+        let mut other_names = placed.map(|crop| &crop.name).chain(self.photos.values());
+        if other_names.any(is_named) {
+            log::warn!(
+                "{root}: it has crops beside other pictures, and all are taken for {}; if they \
+                 are of several people, give each a folder",
+                own_name.display()
+            );
+        }
+        self.give_all_to(own_name);
     }
 
     fn give_all_to(&mut self, name: &OsStr) {

@@ -174,17 +174,17 @@ impl<T: Copy> KeyIndex<T> {
     }
 }
 
-/// The faces whose crops the user has deleted.
+/// Some faces, such as those whose crops the user has deleted.
 #[derive(Clone, Debug, Default)]
-pub struct DeletedFaces(KeyIndex<()>);
+pub struct FaceSet(KeyIndex<()>);
 
-impl FromIterator<FaceKey> for DeletedFaces {
+impl FromIterator<FaceKey> for FaceSet {
     fn from_iter<I: IntoIterator<Item = FaceKey>>(keys: I) -> Self {
         Self(keys.into_iter().map(|key| (key, ())).collect())
     }
 }
 
-impl DeletedFaces {
+impl FaceSet {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -231,7 +231,7 @@ mod tests {
 
     #[test]
     fn a_face_is_known_again_after_a_move_or_after_another_search() {
-        let deleted = DeletedFaces::from_iter([picture("/a.jpg").key_of(FACE, &[1.0])]);
+        let deleted = FaceSet::from_iter([picture("/a.jpg").key_of(FACE, &[1.0])]);
         let has = |path, rect, number| deleted.has(picture(path), rect, &[number]);
         let halved = PictureId::new("/a.jpg".as_ref(), [320, 240], None);
         assert!(deleted.has(halved, FACE.map(|edge| edge / 2.0), &[0.5]));

@@ -19,7 +19,7 @@ mod record;
 pub mod unnamed;
 
 pub use contents::{Contents, Purpose};
-pub use face_key::{DeletedFaces, FaceKey, KeyIndex, PictureId};
+pub use face_key::{FaceKey, FaceSet, KeyIndex, PictureId};
 pub use listing::Crop;
 pub use note::{Note, WITNESSES, home_of};
 pub use page_file::PageFile;

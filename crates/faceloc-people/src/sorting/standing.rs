@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use faceloc::internal::Comparison;
 
 use super::folders::Folders;
-use crate::folder::{Contents, Crop, DeletedFaces, KeyIndex};
+use crate::folder::{Contents, Crop, FaceSet, KeyIndex};
 use crate::library::{Library, LibraryFace};
 
 /// Where a face stands before it is sorted.
@@ -65,7 +65,7 @@ struct Decisions<'a> {
     comparison: Comparison,
     crops: &'a [Crop],
     crop_index: KeyIndex<usize>,
-    deleted: DeletedFaces,
+    deleted: FaceSet,
 }
 
 impl<'a> Decisions<'a> {
