@@ -11,7 +11,7 @@ use crate::error::CopyError;
 use crate::finder::Finder;
 use crate::marks::MarkedPicture;
 use crate::photo::PhotoCopy;
-use crate::selection::Sighted;
+use crate::sighted::Sighted;
 use crate::thorough_search::note_faceless;
 use crate::video::{VideoFaces, copy_video};
 

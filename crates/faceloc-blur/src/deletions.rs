@@ -6,7 +6,7 @@ use std::path::Path;
 use faceloc::internal::Comparison;
 use faceloc_people::{FaceSet, PictureId};
 
-use crate::selection::{Sighted, Verdict};
+use crate::sighted::{Sighted, Verdict};
 
 /// What the user has done to the crops of some known people.
 #[derive(Clone, Debug, Default)]

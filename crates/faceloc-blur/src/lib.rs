@@ -7,6 +7,7 @@
 //! | Module | Decides |
 //! |---|---|
 //! | `thorough_search` | How hard faces are looked for |
+//! | `sighted` | A face, and the verdict on it |
 //! | `selection` | Whether one face may be shown |
 //! | `deletions` | Which faces the user has ruled out in a folder of people |
 //! | `following` | Which faces of a video are shown, and where the others are hidden |
@@ -32,6 +33,7 @@ mod panorama;
 mod photo;
 mod run;
 mod selection;
+mod sighted;
 mod targets;
 mod thorough_search;
 mod video;

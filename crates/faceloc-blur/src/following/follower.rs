@@ -10,7 +10,8 @@ use super::judge::shown_steps;
 use super::track::{Frame, Link, Part, Step};
 use crate::deletions::spread_over_track;
 use crate::marks::Marks;
-use crate::selection::{Selection, Sighted};
+use crate::selection::Selection;
+use crate::sighted::Sighted;
 
 /// Takes the faces of one pass over a video.
 #[derive(Default)]

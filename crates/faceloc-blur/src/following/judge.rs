@@ -6,7 +6,8 @@
 use std::ops::Range;
 
 use super::track::{Frame, Link, Step};
-use crate::selection::{Rule, Selection, Verdict};
+use crate::selection::{Rule, Selection};
+use crate::sighted::Verdict;
 
 /// A stretch is shown only if it has so many witnesses, or nothing else.
 const LEAST_WITNESSES: usize = 3;
@@ -214,7 +215,7 @@ impl ShotJudge<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::selection::Sighted;
+    use crate::sighted::Sighted;
 
     /// Takes a track at ten frames a second. Its faces say `s`how, `h`ide, `d`oubt or `u`nclear, or
     /// are deleted (`x`), and those in capitals look like somebody else. Between them may be a gap

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use faceloc::Rect;
 
-use crate::selection::{Sighted, Verdict};
+use crate::sighted::{Sighted, Verdict};
 
 #[derive(Clone, Copy)]
 pub struct Frame {

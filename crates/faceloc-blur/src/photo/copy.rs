@@ -19,7 +19,8 @@ use crate::error::CopyError;
 use crate::finder::Finder;
 use crate::marks::{MarkedPicture, Marks, Place};
 use crate::panorama::{Panorama, repeated_beyond_seam};
-use crate::selection::{Sighted, marks_of_a_still};
+use crate::selection::marks_of_a_still;
+use crate::sighted::Sighted;
 
 /// The making of one image file's copy.
 pub struct PhotoCopy<'a> {

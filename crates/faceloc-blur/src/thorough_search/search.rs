@@ -11,7 +11,8 @@ use image::{GrayImage, RgbImage};
 
 use crate::error::CopyError;
 use crate::marks::is_same_face;
-use crate::selection::{Selection, Sighted, Verdict, judged};
+use crate::selection::{Selection, judged};
+use crate::sighted::{Sighted, Verdict};
 
 /// A picture is searched again with square pixels if a pixel's longer side is this many times its
 /// shorter one. Less does the detector no harm, and more is a fault in the file's numbers.
