@@ -65,14 +65,14 @@ impl ListedFile {
         self.pictures.values().any(|it| !it.sizes.is_empty())
     }
 
-    /// Whether it has boxes to hide, and the user has written all its lines.
-    pub fn is_only_corrected(&self) -> bool {
-        (self.has_pictures() || !self.spans.is_empty()) && !self.has_saved_lines()
-    }
-
-    /// Whether every line of it has boxes that the user has drawn.
-    pub fn is_only_drawn(&self) -> bool {
-        (self.has_pictures() || !self.spans.is_empty()) && !self.has_untouched_line
+    /// Whether its lines read as corrections that were meant for another path. Where there is no
+    /// such file, that includes lines which have a size, if each has a box that the user has drawn.
+    pub fn seems_misaddressed(&self, file_exists: bool) -> bool {
+        let has_boxes = self.has_pictures() || !self.spans.is_empty();
+        if file_exists {
+            return has_boxes && !self.has_saved_lines();
+        }
+        has_boxes && !self.has_untouched_line
     }
 
     /// A track that a correction names, and that no box has.

@@ -60,13 +60,15 @@ impl FaceList {
         let inputs: HashSet<PathBuf> = inputs.map(real_or_given).collect();
         let mut missing = Vec::new();
         for (path, file) in self.files.iter().filter(|it| !inputs.contains(it.0)) {
-            let is_missing = !path.exists();
-            if file.is_only_corrected() || (is_missing && file.is_only_drawn()) {
+            let exists = path.exists();
+            if file.seems_misaddressed(exists) {
                 let list = self.path.clone();
                 let path = path.clone();
                 return Err(Error::CorrectsNoInput { list, path });
             }
-            missing.extend(is_missing.then_some(path));
+            if !exists {
+                missing.push(path);
+            }
         }
         // A line that was copied whole cannot be told from that of a file which has been removed.
         if let Some(first) = missing.first() {

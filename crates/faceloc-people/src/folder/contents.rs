@@ -12,7 +12,7 @@ use super::listing::{Crop, Listing};
 use super::note::home_of;
 use super::page_file::PageFile;
 use super::record::{Entry, Record, Recorded};
-use super::unnamed::number_in;
+use super::unnamed::is_chosen;
 use crate::error::{AtPath, Error};
 
 /// Why a folder is read.
@@ -91,8 +91,7 @@ impl Contents {
     /// folders of named people.
     fn settle_loose_crops(&mut self, root: &Path, own_name: &OsStr) {
         let root = root.display();
-        let is_named = |name: &OsString| number_in(name).is_none();
-        if self.meant.iter().any(is_named) {
+        if self.meant.iter().any(|name| is_chosen(name)) {
             log::warn!(
                 "{root}: some crops lie beside the folders of people, so each is taken for a \
                  person of its own; move them into their person's folder"
@@ -101,7 +100,7 @@ impl Contents {
         }
         let placed = self.crops.iter().filter(|crop| !crop.is_loose());
         let mut other_names = placed.map(|crop| &crop.name).chain(self.photos.values());
-        if other_names.any(is_named) {
+        if other_names.any(|name| is_chosen(name)) {
             log::warn!(
                 "{root}: it has crops beside other pictures, and all are taken for {}; if they \
                  are of several people, give each a folder",
@@ -149,9 +148,8 @@ impl Contents {
         if contents.is_sorted_into || purpose == Purpose::SortInto {
             // A crop that was taken out of its person's folder is nobody's.
             contents.crops.retain(|crop| !crop.is_loose());
-            // A merge leaves empty folders behind, which mean nobody unless the user has named them.
-            let is_named = |name: &OsString| number_in(name).is_none();
-            listing.with_a_folder.retain(is_named);
+            // A merge leaves empty folders behind. One means a person only if the user named it.
+            listing.with_a_folder.retain(|name| is_chosen(name));
         } else {
             // A few crops that were copied elsewhere do not make all the others deleted.
             witnessed.clear();

@@ -14,6 +14,11 @@ pub fn name_for(number: u32, largest: u32) -> OsString {
     format!("{PREFIX}{number:0digits$}").into()
 }
 
+/// Whether the user has chosen a name.
+pub fn is_chosen(name: &OsStr) -> bool {
+    number_in(name).is_none()
+}
+
 /// The number in a folder's name, unless the user has named it.
 pub fn number_in(name: &OsStr) -> Option<u32> {
     let digits = name.to_str()?.strip_prefix(PREFIX)?;

@@ -8,7 +8,7 @@ use faceloc::internal::Owner;
 
 use super::folders::{Folders, Target};
 use crate::error::Error;
-use crate::folder::unnamed::{name_for, number_in};
+use crate::folder::unnamed::{is_chosen, name_for, number_in};
 use crate::library::Library;
 
 /// One person of a sorted library.
@@ -174,7 +174,7 @@ pub fn name_new_people(people: &mut [Person], least_photos: usize) {
 /// Notes the numbers of the people whom the user has named, so that they outlast a merge.
 pub fn record_numbers(people: &[Person], target: &mut Target) -> Result<(), Error> {
     for person in people {
-        let Some(name) = person.name.as_deref().filter(|it| number_in(it).is_none()) else {
+        let Some(name) = person.name.as_deref().filter(|it| is_chosen(it)) else {
             continue;
         };
         let name = name.to_string_lossy();

@@ -219,7 +219,7 @@ fn add_to_folder(
     let mut page = Page::new(&target.path);
     for person in people {
         if let Some(name) = &person.name {
-            page.add_person(name, unnamed::number_in(name).is_none(), person.photos);
+            page.add_person(name, unnamed::is_chosen(name), person.photos);
         }
     }
     for (path, name) in &target.contents.photos {
