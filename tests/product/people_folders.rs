@@ -295,6 +295,19 @@ fn crops_are_not_searched_as_photos_of_the_library_that_they_lie_in() {
 }
 
 #[test]
+fn a_moved_face_does_not_come_back_to_a_person_whose_folder_alone_is_known() {
+    let folder = sorted("a1 a2 a3 b1 b2");
+    folder.rename("people/person-0000", "people/Ada");
+    folder.rename("people/person-0001", "people/Bo");
+    move_crop(&folder, "a3", "people/Twin");
+    put_photos(&folder, "a1 a2 a3 a4 b1 b2");
+    let ran = folder
+        .run("cluster rows.jsonl --known people/Ada")
+        .expect(0);
+    assert_eq!(fields(&ran, "person"), json!([0, 0, null, 0, 2, 2]));
+}
+
+#[test]
 fn a_folder_that_is_only_known_is_not_written_to() {
     let folder = corrected();
     let before = folder.files_in("people");

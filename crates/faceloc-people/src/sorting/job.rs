@@ -114,7 +114,7 @@ pub fn sort(
     let count = |wanted: Standing| standings.iter().filter(|it| **it == wanted).count();
 
     let mut known = KnownPeople::nobody(recognition);
-    if count(Standing::Open) > 0 {
+    if standings.iter().any(Standing::is_to_be_sorted) {
         use_numbers_of_placed_faces(&mut folders, library, &standings);
         for contents in folders.contents_mut() {
             known.add(contents, recognition, observer)?;

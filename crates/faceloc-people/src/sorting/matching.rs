@@ -29,8 +29,10 @@ impl Matcher<'_> {
         let mut of_open_faces = self
             .owners_of_open_faces(roster, tolerance, observer)?
             .into_iter();
+        let is_new = |owner: &Owner| !matches!(owner, Owner::Known { .. });
         let owner = |standing: &Standing| match standing {
             Standing::Open => of_open_faces.next(),
+            Standing::SomebodyElses => of_open_faces.next().filter(is_new),
             Standing::Placed { name, .. } => Some(Owner::Known {
                 person: self.place_of(name),
                 distance: 0.0,
@@ -47,7 +49,7 @@ impl Matcher<'_> {
         observer: &mut dyn Observer,
     ) -> Result<Vec<Owner>, Error> {
         let with_standing = self.library.faces.iter().zip(self.standings);
-        let open = with_standing.filter(|(_, standing)| **standing == Standing::Open);
+        let open = with_standing.filter(|(_, standing)| standing.is_to_be_sorted());
         let faces: Vec<&[f32]> = open.map(|(face, _)| &*face.numbers).collect();
         let mut known = KnownFaces::default();
         for (name, numbers) in roster.faces() {

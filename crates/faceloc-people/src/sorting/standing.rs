@@ -15,6 +15,8 @@ use crate::library::{Library, LibraryFace};
 pub enum Standing {
     /// It is to be sorted.
     Open,
+    /// It is to be sorted, but the user has given its crop to somebody who is not among the known.
+    SomebodyElses,
     /// It is too small or too blurred to trust.
     Untrusted,
     /// The user has deleted its crop.
@@ -27,6 +29,12 @@ pub enum Standing {
         /// The crop, if that is in the folder that is written to.
         crop: Option<PathBuf>,
     },
+}
+
+impl Standing {
+    pub fn is_to_be_sorted(&self) -> bool {
+        matches!(self, Self::Open | Self::SomebodyElses)
+    }
 }
 
 /// The standing of each of a library's faces.
@@ -66,6 +74,7 @@ struct Decisions<'a> {
     crops: &'a [Crop],
     crop_index: KeyIndex<usize>,
     deleted: FaceSet,
+    assigned: FaceSet,
 }
 
 impl<'a> Decisions<'a> {
@@ -77,11 +86,12 @@ impl<'a> Decisions<'a> {
             crops: &contents.crops,
             crop_index: keys.zip(0..).collect(),
             deleted: contents.deleted.iter().copied().collect(),
+            assigned: contents.assigned.iter().copied().collect(),
         }
     }
 
     fn apply(&self, standings: &mut [Standing], crops: Crops) {
-        if self.crop_index.is_empty() && self.deleted.is_empty() {
+        if self.crop_index.is_empty() && self.deleted.is_empty() && self.assigned.is_empty() {
             return;
         }
         let faces = &self.library.faces;
@@ -97,7 +107,8 @@ impl<'a> Decisions<'a> {
             if *standing != Standing::Open {
                 continue;
             }
-            let is_deleted = self.deleted.has(shot_of(face).id, face.rect, &face.numbers);
+            let is_in = |set: &FaceSet| set.has(shot_of(face).id, face.rect, &face.numbers);
+            let is_deleted = is_in(&self.deleted);
             // A crop with the same numbers is of this photo before it was moved. If that photo is
             // still there, this one is a copy of it, and gets a crop of its own once.
             let is_due_a_crop = |crop: &usize| of_unmoved_photos.contains(crop) && !is_deleted;
@@ -110,6 +121,8 @@ impl<'a> Decisions<'a> {
                 };
             } else if is_deleted {
                 *standing = Standing::Deleted;
+            } else if by_numbers.is_none() && is_in(&self.assigned) {
+                *standing = Standing::SomebodyElses;
             }
         }
     }
@@ -132,15 +145,19 @@ impl<'a> Decisions<'a> {
 
 /// What the user does to a track's crop holds for the faces that it stands for.
 fn spread_over_tracks(library: &Library, comparison: Comparison, standings: &mut [Standing]) {
-    let is_decided =
-        |face: usize| matches!(standings[face], Standing::Placed { .. } | Standing::Deleted);
+    let is_decided = |face: usize| {
+        matches!(
+            standings[face],
+            Standing::Placed { .. } | Standing::Deleted | Standing::SomebodyElses
+        )
+    };
     let stand_ins = library.stand_ins(comparison.metric, is_decided);
     for (face, stand_in) in stand_ins.into_iter().enumerate() {
         let (Standing::Open, Some(stand_in)) = (&standings[face], stand_in) else {
             continue;
         };
         let Standing::Placed { name, .. } = &standings[stand_in] else {
-            standings[face] = Standing::Deleted;
+            standings[face] = standings[stand_in].clone();
             continue;
         };
         if library.may_be_one_person(comparison, [face, stand_in]) {
