@@ -63,6 +63,25 @@ fn an_unchanged_list_gives_the_same_copies_without_any_weights() {
 }
 
 #[test]
+fn a_box_that_has_followed_a_face_out_of_the_frame_is_taken_back() {
+    let folder = with_both();
+    let frame = |number: i64| {
+        let mut frame = image::RgbImage::new(240, 150);
+        if number < 4 {
+            image::imageops::replace(&mut frame, &portrait(0), 30 * number, 0);
+        }
+        frame
+    };
+    save_video(&folder, "clip.mp4", &Vec::from_iter((0..10).map(frame)));
+    let line = "blur clip.mp4 -o first.mp4 --style solid --model cnn --save-faces corrected";
+    folder.run(line).expect(0);
+    assert!(folder.text("corrected").contains(r#""outside":true"#));
+
+    blur_corrected(&folder, "clip.mp4", "second.mp4").expect(0);
+    assert!(folder.bytes("first.mp4") == folder.bytes("second.mp4"));
+}
+
+#[test]
 fn a_photos_faces_can_be_moved_between_hidden_and_shown() {
     let folder = with_both();
     let line = format!("blur both.png -o first.png --except us --save-faces list {WITH_DLIB}");
@@ -154,6 +173,11 @@ fn a_correction_that_would_hide_less_than_it_means_gets_no_copy() {
         ),
         (
             r#""from":0,"faces":[{"top":200,"right":50,"bottom":250,"left":5,"track":0}]}"#,
+            1,
+            "outside its 150×150",
+        ),
+        (
+            r#""frame":3,"faces":[{"top":200,"right":50,"bottom":250,"left":5,"track":0}]}"#,
             1,
             "outside its 150×150",
         ),

@@ -11,9 +11,6 @@ use super::row::{ListedPicture, Span, Statement};
 use crate::error::CopyError;
 use crate::marks::{Mark, Marks};
 
-/// A detector may find something in the pixels that it pads a picture with.
-const DETECTORS_PADDING: f32 = 32.0;
-
 /// All the lines of one file.
 #[derive(Default)]
 pub struct ListedFile {
@@ -40,10 +37,10 @@ impl ListedFile {
                 self.has_line_of_a_photo |= number.is_none();
                 let is_drawn = |mark: &Mark| mark.score.is_none() && mark.track.is_none();
                 self.has_untouched_line |=
-                    !picture.sizes.is_empty() && !picture.marks.hidden.iter().any(is_drawn);
+                    !picture.fit.sizes.is_empty() && !picture.marks.hidden.iter().any(is_drawn);
                 let place = (stream, number.unwrap_or_default());
                 let listed = self.pictures.entry(place).or_default();
-                listed.sizes.extend(picture.sizes);
+                listed.fit.add(picture.fit);
                 listed.time = listed.time.or(picture.time);
                 listed.marks.hidden.extend(picture.marks.hidden);
                 listed.marks.shown.extend(picture.marks.shown);
@@ -62,7 +59,7 @@ impl ListedFile {
 
     /// Whether faceloc has written any of the lines.
     pub fn has_saved_lines(&self) -> bool {
-        self.pictures.values().any(|it| !it.sizes.is_empty())
+        self.pictures.values().any(|it| !it.fit.sizes.is_empty())
     }
 
     /// Whether its lines read as corrections that were meant for another path. Where there is no
@@ -93,7 +90,9 @@ impl ListedFile {
         let is_to_hide = |mark: &&Mark| has_track_in(mark, &self.hide_tracks);
         let of_tracks = listed.marks.shown.iter().filter(is_to_hide);
         marks.hidden.extend(of_spans.chain(of_tracks).cloned());
-        check_is_inside(&marks, size)?;
+        for span in &self.spans {
+            span.fit.check(size)?;
+        }
         Ok(marks)
     }
 
@@ -137,10 +136,8 @@ impl ListedFile {
             marks.hidden.extend(covers.into_iter().map(as_mark));
         }
         for span in self.spans.iter().filter(|span| span.stream == stream) {
+            span.fit.check(size)?;
             add_span(span, &mut frames)?;
-        }
-        for (_, marks) in &frames {
-            check_is_inside(marks, size)?;
         }
         Ok(frames)
     }
@@ -180,12 +177,8 @@ impl ListedFile {
     ) -> Result<&ListedPicture, CopyError> {
         let picture = self.pictures.get(&(stream, number));
         let picture = picture.ok_or(CopyError::PictureNotListed { kind, number })?;
-        let spans = self.spans.iter().filter(|span| span.stream == stream);
-        let of_spans = spans.flat_map(|span| &span.size);
-        match picture.sizes.iter().chain(of_spans).find(|&&it| it != size) {
-            Some(&listed) => Err(CopyError::OtherSize { listed, now: size }),
-            None => Ok(picture),
-        }
+        picture.fit.check(size)?;
+        Ok(picture)
     }
 }
 
@@ -200,25 +193,6 @@ fn add_span(span: &Span, frames: &mut [(f64, Marks)]) -> Result<(), CopyError> {
     }
     for (_, marks) in &mut frames[first..end] {
         marks.hidden.extend(span.hidden.clone());
-    }
-    Ok(())
-}
-
-/// Refuses a box that would hide nothing. A tracked one may follow a face out of the picture.
-fn check_is_inside(marks: &Marks, size: [u32; 2]) -> Result<(), CopyError> {
-    let [width, height] = size.map(|side| side as f32);
-    let is_outside = |&Mark { rect, score, .. }: &Mark| {
-        let padding = score.map_or(0.0, |_| DETECTORS_PADDING);
-        // A face beside a panorama's seam is listed up to its own width left of the picture.
-        let seam = score.map_or(0.0, |_| rect.width());
-        rect.left >= width + padding
-            || rect.top >= height + padding
-            || rect.right <= -padding - seam
-            || rect.bottom <= -padding
-    };
-    let mut untracked = marks.hidden.iter().filter(|mark| mark.track.is_none());
-    if untracked.any(is_outside) {
-        return Err(CopyError::BoxOutside(size));
     }
     Ok(())
 }

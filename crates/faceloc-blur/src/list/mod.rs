@@ -4,6 +4,7 @@
 //! are hidden, and its `shown` are not. Further rows can correct many frames at once.
 
 mod file;
+mod fit;
 mod reader;
 mod row;
 mod writer;

@@ -8,6 +8,7 @@ use faceloc_rows::{RowError, StoredPath};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::fit::Fit;
 use crate::marks::{Mark, Marks};
 
 /// The fields of `detect`'s rows that say nothing about what to hide. Any other is a slip.
@@ -39,8 +40,7 @@ pub enum Statement {
 
 #[derive(Default)]
 pub struct ListedPicture {
-    /// The sizes that its lines give. A line that faceloc has written gives one.
-    pub sizes: Vec<[u32; 2]>,
+    pub fit: Fit,
     pub time: Option<f64>,
     pub marks: Marks,
 }
@@ -48,7 +48,7 @@ pub struct ListedPicture {
 /// Boxes that are hidden in all frames of a stream between two times.
 pub struct Span {
     pub stream: usize,
-    pub size: Option<[u32; 2]>,
+    pub fit: Fit,
     pub seconds: RangeInclusive<f64>,
     pub hidden: Vec<Mark>,
 }
@@ -83,6 +83,24 @@ struct JsonFace {
     score: Option<f32>,
     track: Option<f64>,
     name: Option<String>,
+    #[serde(default)]
+    outside: bool,
+}
+
+impl JsonFace {
+    fn rect(&self) -> Rect<f32> {
+        Rect {
+            left: self.left,
+            top: self.top,
+            right: self.right,
+            bottom: self.bottom,
+        }
+    }
+
+    /// `detect` clips a box to its picture, which may leave nothing of it.
+    fn is_clipped_away(&self) -> bool {
+        self.score.is_some() && (self.left == self.right || self.top == self.bottom)
+    }
 }
 
 impl JsonRow {
@@ -111,20 +129,17 @@ impl JsonRow {
         let Some(faces) = self.faces else {
             return refuse(r#"it has no "faces", "show_tracks" or "hide_tracks""#);
         };
+        let fit = fit_of(self.width.zip(self.height), &faces);
         let hidden = as_marks(faces)?;
-        let size = self.width.zip(self.height);
-        let size = size.map(|(width, height)| [width as u32, height as u32]);
         let stream = self.stream.unwrap_or_default() as usize;
         if is_span && number.is_some() {
             return refuse(r#"it is of one picture, so it can have no "from" or "until""#);
         }
         if is_span {
             let seconds = self.from.unwrap_or(f64::MIN)..=self.until.unwrap_or(f64::MAX);
-            // Its boxes are the user's, even if they were copied with a score or a track.
-            let hidden = hidden.iter().map(|mark| Mark::new(mark.rect)).collect();
             return Ok(Statement::Span(Span {
                 stream,
-                size,
+                fit,
                 seconds,
                 hidden,
             }));
@@ -136,7 +151,7 @@ impl JsonRow {
         }
         let shown = as_marks(self.shown.unwrap_or_default())?;
         let picture = ListedPicture {
-            sizes: Vec::from_iter(size),
+            fit,
             time: self.time,
             marks: Marks { hidden, shown },
         };
@@ -148,18 +163,23 @@ impl JsonRow {
     }
 }
 
+fn fit_of(size: Option<(f64, f64)>, hidden: &[JsonFace]) -> Fit {
+    let size = size.map(|(width, height)| [width as u32, height as u32]);
+    let is_meant_inside = |face: &&JsonFace| !face.outside && !face.is_clipped_away();
+    let inside = hidden.iter().filter(is_meant_inside);
+    Fit {
+        sizes: Vec::from_iter(size),
+        boxes: inside.map(JsonFace::rect).collect(),
+    }
+}
+
 fn refuse(cause: &str) -> Result<Statement, RowError> {
     Err(RowError::Unusable(cause.into()))
 }
 
 fn as_marks(faces: Vec<JsonFace>) -> Result<Vec<Mark>, RowError> {
     let as_mark = |face: JsonFace| {
-        let rect = Rect {
-            left: face.left,
-            top: face.top,
-            right: face.right,
-            bottom: face.bottom,
-        };
+        let rect = face.rect();
         if rect.is_empty() || !(rect.width() * rect.height()).is_finite() {
             let cause =
                 r#"its "right" has to be more than its "left", and its "bottom" than its "top""#;
@@ -172,10 +192,6 @@ fn as_marks(faces: Vec<JsonFace>) -> Result<Vec<Mark>, RowError> {
             ..Mark::new(rect)
         })
     };
-    // `detect` clips a box to its picture, which may leave nothing of it.
-    let is_clipped_away = |face: &JsonFace| {
-        face.score.is_some() && (face.left == face.right || face.top == face.bottom)
-    };
-    let faces = faces.into_iter().filter(|face| !is_clipped_away(face));
+    let faces = faces.into_iter().filter(|face| !face.is_clipped_away());
     faces.map(as_mark).collect()
 }

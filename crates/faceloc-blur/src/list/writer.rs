@@ -9,6 +9,7 @@ use faceloc_saving::paths::is_dash;
 use faceloc_saving::write_whole;
 use serde::Serialize;
 
+use super::fit::is_outside;
 use crate::error::Error;
 use crate::marks::{Mark, MarkedPicture, Place};
 use crate::options::CopyOptions;
@@ -103,6 +104,10 @@ struct JsonFace<'a> {
     track: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<&'a str>,
+    /// The box has followed a face out of the picture, or lies beyond a panorama's seam. Without
+    /// this it would be taken for a slip when it is read back.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    outside: bool,
 }
 
 impl<'a> JsonRow<'a> {
@@ -114,8 +119,8 @@ impl<'a> JsonRow<'a> {
             page: None,
             width,
             height,
-            faces: JsonFace::of_all(&picture.marks.hidden),
-            shown: JsonFace::of_all(&picture.marks.shown),
+            faces: JsonFace::of_all(&picture.marks.hidden, picture.size),
+            shown: JsonFace::of_all(&picture.marks.shown, picture.size),
         };
         match picture.place {
             Place::Page(0) => {}
@@ -131,7 +136,7 @@ impl<'a> JsonRow<'a> {
 }
 
 impl<'a> JsonFace<'a> {
-    fn of_all(marks: &'a [Mark]) -> Vec<Self> {
+    fn of_all(marks: &'a [Mark], size: [u32; 2]) -> Vec<Self> {
         let face = |mark: &'a Mark| Self {
             top: mark.rect.top as i64,
             right: mark.rect.right as i64,
@@ -140,6 +145,7 @@ impl<'a> JsonFace<'a> {
             score: mark.score,
             track: mark.track,
             name: mark.name.as_deref(),
+            outside: is_outside(mark.rect, size),
         };
         // A box that is clipped to nothing hides nothing, and would be refused when it is read
         // back.
