@@ -130,6 +130,8 @@ pub struct Operands<'a> {
     /// The shape of each map in `output`.
     pub shape: MapShape,
     pub output: SharedFloats<'a>,
+    /// The weights of the next layer that would have to wait for them, if there is one.
+    pub next_weights: &'a [f32],
 }
 
 impl<'a> Operands<'a> {

@@ -221,6 +221,11 @@ pub trait BatchKernel: Send + Sync {
         0
     }
 
+    /// The packed weights, if the kernel before this one should fetch their start into the cache.
+    fn weights_to_fetch(&self) -> &[f32] {
+        &[]
+    }
+
     /// Writes each output map and the zeros round it. Panics unless the input has room for its
     /// reach.
     /// `common` is scratch memory for what the threads make together.

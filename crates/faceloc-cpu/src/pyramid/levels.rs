@@ -44,20 +44,17 @@ struct Stored<'a> {
 }
 
 impl<'a, S: Simd> Pyramid<'a, S> {
-    /// Finds room for the small levels in `store`, and for the small needs of so many `threads`.
+    /// Finds room for the small levels in `store`, and for the small needs of the `team`.
     pub fn new(
         simd: S,
         image: Pixels<'a>,
         input: Input,
         plan: &'a Plan,
         store: &'a mut Buffer,
-        threads: usize,
+        team: &mut Team<'_>,
     ) -> Result<Self, Shortage> {
-        let shrinks = plan
-            .levels
-            .windows(2)
-            .map(|pair| Shrink::new::<S>(pair[0].size, pair[1].size))
-            .collect();
+        let pairs = plan.levels.windows(2);
+        let shrinks = team.map(pairs, |pair| Shrink::new::<S>(pair[0].size, pair[1].size));
         let floats: Vec<usize> = plan
             .levels
             .iter()
@@ -68,7 +65,7 @@ impl<'a, S: Simd> Pyramid<'a, S> {
         let first = (1..floats.len())
             .find(|&level| from(level) <= budget)
             .unwrap_or(floats.len());
-        store.make_room_for_run(from(first), threads)?;
+        store.make_room_for_run(from(first), team.seats())?;
 
         let mut free = &mut store[..];
         let place = |level: usize| {

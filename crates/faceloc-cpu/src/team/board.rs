@@ -6,6 +6,7 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -59,6 +60,11 @@ impl Drop for PutUp<'_> {
         let seats = &self.0.seats;
         wait_until(|| !seats.iter().any(|seat| seat.is_at_work.load(SeqCst)));
     }
+}
+
+/// The pieces that the member in a seat starts on.
+pub fn share_of(seat: usize, pieces: usize, seats: usize) -> Range<usize> {
+    seat * pieces / seats..(seat + 1) * pieces / seats
 }
 
 impl Board {
@@ -164,7 +170,7 @@ impl Board {
         let count = self.seats();
         let mut scratch = locked(&self.seats[number].scratch);
         for owner in (number..count).chain(0..number) {
-            let share = owner * pieces / count..(owner + 1) * pieces / count;
+            let share = share_of(owner, *pieces, count);
             let taken = &self.seats[owner].taken;
             while taken.load(Relaxed) < share.len() {
                 let piece = share.start + taken.fetch_add(1, Relaxed);

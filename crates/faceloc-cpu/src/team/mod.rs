@@ -8,6 +8,7 @@ mod board;
 mod vacancies;
 mod waiting;
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use board::Board;
@@ -103,6 +104,13 @@ impl<'a> Team<'a> {
         unsafe { self.board.lead(pieces, &work) };
     }
 
+    /// The numbers that a thread starts on in [`Team::share`], for the thread that has `piece`
+    /// among them.
+    pub fn share_with(piece: usize, pieces: usize, seats: usize) -> Range<usize> {
+        let owner = ((piece + 1) * seats - 1) / pieces;
+        board::share_of(owner, pieces, seats)
+    }
+
     /// Gives each of the `parts` to `work`, as [`Team::share`] does with numbers. The results are
     /// in the order of the parts.
     pub fn map<T: Send, R: Send>(
@@ -162,6 +170,14 @@ mod tests {
                     assert!(counts.into_iter().all(|count| count.into_inner() == 1));
                 }
             });
+        }
+    }
+
+    #[test]
+    fn each_piece_is_in_its_own_share() {
+        for (pieces, seats) in ndarray::indices((40, 17)) {
+            let is_in_share = |piece| Team::share_with(piece, pieces, seats + 1).contains(&piece);
+            assert!((0..pieces).all(is_in_share), "{pieces} {seats}");
         }
     }
 

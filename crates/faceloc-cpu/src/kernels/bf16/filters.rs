@@ -156,6 +156,15 @@ impl<S: Simd, M: Multiplier<S>> Filters<S, M> {
         self.weights.len()
     }
 
+    /// All the weights, unless they are so few that they are likely to be in a cache.
+    pub fn weights_to_fetch(&self) -> &[f32] {
+        if self.len() > MOST_FETCHED_AHEAD / 2 {
+            &self.weights
+        } else {
+            &[]
+        }
+    }
+
     pub fn weights_of(&self, block: &Range<usize>) -> &[f32] {
         &self.weights[block.start * self.depth()..block.end * self.depth()]
     }

@@ -77,6 +77,10 @@ impl<S: Simd, M: Multiplier<S>> LineProduct for OnBatch<S, M> {
         self.filters.len()
     }
 
+    fn weights_to_fetch(&self) -> &[f32] {
+        self.filters.weights_to_fetch()
+    }
+
     fn made_floats(&self, input: &LineInput, operands: &Operands<'_>) -> usize {
         if self.reads_in_place(input, operands) {
             return 0;
@@ -103,6 +107,7 @@ impl<S: Simd, M: Multiplier<S>> LineProduct for OnBatch<S, M> {
         made: &[f32],
         lines: Range<usize>,
         blocks: Range<usize>,
+        ahead: &[f32],
     ) {
         let made_floats = self.made_floats(input, operands);
         assert!(made.len() >= lines.len() * made_floats);
@@ -142,7 +147,10 @@ impl<S: Simd, M: Multiplier<S>> LineProduct for OnBatch<S, M> {
             steps,
             runs: &runs,
             gives_words: are_words_of(operands.shape.step, channels),
-            next_input: input.worth_fetching(operands, &lines, self.filters.len()),
+            next_input: match ahead {
+                [] => input.worth_fetching(operands, &lines, self.filters.len()),
+                _ => ahead,
+            },
         };
         // SAFETY: each line's rows of words were made or sliced, the results and what is added were
         // sliced to their lines, and the caller has these results to itself.

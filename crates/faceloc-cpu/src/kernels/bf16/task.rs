@@ -29,7 +29,7 @@ pub struct Task<'a> {
     pub runs: &'a [isize],
     /// Whether the results are narrowed, for a next layer in bf16.
     pub gives_words: bool,
-    /// What the caller will read next. If this is empty, the next weights are fetched instead.
+    /// What the caller will read next. If this is empty, the next block's weights are fetched.
     pub next_input: &'a [f32],
 }
 

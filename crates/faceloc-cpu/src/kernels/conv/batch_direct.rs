@@ -51,6 +51,7 @@ impl<S: Simd> LineProduct for BatchDirect<S> {
         made: &[f32],
         lines: Range<usize>,
         blocks: Range<usize>,
+        _: &[f32],
     ) {
         let steps = InputSteps {
             channels: self.inputs,

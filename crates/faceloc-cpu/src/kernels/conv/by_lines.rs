@@ -20,6 +20,9 @@ const MOST_CHUNK_FLOATS: usize = 64 << 10;
 /// A thread that is slower than the others holds them up less if it has at least this many pieces.
 const LEAST_PIECES: usize = 4;
 
+/// More than this would not stay in the second-level cache until the next layer.
+const MOST_FETCHED_FLOATS: usize = 96 << 10;
+
 /// Reading what another core has just written costs this many times as much as reading weights.
 const COST_OF_INPUT: usize = 2;
 
@@ -31,12 +34,18 @@ pub trait LineProduct: Send + Sync {
     /// The floats that the packed weights take.
     fn weights(&self) -> usize;
 
+    /// See [`BatchKernel::weights_to_fetch`].
+    fn weights_to_fetch(&self) -> &[f32] {
+        &[]
+    }
+
     /// The floats that are made for a line. With none, [`Self::make`] is not called.
     fn made_floats(&self, input: &LineInput, operands: &Operands<'_>) -> usize;
 
     fn make(&self, input: &LineInput, operands: &Operands<'_>, line: usize, made: &mut [f32]);
 
     /// Computes some blocks of outputs in some lines. `made` starts with what was made for those.
+    /// The thread will read `ahead` next, unless that is empty.
     ///
     /// # Safety
     /// No other thread uses that part of the output.
@@ -47,6 +56,7 @@ pub trait LineProduct: Send + Sync {
         made: &[f32],
         lines: Range<usize>,
         blocks: Range<usize>,
+        ahead: &[f32],
     );
 }
 
@@ -108,7 +118,7 @@ impl<P: LineProduct> ByLines<P> {
             // SAFETY: the chunks do not overlap.
             unsafe {
                 operands.clear_margins(lines.clone());
-                product.multiply(input, operands, made, lines, 0..product.blocks());
+                product.multiply(input, operands, made, lines, 0..product.blocks(), &[]);
             }
         });
     }
@@ -133,19 +143,35 @@ impl<P: LineProduct> ByLines<P> {
             });
         }
         let blocks = product.blocks();
-        team.share(chunks.len() * blocks, |piece, _| {
+        let pieces = chunks.len() * blocks;
+        let seats = team.seats();
+        team.share(pieces, |piece, _| {
             let lines = chunks[piece / blocks].clone();
             let block = piece % blocks;
             let made = &made[lines.start * made_floats..];
+            // While a thread does its last piece, it fetches what its first one of the next layer
+            // needs.
+            let share = Team::share_with(piece, pieces, seats);
+            let ahead = if piece + 1 == share.end {
+                part_to_fetch(operands.next_weights, share.start % blocks, blocks)
+            } else {
+                &[]
+            };
             // SAFETY: no other piece has this block in these lines.
             unsafe {
                 if block == 0 {
                     operands.clear_margins(lines.clone());
                 }
-                product.multiply(input, operands, made, lines, block..block + 1);
+                product.multiply(input, operands, made, lines, block..block + 1, ahead);
             }
         });
     }
+}
+
+/// The start of one of so many equal `parts` of some weights.
+fn part_to_fetch(weights: &[f32], number: usize, parts: usize) -> &[f32] {
+    let len = weights.len() / parts;
+    &weights[number * len..][..len.min(MOST_FETCHED_FLOATS)]
 }
 
 impl<P: LineProduct> BatchKernel for ByLines<P> {
@@ -155,6 +181,10 @@ impl<P: LineProduct> BatchKernel for ByLines<P> {
 
     fn weights(&self) -> usize {
         self.product.weights()
+    }
+
+    fn weights_to_fetch(&self) -> &[f32] {
+        self.product.weights_to_fetch()
     }
 
     fn run(&self, operands: Operands<'_>, team: &mut Team<'_>, common: &mut Buffer) {

@@ -172,7 +172,8 @@ impl<S: Simd> BatchSchedule<S> {
         chips: Chips,
         run: &mut Run<'_, '_>,
     ) -> Result<(), RunError> {
-        for step in &self.steps.list[steps] {
+        for number in steps {
+            let step = &self.steps.list[number];
             run.context.check_cancelled()?;
             let stopwatch = run.context.clock.start();
             let made = step.group.output();
@@ -189,6 +190,7 @@ impl<S: Simd> BatchSchedule<S> {
                 other: step.other.map(read),
                 shape,
                 output: SharedFloats::new(output),
+                next_weights: self.steps.weights_to_fetch_after(number),
             };
             step.kernel.run(operands, run.team, &mut run.store.common);
             run.outcome.add_time(

@@ -29,6 +29,14 @@ pub struct Steps {
 }
 
 impl Steps {
+    /// What is worth fetching during the step with this number. A step without such weights may lie
+    /// between, as a BatchNorm or a depthwise layer does.
+    pub fn weights_to_fetch_after(&self, number: usize) -> &[f32] {
+        let next_two = self.list[number + 1..].iter().take(2);
+        let mut all = next_two.map(|step| step.kernel.weights_to_fetch());
+        all.find(|weights| !weights.is_empty()).unwrap_or_default()
+    }
+
     /// The steps from the node `first` on.
     pub fn new<S: Simd>(
         simd: S,

@@ -102,7 +102,7 @@ impl<S: Simd> RowSchedule<S> {
     ) -> Result<(), RunError> {
         let stopwatch = search.context.clock.start();
         let input = self.graph.input();
-        let mut pyramid = Pyramid::new(self.simd, image, input, plan, levels, search.team.seats())?;
+        let mut pyramid = Pyramid::new(self.simd, image, input, plan, levels, search.team)?;
         if let Some(guide) = search.context.guide
             && search.run_guided(guide, &mut pyramid)?
         {
