@@ -243,11 +243,51 @@ def time_cudnn(export: Export, half: bool) -> Timing:
     return Timing(name, one=one.ms_per_image, batch=batch.ms_per_image, score=one.score)
 
 
+def ncnn_files(export: Export) -> tuple[str, bytes]:
+    """The network's layers and its weights, as ncnn stores them. Map `n` is what layer `n` reads."""
+    layers = export.network["layers"]
+    lines = ["7767517", f"{len(layers) + 1} {len(layers) + 1}", "Input canvas 0 1 map0"]
+    stored = b""
+    for number, layer in enumerate(layers):
+        weights = export.tensor(layer["weights"])
+        # ncnn numbers a layer's settings.
+        settings = {0: len(weights), 1: weights.shape[2], 3: layer["stride"][0], 4: layer["pad"][0]}
+        settings |= {5: 1, 6: weights.size, 9: int(layer["relu"])}
+        words = " ".join(f"{key}={value}" for key, value in settings.items())
+        lines.append(f"Convolution layer{number} 1 1 map{number} map{number + 1} {words}")
+        tag_of_f32 = bytes(4)
+        stored += tag_of_f32 + weights.tobytes() + export.tensor(layer["bias"]).tobytes()
+    return "\n".join(lines) + "\n", stored
+
+
+def time_ncnn(export: Export) -> Timing:
+    """ncnn on Vulkan, at its default precision. The time includes copying the canvas to the card."""
+    import ncnn
+
+    layers, weights = ncnn_files(export)
+    (export.folder / "ncnn.param").write_text(layers)
+    (export.folder / "ncnn.bin").write_bytes(weights)
+    net = ncnn.Net()
+    net.opt.use_vulkan_compute = True
+    if net.load_param(str(export.folder / "ncnn.param")) or net.load_model(str(export.folder / "ncnn.bin")):
+        raise SystemExit("ncnn cannot load the network")
+
+    def call() -> float:
+        with net.create_extractor() as extractor:
+            extractor.input("map0", ncnn.Mat(export.canvas[0]))
+            _status, scores = extractor.extract(f"map{len(export.network['layers'])}")
+            return float(np.array(scores).max())
+
+    score = call()
+    return Timing(f"ncnn {ncnn.__version__} on Vulkan, f16", one=median_ms(call), score=score)
+
+
 ENGINES: dict[str, Callable[[Export], Timing | None]] = {
     "onnxruntime": time_onnx_runtime,
     "openvino": partial(time_openvino, force_f32=True),
     "openvino-default": partial(time_openvino, force_f32=False),
     "dlib": time_dlib,
+    "ncnn": time_ncnn,
     "ceiling": time_ceiling,
     "cudnn-f16": partial(time_cudnn, half=True),
     "cudnn-f32": partial(time_cudnn, half=False),

@@ -1,11 +1,12 @@
 //! Prints the GPU time of each stage of each model on each tier, with generated weights.
 //!
-//! `cargo bench --bench gpu_layers [-- WORD...]` takes these words, in any order:
+//! `cargo bench -p faceloc-wgpu [-- WORD...]` takes these words, in any order:
 //!
 //! | Word | Effect |
 //! |---|---|
 //! | `mmod`, `yunet`, `encoder`, `sface`, `mbf`, `r50`, `scrfd` | Times only the models that are named |
-//! | A tier, such as `sm90` | Times only the tiers that are named |
+//! | A tier, such as `sm90` or `wgpu` | Times only the tiers that are named |
+//! | `f32`, `f16` | Times only the precision that is named |
 //! | A number | Runs so many images, in place of the model's own number |
 //! | `mixed` | Gives MMOD frames of many sizes, as `faceloc bench` does |
 //! | `general` | Leaves the fused kernels out |
@@ -13,9 +14,13 @@
 
 use std::time::Instant;
 
-use faceloc_cuda::{Choice, Driver, Gpu, Options, Precision, choices};
+use faceloc_cuda::CudaRuntime;
 use faceloc_tensor::testing::{self, Case};
-use faceloc_tensor::{Graph, Job, KernelChoice, Program, RunOptions, Size, Stage};
+use faceloc_tensor::{
+    Device, DeviceOptions, Graph, Job, KernelChoice, OpenDevice, Precision, Program, RunOptions,
+    Runtime, Size, Stage, Tier, TierRequest,
+};
+use faceloc_wgpu::WgpuRuntime;
 
 const FRAME: Size = Size::new(1920, 1080);
 const CHIP: Size = Size::new(150, 150);
@@ -142,7 +147,7 @@ fn report(program: &dyn Program, jobs: &[Job<'_>], frames: f64) -> String {
     format!("{sum:.4}, whole run {whole:.4}: {}", stages.join(", "))
 }
 
-fn time_on_each_tier(gpu: &Gpu, tiers: &[Choice], model: &Model) {
+fn time_on_each_tier(gpu: &dyn OpenDevice, tiers: &[Tier], model: &Model) {
     let given_count = std::env::args().find_map(|argument| argument.parse().ok());
     let count = given_count.unwrap_or(model.count);
     let mixed: Vec<Case>;
@@ -163,43 +168,61 @@ fn time_on_each_tier(gpu: &Gpu, tiers: &[Choice], model: &Model) {
     } else {
         KernelChoice::Fastest
     };
-    for choice in tiers {
-        if let Ok(program) = gpu.load(choice, &model.graph, kernels) {
+    for tier in tiers {
+        if let Ok(program) = gpu.load(tier, &model.graph, kernels) {
+            let figures = report(&*program, &jobs, frames);
             println!(
-                "{} {} {}",
+                "{} {} {} {figures}",
                 model.name,
-                choice.tier.name(),
-                report(&program, &jobs, frames)
+                tier.name,
+                precision_name(tier)
             );
         }
     }
 }
 
+fn precision_name(tier: &Tier) -> &'static str {
+    match tier.precision {
+        Precision::F32 => "f32",
+        Precision::F16 => "f16",
+        Precision::Bf16 => "bf16",
+    }
+}
+
+/// The tiers of a device that the user has named, or else all.
+fn chosen_tiers(device: &dyn Device) -> Vec<Tier> {
+    const NAMES: [&str; 6] = ["sm90", "sm80", "sm75", "cudnn", "sm30", "wgpu"];
+    let mut names = NAMES.to_vec();
+    keep_named(&mut names, |name| name);
+    let mut tiers = device.tiers(TierRequest::default());
+    keep_named(&mut tiers, |tier| precision_name(tier));
+    tiers.retain(|tier| names.contains(&tier.name) && tier.refusal.is_none());
+    tiers
+}
+
 fn main() {
-    let Some(driver) = Driver::probe() else {
-        return eprintln!("there is no NVIDIA driver");
-    };
-    let card = driver.cards.expect("the driver starts").remove(0);
-    let options = Options {
-        memory: None,
+    let options = DeviceOptions {
         threads: 8,
-        ..Options::default()
+        memory: None,
+        jpeg_library: None,
     };
-    let gpu = Gpu::open(&card, options).expect("the card opens");
-    let mut tiers = choices(
-        &card,
-        driver.version.expect("it has a version"),
-        Precision::Auto,
-    );
-    keep_named(&mut tiers, |choice| choice.tier.name());
     let mut models = models();
     keep_named(&mut models, |model| model.name);
-
-    println!(
-        "{}: median ms for one 1080p frame, or for all smaller images. The sum leaves out the upload.",
-        card.name
-    );
-    for model in &models {
-        time_on_each_tier(&gpu, &tiers, model);
+    for runtime in [&CudaRuntime as &dyn Runtime, &WgpuRuntime] {
+        let Some(device) = runtime.devices().unwrap_or_default().into_iter().next() else {
+            continue;
+        };
+        let tiers = chosen_tiers(&*device);
+        if tiers.is_empty() {
+            continue;
+        }
+        let gpu = device.open(&options).expect("the card opens");
+        println!(
+            "{}: median ms for one 1080p frame, or for all smaller images. The sum leaves out the upload.",
+            device.info().name
+        );
+        for model in &models {
+            time_on_each_tier(&*gpu, &tiers, model);
+        }
     }
 }

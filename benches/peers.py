@@ -27,11 +27,11 @@ CPU_PEERS = ["onnxruntime", "openvino", "openvino-default", "dlib", "ceiling"]
 GPU_PEERS = ["cudnn-f16", "cudnn-f32"]
 
 # The peers whose times do not cover just the network.
-COVERS = {"dlib": PIXELS_TO_BOXES, "ceiling": FLOOR}
+COVERS = {"dlib": PIXELS_TO_BOXES, "ceiling": FLOOR, "ncnn": "canvas to scores"}
 
-# How far a peer's best score may be from ours. OpenVINO's default may be bf16, which is coarse.
+# How far a peer's best score may be from ours. OpenVINO's default may be bf16, and ncnn's adds up in f16.
 SCORE_TOLERANCE = 0.01
-WIDER_SCORE_TOLERANCES = {"openvino-default": 0.05}
+WIDER_SCORE_TOLERANCES = {"openvino-default": 0.05, "ncnn": 0.05}
 
 # dlib takes a kilobyte of memory for each pixel.
 DLIB_MOST_PIXELS = 2_100_000
@@ -120,7 +120,7 @@ def measure(args: argparse.Namespace, programs: Programs, size: str, folder: Pat
     width, height = map(int, size.split("x"))
     output(programs.export, args.image, width, height, args.weights, folder)
 
-    device = "cuda" if args.gpu else "cpu"
+    device = "gpu" if args.gpu else "cpu"
     flags = [folder / "image.bmp", f"--weights={args.weights}", f"--device={device}"]
     if args.kernels:
         flags.append(f"--kernels={args.kernels}")

@@ -38,6 +38,7 @@ fn main() {
         builder.working_drivers();
         builder.false_drivers();
         builder.cudnn_libraries();
+        builder.vulkan_drivers();
         builder.library("nvjpeg", "nvjpeg", 13, &["driver/nvjpeg.cpp"]);
     }
 }
@@ -70,6 +71,23 @@ impl Builder {
             for file in ["cuda.dll", "nvcuda.dll"] {
                 self.link("stray", file, file, &["driver/stray.cpp"]);
             }
+        }
+    }
+
+    /// The Vulkan loader is led to a driver by a file that names its library.
+    fn vulkan_drivers(&self) {
+        if self.for_windows {
+            return;
+        }
+        self.link("vulkan", "driver.so", "driver.so", &["driver/vulkan.cpp"]);
+        for (file, library) in [
+            ("simulated", "./driver.so"),
+            ("lavapipe", "libvulkan_lvp.so"),
+        ] {
+            let driver = format!(r#"{{"api_version": "1.3.0", "library_path": "{library}"}}"#);
+            let text = format!(r#"{{"file_format_version": "1.0.0", "ICD": {driver}}}"#);
+            fs::write(self.out.join(format!("vulkan/{file}.json")), text)
+                .expect("OUT_DIR is writable");
         }
     }
 

@@ -257,6 +257,7 @@ def test_a_published_pack_is_fetched_only_with_its_licence_accepted(tmp_path, mo
         (["AzureExecutionProvider", CPU], None, 0, "cpu"),
         ([(CUDA, {"device_id": 1}), CPU], None, 0, "cuda:1"),
         ([CUDA, CPU], [{"device_id": "0"}, {}], 3, "cuda:0"),
+        ([("DmlExecutionProvider", {"device_id": 1}), CPU], None, 0, "gpu:1"),
     ],
 )
 def test_providers_and_ctx_id_choose_the_device(providers, options, ctx_id, device):

@@ -228,6 +228,11 @@ def test_a_forked_process_goes_on(simulated_gpu):
     assert "CUDA does not work in a process that was forked" in done.stderr
 
 
+def test_a_forked_process_goes_on_after_its_parent_has_used_vulkan():
+    done = python(FORK.replace("Detector()", "Detector(kernels='wgpu')"))
+    assert done.stdout == "gpu:0\n"
+
+
 def test_fallback_is_a_warning(simulated_gpu):
     done = python("print(faceloc.Detector().backend.skipped[0].fix)", SIM_INIT_ERROR=35, **simulated_gpu)
     assert "update the NVIDIA driver" in done.stdout and "FacelocWarning: running on the CPU" in done.stderr

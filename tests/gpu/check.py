@@ -3,8 +3,8 @@
 
     tests/gpu/check.py target/release/faceloc [--kernel-tests BINARY] [--conformance DIR] [--encoder FILE]... [STEP...]
 
-Run it alone on the card: one step takes nearly all of its memory. It needs compute-sanitizer and Pillow.
-It takes its weights from FACELOC_MODEL_DIR.
+Run it alone on the card: one step takes nearly all of its memory. It needs compute-sanitizer, the Vulkan loader
+and Pillow. It takes its weights from FACELOC_MODEL_DIR.
 """
 
 import argparse
@@ -29,6 +29,7 @@ GROUP = ROOT / "tests/fixtures/group.jpg"
 FACE = ROOT / "tests/fixtures/face.png"
 MEGABYTE = 1 << 20
 ORIENTATION = 0x0112
+NO_VULKAN = {"VK_DRIVER_FILES": os.devnull}
 
 Boxes = list[list[tuple[int, ...]]]
 
@@ -143,6 +144,9 @@ class Checks:
         self.tiers = [(tier["kernels"], tier["precision"]) for tier in cards[0]["tiers"] if tier["ok"]]
         if ("cudnn", "f16") in self.tiers:
             self.tiers.append(("cudnn", "f32"))
+        if ("wgpu", "f32") in self.tiers:
+            self.tiers.append(("wgpu", "f16"))
+        self.tiers = [tier for tier in self.tiers if not args.kernels or tier[0] in args.kernels]
         print(f"{cards[0]['name']}: {', '.join(map(' '.join, self.tiers))}")
 
     def on_each_tier(self, check: Callable[[str, list[str]], str], own_only: bool = False) -> None:
@@ -196,6 +200,8 @@ class Checks:
             runs += [(tool, [f"--encoder={encoder}", FACE]) for tool in ["memcheck", "racecheck"]]
 
         def check(_: str, flags: list[str]) -> str:
+            if "--kernels=wgpu" in flags:
+                return "left out, since the sanitizer sees only CUDA"
             with ThreadPoolExecutor() as pool:
                 list(pool.map(lambda each: sanitize(each[0], [*self.detect, *flags, *each[1]]), runs))
             return "memcheck and racecheck are clean"
@@ -302,8 +308,8 @@ class Checks:
         require(len(left) < len(rows) / 20, "too many files are left to the CPU")
 
     def hidden(self) -> None:
-        """With the card hidden, auto says why it runs on the CPU, and cuda refuses."""
-        done = succeed([*self.detect, GROUP], CUDA_VISIBLE_DEVICES="")
+        """With the card hidden from CUDA and Vulkan, auto says why it runs on the CPU, and cuda refuses."""
+        done = succeed([*self.detect, GROUP], CUDA_VISIBLE_DEVICES="", **NO_VULKAN)
         require(boxes(done) == boxes(succeed([*self.detect, "--device=cpu", GROUP])), "the boxes differ")
         require(done.stderr.count("running on the CPU") == 1, done.stderr)
         require(run([*self.detect, "--device=cuda", GROUP], CUDA_VISIBLE_DEVICES="").returncode == 2, "not strict")
@@ -323,17 +329,39 @@ class Checks:
         expected = boxes(succeed([*large, "--device=cpu"]))
         for left, warning in [(context + 512, ""), (context + 60, "run on the CPU"), (64, "running on the CPU")]:
             with card.leaving(left):
-                done = succeed([*large, "--precision=f32"])
+                done = succeed([*large, "--precision=f32"], **NO_VULKAN)
             require(boxes(done) == expected, f"the boxes differ with {left} MB left")
             require(warning in done.stderr and bool(warning) == bool(done.stderr), f"{left} MB left: {done.stderr}")
             print(f"  {left} MB left: {done.stderr.strip() or 'on the GPU'}")
 
+    def vulkan(self) -> None:
+        """With CUDA hidden, auto takes the card through Vulkan, also within a cap and in what is left of it."""
+        large = [*self.detect, "--upsample=1", self.large, ROOT / "samples"]
+        expected = boxes(succeed([*large, "--device=cpu"]))
+        done = succeed(large, CUDA_VISIBLE_DEVICES="")
+        require(boxes(done) == expected and "(gpu:0, wgpu, f32)" in done.stderr, done.stderr)
+        card = Card()
+        context = card.peak_megabytes([*self.detect, "--kernels=wgpu", FACE])
+        capped = [*large, "--kernels=wgpu", "--gpu-memory=512"]
+        require(succeed(capped).stdout == done.stdout, "bands differ from the whole")
+        peak = card.peak_megabytes(capped) - context
+        require(peak <= 512, f"it took {peak} MB")
+        print(f"  with a cap of 512 MB: {peak} MB beside the device's {context}")
+        for left in [context + 1024, context + 100, 32]:
+            with card.leaving(left):
+                done = succeed([*large, "--verbose"], CUDA_VISIBLE_DEVICES="")
+            require(boxes(done) == expected, f"the boxes differ with {left} MB left")
+            warnings = [line for line in done.stderr.splitlines() if "on the CPU" in line]
+            print(f"  {left} MB left: {warnings[0] if warnings else 'on the GPU'}")
+
 
 def main() -> int:
     steps = ["kernels", "boxes", "sanitizer", "yunet", "encoder", "scrfd", "embeddings", "jpegs", "hidden", "memory"]
+    steps.append("vulkan")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("faceloc", type=Path)
     parser.add_argument("steps", nargs="*", metavar="STEP", help=f"of {', '.join(steps)} (default: all)")
+    parser.add_argument("--kernels", action="append", help="a tier to check (default: all)")
     parser.add_argument("--kernel-tests", type=Path, help="faceloc-cuda's `hardware` test, where there is no cargo")
     parser.add_argument("--conformance", type=Path, help="a folder with dlib's results and their `check` script")
     parser.add_argument("--encoder", type=Path, action="append", default=[], help="a further ONNX encoder to check")

@@ -3,6 +3,8 @@
 // What only the tests for Linux use.
 #![cfg_attr(windows, allow(unused))]
 
+#[cfg(unix)]
+mod any_gpu;
 mod bad_input;
 mod bf16;
 mod blur;

@@ -35,14 +35,16 @@ fn finding(label: &str, finding: &Finding) -> String {
 
 /// What a card is, and how each of its tiers fared.
 fn card_lines(card: &CardReport) -> Vec<String> {
-    let mut lines = vec![line(
-        &card.device,
-        &format!("{}, {}", card.name, card.summary),
-    )];
+    let mut label = card.device.clone();
+    if card.gpu != card.device {
+        label = format!("{label}, {}", card.gpu);
+    }
+    let mut lines = vec![line(&label, &format!("{}, {}", card.name, card.summary))];
     for tier in &card.tiers {
         let label = format!("  {} {}", tier.kernels, tier.precision);
         lines.push(finding(&label, &tier.verdict));
     }
+    lines.extend(card.auto.iter().map(|auto| finding("  auto", auto)));
     lines
 }
 
@@ -52,7 +54,8 @@ fn model_lines(model: &ModelReport) -> Vec<String> {
     for card in &model.cards {
         let label = format!("    {}", card.device);
         let passed = card.tiers.iter().filter(|tier| tier.verdict.ok);
-        let names: Vec<&str> = passed.map(|tier| &*tier.kernels).collect();
+        let mut names: Vec<&str> = passed.map(|tier| &*tier.kernels).collect();
+        names.dedup();
         if !names.is_empty() {
             lines.push(line(&label, &format!("passed on {}", names.join(", "))));
         }

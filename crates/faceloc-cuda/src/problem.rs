@@ -1,7 +1,5 @@
 //! What went wrong with the GPU and what would fix it, in plain words.
 
-use std::collections::TryReserveError;
-
 pub use faceloc_tensor::BackendError as Problem;
 
 pub type Result<T> = std::result::Result<T, Problem>;
@@ -12,10 +10,4 @@ pub const MORE_MEMORY: &str =
 /// The card's memory is short.
 pub fn out_of_memory(reason: impl Into<String>) -> Problem {
     Problem::out_of_memory(reason).fix(MORE_MEMORY)
-}
-
-/// The host's memory is short.
-pub fn too_many_candidates(_: TryReserveError) -> Problem {
-    Problem::out_of_memory("there is not enough memory for the cells above the threshold")
-        .fix("raise the threshold")
 }

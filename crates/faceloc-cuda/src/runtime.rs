@@ -153,6 +153,8 @@ impl Device for CudaDevice {
                 ("memory_mb".into(), json!(megabytes)),
             ]),
             fix_for_wrong_results: Some("update the NVIDIA driver"),
+            bus: Some(self.card.bus.clone()),
+            ..DeviceInfo::default()
         }
     }
 

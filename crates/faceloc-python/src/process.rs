@@ -32,7 +32,7 @@ impl<T> ProcessLocal<T> {
 
 impl<T> Drop for ProcessLocal<T> {
     fn drop(&mut self) {
-        // A forked child has neither its parent's threads nor its CUDA context, and dropping the
+        // A forked child has neither its parent's threads nor its GPU's driver, and dropping the
         // value would wait for them.
         if !self.is_in_own_process() {
             std::mem::forget(self.value.take());

@@ -34,6 +34,9 @@ enum Status {
 
 // Values of CUdevice_attribute.
 enum Attribute {
+    PCI_BUS_ID = 33,
+    PCI_DEVICE_ID = 34,
+    PCI_DOMAIN_ID = 50,
     COMPUTE_CAPABILITY_MAJOR = 75,
     COMPUTE_CAPABILITY_MINOR = 76,
     MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
@@ -313,6 +316,13 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
     }
     active_card = cards()[device];
     switch (attribute) {
+        case PCI_BUS_ID:
+            *value = device + 1;
+            break;
+        case PCI_DEVICE_ID:
+        case PCI_DOMAIN_ID:
+            *value = 0;
+            break;
         case COMPUTE_CAPABILITY_MAJOR:
             *value = active_card.major;
             break;

@@ -5,7 +5,7 @@
 //! the host code and the kernels' logic are the real ones. It does not run the PTX, and so shows
 //! nothing about real hardware.
 //!
-//! Each constant here is a folder to put on the library search path. These variables of the
+//! Most constants here are folders to put on the library search path. These variables of the
 //! environment set up the machine and its faults:
 //!
 //! | Variable | Meaning | Default |
@@ -68,3 +68,18 @@ pub const CUDNN_9_DAMAGED: &str = concat!(env!("OUT_DIR"), "/cudnn9_damaged");
 
 /// An nvJPEG that reads a JPEG's size but cannot decode it, and decodes binary PPM instead.
 pub const NVJPEG: &str = concat!(env!("OUT_DIR"), "/nvjpeg");
+
+/// For `VK_DRIVER_FILES`: Mesa's lavapipe, as a discrete GPU. It says on stderr when it is
+/// `starting` and when it is `opening` a device. Only Linux has it. These variables add faults:
+///
+/// | Variable | Meaning |
+/// |---|---|
+/// | `SIM_VULKAN_CRASH` | The process ends at this one of those two steps. |
+/// | `SIM_VULKAN_NO_SHADERS` | With 1, no shader compiles. |
+/// | `SIM_VULKAN_LARGEST_ALLOCATION` | Allocations of more bytes are refused. |
+/// | `SIM_VULKAN_LOST_AFTER` | The device is lost after this many submissions. |
+/// | `SIM_VULKAN_LOST_IN_WAIT` | With 1, that shows only when the host waits. |
+pub const VULKAN_DRIVER: &str = concat!(env!("OUT_DIR"), "/vulkan/simulated.json");
+
+/// For `VK_DRIVER_FILES`: lavapipe as it is, and no other driver.
+pub const LAVAPIPE: &str = concat!(env!("OUT_DIR"), "/vulkan/lavapipe.json");

@@ -25,6 +25,7 @@ mod plan;
 pub mod reference;
 pub mod resize;
 mod runtime;
+pub mod self_test;
 mod size;
 mod strides;
 pub mod testing;
@@ -45,8 +46,8 @@ pub use ops::{Activation, Axis, Conv, Op, Pool};
 pub use plan::{Placement, Plan, Pyramid, QUARTER};
 pub use runtime::{
     DecodeInto, Device, DeviceInfo, DeviceInput, DeviceJob, DeviceOptions, Diagnosis, Finding, Job,
-    Jpeg, KernelChoice, NoDevices, OpenDevice, Precision, Program, RunOptions, Runtime, Searched,
-    Stage, Tier, TierRequest, Treatment,
+    Jpeg, JpegInput, KernelChoice, NoDevices, OpenDevice, Precision, Program, RunOptions, Runtime,
+    Searched, Stage, Standing, Tier, TierRequest, Treatment,
 };
 pub use size::Size;
 pub use strides::check_stride;

@@ -151,7 +151,7 @@ impl DetectorBuilder {
         self
     }
 
-    /// The most GPU memory to take beside the CUDA context. An image that needs more is searched in
+    /// The most GPU memory to take beside the driver's own. An image that needs more is searched in
     /// bands, which gives the same boxes.
     pub fn gpu_memory(mut self, megabytes: usize) -> Self {
         self.0.gpu_memory = Some(megabytes);

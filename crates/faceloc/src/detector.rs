@@ -226,7 +226,7 @@ impl Detector {
             model => model.family().threshold,
         };
         let threshold = settings.threshold.unwrap_or(default_threshold);
-        let devices = Devices::new(request);
+        let devices = Devices::new(request, settings.trial_file());
         let mut own_request = request.for_detector(weights.kind, settings.has_encoder());
         if settings.screen {
             own_request = own_request.for_screening();

@@ -1,4 +1,4 @@
-//! Finds faces, their landmarks and their encodings, fast on any CPU or NVIDIA GPU.
+//! Finds faces, their landmarks and their encodings, fast on any CPU or GPU.
 //!
 //! It runs dlib's CNN face detector, landmark models and encoder with dlib's own results, and YuNet
 //! for small faces. It also runs SCRFD, and the encoders SFace and ArcFace.
@@ -40,7 +40,7 @@
 //! | `FACELOC_MODEL_URL` | A mirror to download from |
 //! | `FACELOC_OFFLINE=1` | Never download |
 //! | `FACELOC_ACCEPT_NON_COMMERCIAL=1` | Accept InsightFace's terms, and so allow its downloads |
-//! | `FACELOC_DEVICE` | The default [`Device`]: `auto`, `cpu`, `cuda` or `cuda:N` |
+//! | `FACELOC_DEVICE` | The default [`Device`]: `auto`, `cpu`, `gpu`, `gpu:N`, `cuda` or `cuda:N` |
 //!
 //! # Cargo features
 //!
@@ -48,7 +48,8 @@
 //!
 //! | Feature | What it adds | Without it |
 //! |---|---|---|
-//! | `cuda` | NVIDIA GPUs | Everything runs on the CPU |
+//! | `cuda` | NVIDIA's GPUs, through CUDA | They are left to `wgpu` |
+//! | `wgpu` | Any GPU, through Vulkan, Metal or DirectX 12 | What CUDA does not take runs on the CPU |
 //! | `download` | Downloading weights | They have to be on disk, or be given as bytes |
 //! | `avif`, `heic`, `jxl`, `tiff` | That format of image | Such a file is an error |
 //!

@@ -36,9 +36,9 @@ impl Landmarks {
 #[strum(serialize_all = "lowercase", parse_err_ty = Error, parse_err_fn = unknown_precision)]
 #[non_exhaustive]
 pub enum Precision {
-    /// f16 on tensor cores. On AMD's recent processors, ONNX encoders take bf16, and so do YuNet
-    /// and SCRFD unless their faces go to an encoder. Only the command and Python do the same on a
-    /// Xeon with AMX. All else is f32.
+    /// f16 on NVIDIA's tensor cores. On AMD's recent processors, ONNX encoders take bf16, and so do
+    /// YuNet and SCRFD unless their faces go to an encoder. Only the command and Python do the same
+    /// on a Xeon with AMX. The `wgpu` kernels take f16 for those networks. All else is f32.
     #[default]
     Auto,
     /// f32 everywhere.

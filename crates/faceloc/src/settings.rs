@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::files::Loader;
 use crate::models::{Model, ModelOptions};
 use crate::names::Precision;
-use crate::runtime::{Decoder, Device, Kernels, Request};
+use crate::runtime::{Decoder, Device, Kernels, Request, TrialFile};
 use crate::search::Search;
 use crate::weights::{ModelStore, Role, WeightBytes, named};
 
@@ -125,10 +125,10 @@ settings! {
         pub precision: Precision,
         /// The most threads to use. The default, 0, is one for each core.
         pub threads: usize,
-        /// The most GPU memory to take beside the CUDA context, in megabytes.
+        /// The most GPU memory to take beside the driver's own, in megabytes.
         pub gpu_memory: Option<usize>,
-        /// Runs on the CPU in a process that was forked after using CUDA, even if `device` insists
-        /// on a GPU. CUDA does not work in such a process.
+        /// Runs on the CPU in a process that was forked after using a GPU, even if `device` insists
+        /// on one. No GPU's driver works in such a process.
         pub cpu_after_fork: bool,
     }
     without_text_form {
@@ -272,6 +272,11 @@ impl Settings {
         Ok(request)
     }
 
+    /// Where the verdicts on GPUs are kept.
+    pub(crate) fn trial_file(&self) -> TrialFile {
+        TrialFile::in_cache(self.model_store.cache_folder())
+    }
+
     /// What these settings alone allow to run, which may be nothing.
     pub(crate) fn unchecked_request(&self) -> Request {
         Request {
@@ -279,6 +284,7 @@ impl Settings {
             kernels: self.kernels,
             precision: self.precision,
             is_exact: true,
+            is_screened: false,
             decoder: self.decoder,
             threads: self.threads(),
             gpu_memory: self

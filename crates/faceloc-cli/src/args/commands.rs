@@ -14,7 +14,7 @@ use super::tools::{BenchArgs, DoctorArgs, ModelsCommand};
 use super::wildcards;
 
 /// Finds and recognises faces with dlib's networks, YuNet, SCRFD, SFace or ArcFace, fast on any CPU
-/// or NVIDIA GPU
+/// or GPU
 #[derive(Parser)]
 #[command(name = "faceloc", bin_name = "faceloc", version, max_term_width = 110)]
 pub struct Cli {

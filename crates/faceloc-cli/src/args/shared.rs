@@ -115,11 +115,11 @@ pub struct EngineArgs {
     #[arg(long, value_name = "NAME", help = kernels_help())]
     pub kernels: Option<Kernels>,
     /// auto, f32, f16 or bf16. f32 gives dlib's boxes, f16 at least 99% of them, and bf16 97%. auto
-    /// is f16 on a GPU with tensor cores, and on a CPU that gains by it bf16 for ONNX encoders, and
-    /// for YuNet and SCRFD without an encoder
+    /// is f16 on NVIDIA's tensor cores. On other devices that gain by it, auto is f16 or bf16 for
+    /// ONNX encoders, and for YuNet and SCRFD without an encoder
     #[arg(long, default_value_t)]
     pub precision: Precision,
-    /// The most GPU memory to use, not counting the CUDA context
+    /// The most GPU memory to use, not counting the driver's own
     #[arg(long, value_name = "MB")]
     pub gpu_memory: Option<usize>,
     /// How many cores to use, or -1 for all

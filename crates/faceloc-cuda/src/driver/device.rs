@@ -31,6 +31,8 @@ pub struct Card {
     pub compute: Version,
     /// The size of its memory in bytes.
     pub memory: usize,
+    /// Its place on the PCI bus, such as `0000:01:00`.
+    pub bus: String,
 }
 
 impl Card {
@@ -40,6 +42,7 @@ impl Card {
             ordinal,
             name: device.name()?,
             memory: device.memory()?,
+            bus: device.bus()?,
             compute: device.compute_capability()?,
         })
     }
@@ -79,6 +82,13 @@ impl Device {
         let major = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
         let minor = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR;
         Ok(Version(self.attribute(major)?, self.attribute(minor)?))
+    }
+
+    fn bus(self) -> Result<String> {
+        let domain = self.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?;
+        let bus = self.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?;
+        let slot = self.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?;
+        Ok(format!("{domain:04x}:{bus:02x}:{slot:02x}"))
     }
 
     fn name(self) -> Result<String> {

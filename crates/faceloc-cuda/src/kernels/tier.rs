@@ -212,6 +212,7 @@ mod tests {
 
     fn card(name: &str, compute: (u32, u32)) -> Card {
         Card {
+            bus: String::new(),
             ordinal: 0,
             name: name.into(),
             compute: Version(compute.0, compute.1),

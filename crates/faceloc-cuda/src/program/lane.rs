@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::script::{Command, Part, Phase, Script};
+use faceloc_gpu::Part;
+
+use super::script::{Command, Phase, Script};
 use crate::driver::{Context, Current, Event, Stream};
 use crate::kernels::cudnn::Session;
 use crate::problem::Result;

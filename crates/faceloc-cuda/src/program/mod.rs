@@ -4,7 +4,6 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `layers` | Flattens a graph, and works out what is known of its maps' sizes |
 //! | `maps` | The layouts in which maps are stored |
 //! | `ops` | The table of kernels. Each entry matches layers, packs their weights and launches |
 //! | `schedule` | Chooses from the table, places the maps in memory, and cuts bands |
@@ -18,7 +17,6 @@
 mod arrival;
 mod jpeg;
 mod lane;
-mod layers;
 mod list;
 mod maps;
 mod network;
@@ -40,7 +38,6 @@ pub use jpeg::{Header, Packed, check_jpeg_packing};
 pub use network::{Network, supports};
 pub use orientation::turned;
 pub use phases::{Goal, LEAST_SPLIT_BYTES};
-pub use script::{MOST_TASKS, Part};
 pub use search::NetworkId;
 pub use slot::Slot;
 pub use staging::Helpers;

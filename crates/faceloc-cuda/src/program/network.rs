@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::{CellFormat, FlatGraph, make_means_whole};
 use faceloc_tensor::{Graph, KernelChoice, Layout, Plan, Size};
 
 use super::arrival::Loader;
-use super::layers::{FlatGraph, make_means_whole};
-use super::list::CellFormat;
 use super::maps::Piece;
 use super::ops::Target;
 use super::phases::Goal;

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::list::{CellFormat, List, Wanted};
-use super::script::{Part, Script};
+use faceloc_gpu::{CellFormat, Part, Wanted};
+
+use super::list::{List, list_bytes};
+use super::script::Script;
 use super::task::Task;
 use crate::driver::Module;
 use crate::kernels::args::{Scan, ScanArgs};
@@ -25,7 +27,7 @@ impl Scanner {
 
     /// The bytes of a list for this many scores.
     pub fn bytes(&self, cells: usize) -> usize {
-        self.format.list_bytes(cells)
+        list_bytes(&self.format, cells)
     }
 
     /// Gives a script a list with room for all the `cells` of its tasks.

@@ -1,33 +1,16 @@
 //! Records all that the GPU does for one group of images, before any of it is done. A script is
 //! only data, so writing one is safe, and only running it is not.
 
-use std::fmt;
 use std::ops::Range;
 
 use bytemuck::Pod;
+use faceloc_gpu::{MOST_TASKS, Part};
 
 use super::list::List;
 use super::upload::{ALIGN, Upload};
 use crate::driver::{Event, Function};
 use crate::kernels::args::{Prefix, Repack, RepackArgs};
 use crate::kernels::{Kernel, cudnn};
-
-/// The most images in one script.
-pub const MOST_TASKS: usize = 256;
-
-/// What a command counts toward in a profile.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Part {
-    Upload,
-    Upsample,
-    /// The making of the first maps, for any layout of input.
-    Pyramid,
-    /// The first and the last layer, counted from 1.
-    Layers(usize, usize),
-    /// A head, counted from 1.
-    Head(usize),
-    Candidates,
-}
 
 /// One of the two [parts](super::phases) of a script. Most scripts have nothing in the first.
 #[derive(Clone, Copy)]
@@ -92,30 +75,6 @@ impl Launch {
     pub fn parameter(&self, arena: u64, tables: u64) -> Vec<u8> {
         let table = tables + self.table as u64;
         [bytemuck::bytes_of(&Prefix { arena, table }), &self.args].concat()
-    }
-}
-
-impl Part {
-    /// The part that covers the layers from this one to `last`.
-    pub fn through(self, last: Self) -> Self {
-        match (self, last) {
-            (Self::Layers(first, _), Self::Layers(_, last)) => Self::Layers(first, last),
-            _ => self,
-        }
-    }
-}
-
-impl fmt::Display for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Upload => f.write_str("upload"),
-            Self::Upsample => f.write_str("upsample"),
-            Self::Pyramid => f.write_str("pyramid"),
-            Self::Layers(first, last) if first == last => write!(f, "layer {first}"),
-            Self::Layers(first, last) => write!(f, "layers {first}-{last}"),
-            Self::Head(number) => write!(f, "head {number}"),
-            Self::Candidates => f.write_str("candidates"),
-        }
     }
 }
 

@@ -4,16 +4,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use faceloc_gpu::{MOST_TASKS, Part, too_many_candidates};
 use faceloc_tensor::Cells;
 
 use super::lane::Lane;
 use super::list::{FIRST_BYTES, List, WORD};
 use super::replay::Replay;
-use super::script::{MOST_TASKS, Part, Phase, Script};
+use super::script::{Phase, Script};
 use super::search::{Scripts, Search};
 use super::staging::{Helpers, Stager, Transfer};
 use crate::driver::{Allocation, Context, Current, PinnedAllocation};
-use crate::problem::{Problem, Result, too_many_candidates};
+use crate::problem::{Problem, Result};
 
 /// An arena gets as much again as it needs, up to this many bytes, and then an eighth.
 const MOST_DOUBLED_BYTES: usize = 64 << 20;
@@ -236,8 +237,11 @@ impl Slot {
         }
         let words = count * self.list.format.entry_words();
         match first[1..].get(..words) {
-            Some(entries) => self.list.read(entries),
-            None => self.list.read(&self.download_entries(words)?),
+            Some(entries) => self.list.format.read(&self.list.jobs, entries),
+            None => self
+                .list
+                .format
+                .read(&self.list.jobs, &self.download_entries(words)?),
         }
     }
 

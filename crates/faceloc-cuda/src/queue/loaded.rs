@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::{panic, thread};
 
+use faceloc_gpu::Combiner;
 use faceloc_tensor::{
-    Cells, DecodeInto, DeviceImage, DeviceInput, DeviceJob, Image, Job, Jpeg, Program, RunOptions,
-    Searched, Size, Stage, Treatment,
+    Cells, DecodeInto, DeviceImage, DeviceInput, DeviceJob, Image, Job, Jpeg, JpegInput, Program,
+    RunOptions, Searched, Size, Stage, Treatment,
 };
 
-use super::combine::Combiner;
 use super::grouping::{is_long, is_staged};
 use super::request::{OwnedImage, Request};
 use super::running::Batch;
@@ -255,15 +255,7 @@ impl Program for GpuProgram {
             goal: Goal::Throughput,
             ..self.batch(&tasks, options.cancel)
         };
-        let mut stages: Vec<Stage> = Vec::new();
-        for (part, time) in batch.run()?.times {
-            let name = part.to_string();
-            match stages.iter_mut().find(|stage| stage.name == name) {
-                Some(stage) => stage.time += time,
-                None => stages.push(Stage { name, time }),
-            }
-        }
-        Ok(stages)
+        Ok(faceloc_gpu::stages(batch.run()?.times))
     }
 
     fn device_input(&self) -> Option<&dyn DeviceInput> {
@@ -314,6 +306,12 @@ impl DeviceInput for GpuProgram {
         ))
     }
 
+    fn jpeg_input(&self) -> Option<&dyn JpegInput> {
+        Some(self)
+    }
+}
+
+impl JpegInput for GpuProgram {
     fn run_coded(
         &self,
         jpeg: Jpeg<'_>,

@@ -1,7 +1,5 @@
 //! Shares a card among programs and callers.
 
-mod budget;
-mod combine;
 mod copiers;
 mod gpu;
 mod grouping;

@@ -5,13 +5,14 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use faceloc_gpu::{Part, Waiting};
 use faceloc_tensor::{Cells, Size};
 
-use super::grouping::{Waiting, is_staged};
+use super::grouping::{is_staged, waiting};
 use super::keeping::Keeper;
 use super::slots::{Loan, SLOTS_FOR_A_CALLER, Slots};
 use crate::problem::{Problem, Result, out_of_memory};
-use crate::program::{Goal, Helpers, Network, Part, Slot, Task};
+use crate::program::{Goal, Helpers, Network, Slot, Task};
 
 /// What a batch gives.
 pub struct Outcome {
@@ -62,7 +63,7 @@ impl Setback {
 /// The state of a batch while it runs.
 struct Progress<'a> {
     batch: Batch<'a>,
-    waiting: Waiting<'a>,
+    waiting: Waiting,
     /// Each group's slot, and the places of its tasks.
     under_way: VecDeque<(Loan<'a>, Vec<usize>)>,
     /// Whether the next group has already had its second chance.
@@ -75,7 +76,7 @@ impl Batch<'_> {
         let overlap = is_staged(self.tasks) && !self.profile;
         let mut progress = Progress {
             batch: self,
-            waiting: Waiting::new(self.network, self.tasks, overlap),
+            waiting: waiting(self.network, self.tasks, overlap),
             under_way: VecDeque::new(),
             has_looked_again: false,
             outcome: Outcome {
@@ -119,7 +120,8 @@ impl<'a> Progress<'a> {
     }
 
     fn start_next(&mut self, mut loan: Loan<'a>) -> std::result::Result<(), Setback> {
-        let group = self.waiting.next_group(loan.budget());
+        let bytes_of = |index: usize| self.batch.network.bytes(&self.batch.tasks[index]);
+        let group = self.waiting.next_group(loan.budget(), bytes_of);
         let tasks: Vec<Task<'a>> = group.iter().map(|&index| self.batch.tasks[index]).collect();
         let bytes = self.send(&mut loan, &tasks)?;
         self.waiting.remove(&group);

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::budget::Budget;
+use faceloc_gpu::Budget;
+
 use crate::driver::Context;
 use crate::problem::Result;
 use crate::program::{NetworkId, Slot};

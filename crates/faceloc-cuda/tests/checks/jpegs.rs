@@ -4,7 +4,7 @@
 use faceloc_cuda::{GpuProgram, Tier};
 use faceloc_tensor::testing::{self, FACE};
 use faceloc_tensor::{
-    DeviceInput, Job, Jpeg, Pixels, Plan, Program, Pyramid, RunOptions, Searched, Size, Treatment,
+    Job, Jpeg, JpegInput, Pixels, Plan, Program, Pyramid, RunOptions, Searched, Size, Treatment,
 };
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use zune_jpeg::JpegDecoder;

@@ -1,4 +1,4 @@
-"""dlib's face detector, landmarks and encodings: the same results, fast on a CPU or NVIDIA GPU.
+"""dlib's face detector, landmarks and encodings: the same results, fast on a CPU or GPU.
 
 `import faceloc as face_recognition` runs programs that were written for that package. YuNet and SCRFD
 find small faces too, and SFace and ArcFace tell people apart better than dlib's encoder does.

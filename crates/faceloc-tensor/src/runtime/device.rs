@@ -18,8 +18,28 @@ pub trait Runtime: Send + Sync {
         false
     }
 
+    /// Whether its devices have to prove themselves before they are used unasked. Asking does not
+    /// start the driver, and takes well under a millisecond.
+    fn standing(&self) -> Standing {
+        Standing::Trusted
+    }
+
     /// What `faceloc doctor` says of this runtime, beside its devices.
     fn diagnose(&self) -> Diagnosis;
+}
+
+/// What is known of a runtime's devices before its driver has been started.
+#[derive(Clone, Debug)]
+pub enum Standing {
+    /// They are faster than the processor, or are the processor.
+    Trusted,
+    /// They may be slower than the processor, and their drivers may crash.
+    OnTrial {
+        /// Some text that changes whenever the machine's GPUs or their drivers do.
+        setup: String,
+    },
+    /// The machine shows no GPU, for this reason.
+    NoGpu(BackendError),
 }
 
 /// Why a runtime has no device.
@@ -74,6 +94,12 @@ pub struct DeviceInfo {
     pub json: serde_json::Map<String, serde_json::Value>,
     /// What the user can do if the device computes wrong results.
     pub fix_for_wrong_results: Option<&'static str>,
+    /// Its place on the PCI bus, such as `0000:01:00`, by which two runtimes know the same card.
+    pub bus: Option<String>,
+    /// The name and the version of its driver, if it is [on trial](Standing::OnTrial).
+    pub driver: String,
+    /// Whether it only imitates a GPU on the processor.
+    pub is_software: bool,
 }
 
 /// The limits and choices that a user can set for a device.

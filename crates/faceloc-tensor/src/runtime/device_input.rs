@@ -24,6 +24,14 @@ pub trait DeviceInput: Send + Sync {
         options: RunOptions<'_>,
     ) -> Result<Option<Vec<Searched>>, BackendError>;
 
+    /// The ways to take a JPEG that has not been decoded, if the device gains from that.
+    fn jpeg_input(&self) -> Option<&dyn JpegInput> {
+        None
+    }
+}
+
+/// Runs a graph on a file. As in [`DeviceInput`], each method gives `None` for what it passes over.
+pub trait JpegInput: Send + Sync {
     /// Decodes the file on the device, to the very pixels of libjpeg-turbo, and runs it.
     fn run_coded(
         &self,

@@ -10,9 +10,9 @@ mod program;
 
 pub use device::{
     Device, DeviceInfo, DeviceOptions, KernelChoice, NoDevices, OpenDevice, Precision, Runtime,
-    Tier, TierRequest,
+    Standing, Tier, TierRequest,
 };
-pub use device_input::{DecodeInto, DeviceInput, DeviceJob, Jpeg, Searched, Treatment};
+pub use device_input::{DecodeInto, DeviceInput, DeviceJob, Jpeg, JpegInput, Searched, Treatment};
 pub use diagnosis::{Diagnosis, Finding};
 pub use options::RunOptions;
 pub use program::{Job, Program, Stage};

@@ -10,7 +10,9 @@ use crate::Model;
 use crate::error::Error;
 use crate::loading;
 pub use crate::runtime::why_no_gpu;
-use crate::runtime::{self, Backend, DeviceVerdicts, Devices, Network, Request, TierVerdict};
+use crate::runtime::{
+    self, Backend, DeviceVerdicts, Devices, Network, Request, Skipped, TierVerdict,
+};
 use crate::settings::Settings;
 use crate::weights::{self, WeightSet};
 
@@ -19,16 +21,23 @@ use crate::weights::{self, WeightSet};
 pub fn examine(settings: &Settings) -> Report {
     let (kind, graph, weights) = examine_weights(settings);
     let _held_open = runtime::hold_gpus(request());
-    let cards = runtime::test_gpus(request(), &graph)
-        .into_iter()
-        .map(card_report)
-        .collect();
+    let file = settings.trial_file();
+    let request = request().for_detector(kind, false);
+    let tested = runtime::test_gpus(request, &graph, &file);
+    let backend = default_backend(graph, request, settings);
+    let report_with_use = |card: DeviceVerdicts| CardReport {
+        auto: backend
+            .as_ref()
+            .ok()
+            .map(|backend| use_by_auto(&card, backend)),
+        ..card_report(card)
+    };
     Report {
         version: env!("CARGO_PKG_VERSION"),
-        runtimes: all_diagnoses(),
-        cards,
+        runtimes: all_diagnoses(settings),
+        cards: tested.into_iter().map(report_with_use).collect(),
         weights,
-        auto: auto_report(default_backend(graph, request().for_detector(kind, false))),
+        auto: auto_report(backend),
         models: weights::sets()
             .iter()
             .filter_map(|set| examine_model(set, settings))
@@ -66,9 +75,9 @@ fn request() -> Request {
     settings.unchecked_request()
 }
 
-fn all_diagnoses() -> Diagnosis {
+fn all_diagnoses(settings: &Settings) -> Diagnosis {
     let mut all = Diagnosis::default();
-    for diagnosis in runtime::diagnoses() {
+    for diagnosis in runtime::diagnoses(&settings.trial_file()) {
         all.json.extend(diagnosis.json);
         all.lines.extend(diagnosis.lines);
     }
@@ -76,8 +85,34 @@ fn all_diagnoses() -> Diagnosis {
 }
 
 /// What `--device auto` picks for a graph.
-fn default_backend(graph: Graph, request: Request) -> Result<Backend, Error> {
-    Ok(Network::new(graph, request, &Devices::new(request))?.describe())
+fn default_backend(graph: Graph, request: Request, settings: &Settings) -> Result<Backend, Error> {
+    let devices = Devices::new(request, settings.trial_file());
+    Ok(Network::new(graph, request, &devices)?.describe())
+}
+
+/// Whether `--device auto` takes a card, given the `backend` that it picks, and why not.
+fn use_by_auto(card: &DeviceVerdicts, backend: &Backend) -> Finding {
+    let names = [card.device, card.as_gpu];
+    if names.contains(&backend.device) {
+        return Finding::good(format!("takes it, with the {} kernels", backend.kernels));
+    }
+    let is_about_it = |skipped: &&Skipped| {
+        let mut tiers = card.tiers.iter().map(|tier| &tier.backend);
+        tiers.any(|tier| {
+            [
+                format!("{} {}", tier.device, tier.kernels),
+                tier.kernels.to_string(),
+            ]
+            .contains(&skipped.what)
+        })
+    };
+    match backend.skipped.iter().rfind(is_about_it) {
+        Some(skipped) => Finding::bad(&skipped.reason, skipped.fix.clone()),
+        None => Finding::bad(
+            format!("it takes {} first", backend.device),
+            Some(format!("name this one with --device {}", card.device)),
+        ),
+    }
 }
 
 fn auto_report(backend: Result<Backend, Error>) -> AutoReport {
@@ -141,13 +176,13 @@ fn examine_model(set: &'static WeightSet, settings: &Settings) -> Option<ModelRe
         Ok(None) => return report(Finding::good("loads, and runs on the CPU"), Vec::new()),
         Err(error) => return report(Finding::bad(error, None), Vec::new()),
     };
+    let request = loading::request_for(set, &file, request());
     let mut cards = Vec::new();
-    for mut card in runtime::test_gpus(request(), &graph) {
+    for mut card in runtime::test_gpus(request, &graph, &settings.trial_file()) {
         card.tiers.retain(|tier| tier.applies);
         cards.push(card_report(card));
     }
-    let request = loading::request_for(set, &file, request());
-    match default_backend(graph, request) {
+    match default_backend(graph, request, settings) {
         Ok(backend) => report(
             Finding::good(format!("loads, and runs on {backend}")),
             cards,
@@ -166,6 +201,8 @@ fn damage(set: &WeightSet, settings: &Settings) -> Option<Finding> {
 fn card_report(card: DeviceVerdicts) -> CardReport {
     CardReport {
         device: card.device.to_string(),
+        gpu: card.as_gpu.to_string(),
+        auto: None,
         name: card.info.name,
         summary: card.info.summary,
         facts: card.info.json,

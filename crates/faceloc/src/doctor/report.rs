@@ -26,6 +26,11 @@ pub struct Report {
 pub struct CardReport {
     /// What `--device` calls it.
     pub device: String,
+    /// Its name among the GPUs of all makers, which `--device` takes too.
+    pub gpu: String,
+    /// Whether `--device auto` takes it, or why not. The cards under a model leave this out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auto: Option<Finding>,
     /// The product's name.
     pub name: String,
     /// What else its runtime knows of it, for people.

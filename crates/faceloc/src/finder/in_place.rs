@@ -67,13 +67,19 @@ impl Finder {
             ..Treatment::plain(plans[index])
         };
         let threshold = self.cell_threshold();
-        let searched = if let [picture] = pictures
-            && let Some(file) = picture.coded()
-        {
-            self.network
+        let file = match pictures {
+            [picture] => picture.coded(),
+            _ => None,
+        };
+        let mut searched = None;
+        if let Some(file) = file {
+            searched = self
+                .network
                 .run_file(file, treatment(0), threshold)?
-                .map(|one| vec![one])
-        } else {
+                .map(|one| vec![one]);
+        }
+        // A file that the device has passed over still goes there decoded, if its chips are wanted.
+        if searched.is_none() && (file.is_none() || keeps_image) {
             let mut jobs = Vec::with_capacity(pictures.len());
             for (index, picture) in pictures.iter().enumerate() {
                 jobs.push(DeviceJob {
@@ -81,8 +87,8 @@ impl Finder {
                     treatment: treatment(index),
                 });
             }
-            self.network.run_in_place(&jobs, threshold)?
-        };
+            searched = self.network.run_in_place(&jobs, threshold)?;
+        }
         let Some(searched) = searched else {
             return Ok(None);
         };

@@ -182,7 +182,7 @@ impl Recognizer {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         Ok(Self::on_devices(
             settings,
-            Devices::new(settings.request()?),
+            Devices::new(settings.request()?, settings.trial_file()),
         ))
     }
 

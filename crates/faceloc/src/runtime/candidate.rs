@@ -6,6 +6,7 @@ use faceloc_tensor::{self as tensor, BackendError, Graph, NoDevices, Tier, TierR
 
 use super::backend::Backend;
 use super::list::{Device, Entry, Kernels};
+use super::numbering::{Listed, allowed_devices};
 use super::request::Request;
 use crate::names::Precision;
 
@@ -21,6 +22,8 @@ pub struct TierOnDevice {
     pub runtime: &'static str,
     /// The device's public name.
     pub device: Device,
+    /// Its name among the GPUs of all runtimes.
+    pub as_gpu: Device,
     pub tier: Tier,
     /// The tier's public name.
     pub kernels: Kernels,
@@ -70,8 +73,12 @@ pub fn candidates(entry: &Entry, request: Request) -> Result<Vec<TierOnDevice>, 
         name: request.kernels.map(Into::into),
     };
     let mut candidates = Vec::new();
-    for hardware in allowed_devices(entry, request.device)? {
-        let device = (entry.device)(hardware.info().ordinal);
+    for Listed {
+        hardware,
+        device,
+        as_gpu,
+    } in allowed_devices(entry, request.device)?
+    {
         for tier in hardware.tiers(tier_request) {
             let Ok(kernels) = tier.name.parse() else {
                 log::warn!(
@@ -85,6 +92,7 @@ pub fn candidates(entry: &Entry, request: Request) -> Result<Vec<TierOnDevice>, 
                     hardware: hardware.clone(),
                     runtime: entry.name,
                     device,
+                    as_gpu,
                     tier,
                     kernels,
                 });
@@ -92,34 +100,4 @@ pub fn candidates(entry: &Entry, request: Request) -> Result<Vec<TierOnDevice>, 
         }
     }
     Ok(candidates)
-}
-
-/// All of a runtime's devices, or the one that is `wanted`.
-pub fn allowed_devices(
-    entry: &Entry,
-    wanted: Device,
-) -> Result<Vec<Arc<dyn tensor::Device>>, NoDevices> {
-    let Some(runtime) = entry.runtime else {
-        let reason = format!("this build of faceloc has no {} runtime", entry.name);
-        let fix = format!("turn on its cargo feature `{}`", entry.name);
-        return Err(NoDevices::NotInstalled(BackendError::new(reason).fix(fix)));
-    };
-    let devices = runtime.devices()?;
-    if wanted == Device::Auto {
-        return Ok(devices);
-    }
-    let mut others = Vec::new();
-    for hardware in devices {
-        let info = hardware.info();
-        let device = (entry.device)(info.ordinal);
-        if device == wanted {
-            return Ok(vec![hardware]);
-        }
-        others.push(format!("{device} ({})", info.name));
-    }
-    let reason = format!(
-        "there is no {wanted}; the devices are {}",
-        others.join(", ")
-    );
-    Err(NoDevices::Broken(BackendError::new(reason)))
 }

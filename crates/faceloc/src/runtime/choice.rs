@@ -2,24 +2,28 @@
 //! passes its self-test, and the next such tier when that one fails in mid-run.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Weak};
+use std::sync::Weak;
 
-use faceloc_cpu::CpuProgram;
-use faceloc_tensor::{BackendError, Graph, NoDevices};
+use faceloc_tensor::{BackendError, NoDevices, Standing};
 
 use super::backend::{Backend, Skipped};
 use super::candidate::{TierOnDevice, candidates};
-use super::devices::Devices;
+use super::devices::LoadContext;
 use super::list::Entry;
 use super::loaded::Loaded;
 use super::request::Request;
+use super::trials;
 
 /// How far down the list a graph has come.
-#[derive(Default)]
 pub struct FallbackState {
+    request: Request,
     /// The tier in use. There is none if all that the request allows have failed.
     pub current: Option<Current>,
     untried: VecDeque<TierOnDevice>,
+    /// The runtimes whose drivers are started only once all that is `untried` has failed.
+    unstarted: VecDeque<Entry>,
+    /// What a trial has found, which the user has not been told yet.
+    news: Option<String>,
     pub skipped: Vec<Skipped>,
     /// The first failure that the user has not been told of yet.
     failure: Option<Failure>,
@@ -39,34 +43,26 @@ struct Failure {
     was_on_cpu: bool,
 }
 
-/// What a graph is loaded with.
-#[derive(Clone, Copy)]
-pub struct LoadContext<'a> {
-    pub graph: &'a Graph,
-    pub devices: &'a Devices,
-    /// The graph on the CPU in f32.
-    pub reference: &'a Arc<CpuProgram>,
-}
-
 /// A line for the log, which the caller writes once it holds no lock.
 pub type Announcement = (log::Level, String);
 
 impl FallbackState {
-    /// Starts the drivers of some runtimes, and lists the tiers that the request allows on them.
-    /// Nothing is loaded yet.
+    /// Starts the driver of the first of some runtimes, unless that is on trial. Nothing is loaded
+    /// yet.
     pub fn new(runtimes: &[&Entry], request: Request) -> Self {
-        let mut choice = Self::default();
-        for entry in runtimes {
-            match candidates(entry, request) {
-                Ok(found) => choice.untried.extend(found),
-                Err(NoDevices::NotInstalled(error)) => {
-                    choice.skipped.push(Skipped::new(entry.name, &error));
-                    choice.cause = Some(error);
-                }
-                Err(NoDevices::Broken(error)) => {
-                    choice.note_failure(entry.name.into(), error, false)
-                }
-            }
+        let mut choice = Self {
+            request,
+            current: None,
+            untried: VecDeque::new(),
+            unstarted: runtimes.iter().map(|&&entry| entry).collect(),
+            news: None,
+            skipped: Vec::new(),
+            failure: None,
+            cause: None,
+        };
+        let is_trusted = |entry: &mut Entry| matches!(entry.standing(), Standing::Trusted);
+        if let Some(first) = choice.unstarted.pop_front_if(is_trusted) {
+            choice.start(&first);
         }
         choice
     }
@@ -89,6 +85,7 @@ impl FallbackState {
     pub fn advance(&mut self, context: LoadContext<'_>) -> Option<Announcement> {
         let refusal = self.load_first_that_works(context);
         let failure = self.failure.take();
+        let news = self.news.take();
         let error = failure
             .as_ref()
             .map(|failure| failure.error.clone())
@@ -107,6 +104,7 @@ impl FallbackState {
             }) if was_on_cpu || !candidate.is_cpu() => {
                 format!("{what} failed: {}", error.with_fix())
             }
+            _ if candidate.is_cpu() && news.is_some() => news?,
             _ if candidate.is_cpu() => {
                 // Nothing has gone wrong on a machine that has no GPU's driver, so nothing is said.
                 let error = error?;
@@ -131,7 +129,7 @@ impl FallbackState {
         let mut refusal = None;
         // Opening a card takes a second, so it stays open from one of its tiers to the next.
         let mut held_open = Vec::new();
-        while let Some(candidate) = self.untried.pop_front() {
+        while let Some(candidate) = self.next_candidate(context) {
             if let Err(error) = candidate.supports(context.graph) {
                 self.skipped.push(Skipped::new(candidate.name(), &error));
                 // A tier of the CPU that is passed over says nothing of why no GPU runs.
@@ -155,6 +153,52 @@ impl FallbackState {
             }
         }
         refusal
+    }
+
+    /// The next tier in the list. Its runtime is started if need be.
+    fn next_candidate(&mut self, context: LoadContext<'_>) -> Option<TierOnDevice> {
+        while self.untried.is_empty() {
+            let entry = self.unstarted.pop_front()?;
+            match entry.standing() {
+                Standing::OnTrial { setup } if self.request.is_auto() => {
+                    self.start_on_trial(&entry, &setup, context)
+                }
+                Standing::NoGpu(error) if self.request.is_auto() => {
+                    self.note_absence(entry.name.into(), error)
+                }
+                _ => self.start(&entry),
+            }
+        }
+        self.untried.pop_front()
+    }
+
+    /// Starts a runtime's driver, and lists the tiers that the request allows on its devices.
+    fn start(&mut self, entry: &Entry) {
+        match candidates(entry, self.request) {
+            Ok(found) => self.untried.extend(found),
+            Err(NoDevices::NotInstalled(error)) => self.note_absence(entry.name.into(), error),
+            Err(NoDevices::Broken(error)) => self.note_failure(entry.name.into(), error, false),
+        }
+    }
+
+    fn start_on_trial(&mut self, entry: &Entry, setup: &str, context: LoadContext<'_>) {
+        let admission = trials::admit(entry, setup, self.request, context);
+        self.untried.extend(admission.tiers);
+        self.news = admission.news;
+        for passed_over in admission.passed_over {
+            let error = passed_over.error();
+            if passed_over.is_fault {
+                self.note_failure(passed_over.what, error, false);
+            } else {
+                self.note_absence(passed_over.what, error);
+            }
+        }
+    }
+
+    /// Notes something that is not used, although nothing has gone wrong.
+    fn note_absence(&mut self, what: String, error: BackendError) {
+        self.skipped.push(Skipped::new(what, &error));
+        self.cause = Some(error);
     }
 
     fn note_failure(&mut self, what: String, error: BackendError, was_on_cpu: bool) {

@@ -2,6 +2,7 @@
 //! run when it is first needed, and has to give the host's very bytes. After a failure the host
 //! does that work, and the device still runs the graph.
 
+use faceloc_tensor::self_test::{self, noise, plan_with_cells, values};
 use faceloc_tensor::{
     BackendError, Cut, DeviceInput, DeviceJob, Graph, Halved, Image, Job, Jpeg, Pixels, Plan,
     Program, RunOptions, Searched, Size, Treatment, Window,
@@ -9,7 +10,7 @@ use faceloc_tensor::{
 use once_cell::sync::OnceCell;
 
 use super::candidate::TierOnDevice;
-use super::self_test::{self, all_values, noise, plan_with_cells, values};
+use super::self_test::{all_cells, failure};
 use crate::error::Error;
 use crate::files::Loader;
 use crate::sampling;
@@ -109,7 +110,7 @@ impl DeviceTests {
         };
         if has_just_run && !passes {
             let (work, cause) = ability.explanation();
-            let error = self_test::failure(subject.candidate, cause);
+            let error = failure(subject.candidate, cause);
             log::warn!("{work} on the CPU: {}", error.with_fix());
         }
         Ok(passes)
@@ -165,9 +166,10 @@ impl Subject<'_> {
         let file = Loader::new().open_bytes(JPEG.bytes.to_vec(), "the self-test's image")?;
         let image = file.decode()?;
         let pixels = Pixels::rgb(&image, JPEG.size).expect("the file has this size");
-        let searched = self
-            .input
-            .run_coded(JPEG, Treatment::plain(plan), RunOptions::ALL_CELLS)?;
+        let Some(input) = self.input.jpeg_input() else {
+            return Ok(false);
+        };
+        let searched = input.run_coded(JPEG, Treatment::plain(plan), RunOptions::ALL_CELLS)?;
         self.gives_the_scores_of(Job { pixels, plan }, searched)
     }
 
@@ -198,7 +200,8 @@ impl Subject<'_> {
         };
         let on_host = sampling::cut(image, cut, plan.sizes[0])?;
         let pixels = on_host.pixels();
-        self.gives_the_scores_of(Job { pixels, plan }, self.run(image, treatment)?)
+        let searched = self.run(image, treatment)?.ok_or(Untested::NoRoom)?;
+        self.gives_the_scores_of(Job { pixels, plan }, Some(searched))
     }
 
     fn run(
@@ -217,7 +220,7 @@ impl Subject<'_> {
         job: Job<'_>,
         searched: Option<Searched>,
     ) -> Result<bool, Untested> {
-        let expected = all_values(self.program, job)?;
+        let expected = values(&all_cells(self.program, job)?);
         Ok(searched.is_some_and(|searched| values(&searched.cells) == expected))
     }
 }

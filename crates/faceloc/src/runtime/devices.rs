@@ -9,13 +9,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use faceloc_cpu::Cpu;
-use faceloc_tensor::{BackendError, DeviceOptions};
+use faceloc_cpu::{Cpu, CpuProgram};
+use faceloc_tensor::{BackendError, DeviceOptions, Graph};
 
 use super::candidate::{DeviceKey, TierOnDevice};
-
 use super::loaded::{Loaded, Opened};
 use super::request::Request;
+use super::trial_file::TrialFile;
 
 /// How long closing a device waits for the calls that are still running on it. If they take longer,
 /// the device stays open and is used again as it is.
@@ -26,9 +26,19 @@ const POLL_INTERVAL: Duration = Duration::from_millis(1);
 pub struct Devices {
     cpu: Cpu,
     options: DeviceOptions,
+    pub(super) trial_file: TrialFile,
     open: Mutex<HashMap<DeviceKey, DeviceState>>,
     /// Held while a network looks for a tier, and while a device is closed.
     changing: Mutex<()>,
+}
+
+/// What a graph is loaded with.
+#[derive(Clone, Copy)]
+pub struct LoadContext<'a> {
+    pub graph: &'a Graph,
+    pub devices: &'a Devices,
+    /// The graph on the CPU in f32.
+    pub reference: &'a Arc<CpuProgram>,
 }
 
 /// What is on one device. The device is open for as long as a program, or a search for a working
@@ -43,10 +53,11 @@ struct DeviceState {
 
 impl Devices {
     /// Opens nothing but the CPU, which starts no thread yet.
-    pub fn new(request: Request) -> Arc<Self> {
+    pub fn new(request: Request, trial_file: TrialFile) -> Arc<Self> {
         Arc::new(Self {
             cpu: Cpu::new(request.threads),
             options: request.device_options(),
+            trial_file,
             open: Mutex::default(),
             changing: Mutex::default(),
         })

@@ -5,15 +5,16 @@
 use std::fmt;
 use std::str::FromStr;
 
-use faceloc_tensor::Runtime;
+use faceloc_tensor::{BackendError, Runtime, Standing};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use crate::error::Error;
 use crate::names::unknown_name;
 
 /// A runtime, and the names that belong to it.
+#[derive(Clone, Copy)]
 pub struct Entry {
-    /// What `--device` calls it, without a number.
+    /// What messages call it. The cargo feature that builds it has the same name.
     pub name: &'static str,
     /// The runtime, unless the build has left it out.
     pub runtime: Option<&'static dyn Runtime>,
@@ -41,6 +42,15 @@ pub static RUNTIMES: &[Entry] = &[
         ],
     },
     Entry {
+        name: "wgpu",
+        #[cfg(feature = "wgpu")]
+        runtime: Some(&faceloc_wgpu::WgpuRuntime),
+        #[cfg(not(feature = "wgpu"))]
+        runtime: None,
+        device: Device::Gpu,
+        kernels: &[Kernels::Wgpu],
+    },
+    Entry {
         name: "cpu",
         runtime: Some(&faceloc_cpu::CpuRuntime),
         device: |_| Device::Cpu,
@@ -59,22 +69,27 @@ pub static RUNTIMES: &[Entry] = &[
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Device {
-    /// The best GPU kernels that work, and otherwise the CPU.
+    /// The best GPU kernels that work, and otherwise the CPU. A GPU that CUDA does not reach is
+    /// taken only once it has beaten the CPU in a trial.
     #[default]
     Auto,
     /// The CPU. No GPU's driver is touched.
     Cpu,
     /// The NVIDIA card with this number. It is an error if that cannot be used.
     Cuda(usize),
+    /// The GPU with this number among those of all makers, as `faceloc doctor` lists them. The best
+    /// has 0. It needs no trial, and it is an error if it cannot be used.
+    Gpu(usize),
 }
 
 impl Device {
-    /// The name of the device's runtime, and the device's number there. `Auto` has neither.
+    /// The device's name without its number, and that number. `Auto` has neither.
     pub(crate) fn address(self) -> Option<(&'static str, usize)> {
         match self {
             Self::Auto => None,
             Self::Cpu => Some(("cpu", 0)),
             Self::Cuda(ordinal) => Some(("cuda", ordinal)),
+            Self::Gpu(number) => Some(("gpu", number)),
         }
     }
 }
@@ -108,6 +123,8 @@ pub enum Kernels {
     Avx512Bf16,
     /// Multiplies in bf16 on Intel's AMX, under Linux.
     Amx,
+    /// Computes in f32 or f16 on a GPU of any maker, through Vulkan, Metal or DirectX 12.
+    Wgpu,
 }
 
 impl Kernels {
@@ -152,6 +169,49 @@ impl Entry {
     pub fn is_cpu(&self) -> bool {
         (self.device)(0) == Device::Cpu
     }
+
+    pub fn cpu() -> &'static Self {
+        &RUNTIMES[RUNTIMES.len() - 1]
+    }
+
+    /// Whether one of its devices can have this name.
+    pub fn may_have(&self, device: Device) -> bool {
+        match device.address() {
+            None => true,
+            Some(_) if matches!(device, Device::Gpu(_)) => !self.is_cpu(),
+            Some((_, number)) => (self.device)(number) == device,
+        }
+    }
+
+    pub fn standing(&self) -> Standing {
+        match self.runtime {
+            Some(runtime) => runtime.standing(),
+            None => Standing::NoGpu(self.left_out()),
+        }
+    }
+
+    /// The account for a build that lacks this runtime.
+    pub fn left_out(&self) -> BackendError {
+        let reason = format!("this build of faceloc has no {} runtime", self.name);
+        BackendError::new(reason).fix(format!("turn on its cargo feature `{}`", self.name))
+    }
+
+    /// The runtimes whose GPUs are numbered before this one's.
+    pub fn earlier_gpu_runtimes(&self) -> &'static [Self] {
+        match RUNTIMES.iter().position(|entry| entry.name == self.name) {
+            Some(place) if !self.is_cpu() => &RUNTIMES[..place],
+            _ => &[],
+        }
+    }
+
+    pub fn is_last_gpu_runtime(&self) -> bool {
+        self.name == RUNTIMES[RUNTIMES.len() - 2].name
+    }
+
+    /// What `--device` calls its devices, without a number.
+    fn device_name(&self) -> &'static str {
+        (self.device)(0).address().map_or("", |(name, _)| name)
+    }
 }
 
 impl fmt::Display for Device {
@@ -175,7 +235,7 @@ impl FromStr for Device {
         }
         let (name, number) = text.split_once(':').unwrap_or((text, "0"));
         for entry in RUNTIMES.iter().filter(|entry| !entry.is_cpu()) {
-            if entry.name == name
+            if entry.device_name() == name
                 && let Ok(ordinal) = number.parse()
             {
                 return Ok((entry.device)(ordinal));
@@ -194,7 +254,8 @@ pub const KERNEL_NAMES: &[&str] = Kernels::VARIANTS;
 pub fn device_names() -> Vec<String> {
     let mut names = vec!["auto".to_owned(), "cpu".to_owned()];
     for entry in RUNTIMES.iter().filter(|entry| !entry.is_cpu()) {
-        names.extend([entry.name.to_owned(), format!("{}:N", entry.name)]);
+        let name = entry.device_name();
+        names.extend([name.to_owned(), format!("{name}:N")]);
     }
     names
 }
@@ -226,7 +287,7 @@ mod tests {
     fn each_runtimes_device_is_read_as_it_is_written() {
         for entry in RUNTIMES {
             let device = (entry.device)(3);
-            assert_eq!(device.address().unwrap().0, entry.name);
+            assert!(entry.may_have(device));
             assert_eq!(device.to_string().parse::<Device>().unwrap(), device);
         }
         assert!("cpu:1".parse::<Device>().is_err());

@@ -109,6 +109,9 @@ impl Loaded {
         let Some(subject) = self.subject() else {
             return Ok(None);
         };
+        let Some(input) = subject.input.jpeg_input() else {
+            return Ok(None);
+        };
         let Some(whole) = file.as_whole_jpeg() else {
             return Ok(None);
         };
@@ -122,16 +125,20 @@ impl Loaded {
         };
         let suits_device = decoder.is_none() && jpeg.size.area() >= LEAST_JPEG_AREA;
         if suits_device && self.tests.passes(subject, Ability::DecodingJpegs)? {
-            if let Some(searched) = subject.input.run_coded(jpeg, treatment, options)? {
+            if let Some(searched) = input.run_coded(jpeg, treatment, options)? {
                 return Ok(Some(searched));
             }
             let path = file.path().display();
             log::debug!("{path}: the GPU leaves this JPEG to be decoded on the CPU");
         }
         let decode = |pixels: &mut [u8]| file.decode_jpeg_into(pixels).is_ok();
-        subject
-            .input
-            .run_decoded_by(jpeg, &decode, treatment, options)
+        input.run_decoded_by(jpeg, &decode, treatment, options)
+    }
+
+    /// Whether the device has any way to take a JPEG that has not been decoded.
+    pub fn takes_jpegs(&self) -> bool {
+        let input = self.program.device_input();
+        input.is_some_and(|input| input.jpeg_input().is_some())
     }
 
     fn subject(&self) -> Option<Subject<'_>> {

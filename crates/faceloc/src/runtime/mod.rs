@@ -10,11 +10,15 @@ mod devices;
 mod list;
 mod loaded;
 mod network;
+mod numbering;
+mod race;
 mod request;
 mod self_test;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod trial_file;
+mod trials;
 
 pub use backend::{Backend, Skipped};
 pub use devices::Devices;
@@ -24,3 +28,4 @@ pub use request::Request;
 pub use survey::{
     DeviceVerdicts, TierVerdict, diagnoses, hold_gpus, test_gpus, usable, why_no_gpu,
 };
+pub use trial_file::TrialFile;

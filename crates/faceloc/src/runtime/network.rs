@@ -10,9 +10,8 @@ use faceloc_tensor::{
 };
 
 use super::backend::{Backend, Skipped};
-use super::candidate::TierOnDevice;
-use super::choice::{Current, FallbackState, LoadContext};
-use super::devices::Devices;
+use super::choice::{Current, FallbackState};
+use super::devices::{Devices, LoadContext};
 use super::list::{Decoder, Entry};
 use super::loaded::Loaded;
 use super::request::Request;
@@ -61,8 +60,8 @@ fn pack_for_cpu(graph: &Graph, request: Request, devices: &Devices) -> Result<Cp
 /// What came of some work on a tier that has not failed.
 enum Attempt<T> {
     Done(T),
-    /// The images do not fit in the memory of this GPU.
-    NoRoom(TierOnDevice, BackendError),
+    /// The images do not fit in the memory of the GPU's tier with this name.
+    NoRoom(String, BackendError),
 }
 
 impl Network {
@@ -120,14 +119,23 @@ impl Network {
             has_warned_of_size: AtomicBool::new(false),
         };
         network.advance(network.choice());
-        let candidate = network.loaded()?.candidate.clone();
+        let loaded = network.loaded()?;
+        let candidate = &loaded.candidate;
         if candidate.is_reference() && request.precision == Precision::Bf16 {
             log::warn!("running in f32, because no faster kernels in bf16 can be used here");
         }
-        if candidate.is_cpu()
+        if candidate.hardware.info().is_software {
+            log::warn!(
+                "running on {}, which only imitates a GPU and is slow",
+                candidate.describe()
+            );
+        }
+        if !loaded.takes_jpegs()
             && let Some(library) = request.decoder.and_then(Decoder::library)
         {
-            log::warn!("decoding on the CPU, because {library} needs the GPU");
+            log::warn!(
+                "decoding on the CPU, because {library} needs the GPU, on the kernels of its own maker"
+            );
         }
         Ok(network)
     }
@@ -160,9 +168,9 @@ impl Network {
     /// The cells of each job that score above `threshold`, from whichever backend gets to the end.
     pub fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>, Error> {
         let run = |loaded: &Loaded, options: RunOptions<'_>| loaded.program.run(jobs, options);
-        let (candidate, error) = match self.attempt(threshold, run)? {
+        let (tier, error) = match self.attempt(threshold, run)? {
             Attempt::Done(cells) => return Ok(cells),
-            Attempt::NoRoom(candidate, error) => (candidate, error),
+            Attempt::NoRoom(tier, error) => (tier, error),
         };
         if jobs.len() > 1 {
             let (first_half, second_half) = jobs.split_at(jobs.len() / 2);
@@ -173,7 +181,7 @@ impl Network {
         if !self.request.allows_cpu() {
             return Err(Error::TooLarge(error.with_fix()));
         }
-        self.warn_of_size(&candidate, &error);
+        self.warn_of_size(&tier, &error);
         run_on_cpu(threshold, |options| self.reference.run(jobs, options))
     }
 
@@ -226,7 +234,8 @@ impl Network {
         };
         let theirs = frame.device();
         let ours = candidate.device.to_string();
-        if candidate.is_cpu() || ours == theirs {
+        // Any other runtime can take the frame only through the host.
+        if !theirs.starts_with(candidate.runtime) || ours == theirs {
             return Ok(());
         }
         Err(Error::InvalidInput(format!(
@@ -278,7 +287,7 @@ impl Network {
             match error.kind {
                 ErrorKind::Failed => self.move_on_from(loaded, error),
                 ErrorKind::OutOfMemory if !loaded.candidate.is_cpu() => {
-                    return Ok(Attempt::NoRoom(loaded.candidate.clone(), error));
+                    return Ok(Attempt::NoRoom(loaded.candidate.name(), error));
                 }
                 ErrorKind::OutOfMemory | ErrorKind::Cancelled => return Err(cpu_error(error)),
             }
@@ -344,11 +353,11 @@ impl Network {
         Error::Device(format!("{asked} cannot be used: {cause}"))
     }
 
-    fn warn_of_size(&self, candidate: &TierOnDevice, error: &BackendError) {
+    fn warn_of_size(&self, tier: &str, error: &BackendError) {
         if self.has_warned_of_size.swap(true, Ordering::Relaxed) {
             return;
         }
-        let what = format!("{} for large images", candidate.name());
+        let what = format!("{tier} for large images");
         self.choice().skipped.push(Skipped::new(what, error));
         log::warn!(
             "images that do not fit on the GPU run on the CPU: {}",

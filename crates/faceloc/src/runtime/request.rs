@@ -16,6 +16,8 @@ pub struct Request {
     pub precision: Precision,
     /// Whether a processor stays in f32 unless bf16 is asked for.
     pub is_exact: bool,
+    /// Whether a processor searches only where a screen proposes faces.
+    pub is_screened: bool,
     pub decoder: Option<Decoder>,
     pub threads: usize,
     /// The most bytes of a GPU's memory to take.
@@ -81,27 +83,36 @@ impl Request {
 
     /// The request for a detector that searches behind a screen, which a processor does in f32.
     pub fn for_screening(self) -> Self {
-        if self.precision != Precision::Bf16 {
-            return self;
-        }
+        let precision = match self.precision {
+            Precision::Bf16 => Precision::Auto,
+            other => other,
+        };
         Self {
-            precision: Precision::Auto,
+            precision,
+            is_screened: true,
             ..self
         }
     }
 
     /// The request for an encoder, which decodes no file. A sensitive one cannot bear all tiers.
     pub fn for_encoder(self, is_sensitive: bool) -> Self {
-        let kernels = if is_sensitive {
-            self.kernels.map(Kernels::for_sensitive_encoder)
-        } else {
-            self.kernels
-        };
-        Self {
-            kernels,
+        let plain = Self {
             is_exact: is_sensitive,
             decoder: None,
             ..self
+        };
+        if !is_sensitive {
+            return plain;
+        }
+        // Left to itself, a device takes f16 only where that is close enough for such an encoder.
+        let precision = match self.precision {
+            Precision::F16 => Precision::Auto,
+            other => other,
+        };
+        Self {
+            kernels: self.kernels.map(Kernels::for_sensitive_encoder),
+            precision,
+            ..plain
         }
     }
 
@@ -117,15 +128,16 @@ impl Request {
     /// The runtimes that neither the device nor the kernels rule out, in the order of the list.
     pub(super) fn runtimes(self) -> impl Iterator<Item = &'static Entry> {
         RUNTIMES.iter().filter(move |entry| {
-            let has_device = self
-                .device
-                .address()
-                .is_none_or(|(name, _)| name == entry.name);
             let has_kernels = self
                 .kernels
                 .is_none_or(|kernels| entry.kernels.contains(&kernels));
-            has_device && has_kernels
+            entry.may_have(self.device) && has_kernels
         })
+    }
+
+    /// Whether the choice of a device is left to faceloc.
+    pub(super) fn is_auto(&self) -> bool {
+        self.device == Device::Auto && self.kernels.is_none()
     }
 
     pub(super) fn allows_gpu(&self) -> bool {

@@ -9,13 +9,15 @@ use faceloc_cpu::{Cpu, CpuProgram, Isa};
 use faceloc_tensor::testing::{self, Case};
 use faceloc_tensor::{
     self as tensor, BackendError, Cells, DeviceInfo, DeviceOptions, Diagnosis, Graph, Job,
-    KernelChoice, NoDevices, OpenDevice, Program, RunOptions, Runtime, Stage, Tier, TierRequest,
+    KernelChoice, NoDevices, OpenDevice, Program, RunOptions, Runtime, Stage, Standing, Tier,
+    TierRequest,
 };
 
 use super::devices::Devices;
 use super::list::{Device, Entry, Kernels, RUNTIMES};
 use super::network::Network;
 use super::request::Request;
+use super::trial_file::TrialFile;
 use crate::cancel::CancelToken;
 use crate::error::Error;
 use crate::names::Precision;
@@ -30,6 +32,9 @@ struct Counts {
     open_now: AtomicUsize,
     /// Every run fails until the card has been closed, as it does in a driver's broken context.
     is_broken: AtomicBool,
+    is_on_trial: AtomicBool,
+    /// How often a batch of a trial has run.
+    races: AtomicUsize,
 }
 
 struct FakeContext(Arc<Counts>);
@@ -47,6 +52,15 @@ fn tier_names() -> &'static [Kernels] {
 impl Runtime for FakeCard {
     fn devices(&self) -> Result<Vec<Arc<dyn tensor::Device>>, NoDevices> {
         Ok(vec![Arc::new(self.clone())])
+    }
+
+    fn standing(&self) -> Standing {
+        if !self.0.is_on_trial.load(SeqCst) {
+            return Standing::Trusted;
+        }
+        Standing::OnTrial {
+            setup: "one card".into(),
+        }
     }
 
     fn diagnose(&self) -> Diagnosis {
@@ -115,6 +129,11 @@ impl Program for FakeProgram {
         if self.counts.is_broken.load(SeqCst) {
             return Err(BackendError::new("the context is broken"));
         }
+        // Only a trial wants no cell at all, and the card wins that by doing nothing.
+        if options.threshold == f32::MAX {
+            self.counts.races.fetch_add(1, SeqCst);
+            return Ok(vec![Cells::default(); jobs.len()]);
+        }
         self.on_cpu.run(jobs, options)
     }
 
@@ -129,6 +148,7 @@ impl Program for FakeProgram {
 
 const REQUEST: Request = Request {
     is_exact: true,
+    is_screened: false,
     device: Device::Auto,
     kernels: None,
     precision: Precision::Auto,
@@ -155,7 +175,7 @@ impl Machine {
                 device: RUNTIMES[0].device,
                 kernels: tier_names(),
             },
-            devices: Devices::new(REQUEST),
+            devices: Devices::new(REQUEST, TrialFile::default()),
         }
     }
 
@@ -226,6 +246,31 @@ fn a_graph_that_the_card_does_not_support_runs_on_the_cpu_and_says_why() {
 }
 
 #[test]
+fn a_card_that_has_won_its_trial_is_used_and_is_not_tried_again_for_that_network() {
+    let cache = tempfile::tempdir().unwrap();
+    let races_for = |layers: usize| {
+        let machine = Machine {
+            devices: Devices::new(REQUEST, TrialFile::in_cache(Some(cache.path().into()))),
+            ..Machine::new()
+        };
+        machine.counts.is_on_trial.store(true, SeqCst);
+        assert_eq!(
+            kernels_after_a_run(&machine.network(layers)),
+            tier_names()[0]
+        );
+        machine.counts.races.load(SeqCst)
+    };
+    // Those that start together wait for one trial.
+    let races = std::thread::scope(|scope| {
+        let starters = [(); 3].map(|()| scope.spawn(|| races_for(1)));
+        starters.map(|starter| starter.join().unwrap())
+    });
+    assert_eq!(races.iter().filter(|&&count| count > 0).count(), 1);
+    assert_eq!(races_for(1), 0);
+    assert!(races_for(2) > 0);
+}
+
+#[test]
 fn a_cancelled_run_is_no_failure_of_the_card() {
     let network = Machine::new().network(1);
     let token = CancelToken::new();
@@ -244,7 +289,7 @@ fn only_the_list_names_a_maker() {
             continue;
         }
         let text = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).to_lowercase();
-        for name in ["cuda", "nvidia", "cudnn", "nvjpeg"] {
+        for name in ["cuda", "nvidia", "cudnn", "nvjpeg", "wgpu", "vulkan"] {
             assert!(!text.contains(name), "{} names {name}", path.display());
         }
     }

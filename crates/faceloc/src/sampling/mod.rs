@@ -9,6 +9,8 @@
 mod bilinear;
 mod buffer;
 mod halve;
+#[cfg(all(test, feature = "wgpu"))]
+mod on_gpu_tests;
 pub mod resize;
 mod warp;
 

@@ -167,7 +167,7 @@ impl ModelStore {
         Some(home.join(".insightface").join("models").join(pack))
     }
 
-    pub(super) fn cache_folder(&self) -> Option<PathBuf> {
+    pub(crate) fn cache_folder(&self) -> Option<PathBuf> {
         if self.cache.is_some() || self.ignores_environment {
             return self.cache.clone();
         }

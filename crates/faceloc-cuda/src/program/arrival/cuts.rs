@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Cut, Halved, Resized, Size};
 
 use super::frames::{self, area, redraw, size_of_frame};
@@ -10,7 +11,7 @@ use crate::driver::Module;
 use crate::kernels::args::{Blend, Frame, HalvedCut, Redraw, ResizedCut, TableArgs, WarpCut};
 use crate::kernels::{Kernel, catalog};
 use crate::problem::Result;
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 use crate::program::upload::{ALIGN, Upload};
 
 /// This covers the alignment and the table entry of one launch.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{PixelFormat, Size};
 
 use super::cuts::{CutKernels, Cuts};
@@ -14,7 +15,7 @@ use crate::memory::{SharedImage, Storage};
 use crate::problem::Result;
 use crate::program::jpeg::Decoder;
 use crate::program::orientation::upright_view;
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 use crate::program::task::{Origin, Task};
 use crate::program::upload::SLACK_BYTES;
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::{MOST_TASKS, Part};
+
 use super::packed::{self, Packed};
 use crate::driver::Module;
 use crate::kernels::Kernel;
@@ -11,7 +13,7 @@ use crate::kernels::constants::{
     JOIN_THREADS, JPEG_THREAD_PIXELS, PLAIN_THREADS, SAMPLE_THREADS, WALK_THREADS,
 };
 use crate::problem::Result;
-use crate::program::script::{MOST_TASKS, Part, Script};
+use crate::program::script::Script;
 use crate::program::upload::ALIGN;
 
 /// A block of a JPEG has this many values.

@@ -1,7 +1,6 @@
 //! First maps, and the bands that they are cut into.
 
-use std::ops::Range;
-
+use faceloc_gpu::Band;
 use faceloc_tensor::Size;
 
 use crate::kernels::args::View;
@@ -22,30 +21,28 @@ pub struct FirstMap {
 /// Some or all rows of a first map, which the layers take for a whole one.
 pub struct Piece {
     pub map: FirstMap,
-    pub rows: Range<usize>,
-    /// The rows whose cells are reported. The piece's own edges spoil the others.
-    pub wanted: Range<usize>,
+    pub band: Band,
 }
 
 impl Piece {
     pub fn whole(map: FirstMap) -> Self {
         Self {
             map,
-            rows: 0..map.size.height,
-            wanted: 0..map.size.height,
+            band: Band::whole(map.size.height),
         }
     }
 
     pub fn is_whole(&self) -> bool {
-        self.rows.len() == self.map.size.height
+        self.band.rows.len() == self.map.size.height
     }
 
     pub fn size(&self) -> Size {
-        Size::new(self.map.size.width, self.rows.len())
+        Size::new(self.map.size.width, self.band.rows.len())
     }
 
     /// The pixels that the piece shows, if they lie in the top left corner of its first map.
     pub fn image(&self) -> View {
-        View::packed(self.map.pixels, self.map.pixels_size).rows(self.rows.clone(), size_of::<u8>())
+        View::packed(self.map.pixels, self.map.pixels_size)
+            .rows(self.band.rows.clone(), size_of::<u8>())
     }
 }

@@ -1,5 +1,6 @@
 //! Copies a map from one layout into another, with the kernels of `kernels/maps/`.
 
+use faceloc_gpu::Part;
 use faceloc_tensor::Input;
 
 use super::operation::{Load, Operation, Work, boxed, entry_for_each_image};
@@ -7,7 +8,7 @@ use crate::kernels::args::{MeanArgs, Repack, RepackArgs, View};
 use crate::kernels::constants::VECTOR_BYTES;
 use crate::kernels::{Element, Kernel, catalog};
 use crate::program::maps::{MapLayout, Stack};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// Makes a first map from 8-bit pixels.
 struct Normalize {

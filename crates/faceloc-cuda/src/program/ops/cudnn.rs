@@ -11,6 +11,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::{Extent, MOST_TASKS, Part};
 use faceloc_tensor::{Conv, Op, Size};
 
 use super::general::depthwise;
@@ -21,9 +22,8 @@ use crate::kernels::args::{Repack, RepackArgs, View};
 use crate::kernels::cudnn::{Call, Filter};
 use crate::kernels::{Element, Kernel, catalog};
 use crate::problem::Result;
-use crate::program::layers::Extent;
 use crate::program::maps::{Fold, FoldedChain, MapLayout, Oversized};
-use crate::program::script::{Command, MOST_TASKS, Part, Script};
+use crate::program::script::{Command, Script};
 
 /// One call takes at most this many maps of images. Each number is another shape to prepare for.
 const MOST_IMAGES_IN_A_CALL: usize = 8;

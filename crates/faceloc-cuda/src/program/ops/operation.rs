@@ -3,11 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
+
 use crate::driver::Module;
 use crate::kernels::args::{LayerMaps, View};
 use crate::problem::Result;
 use crate::program::maps::Stack;
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// Packs a chosen kernel's weights and copies them to the card.
 pub type Load<'a> = Box<dyn FnOnce(&Arc<Module>) -> Result<Box<dyn Operation>> + 'a>;

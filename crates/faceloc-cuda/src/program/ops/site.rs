@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::{Extent, FlatGraph, Resize};
 use faceloc_tensor::{Activation, Axis, Conv, KernelChoice, Map, Op};
 
 use super::operation::{Load, Operation, boxed};
 use crate::driver::{Module, Version};
 use crate::kernels::{Choice, Element, Tier};
 use crate::problem::Result;
-use crate::program::layers::{Extent, FlatGraph, Resize};
 use crate::program::maps::MapLayout;
 
 /// No kernel takes a window with a longer side or stride, so positions always fit in 32 bits.

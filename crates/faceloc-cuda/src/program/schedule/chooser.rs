@@ -3,13 +3,12 @@
 
 use std::ops::Range;
 
+use faceloc_gpu::{FlatGraph, MapChannels, Part};
 use faceloc_tensor::Map;
 
 use crate::problem::{Problem, Result};
-use crate::program::layers::{FlatGraph, MapChannels};
 use crate::program::maps::MapLayout;
 use crate::program::ops::{self, Load, Site, Target};
-use crate::program::script::Part;
 
 /// One of the graph's maps in one layout. A map that is converted has a buffer for each layout.
 pub struct Buffer {

@@ -1,9 +1,9 @@
 //! The first steps of a schedule that can compute the top of a map before the rest of it is there.
 
+use faceloc_gpu::{Geometry, Resize};
 use faceloc_tensor::{Axis, Map};
 
 use super::chooser::{Buffer, Step};
-use crate::program::layers::{Geometry, Resize};
 use crate::program::ops::Operation;
 
 /// Maps that are smaller than the first by more than this factor hardly fill a card. A part of one
@@ -14,8 +14,8 @@ const MOST_STRIDE: usize = 4;
 pub struct HeadStart(Vec<Vec<Axis>>);
 
 impl HeadStart {
-    /// Takes the steps from the first on, for as long as each reads only the result of the last, and
-    /// that is large.
+    /// Takes the steps from the first on, for as long as each reads only the result of the last,
+    /// and that is large.
     pub fn new(
         steps: &[Step<Box<dyn Operation>>],
         buffers: &[Buffer],

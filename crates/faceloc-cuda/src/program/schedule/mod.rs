@@ -1,8 +1,6 @@
 //! Turns a graph into a list of steps, and decides where the maps between those lie.
 
-mod arrangement;
 mod chooser;
-mod cutter;
 mod head_start;
 mod steps;
 

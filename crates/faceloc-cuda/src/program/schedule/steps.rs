@@ -3,16 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use faceloc_gpu::{Arrangement, Cutter, Extent, FlatGraph, Geometry, WantedRows};
 use faceloc_tensor::{Map, Size};
 
-use super::arrangement::Arrangement;
 use super::chooser::{Buffer, BufferChannels, Choices, Compute, ReadOut, Step};
-use super::cutter::Cutter;
 use super::head_start::HeadStart;
 use crate::driver::Module;
 use crate::kernels::args::{Operands, Repack, Scan, View};
 use crate::problem::Result;
-use crate::program::layers::{Extent, FlatGraph, Geometry};
 use crate::program::maps::{FirstMap, Piece, Stack};
 use crate::program::ops::{Operation, Work};
 use crate::program::phases::Goal;
@@ -161,9 +159,9 @@ impl Schedule {
 
     /// Cuts a first map into bands whose frames each fit in `bytes`, if that can be done.
     pub fn cut(&self, map: FirstMap, bytes: usize) -> Option<Vec<Piece>> {
-        self.cutter
-            .as_ref()?
-            .cut(map, |size| self.cost(size).frame_bytes <= bytes)
+        let fits = |size| self.cost(size).frame_bytes <= bytes;
+        let bands = self.cutter.as_ref()?.cut(map.size, fits)?;
+        Some(bands.into_iter().map(|band| Piece { map, band }).collect())
     }
 
     /// Places the maps for pieces of these sizes.
@@ -254,8 +252,8 @@ impl Schedule {
         frame.rows_done = rows;
     }
 
-    /// Adds all other launches from the first maps of `pieces` to their candidates. `frame` was made
-    /// for those pieces, and its bytes are reserved from `start` on.
+    /// Adds all other launches from the first maps of `pieces` to their candidates. `frame` was
+    /// made for those pieces, and its bytes are reserved from `start` on.
     pub fn append(
         &self,
         script: &mut Script<'_>,
@@ -345,16 +343,8 @@ impl Schedule {
         let map = self.buffers[step.scores.buffer].map;
         let height = stack_in(step.scores.buffer).size.height;
         for (index, piece) in pieces.iter().enumerate() {
-            let rows_above = |row: usize| match &self.cutter {
-                Some(cutter) => cutter.rows_above(map, row),
-                None => 0,
-            };
-            let skipped = rows_above(piece.rows.start);
-            let first_row = rows_above(piece.wanted.start);
-            let mut rows = (first_row - skipped).min(height)..height;
-            if piece.wanted.end < piece.map.size.height {
-                rows.end = height.min(rows_above(piece.wanted.end) - skipped);
-            }
+            let WantedRows { rows, first_row } =
+                piece.band.wanted_rows(self.cutter.as_ref(), map, height);
             let view = |part: &BufferChannels| {
                 let all = stack_in(part.buffer).view(index);
                 all.part_of_floats(rows.clone(), part.channels.clone())

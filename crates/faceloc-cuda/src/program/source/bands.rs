@@ -1,33 +1,27 @@
 //! Draws bands of a canvas that is too large for the memory at hand, with the bits of the whole
 //! one.
 //!
-//! A level's rows depend on rows of every level before it. They are made through that chain, a few
-//! at a time, in memory that the layers are not using yet. One small level is kept whole, so that
-//! the chains to the levels after it are short.
+//! The chains that lead to a level are made in memory that the layers are not using yet.
 
 use std::ops::Range;
 
-use faceloc_tensor::resize;
+use faceloc_gpu::{Chains, Link};
+use faceloc_tensor::Size;
 
 use super::canvas::{ImageTables, Painter, Surface};
 use crate::program::maps::canvas_pitch;
 use crate::program::script::Script;
 use crate::program::upload::ALIGN;
 
-/// The kept level is the first that takes no more than this part of the free memory.
-const KEPT_SHARE: usize = 8;
-
 pub struct BandPainter<'a> {
     painter: &'a Painter,
     image: ImageTables<'a>,
-    /// For each level after the first, this has the position of each row in the level before.
-    row_positions: Vec<Vec<f64>>,
+    chains: Chains<'a>,
     kept: Option<KeptLevel>,
 }
 
 #[derive(Clone, Copy)]
 struct KeptLevel {
-    level: usize,
     surface: Surface,
     is_drawn: bool,
 }
@@ -47,34 +41,29 @@ impl<'a> BandPainter<'a> {
         image: ImageTables<'a>,
         free: usize,
     ) -> Self {
-        let levels = &image.plan.levels;
-        let pairs = levels.windows(2);
-        let mut this = Self {
-            painter,
-            image,
-            row_positions: pairs
-                .map(|pair| resize::rows(pair[0].size.height, pair[1].size.height))
-                .collect(),
-            kept: None,
-        };
-        let whole_bytes = |level: usize| this.bytes(level, levels[level].size.height);
-        let fits = |&level: &usize| whole_bytes(level).next_multiple_of(ALIGN) <= free / KEPT_SHARE;
-        if let Some(level) = (1..levels.len()).find(fits) {
+        let whole_bytes = |size| level_bytes(painter, size).next_multiple_of(ALIGN);
+        let chains = Chains::new(image.plan, free, whole_bytes);
+        let kept = chains.kept().map(|link| {
+            let size = chains.size(&link);
             let surface = Surface {
-                origin: script.reserve(whole_bytes(level)),
-                pitch: canvas_pitch(levels[level].size.width),
+                origin: script.reserve(level_bytes(painter, size)),
+                pitch: canvas_pitch(size.width),
             };
-            this.kept = Some(KeptLevel {
-                level,
+            KeptLevel {
                 surface,
                 is_drawn: false,
-            });
+            }
+        });
+        Self {
+            painter,
+            image,
+            chains,
+            kept,
         }
-        this
     }
 
     pub fn kept_level(&self) -> Option<usize> {
-        self.kept.map(|kept| kept.level)
+        self.chains.kept().map(|link| link.level)
     }
 
     /// Draws these rows of the canvas at `place`. Returns `None` if `spare` is too small for the
@@ -94,8 +83,7 @@ impl<'a> BandPainter<'a> {
         if let Some(kept) = self.kept
             && !kept.is_drawn
         {
-            let rows = 0..plan.levels[kept.level].size.height;
-            self.draw(script, scratch, kept.level, rows, kept.surface)?;
+            self.draw(script, scratch, self.chains.kept()?, kept.surface)?;
             self.kept = Some(KeptLevel {
                 is_drawn: true,
                 ..kept
@@ -104,73 +92,53 @@ impl<'a> BandPainter<'a> {
 
         self.painter
             .clear(script, &[self.image.clear_entry(place, band.clone())]);
-        for (level, placement) in plan.levels.iter().enumerate() {
-            let shown = band.start.max(placement.y)..band.end.min(placement.rows().end);
-            if !shown.is_empty() {
-                let dest = self.painter.level_on(plan, place, band.start, level);
-                let rows = shown.start - placement.y..shown.end - placement.y;
-                self.draw(script, scratch, level, rows, dest)?;
-            }
+        for shown in self.chains.shown_in(band.clone()) {
+            let dest = self.painter.level_on(plan, place, band.start, shown.level);
+            self.draw(script, scratch, shown, dest)?;
         }
         Some(())
     }
 
-    /// The bytes of so many rows of a level.
-    fn bytes(&self, level: usize, rows: usize) -> usize {
-        let width = self.image.plan.levels[level].size.width;
-        rows * canvas_pitch(width) * self.painter.element.bytes()
-    }
-
-    /// Draws `rows` of a level on `dest`, in as many parts as the scratch needs.
+    /// Draws some rows of a level on `dest`, in as many parts as the scratch needs.
     fn draw(
         &self,
         script: &mut Script<'_>,
         scratch: Scratch,
-        level: usize,
-        rows: Range<usize>,
+        target: Link,
         dest: Surface,
     ) -> Option<()> {
-        let levels = &self.image.plan.levels;
-        let (first, mut source) = match self.kept {
-            Some(kept) if kept.level < level => (kept.level + 1, kept.surface),
-            _ => (0, Surface::default()),
-        };
-        // The chain has the levels that lead to this one, latest first, each with the rows needed.
-        let mut chain = Vec::new();
-        let mut needed = rows.clone();
-        for earlier in (first..level).rev() {
-            needed = resize::reads(
-                &self.row_positions[earlier][needed],
-                levels[earlier].size.height,
-            );
-            chain.push((earlier, needed.clone()));
-        }
-        if chain
-            .iter()
-            .any(|(link, rows)| self.bytes(*link, rows.len()) > scratch.half_bytes)
-        {
-            if rows.len() == 1 {
-                return None;
+        let target_level = target.level;
+        let fits = |size| level_bytes(self.painter, size) <= scratch.half_bytes;
+        for chain in self.chains.to(target, &fits)? {
+            let mut source = match self.kept {
+                Some(kept) if chain[0].level > 0 => kept.surface,
+                _ => Surface::default(),
+            };
+            for link in chain {
+                let surface = if link.level == target_level {
+                    dest
+                } else {
+                    self.in_scratch(scratch, &link)
+                };
+                let Link { level, rows } = link;
+                let entry = self
+                    .painter
+                    .draw_entry(&self.image, level, rows, source, surface);
+                self.painter.launch_draws(script, level, &[entry]);
+                source = surface;
             }
-            let middle = rows.start.midpoint(rows.end);
-            self.draw(script, scratch, level, rows.start..middle, dest)?;
-            return self.draw(script, scratch, level, middle..rows.end, dest);
         }
-
-        for (link, rows) in chain.into_iter().rev() {
-            let half = scratch.start + (link % 2 * scratch.half_bytes) as u64;
-            let pitch = canvas_pitch(levels[link].size.width);
-            let surface = self.painter.surface_from(half, rows.start, pitch);
-            let entry = self
-                .painter
-                .draw_entry(&self.image, link, rows, source, surface);
-            self.painter.launch_draws(script, link, &[entry]);
-            source = surface;
-        }
-        let entry = self
-            .painter
-            .draw_entry(&self.image, level, rows, source, dest);
-        self.painter.launch_draws(script, level, &[entry]);
         Some(())
     }
+
+    fn in_scratch(&self, scratch: Scratch, link: &Link) -> Surface {
+        let half = scratch.start + (link.level % 2 * scratch.half_bytes) as u64;
+        let pitch = canvas_pitch(self.chains.size(link).width);
+        self.painter.surface_from(half, link.rows.start, pitch)
+    }
+}
+
+/// The bytes of some rows of a level.
+fn level_bytes(painter: &Painter, size: Size) -> usize {
+    size.height * canvas_pitch(size.width) * painter.element.bytes()
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Input, Placement, Plan};
 
 use super::cascade::{self, Cascade};
@@ -12,7 +13,7 @@ use crate::kernels::constants::{CASCADE_LEVELS, DRAW_ROWS};
 use crate::kernels::{Element, Kernel, WARP, catalog};
 use crate::problem::Result;
 use crate::program::maps::canvas_pitch;
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 use crate::program::task::Task;
 use crate::program::upload::Upload;
 use crate::program::upload::table_bytes;
@@ -47,8 +48,8 @@ pub struct Canvas<'a> {
     pub image: &'a ImageTables<'a>,
     pub place: u64,
     /// How far the early phase has come, in rows of the first cascade's last level, or of level 0
-    /// where there is no cascade. If this is 0, the canvas has not been cleared yet. It is more only
-    /// for the one canvas of a group.
+    /// where there is no cascade. If this is 0, the canvas has not been cleared yet. It is more
+    /// only for the one canvas of a group.
     pub rows_done: usize,
 }
 
@@ -90,8 +91,8 @@ impl Painter {
         })
     }
 
-    /// Draws what the `ready` first rows of its image allow of a new canvas. Returns how many of the
-    /// canvas's own first rows are then finished.
+    /// Draws what the `ready` first rows of its image allow of a new canvas. Returns how many of
+    /// the canvas's own first rows are then finished.
     pub fn paint_top(
         &self,
         script: &mut Script<'_>,

@@ -3,6 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Placement, Plan, Size};
 
 use crate::driver::Module;
@@ -15,7 +16,7 @@ use crate::kernels::constants::{
 };
 use crate::problem::Result;
 use crate::program::phases::{resized_rows, rows_read};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// Up to this width, dlib's positions drift by less than half a pixel, so neighbouring tiles leave
 /// no gap in their source.

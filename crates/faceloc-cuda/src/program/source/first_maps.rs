@@ -16,13 +16,6 @@ use crate::program::maps::{FirstMap, MapLayout, Piece};
 use crate::program::script::Script;
 use crate::program::task::Task;
 
-/// A padded pixel weighs as much as this many of a canvas. That gives groups of nine 1080p frames,
-/// whose pixels are staged in one round.
-const PADDED_PIXEL_WORK: usize = 4;
-
-/// A chip's pixel weighs as much as this many, which gives groups of 34 to 256 of dlib's chips.
-const CHIP_PIXEL_WORK: usize = 10;
-
 /// The kernels that make a graph's first maps.
 pub struct Source {
     input: Input,
@@ -77,12 +70,7 @@ impl Source {
 
     /// How much an image weighs in a group: the pixels of a canvas that takes about as long.
     pub fn work(&self, plan: &Plan) -> usize {
-        let weight = match self.input.layout {
-            Layout::Pyramid => 1,
-            Layout::Padded { .. } => PADDED_PIXEL_WORK,
-            Layout::Chip { .. } => CHIP_PIXEL_WORK,
-        };
-        weight * plan.canvas.area()
+        faceloc_gpu::work(self.input.layout, plan)
     }
 
     /// At least the bytes that an image takes here, beside its first maps.
@@ -214,10 +202,12 @@ impl FirstMaps<'_> {
                     rows_done: pyramids.rows_done,
                 });
             } else {
-                pyramids
-                    .bands
-                    .as_mut()?
-                    .paint(script, piece.rows.clone(), place, spare.clone())?;
+                pyramids.bands.as_mut()?.paint(
+                    script,
+                    piece.band.rows.clone(),
+                    place,
+                    spare.clone(),
+                )?;
             }
         }
         pyramids.painter.paint(script, &whole);

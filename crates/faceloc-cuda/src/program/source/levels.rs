@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Plan, Size};
 
 use crate::driver::Module;
@@ -10,7 +11,7 @@ use crate::kernels::constants::QUARTER;
 use crate::kernels::{Kernel, catalog};
 use crate::problem::Result;
 use crate::program::maps::FirstMap;
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 use crate::program::task::Task;
 use crate::program::upload::ALIGN;
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Plan, Size, resize};
 
 use crate::driver::Module;
@@ -11,7 +12,7 @@ use crate::kernels::constants::DRAW_ROWS;
 use crate::kernels::{Kernel, catalog};
 use crate::problem::Result;
 use crate::program::phases::resized_rows;
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 use crate::program::task::Task;
 use crate::program::upload::{Upload, table_bytes};
 

@@ -8,6 +8,9 @@ CPU_PROVIDER = "CPUExecutionProvider"
 # These run on the processor, at least by default. Any other provider is a wish for a GPU.
 CPU_PROVIDERS = (CPU_PROVIDER, "DnnlExecutionProvider", "OpenVINOExecutionProvider", "XnnpackExecutionProvider")
 
+# These number NVIDIA's cards. Any other provider of a GPU counts those of all makers.
+CUDA_PROVIDERS = ("CUDAExecutionProvider", "TensorrtExecutionProvider")
+
 # Programs often pass all the providers that ONNX Runtime lists. This one is there, and runs no
 # network.
 IDLE_PROVIDER = "AzureExecutionProvider"
@@ -54,5 +57,6 @@ def placement(provider: Provider | None, ctx_id: int) -> Placement:
         # Programs pass a ctx_id of 0 on machines without a GPU too.
         return Placement(f"cuda:{ctx_id}", f"ctx_id={ctx_id}") if ctx_id else Placement()
     if "device_id" in provider.options or ctx_id:
-        return Placement(f"cuda:{int(provider.options.get('device_id', ctx_id))}", provider.name)
+        kind = "cuda" if provider.name in CUDA_PROVIDERS else "gpu"
+        return Placement(f"{kind}:{int(provider.options.get('device_id', ctx_id))}", provider.name)
     return Placement(None, provider.name)

@@ -1,6 +1,7 @@
 //! Computes the pools and sums that lie between units, so that their maps need no conversion. The
 //! entries take only maps that are already stored as planes or pairs.
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Activation, Op, Pool};
 
 use crate::kernels::args::{SumArgs, SumMaps};
@@ -9,7 +10,7 @@ use crate::kernels::{Element, Kernel, catalog};
 use crate::program::maps::MapLayout;
 use crate::program::ops::operation::{Operation, Work, entry_for_each_image};
 use crate::program::ops::site::{Match, Site};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 struct Between {
     kernel: Kernel<SumArgs, SumMaps>,

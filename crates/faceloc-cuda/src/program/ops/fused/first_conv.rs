@@ -1,5 +1,6 @@
 //! Computes a 3×3 first layer straight from the 8-bit pixels, so that no first map is stored.
 
+use faceloc_gpu::{Part, round_filters};
 use faceloc_tensor::{Conv, Op};
 use half::f16;
 
@@ -9,12 +10,10 @@ use crate::kernels::catalog::{self, Block};
 use crate::kernels::constants::{CONV_F16_THREADS, FIRST_CONV_SIDE};
 use crate::memory::Weights;
 use crate::program::maps::MapLayout;
-use crate::program::ops::general::{
-    WARP_OUTPUTS, column_of, load_epilogue, round_filters, window_args,
-};
+use crate::program::ops::general::{WARP_OUTPUTS, column_of, load_epilogue, window_args};
 use crate::program::ops::operation::{Operation, Work, entry_for_each_image};
 use crate::program::ops::site::{Match, Site};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// The halves that a pixel has in shared memory.
 const STAGED_DEPTH: usize = 4;

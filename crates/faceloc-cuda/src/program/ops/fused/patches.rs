@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Conv, Op};
 
 use super::unit::MANY_REGISTERS;
@@ -16,7 +17,7 @@ use crate::problem::Result;
 use crate::program::ops::general::{WARP_OUTPUTS, load_epilogue, operands, pack_f16};
 use crate::program::ops::operation::{Operation, Work};
 use crate::program::ops::site::{Match, Site};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// A thread filters this many channels.
 const QUAD: usize = 4;

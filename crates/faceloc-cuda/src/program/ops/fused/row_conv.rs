@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Axis, Conv, Op};
 
 use crate::driver::Module;
@@ -14,7 +15,7 @@ use crate::problem::Result;
 use crate::program::maps::MapLayout;
 use crate::program::ops::operation::{Operation, Work, entry_for_each_image};
 use crate::program::ops::site::{Match, Site};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// The window of each compiled shape, with the outputs that a block makes.
 const SHAPES: [(Axis, usize); 5] = [

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Conv, Op};
 use half::f16;
 
@@ -18,7 +19,7 @@ use crate::problem::Result;
 use crate::program::maps::{MapLayout, Stack};
 use crate::program::ops::operation::{Operation, Work, entry_for_each_image};
 use crate::program::ops::site::{Match, Site};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// A warp of the stem passes this many canvas rows around in shared memory.
 const STEM_STAGED_ROWS: usize = 4;

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::{Extent, Part, round_filters};
 use faceloc_tensor::{Activation, Conv, Op};
 use half::f16;
 use ndarray::{ArrayView1, Axis, s};
@@ -14,13 +15,10 @@ use crate::kernels::constants::TILED_DEPTH;
 use crate::kernels::{Kernel, catalog};
 use crate::memory::Weights;
 use crate::problem::Result;
-use crate::program::layers::Extent;
-use crate::program::ops::general::{
-    column_of, load_epilogue, operands, round_filters, window_args,
-};
+use crate::program::ops::general::{column_of, load_epilogue, operands, window_args};
 use crate::program::ops::operation::{Operation, Work};
 use crate::program::ops::site::{Match, Site};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// The kernel has one bit of a word for each tap.
 const MOST_TAPS: usize = 32;

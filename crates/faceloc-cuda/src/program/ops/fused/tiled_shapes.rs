@@ -1,11 +1,11 @@
 //! The shapes in which the tiled convolution is compiled, and which of them suit a layer.
 
+use faceloc_gpu::Extent;
 use faceloc_tensor::{Conv, Size};
 
 use crate::kernels::Tier;
 use crate::kernels::catalog::Block;
 use crate::kernels::constants::{RESIDENT_PIXELS, RESIDENT_THREADS, TILED_DEPTH};
-use crate::program::layers::Extent;
 
 /// The bytes that one pixel or one output has in a step.
 const LINE_BYTES: usize = 2 * TILED_DEPTH;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Conv, Op, Pool};
 
 use crate::driver::{Module, Version};
@@ -16,7 +17,7 @@ use crate::problem::Result;
 use crate::program::maps::MapLayout;
 use crate::program::ops::operation::{Operation, Work, entry_for_each_image};
 use crate::program::ops::site::{Match, Site};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// The kernel is compiled for blocks of these two numbers of outputs.
 const NARROW: usize = 8;

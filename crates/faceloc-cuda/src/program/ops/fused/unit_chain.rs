@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Input, Op};
 
 use super::half_unit_layers::{Ending, Layers};
@@ -19,7 +20,7 @@ use crate::problem::Result;
 use crate::program::maps::MapLayout;
 use crate::program::ops::operation::{Operation, Work, entry_for_each_image};
 use crate::program::ops::site::{Match, Site};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// The ends of the names of the kernels that there are.
 const SHAPES: [&str; 6] = [

@@ -1,11 +1,11 @@
 //! Computes a dense layer whose one window is its whole input, as an encoder's last is.
 
+use faceloc_gpu::Extent;
 use faceloc_tensor::{Op, Size};
 
 use crate::kernels::Element;
 use crate::kernels::catalog::{Block, WARP};
 use crate::kernels::constants::{CONV_F16_DEPTH, WHOLE_MAP_THREADS};
-use crate::program::layers::Extent;
 use crate::program::ops::general::WARP_OUTPUTS;
 use crate::program::ops::general::conv::{Tile, offer};
 use crate::program::ops::site::{Match, Site};

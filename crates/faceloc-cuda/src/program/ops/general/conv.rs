@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use faceloc_gpu::Part;
 use faceloc_tensor::{Activation, Conv, Op, Pool};
 use ndarray::Array4;
 
@@ -20,7 +21,7 @@ use crate::problem::Result;
 use crate::program::maps::MapLayout;
 use crate::program::ops::operation::{Operation, Work};
 use crate::program::ops::site::{Ending, Match, Site};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// The kernels are compiled for blocks of these two numbers of outputs.
 const NARROW: usize = 32;

@@ -1,5 +1,6 @@
 //! Doubles both sides of a map.
 
+use faceloc_gpu::Part;
 use faceloc_tensor::Op;
 
 use super::launch::{operands, vectors};
@@ -7,7 +8,7 @@ use crate::kernels::args::{GeneralArgs, Operands};
 use crate::kernels::{Element, Kernel, catalog};
 use crate::program::ops::operation::{Operation, Work};
 use crate::program::ops::site::{Match, Site};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 struct Doubling {
     kernel: Kernel<GeneralArgs, Operands>,

@@ -1,5 +1,6 @@
 //! What the launches of the general kernels share.
 
+use faceloc_gpu::Part;
 use faceloc_tensor::Axis;
 
 use crate::kernels::args::{GeneralArgs, Operands};
@@ -7,7 +8,7 @@ use crate::kernels::constants::VECTOR_BYTES;
 use crate::kernels::{Element, Kernel};
 use crate::memory::Weights;
 use crate::program::ops::operation::{Operation, Work};
-use crate::program::script::{Part, Script};
+use crate::program::script::Script;
 
 /// A kernel in which each thread makes one vector of the output.
 pub struct VectorKernel {

@@ -7,10 +7,8 @@ mod epilogue;
 mod launch;
 mod packing;
 pub mod pool;
-mod rounding;
 pub mod sum;
 
 pub use epilogue::load_epilogue;
 pub use launch::{operands, window_args};
 pub use packing::{WARP_OUTPUTS, column_of, pack_f16};
-pub use rounding::round_filters;

@@ -3,11 +3,11 @@
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
+use faceloc_gpu::round_filters;
 use faceloc_tensor::Conv;
 use half::f16;
 use ndarray::{ArrayView4, Axis};
 
-use super::rounding::round_filters;
 use crate::kernels::constants::{CONV_F16_DEPTH, CONV_F32_DEPTH};
 
 /// The outputs of which each lane of a quad has one vector.

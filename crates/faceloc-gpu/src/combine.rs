@@ -4,6 +4,7 @@
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+/// The requests that are waiting for a card.
 pub struct Combiner<Request, Reply> {
     state: Mutex<State<Request, Reply>>,
     changed: Condvar,

@@ -8,12 +8,55 @@ use std::ops::Range;
 
 use faceloc_tensor::{Layout, Map, Size};
 
-use crate::program::layers::{FlatGraph, Readout, Resize};
-use crate::program::maps::{FirstMap, Piece};
+use crate::layers::{FlatGraph, Readout, Resize};
 
 /// No image has this many rows, so a graph with a taller course is not cut.
 const TALLEST_COURSE: usize = 1 << 20;
 
+/// Some or all rows of a first map, which the layers take for a whole one.
+#[derive(Clone)]
+pub struct Band {
+    /// The rows that go through the layers.
+    pub rows: Range<usize>,
+    /// The rows whose cells are reported. The band's own edges spoil the others.
+    pub wanted: Range<usize>,
+    /// Whether it reaches the bottom of the first map.
+    is_last: bool,
+}
+
+/// The rows of one of a band's maps whose cells are reported.
+pub struct WantedRows {
+    /// The rows, counted from the top of the band.
+    pub rows: Range<usize>,
+    /// The number that the first of them has in the whole map.
+    pub first_row: usize,
+}
+
+impl Band {
+    /// All of a first map that has this height.
+    pub fn whole(height: usize) -> Self {
+        Self {
+            rows: 0..height,
+            wanted: 0..height,
+            is_last: true,
+        }
+    }
+
+    /// What is reported of a `map` that has this `height` in the band. Without a `cutter`, the band
+    /// is a whole first map.
+    pub fn wanted_rows(&self, cutter: Option<&Cutter>, map: Map, height: usize) -> WantedRows {
+        let rows_above = |row: usize| cutter.map_or(0, |cutter| cutter.rows_above(map, row));
+        let skipped = rows_above(self.rows.start);
+        let first_row = rows_above(self.wanted.start);
+        let mut rows = (first_row - skipped).min(height)..height;
+        if !self.is_last {
+            rows.end = height.min(rows_above(self.wanted.end) - skipped);
+        }
+        WantedRows { rows, first_row }
+    }
+}
+
+/// How the first maps of one graph are cut.
 pub struct Cutter {
     /// The rows that each map has in one course.
     course_rows: Vec<usize>,
@@ -57,9 +100,9 @@ impl Cutter {
     }
 
     /// Cuts a map into the fewest bands of about one height. `fits` tells whether there is memory
-    /// for a piece of some size. Returns `None` if even the thinnest band is too large.
-    pub fn cut(&self, map: FirstMap, fits: impl Fn(Size) -> bool) -> Option<Vec<Piece>> {
-        let Size { width, height } = map.size;
+    /// for a band of some size. Returns `None` if even the thinnest band is too large.
+    pub fn cut(&self, first_map: Size, fits: impl Fn(Size) -> bool) -> Option<Vec<Band>> {
+        let Size { width, height } = first_map;
         let course = self.course_rows[0];
         let courses = height.div_ceil(course);
         let counts: Vec<usize> = (1..=courses).collect();
@@ -73,28 +116,28 @@ impl Cutter {
             return None;
         }
         let wanted = courses.div_ceil(courses.div_ceil(most_wanted));
-        let mut pieces = Vec::new();
+        let mut bands = Vec::new();
         for first in (0..courses).step_by(wanted) {
             let end = height.min((first + wanted + self.below) * course);
             let is_last = end == height;
-            pieces.push(Piece {
-                map,
+            bands.push(Band {
                 rows: first.saturating_sub(self.above) * course..end,
                 wanted: first * course..if is_last {
                     height
                 } else {
                     (first + wanted) * course
                 },
+                is_last,
             });
             if is_last {
                 break;
             }
         }
-        Some(pieces)
+        Some(bands)
     }
 
     /// The number of a map's rows that lie above this row of the first map, where a course starts.
-    pub fn rows_above(&self, map: Map, first_map_row: usize) -> usize {
+    fn rows_above(&self, map: Map, first_map_row: usize) -> usize {
         first_map_row / self.course_rows[0] * self.course_rows[map.0]
     }
 }

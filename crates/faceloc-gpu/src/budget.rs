@@ -12,6 +12,7 @@ const MOST_PATIENCE: usize = 256;
 /// While nothing is refused, this many groups run between two looks at the free memory.
 const QUIET_PATIENCE: usize = 32;
 
+/// The bytes that the groups on one card may take together.
 pub struct Budget {
     bytes: usize,
     /// More than this is not allowed, or of no use.
@@ -48,6 +49,7 @@ impl Budget {
         budget
     }
 
+    /// What may be planned for now.
     pub fn bytes(&self) -> usize {
         self.bytes
     }

@@ -4,6 +4,6 @@ mod flat;
 mod geometry;
 mod means;
 
-pub use flat::{FlatGraph, MapChannels, Readout};
+pub use flat::{FlatGraph, Layer, MapChannels, Readout};
 pub use geometry::{Extent, Geometry, Resize};
 pub use means::make_means_whole;

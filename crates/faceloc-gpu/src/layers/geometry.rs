@@ -7,9 +7,12 @@ use faceloc_tensor::{Axis, Layout, Map, Op, Size};
 pub enum Resize {
     /// A window slides over the input.
     Window {
+        /// How it slides down.
         rows: Axis,
+        /// How it slides across.
         columns: Axis,
     },
+    /// Both sides are doubled.
     Doubling,
     /// The result just holds all the inputs.
     Overlay,
@@ -35,6 +38,7 @@ pub struct Geometry {
 }
 
 impl Resize {
+    /// The effect of an op.
     pub fn of(op: &Op) -> Self {
         match op {
             Op::Conv(conv) | Op::Depthwise(conv) | Op::Paired(conv) => Self::Window {
@@ -135,6 +139,7 @@ impl Geometry {
         &self.layers
     }
 
+    /// What is known of a map's size.
     pub fn extent(&self, map: Map) -> Extent {
         self.extents[map.0]
     }

@@ -7,11 +7,13 @@ use std::ops::Range;
 use faceloc_tensor::{Conv, Graph, Head, Input, KernelChoice, Map, Op};
 
 use super::geometry::Geometry;
-use crate::program::script::Part;
+use crate::part::Part;
 
 /// A node of the graph, or an operation of a head.
 pub struct Layer<'a> {
+    /// What the layer computes.
     pub op: Cow<'a, Op>,
+    /// The maps that it reads.
     pub inputs: Vec<Map>,
     /// The layer's name in profiles and errors.
     pub part: Part,
@@ -20,7 +22,9 @@ pub struct Layer<'a> {
 /// Some of a map's channels.
 #[derive(Clone)]
 pub struct MapChannels {
+    /// The map.
     pub map: Map,
+    /// The channels.
     pub channels: Range<usize>,
 }
 
@@ -29,16 +33,22 @@ pub struct MapChannels {
 pub struct Readout {
     /// The head's number in the graph.
     pub head: usize,
+    /// Each of these channels is a score.
     pub scores: MapChannels,
+    /// These come back with each candidate.
     pub details: Option<MapChannels>,
 }
 
 /// The layers in the order in which they run. Layer `n` makes map `n + 1`. A head's layers follow
 /// the map that it reads, so the maps here have other numbers than in the graph.
 pub struct FlatGraph<'a> {
+    /// How pixels become the first map.
     pub input: Input,
+    /// The layers of the graph and of its heads.
     pub layers: Vec<Layer<'a>>,
+    /// There is one for each head.
     pub readouts: Vec<Readout>,
+    /// The sizes of the maps.
     pub geometry: Geometry,
     /// The number of channels in each map.
     channels: Vec<usize>,
@@ -54,6 +64,7 @@ impl Readout {
 }
 
 impl<'a> FlatGraph<'a> {
+    /// With the fastest `kernels`, a head's scores and details share their layers where they can.
     pub fn new(graph: &'a Graph, kernels: KernelChoice) -> Self {
         let mut flat = Self {
             input: graph.input(),
@@ -88,6 +99,7 @@ impl<'a> FlatGraph<'a> {
         flat
     }
 
+    /// The number of channels in a map.
     pub fn channels(&self, map: Map) -> usize {
         self.channels[map.0]
     }

@@ -1,0 +1,17 @@
+//! All that calls wgpu directly, apart from recording commands.
+
+mod adapters;
+mod connection;
+pub mod fork;
+mod kernel;
+mod layouts;
+mod memory;
+pub mod setup;
+mod signal;
+
+pub use adapters::{Adapter, adapters};
+pub use connection::{Connection, UPDATE_THE_DRIVER};
+pub use kernel::Kernel;
+pub use layouts::ARGS_BYTES;
+pub use memory::{MORE_MEMORY, Memory, ReadOnly};
+pub use signal::Signal;
