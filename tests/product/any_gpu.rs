@@ -167,7 +167,7 @@ fn a_gpu_that_is_slower_than_the_cpu_is_tried_once_and_then_left_alone() {
 }
 
 #[test]
-fn a_trial_that_has_crashed_is_not_repeated_by_a_search_or_by_doctor() {
+fn a_trial_that_has_crashed_is_not_repeated_by_any_command() {
     for (step, words) in [("starting", STARTING), ("opening", OPENING)] {
         let machine = Machine::new();
         let crashing = |mut command: Command| command.env("SIM_VULKAN_CRASH", step).run();
@@ -182,7 +182,40 @@ fn a_trial_that_has_crashed_is_not_repeated_by_a_search_or_by_doctor() {
         }
         let report = crashing(machine.command("doctor --weights=narrow_yunet.onnx"));
         assert!(report.expect(0).out.contains("did not end"));
+        let report = &crashing(machine.doctor()).expect(0).rows()[0];
+        assert_eq!(report["graphics"]["status"]["ok"], step == "opening");
+        let bench = "bench --weights=narrow_yunet.onnx --sizes=64x64 --seconds=0.01";
+        let report = crashing(machine.command(bench)).expect(0);
+        assert!(report.out.contains("did not end"), "{report:#?}");
     }
+}
+
+#[test]
+fn a_trial_that_is_interrupted_or_short_of_memory_is_repeated() {
+    for (variable, value) in [
+        ("SIM_VULKAN_INTERRUPT", "starting"),
+        ("SIM_VULKAN_INTERRUPT", "opening"),
+        ("SIM_VULKAN_LARGEST_ALLOCATION", "1000"),
+    ] {
+        let machine = Machine::new();
+        let first = machine.search("").env(variable, value).output().unwrap();
+        assert_eq!(first.status.success(), value == "1000");
+        machine
+            .is_right(machine.search("").run())
+            .says(&["in its trial"]);
+    }
+}
+
+#[test]
+fn the_verdict_of_doctors_trial_is_used_also_while_another_process_has_the_lock() {
+    let machine = Machine::new();
+    machine.doctor().run().expect(0);
+    let lock = fs::File::open(machine.0.path().join("faceloc/gpu-trials.lock")).unwrap();
+    lock.lock().unwrap();
+    let ran = machine
+        .command("detect --weights=narrow_yunet.onnx face.png")
+        .run();
+    assert_eq!(ran.expect(0).err, "");
 }
 
 #[test]

@@ -8,7 +8,7 @@ fn bad_flags_stop_the_start() {
     for (flags, message) in [
         ("--model hog", "cnn, yunet"),
         ("--cpus 0", "-1 for all"),
-        ("--device gpu", "auto, cpu, cuda, cuda:N"),
+        ("--device tpu", "auto, cpu, "),
         (
             "--device cpu --kernels sm80",
             "do not run on the device cpu",

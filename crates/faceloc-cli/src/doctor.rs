@@ -48,7 +48,8 @@ fn card_lines(card: &CardReport) -> Vec<String> {
     lines
 }
 
-/// Where a model runs, then for each card the tiers that passed, and each that failed.
+/// Where a model runs, then for each card the tiers that passed, each that failed, and why `auto`
+/// does not take the card.
 fn model_lines(model: &ModelReport) -> Vec<String> {
     let mut lines = vec![finding(&format!("  {}", model.name), &model.verdict)];
     for card in &model.cards {
@@ -62,6 +63,8 @@ fn model_lines(model: &ModelReport) -> Vec<String> {
         for tier in card.tiers.iter().filter(|tier| !tier.verdict.ok) {
             lines.push(finding(&format!("{label} {}", tier.kernels), &tier.verdict));
         }
+        let unused = card.auto.iter().filter(|auto| !auto.ok);
+        lines.extend(unused.map(|auto| finding(&format!("{label} auto"), auto)));
     }
     lines
 }

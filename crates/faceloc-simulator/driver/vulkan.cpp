@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -52,12 +53,16 @@ long long setting(const char* name, long long otherwise) {
     return text ? atoll(text) : otherwise;
 }
 
-// Tells the test of a step, and crashes there if it is meant to.
+// Tells the test of a step, and crashes or is asked to end there if it is meant to.
 void reach(const std::string& step) {
     fprintf(stderr, "the simulated Vulkan driver is %s\n", step.c_str());
     const char* fatal = getenv("SIM_VULKAN_CRASH");
     if (fatal && step == fatal) {
         _Exit(EXIT_FAILURE + 100);
+    }
+    const char* interrupted = getenv("SIM_VULKAN_INTERRUPT");
+    if (interrupted && step == interrupted) {
+        raise(SIGTERM);
     }
 }
 

@@ -75,6 +75,7 @@ pub const NVJPEG: &str = concat!(env!("OUT_DIR"), "/nvjpeg");
 /// | Variable | Meaning |
 /// |---|---|
 /// | `SIM_VULKAN_CRASH` | The process ends at this one of those two steps. |
+/// | `SIM_VULKAN_INTERRUPT` | The process gets SIGTERM at this step. |
 /// | `SIM_VULKAN_NO_SHADERS` | With 1, no shader compiles. |
 /// | `SIM_VULKAN_LARGEST_ALLOCATION` | Allocations of more bytes are refused. |
 /// | `SIM_VULKAN_LOST_AFTER` | The device is lost after this many submissions. |

@@ -1,5 +1,7 @@
 //! wgpu as an entry in the list of runtimes.
 
+use std::any::Any;
+use std::fs::File;
 use std::sync::Arc;
 
 use faceloc_tensor::{
@@ -9,7 +11,7 @@ use faceloc_tensor::{
 use serde_json::json;
 
 use crate::Result;
-use crate::driver::{Adapter, UPDATE_THE_DRIVER, adapters, fork, setup};
+use crate::driver::{Adapter, LastWords, UPDATE_THE_DRIVER, adapters, fork, setup};
 use crate::program::Target;
 use crate::queue::{self, Card, GpuProgram};
 use crate::shaders::Element;
@@ -55,36 +57,56 @@ impl Runtime for WgpuRuntime {
     }
 
     fn diagnose(&self) -> Diagnosis {
-        const LABEL: &str = "Graphics adapters";
-        let mut diagnosis = Diagnosis::default();
-        let listed = adapters();
-        let all = listed.clone().unwrap_or_default();
-        let is_gpu = |adapter: &Adapter| adapter.refusal.is_none() && !adapter.is_software();
-        let status = match listed {
-            Err(error) => error.into(),
-            Ok(all) if all.iter().any(is_gpu) => Finding::good("the drivers offer a GPU"),
-            Ok(all) => why_no_gpu(all).into(),
-        };
-        diagnosis.lines.push((LABEL, status.clone()));
-        let mut reports = Vec::new();
-        for adapter in all {
-            let finding = adapter_finding(adapter);
-            let mut facts = facts(adapter);
-            facts.insert("name".into(), json!(adapter.info.name));
-            facts.insert("status".into(), json!(finding));
-            reports.push(facts);
-            let detail = format!(
-                "{} ({}): {}",
-                adapter.info.name,
-                summary(adapter),
-                finding.detail
-            );
-            diagnosis.lines.push(("", Finding { detail, ..finding }));
-        }
-        let report = json!({ "status": status, "adapters": reports });
-        diagnosis.json.insert("graphics".into(), report);
-        diagnosis
+        diagnosis(adapters())
     }
+
+    fn diagnose_unstarted(&self, error: BackendError) -> Diagnosis {
+        diagnosis(Err(error))
+    }
+
+    fn leave_last_words(&self, file: File, words: &'static [u8]) -> Box<dyn Any> {
+        Box::new(LastWords::new(file, words))
+    }
+}
+
+fn diagnosis(listed: Result<&[Adapter]>) -> Diagnosis {
+    let mut diagnosis = Diagnosis::default();
+    let all = listed.clone().unwrap_or_default();
+    let is_gpu = |adapter: &Adapter| adapter.refusal.is_none() && !adapter.is_software();
+    let status = match listed {
+        Err(error) => error.into(),
+        Ok(all) if all.iter().any(is_gpu) => Finding::good("the drivers offer a GPU"),
+        Ok(all) => why_no_gpu(all).into(),
+    };
+    diagnosis.lines.push(("Graphics adapters", status.clone()));
+    let mut reports = Vec::new();
+    for adapter in all {
+        let finding = adapter_finding(adapter);
+        let mut facts = facts(adapter);
+        facts.insert("name".into(), json!(adapter.info.name));
+        facts.insert("status".into(), json!(finding));
+        reports.push(facts);
+        let detail = format!(
+            "{} ({}): {}",
+            adapter.info.name,
+            summary(adapter),
+            finding.detail
+        );
+        diagnosis.lines.push(("", Finding { detail, ..finding }));
+    }
+    let report = json!({ "status": status, "adapters": reports });
+    diagnosis.json.insert("graphics".into(), report);
+    diagnosis
+}
+
+/// Some text that changes when the adapter's driver does.
+fn driver_version(adapter: &Adapter) -> String {
+    let told = adapter.driver();
+    if !told.is_empty() {
+        return told;
+    }
+    // Metal tells no version, since its driver is a part of the system.
+    format!("{:?}", setup::standing())
 }
 
 /// Why none of these adapters is a GPU that can be used.
@@ -168,7 +190,7 @@ impl Device for WgpuDevice {
             json: facts(adapter),
             fix_for_wrong_results: Some(UPDATE_THE_DRIVER),
             bus: bus.map(|(card, _)| card.into()),
-            driver: format!("{} {}", adapter.interface(), adapter.driver()),
+            driver: format!("{} {}", adapter.interface(), driver_version(adapter)),
             is_software: adapter.is_software(),
         }
     }

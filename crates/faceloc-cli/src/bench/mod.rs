@@ -56,7 +56,7 @@ pub fn run(args: &BenchArgs, this: &[OsString]) -> Result<Outcome> {
     let report = Report {
         version: env!("CARGO_PKG_VERSION"),
         threads: settings.threads(),
-        no_gpu: why_no_gpu(&backends),
+        no_gpu: why_no_gpu(&backends, &settings),
         backends,
         models: models::measure_models(args)?,
     };
@@ -105,11 +105,11 @@ fn compare_boxes(backends: &mut [Measured]) -> Result<()> {
     Ok(())
 }
 
-fn why_no_gpu(backends: &[Measured]) -> Option<String> {
+fn why_no_gpu(backends: &[Measured], settings: &faceloc::Settings) -> Option<String> {
     if backends.iter().any(|backend| backend.device != "cpu") {
         return None;
     }
-    Some(doctor::why_no_gpu().unwrap_or("the flags leave it out, or it has failed".into()))
+    Some(doctor::why_no_gpu(settings).unwrap_or("the flags leave it out, or it has failed".into()))
 }
 
 /// The arguments of a worker, which has `budget` seconds in all unless `--seconds` is given.

@@ -1,5 +1,7 @@
 //! From a runtime to a loaded graph.
 
+use std::any::Any;
+use std::fs::File;
 use std::sync::Arc;
 
 use super::diagnosis::Diagnosis;
@@ -26,6 +28,21 @@ pub trait Runtime: Send + Sync {
 
     /// What `faceloc doctor` says of this runtime, beside its devices.
     fn diagnose(&self) -> Diagnosis;
+
+    /// What it says instead if the driver may not be started, for the reason in `error`.
+    fn diagnose_unstarted(&self, error: BackendError) -> Diagnosis {
+        Diagnosis {
+            lines: vec![("Driver", error.into())],
+            ..Diagnosis::default()
+        }
+    }
+
+    /// While the result lives, a request to end the process, such as Ctrl-C, first has `words`
+    /// written to `file`. A runtime on trial offers this, so that the request is not taken for a
+    /// crash of its driver.
+    fn leave_last_words(&self, _file: File, _words: &'static [u8]) -> Box<dyn Any> {
+        Box::new(())
+    }
 }
 
 /// What is known of a runtime's devices before its driver has been started.

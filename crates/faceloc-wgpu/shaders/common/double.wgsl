@@ -95,22 +95,22 @@ fn difference(first: Double, second: Double) -> Double {
     return sum(first, Double(second.mantissa, second.exponent, !second.is_negative));
 }
 
+fn blend_two(first: Double, second: Double, first_share: Double, second_share: Double) -> Double {
+    return sum(product(first_share, first), product(second_share, second));
+}
+
 // Blends four pixels as dlib does: across first, and rounded down at the end. `corners` are the
 // upper left, upper right, lower left and lower right one.
 fn blend_precisely(corners: array<vec3<u32>, 4>, right_share: Double, lower_share: Double) -> vec3<u32> {
     let left_share = difference(double_of(1u), right_share);
     let upper_share = difference(double_of(1u), lower_share);
-    var pixels = corners;
+    // DirectX's older compiler cannot write to a component that a variable chooses.
     var blended: vec3<u32>;
     for (var colour = 0; colour < 3; colour++) {
-        var rows: array<Double, 2>;
-        for (var row = 0; row < 2; row++) {
-            let left = product(left_share, double_of(pixels[2 * row][colour]));
-            let right = product(right_share, double_of(pixels[2 * row + 1][colour]));
-            rows[row] = sum(left, right);
-        }
-        let value = sum(product(upper_share, rows[0]), product(lower_share, rows[1]));
-        blended[colour] = select(min(truncated(value), 255u), 0u, value.is_negative);
+        let upper = blend_two(double_of(corners[0][colour]), double_of(corners[1][colour]), left_share, right_share);
+        let lower = blend_two(double_of(corners[2][colour]), double_of(corners[3][colour]), left_share, right_share);
+        let value = blend_two(upper, lower, upper_share, lower_share);
+        blended = vec3(blended.yz, select(min(truncated(value), 255u), 0u, value.is_negative));
     }
     return blended;
 }

@@ -12,6 +12,7 @@ use wgpu::{CommandEncoder, ComputePipeline, DeviceType, ErrorFilter, Features, L
 
 use super::fork;
 use super::layouts::Layouts;
+use super::memory::MORE_MEMORY;
 use super::signal::Signal;
 use crate::Result;
 use crate::shaders::Shader;
@@ -68,8 +69,7 @@ impl Connection {
             ..Default::default()
         };
         let request = || pollster::block_on(adapter.request_device(&descriptor));
-        let (device, queue) = without_panic(request)?
-            .map_err(|error| failure(format!("the GPU cannot be opened: {error}")))?;
+        let (device, queue) = without_panic(request)?.map_err(unopened)?;
 
         let fault: Arc<OnceLock<String>> = Arc::default();
         let on_error = fault.clone();
@@ -229,6 +229,19 @@ impl Connection {
     fn give_up(&self, reason: String) -> BackendError {
         failure(self.fault.get_or_init(|| reason).clone())
     }
+}
+
+/// wgpu hides the kind of this error, so only its words tell a lack of memory.
+fn unopened(error: wgpu::RequestDeviceError) -> BackendError {
+    let words = error.to_string();
+    if words == wgpu::wgc::device::DeviceError::OutOfMemory.to_string() {
+        return BackendError::out_of_memory("the GPU has too little memory left to be opened")
+            .fix(MORE_MEMORY);
+    }
+    failure(format!(
+        "the GPU cannot be opened: {}",
+        words.trim_end_matches('.')
+    ))
 }
 
 fn failure(reason: String) -> BackendError {

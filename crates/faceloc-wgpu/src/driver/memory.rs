@@ -50,6 +50,10 @@ impl Memory {
     }
 
     /// Makes this the arena of shaders whose arguments are in `args`.
+    ///
+    /// WebGPU's standard forbids binding one buffer several times for writing, but wgpu and the
+    /// drivers allow it. It is safe because no dispatch reads a place that it also writes through
+    /// another binding.
     pub fn bind_as_arena(&mut self, connection: &Connection, args: &Self) -> Result<()> {
         let one_dispatch = wgpu::BufferBinding {
             size: wgpu::BufferSize::new(ARGS_BYTES as u64),

@@ -64,6 +64,15 @@ impl Allowance {
     }
 }
 
+impl SetAside {
+    pub fn resize(&mut self, bytes: usize) {
+        let mut budget = self.allowance.budget();
+        budget.set_aside(bytes.saturating_sub(self.bytes));
+        budget.give_back(self.bytes.saturating_sub(bytes));
+        self.bytes = bytes;
+    }
+}
+
 impl Drop for SetAside {
     fn drop(&mut self) {
         self.allowance.budget().give_back(self.bytes);

@@ -11,7 +11,8 @@ use crate::Result;
 use crate::driver::{Connection, Memory, ReadOnly};
 use crate::program::{CardImage, Picture};
 
-/// Kept images get a quarter of the budget, from when the first one comes.
+/// Kept images get a quarter of what the weights leave of the budget, from when the first one
+/// comes.
 const SHARE: usize = 4;
 
 pub struct Keeper {
@@ -20,9 +21,8 @@ pub struct Keeper {
     room: Mutex<Room>,
 }
 
-#[derive(Default)]
 struct Room {
-    set_aside: Option<SetAside>,
+    set_aside: SetAside,
     used: usize,
 }
 
@@ -36,7 +36,10 @@ impl Keeper {
         Arc::new(Self {
             connection,
             allowance: allowance.clone(),
-            room: Mutex::default(),
+            room: Mutex::new(Room {
+                set_aside: allowance.set_aside(0),
+                used: 0,
+            }),
         })
     }
 
@@ -47,16 +50,16 @@ impl Keeper {
     /// An image that is yet to be filled, if there is room for it now.
     pub fn take(self: &Arc<Self>, size: Size) -> Option<Arc<KeptImage>> {
         let bytes = Picture::bytes(size);
-        let most = self.allowance.whole / SHARE;
         let mut room = self.room();
+        let held = room.set_aside.bytes;
+        let most = held.max((self.allowance.bytes() + held) / SHARE);
         let is_bindable =
             bytes <= Connection::largest_buffer_within(&self.connection.device.limits());
         if bytes == 0 || !is_bindable || room.used + bytes > most {
             return None;
         }
         let memory = ReadOnly::new(self.connection, bytes).ok()?;
-        room.set_aside
-            .get_or_insert_with(|| self.allowance.set_aside(most));
+        room.set_aside.resize(most);
         room.used += bytes;
         Some(Arc::new(KeptImage {
             image: CardImage { memory, size },
@@ -64,12 +67,11 @@ impl Keeper {
         }))
     }
 
-    /// Gives its part back to the arena, unless an image is using it.
+    /// Gives its part back to the arena, as far as no image is using it.
     pub fn give_way(&self) {
         let mut room = self.room();
-        if room.used == 0 {
-            room.set_aside = None;
-        }
+        let used = room.used;
+        room.set_aside.resize(used);
     }
 
     /// The image behind a handle, if this keeper has made it.

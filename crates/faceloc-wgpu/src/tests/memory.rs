@@ -87,6 +87,18 @@ fn an_image_that_cannot_fit_is_refused_and_the_next_one_runs() {
 }
 
 #[test]
+fn a_small_kept_image_takes_only_its_own_bytes_from_work_that_needs_the_rest() {
+    let card = card(Some(OVERHEAD + 16 * MEGABYTE));
+    let _weights = card.allowance.set_aside(11 * MEGABYTE);
+    let before = card.budget();
+    let _kept = card.keeper.take(Size::new(83, 88)).unwrap();
+    assert!(card.budget() >= before / 4 * 3);
+    card.keeper.give_way();
+    card.allowance.look_again();
+    assert!((before - MEGABYTE / 32..before).contains(&card.budget()));
+}
+
+#[test]
 fn the_card_never_holds_more_than_it_is_allowed_and_gets_all_of_it_back() {
     let connection = adapter().connect_anew().unwrap();
     // Metal has no such report.

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use faceloc_tensor::testing::{self, FACE, IRESNET_50, LAYOUTS};
 use naga::back::{hlsl, msl};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
-use naga::{AddressSpace, Module};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{AddressSpace, Expression, Module, TypeInner};
 
 use super::subject::{IN_F16, IN_F32, UNFUSED};
 use crate::program::Network;
@@ -52,6 +52,27 @@ fn workgroup_bytes(module: &Module) -> u32 {
         .sum()
 }
 
+/// Whether a variable chooses a component of a vector in memory. The compiler that comes with
+/// Windows cannot write to such a place.
+fn addresses_a_component(module: &Module, info: &ModuleInfo) -> bool {
+    let named = module
+        .functions
+        .iter()
+        .map(|(handle, function)| (function, &info[handle]));
+    let main = (&module.entry_points[0].function, info.get_entry_point(0));
+    named.chain([main]).any(|(function, types)| {
+        function.expressions.iter().any(|(_, expression)| {
+            let Expression::Access { base, .. } = *expression else {
+                return false;
+            };
+            let pointee = types[base].ty.inner_with(&module.types).pointer_base_type();
+            pointee.is_some_and(|pointee| {
+                matches!(pointee.inner_with(&module.types), TypeInner::Vector { .. })
+            })
+        })
+    })
+}
+
 fn translate(shader: &Shader) {
     let wgsl = shader.wgsl().unwrap();
     let module = naga::front::wgsl::parse_str(&wgsl)
@@ -68,6 +89,8 @@ fn translate(shader: &Shader) {
         workgroup_bytes(&module) <= MOST_WORKGROUP_BYTES && shader.threads <= MOST_THREADS,
         "{shader:?}"
     );
+
+    assert!(!addresses_a_component(&module, &info), "{shader:?}");
 
     let for_metal = msl::Options {
         lang_version: (2, 0),

@@ -9,7 +9,6 @@ pub use report::{AutoReport, CardReport, ModelReport, Report, TierReport};
 use crate::Model;
 use crate::error::Error;
 use crate::loading;
-pub use crate::runtime::why_no_gpu;
 use crate::runtime::{
     self, Backend, DeviceVerdicts, Devices, Network, Request, Skipped, TierVerdict,
 };
@@ -25,17 +24,11 @@ pub fn examine(settings: &Settings) -> Report {
     let request = request().for_detector(kind, false);
     let tested = runtime::test_gpus(request, &graph, &file);
     let backend = default_backend(graph, request, settings);
-    let report_with_use = |card: DeviceVerdicts| CardReport {
-        auto: backend
-            .as_ref()
-            .ok()
-            .map(|backend| use_by_auto(&card, backend)),
-        ..card_report(card)
-    };
+    let report = |card| card_report(card, backend.as_ref().ok());
     Report {
         version: env!("CARGO_PKG_VERSION"),
         runtimes: all_diagnoses(settings),
-        cards: tested.into_iter().map(report_with_use).collect(),
+        cards: tested.into_iter().map(report).collect(),
         weights,
         auto: auto_report(backend),
         models: weights::sets()
@@ -52,7 +45,13 @@ pub fn usable_backends(settings: &Settings) -> Result<Vec<Backend>, Error> {
     Ok(runtime::usable(
         settings.unchecked_request(),
         weights.model.graph(),
+        &settings.trial_file(),
     ))
+}
+
+/// Why there is no GPU to run on, if there is none.
+pub fn why_no_gpu(settings: &Settings) -> Option<String> {
+    runtime::why_no_gpu(&settings.trial_file())
 }
 
 /// Opens the GPUs that the settings allow, and keeps them open until the result is dropped. A
@@ -66,13 +65,10 @@ pub fn hold_gpus(settings: &Settings) -> impl Sized + use<> {
     runtime::hold_gpus(request)
 }
 
-/// Allows every device and tier, whatever the environment says.
+/// That of a run without flags, so that both share their trials. It allows every device and tier,
+/// whatever the environment says.
 fn request() -> Request {
-    let settings = Settings {
-        threads: 1,
-        ..Settings::default()
-    };
-    settings.unchecked_request()
+    Settings::default().unchecked_request()
 }
 
 fn all_diagnoses(settings: &Settings) -> Diagnosis {
@@ -177,12 +173,14 @@ fn examine_model(set: &'static WeightSet, settings: &Settings) -> Option<ModelRe
         Err(error) => return report(Finding::bad(error, None), Vec::new()),
     };
     let request = loading::request_for(set, &file, request());
+    let tested = runtime::test_gpus(request, &graph, &settings.trial_file());
+    let backend = default_backend(graph, request, settings);
     let mut cards = Vec::new();
-    for mut card in runtime::test_gpus(request, &graph, &settings.trial_file()) {
+    for mut card in tested {
         card.tiers.retain(|tier| tier.applies);
-        cards.push(card_report(card));
+        cards.push(card_report(card, backend.as_ref().ok()));
     }
-    match default_backend(graph, request, settings) {
+    match backend {
         Ok(backend) => report(
             Finding::good(format!("loads, and runs on {backend}")),
             cards,
@@ -198,11 +196,12 @@ fn damage(set: &WeightSet, settings: &Settings) -> Option<Finding> {
     Some(Finding::bad(error, Some(fix)))
 }
 
-fn card_report(card: DeviceVerdicts) -> CardReport {
+/// `backend` is what `--device auto` picks, if anything runs.
+fn card_report(card: DeviceVerdicts, backend: Option<&Backend>) -> CardReport {
     CardReport {
         device: card.device.to_string(),
         gpu: card.as_gpu.to_string(),
-        auto: None,
+        auto: backend.map(|backend| use_by_auto(&card, backend)),
         name: card.info.name,
         summary: card.info.summary,
         facts: card.info.json,

@@ -28,7 +28,7 @@ pub struct CardReport {
     pub device: String,
     /// Its name among the GPUs of all makers, which `--device` takes too.
     pub gpu: String,
-    /// Whether `--device auto` takes it, or why not. The cards under a model leave this out.
+    /// Whether `--device auto` takes it, or why not. This is left out if nothing runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auto: Option<Finding>,
     /// The product's name.

@@ -30,8 +30,8 @@ pub struct Network {
     /// The graph on the CPU in f32. It judges the other tiers, and takes the images that are too
     /// large for them.
     reference: Arc<CpuProgram>,
-    /// This lock is held while the next tier is chosen, which waits for no pool of threads. It is
-    /// never held while a warning is logged, since Python's logger waits for a lock of its own.
+    /// This lock is held while the next tier is chosen, which may include a trial. It is never
+    /// held while a warning is logged, since Python's logger waits for a lock of its own.
     choice: Mutex<FallbackState>,
     has_warned_of_size: AtomicBool,
 }
@@ -134,7 +134,8 @@ impl Network {
             && let Some(library) = request.decoder.and_then(Decoder::library)
         {
             log::warn!(
-                "decoding on the CPU, because {library} needs the GPU, on the kernels of its own maker"
+                "decoding on the CPU, because {library} needs the GPU, and does not work with the {} kernels",
+                candidate.kernels
             );
         }
         Ok(network)
@@ -234,8 +235,10 @@ impl Network {
         };
         let theirs = frame.device();
         let ours = candidate.device.to_string();
-        // Any other runtime can take the frame only through the host.
-        if !theirs.starts_with(candidate.runtime) || ours == theirs {
+        // The name of a frame's device is a runtime and a number. Any other runtime takes the frame
+        // through the host.
+        let is_same_runtime = theirs.split(':').next() == Some(candidate.runtime);
+        if !is_same_runtime || ours == theirs {
             return Ok(());
         }
         Err(Error::InvalidInput(format!(

@@ -35,6 +35,11 @@ pub fn allowed_devices(entry: &Entry, wanted: Device) -> Result<Vec<Listed>, NoD
         ));
     }
     let mut listed = listed?;
+    // A process that was given one card of many, and loses its first runtime, stays on that card.
+    listed.sort_by_key(|one| match one.as_gpu {
+        Device::Gpu(number) => number,
+        _ => 0,
+    });
     match wanted {
         Device::Auto => {}
         Device::Gpu(_) => listed.retain(|one| one.as_gpu == wanted),

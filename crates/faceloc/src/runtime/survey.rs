@@ -11,7 +11,7 @@ use super::candidate::{TierOnDevice, candidates};
 use super::devices::Devices;
 use super::list::{Device, Entry, RUNTIMES};
 use super::loaded::Loaded;
-use super::numbering::allowed_devices;
+use super::numbering::{Listed, allowed_devices};
 use super::request::Request;
 use super::trial_file::TrialFile;
 use super::trials;
@@ -41,34 +41,34 @@ pub fn diagnoses(file: &TrialFile) -> Vec<Diagnosis> {
     let diagnose = |entry: &Entry| {
         let runtime = entry.runtime?;
         let diagnosis = trials::guard_listing(entry, file, || runtime.diagnose());
-        Some(diagnosis.unwrap_or_else(|error| Diagnosis {
-            lines: vec![(entry.name, error.into())],
-            ..Diagnosis::default()
-        }))
+        Some(diagnosis.unwrap_or_else(|error| runtime.diagnose_unstarted(error)))
     };
     cpu_first().filter_map(diagnose).collect()
 }
 
 /// Every backend that supports a graph on this machine and that the request allows, in each
-/// precision that it has. The CPU's come first. None of them is tested.
-pub fn usable(request: Request, graph: &Graph) -> Vec<Backend> {
+/// precision that it has. The CPU's come first. None of them is tested, but none is known to crash.
+pub fn usable(request: Request, graph: &Graph, file: &TrialFile) -> Vec<Backend> {
     let is_allowed = |entry: &&Entry| request.runtimes().any(|other| other.name == entry.name);
     let is_worth_starting =
         |entry: &&Entry| !request.is_auto() || !matches!(entry.standing(), Standing::NoGpu(_));
+    // A GPU that is asked for by name is not held to its trials.
+    let no_file = TrialFile::default();
+    let file = if request.is_auto() { file } else { &no_file };
     let mut backends = Vec::new();
     for entry in cpu_first().filter(is_allowed).filter(is_worth_starting) {
         for precision in [Precision::F16, Precision::F32, Precision::Bf16] {
-            let found = candidates(
-                entry,
-                Request {
-                    precision,
-                    ..request
-                },
-            )
-            .unwrap_or_default();
-            let supporting = found
-                .iter()
-                .filter(|candidate| candidate.supports(graph).is_ok());
+            let request = Request {
+                precision,
+                ..request
+            };
+            let list = || candidates(entry, request).unwrap_or_default();
+            let found = trials::guard_listing(entry, file, list).unwrap_or_default();
+            let supporting = found.iter().filter(|candidate| {
+                let info = candidate.hardware.info();
+                candidate.supports(graph).is_ok()
+                    && trials::check_no_crash(entry, &info, file).is_ok()
+            });
             let described = supporting.map(TierOnDevice::describe);
             backends.extend(described.filter(|backend| backend.precision == precision));
         }
@@ -78,21 +78,29 @@ pub fn usable(request: Request, graph: &Graph) -> Vec<Backend> {
 }
 
 /// Why there is no GPU to run on, if there is none.
-pub fn why_no_gpu() -> Option<String> {
-    let reasons: Option<Vec<String>> = gpu_runtimes().map(why_no_gpu_of).collect();
+pub fn why_no_gpu(file: &TrialFile) -> Option<String> {
+    let reasons: Option<Vec<String>> = gpu_runtimes()
+        .map(|entry| why_no_gpu_of(entry, file))
+        .collect();
     Some(reasons?.join(", and "))
 }
 
-fn why_no_gpu_of(entry: &Entry) -> Option<String> {
+fn why_no_gpu_of(entry: &Entry, file: &TrialFile) -> Option<String> {
     if let Standing::NoGpu(error) = entry.standing() {
         return Some(error.reason);
     }
-    match allowed_devices(entry, Device::Auto) {
+    let listed = trials::guard_listing(entry, file, || allowed_devices(entry, Device::Auto));
+    match listed.map_err(NoDevices::Broken).flatten() {
         Err(NoDevices::NotInstalled(error) | NoDevices::Broken(error)) => Some(error.reason),
         Ok(all) if all.iter().all(|one| one.hardware.info().is_software) => {
             Some("the graphics drivers offer only software".into())
         }
-        Ok(_) => None,
+        Ok(all) => {
+            let crash =
+                |one: &Listed| trials::check_no_crash(entry, &one.hardware.info(), file).err();
+            let crashes: Option<Vec<BackendError>> = all.iter().map(crash).collect();
+            Some(crashes?.pop()?.reason)
+        }
     }
 }
 

@@ -1,20 +1,26 @@
 //! The file of verdicts. Each line is a subject with its verdict, and the last line on a subject
 //! counts. Deleting the file loses nothing but the time of new trials.
 //!
-//! A process holds the file's lock from before it notes that a trial has begun until it has noted
-//! the outcome. So whoever gets the lock and finds a trial begun knows that its process has died.
+//! A process holds a lock from before it notes that a trial has begun until it has noted the
+//! outcome. So whoever gets the lock and finds a trial begun knows that its process has died. An
+//! outcome can be read without the lock.
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use faceloc_tensor::BackendError;
 use serde::{Deserialize, Serialize};
 
+use super::list::Entry;
+
 const FILE_NAME: &str = "gpu-trials.jsonl";
+
+/// A process that is asked to end in a trial writes this line, which takes back the one before it.
+const INTERRUPTED: &[u8] = b"\"interrupted\"\n";
 
 /// Another process's trial that takes longer than this has hung.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -26,6 +32,8 @@ pub struct TrialFile(Option<PathBuf>);
 
 /// The verdicts, while this process holds their lock.
 pub struct Record {
+    /// The lock is on a file of its own, since on Windows a locked file cannot be read.
+    lock: File,
     file: File,
     path: PathBuf,
     verdicts: HashMap<String, Verdict>,
@@ -78,13 +86,39 @@ impl TrialFile {
         Self(folder.map(|folder| folder.join(FILE_NAME)))
     }
 
+    /// How a subject's trial has ended, if it has. This waits for no other process, and needs no
+    /// right to write.
+    pub(super) fn outcome(&self, subject: &str) -> Option<Verdict> {
+        let verdict = read_verdicts(self.0.as_ref()?).ok()?.remove(subject)?;
+        (!matches!(verdict, Verdict::Begun)).then_some(verdict)
+    }
+
     /// Waits for the lock, and reads the verdicts.
     pub(super) fn open(&self) -> Result<Record, BackendError> {
         let Some(path) = self.0.clone() else {
             return Err(unkept("there is no cache folder"));
         };
-        Record::open(path.clone()).map_err(|error| unkept(format!("{}: {error}", path.display())))
+        Record::open(path.clone()).map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut => {
+                BackendError::new("another process is in a trial that does not end")
+                    .fix("end that process, or name the GPU with --device gpu")
+            }
+            _ => unkept(format!("{}: {error}", path.display())),
+        })
     }
+}
+
+/// A line that was cut short, or that a later release wrote in its own way, is passed over.
+fn read_verdicts(path: &Path) -> io::Result<HashMap<String, Verdict>> {
+    let mut lines: Vec<Line> = Vec::new();
+    for text in fs::read(path)?.split_inclusive(|&byte| byte == b'\n') {
+        if text == INTERRUPTED {
+            lines.pop_if(|last| matches!(last.verdict, Verdict::Begun));
+        }
+        lines.extend(serde_json::from_slice(text).ok());
+    }
+    let pairs = lines.into_iter().map(|line| (line.subject, line.verdict));
+    Ok(pairs.collect())
 }
 
 impl Record {
@@ -92,19 +126,19 @@ impl Record {
         if let Some(folder) = path.parent() {
             fs::create_dir_all(folder)?;
         }
-        let mut file = File::options()
-            .read(true)
-            .append(true)
-            .create(true)
-            .open(&path)?;
-        lock(&file)?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
-        // A line that was cut short, or that a later release wrote in its own way, is passed over.
-        let lines = bytes.split(|&byte| byte == b'\n');
-        let lines = lines.filter_map(|line| serde_json::from_slice::<Line>(line).ok());
+        let open = |path: &Path| {
+            File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(path)
+        };
+        let file = open(&path)?;
+        let lock = open(&path.with_extension("lock"))?;
+        wait_for(&lock)?;
         Ok(Self {
-            verdicts: lines.map(|line| (line.subject, line.verdict)).collect(),
+            verdicts: read_verdicts(&path)?,
+            lock,
             file,
             path,
         })
@@ -127,26 +161,21 @@ impl Record {
         written.map_err(|error| unkept(format!("{}: {error}", self.path.display())))
     }
 
-    /// Runs `work` that may crash the process, unless it has done that before.
-    pub fn guard<T>(&mut self, subject: &str, work: impl FnOnce() -> T) -> Result<T, BackendError> {
-        self.check_no_crash(subject)?;
-        self.note(subject, Verdict::Begun)?;
-        let result = work();
-        self.note(subject, Verdict::Passed)?;
-        Ok(result)
-    }
-
-    /// Does the same until the subject has passed once. From then on, nobody has to wait for it.
-    pub fn guard_once<T>(
-        mut self,
+    /// Runs some `work` of a runtime that may crash the process, unless it has done that before.
+    pub fn guard<T>(
+        &mut self,
+        entry: &Entry,
         subject: &str,
         work: impl FnOnce() -> T,
     ) -> Result<T, BackendError> {
-        if !matches!(self.verdict(subject), Some(Verdict::Passed)) {
-            return self.guard(subject, work);
-        }
-        drop(self);
-        Ok(work())
+        self.check_no_crash(subject)?;
+        self.note(subject, Verdict::Begun)?;
+        let writer = entry.runtime.zip(self.file.try_clone().ok());
+        let last_words = writer.map(|(runtime, file)| runtime.leave_last_words(file, INTERRUPTED));
+        let result = work();
+        drop(last_words);
+        self.note(subject, Verdict::Passed)?;
+        Ok(result)
     }
 
     pub fn check_no_crash(&self, subject: &str) -> Result<(), BackendError> {
@@ -168,24 +197,20 @@ impl Record {
 impl Drop for Record {
     fn drop(&mut self) {
         // Closing would not be enough if the process has forked meanwhile.
-        let _ = self.file.unlock();
+        let _ = self.lock.unlock();
     }
 }
 
-fn lock(file: &File) -> io::Result<()> {
+fn wait_for(lock: &File) -> io::Result<()> {
     let deadline = Instant::now() + LONGEST_WAIT;
     loop {
-        match file.try_lock() {
+        match lock.try_lock() {
             Ok(()) => return Ok(()),
             Err(TryLockError::Error(error)) => return Err(error),
             Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
                 thread::sleep(POLL_INTERVAL)
             }
-            Err(TryLockError::WouldBlock) => {
-                return Err(io::Error::other(
-                    "another process is in a trial that does not end",
-                ));
-            }
+            Err(TryLockError::WouldBlock) => return Err(io::ErrorKind::TimedOut.into()),
         }
     }
 }

@@ -79,7 +79,7 @@ pub fn guard_listing<T>(
     list: impl FnOnce() -> T,
 ) -> Result<T, BackendError> {
     match entry.standing() {
-        Standing::OnTrial { setup } => guard_if_possible(file, &setup_subject(&setup), list),
+        Standing::OnTrial { setup } => guard_if_possible(entry, file, &setup_subject(&setup), list),
         Standing::Trusted | Standing::NoGpu(_) => Ok(list()),
     }
 }
@@ -92,18 +92,36 @@ pub fn guard_device<T>(
     work: impl FnOnce() -> T,
 ) -> Result<T, BackendError> {
     match entry.standing() {
-        Standing::OnTrial { .. } => guard_if_possible(file, &device_subject(info), work),
+        Standing::OnTrial { .. } => guard_if_possible(entry, file, &device_subject(info), work),
         Standing::Trusted | Standing::NoGpu(_) => Ok(work()),
     }
 }
 
+/// Fails if a device has crashed in a trial.
+pub fn check_no_crash(
+    entry: &Entry,
+    info: &DeviceInfo,
+    file: &TrialFile,
+) -> Result<(), BackendError> {
+    let subject = device_subject(info);
+    if !matches!(entry.standing(), Standing::OnTrial { .. }) || file.outcome(&subject).is_some() {
+        return Ok(());
+    }
+    file.open()
+        .map_or(Ok(()), |record| record.check_no_crash(&subject))
+}
+
 fn guard_if_possible<T>(
+    entry: &Entry,
     file: &TrialFile,
     subject: &str,
     work: impl FnOnce() -> T,
 ) -> Result<T, BackendError> {
+    if file.outcome(subject).is_some() {
+        return Ok(work());
+    }
     match file.open() {
-        Ok(record) => record.guard_once(subject, work),
+        Ok(mut record) => record.guard(entry, subject, work),
         Err(_) => Ok(work()),
     }
 }
@@ -127,12 +145,11 @@ fn short_hash(text: &str) -> String {
 impl Trials<'_> {
     fn run(&mut self) -> Result<(), BackendError> {
         let summary = self.with_network(&setup_subject(self.setup));
-        let record = self.file.open()?;
-        if let Some(Verdict::Unused(all)) = record.verdict(&summary) {
-            self.admission.passed_over.clone_from(all);
+        if let Some(Verdict::Unused(all)) = self.file.outcome(&summary) {
+            self.admission.passed_over = all;
             return Ok(());
         }
-        let found = self.list(record)?;
+        let found = self.list()?;
         for tiers in found.chunk_by(|first, second| first.device == second.device) {
             let Some(passed_over) = self.judge(tiers)? else {
                 self.admission.tiers = tiers.to_vec();
@@ -152,10 +169,14 @@ impl Trials<'_> {
     }
 
     /// Starts the drivers.
-    fn list(&mut self, record: Record) -> Result<Vec<TierOnDevice>, BackendError> {
+    fn list(&mut self) -> Result<Vec<TierOnDevice>, BackendError> {
         let subject = setup_subject(self.setup);
         let list = || candidates(self.entry, self.request);
-        match record.guard_once(&subject, list)? {
+        let listed = match self.file.outcome(&subject) {
+            Some(_) => list(),
+            None => self.file.open()?.guard(self.entry, &subject, list)?,
+        };
+        match listed {
             Ok(found) => Ok(found),
             Err(NoDevices::Broken(error)) => Err(error),
             Err(NoDevices::NotInstalled(error)) => {
@@ -176,19 +197,25 @@ impl Trials<'_> {
         }
         let subject = device_subject(&info);
         let for_network = self.with_network(&subject);
+        let recall = |verdict: &Verdict| match verdict {
+            Verdict::Unused(all) => all
+                .first()
+                .map(|why| passed_over(why.error(), why.is_fault)),
+            Verdict::Begun | Verdict::Passed => None,
+        };
+        if let Some(verdict) = self.file.outcome(&for_network) {
+            return Ok(recall(&verdict));
+        }
         let mut record = self.file.open()?;
+        // Another process may have held this trial while this one waited for the lock.
+        if let Some(verdict) = record.verdict(&for_network) {
+            return Ok(recall(verdict));
+        }
         if let Err(error) = record.check_no_crash(&subject) {
             return Ok(Some(passed_over(error, true)));
         }
-        match record.verdict(&for_network) {
-            Some(Verdict::Passed) => return Ok(None),
-            Some(Verdict::Unused(all)) if !all.is_empty() => {
-                return Ok(Some(passed_over(all[0].error(), all[0].is_fault)));
-            }
-            _ => {}
-        }
 
-        let outcome = match record.guard(&subject, || self.race(tiers))? {
+        let outcome = match record.guard(self.entry, &subject, || self.race(tiers))? {
             Ok((on_gpu, on_cpu)) if on_gpu < on_cpu => None,
             Ok((on_gpu, on_cpu)) => {
                 let error = slower(&tiers[0], on_gpu, on_cpu, &record);

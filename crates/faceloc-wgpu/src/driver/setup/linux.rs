@@ -49,6 +49,12 @@ pub fn standing() -> Standing {
     if device_files.is_empty() && named_drivers.is_empty() {
         return Standing::NoGpu(no_device_file());
     }
+    let folders = DRIVER_ROOTS.map(|root| Path::new(root).join("vulkan/icd.d"));
+    let mut drivers: Vec<PathBuf> = folders.iter().flat_map(|folder| files_in(folder)).collect();
+    drivers.extend(named_drivers);
+    if drivers.is_empty() && !has_loader() {
+        return Standing::NoGpu(why_no_gpu());
+    }
     // The list of libraries is written anew whenever a loader or a driver is installed.
     let mut setup = stamp(Path::new("/etc/ld.so.cache"));
     for file in &device_files {
@@ -56,9 +62,7 @@ pub fn standing() -> Standing {
         let model = fs::read_to_string(in_sysfs.join("device/device")).unwrap_or_default();
         setup += &format!("{} {} {model}\n", file.display(), may_open(file));
     }
-    let folders = DRIVER_ROOTS.map(|root| Path::new(root).join("vulkan/icd.d"));
-    let drivers = folders.iter().flat_map(|folder| files_in(folder));
-    setup.extend(drivers.chain(named_drivers).map(|file| stamp(&file)));
+    setup.extend(drivers.iter().map(|file| stamp(file)));
     setup.extend(OTHER_VARIABLES.map(|name| format!("{:?}\n", env::var_os(name))));
     Standing::OnTrial { setup }
 }
@@ -70,13 +74,16 @@ pub fn why_no_gpu() -> BackendError {
     if device_files.iter().any(|file| may_open(file)) {
         device_files.clear();
     }
-    // SAFETY: wgpu has tried to load this very library, so its initialisers hold nothing new.
-    let loader = unsafe { libloading::Library::new("libvulkan.so.1") };
     explain(Facts {
         has_device_file,
         locked_file: device_files.pop(),
-        has_loader: loader.is_ok(),
+        has_loader: has_loader(),
     })
+}
+
+fn has_loader() -> bool {
+    // SAFETY: this is the system's own loader, which starts no driver until it is called.
+    unsafe { libloading::Library::new("libvulkan.so.1") }.is_ok()
 }
 
 fn explain(facts: Facts) -> BackendError {

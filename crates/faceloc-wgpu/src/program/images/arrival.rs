@@ -1,6 +1,6 @@
 //! Puts what is searched of each image into the arena.
 
-use super::cuts::Cutter;
+use super::cuts::ChipCutter;
 #[cfg(test)]
 use crate::driver::Kernel;
 use crate::program::args::Picture;
@@ -8,12 +8,12 @@ use crate::program::script::{Content, Script, Transfer};
 use crate::program::task::{Origin, Task};
 
 pub struct Arrival {
-    cutter: Cutter,
+    cutter: ChipCutter,
 }
 
 impl Arrival {
     pub fn new() -> Self {
-        let cutter = Cutter::new();
+        let cutter = ChipCutter::new();
         Self { cutter }
     }
 
@@ -25,7 +25,7 @@ impl Arrival {
     /// At least the bytes that a task takes here.
     pub fn bytes(task: &Task<'_>) -> usize {
         let size = task.plan.sizes[0];
-        let for_cut = task.cut.map_or(0, |cut| Cutter::bytes(cut, size));
+        let for_cut = task.cut.map_or(0, |cut| ChipCutter::bytes(cut, size));
         Script::room_for(Picture::bytes(size)) + for_cut
     }
 

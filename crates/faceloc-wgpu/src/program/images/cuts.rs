@@ -15,14 +15,14 @@ const BLEND_WORDS: usize = 4;
 /// No other cut has a longer table than this.
 const MOST_TABLE_BYTES: usize = 64;
 
-pub struct Cutter {
+pub struct ChipCutter {
     warp: PixelMaker,
     resize: PixelMaker,
     halve: PixelMaker,
     sample: PixelMaker,
 }
 
-impl Cutter {
+impl ChipCutter {
     pub fn new() -> Self {
         let maker = |template| PixelMaker::new(template, Part::Upload);
         Self {

@@ -15,8 +15,9 @@ use crate::shaders::{Element, Shader};
 
 const SAMPLE_BYTES: usize = 8;
 
-/// Each of the two places that a chain's levels take in turn gets this part of the free memory.
-/// That holds all of the level after the kept one, which a single row of the last level can need.
+/// A band's rows of one level are made from the level before, so two scratch buffers are used in
+/// turn. Each gets a tenth of the free memory. That holds the whole level after the kept one, all
+/// of which may go into a single row of the smallest level.
 const SCRATCH_SHARE: usize = 10;
 
 #[repr(C)]
