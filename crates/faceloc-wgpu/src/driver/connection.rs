@@ -12,12 +12,12 @@ use wgpu::{CommandEncoder, ComputePipeline, DeviceType, ErrorFilter, Features, L
 
 use super::fork;
 use super::layouts::Layouts;
-use super::memory::MORE_MEMORY;
 use super::signal::Signal;
 use crate::Result;
 use crate::shaders::Shader;
 
 pub const UPDATE_THE_DRIVER: &str = "update the graphics driver";
+pub const MORE_MEMORY: &str = "close other programs that use the GPU, or raise --gpu-memory";
 
 /// A card that takes longer than this for a few submissions counts as lost.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);

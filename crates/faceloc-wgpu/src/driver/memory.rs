@@ -3,13 +3,11 @@
 use faceloc_tensor::BackendError;
 use wgpu::{BindGroup, BindGroupEntry, Buffer, BufferUsages, MapMode};
 
-use super::connection::Connection;
+use super::connection::{Connection, MORE_MEMORY};
 use super::fork;
 use super::layouts::ARGS_BYTES;
 use super::signal::Signal;
 use crate::Result;
-
-pub const MORE_MEMORY: &str = "close other programs that use the GPU, or raise --gpu-memory";
 
 /// A buffer, and the group of bindings by which shaders see it if they do.
 pub struct Memory {

@@ -11,9 +11,9 @@ pub mod setup;
 mod signal;
 
 pub use adapters::{Adapter, adapters};
-pub use connection::{Connection, UPDATE_THE_DRIVER};
+pub use connection::{Connection, MORE_MEMORY, UPDATE_THE_DRIVER};
 pub use kernel::Kernel;
 pub use last_words::LastWords;
 pub use layouts::ARGS_BYTES;
-pub use memory::{MORE_MEMORY, Memory, ReadOnly};
+pub use memory::{Memory, ReadOnly};
 pub use signal::Signal;
