@@ -34,7 +34,7 @@ def kill_all(processes):
 
 
 def kill_a_detector(processes):
-    next(process for process in processes if "_Worker" in " ".join(process.cmdline())).kill()
+    next(process for process in processes if "(Worker)" in " ".join(process.cmdline())).kill()
     print(len(list(output.glob("jsonl/v1-*"))), "files were written when a worker was killed")
 
 

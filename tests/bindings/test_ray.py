@@ -67,8 +67,7 @@ def test_the_rows_are_the_commands_though_the_job_and_then_a_worker_are_killed(t
     assert 0 < len(before) < int(re.search(r"(\d+) files were written when", done.stdout)[1]) < len(files)
     assert rows_in(files) == expected and all(file.stat().st_mtime_ns == time for file, time in before.items())
     assert (
-        in_order(faceloc._ray_output.without_nulls(pyarrow.parquet.read_table(tmp_path / "parquet").to_pylist()))
-        == expected
+        in_order(faceloc._ray_output.as_json(pyarrow.parquet.read_table(tmp_path / "parquet").to_pylist())) == expected
     )
 
     with pytest.raises(FileExistsError, match="resume=True"):
@@ -154,8 +153,11 @@ def test_a_job_with_no_cluster_asks_no_other_host_and_goes_on_from_the_releases_
 def test_inputs_that_can_give_no_faces_are_refused_at_the_start(tmp_path):
     with pytest.raises(ValueError, match="paths is empty"):
         faceloc.ray.detect_files(tmp_path.glob("*.jpg"), tmp_path / "rows")
-    with pytest.raises(ValueError, match="not from s3://"):
-        faceloc.ray.detect_files(["a.jpg", "s3://photos/b.jpg"], tmp_path / "rows")
+    with pytest.raises(ValueError, match="not from http://"):
+        faceloc.ray.detect_files(["a.jpg", "http://127.0.0.1:9/b.jpg"], tmp_path / "rows")
+    with pytest.raises(ValueError, match="has a password") as refusal:
+        faceloc.ray.detect_files(["s3://key:secret@photos/b.jpg"], tmp_path / "rows")
+    assert "secret" not in str(refusal.value)
     assert list(tmp_path.iterdir()) == []
 
 

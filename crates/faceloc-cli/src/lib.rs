@@ -40,6 +40,7 @@ pub fn run(arguments: Vec<OsString>, this: Vec<OsString>, store: &ModelStore) ->
         Err(error) => return explain_usage(&error, &arguments),
     };
     faceloc::internal::allow_amx();
+    faceloc::internal::pipeline::quiet_decoder_panics();
     terminal::start_logging(cli.log_level());
     if cfg!(windows) {
         cli.command.expand_wildcards();

@@ -116,11 +116,12 @@ impl Detector {
         Ok(as_tuples(found))
     }
 
-    /// Searches a file for one of Ray's rows.
+    /// Searches `contents`, or without them the file `name`, for one of Ray's rows.
     fn describe_file(
         &self,
         py: Python<'_>,
-        path: PathBuf,
+        name: PathBuf,
+        contents: Option<&[u8]>,
         upsample: u32,
         landmarks: Option<&str>,
         encodings: bool,
@@ -129,7 +130,7 @@ impl Detector {
         let settings = detector.settings();
         let (file, found) = detached(py, || {
             let details = parse_details(landmarks, encodings)?;
-            let file = settings.loader().open(&path)?;
+            let file = images::open(settings.loader(), &name, contents)?;
             let search = settings.search(upsample);
             let found = detector.describe_faces_in_file(&file, search, details)?;
             log_warning(&file);

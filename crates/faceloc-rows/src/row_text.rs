@@ -8,19 +8,15 @@ use std::path::Path;
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use faceloc_saving::paths::{is_dash, is_special};
-use faceloc_saving::read_head;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::read_error::{ReadError, RowError};
 
 /// This is enough for over a million faces with their encodings.
-const MOST_BYTES: u64 = 1 << 32;
+pub(crate) const MOST_BYTES: u64 = 1 << 32;
 
 /// This is enough for a photo with 20,000 faces and their embeddings.
 const LONGEST_LINE: usize = 256 << 20;
-
-/// So many bytes tell whether a file has rows.
-const HEAD_BYTES: u64 = 64;
 
 /// A file of rows, which can be read any number of times. Rows that are added to it meanwhile are
 /// left out.
@@ -29,24 +25,21 @@ pub struct RowText {
     pub(crate) name: String,
     file: File,
     len: u64,
+    /// The files that this one was joined from, if it stands for a folder.
+    parts: Vec<Part>,
     may_end_in_a_cut_line: bool,
     has_warned_of_last_line: Cell<bool>,
 }
 
-impl RowText {
-    /// Whether a path leads to an ordinary file that has rows, or is named as if it had.
-    pub fn is_at(path: &Path) -> bool {
-        if is_dash(path) || is_special(path) {
-            return false;
-        }
-        let ending = path.extension().unwrap_or_default();
-        let head = read_head(path, HEAD_BYTES).unwrap_or_default();
-        let (text, ..) = encoding_rs::UTF_8.decode(&head);
-        ending.eq_ignore_ascii_case("jsonl") || text.trim_start().starts_with("{\"")
-    }
+/// One of several files whose rows were joined.
+pub(crate) struct Part {
+    pub name: String,
+    pub rows_before: u64,
+}
 
+impl RowText {
     /// Opens a file in UTF-8 or UTF-16, or standard input if `path` is `-`.
-    pub fn open(path: &Path) -> Result<Self, ReadError> {
+    pub(crate) fn open_file(path: &Path) -> Result<Self, ReadError> {
         if is_dash(path) {
             return Self::of_file("standard input".into(), spooled(io::stdin()));
         }
@@ -55,6 +48,12 @@ impl RowText {
             file = file.and_then(spooled);
         }
         Self::of_file(path.display().to_string(), file)
+    }
+
+    /// `file` has the rows of all the `parts`, one on each line.
+    pub(crate) fn of_parts(name: String, file: File, parts: Vec<Part>) -> Result<Self, ReadError> {
+        let text = Self::of_file(name, Ok(file))?;
+        Ok(Self { parts, ..text })
     }
 
     /// Makes a last line that is cut short an error, as it should be in a file that is edited by
@@ -76,6 +75,7 @@ impl RowText {
                 name,
                 file,
                 len,
+                parts: Vec::new(),
                 may_end_in_a_cut_line: true,
                 has_warned_of_last_line: Cell::new(false),
             }),
@@ -126,6 +126,14 @@ impl RowText {
         Ok(())
     }
 
+    /// The name of the file that a line came from, and the line's number there.
+    fn place_of(&self, line: u64) -> (String, u64) {
+        match self.parts.iter().rfind(|part| part.rows_before < line) {
+            Some(part) => (part.name.clone(), line - part.rows_before),
+            None => (self.name.clone(), line),
+        }
+    }
+
     fn unreadable(&self, source: io::Error) -> ReadError {
         let name = self.name.clone();
         ReadError::Unreadable { name, source }
@@ -142,10 +150,13 @@ fn spooled(pipe: impl Read) -> io::Result<File> {
 fn checked_len(file: &File) -> io::Result<u64> {
     let len = file.metadata()?.len();
     if len > MOST_BYTES {
-        let cause = format!("it is past the limit of {} MB", MOST_BYTES >> 20);
-        return Err(io::Error::other(cause));
+        return Err(too_many_bytes());
     }
     Ok(len)
+}
+
+pub(crate) fn too_many_bytes() -> io::Error {
+    io::Error::other(format!("it is past the limit of {} MB", MOST_BYTES >> 20))
 }
 
 /// One reading of a [`RowText`].
@@ -179,8 +190,7 @@ impl Rows<'_> {
 
     /// The error for a fault in the row that was read last.
     fn error(&self, source: RowError) -> ReadError {
-        let name = self.text.name.clone();
-        let line = self.line_number;
+        let (name, line) = self.text.place_of(self.line_number);
         ReadError::BadRow { name, line, source }
     }
 
@@ -201,11 +211,11 @@ impl Rows<'_> {
                 }
                 Ok(None)
             }
-            Err(error) => Err(ReadError::NotARow {
-                name: name(),
-                line: self.line_number,
-                cause: without_position(&error),
-            }),
+            Err(error) => {
+                let (name, line) = self.text.place_of(self.line_number);
+                let cause = without_position(&error);
+                Err(ReadError::NotARow { name, line, cause })
+            }
         }
     }
 

@@ -38,8 +38,8 @@ pub struct IdentifyArgs {
     /// after them
     #[arg(value_hint = ValueHint::DirPath)]
     pub known: PathBuf,
-    /// Photos, folders of them, and files of rows from `faceloc detect --encoder`. With -, paths
-    /// are read from standard input, one on each line
+    /// Photos, folders of them, files of rows from `faceloc detect --encoder`, and the folders of
+    /// Ray jobs. With -, paths are read from standard input, one on each line
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
     #[arg(long, value_name = "NAME|FILE", help = encoder_help())]

@@ -32,7 +32,8 @@ Images without faces are kept. Error rows and the frames of videos are left out.
 #[derive(Args)]
 #[command(after_help = CLUSTER_EXAMPLES)]
 pub struct ClusterArgs {
-    /// The results of `faceloc detect` with --encoder or --encodings, or - for standard input
+    /// The results of `faceloc detect` with --encoder or --encodings, a Ray job's folder, or - for
+    /// standard input
     #[arg(value_name = "ROWS.jsonl")]
     pub rows: PathBuf,
     /// Save a folder of face crops for each person in DIR, and an index.html that shows them.
@@ -85,7 +86,7 @@ impl ClusterArgs {
 #[derive(Args)]
 #[command(after_help = EXPORT_EXAMPLES)]
 pub struct ExportArgs {
-    /// The results of `faceloc detect --format jsonl`, or - for standard input
+    /// The results of `faceloc detect --format jsonl`, a Ray job's folder, or - for standard input
     #[arg(value_name = "ROWS.jsonl")]
     pub rows: PathBuf,
     /// The format of the labels

@@ -10,6 +10,7 @@ import contextlib
 import hashlib
 import itertools
 import json
+import math
 import posixpath
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -42,10 +43,19 @@ def exact_path(row: dict[str, Any]) -> bytes:
     return bytes.fromhex(row["path_hex"]) if row.get("path_hex") else bytes(row["path"].encode())
 
 
-def without_nulls(value: Any) -> Any:
+def as_json(value: Any) -> Any:
+    """A row, or a part of one, in JSON's types. As in the command's rows, nulls are left out."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str | int | None):
+        return value
     if isinstance(value, dict):
-        return {name: without_nulls(part) for name, part in value.items() if part is not None}
-    return list(map(without_nulls, value)) if isinstance(value, list) else value
+        return {str(name): as_json(part) for name, part in value.items() if part is not None}
+    if isinstance(value, list | tuple):
+        return list(map(as_json, value))
+    if isinstance(value, np.ndarray | np.generic):
+        return as_json(value.tolist())
+    return value.hex() if isinstance(value, bytes) else str(value)
 
 
 class Output(BlockBasedFileDatasink):
@@ -101,8 +111,8 @@ class Output(BlockBasedFileDatasink):
         return sum(table.num_rows - table["error"].null_count for table in tables if table.num_rows)
 
     def on_write_complete(self, write_result: WriteResult[Any]) -> None:
-        self.rows_written = write_result.num_rows
-        self.errors_written = sum(write_result.write_returns)
+        self.rows_written = int(write_result.num_rows)
+        self.errors_written = int(sum(write_result.write_returns))
 
     def write_block_to_file(self, block: BlockAccessor, file: pa.NativeFile) -> None:
         if self.file_format == "parquet":
@@ -110,7 +120,7 @@ class Output(BlockBasedFileDatasink):
             return
         # These are the command's rows. Ray's own writer would add the fields that a row lacks.
         for row in block.to_arrow().to_pylist():
-            file.write(f"{json.dumps(without_nulls(row), separators=(',', ':'))}\n".encode())
+            file.write(f"{json.dumps(as_json(row), separators=(',', ':'))}\n".encode())
 
     def files(self) -> list[pyarrow.fs.FileInfo]:
         return list(self.filesystem.get_file_info(pyarrow.fs.FileSelector(self.path, allow_not_found=True)))

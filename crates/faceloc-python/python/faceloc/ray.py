@@ -1,101 +1,39 @@
 """Finds faces on the GPUs or cores of a Ray cluster. It needs `faceloc[ray]`."""
 
 import functools
-import json
 import os
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import ray
+from pyarrow.fs import FileSystem
 from ray.data import ActorPoolStrategy, Dataset
 
 from . import _ray_cluster, _ray_inputs
 from ._detector import DLIB, Detector, checked_upsample
-from ._errors import ImageError, warn
+from ._errors import warn
 from ._images import Path
 from ._ray_output import Digests, Output, digest
 from ._ray_settings import RowSettings
+from ._ray_worker import Wanted, Work, Worker
 
-__all__ = ["detect_files"]
+__all__ = ["Counts", "detect_files"]
 
 # The driver checks the settings on its CPU, so it leaves out those that may need a GPU.
 _DEVICE_SETTINGS = ("device", "kernels", "decoder")
 
 
-class _Wanted(NamedTuple):
-    """What is wanted of each face beside its box."""
+class Counts(NamedTuple):
+    """What a call of `detect_files` has done."""
 
-    landmarks: str | None = None
-    encodings: bool = False
-
-
-def _schema(has_keypoints: bool, has_encoder: bool, wanted: _Wanted) -> pa.Schema:
-    """The columns of the rows.
-
-    A face has keypoints, landmarks, an encoding, an embedding and a sharpness only where it gets those.
-    """
-    face = [(edge, pa.uint32()) for edge in ("top", "right", "bottom", "left")]
-    face += [("score", pa.float64()), ("label", pa.string())]
-    if has_keypoints:
-        face.append(("keypoints", pa.list_(pa.list_(pa.float64()))))
-    if wanted.landmarks:
-        face.append(("landmarks", pa.list_(pa.list_(pa.int32()))))
-    if wanted.encodings:
-        face.append(("encoding", pa.list_(pa.float64())))
-    encoder = []
-    if has_encoder:
-        face.append(("embedding", pa.list_(pa.float64())))
-        encoder.append(("encoder", pa.string()))
-    if has_encoder or wanted.encodings:
-        face.append(("sharpness", pa.float64()))
-    return pa.schema(
-        [
-            ("path", pa.string()),
-            ("path_hex", pa.string()),
-            ("width", pa.uint32()),
-            ("height", pa.uint32()),
-            *encoder,
-            ("faces", pa.list_(pa.struct(face))),
-            ("warning", pa.string()),
-            ("error", pa.string()),
-        ]
-    )
-
-
-class _Worker:
-    """An actor with one detector, which turns a batch of paths into a batch of rows."""
-
-    def __init__(
-        self, cores: int, upsample: int, wanted: _Wanted, settings: dict[str, Any], drivers_folder: str = ""
-    ) -> None:
-        # Relative paths start from the driver's folder. A cluster that was started earlier has
-        # another.
-        self.folder = drivers_folder if os.path.isdir(drivers_folder) else ""
-        self.detector = Detector(**{"threads": cores, **settings})
-        self.upsample = upsample
-        self.wanted = wanted
-        self.pool = ThreadPoolExecutor(cores)
-
-    def __call__(self, batch: pa.Table) -> pa.Table:
-        rows = list(self.pool.map(self.row, batch["path"].to_pylist()))
-        has_keypoints = self.detector._native_detector().has_keypoints()
-        return pa.Table.from_pylist(rows, _schema(has_keypoints, self.detector.encoder is not None, self.wanted))
-
-    def row(self, path: str | bytes) -> dict[str, Any]:
-        exact = os.fsencode(path)
-        text = exact.decode(errors="replace")
-        row = {"path": text, "path_hex": None if text.encode() == exact else exact.hex()}
-        try:
-            file = os.path.join(self.folder, _ray_inputs.local_path(os.fsdecode(path)))
-            found = self.detector._native_detector().describe_file(file, self.upsample, *self.wanted)
-        except ImageError as error:
-            return row | {"error": error.cause}
-        except (ValueError, MemoryError) as error:
-            return row | {"error": str(error)}
-        return row | found | {"encoder": self.detector.encoder, "faces": json.loads(found["faces"])}
+    rows: int
+    """The rows that it has written."""
+    errors: int
+    """How many of those are errors."""
+    earlier_rows: int
+    """The rows that it has kept from earlier calls."""
 
 
 def detect_files(
@@ -103,6 +41,9 @@ def detect_files(
     output: Path,
     *,
     format: str = "parquet",
+    filesystem: FileSystem | None = None,
+    bytes_column: str | None = None,
+    keep_columns: Sequence[str] | None = None,
     upsample: int = 0,
     landmarks: int | None = None,
     encodings: bool = False,
@@ -112,17 +53,21 @@ def detect_files(
     resume: bool = False,
     retry_failed: bool = False,
     **settings: Any,
-) -> None:
-    """Writes a row for each image file, in no particular order.
+) -> Counts:
+    """Writes a row for each image file, in no particular order, and returns how many.
 
     The rows are those of `faceloc detect --format jsonl`, stored as "parquet" or as "jsonl".
 
-    `paths` are image files that every node can open, as paths or file:// URIs, or a dataset with
-    those in a "path" column. `output` is an empty or new folder that every node can write to, or a
-    URI that Ray takes; a second job is refused there while this one runs. A bad file becomes a row
-    with an error, and a warning counts those. `landmarks` (5 or 68) and `encodings` add those to
-    each face. With `resume`, the same call starts a job, or goes on from the rows that `output`
-    has. `retry_failed` resumes, and also tries again the files whose rows are errors.
+    `paths` are image files that every node can open, as paths or as URIs such as s3://bucket/key.
+    They are read through `filesystem`, if that is given. `paths` may also be a dataset with those
+    in a "path" column. Its column "bytes", or `bytes_column`, may hold the files' contents. Its
+    other columns are copied to the rows, or only `keep_columns`.
+
+    `output` is an empty or new folder that every node can write to, or a URI that Ray takes; a
+    second job is refused there while this one runs. A bad file becomes a row with an error, and a
+    warning counts those. `landmarks` (5 or 68) and `encodings` add those to each face. With
+    `resume`, the same call starts a job, or goes on from the rows that `output` has.
+    `retry_failed` resumes, and also tries again the files whose rows are errors.
 
     Each GPU of the cluster gets one detector, with an equal share of its node's cores. Without
     GPUs, or with `use_gpus=False`, each group of up to eight cores gets one. `settings` are those
@@ -137,7 +82,7 @@ def detect_files(
     if settings.get("encoder") == DLIB:
         del settings["encoder"]
         encodings = True
-    wanted = _Wanted(None if landmarks is None else str(landmarks), bool(encodings))
+    wanted = Wanted(None if landmarks is None else str(landmarks), bool(encodings))
     # A wrong setting or missing weights should fail here, once, and not in each worker.
     portable_settings = {name: value for name, value in settings.items() if name not in _DEVICE_SETTINGS}
     detector = Detector(device="cpu", **portable_settings)._native_detector()
@@ -148,10 +93,14 @@ def detect_files(
     # A folder that is not for this job is refused before anything is written to it, and before the
     # slow steps.
     sink.stored_files()
+    has_filesystem = filesystem is not None
     if isinstance(paths, Dataset):
-        _ray_inputs.check_dataset(paths)
+        columns = _ray_inputs.columns_of(paths, bytes_column, keep_columns, has_filesystem)
+    elif bytes_column or keep_columns:
+        raise TypeError("columns are named, but paths is not a dataset")
     else:
-        table = _ray_inputs.as_table(paths)
+        columns = _ray_inputs.ONLY_PATHS
+        table = _ray_inputs.as_table(paths, has_filesystem)
     detector.prepare(*wanted)
 
     with sink.claimed():
@@ -169,8 +118,8 @@ def detect_files(
             not_done = functools.partial(_not_done, stored=ray.put(done))
             to_search = to_search.map_batches(not_done, batch_format="pyarrow", batch_size=None)
         rows = to_search.repartition(target_num_rows_per_block=files_per_task).map_batches(
-            _Worker,
-            fn_constructor_args=(cores, upsample, wanted, settings, os.getcwd()),
+            Worker,
+            fn_constructor_args=(cores, Work(upsample, wanted, settings, columns, filesystem, os.getcwd())),
             batch_format="pyarrow",
             batch_size=files_per_task,
             compute=ActorPoolStrategy(min_size=1, max_size=detectors, initial_size=detectors),
@@ -182,11 +131,12 @@ def detect_files(
         rows.write_datasink(sink)
     if sink.errors_written:
         warn(f"{sink.errors_written} of {sink.rows_written} files could not be searched; each has a row with an error")
+    return Counts(sink.rows_written, sink.errors_written, len(done))
 
 
 def _not_done(batch: pa.Table, stored: "ray.ObjectRef[Digests]") -> pa.Table:
     """Drops the paths that already have rows. `stored` has their digests, sorted."""
     done = ray.get(stored)
-    digests = np.array([digest(os.fsencode(path)) for path in batch["path"].to_pylist()], done.dtype)
+    digests = np.array([digest(os.fsencode(path or "")) for path in batch["path"].to_pylist()], done.dtype)
     nearest = done[np.searchsorted(done, digests) % len(done)]
     return batch.filter(nearest != digests)

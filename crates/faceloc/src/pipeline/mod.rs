@@ -17,7 +17,7 @@ use std::thread::{self, JoinHandle};
 
 pub use budget::{MemoryBudget, Reservation};
 use crossbeam_channel::{Receiver, Sender, bounded};
-pub use panics::{Panic, quiet_decoder_panics};
+pub use panics::{Panic, catch as catch_panic, quiet_decoder_panics};
 pub use retry::RetryGate;
 pub use work::{Progress, Source, Work};
 pub use worker::Finished;

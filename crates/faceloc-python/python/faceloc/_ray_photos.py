@@ -1,0 +1,87 @@
+"""Where a Ray job's photos are: on a disk, or in a store that PyArrow reads."""
+
+import os
+import re
+import threading
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes, urlsplit
+
+from pyarrow.fs import FileSystem
+
+# The rest is a key as it stands, as in Ray and in the stores' own tools. It may hold `%`, `?` and `#`.
+URI = re.compile(r"(?P<scheme>[a-zA-Z][a-zA-Z0-9+.-]+)://(?P<place>[^/]*)/?(?P<key>.*)", re.DOTALL)
+
+STORES = ("s3", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs")
+
+
+class Photo(NamedTuple):
+    """A file to search. Without `contents`, the detector opens `name` itself."""
+
+    name: str
+    contents: bytes | None = None
+
+
+class Photos:
+    """Fetches photos by their paths, from any number of threads.
+
+    Relative paths start from `folder`. With a `filesystem`, all but file:// URIs are looked for there.
+    """
+
+    def __init__(self, folder: str, filesystem: FileSystem | None, most_bytes: int) -> None:
+        self.folder = folder
+        self.filesystem = filesystem
+        self.most_bytes = most_bytes
+        self.stores: dict[str, tuple[FileSystem, str]] = {}
+        self.connecting = threading.Lock()
+
+    def fetch(self, path: str) -> Photo:
+        check(path, has_filesystem=self.filesystem is not None)
+        uri = URI.match(path)
+        if uri and uri["scheme"].lower() == "file":
+            return Photo(os.path.join(self.folder, path_of_file_uri(path)))
+        if self.filesystem is not None:
+            own_path = path.partition("://")[2] if uri else path
+            return Photo(path, self.read(self.filesystem, own_path))
+        if not uri:
+            return Photo(os.path.join(self.folder, path))
+        store, root = self.store(f"{uri['scheme'].lower()}://{uri['place']}/")
+        return Photo(path, self.read(store, f"{root.rstrip('/')}/{uri['key']}"))
+
+    def store(self, uri: str) -> tuple[FileSystem, str]:
+        """The file system for a bucket, and the bucket's path in it. Making one may ask a server."""
+        with self.connecting:
+            if uri not in self.stores:
+                self.stores[uri] = FileSystem.from_uri(uri)
+            return self.stores[uri]
+
+    def read(self, filesystem: FileSystem, path: str) -> bytes:
+        with filesystem.open_input_file(path) as file:
+            if file.size() > self.most_bytes:
+                raise ValueError(f"the file is past the limit of {self.most_bytes >> 20} MB")
+            return bytes(file.read())
+
+
+def check(path: str, has_filesystem: bool) -> None:
+    """Refuses a URI that no photo can be read from. This asks no server."""
+    uri = URI.match(path)
+    if not uri:
+        return
+    scheme = uri["scheme"].lower()
+    user, _, _host = uri["place"].rpartition("@")
+    if ":" in user:
+        raise ValueError("a URI has a password, which would be stored in its row; pass a filesystem that has it")
+    if scheme == "file":
+        if uri["place"] not in ("", "localhost"):
+            raise ValueError("a file:// URI names another host; write it with three slashes")
+    elif scheme not in STORES and not has_filesystem:
+        known = ", ".join(f"{store}://" for store in ("file", *STORES))
+        raise ValueError(f"photos are read from {known}, and not from {scheme}://; pass a filesystem that can")
+
+
+def path_of_file_uri(path: str) -> str:
+    uri = urlsplit(path, allow_fragments=False)
+    # A question mark in a file's name starts no query.
+    encoded = f"{uri.path}?{uri.query}" if uri.query else uri.path
+    name = os.fsdecode(unquote_to_bytes(os.fsencode(encoded)))
+    has_drive = os.name == "nt" and re.match("/[a-zA-Z]:", name)
+    return name[1:] if has_drive else name
