@@ -39,4 +39,10 @@ others = {"width": "wide", "taken": datetime.date(2020, 2, 3), "rating": float("
 items = [{"path": f"no file/{photo.name}", "bytes": photo.read_bytes(), **others} for photo in photos]
 items.append({"path": None, "bytes": None, **others})
 counts["bytes"] = faceloc.ray.detect_files(ray.data.from_items(items), folder / "bytes", format="jsonl", **settings)
+
+sparse = [{"path": str(number)} for number in range(4)]
+sparse += [{"path": "4", "bytes": photos[0].read_bytes(), "album": "late"}, {"path": "s3://key:secret@library/a.jpg"}]
+for resume in (False, True):
+    dataset = ray.data.from_items(sparse)
+    counts["sparse"] = faceloc.ray.detect_files(dataset, folder / "sparse", resume=resume, **settings)
 print("counts:", json.dumps(counts))

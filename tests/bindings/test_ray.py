@@ -156,7 +156,7 @@ def test_inputs_that_can_give_no_faces_are_refused_at_the_start(tmp_path):
     with pytest.raises(ValueError, match="not from http://"):
         faceloc.ray.detect_files(["a.jpg", "http://127.0.0.1:9/b.jpg"], tmp_path / "rows")
     with pytest.raises(ValueError, match="has a password") as refusal:
-        faceloc.ray.detect_files(["s3://key:secret@photos/b.jpg"], tmp_path / "rows")
+        faceloc.ray.detect_files(["s3://key:secret/x@photos/b.jpg"], tmp_path / "rows")
     assert "secret" not in str(refusal.value)
     assert list(tmp_path.iterdir()) == []
 

@@ -8,10 +8,12 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import pyarrow.fs
 import pyarrow.parquet
 import pytest
 from conftest import BUILT, FIXTURES, run
-from faceloc._ray_output import as_json
+from faceloc._ray_output import Output, as_json
+from faceloc._ray_photos import Photos, as_stored
 from moto.server import ThreadedMotoServer
 from test_ray import on_loopback, rows_in
 
@@ -85,6 +87,31 @@ def test_a_column_of_bytes_is_searched_and_the_others_are_kept_as_json(jobs):
     assert jobs.counts["bytes"] == [5, 2, 0]
 
 
+def test_columns_that_only_later_rows_have_are_kept_and_a_password_is_not(jobs):
+    rows = {row["path"]: row for row in parquet_rows(jobs.folder / "sparse")}
+    assert rows.pop("4") == jobs.expected[ODD_NAME] | {"path": "4", "album": "late"}
+    assert "has a password" in rows.pop("s3://key:***@library/a.jpg")["error"]
+    assert sorted(rows) == ["0", "1", "2", "3"] and jobs.counts["sparse"] == [0, 0, 6]
+
+
+def test_only_a_password_is_masked():
+    assert as_stored("s3://key:a/b+c@library/me@2x.jpg") == b"s3://key:***@library/me@2x.jpg"
+    for path in ("hdfs://node:8020/me@2x.jpg", "abfs://photos@account/a:b@c.jpg", "s3://library/12:00@home.jpg"):
+        assert as_stored(path) == path.encode()
+
+
+def test_a_store_that_gives_nothing_stops_the_job_but_one_with_locked_files_does_not(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(b"a")
+    photos = Photos("", pyarrow.fs.LocalFileSystem(), 100)
+    photos.fetch(str(tmp_path / "a.jpg"))
+    for _ in range(200):
+        photos.note_failure(PermissionError("locked"))
+    (tmp_path / "a.jpg").unlink()
+    with pytest.raises(RuntimeError, match="gives no files.*down"):
+        for _ in range(64):
+            photos.note_failure(OSError("down"))
+
+
 @pytest.mark.parametrize("name", ["uris", "keys", "bytes"])
 def test_the_commands_read_a_jobs_folder_as_they_read_a_file_of_rows(jobs, name, tmp_path):
     (tmp_path / "known").mkdir()
@@ -129,3 +156,16 @@ def test_a_damaged_file_in_the_folder_is_named(jobs, tmp_path):
     (tmp_path / "v1-0123456789ab-1.jsonl").write_text(good * 3)
     (tmp_path / "v1-0123456789ab-2.jsonl").write_text(good + '{"path":"b.jpg"}\n')
     assert "ab-2.jsonl: line 2: it has no" in command("cluster", tmp_path, code=2).stderr
+
+
+def test_files_that_lack_a_column_or_a_field_of_faces_keep_their_rows_when_they_get_it(tmp_path):
+    rows = [
+        {"path": "old.jpg", "faces": [{"top": 1, "encoding": [0.25]}], "album": None},
+        {"path": "new.jpg", "faces": [{"top": 2, "encoding": [0.5], "sharpness": 0.4}], "album": "x", "year": 2020},
+    ]
+    for number, row in enumerate(rows):
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist([row]), tmp_path / f"v1-0123456789ab-{number}.parquet")
+    output = Output(str(tmp_path), "parquet", settings=None, resume=True)
+    with output.claimed():
+        output.unify_columns()
+    assert parquet_rows(tmp_path) == as_json(rows)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from ray.data import Dataset
 
 from . import _ray_photos
+from ._errors import warn
 from ._images import Path
 
 # Ray's `read_binary_files` has the files' contents in a column of this name.
@@ -21,16 +22,34 @@ ROW_FIELDS = frozenset(
 RENAMED = "input_"
 
 
+# A column that takes more than this in one row probably holds pictures.
+MOST_KEPT_BYTES = 64 << 10
+
+
 class Columns(NamedTuple):
-    """What a job does with the columns beside "path"."""
+    """The columns that the user has named. The batches of one dataset may differ in their columns."""
 
-    # The column with the files' contents.
-    contents: str | None
-    # The columns that are copied to the rows, each with its name there.
-    kept: dict[str, str]
+    bytes_column: str | None
+    keep_columns: Sequence[str] | None
 
+    def contents(self, batch: pa.Table) -> str | None:
+        """The name of the column with the files' contents, if the batch has one."""
+        name = self.bytes_column or BYTES
+        if name not in batch.column_names:
+            return None
+        if holds_bytes(batch[name].type):
+            return name
+        if self.bytes_column:
+            raise ValueError(f'the column "{name}" holds {batch[name].type}, and not the bytes of files')
+        return None
 
-ONLY_PATHS = Columns(None, {})
+    def kept(self, batch: pa.Table) -> dict[str, str]:
+        """The columns that are copied to the rows, each with its name there."""
+        names = batch.column_names
+        wanted = self.keep_columns
+        if wanted is None:
+            wanted = [name for name in names if name != self.contents(batch)]
+        return {name: name_in_rows(name, names) for name in wanted if name != "path" and name in names}
 
 
 def as_table(paths: Iterable[Path], has_filesystem: bool) -> pa.Table:
@@ -43,27 +62,25 @@ def as_table(paths: Iterable[Path], has_filesystem: bool) -> pa.Table:
     return pa.table({"path": pa.array(names, pa.binary())})
 
 
-def columns_of(dataset: Dataset, contents: str | None, keep: Sequence[str] | None, has_filesystem: bool) -> Columns:
-    """Checks a dataset by its first row, and chooses among its columns."""
+def check_dataset(dataset: Dataset, columns: Columns, has_filesystem: bool) -> None:
+    """Refuses what the first row shows to be wrong."""
+    if isinstance(columns.keep_columns, str):
+        raise TypeError("keep_columns is one name, and has to be a list of them")
     batches = dataset.limit(1).iter_batches(batch_size=1, batch_format="pyarrow")
     first: pa.Table = next(iter(batches), None)
     if first is None:
         raise ValueError("the dataset of paths is empty, so there is nothing to search")
-    if isinstance(keep, str):
-        raise TypeError("keep_columns is one name, and has to be a list of them")
     names = first.column_names
-    if contents is None and BYTES in names and holds_bytes(first[BYTES].type):
-        contents = BYTES
-    for name in ["path", *filter(None, [contents]), *(keep or [])]:
+    if names == [BYTES]:
+        raise ValueError('the dataset has no "path" column; give read_binary_files include_paths=True')
+    for name in ["path", *filter(None, [columns.bytes_column]), *(columns.keep_columns or [])]:
         if name not in names:
-            raise ValueError(f'the dataset has no "{name}" column, only {", ".join(names)}')
-    if contents is None:
-        _ray_photos.check(os.fsdecode(first["path"][0].as_py() or ""), has_filesystem)
-    elif not holds_bytes(first[contents].type):
-        raise ValueError(f'the column "{contents}" holds {first[contents].type}, and not the bytes of files')
-    if keep is None:
-        keep = [name for name in names if name != contents]
-    return Columns(contents, {name: name_in_rows(name, names) for name in keep if name != "path"})
+            raise ValueError(f'the first row of the dataset has no "{name}" column, only {", ".join(names)}')
+    if not columns.contents(first):
+        _ray_photos.check(os.fsdecode(_ray_photos.as_bytes(first["path"][0].as_py())), has_filesystem)
+    for name in columns.kept(first):
+        if columns.keep_columns is None and first[name].nbytes > MOST_KEPT_BYTES:
+            warn(f'the large column "{name}" is copied to every row; keep_columns and bytes_column change that')
 
 
 def holds_bytes(kind: pa.DataType) -> bool:

@@ -25,6 +25,7 @@ from ray.data import SaveMode
 from ray.data.block import Block, BlockAccessor
 from ray.data.datasource import BlockBasedFileDatasink, WriteResult
 
+from ._errors import warn
 from ._ray_claim import CLAIM, PULSE, Claim
 from ._ray_settings import NAME, RowSettings
 
@@ -80,6 +81,10 @@ class Output(BlockBasedFileDatasink):
             self.clear_unfinished()
             yield
             self.clear_unfinished()
+
+    def check_reachable(self) -> None:
+        """Fails at once if the store does not answer. Ray's own calls would try again for minutes."""
+        self.filesystem.unwrap().get_file_info(self.path)
 
     def check_claim(self) -> None:
         if self.filesystem.get_file_info(self.claim_path).type == pyarrow.fs.FileType.NotFound:
@@ -173,6 +178,35 @@ class Output(BlockBasedFileDatasink):
         if not all(kept):
             self.keep_only(path, kept)
         return digests
+
+    def unify_columns(self) -> None:
+        """Gives all Parquet files the same columns, since readers take those of the first file.
+
+        A file differs if its part of a dataset lacks a column, or has only nulls in it.
+        """
+        paths = [file.path for file in self.files() if NAME.match(file.base_name)]
+        with ThreadPoolExecutor() as pool:
+            schemas = list(pool.map(self.schema_of, paths))
+            if all(schema == schemas[0] for schema in schemas):
+                return
+            try:
+                whole = pa.unify_schemas(schemas, promote_options="permissive")
+                differing = [path for path, schema in zip(paths, schemas, strict=True) if schema != whole]
+                list(pool.map(self.widen, differing, itertools.repeat(whole)))
+            except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+                warn(f"the files in {self.path} differ in their columns, and have to be read one by one: {error}")
+
+    def schema_of(self, path: str) -> pa.Schema:
+        with self.filesystem.open_input_file(path) as file:
+            return pyarrow.parquet.read_schema(file)
+
+    def widen(self, path: str, schema: pa.Schema) -> None:
+        with self.filesystem.open_input_file(path) as old:
+            table = pyarrow.parquet.read_table(old)
+        for name in set(schema.names) - set(table.column_names):
+            table = table.append_column(name, pa.nulls(table.num_rows, schema.field(name).type))
+        with self.write_whole(path) as new:
+            pyarrow.parquet.write_table(table.select(schema.names).cast(schema), new)
 
     def rows_in(self, path: str) -> list[dict[str, Any]]:
         with self.filesystem.open_input_file(path) as file:

@@ -1,5 +1,6 @@
 """Where a Ray job's photos are: on a disk, or in a store that PyArrow reads."""
 
+import contextlib
 import os
 import re
 import threading
@@ -12,6 +13,12 @@ from pyarrow.fs import FileSystem
 URI = re.compile(r"(?P<scheme>[a-zA-Z][a-zA-Z0-9+.-]+)://(?P<place>[^/]*)/?(?P<key>.*)", re.DOTALL)
 
 STORES = ("s3", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs")
+
+# A password may have a slash in it, but digits before a slash are a port.
+PASSWORD = re.compile(rb"^([a-zA-Z][a-zA-Z0-9+.-]+://[^/:@[]*:)(?!\d+/)[^@]*@")
+
+# After this many failures in a row, it is time to ask whether the store is there at all.
+MOST_FAILURES = 64
 
 
 class Photo(NamedTuple):
@@ -33,6 +40,8 @@ class Photos:
         self.most_bytes = most_bytes
         self.stores: dict[str, tuple[FileSystem, str]] = {}
         self.connecting = threading.Lock()
+        self.failures = 0
+        self.last_fetched: tuple[FileSystem, str] | None = None
 
     def fetch(self, path: str) -> Photo:
         check(path, has_filesystem=self.filesystem is not None)
@@ -54,11 +63,39 @@ class Photos:
                 self.stores[uri] = FileSystem.from_uri(uri)
             return self.stores[uri]
 
+    def note_failure(self, error: OSError) -> None:
+        """Stops the job once the store has stopped giving files, rather than fill it with errors."""
+        if isinstance(error, FileNotFoundError):
+            return
+        self.failures += 1
+        if self.failures < MOST_FAILURES:
+            return
+        if self.last_fetched:
+            with contextlib.suppress(OSError):
+                self.read(*self.last_fetched)
+                return
+        raise RuntimeError(f"the store gives no files; go on with retry_failed=True once it does: {error}") from error
+
     def read(self, filesystem: FileSystem, path: str) -> bytes:
         with filesystem.open_input_file(path) as file:
             if file.size() > self.most_bytes:
                 raise ValueError(f"the file is past the limit of {self.most_bytes >> 20} MB")
-            return bytes(file.read())
+            contents = bytes(file.read())
+        self.failures = 0
+        self.last_fetched = (filesystem, path)
+        return contents
+
+
+def as_bytes(path: object) -> bytes:
+    """The value in a dataset's "path" column, which may be missing, or a number that names a photo."""
+    if isinstance(path, str | bytes | os.PathLike):
+        return os.fsencode(path)
+    return b"" if path is None else str(path).encode()
+
+
+def as_stored(path: object) -> bytes:
+    """The path that a row has."""
+    return PASSWORD.sub(rb"\1***@", as_bytes(path))
 
 
 def check(path: str, has_filesystem: bool) -> None:
@@ -67,9 +104,8 @@ def check(path: str, has_filesystem: bool) -> None:
     if not uri:
         return
     scheme = uri["scheme"].lower()
-    user, _, _host = uri["place"].rpartition("@")
-    if ":" in user:
-        raise ValueError("a URI has a password, which would be stored in its row; pass a filesystem that has it")
+    if PASSWORD.match(os.fsencode(path)):
+        raise ValueError("a URI has a password, and paths are stored in rows; pass a filesystem that has it")
     if scheme == "file":
         if uri["place"] not in ("", "localhost"):
             raise ValueError("a file:// URI names another host; write it with three slashes")

@@ -13,7 +13,7 @@ from . import _native
 from ._detector import Detector
 from ._errors import ImageError
 from ._ray_inputs import Columns
-from ._ray_photos import Photo, Photos
+from ._ray_photos import Photo, Photos, as_stored
 
 # A store takes tens of milliseconds to answer, so this many more photos are fetched than are searched.
 FETCHED_AHEAD = 16
@@ -84,18 +84,18 @@ class Worker:
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         columns = self.work.columns
-        contents = batch[columns.contents] if columns.contents else pa.nulls(batch.num_rows)
+        with_contents = columns.contents(batch)
+        contents = batch[with_contents] if with_contents else pa.nulls(batch.num_rows)
         rows = list(self.pool.map(self.row, batch["path"].to_pylist(), contents))
         has_keypoints = self.detector._native_detector().has_keypoints()
         has_encoder = self.detector.encoder is not None
         table = pa.Table.from_pylist(rows, schema(has_keypoints, has_encoder, self.work.wanted))
-        for column, name in columns.kept.items():
-            is_there = column in batch.column_names
-            table = table.append_column(name, batch[column] if is_there else pa.nulls(batch.num_rows))
+        for column, name in columns.kept(batch).items():
+            table = table.append_column(name, batch[column])
         return table
 
-    def row(self, path: str | bytes | None, contents: pa.Scalar) -> dict[str, Any]:
-        exact = os.fsencode(path or "")
+    def row(self, path: object, contents: pa.Scalar) -> dict[str, Any]:
+        exact = as_stored(path)
         text = exact.decode(errors="replace")
         row = {"path": text, "path_hex": None if text.encode() == exact else exact.hex()}
         if not exact:
@@ -114,6 +114,7 @@ class Worker:
         try:
             return self.photos.fetch(path)
         except OSError as error:
+            self.photos.note_failure(error)
             raise ValueError(f"the store does not give the file: {error}") from error
 
     def search(self, photo: Photo) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from ._detector import DLIB, Detector, checked_upsample
 from ._errors import warn
 from ._images import Path
 from ._ray_output import Digests, Output, digest
+from ._ray_photos import as_stored
 from ._ray_settings import RowSettings
 from ._ray_worker import Wanted, Work, Worker
 
@@ -92,14 +93,15 @@ def detect_files(
     sink = Output(output if "://" in output else os.path.abspath(output), format, row_settings, resume or retry_failed)
     # A folder that is not for this job is refused before anything is written to it, and before the
     # slow steps.
+    sink.check_reachable()
     sink.stored_files()
     has_filesystem = filesystem is not None
+    columns = _ray_inputs.Columns(bytes_column, keep_columns)
     if isinstance(paths, Dataset):
-        columns = _ray_inputs.columns_of(paths, bytes_column, keep_columns, has_filesystem)
+        _ray_inputs.check_dataset(paths, columns, has_filesystem)
     elif bytes_column or keep_columns:
         raise TypeError("columns are named, but paths is not a dataset")
     else:
-        columns = _ray_inputs.ONLY_PATHS
         table = _ray_inputs.as_table(paths, has_filesystem)
     detector.prepare(*wanted)
 
@@ -129,6 +131,8 @@ def detect_files(
             num_gpus=int(use_gpus),
         )
         rows.write_datasink(sink)
+        if format == "parquet" and (isinstance(paths, Dataset) or len(done)):
+            sink.unify_columns()
     if sink.errors_written:
         warn(f"{sink.errors_written} of {sink.rows_written} files could not be searched; each has a row with an error")
     return Counts(sink.rows_written, sink.errors_written, len(done))
@@ -137,6 +141,6 @@ def detect_files(
 def _not_done(batch: pa.Table, stored: "ray.ObjectRef[Digests]") -> pa.Table:
     """Drops the paths that already have rows. `stored` has their digests, sorted."""
     done = ray.get(stored)
-    digests = np.array([digest(os.fsencode(path or "")) for path in batch["path"].to_pylist()], done.dtype)
+    digests = np.array([digest(as_stored(path)) for path in batch["path"].to_pylist()], done.dtype)
     nearest = done[np.searchsorted(done, digests) % len(done)]
     return batch.filter(nearest != digests)
