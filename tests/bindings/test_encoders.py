@@ -6,13 +6,11 @@ import shutil
 from pathlib import Path
 
 import faceloc
-import faceloc.ray
 import numpy as np
-import pyarrow as pa
 import pytest
 from conftest import BUILT, FIXTURES, built_with_dotnet, compiled, needs_dotnet, run
-from faceloc._ray_output import without_nulls
 from faceloc._ray_settings import NAME, RowSettings
+from ray_worker import workers_rows
 
 HERE = Path(__file__).parent
 FACE = FIXTURES / "face.png"
@@ -120,8 +118,7 @@ def test_insightfaces_weights_are_fetched_only_with_their_licence_accepted(tmp_p
 
 def test_rays_worker_writes_the_commands_rows(tmp_path):
     paths = [str(FACE), str(tmp_path / "missing.jpg")]
-    table = faceloc.ray._Worker(1, 0, faceloc.ray._Wanted(), SETTINGS)(pa.table({"path": paths}))
-    assert without_nulls(table.to_pylist()) == commands_rows(*paths, code=1)
+    assert workers_rows(paths, SETTINGS) == commands_rows(*paths, code=1)
 
 
 def test_ray_tells_a_job_by_its_encoders_hash_and_its_size(tmp_path, row):

@@ -3,12 +3,11 @@
 import io
 
 import faceloc
-import faceloc.ray
 import numpy as np
-import pyarrow as pa
 import pytest
 from conftest import FIXTURES
 from PIL import Image, ImageOps
+from ray_worker import workers_rows
 
 UPRIGHT = np.asarray(Image.open(FIXTURES / "face.png"))
 
@@ -85,5 +84,5 @@ def test_damaged_exif_does_no_harm(detector, expected):
 
 def test_rays_worker(expected, tmp_path):
     (tmp_path / "a.png").write_bytes(photo(6))
-    rows = faceloc.ray._Worker(1, 0, faceloc.ray._Wanted(), {})(pa.table({"path": [str(tmp_path / "a.png")]}))
-    assert [(face["right"], face["bottom"]) for face in rows["faces"][0].as_py()] == [expected[0].location[1:3]]
+    rows = workers_rows([tmp_path / "a.png"], {})
+    assert [(face["right"], face["bottom"]) for face in rows[0]["faces"]] == [expected[0].location[1:3]]

@@ -6,11 +6,10 @@ import sys
 from pathlib import Path
 
 import faceloc
-import faceloc.ray
 import numpy as np
-import pyarrow as pa
 import pytest
 from conftest import BUILT, FIXTURES, ROOT, built_with_dotnet, compiled, dlib_faces, needs_dotnet, run
+from ray_worker import workers_rows
 
 GROUP, FACE = FIXTURES / "group.jpg", FIXTURES / "face.png"
 IN_GROUP = dlib_faces()[:4]
@@ -96,8 +95,7 @@ def row():
 
 
 def test_rays_worker(row):
-    table = faceloc.ray._Worker(1, 1, faceloc.ray._Wanted("68", True), {})(pa.table({"path": [str(GROUP)]}))
-    assert faceloc._ray_output.without_nulls(table.to_pylist()) == [row]
+    assert workers_rows([GROUP], {}, upsample=1, landmarks="68", encodings=True) == [row]
 
 
 def test_c(tmp_path):

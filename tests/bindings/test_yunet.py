@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 import faceloc
-import faceloc.ray
-import pyarrow as pa
 import pytest
 from conftest import BUILT, FIXTURES, built_with_dotnet, compiled, needs_dotnet, run
+from faceloc._ray_output import as_json
+from ray_worker import workers_rows
 
 HERE = Path(__file__).parent
 FACE, NARROW = FIXTURES / "face.png", FIXTURES / "narrow_yunet.onnx"
@@ -35,7 +35,7 @@ def test_python(row):
     detector = pickle.loads(pickle.dumps(faceloc.Detector(**SETTINGS)))
     faces = detector.detect(faceloc.load_image_file(FACE), 0)
     fields = [asdict(face) | {"quarter_turns": None} for face in faces]
-    assert faceloc._ray_output.without_nulls(json.loads(json.dumps(fields))) == row["faces"]
+    assert as_json(json.loads(json.dumps(fields))) == row["faces"]
     assert detector.model == faceloc.Detector(weights=NARROW).model == "yunet" and len(set(faces)) == len(faces)
     assert faceloc.Detector().detect_file(FACE, 0)[0].keypoints is None
     assert faceloc.doctor(NARROW)["weights"]["ok"]
@@ -52,8 +52,7 @@ def test_pythons_functions_ask_for_the_published_weights(tmp_path, monkeypatch):
 
 
 def test_rays_worker(row):
-    table = faceloc.ray._Worker(1, 0, faceloc.ray._Wanted(), SETTINGS)(pa.table({"path": [str(FACE)]}))
-    assert faceloc._ray_output.without_nulls(table.to_pylist()) == [row]
+    assert workers_rows([FACE], SETTINGS) == [row]
 
 
 def test_c(row, tmp_path):
