@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import faceloc
+import faceloc.ray
 import numpy as np
 import pytest
 from conftest import BUILT, FIXTURES, built_with_dotnet, compiled, needs_dotnet, run
