@@ -102,7 +102,7 @@ def test_only_a_password_is_masked():
 
 def test_a_store_that_gives_nothing_stops_the_job_but_one_with_locked_files_does_not(tmp_path):
     (tmp_path / "a.jpg").write_bytes(b"a")
-    photos = Photos("", pyarrow.fs.LocalFileSystem(), 100)
+    photos = Photos("", pyarrow.fs.LocalFileSystem(), max_pixels=100)
     photos.fetch(str(tmp_path / "a.jpg"))
     for _ in range(200):
         photos.note_failure(PermissionError("locked"))

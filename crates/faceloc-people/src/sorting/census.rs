@@ -174,9 +174,12 @@ pub fn name_new_people(people: &mut [Person], least_photos: usize) {
 /// Notes the numbers of the people whom the user has named, so that they outlast a merge.
 pub fn record_numbers(people: &[Person], target: &mut Target) -> Result<(), Error> {
     for person in people {
-        let Some(name) = person.name.as_deref().filter(|it| is_chosen(it)) else {
+        let Some(name) = person.name.as_deref() else {
             continue;
         };
+        if !is_chosen(name) {
+            continue;
+        }
         let name = name.to_string_lossy();
         if target.contents.numbers.get(&*name) != Some(&person.number) {
             target.record.add_number(&name, person.number)?;

@@ -21,7 +21,6 @@ ROW_FIELDS = frozenset(
 )
 RENAMED = "input_"
 
-
 # A column that takes more than this in one row probably holds pictures.
 MOST_KEPT_BYTES = 64 << 10
 
@@ -48,7 +47,8 @@ class Columns(NamedTuple):
         names = batch.column_names
         wanted = self.keep_columns
         if wanted is None:
-            wanted = [name for name in names if name != self.contents(batch)]
+            contents = self.contents(batch)
+            wanted = [name for name in names if name != contents]
         return {name: name_in_rows(name, names) for name in wanted if name != "path" and name in names}
 
 

@@ -9,6 +9,8 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from pyarrow.fs import FileSystem
 
+from ._images import check_size
+
 # The rest is a key as it stands, as in Ray and in the stores' own tools. It may hold `%`, `?` and `#`.
 URI = re.compile(r"(?P<scheme>[a-zA-Z][a-zA-Z0-9+.-]+)://(?P<place>[^/]*)/?(?P<key>.*)", re.DOTALL)
 
@@ -34,10 +36,10 @@ class Photos:
     Relative paths start from `folder`. With a `filesystem`, all but file:// URIs are looked for there.
     """
 
-    def __init__(self, folder: str, filesystem: FileSystem | None, most_bytes: int) -> None:
+    def __init__(self, folder: str, filesystem: FileSystem | None, max_pixels: int | None) -> None:
         self.folder = folder
         self.filesystem = filesystem
-        self.most_bytes = most_bytes
+        self.max_pixels = max_pixels
         self.stores: dict[str, tuple[FileSystem, str]] = {}
         self.connecting = threading.Lock()
         self.failures = 0
@@ -78,8 +80,7 @@ class Photos:
 
     def read(self, filesystem: FileSystem, path: str) -> bytes:
         with filesystem.open_input_file(path) as file:
-            if file.size() > self.most_bytes:
-                raise ValueError(f"the file is past the limit of {self.most_bytes >> 20} MB")
+            check_size(path, file.size(), self.max_pixels)
             contents = bytes(file.read())
         self.failures = 0
         self.last_fetched = (filesystem, path)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from pyarrow.fs import FileSystem
 
-from . import _native
 from ._detector import Detector
 from ._errors import ImageError
 from ._ray_inputs import Columns
@@ -78,7 +77,7 @@ class Worker:
         self.work = work
         self.detector = Detector(**{"threads": cores, **work.settings})
         folder = work.drivers_folder if os.path.isdir(work.drivers_folder) else ""
-        self.photos = Photos(folder, work.filesystem, _native.max_bytes(self.detector._max_pixels()))
+        self.photos = Photos(folder, work.filesystem, self.detector._max_pixels())
         self.pool = ThreadPoolExecutor(cores + FETCHED_AHEAD)
         self.free_cores = threading.Semaphore(cores)
 

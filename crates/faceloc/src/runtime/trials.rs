@@ -9,7 +9,6 @@
 use std::time::Duration;
 
 use faceloc_tensor::{BackendError, DeviceInfo, NoDevices, Standing};
-use sha2::{Digest, Sha256};
 
 use super::candidate::{TierOnDevice, candidates};
 use super::devices::LoadContext;
@@ -18,8 +17,12 @@ use super::loaded::Loaded;
 use super::race;
 use super::request::Request;
 use super::trial_file::{PassedOver, Record, TrialFile, Verdict};
+use crate::weights::sha256;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// So many digits of a hash stand for a setup or a network in a subject.
+const HASH_DIGITS: usize = 16;
 
 /// Behind a screen, the CPU searches a photo about this many times as fast. A GPU has no screen.
 const SCREENS_GAIN: u32 = 4;
@@ -135,11 +138,7 @@ fn device_subject(info: &DeviceInfo) -> String {
 }
 
 fn short_hash(text: &str) -> String {
-    let digest = Sha256::digest(text);
-    digest[..8]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    sha256(text.as_bytes())[..HASH_DIGITS].into()
 }
 
 impl Trials<'_> {
