@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use faceloc::hide::Hider;
+use faceloc::internal::SharedDevices;
 use faceloc::{Detector, Settings};
 use faceloc_people::{Encoder, Recognition};
 use image::RgbImage;
@@ -29,12 +30,22 @@ impl Blur {
     /// Hides every face. A model or a threshold that the `settings` leave open gets the one that
     /// misses the fewest faces. They need an encoder only for a [selection](Self::select).
     pub fn new(settings: &Settings) -> Result<Self, Error> {
+        Self::on_devices(settings, &SharedDevices::new(settings)?)
+    }
+
+    /// Does the same with a detector that shares its devices with others.
+    pub fn on_devices(settings: &Settings, devices: &SharedDevices) -> Result<Self, Error> {
         Ok(Self {
-            detector: Detector::new(&detector_settings(settings)?)?.into(),
+            detector: devices.detector(&detector_settings(settings)?)?.into(),
             upsample: 0,
             hider: Hider::new(),
             selection: None,
         })
+    }
+
+    /// The detector that finds the faces.
+    pub fn detector(&self) -> &Detector {
+        &self.detector
     }
 
     /// Finds the faces of known people with this blur's own detector.

@@ -4,13 +4,15 @@ use std::path::Path;
 
 use faceloc::ImageFile;
 use faceloc::hide::Hider;
+use faceloc::internal::log_warning;
+use faceloc_formats::encode::Format;
 use faceloc_video::DecodeOptions;
 use image::RgbImage;
 
 use crate::error::CopyError;
 use crate::finder::Finder;
 use crate::marks::MarkedPicture;
-use crate::photo::PhotoCopy;
+use crate::photo::{Destination, PhotoCopy};
 use crate::sighted::Sighted;
 use crate::thorough_search::note_faceless;
 use crate::video::{VideoFaces, copy_video};
@@ -38,8 +40,24 @@ impl Copier<'_> {
         decoded: Option<RgbImage>,
         faces: Vec<Sighted>,
     ) -> Result<Vec<MarkedPicture>, CopyError> {
-        let copy = PhotoCopy::new(self.finder, self.hider, self.input, file, self.target)?;
-        Ok(self.noted(copy.save(decoded, faces)?))
+        let Self {
+            finder,
+            hider,
+            input,
+            target,
+        } = self;
+        let format = Format::of(target).ok_or(CopyError::NotAPhotoEnding)?;
+        let warning_of_search = file.warning();
+        let copy = PhotoCopy::new(finder, hider, input, file, target, format);
+        let pictures = copy.save(Destination::File(target), decoded, faces)?;
+        if let Some(loss) = copy.loss() {
+            log::warn!("{}: {loss}", input.display());
+        }
+        // Damage in the transparency, or in a later frame or page, shows only now.
+        if file.warning() != warning_of_search {
+            log_warning(file);
+        }
+        Ok(self.noted(pictures))
     }
 
     /// Copies a video. The `options` must be those with which its `faces` were found.

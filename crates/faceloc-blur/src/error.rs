@@ -138,6 +138,9 @@ pub enum CopyError {
     /// A photo's copy has the ending of no format that can be written.
     #[error("its copy's ending is not a photo's")]
     NotAPhotoEnding,
+    /// A copy in memory would have more than so many bytes.
+    #[error("its copy would be past the limit of {} MB", .0 >> 20)]
+    TooLarge(usize),
     /// A video's copy has the ending of no container that can be written.
     #[error("its ending is not a video's")]
     NotAVideoEnding,

@@ -25,6 +25,7 @@ mod deletions;
 mod error;
 mod finder;
 mod following;
+mod in_memory;
 mod list;
 mod listed_run;
 mod marks;
@@ -40,6 +41,7 @@ mod video;
 
 pub use blur::{Blur, Clip};
 pub use error::{CopyError, Error, Refusal};
+pub use in_memory::CopyInMemory;
 pub use listed_run::blur_listed;
 pub use marks::{Mark, Marks};
 pub use options::CopyOptions;

@@ -17,6 +17,7 @@ mod manual;
 mod models;
 mod outcome;
 mod progress;
+mod serve;
 mod terminal;
 
 use std::ffi::OsString;
@@ -69,6 +70,7 @@ fn run_command(
         Command::Identify(args) => identify::run(args),
         Command::Cluster(args) => cluster::run(args),
         Command::Export(args) => export::run(args),
+        Command::Serve(args) => serve::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Bench(args) => bench::run(args, this),
         Command::Models(command) => models::run(command, store),

@@ -23,7 +23,7 @@ use crate::{memory, orientation, pixels, reading, sidecar};
 pub struct StoredImage {
     path: PathBuf,
     pub(crate) bytes: Vec<u8>,
-    format: InputFormat,
+    pub(crate) format: InputFormat,
     pub(crate) codec: &'static dyn Codec,
     pub(crate) header: Header,
     /// The limits in these options hold for further frames and pages too.

@@ -167,16 +167,23 @@ impl Recognition {
 }
 
 fn scanner_of(detector: Arc<Detector>, upsample: Option<u32>) -> Result<Scanner, Error> {
-    let settings = detector.settings();
     let details = Details::default().encodings(detector.encoder().is_none());
     detector.recognizer().prepare(details)?;
-    let is_scale_given = upsample.is_some() || settings.min_face.is_some();
     let options = ScanOptions {
+        details,
+        ..scan_options_for_naming(&detector, upsample)
+    };
+    Ok(Scanner::new(detector, options))
+}
+
+/// The scale at which a detector looks for the faces that are to be named.
+pub fn scan_options_for_naming(detector: &Detector, upsample: Option<u32>) -> ScanOptions {
+    let settings = detector.settings();
+    let is_scale_given = upsample.is_some() || settings.min_face.is_some();
+    ScanOptions {
         upsample: upsample.unwrap_or(0),
         scale_like_face_recognition: settings.model == Some(Model::Cnn) && !is_scale_given,
         ignore_orientation: settings.ignore_orientation,
-        details,
         ..ScanOptions::default()
-    };
-    Ok(Scanner::new(detector, options))
+    }
 }

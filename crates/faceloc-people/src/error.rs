@@ -44,6 +44,14 @@ pub enum Error {
         path.display()
     )]
     Unreadable { path: PathBuf, cause: String },
+    #[error("the name {0}")]
+    UnusableName(&'static str),
+    #[error(
+        "{}: this is one person's folder, so nobody can be registered in it; give --known the \
+         folder that has a folder for each person",
+        .0.display()
+    )]
+    OnePersonsFolder(PathBuf),
 }
 
 /// Names the file in an error of the system's.

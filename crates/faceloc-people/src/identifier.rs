@@ -46,6 +46,11 @@ impl Identifier {
         &self.known
     }
 
+    /// How faces are compared with theirs.
+    pub fn comparison(&self) -> Comparison {
+        self.comparison
+    }
+
     /// Adds a face that is surely of the person with this name.
     pub fn add(&mut self, name: OsString, face: &[f32]) {
         self.known.faceless.retain(|faceless| *faceless != name);
@@ -82,12 +87,29 @@ impl Identifier {
     /// embeddings or encodings.
     pub fn matches(&self, photo: &Path, size: [u32; 2], faces: &[DescribedFace]) -> Matches<'_> {
         let picture = PictureId::of_file(photo, size, None);
+        let is_deleted = |described: &DescribedFace, numbers: &[f32]| {
+            let rect = described.face.rect().map(|edge| edge as f32);
+            self.known.deleted.has(picture, rect, numbers)
+        };
+        self.matches_unless(faces, self.tolerance, is_deleted)
+    }
+
+    /// Does the same for a photo that has no path, with a `tolerance` for this one call.
+    pub fn matches_within(&self, tolerance: f64, faces: &[DescribedFace]) -> Matches<'_> {
+        let is_deleted = |_: &_, numbers: &[f32]| self.known.deleted.has_numbers(numbers);
+        self.matches_unless(faces, tolerance, is_deleted)
+    }
+
+    fn matches_unless(
+        &self,
+        faces: &[DescribedFace],
+        tolerance: f64,
+        is_deleted: impl Fn(&DescribedFace, &[f32]) -> bool,
+    ) -> Matches<'_> {
         let match_of = |described: &DescribedFace| {
             let numbers = described.numbers()?;
-            let nearest = self.known.roster.nearest(numbers, self.tolerance)?;
-            let rect = described.face.rect().map(|edge| edge as f32);
-            let is_deleted = self.known.deleted.has(picture, rect, numbers);
-            (has_a_crop(nearest) || !is_deleted).then_some(nearest)
+            let nearest = self.known.roster.nearest(numbers, tolerance)?;
+            (has_a_crop(nearest) || !is_deleted(described, numbers)).then_some(nearest)
         };
         each_name_once(faces.iter().map(match_of).collect())
     }

@@ -10,7 +10,7 @@ use faceloc_scan::Observer;
 use crate::encoder::Recognition;
 use crate::error::Error;
 use crate::folder::{Contents, FaceSet, Purpose};
-use crate::known_photos::{KnownPhotos, Unsearched};
+use crate::known_photos::{KnownPhotos, SearchedPhotos, Unsearched};
 
 /// The people of a folder.
 #[derive(Clone)]
@@ -58,13 +58,32 @@ impl KnownPeople {
         recognition: &Recognition,
         observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
+        let mut folders = Vec::new();
+        for path in known {
+            folders.push(Contents::read(path.as_ref(), Purpose::Know, observer)?);
+        }
+        Self::of_folders(
+            folders,
+            recognition,
+            &mut SearchedPhotos::default(),
+            observer,
+        )
+    }
+
+    /// The people of some folders that have been listed. A photo that has been `searched` is not
+    /// searched again.
+    pub(crate) fn of_folders(
+        folders: Vec<Contents>,
+        recognition: &Recognition,
+        searched: &mut SearchedPhotos,
+        observer: &mut dyn Observer,
+    ) -> Result<Self, Error> {
         let mut people = Self::nobody(recognition);
         let mut have_had_a_crop = Vec::new();
         let mut have_a_crop = HashSet::new();
         let mut faceless = BTreeSet::new();
-        for path in known {
-            let mut contents = Contents::read(path.as_ref(), Purpose::Know, observer)?;
-            people.add(&mut contents, recognition, observer)?;
+        for mut contents in folders {
+            people.add(&mut contents, recognition, searched, observer)?;
             have_had_a_crop.extend(contents.deleted.into_iter().chain(contents.assigned));
             have_a_crop.extend(contents.crops.iter().map(|crop| crop.note.key));
             faceless.extend(contents.meant);
@@ -88,6 +107,7 @@ impl KnownPeople {
         &mut self,
         contents: &mut Contents,
         recognition: &Recognition,
+        searched: &mut SearchedPhotos,
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
         let mut unsearched = BTreeMap::new();
@@ -120,7 +140,7 @@ impl KnownPeople {
             return Ok(());
         }
 
-        let photos = KnownPhotos::scan(&unsearched, recognition.scanner()?, observer)?;
+        let photos = KnownPhotos::scan(&unsearched, recognition.scanner()?, searched, observer)?;
         self.is_complete &= !photos.has_failures;
         let comparison = recognition.comparison;
         let of_crops = std::mem::replace(&mut self.roster, Roster::new(comparison.metric));

@@ -1,6 +1,6 @@
 //! Finds each known person's face in the photos that users have given of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use faceloc::DescribedFace;
 use faceloc::internal::{
     Comparison, Enrolment, Evidence, KnownFace, KnownPhoto, Roster, check_cancelled,
 };
+use faceloc_rows::Stamp;
 use faceloc_scan::{Found, Inputs, Observer, Scanner, Videos};
 
 use crate::error::Error;
@@ -23,6 +24,60 @@ pub struct Unsearched {
     pub is_crop: bool,
 }
 
+/// The faces that earlier readings of a folder have found in its pictures.
+#[derive(Default)]
+pub struct SearchedPhotos(HashMap<PathBuf, SearchedPhoto>);
+
+struct SearchedPhoto {
+    /// The file's stamp from before its search.
+    stamp: Option<Stamp>,
+    faces: Vec<KnownFace>,
+    is_in_use: bool,
+}
+
+impl SearchedPhotos {
+    /// Forgets the pictures that no reading has used since the last call.
+    pub fn forget_unused(&mut self) {
+        self.0
+            .retain(|_, photo| std::mem::take(&mut photo.is_in_use));
+    }
+
+    fn is_current(&self, path: &Path) -> bool {
+        let photo = self.0.get(path);
+        photo.is_some_and(|photo| photo.stamp == Stamp::of(path))
+    }
+
+    /// Searches those of some pictures that are new or have changed.
+    fn update(
+        &mut self,
+        pictures: &BTreeMap<PathBuf, Unsearched>,
+        scanner: &Scanner,
+        observer: &mut dyn Observer,
+    ) -> Result<(), Error> {
+        let paths = pictures.keys().filter(|path| !self.is_current(path));
+        let paths: Vec<PathBuf> = paths.cloned().collect();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        for path in &paths {
+            self.0.remove(path);
+        }
+        scanner.scan(Inputs::new(paths, Videos::None), observer, |row| {
+            let path = &row.origin.path;
+            if let (Ok(found), Some(picture)) = (&row.result, pictures.get(path)) {
+                let photo = SearchedPhoto {
+                    stamp: row.origin.stamp,
+                    faces: faces_of(path, picture, found),
+                    is_in_use: true,
+                };
+                self.0.insert(path.clone(), photo);
+            }
+            check_cancelled().map_err(Error::from)
+        })?;
+        Ok(())
+    }
+}
+
 /// The faces in the photos of each known person.
 #[derive(Default)]
 pub struct KnownPhotos {
@@ -34,41 +89,33 @@ pub struct KnownPhotos {
 }
 
 impl KnownPhotos {
-    /// Searches some pictures. The scanner has to give embeddings or encodings.
+    /// Searches some pictures, but for those that have been `searched`. The scanner has to give
+    /// embeddings or encodings.
     pub fn scan(
         pictures: &BTreeMap<PathBuf, Unsearched>,
         scanner: &Scanner,
+        searched: &mut SearchedPhotos,
         observer: &mut dyn Observer,
     ) -> Result<Self, Error> {
+        searched.update(pictures, scanner, observer)?;
         let mut photos = Self::default();
-        let inputs = Inputs::new(pictures.keys().cloned().collect(), Videos::None);
-        scanner.scan(inputs, observer, |row| {
-            let path = &row.origin.path;
-            match (&row.result, pictures.get(path)) {
-                (Ok(found), Some(picture)) => photos.add(path, picture, found),
-                _ => photos.has_failures = true,
+        for (path, picture) in pictures {
+            let Some(photo) = searched.0.get_mut(path) else {
+                photos.has_failures = true;
+                continue;
+            };
+            photo.is_in_use = true;
+            if !photo.faces.is_empty() {
+                photos.add(path, &picture.name, photo.faces.clone());
             }
-            check_cancelled().map_err(Error::from)
-        })?;
+        }
         Ok(photos)
     }
 
-    fn add(&mut self, path: &Path, picture: &Unsearched, found: &Found) {
-        let mut faces: Vec<&DescribedFace> = found.faces.iter().collect();
-        if picture.is_crop {
-            faces.retain(|face| is_in_the_middle(face, found));
-            faces.truncate(1);
-        }
-        keep_the_sure(&mut faces);
-        let faces: Vec<KnownFace> = faces.into_iter().filter_map(known_face).collect();
-        if faces.is_empty() {
-            let path = path.display();
-            log::warn!("{path}: no face is found in it, so it is left out");
-            return;
-        }
+    fn add(&mut self, path: &Path, name: &OsString, faces: Vec<KnownFace>) {
         let id = self.photos.len();
-        self.photos.push((path.into(), picture.name.clone()));
-        let own_photos = self.by_name.entry(picture.name.clone()).or_default();
+        self.photos.push((path.into(), name.clone()));
+        let own_photos = self.by_name.entry(name.clone()).or_default();
         own_photos.push(KnownPhoto { id, faces });
     }
 
@@ -104,12 +151,28 @@ impl KnownPhotos {
     }
 }
 
-/// Drops what may be no face, unless that is all there is.
-fn keep_the_sure(faces: &mut Vec<&DescribedFace>) {
+/// The faces of a picture of which one may be its person's.
+fn faces_of(path: &Path, picture: &Unsearched, found: &Found) -> Vec<KnownFace> {
+    let mut faces: Vec<&DescribedFace> = found.faces.iter().collect();
+    if picture.is_crop {
+        faces.retain(|face| is_in_the_middle(face, found));
+        faces.truncate(1);
+    }
+    let faces = known_faces(faces);
+    if faces.is_empty() {
+        let path = path.display();
+        log::warn!("{path}: no face is found in it, so it is left out");
+    }
+    faces
+}
+
+/// The numbers of some faces. What may be no face is dropped, unless that is all there is.
+pub fn known_faces(mut faces: Vec<&DescribedFace>) -> Vec<KnownFace> {
     let is_sure = |it: &&DescribedFace| it.face.keypoints.is_none() || it.face.score >= LEAST_SCORE;
     if faces.iter().any(is_sure) {
         faces.retain(is_sure);
     }
+    faces.into_iter().filter_map(known_face).collect()
 }
 
 fn is_in_the_middle(described: &DescribedFace, found: &Found) -> bool {

@@ -33,15 +33,20 @@ impl NamedRow<'_> {
 
     /// The row as JSON, with a `name` and a `distance` on each face that is known.
     pub fn to_json(&self) -> io::Result<String> {
-        let label = |found: &Option<Match<'_, OsString>>| Label {
-            person: None,
-            name: found.map(|found| found.name.to_string_lossy().into()),
-            distance: found.map(|found| found.distance),
-            keeps_name: false,
-        };
-        let labels: Vec<Label> = self.matches.into_iter().flatten().map(label).collect();
-        Ok(labelled(self.line, &labels)?)
+        with_names(self.line, self.matches.unwrap_or_default())
     }
+}
+
+/// A row's `line` of JSON, with a `name` and a `distance` on each face that has a match.
+pub fn with_names(line: &str, matches: &[Option<Match<'_, OsString>>]) -> io::Result<String> {
+    let label = |found: &Option<Match<'_, OsString>>| Label {
+        person: None,
+        name: found.map(|found| found.name.to_string_lossy().into()),
+        distance: found.map(|found| found.distance),
+        keeps_name: false,
+    };
+    let labels: Vec<Label> = matches.iter().map(label).collect();
+    Ok(labelled(line, &labels)?)
 }
 
 /// Photos, folders of them, and files of rows, in their order.

@@ -76,10 +76,7 @@ impl Serialize for Value<'_> {
             Field::Float(number) => number.serialize(serializer),
             Field::Double(number) => number.serialize(serializer),
             Field::Str(text) => text.serialize(serializer),
-            Field::Bytes(bytes) => {
-                let digits = bytes.data().iter().map(|byte| format!("{byte:02x}"));
-                digits.collect::<String>().serialize(serializer)
-            }
+            Field::Bytes(bytes) => hex::encode(bytes.data()).serialize(serializer),
             Field::Group(row) => Object(row).serialize(serializer),
             Field::ListInternal(list) => serializer.collect_seq(list.elements().iter().map(Value)),
             Field::MapInternal(map) => {

@@ -22,7 +22,7 @@ impl StoredPath {
         let bytes = path.as_os_str().as_encoded_bytes();
         let hex = match path.to_str() {
             Some(_) => None,
-            None => Some(bytes.iter().map(|byte| format!("{byte:02x}")).collect()),
+            None => Some(hex::encode(bytes)),
         };
         Self {
             text: path.to_string_lossy().into(),

@@ -1,6 +1,7 @@
 //! A file that takes another's place once it is whole.
 
 use std::fs::{self, File};
+use std::io::ErrorKind::{InvalidInput, Unsupported};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -128,6 +129,18 @@ fn rewrite(original: &mut File, new: &mut File) -> io::Result<()> {
     io::copy(&mut new.take(old_len), original)?;
     original.set_len(new.metadata()?.len())?;
     original.sync_all()
+}
+
+/// Waits until the names in a folder are on the disk, so that they outlast a loss of power. Windows
+/// and some network shares have no way to ask for that.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(windows) {
+        return Ok(());
+    }
+    match File::open(folder)?.sync_all() {
+        Err(error) if matches!(error.kind(), InvalidInput | Unsupported) => Ok(()),
+        synced => synced,
+    }
 }
 
 fn make_folder_of(file: &Path) -> io::Result<&Path> {

@@ -28,6 +28,6 @@ pub use options::ScanOptions;
 pub use people_crops::{CROP_NOTE_PREFIX, PEOPLE_RECORD};
 pub use pictures::{PictureError, PictureInputs, Pictures, square_around};
 pub use saver::{SaveError, Saver, Searched};
-pub use search::Scanner;
+pub use search::{PostponedPhoto, Scanner};
 pub use summary::{Counts, Summary};
-pub use walk::{Input, InputSnapshot, Inputs, Videos, Walk};
+pub use walk::{Input, InputSnapshot, Inputs, Videos, Walk, is_hidden};

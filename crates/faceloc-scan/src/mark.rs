@@ -35,8 +35,7 @@ pub struct Mark(String);
 impl Mark {
     pub fn of_bytes(bytes: &[u8]) -> Self {
         let hash = Sha256::digest(bytes);
-        let start = hash[..DIGITS / 2].iter();
-        Self(start.map(|byte| format!("{byte:02x}")).collect())
+        Self(hex::encode(&hash[..DIGITS / 2]))
     }
 
     pub fn of_path(path: &Path) -> Self {

@@ -31,8 +31,7 @@ pub fn is_intact(text: &str) -> bool {
 /// The first tag of a sidecar that has this `body` after it.
 fn sealed_start(body: &str) -> String {
     let digest = Sha256::digest(body);
-    let hash_bytes = digest[..HASH_BYTES].iter();
-    let hash: String = hash_bytes.map(|byte| format!("{byte:02x}")).collect();
+    let hash = hex::encode(&digest[..HASH_BYTES]);
     format!(r#"<x:xmpmeta xmlns:x="adobe:ns:meta/" {OUR_TOOLKIT}{hash}">"#)
 }
 

@@ -1,5 +1,7 @@
 //! The detector's public calls.
 
+use std::sync::Arc;
+
 use faceloc_tensor::Size;
 
 use crate::details::Details;
@@ -25,6 +27,14 @@ use crate::view::{AsImage, ImageView};
 /// YuNet's default threshold beside an ONNX encoder. Its own default loses many faces in profile,
 /// which such an encoder can still recognise.
 const YUNET_THRESHOLD_FOR_EMBEDDINGS: f32 = 0.6;
+
+/// The threshold that is in force for a kind of detector with these settings.
+pub(crate) fn threshold_for(model: Model, settings: &Settings) -> f32 {
+    settings.threshold.unwrap_or(match model {
+        Model::Yunet if settings.has_onnx_encoder() => YUNET_THRESHOLD_FOR_EMBEDDINGS,
+        model => model.family().threshold,
+    })
+}
 
 /// A model on a device. One detector can serve any number of threads.
 ///
@@ -218,15 +228,19 @@ impl Detector {
     /// Makes a detector from `settings`. This loads the weights, downloading them if need be, and
     /// chooses and tests the kernels.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
+        Self::on_devices(settings, None)
+    }
+
+    /// Makes a detector that borrows the `shared` devices, or else opens its own.
+    pub(crate) fn on_devices(
+        settings: &Settings,
+        shared: Option<Arc<Devices>>,
+    ) -> Result<Self, Error> {
         settings.check()?;
         let request = settings.request()?;
         let weights = loading::load(settings)?;
-        let default_threshold = match weights.kind {
-            Model::Yunet if settings.has_onnx_encoder() => YUNET_THRESHOLD_FOR_EMBEDDINGS,
-            model => model.family().threshold,
-        };
-        let threshold = settings.threshold.unwrap_or(default_threshold);
-        let devices = Devices::new(request, settings.trial_file());
+        let threshold = threshold_for(weights.kind, settings);
+        let devices = shared.unwrap_or_else(|| Devices::new(request, settings.trial_file()));
         let mut own_request = request.for_detector(weights.kind, settings.has_encoder());
         if settings.screen {
             own_request = own_request.for_screening();

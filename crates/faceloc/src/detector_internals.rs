@@ -33,6 +33,13 @@ pub trait DetectorInternals {
     /// The faces in an image, without the work of their embeddings.
     fn boxes(&self, image: &dyn AsImage, search: Search) -> Result<Vec<Face>, Error>;
 
+    /// Refuses a search of a file that would be past the limits, and decodes nothing.
+    fn check_limits(&self, file: &ImageFile, search: Search) -> Result<(), Error>;
+
+    /// Says in a sentence why the detector runs where it does. It fails if every tier that the
+    /// settings allow has failed.
+    fn why_this_backend(&self) -> Result<String, Error>;
+
     /// How many files to work on at once.
     fn workers(&self) -> usize;
 
@@ -69,6 +76,14 @@ impl DetectorInternals for Detector {
         Ok(self
             .find_boxes(&[Picture::of_view(&view)?], search, false)?
             .concat())
+    }
+
+    fn check_limits(&self, file: &ImageFile, search: Search) -> Result<(), Error> {
+        self.finder.plan(file.size(), search).map(drop)
+    }
+
+    fn why_this_backend(&self) -> Result<String, Error> {
+        self.finder.network.why_this_backend()
     }
 
     fn workers(&self) -> usize {

@@ -13,6 +13,7 @@ pub use crate::files::{log_warning, max_bytes, quiet_about_more_images, stored_i
 pub use crate::hide::hider::hide_in_plane;
 pub use crate::hide::plane::Plane;
 pub use crate::hide::sightings::{Cover, covers_of};
+pub use crate::hide::style::parse_margin;
 pub use crate::models::dlib_encoder::read as read_dlib_encoder;
 pub use crate::models::onnx_encoder::read as read_onnx_encoder;
 pub use crate::models::{MODELS, ModelTraits, traits_of};
@@ -26,6 +27,7 @@ pub use crate::postponed::{FACES_IN_A_BATCH, PostponedFaces};
 pub use crate::result_settings::ResultSettings;
 pub use crate::runtime::{KERNEL_NAMES, device_names};
 pub use crate::settings::DLIB_ENCODER;
+pub use crate::shared_devices::SharedDevices;
 pub use crate::track::{MOST_MISSING_SECONDS, Outline, follow_outlines, restore_tracks};
 
 /// The name of each [`Model`](crate::Model).

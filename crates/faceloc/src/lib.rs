@@ -98,6 +98,7 @@ mod screen;
 mod search;
 mod settings;
 mod shared;
+mod shared_devices;
 mod sharpness;
 mod side_by_side;
 mod similarity;

@@ -1,19 +1,19 @@
 //! Writes the copy of one image file: a still, an animation, or the pages of a TIFF.
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::Path;
 
 use faceloc::ImageFile;
 use faceloc::hide::Hider;
-use faceloc::internal::{Photo, log_warning, stored_image};
+use faceloc::internal::{Photo, stored_image};
 use faceloc_formats::encode::{
     Animation, AnimationWriter, Format, PageWriter, Picture, Tags, Timing, encode_copy,
 };
 use faceloc_formats::{Contents, Raster, Resolution, StoredImage};
-use faceloc_saving::Replacement;
 use image::RgbImage;
 
 use super::animation::search_animation;
+use super::destination::Destination;
 use super::raster::hide_in_raster;
 use crate::error::CopyError;
 use crate::finder::Finder;
@@ -27,6 +27,7 @@ pub struct PhotoCopy<'a> {
     /// What messages call the file.
     input: &'a Path,
     file: &'a ImageFile,
+    /// What messages call the copy.
     target: &'a Path,
     format: Format,
     tags: Tags,
@@ -42,8 +43,8 @@ impl<'a> PhotoCopy<'a> {
         input: &'a Path,
         file: &'a ImageFile,
         target: &'a Path,
-    ) -> Result<Self, CopyError> {
-        let format = Format::of(target).ok_or(CopyError::NotAPhotoEnding)?;
+        format: Format,
+    ) -> Self {
         let stored = stored_image(file);
         let panorama = Panorama::of(&stored.metadata());
         let tags = Tags {
@@ -56,7 +57,7 @@ impl<'a> PhotoCopy<'a> {
             search.has_seam = has_seam;
             search.pixel_aspect = pixel_aspect(tags.resolution);
         }
-        Ok(Self {
+        Self {
             input,
             file,
             target,
@@ -65,45 +66,56 @@ impl<'a> PhotoCopy<'a> {
             finder,
             hider,
             has_seam,
-        })
+        }
     }
 
     /// `plain_faces` are those of a plain search of the first picture, which may be `decoded`
     /// already.
     pub fn save(
         &self,
+        to: Destination<'_>,
         decoded: Option<RgbImage>,
         plain_faces: Vec<Sighted>,
     ) -> Result<Vec<MarkedPicture>, CopyError> {
-        let warning_of_search = self.file.warning();
         let contents = self.stored().contents();
         if let Finder::Listed(listed) = self.finder {
             listed.check_places(contents)?;
         }
-        let pictures = match contents {
-            Contents::Animation(_) if self.format.holds_animation() => self.save_animation()?,
-            Contents::Pages(_) if self.format == Format::Tiff => self.save_pages(plain_faces)?,
+        match contents {
+            Contents::Animation(_) if self.holds_all() => self.save_animation(to),
+            Contents::Pages(_) if self.holds_all() => self.save_pages(to, plain_faces),
             _ => {
                 let mut photo = Photo::File {
                     file: self.file,
                     image: decoded,
                 };
-                let still = self.save_still(photo.take_raster()?, plain_faces)?;
-                if let Some(loss) = lost_by_a_still(contents) {
-                    log::warn!("{}: {loss}", self.input.display());
-                }
-                vec![still]
+                let still = self.save_still(to, photo.take_raster()?, plain_faces)?;
+                Ok(vec![still])
             }
-        };
-        // Damage in the transparency, or in a later frame or page, shows only now.
-        if self.file.warning() != warning_of_search {
-            log_warning(self.file);
         }
-        Ok(pictures)
+    }
+
+    /// Says which frames or pages the copy lacks, if it lacks any.
+    pub fn loss(&self) -> Option<String> {
+        if self.holds_all() {
+            return None;
+        }
+        lost_by_a_still(self.stored().contents())
+    }
+
+    /// Whether the copy gets all of the file's pictures.
+    fn holds_all(&self) -> bool {
+        match self.stored().contents() {
+            Contents::Still => true,
+            Contents::Animation(_) => self.format.holds_animation(),
+            Contents::Pages(_) => self.format == Format::Tiff,
+            Contents::UnreadAnimation | Contents::UnreadImages => false,
+        }
     }
 
     fn save_still(
         &self,
+        to: Destination<'_>,
         mut raster: Raster,
         plain_faces: Vec<Sighted>,
     ) -> Result<MarkedPicture, CopyError> {
@@ -119,12 +131,11 @@ impl<'a> PhotoCopy<'a> {
         let original = original.as_ref();
         let encoded = encode_copy(picture, original, &self.tags, self.format, self.target);
         let bytes = self.saving(encoded)?;
-        let file = self.saving(Replacement::of(self.target))?;
-        self.saving(file.finish_with(&bytes))?;
+        to.write(|file| self.saving(file.write_all(&bytes)))?;
         Ok(marked)
     }
 
-    fn save_animation(&self) -> Result<Vec<MarkedPicture>, CopyError> {
+    fn save_animation(&self, to: Destination<'_>) -> Result<Vec<MarkedPicture>, CopyError> {
         let searched = search_animation(self.input, self.stored(), self.finder)?;
         let animation = Animation {
             width: self.file.width(),
@@ -136,7 +147,7 @@ impl<'a> PhotoCopy<'a> {
                 plays: self.stored().plays(),
             },
         };
-        self.write_in_parts(|file| {
+        to.write(|file| {
             let writer =
                 AnimationWriter::new(file, animation, &self.tags, self.format, self.target);
             let mut writer = self.saving(writer)?;
@@ -151,13 +162,17 @@ impl<'a> PhotoCopy<'a> {
         Ok(searched.frames)
     }
 
-    fn save_pages(&self, plain_faces: Vec<Sighted>) -> Result<Vec<MarkedPicture>, CopyError> {
+    fn save_pages(
+        &self,
+        to: Destination<'_>,
+        plain_faces: Vec<Sighted>,
+    ) -> Result<Vec<MarkedPicture>, CopyError> {
         let pages = self.stored().pages()?;
         // Only the first page has had a plain search, and only that gets a panorama's XMP.
         let mut plain_faces = Some(plain_faces);
         let mut xmp = self.tags.xmp.clone();
         let mut marked_pages = Vec::new();
-        self.write_in_parts(|file| {
+        to.write(|file| {
             let mut writer = self.saving(PageWriter::new(file))?;
             for (number, page) in pages.enumerate() {
                 let mut page = page?;
@@ -222,20 +237,6 @@ impl<'a> PhotoCopy<'a> {
             boxes = repeated_beyond_seam(&boxes, raster.image.width());
         }
         hide_in_raster(self.hider, raster, &boxes);
-    }
-
-    /// Writes a copy that may be too large for memory. It appears only if `write` succeeds.
-    fn write_in_parts(
-        &self,
-        write: impl FnOnce(&mut BufWriter<&mut Replacement>) -> Result<(), CopyError>,
-    ) -> Result<(), CopyError> {
-        let mut file = self.saving(Replacement::of(self.target))?;
-        let mut buffered = BufWriter::new(&mut file);
-        write(&mut buffered)?;
-        self.saving(buffered.flush())?;
-        drop(buffered);
-        self.saving(file.finish())?;
-        Ok(())
     }
 
     /// Names the copy in an error that came from writing it.

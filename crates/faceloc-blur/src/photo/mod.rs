@@ -3,6 +3,8 @@
 
 mod animation;
 mod copy;
+mod destination;
 mod raster;
 
 pub use copy::PhotoCopy;
+pub use destination::{Destination, LimitedBuffer};

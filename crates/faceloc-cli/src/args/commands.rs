@@ -10,6 +10,7 @@ use super::blur::BlurArgs;
 use super::detect::DetectArgs;
 use super::identify::IdentifyArgs;
 use super::rows::{ClusterArgs, ExportArgs};
+use super::serve::ServeArgs;
 use super::tools::{BenchArgs, DoctorArgs, ModelsCommand};
 use super::wildcards;
 
@@ -66,6 +67,8 @@ pub enum Command {
     Cluster(ClusterArgs),
     /// Turn the results of `detect` into labels for training
     Export(ExportArgs),
+    /// Find, name and blur faces for other programs over HTTP, also through DeepStack's API
+    Serve(ServeArgs),
     /// Tell what this machine can run, and how to fix what it cannot
     Doctor(DoctorArgs),
     /// Time the CPU against the GPU on this machine
@@ -91,6 +94,7 @@ impl Command {
             Self::Blur(args) => &mut args.engine.model,
             Self::Identify(args) => &mut args.engine.model,
             Self::Cluster(args) => &mut args.engine.model,
+            Self::Serve(args) => &mut args.engine.model,
             Self::Bench(args) => &mut args.engine.model,
             Self::Doctor(args) => &mut args.model,
             _ => return,

@@ -3,33 +3,13 @@
 use std::ops::RangeBounds;
 use std::str::FromStr;
 
-use faceloc::hide::Margin;
-
-/// The largest margin without a unit. A bare 20 could mean pixels or per cent, but hardly twenty
-/// times the box.
-const LARGEST_FRACTION: f64 = 4.0;
+pub use faceloc::internal::parse_margin as margin;
 
 const LONGEST_IMAGE_SIDE: u32 = 16384;
 const LONGEST_CROP_SIDE: u32 = 8192;
 
 /// The value of `--cpus` that stands for all cores, as it does in face_recognition.
 const ALL_CORES: isize = -1;
-
-pub fn margin(text: &str) -> Result<Margin, String> {
-    let margin = if let Some(percent) = text.strip_suffix('%') {
-        not_negative(percent).map(|percent| Margin::Fraction(percent / 100.0))
-    } else if let Some(pixels) = text.strip_suffix("px") {
-        not_negative(pixels).map(Margin::Pixels)
-    } else {
-        number_in(text, 0.0..=LARGEST_FRACTION).map(Margin::Fraction)
-    };
-    margin.ok_or_else(|| {
-        format!(
-            "give a fraction up to {LARGEST_FRACTION} such as 0.25, a percentage such as 25%, or \
-             pixels such as 20px"
-        )
-    })
-}
 
 pub fn cpus(text: &str) -> Result<isize, String> {
     match text.parse() {
@@ -87,16 +67,6 @@ fn number_in<T: FromStr + PartialOrd>(text: &str, range: impl RangeBounds<T>) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_large_margin_needs_its_unit() {
-        assert_eq!(margin("20%"), Ok(Margin::Fraction(0.2)));
-        assert_eq!(margin("20px"), Ok(Margin::Pixels(20.0)));
-        assert_eq!(margin("4"), Ok(Margin::Fraction(4.0)));
-        for wrong in ["20", "-1px", "inf%", "NaN", ""] {
-            assert!(margin(wrong).is_err(), "{wrong}");
-        }
-    }
 
     #[test]
     fn counts_and_sizes_have_limits() {

@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use crate::format::InputFormat;
+use crate::stored::StoredImage;
+
 /// A format that photos are written in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -26,8 +29,12 @@ pub enum Format {
 impl Format {
     /// The format that the ending of a file's name asks for.
     pub fn of(path: &Path) -> Option<Self> {
-        let ending = path.extension()?.to_str()?.to_ascii_lowercase();
-        Some(match ending.as_str() {
+        Self::of_ending(path.extension()?.to_str()?)
+    }
+
+    /// The format of an ending without its dot, such as `png`.
+    pub fn of_ending(ending: &str) -> Option<Self> {
+        Some(match ending.to_ascii_lowercase().as_str() {
             "jpg" | "jpeg" | "jpe" | "jfif" | "mpo" => Self::Jpeg,
             "png" | "apng" => Self::Png,
             "webp" => Self::WebP,
@@ -38,6 +45,35 @@ impl Format {
             "pgm" => Self::Pgm,
             _ => return None,
         })
+    }
+
+    /// An image's own format, or JPEG if that cannot be written.
+    pub fn like(image: &StoredImage) -> Self {
+        match image.format {
+            InputFormat::Png => Self::Png,
+            InputFormat::WebP => Self::WebP,
+            InputFormat::Tiff => Self::Tiff,
+            InputFormat::Gif => Self::Gif,
+            InputFormat::Bmp => Self::Bmp,
+            InputFormat::Pnm => Self::Ppm,
+            InputFormat::Jpeg | InputFormat::Heic | InputFormat::Avif | InputFormat::JpegXl => {
+                Self::Jpeg
+            }
+        }
+    }
+
+    /// What HTTP calls the format.
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Jpeg => "image/jpeg",
+            Self::Png => "image/png",
+            Self::WebP => "image/webp",
+            Self::Tiff => "image/tiff",
+            Self::Gif => "image/gif",
+            Self::Bmp => "image/bmp",
+            Self::Ppm => "image/x-portable-pixmap",
+            Self::Pgm => "image/x-portable-graymap",
+        }
     }
 
     /// Whether a file of this format can have several frames.

@@ -36,6 +36,8 @@ pub struct Contents {
     /// Whether faceloc has sorted faces into this folder, or into the one that this is a whole copy
     /// of.
     pub is_sorted_into: bool,
+    /// Whether all its pictures are one person's, whatever subfolders they lie in.
+    pub is_one_person: bool,
     /// The faces that have had a crop here, and have none in any person's folder now.
     pub deleted: Vec<FaceKey>,
     /// If these are only some of a sorted folder's people: the faces that the user has assigned to
@@ -116,6 +118,7 @@ impl Contents {
             *owner = name.into();
         }
         self.meant = [name.into()].into();
+        self.is_one_person = true;
     }
 
     fn assigned_by_the_user(&self) -> Vec<FaceKey> {
@@ -168,6 +171,7 @@ impl Contents {
         Self {
             meant: [name.into()].into(),
             is_sorted_into: false,
+            is_one_person: true,
             unlisted: self.unlisted.filter(is_theirs),
             ..self
         }

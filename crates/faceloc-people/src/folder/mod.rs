@@ -8,7 +8,8 @@
 //! | The [page](PageFile) | A view of the crops |
 //!
 //! Only the folder that a crop lies in says whose it is. So whatever a file manager can do to the
-//! folder is a correction, and faceloc never moves, replaces or deletes a crop.
+//! folder is a correction, and faceloc never moves or replaces a crop. It deletes only those
+//! that a server's client has registered, when a client asks for that.
 
 mod contents;
 mod face_key;
@@ -20,7 +21,7 @@ pub mod unnamed;
 
 pub use contents::{Contents, Purpose};
 pub use face_key::{FaceKey, FaceSet, KeyIndex, PictureId};
-pub use listing::Crop;
-pub use note::{Note, WITNESSES, home_of};
+pub use listing::{Crop, name_when_registered};
+pub use note::{NO_HOME, Note, WITNESSES, home_of};
 pub use page_file::PageFile;
 pub use record::Record;

@@ -31,6 +31,10 @@ const HEAD_BYTES: u64 = 192 << 10;
 /// More numbers than this do not fit into a comment, and are left out.
 const MOST_NUMBERS: usize = 8192;
 
+/// The [`Note::home`] of a face that a server's client has registered. Such a crop does not make
+/// its folder one that faces are sorted into.
+pub const NO_HOME: u64 = 0;
+
 /// What a crop says of itself.
 #[derive(Debug, PartialEq)]
 pub struct Note {

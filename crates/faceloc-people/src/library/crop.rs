@@ -11,6 +11,7 @@ use faceloc_video::{DecodeOptions, Flatten, FrameReader, VideoFile};
 use image::RgbImage;
 
 use super::faces::{Library, LibraryFace, Shot};
+use super::portrait::Portrait;
 
 const HAS_CHANGED: &str = "it has changed since it was searched; run `faceloc detect --update`";
 
@@ -68,11 +69,9 @@ impl<'a> CropCutter<'a> {
     ) -> Result<Vec<Arc<[u8]>>, BoxedError> {
         let file = self.open_photo(shot)?;
         let _reservation = self.budget.take(stored_image(&file).decoding_bytes());
-        let scales = faces.iter().map(|face| face.portrait().least_scale());
-        let image = decode_at(&file, scales.fold(0.0, f32::max))?;
-        let scale = image.width() as f32 / file.width() as f32;
-        let jpeg = |face: &&LibraryFace| Ok(face.portrait().jpeg(&image, scale)?.into());
-        faces.iter().map(jpeg).collect()
+        let portraits: Vec<Portrait> = faces.iter().map(|face| face.portrait()).collect();
+        let jpegs = crops_of(&file, &portraits)?;
+        Ok(jpegs.into_iter().map(Arc::from).collect())
     }
 
     /// Rows that were piped have no settings beside them. Only their size then tells whether the
@@ -120,6 +119,15 @@ impl<'a> CropCutter<'a> {
         }
         Ok(crops)
     }
+}
+
+/// The crops of some faces of one photo, as JPEGs.
+pub fn crops_of(file: &ImageFile, portraits: &[Portrait]) -> Result<Vec<Vec<u8>>, BoxedError> {
+    let scales = portraits.iter().map(|portrait| portrait.least_scale());
+    let image = decode_at(file, scales.fold(0.0, f32::max))?;
+    let scale = image.width() as f32 / file.width() as f32;
+    let jpeg = |portrait: &Portrait| portrait.jpeg(&image, scale);
+    portraits.iter().map(jpeg).collect()
 }
 
 /// A photo as it looks on white, at no less than this share of its size.

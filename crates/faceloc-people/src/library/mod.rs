@@ -5,5 +5,6 @@ mod faces;
 mod portrait;
 mod tracks;
 
-pub use crop::CropCutter;
+pub use crop::{CropCutter, crops_of};
 pub use faces::{Library, LibraryFace, Shot};
+pub use portrait::Portrait;

@@ -8,6 +8,7 @@ use faceloc::internal::Owner;
 
 use super::folders::{Folders, Target};
 use crate::error::Error;
+use crate::folder::NO_HOME;
 use crate::folder::unnamed::{is_chosen, name_for, number_in};
 use crate::library::Library;
 
@@ -128,7 +129,8 @@ enum Claim {
 /// Gives each known person the number to which they have the strongest claim.
 fn kept_numbers(people: &[Person], folders: &Folders) -> BTreeMap<OsString, u32> {
     let mut crops: BTreeMap<(&OsStr, u32), usize> = BTreeMap::new();
-    for crop in folders.contents().flat_map(|contents| &contents.crops) {
+    let all_crops = folders.contents().flat_map(|contents| &contents.crops);
+    for crop in all_crops.filter(|crop| crop.note.home != NO_HOME) {
         *crops.entry((&crop.name, crop.note.person)).or_default() += 1;
     }
     let numbers_of_crops: HashSet<u32> = crops.keys().map(|&(_, number)| number).collect();

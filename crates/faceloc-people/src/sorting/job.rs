@@ -18,6 +18,7 @@ use crate::encoder::Recognition;
 use crate::error::Error;
 use crate::folder::unnamed;
 use crate::known_people::KnownPeople;
+use crate::known_photos::SearchedPhotos;
 use crate::library::{Library, Shot};
 
 /// How a library is sorted.
@@ -117,7 +118,12 @@ pub fn sort(
     if standings.iter().any(Standing::is_to_be_sorted) {
         use_numbers_of_placed_faces(&mut folders, library, &standings);
         for contents in folders.contents_mut() {
-            known.add(contents, recognition, observer)?;
+            known.add(
+                contents,
+                recognition,
+                &mut SearchedPhotos::default(),
+                observer,
+            )?;
         }
         library.check_lengths(&known.roster)?;
     }

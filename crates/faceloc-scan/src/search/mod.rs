@@ -11,4 +11,5 @@ mod steps;
 mod streams;
 mod work;
 
+pub use postponed::PostponedPhoto;
 pub use scanner::Scanner;

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use faceloc::internal::DetectorInternals;
-use faceloc::internal::pipeline::{MemoryBudget, Pipeline, quiet_decoder_panics};
-use faceloc::{Detector, Search};
-use faceloc_rows::Row;
+use faceloc::internal::pipeline::{MemoryBudget, Pipeline, Progress, quiet_decoder_panics};
+use faceloc::{Detector, ImageFile, Search};
 use faceloc_rows::store::EarlierRows;
+use faceloc_rows::{Found, Row};
 use faceloc_video::{DecodeOptions, LiveSource};
 
+use super::postponed::PostponedPhoto;
 use super::run::Run;
 use super::searcher::Searcher;
 use super::steps::ScanSteps;
@@ -47,6 +48,12 @@ impl Scanner {
         self
     }
 
+    /// A scanner with the same detector and other options.
+    #[must_use]
+    pub fn with_options(&self, options: ScanOptions) -> Self {
+        Self::new(self.searcher.detector.clone(), options)
+    }
+
     /// The detector that finds the faces.
     pub fn detector(&self) -> &Detector {
         &self.searcher.detector
@@ -65,6 +72,22 @@ impl Scanner {
     /// How it decodes videos, for a caller that reads one of them again.
     pub fn decode_options(&self) -> DecodeOptions {
         self.searcher.decode_options()
+    }
+
+    /// Searches one file on the caller's thread, and saves nothing. Where the chips of several
+    /// photos are encoded faster together, it leaves them for [`Self::finish_files`].
+    pub fn begin_file(
+        &self,
+        file: &ImageFile,
+        search: Search,
+        budget: &MemoryBudget,
+    ) -> Result<Progress<Found, PostponedPhoto>, faceloc::Error> {
+        self.searcher.begin_file(file, search, budget)
+    }
+
+    /// The result for each of some photos that this scanner has begun.
+    pub fn finish_files(&self, photos: &[&PostponedPhoto]) -> Vec<Result<Found, faceloc::Error>> {
+        self.searcher.finish_files(photos)
     }
 
     /// Searches files and folders.

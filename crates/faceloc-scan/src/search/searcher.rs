@@ -93,11 +93,22 @@ impl Searcher {
         let search = self.search_for_file(file);
         let _reservation = budget.take(self.detector.working_bytes(file, search));
         let mut photo = Photo::new(file);
+        let mut found = self.find_in_file(file, &mut photo, search)?;
+        self.save(path, None, &mut photo, &mut found)?;
+        Ok(found)
+    }
+
+    /// `photo` is that of the `file`, and keeps its pixels if the search decodes them.
+    pub fn find_in_file(
+        &self,
+        file: &ImageFile,
+        photo: &mut Photo<'_>,
+        search: Search,
+    ) -> Result<Found, faceloc::Error> {
         let faces = photo.describe(&self.detector, search, self.options.details)?;
         let mut found = self.found(file.width(), file.height(), faces);
         // Some damage shows only in decoding, so the warning is not asked for sooner.
         found.warning = file.warning().map(Into::into);
-        self.save(path, None, &mut photo, &mut found)?;
         Ok(found)
     }
 

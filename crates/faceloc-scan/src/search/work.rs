@@ -1,8 +1,7 @@
 //! What the pipeline's workers do with each step.
 
-use faceloc::internal::FACES_IN_A_BATCH;
 use faceloc::internal::pipeline::{MemoryBudget, Progress, Work};
-use faceloc_rows::Origin;
+use faceloc_rows::{Found, Origin};
 use faceloc_video::FrameImage;
 
 use super::postponed::PostponedPhoto;
@@ -21,11 +20,12 @@ impl Work<ScanStep> for Searcher {
         budget: &MemoryBudget,
     ) -> Progress<Self::Output, PostponedPhoto> {
         Progress::Done(match step {
-            ScanStep::Photo(origin) if self.postpones_chips() => {
+            // A saver needs the finished faces while the photo is still in memory.
+            ScanStep::Photo(origin) if self.saver.is_none() => {
                 match begin_photo(self, origin, budget) {
-                    Ok(photo) if photo.faces.waiting() > 0 => return Progress::Postponed(photo),
-                    Ok(photo) => self.finish_files(&[photo]).pop(),
-                    Err(error) => Some(Err(error)),
+                    Ok(Progress::Postponed(photo)) => return Progress::Postponed(photo),
+                    Ok(Progress::Done(found)) => Some(Ok(found)),
+                    Err(error) => Some(Err(error.into())),
                 }
             }
             ScanStep::Photo(origin) => Some(search_photo(self, origin, budget)),
@@ -37,15 +37,13 @@ impl Work<ScanStep> for Searcher {
     }
 
     fn fills_a_batch(&self, photos: &[PostponedPhoto]) -> bool {
-        photos
-            .iter()
-            .map(|photo| photo.faces.waiting())
-            .sum::<usize>()
-            >= FACES_IN_A_BATCH
+        PostponedPhoto::fill_a_batch(photos.iter())
     }
 
     fn finish(&self, photos: &[PostponedPhoto]) -> Vec<Self::Output> {
-        self.finish_files(photos).into_iter().map(Some).collect()
+        let photos: Vec<&PostponedPhoto> = photos.iter().collect();
+        let results = self.finish_files(&photos).into_iter();
+        results.map(|it| Some(it.map_err(Into::into))).collect()
     }
 
     fn ran_short(&self, output: &Self::Output) -> bool {
@@ -62,8 +60,9 @@ fn begin_photo(
     searcher: &Searcher,
     origin: &Origin,
     budget: &MemoryBudget,
-) -> Result<PostponedPhoto, SearchError> {
-    searcher.begin_file(&searcher.loader().open(&origin.path)?, budget)
+) -> Result<Progress<Found, PostponedPhoto>, faceloc::Error> {
+    let file = searcher.loader().open(&origin.path)?;
+    searcher.begin_file(&file, searcher.search_for_file(&file), budget)
 }
 
 fn search_photo(searcher: &Searcher, origin: &Origin, budget: &MemoryBudget) -> SearchResult {

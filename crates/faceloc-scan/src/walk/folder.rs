@@ -209,8 +209,8 @@ fn list(folder: &Path) -> io::Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// Whether a name starts with a dot, or is that of a system's own folder.
-fn is_hidden(path: &Path) -> bool {
+/// Whether a name starts with a dot, or is that of a system's own folder. A walk passes over it.
+pub fn is_hidden(path: &Path) -> bool {
     let Some(name) = path.file_name() else {
         return false;
     };

@@ -6,6 +6,7 @@ mod inputs;
 mod path_list;
 mod snapshot;
 
+pub use folder::is_hidden;
 pub use input::{Input, Videos};
 pub use inputs::{Inputs, Walk};
 pub use snapshot::InputSnapshot;

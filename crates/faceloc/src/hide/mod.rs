@@ -24,7 +24,7 @@ pub(crate) mod hider;
 pub(crate) mod plane;
 pub(crate) mod sightings;
 mod span;
-mod style;
+pub(crate) mod style;
 
 pub use hider::Hider;
 pub use sightings::Sightings;

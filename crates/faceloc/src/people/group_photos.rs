@@ -14,6 +14,7 @@ use crate::comparison::Comparison;
 const DOMINANCE: f64 = 2.5;
 
 /// A face in a [`KnownPhoto`].
+#[derive(Clone)]
 pub struct KnownFace {
     /// Its encoding or its embedding.
     pub numbers: Vec<f32>,

@@ -143,7 +143,7 @@ impl<N: Ord> Roster<N> {
     }
 
     /// A person's known faces. Somebody who is not known has none.
-    pub(super) fn faces_of(&self, name: &N) -> &[Box<[f32]>] {
+    pub fn faces_of(&self, name: &N) -> &[Box<[f32]>] {
         self.people.get(name).map_or(&[], Vec::as_slice)
     }
 

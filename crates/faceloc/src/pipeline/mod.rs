@@ -3,10 +3,11 @@
 //!
 //! A feeder thread takes items from the source. For each it makes a channel that will carry the
 //! result, and sends one end to the workers with the item, and the other end to the reader. The
-//! reader waits on those channels in order.
+//! reader waits on those channels in order. A [`Pool`] has the same workers without the order.
 
 mod budget;
 mod panics;
+mod pool;
 mod retry;
 mod work;
 mod worker;
@@ -18,10 +19,11 @@ use std::thread::{self, JoinHandle};
 pub use budget::{MemoryBudget, Reservation};
 use crossbeam_channel::{Receiver, Sender, bounded};
 pub use panics::{Panic, catch as catch_panic, quiet_decoder_panics};
+pub use pool::{Pool, WorkerThreads};
 pub use retry::RetryGate;
 pub use work::{Progress, Source, Work};
 pub use worker::Finished;
-use worker::{Task, Worker};
+use worker::Task;
 
 /// How many results, for each worker, may wait behind an item that is slow.
 pub const AHEAD_PER_WORKER: usize = 16;
@@ -35,10 +37,10 @@ pub struct Pipeline<Item, Output> {
     /// The items that are under way, in the source's order.
     pending: Receiver<Pending<Item, Output>>,
     gate: RetryGate,
+    /// A drop does not wait for this thread, since its source may block for ever. It ends when it
+    /// next has an item.
     feeder: Option<JoinHandle<()>>,
-    workers: Vec<JoinHandle<()>>,
-    /// Dropping this tells the workers to stop.
-    running: Option<Sender<()>>,
+    _workers: WorkerThreads,
 }
 
 impl<Item: Send + 'static, Output: Send + 'static> Pipeline<Item, Output> {
@@ -52,42 +54,17 @@ impl<Item: Send + 'static, Output: Send + 'static> Pipeline<Item, Output> {
         let workers = workers.max(1);
         let (to_workers, tasks) = bounded(workers);
         let (to_reader, pending) = bounded(AHEAD_PER_WORKER * workers);
-        let (running, stopped) = bounded(0);
         let gate = RetryGate::default();
-        let budget = Arc::new(budget);
 
         let feeders_gate = gate.clone();
         let feeder = thread::Builder::new()
             .spawn(move || feed(source, &feeders_gate, &to_workers, &to_reader))?;
-        let mut pipeline = Self {
+        Ok(Self {
+            _workers: WorkerThreads::start(&tasks, &work, workers, budget, &gate)?,
             pending,
             gate,
             feeder: Some(feeder),
-            workers: Vec::new(),
-            running: Some(running),
-        };
-        for started in 0..workers {
-            let worker = Worker {
-                work: work.clone(),
-                gate: pipeline.gate.clone(),
-                budget: budget.clone(),
-                tasks: tasks.clone(),
-                stopped: stopped.clone(),
-            };
-            let builder = thread::Builder::new().name("faceloc-worker".into());
-            match builder.spawn(move || worker.serve()) {
-                Ok(thread) => pipeline.workers.push(thread),
-                Err(error) if started == 0 => return Err(error),
-                Err(error) => {
-                    log::warn!(
-                        "going on with {started} of {workers} workers, since no more threads \
-                         start: {error}"
-                    );
-                    break;
-                }
-            }
-        }
-        Ok(pipeline)
+        })
     }
 
     /// The workers' gate, for another thread that opens files while the pipeline runs.
@@ -113,26 +90,17 @@ impl<Item, Output> Iterator for Pipeline<Item, Output> {
     }
 }
 
-impl<Item, Output> Drop for Pipeline<Item, Output> {
-    /// The feeder is not waited for, since its source may block for ever. It ends when it next has
-    /// an item.
-    fn drop(&mut self) {
-        self.running = None;
-        for worker in self.workers.drain(..) {
-            let _ = worker.join();
-        }
-    }
-}
-
 /// Hands each item to the workers, and tells the reader where its result will arrive.
-fn feed<S: Source, Output>(
+fn feed<S: Source, Output: Send + 'static>(
     mut source: S,
     gate: &RetryGate,
     to_workers: &Sender<Task<S::Item, Output>>,
     to_reader: &Sender<Pending<S::Item, Output>>,
 ) {
     while let Some(item) = source.next(gate) {
-        let (reply, result) = bounded(1);
+        let (to_result, result) = bounded(1);
+        // The reader may have gone by then.
+        let reply = Box::new(move |finished| drop(to_result.send(finished)));
         if to_reader.send(result).is_err() || to_workers.send(Task { item, reply }).is_err() {
             return;
         }

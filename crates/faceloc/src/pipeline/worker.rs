@@ -1,8 +1,8 @@
-//! A thread that takes items, and answers each on its own channel.
+//! A thread that takes items, and answers each.
 
 use std::sync::Arc;
 
-use crossbeam_channel::{Receiver, Sender, select_biased};
+use crossbeam_channel::{Receiver, select_biased};
 
 use super::budget::MemoryBudget;
 use super::panics::{self, Panic};
@@ -16,10 +16,13 @@ const MOST_POSTPONED: usize = 8;
 /// An item and its result.
 pub type Finished<Item, Output> = (Item, Result<Output, Panic>);
 
+/// What takes a result, on the worker's thread.
+type Reply<Item, Output> = Box<dyn FnOnce(Finished<Item, Output>) + Send>;
+
 /// An item for a worker, and where its result goes.
 pub struct Task<Item, Output> {
     pub item: Item,
-    pub reply: Sender<Finished<Item, Output>>,
+    pub reply: Reply<Item, Output>,
 }
 
 pub struct Worker<Item, W: Work<Item>> {
@@ -27,7 +30,7 @@ pub struct Worker<Item, W: Work<Item>> {
     pub gate: RetryGate,
     pub budget: Arc<MemoryBudget>,
     pub tasks: Receiver<Task<Item, W::Output>>,
-    /// Nothing is ever sent here. The channel closes when the pipeline is dropped.
+    /// Nothing is ever sent here. The channel closes when the workers are to stop.
     pub stopped: Receiver<()>,
 }
 
@@ -39,8 +42,7 @@ struct Batch<Item, W: Work<Item>> {
 
 impl<Item, Output> Task<Item, Output> {
     fn answer(self, result: Result<Output, Panic>) {
-        // The reader may have gone.
-        let _ = self.reply.send((self.item, result));
+        (self.reply)((self.item, result));
     }
 }
 

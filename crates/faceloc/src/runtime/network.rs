@@ -166,6 +166,22 @@ impl Network {
         }
     }
 
+    /// Why the graph runs where it does. If another graph has found the card broken since this one
+    /// last ran, the next tier is loaded first.
+    pub fn why_this_backend(&self) -> Result<String, Error> {
+        let is_on_cpu = self.loaded()?.candidate.is_cpu();
+        if !self.request.allows_cpu() || !self.request.allows_gpu() {
+            return Ok("it was asked for".into());
+        }
+        let choice = self.choice();
+        let mut reasons: Vec<&str> = choice.skipped.iter().map(|it| &*it.reason).collect();
+        reasons.dedup();
+        if is_on_cpu && !reasons.is_empty() {
+            return Ok(format!("no GPU is used: {}", reasons.join("; ")));
+        }
+        Ok("it is the fastest device that passed the self-test".into())
+    }
+
     /// The cells of each job that score above `threshold`, from whichever backend gets to the end.
     pub fn run(&self, jobs: &[Job<'_>], threshold: f32) -> Result<Vec<Cells>, Error> {
         let run = |loaded: &Loaded, options: RunOptions<'_>| loaded.program.run(jobs, options);

@@ -150,8 +150,7 @@ pub fn read_in_pieces(mut source: impl Read) -> Result<Vec<u8>, Cause> {
 
 /// The SHA-256 of some bytes, in hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
-    let hash = Sha256::digest(bytes);
-    hash.iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// Says what a file is, if it is one of the things that people download in place of a model.

@@ -1,0 +1,6 @@
+//! The way from a request to the workers, and back.
+
+mod jobs;
+mod tickets;
+
+pub use tickets::{Image, Queue, Ticket};
