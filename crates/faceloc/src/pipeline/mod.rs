@@ -9,6 +9,7 @@ mod budget;
 mod panics;
 mod pool;
 mod retry;
+mod task_queue;
 mod work;
 mod worker;
 
@@ -21,9 +22,10 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 pub use panics::{Panic, catch as catch_panic, quiet_decoder_panics};
 pub use pool::{Pool, WorkerThreads};
 pub use retry::RetryGate;
+use task_queue::TaskQueue;
 pub use work::{Progress, Source, Work};
 pub use worker::Finished;
-use worker::Task;
+use worker::{Task, Tasks};
 
 /// How many results, for each worker, may wait behind an item that is slow.
 pub const AHEAD_PER_WORKER: usize = 16;
@@ -52,10 +54,11 @@ impl<Item: Send + 'static, Output: Send + 'static> Pipeline<Item, Output> {
         budget: MemoryBudget,
     ) -> io::Result<Self> {
         let workers = workers.max(1);
-        let (to_workers, tasks) = bounded(workers);
+        let tasks = Arc::new(TaskQueue::new(workers));
         let (to_reader, pending) = bounded(AHEAD_PER_WORKER * workers);
         let gate = RetryGate::default();
 
+        let to_workers = tasks.clone();
         let feeders_gate = gate.clone();
         let feeder = thread::Builder::new()
             .spawn(move || feed(source, &feeders_gate, &to_workers, &to_reader))?;
@@ -94,14 +97,14 @@ impl<Item, Output> Iterator for Pipeline<Item, Output> {
 fn feed<S: Source, Output: Send + 'static>(
     mut source: S,
     gate: &RetryGate,
-    to_workers: &Sender<Task<S::Item, Output>>,
+    to_workers: &Tasks<S::Item, Output>,
     to_reader: &Sender<Pending<S::Item, Output>>,
 ) {
     while let Some(item) = source.next(gate) {
         let (to_result, result) = bounded(1);
         // The reader may have gone by then.
         let reply = Box::new(move |finished| drop(to_result.send(finished)));
-        if to_reader.send(result).is_err() || to_workers.send(Task { item, reply }).is_err() {
+        if to_reader.send(result).is_err() || !to_workers.push(Task { item, reply }) {
             return;
         }
     }

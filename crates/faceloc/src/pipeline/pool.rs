@@ -4,43 +4,43 @@ use std::io;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
-
 use super::budget::MemoryBudget;
 use super::retry::RetryGate;
+use super::task_queue::TaskQueue;
 use super::work::Work;
-use super::worker::{Finished, Task, Worker};
+use super::worker::{Finished, Task, Tasks, Worker};
 
 /// Some workers. Dropping this stops them, and waits for the items that they have begun.
 pub struct WorkerThreads {
     threads: Vec<JoinHandle<()>>,
-    /// Dropping this tells the workers to stop.
-    running: Option<Sender<()>>,
+    close_queue: Box<dyn Fn() + Send>,
 }
 
 impl WorkerThreads {
     /// Starts `workers` threads, or as many as the system gives if that is at least one.
     pub(super) fn start<Item: Send + 'static, W: Work<Item>>(
-        tasks: &Receiver<Task<Item, W::Output>>,
+        tasks: &Tasks<Item, W::Output>,
         work: &Arc<W>,
         workers: usize,
         budget: MemoryBudget,
         gate: &RetryGate,
     ) -> io::Result<Self> {
-        let (running, stopped) = bounded(0);
+        let queue = tasks.clone();
+        let mut workers_so_far = Self {
+            threads: Vec::new(),
+            close_queue: Box::new(move || queue.close()),
+        };
         let budget = Arc::new(budget);
-        let mut threads = Vec::new();
         for started in 0..workers.max(1) {
             let worker = Worker {
                 work: work.clone(),
                 gate: gate.clone(),
                 budget: budget.clone(),
                 tasks: tasks.clone(),
-                stopped: stopped.clone(),
             };
             let builder = thread::Builder::new().name("faceloc-worker".into());
             match builder.spawn(move || worker.serve()) {
-                Ok(thread) => threads.push(thread),
+                Ok(thread) => workers_so_far.threads.push(thread),
                 Err(error) if started == 0 => return Err(error),
                 Err(error) => {
                     log::warn!(
@@ -51,16 +51,13 @@ impl WorkerThreads {
                 }
             }
         }
-        Ok(Self {
-            threads,
-            running: Some(running),
-        })
+        Ok(workers_so_far)
     }
 }
 
 impl Drop for WorkerThreads {
     fn drop(&mut self) {
-        self.running = None;
+        (self.close_queue)();
         for thread in self.threads.drain(..) {
             let _ = thread.join();
         }
@@ -69,7 +66,7 @@ impl Drop for WorkerThreads {
 
 /// The way to some workers, for items whose results need no order. Its queue has no limit, so the
 /// caller has to set one.
-pub struct Pool<Item, Output>(Sender<Task<Item, Output>>);
+pub struct Pool<Item, Output>(Tasks<Item, Output>);
 
 impl<Item: Send + 'static, Output: Send + 'static> Pool<Item, Output> {
     /// Starts the workers. They serve the pool until their own handle is dropped.
@@ -78,15 +75,15 @@ impl<Item: Send + 'static, Output: Send + 'static> Pool<Item, Output> {
         workers: usize,
         budget: MemoryBudget,
     ) -> io::Result<(Self, WorkerThreads)> {
-        let (to_workers, tasks) = unbounded();
+        let tasks = Arc::new(TaskQueue::new(usize::MAX));
         let gate = RetryGate::default();
         let threads = WorkerThreads::start(&tasks, &Arc::new(work), workers, budget, &gate)?;
-        Ok((Self(to_workers), threads))
+        Ok((Self(tasks), threads))
     }
 
     /// Queues an item. A worker calls `reply` with its result, unless the workers stop first.
     pub fn submit(&self, item: Item, reply: impl FnOnce(Finished<Item, Output>) + Send + 'static) {
         let reply = Box::new(reply);
-        let _ = self.0.send(Task { item, reply });
+        self.0.push(Task { item, reply });
     }
 }

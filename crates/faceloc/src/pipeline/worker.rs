@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use crossbeam_channel::{Receiver, select_biased};
-
 use super::budget::MemoryBudget;
 use super::panics::{self, Panic};
 use super::retry::RetryGate;
+use super::task_queue::TaskQueue;
 use super::work::{Progress, Work};
 
 /// A worker finishes its postponed items once it has taken this many since the first of them, so
@@ -25,13 +24,13 @@ pub struct Task<Item, Output> {
     pub reply: Reply<Item, Output>,
 }
 
+pub type Tasks<Item, Output> = Arc<TaskQueue<Task<Item, Output>>>;
+
 pub struct Worker<Item, W: Work<Item>> {
     pub work: Arc<W>,
     pub gate: RetryGate,
     pub budget: Arc<MemoryBudget>,
-    pub tasks: Receiver<Task<Item, W::Output>>,
-    /// Nothing is ever sent here. The channel closes when the workers are to stop.
-    pub stopped: Receiver<()>,
+    pub tasks: Tasks<Item, W::Output>,
 }
 
 /// Tasks that wait for their last step.
@@ -48,7 +47,7 @@ impl<Item, Output> Task<Item, Output> {
 
 impl<Item, W: Work<Item>> Worker<Item, W> {
     pub fn serve(&self) {
-        while let Some(first) = self.wait_for_task() {
+        while let Some(first) = self.tasks.wait() {
             let mut batch = Batch::<Item, W> {
                 tasks: Vec::new(),
                 postponed: Vec::new(),
@@ -58,7 +57,7 @@ impl<Item, W: Work<Item>> Worker<Item, W> {
                 if batch.tasks.is_empty() || self.work.fills_a_batch(&batch.postponed) {
                     break;
                 }
-                let Some(task) = self.waiting_task() else {
+                let Some(task) = self.tasks.take_waiting() else {
                     break;
                 };
                 self.begin(task, &mut batch);
@@ -99,21 +98,6 @@ impl<Item, W: Work<Item>> Worker<Item, W> {
                     task.answer(Err(panic.clone()));
                 }
             }
-        }
-    }
-
-    fn wait_for_task(&self) -> Option<Task<Item, W::Output>> {
-        select_biased! {
-            recv(self.stopped) -> _ => None,
-            recv(self.tasks) -> task => task.ok(),
-        }
-    }
-
-    fn waiting_task(&self) -> Option<Task<Item, W::Output>> {
-        select_biased! {
-            recv(self.stopped) -> _ => None,
-            recv(self.tasks) -> task => task.ok(),
-            default => None,
         }
     }
 }
