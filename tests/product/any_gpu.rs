@@ -263,7 +263,12 @@ fn a_run_on_cuda_starts_no_graphics_driver_and_one_that_loses_cuda_goes_on_there
 /// Has `auto` take the GPU, as if it had won its trial.
 fn with_a_won_trial(machine: &Machine) {
     machine.is_right(machine.search("").run());
-    let path = machine.0.path().join("faceloc/gpu-trials.jsonl");
+    win_all_trials(&machine.0);
+}
+
+/// Changes each verdict that is stored in this `cache`.
+pub fn win_all_trials(cache: &TempDir) {
+    let path = cache.at("faceloc/gpu-trials.jsonl");
     let mut verdicts = String::new();
     for mut line in parse_rows(&fs::read_to_string(&path).unwrap().replace("\n\n", "\n")[1..]) {
         line["verdict"] = "passed".into();

@@ -58,6 +58,7 @@ mod resumed_pictures;
 mod retrying;
 mod screen;
 mod scrfd;
+mod serve;
 mod shortages;
 #[cfg(unix)]
 mod stream_servers;

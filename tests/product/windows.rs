@@ -7,6 +7,7 @@ use std::path::Path;
 use faceloc_simulator::DRIVER;
 use tempfile::TempDir;
 
+use crate::serve::support::*;
 use crate::support::*;
 
 /// `FILE_SHARE_READ` and `FILE_SHARE_WRITE`, without `FILE_SHARE_DELETE`.
@@ -212,4 +213,18 @@ fn the_driver_is_found_on_the_path_and_never_in_the_working_folder() {
         .current_dir(built(DRIVER));
     let ran = beside_the_driver.arg("-v").run();
     assert!(!ran.err.contains("GTX 1080"), "{ran:?}");
+}
+
+#[test]
+fn the_server_answers_and_registers_no_name_that_windows_would_change() {
+    let folder = folder_of(&["known/Ada/a.png"]);
+    let server = serve(&folder, ON_DLIB);
+    let row = server.ask(&face_to("/v1/identify")).json(200);
+    assert_eq!(row["faces"][0]["name"], "Ada");
+    let register = |name| server.ask(&face_to(&format!("/v1/vision/face/register?userid={name}")));
+    for name in ["nul", "C:", "a?", "Bo.", "ADA"] {
+        register(name).refuses(400, "the name");
+    }
+    register("Bo").json(200);
+    assert_eq!(folder.files_in("known").len(), 2);
 }

@@ -89,7 +89,8 @@ impl Refusal {
 
     fn of_engine(error: &faceloc::Error) -> Self {
         let Failure { cause, is_shortage } = error.into();
-        let is_past_limit = matches!(find_cause(error), Some(ReadErrorKind::PastLimit(_)));
+        let of_reading = error.source().and_then(|source| source.downcast_ref());
+        let is_past_limit = matches!(of_reading, Some(ReadErrorKind::PastLimit(_)));
         match error {
             _ if is_shortage => Self::busy(cause),
             _ if is_past_limit => Self::too_large(cause),

@@ -30,7 +30,7 @@ const LEAST_CONNECTIONS: usize = 1024;
 const SPARE_FILES: usize = 128;
 
 /// Each thread that tends connections is enough for this many cores.
-const CORES_FOR_A_THREAD: usize = 2;
+const CORES_FOR_A_THREAD: usize = 4;
 const MOST_THREADS: usize = 8;
 
 /// A wrapper such as `timeout` may pass one signal on twice, so a second counts only after this.
@@ -102,7 +102,7 @@ async fn pass_on(signal: impl Future<Output = ()>, stop: &CancellationToken) -> 
 
 fn start_runtime(cores: usize) -> io::Result<Runtime> {
     Builder::new_multi_thread()
-        .worker_threads((cores / CORES_FOR_A_THREAD).clamp(1, MOST_THREADS))
+        .worker_threads(cores.div_ceil(CORES_FOR_A_THREAD).min(MOST_THREADS))
         .thread_name("faceloc-http")
         .enable_all()
         .build()

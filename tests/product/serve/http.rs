@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+const ANY_PORT: &str = "--port=0";
 const BOUNDARY: &str = "a-boundary-that-no-test-image-has";
 
 /// The longest that a client waits for an answer.
@@ -26,7 +27,9 @@ pub struct Server {
 impl Server {
     /// Starts a `command` that ends in `serve` and its flags, on any free port.
     pub fn start(command: &mut Command) -> Self {
-        command.arg("--port=0").stderr(Stdio::piped());
+        if !command.get_args().any(|argument| argument == ANY_PORT) {
+            command.arg(ANY_PORT).stderr(Stdio::piped());
+        }
         let mut process = command.spawn().unwrap();
         let mut lines = BufReader::new(process.stderr.take().unwrap()).lines();
         let mut log = String::new();
