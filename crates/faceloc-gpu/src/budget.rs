@@ -1,6 +1,8 @@
 //! Decides how much of the card's memory to plan for. The budget shrinks when the card refuses
 //! some, and grows back by itself.
 
+use faceloc_tensor::{BackendError, Size};
+
 /// This covers what the driver rounds allocations up by, and the kernels' code.
 const OVERHEAD_BYTES: usize = 8 << 20;
 
@@ -106,4 +108,12 @@ impl Budget {
         self.is_short = false;
         self.groups_until_due = QUIET_PATIENCE;
     }
+}
+
+/// The error for an image that does not fit in a `budget` of bytes, even in bands.
+pub fn too_large(Size { width, height }: Size, budget: usize) -> BackendError {
+    BackendError::out_of_memory(format!(
+        "{width}×{height} pixels do not fit in the {} MB of GPU memory at hand",
+        budget >> 20
+    ))
 }

@@ -27,7 +27,7 @@ mod rounding;
 
 pub use arrangement::Arrangement;
 pub use bands::{Band, Chains, Cutter, Link, WantedRows};
-pub use budget::Budget;
+pub use budget::{Budget, too_large};
 pub use combine::Combiner;
 pub use grouping::{GroupSize, MOST_TASKS, Waiting, is_long, work};
 pub use layers::{

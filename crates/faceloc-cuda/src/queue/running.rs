@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use faceloc_gpu::{Part, Waiting};
-use faceloc_tensor::{Cells, Size};
+use faceloc_gpu::{Part, Waiting, too_large};
+use faceloc_tensor::Cells;
 
 use super::grouping::{is_staged, waiting};
 use super::keeping::Keeper;
 use super::slots::{Loan, SLOTS_FOR_A_CALLER, Slots};
-use crate::problem::{Problem, Result, out_of_memory};
+use crate::problem::{MORE_MEMORY, Problem, Result};
 use crate::program::{Goal, Helpers, Network, Slot, Task};
 
 /// What a batch gives.
@@ -148,8 +148,9 @@ impl<'a> Progress<'a> {
                 slot.last_search(),
                 goal,
             );
-            scripts
-                .ok_or_else(|| Setback::TooLarge(too_large(tasks[0].plan.levels[0].size, budget)))
+            scripts.ok_or_else(|| {
+                Setback::TooLarge(too_large(tasks[0].plan.levels[0].size, budget).fix(MORE_MEMORY))
+            })
         };
         let slot = loan
             .slot()
@@ -208,11 +209,4 @@ impl<'a> Progress<'a> {
         }
         Ok(())
     }
-}
-
-fn too_large(Size { width, height }: Size, budget: usize) -> Problem {
-    out_of_memory(format!(
-        "{width}×{height} pixels do not fit in the {} MB of GPU memory at hand",
-        budget >> 20
-    ))
 }

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use faceloc_gpu::{GroupSize, Part, Waiting};
-use faceloc_tensor::{BackendError, Cells, Size};
+use faceloc_gpu::{GroupSize, Part, Waiting, too_large};
+use faceloc_tensor::{BackendError, Cells};
 
 use super::card::{Card, Flight, Sending};
 use super::slots::Loan;
@@ -110,7 +110,8 @@ impl<'a> Progress<'a> {
         let group = waiting.next_group(budget, |place| network.bytes(&self.tasks[place]));
         let tasks: Vec<Task<'a>> = group.iter().map(|&place| self.tasks[place]).collect();
         let Some((script, list)) = write_script(network, &tasks, budget, tiles) else {
-            return self.look_again(too_large(tasks[0].plan.levels[0].size, budget));
+            return self
+                .look_again(too_large(tasks[0].plan.levels[0].size, budget).fix(MORE_MEMORY));
         };
         let sending = Sending {
             cancel: self.batch.cancel,
@@ -175,11 +176,4 @@ impl<'a> Progress<'a> {
         }
         Ok(())
     }
-}
-
-fn too_large(Size { width, height }: Size, budget: usize) -> BackendError {
-    let megabytes = budget >> 20;
-    let reason =
-        format!("{width}×{height} pixels do not fit in the {megabytes} MB of GPU memory at hand");
-    BackendError::out_of_memory(reason).fix(MORE_MEMORY)
 }
