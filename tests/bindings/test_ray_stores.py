@@ -134,6 +134,16 @@ def test_the_commands_read_a_jobs_folder_as_they_read_a_file_of_rows(jobs, name,
     assert results(jobs.folder / name) == expected
 
 
+def test_one_parquet_file_is_read_and_never_written_over_and_a_uri_is_explained(jobs, tmp_path):
+    rows = tmp_path / "all"
+    pyarrow.parquet.write_table(pyarrow.parquet.read_table(jobs.folder / "keys"), rows)
+    exported = [json.loads(command("export", path, "--to=coco").stdout) for path in (rows, jobs.folder / "keys")]
+    assert exported[0] == exported[1] and exported[0]["annotations"]
+    command("cluster", rows, "--output", rows, "--overwrite", code=2)
+    refusal = command("cluster", "s3://me:secret@library/faces", code=2).stderr
+    assert "copy them to a disk" in refusal and "secret" not in refusal
+
+
 def test_a_damaged_file_in_the_folder_is_named(jobs, tmp_path):
     assert "no files that a Ray job has written" in command("cluster", tmp_path, code=2).stderr
     whole = max((jobs.folder / "keys").iterdir(), key=lambda file: file.stat().st_size)

@@ -19,7 +19,7 @@ impl RowText {
         if is_dash(path) {
             return false;
         }
-        if ray_folder::is_at(path) {
+        if ray_folder::is_at(path) || ray_folder::is_parquet(path) {
             return true;
         }
         if is_special(path) {
@@ -31,11 +31,24 @@ impl RowText {
         ending.eq_ignore_ascii_case("jsonl") || text.trim_start().starts_with("{\"")
     }
 
-    /// Opens a file in UTF-8 or UTF-16, the output folder of a Ray job, or standard input if `path`
-    /// is `-`.
+    /// Opens a file in UTF-8, UTF-16 or Parquet, the output folder of a Ray job, or standard input
+    /// if `path` is `-`.
     pub fn open(path: &Path) -> Result<Self, ReadError> {
-        if !is_dash(path) && path.is_dir() {
+        if is_dash(path) {
+            return Self::open_file(path);
+        }
+        if path.is_dir() {
             return ray_folder::open(path);
+        }
+        if ray_folder::is_parquet(path) {
+            return ray_folder::joined(path, vec![path.into()]);
+        }
+        let name = path.to_string_lossy();
+        if let Some((scheme, _)) = name.split_once("://")
+            && !path.exists()
+        {
+            // The rest of a URI may have a password.
+            return Err(ReadError::NotOnADisk(scheme.into()));
         }
         Self::open_file(path)
     }

@@ -4,6 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use faceloc_saving::paths::is_special;
+use faceloc_saving::read_head;
+
 use crate::parquet_rows;
 use crate::read_error::ReadError;
 use crate::row_text::{MOST_BYTES, Part, RowText, too_many_bytes};
@@ -11,6 +14,8 @@ use crate::row_text::{MOST_BYTES, Part, RowText, too_many_bytes};
 /// A file's name starts with this, and then has a hash of its job's settings.
 const NAME_START: &str = "v1-";
 const HASH_DIGITS: usize = 12;
+
+const PARQUET_START: &[u8] = b"PAR1";
 
 /// Gathers rows as JSON lines in one nameless file.
 struct Joiner {
@@ -61,20 +66,32 @@ fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Reads all the rows that a folder has now.
 pub fn open(folder: &Path) -> Result<RowText, ReadError> {
-    let unreadable = |source| unreadable(folder, source);
+    let files = files_in(folder).map_err(|source| unreadable(folder, source))?;
+    joined(folder, files)
+}
+
+/// Whether a path leads to an ordinary file of Parquet, whatever it is called.
+pub fn is_parquet(path: &Path) -> bool {
+    let head = || read_head(path, PARQUET_START.len() as u64);
+    !is_special(path) && head().is_ok_and(|head| head == PARQUET_START)
+}
+
+/// The rows of some `files`, which messages call by this `name`.
+pub fn joined(name: &Path, files: Vec<PathBuf>) -> Result<RowText, ReadError> {
+    let unreadable = |source| unreadable(name, source);
     let mut joiner = Joiner {
         writer: BufWriter::new(tempfile::tempfile().map_err(unreadable)?),
         rows: 0,
         bytes: 0,
     };
     let mut parts = Vec::new();
-    for path in files_in(folder).map_err(unreadable)? {
+    for path in files {
         parts.push(Part {
             name: path.display().to_string(),
             rows_before: joiner.rows,
         });
         let add = |line: &str| joiner.add(line).map_err(unreadable);
-        if path.extension().is_some_and(|ending| ending == "parquet") {
+        if path.extension() == Some("parquet".as_ref()) || is_parquet(&path) {
             parquet_rows::for_each_line(&path, add)?;
         } else {
             let text = RowText::open_file(&path)?.refusing_a_cut_line();
@@ -83,7 +100,7 @@ pub fn open(folder: &Path) -> Result<RowText, ReadError> {
     }
     let file = joiner.writer.into_inner();
     let file = file.map_err(|error| unreadable(error.into_error()))?;
-    RowText::of_parts(folder.display().to_string(), file, parts)
+    RowText::of_parts(name.display().to_string(), file, parts)
 }
 
 impl Joiner {

@@ -9,6 +9,8 @@ use std::io;
 pub enum ReadError {
     #[error("{name}: {source}")]
     Unreadable { name: String, source: io::Error },
+    #[error("rows are not read from {0}://; copy them to a disk first")]
+    NotOnADisk(String),
     #[error("{name}: it is not UTF-8 or UTF-16 text")]
     NotText { name: String },
     #[error("{name}: line {line} is not a row of `faceloc detect --format jsonl`: {cause}")]
