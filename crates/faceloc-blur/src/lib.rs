@@ -47,3 +47,4 @@ pub use marks::{Mark, Marks};
 pub use options::CopyOptions;
 pub use run::blur_files;
 pub use selection::{Rule, Selection};
+pub use thorough_search::with_model_for_hiding;

@@ -44,6 +44,8 @@ pub enum Error {
         path.display()
     )]
     Unreadable { path: PathBuf, cause: String },
+    #[error("{}: the folder of people has gone; is it mounted?", .0.display())]
+    FolderGone(PathBuf),
     #[error("the name {0}")]
     UnusableName(&'static str),
     #[error(

@@ -26,7 +26,11 @@ pub struct Unsearched {
 
 /// The faces that earlier readings of a folder have found in its pictures.
 #[derive(Default)]
-pub struct SearchedPhotos(HashMap<PathBuf, SearchedPhoto>);
+pub struct SearchedPhotos {
+    by_path: HashMap<PathBuf, SearchedPhoto>,
+    /// Whether a search has lacked memory or open files, so that another try may find more.
+    pub has_run_short: bool,
+}
 
 struct SearchedPhoto {
     /// The file's stamp from before its search.
@@ -38,12 +42,12 @@ struct SearchedPhoto {
 impl SearchedPhotos {
     /// Forgets the pictures that no reading has used since the last call.
     pub fn forget_unused(&mut self) {
-        self.0
+        self.by_path
             .retain(|_, photo| std::mem::take(&mut photo.is_in_use));
     }
 
     fn is_current(&self, path: &Path) -> bool {
-        let photo = self.0.get(path);
+        let photo = self.by_path.get(path);
         photo.is_some_and(|photo| photo.stamp == Stamp::of(path))
     }
 
@@ -60,17 +64,18 @@ impl SearchedPhotos {
             return Ok(());
         }
         for path in &paths {
-            self.0.remove(path);
+            self.by_path.remove(path);
         }
         scanner.scan(Inputs::new(paths, Videos::None), observer, |row| {
             let path = &row.origin.path;
+            self.has_run_short |= row.ran_short();
             if let (Ok(found), Some(picture)) = (&row.result, pictures.get(path)) {
                 let photo = SearchedPhoto {
                     stamp: row.origin.stamp,
                     faces: faces_of(path, picture, found),
                     is_in_use: true,
                 };
-                self.0.insert(path.clone(), photo);
+                self.by_path.insert(path.clone(), photo);
             }
             check_cancelled().map_err(Error::from)
         })?;
@@ -100,7 +105,7 @@ impl KnownPhotos {
         searched.update(pictures, scanner, observer)?;
         let mut photos = Self::default();
         for (path, picture) in pictures {
-            let Some(photo) = searched.0.get_mut(path) else {
+            let Some(photo) = searched.by_path.get_mut(path) else {
                 photos.has_failures = true;
                 continue;
             };

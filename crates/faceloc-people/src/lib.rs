@@ -3,8 +3,8 @@
 //! A folder of people has a photo or a folder of photos for each person, and is the only store.
 //! [`KnownPeople`] reads one, and an [`Identifier`] names faces after it. A [`Library`] holds the
 //! faces of many photos. [`sort`] sorts those into people, and saves a crop of each new face in its
-//! person's folder, where the user can rename, move and delete it. A [`LiveFolder`] is for a server,
-//! whose clients register and delete people.
+//! person's folder, where the user can rename, move and delete it. A [`LiveFolder`] is for a
+//! server, whose clients register and delete people.
 //!
 //! This crate is a part of faceloc, and makes no promise of stability.
 #![forbid(unsafe_code)]

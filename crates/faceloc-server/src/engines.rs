@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use faceloc::internal::weights::chosen_set;
 use faceloc::internal::{DEFAULT_ENCODER, DetectorInternals, SharedDevices};
-use faceloc::{Detector, Model, Settings};
-use faceloc_blur::Blur;
+use faceloc::{Detector, Settings};
+use faceloc_blur::{Blur, with_model_for_hiding};
 use faceloc_people::{LiveFolder, Recognition, scan_options_for_naming};
 use faceloc_rows::find_cause;
 use faceloc_scan::{Observer, ScanOptions, Scanner};
@@ -157,9 +157,7 @@ impl Loading<'_> {
         settings.threshold = None;
         settings.min_face = None;
         settings.screen = false;
-        if settings.weights.is_none() {
-            settings.model.get_or_insert(Model::Yunet);
-        }
+        let settings = with_model_for_hiding(&settings);
         let upsample = self.options.upsample.unwrap_or(0);
         self.unless_missing(&settings, |devices| {
             let mut blur = Blur::on_devices(&settings, devices)?;

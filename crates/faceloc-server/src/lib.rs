@@ -1,6 +1,6 @@
 //! The HTTP server of `faceloc serve`.
 //!
-//! A few threads tend all connections, and only a request that has arrived whole gets a place in
+//! A few threads serve all connections, and only a request that has arrived whole gets a place in
 //! the queue. So a slow client never holds a worker. The workers are those of a run over a folder,
 //! and make batches in the same way.
 //!
@@ -23,6 +23,7 @@ mod app;
 mod connections;
 mod engines;
 mod error;
+mod image;
 mod metrics;
 mod options;
 mod queue;

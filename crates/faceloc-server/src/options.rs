@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use faceloc::{Landmarks, Settings};
 
-/// The bodies of all requests and blurred answers together may always have this many bytes.
-const LEAST_HELD_BYTES: usize = 512 << 20;
+/// The bodies of all requests and answers together may have this many bytes, unless one body may be
+/// more than half of that.
+const USUAL_HELD_BYTES: usize = 512 << 20;
 
 /// Where a server listens, whom it knows, and how it searches. It has a key, and so no `Debug`.
 pub struct ServeOptions {
@@ -46,6 +47,6 @@ pub struct Limits {
 impl Limits {
     /// The most bytes that are held for all clients together.
     pub(crate) fn held_bytes(&self) -> usize {
-        LEAST_HELD_BYTES.max(2 * self.body_bytes)
+        USUAL_HELD_BYTES.max(2 * self.body_bytes)
     }
 }

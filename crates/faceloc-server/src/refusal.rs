@@ -13,6 +13,8 @@ use faceloc_rows::{Failure, find_cause, with_causes};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+const MOST_DETAIL_CHARS: usize = 300;
+
 /// Why a request has no result.
 #[derive(Clone, Debug)]
 pub struct Refusal {
@@ -24,7 +26,7 @@ pub struct Refusal {
     /// The client's name for the image that has failed.
     path: Option<String>,
     /// Whether the same request may work in a moment.
-    is_passing: bool,
+    may_retry: bool,
 }
 
 /// The body of every error, as DeepStack's clients expect it too.
@@ -47,7 +49,7 @@ impl Refusal {
             cause: cause.into(),
             detail: None,
             path: None,
-            is_passing: false,
+            may_retry: false,
         }
     }
 
@@ -67,7 +69,7 @@ impl Refusal {
     /// The server has no room now, and the client should try again.
     pub fn busy(cause: impl Into<String>) -> Self {
         Self {
-            is_passing: true,
+            may_retry: true,
             ..Self::unavailable(cause)
         }
     }
@@ -105,7 +107,7 @@ impl Refusal {
 
     #[must_use]
     pub fn with_detail(mut self, detail: impl Display) -> Self {
-        self.detail = Some(detail.to_string());
+        self.detail = Some(format!("{:.MOST_DETAIL_CHARS$}", detail.to_string()));
         self
     }
 
@@ -129,10 +131,10 @@ impl From<faceloc::Error> for Refusal {
 
 impl From<faceloc_people::Error> for Refusal {
     fn from(error: faceloc_people::Error) -> Self {
-        use faceloc_people::Error::{OnePersonsFolder, UnusableName};
+        use faceloc_people::Error::{FolderGone, OnePersonsFolder, UnusableName};
         match error {
             UnusableName(_) => Self::bad_request(error.to_string()),
-            OnePersonsFolder(_) => Self::unavailable(error.to_string()),
+            OnePersonsFolder(_) | FolderGone(_) => Self::unavailable(error.to_string()),
             other => Self::of(&other),
         }
     }
@@ -163,7 +165,7 @@ impl IntoResponse for Refusal {
         };
         let mut response = (self.status, Json(body)).into_response();
         let headers = response.headers_mut();
-        if self.is_passing {
+        if self.may_retry {
             headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }
         if self.status == StatusCode::UNAUTHORIZED {

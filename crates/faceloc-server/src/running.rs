@@ -24,12 +24,12 @@ use crate::summary::log_engines;
 use crate::watcher::Watcher;
 
 /// The server takes this many connections, or twice its queue if that is more.
-const LEAST_CONNECTIONS: usize = 1024;
+const USUAL_CONNECTIONS: usize = 1024;
 
 /// The file descriptors that connections leave for the folder of people and the drivers.
 const SPARE_FILES: usize = 128;
 
-/// Each thread that tends connections is enough for this many cores.
+/// Each thread that serves connections is enough for this many cores.
 const CORES_FOR_A_THREAD: usize = 4;
 const MOST_THREADS: usize = 8;
 
@@ -122,7 +122,7 @@ fn make_folder(path: &Path) -> Result<(), Error> {
 
 /// Raises the process's limit on open files as far as the connections need, if it may.
 fn most_connections(queue: usize) -> usize {
-    let wanted = LEAST_CONNECTIONS.max(2 * queue);
+    let wanted = USUAL_CONNECTIONS.max(2 * queue);
     let files = wanted + SPARE_FILES;
     let allowed = rlimit::increase_nofile_limit(files as u64).map_or(files, |it| it as usize);
     wanted.min(allowed.saturating_sub(SPARE_FILES).max(allowed / 2))

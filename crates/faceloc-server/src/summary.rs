@@ -1,6 +1,6 @@
 //! Tells the user at the start what each endpoint runs on, or what it lacks.
 
-use faceloc::Detector;
+use faceloc::{Detector, Model};
 use log::Level;
 
 use crate::engines::{Engines, NO_FOLDER};
@@ -32,6 +32,11 @@ pub fn log_engines(engines: &Engines, options: &ServeOptions) {
     }
     for Line { paths, level, text } in lines {
         log::log!(level, "{}: {text}", paths.join(", "));
+    }
+    if let Ok(blur) = engines.blur.get()
+        && blur.detector().settings().model == Some(Model::Cnn)
+    {
+        log::warn!("/v1/blur: cnn misses many faces that yunet, the default, would hide");
     }
     if let (Ok(folder), Some(root)) = (engines.people.get(), &options.known) {
         let count = folder.people().known().roster.names().count();

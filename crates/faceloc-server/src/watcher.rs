@@ -14,8 +14,8 @@ use faceloc_scan::{Observer, Row};
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-/// A pause is this many times as long as the look before it, so a large folder costs little time.
-const PAUSE_FOR_A_LOOK: u32 = 20;
+/// A pause is this many times as long as the check before it, so a large folder costs little time.
+const PAUSE_FACTOR: u32 = 20;
 
 /// The thread that watches. Dropping this ends it.
 pub struct Watcher {
@@ -61,7 +61,7 @@ fn watch(folder: &LiveFolder, stop: &CancelToken) {
             log::warn!("the known people stay as they were: {cause}");
         }
         last_error = error;
-        pause = (PAUSE_FOR_A_LOOK * started.elapsed()).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        pause = (PAUSE_FACTOR * started.elapsed()).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
     }
 }
 

@@ -33,8 +33,9 @@ pub trait DetectorInternals {
     /// The faces in an image, without the work of their embeddings.
     fn boxes(&self, image: &dyn AsImage, search: Search) -> Result<Vec<Face>, Error>;
 
-    /// Refuses a search of a file that would be past the limits, and decodes nothing.
-    fn check_limits(&self, file: &ImageFile, search: Search) -> Result<(), Error>;
+    /// How many pixels the search of a file covers once that is scaled. It refuses one that would
+    /// be past the limits, and decodes nothing.
+    fn searched_pixels(&self, file: &ImageFile, search: Search) -> Result<usize, Error>;
 
     /// Says in a sentence why the detector runs where it does. It fails if every tier that the
     /// settings allow has failed.
@@ -78,8 +79,11 @@ impl DetectorInternals for Detector {
             .concat())
     }
 
-    fn check_limits(&self, file: &ImageFile, search: Search) -> Result<(), Error> {
-        self.finder.plan(file.size(), search).map(drop)
+    fn searched_pixels(&self, file: &ImageFile, search: Search) -> Result<usize, Error> {
+        let plan = self.finder.plan(file.size(), search)?;
+        let turns = if search.rotations { 4 } else { 1 };
+        let largest = plan.as_ref().and_then(|plan| plan.levels.first());
+        Ok(largest.map_or(0, |level| turns * level.size.area()))
     }
 
     fn why_this_backend(&self) -> Result<String, Error> {

@@ -47,6 +47,7 @@ fn a_request_chooses_its_scale_and_a_wrong_option_is_refused() {
         );
     }
     let ask = |query: &str| server.ask(&face_to(&format!("/v1/detect?{query}")));
+    ask("rotations=True").json(200);
     ask("upsample=much").refuses(400, "upsample");
     ask("upsample=1&min_face=9").refuses(400, "not both");
     ask("url=http://127.0.0.1:9/a.jpg").refuses(400, "unknown field `url`");
@@ -99,6 +100,17 @@ fn a_request_that_is_no_image_is_told_why() {
     let claimed = |content_type| face_to("/v1/detect").with("Content-Type", content_type);
     ask(claimed("multipart/form-data")).refuses(400, "form is damaged");
     ask(claimed("multipart/form-data; boundary=x")).refuses(400, "form is damaged");
+    let with_a_path = Request::form("/v1/detect", &[], &[("image", "photos/a.jpg")]);
+    ask(with_a_path).refuses(400, "image=@FILE");
+    ask(Request::post(
+        "/v1/detect",
+        r#"{"url":"http://127.0.0.1:9"}"#,
+    ))
+    .refuses(415, "no URL");
+    let long_name = "a".repeat(20_000);
+    ask(Request::form("/v1/detect", &[(&long_name, b"1")], &[])).refuses(413, "16 KB");
+    let with_an_unused_input = [("", &[][..]), ("a", &bytes_of("face.png"))];
+    ask(Request::form("/v1/detect", &with_an_unused_input, &[])).json(200);
     ask(Request::get("/v1/detect")).refuses(405, "POST");
     ask(face_to("/v1/vision/detection")).refuses(404, "/openapi.json");
 }
@@ -184,7 +196,6 @@ fn blur_gives_the_commands_very_file() {
     server
         .ask(&face_to("/v1/blur?margin=-1"))
         .refuses(400, "margin");
-    assert_eq!(metric(&server, "faceloc_held_bytes"), 0);
 }
 
 /// A command that has only the weights that the caller has put into the `folder`.

@@ -1,15 +1,20 @@
 //! What the server does beyond its limits, with slow clients, and when it is told to stop.
 
 use std::net::{Shutdown, TcpStream};
+use std::thread;
+use std::time::Duration;
 
 use super::support::*;
 use crate::support::*;
 
-/// With these flags, a [`long_search`] takes many seconds.
+/// With these flags, a [`long_search`] takes longer than any test waits.
 const SLOW: &str = "--cpus=1 --kernels=portable";
 
 fn long_search() -> Request {
-    Request::post("/v1/detect?upsample=3", bytes_of("group.jpg"))
+    Request::post(
+        "/v1/detect?upsample=4&rotations=true",
+        bytes_of("group.jpg"),
+    )
 }
 
 fn assert_works(server: &Server) {
@@ -74,6 +79,35 @@ fn a_full_queue_refuses_at_once_and_a_client_that_leaves_frees_its_place() {
 }
 
 #[test]
+fn a_short_request_does_not_wait_for_a_long_one_that_came_later() {
+    let server = serve(&empty_folder(), &format!("{SLOW} --encoder=dlib"));
+    let mut queued = 0;
+    let [first, mut short, _long] =
+        [long_search(), face_to("/v1/detect"), long_search()].map(|it| {
+            let mut connection = server.connect();
+            connection.send(&it.to_bytes());
+            queued += 1;
+            wait_until(|| metric(&server, "faceloc_queued_requests") == queued);
+            connection
+        });
+    drop(first);
+    assert_eq!(boxes(&short.answer().unwrap().json(200)).len(), 1);
+    assert!(metric(&server, "faceloc_queued_requests") > 0);
+}
+
+#[test]
+fn an_answer_that_is_not_taken_counts_as_memory_until_its_client_is_hung_up_on() {
+    let server = serve(&empty_folder(), "--model=cnn --client-timeout=3");
+    let gray = [b"P5 2000 2000 255 ".as_slice(), &[9; 4_000_000]].concat();
+    let mut deaf = server.connect();
+    deaf.send(&Request::post("/v1/blur", gray).to_bytes());
+    wait_until(|| metric(&server, "faceloc_held_bytes") >= 12_000_000);
+    assert_works(&server);
+    wait_until(|| metric(&server, "faceloc_held_bytes") == 0);
+    assert!(deaf.answer().is_err());
+}
+
+#[test]
 fn a_search_past_its_time_is_given_up() {
     let server = serve(&empty_folder(), &format!("{SLOW} --timeout=0.05"));
     server
@@ -128,24 +162,53 @@ fn stalled_clients_take_neither_the_queue_nor_the_last_connection() {
 #[test]
 fn sigterm_finishes_the_requests_that_have_begun() {
     let server = serve(&empty_folder(), "--client-timeout=999");
-    let request = Request::post("/v1/detect?upsample=1", bytes_of("group.jpg")).to_bytes();
+    let photo = bytes_of("group.jpg");
+    let request = Request::post("/v1/detect?upsample=1", &photo);
+    let in_two_steps = request.clone().with("Expect", "100-continue").to_bytes();
+    let head = &in_two_steps[..in_two_steps.len() - photo.len()];
+    let request = request.to_bytes();
     let mut idle = server.connect();
     idle.ask(&Request::get("/health").to_bytes()).json(200);
+    let mut stalled = server.connect();
+    stalled.send(&request[..20]);
     let (start, rest) = request.split_at(900);
     let mut uploading = server.connect();
     uploading.send(start);
+    wait_until(|| metric(&server, "faceloc_held_bytes") > 0);
     let mut waiting = [(); 5].map(|()| server.connect());
     for connection in &mut waiting {
-        connection.send(&request);
+        // The server asks for the body once it has begun the request.
+        connection.send(head);
+        assert_eq!(connection.answer().unwrap().status, 100);
+        connection.send(&photo);
     }
 
     server.send_sigterm();
     assert!(idle.answer().is_err());
     assert!(TcpStream::connect(server.address).is_err());
-    uploading.send(rest);
+    // This client stalls for longer in all than any may at once.
+    for piece in rest.chunks(rest.len() / 12) {
+        uploading.send(piece);
+        thread::sleep(Duration::from_millis(500));
+    }
     for connection in waiting.iter_mut().chain([&mut uploading]) {
         let row = connection.answer().unwrap().json(200);
         assert_eq!(boxes(&row), expected("group.jpg", 1));
     }
+    assert_eq!(server.wait().0, Some(0));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_second_signal_gives_up_the_rest() {
+    let mut server = serve(&empty_folder(), &format!("{SLOW} --timeout=999"));
+    let mut connection = server.connect();
+    connection.send(&long_search().to_bytes());
+    wait_until(|| metric(&server, "faceloc_queued_requests") == 1);
+    while server.process.try_wait().unwrap().is_none() {
+        server.send_sigterm();
+        thread::sleep(Duration::from_millis(200));
+    }
+    assert!(connection.answer().is_err());
     assert_eq!(server.wait().0, Some(0));
 }

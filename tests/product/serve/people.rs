@@ -110,6 +110,10 @@ fn a_clients_confidence_never_names_a_stranger() {
     assert_eq!(names_at(&server, "0.999"), ["unknown", "unknown"]);
     let in_percent = call(&server, "", &[both()], &[("min_confidence", "45")]);
     in_percent.refuses(400, "from 0 to 1");
+    let like_a_confidence = folder.run("serve --known=known --tolerance=0.8");
+    like_a_confidence
+        .expect(2)
+        .says(&["would name many strangers"]);
 }
 
 #[test]
@@ -173,6 +177,8 @@ fn deleting_forgets_a_person_and_destroys_none_of_the_users_pictures() {
     register(&server, "Ada", &[portrait(0)]).json(200);
     let crop = format!("known/Ada/{}", folder.files_in("known/Ada")[1]);
     folder.put("known/Ada/adopted.jpg", folder.at(&crop));
+    let copy = crop.replace("Ada/", "Ada/keep/");
+    folder.put(&copy, folder.at(&crop));
     folder.write("known/Ada/notes.txt", "mine");
     register(&server, "Grace", &[portrait(1)]).json(200);
 
@@ -184,10 +190,11 @@ fn deleting_forgets_a_person_and_destroys_none_of_the_users_pictures() {
             .contains("stay in the folder")
     );
     assert_eq!(names(&server), ["unknown", "unknown"]);
-    let list = "Ada.deleted-by-a-client.json";
+    let list = "Ada.deleted-by-a-client.txt";
     let kept = [
         "Ada/2020/beach.png",
         "Ada/adopted.jpg",
+        &copy["known/".len()..],
         "Ada/notes.txt",
         list,
         "Ada.png",
@@ -201,7 +208,76 @@ fn deleting_forgets_a_person_and_destroys_none_of_the_users_pictures() {
     register(&server, "Ada", &[portrait(1)]).json(200);
     assert_eq!(names(&serve(&folder, ON_DLIB)), ["unknown", "Ada"]);
     folder.remove(&format!("known/{list}"));
-    wait_until(|| health(&server)["known"]["faces"] == 4);
+    wait_until(|| health(&server)["known"]["faces"] == 5);
+}
+
+#[test]
+fn a_deleted_picture_is_told_by_its_contents() {
+    let folder = folder_of(&["known/Ada/a.png", "known/Twin/a.png"]);
+    delete(&serve(&folder, ON_DLIB), "Ada");
+    let server = serve(&folder, ON_DLIB);
+    assert_eq!(listed(&server), json!(["Twin"]));
+    assert!(
+        server
+            .log()
+            .contains("1 of the folder's pictures are passed over")
+    );
+
+    let list = "known/Ada.deleted-by-a-client.txt";
+    let edited = format!("my note\n{}", folder.text(list)).replace('\n', "\r\n");
+    folder.write(list, in_utf16(&edited));
+    folder.remove("known/Twin");
+    folder.rename("known/Ada", "known/Renamed");
+    folder.save("known/Ada/a.png", &portrait(1));
+    assert_eq!(names(&serve(&folder, ON_DLIB)), ["unknown", "Ada"]);
+}
+
+#[test]
+fn a_crop_that_the_user_has_edited_stays_and_its_face_can_be_registered_again() {
+    let folder = empty_folder();
+    let server = serve(&folder, ON_DLIB);
+    register(&server, "Zoë", &[portrait(0)]).json(200);
+    let crop = format!("known/{}", folder.files_in("known")[0]);
+    let edited = [folder.bytes(&crop), b"an edit".into()].concat();
+    folder.write(&crop, &edited);
+    // This is the same name, as a phone and a Mac would send it.
+    delete(&server, "Zoe\u{308} ");
+    assert_eq!(listed(&server), json!([]));
+    register(&server, "Zoë ", &[portrait(0)]).json(200);
+    assert_eq!(names(&serve(&folder, ON_DLIB)), ["Zoë", "unknown"]);
+    delete(&server, "Zoë");
+    assert_eq!(folder.files_in("known/Zoë").len(), 1);
+    assert!(folder.bytes(&crop) == edited);
+
+    register(&server, "Bo", &[portrait(1)]).json(200);
+    folder.rename(
+        &format!("known/Bo/{}", folder.files_in("known/Bo")[0]),
+        "known/Bo/mine.jpg",
+    );
+    delete(&server, "Bo");
+    folder.remove("known/Bo");
+    register(&server, "Bo", &[portrait(1)]).json(200);
+    assert_eq!(listed(&serve(&folder, ON_DLIB)), json!(["Bo"]));
+}
+
+/// A link that leads to an empty folder on another disk stands for a share that has been unmounted.
+#[cfg(unix)]
+#[test]
+fn a_share_that_is_unmounted_loses_nobody_and_nothing_is_stored_in_its_place() {
+    use std::os::unix::fs::symlink;
+
+    let folder = empty_folder();
+    let share = tempfile::tempdir_in("/dev/shm").unwrap();
+    share.put("Ada.png", fixture("face.png"));
+    symlink(share.path(), folder.at("known")).unwrap();
+    let server = serve(&folder, ON_DLIB);
+    std::fs::create_dir(folder.at("bare")).unwrap();
+    symlink("bare", folder.at("link")).unwrap();
+    folder.rename("link", "known");
+    wait_until(|| server.log().contains("is it mounted?"));
+    register(&server, "Grace", &[portrait(1)]).refuses(503, "is it mounted?");
+    assert_eq!(listed(&server), json!(["Ada"]));
+    assert!(folder.files().is_empty());
 }
 
 #[test]
@@ -213,10 +289,9 @@ fn what_the_user_changes_in_the_folder_counts_without_a_new_start() {
     wait_until(|| listed(&server) == json!(["Eileen", "Grace"]));
     assert_eq!(names(&server), ["Eileen", "Grace"]);
 
-    // A share that is no longer mounted loses nobody, and nothing is stored in its place.
     folder.rename("known", "elsewhere");
     wait_until(|| server.log().contains("the known people stay as they were"));
-    register(&server, "Bo", &[face_image()]).refuses(500, "known");
+    register(&server, "Bo", &[face_image()]).refuses(503, "is it mounted?");
     assert!(!folder.at("known").exists());
     assert_eq!(names(&server), ["Eileen", "Grace"]);
 }
@@ -255,5 +330,12 @@ fn a_sorted_folder_keeps_its_crops_and_one_persons_folder_takes_nobody_else() {
     delete(&server, "Ada");
     assert_eq!(listed(&server), json!(["Grace"]));
     assert!(!crops.is_empty() && folder.files_in("known/Ada") == crops);
+
+    folder.put("photos/c.jpg", root().join("samples/astronaut.jpg"));
+    folder
+        .run("detect photos --encodings -o rows.jsonl --update")
+        .expect(0);
     folder.run("cluster rows.jsonl --known=known").expect(0);
+    assert!(folder.files_in("known/Ada").len() > crops.len());
+    assert_eq!(listed(&serve(&folder, ON_DLIB)), json!(["Grace"]));
 }

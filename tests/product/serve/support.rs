@@ -34,5 +34,5 @@ pub fn health(server: &Server) -> Value {
 pub fn metric(server: &Server, name: &str) -> usize {
     let text = server.ask(&Request::get("/metrics")).text();
     let value = text.lines().find_map(|line| line.strip_prefix(name));
-    value.map_or(0, |value| value.trim().parse().unwrap())
+    value.unwrap().trim().parse().unwrap()
 }

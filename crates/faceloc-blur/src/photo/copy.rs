@@ -5,7 +5,7 @@ use std::path::Path;
 
 use faceloc::ImageFile;
 use faceloc::hide::Hider;
-use faceloc::internal::{Photo, stored_image};
+use faceloc::internal::{Photo, check_cancelled, stored_image};
 use faceloc_formats::encode::{
     Animation, AnimationWriter, Format, PageWriter, Picture, Tags, Timing, encode_copy,
 };
@@ -152,6 +152,7 @@ impl<'a> PhotoCopy<'a> {
                 AnimationWriter::new(file, animation, &self.tags, self.format, self.target);
             let mut writer = self.saving(writer)?;
             for (frame, marked) in self.stored().frames()?.zip(&searched.frames) {
+                check_cancelled()?;
                 let mut frame = frame?;
                 let original = self.original_for_palette(&frame.raster);
                 self.hide(&mut frame.raster, &marked.marks);

@@ -19,7 +19,7 @@ mod settings;
 use std::path::Path;
 
 pub use search::{ThoroughSearch, details_for};
-pub use settings::detector_settings;
+pub use settings::{detector_settings, with_model_for_hiding};
 
 pub fn note_faceless(input: &Path) {
     let input = input.display();

@@ -60,7 +60,8 @@ pub struct ServeArgs {
     known: Option<PathBuf>,
     #[arg(long, value_name = "NAME|FILE", help = encoder_help(), help_heading = "People")]
     encoder: Option<PathBuf>,
-    /// The greatest distance at which two faces count as one person [default: as in identify]
+    /// The greatest distance at which two faces count as one person. Lower is stricter [default: as
+    /// in identify]
     #[arg(long, value_name = "X", value_parser = distance, requires = "known")]
     #[arg(help_heading = "People")]
     tolerance: Option<f64>,

@@ -48,8 +48,7 @@ fn with_way_back(error: Error, settings: &Settings) -> anyhow::Error {
 /// but rubbish.
 fn refuse_values_meant_for_dlib(tolerance: Option<f64>, settings: &Settings) -> Result<()> {
     if let Some(tolerance) = tolerance {
-        let loosest_default = Comparison::OF_EMBEDDINGS.naming_tolerance_among(1);
-        refuse_looser_tolerance(tolerance, loosest_default)?;
+        refuse_looser_than_any_default(tolerance)?;
     }
     if let Some(threshold) = settings.threshold
         && !is_detector_chosen(settings)
@@ -62,6 +61,11 @@ fn refuse_values_meant_for_dlib(tolerance: Option<f64>, settings: &Settings) -> 
         );
     }
     Ok(())
+}
+
+pub fn refuse_looser_than_any_default(tolerance: f64) -> Result<()> {
+    let loosest_default = Comparison::OF_EMBEDDINGS.naming_tolerance_among(1);
+    refuse_looser_tolerance(tolerance, loosest_default)
 }
 
 pub fn refuse_looser_tolerance(tolerance: f64, default: f64) -> Result<()> {

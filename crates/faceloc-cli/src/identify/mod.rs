@@ -1,6 +1,6 @@
 //! `faceloc identify`: names the faces in photos and in stored rows after a folder of known people.
 
-mod defaults;
+pub mod defaults;
 mod printer;
 
 use std::io::{self, Write};

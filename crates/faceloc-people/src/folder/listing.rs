@@ -8,15 +8,10 @@ use faceloc::internal::check_cancelled;
 use faceloc_scan::{Input, Inputs, Observer, Stage, Videos};
 
 use super::face_key::FaceKey;
-use super::note::{NO_HOME, Note};
+use super::note::Note;
 use super::unnamed::number_in;
 use crate::error::Error;
 use crate::stage::watched;
-
-/// The name of the crop of a face that a server's client has registered.
-pub fn name_when_registered(key: FaceKey) -> String {
-    format!("registered-{}.jpg", key.digits_for_a_name())
-}
 
 /// A crop that faceloc has saved, where it is now.
 pub struct Crop {
@@ -31,11 +26,6 @@ impl Crop {
     pub fn is_loose(&self) -> bool {
         let digits = self.note.key.digits_for_a_name();
         self.name.to_string_lossy().contains(&digits)
-    }
-
-    /// Whether a server's client has registered it. One that the user has renamed is the user's.
-    pub fn is_registered(&self) -> bool {
-        self.note.home == NO_HOME && self.path.ends_with(name_when_registered(self.note.key))
     }
 
     /// Whether the user has said whose it is, by moving it or by naming its folder.

@@ -20,8 +20,8 @@ mod record;
 pub mod unnamed;
 
 pub use contents::{Contents, Purpose};
-pub use face_key::{FaceKey, FaceSet, KeyIndex, PictureId};
-pub use listing::{Crop, name_when_registered};
+pub use face_key::{FaceKey, FaceSet, KeyIndex, PictureId, short_hash};
+pub use listing::Crop;
 pub use note::{NO_HOME, Note, WITNESSES, home_of};
 pub use page_file::PageFile;
 pub use record::Record;

@@ -1,17 +1,19 @@
 //! Keeps the people in memory in step with their folder.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use faceloc_rows::Stamp;
-use faceloc_saving::{Replacement, sync_folder};
-use faceloc_scan::{Input, Inputs, Observer, Videos};
+use faceloc_saving::sync_folder;
+use faceloc_scan::Observer;
+use parking_lot::Mutex;
 
-use super::deletion::{delete, pass_over_deleted};
-use super::name::NewName;
+use super::deletion::{delete, pass_over_deleted, pictures};
+use super::name::{NewName, looks_like};
 use super::new_face::NewFace;
+use super::snapshot::{Disk, Snapshot};
 use crate::encoder::Recognition;
 use crate::error::{AtPath, Error};
 use crate::folder::{Contents, Purpose};
@@ -32,21 +34,23 @@ pub struct LiveFolder {
     reading: Mutex<LastReading>,
 }
 
-type StampedFile = (PathBuf, Option<Stamp>);
-
 #[derive(Default)]
 struct Changes {
     /// How many there have been.
     count: u64,
-    /// A folder for a new person would be read as a part of the one person whom the root stands for.
+    /// The root is one person's folder, so a new person in it would be taken for that one.
     is_one_person: bool,
+    /// The disk that the people in memory are from.
+    disk: Option<Disk>,
 }
 
 #[derive(Default)]
 struct LastReading {
-    /// The folder's files as they were before it began, unless its result was not used.
-    files: Option<Vec<StampedFile>>,
+    /// The folder as it was before the reading began, unless that has to be repeated.
+    snapshot: Option<Snapshot>,
     searched: SearchedPhotos,
+    /// Each list of a deleted person that the user has been told of, with its count of pictures.
+    deleted: Vec<(PathBuf, usize)>,
 }
 
 impl LiveFolder {
@@ -72,32 +76,38 @@ impl LiveFolder {
 
     /// The people as they are now. Later changes leave the result as it is.
     pub fn people(&self) -> Arc<Identifier> {
-        locked(&self.current).clone()
+        self.current.lock().clone()
     }
 
     /// Reads the folder again if any of its files has changed, and searches only the photos that
     /// have. If this fails, the people stay as they were.
     pub fn refresh(&self, observer: &mut dyn Observer) -> Result<(), Error> {
-        let mut last = locked(&self.reading);
-        let changes_before = locked(&self.changing).count;
-        let files = Some(self.stamped_files());
-        if files == last.files {
+        let mut last = self.reading.lock();
+        let changes_before = self.changing.lock().count;
+        let disk = Disk::of(&self.root, self.changing.lock().disk)?;
+        let snapshot = Some(Snapshot::of(&self.root));
+        if snapshot == last.snapshot {
             return Ok(());
         }
-        last.files = None;
+        last.snapshot = None;
         let mut contents = Contents::read(&self.root, Purpose::Know, observer)?;
-        pass_over_deleted(&self.root, &mut contents)?;
+        last.tell_of_deleted(pass_over_deleted(&self.root, &mut contents)?);
         let is_one_person = contents.is_one_person;
         let searched = &mut last.searched;
         let known = KnownPeople::of_folders(vec![contents], &self.recognition, searched, observer)?;
         searched.forget_unused();
+        let has_run_short = std::mem::take(&mut searched.has_run_short);
 
         // A change that was made meanwhile may be missing, so the next call has to read again.
-        let mut changes = locked(&self.changing);
-        if changes.count == changes_before {
-            changes.is_one_person = is_one_person;
-            self.publish(known);
-            last.files = files;
+        let mut changes = self.changing.lock();
+        if changes.count != changes_before {
+            return Ok(());
+        }
+        changes.is_one_person = is_one_person;
+        changes.disk = Some(disk);
+        self.publish(known);
+        if !has_run_short {
+            last.snapshot = snapshot;
         }
         Ok(())
     }
@@ -105,22 +115,26 @@ impl LiveFolder {
     /// Adds faces to a person, who may be new. They are on the disk when this returns. It tells
     /// whether the person was known before.
     pub fn register(&self, name: &NewName, faces: &[NewFace]) -> Result<bool, Error> {
-        let name = name.as_os_str();
-        let mut changes = locked(&self.changing);
+        let mut changes = self.changing.lock();
+        Disk::of(&self.root, changes.disk)?;
         if changes.is_one_person {
             return Err(Error::OnePersonsFolder(self.root.clone()));
         }
         changes.count += 1;
-        let folder = self.folder_for(name)?;
         let mut known = self.people().known().clone();
-        let was_known = known.roster.face_count_of(&name.into()) > 0;
+        let name = name.as_in(&known.roster);
+        let was_known = known.roster.face_count_of(&name) > 0;
+        let folder = self.folder_for(&name)?;
         for face in faces {
-            let path = folder.join(&face.file_name);
-            // A file of this name is this crop, which the user may have edited.
-            if fs::symlink_metadata(&path).is_err() {
-                let file = Replacement::of(&path).at(&path)?;
-                file.finish_with(&face.bytes).at(&path)?;
-                known.roster.add(name.into(), &face.numbers);
+            let is_new = face.save_in(&folder)?;
+            if is_new
+                || !known
+                    .roster
+                    .faces_of(&name)
+                    .iter()
+                    .any(|it| **it == *face.numbers())
+            {
+                known.roster.add(name.clone(), face.numbers());
             }
         }
         sync_folder(&folder).at(&folder)?;
@@ -132,22 +146,23 @@ impl LiveFolder {
     /// Forgets the person with this name, if there is one. It then returns how many of their
     /// pictures stay in the folder, since they were not registered.
     pub fn delete(&self, name: &str) -> Result<Option<usize>, Error> {
-        let mut changes = locked(&self.changing);
-        changes.count += 1;
+        let mut changes = self.changing.lock();
+        Disk::of(&self.root, changes.disk)?;
         let contents = Contents::read(&self.root, Purpose::Know, &mut ())?;
-        let people = self.people();
+        let mut known = self.people().known().clone();
         // The caller's text is only compared, so no path is ever made from it.
-        let of_crops = contents.crops.iter().map(|crop| &crop.name);
-        let mut names = of_crops
-            .chain(contents.photos.values())
-            .chain(people.known().roster.names());
-        let is_meant = |it: &&OsString| it.to_string_lossy() == name;
-        let Some(name) = names.find(is_meant).cloned() else {
+        let on_disk = pictures(&contents).map(|(_, name)| name);
+        let all = on_disk.chain(known.roster.names());
+        let meant: BTreeSet<OsString> = all.filter(|it| looks_like(it, name)).cloned().collect();
+        if meant.is_empty() {
             return Ok(None);
-        };
-        let staying = delete(&self.root, &contents, &name)?;
-        let mut known = people.known().clone();
-        known.roster.remove(&name);
+        }
+        changes.count += 1;
+        let mut staying = 0;
+        for name in &meant {
+            staying += delete(&self.root, &contents, name)?;
+            known.roster.remove(name);
+        }
         self.publish(known);
         Ok(Some(staying))
     }
@@ -157,10 +172,10 @@ impl LiveFolder {
         if let Some(tolerance) = self.tolerance {
             identifier = identifier.naming_within(tolerance);
         }
-        *locked(&self.current) = Arc::new(identifier);
+        *self.current.lock() = Arc::new(identifier);
     }
 
-    /// A person's folder, which is made if need be. A root that has gone is not made again.
+    /// A person's folder, which is made if need be.
     fn folder_for(&self, name: &OsStr) -> Result<PathBuf, Error> {
         let folder = self.root.join(name);
         if fs::symlink_metadata(&folder).is_err() {
@@ -176,14 +191,17 @@ impl LiveFolder {
             "is that of a file, or differs from another only in case",
         ))
     }
-
-    fn stamped_files(&self) -> Vec<StampedFile> {
-        let inputs = Inputs::new(vec![self.root.clone()], Videos::All).with_crops();
-        let stamped = |input: Input| (input.path().into(), Stamp::of(input.path()));
-        inputs.walk().all().map(stamped).collect()
-    }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+impl LastReading {
+    fn tell_of_deleted(&mut self, deleted: Vec<(PathBuf, usize)>) {
+        for (list, count) in deleted.iter().filter(|it| !self.deleted.contains(it)) {
+            log::warn!(
+                "{}: a client has deleted this person, so {count} of the folder's pictures are \
+                 passed over; remove this file to undo that",
+                list.display()
+            );
+        }
+        self.deleted = deleted;
+    }
 }

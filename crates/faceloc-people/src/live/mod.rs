@@ -5,9 +5,11 @@
 //! reads the folder knows it. Deleting a person removes only such crops.
 
 mod deletion;
+mod fingerprint;
 mod folder;
 mod name;
 mod new_face;
+mod snapshot;
 
 pub use folder::LiveFolder;
 pub use name::NewName;

@@ -1,16 +1,21 @@
 //! The name of a person who is to be registered, which becomes the name of a folder.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use faceloc::internal::Roster;
 use faceloc_saving::paths::portable_name;
 use faceloc_scan::is_hidden;
+use unicode_normalization::UnicodeNormalization;
 
 use super::deletion;
 use crate::error::Error;
 
 /// This leaves room for the ending of a deletion's list in the 255 bytes of a file's name.
 const MOST_BYTES: usize = 200;
+
+/// What DeepStack's API and the commands call a face that has no name.
+const NAMES_FOR_NOBODY: [&str; 3] = ["unknown", "unknown_person", "no_persons_found"];
 
 /// A name that leads nowhere but to one folder, and that comes back the same when that is read.
 #[derive(Clone, Debug)]
@@ -19,21 +24,44 @@ pub struct NewName(String);
 impl NewName {
     /// Refuses a name that could be taken for a path, or whose folder would not be read.
     pub fn new(text: &str) -> Result<Self, Error> {
-        match fault_of(text) {
+        let name = plain(text);
+        match fault_of(&name) {
             Some(fault) => Err(Error::UnusableName(fault)),
-            None => Ok(Self(text.into())),
+            None => Ok(Self(name)),
         }
     }
 
-    /// The name as it was given.
-    pub fn as_os_str(&self) -> &OsStr {
-        self.0.as_ref()
+    /// The name, without spaces at its ends.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The name as a known person has it, if one has a name that looks the same.
+    pub(super) fn as_in(&self, known: &Roster<OsString>) -> OsString {
+        let same = known.names().find(|name| looks_like(name, &self.0));
+        same.cloned().unwrap_or_else(|| self.0.clone().into())
     }
 }
 
+/// Whether a person's name is the one that a client means by some `text`.
+pub fn looks_like(name: &OsStr, text: &str) -> bool {
+    plain(&name.to_string_lossy()) == plain(text)
+}
+
+/// Phones add a space to a name, and Macs write an accent apart from its letter.
+fn plain(name: &str) -> String {
+    name.trim().nfc().collect()
+}
+
 fn fault_of(name: &str) -> Option<&'static str> {
-    if name.trim().is_empty() {
+    if name.is_empty() {
         return Some("is empty");
+    }
+    if NAMES_FOR_NOBODY
+        .iter()
+        .any(|it| name.eq_ignore_ascii_case(it))
+    {
+        return Some("is the one that strangers get");
     }
     if name.len() > MOST_BYTES {
         return Some("has more than 200 bytes");
@@ -57,12 +85,13 @@ mod tests {
     #[test]
     fn a_name_is_one_visible_folder() {
         for name in ["Ada", "Zoë O'Neil", "李 雷", "a.b", "-x", "=1+1"] {
-            assert_eq!(NewName::new(name).unwrap().as_os_str(), name);
+            assert_eq!(NewName::new(name).unwrap().as_str(), name);
         }
+        assert_eq!(NewName::new(" Zoe\u{308} ").unwrap().as_str(), "Zoë");
         let long = "é".repeat(101);
         let like_a_list = format!("Ada{}", deletion::ENDING);
-        let paths = ["..", ".", "../a", "/a", "a/b", "a\\b", ".a", "a\0", "a\n"];
-        for name in ["", " ", "@eaDir", &long, &like_a_list]
+        let paths = ["..", ".", "../a", "/a", "a/b", "a\\b", ".a", "a\0", "a\nb"];
+        for name in ["", " ", "Unknown", "@eaDir", &long, &like_a_list]
             .iter()
             .chain(&paths)
         {

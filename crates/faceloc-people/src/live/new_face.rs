@@ -1,31 +1,33 @@
 //! From the photos that a client gives of a person to the crops of that person's face.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::Path;
 
 use faceloc::internal::pipeline::MemoryBudget;
 use faceloc::internal::{Enrolment, KnownPhoto, stored_image};
 use faceloc::{DescribedFace, ImageFile};
 use faceloc_rows::{BoxedError, Found};
+use faceloc_saving::Replacement;
 
+use super::fingerprint::Fingerprint;
 use super::name::NewName;
 use crate::encoder::Encoder;
-use crate::error::Error;
-use crate::folder::{NO_HOME, Note, PictureId, name_when_registered};
+use crate::error::{AtPath, Error};
+use crate::folder::{NO_HOME, Note, PictureId};
 use crate::identifier::Identifier;
 use crate::known_photos::known_faces;
 use crate::library::{Portrait, crops_of};
 
 /// The crop of a face that is to be registered.
 pub struct NewFace {
-    pub(super) file_name: String,
-    /// The JPEG, with its note.
-    pub(super) bytes: Vec<u8>,
-    pub(super) numbers: Box<[f32]>,
+    /// The JPEG, without its note.
+    jpeg: Vec<u8>,
+    note: Note,
 }
 
 impl NewFace {
-    /// Cuts a face from its file. The same face of the same photo gets the same file name.
+    /// Cuts a face from its file.
     pub fn cut(
         file: &ImageFile,
         face: &DescribedFace,
@@ -47,14 +49,33 @@ impl NewFace {
             person: 0,
             home: NO_HOME,
             encoder,
-            numbers: numbers.clone(),
+            numbers,
             witnessed: Vec::new(),
         };
-        Ok(Self {
-            file_name: name_when_registered(note.key),
-            bytes: note.added_to(&jpeg)?,
-            numbers,
-        })
+        Ok(Self { jpeg, note })
+    }
+
+    pub(super) fn numbers(&self) -> &[f32] {
+        &self.note.numbers
+    }
+
+    /// Saves the crop in a person's folder, unless it is there already. Returns whether it is new.
+    pub(super) fn save_in(&self, folder: &Path) -> Result<bool, Error> {
+        let mut bytes = self.note.added_to(&self.jpeg).at(folder)?;
+        loop {
+            let fingerprint = Fingerprint::of(&bytes);
+            let path = folder.join(fingerprint.name_when_registered());
+            if fs::symlink_metadata(&path).is_err() {
+                let file = Replacement::of(&path).at(&path)?;
+                file.finish_with(&bytes).at(&path)?;
+                return Ok(true);
+            }
+            if Fingerprint::of_file(&path).is_ok_and(|saved| saved == fingerprint) {
+                return Ok(false);
+            }
+            // The user has edited that file. A byte after the JPEG's end gives ours another name.
+            bytes.push(0);
+        }
     }
 }
 
@@ -65,7 +86,8 @@ pub fn own_faces<'a>(
     photos: &'a [Found],
     identifier: &Identifier,
 ) -> Vec<Option<&'a DescribedFace>> {
-    let name = name.as_os_str().to_owned();
+    let known = &identifier.known().roster;
+    let name = name.as_in(known);
     let mut with_faces = Vec::new();
     for (id, photo) in photos.iter().enumerate() {
         let faces = known_faces(photo.faces.iter().collect());
@@ -73,7 +95,6 @@ pub fn own_faces<'a>(
             with_faces.push(KnownPhoto { id, faces });
         }
     }
-    let known = &identifier.known().roster;
     let earlier_faces = known.face_count_of(&name);
     let photos_by_name = BTreeMap::from([(name.clone(), with_faces)]);
     let enrolment = Enrolment::new(known.clone(), photos_by_name, identifier.comparison());

@@ -1,19 +1,17 @@
 //! Keeps slow clients from holding up others.
 //!
-//! A connection and the memory for its body are all that a client can hold. At any moment the
-//! server either works for a client or *waits* for it: for its request, or for it to take an
-//! answer. When connections or memory run short, the client that has been waited for longest loses
-//! its own.
+//! When connections or memory run short, the client that has been waited for longest loses its own.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
 
+use super::client::{Client, HeldBytes, Wait};
 use crate::refusal::Refusal;
 
 /// A client that has been waited for less than this is not slow, and keeps its memory.
@@ -21,65 +19,6 @@ const SLOW: Duration = Duration::from_secs(1);
 
 /// The memory of a client that has been hung up on is free long before this.
 const TIME_TO_FREE: Duration = Duration::from_secs(1);
-
-/// The other end of one connection.
-#[derive(Default)]
-pub struct Client {
-    id: u64,
-    /// Since when the server has been waiting for it, unless the server is working for it.
-    waited_for_since: Mutex<Option<Instant>>,
-    held_bytes: AtomicUsize,
-    /// Whether it may still be sending the body of its latest request.
-    pub has_unread_body: AtomicBool,
-    /// Cancelling this closes the connection.
-    pub(super) hang_up: CancellationToken,
-}
-
-impl Client {
-    /// Notes that the next step is the client's.
-    pub fn start_waiting(&self) {
-        *locked(&self.waited_for_since) = Some(Instant::now());
-    }
-
-    /// Notes that the next step is the server's.
-    pub fn stop_waiting(&self) {
-        *locked(&self.waited_for_since) = None;
-    }
-}
-
-/// Some of the memory for bodies, which a client holds until this is dropped.
-pub struct HeldBytes {
-    client: Arc<Client>,
-    permits: Option<OwnedSemaphorePermit>,
-}
-
-impl HeldBytes {
-    pub fn none(client: Arc<Client>) -> Self {
-        Self {
-            client,
-            permits: None,
-        }
-    }
-
-    fn add(&mut self, more: OwnedSemaphorePermit) {
-        self.client
-            .held_bytes
-            .fetch_add(more.num_permits(), Relaxed);
-        match &mut self.permits {
-            Some(permits) => permits.merge(more),
-            None => self.permits = Some(more),
-        }
-    }
-}
-
-impl Drop for HeldBytes {
-    fn drop(&mut self) {
-        if let Some(permits) = &self.permits {
-            let bytes = permits.num_permits();
-            self.client.held_bytes.fetch_sub(bytes, Relaxed);
-        }
-    }
-}
 
 /// All the clients that are connected.
 pub struct Clients {
@@ -103,7 +42,7 @@ impl Clients {
     }
 
     pub fn count(&self) -> usize {
-        locked(&self.connected).len()
+        self.connected.lock().len()
     }
 
     pub fn held_bytes(&self) -> usize {
@@ -119,26 +58,28 @@ impl Clients {
             id: self.next_id.fetch_add(1, Relaxed),
             ..Client::default()
         });
-        client.start_waiting();
-        locked(&self.connected).insert(client.id, client.clone());
+        client.wait_for_request();
+        self.connected.lock().insert(client.id, client.clone());
         client
     }
 
     /// Forgets a client, and closes its connection if that is still open.
     pub(super) fn hang_up_on(&self, client: &Client) {
-        locked(&self.connected).remove(&client.id);
+        self.connected.lock().remove(&client.id);
         client.hang_up.cancel();
     }
 
     pub(super) fn hang_up_on_slowest(&self) {
-        if let Some(client) = self.slower_than(Duration::ZERO).first() {
+        if let Some((client, _)) = self.waited_for().first() {
             self.hang_up_on(client);
         }
     }
 
-    pub(super) fn hang_up_on_slower_than(&self, patience: Duration) {
-        for client in self.slower_than(patience) {
-            self.hang_up_on(&client);
+    pub(super) fn hang_up_where(&self, is_too_long: impl Fn(Wait) -> bool) {
+        for (client, wait) in self.waited_for() {
+            if is_too_long(wait) {
+                self.hang_up_on(&client);
+            }
         }
     }
 
@@ -164,12 +105,18 @@ impl Clients {
     }
 
     /// Hangs up on slow clients until they have lost so many `bytes`. Returns whether they had
-    /// any.
+    /// any. A client that has shown the key goes before any that has not.
     fn take_from_the_slow(&self, bytes: usize, taker: &Client) -> bool {
+        let is_taker_trusted = taker.is_trusted.load(Relaxed);
         let mut taken = 0;
-        for client in self.slower_than(SLOW) {
+        for (client, wait) in self.waited_for() {
+            let may_lose = match (is_taker_trusted, client.is_trusted.load(Relaxed)) {
+                (true, false) => true,
+                (false, true) => false,
+                _ => wait.since.elapsed() >= SLOW,
+            };
             let held = client.held_bytes.load(Relaxed);
-            if taken < bytes && held > 0 && client.id != taker.id {
+            if may_lose && taken < bytes && held > 0 && client.id != taker.id {
                 self.hang_up_on(&client);
                 taken += held;
             }
@@ -177,22 +124,18 @@ impl Clients {
         taken > 0
     }
 
-    /// The clients that have been waited for at least so long, the slowest first.
-    fn slower_than(&self, patience: Duration) -> Vec<Arc<Client>> {
-        let mut slow = Vec::new();
-        for client in locked(&self.connected).values() {
-            let since = *locked(&client.waited_for_since);
-            if since.is_some_and(|since| since.elapsed() >= patience) {
-                slow.push((since, client.clone()));
-            }
-        }
-        slow.sort_by_key(|&(since, _)| since);
-        slow.into_iter().map(|(_, client)| client).collect()
+    /// The clients that the server is waiting for, the slowest first.
+    fn waited_for(&self) -> Vec<(Arc<Client>, Wait)> {
+        let with_wait = |client: &Arc<Client>| Some((client.clone(), (*client.wait.lock())?));
+        let mut waits: Vec<_> = self
+            .connected
+            .lock()
+            .values()
+            .filter_map(with_wait)
+            .collect();
+        waits.sort_by_key(|(_, wait)| wait.since);
+        waits
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]
@@ -200,8 +143,8 @@ mod tests {
     use super::*;
 
     fn has_been_waited_for(client: &Client, seconds: u64) {
-        let since = Instant::now() - Duration::from_secs(seconds);
-        *locked(&client.waited_for_since) = Some(since);
+        client.wait_for_body();
+        client.wait.lock().as_mut().unwrap().since -= Duration::from_secs(seconds);
     }
 
     #[test]
@@ -234,5 +177,19 @@ mod tests {
         });
         clients.hold(&mut of_second, 30).await.unwrap();
         assert_eq!(clients.held_bytes(), 30);
+    }
+
+    #[tokio::test]
+    async fn a_client_without_the_key_loses_its_memory_at_once_and_takes_none() {
+        let clients = Clients::new(9, 100);
+        let [trusted, stranger] = [(); 2].map(|()| clients.add());
+        trusted.is_trusted.store(true, Relaxed);
+        has_been_waited_for(&trusted, 2);
+        let mut held = [&trusted, &stranger].map(|client| HeldBytes::none(client.clone()));
+        for bytes in &mut held {
+            clients.hold(bytes, 50).await.unwrap();
+        }
+        assert!(!clients.take_from_the_slow(1, &stranger));
+        assert!(clients.take_from_the_slow(1, &trusted) && stranger.hang_up.is_cancelled());
     }
 }

@@ -16,23 +16,24 @@ use tokio::io::{AsyncWriteExt, copy, sink};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::select;
 use tokio::time::sleep;
+use tokio_util::io::{InspectReader, InspectWriter};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower_service::Service;
 
-use super::clients::{Client, Clients};
+use super::client::{Client, Wait};
+use super::clients::Clients;
 
 const MOST_HEADER_BYTES: usize = 64 << 10;
 
-/// How often the clients are looked over. Each gets this much more time than its limit, so that one
-/// whose body is late is first told why.
-const ROUND: Duration = Duration::from_millis(500);
+/// How often the waits for clients are compared with their limit.
+const BETWEEN_CHECKS: Duration = Duration::from_millis(500);
 
 /// After the signal to stop, the requests that are already on their way get this long to arrive.
 const LAST_ARRIVALS: Duration = Duration::from_millis(100);
 
-/// From then on, no client is waited for longer than this.
-const LAST_PATIENCE: Duration = Duration::from_secs(5);
+/// From then on, a client that sends or takes nothing for this long is hung up on.
+const LONGEST_STALL: Duration = Duration::from_secs(5);
 
 /// The wait before the next try, when the system has refused a connection its file descriptor.
 const AFTER_A_REFUSAL: Duration = Duration::from_millis(10);
@@ -51,6 +52,7 @@ pub async fn serve_until(
         tasks: TaskTracker::new(),
         closing: CancellationToken::new(),
     };
+    let is_overdue = |wait: Wait| !wait.is_for_a_body && wait.since.elapsed() >= patience;
     let last_arrivals = async {
         stop.await;
         sleep(LAST_ARRIVALS).await;
@@ -58,19 +60,16 @@ pub async fn serve_until(
     select! {
         () = last_arrivals => {}
         never = connections.accept(listener) => match never {},
-        never = connections.drop_the_slow(patience) => match never {},
+        never = connections.keep_hanging_up(is_overdue) => match never {},
     }
 
     connections.closing.cancel();
     connections.tasks.close();
-    let last_patience = patience.min(LAST_PATIENCE);
-    let give_up = async {
-        sleep(last_patience).await;
-        connections.drop_the_slow(last_patience).await
-    };
+    let has_stalled =
+        |wait: Wait| is_overdue(wait) || wait.last_progress.elapsed() >= LONGEST_STALL;
     select! {
         () = connections.tasks.wait() => {}
-        never = give_up => match never {},
+        never = connections.keep_hanging_up(has_stalled) => match never {},
     }
 }
 
@@ -89,7 +88,7 @@ impl Connections {
             match listener.accept().await {
                 Ok((stream, _)) => {
                     let client = self.clients.add();
-                    self.tasks.spawn(self.clone().tend(stream, client));
+                    self.tasks.spawn(self.clone().serve_one(stream, client));
                 }
                 Err(error) => {
                     log::debug!("cannot accept a connection: {error}");
@@ -102,20 +101,20 @@ impl Connections {
         }
     }
 
-    async fn drop_the_slow(&self, patience: Duration) -> Infallible {
+    async fn keep_hanging_up(&self, is_too_long: impl Fn(Wait) -> bool) -> Infallible {
         loop {
-            sleep(ROUND).await;
-            self.clients.hang_up_on_slower_than(patience + ROUND);
+            sleep(BETWEEN_CHECKS).await;
+            self.clients.hang_up_where(&is_too_long);
         }
     }
 
-    async fn tend(self, mut stream: TcpStream, client: Arc<Client>) {
+    async fn serve_one(self, mut stream: TcpStream, client: Arc<Client>) {
         // Otherwise the end of an answer may wait for the client to acknowledge its start.
         let _ = stream.set_nodelay(true);
         let talk = async {
             let has_ended_well = self.answer_requests(&mut stream, &client).await;
             if !has_ended_well || client.has_unread_body.load(Relaxed) {
-                client.start_waiting();
+                client.wait_for_request();
                 discard_the_rest(&mut stream).await;
             }
         };
@@ -126,6 +125,8 @@ impl Connections {
     /// Returns whether the client has kept to HTTP.
     async fn answer_requests(&self, stream: &mut TcpStream, client: &Arc<Client>) -> bool {
         let router = self.router.clone();
+        let note_progress = |_: &[u8]| client.note_progress();
+        let stream = InspectWriter::new(InspectReader::new(stream, note_progress), note_progress);
         let client = client.clone();
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(client.clone());

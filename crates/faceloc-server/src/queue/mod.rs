@@ -3,4 +3,4 @@
 mod jobs;
 mod tickets;
 
-pub use tickets::{Image, Queue, Ticket};
+pub use tickets::{Queue, Ticket};

@@ -1,37 +1,24 @@
 //! Limits how many requests are under way, and how long each may take.
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use faceloc::internal::DetectorInternals;
 use faceloc::internal::pipeline::{MemoryBudget, Pool, WorkerThreads, catch_panic};
-use faceloc::{CancelToken, ImageFile, Search};
+use faceloc::{CancelToken, Search};
 use faceloc_rows::Found;
 use faceloc_scan::Scanner;
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout_at};
 
 use super::jobs::{Job, JobKind, Jobs, Output, Sending};
 use crate::connections::HeldBytes;
+use crate::image::Image;
 use crate::options::Limits;
 use crate::refusal::Refusal;
-
-/// An uploaded image, of which the header has been read.
-pub struct Image {
-    /// What the client calls it.
-    pub name: String,
-    pub file: Arc<ImageFile>,
-}
-
-impl Image {
-    /// The search that a scanner gives this image, unless the request asks for another.
-    pub fn usual_search(&self, scanner: &Scanner) -> Search {
-        scanner.search_for([self.file.width(), self.file.height()])
-    }
-}
 
 pub struct Queue {
     pool: Arc<Pool<Job, Output>>,
@@ -108,22 +95,21 @@ impl Ticket {
         search: Search,
         finish: impl FnOnce(Found) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let of_this_file = |refusal: Refusal| refusal.for_file(&image.name);
-        let within_limits = scanner.detector().check_limits(&image.file, search);
-        within_limits.map_err(|error| of_this_file(error.into()))?;
-
+        let pixels = image.searched_pixels(scanner.detector(), search)?;
         let (reply, result) = oneshot::channel();
         let kind = JobKind::Search {
             scanner: scanner.clone(),
             file: image.file.clone(),
             search,
+            pixels,
         };
         let _job = self.submit(kind, move |output| {
             if let Output::Searched(searched) = output {
                 let _ = reply.send(searched.map_err(Refusal::from).and_then(finish));
             }
         });
-        self.wait_for(result).await.map_err(of_this_file)
+        let searched = self.wait_for(result).await;
+        searched.map_err(|refusal| refusal.for_file(&image.name))
     }
 
     /// Has a worker do other `work` on pixels.
@@ -147,7 +133,7 @@ impl Ticket {
 
     /// Does `work` that may block, such as on a disk, on a thread of its own. Once it has begun, it
     /// runs to its end.
-    pub async fn block<T: Send + 'static>(
+    pub async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {

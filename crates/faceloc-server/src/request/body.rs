@@ -23,7 +23,7 @@ pub async fn read(
 ) -> Result<(Vec<u8>, HeldBytes), Refusal> {
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     check_size(declared, app)?;
-    client.start_waiting();
+    client.wait_for_body();
     let read = timeout(app.limits.client_time, collect(body, declared, client, app)).await;
     client.stop_waiting();
     read.unwrap_or_else(|_| {

@@ -2,6 +2,8 @@
 
 use std::convert::Infallible;
 
+use axum::http::StatusCode;
+use faceloc_formats::starts_like_an_image;
 use futures_util::stream;
 use multer::Multipart;
 
@@ -31,13 +33,17 @@ pub struct Parts {
 
 impl Parts {
     /// A body that is one image, unless it is empty.
-    pub fn of_image(bytes: Vec<u8>) -> Self {
+    pub fn of_image(bytes: Vec<u8>) -> Result<Self, Refusal> {
+        if bytes.starts_with(b"{") {
+            let cause = "the server takes no JSON and fetches no URL; send a form or an image";
+            return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause));
+        }
         let mut parts = Self::default();
         if !bytes.is_empty() {
             let name = NAMELESS.into();
             parts.files.push(SentFile { name, bytes });
         }
-        parts
+        Ok(parts)
     }
 
     /// Text as in `a=1&b=2`.
@@ -56,7 +62,7 @@ impl Parts {
         let mut form = Multipart::new(stream::iter([Ok::<_, Infallible>(bytes)]), boundary);
         let mut parts = Self::default();
         while let Some(part) = form.next_field().await.map_err(damaged)? {
-            if parts.files.len() + parts.fields.len() == MOST_PARTS {
+            if part.index() == MOST_PARTS {
                 let cause = format!("the form is past the limit of {MOST_PARTS} parts");
                 return Err(Refusal::too_large(cause));
             }
@@ -74,12 +80,25 @@ impl Parts {
         file_name: Option<String>,
         bytes: Vec<u8>,
     ) -> Result<(), Refusal> {
-        if file_name.is_some() || NAMES_OF_FILES.contains(&&*name) {
-            let name = file_name.unwrap_or(name);
+        check_text_size(name.len() + file_name.as_ref().map_or(0, String::len))?;
+        if let Some(name) = file_name {
+            // A browser sends such a part for an input in which no file was chosen.
+            if !(name.is_empty() && bytes.is_empty()) {
+                self.files.push(SentFile { name, bytes });
+            }
+            return Ok(());
+        }
+        if NAMES_OF_FILES.contains(&&*name) {
+            if !starts_like_an_image(&bytes) && str::from_utf8(&bytes).is_ok() {
+                return Err(Refusal::bad_request(format!(
+                    "the field {name} holds text, and the server opens no path and fetches no URL; \
+                     send the file, as curl does with -F {name}=@FILE"
+                )));
+            }
             self.files.push(SentFile { name, bytes });
             return Ok(());
         }
-        check_text_size(name.len() + bytes.len())?;
+        check_text_size(bytes.len())?;
         let not_text =
             |_| Refusal::bad_request("a field of the form is not UTF-8").with_detail(&name);
         let text = String::from_utf8(bytes).map_err(not_text)?;
@@ -102,7 +121,7 @@ fn check_text_size(bytes: usize) -> Result<(), Refusal> {
         return Ok(());
     }
     Err(Refusal::too_large(format!(
-        "text in the request is past the limit of {} KB; send an image as a form's file",
+        "a name or a field is past the limit of {} KB",
         MOST_TEXT_BYTES >> 10
     )))
 }

@@ -2,6 +2,8 @@
 
 mod body;
 mod form;
+mod options;
 mod upload;
 
+pub use options::{Switch, WHOLE_UPSAMPLE, parsed};
 pub use upload::{Form, Upload};

@@ -2,10 +2,12 @@
 //! to the queue.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use axum::extract::{FromRequest, Request};
 use axum::http::header;
 use faceloc::Loader;
+use faceloc_formats::starts_like_an_image;
 use serde::de::DeserializeOwned;
 
 use super::body;
@@ -13,7 +15,8 @@ use super::form::{Parts, SentFile};
 use crate::access::KEY_FIELD;
 use crate::app::App;
 use crate::connections::Client;
-use crate::queue::{Image, Ticket};
+use crate::image::Image;
+use crate::queue::Ticket;
 use crate::refusal::Refusal;
 
 /// The header of a JPEG of up to this size is read in less time than waking a thread takes.
@@ -24,7 +27,6 @@ const JPEG_START: &[u8] = b"\xff\xd8\xff";
 /// image itself, whatever type it claims: curl calls any body a URL-encoded form.
 pub struct Upload {
     pub ticket: Ticket,
-    pub client: Arc<Client>,
     /// The fields are those of the query and of the form, without the key.
     parts: Parts,
 }
@@ -72,15 +74,17 @@ impl Upload {
         let (mut head, body) = request.into_parts();
         let client = head.extensions.remove::<Arc<Client>>();
         let client = client.ok_or_else(|| Refusal::internal("the request has no connection"))?;
+        client.is_trusted.fetch_or(is_let_in, Relaxed);
         let (bytes, held) = body::read(body, &client, app).await?;
         let mut parts = match kind {
             Kind::Multipart => Parts::of_multipart(bytes, &content_type).await?,
-            Kind::Urlencoded => Parts::of_urlencoded(&bytes)?,
-            Kind::Image => Parts::of_image(bytes),
+            Kind::Urlencoded if !starts_like_an_image(&bytes) => Parts::of_urlencoded(&bytes)?,
+            Kind::Urlencoded | Kind::Image => Parts::of_image(bytes)?,
         };
         let key = parts.take_field(KEY_FIELD);
         if !is_let_in {
             app.access.check_key(key.as_deref().map(str::as_bytes))?;
+            client.is_trusted.store(true, Relaxed);
         }
         let query = head.uri.query().unwrap_or_default();
         parts
@@ -88,7 +92,6 @@ impl Upload {
             .extend(Parts::of_urlencoded(query.as_bytes())?.fields);
         Ok(Self {
             ticket: app.queue.admit(held)?,
-            client,
             parts,
         })
     }
@@ -119,27 +122,16 @@ impl Upload {
             ));
         }
         let mut images = Vec::new();
-        for sent in std::mem::take(&mut self.parts.files) {
-            let is_quick =
-                sent.bytes.starts_with(JPEG_START) && sent.bytes.len() <= SMALL_JPEG_BYTES;
+        for SentFile { name, bytes } in std::mem::take(&mut self.parts.files) {
+            let is_quick = bytes.starts_with(JPEG_START) && bytes.len() <= SMALL_JPEG_BYTES;
+            let open = move || Image::open(name, bytes, loader);
             images.push(if is_quick {
-                open(sent, loader)?
+                open()?
             } else {
-                self.ticket.block(move || open(sent, loader)).await?
+                self.ticket.run_blocking(open).await?
             });
         }
         Ok(images)
-    }
-}
-
-/// Reads an image's header. The name's ending tells a camera's RAW file from a TIFF.
-fn open(SentFile { name, bytes }: SentFile, loader: Loader) -> Result<Image, Refusal> {
-    match loader.open_bytes(bytes, &name) {
-        Ok(file) => Ok(Image {
-            name,
-            file: Arc::new(file),
-        }),
-        Err(error) => Err(Refusal::from(error).for_file(&name)),
     }
 }
 

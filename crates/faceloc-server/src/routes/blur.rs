@@ -1,24 +1,21 @@
 //! `/v1/blur`, which answers with a copy of the image.
 
-use std::str::FromStr;
 use std::sync::Arc;
 
-use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use faceloc::Search;
 use faceloc::hide::Hider;
-use faceloc::internal::{DetectorInternals, parse_margin, quiet_about_more_images, stored_image};
+use faceloc::internal::{parse_margin, quiet_about_more_images, stored_image};
 use faceloc_formats::encode::Format;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::schemas::{ImageBytes, ImageForm};
 use crate::app::App;
-use crate::connections::HeldBytes;
 use crate::refusal::Refusal;
-use crate::request::Upload;
+use crate::request::{Upload, WHOLE_UPSAMPLE, parsed};
 
 /// A small file can hold an animation whose copy is huge.
 const MOST_COPY_BYTES: usize = 256 << 20;
@@ -37,13 +34,14 @@ pub struct BlurOptions {
     /// image's own, or `jpg` if that cannot be written.
     format: Option<String>,
     /// Doubles the image's size so many times first, to find faces under 10 pixels.
-    upsample: Option<u32>,
+    #[param(value_type = Option<u32>)]
+    upsample: Option<String>,
 }
 
 impl BlurOptions {
     fn hider(&self) -> Result<Hider, Refusal> {
-        let style = chosen(self.style.as_deref(), "style is blur, mosaic or solid")?;
-        let shape = chosen(self.shape.as_deref(), "shape is box or ellipse")?;
+        let style = parsed(&self.style, "style is blur, mosaic or solid")?.unwrap_or_default();
+        let shape = parsed(&self.shape, "shape is box or ellipse")?.unwrap_or_default();
         let margin = self.margin.as_deref().map(parse_margin).transpose();
         let margin = margin.map_err(|fix| Refusal::bad_request(format!("for margin, {fix}")))?;
         let hider = Hider::new().style(style).shape(shape);
@@ -54,26 +52,6 @@ impl BlurOptions {
         let unknown = || Refusal::bad_request("format is jpg, png, webp, gif, tif, bmp or ppm");
         let named = |ending: &str| Format::of_ending(ending).ok_or_else(unknown);
         self.format.as_deref().map(named).transpose()
-    }
-}
-
-/// The value that some `text` names, or else the default.
-fn chosen<T: FromStr + Default>(text: Option<&str>, choices: &str) -> Result<T, Refusal> {
-    let Some(text) = text else {
-        return Ok(T::default());
-    };
-    text.parse().map_err(|_| Refusal::bad_request(choices))
-}
-
-/// A copy that counts as its client's memory until it has been sent.
-struct HeldCopy {
-    bytes: Vec<u8>,
-    _held: HeldBytes,
-}
-
-impl AsRef<[u8]> for HeldCopy {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
     }
 }
 
@@ -94,29 +72,22 @@ pub async fn blur(State(app): State<Arc<App>>, mut upload: Upload) -> Result<Res
     let mut blur = app.engines.blur.get()?.clone();
     let options: BlurOptions = upload.options()?;
     blur.hider = options.hider()?;
-    blur.upsample = options.upsample.unwrap_or(blur.upsample);
+    blur.upsample = parsed(&options.upsample, WHOLE_UPSAMPLE)?.unwrap_or(blur.upsample);
     let format = options.format()?;
     let image = upload.image(quiet_about_more_images(app.loader())).await?;
     let format = format.unwrap_or(Format::like(stored_image(&image.file)));
 
-    let of_this_file = |refusal: Refusal| refusal.for_file(&image.name);
-    let search = Search::upsample(blur.upsample);
-    let within_limits = blur.detector().check_limits(&image.file, search);
-    within_limits.map_err(|error| of_this_file(error.into()))?;
+    image.searched_pixels(blur.detector(), Search::upsample(blur.upsample))?;
     let file = image.file.clone();
     let copy = upload
         .ticket
         .compute(move |budget| Ok(blur.copy_in_memory(&file, format, MOST_COPY_BYTES, budget)?));
-    let copy = copy.await.map_err(of_this_file)?;
+    let copy = copy
+        .await
+        .map_err(|refusal| refusal.for_file(&image.name))?;
 
-    let mut held = HeldBytes::none(upload.client);
-    app.clients.hold(&mut held, copy.bytes.len()).await?;
-    let body = Bytes::from_owner(HeldCopy {
-        bytes: copy.bytes,
-        _held: held,
-    });
     let mut headers = vec![("faceloc-hidden", copy.hidden.to_string())];
     headers.extend(copy.warnings.into_iter().map(|it| ("faceloc-warning", it)));
     let media_type = [(CONTENT_TYPE, format.media_type())];
-    Ok((media_type, AppendHeaders(headers), body).into_response())
+    Ok((media_type, AppendHeaders(headers), copy.bytes).into_response())
 }

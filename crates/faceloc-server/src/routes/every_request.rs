@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use axum::Extension;
-use axum::body::HttpBody;
+use axum::body::{Bytes, HttpBody, to_bytes};
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::header::{CACHE_CONTROL, CONNECTION, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
@@ -14,12 +14,27 @@ use axum::response::{IntoResponse, Response};
 use log::Level;
 
 use crate::app::App;
-use crate::connections::Client;
+use crate::connections::{Client, HeldBytes};
 use crate::refusal::Refusal;
 
 /// What the log and the metrics call a path that is no endpoint's. The path itself is the client's
 /// text, and may hold anything.
 const NO_ENDPOINT: &str = "other";
+
+/// A connection's own buffers are as large as an answer of this size.
+const SMALL_ANSWER_BYTES: u64 = 64 << 10;
+
+/// The body of an answer, which counts as its client's memory until it has been sent.
+struct HeldAnswer {
+    bytes: Bytes,
+    _held: HeldBytes,
+}
+
+impl AsRef<[u8]> for HeldAnswer {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
 
 pub async fn handle(
     State(app): State<Arc<App>>,
@@ -33,10 +48,11 @@ pub async fn handle(
     let has_body = !request.body().is_end_stream();
     client.has_unread_body.store(has_body, Relaxed);
 
-    let mut response = match app.access.check_site(request.headers()) {
-        Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
+    let answer = async {
+        app.access.check_site(request.headers())?;
+        counted_as_held(next.run(request).await, &client, &app).await
     };
+    let mut response = answer.await.into_response();
 
     let headers = response.headers_mut();
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
@@ -48,8 +64,27 @@ pub async fn handle(
     let time = started.elapsed();
     app.metrics.count(endpoint, response.status(), time);
     log_answer(endpoint, &response, time);
-    client.start_waiting();
+    client.wait_for_request();
     response
+}
+
+/// Counts a large answer against the memory for bodies, since its client may never take it.
+async fn counted_as_held(
+    response: Response,
+    client: &Arc<Client>,
+    app: &App,
+) -> Result<Response, Refusal> {
+    if response.body().size_hint().lower() <= SMALL_ANSWER_BYTES {
+        return Ok(response);
+    }
+    let (head, body) = response.into_parts();
+    let bytes = to_bytes(body, usize::MAX)
+        .await
+        .map_err(Refusal::internal)?;
+    let mut held = HeldBytes::none(client.clone());
+    app.clients.hold(&mut held, bytes.len()).await?;
+    let body = Bytes::from_owner(HeldAnswer { bytes, _held: held });
+    Ok(Response::from_parts(head, body.into()))
 }
 
 /// Only the server's own failures are logged by default, so that no client can flood the log.

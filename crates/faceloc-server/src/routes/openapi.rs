@@ -7,7 +7,7 @@ use crate::access::KEY_HEADER;
 use crate::refusal::ErrorBody;
 
 /// Each status of an error, and when it is given.
-const ERRORS: [(&str, &str); 8] = [
+const ERRORS: [(&str, &str); 9] = [
     ("400", "The image, the form or an option is wrong."),
     ("401", "The API key is missing or wrong."),
     (
@@ -16,6 +16,7 @@ const ERRORS: [(&str, &str); 8] = [
     ),
     ("408", "The body has not arrived in time."),
     ("413", "The body or the image is past a limit."),
+    ("415", "The body is JSON."),
     ("500", "The server has failed."),
     (
         "503",

@@ -33,7 +33,7 @@ fn gauges(app: &App, details: &Details) -> ::prometheus::Result<Gauges> {
     gauges.add("faceloc_queued_requests", help, app.queue.count())?;
     let help = "Open connections.";
     gauges.add("faceloc_connections", help, app.clients.count())?;
-    let help = "Bytes of bodies and blurred copies that are held for clients.";
+    let help = "Bytes of bodies and large answers that are held for clients.";
     gauges.add("faceloc_held_bytes", help, app.clients.held_bytes())?;
     if let Some(known) = &details.known {
         gauges.add("faceloc_known_people", "Known people.", known.people)?;

@@ -16,9 +16,9 @@ use utoipa::IntoParams;
 
 use super::schemas::{ImageBytes, ImageForm, RowSchema};
 use crate::app::App;
-use crate::queue::Image;
+use crate::image::Image;
 use crate::refusal::Refusal;
-use crate::request::Upload;
+use crate::request::{Switch, Upload, WHOLE_UPSAMPLE, parsed};
 
 /// What a request may choose about its search.
 #[derive(Deserialize, IntoParams)]
@@ -26,17 +26,23 @@ use crate::request::Upload;
 #[into_params(parameter_in = Query)]
 pub struct SearchOptions {
     /// Doubles the image's size so many times first, to find smaller faces.
-    upsample: Option<u32>,
+    #[param(value_type = Option<u32>)]
+    upsample: Option<String>,
     /// Scales the image so that faces of so many pixels are found. Large values are much faster.
     #[param(value_type = Option<u32>, minimum = 1)]
-    min_face: Option<NonZero<u32>>,
+    min_face: Option<String>,
     /// Also finds faces that lie on their side or upside down.
-    rotations: Option<bool>,
+    #[param(value_type = Option<bool>)]
+    rotations: Option<String>,
 }
 
 impl SearchOptions {
     fn search(&self, scanner: &Scanner, image: &Image) -> Result<Search, Refusal> {
-        let search = match (self.upsample, self.min_face) {
+        let upsample = parsed(&self.upsample, WHOLE_UPSAMPLE)?;
+        let min_face =
+            parsed::<NonZero<u32>>(&self.min_face, "min_face is a whole number from 1 up")?;
+        let rotations = parsed::<Switch>(&self.rotations, "rotations is true or false")?;
+        let search = match (upsample, min_face) {
             (None, None) => image.usual_search(scanner),
             (Some(times), None) => Search::upsample(times),
             (None, Some(pixels)) => Search::min_face(pixels.get()),
@@ -45,7 +51,7 @@ impl SearchOptions {
             }
         };
         let by_default = scanner.detector().settings().rotations;
-        Ok(search.rotations(self.rotations.unwrap_or(by_default)))
+        Ok(search.rotations(rotations.map_or(by_default, |Switch(is_on)| is_on)))
     }
 }
 

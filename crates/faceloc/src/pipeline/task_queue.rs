@@ -50,9 +50,13 @@ impl<T> TaskQueue<T> {
         true
     }
 
-    /// The next task, if one is waiting.
-    pub fn take_waiting(&self) -> Option<T> {
-        self.take_from(&mut self.state())
+    /// The next task, if one is waiting and `is_wanted`.
+    pub fn take_waiting(&self, is_wanted: impl FnOnce(&T) -> bool) -> Option<T> {
+        let mut state = self.state();
+        if !state.tasks.front().is_some_and(is_wanted) {
+            return None;
+        }
+        self.take_from(&mut state)
     }
 
     /// Waits for the next task. There is none once the queue is closed.
@@ -126,6 +130,6 @@ mod tests {
             queue.close();
             assert!((3..=4).contains(&feeder.join().unwrap()));
         });
-        assert_eq!(queue.take_waiting(), None);
+        assert_eq!(queue.take_waiting(|_| true), None);
     }
 }

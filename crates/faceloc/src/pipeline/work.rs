@@ -28,6 +28,11 @@ pub trait Work<Item>: Send + Sync + 'static {
     /// no new item is waiting.
     fn fills_a_batch(&self, items: &[Self::Postponed]) -> bool;
 
+    /// Whether postponed items may wait for this one's work. If not, they are finished first.
+    fn may_join_a_batch(&self, _item: &Item) -> bool {
+        true
+    }
+
     /// The result for each of some items.
     fn finish(&self, items: &[Self::Postponed]) -> Vec<Self::Output>;
 

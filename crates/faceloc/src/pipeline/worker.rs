@@ -57,7 +57,8 @@ impl<Item, W: Work<Item>> Worker<Item, W> {
                 if batch.tasks.is_empty() || self.work.fills_a_batch(&batch.postponed) {
                     break;
                 }
-                let Some(task) = self.tasks.take_waiting() else {
+                let may_join = |task: &Task<_, _>| self.work.may_join_a_batch(&task.item);
+                let Some(task) = self.tasks.take_waiting(may_join) else {
                     break;
                 };
                 self.begin(task, &mut batch);

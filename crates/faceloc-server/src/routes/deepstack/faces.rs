@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::app::App;
-use crate::queue::Image;
+use crate::image::Image;
 use crate::refusal::Refusal;
 use crate::request::Form;
 use crate::routes::schemas::{MatchForm, SearchForm};
@@ -19,13 +19,13 @@ use crate::routes::schemas::{MatchForm, SearchForm};
 const UNKNOWN: &str = "unknown";
 
 #[derive(Deserialize)]
-struct SearchOptions {
+struct Strictness {
     /// Clients send a low value by default. So it only ever drops results, and never loosens the
     /// server's own threshold or tolerance.
     min_confidence: Option<String>,
 }
 
-impl SearchOptions {
+impl Strictness {
     fn min_confidence(&self) -> Result<f64, Refusal> {
         let text = self.min_confidence.as_deref().unwrap_or_default().trim();
         if text.is_empty() {
@@ -113,7 +113,7 @@ pub async fn detect_faces(
     Form(mut upload): Form,
 ) -> Result<Json<Predictions>, Refusal> {
     let scanner = app.engines.boxes.get()?;
-    let least = upload.options::<SearchOptions>()?.min_confidence()?;
+    let least = upload.options::<Strictness>()?.min_confidence()?;
     let image = upload.image(app.loader()).await?;
     let search = image.usual_search(scanner);
     let found = upload.ticket.search(scanner, &image, search, Ok).await?;
@@ -137,7 +137,7 @@ pub async fn recognize(
 ) -> Result<Json<Predictions>, Refusal> {
     let folder = app.engines.people.get()?.clone();
     let scanner = app.engines.recognizer()?;
-    let least = upload.options::<SearchOptions>()?.min_confidence()?;
+    let least = upload.options::<Strictness>()?.min_confidence()?;
     let image = upload.image(app.loader()).await?;
     let name_all = move |found: Found| {
         let people = folder.people();

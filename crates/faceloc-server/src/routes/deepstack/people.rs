@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::app::App;
-use crate::queue::{Image, Ticket};
+use crate::image::Image;
+use crate::queue::Ticket;
 use crate::refusal::Refusal;
 use crate::request::Form;
 use crate::routes::schemas::RegisterForm;
@@ -74,16 +75,21 @@ pub async fn register(
     }
     let save = move || {
         let was_known = folder.register(&name, &faces)?;
-        log::info!("a client has registered {}", name.as_os_str().display());
+        log::info!("a client has registered {}", name.as_str());
         Ok(was_known)
     };
-    let was_known = ticket.block(save).await?;
+    let was_known = ticket.run_blocking(save).await?;
 
     let mut message = String::from(if was_known {
         "face updated"
     } else {
         "face added"
     });
+    for image in &images {
+        if let Some(warning) = image.file.warning() {
+            message += &format!("; {}: {warning}", image.name);
+        }
+    }
     for (path, cause) in left_out {
         message += &format!("; {path} is left out: {cause}");
     }
@@ -111,7 +117,7 @@ async fn pick_faces(
         let picked = own_faces(&name, &photos, &folder.people());
         Ok(photos.iter().zip(picked).map(as_pick).collect())
     };
-    ticket.block(pick_all).await
+    ticket.run_blocking(pick_all).await
 }
 
 fn as_pick((photo, picked): (&Found, Option<&DescribedFace>)) -> Pick {
@@ -170,8 +176,10 @@ pub async fn delete(
             Some(0) => "face deleted",
             Some(_) => "face deleted; the pictures that were not registered stay in the folder",
         };
-        log::info!("a client has deleted {userid}: {message}");
+        log::info!("a client has deleted {}", userid.trim());
         Ok(message)
     };
-    Ok(Done::saying(upload.ticket.block(forget).await?.into()))
+    Ok(Done::saying(
+        upload.ticket.run_blocking(forget).await?.into(),
+    ))
 }
