@@ -17,6 +17,14 @@ fn long_search() -> Request {
     )
 }
 
+/// The answer to a [`large_answer`] has a header and this much, which no socket can hold.
+const LARGE_ANSWER_BYTES: usize = 12_000_000;
+
+fn large_answer() -> Request {
+    let gray = [b"P5 2000 2000 255 ".as_slice(), &vec![9; 4_000_000]].concat();
+    Request::post("/v1/blur", gray)
+}
+
 fn assert_works(server: &Server) {
     let row = server.ask(&face_to("/v1/detect")).json(200);
     assert_eq!(boxes(&row), expected("face.png", 0));
@@ -98,10 +106,9 @@ fn a_short_request_does_not_wait_for_a_long_one_that_came_later() {
 #[test]
 fn an_answer_that_is_not_taken_counts_as_memory_until_its_client_is_hung_up_on() {
     let server = serve(&empty_folder(), "--model=cnn --client-timeout=3");
-    let gray = [b"P5 2000 2000 255 ".as_slice(), &[9; 4_000_000]].concat();
     let mut deaf = server.connect();
-    deaf.send(&Request::post("/v1/blur", gray).to_bytes());
-    wait_until(|| metric(&server, "faceloc_held_bytes") >= 12_000_000);
+    deaf.send(&large_answer().to_bytes());
+    wait_until(|| metric(&server, "faceloc_held_bytes") >= LARGE_ANSWER_BYTES);
     assert_works(&server);
     wait_until(|| metric(&server, "faceloc_held_bytes") == 0);
     assert!(deaf.answer().is_err());
@@ -161,7 +168,7 @@ fn stalled_clients_take_neither_the_queue_nor_the_last_connection() {
 #[cfg(unix)]
 #[test]
 fn sigterm_finishes_the_requests_that_have_begun() {
-    let server = serve(&empty_folder(), "--client-timeout=999");
+    let server = serve(&empty_folder(), "--model=cnn --client-timeout=999");
     let photo = bytes_of("group.jpg");
     let request = Request::post("/v1/detect?upsample=1", &photo);
     let in_two_steps = request.clone().with("Expect", "100-continue").to_bytes();
@@ -169,12 +176,15 @@ fn sigterm_finishes_the_requests_that_have_begun() {
     let request = request.to_bytes();
     let mut idle = server.connect();
     idle.ask(&Request::get("/health").to_bytes()).json(200);
+    let mut downloading = server.connect();
+    downloading.send(&large_answer().to_bytes());
+    wait_until(|| metric(&server, "faceloc_held_bytes") >= LARGE_ANSWER_BYTES);
     let mut stalled = server.connect();
     stalled.send(&request[..20]);
     let (start, rest) = request.split_at(900);
     let mut uploading = server.connect();
     uploading.send(start);
-    wait_until(|| metric(&server, "faceloc_held_bytes") > 0);
+    wait_until(|| metric(&server, "faceloc_held_bytes") > LARGE_ANSWER_BYTES + 500);
     let mut waiting = [(); 5].map(|()| server.connect());
     for connection in &mut waiting {
         // The server asks for the body once it has begun the request.
@@ -195,6 +205,7 @@ fn sigterm_finishes_the_requests_that_have_begun() {
         let row = connection.answer().unwrap().json(200);
         assert_eq!(boxes(&row), expected("group.jpg", 1));
     }
+    assert_eq!(downloading.answer().unwrap().status, 200);
     assert_eq!(server.wait().0, Some(0));
 }
 

@@ -214,9 +214,12 @@ fn deleting_forgets_a_person_and_destroys_none_of_the_users_pictures() {
 #[test]
 fn a_deleted_picture_is_told_by_its_contents() {
     let folder = folder_of(&["known/Ada/a.png", "known/Twin/a.png"]);
-    delete(&serve(&folder, ON_DLIB), "Ada");
+    delete(&serve(&folder, ON_DLIB), "Twin");
+    folder.remove("known/Twin");
     let server = serve(&folder, ON_DLIB);
-    assert_eq!(listed(&server), json!(["Twin"]));
+    assert_eq!(listed(&server), json!(["Ada"]));
+    delete(&server, "Ada");
+    let server = serve(&folder, ON_DLIB);
     assert!(
         server
             .log()
@@ -226,7 +229,6 @@ fn a_deleted_picture_is_told_by_its_contents() {
     let list = "known/Ada.deleted-by-a-client.txt";
     let edited = format!("my note\n{}", folder.text(list)).replace('\n', "\r\n");
     folder.write(list, in_utf16(&edited));
-    folder.remove("known/Twin");
     folder.rename("known/Ada", "known/Renamed");
     folder.save("known/Ada/a.png", &portrait(1));
     assert_eq!(names(&serve(&folder, ON_DLIB)), ["unknown", "Ada"]);
@@ -258,6 +260,19 @@ fn a_crop_that_the_user_has_edited_stays_and_its_face_can_be_registered_again() 
     folder.remove("known/Bo");
     register(&server, "Bo", &[portrait(1)]).json(200);
     assert_eq!(listed(&serve(&folder, ON_DLIB)), json!(["Bo"]));
+
+    folder.rename("known/Bo", "known/Cy");
+    delete(&server, "Cy");
+    assert_eq!(folder.files_in("known/Cy").len(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn nobody_is_registered_through_a_link_to_anothers_folder() {
+    let folder = folder_of(&["known/Ada/a.png"]);
+    std::os::unix::fs::symlink("Ada", folder.at("known/Grace")).unwrap();
+    register(&serve(&folder, ON_DLIB), "Grace", &[portrait(1)]).refuses(400, "a link");
+    assert_eq!(folder.files(), ["known/Ada/a.png"]);
 }
 
 /// A link that leads to an empty folder on another disk stands for a share that has been unmounted.
@@ -331,11 +346,12 @@ fn a_sorted_folder_keeps_its_crops_and_one_persons_folder_takes_nobody_else() {
     assert_eq!(listed(&server), json!(["Grace"]));
     assert!(!crops.is_empty() && folder.files_in("known/Ada") == crops);
 
+    folder.rename("known/Ada", "known/Eileen");
     folder.put("photos/c.jpg", root().join("samples/astronaut.jpg"));
     folder
         .run("detect photos --encodings -o rows.jsonl --update")
         .expect(0);
     folder.run("cluster rows.jsonl --known=known").expect(0);
-    assert!(folder.files_in("known/Ada").len() > crops.len());
+    assert!(folder.files_in("known/Eileen").len() > crops.len());
     assert_eq!(listed(&serve(&folder, ON_DLIB)), json!(["Grace"]));
 }

@@ -1,55 +1,21 @@
 //! Deletes a person, and destroys nothing of the user's.
 //!
-//! The crops that were registered are removed. All other pictures stay where they are, and a list
-//! beside them says that they are to be passed over. The list tells them by their contents. So a
-//! picture stays deleted when it is renamed, and a new one in its place counts.
+//! The crops that were registered are removed. All other pictures stay where they are, and a
+//! [list](DeletedList) beside them says that they are to be passed over.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use faceloc_rows::escape::printable;
 use faceloc_saving::paths::is_missing;
-use faceloc_saving::{Replacement, sync_folder};
+use faceloc_saving::sync_folder;
 use faceloc_scan::is_hidden;
 
+use super::deleted_list::{DeletedList, ENDING, Entry};
 use super::fingerprint::Fingerprint;
 use crate::error::{AtPath, Error};
 use crate::folder::{Contents, Crop, NO_HOME};
-
-/// A list's name is that of its person, and then this.
-pub const ENDING: &str = ".deleted-by-a-client.txt";
-
-const FIRST_LINE: &str = "faceloc serve passes over these pictures until you remove this file.";
-
-/// A line of a list.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Entry {
-    /// Where the picture was below the folder of people, with forward slashes.
-    place: String,
-    fingerprint: Fingerprint,
-}
-
-impl Entry {
-    fn of(picture: &Path, root: &Path) -> io::Result<Self> {
-        let below_root = picture.strip_prefix(root).unwrap_or(picture);
-        let parts: Vec<_> = below_root.iter().map(printable).collect();
-        Ok(Self {
-            place: parts.join("/"),
-            fingerprint: Fingerprint::of_file(picture)?,
-        })
-    }
-
-    fn parse(line: &str) -> Option<Self> {
-        let (fingerprint, place) = line.split_once(' ')?;
-        Some(Self {
-            place: place.into(),
-            fingerprint: Fingerprint::parse(fingerprint)?,
-        })
-    }
-}
 
 /// Deletes the person with this `name` from the folder `root`, which has these `contents`. Returns
 /// how many pictures of theirs stay.
@@ -62,20 +28,21 @@ pub fn delete(root: &Path, contents: &Contents, name: &OsStr) -> Result<usize, E
     }
     let own_crops = contents.crops.iter().filter(|crop| crop.name == name);
     let registered = own_crops.filter(|crop| is_registered(crop, root));
-    let registered: Vec<&PathBuf> = registered.map(|crop| &crop.path).collect();
-    let mut staying = BTreeSet::new();
-    for (path, _) in pictures(contents).filter(|it| it.1 == name && !registered.contains(&it.0)) {
+    let registered: BTreeSet<&PathBuf> = registered.map(|crop| &crop.path).collect();
+    let mut staying = Vec::new();
+    for (path, owner) in pictures(contents) {
+        if owner != name || registered.contains(path) {
+            continue;
+        }
         match Entry::of(path, root) {
             Err(error) if is_missing(&error) => {}
-            entry => staying.extend([entry.at(path)?]),
+            entry => staying.push(entry.at(path)?),
         }
     }
 
     let count = staying.len();
     if count > 0 {
-        let mut list = folder.clone().into_os_string();
-        list.push(ENDING);
-        add_to_list(list.as_ref(), staying).at(list.as_ref())?;
+        list_as_deleted(staying, root, contents, name)?;
     }
     for path in registered {
         match fs::remove_file(path) {
@@ -91,9 +58,31 @@ pub fn delete(root: &Path, contents: &Contents, name: &OsStr) -> Result<usize, E
     Ok(count)
 }
 
-/// Whether a crop is just as it was registered, and lies directly in a person's folder.
+fn list_as_deleted(
+    entries: Vec<Entry>,
+    root: &Path,
+    contents: &Contents,
+    name: &OsStr,
+) -> Result<(), Error> {
+    let others = pictures(contents).filter(|(_, owner)| *owner != name);
+    let of_others = of_like_size(others, entries.iter(), root);
+    let shared: BTreeSet<Fingerprint> = of_others.iter().map(|(it, _)| it.fingerprint).collect();
+
+    let mut file_name = name.to_owned();
+    file_name.push(ENDING);
+    let path = root.join(file_name);
+    let mut list = DeletedList::read(&path).at(&path)?;
+    for entry in entries {
+        let is_shared = shared.contains(&entry.fingerprint);
+        list.add(entry, is_shared);
+    }
+    list.write(&path).at(&path)
+}
+
+/// Whether a crop is just as it was registered, and where.
 fn is_registered(crop: &Crop, root: &Path) -> bool {
-    let place = |it: Fingerprint| root.join(&crop.name).join(it.name_when_registered());
+    let folder = root.join(&crop.name);
+    let place = |it: Fingerprint| folder.join(it.name_when_registered(&crop.name));
     crop.note.home == NO_HOME
         && Fingerprint::of_file(&crop.path).is_ok_and(|it| place(it) == crop.path)
 }
@@ -106,81 +95,76 @@ pub fn pass_over_deleted(
 ) -> Result<Vec<(PathBuf, usize)>, Error> {
     let mut counts = Vec::new();
     for entry in fs::read_dir(root).at(root)? {
-        let list = entry.at(root)?.path();
-        let file_name = list.file_name().unwrap_or_default().to_string_lossy();
+        let path = entry.at(root)?.path();
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
         let Some(name) = file_name.strip_suffix(ENDING) else {
             continue;
         };
-        if is_hidden(&list) || !list.is_file() {
+        if is_hidden(&path) || !path.is_file() {
             continue;
         }
-        let deleted = deleted_by(&read_list(&list).at(&list)?, name, root, contents);
+        let mut deleted = listed_in(&DeletedList::read(&path).at(&path)?, root, contents);
+        deleted.extend(sorted_in(name, &deleted, contents));
         contents.photos.retain(|path, _| !deleted.contains(path));
         contents.crops.retain(|crop| !deleted.contains(&crop.path));
         if !deleted.is_empty() {
-            counts.push((list, deleted.len()));
+            counts.push((path, deleted.len()));
         }
     }
     counts.sort();
     Ok(counts)
 }
 
-/// The pictures that the `list` of the person with this `name` rules out.
-fn deleted_by(
-    list: &BTreeSet<Entry>,
-    name: &str,
-    root: &Path,
-    contents: &Contents,
-) -> BTreeSet<PathBuf> {
-    let sizes: BTreeSet<u64> = list.iter().map(|entry| entry.fingerprint.size).collect();
-    let mut alike = Vec::new();
-    for (path, _) in pictures(contents) {
-        if path.metadata().is_ok_and(|it| sizes.contains(&it.len())) {
-            alike.extend(Entry::of(path, root).map(|entry| (entry, path.clone())));
+/// Where the pictures of a `list` are now.
+fn listed_in(list: &DeletedList, root: &Path, contents: &Contents) -> BTreeSet<PathBuf> {
+    let candidates = of_like_size(pictures(contents), list.entries(), root);
+    let moved = list.moved(&candidates.iter().map(|(entry, _)| entry).collect());
+    let mut listed = BTreeSet::new();
+    for (entry, path) in candidates {
+        if list.has(&entry) || moved.contains(&entry.fingerprint) {
+            listed.insert(path.clone());
         }
     }
-    // A picture elsewhere is a listed one that has moved, unless that is still in its place. It is
-    // then a copy, as a couple's photo may be among those of both.
-    let present: BTreeSet<&Entry> = alike.iter().map(|(entry, _)| entry).collect();
-    let gone = list.iter().filter(|entry| !present.contains(entry));
-    let moved: BTreeSet<Fingerprint> = gone.map(|entry| entry.fingerprint).collect();
-    alike.retain(|(entry, _)| list.contains(entry) || moved.contains(&entry.fingerprint));
-    let mut deleted: BTreeSet<PathBuf> = alike.into_iter().map(|(_, path)| path).collect();
-
+    // A face may have been registered again of which the user once kept a copy.
     for crop in &contents.crops {
-        if crop.note.home != NO_HOME && crop.name == name {
-            // `cluster` still knows the person, and the crops that it adds must not bring them
-            // back.
-            deleted.insert(crop.path.clone());
-        } else if deleted.contains(&crop.path) && is_registered(crop, root) {
-            // A face has been registered again, of which the user once kept a copy.
-            deleted.remove(&crop.path);
+        if listed.contains(&crop.path) && is_registered(crop, root) {
+            listed.remove(&crop.path);
         }
     }
-    deleted
+    listed
+}
+
+/// All the crops that `cluster` has given to a deleted person, whom it still knows. If their folder
+/// has been renamed, they are told by the number in the crops that are `listed`.
+fn sorted_in(name: &str, listed: &BTreeSet<PathBuf>, contents: &Contents) -> Vec<PathBuf> {
+    let sorted = || contents.crops.iter().filter(|it| it.note.home != NO_HOME);
+    let of_the_list = sorted().filter(|crop| listed.contains(&crop.path));
+    let known_as: BTreeSet<_> = of_the_list.map(|it| (&it.name, it.note.person)).collect();
+    let is_theirs = |it: &&Crop| it.name == name || known_as.contains(&(&it.name, it.note.person));
+    sorted()
+        .filter(is_theirs)
+        .map(|it| it.path.clone())
+        .collect()
+}
+
+/// Those of some `pictures` that have the size of any of the `entries`. No others are read.
+fn of_like_size<'a, 'b>(
+    pictures: impl Iterator<Item = (&'a PathBuf, &'a OsString)>,
+    entries: impl Iterator<Item = &'b Entry>,
+    root: &Path,
+) -> Vec<(Entry, &'a PathBuf)> {
+    let sizes: BTreeSet<u64> = entries.map(|entry| entry.fingerprint.size).collect();
+    let mut found = Vec::new();
+    for (path, _) in pictures {
+        if path.metadata().is_ok_and(|it| sizes.contains(&it.len())) {
+            found.extend(Entry::of(path, root).map(|entry| (entry, path)));
+        }
+    }
+    found
 }
 
 /// Each photo and crop, with the name of its person.
 pub fn pictures(contents: &Contents) -> impl Iterator<Item = (&PathBuf, &OsString)> {
     let crops = contents.crops.iter().map(|crop| (&crop.path, &crop.name));
     contents.photos.iter().chain(crops)
-}
-
-/// A line that is no entry is passed over, so no edit can spoil a list.
-fn read_list(path: &Path) -> io::Result<BTreeSet<Entry>> {
-    let bytes = match fs::read(path) {
-        Err(error) if is_missing(&error) => Vec::new(),
-        bytes => bytes?,
-    };
-    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
-    Ok(text.lines().filter_map(Entry::parse).collect())
-}
-
-fn add_to_list(path: &Path, mut entries: BTreeSet<Entry>) -> io::Result<()> {
-    entries.append(&mut read_list(path)?);
-    let mut text = format!("{FIRST_LINE}\n");
-    for Entry { place, fingerprint } in entries {
-        text += &format!("{fingerprint} {place}\n");
-    }
-    Replacement::of(path)?.finish_with(text.as_bytes())
 }

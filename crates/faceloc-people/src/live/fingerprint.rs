@@ -1,5 +1,6 @@
 //! Tells a picture by its contents, whatever it is called.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::{fmt, io};
 
@@ -36,10 +37,11 @@ impl Fingerprint {
         })
     }
 
-    /// A registered crop is named after its contents. One that the user has changed or renamed no
-    /// longer is, and is then the user's.
-    pub fn name_when_registered(self) -> String {
-        format!("registered-{:012x}.jpg", self.hash)
+    /// A registered crop is named after its contents and its `person`. One that the user has
+    /// changed, renamed or given to somebody else no longer is, and is then the user's.
+    pub fn name_when_registered(self, person: &OsStr) -> String {
+        let hash = short_hash([format!("{self} {}", person.display())]);
+        format!("registered-{hash:012x}.jpg")
     }
 }
 
@@ -59,8 +61,8 @@ mod tests {
         assert_eq!(fingerprint.to_string(), "ba7816bf8f01-3");
         assert_eq!(Fingerprint::parse("ba7816bf8f01-3"), Some(fingerprint));
         assert_eq!(
-            fingerprint.name_when_registered(),
-            "registered-ba7816bf8f01.jpg"
+            fingerprint.name_when_registered("Ada".as_ref()),
+            "registered-c3dc067bc895.jpg"
         );
     }
 }

@@ -124,7 +124,7 @@ impl LiveFolder {
         let mut known = self.people().known().clone();
         let name = name.as_in(&known.roster);
         let was_known = known.roster.face_count_of(&name) > 0;
-        let folder = self.folder_for(&name)?;
+        let folder = self.folder_for(&name, was_known)?;
         for face in faces {
             let is_new = face.save_in(&folder)?;
             if is_new
@@ -176,13 +176,17 @@ impl LiveFolder {
     }
 
     /// A person's folder, which is made if need be.
-    fn folder_for(&self, name: &OsStr) -> Result<PathBuf, Error> {
+    fn folder_for(&self, name: &OsStr, is_known: bool) -> Result<PathBuf, Error> {
         let folder = self.root.join(name);
         if fs::symlink_metadata(&folder).is_err() {
             fs::create_dir(&folder).at(&folder)?;
             return Ok(folder);
         }
-        // On a disk that ignores case, this may be the folder of somebody else.
+        // A link may lead to the folder of somebody else, and is then not read.
+        if folder.is_symlink() && !is_known {
+            return Err(Error::UnusableName("is that of a link"));
+        }
+        // On a disk that ignores case, this may be another's folder too.
         let mut entries = fs::read_dir(&self.root).at(&self.root)?.flatten();
         if folder.is_dir() && entries.any(|entry| entry.file_name() == name) {
             return Ok(folder);

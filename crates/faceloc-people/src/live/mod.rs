@@ -4,6 +4,7 @@
 //! A registered face is a crop with a note, like those of [`sort`](crate::sort), so every job that
 //! reads the folder knows it. Deleting a person removes only such crops.
 
+mod deleted_list;
 mod deletion;
 mod fingerprint;
 mod folder;

@@ -8,7 +8,7 @@ use faceloc_saving::paths::portable_name;
 use faceloc_scan::is_hidden;
 use unicode_normalization::UnicodeNormalization;
 
-use super::deletion;
+use super::deleted_list;
 use crate::error::Error;
 
 /// This leaves room for the ending of a deletion's list in the 255 bytes of a file's name.
@@ -73,7 +73,7 @@ fn fault_of(name: &str) -> Option<&'static str> {
         return Some("starts with a dot");
     }
     let is_reserved = is_hidden(Path::new(name))
-        || name.ends_with(deletion::ENDING)
+        || name.ends_with(deleted_list::ENDING)
         || portable_name(name.as_ref()) != name;
     is_reserved.then_some("cannot be that of a person's folder")
 }
@@ -89,7 +89,7 @@ mod tests {
         }
         assert_eq!(NewName::new(" Zoe\u{308} ").unwrap().as_str(), "Zoë");
         let long = "é".repeat(101);
-        let like_a_list = format!("Ada{}", deletion::ENDING);
+        let like_a_list = format!("Ada{}", deleted_list::ENDING);
         let paths = ["..", ".", "../a", "/a", "a/b", "a\\b", ".a", "a\0", "a\nb"];
         for name in ["", " ", "Unknown", "@eaDir", &long, &like_a_list]
             .iter()

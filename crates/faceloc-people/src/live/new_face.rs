@@ -61,10 +61,11 @@ impl NewFace {
 
     /// Saves the crop in a person's folder, unless it is there already. Returns whether it is new.
     pub(super) fn save_in(&self, folder: &Path) -> Result<bool, Error> {
+        let person = folder.file_name().unwrap_or_default();
         let mut bytes = self.note.added_to(&self.jpeg).at(folder)?;
         loop {
             let fingerprint = Fingerprint::of(&bytes);
-            let path = folder.join(fingerprint.name_when_registered());
+            let path = folder.join(fingerprint.name_when_registered(person));
             if fs::symlink_metadata(&path).is_err() {
                 let file = Replacement::of(&path).at(&path)?;
                 file.finish_with(&bytes).at(&path)?;

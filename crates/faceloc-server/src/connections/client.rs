@@ -29,8 +29,8 @@ pub struct Client {
 #[derive(Clone, Copy)]
 pub struct Wait {
     pub since: Instant,
-    /// When the last bytes went either way.
-    pub last_progress: Instant,
+    /// When the last bytes came from the client.
+    pub last_heard: Instant,
     /// The reader of a body times its own wait, so that it can tell the client why it gives up.
     pub is_for_a_body: bool,
 }
@@ -50,9 +50,9 @@ impl Client {
         *self.wait.lock() = None;
     }
 
-    pub(super) fn note_progress(&self) {
+    pub(super) fn note_bytes(&self) {
         if let Some(wait) = &mut *self.wait.lock() {
-            wait.last_progress = Instant::now();
+            wait.last_heard = Instant::now();
         }
     }
 
@@ -60,7 +60,7 @@ impl Client {
         let now = Instant::now();
         *self.wait.lock() = Some(Wait {
             since: now,
-            last_progress: now,
+            last_heard: now,
             is_for_a_body,
         });
     }

@@ -75,9 +75,9 @@ impl Clients {
         }
     }
 
-    pub(super) fn hang_up_where(&self, is_too_long: impl Fn(Wait) -> bool) {
+    pub(super) fn hang_up_where(&self, is_too_long: impl Fn(&Client, Wait) -> bool) {
         for (client, wait) in self.waited_for() {
-            if is_too_long(wait) {
+            if is_too_long(&client, wait) {
                 self.hang_up_on(&client);
             }
         }
@@ -105,18 +105,14 @@ impl Clients {
     }
 
     /// Hangs up on slow clients until they have lost so many `bytes`. Returns whether they had
-    /// any. A client that has shown the key goes before any that has not.
+    /// any. Those that have not shown the key lose theirs first.
     fn take_from_the_slow(&self, bytes: usize, taker: &Client) -> bool {
-        let is_taker_trusted = taker.is_trusted.load(Relaxed);
+        let mut waits = self.waited_for();
+        waits.sort_by_cached_key(|(client, _)| client.is_trusted.load(Relaxed));
         let mut taken = 0;
-        for (client, wait) in self.waited_for() {
-            let may_lose = match (is_taker_trusted, client.is_trusted.load(Relaxed)) {
-                (true, false) => true,
-                (false, true) => false,
-                _ => wait.since.elapsed() >= SLOW,
-            };
+        for (client, wait) in waits {
             let held = client.held_bytes.load(Relaxed);
-            if may_lose && taken < bytes && held > 0 && client.id != taker.id {
+            if wait.since.elapsed() >= SLOW && taken < bytes && held > 0 && client.id != taker.id {
                 self.hang_up_on(&client);
                 taken += held;
             }
@@ -180,16 +176,17 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_client_without_the_key_loses_its_memory_at_once_and_takes_none() {
+    async fn a_client_without_the_key_loses_its_memory_first() {
         let clients = Clients::new(9, 100);
         let [trusted, stranger] = [(); 2].map(|()| clients.add());
         trusted.is_trusted.store(true, Relaxed);
-        has_been_waited_for(&trusted, 2);
+        has_been_waited_for(&trusted, 3);
+        has_been_waited_for(&stranger, 2);
         let mut held = [&trusted, &stranger].map(|client| HeldBytes::none(client.clone()));
         for bytes in &mut held {
             clients.hold(bytes, 50).await.unwrap();
         }
-        assert!(!clients.take_from_the_slow(1, &stranger));
-        assert!(clients.take_from_the_slow(1, &trusted) && stranger.hang_up.is_cancelled());
+        assert!(clients.take_from_the_slow(1, &clients.add()));
+        assert!(stranger.hang_up.is_cancelled() && !trusted.hang_up.is_cancelled());
     }
 }

@@ -16,7 +16,7 @@ use tokio::io::{AsyncWriteExt, copy, sink};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::select;
 use tokio::time::sleep;
-use tokio_util::io::{InspectReader, InspectWriter};
+use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower_service::Service;
@@ -32,7 +32,8 @@ const BETWEEN_CHECKS: Duration = Duration::from_millis(500);
 /// After the signal to stop, the requests that are already on their way get this long to arrive.
 const LAST_ARRIVALS: Duration = Duration::from_millis(100);
 
-/// From then on, a client that sends or takes nothing for this long is hung up on.
+/// From then on, a client that sends nothing for this long is hung up on, unless it is taking a
+/// large answer. The system's buffers hide how that goes.
 const LONGEST_STALL: Duration = Duration::from_secs(5);
 
 /// The wait before the next try, when the system has refused a connection its file descriptor.
@@ -52,7 +53,8 @@ pub async fn serve_until(
         tasks: TaskTracker::new(),
         closing: CancellationToken::new(),
     };
-    let is_overdue = |wait: Wait| !wait.is_for_a_body && wait.since.elapsed() >= patience;
+    let is_overdue =
+        |_: &Client, wait: Wait| !wait.is_for_a_body && wait.since.elapsed() >= patience;
     let last_arrivals = async {
         stop.await;
         sleep(LAST_ARRIVALS).await;
@@ -65,8 +67,11 @@ pub async fn serve_until(
 
     connections.closing.cancel();
     connections.tasks.close();
-    let has_stalled =
-        |wait: Wait| is_overdue(wait) || wait.last_progress.elapsed() >= LONGEST_STALL;
+    let has_stalled = |client: &Client, wait: Wait| {
+        let is_taking_an_answer = !wait.is_for_a_body && client.held_bytes.load(Relaxed) > 0;
+        let is_silent = wait.last_heard.elapsed() >= LONGEST_STALL;
+        is_overdue(client, wait) || (is_silent && !is_taking_an_answer)
+    };
     select! {
         () = connections.tasks.wait() => {}
         never = connections.keep_hanging_up(has_stalled) => match never {},
@@ -101,7 +106,7 @@ impl Connections {
         }
     }
 
-    async fn keep_hanging_up(&self, is_too_long: impl Fn(Wait) -> bool) -> Infallible {
+    async fn keep_hanging_up(&self, is_too_long: impl Fn(&Client, Wait) -> bool) -> Infallible {
         loop {
             sleep(BETWEEN_CHECKS).await;
             self.clients.hang_up_where(&is_too_long);
@@ -125,8 +130,7 @@ impl Connections {
     /// Returns whether the client has kept to HTTP.
     async fn answer_requests(&self, stream: &mut TcpStream, client: &Arc<Client>) -> bool {
         let router = self.router.clone();
-        let note_progress = |_: &[u8]| client.note_progress();
-        let stream = InspectWriter::new(InspectReader::new(stream, note_progress), note_progress);
+        let stream = InspectReader::new(stream, |_| client.note_bytes());
         let client = client.clone();
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(client.clone());

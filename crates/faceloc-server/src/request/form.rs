@@ -34,10 +34,7 @@ pub struct Parts {
 impl Parts {
     /// A body that is one image, unless it is empty.
     pub fn of_image(bytes: Vec<u8>) -> Result<Self, Refusal> {
-        if bytes.starts_with(b"{") {
-            let cause = "the server takes no JSON and fetches no URL; send a form or an image";
-            return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause));
-        }
+        refuse_json(&bytes)?;
         let mut parts = Self::default();
         if !bytes.is_empty() {
             let name = NAMELESS.into();
@@ -48,6 +45,7 @@ impl Parts {
 
     /// Text as in `a=1&b=2`.
     pub fn of_urlencoded(text: &[u8]) -> Result<Self, Refusal> {
+        refuse_json(text)?;
         check_text_size(text.len())?;
         Ok(Self {
             files: Vec::new(),
@@ -114,6 +112,14 @@ impl Parts {
             .collect();
         taken.into_iter().next().map(|(_, value)| value)
     }
+}
+
+fn refuse_json(bytes: &[u8]) -> Result<(), Refusal> {
+    if let [b'{' | b'[', ..] = bytes.trim_ascii_start() {
+        let cause = "the server takes no JSON and fetches no URL; send a form or an image";
+        return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause));
+    }
+    Ok(())
 }
 
 fn check_text_size(bytes: usize) -> Result<(), Refusal> {
