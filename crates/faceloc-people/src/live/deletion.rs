@@ -87,13 +87,16 @@ fn is_registered(crop: &Crop, root: &Path) -> bool {
         && Fingerprint::of_file(&crop.path).is_ok_and(|it| place(it) == crop.path)
 }
 
-/// Takes the pictures of deleted people out of a folder's `contents`. Returns each list that has
-/// taken any, and how many.
-pub fn pass_over_deleted(
-    root: &Path,
-    contents: &mut Contents,
-) -> Result<Vec<(PathBuf, usize)>, Error> {
-    let mut counts = Vec::new();
+/// The pictures that one list has ruled out.
+#[derive(PartialEq)]
+pub struct PassedOver {
+    pub list: PathBuf,
+    pub pictures: BTreeSet<PathBuf>,
+}
+
+/// Takes the pictures of deleted people out of a folder's `contents`.
+pub fn pass_over_deleted(root: &Path, contents: &mut Contents) -> Result<Vec<PassedOver>, Error> {
+    let mut passed_over = Vec::new();
     for entry in fs::read_dir(root).at(root)? {
         let path = entry.at(root)?.path();
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -108,11 +111,13 @@ pub fn pass_over_deleted(
         contents.photos.retain(|path, _| !deleted.contains(path));
         contents.crops.retain(|crop| !deleted.contains(&crop.path));
         if !deleted.is_empty() {
-            counts.push((path, deleted.len()));
+            passed_over.push(PassedOver {
+                list: path,
+                pictures: deleted,
+            });
         }
     }
-    counts.sort();
-    Ok(counts)
+    Ok(passed_over)
 }
 
 /// Where the pictures of a `list` are now.

@@ -10,7 +10,7 @@ use faceloc_saving::sync_folder;
 use faceloc_scan::Observer;
 use parking_lot::Mutex;
 
-use super::deletion::{delete, pass_over_deleted, pictures};
+use super::deletion::{PassedOver, delete, pass_over_deleted, pictures};
 use super::name::{NewName, looks_like};
 use super::new_face::NewFace;
 use super::snapshot::{Disk, Snapshot};
@@ -49,8 +49,8 @@ struct LastReading {
     /// The folder as it was before the reading began, unless that has to be repeated.
     snapshot: Option<Snapshot>,
     searched: SearchedPhotos,
-    /// Each list of a deleted person that the user has been told of, with its count of pictures.
-    deleted: Vec<(PathBuf, usize)>,
+    /// What the user has been told of deleted people.
+    deleted: Vec<PassedOver>,
 }
 
 impl LiveFolder {
@@ -198,8 +198,10 @@ impl LiveFolder {
 }
 
 impl LastReading {
-    fn tell_of_deleted(&mut self, deleted: Vec<(PathBuf, usize)>) {
-        for (list, count) in deleted.iter().filter(|it| !self.deleted.contains(it)) {
+    fn tell_of_deleted(&mut self, deleted: Vec<PassedOver>) {
+        for PassedOver { list, pictures } in deleted.iter().filter(|it| !self.deleted.contains(it))
+        {
+            let count = pictures.len();
             log::warn!(
                 "{}: a client has deleted this person, so {count} of the folder's pictures are \
                  passed over; remove this file to undo that",
