@@ -165,6 +165,10 @@ impl Bench {
         let request = Request::post("/v1/detect", &self.jpeg).to_bytes();
         let mut connection = server.connect();
         let mut call_server = || assert_eq!(connection.ask(&request).status, 200);
+        // As many bytes that are no image are refused as soon as they have arrived.
+        let no_image = Request::post("/v1/detect", vec![0; self.jpeg.len()]).to_bytes();
+        let mut other_connection = server.connect();
+        let mut only_send = || assert_eq!(other_connection.ask(&no_image).status, 400);
 
         let turn = |call: &mut dyn FnMut()| {
             median(
@@ -175,17 +179,20 @@ impl Bench {
         };
         let mut of_library = Vec::new();
         let mut added = Vec::new();
+        let mut of_sending = Vec::new();
         let end = Instant::now() + Duration::from_secs_f64(CALL_SECONDS);
         while Instant::now() < end {
             let library = turn(&mut { call_library });
             added.push(turn(&mut call_server) - library);
             of_library.push(library);
+            of_sending.push(turn(&mut only_send));
         }
         println!(
-            "{:?}: the library takes {:.2} ms, and the server adds {:.2} ms",
+            "{:?}: the library takes {:.2} ms, and the server adds {:.2} ms; sending alone takes {:.2} ms",
             self.settings,
             median(of_library),
             median(added),
+            median(of_sending),
         );
     }
 
