@@ -92,6 +92,14 @@ impl Record {
     }
 }
 
+/// Closing the file would not end the claim while a child that another thread has forked has it
+/// open too.
+impl Drop for Record {
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
+}
+
 fn parse_entry(line: &str) -> Option<Entry> {
     let (key, person) = line.split_once(' ')?;
     Some((key.parse().ok()?, person.parse().ok()?))
@@ -104,6 +112,16 @@ fn parse_number(line: &str) -> Option<(String, u32)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[cfg(unix)]
+    #[test]
+    fn a_claim_ends_although_a_child_still_has_the_file_open() {
+        let folder = tempfile::tempdir().unwrap();
+        let record = Record::claim(folder.path()).unwrap();
+        let _as_after_a_fork = record.file.try_clone().unwrap();
+        drop(record);
+        assert!(Record::claim(folder.path()).is_ok());
+    }
 
     #[test]
     fn a_line_that_was_cut_short_spoils_no_later_one() {

@@ -193,6 +193,14 @@ fn joined(spans: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
     joined
 }
 
+/// Closing the file would not end the claim while a child that another thread has forked has it
+/// open too.
+impl Drop for RowFile {
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
+}
+
 fn claim(path: &Path) -> Result<File> {
     match Claim::to_write(path)? {
         // Another run can put a new file at the path between the opening and the locking.
