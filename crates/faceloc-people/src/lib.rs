@@ -27,6 +27,6 @@ pub use folder::{FaceSet, PictureId};
 pub use identifier::Identifier;
 pub use known_people::KnownPeople;
 pub use library::{Library, Shot};
-pub use live::{LiveFolder, NewFace, NewName, own_faces};
+pub use live::{LiveFolder, NewFace, NewName, UNKNOWN, own_faces};
 pub use naming::{NamedRow, NamingInputs, with_names};
 pub use sorting::{Member, Person, SortOptions, Sorted, sort};

@@ -5,6 +5,7 @@ use std::path::Path;
 use faceloc_saving::paths::{is_dash, is_special};
 use faceloc_saving::read_head;
 
+use crate::parquet_rows::{self, is_parquet};
 use crate::ray_folder;
 use crate::read_error::ReadError;
 use crate::row_text::RowText;
@@ -19,7 +20,7 @@ impl RowText {
         if is_dash(path) {
             return false;
         }
-        if ray_folder::is_at(path) || ray_folder::is_parquet(path) {
+        if ray_folder::is_at(path) {
             return true;
         }
         if is_special(path) {
@@ -27,6 +28,9 @@ impl RowText {
         }
         let ending = path.extension().unwrap_or_default();
         let head = read_head(path, HEAD_BYTES).unwrap_or_default();
+        if head.starts_with(parquet_rows::SIGNATURE) {
+            return true;
+        }
         let (text, ..) = encoding_rs::UTF_8.decode(&head);
         ending.eq_ignore_ascii_case("jsonl") || text.trim_start().starts_with("{\"")
     }
@@ -40,7 +44,7 @@ impl RowText {
         if path.is_dir() {
             return ray_folder::open(path);
         }
-        if ray_folder::is_parquet(path) {
+        if is_parquet(path) {
             return ray_folder::joined(path, vec![path.into()]);
         }
         let name = path.to_string_lossy();

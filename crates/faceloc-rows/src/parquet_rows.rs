@@ -6,6 +6,8 @@ use std::io;
 use std::path::Path;
 
 use faceloc::internal::pipeline::catch_panic;
+use faceloc_saving::paths::is_special;
+use faceloc_saving::read_head;
 use parquet::errors::ParquetError;
 use parquet::file::reader::SerializedFileReader;
 use parquet::record::{Field, Row};
@@ -14,11 +16,20 @@ use serde::{Serialize, Serializer};
 use crate::escape;
 use crate::read_error::ReadError;
 
+/// Every file of Parquet starts with these bytes.
+pub const SIGNATURE: &[u8] = b"PAR1";
+
 /// A row or a face. As in the command's rows, a field that is null is left out.
 struct Object<'a>(&'a Row);
 
 /// One of JSON's values, or text if JSON has no such type.
 struct Value<'a>(&'a Field);
+
+/// Whether a path leads to an ordinary file of Parquet, whatever it is called.
+pub fn is_parquet(path: &Path) -> bool {
+    let head = || read_head(path, SIGNATURE.len() as u64);
+    !is_special(path) && head().is_ok_and(|head| head == SIGNATURE)
+}
 
 /// Calls `visit` with the text of each row.
 pub fn for_each_line(

@@ -4,18 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use faceloc_saving::paths::is_special;
-use faceloc_saving::read_head;
-
-use crate::parquet_rows;
+use crate::parquet_rows::{self, is_parquet};
 use crate::read_error::ReadError;
 use crate::row_text::{MOST_BYTES, Part, RowText, too_many_bytes};
 
 /// A file's name starts with this, and then has a hash of its job's settings.
 const NAME_START: &str = "v1-";
 const HASH_DIGITS: usize = 12;
-
-const PARQUET_START: &[u8] = b"PAR1";
 
 /// Gathers rows as JSON lines in one nameless file.
 struct Joiner {
@@ -68,12 +63,6 @@ fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
 pub fn open(folder: &Path) -> Result<RowText, ReadError> {
     let files = files_in(folder).map_err(|source| unreadable(folder, source))?;
     joined(folder, files)
-}
-
-/// Whether a path leads to an ordinary file of Parquet, whatever it is called.
-pub fn is_parquet(path: &Path) -> bool {
-    let head = || read_head(path, PARQUET_START.len() as u64);
-    !is_special(path) && head().is_ok_and(|head| head == PARQUET_START)
 }
 
 /// The rows of some `files`, which messages call by this `name`.

@@ -23,5 +23,5 @@ mod whole_file;
 pub use head::read_head;
 pub use leftovers::{clear_beside, clear_folder, clear_tree};
 pub use replacement::{Replacement, sync_folder};
-pub use sharing::Claim;
+pub use sharing::{Claim, ClaimedFile};
 pub use whole_file::{write_buffered, write_whole};

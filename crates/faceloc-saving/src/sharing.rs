@@ -5,6 +5,7 @@
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
+use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::time::Duration;
 
@@ -23,12 +24,16 @@ const PAUSE: Duration = Duration::from_millis(50);
 /// The outcome of asking to be a file's only writer.
 pub enum Claim {
     /// The file has no other writer, and gets none while this is open.
-    Ours(File),
+    Ours(ClaimedFile),
     /// Another program is writing the file.
     Taken,
     /// The file is open, but its file system has no locks that could tell of another writer.
-    Unknown(File),
+    Unknown(ClaimedFile),
 }
+
+/// An open file whose claim ends when this is dropped. Closing the file would not end it while a
+/// child that another thread has forked has it open too.
+pub struct ClaimedFile(File);
 
 impl Claim {
     /// Opens or makes a file for writing. Other programs may go on reading it.
@@ -49,7 +54,7 @@ impl Claim {
 
     fn open(path: &Path, options: &OpenOptions) -> io::Result<Self> {
         let file = match options.open(path) {
-            Ok(file) => file,
+            Ok(file) => ClaimedFile(file),
             Err(error) if is_windows_error(&error, SHARING_VIOLATION) => return Ok(Self::Taken),
             Err(error) => return Err(error),
         };
@@ -61,6 +66,32 @@ impl Claim {
             Err(TryLockError::WouldBlock) => Self::Taken,
             Err(TryLockError::Error(_)) => Self::Unknown(file),
         })
+    }
+}
+
+impl From<File> for ClaimedFile {
+    fn from(file: File) -> Self {
+        Self(file)
+    }
+}
+
+impl Deref for ClaimedFile {
+    type Target = File;
+
+    fn deref(&self) -> &File {
+        &self.0
+    }
+}
+
+impl DerefMut for ClaimedFile {
+    fn deref_mut(&mut self) -> &mut File {
+        &mut self.0
+    }
+}
+
+impl Drop for ClaimedFile {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
     }
 }
 

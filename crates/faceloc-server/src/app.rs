@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use faceloc::Loader;
+use faceloc::Settings;
 
 use crate::access::Access;
 use crate::connections::Clients;
@@ -14,15 +14,9 @@ use crate::queue::Queue;
 pub struct App {
     pub access: Access,
     pub limits: Limits,
-    pub max_pixels: u64,
+    pub settings: Settings,
     pub clients: Arc<Clients>,
     pub engines: Engines,
     pub queue: Queue,
     pub metrics: Metrics,
-}
-
-impl App {
-    pub fn loader(&self) -> Loader {
-        Loader::new().max_pixels(self.max_pixels)
-    }
 }

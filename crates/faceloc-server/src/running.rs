@@ -61,7 +61,7 @@ pub fn serve(options: &ServeOptions, observer: &mut dyn Observer) -> Result<(), 
     let router = routes::router(Arc::new(App {
         access,
         limits,
-        max_pixels: options.settings.max_pixels(),
+        settings: options.settings.clone(),
         clients: clients.clone(),
         engines,
         queue,

@@ -4,6 +4,7 @@ use image::RgbImage;
 
 use crate::details::{DescribedFace, Details};
 use crate::detector::Detector;
+use crate::detector_internals::DetectorInternals;
 use crate::error::Error;
 use crate::face::Face;
 use crate::files::ImageFile;
@@ -75,7 +76,7 @@ impl Detector {
         search: Search,
         details: Details,
     ) -> Result<Vec<DescribedFace>, Error> {
-        let has_chips = self.encoder().is_some() || details.encodings;
+        let has_chips = self.has_chips(details);
         let keeps = has_chips || (details.landmarks.is_some() && !picture.is_on_host());
         let pictures = std::slice::from_ref(picture);
         let faces = self
@@ -123,7 +124,7 @@ impl Detector {
                 .into_iter();
         }
         let mut sharpness = Vec::new().into_iter();
-        if self.encoder().is_some() || details.encodings {
+        if self.has_chips(details) {
             sharpness = sharpness::of_faces(picture, &faces)?.into_iter();
         }
         let describe = |face| DescribedFace {

@@ -4,6 +4,7 @@ use faceloc_tensor::{Size, Stage};
 use image::RgbImage;
 
 use crate::comparison::Comparison;
+use crate::details::Details;
 use crate::detector::Detector;
 use crate::encoders;
 use crate::error::Error;
@@ -26,6 +27,9 @@ pub trait DetectorInternals {
 
     /// Whether this detector's faces have keypoints.
     fn has_keypoints(&self) -> bool;
+
+    /// Whether a search for these details cuts chips for an encoder.
+    fn has_chips(&self, details: Details) -> bool;
 
     /// How this detector's faces are compared: by their embeddings, or else by dlib's encodings.
     fn comparison(&self) -> Comparison;
@@ -62,6 +66,10 @@ impl DetectorInternals for Detector {
 
     fn has_keypoints(&self) -> bool {
         self.finder.model.has_keypoints()
+    }
+
+    fn has_chips(&self, details: Details) -> bool {
+        self.encoder().is_some() || details.encodings
     }
 
     fn comparison(&self) -> Comparison {

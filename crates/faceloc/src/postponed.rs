@@ -5,6 +5,7 @@ use faceloc_cpu::RgbBuffer;
 
 use crate::details::{DescribedFace, Details};
 use crate::detector::Detector;
+use crate::detector_internals::DetectorInternals;
 use crate::encoders::{DLIB, ONNX};
 use crate::error::Error;
 use crate::files::ImageFile;
@@ -27,8 +28,7 @@ pub struct PostponedFaces {
 impl PostponedFaces {
     /// Whether a detector's search for these details has chips that are worth postponing.
     pub fn are_worth_it(detector: &Detector, details: Details) -> bool {
-        let has_chips = detector.encoder().is_some() || details.encodings;
-        has_chips && detector.finder.network.is_on_cpu()
+        detector.has_chips(details) && detector.finder.network.is_on_cpu()
     }
 
     /// Does what [`Detector::describe_faces_in_file`] does, but only cuts the chips, unless the

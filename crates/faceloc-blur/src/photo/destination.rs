@@ -1,8 +1,9 @@
 //! Where a photo's copy is written: to a file, or into memory.
 
-use std::io::{self, BufWriter, Cursor, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use faceloc_formats::encode::FallibleBuffer;
 use faceloc_saving::Replacement;
 
 use crate::error::CopyError;
@@ -39,7 +40,7 @@ impl Destination<'_> {
 
 /// A file in memory that refuses to grow beyond a limit.
 pub struct LimitedBuffer {
-    contents: Cursor<Vec<u8>>,
+    contents: FallibleBuffer,
     most_bytes: usize,
     /// An encoder may wrap the error of a write, so the refusal is noted here too.
     pub has_overflowed: bool,
@@ -48,24 +49,23 @@ pub struct LimitedBuffer {
 impl LimitedBuffer {
     pub fn new(most_bytes: usize) -> Self {
         Self {
-            contents: Cursor::default(),
+            contents: FallibleBuffer::default(),
             most_bytes,
             has_overflowed: false,
         }
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
-        self.contents.into_inner()
+        self.contents.into_bytes()
     }
 }
 
 impl Write for LimitedBuffer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.contents.position() + bytes.len() as u64 > self.most_bytes as u64 {
+        if self.contents.stream_position()? + bytes.len() as u64 > self.most_bytes as u64 {
             self.has_overflowed = true;
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        self.contents.get_mut().try_reserve(bytes.len())?;
         self.contents.write(bytes)
     }
 

@@ -7,6 +7,7 @@ use std::io::{self, Cursor, Seek, SeekFrom, Write};
 pub struct FallibleBuffer(Cursor<Vec<u8>>);
 
 impl FallibleBuffer {
+    /// All that has been written.
     pub fn into_bytes(self) -> Vec<u8> {
         self.0.into_inner()
     }

@@ -26,7 +26,7 @@ use std::path::Path;
 use image::RgbImage;
 
 pub use self::animation::{Animation, AnimationWriter};
-use self::buffer::FallibleBuffer;
+pub use self::buffer::FallibleBuffer;
 pub use self::error::WriteError;
 pub use self::format::Format;
 pub use self::frame::Timing;

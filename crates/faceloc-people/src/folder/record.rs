@@ -5,12 +5,12 @@
 //! so one that was cut short spoils no other.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use faceloc_saving::Claim;
 use faceloc_saving::paths::is_missing;
+use faceloc_saving::{Claim, ClaimedFile};
 use faceloc_scan::PEOPLE_RECORD;
 
 use super::face_key::FaceKey;
@@ -32,7 +32,7 @@ pub struct Recorded {
 /// The record of one folder, open for adding to. No other run can open it meanwhile.
 pub struct Record {
     path: PathBuf,
-    file: File,
+    file: ClaimedFile,
 }
 
 impl Record {
@@ -89,14 +89,6 @@ impl Record {
             text += &line;
         }
         self.file.write_all(text.as_bytes())
-    }
-}
-
-/// Closing the file would not end the claim while a child that another thread has forked has it
-/// open too.
-impl Drop for Record {
-    fn drop(&mut self) {
-        let _ = self.file.unlock();
     }
 }
 

@@ -127,13 +127,8 @@ impl LiveFolder {
         let folder = self.folder_for(&name, was_known)?;
         for face in faces {
             let is_new = face.save_in(&folder)?;
-            if is_new
-                || !known
-                    .roster
-                    .faces_of(&name)
-                    .iter()
-                    .any(|it| **it == *face.numbers())
-            {
+            let in_memory = known.roster.faces_of(&name);
+            if is_new || !in_memory.iter().any(|it| **it == *face.numbers()) {
                 known.roster.add(name.clone(), face.numbers());
             }
         }
@@ -153,7 +148,8 @@ impl LiveFolder {
         // The caller's text is only compared, so no path is ever made from it.
         let on_disk = pictures(&contents).map(|(_, name)| name);
         let all = on_disk.chain(known.roster.names());
-        let meant: BTreeSet<OsString> = all.filter(|it| looks_like(it, name)).cloned().collect();
+        let is_meant = looks_like(name);
+        let meant: BTreeSet<OsString> = all.filter(|it| is_meant(it)).cloned().collect();
         if meant.is_empty() {
             return Ok(None);
         }

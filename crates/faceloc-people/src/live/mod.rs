@@ -13,5 +13,5 @@ mod new_face;
 mod snapshot;
 
 pub use folder::LiveFolder;
-pub use name::NewName;
+pub use name::{NewName, UNKNOWN};
 pub use new_face::{NewFace, own_faces};

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use faceloc::internal::Roster;
+use faceloc_rows::format::{NO_PERSONS_FOUND, UNKNOWN_PERSON};
 use faceloc_saving::paths::portable_name;
 use faceloc_scan::is_hidden;
 use unicode_normalization::UnicodeNormalization;
@@ -14,8 +15,11 @@ use crate::error::Error;
 /// This leaves room for the ending of a deletion's list in the 255 bytes of a file's name.
 const MOST_BYTES: usize = 200;
 
-/// What DeepStack's API and the commands call a face that has no name.
-const NAMES_FOR_NOBODY: [&str; 3] = ["unknown", "unknown_person", "no_persons_found"];
+/// What DeepStack's API calls a face that has no name.
+pub const UNKNOWN: &str = "unknown";
+
+/// A person with one of these names could not be told from a stranger.
+const NAMES_FOR_NOBODY: [&str; 3] = [UNKNOWN, UNKNOWN_PERSON, NO_PERSONS_FOUND];
 
 /// A name that leads nowhere but to one folder, and that comes back the same when that is read.
 #[derive(Clone, Debug)]
@@ -38,14 +42,16 @@ impl NewName {
 
     /// The name as a known person has it, if one has a name that looks the same.
     pub(super) fn as_in(&self, known: &Roster<OsString>) -> OsString {
-        let same = known.names().find(|name| looks_like(name, &self.0));
+        let is_meant = looks_like(&self.0);
+        let same = known.names().find(|name| is_meant(name));
         same.cloned().unwrap_or_else(|| self.0.clone().into())
     }
 }
 
-/// Whether a person's name is the one that a client means by some `text`.
-pub fn looks_like(name: &OsStr, text: &str) -> bool {
-    plain(&name.to_string_lossy()) == plain(text)
+/// A test of whether a person's name is the one that a client means by some `text`.
+pub fn looks_like(text: &str) -> impl Fn(&OsStr) -> bool {
+    let meant = plain(text);
+    move |name| plain(&name.to_string_lossy()) == meant
 }
 
 /// Phones add a space to a name, and Macs write an accent apart from its letter.

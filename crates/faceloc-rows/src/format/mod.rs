@@ -7,4 +7,4 @@ mod names;
 
 pub use formatter::{Format, RowFormatter};
 pub use json::line as json_line;
-pub use names::NameFormatter;
+pub use names::{NO_PERSONS_FOUND, NameFormatter, UNKNOWN_PERSON};

@@ -9,6 +9,11 @@ use faceloc::people::Match;
 use super::field::{PATH_GUARD, TEXT_GUARD, is_formula};
 use crate::escape::{has_controls, printable};
 
+/// What stands in a name's place for a stranger.
+pub const UNKNOWN_PERSON: &str = "unknown_person";
+/// What stands in a name's place for a photo without faces.
+pub const NO_PERSONS_FOUND: &str = "no_persons_found";
+
 /// Writes `path,name` for each face of a photo.
 #[derive(Clone, Copy, Debug)]
 pub struct NameFormatter {
@@ -27,12 +32,12 @@ impl NameFormatter {
     ) -> io::Result<Vec<u8>> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         if matches.is_empty() {
-            writer.write_record(self.fields(photo, "no_persons_found".as_ref(), None))?;
+            writer.write_record(self.fields(photo, NO_PERSONS_FOUND.as_ref(), None))?;
         }
         for found in matches {
             writer.write_record(match found {
                 Some(found) => self.fields(photo, found.name, Some(found.distance)),
-                None => self.fields(photo, "unknown_person".as_ref(), None),
+                None => self.fields(photo, UNKNOWN_PERSON.as_ref(), None),
             })?;
         }
         writer.into_inner().map_err(csv::IntoInnerError::into_error)

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use faceloc_saving::paths::RealPath;
-use faceloc_saving::{Claim, Replacement};
+use faceloc_saving::{Claim, ClaimedFile, Replacement};
 
 use super::error::{Result, StoreError};
 use super::lines::{self, RowReader};
@@ -19,7 +19,7 @@ const WHOLE: Range<u64> = 0..u64::MAX;
 
 /// An open file of rows. Its rows are told apart by the offsets at which they start.
 pub struct RowFile {
-    file: File,
+    file: ClaimedFile,
     path: PathBuf,
 }
 
@@ -75,7 +75,7 @@ impl RowFile {
 
     /// Reads some bytes without disturbing a reading of the [rows](Self::rows).
     pub fn read_span(&self, span: Range<u64>) -> io::Result<Vec<u8>> {
-        let mut file = &self.file;
+        let mut file: &File = &self.file;
         let position = file.stream_position()?;
         let mut bytes = Vec::new();
         self.part(span)?.read_to_end(&mut bytes)?;
@@ -159,7 +159,7 @@ impl RowFile {
         if cfg!(windows) {
             // Windows replaces no file that is open, so this one has to be closed first. Nor does
             // it replace one that a second run has taken meanwhile.
-            self.file = File::open("NUL")?;
+            self.file = File::open("NUL")?.into();
             drop(replacement.finish()?);
             self.file = claim(&real)?;
         } else {
@@ -167,7 +167,7 @@ impl RowFile {
             // a lock. A file with hard links is rewritten in place, and stays the one that is open.
             let new_file = replacement.finish()?;
             if was_replaced(&self.file, &real)? {
-                self.file = new_file;
+                self.file = new_file.into();
             }
         }
         self.file.seek(SeekFrom::End(0))?;
@@ -175,7 +175,7 @@ impl RowFile {
     }
 
     fn part(&self, span: Range<u64>) -> io::Result<io::Take<&File>> {
-        let mut file = &self.file;
+        let mut file: &File = &self.file;
         file.seek(SeekFrom::Start(span.start))?;
         Ok(file.take(span.end - span.start))
     }
@@ -193,15 +193,7 @@ fn joined(spans: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
     joined
 }
 
-/// Closing the file would not end the claim while a child that another thread has forked has it
-/// open too.
-impl Drop for RowFile {
-    fn drop(&mut self) {
-        let _ = self.file.unlock();
-    }
-}
-
-fn claim(path: &Path) -> Result<File> {
+fn claim(path: &Path) -> Result<ClaimedFile> {
     match Claim::to_write(path)? {
         // Another run can put a new file at the path between the opening and the locking.
         Claim::Ours(file) | Claim::Unknown(file) if !was_replaced(&file, path)? => Ok(file),

@@ -8,6 +8,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use faceloc::internal::DetectorInternals;
 use faceloc::internal::pipeline::{MemoryBudget, Progress, Work};
 use faceloc::{CancelToken, Error, ImageFile, Search};
 use faceloc_rows::Found;
@@ -98,8 +99,7 @@ impl Work<Job> for Jobs {
         else {
             return false;
         };
-        let has_chips =
-            scanner.detector().encoder().is_some() || scanner.options().details.encodings;
+        let has_chips = scanner.detector().has_chips(scanner.options().details);
         has_chips && *pixels <= MOST_PIXELS_TO_WAIT_FOR
     }
 

@@ -74,7 +74,9 @@ pub async fn blur(State(app): State<Arc<App>>, mut upload: Upload) -> Result<Res
     blur.hider = options.hider()?;
     blur.upsample = parsed(&options.upsample, WHOLE_UPSAMPLE)?.unwrap_or(blur.upsample);
     let format = options.format()?;
-    let image = upload.image(quiet_about_more_images(app.loader())).await?;
+    let image = upload
+        .image(quiet_about_more_images(app.settings.loader()))
+        .await?;
     let format = format.unwrap_or(Format::like(stored_image(&image.file)));
 
     image.searched_pixels(blur.detector(), Search::upsample(blur.upsample))?;

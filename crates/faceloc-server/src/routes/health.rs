@@ -192,7 +192,7 @@ fn known_of(app: &App) -> Option<Known> {
 fn limits_of(app: &App) -> StatedLimits {
     StatedLimits {
         body_bytes: app.limits.body_bytes,
-        pixels: app.max_pixels,
+        pixels: app.settings.max_pixels(),
         queue: app.limits.queue,
         timeout_seconds: app.limits.search_time.as_secs_f64(),
         client_timeout_seconds: app.limits.client_time.as_secs_f64(),

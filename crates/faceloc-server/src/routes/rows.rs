@@ -64,7 +64,7 @@ impl SearchOptions {
 pub async fn detect(State(app): State<Arc<App>>, mut upload: Upload) -> Result<Response, Refusal> {
     let scanner = app.engines.detect.get()?;
     let options: SearchOptions = upload.options()?;
-    let image = upload.image(app.loader()).await?;
+    let image = upload.image(app.settings.loader()).await?;
     let search = options.search(scanner, &image)?;
     let name = image.name.clone();
     let row = upload
@@ -86,7 +86,7 @@ pub async fn identify(
     let folder = app.engines.people.get()?.clone();
     let scanner = app.engines.recognizer()?;
     let options: SearchOptions = upload.options()?;
-    let image = upload.image(app.loader()).await?;
+    let image = upload.image(app.settings.loader()).await?;
     let search = options.search(scanner, &image)?;
     let name = image.name.clone();
     let named_row = move |found: Found| {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use faceloc::{DescribedFace, Face};
+use faceloc_people::UNKNOWN;
 use faceloc_rows::Found;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,9 +15,6 @@ use crate::image::Image;
 use crate::refusal::Refusal;
 use crate::request::Form;
 use crate::routes::schemas::{MatchForm, SearchForm};
-
-/// The name of a face that is nobody's who is known.
-const UNKNOWN: &str = "unknown";
 
 #[derive(Deserialize)]
 struct Strictness {
@@ -114,7 +112,7 @@ pub async fn detect_faces(
 ) -> Result<Json<Predictions>, Refusal> {
     let scanner = app.engines.boxes.get()?;
     let least = upload.options::<Strictness>()?.min_confidence()?;
-    let image = upload.image(app.loader()).await?;
+    let image = upload.image(app.settings.loader()).await?;
     let search = image.usual_search(scanner);
     let found = upload.ticket.search(scanner, &image, search, Ok).await?;
     let predicted = |DescribedFace { face, .. }: &DescribedFace| {
@@ -138,7 +136,7 @@ pub async fn recognize(
     let folder = app.engines.people.get()?.clone();
     let scanner = app.engines.recognizer()?;
     let least = upload.options::<Strictness>()?.min_confidence()?;
-    let image = upload.image(app.loader()).await?;
+    let image = upload.image(app.settings.loader()).await?;
     let name_all = move |found: Found| {
         let people = folder.people();
         let tolerance = people.tolerance().min(distance_at(least));
@@ -169,7 +167,8 @@ pub async fn match_faces(
 ) -> Result<Json<Similarity>, Refusal> {
     let metric = app.engines.recognition.get()?.comparison.metric;
     let scanner = app.engines.recognizer()?;
-    let Ok([first, second]) = <[Image; 2]>::try_from(upload.images(app.loader()).await?) else {
+    let Ok([first, second]) = <[Image; 2]>::try_from(upload.images(app.settings.loader()).await?)
+    else {
         return Err(Refusal::bad_request("send two files, image1 and image2"));
     };
     let numbers_in = |image| {

@@ -57,7 +57,7 @@ pub async fn register(
 ) -> Result<Json<Done>, Refusal> {
     let folder = app.engines.people.get()?.clone();
     let name = NewName::new(&upload.options::<Person>()?.userid)?;
-    let images = upload.images(app.loader()).await?;
+    let images = upload.images(app.settings.loader()).await?;
     let ticket = &upload.ticket;
 
     let mut faces = Vec::new();
