@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use faceloc::internal::pipeline::RetryGate;
 use faceloc_formats::{has_image_ending, starts_like_an_image};
-use faceloc_saving::paths::{RealPath, entry_path};
+use faceloc_saving::paths::{RealPath, entry_path, is_missing, with_real_folder};
 use faceloc_saving::read_head;
 use faceloc_video::{is_mjpeg, is_video_in_folder};
 
@@ -164,13 +164,16 @@ impl FolderWalk {
         is_among_people && gate.attempt_io(|| is_crop(path)).unwrap_or(false)
     }
 
+    /// A file that has gone from a folder of pictures counts as one too. The run itself removes the
+    /// crops of faces that it does not find again, possibly after the walk has listed them.
     fn is_saved_picture(&self, path: &Path, gate: &RetryGate) -> io::Result<bool> {
         let folders = &self.rules.picture_folders;
         let is_in_folders = |real: PathBuf| folders.iter().any(|folder| real.starts_with(folder));
-        if folders.is_empty() || !path.real().is_ok_and(is_in_folders) {
+        if folders.is_empty() || !with_real_folder(path).is_ok_and(is_in_folders) {
             return Ok(false);
         }
-        gate.attempt_io(|| is_marked(path))
+        // The mark is read first, so that a crop cannot go unnoticed between the two looks.
+        Ok(gate.attempt_io(|| is_marked(path))? || has_gone(path))
     }
 
     fn classify(&self, path: PathBuf, file_type: FileType, gate: &RetryGate) -> Input {
@@ -220,6 +223,10 @@ pub fn is_hidden(path: &Path) -> bool {
             .any(|known| name.eq_ignore_ascii_case(known))
     };
     name.as_encoded_bytes().starts_with(b".") || is_housekeeping()
+}
+
+fn has_gone(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_err_and(|error| is_missing(&error))
 }
 
 /// Whether following a link never comes to an end.

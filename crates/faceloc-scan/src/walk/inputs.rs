@@ -220,6 +220,25 @@ mod tests {
     }
 
     #[test]
+    fn a_file_that_goes_after_it_was_listed_is_an_input_unless_it_was_among_the_pictures() {
+        let root = tempfile::tempdir().unwrap();
+        let pictures = root.path().join("crops");
+        let crop = pictures.join("z.jpg.face2.jpg");
+        let photo = root.path().join("z.jpg");
+        fs::create_dir(&pictures).unwrap();
+        fs::write(&crop, "").unwrap();
+        fs::write(&photo, "").unwrap();
+        let inputs = Inputs::new(vec![root.path().into()], Videos::None);
+        let inputs = inputs.without_pictures_in([pictures.as_path()].into_iter());
+        let mut walk = inputs.walk().all().map(|input| input.path().to_owned());
+        assert_eq!(walk.nth(1), Some(pictures), "both folders are listed");
+
+        fs::remove_file(&crop).unwrap();
+        fs::remove_file(&photo).unwrap();
+        assert_eq!(walk.collect::<Vec<_>>(), [photo]);
+    }
+
+    #[test]
     fn a_video_in_a_folder_has_to_be_asked_for() {
         assert_eq!(walked(&["a.mp4"], Videos::Named), ["other a.mp4"]);
         assert_eq!(walked(&["a.mp4"], Videos::All), ["video a.mp4"]);
