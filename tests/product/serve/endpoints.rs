@@ -51,6 +51,7 @@ fn a_request_chooses_its_scale_and_a_wrong_option_is_refused() {
     ask("upsample=much").refuses(400, "upsample");
     ask("upsample=1&min_face=9").refuses(400, "not both");
     ask("url=http://127.0.0.1:9/a.jpg").refuses(400, "unknown field `url`");
+    ask("[a]=1").refuses(400, "unknown field `[a]`");
     ask("upsample=4000000000").refuses(413, "past the limit");
 }
 

@@ -43,14 +43,12 @@ impl Parts {
         Ok(parts)
     }
 
-    /// Text as in `a=1&b=2`.
+    /// A body of the type `application/x-www-form-urlencoded`.
     pub fn of_urlencoded(text: &[u8]) -> Result<Self, Refusal> {
         refuse_json(text)?;
-        check_text_size(text.len())?;
-        Ok(Self {
-            files: Vec::new(),
-            fields: form_urlencoded::parse(text).into_owned().collect(),
-        })
+        let mut parts = Self::default();
+        parts.add_urlencoded(text)?;
+        Ok(parts)
     }
 
     /// A body of the type `multipart/form-data`.
@@ -70,6 +68,14 @@ impl Parts {
             parts.add(name, file_name, contents.into())?;
         }
         Ok(parts)
+    }
+
+    /// Adds the fields of a text such as `a=1&b=2`.
+    pub fn add_urlencoded(&mut self, text: &[u8]) -> Result<(), Refusal> {
+        check_text_size(text.len())?;
+        self.fields
+            .extend(form_urlencoded::parse(text).into_owned());
+        Ok(())
     }
 
     fn add(

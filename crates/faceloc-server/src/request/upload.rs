@@ -87,9 +87,7 @@ impl Upload {
             client.is_trusted.store(true, Relaxed);
         }
         let query = head.uri.query().unwrap_or_default();
-        parts
-            .fields
-            .extend(Parts::of_urlencoded(query.as_bytes())?.fields);
+        parts.add_urlencoded(query.as_bytes())?;
         Ok(Self {
             ticket: app.queue.admit(held)?,
             parts,
