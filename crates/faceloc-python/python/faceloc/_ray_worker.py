@@ -76,6 +76,9 @@ class Worker:
     def __init__(self, cores: int, work: Work) -> None:
         self.work = work
         self.detector = Detector(**{"threads": cores, **work.settings})
+        has_keypoints = self.detector._native_detector().has_keypoints()
+        has_encoder = self.detector.encoder is not None
+        self.schema = schema(has_keypoints, has_encoder, work.wanted)
         folder = work.drivers_folder if os.path.isdir(work.drivers_folder) else ""
         self.photos = Photos(folder, work.filesystem, self.detector._max_pixels())
         self.pool = ThreadPoolExecutor(cores + FETCHED_AHEAD)
@@ -86,9 +89,7 @@ class Worker:
         with_contents = columns.contents(batch)
         contents = batch[with_contents] if with_contents else pa.nulls(batch.num_rows)
         rows = list(self.pool.map(self.row, batch["path"].to_pylist(), contents))
-        has_keypoints = self.detector._native_detector().has_keypoints()
-        has_encoder = self.detector.encoder is not None
-        table = pa.Table.from_pylist(rows, schema(has_keypoints, has_encoder, self.work.wanted))
+        table = pa.Table.from_pylist(rows, self.schema)
         for column, name in columns.kept(batch).items():
             table = table.append_column(name, batch[column])
         return table
