@@ -69,6 +69,21 @@ fn runs_into_one_folder_keep_each_others_pictures_and_drop_their_stale_ones() {
 
 #[cfg(unix)]
 #[test]
+fn crops_that_were_saved_through_a_link_are_no_inputs() {
+    let folder = folder_of(&["in/a/x.png"]);
+    for name in ["in/out", "elsewhere"] {
+        fs::create_dir(folder.at(name)).unwrap();
+    }
+    std::os::unix::fs::symlink("../../elsewhere", folder.at("in/out/a")).unwrap();
+    for _ in 0..2 {
+        let ran = folder.detect("in --crops=in/out").expect(0);
+        assert_eq!(ran.paths(), ["in/a/x.png"]);
+    }
+    assert_eq!(folder.files_in("elsewhere"), ["x.png.face1.jpg"]);
+}
+
+#[cfg(unix)]
+#[test]
 fn a_disk_too_full_for_pictures_stops_the_run_where_it_can_go_on() {
     let folder = folder_of(&["in/a.png"]);
     let line = "detect in --annotate=out --output=rows --resume";

@@ -44,7 +44,7 @@ pub fn blur_listed(
     let new_list = ListWriter::new(options)?;
     let inputs = Inputs::new(paths, Videos::All);
     let targets = Targets::settle(&inputs, &options.output, options.overwrite)?;
-    let walk = inputs.without_folder(targets.own_folder()).walk().all();
+    let walk = targets.leave_out_of(inputs).walk().all();
     let is_a_file = |input: &Input| !matches!(input, Input::Folder(_) | Input::Other(_));
     let files: Vec<Input> = walk.filter(is_a_file).collect();
     list.check_corrections(files.iter().map(Input::path))?;

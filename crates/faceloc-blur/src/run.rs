@@ -43,7 +43,7 @@ pub fn blur_files<E: From<Error>>(
     let list = ListWriter::new(options)?;
     let inputs = Inputs::new(paths, Videos::All);
     let targets = Targets::settle(&inputs, &options.output, options.overwrite)?;
-    let inputs = inputs.without_folder(targets.own_folder());
+    let inputs = targets.leave_out_of(inputs);
     let blur = make_blur(observer)?;
 
     let scan_options = ScanOptions {

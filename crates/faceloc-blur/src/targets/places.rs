@@ -63,8 +63,17 @@ impl Targets {
         Ok(targets)
     }
 
+    /// Keeps a walk from meeting the copies. A link, or an output above the inputs, can put some
+    /// of those into a folder of inputs.
+    pub fn leave_out_of(&self, inputs: Inputs) -> Inputs {
+        let copies = self.places.values().flatten().map(PathBuf::as_path);
+        inputs
+            .without_folder(self.own_folder())
+            .without_files(copies)
+    }
+
     /// The folder that is for the copies alone, and must not be walked. A single copy has none.
-    pub fn own_folder(&self) -> Option<&Path> {
+    fn own_folder(&self) -> Option<&Path> {
         if self.is_one_file {
             return None;
         }
@@ -250,6 +259,19 @@ mod tests {
             files.target(&overwriting, "b/x.jpg"),
             Err(Refusal::Taken(place))
         );
+    }
+
+    #[test]
+    fn a_copy_that_lands_among_the_inputs_is_no_input() {
+        let files = Files::with(&["a/a/x.jpg"]);
+        let targets = files.settle(&["a"], "", false).unwrap();
+        let copy = files.target(&targets, "a/a/x.jpg").unwrap();
+        assert_eq!(copy, files.path("a/x.jpg"));
+
+        fs::write(copy, "the copy").unwrap();
+        let inputs = targets.leave_out_of(Inputs::new(vec![files.path("a")], Videos::All));
+        let met: Vec<PathBuf> = inputs.walk().all().map(|it| it.path().into()).collect();
+        assert_eq!(met, ["a", "a/a", "a/a/x.jpg"].map(|name| files.path(name)));
     }
 
     #[test]

@@ -58,6 +58,8 @@ pub struct FolderWalk {
     root: PathBuf,
     /// The folders below the root that faces have been sorted into. Their crops are left out.
     people_folders: Vec<PathBuf>,
+    /// The folders that the run saves pictures in, by the paths on which the walk has met them.
+    picture_folders: Vec<PathBuf>,
     rules: WalkRules,
 }
 
@@ -75,6 +77,7 @@ impl FolderWalk {
             walked: root.real().into_iter().collect(),
             root: root.into(),
             people_folders: Vec::new(),
+            picture_folders: Vec::new(),
             rules,
         }
     }
@@ -86,6 +89,9 @@ impl FolderWalk {
                 let has_record = entries.iter().any(|it| it.path.ends_with(PEOPLE_RECORD));
                 if has_record && folder != self.root && !self.rules.takes_crops {
                     self.people_folders.push(folder.clone());
+                }
+                if !self.is_among_pictures(&folder) && self.holds_pictures(&folder) {
+                    self.picture_folders.push(folder.clone());
                 }
                 self.waiting.extend(entries.into_iter().rev());
                 Input::Folder(folder)
@@ -120,7 +126,10 @@ impl FolderWalk {
         };
         if file_type.is_dir() {
             let is_new = !own_type.is_symlink() || self.claim_linked_folder(&path);
-            return (is_new && !self.is_excluded(&path)).then(|| self.enter(path, gate));
+            return (is_new && !self.is_excluded_folder(&path)).then(|| self.enter(path, gate));
+        }
+        if self.is_excluded_file(&path) {
+            return None;
         }
         if file_type.is_file() && self.is_a_persons_crop(&path, gate) {
             return None;
@@ -151,11 +160,27 @@ impl FolderWalk {
         true
     }
 
-    fn is_excluded(&self, folder: &Path) -> bool {
+    fn is_excluded_folder(&self, folder: &Path) -> bool {
         let Some(excluded) = &self.rules.excluded_folder else {
             return false;
         };
         folder.real().is_ok_and(|real| real == *excluded)
+    }
+
+    fn is_excluded_file(&self, path: &Path) -> bool {
+        let excluded = &self.rules.excluded_files;
+        !excluded.is_empty() && with_real_folder(path).is_ok_and(|full| excluded.contains(&full))
+    }
+
+    /// Whether a folder is one that the run saves pictures in, or really lies within one.
+    fn holds_pictures(&self, folder: &Path) -> bool {
+        let lies_within = |top: &PathBuf| folder.real().is_ok_and(|real| real.starts_with(top));
+        self.rules.picture_folders.iter().any(lies_within)
+    }
+
+    /// Pictures are also saved through a link in their folder, wherever that leads.
+    fn is_among_pictures(&self, path: &Path) -> bool {
+        self.picture_folders.iter().any(|it| path.starts_with(it))
     }
 
     /// A file that cannot be read is none, and its search will say why.
@@ -167,9 +192,7 @@ impl FolderWalk {
     /// A file that has gone from a folder of pictures counts as one too. The run itself removes the
     /// crops of faces that it does not find again, possibly after the walk has listed them.
     fn is_saved_picture(&self, path: &Path, gate: &RetryGate) -> io::Result<bool> {
-        let folders = &self.rules.picture_folders;
-        let is_in_folders = |real: PathBuf| folders.iter().any(|folder| real.starts_with(folder));
-        if folders.is_empty() || !with_real_folder(path).is_ok_and(is_in_folders) {
+        if !self.is_among_pictures(path) {
             return Ok(false);
         }
         // The mark is read first, so that a crop cannot go unnoticed between the two looks.

@@ -1,6 +1,8 @@
 //! What a walk meets, and the rules that it goes by.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use faceloc_rows::Failure;
 
@@ -53,4 +55,6 @@ pub struct WalkRules {
     pub takes_crops: bool,
     /// The real path of a folder that is left out whole.
     pub excluded_folder: Option<PathBuf>,
+    /// The files that are left out, each with the real path of its folder.
+    pub excluded_files: Arc<HashSet<PathBuf>>,
 }

@@ -1,11 +1,12 @@
 //! The paths that a run is given, and the walk through all that they stand for.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::vec;
 
 use faceloc::internal::pipeline::{RetryGate, Source};
 use faceloc_rows::Failure;
-use faceloc_saving::paths::{RealPath, has_wildcards, is_dash};
+use faceloc_saving::paths::{RealPath, has_wildcards, is_dash, with_real_folder};
 use faceloc_video::{is_address, is_video};
 
 use super::folder::FolderWalk;
@@ -32,6 +33,7 @@ impl Inputs {
                 picture_folders: Vec::new(),
                 takes_crops: false,
                 excluded_folder: None,
+                excluded_files: Arc::default(),
             },
         }
     }
@@ -68,6 +70,14 @@ impl Inputs {
     #[must_use]
     pub fn without_folder(mut self, folder: Option<&Path>) -> Self {
         self.rules.excluded_folder = folder.map(PathBuf::from);
+        self
+    }
+
+    /// Leaves these files out of the folders that are walked. They need not exist yet.
+    #[must_use]
+    pub fn without_files<'a>(mut self, files: impl Iterator<Item = &'a Path>) -> Self {
+        let full_paths = files.filter_map(|path| with_real_folder(path).ok());
+        self.rules.excluded_files = Arc::new(full_paths.collect());
         self
     }
 
