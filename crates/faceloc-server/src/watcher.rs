@@ -14,7 +14,8 @@ use faceloc_scan::{Observer, Row};
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-/// A pause is this many times as long as the check before it, so a large folder costs little time.
+/// A pause is this many times as long as the look for changes before it, so a large folder costs
+/// little time. The search of new photos does not count, since it is not repeated.
 const PAUSE_FACTOR: u32 = 20;
 
 /// The thread that watches. Dropping this ends it.
@@ -52,6 +53,12 @@ fn watch(folder: &LiveFolder, stop: &CancelToken) {
     while !stop.is_cancelled() {
         thread::park_timeout(pause);
         let started = Instant::now();
+        let needs_refresh = folder.needs_refresh();
+        pause = (PAUSE_FACTOR * started.elapsed()).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        if !needs_refresh {
+            last_error = None;
+            continue;
+        }
         let error = folder.refresh(&mut FailureLog).err();
         let error = error.map(|error| error.to_string());
         if let Some(cause) = &error
@@ -61,7 +68,6 @@ fn watch(folder: &LiveFolder, stop: &CancelToken) {
             log::warn!("the known people stay as they were: {cause}");
         }
         last_error = error;
-        pause = (PAUSE_FACTOR * started.elapsed()).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
     }
 }
 

@@ -220,18 +220,24 @@ fn a_deleted_picture_is_told_by_its_contents() {
     assert_eq!(listed(&server), json!(["Ada"]));
     delete(&server, "Ada");
     let server = serve(&folder, ON_DLIB);
-    assert!(
-        server
-            .log()
-            .contains("1 of the folder's pictures are passed over")
-    );
+    assert!(server.log().contains("1 of the pictures of Ada are passed"));
 
     let list = "known/Ada.deleted-by-a-client.txt";
     let edited = format!("my note\n{}", folder.text(list)).replace('\n', "\r\n");
     folder.write(list, in_utf16(&edited));
     folder.rename("known/Ada", "known/Renamed");
     folder.save("known/Ada/a.png", &portrait(1));
-    assert_eq!(names(&serve(&folder, ON_DLIB)), ["unknown", "Ada"]);
+    let server = serve(&folder, ON_DLIB);
+    assert_eq!(names(&server), ["unknown", "Ada"]);
+    assert!(server.log().contains("1 of the pictures of Renamed are"));
+}
+
+#[test]
+fn a_deleted_picture_that_another_person_has_too_stays_deleted_when_it_is_renamed() {
+    let folder = folder_of(&["known/Ada/a.png", "known/Twin/a.png"]);
+    delete(&serve(&folder, ON_DLIB), "Twin");
+    folder.rename("known/Twin/a.png", "known/Twin/b.png");
+    assert_eq!(listed(&serve(&folder, ON_DLIB)), json!(["Ada"]));
 }
 
 #[test]

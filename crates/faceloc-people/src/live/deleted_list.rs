@@ -74,17 +74,29 @@ impl DeletedList {
         self.0.contains_key(entry)
     }
 
-    /// The listed pictures that are not among those `present`, and so may lie elsewhere now. One
-    /// that was shared is left out, since it would be taken for the other person's.
-    pub fn moved(&self, present: &BTreeSet<&Entry>) -> BTreeSet<Fingerprint> {
-        let mut moved = BTreeSet::new();
+    /// The listed pictures that are not among those `present`, and so may lie elsewhere now.
+    pub fn moved(&self, present: &BTreeSet<&Entry>) -> Moved {
+        let mut moved = Moved::default();
         for (entry, &is_shared) in &self.0 {
-            if !is_shared && !present.contains(entry) {
-                moved.insert(entry.fingerprint);
+            if present.contains(entry) {
+                continue;
+            }
+            if is_shared {
+                moved.shared.insert(entry.fingerprint);
+            } else {
+                moved.own.insert(entry.fingerprint);
             }
         }
         moved
     }
+}
+
+/// The listed pictures that have left their places.
+#[derive(Default)]
+pub struct Moved {
+    pub own: BTreeSet<Fingerprint>,
+    /// Somebody else had these too. Under any other name, one may be that person's.
+    pub shared: BTreeSet<Fingerprint>,
 }
 
 fn parse_line(line: &str) -> Option<(Entry, bool)> {

@@ -3,7 +3,7 @@
 //! The crops that were registered are removed. All other pictures stay where they are, and a
 //! [list](DeletedList) beside them says that they are to be passed over.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -66,7 +66,7 @@ fn list_as_deleted(
 ) -> Result<(), Error> {
     let others = pictures(contents).filter(|(_, owner)| *owner != name);
     let of_others = of_like_size(others, entries.iter(), root);
-    let shared: BTreeSet<Fingerprint> = of_others.iter().map(|(it, _)| it.fingerprint).collect();
+    let shared: BTreeSet<Fingerprint> = of_others.iter().map(|it| it.entry.fingerprint).collect();
 
     let mut file_name = name.to_owned();
     file_name.push(ENDING);
@@ -91,7 +91,8 @@ fn is_registered(crop: &Crop, root: &Path) -> bool {
 #[derive(PartialEq)]
 pub struct PassedOver {
     pub list: PathBuf,
-    pub pictures: BTreeSet<PathBuf>,
+    /// Each picture, with the name of the person whom it would otherwise show.
+    pub pictures: BTreeMap<PathBuf, OsString>,
 }
 
 /// Takes the pictures of deleted people out of a folder's `contents`.
@@ -106,27 +107,39 @@ pub fn pass_over_deleted(root: &Path, contents: &mut Contents) -> Result<Vec<Pas
         if is_hidden(&path) || !path.is_file() {
             continue;
         }
-        let mut deleted = listed_in(&DeletedList::read(&path).at(&path)?, root, contents);
+        let list = DeletedList::read(&path).at(&path)?;
+        let mut deleted = listed_in(&list, name, root, contents);
         deleted.extend(sorted_in(name, &deleted, contents));
+        let with_names = pictures(contents).filter(|(path, _)| deleted.contains(*path));
+        let pictures = with_names
+            .map(|(path, name)| (path.clone(), name.clone()))
+            .collect();
         contents.photos.retain(|path, _| !deleted.contains(path));
         contents.crops.retain(|crop| !deleted.contains(&crop.path));
         if !deleted.is_empty() {
             passed_over.push(PassedOver {
                 list: path,
-                pictures: deleted,
+                pictures,
             });
         }
     }
     Ok(passed_over)
 }
 
-/// Where the pictures of a `list` are now.
-fn listed_in(list: &DeletedList, root: &Path, contents: &Contents) -> BTreeSet<PathBuf> {
+/// Where the pictures are now that the `list` of the person with this `name` has.
+fn listed_in(
+    list: &DeletedList,
+    name: &str,
+    root: &Path,
+    contents: &Contents,
+) -> BTreeSet<PathBuf> {
     let candidates = of_like_size(pictures(contents), list.entries(), root);
-    let moved = list.moved(&candidates.iter().map(|(entry, _)| entry).collect());
+    let moved = list.moved(&candidates.iter().map(|it| &it.entry).collect());
     let mut listed = BTreeSet::new();
-    for (entry, path) in candidates {
-        if list.has(&entry) || moved.contains(&entry.fingerprint) {
+    for Candidate { entry, path, owner } in candidates {
+        let has_moved = moved.own.contains(&entry.fingerprint)
+            || (owner == name && moved.shared.contains(&entry.fingerprint));
+        if list.has(&entry) || has_moved {
             listed.insert(path.clone());
         }
     }
@@ -152,17 +165,25 @@ fn sorted_in(name: &str, listed: &BTreeSet<PathBuf>, contents: &Contents) -> Vec
         .collect()
 }
 
+/// A picture that may be one of those in a list.
+struct Candidate<'a> {
+    entry: Entry,
+    path: &'a PathBuf,
+    /// The name of its person.
+    owner: &'a OsString,
+}
+
 /// Those of some `pictures` that have the size of any of the `entries`. No others are read.
 fn of_like_size<'a, 'b>(
     pictures: impl Iterator<Item = (&'a PathBuf, &'a OsString)>,
     entries: impl Iterator<Item = &'b Entry>,
     root: &Path,
-) -> Vec<(Entry, &'a PathBuf)> {
+) -> Vec<Candidate<'a>> {
     let sizes: BTreeSet<u64> = entries.map(|entry| entry.fingerprint.size).collect();
     let mut found = Vec::new();
-    for (path, _) in pictures {
+    for (path, owner) in pictures {
         if path.metadata().is_ok_and(|it| sizes.contains(&it.len())) {
-            found.extend(Entry::of(path, root).map(|entry| (entry, path)));
+            found.extend(Entry::of(path, root).map(|entry| Candidate { entry, path, owner }));
         }
     }
     found

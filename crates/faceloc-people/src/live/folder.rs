@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use faceloc_rows::escape::printable;
 use faceloc_saving::sync_folder;
 use faceloc_scan::Observer;
 use parking_lot::Mutex;
@@ -79,16 +80,19 @@ impl LiveFolder {
         self.current.lock().clone()
     }
 
-    /// Reads the folder again if any of its files has changed, and searches only the photos that
-    /// have. If this fails, the people stay as they were.
+    /// Whether the folder has changed since it was last read in full. This searches no photo.
+    pub fn needs_refresh(&self) -> bool {
+        let snapshot = Some(Snapshot::of(&self.root));
+        snapshot != self.reading.lock().snapshot
+    }
+
+    /// Reads the folder again, and searches only the photos that have changed. If this fails, the
+    /// people stay as they were.
     pub fn refresh(&self, observer: &mut dyn Observer) -> Result<(), Error> {
         let mut last = self.reading.lock();
         let changes_before = self.changing.lock().count;
         let disk = Disk::of(&self.root, self.changing.lock().disk)?;
         let snapshot = Some(Snapshot::of(&self.root));
-        if snapshot == last.snapshot {
-            return Ok(());
-        }
         last.snapshot = None;
         let mut contents = Contents::read(&self.root, Purpose::Know, observer)?;
         last.tell_of_deleted(pass_over_deleted(&self.root, &mut contents)?);
@@ -195,13 +199,14 @@ impl LiveFolder {
 
 impl LastReading {
     fn tell_of_deleted(&mut self, deleted: Vec<PassedOver>) {
-        for PassedOver { list, pictures } in deleted.iter().filter(|it| !self.deleted.contains(it))
-        {
-            let count = pictures.len();
+        for passed_over in deleted.iter().filter(|it| !self.deleted.contains(it)) {
+            let count = passed_over.pictures.len();
+            let names: BTreeSet<_> = passed_over.pictures.values().map(printable).collect();
             log::warn!(
-                "{}: a client has deleted this person, so {count} of the folder's pictures are \
-                 passed over; remove this file to undo that",
-                list.display()
+                "{}: a client has deleted this person, so {count} of the pictures of {} are passed \
+                 over; remove this file to undo that",
+                passed_over.list.display(),
+                Vec::from_iter(names).join(" and "),
             );
         }
         self.deleted = deleted;
