@@ -14,8 +14,7 @@ use faceloc_scan::{Observer, Row};
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-/// A pause is this many times as long as the look for changes before it, so a large folder costs
-/// little time. The search of new photos does not count, since it is not repeated.
+/// A pause is this many times as long as the check before it, so a large folder costs little time.
 const PAUSE_FACTOR: u32 = 20;
 
 /// The thread that watches. Dropping this ends it.
@@ -53,14 +52,11 @@ fn watch(folder: &LiveFolder, stop: &CancelToken) {
     while !stop.is_cancelled() {
         thread::park_timeout(pause);
         let started = Instant::now();
-        let needs_refresh = folder.needs_refresh();
-        pause = (PAUSE_FACTOR * started.elapsed()).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        if !needs_refresh {
-            last_error = None;
-            continue;
-        }
-        let error = folder.refresh(&mut FailureLog).err();
-        let error = error.map(|error| error.to_string());
+        let refreshed = folder.refresh(&mut FailureLog);
+        let one_off_time = refreshed.as_ref().copied().unwrap_or_default();
+        pause = pause_after(started.elapsed(), one_off_time);
+
+        let error = refreshed.err().map(|error| error.to_string());
         if let Some(cause) = &error
             && error != last_error
             && !stop.is_cancelled()
@@ -71,6 +67,12 @@ fn watch(folder: &LiveFolder, stop: &CancelToken) {
     }
 }
 
+/// The `one_off_time`, in which new photos were searched, does not delay the next check.
+fn pause_after(check_time: Duration, one_off_time: Duration) -> Duration {
+    let recurring_time = check_time.saturating_sub(one_off_time);
+    (PAUSE_FACTOR * recurring_time).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
+}
+
 /// Logs the known photos that cannot be read.
 struct FailureLog;
 
@@ -79,5 +81,17 @@ impl Observer for FailureLog {
         if let Some(failure) = row.failure() {
             log::warn!("{}: {}", row.origin.path.display(), failure.cause);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_work_that_recurs_lengthens_the_pause() {
+        let long = Duration::from_secs(5);
+        assert_eq!(pause_after(long, long), SHORTEST_PAUSE);
+        assert_eq!(pause_after(long, Duration::ZERO), LONGEST_PAUSE);
     }
 }

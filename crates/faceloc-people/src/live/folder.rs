@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use faceloc_rows::escape::printable;
 use faceloc_saving::sync_folder;
@@ -80,32 +81,37 @@ impl LiveFolder {
         self.current.lock().clone()
     }
 
-    /// Whether the folder has changed since it was last read in full. This searches no photo.
-    pub fn needs_refresh(&self) -> bool {
-        let snapshot = Some(Snapshot::of(&self.root));
-        snapshot != self.reading.lock().snapshot
-    }
-
-    /// Reads the folder again, and searches only the photos that have changed. If this fails, the
-    /// people stay as they were.
-    pub fn refresh(&self, observer: &mut dyn Observer) -> Result<(), Error> {
+    /// Reads the folder again if any of its files has changed, and searches only the photos that
+    /// have. If this fails, the people stay as they were.
+    ///
+    /// Returns how long it has searched photos that the next call need not search again.
+    pub fn refresh(&self, observer: &mut dyn Observer) -> Result<Duration, Error> {
         let mut last = self.reading.lock();
         let changes_before = self.changing.lock().count;
         let disk = Disk::of(&self.root, self.changing.lock().disk)?;
         let snapshot = Some(Snapshot::of(&self.root));
+        if snapshot == last.snapshot {
+            return Ok(Duration::ZERO);
+        }
         last.snapshot = None;
         let mut contents = Contents::read(&self.root, Purpose::Know, observer)?;
         last.tell_of_deleted(pass_over_deleted(&self.root, &mut contents)?);
         let is_one_person = contents.is_one_person;
         let searched = &mut last.searched;
+        let search_started = Instant::now();
         let known = KnownPeople::of_folders(vec![contents], &self.recognition, searched, observer)?;
         searched.forget_unused();
         let has_run_short = std::mem::take(&mut searched.has_run_short);
+        let one_off_time = if has_run_short {
+            Duration::ZERO
+        } else {
+            search_started.elapsed()
+        };
 
         // A change that was made meanwhile may be missing, so the next call has to read again.
         let mut changes = self.changing.lock();
         if changes.count != changes_before {
-            return Ok(());
+            return Ok(one_off_time);
         }
         changes.is_one_person = is_one_person;
         changes.disk = Some(disk);
@@ -113,7 +119,7 @@ impl LiveFolder {
         if !has_run_short {
             last.snapshot = snapshot;
         }
-        Ok(())
+        Ok(one_off_time)
     }
 
     /// Adds faces to a person, who may be new. They are on the disk when this returns. It tells
