@@ -84,6 +84,21 @@ fn crops_that_were_saved_through_a_link_are_no_inputs() {
 
 #[cfg(unix)]
 #[test]
+fn crops_that_a_link_puts_among_the_photos_are_no_inputs() {
+    for (link, target) in [("in/out/a", "../z"), ("out/a", "../in/a")] {
+        let folder = folder_of(&["in/a/x.png", "in/z/my.own.png"]);
+        let crops = link.strip_suffix("/a").unwrap();
+        fs::create_dir(folder.at(crops)).unwrap();
+        std::os::unix::fs::symlink(target, folder.at(link)).unwrap();
+        for _ in 0..2 {
+            let ran = folder.detect(&format!("in --crops={crops}")).expect(0);
+            assert_eq!(ran.paths(), ["in/a/x.png", "in/z/my.own.png"]);
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn a_disk_too_full_for_pictures_stops_the_run_where_it_can_go_on() {
     let folder = folder_of(&["in/a.png"]);
     let line = "detect in --annotate=out --output=rows --resume";

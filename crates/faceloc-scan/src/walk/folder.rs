@@ -6,15 +6,16 @@
 use std::fs::{self, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use faceloc::internal::pipeline::RetryGate;
 use faceloc_formats::{has_image_ending, starts_like_an_image};
-use faceloc_saving::paths::{RealPath, entry_path, is_missing, with_real_folder};
+use faceloc_saving::paths::{RealPath, entry_path, with_real_folder};
 use faceloc_saving::read_head;
 use faceloc_video::{is_mjpeg, is_video_in_folder};
 
 use super::input::{Input, Videos, WalkRules};
-use crate::mark::is_marked;
+use super::picture_folders::PictureFolders;
 use crate::people_crops::{PEOPLE_RECORD, is_crop};
 
 /// The folders in which systems keep thumbnails, deleted files and snapshots. Their case does not
@@ -58,8 +59,7 @@ pub struct FolderWalk {
     root: PathBuf,
     /// The folders below the root that faces have been sorted into. Their crops are left out.
     people_folders: Vec<PathBuf>,
-    /// The folders that the run saves pictures in, by the paths on which the walk has met them.
-    picture_folders: Vec<PathBuf>,
+    picture_folders: Arc<PictureFolders>,
     rules: WalkRules,
 }
 
@@ -71,13 +71,13 @@ struct Entry {
 
 impl FolderWalk {
     /// A walk that starts once `root` is [entered](Self::enter).
-    pub fn new(root: &Path, rules: WalkRules) -> Self {
+    pub fn new(root: &Path, rules: WalkRules, picture_folders: Arc<PictureFolders>) -> Self {
         Self {
             waiting: Vec::new(),
             walked: root.real().into_iter().collect(),
             root: root.into(),
             people_folders: Vec::new(),
-            picture_folders: Vec::new(),
+            picture_folders,
             rules,
         }
     }
@@ -89,9 +89,6 @@ impl FolderWalk {
                 let has_record = entries.iter().any(|it| it.path.ends_with(PEOPLE_RECORD));
                 if has_record && folder != self.root && !self.rules.takes_crops {
                     self.people_folders.push(folder.clone());
-                }
-                if !self.is_among_pictures(&folder) && self.holds_pictures(&folder) {
-                    self.picture_folders.push(folder.clone());
                 }
                 self.waiting.extend(entries.into_iter().rev());
                 Input::Folder(folder)
@@ -134,7 +131,7 @@ impl FolderWalk {
         if file_type.is_file() && self.is_a_persons_crop(&path, gate) {
             return None;
         }
-        match self.is_saved_picture(&path, gate) {
+        match self.picture_folders.has_picture(&path, gate) {
             Ok(true) => None,
             Ok(false) => Some(self.classify(path, file_type, gate)),
             Err(error) => Some(unreadable(path, &error)),
@@ -172,31 +169,10 @@ impl FolderWalk {
         !excluded.is_empty() && with_real_folder(path).is_ok_and(|full| excluded.contains(&full))
     }
 
-    /// Whether a folder is one that the run saves pictures in, or really lies within one.
-    fn holds_pictures(&self, folder: &Path) -> bool {
-        let lies_within = |top: &PathBuf| folder.real().is_ok_and(|real| real.starts_with(top));
-        self.rules.picture_folders.iter().any(lies_within)
-    }
-
-    /// Pictures are also saved through a link in their folder, wherever that leads.
-    fn is_among_pictures(&self, path: &Path) -> bool {
-        self.picture_folders.iter().any(|it| path.starts_with(it))
-    }
-
     /// A file that cannot be read is none, and its search will say why.
     fn is_a_persons_crop(&self, path: &Path, gate: &RetryGate) -> bool {
         let is_among_people = self.people_folders.iter().any(|it| path.starts_with(it));
         is_among_people && gate.attempt_io(|| is_crop(path)).unwrap_or(false)
-    }
-
-    /// A file that has gone from a folder of pictures counts as one too. The run itself removes the
-    /// crops of faces that it does not find again, possibly after the walk has listed them.
-    fn is_saved_picture(&self, path: &Path, gate: &RetryGate) -> io::Result<bool> {
-        if !self.is_among_pictures(path) {
-            return Ok(false);
-        }
-        // The mark is read first, so that a crop cannot go unnoticed between the two looks.
-        Ok(gate.attempt_io(|| is_marked(path))? || has_gone(path))
     }
 
     fn classify(&self, path: PathBuf, file_type: FileType, gate: &RetryGate) -> Input {
@@ -246,10 +222,6 @@ pub fn is_hidden(path: &Path) -> bool {
             .any(|known| name.eq_ignore_ascii_case(known))
     };
     name.as_encoded_bytes().starts_with(b".") || is_housekeeping()
-}
-
-fn has_gone(path: &Path) -> bool {
-    fs::symlink_metadata(path).is_err_and(|error| is_missing(&error))
 }
 
 /// Whether following a link never comes to an end.

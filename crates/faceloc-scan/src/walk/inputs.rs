@@ -6,12 +6,13 @@ use std::vec;
 
 use faceloc::internal::pipeline::{RetryGate, Source};
 use faceloc_rows::Failure;
-use faceloc_saving::paths::{RealPath, has_wildcards, is_dash, with_real_folder};
+use faceloc_saving::paths::{has_wildcards, is_dash, with_real_folder};
 use faceloc_video::{is_address, is_video};
 
 use super::folder::FolderWalk;
 use super::input::{Input, Videos, WalkRules};
 use super::path_list::PathList;
+use super::picture_folders::PictureFolders;
 
 /// Files, and folders to walk. The path `-` stands for a list of more paths on standard input.
 #[derive(Clone, Debug)]
@@ -103,13 +104,11 @@ impl Inputs {
 
     /// Starts a walk. Each folder is listed only when its turn comes.
     pub fn walk(self) -> Walk {
-        let mut rules = self.rules;
-        let given_folders = rules.picture_folders.iter();
-        rules.picture_folders = given_folders.filter_map(|path| path.real().ok()).collect();
         Walk {
             given: self.paths.into_iter(),
             separator: self.separator,
-            rules,
+            picture_folders: Arc::new(PictureFolders::new(&self.rules.picture_folders)),
+            rules: self.rules,
             list: None,
             folder: None,
         }
@@ -121,6 +120,7 @@ pub struct Walk {
     given: vec::IntoIter<PathBuf>,
     separator: u8,
     rules: WalkRules,
+    picture_folders: Arc<PictureFolders>,
     /// The list on standard input, while it is being read.
     list: Option<PathList>,
     /// The named folder that is being walked.
@@ -187,9 +187,8 @@ impl Source for Walk {
         if !path.is_dir() {
             return Some(self.named_file(path));
         }
-        let folder = self
-            .folder
-            .insert(FolderWalk::new(&path, self.rules.clone()));
+        let walk = FolderWalk::new(&path, self.rules.clone(), self.picture_folders.clone());
+        let folder = self.folder.insert(walk);
         Some(folder.enter(path, gate))
     }
 }

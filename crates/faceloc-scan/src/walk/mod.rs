@@ -4,6 +4,7 @@ mod folder;
 mod input;
 mod inputs;
 mod path_list;
+mod picture_folders;
 mod snapshot;
 
 pub use folder::is_hidden;
