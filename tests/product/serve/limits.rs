@@ -1,8 +1,8 @@
 //! What the server does beyond its limits, with slow clients, and when it is told to stop.
 
 use std::net::{Shutdown, TcpStream};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use super::support::*;
 use crate::support::*;
@@ -89,15 +89,18 @@ fn a_full_queue_refuses_at_once_and_a_client_that_leaves_frees_its_place() {
 #[test]
 fn a_short_request_does_not_wait_for_a_long_one_that_came_later() {
     let server = serve(&empty_folder(), &format!("{SLOW} --encoder=dlib"));
+    // A small JPEG joins the workers' queue as soon as it is counted. A PNG's header is first read
+    // on another thread, so the next request could overtake it.
+    let portrait = fs::read(root().join("samples/astronaut.jpg")).unwrap();
+    let short_search = Request::post("/v1/detect", portrait);
     let mut queued = 0;
-    let [first, mut short, _long] =
-        [long_search(), face_to("/v1/detect"), long_search()].map(|it| {
-            let mut connection = server.connect();
-            connection.send(&it.to_bytes());
-            queued += 1;
-            wait_until(|| metric(&server, "faceloc_queued_requests") == queued);
-            connection
-        });
+    let [first, mut short, _long] = [long_search(), short_search, long_search()].map(|it| {
+        let mut connection = server.connect();
+        connection.send(&it.to_bytes());
+        queued += 1;
+        wait_until(|| metric(&server, "faceloc_queued_requests") == queued);
+        connection
+    });
     drop(first);
     assert_eq!(boxes(&short.answer().unwrap().json(200)).len(), 1);
     assert!(metric(&server, "faceloc_queued_requests") > 0);
